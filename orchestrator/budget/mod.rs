@@ -1,0 +1,265 @@
+//! Caps on spend. A call's worst case is reserved against every cap before it is made, under one lock for all processes.
+
+mod ledger;
+
+use std::collections::{BTreeMap, HashSet};
+use std::fmt;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use anyhow::Result;
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+
+use ledger::Page;
+pub use ledger::{Bill, Ledger, Ticket};
+
+use crate::clock::{self, Time};
+use crate::config::{Cap, ModelId, Settings, Tier};
+use crate::home::Home;
+use crate::id::Id;
+use crate::mailbox::Thread;
+use crate::money::Usd;
+use crate::name::Name;
+use crate::stop::Stop;
+use crate::store::Lock;
+
+/// How often a call that waits for others looks again. They may be in another process, which sends no signal.
+const LOOK_AGAIN: Duration = Duration::from_millis(25);
+
+/// What a cap covers.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    Day,
+    AgentDay(Name),
+    Thread(Id),
+}
+
+/// A call that is about to be made.
+pub struct Quote<'a> {
+    pub agent: &'a Name,
+    pub run: Id,
+    pub thread: Id,
+    pub thread_began: Time,
+    pub tier: Tier,
+    pub model: &'a ModelId,
+    pub worst: Usd,
+}
+
+/// A call that doesn't fit under a cap.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OverCap {
+    pub scope: Scope,
+    cap: Usd,
+    day: NaiveDate,
+    /// Its worst case, if that alone is over the cap, so that waiting won't help.
+    never_fits: Option<Usd>,
+}
+
+pub struct Budget<'a> {
+    home: &'a Home,
+    settings: &'a Settings,
+    books: Mutex<Books>,
+}
+
+#[derive(Default)]
+struct Books {
+    pages: BTreeMap<NaiveDate, Page>,
+    /// A lock that this process holds for life. A reservation whose seat is free was left by a dead process.
+    seat: Option<(u32, Lock)>,
+    in_flight: HashSet<Id>,
+}
+
+enum Fit {
+    Fits,
+    /// It would fit but for calls in flight, which may cost less than they reserved.
+    Crowded,
+    Over(OverCap),
+}
+
+/// Dropped without being booked, it is booked in full.
+pub struct Reservation<'a> {
+    budget: &'a Budget<'a>,
+    pub ticket: Ticket,
+}
+
+impl<'a> Budget<'a> {
+    pub fn new(home: &'a Home, settings: &'a Settings) -> Self {
+        Self { home, settings, books: Mutex::default() }
+    }
+
+    /// The cap that would hold this call now, if any.
+    pub fn check(&self, quote: &Quote<'_>) -> Result<Option<OverCap>> {
+        let (mut books, _alone) = self.open()?;
+        Ok(match self.fit(&mut books, quote, clock::today(self.settings.timezone))? {
+            Fit::Over(over) => Some(over),
+            Fit::Fits | Fit::Crowded => None,
+        })
+    }
+
+    pub fn reserve(&'a self, quote: &Quote<'_>, stop: &Stop) -> Result<Result<Reservation<'a>, OverCap>> {
+        loop {
+            let (mut books, alone) = self.open()?;
+            let day = clock::today(self.settings.timezone);
+            match self.fit(&mut books, quote, day)? {
+                Fit::Over(over) => return Ok(Err(over)),
+                Fit::Crowded => {
+                    drop((alone, books));
+                    stop.sleep(LOOK_AGAIN)?;
+                }
+                Fit::Fits => {
+                    let (ticket, seat) = (Ticket::new(quote, day), books.seat(self.home)?);
+                    let sync = books.page(self.home, day)?.reserve(&ticket, seat)?;
+                    books.in_flight.insert(ticket.call);
+                    drop((alone, books));
+                    let reservation = Reservation { budget: self, ticket };
+                    sync()?;
+                    return Ok(Ok(reservation));
+                }
+            }
+        }
+    }
+
+    /// Books what a call really cost, unless that was done. Without a sync, a power cut can only leave the reservation.
+    pub fn book(&self, ticket: &Ticket, bill: Bill) -> Result<()> {
+        let (mut books, _alone) = self.open()?;
+        books.page(self.home, ticket.day)?.book(ticket, bill)
+    }
+
+    fn open(&self) -> Result<(MutexGuard<'_, Books>, Lock)> {
+        let books = self.books.lock().unwrap_or_else(PoisonError::into_inner);
+        Ok((books, Lock::wait(&self.home.lock("ledger"))?))
+    }
+
+    fn fit(&self, books: &mut Books, quote: &Quote<'_>, today: NaiveDate) -> Result<Fit> {
+        books.cut_off_the_dead(self.home, today)?;
+        if quote.worst == Usd::ZERO {
+            return Ok(Fit::Fits);
+        }
+        let (caps, thread) = (self.settings.budget, Scope::Thread(quote.thread));
+        let mut earlier = Usd::ZERO;
+        for day in clock::day_of(quote.thread_began, self.settings.timezone).iter_days().take_while(|day| *day < today)
+        {
+            if self.home.ledger(day).exists() {
+                let page = books.page(self.home, day)?;
+                earlier += page.spent(&thread) + page.in_flight(&thread);
+            }
+        }
+        let grants = Thread::read(self.home, quote.thread)?.grants();
+        let page = books.page(self.home, today)?;
+        let mut fit = Fit::Fits;
+        for (scope, cap, times, earlier) in [
+            (Scope::Day, caps.day, 1, Usd::ZERO),
+            (Scope::AgentDay(quote.agent.clone()), caps.agent_day, 1, Usd::ZERO),
+            (thread, caps.thread, grants, earlier),
+        ] {
+            let Cap::At(cap) = cap else { continue };
+            let (cap, needed) = (cap.times(times), earlier + page.spent(&scope) + quote.worst);
+            if needed > cap {
+                return Ok(Fit::Over(OverCap {
+                    scope,
+                    cap,
+                    day: today,
+                    never_fits: (quote.worst > cap).then_some(quote.worst),
+                }));
+            } else if needed + page.in_flight(&scope) > cap {
+                fit = Fit::Crowded;
+            }
+        }
+        Ok(fit)
+    }
+}
+
+impl Books {
+    /// A day's page, with whatever other processes have added.
+    fn page(&mut self, home: &Home, day: NaiveDate) -> Result<&mut Page> {
+        use std::collections::btree_map::Entry;
+        let page = match self.pages.entry(day) {
+            Entry::Occupied(page) => page.into_mut(),
+            Entry::Vacant(place) => place.insert(Page::open(home, day)?),
+        };
+        page.catch_up()?;
+        Ok(page)
+    }
+
+    fn seat(&mut self, home: &Home) -> Result<u32> {
+        let mut number = 0;
+        loop {
+            if let Some((taken, _)) = self.seat {
+                return Ok(taken);
+            }
+            self.seat = Lock::attempt(&home.lock(&format!("seat.{number}")))?.map(|lock| (number, lock));
+            number += 1;
+        }
+    }
+
+    fn cut_off_the_dead(&mut self, home: &Home, day: NaiveDate) -> Result<()> {
+        let own = self.seat(home)?;
+        for (call, seat) in self.page(home, day)?.open_calls() {
+            let is_alive = if seat == own {
+                self.in_flight.contains(&call)
+            } else {
+                Lock::is_held(&home.lock(&format!("seat.{seat}")))
+            };
+            if !is_alive {
+                self.page(home, day)?.cut_off(call)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        self.budget.books.lock().unwrap_or_else(PoisonError::into_inner).in_flight.remove(&self.ticket.call);
+    }
+}
+
+impl OverCap {
+    /// Whether a new day, new settings or an extension has lifted it since.
+    pub fn is_lifted(&self, home: &Home, settings: &Settings) -> bool {
+        let (caps, is_past) =
+            (settings.budget, self.day != clock::today(settings.timezone) && self.never_fits.is_none());
+        let (cap, times, is_past) = match self.scope {
+            Scope::Day => (caps.day, 1, is_past),
+            Scope::AgentDay(_) => (caps.agent_day, 1, is_past),
+            Scope::Thread(id) => (caps.thread, Thread::read(home, id).map_or(1, |thread| thread.grants()), false),
+        };
+        is_past || !matches!(cap, Cap::At(cap) if cap.times(times) <= self.cap)
+    }
+
+    /// The same for all that one alert covers.
+    pub fn subject(&self) -> String {
+        let Self { scope, cap, day, .. } = self;
+        match scope {
+            Scope::Day => format!("cap of {cap} on {day}"),
+            Scope::AgentDay(agent) => format!("cap of {cap} for {agent} on {day}"),
+            Scope::Thread(thread) => format!("cap of {cap} for thread {thread}"),
+        }
+    }
+}
+
+impl fmt::Display for OverCap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { scope, cap, day, never_fits } = self;
+        let (whose, key) = match scope {
+            Scope::Day => (format!("the team's cap of {cap} for {day}"), "day"),
+            Scope::AgentDay(agent) => (format!("{agent}'s cap of {cap} for {day}"), "agent_day"),
+            Scope::Thread(thread) => (format!("the cap of {cap} for thread {thread}"), "thread"),
+        };
+        let raise = format!("raise `{key}` under [budget] in orchestrator.toml");
+        match (never_fits, scope) {
+            (Some(worst), _) => {
+                write!(f, "one call could cost {worst}, more than {whose}. Lower the tier's `max_tokens`, or {raise}")
+            }
+            (None, Scope::Thread(thread)) => {
+                write!(
+                    f,
+                    "the next call could go over {whose}. Run `orchestrator extend {thread}` to go on, or `cancel` to stop"
+                )
+            }
+            (None, _) => write!(f, "the next call could go over {whose}. Work goes on the next day, or {raise}"),
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! The command line. Help and completions derive from this file.
+
+use camino::Utf8PathBuf;
+use clap::{ArgAction, Args, Parser, Subcommand};
+
+use crate::clock::Time;
+use crate::config::Preset;
+use crate::name::Name;
+
+/// Runs a standing team of AI agents over a folder of plain files.
+#[derive(Parser)]
+#[command(
+    name = "orchestrator",
+    version,
+    after_help = "New here? `orchestrator demo` needs no key.\nExit status: 0 fine, 1 something failed or is stuck, 2 wrong usage or settings."
+)]
+pub struct Cli {
+    /// The team's folder [default: the nearest one upward with an orchestrator.toml]
+    #[arg(long, global = true, env = "ORCHESTRATOR_HOME", value_name = "DIR", help_heading = "Global options")]
+    pub home: Option<String>,
+    /// Print one JSON value, and nothing else, on standard output
+    #[arg(long, global = true, help_heading = "Global options")]
+    pub json: bool,
+    /// Start the clock at this time (RFC 3339), for tests in scratch homes
+    #[arg(long, global = true, value_name = "TIME", help_heading = "Global options")]
+    pub now: Option<Time>,
+    /// Log more on standard error; twice for the network too
+    #[arg(long, short, global = true, action = ArgAction::Count, help_heading = "Global options")]
+    pub verbose: u8,
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Show the team at work in a scratch home; needs no key
+    Demo(Demo),
+    /// Write the starter team, never over an existing file
+    Init {
+        /// Where [default: --home, or the current folder]
+        dir: Option<Utf8PathBuf>,
+        #[command(flatten)]
+        models: Models,
+    },
+    /// Work the inboxes until all is quiet or waiting
+    Tick(Tick),
+    /// Deliver a request, and print its id
+    Send(Send),
+    /// Read the letters in an inbox
+    Inbox {
+        /// Whose
+        #[arg(default_value = "user")]
+        name: Name,
+        /// Archive the results and notices that are shown
+        #[arg(long)]
+        ack: bool,
+    },
+    /// Show a thread as a tree, with steps, models and cost
+    Trace(Which),
+    /// Send a failed request again, as a new one
+    Retry(Which),
+    /// Stop a thread, or dismiss a failed letter
+    Cancel(Which),
+    /// Grant a thread its budget once more
+    Extend(Which),
+    /// Show what each agent has in hand, and what is stuck
+    Status,
+    /// Check the home, settings, keys and work, and give each problem its remedy
+    Doctor,
+    /// Break spend down by day, agent, tier, model and thread
+    Cost {
+        /// How many days, today included
+        #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..=36_500))]
+        days: u32,
+    },
+    /// Show exactly what an agent's model would be sent, with sizes
+    Prompt {
+        agent: String,
+        /// The request to show it with
+        #[arg(default_value = "hi")]
+        text: String,
+    },
+    /// List or add agents
+    Agents {
+        #[command(subcommand)]
+        action: Option<Agents>,
+    },
+    /// List or run personas
+    Personas {
+        #[command(subcommand)]
+        action: Option<Personas>,
+    },
+    /// Tell every agent what matters now, replacing shared/context/interests.md
+    Broadcast(Body),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Subcommand)]
+pub enum Agents {
+    /// Show each agent's role, tier and tools
+    List,
+    /// Make an agent's folder and inbox
+    Add {
+        name: Name,
+        /// One line on its domain, by which the other agents choose it
+        #[arg(long)]
+        role: Option<String>,
+        /// What marks its lines in a tick
+        #[arg(long, default_value = "🔹")]
+        emoji: String,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum Personas {
+    /// Show each persona's tier and description
+    List,
+    /// Run one persona, and print its output
+    Run {
+        name: String,
+        #[command(flatten)]
+        body: Body,
+        /// The agent whose budget pays [default: the central one]
+        #[arg(long)]
+        agent: Option<String>,
+    },
+}
+
+#[derive(Args)]
+pub struct Demo {
+    /// A request of your own
+    pub text: Vec<String>,
+    /// Use the built-in stand-in, even if a key is set
+    #[arg(long, conflicts_with_all = ["provider", "model", "base_url"])]
+    pub rehearsal: bool,
+    #[command(flatten)]
+    pub models: Models,
+}
+
+#[derive(Args, Clone)]
+pub struct Models {
+    /// anthropic, openai, deepseek, gemini, openrouter, ollama or llama.cpp
+    #[arg(long, value_name = "NAME", value_parser = Preset::named)]
+    pub provider: Option<&'static Preset>,
+    /// One model for every tier; a local server needs it
+    #[arg(long, value_name = "NAME")]
+    pub model: Option<String>,
+    /// The provider's address, if it isn't the usual one
+    #[arg(long, value_name = "URL")]
+    pub base_url: Option<reqwest::Url>,
+}
+
+#[derive(Args)]
+pub struct Tick {
+    /// The agents to work
+    #[arg(value_name = "AGENT", required_unless_present = "all")]
+    pub agents: Vec<String>,
+    /// Every agent
+    #[arg(long, conflicts_with = "agents")]
+    pub all: bool,
+    /// One pass: take only the letters that are there now
+    #[arg(long)]
+    pub once: bool,
+}
+
+#[derive(Args)]
+pub struct Send {
+    pub agent: String,
+    #[command(flatten)]
+    pub body: Body,
+    /// The inbox that gets the result
+    #[arg(long, default_value = "user", value_name = "NAME")]
+    pub from: Name,
+    /// Run this persona on the text, with no call to the agent's own model
+    #[arg(long, value_name = "NAME")]
+    pub persona: Option<String>,
+    /// Do the work now, and print the result
+    #[arg(long)]
+    pub wait: bool,
+}
+
+#[derive(Args)]
+pub struct Body {
+    /// The text, or - for standard input
+    #[arg(required_unless_present = "file")]
+    pub text: Vec<String>,
+    /// Add a file's text; may be repeated
+    #[arg(long, value_name = "PATH")]
+    pub file: Vec<Utf8PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Which {
+    /// An id from `send`, `inbox` or `status`, or a letter's own id or file name
+    pub id: String,
+}

@@ -1,0 +1,80 @@
+//! `retry`, `cancel` and `extend`: the owner's decisions about a thread.
+
+use anyhow::{Result, anyhow, bail};
+use serde_json::json;
+
+use super::out::Out;
+use super::{Went, tick};
+use crate::config::Cap;
+use crate::mailbox::{self, Inbox, Thread};
+use crate::problem::Misuse;
+use crate::report::find;
+use crate::runtime::Scope;
+use crate::stop::Stop;
+use crate::team::Team;
+use crate::text::count;
+
+pub fn retry(team: &Team, typed: &str, out: Out) -> Result<Went> {
+    let (inbox, failed) = match find::failed(&team.home, typed)?.as_slice() {
+        [] => bail!(Misuse(format!(
+            "`{typed}` has no failed letter; `orchestrator status` lists those that can be sent again"
+        ))),
+        [only] => only.clone(),
+        several => {
+            let ids: Vec<_> = several.iter().map(|(_, letter)| letter.id.to_string()).collect();
+            bail!(Misuse(format!("`{typed}` has several failed letters; give one of {}", ids.join(", "))));
+        }
+    };
+    // From the file, which the owner may have mended.
+    let letter =
+        inbox.read(failed.path.as_std_path()).map_err(|cause| anyhow!("{} can't be sent: {cause}", failed.path))?;
+    // Always the same id, so that a retry that is cut off and repeated makes a duplicate, and not a second request.
+    let id = failed.id.child(failed.path.metadata()?.modified()?.into(), "retry");
+    let path = mailbox::deliver(&team.home, id, &letter.stamped(id))?;
+    inbox.archive(failed.path.as_std_path())?;
+    out.report(&json!({"id": id, "path": team.home.relative(&path), "retries": failed.id}), |_| id.to_string())?;
+    out.aside(&format!("It is in the inbox of {} for the next tick.", inbox.name));
+    Ok(Went::Fine)
+}
+
+pub fn cancel(team: &Team, typed: &str, out: Out) -> Result<Went> {
+    let (home, thread) = (&team.home, find::thread(&team.home, typed)?);
+    Thread::cancel(home, thread)?;
+    // No run of a cancelled thread calls a model, so this only sends each request its failed result.
+    let summary =
+        tick::work(team, &Stop::on_signals()?, &team.agents.iter().collect::<Vec<_>>(), Scope::Thread(thread), out);
+    let mut dismissed = 0;
+    for inbox in Inbox::all(home)? {
+        for letter in inbox.failed()?.iter().filter(|letter| find::thread_of(home, letter) == thread) {
+            inbox.archive(letter.path.as_std_path())?;
+            dismissed += 1;
+        }
+    }
+    let stopped = summary.finished.len();
+    out.report(&json!({"thread": thread, "stopped": stopped, "dismissed": dismissed}), |_| {
+        let rest =
+            if summary.busy.is_empty() { "" } else { " A run that another process has stops after its current step." };
+        format!(
+            "Thread {thread} is cancelled: {} stopped, {} dismissed.{rest}",
+            count(stopped, "run"),
+            count(dismissed, "failed letter")
+        )
+    })?;
+    summary.held.iter().for_each(|hold| out.aside(hold));
+    Ok(Went::fine_if(summary.held.is_empty()))
+}
+
+pub fn extend(team: &Team, typed: &str, out: Out) -> Result<Went> {
+    let id = find::thread(&team.home, typed)?;
+    let Cap::At(grant) = team.settings.budget.thread else {
+        bail!(Misuse("threads have no cap, so there is nothing to extend".into()))
+    };
+    if Thread::read(&team.home, id)?.cancelled {
+        bail!(Misuse(format!("thread {id} was cancelled; send the request again")));
+    }
+    let cap = grant.times(Thread::extend(&team.home, id)?.grants());
+    out.report(&json!({"thread": id, "cap_usd": cap}), |_| {
+        format!("Thread {id} may now spend {cap}. It goes on at the next tick.")
+    })?;
+    Ok(Went::Fine)
+}

@@ -1,0 +1,120 @@
+//! `init` and `agents add`: writing starter files, never over one that exists.
+
+use anyhow::{Context, Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Serialize;
+use serde_json::json;
+
+use super::Went;
+use super::args::Models;
+use super::out::Out;
+use crate::config::Preset;
+use crate::home::{self, Home, SETTINGS};
+use crate::mailbox::Inbox;
+use crate::name::Name;
+use crate::problem::Misuse;
+use crate::{store, text};
+
+/// The repository's starter team, by path from the home. `build.rs` chooses the files.
+const STARTER: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/starter.rs"));
+/// In the starter settings, what follows this line is the choice of models.
+const MODELS_FOLLOW: &str = "# Models\n";
+const IGNORED: &str = "# Caches and secrets. Letters, memory and journals are worth keeping in git.\n/state/cache/\n/state/locks/\n*.env\n";
+
+#[derive(Serialize)]
+pub struct Written {
+    pub home: Utf8PathBuf,
+    written: Vec<&'static str>,
+    kept: Vec<&'static str>,
+}
+
+pub fn run(folder: &Utf8Path, models: &Models, out: Out) -> Result<Went> {
+    let done = write(folder, models)?;
+    out.report(&done, |done| {
+        let kept = if done.kept.is_empty() { String::new() } else { format!(", and kept the {} already there", done.kept.len()) };
+        let mut words = format!("Wrote {} in {}{kept}.", text::count(done.written.len(), "file"), done.home);
+        if !done.kept.contains(&SETTINGS) {
+            let key = models.provider.unwrap_or(Preset::DEFAULT).key_env.map(|variable| format!("\n  export {variable}=…"));
+            let enter = (folder != ".").then(|| format!("\n  cd {folder}"));
+            words += &format!("\n\nNext:{}{}", enter.unwrap_or_default(), key.unwrap_or_default());
+            words += "\n  orchestrator send cabal \"What can the team do for me?\" --wait\nThen tell the team about yourself in shared/global/USER.md.";
+        }
+        words
+    })?;
+    if let Some(sections) = models.sections()?.filter(|_| done.kept.contains(&SETTINGS)) {
+        out.aside(&format!("\n{SETTINGS} was there already, so the provider is not set. To use it, replace the providers and tiers there with:\n\n{sections}"));
+    }
+    Ok(Went::Fine)
+}
+
+pub fn write(folder: &Utf8Path, models: &Models) -> Result<Written> {
+    let sections = models.sections()?;
+    store::make_folder(folder)?;
+    let home = Home::at(folder)?;
+    let mut done = Written { home: home.root().to_owned(), written: Vec::new(), kept: Vec::new() };
+    for (path, content) in STARTER.iter().copied().chain([(".gitignore", IGNORED)]) {
+        let content = match sections.as_ref().filter(|_| path == SETTINGS) {
+            None => content.to_owned(),
+            Some(sections) => format!(
+                "{}{MODELS_FOLLOW}{sections}",
+                content.split_once(MODELS_FOLLOW).context("the starter settings name no models")?.0
+            ),
+        };
+        if store::create(&home.path(path), content)? { &mut done.written } else { &mut done.kept }.push(path);
+    }
+    let agents = store::list(&home.agents())?.into_iter().filter(|folder| folder.is_dir());
+    for name in agents.filter_map(|folder| folder.file_name()?.parse().ok()).chain([Name::owner()]) {
+        Inbox::of(&home, &name).make()?;
+    }
+    Ok(done)
+}
+
+pub fn agent(home: &Home, name: &Name, role: Option<&str>, emoji: &str, out: Out) -> Result<Went> {
+    let folder = home::any_case(&home.agents(), name.as_str());
+    let path = home.relative(&folder);
+    if name.is_reserved() {
+        bail!(Misuse(format!("the name `{name}` is reserved; choose another")));
+    } else if folder.exists() {
+        bail!(Misuse(format!("{path} exists already; edit its files, or choose another name")));
+    }
+    let (role, emoji) = (text::gist(role.unwrap_or_default(), 200), text::gist(emoji, 16));
+    for (file, content) in [
+        (
+            home::IDENTITY,
+            format!(
+                "# {name}\n\n- **Name:** {name}\n- **Role:** {role}\n- **Manner:** Plain and brief\n- **Emoji:** {emoji}\n"
+            ),
+        ),
+        (
+            home::SOUL,
+            "# Soul\n\n<!-- Its mission and principles: what it does freely, asks about, and never does. -->\n".into(),
+        ),
+        (
+            home::MANUAL,
+            "# Manual\n\n<!-- How it works: its pipelines, its personas, and whom it hands what. -->\n".into(),
+        ),
+        (home::MEMORY, "# Memory\n".into()),
+        (home::HEARTBEAT, "# Heartbeat\n\n<!-- What it checks when nobody has asked. -->\n".into()),
+    ] {
+        store::create(&folder.join(file), content)?;
+    }
+    Inbox::of(home, name).make()?;
+    out.report(&json!({"name": name, "path": path}), |_| {
+        let role = if role.is_empty() {
+            " Other agents choose it by the Role in its IDENTITY.md, so fill that in too."
+        } else {
+            ""
+        };
+        format!("Made {path}/ and its inbox. Say what it is for in its SOUL.md and AGENTS.md.{role}")
+    })?;
+    Ok(Went::Fine)
+}
+
+impl Models {
+    /// The settings that these options ask for, if they ask for any.
+    fn sections(&self) -> Result<Option<String>> {
+        let is_asked = self.provider.is_some() || self.model.is_some() || self.base_url.is_some();
+        let url = self.base_url.as_ref().map(|url| url.as_str().trim_end_matches('/'));
+        is_asked.then(|| self.provider.unwrap_or(Preset::DEFAULT).settings(self.model.as_deref(), url)).transpose()
+    }
+}

@@ -1,0 +1,110 @@
+//! The command line: it turns arguments into letters, and files into views.
+
+mod args;
+mod control;
+mod demo;
+mod inbox;
+mod init;
+mod members;
+mod out;
+mod send;
+mod tick;
+mod views;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use camino::Utf8Path;
+use clap::{CommandFactory, Parser};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+use args::{Agents, Cli, Command, Personas};
+use out::Out;
+
+use crate::clock;
+use crate::home::Home;
+use crate::problem::{self, Misuse};
+use crate::team::Team;
+
+/// How a command that ran to its end went.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Went {
+    Fine,
+    /// Something failed or is stuck, and the output says what.
+    Badly,
+    /// The settings are wrong, and the output says how.
+    Misused,
+}
+
+impl Went {
+    fn fine_if(is_fine: bool) -> Self {
+        if is_fine { Self::Fine } else { Self::Badly }
+    }
+}
+
+pub fn main() -> ExitCode {
+    let cli = Cli::parse();
+    start_logging(cli.verbose);
+    cli.now.into_iter().for_each(clock::start_at);
+    let out = Out::new(cli.json);
+    match run(cli, out) {
+        Ok(Went::Fine) => ExitCode::SUCCESS,
+        Ok(Went::Badly) => ExitCode::FAILURE,
+        Ok(Went::Misused) => ExitCode::from(2),
+        Err(error) => {
+            out.error(&problem::explain(&error));
+            ExitCode::from(if error.is::<Misuse>() { 2 } else { 1 })
+        }
+    }
+}
+
+fn run(cli: Cli, out: Out) -> Result<Went> {
+    // An empty variable counts as unset.
+    let given = cli.home.as_deref().filter(|home| !home.is_empty()).map(Utf8Path::new);
+    let team = || Team::open(Home::find(given)?);
+    match cli.command {
+        Command::Demo(demo) => demo::run(&demo, out),
+        Command::Init { dir, models } => init::run(dir.as_deref().or(given).unwrap_or(".".into()), &models, out),
+        Command::Tick(tick) => tick::run(&team()?, &tick, out),
+        Command::Send(send) => send::run(&team()?, &send, out),
+        Command::Inbox { name, ack } => inbox::run(&team()?, &name, ack, out),
+        Command::Trace(which) => views::trace(&team()?, &which.id, out),
+        Command::Retry(which) => control::retry(&team()?, &which.id, out),
+        Command::Cancel(which) => control::cancel(&team()?, &which.id, out),
+        Command::Extend(which) => control::extend(&team()?, &which.id, out),
+        Command::Status => views::status(&team()?, out),
+        Command::Doctor => views::doctor(Team::open(Home::find(given)?), out),
+        Command::Cost { days } => views::cost(&team()?, days, out),
+        Command::Prompt { agent, text } => members::prompt(&team()?, &agent, text, out),
+        Command::Agents { action: None | Some(Agents::List) } => members::agents(&team()?, out),
+        Command::Agents { action: Some(Agents::Add { name, role, emoji }) } => {
+            init::agent(&Home::find(given)?, &name, role.as_deref(), &emoji, out)
+        }
+        Command::Personas { action: None | Some(Personas::List) } => members::personas(&team()?, out),
+        Command::Personas { action: Some(Personas::Run { name, body, agent }) } => {
+            send::to_persona(&team()?, name, body, agent, out)
+        }
+        Command::Broadcast(body) => send::broadcast(&team()?, &body, out),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "orchestrator", &mut script);
+            out::print(&String::from_utf8_lossy(&script));
+            Ok(Went::Fine)
+        }
+    }
+}
+
+fn start_logging(verbose: u8) {
+    let (own, others) = match verbose {
+        0 => (Level::WARN, Level::ERROR),
+        1 => (Level::DEBUG, Level::WARN),
+        _ => (Level::DEBUG, Level::DEBUG),
+    };
+    let lines = tracing_subscriber::fmt::layer().without_time().with_target(false).with_writer(std::io::stderr);
+    tracing_subscriber::registry()
+        .with(lines)
+        .with(Targets::new().with_target("orchestrator", own).with_default(others))
+        .init();
+}

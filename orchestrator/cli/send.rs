@@ -1,0 +1,116 @@
+//! `send`, `personas run` and `broadcast`: the owner's words on their way in.
+
+use std::io::Read;
+use std::time::Duration;
+
+use anyhow::{Result, bail};
+use serde::Serialize;
+use serde_json::json;
+
+use super::args::{Body, Send};
+use super::out::Out;
+use super::{Went, tick};
+use crate::id::Id;
+use crate::journal::History;
+use crate::mailbox::{self, Inbox, Kind, Letter, Status};
+use crate::name::Name;
+use crate::problem::Misuse;
+use crate::runtime::{Finished, Scope};
+use crate::stop::Stop;
+use crate::team::{self, Team};
+use crate::{store, text};
+
+/// How often `--wait` looks again while another process has the work.
+const LOOK_AGAIN: Duration = Duration::from_millis(200);
+
+#[derive(Serialize)]
+pub struct Answer {
+    #[serde(flatten)]
+    pub finished: Finished,
+    pub body: String,
+}
+
+pub fn run(team: &Team, send: &Send, out: Out) -> Result<Went> {
+    let agent = team.find(&send.agent).map_err(Misuse)?;
+    let persona = send.persona.as_ref().map(|typed| team.personas().find(typed).map_err(Misuse)).transpose()?;
+    let letter = Letter::bare(Kind::Request, send.from.clone(), agent.name.clone(), send.body.read()?);
+    let (id, out) = (Id::fresh(), out.reserved());
+    let letter = Letter { persona: persona.map(|persona| persona.name.clone()), ..letter.stamped(id) };
+    if !letter.fits() {
+        bail!(Misuse(
+            "the request is over 4 MiB; put the bulk in a file in the agent's work/ folder, and name that file".into()
+        ));
+    }
+    let path = mailbox::deliver(&team.home, id, &letter)?;
+    if !send.wait {
+        out.report(&json!({"id": id, "path": team.home.relative(&path)}), |_| id.to_string())?;
+        return Ok(Went::Fine);
+    }
+    let answer = wait_for(team, &agent.name, id, out)?;
+    out.report(&answer, |answer| answer.body.clone())?;
+    Ok(Went::fine_if(answer.finished.status == Status::Ok))
+}
+
+pub fn to_persona(team: &Team, name: String, body: Body, agent: Option<String>, out: Out) -> Result<Went> {
+    let usual = team.agent(&team.settings.central).or(team.agents.first());
+    let agent = agent.unwrap_or_else(|| usual.map_or(&team.settings.central, |agent| &agent.name).to_string());
+    run(team, &Send { agent, body, from: Name::owner(), persona: Some(name), wait: true }, out)
+}
+
+/// Works this one thread, or watches another process work it, until its first letter is answered.
+pub fn wait_for(team: &Team, agent: &Name, id: Id, out: Out) -> Result<Answer> {
+    let (stop, everyone, inbox) =
+        (Stop::on_signals()?, team.agents.iter().collect::<Vec<_>>(), Inbox::of(&team.home, agent));
+    loop {
+        let summary = tick::work(team, &stop, &everyone, Scope::Thread(id), out);
+        summary.warnings.iter().for_each(|warning| out.aside(warning));
+        let is_outstanding = inbox.has(id)? || inbox.is_attended();
+        if let Some(history) = History::read(&team.home, id)?
+            && let Some(finished) = Finished::of(&history.state, history.last_word())
+            && let Some(ending) = history.state.ending()
+        {
+            return Ok(Answer { finished, body: ending.to_string() });
+        }
+        let kept = format!("The request {id} is kept, and a later `orchestrator tick --all` goes on with it");
+        if let Some(hold) = summary.held.first() {
+            bail!("{hold}. {kept}");
+        } else if !is_outstanding {
+            bail!("the request {id} has been taken out of the inbox of {agent}");
+        } else if stop.sleep(LOOK_AGAIN).is_err() {
+            bail!("stopped. {kept}");
+        }
+    }
+}
+
+pub fn broadcast(team: &Team, body: &Body, out: Out) -> Result<Went> {
+    let path = team.home.broadcast();
+    store::replace(&path, team::broadcast_text(&body.read()?).map_err(|cause| Misuse(cause.into()))?)?;
+    let path = team.home.relative(&path);
+    out.report(&json!({"path": path}), |_| format!("Every run from now on sees it, in {path}."))?;
+    Ok(Went::Fine)
+}
+
+impl Body {
+    fn read(&self) -> Result<String> {
+        let unreadable = |source: &str, cause: anyhow::Error| Misuse(format!("can't read {source}: {cause:#}"));
+        let mut parts = vec![match self.text.as_slice() {
+            [dash] if dash == "-" => standard_input().map_err(|cause| unreadable("standard input", cause))?,
+            words => words.join(" "),
+        }];
+        for path in &self.file {
+            let content = if path == "-" { standard_input() } else { text::read(path) };
+            parts.push(content.map_err(|cause| unreadable(path.as_str(), cause))?);
+        }
+        match parts.iter().map(|part| part.trim()).collect::<Vec<_>>().join("\n\n").trim() {
+            "" => bail!(Misuse("the text is empty".into())),
+            body => Ok(body.to_owned()),
+        }
+    }
+}
+
+fn standard_input() -> Result<String> {
+    let mut bytes = Vec::new();
+    std::io::stdin().take(text::LARGEST as u64 + 1).read_to_end(&mut bytes)?;
+    anyhow::ensure!(bytes.len() <= text::LARGEST, "it is over 4 MiB");
+    Ok(text::decode(&bytes)?)
+}

@@ -1,0 +1,134 @@
+//! `status`, `doctor`, `cost` and `trace`, in words.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use super::Went;
+use super::out::{Out, row, section, table};
+use crate::clock;
+use crate::money::Usd;
+use crate::problem::Misuse;
+use crate::report::cost::{Cost, Row};
+use crate::report::doctor::Diagnosis;
+use crate::report::find;
+use crate::report::status::Status;
+use crate::report::trace::{Run, Trace};
+use crate::team::Team;
+use crate::text::count;
+
+const THREADS_SHOWN: usize = 10;
+
+pub fn status(team: &Team, out: Out) -> Result<Went> {
+    let status = Status::of(team)?;
+    out.report(&status, |status| {
+        let rows = team.agents.iter().zip(&status.agents).map(|(agent, it)| {
+            let oldest = it.oldest_seconds.map_or("-".into(), |age| clock::roughly(Duration::from_secs(age)));
+            row![
+                format!("{} {}", agent.emoji, it.name),
+                it.pending,
+                it.running,
+                it.waiting,
+                it.failed,
+                oldest,
+                it.spent_today_usd
+            ]
+        });
+        let waits = status
+            .agents
+            .iter()
+            .flat_map(|agent| agent.waits.iter().map(|it| format!("{} {}: {}", agent.name, it.id, it.why)));
+        let unread = match status.unread {
+            0 => String::new(),
+            letters => format!(" You have {}: `orchestrator inbox`.", count(letters, "letter")),
+        };
+        table([row!["   agent", "pending", "running", "waiting", "failed", "oldest", "today"]].into_iter().chain(rows))
+            + &format!("\n\nSpent today: {} of {}.{unread}", status.spent_today_usd, status.day_cap_usd)
+            + &section("Waiting", waits)
+            + &section("Problems", &status.problems)
+    })?;
+    Ok(Went::fine_if(status.problems.is_empty()))
+}
+
+pub fn doctor(team: Result<Team>, out: Out) -> Result<Went> {
+    let is_misused = team.as_ref().is_err_and(anyhow::Error::is::<Misuse>);
+    let diagnosis = Diagnosis::of(team);
+    out.report(&diagnosis, |diagnosis| {
+        let lines = diagnosis.checks.iter().map(|check| {
+            let problems: String = check.problems.iter().map(|problem| format!("\n    {problem}")).collect();
+            format!("{} {}{problems}", if problems.is_empty() { "✓" } else { "✗" }, check.name)
+        });
+        lines.collect::<Vec<_>>().join("\n")
+    })?;
+    Ok(if is_misused { Went::Misused } else { Went::fine_if(diagnosis.problems.is_empty()) })
+}
+
+pub fn cost(team: &Team, days: u32, out: Out) -> Result<Went> {
+    let cost = Cost::of(team, days)?;
+    out.report(&cost, |cost| {
+        let Cost { from, to, total, saved_by_cache_usd, saved_by_tiers_usd, unsettled_usd, .. } = cost;
+        let mut words = format!("{} for {}, from {from} to {to}.", total.cost_usd, count(total.calls, "model call"));
+        if total.calls > 0 {
+            words += &format!(" Caching saved {saved_by_cache_usd}, and cheaper tiers {saved_by_tiers_usd}.");
+            let threads = &cost.by_thread[..cost.by_thread.len().min(THREADS_SHOWN)];
+            let groups = [
+                ("day", &*cost.by_day),
+                ("agent", &cost.by_agent),
+                ("tier", &cost.by_tier),
+                ("model", &cost.by_model),
+                ("thread, dearest first", threads),
+            ];
+            words += &format!("\n{}", table(groups.into_iter().flat_map(|(title, rows)| breakdown(title, rows))));
+        }
+        let unsettled =
+            format!("{unsettled_usd} of it is calls that are in flight or were cut off, counted at their worst case.");
+        words + &section("Notes", (*unsettled_usd > Usd::ZERO).then_some(&unsettled).into_iter().chain(&cost.problems))
+    })?;
+    Ok(Went::fine_if(cost.problems.is_empty()))
+}
+
+fn breakdown(title: &str, rows: &[Row]) -> Vec<Vec<String>> {
+    let rows = rows.iter().map(|Row { name, sum }| {
+        row![
+            format!("  {name}"),
+            sum.calls,
+            sum.tokens.prompt(),
+            sum.tokens.cache_read,
+            sum.tokens.output,
+            sum.cost_usd
+        ]
+    });
+    [Vec::new(), row![format!("By {title}"), "calls", "tokens in", "cached", "out", "cost"]]
+        .into_iter()
+        .chain(rows)
+        .collect()
+}
+
+pub fn trace(team: &Team, typed: &str, out: Out) -> Result<Went> {
+    out.report(&Trace::of(team, find::thread(&team.home, typed)?)?, |trace| tree(team, trace))?;
+    Ok(Went::Fine)
+}
+
+pub fn tree(team: &Team, trace: &Trace) -> String {
+    let Some(run) = &trace.run else {
+        return format!("Thread {} has no run: its letter is pending, or was refused.", trace.thread);
+    };
+    let mut lines =
+        vec![format!("Thread {}: {}, {}", trace.thread, count(trace.model_calls, "model call"), trace.cost_usd)];
+    branch(team, run, "", &mut lines);
+    lines.join("\n")
+}
+
+fn branch(team: &Team, run: &Run, margin: &str, lines: &mut Vec<String>) {
+    let emoji = team.agent(&run.agent).map_or("", |agent| &agent.emoji);
+    let who = run.persona.as_ref().map_or_else(|| format!("{emoji} {}", run.agent), |persona| format!("↳ {persona}"));
+    lines.push(format!("{margin}{who} ({}): {}, {}", run.tier, run.status, run.cost_usd));
+    for (place, step) in run.steps.iter().enumerate() {
+        let (twig, stem) = if place + 1 == run.steps.len() { ("└─", "   ") } else { ("├─", "│  ") };
+        let time = step.at.with_timezone(&team.settings.timezone).format("%H:%M:%S");
+        lines.push(format!("{margin}{twig} {time} {}", step.text));
+        if let Some(caused) = &step.run {
+            branch(team, caused, &format!("{margin}{stem}"), lines);
+        }
+    }
+}

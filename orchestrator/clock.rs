@@ -1,0 +1,59 @@
+//! The time. Nothing else reads it, so `--now` moves all of it.
+
+use std::sync::OnceLock;
+use std::time::{Duration, Instant, SystemTime};
+
+use chrono::{DateTime, NaiveDate, SubsecRound, TimeDelta, Utc};
+use chrono_tz::Tz;
+
+pub type Time = DateTime<Utc>;
+
+static OFFSET: OnceLock<TimeDelta> = OnceLock::new();
+
+/// Makes the clock run on from `time`.
+pub fn start_at(time: Time) {
+    OFFSET.get_or_init(|| time - Utc::now());
+}
+
+pub fn now() -> Time {
+    (Utc::now() + OFFSET.get().copied().unwrap_or_default()).trunc_subsecs(3)
+}
+
+pub fn day_of(time: Time, zone: Tz) -> NaiveDate {
+    time.with_timezone(&zone).date_naive()
+}
+
+pub fn today(zone: Tz) -> NaiveDate {
+    day_of(now(), zone)
+}
+
+/// How long ago `time` was; zero if it is still to come.
+pub fn since(time: Time) -> Duration {
+    (now() - time).to_std().unwrap_or_default()
+}
+
+/// How far a file's stamp is from the real time. A stamp from a clock that runs ahead must not hold a letter for ever,
+/// so the future counts like the past.
+pub fn age_of(stamp: SystemTime) -> Duration {
+    SystemTime::now().duration_since(stamp).unwrap_or_else(|ahead| ahead.duration())
+}
+
+/// A point to measure from, which no change of the clock disturbs.
+pub fn instant() -> Instant {
+    Instant::now()
+}
+
+pub fn host_zone() -> Tz {
+    let named = |name: String| Tz::from_str_insensitive(name.trim_start_matches(':')).ok();
+    std::env::var("TZ").ok().and_then(named).or_else(|| named(iana_time_zone::get_timezone().ok()?)).unwrap_or(Tz::UTC)
+}
+
+/// A length of time in its largest unit, for people.
+pub fn roughly(span: Duration) -> String {
+    match span.as_secs() {
+        seconds @ ..120 => format!("{seconds} s"),
+        seconds @ ..7_200 => format!("{} min", seconds / 60),
+        seconds @ ..172_800 => format!("{} h", seconds / 3_600),
+        seconds => format!("{} days", seconds / 86_400),
+    }
+}

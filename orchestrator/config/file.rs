@@ -1,0 +1,320 @@
+//! The settings file as it is written, and how it becomes [`Settings`].
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::Duration;
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+use globset::GlobBuilder;
+use serde::Deserialize;
+use toml::Spanned;
+use toml::de::{DeTable, DeValue};
+
+use super::values::{Count, Rate, Span, Zone};
+use super::{
+    Api, Auth, Cap, Caps, Level, Limits, Model, ModelId, Preset, Price, Provider, Rules, Settings, Tier, TokenField,
+};
+use crate::home::{Home, SETTINGS};
+use crate::name::{self, Name};
+use crate::problem::Misuse;
+use crate::store::V1;
+use crate::{clock, text};
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    version: V1,
+    timezone: Option<Zone>,
+    central: Option<Spanned<Name>>,
+    providers: BTreeMap<Spanned<Name>, ProviderKeys>,
+    tiers: BTreeMap<Tier, TierKeys>,
+    prices: BTreeMap<ModelId, PriceKeys>,
+    budget: BudgetKeys,
+    limits: LimitKeys,
+    defaults: AgentKeys,
+    agents: BTreeMap<Spanned<Name>, AgentKeys>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct ProviderKeys {
+    api: Option<Api>,
+    base_url: Option<Spanned<String>>,
+    key_env: Option<Spanned<String>>,
+    free: Option<bool>,
+    auth: Option<Auth>,
+    max_tokens_field: Option<TokenField>,
+    timeout: Option<Span>,
+    truncates: Option<bool>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct TierKeys {
+    model: Option<Spanned<ModelId>>,
+    fallback: Vec<Spanned<ModelId>>,
+    max_tokens: Option<Count<1>>,
+    effort: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct PriceKeys {
+    input: Rate,
+    output: Rate,
+    cache_read: Option<Rate>,
+    cache_write: Option<Rate>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct BudgetKeys {
+    day: Option<Cap>,
+    agent_day: Option<Cap>,
+    thread: Option<Cap>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct LimitKeys {
+    hops: Option<Count<0>>,
+    thread_letters: Option<Count<1>>,
+    steps: Option<Count<1>>,
+    handoff_wait: Option<Span>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct AgentKeys {
+    tier: Option<Tier>,
+    tools: BTreeMap<Spanned<String>, Level>,
+    read: Option<Vec<String>>,
+    write: Option<Vec<String>>,
+}
+
+/// What is wrong, and at which bytes of the file.
+struct Flaw(Range<usize>, String);
+
+impl Settings {
+    /// Reads the home's settings. `agents` are the names that they may mention.
+    pub fn load(home: &Home, agents: &[&Name]) -> Result<Self> {
+        let path = home.settings();
+        let source = match path.symlink_metadata() {
+            Ok(_) => text::read(&path).map_err(|cause| Misuse(format!("{SETTINGS}: {cause:#}")))?,
+            Err(_) => String::new(),
+        };
+        let settings = File::parse(&source).and_then(|file| file.resolve(home, agents));
+        Ok(settings.map_err(|Flaw(bytes, cause)| {
+            let line = text::head(&source, bytes.start).matches('\n').count() + 1;
+            Misuse(format!("{SETTINGS}, line {line}: {cause}"))
+        })?)
+    }
+}
+
+impl From<toml::de::Error> for Flaw {
+    fn from(error: toml::de::Error) -> Self {
+        // Serde's wording is "unknown field `x`, expected one of `a`, `b`".
+        let mut quoted = error.message().split('`').skip(1).step_by(2);
+        let cause = match quoted.next() {
+            Some(key) if error.message().starts_with("unknown field") => name::unknown("setting", key, quoted),
+            _ => error.message().to_owned(),
+        };
+        Self(error.span().unwrap_or_default(), cause)
+    }
+}
+
+impl File {
+    fn parse(source: &str) -> Result<Self, Flaw> {
+        let mut document = DeTable::parse(source)?;
+        fold_keys(document.get_mut())?;
+        Ok(Self::deserialize(toml::de::Deserializer::from(document))?)
+    }
+
+    fn resolve(self, home: &Home, agents: &[&Name]) -> Result<Settings, Flaw> {
+        let V1 = self.version;
+        if let Some(stranger) = self.agents.keys().chain(&self.central).find(|name| !agents.contains(&name.get_ref())) {
+            let known = agents.iter().map(|name| name.as_str());
+            return Err(Flaw(stranger.span(), name::unknown("agent", stranger.get_ref().as_str(), known)));
+        }
+        for (name, keys) in &self.providers {
+            keys.resolve(name)?;
+        }
+        let cap = |set: Option<Cap>, dollars: f64| set.unwrap_or(Cap::At(dollars.into()));
+        let rules = |(name, keys): (&Spanned<Name>, &AgentKeys)| {
+            Ok((name.get_ref().clone(), keys.resolve(&self.defaults, home)?))
+        };
+        Ok(Settings {
+            timezone: self.timezone.map_or_else(clock::host_zone, |zone| zone.0),
+            budget: Caps {
+                day: cap(self.budget.day, 20.0),
+                agent_day: cap(self.budget.agent_day, 10.0),
+                thread: cap(self.budget.thread, 8.0),
+            },
+            limits: Limits {
+                hops: self.limits.hops.map_or(8, |count| count.0),
+                thread_letters: self.limits.thread_letters.map_or(64, |count| count.0),
+                steps: self.limits.steps.map_or(40, |count| count.0),
+                handoff_wait: self.limits.handoff_wait.map_or(Duration::from_hours(24), |span| span.0),
+            },
+            tiers: [
+                self.tier(Tier::Judgment, 16_000)?,
+                self.tier(Tier::Writing, 32_000)?,
+                self.tier(Tier::Light, 8_000)?,
+            ],
+            defaults: AgentKeys::default().resolve(&self.defaults, home)?,
+            agents: self.agents.iter().map(rules).collect::<Result<_, Flaw>>()?,
+            central: self.central.map_or_else(Name::central, Spanned::into_inner),
+        })
+    }
+
+    fn tier(&self, tier: Tier, max_tokens: u32) -> Result<Vec<Model>, Flaw> {
+        let unset = TierKeys::default();
+        let keys = self.tiers.get(&tier).unwrap_or(&unset);
+        let first = match &keys.model {
+            Some(model) => model.clone(),
+            None => Spanned::new(0..0, Preset::default_model(tier).try_into().map_err(|cause| Flaw(0..0, cause))?),
+        };
+        let resolve = |(place, id): (usize, &Spanned<ModelId>)| {
+            let (provider, free) = self.provider(id)?;
+            let price =
+                self.price(id.get_ref()).or(free.then_some(Price::FREE)).or_else(|| Price::known(&id.get_ref().name));
+            Ok(Model {
+                id: id.get_ref().clone(),
+                provider,
+                max_tokens: keys.max_tokens.map_or(max_tokens, |count| count.0),
+                // Makers don't share a scale of effort, so a fallback runs at its own default.
+                effort: keys.effort.as_deref().filter(|_| place == 0).map(name::fold),
+                price: price.unwrap_or_else(|| Price::dearest(self.prices.values().map(PriceKeys::resolve))),
+                unpriced: price.is_none(),
+            })
+        };
+        std::iter::once(&first).chain(&keys.fallback).enumerate().map(resolve).collect()
+    }
+
+    fn provider(&self, model: &Spanned<ModelId>) -> Result<(Provider, bool), Flaw> {
+        let name = Spanned::new(model.span(), model.get_ref().provider.clone());
+        match self.providers.get(&name) {
+            Some(keys) => keys.resolve(&name),
+            None if Preset::named(name.get_ref().as_str()).is_ok() => ProviderKeys::default().resolve(&name),
+            None => {
+                let declared = self.providers.keys().map(|name| name.get_ref().as_str());
+                let known = declared.chain(Preset::ALL.iter().map(|preset| preset.name));
+                Err(Flaw(name.span(), name::unknown("provider", name.get_ref().as_str(), known)))
+            }
+        }
+    }
+
+    fn price(&self, model: &ModelId) -> Option<Price> {
+        self.prices.get(&ModelId { name: model.name.to_lowercase(), ..model.clone() }).map(PriceKeys::resolve)
+    }
+}
+
+impl ProviderKeys {
+    /// The provider, and whether it is free.
+    fn resolve(&self, name: &Spanned<Name>) -> Result<(Provider, bool), Flaw> {
+        let preset = Preset::named(name.get_ref().as_str()).ok();
+        let base_url = match (&self.base_url, preset) {
+            (Some(url), _) => web_address(url)?,
+            (None, Some(preset)) => preset.base_url.to_owned(),
+            (None, None) => {
+                return Err(Flaw(name.span(), format!("the provider `{}` needs a `base_url`", name.get_ref())));
+            }
+        };
+        // A maker's key goes, unasked, only to the maker's own address.
+        let usual_key = preset.filter(|preset| preset.base_url == base_url).and_then(|preset| preset.key_env);
+        let key_env = self.key_env.as_ref().map(variable_name).transpose()?.or(usual_key.map(String::from));
+        let api = self.api.or(preset.map(|preset| preset.api)).unwrap_or(Api::OpenAi);
+        let is_openai = base_url.starts_with("https://api.openai.com/");
+        let is_local = preset.is_some_and(|preset| preset.key_env.is_none()) && key_env.is_none();
+        let provider = Provider {
+            api,
+            base_url,
+            key_env,
+            auth: self.auth.unwrap_or(if api == Api::Anthropic { Auth::ApiKey } else { Auth::Bearer }),
+            max_tokens_field: self.max_tokens_field.unwrap_or(if is_openai {
+                TokenField::Completion
+            } else {
+                TokenField::Classic
+            }),
+            timeout: self.timeout.map_or(Duration::from_mins(5), |span| span.0),
+            truncates: self.truncates.unwrap_or(preset.is_some_and(|preset| preset.truncates)),
+        };
+        Ok((provider, self.free.unwrap_or(is_local)))
+    }
+}
+
+impl PriceKeys {
+    fn resolve(&self) -> Price {
+        let price = Price::of(self.input.0, self.output.0, self.cache_read.unwrap_or(self.input).0);
+        price.with_cache_write(self.cache_write.map(|rate| rate.0))
+    }
+}
+
+impl AgentKeys {
+    fn resolve(&self, defaults: &Self, home: &Home) -> Result<Rules, Flaw> {
+        let levels: BTreeMap<_, _> = defaults.tools.iter().chain(&self.tools).collect();
+        let mut tools = Vec::new();
+        for (pattern, level) in levels {
+            let glob = GlobBuilder::new(pattern.get_ref()).case_insensitive(true).build();
+            tools.push((glob.map_err(|error| Flaw(pattern.span(), error.to_string()))?.compile_matcher(), *level));
+        }
+        // A whole name beats any pattern, then the longer pattern wins, then the stricter level.
+        tools.sort_by_key(|(matcher, level)| {
+            let pattern = matcher.glob().glob();
+            (pattern.contains(['*', '?', '[', '{']), Reverse(pattern.replace('*', "").len()), Reverse(*level))
+        });
+        let grants = |own: &Option<Vec<String>>, default: &Option<Vec<String>>| {
+            own.as_ref().or(default.as_ref()).into_iter().flatten().map(|path| grant(home, path)).collect()
+        };
+        Ok(Rules {
+            tier: self.tier.or(defaults.tier).unwrap_or(Tier::Judgment),
+            tools,
+            read: grants(&self.read, &defaults.read),
+            write: grants(&self.write, &defaults.write),
+        })
+    }
+}
+
+fn grant(home: &Home, typed: &str) -> Utf8PathBuf {
+    home.root().join(crate::home::expand(typed.trim()))
+}
+
+fn web_address(url: &Spanned<String>) -> Result<String, Flaw> {
+    match reqwest::Url::parse(url.get_ref().trim()) {
+        Ok(parsed) if matches!(parsed.scheme(), "http" | "https") => {
+            Ok(parsed.as_str().trim_end_matches('/').to_owned())
+        }
+        _ => Err(Flaw(url.span(), "`base_url` must be an address that starts with http:// or https://".into())),
+    }
+}
+
+/// The message never repeats the value, which may be a key pasted in by mistake.
+fn variable_name(typed: &Spanned<String>) -> Result<String, Flaw> {
+    let name = typed.get_ref().trim().trim_start_matches('$');
+    if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
+        return Err(Flaw(
+            typed.span(),
+            "`key_env` is the name of the variable that holds the key, not the key itself".into(),
+        ));
+    }
+    Ok(name.to_owned())
+}
+
+/// Lower-cases every key, so that keys match in any letter case.
+fn fold_keys(table: &mut DeTable<'_>) -> Result<(), Flaw> {
+    for (key, mut value) in std::mem::take(table) {
+        if let DeValue::Table(inner) = value.get_mut() {
+            fold_keys(inner)?;
+        }
+        let folded = Spanned::new(key.span(), key.get_ref().trim().to_lowercase().into());
+        if table.insert(folded, value).is_some() {
+            return Err(Flaw(
+                key.span(),
+                format!("`{}` is set twice, in different letter case; keep one", key.get_ref()),
+            ));
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! The settings, resolved: every default filled in and every reference checked.
+
+mod file;
+mod presets;
+mod prices;
+mod values;
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use camino::Utf8PathBuf;
+use chrono_tz::Tz;
+use globset::GlobMatcher;
+
+pub use presets::Preset;
+pub use prices::{Price, Tokens};
+pub use values::{Api, Auth, Cap, Level, ModelId, Tier, TokenField};
+
+use crate::name::Name;
+
+#[derive(Debug)]
+pub struct Settings {
+    pub timezone: Tz,
+    pub central: Name,
+    pub budget: Caps,
+    pub limits: Limits,
+    /// The models of each tier: the first choice, then the fallbacks.
+    tiers: [Vec<Model>; 3],
+    defaults: Rules,
+    agents: BTreeMap<Name, Rules>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Caps {
+    pub day: Cap,
+    pub agent_day: Cap,
+    pub thread: Cap,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Limits {
+    pub hops: u32,
+    pub thread_letters: u32,
+    pub steps: u32,
+    pub handoff_wait: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub struct Provider {
+    pub api: Api,
+    pub base_url: String,
+    pub key_env: Option<String>,
+    pub auth: Auth,
+    pub max_tokens_field: TokenField,
+    /// The longest silence in a reply.
+    pub timeout: Duration,
+    /// The server cuts a prompt that is too long, where others refuse it.
+    pub truncates: bool,
+}
+
+/// Everything needed to call one model of a tier.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub id: ModelId,
+    pub provider: Provider,
+    pub max_tokens: u32,
+    pub effort: Option<String>,
+    pub price: Price,
+    /// No price is known, so `price` is the dearest that is.
+    pub unpriced: bool,
+}
+
+/// What one agent may do.
+#[derive(Clone, Debug)]
+pub struct Rules {
+    pub tier: Tier,
+    /// The most specific first.
+    pub tools: Vec<(GlobMatcher, Level)>,
+    pub read: Vec<Utf8PathBuf>,
+    pub write: Vec<Utf8PathBuf>,
+}
+
+impl Settings {
+    pub fn models(&self, tier: Tier) -> &[Model] {
+        &self.tiers[tier as usize]
+    }
+
+    pub fn first_choice(&self, tier: Tier) -> &Model {
+        &self.models(tier)[0]
+    }
+
+    pub fn all_models(&self) -> impl Iterator<Item = &Model> {
+        self.tiers.iter().flatten()
+    }
+
+    pub fn rules(&self, agent: &Name) -> &Rules {
+        self.agents.get(agent).unwrap_or(&self.defaults)
+    }
+
+    /// Puts the built-in stand-in on every tier. Only the demo does this: no setting can.
+    pub fn rehearse(&mut self) {
+        for (tier, models) in Tier::ALL.into_iter().zip(&mut self.tiers) {
+            models.truncate(1);
+            for model in models {
+                model.id = ModelId::rehearsal(tier);
+                model.provider = Provider { api: Api::Rehearsal, key_env: None, ..model.provider.clone() };
+                (model.price, model.unpriced) = (Price::FREE, false);
+            }
+        }
+    }
+}
+
+impl Model {
+    /// The warning for a model without a price.
+    pub fn price_warning(&self) -> Option<String> {
+        let id = &self.id;
+        self.unpriced.then(|| {
+            format!(
+                "no price is known for {id}, so it counts at the dearest known price. Add [prices.\"{id}\"] with `input` and \
+                 `output` to orchestrator.toml, or `free = true` to its provider"
+            )
+        })
+    }
+}
+
+impl Rules {
+    pub fn level(&self, tool: &str) -> Level {
+        self.tools.iter().find(|(glob, _)| glob.is_match(tool)).map_or(Level::Allow, |(_, level)| *level)
+    }
+}

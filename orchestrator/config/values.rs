@@ -1,0 +1,210 @@
+//! The kinds of value that a setting can have, each read as people type it.
+
+use std::fmt;
+use std::str::FromStr;
+use std::time::Duration;
+
+use chrono_tz::{TZ_VARIANTS, Tz};
+use serde::de::{Deserializer, Error};
+use serde::{Deserialize, Serialize};
+
+use crate::money::Usd;
+use crate::name::{self, Name};
+
+/// Declares an enum whose values are words, matched in any letter case.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident as $what:literal { $($value:ident = $word:literal $(| $also:literal)*),+ } $($hidden:ident)?) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+        #[serde(try_from = "String")]
+        pub enum $name { $(#[serde(rename = $word)] $value,)+ $($hidden)? }
+
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(typed: &str) -> Result<Self, String> {
+                match name::fold(typed).as_str() {
+                    $($word $(| $also)* => Ok(Self::$value),)+
+                    _ => Err(name::unknown($what, typed, [$($word),+])),
+                }
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from(typed: String) -> Result<Self, String> {
+                typed.parse()
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(match self { $(Self::$value => $word,)+ $(Self::$hidden => stringify!($hidden))? })
+            }
+        }
+    };
+}
+
+words! {
+    /// A class of model.
+    Tier as "tier" { Judgment = "judgment" | "judgement", Writing = "writing", Light = "light" }
+}
+words! {
+    /// A wire format. No word selects `Rehearsal`, so no real home can fall back to it.
+    Api as "API" { Anthropic = "anthropic", OpenAi = "openai" } Rehearsal
+}
+words! {
+    /// The header that carries a key.
+    Auth as "way to send a key" { ApiKey = "x-api-key", Bearer = "bearer" }
+}
+words! {
+    /// What an OpenAI-compatible server calls the cap on output.
+    TokenField as "field" { Classic = "max_tokens", Completion = "max_completion_tokens" }
+}
+words! {
+    /// How freely an agent may do something, from the most free.
+    Level as "level" { Allow = "allow", Ask = "ask", Deny = "deny" }
+}
+
+impl Tier {
+    pub const ALL: [Self; 3] = [Self::Judgment, Self::Writing, Self::Light];
+}
+
+/// `provider/model`. The model's own id may hold more slashes.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct ModelId {
+    pub provider: Name,
+    pub name: String,
+}
+
+impl ModelId {
+    pub(super) fn rehearsal(tier: Tier) -> Self {
+        Self { provider: Name::rehearsal(), name: tier.to_string() }
+    }
+}
+
+impl TryFrom<String> for ModelId {
+    type Error = String;
+
+    fn try_from(typed: String) -> Result<Self, String> {
+        let split = typed.split_once('/').filter(|(_, name)| !name.trim().is_empty());
+        let id = split
+            .and_then(|(provider, name)| Some(Self { provider: provider.parse().ok()?, name: name.trim().into() }));
+        id.ok_or_else(|| {
+            format!("`{typed}` is not a provider and a model; write it like \"anthropic/claude-opus-5-6\"")
+        })
+    }
+}
+
+impl From<ModelId> for String {
+    fn from(id: ModelId) -> Self {
+        id.to_string()
+    }
+}
+
+impl fmt::Display for ModelId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.provider, self.name)
+    }
+}
+
+/// A number, also when it was typed in quotes or with a dollar sign.
+fn number(value: &toml::Value) -> Option<f64> {
+    let number = match value {
+        toml::Value::Integer(whole) => *whole as f64,
+        toml::Value::Float(number) => *number,
+        toml::Value::String(typed) => typed.trim().trim_start_matches('$').parse().ok()?,
+        _ => return None,
+    };
+    (number.is_finite() && number >= 0.0).then_some(number)
+}
+
+/// A ceiling on spend. Zero means zero: only the word lifts it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cap {
+    At(Usd),
+    Unlimited,
+}
+
+impl<'de> Deserialize<'de> for Cap {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let value = toml::Value::deserialize(from)?;
+        if value.as_str().is_some_and(|word| name::fold(word) == "unlimited") {
+            return Ok(Self::Unlimited);
+        }
+        let dollars = number(&value)
+            .ok_or_else(|| D::Error::custom("a cap is a number of dollars, 0 or more, or \"unlimited\""))?;
+        Ok(Self::At(dollars.into()))
+    }
+}
+
+impl Serialize for Cap {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::At(amount) => amount.serialize(to),
+            Self::Unlimited => to.serialize_str("unlimited"),
+        }
+    }
+}
+
+impl fmt::Display for Cap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::At(amount) => amount.fmt(f),
+            Self::Unlimited => f.pad("unlimited"),
+        }
+    }
+}
+
+/// Dollars per million tokens.
+#[derive(Clone, Copy)]
+pub(super) struct Rate(pub f64);
+
+impl<'de> Deserialize<'de> for Rate {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let rate = number(&toml::Value::deserialize(from)?);
+        rate.map(Self).ok_or_else(|| D::Error::custom("a price is a number of dollars per million tokens, 0 or more"))
+    }
+}
+
+/// A whole number, at least `LEAST`.
+#[derive(Clone, Copy)]
+pub(super) struct Count<const LEAST: u32>(pub u32);
+
+impl<'de, const LEAST: u32> Deserialize<'de> for Count<LEAST> {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let fits = |number: &f64| number.fract() == 0.0 && (f64::from(LEAST)..=f64::from(u32::MAX)).contains(number);
+        let count = number(&toml::Value::deserialize(from)?).filter(fits);
+        count
+            .map(|count| Self(count as u32))
+            .ok_or_else(|| D::Error::custom(format!("write a whole number, {LEAST} or more")))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Span(pub Duration);
+
+impl<'de> Deserialize<'de> for Span {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let value = toml::Value::deserialize(from)?;
+        let span = value.as_str().and_then(|typed| humantime::parse_duration(&typed.trim().to_lowercase()).ok());
+        let span = span.filter(|span| !span.is_zero());
+        span.map(Self)
+            .ok_or_else(|| D::Error::custom("write a length of time with its unit, like \"90s\", \"30m\" or \"2d\""))
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(try_from = "String")]
+pub(super) struct Zone(pub Tz);
+
+impl TryFrom<String> for Zone {
+    type Error = String;
+
+    fn try_from(typed: String) -> Result<Self, String> {
+        let zone = Tz::from_str_insensitive(&typed.trim().replace(' ', "_"));
+        zone.map(Self).map_err(|_| name::unknown("time zone", &typed, TZ_VARIANTS.iter().map(|zone| zone.name())))
+    }
+}

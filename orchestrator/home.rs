@@ -1,0 +1,173 @@
+//! Where things are. No other module spells out a path in the home.
+
+use anyhow::{Context, Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+use chrono::NaiveDate;
+
+use crate::id::Id;
+use crate::name::{self, Name};
+use crate::problem::Misuse;
+use crate::store;
+
+pub const SETTINGS: &str = "orchestrator.toml";
+pub const IDENTITY: &str = "IDENTITY.md";
+pub const SOUL: &str = "SOUL.md";
+pub const MANUAL: &str = "AGENTS.md";
+pub const HEARTBEAT: &str = "HEARTBEAT.md";
+pub const MEMORY: &str = "MEMORY.md";
+pub const NOTES: &str = "memory";
+pub const PERSONAS: &str = "personas";
+pub const WORK: &str = "work";
+
+/// The folder that holds one team.
+#[derive(Clone, Debug)]
+pub struct Home {
+    root: Utf8PathBuf,
+}
+
+impl Home {
+    /// The given folder, or else the nearest one upward that holds the settings.
+    pub fn find(given: Option<&Utf8Path>) -> Result<Self> {
+        let Some(folder) = given else {
+            let here = Utf8PathBuf::try_from(std::env::current_dir().context("can't find the current folder")?)?;
+            return match here.ancestors().find(|folder| any_case(folder, SETTINGS).is_file()) {
+                Some(root) => Self::at(root),
+                None => bail!(Misuse(format!(
+                    "there is no {SETTINGS} in {here} or above it. Make a home with `orchestrator init`, or name one with --home"
+                ))),
+            };
+        };
+        match Self::at(folder) {
+            Ok(home) if home.settings().exists() || home.agents().is_dir() => Ok(home),
+            _ => bail!(Misuse(format!("{folder} is not a home. Make it one with `orchestrator init {folder}`"))),
+        }
+    }
+
+    pub fn at(root: &Utf8Path) -> Result<Self> {
+        Ok(Self { root: root.canonicalize_utf8().with_context(|| format!("can't open {root}"))? })
+    }
+
+    pub fn root(&self) -> &Utf8Path {
+        &self.root
+    }
+
+    /// The form in which a path is shown and stored, so that a home can be moved. `root().join` undoes it.
+    pub fn relative<'a>(&self, path: &'a Utf8Path) -> &'a Utf8Path {
+        path.strip_prefix(&self.root).unwrap_or(path)
+    }
+
+    /// A path from the root, matched in any letter case.
+    pub fn path(&self, relative: &str) -> Utf8PathBuf {
+        let exact = self.root.join(relative);
+        if exact.exists() {
+            exact
+        } else {
+            relative.split('/').fold(self.root.clone(), |dir, part| any_case(&dir, part))
+        }
+    }
+
+    pub fn settings(&self) -> Utf8PathBuf {
+        self.path(SETTINGS)
+    }
+
+    pub fn agents(&self) -> Utf8PathBuf {
+        self.path("agents")
+    }
+
+    pub fn personas(&self) -> Utf8PathBuf {
+        self.path(PERSONAS)
+    }
+
+    pub fn global(&self) -> Utf8PathBuf {
+        self.path("shared/global")
+    }
+
+    pub fn voice(&self) -> Utf8PathBuf {
+        self.path("shared/global/VOICE.md")
+    }
+
+    pub fn broadcasts(&self) -> Utf8PathBuf {
+        self.path("shared/context")
+    }
+
+    pub fn broadcast(&self) -> Utf8PathBuf {
+        self.path("shared/context/interests.md")
+    }
+
+    /// The folders that every agent may read.
+    pub fn commons(&self) -> [Utf8PathBuf; 5] {
+        [self.global(), self.broadcasts(), self.path("shared/mistakes"), self.path("shared/skills"), self.personas()]
+    }
+
+    pub fn inboxes(&self) -> Utf8PathBuf {
+        self.path("shared/handoffs")
+    }
+
+    pub fn inbox(&self, name: &Name) -> Utf8PathBuf {
+        any_case(&self.inboxes(), name.as_str())
+    }
+
+    pub fn state(&self) -> Utf8PathBuf {
+        self.root.join("state")
+    }
+
+    pub fn journal(&self, run: Id) -> Utf8PathBuf {
+        self.state().join(format!("runs/{run}.jsonl"))
+    }
+
+    pub fn thread(&self, thread: Id) -> Utf8PathBuf {
+        self.state().join(format!("threads/{thread}.jsonl"))
+    }
+
+    pub fn ledger(&self, day: NaiveDate) -> Utf8PathBuf {
+        self.state().join(format!("ledger/{day}.jsonl"))
+    }
+
+    pub fn outages(&self) -> Utf8PathBuf {
+        self.state().join("outages")
+    }
+
+    pub fn outage(&self, id: Id) -> Utf8PathBuf {
+        self.outages().join(format!("{id}.json"))
+    }
+
+    pub fn holds(&self, agent: &Name) -> Utf8PathBuf {
+        self.state().join(format!("holds/{agent}.json"))
+    }
+
+    pub fn alert(&self, id: Id) -> Utf8PathBuf {
+        self.state().join(format!("alerts/{id}.json"))
+    }
+
+    /// Not under `state/cache`: deleting a lock file that is held would let a second process in.
+    pub fn lock(&self, name: &str) -> Utf8PathBuf {
+        self.state().join(format!("locks/{name}.lock"))
+    }
+}
+
+/// The entry of `folder` that has this name in any letter case, or where it would be made.
+pub fn any_case(folder: &Utf8Path, name: &str) -> Utf8PathBuf {
+    let exact = folder.join(name);
+    if exact.symlink_metadata().is_ok() {
+        return exact;
+    }
+    let wanted = name::fold(name);
+    let entries = store::list(folder).unwrap_or_default();
+    entries.into_iter().find(|path| path.file_name().is_some_and(|found| name::fold(found) == wanted)).unwrap_or(exact)
+}
+
+/// Expands a leading `~` to the user's own folder.
+pub fn expand(typed: &str) -> Utf8PathBuf {
+    let own = || Utf8PathBuf::try_from(std::env::home_dir()?).ok();
+    let expanded = Utf8Path::new(typed).strip_prefix("~").ok().and_then(|rest| Some(own()?.join(rest)));
+    expanded.unwrap_or_else(|| typed.into())
+}
+
+/// Whether a path that starts with this name starts at the home.
+pub fn is_top_folder(name: &str) -> bool {
+    ["shared", "agents", PERSONAS].iter().any(|top| top.eq_ignore_ascii_case(name))
+}
+
+pub fn is_markdown(path: &Utf8Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
+}

@@ -1,0 +1,246 @@
+//! What a journal holds. These types are a stored format.
+
+use std::collections::BTreeMap;
+use std::fmt;
+
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use crate::budget::{Bill, OverCap, Ticket};
+use crate::clock::Time;
+use crate::config::{ModelId, Tier};
+use crate::id::{Digest, Id};
+use crate::mailbox::{Letter, Posted, Status};
+use crate::model::{Outage, Outcome, Reply, ToolSpec};
+use crate::money::Usd;
+use crate::name::Name;
+use crate::store::Staged;
+
+/// One step of a run. `call` is a place in the last reply's list of calls.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "entry", rename_all = "snake_case")]
+pub enum Entry {
+    Started(Box<Start>),
+    /// A model call is about to be made.
+    Calling(Ticket),
+    Replied {
+        reply: Reply,
+        bill: Bill,
+        /// The model was not the tier's first choice.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        fallback: bool,
+    },
+    Faulted {
+        model: ModelId,
+        cause: String,
+        bill: Bill,
+    },
+    /// The last reply was of no use. It is dropped, and the model is told this.
+    Nudged {
+        text: String,
+    },
+    /// The prompt no longer fits the model's context.
+    Overflowed,
+    /// A child run was to sum up the work so far. If it did, the run goes on from this opening.
+    Summarised {
+        run: Id,
+        cost_usd: Usd,
+        opening: Option<String>,
+    },
+    /// A call waits for the result of this letter.
+    Sent {
+        call: usize,
+        letter: Posted,
+    },
+    /// A call waits for this child run.
+    Delegated {
+        call: usize,
+        child: Child,
+    },
+    Answered {
+        call: usize,
+        answer: Answer,
+    },
+    /// A handoff's deadline starts again, because work further down is held.
+    Postponed {
+        call: usize,
+    },
+    Waiting {
+        on: Wait,
+    },
+    /// The run was taken up after a crash.
+    Recovered,
+    Finished {
+        ending: Ending,
+        letter: Option<Posted>,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Start {
+    pub agent: Name,
+    pub thread: Id,
+    pub thread_began: Time,
+    pub origin: Origin,
+    pub brief: Brief,
+    /// Why the letter can't be worked on. The run then only sends the failed result.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub flaw: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Origin {
+    /// `file` is its name among the claimed letters.
+    Letter {
+        file: String,
+        letter: Box<Letter>,
+    },
+    Parent(Id),
+}
+
+/// All that the model is first shown, frozen when the run starts.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Brief {
+    pub tier: Tier,
+    /// Who speaks, if it isn't the agent itself.
+    pub persona: Option<String>,
+    pub system: String,
+    pub tools: Vec<ToolSpec>,
+    pub opening: String,
+    pub saw: Seen,
+}
+
+/// Files as the run last saw them, by their path from the home.
+pub type Seen = BTreeMap<Utf8PathBuf, Digest>;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Child {
+    pub run: Id,
+    pub save_to: Option<String>,
+}
+
+/// A call's outcome, with the effects that take place once it is journalled.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Answer {
+    pub outcome: Outcome,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub letter: Option<Posted>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<Staged>,
+    #[serde(default, skip_serializing_if = "Seen::is_empty")]
+    pub saw: Seen,
+    /// What the child run or the other agent spent on it.
+    #[serde(default)]
+    pub cost_usd: Usd,
+    /// The fingerprint of the result that it came in.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub result: Option<Digest>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wait {
+    /// The results of handoffs to these agents.
+    Results(Vec<Name>),
+    Cap(OverCap),
+    Provider(Outage),
+    /// Something on this machine that the owner must mend.
+    Repair(String),
+    /// The process was asked to stop.
+    NextTick,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Done(String),
+    Failed { why: Why, cause: String },
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Why {
+    Cancelled,
+    /// It would not have ended by itself: too many steps, repeats or crashes.
+    Runaway,
+    TooLong,
+    Other,
+}
+
+impl Entry {
+    /// The letter that this step sends.
+    pub fn letter(&self) -> Option<&Posted> {
+        match self {
+            Self::Sent { letter, .. } => Some(letter),
+            Self::Answered { answer: Answer { letter, .. }, .. } | Self::Finished { letter, .. } => letter.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// The files that this step puts in place.
+    pub(super) fn effects(&self) -> impl Iterator<Item = &Staged> {
+        let files = if let Self::Answered { answer, .. } = self { answer.files.as_slice() } else { &[] };
+        files.iter().chain(self.letter().map(|letter| &letter.file))
+    }
+}
+
+impl From<Outcome> for Answer {
+    fn from(outcome: Outcome) -> Self {
+        Self { outcome, letter: None, files: Vec::new(), saw: Seen::new(), cost_usd: Usd::ZERO, result: None }
+    }
+}
+
+impl Start {
+    pub fn letter(&self) -> Option<&Letter> {
+        match &self.origin {
+            Origin::Letter { letter, .. } => Some(letter),
+            Origin::Parent(_) => None,
+        }
+    }
+}
+
+impl Wait {
+    /// Whether the owner may have to act. The other waits end in the ordinary course of work.
+    pub fn is_hold(&self) -> bool {
+        matches!(self, Self::Cap(_) | Self::Provider(_) | Self::Repair(_))
+    }
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Results(agents) => {
+                write!(f, "waits for {}", agents.iter().map(Name::as_str).collect::<Vec<_>>().join(", "))
+            }
+            Self::Cap(over) => over.fmt(f),
+            Self::Provider(outage) => outage.fmt(f),
+            Self::Repair(cause) => f.write_str(cause),
+            Self::NextTick => f.write_str("was stopped, and goes on at the next tick"),
+        }
+    }
+}
+
+/// The body of the result.
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Done(text) => f.write_str(text),
+            Self::Failed { cause, .. } => write!(f, "The request was not done: {}.", cause.trim_end_matches('.')),
+        }
+    }
+}
+
+impl Ending {
+    pub fn status(&self) -> Status {
+        match self {
+            Self::Done(_) => Status::Ok,
+            Self::Failed { .. } => Status::Failed,
+        }
+    }
+
+    /// Whether it counts as a failure. What the owner cancelled does not.
+    pub fn is_failure(&self) -> bool {
+        matches!(self, Self::Failed { why, .. } if *why != Why::Cancelled)
+    }
+}

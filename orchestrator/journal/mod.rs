@@ -1,0 +1,113 @@
+//! A run's journal: an append-only file of steps, from which the run can be taken up at any point.
+
+mod entry;
+pub mod holds;
+mod state;
+
+use anyhow::{Result, anyhow, bail};
+
+pub use entry::{Answer, Brief, Child, Ending, Entry, Origin, Seen, Start, Wait, Why};
+pub use state::{Handoff, Phase, Progress, State};
+
+use crate::clock::Time;
+use crate::home::Home;
+use crate::id::Id;
+use crate::mailbox::Posted;
+use crate::store::{Line, Log, Staged};
+
+/// A journal open for writing, by whoever attends its agent's inbox.
+pub struct Journal<'a> {
+    home: &'a Home,
+    log: Log<Entry>,
+    state: State,
+    /// The last step's effects. Each step's are in place before the next is written, so only these can be missing.
+    effects: Vec<Staged>,
+}
+
+/// A journal as an onlooker reads it.
+pub struct History {
+    pub lines: Vec<Line<Entry>>,
+    pub state: State,
+}
+
+impl<'a> Journal<'a> {
+    pub fn begin(home: &'a Home, id: Id, start: Start) -> Result<Self> {
+        let mut log = Log::open(&home.journal(id))?;
+        if !log.catch_up()?.is_empty() {
+            bail!("the run {id} has begun already");
+        }
+        let at = log.append(Entry::Started(Box::new(start.clone())))?.at;
+        Ok(Self { home, log, state: State::new(id, at, start), effects: Vec::new() })
+    }
+
+    /// Opens the journal of a run that has begun. Call [`Journal::complete`] before adding to it.
+    pub fn resume(home: &'a Home, id: Id) -> Result<Option<Self>> {
+        if !home.journal(id).try_exists()? {
+            return Ok(None);
+        }
+        let mut log = Log::open(&home.journal(id))?;
+        let Some(History { lines, state }) = History::of(id, log.catch_up()?)? else { return Ok(None) };
+        // A wait for a repair may follow a step whose effects could not be put in place.
+        let last_step = lines.iter().rev().find(|line| !matches!(line.entry, Entry::Waiting { on: Wait::Repair(_) }));
+        let effects = last_step.into_iter().flat_map(|line| line.entry.effects()).cloned().collect();
+        Ok(Some(Self { home, log, state, effects }))
+    }
+
+    pub fn state(&self) -> &State {
+        &self.state
+    }
+
+    /// Adds a step. One with effects is synced first and then takes effect, so that it does so exactly once.
+    pub fn record(&mut self, entry: Entry) -> Result<Entry> {
+        let Line { at, entry, .. } = self.log.append(entry)?;
+        self.state.apply(at, &entry);
+        if !matches!(entry, Entry::Waiting { on: Wait::Repair(_) }) {
+            self.effects = entry.effects().cloned().collect();
+            self.complete()?;
+        }
+        Ok(entry)
+    }
+
+    /// Puts the last step's effects in place, if they aren't.
+    pub fn complete(&mut self) -> Result<()> {
+        if !self.effects.is_empty() {
+            self.sync()?;
+            self.effects.iter().try_for_each(|file| file.publish(self.home.root()))?;
+            self.effects.clear();
+        }
+        Ok(())
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        self.log.sync()
+    }
+}
+
+impl History {
+    /// None if the run has not begun.
+    pub fn read(home: &Home, id: Id) -> Result<Option<Self>> {
+        Self::of(id, Log::read(&home.journal(id))?)
+    }
+
+    /// The result or notice that the run ended with.
+    pub fn last_word(&self) -> Option<&Posted> {
+        self.lines.iter().rev().find(|line| matches!(line.entry, Entry::Finished { .. }))?.entry.letter()
+    }
+
+    /// When a thread's first run began, if that is on record.
+    pub fn began(home: &Home, thread: Id) -> Option<Time> {
+        Some(Self::read(home, thread).ok()??.state.started_at)
+    }
+
+    fn of(id: Id, lines: Vec<Result<Line<Entry>>>) -> Result<Option<Self>> {
+        let damaged = |cause| anyhow!("{cause:#}. Mend that journal, or delete it to start its letter afresh");
+        let lines: Vec<_> = lines.into_iter().collect::<Result<_>>().map_err(damaged)?;
+        let mut state = match lines.first() {
+            None => return Ok(None),
+            Some(Line { at, entry: Entry::Started(start), .. }) => State::new(id, *at, (**start).clone()),
+            Some(_) => return Err(damaged(anyhow!("the journal of the run {id} lacks its first line"))),
+        };
+        lines.iter().for_each(|line| state.apply(line.at, &line.entry));
+        Ok(Some(Self { lines, state }))
+    }
+}

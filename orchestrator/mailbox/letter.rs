@@ -1,0 +1,144 @@
+//! A letter, in the form that the runtime writes.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::clock::{self, Time};
+use crate::id::{Digest, Id};
+use crate::money::Usd;
+use crate::name::Name;
+use crate::store::{self, V1};
+use crate::text;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Letter {
+    pub v: V1,
+    /// The sender's id for it, which is an [`Id`] when the runtime wrote it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    pub kind: Kind,
+    pub from: Name,
+    pub to: Name,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<Time>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub thread: Option<Id>,
+    pub hops: u32,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub in_reply_to: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub status: Option<Status>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_usd: Option<Usd>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub persona: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub conversation: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub priority: Option<Priority>,
+    pub body: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Kind {
+    /// Gets exactly one result.
+    Request,
+    /// Is acted on, but not answered.
+    Notice,
+    /// Is never answered.
+    Result,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Ok,
+    Failed,
+}
+
+/// In the order in which they are taken.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Priority {
+    High,
+    #[default]
+    Normal,
+    Low,
+}
+
+impl Letter {
+    /// The least that a letter can be.
+    pub fn bare(kind: Kind, from: Name, to: Name, body: String) -> Self {
+        Self {
+            v: V1,
+            id: None,
+            kind,
+            from,
+            to,
+            created_at: None,
+            thread: None,
+            hops: 0,
+            in_reply_to: None,
+            status: None,
+            cost_usd: None,
+            persona: None,
+            conversation: None,
+            priority: None,
+            body,
+        }
+    }
+
+    /// Makes it the runtime's own, and the first of a thread.
+    pub fn stamped(self, id: Id) -> Self {
+        Self { id: Some(id.to_string()), created_at: Some(clock::now()), thread: Some(id), hops: 0, ..self }
+    }
+
+    /// The runtime's id, if the runtime wrote this letter.
+    pub fn stamp(&self) -> Option<Id> {
+        self.thread.and(self.id.as_ref()?.parse().ok())
+    }
+
+    /// Whether an inbox would accept it.
+    pub fn fits(&self) -> bool {
+        store::json(self).is_ok_and(|json| json.len() <= text::LARGEST)
+    }
+
+    /// The same for the same sender, id and content in the same inbox.
+    pub fn fingerprint(&self) -> Digest {
+        let parts =
+            serde_json::json!([self.to, self.from, self.id, self.kind, self.persona, self.conversation, self.body]);
+        Digest::of(parts.to_string())
+    }
+
+    /// The ids under which this letter would have been run before, in the order in which to try them. A letter
+    /// without an id has none, and so is always new.
+    pub fn identities(&self) -> impl Iterator<Item = Id> {
+        self.stamp().into_iter().chain(self.id.as_ref().map(|_| self.fingerprint().id()))
+    }
+
+    /// Its thread, given its own id. An edited copy of a first letter has a new id, and starts a new thread.
+    pub fn thread_as(&self, id: Id) -> Id {
+        self.thread.filter(|thread| Some(*thread) != self.stamp()).unwrap_or(id)
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Ok => "ok",
+            Self::Failed => "failed",
+        })
+    }
+}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Request => "request",
+            Self::Notice => "notice",
+            Self::Result => "result",
+        })
+    }
+}

@@ -1,0 +1,240 @@
+//! Inboxes, and the moves of a letter through them. `docs/architecture.md` has the table of states.
+
+pub mod alert;
+mod letter;
+pub mod parse;
+mod thread;
+
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use anyhow::{Result, ensure};
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+pub use letter::{Kind, Letter, Priority, Status};
+pub use parse::Unreadable;
+pub use thread::Thread;
+
+use crate::home::Home;
+use crate::id::Id;
+use crate::name::Name;
+use crate::store::{self, Lock, Staged};
+use crate::{clock, text};
+
+const ACTIVE: &str = ".active";
+const DONE: &str = ".done";
+const FAILED: &str = ".failed";
+const LEFTOVERS: [&str; 8] = [".tmp", "~", ".swp", ".swo", ".part", ".partial", ".crdownload", "#"];
+
+#[derive(Clone)]
+pub struct Inbox {
+    pub name: Name,
+    pub folder: Utf8PathBuf,
+    home: Home,
+}
+
+/// A file that lies in an inbox. Its name need not be UTF-8.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Pending {
+    pub path: PathBuf,
+    pub modified: SystemTime,
+    size: u64,
+}
+
+/// A letter that has left the inbox. Its file is named `<id>.<the name it came with>`.
+#[derive(Clone, Debug)]
+pub struct Filed {
+    pub id: Id,
+    pub path: Utf8PathBuf,
+}
+
+/// A letter that is staged in its inbox, or was.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Posted {
+    pub id: Id,
+    pub to: Name,
+    pub file: Staged,
+}
+
+/// The sole right to work an inbox, until dropped.
+pub struct Attendance {
+    _sign: Lock,
+    _right: Lock,
+}
+
+impl Inbox {
+    pub fn of(home: &Home, name: &Name) -> Self {
+        Self { name: name.clone(), folder: home.inbox(name), home: home.clone() }
+    }
+
+    /// Every folder that is there, whoever it belongs to.
+    pub fn all(home: &Home) -> Result<Vec<Self>> {
+        let inbox =
+            |folder: Utf8PathBuf| Some(Self { name: folder.file_name()?.parse().ok()?, folder, home: home.clone() });
+        Ok(store::list(&home.inboxes())?.into_iter().filter(|path| path.is_dir()).filter_map(inbox).collect())
+    }
+
+    pub fn make(&self) -> Result<()> {
+        store::make_folder(&self.folder)
+    }
+
+    pub fn attend(&self) -> Result<Option<Attendance>> {
+        let Some(right) = Lock::attempt(&self.home.lock(&format!("inbox.{}", self.name)))? else { return Ok(None) };
+        Ok(Some(Attendance { _right: right, _sign: Lock::wait(&self.sign())? }))
+    }
+
+    pub fn is_attended(&self) -> bool {
+        Lock::is_held(&self.sign())
+    }
+
+    /// A second lock for onlookers to try, so that looking never turns a worker away.
+    fn sign(&self) -> Utf8PathBuf {
+        self.home.lock(&format!("sign.{}", self.name))
+    }
+
+    /// What lies in the inbox, oldest first.
+    pub fn pending(&self) -> Result<Vec<Pending>> {
+        let mut pending = Vec::new();
+        for entry in store::entries(&self.folder)? {
+            let name = entry.file_name().to_string_lossy().to_lowercase();
+            let is_leftover = LEFTOVERS.iter().any(|end| name.ends_with(end)) || name.starts_with("~$");
+            match entry.metadata() {
+                _ if is_leftover => {}
+                Ok(file) => pending.push(Pending { path: entry.path(), modified: file.modified()?, size: file.len() }),
+                Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
+                Err(error) => return Err(anyhow::Error::new(error).context(format!("can't list {}", self.folder))),
+            }
+        }
+        pending.sort_by(|a, b| (a.modified, &a.path).cmp(&(b.modified, &b.path)));
+        Ok(pending)
+    }
+
+    /// Whether the letter that the runtime delivered with this id is pending or claimed.
+    pub fn has(&self, id: Id) -> Result<bool> {
+        let is_pending = self.pending()?.iter().any(|letter| id_in(&letter.name()) == Some(id));
+        Ok(is_pending || self.active()?.iter().any(|claim| claim.id == id || id_in(claim.name()) == Some(id)))
+    }
+
+    pub fn active(&self) -> Result<Vec<Filed>> {
+        self.filed(ACTIVE)
+    }
+
+    pub fn failed(&self) -> Result<Vec<Filed>> {
+        self.filed(FAILED)
+    }
+
+    fn filed(&self, shelf: &str) -> Result<Vec<Filed>> {
+        let filed = |path: Utf8PathBuf| Some(Filed { id: id_in(path.file_name()?)?, path });
+        Ok(store::list(&self.folder.join(shelf))?.into_iter().filter_map(filed).collect())
+    }
+
+    /// Files that someone put among the claimed ones by hand.
+    pub fn misfiled(&self) -> Result<Vec<Utf8PathBuf>> {
+        let mut paths = store::list(&self.folder.join(ACTIVE))?;
+        paths.retain(|path| path.file_name().and_then(id_in).is_none());
+        Ok(paths)
+    }
+
+    pub fn read(&self, path: &Path) -> Result<Letter, Unreadable> {
+        parse::file(path, &self.name)
+    }
+
+    /// Takes a letter out of the inbox, unless it has gone. The claim is durable after [`Inbox::confirm`].
+    pub fn claim(&self, letter: &Pending) -> Result<Option<Filed>> {
+        let claim = self.claimed(Id::fresh(), &short_name(&letter.path));
+        Ok(store::shift(&letter.path, &claim.path)?.then_some(claim))
+    }
+
+    /// Where the letter with this id and name lies while it is claimed.
+    pub fn claimed(&self, id: Id, name: &str) -> Filed {
+        Filed { id, path: self.folder.join(ACTIVE).join(format!("{id}.{name}")) }
+    }
+
+    /// Files a claimed letter, durably, under the id that it will keep.
+    pub fn confirm(&self, claim: &Filed, id: Id) -> Result<Filed> {
+        let filed = self.claimed(id, claim.name().trim_start_matches(&format!("{id}.")));
+        let is_there = filed.path == claim.path || store::shift(claim.path.as_std_path(), &filed.path)?;
+        ensure!(is_there, "{} was removed while it was being read", claim.path);
+        store::sync_name(&filed.path)?;
+        Ok(filed)
+    }
+
+    /// Needs no sync: if a power cut undoes it, the journal shows that there is nothing left to do but this.
+    pub fn archive(&self, letter: &Path) -> Result<Utf8PathBuf> {
+        self.shelve(letter, self.folder.join(DONE).join(clock::now().format("%Y-%m").to_string()))
+    }
+
+    pub fn set_aside(&self, letter: &Filed) -> Result<Utf8PathBuf> {
+        self.shelve(letter.path.as_std_path(), self.folder.join(FAILED))
+    }
+
+    /// Where [`Inbox::set_aside`] will put a letter.
+    pub fn aside(&self, letter: &Filed) -> Utf8PathBuf {
+        self.folder.join(FAILED).join(letter.path.file_name().unwrap_or_default())
+    }
+
+    fn shelve(&self, letter: &Path, shelf: Utf8PathBuf) -> Result<Utf8PathBuf> {
+        let mut path = shelf.join(letter.file_name().unwrap_or_default().to_string_lossy().as_ref());
+        if path.symlink_metadata().is_ok() {
+            path = shelf.join(format!("{}.{}", Id::fresh(), short_name(letter)));
+        }
+        store::shift(letter, &path)?;
+        Ok(path)
+    }
+}
+
+impl Pending {
+    pub fn is_there(&self) -> bool {
+        self.path.symlink_metadata().is_ok()
+    }
+
+    pub fn name(&self) -> String {
+        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+}
+
+impl Filed {
+    /// The name that the file came with.
+    pub fn name(&self) -> &str {
+        self.path.file_name().and_then(|name| name.get(Id::LENGTH + 1..)).unwrap_or_default()
+    }
+}
+
+impl Posted {
+    /// Stages a letter that a run sends. It arrives when the run has journalled it.
+    pub fn stage(home: &Home, id: Id, letter: &Letter) -> Result<Self> {
+        let file = Staged::write(home.root(), &place(home, id, letter), id, store::json(letter)?)?;
+        Ok(Self { id, to: letter.to.clone(), file })
+    }
+}
+
+/// Delivers a letter from outside any run, durably, and returns where it lies.
+pub fn deliver(home: &Home, id: Id, letter: &Letter) -> Result<Utf8PathBuf> {
+    let path = place(home, id, letter);
+    store::create(&path, store::json(letter)?)?;
+    Ok(path)
+}
+
+/// Whether the runtime delivered this file as a result or a notice, going by its name.
+pub fn is_delivered_reply(letter: &Pending) -> bool {
+    let name = letter.name();
+    id_in(&name).is_some() && [Kind::Result, Kind::Notice].iter().any(|kind| name.contains(&format!(".{kind}-from-")))
+}
+
+fn place(home: &Home, id: Id, letter: &Letter) -> Utf8PathBuf {
+    home.inbox(&letter.to).join(format!("{id}.{}-from-{}.json", letter.kind, letter.from))
+}
+
+fn id_in(file_name: &str) -> Option<Id> {
+    file_name.split_once('.')?.0.parse().ok()
+}
+
+/// A file's name, with its middle cut out if there would be no room for an id in front.
+fn short_name(path: &Path) -> String {
+    let name = path.file_name().unwrap_or_default().to_string_lossy();
+    if name.len() <= 190 {
+        return name.into_owned();
+    }
+    format!("{}…{}", text::head(&name, 140), &name[name.ceil_char_boundary(name.len() - 16)..])
+}

@@ -1,0 +1,5 @@
+//! The `orchestrator` command.
+
+fn main() -> std::process::ExitCode {
+    orchestrator::main()
+}

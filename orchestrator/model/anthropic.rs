@@ -1,0 +1,188 @@
+//! Anthropic's Messages API.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+
+use super::stream::Assembler;
+use super::{Call, Fault, Finish, Outcome, Reply, Request, Turn, count_at, repair, text_at};
+use crate::config::{Model, ModelId, Tokens};
+
+pub const PATH: &str = "/v1/messages";
+/// The version that compatible servers speak too. What we send suits the later one as well.
+pub const VERSION: &str = "2023-06-01";
+
+/// Leaves out `thinking`, `tool_choice` and sampling, since each is refused by some current model.
+pub fn body(model: &Model, request: Request<'_>) -> Value {
+    let mut messages = Vec::new();
+    for (place, turn) in request.turns.iter().enumerate() {
+        match turn {
+            Turn::User(text) => messages.push(("user", vec![json!({"type": "text", "text": text})])),
+            Turn::Model(reply, outcomes) => messages.extend(exchange(model, place, reply, outcomes)),
+        }
+    }
+    messages.retain(|(_, blocks)| !blocks.is_empty());
+    // One mark serves later runs, and one the next step. A run without tools has no next step to pay for the write.
+    let mark = json!({"type": "ephemeral"});
+    if let Some(("user", blocks)) = messages.last_mut().filter(|_| !request.tools.is_empty())
+        && let Some(last) = blocks.last_mut()
+    {
+        last["cache_control"] = mark.clone();
+    }
+    let mut body = json!({"model": model.id.name, "max_tokens": model.max_tokens, "stream": true});
+    if let Some(effort) = &model.effort {
+        body["output_config"] = json!({"effort": effort});
+    }
+    if !request.tools.is_empty() {
+        let tools = request.tools.iter();
+        body["tools"] = tools
+            .map(|it| json!({"name": it.name, "description": it.description, "input_schema": it.parameters}))
+            .collect();
+    }
+    body["system"] = json!([{"type": "text", "text": request.system, "cache_control": mark}]);
+    body["messages"] = messages.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect();
+    body
+}
+
+/// A reply and its outcomes. Raw blocks go back only to the provider that signed them.
+fn exchange(model: &Model, place: usize, reply: &Reply, outcomes: &[Outcome]) -> [(&'static str, Vec<Value>); 2] {
+    let native = reply.raw.as_array().filter(|_| reply.model.provider == model.id.provider);
+    let id = |index| reply.call_id(native.is_some(), place, index);
+    let mut said = native.cloned().unwrap_or_else(|| {
+        let calls = reply.calls.iter().enumerate();
+        let calls = calls.map(|(index, call)| json!({"type": "tool_use", "id": id(index), "name": call.tool, "input": call.arguments_object()}));
+        std::iter::once(json!({"type": "text", "text": reply.text})).chain(calls).collect()
+    });
+    // The API writes empty text blocks, and refuses to read them.
+    said.retain(|block| block["type"] != "text" || !text_at(block, "/text").trim().is_empty());
+    let result = |(index, outcome): (usize, &Outcome)| json!({"type": "tool_result", "tool_use_id": id(index), "content": outcome.text, "is_error": outcome.is_error});
+    [("assistant", said), ("user", outcomes.iter().enumerate().map(result).collect())]
+}
+
+/// A message as it streams in.
+#[derive(Default)]
+pub struct Message {
+    blocks: BTreeMap<u64, Block>,
+    usage: Map<String, Value>,
+    ending: Value,
+    stopped: bool,
+}
+
+#[derive(Default)]
+struct Block {
+    fields: Map<String, Value>,
+    partial_input: String,
+}
+
+impl Assembler for Message {
+    fn take(&mut self, event: &Value) -> Result<(), Fault> {
+        let index = count_at(event, "/index");
+        match text_at(event, "/type") {
+            "error" => return Err(Fault::of_event(event, !self.blocks.is_empty())),
+            "message_start" => self.count(&event["message"]["usage"]),
+            "content_block_start" => self.open(index, &event["content_block"]),
+            "content_block_delta" => match self.blocks.get_mut(&index) {
+                Some(block) => block.grow(&event["delta"]),
+                None => return Err(Fault::broken("the reply has a piece of a block that it never began")),
+            },
+            "message_delta" => {
+                self.count(&event["usage"]);
+                if event["delta"]["stop_reason"].is_string() {
+                    self.ending = event["delta"].clone();
+                }
+            }
+            "message_stop" => self.stopped = true,
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn take_whole(&mut self, message: &Value) -> Result<(), Fault> {
+        let Some(blocks) = message["content"].as_array() else { return Err(Fault::of_event(message, false)) };
+        (0..).zip(blocks).for_each(|(index, block)| self.open(index, block));
+        self.count(&message["usage"]);
+        (self.ending, self.stopped) = (message.clone(), true);
+        Ok(())
+    }
+
+    fn has_ended(&self) -> bool {
+        self.stopped
+    }
+
+    fn reply(&mut self, model: &ModelId) -> Option<Reply> {
+        if !self.stopped {
+            return None;
+        }
+        let (mut text, mut calls, mut raw) = (String::new(), Vec::new(), Vec::new());
+        for Block { fields, partial_input } in std::mem::take(&mut self.blocks).into_values() {
+            let mut block = Value::from(fields);
+            if !partial_input.is_empty() {
+                block["input"] = repair::arguments(&partial_input.into());
+            }
+            match text_at(&block, "/type") {
+                "text" => text.push_str(text_at(&block, "/text")),
+                "tool_use" => {
+                    let call = repair::call(text_at(&block, "/id"), text_at(&block, "/name"), &block["input"], &calls);
+                    (block["id"], block["input"]) = (call.id.as_str().into(), call.arguments_object());
+                    calls.push(call);
+                }
+                _ => {}
+            }
+            raw.push(block);
+        }
+        let usage = Value::from(std::mem::take(&mut self.usage));
+        let tokens = Tokens {
+            input: count_at(&usage, "/input_tokens"),
+            cache_read: count_at(&usage, "/cache_read_input_tokens"),
+            cache_write: count_at(&usage, "/cache_creation_input_tokens"),
+            output: count_at(&usage, "/output_tokens"),
+        };
+        Some(Reply { model: model.clone(), finish: self.finish(&calls), text, calls, tokens, raw: raw.into() })
+    }
+}
+
+impl Message {
+    fn open(&mut self, index: u64, block: &Value) {
+        self.blocks.insert(index, Block { fields: block.as_object().cloned().unwrap_or_default(), ..Block::default() });
+    }
+
+    /// Counts are totals so far, so a later one replaces an earlier.
+    fn count(&mut self, usage: &Value) {
+        let known = usage.as_object().into_iter().flatten().filter(|(_, count)| !count.is_null());
+        self.usage.extend(known.map(|(name, count)| (name.clone(), count.clone())));
+    }
+
+    fn finish(&self, calls: &[Call]) -> Finish {
+        match text_at(&self.ending, "/stop_reason") {
+            "tool_use" if calls.is_empty() => Finish::Garbled,
+            "pause_turn" => Finish::Paused,
+            "max_tokens" => Finish::MaxTokens,
+            "model_context_window_exceeded" => Finish::WindowFull,
+            "schema_enforcement_failed" => Finish::Garbled,
+            "refusal" => {
+                let details =
+                    ["category", "explanation"].map(|key| text_at(&self.ending["stop_details"], &format!("/{key}")));
+                Finish::Refused(details.into_iter().filter(|detail| !detail.is_empty()).collect::<Vec<_>>().join(": "))
+            }
+            // `end_turn`, `tool_use`, `stop_sequence`, and whatever a compatible server calls them.
+            _ => Finish::Whole,
+        }
+    }
+}
+
+impl Block {
+    fn grow(&mut self, delta: &Value) {
+        let field = match text_at(delta, "/type") {
+            "text_delta" => "text",
+            "thinking_delta" => "thinking",
+            "signature_delta" => "signature",
+            "input_json_delta" => return self.partial_input.push_str(text_at(delta, "/partial_json")),
+            _ => return,
+        };
+        let piece = delta[field].as_str().unwrap_or_default();
+        match self.fields.entry(field).or_insert(Value::Null) {
+            Value::String(text) => text.push_str(piece),
+            other => *other = piece.into(),
+        }
+    }
+}

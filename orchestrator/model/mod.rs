@@ -1,0 +1,148 @@
+//! Calling models. Nothing else knows a provider's wire format.
+
+mod anthropic;
+mod fault;
+mod http;
+mod openai;
+mod outage;
+mod rehearsal;
+mod repair;
+pub mod stream;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+pub use fault::{Fault, FaultKind, Trouble};
+pub use http::{Client, key};
+pub use outage::{Outage, Outages};
+
+use crate::config::{Model, ModelId, Tokens};
+
+/// What a model is shown. Once sent, no part of it may change: it can only grow at the end.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub system: &'a str,
+    pub tools: &'a [ToolSpec],
+    pub turns: &'a [Turn],
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    pub parameters: Value,
+}
+
+#[derive(Clone, Debug)]
+pub enum Turn {
+    User(String),
+    /// A reply with an outcome for each of its calls, so that neither can be sent without the other.
+    Model(Box<Reply>, Vec<Outcome>),
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reply {
+    pub model: ModelId,
+    pub text: String,
+    pub calls: Vec<Call>,
+    pub finish: Finish,
+    pub tokens: Tokens,
+    /// As the provider gave it, thinking and signatures included, to be sent back whole.
+    pub raw: Value,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Call {
+    pub id: String,
+    pub tool: String,
+    /// An object, unless the model wrote something else.
+    pub arguments: Value,
+}
+
+/// Why a reply ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Finish {
+    /// The model said all that it meant to.
+    Whole,
+    /// It goes on when its reply is sent back.
+    Paused,
+    MaxTokens,
+    WindowFull,
+    Refused(String),
+    /// Its tool calls can't be trusted, and none may run.
+    Garbled,
+}
+
+/// What a tool gives back to the model.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Outcome {
+    pub text: String,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_error: bool,
+}
+
+impl Turn {
+    pub fn reply(&self) -> Option<&Reply> {
+        if let Self::Model(reply, _) = self { Some(reply) } else { None }
+    }
+}
+
+impl Outcome {
+    pub fn ok(text: impl Into<String>) -> Self {
+        Self { text: text.into(), is_error: false }
+    }
+
+    pub fn error(text: impl Into<String>) -> Self {
+        Self { text: text.into(), is_error: true }
+    }
+}
+
+impl Request<'_> {
+    /// No fewer tokens than the prompt has: a token is at least a byte, and what this model has counted is known.
+    pub fn most_tokens(&self, model: &Model) -> u64 {
+        /// Room for the markup that a provider puts round a message, and round the list of tools.
+        const FRAME: u64 = 32;
+        let size = |text: &str| text.len() as u64 + FRAME;
+        let mut tokens = size(self.system) + FRAME * 16 * u64::from(!self.tools.is_empty());
+        tokens +=
+            self.tools.iter().map(|tool| size(&tool.description) + size(&tool.parameters.to_string())).sum::<u64>();
+        for turn in self.turns {
+            tokens = match turn {
+                Turn::User(text) => tokens.saturating_add(size(text)),
+                Turn::Model(reply, outcomes) => {
+                    let said = size(&reply.raw.to_string()).max(reply.tokens.output);
+                    let before = if reply.model == model.id { reply.tokens.prompt() } else { tokens };
+                    let answers: u64 = outcomes.iter().map(|outcome| size(&outcome.text)).sum();
+                    before.saturating_add(said).saturating_add(answers)
+                }
+            };
+        }
+        tokens
+    }
+}
+
+impl Reply {
+    /// The id under which a call is sent back. Ids from another provider may break this one's rules.
+    fn call_id(&self, is_native: bool, turn: usize, index: usize) -> String {
+        match self.calls.get(index) {
+            Some(call) if is_native => call.id.clone(),
+            _ => format!("call_{turn}_{index}"),
+        }
+    }
+}
+
+impl Call {
+    fn arguments_object(&self) -> Value {
+        if self.arguments.is_object() { self.arguments.clone() } else { serde_json::json!({}) }
+    }
+}
+
+/// A field of a provider's JSON that should be text. Anything else counts as none.
+fn text_at<'a>(value: &'a Value, pointer: &str) -> &'a str {
+    value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+}
+
+fn count_at(value: &Value, pointer: &str) -> u64 {
+    value.pointer(pointer).and_then(Value::as_u64).unwrap_or_default()
+}

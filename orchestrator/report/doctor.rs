@@ -1,0 +1,146 @@
+//! Everything that can be checked without calling a model.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::Result;
+use rustix::fs::Access;
+use serde::Serialize;
+
+use super::status::Status;
+use crate::config::{Cap, Tier};
+use crate::mailbox::Inbox;
+use crate::problem::explain;
+use crate::team::{LARGEST_PROMPT_FILE, Team};
+use crate::{clock, model, text};
+
+/// A letter that has lain this long with nothing holding it suggests that no tick runs.
+const NEGLECT: Duration = Duration::from_hours(1);
+const LOW_SPACE: u64 = 100 << 20;
+
+#[derive(Serialize)]
+pub struct Diagnosis {
+    pub checks: Vec<Check>,
+    /// Those of all the checks.
+    pub problems: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    pub problems: BTreeSet<String>,
+}
+
+type Examination = fn(&Team) -> Result<BTreeSet<String>>;
+
+impl Diagnosis {
+    /// Settings that can't be loaded are one more finding, though they leave nothing else to check.
+    pub fn of(team: Result<Team>) -> Self {
+        let found = |problems: Result<_>| problems.unwrap_or_else(|error| BTreeSet::from([explain(&error)]));
+        let examinations: [(_, Examination); 5] = [
+            ("settings", settings),
+            ("keys", keys),
+            ("folders", folders),
+            ("prompts", prompts),
+            ("letters and work", work),
+        ];
+        let checks: Vec<_> = match team {
+            Ok(team) => {
+                examinations.iter().map(|(name, examine)| Check { name, problems: found(examine(&team)) }).collect()
+            }
+            Err(error) => vec![Check { name: "settings", problems: found(Err(error)) }],
+        };
+        Self { problems: checks.iter().flat_map(|check| check.problems.clone()).collect(), checks }
+    }
+}
+
+fn settings(team: &Team) -> Result<BTreeSet<String>> {
+    let settings = &team.settings;
+    let mut problems: BTreeSet<_> = settings.all_models().filter_map(|model| model.price_warning()).collect();
+    if team.agents.is_empty() {
+        problems.insert("there are no agents. Run `orchestrator init`, or `orchestrator agents add NAME`".into());
+    } else if team.agent(&settings.central).is_none() {
+        problems.insert("no agent is central, so none can broadcast. Set `central` in orchestrator.toml".into());
+    }
+    let caps =
+        [("day", settings.budget.day), ("agent_day", settings.budget.agent_day), ("thread", settings.budget.thread)];
+    for tier in Tier::ALL {
+        let model = settings.first_choice(tier);
+        let least = model.price.worst(0, model.max_tokens);
+        if let Some((key, cap)) = caps.iter().find(|(_, cap)| matches!(cap, Cap::At(cap) if *cap < least)) {
+            problems.insert(format!("no call on the {tier} tier fits the `{key}` cap of {cap}: each reserves {least} or more. Raise the cap, or lower the tier's `max_tokens`"));
+        }
+    }
+    Ok(problems)
+}
+
+fn keys(team: &Team) -> Result<BTreeSet<String>> {
+    let missing = |model: &crate::config::Model| {
+        let cause = model::key(&model.provider).err()?.cause;
+        Some(format!("{cause}, and the provider `{}` needs it. Export it wherever `tick` runs", model.id.provider))
+    };
+    Ok(team.settings.all_models().filter_map(missing).collect())
+}
+
+fn folders(team: &Team) -> Result<BTreeSet<String>> {
+    let (home, mut problems) = (&team.home, BTreeSet::new());
+    let inboxes = Inbox::all(home)?;
+    let folders = [home.root().to_owned(), home.state(), home.inboxes()]
+        .into_iter()
+        .chain(inboxes.iter().map(|inbox| inbox.folder.clone()));
+    for folder in folders.filter(|folder| folder.exists()) {
+        if !folder.is_dir() || rustix::fs::access(folder.as_std_path(), Access::WRITE_OK | Access::EXEC_OK).is_err() {
+            problems.insert(format!("{folder} can't be written to. Make it a folder that this user owns"));
+        }
+    }
+    for inbox in &inboxes {
+        for path in inbox.misfiled()? {
+            problems.insert(format!("{} was not claimed by any run. Move it up into the inbox", home.relative(&path)));
+        }
+    }
+    for agent in &team.agents {
+        let rules = team.settings.rules(&agent.name);
+        for grant in rules.read.iter().filter(|grant| !grant.exists()) {
+            problems.insert(format!(
+                "{} is granted {grant}, which doesn't exist. Mend `read` in orchestrator.toml",
+                agent.name
+            ));
+        }
+    }
+    let disk = rustix::fs::statvfs(home.root().as_std_path())?;
+    if disk.f_bavail.saturating_mul(disk.f_frsize) < LOW_SPACE {
+        problems.insert("the home's disk has under 100 MiB free. Free some space".into());
+    }
+    Ok(problems)
+}
+
+fn prompts(team: &Team) -> Result<BTreeSet<String>> {
+    let mut paths = BTreeSet::new();
+    for agent in &team.agents {
+        paths.extend(team.prompt_files(agent)?.into_iter().flatten().filter(|path| path.symlink_metadata().is_ok()));
+    }
+    let problem = |path| match (text::read(path), team.home.relative(path)) {
+        (Err(cause), label) => Some(format!("{label} can't go in the prompt: {cause:#}")),
+        (Ok(text), label) if text.len() > LARGEST_PROMPT_FILE => {
+            Some(format!("only the first 64 KiB of {label} go in the prompt. Shorten it"))
+        }
+        (Ok(_), _) => None,
+    };
+    Ok(paths.iter().map(|path| path.as_path()).filter_map(problem).collect())
+}
+
+fn work(team: &Team) -> Result<BTreeSet<String>> {
+    let status = Status::of(team)?;
+    let mut problems: BTreeSet<_> = status.problems.into_iter().collect();
+    for agent in status.agents.iter().filter(|agent| agent.pending > 0 && agent.running == 0) {
+        let age = Duration::from_secs(agent.oldest_seconds.unwrap_or_default());
+        if age > NEGLECT && crate::journal::holds::read(&team.home, &agent.name).is_empty() {
+            problems.insert(format!(
+                "a letter has waited {} for {}. Run `orchestrator tick --all`, by hand or from cron",
+                clock::roughly(age),
+                agent.name
+            ));
+        }
+    }
+    Ok(problems)
+}

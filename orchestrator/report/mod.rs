@@ -1,0 +1,9 @@
+//! Views of the files, computed once for every edge. Nothing here writes.
+
+pub mod cost;
+pub mod doctor;
+pub mod find;
+pub mod status;
+pub mod steps;
+pub mod strays;
+pub mod trace;

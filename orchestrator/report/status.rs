@@ -1,0 +1,170 @@
+//! What each agent has in hand, and everything that is stuck, with its cause and its remedy.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::strays;
+use crate::budget::Ledger;
+use crate::clock;
+use crate::config::Cap;
+use crate::id::Id;
+use crate::journal::{Ending, History, Wait, holds};
+use crate::mailbox::{Filed, Inbox};
+use crate::model::Outages;
+use crate::money::Usd;
+use crate::name::Name;
+use crate::problem::explain;
+use crate::team::{Agent, Team};
+use crate::text::count;
+
+/// An outage that holds no work, because a fallback serves, is shown for this long after it was last seen.
+const OUTAGE_SHOWS: Duration = Duration::from_hours(1);
+/// How many of an agent's failed letters are explained one by one.
+const FAILURES_SHOWN: usize = 5;
+
+#[derive(Serialize)]
+pub struct Status {
+    pub agents: Vec<AgentStatus>,
+    pub problems: Vec<String>,
+    pub spent_today_usd: Usd,
+    pub day_cap_usd: Cap,
+    /// Letters in the owner's inbox.
+    pub unread: usize,
+}
+
+#[derive(Serialize)]
+pub struct AgentStatus {
+    pub name: Name,
+    pub pending: usize,
+    pub waiting: usize,
+    pub failed: usize,
+    pub spent_today_usd: Usd,
+    pub running: usize,
+    /// The age of its oldest letter that is pending or claimed.
+    pub oldest_seconds: Option<u64>,
+    pub waits: Vec<Waiting>,
+}
+
+#[derive(Serialize)]
+pub struct Waiting {
+    pub id: Id,
+    pub thread: Id,
+    pub why: String,
+}
+
+impl Status {
+    pub fn of(team: &Team) -> Result<Self> {
+        let (home, settings) = (&team.home, &team.settings);
+        let ledger = Ledger::read(home, clock::today(settings.timezone))?;
+        let mut status = Self {
+            agents: Vec::new(),
+            problems: team.problems.iter().chain(team.personas().problems()).chain(&ledger.damage).cloned().collect(),
+            spent_today_usd: ledger.calls().map(|(_, bill)| bill.cost_usd).sum(),
+            day_cap_usd: settings.budget.day,
+            unread: 0,
+        };
+        for agent in &team.agents {
+            let spent_today_usd =
+                ledger.calls().filter(|(ticket, _)| ticket.agent == agent.name).map(|(_, bill)| bill.cost_usd).sum();
+            let mut row = AgentStatus {
+                name: agent.name.clone(),
+                pending: 0,
+                waiting: 0,
+                failed: 0,
+                spent_today_usd,
+                running: 0,
+                oldest_seconds: None,
+                waits: Vec::new(),
+            };
+            let looked = status.look_at(team, agent, &mut row);
+            status.note(looked);
+            status.agents.push(row);
+        }
+        for (seen, outage) in Outages::recorded(home)? {
+            if clock::since(seen) < OUTAGE_SHOWS && settings.all_models().any(|model| model.id == outage.model) {
+                status.add(outage.to_string());
+            }
+        }
+        let unread = Inbox::of(home, &Name::owner()).pending();
+        status.unread = status.note(unread).map_or(0, |letters| letters.len());
+        let strays = status.note(strays::find(team));
+        status.problems.extend(strays.into_iter().flatten());
+        Ok(status)
+    }
+
+    fn look_at(&mut self, team: &Team, agent: &Agent, row: &mut AgentStatus) -> Result<()> {
+        let (home, inbox) = (&team.home, Inbox::of(&team.home, &agent.name));
+        let (pending, active, failed) = (inbox.pending()?, inbox.active()?, inbox.failed()?);
+        let (is_attended, mut oldest) =
+            (inbox.is_attended(), pending.first().map(|letter| clock::age_of(letter.modified)));
+        let mut waits =
+            if pending.is_empty() && active.is_empty() { Vec::new() } else { holds::read(home, &agent.name) };
+        for claim in &active {
+            let state = self.note(History::read(home, claim.id)).flatten().map(|history| history.state);
+            oldest = oldest.max(state.as_ref().map(|state| clock::since(state.started_at)));
+            let (id, thread) = (claim.id, state.as_ref().map_or(claim.id, |state| state.start.thread));
+            let why = match state.and_then(|state| state.wait) {
+                None if is_attended => {
+                    row.running += 1;
+                    continue;
+                }
+                None => {
+                    self.add(format!("{}'s run {id} was cut off. The next tick takes it up", agent.name));
+                    "was cut off".into()
+                }
+                Some(wait) if is_over(team, &wait) => "can go on at the next tick".into(),
+                Some(wait) => {
+                    waits.push(wait.clone());
+                    wait.to_string()
+                }
+            };
+            row.waits.push(Waiting { id, thread, why });
+        }
+        waits.iter().filter(|wait| wait.is_hold() && !is_over(team, wait)).for_each(|wait| self.add(wait.to_string()));
+        failed.iter().rev().take(FAILURES_SHOWN).for_each(|letter| self.add(failure(team, &inbox, letter)));
+        if failed.len() > FAILURES_SHOWN {
+            let folder = home.relative(&inbox.folder);
+            self.add(format!(
+                "{} has {} more in {folder}/.failed/",
+                agent.name,
+                count(failed.len() - FAILURES_SHOWN, "failed letter")
+            ));
+        }
+        (row.pending, row.waiting, row.failed) = (pending.len(), row.waits.len(), failed.len());
+        row.oldest_seconds = oldest.map(|age| age.as_secs());
+        Ok(())
+    }
+
+    fn add(&mut self, problem: String) {
+        if !self.problems.contains(&problem) {
+            self.problems.push(problem);
+        }
+    }
+
+    /// What can't be read is a problem, and is never shown as empty.
+    fn note<T>(&mut self, read: Result<T>) -> Option<T> {
+        read.map_err(|error| self.add(explain(&error))).ok()
+    }
+}
+
+fn is_over(team: &Team, wait: &Wait) -> bool {
+    match wait {
+        Wait::Cap(over) => over.is_lifted(&team.home, &team.settings),
+        Wait::Provider(outage) => !team.settings.all_models().any(|model| model.id == outage.model),
+        Wait::Results(_) | Wait::Repair(_) | Wait::NextTick => false,
+    }
+}
+
+fn failure(team: &Team, inbox: &Inbox, letter: &Filed) -> String {
+    let history = History::read(&team.home, letter.id).ok().flatten();
+    let what =
+        match (history.as_ref().and_then(|history| history.state.ending()), inbox.read(letter.path.as_std_path())) {
+            (Some(Ending::Failed { cause, .. }), _) => format!("failed: {cause}"),
+            (_, Err(cause)) => format!("was refused: {cause}"),
+            (_, Ok(_)) => "was set aside, and can be read now".into(),
+        };
+    let (path, id) = (team.home.relative(&letter.path), letter.id);
+    format!("{path} {what}. `orchestrator retry {id}` sends it again, and `cancel` dismisses it")
+}

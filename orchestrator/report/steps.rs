@@ -1,0 +1,74 @@
+//! A journal's steps in words, the same while they happen and afterwards.
+
+use serde_json::Value;
+
+use crate::journal::{Ending, Entry, Origin};
+use crate::model::{Call, Finish, Reply};
+use crate::text::{self, gist};
+
+const WIDTH: usize = 72;
+
+/// One line, unless the step is only bookkeeping. `calls` are those of the run's last reply.
+pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
+    let call = |index: &usize| calls.get(*index).map_or_else(String::new, headline);
+    Some(match entry {
+        Entry::Started(start) => match &start.origin {
+            Origin::Letter { letter, .. } => {
+                format!("takes a {} from {}: {}", letter.kind, letter.from, gist(&letter.body, WIDTH))
+            }
+            Origin::Parent(_) => return None,
+        },
+        Entry::Calling(_) => return None,
+        Entry::Replied { reply, bill, fallback } => {
+            let (tokens, fallback) = (bill.tokens, if *fallback { " (fallback)" } else { "" });
+            let cached = if tokens.cache_read > 0 { format!(" ({} cached)", tokens.cache_read) } else { String::new() };
+            format!(
+                "{}{fallback}: {} in{cached}, {} out, {}{}",
+                reply.model,
+                tokens.prompt(),
+                tokens.output,
+                bill.cost_usd,
+                remark(reply)
+            )
+        }
+        Entry::Faulted { model, cause, .. } => format!("{model} failed: {}", gist(cause, 200)),
+        Entry::Nudged { .. } => "asks the model again".into(),
+        Entry::Overflowed => "has outgrown the model's context".into(),
+        Entry::Summarised { opening: Some(_), .. } => "goes on from a summary".into(),
+        Entry::Summarised { opening: None, .. } => "could not get a summary".into(),
+        Entry::Sent { call: index, .. } | Entry::Delegated { call: index, .. } => {
+            let task = calls.get(*index).and_then(|call| call.arguments["task"].as_str()).unwrap_or_default();
+            format!("{}: {}", call(index), gist(task, WIDTH))
+        }
+        Entry::Answered { call: index, answer } => {
+            let mark = if answer.outcome.is_error { "✗" } else { "→" };
+            format!("{} {mark} {}", call(index), gist(&answer.outcome.text, WIDTH))
+        }
+        Entry::Postponed { call: index } => format!("{} gets more time, since work further down is held", call(index)),
+        Entry::Waiting { on } if on.is_hold() => format!("is held: {on}"),
+        Entry::Waiting { on } => on.to_string(),
+        Entry::Recovered => "takes the run up again after a crash".into(),
+        Entry::Finished { ending: Ending::Done(text), letter } => match letter {
+            Some(letter) => format!("answers {}: {}", letter.to, gist(text, WIDTH)),
+            None => format!("is done: {}", gist(text, WIDTH)),
+        },
+        Entry::Finished { ending: Ending::Failed { cause, .. }, .. } => format!("fails: {cause}"),
+    })
+}
+
+/// A tool's name and what it was aimed at.
+fn headline(call: &Call) -> String {
+    let aim = ["to", "name", "path"].iter().find_map(|key| call.arguments.get(key).and_then(Value::as_str));
+    gist(&format!("{} {}", call.tool, aim.unwrap_or_default()), 60)
+}
+
+fn remark(reply: &Reply) -> String {
+    match &reply.finish {
+        Finish::Whole if reply.calls.is_empty() || reply.text.trim().is_empty() => String::new(),
+        Finish::Whole => format!(": {}", text::gist(&reply.text, WIDTH)),
+        Finish::Paused => ", paused".into(),
+        Finish::MaxTokens | Finish::WindowFull => ", cut off".into(),
+        Finish::Refused(_) => ", refused".into(),
+        Finish::Garbled => ", with a tool call that can't be read".into(),
+    }
+}

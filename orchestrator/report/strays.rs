@@ -1,0 +1,41 @@
+//! Requests that lie where no agent will ever look.
+
+use anyhow::Result;
+
+use crate::mailbox::{self, Inbox, Kind};
+use crate::name;
+use crate::team::Team;
+use crate::{store, text};
+
+pub fn find(team: &Team) -> Result<Vec<String>> {
+    let (home, mut strays) = (&team.home, Vec::new());
+    let example = home.inbox(&team.settings.central);
+    for loose in store::list(&home.inboxes())?.iter().filter(|path| !path.is_dir()) {
+        strays.push(format!(
+            "{} is in no inbox. Move it into one, such as {}/",
+            home.relative(loose),
+            home.relative(&example)
+        ));
+    }
+    for inbox in Inbox::all(home)? {
+        let is_worked = team.agent(&inbox.name).is_some() && inbox.folder == home.inbox(&inbox.name);
+        if is_worked {
+            continue;
+        }
+        let mut requests = inbox.pending()?;
+        requests.retain(|file| {
+            !mailbox::is_delivered_reply(file) && !inbox.read(&file.path).is_ok_and(|it| it.kind != Kind::Request)
+        });
+        let Some(first) = requests.first() else { continue };
+        let agents = team.agents.iter().map(|agent| agent.name.as_str());
+        let nearest = if inbox.name.is_owner() { None } else { name::nearest(inbox.name.as_str(), agents) };
+        strays.push(format!(
+            "{}/ is no agent's inbox, but holds {}, such as {}. Move stray requests to an agent's inbox; the nearest is `{}`",
+            home.relative(&inbox.folder),
+            text::count(requests.len(), "request"),
+            first.name(),
+            nearest.unwrap_or(team.settings.central.as_str()),
+        ));
+    }
+    Ok(strays)
+}

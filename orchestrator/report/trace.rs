@@ -1,0 +1,130 @@
+//! A thread as a tree of runs.
+
+use std::fmt;
+
+use anyhow::Result;
+use serde::Serialize;
+
+use super::steps;
+use crate::clock::Time;
+use crate::config::{ModelId, Tier, Tokens};
+use crate::id::Id;
+use crate::journal::{Ending, Entry, History, State};
+use crate::money::Usd;
+use crate::name::Name;
+use crate::team::Team;
+
+#[derive(Serialize)]
+pub struct Trace {
+    pub thread: Id,
+    pub cost_usd: Usd,
+    pub model_calls: usize,
+    /// None until the first letter has been taken.
+    pub run: Option<Run>,
+}
+
+#[derive(Serialize)]
+pub struct Run {
+    pub id: Id,
+    pub agent: Name,
+    pub persona: Option<String>,
+    pub tier: Tier,
+    pub status: Standing,
+    /// Its personas and finished handoffs included.
+    pub cost_usd: Usd,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, Copy, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    Running,
+    Waiting,
+    Ok,
+    Failed,
+}
+
+#[derive(Serialize)]
+pub struct Step {
+    pub at: Time,
+    pub text: String,
+    #[serde(flatten)]
+    pub call: Option<ModelCall>,
+    /// The run that this step caused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<Run>,
+}
+
+#[derive(Serialize)]
+pub struct ModelCall {
+    model: ModelId,
+    fallback: bool,
+    tokens: Tokens,
+    cost_usd: Usd,
+}
+
+impl Trace {
+    pub fn of(team: &Team, thread: Id) -> Result<Self> {
+        let mut trace = Self { thread, cost_usd: Usd::ZERO, model_calls: 0, run: None };
+        trace.run = trace.follow(team, thread)?;
+        Ok(trace)
+    }
+
+    fn follow(&mut self, team: &Team, id: Id) -> Result<Option<Run>> {
+        let Some(History { lines, state }) = History::read(&team.home, id)? else { return Ok(None) };
+        let (mut steps, mut calls) = (Vec::new(), [].as_slice());
+        for line in &lines {
+            let (mut call, mut caused) = (None, line.entry.letter().map(|letter| letter.id));
+            match &line.entry {
+                Entry::Calling(_) => self.model_calls += 1,
+                Entry::Replied { reply, bill, fallback } => {
+                    calls = &reply.calls;
+                    call = Some(ModelCall {
+                        model: reply.model.clone(),
+                        fallback: *fallback,
+                        tokens: bill.tokens,
+                        cost_usd: bill.cost_usd,
+                    });
+                }
+                Entry::Delegated { child, .. } => caused = Some(child.run),
+                Entry::Summarised { run, .. } => caused = Some(*run),
+                _ => {}
+            }
+            if let Some(text) = steps::describe(&line.entry, calls) {
+                let run = caused.map(|id| self.follow(team, id)).transpose()?.flatten();
+                steps.push(Step { at: line.at, text, call, run });
+            }
+        }
+        self.cost_usd += state.own_cost;
+        let (status, cost_usd, start) = (standing(&state), state.cost(), state.start);
+        Ok(Some(Run {
+            id,
+            agent: start.agent,
+            persona: start.brief.persona,
+            tier: start.brief.tier,
+            status,
+            cost_usd,
+            steps,
+        }))
+    }
+}
+
+impl fmt::Display for Standing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Running => "running",
+            Self::Waiting => "waiting",
+            Self::Ok => "ok",
+            Self::Failed => "failed",
+        })
+    }
+}
+
+fn standing(state: &State) -> Standing {
+    match (state.ending(), &state.wait) {
+        (Some(Ending::Done(_)), _) => Standing::Ok,
+        (Some(Ending::Failed { .. }), _) => Standing::Failed,
+        (None, Some(_)) => Standing::Waiting,
+        (None, None) => Standing::Running,
+    }
+}

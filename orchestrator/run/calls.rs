@@ -1,0 +1,109 @@
+//! Answering the calls of one reply: at once, by a child run, or by a result that comes later.
+
+use anyhow::{Result, anyhow};
+
+use super::{Halt, Rest, Run, Step, prompt};
+use crate::id::Id;
+use crate::journal::{Answer, Brief, Child, Entry, Journal, Origin, Phase, Progress, Start, Wait};
+use crate::mailbox::{Letter, Status};
+use crate::model::Outcome;
+use crate::tools::{self, Action, Context};
+
+/// How many children of one step run at once.
+const ABREAST: usize = 8;
+
+impl<'a> Run<'a> {
+    pub(super) fn answer_calls(&mut self) -> Step {
+        let Phase::Working(reply, progress) = &self.state().phase else { return Ok(()) };
+        if let Some(call) = progress.iter().position(|progress| matches!(progress, Progress::New)) {
+            let entry = match tools::call(&self.context(call), &reply.calls[call])? {
+                Action::Done(answer) => Entry::Answered { call, answer },
+                Action::Await(letter) => Entry::Sent { call, letter },
+                Action::Delegate(job) => {
+                    let run = self.context(call).id_for("child");
+                    self.conceive(run, prompt::for_persona(self.shift.engine.team, job.persona, job.task)?)?;
+                    Entry::Delegated { call, child: Child { run, save_to: job.save_to } }
+                }
+            };
+            return Ok(self.record(entry)?);
+        }
+        self.drive_children()?;
+        let mut agents: Vec<_> = self.state().handoffs().map(|(_, handoff)| handoff.to.clone()).collect();
+        agents.dedup();
+        if agents.is_empty() { Ok(()) } else { Err(Halt::Wait(Wait::Results(agents))) }
+    }
+
+    /// Takes in the result of a handoff, durably.
+    pub fn receive(&mut self, call: usize, result: &Letter) -> Result<()> {
+        let outcome = match result.status {
+            Some(Status::Failed) => Outcome::error(format!("{} failed. {}", result.from, result.body)),
+            _ if result.body.is_empty() => Outcome::ok("[The result is empty.]"),
+            _ => Outcome::ok(&result.body),
+        };
+        let answer = tools::capped(&self.context(call), outcome)?;
+        let answer =
+            Answer { cost_usd: result.cost_usd.unwrap_or_default(), result: Some(result.fingerprint()), ..answer };
+        self.record(Entry::Answered { call, answer })?;
+        self.journal.sync()
+    }
+
+    /// Gives a child run its journal, unless a crashed attempt did.
+    pub(super) fn conceive(&self, id: Id, brief: Brief) -> Result<()> {
+        let parent = self.state();
+        let journal = match Journal::resume(self.shift.home(), id)? {
+            Some(journal) => journal,
+            None => {
+                let Start { agent, thread, thread_began, .. } = &parent.start;
+                let origin = Origin::Parent(parent.id);
+                let start = Start {
+                    agent: agent.clone(),
+                    thread: *thread,
+                    thread_began: *thread_began,
+                    origin,
+                    brief,
+                    flaw: None,
+                };
+                Journal::begin(self.shift.home(), id, start)?
+            }
+        };
+        journal.sync()
+    }
+
+    pub(super) fn child(&self, id: Id) -> Result<Self> {
+        let journal = Journal::resume(self.shift.home(), id)?;
+        Self::resume(
+            self.shift,
+            journal.ok_or_else(|| anyhow!("the journal of the run {id} is missing. Cancel its thread"))?,
+        )
+    }
+
+    fn drive_children(&mut self) -> Step {
+        let children: Vec<_> = self.state().children().map(|(call, child)| (call, child.clone())).collect();
+        let mut first_halt = None;
+        for batch in children.chunks(ABREAST) {
+            let drive = |id| self.child(id).and_then(|mut child| Ok((child.drive()?, child.state().cost())));
+            let rests: Vec<_> = std::thread::scope(|scope| {
+                let threads: Vec<_> = batch.iter().map(|(_, child)| scope.spawn(|| drive(child.run))).collect();
+                threads
+                    .into_iter()
+                    .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+                    .collect()
+            });
+            for ((call, child), rest) in batch.iter().zip(rests) {
+                match rest {
+                    Ok((Rest::Finished(ending), cost_usd)) => {
+                        let answer = tools::hand_back(&self.context(*call), &ending, child.save_to.as_deref())?;
+                        self.record(Entry::Answered { call: *call, answer: Answer { cost_usd, ..answer } })?;
+                    }
+                    Ok((Rest::Waiting(wait), _)) => drop(first_halt.get_or_insert(Halt::Wait(wait))),
+                    Err(error) => first_halt = Some(error.into()),
+                }
+            }
+        }
+        first_halt.map_or(Ok(()), Err)
+    }
+
+    fn context(&self, call: usize) -> Context<'_> {
+        Context { team: self.shift.engine.team, agent: self.shift.agent, run: self.state(), call }
+    }
+}

@@ -1,0 +1,124 @@
+//! What all the runs of one tick share.
+
+use std::collections::HashSet;
+use std::sync::{Mutex, PoisonError};
+
+use anyhow::Result;
+use camino::Utf8Path;
+
+use crate::budget::{Budget, Quote, Scope};
+use crate::config::Model;
+use crate::home::Home;
+use crate::id::Id;
+use crate::journal::{Entry, Start, State, Wait};
+use crate::mailbox::alert;
+use crate::model::{Client, Outages, Request, Turn};
+use crate::stop::Stop;
+use crate::team::{Agent, Team};
+
+pub struct Engine<'a> {
+    pub team: &'a Team,
+    pub stop: &'a Stop,
+    pub(super) budget: Budget<'a>,
+    pub(super) outages: Outages,
+    pub(super) client: Client,
+    /// Saves going to the disk to learn that the owner knows already.
+    told: Mutex<HashSet<String>>,
+}
+
+/// One agent's use of the engine.
+#[derive(Clone, Copy)]
+pub struct Shift<'a> {
+    pub engine: &'a Engine<'a>,
+    pub agent: &'a Agent,
+    pub watch: &'a (dyn Fn(&Agent, Event<'_>) + Sync),
+}
+
+/// What happens, as it happens.
+#[derive(Clone, Copy)]
+pub enum Event<'a> {
+    /// With the state that the step led to.
+    Step(&'a State, &'a Entry),
+    /// A notice from the runtime lies at this path.
+    Told(&'a Utf8Path),
+    Refused {
+        file: &'a str,
+        cause: &'a str,
+    },
+    Duplicate {
+        file: &'a str,
+        of: Id,
+    },
+    Warning(&'a str),
+}
+
+impl<'a> Engine<'a> {
+    pub fn new(team: &'a Team, stop: &'a Stop) -> Self {
+        let Team { home, settings, .. } = team;
+        let (budget, outages) = (Budget::new(home, settings), Outages::new(home, settings));
+        Self { team, stop, budget, outages, client: Client::default(), told: Mutex::default() }
+    }
+}
+
+impl<'a> Shift<'a> {
+    pub fn home(self) -> &'a Home {
+        &self.engine.team.home
+    }
+
+    pub fn tell(self, event: Event<'_>) {
+        (self.watch)(self.agent, event);
+    }
+
+    /// What would hold a run at its first call. A letter that is held stays in its inbox.
+    pub fn hold_on(self, id: Id, start: &Start) -> Result<Option<Wait>> {
+        let turns = [Turn::User(start.brief.opening.clone())];
+        let request = Request { system: &start.brief.system, tools: &start.brief.tools, turns: &turns };
+        let mut first_outage = None;
+        for model in self.engine.team.settings.models(start.brief.tier) {
+            match self.engine.outages.ask(model)?.map(drop) {
+                Ok(()) => {
+                    // A thread's cap holds only that thread, and `extend` needs a run to name.
+                    let over = self.engine.budget.check(&quote(id, start, model, request))?;
+                    return Ok(over.filter(|over| !matches!(over.scope, Scope::Thread(_))).map(Wait::Cap));
+                }
+                Err(outage) => drop(first_outage.get_or_insert(outage)),
+            }
+        }
+        Ok(first_outage.map(Wait::Provider))
+    }
+
+    /// Tells the owner, once, of a cap or an outage that holds work.
+    pub fn report(self, wait: &Wait) -> Result<()> {
+        let (subject, thread) = match wait {
+            Wait::Cap(over) => {
+                (over.subject(), if let Scope::Thread(thread) = over.scope { Some(thread) } else { None })
+            }
+            Wait::Provider(outage) => (outage.subject(), None),
+            Wait::Results(_) | Wait::Repair(_) | Wait::NextTick => return Ok(()),
+        };
+        self.alert(&subject, thread, &format!("Work is waiting, and nothing is lost: {wait}."))
+    }
+
+    pub fn alert(self, subject: &str, thread: Option<Id>, body: &str) -> Result<()> {
+        let mut told = self.engine.told.lock().unwrap_or_else(PoisonError::into_inner);
+        if !told.contains(subject) {
+            if let Some(path) = alert::once(self.home(), subject, thread, body)? {
+                self.tell(Event::Told(&path));
+            }
+            told.insert(subject.to_owned());
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn quote<'a>(run: Id, start: &'a Start, model: &'a Model, request: Request<'_>) -> Quote<'a> {
+    Quote {
+        agent: &start.agent,
+        run,
+        thread: start.thread,
+        thread_began: start.thread_began,
+        tier: start.brief.tier,
+        model: &model.id,
+        worst: model.price.worst(request.most_tokens(model), model.max_tokens),
+    }
+}

@@ -1,0 +1,146 @@
+//! One agent's work on one letter. The journal says what is next; this module does it and writes it down.
+
+mod ask;
+mod calls;
+mod deadline;
+mod engine;
+mod finish;
+mod judge;
+pub mod prompt;
+mod summary;
+
+use anyhow::Result;
+
+pub use engine::{Engine, Event, Shift};
+
+use crate::id::Id;
+use crate::journal::{Ending, Entry, Journal, Phase, Start, State, Wait, Why};
+use crate::mailbox::Thread;
+use crate::problem;
+use crate::stop::Stopped;
+
+/// Crashes in a row, with no step between them, after which a letter is set aside.
+const MOST_CRASHES: u32 = 5;
+
+pub struct Run<'a> {
+    shift: Shift<'a>,
+    journal: Journal<'a>,
+}
+
+/// Where a run has come to rest.
+pub enum Rest {
+    Finished(Ending),
+    Waiting(Wait),
+}
+
+/// Why the loop can't go on.
+enum Halt {
+    End(Ending),
+    Wait(Wait),
+    Broken(anyhow::Error),
+}
+
+type Step = Result<(), Halt>;
+
+impl<'a> Run<'a> {
+    pub fn begin(shift: Shift<'a>, id: Id, start: Start) -> Result<Self> {
+        let run = Self { shift, journal: Journal::begin(shift.home(), id, start.clone())? };
+        shift.tell(Event::Step(run.state(), &Entry::Started(Box::new(start))));
+        Ok(run)
+    }
+
+    /// Takes up a run that has begun, and finishes whatever a crash left half done.
+    pub fn resume(shift: Shift<'a>, journal: Journal<'a>) -> Result<Self> {
+        let mut run = Self { shift, journal };
+        run.journal.complete()?;
+        if let Some((ticket, Some(bill))) = &run.state().last_call {
+            shift.engine.budget.book(ticket, *bill)?;
+        }
+        if run.state().has_crashed() {
+            run.record(Entry::Recovered)?;
+        }
+        Ok(run)
+    }
+
+    pub fn state(&self) -> &State {
+        self.journal.state()
+    }
+
+    /// Works until the run ends or must wait.
+    pub fn drive(&mut self) -> Result<Rest> {
+        let halt = loop {
+            if let Some(ending) = self.state().ending() {
+                return Ok(Rest::Finished(ending.clone()));
+            }
+            match self.step() {
+                Ok(()) => {}
+                Err(Halt::End(ending)) => {
+                    if let Err(error) = self.finish(ending) {
+                        break Err(error);
+                    }
+                }
+                Err(Halt::Wait(wait)) => break Ok(wait),
+                Err(Halt::Broken(error)) if error.is::<Stopped>() => break Ok(Wait::NextTick),
+                Err(Halt::Broken(error)) => break Err(error),
+            }
+        };
+        match halt {
+            Ok(wait) => self.park(wait),
+            Err(error) => {
+                // So that it isn't taken for a crash. On a full disk this fails too, and the first error says why.
+                let _ = self.park(Wait::Repair(problem::explain(&error)));
+                Err(error)
+            }
+        }
+    }
+
+    fn step(&mut self) -> Step {
+        self.shift.engine.stop.check()?;
+        let state = self.state();
+        if Thread::read(self.shift.home(), state.start.thread)?.cancelled {
+            return Err(Halt::failed(Why::Cancelled, "the owner cancelled it"));
+        }
+        if let Some(flaw) = &state.start.flaw {
+            return Err(Halt::failed(Why::Other, flaw));
+        }
+        if state.crashes >= MOST_CRASHES {
+            return Err(Halt::failed(
+                Why::Runaway,
+                format!("the process died {MOST_CRASHES} times in a row at the same step of its run"),
+            ));
+        }
+        match &state.phase {
+            Phase::Ready => self.ask(),
+            Phase::Working(..) => self.answer_calls(),
+            Phase::Spoke(reply) => self.judge(&reply.clone()),
+            Phase::Overflowed(failures) => self.summarise(*failures),
+            Phase::Finished(_) => Ok(()),
+        }
+    }
+
+    /// A waiting run is only its journal: it holds no lock and no memory.
+    fn park(&mut self, wait: Wait) -> Result<Rest> {
+        if self.state().wait.as_ref() != Some(&wait) {
+            self.record(Entry::Waiting { on: wait.clone() })?;
+        }
+        Ok(Rest::Waiting(wait))
+    }
+
+    fn record(&mut self, entry: Entry) -> Result<()> {
+        let entry = self.journal.record(entry)?;
+        self.shift.tell(Event::Step(self.state(), &entry));
+        Ok(())
+    }
+}
+
+impl Halt {
+    fn failed(why: Why, cause: impl Into<String>) -> Self {
+        Self::End(Ending::Failed { why, cause: cause.into() })
+    }
+}
+
+impl<E: Into<anyhow::Error>> From<E> for Halt {
+    fn from(error: E) -> Self {
+        Self::Broken(error.into())
+    }
+}

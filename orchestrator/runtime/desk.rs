@@ -1,0 +1,210 @@
+//! One agent's part in a tick: take up what it had claimed, then work through its inbox.
+
+use std::collections::HashSet;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::{Path, PathBuf};
+use std::sync::{PoisonError, RwLock};
+use std::time::{Duration, Instant};
+
+use anyhow::{Result, anyhow};
+
+use super::Scope;
+use super::queue::Queue;
+use crate::journal::{Journal, Wait, holds};
+use crate::mailbox::{Attendance, Filed, Inbox, Pending};
+use crate::name::Name;
+use crate::run::{Rest, Run, Shift};
+use crate::{clock, problem};
+
+/// Another process that only looks in is gone after a few knocks. One that stays will see to the inbox itself.
+const KNOCKS: u32 = 10;
+const BETWEEN_KNOCKS: Duration = Duration::from_millis(10);
+/// A long queue is scanned again, for urgent letters, once the work has taken this many times as long as the scan.
+const WORK_PER_SCAN: u32 = 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Pass {
+    /// Claimed letters, then the inbox.
+    First,
+    /// Only what is new in the inbox.
+    Mail,
+    /// Like the first, once the team has gone quiet. Only now are deadlines enforced and stubborn runs tried.
+    Late,
+}
+
+pub struct Desk<'a> {
+    pub(super) shift: Shift<'a>,
+    pub(super) scope: Scope,
+    pub(super) inbox: Inbox,
+    pub(super) queue: Queue,
+    pub(super) there_at_start: HashSet<Pending>,
+    /// Whether any run got further, which may have made work for others.
+    pub(super) moved: bool,
+    /// Runs share it. One that is suspected of crashing the process takes it alone, so that no other is blamed.
+    floor: &'a RwLock<()>,
+    holds: Vec<Wait>,
+    /// What went wrong on this machine, by file. It is not tried again in this tick.
+    broken: Vec<(PathBuf, Wait)>,
+    disk_is_full: bool,
+    is_busy_elsewhere: bool,
+}
+
+impl<'a> Desk<'a> {
+    pub fn new(shift: Shift<'a>, scope: Scope, floor: &'a RwLock<()>) -> Self {
+        let inbox = Inbox::of(shift.home(), &shift.agent.name);
+        // An inbox that can't be listed is reported by the first pass.
+        let there_at_start = inbox.pending().unwrap_or_default().into_iter().collect();
+        Self {
+            shift,
+            scope,
+            inbox,
+            queue: Queue::default(),
+            there_at_start,
+            moved: false,
+            floor,
+            holds: Vec::new(),
+            broken: Vec::new(),
+            disk_is_full: false,
+            is_busy_elsewhere: false,
+        }
+    }
+
+    pub fn work(&mut self, pass: Pass) {
+        self.queue.reconsider(pass != Pass::Mail);
+        self.guarded(self.inbox.folder.clone().as_std_path(), |desk| desk.attend_to(pass));
+    }
+
+    pub fn holds(&self) -> impl Iterator<Item = &Wait> {
+        self.holds.iter().chain(self.broken.iter().map(|(_, wait)| wait))
+    }
+
+    pub fn look_again(&self) -> Option<Instant> {
+        self.queue.look_again
+    }
+
+    pub fn take_moved(&mut self) -> bool {
+        std::mem::take(&mut self.moved)
+    }
+
+    pub fn busy_elsewhere(&self) -> Option<&Name> {
+        self.is_busy_elsewhere.then_some(&self.inbox.name)
+    }
+
+    fn attend_to(&mut self, pass: Pass) -> Result<()> {
+        let mut sweep = pass != Pass::Mail;
+        while let Some(attendance) = self.attend()? {
+            if std::mem::take(&mut sweep) {
+                self.holds.clear();
+                for claim in self.inbox.active()? {
+                    self.guarded(claim.path.as_std_path(), |desk| desk.take_up(&claim, pass));
+                }
+            }
+            self.drain()?;
+            let holds: Vec<_> = self.holds().cloned().collect();
+            // Work on one thread learns nothing of what holds the others.
+            if !matches!(self.scope, Scope::Thread(_)) || !holds.is_empty() {
+                holds::write(self.shift.home(), &self.inbox.name, &holds)?;
+            }
+            drop(attendance);
+            // A process that was turned away relies on this last look.
+            if !self.can_go_on() || self.queue.scan(&self.inbox)?.is_empty() {
+                break;
+            }
+        }
+        Ok(())
+    }
+
+    fn attend(&mut self) -> Result<Option<Attendance>> {
+        self.inbox.make()?;
+        for _ in 0..KNOCKS {
+            let attendance = self.inbox.attend()?;
+            self.is_busy_elsewhere = attendance.is_none();
+            if attendance.is_some() || self.shift.engine.stop.sleep(BETWEEN_KNOCKS).is_err() {
+                return Ok(attendance);
+            }
+        }
+        Ok(None)
+    }
+
+    fn drain(&mut self) -> Result<()> {
+        while self.can_go_on() {
+            let began = clock::instant();
+            let letters = self.queue.scan(&self.inbox)?;
+            let stale_at = began + began.elapsed() * WORK_PER_SCAN;
+            if letters.is_empty() {
+                break;
+            }
+            for letter in &letters {
+                self.guarded(&letter.path, |desk| desk.take(letter));
+                if letter.is_there() {
+                    self.queue.leave(letter);
+                }
+                if clock::instant() > stale_at {
+                    break;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn can_go_on(&self) -> bool {
+        !self.disk_is_full && self.shift.engine.stop.check().is_ok()
+    }
+
+    /// Whatever goes wrong with one file, even a bug of ours, stops only that file.
+    pub(super) fn guarded(&mut self, file: &Path, work: impl FnOnce(&mut Self) -> Result<()>) {
+        if !self.can_go_on() || self.broken.iter().any(|(broken, _)| broken == file) {
+            return;
+        }
+        let panicked =
+            |_| Err(anyhow!("orchestrator crashed on {}; this is a bug, and worth reporting", file.display()));
+        if let Err(error) = catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(panicked) {
+            self.disk_is_full |= problem::is_disk_full(&error);
+            self.broken.push((file.to_owned(), Wait::Repair(problem::explain(&error))));
+        }
+    }
+
+    /// Takes up a journal, lets `prepare` add to it, drives the run, and files its letter if it ends.
+    pub(super) fn resume(
+        &mut self,
+        claim: &Filed,
+        journal: Journal<'a>,
+        prepare: impl FnOnce(&mut Run<'a>) -> Result<()>,
+    ) -> Result<()> {
+        let (shift, alone) = (self.shift, journal.state().has_crashed() && journal.state().crashes > 0);
+        self.drive(claim, alone, || {
+            let mut run = Run::resume(shift, journal)?;
+            prepare(&mut run).map(|()| run)
+        })
+    }
+
+    pub(super) fn drive(&mut self, claim: &Filed, alone: bool, open: impl FnOnce() -> Result<Run<'a>>) -> Result<()> {
+        let _alone = alone.then(|| self.floor.write().unwrap_or_else(PoisonError::into_inner));
+        let _shared = (!alone).then(|| self.floor.read().unwrap_or_else(PoisonError::into_inner));
+        let mut run = open()?;
+        let steps = run.state().steps;
+        match run.drive()? {
+            Rest::Waiting(wait) => {
+                self.moved |= run.state().steps > steps;
+                self.hold(wait)
+            }
+            Rest::Finished(ending) => {
+                self.moved = true;
+                if ending.is_failure() {
+                    self.inbox.set_aside(claim)
+                } else {
+                    self.inbox.archive(claim.path.as_std_path())
+                }
+                .map(drop)
+            }
+        }
+    }
+
+    pub(super) fn hold(&mut self, wait: Wait) -> Result<()> {
+        if wait.is_hold() && !self.holds.contains(&wait) {
+            self.holds.push(wait.clone());
+            self.shift.report(&wait)?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,165 @@
+//! What becomes of one letter: left, refused, recognised as a duplicate, handed to the run that waits for it, or run.
+
+use anyhow::{Context, Result};
+
+use super::Scope;
+use super::desk::{Desk, Pass};
+use crate::clock;
+use crate::home::Home;
+use crate::id::Id;
+use crate::journal::{History, Journal, Origin, State};
+use crate::mailbox::parse::WRITER_HAS;
+use crate::mailbox::{Filed, Kind, Letter, Pending, Thread, Unreadable};
+use crate::run::{Event, Run, prompt};
+
+impl Desk<'_> {
+    /// A letter in the inbox.
+    pub(super) fn take(&mut self, file: &Pending) -> Result<()> {
+        let was_there = self.there_at_start.contains(file);
+        if self.scope == Scope::Once && !was_there {
+            return Ok(());
+        }
+        match self.inbox.read(&file.path) {
+            Err(Unreadable::Gone) => return Ok(()),
+            Err(Unreadable::Io(error)) => {
+                return Err(error).with_context(|| format!("can't read {}", file.path.display()));
+            }
+            Err(_) if matches!(self.scope, Scope::Thread(_)) => return Ok(()),
+            Err(Unreadable::Unfinished(cause)) if clock::age_of(file.modified) < WRITER_HAS => {
+                self.shift.tell(Event::Warning(&format!(
+                    "{} stays for now, as it may still be being written: {cause}",
+                    file.name()
+                )));
+                self.queue.leave_unfinished(file);
+                return Ok(());
+            }
+            Err(Unreadable::Unfinished(_) | Unreadable::Refused(_)) => {}
+            Ok(letter) => {
+                let id = letter.identities().next().unwrap_or_else(Id::fresh);
+                let thread = letter.thread_as(id);
+                if !self.covers(thread) || (letter.kind == Kind::Result && self.pass_on(file, &letter)?) {
+                    return Ok(());
+                }
+                let is_cancelled = Thread::read(self.shift.home(), thread)?.cancelled;
+                // A result that no run waits for wakes nobody.
+                let can_wait = letter.kind == Kind::Result && (!was_there || matches!(self.scope, Scope::Thread(_)));
+                if !is_cancelled && (can_wait || self.is_held(id, &letter)?) {
+                    return Ok(());
+                }
+            }
+        }
+        if let Some(claim) = self.inbox.claim(file)? {
+            self.moved = true;
+            self.guarded(claim.path.as_std_path(), |desk| desk.admit(&claim));
+        }
+        Ok(())
+    }
+
+    /// A letter that was claimed earlier.
+    pub(super) fn take_up(&mut self, claim: &Filed, pass: Pass) -> Result<()> {
+        let journal = Journal::resume(self.shift.home(), claim.id)?;
+        let is_its_own = |journal: &Journal<'_>| matches!(&journal.state().start.origin, Origin::Letter { file, .. } if file == claim.name());
+        let Some(journal) = journal.filter(is_its_own) else { return self.admit(claim) };
+        let state = journal.state();
+        // A run that may itself be what breaks its provider goes last, so that it can't keep the others waiting.
+        if !self.covers(state.start.thread) || (pass != Pass::Late && is_stubborn(self.shift.home(), state)) {
+            return Ok(());
+        }
+        self.resume(claim, journal, |run| if pass == Pass::Late { run.enforce_deadlines() } else { Ok(()) })
+    }
+
+    fn covers(&self, thread: Id) -> bool {
+        !matches!(self.scope, Scope::Thread(only) if only != thread)
+    }
+
+    fn is_held(&mut self, id: Id, letter: &Letter) -> Result<bool> {
+        let start = prompt::start(self.shift.engine.team, self.shift.agent, id, "", letter)?;
+        let hold = if start.flaw.is_some() { None } else { self.shift.hold_on(id, &start)? };
+        hold.map_or(Ok(false), |wait| self.hold(wait).map(|()| true))
+    }
+
+    /// Hands a result to the run that waits for it, or that has it already. Returns false if there is no such run.
+    fn pass_on(&mut self, file: &Pending, result: &Letter) -> Result<bool> {
+        let home = self.shift.home();
+        let (Some(thread), Some(Ok(request))) = (result.thread, result.in_reply_to.as_deref().map(str::parse)) else {
+            return Ok(false);
+        };
+        let Some(id) = Thread::read(home, thread)?.sender_of(request) else { return Ok(false) };
+        // Only this agent's journals are ours to open for writing.
+        let Some(History { state, .. }) = History::read(home, id)?.filter(|it| it.state.start.agent == self.inbox.name)
+        else {
+            return Ok(false);
+        };
+        let Origin::Letter { file: name, .. } = &state.start.origin else { return Ok(false) };
+        let call = state
+            .handoffs()
+            .find(|(_, handoff)| handoff.letter == request && handoff.to == result.from)
+            .map(|(call, _)| call);
+        let is_taken = state.results.contains(&result.fingerprint());
+        let Some(journal) = (call.is_some() || is_taken).then(|| Journal::resume(home, id)).transpose()?.flatten()
+        else {
+            return Ok(false);
+        };
+        let (inbox, claim) = (self.inbox.clone(), self.inbox.claimed(id, name));
+        match call {
+            None => journal.sync().and_then(|()| inbox.archive(&file.path).map(drop))?,
+            Some(call) => {
+                self.moved = true;
+                self.guarded(claim.path.as_std_path(), |desk| {
+                    desk.resume(&claim, journal, |run| {
+                        run.receive(call, result).and_then(|()| inbox.archive(&file.path).map(drop))
+                    })
+                });
+            }
+        }
+        Ok(true)
+    }
+
+    /// Starts the run on a claimed letter. It is read again, since the file may have changed before it was claimed.
+    fn admit(&mut self, claim: &Filed) -> Result<()> {
+        let letter = match self.inbox.read(claim.path.as_std_path()) {
+            Ok(letter) => letter,
+            Err(Unreadable::Gone) => return Ok(()),
+            Err(Unreadable::Io(error)) => return Err(error).with_context(|| format!("can't read {}", claim.path)),
+            Err(Unreadable::Unfinished(cause) | Unreadable::Refused(cause)) => return self.refuse(claim, &cause),
+        };
+        let mut id = claim.id;
+        for identity in letter.identities() {
+            id = identity;
+            let Some(History { state, .. }) = History::read(self.shift.home(), identity)? else { break };
+            if state.start.letter().is_some_and(|earlier| earlier.fingerprint() == letter.fingerprint()) {
+                self.inbox.archive(claim.path.as_std_path())?;
+                self.shift.tell(Event::Duplicate { file: claim.name(), of: identity });
+                return Ok(());
+            }
+        }
+        if !self.covers(letter.thread_as(id)) {
+            return Ok(());
+        }
+        let (shift, claim) = (self.shift, self.inbox.confirm(claim, id)?);
+        self.guarded(claim.path.as_std_path(), |desk| {
+            let start = prompt::start(shift.engine.team, shift.agent, id, claim.name(), &letter)?;
+            desk.drive(&claim, false, || Run::begin(shift, id, start))
+        });
+        Ok(())
+    }
+
+    fn refuse(&mut self, claim: &Filed, cause: &str) -> Result<()> {
+        let (claim, home) = (self.inbox.confirm(claim, claim.id)?, self.shift.home());
+        let (id, file, agent, kept) = (claim.id, claim.name(), &self.inbox.name, self.inbox.aside(&claim));
+        self.shift.tell(Event::Refused { file, cause });
+        let notice = format!(
+            "The file {file} in the inbox of {agent} was refused: {cause}.\nIt is kept whole as {}. Mend it there and run \
+             `orchestrator retry {id}`, or dismiss it with `orchestrator cancel {id}`.",
+            home.relative(&kept)
+        );
+        self.shift.alert(&format!("refusal of {id}"), None, &notice)?;
+        self.inbox.set_aside(&claim).map(drop)
+    }
+}
+
+/// Of the run, or of a persona that it waits for.
+fn is_stubborn(home: &Home, state: &State) -> bool {
+    let of_child = |id| History::read(home, id).ok().flatten().is_some_and(|child| child.state.is_stubborn());
+    state.is_stubborn() || state.children().any(|(_, child)| of_child(child.run))
+}

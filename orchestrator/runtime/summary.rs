@@ -1,0 +1,100 @@
+//! What a tick did.
+
+use std::collections::BTreeSet;
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+
+use crate::id::Id;
+use crate::journal::{Entry, State};
+use crate::mailbox::{Kind, Posted, Status};
+use crate::money::Usd;
+use crate::name::Name;
+use crate::run::Event;
+use crate::team::Agent;
+
+#[derive(Default, Serialize)]
+pub struct Summary {
+    pub finished: Vec<Finished>,
+    pub refused: Vec<Refusal>,
+    pub duplicates: usize,
+    pub model_calls: usize,
+    pub cost_usd: Usd,
+    /// Why work was left waiting, each with its remedy.
+    pub held: BTreeSet<String>,
+    pub warnings: Vec<String>,
+    /// Agents whose inboxes another process is working.
+    pub busy: Vec<Name>,
+    pub interrupted: bool,
+}
+
+/// A letter whose run has ended.
+#[derive(Serialize)]
+pub struct Finished {
+    pub id: Id,
+    pub thread: Id,
+    pub agent: Name,
+    pub from: Name,
+    pub kind: Kind,
+    pub status: Status,
+    pub cost_usd: Usd,
+    /// Where its result was delivered, from the home.
+    pub result: Option<Utf8PathBuf>,
+    #[serde(skip)]
+    pub is_failure: bool,
+}
+
+#[derive(Serialize)]
+pub struct Refusal {
+    pub agent: Name,
+    pub file: String,
+    pub cause: String,
+}
+
+impl Summary {
+    pub fn is_fine(&self) -> bool {
+        !self.interrupted
+            && self.refused.is_empty()
+            && self.held.is_empty()
+            && !self.finished.iter().any(|letter| letter.is_failure)
+    }
+
+    pub(super) fn note(&mut self, agent: &Agent, event: Event<'_>) {
+        match event {
+            Event::Step(_, Entry::Replied { bill, .. } | Entry::Faulted { bill, .. }) => {
+                self.model_calls += 1;
+                self.cost_usd += bill.cost_usd;
+            }
+            Event::Step(state, Entry::Finished { letter, .. }) => {
+                self.finished.extend(Finished::of(state, letter.as_ref()))
+            }
+            Event::Refused { file, cause } => {
+                self.refused.push(Refusal { agent: agent.name.clone(), file: file.into(), cause: cause.into() })
+            }
+            Event::Duplicate { .. } => self.duplicates += 1,
+            Event::Warning(text) => self.warnings.push(text.into()),
+            Event::Step(..) | Event::Told(_) => {}
+        }
+    }
+
+    pub(super) fn close(self, held: impl Iterator<Item = String>, busy: Vec<Name>, interrupted: bool) -> Self {
+        Self { held: held.collect(), busy, interrupted, ..self }
+    }
+}
+
+impl Finished {
+    pub fn of(state: &State, last_word: Option<&Posted>) -> Option<Self> {
+        let (letter, ending) = (state.start.letter()?, state.ending()?);
+        Some(Self {
+            id: state.id,
+            thread: state.start.thread,
+            agent: state.start.agent.clone(),
+            from: letter.from.clone(),
+            kind: letter.kind,
+            status: ending.status(),
+            cost_usd: state.cost(),
+            result: last_word.map(|letter| letter.file.target.clone()),
+            is_failure: ending.is_failure(),
+        })
+    }
+}

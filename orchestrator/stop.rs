@@ -1,0 +1,53 @@
+//! The request to stop, which every wait listens for.
+
+use std::time::Duration;
+
+use tokio::runtime::{Builder, Runtime};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::watch;
+
+#[derive(Debug, thiserror::Error)]
+#[error("stopped by a signal")]
+pub struct Stopped;
+
+/// Runs are plain blocking code, one thread to an agent. They come here to wait for the network or a timer, so that
+/// Ctrl-C and SIGTERM end every wait at once.
+pub struct Stop {
+    reactor: Runtime,
+    asked: watch::Receiver<bool>,
+}
+
+impl Stop {
+    pub fn on_signals() -> std::io::Result<Self> {
+        let reactor = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        let (ask, asked) = watch::channel(false);
+        let (mut interrupt, mut terminate) = {
+            let _inside = reactor.enter();
+            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
+        };
+        reactor.spawn(async move {
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+            ask.send_replace(true);
+        });
+        Ok(Self { reactor, asked })
+    }
+
+    pub fn check(&self) -> Result<(), Stopped> {
+        if *self.asked.borrow() { Err(Stopped) } else { Ok(()) }
+    }
+
+    pub fn wait_for<T>(&self, work: impl Future<Output = T>) -> Result<T, Stopped> {
+        let mut asked = self.asked.clone();
+        self.reactor.block_on(async {
+            tokio::select! {
+                biased;
+                done = work => Ok(done),
+                _ = asked.wait_for(|asked| *asked) => Err(Stopped),
+            }
+        })
+    }
+
+    pub fn sleep(&self, span: Duration) -> Result<(), Stopped> {
+        self.wait_for(async { tokio::time::sleep(span).await })
+    }
+}

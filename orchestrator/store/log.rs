@@ -1,0 +1,128 @@
+//! Append-only files of JSON Lines.
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, ErrorKind, Seek, SeekFrom};
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use super::{V1, disk, sync_name};
+use crate::clock::{self, Time};
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Line<T> {
+    v: V1,
+    pub at: Time,
+    #[serde(flatten)]
+    pub entry: T,
+}
+
+/// A log open for appending. Whoever appends must hold a lock that keeps other writers out, and be caught up.
+pub struct Log<T> {
+    file: Arc<Handle>,
+    cursor: Cursor,
+    entries: PhantomData<T>,
+}
+
+struct Handle {
+    file: File,
+    path: Utf8PathBuf,
+    /// Whether this process has made sure that the file's name is durable.
+    named: AtomicBool,
+}
+
+/// The end of the last whole line.
+#[derive(Default)]
+struct Cursor {
+    bytes: u64,
+    lines: usize,
+}
+
+impl<T: Serialize + DeserializeOwned> Log<T> {
+    pub fn open(path: &Utf8Path) -> Result<Self> {
+        let file = Handle { file: disk::open_log(path)?, path: path.into(), named: AtomicBool::new(false) };
+        Ok(Self { file: Arc::new(file), cursor: Cursor::default(), entries: PhantomData })
+    }
+
+    /// Reads a log that someone else may be writing. A missing one is empty, and a damaged line is an `Err`.
+    pub fn read(path: &Utf8Path) -> Result<Vec<Result<Line<T>>>> {
+        match File::open(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+            opened => Cursor::default().advance(&opened.with_context(|| format!("can't read {path}"))?, path),
+        }
+    }
+
+    /// Reads what was added since the last look, and cuts off what a crash left half written.
+    pub fn catch_up(&mut self) -> Result<Vec<Result<Line<T>>>> {
+        let Handle { file, path, .. } = &*self.file;
+        let length = file.metadata().with_context(|| format!("can't read {path}"))?.len();
+        if length == self.cursor.bytes {
+            return Ok(Vec::new());
+        }
+        let lines = self.cursor.advance(file, path)?;
+        if length > self.cursor.bytes {
+            disk::truncate(file, path, self.cursor.bytes)?;
+        }
+        Ok(lines)
+    }
+
+    /// Adds a line that survives a crash. It survives a power cut after [`Log::sync`].
+    pub fn append(&mut self, entry: T) -> Result<Line<T>> {
+        let Handle { file, path, .. } = &*self.file;
+        let line = Line { v: V1, at: clock::now(), entry };
+        let text = serde_json::to_string(&line)? + "\n";
+        if let Err(error) = disk::write(file, path, text.as_bytes()) {
+            // Part of a line would spoil the next. If this fails too, the next `catch_up` cuts it off.
+            let _ = disk::truncate(file, path, self.cursor.bytes);
+            return Err(error);
+        }
+        self.cursor = Cursor { bytes: self.cursor.bytes + text.len() as u64, lines: self.cursor.lines + 1 };
+        Ok(line)
+    }
+
+    pub fn sync(&self) -> Result<()> {
+        self.sync_later()()
+    }
+
+    /// A sync to do once the lock is released, so that writers share the wait for the disk.
+    pub fn sync_later(&self) -> impl FnOnce() -> Result<()> + use<T> {
+        let handle = Arc::clone(&self.file);
+        move || {
+            disk::sync(&handle.file, &handle.path)?;
+            if !handle.named.load(Ordering::Acquire) {
+                sync_name(&handle.path)?;
+                handle.named.store(true, Ordering::Release);
+            }
+            Ok(())
+        }
+    }
+}
+
+impl Cursor {
+    fn advance<T: DeserializeOwned>(&mut self, file: &File, path: &Utf8Path) -> Result<Vec<Result<Line<T>>>> {
+        let unreadable = || format!("can't read {path}");
+        let mut reader = BufReader::new(file);
+        reader.seek(SeekFrom::Start(self.bytes)).with_context(unreadable)?;
+        let (mut lines, mut text) = (Vec::new(), Vec::new());
+        loop {
+            text.clear();
+            reader.read_until(b'\n', &mut text).with_context(unreadable)?;
+            // A power cut can leave zeros where unsynced lines were, and nothing after them was synced either.
+            if !text.ends_with(b"\n") || text.contains(&0) {
+                return Ok(lines);
+            }
+            self.bytes += text.len() as u64;
+            self.lines += 1;
+            if !text.trim_ascii().is_empty() {
+                lines.push(
+                    serde_json::from_slice(&text).with_context(|| format!("can't read line {} of {path}", self.lines)),
+                );
+            }
+        }
+    }
+}

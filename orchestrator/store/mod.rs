@@ -1,0 +1,135 @@
+//! Durable writes. Nothing else syncs or renames.
+//!
+//! The promises rest on what journalling file systems give: a rename is atomic, also across a power cut, and syncing a
+//! folder makes durable both the folder and every rename into it.
+
+mod disk;
+#[cfg(debug_assertions)]
+mod faults;
+mod lock;
+mod log;
+mod staged;
+
+use std::io::ErrorKind;
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+pub use disk::{make_folder, remove};
+pub use lock::Lock;
+pub use log::{Line, Log};
+pub use staged::Staged;
+
+use crate::id::Id;
+use crate::problem::io_kind;
+
+/// The version that every stored format carries. Reading one from a later release is an error, never a guess.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "u64", into = "u64")]
+pub struct V1;
+
+impl TryFrom<u64> for V1 {
+    type Error = String;
+
+    fn try_from(version: u64) -> Result<Self, String> {
+        match version {
+            1 => Ok(Self),
+            _ => Err(format!("it is in format {version}, and this release reads format 1; upgrade orchestrator")),
+        }
+    }
+}
+
+impl From<V1> for u64 {
+    fn from(_: V1) -> Self {
+        1
+    }
+}
+
+/// Writes a whole file that must not exist yet. Returns false, and changes nothing, if it does.
+pub fn create(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<bool> {
+    if path.symlink_metadata().is_ok() {
+        return Ok(false);
+    }
+    let draft = draft_beside(path, Id::fresh(), content.as_ref())?;
+    match disk::rename_new(draft.as_std_path(), path) {
+        Err(error) if io_kind(&error) == Some(ErrorKind::AlreadyExists) => remove(&draft).map(|()| false),
+        renamed => renamed.and_then(|()| sync_name(path)).map(|()| true),
+    }
+}
+
+/// Writes a whole file. A reader sees the old content or the new, never a mixture.
+pub fn replace(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
+    let draft = draft_beside(path, Id::fresh(), content.as_ref())?;
+    disk::rename_over(&draft, path)?;
+    sync_name(path)
+}
+
+/// Renames without replacing, and without syncing. Returns false if someone else moved the source first.
+pub fn shift(from: &Path, to: &Utf8Path) -> Result<bool> {
+    make_folder(folder_of(to))?;
+    match disk::rename_new(from, to) {
+        Err(error) if io_kind(&error) == Some(ErrorKind::NotFound) && from.symlink_metadata().is_err() => Ok(false),
+        renamed => renamed.map(|()| true),
+    }
+}
+
+/// Makes it durable that a file is, or is no longer, under this name.
+pub fn sync_name(path: &Utf8Path) -> Result<()> {
+    disk::sync_folder(folder_of(path))
+}
+
+/// A folder's entries in order, without dot files. A missing folder is empty; an unreadable one is an error.
+pub fn list(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
+    let mut paths: Vec<_> = entries(folder)?.iter().filter_map(|entry| entry.path().try_into().ok()).collect();
+    paths.sort();
+    Ok(paths)
+}
+
+/// Like [`list`], in no order, and with the names that are not UTF-8.
+pub fn entries(folder: &Utf8Path) -> Result<Vec<std::fs::DirEntry>> {
+    let mut entries: Vec<_> = match std::fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
+        listing => listing.and_then(Iterator::collect),
+    }
+    .with_context(|| format!("can't list {folder}"))?;
+    entries.retain(|entry: &std::fs::DirEntry| !entry.file_name().as_encoded_bytes().starts_with(b"."));
+    Ok(entries)
+}
+
+/// Reads a JSON file that the runtime wrote, if it is there.
+pub fn load<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {
+    match std::fs::read(path) {
+        Ok(bytes) => serde_json::from_slice(&bytes).with_context(|| format!("{path} is damaged; delete it")),
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        Err(error) => bail!(anyhow::Error::new(error).context(format!("can't read {path}"))),
+    }
+}
+
+pub fn json(value: &impl Serialize) -> Result<String> {
+    Ok(serde_json::to_string_pretty(value)? + "\n")
+}
+
+/// Writes and syncs a hidden file in the target's own folder, from where a rename can't cross file systems.
+fn draft_beside(target: &Utf8Path, id: Id, content: &[u8]) -> Result<Utf8PathBuf> {
+    let draft = folder_of(target).join(format!(".{id}.staged"));
+    make_folder(folder_of(target))?;
+    let written = disk::create(&draft).and_then(|file| {
+        if let Ok(old) = target.metadata() {
+            file.set_permissions(old.permissions()).with_context(|| format!("can't keep the mode of {target}"))?;
+        }
+        disk::write(&file, &draft, content)?;
+        disk::sync(&file, &draft)
+    });
+    if written.is_err() {
+        // The first error is the one to report.
+        let _ = remove(&draft);
+    }
+    written.map(|()| draft)
+}
+
+fn folder_of(path: &Utf8Path) -> &Utf8Path {
+    path.parent().unwrap_or(path)
+}

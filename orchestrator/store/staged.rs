@@ -1,0 +1,66 @@
+//! A file that must appear exactly once: stage it, record that durably, then publish it.
+//!
+//! Finding nothing at the target proves nothing, since its reader may have moved it on. A staged file that is
+//! recorded but gone is the proof that it was published.
+
+use std::io::ErrorKind;
+
+use anyhow::{Context, Result};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+
+use super::{disk, draft_beside, folder_of, sync_name};
+use crate::id::{Digest, Id};
+
+/// Paths are relative to the home, where they lie inside it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Staged {
+    draft: Utf8PathBuf,
+    pub target: Utf8PathBuf,
+    /// What the target held at the time.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    replaces: Option<Digest>,
+}
+
+impl Staged {
+    /// A step that is redone must pass the same `id`, so that it writes over its own leftover.
+    pub fn write(root: &Utf8Path, target: &Utf8Path, id: Id, content: impl AsRef<[u8]>) -> Result<Self> {
+        let replaces = digest_at(target)?;
+        let draft = draft_beside(target, id, content.as_ref())?;
+        sync_name(target)?;
+        let relative = |path: &Utf8Path| path.strip_prefix(root).unwrap_or(path).to_owned();
+        Ok(Self { draft: relative(&draft), target: relative(target), replaces })
+    }
+
+    /// Puts the file in place, durably. Doing so again changes nothing.
+    pub fn publish(&self, root: &Utf8Path) -> Result<()> {
+        let (draft, target) = (root.join(&self.draft), root.join(&self.target));
+        if draft.try_exists().with_context(|| format!("can't reach {target}"))? {
+            match digest_at(&target)? {
+                None => disk::rename_new(draft.as_std_path(), &target)?,
+                held if held == self.replaces => disk::rename_over(&draft, &target)?,
+                Some(_) => {
+                    let kept = folder_of(&target).join(format!(
+                        "{}.{}.conflict",
+                        target.file_name().unwrap_or_default(),
+                        Id::fresh()
+                    ));
+                    tracing::warn!(
+                        "{target} was edited while a write to it was interrupted; that edit is kept as {kept}"
+                    );
+                    disk::rename_new(target.as_std_path(), &kept)?;
+                    disk::rename_new(draft.as_std_path(), &target)?;
+                }
+            }
+        }
+        // Also when it was gone: the process that renamed it may have died before syncing.
+        if folder_of(&target).is_dir() { sync_name(&target) } else { Ok(()) }
+    }
+}
+
+fn digest_at(path: &Utf8Path) -> Result<Option<Digest>> {
+    match std::fs::read(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        read => Ok(Some(Digest::of(read.with_context(|| format!("can't reach {path}"))?))),
+    }
+}

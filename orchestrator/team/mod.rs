@@ -1,0 +1,122 @@
+//! Who exists: the agents and the personas. One bad file is a problem to report, and never stops the rest.
+
+pub mod front_matter;
+mod persona;
+
+use std::sync::OnceLock;
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+
+pub use persona::{Persona, Personas};
+
+use crate::config::Settings;
+use crate::home::{self, Home};
+use crate::name::{self, Name};
+use crate::{clock, store, text};
+
+/// The most of one file that goes in a prompt, in bytes.
+pub const LARGEST_PROMPT_FILE: usize = 64 << 10;
+
+/// A home with its settings and agents, as they were when it was opened.
+pub struct Team {
+    pub home: Home,
+    pub settings: Settings,
+    pub agents: Vec<Agent>,
+    /// Folders in `agents/` that can't be agents, each with the reason.
+    pub problems: Vec<String>,
+    personas: OnceLock<Personas>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Agent {
+    pub name: Name,
+    pub folder: Utf8PathBuf,
+    /// One line, for the roster.
+    pub role: String,
+    pub emoji: String,
+}
+
+impl Team {
+    pub fn open(home: Home) -> Result<Self> {
+        let (mut agents, mut problems) = (Vec::<Agent>::new(), Vec::new());
+        for folder in store::list(&home.agents())?.into_iter().filter(|path| path.is_dir()) {
+            let cause = match folder.file_name().unwrap_or_default().parse::<Name>() {
+                Err(bad) => bad.to_string(),
+                Ok(name) if name.is_reserved() => format!("the name `{name}` is reserved"),
+                Ok(name) if agents.iter().any(|agent| agent.name == name) => format!("another folder is also `{name}`"),
+                Ok(name) => {
+                    agents.push(Agent::read(name, folder));
+                    continue;
+                }
+            };
+            problems.push(format!("{} is not used as an agent: {cause}. Rename the folder", home.relative(&folder)));
+        }
+        agents.sort_by(|a, b| a.name.cmp(&b.name));
+        let settings = Settings::load(&home, &agents.iter().map(|agent| &agent.name).collect::<Vec<_>>())?;
+        Ok(Self { home, settings, agents, problems, personas: OnceLock::new() })
+    }
+
+    pub fn agent(&self, name: &Name) -> Option<&Agent> {
+        self.agents.iter().find(|agent| agent.name == *name)
+    }
+
+    /// The agent that someone typed, or a message with the nearest name.
+    pub fn find(&self, typed: &str) -> Result<&Agent, String> {
+        let agent = typed.parse().ok().and_then(|name| self.agent(&name));
+        agent.ok_or_else(|| name::unknown("agent", typed, self.agents.iter().map(|agent| agent.name.as_str())))
+    }
+
+    pub fn is_central(&self, agent: &Agent) -> bool {
+        agent.name == self.settings.central
+    }
+
+    /// The files of an agent's prompt, whether they exist or not: those that seldom change, then those that often do.
+    pub fn prompt_files(&self, agent: &Agent) -> Result<[Vec<Utf8PathBuf>; 2]> {
+        let markdown =
+            |folder| Ok::<_, anyhow::Error>(store::list(folder)?.into_iter().filter(|path| home::is_markdown(path)));
+        let (global, broadcasts, notes) = (self.home.global(), self.home.broadcasts(), agent.file(home::NOTES));
+        let today = clock::today(self.settings.timezone);
+        let days = today.pred_opt().into_iter().chain([today]).map(|day| notes.join(format!("{day}.md")));
+        Ok([
+            markdown(&global)?.chain([home::IDENTITY, home::SOUL, home::MANUAL].map(|name| agent.file(name))).collect(),
+            markdown(&broadcasts)?.chain([agent.file(home::MEMORY)]).chain(days).collect(),
+        ])
+    }
+
+    /// Read on first use, since most commands need none.
+    pub fn personas(&self) -> &Personas {
+        self.personas.get_or_init(|| Personas::read(&self.home))
+    }
+}
+
+impl Agent {
+    /// An identity that can't be read is reported when the agent's prompt is built.
+    fn read(name: Name, folder: Utf8PathBuf) -> Self {
+        let identity = text::read(home::any_case(&folder, home::IDENTITY)).unwrap_or_default();
+        let role = labelled(&identity, "role").map(|role| text::gist(role, 200)).unwrap_or_default();
+        let emoji = labelled(&identity, "emoji").and_then(|value| value.split_whitespace().next());
+        Self { name, folder, role, emoji: emoji.filter(|emoji| !emoji.is_ascii()).unwrap_or("🔹").to_owned() }
+    }
+
+    /// A file or folder of this agent's, in any letter case.
+    pub fn file(&self, name: &str) -> Utf8PathBuf {
+        home::any_case(&self.folder, name)
+    }
+}
+
+/// A broadcast as it is saved. Every run of every agent pays for it, so it must fit a prompt whole.
+pub fn broadcast_text(typed: &str) -> Result<String, &'static str> {
+    match typed.trim() {
+        "" => Err("a broadcast needs some text"),
+        text if text.len() >= LARGEST_PROMPT_FILE => Err("a broadcast must be under 64 KiB"),
+        text => Ok(format!("{text}\n")),
+    }
+}
+
+/// The value in a line like `- **Role:** value`, with or without the bullet and the bold.
+fn labelled<'a>(text: &'a str, label: &str) -> Option<&'a str> {
+    let bare = |part: &'a str| part.trim_matches(|c: char| c.is_whitespace() || "-*_+".contains(c));
+    let mut fields = text.lines().filter_map(|line| line.split_once([':', '：']));
+    fields.find(|(key, _)| bare(key).eq_ignore_ascii_case(label)).map(|(_, value)| bare(value))
+}

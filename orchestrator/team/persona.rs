@@ -1,0 +1,134 @@
+//! Personas: one Markdown file each, at any depth under `personas/`.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::front_matter::Document;
+use crate::config::Tier;
+use crate::home::{self, Home};
+use crate::{name, store, text};
+
+#[derive(Debug)]
+pub struct Persona {
+    /// The file's name, with its folders in front if another persona shares it.
+    pub name: String,
+    /// `category/name`
+    full_name: String,
+    /// From the home.
+    pub path: Utf8PathBuf,
+    pub description: String,
+    pub tier: Tier,
+    pub instructions: String,
+    /// Why it can't be used.
+    pub problem: Option<String>,
+}
+
+#[derive(Debug, Default)]
+pub struct Personas {
+    pub all: Vec<Persona>,
+    unreadable_folders: Vec<String>,
+}
+
+impl Personas {
+    pub(super) fn read(home: &Home) -> Self {
+        let (root, mut personas) = (home.personas(), Self::default());
+        let (mut folders, mut visited) = (vec![root.clone()], BTreeSet::new());
+        while let Some(folder) = folders.pop() {
+            // Links to folders are followed, but not round in a circle.
+            if !visited.insert(folder.canonicalize().ok()) {
+                continue;
+            }
+            let entries = store::list(&folder).unwrap_or_else(|error| {
+                personas.unreadable_folders.push(format!("{error:#}"));
+                Vec::new()
+            });
+            let (inner, files): (Vec<_>, Vec<_>) = entries.into_iter().partition(|path| path.is_dir());
+            folders.extend(inner);
+            personas.all.extend(
+                files.iter().filter(|path| home::is_markdown(path)).map(|path| Persona::read(home, &root, path)),
+            );
+        }
+        personas.all.sort_by(|a, b| a.full_name.cmp(&b.full_name));
+        let mut taken = BTreeSet::new();
+        let shared: BTreeSet<_> =
+            personas.all.iter().map(|it| it.name.clone()).filter(|name| !taken.insert(name.clone())).collect();
+        for persona in personas.all.iter_mut().filter(|persona| shared.contains(&persona.name)) {
+            persona.name.clone_from(&persona.full_name);
+        }
+        personas
+    }
+
+    /// The usable persona that someone typed, or a message that says what to type or mend.
+    pub fn find(&self, typed: &str) -> Result<&Persona, String> {
+        let folded = name::fold(typed);
+        let wanted = folded.trim_start_matches("personas/").trim_end_matches(".md");
+        let ending = format!("/{wanted}");
+        let matches: Vec<_> = match self.all.iter().find(|persona| persona.full_name == wanted) {
+            Some(exact) => vec![exact],
+            None => self.all.iter().filter(|persona| persona.full_name.ends_with(&ending)).collect(),
+        };
+        match matches.as_slice() {
+            [] => Err(name::unknown("persona", typed, self.all.iter().map(|persona| persona.name.as_str()))),
+            [persona] => persona.problem.clone().map_or(Ok(persona), Err),
+            several => {
+                let names: Vec<_> = several.iter().map(|persona| format!("`{}`", persona.full_name)).collect();
+                Err(format!("several personas are called `{wanted}`; choose {}", names.join(" or ")))
+            }
+        }
+    }
+
+    pub fn usable(&self) -> impl Iterator<Item = &Persona> {
+        self.all.iter().filter(|persona| persona.problem.is_none())
+    }
+
+    pub fn problems(&self) -> impl Iterator<Item = &String> {
+        self.all.iter().filter_map(|persona| persona.problem.as_ref()).chain(&self.unreadable_folders)
+    }
+}
+
+impl Persona {
+    fn read(home: &Home, root: &Utf8Path, path: &Utf8Path) -> Self {
+        let mut persona = Self {
+            name: name::fold(path.file_stem().unwrap_or_default()),
+            full_name: name::fold(path.strip_prefix(root).unwrap_or(path).with_extension("").as_str()),
+            path: home.relative(path).to_owned(),
+            description: String::new(),
+            tier: Tier::Writing,
+            instructions: String::new(),
+            problem: None,
+        };
+        persona.problem = persona.fill(path).err().map(|cause| format!("{} can't be used: {cause:#}", persona.path));
+        persona
+    }
+
+    fn fill(&mut self, path: &Utf8Path) -> Result<()> {
+        let text = text::read(path)?;
+        let document = Document::parse(&text);
+        self.description = text::gist(&document.description(), 300);
+        self.instructions = if document.body.is_empty() { self.description.clone() } else { document.body.to_owned() };
+        ensure!(!self.instructions.is_empty(), "it is empty; write the persona's instructions in it");
+        self.tier = match (document.field("tier"), document.field("model")) {
+            (Some(tier), _) => tier.parse().map_err(anyhow::Error::msg)?,
+            (None, Some(model)) => tier_of(&model)?,
+            (None, None) => Tier::Writing,
+        };
+        let runner = document.field("runner");
+        ensure!(runner.is_none(), "this release has no runner `{}`; remove that line", runner.unwrap_or_default());
+        Ok(())
+    }
+}
+
+/// Personas written for Claude name a model family where ours name a tier.
+fn tier_of(model: &str) -> Result<Tier> {
+    match model.to_lowercase().as_str() {
+        "opus" | "fable" => Ok(Tier::Judgment),
+        "sonnet" | "inherit" => Ok(Tier::Writing),
+        "haiku" => Ok(Tier::Light),
+        other => other.parse().map_err(|_| {
+            let unknown = name::unknown("model", model, ["opus", "sonnet", "haiku"]);
+            anyhow::anyhow!("{unknown}. Or write `tier: judgment`, `writing` or `light`")
+        }),
+    }
+}

@@ -1,0 +1,135 @@
+//! Which files an agent may read and write. A path is judged by where it really leads, so no link leads out.
+
+use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+
+use super::{Error, permit};
+use crate::config::Level;
+use crate::home::{self, HEARTBEAT, IDENTITY, MANUAL, MEMORY, NOTES, SOUL, WORK};
+use crate::team::{Agent, Team};
+use crate::text;
+
+const LONGEST_PATH: usize = 4096;
+const OWNERS_FILES: [&str; 5] = [IDENTITY, SOUL, MANUAL, HEARTBEAT, "BOOTSTRAP.md"];
+const SYNTHESIS: [&str; 2] = ["SYNTHESIS.md", "SYNTHESIS-PROMPT.md"];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Read,
+    Write,
+}
+
+enum Area<'a> {
+    /// The settings, the state and the inboxes, which no grant opens.
+    Runtime,
+    Agent(&'a Agent, Part),
+    /// What every agent reads, and only the owner writes.
+    Commons,
+    Elsewhere,
+}
+
+enum Part {
+    Work,
+    /// MEMORY.md and the synthesis files.
+    Curated,
+    Notes,
+    Identity,
+    Other,
+}
+
+/// The real path that `typed` leads to, if the agent may go there.
+pub fn allow(team: &Team, agent: &Agent, access: Access, typed: &str) -> Result<Utf8PathBuf, Error> {
+    let typed = typed.trim();
+    if typed.len() > LONGEST_PATH || typed.contains(char::is_control) {
+        return Err(format!("{:?} is not a path.", text::gist(typed, 80)).into());
+    }
+    let path =
+        resolve(team, agent, access, typed).ok_or_else(|| format!("Refused: {typed} leads through a broken link."))?;
+    let level = level(team, agent, access, &path);
+    let deed = match (access, level) {
+        (Access::Read, _) => {
+            format!("read {typed}: it is outside your folder, the agents' work/, the shared files and your grants")
+        }
+        (Access::Write, Level::Ask) => format!("change {typed}"),
+        (Access::Write, _) => format!("write {typed}: it is outside your work/, your MEMORY.md and your grants"),
+    };
+    permit(level, &deed).map(|()| path)
+}
+
+pub fn level(team: &Team, agent: &Agent, access: Access, path: &Utf8Path) -> Level {
+    let rules = team.settings.rules(&agent.name);
+    let within = |grants: &[Utf8PathBuf]| grants.iter().any(|grant| is_within(path, grant));
+    let allowed = match (area(team, path), access) {
+        (Area::Runtime, _) | (Area::Commons, Access::Write) => false,
+        (Area::Commons | Area::Agent(_, Part::Work), Access::Read) => true,
+        (Area::Agent(owner, _), Access::Read) if owner.name == agent.name => true,
+        (Area::Agent(owner, Part::Work | Part::Curated), Access::Write) if owner.name == agent.name => true,
+        (Area::Agent(owner, Part::Identity), Access::Write) if owner.name == agent.name => return Level::Ask,
+        (Area::Agent(_, Part::Curated | Part::Notes), Access::Read) if team.is_central(agent) => true,
+        (Area::Agent(..) | Area::Elsewhere, Access::Read) => within(&rules.read) || within(&rules.write),
+        (Area::Agent(_, Part::Work), Access::Write) => within(&rules.write),
+        // A new folder in `agents/` would be a new agent.
+        (Area::Elsewhere, Access::Write) => within(&rules.write) && !is_within(path, &team.home.agents()),
+        (Area::Agent(..), Access::Write) => false,
+    };
+    if allowed { Level::Allow } else { Level::Deny }
+}
+
+fn area<'a>(team: &'a Team, path: &Utf8Path) -> Area<'a> {
+    let home = &team.home;
+    if [home.settings(), home.state(), home.inboxes()].iter().any(|place| is_within(path, place)) {
+        return Area::Runtime;
+    }
+    for agent in &team.agents {
+        if let Some(inside) = real(&agent.folder).and_then(|folder| path.strip_prefix(folder).ok()) {
+            return Area::Agent(agent, part(&inside.iter().collect::<Vec<_>>()));
+        }
+    }
+    if home.commons().iter().any(|place| is_within(path, place)) { Area::Commons } else { Area::Elsewhere }
+}
+
+fn part(inside: &[&str]) -> Part {
+    let is = |name: &str, any_of: &[&str]| any_of.iter().any(|known| known.eq_ignore_ascii_case(name));
+    match inside {
+        [top, ..] if is(top, &[WORK]) => Part::Work,
+        [file] if is(file, &[MEMORY]) => Part::Curated,
+        [top, file] if is(top, &[NOTES]) && is(file, &SYNTHESIS) => Part::Curated,
+        [top, ..] if is(top, &[NOTES]) => Part::Notes,
+        [file] if is(file, &OWNERS_FILES) => Part::Identity,
+        _ => Part::Other,
+    }
+}
+
+/// Letter case is ignored where the file exists, except that an agent's own files may differ by case alone.
+fn resolve(team: &Team, agent: &Agent, access: Access, typed: &str) -> Option<Utf8PathBuf> {
+    let typed = home::expand(typed);
+    let first = typed.components().find(|part| *part != Utf8Component::CurDir);
+    let from_home = first.is_some_and(|first| home::is_top_folder(first.as_str()));
+    let start = if from_home { team.home.root() } else { &agent.folder };
+    let exact_below = (access == Access::Write).then(|| real(&agent.file(WORK))).flatten();
+    follow(&start.join(typed), |folder| exact_below.as_ref().is_none_or(|work| !folder.starts_with(work)))
+}
+
+fn real(path: &Utf8Path) -> Option<Utf8PathBuf> {
+    path.canonicalize_utf8().ok().or_else(|| follow(path, |_| false))
+}
+
+fn is_within(path: &Utf8Path, place: &Utf8Path) -> bool {
+    real(place).is_some_and(|place| path.starts_with(place))
+}
+
+/// Like `canonicalize`, for a path whose end need not exist yet.
+fn follow(path: &Utf8Path, ignores_case: impl Fn(&Utf8Path) -> bool) -> Option<Utf8PathBuf> {
+    let mut reached = Utf8PathBuf::new();
+    for part in path.components() {
+        match part {
+            Utf8Component::CurDir => {}
+            Utf8Component::ParentDir => drop(reached.pop()),
+            Utf8Component::Normal(name) if ignores_case(&reached) => reached = home::any_case(&reached, name),
+            _ => reached.push(part),
+        }
+        if reached.is_symlink() {
+            reached = reached.canonicalize_utf8().ok()?;
+        }
+    }
+    Some(reached)
+}

@@ -1,0 +1,27 @@
+//! `broadcast`: replace what every agent is told of the owner's interests.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, files};
+use crate::team;
+
+pub const TOOL: Tool = Tool {
+    name: "broadcast",
+    description: "Replace the whole of shared/context/interests.md, which is in every agent's prompt.",
+    parameters: &[Parameter("text", Shape::RequiredText, "")],
+    central_only: true,
+    run,
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    text: String,
+}
+
+fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+    let Arguments { text } = arguments(written)?;
+    let path = context.team.home.broadcast();
+    let path = path.canonicalize_utf8().unwrap_or(path);
+    Ok(Action::Done(files::stage(context, &path, &team::broadcast_text(&text)?)?))
+}

@@ -1,0 +1,76 @@
+//! Reading and writing a file on an agent's behalf.
+
+use std::io::ErrorKind;
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::bounds::{self, Access};
+use super::{Context, Error};
+use crate::id::Digest;
+use crate::journal::{Answer, Seen};
+use crate::model::Outcome;
+use crate::store::Staged;
+use crate::{problem, text};
+
+pub struct File {
+    pub text: String,
+    /// Whether its lines end in CR LF on disk.
+    pub is_crlf: bool,
+    pub saw: Seen,
+}
+
+pub fn load(context: &Context<'_>, typed: &str) -> Result<File, Error> {
+    let path = bounds::allow(context.team, context.agent, Access::Read, typed)?;
+    let cant = |cause: anyhow::Error| match problem::io_kind(&cause) {
+        Some(ErrorKind::NotFound) => format!("There is no file {typed}."),
+        _ if path.is_dir() => format!("{typed} is a folder. Use `ls`."),
+        _ => format!("Can't read {typed}: {cause:#}."),
+    };
+    let bytes = text::read_bytes(&path).map_err(cant)?;
+    let text = text::decode(&bytes).map_err(|cause| cant(cause.into()))?;
+    Ok(File { text, is_crlf: bytes.windows(2).any(|pair| pair == b"\r\n"), saw: seen(context, &path, &bytes) })
+}
+
+pub fn save(context: &Context<'_>, typed: &str, content: &str) -> Result<Answer, Error> {
+    stage(context, &writable(context, typed)?, content)
+}
+
+/// Where a write would go, if it may, and would undo nobody's change.
+pub fn writable(context: &Context<'_>, typed: &str) -> Result<Utf8PathBuf, Error> {
+    let path = bounds::allow(context.team, context.agent, Access::Write, typed)?;
+    let names_a_folder = typed.trim_end().ends_with('/') || path == context.agent.file(crate::home::WORK);
+    if names_a_folder || (path.exists() && !path.is_file()) {
+        return Err(format!("{typed} is a folder, or not a plain file. Name a file.").into());
+    }
+    // Such names are how writes are made exactly once.
+    if path.extension() == Some("staged") {
+        return Err("Names that end in .staged are reserved. Choose another.".into());
+    }
+    if let Some(saw) = context.run.saw.get(context.team.home.relative(&path))
+        && text::read_bytes(&path).is_ok_and(|now| Digest::of(now) != *saw)
+    {
+        return Err(format!("{typed} has changed since you last saw it. Read it again, then make your change.").into());
+    }
+    Ok(path)
+}
+
+pub fn stage(context: &Context<'_>, path: &Utf8Path, content: &str) -> Result<Answer, Error> {
+    let home = &context.team.home;
+    let shown = path.strip_prefix(&context.agent.folder).unwrap_or(home.relative(path));
+    if path.iter().any(|name| name.len() > 255) || content.contains('\0') {
+        return Err(format!("Can't write {shown}: a name is too long, or the content holds a zero byte.").into());
+    }
+    let file = Staged::write(home.root(), path, context.id_for("file"), content).map_err(|error| {
+        if problem::is_disk_full(&error) {
+            Error::Machine(error)
+        } else {
+            format!("Can't write {shown}: {}.", error.root_cause()).into()
+        }
+    })?;
+    let outcome = Outcome::ok(format!("Wrote {shown} ({}).", text::count(content.len(), "byte")));
+    Ok(Answer { files: vec![file], saw: seen(context, path, content.as_bytes()), ..outcome.into() })
+}
+
+fn seen(context: &Context<'_>, path: &Utf8Path, content: &[u8]) -> Seen {
+    Seen::from([(context.team.home.relative(path).to_owned(), Digest::of(content))])
+}

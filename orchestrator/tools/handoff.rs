@@ -1,0 +1,61 @@
+//! `handoff`: give work to another agent.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::bounds::{self, Access};
+use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, letters};
+use crate::config::Level;
+use crate::journal::Answer;
+use crate::mailbox::Kind;
+use crate::model::Outcome;
+
+pub const TOOL: Tool = Tool {
+    name: "handoff",
+    description: "Give a task to another agent, who sees nothing of yours but the task. Its result is this tool's result.",
+    parameters: &[
+        Parameter("to", Shape::RequiredText, "An agent's name"),
+        Parameter("task", Shape::RequiredText, ""),
+        Parameter("files", Shape::Paths, "Paths to point it at"),
+        Parameter("wait", Shape::Flag, "false sends a notice, which gets no answer"),
+    ],
+    central_only: false,
+    run,
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    to: String,
+    task: String,
+    #[serde(default)]
+    files: Vec<String>,
+    wait: Option<bool>,
+}
+
+fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+    let Arguments { to, mut task, files, wait } = arguments(written)?;
+    let team = context.team;
+    if to.parse().is_ok_and(|name: crate::name::Name| name.is_owner()) {
+        return Err("The owner takes no handoffs. Put it in your result, or use `notify`.".into());
+    }
+    let recipient = team.find(&to)?;
+    for (place, typed) in files.iter().enumerate() {
+        let path = bounds::allow(team, context.agent, Access::Read, typed)?;
+        if bounds::level(team, recipient, Access::Read, &path) != Level::Allow {
+            return Err(format!(
+                "{} can't read {typed}. Put what it needs in the task, or in your work/.",
+                recipient.name
+            )
+            .into());
+        }
+        task += &format!("{}\n- {}", if place == 0 { "\n\nFiles:" } else { "" }, team.home.relative(&path));
+    }
+    if wait.unwrap_or(true) {
+        return Ok(Action::Await(letters::send(context, Kind::Request, &recipient.name, task)?));
+    }
+    let letter = Some(letters::send(context, Kind::Notice, &recipient.name, task)?);
+    Ok(Action::Done(Answer {
+        letter,
+        ..Outcome::ok(format!("{} has the notice, and will not answer it.", recipient.name)).into()
+    }))
+}

@@ -1,0 +1,29 @@
+//! `notify`: tell the owner something now.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, letters};
+use crate::journal::Answer;
+use crate::mailbox::Kind;
+use crate::model::Outcome;
+use crate::name::Name;
+
+pub const TOOL: Tool = Tool {
+    name: "notify",
+    description: "Send the owner a notice, for what needs them and won't reach them in your result.",
+    parameters: &[Parameter("text", Shape::RequiredText, "")],
+    central_only: false,
+    run,
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    text: String,
+}
+
+fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+    let Arguments { text } = arguments(written)?;
+    let letter = Some(letters::send(context, Kind::Notice, &Name::owner(), text)?);
+    Ok(Action::Done(Answer { letter, ..Outcome::ok("The notice is in the owner's inbox.").into() }))
+}

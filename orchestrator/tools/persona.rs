@@ -1,0 +1,85 @@
+//! `persona`: give a small job to a persona.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, capped, files};
+use crate::journal::{Answer, Ending};
+use crate::model::Outcome;
+use crate::team::Persona;
+use crate::text;
+
+/// The most that a persona is handed, in bytes.
+const LARGEST_TASK: usize = 1 << 20;
+/// How much of a saved output the agent is shown. The point of saving is to keep the bulk off the dear tier.
+const PREVIEW: usize = 2_000;
+
+pub const TOOL: Tool = Tool {
+    name: "persona",
+    description: "Have a persona do one job on a cheaper model. It has no tools, and sees only the task and the files. \
+                  Calls in one step run in parallel.",
+    parameters: &[
+        Parameter("name", Shape::RequiredText, ""),
+        Parameter("task", Shape::RequiredText, ""),
+        Parameter("files", Shape::Paths, "Paths whose text is attached"),
+        Parameter("save_to", Shape::Text, "A path for the output"),
+    ],
+    central_only: false,
+    run,
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    name: String,
+    task: String,
+    #[serde(default)]
+    files: Vec<String>,
+    save_to: Option<String>,
+}
+
+pub struct Assignment<'a> {
+    pub persona: &'a Persona,
+    /// With the attached files.
+    pub task: String,
+    pub save_to: Option<String>,
+}
+
+fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+    let Arguments { name, mut task, files, save_to } = arguments(written)?;
+    let persona = context.team.personas().find(&name)?;
+    if task.trim().is_empty() {
+        return Err("Say in `task` what the persona is to do.".into());
+    }
+    for typed in &files {
+        task += &format!("\n\n{}", text::enclosed(typed, &files::load(context, typed)?.text));
+        if task.len() > LARGEST_TASK {
+            return Err("The task and its files are over 1 MiB. Attach less, or split the job.".into());
+        }
+    }
+    // Find out before paying whether the output can be saved.
+    let save_to = save_to.filter(|typed| !typed.trim().is_empty());
+    save_to.as_ref().map(|typed| files::writable(context, typed)).transpose()?;
+    Ok(Action::Delegate(Assignment { persona, task, save_to }))
+}
+
+/// The answer to the call, once the persona's run has ended.
+pub fn hand_back(context: &Context<'_>, ending: &Ending, save_to: Option<&str>) -> anyhow::Result<Answer> {
+    let (output, typed) = match (ending, save_to) {
+        (Ending::Failed { cause, .. }, _) => return Ok(Outcome::error(format!("The persona failed: {cause}")).into()),
+        (Ending::Done(output), None) => return capped(context, Outcome::ok(output)),
+        (Ending::Done(output), Some(typed)) => (output, typed),
+    };
+    match files::save(context, typed, output) {
+        Ok(mut answer) => {
+            let more =
+                if output.len() > PREVIEW { "\n\n[That is only its start. `read` the file for the rest.]" } else { "" };
+            answer.outcome.text += &format!("\n\n{}{more}", text::head(output, PREVIEW));
+            Ok(answer)
+        }
+        // The output has been paid for, so the agent gets it anyway.
+        Err(Error::Model(cause)) => {
+            capped(context, Outcome::error(format!("The output was not saved. {cause}\n\n{output}")))
+        }
+        Err(Error::Machine(error)) => Err(error),
+    }
+}

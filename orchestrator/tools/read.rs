@@ -1,0 +1,76 @@
+//! `read`: a text file, a page at a time.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Action, Context, Error, LARGEST_OUTPUT, Parameter, Shape, Tool, arguments, files};
+use crate::journal::Answer;
+use crate::model::Outcome;
+use crate::text;
+
+const MOST_LINES: usize = 2_000;
+/// A longer line counts as several, so that `offset` can reach every part of it.
+const LONGEST_LINE: usize = 8_000;
+
+pub const TOOL: Tool =
+    Tool { name: "read", description: "Read a text file.", parameters: PAGE, central_only: false, run };
+
+pub const PAGE: &[Parameter] = &[
+    Parameter("path", Shape::RequiredText, ""),
+    Parameter("offset", Shape::Number, "The first line, from 1"),
+    Parameter("limit", Shape::Number, "How many lines"),
+];
+
+#[derive(Deserialize)]
+pub struct Page {
+    #[serde(default)]
+    pub path: String,
+    offset: Option<usize>,
+    limit: Option<usize>,
+}
+
+fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+    let page: Page = arguments(written)?;
+    let file = files::load(context, &page.path)?;
+    Ok(Action::Done(Answer { saw: file.saw, ..Outcome::ok(page.of(&file.text)?).into() }))
+}
+
+impl Page {
+    pub fn of(&self, text: &str) -> Result<String, Error> {
+        if text.trim().is_empty() {
+            return Ok("[It is empty.]".into());
+        }
+        let lines: Vec<_> = text.split_inclusive('\n').flat_map(pieces).collect();
+        let skipped = self.offset.unwrap_or(1).saturating_sub(1);
+        if skipped >= lines.len() {
+            return Err(format!("The offset is past the end: there are {}.", text::count(lines.len(), "line")).into());
+        }
+        let (mut page, mut last) = (String::new(), skipped);
+        for line in
+            lines[skipped..].iter().take(self.limit.filter(|limit| *limit > 0).unwrap_or(MOST_LINES).min(MOST_LINES))
+        {
+            if page.len() + line.len() > LARGEST_OUTPUT {
+                break;
+            }
+            page.push_str(line);
+            last += 1;
+        }
+        if last < lines.len() {
+            page += &format!(
+                "\n[Lines {} to {last} of {}. For more, call again with offset {}.]",
+                skipped + 1,
+                lines.len(),
+                last + 1
+            );
+        }
+        Ok(page)
+    }
+}
+
+fn pieces(mut line: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let piece = text::head(line, LONGEST_LINE);
+        line = &line[piece.len()..];
+        (!piece.is_empty()).then_some(piece)
+    })
+}
