@@ -1,0 +1,296 @@
+//! One request, one result, whatever dies and whenever.
+
+use std::fs;
+
+use rustix::process::Signal;
+
+use crate::support::*;
+
+#[test]
+fn ticks_may_overlap() {
+    let home =
+        Home::new(|call| if call.who() == "cabal" && call.step == 0 { handoff("precog", "x") } else { say("done") });
+    home.set(UNLIMITED);
+    for n in 0..40 {
+        home.drop(AGENTS[n % 4], json!({"id": n, "task": "x"}));
+    }
+    let mut ticks: Vec<_> = (0..5).map(|_| home.start_tick()).collect();
+    assert!(ticks.iter_mut().all(|tick| tick.code() == Some(0)));
+    let mut answered: Vec<usize> =
+        home.results().iter().map(|result| result.text("in_reply_to").parse().unwrap()).collect();
+    answered.sort_unstable();
+    assert_eq!((answered, home.model.count()), ((0..40).collect(), 60));
+}
+
+#[test]
+fn a_tick_that_is_turned_away_leaves_the_letter_to_the_one_at_work() {
+    let release = Meeting::of(2);
+    let held = release.clone();
+    let home = Home::new(move |_| say(held.arrive().to_string()));
+    home.ask("cabal", "first");
+    let mut first = home.start_tick();
+    until("the first call", || home.model.count() == 1);
+    home.ask("cabal", "second");
+    assert_has(home.tick(0), &["another process is working the inbox of cabal"]);
+    assert_eq!(home.json(&["status"])["agents"][0]["running"], 1);
+    release.arrive();
+    assert_eq!((first.code(), home.results().len()), (Some(0), 2));
+}
+
+#[test]
+fn ctrl_c_stops_in_mid_call_and_never_counts_as_a_crash() {
+    let home = Home::new(|_| Reply::Silent);
+    home.ask("cabal", "x");
+    for stop in 1..=6 {
+        let mut tick = home.start_tick();
+        until("a call", || home.model.count() == stop);
+        tick.signal(if stop % 2 == 0 { Signal::INT } else { Signal::TERM });
+        assert_eq!(tick.code(), Some(1));
+    }
+    assert_has(home.run(&["status"], 0).out, &["goes on at the next tick"]);
+    home.model.script(|_| say("done"));
+    home.tick(0);
+    assert_eq!(home.body("ok"), "done");
+}
+
+#[test]
+fn a_letter_that_keeps_crashing_is_set_aside_and_no_other_is_blamed() {
+    let home = Home::new(|_| Reply::Silent);
+    home.drop("cabal", json!({"id": "poison", "task": "POISON"}));
+    home.drop("precog", json!({"id": "bystander", "task": "x"}));
+    for crash in 1..=5 {
+        // Twice the bystander is cut off too. After that each suspect runs alone.
+        let calls = |who: &str| home.model.speakers().iter().filter(|speaker| *speaker == who).count();
+        let tick = home.start_tick();
+        until("the fatal call", || calls("cabal") == crash && (crash > 2 || calls("precog") == crash));
+        drop(tick);
+        assert_has(home.problems(), &["cabal's run", "was cut off"]);
+        if crash == 2 {
+            home.model.script(|call| if call.who() == "cabal" { Reply::Silent } else { say("done") });
+        }
+    }
+    home.tick(1);
+    let result = |id| home.results().into_iter().find(|result| result["in_reply_to"] == id).unwrap();
+    assert_has(result("poison").text("body"), &["died 5 times"]);
+    assert_eq!((result("poison").text("status"), result("bystander").text("status")), ("failed", "ok"));
+    assert_eq!(home.ls("cabal/.failed").len(), 1);
+}
+
+#[test]
+fn an_unwritable_inbox_holds_only_its_own_result() {
+    let home = Home::new(|_| say("done"));
+    // A file in the way stops even root.
+    let obstacle = home.write("shared/handoffs/script", "");
+    home.drop("cabal", json!({"from": "script", "task": "x"}));
+    home.ask("cabal", "y");
+    for _ in 0..6 {
+        assert_has(home.tick(1), &["shared/handoffs/script", "in the way"]);
+    }
+    assert_has(home.problems(), &["in the way"]);
+    assert_eq!(home.body("ok"), "done");
+    fs::remove_file(obstacle).unwrap();
+    home.tick(0);
+    assert_eq!((home.letters("script", "result")[0].text("status"), home.model.count()), ("ok", 2));
+    assert_eq!(home.problems(), "");
+}
+
+#[test]
+fn a_damaged_journal_stops_only_its_run_and_says_what_to_do() {
+    let home = Home::new(|_| status(401));
+    let id = home.run(&["send", "cabal", "x"], 0).out.trim().to_owned();
+    home.tick(1);
+    let journal = format!("state/runs/{id}.jsonl");
+    home.write(&journal, home.read(&journal).replacen("\"entry\":\"calling\"", "oops", 1));
+    home.model.script(|_| say("done"));
+    home.ask("cabal", "y");
+    assert_has(home.tick(1), &["line 2", &journal, "delete it"]);
+    assert_eq!(home.results().len(), 1);
+    fs::remove_file(home.root.join(journal)).unwrap();
+    home.tick(0);
+    assert_eq!(home.results().len(), 2);
+}
+
+#[test]
+fn a_waiting_run_survives_a_move_and_the_loss_of_every_cache() {
+    let mut home =
+        Home::new(|call| if call.who() == "cabal" && call.step == 0 { handoff("precog", "x") } else { say("done") });
+    home.ask("cabal", "x");
+    home.run(&["tick", "cabal"], 0);
+    let moved = home.root.with_file_name("moved");
+    fs::rename(&home.root, &moved).unwrap();
+    home.root = moved;
+    fs::remove_dir_all(home.root.join("state/locks")).unwrap();
+    home.tick(0);
+    assert_eq!((home.body("ok"), home.model.count()), ("done".into(), 3));
+}
+
+/// These need the kill points, which only a debug build has.
+#[cfg(debug_assertions)]
+mod at_every_step {
+    use std::collections::HashMap;
+
+    use super::*;
+
+    const CALLS: usize = 9;
+
+    /// Three agents, a persona, two notices and two changes to a file, beside a letter that must be refused.
+    fn three_agent_thread() -> Home {
+        let home = Home::new(|call| match (call.who(), call.step) {
+            ("cabal", 0) => {
+                tool("notify", json!({"text": "STARTED"})).and("handoff", json!({"to": "daedalus", "task": "x"}))
+            }
+            ("daedalus", 0) => {
+                tool("edit", json!({"path": "MEMORY.md", "old_text": "daedalus", "new_text": "daedalus +1"}))
+            }
+            ("daedalus", 1) => tool("persona", json!({"name": "editor", "task": "x", "save_to": "work/draft.md"})),
+            ("daedalus", 2) => handoff("precog", "x"),
+            ("precog", 0) => tool("notify", json!({"text": "RESEARCHED"})),
+            (who, _) => say(format!("{who}({})", call.results.last().map_or("", |last| &last[..last.len().min(40)]))),
+        });
+        home.ask("cabal", "x");
+        home.drop_file("tacitus", "bad.json", "{]", 60);
+        home
+    }
+
+    /// Returns false if the tick ended before that step.
+    fn kill_at(home: &Home, step: usize) -> bool {
+        let mut tick = home.command(&["tick", "--all"]);
+        tick.env("ORCHESTRATOR_TEST_KILL_AT", step.to_string()).env("ORCHESTRATOR_TEST_RECORD", record(home));
+        run(&mut tick).code.is_none()
+    }
+
+    fn record(home: &Home) -> std::path::PathBuf {
+        home.outside.path().join("record")
+    }
+
+    /// How many replies the journals hold, by speaker.
+    fn journalled(home: &Home) -> HashMap<String, usize> {
+        let journals = fs::read_dir(home.root.join("state/runs")).into_iter().flatten();
+        let replies = journals.map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap()).filter_map(|journal| {
+            let start: Value = serde_json::from_str(journal.lines().next()?).ok()?;
+            let who = start["brief"]["persona"].as_str().unwrap_or(start.text("agent"));
+            Some((who.to_owned(), journal.matches("\"entry\":\"replied\"").count()))
+        });
+        replies.collect()
+    }
+
+    /// Each fault may cost the one call that was in flight, and nothing else.
+    fn recover_and_check(home: &Home, faults: usize) {
+        run(&mut home.command(&["tick", "--all"]));
+        assert_eq!(home.body("ok"), "cabal(daedalus(precog(The notice is in the own)");
+        let mut notices: Vec<_> =
+            home.notices().iter().map(|notice| notice.split(" in the inbox").next().unwrap().to_owned()).collect();
+        notices.sort();
+        assert_eq!(notices, ["RESEARCHED", "STARTED", "The file bad.json"]);
+        assert_eq!(home.read("agents/daedalus/MEMORY.md"), "MEMORY-OF-daedalus +1\n");
+        assert_eq!(home.read("agents/daedalus/work/draft.md"), "editor()");
+        assert!(
+            AGENTS.iter().all(|agent| home.ls(agent).is_empty() && home.ls(&format!("{agent}/.active")).is_empty())
+        );
+        assert_eq!(home.ls("tacitus/.failed").len(), 1);
+        let (calls, mut reached) = (home.model.calls(), HashMap::new());
+        for call in &calls {
+            assert!(
+                reached.insert(call.who(), call.step).is_none_or(|before| before <= call.step),
+                "{} went back a step",
+                call.who()
+            );
+            assert_lacks(call.results.join(""), &["has changed", "Refused"]);
+        }
+        assert!(calls.len() <= CALLS + faults, "{} calls", calls.len());
+        let booked = home.json(&["cost"])["calls"].as_u64().unwrap() as usize;
+        assert!(booked >= calls.len(), "a call is missing from the ledger");
+    }
+
+    /// Tries each step in turn, until the tick has no more.
+    fn each_step(attempt: impl Fn(&Home, usize) -> bool) {
+        let mut step = 0;
+        loop {
+            println!("step {step}");
+            if !attempt(&three_agent_thread(), step) {
+                return assert!(step > 100, "the thread took only {step} steps");
+            }
+            step += 1;
+        }
+    }
+
+    /// The step of recovery at which to strike again. `RECOVERY_STEP` names one, for a sweep of them all.
+    fn during_recovery(step: usize) -> usize {
+        std::env::var("RECOVERY_STEP").map_or(step * 7 % 12, |named| named.parse().unwrap())
+    }
+
+    #[test]
+    fn a_kill_and_another_during_recovery() {
+        each_step(|home, step| {
+            let killed = kill_at(home, step);
+            let (finished, before) = (journalled(home), home.model.count());
+            kill_at(home, during_recovery(step));
+            recover_and_check(home, 2);
+            for call in &home.model.calls()[before..] {
+                assert!(call.step >= finished.get(call.who()).copied().unwrap_or(0), "a finished call was made again");
+            }
+            killed
+        });
+    }
+
+    #[test]
+    fn a_power_cut_that_loses_all_that_was_not_synced() {
+        each_step(|home, step| {
+            let killed = kill_at(home, step);
+            power::cut(&record(home), None);
+            recover_and_check(home, usize::from(killed));
+            killed
+        });
+    }
+
+    #[test]
+    fn a_kill_and_then_a_power_cut_that_loses_some_of_it() {
+        each_step(|home, step| {
+            let killed = kill_at(home, step);
+            kill_at(home, during_recovery(step));
+            power::cut(&record(home), Some(step as u64));
+            recover_and_check(home, 2);
+            killed
+        });
+    }
+
+    #[test]
+    fn a_full_disk() {
+        each_step(|home, step| {
+            let tick =
+                run(home.command(&["tick", "--all"]).env("ORCHESTRATOR_TEST_FULL_AT", step.to_string())).exits(1);
+            let is_done = home.ls("cabal/.active").is_empty()
+                && home.results().len() == 1
+                && home.ls("tacitus/.failed").len() == 1;
+            if !is_done {
+                assert_has(&tick.out, &["can't", "Free some space"]);
+            }
+            recover_and_check(home, 1);
+            !is_done
+        });
+    }
+
+    #[test]
+    fn an_edit_that_the_owner_makes_after_a_crash_is_kept() {
+        let mut conflicts = 0;
+        for step in 0.. {
+            let home =
+                Home::new(steps([tool("write", json!({"path": "MEMORY.md", "content": "THE AGENT'S"})), say("done")]));
+            home.ask("cabal", "x");
+            if !kill_at(&home, step) {
+                break;
+            }
+            let is_read_afresh = journalled(&home).is_empty();
+            home.write("agents/cabal/MEMORY.md", "THE OWNER'S");
+            home.tick(0);
+            let files: Vec<_> =
+                fs::read_dir(home.root.join("agents/cabal")).unwrap().map(|entry| entry.unwrap().path()).collect();
+            conflicts += files.iter().filter(|path| path.extension().is_some_and(|end| end == "conflict")).count();
+            assert!(
+                is_read_afresh || files.iter().any(|path| fs::read_to_string(path).unwrap() == "THE OWNER'S"),
+                "lost at step {step}"
+            );
+        }
+        assert!(conflicts > 0, "no kill fell between the journal and the rename");
+    }
+}

@@ -1,0 +1,17 @@
+//! The real binary, driven from outside, against a scripted model on loopback.
+
+mod support;
+
+mod budgets;
+mod commands;
+mod crashes;
+mod letters;
+mod local_model;
+mod loops;
+mod providers;
+mod runs;
+mod settings;
+mod soak;
+mod tidy;
+mod tools;
+mod wire;

@@ -1,0 +1,252 @@
+//! A scratch home with small agents, and the binary run on it with an empty environment.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, SystemTime};
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use super::{Call, Model, Reply, Text};
+
+pub const AGENTS: [&str; 4] = ["cabal", "daedalus", "precog", "tacitus"];
+pub const APIS: [&str; 2] = ["anthropic", "openai"];
+pub const KEY: &str = "dummy-key-for-tests";
+pub const UNLIMITED: &str = "[budget]\nday = 'unlimited'\nagent_day = 'unlimited'";
+
+pub struct Home {
+    pub root: PathBuf,
+    pub model: Model,
+    /// The folder above the home, which is also the user's own.
+    pub outside: TempDir,
+    api: &'static str,
+}
+
+pub struct Ran {
+    pub code: Option<i32>,
+    pub out: String,
+    pub err: String,
+}
+
+/// Killed when dropped, so that a failing test leaves no process behind.
+pub struct Running(pub Child);
+
+pub fn orchestrator(folder: &Path) -> Command {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_orchestrator"));
+    command
+        .env_clear()
+        .env("HOME", folder)
+        .env("TMPDIR", folder)
+        .env("TZ", "UTC")
+        .current_dir(folder)
+        .stdin(Stdio::null());
+    command
+}
+
+pub fn run(command: &mut Command) -> Ran {
+    let output = command.output().unwrap();
+    let text = |bytes| String::from_utf8(bytes).unwrap();
+    Ran { code: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+}
+
+impl Home {
+    pub fn new(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
+        Self::speaking("anthropic", script)
+    }
+
+    pub fn speaking(api: &'static str, script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
+        let outside = TempDir::new().unwrap();
+        let home = Self {
+            root: outside.path().canonicalize().unwrap().join("home"),
+            model: Model::start(script),
+            outside,
+            api,
+        };
+        for agent in AGENTS {
+            home.write(&format!("agents/{agent}/SOUL.md"), format!("SOUL-OF-{agent}\n"));
+            home.write(&format!("agents/{agent}/MEMORY.md"), format!("MEMORY-OF-{agent}\n"));
+        }
+        home.write("shared/global/VOICE.md", "THE-VOICE\n");
+        home.write("personas/writing/editor.md", "# Editor\n\nEdits a draft.\n\nPERSONA-editor\n");
+        home.write(
+            "personas/writing/formatter.md",
+            "---\ndescription: Formats a post\nmodel: haiku\n---\nPERSONA-formatter\n",
+        );
+        home.set("");
+        home
+    }
+
+    /// Writes the settings: these lines, over three tiers of the scripted model whose every call reserves $0.10.
+    pub fn set(&self, lines: &str) -> &Self {
+        let url = format!("{}{}", self.model.url, if self.api == "openai" { "/v1" } else { "" });
+        let mut settings = json!({"providers": {"local": {"api": self.api, "base_url": url, "key_env": "MODEL_KEY"}}});
+        for (tier, model) in [("judgment", "local/big"), ("writing", "local/mid"), ("light", "local/small")] {
+            settings["tiers"][tier] = json!({"model": model, "max_tokens": 10_000});
+            settings["prices"][model] = json!({"input": 0, "output": 10});
+        }
+        overlay(&mut settings, toml::from_str(lines).unwrap());
+        self.write("orchestrator.toml", toml::to_string(&settings).unwrap());
+        self
+    }
+
+    pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.root.join(path);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    #[track_caller]
+    pub fn read(&self, path: &str) -> String {
+        fs::read_to_string(self.root.join(path)).unwrap()
+    }
+
+    pub fn inbox(&self, name: &str) -> PathBuf {
+        self.root.join("shared/handoffs").join(name)
+    }
+
+    /// Drops a file that was last written so many seconds ago.
+    pub fn drop_file(&self, inbox: &str, name: &str, content: impl AsRef<[u8]>, age: u64) -> PathBuf {
+        let draft = self.write(&format!("shared/handoffs/{inbox}/.draft"), content);
+        File::open(&draft).unwrap().set_modified(SystemTime::now() - Duration::from_secs(age)).unwrap();
+        fs::rename(&draft, draft.with_file_name(name)).unwrap();
+        draft.with_file_name(name)
+    }
+
+    pub fn drop(&self, inbox: &str, letter: Value) {
+        let name = (0..).map(|n| format!("request-{n:03}.json")).find(|name| !self.inbox(inbox).join(name).exists());
+        self.drop_file(inbox, &name.unwrap(), letter.to_string(), 0);
+    }
+
+    pub fn ask(&self, agent: &str, task: &str) {
+        self.drop(agent, json!({"task": task}));
+    }
+
+    /// What plain `ls` shows in a folder under `shared/handoffs`.
+    pub fn ls(&self, folder: &str) -> Vec<PathBuf> {
+        let mut paths: Vec<_> =
+            fs::read_dir(self.inbox(folder)).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
+        paths.retain(|path| !path.file_name().unwrap().as_encoded_bytes().starts_with(b"."));
+        paths.sort();
+        paths
+    }
+
+    pub fn letters(&self, inbox: &str, kind: &str) -> Vec<Value> {
+        let letters =
+            self.ls(inbox).into_iter().map(|path| serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap());
+        letters.filter(|letter| letter["kind"] == kind).collect()
+    }
+
+    pub fn results(&self) -> Vec<Value> {
+        self.letters("user", "result")
+    }
+
+    /// The owner's one result.
+    #[track_caller]
+    pub fn result(&self) -> Value {
+        let mut results = self.results();
+        assert_eq!(results.len(), 1, "{results:#?}");
+        results.remove(0)
+    }
+
+    /// The body of the owner's one result, which must have this status.
+    #[track_caller]
+    pub fn body(&self, status: &str) -> String {
+        let result = self.result();
+        assert_eq!(result["status"], status, "{result:#}");
+        result.text("body").to_owned()
+    }
+
+    pub fn notices(&self) -> Vec<String> {
+        self.letters("user", "notice").iter().map(|notice| notice.text("body").to_owned()).collect()
+    }
+
+    /// The owner's one notice.
+    #[track_caller]
+    pub fn notice(&self) -> String {
+        let mut notices = self.notices();
+        assert_eq!(notices.len(), 1, "{notices:#?}");
+        notices.remove(0)
+    }
+
+    pub fn command(&self, args: &[&str]) -> Command {
+        let mut command = orchestrator(self.outside.path());
+        command.env("MODEL_KEY", KEY).arg("--home").arg(&self.root).args(args);
+        command
+    }
+
+    #[track_caller]
+    pub fn run(&self, args: &[&str], code: i32) -> Ran {
+        run(&mut self.command(args)).exits(code)
+    }
+
+    #[track_caller]
+    pub fn tick(&self, code: i32) -> String {
+        self.run(&["tick", "--all"], code).out
+    }
+
+    #[track_caller]
+    pub fn tick_at(&self, time: &str, code: i32) -> String {
+        self.run(&["--now", time, "tick", "--all"], code).out
+    }
+
+    #[track_caller]
+    pub fn json(&self, args: &[&str]) -> Value {
+        run(self.command(args).arg("--json")).json()
+    }
+
+    pub fn problems(&self) -> String {
+        self.json(&["status"])["problems"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it.as_str().unwrap())
+            .collect::<Vec<_>>()
+            .join("\n")
+    }
+
+    pub fn start_tick(&self) -> Running {
+        Running(self.command(&["tick", "--all"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+    }
+}
+
+fn overlay(base: &mut Value, top: Value) {
+    match top {
+        Value::Object(fields) if base.is_object() => {
+            fields.into_iter().for_each(|(key, value)| overlay(&mut base[key], value))
+        }
+        other => *base = other,
+    }
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn exits(self, code: i32) -> Self {
+        assert_eq!(self.code, Some(code), "{}{}", self.out, self.err);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> Value {
+        serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}:\n{}{}", self.out, self.err))
+    }
+}
+
+impl Running {
+    pub fn code(&mut self) -> Option<i32> {
+        super::until("the process ends", || self.0.try_wait().unwrap().is_some());
+        self.0.wait().unwrap().code()
+    }
+
+    pub fn signal(&self, signal: rustix::process::Signal) {
+        rustix::process::kill_process(rustix::process::Pid::from_child(&self.0), signal).unwrap();
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}

@@ -1,0 +1,67 @@
+mod home;
+mod model;
+pub mod power;
+mod strict;
+
+use std::sync::{Arc, Condvar, Mutex};
+use std::time::{Duration, Instant};
+
+pub use home::*;
+pub use model::*;
+pub use serde_json::{Value, json};
+
+/// Only a test that is about to fail waits this long.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+#[track_caller]
+pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
+    let deadline = Instant::now() + PATIENCE;
+    while !holds() {
+        assert!(Instant::now() < deadline, "never happened: {what}");
+        std::thread::sleep(Duration::from_millis(2));
+    }
+}
+
+#[track_caller]
+pub fn assert_has(text: impl AsRef<str>, parts: &[&str]) {
+    for part in parts {
+        assert!(text.as_ref().contains(part), "{part:?} is not in:\n{}", text.as_ref());
+    }
+}
+
+#[track_caller]
+pub fn assert_lacks(text: impl AsRef<str>, parts: &[&str]) {
+    for part in parts {
+        assert!(!text.as_ref().contains(part), "{part:?} is in:\n{}", text.as_ref());
+    }
+}
+
+/// Holds everyone who arrives until so many have.
+#[derive(Clone)]
+pub struct Meeting(Arc<(Mutex<usize>, Condvar)>);
+
+impl Meeting {
+    pub fn of(size: usize) -> Self {
+        Self(Arc::new((Mutex::new(size), Condvar::new())))
+    }
+
+    /// Returns whether the others came.
+    pub fn arrive(&self) -> bool {
+        let (missing, changed) = &*self.0;
+        let mut missing = missing.lock().unwrap();
+        *missing = missing.saturating_sub(1);
+        changed.notify_all();
+        !changed.wait_timeout_while(missing, PATIENCE, |missing| *missing > 0).unwrap().1.timed_out()
+    }
+}
+
+pub trait Text {
+    fn text(&self, key: &str) -> &str;
+}
+
+impl Text for Value {
+    #[track_caller]
+    fn text(&self, key: &str) -> &str {
+        self[key].as_str().unwrap_or_else(|| panic!("no text at {key} in {self}"))
+    }
+}

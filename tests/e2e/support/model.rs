@@ -1,0 +1,257 @@
+//! A scripted model server that speaks both wire formats.
+
+use std::collections::HashMap;
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use serde_json::{Value, json};
+
+use super::strict;
+
+/// One request, the same for both formats.
+#[derive(Clone, Debug)]
+pub struct Call {
+    /// How many came before it.
+    pub serial: usize,
+    pub model: String,
+    pub system: String,
+    pub user: String,
+    pub results: Vec<String>,
+    /// How many replies its conversation holds.
+    pub step: usize,
+    pub tools: Vec<String>,
+    pub body: Value,
+    pub headers: HashMap<String, String>,
+    pub at: Instant,
+}
+
+impl Call {
+    /// The agent or persona that is speaking, going by the mark in its prompt.
+    pub fn who(&self) -> &str {
+        let marked = ["SOUL-OF-", "PERSONA-"].iter().find_map(|mark| self.system.split_once(mark));
+        marked.and_then(|(_, rest)| rest.split_whitespace().next()).unwrap_or("nobody")
+    }
+
+    pub fn all(&self) -> String {
+        format!("{}\n{}\n{}", self.system, self.user, self.results.join("\n"))
+    }
+}
+
+#[derive(Clone)]
+pub enum Reply {
+    Message {
+        text: String,
+        calls: Vec<(String, Value)>,
+        stop: Option<&'static str>,
+        output_tokens: u64,
+    },
+    Raw {
+        status: u16,
+        headers: Vec<(&'static str, String)>,
+        body: String,
+    },
+    /// A reply up to the word WHOLE in its text, and then the connection closes.
+    Cut(Box<Reply>),
+    /// The start of a reply, and then nothing until the client hangs up.
+    Silent,
+}
+
+pub fn say(text: impl Into<String>) -> Reply {
+    Reply::Message { text: text.into(), calls: Vec::new(), stop: None, output_tokens: 20 }
+}
+
+pub fn tool(name: &str, arguments: Value) -> Reply {
+    say("").and(name, arguments)
+}
+
+pub fn handoff(to: &str, task: &str) -> Reply {
+    tool("handoff", json!({"to": to, "task": task}))
+}
+
+pub fn persona(name: &str, task: &str) -> Reply {
+    tool("persona", json!({"name": name, "task": task}))
+}
+
+pub fn raw(body: impl Into<String>) -> Reply {
+    Reply::Raw { status: 200, headers: Vec::new(), body: body.into() }
+}
+
+/// An event stream with these payloads.
+pub fn events(payloads: &[Value]) -> Reply {
+    raw(payloads.iter().map(|payload| format!("data: {payload}\n\n")).collect::<String>())
+}
+
+/// An HTTP error that may be retried at once.
+pub fn fail(status: u16, error: Value) -> Reply {
+    Reply::Raw {
+        status,
+        headers: vec![("retry-after-ms", "1".into())],
+        body: json!({"type": "error", "error": error}).to_string(),
+    }
+}
+
+pub fn status(status: u16) -> Reply {
+    fail(status, json!({"message": "scripted failure"}))
+}
+
+/// Gives each reply in turn within a run, then repeats the last.
+pub fn steps<const N: usize>(replies: [Reply; N]) -> impl Fn(&Call) -> Reply {
+    move |call| replies[call.step.min(N - 1)].clone()
+}
+
+/// Gives each reply in turn, whoever asks, then repeats the last.
+pub fn in_turn<const N: usize>(replies: [Reply; N]) -> impl Fn(&Call) -> Reply {
+    move |call| replies[call.serial.min(N - 1)].clone()
+}
+
+impl Reply {
+    pub fn and(mut self, name: &str, arguments: Value) -> Self {
+        if let Self::Message { calls, .. } = &mut self {
+            calls.push((name.into(), arguments));
+        }
+        self
+    }
+
+    pub fn stopping(mut self, reason: &'static str) -> Self {
+        if let Self::Message { stop, .. } = &mut self {
+            *stop = Some(reason);
+        }
+        self
+    }
+
+    /// Output costs $10 per million tokens in a test home, and input nothing.
+    pub fn costing_cents(mut self, cents: u64) -> Self {
+        if let Self::Message { output_tokens, .. } = &mut self {
+            *output_tokens = cents * 1_000;
+        }
+        self
+    }
+}
+
+type Script = Arc<dyn Fn(&Call) -> Reply + Send + Sync>;
+
+struct Shared {
+    script: Mutex<Script>,
+    calls: Mutex<Vec<Call>>,
+    refused: Mutex<Vec<String>>,
+    closed: AtomicBool,
+}
+
+pub struct Model {
+    pub url: String,
+    shared: Arc<Shared>,
+}
+
+impl Model {
+    pub fn start(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = format!("http://{}", listener.local_addr().unwrap());
+        let shared = Shared {
+            script: Mutex::new(Arc::new(script)),
+            calls: Mutex::default(),
+            refused: Mutex::default(),
+            closed: false.into(),
+        };
+        let model = Self { url, shared: Arc::new(shared) };
+        let shared = Arc::clone(&model.shared);
+        std::thread::spawn(move || {
+            for stream in listener.incoming().flatten().take_while(|_| !shared.closed.load(Ordering::SeqCst)) {
+                let shared = Arc::clone(&shared);
+                std::thread::spawn(move || shared.serve(&stream));
+            }
+        });
+        model
+    }
+
+    pub fn script(&self, script: impl Fn(&Call) -> Reply + Send + Sync + 'static) {
+        *self.shared.script.lock().unwrap() = Arc::new(script);
+    }
+
+    pub fn calls(&self) -> Vec<Call> {
+        self.shared.calls.lock().unwrap().clone()
+    }
+
+    pub fn count(&self) -> usize {
+        self.shared.calls.lock().unwrap().len()
+    }
+
+    pub fn last(&self) -> Call {
+        self.calls().pop().expect("no call was made")
+    }
+
+    pub fn speakers(&self) -> Vec<String> {
+        self.calls().iter().map(|call| call.who().to_owned()).collect()
+    }
+}
+
+impl Drop for Model {
+    fn drop(&mut self) {
+        self.shared.closed.store(true, Ordering::SeqCst);
+        let _ = TcpStream::connect(self.url.trim_start_matches("http://"));
+        if !std::thread::panicking() {
+            assert_eq!(*self.shared.refused.lock().unwrap(), [""; 0], "the model refused a request");
+        }
+    }
+}
+
+impl Shared {
+    /// Returns when the client goes, which a killed one does at any point.
+    fn serve(&self, mut stream: &TcpStream) -> Option<()> {
+        stream.set_nodelay(true).ok()?;
+        let mut reader = BufReader::new(stream);
+        loop {
+            let head: Vec<_> =
+                reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let headers: HashMap<_, _> = head
+                .iter()
+                .filter_map(|line| line.split_once(": "))
+                .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
+                .collect();
+            let mut body = vec![0; headers.get("content-length")?.parse().ok()?];
+            reader.read_exact(&mut body).ok()?;
+            let (body, path): (Value, _) = (serde_json::from_slice(&body).ok()?, head[0].split(' ').nth(1)?);
+            let reply = match strict::read(path, &body, headers) {
+                Ok(mut call) => {
+                    let mut calls = self.calls.lock().unwrap();
+                    call.serial = calls.len();
+                    calls.push(call.clone());
+                    drop(calls);
+                    let script = Arc::clone(&self.script.lock().unwrap());
+                    script(&call)
+                }
+                Err(rule) => {
+                    self.refused.lock().unwrap().push(rule.clone());
+                    fail(400, json!({"message": rule}))
+                }
+            };
+            let response = response(path, &body, &reply);
+            match reply {
+                Reply::Cut(_) => return stream.write_all(&response.as_bytes()[..response.rfind("WHOLE")?]).ok(),
+                Reply::Silent => {
+                    return stream
+                        .write_all(&response.as_bytes()[..response.len() - 1])
+                        .and_then(|()| reader.read(&mut [0]))
+                        .ok()
+                        .map(drop);
+                }
+                _ => stream.write_all(response.as_bytes()).ok()?,
+            }
+        }
+    }
+}
+
+fn response(path: &str, request: &Value, reply: &Reply) -> String {
+    let (status, headers, body) = match reply {
+        Reply::Raw { status, headers, body } => (*status, headers.as_slice(), body.clone()),
+        Reply::Cut(whole) => return response(path, request, whole),
+        Reply::Silent => (200, [].as_slice(), ": thinking\n\n".into()),
+        Reply::Message { text, calls, stop, output_tokens } => {
+            (200, [].as_slice(), strict::write(path, request, text, calls, *stop, *output_tokens))
+        }
+    };
+    let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
+    format!("HTTP/1.1 {status} Scripted\r\ncontent-length: {}\r\n{headers}\r\n{body}", body.len())
+}
