@@ -27,25 +27,30 @@ pub fn parse(text: &str) -> Result<Value, NotJson> {
         Ok(Document(value)) => return Ok(value),
         Err(error) => error,
     };
-    match error.code() {
+    // A number that is cut after its sign or its `e` looks malformed, until it gets a digit.
+    if ran_out(&error) || json5::from_str::<Document>(&format!("{text}0")).is_err_and(|error| ran_out(&error)) {
+        let (line, last) = (text.lines().count().max(1), text.lines().last().unwrap_or_default());
+        return Err(NotJson::StopsShort { line, column: last.chars().count() + 1 });
+    }
+    Err(if error.code().is_some() { NotJson::Syntax(error) } else { NotJson::Refused(error) })
+}
+
+fn ran_out(error: &json5::Error) -> bool {
+    matches!(
+        error.code(),
         Some(
             EofParsingArray
-            | EofParsingBool
-            | EofParsingComment
-            | EofParsingEscapeSequence
-            | EofParsingIdentifier
-            | EofParsingNull
-            | EofParsingNumber
-            | EofParsingObject
-            | EofParsingString
-            | EofParsingValue,
-        ) => {
-            let (line, last) = (text.lines().count().max(1), text.lines().last().unwrap_or_default());
-            Err(NotJson::StopsShort { line, column: last.chars().count() + 1 })
-        }
-        Some(_) => Err(NotJson::Syntax(error)),
-        None => Err(NotJson::Refused(error)),
-    }
+                | EofParsingBool
+                | EofParsingComment
+                | EofParsingEscapeSequence
+                | EofParsingIdentifier
+                | EofParsingNull
+                | EofParsingNumber
+                | EofParsingObject
+                | EofParsingString
+                | EofParsingValue
+        )
+    )
 }
 
 struct Document(Value);

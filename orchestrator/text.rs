@@ -19,6 +19,10 @@ pub enum NotText {
 
 /// UTF-8, or UTF-16 with a byte-order mark, with any line ends turned into `\n`.
 pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
+    let is_half_a_mark = matches!(bytes, [0xff | 0xfe]);
+    if is_half_a_mark {
+        return Err(NotText::StopsShort);
+    }
     let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
     let mut decoder = encoding.new_decoder_without_bom_handling();
     let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
