@@ -1,7 +1,7 @@
 //! The command line. Help and completions derive from this file.
 
 use camino::Utf8PathBuf;
-use clap::{ArgAction, Args, Parser, Subcommand};
+use clap::{ArgAction, ArgGroup, Args, Parser, Subcommand};
 
 use crate::clock::Time;
 use crate::config::Preset;
@@ -152,12 +152,13 @@ pub struct Models {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("who").args(["all", "agents"]).required(true))]
 pub struct Tick {
     /// The agents to work
-    #[arg(value_name = "AGENT", required_unless_present = "all")]
+    #[arg(value_name = "AGENT")]
     pub agents: Vec<String>,
     /// Every agent
-    #[arg(long, conflicts_with = "agents")]
+    #[arg(long)]
     pub all: bool,
     /// One pass: take only the letters that are there now
     #[arg(long)]

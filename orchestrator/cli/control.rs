@@ -6,7 +6,7 @@ use serde_json::json;
 use super::out::Out;
 use super::{Went, tick};
 use crate::config::Cap;
-use crate::mailbox::{self, Inbox, Thread};
+use crate::mailbox::{self, Thread};
 use crate::problem::Misuse;
 use crate::report::find;
 use crate::runtime::Scope;
@@ -39,18 +39,23 @@ pub fn retry(team: &Team, typed: &str, out: Out) -> Result<Went> {
 
 pub fn cancel(team: &Team, typed: &str, out: Out) -> Result<Went> {
     let (home, thread) = (&team.home, find::thread(&team.home, typed)?);
+    // The rest of its thread may have gone on without it.
+    if let [(inbox, letter)] = find::failed_named(home, typed)?.as_slice()
+        && letter.id != thread
+    {
+        inbox.archive(letter.path.as_std_path())?;
+        out.report(&json!({"thread": thread, "stopped": 0, "dismissed": 1}), |_| {
+            format!("The failed letter is dismissed. To stop its whole thread, cancel {thread}.")
+        })?;
+        return Ok(Went::Fine);
+    }
     Thread::cancel(home, thread)?;
     // No run of a cancelled thread calls a model, so this only sends each request its failed result.
     let summary =
         tick::work(team, &Stop::on_signals()?, &team.agents.iter().collect::<Vec<_>>(), Scope::Thread(thread), out);
-    let mut dismissed = 0;
-    for inbox in Inbox::all(home)? {
-        for letter in inbox.failed()?.iter().filter(|letter| find::thread_of(home, letter) == thread) {
-            inbox.archive(letter.path.as_std_path())?;
-            dismissed += 1;
-        }
-    }
-    let stopped = summary.finished.len();
+    let failed = find::failed_in(home, thread)?;
+    failed.iter().try_for_each(|(inbox, letter)| inbox.archive(letter.path.as_std_path()).map(drop))?;
+    let (stopped, dismissed) = (summary.finished.len(), failed.len());
     out.report(&json!({"thread": thread, "stopped": stopped, "dismissed": dismissed}), |_| {
         let rest =
             if summary.busy.is_empty() { "" } else { " A run that another process has stops after its current step." };

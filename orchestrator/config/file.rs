@@ -22,6 +22,13 @@ use crate::problem::Misuse;
 use crate::store::V1;
 use crate::{clock, text};
 
+/// The names that a rule may use: the tools that exist, and those whose names are reserved.
+#[rustfmt::skip]
+const TOOLS: [&str; 18] = [
+    "handoff", "persona", "notify", "broadcast", "read", "ls", "write", "edit",
+    "remember", "memory_search", "mistake", "exec", "web_fetch", "service", "report", "skill", "roundtable", "propose",
+];
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct File {
@@ -258,7 +265,13 @@ impl AgentKeys {
         let mut tools = Vec::new();
         for (pattern, level) in levels {
             let glob = GlobBuilder::new(pattern.get_ref()).case_insensitive(true).build();
-            tools.push((glob.map_err(|error| Flaw(pattern.span(), error.to_string()))?.compile_matcher(), *level));
+            let glob = glob.map_err(|error| Flaw(pattern.span(), error.to_string()))?.compile_matcher();
+            // A mistyped rule would leave its tool allowed.
+            let is_owners = ["command_", "mcp_"].iter().any(|start| pattern.get_ref().starts_with(start));
+            if !is_owners && !pattern.get_ref().starts_with('*') && !TOOLS.iter().any(|tool| glob.is_match(tool)) {
+                return Err(Flaw(pattern.span(), name::unknown("tool", pattern.get_ref(), TOOLS)));
+            }
+            tools.push((glob, *level));
         }
         // A whole name beats any pattern, then the longer pattern wins, then the stricter level.
         tools.sort_by_key(|(matcher, level)| {

@@ -13,7 +13,7 @@ use crate::clock::Time;
 use crate::home::Home;
 use crate::id::Id;
 use crate::mailbox::Posted;
-use crate::store::{Line, Log, Staged};
+use crate::store::{Line, Lock, Log, Staged};
 
 /// A journal open for writing, by whoever attends its agent's inbox.
 pub struct Journal<'a> {
@@ -30,12 +30,19 @@ pub struct History {
     pub state: State,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("the run {0} has begun already")]
+pub struct Taken(Id);
+
 impl<'a> Journal<'a> {
     pub fn begin(home: &'a Home, id: Id, start: Start) -> Result<Self> {
         let mut log = Log::open(&home.journal(id))?;
-        if !log.catch_up()?.is_empty() {
-            bail!("the run {id} has begun already");
+        // Copies of one letter in two inboxes both want its id.
+        let _alone = Lock::wait(&home.journal(id))?;
+        if !Log::<Entry>::read(&home.journal(id))?.is_empty() {
+            bail!(Taken(id));
         }
+        log.catch_up()?;
         let at = log.append(Entry::Started(Box::new(start.clone())))?.at;
         Ok(Self { home, log, state: State::new(id, at, start), effects: Vec::new() })
     }

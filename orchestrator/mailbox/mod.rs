@@ -84,6 +84,19 @@ impl Inbox {
         Ok(Some(Attendance { _right: right, _sign: Lock::wait(&self.sign())? }))
     }
 
+    /// Says, until dropped, that whoever attends will leave letters behind.
+    pub fn visit(&self) -> Result<Lock> {
+        Lock::wait(&self.visit_sign())
+    }
+
+    pub fn has_visitor(&self) -> bool {
+        Lock::is_held(&self.visit_sign())
+    }
+
+    fn visit_sign(&self) -> Utf8PathBuf {
+        self.home.lock(&format!("visit.{}", self.name))
+    }
+
     pub fn is_attended(&self) -> bool {
         Lock::is_held(&self.sign())
     }

@@ -105,6 +105,10 @@ impl Fields {
         }
         let kind = self.word("kind", &[("request", Kind::Request), ("notice", Kind::Notice), ("result", Kind::Result)]);
         let mut letter = Letter::bare(kind.unwrap_or(Kind::Request), from, inbox.clone(), String::new());
+        // Rounded to a float, two ids could become one.
+        if self.take("id", |value| value.as_f64().filter(|id| value.is_f64() && id.abs() > 1e15)).is_some() {
+            return Err(refuse("its `id` is too long for a number; put it in quotes"));
+        }
         letter.id = self.take("id", scalar);
         letter.created_at = self.take("created_at", |value| scalar(value)?.parse().ok());
         // A thread is always one of the runtime's ids, so it counts only beside another.

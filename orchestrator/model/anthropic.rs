@@ -50,7 +50,7 @@ fn exchange(model: &Model, place: usize, reply: &Reply, outcomes: &[Outcome]) ->
     let id = |index| reply.call_id(native.is_some(), place, index);
     let mut said = native.cloned().unwrap_or_else(|| {
         let calls = reply.calls.iter().enumerate();
-        let calls = calls.map(|(index, call)| json!({"type": "tool_use", "id": id(index), "name": call.tool, "input": call.arguments_object()}));
+        let calls = calls.map(|(index, call)| tool_use(&id(index), call));
         std::iter::once(json!({"type": "text", "text": reply.text})).chain(calls).collect()
     });
     // The API writes empty text blocks, and refuses to read them.
@@ -59,9 +59,14 @@ fn exchange(model: &Model, place: usize, reply: &Reply, outcomes: &[Outcome]) ->
     [("assistant", said), ("user", outcomes.iter().enumerate().map(result).collect())]
 }
 
+fn tool_use(id: &str, call: &Call) -> Value {
+    json!({"type": "tool_use", "id": id, "name": call.tool, "input": call.arguments_object()})
+}
+
 /// A message as it streams in.
 #[derive(Default)]
 pub struct Message {
+    has_tools: bool,
     blocks: BTreeMap<u64, Block>,
     usage: Map<String, Value>,
     ending: Value,
@@ -110,7 +115,8 @@ impl Assembler for Message {
     }
 
     fn reply(&mut self, model: &ModelId) -> Option<Reply> {
-        if !self.stopped {
+        // Proxies close a broken stream with the usual mark, so only the model's own reason shows that it finished.
+        if !self.stopped || !self.ending["stop_reason"].is_string() {
             return None;
         }
         let (mut text, mut calls, mut raw) = (String::new(), Vec::new(), Vec::new());
@@ -137,11 +143,30 @@ impl Assembler for Message {
             cache_write: count_at(&usage, "/cache_creation_input_tokens"),
             output: count_at(&usage, "/output_tokens"),
         };
-        Some(Reply { model: model.clone(), finish: self.finish(&calls), text, calls, tokens, raw: raw.into() })
+        let mut finish = self.finish(&calls);
+        // Local servers speak this format too, and leave their models' tags in the text.
+        if finish == Finish::Whole && !model.name.contains("claude") {
+            text = repair::without_thinking(&text).to_owned();
+            match repair::calls_in_text(if self.has_tools && calls.is_empty() { &text } else { "" }) {
+                repair::InText::None => {}
+                repair::InText::Broken => finish = Finish::Garbled,
+                repair::InText::Found(prose, found) => {
+                    raw.retain(|block| block["type"] != "text");
+                    raw.push(json!({"type": "text", "text": prose}));
+                    raw.extend(found.iter().map(|call| tool_use(&call.id, call)));
+                    (text, calls) = (prose, found);
+                }
+            }
+        }
+        Some(Reply { model: model.clone(), finish, text, calls, tokens, uncounted: false, raw: raw.into() })
     }
 }
 
 impl Message {
+    pub fn new(has_tools: bool) -> Self {
+        Self { has_tools, ..Self::default() }
+    }
+
     fn open(&mut self, index: u64, block: &Value) {
         self.blocks.insert(index, Block { fields: block.as_object().cloned().unwrap_or_default(), ..Block::default() });
     }

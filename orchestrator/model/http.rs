@@ -88,11 +88,8 @@ async fn exchange(model: &Model, post: RequestBuilder, mut reader: Reader) -> Re
     let silent = || Fault::broken(format!("it was silent for {}", humantime::format_duration(patience)));
     let mut response = timeout(patience, post.send()).await.map_err(|_| silent())?.map_err(|error| {
         let cause = format!("{}: {}", model.provider.base_url, root_cause(&error));
-        if error.is_connect() {
-            Fault::new(FaultKind::Provider(Trouble::Unreachable), cause)
-        } else {
-            Fault::broken(cause)
-        }
+        // A streamed reply sends its headers first, so a server that hangs up without them has made nothing to charge for.
+        Fault::new(FaultKind::Provider(if error.is_connect() { Trouble::Unreachable } else { Trouble::Failing }), cause)
     })?;
     let request_id = header(response.headers(), "request-id").or(header(response.headers(), "x-request-id"));
     tracing::info!(model = %model.id, status = response.status().as_u16(), request_id, "model responded");
@@ -142,7 +139,7 @@ fn audit(model: &Model, mut reply: Reply, size: usize) -> Reply {
     if model.provider.truncates && prompt >= 2048 && prompt.is_power_of_two() {
         reply.finish = Finish::WindowFull;
     }
-    // A call is never booked at nothing.
+    reply.uncounted = prompt == 0 || (reply.tokens.output == 0 && !(reply.text.is_empty() && reply.calls.is_empty()));
     if prompt == 0 {
         reply.tokens.input = size.div_ceil(3) as u64;
     }

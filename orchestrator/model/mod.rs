@@ -47,6 +47,9 @@ pub struct Reply {
     pub calls: Vec<Call>,
     pub finish: Finish,
     pub tokens: Tokens,
+    /// The provider gave no counts, so `tokens` is a guess that leaves out any hidden thinking.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub uncounted: bool,
     /// As the provider gave it, thinking and signatures included, to be sent back whole.
     pub raw: Value,
 }
@@ -112,7 +115,8 @@ impl Request<'_> {
                 Turn::User(text) => tokens.saturating_add(size(text)),
                 Turn::Model(reply, outcomes) => {
                     let said = size(&reply.raw.to_string()).max(reply.tokens.output);
-                    let before = if reply.model == model.id { reply.tokens.prompt() } else { tokens };
+                    let before =
+                        if reply.model == model.id && !reply.uncounted { reply.tokens.prompt() } else { tokens };
                     let answers: u64 = outcomes.iter().map(|outcome| size(&outcome.text)).sum();
                     before.saturating_add(said).saturating_add(answers)
                 }

@@ -168,7 +168,7 @@ impl Assembler for Completion {
             _ if garbled => Finish::Garbled,
             _ => Finish::Whole,
         };
-        Some(Reply { model: model.clone(), text, calls, finish, tokens: tokens(&self.usage), raw })
+        Some(Reply { model: model.clone(), text, calls, finish, tokens: tokens(&self.usage), uncounted: false, raw })
     }
 }
 

@@ -88,6 +88,10 @@ impl Outages {
 }
 
 impl Leave<'_> {
+    pub fn is_probe(&self) -> bool {
+        self.probe.is_some()
+    }
+
     /// Ends the model's outage, and any that its whole provider had.
     pub fn answered(self) -> Result<()> {
         let Self { outages: Outages { home, answered, .. }, model, probe } = self;

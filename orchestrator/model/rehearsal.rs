@@ -29,6 +29,7 @@ pub fn reply(model: &Model, request: Request<'_>) -> Reply {
         calls: calls.into_iter().map(call).collect(),
         finish: Finish::Whole,
         tokens,
+        uncounted: false,
         raw: Value::Null,
     }
 }

@@ -39,7 +39,7 @@ enum Body {
 impl Reader {
     pub fn new(api: Api, has_tools: bool) -> Self {
         let assembler: Box<dyn Assembler> = match api {
-            Api::Anthropic => Box::new(anthropic::Message::default()),
+            Api::Anthropic => Box::new(anthropic::Message::new(has_tools)),
             Api::OpenAi | Api::Rehearsal => Box::new(openai::Completion::new(has_tools)),
         };
         Self { assembler, body: Body::Unknown, size: 0 }

@@ -52,18 +52,25 @@ pub fn thread(home: &Home, typed: &str) -> Result<Id> {
 
 /// The failed letter that is called so or, if none is, the failed letters of the thread that is.
 pub fn failed(home: &Home, typed: &str) -> Result<Vec<(Inbox, Filed)>> {
-    let mut all = Vec::new();
+    let named = failed_named(home, typed)?;
+    if named.is_empty() { failed_in(home, thread(home, typed)?) } else { Ok(named) }
+}
+
+pub fn failed_named(home: &Home, typed: &str) -> Result<Vec<(Inbox, Filed)>> {
+    failed_where(home, |inbox, letter| is_called(inbox, letter, typed.trim()))
+}
+
+pub fn failed_in(home: &Home, thread: Id) -> Result<Vec<(Inbox, Filed)>> {
+    failed_where(home, |_, letter| thread_of(home, letter) == thread)
+}
+
+fn failed_where(home: &Home, is_wanted: impl Fn(&Inbox, &Filed) -> bool) -> Result<Vec<(Inbox, Filed)>> {
+    let mut found = Vec::new();
     for inbox in Inbox::all(home)? {
-        all.extend(inbox.failed()?.into_iter().map(|letter| (inbox.clone(), letter)));
+        let letters = inbox.failed()?.into_iter().filter(|letter| is_wanted(&inbox, letter));
+        found.extend(letters.map(|letter| (inbox.clone(), letter)));
     }
-    let (named, mut others): (Vec<_>, Vec<_>) =
-        all.into_iter().partition(|(inbox, letter)| is_called(inbox, letter, typed.trim()));
-    if !named.is_empty() {
-        return Ok(named);
-    }
-    let thread = thread(home, typed)?;
-    others.retain(|(_, letter)| thread_of(home, letter) == thread);
-    Ok(others)
+    Ok(found)
 }
 
 /// A letter that was refused has no run, and is a thread by itself.

@@ -22,6 +22,14 @@ pub fn find(team: &Team) -> Result<Vec<String>> {
         if is_worked {
             continue;
         }
+        if let claimed @ 1.. = inbox.active()?.len() {
+            strays.push(format!(
+                "{}/.active/ holds {} of an agent that has gone. Bring back agents/{}, or move them to another inbox",
+                home.relative(&inbox.folder),
+                text::count(claimed, "unfinished letter"),
+                inbox.name
+            ));
+        }
         let mut requests = inbox.pending()?;
         requests.retain(|file| {
             !mailbox::is_delivered_reply(file) && !inbox.read(&file.path).is_ok_and(|it| it.kind != Kind::Request)

@@ -7,13 +7,12 @@ use super::{Halt, Run, Step};
 use crate::budget::Bill;
 use crate::config::{Model, Tier};
 use crate::journal::{Entry, Wait, Why};
-use crate::model::{Fault, FaultKind, Trouble, Turn};
+use crate::model::{Fault, FaultKind, Trouble};
 
 const ATTEMPTS: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// A provider that asks for a longer pause counts as down, and is tried again at the next tick.
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
-const MOST_REPEATS: usize = 5;
 
 impl<'a> Run<'a> {
     pub(super) fn ask(&mut self) -> Step {
@@ -23,7 +22,7 @@ impl<'a> Run<'a> {
         for model in self.models() {
             let outage = match outages.ask(model)? {
                 Err(outage) => outage,
-                Ok(leave) => match self.call_with_retries(model)? {
+                Ok(leave) => match self.call_with_retries(model, leave.is_probe())? {
                     Ok(()) => return Ok(leave.answered()?),
                     Err(Fault { kind: FaultKind::TooLong, .. }) => return Ok(self.record(Entry::Overflowed)?),
                     Err(Fault { kind: FaultKind::Rejected, cause, .. }) => {
@@ -53,22 +52,7 @@ impl<'a> Run<'a> {
                 format!("it was not done within {most} steps; `steps` under [limits] sets that limit"),
             ));
         }
-        let recent = state.turns.iter().rev().take(MOST_REPEATS).map_while(|turn| match turn {
-            Turn::Model(reply, outcomes) => {
-                Some((reply.calls.iter().map(|call| (&call.tool, &call.arguments)).collect::<Vec<_>>(), outcomes))
-            }
-            Turn::User(_) => None,
-        });
-        let recent: Vec<_> = recent.collect();
-        if let Some((tool, _)) = recent.get(MOST_REPEATS - 1).and_then(|(calls, _)| calls.first())
-            && recent.iter().all(|step| *step == recent[0])
-        {
-            return Err(Halt::failed(
-                Why::Runaway,
-                format!("the model repeated the same `{tool}` call {MOST_REPEATS} times, with the same outcome"),
-            ));
-        }
-        Ok(())
+        self.check_repeats()
     }
 
     /// The tier's models, starting with the one that spoke last: its cache and its thinking are of use only to itself.
@@ -79,12 +63,13 @@ impl<'a> Run<'a> {
         models
     }
 
-    fn call_with_retries(&mut self, model: &Model) -> Result<Result<(), Fault>, Halt> {
+    fn call_with_retries(&mut self, model: &Model, is_probe: bool) -> Result<Result<(), Fault>, Halt> {
         let mut attempt = 1;
         loop {
             let Err(fault) = self.call(model)? else { return Ok(Ok(())) };
             let pause = fault.retry_after.unwrap_or(FIRST_PAUSE * 2u32.pow(attempt - 1));
-            if !fault.passing || attempt == ATTEMPTS || pause > LONGEST_PAUSE {
+            // Learning that a model is still down must not cost four reservations.
+            if !fault.passing || attempt == ATTEMPTS || pause > LONGEST_PAUSE || (is_probe && fault.billable) {
                 return Ok(Err(fault));
             }
             // Jitter only adds, so that a pause that the provider asked for is kept.
@@ -107,7 +92,11 @@ impl<'a> Run<'a> {
         // The journal comes before the ledger: recovery can book a journalled call, but can't bring back a reply.
         match engine.stop.wait_for(engine.client.call(model, self.state().request()))? {
             Ok(reply) => {
-                let bill = Bill::new(reply.tokens, model, engine.team.settings.first_choice(Tier::Judgment));
+                let bill = if reply.uncounted {
+                    Bill { tokens: reply.tokens, ..Bill::in_full(ticket) }
+                } else {
+                    Bill::new(reply.tokens, model, engine.team.settings.first_choice(Tier::Judgment))
+                };
                 let fallback = model.id != engine.team.settings.first_choice(ticket.tier).id;
                 self.record(Entry::Replied { reply, bill, fallback })?;
                 self.journal.sync()?;

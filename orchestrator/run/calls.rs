@@ -16,6 +16,7 @@ impl<'a> Run<'a> {
     pub(super) fn answer_calls(&mut self) -> Step {
         let Phase::Working(reply, progress) = &self.state().phase else { return Ok(()) };
         if let Some(call) = progress.iter().position(|progress| matches!(progress, Progress::New)) {
+            self.check_repeats()?;
             let entry = match tools::call(&self.context(call), &reply.calls[call])? {
                 Action::Done(answer) => Entry::Answered { call, answer },
                 Action::Await(letter) => Entry::Sent { call, letter },

@@ -4,6 +4,7 @@ use super::{Halt, Run, Step};
 use crate::journal::{Ending, Entry, Why};
 use crate::mailbox::Kind;
 use crate::model::{Finish, Reply, Turn};
+use crate::text;
 
 const MOST_NUDGES: u32 = 2;
 
@@ -19,12 +20,11 @@ impl Run<'_> {
                     return Err(Halt::End(Ending::Done(answer)));
                 } else if can_nudge {
                     return self.nudge("Your last reply had no text. Give your result now.");
-                } else if let Some(earlier) =
-                    self.earlier().map(|reply| reply.text.trim()).find(|text| !text.is_empty())
-                {
-                    return Err(Halt::End(Ending::Done(earlier.to_owned())));
                 }
-                format!("{model} gave only empty replies")
+                // Words said on the way may be the answer, or only "let me look".
+                let earlier = self.earlier().map(|reply| reply.text.trim()).find(|text| !text.is_empty());
+                let earlier = earlier.map(|text| format!(". Before that it said: {}", text::gist(text, 2_000)));
+                format!("{model} ended with only empty replies{}", earlier.unwrap_or_default())
             }
             Finish::Garbled if can_nudge => {
                 return self.nudge("Your last reply had a tool call that could not be read, so none of it ran. Try again, with valid JSON.");

@@ -7,6 +7,7 @@ mod engine;
 mod finish;
 mod judge;
 pub mod prompt;
+mod repeats;
 mod summary;
 
 use anyhow::Result;

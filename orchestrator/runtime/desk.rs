@@ -93,6 +93,7 @@ impl<'a> Desk<'a> {
     fn attend_to(&mut self, pass: Pass) -> Result<()> {
         let mut sweep = pass != Pass::Mail;
         while let Some(attendance) = self.attend()? {
+            let visit = (self.scope != Scope::Everything).then(|| self.inbox.visit()).transpose()?;
             if std::mem::take(&mut sweep) {
                 self.holds.clear();
                 for claim in self.inbox.active()? {
@@ -105,7 +106,7 @@ impl<'a> Desk<'a> {
             if !matches!(self.scope, Scope::Thread(_)) || !holds.is_empty() {
                 holds::write(self.shift.home(), &self.inbox.name, &holds)?;
             }
-            drop(attendance);
+            drop((visit, attendance));
             // A process that was turned away relies on this last look.
             if !self.can_go_on() || self.queue.scan(&self.inbox)?.is_empty() {
                 break;
@@ -116,7 +117,10 @@ impl<'a> Desk<'a> {
 
     fn attend(&mut self) -> Result<Option<Attendance>> {
         self.inbox.make()?;
-        for _ in 0..KNOCKS {
+        let mut knocks = 0;
+        while knocks < KNOCKS {
+            // A process that came for some letters only won't see to the rest, so wait for it to go.
+            knocks = if self.scope == Scope::Everything && self.inbox.has_visitor() { 0 } else { knocks + 1 };
             let attendance = self.inbox.attend()?;
             self.is_busy_elsewhere = attendance.is_none();
             if attendance.is_some() || self.shift.engine.stop.sleep(BETWEEN_KNOCKS).is_err() {

@@ -7,7 +7,7 @@ use super::desk::{Desk, Pass};
 use crate::clock;
 use crate::home::Home;
 use crate::id::Id;
-use crate::journal::{History, Journal, Origin, State};
+use crate::journal::{History, Journal, Origin, State, Taken};
 use crate::mailbox::parse::WRITER_HAS;
 use crate::mailbox::{Filed, Kind, Letter, Pending, Thread, Unreadable};
 use crate::run::{Event, Run, prompt};
@@ -57,14 +57,18 @@ impl Desk<'_> {
 
     /// A letter that was claimed earlier.
     pub(super) fn take_up(&mut self, claim: &Filed, pass: Pass) -> Result<()> {
-        let journal = Journal::resume(self.shift.home(), claim.id)?;
-        let is_its_own = |journal: &Journal<'_>| matches!(&journal.state().start.origin, Origin::Letter { file, .. } if file == claim.name());
-        let Some(journal) = journal.filter(is_its_own) else { return self.admit(claim) };
-        let state = journal.state();
+        let is_its_own = |History { state, .. }: &History| {
+            state.start.agent == self.inbox.name
+                && matches!(&state.start.origin, Origin::Letter { file, .. } if file == claim.name())
+        };
+        let Some(History { state, .. }) = History::read(self.shift.home(), claim.id)?.filter(is_its_own) else {
+            return self.admit(claim);
+        };
         // A run that may itself be what breaks its provider goes last, so that it can't keep the others waiting.
-        if !self.covers(state.start.thread) || (pass != Pass::Late && is_stubborn(self.shift.home(), state)) {
+        if !self.covers(state.start.thread) || (pass != Pass::Late && is_stubborn(self.shift.home(), &state)) {
             return Ok(());
         }
+        let Some(journal) = Journal::resume(self.shift.home(), claim.id)? else { return Ok(()) };
         self.resume(claim, journal, |run| if pass == Pass::Late { run.enforce_deadlines() } else { Ok(()) })
     }
 
@@ -139,7 +143,11 @@ impl Desk<'_> {
         let (shift, claim) = (self.shift, self.inbox.confirm(claim, id)?);
         self.guarded(claim.path.as_std_path(), |desk| {
             let start = prompt::start(shift.engine.team, shift.agent, id, claim.name(), &letter)?;
-            desk.drive(&claim, false, || Run::begin(shift, id, start))
+            match desk.drive(&claim, false, || Run::begin(shift, id, start)) {
+                // Another inbox got there first, so this copy goes by its content.
+                Err(error) if error.is::<Taken>() && letter.stamp() == Some(id) => desk.admit(&claim),
+                driven => driven,
+            }
         });
         Ok(())
     }

@@ -37,6 +37,11 @@ impl<'a> Document<'a> {
         (!text.is_empty()).then_some(text)
     }
 
+    /// A key that is one slip of the fingers away from this one.
+    pub fn misspelling_of(&self, key: &str) -> Option<&str> {
+        self.fields.keys().map(String::as_str).find(|found| strsim::osa_distance(found, key) == 1)
+    }
+
     /// The `description`, or else the first line of prose, or else the title.
     pub fn description(&self) -> String {
         let lines = || self.body.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::front_matter::Document;
@@ -112,7 +112,10 @@ impl Persona {
         self.tier = match (document.field("tier"), document.field("model")) {
             (Some(tier), _) => tier.parse().map_err(anyhow::Error::msg)?,
             (None, Some(model)) => tier_of(&model)?,
-            (None, None) => Tier::Writing,
+            (None, None) => match document.misspelling_of("tier") {
+                Some(key) => bail!(name::unknown("key", key, ["tier"])),
+                None => Tier::Writing,
+            },
         };
         let runner = document.field("runner");
         ensure!(runner.is_none(), "this release has no runner `{}`; remove that line", runner.unwrap_or_default());

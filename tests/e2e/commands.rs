@@ -301,3 +301,18 @@ fn cancel_stops_a_run_that_another_process_has_after_its_step() {
     assert_eq!((tick.code(), home.model.count(), home.notices().len()), (Some(0), 1, 0));
     home.body("failed");
 }
+
+#[test]
+fn dismissing_a_failed_handoff_leaves_its_thread_running() {
+    let home = Home::new(|call| match (call.who(), call.step) {
+        ("cabal", 0) => handoff("precog", "x"),
+        ("cabal", 1) => handoff("tacitus", "x"),
+        ("precog", _) => say("").stopping("refusal"),
+        _ => say("done"),
+    });
+    home.ask("cabal", "x");
+    home.run(&["tick", "cabal", "precog"], 1);
+    home.run(&["cancel", home.ls("precog/.failed")[0].to_str().unwrap()], 0);
+    home.tick(0);
+    assert_eq!((home.body("ok"), home.problems()), ("done".into(), String::new()));
+}

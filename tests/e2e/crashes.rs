@@ -38,6 +38,22 @@ fn a_tick_that_is_turned_away_leaves_the_letter_to_the_one_at_work() {
 }
 
 #[test]
+fn a_tick_waits_for_a_process_that_came_for_one_thread_only() {
+    let release = Meeting::of(2);
+    let held = release.clone();
+    let home = Home::new(move |call| say((call.who() == "precog" || held.arrive()).to_string()));
+    let mut visitor = home.start(&["send", "cabal", "first", "--wait"]);
+    until("the first call", || home.model.count() == 1);
+    home.ask("cabal", "second");
+    // A note must settle for a second, by when a tick that only knocks would have given up on cabal.
+    home.drop_file("precog", "note.md", "x", 0);
+    let mut tick = home.start_tick();
+    until("the note is answered", || home.results().len() == 1);
+    release.arrive();
+    assert_eq!((visitor.code(), tick.code(), home.results().len()), (Some(0), Some(0), 3));
+}
+
+#[test]
 fn ctrl_c_stops_in_mid_call_and_never_counts_as_a_crash() {
     let home = Home::new(|_| Reply::Silent);
     home.ask("cabal", "x");

@@ -221,3 +221,31 @@ fn a_stray_request_stays_and_is_reported_with_the_nearest_agent() {
     home.run(&["inbox", "--ack"], 0);
     assert_eq!((home.ls("daedelus").len(), home.ls("user").len(), home.model.count()), (1, 1, 0));
 }
+
+#[test]
+fn copies_of_one_letter_in_several_inboxes_are_each_answered() {
+    let home = Home::new(|_| say("done"));
+    for round in 0..10 {
+        let id = format!("01KD9Q3S0E7A9F2K5P8D1G4YZ{round}");
+        AGENTS.iter().for_each(|agent| home.drop(agent, json!({"id": id, "thread": id, "task": "x"})));
+        home.tick(0);
+        assert_eq!(home.results().len(), (round + 1) * AGENTS.len());
+    }
+}
+
+#[test]
+fn an_id_that_would_be_rounded_is_refused() {
+    let home = Home::new(|_| say("done"));
+    home.drop_file("cabal", "a.json", r#"{"id": 12345678901234567890121, "task": "x"}"#, 0);
+    home.tick(1);
+    assert_has(home.notice(), &["`id`", "in quotes"]);
+}
+
+#[test]
+fn the_unfinished_letters_of_an_agent_that_has_gone_are_reported() {
+    let home = Home::new(|_| handoff("precog", "x"));
+    home.ask("tacitus", "x");
+    home.run(&["tick", "tacitus"], 0);
+    std::fs::remove_dir_all(home.root.join("agents/tacitus")).unwrap();
+    assert_has(home.problems(), &["tacitus/.active/", "Bring back agents/tacitus"]);
+}

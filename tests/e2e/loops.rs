@@ -67,3 +67,12 @@ fn the_same_call_with_a_new_outcome_is_no_repeat() {
     home.tick(0);
     assert_eq!(home.body("ok"), "idea 14");
 }
+
+#[test]
+fn repeats_within_one_reply_are_stopped_too() {
+    let home = Home::new(|_| (0..12).fold(say(""), |reply, _| reply.and("notify", json!({"text": "again"}))));
+    home.ask("cabal", "x");
+    home.tick(1);
+    assert_has(home.body("failed"), &["repeated the same `notify` call"]);
+    assert_eq!(home.notices().len(), 5);
+}

@@ -197,3 +197,15 @@ fn a_failed_summary_shows() {
     home.tick(1);
     assert_has(home.body("failed"), &["outgrew its context", "the summary failed", "refused"]);
 }
+
+#[test]
+fn an_outage_does_not_eat_the_budget() {
+    let home = Home::new(|_| Reply::HangUp);
+    home.ask("cabal", "x");
+    home.tick(1);
+    assert_eq!((home.model.count(), &home.json(&["cost"])["cost_usd"]), (4, &json!(0.0)));
+    // A reply that breaks may be charged for, so a probe makes only one.
+    home.model.script(|_| Reply::Cut(Box::new(say("NOT THE WHOLE"))));
+    home.tick(1);
+    assert_eq!((home.model.count(), &home.json(&["cost"])["cost_usd"]), (5, &json!(0.1)));
+}

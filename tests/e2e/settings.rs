@@ -24,6 +24,7 @@ fn a_wrong_setting_is_named_with_its_line_and_the_remedy() {
         ("[budget]\nday = 1\nDay = 2", ["line ", "set twice"]),
         ("[limits]\nsteps = 0", ["line 2", "1 or more"]),
         ("[defaults]\ntools = { read = 'alow' }", ["line 2", "nearest is `allow`"]),
+        ("[defaults]\ntools = { wirte = 'deny' }", ["line 2", "nearest is `write`"]),
         ("version = 2", ["line 1", "upgrade"]),
         ("\n\n[budget", ["line 3", "]"]),
     ] {
@@ -122,4 +123,11 @@ fn hundreds_of_personas_keep_the_prompt_small() {
     let home = Home::new(|_| say("done"));
     (0..900).for_each(|n| drop(home.write(&format!("personas/many/persona-{n}.md"), "Does one thing well.")));
     assert!(home.json(&["prompt", "cabal"])["bytes"].as_u64().unwrap() < 10_000);
+}
+
+#[test]
+fn a_mistyped_tier_key_does_not_quietly_cost_more() {
+    let home = Home::new(|_| say("done"));
+    home.write("personas/cheap.md", "---\nteir: light\n---\nYou format.");
+    assert_has(home.problems(), &["personas/cheap.md", "nearest is `tier`"]);
 }

@@ -94,7 +94,8 @@ fn an_empty_reply_is_asked_for_again_but_not_for_ever() {
         let mute = answered(api, [say("")], 1);
         assert_has(mute.body("failed"), &["only empty replies"]);
         assert_eq!(mute.model.count(), 3);
-        assert_eq!(answered(api, [say("All is well.").and("ls", json!({})), say("")], 0).body("ok"), "All is well.");
+        let narrated = answered(api, [say("Let me look.").and("ls", json!({})), say("")], 1);
+        assert_has(narrated.body("failed"), &["only empty replies", "Let me look."]);
     }
 }
 
@@ -148,8 +149,8 @@ fn geminis_calls_come_whole_without_index_or_id_and_keep_their_signatures() {
     let last = home.model.last();
     assert_eq!(last.results, ["SOUL-OF-cabal\n", "MEMORY-OF-cabal\n"]);
     assert_eq!(last.body["messages"][2]["tool_calls"][1]["extra_content"]["google"]["thought_signature"], "MEMORY.md");
-    // It reported no usage, which must not be booked as nothing.
-    assert!(home.result()["cost_usd"].as_f64().unwrap() > 0.0002);
+    // The first call reported no usage, so it counts at its reservation.
+    assert_eq!(home.result()["cost_usd"], 0.1002);
 }
 
 #[test]
@@ -204,4 +205,21 @@ fn a_prompt_that_ollama_cut_silently_is_not_answered_as_if_whole() {
     home.set("providers.local.truncates = true").ask("cabal", "x");
     home.tick(1);
     assert_has(home.body("failed"), &["larger context"]);
+}
+
+#[test]
+fn a_local_models_tags_are_repaired_on_anthropics_format_too() {
+    let tagged =
+        say("<think>Hmm.</think><tool_call>{\"name\": \"read\", \"arguments\": {\"path\": \"SOUL.md\"}}</tool_call>");
+    let home = answered("anthropic", [tagged, say("<think>Got it.</think>done")], 0);
+    assert_eq!((home.model.last().results, home.body("ok")), (vec!["SOUL-OF-cabal\n".into()], "done".into()));
+}
+
+#[test]
+fn a_stream_that_a_proxy_closed_with_no_stop_reason_is_not_an_answer() {
+    let start = json!({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": "1. Ba"}});
+    assert_eq!(
+        answered("anthropic", [events(&[start, json!({"type": "message_stop"})]), say("done")], 0).body("ok"),
+        "done"
+    );
 }

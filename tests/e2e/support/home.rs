@@ -207,7 +207,11 @@ impl Home {
     }
 
     pub fn start_tick(&self) -> Running {
-        Running(self.command(&["tick", "--all"]).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+        self.start(&["tick", "--all"])
+    }
+
+    pub fn start(&self, args: &[&str]) -> Running {
+        Running(self.command(args).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
     }
 }
 

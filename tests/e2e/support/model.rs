@@ -57,6 +57,8 @@ pub enum Reply {
     Cut(Box<Reply>),
     /// The start of a reply, and then nothing until the client hangs up.
     Silent,
+    /// The connection closes with no response.
+    HangUp,
 }
 
 pub fn say(text: impl Into<String>) -> Reply {
@@ -230,6 +232,7 @@ impl Shared {
             let response = response(path, &body, &reply);
             match reply {
                 Reply::Cut(_) => return stream.write_all(&response.as_bytes()[..response.rfind("WHOLE")?]).ok(),
+                Reply::HangUp => return None,
                 Reply::Silent => {
                     return stream
                         .write_all(&response.as_bytes()[..response.len() - 1])
@@ -247,7 +250,7 @@ fn response(path: &str, request: &Value, reply: &Reply) -> String {
     let (status, headers, body) = match reply {
         Reply::Raw { status, headers, body } => (*status, headers.as_slice(), body.clone()),
         Reply::Cut(whole) => return response(path, request, whole),
-        Reply::Silent => (200, [].as_slice(), ": thinking\n\n".into()),
+        Reply::Silent | Reply::HangUp => (200, [].as_slice(), ": thinking\n\n".into()),
         Reply::Message { text, calls, stop, output_tokens } => {
             (200, [].as_slice(), strict::write(path, request, text, calls, *stop, *output_tokens))
         }
