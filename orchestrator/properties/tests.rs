@@ -36,6 +36,11 @@ fn as_saved(text: &str) -> [Vec<u8>; 5] {
     ]
 }
 
+#[test]
+fn a_description_taken_from_a_title_is_trimmed() {
+    assert_eq!(Document::parse("#\tEditor").description(), "Editor");
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 

@@ -46,8 +46,12 @@ impl<'a> Document<'a> {
     pub fn description(&self) -> String {
         let lines = || self.body.lines().map(str::trim).filter(|line| line.contains(char::is_alphanumeric));
         let first = lines().find(|line| !line.starts_with(['#', '<', '`', '|'])).or_else(|| lines().next());
-        self.field("description")
-            .unwrap_or_else(|| first.unwrap_or_default().trim_start_matches(['#', '>', ' ']).to_owned())
+        self.field("description").unwrap_or_else(|| {
+            first
+                .unwrap_or_default()
+                .trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '#' | '>'))
+                .to_owned()
+        })
     }
 }
 
