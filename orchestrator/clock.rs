@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 use std::time::{Duration, Instant, SystemTime};
 
-use chrono::{DateTime, NaiveDate, SubsecRound, TimeDelta, Utc};
-use chrono_tz::Tz;
+use chrono::{DateTime, NaiveDate, NaiveDateTime, SubsecRound, TimeDelta, TimeZone, Utc};
+use chrono_tz::{GapInfo, Tz};
 
 pub type Time = DateTime<Utc>;
 
@@ -21,6 +21,12 @@ pub fn now() -> Time {
 
 pub fn day_of(time: Time, zone: Tz) -> NaiveDate {
     time.with_timezone(&zone).date_naive()
+}
+
+/// The moment at which a clock on the wall first shows this time or, if a clock change skips it, a later one.
+pub fn moment(wall: NaiveDateTime, zone: Tz) -> Option<Time> {
+    let moment = zone.from_local_datetime(&wall).earliest().or_else(|| GapInfo::new(&wall, &zone)?.end);
+    moment.map(|moment| moment.to_utc())
 }
 
 pub fn today(zone: Tz) -> NaiveDate {
@@ -46,6 +52,16 @@ pub fn instant() -> Instant {
 pub fn host_zone() -> Tz {
     let named = |name: String| Tz::from_str_insensitive(name.trim_start_matches(':')).ok();
     std::env::var("TZ").ok().and_then(named).or_else(|| named(iana_time_zone::get_timezone().ok()?)).unwrap_or(Tz::UTC)
+}
+
+/// How long it is until `time`; zero if it has come.
+pub fn until(time: Time) -> Duration {
+    (time - now()).to_std().unwrap_or_default()
+}
+
+/// A time to the minute, for people.
+pub fn shown(time: Time, zone: Tz) -> String {
+    time.with_timezone(&zone).format("%Y-%m-%d %H:%M").to_string()
 }
 
 /// A length of time in its largest unit, for people.

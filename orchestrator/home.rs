@@ -10,6 +10,7 @@ use crate::problem::Misuse;
 use crate::store;
 
 pub const SETTINGS: &str = "orchestrator.toml";
+pub const KEYS: &str = "keys.env";
 pub const IDENTITY: &str = "IDENTITY.md";
 pub const SOUL: &str = "SOUL.md";
 pub const MANUAL: &str = "AGENTS.md";
@@ -70,6 +71,10 @@ impl Home {
         self.path(SETTINGS)
     }
 
+    pub fn keys(&self) -> Utf8PathBuf {
+        self.root.join(KEYS)
+    }
+
     pub fn agents(&self) -> Utf8PathBuf {
         self.path("agents")
     }
@@ -111,12 +116,20 @@ impl Home {
         self.root.join("state")
     }
 
+    pub fn journals(&self) -> Utf8PathBuf {
+        self.state().join("runs")
+    }
+
     pub fn journal(&self, run: Id) -> Utf8PathBuf {
-        self.state().join(format!("runs/{run}.jsonl"))
+        self.journals().join(format!("{run}.jsonl"))
+    }
+
+    pub fn threads(&self) -> Utf8PathBuf {
+        self.state().join("threads")
     }
 
     pub fn thread(&self, thread: Id) -> Utf8PathBuf {
-        self.state().join(format!("threads/{thread}.jsonl"))
+        self.threads().join(format!("{thread}.jsonl"))
     }
 
     pub fn ledger(&self, day: NaiveDate) -> Utf8PathBuf {
@@ -139,9 +152,38 @@ impl Home {
         self.state().join(format!("alerts/{id}.json"))
     }
 
+    pub fn slot_logs(&self) -> Utf8PathBuf {
+        self.state().join("schedule")
+    }
+
+    pub fn slot_log(&self, name: &str) -> Utf8PathBuf {
+        self.slot_logs().join(format!("{name}.jsonl"))
+    }
+
+    pub fn trail(&self, id: Id) -> Utf8PathBuf {
+        self.state().join(format!("trails/{id}.json"))
+    }
+
+    pub fn pauses(&self) -> Utf8PathBuf {
+        self.state().join("paused.json")
+    }
+
+    pub fn last_tidied(&self) -> Utf8PathBuf {
+        self.state().join("tidied.json")
+    }
+
+    /// A change to this file tells `serve` to look at everything again.
+    pub fn bell(&self) -> Utf8PathBuf {
+        self.locks().join("bell")
+    }
+
+    pub fn locks(&self) -> Utf8PathBuf {
+        self.state().join("locks")
+    }
+
     /// Not under `state/cache`: deleting a lock file that is held would let a second process in.
     pub fn lock(&self, name: &str) -> Utf8PathBuf {
-        self.state().join(format!("locks/{name}.lock"))
+        self.locks().join(format!("{name}.lock"))
     }
 }
 

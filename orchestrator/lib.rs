@@ -20,6 +20,7 @@ mod budget;
 mod journal;
 mod mailbox;
 mod model;
+mod schedule;
 
 mod clock;
 mod config;

@@ -15,6 +15,10 @@ pub struct Usd(i64);
 impl Usd {
     pub const ZERO: Self = Self(0);
 
+    pub fn half(self) -> Self {
+        Self(self.0 / 2)
+    }
+
     pub fn times(self, factor: u32) -> Self {
         Self(self.0.saturating_mul(factor.into()))
     }

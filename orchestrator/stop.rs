@@ -32,6 +32,15 @@ impl Stop {
         Ok(Self { reactor, asked })
     }
 
+    pub fn when_asked(&self, then: impl FnOnce() + Send + 'static) {
+        let mut asked = self.asked.clone();
+        self.reactor.spawn(async move {
+            if asked.wait_for(|asked| *asked).await.is_ok() {
+                then();
+            }
+        });
+    }
+
     pub fn check(&self) -> Result<(), Stopped> {
         if *self.asked.borrow() { Err(Stopped) } else { Ok(()) }
     }

@@ -25,6 +25,9 @@ pub struct Ticket {
     pub tier: Tier,
     pub model: ModelId,
     pub reserved_usd: Usd,
+    /// A job or a heartbeat began its thread.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    routine: bool,
 }
 
 /// What a call cost. Savings are worked out at once, since prices change.
@@ -56,7 +59,7 @@ enum Entry {
 
 impl Ticket {
     pub(super) fn new(quote: &Quote<'_>, day: NaiveDate) -> Self {
-        let Quote { agent, run, thread, tier, model, worst, .. } = *quote;
+        let Quote { agent, run, thread, tier, model, worst, routine, .. } = *quote;
         Self {
             call: Id::fresh(),
             day,
@@ -66,11 +69,14 @@ impl Ticket {
             tier,
             model: model.clone(),
             reserved_usd: worst,
+            routine,
         }
     }
 
-    fn scopes(&self) -> [Scope; 3] {
-        [Scope::Day, Scope::AgentDay(self.agent.clone()), Scope::Thread(self.thread)]
+    pub(super) fn scopes(&self) -> Vec<Scope> {
+        let mut scopes = vec![Scope::Day, Scope::AgentDay(self.agent.clone()), Scope::Thread(self.thread)];
+        scopes.extend(self.routine.then_some(Scope::Routines));
+        scopes
     }
 }
 

@@ -9,13 +9,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use chrono::NaiveDate;
+use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
 use ledger::Page;
 pub use ledger::{Bill, Ledger, Ticket};
 
 use crate::clock::{self, Time};
-use crate::config::{Cap, ModelId, Settings, Tier};
+use crate::config::{Cap, Caps, ModelId, Settings, Tier};
 use crate::home::Home;
 use crate::id::Id;
 use crate::mailbox::Thread;
@@ -34,6 +35,20 @@ pub enum Scope {
     Day,
     AgentDay(Name),
     Thread(Id),
+    /// The day's jobs and heartbeats, with all that they cause.
+    Routines,
+}
+
+impl Scope {
+    /// For a thread, before any extension.
+    pub fn cap(&self, caps: Caps) -> Cap {
+        match (self, caps.day) {
+            (Self::Routines, Cap::At(day)) => Cap::At(day.half()),
+            (Self::Day | Self::Routines, day) => day,
+            (Self::AgentDay(_), _) => caps.agent_day,
+            (Self::Thread(_), _) => caps.thread,
+        }
+    }
 }
 
 /// A call that is about to be made.
@@ -45,6 +60,7 @@ pub struct Quote<'a> {
     pub tier: Tier,
     pub model: &'a ModelId,
     pub worst: Usd,
+    pub routine: bool,
 }
 
 /// A call that doesn't fit under a cap.
@@ -57,9 +73,10 @@ pub struct OverCap {
     never_fits: Option<Usd>,
 }
 
-pub struct Budget<'a> {
-    home: &'a Home,
-    settings: &'a Settings,
+pub struct Budget {
+    home: Home,
+    caps: Caps,
+    zone: Tz,
     books: Mutex<Books>,
 }
 
@@ -80,28 +97,28 @@ enum Fit {
 
 /// Dropped without being booked, it is booked in full.
 pub struct Reservation<'a> {
-    budget: &'a Budget<'a>,
+    budget: &'a Budget,
     pub ticket: Ticket,
 }
 
-impl<'a> Budget<'a> {
-    pub fn new(home: &'a Home, settings: &'a Settings) -> Self {
-        Self { home, settings, books: Mutex::default() }
+impl Budget {
+    pub fn new(home: &Home, settings: &Settings) -> Self {
+        Self { home: home.clone(), caps: settings.budget, zone: settings.timezone, books: Mutex::default() }
     }
 
     /// The cap that would hold this call now, if any.
     pub fn check(&self, quote: &Quote<'_>) -> Result<Option<OverCap>> {
         let (mut books, _alone) = self.open()?;
-        Ok(match self.fit(&mut books, quote, clock::today(self.settings.timezone))? {
+        Ok(match self.fit(&mut books, quote, clock::today(self.zone))? {
             Fit::Over(over) => Some(over),
             Fit::Fits | Fit::Crowded => None,
         })
     }
 
-    pub fn reserve(&'a self, quote: &Quote<'_>, stop: &Stop) -> Result<Result<Reservation<'a>, OverCap>> {
+    pub fn reserve(&self, quote: &Quote<'_>, stop: &Stop) -> Result<Result<Reservation<'_>, OverCap>> {
         loop {
             let (mut books, alone) = self.open()?;
-            let day = clock::today(self.settings.timezone);
+            let day = clock::today(self.zone);
             match self.fit(&mut books, quote, day)? {
                 Fit::Over(over) => return Ok(Err(over)),
                 Fit::Crowded => {
@@ -109,8 +126,8 @@ impl<'a> Budget<'a> {
                     stop.sleep(LOOK_AGAIN)?;
                 }
                 Fit::Fits => {
-                    let (ticket, seat) = (Ticket::new(quote, day), books.seat(self.home)?);
-                    let sync = books.page(self.home, day)?.reserve(&ticket, seat)?;
+                    let (ticket, seat) = (Ticket::new(quote, day), books.seat(&self.home)?);
+                    let sync = books.page(&self.home, day)?.reserve(&ticket, seat)?;
                     books.in_flight.insert(ticket.call);
                     drop((alone, books));
                     let reservation = Reservation { budget: self, ticket };
@@ -124,7 +141,7 @@ impl<'a> Budget<'a> {
     /// Books what a call really cost, unless that was done. Without a sync, a power cut can only leave the reservation.
     pub fn book(&self, ticket: &Ticket, bill: Bill) -> Result<()> {
         let (mut books, _alone) = self.open()?;
-        books.page(self.home, ticket.day)?.book(ticket, bill)
+        books.page(&self.home, ticket.day)?.book(ticket, bill)
     }
 
     fn open(&self) -> Result<(MutexGuard<'_, Books>, Lock)> {
@@ -133,28 +150,24 @@ impl<'a> Budget<'a> {
     }
 
     fn fit(&self, books: &mut Books, quote: &Quote<'_>, today: NaiveDate) -> Result<Fit> {
-        books.cut_off_the_dead(self.home, today)?;
+        books.cut_off_the_dead(&self.home, today)?;
         if quote.worst == Usd::ZERO {
             return Ok(Fit::Fits);
         }
-        let (caps, thread) = (self.settings.budget, Scope::Thread(quote.thread));
+        let thread = Scope::Thread(quote.thread);
         let mut earlier = Usd::ZERO;
-        for day in clock::day_of(quote.thread_began, self.settings.timezone).iter_days().take_while(|day| *day < today)
-        {
+        for day in clock::day_of(quote.thread_began, self.zone).iter_days().take_while(|day| *day < today) {
             if self.home.ledger(day).exists() {
-                let page = books.page(self.home, day)?;
+                let page = books.page(&self.home, day)?;
                 earlier += page.spent(&thread) + page.in_flight(&thread);
             }
         }
-        let grants = Thread::read(self.home, quote.thread)?.grants();
-        let page = books.page(self.home, today)?;
+        let grants = Thread::read(&self.home, quote.thread)?.grants();
+        let page = books.page(&self.home, today)?;
         let mut fit = Fit::Fits;
-        for (scope, cap, times, earlier) in [
-            (Scope::Day, caps.day, 1, Usd::ZERO),
-            (Scope::AgentDay(quote.agent.clone()), caps.agent_day, 1, Usd::ZERO),
-            (thread, caps.thread, grants, earlier),
-        ] {
-            let Cap::At(cap) = cap else { continue };
+        for scope in Ticket::new(quote, today).scopes() {
+            let Cap::At(cap) = scope.cap(self.caps) else { continue };
+            let (times, earlier) = if scope == thread { (grants, earlier) } else { (1, Usd::ZERO) };
             let (cap, needed) = (cap.times(times), earlier + page.spent(&scope) + quote.worst);
             if needed > cap {
                 return Ok(Fit::Over(OverCap {
@@ -219,14 +232,11 @@ impl Drop for Reservation<'_> {
 impl OverCap {
     /// Whether a new day, new settings or an extension has lifted it since.
     pub fn is_lifted(&self, home: &Home, settings: &Settings) -> bool {
-        let (caps, is_past) =
-            (settings.budget, self.day != clock::today(settings.timezone) && self.never_fits.is_none());
-        let (cap, times, is_past) = match self.scope {
-            Scope::Day => (caps.day, 1, is_past),
-            Scope::AgentDay(_) => (caps.agent_day, 1, is_past),
-            Scope::Thread(id) => (caps.thread, Thread::read(home, id).map_or(1, |thread| thread.grants()), false),
+        let (times, is_past) = match self.scope {
+            Scope::Thread(id) => (Thread::read(home, id).map_or(1, |thread| thread.grants()), false),
+            _ => (1, self.day != clock::today(settings.timezone) && self.never_fits.is_none()),
         };
-        is_past || !matches!(cap, Cap::At(cap) if cap.times(times) <= self.cap)
+        is_past || !matches!(self.scope.cap(settings.budget), Cap::At(cap) if cap.times(times) <= self.cap)
     }
 
     /// The same for all that one alert covers.
@@ -236,6 +246,7 @@ impl OverCap {
             Scope::Day => format!("cap of {cap} on {day}"),
             Scope::AgentDay(agent) => format!("cap of {cap} for {agent} on {day}"),
             Scope::Thread(thread) => format!("cap of {cap} for thread {thread}"),
+            Scope::Routines => format!("cap of {cap} for routines on {day}"),
         }
     }
 }
@@ -247,6 +258,9 @@ impl fmt::Display for OverCap {
             Scope::Day => (format!("the team's cap of {cap} for {day}"), "day"),
             Scope::AgentDay(agent) => (format!("{agent}'s cap of {cap} for {day}"), "agent_day"),
             Scope::Thread(thread) => (format!("the cap of {cap} for thread {thread}"), "thread"),
+            Scope::Routines => {
+                (format!("the {cap} that jobs and heartbeats may spend on {day}, half the day's cap"), "day")
+            }
         };
         let raise = format!("raise `{key}` under [budget] in orchestrator.toml");
         match (never_fits, scope) {

@@ -1,7 +1,7 @@
 //! The command line. Help and completions derive from this file.
 
 use camino::Utf8PathBuf;
-use clap::{ArgAction, ArgGroup, Args, Parser, Subcommand};
+use clap::{ArgAction, ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
 use crate::clock::Time;
 use crate::config::Preset;
@@ -42,8 +42,23 @@ pub enum Command {
         #[command(flatten)]
         models: Models,
     },
-    /// Work the inboxes until all is quiet or waiting
+    /// Work the inboxes and whatever is due, until all is quiet or waiting
     Tick(Tick),
+    /// Do the same for ever, waking for each letter, job and heartbeat
+    Serve,
+    /// Print or install a systemd user unit or a launchd agent that runs `serve`
+    Service(Service),
+    /// Stop agents from working; their letters wait
+    Pause(Whom),
+    /// Let paused agents work again
+    Resume(Whom),
+    /// List or run scheduled jobs, or show what became of each slot
+    Jobs {
+        #[command(subcommand)]
+        action: Option<Jobs>,
+    },
+    /// Show the coming week's wake-ups, and their likely and worst cost
+    Forecast,
     /// Deliver a request, and print its id
     Send(Send),
     /// Read the letters in an inbox
@@ -125,6 +140,59 @@ pub enum Personas {
         #[arg(long)]
         agent: Option<String>,
     },
+}
+
+#[derive(Subcommand)]
+pub enum Jobs {
+    /// Show each job's schedule, and its last and next slot
+    List,
+    /// Run a job now, and print its reply; its schedule is not moved
+    Run {
+        name: String,
+        /// NAME is an agent: run its heartbeat
+        #[arg(long)]
+        heartbeat: bool,
+    },
+    /// Show every slot of the jobs and heartbeats, as run or skipped
+    History {
+        /// Only this job's, or this agent's
+        name: Option<String>,
+        /// How many days back
+        #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..=36_500))]
+        days: u32,
+    },
+}
+
+#[derive(Args)]
+pub struct Service {
+    /// Write it where the service manager looks, and say how to start it
+    #[arg(long)]
+    pub install: bool,
+    /// Replace an installed one that differs
+    #[arg(long, requires = "install")]
+    pub force: bool,
+    /// The service manager [default: this system's]
+    #[arg(long, ignore_case = true)]
+    pub manager: Option<Manager>,
+    /// The service's name, if you run several homes
+    #[arg(long, default_value = "orchestrator")]
+    pub name: String,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Manager {
+    Systemd,
+    Launchd,
+}
+
+#[derive(Args)]
+pub struct Whom {
+    /// Which agents [default: all]
+    #[arg(value_name = "AGENT")]
+    pub agents: Vec<String>,
+    /// Every agent, and any added later
+    #[arg(long, conflicts_with = "agents")]
+    pub all: bool,
 }
 
 #[derive(Args)]

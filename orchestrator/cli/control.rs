@@ -1,17 +1,20 @@
-//! `retry`, `cancel` and `extend`: the owner's decisions about a thread.
+//! `retry`, `cancel`, `extend`, `pause` and `resume`: the owner's decisions about work.
+
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
 use serde_json::json;
 
 use super::out::Out;
 use super::{Went, tick};
-use crate::config::Cap;
+use crate::config::{Cap, Settings};
+use crate::home::Home;
 use crate::mailbox::{self, Thread};
 use crate::problem::Misuse;
 use crate::report::find;
-use crate::runtime::Scope;
+use crate::runtime::{self, Scope};
 use crate::stop::Stop;
-use crate::team::Team;
+use crate::team::{Pauses, Team};
 use crate::text::count;
 
 pub fn retry(team: &Team, typed: &str, out: Out) -> Result<Went> {
@@ -37,7 +40,7 @@ pub fn retry(team: &Team, typed: &str, out: Out) -> Result<Went> {
     Ok(Went::Fine)
 }
 
-pub fn cancel(team: &Team, typed: &str, out: Out) -> Result<Went> {
+pub fn cancel(team: &Arc<Team>, typed: &str, out: Out) -> Result<Went> {
     let (home, thread) = (&team.home, find::thread(&team.home, typed)?);
     // The rest of its thread may have gone on without it.
     if let [(inbox, letter)] = find::failed_named(home, typed)?.as_slice()
@@ -53,6 +56,7 @@ pub fn cancel(team: &Team, typed: &str, out: Out) -> Result<Went> {
     // No run of a cancelled thread calls a model, so this only sends each request its failed result.
     let summary =
         tick::work(team, &Stop::on_signals()?, &team.agents.iter().collect::<Vec<_>>(), Scope::Thread(thread), out);
+    runtime::ring(home)?;
     let failed = find::failed_in(home, thread)?;
     failed.iter().try_for_each(|(inbox, letter)| inbox.archive(letter.path.as_std_path()).map(drop))?;
     let (stopped, dismissed) = (summary.finished.len(), failed.len());
@@ -78,8 +82,24 @@ pub fn extend(team: &Team, typed: &str, out: Out) -> Result<Went> {
         bail!(Misuse(format!("thread {id} was cancelled; send the request again")));
     }
     let cap = grant.times(Thread::extend(&team.home, id)?.grants());
+    runtime::ring(&team.home)?;
     out.report(&json!({"thread": id, "cap_usd": cap}), |_| {
-        format!("Thread {id} may now spend {cap}. It goes on at the next tick.")
+        format!("Thread {id} may now spend {cap}. It goes on at the next tick, or at once under `serve`.")
+    })?;
+    Ok(Went::Fine)
+}
+
+pub fn pause(home: Home, typed: &[String], paused: bool, out: Out) -> Result<Went> {
+    // The brake must work while the settings are wrong, since `serve` does.
+    let team = Team::open_with(home, |home, _| Settings::blank(home))?;
+    let named = typed.iter().map(|typed| Ok(&team.find(typed).map_err(Misuse)?.name)).collect::<Result<Vec<_>>>()?;
+    let pauses = Pauses::set(&team.home, &named, paused)?;
+    let paused: Vec<_> = team.agents.iter().map(|agent| &agent.name).filter(|name| pauses.cover(name)).collect();
+    out.report(&json!({"paused": paused}), |_| match paused.iter().map(|name| name.as_str()).collect::<Vec<_>>() {
+        names if names.is_empty() => "No agent is paused.".into(),
+        names => {
+            format!("Paused: {}. A run stops after its current step, and letters wait for `resume`.", names.join(", "))
+        }
     })?;
     Ok(Went::Fine)
 }

@@ -39,6 +39,7 @@ pub fn run(demo: &Demo, out: Out) -> Result<Went> {
                 .into()
         }
     });
+    let team = std::sync::Arc::new(team);
     let (id, typed, central) = (Id::fresh(), demo.text.join(" "), team.settings.central.clone());
     let request = if typed.trim().is_empty() { REQUEST } else { typed.trim() };
     mailbox::deliver(

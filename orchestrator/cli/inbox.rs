@@ -5,6 +5,7 @@ use serde::Serialize;
 
 use super::Went;
 use super::out::{self, Out};
+use crate::clock;
 use crate::mailbox::{Inbox, Kind, Letter, Status, Unreadable};
 use crate::name::{self, Name};
 use crate::problem::Misuse;
@@ -66,7 +67,8 @@ fn words(team: &Team, item: &Item) -> String {
     let failed = if letter.status == Some(Status::Failed) { "failed " } else { "" };
     let details = [
         Some(format!("{failed}{} from {}", letter.kind, letter.from)),
-        letter.created_at.map(|time| time.with_timezone(&team.settings.timezone).format("%Y-%m-%d %H:%M").to_string()),
+        letter.created_at.map(|time| clock::shown(time, team.settings.timezone)),
+        letter.schedule.as_ref().map(|slot| slot.routine.to_string()),
         letter.cost_usd.map(|cost| cost.to_string()),
         Some(letter.thread.map_or_else(|| item.path.clone(), |thread| format!("thread {thread}"))),
     ];

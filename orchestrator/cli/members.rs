@@ -61,7 +61,7 @@ pub fn personas(team: &Team, out: Out) -> Result<Went> {
 pub fn prompt(team: &Team, typed: &str, request: String, out: Out) -> Result<Went> {
     let agent = team.find(typed).map_err(Misuse)?;
     let brief =
-        prompt::for_agent(team, agent, &Letter::bare(Kind::Request, Name::owner(), agent.name.clone(), request))?;
+        prompt::for_agent(team, agent, &Letter::bare(Kind::Request, Name::owner(), agent.name.clone(), request), &[])?;
     let mut sizes: Vec<_> = Prompt::of(team, agent)?.parts.into_iter().map(|(name, text)| (name, text.len())).collect();
     sizes
         .extend([("tools".into(), serde_json::to_string(&brief.tools)?.len()), ("letter".into(), brief.opening.len())]);

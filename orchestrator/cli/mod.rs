@@ -5,13 +5,17 @@ mod control;
 mod demo;
 mod inbox;
 mod init;
+mod jobs;
 mod members;
 mod out;
 mod send;
+mod serve;
+mod service;
 mod tick;
 mod views;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::Result;
 use camino::Utf8Path;
@@ -20,7 +24,7 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use args::{Agents, Cli, Command, Personas};
+use args::{Agents, Cli, Command, Jobs, Personas};
 use out::Out;
 
 use crate::clock;
@@ -64,18 +68,29 @@ fn run(cli: Cli, out: Out) -> Result<Went> {
     // An empty variable counts as unset.
     let given = cli.home.as_deref().filter(|home| !home.is_empty()).map(Utf8Path::new);
     let team = || Team::open(Home::find(given)?);
+    let shared = || team().map(Arc::new);
     match cli.command {
         Command::Demo(demo) => demo::run(&demo, out),
         Command::Init { dir, models } => init::run(dir.as_deref().or(given).unwrap_or(".".into()), &models, out),
-        Command::Tick(tick) => tick::run(&team()?, &tick, out),
-        Command::Send(send) => send::run(&team()?, &send, out),
+        Command::Tick(tick) => tick::run(&shared()?, &tick, out),
+        Command::Serve => serve::run(Home::find(given)?, out),
+        Command::Service(service) => service::run(&team()?, &service, out),
+        Command::Pause(whom) => control::pause(Home::find(given)?, &whom.agents, true, out),
+        Command::Resume(whom) => control::pause(Home::find(given)?, &whom.agents, false, out),
+        Command::Jobs { action: None | Some(Jobs::List) } => jobs::list(&team()?, out),
+        Command::Jobs { action: Some(Jobs::Run { name, heartbeat }) } => jobs::run(&shared()?, &name, heartbeat, out),
+        Command::Jobs { action: Some(Jobs::History { name, days }) } => {
+            jobs::history(&team()?, name.as_deref(), days, out)
+        }
+        Command::Forecast => jobs::forecast(&team()?, out),
+        Command::Send(send) => send::run(&shared()?, &send, out),
         Command::Inbox { name, ack } => inbox::run(&team()?, &name, ack, out),
         Command::Trace(which) => views::trace(&team()?, &which.id, out),
         Command::Retry(which) => control::retry(&team()?, &which.id, out),
-        Command::Cancel(which) => control::cancel(&team()?, &which.id, out),
+        Command::Cancel(which) => control::cancel(&shared()?, &which.id, out),
         Command::Extend(which) => control::extend(&team()?, &which.id, out),
         Command::Status => views::status(&team()?, out),
-        Command::Doctor => views::doctor(Team::open(Home::find(given)?), out),
+        Command::Doctor => views::doctor(team(), out),
         Command::Cost { days } => views::cost(&team()?, days, out),
         Command::Prompt { agent, text } => members::prompt(&team()?, &agent, text, out),
         Command::Agents { action: None | Some(Agents::List) } => members::agents(&team()?, out),
@@ -84,7 +99,7 @@ fn run(cli: Cli, out: Out) -> Result<Went> {
         }
         Command::Personas { action: None | Some(Personas::List) } => members::personas(&team()?, out),
         Command::Personas { action: Some(Personas::Run { name, body, agent }) } => {
-            send::to_persona(&team()?, name, body, agent, out)
+            send::to_persona(&shared()?, name, body, agent, out)
         }
         Command::Broadcast(body) => send::broadcast(&team()?, &body, out),
         Command::Completions { shell } => {

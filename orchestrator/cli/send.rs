@@ -1,6 +1,7 @@
 //! `send`, `personas run` and `broadcast`: the owner's words on their way in.
 
 use std::io::Read;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, bail};
@@ -11,17 +12,19 @@ use super::args::{Body, Send};
 use super::out::Out;
 use super::{Went, tick};
 use crate::id::Id;
-use crate::journal::History;
+use crate::journal::{History, Wait, holds};
 use crate::mailbox::{self, Inbox, Kind, Letter, Status};
 use crate::name::Name;
 use crate::problem::Misuse;
 use crate::runtime::{Finished, Scope};
 use crate::stop::Stop;
 use crate::team::{self, Team};
-use crate::{store, text};
+use crate::{clock, schedule, store, text};
 
 /// How often `--wait` looks again while another process has the work.
-const LOOK_AGAIN: Duration = Duration::from_millis(200);
+const LOOK_AGAIN: Duration = Duration::from_millis(50);
+/// How long a hold must have lasted under `serve` before `--wait` believes that it is on this request.
+const HOLD_LASTS: Duration = Duration::from_secs(1);
 
 #[derive(Serialize)]
 pub struct Answer {
@@ -30,7 +33,7 @@ pub struct Answer {
     pub body: String,
 }
 
-pub fn run(team: &Team, send: &Send, out: Out) -> Result<Went> {
+pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Went> {
     let agent = team.find(&send.agent).map_err(Misuse)?;
     let persona = send.persona.as_ref().map(|typed| team.personas().find(typed).map_err(Misuse)).transpose()?;
     let letter = Letter::bare(Kind::Request, send.from.clone(), agent.name.clone(), send.body.read()?);
@@ -51,19 +54,30 @@ pub fn run(team: &Team, send: &Send, out: Out) -> Result<Went> {
     Ok(Went::fine_if(answer.finished.status == Status::Ok))
 }
 
-pub fn to_persona(team: &Team, name: String, body: Body, agent: Option<String>, out: Out) -> Result<Went> {
+pub fn to_persona(team: &Arc<Team>, name: String, body: Body, agent: Option<String>, out: Out) -> Result<Went> {
     let usual = team.agent(&team.settings.central).or(team.agents.first());
     let agent = agent.unwrap_or_else(|| usual.map_or(&team.settings.central, |agent| &agent.name).to_string());
     run(team, &Send { agent, body, from: Name::owner(), persona: Some(name), wait: true }, out)
 }
 
 /// Works this one thread, or watches another process work it, until its first letter is answered.
-pub fn wait_for(team: &Team, agent: &Name, id: Id, out: Out) -> Result<Answer> {
+pub fn wait_for(team: &Arc<Team>, agent: &Name, id: Id, out: Out) -> Result<Answer> {
     let (stop, everyone, inbox) =
         (Stop::on_signals()?, team.agents.iter().collect::<Vec<_>>(), Inbox::of(&team.home, agent));
+    let mut free_at = clock::instant();
     loop {
-        let summary = tick::work(team, &stop, &everyone, Scope::Thread(id), out);
-        summary.warnings.iter().for_each(|warning| out.aside(warning));
+        let hold = if schedule::server(&team.home).is_filled() {
+            let hold = holds::on(&team.home, agent, id)?;
+            if hold.is_none() {
+                free_at = clock::instant();
+            }
+            hold.filter(|_| free_at.elapsed() > HOLD_LASTS).map(|hold| hold.to_string())
+        } else {
+            let summary = tick::work(team, &stop, &everyone, Scope::Thread(id), out);
+            summary.warnings.iter().for_each(|warning| out.aside(warning));
+            let paused = summary.paused.into_iter().map(|agent| Wait::Paused(agent).to_string());
+            summary.held.into_iter().chain(paused).next()
+        };
         let is_outstanding = inbox.has(id)? || inbox.is_attended();
         if let Some(history) = History::read(&team.home, id)?
             && let Some(finished) = Finished::of(&history.state, history.last_word())
@@ -71,8 +85,8 @@ pub fn wait_for(team: &Team, agent: &Name, id: Id, out: Out) -> Result<Answer> {
         {
             return Ok(Answer { finished, body: ending.to_string() });
         }
-        let kept = format!("The request {id} is kept, and a later `orchestrator tick --all` goes on with it");
-        if let Some(hold) = summary.held.first() {
+        let kept = format!("The request {id} is kept, and `serve` or a later `tick --all` goes on with it");
+        if let Some(hold) = hold {
             bail!("{hold}. {kept}");
         } else if !is_outstanding {
             bail!("the request {id} has been taken out of the inbox of {agent}");

@@ -1,12 +1,14 @@
 //! `tick`: the work as it happens, then what came of it.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use anyhow::Result;
 
 use super::Went;
 use super::args::Tick;
 use super::out::{Out, row, section, table};
+use crate::journal::Wait;
 use crate::mailbox::Status;
 use crate::problem::{self, Misuse};
 use crate::report::{steps, strays};
@@ -16,7 +18,7 @@ use crate::stop::Stop;
 use crate::team::{Agent, Team};
 use crate::text::count;
 
-pub fn run(team: &Team, tick: &Tick, out: Out) -> Result<Went> {
+pub fn run(team: &Arc<Team>, tick: &Tick, out: Out) -> Result<Went> {
     let named =
         tick.agents.iter().map(|typed| Ok(&team.find(typed).map_err(Misuse)?.name)).collect::<Result<BTreeSet<_>>>()?;
     let agents: Vec<_> = team.agents.iter().filter(|agent| tick.all || named.contains(&agent.name)).collect();
@@ -25,11 +27,12 @@ pub fn run(team: &Team, tick: &Tick, out: Out) -> Result<Went> {
     summary.warnings.extend(strays::find(team).unwrap_or_else(|error| vec![problem::explain(&error)]));
     summary.warnings.extend(team.problems.iter().chain(team.personas().problems()).cloned());
     out.report(&summary, |summary| words(team, summary))?;
-    Ok(Went::fine_if(summary.is_fine()))
+    summary.misuses.iter().for_each(|misuse| out.aside(&format!("error: {misuse}")));
+    Ok(if summary.misuses.is_empty() { Went::fine_if(summary.is_fine()) } else { Went::Misused })
 }
 
 /// Runs a tick, with a line for each event.
-pub fn work(team: &Team, stop: &Stop, agents: &[&Agent], scope: Scope, out: Out) -> Summary {
+pub fn work(team: &Arc<Team>, stop: &Stop, agents: &[&Agent], scope: Scope, out: Out) -> Summary {
     let width = team.agents.iter().map(|agent| agent.name.as_str().chars().count()).max().unwrap_or(0);
     let mut summary = runtime::tick(team, stop, agents, scope, &|agent, event| {
         if let Some(text) = narrate(event) {
@@ -44,7 +47,7 @@ pub fn work(team: &Team, stop: &Stop, agents: &[&Agent], scope: Scope, out: Out)
     summary
 }
 
-fn narrate(event: Event<'_>) -> Option<String> {
+pub fn narrate(event: Event<'_>) -> Option<String> {
     Some(match event {
         Event::Step(state, entry) => {
             let text = steps::describe(entry, state.last_reply().map_or(&[], |reply| &reply.calls))?;
@@ -53,7 +56,7 @@ fn narrate(event: Event<'_>) -> Option<String> {
         Event::Told(path) => format!("the owner has a notice: {path}"),
         Event::Refused { file, cause } => format!("refuses {file}: {cause}"),
         Event::Duplicate { file, of } => format!("archives {file}, a duplicate of {of}"),
-        Event::Warning(_) => return None,
+        Event::Held(_) | Event::Warning(_) => return None,
     })
 }
 
@@ -68,7 +71,9 @@ pub fn words(team: &Team, summary: &Summary) -> String {
     let counts: Vec<_> =
         counts.iter().filter(|(number, _)| *number > 0).map(|(number, word)| format!("{number} {word}")).collect();
     let headline = match (counts.is_empty(), summary.model_calls) {
-        (true, 0) if summary.held.is_empty() && summary.busy.is_empty() => "Nothing to do.".to_owned(),
+        (true, 0) if summary.held.is_empty() && summary.busy.is_empty() && summary.paused.is_empty() => {
+            "Nothing to do.".to_owned()
+        }
         (true, 0) => "Nothing was done.".to_owned(),
         (_, calls) => {
             let letters = if counts.is_empty() { "none done".into() } else { counts.join(", ") };
@@ -82,9 +87,13 @@ pub fn words(team: &Team, summary: &Summary) -> String {
     });
     let results = table(results);
     let busy = summary.busy.iter().map(|agent| format!("another process is working the inbox of {agent}"));
+    let paused = summary.paused.iter().map(|agent| Wait::Paused(agent.clone()).to_string());
     let stopped = summary.interrupted.then(|| "Stopped. Nothing is lost: the next tick goes on from here.".to_owned());
     headline
         + &section("Results", results.lines())
         + &section("Held, with nothing lost", &summary.held)
-        + &section("Notes", summary.warnings.iter().cloned().chain(busy).chain(stopped))
+        + &section(
+            "Notes",
+            summary.skipped.iter().chain(&summary.warnings).cloned().chain(paused).chain(busy).chain(stopped),
+        )
 }

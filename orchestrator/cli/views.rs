@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::Went;
 use super::out::{Out, row, section, table};
+use super::{Went, jobs};
 use crate::clock;
 use crate::money::Usd;
 use crate::problem::Misuse;
@@ -25,7 +25,7 @@ pub fn status(team: &Team, out: Out) -> Result<Went> {
         let rows = team.agents.iter().zip(&status.agents).map(|(agent, it)| {
             let oldest = it.oldest_seconds.map_or("-".into(), |age| clock::roughly(Duration::from_secs(age)));
             row![
-                format!("{} {}", agent.emoji, it.name),
+                format!("{} {}{}", agent.emoji, it.name, if it.paused { " (paused)" } else { "" }),
                 it.pending,
                 it.running,
                 it.waiting,
@@ -42,8 +42,13 @@ pub fn status(team: &Team, out: Out) -> Result<Went> {
             0 => String::new(),
             letters => format!(" You have {}: `orchestrator inbox`.", count(letters, "letter")),
         };
+        let routines = status.agents.iter().map(|agent| &agent.heartbeat).chain(&status.jobs);
+        let routines =
+            routines.map(|it| row![format!("{}'s {}", it.agent, it.name), it.schedule, jobs::next(it), jobs::last(it)]);
+        let serving = if status.serving { "`serve` is running." } else { "Nothing is serving." };
         table([row!["   agent", "pending", "running", "waiting", "failed", "oldest", "today"]].into_iter().chain(rows))
-            + &format!("\n\nSpent today: {} of {}.{unread}", status.spent_today_usd, status.day_cap_usd)
+            + &format!("\n\n{}", table([row!["", "schedule", "next", "last"]].into_iter().chain(routines)))
+            + &format!("\n\n{serving} Spent today: {} of {}.{unread}", status.spent_today_usd, status.day_cap_usd)
             + &section("Waiting", waits)
             + &section("Problems", &status.problems)
     })?;

@@ -1,33 +1,25 @@
 //! The settings file as it is written, and how it becomes [`Settings`].
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::time::Duration;
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
-use globset::GlobBuilder;
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::jobs::{self, JobKeys};
+use super::rules::AgentKeys;
 use super::values::{Count, Rate, Span, Zone};
 use super::{
-    Api, Auth, Cap, Caps, Level, Limits, Model, ModelId, Preset, Price, Provider, Rules, Settings, Tier, TokenField,
+    Api, Auth, Cap, Caps, Keys, Limits, Model, ModelId, Preset, Price, Provider, Retention, Settings, Tier, TokenField,
 };
 use crate::home::{Home, SETTINGS};
 use crate::name::{self, Name};
 use crate::problem::Misuse;
 use crate::store::V1;
 use crate::{clock, text};
-
-/// The names that a rule may use: the tools that exist, and those whose names are reserved.
-#[rustfmt::skip]
-const TOOLS: [&str; 18] = [
-    "handoff", "persona", "notify", "broadcast", "read", "ls", "write", "edit",
-    "remember", "memory_search", "mistake", "exec", "web_fetch", "service", "report", "skill", "roundtable", "propose",
-];
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -42,6 +34,8 @@ struct File {
     limits: LimitKeys,
     defaults: AgentKeys,
     agents: BTreeMap<Spanned<Name>, AgentKeys>,
+    jobs: Vec<JobKeys>,
+    retention: RetentionKeys,
 }
 
 #[derive(Default, Deserialize)]
@@ -94,15 +88,13 @@ struct LimitKeys {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct AgentKeys {
-    tier: Option<Tier>,
-    tools: BTreeMap<Spanned<String>, Level>,
-    read: Option<Vec<String>>,
-    write: Option<Vec<String>>,
+struct RetentionKeys {
+    journals: Option<Span>,
+    archive: Option<Span>,
 }
 
 /// What is wrong, and at which bytes of the file.
-struct Flaw(Range<usize>, String);
+pub(super) struct Flaw(pub Range<usize>, pub String);
 
 impl Settings {
     /// Reads the home's settings. `agents` are the names that they may mention.
@@ -112,9 +104,18 @@ impl Settings {
             Ok(_) => text::read(&path).map_err(|cause| Misuse(format!("{SETTINGS}: {cause:#}")))?,
             Err(_) => String::new(),
         };
-        let settings = File::parse(&source).and_then(|file| file.resolve(home, agents));
+        Self::of(&source, home, agents)
+    }
+
+    /// The defaults, whatever the file says.
+    pub fn blank(home: &Home) -> Result<Self> {
+        Self::of("", home, &[])
+    }
+
+    fn of(source: &str, home: &Home, agents: &[&Name]) -> Result<Self> {
+        let settings = File::parse(source).and_then(|file| file.resolve(home, agents, source.trim().is_empty()));
         Ok(settings.map_err(|Flaw(bytes, cause)| {
-            let line = text::head(&source, bytes.start).matches('\n').count() + 1;
+            let line = text::head(source, bytes.start).matches('\n').count() + 1;
             Misuse(format!("{SETTINGS}, line {line}: {cause}"))
         })?)
     }
@@ -139,21 +140,20 @@ impl File {
         Ok(Self::deserialize(toml::de::Deserializer::from(document))?)
     }
 
-    fn resolve(self, home: &Home, agents: &[&Name]) -> Result<Settings, Flaw> {
+    fn resolve(self, home: &Home, agents: &[&Name], is_blank: bool) -> Result<Settings, Flaw> {
         let V1 = self.version;
-        if let Some(stranger) = self.agents.keys().chain(&self.central).find(|name| !agents.contains(&name.get_ref())) {
-            let known = agents.iter().map(|name| name.as_str());
-            return Err(Flaw(stranger.span(), name::unknown("agent", stranger.get_ref().as_str(), known)));
-        }
+        self.agents.keys().chain(&self.central).try_for_each(|name| known_agent(name, agents))?;
+        let (timezone, secrets) = (self.timezone.map_or_else(clock::host_zone, |zone| zone.0), Keys::read(home));
+        let central = self.central.clone().map_or_else(Name::central, Spanned::into_inner);
         for (name, keys) in &self.providers {
             keys.resolve(name)?;
         }
         let cap = |set: Option<Cap>, dollars: f64| set.unwrap_or(Cap::At(dollars.into()));
         let rules = |(name, keys): (&Spanned<Name>, &AgentKeys)| {
-            Ok((name.get_ref().clone(), keys.resolve(&self.defaults, home)?))
+            Ok((name.get_ref().clone(), keys.resolve(&self.defaults, home, timezone)?))
         };
         Ok(Settings {
-            timezone: self.timezone.map_or_else(clock::host_zone, |zone| zone.0),
+            timezone,
             budget: Caps {
                 day: cap(self.budget.day, 20.0),
                 agent_day: cap(self.budget.agent_day, 10.0),
@@ -166,17 +166,23 @@ impl File {
                 handoff_wait: self.limits.handoff_wait.map_or(Duration::from_hours(24), |span| span.0),
             },
             tiers: [
-                self.tier(Tier::Judgment, 16_000)?,
-                self.tier(Tier::Writing, 32_000)?,
-                self.tier(Tier::Light, 8_000)?,
+                self.tier(Tier::Judgment, 16_000, &secrets)?,
+                self.tier(Tier::Writing, 32_000, &secrets)?,
+                self.tier(Tier::Light, 8_000, &secrets)?,
             ],
-            defaults: AgentKeys::default().resolve(&self.defaults, home)?,
+            defaults: AgentKeys::default().resolve(&self.defaults, home, timezone)?,
             agents: self.agents.iter().map(rules).collect::<Result<_, Flaw>>()?,
-            central: self.central.map_or_else(Name::central, Spanned::into_inner),
+            jobs: jobs::resolve(&self.jobs, agents, &central, timezone)?,
+            retention: Retention {
+                journals: self.retention.journals.map(|span| span.0),
+                archive: self.retention.archive.map(|span| span.0),
+            },
+            central,
+            is_blank,
         })
     }
 
-    fn tier(&self, tier: Tier, max_tokens: u32) -> Result<Vec<Model>, Flaw> {
+    fn tier(&self, tier: Tier, max_tokens: u32, secrets: &Keys) -> Result<Vec<Model>, Flaw> {
         let unset = TierKeys::default();
         let keys = self.tiers.get(&tier).unwrap_or(&unset);
         let first = match &keys.model {
@@ -189,6 +195,7 @@ impl File {
                 self.price(id.get_ref()).or(free.then_some(Price::FREE)).or_else(|| Price::known(&id.get_ref().name));
             Ok(Model {
                 id: id.get_ref().clone(),
+                key: provider.key_env.as_ref().map(|variable| secrets.get(variable)).transpose(),
                 provider,
                 max_tokens: keys.max_tokens.map_or(max_tokens, |count| count.0),
                 // Makers don't share a scale of effort, so a fallback runs at its own default.
@@ -259,39 +266,11 @@ impl PriceKeys {
     }
 }
 
-impl AgentKeys {
-    fn resolve(&self, defaults: &Self, home: &Home) -> Result<Rules, Flaw> {
-        let levels: BTreeMap<_, _> = defaults.tools.iter().chain(&self.tools).collect();
-        let mut tools = Vec::new();
-        for (pattern, level) in levels {
-            let glob = GlobBuilder::new(pattern.get_ref()).case_insensitive(true).build();
-            let glob = glob.map_err(|error| Flaw(pattern.span(), error.to_string()))?.compile_matcher();
-            // A mistyped rule would leave its tool allowed.
-            let is_owners = ["command_", "mcp_"].iter().any(|start| pattern.get_ref().starts_with(start));
-            if !is_owners && !pattern.get_ref().starts_with('*') && !TOOLS.iter().any(|tool| glob.is_match(tool)) {
-                return Err(Flaw(pattern.span(), name::unknown("tool", pattern.get_ref(), TOOLS)));
-            }
-            tools.push((glob, *level));
-        }
-        // A whole name beats any pattern, then the longer pattern wins, then the stricter level.
-        tools.sort_by_key(|(matcher, level)| {
-            let pattern = matcher.glob().glob();
-            (pattern.contains(['*', '?', '[', '{']), Reverse(pattern.replace('*', "").len()), Reverse(*level))
-        });
-        let grants = |own: &Option<Vec<String>>, default: &Option<Vec<String>>| {
-            own.as_ref().or(default.as_ref()).into_iter().flatten().map(|path| grant(home, path)).collect()
-        };
-        Ok(Rules {
-            tier: self.tier.or(defaults.tier).unwrap_or(Tier::Judgment),
-            tools,
-            read: grants(&self.read, &defaults.read),
-            write: grants(&self.write, &defaults.write),
-        })
+pub(super) fn known_agent(name: &Spanned<Name>, agents: &[&Name]) -> Result<(), Flaw> {
+    if agents.contains(&name.get_ref()) {
+        return Ok(());
     }
-}
-
-fn grant(home: &Home, typed: &str) -> Utf8PathBuf {
-    home.root().join(crate::home::expand(typed.trim()))
+    Err(Flaw(name.span(), name::unknown("agent", name.get_ref().as_str(), agents.iter().map(|name| name.as_str()))))
 }
 
 fn web_address(url: &Spanned<String>) -> Result<String, Flaw> {
@@ -318,9 +297,7 @@ fn variable_name(typed: &Spanned<String>) -> Result<String, Flaw> {
 /// Lower-cases every key, so that keys match in any letter case.
 fn fold_keys(table: &mut DeTable<'_>) -> Result<(), Flaw> {
     for (key, mut value) in std::mem::take(table) {
-        if let DeValue::Table(inner) = value.get_mut() {
-            fold_keys(inner)?;
-        }
+        fold_keys_within(value.get_mut())?;
         let folded = Spanned::new(key.span(), key.get_ref().trim().to_lowercase().into());
         if table.insert(folded, value).is_some() {
             return Err(Flaw(
@@ -330,4 +307,12 @@ fn fold_keys(table: &mut DeTable<'_>) -> Result<(), Flaw> {
         }
     }
     Ok(())
+}
+
+fn fold_keys_within(value: &mut DeValue<'_>) -> Result<(), Flaw> {
+    match value {
+        DeValue::Table(table) => fold_keys(table),
+        DeValue::Array(items) => items.iter_mut().try_for_each(|item| fold_keys_within(item.get_mut())),
+        _ => Ok(()),
+    }
 }

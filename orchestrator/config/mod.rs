@@ -1,29 +1,41 @@
 //! The settings, resolved: every default filled in and every reference checked.
 
 mod file;
+mod hours;
+mod jobs;
+mod keys;
 mod presets;
 mod prices;
+mod rules;
+mod timetable;
 mod values;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use camino::Utf8PathBuf;
 use chrono_tz::Tz;
-use globset::GlobMatcher;
 
+pub use hours::Hours;
+pub use jobs::Job;
+pub use keys::{Keys, Secret};
 pub use presets::Preset;
 pub use prices::{Price, Tokens};
-pub use values::{Api, Auth, Cap, Level, ModelId, Tier, TokenField};
+pub use rules::Rules;
+pub use timetable::Timetable;
+pub use values::{Api, Auth, Cap, Level, Missed, ModelId, Tier, TokenField};
 
 use crate::name::Name;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Settings {
     pub timezone: Tz,
     pub central: Name,
     pub budget: Caps,
     pub limits: Limits,
+    pub jobs: Vec<Job>,
+    pub retention: Retention,
+    /// The file is empty or missing.
+    pub is_blank: bool,
     /// The models of each tier: the first choice, then the fallbacks.
     tiers: [Vec<Model>; 3],
     defaults: Rules,
@@ -45,6 +57,13 @@ pub struct Limits {
     pub handoff_wait: Duration,
 }
 
+/// How long finished work is kept. Unset means for ever.
+#[derive(Clone, Copy, Debug)]
+pub struct Retention {
+    pub journals: Option<Duration>,
+    pub archive: Option<Duration>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Provider {
     pub api: Api,
@@ -63,21 +82,13 @@ pub struct Provider {
 pub struct Model {
     pub id: ModelId,
     pub provider: Provider,
+    /// None if the provider needs none, and the cause if it is missing.
+    pub key: Result<Option<Secret>, String>,
     pub max_tokens: u32,
     pub effort: Option<String>,
     pub price: Price,
     /// No price is known, so `price` is the dearest that is.
     pub unpriced: bool,
-}
-
-/// What one agent may do.
-#[derive(Clone, Debug)]
-pub struct Rules {
-    pub tier: Tier,
-    /// The most specific first.
-    pub tools: Vec<(GlobMatcher, Level)>,
-    pub read: Vec<Utf8PathBuf>,
-    pub write: Vec<Utf8PathBuf>,
 }
 
 impl Settings {
@@ -104,7 +115,7 @@ impl Settings {
             for model in models {
                 model.id = ModelId::rehearsal(tier);
                 model.provider = Provider { api: Api::Rehearsal, key_env: None, ..model.provider.clone() };
-                (model.price, model.unpriced) = (Price::FREE, false);
+                (model.key, model.price, model.unpriced) = (Ok(None), Price::FREE, false);
             }
         }
     }
@@ -120,11 +131,5 @@ impl Model {
                  `output` to orchestrator.toml, or `free = true` to its provider"
             )
         })
-    }
-}
-
-impl Rules {
-    pub fn level(&self, tool: &str) -> Level {
-        self.tools.iter().find(|(glob, _)| glob.is_match(tool)).map_or(Level::Allow, |(_, level)| *level)
     }
 }

@@ -66,6 +66,10 @@ words! {
     /// How freely an agent may do something, from the most free.
     Level as "level" { Allow = "allow", Ask = "ask", Deny = "deny" }
 }
+words! {
+    /// What becomes of a job's slot that is late.
+    Missed as "rule for missed slots" { RunOnce = "run-once" | "run_once", Skip = "skip" }
+}
 
 impl Tier {
     pub const ALL: [Self; 3] = [Self::Judgment, Self::Writing, Self::Light];
@@ -122,7 +126,7 @@ fn number(value: &toml::Value) -> Option<f64> {
 }
 
 /// A ceiling on spend. Zero means zero: only the word lifts it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cap {
     At(Usd),
     Unlimited,
@@ -188,12 +192,31 @@ pub(super) struct Span(pub Duration);
 
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let value = toml::Value::deserialize(from)?;
-        let span = value.as_str().and_then(|typed| humantime::parse_duration(&typed.trim().to_lowercase()).ok());
-        let span = span.filter(|span| !span.is_zero());
-        span.map(Self)
-            .ok_or_else(|| D::Error::custom("write a length of time with its unit, like \"90s\", \"30m\" or \"2d\""))
+        let span = span(&toml::Value::deserialize(from)?).filter(|span| !span.is_zero());
+        span.map(Self).ok_or_else(|| D::Error::custom(WRITE_A_SPAN))
     }
+}
+
+/// `"off"`, `false` and any zero are none.
+#[derive(Clone, Copy)]
+pub(super) struct SpanOrOff(pub Option<Duration>);
+
+impl<'de> Deserialize<'de> for SpanOrOff {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let value = toml::Value::deserialize(from)?;
+        let is_off = value.as_str().is_some_and(|word| name::fold(word) == "off") || value.as_bool() == Some(false);
+        if is_off || number(&value) == Some(0.0) {
+            return Ok(Self(None));
+        }
+        let span = span(&value).ok_or_else(|| D::Error::custom(format!("{WRITE_A_SPAN}, or \"off\"")))?;
+        Ok(Self(Some(span).filter(|span| !span.is_zero())))
+    }
+}
+
+const WRITE_A_SPAN: &str = "write a length of time with its unit, like \"90s\", \"30m\" or \"2d\"";
+
+fn span(value: &toml::Value) -> Option<Duration> {
+    humantime::parse_duration(&value.as_str()?.trim().to_lowercase()).ok()
 }
 
 #[derive(Clone, Copy, Deserialize)]

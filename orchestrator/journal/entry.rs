@@ -10,7 +10,7 @@ use crate::budget::{Bill, OverCap, Ticket};
 use crate::clock::Time;
 use crate::config::{ModelId, Tier};
 use crate::id::{Digest, Id};
-use crate::mailbox::{Letter, Posted, Status};
+use crate::mailbox::{Letter, Posted, Routine, Status};
 use crate::model::{Outage, Outcome, Reply, ToolSpec};
 use crate::money::Usd;
 use crate::name::Name;
@@ -47,6 +47,10 @@ pub enum Entry {
         cost_usd: Usd,
         opening: Option<String>,
     },
+    /// A call that serves a heartbeat looked at these paths, and this is what `schedule::sight` made of each.
+    Looked {
+        paths: Seen,
+    },
     /// A call waits for the result of this letter.
     Sent {
         call: usize,
@@ -81,6 +85,11 @@ pub struct Start {
     pub agent: Name,
     pub thread: Id,
     pub thread_began: Time,
+    /// What began the thread, if nobody asked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub routine: Option<Routine>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub vigil: Option<Vigil>,
     pub origin: Origin,
     pub brief: Brief,
     /// Why the letter can't be worked on. The run then only sends the failed result.
@@ -97,6 +106,26 @@ pub enum Origin {
         letter: Box<Letter>,
     },
     Parent(Id),
+}
+
+/// What a heartbeat knows as it starts.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Vigil {
+    /// Its checklist and its prompt's files, as in [`Entry::Looked`].
+    pub looked: Seen,
+    pub told: Vec<Told>,
+    /// How many beats in a row have failed, or only repeated themselves.
+    pub fruitless: u32,
+}
+
+/// Something that an earlier heartbeat told the owner.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Told {
+    pub at: Time,
+    pub gist: String,
+    pub words: Digest,
+    /// Every beat since has said it too.
+    pub standing: bool,
 }
 
 /// All that the model is first shown, frozen when the run starts.
@@ -133,6 +162,9 @@ pub struct Answer {
     /// What the child run or the other agent spent on it.
     #[serde(default)]
     pub cost_usd: Usd,
+    /// What a heartbeat meant to tell the owner, whether or not it was news.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub said: Option<String>,
     /// The fingerprint of the result that it came in.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<Digest>,
@@ -147,8 +179,11 @@ pub enum Wait {
     Provider(Outage),
     /// Something on this machine that the owner must mend.
     Repair(String),
+    Paused(Name),
     /// The process was asked to stop.
     NextTick,
+    /// `serve` is taking up edited settings.
+    Reload,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -187,7 +222,15 @@ impl Entry {
 
 impl From<Outcome> for Answer {
     fn from(outcome: Outcome) -> Self {
-        Self { outcome, letter: None, files: Vec::new(), saw: Seen::new(), cost_usd: Usd::ZERO, result: None }
+        Self {
+            outcome,
+            letter: None,
+            files: Vec::new(),
+            saw: Seen::new(),
+            cost_usd: Usd::ZERO,
+            said: None,
+            result: None,
+        }
     }
 }
 
@@ -203,6 +246,11 @@ impl Start {
 impl Wait {
     /// Whether the owner may have to act. The other waits end in the ordinary course of work.
     pub fn is_hold(&self) -> bool {
+        self.is_problem() || matches!(self, Self::Paused(_))
+    }
+
+    /// A hold that the owner didn't ask for.
+    pub fn is_problem(&self) -> bool {
         matches!(self, Self::Cap(_) | Self::Provider(_) | Self::Repair(_))
     }
 }
@@ -216,6 +264,8 @@ impl fmt::Display for Wait {
             Self::Cap(over) => over.fmt(f),
             Self::Provider(outage) => outage.fmt(f),
             Self::Repair(cause) => f.write_str(cause),
+            Self::Paused(agent) => write!(f, "{agent} is paused, until `orchestrator resume {agent}`"),
+            Self::Reload => f.write_str("takes up the changes to the home"),
             Self::NextTick => f.write_str("was stopped, and goes on at the next tick"),
         }
     }

@@ -3,8 +3,10 @@
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::Wait;
+use super::{History, Wait};
 use crate::home::Home;
+use crate::id::Id;
+use crate::mailbox::Inbox;
 use crate::name::Name;
 use crate::store::{self, V1};
 
@@ -17,6 +19,19 @@ struct Holds {
 /// The next tick writes them again, so a damaged file counts as none.
 pub fn read(home: &Home, agent: &Name) -> Vec<Wait> {
     store::load::<Holds>(&home.holds(agent)).ok().flatten().map(|holds| holds.waits).unwrap_or_default()
+}
+
+/// What holds a letter that another process works on, or a handoff that it waits for.
+pub fn on(home: &Home, agent: &Name, letter: Id) -> Result<Option<Wait>> {
+    let Some(History { state, .. }) = History::read(home, letter)? else {
+        return Ok(read(home, agent).pop().filter(|_| !Inbox::of(home, agent).is_attended()));
+    };
+    for (_, handoff) in state.handoffs() {
+        if let Some(hold) = on(home, &handoff.to, handoff.letter)? {
+            return Ok(Some(hold));
+        }
+    }
+    Ok(state.wait.filter(Wait::is_hold))
 }
 
 pub fn write(home: &Home, agent: &Name, waits: &[Wait]) -> Result<()> {

@@ -6,10 +6,9 @@ mod state;
 
 use anyhow::{Result, anyhow, bail};
 
-pub use entry::{Answer, Brief, Child, Ending, Entry, Origin, Seen, Start, Wait, Why};
+pub use entry::{Answer, Brief, Child, Ending, Entry, Origin, Seen, Start, Told, Vigil, Wait, Why};
 pub use state::{Handoff, Phase, Progress, State};
 
-use crate::clock::Time;
 use crate::home::Home;
 use crate::id::Id;
 use crate::mailbox::Posted;
@@ -99,11 +98,6 @@ impl History {
     /// The result or notice that the run ended with.
     pub fn last_word(&self) -> Option<&Posted> {
         self.lines.iter().rev().find(|line| matches!(line.entry, Entry::Finished { .. }))?.entry.letter()
-    }
-
-    /// When a thread's first run began, if that is on record.
-    pub fn began(home: &Home, thread: Id) -> Option<Time> {
-        Some(Self::read(home, thread).ok()??.state.started_at)
     }
 
     fn of(id: Id, lines: Vec<Result<Line<Entry>>>) -> Result<Option<Self>> {

@@ -19,6 +19,9 @@ pub struct State {
     /// The exchanges since the last summary.
     pub turns: Vec<Turn>,
     pub saw: Seen,
+    /// For a heartbeat: each path as it was first looked at, and what `notify` was given.
+    pub looked: Seen,
+    pub said: Vec<String>,
     /// Of its own calls. One that was cut off counts at its reservation.
     pub own_cost: Usd,
     /// Of the personas and handoffs that have ended.
@@ -76,6 +79,8 @@ impl State {
             wait: None,
             turns: vec![Turn::User(start.brief.opening.clone())],
             saw: start.brief.saw.clone(),
+            looked: start.vigil.as_ref().map(|vigil| vigil.looked.clone()).unwrap_or_default(),
+            said: Vec::new(),
             own_cost: Usd::ZERO,
             delegated_cost: Usd::ZERO,
             steps: 0,
@@ -151,7 +156,7 @@ impl State {
 
     pub(super) fn apply(&mut self, at: Time, entry: &Entry) {
         let was_resting = self.wait.take().is_some();
-        if !matches!(entry, Entry::Recovered | Entry::Calling(_) | Entry::Faulted { .. }) {
+        if !matches!(entry, Entry::Recovered | Entry::Calling(_) | Entry::Faulted { .. } | Entry::Looked { .. }) {
             self.crashes = 0;
         }
         match entry {
@@ -179,6 +184,11 @@ impl State {
                     (None, _) => {}
                 }
             }
+            Entry::Looked { paths } => {
+                for (path, sight) in paths {
+                    self.looked.entry(path.clone()).or_insert(*sight);
+                }
+            }
             Entry::Sent { call, letter } => {
                 self.advance(*call, Progress::Sent(Handoff { letter: letter.id, to: letter.to.clone(), since: at }))
             }
@@ -186,6 +196,7 @@ impl State {
             Entry::Answered { call, answer } => {
                 self.saw.extend(answer.saw.clone());
                 self.results.extend(answer.result);
+                self.said.extend(answer.said.clone());
                 self.delegated_cost += answer.cost_usd;
                 self.advance(*call, Progress::Done(answer.outcome.clone()));
             }

@@ -37,6 +37,9 @@ pub fn once(home: &Home, subject: &str, thread: Option<Id>, body: &str) -> Resul
 /// The subject is over, so its next occurrence is news.
 pub fn clear(home: &Home, subject: &str) -> Result<()> {
     let key = Digest::of(subject).id();
+    if !home.alert(key).exists() {
+        return Ok(());
+    }
     let _alone = Lock::wait(&home.lock("alerts"))?;
     if resend(home, key)? {
         store::remove(&home.alert(key))?;

@@ -37,7 +37,29 @@ pub struct Letter {
     pub conversation: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priority: Option<Priority>,
+    /// On a letter that the schedule sent, and on the reply to it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub schedule: Option<Slot>,
     pub body: String,
+}
+
+/// One occasion of a job or a heartbeat.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Slot {
+    pub routine: Routine,
+    /// None if the owner asked for it.
+    pub due: Option<Time>,
+    /// The routine's last run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub follows: Option<Id>,
+}
+
+/// Work that nobody asks for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Routine {
+    Heartbeat,
+    Job(Name),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,6 +108,7 @@ impl Letter {
             persona: None,
             conversation: None,
             priority: None,
+            schedule: None,
             body,
         }
     }
@@ -98,6 +121,17 @@ impl Letter {
     /// The runtime's id, if the runtime wrote this letter.
     pub fn stamp(&self) -> Option<Id> {
         self.thread.and(self.id.as_ref()?.parse().ok())
+    }
+
+    /// The slot that it wakes its agent for, if the schedule sent it.
+    pub fn summons(&self) -> Option<&Slot> {
+        self.schedule.as_ref().filter(|_| self.from == Name::runtime() && self.kind == Kind::Notice)
+    }
+
+    /// "a request from user", "its heartbeat"
+    pub fn title(&self) -> String {
+        self.summons()
+            .map_or_else(|| format!("a {} from {}", self.kind, self.from), |slot| format!("its {}", slot.routine))
     }
 
     /// Whether an inbox would accept it.
@@ -140,5 +174,14 @@ impl fmt::Display for Kind {
             Self::Notice => "notice",
             Self::Result => "result",
         })
+    }
+}
+
+impl fmt::Display for Routine {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Heartbeat => f.write_str("heartbeat"),
+            Self::Job(name) => write!(f, "job {name}"),
+        }
     }
 }

@@ -12,14 +12,14 @@ use anyhow::{Result, ensure};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-pub use letter::{Kind, Letter, Priority, Status};
+pub use letter::{Kind, Letter, Priority, Routine, Slot, Status};
 pub use parse::Unreadable;
 pub use thread::Thread;
 
 use crate::home::Home;
 use crate::id::Id;
-use crate::name::Name;
-use crate::store::{self, Lock, Staged};
+use crate::name::{self, Name};
+use crate::store::{self, Lock, Post, Staged};
 use crate::{clock, text};
 
 const ACTIVE: &str = ".active";
@@ -57,12 +57,6 @@ pub struct Posted {
     pub file: Staged,
 }
 
-/// The sole right to work an inbox, until dropped.
-pub struct Attendance {
-    _sign: Lock,
-    _right: Lock,
-}
-
 impl Inbox {
     pub fn of(home: &Home, name: &Name) -> Self {
         Self { name: name.clone(), folder: home.inbox(name), home: home.clone() }
@@ -79,9 +73,13 @@ impl Inbox {
         store::make_folder(&self.folder)
     }
 
-    pub fn attend(&self) -> Result<Option<Attendance>> {
-        let Some(right) = Lock::attempt(&self.home.lock(&format!("inbox.{}", self.name)))? else { return Ok(None) };
-        Ok(Some(Attendance { _right: right, _sign: Lock::wait(&self.sign())? }))
+    /// The sole right to work the inbox.
+    pub fn post(&self) -> Post {
+        Post::at(self.home.lock(&format!("inbox.{}", self.name)))
+    }
+
+    pub fn is_attended(&self) -> bool {
+        self.post().is_filled()
     }
 
     /// Says, until dropped, that whoever attends will leave letters behind.
@@ -95,15 +93,6 @@ impl Inbox {
 
     fn visit_sign(&self) -> Utf8PathBuf {
         self.home.lock(&format!("visit.{}", self.name))
-    }
-
-    pub fn is_attended(&self) -> bool {
-        Lock::is_held(&self.sign())
-    }
-
-    /// A second lock for onlookers to try, so that looking never turns a worker away.
-    fn sign(&self) -> Utf8PathBuf {
-        self.home.lock(&format!("sign.{}", self.name))
     }
 
     /// What lies in the inbox, oldest first.
@@ -135,6 +124,20 @@ impl Inbox {
 
     pub fn failed(&self) -> Result<Vec<Filed>> {
         self.filed(FAILED)
+    }
+
+    /// The folders of the archive.
+    pub fn months(&self) -> Result<Vec<Utf8PathBuf>> {
+        Ok(store::list(&self.folder.join(DONE))?
+            .into_iter()
+            .filter(|path| path.is_dir() && !path.is_symlink())
+            .collect())
+    }
+
+    /// The letter in this file, if the schedule sent it. Its name spares reading any other.
+    pub fn summons(&self, path: &Path) -> Option<Letter> {
+        let is_runtimes = path.to_str()?.ends_with(&format!("-from-{}.json", Name::runtime()));
+        is_runtimes.then(|| self.read(path).ok())?.filter(|letter| letter.summons().is_some())
     }
 
     fn filed(&self, shelf: &str) -> Result<Vec<Filed>> {
@@ -236,7 +239,8 @@ pub fn is_delivered_reply(letter: &Pending) -> bool {
 }
 
 fn place(home: &Home, id: Id, letter: &Letter) -> Utf8PathBuf {
-    home.inbox(&letter.to).join(format!("{id}.{}-from-{}.json", letter.kind, letter.from))
+    let what = letter.summons().map_or(letter.kind.to_string(), |slot| name::fold(&slot.routine.to_string()));
+    home.inbox(&letter.to).join(format!("{id}.{what}-from-{}.json", letter.from))
 }
 
 fn id_in(file_name: &str) -> Option<Id> {

@@ -35,6 +35,11 @@ impl Thread {
         self.extensions + 1
     }
 
+    /// The letters that its tools sent, which are also the runs on them.
+    pub fn letters(&self) -> impl Iterator<Item = Id> {
+        self.sent.iter().map(|(letter, _)| *letter)
+    }
+
     pub fn sender_of(&self, letter: Id) -> Option<Id> {
         self.sent.iter().find(|(sent, _)| *sent == letter).map(|(_, run)| *run)
     }

@@ -10,7 +10,7 @@ use tokio::time::timeout;
 use super::stream::Reader;
 use super::{Fault, FaultKind, Finish, Reply, Request, Trouble, anthropic, openai, rehearsal};
 use crate::clock;
-use crate::config::{Api, Auth, Model, Provider};
+use crate::config::{Api, Auth, Model, Provider, Secret};
 
 const CONNECT: Duration = Duration::from_secs(10);
 /// Ends a stream that sends only keep-alives.
@@ -25,17 +25,6 @@ pub struct Client {
     pools: [OnceLock<reqwest::Result<reqwest::Client>>; 2],
 }
 
-/// The provider's key, if it needs one.
-pub fn key(provider: &Provider) -> Result<Option<String>, Fault> {
-    let Some(variable) = &provider.key_env else { return Ok(None) };
-    let missing = |why| Err(Fault::new(FaultKind::Provider(Trouble::Key), format!("{variable} {why}")));
-    match std::env::var(variable).unwrap_or_default().trim() {
-        "" => missing("is not set"),
-        key if key.chars().all(|c| c.is_ascii_graphic()) => Ok(Some(key.to_owned())),
-        _ => missing("holds characters that no key has"),
-    }
-}
-
 impl Client {
     pub async fn call(&self, model: &Model, request: Request<'_>) -> Result<Reply, Fault> {
         let (path, body) = match model.provider.api {
@@ -43,15 +32,16 @@ impl Client {
             Api::OpenAi => (openai::PATH, openai::body(model, request)),
             Api::Rehearsal => return Ok(rehearsal::reply(model, request)),
         };
-        let (key, body) = (key(&model.provider)?, body.to_string());
+        let key = model.key.as_ref().map_err(|cause| Fault::new(FaultKind::Provider(Trouble::Key), cause))?;
+        let (key, body) = (key.as_ref().map(Secret::reveal), body.to_string());
         let (reader, size) = (Reader::new(model.provider.api, !request.tools.is_empty()), body.len());
-        let post = self.post(&model.provider, path, key.as_deref())?.body(body);
+        let post = self.post(&model.provider, path, key)?.body(body);
         let reply = timeout(LONGEST_CALL, exchange(model, post, reader)).await;
         match reply.unwrap_or_else(|_| Err(Fault::broken("the reply did not end within two hours"))) {
             Ok(reply) => Ok(audit(model, reply, size)),
             // Some servers repeat the key in their complaint.
             Err(fault) => {
-                Err(Fault { cause: key.map_or(fault.cause.clone(), |key| masked(&fault.cause, &key)), ..fault })
+                Err(Fault { cause: key.map_or(fault.cause.clone(), |key| masked(&fault.cause, key)), ..fault })
             }
         }
     }

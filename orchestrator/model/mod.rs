@@ -13,8 +13,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use fault::{Fault, FaultKind, Trouble};
-pub use http::{Client, key};
-pub use outage::{Outage, Outages};
+pub use http::Client;
+pub use outage::{Outage, Outages, Probe};
 
 use crate::config::{Model, ModelId, Tokens};
 

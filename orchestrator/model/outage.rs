@@ -1,20 +1,26 @@
-//! Which models are down. One call finds out for everyone, and the answer lasts for the rest of the tick.
+//! Which models are down. One call finds out for everyone, and the answer lasts as long as the engine.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+use std::time::Duration;
+
 use anyhow::Result;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{Trouble, key};
+use super::Trouble;
 use crate::clock::{self, Time};
 use crate::config::{Model, ModelId, Settings};
-use crate::home::Home;
+use crate::home::{Home, KEYS};
 use crate::id::Digest;
 use crate::mailbox::alert;
 use crate::store::{self, V1};
+
+/// Under `serve`, the pause before a model is tried again is a quarter of its outage's age, within these bounds.
+const SHORTEST_PAUSE: Duration = Duration::from_secs(3);
+const LONGEST_PAUSE: Duration = Duration::from_mins(15);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outage {
@@ -28,6 +34,8 @@ pub struct Outage {
 struct Record {
     v: V1,
     at: Time,
+    since: Time,
+    retry_at: Time,
     #[serde(flatten)]
     outage: Outage,
 }
@@ -36,7 +44,15 @@ enum Health {
     Up,
     /// It was down when last tried.
     Suspect,
-    Down(Outage),
+    /// With when it is worth trying again.
+    Down(Outage, Time),
+}
+
+/// When to try a model that was down.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Probe {
+    Now,
+    WhenDue,
 }
 
 pub struct Outages {
@@ -54,8 +70,15 @@ pub struct Leave<'a> {
 }
 
 impl Outages {
-    pub fn new(home: &Home, settings: &Settings) -> Self {
-        let health = |id: &ModelId| if record_of(home, id).exists() { Health::Suspect } else { Health::Up };
+    pub fn new(home: &Home, settings: &Settings, probe: Probe) -> Self {
+        let is_soon = |time| (Duration::from_millis(1)..=LONGEST_PAUSE).contains(&clock::until(time));
+        let health = |id: &ModelId| match store::load(&record_of(home, id)) {
+            Ok(None) => Health::Up,
+            Ok(Some(Record { outage, retry_at, .. })) if probe == Probe::WhenDue && is_soon(retry_at) => {
+                Health::Down(outage, retry_at)
+            }
+            Ok(Some(_)) | Err(_) => Health::Suspect,
+        };
         let health = settings.all_models().map(|model| (model.id.clone(), Mutex::new(health(&model.id)))).collect();
         Self { home: home.clone(), health, answered: Mutex::default() }
     }
@@ -68,14 +91,22 @@ impl Outages {
 
     pub fn ask<'a>(&'a self, model: &'a Model) -> Result<Result<Leave<'a>, Outage>> {
         let health = self.health_of(model);
-        if let Some(Health::Down(outage)) = health.as_deref() {
+        if let Some(Health::Down(outage, _)) = health.as_deref() {
             return Ok(Err(outage.clone()));
         }
         let leave = Leave { outages: self, model, probe: health.filter(|health| matches!(**health, Health::Suspect)) };
-        Ok(match key(&model.provider) {
+        Ok(match &model.key {
             Ok(_) => Ok(leave),
-            Err(missing) => Err(leave.failed(Trouble::Key, missing.cause)?),
+            Err(cause) => Err(leave.failed(Trouble::Key, cause.clone(), None)?),
         })
+    }
+
+    /// When a model that is down is next worth trying. One that is being tried doesn't count.
+    pub fn next_probe(&self) -> Option<Time> {
+        let due = |health: &Mutex<Health>| {
+            if let Health::Down(_, time) = *health.try_lock().ok()? { Some(time) } else { None }
+        };
+        self.health.values().filter_map(due).min()
     }
 
     pub fn has_answered(&self, model: &Model) -> bool {
@@ -111,20 +142,22 @@ impl Leave<'_> {
         Ok(())
     }
 
-    pub fn failed(self, trouble: Trouble, cause: String) -> Result<Outage> {
+    pub fn failed(self, trouble: Trouble, cause: String, retry_after: Option<Duration>) -> Result<Outage> {
         let Self { outages, model, probe } = self;
         let outage = Outage { model: model.id.clone(), trouble, cause, key_env: model.provider.key_env.clone() };
+        let (path, at) = (record_of(&outages.home, &model.id), clock::now());
+        let earlier: Option<Record> = store::load(&path).unwrap_or_default();
+        let since = earlier.as_ref().map_or(at, |earlier| earlier.since);
+        let pause = retry_after.unwrap_or_default().max(clock::since(since) / 4);
+        let retry_at = at + pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
         if let Some(mut health) = probe.or_else(|| outages.health_of(model)) {
-            *health = Health::Down(outage.clone());
+            *health = Health::Down(outage.clone(), retry_at);
         }
-        let path = record_of(&outages.home, &model.id);
         // The owner was told of another trouble, which is over now.
-        if let Ok(Some(Record { outage: earlier, .. })) = store::load(&path)
-            && earlier.subject() != outage.subject()
-        {
-            alert::clear(&outages.home, &earlier.subject())?;
+        if let Some(subject) = earlier.map(|it| it.outage.subject()).filter(|subject| *subject != outage.subject()) {
+            alert::clear(&outages.home, &subject)?;
         }
-        store::replace(&path, store::json(&Record { v: V1, at: clock::now(), outage: outage.clone() })?)?;
+        store::replace(&path, store::json(&Record { v: V1, at, since, retry_at, outage: outage.clone() })?)?;
         Ok(outage)
     }
 }
@@ -148,7 +181,7 @@ impl fmt::Display for Outage {
         write!(f, "{model} can't be used: {}. ", cause.trim_end_matches('.'))?;
         match (trouble, key_env) {
             (Trouble::Key, Some(variable)) => {
-                write!(f, "Set {variable} to a valid key, or name another model in orchestrator.toml")
+                write!(f, "Set {variable} to a valid key, in the environment or in {KEYS}, or name another model")
             }
             (Trouble::Key, None) => {
                 write!(f, "Set `key_env` under [providers.{}] in orchestrator.toml", model.provider)
@@ -158,10 +191,10 @@ impl fmt::Display for Outage {
                 f.write_str("Check the tier's `model` and the provider's `base_url` in orchestrator.toml")
             }
             (Trouble::Unreachable, _) => {
-                f.write_str("Check that the server is up and `base_url` is right; each tick tries again")
+                f.write_str("Check that the server is up and `base_url` is right. The runtime tries again by itself")
             }
             (Trouble::RateLimit | Trouble::Failing, _) => {
-                f.write_str("Each tick tries again; a tier's `fallback` can stand in")
+                f.write_str("The runtime tries again by itself; a tier's `fallback` can stand in")
             }
         }
     }

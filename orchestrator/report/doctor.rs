@@ -8,11 +8,14 @@ use rustix::fs::Access;
 use serde::Serialize;
 
 use super::status::Status;
-use crate::config::{Cap, Tier};
+use crate::budget::Scope;
+use crate::config::{Cap, Keys, Tier};
+use crate::home::KEYS;
 use crate::mailbox::Inbox;
 use crate::problem::explain;
+use crate::schedule::Duty;
 use crate::team::{LARGEST_PROMPT_FILE, Team};
-use crate::{clock, model, text};
+use crate::{clock, text};
 
 /// A letter that has lain this long with nothing holding it suggests that no tick runs.
 const NEGLECT: Duration = Duration::from_hours(1);
@@ -71,15 +74,22 @@ fn settings(team: &Team) -> Result<BTreeSet<String>> {
             problems.insert(format!("no call on the {tier} tier fits the `{key}` cap of {cap}: each reserves {least} or more. Raise the cap, or lower the tier's `max_tokens`"));
         }
     }
+    let share = Scope::Routines.cap(settings.budget);
+    for duty in Duty::all(team).filter(|duty| duty.timetable().is_some() && duty.has_work().unwrap_or(false)) {
+        let model = settings.first_choice(duty.tier());
+        if Cap::At(model.price.worst(0, model.max_tokens)) > share {
+            problems.insert(format!("no call on the {} tier fits the {share} that jobs and heartbeats may spend in a day. Raise `day`, or lower the tier's `max_tokens`", duty.tier()));
+        }
+    }
     Ok(problems)
 }
 
 fn keys(team: &Team) -> Result<BTreeSet<String>> {
     let missing = |model: &crate::config::Model| {
-        let cause = model::key(&model.provider).err()?.cause;
-        Some(format!("{cause}, and the provider `{}` needs it. Export it wherever `tick` runs", model.id.provider))
+        let cause = model.key.as_ref().err()?;
+        Some(format!("{cause}. The provider `{}` needs it: export it, or put it in {KEYS}", model.id.provider))
     };
-    Ok(team.settings.all_models().filter_map(missing).collect())
+    Ok(team.settings.all_models().filter_map(missing).chain(Keys::read(&team.home).problem().cloned()).collect())
 }
 
 fn folders(team: &Team) -> Result<BTreeSet<String>> {
@@ -132,11 +142,11 @@ fn prompts(team: &Team) -> Result<BTreeSet<String>> {
 fn work(team: &Team) -> Result<BTreeSet<String>> {
     let status = Status::of(team)?;
     let mut problems: BTreeSet<_> = status.problems.into_iter().collect();
-    for agent in status.agents.iter().filter(|agent| agent.pending > 0 && agent.running == 0) {
+    for agent in status.agents.iter().filter(|agent| agent.pending > 0 && agent.running == 0 && !agent.paused) {
         let age = Duration::from_secs(agent.oldest_seconds.unwrap_or_default());
-        if age > NEGLECT && crate::journal::holds::read(&team.home, &agent.name).is_empty() {
+        if age > NEGLECT && !status.serving && crate::journal::holds::read(&team.home, &agent.name).is_empty() {
             problems.insert(format!(
-                "a letter has waited {} for {}. Run `orchestrator tick --all`, by hand or from cron",
+                "a letter has waited {} for {}. Start `orchestrator serve`, or run `orchestrator tick --all`",
                 clock::roughly(age),
                 agent.name
             ));

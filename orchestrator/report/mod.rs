@@ -3,6 +3,8 @@
 pub mod cost;
 pub mod doctor;
 pub mod find;
+pub mod forecast;
+pub mod schedule;
 pub mod status;
 pub mod steps;
 pub mod strays;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::schedule::Outlook;
 use super::strays;
 use crate::budget::Ledger;
 use crate::clock;
@@ -16,7 +17,8 @@ use crate::model::Outages;
 use crate::money::Usd;
 use crate::name::Name;
 use crate::problem::explain;
-use crate::team::{Agent, Team};
+use crate::schedule::{self, Duty};
+use crate::team::{Agent, Pauses, Team};
 use crate::text::count;
 
 /// An outage that holds no work, because a fallback serves, is shown for this long after it was last seen.
@@ -32,6 +34,8 @@ pub struct Status {
     pub day_cap_usd: Cap,
     /// Letters in the owner's inbox.
     pub unread: usize,
+    pub serving: bool,
+    pub jobs: Vec<Outlook>,
 }
 
 #[derive(Serialize)]
@@ -45,6 +49,8 @@ pub struct AgentStatus {
     /// The age of its oldest letter that is pending or claimed.
     pub oldest_seconds: Option<u64>,
     pub waits: Vec<Waiting>,
+    pub paused: bool,
+    pub heartbeat: Outlook,
 }
 
 #[derive(Serialize)]
@@ -64,7 +70,11 @@ impl Status {
             spent_today_usd: ledger.calls().map(|(_, bill)| bill.cost_usd).sum(),
             day_cap_usd: settings.budget.day,
             unread: 0,
+            serving: schedule::server(home).is_filled(),
+            jobs: Vec::new(),
         };
+        let pauses = status.note(Pauses::read(home)).unwrap_or_default();
+        status.jobs = Duty::jobs(team).map(|job| Outlook::of(job, &pauses)).collect();
         for agent in &team.agents {
             let spent_today_usd =
                 ledger.calls().filter(|(ticket, _)| ticket.agent == agent.name).map(|(_, bill)| bill.cost_usd).sum();
@@ -77,11 +87,14 @@ impl Status {
                 running: 0,
                 oldest_seconds: None,
                 waits: Vec::new(),
+                paused: pauses.cover(&agent.name),
+                heartbeat: Outlook::of(Duty::heartbeat(team, agent), &pauses),
             };
             let looked = status.look_at(team, agent, &mut row);
             status.note(looked);
             status.agents.push(row);
         }
+        status.look_at_schedule();
         for (seen, outage) in Outages::recorded(home)? {
             if clock::since(seen) < OUTAGE_SHOWS && settings.all_models().any(|model| model.id == outage.model) {
                 status.add(outage.to_string());
@@ -114,7 +127,7 @@ impl Status {
                     self.add(format!("{}'s run {id} was cut off. The next tick takes it up", agent.name));
                     "was cut off".into()
                 }
-                Some(wait) if is_over(team, &wait) => "can go on at the next tick".into(),
+                Some(wait) if is_over(team, &wait, row.paused) => "can go on at the next tick".into(),
                 Some(wait) => {
                     waits.push(wait.clone());
                     wait.to_string()
@@ -122,7 +135,10 @@ impl Status {
             };
             row.waits.push(Waiting { id, thread, why });
         }
-        waits.iter().filter(|wait| wait.is_hold() && !is_over(team, wait)).for_each(|wait| self.add(wait.to_string()));
+        waits
+            .iter()
+            .filter(|wait| wait.is_problem() && !is_over(team, wait, row.paused))
+            .for_each(|wait| self.add(wait.to_string()));
         failed.iter().rev().take(FAILURES_SHOWN).for_each(|letter| self.add(failure(team, &inbox, letter)));
         if failed.len() > FAILURES_SHOWN {
             let folder = home.relative(&inbox.folder);
@@ -137,6 +153,26 @@ impl Status {
         Ok(())
     }
 
+    fn look_at_schedule(&mut self) {
+        let all = || self.agents.iter().map(|agent| &agent.heartbeat).chain(&self.jobs);
+        let mut problems: Vec<_> = all().filter_map(|it| it.problem.clone()).collect();
+        let overdue: Vec<_> = all().filter(|it| it.overdue).collect();
+        if let Some(since) = overdue.iter().filter_map(|it| it.next).min() {
+            let names: Vec<_> = overdue.iter().map(|it| format!("{}'s {}", it.agent, it.name)).collect();
+            let remedy = if self.serving {
+                "`serve` is running but has not fired them: read its log, and restart it"
+            } else {
+                "Nothing is serving: start `orchestrator serve`, or run `orchestrator tick --all` from cron"
+            };
+            problems.push(format!(
+                "overdue by up to {}: {}. {remedy}",
+                clock::roughly(clock::since(since.to_utc())),
+                names.join(", ")
+            ));
+        }
+        self.problems.extend(problems);
+    }
+
     fn add(&mut self, problem: String) {
         if !self.problems.contains(&problem) {
             self.problems.push(problem);
@@ -149,10 +185,12 @@ impl Status {
     }
 }
 
-fn is_over(team: &Team, wait: &Wait) -> bool {
+fn is_over(team: &Team, wait: &Wait, is_paused: bool) -> bool {
     match wait {
         Wait::Cap(over) => over.is_lifted(&team.home, &team.settings),
         Wait::Provider(outage) => !team.settings.all_models().any(|model| model.id == outage.model),
+        Wait::Paused(_) => !is_paused,
+        Wait::Reload => true,
         Wait::Results(_) | Wait::Repair(_) | Wait::NextTick => false,
     }
 }

@@ -14,11 +14,11 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
     Some(match entry {
         Entry::Started(start) => match &start.origin {
             Origin::Letter { letter, .. } => {
-                format!("takes a {} from {}: {}", letter.kind, letter.from, gist(&letter.body, WIDTH))
+                format!("takes {}: {}", letter.title(), gist(&letter.body, WIDTH))
             }
             Origin::Parent(_) => return None,
         },
-        Entry::Calling(_) => return None,
+        Entry::Calling(_) | Entry::Looked { .. } => return None,
         Entry::Replied { reply, bill, fallback } => {
             let (tokens, fallback) = (bill.tokens, if *fallback { " (fallback)" } else { "" });
             let cached = if tokens.cache_read > 0 { format!(" ({} cached)", tokens.cache_read) } else { String::new() };

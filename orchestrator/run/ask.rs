@@ -36,7 +36,9 @@ impl<'a> Run<'a> {
                             format!("{} answers other letters, but keeps failing on this one: {cause}", model.id),
                         ));
                     }
-                    Err(Fault { kind: FaultKind::Provider(trouble), cause, .. }) => leave.failed(trouble, cause)?,
+                    Err(Fault { kind: FaultKind::Provider(trouble), cause, retry_after, .. }) => {
+                        leave.failed(trouble, cause, retry_after)?
+                    }
                 },
             };
             first_outage.get_or_insert(outage);

@@ -1,5 +1,7 @@
 //! Answering the calls of one reply: at once, by a child run, or by a result that comes later.
 
+use std::cell::RefCell;
+
 use anyhow::{Result, anyhow};
 
 use super::{Halt, Rest, Run, Step, prompt};
@@ -17,15 +19,20 @@ impl<'a> Run<'a> {
         let Phase::Working(reply, progress) = &self.state().phase else { return Ok(()) };
         if let Some(call) = progress.iter().position(|progress| matches!(progress, Progress::New)) {
             self.check_repeats()?;
-            let entry = match tools::call(&self.context(call), &reply.calls[call])? {
+            let context = self.context(call);
+            let (action, paths) = (tools::call(&context, &reply.calls[call])?, context.looked.take());
+            let entry = match action {
                 Action::Done(answer) => Entry::Answered { call, answer },
                 Action::Await(letter) => Entry::Sent { call, letter },
                 Action::Delegate(job) => {
                     let run = self.context(call).id_for("child");
-                    self.conceive(run, prompt::for_persona(self.shift.engine.team, job.persona, job.task)?)?;
+                    self.conceive(run, prompt::for_persona(self.shift.team(), job.persona, job.task)?)?;
                     Entry::Delegated { call, child: Child { run, save_to: job.save_to } }
                 }
             };
+            if !paths.is_empty() {
+                self.record(Entry::Looked { paths })?;
+            }
             return Ok(self.record(entry)?);
         }
         self.drive_children()?;
@@ -54,12 +61,14 @@ impl<'a> Run<'a> {
         let journal = match Journal::resume(self.shift.home(), id)? {
             Some(journal) => journal,
             None => {
-                let Start { agent, thread, thread_began, .. } = &parent.start;
+                let Start { agent, thread, thread_began, routine, .. } = &parent.start;
                 let origin = Origin::Parent(parent.id);
                 let start = Start {
                     agent: agent.clone(),
                     thread: *thread,
                     thread_began: *thread_began,
+                    routine: routine.clone(),
+                    vigil: None,
                     origin,
                     brief,
                     flaw: None,
@@ -105,6 +114,12 @@ impl<'a> Run<'a> {
     }
 
     fn context(&self, call: usize) -> Context<'_> {
-        Context { team: self.shift.engine.team, agent: self.shift.agent, run: self.state(), call }
+        Context {
+            team: self.shift.team(),
+            agent: self.shift.agent,
+            run: self.state(),
+            call,
+            looked: RefCell::default(),
+        }
     }
 }

@@ -1,7 +1,7 @@
-//! What all the runs of one tick share.
+//! What all the runs of one tick share. `serve` takes a new engine every minute, so nothing here goes stale or grows.
 
 use std::collections::HashSet;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::Result;
 use camino::Utf8Path;
@@ -12,16 +12,16 @@ use crate::home::Home;
 use crate::id::Id;
 use crate::journal::{Entry, Start, State, Wait};
 use crate::mailbox::alert;
-use crate::model::{Client, Outages, Request, Turn};
+use crate::model::{Client, Outages, Probe, Request, Turn};
 use crate::stop::Stop;
-use crate::team::{Agent, Team};
+use crate::team::{Agent, Pauses, Team};
 
 pub struct Engine<'a> {
-    pub team: &'a Team,
+    pub team: Arc<Team>,
     pub stop: &'a Stop,
-    pub(super) budget: Budget<'a>,
-    pub(super) outages: Outages,
-    pub(super) client: Client,
+    pub(super) budget: Budget,
+    pub outages: Outages,
+    pub(super) client: Arc<Client>,
     /// Saves going to the disk to learn that the owner knows already.
     told: Mutex<HashSet<String>>,
 }
@@ -49,18 +49,32 @@ pub enum Event<'a> {
         file: &'a str,
         of: Id,
     },
+    Held(&'a Wait),
     Warning(&'a str),
 }
 
 impl<'a> Engine<'a> {
-    pub fn new(team: &'a Team, stop: &'a Stop) -> Self {
-        let Team { home, settings, .. } = team;
-        let (budget, outages) = (Budget::new(home, settings), Outages::new(home, settings));
-        Self { team, stop, budget, outages, client: Client::default(), told: Mutex::default() }
+    pub fn new(team: Arc<Team>, stop: &'a Stop, probe: Probe) -> Self {
+        let Team { home, settings, .. } = &*team;
+        let (budget, outages) = (Budget::new(home, settings), Outages::new(home, settings, probe));
+        Self { team, stop, budget, outages, client: Arc::default(), told: Mutex::default() }
+    }
+
+    /// A new engine that keeps this one's connections.
+    pub fn renewed(&self, team: Arc<Team>, probe: Probe) -> Self {
+        Self { client: Arc::clone(&self.client), ..Self::new(team, self.stop, probe) }
     }
 }
 
 impl<'a> Shift<'a> {
+    pub fn team(self) -> &'a Team {
+        &self.engine.team
+    }
+
+    pub fn pause(self) -> Result<Option<Wait>> {
+        Ok(Pauses::read(self.home())?.cover(&self.agent.name).then(|| Wait::Paused(self.agent.name.clone())))
+    }
+
     pub fn home(self) -> &'a Home {
         &self.engine.team.home
     }
@@ -94,7 +108,7 @@ impl<'a> Shift<'a> {
                 (over.subject(), if let Scope::Thread(thread) = over.scope { Some(thread) } else { None })
             }
             Wait::Provider(outage) => (outage.subject(), None),
-            Wait::Results(_) | Wait::Repair(_) | Wait::NextTick => return Ok(()),
+            Wait::Results(_) | Wait::Repair(_) | Wait::Paused(_) | Wait::NextTick | Wait::Reload => return Ok(()),
         };
         self.alert(&subject, thread, &format!("Work is waiting, and nothing is lost: {wait}."))
     }
@@ -109,6 +123,12 @@ impl<'a> Shift<'a> {
         }
         Ok(())
     }
+
+    /// The subject is over, so its next occurrence is news.
+    pub fn all_clear(self, subject: &str) -> Result<()> {
+        self.engine.told.lock().unwrap_or_else(PoisonError::into_inner).remove(subject);
+        alert::clear(self.home(), subject)
+    }
 }
 
 pub(super) fn quote<'a>(run: Id, start: &'a Start, model: &'a Model, request: Request<'_>) -> Quote<'a> {
@@ -120,5 +140,6 @@ pub(super) fn quote<'a>(run: Id, start: &'a Start, model: &'a Model, request: Re
         tier: start.brief.tier,
         model: &model.id,
         worst: model.price.worst(request.most_tokens(model), model.max_tokens),
+        routine: start.routine.is_some(),
     }
 }

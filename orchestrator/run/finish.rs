@@ -4,10 +4,9 @@ use anyhow::Result;
 
 use super::Run;
 use crate::journal::{Ending, Entry, Why};
-use crate::mailbox::{Kind, Letter, Posted};
+use crate::mailbox::{Kind, Letter, Posted, Slot};
 use crate::name::Name;
-
-const SILENCE: [&str; 3] = ["", "NO_REPLY", "HEARTBEAT_OK"];
+use crate::schedule::{heartbeat, silence};
 
 impl Run<'_> {
     pub(super) fn finish(&mut self, mut ending: Ending) -> Result<()> {
@@ -26,7 +25,7 @@ impl Run<'_> {
         if needs_sync { self.journal.sync() } else { Ok(()) }
     }
 
-    /// A request gets its result. What an agent makes of a result that nobody waited for goes to the owner.
+    /// A request gets its result. What comes of a routine, or of a result that nobody waited for, goes to the owner.
     fn last_word(&self, ending: &Ending) -> Option<Letter> {
         let state = self.state();
         let (letter, from) = (state.start.letter()?, state.start.agent.clone());
@@ -43,8 +42,11 @@ impl Run<'_> {
                 cost_usd: Some(state.cost()),
                 ..write(Kind::Result, letter.from.clone(), ending.to_string())
             }),
-            (Kind::Result, Ending::Done(text)) if !is_silent(text) => {
-                Some(write(Kind::Notice, Name::owner(), text.clone()))
+            (kind, Ending::Done(reply)) if kind == Kind::Result || letter.summons().is_some() => {
+                let text = silence::spoken(reply, state.start.vigil.is_some());
+                let news = text.filter(|text| !heartbeat::is_repeat(state, text))?;
+                let schedule = letter.summons().map(|slot| Slot { follows: None, ..slot.clone() });
+                Some(Letter { schedule, ..write(Kind::Notice, Name::owner(), news.to_owned()) })
             }
             (Kind::Result | Kind::Notice, _) => None,
         }
@@ -53,21 +55,21 @@ impl Run<'_> {
     /// Of a failure that no result reports, and of a runaway whose result goes to someone else.
     fn tell_owner(&self, ending: &Ending) -> Result<()> {
         let state = self.state();
-        let (Some(letter), Ending::Failed { why, cause }) = (state.start.letter(), ending) else { return Ok(()) };
-        let (id, thread) = (state.id, state.start.thread);
+        let Some(letter) = state.start.letter() else { return Ok(()) };
+        let (id, thread, agent) = (state.id, state.start.thread, &state.start.agent);
+        // One notice covers a routine for as long as it keeps failing.
+        let streak = letter.summons().map(|slot| format!("failure of {agent}'s {}", slot.routine));
+        let Ending::Failed { why, cause } = ending else {
+            return streak.map_or(Ok(()), |subject| self.shift.all_clear(&subject));
+        };
         let subject = match (why, letter.kind) {
             (Why::Cancelled, _) => return Ok(()),
             (Why::Runaway, Kind::Request) if !letter.from.is_owner() => format!("runaway in thread {thread}"),
             (_, Kind::Request) => return Ok(()),
-            (_, Kind::Notice | Kind::Result) => format!("failure of run {id}"),
+            (_, Kind::Notice | Kind::Result) => streak.unwrap_or_else(|| format!("failure of run {id}")),
         };
-        let (agent, kind, from) = (&state.start.agent, letter.kind, &letter.from);
         let body =
-            format!("{agent} failed on a {kind} from {from}: {cause}. `orchestrator trace {thread}` shows the steps.");
+            format!("{agent} failed on {}: {cause}. `orchestrator trace {thread}` shows the steps.", letter.title());
         self.shift.alert(&subject, Some(thread), &body)
     }
-}
-
-fn is_silent(text: &str) -> bool {
-    SILENCE.contains(&text.trim_matches(|c: char| c.is_whitespace() || "*_~`.!".contains(c)))
 }

@@ -6,6 +6,7 @@ mod deadline;
 mod engine;
 mod finish;
 mod judge;
+mod opening;
 pub mod prompt;
 mod repeats;
 mod summary;
@@ -100,6 +101,12 @@ impl<'a> Run<'a> {
         let state = self.state();
         if Thread::read(self.shift.home(), state.start.thread)?.cancelled {
             return Err(Halt::failed(Why::Cancelled, "the owner cancelled it"));
+        }
+        if let Some(pause) = self.shift.pause()? {
+            return Err(Halt::Wait(pause));
+        }
+        if self.shift.team().is_superseded() {
+            return Err(Halt::Wait(Wait::Reload));
         }
         if let Some(flaw) = &state.start.flaw {
             return Err(Halt::failed(Why::Other, flaw));

@@ -3,11 +3,13 @@
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::opening;
 use crate::clock;
 use crate::home::{self, MEMORY};
 use crate::id::{Digest, Id};
-use crate::journal::{Brief, History, Origin, Seen, Start};
-use crate::mailbox::{Kind, Letter, Status};
+use crate::journal::{Brief, History, Origin, Seen, Start, Told};
+use crate::mailbox::{Letter, Routine};
+use crate::schedule::{Duty, heartbeat};
 use crate::team::{self, Agent, Persona, Team};
 use crate::{text, tools};
 
@@ -71,34 +73,33 @@ fn read(path: &Utf8Path) -> Result<(String, Digest)> {
 
 /// How a run on this letter would start.
 pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) -> Result<Start> {
+    let beat = letter.summons().filter(|slot| slot.routine == Routine::Heartbeat);
+    let vigil = beat.map(|slot| heartbeat::vigil(team, agent, slot.follows)).transpose()?;
     let (brief, flaw) = match letter.persona.as_deref().map(|typed| team.personas().find(typed)) {
         Some(Ok(persona)) => (for_persona(team, persona, letter.body.clone())?, None),
-        chosen => (for_agent(team, agent, letter)?, chosen.and_then(Result::err)),
+        chosen => {
+            let told = vigil.as_ref().map(|vigil| vigil.told.as_slice());
+            (for_agent(team, agent, letter, told.unwrap_or_default())?, chosen.and_then(Result::err))
+        }
     };
     let thread = letter.thread_as(id);
-    let thread_began = (thread != id).then(|| History::began(&team.home, thread)).flatten().unwrap_or_else(clock::now);
+    let (thread_began, routine) = match (thread != id).then(|| History::read(&team.home, thread)) {
+        Some(Ok(Some(first))) => (first.state.started_at, first.state.start.routine),
+        _ => (clock::now(), letter.summons().map(|slot| slot.routine.clone())),
+    };
     let origin = Origin::Letter { file: file.to_owned(), letter: Box::new(letter.clone()) };
-    Ok(Start { agent: agent.name.clone(), thread, thread_began, origin, brief, flaw })
+    Ok(Start { agent: agent.name.clone(), thread, thread_began, routine, vigil, origin, brief, flaw })
 }
 
-pub fn for_agent(team: &Team, agent: &Agent, letter: &Letter) -> Result<Brief> {
+pub fn for_agent(team: &Team, agent: &Agent, letter: &Letter, told: &[Told]) -> Result<Brief> {
     let prompt = Prompt::of(team, agent)?;
-    let from = if letter.from.is_owner() { "the owner" } else { letter.from.as_str() };
-    let heading = match letter.kind {
-        Kind::Request => format!("A request from {from}."),
-        Kind::Notice => format!("A notice from {from}. Act on it if need be; your reply goes to nobody."),
-        Kind::Result => format!(
-            "A {}result from {from} that you were not waiting for. Your reply goes to the owner; reply NO_REPLY if they need not know.",
-            if letter.status == Some(Status::Failed) { "failed " } else { "" }
-        ),
-    };
-    let now = clock::now().with_timezone(&team.settings.timezone).format("%A %Y-%m-%d %H:%M %Z");
+    let duty = Duty::jobs(team).find(|duty| letter.summons().is_some_and(|slot| slot.routine == duty.routine()));
     Ok(Brief {
-        tier: team.settings.rules(&agent.name).tier,
+        tier: duty.map_or(team.settings.rules(&agent.name).tier, Duty::tier),
         persona: None,
         system: prompt.text(),
         tools: tools::offered(team, agent),
-        opening: format!("{heading} It is {now}.\n\n{}", letter.body),
+        opening: opening::of(team, agent, letter, told)?,
         saw: prompt.saw,
     })
 }

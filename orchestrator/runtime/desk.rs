@@ -1,4 +1,4 @@
-//! One agent's part in a tick: take up what it had claimed, then work through its inbox.
+//! One pass by one agent: take up what it had claimed, then work through its inbox.
 
 use std::collections::HashSet;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -11,9 +11,9 @@ use anyhow::{Result, anyhow};
 use super::Scope;
 use super::queue::Queue;
 use crate::journal::{Journal, Wait, holds};
-use crate::mailbox::{Attendance, Filed, Inbox, Pending};
-use crate::name::Name;
-use crate::run::{Rest, Run, Shift};
+use crate::mailbox::{Filed, Inbox, Pending};
+use crate::run::{Event, Rest, Run, Shift};
+use crate::store::Lock;
 use crate::{clock, problem};
 
 /// Another process that only looks in is gone after a few knocks. One that stays will see to the inbox itself.
@@ -22,13 +22,14 @@ const BETWEEN_KNOCKS: Duration = Duration::from_millis(10);
 /// A long queue is scanned again, for urgent letters, once the work has taken this many times as long as the scan.
 const WORK_PER_SCAN: u32 = 20;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// Each does all that those before it do.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Pass {
-    /// Claimed letters, then the inbox.
-    First,
     /// Only what is new in the inbox.
     Mail,
-    /// Like the first, once the team has gone quiet. Only now are deadlines enforced and stubborn runs tried.
+    /// Claimed letters, then the inbox.
+    First,
+    /// Once the team has gone quiet. Only now are deadlines enforced and stubborn runs tried.
     Late,
 }
 
@@ -36,42 +37,30 @@ pub struct Desk<'a> {
     pub(super) shift: Shift<'a>,
     pub(super) scope: Scope,
     pub(super) inbox: Inbox,
-    pub(super) queue: Queue,
-    pub(super) there_at_start: HashSet<Pending>,
-    /// Whether any run got further, which may have made work for others.
-    pub(super) moved: bool,
+    pub(super) tray: Tray,
     /// Runs share it. One that is suspected of crashing the process takes it alone, so that no other is blamed.
     floor: &'a RwLock<()>,
+}
+
+/// What an agent remembers from one pass to the next.
+#[derive(Default)]
+pub struct Tray {
+    pub queue: Queue,
+    /// What lay in the inbox at the start of the tick, or at the last heartbeat.
+    pub stock: HashSet<Pending>,
+    /// Whether any run got further, which may have made work for others.
+    pub moved: bool,
+    pub is_busy_elsewhere: bool,
     holds: Vec<Wait>,
     /// What went wrong on this machine, by file. It is not tried again in this tick.
     broken: Vec<(PathBuf, Wait)>,
     disk_is_full: bool,
-    is_busy_elsewhere: bool,
 }
 
-impl<'a> Desk<'a> {
-    pub fn new(shift: Shift<'a>, scope: Scope, floor: &'a RwLock<()>) -> Self {
-        let inbox = Inbox::of(shift.home(), &shift.agent.name);
-        // An inbox that can't be listed is reported by the first pass.
-        let there_at_start = inbox.pending().unwrap_or_default().into_iter().collect();
-        Self {
-            shift,
-            scope,
-            inbox,
-            queue: Queue::default(),
-            there_at_start,
-            moved: false,
-            floor,
-            holds: Vec::new(),
-            broken: Vec::new(),
-            disk_is_full: false,
-            is_busy_elsewhere: false,
-        }
-    }
-
-    pub fn work(&mut self, pass: Pass) {
-        self.queue.reconsider(pass != Pass::Mail);
-        self.guarded(self.inbox.folder.clone().as_std_path(), |desk| desk.attend_to(pass));
+impl Tray {
+    /// An inbox that can't be listed is reported by the next pass.
+    pub fn take_stock(&mut self, inbox: &Inbox) {
+        self.stock = inbox.pending().unwrap_or_default().into_iter().collect();
     }
 
     pub fn holds(&self) -> impl Iterator<Item = &Wait> {
@@ -81,48 +70,56 @@ impl<'a> Desk<'a> {
     pub fn look_again(&self) -> Option<Instant> {
         self.queue.look_again
     }
+}
 
-    pub fn take_moved(&mut self) -> bool {
-        std::mem::take(&mut self.moved)
-    }
-
-    pub fn busy_elsewhere(&self) -> Option<&Name> {
-        self.is_busy_elsewhere.then_some(&self.inbox.name)
+impl<'a> Desk<'a> {
+    pub fn work(shift: Shift<'a>, scope: Scope, floor: &'a RwLock<()>, mut tray: Tray, pass: Pass) -> Tray {
+        tray.queue.reconsider(pass != Pass::Mail);
+        // What a tick leaves to the next one, `serve` has to come back to.
+        if scope == Scope::Standing {
+            tray.queue.renew_patience();
+            if pass != Pass::Mail {
+                (tray.broken, tray.disk_is_full) = (Vec::new(), false);
+            }
+        }
+        let mut desk = Self { shift, scope, inbox: Inbox::of(shift.home(), &shift.agent.name), tray, floor };
+        desk.guarded(desk.inbox.folder.clone().as_std_path(), |desk| desk.attend_to(pass));
+        desk.tray
     }
 
     fn attend_to(&mut self, pass: Pass) -> Result<()> {
         let mut sweep = pass != Pass::Mail;
         while let Some(attendance) = self.attend()? {
-            let visit = (self.scope != Scope::Everything).then(|| self.inbox.visit()).transpose()?;
+            let visit = self.is_visit().then(|| self.inbox.visit()).transpose()?;
             if std::mem::take(&mut sweep) {
-                self.holds.clear();
+                self.tray.holds.clear();
                 for claim in self.inbox.active()? {
                     self.guarded(claim.path.as_std_path(), |desk| desk.take_up(&claim, pass));
                 }
             }
             self.drain()?;
-            let holds: Vec<_> = self.holds().cloned().collect();
+            let holds: Vec<_> = self.tray.holds().cloned().collect();
             // Work on one thread learns nothing of what holds the others.
             if !matches!(self.scope, Scope::Thread(_)) || !holds.is_empty() {
                 holds::write(self.shift.home(), &self.inbox.name, &holds)?;
             }
             drop((visit, attendance));
             // A process that was turned away relies on this last look.
-            if !self.can_go_on() || self.queue.scan(&self.inbox)?.is_empty() {
+            if !self.can_go_on() || self.tray.queue.scan(&self.inbox)?.is_empty() {
                 break;
             }
         }
         Ok(())
     }
 
-    fn attend(&mut self) -> Result<Option<Attendance>> {
+    fn attend(&mut self) -> Result<Option<[Lock; 2]>> {
         self.inbox.make()?;
         let mut knocks = 0;
         while knocks < KNOCKS {
             // A process that came for some letters only won't see to the rest, so wait for it to go.
-            knocks = if self.scope == Scope::Everything && self.inbox.has_visitor() { 0 } else { knocks + 1 };
-            let attendance = self.inbox.attend()?;
-            self.is_busy_elsewhere = attendance.is_none();
+            knocks = if !self.is_visit() && self.inbox.has_visitor() { 0 } else { knocks + 1 };
+            let attendance = self.inbox.post().take()?;
+            self.tray.is_busy_elsewhere = attendance.is_none();
             if attendance.is_some() || self.shift.engine.stop.sleep(BETWEEN_KNOCKS).is_err() {
                 return Ok(attendance);
             }
@@ -133,7 +130,7 @@ impl<'a> Desk<'a> {
     fn drain(&mut self) -> Result<()> {
         while self.can_go_on() {
             let began = clock::instant();
-            let letters = self.queue.scan(&self.inbox)?;
+            let letters = self.tray.queue.scan(&self.inbox)?;
             let stale_at = began + began.elapsed() * WORK_PER_SCAN;
             if letters.is_empty() {
                 break;
@@ -141,7 +138,7 @@ impl<'a> Desk<'a> {
             for letter in &letters {
                 self.guarded(&letter.path, |desk| desk.take(letter));
                 if letter.is_there() {
-                    self.queue.leave(letter);
+                    self.tray.queue.leave(letter);
                 }
                 if clock::instant() > stale_at {
                     break;
@@ -151,20 +148,24 @@ impl<'a> Desk<'a> {
         Ok(())
     }
 
+    fn is_visit(&self) -> bool {
+        matches!(self.scope, Scope::Once | Scope::Thread(_))
+    }
+
     fn can_go_on(&self) -> bool {
-        !self.disk_is_full && self.shift.engine.stop.check().is_ok()
+        !self.tray.disk_is_full && !self.shift.team().is_superseded() && self.shift.engine.stop.check().is_ok()
     }
 
     /// Whatever goes wrong with one file, even a bug of ours, stops only that file.
     pub(super) fn guarded(&mut self, file: &Path, work: impl FnOnce(&mut Self) -> Result<()>) {
-        if !self.can_go_on() || self.broken.iter().any(|(broken, _)| broken == file) {
+        if !self.can_go_on() || self.tray.broken.iter().any(|(broken, _)| broken == file) {
             return;
         }
         let panicked =
             |_| Err(anyhow!("orchestrator crashed on {}; this is a bug, and worth reporting", file.display()));
         if let Err(error) = catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(panicked) {
-            self.disk_is_full |= problem::is_disk_full(&error);
-            self.broken.push((file.to_owned(), Wait::Repair(problem::explain(&error))));
+            self.tray.disk_is_full |= problem::is_disk_full(&error);
+            self.tray.broken.push((file.to_owned(), Wait::Repair(problem::explain(&error))));
         }
     }
 
@@ -189,11 +190,11 @@ impl<'a> Desk<'a> {
         let steps = run.state().steps;
         match run.drive()? {
             Rest::Waiting(wait) => {
-                self.moved |= run.state().steps > steps;
+                self.tray.moved |= run.state().steps > steps;
                 self.hold(wait)
             }
             Rest::Finished(ending) => {
-                self.moved = true;
+                self.tray.moved = true;
                 if ending.is_failure() {
                     self.inbox.set_aside(claim)
                 } else {
@@ -205,9 +206,10 @@ impl<'a> Desk<'a> {
     }
 
     pub(super) fn hold(&mut self, wait: Wait) -> Result<()> {
-        if wait.is_hold() && !self.holds.contains(&wait) {
-            self.holds.push(wait.clone());
+        if wait.is_hold() && !self.tray.holds.contains(&wait) {
+            self.tray.holds.push(wait.clone());
             self.shift.report(&wait)?;
+            self.shift.tell(Event::Held(&wait));
         }
         Ok(())
     }

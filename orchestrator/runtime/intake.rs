@@ -15,7 +15,7 @@ use crate::run::{Event, Run, prompt};
 impl Desk<'_> {
     /// A letter in the inbox.
     pub(super) fn take(&mut self, file: &Pending) -> Result<()> {
-        let was_there = self.there_at_start.contains(file);
+        let was_there = self.tray.stock.contains(file);
         if self.scope == Scope::Once && !was_there {
             return Ok(());
         }
@@ -30,7 +30,7 @@ impl Desk<'_> {
                     "{} stays for now, as it may still be being written: {cause}",
                     file.name()
                 )));
-                self.queue.leave_unfinished(file);
+                self.tray.queue.leave_unfinished(file);
                 return Ok(());
             }
             Err(Unreadable::Unfinished(_) | Unreadable::Refused(_)) => {}
@@ -41,15 +41,14 @@ impl Desk<'_> {
                     return Ok(());
                 }
                 let is_cancelled = Thread::read(self.shift.home(), thread)?.cancelled;
-                // A result that no run waits for wakes nobody.
-                let can_wait = letter.kind == Kind::Result && (!was_there || matches!(self.scope, Scope::Thread(_)));
+                let can_wait = letter.kind == Kind::Result && !self.reads_result(was_there);
                 if !is_cancelled && (can_wait || self.is_held(id, &letter)?) {
                     return Ok(());
                 }
             }
         }
         if let Some(claim) = self.inbox.claim(file)? {
-            self.moved = true;
+            self.tray.moved = true;
             self.guarded(claim.path.as_std_path(), |desk| desk.admit(&claim));
         }
         Ok(())
@@ -76,8 +75,20 @@ impl Desk<'_> {
         !matches!(self.scope, Scope::Thread(only) if only != thread)
     }
 
+    /// A result that no run waits for wakes nobody. It is read in the next tick, or at the next heartbeat if there is one.
+    fn reads_result(&self, was_there: bool) -> bool {
+        match self.scope {
+            Scope::Thread(_) => false,
+            Scope::Everything | Scope::Once => was_there,
+            Scope::Standing => was_there || self.shift.team().settings.rules(&self.inbox.name).heartbeat.is_none(),
+        }
+    }
+
     fn is_held(&mut self, id: Id, letter: &Letter) -> Result<bool> {
-        let start = prompt::start(self.shift.engine.team, self.shift.agent, id, "", letter)?;
+        if let Some(pause) = self.shift.pause()? {
+            return self.hold(pause).map(|()| true);
+        }
+        let start = prompt::start(self.shift.team(), self.shift.agent, id, "", letter)?;
         let hold = if start.flaw.is_some() { None } else { self.shift.hold_on(id, &start)? };
         hold.map_or(Ok(false), |wait| self.hold(wait).map(|()| true))
     }
@@ -108,7 +119,7 @@ impl Desk<'_> {
         match call {
             None => journal.sync().and_then(|()| inbox.archive(&file.path).map(drop))?,
             Some(call) => {
-                self.moved = true;
+                self.tray.moved = true;
                 self.guarded(claim.path.as_std_path(), |desk| {
                     desk.resume(&claim, journal, |run| {
                         run.receive(call, result).and_then(|()| inbox.archive(&file.path).map(drop))
@@ -142,7 +153,7 @@ impl Desk<'_> {
         }
         let (shift, claim) = (self.shift, self.inbox.confirm(claim, id)?);
         self.guarded(claim.path.as_std_path(), |desk| {
-            let start = prompt::start(shift.engine.team, shift.agent, id, claim.name(), &letter)?;
+            let start = prompt::start(shift.team(), shift.agent, id, claim.name(), &letter)?;
             match desk.drive(&claim, false, || Run::begin(shift, id, start)) {
                 // Another inbox got there first, so this copy goes by its content.
                 Err(error) if error.is::<Taken>() && letter.stamp() == Some(id) => desk.admit(&claim),

@@ -1,133 +1,75 @@
-//! Who works, and when. A tick gives each agent a thread for as long as it has mail, and ends when all are quiet.
+//! Who works, and when. `tick` stops when the team is quiet, and `serve` waits for what comes next.
 
 mod desk;
+mod housekeeping;
 mod intake;
+mod office;
 mod queue;
+mod reload;
+mod serve;
 mod summary;
+mod watcher;
 
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
-use std::sync::{Mutex, PoisonError, RwLock};
-use std::time::Duration;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use desk::{Desk, Pass};
+use desk::Pass;
+use office::Office;
+pub use serve::{ring, serve};
 pub use summary::{Finished, Summary};
 
-use crate::clock;
 use crate::id::Id;
-use crate::name::Name;
-use crate::run::{Engine, Event, Shift};
+use crate::model::Probe;
+use crate::run::{Engine, Event};
+use crate::schedule;
 use crate::stop::Stop;
 use crate::team::{Agent, Team};
 
-/// Which letters a tick takes.
+/// Which letters are taken.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scope {
     /// All, and all that they cause.
     Everything,
-    /// Those that were there when it began.
+    /// Those that were there at the start.
     Once,
     Thread(Id),
+    /// All, for ever.
+    Standing,
 }
 
-/// Every reason for the dispatcher to wake.
-enum Wake {
-    Mail(Name),
-    /// The desk in this place has done what it can.
-    Idle(usize),
-}
+type Show<'a> = &'a (dyn Fn(&Agent, Event<'_>) + Sync);
 
-pub fn tick(
-    team: &Team,
-    stop: &Stop,
-    agents: &[&Agent],
-    scope: Scope,
-    show: &(dyn Fn(&Agent, Event<'_>) + Sync),
-) -> Summary {
-    let (engine, floor, summary) = (Engine::new(team, stop), RwLock::new(()), Mutex::new(Summary::default()));
-    let (mail, posted) = mpsc::channel();
-    let watch = |agent: &Agent, event: Event<'_>| {
-        summary.lock().unwrap_or_else(PoisonError::into_inner).note(agent, event);
+pub fn tick(team: &Arc<Team>, stop: &Stop, agents: &[&Agent], scope: Scope, show: Show<'_>) -> Summary {
+    let (summary, is_general) = (Mutex::new(Summary::default()), !matches!(scope, Scope::Thread(_)));
+    let summary_now = || summary.lock().unwrap_or_else(PoisonError::into_inner);
+    let show = |agent: &Agent, event: Event<'_>| {
+        summary_now().note(agent, event);
         show(agent, event);
-        if let Event::Step(_, entry) = event
-            && let Some(letter) = entry.letter()
-        {
-            let _ = mail.send(Wake::Mail(letter.to.clone()));
-        }
     };
-    // Every desk takes stock before any works, so that "there when the tick began" means the same for all.
-    let desk = |agent| Some(Desk::new(Shift { engine: &engine, agent, watch: &watch }, scope, &floor));
-    let mut desks: Vec<_> = agents.iter().copied().map(desk).collect();
-    let mut pass = Pass::First;
-    while stop.check().is_ok() {
-        round(agents, &mut desks, pass, (&mail, &posted), stop);
-        let moved = desks.iter_mut().flatten().map(Desk::take_moved).filter(|moved| *moved).count();
-        if pass == Pass::Late && moved == 0 {
-            break;
-        }
-        pass = Pass::Late;
+    // Only at the start, so that a tick ends however short an interval is.
+    if is_general {
+        summary_now().note_schedule(schedule::fire(team, agents));
     }
-    let held = desks.iter().flatten().flat_map(Desk::holds).map(ToString::to_string);
-    let busy = desks.iter().flatten().filter_map(Desk::busy_elsewhere).cloned().collect();
-    std::mem::take(&mut *summary.lock().unwrap_or_else(PoisonError::into_inner)).close(
-        held,
-        busy,
-        stop.check().is_err(),
-    )
-}
-
-/// Every desk makes one pass, and then another whenever it gets mail, until none has more to do.
-fn round(
-    agents: &[&Agent],
-    desks: &mut [Option<Desk<'_>>],
-    first: Pass,
-    (wake, woken): (&Sender<Wake>, &Receiver<Wake>),
-    stop: &Stop,
-) {
-    let mut due = vec![Some(first); desks.len()];
     std::thread::scope(|threads| {
-        let mut working: Vec<_> = desks.iter().map(|_| None).collect();
+        let mut office = Office::open(threads, Engine::new(Arc::clone(team), stop, Probe::Now), scope, &show);
+        for agent in agents {
+            office.seat(&agent.name);
+            office.let_read(&agent.name);
+        }
+        office.settle();
         loop {
-            for (place, slot) in desks.iter_mut().enumerate() {
-                if slot.as_ref().and_then(Desk::look_again).is_some_and(|when| when <= clock::instant()) {
-                    due[place].get_or_insert(Pass::Mail);
-                }
-                if let Some(pass) = due[place].take_if(|_| slot.is_some() && stop.check().is_ok())
-                    && let Some(mut desk) = slot.take()
-                {
-                    working[place] = Some(threads.spawn(move || {
-                        let _bell = Bell(wake, place);
-                        desk.work(pass);
-                        desk
-                    }));
-                }
-            }
-            let timer = desks.iter().flatten().filter_map(Desk::look_again).min().filter(|_| stop.check().is_ok());
-            if timer.is_none() && working.iter().all(Option::is_none) {
-                return;
-            }
-            match woken
-                .recv_timeout(timer.map_or(Duration::MAX, |when| when.saturating_duration_since(clock::instant())))
-            {
-                Ok(Wake::Mail(to)) => {
-                    if let Some(place) = agents.iter().position(|agent| agent.name == to) {
-                        due[place].get_or_insert(Pass::Mail);
-                    }
-                }
-                Ok(Wake::Idle(place)) => {
-                    let desk = working[place].take().map(|thread| thread.join());
-                    desks[place] = desk.map(|desk| desk.unwrap_or_else(|panic| std::panic::resume_unwind(panic)));
-                }
-                Err(RecvTimeoutError::Timeout | RecvTimeoutError::Disconnected) => {}
+            office.trays().for_each(|(_, tray)| tray.moved = false);
+            office.call_all(Pass::Late);
+            office.settle();
+            if !office.trays().any(|(_, tray)| tray.moved) {
+                break;
             }
         }
+        office.trays().for_each(|(agent, tray)| summary_now().note_tray(agent, tray));
     });
-}
-
-/// Rings when its thread ends, however it ends.
-struct Bell<'a>(&'a Sender<Wake>, usize);
-
-impl Drop for Bell<'_> {
-    fn drop(&mut self) {
-        let _ = self.0.send(Wake::Idle(self.1));
+    let mut summary = std::mem::take(&mut *summary_now());
+    summary.interrupted = stop.check().is_err();
+    if is_general && !summary.interrupted {
+        housekeeping::tidy(team).unwrap_or_else(|error| summary.note_problem(&error));
     }
+    summary
 }

@@ -52,6 +52,16 @@ impl Queue {
         Ok(ready)
     }
 
+    /// Whether a scan could find anything. An inbox that can't be listed is news too.
+    pub fn has_news(&self, inbox: &Inbox) -> bool {
+        !inbox.pending().is_ok_and(|letters| letters.iter().all(|letter| self.left.contains(letter)))
+    }
+
+    /// Gives writers who were slow before another chance.
+    pub fn renew_patience(&mut self) {
+        (self.unfinished, self.waiting_since) = (HashSet::new(), None);
+    }
+
     pub fn leave(&mut self, letter: &Pending) {
         self.left.insert(letter.clone());
     }

@@ -5,12 +5,15 @@ use std::collections::BTreeSet;
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
+use super::desk::Tray;
 use crate::id::Id;
 use crate::journal::{Entry, State};
 use crate::mailbox::{Kind, Posted, Status};
 use crate::money::Usd;
 use crate::name::Name;
+use crate::problem::{Misuse, explain};
 use crate::run::Event;
+use crate::schedule::Fired;
 use crate::team::Agent;
 
 #[derive(Default, Serialize)]
@@ -25,7 +28,14 @@ pub struct Summary {
     pub warnings: Vec<String>,
     /// Agents whose inboxes another process is working.
     pub busy: Vec<Name>,
+    /// Agents that have work, and are paused.
+    pub paused: Vec<Name>,
+    /// A line for each job's slot that did not run.
+    pub skipped: Vec<String>,
     pub interrupted: bool,
+    /// What is wrong with the settings, among `held`.
+    #[serde(skip)]
+    pub misuses: Vec<String>,
 }
 
 /// A letter whose run has ended.
@@ -73,12 +83,24 @@ impl Summary {
             }
             Event::Duplicate { .. } => self.duplicates += 1,
             Event::Warning(text) => self.warnings.push(text.into()),
-            Event::Step(..) | Event::Told(_) => {}
+            Event::Step(..) | Event::Told(_) | Event::Held(_) => {}
         }
     }
 
-    pub(super) fn close(self, held: impl Iterator<Item = String>, busy: Vec<Name>, interrupted: bool) -> Self {
-        Self { held: held.collect(), busy, interrupted, ..self }
+    pub(super) fn note_schedule(&mut self, fired: Fired) {
+        self.skipped = fired.skipped;
+        fired.problems.iter().for_each(|problem| self.note_problem(problem));
+    }
+
+    pub(super) fn note_problem(&mut self, problem: &anyhow::Error) {
+        self.misuses.extend(problem.is::<Misuse>().then(|| explain(problem)));
+        self.held.insert(explain(problem));
+    }
+
+    pub(super) fn note_tray(&mut self, agent: &Name, tray: &Tray) {
+        self.held.extend(tray.holds().filter(|hold| hold.is_problem()).map(ToString::to_string));
+        self.paused.extend(tray.holds().any(|hold| !hold.is_problem()).then(|| agent.clone()));
+        self.busy.extend(tray.is_busy_elsewhere.then(|| agent.clone()));
     }
 }
 

@@ -106,3 +106,8 @@ pub fn remove(path: &Utf8Path) -> Result<()> {
         removed => removed,
     })
 }
+
+/// A folder that holds anything stays.
+pub fn remove_empty_folder(path: &Utf8Path) {
+    let _ = fs::remove_dir(path);
+}

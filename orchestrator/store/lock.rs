@@ -3,7 +3,7 @@
 use std::fs::{File, TryLockError};
 
 use anyhow::{Context, Result};
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{folder_of, make_folder};
 
@@ -33,6 +33,28 @@ impl Lock {
     /// Looking takes the lock for an instant, which can make someone's `attempt` fail.
     pub fn is_held(path: &Utf8Path) -> bool {
         File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+}
+
+/// A job that only one process may do, and that others can look in on.
+pub struct Post {
+    right: Utf8PathBuf,
+    /// A second lock for onlookers to try, so that looking never turns a worker away.
+    sign: Utf8PathBuf,
+}
+
+impl Post {
+    pub fn at(right: Utf8PathBuf) -> Self {
+        Self { sign: right.with_extension("sign"), right }
+    }
+
+    /// Fills the post until the locks are dropped, unless it is filled.
+    pub fn take(&self) -> Result<Option<[Lock; 2]>> {
+        Lock::attempt(&self.right)?.map(|right| Ok([Lock::wait(&self.sign)?, right])).transpose()
+    }
+
+    pub fn is_filled(&self) -> bool {
+        Lock::is_held(&self.sign)
     }
 }
 

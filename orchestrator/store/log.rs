@@ -1,7 +1,7 @@
 //! Append-only files of JSON Lines.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, ErrorKind, Seek, SeekFrom};
+use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::marker::PhantomData;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -51,10 +51,23 @@ impl<T: Serialize + DeserializeOwned> Log<T> {
 
     /// Reads a log that someone else may be writing. A missing one is empty, and a damaged line is an `Err`.
     pub fn read(path: &Utf8Path) -> Result<Vec<Result<Line<T>>>> {
-        match File::open(path) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-            opened => Cursor::default().advance(&opened.with_context(|| format!("can't read {path}"))?, path),
-        }
+        Self::read_end(path, u64::MAX)
+    }
+
+    /// Like [`Log::read`], for about so many bytes at the end. A log of any length then costs the same.
+    pub fn read_end(path: &Utf8Path, bytes: u64) -> Result<Vec<Result<Line<T>>>> {
+        let file = match File::open(path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
+            opened => opened.with_context(|| format!("can't read {path}"))?,
+        };
+        Cursor::near_end(&file, bytes).with_context(|| format!("can't read {path}"))?.advance(&file, path)
+    }
+
+    /// Opens a log so that catching up reads only about so many bytes at its end.
+    pub fn open_near_end(path: &Utf8Path, bytes: u64) -> Result<Self> {
+        let log = Self::open(path)?;
+        let cursor = Cursor::near_end(&log.file.file, bytes).with_context(|| format!("can't read {path}"))?;
+        Ok(Self { cursor, ..log })
     }
 
     /// Reads what was added since the last look, and cuts off what a crash left half written.
@@ -104,6 +117,16 @@ impl<T: Serialize + DeserializeOwned> Log<T> {
 }
 
 impl Cursor {
+    /// The start of a line in the last so many bytes or, if no whole line is there, of the file. Lines count from it.
+    fn near_end(mut file: &File, bytes: u64) -> std::io::Result<Self> {
+        let from @ 1.. = file.metadata()?.len().saturating_sub(bytes) else { return Ok(Self::default()) };
+        let mut end = Vec::new();
+        file.seek(SeekFrom::Start(from))?;
+        file.read_to_end(&mut end)?;
+        let mut breaks = (from + 1..).zip(end).take_while(|(_, byte)| *byte != 0).filter(|(_, byte)| *byte == b'\n');
+        Ok(Self { bytes: breaks.next().filter(|_| breaks.next().is_some()).map_or(0, |(start, _)| start), lines: 0 })
+    }
+
     fn advance<T: DeserializeOwned>(&mut self, file: &File, path: &Utf8Path) -> Result<Vec<Result<Line<T>>>> {
         let unreadable = || format!("can't read {path}");
         let mut reader = BufReader::new(file);

@@ -18,8 +18,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-pub use disk::{make_folder, remove};
-pub use lock::Lock;
+pub use disk::{make_folder, remove, remove_empty_folder};
+pub use lock::{Lock, Post};
 pub use log::{Line, Log};
 pub use staged::Staged;
 

@@ -32,6 +32,10 @@ impl Staged {
         Ok(Self { draft: relative(&draft), target: relative(target), replaces })
     }
 
+    pub fn is_unpublished(&self, root: &Utf8Path) -> bool {
+        root.join(&self.draft).exists()
+    }
+
     /// Puts the file in place, durably. Doing so again changes nothing.
     pub fn publish(&self, root: &Utf8Path) -> Result<()> {
         let (draft, target) = (root.join(&self.draft), root.join(&self.target));

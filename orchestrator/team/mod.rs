@@ -1,13 +1,16 @@
 //! Who exists: the agents and the personas. One bad file is a problem to report, and never stops the rest.
 
 pub mod front_matter;
+mod pauses;
 mod persona;
 
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
 
+pub use pauses::Pauses;
 pub use persona::{Persona, Personas};
 
 use crate::config::Settings;
@@ -26,6 +29,7 @@ pub struct Team {
     /// Folders in `agents/` that can't be agents, each with the reason.
     pub problems: Vec<String>,
     personas: OnceLock<Personas>,
+    superseded: AtomicBool,
 }
 
 #[derive(Clone, Debug)]
@@ -39,6 +43,10 @@ pub struct Agent {
 
 impl Team {
     pub fn open(home: Home) -> Result<Self> {
+        Self::open_with(home, Settings::load)
+    }
+
+    pub fn open_with(home: Home, settings: impl FnOnce(&Home, &[&Name]) -> Result<Settings>) -> Result<Self> {
         let (mut agents, mut problems) = (Vec::<Agent>::new(), Vec::new());
         for folder in store::list(&home.agents())?.into_iter().filter(|path| path.is_dir()) {
             let cause = match folder.file_name().unwrap_or_default().parse::<Name>() {
@@ -53,8 +61,17 @@ impl Team {
             problems.push(format!("{} is not used as an agent: {cause}. Rename the folder", home.relative(&folder)));
         }
         agents.sort_by(|a, b| a.name.cmp(&b.name));
-        let settings = Settings::load(&home, &agents.iter().map(|agent| &agent.name).collect::<Vec<_>>())?;
-        Ok(Self { home, settings, agents, problems, personas: OnceLock::new() })
+        let settings = settings(&home, &agents.iter().map(|agent| &agent.name).collect::<Vec<_>>())?;
+        Ok(Self { home, settings, agents, problems, personas: OnceLock::new(), superseded: AtomicBool::new(false) })
+    }
+
+    /// The home has been opened again. Runs that go by this view of it stop at their next step, to go on under the new.
+    pub fn supersede(&self) {
+        self.superseded.store(true, Ordering::Relaxed);
+    }
+
+    pub fn is_superseded(&self) -> bool {
+        self.superseded.load(Ordering::Relaxed)
     }
 
     pub fn agent(&self, name: &Name) -> Option<&Agent> {

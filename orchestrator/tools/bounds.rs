@@ -19,7 +19,7 @@ pub enum Access {
 }
 
 enum Area<'a> {
-    /// The settings, the state and the inboxes, which no grant opens.
+    /// The settings, the keys, the state and the inboxes, which no grant opens.
     Runtime,
     Agent(&'a Agent, Part),
     /// What every agent reads, and only the owner writes.
@@ -76,7 +76,7 @@ pub fn level(team: &Team, agent: &Agent, access: Access, path: &Utf8Path) -> Lev
 
 fn area<'a>(team: &'a Team, path: &Utf8Path) -> Area<'a> {
     let home = &team.home;
-    if [home.settings(), home.state(), home.inboxes()].iter().any(|place| is_within(path, place)) {
+    if [home.settings(), home.keys(), home.state(), home.inboxes()].iter().any(|place| is_within(path, place)) {
         return Area::Runtime;
     }
     for agent in &team.agents {

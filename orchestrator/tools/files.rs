@@ -9,6 +9,7 @@ use super::{Context, Error};
 use crate::id::Digest;
 use crate::journal::{Answer, Seen};
 use crate::model::Outcome;
+use crate::schedule::sight;
 use crate::store::Staged;
 use crate::{problem, text};
 
@@ -19,8 +20,17 @@ pub struct File {
     pub saw: Seen,
 }
 
+/// Where a read would go, if it may. A heartbeat notes what is there, be it a file, a folder or nothing.
+pub fn readable(context: &Context<'_>, typed: &str) -> Result<Utf8PathBuf, Error> {
+    let (home, path) = (&context.team.home, bounds::allow(context.team, context.agent, Access::Read, typed)?);
+    if context.serves_heartbeat() {
+        context.looked.borrow_mut().insert(home.relative(&path).to_owned(), sight::of(home, &path));
+    }
+    Ok(path)
+}
+
 pub fn load(context: &Context<'_>, typed: &str) -> Result<File, Error> {
-    let path = bounds::allow(context.team, context.agent, Access::Read, typed)?;
+    let path = readable(context, typed)?;
     let cant = |cause: anyhow::Error| match problem::io_kind(&cause) {
         Some(ErrorKind::NotFound) => format!("There is no file {typed}."),
         _ if path.is_dir() => format!("{typed} is a folder. Use `ls`."),
@@ -67,6 +77,9 @@ pub fn stage(context: &Context<'_>, path: &Utf8Path, content: &str) -> Result<An
             format!("Can't write {shown}: {}.", error.root_cause()).into()
         }
     })?;
+    if context.serves_heartbeat() {
+        sight::leave_trail(home, path, content)?;
+    }
     let outcome = Outcome::ok(format!("Wrote {shown} ({}).", text::count(content.len(), "byte")));
     Ok(Answer { files: vec![file], saw: seen(context, path, content.as_bytes()), ..outcome.into() })
 }

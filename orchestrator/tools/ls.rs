@@ -2,9 +2,8 @@
 
 use serde_json::Value;
 
-use super::bounds::{self, Access};
 use super::read::{PAGE, Page};
-use super::{Action, Context, Error, Tool, arguments};
+use super::{Action, Context, Error, Tool, arguments, files};
 use crate::store;
 
 pub const TOOL: Tool =
@@ -12,7 +11,7 @@ pub const TOOL: Tool =
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let page: Page = arguments(written)?;
-    let folder = bounds::allow(context.team, context.agent, Access::Read, &page.path)?;
+    let folder = files::readable(context, &page.path)?;
     if !folder.exists() {
         return Ok(Action::said(format!("[There is nothing at {} yet.]", page.path)));
     }

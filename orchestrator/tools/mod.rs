@@ -14,6 +14,8 @@ mod persona;
 mod read;
 mod write;
 
+use std::cell::RefCell;
+
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
@@ -21,8 +23,8 @@ pub use persona::{Assignment, hand_back};
 
 use crate::config::Level;
 use crate::id::Id;
-use crate::journal::{Answer, State};
-use crate::mailbox::Posted;
+use crate::journal::{Answer, Seen, State};
+use crate::mailbox::{Posted, Routine};
 use crate::model::{Call, Outcome, ToolSpec};
 use crate::team::{Agent, Team};
 use crate::{name, text};
@@ -58,6 +60,8 @@ pub struct Context<'a> {
     pub agent: &'a Agent,
     pub run: &'a State,
     pub call: usize,
+    /// What it has looked at on a heartbeat's behalf.
+    pub looked: RefCell<Seen>,
 }
 
 pub enum Action<'a> {
@@ -169,6 +173,10 @@ impl Tool {
 }
 
 impl Context<'_> {
+    fn serves_heartbeat(&self) -> bool {
+        self.run.start.routine == Some(Routine::Heartbeat)
+    }
+
     /// The id of something that this call makes.
     pub fn id_for(&self, thing: &str) -> Id {
         self.run.id_for(format_args!("{}/{thing}", self.call))

@@ -8,6 +8,7 @@ use crate::journal::Answer;
 use crate::mailbox::Kind;
 use crate::model::Outcome;
 use crate::name::Name;
+use crate::schedule::heartbeat;
 
 pub const TOOL: Tool = Tool {
     name: "notify",
@@ -24,6 +25,13 @@ struct Arguments {
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let Arguments { text } = arguments(written)?;
+    let said = context.run.start.vigil.is_some().then(|| text.clone());
+    if heartbeat::is_repeat(context.run, &text) {
+        return Ok(Action::Done(Answer {
+            said,
+            ..Outcome::ok("Not sent: the owner has been told this already.").into()
+        }));
+    }
     let letter = Some(letters::send(context, Kind::Notice, &Name::owner(), text)?);
-    Ok(Action::Done(Answer { letter, ..Outcome::ok("The notice is in the owner's inbox.").into() }))
+    Ok(Action::Done(Answer { letter, said, ..Outcome::ok("The notice is in the owner's inbox.").into() }))
 }

@@ -163,7 +163,7 @@ mod at_every_step {
             ("precog", 0) => tool("notify", json!({"text": "RESEARCHED"})),
             (who, _) => say(format!("{who}({})", call.results.last().map_or("", |last| &last[..last.len().min(40)]))),
         });
-        home.ask("cabal", "x");
+        home.set("defaults.heartbeat = 'off'").ask("cabal", "x");
         home.drop_file("tacitus", "bad.json", "{]", 60);
         home
     }
@@ -287,12 +287,40 @@ mod at_every_step {
     }
 
     #[test]
+    fn a_slot_is_neither_lost_nor_doubled() {
+        // Recovery comes within the slot, or after the next one.
+        for (recovery, slots) in [("2027-01-05T08:05:00Z", 1), ("2027-01-06T08:05:00Z", 2)] {
+            for step in 0.. {
+                let home = Home::new(|_| say("REPORT"));
+                home.set("defaults.heartbeat = 'off'\njobs = [{ name = 'j', cron = '0 8 * * *', task = 'x' }]");
+                let mut first = home.command(&["--now", "2027-01-05T07:00:00Z", "tick", "cabal"]);
+                run(first.env("ORCHESTRATOR_TEST_RECORD", record(&home))).exits(0);
+                let mut tick = home.command(&["--now", "2027-01-05T08:00:30Z", "tick", "cabal"]);
+                tick.env("ORCHESTRATOR_TEST_KILL_AT", step.to_string()).env("ORCHESTRATOR_TEST_RECORD", record(&home));
+                let killed = run(&mut tick).code.is_none();
+                if slots == 1 {
+                    power::cut(&record(&home), None);
+                }
+                home.tick_at(recovery, 0);
+                let outcomes = home.outcomes("j");
+                let runs = outcomes.iter().filter(|outcome| *outcome == "spoke").count();
+                assert_eq!((outcomes.len(), home.notices().len()), (slots, runs), "step {step}: {outcomes:?}");
+                assert!(runs > 0 && home.model.count() <= runs + 1, "step {step}: {outcomes:?}");
+                if !killed {
+                    assert!(step > 20, "firing took only {step} steps");
+                    break;
+                }
+            }
+        }
+    }
+
+    #[test]
     fn an_edit_that_the_owner_makes_after_a_crash_is_kept() {
         let mut conflicts = 0;
         for step in 0.. {
             let home =
                 Home::new(steps([tool("write", json!({"path": "MEMORY.md", "content": "THE AGENT'S"})), say("done")]));
-            home.ask("cabal", "x");
+            home.set("defaults.heartbeat = 'off'").ask("cabal", "x");
             if !kill_at(&home, step) {
                 break;
             }

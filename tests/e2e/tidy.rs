@@ -10,7 +10,7 @@ const ROWS: [&[&str]; 7] = [
     &["run"],
     &["tools"],
     &["report"],
-    &["budget", "journal", "mailbox", "model"],
+    &["budget", "journal", "mailbox", "model", "schedule"],
     &["clock", "config", "home", "id", "json", "money", "name", "problem", "stop", "store", "team", "text"],
 ];
 

@@ -196,6 +196,15 @@ impl Home {
         run(self.command(args).arg("--json")).json()
     }
 
+    /// What became of each slot of a job, or of an agent's duties: the reason for a skip, or how the run ended.
+    pub fn outcomes(&self, name: &str) -> Vec<String> {
+        let slots = self.json(&["jobs", "history", name, "--days", "36500"]);
+        let each = |it: &Value| {
+            vec![it["skip"].as_str().unwrap_or(it.text("outcome")).to_owned(); it["slots"].as_u64().unwrap() as usize]
+        };
+        slots.as_array().unwrap().iter().flat_map(each).collect()
+    }
+
     pub fn problems(&self) -> String {
         self.json(&["status"])["problems"]
             .as_array()

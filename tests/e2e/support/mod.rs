@@ -36,6 +36,26 @@ pub fn assert_lacks(text: impl AsRef<str>, parts: &[&str]) {
     }
 }
 
+/// So many minutes after a time, as `--now` takes it.
+pub fn after(start: &str, minutes: i64) -> String {
+    (start.parse::<chrono::DateTime<chrono::Utc>>().unwrap() + chrono::TimeDelta::minutes(minutes)).to_rfc3339()
+}
+
+/// Whether an outside program is there. It must be in CI; elsewhere the test says what it left out.
+pub fn has_program(name: &str) -> bool {
+    let is_there = std::env::split_paths(&std::env::var_os("PATH").unwrap()).any(|folder| folder.join(name).exists());
+    assert!(is_there || std::env::var_os("CI").is_none(), "{name} is missing; .ci/run installs it");
+    if !is_there {
+        // Past the test harness, which would hide it.
+        std::io::Write::write_all(
+            &mut std::io::stderr(),
+            format!("{name} is missing, so a check is left out\n").as_bytes(),
+        )
+        .unwrap();
+    }
+    is_there
+}
+
 /// Holds everyone who arrives until so many have.
 #[derive(Clone)]
 pub struct Meeting(Arc<(Mutex<usize>, Condvar)>);

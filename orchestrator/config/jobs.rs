@@ -1,0 +1,83 @@
+//! `[[jobs]]`: work at an exact time.
+
+use chrono_tz::Tz;
+use serde::Deserialize;
+use toml::Spanned;
+
+use super::file::{Flaw, known_agent};
+use super::values::{Span, Zone};
+use super::{Missed, Tier, Timetable};
+use crate::name::Name;
+
+#[derive(Clone, Debug)]
+pub struct Job {
+    pub name: Name,
+    pub agent: Name,
+    pub timetable: Timetable,
+    pub task: String,
+    pub missed: Missed,
+    pub enabled: bool,
+    pub tier: Option<Tier>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct JobKeys {
+    name: Spanned<Name>,
+    agent: Option<Spanned<Name>>,
+    cron: Option<Spanned<String>>,
+    every: Option<Spanned<Span>>,
+    /// Text, or one of TOML's own dates.
+    at: Option<Spanned<toml::Value>>,
+    #[serde(default)]
+    task: String,
+    missed: Option<Missed>,
+    enabled: Option<bool>,
+    tier: Option<Tier>,
+    timezone: Option<Zone>,
+}
+
+pub(super) fn resolve(all: &[JobKeys], agents: &[&Name], central: &Name, zone: Tz) -> Result<Vec<Job>, Flaw> {
+    let mut jobs = Vec::<Job>::new();
+    for keys in all {
+        let name = keys.name.get_ref();
+        let job = if jobs.iter().any(|job| job.name == *name) {
+            Err(Flaw(keys.name.span(), "another job has that name; rename one".into()))
+        } else {
+            keys.resolve(agents, central, zone)
+        };
+        jobs.push(job.map_err(|Flaw(place, cause)| Flaw(place, format!("in the job `{name}`, {cause}")))?);
+    }
+    Ok(jobs)
+}
+
+impl JobKeys {
+    fn resolve(&self, agents: &[&Name], central: &Name, zone: Tz) -> Result<Job, Flaw> {
+        let (here, zone) = (self.name.span(), self.timezone.map_or(zone, |own| own.0));
+        let agent = self.agent.clone().unwrap_or_else(|| Spanned::new(here.clone(), central.clone()));
+        known_agent(&agent, agents)?;
+        let (place, timetable) = match (&self.cron, &self.every, &self.at) {
+            (Some(cron), None, None) => (cron.span(), Timetable::cron(cron.get_ref(), zone)),
+            (None, Some(every), None) => (every.span(), Timetable::every(every.get_ref().0, zone)),
+            (None, None, Some(at)) => {
+                let date = at.get_ref().as_datetime().map(ToString::to_string).unwrap_or_default();
+                (at.span(), Timetable::at(at.get_ref().as_str().unwrap_or(&date), zone))
+            }
+            _ => (here.clone(), Err("set exactly one of `cron`, `every` and `at`".into())),
+        };
+        let timetable = timetable.map_err(|cause| Flaw(place, cause))?;
+        let task = self.task.trim().to_owned();
+        if task.is_empty() || task.len() > 64 << 10 {
+            return Err(Flaw(here, "`task` must say what to do, in at most 64 KiB".into()));
+        }
+        Ok(Job {
+            name: self.name.get_ref().clone(),
+            agent: agent.into_inner(),
+            timetable,
+            task,
+            missed: self.missed.unwrap_or(Missed::RunOnce),
+            enabled: self.enabled.unwrap_or(true),
+            tier: self.tier,
+        })
+    }
+}

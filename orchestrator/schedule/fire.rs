@@ -1,0 +1,227 @@
+//! Turning the slots that are due into letters, each exactly once.
+
+use anyhow::{Result, bail};
+use chrono::TimeDelta;
+
+use super::log::{self, Book};
+use super::{Duty, Event, GRACE, Skip, Standing, heartbeat};
+use crate::clock::{self, Time};
+use crate::config::Missed;
+use crate::id::{Digest, Id};
+use crate::mailbox::{Inbox, Kind, Letter, Posted, Priority, Slot, alert};
+use crate::name::Name;
+use crate::problem::{self, Misuse};
+use crate::team::{Agent, Pauses, Team};
+use crate::text::count;
+
+/// Missed slots are counted up to this many, so that a clock that is years out costs no time.
+const MOST_COUNTED: usize = 10_000;
+
+#[derive(Default)]
+pub struct Fired {
+    /// The agents that have a new letter, or whose heartbeat came round even if it had nothing to do.
+    pub woken: Vec<(Name, Waking)>,
+    /// A line for each job's slot that will not run.
+    pub skipped: Vec<String>,
+    pub problems: Vec<anyhow::Error>,
+    /// When to fire again.
+    pub next: Option<Time>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Waking {
+    Job,
+    Heartbeat,
+}
+
+/// Deals with all that is due for these agents. For one that is paused, time passes as if nothing were running.
+pub fn fire(team: &Team, agents: &[&Agent]) -> Fired {
+    let mut fired = Fired::default();
+    let each = |fired: &mut Fired| {
+        let (_alone, pauses) = (log::lock(&team.home)?, Pauses::read(&team.home)?);
+        for agent in agents.iter().filter(|agent| !pauses.cover(&agent.name)) {
+            if let Err(error) = withdraw(team, agent, fired) {
+                fired.problems.push(error);
+            }
+            for duty in Duty::all(team).filter(|duty| duty.agent.name == agent.name) {
+                let advanced = duty.advance(fired);
+                fired.problems.extend(duty.report(advanced).err());
+            }
+        }
+        Ok(())
+    };
+    let all = each(&mut fired);
+    fired.problems.extend(all.err());
+    fired
+}
+
+/// Takes back the letters that lay in the inbox until their reason had gone.
+fn withdraw(team: &Team, agent: &Agent, fired: &mut Fired) -> Result<()> {
+    let inbox = Inbox::of(&team.home, &agent.name);
+    for file in inbox.pending()? {
+        let Some(letter) = inbox.summons(&file.path) else { continue };
+        let (Some(id), Some(Slot { routine, due: Some(due), .. })) = (letter.stamp(), letter.summons()) else {
+            continue;
+        };
+        let duty = Duty::all(team).find(|duty| duty.agent.name == agent.name && duty.routine() == *routine);
+        // A letter that `retry` sent is the owner's wish, however late.
+        let why = match duty {
+            Some(duty) if duty.letter_id(*due) != id => None,
+            Some(duty) => duty.objection(*due),
+            None => Some(Skip::SwitchedOff),
+        };
+        if let Some(why) = why
+            && inbox.archive(&file.path)?.exists()
+            && let Some(duty) = duty
+        {
+            let mut book = Book::open(duty)?;
+            if let Some(last) = book.last.clone() {
+                book.add(Event::Withdrawn { letter: id, why }, &last.standing)?;
+            }
+            fired.note(duty, *due, 1, why);
+        }
+    }
+    Ok(())
+}
+
+impl Fired {
+    fn note(&mut self, duty: Duty<'_>, slot: Time, slots: usize, why: Skip) {
+        let when = clock::shown(slot, duty.team.settings.timezone);
+        let line = format!("{duty} skips {} from {when}: {why}", count(slots, "slot"));
+        tracing::debug!("{line}");
+        self.skipped.extend(duty.job.map(|_| line));
+    }
+}
+
+impl Duty<'_> {
+    /// Sends its letter now, whatever the timetable says, unless one is outstanding. Returns that letter's id.
+    pub fn ask(self) -> Result<Id> {
+        let _alone = log::lock(&self.team.home)?;
+        let mut book = Book::open(self)?;
+        if let Some(id) = self.outstanding()? {
+            return Ok(id);
+        }
+        let (id, mut standing) = (Id::fresh(), self.standing(book.last.as_ref()));
+        self.send(&mut book, &mut standing, id, None).map(|()| id)
+    }
+
+    fn advance(self, fired: &mut Fired) -> Result<()> {
+        if self.timetable().is_none() && !self.log().exists() {
+            return Ok(());
+        }
+        let mut book = Book::open(self)?;
+        let (mut standing, now) = (self.standing(book.last.as_ref()), clock::now());
+        if book.last.as_ref().is_none_or(|last| last.standing.schedule != standing.schedule) {
+            book.add(Event::Began, &standing)?;
+        } else if standing.through > now + GRACE {
+            // The latest slot gets another look. If it did run, its id says so.
+            standing.since = standing.since.min(now);
+            let latest = self.latest_slot(standing.since, now, &standing);
+            standing.through = latest.map_or(now, |slot| slot - TimeDelta::milliseconds(1));
+            book.add(Event::ClockWentBack, &standing)?;
+        }
+        let dealt = self.deal(&mut book, &mut standing, now, fired);
+        fired.next = fired.next.into_iter().chain(self.slots(&standing).next().filter(|_| dealt.is_ok())).min();
+        dealt?;
+        if let Some(cause) = self.never_fires(&standing) {
+            bail!(Misuse(cause));
+        }
+        self.timetable().map_or(Ok(()), |_| self.has_work().map(drop))
+    }
+
+    /// Of the slots that are due, only the latest can run.
+    fn deal(self, book: &mut Book<'_>, standing: &mut Standing, now: Time, fired: &mut Fired) -> Result<()> {
+        let due: Vec<_> = self.slots(standing).take_while(|slot| *slot <= now).take(MOST_COUNTED + 1).collect();
+        let Some((&last_counted, missed)) = due.split_last() else { return Ok(()) };
+        let slot = self.latest_slot(last_counted, now, standing).unwrap_or(last_counted);
+        let mut skip = |book: &mut Book<'_>, standing: &Standing, slot, slots, why| {
+            fired.note(self, slot, slots, why);
+            book.add(Event::Skipped { slot, slots, why }, standing)
+        };
+        if let Some(first) = missed.first() {
+            standing.through = slot - TimeDelta::milliseconds(1);
+            skip(book, standing, *first, missed.len(), Skip::Missed)?;
+        }
+        standing.through = slot;
+        let why = self.reason_to_skip(slot, standing)?;
+        match why {
+            Some(why) => skip(book, standing, slot, 1, why)?,
+            None => self.send(book, standing, self.letter_id(slot), Some(slot))?,
+        }
+        let waking = match self.job {
+            Some(_) => why.is_none().then_some(Waking::Job),
+            None => self.is_awake(now).then_some(Waking::Heartbeat),
+        };
+        fired.woken.extend(waking.map(|waking| (self.agent.name.clone(), waking)));
+        Ok(())
+    }
+
+    fn reason_to_skip(self, slot: Time, standing: &Standing) -> Result<Option<Skip>> {
+        Ok(match (self.objection(slot), standing.run) {
+            (Some(why), _) => Some(why),
+            _ if self.team.home.journal(self.letter_id(slot)).exists() => Some(Skip::AlreadyRun),
+            _ if self.outstanding()?.is_some() => Some(Skip::Outstanding),
+            (None, Some(last)) if self.job.is_none() => heartbeat::reason_to_rest(self.team, self.agent, last)?,
+            (None, _) => None,
+        })
+    }
+
+    /// Why a slot should not start now, whatever ran before.
+    fn objection(self, slot: Time) -> Option<Skip> {
+        let now = clock::now();
+        match self.has_work() {
+            _ if self.timetable().is_none() => Some(Skip::SwitchedOff),
+            _ if self.job.is_some_and(|job| job.missed == Missed::Skip) && now - slot > GRACE => Some(Skip::Late),
+            _ if !self.is_awake(now) => Some(Skip::OutsideHours),
+            Ok(true) => None,
+            Ok(false) => Some(Skip::EmptyChecklist),
+            Err(_) => Some(Skip::UnreadableChecklist),
+        }
+    }
+
+    fn send(self, book: &mut Book<'_>, standing: &mut Standing, id: Id, due: Option<Time>) -> Result<()> {
+        let inbox = Inbox::of(&self.team.home, &self.agent.name);
+        // This run is the retry, so a routine that keeps failing leaves one failed letter and not a heap.
+        for failed in inbox.failed()? {
+            if self.own_letter(&inbox, failed.path.as_std_path()).is_some() {
+                inbox.archive(failed.path.as_std_path())?;
+            }
+        }
+        let body = self.job.map_or("Work through HEARTBEAT.md.", |job| &job.task);
+        let letter = Letter {
+            schedule: Some(Slot { routine: self.routine(), due, follows: standing.run.replace(id) }),
+            priority: self.job.is_none().then_some(Priority::Low),
+            ..Letter::bare(Kind::Notice, Name::runtime(), inbox.name, body.into()).stamped(id)
+        };
+        book.add(Event::Fired { slot: due, letter: Posted::stage(&self.team.home, id, &letter)? }, standing)
+    }
+
+    /// Its letter that is pending or claimed. Letters move in that order, so one that moves meanwhile is still found.
+    fn outstanding(self) -> Result<Option<Id>> {
+        let inbox = Inbox::of(&self.team.home, &self.agent.name);
+        let pending = inbox.pending()?.iter().find_map(|file| self.own_letter(&inbox, &file.path));
+        Ok(pending.or(inbox.active()?.iter().find_map(|file| self.own_letter(&inbox, file.path.as_std_path()))))
+    }
+
+    fn own_letter(self, inbox: &Inbox, path: &std::path::Path) -> Option<Id> {
+        let letter = inbox.summons(path)?;
+        letter.stamp().filter(|_| letter.summons().is_some_and(|slot| slot.routine == self.routine()))
+    }
+
+    /// The duty's name and the slot alone decide it, so a slot that is fired twice is known.
+    fn letter_id(self, slot: Time) -> Id {
+        Digest::of(self.key()).id().child(slot, slot.timestamp_millis())
+    }
+
+    /// Tells the owner once that the duty has stopped, and again only after it has worked.
+    fn report(self, advanced: Result<()>) -> Result<()> {
+        let (home, subject) = (&self.team.home, format!("trouble with {}", self.key()));
+        let Err(error) = advanced else { return alert::clear(home, &subject) };
+        // The first error is the one to report.
+        if !problem::is_disk_full(&error) {
+            let _ =
+                alert::once(home, &subject, None, &format!("The schedule needs you: {}.", problem::explain(&error)));
+        }
+        Err(error)
+    }
+}

@@ -1,0 +1,94 @@
+//! What one heartbeat passes on to the next: what it saw, and what the owner has been told.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+
+use super::{Skip, sight, silence};
+use crate::home::HEARTBEAT;
+use crate::id::{Digest, Id};
+use crate::journal::{Ending, History, State, Told, Vigil};
+use crate::mailbox::Thread;
+use crate::team::{Agent, Team};
+use crate::{clock, text};
+
+/// After this long, an alert that still stands is sent again.
+const REMINDER: Duration = Duration::from_hours(24);
+const MOST_TOLD: usize = 16;
+/// After this many beats in a row that fail or only repeat themselves, the next rest as if they had been silent.
+const MOST_FRUITLESS: u32 = 3;
+
+/// How a heartbeat starts. Take it before reading the files, so that a change in between wakes the next one.
+pub fn vigil(team: &Team, agent: &Agent, follows: Option<Id>) -> Result<Vigil> {
+    let mut vigil = follows.and_then(|last| history(team, last)).map(|last| legacy(&last)).unwrap_or_default();
+    let look = |path: Utf8PathBuf| (team.home.relative(&path).to_owned(), sight::of(&team.home, &path));
+    vigil.looked = own_files(team, agent)?.map(look).collect();
+    Ok(vigil)
+}
+
+/// Whether the owner has heard this from every beat since it was first said.
+pub fn is_repeat(run: &State, text: &str) -> bool {
+    run.start.vigil.iter().flat_map(|vigil| &vigil.told).any(|told| told.standing && told.words == words(text))
+}
+
+/// Why another heartbeat would find nothing that the last one didn't.
+pub(super) fn reason_to_rest(team: &Team, agent: &Agent, last: Id) -> Result<Option<Skip>> {
+    let Some(last) = history(team, last) else { return Ok(None) };
+    let why = match last.state.ending() {
+        _ if !is_within(last.state.stepped_at, team.settings.rules(&agent.name).max_quiet) => return Ok(None),
+        Some(Ending::Done(reply)) if silence::spoken(reply, true).is_none() => Skip::Unchanged,
+        _ if legacy(&last).fruitless >= MOST_FRUITLESS => Skip::Fruitless,
+        _ => return Ok(None),
+    };
+    let mut looked = last.state.looked;
+    // What other agents read on its behalf, it saw too.
+    for run in Thread::read(&team.home, last.state.id)?.letters().filter_map(|letter| history(team, letter)) {
+        looked = run.state.looked.into_iter().chain(looked).collect();
+    }
+    for path in own_files(team, agent)? {
+        looked.entry(team.home.relative(&path).to_owned()).or_insert_with(sight::nothing);
+    }
+    let is_same = looked.iter().all(|(path, then)| sight::of(&team.home, &team.home.root().join(path)) == *then);
+    Ok(is_same.then_some(why))
+}
+
+/// What a finished heartbeat leaves to the next.
+fn legacy(last: &History) -> Vigil {
+    let (state, has_failed) = (&last.state, !matches!(last.state.ending(), Some(Ending::Done(_))));
+    let Vigil { mut told, fruitless, .. } = state.start.vigil.clone().unwrap_or_default();
+    let reply = if let Some(Ending::Done(reply)) = state.ending() { silence::spoken(reply, true) } else { None };
+    let said: Vec<_> = state.said.iter().map(String::as_str).chain(reply).collect();
+    let news: Vec<_> = said.iter().filter(|text| !is_repeat(state, text)).collect();
+    for earlier in &mut told {
+        earlier.standing &= has_failed || said.iter().any(|text| words(text) == earlier.words);
+    }
+    for text in &news {
+        told.retain(|earlier| earlier.words != words(text));
+        told.push(Told { at: state.stepped_at, gist: text::gist(text, 300), words: words(text), standing: true });
+    }
+    told.retain(|told| is_within(told.at, REMINDER));
+    told.drain(..told.len().saturating_sub(MOST_TOLD));
+    let is_fruitless = has_failed || (news.is_empty() && !said.is_empty());
+    Vigil { told, fruitless: if is_fruitless { fruitless + 1 } else { 0 }, ..Vigil::default() }
+}
+
+fn own_files(team: &Team, agent: &Agent) -> Result<impl Iterator<Item = Utf8PathBuf>> {
+    Ok(team.prompt_files(agent)?.into_iter().flatten().chain([agent.file(HEARTBEAT)]))
+}
+
+/// A journal that is gone or damaged only costs one more beat.
+fn history(team: &Team, run: Id) -> Option<History> {
+    History::read(&team.home, run).ok().flatten()
+}
+
+/// A time in the future comes from a clock that was wrong, and must not keep anyone quiet.
+fn is_within(time: clock::Time, span: Duration) -> bool {
+    (clock::now() - time).to_std().is_ok_and(|age| age < span)
+}
+
+/// The same whatever the letter case, spacing, emphasis and punctuation.
+fn words(text: &str) -> Digest {
+    let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    Digest::of(words.join(" ").to_lowercase())
+}

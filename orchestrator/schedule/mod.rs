@@ -1,0 +1,158 @@
+//! Jobs and heartbeats. A slot that is due becomes a letter, and from there on it is work like any other.
+
+pub mod checklist;
+mod fire;
+pub mod heartbeat;
+mod log;
+pub mod sight;
+pub mod silence;
+
+use std::fmt;
+
+use anyhow::Result;
+use chrono::{SubsecRound, TimeDelta};
+
+pub use fire::{Fired, Waking, fire};
+pub use log::{Event, Mark, Skip, Standing, read_log, trim_logs};
+
+use crate::clock::{self, Time};
+use crate::config::{Job, Rules, Tier, Timetable};
+use crate::home::Home;
+use crate::mailbox::Routine;
+use crate::store::Post;
+use crate::team::{Agent, Team};
+
+/// How late a slot may be before it counts as missed, or as overdue.
+pub const GRACE: TimeDelta = TimeDelta::minutes(15);
+
+/// One job, or one agent's heartbeat.
+#[derive(Clone, Copy)]
+pub struct Duty<'a> {
+    pub team: &'a Team,
+    pub agent: &'a Agent,
+    pub job: Option<&'a Job>,
+}
+
+/// Held by the one `serve` of a home.
+pub fn server(home: &Home) -> Post {
+    Post::at(home.lock("serve"))
+}
+
+impl<'a> Duty<'a> {
+    pub fn heartbeat(team: &'a Team, agent: &'a Agent) -> Self {
+        Self { team, agent, job: None }
+    }
+
+    pub fn jobs(team: &'a Team) -> impl Iterator<Item = Self> {
+        team.settings
+            .jobs
+            .iter()
+            .filter_map(move |job| Some(Self { team, agent: team.agent(&job.agent)?, job: Some(job) }))
+    }
+
+    pub fn all(team: &'a Team) -> impl Iterator<Item = Self> {
+        Self::jobs(team).chain(team.agents.iter().map(move |agent| Self::heartbeat(team, agent)))
+    }
+
+    pub fn routine(self) -> Routine {
+        self.job.map_or(Routine::Heartbeat, |job| Routine::Job(job.name.clone()))
+    }
+
+    pub fn tier(self) -> Tier {
+        self.job.and_then(|job| job.tier).unwrap_or(self.rules().tier)
+    }
+
+    /// None while it is switched off.
+    pub fn timetable(self) -> Option<&'a Timetable> {
+        match self.job {
+            Some(job) => job.enabled.then_some(&job.timetable),
+            None => self.rules().heartbeat.as_ref(),
+        }
+    }
+
+    /// Where it stands, given the last line of its log. A schedule that is new or changed counts from now.
+    pub fn standing(self, last: Option<&Mark>) -> Standing {
+        let schedule = self.timetable().map(|timetable| timetable.text.clone());
+        if let Some(last) = last.filter(|last| last.standing.schedule == schedule) {
+            return last.standing.clone();
+        }
+        let (now, run) = (clock::now(), last.and_then(|last| last.standing.run));
+        Standing { schedule, anchor: now.trunc_subsecs(0) - self.head_start(), since: now, through: now, run }
+    }
+
+    /// The slots that have not been dealt with, due or not.
+    pub fn slots(self, standing: &Standing) -> impl Iterator<Item = Time> + use<'a> {
+        self.slots_after(standing.through, standing)
+    }
+
+    /// Whether it may start at this time of day.
+    pub fn is_awake(self, time: Time) -> bool {
+        self.job.is_some()
+            || self.rules().active_hours.is_none_or(|hours| hours.include(time, self.team.settings.timezone))
+    }
+
+    /// Whether a slot could lead to a model call at all.
+    pub fn has_work(self) -> Result<bool> {
+        Ok(self.job.is_some() || checklist::read(self.team, self.agent)?.is_some())
+    }
+
+    /// What is wrong with a one-off job whose time had passed when it was first seen.
+    pub fn never_fires(self, standing: &Standing) -> Option<String> {
+        let timetable =
+            self.timetable().filter(|timetable| timetable.next(standing.since, standing.anchor).is_none())?;
+        Some(format!(
+            "{self} can never fire: `{}` had passed when it was first seen. Change it in orchestrator.toml, or remove it",
+            timetable.text
+        ))
+    }
+
+    fn rules(self) -> &'a Rules {
+        self.team.settings.rules(&self.agent.name)
+    }
+
+    /// Its name in `state/`, and in the ids of its letters.
+    fn key(self) -> String {
+        self.job.map_or_else(|| format!("heartbeat.{}", self.agent.name), |job| format!("job.{}", job.name))
+    }
+
+    /// Spreads the agents' first beats, and so all that follow, over the second half of the interval.
+    fn head_start(self) -> TimeDelta {
+        let (agents, interval) = (&self.team.agents, self.timetable().and_then(Timetable::interval));
+        let place = agents.iter().position(|agent| self.job.is_none() && agent.name == self.agent.name).unwrap_or(0);
+        TimeDelta::seconds(interval.unwrap_or_default().num_seconds() * place as i64 / (2 * agents.len().max(1) as i64))
+    }
+
+    pub fn slots_after(self, after: Time, standing: &Standing) -> impl Iterator<Item = Time> + use<'a> {
+        let anchor = standing.anchor;
+        let next = move |after: &Time| Some(self.postponed(self.timetable()?.next(*after, anchor)?));
+        std::iter::successors(next(&after), next)
+    }
+
+    /// A beat outside the active hours moves to their start if they would otherwise pass with none.
+    fn postponed(self, slot: Time) -> Time {
+        let hours = self.rules().active_hours.filter(|_| self.job.is_none());
+        let stretch = hours.and_then(|hours| hours.around(slot, self.team.settings.timezone));
+        match stretch.zip(self.timetable().and_then(Timetable::interval)) {
+            Some(((opens, closes), interval)) if slot + interval >= closes => slot.max(opens),
+            _ => slot,
+        }
+    }
+
+    /// The last slot after `since` that has come. It looks back twice as far each time, so a long gap costs little.
+    fn latest_slot(self, since: Time, now: Time, standing: &Standing) -> Option<Time> {
+        let starts =
+            (0..40).map(|doublings| now.checked_sub_signed(TimeDelta::seconds(1 << doublings)).unwrap_or(since));
+        starts
+            .map(|start| start.max(since))
+            .find_map(|start| self.slots_after(start, standing).take_while(|slot| *slot <= now).last())
+    }
+}
+
+impl fmt::Display for Duty<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.job {
+            Some(job) => write!(f, "the job `{}`", job.name),
+            None => write!(f, "{}'s heartbeat", self.agent.name),
+        }
+    }
+}

@@ -1,0 +1,79 @@
+//! The starter team, left alone for thirty days.
+
+use std::collections::HashMap;
+use std::process::Stdio;
+
+use crate::support::*;
+
+/// New York's clocks go forward on the 14th.
+const START: &str = "2027-03-01T05:00:00Z";
+const DAY: i64 = 24 * 60;
+const SWITCHED_OFF: std::ops::Range<i64> = 5 * DAY..7 * DAY;
+const PROVIDER_DOWN: std::ops::Range<i64> = 20 * DAY..22 * DAY;
+/// Ticks are far apart to keep the test short. The beats in between are missed, which must be on record too.
+const BETWEEN_TICKS: usize = 150;
+
+fn working(call: &Call) -> Reply {
+    if call.user.contains("topic-discovery") { say("A TOPIC") } else { say("HEARTBEAT_OK") }
+}
+
+#[test]
+fn every_slot_is_run_or_skipped_through_restarts_outages_and_a_clock_change() {
+    let (model, folder) = (Model::start(working), tempfile::tempdir().unwrap());
+    run(orchestrator(folder.path()).args(["init", "--base-url", &model.url])).exits(0);
+    let at = |minute: i64, args: &[&str]| {
+        let mut command = orchestrator(folder.path());
+        command
+            .env("TZ", "America/New_York")
+            .env("ANTHROPIC_API_KEY", KEY)
+            .args(["--now", &after(START, minute)])
+            .args(args);
+        command
+    };
+    let mut calls_by_day = HashMap::<i64, usize>::new();
+    for (round, minute) in
+        (0..=30 * DAY).step_by(BETWEEN_TICKS).enumerate().filter(|(_, minute)| !SWITCHED_OFF.contains(minute))
+    {
+        let (is_down, before) = (PROVIDER_DOWN.contains(&minute), model.count());
+        model.script(move |call| if is_down { status(503) } else { working(call) });
+        if round % 10 == 3 {
+            // A server that is killed at some point in its first steps, where the build has kill points, or once it is up.
+            let mut serve = at(minute, &["serve"]);
+            let mut server = Running(
+                serve.env("ORCHESTRATOR_TEST_KILL_AT", (round / 5).to_string()).stdout(Stdio::null()).spawn().unwrap(),
+            );
+            until("it is up or dead", || {
+                server.0.try_wait().unwrap().is_some()
+                    || run(&mut at(minute, &["status", "--json"])).json()["serving"] == true
+            });
+        }
+        let tick = run(&mut at(minute, &["tick", "--all"]));
+        assert!(is_down || tick.code == Some(0), "minute {minute}: {}", tick.out);
+        *calls_by_day.entry(minute / DAY).or_default() += if is_down { 0 } else { model.count() - before };
+    }
+
+    let json = |args: &[&str]| run(at(30 * DAY, args).arg("--json")).exits(0).json();
+    let (mut slots, mut runs) = (HashMap::<String, u64>::new(), HashMap::<String, usize>::new());
+    for occasion in json(&["jobs", "history", "--days", "31"]).as_array().unwrap() {
+        let name = format!("{}'s {}", occasion.text("agent"), occasion.text("name"));
+        *slots.entry(name.clone()).or_default() += occasion["slots"].as_u64().unwrap();
+        match occasion.text("outcome") {
+            "silent" | "spoke" => *runs.entry(name).or_default() += 1,
+            _ => assert!(occasion["skip"].is_string(), "neither run nor skipped: {occasion}"),
+        }
+    }
+    assert_eq!(slots.remove("daedalus's topic-discovery"), Some(60));
+    assert_eq!(slots.values().collect::<Vec<_>>(), [&(30 * 48); 8]);
+    let topics = runs.remove("daedalus's topic-discovery").unwrap();
+    assert!((52..60).contains(&topics), "{topics} searches");
+    assert!(runs.len() == 4 && runs.values().all(|runs| (24..=30).contains(runs)), "{runs:?}");
+    assert!(calls_by_day.values().all(|calls| *calls <= 8), "{calls_by_day:?}");
+
+    let letters = json(&["inbox"]);
+    let others: Vec<_> =
+        letters.as_array().unwrap().iter().map(|it| it.text("body")).filter(|body| *body != "A TOPIC").collect();
+    assert_eq!((letters.as_array().unwrap().len(), others.len()), (topics + 1, 1), "{others:?}");
+    assert_has(others[0], &["HTTP 503"]);
+    assert_eq!(json(&["status"])["problems"], json!([]));
+    println!("{topics} searches, heartbeats {runs:?}, at most {:?} calls a day", calls_by_day.values().max());
+}
