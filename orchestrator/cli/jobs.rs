@@ -40,8 +40,18 @@ pub fn next(outlook: &Outlook) -> String {
 }
 
 pub fn last(outlook: &Outlook) -> String {
-    let outcome = outlook.skipped.as_ref().map_or("ran".into(), |why| format!("skipped: {why}"));
-    outlook.last.map_or("never".into(), |_| format!("{} {outcome}", shown(outlook.last)))
+    let why = outlook.skipped.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
+    outlook.outcome.map_or("never".into(), |outcome| format!("{} {}{why}", shown(outlook.last), verdict(outcome)))
+}
+
+fn verdict(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Skipped => "skipped",
+        Outcome::Outstanding => "not finished",
+        Outcome::Silent => "ran, silent",
+        Outcome::Spoke => "ran, and wrote to you",
+        Outcome::Failed => "failed",
+    }
 }
 
 fn shown(time: Option<Local>) -> String {
@@ -86,10 +96,7 @@ fn words(occasions: &[Occasion]) -> Option<String> {
         let Occasion { at, outcome, why, run, cost_usd, .. } = &alike[0];
         let what = match outcome {
             Outcome::Skipped => format!("{} skipped", count(alike.iter().map(|it| it.slots).sum(), "slot")),
-            Outcome::Outstanding => "not finished".into(),
-            Outcome::Silent => "ran, silent".into(),
-            Outcome::Spoke => "ran, and wrote to you".into(),
-            Outcome::Failed => "failed".into(),
+            other => verdict(*other).into(),
         };
         let details: Vec<_> = run.map(|run| format!("run {run}, {cost_usd}")).into_iter().chain(why.clone()).collect();
         format!("{}  {what}{}{}", shown(Some(*at)), if details.is_empty() { "" } else { ": " }, details.join(": "))

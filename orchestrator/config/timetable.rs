@@ -21,7 +21,7 @@ pub struct Timetable {
 enum Rule {
     Cron(Box<Cron>),
     Every(TimeDelta),
-    At(Time),
+    At { time: Time, has_offset: bool },
 }
 
 impl Timetable {
@@ -52,21 +52,31 @@ impl Timetable {
         let text = typed.split_whitespace().collect::<Vec<_>>().join("T").to_uppercase();
         let read = |form: &str| {
             let exact = DateTime::parse_from_str(&text, &format!("{form}%#z")).ok().map(|time| time.to_utc());
-            exact.or_else(|| clock::moment(NaiveDateTime::parse_from_str(&text, form).ok()?, zone))
+            let time = exact.or_else(|| clock::moment(NaiveDateTime::parse_from_str(&text, form).ok()?, zone))?;
+            Some(Rule::At { time, has_offset: exact.is_some() })
         };
-        let time = ["%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S%.f"].into_iter().find_map(read);
-        let time = time.ok_or("write `at` as a date and a time that exist, like \"2027-01-05T09:00\"")?;
-        Ok(Self { text: format!("at {text}"), zone, rule: Rule::At(time) })
+        let rule = ["%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S%.f"].into_iter().find_map(read);
+        let rule = rule.ok_or("write `at` as a date and a time that exist, like \"2027-01-05T09:00\"")?;
+        Ok(Self { text: format!("at {text}"), zone, rule })
     }
 
     pub fn interval(&self) -> Option<TimeDelta> {
         if let Rule::Every(step) = self.rule { Some(step) } else { None }
     }
 
+    /// Whether it names times of day. An interval, or a job for every hour, keeps its pace through a clock change.
+    pub fn is_on_the_wall(&self) -> bool {
+        match &self.rule {
+            Rule::Cron(cron) => !(0..24).all(|hour| cron.pattern.hour_match(hour).unwrap_or(false)),
+            Rule::Every(_) => false,
+            Rule::At { has_offset, .. } => !has_offset,
+        }
+    }
+
     /// The first slot after a time. An interval's slots are whole steps away from `anchor`.
     pub fn next(&self, after: Time, anchor: Time) -> Option<Time> {
         match &self.rule {
-            Rule::At(time) => Some(*time).filter(|time| *time > after),
+            Rule::At { time, .. } => Some(*time).filter(|time| *time > after),
             Rule::Every(step) => {
                 let step = step.num_milliseconds();
                 let steps = (after - anchor).num_milliseconds().div_euclid(step) + 1;
@@ -74,11 +84,10 @@ impl Timetable {
             }
             Rule::Cron(cron) => {
                 let local = after.trunc_subsecs(0).with_timezone(&self.zone);
-                // A job for every hour keeps its pace through a clock change.
-                if (0..24).all(|hour| cron.pattern.hour_match(hour).unwrap_or(false)) {
+                if !self.is_on_the_wall() {
                     return Some(cron.find_next_occurrence(&local, false).ok()?.to_utc());
                 }
-                // Any other names times on the wall, each of which fires once. croner would drop a `*/2` in a gap.
+                // Each time on the wall fires once. croner would drop a `*/2` in a gap.
                 let walls = cron.iter_after(local.naive_local().and_utc());
                 walls.filter_map(|wall| clock::moment(wall.naive_utc(), self.zone)).find(|time| *time > after)
             }

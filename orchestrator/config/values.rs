@@ -192,7 +192,7 @@ pub(super) struct Span(pub Duration);
 
 impl<'de> Deserialize<'de> for Span {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let span = span(&toml::Value::deserialize(from)?).filter(|span| !span.is_zero());
+        let span = span(&toml::Value::deserialize(from)?)?.filter(|span| !span.is_zero());
         span.map(Self).ok_or_else(|| D::Error::custom(WRITE_A_SPAN))
     }
 }
@@ -208,15 +208,19 @@ impl<'de> Deserialize<'de> for SpanOrOff {
         if is_off || number(&value) == Some(0.0) {
             return Ok(Self(None));
         }
-        let span = span(&value).ok_or_else(|| D::Error::custom(format!("{WRITE_A_SPAN}, or \"off\"")))?;
+        let span = span(&value)?.ok_or_else(|| D::Error::custom(format!("{WRITE_A_SPAN}, or \"off\"")))?;
         Ok(Self(Some(span).filter(|span| !span.is_zero())))
     }
 }
 
 const WRITE_A_SPAN: &str = "write a length of time with its unit, like \"90s\", \"30m\" or \"2d\"";
 
-fn span(value: &toml::Value) -> Option<Duration> {
-    humantime::parse_duration(&value.as_str()?.trim().to_lowercase()).ok()
+fn span<E: Error>(value: &toml::Value) -> Result<Option<Duration>, E> {
+    let typed = value.as_str().unwrap_or_default().trim();
+    if typed.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
+        return Err(E::custom("`M` could be minutes or months; write `m`, or `months`"));
+    }
+    Ok(humantime::parse_duration(&typed.to_lowercase()).ok())
 }
 
 #[derive(Clone, Copy, Deserialize)]

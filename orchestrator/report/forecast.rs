@@ -103,7 +103,7 @@ impl Row {
             Some(job) => Some(job.task.clone()),
             None => checklist::read(duty.team, duty.agent)?,
         };
-        let standing = duty.standing(duty.recent()?.last().map(|line| &line.entry));
+        let standing = duty.standing(duty.recent()?.last());
         // Of the slots that are overdue, one runs.
         let overdue = duty.slots(&standing).next().filter(|slot| *slot <= from).map(|_| from);
         let slots = overdue.into_iter().chain(duty.slots_after(from, &standing).take_while(|slot| *slot <= to));

@@ -1,6 +1,7 @@
 //! Jobs and heartbeats: when each last came round, when it comes next, and what became of every slot.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use anyhow::Result;
 use chrono::{DateTime, FixedOffset, TimeDelta};
@@ -14,11 +15,13 @@ use crate::mailbox::Inbox;
 use crate::money::Usd;
 use crate::name::Name;
 use crate::problem::explain;
-use crate::schedule::{self, Duty, Event, GRACE, Skip};
+use crate::schedule::{self, Duty, Event, GRACE, Mark, Skip};
+use crate::store::Line;
 use crate::team::Pauses;
 
 /// Enough slots to get through a night of one-second beats.
 const MOST_ASLEEP: usize = 100_000;
+const UNSEEN: Duration = Duration::from_hours(1);
 
 /// In the duty's own zone.
 pub type Local = DateTime<FixedOffset>;
@@ -34,10 +37,13 @@ pub struct Outlook {
     pub schedule: String,
     pub timezone: &'static str,
     pub tier: Tier,
-    /// The last slot that came round, and why it didn't run.
+    /// The last slot that came round, what became of it, and why if it was skipped.
     pub last: Option<Local>,
+    pub outcome: Option<Outcome>,
     pub skipped: Option<String>,
     pub overdue: bool,
+    /// No tick has seen it, long after the settings were saved.
+    pub unseen: bool,
     pub problem: Option<String>,
 }
 
@@ -74,18 +80,17 @@ impl Outlook {
             Ok(lines) => (lines, None),
             Err(error) => (Vec::new(), Some(explain(&error))),
         };
-        let standing = duty.standing(lines.last().map(|line| &line.entry));
+        let standing = duty.standing(lines.last());
         let has_work = duty.timetable().is_some()
             && duty.has_work().unwrap_or_else(|error| {
                 problem.get_or_insert(explain(&error));
                 false
             });
-        let last = lines.iter().rev().find_map(|line| match line.entry.event {
-            Event::Fired { slot, .. } => Some((slot.unwrap_or(line.at), None)),
-            Event::Skipped { slot, why, .. } => Some((slot, Some(why))),
-            Event::Withdrawn { why, .. } => Some((line.at, Some(why))),
-            Event::Began | Event::ClockWentBack => None,
-        });
+        let last = lines.iter().rev().find_map(|line| Occasion::of(duty, line, &withdrawn(&lines)).ok()?);
+        let is_live = has_work && !pauses.cover(&duty.agent.name);
+        let edited = duty.team.home.settings().metadata().and_then(|file| file.modified());
+        let is_unseen =
+            problem.is_none() && !duty.has_begun(lines.last()) && edited.is_ok_and(|time| clock::age_of(time) > UNSEEN);
         let next = duty.slots(&standing).take(MOST_ASLEEP).find(|slot| duty.is_awake(*slot));
         let timetable = duty.timetable().or(duty.job.map(|job| &job.timetable));
         Self {
@@ -94,14 +99,14 @@ impl Outlook {
             next: next.map(|next| local(duty, next)),
             enabled: duty.timetable().is_some(),
             schedule: timetable.map_or("off".into(), |timetable| timetable.text.clone()),
-            timezone: zone(duty).name(),
+            timezone: duty.zone().name(),
             tier: duty.tier(),
-            last: last.map(|(slot, _)| local(duty, slot)),
-            skipped: last.and_then(|(_, why)| Some(why?.to_string())),
+            last: last.as_ref().map(|last| last.at),
+            outcome: last.as_ref().map(|last| last.outcome),
+            skipped: last.filter(|last| last.outcome == Outcome::Skipped).and_then(|last| last.why),
             // A beat with an empty checklist would have done nothing, so nothing is overdue.
-            overdue: has_work
-                && !pauses.cover(&duty.agent.name)
-                && next.is_some_and(|next| next + GRACE < clock::now()),
+            overdue: is_live && next.is_some_and(|next| next + GRACE < clock::now()),
+            unseen: is_live && is_unseen,
             problem: problem.or_else(|| duty.never_fires(&standing)),
         }
     }
@@ -110,7 +115,7 @@ impl Outlook {
 impl Occasion {
     /// Those that were dealt with in the last so many days, oldest first.
     pub fn recent(duty: Duty<'_>, days: u32) -> Result<Vec<Self>> {
-        let (home, from) = (&duty.team.home, clock::now() - TimeDelta::days(days.into()));
+        let from = clock::now() - TimeDelta::days(days.into());
         let mut bytes = 64 << 10;
         let mut lines = schedule::read_log(duty, bytes)?;
         while lines.first().is_some_and(|first| first.at >= from) {
@@ -120,41 +125,53 @@ impl Occasion {
                 break;
             }
         }
-        let withdrawn: HashMap<Id, Skip> = (lines.iter())
-            .filter_map(|line| {
-                if let Event::Withdrawn { letter, why } = line.entry.event { Some((letter, why)) } else { None }
-            })
-            .collect();
-        let skipped = |at, slots, skip: Option<Skip>| Self {
+        let withdrawn = withdrawn(&lines);
+        lines
+            .iter()
+            .filter(|line| line.at >= from)
+            .filter_map(|line| Self::of(duty, line, &withdrawn).transpose())
+            .collect()
+    }
+
+    fn of(duty: Duty<'_>, line: &Line<Mark>, withdrawn: &HashMap<Id, Skip>) -> Result<Option<Self>> {
+        let home = &duty.team.home;
+        let (at, slots, skip, letter) = match &line.entry.event {
+            Event::Skipped { slot, slots, why } => (*slot, *slots, Some(*why), None),
+            Event::Fired { slot, letter } => {
+                (slot.unwrap_or(line.at), 1, withdrawn.get(&letter.id).copied(), Some(letter))
+            }
+            Event::Began | Event::ClockWentBack | Event::Withdrawn { .. } => return Ok(None),
+        };
+        let history = letter.map(|letter| History::read(home, letter.id)).transpose()?.flatten();
+        let (outcome, why) = match (skip, &history, letter) {
+            (Some(skip), ..) => (Outcome::Skipped, Some(skip.to_string())),
+            (None, Some(history), _) => outcome(history),
+            (.., Some(letter))
+                if letter.file.is_unpublished(home.root()) || Inbox::of(home, &letter.to).has(letter.id)? =>
+            {
+                (Outcome::Outstanding, None)
+            }
+            _ => (Outcome::Skipped, Some("its letter or journal was removed".into())),
+        };
+        let (run, cost_usd) = history.map_or((None, Usd::ZERO), |it| (Some(it.state.id), it.state.cost()));
+        Ok(Some(Self {
             name: name(duty),
             agent: duty.agent.name.clone(),
             at: local(duty, at),
             slots,
-            outcome: Outcome::Skipped,
+            outcome,
             skip,
-            why: Some(skip.map_or("its letter or journal was removed".into(), |skip| skip.to_string())),
-            run: None,
-            cost_usd: Usd::ZERO,
-        };
-        let mut occasions = Vec::new();
-        for line in lines.iter().filter(|line| line.at >= from) {
-            match &line.entry.event {
-                Event::Skipped { slot, slots, why } => occasions.push(skipped(*slot, *slots, Some(*why))),
-                Event::Fired { slot, letter } => {
-                    let mut occasion = skipped(slot.unwrap_or(line.at), 1, withdrawn.get(&letter.id).copied());
-                    if let Some(history) = History::read(home, letter.id)? {
-                        (occasion.outcome, occasion.why) = outcome(&history);
-                        (occasion.run, occasion.cost_usd) = (Some(letter.id), history.state.cost());
-                    } else if letter.file.is_unpublished(home.root()) || Inbox::of(home, &letter.to).has(letter.id)? {
-                        (occasion.outcome, occasion.why) = (Outcome::Outstanding, None);
-                    }
-                    occasions.push(occasion);
-                }
-                Event::Began | Event::ClockWentBack | Event::Withdrawn { .. } => {}
-            }
-        }
-        Ok(occasions)
+            why,
+            run,
+            cost_usd,
+        }))
     }
+}
+
+fn withdrawn(lines: &[Line<Mark>]) -> HashMap<Id, Skip> {
+    let reason =
+        |event: &Event| if let Event::Withdrawn { letter, why } = event { Some((*letter, *why)) } else { None };
+    lines.iter().filter_map(|line| reason(&line.entry.event)).collect()
 }
 
 fn outcome(history: &History) -> (Outcome, Option<String>) {
@@ -170,10 +187,6 @@ pub(super) fn name(duty: Duty<'_>) -> String {
     duty.job.map_or("heartbeat".into(), |job| job.name.to_string())
 }
 
-fn zone(duty: Duty<'_>) -> chrono_tz::Tz {
-    duty.job.map_or(duty.team.settings.timezone, |job| job.timetable.zone)
-}
-
 pub(super) fn local(duty: Duty<'_>, time: Time) -> Local {
-    time.with_timezone(&zone(duty)).fixed_offset()
+    time.with_timezone(&duty.zone()).fixed_offset()
 }

@@ -156,19 +156,20 @@ impl Status {
     fn look_at_schedule(&mut self) {
         let all = || self.agents.iter().map(|agent| &agent.heartbeat).chain(&self.jobs);
         let mut problems: Vec<_> = all().filter_map(|it| it.problem.clone()).collect();
-        let overdue: Vec<_> = all().filter(|it| it.overdue).collect();
-        if let Some(since) = overdue.iter().filter_map(|it| it.next).min() {
-            let names: Vec<_> = overdue.iter().map(|it| format!("{}'s {}", it.agent, it.name)).collect();
-            let remedy = if self.serving {
-                "`serve` is running but has not fired them: read its log, and restart it"
-            } else {
-                "Nothing is serving: start `orchestrator serve`, or run `orchestrator tick --all` from cron"
-            };
-            problems.push(format!(
-                "overdue by up to {}: {}. {remedy}",
-                clock::roughly(clock::since(since.to_utc())),
-                names.join(", ")
-            ));
+        let names = |is_one: fn(&&Outlook) -> bool| {
+            all().filter(is_one).map(|it| format!("{}'s {}", it.agent, it.name)).collect::<Vec<_>>().join(", ")
+        };
+        let remedy = if self.serving {
+            "`serve` is running: read its log, and restart it"
+        } else {
+            "Nothing is serving: start `orchestrator serve`, or run `orchestrator tick --all` from cron"
+        };
+        if let Some(since) = all().filter(|it| it.overdue).filter_map(|it| it.next).min() {
+            let late = clock::roughly(clock::since(since.to_utc()));
+            problems.push(format!("overdue by up to {late}: {}. {remedy}", names(|it| it.overdue)));
+        }
+        if all().any(|it| it.unseen) {
+            problems.push(format!("no tick has seen these yet: {}. {remedy}", names(|it| it.unseen)));
         }
         self.problems.extend(problems);
     }

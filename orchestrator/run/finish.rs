@@ -43,7 +43,7 @@ impl Run<'_> {
                 ..write(Kind::Result, letter.from.clone(), ending.to_string())
             }),
             (kind, Ending::Done(reply)) if kind == Kind::Result || letter.summons().is_some() => {
-                let text = silence::spoken(reply, state.start.vigil.is_some());
+                let text = silence::spoken(reply, kind == Kind::Notice && state.start.vigil.is_some());
                 let news = text.filter(|text| !heartbeat::is_repeat(state, text))?;
                 let schedule = letter.summons().map(|slot| Slot { follows: None, ..slot.clone() });
                 Some(Letter { schedule, ..write(Kind::Notice, Name::owner(), news.to_owned()) })

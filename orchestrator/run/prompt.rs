@@ -7,7 +7,7 @@ use super::opening;
 use crate::clock;
 use crate::home::{self, MEMORY};
 use crate::id::{Digest, Id};
-use crate::journal::{Brief, History, Origin, Seen, Start, Told};
+use crate::journal::{Brief, History, Origin, Seen, Start, Told, Vigil};
 use crate::mailbox::{Letter, Routine};
 use crate::schedule::{Duty, heartbeat};
 use crate::team::{self, Agent, Persona, Team};
@@ -74,7 +74,7 @@ fn read(path: &Utf8Path) -> Result<(String, Digest)> {
 /// How a run on this letter would start.
 pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) -> Result<Start> {
     let beat = letter.summons().filter(|slot| slot.routine == Routine::Heartbeat);
-    let vigil = beat.map(|slot| heartbeat::vigil(team, agent, slot.follows)).transpose()?;
+    let mut vigil = beat.map(|slot| heartbeat::vigil(team, agent, slot.follows)).transpose()?;
     let (brief, flaw) = match letter.persona.as_deref().map(|typed| team.personas().find(typed)) {
         Some(Ok(persona)) => (for_persona(team, persona, letter.body.clone())?, None),
         chosen => {
@@ -84,7 +84,10 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
     };
     let thread = letter.thread_as(id);
     let (thread_began, routine) = match (thread != id).then(|| History::read(&team.home, thread)) {
-        Some(Ok(Some(first))) => (first.state.started_at, first.state.start.routine),
+        Some(Ok(Some(History { state: first, .. }))) => {
+            vigil = first.start.vigil.map(|beat| Vigil { told: beat.told, ..Vigil::default() });
+            (first.started_at, first.start.routine)
+        }
         _ => (clock::now(), letter.summons().map(|slot| slot.routine.clone())),
     };
     let origin = Origin::Letter { file: file.to_owned(), letter: Box::new(letter.clone()) };

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
-use chrono::{NaiveDate, TimeDelta};
+use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use crate::clock::{self, Time};
@@ -22,18 +22,21 @@ use crate::team::Team;
 #[derive(Serialize, Deserialize)]
 struct Tidied {
     v: V1,
-    day: NaiveDate,
+    at: Time,
 }
 
 pub fn tidy(team: &Team) -> Result<()> {
     let (home, retention, day) = (&team.home, team.settings.retention, clock::today(team.settings.timezone));
-    let before = |span: Option<Duration>| clock::now().checked_sub_signed(TimeDelta::from_std(span?).ok()?);
-    let (journals, archive) = (before(retention.journals), before(retention.archive));
-    let is_done =
-        || store::load::<Tidied>(&home.last_tidied()).is_ok_and(|last| last.is_some_and(|last| last.day == day));
-    if journals.or(archive).is_none() || is_done() {
+    if retention.journals.or(retention.archive).is_none() {
         return Ok(());
     }
+    let last = store::load::<Tidied>(&home.last_tidied()).unwrap_or_default().map(|last| last.at);
+    if last.is_some_and(|last| clock::day_of(last, team.settings.timezone) == day) {
+        return Ok(());
+    }
+    // Only what was old last time too, so that a clock that jumps ahead once deletes nothing.
+    let before = |span: Option<Duration>| last?.min(clock::now()).checked_sub_signed(TimeDelta::from_std(span?).ok()?);
+    let (journals, archive) = (before(retention.journals), before(retention.archive));
     let Some(_alone) = Lock::attempt(&home.lock("housekeeping"))? else { return Ok(()) };
     if let Some(before) = journals {
         drop_journals(home, before)?;
@@ -50,7 +53,7 @@ pub fn tidy(team: &Team) -> Result<()> {
             }
         }
     }
-    store::replace(&home.last_tidied(), store::json(&Tidied { v: V1, day })?)
+    store::replace(&home.last_tidied(), store::json(&Tidied { v: V1, at: clock::now() })?)
 }
 
 /// However old, a journal stays while any letter of its thread is pending, claimed or failed, or if it can't be read.

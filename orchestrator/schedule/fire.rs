@@ -1,16 +1,19 @@
 //! Turning the slots that are due into letters, each exactly once.
 
 use anyhow::{Result, bail};
+use camino::Utf8PathBuf;
 use chrono::TimeDelta;
 
 use super::log::{self, Book};
-use super::{Duty, Event, GRACE, Skip, Standing, heartbeat};
+use super::{Duty, Event, GRACE, Skip, Standing, heartbeat, withdraw};
 use crate::clock::{self, Time};
 use crate::config::Missed;
 use crate::id::{Digest, Id};
-use crate::mailbox::{Inbox, Kind, Letter, Posted, Priority, Slot, alert};
+use crate::journal::History;
+use crate::mailbox::{Inbox, Kind, Letter, Posted, Priority, Slot, Thread, alert};
 use crate::name::Name;
 use crate::problem::{self, Misuse};
+use crate::store;
 use crate::team::{Agent, Pauses, Team};
 use crate::text::count;
 
@@ -39,14 +42,19 @@ pub fn fire(team: &Team, agents: &[&Agent]) -> Fired {
     let mut fired = Fired::default();
     let each = |fired: &mut Fired| {
         let (_alone, pauses) = (log::lock(&team.home)?, Pauses::read(&team.home)?);
-        for agent in agents.iter().filter(|agent| !pauses.cover(&agent.name)) {
-            if let Err(error) = withdraw(team, agent, fired) {
+        for agent in agents {
+            if let Err(error) = withdraw::stale_letters(team, agent, fired) {
                 fired.problems.push(error);
             }
             for duty in Duty::all(team).filter(|duty| duty.agent.name == agent.name) {
-                let advanced = duty.advance(fired);
+                let advanced = duty.advance(pauses.cover(&agent.name), fired);
                 fired.problems.extend(duty.report(advanced).err());
             }
+        }
+        // Blank settings may be an editor's half-finished save.
+        let is_gone = |log: &Utf8PathBuf| !team.settings.is_blank && Duty::all(team).all(|duty| duty.log() != *log);
+        for log in store::list(&team.home.slot_logs())?.iter().filter(|log| is_gone(log)) {
+            Book::retire(&team.home, log)?;
         }
         Ok(())
     };
@@ -55,37 +63,8 @@ pub fn fire(team: &Team, agents: &[&Agent]) -> Fired {
     fired
 }
 
-/// Takes back the letters that lay in the inbox until their reason had gone.
-fn withdraw(team: &Team, agent: &Agent, fired: &mut Fired) -> Result<()> {
-    let inbox = Inbox::of(&team.home, &agent.name);
-    for file in inbox.pending()? {
-        let Some(letter) = inbox.summons(&file.path) else { continue };
-        let (Some(id), Some(Slot { routine, due: Some(due), .. })) = (letter.stamp(), letter.summons()) else {
-            continue;
-        };
-        let duty = Duty::all(team).find(|duty| duty.agent.name == agent.name && duty.routine() == *routine);
-        // A letter that `retry` sent is the owner's wish, however late.
-        let why = match duty {
-            Some(duty) if duty.letter_id(*due) != id => None,
-            Some(duty) => duty.objection(*due),
-            None => Some(Skip::SwitchedOff),
-        };
-        if let Some(why) = why
-            && inbox.archive(&file.path)?.exists()
-            && let Some(duty) = duty
-        {
-            let mut book = Book::open(duty)?;
-            if let Some(last) = book.last.clone() {
-                book.add(Event::Withdrawn { letter: id, why }, &last.standing)?;
-            }
-            fired.note(duty, *due, 1, why);
-        }
-    }
-    Ok(())
-}
-
 impl Fired {
-    fn note(&mut self, duty: Duty<'_>, slot: Time, slots: usize, why: Skip) {
+    pub(super) fn note(&mut self, duty: Duty<'_>, slot: Time, slots: usize, why: Skip) {
         let when = clock::shown(slot, duty.team.settings.timezone);
         let line = format!("{duty} skips {} from {when}: {why}", count(slots, "slot"));
         tracing::debug!("{line}");
@@ -105,20 +84,24 @@ impl Duty<'_> {
         self.send(&mut book, &mut standing, id, None).map(|()| id)
     }
 
-    fn advance(self, fired: &mut Fired) -> Result<()> {
+    fn advance(self, is_paused: bool, fired: &mut Fired) -> Result<()> {
         if self.timetable().is_none() && !self.log().exists() {
             return Ok(());
         }
         let mut book = Book::open(self)?;
         let (mut standing, now) = (self.standing(book.last.as_ref()), clock::now());
-        if book.last.as_ref().is_none_or(|last| last.standing.schedule != standing.schedule) {
+        let went_back = book.last.as_ref().is_some_and(|last| last.at > now + GRACE);
+        if !self.has_begun(book.last.as_ref()) {
             book.add(Event::Began, &standing)?;
-        } else if standing.through > now + GRACE {
+        } else if went_back && standing.through > now {
             // The latest slot gets another look. If it did run, its id says so.
-            standing.since = standing.since.min(now);
-            let latest = self.latest_slot(standing.since, now, &standing);
+            let latest = self.latest_slot(standing.since, now, &standing).filter(|slot| !self.has_run(*slot));
+            standing.furthest = standing.furthest.max(standing.through);
             standing.through = latest.map_or(now, |slot| slot - TimeDelta::milliseconds(1));
             book.add(Event::ClockWentBack, &standing)?;
+        }
+        if is_paused {
+            return Ok(());
         }
         let dealt = self.deal(&mut book, &mut standing, now, fired);
         fired.next = fired.next.into_iter().chain(self.slots(&standing).next().filter(|_| dealt.is_ok())).min();
@@ -146,6 +129,7 @@ impl Duty<'_> {
         let why = self.reason_to_skip(slot, standing)?;
         match why {
             Some(why) => skip(book, standing, slot, 1, why)?,
+            None if self.has_run(slot) => self.send(book, standing, Id::fresh(), Some(slot))?,
             None => self.send(book, standing, self.letter_id(slot), Some(slot))?,
         }
         let waking = match self.job {
@@ -157,9 +141,14 @@ impl Duty<'_> {
     }
 
     fn reason_to_skip(self, slot: Time, standing: &Standing) -> Result<Option<Skip>> {
+        // A run that is dated later than now came early, under a clock that was ahead.
+        let came_early = || {
+            History::read(&self.team.home, self.letter_id(slot))
+                .is_ok_and(|run| run.is_some_and(|run| run.state.started_at > clock::now() + GRACE))
+        };
         Ok(match (self.objection(slot), standing.run) {
             (Some(why), _) => Some(why),
-            _ if self.team.home.journal(self.letter_id(slot)).exists() => Some(Skip::AlreadyRun),
+            _ if self.has_run(slot) && !came_early() => Some(Skip::AlreadyRun),
             _ if self.outstanding()?.is_some() => Some(Skip::Outstanding),
             (None, Some(last)) if self.job.is_none() => heartbeat::reason_to_rest(self.team, self.agent, last)?,
             (None, _) => None,
@@ -167,7 +156,7 @@ impl Duty<'_> {
     }
 
     /// Why a slot should not start now, whatever ran before.
-    fn objection(self, slot: Time) -> Option<Skip> {
+    pub(super) fn objection(self, slot: Time) -> Option<Skip> {
         let now = clock::now();
         match self.has_work() {
             _ if self.timetable().is_none() => Some(Skip::SwitchedOff),
@@ -200,7 +189,16 @@ impl Duty<'_> {
     fn outstanding(self) -> Result<Option<Id>> {
         let inbox = Inbox::of(&self.team.home, &self.agent.name);
         let pending = inbox.pending()?.iter().find_map(|file| self.own_letter(&inbox, &file.path));
-        Ok(pending.or(inbox.active()?.iter().find_map(|file| self.own_letter(&inbox, file.path.as_std_path()))))
+        let is_wanted = |id: &Id| !Thread::read(&self.team.home, *id).is_ok_and(|thread| thread.cancelled);
+        Ok(pending.or(inbox
+            .active()?
+            .iter()
+            .filter_map(|file| self.own_letter(&inbox, file.path.as_std_path()))
+            .find(is_wanted)))
+    }
+
+    fn has_run(self, slot: Time) -> bool {
+        self.team.home.journal(self.letter_id(slot)).exists()
     }
 
     fn own_letter(self, inbox: &Inbox, path: &std::path::Path) -> Option<Id> {
@@ -209,7 +207,7 @@ impl Duty<'_> {
     }
 
     /// The duty's name and the slot alone decide it, so a slot that is fired twice is known.
-    fn letter_id(self, slot: Time) -> Id {
+    pub(super) fn letter_id(self, slot: Time) -> Id {
         Digest::of(self.key()).id().child(slot, slot.timestamp_millis())
     }
 

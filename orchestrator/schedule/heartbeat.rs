@@ -1,11 +1,13 @@
 //! What one heartbeat passes on to the next: what it saw, and what the owner has been told.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
+use regex_lite::Regex;
 
-use super::{Skip, sight, silence};
+use super::{GRACE, Skip, sight, silence};
 use crate::home::HEARTBEAT;
 use crate::id::{Digest, Id};
 use crate::journal::{Ending, History, State, Told, Vigil};
@@ -21,7 +23,10 @@ const MOST_FRUITLESS: u32 = 3;
 
 /// How a heartbeat starts. Take it before reading the files, so that a change in between wakes the next one.
 pub fn vigil(team: &Team, agent: &Agent, follows: Option<Id>) -> Result<Vigil> {
-    let mut vigil = follows.and_then(|last| history(team, last)).map(|last| legacy(&last)).unwrap_or_default();
+    let mut vigil = follows
+        .and_then(|last| history(team, last))
+        .map(|last| legacy(&last, &helpers(team, &last)))
+        .unwrap_or_default();
     let look = |path: Utf8PathBuf| (team.home.relative(&path).to_owned(), sight::of(&team.home, &path));
     vigil.looked = own_files(team, agent)?.map(look).collect();
     Ok(vigil)
@@ -35,16 +40,19 @@ pub fn is_repeat(run: &State, text: &str) -> bool {
 /// Why another heartbeat would find nothing that the last one didn't.
 pub(super) fn reason_to_rest(team: &Team, agent: &Agent, last: Id) -> Result<Option<Skip>> {
     let Some(last) = history(team, last) else { return Ok(None) };
+    let (helpers, max_quiet) = (helpers(team, &last), team.settings.rules(&agent.name).max_quiet);
+    let State { started_at, stepped_at, .. } = last.state;
+    // Counted from its start and a little short, or a daily beat would find yesterday's a moment too young.
+    let ran_at = if stepped_at - started_at > GRACE { stepped_at } else { started_at };
     let why = match last.state.ending() {
-        _ if !is_within(last.state.stepped_at, team.settings.rules(&agent.name).max_quiet) => return Ok(None),
+        _ if !is_within(ran_at, max_quiet - max_quiet / 1_000) => return Ok(None),
         Some(Ending::Done(reply)) if silence::spoken(reply, true).is_none() => Skip::Unchanged,
-        _ if legacy(&last).fruitless >= MOST_FRUITLESS => Skip::Fruitless,
+        _ if legacy(&last, &helpers).fruitless >= MOST_FRUITLESS => Skip::Fruitless,
         _ => return Ok(None),
     };
     let mut looked = last.state.looked;
-    // What other agents read on its behalf, it saw too.
-    for run in Thread::read(&team.home, last.state.id)?.letters().filter_map(|letter| history(team, letter)) {
-        looked = run.state.looked.into_iter().chain(looked).collect();
+    for run in helpers {
+        looked = run.looked.into_iter().chain(looked).collect();
     }
     for path in own_files(team, agent)? {
         looked.entry(team.home.relative(&path).to_owned()).or_insert_with(sight::nothing);
@@ -54,11 +62,12 @@ pub(super) fn reason_to_rest(team: &Team, agent: &Agent, last: Id) -> Result<Opt
 }
 
 /// What a finished heartbeat leaves to the next.
-fn legacy(last: &History) -> Vigil {
+fn legacy(last: &History, helpers: &[State]) -> Vigil {
     let (state, has_failed) = (&last.state, !matches!(last.state.ending(), Some(Ending::Done(_))));
     let Vigil { mut told, fruitless, .. } = state.start.vigil.clone().unwrap_or_default();
     let reply = if let Some(Ending::Done(reply)) = state.ending() { silence::spoken(reply, true) } else { None };
-    let said: Vec<_> = state.said.iter().map(String::as_str).chain(reply).collect();
+    let said: Vec<_> =
+        helpers.iter().chain([state]).flat_map(|run| &run.said).map(String::as_str).chain(reply).collect();
     let news: Vec<_> = said.iter().filter(|text| !is_repeat(state, text)).collect();
     for earlier in &mut told {
         earlier.standing &= has_failed || said.iter().any(|text| words(text) == earlier.words);
@@ -71,6 +80,12 @@ fn legacy(last: &History) -> Vigil {
     told.drain(..told.len().saturating_sub(MOST_TOLD));
     let is_fruitless = has_failed || (news.is_empty() && !said.is_empty());
     Vigil { told, fruitless: if is_fruitless { fruitless + 1 } else { 0 }, ..Vigil::default() }
+}
+
+/// The runs of other agents on its behalf. What they saw and said counts as its own.
+fn helpers(team: &Team, beat: &History) -> Vec<State> {
+    let thread = Thread::read(&team.home, beat.state.id).unwrap_or_default();
+    thread.letters().filter_map(|letter| Some(history(team, letter)?.state)).collect()
 }
 
 fn own_files(team: &Team, agent: &Agent) -> Result<impl Iterator<Item = Utf8PathBuf>> {
@@ -87,8 +102,11 @@ fn is_within(time: clock::Time, span: Duration) -> bool {
     (clock::now() - time).to_std().is_ok_and(|age| age < span)
 }
 
-/// The same whatever the letter case, spacing, emphasis and punctuation.
+/// The same whatever the letter case, spacing, emphasis and punctuation, and whatever dates and times it gives.
 fn words(text: &str) -> Digest {
+    static WHEN: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"\d{4}-\d\d-\d\dT?|\b\d?\d:\d\d(:\d\d)?\b").expect("the pattern is valid"));
+    let text = WHEN.replace_all(text, " ");
     let words: Vec<_> = text.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
     Digest::of(words.join(" ").to_lowercase())
 }

@@ -5,6 +5,7 @@ use std::io::Read;
 
 use anyhow::{Result, anyhow};
 use camino::{Utf8Path, Utf8PathBuf};
+use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
 use super::Duty;
@@ -33,6 +34,9 @@ pub struct Standing {
     pub(super) since: Time,
     /// Every slot up to this time has been dealt with.
     pub(super) through: Time,
+    /// The furthest that `through` has been before a clock went back.
+    pub(super) furthest: Time,
+    pub(super) zone: Tz,
     /// The last letter that was sent.
     pub run: Option<Id>,
 }
@@ -80,7 +84,7 @@ pub enum Skip {
 pub(super) struct Book<'a> {
     home: &'a Home,
     log: Log<Mark>,
-    pub last: Option<Mark>,
+    pub last: Option<Line<Mark>>,
 }
 
 pub(super) fn lock(home: &Home) -> Result<Lock> {
@@ -90,10 +94,23 @@ pub(super) fn lock(home: &Home) -> Result<Lock> {
 impl<'a> Book<'a> {
     /// Also sends the letter that a crash left staged.
     pub fn open(duty: Duty<'a>) -> Result<Self> {
-        let (home, path) = (&duty.team.home, duty.log());
-        // Before catching up, which would take a stranger's text for a torn line and cut it off.
-        let last = duty.recent()?.pop().map(|line| line.entry);
-        let mut log = Log::open_near_end(&path, END)?;
+        // Read before catching up, which would take a stranger's text for a torn line and cut it off.
+        Self::at(&duty.team.home, &duty.log(), duty.recent()?.pop())
+    }
+
+    /// Switches off the log of a job that has left the settings, so that it counts afresh if it comes back.
+    pub fn retire(home: &'a Home, path: &Utf8Path) -> Result<()> {
+        let Some(Ok(last)) = Log::<Mark>::read_end(path, END)?.pop() else { return Ok(()) };
+        let standing = Standing { schedule: None, ..last.entry.standing.clone() };
+        if last.entry.standing.schedule.is_some() {
+            Self::at(home, path, Some(last))?.add(Event::Began, &standing)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn at(home: &'a Home, path: &Utf8Path, last: Option<Line<Mark>>) -> Result<Self> {
+        let mut log = Log::open_near_end(path, END)?;
         log.catch_up()?;
         let book = Self { home, log, last };
         if book.last_letter().is_some_and(|letter| letter.file.is_unpublished(home.root())) {
@@ -105,16 +122,17 @@ impl<'a> Book<'a> {
     pub fn add(&mut self, event: Event, standing: &Standing) -> Result<()> {
         // Only the last line's letter is ever looked for again.
         self.publish()?;
-        self.last = Some(self.log.append(Mark { event, standing: standing.clone() })?.entry);
+        let is_start = matches!(event, Event::Began);
+        self.last = Some(self.log.append(Mark { event, standing: standing.clone() })?);
         // A skip that a power cut undoes is decided again, but a start must last, or the first slot could be lost.
-        if matches!(self.last, Some(Mark { event: Event::Began, .. })) {
+        if is_start {
             self.log.sync()?;
         }
         self.publish()
     }
 
     fn last_letter(&self) -> Option<&Posted> {
-        if let Event::Fired { letter, .. } = &self.last.as_ref()?.event { Some(letter) } else { None }
+        if let Event::Fired { letter, .. } = &self.last.as_ref()?.entry.event { Some(letter) } else { None }
     }
 
     fn publish(&self) -> Result<()> {
@@ -161,9 +179,10 @@ pub fn trim_logs(home: &Home, before: Time) -> Result<()> {
     let _alone = lock(home)?;
     for path in store::list(&home.slot_logs())? {
         let Ok(lines) = Log::<Mark>::read(&path)?.into_iter().collect::<Result<Vec<_>>>() else { continue };
-        if let old @ 1.. = lines.iter().take(lines.len().saturating_sub(1)).take_while(|line| line.at < before).count()
-        {
-            let kept = lines[old..].iter().map(|line| Ok(serde_json::to_string(line)? + "\n"));
+        let kept: Vec<_> =
+            (1..).zip(&lines).filter(|(number, line)| line.at >= before || *number == lines.len()).collect();
+        if kept.len() < lines.len() {
+            let kept = kept.iter().map(|(_, line)| Ok(serde_json::to_string(line)? + "\n"));
             store::replace(&path, kept.collect::<Result<String>>()?)?;
         }
     }

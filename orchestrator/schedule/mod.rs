@@ -6,11 +6,13 @@ pub mod heartbeat;
 mod log;
 pub mod sight;
 pub mod silence;
+mod withdraw;
 
 use std::fmt;
 
 use anyhow::Result;
 use chrono::{SubsecRound, TimeDelta};
+use chrono_tz::Tz;
 
 pub use fire::{Fired, Waking, fire};
 pub use log::{Event, Mark, Skip, Standing, read_log, trim_logs};
@@ -19,7 +21,7 @@ use crate::clock::{self, Time};
 use crate::config::{Job, Rules, Tier, Timetable};
 use crate::home::Home;
 use crate::mailbox::Routine;
-use crate::store::Post;
+use crate::store::{Line, Post};
 use crate::team::{Agent, Team};
 
 /// How late a slot may be before it counts as missed, or as overdue.
@@ -71,13 +73,37 @@ impl<'a> Duty<'a> {
     }
 
     /// Where it stands, given the last line of its log. A schedule that is new or changed counts from now.
-    pub fn standing(self, last: Option<&Mark>) -> Standing {
-        let schedule = self.timetable().map(|timetable| timetable.text.clone());
-        if let Some(last) = last.filter(|last| last.standing.schedule == schedule) {
-            return last.standing.clone();
+    pub fn standing(self, last: Option<&Line<Mark>>) -> Standing {
+        let (now, zone, earlier) = (clock::now(), self.zone(), last.map(|last| &last.entry.standing));
+        let Some(mut standing) = earlier.filter(|_| self.has_begun(last)).cloned() else {
+            let (schedule, run) = (self.text(), earlier.and_then(|earlier| earlier.run));
+            let anchor = now.trunc_subsecs(0) - self.head_start();
+            return Standing { schedule, anchor, since: now, through: now, furthest: now, zone, run };
+        };
+        // Today's eight o'clock has been dealt with, in whichever zone.
+        if standing.zone != zone && self.timetable().is_some_and(Timetable::is_on_the_wall) {
+            let moved =
+                |time: Time| clock::moment(time.with_timezone(&standing.zone).naive_local(), zone).unwrap_or(time);
+            (standing.since, standing.through) = (moved(standing.since), moved(standing.through));
         }
-        let (now, run) = (clock::now(), last.and_then(|last| last.standing.run));
-        Standing { schedule, anchor: now.trunc_subsecs(0) - self.head_start(), since: now, through: now, run }
+        // The clock was in the past, and is right again.
+        if standing.through + GRACE < standing.since && standing.since <= now {
+            standing.through = standing.furthest.clamp(standing.since, now);
+        }
+        Standing { zone, ..standing }
+    }
+
+    /// Whether a tick has seen its timetable as it is now.
+    pub fn has_begun(self, last: Option<&Line<Mark>>) -> bool {
+        last.is_some_and(|last| last.entry.standing.schedule == self.text())
+    }
+
+    pub fn zone(self) -> Tz {
+        self.job.map_or(self.team.settings.timezone, |job| job.timetable.zone)
+    }
+
+    fn text(self) -> Option<String> {
+        self.timetable().map(|timetable| timetable.text.clone())
     }
 
     /// The slots that have not been dealt with, due or not.
@@ -98,8 +124,9 @@ impl<'a> Duty<'a> {
 
     /// What is wrong with a one-off job whose time had passed when it was first seen.
     pub fn never_fires(self, standing: &Standing) -> Option<String> {
-        let timetable =
-            self.timetable().filter(|timetable| timetable.next(standing.since, standing.anchor).is_none())?;
+        let timetable = self
+            .timetable()
+            .filter(|timetable| timetable.next(standing.since.min(standing.through), standing.anchor).is_none())?;
         Some(format!(
             "{self} can never fire: `{}` had passed when it was first seen. Change it in orchestrator.toml, or remove it",
             timetable.text

@@ -278,3 +278,19 @@ fn the_owner_can_run_a_heartbeat_now() {
     assert_eq!(home.run(&["jobs", "run", "--heartbeat", "cabal"], 0).out, "HEARTBEAT_OK\n");
     assert_has(home.run(&["jobs", "run", "--heartbeat", "precog"], 2).err, &["HEARTBEAT.md"]);
 }
+
+#[test]
+fn a_daily_beat_runs_every_day() {
+    let home = Beating::new("defaults.heartbeat = '24h'", |_| say("HEARTBEAT_OK"));
+    assert_eq!([24 * 60; 4].map(|minutes| home.pass(minutes)), [1; 4]);
+}
+
+#[test]
+fn an_alert_is_the_same_with_another_time_in_it_or_from_another_agent() {
+    let home = Beating::new("defaults.max_quiet = '0'", |call| match (call.who(), call.step) {
+        ("cabal", 0) => handoff("precog", "x"),
+        ("precog", 0) => tool("notify", json!({"text": "The UPS is on battery"})),
+        _ => say(format!("The backup is stale (checked 2027-01-05 {}:30)", call.serial)),
+    });
+    assert_eq!((home.beats(3), home.notices().len()), (vec![4; 3], 2));
+}

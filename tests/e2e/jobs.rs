@@ -175,6 +175,7 @@ fn wrong_schedules_are_named_with_their_line() {
     for (keys, expected) in [
         ("cron = '0 0 30 2 *'", ["line 6: in the job `j`", "never fire"]),
         ("cron = '0 25 * * *'", ["line 6: in the job `j`", "minute, hour"]),
+        ("every = '1M'", ["line 6", "minutes or months"]),
         ("every = '0s'", ["line 6", "with its unit"]),
         ("at = '2027-02-30T09:00'", ["line 6: in the job `j`", "that exist"]),
         ("", ["in the job `j`", "exactly one of"]),
@@ -337,14 +338,90 @@ fn retention_deletes_only_old_finished_work_and_only_when_asked() {
     }
     home.tick(1);
     home.tick_at(&days(400), 0);
-    home.set("retention = { journals = '30d', archive = '60d' }").tick_at(&days(29), 0);
-    assert_eq!((count("state/runs"), archived()), (4, 1));
-    home.tick_at(&days(31), 0);
+    home.set("retention = { journals = '30d', archive = '60d' }").tick_at(&days(1), 0);
+    for day in [4_000, 29, 31] {
+        home.tick_at(&days(day), 0);
+    }
+    assert_eq!((count("state/runs"), archived()), (4, 1), "nothing has been old on two days running");
+    home.tick_at(&days(32), 0);
     assert_eq!((count("state/runs"), archived()), (3, 1), "the waiting run, its persona and the failed run stay");
+    home.tick_at(&days(499), 0);
     home.tick_at(&days(500), 0);
     assert_eq!((archived(), count("state/ledger"), home.ls("user").len()), (0, 1, 2));
-    assert!(home.read("state/schedule/heartbeat.cabal.jsonl").lines().count() <= 2);
+    assert_lacks(home.read("state/schedule/heartbeat.cabal.jsonl"), &["began"]);
     home.run(&["resume"], 0);
     home.tick_at(&days(500), 0);
     assert_eq!(home.results().len(), 3);
+}
+
+#[test]
+fn a_wrong_clock_neither_uses_up_a_one_off_nor_fires_slots_from_before_a_job_existed() {
+    let ahead = begun(&job("at = '2027-06-05T09:00'"));
+    for time in ["2036-01-01T00:00:00Z", START, "2027-06-05T09:01:00Z", "2027-06-05T09:02:00Z"] {
+        ahead.tick_at(time, 0);
+    }
+    assert_eq!(ahead.model.count(), 2);
+    for schedule in ["cron = '0 8 1 1 *'", "every = '14d'"] {
+        let behind = begun(&job(schedule));
+        behind.tick_at("1970-01-02T00:00:00Z", 0);
+        behind.tick_at(&after(START, 5), 0);
+        assert_eq!((behind.model.count(), behind.outcomes("j").len()), (0, 0), "{schedule}");
+    }
+}
+
+#[test]
+fn a_change_of_zone_repeats_no_slot() {
+    for (schedule, runs) in [(DAILY, 2), ("at = '2027-01-05T08:00'", 1)] {
+        let home = begun(&job(schedule));
+        home.tick_at("2027-01-05T08:01:00Z", 0);
+        home.set(&format!("timezone = 'America/New_York'\n{}", job(schedule)));
+        for time in ["2027-01-05T09:00:00Z", "2027-01-05T13:01:00Z", "2027-01-06T13:01:00Z"] {
+            home.tick_at(time, 0);
+        }
+        assert_eq!(home.model.count(), runs, "{schedule}");
+    }
+}
+
+#[test]
+fn a_schedule_that_no_tick_has_seen_becomes_a_problem() {
+    let home = Home::new(|_| say(""));
+    home.set(&job(DAILY)).run(&["status"], 0);
+    let saved = std::time::SystemTime::now() - std::time::Duration::from_hours(2);
+    std::fs::File::open(home.root.join("orchestrator.toml")).unwrap().set_modified(saved).unwrap();
+    assert_has(home.run(&["status"], 1).out, &["no tick has seen these yet: daedalus's j"]);
+    home.tick(0);
+    home.run(&["status"], 0);
+}
+
+#[test]
+fn a_slot_survives_a_move_to_another_agent_and_an_edit_during_a_pause() {
+    let once = job("at = '2027-01-05T08:00'");
+    let moved = begun(&format!("budget.day = 0\n{once}"));
+    moved.tick_at(&after(START, 61), 1);
+    assert_eq!(moved.json(&["jobs"])[0]["outcome"], "outstanding");
+    moved.set(&once.replace("daedalus", "precog")).tick_at(&after(START, 62), 0);
+    assert_eq!((moved.model.count(), &moved.json(&["jobs"])[0]["outcome"]), (1, &json!("spoke")));
+
+    let paused = begun("");
+    paused.run(&["pause"], 0);
+    paused.set(&once).tick_at(&after(START, 1), 0);
+    paused.run(&["resume"], 0);
+    paused.tick_at(&after(START, 120), 0);
+    assert_eq!(paused.model.count(), 1);
+}
+
+#[test]
+fn the_slot_that_meets_an_outage_is_dropped_too_and_a_restored_job_starts_afresh() {
+    let settings = job(&format!("{DAILY}\nmissed = 'skip'"));
+    let home = begun(&settings);
+    home.model.script(in_turn([status(401), say("REPORT")]));
+    home.tick_at(&after(START, 60), 1);
+    home.tick_at(&after(START, 600), 0);
+    assert_eq!(
+        (home.model.count(), home.outcomes("j"), home.ls("daedalus/.active").len()),
+        (1, vec!["late".into()], 0)
+    );
+    home.set("").tick_at(&after(START, 601), 0);
+    home.set(&job(DAILY)).tick_at("2027-03-01T12:00:00Z", 0);
+    assert_eq!((home.model.count(), home.outcomes("j").len()), (1, 1));
 }
