@@ -101,7 +101,7 @@ impl Home {
 
     /// The folders that every agent may read.
     pub fn commons(&self) -> [Utf8PathBuf; 5] {
-        [self.global(), self.broadcasts(), self.path("shared/mistakes"), self.path("shared/skills"), self.personas()]
+        [self.global(), self.broadcasts(), self.path("shared/mistakes"), self.skills(), self.personas()]
     }
 
     pub fn inboxes(&self) -> Utf8PathBuf {
@@ -150,6 +150,33 @@ impl Home {
 
     pub fn alert(&self, id: Id) -> Utf8PathBuf {
         self.state().join(format!("alerts/{id}.json"))
+    }
+
+    /// What waits for the owner's word.
+    pub fn approvals(&self) -> Utf8PathBuf {
+        self.state().join("approvals")
+    }
+
+    pub fn approval(&self, id: Id) -> Utf8PathBuf {
+        self.approvals().join(format!("{id}.json"))
+    }
+
+    pub fn decision(&self, id: Id) -> Utf8PathBuf {
+        self.state().join(format!("decisions/{id}.json"))
+    }
+
+    /// Where a file's text is kept as it was before a change.
+    pub fn version(&self, file: &Utf8Path, change: Id) -> Utf8PathBuf {
+        let name: Utf8PathBuf = self.relative(file).iter().filter(|part| *part != "/").collect();
+        self.state()
+            .join("versions")
+            .join(name)
+            .join(change.to_string())
+            .with_extension(file.extension().unwrap_or_default())
+    }
+
+    pub fn skills(&self) -> Utf8PathBuf {
+        self.path("shared/skills")
     }
 
     pub fn slot_logs(&self) -> Utf8PathBuf {

@@ -16,10 +16,13 @@ mod tools;
 
 mod report;
 
+mod approvals;
 mod budget;
+mod fetch;
 mod journal;
 mod mailbox;
 mod model;
+mod sandbox;
 mod schedule;
 
 mod clock;

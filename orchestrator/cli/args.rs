@@ -72,6 +72,12 @@ pub enum Command {
     },
     /// Show a thread as a tree, with steps, models and cost
     Trace(Which),
+    /// Show what waits for your word, with the exact command or diff
+    Approvals,
+    /// Allow one call, once, or apply a proposal
+    Approve(Answer),
+    /// Refuse a call or a proposal
+    Deny(Answer),
     /// Send a failed request again, as a new one
     Retry(Which),
     /// Stop a thread, or dismiss a failed letter
@@ -113,7 +119,7 @@ pub enum Command {
 
 #[derive(Subcommand)]
 pub enum Agents {
-    /// Show each agent's role, tier and tools
+    /// Show each agent's role and tier, and what it can do in fact
     List,
     /// Make an agent's folder and inbox
     Add {
@@ -122,8 +128,8 @@ pub enum Agents {
         #[arg(long)]
         role: Option<String>,
         /// What marks its lines in a tick
-        #[arg(long, default_value = "🔹")]
-        emoji: String,
+        #[arg(long)]
+        emoji: Option<String>,
     },
 }
 
@@ -257,6 +263,18 @@ pub struct Body {
     /// Add a file's text; may be repeated
     #[arg(long, value_name = "PATH")]
     pub file: Vec<Utf8PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Answer {
+    /// From `approvals`
+    pub id: String,
+    /// A note for the agent
+    #[arg(value_name = "NOTE")]
+    pub words: Vec<String>,
+    /// The same
+    #[arg(long, value_name = "TEXT")]
+    pub note: Option<String>,
 }
 
 #[derive(Args)]

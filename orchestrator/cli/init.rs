@@ -1,6 +1,6 @@
 //! `init` and `agents add`: writing starter files, never over one that exists.
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use serde_json::json;
@@ -9,10 +9,11 @@ use super::Went;
 use super::args::Models;
 use super::out::Out;
 use crate::config::Preset;
-use crate::home::{self, Home, SETTINGS};
+use crate::home::{Home, SETTINGS};
 use crate::mailbox::Inbox;
 use crate::name::Name;
 use crate::problem::Misuse;
+use crate::team::NewAgent;
 use crate::{store, text};
 
 /// The repository's starter team, by path from the home. `build.rs` chooses the files.
@@ -69,38 +70,15 @@ pub fn write(folder: &Utf8Path, models: &Models) -> Result<Written> {
     Ok(done)
 }
 
-pub fn agent(home: &Home, name: &Name, role: Option<&str>, emoji: &str, out: Out) -> Result<Went> {
-    let folder = home::any_case(&home.agents(), name.as_str());
+pub fn agent(home: &Home, new: &NewAgent, out: Out) -> Result<Went> {
+    for (path, content) in new.files(home).map_err(|cause| Misuse(cause.to_string()))? {
+        store::create(&path, content)?;
+    }
+    Inbox::of(home, &new.name).make()?;
+    let folder = new.folder(home);
     let path = home.relative(&folder);
-    if name.is_reserved() {
-        bail!(Misuse(format!("the name `{name}` is reserved; choose another")));
-    } else if folder.exists() {
-        bail!(Misuse(format!("{path} exists already; edit its files, or choose another name")));
-    }
-    let (role, emoji) = (text::gist(role.unwrap_or_default(), 200), text::gist(emoji, 16));
-    for (file, content) in [
-        (
-            home::IDENTITY,
-            format!(
-                "# {name}\n\n- **Name:** {name}\n- **Role:** {role}\n- **Manner:** Plain and brief\n- **Emoji:** {emoji}\n"
-            ),
-        ),
-        (
-            home::SOUL,
-            "# Soul\n\n<!-- Its mission and principles: what it does freely, asks about, and never does. -->\n".into(),
-        ),
-        (
-            home::MANUAL,
-            "# Manual\n\n<!-- How it works: its pipelines, its personas, and whom it hands what. -->\n".into(),
-        ),
-        (home::MEMORY, "# Memory\n".into()),
-        (home::HEARTBEAT, "# Heartbeat\n\n<!-- What it checks when nobody has asked. -->\n".into()),
-    ] {
-        store::create(&folder.join(file), content)?;
-    }
-    Inbox::of(home, name).make()?;
-    out.report(&json!({"name": name, "path": path}), |_| {
-        let role = if role.is_empty() {
+    out.report(&json!({"name": new.name, "path": path}), |_| {
+        let role = if new.role.is_none() {
             " Other agents choose it by the Role in its IDENTITY.md, so fill that in too."
         } else {
             ""

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::Serialize;
 use serde_json::json;
 
 use super::Went;
 use super::out::{Out, row, section, table};
-use crate::config::Level;
+use crate::config::{Level, ModelId, Tier};
 use crate::mailbox::{Kind, Letter};
 use crate::name::Name;
 use crate::problem::Misuse;
@@ -15,34 +17,84 @@ use crate::run::prompt::{self, Prompt};
 use crate::team::{Agent, Team};
 use crate::{text, tools};
 
+/// An agent, with what it can do on this machine.
+#[derive(Serialize)]
+struct Member<'a> {
+    name: &'a Name,
+    emoji: &'a str,
+    role: &'a str,
+    path: &'a Utf8Path,
+    tier: Tier,
+    model: &'a ModelId,
+    central: bool,
+    tools: BTreeMap<&'a str, Level>,
+    read: &'a [Utf8PathBuf],
+    write: &'a [Utf8PathBuf],
+    hosts: Vec<String>,
+    network: bool,
+    env: &'a [String],
+    services: Vec<&'a Name>,
+}
+
 pub fn agents(team: &Team, out: Out) -> Result<Went> {
-    let tier = |agent: &Agent| team.settings.rules(&agent.name).tier;
-    let describe = |agent: &Agent| {
-        json!({
-            "name": agent.name, "emoji": agent.emoji, "role": agent.role, "path": team.home.relative(&agent.folder),
-            "tier": tier(agent), "model": team.settings.first_choice(tier(agent)).id, "central": team.is_central(agent),
-            "tools": tools::levels(team, agent).collect::<BTreeMap<_, _>>(),
-        })
-    };
-    out.report(&team.agents.iter().map(describe).collect::<Vec<_>>(), |_| {
-        let entries = team.agents.iter().map(|agent| {
-            let usable: Vec<_> =
-                tools::levels(team, agent).filter(|(_, level)| *level == Level::Allow).map(|(name, _)| name).collect();
-            let central = if team.is_central(agent) { ", central" } else { "" };
-            let role = if agent.role.is_empty() { "(no Role in its IDENTITY.md)" } else { &agent.role };
-            format!(
-                "{} {} ({}{central})\n   {role}\n   tools: {}",
-                agent.emoji,
-                agent.name,
-                tier(agent),
-                usable.join(", ")
-            )
-        });
-        let list = entries.collect::<Vec<_>>().join("\n");
+    out.report(&team.agents.iter().map(|agent| Member::of(team, agent)).collect::<Vec<_>>(), |members| {
+        let list = members.iter().map(Member::words).collect::<Vec<_>>().join("\n");
         (if list.is_empty() { "There are no agents. `orchestrator agents add NAME` makes one.".into() } else { list })
             + &section("Problems", &team.problems)
     })?;
     Ok(Went::Fine)
+}
+
+impl<'a> Member<'a> {
+    fn of(team: &'a Team, agent: &'a Agent) -> Self {
+        let (settings, rules) = (&team.settings, team.settings.rules(&agent.name));
+        let lent = settings.services.iter().filter(|service| service.agents.contains(&agent.name));
+        Self {
+            name: &agent.name,
+            emoji: &agent.emoji,
+            role: &agent.role,
+            path: team.home.relative(&agent.folder),
+            tier: rules.tier,
+            model: &settings.first_choice(rules.tier).id,
+            central: team.is_central(agent),
+            tools: tools::levels(team, agent).collect(),
+            read: &rules.read,
+            write: &rules.write,
+            hosts: rules.hosts.iter().map(ToString::to_string).collect(),
+            network: rules.network,
+            env: &rules.env,
+            services: lent.map(|service| &service.name).collect(),
+        }
+    }
+
+    fn words(&self) -> String {
+        fn line(label: &str, items: impl IntoIterator<Item = impl ToString>) -> String {
+            let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+            if items.is_empty() { String::new() } else { format!("\n   {label}: {}", items.join(", ")) }
+        }
+        let at = |wanted| self.tools.iter().filter(move |(_, level)| **level == wanted).map(|(name, _)| name);
+        let role = if self.role.is_empty() { "(no Role in its IDENTITY.md)" } else { self.role };
+        let lines = [
+            format!(
+                "{} {} ({}{})\n   {role}",
+                self.emoji,
+                self.name,
+                self.tier,
+                if self.central { ", central" } else { "" }
+            ),
+            line("uses", at(Level::Allow)),
+            line("asks before", at(Level::Ask)),
+            line("also reads", self.read),
+            line("also writes", self.write),
+            line("private hosts", &self.hosts),
+            line("services", &self.services),
+            line(
+                "its commands get",
+                self.network.then_some("the network").into_iter().chain(self.env.iter().map(String::as_str)),
+            ),
+        ];
+        lines.concat()
+    }
 }
 
 pub fn personas(team: &Team, out: Out) -> Result<Went> {

@@ -1,5 +1,6 @@
 //! The command line: it turns arguments into letters, and files into views.
 
+mod approvals;
 mod args;
 mod control;
 mod demo;
@@ -27,10 +28,11 @@ use tracing_subscriber::prelude::*;
 use args::{Agents, Cli, Command, Jobs, Personas};
 use out::Out;
 
-use crate::clock;
+use crate::approvals::Verdict;
 use crate::home::Home;
 use crate::problem::{self, Misuse};
-use crate::team::Team;
+use crate::team::{NewAgent, Team};
+use crate::{clock, sandbox};
 
 /// How a command that ran to its end went.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,6 +51,9 @@ impl Went {
 }
 
 pub fn main() -> ExitCode {
+    if std::env::args_os().nth(1).is_some_and(|first| first == sandbox::FLAG) {
+        return sandbox::supervise();
+    }
     let cli = Cli::parse();
     start_logging(cli.verbose);
     cli.now.into_iter().for_each(clock::start_at);
@@ -86,6 +91,9 @@ fn run(cli: Cli, out: Out) -> Result<Went> {
         Command::Send(send) => send::run(&shared()?, &send, out),
         Command::Inbox { name, ack } => inbox::run(&team()?, &name, ack, out),
         Command::Trace(which) => views::trace(&team()?, &which.id, out),
+        Command::Approvals => approvals::list(&team()?, out),
+        Command::Approve(answer) => approvals::answer(&team()?, &answer, Verdict::Approved, out),
+        Command::Deny(answer) => approvals::answer(&team()?, &answer, Verdict::Denied, out),
         Command::Retry(which) => control::retry(&team()?, &which.id, out),
         Command::Cancel(which) => control::cancel(&shared()?, &which.id, out),
         Command::Extend(which) => control::extend(&team()?, &which.id, out),
@@ -95,7 +103,7 @@ fn run(cli: Cli, out: Out) -> Result<Went> {
         Command::Prompt { agent, text } => members::prompt(&team()?, &agent, text, out),
         Command::Agents { action: None | Some(Agents::List) } => members::agents(&team()?, out),
         Command::Agents { action: Some(Agents::Add { name, role, emoji }) } => {
-            init::agent(&Home::find(given)?, &name, role.as_deref(), &emoji, out)
+            init::agent(&Home::find(given)?, &NewAgent { name, role, emoji, soul: None, manual: None }, out)
         }
         Command::Personas { action: None | Some(Personas::List) } => members::personas(&team()?, out),
         Command::Personas { action: Some(Personas::Run { name, body, agent }) } => {

@@ -46,7 +46,7 @@ impl Out {
     pub fn error(self, text: &str) {
         self.aside(&format!("error: {text}"));
         if self.json {
-            print(&format!("{:#}\n", serde_json::json!({"error": text})));
+            print(&store::json(&serde_json::json!({"error": text})).unwrap_or_default());
         }
     }
 }

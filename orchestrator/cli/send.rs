@@ -36,7 +36,7 @@ pub struct Answer {
 pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Went> {
     let agent = team.find(&send.agent).map_err(Misuse)?;
     let persona = send.persona.as_ref().map(|typed| team.personas().find(typed).map_err(Misuse)).transpose()?;
-    let letter = Letter::bare(Kind::Request, send.from.clone(), agent.name.clone(), send.body.read()?);
+    let letter = Letter::bare(Kind::Request, send.from.clone(), agent.name.clone(), send.body.read(team)?);
     let (id, out) = (Id::fresh(), out.reserved());
     let letter = Letter { persona: persona.map(|persona| persona.name.clone()), ..letter.stamped(id) };
     if !letter.fits() {
@@ -76,7 +76,7 @@ pub fn wait_for(team: &Arc<Team>, agent: &Name, id: Id, out: Out) -> Result<Answ
             let summary = tick::work(team, &stop, &everyone, Scope::Thread(id), out);
             summary.warnings.iter().for_each(|warning| out.aside(warning));
             let paused = summary.paused.into_iter().map(|agent| Wait::Paused(agent).to_string());
-            summary.held.into_iter().chain(paused).next()
+            summary.held.into_iter().chain(paused).chain(summary.asking).next()
         };
         let is_outstanding = inbox.has(id)? || inbox.is_attended();
         if let Some(history) = History::read(&team.home, id)?
@@ -98,14 +98,14 @@ pub fn wait_for(team: &Arc<Team>, agent: &Name, id: Id, out: Out) -> Result<Answ
 
 pub fn broadcast(team: &Team, body: &Body, out: Out) -> Result<Went> {
     let path = team.home.broadcast();
-    store::replace(&path, team::broadcast_text(&body.read()?).map_err(|cause| Misuse(cause.into()))?)?;
+    store::replace(&path, team::broadcast_text(&body.read(team)?).map_err(|cause| Misuse(cause.into()))?)?;
     let path = team.home.relative(&path);
     out.report(&json!({"path": path}), |_| format!("Every run from now on sees it, in {path}."))?;
     Ok(Went::Fine)
 }
 
 impl Body {
-    fn read(&self) -> Result<String> {
+    fn read(&self, team: &Team) -> Result<String> {
         let unreadable = |source: &str, cause: anyhow::Error| Misuse(format!("can't read {source}: {cause:#}"));
         let mut parts = vec![match self.text.as_slice() {
             [dash] if dash == "-" => standard_input().map_err(|cause| unreadable("standard input", cause))?,
@@ -117,7 +117,7 @@ impl Body {
         }
         match parts.iter().map(|part| part.trim()).collect::<Vec<_>>().join("\n\n").trim() {
             "" => bail!(Misuse("the text is empty".into())),
-            body => Ok(body.to_owned()),
+            body => Ok(team.settings.secrets.mask(body)),
         }
     }
 }

@@ -9,7 +9,6 @@ use serde_json::json;
 use super::Went;
 use super::args::{Manager, Service};
 use super::out::{Out, section};
-use crate::config::Keys;
 use crate::home::{self, KEYS};
 use crate::problem::Misuse;
 use crate::store;
@@ -22,10 +21,10 @@ struct Unit {
     start: Vec<String>,
 }
 
-/// What is run. It keeps the shell's time zone, so that slots fall where `jobs list` says.
+/// What is run. It keeps the shell's time zone and `PATH`, so that slots and programs are where the owner finds them.
 struct Program {
     arguments: [String; 4],
-    zone: Option<String>,
+    env: Vec<(&'static str, String)>,
 }
 
 pub fn run(team: &Team, service: &Service, out: Out) -> Result<Went> {
@@ -37,8 +36,14 @@ pub fn run(team: &Team, service: &Service, out: Out) -> Result<Went> {
     }
     let binary = Utf8PathBuf::try_from(std::env::current_exe()?)?;
     let arguments = [binary.into(), "--home".into(), team.home.root().to_string(), "serve".into()];
-    let program = Program { arguments, zone: std::env::var("TZ").ok().filter(|zone| !zone.is_empty()) };
-    if program.arguments.iter().chain(&program.zone).any(|text| text.contains(char::is_control)) {
+    let inherited = |name| Some((name, std::env::var(name).ok().filter(|value| !value.is_empty())?));
+    let program = Program { arguments, env: ["TZ", "PATH"].into_iter().filter_map(inherited).collect() };
+    if program
+        .arguments
+        .iter()
+        .chain(program.env.iter().map(|(_, value)| value))
+        .any(|text| text.contains(char::is_control))
+    {
         bail!(Misuse("the path of the home or of this program holds a control code; rename it".into()));
     }
     let unit =
@@ -49,8 +54,12 @@ pub fn run(team: &Team, service: &Service, out: Out) -> Result<Went> {
     if service.install {
         install(&unit.path, &unit.text, service.force)?;
     }
-    let saved = Keys::read(&team.home);
-    let variables = team.settings.all_models().filter_map(|model| model.provider.key_env.as_ref());
+    let saved = &team.settings.keys;
+    let variables = team
+        .settings
+        .all_models()
+        .filter_map(|model| model.provider.key_env.as_ref())
+        .chain(team.settings.granted_variables());
     let unsaved: BTreeSet<_> = variables.filter(|variable| !saved.has_saved(variable)).collect();
     let report = json!({"unit": unit.text, "path": unit.path, "installed": service.install, "start": unit.start, "keys_to_save": unsaved});
     out.report(&report, |_| {
@@ -86,14 +95,18 @@ fn systemd(name: &str, program: &Program) -> Unit {
     // Variables are expanded in the arguments, and not in the program's own path.
     let [binary, arguments @ ..] = &program.arguments;
     let arguments: Vec<_> = arguments.iter().map(|argument| quoted(&argument.replace('$', "$$"))).collect();
-    let zone = program.zone.as_ref().map(|zone| format!("Environment={}\n", quoted(&format!("TZ={zone}"))));
+    let env: String = program
+        .env
+        .iter()
+        .map(|(name, value)| format!("Environment={}\n", quoted(&format!("{name}={value}"))))
+        .collect();
     let text = format!(
         "[Unit]\nDescription=A standing team of AI agents\nStartLimitIntervalSec=0\n\n\
          [Service]\nExecStart={} {}\n{}Restart=on-failure\nRestartSec=10\n\n\
          [Install]\nWantedBy=default.target\n",
         quoted(binary),
         arguments.join(" "),
-        zone.unwrap_or_default()
+        env
     );
     let config = std::env::var("XDG_CONFIG_HOME").ok().filter(|folder| folder.starts_with('/'));
     let path = home::expand(config.as_deref().unwrap_or("~/.config")).join(format!("systemd/user/{name}.service"));
@@ -110,7 +123,7 @@ fn launchd(name: &str, program: &Program) -> Unit {
         format!("<string>{}</string>", text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"))
     };
     let log = string(home::expand(&format!("~/Library/Logs/{name}.log")).as_str());
-    let zone = program.zone.as_ref().map(|zone| format!("<key>TZ</key>{}", string(zone)));
+    let env: String = program.env.iter().map(|(name, value)| format!("<key>{name}</key>{}", string(value))).collect();
     let text = format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
 <!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
@@ -127,7 +140,7 @@ fn launchd(name: &str, program: &Program) -> Unit {
 </plist>
 "#,
         program.arguments.iter().map(|argument| string(argument)).collect::<String>(),
-        zone.unwrap_or_default()
+        env
     );
     let path = format!("~/Library/LaunchAgents/local.{name}.plist");
     Unit { text, start: vec![format!("launchctl bootstrap gui/$(id -u) {path}")], path: home::expand(&path) }

@@ -71,7 +71,12 @@ pub fn words(team: &Team, summary: &Summary) -> String {
     let counts: Vec<_> =
         counts.iter().filter(|(number, _)| *number > 0).map(|(number, word)| format!("{number} {word}")).collect();
     let headline = match (counts.is_empty(), summary.model_calls) {
-        (true, 0) if summary.held.is_empty() && summary.busy.is_empty() && summary.paused.is_empty() => {
+        (true, 0)
+            if summary.held.is_empty()
+                && summary.asking.is_empty()
+                && summary.busy.is_empty()
+                && summary.paused.is_empty() =>
+        {
             "Nothing to do.".to_owned()
         }
         (true, 0) => "Nothing was done.".to_owned(),
@@ -92,6 +97,7 @@ pub fn words(team: &Team, summary: &Summary) -> String {
     headline
         + &section("Results", results.lines())
         + &section("Held, with nothing lost", &summary.held)
+        + &section("Waiting for you", &summary.asking)
         + &section(
             "Notes",
             summary.skipped.iter().chain(&summary.warnings).cloned().chain(paused).chain(busy).chain(stopped),

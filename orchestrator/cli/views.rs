@@ -38,10 +38,11 @@ pub fn status(team: &Team, out: Out) -> Result<Went> {
             .agents
             .iter()
             .flat_map(|agent| agent.waits.iter().map(|it| format!("{} {}: {}", agent.name, it.id, it.why)));
-        let unread = match status.unread {
-            0 => String::new(),
-            letters => format!(" You have {}: `orchestrator inbox`.", count(letters, "letter")),
-        };
+        let unread: String = [(status.unread, "letter", "inbox"), (status.approvals, "question", "approvals")]
+            .iter()
+            .filter(|(number, ..)| *number > 0)
+            .map(|(number, noun, command)| format!(" You have {}: `orchestrator {command}`.", count(*number, noun)))
+            .collect();
         let routines = status.agents.iter().map(|agent| &agent.heartbeat).chain(&status.jobs);
         let routines =
             routines.map(|it| row![format!("{}'s {}", it.agent, it.name), it.schedule, jobs::next(it), jobs::last(it)]);
@@ -60,8 +61,8 @@ pub fn doctor(team: Result<Team>, out: Out) -> Result<Went> {
     let diagnosis = Diagnosis::of(team);
     out.report(&diagnosis, |diagnosis| {
         let lines = diagnosis.checks.iter().map(|check| {
-            let problems: String = check.problems.iter().map(|problem| format!("\n    {problem}")).collect();
-            format!("{} {}{problems}", if problems.is_empty() { "✓" } else { "✗" }, check.name)
+            let lines: String = check.problems.iter().chain(&check.notes).map(|line| format!("\n    {line}")).collect();
+            format!("{} {}{lines}", if check.problems.is_empty() { "✓" } else { "✗" }, check.name)
         });
         lines.collect::<Vec<_>>().join("\n")
     })?;

@@ -10,10 +10,12 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::jobs::{self, JobKeys};
+use super::reach::{CommandKeys, ServiceKeys};
 use super::rules::AgentKeys;
 use super::values::{Count, Rate, Span, Zone};
 use super::{
-    Api, Auth, Cap, Caps, Keys, Limits, Model, ModelId, Preset, Price, Provider, Retention, Settings, Tier, TokenField,
+    Api, Auth, Cap, Caps, Keys, Limits, Model, ModelId, Preset, Price, Provider, Retention, SandboxChoice, Secrets,
+    Settings, Tier, TokenField,
 };
 use crate::home::{Home, SETTINGS};
 use crate::name::{self, Name};
@@ -36,6 +38,9 @@ struct File {
     agents: BTreeMap<Spanned<Name>, AgentKeys>,
     jobs: Vec<JobKeys>,
     retention: RetentionKeys,
+    sandbox: Option<SandboxChoice>,
+    services: BTreeMap<Name, ServiceKeys>,
+    commands: BTreeMap<Spanned<Name>, CommandKeys>,
 }
 
 #[derive(Default, Deserialize)]
@@ -84,6 +89,9 @@ struct LimitKeys {
     thread_letters: Option<Count<1>>,
     steps: Option<Count<1>>,
     handoff_wait: Option<Span>,
+    approval_wait: Option<Span>,
+    command_time: Option<Span>,
+    fetch_time: Option<Span>,
 }
 
 #[derive(Default, Deserialize)]
@@ -112,7 +120,7 @@ impl Settings {
         Self::of("", home, &[])
     }
 
-    fn of(source: &str, home: &Home, agents: &[&Name]) -> Result<Self> {
+    pub fn of(source: &str, home: &Home, agents: &[&Name]) -> Result<Self> {
         let settings = File::parse(source).and_then(|file| file.resolve(home, agents, source.trim().is_empty()));
         Ok(settings.map_err(|Flaw(bytes, cause)| {
             let line = text::head(source, bytes.start).matches('\n').count() + 1;
@@ -143,16 +151,19 @@ impl File {
     fn resolve(self, home: &Home, agents: &[&Name], is_blank: bool) -> Result<Settings, Flaw> {
         let V1 = self.version;
         self.agents.keys().chain(&self.central).try_for_each(|name| known_agent(name, agents))?;
-        let (timezone, secrets) = (self.timezone.map_or_else(clock::host_zone, |zone| zone.0), Keys::read(home));
+        let (timezone, vault) = (self.timezone.map_or_else(clock::host_zone, |zone| zone.0), Keys::read(home));
         let central = self.central.clone().map_or_else(Name::central, Spanned::into_inner);
         for (name, keys) in &self.providers {
             keys.resolve(name)?;
         }
+        let commands: Vec<_> =
+            self.commands.iter().map(|(name, keys)| keys.resolve(name, agents)).collect::<Result<_, _>>()?;
+        let span = |set: Option<Span>, usual: Duration| set.map_or(usual, |span| span.0);
         let cap = |set: Option<Cap>, dollars: f64| set.unwrap_or(Cap::At(dollars.into()));
         let rules = |(name, keys): (&Spanned<Name>, &AgentKeys)| {
-            Ok((name.get_ref().clone(), keys.resolve(&self.defaults, home, timezone)?))
+            Ok((name.get_ref().clone(), keys.resolve(&self.defaults, home, timezone, &commands)?))
         };
-        Ok(Settings {
+        let settings = Settings {
             timezone,
             budget: Caps {
                 day: cap(self.budget.day, 20.0),
@@ -163,14 +174,17 @@ impl File {
                 hops: self.limits.hops.map_or(8, |count| count.0),
                 thread_letters: self.limits.thread_letters.map_or(64, |count| count.0),
                 steps: self.limits.steps.map_or(40, |count| count.0),
-                handoff_wait: self.limits.handoff_wait.map_or(Duration::from_hours(24), |span| span.0),
+                handoff_wait: span(self.limits.handoff_wait, Duration::from_hours(24)),
+                approval_wait: span(self.limits.approval_wait, Duration::from_hours(72)),
+                command_time: span(self.limits.command_time, Duration::from_mins(5)),
+                fetch_time: span(self.limits.fetch_time, Duration::from_secs(30)),
             },
             tiers: [
-                self.tier(Tier::Judgment, 16_000, &secrets)?,
-                self.tier(Tier::Writing, 32_000, &secrets)?,
-                self.tier(Tier::Light, 8_000, &secrets)?,
+                self.tier(Tier::Judgment, 16_000, &vault)?,
+                self.tier(Tier::Writing, 32_000, &vault)?,
+                self.tier(Tier::Light, 8_000, &vault)?,
             ],
-            defaults: AgentKeys::default().resolve(&self.defaults, home, timezone)?,
+            defaults: AgentKeys::default().resolve(&self.defaults, home, timezone, &commands)?,
             agents: self.agents.iter().map(rules).collect::<Result<_, Flaw>>()?,
             jobs: jobs::resolve(&self.jobs, agents, &central, timezone)?,
             retention: Retention {
@@ -179,10 +193,21 @@ impl File {
             },
             central,
             is_blank,
-        })
+            sandbox: self.sandbox.unwrap_or(SandboxChoice::Auto),
+            services: self.services.iter().map(|(name, keys)| keys.resolve(name, agents)).collect::<Result<_, _>>()?,
+            commands,
+            keys: vault,
+            secrets: Secrets::default(),
+        };
+        let declared = self
+            .providers
+            .values()
+            .filter_map(|keys| Some(keys.key_env.as_ref()?.get_ref().trim().trim_start_matches('$')));
+        let secrets = settings.keys.secrets(settings.key_variables().chain(declared), settings.granted_variables());
+        Ok(Settings { secrets, ..settings })
     }
 
-    fn tier(&self, tier: Tier, max_tokens: u32, secrets: &Keys) -> Result<Vec<Model>, Flaw> {
+    fn tier(&self, tier: Tier, max_tokens: u32, vault: &Keys) -> Result<Vec<Model>, Flaw> {
         let unset = TierKeys::default();
         let keys = self.tiers.get(&tier).unwrap_or(&unset);
         let first = match &keys.model {
@@ -195,7 +220,7 @@ impl File {
                 self.price(id.get_ref()).or(free.then_some(Price::FREE)).or_else(|| Price::known(&id.get_ref().name));
             Ok(Model {
                 id: id.get_ref().clone(),
-                key: provider.key_env.as_ref().map(|variable| secrets.get(variable)).transpose(),
+                key: provider.key_env.as_ref().map(|variable| vault.token(variable)).transpose(),
                 provider,
                 max_tokens: keys.max_tokens.map_or(max_tokens, |count| count.0),
                 // Makers don't share a scale of effort, so a fallback runs at its own default.
@@ -283,13 +308,10 @@ fn web_address(url: &Spanned<String>) -> Result<String, Flaw> {
 }
 
 /// The message never repeats the value, which may be a key pasted in by mistake.
-fn variable_name(typed: &Spanned<String>) -> Result<String, Flaw> {
+pub(super) fn variable_name(typed: &Spanned<String>) -> Result<String, Flaw> {
     let name = typed.get_ref().trim().trim_start_matches('$');
     if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-        return Err(Flaw(
-            typed.span(),
-            "`key_env` is the name of the variable that holds the key, not the key itself".into(),
-        ));
+        return Err(Flaw(typed.span(), "write the name of the variable that holds the key, not the key itself".into()));
     }
     Ok(name.to_owned())
 }

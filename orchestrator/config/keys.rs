@@ -6,6 +6,7 @@ use std::os::unix::fs::PermissionsExt;
 
 use anyhow::{Context, Result, ensure};
 
+use super::secrets::{SHORTEST_GRANT, SHORTEST_KEY, Secrets};
 use crate::home::{Home, KEYS};
 use crate::text;
 
@@ -13,30 +14,54 @@ use crate::text;
 pub struct Secret(String);
 
 /// What the keys file holds, or why it can't be used.
-pub struct Keys(Result<HashMap<String, String>, String>);
+#[derive(Clone, Debug)]
+pub struct Keys(Result<HashMap<String, Secret>, String>);
 
 impl Keys {
-    pub fn read(home: &Home) -> Self {
+    pub(super) fn read(home: &Home) -> Self {
         Self(parse(home).map_err(|cause| format!("{KEYS} can't be used: {cause:#}")))
     }
 
-    /// No message repeats a value.
-    pub(super) fn get(&self, variable: &str) -> Result<Secret, String> {
-        let exported = std::env::var(variable).ok().filter(|key| !key.trim().is_empty());
-        let key = match (exported, &self.0) {
-            (Some(key), _) => key,
-            (None, Ok(saved)) => saved.get(variable).cloned().unwrap_or_default(),
+    /// A variable's value. No message repeats one.
+    pub fn value(&self, variable: &str) -> Result<Secret, String> {
+        let exported = std::env::var(variable).ok().filter(|value| !value.trim().is_empty());
+        let value = match (exported, &self.0) {
+            (Some(value), _) => value,
+            (None, Ok(saved)) => saved.get(variable).map(|value| value.0.clone()).unwrap_or_default(),
             (None, Err(cause)) => return Err(format!("{variable} is not set, and {cause}")),
         };
-        match key.trim() {
-            "" => Err(format!("{variable} is not set")),
-            key if key.chars().all(|c| c.is_ascii_graphic()) => Ok(Secret(key.to_owned())),
-            _ => Err(format!("{variable} holds characters that no key has")),
+        if value.trim().is_empty() {
+            Err(format!("{variable} is not set"))
+        } else {
+            Ok(Secret(value.trim().to_owned()))
         }
     }
 
+    /// A value that can go in a header.
+    pub fn token(&self, variable: &str) -> Result<Secret, String> {
+        let token = self.value(variable)?;
+        let is_sound = token.0.chars().all(|c| c.is_ascii_graphic());
+        if is_sound { Ok(token) } else { Err(format!("{variable} holds characters that no key has")) }
+    }
+
+    /// All that the file holds, and the values of these variables.
+    pub(super) fn secrets<'a>(
+        &self,
+        keys: impl Iterator<Item = &'a str>,
+        granted: impl Iterator<Item = &'a String>,
+    ) -> Secrets {
+        let mut secrets = Secrets::default();
+        for (variable, shortest) in
+            granted.map(|name| (name.as_str(), SHORTEST_GRANT)).chain(keys.map(|name| (name, SHORTEST_KEY)))
+        {
+            self.value(variable).iter().for_each(|value| secrets.add(variable, &value.0, shortest));
+        }
+        self.0.iter().flatten().for_each(|(variable, value)| secrets.add(variable, &value.0, SHORTEST_KEY));
+        secrets
+    }
+
     pub fn has_saved(&self, variable: &str) -> bool {
-        self.0.as_ref().is_ok_and(|saved| saved.get(variable).is_some_and(|key| !key.is_empty()))
+        self.0.as_ref().is_ok_and(|saved| saved.get(variable).is_some_and(|key| !key.0.is_empty()))
     }
 
     pub fn problem(&self) -> Option<&String> {
@@ -45,7 +70,7 @@ impl Keys {
 }
 
 /// Lines of `NAME=value`, as a shell would take them but with nothing expanded.
-fn parse(home: &Home) -> Result<HashMap<String, String>> {
+fn parse(home: &Home) -> Result<HashMap<String, Secret>> {
     let path = home.keys();
     if path.symlink_metadata().is_err() {
         return Ok(HashMap::new());
@@ -56,7 +81,7 @@ fn parse(home: &Home) -> Result<HashMap<String, String>> {
     let pair = |(number, line): (usize, &str)| {
         let (name, value) = line.split_once('=').with_context(|| format!("write line {number} as NAME=value"))?;
         let value = value.split(" #").next().unwrap_or_default().trim().trim_matches(['"', '\'']);
-        Ok((name.split_whitespace().last().unwrap_or_default().to_owned(), value.to_owned()))
+        Ok((name.split_whitespace().last().unwrap_or_default().to_owned(), Secret(value.to_owned())))
     };
     lines.map(pair).collect()
 }

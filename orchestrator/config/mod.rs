@@ -1,12 +1,15 @@
 //! The settings, resolved: every default filled in and every reference checked.
 
 mod file;
+mod host;
 mod hours;
 mod jobs;
 mod keys;
 mod presets;
 mod prices;
+mod reach;
 mod rules;
+mod secrets;
 mod timetable;
 mod values;
 
@@ -15,14 +18,17 @@ use std::time::Duration;
 
 use chrono_tz::Tz;
 
+pub use host::Host;
 pub use hours::Hours;
 pub use jobs::Job;
 pub use keys::{Keys, Secret};
 pub use presets::Preset;
 pub use prices::{Price, Tokens};
+pub use reach::{Command, Piece, Service};
 pub use rules::Rules;
+pub use secrets::Secrets;
 pub use timetable::Timetable;
-pub use values::{Api, Auth, Cap, Level, Missed, ModelId, Tier, TokenField};
+pub use values::{Api, Auth, Cap, Level, Missed, ModelId, SandboxChoice, Tier, TokenField};
 
 use crate::name::Name;
 
@@ -34,6 +40,11 @@ pub struct Settings {
     pub limits: Limits,
     pub jobs: Vec<Job>,
     pub retention: Retention,
+    pub sandbox: SandboxChoice,
+    pub services: Vec<Service>,
+    pub commands: Vec<Command>,
+    pub keys: Keys,
+    pub secrets: Secrets,
     /// The file is empty or missing.
     pub is_blank: bool,
     /// The models of each tier: the first choice, then the fallbacks.
@@ -55,6 +66,9 @@ pub struct Limits {
     pub thread_letters: u32,
     pub steps: u32,
     pub handoff_wait: Duration,
+    pub approval_wait: Duration,
+    pub command_time: Duration,
+    pub fetch_time: Duration,
 }
 
 /// How long finished work is kept. Unset means for ever.
@@ -106,6 +120,19 @@ impl Settings {
 
     pub fn rules(&self, agent: &Name) -> &Rules {
         self.agents.get(agent).unwrap_or(&self.defaults)
+    }
+
+    /// The variables that hold model providers' keys, whether or not a tier uses them.
+    pub fn key_variables(&self) -> impl Iterator<Item = &str> {
+        let used = self.all_models().filter_map(|model| model.provider.key_env.as_deref());
+        used.chain(Preset::ALL.iter().filter_map(|preset| preset.key_env))
+    }
+
+    /// The variables that agents, services and commands are granted.
+    pub fn granted_variables(&self) -> impl Iterator<Item = &String> {
+        let agents = self.agents.values().chain([&self.defaults]).flat_map(|rules| &rules.env);
+        let commands = self.commands.iter().flat_map(|command| &command.env);
+        agents.chain(commands).chain(self.services.iter().flat_map(|service| &service.token_env))
     }
 
     /// Puts the built-in stand-in on every tier. Only the demo does this: no setting can.

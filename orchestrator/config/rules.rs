@@ -10,17 +10,17 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::file::Flaw;
+use super::file::{Flaw, variable_name};
 use super::values::SpanOrOff;
-use super::{Hours, Level, Tier, Timetable};
+use super::{Command, Host, Hours, Level, Tier, Timetable};
 use crate::home::Home;
 use crate::name;
 
 /// The names that a rule may use: the tools that exist, and those whose names are reserved.
 #[rustfmt::skip]
 const TOOLS: [&str; 18] = [
-    "handoff", "persona", "notify", "broadcast", "read", "ls", "write", "edit",
-    "remember", "memory_search", "mistake", "exec", "web_fetch", "service", "report", "skill", "roundtable", "propose",
+    "handoff", "persona", "notify", "broadcast", "read", "ls", "write", "edit", "exec", "web_fetch", "service", "propose", "report",
+    "remember", "memory_search", "mistake", "skill", "roundtable",
 ];
 
 #[derive(Clone, Debug)]
@@ -30,6 +30,11 @@ pub struct Rules {
     tools: Vec<(GlobMatcher, Level)>,
     pub read: Vec<Utf8PathBuf>,
     pub write: Vec<Utf8PathBuf>,
+    pub hosts: Vec<Host>,
+    /// Whether `exec` has the network.
+    pub network: bool,
+    /// The variables that `exec` is given.
+    pub env: Vec<String>,
     pub heartbeat: Option<Timetable>,
     pub active_hours: Option<Hours>,
     /// For how long after a silent heartbeat the next may be skipped.
@@ -43,6 +48,9 @@ pub(super) struct AgentKeys {
     tools: BTreeMap<Spanned<String>, Level>,
     read: Option<Vec<String>>,
     write: Option<Vec<String>>,
+    hosts: Option<Vec<Host>>,
+    network: Option<bool>,
+    env: Option<Vec<Spanned<String>>>,
     heartbeat: Option<Spanned<SpanOrOff>>,
     active_hours: Option<Hours>,
     max_quiet: Option<SpanOrOff>,
@@ -55,16 +63,17 @@ impl Rules {
 }
 
 impl AgentKeys {
-    pub fn resolve(&self, defaults: &Self, home: &Home, zone: Tz) -> Result<Rules, Flaw> {
+    pub fn resolve(&self, defaults: &Self, home: &Home, zone: Tz, commands: &[Command]) -> Result<Rules, Flaw> {
         let levels: BTreeMap<_, _> = defaults.tools.iter().chain(&self.tools).collect();
         let mut tools = Vec::new();
         for (pattern, level) in levels {
             let glob = GlobBuilder::new(pattern.get_ref()).case_insensitive(true).build();
             let glob = glob.map_err(|error| Flaw(pattern.span(), error.to_string()))?.compile_matcher();
             // A mistyped rule would leave its tool allowed.
-            let is_owners = ["command_", "mcp_"].iter().any(|start| pattern.get_ref().starts_with(start));
-            if !is_owners && !pattern.get_ref().starts_with('*') && !TOOLS.iter().any(|tool| glob.is_match(tool)) {
-                return Err(Flaw(pattern.span(), name::unknown("tool", pattern.get_ref(), TOOLS)));
+            let known = || TOOLS.into_iter().chain(commands.iter().map(|command| command.tool.as_str()));
+            let is_open = pattern.get_ref().starts_with("mcp_") || pattern.get_ref().contains('*');
+            if !is_open && !known().any(|tool| glob.is_match(tool)) {
+                return Err(Flaw(pattern.span(), name::unknown("tool", pattern.get_ref(), known())));
             }
             tools.push((glob, *level));
         }
@@ -85,6 +94,16 @@ impl AgentKeys {
             tools,
             read: grants(&self.read, &defaults.read),
             write: grants(&self.write, &defaults.write),
+            hosts: self.hosts.as_ref().or(defaults.hosts.as_ref()).cloned().unwrap_or_default(),
+            network: self.network.or(defaults.network).unwrap_or(false),
+            env: self
+                .env
+                .as_ref()
+                .or(defaults.env.as_ref())
+                .into_iter()
+                .flatten()
+                .map(variable_name)
+                .collect::<Result<_, _>>()?,
             heartbeat: heartbeat.map_err(|cause| Flaw(beat.span(), cause))?,
             active_hours: self.active_hours.or(defaults.active_hours),
             max_quiet: max_quiet.map_or(Duration::from_hours(24), |span| span.0.unwrap_or_default()),

@@ -67,6 +67,10 @@ words! {
     Level as "level" { Allow = "allow", Ask = "ask", Deny = "deny" }
 }
 words! {
+    /// Which sandbox commands run in.
+    SandboxChoice as "sandbox" { Auto = "auto", Bubblewrap = "bubblewrap" | "bwrap", Landlock = "landlock", None = "none" }
+}
+words! {
     /// What becomes of a job's slot that is late.
     Missed as "rule for missed slots" { RunOnce = "run-once" | "run_once", Skip = "skip" }
 }

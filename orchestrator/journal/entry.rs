@@ -51,6 +51,22 @@ pub enum Entry {
     Looked {
         paths: Seen,
     },
+    /// A call waits for the owner.
+    Asked {
+        call: usize,
+        question: Question,
+        file: Staged,
+        letter: Posted,
+    },
+    Approved {
+        call: usize,
+        note: Option<String>,
+    },
+    /// A call is about to reach outside. One that could change something there is never begun twice.
+    Begun {
+        call: usize,
+        is_repeatable: bool,
+    },
     /// A call waits for the result of this letter.
     Sent {
         call: usize,
@@ -143,6 +159,14 @@ pub struct Brief {
 /// Files as the run last saw them, by their path from the home.
 pub type Seen = BTreeMap<Utf8PathBuf, Digest>;
 
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    pub approval: Id,
+    pub headline: String,
+    /// Of all that the owner is shown.
+    pub deed: Digest,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Child {
     pub run: Id,
@@ -175,6 +199,7 @@ pub struct Answer {
 pub enum Wait {
     /// The results of handoffs to these agents.
     Results(Vec<Name>),
+    Approval(Question),
     Cap(OverCap),
     Provider(Outage),
     /// Something on this machine that the owner must mend.
@@ -207,7 +232,7 @@ impl Entry {
     /// The letter that this step sends.
     pub fn letter(&self) -> Option<&Posted> {
         match self {
-            Self::Sent { letter, .. } => Some(letter),
+            Self::Sent { letter, .. } | Self::Asked { letter, .. } => Some(letter),
             Self::Answered { answer: Answer { letter, .. }, .. } | Self::Finished { letter, .. } => letter.as_ref(),
             _ => None,
         }
@@ -215,7 +240,11 @@ impl Entry {
 
     /// The files that this step puts in place.
     pub(super) fn effects(&self) -> impl Iterator<Item = &Staged> {
-        let files = if let Self::Answered { answer, .. } = self { answer.files.as_slice() } else { &[] };
+        let files = match self {
+            Self::Answered { answer, .. } => answer.files.as_slice(),
+            Self::Asked { file, .. } => std::slice::from_ref(file),
+            _ => &[],
+        };
         files.iter().chain(self.letter().map(|letter| &letter.file))
     }
 }
@@ -246,10 +275,10 @@ impl Start {
 impl Wait {
     /// Whether the owner may have to act. The other waits end in the ordinary course of work.
     pub fn is_hold(&self) -> bool {
-        self.is_problem() || matches!(self, Self::Paused(_))
+        self.is_problem() || matches!(self, Self::Paused(_) | Self::Approval(_))
     }
 
-    /// A hold that the owner didn't ask for.
+    /// A hold that the owner's own rules didn't ask for.
     pub fn is_problem(&self) -> bool {
         matches!(self, Self::Cap(_) | Self::Provider(_) | Self::Repair(_))
     }
@@ -260,6 +289,12 @@ impl fmt::Display for Wait {
         match self {
             Self::Results(agents) => {
                 write!(f, "waits for {}", agents.iter().map(Name::as_str).collect::<Vec<_>>().join(", "))
+            }
+            Self::Approval(Question { approval, headline, .. }) => {
+                write!(
+                    f,
+                    "needs approval to {headline}. See `orchestrator approvals`, then `approve {approval}` or `deny`"
+                )
             }
             Self::Cap(over) => over.fmt(f),
             Self::Provider(outage) => outage.fmt(f),

@@ -24,7 +24,8 @@ pub fn read(home: &Home, agent: &Name) -> Vec<Wait> {
 /// What holds a letter that another process works on, or a handoff that it waits for.
 pub fn on(home: &Home, agent: &Name, letter: Id) -> Result<Option<Wait>> {
     let Some(History { state, .. }) = History::read(home, letter)? else {
-        return Ok(read(home, agent).pop().filter(|_| !Inbox::of(home, agent).is_attended()));
+        let on_letters = read(home, agent).into_iter().rfind(|hold| !matches!(hold, Wait::Approval(_)));
+        return Ok(on_letters.filter(|_| !Inbox::of(home, agent).is_attended()));
     };
     for (_, handoff) in state.handoffs() {
         if let Some(hold) = on(home, &handoff.to, handoff.letter)? {

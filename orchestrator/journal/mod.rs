@@ -6,7 +6,7 @@ mod state;
 
 use anyhow::{Result, anyhow, bail};
 
-pub use entry::{Answer, Brief, Child, Ending, Entry, Origin, Seen, Start, Told, Vigil, Wait, Why};
+pub use entry::{Answer, Brief, Child, Ending, Entry, Origin, Question, Seen, Start, Told, Vigil, Wait, Why};
 pub use state::{Handoff, Phase, Progress, State};
 
 use crate::home::Home;

@@ -1,6 +1,8 @@
 //! Where a run stands: the fold of its journal. It decides nothing, so a journal replays the same in every release.
 
-use super::{Child, Ending, Entry, Seen, Start, Wait};
+use std::collections::BTreeMap;
+
+use super::{Child, Ending, Entry, Question, Seen, Start, Wait};
 use crate::budget::{Bill, Ticket};
 use crate::clock::Time;
 use crate::id::{Digest, Id};
@@ -22,6 +24,10 @@ pub struct State {
     /// For a heartbeat: each path as it was first looked at, and what `notify` was given.
     pub looked: Seen,
     pub said: Vec<String>,
+    /// It has used a command or the network, where anything may have changed since.
+    pub looked_outside: bool,
+    /// What the owner said in approving a call, which goes with that call's outcome.
+    notes: BTreeMap<usize, String>,
     /// Of its own calls. One that was cut off counts at its reservation.
     pub own_cost: Usd,
     /// Of the personas and handoffs that have ended.
@@ -57,6 +63,11 @@ pub enum Phase {
 #[derive(Clone, Debug)]
 pub enum Progress {
     New,
+    Asked(Question),
+    /// The owner allows the deed with this digest.
+    Approved(Digest),
+    /// It reached outside, and has no outcome on record.
+    Begun,
     Sent(Handoff),
     Delegated(Child),
     Done(Outcome),
@@ -81,6 +92,8 @@ impl State {
             saw: start.brief.saw.clone(),
             looked: start.vigil.as_ref().map(|vigil| vigil.looked.clone()).unwrap_or_default(),
             said: Vec::new(),
+            looked_outside: false,
+            notes: BTreeMap::new(),
             own_cost: Usd::ZERO,
             delegated_cost: Usd::ZERO,
             steps: 0,
@@ -140,6 +153,12 @@ impl State {
         )
     }
 
+    /// What it has asked the owner. Later calls wait behind it, so there is at most one.
+    pub fn question(&self) -> Option<&Question> {
+        self.calls()
+            .find_map(|(_, progress)| if let Progress::Asked(question) = progress { Some(question) } else { None })
+    }
+
     /// A child gets its journal some time before it is first driven.
     fn is_unstarted_child(&self) -> bool {
         self.start.letter().is_none() && self.last_call.is_none()
@@ -156,7 +175,10 @@ impl State {
 
     pub(super) fn apply(&mut self, at: Time, entry: &Entry) {
         let was_resting = self.wait.take().is_some();
-        if !matches!(entry, Entry::Recovered | Entry::Calling(_) | Entry::Faulted { .. } | Entry::Looked { .. }) {
+        if !matches!(
+            entry,
+            Entry::Recovered | Entry::Calling(_) | Entry::Faulted { .. } | Entry::Looked { .. } | Entry::Begun { .. }
+        ) {
             self.crashes = 0;
         }
         match entry {
@@ -189,6 +211,19 @@ impl State {
                     self.looked.entry(path.clone()).or_insert(*sight);
                 }
             }
+            Entry::Asked { call, question, .. } => self.advance(*call, Progress::Asked(question.clone())),
+            Entry::Approved { call, note } => {
+                self.notes.extend(note.clone().map(|note| (*call, note)));
+                if let Some(deed) = self.question().map(|question| question.deed) {
+                    self.advance(*call, Progress::Approved(deed));
+                }
+            }
+            Entry::Begun { call, is_repeatable } => {
+                self.looked_outside = true;
+                if !is_repeatable {
+                    self.advance(*call, Progress::Begun);
+                }
+            }
             Entry::Sent { call, letter } => {
                 self.advance(*call, Progress::Sent(Handoff { letter: letter.id, to: letter.to.clone(), since: at }))
             }
@@ -198,7 +233,11 @@ impl State {
                 self.results.extend(answer.result);
                 self.said.extend(answer.said.clone());
                 self.delegated_cost += answer.cost_usd;
-                self.advance(*call, Progress::Done(answer.outcome.clone()));
+                let mut outcome = answer.outcome.clone();
+                outcome.text.extend(
+                    self.notes.remove(call).map(|note| format!("\n\nThe owner approved this, and said: {note}")),
+                );
+                self.advance(*call, Progress::Done(outcome));
             }
             Entry::Postponed { call } => {
                 if let Phase::Working(_, calls) = &mut self.phase

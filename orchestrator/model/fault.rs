@@ -79,6 +79,8 @@ impl Fault {
         let said = ["/error/message", "/error", "/message"].map(|pointer| text_at(json, pointer));
         let said = said.into_iter().find(|text| !text.is_empty()).unwrap_or(body);
         let cause = format!("HTTP {status} {}", text::gist(said, 300));
+        // Some servers repeat the key in their complaint, and half of one can't be masked.
+        let cause = if cause.ends_with('…') { format!("{}…", text::without_last_word(&cause)) } else { cause };
         Self::new(sort(status, &body.to_lowercase()), cause.trim_end())
     }
 

@@ -37,13 +37,8 @@ impl Client {
         let (reader, size) = (Reader::new(model.provider.api, !request.tools.is_empty()), body.len());
         let post = self.post(&model.provider, path, key)?.body(body);
         let reply = timeout(LONGEST_CALL, exchange(model, post, reader)).await;
-        match reply.unwrap_or_else(|_| Err(Fault::broken("the reply did not end within two hours"))) {
-            Ok(reply) => Ok(audit(model, reply, size)),
-            // Some servers repeat the key in their complaint.
-            Err(fault) => {
-                Err(Fault { cause: key.map_or(fault.cause.clone(), |key| masked(&fault.cause, key)), ..fault })
-            }
-        }
+        let reply = reply.unwrap_or_else(|_| Err(Fault::broken("the reply did not end within two hours")));
+        reply.map(|reply| audit(model, reply, size))
     }
 
     fn post(&self, provider: &Provider, path: &str, key: Option<&str>) -> Result<RequestBuilder, Fault> {
@@ -137,11 +132,6 @@ fn audit(model: &Model, mut reply: Reply, size: usize) -> Reply {
         reply.tokens.output = (reply.raw.to_string().len().div_ceil(3) as u64).min(model.max_tokens.into());
     }
     reply
-}
-
-/// A key of a few letters is a placeholder for a server that wants none, and would mask ordinary words.
-fn masked(text: &str, key: &str) -> String {
-    if key.len() < 8 { text.to_owned() } else { text.replace(key, "[the key]") }
 }
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

@@ -16,7 +16,7 @@ pub use fault::{Fault, FaultKind, Trouble};
 pub use http::Client;
 pub use outage::{Outage, Outages, Probe};
 
-use crate::config::{Model, ModelId, Tokens};
+use crate::config::{Model, ModelId, Secrets, Tokens};
 
 /// What a model is shown. Once sent, no part of it may change: it can only grow at the end.
 #[derive(Clone, Copy)]
@@ -127,6 +127,13 @@ impl Request<'_> {
 }
 
 impl Reply {
+    /// A model that was never shown a secret can't repeat it, but a proxy in between might.
+    pub fn mask(&mut self, secrets: &Secrets) {
+        self.text = secrets.mask(std::mem::take(&mut self.text));
+        secrets.mask_within(&mut self.raw);
+        self.calls.iter_mut().for_each(|call| secrets.mask_within(&mut call.arguments));
+    }
+
     /// The id under which a call is sent back. Ids from another provider may break this one's rules.
     fn call_id(&self, is_native: bool, turn: usize, index: usize) -> String {
         match self.calls.get(index) {

@@ -9,10 +9,11 @@ use serde::Serialize;
 
 use super::status::Status;
 use crate::budget::Scope;
-use crate::config::{Cap, Keys, Tier};
+use crate::config::{Cap, SandboxChoice, Tier};
 use crate::home::KEYS;
 use crate::mailbox::Inbox;
 use crate::problem::explain;
+use crate::sandbox::Sandbox;
 use crate::schedule::Duty;
 use crate::team::{LARGEST_PROMPT_FILE, Team};
 use crate::{clock, text};
@@ -32,6 +33,8 @@ pub struct Diagnosis {
 pub struct Check {
     pub name: &'static str,
     pub problems: BTreeSet<String>,
+    /// What the owner should know, though nothing is wrong.
+    pub notes: Vec<String>,
 }
 
 type Examination = fn(&Team) -> Result<BTreeSet<String>>;
@@ -49,9 +52,14 @@ impl Diagnosis {
         ];
         let checks: Vec<_> = match team {
             Ok(team) => {
-                examinations.iter().map(|(name, examine)| Check { name, problems: found(examine(&team)) }).collect()
+                let checks = examinations.iter().map(|(name, examine)| Check {
+                    name,
+                    problems: found(examine(&team)),
+                    notes: Vec::new(),
+                });
+                checks.chain([sandbox(&team)]).collect()
             }
-            Err(error) => vec![Check { name: "settings", problems: found(Err(error)) }],
+            Err(error) => vec![Check { name: "settings", problems: found(Err(error)), notes: Vec::new() }],
         };
         Self { problems: checks.iter().flat_map(|check| check.problems.clone()).collect(), checks }
     }
@@ -84,12 +92,35 @@ fn settings(team: &Team) -> Result<BTreeSet<String>> {
     Ok(problems)
 }
 
+fn sandbox(team: &Team) -> Check {
+    let (choice, mut problems) = (team.settings.sandbox, BTreeSet::new());
+    let mut notes = match Sandbox::choose(choice) {
+        Ok(sandbox) => {
+            let gaps = sandbox.gaps().into_iter().map(|gap| format!("- {gap}"));
+            [format!("commands run in {sandbox}. It can't stop one from:")].into_iter().chain(gaps).collect()
+        }
+        Err(cause) => {
+            if matches!(choice, SandboxChoice::Bubblewrap | SandboxChoice::Landlock) {
+                problems.insert(format!("{cause}. Mend that, or remove `sandbox` from orchestrator.toml"));
+            }
+            vec![format!("there is none: {cause}. So every command asks, and one that you approve has all your rights")]
+        }
+    };
+    if rustix::process::geteuid().is_root() {
+        notes.push("this is root, so a command can read whatever root owns among the system's programs. Prefer a user of its own".into());
+    }
+    Check { name: "sandbox", problems, notes }
+}
+
 fn keys(team: &Team) -> Result<BTreeSet<String>> {
     let missing = |model: &crate::config::Model| {
         let cause = model.key.as_ref().err()?;
         Some(format!("{cause}. The provider `{}` needs it: export it, or put it in {KEYS}", model.id.provider))
     };
-    Ok(team.settings.all_models().filter_map(missing).chain(Keys::read(&team.home).problem().cloned()).collect())
+    let (settings, keys) = (&team.settings, &team.settings.keys);
+    let granted = settings.granted_variables().filter_map(|variable| keys.value(variable).err());
+    let granted = granted.map(|cause| format!("{cause}, but the settings grant it. Export it, or put it in {KEYS}"));
+    Ok(settings.all_models().filter_map(missing).chain(granted).chain(keys.problem().cloned()).collect())
 }
 
 fn folders(team: &Team) -> Result<BTreeSet<String>> {
@@ -110,9 +141,9 @@ fn folders(team: &Team) -> Result<BTreeSet<String>> {
     }
     for agent in &team.agents {
         let rules = team.settings.rules(&agent.name);
-        for grant in rules.read.iter().filter(|grant| !grant.exists()) {
+        for grant in rules.read.iter().chain(&rules.write).filter(|grant| !grant.exists()) {
             problems.insert(format!(
-                "{} is granted {grant}, which doesn't exist. Mend `read` in orchestrator.toml",
+                "{} is granted {grant}, which doesn't exist. Make it, or mend the grant in orchestrator.toml",
                 agent.name
             ));
         }

@@ -2,6 +2,7 @@
 
 pub mod cost;
 pub mod doctor;
+pub mod failures;
 pub mod find;
 pub mod forecast;
 pub mod schedule;

@@ -8,7 +8,6 @@ use serde::Serialize;
 use super::schedule::Outlook;
 use super::strays;
 use crate::budget::Ledger;
-use crate::clock;
 use crate::config::Cap;
 use crate::id::Id;
 use crate::journal::{Ending, History, Wait, holds};
@@ -20,6 +19,7 @@ use crate::problem::explain;
 use crate::schedule::{self, Duty};
 use crate::team::{Agent, Pauses, Team};
 use crate::text::count;
+use crate::{approvals, clock};
 
 /// An outage that holds no work, because a fallback serves, is shown for this long after it was last seen.
 const OUTAGE_SHOWS: Duration = Duration::from_hours(1);
@@ -34,6 +34,8 @@ pub struct Status {
     pub day_cap_usd: Cap,
     /// Letters in the owner's inbox.
     pub unread: usize,
+    /// Calls and proposals that wait for the owner's word.
+    pub approvals: usize,
     pub serving: bool,
     pub jobs: Vec<Outlook>,
 }
@@ -70,6 +72,7 @@ impl Status {
             spent_today_usd: ledger.calls().map(|(_, bill)| bill.cost_usd).sum(),
             day_cap_usd: settings.budget.day,
             unread: 0,
+            approvals: 0,
             serving: schedule::server(home).is_filled(),
             jobs: Vec::new(),
         };
@@ -95,6 +98,8 @@ impl Status {
             status.agents.push(row);
         }
         status.look_at_schedule();
+        let approvals = status.note(approvals::pending(home)).unwrap_or_default();
+        status.approvals = approvals.into_iter().filter_map(|approval| status.note(approval)).count();
         for (seen, outage) in Outages::recorded(home)? {
             if clock::since(seen) < OUTAGE_SHOWS && settings.all_models().any(|model| model.id == outage.model) {
                 status.add(outage.to_string());
@@ -191,6 +196,7 @@ fn is_over(team: &Team, wait: &Wait, is_paused: bool) -> bool {
         Wait::Cap(over) => over.is_lifted(&team.home, &team.settings),
         Wait::Provider(outage) => !team.settings.all_models().any(|model| model.id == outage.model),
         Wait::Paused(_) => !is_paused,
+        Wait::Approval(question) => !team.home.approval(question.approval).exists(),
         Wait::Reload => true,
         Wait::Results(_) | Wait::Repair(_) | Wait::NextTick => false,
     }

@@ -18,7 +18,7 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
             }
             Origin::Parent(_) => return None,
         },
-        Entry::Calling(_) | Entry::Looked { .. } => return None,
+        Entry::Calling(_) | Entry::Looked { .. } | Entry::Begun { .. } => return None,
         Entry::Replied { reply, bill, fallback } => {
             let (tokens, fallback) = (bill.tokens, if *fallback { " (fallback)" } else { "" });
             let cached = if tokens.cache_read > 0 { format!(" ({} cached)", tokens.cache_read) } else { String::new() };
@@ -44,8 +44,10 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
             let mark = if answer.outcome.is_error { "✗" } else { "→" };
             format!("{} {mark} {}", call(index), gist(&answer.outcome.text, WIDTH))
         }
+        Entry::Asked { call: index, .. } => format!("{} goes to the owner", call(index)),
+        Entry::Approved { call: index, .. } => format!("{} is approved", call(index)),
         Entry::Postponed { call: index } => format!("{} gets more time, since work further down is held", call(index)),
-        Entry::Waiting { on } if on.is_hold() => format!("is held: {on}"),
+        Entry::Waiting { on } if on.is_problem() => format!("is held: {on}"),
         Entry::Waiting { on } => on.to_string(),
         Entry::Recovered => "takes the run up again after a crash".into(),
         Entry::Finished { ending: Ending::Done(text), letter } => match letter {
@@ -58,7 +60,9 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
 
 /// A tool's name and what it was aimed at.
 fn headline(call: &Call) -> String {
-    let aim = ["to", "name", "path"].iter().find_map(|key| call.arguments.get(key).and_then(Value::as_str));
+    let aim = ["to", "name", "path", "command", "url", "what"]
+        .iter()
+        .find_map(|key| call.arguments.get(key).and_then(Value::as_str));
     gist(&format!("{} {}", call.tool, aim.unwrap_or_default()), 60)
 }
 

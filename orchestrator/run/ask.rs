@@ -93,7 +93,8 @@ impl<'a> Run<'a> {
         }
         // The journal comes before the ledger: recovery can book a journalled call, but can't bring back a reply.
         match engine.stop.wait_for(engine.client.call(model, self.state().request()))? {
-            Ok(reply) => {
+            Ok(mut reply) => {
+                reply.mask(&engine.team.settings.secrets);
                 let bill = if reply.uncounted {
                     Bill { tokens: reply.tokens, ..Bill::in_full(ticket) }
                 } else {
@@ -106,6 +107,7 @@ impl<'a> Run<'a> {
                 Ok(Ok(()))
             }
             Err(fault) => {
+                let fault = Fault { cause: engine.team.settings.secrets.mask(fault.cause), ..fault };
                 let bill = if fault.billable { Bill::in_full(ticket) } else { Bill::default() };
                 self.record(Entry::Faulted { model: model.id.clone(), cause: fault.cause.clone(), bill })?;
                 engine.budget.book(ticket, bill)?;

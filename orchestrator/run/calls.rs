@@ -1,15 +1,16 @@
-//! Answering the calls of one reply: at once, by a child run, or by a result that comes later.
+//! Answering the calls of one reply: at once, by an errand or a child run, or by a result that comes later.
 
 use std::cell::RefCell;
 
 use anyhow::{Result, anyhow};
 
 use super::{Halt, Rest, Run, Step, prompt};
-use crate::id::Id;
-use crate::journal::{Answer, Brief, Child, Entry, Journal, Origin, Phase, Progress, Start, Wait};
+use crate::approvals::{self, Verdict};
+use crate::id::{Digest, Id};
+use crate::journal::{Answer, Brief, Child, Entry, Journal, Origin, Phase, Progress, Question, Start, Wait};
 use crate::mailbox::{Letter, Status};
-use crate::model::Outcome;
-use crate::tools::{self, Action, Context};
+use crate::model::{Call, Outcome};
+use crate::tools::{self, Action, Context, Errand};
 
 /// How many children of one step run at once.
 const ABREAST: usize = 8;
@@ -17,28 +18,77 @@ const ABREAST: usize = 8;
 impl<'a> Run<'a> {
     pub(super) fn answer_calls(&mut self) -> Step {
         let Phase::Working(reply, progress) = &self.state().phase else { return Ok(()) };
-        if let Some(call) = progress.iter().position(|progress| matches!(progress, Progress::New)) {
-            self.check_repeats()?;
-            let context = self.context(call);
-            let (action, paths) = (tools::call(&context, &reply.calls[call])?, context.looked.take());
-            let entry = match action {
-                Action::Done(answer) => Entry::Answered { call, answer },
-                Action::Await(letter) => Entry::Sent { call, letter },
-                Action::Delegate(job) => {
-                    let run = self.context(call).id_for("child");
-                    self.conceive(run, prompt::for_persona(self.shift.team(), job.persona, job.task)?)?;
-                    Entry::Delegated { call, child: Child { run, save_to: job.save_to } }
+        // In order, since a call may count on the one before. So one that asks holds back the rest.
+        for (call, progress) in progress.iter().enumerate() {
+            match progress {
+                Progress::New => return self.answer(call, &reply.calls[call].clone(), None),
+                Progress::Approved(deed) => return self.answer(call, &reply.calls[call].clone(), Some(*deed)),
+                Progress::Asked(question) => return self.hear_owner(call, question.clone()),
+                Progress::Begun => {
+                    return Ok(self.record(Entry::Answered { call, answer: Outcome::error(Errand::UNKNOWN).into() })?);
                 }
-            };
-            if !paths.is_empty() {
-                self.record(Entry::Looked { paths })?;
+                Progress::Sent(_) | Progress::Delegated(_) | Progress::Done(_) => {}
             }
-            return Ok(self.record(entry)?);
         }
         self.drive_children()?;
         let mut agents: Vec<_> = self.state().handoffs().map(|(_, handoff)| handoff.to.clone()).collect();
         agents.dedup();
         if agents.is_empty() { Ok(()) } else { Err(Halt::Wait(Wait::Results(agents))) }
+    }
+
+    fn answer(&mut self, call: usize, written: &Call, approved: Option<Digest>) -> Step {
+        self.check_repeats()?;
+        let (team, context) = (self.shift.team(), Context { approved, ..self.context(call) });
+        let (action, paths) = (tools::call(&context, written)?, context.looked.take());
+        let entry = match action {
+            Action::Done(answer) => Entry::Answered { call, answer },
+            Action::Await(letter) => Entry::Sent { call, letter },
+            Action::Delegate(job) => {
+                let run = context.id_for("child");
+                self.conceive(run, prompt::for_persona(team, job.persona, job.task)?)?;
+                Entry::Delegated { call, child: Child { run, save_to: job.save_to } }
+            }
+            Action::Ask(approval) => {
+                let (file, letter) = approval.stage(team)?;
+                let question = Question {
+                    approval: approval.id,
+                    headline: approval.headline(),
+                    deed: Digest::of(&approval.summary),
+                };
+                Entry::Asked { call, question, file, letter }
+            }
+            Action::Perform(errand) => return self.perform(call, errand),
+        };
+        if !paths.is_empty() {
+            self.record(Entry::Looked { paths })?;
+        }
+        Ok(self.record(entry)?)
+    }
+
+    /// The journal says that it has begun before it does, so that not even a power cut makes it run twice.
+    fn perform(&mut self, call: usize, errand: Errand) -> Step {
+        let is_repeatable = errand.is_repeatable();
+        self.record(Entry::Begun { call, is_repeatable })?;
+        if !is_repeatable {
+            self.journal.sync()?;
+        }
+        let outcome = errand.run(self.shift.engine.stop)?;
+        let answer = tools::capped(&self.context(call), outcome)?;
+        Ok(self.record(Entry::Answered { call, answer })?)
+    }
+
+    fn hear_owner(&mut self, call: usize, question: Question) -> Step {
+        let Some((verdict, note)) = approvals::verdict(self.shift.home(), question.approval)? else {
+            return Err(Halt::Wait(Wait::Approval(question)));
+        };
+        let why = match verdict {
+            Verdict::Approved => return Ok(self.record(Entry::Approved { call, note })?),
+            Verdict::Denied | Verdict::Withdrawn => "the owner denied it",
+            Verdict::Expired => "the owner gave no answer in time, which counts as denied",
+        };
+        let note = note.map(|note| format!(" They said: {note}")).unwrap_or_default();
+        let outcome = Outcome::error(format!("Refused: {why}. Don't try another way to the same end.{note}"));
+        Ok(self.record(Entry::Answered { call, answer: outcome.into() })?)
     }
 
     /// Takes in the result of a handoff, durably.
@@ -119,6 +169,7 @@ impl<'a> Run<'a> {
             agent: self.shift.agent,
             run: self.state(),
             call,
+            approved: None,
             looked: RefCell::default(),
         }
     }

@@ -108,7 +108,12 @@ impl<'a> Shift<'a> {
                 (over.subject(), if let Scope::Thread(thread) = over.scope { Some(thread) } else { None })
             }
             Wait::Provider(outage) => (outage.subject(), None),
-            Wait::Results(_) | Wait::Repair(_) | Wait::Paused(_) | Wait::NextTick | Wait::Reload => return Ok(()),
+            Wait::Results(_)
+            | Wait::Approval(_)
+            | Wait::Repair(_)
+            | Wait::Paused(_)
+            | Wait::NextTick
+            | Wait::Reload => return Ok(()),
         };
         self.alert(&subject, thread, &format!("Work is waiting, and nothing is lost: {wait}."))
     }

@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::Run;
+use crate::approvals;
 use crate::journal::{Ending, Entry, Why};
 use crate::mailbox::{Kind, Letter, Posted, Slot};
 use crate::name::Name;
@@ -17,6 +18,9 @@ impl Run<'_> {
             };
         }
         self.tell_owner(&ending)?;
+        if let Some(question) = self.state().question() {
+            approvals::withdraw(self.shift.home(), question.approval)?;
+        }
         let id = self.state().id_for("last word");
         let letter = self.last_word(&ending).map(|letter| Posted::stage(self.shift.home(), id, &letter)).transpose()?;
         // Sending a letter syncs the journal anyway.

@@ -22,7 +22,8 @@ pub fn of(team: &Team, agent: &Agent, letter: &Letter, told: &[Told]) -> Result<
                 body.extend(told.iter().map(|told| format!("\n- {}: {}", clock::shown(told.at, zone), told.gist)));
             }
             "Your heartbeat: nobody has asked for anything. Work through your checklist. If something needs the owner, your \
-             reply goes to them. If not, reply HEARTBEAT_OK alone, and never put it beside news."
+             reply goes to them. If not, reply HEARTBEAT_OK alone, and never put it beside news. Prefer `read` and `ls`: \
+             after a command or a fetch, the next beat can't be skipped."
                 .into()
         }
         (Some((Routine::Job(name), due)), _) => format!(

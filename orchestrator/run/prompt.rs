@@ -48,7 +48,7 @@ impl Prompt {
     fn attach(&mut self, team: &Team, paths: &[Utf8PathBuf]) -> Result<()> {
         for path in paths.iter().filter(|path| path.symlink_metadata().is_ok()) {
             let label = team.home.relative(path);
-            let (text, digest) = read(path).with_context(|| format!("{label} can't go in the prompt"))?;
+            let (text, digest) = read(team, path).with_context(|| format!("{label} can't go in the prompt"))?;
             // An agent rewrites its memory from what the prompt showed it.
             if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(MEMORY)) {
                 self.saw.insert(label.to_owned(), digest);
@@ -61,9 +61,9 @@ impl Prompt {
     }
 }
 
-fn read(path: &Utf8Path) -> Result<(String, Digest)> {
+fn read(team: &Team, path: &Utf8Path) -> Result<(String, Digest)> {
     let bytes = text::read_bytes(path)?;
-    let mut text = text::decode(&bytes)?;
+    let mut text = team.settings.secrets.mask(text::decode(&bytes)?);
     if text.len() > team::LARGEST_PROMPT_FILE {
         tracing::warn!("{path} is over 64 KiB, so only its start is in the prompt; shorten it");
         text = format!("{}\n[Cut at 64 KiB of {} bytes.]", text::head(&text, team::LARGEST_PROMPT_FILE), text.len());
@@ -100,9 +100,9 @@ pub fn for_agent(team: &Team, agent: &Agent, letter: &Letter, told: &[Told]) -> 
     Ok(Brief {
         tier: duty.map_or(team.settings.rules(&agent.name).tier, Duty::tier),
         persona: None,
-        system: prompt.text(),
+        system: team.settings.secrets.mask(prompt.text()),
         tools: tools::offered(team, agent),
-        opening: opening::of(team, agent, letter, told)?,
+        opening: team.settings.secrets.mask(opening::of(team, agent, letter, told)?),
         saw: prompt.saw,
     })
 }
@@ -115,9 +115,9 @@ pub fn for_persona(team: &Team, persona: &Persona, task: String) -> Result<Brief
     Ok(Brief {
         tier: persona.tier,
         persona: Some(persona.name.clone()),
-        system: prompt.text(),
+        system: team.settings.secrets.mask(prompt.text()),
         tools: Vec::new(),
-        opening,
+        opening: team.settings.secrets.mask(opening),
         saw: prompt.saw,
     })
 }

@@ -1,5 +1,7 @@
 //! What becomes of one letter: left, refused, recognised as a duplicate, handed to the run that waits for it, or run.
 
+use std::path::Path;
+
 use anyhow::{Context, Result};
 
 use super::Scope;
@@ -19,7 +21,7 @@ impl Desk<'_> {
         if self.scope == Scope::Once && !was_there {
             return Ok(());
         }
-        match self.inbox.read(&file.path) {
+        match self.read(&file.path) {
             Err(Unreadable::Gone) => return Ok(()),
             Err(Unreadable::Io(error)) => {
                 return Err(error).with_context(|| format!("can't read {}", file.path.display()));
@@ -69,6 +71,12 @@ impl Desk<'_> {
         }
         let Some(journal) = Journal::resume(self.shift.home(), claim.id)? else { return Ok(()) };
         self.resume(claim, journal, |run| if pass == Pass::Late { run.enforce_deadlines() } else { Ok(()) })
+    }
+
+    /// The owner's own file stays as it is, but no secret in it goes further.
+    fn read(&self, path: &Path) -> Result<Letter, Unreadable> {
+        let letter = self.inbox.read(path)?;
+        Ok(Letter { body: self.shift.team().settings.secrets.mask(letter.body), ..letter })
     }
 
     fn covers(&self, thread: Id) -> bool {
@@ -132,7 +140,7 @@ impl Desk<'_> {
 
     /// Starts the run on a claimed letter. It is read again, since the file may have changed before it was claimed.
     fn admit(&mut self, claim: &Filed) -> Result<()> {
-        let letter = match self.inbox.read(claim.path.as_std_path()) {
+        let letter = match self.read(claim.path.as_std_path()) {
             Ok(letter) => letter,
             Err(Unreadable::Gone) => return Ok(()),
             Err(Unreadable::Io(error)) => return Err(error).with_context(|| format!("can't read {}", claim.path)),

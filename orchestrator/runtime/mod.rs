@@ -20,9 +20,9 @@ pub use summary::{Finished, Summary};
 use crate::id::Id;
 use crate::model::Probe;
 use crate::run::{Engine, Event};
-use crate::schedule;
 use crate::stop::Stop;
 use crate::team::{Agent, Team};
+use crate::{approvals, schedule};
 
 /// Which letters are taken.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +47,7 @@ pub fn tick(team: &Arc<Team>, stop: &Stop, agents: &[&Agent], scope: Scope, show
     };
     // Only at the start, so that a tick ends however short an interval is.
     if is_general {
+        approvals::sweep(&team.home).unwrap_or_else(|error| summary_now().note_problem(&error));
         summary_now().note_schedule(schedule::fire(team, agents));
     }
     std::thread::scope(|threads| {

@@ -19,8 +19,8 @@ use crate::problem::explain;
 use crate::run::Engine;
 use crate::schedule::{self, Waking};
 use crate::stop::Stop;
-use crate::store;
 use crate::team::Team;
+use crate::{approvals, store};
 
 /// How often the inboxes and the settings are looked at, for file systems that send no events.
 const SCAN: Duration = Duration::from_secs(2);
@@ -150,8 +150,8 @@ impl Server<'_, '_> {
                 Waking::Heartbeat => self.office.let_read(agent),
             }
         }
-        let problems: BTreeSet<_> =
-            fired.problems.iter().chain(&housekeeping::tidy(&team).err()).map(explain).collect();
+        let chores = [approvals::sweep(&team.home).err(), housekeeping::tidy(&team).err()];
+        let problems: BTreeSet<_> = fired.problems.iter().chain(chores.iter().flatten()).map(explain).collect();
         fired.skipped.iter().chain(problems.difference(&self.problems)).for_each(|line| (self.say)(line));
         self.problems = problems;
     }

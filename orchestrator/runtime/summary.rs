@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::desk::Tray;
 use crate::id::Id;
-use crate::journal::{Entry, State};
+use crate::journal::{Entry, State, Wait};
 use crate::mailbox::{Kind, Posted, Status};
 use crate::money::Usd;
 use crate::name::Name;
@@ -30,6 +30,8 @@ pub struct Summary {
     pub busy: Vec<Name>,
     /// Agents that have work, and are paused.
     pub paused: Vec<Name>,
+    /// A line for each run that waits for the owner's approval.
+    pub asking: Vec<String>,
     /// A line for each job's slot that did not run.
     pub skipped: Vec<String>,
     pub interrupted: bool,
@@ -99,7 +101,9 @@ impl Summary {
 
     pub(super) fn note_tray(&mut self, agent: &Name, tray: &Tray) {
         self.held.extend(tray.holds().filter(|hold| hold.is_problem()).map(ToString::to_string));
-        self.paused.extend(tray.holds().any(|hold| !hold.is_problem()).then(|| agent.clone()));
+        self.paused.extend(tray.holds().any(|hold| matches!(hold, Wait::Paused(_))).then(|| agent.clone()));
+        let asked = tray.holds().filter(|hold| matches!(hold, Wait::Approval(_)));
+        self.asking.extend(asked.map(|hold| format!("{agent} {hold}")));
         self.busy.extend(tray.is_busy_elsewhere.then(|| agent.clone()));
     }
 }

@@ -45,6 +45,7 @@ pub(super) fn reason_to_rest(team: &Team, agent: &Agent, last: Id) -> Result<Opt
     // Counted from its start and a little short, or a daily beat would find yesterday's a moment too young.
     let ran_at = if stepped_at - started_at > GRACE { stepped_at } else { started_at };
     let why = match last.state.ending() {
+        _ if helpers.iter().chain([&last.state]).any(|run| run.looked_outside) => return Ok(None),
         _ if !is_within(ran_at, max_quiet - max_quiet / 1_000) => return Ok(None),
         Some(Ending::Done(reply)) if silence::spoken(reply, true).is_none() => Skip::Unchanged,
         _ if legacy(&last, &helpers).fruitless >= MOST_FRUITLESS => Skip::Fruitless,

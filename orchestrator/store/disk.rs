@@ -2,11 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
+use std::os::fd::OwnedFd;
 use std::path::Path;
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
-use rustix::fs::{CWD, RenameFlags, renameat_with};
+use rustix::fs::{CWD, Mode, RenameFlags, mkdirat, renameat, renameat_with};
 use rustix::io::Errno;
 
 #[derive(Debug, serde::Serialize)]
@@ -44,6 +45,25 @@ pub fn make_folder(path: &Utf8Path) -> Result<()> {
         Err(error) if !path.is_dir() => Err(error),
         _ => sync_folder(parent),
     }
+}
+
+/// Makes one folder, durably, in the one that is open.
+pub fn make_folder_in(above: &OwnedFd, path: &Utf8Path) -> Result<()> {
+    take(Step::MakeFolder { path }, || {
+        match mkdirat(above, path.file_name().unwrap_or_default(), Mode::from_raw_mode(0o777)) {
+            Err(Errno::EXIST) => Ok(()),
+            made => Ok(made?),
+        }
+    })?;
+    sync_folder(super::folder_of(path))
+}
+
+/// Renames within one folder, which is reached through no link.
+pub fn rename_exact(from: &Utf8Path, path: &Utf8Path) -> Result<()> {
+    take(Step::Rename { from: from.as_str(), path }, || {
+        let folder = super::exact::folder(super::folder_of(path))?;
+        Ok(renameat(&folder, from.file_name().unwrap_or_default(), &folder, path.file_name().unwrap_or_default())?)
+    })
 }
 
 /// Makes a new, empty file. A leftover of that name goes first, so that no link is followed.

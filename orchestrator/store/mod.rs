@@ -4,6 +4,7 @@
 //! folder makes durable both the folder and every rename into it.
 
 mod disk;
+mod exact;
 #[cfg(debug_assertions)]
 mod faults;
 mod lock;
@@ -19,12 +20,14 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use disk::{make_folder, remove, remove_empty_folder};
+pub use exact::open as open_exact;
 pub use lock::{Lock, Post};
 pub use log::{Line, Log};
 pub use staged::Staged;
 
 use crate::id::Id;
 use crate::problem::io_kind;
+use crate::text;
 
 /// The version that every stored format carries. Reading one from a later release is an error, never a guess.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,7 +112,10 @@ pub fn load<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {
 }
 
 pub fn json(value: &impl Serialize) -> Result<String> {
-    Ok(serde_json::to_string_pretty(value)? + "\n")
+    let json = serde_json::to_string_pretty(value)? + "\n";
+    // JSON lets some control codes stand, and these files get shown with `cat`.
+    let escaped = |c: char| if text::is_live(c) { format!("\\u{:04x}", u32::from(c)) } else { c.to_string() };
+    Ok(if json.contains(text::is_live) { json.chars().map(escaped).collect() } else { json })
 }
 
 /// Writes and syncs a hidden file in the target's own folder, from where a rename can't cross file systems.

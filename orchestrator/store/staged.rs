@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::{disk, draft_beside, folder_of, sync_name};
+use super::{disk, draft_beside, exact, folder_of, sync_name};
 use crate::id::{Digest, Id};
 
 /// Paths are relative to the home, where they lie inside it.
@@ -20,6 +20,9 @@ pub struct Staged {
     /// What the target held at the time.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     replaces: Option<Digest>,
+    /// No link may be followed on the way to it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    exact: bool,
 }
 
 impl Staged {
@@ -29,7 +32,13 @@ impl Staged {
         let draft = draft_beside(target, id, content.as_ref())?;
         sync_name(target)?;
         let relative = |path: &Utf8Path| path.strip_prefix(root).unwrap_or(path).to_owned();
-        Ok(Self { draft: relative(&draft), target: relative(target), replaces })
+        Ok(Self { draft: relative(&draft), target: relative(target), replaces, exact: false })
+    }
+
+    /// For a path with no link in it, in a place that an agent's commands may be changing.
+    pub fn write_exact(root: &Utf8Path, target: &Utf8Path, id: Id, content: impl AsRef<[u8]>) -> Result<Self> {
+        exact::make_folder(folder_of(target))?;
+        Ok(Self { exact: true, ..Self::write(root, target, id, content)? })
     }
 
     pub fn is_unpublished(&self, root: &Utf8Path) -> bool {
@@ -40,8 +49,12 @@ impl Staged {
     pub fn publish(&self, root: &Utf8Path) -> Result<()> {
         let (draft, target) = (root.join(&self.draft), root.join(&self.target));
         if draft.try_exists().with_context(|| format!("can't reach {target}"))? {
+            let rename = |from: &Utf8Path, to: &Utf8Path| {
+                if self.exact { disk::rename_exact(from, to) } else { disk::rename_new(from.as_std_path(), to) }
+            };
             match digest_at(&target)? {
-                None => disk::rename_new(draft.as_std_path(), &target)?,
+                None => rename(&draft, &target)?,
+                held if held == self.replaces && self.exact => rename(&draft, &target)?,
                 held if held == self.replaces => disk::rename_over(&draft, &target)?,
                 Some(_) => {
                     let kept = folder_of(&target).join(format!(
@@ -52,8 +65,8 @@ impl Staged {
                     tracing::warn!(
                         "{target} was edited while a write to it was interrupted; that edit is kept as {kept}"
                     );
-                    disk::rename_new(target.as_std_path(), &kept)?;
-                    disk::rename_new(draft.as_std_path(), &target)?;
+                    rename(&target, &kept)?;
+                    rename(&draft, &target)?;
                 }
             }
         }

@@ -3,6 +3,7 @@
 pub mod front_matter;
 mod pauses;
 mod persona;
+mod template;
 
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -12,6 +13,7 @@ use camino::Utf8PathBuf;
 
 pub use pauses::Pauses;
 pub use persona::{Persona, Personas};
+pub use template::NewAgent;
 
 use crate::config::Settings;
 use crate::home::{self, Home};

@@ -2,7 +2,7 @@
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
-use super::{Error, permit};
+use super::Error;
 use crate::config::Level;
 use crate::home::{self, HEARTBEAT, IDENTITY, MANUAL, MEMORY, NOTES, SOUL, WORK};
 use crate::team::{Agent, Team};
@@ -36,29 +36,37 @@ enum Part {
     Other,
 }
 
-/// The real path that `typed` leads to, if the agent may go there.
+/// The real path that `typed` leads to, if the agent may go there freely.
 pub fn allow(team: &Team, agent: &Agent, access: Access, typed: &str) -> Result<Utf8PathBuf, Error> {
+    match judge(team, agent, access, typed)? {
+        (path, Level::Allow) => Ok(path),
+        _ => Err(format!("Refused: the owner must see a change to {typed} first. Use `write` or `edit`.").into()),
+    }
+}
+
+/// The real path that `typed` leads to, and whether going there asks. A path that is denied is an error.
+pub fn judge(team: &Team, agent: &Agent, access: Access, typed: &str) -> Result<(Utf8PathBuf, Level), Error> {
     let typed = typed.trim();
     if typed.len() > LONGEST_PATH || typed.contains(char::is_control) {
         return Err(format!("{:?} is not a path.", text::gist(typed, 80)).into());
     }
     let path =
         resolve(team, agent, access, typed).ok_or_else(|| format!("Refused: {typed} leads through a broken link."))?;
-    let level = level(team, agent, access, &path);
-    let deed = match (access, level) {
-        (Access::Read, _) => {
-            format!("read {typed}: it is outside your folder, the agents' work/, the shared files and your grants")
-        }
-        (Access::Write, Level::Ask) => format!("change {typed}"),
-        (Access::Write, _) => format!("write {typed}: it is outside your work/, your MEMORY.md and your grants"),
+    let (verb, bounds) = match (level(team, agent, access, &path), access) {
+        (Level::Deny, Access::Read) => ("read", "your folder, the agents' work/, the shared files"),
+        (Level::Deny, Access::Write) => ("write", "your work/, your MEMORY.md"),
+        (level, _) => return Ok((path, level)),
     };
-    permit(level, &deed).map(|()| path)
+    Err(format!("Refused: you may not {verb} {typed}: it is outside {bounds} and your grants.").into())
 }
 
 pub fn level(team: &Team, agent: &Agent, access: Access, path: &Utf8Path) -> Level {
     let rules = team.settings.rules(&agent.name);
-    let within = |grants: &[Utf8PathBuf]| grants.iter().any(|grant| is_within(path, grant));
-    let allowed = match (area(team, path), access) {
+    let area = area(team, path);
+    // A grant of the home, or of a folder above it, doesn't open other agents' folders. One must name them.
+    let is_meant = |grant: &Utf8PathBuf| matches!(area, Area::Elsewhere) || !is_within(team.home.root(), grant);
+    let within = |grants: &[Utf8PathBuf]| grants.iter().any(|grant| is_within(path, grant) && is_meant(grant));
+    let allowed = match (&area, access) {
         (Area::Runtime, _) | (Area::Commons, Access::Write) => false,
         (Area::Commons | Area::Agent(_, Part::Work), Access::Read) => true,
         (Area::Agent(owner, _), Access::Read) if owner.name == agent.name => true,
@@ -74,9 +82,20 @@ pub fn level(team: &Team, agent: &Agent, access: Access, path: &Utf8Path) -> Lev
     if allowed { Level::Allow } else { Level::Deny }
 }
 
+/// The real paths that no grant opens.
+pub fn runtime_paths(team: &Team) -> Vec<Utf8PathBuf> {
+    let home = &team.home;
+    [home.settings(), home.keys(), home.state(), home.inboxes()].iter().filter_map(|path| real(path)).collect()
+}
+
+/// Whether it is none of the team's files.
+pub fn is_elsewhere(team: &Team, path: &Utf8Path) -> bool {
+    matches!(area(team, path), Area::Elsewhere)
+}
+
 fn area<'a>(team: &'a Team, path: &Utf8Path) -> Area<'a> {
     let home = &team.home;
-    if [home.settings(), home.keys(), home.state(), home.inboxes()].iter().any(|place| is_within(path, place)) {
+    if runtime_paths(team).iter().any(|place| path.starts_with(place)) {
         return Area::Runtime;
     }
     for agent in &team.agents {
@@ -109,7 +128,7 @@ fn resolve(team: &Team, agent: &Agent, access: Access, typed: &str) -> Option<Ut
     follow(&start.join(typed), |folder| exact_below.as_ref().is_none_or(|work| !folder.starts_with(work)))
 }
 
-fn real(path: &Utf8Path) -> Option<Utf8PathBuf> {
+pub fn real(path: &Utf8Path) -> Option<Utf8PathBuf> {
     path.canonicalize_utf8().ok().or_else(|| follow(path, |_| false))
 }
 

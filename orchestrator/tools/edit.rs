@@ -3,7 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, files};
+use super::files::Change;
+use super::{Context, Error, Parameter, Shape, Tool, arguments, files};
 
 pub const TOOL: Tool = Tool {
     name: "edit",
@@ -13,8 +14,10 @@ pub const TOOL: Tool = Tool {
         Parameter("old_text", Shape::RequiredText, "Must occur exactly once"),
         Parameter("new_text", Shape::RequiredText, ""),
     ],
-    central_only: false,
-    run,
+    asks: |context, written| Ok(change(context, written)?.asks),
+    show: Some(|context, written| change(context, written)?.show(context)),
+    run: |context, written| change(context, written)?.make(context),
+    ..Tool::USUAL
 };
 
 #[derive(Deserialize)]
@@ -24,15 +27,18 @@ struct Arguments {
     new_text: String,
 }
 
-fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+fn change(context: &Context<'_>, written: &Value) -> Result<Change, Error> {
     let Arguments { path, old_text, new_text } = arguments(written)?;
-    let target = files::writable(context, &path)?;
-    let file = files::load(context, &path)?;
-    let edited = match file.text.matches(&old_text).count() {
-        1 => file.text.replacen(&old_text, &new_text, 1),
-        0 => return Err(format!("`old_text` is not in {path}. Read the file, and copy the passage exactly.").into()),
-        times => return Err(format!("`old_text` occurs {times} times in {path}. Give more of the passage.").into()),
-    };
-    let edited = if file.is_crlf { edited.replace('\n', "\r\n") } else { edited };
-    Ok(Action::Done(files::stage(context, &target, &edited)?))
+    Change::new(context, &path, || {
+        let file = files::load(context, &path)?;
+        // An edit that matched part of a secret would confirm a guess at it, letter by letter.
+        let edited = match context.team.settings.secrets.mask(&file.text).matches(&old_text).count() {
+            1 if file.text.matches(&old_text).count() == 1 => file.text.replacen(&old_text, &new_text, 1),
+            0 | 1 => {
+                return Err(format!("`old_text` is not in {path}. Read the file, and copy the passage exactly.").into());
+            }
+            times => return Err(format!("`old_text` occurs {times} times in {path}. Give more of the passage.").into()),
+        };
+        Ok(if file.is_crlf { edited.replace('\n', "\r\n") } else { edited })
+    })
 }

@@ -5,13 +5,15 @@ use std::io::ErrorKind;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::bounds::{self, Access};
-use super::{Context, Error};
+use super::{Action, Context, Error, TOO_LARGE_TO_SHOW};
+use crate::approvals::LARGEST_SUMMARY;
+use crate::config::Level;
 use crate::id::Digest;
 use crate::journal::{Answer, Seen};
 use crate::model::Outcome;
 use crate::schedule::sight;
 use crate::store::Staged;
-use crate::{problem, text};
+use crate::{problem, store, text};
 
 pub struct File {
     pub text: String,
@@ -36,7 +38,7 @@ pub fn load(context: &Context<'_>, typed: &str) -> Result<File, Error> {
         _ if path.is_dir() => format!("{typed} is a folder. Use `ls`."),
         _ => format!("Can't read {typed}: {cause:#}."),
     };
-    let bytes = text::read_bytes(&path).map_err(cant)?;
+    let bytes = store::open_exact(&path).map_err(anyhow::Error::from).and_then(text::read_open).map_err(cant)?;
     let text = text::decode(&bytes).map_err(|cause| cant(cause.into()))?;
     Ok(File { text, is_crlf: bytes.windows(2).any(|pair| pair == b"\r\n"), saw: seen(context, &path, &bytes) })
 }
@@ -45,9 +47,57 @@ pub fn save(context: &Context<'_>, typed: &str, content: &str) -> Result<Answer,
     stage(context, &writable(context, typed)?, content)
 }
 
-/// Where a write would go, if it may, and would undo nobody's change.
+/// What `write` or `edit` would make of a file. Only these can ask the owner, since only they can show the diff.
+pub struct Change {
+    path: Utf8PathBuf,
+    content: String,
+    pub asks: bool,
+}
+
+impl Change {
+    pub fn new(
+        context: &Context<'_>,
+        typed: &str,
+        content: impl FnOnce() -> Result<String, Error>,
+    ) -> Result<Self, Error> {
+        let (path, level) = bounds::judge(context.team, context.agent, Access::Write, typed)?;
+        Ok(Self { path: vetted(context, typed, path)?, content: content()?, asks: level == Level::Ask })
+    }
+
+    pub fn show(&self, context: &Context<'_>) -> Result<String, Error> {
+        let old = self.saved()?.map(|bytes| text::decode(&bytes).unwrap_or_else(|_| "[It is not text.]".into()));
+        let (path, old) = (context.team.home.relative(&self.path).as_str(), old.unwrap_or_default());
+        if old.len().max(self.content.len()) > LARGEST_SUMMARY {
+            return Err(TOO_LARGE_TO_SHOW.into());
+        }
+        Ok(format!("change {path}\n{}", text::diff(path, &old, &self.content.replace("\r\n", "\n"))))
+    }
+
+    /// Of a file that is the owner's, the old version is kept.
+    pub fn make<'a>(self, context: &Context<'a>) -> Result<Action<'a>, Error> {
+        let (home, id) = (&context.team.home, context.id_for("version"));
+        if self.asks && context.approved.is_none() {
+            return Err("The path has changed meanwhile. Call again.".into());
+        }
+        let old = if self.asks { self.saved()? } else { None };
+        let kept = old.map(|bytes| Staged::write(home.root(), &home.version(&self.path, id), id, bytes)).transpose()?;
+        let mut answer = stage(context, &self.path, &self.content)?;
+        answer.files.splice(..0, kept);
+        Ok(Action::Done(answer))
+    }
+
+    fn saved(&self) -> Result<Option<Vec<u8>>, Error> {
+        let saved = self.path.exists().then(|| text::read_bytes(&self.path)).transpose();
+        saved.map_err(|cause| format!("Can't read it as it is now: {cause:#}.").into())
+    }
+}
+
+/// Where a write would go, if it may without asking, and would undo nobody's change.
 pub fn writable(context: &Context<'_>, typed: &str) -> Result<Utf8PathBuf, Error> {
-    let path = bounds::allow(context.team, context.agent, Access::Write, typed)?;
+    vetted(context, typed, bounds::allow(context.team, context.agent, Access::Write, typed)?)
+}
+
+fn vetted(context: &Context<'_>, typed: &str, path: Utf8PathBuf) -> Result<Utf8PathBuf, Error> {
     let names_a_folder = typed.trim_end().ends_with('/') || path == context.agent.file(crate::home::WORK);
     if names_a_folder || (path.exists() && !path.is_file()) {
         return Err(format!("{typed} is a folder, or not a plain file. Name a file.").into());
@@ -70,7 +120,7 @@ pub fn stage(context: &Context<'_>, path: &Utf8Path, content: &str) -> Result<An
     if path.iter().any(|name| name.len() > 255) || content.contains('\0') {
         return Err(format!("Can't write {shown}: a name is too long, or the content holds a zero byte.").into());
     }
-    let file = Staged::write(home.root(), path, context.id_for("file"), content).map_err(|error| {
+    let file = Staged::write_exact(home.root(), path, context.id_for("file"), content).map_err(|error| {
         if problem::is_disk_full(&error) {
             Error::Machine(error)
         } else {

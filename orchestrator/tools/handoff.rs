@@ -19,8 +19,8 @@ pub const TOOL: Tool = Tool {
         Parameter("files", Shape::Paths, "Paths to point it at"),
         Parameter("wait", Shape::Flag, "false sends a notice, which gets no answer"),
     ],
-    central_only: false,
     run,
+    ..Tool::USUAL
 };
 
 #[derive(Deserialize)]

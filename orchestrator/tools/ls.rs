@@ -7,7 +7,7 @@ use super::{Action, Context, Error, Tool, arguments, files};
 use crate::store;
 
 pub const TOOL: Tool =
-    Tool { name: "ls", description: "List a folder, with sizes.", parameters: PAGE, central_only: false, run };
+    Tool { name: "ls", description: "List a folder, with sizes.", parameters: PAGE, run, ..Tool::USUAL };
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let page: Page = arguments(written)?;

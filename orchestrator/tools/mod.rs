@@ -1,58 +1,57 @@
-//! What an agent can do. Every call passes the gate in this file, and every path the one in `bounds`.
+//! What an agent can do. Every call passes `gate`, and every path `bounds`.
 //!
-//! A tool changes nothing itself. It stages its effects, and they take place when the run has journalled them.
+//! A tool changes nothing itself. It stages its effects, and they take place when the run has journalled them. What
+//! can't be staged, such as a command, it hands to the run as an errand.
 
 mod bounds;
 mod broadcast;
+mod cell;
+mod command;
 mod edit;
+mod errand;
+mod exec;
 mod files;
+mod gate;
 mod handoff;
 mod letters;
 mod ls;
 mod notify;
 mod persona;
+mod propose;
 mod read;
+mod report;
+mod service;
+mod spec;
+mod web_fetch;
 mod write;
 
 use std::cell::RefCell;
+use std::time::Duration;
 
+use chrono::TimeDelta;
 use serde::de::DeserializeOwned;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
+pub use errand::Errand;
+pub use gate::{call, levels, offered};
 pub use persona::{Assignment, hand_back};
+use spec::{Parameter, Shape, Tool};
 
-use crate::config::Level;
-use crate::id::Id;
+use crate::approvals::{Approval, LARGEST_SUMMARY};
+use crate::id::{Digest, Id};
 use crate::journal::{Answer, Seen, State};
 use crate::mailbox::{Posted, Routine};
-use crate::model::{Call, Outcome, ToolSpec};
+use crate::model::Outcome;
+use crate::store::V1;
 use crate::team::{Agent, Team};
-use crate::{name, text};
+use crate::{clock, text};
 
 /// The most that one call gives back to the model, in bytes.
 const LARGEST_OUTPUT: usize = 48_000;
+const SHOWN_OF_END: usize = 8_000;
 
-const TOOLS: [Tool; 8] =
-    [handoff::TOOL, persona::TOOL, notify::TOOL, broadcast::TOOL, read::TOOL, ls::TOOL, write::TOOL, edit::TOOL];
-
-struct Tool {
-    name: &'static str,
-    description: &'static str,
-    parameters: &'static [Parameter],
-    central_only: bool,
-    run: for<'a> fn(&Context<'a>, &Value) -> Result<Action<'a>, Error>,
-}
-
-/// A name, a shape and, if the name isn't enough, a description.
-struct Parameter(&'static str, Shape, &'static str);
-
-enum Shape {
-    RequiredText,
-    Text,
-    Paths,
-    Number,
-    Flag,
-}
+const TOO_LARGE_TO_SHOW: &str =
+    "Refused: that needs the owner's approval, and at over 256 KiB is too large to show them.";
 
 /// The call that is being answered.
 pub struct Context<'a> {
@@ -60,6 +59,8 @@ pub struct Context<'a> {
     pub agent: &'a Agent,
     pub run: &'a State,
     pub call: usize,
+    /// The digest of the deed that the owner approved for this call.
+    pub approved: Option<Digest>,
     /// What it has looked at on a heartbeat's behalf.
     pub looked: RefCell<Seen>,
 }
@@ -70,6 +71,10 @@ pub enum Action<'a> {
     Await(Posted),
     /// Run this child. Its output is the answer.
     Delegate(Assignment<'a>),
+    /// Wait for the owner, and then call again.
+    Ask(Approval),
+    /// Do this outside. Its outcome is the answer.
+    Perform(Errand),
 }
 
 /// Says who must react.
@@ -80,32 +85,9 @@ pub enum Error {
     Machine(anyhow::Error),
 }
 
-/// The tools that an agent is told about.
-pub fn offered(team: &Team, agent: &Agent) -> Vec<ToolSpec> {
-    TOOLS.iter().filter(|tool| tool.level(team, agent) != Level::Deny).map(Tool::spec).collect()
-}
-
-/// Every tool, with how freely the agent may use it.
-pub fn levels<'a>(team: &'a Team, agent: &'a Agent) -> impl Iterator<Item = (&'static str, Level)> + 'a {
-    TOOLS.iter().map(move |tool| (tool.name, tool.level(team, agent)))
-}
-
-/// The gate. It judges by the current settings, whatever the run was offered when it began.
-pub fn call<'a>(context: &Context<'a>, call: &Call) -> anyhow::Result<Action<'a>> {
-    let Context { team, agent, .. } = context;
-    let action = match TOOLS.iter().find(|tool| tool.name.eq_ignore_ascii_case(&call.tool)) {
-        Some(tool) => permit(tool.level(team, agent), &format!("use `{}`", tool.name))
-            .and_then(|()| (tool.run)(context, &call.arguments)),
-        None => {
-            Err(name::unknown("tool", &call.tool, context.run.start.brief.tools.iter().map(|tool| tool.name.as_str()))
-                .into())
-        }
-    };
-    action.or_else(|error| error.into_answer().map(Action::Done))
-}
-
-/// Makes an answer of something long. What is over the cap is saved, and the model is told how to read on.
+/// Makes an answer of something long. Secrets are masked, what is over the cap is saved, and the model is told how to read on.
 pub fn capped(context: &Context<'_>, outcome: Outcome) -> anyhow::Result<Answer> {
+    let outcome = Outcome { text: context.team.settings.secrets.mask(outcome.text), ..outcome };
     if outcome.text.len() <= LARGEST_OUTPUT {
         return Ok(outcome.into());
     }
@@ -115,21 +97,12 @@ pub fn capped(context: &Context<'_>, outcome: Outcome) -> anyhow::Result<Answer>
         Ok(answer) => (answer, format!("All of it is in {path}: `read` that for the rest")),
         Err(error) => (error.into_answer()?, "The rest could not be saved: ask for less at a time".into()),
     };
-    let text = format!(
-        "{}\n\n[Cut at {LARGEST_OUTPUT} of {} bytes. {rest}.]",
-        text::head(&outcome.text, LARGEST_OUTPUT),
-        outcome.text.len()
-    );
+    // A command's last lines are often the ones that matter.
+    let (head, tail) =
+        (text::head(&outcome.text, LARGEST_OUTPUT - SHOWN_OF_END), text::tail(&outcome.text, SHOWN_OF_END));
+    let text = format!("{head}\n\n[Cut here, to {LARGEST_OUTPUT} of {} bytes. {rest}.]\n\n{tail}", outcome.text.len());
     answer.outcome = Outcome { text, ..outcome };
     Ok(answer)
-}
-
-fn permit(level: Level, deed: &str) -> Result<(), Error> {
-    match level {
-        Level::Allow => Ok(()),
-        Level::Ask => Err(format!("Refused: to {deed} you need the owner's approval, and can't ask for it here. Say in your result what you would do.").into()),
-        Level::Deny => Err(format!("Refused: you may not {deed}.").into()),
-    }
 }
 
 fn arguments<T: DeserializeOwned>(written: &Value) -> Result<T, Error> {
@@ -143,36 +116,27 @@ fn arguments<T: DeserializeOwned>(written: &Value) -> Result<T, Error> {
         .map_err(|error| format!("Bad arguments: {}.", text::gist(&error.to_string(), 200)).into())
 }
 
-impl Tool {
-    fn level(&self, team: &Team, agent: &Agent) -> Level {
-        if self.central_only && !team.is_central(agent) {
-            Level::Deny
-        } else {
-            team.settings.rules(&agent.name).level(self.name)
-        }
-    }
-
-    fn spec(&self) -> ToolSpec {
-        let (mut properties, mut required) = (Map::new(), Vec::new());
-        for Parameter(name, shape, description) in self.parameters {
-            let mut schema = match shape {
-                Shape::RequiredText | Shape::Text => json!({"type": "string"}),
-                Shape::Paths => json!({"type": "array", "items": {"type": "string"}}),
-                Shape::Number => json!({"type": "integer"}),
-                Shape::Flag => json!({"type": "boolean"}),
-            };
-            if !description.is_empty() {
-                schema["description"] = (*description).into();
-            }
-            properties.insert((*name).into(), schema);
-            required.extend(matches!(shape, Shape::RequiredText).then_some(*name));
-        }
-        let parameters = json!({"type": "object", "properties": properties, "required": required});
-        ToolSpec { name: self.name.into(), description: self.description.into(), parameters }
-    }
-}
-
 impl Context<'_> {
+    fn approval(&self, tool: &str, summary: String) -> Result<Approval, Error> {
+        if summary.len() > LARGEST_SUMMARY {
+            return Err(TOO_LARGE_TO_SHOW.into());
+        }
+        let (settings, now) = (&self.team.settings, clock::now());
+        let wait = TimeDelta::from_std(settings.limits.approval_wait.min(Duration::from_hours(24 * 36_500)))
+            .unwrap_or_default();
+        Ok(Approval {
+            v: V1,
+            id: self.id_for("approval"),
+            agent: self.agent.name.clone(),
+            tool: tool.to_owned(),
+            summary: settings.secrets.mask(summary),
+            thread: self.run.start.thread,
+            asked_at: now,
+            expires_at: now + wait,
+            proposal: None,
+        })
+    }
+
     fn serves_heartbeat(&self) -> bool {
         self.run.start.routine == Some(Routine::Heartbeat)
     }

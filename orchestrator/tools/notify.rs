@@ -14,8 +14,8 @@ pub const TOOL: Tool = Tool {
     name: "notify",
     description: "Send the owner a notice, for what needs them and won't reach them in your result.",
     parameters: &[Parameter("text", Shape::RequiredText, "")],
-    central_only: false,
     run,
+    ..Tool::USUAL
 };
 
 #[derive(Deserialize)]

@@ -24,8 +24,8 @@ pub const TOOL: Tool = Tool {
         Parameter("files", Shape::Paths, "Paths whose text is attached"),
         Parameter("save_to", Shape::Text, "A path for the output"),
     ],
-    central_only: false,
     run,
+    ..Tool::USUAL
 };
 
 #[derive(Deserialize)]

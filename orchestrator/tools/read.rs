@@ -12,8 +12,7 @@ const MOST_LINES: usize = 2_000;
 /// A longer line counts as several, so that `offset` can reach every part of it.
 const LONGEST_LINE: usize = 8_000;
 
-pub const TOOL: Tool =
-    Tool { name: "read", description: "Read a text file.", parameters: PAGE, central_only: false, run };
+pub const TOOL: Tool = Tool { name: "read", description: "Read a text file.", parameters: PAGE, run, ..Tool::USUAL };
 
 pub const PAGE: &[Parameter] = &[
     Parameter("path", Shape::RequiredText, ""),
@@ -32,7 +31,9 @@ pub struct Page {
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let page: Page = arguments(written)?;
     let file = files::load(context, &page.path)?;
-    Ok(Action::Done(Answer { saw: file.saw, ..Outcome::ok(page.of(&file.text)?).into() }))
+    // Before paging, which could cut a secret in two.
+    let text = context.team.settings.secrets.mask(file.text);
+    Ok(Action::Done(Answer { saw: file.saw, ..Outcome::ok(page.of(&text)?).into() }))
 }
 
 impl Page {

@@ -3,14 +3,17 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, files};
+use super::files::Change;
+use super::{Context, Error, Parameter, Shape, Tool, arguments};
 
 pub const TOOL: Tool = Tool {
     name: "write",
     description: "Write a whole file, making its folders.",
     parameters: &[Parameter("path", Shape::RequiredText, ""), Parameter("content", Shape::RequiredText, "")],
-    central_only: false,
-    run,
+    asks: |context, written| Ok(change(context, written)?.asks),
+    show: Some(|context, written| change(context, written)?.show(context)),
+    run: |context, written| change(context, written)?.make(context),
+    ..Tool::USUAL
 };
 
 #[derive(Deserialize)]
@@ -19,7 +22,7 @@ struct Arguments {
     content: String,
 }
 
-fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+fn change(context: &Context<'_>, written: &Value) -> Result<Change, Error> {
     let Arguments { path, content } = arguments(written)?;
-    Ok(Action::Done(files::save(context, &path, &content)?))
+    Change::new(context, &path, || Ok(content))
 }

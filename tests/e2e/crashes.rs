@@ -315,6 +315,47 @@ mod at_every_step {
     }
 
     #[test]
+    fn an_approved_command_runs_at_most_once_and_a_proposal_is_applied_whole() {
+        for step in 0.. {
+            let home = Home::new(steps([
+                tool("propose", json!({"summary": "x", "job": {"name": "j", "every": "9d", "task": "x"}}))
+                    .and("exec", json!({"command": "echo ran >> work/log"})),
+                say("done"),
+            ]));
+            home.set("sandbox = 'none'\ndefaults.heartbeat = 'off'").write("agents/cabal/work/log", "");
+            home.ask("cabal", "x");
+            let killable = |args: &[&str]| {
+                let mut command = home.command(args);
+                command
+                    .env("ORCHESTRATOR_TEST_KILL_AT", step.to_string())
+                    .env("ORCHESTRATOR_TEST_RECORD", record(&home));
+                run(&mut command).code.is_none()
+            };
+            let whole = |args: &[&str]| run(home.command(args).env("ORCHESTRATOR_TEST_RECORD", record(&home)));
+            let mut killed = killable(&["tick", "cabal"]);
+            whole(&["tick", "cabal"]).exits(0);
+            let asked = home.json(&["approvals"]);
+            assert_eq!((asked.as_array().unwrap().len(), home.notices().len()), (2, 2), "step {step}");
+            for approval in asked.as_array().unwrap() {
+                killed |= killable(&["approve", approval.text("id")]);
+                whole(&["approve", approval.text("id")]);
+            }
+            killed |= killable(&["tick", "cabal"]);
+            power::cut(&record(&home), None);
+            home.tick(0);
+            let (log, outcome) = (home.read("agents/cabal/work/log"), home.model.last().results.remove(1));
+            assert!(log == "ran\n" || (log.is_empty() && outcome.contains("unknown")), "step {step}: {log} {outcome}");
+            assert_eq!(
+                json!([home.body("ok"), home.json(&["approvals"]), home.json(&["jobs"])[0]["name"]]),
+                json!(["done", [], "j"])
+            );
+            if !killed {
+                break;
+            }
+        }
+    }
+
+    #[test]
     fn an_edit_that_the_owner_makes_after_a_crash_is_kept() {
         let mut conflicts = 0;
         for step in 0.. {

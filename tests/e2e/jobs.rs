@@ -210,7 +210,7 @@ fn no_tool_can_change_a_schedule_or_read_the_keys() {
         "../../orchestrator.toml",
         "../../state/schedule/job.j.jsonl",
         "../../state/paused.json",
-        "HEARTBEAT.md",
+        "../precog/HEARTBEAT.md",
         "shared/handoffs/cabal/x.json",
     ];
     let attempts = paths.iter().fold(say(""), |reply, path| reply.and("write", json!({"path": path, "content": ""})));

@@ -2,6 +2,7 @@
 
 mod support;
 
+mod approvals;
 mod budgets;
 mod commands;
 mod crashes;
@@ -12,7 +13,11 @@ mod local_model;
 mod loops;
 mod month;
 mod providers;
+mod reach;
 mod runs;
+#[cfg(target_os = "linux")]
+mod sandbox;
+mod secrets;
 mod serve;
 mod settings;
 mod soak;

@@ -10,7 +10,7 @@ const ROWS: [&[&str]; 7] = [
     &["run"],
     &["tools"],
     &["report"],
-    &["budget", "journal", "mailbox", "model", "schedule"],
+    &["approvals", "budget", "fetch", "journal", "mailbox", "model", "sandbox", "schedule"],
     &["clock", "config", "home", "id", "json", "money", "name", "problem", "stop", "store", "team", "text"],
 ];
 
@@ -58,7 +58,8 @@ fn each_kind_of_access_has_one_owner() {
     let owners = [
         ("store", ["sync_all", "sync_data", "fs::rename", "fs::write", "remove_file", "create_dir"].as_slice()),
         ("clock", &["Utc::now", "Local::now", "SystemTime::now", "Instant::now"]),
-        ("model", &["reqwest::Client"]),
+        ("cli", &["approvals::decide"]),
+        ("sandbox", &["process::Command", "Command::new"]),
         ("run", &["client.call("]),
     ];
     for (module, source) in modules() {

@@ -4,15 +4,6 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 
 use crate::support::*;
 
-/// Has an agent make these calls in one step, and returns their outcomes.
-fn outcomes(home: &Home, agent: &str, calls: &[(&str, Value)]) -> Vec<String> {
-    let first = calls.iter().fold(say(""), |reply, (name, arguments)| reply.and(name, arguments.clone()));
-    home.model.script(steps([first, say("done")]));
-    home.ask(agent, "x");
-    home.run(&["tick", agent], 0);
-    home.model.last().results
-}
-
 fn write(path: &str) -> (&'static str, Value) {
     ("write", json!({"path": path, "content": "WRITTEN"}))
 }
@@ -41,7 +32,7 @@ fn an_agent_writes_edits_lists_and_reads_its_own_files() {
         edit("MEMORY.md", "M", ""),
         write("work"),
     ];
-    let said = outcomes(&home, "precog", &calls);
+    let said = home.answers("precog", &calls);
     assert_eq!(said[2..4], ["WRITE", "run.sh  10 bytes\nwiki/\n"]);
     assert_eq!(
         (home.read("agents/precog/work/run.sh").as_str(), script.metadata().unwrap().permissions().mode() & 0o777),
@@ -56,12 +47,8 @@ fn nothing_leads_out_of_bounds() {
     home.write("../outside/secret.md", "SECRET");
     home.write("agents/cabal/work/shared.md", "FOR ALL");
     home.write("agents/precog/work/keep", "");
-    for (link, target) in [
-        ("out", "../outside"),
-        ("settings", "orchestrator.toml"),
-        ("dangling", "../outside/new.md"),
-        ("soul", "agents/precog/SOUL.md"),
-    ] {
+    for (link, target) in [("out", "../outside"), ("settings", "orchestrator.toml"), ("dangling", "../outside/new.md")]
+    {
         symlink(home.root.join(target), home.root.join("agents/precog/work").join(link)).unwrap();
     }
     let settings = home.read("orchestrator.toml");
@@ -75,9 +62,7 @@ fn nothing_leads_out_of_bounds() {
         "../../state",
     ];
     let unwritable = [
-        "SOUL.md",
-        "heartbeat.md",
-        "work/soul",
+        "../cabal/SOUL.md",
         "work/settings",
         "work/dangling",
         "work/out/new.md",
@@ -93,7 +78,7 @@ fn nothing_leads_out_of_bounds() {
     calls.push(("persona", json!({"name": "editor", "task": "x", "files": ["../cabal/MEMORY.md"]})));
     calls.push(("persona", json!({"name": "editor", "task": "x", "save_to": "SOUL.md"})));
     calls.push(("handoff", json!({"to": "cabal", "task": "x", "files": ["work/out/secret.md"]})));
-    for (call, said) in calls.iter().zip(outcomes(&home, "precog", &calls)) {
+    for (call, said) in calls.iter().zip(home.answers("precog", &calls)) {
         assert!(said.starts_with("Refused"), "{call:?} gave {said}");
     }
     assert_eq!(
@@ -101,7 +86,7 @@ fn nothing_leads_out_of_bounds() {
         (settings, "SOUL-OF-precog\n".into(), 2)
     );
     assert_eq!(
-        outcomes(&home, "precog", &[read("agents/cabal/work/shared.md"), read("shared/global/VOICE.md")]),
+        home.answers("precog", &[read("agents/cabal/work/shared.md"), read("shared/global/VOICE.md")]),
         ["FOR ALL", "THE-VOICE\n"]
     );
 }
@@ -120,8 +105,7 @@ fn grants_open_what_they_name_but_never_the_runtimes_files() {
         "agents/cabal/SOUL.md",
         "agents/new/SOUL.md",
     ];
-    let said = outcomes(
-        &home,
+    let said = home.answers(
         "tacitus",
         &[read("~/downloads/a.md"), write("~/reports/today.md")]
             .into_iter()
@@ -138,21 +122,21 @@ fn only_the_central_agent_broadcasts_and_reads_every_memory() {
     home.set("central = 'Tacitus'");
     let calls =
         |news| [("broadcast", json!({"text": news})), read("agents/precog/MEMORY.md"), read("agents/precog/SOUL.md")];
-    let central = outcomes(&home, "tacitus", &calls("TRUE NEWS"));
+    let central = home.answers("tacitus", &calls("TRUE NEWS"));
     assert_has(central.join("|"), &["Wrote", "|MEMORY-OF-precog\n|Refused"]);
-    assert!(outcomes(&home, "cabal", &calls("FALSE NEWS")).iter().all(|outcome| outcome.starts_with("Refused")));
+    assert!(home.answers("cabal", &calls("FALSE NEWS")).iter().all(|outcome| outcome.starts_with("Refused")));
     assert_eq!(home.read("shared/context/interests.md"), "TRUE NEWS\n");
     assert_has(home.model.last().system, &["TRUE NEWS"]);
     assert!(!home.model.last().tools.contains(&"broadcast".into()));
 }
 
 #[test]
-fn the_most_specific_rule_decides_and_what_would_ask_is_refused() {
+fn the_most_specific_rule_decides_and_a_denied_tool_is_hidden_and_refused() {
     let home = quiet_home();
-    home.set("[defaults]\ntools = { '*' = 'deny', ls = 'allow' }\n[agents.precog]\ntools = { 'r*' = 'Allow', notify = 'ask' }");
-    let said = outcomes(&home, "precog", &[read("SOUL.md"), write("work/a.md"), ("notify", json!({"text": "x"}))]);
+    home.set("[defaults]\ntools = { '*' = 'deny', ls = 'allow' }\n[agents.precog]\ntools = { 'rea*' = 'Allow', notify = 'ask' }");
+    let said = home.answers("precog", &[read("SOUL.md"), write("work/a.md")]);
     assert_eq!(home.model.last().tools, ["notify", "read", "ls"]);
-    assert_has(said.join("|"), &["SOUL-OF-precog\n|Refused: you may not use `write`", "owner's approval"]);
+    assert_has(said.join("|"), &["SOUL-OF-precog\n|Refused: you may not use `write`"]);
     assert_eq!((home.notices().len(), home.root.join("agents/precog/work").exists()), (0, false));
 }
 
@@ -171,7 +155,7 @@ fn a_mistake_is_an_outcome_that_the_model_can_act_on() {
         (write(&format!("work/{}", "n".repeat(300))), "too long"),
     ];
     let home = quiet_home();
-    for ((_, expected), said) in calls.iter().zip(outcomes(&home, "precog", &calls.clone().map(|(call, _)| call))) {
+    for ((_, expected), said) in calls.iter().zip(home.answers("precog", &calls.clone().map(|(call, _)| call))) {
         assert_has(said, &[expected]);
     }
     assert!(!home.inbox("daedelus").exists());

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Call, Model, Reply, Text};
+use super::{Call, Model, Reply, Text, say, steps};
 
 pub const AGENTS: [&str; 4] = ["cabal", "daedalus", "precog", "tacitus"];
 pub const APIS: [&str; 2] = ["anthropic", "openai"];
@@ -20,6 +20,8 @@ pub struct Home {
     pub model: Model,
     /// The folder above the home, which is also the user's own.
     pub outside: TempDir,
+    /// More variables for the binary.
+    pub env: Vec<(String, String)>,
     api: &'static str,
 }
 
@@ -61,6 +63,7 @@ impl Home {
             root: outside.path().canonicalize().unwrap().join("home"),
             model: Model::start(script),
             outside,
+            env: Vec::new(),
             api,
         };
         for agent in AGENTS {
@@ -172,7 +175,7 @@ impl Home {
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = orchestrator(self.outside.path());
-        command.env("MODEL_KEY", KEY).arg("--home").arg(&self.root).args(args);
+        command.env("MODEL_KEY", KEY).envs(self.env.iter().cloned()).arg("--home").arg(&self.root).args(args);
         command
     }
 
@@ -194,6 +197,30 @@ impl Home {
     #[track_caller]
     pub fn json(&self, args: &[&str]) -> Value {
         run(self.command(args).arg("--json")).json()
+    }
+
+    /// Has an agent make these calls in one step, and returns their outcomes.
+    #[track_caller]
+    pub fn answers(&self, agent: &str, calls: &[(&str, Value)]) -> Vec<String> {
+        self.begin(agent, calls);
+        self.model.last().results
+    }
+
+    /// Has an agent make these calls in one step and then say "done", as far as one tick gets.
+    #[track_caller]
+    pub fn begin(&self, agent: &str, calls: &[(&str, Value)]) -> String {
+        let first = calls.iter().fold(say(""), |reply, (name, arguments)| reply.and(name, arguments.clone()));
+        self.model.script(steps([first, say("done")]));
+        self.ask(agent, "x");
+        self.run(&["tick", agent], 0).out
+    }
+
+    /// The one approval that waits.
+    #[track_caller]
+    pub fn approval(&self) -> Value {
+        let all = self.json(&["approvals"]);
+        assert_eq!(all.as_array().unwrap().len(), 1, "{all:#}");
+        all[0].clone()
     }
 
     /// What became of each slot of a job, or of an agent's duties: the reason for a skip, or how the run ended.

@@ -1,6 +1,7 @@
 mod home;
 mod model;
 pub mod power;
+mod site;
 mod strict;
 
 use std::sync::{Arc, Condvar, Mutex};
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 pub use home::*;
 pub use model::*;
 pub use serde_json::{Value, json};
+pub use site::*;
 
 /// Only a test that is about to fail waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -43,7 +45,10 @@ pub fn after(start: &str, minutes: i64) -> String {
 
 /// Whether an outside program is there. It must be in CI; elsewhere the test says what it left out.
 pub fn has_program(name: &str) -> bool {
-    let is_there = std::env::split_paths(&std::env::var_os("PATH").unwrap()).any(|folder| folder.join(name).exists());
+    has(name, std::env::split_paths(&std::env::var_os("PATH").unwrap()).any(|folder| folder.join(name).exists()))
+}
+
+pub fn has(name: &str, is_there: bool) -> bool {
     assert!(is_there || std::env::var_os("CI").is_none(), "{name} is missing; .ci/run installs it");
     if !is_there {
         // Past the test harness, which would hide it.
@@ -73,6 +78,10 @@ impl Meeting {
         changed.notify_all();
         !changed.wait_timeout_while(missing, PATIENCE, |missing| *missing > 0).unwrap().1.timed_out()
     }
+}
+
+pub fn exec(command: impl Into<String>) -> (&'static str, Value) {
+    ("exec", json!({"command": command.into()}))
 }
 
 pub trait Text {

@@ -1,0 +1,119 @@
+//! The runtime's side of a command: start its supervisor, gather its output, and call time.
+
+use std::fmt;
+use std::io::{Read, Write};
+use std::process::{Command, Stdio};
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+
+use super::{FLAG, Launch};
+use crate::{clock, text};
+
+/// Of longer output, so many bytes are kept from the start and from the end.
+const HEAD: usize = 1 << 20;
+const TAIL: usize = 32 << 10;
+const LOOK_AGAIN: Duration = Duration::from_millis(20);
+
+pub struct Ran {
+    /// Standard output and standard error, as they came.
+    pub output: String,
+    pub end: End,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum End {
+    Exited(i32),
+    TimedOut(Duration),
+    Stopped,
+}
+
+#[derive(Default)]
+struct Capture {
+    head: Vec<u8>,
+    tail: Vec<u8>,
+    dropped: usize,
+}
+
+impl Launch {
+    /// An error means that the command never started.
+    pub fn run(&self, limit: Duration, is_stopped: &dyn Fn() -> bool) -> Result<Ran> {
+        // On Linux this is still the running program after an upgrade has replaced its file.
+        let own = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        let mut command = Command::new(own);
+        command.arg(FLAG).env_clear().env("TMPDIR", std::env::temp_dir());
+        let mut supervisor = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        // The supervisor ends the command when this closes, which it also does if we die.
+        let mut leash = supervisor.stdin.take();
+        if let Some(leash) = &mut leash {
+            // If it has died already, its complaint says why.
+            let _ = writeln!(leash, "{}", serde_json::to_string(self)?);
+        }
+        let (mut pipe, (send, pieces)) = (supervisor.stdout.take().context("there is no pipe")?, mpsc::sync_channel(4));
+        std::thread::spawn(move || {
+            let mut buffer = vec![0; 64 << 10];
+            while let Ok(length @ 1..) = pipe.read(&mut buffer)
+                && send.send(buffer[..length].to_vec()).is_ok()
+            {}
+        });
+        let (began, mut capture, mut end) = (clock::instant(), Capture::default(), None);
+        loop {
+            match pieces.recv_timeout(LOOK_AGAIN) {
+                Ok(piece) => capture.add(&piece),
+                Err(RecvTimeoutError::Disconnected) => break,
+                // A process that became another user's can't be ended, and may keep the pipe open.
+                Err(RecvTimeoutError::Timeout) if end.is_some() && supervisor.try_wait()?.is_some() => break,
+                Err(RecvTimeoutError::Timeout) => {}
+            }
+            end = end
+                .or(is_stopped().then_some(End::Stopped))
+                .or((began.elapsed() > limit).then_some(End::TimedOut(limit)));
+            leash = leash.filter(|_| end.is_none());
+        }
+        let ended = supervisor.wait_with_output()?;
+        if !ended.stderr.is_empty() {
+            bail!("{}", String::from_utf8_lossy(&ended.stderr).trim());
+        }
+        Ok(Ran { output: capture.text(), end: end.unwrap_or(ended.status.code().map_or(End::Stopped, End::Exited)) })
+    }
+}
+
+impl Capture {
+    fn add(&mut self, piece: &[u8]) {
+        let (head, tail) = piece.split_at(piece.len().min(HEAD - self.head.len()));
+        self.head.extend(head);
+        self.tail.extend(tail);
+        self.dropped += self.tail.drain(..self.tail.len().saturating_sub(TAIL)).len();
+    }
+
+    fn text(self) -> String {
+        let readable = |bytes: &[u8]| String::from_utf8_lossy(bytes).replace('\0', "\u{fffd}");
+        if self.dropped == 0 {
+            return readable(&[self.head, self.tail].concat());
+        }
+        let (head, tail) = (readable(&self.head), readable(&self.tail));
+        format!(
+            "{}\n[About {} bytes were dropped here.]\n{}",
+            text::without_last_word(&head),
+            self.dropped,
+            text::without_first_word(&tail)
+        )
+    }
+}
+
+impl fmt::Display for End {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Exited(status) => write!(f, "Exit status {status}"),
+            Self::TimedOut(limit) => write!(
+                f,
+                "Ended, with all that it started, at its time limit of {}",
+                humantime::format_duration(*limit)
+            ),
+            Self::Stopped => {
+                f.write_str("Interrupted part of the way, so its outcome is unknown. Look before you run it again")
+            }
+        }
+    }
+}

@@ -1,0 +1,60 @@
+//! The files of a new agent.
+
+use anyhow::{Result, ensure};
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use crate::home::{self, Home};
+use crate::name::Name;
+use crate::text;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct NewAgent {
+    pub name: Name,
+    pub role: Option<String>,
+    pub emoji: Option<String>,
+    pub soul: Option<String>,
+    pub manual: Option<String>,
+}
+
+impl NewAgent {
+    pub fn folder(&self, home: &Home) -> Utf8PathBuf {
+        home::any_case(&home.agents(), self.name.as_str())
+    }
+
+    pub fn files(&self, home: &Home) -> Result<[(Utf8PathBuf, String); 5]> {
+        let (name, folder) = (&self.name, self.folder(home));
+        ensure!(!name.is_reserved(), "the name `{name}` is reserved; choose another");
+        ensure!(!folder.exists(), "{} exists already; edit its files, or choose another name", home.relative(&folder));
+        let role = text::gist(self.role.as_deref().unwrap_or_default(), 200);
+        let emoji = text::gist(self.emoji.as_deref().unwrap_or("🔹"), 16);
+        let page = |title, text: &Option<String>, hint| match text {
+            Some(text) => format!("{}\n", text.trim()),
+            None => format!("# {title}\n\n<!-- {hint} -->\n"),
+        };
+        let files = [
+            (
+                home::IDENTITY,
+                format!(
+                    "# {name}\n\n- **Name:** {name}\n- **Role:** {role}\n- **Manner:** Plain and brief\n- **Emoji:** {emoji}\n"
+                ),
+            ),
+            (
+                home::SOUL,
+                page(
+                    "Soul",
+                    &self.soul,
+                    "Its mission and principles: what it does freely, asks about, and never does.",
+                ),
+            ),
+            (
+                home::MANUAL,
+                page("Manual", &self.manual, "How it works: its pipelines, its personas, and whom it hands what."),
+            ),
+            (home::MEMORY, "# Memory\n".into()),
+            (home::HEARTBEAT, page("Heartbeat", &None, "What it checks when nobody has asked.")),
+        ];
+        Ok(files.map(|(file, content)| (folder.join(file), content)))
+    }
+}

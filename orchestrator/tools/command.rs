@@ -1,0 +1,116 @@
+//! `command_<name>`: a program of the owner's, run outside the sandbox with no shell between.
+
+use std::collections::BTreeMap;
+
+use serde_json::Value;
+
+use super::spec::{self, Usable};
+use super::{Action, Context, Errand, Error, Shape, arguments};
+use crate::config::{Command, Level, Piece};
+use crate::home;
+use crate::model::ToolSpec;
+use crate::sandbox::Launch;
+use crate::team::{Agent, Team};
+
+const LONGEST_VALUE: usize = 32 << 10;
+
+impl Usable for Command {
+    fn name(&self) -> &str {
+        &self.tool
+    }
+
+    fn spec(&self, _: &Team, _: &Agent) -> ToolSpec {
+        let parameters = self.arguments.iter().map(|(name, pattern)| {
+            (
+                name.as_str(),
+                Shape::RequiredText,
+                format!("Runs at once if all of it matches /{}/, and otherwise asks the owner", pattern.typed),
+            )
+        });
+        spec::spec(
+            &self.tool,
+            if self.description.is_empty() { "A command of the owner's." } else { &self.description }.into(),
+            parameters,
+        )
+    }
+
+    fn least(&self, _: &Team, agent: &Agent) -> Level {
+        if self.agents.contains(&agent.name) { Level::Allow } else { Level::Deny }
+    }
+
+    fn asks(&self, _: &Context<'_>, written: &Value) -> Result<bool, Error> {
+        let values = values(self, written)?;
+        Ok(self.arguments.iter().any(|(name, pattern)| !pattern.whole.is_match(&values[name])))
+    }
+
+    fn show(&self, _: &Context<'_>, written: &Value) -> Result<String, Error> {
+        let quoted = |word: &String| {
+            let is_plain =
+                !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=@,".contains(c));
+            if is_plain { word.clone() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+        };
+        Ok(format!(
+            "run `{}`, outside the sandbox\n{}",
+            self.tool,
+            words(self, written)?.iter().map(quoted).collect::<Vec<_>>().join(" ")
+        ))
+    }
+
+    fn run<'a>(&self, context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+        let (home, settings) = (&context.team.home, &context.team.settings);
+        // The owner's own environment, since ssh needs its agent, but with no model's key.
+        let own =
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let mut env: Vec<_> = own.filter(|(name, _)| settings.key_variables().all(|key| key != name)).collect();
+        for name in &self.env {
+            let value =
+                settings.keys.value(name).map_err(|cause| format!("The owner has to mend this command: {cause}."))?;
+            env.push((name.clone(), value.reveal().to_owned()));
+        }
+        let mut words = words(self, written)?;
+        if words[0].contains('/') {
+            words[0] = home.root().join(home::expand(&words[0])).into_string();
+        }
+        // In the home, where the agent can leave no file for the program to find.
+        let launch = Launch { words, folder: home.root().to_owned(), env, has_scratch: false, cell: None };
+        Ok(Action::Perform(Errand::Command { launch: launch.into(), limit: settings.limits.command_time }))
+    }
+}
+
+/// One for each declared argument.
+fn values(command: &Command, written: &Value) -> Result<BTreeMap<String, String>, Error> {
+    let given: BTreeMap<String, Value> = arguments(written)?;
+    let value = |name: &String| {
+        let text = match given.get(name) {
+            Some(Value::String(text)) => text.clone(),
+            Some(value @ (Value::Number(_) | Value::Bool(_))) => value.to_string(),
+            _ => return Err(format!("Bad arguments: `{name}` must be given, as text.").into()),
+        };
+        if text.len() > LONGEST_VALUE || text.contains('\0') {
+            return Err(format!("Bad arguments: `{name}` is over 32 KiB, or holds a zero byte.").into());
+        }
+        Ok((name.clone(), text))
+    };
+    command.arguments.keys().map(value).collect()
+}
+
+/// A value stays within its word, and makes no option of a word that the owner didn't start with a dash.
+fn words(command: &Command, written: &Value) -> Result<Vec<String>, Error> {
+    let (values, mut words) = (values(command, written)?, Vec::new());
+    let mut options_have_ended = false;
+    for pieces in &command.run {
+        let word: String = (pieces.iter())
+            .map(|piece| match piece {
+                Piece::Text(text) => text.as_str(),
+                Piece::Argument(name) => &values[name],
+            })
+            .collect();
+        let is_owners_option = matches!(pieces.first(), Some(Piece::Text(text)) if text.starts_with('-'));
+        if word.starts_with('-') && !is_owners_option && !options_have_ended {
+            return Err("Refused: a value that starts with a dash would be taken for an option.".into());
+        }
+        options_have_ended |= *pieces == [Piece::Text("--".into())];
+        words.push(word);
+    }
+    Ok(words)
+}

@@ -1,0 +1,83 @@
+//! The one place that decides whether a call runs, asks the owner, or is refused.
+
+use super::spec::{Tool, Usable};
+use super::{Action, Context, Error};
+use super::{broadcast, edit, exec, handoff, ls, notify, persona, propose, read, report, service, web_fetch, write};
+use crate::config::Level;
+use crate::id::Digest;
+use crate::model::{Call, ToolSpec};
+use crate::name;
+use crate::sandbox::Sandbox;
+use crate::team::{Agent, Team};
+
+static BUILT_IN: [Tool; 13] = [
+    handoff::TOOL,
+    persona::TOOL,
+    notify::TOOL,
+    broadcast::TOOL,
+    read::TOOL,
+    ls::TOOL,
+    write::TOOL,
+    edit::TOOL,
+    exec::TOOL,
+    web_fetch::TOOL,
+    service::TOOL,
+    propose::TOOL,
+    report::TOOL,
+];
+
+/// The tools that an agent is told about.
+pub fn offered(team: &Team, agent: &Agent) -> Vec<ToolSpec> {
+    all(team).filter(|tool| level(*tool, team, agent) != Level::Deny).map(|tool| tool.spec(team, agent)).collect()
+}
+
+/// Every tool, with how freely the agent can use it on this machine.
+pub fn levels<'a>(team: &'a Team, agent: &'a Agent) -> impl Iterator<Item = (&'a str, Level)> {
+    all(team).map(move |tool| {
+        let has_no_sandbox = tool.name() == exec::TOOL.name && Sandbox::choose(team.settings.sandbox).is_err();
+        (tool.name(), level(tool, team, agent).max(if has_no_sandbox { Level::Ask } else { Level::Allow }))
+    })
+}
+
+/// It judges by the current settings, whatever the run was offered when it began, and whatever was approved since.
+pub fn call<'a>(context: &Context<'a>, call: &Call) -> anyhow::Result<Action<'a>> {
+    let mut action = judge(context, call).or_else(|error| error.into_answer().map(Action::Done))?;
+    if let Action::Done(answer) = &mut action {
+        answer.outcome.text = context.team.settings.secrets.mask(std::mem::take(&mut answer.outcome.text));
+    }
+    Ok(action)
+}
+
+fn judge<'a>(context: &Context<'a>, call: &Call) -> Result<Action<'a>, Error> {
+    let Some(tool) = all(context.team).find(|tool| tool.name().eq_ignore_ascii_case(&call.tool)) else {
+        let known = context.run.start.brief.tools.iter().map(|tool| tool.name.as_str());
+        return Err(name::unknown("tool", &call.tool, known).into());
+    };
+    let (written, level) = (&call.arguments, level(tool, context.team, context.agent));
+    if level == Level::Deny {
+        return Err(format!("Refused: you may not use `{}`.", tool.name()).into());
+    }
+    if tool.asks(context, written)? || level == Level::Ask {
+        let approval = context.approval(tool.name(), tool.show(context, written)?)?;
+        match context.approved {
+            None => return Ok(Action::Ask(approval)),
+            Some(deed) if deed == Digest::of(&approval.summary) => {}
+            Some(_) => {
+                return Err(
+                    "Not done: this would no longer do exactly what the owner approved. Look again, and call anew."
+                        .into(),
+                );
+            }
+        }
+    }
+    tool.run(context, written)
+}
+
+fn all(team: &Team) -> impl Iterator<Item = &dyn Usable> {
+    let commands = team.settings.commands.iter().map(|command| command as &dyn Usable);
+    BUILT_IN.iter().map(|tool| tool as &dyn Usable).chain(commands)
+}
+
+fn level(tool: &dyn Usable, team: &Team, agent: &Agent) -> Level {
+    team.settings.rules(&agent.name).level(tool.name()).max(tool.least(team, agent))
+}

@@ -1,0 +1,48 @@
+//! `report`: how the team is doing, from the same views that the owner has.
+
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, capped};
+use crate::config::Level;
+use crate::model::Outcome;
+use crate::name;
+use crate::report::cost::Cost;
+use crate::report::failures;
+use crate::report::status::Status;
+
+/// The starter team's agent for improving the team.
+const AUDITOR: &str = "legion";
+const DAYS: u32 = 14;
+const THREADS_SHOWN: usize = 10;
+
+pub const TOOL: Tool = Tool {
+    name: "report",
+    description: "Get the team's status, or its costs or failures in the last 14 days.",
+    parameters: &[Parameter("what", Shape::RequiredText, "status, costs or failures")],
+    least: |team, agent| {
+        if team.is_central(agent) || agent.name.as_str() == AUDITOR { Level::Allow } else { Level::Deny }
+    },
+    run,
+    ..Tool::USUAL
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    what: String,
+}
+
+fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+    let (Arguments { what }, team) = (arguments(written)?, context.team);
+    let report = match name::fold(&what).as_str() {
+        "status" => Status::of(team).map(|status| json!(status)),
+        "costs" | "cost" => Cost::of(team, DAYS).map(|mut cost| {
+            cost.by_thread.truncate(THREADS_SHOWN);
+            json!(cost)
+        }),
+        "failures" => failures::recent(team, DAYS).map(|failures| json!(failures)),
+        _ => return Err(name::unknown("report", &what, ["status", "costs", "failures"]).into()),
+    };
+    let report = report.map_err(|cause| format!("That report can't be made: {cause:#}."))?;
+    Ok(Action::Done(capped(context, Outcome::ok(report.to_string()))?))
+}

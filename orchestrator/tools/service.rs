@@ -1,0 +1,105 @@
+//! `service`: a request to one of the owner's HTTP APIs. The runtime adds the token.
+
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::{Method, Url};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Action, Context, Errand, Error, Parameter, Shape, Tool, arguments};
+use crate::config::{Level, Service};
+use crate::fetch::{Reach, Request, address};
+use crate::name;
+use crate::team::{Agent, Team};
+
+const METHODS: [Method; 5] = [Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
+
+pub const TOOL: Tool = Tool {
+    name: "service",
+    description: "Call an HTTP API of the owner's. Its token is added for you. Any method but GET waits for their approval.",
+    details: |team, agent| {
+        lent(team, agent).map(|it| format!("\n- {} at {} {}", it.name, it.url.path(), it.description)).collect()
+    },
+    parameters: &[
+        Parameter("name", Shape::RequiredText, ""),
+        Parameter("method", Shape::Text, ""),
+        Parameter("path", Shape::RequiredText, "With any query"),
+        Parameter("body", Shape::Text, ""),
+    ],
+    least: |team, agent| if lent(team, agent).next().is_some() { Level::Allow } else { Level::Deny },
+    asks: |context, written| Ok(Call::read(context, written)?.method != Method::GET),
+    show: Some(|context, written| {
+        let Call { service, method, url, body } = Call::read(context, written)?;
+        Ok(format!("send a {method} to the service `{}`\n{method} {url}\n{}", service.name, body.unwrap_or_default()))
+    }),
+    run,
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    name: String,
+    method: Option<String>,
+    #[serde(default)]
+    path: String,
+    body: Option<Value>,
+}
+
+struct Call<'a> {
+    service: &'a Service,
+    method: Method,
+    url: Url,
+    body: Option<String>,
+}
+
+fn lent<'a>(team: &'a Team, agent: &'a Agent) -> impl Iterator<Item = &'a Service> {
+    team.settings.services.iter().filter(|service| service.agents.contains(&agent.name))
+}
+
+impl<'a> Call<'a> {
+    fn read(context: &Context<'a>, written: &Value) -> Result<Self, Error> {
+        let Arguments { name, method, path, body } = arguments(written)?;
+        let own = || lent(context.team, context.agent);
+        let service = own().find(|service| service.name.as_str() == name::fold(&name));
+        let service =
+            service.ok_or_else(|| name::unknown("service", &name, own().map(|service| service.name.as_str())))?;
+        let typed = method.unwrap_or_else(|| "GET".into());
+        let method = METHODS.into_iter().find(|method| method.as_str().eq_ignore_ascii_case(typed.trim()));
+        let method = method.ok_or("The method is GET, POST, PUT, PATCH or DELETE.")?;
+        // A path may start at the server's root or at the service's.
+        let readings =
+            [path.trim(), path.trim().strip_prefix('/').filter(|rest| !rest.starts_with('/')).unwrap_or(path.trim())];
+        let url = readings
+            .iter()
+            .filter_map(|path| service.url.join(path).ok())
+            .find(|url| address::is_below(url, &service.url));
+        let url = url.ok_or_else(|| format!("Refused: that path leads out of the service `{}`.", service.name))?;
+        let body = body
+            .map(|body| body.as_str().map_or_else(|| body.to_string(), String::from))
+            .filter(|body| !body.is_empty());
+        if method == Method::GET && body.is_some() {
+            return Err("A GET has no body. Put it in the path's query.".into());
+        }
+        Ok(Self { service, method, url, body })
+    }
+}
+
+fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+    let (Call { service, method, url, body }, settings) = (Call::read(context, written)?, &context.team.settings);
+    let mut headers = HeaderMap::new();
+    if let Some(variable) = &service.token_env {
+        let token =
+            settings.keys.token(variable).map_err(|cause| format!("The owner has to mend this service: {cause}."))?;
+        let (header, scheme) = service.token_header.clone().map_or((AUTHORIZATION, "Bearer "), |header| (header, ""));
+        let mut value = HeaderValue::from_str(&format!("{scheme}{}", token.reveal())).map_err(anyhow::Error::from)?;
+        value.set_sensitive(true);
+        headers.insert(header, value);
+    }
+    if let Some(body) = &body {
+        let is_json = serde_json::from_str::<serde::de::IgnoredAny>(body).is_ok();
+        headers.insert(
+            CONTENT_TYPE,
+            HeaderValue::from_static(if is_json { "application/json" } else { "text/plain; charset=utf-8" }),
+        );
+    }
+    let (reach, limit) = (Reach::Below(service.url.clone()), settings.limits.fetch_time);
+    Ok(Action::Perform(Errand::Fetch(Box::new(Request { method, url, headers, body, reach, limit }))))
+}

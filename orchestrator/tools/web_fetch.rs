@@ -1,0 +1,52 @@
+//! `web_fetch`: a page as readable text.
+
+use reqwest::header::HeaderMap;
+use reqwest::{Method, Url};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Action, Context, Errand, Error, Parameter, Shape, Tool, arguments};
+use crate::fetch::{Reach, Request};
+use crate::text;
+
+const LONGEST_URL: usize = 8_000;
+
+pub const TOOL: Tool = Tool {
+    name: "web_fetch",
+    description: "Get a public web page as text.",
+    details: |team, agent| {
+        let hosts: Vec<_> = team.settings.rules(&agent.name).hosts.iter().map(ToString::to_string).collect();
+        if hosts.is_empty() { String::new() } else { format!(" You may also reach {}.", hosts.join(", ")) }
+    },
+    parameters: &[Parameter("url", Shape::RequiredText, "")],
+    show: Some(|_, written| Ok(format!("fetch a page\n{}", url(written)?))),
+    run,
+    ..Tool::USUAL
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    url: String,
+}
+
+fn url(written: &Value) -> Result<Url, Error> {
+    let Arguments { url } = arguments(written)?;
+    let parsed = Url::parse(url.trim())
+        .ok()
+        .filter(|parsed| matches!(parsed.scheme(), "http" | "https") && url.len() <= LONGEST_URL);
+    parsed.ok_or_else(|| {
+        format!("{:?} is not a whole address that starts with http:// or https://.", text::gist(&url, 80)).into()
+    })
+}
+
+fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+    let settings = &context.team.settings;
+    Ok(Action::Perform(Errand::Fetch(Box::new(Request {
+        method: Method::GET,
+        url: url(written)?,
+        headers: HeaderMap::new(),
+        body: None,
+        reach: Reach::Public(settings.rules(&context.agent.name).hosts.clone()),
+        limit: settings.limits.fetch_time,
+    }))))
+}

@@ -1,0 +1,72 @@
+//! Secrets reach no model, file or log, and no text drives the owner's terminal.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use crate::support::*;
+
+const SECRET: &str = "plain/looking\"value";
+const SAVED: &str = "saved-in-the-file";
+
+fn all_text(path: &Path) -> String {
+    let inside = fs::read_dir(path).into_iter().flatten().map(|entry| all_text(&entry.unwrap().path()));
+    inside.chain(fs::read_to_string(path).ok()).collect()
+}
+
+#[test]
+fn a_secret_is_masked_by_whatever_way_it_comes_in() {
+    let mut home = Home::new(|_| say("done"));
+    home.env.push(("HA_TOKEN".into(), SECRET.into()));
+    home.set("agents.precog = { env = ['HA_TOKEN'], read = ['~/notes'] }");
+    let keys = home.write("keys.env", format!("UNUSED={SAVED}"));
+    fs::set_permissions(&keys, fs::Permissions::from_mode(0o600)).unwrap();
+    let user = home.write("shared/global/USER.md", format!("My key is {KEY}"));
+    // Across the place where a page of `read` ends, and in the forms that JSON and a URL give it.
+    home.write("../notes/a.md", format!("{}{SAVED} {} plain%2Flooking%22value", "x".repeat(7_990), json!(SECRET)));
+    let has_sandbox = has("a sandbox", home.json(&["agents"])[0]["tools"]["exec"] == "allow");
+    home.model.script(move |call| match call.step {
+        0 if call.who() == "precog" => {
+            let reply = tool("read", json!({"path": "~/notes/a.md", "limit": 1})).and(
+                "persona",
+                json!({"name": "editor", "task": "x", "files": ["~/notes/a.md"], "save_to": "work/out.md"}),
+            );
+            if has_sandbox {
+                reply.and("exec", json!({"command": "echo ${#HA_TOKEN}; env; seq 20000; env"}))
+            } else {
+                reply
+            }
+        }
+        _ => say(format!("a proxy added {KEY}")),
+    });
+    let ran = home.run(&["-vv", "send", "precog", &format!("The token is {SECRET}"), "--wait"], 0);
+    fs::remove_file(keys).and(fs::remove_file(user)).unwrap();
+
+    let sent: String = home.model.calls().iter().map(|call| call.body.to_string()).collect();
+    assert_has(&sent, &["[secret HA_TOKEN]", "[secret UNUSED]", "[secret MODEL_KEY]"]);
+    assert_lacks(sent + &ran.out + &ran.err + &all_text(&home.root), &["looking", "saved-in", KEY]);
+    assert!(!has_sandbox || home.model.last().results[2].starts_with("19\n"), "the command itself gets the value");
+}
+
+#[test]
+fn a_secret_in_a_dropped_letter_goes_no_further_than_that_file() {
+    let home = Home::new(|call| say(call.user.clone()));
+    for _ in 0..2 {
+        home.drop("cabal", json!({"id": 1, "task": format!("Use {KEY}")}));
+        assert_lacks(home.tick(0) + &all_text(&home.root.join("state")) + &home.body("ok"), &[KEY]);
+    }
+}
+
+#[test]
+fn text_from_a_model_cannot_drive_the_terminal_or_disguise_a_command() {
+    const LIVE: &str = "a\u{1b}[2K\rb\u{9b}1m\u{202e}c\u{7}";
+    let home = Home::new(|_| say("done"));
+    let mut shown =
+        home.set("agents.cabal.tools.exec = 'ask'").begin("cabal", &[("notify", json!({"text": LIVE})), exec(LIVE)]);
+    let approval = home.approval();
+    assert!(approval.text("summary").ends_with(LIVE), "JSON keeps it exactly");
+    for command in [&["approvals"][..], &["inbox"], &["status"], &["trace", approval.text("thread")]] {
+        shown += &(home.run(command, 0).out + &home.run(&[command, &["--json"]].concat(), 0).out);
+    }
+    assert_lacks(shown + &all_text(&home.inbox("user")), &["\u{1b}", "\r", "\u{9b}", "\u{202e}", "\u{7}"]);
+}

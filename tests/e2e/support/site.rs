@@ -1,0 +1,48 @@
+//! A small web server on loopback, for `web_fetch` and `service`.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::TcpListener;
+use std::sync::{Arc, Mutex};
+
+pub struct Site {
+    pub url: String,
+    pub port: u16,
+    requests: Arc<Mutex<Vec<String>>>,
+}
+
+/// A status with any headers after it, and a body.
+pub fn page(head: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
+    [format!("HTTP/1.1 {head}\r\ncontent-length: {}\r\n\r\n", body.as_ref().len()).as_bytes(), body.as_ref()].concat()
+}
+
+impl Site {
+    /// `answer` gets the path. The connection then stays open until the client closes it.
+    pub fn start(answer: impl Fn(&str) -> Vec<u8> + Send + Sync + 'static) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+        let (port, requests, answer) =
+            (listener.local_addr().unwrap().port(), Arc::<Mutex<Vec<String>>>::default(), Arc::new(answer));
+        let heard = Arc::clone(&requests);
+        std::thread::spawn(move || {
+            for mut stream in listener.incoming().flatten() {
+                let (heard, answer) = (Arc::clone(&heard), Arc::clone(&answer));
+                std::thread::spawn(move || {
+                    let mut reader = BufReader::new(&stream);
+                    let head: Vec<_> =
+                        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+                    let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+                    let mut request = head.join("\n") + "\n\n";
+                    reader.take(length.unwrap_or(0)).read_to_string(&mut request).ok()?;
+                    heard.lock().unwrap().push(request);
+                    stream.write_all(&answer(head.first()?.split(' ').nth(1)?)).ok()?;
+                    stream.read(&mut [0]).ok()
+                });
+            }
+        });
+        Self { url: format!("http://127.0.0.1:{port}"), port, requests }
+    }
+
+    /// Each with its first line, headers and body.
+    pub fn requests(&self) -> Vec<String> {
+        self.requests.lock().unwrap().clone()
+    }
+}
