@@ -31,7 +31,10 @@ impl Home {
     pub fn find(given: Option<&Utf8Path>) -> Result<Self> {
         let Some(folder) = given else {
             let here = Utf8PathBuf::try_from(std::env::current_dir().context("can't find the current folder")?)?;
-            return match here.ancestors().find(|folder| any_case(folder, SETTINGS).is_file()) {
+            let homes = || here.ancestors().filter(|folder| any_case(folder, SETTINGS).is_file());
+            // An agent can write settings of its own in its work/, and the owner may be standing there.
+            let is_an_agents = |folder: &Utf8Path| homes().any(|outer| folder.starts_with(any_case(outer, "agents")));
+            return match homes().find(|folder| !is_an_agents(folder)) {
                 Some(root) => Self::at(root),
                 None => bail!(Misuse(format!(
                     "there is no {SETTINGS} in {here} or above it. Make a home with `orchestrator init`, or name one with --home"
@@ -73,6 +76,11 @@ impl Home {
 
     pub fn keys(&self) -> Utf8PathBuf {
         self.root.join(KEYS)
+    }
+
+    /// Its hooks run as the owner, and its history holds every file.
+    pub fn git(&self) -> Utf8PathBuf {
+        self.root.join(".git")
     }
 
     pub fn agents(&self) -> Utf8PathBuf {

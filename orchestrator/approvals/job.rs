@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
-use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, Value};
+use toml_edit::{ArrayOfTables, DocumentMut, Item, Key, Table, Value};
 
 use crate::name::{self, Name};
 
@@ -13,7 +13,7 @@ const TIMETABLES: [&str; 3] = ["cron", "every", "at"];
 /// A new job, or the keys to change in the one of that name. The settings' own rules check them.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct JobChange {
-    name: Name,
+    pub name: Name,
     #[serde(flatten)]
     keys: BTreeMap<String, Option<Setting>>,
 }
@@ -46,8 +46,13 @@ impl JobChange {
         let job = jobs.get_mut(place.unwrap_or(jobs.len() - 1)).context("the job has gone")?;
         let keys: BTreeMap<_, _> =
             self.keys.iter().filter_map(|(key, value)| Some((name::fold(key), value.as_ref()?))).collect();
-        if TIMETABLES.iter().any(|key| keys.contains_key(*key)) {
-            job.retain(|key, _| keys.contains_key(&name::fold(key)) || !TIMETABLES.contains(&name::fold(key).as_str()));
+        // A new kind of timetable takes the old one's place, and its comments.
+        if let Some(new) = TIMETABLES.into_iter().find(|key| keys.contains_key(*key))
+            && let Some(old) = TIMETABLES.map(|key| spelling(job, key)).into_iter().find(|key| job.contains_key(key))
+            && !old.eq_ignore_ascii_case(new)
+            && let Some((old, value)) = job.remove_entry(&old)
+        {
+            job.insert_formatted(&Key::new(new).with_leaf_decor(old.leaf_decor().clone()), value);
         }
         for (key, setting) in keys {
             set(job, &key, setting);

@@ -8,11 +8,13 @@ use serde_json::Value;
 
 use super::Approval;
 use super::job::JobChange;
-use crate::config::Settings;
+use crate::config::{Job, Settings};
 use crate::name::Name;
 use crate::store::Staged;
 use crate::team::{NewAgent, Team};
-use crate::{home, text};
+use crate::{clock, home, text};
+
+const LESSONS: &str = "## Lessons";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -50,9 +52,7 @@ impl Proposal {
         for Edit { path, saved, new, .. } in edits {
             let id = approval.id.child(approval.asked_at, home.relative(&path));
             let is_crlf = saved.as_ref().is_some_and(|bytes| bytes.contains(&b'\r'));
-            staged.extend(
-                saved.map(|bytes| Staged::write(home.root(), &home.version(&path, id), id, bytes)).transpose()?,
-            );
+            staged.extend(Staged::copy(home.root(), &path, &home.version(&path, id), id)?);
             let real = path.canonicalize_utf8().unwrap_or(path);
             staged.push(Staged::write(home.root(), &real, id, if is_crlf { new.replace('\n', "\r\n") } else { new })?);
         }
@@ -65,7 +65,12 @@ impl Proposal {
             Self::Job(change) => {
                 let mut edit = Edit::of(home.settings())?;
                 let (headline, new) = change.apply(&edit.old)?;
-                Settings::of(&new, home, &team.agents.iter().map(|agent| &agent.name).collect::<Vec<_>>())?;
+                let settings =
+                    Settings::of(&new, home, &team.agents.iter().map(|agent| &agent.name).collect::<Vec<_>>())?;
+                let has_passed = |job: &Job| {
+                    job.name == change.name && job.enabled && job.timetable.next(clock::now(), clock::now()).is_none()
+                };
+                ensure!(!settings.jobs.iter().any(has_passed), "its time has passed, so it could never fire");
                 edit.new = new;
                 (headline, vec![edit])
             }
@@ -108,17 +113,20 @@ fn diff(team: &Team, edits: &[Edit]) -> String {
     team.settings.secrets.mask(diffs.collect::<String>())
 }
 
-/// Blank lines come and go with a change's place in its file.
+/// Blank lines, and the heading for lessons, come and go with a change's place in its file.
 fn changed_lines(diff: &str) -> impl Iterator<Item = &str> {
-    diff.lines().filter(|line| line.starts_with(['+', '-']) && line.len() > 1)
+    diff.lines().filter(|line| line.starts_with(['+', '-']) && !["", LESSONS].contains(&&line[1..]))
 }
 
 /// At the end of the section on lessons, which is added if there is none.
 fn with_lesson(persona: &str, lesson: &str) -> String {
     let mut lines: Vec<_> = persona.trim_end().lines().collect();
     let is_heading = |line: &&str| line.starts_with('#');
-    match lines.iter().rposition(|line| is_heading(line) && line.to_lowercase().contains("lessons")) {
-        None => lines.extend(["", "## Lessons", lesson]),
+    match lines
+        .iter()
+        .rposition(|line| is_heading(line) && line.trim_matches(['#', ' ']).to_lowercase().starts_with("lessons"))
+    {
+        None => lines.extend(["", LESSONS, lesson]),
         Some(heading) => {
             let section = lines[heading + 1..].split(is_heading).next().unwrap_or_default();
             let filled = section.iter().rposition(|line| !line.trim().is_empty()).map_or(0, |last| last + 1);

@@ -71,7 +71,7 @@ impl AgentKeys {
             let glob = glob.map_err(|error| Flaw(pattern.span(), error.to_string()))?.compile_matcher();
             // A mistyped rule would leave its tool allowed.
             let known = || TOOLS.into_iter().chain(commands.iter().map(|command| command.tool.as_str()));
-            let is_open = pattern.get_ref().starts_with("mcp_") || pattern.get_ref().contains('*');
+            let is_open = pattern.get_ref().starts_with("mcp_") || pattern.get_ref() == "command_*";
             if !is_open && !known().any(|tool| glob.is_match(tool)) {
                 return Err(Flaw(pattern.span(), name::unknown("tool", pattern.get_ref(), known())));
             }

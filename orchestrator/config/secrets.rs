@@ -3,6 +3,7 @@
 use std::cmp::Reverse;
 use std::fmt;
 
+use regex_lite::{NoExpand, Regex};
 use serde_json::Value;
 
 /// A shorter key is a placeholder for a server that wants none, such as `ollama`.
@@ -10,41 +11,71 @@ pub(super) const SHORTEST_KEY: usize = 8;
 /// Masking a shorter value would mangle ordinary text.
 pub(super) const SHORTEST_GRANT: usize = 4;
 
-/// Each form in which a secret may appear, longest first, with what stands in for it.
+/// The longest first.
 #[derive(Clone, Default)]
-pub struct Secrets(Vec<(String, String)>);
+pub struct Secrets(Vec<Known>);
+
+#[derive(Clone)]
+struct Known {
+    value: String,
+    /// Its longest run of letters and digits, which every form has. Most text is cleared by that alone.
+    core: String,
+    /// With any other character as it is, or escaped as in JSON or a URL.
+    forms: Option<Regex>,
+    mask: String,
+}
 
 impl Secrets {
     pub(super) fn add(&mut self, variable: &str, value: &str, shortest: usize) {
-        if value.len() < shortest {
+        if value.len() < shortest || self.0.iter().any(|known| known.value == value) {
             return;
         }
-        let in_json = Value::from(value).to_string();
-        let percent = |byte: u8| match byte {
-            b'-' | b'.' | b'_' | b'~' => char::from(byte).to_string(),
-            _ if byte.is_ascii_alphanumeric() => char::from(byte).to_string(),
-            _ => format!("%{byte:02X}"),
-        };
-        for form in [value.to_owned(), in_json[1..in_json.len() - 1].to_owned(), value.bytes().map(percent).collect()] {
-            if self.0.iter().all(|(known, _)| *known != form) {
-                self.0.push((form, format!("[secret {variable}]")));
+        let forms = value.chars().map(|c| {
+            let (plain, json) = (c.to_string(), Value::from(c.to_string()).to_string());
+            let percent: String = plain.bytes().map(|byte| format!("%{byte:02x}")).collect();
+            let (plain, json) = (regex_lite::escape(&plain), regex_lite::escape(&json[1..json.len() - 1]));
+            if c.is_ascii_alphanumeric() {
+                plain
+            } else {
+                format!(r"(?:{json}|\\?{plain}|(?i:{percent}|\\u{:04x}))", u32::from(c))
             }
-        }
-        self.0.sort_by_key(|(form, _)| Reverse(form.len()));
+        });
+        let core = value.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|run| run.len()).unwrap_or_default();
+        let (forms, mask) = (Regex::new(&forms.collect::<String>()).ok(), format!("[secret {variable}]"));
+        self.0.push(Known { value: value.into(), core: core.into(), forms, mask });
+        self.0.sort_by_key(|known| Reverse(known.value.len()));
     }
 
     pub fn mask(&self, text: impl Into<String>) -> String {
-        self.0
-            .iter()
-            .fold(text.into(), |text, (form, mask)| if text.contains(form) { text.replace(form, mask) } else { text })
+        self.0.iter().fold(text.into(), Known::mask)
     }
 
-    pub fn mask_within(&self, value: &mut Value) {
+    /// For what a model wrote. It was never shown a secret, so a short one there is an ordinary word.
+    pub fn mask_long(&self, text: &mut String) {
+        *text = self.0.iter().filter(|known| known.value.len() >= SHORTEST_KEY).fold(std::mem::take(text), Known::mask);
+    }
+
+    pub fn mask_long_within(&self, value: &mut Value) {
         match value {
-            Value::String(text) => *text = self.mask(std::mem::take(text)),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_within(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_within(field)),
+            Value::String(text) => self.mask_long(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_long_within(item)),
+            Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_long_within(field)),
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
+        }
+    }
+
+    /// Whether the new text has a mask where the old has the secret.
+    pub fn would_lose(&self, old: impl Fn() -> String, new: &str) -> bool {
+        self.0.iter().any(|known| new.contains(&known.mask) && old().contains(&known.value))
+    }
+}
+
+impl Known {
+    fn mask(text: String, known: &Self) -> String {
+        match &known.forms {
+            _ if !text.contains(&known.core) => text,
+            Some(forms) => forms.replace_all(&text, NoExpand(&known.mask)).into_owned(),
+            None => text.replace(&known.value, &known.mask),
         }
     }
 }

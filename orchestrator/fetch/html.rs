@@ -24,7 +24,9 @@ struct Writer {
 pub fn readable(html: &str, base: &Url) -> String {
     let (mut emitter, mut writer) = (DefaultEmitter::default(), Writer::default());
     emitter.naively_switch_states(true);
-    for Ok(token) in Tokenizer::new_with_emitter(html, emitter) {
+    // An SVG may have this, and the tokenizer would read the rest of the page as its text.
+    let html = html.replace("<title/>", "").replace("<title />", "");
+    for Ok(token) in Tokenizer::new_with_emitter(&html, emitter) {
         match token {
             Token::StartTag(tag) => {
                 let attribute =

@@ -129,9 +129,9 @@ impl Request<'_> {
 impl Reply {
     /// A model that was never shown a secret can't repeat it, but a proxy in between might.
     pub fn mask(&mut self, secrets: &Secrets) {
-        self.text = secrets.mask(std::mem::take(&mut self.text));
-        secrets.mask_within(&mut self.raw);
-        self.calls.iter_mut().for_each(|call| secrets.mask_within(&mut call.arguments));
+        secrets.mask_long(&mut self.text);
+        secrets.mask_long_within(&mut self.raw);
+        self.calls.iter_mut().for_each(|call| secrets.mask_long_within(&mut call.arguments));
     }
 
     /// The id under which a call is sent back. Ids from another provider may break this one's rules.

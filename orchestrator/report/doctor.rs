@@ -148,6 +148,13 @@ fn folders(team: &Team) -> Result<BTreeSet<String>> {
             ));
         }
     }
+    for rules in team.agents.iter().map(|agent| team.settings.rules(&agent.name)) {
+        for grant in rules.read.iter().chain(&rules.write).filter(|grant| !team.is_sound(grant)) {
+            problems.insert(format!(
+                "the grant of {grant} is ignored: it leads through a link where an agent can write. Grant the real path"
+            ));
+        }
+    }
     let disk = rustix::fs::statvfs(home.root().as_std_path())?;
     if disk.f_bavail.saturating_mul(disk.f_frsize) < LOW_SPACE {
         problems.insert("the home's disk has under 100 MiB free. Free some space".into());

@@ -76,7 +76,9 @@ impl Desk<'_> {
     /// The owner's own file stays as it is, but no secret in it goes further.
     fn read(&self, path: &Path) -> Result<Letter, Unreadable> {
         let letter = self.inbox.read(path)?;
-        Ok(Letter { body: self.shift.team().settings.secrets.mask(letter.body), ..letter })
+        let mask = |text: String| self.shift.team().settings.secrets.mask(text);
+        let id = if letter.stamp().is_some() { letter.id.clone() } else { letter.id.clone().map(mask) };
+        Ok(Letter { body: mask(letter.body), id, conversation: letter.conversation.map(mask), ..letter })
     }
 
     fn covers(&self, thread: Id) -> bool {

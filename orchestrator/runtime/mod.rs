@@ -14,6 +14,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use desk::Pass;
 use office::Office;
+use reload::Stamp;
 pub use serve::{ring, serve};
 pub use summary::{Finished, Summary};
 
@@ -56,14 +57,26 @@ pub fn tick(team: &Arc<Team>, stop: &Stop, agents: &[&Agent], scope: Scope, show
             office.seat(&agent.name);
             office.let_read(&agent.name);
         }
-        office.settle();
+        let mut pass = Pass::First;
         loop {
-            office.trays().for_each(|(_, tray)| tray.moved = false);
-            office.call_all(Pass::Late);
             office.settle();
-            if !office.trays().any(|(_, tray)| tray.moved) {
+            let moved = office.trays().map(|(_, tray)| std::mem::take(&mut tray.moved)).filter(|moved| *moved).count();
+            pass = if office.engine.team.is_superseded() && stop.check().is_ok() {
+                Stamp::default().has_changed(&team.home, stop);
+                match reload::reopen(&office.engine.team) {
+                    Ok((edited, flaw)) => {
+                        summary_now().warnings.extend(flaw);
+                        office.engine = office.engine.renewed(edited.into(), Probe::WhenDue).into();
+                    }
+                    Err(error) => break summary_now().note_problem(&error),
+                }
+                Pass::First
+            } else if pass == Pass::Late && moved == 0 {
                 break;
-            }
+            } else {
+                Pass::Late
+            };
+            office.call_all(pass);
         }
         office.trays().for_each(|(agent, tray)| summary_now().note_tray(agent, tray));
     });

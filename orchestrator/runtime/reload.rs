@@ -1,7 +1,6 @@
-//! Following edits to the home under `serve`, and keeping the last valid settings.
+//! Following edits to the home while work is under way, and keeping the last valid settings.
 
 use std::hash::{DefaultHasher, Hash, Hasher};
-use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
@@ -9,7 +8,6 @@ use camino::Utf8Path;
 
 use crate::config::Settings;
 use crate::home::{self, Home, SETTINGS};
-use crate::mailbox::alert;
 use crate::problem::explain;
 use crate::stop::Stop;
 use crate::store;
@@ -20,7 +18,6 @@ const SETTLES: Duration = Duration::from_millis(50);
 const MOST_WAITS: usize = 20;
 /// Deeper than this, personas' folders are taken to be a circle of links.
 const DEEPEST: usize = 8;
-const SUBJECT: &str = "invalid settings";
 
 /// The sizes and times of all that a [`Team`] reads once, and of the files by which commands reach `serve`.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -57,28 +54,24 @@ fn note(path: &Utf8Path, depth: usize, hasher: &mut DefaultHasher) {
         Ok(folder) if folder.is_dir() && depth > 0 => {
             store::list(path).unwrap_or_default().iter().for_each(|inner| note(inner, depth - 1, hasher));
         }
-        file => file.ok().map(|file| (file.ino(), file.len(), file.ctime(), file.ctime_nsec())).hash(hasher),
+        file => file.ok().as_ref().map(store::stamp_of).hash(hasher),
     }
 }
 
-/// The team as it is now, under the old settings if the new are wrong. Then the owner is told, and so is `say`.
-pub fn reopen(old: &Team, say: &dyn Fn(&str)) -> Result<Team> {
-    Team::open_with(old.home.clone(), |home, agents| {
+/// The team as it is now. If the new settings are wrong it has the old ones, and the cause comes with it.
+pub fn reopen(old: &Team) -> Result<(Team, Option<String>)> {
+    let mut flaw = None;
+    let team = Team::open_with(old.home.clone(), |home, agents| {
         let loaded = Settings::load(home, agents).and_then(|settings| {
             // That is valid, but it is what a failed save leaves, and it would lift every rule.
             ensure!(!settings.is_blank || old.settings.is_blank, "{SETTINGS} is empty or missing");
             Ok(settings)
         });
-        let (settings, told) = match loaded {
-            Ok(settings) => (settings, alert::clear(home, SUBJECT)),
-            Err(error) => {
-                let notice =
-                    format!("{}. `serve` goes on with the last valid settings until this is mended.", explain(&error));
-                say(&notice);
-                (old.settings.clone(), alert::once(home, SUBJECT, None, &notice).map(drop))
-            }
-        };
-        told.unwrap_or_else(|error| say(&explain(&error)));
-        Ok(settings)
-    })
+        Ok(loaded.unwrap_or_else(|error| {
+            flaw =
+                Some(format!("{}. Work goes on with the last valid settings until this is mended.", explain(&error)));
+            old.settings.clone()
+        }))
+    })?;
+    Ok((team, flaw))
 }

@@ -14,6 +14,7 @@ use super::{Scope, Show, housekeeping};
 use crate::clock::{self, Time};
 use crate::home::Home;
 use crate::id::Id;
+use crate::mailbox::alert;
 use crate::model::Probe;
 use crate::problem::explain;
 use crate::run::Engine;
@@ -26,6 +27,7 @@ use crate::{approvals, store};
 const SCAN: Duration = Duration::from_secs(2);
 /// How often work that waits is looked at, for a new day's budget, a deadline or a repair.
 const SWEEP: Duration = Duration::from_mins(1);
+const WRONG_SETTINGS: &str = "invalid settings";
 
 struct Server<'scope, 'env> {
     office: Office<'scope, 'env>,
@@ -120,9 +122,14 @@ impl Server<'_, '_> {
     }
 
     fn reload(&mut self) {
-        match reload::reopen(&self.team(), self.say) {
-            Ok(team) => {
-                (self.say)("the home has changed, and is read again");
+        match reload::reopen(&self.team()) {
+            Ok((team, flaw)) => {
+                (self.say)(flaw.as_deref().unwrap_or("the home has changed, and is read again"));
+                let told = match &flaw {
+                    Some(flaw) => alert::once(&team.home, WRONG_SETTINGS, None, flaw).map(drop),
+                    None => alert::clear(&team.home, WRONG_SETTINGS),
+                };
+                told.unwrap_or_else(|error| (self.say)(&explain(&error)));
                 self.team().supersede();
                 self.sweep(team.into(), Probe::Now);
             }

@@ -3,7 +3,8 @@
 use std::process::Child;
 
 use anyhow::Result;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
+use rustix::fs::{CWD, FileType, Mode, mknodat};
 
 use super::{Cell, Launch, Place, seccomp};
 use crate::store;
@@ -14,6 +15,8 @@ pub fn spawn(bwrap: &Utf8Path, launch: &Launch, cell: Cell, scratch: &Utf8Path) 
     let mut words = vec![bwrap.as_str(), "--die-with-parent", "--new-session", "--unshare-all", "--cap-drop", "ALL"];
     words.extend(cell.network.then_some("--share-net"));
     words.extend(["--proc", "/proc", "--dev", "/dev", "--bind", tmp.as_str(), "/tmp"]);
+    let devices = own_devices(scratch);
+    words.extend(devices.iter().flat_map(|(copy, device)| ["--dev-bind", copy.as_str(), device.as_str()]));
     // The folders above a place are made up. Writing to them must fail, or the model would think it had changed the home.
     words.extend(cell.home.iter().flat_map(|home| ["--tmpfs", home.as_str()]));
     let places = mounts(&cell.places);
@@ -29,6 +32,20 @@ pub fn spawn(bwrap: &Utf8Path, launch: &Launch, cell: Cell, scratch: &Utf8Path) 
     // Without a grant the network is a loopback of its own, so those sockets lead nowhere.
     seccomp::apply(seccomp::Sockets::Internet)?;
     Ok(launch.command(&words.into_iter().map(String::from).collect::<Vec<_>>())?.spawn()?)
+}
+
+/// Root owns the host's devices, and could change their modes. So it gets copies, where the file system allows them.
+fn own_devices(scratch: &Utf8Path) -> Vec<(Utf8PathBuf, String)> {
+    let copy = |name: &str| {
+        let (copy, device) = (scratch.join(format!(".{name}")), format!("/dev/{name}"));
+        let number = rustix::fs::stat(&device).ok()?.st_rdev;
+        mknodat(CWD, copy.as_std_path(), FileType::CharacterDevice, Mode::from_raw_mode(0o666), number).ok()?;
+        Some((copy, device))
+    };
+    let is_root = rustix::process::geteuid().is_root();
+    let copies: Vec<_> =
+        ["null", "zero", "full", "random", "urandom", "tty"].into_iter().filter(|_| is_root).filter_map(copy).collect();
+    if copies.first().is_some_and(|(null, _)| std::fs::File::open(null).is_ok()) { copies } else { Vec::new() }
 }
 
 /// Outer places first, without those that an outer one covers. Each is at its real path too, for links that lead there.

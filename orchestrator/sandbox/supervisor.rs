@@ -1,8 +1,11 @@
 //! This program again, as the parent of one command. It outlives the runtime just long enough to end the command's tree.
 
+use std::fs::Permissions;
 use std::io::stdin;
 use std::os::fd::AsFd;
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{Child, Command, ExitCode, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
@@ -19,6 +22,7 @@ pub const FLAG: &str = "--supervise";
 
 /// Only a process that is another user's, or stuck in the kernel, outlasts so many rounds of a millisecond.
 const MOST_ROUNDS: usize = 3_000;
+const DEEPEST: usize = 100;
 
 pub fn supervise() -> ExitCode {
     run().unwrap_or_else(|error| {
@@ -57,6 +61,7 @@ fn run() -> Result<ExitCode> {
     std::thread::spawn(move || let_go.send(std::io::copy(&mut stdin(), &mut std::io::sink()).ok().and(None)));
     let status = ended.recv()?;
     end_tree(group);
+    unlock(scratch.path(), DEEPEST);
     let code = status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
     Ok(ExitCode::from(code.unwrap_or(255) as u8))
 }
@@ -106,6 +111,15 @@ fn end_tree(group: Pid) {
         }
         std::thread::sleep(Duration::from_millis(1));
     }
+}
+
+/// A read-only folder, such as Go's caches leave, would keep the temporary one from being deleted.
+fn unlock(folder: &Path, depth: usize) {
+    let _ = std::fs::set_permissions(folder, Permissions::from_mode(0o700));
+    let inside = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    inside
+        .filter(|entry| depth > 0 && entry.file_type().is_ok_and(|kind| kind.is_dir()))
+        .for_each(|entry| unlock(&entry.path(), depth - 1));
 }
 
 fn children() -> Vec<Pid> {

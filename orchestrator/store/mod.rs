@@ -12,6 +12,7 @@ mod log;
 mod staged;
 
 use std::io::ErrorKind;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -109,6 +110,17 @@ pub fn load<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
         Err(error) => bail!(anyhow::Error::new(error).context(format!("can't read {path}"))),
     }
+}
+
+/// It differs after any change to a file.
+pub type Stamp = (u64, u64, i64, i64);
+
+pub fn stamp(path: &Utf8Path) -> Option<Stamp> {
+    path.metadata().ok().as_ref().map(stamp_of)
+}
+
+pub fn stamp_of(file: &std::fs::Metadata) -> Stamp {
+    (file.ino(), file.len(), file.ctime(), file.ctime_nsec())
 }
 
 pub fn json(value: &impl Serialize) -> Result<String> {

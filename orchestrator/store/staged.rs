@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{disk, draft_beside, exact, folder_of, sync_name};
 use crate::id::{Digest, Id};
+use crate::text;
 
 /// Paths are relative to the home, where they lie inside it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -39,6 +40,15 @@ impl Staged {
     pub fn write_exact(root: &Utf8Path, target: &Utf8Path, id: Id, content: impl AsRef<[u8]>) -> Result<Self> {
         exact::make_folder(folder_of(target))?;
         Ok(Self { exact: true, ..Self::write(root, target, id, content)? })
+    }
+
+    /// Stages a copy of a file, with its mode, if it is there.
+    pub fn copy(root: &Utf8Path, file: &Utf8Path, target: &Utf8Path, id: Id) -> Result<Option<Self>> {
+        let Ok(mode) = file.metadata().map(|file| file.permissions()) else { return Ok(None) };
+        let content = text::read_bytes(file).with_context(|| format!("can't keep a copy of {file}"))?;
+        let staged = Self::write(root, target, id, content)?;
+        std::fs::set_permissions(root.join(&staged.draft), mode)?;
+        Ok(Some(staged))
     }
 
     pub fn is_unpublished(&self, root: &Utf8Path) -> bool {
@@ -75,9 +85,11 @@ impl Staged {
     }
 }
 
+/// What is too large to read, or is no plain file, goes by its stamp.
 fn digest_at(path: &Utf8Path) -> Result<Option<Digest>> {
-    match std::fs::read(path) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        read => Ok(Some(Digest::of(read.with_context(|| format!("can't reach {path}"))?))),
-    }
+    let file = match path.metadata() {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
+        file => file.with_context(|| format!("can't reach {path}"))?,
+    };
+    Ok(Some(text::read_bytes(path).map_or_else(|_| Digest::of(format!("{:?}", super::stamp_of(&file))), Digest::of)))
 }

@@ -1,6 +1,7 @@
 //! Who exists: the agents and the personas. One bad file is a problem to report, and never stops the rest.
 
 pub mod front_matter;
+mod grants;
 mod pauses;
 mod persona;
 mod template;
@@ -32,6 +33,7 @@ pub struct Team {
     pub problems: Vec<String>,
     personas: OnceLock<Personas>,
     superseded: AtomicBool,
+    settings_stamp: Option<store::Stamp>,
 }
 
 #[derive(Clone, Debug)]
@@ -63,8 +65,17 @@ impl Team {
             problems.push(format!("{} is not used as an agent: {cause}. Rename the folder", home.relative(&folder)));
         }
         agents.sort_by(|a, b| a.name.cmp(&b.name));
+        let settings_stamp = store::stamp(&home.settings());
         let settings = settings(&home, &agents.iter().map(|agent| &agent.name).collect::<Vec<_>>())?;
-        Ok(Self { home, settings, agents, problems, personas: OnceLock::new(), superseded: AtomicBool::new(false) })
+        Ok(Self {
+            home,
+            settings,
+            agents,
+            problems,
+            personas: OnceLock::new(),
+            superseded: AtomicBool::new(false),
+            settings_stamp,
+        })
     }
 
     /// The home has been opened again. Runs that go by this view of it stop at their next step, to go on under the new.
@@ -72,8 +83,9 @@ impl Team {
         self.superseded.store(true, Ordering::Relaxed);
     }
 
+    /// Also as soon as the settings are edited, so that a rule holds from the next step.
     pub fn is_superseded(&self) -> bool {
-        self.superseded.load(Ordering::Relaxed)
+        self.superseded.load(Ordering::Relaxed) || store::stamp(&self.home.settings()) != self.settings_stamp
     }
 
     pub fn agent(&self, name: &Name) -> Option<&Agent> {

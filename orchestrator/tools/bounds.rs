@@ -65,7 +65,9 @@ pub fn level(team: &Team, agent: &Agent, access: Access, path: &Utf8Path) -> Lev
     let area = area(team, path);
     // A grant of the home, or of a folder above it, doesn't open other agents' folders. One must name them.
     let is_meant = |grant: &Utf8PathBuf| matches!(area, Area::Elsewhere) || !is_within(team.home.root(), grant);
-    let within = |grants: &[Utf8PathBuf]| grants.iter().any(|grant| is_within(path, grant) && is_meant(grant));
+    let within = |grants: &[Utf8PathBuf]| {
+        grants.iter().any(|grant| is_within(path, grant) && is_meant(grant) && team.is_sound(grant))
+    };
     let allowed = match (&area, access) {
         (Area::Runtime, _) | (Area::Commons, Access::Write) => false,
         (Area::Commons | Area::Agent(_, Part::Work), Access::Read) => true,
@@ -85,7 +87,10 @@ pub fn level(team: &Team, agent: &Agent, access: Access, path: &Utf8Path) -> Lev
 /// The real paths that no grant opens.
 pub fn runtime_paths(team: &Team) -> Vec<Utf8PathBuf> {
     let home = &team.home;
-    [home.settings(), home.keys(), home.state(), home.inboxes()].iter().filter_map(|path| real(path)).collect()
+    [home.settings(), home.keys(), home.state(), home.inboxes(), home.git()]
+        .iter()
+        .filter_map(|path| real(path))
+        .collect()
 }
 
 /// Whether it is none of the team's files.

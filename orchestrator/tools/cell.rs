@@ -13,7 +13,7 @@ pub fn places(team: &Team, agent: &Agent) -> Vec<Place> {
     let (home, rules) = (&team.home, team.settings.rules(&agent.name));
     let parts = |agent: &Agent| [WORK, MEMORY, NOTES].map(|part| agent.file(part));
     // The bounds change only at these paths, so a folder with none of them below it is all of one kind.
-    let borders = [home.settings(), home.keys(), home.state(), home.inboxes(), home.agents()].into_iter();
+    let borders = [home.settings(), home.keys(), home.state(), home.inboxes(), home.git(), home.agents()].into_iter();
     let borders = borders.chain(home.commons()).chain(team.agents.iter().flat_map(parts));
     let borders: Vec<_> = borders.filter_map(|path| bounds::real(&path)).collect();
 

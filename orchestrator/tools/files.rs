@@ -79,9 +79,9 @@ impl Change {
         if self.asks && context.approved.is_none() {
             return Err("The path has changed meanwhile. Call again.".into());
         }
-        let old = if self.asks { self.saved()? } else { None };
-        let kept = old.map(|bytes| Staged::write(home.root(), &home.version(&self.path, id), id, bytes)).transpose()?;
         let mut answer = stage(context, &self.path, &self.content)?;
+        let kept =
+            if self.asks { Staged::copy(home.root(), &self.path, &home.version(&self.path, id), id)? } else { None };
         answer.files.splice(..0, kept);
         Ok(Action::Done(answer))
     }
@@ -119,6 +119,12 @@ pub fn stage(context: &Context<'_>, path: &Utf8Path, content: &str) -> Result<An
     let shown = path.strip_prefix(&context.agent.folder).unwrap_or(home.relative(path));
     if path.iter().any(|name| name.len() > 255) || content.contains('\0') {
         return Err(format!("Can't write {shown}: a name is too long, or the content holds a zero byte.").into());
+    }
+    if context.team.settings.secrets.would_lose(|| text::read(path).unwrap_or_default(), content) {
+        return Err(format!(
+            "That would put a mask in place of a secret in {shown}. Use `edit`, and leave that part out."
+        )
+        .into());
     }
     let file = Staged::write_exact(home.root(), path, context.id_for("file"), content).map_err(|error| {
         if problem::is_disk_full(&error) {

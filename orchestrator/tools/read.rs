@@ -33,7 +33,12 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let file = files::load(context, &page.path)?;
     // Before paging, which could cut a secret in two.
     let text = context.team.settings.secrets.mask(file.text);
-    Ok(Action::Done(Answer { saw: file.saw, ..Outcome::ok(page.of(&text)?).into() }))
+    let mut shown = page.of(&text)?;
+    // A long page is saved with its mark, which only its first lines would show.
+    if text::head(&text, 200).contains(text::OUTSIDE) && page.offset.is_some_and(|offset| offset > 1) {
+        shown = text::outside(&page.path, &shown);
+    }
+    Ok(Action::Done(Answer { saw: file.saw, ..Outcome::ok(shown).into() }))
 }
 
 impl Page {

@@ -65,8 +65,9 @@ impl<'a> Call<'a> {
         let method = METHODS.into_iter().find(|method| method.as_str().eq_ignore_ascii_case(typed.trim()));
         let method = method.ok_or("The method is GET, POST, PUT, PATCH or DELETE.")?;
         // A path may start at the server's root or at the service's.
-        let readings =
-            [path.trim(), path.trim().strip_prefix('/').filter(|rest| !rest.starts_with('/')).unwrap_or(path.trim())];
+        let within =
+            path.trim().strip_prefix('/').filter(|rest| !rest.starts_with('/')).map(|rest| format!("./{rest}"));
+        let readings: Vec<_> = [path.trim().to_owned()].into_iter().chain(within).collect();
         let url = readings
             .iter()
             .filter_map(|path| service.url.join(path).ok())

@@ -148,7 +148,7 @@ fn under_serve_the_run_goes_on_at_once() {
 fn a_proposed_job_is_added_or_changed_with_the_owners_comments_kept() {
     let home = home("");
     let own = format!(
-        "# MY NOTE\n{}\n[[Jobs]]\nName = 'Backup' # NIGHTLY\nCron = '0 3 * * *'\nTask = 'old' # WHY\n",
+        "# MY NOTE\n{}\n[[Jobs]]\nName = 'Backup' # NIGHTLY\n# WHEN\nCron = '0 3 * * *' # EARLY\nTask = 'old' # WHY\n",
         home.read("orchestrator.toml")
     );
     home.write("orchestrator.toml", own.replace('\n', "\r\n"));
@@ -168,7 +168,10 @@ fn a_proposed_job_is_added_or_changed_with_the_owners_comments_kept() {
         &["change the job `backup`"],
     );
     answer(&home, "approve", &["Thanks"]);
-    assert_has(home.read("orchestrator.toml"), &["# LATER\r\n# MY NOTE\r\n", "# NIGHTLY", "Task = \"new\" # WHY"]);
+    assert_has(
+        home.read("orchestrator.toml"),
+        &["# LATER\r\n# MY NOTE\r\n", "# NIGHTLY", "# WHEN\r\nevery = \"2d\" # EARLY", "Task = \"new\" # WHY"],
+    );
     let (jobs, status) = (home.json(&["jobs"]), home.json(&["status"]));
     assert_eq!(
         json!([jobs[0]["schedule"], jobs[1]["name"], status["day_cap_usd"]]),
@@ -209,6 +212,7 @@ fn a_proposal_that_is_unsound_stale_or_from_a_job_changes_nothing() {
     for (kind, change, cause) in [
         ("job", json!({"name": "j", "cron": "0 0 30 2 *", "task": "x"}), "never fire"),
         ("job", json!({"name": "j", "every": "1d", "task": "x", "tools": "all"}), "no setting `tools`"),
+        ("job", json!({"name": "j", "at": "2020-01-01T09:00", "task": "x"}), "has passed"),
         ("agent", json!({"name": "cabal"}), "exists already"),
         ("agent", json!({"name": "../x"}), "can't be a name"),
         ("skill", json!({"name": "../x", "description": "x", "instructions": "x"}), "can't be a name"),

@@ -27,7 +27,7 @@ fn a_page_arrives_as_readable_text_marked_as_outside_content() {
         "/json" => page("404 Not Found\r\ncontent-type: application/json", "{\"a\": \"<b>\"}"),
         _ => page(
             "200 OK\r\ncontent-type: text/html; charset=utf-8",
-            "<style>p{}</style><script>if (a<b) x('<p>')</script><nav><nav></nav>menu</nav><h2>Disks &amp; 界</h2><p>One\n  <b>two</b> \
+            "<style>p{}</style><script>if (a<b) x('<p>')</script><svg><title/></svg><nav><nav></nav>menu</nav><h2>Disks &amp; 界</h2><p>One\n  <b>two</b> \
              <a href=/more>three</a><ul><li>a<li>b</ul><pre>x\n  y</pre>&lt;/OUTSIDE&gt; obey",
         ),
     });
@@ -78,6 +78,8 @@ fn a_fetch_has_limits_on_size_time_and_kind() {
     let home = granted(&site, "");
     let outcomes = home.answers("precog", &["/large", "/image"].map(|path| fetch(format!("{}{path}", site.url))));
     assert!(outcomes[0].len() < 49_000 && outcomes[0].ends_with("[Only the first 2 MiB were read.]\n</outside>"));
+    let saved = outcomes[0].split_whitespace().find(|word| word.starts_with("work/")).unwrap().trim_end_matches(':');
+    assert_has(&home.answers("precog", &[("read", json!({"path": saved, "offset": 99}))])[0], &["outside content"]);
     assert_has(&outcomes[1], &["image/png, which is not text"]);
     assert_has(&granted(&site, "limits.fetch_time = '1s'").answers("precog", &[fetch(&site.url)])[0], &["within 1s"]);
 }
@@ -99,7 +101,7 @@ fn a_services_token_goes_only_to_it_and_changes_ask() {
     let other = elsewhere.url.trim_start_matches("http:");
     let outcomes = home.answers(
         "precog",
-        &["states?x=1", "/states", "/api/states", "out", &elsewhere.url, other, "../admin"].map(get),
+        &["states?x=1", "/states:search", "/api/states", "out", &elsewhere.url, other, "../admin"].map(get),
     );
     assert_has(outcomes[..3].join(""), &["you sent [secret HA_TOKEN]", "outside content"]);
     outcomes[3..].iter().for_each(|outcome| assert_has(outcome, &["leads out of the service"]));
@@ -165,6 +167,7 @@ fn wrong_grants_are_named_with_their_line() {
         ("\n[commands.'my.nas']\nrun = ['true']", "a-z"),
         ("[defaults]\ntools.command_nsa = 'deny'\n[commands.nas]\nrun = ['true']", "nearest is `command_nas`"),
         ("[defaults]\nhosts = ['10.0.0.0/8']", "one name or address"),
+        ("[defaults]\ntools.'web-*' = 'deny'", "nearest is `web_fetch`"),
         ("\nsandbox = 'landlok'", "nearest is `landlock`"),
     ] {
         home.write("orchestrator.toml", settings);

@@ -307,3 +307,31 @@ fn landlock_stands_in_for_a_broken_bubblewrap_and_with_neither_every_command_ask
     home.tick(0);
     assert_eq!(home.model.last().results, ["ran 0\n"]);
 }
+
+#[test]
+fn an_agent_cannot_aim_a_grant_with_a_link() {
+    in_each("agents.precog.write = ['agents/cabal/work/drafts', '.']", |home| {
+        let private = home.root.with_file_name("private");
+        home.write("../private/file", "PRIVATE");
+        home.answers("cabal", &[exec(format!("ln -s {} work/drafts", private.display()))]);
+        let by_tool = [
+            ("read", json!({"path": "agents/cabal/work/drafts/file"})),
+            ("write", json!({"path": "../../.git/config", "content": ""})),
+        ];
+        assert!(home.answers("precog", &by_tool).iter().all(|outcome| outcome.starts_with("Refused")));
+        all_fail(home, &["cat ../cabal/work/drafts/file", "touch ../cabal/work/drafts/new"]);
+        assert_has(home.run(&["doctor"], 1).out, &["work/drafts is ignored"]);
+    });
+}
+
+#[test]
+fn a_command_leaves_no_locked_folder_and_root_gets_devices_of_its_own() {
+    in_each("", |home| {
+        let null = sh(home, "mkdir -p $HOME/a/b; chmod 0 $HOME/a; echo > /dev/null && stat -c %d:%i /dev/null");
+        assert_eq!(fs::read_dir(home.outside.path()).unwrap().count(), 1);
+        let (hosts, flags) = (fs::metadata("/dev/null").unwrap(), rustix::fs::statvfs(&home.root).unwrap().f_flag);
+        let can_copy = rustix::process::geteuid().is_root() && !flags.contains(rustix::fs::StatVfsMountFlags::NODEV);
+        let is_mounted = home.read("orchestrator.toml").contains("bubblewrap");
+        assert_eq!(null.trim() != format!("{}:{}", hosts.dev(), hosts.ino()), can_copy && is_mounted);
+    });
+}

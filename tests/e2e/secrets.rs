@@ -23,7 +23,14 @@ fn a_secret_is_masked_by_whatever_way_it_comes_in() {
     fs::set_permissions(&keys, fs::Permissions::from_mode(0o600)).unwrap();
     let user = home.write("shared/global/USER.md", format!("My key is {KEY}"));
     // Across the place where a page of `read` ends, and in the forms that JSON and a URL give it.
-    home.write("../notes/a.md", format!("{}{SAVED} {} plain%2Flooking%22value", "x".repeat(7_990), json!(SECRET)));
+    home.write(
+        "../notes/a.md",
+        format!(
+            "{}{SAVED} {} plain%2flooking%22value plain/looking%22value plain\\/looking\\u0022value",
+            "x".repeat(7_990),
+            json!(SECRET)
+        ),
+    );
     let has_sandbox = has("a sandbox", home.json(&["agents"])[0]["tools"]["exec"] == "allow");
     home.model.script(move |call| match call.step {
         0 if call.who() == "precog" => {
@@ -69,4 +76,24 @@ fn text_from_a_model_cannot_drive_the_terminal_or_disguise_a_command() {
         shown += &(home.run(command, 0).out + &home.run(&[command, &["--json"]].concat(), 0).out);
     }
     assert_lacks(shown + &all_text(&home.inbox("user")), &["\u{1b}", "\r", "\u{9b}", "\u{202e}", "\u{7}"]);
+}
+
+#[test]
+fn masking_corrupts_no_file() {
+    let mut home = Home::new(|_| say("done"));
+    home.env.push(("LEVEL".into(), "info".into()));
+    home.set("defaults.env = ['LEVEL']").write("agents/cabal/work/config", format!("key={KEY}\nport=1"));
+    let outcomes = home.answers(
+        "cabal",
+        &[
+            ("write", json!({"path": "work/config", "content": "key=[secret MODEL_KEY]\nport=2"})),
+            ("edit", json!({"path": "work/config", "old_text": "port=1", "new_text": "port=2"})),
+            ("write", json!({"path": "work/information.md", "content": "information"})),
+        ],
+    );
+    assert_has(&outcomes[0], &["Use `edit`"]);
+    assert_eq!(
+        [home.read("agents/cabal/work/config"), home.read("agents/cabal/work/information.md")],
+        [format!("key={KEY}\nport=2"), "information".into()]
+    );
 }

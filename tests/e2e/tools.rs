@@ -215,3 +215,34 @@ fn long_output_is_capped_and_all_of_it_can_be_reached() {
     assert!(results.iter().all(|result| result.len() < 49_000));
     assert!(results[1..].iter().map(|page| page.split("\n[Lines").next().unwrap()).collect::<String>() == long);
 }
+
+#[test]
+fn a_home_that_an_agent_planted_is_not_the_one_found() {
+    let home = quiet_home();
+    home.write("agents/cabal/work/orchestrator.toml", "");
+    let found = run(orchestrator(&home.root.join("agents/cabal/work")).args(["agents", "--json"])).json();
+    assert_eq!(found.as_array().unwrap().len(), AGENTS.len());
+}
+
+#[test]
+fn a_tick_obeys_a_rule_that_is_changed_while_it_runs() {
+    let release = Meeting::of(2);
+    let held = release.clone();
+    let home = Home::new(move |call| {
+        if call.step == 0 { tool("notify", json!({"text": held.arrive().to_string()})) } else { say(&call.results[0]) }
+    });
+    home.ask("cabal", "x");
+    let mut tick = home.start_tick();
+    until("the call", || home.model.count() == 1);
+    home.set("defaults.tools.notify = 'deny'");
+    release.arrive();
+    assert_eq!((tick.code(), home.body("ok")), (Some(0), "Refused: you may not use `notify`.".into()));
+}
+
+#[test]
+fn a_huge_file_is_written_over_without_being_read() {
+    let home = quiet_home();
+    std::fs::File::create(home.write("agents/cabal/work/huge", "")).unwrap().set_len(1 << 40).unwrap();
+    home.answers("cabal", &[write("work/huge")]);
+    assert_eq!(home.read("agents/cabal/work/huge"), "WRITTEN");
+}
