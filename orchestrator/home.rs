@@ -16,6 +16,10 @@ pub const SOUL: &str = "SOUL.md";
 pub const MANUAL: &str = "AGENTS.md";
 pub const HEARTBEAT: &str = "HEARTBEAT.md";
 pub const MEMORY: &str = "MEMORY.md";
+pub const BOOTSTRAP: &str = "BOOTSTRAP.md";
+pub const SYNTHESIS: &str = "SYNTHESIS.md";
+pub const SYNTHESIS_PROMPT: &str = "SYNTHESIS-PROMPT.md";
+pub const ARCHIVE: &str = "archive";
 pub const NOTES: &str = "memory";
 pub const PERSONAS: &str = "personas";
 pub const WORK: &str = "work";
@@ -109,7 +113,7 @@ impl Home {
 
     /// The folders that every agent may read.
     pub fn commons(&self) -> [Utf8PathBuf; 5] {
-        [self.global(), self.broadcasts(), self.path("shared/mistakes"), self.skills(), self.personas()]
+        [self.global(), self.broadcasts(), self.mistakes(), self.skills(), self.personas()]
     }
 
     pub fn inboxes(&self) -> Utf8PathBuf {
@@ -173,14 +177,33 @@ impl Home {
         self.state().join(format!("decisions/{id}.json"))
     }
 
-    /// Where a file's text is kept as it was before a change.
-    pub fn version(&self, file: &Utf8Path, change: Id) -> Utf8PathBuf {
-        let name: Utf8PathBuf = self.relative(file).iter().filter(|part| *part != "/").collect();
+    /// Where a file's earlier texts are kept.
+    pub fn versions(&self, file: &Utf8Path) -> Utf8PathBuf {
+        let real = file.canonicalize_utf8().unwrap_or_else(|_| file.to_owned());
         self.state()
             .join("versions")
-            .join(name)
-            .join(change.to_string())
-            .with_extension(file.extension().unwrap_or_default())
+            .join(self.relative(&real).iter().filter(|part| *part != "/").collect::<Utf8PathBuf>())
+    }
+
+    pub fn mistakes(&self) -> Utf8PathBuf {
+        self.path("shared/mistakes")
+    }
+
+    pub fn owners_page(&self) -> Utf8PathBuf {
+        self.path("shared/global/USER.md")
+    }
+
+    pub fn conversation(&self, agent: &Name, id: Id) -> Utf8PathBuf {
+        self.state().join(format!("conversations/{agent}/{id}.jsonl"))
+    }
+
+    pub fn index(&self) -> Utf8PathBuf {
+        self.state().join("cache/memory.sqlite")
+    }
+
+    #[cfg(feature = "local-embedder")]
+    pub fn downloads(&self) -> Utf8PathBuf {
+        self.state().join("cache/models")
     }
 
     pub fn skills(&self) -> Utf8PathBuf {

@@ -21,6 +21,10 @@ impl Id {
         Self(Ulid::from_datetime(clock::now().into()))
     }
 
+    pub fn time(self) -> Time {
+        self.0.datetime().into()
+    }
+
     /// The id of something that this one causes. It comes out the same when a step is redone after a crash.
     pub fn child(self, at: Time, label: impl fmt::Display) -> Self {
         let Digest(bits) = Digest::of(format!("{self}/{label}"));
@@ -64,6 +68,10 @@ impl Digest {
     pub fn of(content: impl AsRef<[u8]>) -> Self {
         let hash = Sha256::digest(content);
         Self(Id(Ulid::from_bytes(std::array::from_fn(|index| hash[index]))))
+    }
+
+    pub fn number(self) -> i64 {
+        self.0.0.0 as i64
     }
 
     /// An id that the same content always gets.

@@ -21,6 +21,7 @@ mod budget;
 mod fetch;
 mod journal;
 mod mailbox;
+mod memory;
 mod model;
 mod sandbox;
 mod schedule;

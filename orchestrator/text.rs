@@ -1,7 +1,7 @@
 //! Text as people save it, and text made fit to show.
 
 use std::fs::File;
-use std::io::Read;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 
 use anyhow::{Result, bail};
@@ -68,6 +68,28 @@ pub fn read_open(file: File) -> Result<Vec<u8>> {
 
 pub fn read(path: impl AsRef<Path>) -> Result<String> {
     Ok(decode(&read_bytes(path)?)?)
+}
+
+/// A file that is only ever added to, as far as it makes sense: its last 4 MiB, past any line that a power cut tore.
+pub fn read_lossy(path: impl AsRef<Path>) -> Result<String> {
+    if let Ok(text) = read(&path) {
+        return Ok(text);
+    }
+    anyhow::ensure!(path.as_ref().metadata()?.is_file(), "it is not a plain file");
+    let (mut file, mut bytes) = (File::open(path)?, Vec::new());
+    file.seek(SeekFrom::Start(file.metadata()?.len().saturating_sub(LARGEST as u64)))?;
+    file.read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).replace(['\0', '\r'], ""))
+}
+
+/// The last whole lines that fit in so many bytes, after a line that says what is left out.
+pub fn latest(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.to_owned();
+    }
+    let end = tail(text, bytes);
+    let end = end.trim_end().split_once('\n').map_or(end, |(_, lines)| lines);
+    format!("[The first {} bytes are left out here. The file has them.]\n{end}", text.len() - end.len())
 }
 
 /// At most `bytes` from the start, in whole characters.

@@ -9,6 +9,7 @@ use serde_json::Value;
 use super::Approval;
 use super::job::JobChange;
 use crate::config::{Job, Settings};
+use crate::memory::versions;
 use crate::name::Name;
 use crate::store::Staged;
 use crate::team::{NewAgent, Team};
@@ -52,7 +53,7 @@ impl Proposal {
         for Edit { path, saved, new, .. } in edits {
             let id = approval.id.child(approval.asked_at, home.relative(&path));
             let is_crlf = saved.as_ref().is_some_and(|bytes| bytes.contains(&b'\r'));
-            staged.extend(Staged::copy(home.root(), &path, &home.version(&path, id), id)?);
+            staged.extend(versions::keep(home, &path, id)?);
             let real = path.canonicalize_utf8().unwrap_or(path);
             staged.push(Staged::write(home.root(), &real, id, if is_crlf { new.replace('\n', "\r\n") } else { new })?);
         }
@@ -75,8 +76,13 @@ impl Proposal {
                 (headline, vec![edit])
             }
             Self::Agent(agent) => {
-                let files = agent.files(home)?.map(|(path, new)| Edit { path, saved: None, old: String::new(), new });
-                (format!("add the agent `{}`", agent.name), files.into())
+                let files = agent.files(home)?.into_iter().map(|(path, new)| Edit {
+                    path,
+                    saved: None,
+                    old: String::new(),
+                    new,
+                });
+                (format!("add the agent `{}`", agent.name), files.collect())
             }
             Self::Lesson { persona, text, date } => {
                 let persona = team.personas().find(persona).map_err(|cause| anyhow!(cause))?;

@@ -22,7 +22,8 @@ pub struct Ticket {
     pub agent: Name,
     pub thread: Id,
     pub run: Id,
-    pub tier: Tier,
+    /// None for an embedding.
+    pub tier: Option<Tier>,
     pub model: ModelId,
     pub reserved_usd: Usd,
     /// A job or a heartbeat began its thread.

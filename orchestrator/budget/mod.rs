@@ -57,7 +57,7 @@ pub struct Quote<'a> {
     pub run: Id,
     pub thread: Id,
     pub thread_began: Time,
-    pub tier: Tier,
+    pub tier: Option<Tier>,
     pub model: &'a ModelId,
     pub worst: Usd,
     pub routine: bool,

@@ -61,6 +61,21 @@ pub enum Command {
     Forecast,
     /// Deliver a request, and print its id
     Send(Send),
+    /// Talk to an agent in the terminal
+    Chat {
+        agent: String,
+        /// Which conversation to go on with
+        #[arg(long, default_value = "terminal", value_name = "NAME")]
+        conversation: String,
+    },
+    /// Search the agents' memory, or go back to an earlier MEMORY.md
+    Memory {
+        /// Whose [default, for search and index: everyone's]
+        #[arg(long, global = true)]
+        agent: Option<String>,
+        #[command(subcommand)]
+        action: Memory,
+    },
     /// Read the letters in an inbox
     Inbox {
         /// Whose
@@ -169,6 +184,36 @@ pub enum Jobs {
     },
 }
 
+#[derive(Subcommand)]
+pub enum Memory {
+    /// Search notes, MEMORY.md and mistakes, as that agent would
+    Search {
+        #[arg(required = true)]
+        query: Vec<String>,
+        /// How many hits
+        #[arg(long, default_value_t = 6, value_parser = clap::value_parser!(u16).range(1..=1_000))]
+        limit: u16,
+    },
+    /// Bring the index up to date now; a search does so too
+    Index,
+    /// Show the earlier versions of an agent's MEMORY.md, the latest first
+    History(MemoryFile),
+    /// Put an earlier version back
+    Restore {
+        /// From `memory history`
+        version: String,
+        #[command(flatten)]
+        file: MemoryFile,
+    },
+}
+
+#[derive(Args)]
+pub struct MemoryFile {
+    /// Another file of the agent's, such as SOUL.md or memory/SYNTHESIS.md
+    #[arg(long, value_name = "PATH")]
+    pub file: Option<String>,
+}
+
 #[derive(Args)]
 pub struct Service {
     /// Write it where the service manager looks, and say how to start it
@@ -250,6 +295,9 @@ pub struct Send {
     /// Run this persona on the text, with no call to the agent's own model
     #[arg(long, value_name = "NAME")]
     pub persona: Option<String>,
+    /// Share a history with the other letters that have this name
+    #[arg(long, value_name = "NAME")]
+    pub conversation: Option<String>,
     /// Do the work now, and print the result
     #[arg(long)]
     pub wait: bool,

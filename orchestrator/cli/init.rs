@@ -83,7 +83,7 @@ pub fn agent(home: &Home, new: &NewAgent, out: Out) -> Result<Went> {
         } else {
             ""
         };
-        format!("Made {path}/ and its inbox. Say what it is for in its SOUL.md and AGENTS.md.{role}")
+        format!("Made {path}/ and its inbox. Tell it what it is for with `orchestrator chat {}`, or in its SOUL.md and AGENTS.md.{role}", new.name)
     })?;
     Ok(Went::Fine)
 }

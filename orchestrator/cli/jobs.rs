@@ -19,12 +19,21 @@ use crate::tools;
 
 pub fn list(team: &Team, out: Out) -> Result<Went> {
     let pauses = Pauses::read(&team.home)?;
-    let jobs: Vec<_> = Duty::jobs(team).map(|job| Outlook::of(job, &pauses)).collect();
+    let jobs = Outlook::of_jobs(team, &pauses);
     out.report(&jobs, |jobs| {
         if jobs.is_empty() {
             return "There are no jobs. Add one under [[jobs]] in orchestrator.toml.".into();
         }
-        let rows = jobs.iter().map(|it| row![it.name, it.agent, it.schedule, it.timezone, next(it), last(it)]);
+        let rows = jobs.iter().map(|it| {
+            row![
+                it.name,
+                it.agent.as_ref().map_or("everyone", |agent| agent.as_str()),
+                it.schedule,
+                it.timezone,
+                next(it),
+                last(it)
+            ]
+        });
         table([row!["job", "agent", "schedule", "zone", "next", "last"]].into_iter().chain(rows))
             + &section("Problems", jobs.iter().filter_map(|job| job.problem.as_ref()))
     })?;
@@ -59,17 +68,34 @@ fn shown(time: Option<Local>) -> String {
 }
 
 pub fn run(team: &Arc<Team>, typed: &str, is_heartbeat: bool, out: Out) -> Result<Went> {
+    let out = out.reserved();
+    let ask = |duty: Duty<'_>| send::wait_for(team, &duty.agent.name, duty.ask()?, out);
     let duty = if is_heartbeat {
         Duty::heartbeat(team, team.find(typed).map_err(Misuse)?)
     } else {
         let job = Duty::jobs(team).find(|duty| is_named(*duty, typed));
         job.ok_or_else(|| Misuse(name::unknown("job", typed, team.settings.jobs.iter().map(|job| job.name.as_str()))))?
     };
+    if let Some(job) = duty.job.filter(|job| job.agent.is_none()) {
+        let mut answers = Vec::new();
+        for duty in Duty::of_job(team, job) {
+            if duty
+                .material(duty.standing(duty.recent()?.last()).run)?
+                .is_some_and(|material| !material.news.is_empty())
+            {
+                answers.push(ask(duty)?);
+            }
+        }
+        out.report(&answers, |answers| match answers.as_slice() {
+            [] => "No agent has anything new for it.".into(),
+            all => all.iter().map(|it| format!("{}: {}", it.finished.agent, it.body)).collect::<Vec<_>>().join("\n"),
+        })?;
+        return Ok(Went::fine_if(answers.iter().all(|answer| answer.finished.status == Status::Ok)));
+    }
     if !duty.has_work()? {
         bail!(Misuse(format!("{duty} has nothing to do; write a checklist in its HEARTBEAT.md")));
     }
-    let out = out.reserved();
-    let answer = send::wait_for(team, &duty.agent.name, duty.ask()?, out)?;
+    let answer = ask(duty)?;
     out.report(&answer, |answer| answer.body.clone())?;
     Ok(Went::fine_if(answer.finished.status == Status::Ok))
 }
@@ -115,7 +141,7 @@ pub fn forecast(team: &Team, out: Out) -> Result<Went> {
     })?;
     out.report(&forecast, |forecast| {
         let Forecast { wakeups, likely_usd, busy_usd, worst_usd, routines, problems, .. } = forecast;
-        let rows = routines.iter().filter(|it| it.wakeups > 0).map(|it| {
+        let rows = routines.iter().filter(|it| it.likely_runs > 0).map(|it| {
             let basis = if it.past_runs == 0 { "prompt size".into() } else { format!("mean of {}", it.past_runs) };
             row![format!("{}'s {}", it.agent, it.name), shown(it.next), it.wakeups, it.likely_runs, it.per_run_usd, basis, it.likely_usd]
         });
@@ -124,7 +150,7 @@ pub fn forecast(team: &Team, out: Out) -> Result<Went> {
             0 => "No job or heartbeat can call a model in the next 7 days.".into(),
             _ => format!(
                 "{}\n\nIn the next 7 days, likely {likely_usd}. If none of the {} is skipped, {busy_usd}. The most that \
-                 the caps allow is {worst_usd}.\nYour own requests come on top.",
+                 the caps allow is {worst_usd}.\nYour own requests come on top, and so does the upkeep that they cause.",
                 table([heading].into_iter().chain(rows)),
                 count(*wakeups, "wake-up")
             ),

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::Went;
 use super::out::{Out, row, section, table};
 use crate::config::{Level, ModelId, Tier};
+use crate::id::Id;
 use crate::mailbox::{Kind, Letter};
 use crate::name::Name;
 use crate::problem::Misuse;
@@ -112,8 +113,8 @@ pub fn personas(team: &Team, out: Out) -> Result<Went> {
 
 pub fn prompt(team: &Team, typed: &str, request: String, out: Out) -> Result<Went> {
     let agent = team.find(typed).map_err(Misuse)?;
-    let brief =
-        prompt::for_agent(team, agent, &Letter::bare(Kind::Request, Name::owner(), agent.name.clone(), request), &[])?;
+    let letter = Letter::bare(Kind::Request, Name::owner(), agent.name.clone(), request);
+    let brief = prompt::start(team, agent, Id::fresh(), "", &letter)?.brief;
     let mut sizes: Vec<_> = Prompt::of(team, agent)?.parts.into_iter().map(|(name, text)| (name, text.len())).collect();
     sizes
         .extend([("tools".into(), serde_json::to_string(&brief.tools)?.len()), ("letter".into(), brief.opening.len())]);

@@ -2,12 +2,14 @@
 
 mod approvals;
 mod args;
+mod chat;
 mod control;
 mod demo;
 mod inbox;
 mod init;
 mod jobs;
 mod members;
+mod memory;
 mod out;
 mod send;
 mod serve;
@@ -89,6 +91,8 @@ fn run(cli: Cli, out: Out) -> Result<Went> {
         }
         Command::Forecast => jobs::forecast(&team()?, out),
         Command::Send(send) => send::run(&shared()?, &send, out),
+        Command::Chat { agent, conversation } => chat::run(team()?, &agent, conversation, out),
+        Command::Memory { agent, action } => memory::run(&team()?, agent.as_deref(), &action, out),
         Command::Inbox { name, ack } => inbox::run(&team()?, &name, ack, out),
         Command::Trace(which) => views::trace(&team()?, &which.id, out),
         Command::Approvals => approvals::list(&team()?, out),

@@ -24,6 +24,10 @@ impl Out {
         Self { json, reserved: false }
     }
 
+    pub fn is_json(self) -> bool {
+        self.json
+    }
+
     pub fn reserved(self) -> Self {
         Self { reserved: true, ..self }
     }

@@ -38,7 +38,11 @@ pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Went> {
     let persona = send.persona.as_ref().map(|typed| team.personas().find(typed).map_err(Misuse)).transpose()?;
     let letter = Letter::bare(Kind::Request, send.from.clone(), agent.name.clone(), send.body.read(team)?);
     let (id, out) = (Id::fresh(), out.reserved());
-    let letter = Letter { persona: persona.map(|persona| persona.name.clone()), ..letter.stamped(id) };
+    let letter = Letter {
+        persona: persona.map(|persona| persona.name.clone()),
+        conversation: send.conversation.clone(),
+        ..letter.stamped(id)
+    };
     if !letter.fits() {
         bail!(Misuse(
             "the request is over 4 MiB; put the bulk in a file in the agent's work/ folder, and name that file".into()
@@ -57,13 +61,16 @@ pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Went> {
 pub fn to_persona(team: &Arc<Team>, name: String, body: Body, agent: Option<String>, out: Out) -> Result<Went> {
     let usual = team.agent(&team.settings.central).or(team.agents.first());
     let agent = agent.unwrap_or_else(|| usual.map_or(&team.settings.central, |agent| &agent.name).to_string());
-    run(team, &Send { agent, body, from: Name::owner(), persona: Some(name), wait: true }, out)
+    run(team, &Send { agent, body, from: Name::owner(), persona: Some(name), conversation: None, wait: true }, out)
 }
 
 /// Works this one thread, or watches another process work it, until its first letter is answered.
 pub fn wait_for(team: &Arc<Team>, agent: &Name, id: Id, out: Out) -> Result<Answer> {
-    let (stop, everyone, inbox) =
-        (Stop::on_signals()?, team.agents.iter().collect::<Vec<_>>(), Inbox::of(&team.home, agent));
+    wait_until_stopped(team, &Stop::on_signals()?, agent, id, out)
+}
+
+pub fn wait_until_stopped(team: &Arc<Team>, stop: &Stop, agent: &Name, id: Id, out: Out) -> Result<Answer> {
+    let (everyone, inbox) = (team.agents.iter().collect::<Vec<_>>(), Inbox::of(&team.home, agent));
     let mut free_at = clock::instant();
     loop {
         let hold = if schedule::server(&team.home).is_filled() {
@@ -73,7 +80,7 @@ pub fn wait_for(team: &Arc<Team>, agent: &Name, id: Id, out: Out) -> Result<Answ
             }
             hold.filter(|_| free_at.elapsed() > HOLD_LASTS).map(|hold| hold.to_string())
         } else {
-            let summary = tick::work(team, &stop, &everyone, Scope::Thread(id), out);
+            let summary = tick::work(team, stop, &everyone, Scope::Thread(id), out);
             summary.warnings.iter().for_each(|warning| out.aside(warning));
             let paused = summary.paused.into_iter().map(|agent| Wait::Paused(agent).to_string());
             summary.held.into_iter().chain(paused).chain(summary.asking).next()

@@ -57,7 +57,7 @@ pub fn run(team: &Team, service: &Service, out: Out) -> Result<Went> {
     let saved = &team.settings.keys;
     let variables = team
         .settings
-        .all_models()
+        .paid_models()
         .filter_map(|model| model.provider.key_env.as_ref())
         .chain(team.settings.granted_variables());
     let unsaved: BTreeSet<_> = variables.filter(|variable| !saved.has_saved(variable)).collect();

@@ -44,8 +44,7 @@ pub fn status(team: &Team, out: Out) -> Result<Went> {
             .map(|(number, noun, command)| format!(" You have {}: `orchestrator {command}`.", count(*number, noun)))
             .collect();
         let routines = status.agents.iter().map(|agent| &agent.heartbeat).chain(&status.jobs);
-        let routines =
-            routines.map(|it| row![format!("{}'s {}", it.agent, it.name), it.schedule, jobs::next(it), jobs::last(it)]);
+        let routines = routines.map(|it| row![it.title(), it.schedule, jobs::next(it), jobs::last(it)]);
         let serving = if status.serving { "`serve` is running." } else { "Nothing is serving." };
         table([row!["   agent", "pending", "running", "waiting", "failed", "oldest", "today"]].into_iter().chain(rows))
             + &format!("\n\n{}", table([row!["", "schedule", "next", "last"]].into_iter().chain(routines)))

@@ -12,10 +12,10 @@ use toml::de::{DeTable, DeValue};
 use super::jobs::{self, JobKeys};
 use super::reach::{CommandKeys, ServiceKeys};
 use super::rules::AgentKeys;
-use super::values::{Count, Rate, Span, Zone};
+use super::values::{Count, Rate, Share, Span, Zone};
 use super::{
-    Api, Auth, Cap, Caps, Keys, Limits, Model, ModelId, Preset, Price, Provider, Retention, SandboxChoice, Secrets,
-    Settings, Tier, TokenField,
+    Api, Auth, Cap, Caps, Embedder, Keys, Limits, Memory, Model, ModelId, Preset, Price, Provider, Retention,
+    SandboxChoice, Secrets, Settings, Tier, TokenField,
 };
 use crate::home::{Home, SETTINGS};
 use crate::name::{self, Name};
@@ -38,6 +38,7 @@ struct File {
     agents: BTreeMap<Spanned<Name>, AgentKeys>,
     jobs: Vec<JobKeys>,
     retention: RetentionKeys,
+    memory: MemoryKeys,
     sandbox: Option<SandboxChoice>,
     services: BTreeMap<Name, ServiceKeys>,
     commands: BTreeMap<Spanned<Name>, CommandKeys>,
@@ -99,6 +100,15 @@ struct LimitKeys {
 struct RetentionKeys {
     journals: Option<Span>,
     archive: Option<Span>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct MemoryKeys {
+    embedder: Option<Spanned<ModelId>>,
+    vector_weight: Option<Share>,
+    half_life_days: Option<Count<1>>,
+    diversity: Option<Share>,
 }
 
 /// What is wrong, and at which bytes of the file.
@@ -186,7 +196,7 @@ impl File {
             ],
             defaults: AgentKeys::default().resolve(&self.defaults, home, timezone, &commands)?,
             agents: self.agents.iter().map(rules).collect::<Result<_, Flaw>>()?,
-            jobs: jobs::resolve(&self.jobs, agents, &central, timezone)?,
+            jobs: jobs::resolve(&self.jobs, agents, timezone)?,
             retention: Retention {
                 journals: self.retention.journals.map(|span| span.0),
                 archive: self.retention.archive.map(|span| span.0),
@@ -196,6 +206,7 @@ impl File {
             sandbox: self.sandbox.unwrap_or(SandboxChoice::Auto),
             services: self.services.iter().map(|(name, keys)| keys.resolve(name, agents)).collect::<Result<_, _>>()?,
             commands,
+            memory: self.memory(&vault)?,
             keys: vault,
             secrets: Secrets::default(),
         };
@@ -215,21 +226,49 @@ impl File {
             None => Spanned::new(0..0, Preset::default_model(tier).try_into().map_err(|cause| Flaw(0..0, cause))?),
         };
         let resolve = |(place, id): (usize, &Spanned<ModelId>)| {
-            let (provider, free) = self.provider(id)?;
-            let price =
-                self.price(id.get_ref()).or(free.then_some(Price::FREE)).or_else(|| Price::known(&id.get_ref().name));
+            // Makers don't share a scale of effort, so a fallback runs at its own default.
+            let effort = keys.effort.as_deref().filter(|_| place == 0).map(name::fold);
             Ok(Model {
-                id: id.get_ref().clone(),
-                key: provider.key_env.as_ref().map(|variable| vault.token(variable)).transpose(),
-                provider,
                 max_tokens: keys.max_tokens.map_or(max_tokens, |count| count.0),
-                // Makers don't share a scale of effort, so a fallback runs at its own default.
-                effort: keys.effort.as_deref().filter(|_| place == 0).map(name::fold),
-                price: price.unwrap_or_else(|| Price::dearest(self.prices.values().map(PriceKeys::resolve))),
-                unpriced: price.is_none(),
+                effort,
+                ..self.model(id, vault)?
             })
         };
         std::iter::once(&first).chain(&keys.fallback).enumerate().map(resolve).collect()
+    }
+
+    fn memory(&self, vault: &Keys) -> Result<Memory, Flaw> {
+        let embedder = |id: &Spanned<ModelId>| match id.get_ref() {
+            ModelId { provider, name } if provider.as_str() == "candle" => Ok(Embedder::Local(name.clone())),
+            _ => match self.model(id, vault)? {
+                model if model.provider.api == Api::OpenAi => Ok(Embedder::Remote(model.into())),
+                _ => Err(Flaw(
+                    id.span(),
+                    "Anthropic's API has no embeddings; name a provider with `api = \"openai\"`".into(),
+                )),
+            },
+        };
+        Ok(Memory {
+            embedder: self.memory.embedder.as_ref().map(embedder).transpose()?,
+            vector_weight: self.memory.vector_weight.map_or(0.7, |share| share.0),
+            half_life_days: self.memory.half_life_days.map_or(30, |count| count.0),
+            diversity: self.memory.diversity.map_or(0.3, |share| share.0),
+        })
+    }
+
+    fn model(&self, id: &Spanned<ModelId>, vault: &Keys) -> Result<Model, Flaw> {
+        let (provider, free) = self.provider(id)?;
+        let price =
+            self.price(id.get_ref()).or(free.then_some(Price::FREE)).or_else(|| Price::known(&id.get_ref().name));
+        Ok(Model {
+            id: id.get_ref().clone(),
+            key: provider.key_env.as_ref().map(|variable| vault.token(variable)).transpose(),
+            provider,
+            max_tokens: 0,
+            effort: None,
+            price: price.unwrap_or_else(|| Price::dearest(self.prices.values().map(PriceKeys::resolve))),
+            unpriced: price.is_none(),
+        })
     }
 
     fn provider(&self, model: &Spanned<ModelId>) -> Result<(Provider, bool), Flaw> {

@@ -6,13 +6,15 @@ use toml::Spanned;
 
 use super::file::{Flaw, known_agent};
 use super::values::{Span, Zone};
-use super::{Missed, Tier, Timetable};
+use super::{Missed, Tier, Timetable, Upkeep};
 use crate::name::Name;
 
 #[derive(Clone, Debug)]
 pub struct Job {
     pub name: Name,
-    pub agent: Name,
+    /// With none, it is for every agent that has something new.
+    pub agent: Option<Name>,
+    pub upkeep: Option<Upkeep>,
     pub timetable: Timetable,
     pub task: String,
     pub missed: Missed,
@@ -31,20 +33,21 @@ pub(super) struct JobKeys {
     at: Option<Spanned<toml::Value>>,
     #[serde(default)]
     task: String,
+    builtin: Option<Upkeep>,
     missed: Option<Missed>,
     enabled: Option<bool>,
     tier: Option<Tier>,
     timezone: Option<Zone>,
 }
 
-pub(super) fn resolve(all: &[JobKeys], agents: &[&Name], central: &Name, zone: Tz) -> Result<Vec<Job>, Flaw> {
+pub(super) fn resolve(all: &[JobKeys], agents: &[&Name], zone: Tz) -> Result<Vec<Job>, Flaw> {
     let mut jobs = Vec::<Job>::new();
     for keys in all {
         let name = keys.name.get_ref();
         let job = if jobs.iter().any(|job| job.name == *name) {
             Err(Flaw(keys.name.span(), "another job has that name; rename one".into()))
         } else {
-            keys.resolve(agents, central, zone)
+            keys.resolve(agents, zone)
         };
         jobs.push(job.map_err(|Flaw(place, cause)| Flaw(place, format!("in the job `{name}`, {cause}")))?);
     }
@@ -52,10 +55,9 @@ pub(super) fn resolve(all: &[JobKeys], agents: &[&Name], central: &Name, zone: T
 }
 
 impl JobKeys {
-    fn resolve(&self, agents: &[&Name], central: &Name, zone: Tz) -> Result<Job, Flaw> {
+    fn resolve(&self, agents: &[&Name], zone: Tz) -> Result<Job, Flaw> {
         let (here, zone) = (self.name.span(), self.timezone.map_or(zone, |own| own.0));
-        let agent = self.agent.clone().unwrap_or_else(|| Spanned::new(here.clone(), central.clone()));
-        known_agent(&agent, agents)?;
+        self.agent.iter().try_for_each(|agent| known_agent(agent, agents))?;
         let (place, timetable) = match (&self.cron, &self.every, &self.at) {
             (Some(cron), None, None) => (cron.span(), Timetable::cron(cron.get_ref(), zone)),
             (None, Some(every), None) => (every.span(), Timetable::every(every.get_ref().0, zone)),
@@ -67,12 +69,13 @@ impl JobKeys {
         };
         let timetable = timetable.map_err(|cause| Flaw(place, cause))?;
         let task = self.task.trim().to_owned();
-        if task.is_empty() || task.len() > 64 << 10 {
-            return Err(Flaw(here, "`task` must say what to do, in at most 64 KiB".into()));
+        if (task.is_empty() && self.builtin.is_none()) || task.len() > 64 << 10 {
+            return Err(Flaw(here, "`task` must say what to do, in at most 64 KiB, unless it has a `builtin`".into()));
         }
         Ok(Job {
             name: self.name.get_ref().clone(),
-            agent: agent.into_inner(),
+            agent: self.agent.clone().map(Spanned::into_inner),
+            upkeep: self.builtin.or(self.agent.is_none().then_some(Upkeep::OwnTask)),
             timetable,
             task,
             missed: self.missed.unwrap_or(Missed::RunOnce),

@@ -28,7 +28,7 @@ pub use reach::{Command, Piece, Service};
 pub use rules::Rules;
 pub use secrets::Secrets;
 pub use timetable::Timetable;
-pub use values::{Api, Auth, Cap, Level, Missed, ModelId, SandboxChoice, Tier, TokenField};
+pub use values::{Api, Auth, Cap, Level, Missed, ModelId, SandboxChoice, Tier, TokenField, Upkeep};
 
 use crate::name::Name;
 
@@ -40,6 +40,7 @@ pub struct Settings {
     pub limits: Limits,
     pub jobs: Vec<Job>,
     pub retention: Retention,
+    pub memory: Memory,
     pub sandbox: SandboxChoice,
     pub services: Vec<Service>,
     pub commands: Vec<Command>,
@@ -69,6 +70,21 @@ pub struct Limits {
     pub approval_wait: Duration,
     pub command_time: Duration,
     pub fetch_time: Duration,
+}
+
+#[derive(Clone, Debug)]
+pub struct Memory {
+    pub embedder: Option<Embedder>,
+    pub vector_weight: f64,
+    pub half_life_days: u32,
+    pub diversity: f64,
+}
+
+#[derive(Clone, Debug)]
+pub enum Embedder {
+    Remote(Box<Model>),
+    /// A name on Hugging Face, or a folder.
+    Local(String),
 }
 
 /// How long finished work is kept. Unset means for ever.
@@ -118,13 +134,22 @@ impl Settings {
         self.tiers.iter().flatten()
     }
 
+    /// The tiers' models, and the embedder's.
+    pub fn paid_models(&self) -> impl Iterator<Item = &Model> {
+        self.all_models().chain(if let Some(Embedder::Remote(model)) = &self.memory.embedder {
+            Some(&**model)
+        } else {
+            None
+        })
+    }
+
     pub fn rules(&self, agent: &Name) -> &Rules {
         self.agents.get(agent).unwrap_or(&self.defaults)
     }
 
     /// The variables that hold model providers' keys, whether or not a tier uses them.
     pub fn key_variables(&self) -> impl Iterator<Item = &str> {
-        let used = self.all_models().filter_map(|model| model.provider.key_env.as_deref());
+        let used = self.paid_models().filter_map(|model| model.provider.key_env.as_deref());
         used.chain(Preset::ALL.iter().filter_map(|preset| preset.key_env))
     }
 

@@ -64,6 +64,10 @@ const KNOWN: &[(&str, Price)] = &[
     ("gpt-6-luna", Price::of(0.10, 0.50, 0.01).above(272_000, 2.0)),
     ("deepseek-v4-pro", Price::of(1.32, 3.96, 1.32)),
     ("deepseek-flash", Price::of(0.30, 1.20, 0.30)),
+    ("text-embedding-3-small", Price::of(0.02, 0.0, 0.02)),
+    ("text-embedding-3-large", Price::of(0.13, 0.0, 0.13)),
+    ("gemini-embedding-001", Price::of(0.15, 0.0, 0.15)),
+    ("gemini-embedding-2", Price::of(0.20, 0.0, 0.20)),
     ("gemini-3-8-flash", Price::of(0.75, 3.75, 0.75)),
 ];
 

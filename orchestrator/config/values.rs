@@ -71,6 +71,13 @@ words! {
     SandboxChoice as "sandbox" { Auto = "auto", Bubblewrap = "bubblewrap" | "bwrap", Landlock = "landlock", None = "none" }
 }
 words! {
+    /// Upkeep that the runtime briefs an agent for. No word selects `OwnTask`, which is an owner's task for every agent.
+    Upkeep as "builtin" {
+        Reflect = "reflect", Synthesize = "synthesize" | "synthesise", ReviewMistakes = "review-mistakes",
+        PruneNotes = "prune-notes", PruneSynthesis = "prune-synthesis"
+    } OwnTask
+}
+words! {
     /// What becomes of a job's slot that is late.
     Missed as "rule for missed slots" { RunOnce = "run-once" | "run_once", Skip = "skip" }
 }
@@ -174,6 +181,17 @@ impl<'de> Deserialize<'de> for Rate {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let rate = number(&toml::Value::deserialize(from)?);
         rate.map(Self).ok_or_else(|| D::Error::custom("a price is a number of dollars per million tokens, 0 or more"))
+    }
+}
+
+/// From 0 to 1.
+#[derive(Clone, Copy)]
+pub(super) struct Share(pub f64);
+
+impl<'de> Deserialize<'de> for Share {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        let share = number(&toml::Value::deserialize(from)?).filter(|share| *share <= 1.0);
+        share.map(Self).ok_or_else(|| D::Error::custom("write a number from 0 to 1"))
     }
 }
 

@@ -100,6 +100,14 @@ impl Request {
     }
 }
 
+/// A file that the owner's settings name, of any size.
+#[cfg(feature = "local-embedder")]
+pub async fn download(url: &str) -> Result<Vec<u8>> {
+    let client =
+        Client::builder().connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_mins(2)).build()?;
+    Ok(client.get(url).send().await?.error_for_status()?.bytes().await?.into())
+}
+
 async fn read(mut response: Response) -> Result<Page> {
     let (url, status) = (response.url().clone(), response.status());
     let kind = response.headers().get(CONTENT_TYPE).map(|kind| String::from_utf8_lossy(kind.as_bytes()).to_lowercase());

@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::budget::{Bill, OverCap, Ticket};
 use crate::clock::Time;
-use crate::config::{ModelId, Tier};
+use crate::config::{ModelId, Tier, Upkeep};
 use crate::id::{Digest, Id};
 use crate::mailbox::{Letter, Posted, Routine, Status};
 use crate::model::{Outage, Outcome, Reply, ToolSpec};
 use crate::money::Usd;
 use crate::name::Name;
-use crate::store::Staged;
+use crate::store::{Appended, Staged};
 
 /// One step of a run. `call` is a place in the last reply's list of calls.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,6 +46,14 @@ pub enum Entry {
         run: Id,
         cost_usd: Usd,
         opening: Option<String>,
+    },
+    /// A child run was to sum up the conversation. If it did, the run goes on from this opening.
+    Closed {
+        run: Id,
+        cost_usd: Usd,
+        opening: Option<String>,
+        #[serde(flatten)]
+        memories: Memories,
     },
     /// A call that serves a heartbeat looked at these paths, and this is what `schedule::sight` made of each.
     Looked {
@@ -93,7 +101,18 @@ pub enum Entry {
     Finished {
         ending: Ending,
         letter: Option<Posted>,
+        #[serde(flatten)]
+        memories: Memories,
     },
+}
+
+/// What a step adds to the agent's memory.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Memories {
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub lines: Vec<Appended>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<Staged>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -106,6 +125,14 @@ pub struct Start {
     pub routine: Option<Routine>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub vigil: Option<Vigil>,
+    /// Upkeep began the thread.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_upkeep: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub chore: Option<Chore>,
+    /// Its conversation is summed up first.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub closes: bool,
     pub origin: Origin,
     pub brief: Brief,
     /// Why the letter can't be worked on. The run then only sends the failed result.
@@ -132,6 +159,15 @@ pub struct Vigil {
     pub told: Vec<Told>,
     /// How many beats in a row have failed, or only repeated themselves.
     pub fruitless: u32,
+}
+
+/// The upkeep that a run is for.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Chore {
+    /// None for a task of the owner's.
+    pub builtin: Option<Upkeep>,
+    /// The files that it covers, as in [`Entry::Looked`].
+    pub material: Seen,
 }
 
 /// Something that an earlier heartbeat told the owner.
@@ -186,6 +222,11 @@ pub struct Answer {
     /// What the child run or the other agent spent on it.
     #[serde(default)]
     pub cost_usd: Usd,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub line: Option<Appended>,
+    /// The agent tried what it may not.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_refusal: bool,
     /// What a heartbeat meant to tell the owner, whether or not it was news.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub said: Option<String>,
@@ -238,10 +279,20 @@ impl Entry {
         }
     }
 
+    /// The lines that this step adds to files.
+    pub(super) fn lines(&self) -> &[Appended] {
+        match self {
+            Self::Answered { answer, .. } => answer.line.as_slice(),
+            Self::Finished { memories, .. } | Self::Closed { memories, .. } => &memories.lines,
+            _ => &[],
+        }
+    }
+
     /// The files that this step puts in place.
     pub(super) fn effects(&self) -> impl Iterator<Item = &Staged> {
         let files = match self {
             Self::Answered { answer, .. } => answer.files.as_slice(),
+            Self::Finished { memories, .. } | Self::Closed { memories, .. } => &memories.files,
             Self::Asked { file, .. } => std::slice::from_ref(file),
             _ => &[],
         };
@@ -257,6 +308,8 @@ impl From<Outcome> for Answer {
             files: Vec::new(),
             saw: Seen::new(),
             cost_usd: Usd::ZERO,
+            line: None,
+            is_refusal: false,
             said: None,
             result: None,
         }
@@ -264,6 +317,11 @@ impl From<Outcome> for Answer {
 }
 
 impl Start {
+    /// Whether what it writes must wake no heartbeat and no upkeep.
+    pub fn is_quiet(&self) -> bool {
+        self.is_upkeep || self.routine == Some(Routine::Heartbeat)
+    }
+
     pub fn letter(&self) -> Option<&Letter> {
         match &self.origin {
             Origin::Letter { letter, .. } => Some(letter),

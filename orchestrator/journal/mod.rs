@@ -6,13 +6,15 @@ mod state;
 
 use anyhow::{Result, anyhow, bail};
 
-pub use entry::{Answer, Brief, Child, Ending, Entry, Origin, Question, Seen, Start, Told, Vigil, Wait, Why};
+pub use entry::{
+    Answer, Brief, Child, Chore, Ending, Entry, Memories, Origin, Question, Seen, Start, Told, Vigil, Wait, Why,
+};
 pub use state::{Handoff, Phase, Progress, State};
 
 use crate::home::Home;
 use crate::id::Id;
 use crate::mailbox::Posted;
-use crate::store::{Line, Lock, Log, Staged};
+use crate::store::{Appended, Line, Lock, Log, Staged};
 
 /// A journal open for writing, by whoever attends its agent's inbox.
 pub struct Journal<'a> {
@@ -21,6 +23,7 @@ pub struct Journal<'a> {
     state: State,
     /// The last step's effects. Each step's are in place before the next is written, so only these can be missing.
     effects: Vec<Staged>,
+    lines: Vec<Appended>,
 }
 
 /// A journal as an onlooker reads it.
@@ -43,7 +46,7 @@ impl<'a> Journal<'a> {
         }
         log.catch_up()?;
         let at = log.append(Entry::Started(Box::new(start.clone())))?.at;
-        Ok(Self { home, log, state: State::new(id, at, start), effects: Vec::new() })
+        Ok(Self { home, log, state: State::new(id, at, start), effects: Vec::new(), lines: Vec::new() })
     }
 
     /// Opens the journal of a run that has begun. Call [`Journal::complete`] before adding to it.
@@ -56,7 +59,8 @@ impl<'a> Journal<'a> {
         // A wait for a repair may follow a step whose effects could not be put in place.
         let last_step = lines.iter().rev().find(|line| !matches!(line.entry, Entry::Waiting { on: Wait::Repair(_) }));
         let effects = last_step.into_iter().flat_map(|line| line.entry.effects()).cloned().collect();
-        Ok(Some(Self { home, log, state, effects }))
+        let lines = last_step.map(|line| line.entry.lines().to_vec()).unwrap_or_default();
+        Ok(Some(Self { home, log, state, effects, lines }))
     }
 
     pub fn state(&self) -> &State {
@@ -68,16 +72,22 @@ impl<'a> Journal<'a> {
         let Line { at, entry, .. } = self.log.append(entry)?;
         self.state.apply(at, &entry);
         if !matches!(entry, Entry::Waiting { on: Wait::Repair(_) }) {
-            self.effects = entry.effects().cloned().collect();
-            self.complete()?;
+            (self.effects, self.lines) = (entry.effects().cloned().collect(), entry.lines().to_vec());
+            self.take_effect(false)?;
         }
         Ok(entry)
     }
 
     /// Puts the last step's effects in place, if they aren't.
     pub fn complete(&mut self) -> Result<()> {
-        if !self.effects.is_empty() {
+        self.take_effect(true)
+    }
+
+    fn take_effect(&mut self, is_again: bool) -> Result<()> {
+        if !(self.effects.is_empty() && self.lines.is_empty()) {
             self.sync()?;
+            self.lines.iter().try_for_each(|line| line.apply(self.home.root(), is_again))?;
+            self.lines.clear();
             self.effects.iter().try_for_each(|file| file.publish(self.home.root()))?;
             self.effects.clear();
         }

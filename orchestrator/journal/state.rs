@@ -26,6 +26,10 @@ pub struct State {
     pub said: Vec<String>,
     /// It has used a command or the network, where anything may have changed since.
     pub looked_outside: bool,
+    /// Whether the gate has refused it anything.
+    pub was_refused: bool,
+    /// Its conversation has yet to be summed up.
+    pub must_close: bool,
     /// What the owner said in approving a call, which goes with that call's outcome.
     notes: BTreeMap<usize, String>,
     /// Of its own calls. One that was cut off counts at its reservation.
@@ -93,6 +97,8 @@ impl State {
             looked: start.vigil.as_ref().map(|vigil| vigil.looked.clone()).unwrap_or_default(),
             said: Vec::new(),
             looked_outside: false,
+            was_refused: false,
+            must_close: start.closes,
             notes: BTreeMap::new(),
             own_cost: Usd::ZERO,
             delegated_cost: Usd::ZERO,
@@ -206,6 +212,12 @@ impl State {
                     (None, _) => {}
                 }
             }
+            Entry::Closed { cost_usd, opening, .. } => {
+                (self.delegated_cost, self.must_close) = (self.delegated_cost + *cost_usd, false);
+                if let Some(opening) = opening {
+                    self.turns = vec![Turn::User(opening.clone())];
+                }
+            }
             Entry::Looked { paths } => {
                 for (path, sight) in paths {
                     self.looked.entry(path.clone()).or_insert(*sight);
@@ -231,6 +243,7 @@ impl State {
             Entry::Answered { call, answer } => {
                 self.saw.extend(answer.saw.clone());
                 self.results.extend(answer.result);
+                self.was_refused |= answer.is_refusal;
                 self.said.extend(answer.said.clone());
                 self.delegated_cost += answer.cost_usd;
                 let mut outcome = answer.outcome.clone();

@@ -41,7 +41,7 @@ impl Client {
         reply.map(|reply| audit(model, reply, size))
     }
 
-    fn post(&self, provider: &Provider, path: &str, key: Option<&str>) -> Result<RequestBuilder, Fault> {
+    pub(super) fn post(&self, provider: &Provider, path: &str, key: Option<&str>) -> Result<RequestBuilder, Fault> {
         let secure = provider.base_url.starts_with("https:");
         let pool = self.pools[usize::from(secure)].get_or_init(|| {
             let agent = concat!("orchestrator/", env!("CARGO_PKG_VERSION"));

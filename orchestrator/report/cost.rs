@@ -75,7 +75,7 @@ impl Cost {
             unsettled_usd: ledgers.iter().flat_map(|ledger| &ledger.unsettled).map(|ticket| ticket.reserved_usd).sum(),
             by_day: by(|ticket| ticket.day.to_string()),
             by_agent: dearest_first(by(|ticket| ticket.agent.to_string())),
-            by_tier: dearest_first(by(|ticket| ticket.tier.to_string())),
+            by_tier: dearest_first(by(|ticket| ticket.tier.map_or("embedding".into(), |tier| tier.to_string()))),
             by_model: dearest_first(by(|ticket| ticket.model.to_string())),
             by_thread: dearest_first(by(|ticket| ticket.thread.to_string())),
             problems: ledgers.iter().flat_map(|ledger| ledger.damage.clone()).collect(),

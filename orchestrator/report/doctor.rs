@@ -12,6 +12,7 @@ use crate::budget::Scope;
 use crate::config::{Cap, SandboxChoice, Tier};
 use crate::home::KEYS;
 use crate::mailbox::Inbox;
+use crate::memory::notes;
 use crate::problem::explain;
 use crate::sandbox::Sandbox;
 use crate::schedule::Duty;
@@ -67,7 +68,7 @@ impl Diagnosis {
 
 fn settings(team: &Team) -> Result<BTreeSet<String>> {
     let settings = &team.settings;
-    let mut problems: BTreeSet<_> = settings.all_models().filter_map(|model| model.price_warning()).collect();
+    let mut problems: BTreeSet<_> = settings.paid_models().filter_map(|model| model.price_warning()).collect();
     if team.agents.is_empty() {
         problems.insert("there are no agents. Run `orchestrator init`, or `orchestrator agents add NAME`".into());
     } else if team.agent(&settings.central).is_none() {
@@ -120,7 +121,7 @@ fn keys(team: &Team) -> Result<BTreeSet<String>> {
     let (settings, keys) = (&team.settings, &team.settings.keys);
     let granted = settings.granted_variables().filter_map(|variable| keys.value(variable).err());
     let granted = granted.map(|cause| format!("{cause}, but the settings grant it. Export it, or put it in {KEYS}"));
-    Ok(settings.all_models().filter_map(missing).chain(granted).chain(keys.problem().cloned()).collect())
+    Ok(settings.paid_models().filter_map(missing).chain(granted).chain(keys.problem().cloned()).collect())
 }
 
 fn folders(team: &Team) -> Result<BTreeSet<String>> {
@@ -169,7 +170,7 @@ fn prompts(team: &Team) -> Result<BTreeSet<String>> {
     }
     let problem = |path| match (text::read(path), team.home.relative(path)) {
         (Err(cause), label) => Some(format!("{label} can't go in the prompt: {cause:#}")),
-        (Ok(text), label) if text.len() > LARGEST_PROMPT_FILE => {
+        (Ok(text), label) if text.len() > LARGEST_PROMPT_FILE && notes::day_of(label).is_none() => {
             Some(format!("only the first 64 KiB of {label} go in the prompt. Shorten it"))
         }
         (Ok(_), _) => None,

@@ -46,7 +46,7 @@ pub fn recent(team: &Team, days: u32) -> Result<Vec<Failure>> {
                 calls = &reply.calls;
             }
             let has_failed = match &line.entry {
-                Entry::Answered { answer, .. } => answer.outcome.is_error && answer.outcome.text.starts_with("Refused"),
+                Entry::Answered { answer, .. } => answer.is_refusal,
                 Entry::Finished { ending, .. } => ending.is_failure(),
                 _ => false,
             };

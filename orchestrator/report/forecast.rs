@@ -122,7 +122,12 @@ impl Row {
             runs => Usd::from(f64::from(costs.iter().copied().sum::<Usd>()) / runs as f64),
         };
         let wakeups = by_day.values().sum();
-        let likely_runs = if duty.job.is_some() { wakeups } else { likely_beats(duty, wakeups, costs.len(), &past) };
+        let likely_runs = match duty.material(standing.run)? {
+            // As often as last week, and once more for what is new now.
+            Some(material) => (costs.len() + usize::from(!material.news.is_empty())).min(wakeups),
+            None if duty.job.is_some() => wakeups,
+            None => likely_beats(duty, wakeups, costs.len(), &past),
+        };
         Ok(Self {
             name: schedule::name(duty),
             agent: duty.agent.name.clone(),

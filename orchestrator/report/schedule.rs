@@ -17,7 +17,7 @@ use crate::name::Name;
 use crate::problem::explain;
 use crate::schedule::{self, Duty, Event, GRACE, Mark, Skip};
 use crate::store::Line;
-use crate::team::Pauses;
+use crate::team::{Pauses, Team};
 
 /// Enough slots to get through a night of one-second beats.
 const MOST_ASLEEP: usize = 100_000;
@@ -30,7 +30,8 @@ pub type Local = DateTime<FixedOffset>;
 pub struct Outlook {
     /// The job's name, or `heartbeat`.
     pub name: String,
-    pub agent: Name,
+    /// None for a job that covers every agent.
+    pub agent: Option<Name>,
     /// None while it is switched off.
     pub next: Option<Local>,
     pub enabled: bool,
@@ -63,7 +64,7 @@ pub struct Occasion {
     pub cost_usd: Usd,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     Skipped,
@@ -75,6 +76,25 @@ pub enum Outcome {
 }
 
 impl Outlook {
+    /// One for each job. Of one that covers every agent, the worst and the latest counts.
+    pub fn of_jobs(team: &Team, pauses: &Pauses) -> Vec<Self> {
+        let merge = |a: Self, b: Self| {
+            let (next, overdue, unseen) =
+                (a.next.into_iter().chain(b.next).min(), a.overdue || b.overdue, a.unseen || b.unseen);
+            let problem = a.problem.clone().or(b.problem.clone());
+            Self { next, overdue, unseen, problem, ..if (b.last, b.outcome) > (a.last, a.outcome) { b } else { a } }
+        };
+        team.settings
+            .jobs
+            .iter()
+            .filter_map(|job| Duty::of_job(team, job).map(|duty| Self::of(duty, pauses)).reduce(merge))
+            .collect()
+    }
+
+    pub fn title(&self) -> String {
+        format!("{}'s {}", self.agent.as_ref().map_or("everyone", Name::as_str), self.name)
+    }
+
     pub fn of(duty: Duty<'_>, pauses: &Pauses) -> Self {
         let (lines, mut problem) = match duty.recent() {
             Ok(lines) => (lines, None),
@@ -95,7 +115,7 @@ impl Outlook {
         let timetable = duty.timetable().or(duty.job.map(|job| &job.timetable));
         Self {
             name: name(duty),
-            agent: duty.agent.name.clone(),
+            agent: duty.job.map_or(Some(duty.agent.name.clone()), |job| job.agent.clone()),
             next: next.map(|next| local(duty, next)),
             enabled: duty.timetable().is_some(),
             schedule: timetable.map_or("off".into(), |timetable| timetable.text.clone()),

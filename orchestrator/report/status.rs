@@ -77,7 +77,7 @@ impl Status {
             jobs: Vec::new(),
         };
         let pauses = status.note(Pauses::read(home)).unwrap_or_default();
-        status.jobs = Duty::jobs(team).map(|job| Outlook::of(job, &pauses)).collect();
+        status.jobs = Outlook::of_jobs(team, &pauses);
         for agent in &team.agents {
             let spent_today_usd =
                 ledger.calls().filter(|(ticket, _)| ticket.agent == agent.name).map(|(_, bill)| bill.cost_usd).sum();
@@ -161,9 +161,8 @@ impl Status {
     fn look_at_schedule(&mut self) {
         let all = || self.agents.iter().map(|agent| &agent.heartbeat).chain(&self.jobs);
         let mut problems: Vec<_> = all().filter_map(|it| it.problem.clone()).collect();
-        let names = |is_one: fn(&&Outlook) -> bool| {
-            all().filter(is_one).map(|it| format!("{}'s {}", it.agent, it.name)).collect::<Vec<_>>().join(", ")
-        };
+        let names =
+            |is_one: fn(&&Outlook) -> bool| all().filter(is_one).map(Outlook::title).collect::<Vec<_>>().join(", ");
         let remedy = if self.serving {
             "`serve` is running: read its log, and restart it"
         } else {

@@ -33,6 +33,8 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
         }
         Entry::Faulted { model, cause, .. } => format!("{model} failed: {}", gist(cause, 200)),
         Entry::Nudged { .. } => "asks the model again".into(),
+        Entry::Closed { opening: Some(_), .. } => "has summed up the conversation in today's note".into(),
+        Entry::Closed { opening: None, .. } => "could not sum up the conversation, which is kept".into(),
         Entry::Overflowed => "has outgrown the model's context".into(),
         Entry::Summarised { opening: Some(_), .. } => "goes on from a summary".into(),
         Entry::Summarised { opening: None, .. } => "could not get a summary".into(),
@@ -50,7 +52,7 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
         Entry::Waiting { on } if on.is_problem() => format!("is held: {on}"),
         Entry::Waiting { on } => on.to_string(),
         Entry::Recovered => "takes the run up again after a crash".into(),
-        Entry::Finished { ending: Ending::Done(text), letter } => match letter {
+        Entry::Finished { ending: Ending::Done(text), letter, .. } => match letter {
             Some(letter) => format!("answers {}: {}", letter.to, gist(text, WIDTH)),
             None => format!("is done: {}", gist(text, WIDTH)),
         },
@@ -59,8 +61,8 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
 }
 
 /// A tool's name and what it was aimed at.
-fn headline(call: &Call) -> String {
-    let aim = ["to", "name", "path", "command", "url", "what"]
+pub fn headline(call: &Call) -> String {
+    let aim = ["to", "name", "path", "command", "url", "what", "query"]
         .iter()
         .find_map(|key| call.arguments.get(key).and_then(Value::as_str));
     gist(&format!("{} {}", call.tool, aim.unwrap_or_default()), 60)

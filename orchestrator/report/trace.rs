@@ -87,7 +87,7 @@ impl Trace {
                     });
                 }
                 Entry::Delegated { child, .. } => caused = Some(child.run),
-                Entry::Summarised { run, .. } => caused = Some(*run),
+                Entry::Summarised { run, .. } | Entry::Closed { run, .. } => caused = Some(*run),
                 _ => {}
             }
             if let Some(text) = steps::describe(&line.entry, calls) {

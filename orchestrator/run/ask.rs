@@ -100,7 +100,7 @@ impl<'a> Run<'a> {
                 } else {
                     Bill::new(reply.tokens, model, engine.team.settings.first_choice(Tier::Judgment))
                 };
-                let fallback = model.id != engine.team.settings.first_choice(ticket.tier).id;
+                let fallback = model.id != engine.team.settings.first_choice(self.state().start.brief.tier).id;
                 self.record(Entry::Replied { reply, bill, fallback })?;
                 self.journal.sync()?;
                 engine.budget.book(ticket, bill)?;

@@ -119,6 +119,9 @@ impl<'a> Run<'a> {
                     thread_began: *thread_began,
                     routine: routine.clone(),
                     vigil: None,
+                    is_upkeep: parent.start.is_upkeep,
+                    chore: None,
+                    closes: false,
                     origin,
                     brief,
                     flaw: None,
@@ -169,6 +172,8 @@ impl<'a> Run<'a> {
             agent: self.shift.agent,
             run: self.state(),
             call,
+            budget: &self.shift.engine.budget,
+            stop: self.shift.engine.stop,
             approved: None,
             looked: RefCell::default(),
         }

@@ -142,7 +142,7 @@ pub(super) fn quote<'a>(run: Id, start: &'a Start, model: &'a Model, request: Re
         run,
         thread: start.thread,
         thread_began: start.thread_began,
-        tier: start.brief.tier,
+        tier: Some(start.brief.tier),
         model: &model.id,
         worst: model.price.worst(request.most_tokens(model), model.max_tokens),
         routine: start.routine.is_some(),

@@ -22,10 +22,12 @@ impl Run<'_> {
             approvals::withdraw(self.shift.home(), question.approval)?;
         }
         let id = self.state().id_for("last word");
-        let letter = self.last_word(&ending).map(|letter| Posted::stage(self.shift.home(), id, &letter)).transpose()?;
+        let last_word = self.last_word(&ending);
+        let memories = self.memories(&ending, last_word.as_ref())?;
+        let letter = last_word.map(|letter| Posted::stage(self.shift.home(), id, &letter)).transpose()?;
         // Sending a letter syncs the journal anyway.
         let needs_sync = letter.is_none() && self.state().start.letter().is_some();
-        self.record(Entry::Finished { ending, letter })?;
+        self.record(Entry::Finished { ending, letter, memories })?;
         if needs_sync { self.journal.sync() } else { Ok(()) }
     }
 

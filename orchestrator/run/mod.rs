@@ -1,11 +1,14 @@
 //! One agent's work on one letter. The journal says what is next; this module does it and writes it down.
 
 mod ask;
+mod briefs;
 mod calls;
+mod closing;
 mod deadline;
 mod engine;
 mod finish;
 mod judge;
+mod memories;
 mod opening;
 pub mod prompt;
 mod repeats;
@@ -18,6 +21,7 @@ pub use engine::{Engine, Event, Shift};
 use crate::id::Id;
 use crate::journal::{Ending, Entry, Journal, Phase, Start, State, Wait, Why};
 use crate::mailbox::Thread;
+use crate::memory::conversation;
 use crate::problem;
 use crate::stop::Stopped;
 
@@ -118,6 +122,12 @@ impl<'a> Run<'a> {
             ));
         }
         match &state.phase {
+            Phase::Ready if state.must_close => self.close_conversation(),
+            Phase::Ready if state.start.closes && state.start.letter().is_some_and(conversation::is_new) => {
+                Err(Halt::End(Ending::Done(
+                    "This is a new conversation. Whatever came before is summed up in my notes.".into(),
+                )))
+            }
             Phase::Ready => self.ask(),
             Phase::Working(..) => self.answer_calls(),
             Phase::Spoke(reply) => self.judge(&reply.clone()),

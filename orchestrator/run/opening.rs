@@ -2,21 +2,44 @@
 
 use anyhow::Result;
 
+use super::briefs;
 use crate::clock;
-use crate::home::HEARTBEAT;
+use crate::home::{BOOTSTRAP, HEARTBEAT, SYNTHESIS};
 use crate::journal::Told;
 use crate::mailbox::{Kind, Letter, Routine, Status};
+use crate::memory::conversation::Messages;
 use crate::schedule::checklist;
+use crate::schedule::upkeep::Material;
 use crate::team::{Agent, Team};
 use crate::text;
 
-pub fn of(team: &Team, agent: &Agent, letter: &Letter, told: &[Told]) -> Result<String> {
+/// The most of its synthesis that a heartbeat is shown, in bytes.
+const SYNTHESIS_SHOWN: usize = 4 << 10;
+
+/// What goes with a letter's own text.
+#[derive(Default)]
+pub struct Background {
+    pub told: Vec<Told>,
+    pub material: Option<Material>,
+    pub messages: Messages,
+}
+
+pub fn of(
+    team: &Team,
+    agent: &Agent,
+    letter: &Letter,
+    Background { told, material, messages }: &Background,
+) -> Result<String> {
     let (zone, mut body) = (team.settings.timezone, letter.body.clone());
     let from = if letter.from.is_owner() { "the owner" } else { letter.from.as_str() };
     let heading = match (letter.summons().map(|slot| (&slot.routine, slot.due)), letter.kind) {
         (Some((Routine::Heartbeat, _)), _) => {
             // As it is now, since the letter may have waited.
             body = text::enclosed(HEARTBEAT, &checklist::read(team, agent)?.unwrap_or_default());
+            body.extend(
+                briefs::attached(team, &agent.memory_file(SYNTHESIS), SYNTHESIS_SHOWN)
+                    .map(|file| format!("\n\n{file}")),
+            );
             if !told.is_empty() {
                 body += "\n\nYour recent heartbeats told the owner this. Raise it again only if it has changed or come back:";
                 body.extend(told.iter().map(|told| format!("\n- {}: {}", clock::shown(told.at, zone), told.gist)));
@@ -39,5 +62,17 @@ pub fn of(team: &Team, agent: &Agent, letter: &Letter, told: &[Told]) -> Result<
         ),
     };
     let now = clock::now().with_timezone(&zone).format("%A %Y-%m-%d %H:%M %Z");
-    Ok(format!("{heading} It is {now}.\n\n{body}"))
+    let mut parts = vec![format!("{heading} It is {now}.")];
+    if let Some(script) = agent.bootstrap().filter(|_| letter.conversation.is_some()) {
+        parts.push(format!(
+            "This is your first conversation, so follow this script. The owner approves each change to your identity files and to \
+             shared/global/USER.md. When all is done, write nothing to BOOTSTRAP.md, which removes it.\n{}",
+            text::enclosed(BOOTSTRAP, &script)
+        ));
+    }
+    parts
+        .extend(messages.shown().map(|messages| format!("The conversation so far:\n\n{messages}\n\nThe new message:")));
+    parts.push(body);
+    parts.extend(material.as_ref().map(|material| briefs::of(team, agent, material)).transpose()?);
+    Ok(team.settings.secrets.mask(parts.join("\n\n").trim_end()))
 }

@@ -3,12 +3,15 @@
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::opening;
+use super::briefs;
+use super::opening::{self, Background};
 use crate::clock;
 use crate::home::{self, MEMORY};
 use crate::id::{Digest, Id};
-use crate::journal::{Brief, History, Origin, Seen, Start, Told, Vigil};
-use crate::mailbox::{Letter, Routine};
+use crate::journal::{Brief, History, Origin, Seen, Start, Vigil};
+use crate::mailbox::Letter;
+use crate::memory::conversation::{self, Conversation};
+use crate::memory::notes;
 use crate::schedule::{Duty, heartbeat};
 use crate::team::{self, Agent, Persona, Team};
 use crate::{text, tools};
@@ -48,6 +51,15 @@ impl Prompt {
     fn attach(&mut self, team: &Team, paths: &[Utf8PathBuf]) -> Result<()> {
         for path in paths.iter().filter(|path| path.symlink_metadata().is_ok()) {
             let label = team.home.relative(path);
+            if path
+                .parent()
+                .is_some_and(|folder| folder.file_name().is_some_and(|name| name.eq_ignore_ascii_case(home::NOTES)))
+            {
+                self.parts.extend(
+                    briefs::attached(team, path, notes::LARGEST_IN_PROMPT).map(|note| (label.to_string(), note)),
+                );
+                continue;
+            }
             let (text, digest) = read(team, path).with_context(|| format!("{label} can't go in the prompt"))?;
             // An agent rewrites its memory from what the prompt showed it.
             if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(MEMORY)) {
@@ -73,36 +85,55 @@ fn read(team: &Team, path: &Utf8Path) -> Result<(String, Digest)> {
 
 /// How a run on this letter would start.
 pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) -> Result<Start> {
-    let beat = letter.summons().filter(|slot| slot.routine == Routine::Heartbeat);
-    let mut vigil = beat.map(|slot| heartbeat::vigil(team, agent, slot.follows)).transpose()?;
-    let (brief, flaw) = match letter.persona.as_deref().map(|typed| team.personas().find(typed)) {
+    let (slot, thread) = (letter.summons(), letter.thread_as(id));
+    let (duty, follows) =
+        (slot.and_then(|slot| Duty::summoned(team, agent, &slot.routine)), slot.and_then(|slot| slot.follows));
+    let vigil = duty.filter(|duty| duty.job.is_none()).map(|_| heartbeat::vigil(team, agent, follows)).transpose()?;
+    let talk = Conversation::of(&team.home, letter);
+    let background = Background {
+        told: vigil.as_ref().map(|vigil| vigil.told.clone()).unwrap_or_default(),
+        material: duty.map(|duty| duty.material(follows)).transpose()?.flatten(),
+        messages: talk.as_ref().map(Conversation::messages).transpose()?.unwrap_or_default(),
+    };
+    let (mut brief, flaw) = match letter.persona.as_deref().map(|typed| team.personas().find(typed)) {
         Some(Ok(persona)) => (for_persona(team, persona, letter.body.clone())?, None),
-        chosen => {
-            let told = vigil.as_ref().map(|vigil| vigil.told.as_slice());
-            (for_agent(team, agent, letter, told.unwrap_or_default())?, chosen.and_then(Result::err))
-        }
+        chosen => (for_agent(team, agent, letter, &background)?, chosen.and_then(Result::err)),
     };
-    let thread = letter.thread_as(id);
-    let (thread_began, routine) = match (thread != id).then(|| History::read(&team.home, thread)) {
-        Some(Ok(Some(History { state: first, .. }))) => {
-            vigil = first.start.vigil.map(|beat| Vigil { told: beat.told, ..Vigil::default() });
-            (first.started_at, first.start.routine)
-        }
-        _ => (clock::now(), letter.summons().map(|slot| slot.routine.clone())),
+    brief.tier = duty.map_or(brief.tier, Duty::tier);
+    let start = Start {
+        agent: agent.name.clone(),
+        thread,
+        thread_began: clock::now(),
+        routine: slot.map(|slot| slot.routine.clone()),
+        vigil,
+        is_upkeep: background.material.is_some(),
+        chore: background.material.map(|material| material.chore),
+        closes: talk.is_some() && (conversation::is_new(letter) || background.messages.is_too_long()),
+        origin: Origin::Letter { file: file.to_owned(), letter: Box::new(letter.clone()) },
+        brief,
+        flaw,
     };
-    let origin = Origin::Letter { file: file.to_owned(), letter: Box::new(letter.clone()) };
-    Ok(Start { agent: agent.name.clone(), thread, thread_began, routine, vigil, origin, brief, flaw })
+    let Some(Ok(Some(History { state: first, .. }))) = (thread != id).then(|| History::read(&team.home, thread)) else {
+        return Ok(start);
+    };
+    let vigil = first.start.vigil.map(|beat| Vigil { told: beat.told, ..Vigil::default() });
+    Ok(Start {
+        thread_began: first.started_at,
+        routine: first.start.routine,
+        vigil,
+        is_upkeep: first.start.is_upkeep,
+        ..start
+    })
 }
 
-pub fn for_agent(team: &Team, agent: &Agent, letter: &Letter, told: &[Told]) -> Result<Brief> {
+fn for_agent(team: &Team, agent: &Agent, letter: &Letter, background: &Background) -> Result<Brief> {
     let prompt = Prompt::of(team, agent)?;
-    let duty = Duty::jobs(team).find(|duty| letter.summons().is_some_and(|slot| slot.routine == duty.routine()));
     Ok(Brief {
-        tier: duty.map_or(team.settings.rules(&agent.name).tier, Duty::tier),
+        tier: team.settings.rules(&agent.name).tier,
         persona: None,
         system: team.settings.secrets.mask(prompt.text()),
         tools: tools::offered(team, agent),
-        opening: team.settings.secrets.mask(opening::of(team, agent, letter, told)?),
+        opening: opening::of(team, agent, letter, background)?,
         saw: prompt.saw,
     })
 }

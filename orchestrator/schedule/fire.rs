@@ -19,6 +19,8 @@ use crate::text::count;
 
 /// Missed slots are counted up to this many, so that a clock that is years out costs no time.
 const MOST_COUNTED: usize = 10_000;
+/// The body of a builtin job's letter. Its brief is made when its run starts.
+const UPKEEP: &str = "Upkeep of your memory.";
 
 #[derive(Default)]
 pub struct Fired {
@@ -68,7 +70,7 @@ impl Fired {
         let when = clock::shown(slot, duty.team.settings.timezone);
         let line = format!("{duty} skips {} from {when}: {why}", count(slots, "slot"));
         tracing::debug!("{line}");
-        self.skipped.extend(duty.job.map(|_| line));
+        self.skipped.extend(duty.job.filter(|job| job.upkeep.is_none()).map(|_| line));
     }
 }
 
@@ -151,7 +153,7 @@ impl Duty<'_> {
             _ if self.has_run(slot) && !came_early() => Some(Skip::AlreadyRun),
             _ if self.outstanding()?.is_some() => Some(Skip::Outstanding),
             (None, Some(last)) if self.job.is_none() => heartbeat::reason_to_rest(self.team, self.agent, last)?,
-            (None, _) => None,
+            (None, last) => self.material(last)?.filter(|material| material.news.is_empty()).map(|_| Skip::NothingNew),
         })
     }
 
@@ -176,10 +178,11 @@ impl Duty<'_> {
                 inbox.archive(failed.path.as_std_path())?;
             }
         }
-        let body = self.job.map_or("Work through HEARTBEAT.md.", |job| &job.task);
+        let body =
+            self.job.map_or("Work through HEARTBEAT.md.", |job| if job.task.is_empty() { UPKEEP } else { &job.task });
         let letter = Letter {
             schedule: Some(Slot { routine: self.routine(), due, follows: standing.run.replace(id) }),
-            priority: self.job.is_none().then_some(Priority::Low),
+            priority: self.job.is_none_or(|job| job.upkeep.is_some()).then_some(Priority::Low),
             ..Letter::bare(Kind::Notice, Name::runtime(), inbox.name, body.into()).stamped(id)
         };
         book.add(Event::Fired { slot: due, letter: Posted::stage(&self.team.home, id, &letter)? }, standing)

@@ -77,6 +77,7 @@ pub enum Skip {
     EmptyChecklist,
     UnreadableChecklist,
     Unchanged,
+    NothingNew,
     Fruitless,
 }
 
@@ -200,6 +201,7 @@ impl fmt::Display for Skip {
             Self::OutsideHours => "outside the active hours",
             Self::EmptyChecklist => "the checklist is empty",
             Self::UnreadableChecklist => "the checklist can't be read",
+            Self::NothingNew => "there is nothing new",
             Self::Unchanged => "nothing has changed",
             Self::Fruitless => "the last three got nowhere, and nothing has changed",
         })

@@ -6,6 +6,7 @@ pub mod heartbeat;
 mod log;
 pub mod sight;
 pub mod silence;
+pub mod upkeep;
 mod withdraw;
 
 use std::fmt;
@@ -45,11 +46,20 @@ impl<'a> Duty<'a> {
         Self { team, agent, job: None }
     }
 
+    /// One for each agent that the job covers.
+    pub fn of_job(team: &'a Team, job: &'a Job) -> impl Iterator<Item = Self> {
+        let covered = team.agents.iter().filter(|agent| job.agent.as_ref().is_none_or(|only| *only == agent.name));
+        covered.map(move |agent| Self { team, agent, job: Some(job) })
+    }
+
     pub fn jobs(team: &'a Team) -> impl Iterator<Item = Self> {
-        team.settings
-            .jobs
-            .iter()
-            .filter_map(move |job| Some(Self { team, agent: team.agent(&job.agent)?, job: Some(job) }))
+        team.settings.jobs.iter().flat_map(move |job| Self::of_job(team, job))
+    }
+
+    /// The one that a letter to this agent is for. A job that has moved to another agent still runs its old slot there.
+    pub fn summoned(team: &'a Team, agent: &'a Agent, routine: &Routine) -> Option<Self> {
+        let Routine::Job(name) = routine else { return Some(Self::heartbeat(team, agent)) };
+        Some(Self { team, agent, job: Some(team.settings.jobs.iter().find(|job| job.name == *name)?) })
     }
 
     pub fn all(team: &'a Team) -> impl Iterator<Item = Self> {
@@ -139,7 +149,11 @@ impl<'a> Duty<'a> {
 
     /// Its name in `state/`, and in the ids of its letters.
     fn key(self) -> String {
-        self.job.map_or_else(|| format!("heartbeat.{}", self.agent.name), |job| format!("job.{}", job.name))
+        match self.job {
+            None => format!("heartbeat.{}", self.agent.name),
+            Some(Job { name, agent: None, .. }) => format!("job.{name}@{}", self.agent.name),
+            Some(Job { name, .. }) => format!("job.{name}"),
+        }
     }
 
     /// Spreads the agents' first beats, and so all that follow, over the second half of the interval.
@@ -178,6 +192,7 @@ impl<'a> Duty<'a> {
 impl fmt::Display for Duty<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.job {
+            Some(Job { name, agent: None, .. }) => write!(f, "{}'s job `{name}`", self.agent.name),
             Some(job) => write!(f, "the job `{}`", job.name),
             None => write!(f, "{}'s heartbeat", self.agent.name),
         }

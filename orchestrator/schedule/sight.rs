@@ -1,6 +1,6 @@
 //! What a heartbeat sees at a path, in a form that tells later whether it has changed.
 //!
-//! What heartbeats write themselves must not wake them, or each other. So each such write leaves a trail, and for as
+//! What heartbeats and upkeep write themselves must not wake them, or each other. So each such write leaves a trail, and for as
 //! long as the file stays as it was written, it looks as it did before.
 
 use anyhow::Result;
@@ -40,9 +40,9 @@ pub fn of(home: &Home, path: &Utf8Path) -> Digest {
     Digest::of(entries.iter().filter_map(|path| line(path)).collect::<String>())
 }
 
-/// Call before a heartbeat writes a file.
-pub fn leave_trail(home: &Home, path: &Utf8Path, content: &str) -> Result<()> {
-    let trail = Trail { v: V1, written: present(content.as_bytes()), before: of_file(home, path) };
+/// Call before a heartbeat or upkeep writes a file.
+pub fn leave_trail(home: &Home, path: &Utf8Path, content: &[u8]) -> Result<()> {
+    let trail = Trail { v: V1, written: present(content), before: of_file(home, path) };
     store::replace(&trail_of(home, path), store::json(&trail)?)
 }
 

@@ -34,9 +34,7 @@ fn judge(team: &Team, letter: &Letter, fired: &mut Fired, take_back: impl FnOnce
     let (Some(id), Some(Slot { routine, due: Some(due), .. })) = (letter.stamp(), letter.summons()) else {
         return Ok(());
     };
-    // A job that has moved to another agent still runs its old slot here.
-    let is_its = |duty: &Duty<'_>| duty.routine() == *routine && (duty.job.is_some() || duty.agent.name == letter.to);
-    let Some(duty) = Duty::all(team).find(is_its) else {
+    let Some(duty) = team.agent(&letter.to).and_then(|agent| Duty::summoned(team, agent, routine)) else {
         fired
             .skipped
             .extend(take_back()?.then(|| format!("the {routine} has been removed, so its letter is withdrawn")));

@@ -3,6 +3,7 @@
 //! The promises rest on what journalling file systems give: a rename is atomic, also across a power cut, and syncing a
 //! folder makes durable both the folder and every rename into it.
 
+mod appended;
 mod disk;
 mod exact;
 #[cfg(debug_assertions)]
@@ -20,6 +21,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use appended::Appended;
 pub use disk::{make_folder, remove, remove_empty_folder};
 pub use exact::open as open_exact;
 pub use lock::{Lock, Post};

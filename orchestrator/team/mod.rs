@@ -130,6 +130,16 @@ impl Agent {
         Self { name, folder, role, emoji: emoji.filter(|emoji| !emoji.is_ascii()).unwrap_or("🔹").to_owned() }
     }
 
+    /// A file or folder among its notes.
+    pub fn memory_file(&self, name: &str) -> Utf8PathBuf {
+        home::any_case(&self.file(home::NOTES), name)
+    }
+
+    /// The script for its first conversation, until that is done.
+    pub fn bootstrap(&self) -> Option<String> {
+        text::read(self.file(home::BOOTSTRAP)).ok().filter(|script| !script.trim().is_empty())
+    }
+
     /// A file or folder of this agent's, in any letter case.
     pub fn file(&self, name: &str) -> Utf8PathBuf {
         home::any_case(&self.folder, name)
@@ -146,7 +156,7 @@ pub fn broadcast_text(typed: &str) -> Result<String, &'static str> {
 }
 
 /// The value in a line like `- **Role:** value`, with or without the bullet and the bold.
-fn labelled<'a>(text: &'a str, label: &str) -> Option<&'a str> {
+pub fn labelled<'a>(text: &'a str, label: &str) -> Option<&'a str> {
     let bare = |part: &'a str| part.trim_matches(|c: char| c.is_whitespace() || "-*_+".contains(c));
     let mut fields = text.lines().filter_map(|line| line.split_once([':', '：']));
     fields.find(|(key, _)| bare(key).eq_ignore_ascii_case(label)).map(|(_, value)| bare(value))

@@ -8,6 +8,18 @@ use crate::home::{self, Home};
 use crate::name::Name;
 use crate::text;
 
+const FIRST_CONVERSATION: &str = "\
+# First conversation
+
+You are new. Find out who you are to be, one or two questions at a time:
+
+1. What are you for, and what would a good week of your work look like?
+2. What may you do freely, what should you ask about, and what must you never do?
+3. What should you know about the owner that shared/global/USER.md doesn't say yet?
+
+Then write your IDENTITY.md and SOUL.md, in their words where you can, and add what you learnt to USER.md.
+";
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct NewAgent {
@@ -23,7 +35,7 @@ impl NewAgent {
         home::any_case(&home.agents(), self.name.as_str())
     }
 
-    pub fn files(&self, home: &Home) -> Result<[(Utf8PathBuf, String); 5]> {
+    pub fn files(&self, home: &Home) -> Result<Vec<(Utf8PathBuf, String)>> {
         let (name, folder) = (&self.name, self.folder(home));
         ensure!(!name.is_reserved(), "the name `{name}` is reserved; choose another");
         ensure!(!folder.exists(), "{} exists already; edit its files, or choose another name", home.relative(&folder));
@@ -55,6 +67,7 @@ impl NewAgent {
             (home::MEMORY, "# Memory\n".into()),
             (home::HEARTBEAT, page("Heartbeat", &None, "What it checks when nobody has asked.")),
         ];
-        Ok(files.map(|(file, content)| (folder.join(file), content)))
+        let script = self.soul.is_none().then(|| (home::BOOTSTRAP, FIRST_CONVERSATION.into()));
+        Ok(files.into_iter().chain(script).map(|(file, content)| (folder.join(file), content)).collect())
     }
 }

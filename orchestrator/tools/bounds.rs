@@ -4,13 +4,14 @@ use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 use super::Error;
 use crate::config::Level;
-use crate::home::{self, HEARTBEAT, IDENTITY, MANUAL, MEMORY, NOTES, SOUL, WORK};
+use crate::home::{
+    self, BOOTSTRAP, HEARTBEAT, IDENTITY, MANUAL, MEMORY, NOTES, SOUL, SYNTHESIS, SYNTHESIS_PROMPT, WORK,
+};
 use crate::team::{Agent, Team};
 use crate::text;
 
 const LONGEST_PATH: usize = 4096;
-const OWNERS_FILES: [&str; 5] = [IDENTITY, SOUL, MANUAL, HEARTBEAT, "BOOTSTRAP.md"];
-const SYNTHESIS: [&str; 2] = ["SYNTHESIS.md", "SYNTHESIS-PROMPT.md"];
+const OWNERS_FILES: [&str; 5] = [IDENTITY, SOUL, MANUAL, HEARTBEAT, BOOTSTRAP];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -40,7 +41,7 @@ enum Part {
 pub fn allow(team: &Team, agent: &Agent, access: Access, typed: &str) -> Result<Utf8PathBuf, Error> {
     match judge(team, agent, access, typed)? {
         (path, Level::Allow) => Ok(path),
-        _ => Err(format!("Refused: the owner must see a change to {typed} first. Use `write` or `edit`.").into()),
+        _ => Err(Error::Refused(format!("the owner must see a change to {typed} first. Use `write` or `edit`."))),
     }
 }
 
@@ -50,14 +51,14 @@ pub fn judge(team: &Team, agent: &Agent, access: Access, typed: &str) -> Result<
     if typed.len() > LONGEST_PATH || typed.contains(char::is_control) {
         return Err(format!("{:?} is not a path.", text::gist(typed, 80)).into());
     }
-    let path =
-        resolve(team, agent, access, typed).ok_or_else(|| format!("Refused: {typed} leads through a broken link."))?;
+    let path = resolve(team, agent, access, typed)
+        .ok_or_else(|| Error::Refused(format!("{typed} leads through a broken link.")))?;
     let (verb, bounds) = match (level(team, agent, access, &path), access) {
         (Level::Deny, Access::Read) => ("read", "your folder, the agents' work/, the shared files"),
         (Level::Deny, Access::Write) => ("write", "your work/, your MEMORY.md"),
         (level, _) => return Ok((path, level)),
     };
-    Err(format!("Refused: you may not {verb} {typed}: it is outside {bounds} and your grants.").into())
+    Err(Error::Refused(format!("you may not {verb} {typed}: it is outside {bounds} and your grants.")))
 }
 
 pub fn level(team: &Team, agent: &Agent, access: Access, path: &Utf8Path) -> Level {
@@ -69,6 +70,11 @@ pub fn level(team: &Team, agent: &Agent, access: Access, path: &Utf8Path) -> Lev
         grants.iter().any(|grant| is_within(path, grant) && is_meant(grant) && team.is_sound(grant))
     };
     let allowed = match (&area, access) {
+        (Area::Commons, Access::Write)
+            if real(&team.home.owners_page()).as_deref() == Some(path) && agent.bootstrap().is_some() =>
+        {
+            return Level::Ask;
+        }
         (Area::Runtime, _) | (Area::Commons, Access::Write) => false,
         (Area::Commons | Area::Agent(_, Part::Work), Access::Read) => true,
         (Area::Agent(owner, _), Access::Read) if owner.name == agent.name => true,
@@ -91,6 +97,12 @@ pub fn runtime_paths(team: &Team) -> Vec<Utf8PathBuf> {
         .iter()
         .filter_map(|path| real(path))
         .collect()
+}
+
+/// Whether its old text is kept when it changes.
+pub fn is_versioned(team: &Team, path: &Utf8Path) -> bool {
+    matches!(area(team, path), Area::Agent(_, Part::Curated | Part::Identity))
+        || real(&team.home.owners_page()).as_deref() == Some(path)
 }
 
 /// Whether it is none of the team's files.
@@ -116,7 +128,7 @@ fn part(inside: &[&str]) -> Part {
     match inside {
         [top, ..] if is(top, &[WORK]) => Part::Work,
         [file] if is(file, &[MEMORY]) => Part::Curated,
-        [top, file] if is(top, &[NOTES]) && is(file, &SYNTHESIS) => Part::Curated,
+        [top, file] if is(top, &[NOTES]) && is(file, &[SYNTHESIS, SYNTHESIS_PROMPT]) => Part::Curated,
         [top, ..] if is(top, &[NOTES]) => Part::Notes,
         [file] if is(file, &OWNERS_FILES) => Part::Identity,
         _ => Part::Other,

@@ -107,7 +107,7 @@ fn words(command: &Command, written: &Value) -> Result<Vec<String>, Error> {
             .collect();
         let is_owners_option = matches!(pieces.first(), Some(Piece::Text(text)) if text.starts_with('-'));
         if word.starts_with('-') && !is_owners_option && !options_have_ended {
-            return Err("Refused: a value that starts with a dash would be taken for an option.".into());
+            return Err(Error::Refused("a value that starts with a dash would be taken for an option.".into()));
         }
         options_have_ended |= *pieces == [Piece::Text("--".into())];
         words.push(word);

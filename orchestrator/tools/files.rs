@@ -10,6 +10,7 @@ use crate::approvals::LARGEST_SUMMARY;
 use crate::config::Level;
 use crate::id::Digest;
 use crate::journal::{Answer, Seen};
+use crate::memory::versions;
 use crate::model::Outcome;
 use crate::schedule::sight;
 use crate::store::Staged;
@@ -22,13 +23,17 @@ pub struct File {
     pub saw: Seen,
 }
 
-/// Where a read would go, if it may. A heartbeat notes what is there, be it a file, a folder or nothing.
+/// Where a read would go, if it may.
 pub fn readable(context: &Context<'_>, typed: &str) -> Result<Utf8PathBuf, Error> {
-    let (home, path) = (&context.team.home, bounds::allow(context.team, context.agent, Access::Read, typed)?);
+    bounds::allow(context.team, context.agent, Access::Read, typed).inspect(|path| look(context, path))
+}
+
+/// A heartbeat notes what is at a path, be it a file, a folder or nothing.
+pub fn look(context: &Context<'_>, path: &Utf8Path) {
+    let home = &context.team.home;
     if context.serves_heartbeat() {
-        context.looked.borrow_mut().insert(home.relative(&path).to_owned(), sight::of(home, &path));
+        context.looked.borrow_mut().insert(home.relative(path).to_owned(), sight::of(home, path));
     }
-    Ok(path)
 }
 
 pub fn load(context: &Context<'_>, typed: &str) -> Result<File, Error> {
@@ -73,17 +78,11 @@ impl Change {
         Ok(format!("change {path}\n{}", text::diff(path, &old, &self.content.replace("\r\n", "\n"))))
     }
 
-    /// Of a file that is the owner's, the old version is kept.
     pub fn make<'a>(self, context: &Context<'a>) -> Result<Action<'a>, Error> {
-        let (home, id) = (&context.team.home, context.id_for("version"));
         if self.asks && context.approved.is_none() {
             return Err("The path has changed meanwhile. Call again.".into());
         }
-        let mut answer = stage(context, &self.path, &self.content)?;
-        let kept =
-            if self.asks { Staged::copy(home.root(), &self.path, &home.version(&self.path, id), id)? } else { None };
-        answer.files.splice(..0, kept);
-        Ok(Action::Done(answer))
+        Ok(Action::Done(stage(context, &self.path, &self.content)?))
     }
 
     fn saved(&self) -> Result<Option<Vec<u8>>, Error> {
@@ -133,11 +132,13 @@ pub fn stage(context: &Context<'_>, path: &Utf8Path, content: &str) -> Result<An
             format!("Can't write {shown}: {}.", error.root_cause()).into()
         }
     })?;
-    if context.serves_heartbeat() {
-        sight::leave_trail(home, path, content)?;
+    if context.run.start.is_quiet() {
+        sight::leave_trail(home, path, content.as_bytes())?;
     }
+    let kept = bounds::is_versioned(context.team, path).then(|| versions::keep(home, path, context.id_for("version")));
+    let files = kept.transpose()?.flatten().into_iter().chain([file]).collect();
     let outcome = Outcome::ok(format!("Wrote {shown} ({}).", text::count(content.len(), "byte")));
-    Ok(Answer { files: vec![file], saw: seen(context, path, content.as_bytes()), ..outcome.into() })
+    Ok(Answer { files, saw: seen(context, path, content.as_bytes()), ..outcome.into() })
 }
 
 fn seen(context: &Context<'_>, path: &Utf8Path, content: &[u8]) -> Seen {

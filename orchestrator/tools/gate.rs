@@ -2,15 +2,20 @@
 
 use super::spec::{Tool, Usable};
 use super::{Action, Context, Error};
-use super::{broadcast, edit, exec, handoff, ls, notify, persona, propose, read, report, service, web_fetch, write};
+use super::{
+    broadcast, edit, exec, handoff, ls, memory_search, mistake, notify, persona, propose, read, remember, report,
+    service, web_fetch, write,
+};
 use crate::config::Level;
 use crate::id::Digest;
+use crate::memory::mistakes::Mistake;
 use crate::model::{Call, ToolSpec};
 use crate::name;
+use crate::report::steps;
 use crate::sandbox::Sandbox;
 use crate::team::{Agent, Team};
 
-static BUILT_IN: [Tool; 13] = [
+static BUILT_IN: [Tool; 16] = [
     handoff::TOOL,
     persona::TOOL,
     notify::TOOL,
@@ -19,6 +24,9 @@ static BUILT_IN: [Tool; 13] = [
     ls::TOOL,
     write::TOOL,
     edit::TOOL,
+    remember::TOOL,
+    memory_search::TOOL,
+    mistake::TOOL,
     exec::TOOL,
     web_fetch::TOOL,
     service::TOOL,
@@ -44,6 +52,11 @@ pub fn call<'a>(context: &Context<'a>, call: &Call) -> anyhow::Result<Action<'a>
     let mut action = judge(context, call).or_else(|error| error.into_answer().map(Action::Done))?;
     if let Action::Done(answer) = &mut action {
         answer.outcome.text = context.team.settings.secrets.mask(std::mem::take(&mut answer.outcome.text));
+        // One for each run, so that a model that keeps trying fills no folder.
+        if answer.is_refusal && !context.run.was_refused {
+            let filed = mistake::file(context, &Mistake::refused(&steps::headline(call), &answer.outcome.text));
+            answer.files.extend(filed.or_else(Error::into_answer)?.files);
+        }
     }
     Ok(action)
 }
@@ -55,7 +68,7 @@ fn judge<'a>(context: &Context<'a>, call: &Call) -> Result<Action<'a>, Error> {
     };
     let (written, level) = (&call.arguments, level(tool, context.team, context.agent));
     if level == Level::Deny {
-        return Err(format!("Refused: you may not use `{}`.", tool.name()).into());
+        return Err(Error::Refused(format!("you may not use `{}`.", tool.name())));
     }
     if tool.asks(context, written)? || level == Level::Ask {
         let approval = context.approval(tool.name(), tool.show(context, written)?)?;

@@ -27,5 +27,7 @@ pub fn send(context: &Context<'_>, kind: Kind, to: &Name, body: String) -> Resul
         agent.name
     );
     alert::once(&team.home, &format!("{key} of thread {thread}"), Some(thread), &notice)?;
-    Err(format!("Not sent: this thread has reached its limit of {most} {key}, and the owner has been told. Finish with what you have.").into())
+    Err(Error::Refused(format!(
+        "this thread has reached its limit of {most} {key}, and the owner has been told. Finish with what you have."
+    )))
 }

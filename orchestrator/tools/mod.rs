@@ -15,10 +15,13 @@ mod gate;
 mod handoff;
 mod letters;
 mod ls;
+mod memory_search;
+mod mistake;
 mod notify;
 mod persona;
 mod propose;
 mod read;
+mod remember;
 mod report;
 mod service;
 mod spec;
@@ -38,10 +41,12 @@ pub use persona::{Assignment, hand_back};
 use spec::{Parameter, Shape, Tool};
 
 use crate::approvals::{Approval, LARGEST_SUMMARY};
+use crate::budget::Budget;
 use crate::id::{Digest, Id};
 use crate::journal::{Answer, Seen, State};
 use crate::mailbox::{Posted, Routine};
 use crate::model::Outcome;
+use crate::stop::Stop;
 use crate::store::V1;
 use crate::team::{Agent, Team};
 use crate::{clock, text};
@@ -59,6 +64,8 @@ pub struct Context<'a> {
     pub agent: &'a Agent,
     pub run: &'a State,
     pub call: usize,
+    pub budget: &'a Budget,
+    pub stop: &'a Stop,
     /// The digest of the deed that the owner approved for this call.
     pub approved: Option<Digest>,
     /// What it has looked at on a heartbeat's behalf.
@@ -81,6 +88,8 @@ pub enum Action<'a> {
 pub enum Error {
     /// The model reads it, and may try something else.
     Model(String),
+    /// The same, but the agent tried what it may not.
+    Refused(String),
     /// The machine is at fault, and the run waits until it is mended.
     Machine(anyhow::Error),
 }
@@ -157,6 +166,7 @@ impl Error {
     fn into_answer(self) -> anyhow::Result<Answer> {
         match self {
             Self::Model(text) => Ok(Outcome::error(text).into()),
+            Self::Refused(why) => Ok(Answer { is_refusal: true, ..Outcome::error(format!("Refused: {why}")).into() }),
             Self::Machine(error) => Err(error),
         }
     }

@@ -77,7 +77,7 @@ pub fn hand_back(context: &Context<'_>, ending: &Ending, save_to: Option<&str>) 
             Ok(answer)
         }
         // The output has been paid for, so the agent gets it anyway.
-        Err(Error::Model(cause)) => {
+        Err(Error::Model(cause) | Error::Refused(cause)) => {
             capped(context, Outcome::error(format!("The output was not saved. {cause}\n\n{output}")))
         }
         Err(Error::Machine(error)) => Err(error),

@@ -8,7 +8,7 @@ use crate::approvals::{self, Approval, Proposal};
 use crate::journal::Answer;
 use crate::mailbox::Routine;
 use crate::model::Outcome;
-use crate::{clock, text};
+use crate::{clock, name, text};
 
 /// Of one agent, at one time.
 const MOST_PENDING: usize = 10;
@@ -46,10 +46,21 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     if let Some(Value::Object(lesson)) = changes.get_mut("lesson") {
         lesson.insert("date".into(), json!(clock::today(team.settings.timezone)));
     }
+    // With no agent, a new job would be everyone's.
+    if let Some(Value::Object(job)) = changes.get_mut("job")
+        && !team.settings.jobs.iter().any(|known| {
+            job.get("name").and_then(Value::as_str).map(name::fold).as_deref() == Some(known.name.as_str())
+        })
+        && job.get("agent").is_none_or(Value::is_null)
+    {
+        job.insert("agent".into(), json!(agent.name));
+    }
     let proposal: Proposal = arguments(&changes.into())?;
     // A reminder to "remind me" must not breed.
     if matches!((&proposal, &context.run.start.routine), (Proposal::Job(_), Some(Routine::Job(_)))) {
-        return Err("Refused: a scheduled job can't propose jobs. This one is scheduled already, so just do it.".into());
+        return Err(Error::Refused(
+            "a scheduled job can't propose jobs. This one is scheduled already, so just do it.".into(),
+        ));
     }
     let (headline, diff) = proposal.show(team).map_err(|cause| format!("That can't be proposed: {cause:#}."))?;
     let pending: Vec<_> =

@@ -72,7 +72,8 @@ impl<'a> Call<'a> {
             .iter()
             .filter_map(|path| service.url.join(path).ok())
             .find(|url| address::is_below(url, &service.url));
-        let url = url.ok_or_else(|| format!("Refused: that path leads out of the service `{}`.", service.name))?;
+        let url =
+            url.ok_or_else(|| Error::Refused(format!("that path leads out of the service `{}`.", service.name)))?;
         let body = body
             .map(|body| body.as_str().map_or_else(|| body.to_string(), String::from))
             .filter(|body| !body.is_empty());

@@ -292,7 +292,7 @@ mod at_every_step {
         for (recovery, slots) in [("2027-01-05T08:05:00Z", 1), ("2027-01-06T08:05:00Z", 2)] {
             for step in 0.. {
                 let home = Home::new(|_| say("REPORT"));
-                home.set("defaults.heartbeat = 'off'\njobs = [{ name = 'j', cron = '0 8 * * *', task = 'x' }]");
+                home.set("defaults.heartbeat = 'off'\njobs = [{ name = 'j', agent = 'cabal', cron = '0 8 * * *', task = 'x' }]");
                 let mut first = home.command(&["--now", "2027-01-05T07:00:00Z", "tick", "cabal"]);
                 run(first.env("ORCHESTRATOR_TEST_RECORD", record(&home))).exits(0);
                 let mut tick = home.command(&["--now", "2027-01-05T08:00:30Z", "tick", "cabal"]);
@@ -349,6 +349,29 @@ mod at_every_step {
                 json!([home.body("ok"), home.json(&["approvals"]), home.json(&["jobs"])[0]["name"]]),
                 json!(["done", [], "j"])
             );
+            if !killed {
+                break;
+            }
+        }
+    }
+
+    #[test]
+    fn notes_and_a_conversation_are_neither_lost_nor_doubled() {
+        for (step, is_cut) in (0..).flat_map(|step| [(step, false), (step, true)]) {
+            let home = Home::new(|call| match (call.model.as_str(), call.step) {
+                ("small", _) => say(format!("GIST of {}", call.user.matches("HELLO").count())),
+                (_, 0) => tool("remember", json!({"text": "NOTED"})),
+                _ => say("done"),
+            });
+            home.set("defaults.heartbeat = 'off'");
+            ["HELLO", "/new"].iter().for_each(|task| home.drop("cabal", json!({"conversation": "c", "task": task})));
+            let killed = kill_at(&home, step);
+            if is_cut {
+                power::cut(&record(&home), Some(step as u64));
+            }
+            home.tick(0);
+            let counts = ["NOTED", "GIST of 1"].map(|text| home.notes("cabal").matches(text).count());
+            assert_eq!((counts, home.results().len()), ([1, 1], 2), "step {step}: {}", home.notes("cabal"));
             if !killed {
                 break;
             }

@@ -156,7 +156,7 @@ fn a_clock_that_was_wrong_neither_silences_a_job_nor_repeats_a_slot() {
 #[test]
 fn a_damaged_log_is_reported_and_kept_and_stops_only_its_job() {
     for damage in ["{broken", "not json\n"] {
-        let home = begun(&(job(DAILY) + "[[jobs]]\nname = 'other'\ntask = 'x'\n" + DAILY));
+        let home = begun(&(job(DAILY) + "[[jobs]]\nname = 'other'\nagent = 'cabal'\ntask = 'x'\n" + DAILY));
         let log = home.write("state/schedule/job.j.jsonl", damage);
         for minutes in [61, 62] {
             assert_has(home.tick_at(&after(START, minutes), 1), &["job.j.jsonl is damaged", "Delete"]);

@@ -63,7 +63,10 @@ fn every_slot_is_run_or_skipped_through_restarts_outages_and_a_clock_change() {
         }
     }
     assert_eq!(slots.remove("daedalus's topic-discovery"), Some(60));
-    assert_eq!(slots.values().collect::<Vec<_>>(), [&(30 * 48); 8]);
+    for (duty, each) in [("heartbeat", 30 * 48), ("reflect", 30), ("synthesize", 60), ("review-mistakes", 4)] {
+        let counts = slots.iter().filter(|(name, _)| name.ends_with(&format!(" {duty}"))).map(|(_, slots)| *slots);
+        assert_eq!(counts.collect::<Vec<_>>(), [each; 8], "{duty}");
+    }
     let topics = runs.remove("daedalus's topic-discovery").unwrap();
     assert!((52..60).contains(&topics), "{topics} searches");
     assert!(runs.len() == 4 && runs.values().all(|runs| (24..=30).contains(runs)), "{runs:?}");

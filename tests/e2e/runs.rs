@@ -66,7 +66,8 @@ fn the_prompt_goes_from_the_least_changeable_to_the_most_and_holds_no_clock() {
     assert_has(&calls[0].system, &order);
     assert!(order.map(|part| calls[0].system.find(part)).is_sorted());
     assert_lacks(&calls[0].system, &["-OF-cabal", "OLD-NOTE", "PERSONA-editor"]);
-    assert_eq!(calls[0].system, calls[1].system);
+    // Today's note has gained a line.
+    assert_eq!(calls[0].system.split("TODAY").next(), calls[1].system.split("TODAY").next());
     assert_has(&calls[1].user, &["2027-01-05 17:30"]);
 }
 

@@ -10,7 +10,7 @@ const ROWS: [&[&str]; 7] = [
     &["run"],
     &["tools"],
     &["report"],
-    &["approvals", "budget", "fetch", "journal", "mailbox", "model", "sandbox", "schedule"],
+    &["approvals", "budget", "fetch", "journal", "mailbox", "memory", "model", "sandbox", "schedule"],
     &["clock", "config", "home", "id", "json", "money", "name", "problem", "stop", "store", "team", "text"],
 ];
 

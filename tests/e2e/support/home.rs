@@ -105,6 +105,19 @@ impl Home {
         fs::read_to_string(self.root.join(path)).unwrap()
     }
 
+    /// The texts of the files in a folder, by name.
+    pub fn texts(&self, folder: &str) -> Vec<String> {
+        let entries = fs::read_dir(self.root.join(folder)).into_iter().flatten().map(|entry| entry.unwrap().path());
+        let mut paths: Vec<_> = entries.filter(|path| path.extension().is_some_and(|end| end == "md")).collect();
+        paths.sort();
+        paths.iter().map(|path| String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned()).collect()
+    }
+
+    /// All of an agent's daily notes.
+    pub fn notes(&self, agent: &str) -> String {
+        self.texts(&format!("agents/{agent}/memory")).concat()
+    }
+
     pub fn inbox(&self, name: &str) -> PathBuf {
         self.root.join("shared/handoffs").join(name)
     }

@@ -1,8 +1,10 @@
-//! A small web server on loopback, for `web_fetch` and `service`.
+//! A small web server on loopback, for pages and APIs.
 
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
+
+use serde_json::Value;
 
 pub struct Site {
     pub url: String,
@@ -18,6 +20,21 @@ pub fn page(head: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
 impl Site {
     /// `answer` gets the path. The connection then stays open until the client closes it.
     pub fn start(answer: impl Fn(&str) -> Vec<u8> + Send + Sync + 'static) -> Self {
+        Self::listen(move |path, _| answer(path))
+    }
+
+    /// `answer` gets the path and the request's JSON, and gives a status and the reply's.
+    pub fn api(answer: impl Fn(&str, Value) -> (u16, Value) + Send + Sync + 'static) -> Self {
+        Self::listen(move |path, body| {
+            let (status, reply) = answer(path, serde_json::from_str(body).unwrap_or_default());
+            page(
+                &format!("{status} Scripted\r\ncontent-type: application/json\r\nconnection: close"),
+                reply.to_string(),
+            )
+        })
+    }
+
+    fn listen(answer: impl Fn(&str, &str) -> Vec<u8> + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let (port, requests, answer) =
             (listener.local_addr().unwrap().port(), Arc::<Mutex<Vec<String>>>::default(), Arc::new(answer));
@@ -32,8 +49,8 @@ impl Site {
                     let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
                     let mut request = head.join("\n") + "\n\n";
                     reader.take(length.unwrap_or(0)).read_to_string(&mut request).ok()?;
-                    heard.lock().unwrap().push(request);
-                    stream.write_all(&answer(head.first()?.split(' ').nth(1)?)).ok()?;
+                    heard.lock().unwrap().push(request.clone());
+                    stream.write_all(&answer(head.first()?.split(' ').nth(1)?, request.split_once("\n\n")?.1)).ok()?;
                     stream.read(&mut [0]).ok()
                 });
             }

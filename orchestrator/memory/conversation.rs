@@ -1,0 +1,136 @@
+//! The history that letters with the same `conversation` share.
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use super::versions;
+use crate::home::Home;
+use crate::id::{Digest, Id};
+use crate::mailbox::{Kind, Letter};
+use crate::name::{self, Name};
+use crate::store::{Appended, Staged, V1};
+use crate::text;
+
+/// The letter that starts afresh.
+pub const NEW: &str = "/new";
+/// Beyond either of these, a history is summed up.
+const MOST_MESSAGES: usize = 40;
+const LARGEST: usize = 32 << 10;
+const MESSAGES_SUMMED_UP: usize = 15;
+const LONGEST_MESSAGE: usize = 8 << 10;
+
+#[derive(Serialize, Deserialize)]
+struct Line {
+    v: V1,
+    run: Id,
+    #[serde(flatten)]
+    said: Said,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "entry", rename_all = "snake_case")]
+enum Said {
+    Summary { text: String },
+    Turn { from: Name, request: String, reply: String },
+}
+
+pub struct Conversation<'a> {
+    home: &'a Home,
+    path: Utf8PathBuf,
+}
+
+/// Each as a model is shown it.
+#[derive(Default)]
+pub struct Messages {
+    summary: Option<String>,
+    all: Vec<String>,
+}
+
+impl<'a> Conversation<'a> {
+    pub fn of(home: &'a Home, letter: &Letter) -> Option<Self> {
+        let name = letter.conversation.as_ref().filter(|_| letter.kind == Kind::Request && letter.persona.is_none())?;
+        Some(Self { home, path: home.conversation(&letter.to, Digest::of(name::fold(name)).id()) })
+    }
+
+    /// A line that a power cut tore is passed over, since recovery adds it again.
+    pub fn messages(&self) -> Result<Messages> {
+        let (text, mut messages) =
+            (if self.path.exists() { text::read_lossy(&self.path)? } else { String::new() }, Messages::default());
+        for line in text.lines().filter_map(|line| serde_json::from_str::<Line>(line).ok()) {
+            match line.said {
+                Said::Summary { text } => messages.summary = Some(format!("Earlier, in short: {text}")),
+                Said::Turn { from, request, reply } => {
+                    let who = if from.is_owner() { "The owner" } else { from.as_str() };
+                    messages.all.extend([format!("{who}: {request}"), format!("You: {reply}")]);
+                }
+            }
+        }
+        Ok(messages)
+    }
+
+    pub fn turn(&self, run: Id, letter: &Letter, reply: &str) -> Result<Appended> {
+        let cut = |text: &str| match text::head(text, LONGEST_MESSAGE) {
+            start if start.len() < text.len() => format!("{start}\n[Cut at 8 KiB of {} bytes.]", text.len()),
+            whole => whole.to_owned(),
+        };
+        let text = line(run, Said::Turn { from: letter.from.clone(), request: cut(&letter.body), reply: cut(reply) })?;
+        Ok(Appended { target: self.home.relative(&self.path).to_owned(), text, is_vital: true })
+    }
+
+    /// Stages a new history, empty or with a summary, and a copy of the old.
+    pub fn restart(&self, id: Id, summary: Option<&str>) -> Result<Vec<Staged>> {
+        let text = summary.map(|text| line(id, Said::Summary { text: text.into() })).transpose()?;
+        let new = Staged::write(self.home.root(), &self.path, id, text.unwrap_or_default())?;
+        Ok(versions::keep(self.home, &self.path, id)?.into_iter().chain([new]).collect())
+    }
+}
+
+impl Messages {
+    pub fn is_empty(&self) -> bool {
+        self.all.is_empty()
+    }
+
+    pub fn is_too_long(&self) -> bool {
+        self.all.len() > MOST_MESSAGES || self.all.iter().map(String::len).sum::<usize>() > LARGEST
+    }
+
+    pub fn to_sum_up(&self) -> String {
+        self.text_from(self.all.len().saturating_sub(MESSAGES_SUMMED_UP))
+    }
+
+    /// The latest that fit, if there are any.
+    pub fn shown(&self) -> Option<String> {
+        let size_from = |first: usize| self.all[first..].iter().map(String::len).sum::<usize>();
+        let first =
+            (self.all.len().saturating_sub(MOST_MESSAGES)..self.all.len()).find(|first| size_from(*first) <= LARGEST);
+        Some(self.text_from(first.unwrap_or(0))).filter(|text| !text.is_empty())
+    }
+
+    /// What is left of them after a summary: that, and the last exchange, which the next letter may well refer to.
+    pub fn after(&self, summary: &str) -> Self {
+        Self {
+            summary: Some(format!("Earlier, in short: {summary}")),
+            all: self.all[self.all.len().saturating_sub(2)..].to_vec(),
+        }
+    }
+
+    fn text_from(&self, first: usize) -> String {
+        let left_out = (first > 0).then(|| format!("[{} are left out.]", text::count(first, "earlier message")));
+        self.summary
+            .iter()
+            .chain(&left_out)
+            .chain(&self.all[first..])
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join("\n\n")
+    }
+}
+
+pub fn is_new(letter: &Letter) -> bool {
+    letter.conversation.is_some() && letter.body.eq_ignore_ascii_case(NEW)
+}
+
+fn line(run: Id, said: Said) -> Result<String> {
+    Ok(serde_json::to_string(&Line { v: V1, run, said })? + "\n")
+}

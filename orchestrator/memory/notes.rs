@@ -1,0 +1,47 @@
+//! Daily notes, which are only ever added to.
+
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use chrono::NaiveDate;
+
+use crate::clock::{self, Time};
+use crate::home::{self, ARCHIVE, NOTES};
+use crate::id::Id;
+use crate::store::{self, Appended};
+use crate::team::{Agent, Team};
+
+/// The most of one day's note that goes in a prompt, in bytes.
+pub const LARGEST_IN_PROMPT: usize = 8 << 10;
+
+/// An item for the note of that day, with its time in front.
+pub fn item(team: &Team, agent: &Agent, at: Time, text: &str, is_vital: bool) -> Appended {
+    let zone = team.settings.timezone;
+    let path = agent.memory_file(&format!("{}.md", clock::day_of(at, zone)));
+    let text = format!("- {} {}\n", at.with_timezone(&zone).format("%H:%M"), indented(text));
+    Appended { target: team.home.relative(&path).to_owned(), text, is_vital }
+}
+
+/// A text as one item of a list.
+pub fn indented(text: &str) -> String {
+    text.trim().replace(['\r', '\0'], "").replace('\n', "\n  ")
+}
+
+/// The date that a file's name starts with.
+pub fn day_of(path: &Utf8Path) -> Option<NaiveDate> {
+    path.file_name()?.get(..10)?.parse().ok()
+}
+
+/// Those that have not been archived, oldest first.
+pub fn current(agent: &Agent) -> Result<Vec<(NaiveDate, Utf8PathBuf)>> {
+    let notes = store::list(&agent.file(NOTES))?.into_iter().filter(|path| home::is_markdown(path));
+    Ok(notes.filter_map(|path| Some((day_of(&path)?, path))).collect())
+}
+
+/// Moves a file to the archive, unless it has gone. It replaces nothing there.
+pub fn archive(agent: &Agent, file: &Utf8Path, name: &str) -> Result<()> {
+    let mut place = agent.memory_file(ARCHIVE).join(name);
+    if place.symlink_metadata().is_ok() {
+        place.set_extension(format!("{}.md", Id::fresh()));
+    }
+    if store::shift(file.as_std_path(), &place)? { store::sync_name(&place) } else { Ok(()) }
+}

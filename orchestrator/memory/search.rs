@@ -1,0 +1,133 @@
+//! A search: bring the index up to date, ask it both ways, and rank.
+
+use anyhow::{Result, ensure};
+use camino::Utf8Path;
+use serde::Serialize;
+
+use super::embedder::{self, Embedder, Payer};
+use super::index::{Index, PassageId};
+use super::rank::{self, Hit};
+use super::{corpus, terms};
+use crate::clock;
+use crate::money::Usd;
+use crate::problem::Misuse;
+use crate::stop::Stopped;
+use crate::store::{self, Lock};
+use crate::team::{Agent, Team};
+
+const LONGEST_QUERY: usize = 2_000;
+/// Texts in one call of an embedder.
+const BATCH: usize = 64;
+
+/// Gets what is being done, how many of them are, and how many there are.
+pub type Progress<'a> = &'a dyn Fn(&'static str, usize, usize);
+
+pub struct Search<'a> {
+    pub team: &'a Team,
+    /// Whose reach it has. With none, everyone's.
+    pub agent: Option<&'a Agent>,
+    pub payer: Payer<'a>,
+    pub progress: Progress<'a>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Found {
+    #[serde(skip)]
+    pub hits: Vec<Hit>,
+    pub files: usize,
+    /// Why there were no vectors.
+    pub keywords_only: Option<String>,
+    /// The files that could not be read.
+    pub problems: Vec<String>,
+    pub cost_usd: Usd,
+}
+
+impl Search<'_> {
+    pub fn find(&self, query: &str, limit: usize) -> Result<Found> {
+        ensure!(query.len() <= LONGEST_QUERY, Misuse("a query is at most 2,000 bytes".into()));
+        let (settings, query) = (&self.team.settings, self.team.settings.secrets.mask(query.trim()));
+        self.with_index(|index, found| {
+            let vectors = if query.is_empty() { None } else { self.likenesses(index, &query, found)? };
+            let keywords = index.matches(terms::telling(&query).into_iter())?;
+            let scores = rank::blend(&keywords, vectors.as_deref(), settings.memory.vector_weight);
+            found.hits = rank::choose(index, scores, &settings.memory, clock::today(settings.timezone), limit)?;
+            Ok(())
+        })
+    }
+
+    /// Does now what the next search would have to, and drops what is no longer needed.
+    pub fn prepare(&self) -> Result<Found> {
+        self.with_index(|index, found| {
+            index.drop_unused_vectors()?;
+            self.likenesses(index, "memory", found).map(drop)
+        })
+    }
+
+    /// A cache that fails is rebuilt. If that fails too, as on a full disk, one in memory serves.
+    fn with_index(&self, work: impl Fn(&Index<'_>, &mut Found) -> Result<()>) -> Result<Found> {
+        let (team, path) = (self.team, self.team.home.index());
+        let only = self.agent.filter(|agent| !team.is_central(agent)).map(|agent| agent.name.as_str());
+        let _alone = Lock::wait(&team.home.lock("index"));
+        let sources = corpus::sources(team, only)?;
+        let attempt = |path: Option<&Utf8Path>| {
+            let (index, mut found, mut done) =
+                (Index::open(path, only)?, Found { files: sources.len(), ..Found::default() }, 0);
+            index.refresh(&sources, |path, all| {
+                done += 1;
+                (self.progress)("indexing", done, all);
+                let text = corpus::read(&team.home.root().join(path));
+                let text = text.inspect_err(|cause| found.problems.push(format!("{path} is not searched: {cause:#}")));
+                text.ok().map(|text| team.settings.secrets.mask(text))
+            })?;
+            work(&index, &mut found).map(|()| found)
+        };
+        let is_caches = |error: &anyhow::Error| error.is::<rusqlite::Error>();
+        let _ = path.parent().map(store::make_folder);
+        let mut found = attempt(Some(&path));
+        if found.as_ref().is_err_and(is_caches) {
+            let _ = store::remove(&path).and(store::remove(&path.with_extension("sqlite-journal")));
+            found = attempt(Some(&path));
+        }
+        if found.as_ref().is_err_and(is_caches) { attempt(None) } else { found }
+    }
+
+    /// How like the query each passage is. An embedder that fails leaves keywords to serve, and is tried again next time.
+    fn likenesses(&self, index: &Index<'_>, query: &str, found: &mut Found) -> Result<Option<Vec<(PassageId, f64)>>> {
+        let Some(chosen) = &self.team.settings.memory.embedder else {
+            found.keywords_only = Some("no `embedder` is set".into());
+            return Ok(None);
+        };
+        let mut embedder = Embedder::new(&self.team.home, chosen, &self.payer);
+        let embedded = self.embed_all(index, &mut embedder, query);
+        found.cost_usd = embedder.cost_usd;
+        match embedded {
+            Ok(asked) => Ok(Some(index.measure(&embedder.name, |vector| embedder::cosine(&asked, vector))?)),
+            Err(error) if error.is::<Stopped>() || error.is::<rusqlite::Error>() => Err(error),
+            Err(error) => {
+                found.keywords_only =
+                    Some(self.team.settings.secrets.mask(format!("{} failed: {error:#}", embedder.name)));
+                Ok(None)
+            }
+        }
+    }
+
+    /// Returns the query's vector, whose size the others must have.
+    fn embed_all(&self, index: &Index<'_>, embedder: &mut Embedder<'_>, query: &str) -> Result<Vec<u8>> {
+        let model = embedder.name.clone();
+        let mut embed = |texts: &[&str]| {
+            let vectors = embedder.embed(texts)?;
+            index.add_vectors(&model, texts, &vectors)?;
+            Ok::<_, anyhow::Error>(vectors)
+        };
+        let asked = index.vector(&model, query)?.map_or_else(|| embed(&[query]).map(|vectors| vectors.concat()), Ok)?;
+        let missing = index.unembedded(&model, asked.len())?;
+        for (number, batch) in missing.chunks(BATCH).enumerate() {
+            (self.progress)("embedding", number * BATCH, missing.len());
+            let texts =
+                batch.iter().map(|id| Ok(corpus::joined(&index.passage(*id)?.1))).collect::<Result<Vec<_>>>()?;
+            let vectors = embed(&texts.iter().map(String::as_str).collect::<Vec<_>>())?;
+            ensure!(vectors[0].len() == asked.len(), "its vectors have changed size. Run `orchestrator memory index`");
+        }
+        Ok(asked)
+    }
+}

@@ -1,0 +1,68 @@
+//! What a run leaves in its agent's memory when it ends.
+
+use anyhow::Result;
+
+use super::Run;
+use crate::home::BOOTSTRAP;
+use crate::journal::{Ending, Memories, Why};
+use crate::mailbox::Letter;
+use crate::memory::conversation::{self, Conversation};
+use crate::memory::mistakes::Mistake;
+use crate::memory::notes;
+use crate::schedule::{sight, upkeep};
+use crate::store::{self, Staged};
+use crate::text::{self, gist};
+
+const TASK_NOTED: usize = 200;
+const OUTCOME_NOTED: usize = 300;
+
+impl Run<'_> {
+    /// `last_word` is the letter that it is about to send.
+    pub(super) fn memories(&self, ending: &Ending, last_word: Option<&Letter>) -> Result<Memories> {
+        let (team, agent, state) = (self.shift.team(), self.shift.agent, self.state());
+        let (home, start, mut memories) = (&team.home, &state.start, Memories::default());
+        let Some(letter) = start.letter().filter(|letter| !conversation::is_new(letter)) else { return Ok(memories) };
+        let outcome = match ending {
+            Ending::Failed { why: Why::Cancelled, .. } => return Ok(memories),
+            Ending::Failed { why, cause } => {
+                if *why == Why::Runaway {
+                    let id = state.id_for("mistake");
+                    let (path, text) = Mistake::looped(&letter.body, cause).file(team, &agent.name, start.thread, id);
+                    // The result matters more than this.
+                    memories.files.extend(Staged::write(home.root(), &path, id, &text).ok());
+                    start.is_quiet().then(|| sight::leave_trail(home, &path, text.as_bytes())).transpose()?;
+                }
+                format!("failed: {cause}")
+            }
+            Ending::Done(reply) => {
+                start.chore.iter().try_for_each(|chore| upkeep::put_away(team, agent, chore))?;
+                memories
+                    .lines
+                    .extend(Conversation::of(home, letter).map(|talk| talk.turn(state.id, letter, reply)).transpose()?);
+                reply.clone()
+            }
+        };
+        // The agent says that its first conversation is over by emptying the script.
+        if letter.conversation.is_some()
+            && text::read(agent.file(BOOTSTRAP)).is_ok_and(|script| script.trim().is_empty())
+        {
+            store::remove(&agent.file(BOOTSTRAP))?;
+        }
+        // A routine is noted only if it told the owner something, whose next words may be about that.
+        if start.routine.is_none() || (letter.summons().is_some() && last_word.is_some()) {
+            let text = format!(
+                "Took {}: {} → {} ({})",
+                letter.title(),
+                gist(&letter.body, TASK_NOTED),
+                gist(&outcome, OUTCOME_NOTED),
+                state.id
+            );
+            let line = notes::item(team, agent, state.stepped_at, &text, false);
+            if start.routine.is_some() {
+                sight::leave_trail(home, &home.root().join(&line.target), &line.result(home.root()))?;
+            }
+            memories.lines.push(line);
+        }
+        Ok(memories)
+    }
+}

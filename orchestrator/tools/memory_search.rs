@@ -1,0 +1,60 @@
+//! `memory_search`: notes, MEMORY.md and mistakes, by keywords and meaning.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, capped, files};
+use crate::home::NOTES;
+use crate::journal::Answer;
+use crate::memory::{Payer, Search};
+use crate::model::Outcome;
+use crate::stop::Stopped;
+
+const HITS: usize = 8;
+
+pub const TOOL: Tool = Tool {
+    name: "memory_search",
+    description: "Search old notes, MEMORY.md and the team's mistakes.",
+    details: |team, agent| if team.is_central(agent) { " You search every agent's." } else { "" }.into(),
+    parameters: &[Parameter("query", Shape::RequiredText, "")],
+    run,
+    ..Tool::USUAL
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    query: String,
+}
+
+fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+    let (Arguments { query }, &Context { team, agent, run, budget, stop, .. }) = (arguments(written)?, context);
+    let start = &run.start;
+    let payer = Payer {
+        budget,
+        stop,
+        agent: &agent.name,
+        run: run.id,
+        thread: start.thread,
+        thread_began: start.thread_began,
+        routine: start.routine.is_some(),
+    };
+    // For a heartbeat, a new note or mistake could change what a search finds.
+    let searched = team.agents.iter().filter(|other| team.is_central(agent) || other.name == agent.name);
+    searched
+        .map(|other| other.file(NOTES))
+        .chain([team.home.mistakes()])
+        .for_each(|folder| files::look(context, &folder));
+    let found = Search { team, agent: Some(agent), payer, progress: &|_, _, _| {} }.find(&query, HITS);
+    let found = found.map_err(|error| {
+        if error.is::<Stopped>() { Error::Machine(error) } else { format!("The search failed: {error:#}.").into() }
+    })?;
+    let mut parts: Vec<_> = found
+        .hits
+        .iter()
+        .map(|hit| format!("{}, lines {}-{}:\n{}", hit.path, hit.start_line, hit.end_line, hit.text))
+        .collect();
+    parts.extend(parts.is_empty().then(|| "[Nothing matches.]".into()));
+    parts.extend(found.keywords_only.map(|why| format!("[By keywords only, since {why}. Other words may find more.]")));
+    parts.extend(found.problems.iter().map(|problem| format!("[{problem}.]")));
+    Ok(Action::Done(Answer { cost_usd: found.cost_usd, ..capped(context, Outcome::ok(parts.join("\n\n")))? }))
+}

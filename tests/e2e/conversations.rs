@@ -1,0 +1,118 @@
+//! Letters that share a history, and `chat`.
+
+use std::fs::File;
+
+use crate::support::*;
+
+fn chat(home: &Home, agent: &str, typed: &str) -> Ran {
+    let keyboard = home.outside.path().join("keyboard");
+    std::fs::write(&keyboard, typed).unwrap();
+    run(home.command(&["chat", agent]).stdin(File::open(keyboard).unwrap()))
+}
+
+/// Replies with the number of the call, and sums up on the light tier.
+fn talkative() -> Home {
+    Home::new(|call| say(if call.model == "small" { "THE GIST".into() } else { format!("reply {}.", call.serial) }))
+}
+
+#[test]
+fn letters_with_one_name_share_a_history_with_one_agent() {
+    let home = talkative();
+    for (agent, name, task) in [
+        ("cabal", "Kitchen", "FIRST"),
+        ("cabal", "garage", "OTHER"),
+        ("precog", "kitchen", "ELSE"),
+        ("cabal", "../kitchen", "ODD"),
+        ("cabal", " kitchen", "SECOND"),
+    ] {
+        home.drop(agent, json!({"conversation": name, "task": task}));
+        home.tick(0);
+    }
+    let last = home.model.last().user;
+    assert_has(&last, &["The owner: FIRST\n\nYou: reply 0.", "SECOND"]);
+    assert_lacks(last, &["OTHER", "ELSE", "ODD"]);
+    let threads: std::collections::HashSet<_> = home.results().iter().map(|it| it["thread"].clone()).collect();
+    assert_eq!(threads.len(), 5);
+}
+
+#[test]
+fn chat_shows_progress_and_replies_and_goes_on_where_it_left_off() {
+    let home =
+        Home::new(|call| if call.who() == "cabal" && call.step == 0 { persona("editor", "x") } else { say("Hello") });
+    let ran = chat(&home, "cabal", "I am Ada\r\n\n/help\n/quit\nunheard\n").exits(0);
+    assert_eq!(ran.out.trim(), "Hello");
+    assert_has(ran.err, &["editor", "/new starts afresh"]);
+    assert_has(home.run(&["send", "cabal", "Who am I?", "--conversation", "terminal", "--wait"], 0).out, &["Hello"]);
+    assert_has(home.model.last().user, &["The owner: I am Ada"]);
+    assert_eq!((home.model.count(), home.results().len()), (6, 1));
+    assert_has(chat(&home, "kabal", "").exits(2).err, &["cabal"]);
+}
+
+#[test]
+fn new_sums_up_the_last_fifteen_messages_cheaply_and_starts_afresh() {
+    let (home, typed) = (talkative(), (0..10).map(|n| format!("message {n}.\n")).collect::<String>());
+    chat(&home, "cabal", &format!("/new\n{typed}/NEW\nfresh\n")).exits(0);
+    let calls = home.model.calls();
+    assert_eq!((calls.len(), calls[10].model.as_str()), (12, "small"));
+    assert_has(&calls[10].user, &["5 earlier messages are left out", "reply 2.", "message 9."]);
+    assert_lacks(&calls[10].user, &["message 2."]);
+    assert_has(&calls[11].system, &["A conversation, in short: THE GIST"]);
+    assert_lacks(&calls[11].user, &["message 9.", "THE GIST"]);
+}
+
+#[test]
+fn a_history_that_grows_too_long_goes_on_from_a_summary() {
+    let home = talkative();
+    chat(&home, "cabal", &(0..23).map(|n| format!("message {n}.\n")).collect::<String>()).exits(0);
+    let calls = home.model.calls();
+    assert_eq!(calls.iter().filter(|call| call.model == "small").count(), 1);
+    for call in &calls[22..] {
+        assert_has(&call.user, &["Earlier, in short: THE GIST", "message 21."]);
+        assert_lacks(&call.user, &["message 3."]);
+    }
+    assert_has(home.notes("cabal"), &["THE GIST"]);
+}
+
+#[test]
+fn a_failed_summary_loses_nothing() {
+    for failure in [status(400), say("half a summ").stopping("max_tokens")] {
+        let home = Home::new(move |call| if call.model == "small" { failure.clone() } else { say("ok") });
+        let long = "long ".repeat(1_500);
+        let ran = chat(&home, "cabal", &format!("KEEP THIS\n/new\n{}still there?\n", format!("{long}\n").repeat(5)));
+        assert_has(ran.exits(1).out, &["the conversation is kept as it was"]);
+        assert_has(home.model.last().user, &["earlier messages are left out", "still there?"]);
+        assert!(home.model.calls()[2].user.contains("KEEP THIS"));
+        home.model.script(|_| say("THE GIST"));
+        chat(&home, "cabal", "/new\n").exits(0);
+        assert_has(home.model.last().user, &["KEEP THIS"]);
+    }
+}
+
+#[test]
+fn a_new_agent_finds_out_who_it_is_with_the_owners_approval() {
+    let write = |path: &str, content: &str| tool("write", json!({"path": path, "content": content}));
+    let home = Home::new(steps([
+        write("SOUL.md", "I keep the garden."),
+        write("shared/global/USER.md", "Grows leeks."),
+        write("BOOTSTRAP.md", ""),
+        say("Glad to meet you."),
+    ]));
+    home.run(&["agents", "add", "gardener"], 0);
+    let ran = chat(&home, "gardener", "You keep the garden.\n/approve\n/approve thanks\n/approve\n").exits(0);
+    assert_has(&home.model.calls()[0].user, &["# First conversation"]);
+    assert_has(ran.err + &ran.out, &["+I keep the garden.", "+Grows leeks.", "Glad to meet you."]);
+    assert_eq!(
+        home.read("agents/gardener/SOUL.md") + &home.read("shared/global/USER.md"),
+        "I keep the garden.Grows leeks."
+    );
+    assert!(!home.root.join("agents/gardener/BOOTSTRAP.md").exists());
+
+    let answers = home.answers(
+        "gardener",
+        &[
+            ("write", json!({"path": "shared/global/USER.md", "content": ""})),
+            ("write", json!({"path": "BOOTSTRAP.md", "content": "again"})),
+        ],
+    );
+    assert!(answers.iter().all(|answer| answer.contains("Refused")), "{answers:?}");
+}
