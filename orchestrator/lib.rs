@@ -38,6 +38,7 @@ mod stop;
 mod store;
 mod team;
 mod text;
+mod threads;
 
 #[doc(hidden)]
 pub use cli::main;

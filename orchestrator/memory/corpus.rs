@@ -1,5 +1,7 @@
 //! The files that an agent may search, and the pieces that they are cut into.
 
+use std::fs::Metadata;
+use std::io;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -36,33 +38,36 @@ pub struct Piece {
 /// One agent's or everyone's, and the shared ones.
 pub fn sources<'a>(team: &'a Team, only: Option<&str>) -> Result<Vec<Source<'a>>> {
     let mut sources = Vec::new();
-    let mut add = |path: &Utf8Path, owner| gather(team, path, owner, DEEPEST, &mut sources);
-    add(&team.home.mistakes(), SHARED)?;
-    for agent in team.agents.iter().filter(|agent| only.is_none_or(|name| agent.name.as_str() == name)) {
-        add(&agent.file(MEMORY), agent.name.as_str())?;
-        add(&agent.file(NOTES), agent.name.as_str())?;
+    let agents = team.agents.iter().filter(|agent| only.is_none_or(|name| agent.name.as_str() == name));
+    let places = agents.flat_map(|agent| [MEMORY, NOTES].map(|part| (agent.file(part), agent.name.as_str())));
+    for (place, owner) in places.chain([(team.home.mistakes(), SHARED)]) {
+        let mut add = |path, stamp| sources.push(Source { path, owner, stamp });
+        gather(team.home.root(), team.home.relative(&place).to_owned(), place.metadata(), DEEPEST, &mut add)?;
     }
     Ok(sources)
 }
 
-fn gather<'a>(team: &Team, path: &Utf8Path, owner: &'a str, depth: usize, sources: &mut Vec<Source<'a>>) -> Result<()> {
-    match path.metadata() {
+fn gather(
+    root: &Utf8Path,
+    path: Utf8PathBuf,
+    metadata: io::Result<Metadata>,
+    depth: usize,
+    add: &mut impl FnMut(Utf8PathBuf, Option<i64>),
+) -> Result<()> {
+    match metadata {
+        Ok(link) if link.is_symlink() => return gather(root, path.clone(), root.join(path).metadata(), depth, add),
         Ok(folder) if folder.is_dir() && depth > 0 => {
-            for entry in store::entries(path)? {
-                Utf8PathBuf::try_from(entry.path())
-                    .map_or(Ok(()), |inner| gather(team, &inner, owner, depth - 1, sources))?;
+            for entry in store::entries(&root.join(&path))? {
+                if let Some(name) = entry.file_name().to_str() {
+                    gather(root, path.join(name), entry.metadata(), depth - 1, add)?;
+                }
             }
         }
-        Ok(file) if file.is_file() && home::is_markdown(path) => {
+        Ok(file) if file.is_file() && home::is_markdown(&path) => {
             let (inode, length, seconds, nanoseconds) = store::stamp_of(&file);
             let stamp =
                 (inode ^ length.rotate_left(32)) as i64 ^ seconds.wrapping_mul(1_000_000_000).wrapping_add(nanoseconds);
-            let is_settled = file.modified().is_ok_and(|time| clock::age_of(time) > TOO_FRESH);
-            sources.push(Source {
-                path: team.home.relative(path).to_owned(),
-                owner,
-                stamp: is_settled.then_some(stamp),
-            });
+            add(path, file.modified().is_ok_and(|time| clock::age_of(time) > TOO_FRESH).then_some(stamp));
         }
         _ => {}
     }

@@ -1,7 +1,7 @@
 //! The SQLite cache. A *passage* is one piece of a file with the piece before and the piece after, since a line often
 //! makes sense only beside its neighbours.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rusqlite::{Connection, OptionalExtension, Result, params};
@@ -22,9 +22,16 @@ const PLACE_BITS: u32 = 22;
 /// `?1` is an agent's name, or null for everyone's files.
 const IN_REACH: &str = "(SELECT id FROM files WHERE ?1 IS NULL OR owner IN (?1, ''))";
 const MOST_MATCHES: u32 = 500;
+/// A word in so many passages is common, and the other words must match so many to do without it.
+const COMMON: u32 = 1_000;
+const ENOUGH: u32 = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct PassageId(i64);
+
+/// Each path with its id and stamp.
+pub type Files = HashMap<String, (i64, Option<i64>)>;
+pub type Scores = Vec<(PassageId, f64)>;
 
 pub struct Index<'a> {
     db: Connection,
@@ -46,6 +53,8 @@ impl<'a> Index<'a> {
     /// With no path it lives in memory.
     pub fn open(path: Option<&Utf8Path>, only: Option<&'a str>) -> Result<Self> {
         let db = path.map_or_else(Connection::open_in_memory, Connection::open)?;
+        // Its user holds a lock already, so SQLite need not take its own for each statement.
+        db.execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA mmap_size = 268435456;")?;
         if db.pragma_query_value(None, "user_version", |row| row.get::<_, i32>(0))? != VERSION {
             // Where the tables exist already this fails, like damage, and for the same remedy.
             db.execute_batch(&format!("BEGIN; {TABLES} PRAGMA user_version = {VERSION}; COMMIT;"))?;
@@ -53,16 +62,18 @@ impl<'a> Index<'a> {
         Ok(Self { db, only })
     }
 
-    /// Brings it up to date with the files. `read` gets each that has changed, and how many have.
+    pub fn files(&self) -> Result<Files> {
+        let mut files = self.db.prepare("SELECT path, id, stamp FROM files WHERE ?1 IS NULL OR owner IN (?1, '')")?;
+        files.query_map([self.only], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))?.collect()
+    }
+
+    /// Brings it up to date, and returns whether it had to. `read` gets each file that has changed, and how many have.
     pub fn refresh(
         &self,
+        mut known: Files,
         sources: &[Source<'_>],
         mut read: impl FnMut(&Utf8Path, usize) -> Option<String>,
-    ) -> Result<()> {
-        let mut known: HashMap<String, (i64, Option<i64>)> = (self.db)
-            .prepare("SELECT path, id, stamp FROM files WHERE ?1 IS NULL OR owner IN (?1, '')")?
-            .query_map([self.only], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))?
-            .collect::<Result<_>>()?;
+    ) -> Result<bool> {
         let mut changed = Vec::new();
         for source in sources {
             let path = source.path.as_str();
@@ -72,12 +83,12 @@ impl<'a> Index<'a> {
                 changed.push(source);
             }
         }
-        let all_at_once = self.db.unchecked_transaction()?;
+        let (all_at_once, was_stale) = (self.db.unchecked_transaction()?, !(known.is_empty() && changed.is_empty()));
         known.into_values().try_for_each(|(file, _)| self.forget(file))?;
         for source in &changed {
             read(&source.path, changed.len()).map_or(Ok(()), |text| self.learn(source, &text))?;
         }
-        all_at_once.commit()
+        all_at_once.commit().map(|()| was_stale)
     }
 
     fn forget(&self, file: i64) -> Result<()> {
@@ -111,21 +122,34 @@ impl<'a> Index<'a> {
     }
 
     /// The passages that best match any of the words, by BM25.
-    pub fn matches(&self, words: impl Iterator<Item = String>) -> Result<Vec<(PassageId, f64)>> {
-        // Each word is letters and digits in quotes, so no query can be FTS5 syntax.
-        let query = words.map(|word| format!("\"{word}\"")).collect::<Vec<_>>().join(" OR ");
-        if query.is_empty() {
+    pub fn matches(&self, words: &BTreeSet<String>) -> Result<Scores> {
+        if words.is_empty() {
             return Ok(Vec::new());
         }
         let sql = format!(
             "SELECT rowid, -bm25(passages, 1.0, 0.6, 1.0) AS score FROM passages
              WHERE passages MATCH ?2 AND (?1 IS NULL OR rowid >> {PLACE_BITS} IN {IN_REACH})
+             AND (?3 IS NULL OR +rowid IN (SELECT rowid FROM passages WHERE passages MATCH ?3))
              ORDER BY score DESC, rowid DESC LIMIT {MOST_MATCHES}"
         );
-        self.db
-            .prepare(&sql)?
-            .query_map(params![self.only, query], |row| Ok((PassageId(row.get(0)?), row.get(1)?)))?
-            .collect()
+        let rarest = Some(self.rarest(words)?).filter(|rarest| rarest.len() < words.len());
+        let asked = params![self.only, any_of(words), rarest.map(any_of)];
+        self.db.prepare(&sql)?.query_map(asked, |row| Ok((PassageId(row.get(0)?), row.get(1)?)))?.collect()
+    }
+
+    /// Scoring is what takes the time. If the rarer words give enough passages, those with only commoner ones need none.
+    fn rarest<'w>(&self, words: &'w BTreeSet<String>) -> Result<Vec<&'w String>> {
+        // The counts are over everyone's files, and one agent's are few enough to score them all.
+        if self.only.is_some() {
+            return Ok(words.iter().collect());
+        }
+        let mut count = self.db.prepare("SELECT count(*) FROM (SELECT 1 FROM passages(?) LIMIT ?)")?;
+        let counted = |word| Ok((count.query_row(params![any_of([word]), COMMON], |row| row.get(0))?, word));
+        let mut counted: Vec<(u32, _)> = words.iter().map(counted).collect::<Result<_>>()?;
+        if counted.iter().map(|(passages, _)| *passages).filter(|passages| *passages < COMMON).sum::<u32>() >= ENOUGH {
+            counted.retain(|(passages, _)| *passages < COMMON);
+        }
+        Ok(counted.into_iter().map(|(_, word)| word).collect())
     }
 
     pub fn path(&self, file: i64) -> Result<Utf8PathBuf> {
@@ -179,7 +203,7 @@ impl<'a> Index<'a> {
     }
 
     /// Every passage, with what `measure` makes of its vector.
-    pub fn measure(&self, model: &str, measure: impl Fn(&[u8]) -> f64) -> Result<Vec<(PassageId, f64)>> {
+    pub fn measure(&self, model: &str, measure: impl Fn(&[u8]) -> f64) -> Result<Scores> {
         let sql = format!(
             "SELECT id, vector FROM pieces JOIN vectors USING (key) WHERE model = ?2 AND id >> {PLACE_BITS} IN {IN_REACH}"
         );
@@ -191,6 +215,11 @@ impl<'a> Index<'a> {
     pub fn drop_unused_vectors(&self) -> Result<()> {
         self.db.execute("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM pieces)", []).map(drop)
     }
+}
+
+/// Each word is letters and digits in quotes, so no query can be FTS5 syntax.
+fn any_of<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
+    words.into_iter().map(|word| format!("\"{word}\"")).collect::<Vec<_>>().join(" OR ")
 }
 
 fn ids(file: i64) -> [i64; 2] {

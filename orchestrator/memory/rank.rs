@@ -1,5 +1,6 @@
 //! From passages' scores to a short list of hits.
 
+use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use camino::Utf8PathBuf;
@@ -8,7 +9,7 @@ use rusqlite::Result;
 use serde::Serialize;
 
 use super::corpus::{self, Piece};
-use super::index::{Index, PassageId};
+use super::index::{Index, PassageId, Scores};
 use super::{notes, terms};
 use crate::config::Memory;
 
@@ -45,11 +46,7 @@ struct Candidate {
 
 /// Each kind of score is scaled so that its best is 1. A vector's starts from the mean, since all of a team's notes are
 /// somewhat alike.
-pub fn blend(
-    keywords: &[(PassageId, f64)],
-    vectors: Option<&[(PassageId, f64)]>,
-    weight: f64,
-) -> Vec<(PassageId, f64)> {
+pub fn blend(keywords: &[(PassageId, f64)], vectors: Option<&[(PassageId, f64)]>, weight: f64) -> Scores {
     let mut scores = HashMap::<PassageId, f64>::new();
     let mut add = |all: &[(PassageId, f64)], floor: f64, weight: f64| {
         let best = all.iter().map(|(_, score)| *score).fold(floor, f64::max);
@@ -68,12 +65,12 @@ pub fn blend(
 /// Maximal marginal relevance: each hit is the best that is left, less a share for being like an earlier one.
 pub fn choose(
     index: &Index<'_>,
-    scores: Vec<(PassageId, f64)>,
+    scores: Scores,
     settings: &Memory,
     today: NaiveDate,
     limit: usize,
 ) -> Result<Vec<Hit>> {
-    let mut left = candidates(index, scores, settings, today, (limit * 4).max(60))?;
+    let mut left = candidates(index, scores, settings, today, (limit * 4).max(30))?;
     let mut hits = Vec::<Candidate>::new();
     let worth = |it: &Candidate| (1.0 - settings.diversity) * it.score - settings.diversity * it.likeness;
     while hits.len() < limit
@@ -122,12 +119,12 @@ fn is_joined(a: &Candidate, b: &Candidate) -> bool {
 
 fn candidates(
     index: &Index<'_>,
-    mut scores: Vec<(PassageId, f64)>,
+    mut scores: Scores,
     settings: &Memory,
     today: NaiveDate,
     most: usize,
 ) -> Result<Vec<Candidate>> {
-    let best_first = |scores: &mut Vec<(PassageId, f64)>, most| {
+    let best_first = |scores: &mut Scores, most| {
         scores.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
         scores.truncate(most);
     };
@@ -135,8 +132,8 @@ fn candidates(
     let mut files = HashMap::new();
     for (id, score) in &mut scores {
         let (path, best): &(Utf8PathBuf, f64) = match files.entry(id.file()) {
-            std::collections::hash_map::Entry::Occupied(known) => known.into_mut(),
-            std::collections::hash_map::Entry::Vacant(place) => place.insert((index.path(id.file())?, *score)),
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert((index.path(id.file())?, *score)),
         };
         // A file with no date, such as MEMORY.md, never ages.
         let age = notes::day_of(path).map_or(0, |day| (today - day).num_days().max(0));

@@ -5,15 +5,15 @@ use camino::Utf8Path;
 use serde::Serialize;
 
 use super::embedder::{self, Embedder, Payer};
-use super::index::{Index, PassageId};
+use super::index::{Index, Scores};
 use super::rank::{self, Hit};
 use super::{corpus, terms};
-use crate::clock;
 use crate::money::Usd;
 use crate::problem::Misuse;
 use crate::stop::Stopped;
 use crate::store::{self, Lock};
 use crate::team::{Agent, Team};
+use crate::{clock, threads};
 
 const LONGEST_QUERY: usize = 2_000;
 /// Texts in one call of an embedder.
@@ -46,10 +46,9 @@ impl Search<'_> {
     pub fn find(&self, query: &str, limit: usize) -> Result<Found> {
         ensure!(query.len() <= LONGEST_QUERY, Misuse("a query is at most 2,000 bytes".into()));
         let (settings, query) = (&self.team.settings, self.team.settings.secrets.mask(query.trim()));
-        self.with_index(|index, found| {
+        self.with_index(&query, |index, keywords, found| {
             let vectors = if query.is_empty() { None } else { self.likenesses(index, &query, found)? };
-            let keywords = index.matches(terms::telling(&query).into_iter())?;
-            let scores = rank::blend(&keywords, vectors.as_deref(), settings.memory.vector_weight);
+            let scores = rank::blend(keywords, vectors.as_deref(), settings.memory.vector_weight);
             found.hits = rank::choose(index, scores, &settings.memory, clock::today(settings.timezone), limit)?;
             Ok(())
         })
@@ -57,29 +56,33 @@ impl Search<'_> {
 
     /// Does now what the next search would have to, and drops what is no longer needed.
     pub fn prepare(&self) -> Result<Found> {
-        self.with_index(|index, found| {
+        self.with_index("", |index, _, found| {
             index.drop_unused_vectors()?;
             self.likenesses(index, "memory", found).map(drop)
         })
     }
 
     /// A cache that fails is rebuilt. If that fails too, as on a full disk, one in memory serves.
-    fn with_index(&self, work: impl Fn(&Index<'_>, &mut Found) -> Result<()>) -> Result<Found> {
+    fn with_index(&self, query: &str, work: impl Fn(&Index<'_>, &Scores, &mut Found) -> Result<()>) -> Result<Found> {
         let (team, path) = (self.team, self.team.home.index());
         let only = self.agent.filter(|agent| !team.is_central(agent)).map(|agent| agent.name.as_str());
         let _alone = Lock::wait(&team.home.lock("index"));
-        let sources = corpus::sources(team, only)?;
+        let words = terms::telling(query);
         let attempt = |path: Option<&Utf8Path>| {
-            let (index, mut found, mut done) =
-                (Index::open(path, only)?, Found { files: sources.len(), ..Found::default() }, 0);
-            index.refresh(&sources, |path, all| {
+            let index = Index::open(path, only)?;
+            // Looking at every file takes as long as the query, and seldom finds a change.
+            let (sources, (known, keywords)) =
+                threads::both(|| corpus::sources(team, only), || (index.files(), index.matches(&words)));
+            let (sources, mut done) = (sources?, 0);
+            let mut found = Found { files: sources.len(), ..Found::default() };
+            let was_stale = index.refresh(known?, &sources, |path, all| {
                 done += 1;
                 (self.progress)("indexing", done, all);
                 let text = corpus::read(&team.home.root().join(path));
                 let text = text.inspect_err(|cause| found.problems.push(format!("{path} is not searched: {cause:#}")));
                 text.ok().map(|text| team.settings.secrets.mask(text))
             })?;
-            work(&index, &mut found).map(|()| found)
+            work(&index, &if was_stale { index.matches(&words) } else { keywords }?, &mut found).map(|()| found)
         };
         let is_caches = |error: &anyhow::Error| error.is::<rusqlite::Error>();
         let _ = path.parent().map(store::make_folder);
@@ -92,7 +95,7 @@ impl Search<'_> {
     }
 
     /// How like the query each passage is. An embedder that fails leaves keywords to serve, and is tried again next time.
-    fn likenesses(&self, index: &Index<'_>, query: &str, found: &mut Found) -> Result<Option<Vec<(PassageId, f64)>>> {
+    fn likenesses(&self, index: &Index<'_>, query: &str, found: &mut Found) -> Result<Option<Scores>> {
         let Some(chosen) = &self.team.settings.memory.embedder else {
             found.keywords_only = Some("no `embedder` is set".into());
             return Ok(None);

@@ -10,6 +10,7 @@ use crate::id::{Digest, Id};
 use crate::journal::{Answer, Brief, Child, Entry, Journal, Origin, Phase, Progress, Question, Start, Wait};
 use crate::mailbox::{Letter, Status};
 use crate::model::{Call, Outcome};
+use crate::threads;
 use crate::tools::{self, Action, Context, Errand};
 
 /// How many children of one step run at once.
@@ -145,13 +146,7 @@ impl<'a> Run<'a> {
         let mut first_halt = None;
         for batch in children.chunks(ABREAST) {
             let drive = |id| self.child(id).and_then(|mut child| Ok((child.drive()?, child.state().cost())));
-            let rests: Vec<_> = std::thread::scope(|scope| {
-                let threads: Vec<_> = batch.iter().map(|(_, child)| scope.spawn(|| drive(child.run))).collect();
-                threads
-                    .into_iter()
-                    .map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
-                    .collect()
-            });
+            let rests = threads::each(batch, |(_, child)| drive(child.run));
             for ((call, child), rest) in batch.iter().zip(rests) {
                 match rest {
                     Ok((Rest::Finished(ending), cost_usd)) => {

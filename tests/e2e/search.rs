@@ -148,6 +148,14 @@ fn repeats_do_not_crowd_out_what_differs() {
 }
 
 #[test]
+fn a_common_word_still_counts_beside_a_rare_one() {
+    let home = with_notes(&[("nas.md", &"The nas is up\n".repeat(1_100)), ("fan.md", &"The fan is on\n".repeat(110))]);
+    home.write("agents/precog/memory/both.md", "The nas fan\n".repeat(3));
+    home.write("agents/precog/memory/other.md", "Something else\n".repeat(3_000));
+    assert_eq!([&paths(&home, "cabal", "nas fan")[0], &paths(&home, "cabal", "nas up zzz")[0]], ["both.md", "nas.md"]);
+}
+
+#[test]
 fn the_index_is_rebuilt_whatever_has_happened_to_it() {
     let home = with_notes(&[("a.md", &"quokka seen\n".repeat(2_000))]);
     let path = home.root.join("state/cache/memory.sqlite");

@@ -11,7 +11,7 @@ const ROWS: [&[&str]; 7] = [
     &["tools"],
     &["report"],
     &["approvals", "budget", "fetch", "journal", "mailbox", "memory", "model", "sandbox", "schedule"],
-    &["clock", "config", "home", "id", "json", "money", "name", "problem", "stop", "store", "team", "text"],
+    &["clock", "config", "home", "id", "json", "money", "name", "problem", "stop", "store", "team", "text", "threads"],
 ];
 
 /// The source of each top-level module.
