@@ -9,6 +9,8 @@ use std::process::Command;
 use std::{env, fs};
 
 const AGENT_FILES: [&str; 5] = ["IDENTITY.md", "SOUL.md", "AGENTS.md", "MEMORY.md", "HEARTBEAT.md"];
+const SOURCES: [&str; 6] = ["md", "py", "yaml", "json", "html", "css"];
+const LEFTOVERS: [&str; 2] = ["evals/results.md", "evals/feedback.md"];
 const BROADCAST: &str = "shared/context/interests.md";
 
 fn main() -> Result<(), Box<dyn Error>> {
@@ -16,12 +18,14 @@ fn main() -> Result<(), Box<dyn Error>> {
     for agent in entries("agents")? {
         files.extend(AGENT_FILES.iter().map(|name| agent.join(name)).filter(|path| path.is_file()));
     }
-    let mut folders = vec![PathBuf::from("personas"), PathBuf::from("shared/global")];
+    let mut folders = vec![PathBuf::from("personas"), PathBuf::from("shared/global"), PathBuf::from("shared/skills")];
     while let Some(folder) = folders.pop() {
         println!("cargo::rerun-if-changed={}", folder.display());
         let (inner, plain): (Vec<_>, Vec<_>) = entries(&folder)?.into_iter().partition(|path| path.is_dir());
         folders.extend(inner);
-        files.extend(plain.into_iter().filter(|path| path.extension().is_some_and(|extension| extension == "md")));
+        let is_source = |path: &PathBuf| path.extension().is_some_and(|end| SOURCES.iter().any(|known| end == *known));
+        files
+            .extend(plain.into_iter().filter(|path| is_source(path) && !LEFTOVERS.iter().any(|it| path.ends_with(it))));
     }
     files.sort();
     let mut source = String::from("&[\n");

@@ -73,3 +73,8 @@ pub fn roughly(span: Duration) -> String {
         seconds => format!("{} days", seconds / 86_400),
     }
 }
+
+/// The time now, as a model is told it.
+pub fn in_words(zone: Tz) -> String {
+    now().with_timezone(&zone).format("%A %Y-%m-%d %H:%M %Z").to_string()
+}

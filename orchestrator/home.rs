@@ -22,6 +22,8 @@ pub const SYNTHESIS_PROMPT: &str = "SYNTHESIS-PROMPT.md";
 pub const ARCHIVE: &str = "archive";
 pub const NOTES: &str = "memory";
 pub const PERSONAS: &str = "personas";
+pub const SKILL: &str = "SKILL.md";
+pub const SKILLS: &str = "skills";
 pub const WORK: &str = "work";
 
 /// The folder that holds one team.
@@ -180,9 +182,8 @@ impl Home {
     /// Where a file's earlier texts are kept.
     pub fn versions(&self, file: &Utf8Path) -> Utf8PathBuf {
         let real = file.canonicalize_utf8().unwrap_or_else(|_| file.to_owned());
-        self.state()
-            .join("versions")
-            .join(self.relative(&real).iter().filter(|part| *part != "/").collect::<Utf8PathBuf>())
+        let names = self.relative(&real).iter().filter(|name| *name != "/");
+        names.fold(self.state().join("versions"), |folder, name| any_case(&folder, name))
     }
 
     pub fn mistakes(&self) -> Utf8PathBuf {
@@ -208,6 +209,21 @@ impl Home {
 
     pub fn skills(&self) -> Utf8PathBuf {
         self.path("shared/skills")
+    }
+
+    /// When an agent's skill last notified the owner.
+    pub fn cooldown(&self, id: Id) -> Utf8PathBuf {
+        self.state().join(format!("cooldowns/{id}.json"))
+    }
+
+    /// What the probe of an agent's heartbeat last found.
+    pub fn reading(&self, agent: &Name) -> Utf8PathBuf {
+        self.state().join(format!("probes/{agent}.json"))
+    }
+
+    /// The tools that an MCP server last offered.
+    pub fn catalogue(&self, server: &Name) -> Utf8PathBuf {
+        self.state().join(format!("cache/mcp/{server}.json"))
     }
 
     pub fn slot_logs(&self) -> Utf8PathBuf {

@@ -21,10 +21,12 @@ mod budget;
 mod fetch;
 mod journal;
 mod mailbox;
+mod mcp;
 mod memory;
 mod model;
 mod sandbox;
 mod schedule;
+mod skills;
 
 mod clock;
 mod config;

@@ -1,18 +1,18 @@
 //! The changes that an agent may propose, as edits to the owner's files.
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use camino::Utf8PathBuf;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::Approval;
 use super::job::JobChange;
 use crate::config::{Job, Settings};
 use crate::memory::versions;
 use crate::name::Name;
+use crate::skills::cases;
 use crate::store::Staged;
-use crate::team::{NewAgent, Team};
+use crate::team::{NewAgent, Skill, Team};
 use crate::{clock, home, text};
 
 const LESSONS: &str = "## Lessons";
@@ -23,7 +23,7 @@ pub enum Proposal {
     Job(JobChange),
     Agent(NewAgent),
     Lesson { persona: String, text: String, date: NaiveDate },
-    Skill { name: Name, description: String, instructions: String },
+    Skill { name: Name, content: String, cases: Option<String> },
 }
 
 struct Edit {
@@ -91,13 +91,20 @@ impl Proposal {
                 edit.new = with_lesson(&edit.old, &format!("- {date}: {}", text::gist(text, usize::MAX)));
                 (format!("give the persona `{}` a lesson", persona.name), vec![edit])
             }
-            Self::Skill { name, description, instructions } => {
-                let folder = home::any_case(&home.skills(), name.as_str());
-                let mut edit = Edit::of(home::any_case(&folder, "SKILL.md"))?;
-                // A JSON string is a YAML string, whatever it holds.
-                let (quoted, description) = (Value::from(name.as_str()), Value::from(description.trim()));
-                edit.new = format!("---\nname: {quoted}\ndescription: {description}\n---\n\n{}\n", instructions.trim());
-                (format!("{} the skill `{name}`", if edit.saved.is_some() { "replace" } else { "add" }), vec![edit])
+            Self::Skill { name, content, cases } => {
+                let shared = team.skills().all.iter().find(|it| it.owner.is_none() && it.name == name.as_str());
+                let folder =
+                    shared.map_or_else(|| home::any_case(&home.skills(), name.as_str()), |it| it.folder.clone());
+                let edit = |path, text: &str| {
+                    Ok::<_, anyhow::Error>(Edit { new: format!("{}\n", text.trim()), ..Edit::of(path)? })
+                };
+                let mut edits = vec![edit(home::any_case(&folder, home::SKILL), content)?];
+                Skill::of(home, &edits[0].path, Ok(content.clone())).problem.map_or(Ok(()), |it| Err(anyhow!(it)))?;
+                if let Some(cases) = cases.as_ref().filter(|cases| !cases.trim().is_empty()) {
+                    cases::parse(cases).context("its cases can't be used")?;
+                    edits.push(edit(cases::file(&folder, cases::CASES), cases)?);
+                }
+                (format!("{} the skill `{name}`", if shared.is_some() { "replace" } else { "add" }), edits)
             }
         };
         ensure!(edits.iter().any(|edit| edit.old != edit.new), "it would change nothing");

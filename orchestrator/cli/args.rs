@@ -121,6 +121,18 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<Agents>,
     },
+    /// List, run, write, install or test skills
+    Skills {
+        /// The agent that runs it, or that gets it for its own [default: one that can; shared]
+        #[arg(long, global = true)]
+        agent: Option<String>,
+        #[command(subcommand)]
+        action: Option<Skills>,
+    },
+    /// Have personas debate a topic, and print a summary that keeps the dissent
+    Roundtable(Roundtable),
+    /// Serve the team to Claude Code or another MCP client, on standard input and output
+    Mcp,
     /// List or run personas
     Personas {
         #[command(subcommand)]
@@ -161,6 +173,68 @@ pub enum Personas {
         #[arg(long)]
         agent: Option<String>,
     },
+}
+
+#[derive(Subcommand)]
+pub enum Skills {
+    /// Show each skill, and why any is off
+    List,
+    /// Run one now, and print its answer
+    Run { name: String, input: Vec<String> },
+    /// Start a new one from a template
+    New {
+        name: Name,
+        /// When an agent should use it
+        #[arg(long, default_value = "Use when …")]
+        description: String,
+    },
+    /// Install from a folder or a git URL, and show what each skill asks for
+    Add {
+        source: String,
+        /// Only this one, of several there; may be repeated
+        #[arg(long, value_name = "NAME")]
+        only: Vec<String>,
+        /// Show, and install nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
+    /// Run its cases, each in a clean context, and give the pass rate
+    Eval(Eval),
+}
+
+#[derive(Args)]
+pub struct Eval {
+    pub name: String,
+    /// Compare with another version: a skill's folder, or just a SKILL.md
+    #[arg(long, value_name = "PATH")]
+    pub against: Option<Utf8PathBuf>,
+    /// Run each case so many times
+    #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=20))]
+    pub repeat: u16,
+    /// Run nothing, but keep this for the next revision
+    #[arg(long, value_name = "TEXT", conflicts_with_all = ["against", "repeat"])]
+    pub feedback: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Roundtable {
+    #[command(flatten)]
+    pub topic: Body,
+    /// Seat this persona; may be repeated
+    #[arg(long, alias = "personas", value_name = "NAME", value_delimiter = ',')]
+    pub persona: Vec<String>,
+    /// Seat someone like this; may be repeated
+    #[arg(long, value_name = "TEXT")]
+    pub describe: Vec<String>,
+    /// How many speak in all; the rest are made up [default: those given, or 3]
+    #[arg(long)]
+    pub count: Option<usize>,
+    /// [default: 3]
+    #[arg(long)]
+    pub rounds: Option<usize>,
+    /// The agent whose budget pays [default: the central one]
+    #[arg(long)]
+    pub agent: Option<String>,
 }
 
 #[derive(Subcommand)]

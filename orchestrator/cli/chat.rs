@@ -7,11 +7,11 @@ use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
 use super::out::{Out, section};
-use super::{Went, send};
+use super::{Went, send, wait};
 use crate::approvals::{self, Approval, Verdict};
 use crate::home::Home;
 use crate::id::Id;
-use crate::mailbox::{self, Inbox, Kind, Letter, Status};
+use crate::mailbox::{Letter, Status};
 use crate::memory::conversation;
 use crate::name::Name;
 use crate::problem::{Misuse, explain};
@@ -26,8 +26,9 @@ struct Chat {
     agent: Name,
     conversation: String,
     stop: Stop,
-    /// The request that waits for the owner, and what it asks.
-    asking: Option<(Id, Approval)>,
+    requests: Vec<Id>,
+    /// What the owner was last shown, and has not answered.
+    asking: Option<Approval>,
     has_failed: bool,
     out: Out,
 }
@@ -43,6 +44,7 @@ pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<We
         agent,
         conversation,
         stop: Stop::on_signals()?,
+        requests: Vec::new(),
         asking: None,
         has_failed: false,
         out: out.reserved(),
@@ -57,14 +59,19 @@ pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<We
         let done = match word.to_lowercase().as_str() {
             "" => continue,
             "/quit" | "/exit" => break,
-            "/help" => {
-                out.aside(HELP);
-                continue;
-            }
             "/approve" => chat.decide(Verdict::Approved, rest),
             "/deny" => chat.decide(Verdict::Denied, rest),
             conversation::NEW => {
                 chat.say(conversation::NEW).and_then(|()| if rest.is_empty() { Ok(()) } else { chat.say(rest) })
+            }
+            // `/help`, or a slip that should not be paid for.
+            other
+                if other
+                    .strip_prefix('/')
+                    .is_some_and(|name| rest.is_empty() && name.chars().all(char::is_alphabetic)) =>
+            {
+                out.aside(HELP);
+                continue;
             }
             _ => chat.say(line.trim()),
         };
@@ -79,51 +86,43 @@ pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<We
 impl Chat {
     fn say(&mut self, text: &str) -> Result<()> {
         // Afresh, since the settings may have been edited while the prompt waited.
-        let (team, id) = (Arc::new(Team::open(self.home.clone())?), Id::fresh());
-        let letter = Letter::bare(Kind::Request, Name::owner(), self.agent.clone(), team.settings.secrets.mask(text));
-        mailbox::deliver(
-            &self.home,
-            id,
-            &Letter { conversation: Some(self.conversation.clone()), ..letter.stamped(id) },
-        )?;
+        let team = Arc::new(Team::open(self.home.clone())?);
+        let letter = send::request(&team, team.find(self.agent.as_str()).map_err(Misuse)?, text);
+        let (id, _) = send::post(&team, Letter { conversation: Some(self.conversation.clone()), ..letter })?;
+        self.requests.push(id);
         self.hear(&team, id)
     }
 
     fn decide(&mut self, verdict: Verdict, note: &str) -> Result<()> {
-        let Some((request, approval)) = self.asking.take() else {
+        let Some(approval) = self.asking.take() else {
             bail!("nothing here waits for your word; see `orchestrator approvals`")
         };
         let team = Arc::new(Team::open(self.home.clone())?);
         let note = Some(team.settings.secrets.mask(note.trim())).filter(|note| !note.is_empty());
         approvals::decide(&team, &approval.id.to_string(), verdict, note)?;
         runtime::ring(&self.home)?;
-        if approval.proposal.is_some() { self.show_question(request).map(drop) } else { self.hear(&team, request) }
+        if approval.proposal.is_some() { self.show_question() } else { self.hear(&team, approval.thread) }
     }
 
     fn hear(&mut self, team: &Arc<Team>, request: Id) -> Result<()> {
-        let answer = match send::wait_until_stopped(team, &self.stop, &self.agent, request, self.out) {
-            Err(_) if self.show_question(request)? => return Ok(()),
-            answer => answer?,
-        };
-        self.has_failed |= answer.finished.status == Status::Failed;
-        self.out.report(&answer, |answer| format!("\n{}\n", answer.body))?;
-        // It has been read.
-        if let Some(path) = answer.finished.result.map(|path| self.home.root().join(path)) {
-            Inbox::of(&self.home, &Name::owner()).archive(path.as_std_path())?;
+        let answer = wait::answer(team, &self.stop, &self.agent, request, self.out);
+        if let Ok(answer) = &answer {
+            self.has_failed |= answer.finished.status == Status::Failed;
+            self.out.report(answer, |answer| format!("\n{}\n", answer.body))?;
+            answer.archive(team)?;
         }
-        self.show_question(request).map(drop)
+        self.show_question()?;
+        if self.asking.as_ref().is_some_and(|asked| asked.thread == request) { Ok(()) } else { answer.map(drop) }
     }
 
-    /// Shows the next thing that a request's thread has asked or proposed, if there is one.
-    fn show_question(&mut self, request: Id) -> Result<bool> {
-        let asked = approvals::pending(&self.home)?.into_iter().flatten().find(|approval| approval.thread == request);
-        if let Some(Approval { agent, summary, .. }) = &asked {
-            self.out.aside(&format!(
-                "{}\n\n/approve or /deny?",
-                section(&format!("{agent} asks to"), [summary.trim_end()])
-            ));
+    /// Shows the latest thing that this chat's requests have asked or proposed, if any still waits.
+    fn show_question(&mut self) -> Result<()> {
+        let pending = approvals::pending(&self.home)?.into_iter().flatten();
+        self.asking = pending.filter(|it| self.requests.contains(&it.thread)).max_by_key(|it| it.thread);
+        if let Some(Approval { agent, summary, .. }) = &self.asking {
+            let question = section(&format!("{agent} asks to"), [summary.trim_end()]);
+            self.out.aside(&format!("{}\n\n/approve or /deny?", question.trim_start()));
         }
-        self.asking = asked.map(|approval| (request, approval));
-        Ok(self.asking.is_some())
+        Ok(())
     }
 }

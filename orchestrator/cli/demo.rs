@@ -6,13 +6,14 @@ use serde_json::json;
 
 use super::args::{Demo, Models};
 use super::out::{Out, section};
-use super::{Went, init, send, views};
+use super::{Went, init, views, wait};
 use crate::config::Preset;
 use crate::home::{self, Home};
 use crate::id::Id;
 use crate::mailbox::{self, Kind, Letter, Status};
 use crate::name::Name;
 use crate::report::trace::Trace;
+use crate::stop::Stop;
 use crate::team::Team;
 use crate::{store, text};
 
@@ -47,7 +48,7 @@ pub fn run(demo: &Demo, out: Out) -> Result<Went> {
         id,
         &Letter::bare(Kind::Request, Name::owner(), central.clone(), request.into()).stamped(id),
     )?;
-    let answer = send::wait_for(&team, &central, id, out)?;
+    let answer = wait::answer(&team, &Stop::on_signals()?, &central, id, out)?;
     let (trace, root) = (Trace::of(&team, id)?, team.home.root());
     let mut files: Vec<_> = answer.finished.result.iter().cloned().collect();
     for agent in &team.agents {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 
 use super::out::{Out, row, section, table};
-use super::{Went, send};
+use super::{Went, send, wait};
 use crate::mailbox::Status;
 use crate::name;
 use crate::problem::Misuse;
@@ -13,6 +13,7 @@ use crate::report::forecast::Forecast;
 use crate::report::schedule::{Local, Occasion, Outcome, Outlook};
 use crate::run::prompt::Prompt;
 use crate::schedule::Duty;
+use crate::stop::Stop;
 use crate::team::{Pauses, Team};
 use crate::text::count;
 use crate::tools;
@@ -68,8 +69,11 @@ fn shown(time: Option<Local>) -> String {
 }
 
 pub fn run(team: &Arc<Team>, typed: &str, is_heartbeat: bool, out: Out) -> Result<Went> {
-    let out = out.reserved();
-    let ask = |duty: Duty<'_>| send::wait_for(team, &duty.agent.name, duty.ask()?, out);
+    let (out, stop) = (out.reserved(), Stop::on_signals()?);
+    let ask = |duty: Duty<'_>| {
+        let id = duty.ask(&|agent, skill| tools::measure(team, agent, skill, &stop))?;
+        wait::answer(team, &stop, &duty.agent.name, id, out)
+    };
     let duty = if is_heartbeat {
         Duty::heartbeat(team, team.find(typed).map_err(Misuse)?)
     } else {
@@ -95,9 +99,7 @@ pub fn run(team: &Arc<Team>, typed: &str, is_heartbeat: bool, out: Out) -> Resul
     if !duty.has_work()? {
         bail!(Misuse(format!("{duty} has nothing to do; write a checklist in its HEARTBEAT.md")));
     }
-    let answer = ask(duty)?;
-    out.report(&answer, |answer| answer.body.clone())?;
-    Ok(Went::fine_if(answer.finished.status == Status::Ok))
+    send::report(&ask(duty)?, out)
 }
 
 pub fn history(team: &Team, typed: Option<&str>, days: u32, out: Out) -> Result<Went> {

@@ -28,7 +28,7 @@ struct Member<'a> {
     tier: Tier,
     model: &'a ModelId,
     central: bool,
-    tools: BTreeMap<&'a str, Level>,
+    tools: BTreeMap<String, Level>,
     read: &'a [Utf8PathBuf],
     write: &'a [Utf8PathBuf],
     hosts: Vec<String>,
@@ -58,7 +58,7 @@ impl<'a> Member<'a> {
             tier: rules.tier,
             model: &settings.first_choice(rules.tier).id,
             central: team.is_central(agent),
-            tools: tools::levels(team, agent).collect(),
+            tools: tools::levels(team, agent),
             read: &rules.read,
             write: &rules.write,
             hosts: rules.hosts.iter().map(ToString::to_string).collect(),
@@ -100,7 +100,7 @@ impl<'a> Member<'a> {
 
 pub fn personas(team: &Team, out: Out) -> Result<Went> {
     let personas = team.personas();
-    let list = personas.all.iter().map(|it| json!({"name": it.name, "description": it.description, "path": it.path, "tier": it.tier, "problem": it.problem}));
+    let list = personas.all.iter().map(|it| json!({"name": it.name, "description": it.description, "path": it.path, "tier": it.tier, "runner": it.runner, "problem": it.problem}));
     out.report(&list.collect::<Vec<_>>(), |list| {
         if list.is_empty() {
             return "There are no personas. Any Markdown file under personas/ is one.".into();

@@ -3,7 +3,7 @@
 use anyhow::{Result, bail};
 use camino::Utf8PathBuf;
 use indicatif::{ProgressBar, ProgressStyle};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Went;
 use super::args::{Memory, MemoryFile};
@@ -26,10 +26,10 @@ pub fn run(team: &Team, typed: Option<&str>, action: &Memory, out: Out) -> Resul
     let needed = || agent.ok_or_else(|| Misuse("say whose, with --agent".into()));
     match action {
         Memory::Search { query, limit } => {
-            let found = searching(team, agent, |search| search.find(&query.join(" "), usize::from(*limit)))?;
-            let by = if found.keywords_only.is_some() { "keywords" } else { "keywords and vectors" };
-            let hits = found.hits.iter().map(|it| json!({"path": it.path, "start_line": it.start_line, "end_line": it.end_line, "score": it.score, "text": it.text, "by": by}));
-            out.report(&hits.collect::<Vec<_>>(), |_| {
+            let found = searching(team, agent, &Stop::on_signals()?, |search| {
+                search.find(&query.join(" "), usize::from(*limit))
+            })?;
+            out.report(&hits(&found), |_| {
                 let hits = found.hits.iter().map(|it| {
                     section(&format!("{}:{}-{}  {:.2}", it.path, it.start_line, it.end_line, it.score), [&it.text])
                 });
@@ -41,7 +41,7 @@ pub fn run(team: &Team, typed: Option<&str>, action: &Memory, out: Out) -> Resul
             Ok(Went::Fine)
         }
         Memory::Index => {
-            let found = searching(team, agent, |search| search.prepare())?;
+            let found = searching(team, agent, &Stop::on_signals()?, |search| search.prepare())?;
             out.report(&found, |found| {
                 format!("The index covers {}. That cost {}.", count(found.files, "file"), found.cost_usd)
             })?;
@@ -55,18 +55,26 @@ pub fn run(team: &Team, typed: Option<&str>, action: &Memory, out: Out) -> Resul
     }
 }
 
-fn searching(team: &Team, agent: Option<&Agent>, work: impl FnOnce(Search<'_>) -> Result<Found>) -> Result<Found> {
-    let (budget, stop, id) = (Budget::new(&team.home, &team.settings), Stop::on_signals()?, Id::fresh());
-    let pays = agent.map_or(&team.settings.central, |agent| &agent.name);
-    let payer = Payer {
-        budget: &budget,
-        stop: &stop,
-        agent: pays,
-        run: id,
-        thread: id,
-        thread_began: clock::now(),
-        routine: false,
+pub fn hits(found: &Found) -> Vec<Value> {
+    let by = if found.keywords_only.is_some() { "keywords" } else { "keywords and vectors" };
+    let hit = |hit| {
+        let mut hit = json!(hit);
+        hit["by"] = by.into();
+        hit
     };
+    found.hits.iter().map(hit).collect()
+}
+
+pub fn searching(
+    team: &Team,
+    agent: Option<&Agent>,
+    stop: &Stop,
+    work: impl FnOnce(Search<'_>) -> Result<Found>,
+) -> Result<Found> {
+    let (budget, id) = (Budget::new(&team.home, &team.settings), Id::fresh());
+    let pays = agent.map_or(&team.settings.central, |agent| &agent.name);
+    let payer =
+        Payer { budget: &budget, stop, agent: pays, run: id, thread: id, thread_began: clock::now(), routine: false };
     // It draws only on a terminal.
     let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template("{msg} {bar:40} {pos}/{len}")?);
     let progress = |what: &'static str, done: usize, all: usize| {

@@ -5,17 +5,21 @@ mod args;
 mod chat;
 mod control;
 mod demo;
+mod eval;
 mod inbox;
 mod init;
 mod jobs;
+mod mcp;
 mod members;
 mod memory;
 mod out;
 mod send;
 mod serve;
 mod service;
+mod skills;
 mod tick;
 mod views;
+mod wait;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -32,7 +36,9 @@ use out::Out;
 
 use crate::approvals::Verdict;
 use crate::home::Home;
+use crate::mcp::Servers;
 use crate::problem::{self, Misuse};
+use crate::stop::Stop;
 use crate::team::{NewAgent, Team};
 use crate::{clock, sandbox};
 
@@ -102,10 +108,10 @@ fn run(cli: Cli, out: Out) -> Result<Went> {
         Command::Cancel(which) => control::cancel(&shared()?, &which.id, out),
         Command::Extend(which) => control::extend(&team()?, &which.id, out),
         Command::Status => views::status(&team()?, out),
-        Command::Doctor => views::doctor(team(), out),
+        Command::Doctor => views::doctor(team().and_then(connected), out),
         Command::Cost { days } => views::cost(&team()?, days, out),
-        Command::Prompt { agent, text } => members::prompt(&team()?, &agent, text, out),
-        Command::Agents { action: None | Some(Agents::List) } => members::agents(&team()?, out),
+        Command::Prompt { agent, text } => members::prompt(&connected(team()?)?, &agent, text, out),
+        Command::Agents { action: None | Some(Agents::List) } => members::agents(&connected(team()?)?, out),
         Command::Agents { action: Some(Agents::Add { name, role, emoji }) } => {
             init::agent(&Home::find(given)?, &NewAgent { name, role, emoji, soul: None, manual: None }, out)
         }
@@ -113,6 +119,9 @@ fn run(cli: Cli, out: Out) -> Result<Went> {
         Command::Personas { action: Some(Personas::Run { name, body, agent }) } => {
             send::to_persona(&shared()?, name, body, agent, out)
         }
+        Command::Skills { agent, action } => skills::run(&shared()?, agent.as_deref(), action, out),
+        Command::Roundtable(table) => send::roundtable(&shared()?, table, out),
+        Command::Mcp => mcp::serve(team()?.home, out),
         Command::Broadcast(body) => send::broadcast(&team()?, &body, out),
         Command::Completions { shell } => {
             let mut script = Vec::new();
@@ -121,6 +130,13 @@ fn run(cli: Cli, out: Out) -> Result<Went> {
             Ok(Went::Fine)
         }
     }
+}
+
+/// For a view that shows what the MCP servers offer now.
+fn connected(team: Team) -> Result<Team> {
+    let (stop, servers) = (Stop::on_signals()?, Servers::default());
+    team.settings.mcp.iter().try_for_each(|server| servers.refresh(&team, server, &stop).map(drop))?;
+    Ok(team)
 }
 
 fn start_logging(verbose: u8) {

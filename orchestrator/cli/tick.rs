@@ -33,10 +33,9 @@ pub fn run(team: &Arc<Team>, tick: &Tick, out: Out) -> Result<Went> {
 
 /// Runs a tick, with a line for each event.
 pub fn work(team: &Arc<Team>, stop: &Stop, agents: &[&Agent], scope: Scope, out: Out) -> Summary {
-    let width = team.agents.iter().map(|agent| agent.name.as_str().chars().count()).max().unwrap_or(0);
     let mut summary = runtime::tick(team, stop, agents, scope, &|agent, event| {
         if let Some(text) = narrate(event) {
-            out.progress(&format!("{} {:width$}  {}", agent.emoji, agent.name, text.replace('\n', " ")));
+            out.progress(&line(team, agent, &text));
         }
     });
     if summary.model_calls > 0 || !summary.held.is_empty() {
@@ -47,11 +46,20 @@ pub fn work(team: &Arc<Team>, stop: &Stop, agents: &[&Agent], scope: Scope, out:
     summary
 }
 
+pub fn line(team: &Team, agent: &Agent, text: &str) -> String {
+    let width = team.agents.iter().map(|agent| agent.name.as_str().chars().count()).max().unwrap_or(0);
+    format!("{} {:width$}  {}", agent.emoji, agent.name, text.replace('\n', " "))
+}
+
+pub fn said_by(persona: Option<&str>, text: &str) -> String {
+    persona.map_or(text.into(), |persona| format!("↳ {persona}  {text}"))
+}
+
 pub fn narrate(event: Event<'_>) -> Option<String> {
     Some(match event {
         Event::Step(state, entry) => {
             let text = steps::describe(entry, state.last_reply().map_or(&[], |reply| &reply.calls))?;
-            state.start.brief.persona.as_ref().map_or(text.clone(), |persona| format!("↳ {persona}  {text}"))
+            said_by(state.start.brief.persona.as_deref(), &text)
         }
         Event::Told(path) => format!("the owner has a notice: {path}"),
         Event::Refused { file, cause } => format!("refuses {file}: {cause}"),

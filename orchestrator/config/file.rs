@@ -10,6 +10,7 @@ use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
 use super::jobs::{self, JobKeys};
+use super::mcp::{self, McpKeys};
 use super::reach::{CommandKeys, ServiceKeys};
 use super::rules::AgentKeys;
 use super::values::{Count, Rate, Share, Span, Zone};
@@ -42,6 +43,7 @@ struct File {
     sandbox: Option<SandboxChoice>,
     services: BTreeMap<Name, ServiceKeys>,
     commands: BTreeMap<Spanned<Name>, CommandKeys>,
+    mcp: BTreeMap<Spanned<Name>, McpKeys>,
 }
 
 #[derive(Default, Deserialize)]
@@ -93,6 +95,8 @@ struct LimitKeys {
     approval_wait: Option<Span>,
     command_time: Option<Span>,
     fetch_time: Option<Span>,
+    claude_code_time: Option<Span>,
+    claude_code_usd: Option<Rate>,
 }
 
 #[derive(Default, Deserialize)]
@@ -188,6 +192,8 @@ impl File {
                 approval_wait: span(self.limits.approval_wait, Duration::from_hours(72)),
                 command_time: span(self.limits.command_time, Duration::from_mins(5)),
                 fetch_time: span(self.limits.fetch_time, Duration::from_secs(30)),
+                claude_code_time: span(self.limits.claude_code_time, Duration::from_mins(30)),
+                claude_code_usd: self.limits.claude_code_usd.map_or(2.0, |dollars| dollars.0).into(),
             },
             tiers: [
                 self.tier(Tier::Judgment, 16_000, &vault)?,
@@ -206,6 +212,7 @@ impl File {
             sandbox: self.sandbox.unwrap_or(SandboxChoice::Auto),
             services: self.services.iter().map(|(name, keys)| keys.resolve(name, agents)).collect::<Result<_, _>>()?,
             commands,
+            mcp: mcp::resolve(&self.mcp, agents)?,
             memory: self.memory(&vault)?,
             keys: vault,
             secrets: Secrets::default(),

@@ -17,6 +17,7 @@ pub struct Job {
     pub upkeep: Option<Upkeep>,
     pub timetable: Timetable,
     pub task: String,
+    pub skill: Option<String>,
     pub missed: Missed,
     pub enabled: bool,
     pub tier: Option<Tier>,
@@ -34,6 +35,7 @@ pub(super) struct JobKeys {
     #[serde(default)]
     task: String,
     builtin: Option<Upkeep>,
+    skill: Option<String>,
     missed: Option<Missed>,
     enabled: Option<bool>,
     tier: Option<Tier>,
@@ -69,8 +71,13 @@ impl JobKeys {
         };
         let timetable = timetable.map_err(|cause| Flaw(place, cause))?;
         let task = self.task.trim().to_owned();
-        if (task.is_empty() && self.builtin.is_none()) || task.len() > 64 << 10 {
-            return Err(Flaw(here, "`task` must say what to do, in at most 64 KiB, unless it has a `builtin`".into()));
+        if (task.is_empty() && self.builtin.is_none() && self.skill.is_none()) || task.len() > 64 << 10 {
+            return Err(Flaw(
+                here,
+                "`task` must say what to do, in at most 64 KiB, unless it has a `skill` or a `builtin`".into(),
+            ));
+        } else if self.skill.is_some() && self.builtin.is_some() {
+            return Err(Flaw(here, "set `skill` or `builtin`, and not both".into()));
         }
         Ok(Job {
             name: self.name.get_ref().clone(),
@@ -78,6 +85,7 @@ impl JobKeys {
             upkeep: self.builtin.or(self.agent.is_none().then_some(Upkeep::OwnTask)),
             timetable,
             task,
+            skill: self.skill.clone(),
             missed: self.missed.unwrap_or(Missed::RunOnce),
             enabled: self.enabled.unwrap_or(true),
             tier: self.tier,

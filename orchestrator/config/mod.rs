@@ -5,6 +5,7 @@ mod host;
 mod hours;
 mod jobs;
 mod keys;
+mod mcp;
 mod presets;
 mod prices;
 mod reach;
@@ -22,14 +23,16 @@ pub use host::Host;
 pub use hours::Hours;
 pub use jobs::Job;
 pub use keys::{Keys, Secret};
+pub use mcp::{McpServer, Transport};
 pub use presets::Preset;
 pub use prices::{Price, Tokens};
 pub use reach::{Command, Piece, Service};
 pub use rules::Rules;
 pub use secrets::Secrets;
 pub use timetable::Timetable;
-pub use values::{Api, Auth, Cap, Level, Missed, ModelId, SandboxChoice, Tier, TokenField, Upkeep};
+pub use values::{Api, Auth, Cap, Level, Missed, ModelId, SandboxChoice, Tier, TokenField, Upkeep, span_or_off};
 
+use crate::money::Usd;
 use crate::name::Name;
 
 #[derive(Clone, Debug)]
@@ -44,6 +47,7 @@ pub struct Settings {
     pub sandbox: SandboxChoice,
     pub services: Vec<Service>,
     pub commands: Vec<Command>,
+    pub mcp: Vec<McpServer>,
     pub keys: Keys,
     pub secrets: Secrets,
     /// The file is empty or missing.
@@ -70,6 +74,8 @@ pub struct Limits {
     pub approval_wait: Duration,
     pub command_time: Duration,
     pub fetch_time: Duration,
+    pub claude_code_time: Duration,
+    pub claude_code_usd: Usd,
 }
 
 #[derive(Clone, Debug)]
@@ -157,6 +163,7 @@ impl Settings {
     pub fn granted_variables(&self) -> impl Iterator<Item = &String> {
         let agents = self.agents.values().chain([&self.defaults]).flat_map(|rules| &rules.env);
         let commands = self.commands.iter().flat_map(|command| &command.env);
+        let commands = commands.chain(self.mcp.iter().flat_map(McpServer::variables));
         agents.chain(commands).chain(self.services.iter().flat_map(|service| &service.token_env))
     }
 

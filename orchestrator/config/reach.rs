@@ -147,13 +147,13 @@ impl CommandKeys {
     }
 }
 
-fn plain(name: &str, place: std::ops::Range<usize>) -> Result<&str, Flaw> {
+pub(super) fn plain(name: &str, place: std::ops::Range<usize>) -> Result<&str, Flaw> {
     if (1..=LONGEST_NAME).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
         return Ok(name);
     }
     Err(Flaw(place, format!("models can use this name only if it is up to {LONGEST_NAME} of a-z, 0-9, `_` and `-`")))
 }
 
-fn lent_to(named: &[Spanned<Name>], agents: &[&Name]) -> Result<Vec<Name>, Flaw> {
+pub(super) fn lent_to(named: &[Spanned<Name>], agents: &[&Name]) -> Result<Vec<Name>, Flaw> {
     named.iter().map(|name| known_agent(name, agents).map(|()| name.get_ref().clone())).collect()
 }

@@ -16,7 +16,7 @@ use super::{Command, Host, Hours, Level, Tier, Timetable};
 use crate::home::Home;
 use crate::name;
 
-/// The names that a rule may use: the tools that exist, and those whose names are reserved.
+/// The names that a rule may use.
 #[rustfmt::skip]
 const TOOLS: [&str; 18] = [
     "handoff", "persona", "notify", "broadcast", "read", "ls", "write", "edit", "exec", "web_fetch", "service", "propose", "report",
@@ -39,6 +39,8 @@ pub struct Rules {
     pub active_hours: Option<Hours>,
     /// For how long after a silent heartbeat the next may be skipped.
     pub max_quiet: Duration,
+    /// The skill whose facts tell whether anything has changed outside.
+    pub probe: Option<String>,
 }
 
 #[derive(Default, Deserialize)]
@@ -54,6 +56,7 @@ pub(super) struct AgentKeys {
     heartbeat: Option<Spanned<SpanOrOff>>,
     active_hours: Option<Hours>,
     max_quiet: Option<SpanOrOff>,
+    probe: Option<String>,
 }
 
 impl Rules {
@@ -107,6 +110,7 @@ impl AgentKeys {
             heartbeat: heartbeat.map_err(|cause| Flaw(beat.span(), cause))?,
             active_hours: self.active_hours.or(defaults.active_hours),
             max_quiet: max_quiet.map_or(Duration::from_hours(24), |span| span.0.unwrap_or_default()),
+            probe: self.probe.as_deref().or(defaults.probe.as_deref()).map(name::fold).filter(|name| !name.is_empty()),
         })
     }
 }

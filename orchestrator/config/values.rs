@@ -257,3 +257,8 @@ impl TryFrom<String> for Zone {
         zone.map(Self).map_err(|_| name::unknown("time zone", &typed, TZ_VARIANTS.iter().map(|zone| zone.name())))
     }
 }
+
+/// A length of time in another file than the settings.
+pub fn span_or_off(value: &serde_json::Value) -> serde_json::Result<Option<Duration>> {
+    SpanOrOff::deserialize(value).map(|span| span.0)
+}

@@ -1,17 +1,15 @@
 //! What a journal holds. These types are a stored format.
 
-use std::collections::BTreeMap;
 use std::fmt;
 
-use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use super::{Seen, Start};
 use crate::budget::{Bill, OverCap, Ticket};
-use crate::clock::Time;
-use crate::config::{ModelId, Tier, Upkeep};
+use crate::config::ModelId;
 use crate::id::{Digest, Id};
-use crate::mailbox::{Letter, Posted, Routine, Status};
-use crate::model::{Outage, Outcome, Reply, ToolSpec};
+use crate::mailbox::{Posted, Status};
+use crate::model::{Outage, Outcome, Reply};
 use crate::money::Usd;
 use crate::name::Name;
 use crate::store::{Appended, Staged};
@@ -54,6 +52,21 @@ pub enum Entry {
         opening: Option<String>,
         #[serde(flatten)]
         memories: Memories,
+    },
+    /// A skill's probe has run. It goes on from this opening, unless its policy objects.
+    Measured {
+        opening: String,
+        objection: Option<String>,
+        warnings: Vec<String>,
+    },
+    /// Someone at a roundtable has spoken, in this child run.
+    Consulted {
+        run: Id,
+        speaker: String,
+        cost_usd: Usd,
+    },
+    Saved {
+        file: Staged,
     },
     /// A call that serves a heartbeat looked at these paths, and this is what `schedule::sight` made of each.
     Looked {
@@ -115,86 +128,6 @@ pub struct Memories {
     pub files: Vec<Staged>,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Start {
-    pub agent: Name,
-    pub thread: Id,
-    pub thread_began: Time,
-    /// What began the thread, if nobody asked.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub routine: Option<Routine>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub vigil: Option<Vigil>,
-    /// Upkeep began the thread.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_upkeep: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub chore: Option<Chore>,
-    /// Its conversation is summed up first.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub closes: bool,
-    pub origin: Origin,
-    pub brief: Brief,
-    /// Why the letter can't be worked on. The run then only sends the failed result.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub flaw: Option<String>,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Origin {
-    /// `file` is its name among the claimed letters.
-    Letter {
-        file: String,
-        letter: Box<Letter>,
-    },
-    Parent(Id),
-}
-
-/// What a heartbeat knows as it starts.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Vigil {
-    /// Its checklist and its prompt's files, as in [`Entry::Looked`].
-    pub looked: Seen,
-    pub told: Vec<Told>,
-    /// How many beats in a row have failed, or only repeated themselves.
-    pub fruitless: u32,
-}
-
-/// The upkeep that a run is for.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Chore {
-    /// None for a task of the owner's.
-    pub builtin: Option<Upkeep>,
-    /// The files that it covers, as in [`Entry::Looked`].
-    pub material: Seen,
-}
-
-/// Something that an earlier heartbeat told the owner.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Told {
-    pub at: Time,
-    pub gist: String,
-    pub words: Digest,
-    /// Every beat since has said it too.
-    pub standing: bool,
-}
-
-/// All that the model is first shown, frozen when the run starts.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Brief {
-    pub tier: Tier,
-    /// Who speaks, if it isn't the agent itself.
-    pub persona: Option<String>,
-    pub system: String,
-    pub tools: Vec<ToolSpec>,
-    pub opening: String,
-    pub saw: Seen,
-}
-
-/// Files as the run last saw them, by their path from the home.
-pub type Seen = BTreeMap<Utf8PathBuf, Digest>;
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Question {
     pub approval: Id,
@@ -207,6 +140,9 @@ pub struct Question {
 pub struct Child {
     pub run: Id,
     pub save_to: Option<String>,
+    /// It may see what its parent has no record of.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub looks_around: bool,
 }
 
 /// A call's outcome, with the effects that take place once it is journalled.
@@ -256,7 +192,12 @@ pub enum Wait {
 #[serde(rename_all = "snake_case")]
 pub enum Ending {
     Done(String),
-    Failed { why: Why, cause: String },
+    /// A skill has nothing to tell, for this reason.
+    Silent(String),
+    Failed {
+        why: Why,
+        cause: String,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -293,7 +234,7 @@ impl Entry {
         let files = match self {
             Self::Answered { answer, .. } => answer.files.as_slice(),
             Self::Finished { memories, .. } | Self::Closed { memories, .. } => &memories.files,
-            Self::Asked { file, .. } => std::slice::from_ref(file),
+            Self::Asked { file, .. } | Self::Saved { file } => std::slice::from_ref(file),
             _ => &[],
         };
         files.iter().chain(self.letter().map(|letter| &letter.file))
@@ -312,20 +253,6 @@ impl From<Outcome> for Answer {
             is_refusal: false,
             said: None,
             result: None,
-        }
-    }
-}
-
-impl Start {
-    /// Whether what it writes must wake no heartbeat and no upkeep.
-    pub fn is_quiet(&self) -> bool {
-        self.is_upkeep || self.routine == Some(Routine::Heartbeat)
-    }
-
-    pub fn letter(&self) -> Option<&Letter> {
-        match &self.origin {
-            Origin::Letter { letter, .. } => Some(letter),
-            Origin::Parent(_) => None,
         }
     }
 }
@@ -369,6 +296,7 @@ impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Done(text) => f.write_str(text),
+            Self::Silent(why) => write!(f, "Nothing to tell: {}.", why.trim_end_matches('.')),
             Self::Failed { cause, .. } => write!(f, "The request was not done: {}.", cause.trim_end_matches('.')),
         }
     }
@@ -377,7 +305,7 @@ impl fmt::Display for Ending {
 impl Ending {
     pub fn status(&self) -> Status {
         match self {
-            Self::Done(_) => Status::Ok,
+            Self::Done(_) | Self::Silent(_) => Status::Ok,
             Self::Failed { .. } => Status::Failed,
         }
     }

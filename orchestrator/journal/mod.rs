@@ -2,13 +2,13 @@
 
 mod entry;
 pub mod holds;
+mod start;
 mod state;
 
 use anyhow::{Result, anyhow, bail};
 
-pub use entry::{
-    Answer, Brief, Child, Chore, Ending, Entry, Memories, Origin, Question, Seen, Start, Told, Vigil, Wait, Why,
-};
+pub use entry::{Answer, Child, Ending, Entry, Memories, Question, Wait, Why};
+pub use start::{Brief, Chore, Conduct, Origin, Seat, Seen, Start, Table, Told, Vigil, Warrant};
 pub use state::{Handoff, Phase, Progress, State};
 
 use crate::home::Home;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Child, Ending, Entry, Question, Seen, Start, Wait};
+use super::{Child, Ending, Entry, Question, Seen, Start, Wait, Warrant};
 use crate::budget::{Bill, Ticket};
 use crate::clock::Time;
 use crate::id::{Digest, Id};
@@ -30,6 +30,8 @@ pub struct State {
     pub was_refused: bool,
     /// Its conversation has yet to be summed up.
     pub must_close: bool,
+    /// The child runs of a roundtable that have been paid for.
+    pub consulted: Vec<Id>,
     /// What the owner said in approving a call, which goes with that call's outcome.
     notes: BTreeMap<usize, String>,
     /// Of its own calls. One that was cut off counts at its reservation.
@@ -52,6 +54,10 @@ pub struct State {
 
 #[derive(Debug)]
 pub enum Phase {
+    /// A skill's probe is next.
+    Unmeasured(Warrant),
+    /// Its policy objects, for this reason.
+    Barred(String),
     /// The model is next.
     Ready,
     /// The reply's calls are being answered.
@@ -90,7 +96,7 @@ impl State {
         Self {
             id,
             started_at: at,
-            phase: Phase::Ready,
+            phase: start.brief.warrant().filter(|it| it.measures).cloned().map_or(Phase::Ready, Phase::Unmeasured),
             wait: None,
             turns: vec![Turn::User(start.brief.opening.clone())],
             saw: start.brief.saw.clone(),
@@ -99,6 +105,7 @@ impl State {
             looked_outside: false,
             was_refused: false,
             must_close: start.closes,
+            consulted: Vec::new(),
             notes: BTreeMap::new(),
             own_cost: Usd::ZERO,
             delegated_cost: Usd::ZERO,
@@ -188,7 +195,15 @@ impl State {
             self.crashes = 0;
         }
         match entry {
-            Entry::Started(_) => {}
+            Entry::Started(_) | Entry::Saved { .. } => {}
+            Entry::Measured { opening, objection, .. } => {
+                self.turns = vec![Turn::User(opening.clone())];
+                self.phase = objection.clone().map_or(Phase::Ready, Phase::Barred);
+            }
+            Entry::Consulted { run, cost_usd, .. } => {
+                self.consulted.push(*run);
+                self.delegated_cost += *cost_usd;
+            }
             Entry::Calling(ticket) => {
                 self.own_cost += ticket.reserved_usd;
                 self.last_call = Some((ticket.clone(), None));
@@ -239,7 +254,10 @@ impl State {
             Entry::Sent { call, letter } => {
                 self.advance(*call, Progress::Sent(Handoff { letter: letter.id, to: letter.to.clone(), since: at }))
             }
-            Entry::Delegated { call, child } => self.advance(*call, Progress::Delegated(child.clone())),
+            Entry::Delegated { call, child } => {
+                self.looked_outside |= child.looks_around;
+                self.advance(*call, Progress::Delegated(child.clone()));
+            }
             Entry::Answered { call, answer } => {
                 self.saw.extend(answer.saw.clone());
                 self.results.extend(answer.result);

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::clock::{self, Time};
@@ -9,6 +10,7 @@ use crate::id::{Digest, Id};
 use crate::money::Usd;
 use crate::name::Name;
 use crate::store::{self, V1};
+use crate::team::Facts;
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -40,7 +42,37 @@ pub struct Letter {
     /// On a letter that the schedule sent, and on the reply to it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Slot>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub method: Option<Method>,
     pub body: String,
+}
+
+/// How a command or a job wants its letter worked on, if not in the usual way.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Method {
+    Skill(String),
+    Trial(Trial),
+    Roundtable(Gathering),
+}
+
+/// One case of a skill's evaluation. It leaves no memory, and tells nobody anything.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Trial {
+    /// A SKILL.md, from the home.
+    pub path: Utf8PathBuf,
+    /// These stand in for its probe.
+    pub facts: Option<Facts>,
+}
+
+/// Who is wanted at a roundtable.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Gathering {
+    pub personas: Vec<String>,
+    pub descriptions: Vec<String>,
+    pub count: Option<usize>,
+    pub rounds: Option<usize>,
 }
 
 /// One occasion of a job or a heartbeat.
@@ -109,6 +141,7 @@ impl Letter {
             conversation: None,
             priority: None,
             schedule: None,
+            method: None,
             body,
         }
     }

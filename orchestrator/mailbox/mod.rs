@@ -12,7 +12,7 @@ use anyhow::{Result, ensure};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-pub use letter::{Kind, Letter, Priority, Routine, Slot, Status};
+pub use letter::{Gathering, Kind, Letter, Method, Priority, Routine, Slot, Status, Trial};
 pub use parse::Unreadable;
 pub use thread::Thread;
 

@@ -115,6 +115,7 @@ impl Fields {
         if letter.id.as_ref().is_some_and(|id| id.parse::<crate::id::Id>().is_ok()) {
             letter.thread = self.take("thread", |value| scalar(value)?.parse().ok());
             letter.schedule = self.take("schedule", |value| serde_json::from_value(value.clone()).ok());
+            letter.method = self.take("method", |value| serde_json::from_value(value.clone()).ok());
         }
         letter.hops = self.take("hops", |value| value.as_u64()?.try_into().ok()).unwrap_or(0);
         letter.persona = self.take("persona", scalar);

@@ -28,7 +28,7 @@ struct Line {
     said: Said,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "snake_case")]
 enum Said {
     Summary { text: String },
@@ -40,12 +40,8 @@ pub struct Conversation<'a> {
     path: Utf8PathBuf,
 }
 
-/// Each as a model is shown it.
 #[derive(Default)]
-pub struct Messages {
-    summary: Option<String>,
-    all: Vec<String>,
-}
+pub struct Messages(Vec<Said>);
 
 impl<'a> Conversation<'a> {
     pub fn of(home: &'a Home, letter: &Letter) -> Option<Self> {
@@ -57,15 +53,7 @@ impl<'a> Conversation<'a> {
     pub fn messages(&self) -> Result<Messages> {
         let (text, mut messages) =
             (if self.path.exists() { text::read_lossy(&self.path)? } else { String::new() }, Messages::default());
-        for line in text.lines().filter_map(|line| serde_json::from_str::<Line>(line).ok()) {
-            match line.said {
-                Said::Summary { text } => messages.summary = Some(format!("Earlier, in short: {text}")),
-                Said::Turn { from, request, reply } => {
-                    let who = if from.is_owner() { "The owner" } else { from.as_str() };
-                    messages.all.extend([format!("{who}: {request}"), format!("You: {reply}")]);
-                }
-            }
-        }
+        messages.0.extend(text.lines().filter_map(|line| Some(serde_json::from_str::<Line>(line).ok()?.said)));
         Ok(messages)
     }
 
@@ -78,52 +66,66 @@ impl<'a> Conversation<'a> {
         Ok(Appended { target: self.home.relative(&self.path).to_owned(), text, is_vital: true })
     }
 
-    /// Stages a new history, empty or with a summary, and a copy of the old.
-    pub fn restart(&self, id: Id, summary: Option<&str>) -> Result<Vec<Staged>> {
-        let text = summary.map(|text| line(id, Said::Summary { text: text.into() })).transpose()?;
-        let new = Staged::write(self.home.root(), &self.path, id, text.unwrap_or_default())?;
+    /// Stages a new history, and a copy of the old.
+    pub fn restart(&self, id: Id, kept: &Messages) -> Result<Vec<Staged>> {
+        let text = kept.0.iter().map(|said| line(id, said.clone())).collect::<Result<String>>()?;
+        let new = Staged::write(self.home.root(), &self.path, id, text)?;
         Ok(versions::keep(self.home, &self.path, id)?.into_iter().chain([new]).collect())
     }
 }
 
 impl Messages {
     pub fn is_empty(&self) -> bool {
-        self.all.is_empty()
+        self.all().is_empty()
     }
 
     pub fn is_too_long(&self) -> bool {
-        self.all.len() > MOST_MESSAGES || self.all.iter().map(String::len).sum::<usize>() > LARGEST
+        let all = self.all();
+        all.len() > MOST_MESSAGES || all.concat().len() > LARGEST
     }
 
     pub fn to_sum_up(&self) -> String {
-        self.text_from(self.all.len().saturating_sub(MESSAGES_SUMMED_UP))
+        self.text_from(self.all().len().saturating_sub(MESSAGES_SUMMED_UP))
     }
 
     /// The latest that fit, if there are any.
     pub fn shown(&self) -> Option<String> {
-        let size_from = |first: usize| self.all[first..].iter().map(String::len).sum::<usize>();
-        let first =
-            (self.all.len().saturating_sub(MOST_MESSAGES)..self.all.len()).find(|first| size_from(*first) <= LARGEST);
+        let all = self.all();
+        let size_from = |first: usize| all[first..].iter().map(String::len).sum::<usize>();
+        let first = (all.len().saturating_sub(MOST_MESSAGES)..all.len()).find(|first| size_from(*first) <= LARGEST);
         Some(self.text_from(first.unwrap_or(0))).filter(|text| !text.is_empty())
     }
 
     /// What is left of them after a summary: that, and the last exchange, which the next letter may well refer to.
     pub fn after(&self, summary: &str) -> Self {
-        Self {
-            summary: Some(format!("Earlier, in short: {summary}")),
-            all: self.all[self.all.len().saturating_sub(2)..].to_vec(),
-        }
+        let text = match self.all().len().saturating_sub(MESSAGES_SUMMED_UP) {
+            0 => summary.into(),
+            lost => format!(
+                "{summary} [This leaves out {}. Your notes have their gist.]",
+                text::count(lost, "earlier message")
+            ),
+        };
+        Self([Said::Summary { text }].into_iter().chain(self.0.last().cloned()).collect())
+    }
+
+    /// Each as a model is shown it.
+    fn all(&self) -> Vec<String> {
+        let both = |said: &Said| {
+            let Said::Turn { from, request, reply } = said else { return None };
+            let who = if from.is_owner() { "The owner" } else { from.as_str() };
+            Some([format!("{who}: {request}"), format!("You: {reply}")])
+        };
+        self.0.iter().filter_map(both).flatten().collect()
     }
 
     fn text_from(&self, first: usize) -> String {
+        let summary = if let Some(Said::Summary { text }) = self.0.first() {
+            Some(format!("Earlier, in short: {text}"))
+        } else {
+            None
+        };
         let left_out = (first > 0).then(|| format!("[{} are left out.]", text::count(first, "earlier message")));
-        self.summary
-            .iter()
-            .chain(&left_out)
-            .chain(&self.all[first..])
-            .map(String::as_str)
-            .collect::<Vec<_>>()
-            .join("\n\n")
+        summary.into_iter().chain(left_out).chain(self.all().split_off(first)).collect::<Vec<_>>().join("\n\n")
     }
 }
 

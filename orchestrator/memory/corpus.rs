@@ -14,7 +14,8 @@ use crate::{clock, store, text};
 
 /// The owner of what every agent may search.
 const SHARED: &str = "";
-const DEEPEST: usize = 4;
+/// More bytes than a torn line would spoil.
+const MOST_UNREADABLE: usize = 8;
 /// A longer line is cut into several pieces.
 const LONGEST_PIECE: usize = 1_000;
 /// A file could change again within one tick of the file system's clock, and keep its stamp.
@@ -42,24 +43,23 @@ pub fn sources<'a>(team: &'a Team, only: Option<&str>) -> Result<Vec<Source<'a>>
     let places = agents.flat_map(|agent| [MEMORY, NOTES].map(|part| (agent.file(part), agent.name.as_str())));
     for (place, owner) in places.chain([(team.home.mistakes(), SHARED)]) {
         let mut add = |path, stamp| sources.push(Source { path, owner, stamp });
-        gather(team.home.root(), team.home.relative(&place).to_owned(), place.metadata(), DEEPEST, &mut add)?;
+        gather(team.home.root(), team.home.relative(&place).to_owned(), place.metadata(), &mut add)?;
     }
     Ok(sources)
 }
 
+/// A link inside a folder is not followed, since it may lead out of the agent's bounds.
 fn gather(
     root: &Utf8Path,
     path: Utf8PathBuf,
     metadata: io::Result<Metadata>,
-    depth: usize,
     add: &mut impl FnMut(Utf8PathBuf, Option<i64>),
 ) -> Result<()> {
     match metadata {
-        Ok(link) if link.is_symlink() => return gather(root, path.clone(), root.join(path).metadata(), depth, add),
-        Ok(folder) if folder.is_dir() && depth > 0 => {
+        Ok(folder) if folder.is_dir() => {
             for entry in store::entries(&root.join(&path))? {
                 if let Some(name) = entry.file_name().to_str() {
-                    gather(root, path.join(name), entry.metadata(), depth - 1, add)?;
+                    gather(root, path.join(name), entry.metadata(), add)?;
                 }
             }
         }
@@ -76,7 +76,10 @@ fn gather(
 
 /// The end of a file is not enough, since a hit gives its lines' numbers.
 pub fn read(path: &Utf8Path) -> Result<String> {
-    text::read_bytes(path).and_then(|bytes| text::decode(&bytes).or_else(|_| text::read_lossy(path)))
+    text::decode(&text::read_bytes(path)?).or_else(|cause| {
+        let text = text::read_lossy(path)?;
+        if text.matches('\u{fffd}').count() > MOST_UNREADABLE { Err(cause.into()) } else { Ok(text) }
+    })
 }
 
 pub fn pieces(text: &str) -> Vec<Piece> {

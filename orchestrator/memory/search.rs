@@ -50,6 +50,8 @@ impl Search<'_> {
             let vectors = if query.is_empty() { None } else { self.likenesses(index, &query, found)? };
             let scores = rank::blend(keywords, vectors.as_deref(), settings.memory.vector_weight);
             found.hits = rank::choose(index, scores, &settings.memory, clock::today(settings.timezone), limit)?;
+            // The index may be older than a secret.
+            found.hits.iter_mut().for_each(|hit| hit.text = settings.secrets.mask(&hit.text));
             Ok(())
         })
     }
@@ -118,7 +120,8 @@ impl Search<'_> {
     fn embed_all(&self, index: &Index<'_>, embedder: &mut Embedder<'_>, query: &str) -> Result<Vec<u8>> {
         let model = embedder.name.clone();
         let mut embed = |texts: &[&str]| {
-            let vectors = embedder.embed(texts)?;
+            let masked: Vec<_> = texts.iter().map(|text| self.team.settings.secrets.mask(*text)).collect();
+            let vectors = embedder.embed(&masked.iter().map(String::as_str).collect::<Vec<_>>())?;
             index.add_vectors(&model, texts, &vectors)?;
             Ok::<_, anyhow::Error>(vectors)
         };

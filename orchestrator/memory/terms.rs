@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use unicode_normalization::UnicodeNormalization;
+
 const COMMON: &str = "a about after all also am an and any are as at be been before being but by can could did do does doing \
     for from had has have he her him his how i if in into is it its me my of on or our s she should so t than that the their \
     them then there these they this those to up us was we were what when where which who whom whose why will with would you your";
@@ -20,7 +22,7 @@ pub fn telling(text: &str) -> BTreeSet<String> {
 }
 
 fn split(text: &str, with_singles: bool) -> Vec<String> {
-    let letters: Vec<_> = text.chars().map(narrow).flat_map(char::to_lowercase).collect();
+    let letters: Vec<_> = text.nfkc().flat_map(char::to_lowercase).collect();
     let mut words = Vec::new();
     for run in
         letters.split(|c| !is_letter(*c)).flat_map(|word| word.chunk_by(|a, b| is_unspaced(*a) == is_unspaced(*b)))
@@ -34,17 +36,12 @@ fn split(text: &str, with_singles: bool) -> Vec<String> {
     words
 }
 
-/// An accent that was saved apart from its letter stays in the word, for SQLite to fold.
+/// An accent that has no form with its letter stays in the word, for SQLite to fold.
 fn is_letter(c: char) -> bool {
     c.is_alphanumeric() || ('\u{300}'..='\u{36f}').contains(&c)
 }
 
 /// Kana, Han and Hangul, whose words run on into their particles.
 fn is_unspaced(c: char) -> bool {
-    matches!(c, '\u{3005}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{ff66}'..='\u{ff9f}' | '\u{20000}'..='\u{323af}')
-}
-
-/// Full-width letters and digits, as a Chinese or Japanese keyboard types them.
-fn narrow(c: char) -> char {
-    if ('！'..='～').contains(&c) { char::from_u32(u32::from(c) - 0xfee0).unwrap_or(c) } else { c }
+    matches!(c, '\u{3005}' | '\u{3040}'..='\u{30ff}' | '\u{3400}'..='\u{9fff}' | '\u{ac00}'..='\u{d7af}' | '\u{f900}'..='\u{faff}' | '\u{20000}'..='\u{323af}')
 }

@@ -1,6 +1,7 @@
 //! Calling models. Nothing else knows a provider's wire format.
 
 mod anthropic;
+pub mod claude_code;
 mod embed;
 mod fault;
 mod http;

@@ -13,11 +13,12 @@ use crate::config::{Cap, SandboxChoice, Tier};
 use crate::home::KEYS;
 use crate::mailbox::Inbox;
 use crate::memory::notes;
+use crate::model::claude_code;
 use crate::problem::explain;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, system};
 use crate::schedule::Duty;
-use crate::team::{LARGEST_PROMPT_FILE, Team};
-use crate::{clock, text};
+use crate::team::{LARGEST_PROMPT_FILE, Runner, Skill, Team};
+use crate::{clock, skills, text};
 
 /// A letter that has lain this long with nothing holding it suggests that no tick runs.
 const NEGLECT: Duration = Duration::from_hours(1);
@@ -58,7 +59,7 @@ impl Diagnosis {
                     problems: found(examine(&team)),
                     notes: Vec::new(),
                 });
-                checks.chain([sandbox(&team)]).collect()
+                checks.chain([skills(&team), sandbox(&team)]).collect()
             }
             Err(error) => vec![Check { name: "settings", problems: found(Err(error)), notes: Vec::new() }],
         };
@@ -91,6 +92,22 @@ fn settings(team: &Team) -> Result<BTreeSet<String>> {
         }
     }
     Ok(problems)
+}
+
+/// A skill that is off costs nothing, so it is no problem.
+fn skills(team: &Team) -> Check {
+    let off = |skill: &Skill| {
+        let (lack, setup) = (skills::users(team, skill).err()?, skill.permissions.setup.as_ref());
+        let setup =
+            setup.map(|lines| format!(". For that, put in orchestrator.toml:\n    {}", lines.replace('\n', "\n    ")));
+        Some(format!("`{}` is off: {lack}{}", skill.name, setup.unwrap_or_default()))
+    };
+    let notes = team.skills().all.iter().filter(|skill| skill.problem.is_none()).filter_map(off).collect();
+    let coders = team.personas().usable().filter(|it| it.runner == Runner::ClaudeCode);
+    let problems = coders.filter(|_| system::program(claude_code::PROGRAM).is_none()).map(|persona| {
+        format!("{} runs on Claude Code, but `claude` is not on the PATH. Install it, or remove `runner`", persona.path)
+    });
+    Check { name: "skills and runners", problems: problems.collect(), notes }
 }
 
 fn sandbox(team: &Team) -> Check {

@@ -200,6 +200,7 @@ fn outcome(history: &History) -> (Outcome, Option<String>) {
         Some(Ending::Failed { cause, .. }) => (Outcome::Failed, Some(cause.clone())),
         Some(Ending::Done(_)) if history.last_word().is_some() => (Outcome::Spoke, None),
         Some(Ending::Done(_)) => (Outcome::Silent, None),
+        Some(Ending::Silent(why)) => (Outcome::Silent, Some(why.clone())),
     }
 }
 

@@ -12,14 +12,16 @@ use crate::config::Cap;
 use crate::id::Id;
 use crate::journal::{Ending, History, Wait, holds};
 use crate::mailbox::{Filed, Inbox};
+use crate::mcp::catalogue::Catalogue;
 use crate::model::Outages;
 use crate::money::Usd;
 use crate::name::Name;
 use crate::problem::explain;
 use crate::schedule::{self, Duty};
+use crate::skills::reading::Reading;
 use crate::team::{Agent, Pauses, Team};
 use crate::text::count;
-use crate::{approvals, clock};
+use crate::{approvals, clock, skills};
 
 /// An outage that holds no work, because a fallback serves, is shown for this long after it was last seen.
 const OUTAGE_SHOWS: Duration = Duration::from_hours(1);
@@ -68,7 +70,14 @@ impl Status {
         let ledger = Ledger::read(home, clock::today(settings.timezone))?;
         let mut status = Self {
             agents: Vec::new(),
-            problems: team.problems.iter().chain(team.personas().problems()).chain(&ledger.damage).cloned().collect(),
+            problems: team
+                .problems
+                .iter()
+                .chain(team.personas().problems())
+                .chain(team.skills().problems())
+                .chain(&ledger.damage)
+                .cloned()
+                .collect(),
             spent_today_usd: ledger.calls().map(|(_, bill)| bill.cost_usd).sum(),
             day_cap_usd: settings.budget.day,
             unread: 0,
@@ -98,6 +107,7 @@ impl Status {
             status.agents.push(row);
         }
         status.look_at_schedule();
+        status.look_at_trades(team);
         let approvals = status.note(approvals::pending(home)).unwrap_or_default();
         status.approvals = approvals.into_iter().filter_map(|approval| status.note(approval)).count();
         for (seen, outage) in Outages::recorded(home)? {
@@ -176,6 +186,26 @@ impl Status {
             problems.push(format!("no tick has seen these yet: {}. {remedy}", names(|it| it.unseen)));
         }
         self.problems.extend(problems);
+    }
+
+    /// The skills that the settings name, the probes, and the MCP servers.
+    fn look_at_trades(&mut self, team: &Team) {
+        for duty in Duty::all(team).filter(|duty| duty.timetable().is_some()) {
+            let named = duty.job.map_or(&team.settings.rules(&duty.agent.name).probe, |job| &job.skill);
+            let problem = match named.as_ref().map(|name| skills::find(team, duty.agent, name)) {
+                Some(Err(cause)) => Some(format!("{duty} can't use its skill: {cause}")),
+                Some(Ok(_)) if !duty.has_work().unwrap_or(true) => {
+                    Some(format!("{duty} has a probe, but never runs. Write a checklist in its HEARTBEAT.md"))
+                }
+                Some(Ok(_)) if duty.job.is_none() => {
+                    self.note(Reading::of(team, duty.agent)).flatten().and_then(|reading| reading.problem(duty.agent))
+                }
+                _ => None,
+            };
+            self.problems.extend(problem);
+        }
+        self.problems
+            .extend(team.settings.mcp.iter().filter_map(|server| Catalogue::read(&team.home, server)?.problem));
     }
 
     fn add(&mut self, problem: String) {

@@ -35,11 +35,16 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
         Entry::Nudged { .. } => "asks the model again".into(),
         Entry::Closed { opening: Some(_), .. } => "has summed up the conversation in today's note".into(),
         Entry::Closed { opening: None, .. } => "could not sum up the conversation, which is kept".into(),
+        Entry::Measured { objection: Some(why), .. } => format!("has measured, and needs no model: {why}"),
+        Entry::Measured { objection: None, .. } => "has measured".into(),
+        Entry::Consulted { speaker, .. } => format!("has heard {speaker}"),
+        Entry::Saved { file } => format!("has saved {}", file.target),
         Entry::Overflowed => "has outgrown the model's context".into(),
         Entry::Summarised { opening: Some(_), .. } => "goes on from a summary".into(),
         Entry::Summarised { opening: None, .. } => "could not get a summary".into(),
         Entry::Sent { call: index, .. } | Entry::Delegated { call: index, .. } => {
-            let task = calls.get(*index).and_then(|call| call.arguments["task"].as_str()).unwrap_or_default();
+            let text = |key| calls.get(*index)?.arguments[key].as_str();
+            let task = ["task", "input", "topic"].into_iter().find_map(text).unwrap_or_default();
             format!("{}: {}", call(index), gist(task, WIDTH))
         }
         Entry::Answered { call: index, answer } => {
@@ -56,6 +61,7 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
             Some(letter) => format!("answers {}: {}", letter.to, gist(text, WIDTH)),
             None => format!("is done: {}", gist(text, WIDTH)),
         },
+        Entry::Finished { ending: Ending::Silent(why), .. } => format!("stays silent: {}", gist(why, 200)),
         Entry::Finished { ending: Ending::Failed { cause, .. }, .. } => format!("fails: {cause}"),
     })
 }

@@ -87,7 +87,9 @@ impl Trace {
                     });
                 }
                 Entry::Delegated { child, .. } => caused = Some(child.run),
-                Entry::Summarised { run, .. } | Entry::Closed { run, .. } => caused = Some(*run),
+                Entry::Summarised { run, .. } | Entry::Closed { run, .. } | Entry::Consulted { run, .. } => {
+                    caused = Some(*run)
+                }
                 _ => {}
             }
             if let Some(text) = steps::describe(&line.entry, calls) {
@@ -122,7 +124,7 @@ impl fmt::Display for Standing {
 
 fn standing(state: &State) -> Standing {
     match (state.ending(), &state.wait) {
-        (Some(Ending::Done(_)), _) => Standing::Ok,
+        (Some(Ending::Done(_) | Ending::Silent(_)), _) => Standing::Ok,
         (Some(Ending::Failed { .. }), _) => Standing::Failed,
         (None, Some(_)) => Standing::Waiting,
         (None, None) => Standing::Running,

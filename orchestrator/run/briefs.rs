@@ -5,14 +5,10 @@ use camino::Utf8PathBuf;
 
 use crate::config::Upkeep;
 use crate::home::{ARCHIVE, SYNTHESIS, SYNTHESIS_PROMPT};
-use crate::schedule::upkeep::Material;
+use crate::schedule::upkeep::{self, Material, ROOM};
 use crate::team::{Agent, Team};
 use crate::{store, text};
 
-/// In bytes, for all the files together. Each gets an even share.
-const ROOM: usize = 160 << 10;
-/// Beyond this many, the oldest are only counted.
-const MOST_FILES: usize = 100;
 const ROOM_FOR_SYNTHESIS: usize = 32 << 10;
 
 const REFLECT: &str = "Reflect on the notes below: what the owner asked for, corrected or cared about, and how you and the team \
@@ -43,23 +39,30 @@ pub fn of(team: &Team, agent: &Agent, Material { chore, news }: &Material) -> Re
         Some(Upkeep::Reflect) => (REFLECT.into(), news),
         Some(Upkeep::Synthesize) => (format!("{SYNTHESIZE}\n\n{}", thinking(team, agent)?), news),
         Some(Upkeep::ReviewMistakes) => (REVIEW_MISTAKES.into(), &all),
-        Some(Upkeep::PruneNotes) => (PRUNE_NOTES.into(), news),
+        Some(Upkeep::PruneNotes) => (PRUNE_NOTES.into(), &all),
         Some(Upkeep::PruneSynthesis) => (PRUNE_SYNTHESIS.into(), news),
         Some(Upkeep::OwnTask) | None => return Ok(String::new()),
     };
-    let (older, shown) = files.split_at(files.len().saturating_sub(MOST_FILES));
-    let mut parts = vec![task];
-    parts.extend(
-        older.last().map(|last| format!("[{} are left out, up to {last}.]", text::count(older.len(), "older file"))),
-    );
-    parts.extend(shown.iter().filter_map(|path| attached(team, &team.home.root().join(path), ROOM / shown.len())));
-    Ok(parts.join("\n\n"))
+    let paths: Vec<_> = files.iter().map(|path| team.home.root().join(path)).collect();
+    // If they don't all fit, each gets an even share.
+    let share =
+        if paths.iter().map(|path| upkeep::size(path)).sum::<usize>() > ROOM { ROOM / paths.len() } else { ROOM };
+    Ok([task]
+        .into_iter()
+        .chain(paths.iter().filter_map(|path| attached(team, path, share)))
+        .collect::<Vec<_>>()
+        .join("\n\n"))
 }
 
 /// The end of a file, if it has anything.
 pub fn attached(team: &Team, path: &Utf8PathBuf, room: usize) -> Option<String> {
     let text = text::read_lossy(path).ok().filter(|text| !text.trim().is_empty())?;
-    Some(text::enclosed(team.home.relative(path).as_str(), &text::latest(&team.settings.secrets.mask(text), room)))
+    let remark =
+        if text.contains('\u{fffd}') { "\n[Parts of this file can't be read: it is not all UTF-8.]" } else { "" };
+    Some(text::enclosed(
+        team.home.relative(path).as_str(),
+        &(text::latest(&team.settings.secrets.mask(text), room) + remark),
+    ))
 }
 
 /// The prompt for synthesis, and what it has said before, also before the last pruning.

@@ -4,12 +4,14 @@ use std::cell::RefCell;
 
 use anyhow::{Result, anyhow};
 
-use super::{Halt, Rest, Run, Step, prompt};
+use super::hands::{self, Caller};
+use super::{Halt, Rest, Run, Step};
 use crate::approvals::{self, Verdict};
 use crate::id::{Digest, Id};
 use crate::journal::{Answer, Brief, Child, Entry, Journal, Origin, Phase, Progress, Question, Start, Wait};
 use crate::mailbox::{Letter, Status};
 use crate::model::{Call, Outcome};
+use crate::money::Usd;
 use crate::threads;
 use crate::tools::{self, Action, Context, Errand};
 
@@ -39,6 +41,9 @@ impl<'a> Run<'a> {
 
     fn answer(&mut self, call: usize, written: &Call, approved: Option<Digest>) -> Step {
         self.check_repeats()?;
+        if written.tool.starts_with("mcp_") {
+            self.shift.refresh_tools()?;
+        }
         let (team, context) = (self.shift.team(), Context { approved, ..self.context(call) });
         let (action, paths) = (tools::call(&context, written)?, context.looked.take());
         let entry = match action {
@@ -46,8 +51,10 @@ impl<'a> Run<'a> {
             Action::Await(letter) => Entry::Sent { call, letter },
             Action::Delegate(job) => {
                 let run = context.id_for("child");
-                self.conceive(run, prompt::for_persona(team, job.persona, job.task)?)?;
-                Entry::Delegated { call, child: Child { run, save_to: job.save_to } }
+                let brief = hands::brief(team, self.shift.agent, job.hand, &job.task, Caller::Agent)?;
+                let looks_around = brief.warrant().is_some();
+                self.conceive(run, brief)?;
+                Entry::Delegated { call, child: Child { run, save_to: job.save_to, looks_around } }
             }
             Action::Ask(approval) => {
                 let (file, letter) = approval.stage(team)?;
@@ -73,7 +80,7 @@ impl<'a> Run<'a> {
         if !is_repeatable {
             self.journal.sync()?;
         }
-        let outcome = errand.run(self.shift.engine.stop)?;
+        let outcome = errand.run(self.shift.team(), &self.shift.engine.servers, self.shift.engine.stop)?;
         let answer = tools::capped(&self.context(call), outcome)?;
         Ok(self.record(Entry::Answered { call, answer })?)
     }
@@ -133,20 +140,19 @@ impl<'a> Run<'a> {
         journal.sync()
     }
 
-    pub(super) fn child(&self, id: Id) -> Result<Self> {
+    /// Where it comes to rest, and what it has cost.
+    pub(super) fn drive_child(&self, id: Id) -> Result<(Rest, Usd)> {
         let journal = Journal::resume(self.shift.home(), id)?;
-        Self::resume(
-            self.shift,
-            journal.ok_or_else(|| anyhow!("the journal of the run {id} is missing. Cancel its thread"))?,
-        )
+        let journal = journal.ok_or_else(|| anyhow!("the journal of the run {id} is missing. Cancel its thread"))?;
+        let mut child = Self::resume(self.shift, journal)?;
+        Ok((child.drive()?, child.state().cost()))
     }
 
     fn drive_children(&mut self) -> Step {
         let children: Vec<_> = self.state().children().map(|(call, child)| (call, child.clone())).collect();
         let mut first_halt = None;
         for batch in children.chunks(ABREAST) {
-            let drive = |id| self.child(id).and_then(|mut child| Ok((child.drive()?, child.state().cost())));
-            let rests = threads::each(batch, |(_, child)| drive(child.run));
+            let rests = threads::each(batch, |(_, child)| self.drive_child(child.run));
             for ((call, child), rest) in batch.iter().zip(rests) {
                 match rest {
                     Ok((Rest::Finished(ending), cost_usd)) => {

@@ -2,7 +2,7 @@
 
 use super::{Halt, Rest, Run, Step, opening};
 use crate::config::Tier;
-use crate::journal::{Brief, Ending, Entry, Memories, Seen, Why};
+use crate::journal::{Brief, Ending, Entry, Memories, Why};
 use crate::memory::conversation::{self, Conversation};
 use crate::memory::notes;
 
@@ -22,27 +22,16 @@ impl Run<'_> {
         let (summary, cost_usd) = if messages.is_empty() {
             (Ok(None), Default::default())
         } else {
-            let (persona, system) = (Some("summary".into()), INSTRUCTIONS.into());
-            self.conceive(
-                run,
-                Brief {
-                    tier: Tier::Light,
-                    persona,
-                    system,
-                    tools: Vec::new(),
-                    opening: messages.to_sum_up(),
-                    saw: Seen::new(),
-                },
-            )?;
-            let mut child = self.child(run)?;
-            let summary = match child.drive()? {
-                Rest::Finished(Ending::Done(summary)) => Ok(Some(summary)),
+            self.conceive(run, Brief::plain(Tier::Light, "summary", INSTRUCTIONS.into(), messages.to_sum_up()))?;
+            let (rest, cost_usd) = self.drive_child(run)?;
+            let summary = match rest {
+                Rest::Finished(Ending::Done(summary) | Ending::Silent(summary)) => Ok(Some(summary)),
                 Rest::Finished(Ending::Failed { cause, .. }) => Err(cause),
-                // The owner is waiting for an answer, and the summary can be made next time.
-                Rest::Waiting(wait) if wait.is_problem() && !conversation::is_new(&letter) => Err(wait.to_string()),
+                // Later turns would not be in it, and it can be made next time.
+                Rest::Waiting(wait) if wait.is_problem() => Err(wait.to_string()),
                 Rest::Waiting(wait) => return Err(Halt::Wait(wait)),
             };
-            (summary, child.state().cost())
+            (summary, cost_usd)
         };
         let (opening, memories) = match &summary {
             Err(cause) if conversation::is_new(&letter) => {
@@ -62,8 +51,9 @@ impl Run<'_> {
                         true,
                     )
                 };
-                let files = talk.restart(run, summary.as_deref().filter(|_| !conversation::is_new(&letter)))?;
-                let left = messages.after(summary.as_deref().unwrap_or_default());
+                let left = summary.as_deref().filter(|_| !conversation::is_new(&letter)).map(|it| messages.after(it));
+                let left = left.unwrap_or_default();
+                let files = talk.restart(run, &left)?;
                 let opening =
                     opening::of(team, agent, &letter, &opening::Background { messages: left, ..Default::default() })?;
                 (Some(opening), Memories { lines: summary.iter().map(note).collect(), files })

@@ -12,6 +12,7 @@ use crate::home::Home;
 use crate::id::Id;
 use crate::journal::{Entry, Start, State, Wait};
 use crate::mailbox::alert;
+use crate::mcp::Servers;
 use crate::model::{Client, Outages, Probe, Request, Turn};
 use crate::stop::Stop;
 use crate::team::{Agent, Pauses, Team};
@@ -22,6 +23,7 @@ pub struct Engine<'a> {
     pub(super) budget: Budget,
     pub outages: Outages,
     pub(super) client: Arc<Client>,
+    pub(super) servers: Arc<Servers>,
     /// Saves going to the disk to learn that the owner knows already.
     told: Mutex<HashSet<String>>,
 }
@@ -57,12 +59,17 @@ impl<'a> Engine<'a> {
     pub fn new(team: Arc<Team>, stop: &'a Stop, probe: Probe) -> Self {
         let Team { home, settings, .. } = &*team;
         let (budget, outages) = (Budget::new(home, settings), Outages::new(home, settings, probe));
-        Self { team, stop, budget, outages, client: Arc::default(), told: Mutex::default() }
+        Self { team, stop, budget, outages, client: Arc::default(), servers: Arc::default(), told: Mutex::default() }
     }
 
     /// A new engine that keeps this one's connections.
     pub fn renewed(&self, team: Arc<Team>, probe: Probe) -> Self {
-        Self { client: Arc::clone(&self.client), ..Self::new(team, self.stop, probe) }
+        self.servers.prune(&team);
+        Self {
+            client: Arc::clone(&self.client),
+            servers: Arc::clone(&self.servers),
+            ..Self::new(team, self.stop, probe)
+        }
     }
 }
 
@@ -81,6 +88,18 @@ impl<'a> Shift<'a> {
 
     pub fn tell(self, event: Event<'_>) {
         (self.watch)(self.agent, event);
+    }
+
+    /// Learns what the agent's MCP servers offer now. One that is down costs only its own tools, and the owner hears once.
+    pub fn refresh_tools(self) -> Result<()> {
+        for server in self.team().settings.mcp.iter().filter(|server| server.agents.contains(&self.agent.name)) {
+            let subject = format!("MCP server {}", server.name);
+            match self.engine.servers.refresh(self.team(), server, self.engine.stop)?.problem {
+                Some(problem) => self.alert(&subject, None, &format!("Work goes on without it, but {problem}."))?,
+                None => self.all_clear(&subject)?,
+            }
+        }
+        Ok(())
     }
 
     /// What would hold a run at its first call. A letter that is held stays in its inbox.

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Run;
 use crate::approvals;
-use crate::journal::{Ending, Entry, Why};
+use crate::journal::{Ending, Entry, Wait, Why};
 use crate::mailbox::{Kind, Letter, Posted, Slot};
 use crate::name::Name;
 use crate::schedule::{heartbeat, silence};
@@ -18,7 +18,9 @@ impl Run<'_> {
             };
         }
         self.tell_owner(&ending)?;
-        if let Some(question) = self.state().question() {
+        // The question may be a child's.
+        let asked = if let Some(Wait::Approval(question)) = &self.state().wait { Some(question) } else { None };
+        if let Some(question) = self.state().question().or(asked) {
             approvals::withdraw(self.shift.home(), question.approval)?;
         }
         let id = self.state().id_for("last word");
@@ -34,7 +36,8 @@ impl Run<'_> {
     /// A request gets its result. What comes of a routine, or of a result that nobody waited for, goes to the owner.
     fn last_word(&self, ending: &Ending) -> Option<Letter> {
         let state = self.state();
-        let (letter, from) = (state.start.letter()?, state.start.agent.clone());
+        let Some(letter) = state.start.letter() else { return self.verdict_of_child(ending) };
+        let from = state.start.agent.clone();
         let write = |kind, to, body| Letter {
             thread: Some(state.start.thread),
             hops: letter.hops.saturating_add(1),
@@ -56,6 +59,14 @@ impl Run<'_> {
             }
             (Kind::Result | Kind::Notice, _) => None,
         }
+    }
+
+    /// A skill that judges tells the owner itself, also when an agent has started it.
+    fn verdict_of_child(&self, ending: &Ending) -> Option<Letter> {
+        let (state, Ending::Done(reason)) = (self.state(), ending) else { return None };
+        let notice = Letter::bare(Kind::Notice, state.start.agent.clone(), Name::owner(), reason.clone());
+        let notice = Letter { thread: Some(state.start.thread), ..notice.stamped(state.id_for("last word")) };
+        state.start.brief.warrant().filter(|warrant| warrant.judges).map(|_| notice)
     }
 
     /// Of a failure that no result reports, and of a runaway whose result goes to someone else.

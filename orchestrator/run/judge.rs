@@ -1,6 +1,6 @@
 //! A reply with no calls to run. Only a whole answer is passed on.
 
-use super::{Halt, Run, Step};
+use super::{Halt, Run, Step, skill};
 use crate::journal::{Ending, Entry, Why};
 use crate::mailbox::Kind;
 use crate::model::{Finish, Reply, Turn};
@@ -16,7 +16,16 @@ impl Run<'_> {
             Finish::Whole | Finish::Paused => {
                 let answer = self.whole_text(reply);
                 let needs_answer = state.start.letter().is_none_or(|letter| letter.kind == Kind::Request);
-                if !answer.is_empty() || !needs_answer {
+                if state.start.brief.warrant().is_some_and(|warrant| warrant.judges) {
+                    return match skill::verdict(&answer) {
+                        Some(ending) => Err(Halt::End(ending)),
+                        None if can_nudge => self.nudge(skill::VERDICT),
+                        None => Err(Halt::failed(
+                            Why::Other,
+                            format!("{model} gave no verdict, but: {}", text::gist(&answer, 300)),
+                        )),
+                    };
+                } else if !answer.is_empty() || !needs_answer {
                     return Err(Halt::End(Ending::Done(answer)));
                 } else if can_nudge {
                     return self.nudge("Your last reply had no text. Give your result now.");

@@ -4,12 +4,13 @@ use anyhow::Result;
 
 use super::Run;
 use crate::home::BOOTSTRAP;
-use crate::journal::{Ending, Memories, Why};
+use crate::journal::{Ending, Memories, Warrant, Why};
 use crate::mailbox::Letter;
 use crate::memory::conversation::{self, Conversation};
 use crate::memory::mistakes::Mistake;
 use crate::memory::notes;
 use crate::schedule::{sight, upkeep};
+use crate::skills::cooldown;
 use crate::store::{self, Staged};
 use crate::text::{self, gist};
 
@@ -21,9 +22,16 @@ impl Run<'_> {
     pub(super) fn memories(&self, ending: &Ending, last_word: Option<&Letter>) -> Result<Memories> {
         let (team, agent, state) = (self.shift.team(), self.shift.agent, self.state());
         let (home, start, mut memories) = (&team.home, &state.start, Memories::default());
+        if start.is_trial() {
+            return Ok(memories);
+        } else if let (Some(Warrant { name, measures: true, .. }), Ending::Done(_), Some(_)) =
+            (start.brief.warrant(), ending, last_word)
+        {
+            memories.files.push(cooldown::start(home, &agent.name, name, state.started_at, state.id_for("cooldown"))?);
+        }
         let Some(letter) = start.letter().filter(|letter| !conversation::is_new(letter)) else { return Ok(memories) };
         let outcome = match ending {
-            Ending::Failed { why: Why::Cancelled, .. } => return Ok(memories),
+            Ending::Failed { why: Why::Cancelled, .. } | Ending::Silent(_) => return Ok(memories),
             Ending::Failed { why, cause } => {
                 if *why == Why::Runaway {
                     let id = state.id_for("mistake");
@@ -36,12 +44,12 @@ impl Run<'_> {
             }
             Ending::Done(reply) => {
                 start.chore.iter().try_for_each(|chore| upkeep::put_away(team, agent, chore))?;
-                memories
-                    .lines
-                    .extend(Conversation::of(home, letter).map(|talk| talk.turn(state.id, letter, reply)).transpose()?);
                 reply.clone()
             }
         };
+        memories
+            .lines
+            .extend(Conversation::of(home, letter).map(|talk| talk.turn(state.id, letter, &outcome)).transpose()?);
         // The agent says that its first conversation is over by emptying the script.
         if letter.conversation.is_some()
             && text::read(agent.file(BOOTSTRAP)).is_ok_and(|script| script.trim().is_empty())

@@ -3,15 +3,19 @@
 mod ask;
 mod briefs;
 mod calls;
+mod claude_code;
 mod closing;
 mod deadline;
 mod engine;
 mod finish;
+mod hands;
 mod judge;
 mod memories;
 mod opening;
 pub mod prompt;
 mod repeats;
+mod roundtable;
+mod skill;
 mod summary;
 
 use anyhow::Result;
@@ -19,7 +23,7 @@ use anyhow::Result;
 pub use engine::{Engine, Event, Shift};
 
 use crate::id::Id;
-use crate::journal::{Ending, Entry, Journal, Phase, Start, State, Wait, Why};
+use crate::journal::{Conduct, Ending, Entry, Journal, Phase, Start, State, Wait, Why};
 use crate::mailbox::Thread;
 use crate::memory::conversation;
 use crate::problem;
@@ -128,7 +132,13 @@ impl<'a> Run<'a> {
                     "This is a new conversation. Whatever came before is summed up in my notes.".into(),
                 )))
             }
-            Phase::Ready => self.ask(),
+            Phase::Unmeasured(warrant) => self.measure(&warrant.clone()),
+            Phase::Barred(why) => Err(Halt::End(Ending::Silent(why.clone()))),
+            Phase::Ready => match &state.start.brief.conduct {
+                Conduct::Agent | Conduct::Persona | Conduct::Skill(_) => self.ask(),
+                Conduct::ClaudeCode(folder) => self.run_claude_code(&folder.clone()),
+                Conduct::Roundtable(table) => self.hold_roundtable(&table.clone()),
+            },
             Phase::Working(..) => self.answer_calls(),
             Phase::Spoke(reply) => self.judge(&reply.clone()),
             Phase::Overflowed(failures) => self.summarise(*failures),

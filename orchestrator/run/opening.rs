@@ -2,16 +2,17 @@
 
 use anyhow::Result;
 
-use super::briefs;
+use super::{briefs, skill};
 use crate::clock;
 use crate::home::{BOOTSTRAP, HEARTBEAT, SYNTHESIS};
 use crate::journal::Told;
-use crate::mailbox::{Kind, Letter, Routine, Status};
+use crate::mailbox::{Kind, Letter, Method, Routine, Status};
 use crate::memory::conversation::Messages;
 use crate::schedule::checklist;
 use crate::schedule::upkeep::Material;
+use crate::skills::reading::{Found, Reading};
 use crate::team::{Agent, Team};
-use crate::text;
+use crate::{skills, text};
 
 /// The most of its synthesis that a heartbeat is shown, in bytes.
 const SYNTHESIS_SHOWN: usize = 4 << 10;
@@ -40,6 +41,10 @@ pub fn of(
                 briefs::attached(team, &agent.memory_file(SYNTHESIS), SYNTHESIS_SHOWN)
                     .map(|file| format!("\n\n{file}")),
             );
+            body.extend(Reading::of(team, agent)?.map(|reading| match &reading.found {
+                Found::Facts(facts) => format!("\n\n{}", skill::shown(&reading.skill, facts)),
+                Found::Failure(cause) => format!("\n\nYour probe failed, and the owner has been told: {cause}"),
+            }));
             if !told.is_empty() {
                 body += "\n\nYour recent heartbeats told the owner this. Raise it again only if it has changed or come back:";
                 body.extend(told.iter().map(|told| format!("\n- {}: {}", clock::shown(told.at, zone), told.gist)));
@@ -61,18 +66,21 @@ pub fn of(
             if letter.status == Some(Status::Failed) { "failed " } else { "" }
         ),
     };
-    let now = clock::now().with_timezone(&zone).format("%A %Y-%m-%d %H:%M %Z");
+    let now = clock::in_words(zone);
     let mut parts = vec![format!("{heading} It is {now}.")];
     if let Some(script) = agent.bootstrap().filter(|_| letter.conversation.is_some()) {
         parts.push(format!(
             "This is your first conversation, so follow this script. The owner approves each change to your identity files and to \
-             shared/global/USER.md. When all is done, write nothing to BOOTSTRAP.md, which removes it.\n{}",
+             shared/global/USER.md. When all is done, call `write` on BOOTSTRAP.md with empty content, which removes it.\n{}",
             text::enclosed(BOOTSTRAP, &script)
         ));
     }
     parts
         .extend(messages.shown().map(|messages| format!("The conversation so far:\n\n{messages}\n\nThe new message:")));
     parts.push(body);
+    if let Some(Method::Skill(name)) = &letter.method {
+        parts.extend(skills::find(team, agent, name).map(skills::instructions));
+    }
     parts.extend(material.as_ref().map(|material| briefs::of(team, agent, material)).transpose()?);
     Ok(team.settings.secrets.mask(parts.join("\n\n").trim_end()))
 }

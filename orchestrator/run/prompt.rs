@@ -3,20 +3,20 @@
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::briefs;
 use super::opening::{self, Background};
+use super::{briefs, hands};
 use crate::clock;
 use crate::home::{self, MEMORY};
 use crate::id::{Digest, Id};
-use crate::journal::{Brief, History, Origin, Seen, Start, Vigil};
+use crate::journal::{Brief, Conduct, History, Origin, Seen, Start, Vigil};
 use crate::mailbox::Letter;
 use crate::memory::conversation::{self, Conversation};
 use crate::memory::notes;
 use crate::schedule::{Duty, heartbeat};
-use crate::team::{self, Agent, Persona, Team};
-use crate::{text, tools};
+use crate::team::{self, Agent, Runner, Team};
+use crate::{skills, text, tools};
 
-/// The most that the list of personas takes, in bytes, before it gives names only, and then only where to look.
+/// The most that the list of personas takes, and that of skills, in bytes.
 const LARGEST_ROSTER: usize = 6_000;
 
 const PREAMBLE: &str = "\
@@ -42,6 +42,13 @@ impl Prompt {
         prompt.parts.push(("roster".into(), roster(team, agent)));
         prompt.attach(team, &changing)?;
         Ok(prompt)
+    }
+
+    /// For a run that sees only its own instructions and one shared file.
+    pub(super) fn around(team: &Team, instructions: &str, file: &Utf8Path) -> Result<String> {
+        let mut prompt = Self { parts: vec![(String::new(), instructions.into())], saw: Seen::new() };
+        prompt.attach(team, &[file.to_owned()])?;
+        Ok(team.settings.secrets.mask(prompt.text()))
     }
 
     pub fn text(&self) -> String {
@@ -95,11 +102,11 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
         material: duty.map(|duty| duty.material(follows)).transpose()?.flatten(),
         messages: talk.as_ref().map(Conversation::messages).transpose()?.unwrap_or_default(),
     };
-    let (mut brief, flaw) = match letter.persona.as_deref().map(|typed| team.personas().find(typed)) {
-        Some(Ok(persona)) => (for_persona(team, persona, letter.body.clone())?, None),
-        chosen => (for_agent(team, agent, letter, &background)?, chosen.and_then(Result::err)),
+    let (mut brief, flaw) = match hands::for_letter(team, agent, letter)? {
+        Ok(Some(brief)) => (brief, None),
+        chosen => (for_agent(team, agent, letter, &background)?, chosen.err()),
     };
-    brief.tier = duty.map_or(brief.tier, Duty::tier);
+    brief.tier = duty.and_then(|duty| duty.job?.tier).unwrap_or(brief.tier);
     let start = Start {
         agent: agent.name.clone(),
         thread,
@@ -131,6 +138,7 @@ fn for_agent(team: &Team, agent: &Agent, letter: &Letter, background: &Backgroun
     Ok(Brief {
         tier: team.settings.rules(&agent.name).tier,
         persona: None,
+        conduct: Conduct::Agent,
         system: team.settings.secrets.mask(prompt.text()),
         tools: tools::offered(team, agent),
         opening: opening::of(team, agent, letter, background)?,
@@ -138,31 +146,30 @@ fn for_agent(team: &Team, agent: &Agent, letter: &Letter, background: &Backgroun
     })
 }
 
-/// A persona sees its own file, the owner's voice and its task: no agent's identity or memory.
-pub fn for_persona(team: &Team, persona: &Persona, task: String) -> Result<Brief> {
-    let mut prompt = Prompt { parts: vec![(persona.path.to_string(), persona.instructions.clone())], saw: Seen::new() };
-    prompt.attach(team, &[team.home.voice()])?;
-    let opening = if task.is_empty() { "[The letter is empty.]".into() } else { task };
-    Ok(Brief {
-        tier: persona.tier,
-        persona: Some(persona.name.clone()),
-        system: team.settings.secrets.mask(prompt.text()),
-        tools: Vec::new(),
-        opening: team.settings.secrets.mask(opening),
-        saw: prompt.saw,
-    })
-}
-
 fn roster(team: &Team, agent: &Agent) -> String {
     let others = team.agents.iter().filter(|other| other.name != agent.name);
     let agents: String = others.map(|other| format!("\n- {}: {}", other.name, other.role)).collect();
-    let personas = || team.personas().usable();
-    let described: String =
-        personas().map(|it| format!("\n- {}: {}", it.name, text::gist(&it.description, 100))).collect();
-    let named = || format!("\n{}", personas().map(|persona| persona.name.as_str()).collect::<Vec<_>>().join(", "));
-    let personas =
-        Some(described).into_iter().chain(std::iter::once_with(named)).find(|list| list.len() <= LARGEST_ROSTER);
-    let personas =
-        personas.unwrap_or_else(|| format!("\nThere are too many to list: `ls` {}/ to find one.", home::PERSONAS));
-    format!("You are {}.\n\n## Agents{agents}\n\n## Personas{personas}", agent.name)
+    let personas = team.personas().usable().map(|persona| {
+        let mark = if persona.runner == Runner::ClaudeCode { " (Claude Code)" } else { "" };
+        (format!("{}{mark}", persona.name), &persona.description)
+    });
+    let skills = skills::offered(team, agent).map(|skill| (skill.name.clone(), &skill.description));
+    format!(
+        "You are {}.\n\n## Agents{agents}{}{}",
+        agent.name,
+        listed("Personas", personas.collect(), 100, &format!("`ls` {}/", home::PERSONAS)),
+        listed("Skills", skills.collect(), 300, "call `skill` with a few keywords")
+    )
+}
+
+/// As much about each as fits: a description of this width, a shorter one, only the name, or only how to search.
+fn listed(title: &str, items: Vec<(String, &String)>, width: usize, search: &str) -> String {
+    let line = |(name, about): &(String, &String), width| match width {
+        0 => format!("\n{name}"),
+        _ => format!("\n- {name}: {}", text::gist(about, width)),
+    };
+    let mut lists = [width, width / 2, 0].into_iter().map(|width| items.iter().map(|item| line(item, width)).collect());
+    let list = lists.find(|list: &String| list.len() <= LARGEST_ROSTER);
+    let list = list.unwrap_or_else(|| format!("\nThere are too many to list: {search} to find one."));
+    if items.is_empty() { list } else { format!("\n\n## {title}{list}") }
 }

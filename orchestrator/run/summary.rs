@@ -2,7 +2,7 @@
 
 use super::{Halt, Rest, Run, Step};
 use crate::config::Tier;
-use crate::journal::{Brief, Ending, Entry, Seen, Why};
+use crate::journal::{Brief, Ending, Entry, Why};
 use crate::model::Turn;
 use crate::text;
 
@@ -27,23 +27,13 @@ impl Run<'_> {
         }
         let run = state.id_for(format_args!("summary {}", state.summaries));
         let opening = record(&state.turns, failures + 1);
-        self.conceive(
-            run,
-            Brief {
-                tier: Tier::Light,
-                persona: Some("summary".into()),
-                system: INSTRUCTIONS.into(),
-                tools: Vec::new(),
-                opening,
-                saw: Seen::new(),
-            },
-        )?;
-        let mut child = self.child(run)?;
-        let (opening, failure) = match child.drive()? {
+        self.conceive(run, Brief::plain(Tier::Light, "summary", INSTRUCTIONS.into(), opening))?;
+        let (rest, cost_usd) = self.drive_child(run)?;
+        let (opening, failure) = match rest {
             Rest::Waiting(wait) => return Err(Halt::Wait(wait)),
             Rest::Finished(Ending::Failed { why: Why::TooLong, .. }) => (None, None),
             Rest::Finished(Ending::Failed { why, cause }) => (None, Some((why, cause))),
-            Rest::Finished(Ending::Done(summary)) => {
+            Rest::Finished(Ending::Done(summary) | Ending::Silent(summary)) => {
                 let letter = &state.start.brief.opening;
                 (
                     Some(format!(
@@ -53,7 +43,7 @@ impl Run<'_> {
                 )
             }
         };
-        self.record(Entry::Summarised { run, cost_usd: child.state().cost(), opening })?;
+        self.record(Entry::Summarised { run, cost_usd, opening })?;
         failure.map_or(Ok(()), |(why, cause)| {
             Err(Halt::failed(why, format!("it outgrew its context, and the summary failed: {cause}")))
         })

@@ -195,7 +195,8 @@ impl<'a> Desk<'a> {
             }
             Rest::Finished(ending) => {
                 self.tray.moved = true;
-                if ending.is_failure() {
+                // A trial that fails is a finding, and nothing to retry.
+                if ending.is_failure() && !run.state().start.is_trial() {
                     self.inbox.set_aside(claim)
                 } else {
                     self.inbox.archive(claim.path.as_std_path())

@@ -99,7 +99,9 @@ impl Desk<'_> {
             return self.hold(pause).map(|()| true);
         }
         let start = prompt::start(self.shift.team(), self.shift.agent, id, "", letter)?;
-        let hold = if start.flaw.is_some() { None } else { self.shift.hold_on(id, &start)? };
+        // A skill that measures first seldom needs a model at all.
+        let may_be_free = start.flaw.is_some() || start.brief.warrant().is_some_and(|warrant| warrant.measures);
+        let hold = if may_be_free { None } else { self.shift.hold_on(id, &start)? };
         hold.map_or(Ok(false), |wait| self.hold(wait).map(|()| true))
     }
 
@@ -163,6 +165,7 @@ impl Desk<'_> {
         }
         let (shift, claim) = (self.shift, self.inbox.confirm(claim, id)?);
         self.guarded(claim.path.as_std_path(), |desk| {
+            shift.refresh_tools()?;
             let start = prompt::start(shift.team(), shift.agent, id, claim.name(), &letter)?;
             match desk.drive(&claim, false, || Run::begin(shift, id, start)) {
                 // Another inbox got there first, so this copy goes by its content.

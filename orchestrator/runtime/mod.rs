@@ -23,7 +23,7 @@ use crate::model::Probe;
 use crate::run::{Engine, Event};
 use crate::stop::Stop;
 use crate::team::{Agent, Team};
-use crate::{approvals, schedule};
+use crate::{approvals, schedule, tools};
 
 /// Which letters are taken.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,7 +49,8 @@ pub fn tick(team: &Arc<Team>, stop: &Stop, agents: &[&Agent], scope: Scope, show
     // Only at the start, so that a tick ends however short an interval is.
     if is_general {
         approvals::sweep(&team.home).unwrap_or_else(|error| summary_now().note_problem(&error));
-        summary_now().note_schedule(schedule::fire(team, agents));
+        summary_now()
+            .note_schedule(schedule::fire(team, agents, &|agent, skill| tools::measure(team, agent, skill, stop)));
     }
     std::thread::scope(|threads| {
         let mut office = Office::open(threads, Engine::new(Arc::clone(team), stop, Probe::Now), scope, &show);

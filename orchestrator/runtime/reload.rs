@@ -4,7 +4,6 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use camino::Utf8Path;
 
 use crate::config::Settings;
 use crate::home::{self, Home, SETTINGS};
@@ -16,8 +15,6 @@ use crate::team::Team;
 /// An editor saves in several steps, so files must stand still for this long before they are read.
 const SETTLES: Duration = Duration::from_millis(50);
 const MOST_WAITS: usize = 20;
-/// Deeper than this, personas' folders are taken to be a circle of links.
-const DEEPEST: usize = 8;
 
 /// The sizes and times of all that a [`Team`] reads once, and of the files by which commands reach `serve`.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -39,22 +36,14 @@ impl Stamp {
         let mut hasher = DefaultHasher::new();
         let agents = store::list(&home.agents()).unwrap_or_default();
         let identities = agents.iter().map(|folder| home::any_case(folder, home::IDENTITY));
+        let skills = agents.iter().map(|folder| home::any_case(folder, home::SKILLS)).chain([home.skills()]);
+        let trees = skills.chain([home.personas()]).flat_map(|root| store::walk(&root).0);
         for path in
-            [home.settings(), home.keys(), home.pauses(), home.bell(), home.personas()].into_iter().chain(identities)
+            [home.settings(), home.keys(), home.pauses(), home.bell()].into_iter().chain(identities).chain(trees)
         {
-            note(&path, DEEPEST, &mut hasher);
+            (store::stamp(&path), path).hash(&mut hasher);
         }
         Self(hasher.finish())
-    }
-}
-
-fn note(path: &Utf8Path, depth: usize, hasher: &mut DefaultHasher) {
-    path.hash(hasher);
-    match path.metadata() {
-        Ok(folder) if folder.is_dir() && depth > 0 => {
-            store::list(path).unwrap_or_default().iter().for_each(|inner| note(inner, depth - 1, hasher));
-        }
-        file => file.ok().as_ref().map(store::stamp_of).hash(hasher),
     }
 }
 

@@ -21,7 +21,7 @@ use crate::run::Engine;
 use crate::schedule::{self, Waking};
 use crate::stop::Stop;
 use crate::team::Team;
-use crate::{approvals, store};
+use crate::{approvals, store, tools};
 
 /// How often the inboxes and the settings are looked at, for file systems that send no events.
 const SCAN: Duration = Duration::from_secs(2);
@@ -148,8 +148,10 @@ impl Server<'_, '_> {
     }
 
     fn fire(&mut self) {
-        let team = self.team();
-        let fired = schedule::fire(&team, &team.agents.iter().collect::<Vec<_>>());
+        let (team, stop) = (self.team(), self.office.engine.stop);
+        let fired = schedule::fire(&team, &team.agents.iter().collect::<Vec<_>>(), &|agent, skill| {
+            tools::measure(&team, agent, skill, stop)
+        });
         self.next_slot = fired.next;
         for (agent, waking) in &fired.woken {
             match waking {

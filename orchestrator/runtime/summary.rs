@@ -7,7 +7,7 @@ use serde::Serialize;
 
 use super::desk::Tray;
 use crate::id::Id;
-use crate::journal::{Entry, State, Wait};
+use crate::journal::{Ending, Entry, State, Wait};
 use crate::mailbox::{Kind, Posted, Status};
 use crate::money::Usd;
 use crate::name::Name;
@@ -54,6 +54,8 @@ pub struct Finished {
     pub result: Option<Utf8PathBuf>,
     #[serde(skip)]
     pub is_failure: bool,
+    #[serde(skip)]
+    pub is_silent: bool,
 }
 
 #[derive(Serialize)]
@@ -120,6 +122,7 @@ impl Finished {
             status: ending.status(),
             cost_usd: state.cost(),
             result: last_word.map(|letter| letter.file.target.clone()),
+            is_silent: matches!(ending, Ending::Silent(_)),
             is_failure: ending.is_failure(),
         })
     }

@@ -21,11 +21,12 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-pub use process::{End, Ran};
+pub use process::{Attached, End, Ran};
 pub use supervisor::{FLAG, supervise};
 
 use crate::config::SandboxChoice;
-use crate::text;
+use crate::team::Team;
+use crate::{home, text};
 
 const PROBE_TIME: Duration = Duration::from_secs(20);
 
@@ -46,6 +47,16 @@ pub struct Launch {
     /// Whether it gets a private temporary folder, which is also its `HOME`.
     pub has_scratch: bool,
     pub cell: Option<Cell>,
+    pub input: Input,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Input {
+    None,
+    /// Its output is then an answer, so what it writes to standard error counts only if it fails.
+    Given(String),
+    /// From the runtime, for as long as it lives.
+    Piped,
 }
 
 /// All that a command in a sandbox can reach.
@@ -107,14 +118,38 @@ impl Sandbox {
 
     fn probe(self) -> Result<Self, String> {
         let cell = Cell { sandbox: self.clone(), places: system::places(), home: None, network: false };
-        let launch =
-            Launch { words: shell("exit 0"), folder: "/".into(), env: Vec::new(), has_scratch: true, cell: Some(cell) };
+        let launch = Launch {
+            words: shell("exit 0"),
+            folder: "/".into(),
+            env: Vec::new(),
+            has_scratch: true,
+            cell: Some(cell),
+            input: Input::None,
+        };
         let cause = match launch.run(PROBE_TIME, &|| false) {
             Ok(Ran { end: End::Exited(0), .. }) => return Ok(self),
             Ok(Ran { output, end }) => format!("{end}. {output}"),
             Err(error) => format!("{error:#}"),
         };
         Err(format!("{self} doesn't work here ({})", text::gist(&cause, 200)))
+    }
+}
+
+impl Launch {
+    /// A program of the owner's, outside the sandbox. It has their environment, since ssh needs its agent, but no model's key.
+    pub fn owners(team: &Team, mut words: Vec<String>, variables: &[String]) -> Result<Self, String> {
+        let (root, settings) = (team.home.root(), &team.settings);
+        let own =
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        let mut env: Vec<_> = own.filter(|(name, _)| settings.key_variables().all(|key| key != name)).collect();
+        for name in variables {
+            env.push((name.clone(), settings.keys.value(name)?.reveal().to_owned()));
+        }
+        if let Some(program) = words.first_mut().filter(|program| program.contains('/')) {
+            *program = root.join(home::expand(program)).into_string();
+        }
+        // In the home, where an agent can leave no file for the program to find.
+        Ok(Self { words, folder: root.to_owned(), env, has_scratch: false, cell: None, input: Input::None })
     }
 }
 

@@ -2,13 +2,14 @@
 
 use std::fmt;
 use std::io::{Read, Write};
-use std::process::{Command, Stdio};
+use std::os::fd::OwnedFd;
+use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 
-use super::{FLAG, Launch};
+use super::{FLAG, Input, Launch};
 use crate::{clock, text};
 
 /// Of longer output, so many bytes are kept from the start and from the end.
@@ -20,6 +21,13 @@ pub struct Ran {
     /// Standard output and standard error, as they came.
     pub output: String,
     pub end: End,
+}
+
+pub struct Attached {
+    pub input: OwnedFd,
+    pub output: OwnedFd,
+    /// The end of its standard error, once it has gone.
+    pub last_words: mpsc::Receiver<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,17 +47,9 @@ struct Capture {
 impl Launch {
     /// An error means that the command never started.
     pub fn run(&self, limit: Duration, is_stopped: &dyn Fn() -> bool) -> Result<Ran> {
-        // On Linux this is still the running program after an upgrade has replaced its file.
-        let own = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
-        let mut command = Command::new(own);
-        command.arg(FLAG).env_clear().env("TMPDIR", std::env::temp_dir());
-        let mut supervisor = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        let mut supervisor = self.start()?;
         // The supervisor ends the command when this closes, which it also does if we die.
         let mut leash = supervisor.stdin.take();
-        if let Some(leash) = &mut leash {
-            // If it has died already, its complaint says why.
-            let _ = writeln!(leash, "{}", serde_json::to_string(self)?);
-        }
         let (mut pipe, (send, pieces)) = (supervisor.stdout.take().context("there is no pipe")?, mpsc::sync_channel(4));
         std::thread::spawn(move || {
             let mut buffer = vec![0; 64 << 10];
@@ -76,6 +76,35 @@ impl Launch {
             bail!("{}", String::from_utf8_lossy(&ended.stderr).trim());
         }
         Ok(Ran { output: capture.text(), end: end.unwrap_or(ended.status.code().map_or(End::Stopped, End::Exited)) })
+    }
+
+    /// Starts a program to talk to. It is ended once its input is dropped.
+    pub fn attach(self) -> Result<Attached> {
+        let mut supervisor = Self { input: Input::Piped, ..self }.start()?;
+        let pipes = supervisor.stdin.take().zip(supervisor.stdout.take()).zip(supervisor.stderr.take());
+        let (((input, output), mut errors), (send, last_words)) = (pipes.context("there is no pipe")?, mpsc::channel());
+        std::thread::spawn(move || {
+            let (mut buffer, mut tail) = ([0; 4 << 10], Vec::new());
+            while let Ok(length @ 1..) = errors.read(&mut buffer) {
+                tail.extend(&buffer[..length]);
+                tail.drain(..tail.len().saturating_sub(TAIL));
+            }
+            let _ = (send.send(String::from_utf8_lossy(&tail).into_owned()), supervisor.wait());
+        });
+        Ok(Attached { input: input.into(), output: output.into(), last_words })
+    }
+
+    fn start(&self) -> Result<Child> {
+        // On Linux this is still the running program after an upgrade has replaced its file.
+        let own = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        let mut command = Command::new(own);
+        command.arg(FLAG).env_clear().env("TMPDIR", std::env::temp_dir());
+        let mut supervisor = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        if let Some(orders) = &mut supervisor.stdin {
+            // If it has died already, its complaint says why.
+            let _ = writeln!(orders, "{}", serde_json::to_string(self)?);
+        }
+        Ok(supervisor)
     }
 }
 

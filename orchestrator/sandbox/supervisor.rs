@@ -1,12 +1,12 @@
 //! This program again, as the parent of one command. It outlives the runtime just long enough to end the command's tree.
 
-use std::fs::Permissions;
-use std::io::stdin;
+use std::fs::{File, Permissions};
+use std::io::{Read, Write, stdin};
 use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Child, Command, ExitCode, Stdio};
+use std::process::{Child, ChildStdin, Command, ExitCode, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -14,7 +14,7 @@ use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait};
 
-use super::{Cell, Launch, Place};
+use super::{Cell, Input, Launch, Place};
 use crate::store;
 
 /// The one argument that makes this program a supervisor. Its orders come as a line on standard input.
@@ -22,6 +22,10 @@ pub const FLAG: &str = "--supervise";
 
 /// Only a process that is another user's, or stuck in the kernel, outlasts so many rounds of a millisecond.
 const MOST_ROUNDS: usize = 3_000;
+/// For a program whose input has closed to end by itself.
+const GRACE: Duration = Duration::from_secs(2);
+const ASK: &str =
+    r#""$@" <"$TMPDIR/.input" 2>"$TMPDIR/.errors" || { status=$?; cat "$TMPDIR/.errors"; exit $status; }"#;
 const DEEPEST: usize = 100;
 
 pub fn supervise() -> ExitCode {
@@ -47,6 +51,10 @@ fn run() -> Result<ExitCode> {
     if launch.has_scratch {
         launch.env.extend(["HOME", "TMPDIR"].map(|name| (name.into(), private.to_string())));
     }
+    if let Input::Given(text) = &launch.input {
+        File::create(private.join(".input"))?.write_all(text.as_bytes())?;
+        launch.words.splice(..0, ["/bin/sh", "-c", ASK, "sh"].map(String::from));
+    }
     let mut child = match launch.cell.take() {
         None => launch.command(&[])?.spawn().with_context(|| format!("can't run {}", launch.words[0]))?,
         Some(mut cell) => {
@@ -56,9 +64,15 @@ fn run() -> Result<ExitCode> {
     };
 
     let (group, (exited, ended)) = (Pid::from_child(&child), mpsc::channel());
-    let let_go = exited.clone();
+    let (let_go, input) = (exited.clone(), child.stdin.take());
     std::thread::spawn(move || exited.send(child.wait().ok()));
-    std::thread::spawn(move || let_go.send(std::io::copy(&mut stdin(), &mut std::io::sink()).ok().and(None)));
+    std::thread::spawn(move || {
+        if let Some(input) = input {
+            relay(input);
+            std::thread::sleep(GRACE);
+        }
+        let_go.send(std::io::copy(&mut stdin(), &mut std::io::sink()).ok().and(None))
+    });
     let status = ended.recv()?;
     end_tree(group);
     unlock(scratch.path(), DEEPEST);
@@ -90,9 +104,22 @@ impl Launch {
         let mut words = wrapper.iter().chain(&self.words);
         let mut command = Command::new(words.next().context("the command is empty")?);
         command.args(words).current_dir(&self.folder).env_clear().envs(self.env.iter().cloned()).process_group(0);
-        command.stdin(Stdio::null()).stderr(std::io::stdout().as_fd().try_clone_to_owned()?);
+        match self.input {
+            Input::Piped => command.stdin(Stdio::piped()),
+            _ => command.stdin(Stdio::null()).stderr(std::io::stdout().as_fd().try_clone_to_owned()?),
+        };
         Ok(command)
     }
+}
+
+/// Until the runtime lets go, which it must be seen to do even if the program has stopped reading.
+fn relay(mut input: ChildStdin) {
+    let (send, pieces) = mpsc::channel::<Vec<u8>>();
+    std::thread::spawn(move || pieces.iter().try_for_each(|piece| input.write_all(&piece)));
+    let mut buffer = [0; 8 << 10];
+    while let Ok(length @ 1..) = stdin().read(&mut buffer)
+        && send.send(buffer[..length].to_vec()).is_ok()
+    {}
 }
 
 /// Each death hands us that process's children, until there are none.

@@ -66,7 +66,7 @@ pub fn environment() -> Vec<(String, String)> {
     fixed.into_iter().chain(rustup).map(|(name, value)| (name.to_owned(), value)).collect()
 }
 
-pub(super) fn program(name: &str) -> Option<Utf8PathBuf> {
+pub fn program(name: &str) -> Option<Utf8PathBuf> {
     search_path().into_iter().map(|folder| folder.join(name)).find(|path| path.is_file())
 }
 

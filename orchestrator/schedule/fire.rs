@@ -10,17 +10,22 @@ use crate::clock::{self, Time};
 use crate::config::Missed;
 use crate::id::{Digest, Id};
 use crate::journal::History;
-use crate::mailbox::{Inbox, Kind, Letter, Posted, Priority, Slot, Thread, alert};
+use crate::mailbox::{Inbox, Kind, Letter, Method, Posted, Priority, Slot, Thread, alert};
 use crate::name::Name;
 use crate::problem::{self, Misuse};
-use crate::store;
-use crate::team::{Agent, Pauses, Team};
+use crate::skills::reading::Reading;
+use crate::stop::Stopped;
+use crate::team::{Agent, Facts, Pauses, Skill, Team};
 use crate::text::count;
+use crate::{skills, store};
 
 /// Missed slots are counted up to this many, so that a clock that is years out costs no time.
 const MOST_COUNTED: usize = 10_000;
 /// The body of a builtin job's letter. Its brief is made when its run starts.
 const UPKEEP: &str = "Upkeep of your memory.";
+
+/// Runs a skill's probe, which takes more than this module knows.
+pub type Measure<'a> = &'a dyn Fn(&Agent, &Skill) -> Result<Result<Facts, String>, Stopped>;
 
 #[derive(Default)]
 pub struct Fired {
@@ -40,7 +45,7 @@ pub enum Waking {
 }
 
 /// Deals with all that is due for these agents. For one that is paused, time passes as if nothing were running.
-pub fn fire(team: &Team, agents: &[&Agent]) -> Fired {
+pub fn fire(team: &Team, agents: &[&Agent], measure: Measure<'_>) -> Fired {
     let mut fired = Fired::default();
     let each = |fired: &mut Fired| {
         let (_alone, pauses) = (log::lock(&team.home)?, Pauses::read(&team.home)?);
@@ -49,7 +54,7 @@ pub fn fire(team: &Team, agents: &[&Agent]) -> Fired {
                 fired.problems.push(error);
             }
             for duty in Duty::all(team).filter(|duty| duty.agent.name == agent.name) {
-                let advanced = duty.advance(pauses.cover(&agent.name), fired);
+                let advanced = duty.advance(pauses.cover(&agent.name), measure, fired);
                 fired.problems.extend(duty.report(advanced).err());
             }
         }
@@ -76,17 +81,18 @@ impl Fired {
 
 impl Duty<'_> {
     /// Sends its letter now, whatever the timetable says, unless one is outstanding. Returns that letter's id.
-    pub fn ask(self) -> Result<Id> {
+    pub fn ask(self, measure: Measure<'_>) -> Result<Id> {
         let _alone = log::lock(&self.team.home)?;
         let mut book = Book::open(self)?;
         if let Some(id) = self.outstanding()? {
             return Ok(id);
         }
+        self.probe(measure)?;
         let (id, mut standing) = (Id::fresh(), self.standing(book.last.as_ref()));
         self.send(&mut book, &mut standing, id, None).map(|()| id)
     }
 
-    fn advance(self, is_paused: bool, fired: &mut Fired) -> Result<()> {
+    fn advance(self, is_paused: bool, measure: Measure<'_>, fired: &mut Fired) -> Result<()> {
         if self.timetable().is_none() && !self.log().exists() {
             return Ok(());
         }
@@ -105,7 +111,7 @@ impl Duty<'_> {
         if is_paused {
             return Ok(());
         }
-        let dealt = self.deal(&mut book, &mut standing, now, fired);
+        let dealt = self.deal(&mut book, &mut standing, now, measure, fired);
         fired.next = fired.next.into_iter().chain(self.slots(&standing).next().filter(|_| dealt.is_ok())).min();
         dealt?;
         if let Some(cause) = self.never_fires(&standing) {
@@ -115,10 +121,20 @@ impl Duty<'_> {
     }
 
     /// Of the slots that are due, only the latest can run.
-    fn deal(self, book: &mut Book<'_>, standing: &mut Standing, now: Time, fired: &mut Fired) -> Result<()> {
+    fn deal(
+        self,
+        book: &mut Book<'_>,
+        standing: &mut Standing,
+        now: Time,
+        measure: Measure<'_>,
+        fired: &mut Fired,
+    ) -> Result<()> {
         let due: Vec<_> = self.slots(standing).take_while(|slot| *slot <= now).take(MOST_COUNTED + 1).collect();
         let Some((&last_counted, missed)) = due.split_last() else { return Ok(()) };
         let slot = self.latest_slot(last_counted, now, standing).unwrap_or(last_counted);
+        if self.objection(slot).is_none() {
+            fired.problems.extend(self.probe(measure)?.map(anyhow::Error::msg));
+        }
         let mut skip = |book: &mut Book<'_>, standing: &Standing, slot, slots, why| {
             fired.note(self, slot, slots, why);
             book.add(Event::Skipped { slot, slots, why }, standing)
@@ -140,6 +156,19 @@ impl Duty<'_> {
         };
         fired.woken.extend(waking.map(|waking| (self.agent.name.clone(), waking)));
         Ok(())
+    }
+
+    /// Takes a heartbeat's reading, if it has a probe, and returns what is wrong with it. The owner hears of that once.
+    fn probe(self, measure: Measure<'_>) -> Result<Option<String>> {
+        let Self { team, agent, job } = self;
+        let Some(name) = self.rules().probe.as_ref().filter(|_| job.is_none()) else { return Ok(None) };
+        let measured = skills::find(team, agent, name).map_or_else(|cause| Ok(Err(cause)), |it| measure(agent, it))?;
+        let (reading, subject) = (Reading::new(name, measured), format!("probe of {}", agent.name));
+        reading.save(team, agent)?;
+        match reading.problem(agent) {
+            Some(problem) => alert::once(&team.home, &subject, None, &problem).map(|_| Some(problem)),
+            None => alert::clear(&team.home, &subject).map(|()| None),
+        }
     }
 
     fn reason_to_skip(self, slot: Time, standing: &Standing) -> Result<Option<Skip>> {
@@ -178,10 +207,14 @@ impl Duty<'_> {
                 inbox.archive(failed.path.as_std_path())?;
             }
         }
-        let body =
-            self.job.map_or("Work through HEARTBEAT.md.", |job| if job.task.is_empty() { UPKEEP } else { &job.task });
+        let body = match self.job {
+            None => "Work through HEARTBEAT.md.",
+            Some(job) if !job.task.is_empty() => &job.task,
+            Some(job) => job.skill.as_ref().map_or(UPKEEP, |_| skills::NO_INPUT),
+        };
         let letter = Letter {
             schedule: Some(Slot { routine: self.routine(), due, follows: standing.run.replace(id) }),
+            method: self.job.and_then(|job| job.skill.clone()).map(Method::Skill),
             priority: self.job.is_none_or(|job| job.upkeep.is_some()).then_some(Priority::Low),
             ..Letter::bare(Kind::Notice, Name::runtime(), inbox.name, body.into()).stamped(id)
         };
@@ -219,7 +252,7 @@ impl Duty<'_> {
         let (home, subject) = (&self.team.home, format!("trouble with {}", self.key()));
         let Err(error) = advanced else { return alert::clear(home, &subject) };
         // The first error is the one to report.
-        if !problem::is_disk_full(&error) {
+        if !problem::is_disk_full(&error) && !error.is::<Stopped>() {
             let _ =
                 alert::once(home, &subject, None, &format!("The schedule needs you: {}.", problem::explain(&error)));
         }

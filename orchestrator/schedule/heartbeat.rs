@@ -40,13 +40,15 @@ pub fn is_repeat(run: &State, text: &str) -> bool {
 /// Why another heartbeat would find nothing that the last one didn't.
 pub(super) fn reason_to_rest(team: &Team, agent: &Agent, last: Id) -> Result<Option<Skip>> {
     let Some(last) = history(team, last) else { return Ok(None) };
-    let (helpers, max_quiet) = (helpers(team, &last), team.settings.rules(&agent.name).max_quiet);
+    let (helpers, rules) = (helpers(team, &last), team.settings.rules(&agent.name));
     let State { started_at, stepped_at, .. } = last.state;
     // Counted from its start and a little short, or a daily beat would find yesterday's a moment too young.
     let ran_at = if stepped_at - started_at > GRACE { stepped_at } else { started_at };
     let why = match last.state.ending() {
-        _ if helpers.iter().chain([&last.state]).any(|run| run.looked_outside) => return Ok(None),
-        _ if !is_within(ran_at, max_quiet - max_quiet / 1_000) => return Ok(None),
+        _ if rules.probe.is_none() && helpers.iter().chain([&last.state]).any(|run| run.looked_outside) => {
+            return Ok(None);
+        }
+        _ if !is_within(ran_at, rules.max_quiet - rules.max_quiet / 1_000) => return Ok(None),
         Some(Ending::Done(reply)) if silence::spoken(reply, true).is_none() => Skip::Unchanged,
         _ if legacy(&last, &helpers).fruitless >= MOST_FRUITLESS => Skip::Fruitless,
         _ => return Ok(None),
@@ -90,7 +92,8 @@ fn helpers(team: &Team, beat: &History) -> Vec<State> {
 }
 
 fn own_files(team: &Team, agent: &Agent) -> Result<impl Iterator<Item = Utf8PathBuf>> {
-    Ok(team.prompt_files(agent)?.into_iter().flatten().chain([agent.file(HEARTBEAT)]))
+    let reading = team.settings.rules(&agent.name).probe.as_ref().map(|_| team.home.reading(&agent.name));
+    Ok(team.prompt_files(agent)?.into_iter().flatten().chain([agent.file(HEARTBEAT)]).chain(reading))
 }
 
 /// A journal that is gone or damaged only costs one more beat.

@@ -29,7 +29,7 @@ pub(super) fn folder(path: &Utf8Path) -> io::Result<OwnedFd> {
     Ok(path.iter().try_fold(enter(CWD, "/")?, |above, name| enter(&above, name))?)
 }
 
-pub(super) fn make_folder(path: &Utf8Path) -> Result<()> {
+pub fn make_folder(path: &Utf8Path) -> Result<()> {
     let (mut above, mut reached) = (enter(CWD, "/")?, Utf8PathBuf::new());
     for name in path {
         reached.push(name);

@@ -12,8 +12,9 @@ mod lock;
 mod log;
 mod staged;
 
+use std::collections::BTreeSet;
 use std::io::ErrorKind;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
 use anyhow::{Context, Result, bail};
@@ -23,7 +24,7 @@ use serde::{Deserialize, Serialize};
 
 pub use appended::Appended;
 pub use disk::{make_folder, remove, remove_empty_folder};
-pub use exact::open as open_exact;
+pub use exact::{make_folder as make_folder_exact, open as open_exact};
 pub use lock::{Lock, Post};
 pub use log::{Line, Log};
 pub use staged::Staged;
@@ -73,6 +74,26 @@ pub fn replace(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
     sync_name(path)
 }
 
+/// Like [`replace`], unless the file holds that already.
+pub fn update(path: &Utf8Path, content: &str) -> Result<()> {
+    if std::fs::read(path).is_ok_and(|held| held == content.as_bytes()) { Ok(()) } else { replace(path, content) }
+}
+
+/// Copies files, each given by its path within `from`, into a new folder, which appears whole or not at all.
+pub fn copy_folder(from: &Utf8Path, files: &[Utf8PathBuf], to: &Utf8Path) -> Result<()> {
+    make_folder(folder_of(to))?;
+    let draft = tempfile::Builder::new().prefix(".").suffix(".staged").tempdir_in(folder_of(to))?;
+    let inner = Utf8PathBuf::try_from(draft.path().join("copy"))?;
+    for file in files {
+        let (source, copy) = (from.join(file), inner.join(file));
+        create(&copy, std::fs::read(&source).with_context(|| format!("can't read {source}"))?)?;
+        if source.metadata()?.mode() & 0o100 != 0 {
+            std::fs::set_permissions(&copy, std::fs::Permissions::from_mode(0o755))?;
+        }
+    }
+    disk::rename_new(inner.as_std_path(), to).and_then(|()| sync_name(to))
+}
+
 /// Renames without replacing, and without syncing. Returns false if someone else moved the source first.
 pub fn shift(from: &Path, to: &Utf8Path) -> Result<bool> {
     make_folder(folder_of(to))?;
@@ -92,6 +113,22 @@ pub fn list(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
     let mut paths: Vec<_> = entries(folder)?.iter().filter_map(|entry| entry.path().try_into().ok()).collect();
     paths.sort();
     Ok(paths)
+}
+
+/// The files at any depth below a folder, in order, and why any folder can't be listed. Links are followed, but not in a circle.
+pub fn walk(root: &Utf8Path) -> (Vec<Utf8PathBuf>, Vec<String>) {
+    let (mut files, mut problems) = (Vec::new(), Vec::new());
+    let (mut folders, mut visited) = (vec![root.to_owned()], BTreeSet::new());
+    while let Some(folder) = folders.pop() {
+        if folder.ends_with("node_modules") || !visited.insert(stamp(&folder)) {
+            continue;
+        }
+        for path in list(&folder).map_err(|error| problems.push(format!("{error:#}"))).unwrap_or_default() {
+            if path.is_dir() { &mut folders } else { &mut files }.push(path);
+        }
+    }
+    files.sort();
+    (files, problems)
 }
 
 /// Like [`list`], in no order, and with the names that are not UTF-8.

@@ -2,6 +2,8 @@
 
 use serde_json::{Map, Value};
 
+use crate::json;
+
 /// Front matter beyond this is read line by line, so that no file can make the YAML parser slow.
 const LARGEST_YAML: usize = 64 << 10;
 
@@ -12,11 +14,11 @@ pub struct Document<'a> {
 }
 
 impl<'a> Document<'a> {
-    /// Never fails: a block that isn't YAML is read as plain `key: value` lines.
+    /// Never fails: a block that isn't YAML is repaired.
     pub fn parse(text: &'a str) -> Self {
         let Some((block, body)) = split(text) else { return Self { fields: Map::new(), body: text.trim() } };
         let yaml = (block.len() <= LARGEST_YAML).then(|| serde_saphyr::from_str::<Map<String, Value>>(block).ok());
-        let fields = yaml.flatten().unwrap_or_else(|| plain_fields(block));
+        let fields = yaml.flatten().unwrap_or_else(|| repaired_fields(block));
         // Prose between two rules is part of the text.
         if fields.is_empty() && block.lines().any(|line| !line.trim().is_empty() && !line.starts_with('#')) {
             return Self { fields, body: text.trim() };
@@ -25,6 +27,10 @@ impl<'a> Document<'a> {
             fields: fields.into_iter().map(|(key, value)| (key.trim().to_lowercase(), value)).collect(),
             body: body.trim(),
         }
+    }
+
+    pub fn value(&self, key: &str) -> Option<&Value> {
+        self.fields.get(key)
     }
 
     /// A field as text, unless it is missing or blank.
@@ -73,7 +79,8 @@ fn split(text: &str) -> Option<(&str, &str)> {
     closed.or_else(|| end_at(&|line| line.trim().is_empty()))
 }
 
-fn plain_fields(block: &str) -> Map<String, Value> {
+/// One field at a time, so that a colon in the description costs no other field its meaning.
+fn repaired_fields(block: &str) -> Map<String, Value> {
     let is_key = |key: &str| !key.is_empty() && key.chars().all(|c| c.is_alphanumeric() || "-_".contains(c));
     let indent = |line: &str| line.len() - line.trim_start().len();
     let margin = block.lines().find(|line| !line.trim().is_empty()).map_or(0, indent);
@@ -81,13 +88,20 @@ fn plain_fields(block: &str) -> Map<String, Value> {
     for line in block.lines() {
         match (line.split_once(':').filter(|(key, _)| indent(line) <= margin && is_key(key.trim())), fields.last_mut())
         {
-            (Some((key, value)), _) => {
-                fields.push((key.trim(), value.trim().trim_start_matches(['>', '|']).to_owned()))
+            (Some((key, value)), _) => fields.push((key.trim(), value.trim().to_owned())),
+            (None, Some((_, value))) if indent(line) > margin || line.trim_start().starts_with(['}', ']']) => {
+                value.extend(["\n", &line[..indent(line)].replace('\t', "  "), line.trim()]);
             }
-            (None, Some((_, value))) if indent(line) > margin => value.extend([" ", line.trim()]),
             (None, _) => {}
         }
     }
-    let bare = |value: &str| value.split(" #").next().unwrap_or_default().trim().trim_matches(['"', '\'']).into();
-    fields.into_iter().map(|(key, value)| (key.to_owned(), bare(&value))).collect()
+    let read = |value: &str| {
+        let is_nested = value.starts_with(['\n', '{']) && block.len() <= LARGEST_YAML;
+        let nested = is_nested.then(|| serde_saphyr::from_str(value).ok().or_else(|| json::parse(value).ok()));
+        nested.flatten().filter(Value::is_object).unwrap_or_else(|| {
+            let words = value.trim_start_matches(['>', '|']).lines().map(str::trim).collect::<Vec<_>>().join(" ");
+            words.split(" #").next().unwrap_or_default().trim().trim_matches(['"', '\'']).into()
+        })
+    };
+    fields.into_iter().map(|(key, value)| (key.to_owned(), read(&value))).collect()
 }

@@ -1,9 +1,12 @@
-//! Who exists: the agents and the personas. One bad file is a problem to report, and never stops the rest.
+//! Who exists: the agents, the personas and the skills. One bad file is a problem to report, and never stops the rest.
 
 pub mod front_matter;
 mod grants;
 mod pauses;
+mod permissions;
 mod persona;
+mod policy;
+mod skill;
 mod template;
 
 use std::sync::OnceLock;
@@ -13,7 +16,9 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 
 pub use pauses::Pauses;
-pub use persona::{Persona, Personas};
+pub use persona::{Persona, Personas, Runner};
+pub use policy::Facts;
+pub use skill::{Skill, Skills};
 pub use template::NewAgent;
 
 use crate::config::Settings;
@@ -32,6 +37,7 @@ pub struct Team {
     /// Folders in `agents/` that can't be agents, each with the reason.
     pub problems: Vec<String>,
     personas: OnceLock<Personas>,
+    skills: OnceLock<Skills>,
     superseded: AtomicBool,
     settings_stamp: Option<store::Stamp>,
 }
@@ -73,6 +79,7 @@ impl Team {
             agents,
             problems,
             personas: OnceLock::new(),
+            skills: OnceLock::new(),
             superseded: AtomicBool::new(false),
             settings_stamp,
         })
@@ -118,6 +125,10 @@ impl Team {
     /// Read on first use, since most commands need none.
     pub fn personas(&self) -> &Personas {
         self.personas.get_or_init(|| Personas::read(&self.home))
+    }
+
+    pub fn skills(&self) -> &Skills {
+        self.skills.get_or_init(|| Skills::read(&self.home, &self.agents))
     }
 }
 

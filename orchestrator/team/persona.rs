@@ -20,9 +20,17 @@ pub struct Persona {
     pub path: Utf8PathBuf,
     pub description: String,
     pub tier: Tier,
+    pub runner: Runner,
     pub instructions: String,
     /// Why it can't be used.
     pub problem: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Runner {
+    Model,
+    ClaudeCode,
 }
 
 #[derive(Debug, Default)]
@@ -33,23 +41,10 @@ pub struct Personas {
 
 impl Personas {
     pub(super) fn read(home: &Home) -> Self {
-        let (root, mut personas) = (home.personas(), Self::default());
-        let (mut folders, mut visited) = (vec![root.clone()], BTreeSet::new());
-        while let Some(folder) = folders.pop() {
-            // Links to folders are followed, but not round in a circle.
-            if !visited.insert(folder.canonicalize().ok()) {
-                continue;
-            }
-            let entries = store::list(&folder).unwrap_or_else(|error| {
-                personas.unreadable_folders.push(format!("{error:#}"));
-                Vec::new()
-            });
-            let (inner, files): (Vec<_>, Vec<_>) = entries.into_iter().partition(|path| path.is_dir());
-            folders.extend(inner);
-            personas.all.extend(
-                files.iter().filter(|path| home::is_markdown(path)).map(|path| Persona::read(home, &root, path)),
-            );
-        }
+        let root = home.personas();
+        let (files, unreadable_folders) = store::walk(&root);
+        let all = files.iter().filter(|path| home::is_markdown(path)).map(|path| Persona::read(home, &root, path));
+        let mut personas = Self { all: all.collect(), unreadable_folders };
         personas.all.sort_by(|a, b| a.full_name.cmp(&b.full_name));
         let mut taken = BTreeSet::new();
         let shared: BTreeSet<_> =
@@ -96,6 +91,7 @@ impl Persona {
             path: home.relative(path).to_owned(),
             description: String::new(),
             tier: Tier::Writing,
+            runner: Runner::Model,
             instructions: String::new(),
             problem: None,
         };
@@ -117,14 +113,17 @@ impl Persona {
                 None => Tier::Writing,
             },
         };
-        let runner = document.field("runner");
-        ensure!(runner.is_none(), "this release has no runner `{}`; remove that line", runner.unwrap_or_default());
+        self.runner = match document.field("runner") {
+            None => Runner::Model,
+            Some(typed) if name::fold(&typed).replace('_', "-") == "claude-code" => Runner::ClaudeCode,
+            Some(typed) => bail!(name::unknown("runner", &typed, ["claude-code"])),
+        };
         Ok(())
     }
 }
 
 /// Personas written for Claude name a model family where ours name a tier.
-fn tier_of(model: &str) -> Result<Tier> {
+pub(super) fn tier_of(model: &str) -> Result<Tier> {
     match model.to_lowercase().as_str() {
         "opus" | "fable" => Ok(Tier::Judgment),
         "sonnet" | "inherit" => Ok(Tier::Writing),

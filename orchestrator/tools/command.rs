@@ -7,7 +7,6 @@ use serde_json::Value;
 use super::spec::{self, Usable};
 use super::{Action, Context, Errand, Error, Shape, arguments};
 use crate::config::{Command, Level, Piece};
-use crate::home;
 use crate::model::ToolSpec;
 use crate::sandbox::Launch;
 use crate::team::{Agent, Team};
@@ -57,23 +56,9 @@ impl Usable for Command {
     }
 
     fn run<'a>(&self, context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-        let (home, settings) = (&context.team.home, &context.team.settings);
-        // The owner's own environment, since ssh needs its agent, but with no model's key.
-        let own =
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-        let mut env: Vec<_> = own.filter(|(name, _)| settings.key_variables().all(|key| key != name)).collect();
-        for name in &self.env {
-            let value =
-                settings.keys.value(name).map_err(|cause| format!("The owner has to mend this command: {cause}."))?;
-            env.push((name.clone(), value.reveal().to_owned()));
-        }
-        let mut words = words(self, written)?;
-        if words[0].contains('/') {
-            words[0] = home.root().join(home::expand(&words[0])).into_string();
-        }
-        // In the home, where the agent can leave no file for the program to find.
-        let launch = Launch { words, folder: home.root().to_owned(), env, has_scratch: false, cell: None };
-        Ok(Action::Perform(Errand::Command { launch: launch.into(), limit: settings.limits.command_time }))
+        let launch = Launch::owners(context.team, words(self, written)?, &self.env);
+        let launch = launch.map_err(|cause| format!("The owner has to mend this command: {cause}."))?.into();
+        Ok(Action::Perform(Errand::Command { launch, limit: context.team.settings.limits.command_time }))
     }
 }
 

@@ -7,8 +7,9 @@ use serde_json::Value;
 
 use super::{Action, Context, Errand, Error, Parameter, Shape, Tool, arguments, bounds, cell};
 use crate::home::WORK;
-use crate::sandbox::{self, Cell, Launch, Sandbox, system};
+use crate::sandbox::{self, Input, Launch, Sandbox, system};
 use crate::store;
+use crate::team::{Agent, Team};
 
 /// The kernel takes at most 128 KiB in one argument.
 const LONGEST: usize = 100_000;
@@ -58,23 +59,17 @@ fn show(context: &Context<'_>, written: &Value) -> Result<String, Error> {
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let (Arguments { command, timeout }, Context { team, agent, .. }) = (Arguments::read(written)?, context);
-    let (settings, rules) = (&team.settings, team.settings.rules(&agent.name));
+    let settings = &team.settings;
     store::make_folder(&agent.file(WORK))?;
     let folder = bounds::real(&agent.folder).ok_or("Your folder has gone.")?;
     let cell = match Sandbox::choose(settings.sandbox) {
-        Ok(sandbox) => Some(Cell {
-            sandbox,
-            places: cell::places(team, agent),
-            home: Some(team.home.root().to_owned()),
-            network: rules.network,
-        }),
+        Ok(sandbox) => Some(cell::of(team, agent, sandbox)),
         Err(_) if context.approved.is_some() => None,
         Err(cause) => return Err(format!("There is no sandbox: {cause}.").into()),
     };
     let (name, address) = (agent.name.to_string(), format!("{}@localhost", agent.name));
     let own = [
-        ("TZ", settings.timezone.name()),
-        ("GIT_AUTHOR_NAME", &name),
+        ("GIT_AUTHOR_NAME", name.as_str()),
         ("GIT_COMMITTER_NAME", &name),
         ("GIT_AUTHOR_EMAIL", &address),
         ("GIT_COMMITTER_EMAIL", &address),
@@ -82,13 +77,17 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         ("GIT_CEILING_DIRECTORIES", folder.as_str()),
         ("CARGO_HOME", &format!("{folder}/{WORK}/.cargo")),
     ];
-    let mut env = system::environment();
+    let mut env = environment(team, agent);
     env.extend(own.map(|(name, value)| (name.to_owned(), value.to_owned())));
-    env.extend(
-        rules.env.iter().filter_map(|name| Some((name.clone(), settings.keys.value(name).ok()?.reveal().to_owned()))),
-    );
     let most = settings.limits.command_time;
     let limit = timeout.filter(|seconds| *seconds > 0).map_or(most, |seconds| Duration::from_secs(seconds).min(most));
-    let launch = Launch { words: sandbox::shell(&command), folder, env, has_scratch: true, cell };
+    let launch = Launch { words: sandbox::shell(&command), folder, env, has_scratch: true, cell, input: Input::None };
     Ok(Action::Perform(Errand::Command { launch: launch.into(), limit }))
+}
+
+/// The basic variables, and those that the agent is granted.
+pub fn environment(Team { settings, .. }: &Team, agent: &Agent) -> Vec<(String, String)> {
+    let value = |name: &String| Some((name.clone(), settings.keys.value(name).ok()?.reveal().to_owned()));
+    let granted = settings.rules(&agent.name).env.iter().filter_map(value);
+    system::environment().into_iter().chain([("TZ".into(), settings.timezone.name().into())]).chain(granted).collect()
 }

@@ -16,7 +16,7 @@ pub const TOOL: Tool = Tool {
     parameters: &[
         Parameter("to", Shape::RequiredText, "An agent's name"),
         Parameter("task", Shape::RequiredText, ""),
-        Parameter("files", Shape::Paths, "Paths to point it at"),
+        Parameter("files", Shape::List, "Paths to point it at"),
         Parameter("wait", Shape::Flag, "false sends a notice, which gets no answer"),
     ],
     run,

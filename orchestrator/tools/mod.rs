@@ -15,15 +15,19 @@ mod gate;
 mod handoff;
 mod letters;
 mod ls;
+mod mcp;
 mod memory_search;
 mod mistake;
 mod notify;
 mod persona;
+mod probe;
 mod propose;
 mod read;
 mod remember;
 mod report;
+mod roundtable;
 mod service;
+mod skill;
 mod spec;
 mod web_fetch;
 mod write;
@@ -35,20 +39,24 @@ use chrono::TimeDelta;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
+pub use bounds::real;
+pub use cell::workshop;
 pub use errand::Errand;
 pub use gate::{call, levels, offered};
-pub use persona::{Assignment, hand_back};
+pub use persona::hand_back;
+pub use probe::measure;
+pub use roundtable::table;
 use spec::{Parameter, Shape, Tool};
 
 use crate::approvals::{Approval, LARGEST_SUMMARY};
 use crate::budget::Budget;
 use crate::id::{Digest, Id};
-use crate::journal::{Answer, Seen, State};
+use crate::journal::{Answer, Seen, State, Table};
 use crate::mailbox::{Posted, Routine};
 use crate::model::Outcome;
 use crate::stop::Stop;
 use crate::store::V1;
-use crate::team::{Agent, Team};
+use crate::team::{Agent, Persona, Skill, Team};
 use crate::{clock, text};
 
 /// The most that one call gives back to the model, in bytes.
@@ -82,6 +90,21 @@ pub enum Action<'a> {
     Ask(Approval),
     /// Do this outside. Its outcome is the answer.
     Perform(Errand),
+}
+
+pub struct Assignment<'a> {
+    pub hand: Hand<'a>,
+    /// With the attached files.
+    pub task: String,
+    pub save_to: Option<String>,
+}
+
+/// Who works in an agent's place.
+pub enum Hand<'a> {
+    /// With the folder that Claude Code is to work in.
+    Persona(&'a Persona, Option<String>),
+    Skill(&'a Skill),
+    Roundtable(Table),
 }
 
 /// Says who must react.

@@ -3,10 +3,10 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, capped, files};
+use super::{Action, Assignment, Context, Error, Hand, Parameter, Shape, Tool, arguments, capped, files};
 use crate::journal::{Answer, Ending};
 use crate::model::Outcome;
-use crate::team::Persona;
+use crate::team::Runner;
 use crate::text;
 
 /// The most that a persona is handed, in bytes.
@@ -21,8 +21,9 @@ pub const TOOL: Tool = Tool {
     parameters: &[
         Parameter("name", Shape::RequiredText, ""),
         Parameter("task", Shape::RequiredText, ""),
-        Parameter("files", Shape::Paths, "Paths whose text is attached"),
+        Parameter("files", Shape::List, "Paths whose text is attached"),
         Parameter("save_to", Shape::Text, "A path for the output"),
+        Parameter("folder", Shape::Text, "Under work/, for a persona on Claude Code"),
     ],
     run,
     ..Tool::USUAL
@@ -35,17 +36,11 @@ struct Arguments {
     #[serde(default)]
     files: Vec<String>,
     save_to: Option<String>,
-}
-
-pub struct Assignment<'a> {
-    pub persona: &'a Persona,
-    /// With the attached files.
-    pub task: String,
-    pub save_to: Option<String>,
+    folder: Option<String>,
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let Arguments { name, mut task, files, save_to } = arguments(written)?;
+    let Arguments { name, mut task, files, save_to, folder } = arguments(written)?;
     let persona = context.team.personas().find(&name)?;
     if task.trim().is_empty() {
         return Err("Say in `task` what the persona is to do.".into());
@@ -59,13 +54,15 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     // Find out before paying whether the output can be saved.
     let save_to = save_to.filter(|typed| !typed.trim().is_empty());
     save_to.as_ref().map(|typed| files::writable(context, typed)).transpose()?;
-    Ok(Action::Delegate(Assignment { persona, task, save_to }))
+    let folder = folder.filter(|typed| persona.runner == Runner::ClaudeCode && !typed.trim().is_empty());
+    Ok(Action::Delegate(Assignment { hand: Hand::Persona(persona, folder), task, save_to }))
 }
 
-/// The answer to the call, once the persona's run has ended.
+/// The answer to the call, once the child run has ended.
 pub fn hand_back(context: &Context<'_>, ending: &Ending, save_to: Option<&str>) -> anyhow::Result<Answer> {
     let (output, typed) = match (ending, save_to) {
-        (Ending::Failed { cause, .. }, _) => return Ok(Outcome::error(format!("The persona failed: {cause}")).into()),
+        (Ending::Failed { cause, .. }, _) => return Ok(Outcome::error(format!("It failed: {cause}")).into()),
+        (Ending::Silent(_), _) => return capped(context, Outcome::ok(ending.to_string())),
         (Ending::Done(output), None) => return capped(context, Outcome::ok(output)),
         (Ending::Done(output), Some(typed)) => (output, typed),
     };

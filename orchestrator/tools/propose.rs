@@ -20,12 +20,12 @@ pub const TOOL: Tool = Tool {
         Parameter("summary", Shape::RequiredText, "Why"),
         Parameter(
             "job",
-            Shape::Object(&["name", "agent", "task", "cron", "every", "at", "enabled"]),
+            Shape::Object(&["name", "agent", "task", "skill", "cron", "every", "at", "enabled"]),
             "A new job, or the keys to change in the one of that name",
         ),
         Parameter("agent", Shape::Object(&["name", "role", "soul", "manual"]), ""),
         Parameter("lesson", Shape::Object(&["persona", "text"]), ""),
-        Parameter("skill", Shape::Object(&["name", "description", "instructions"]), ""),
+        Parameter("skill", Shape::Object(&["name", "content", "cases"]), "The texts of SKILL.md and cases.yaml"),
     ],
     run,
     ..Tool::USUAL

@@ -5,7 +5,7 @@ use reqwest::{Method, Url};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Context, Errand, Error, Parameter, Shape, Tool, arguments};
+use super::{Action, Context, Errand, Error, Parameter, Shape, Tool, arguments, files};
 use crate::config::{Level, Service};
 use crate::fetch::{Reach, Request, address};
 use crate::name;
@@ -24,6 +24,7 @@ pub const TOOL: Tool = Tool {
         Parameter("method", Shape::Text, ""),
         Parameter("path", Shape::RequiredText, "With any query"),
         Parameter("body", Shape::Text, ""),
+        Parameter("file", Shape::Text, "A path whose text is the body"),
     ],
     least: |team, agent| if lent(team, agent).next().is_some() { Level::Allow } else { Level::Deny },
     asks: |context, written| Ok(Call::read(context, written)?.method != Method::GET),
@@ -41,6 +42,7 @@ struct Arguments {
     #[serde(default)]
     path: String,
     body: Option<Value>,
+    file: Option<String>,
 }
 
 struct Call<'a> {
@@ -56,7 +58,7 @@ fn lent<'a>(team: &'a Team, agent: &'a Agent) -> impl Iterator<Item = &'a Servic
 
 impl<'a> Call<'a> {
     fn read(context: &Context<'a>, written: &Value) -> Result<Self, Error> {
-        let Arguments { name, method, path, body } = arguments(written)?;
+        let Arguments { name, method, path, body, file } = arguments(written)?;
         let own = || lent(context.team, context.agent);
         let service = own().find(|service| service.name.as_str() == name::fold(&name));
         let service =
@@ -64,17 +66,12 @@ impl<'a> Call<'a> {
         let typed = method.unwrap_or_else(|| "GET".into());
         let method = METHODS.into_iter().find(|method| method.as_str().eq_ignore_ascii_case(typed.trim()));
         let method = method.ok_or("The method is GET, POST, PUT, PATCH or DELETE.")?;
-        // A path may start at the server's root or at the service's.
-        let within =
-            path.trim().strip_prefix('/').filter(|rest| !rest.starts_with('/')).map(|rest| format!("./{rest}"));
-        let readings: Vec<_> = [path.trim().to_owned()].into_iter().chain(within).collect();
-        let url = readings
-            .iter()
-            .filter_map(|path| service.url.join(path).ok())
-            .find(|url| address::is_below(url, &service.url));
+        let url = address(service, &path);
         let url =
             url.ok_or_else(|| Error::Refused(format!("that path leads out of the service `{}`.", service.name)))?;
-        let body = body
+        let file =
+            file.filter(|typed| !typed.trim().is_empty()).map(|typed| files::load(context, &typed)).transpose()?;
+        let body = (file.map(|file| file.text.into()).or(body))
             .map(|body| body.as_str().map_or_else(|| body.to_string(), String::from))
             .filter(|body| !body.is_empty());
         if method == Method::GET && body.is_some() {
@@ -84,14 +81,34 @@ impl<'a> Call<'a> {
     }
 }
 
+/// A path may start at the server's root or at the service's, and must stay below the service's.
+pub fn address(service: &Service, path: &str) -> Option<Url> {
+    let within = path.trim().strip_prefix('/').filter(|rest| !rest.starts_with('/')).map(|rest| format!("./{rest}"));
+    let mut readings =
+        [path.trim().to_owned()].into_iter().chain(within).filter_map(|path| service.url.join(&path).ok());
+    readings.find(|url| address::is_below(url, &service.url))
+}
+
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let (Call { service, method, url, body }, settings) = (Call::read(context, written)?, &context.team.settings);
+    let Call { service, method, url, body } = Call::read(context, written)?;
+    let request = request(context.team, service, method, url, body);
+    let request = request.map_err(|cause| format!("The owner has to mend this service: {cause:#}."))?;
+    Ok(Action::Perform(Errand::Fetch(request.into())))
+}
+
+pub fn request(
+    team: &Team,
+    service: &Service,
+    method: Method,
+    url: Url,
+    body: Option<String>,
+) -> anyhow::Result<Request> {
+    let settings = &team.settings;
     let mut headers = HeaderMap::new();
     if let Some(variable) = &service.token_env {
-        let token =
-            settings.keys.token(variable).map_err(|cause| format!("The owner has to mend this service: {cause}."))?;
+        let token = settings.keys.token(variable).map_err(anyhow::Error::msg)?;
         let (header, scheme) = service.token_header.clone().map_or((AUTHORIZATION, "Bearer "), |header| (header, ""));
-        let mut value = HeaderValue::from_str(&format!("{scheme}{}", token.reveal())).map_err(anyhow::Error::from)?;
+        let mut value = HeaderValue::from_str(&format!("{scheme}{}", token.reveal()))?;
         value.set_sensitive(true);
         headers.insert(header, value);
     }
@@ -103,5 +120,5 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         );
     }
     let (reach, limit) = (Reach::Below(service.url.clone()), settings.limits.fetch_time);
-    Ok(Action::Perform(Errand::Fetch(Box::new(Request { method, url, headers, body, reach, limit }))))
+    Ok(Request { method, url, headers, body, reach, limit })
 }

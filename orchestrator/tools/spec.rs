@@ -41,7 +41,7 @@ pub struct Parameter(pub &'static str, pub Shape, pub &'static str);
 pub enum Shape {
     RequiredText,
     Text,
-    Paths,
+    List,
     Number,
     Flag,
     /// With these fields, of which `enabled` is a flag and the rest are text.
@@ -114,7 +114,7 @@ impl Shape {
     fn schema(self) -> Value {
         match self {
             Self::RequiredText | Self::Text => json!({"type": "string"}),
-            Self::Paths => json!({"type": "array", "items": {"type": "string"}}),
+            Self::List => json!({"type": "array", "items": {"type": "string"}}),
             Self::Number => json!({"type": "integer"}),
             Self::Flag => json!({"type": "boolean"}),
             Self::Object(fields) => {

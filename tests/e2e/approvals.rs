@@ -191,7 +191,7 @@ fn an_agent_a_lesson_and_a_skill_can_be_proposed() {
         ("agent", json!({"name": "Gardener", "role": "Plants", "soul": "SOUL-OF-gardener"})),
         ("lesson", json!({"persona": "poet", "text": "Rhyme\nless."})),
         ("lesson", json!({"persona": "editor", "text": "Cut more."})),
-        ("skill", json!({"name": "watering", "description": "Use when: dry", "instructions": "Water."})),
+        ("skill", json!({"name": "watering", "content": "Water.", "cases": "- { name: a, lacks: [b] }"})),
     ] {
         propose(&home, kind, change);
         answer(&home, "approve", &[]);
@@ -201,8 +201,8 @@ fn an_agent_a_lesson_and_a_skill_can_be_proposed() {
     assert_has(home.read("personas/poet.md"), &[&format!("- old\n- {today}: Rhyme less.\n\n## Output")]);
     assert_has(home.read("personas/writing/editor.md"), &["PERSONA-editor\n\n## Lessons\n- "]);
     assert_eq!(
-        home.read("shared/skills/watering/SKILL.md"),
-        "---\nname: \"watering\"\ndescription: \"Use when: dry\"\n---\n\nWater.\n"
+        home.read("shared/skills/watering/SKILL.md") + &home.read("shared/skills/watering/evals/cases.yaml"),
+        "Water.\n- { name: a, lacks: [b] }\n"
     );
 }
 
@@ -215,7 +215,8 @@ fn a_proposal_that_is_unsound_stale_or_from_a_job_changes_nothing() {
         ("job", json!({"name": "j", "at": "2020-01-01T09:00", "task": "x"}), "has passed"),
         ("agent", json!({"name": "cabal"}), "exists already"),
         ("agent", json!({"name": "../x"}), "can't be a name"),
-        ("skill", json!({"name": "../x", "description": "x", "instructions": "x"}), "can't be a name"),
+        ("skill", json!({"name": "../x", "content": "x"}), "can't be a name"),
+        ("skill", json!({"name": "x", "content": "x", "cases": "- name: a"}), "checks nothing"),
         ("lesson", json!({"persona": "editr", "text": "x"}), "nearest is `editor`"),
         ("budget", json!({"day": "unlimited"}), "Bad arguments"),
     ] {

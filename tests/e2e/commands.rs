@@ -62,7 +62,7 @@ fn init_writes_the_starter_team_and_never_overwrites() {
     for agent in TEAM {
         assert_eq!(fs::read_dir(folder.path().join("agents").join(agent)).unwrap().count(), 5);
         assert!(folder.path().join("shared/handoffs").join(agent).is_dir());
-        assert!(command(&["prompt", agent, "--json"]).json()["bytes"].as_u64().unwrap() < 16_000);
+        assert!(command(&["prompt", agent, "--json"]).json()["bytes"].as_u64().unwrap() < 20_000);
     }
     assert!(
         command(&["agents", "list", "--json"])

@@ -67,7 +67,7 @@ fn a_history_that_grows_too_long_goes_on_from_a_summary() {
     let calls = home.model.calls();
     assert_eq!(calls.iter().filter(|call| call.model == "small").count(), 1);
     for call in &calls[22..] {
-        assert_has(&call.user, &["Earlier, in short: THE GIST", "message 21."]);
+        assert_has(&call.user, &["THE GIST [This leaves out 27 earlier messages", "message 20.", "message 21."]);
         assert_lacks(&call.user, &["message 3."]);
     }
     assert_has(home.notes("cabal"), &["THE GIST"]);
@@ -75,7 +75,7 @@ fn a_history_that_grows_too_long_goes_on_from_a_summary() {
 
 #[test]
 fn a_failed_summary_loses_nothing() {
-    for failure in [status(400), say("half a summ").stopping("max_tokens")] {
+    for failure in [status(400), status(500), say("half a summ").stopping("max_tokens")] {
         let home = Home::new(move |call| if call.model == "small" { failure.clone() } else { say("ok") });
         let long = "long ".repeat(1_500);
         let ran = chat(&home, "cabal", &format!("KEEP THIS\n/new\n{}still there?\n", format!("{long}\n").repeat(5)));
@@ -83,6 +83,7 @@ fn a_failed_summary_loses_nothing() {
         assert_has(home.model.last().user, &["earlier messages are left out", "still there?"]);
         assert!(home.model.calls()[2].user.contains("KEEP THIS"));
         home.model.script(|_| say("THE GIST"));
+        home.tick(0);
         chat(&home, "cabal", "/new\n").exits(0);
         assert_has(home.model.last().user, &["KEEP THIS"]);
     }
@@ -98,7 +99,7 @@ fn a_new_agent_finds_out_who_it_is_with_the_owners_approval() {
         say("Glad to meet you."),
     ]));
     home.run(&["agents", "add", "gardener"], 0);
-    let ran = chat(&home, "gardener", "You keep the garden.\n/approve\n/approve thanks\n/approve\n").exits(0);
+    let ran = chat(&home, "gardener", "You keep the garden.\n/aprove\n/approve\n/approve thanks\n/approve\n").exits(0);
     assert_has(&home.model.calls()[0].user, &["# First conversation"]);
     assert_has(ran.err + &ran.out, &["+I keep the garden.", "+Grows leeks.", "Glad to meet you."]);
     assert_eq!(
@@ -115,4 +116,22 @@ fn a_new_agent_finds_out_who_it_is_with_the_owners_approval() {
         ],
     );
     assert!(answers.iter().all(|answer| answer.contains("Refused")), "{answers:?}");
+}
+
+#[test]
+fn a_failed_turn_and_an_open_question_are_kept_through_other_messages() {
+    let home =
+        Home::new(in_turn([status(400), tool("write", json!({"path": "SOUL.md", "content": "NEW"})), say("ok")]));
+    chat(&home, "cabal", "FIRST\ntry again\nwhat is that?\n/approve\n").exits(1);
+    assert_has(&home.model.calls()[1].user, &["The owner: FIRST\n\nYou: failed"]);
+    assert_eq!(home.read("agents/cabal/SOUL.md"), "NEW");
+}
+
+#[test]
+fn chat_shows_the_steps_that_serve_takes() {
+    let home =
+        Home::new(|call| if call.who() == "cabal" && call.step == 0 { persona("editor", "x") } else { say("Hello") });
+    let _server = home.start(&["serve"]);
+    until("it serves", || home.json(&["status"])["serving"] == true);
+    assert_eq!(chat(&home, "cabal", "x\n").exits(0).err.matches("↳ editor  local/mid").count(), 1);
 }

@@ -379,6 +379,32 @@ mod at_every_step {
     }
 
     #[test]
+    fn a_roundtable_repeats_no_speech_and_leaves_one_transcript() {
+        for step in (0..).step_by(2) {
+            let home = Home::new(|call| match (call.who(), call.step) {
+                ("cabal", 0) => {
+                    tool("roundtable", json!({"topic": "x", "personas": ["editor", "formatter"], "rounds": 2}))
+                }
+                _ => crate::roundtable::debate(call),
+            });
+            home.set("defaults.heartbeat = 'off'").ask("cabal", "x");
+            let killed = kill_at(&home, step);
+            power::cut(&record(&home), Some(step as u64));
+            home.tick(0);
+            let transcripts = home.texts("agents/cabal/work/roundtables");
+            assert_eq!(
+                (home.body("ok").as_str(), transcripts.concat().matches("says").count()),
+                ("THE DISSENT", 4),
+                "step {step}"
+            );
+            assert!(home.model.count() <= 7 + 2, "step {step}: only the two calls in flight may be lost");
+            if !killed {
+                break;
+            }
+        }
+    }
+
+    #[test]
     fn an_edit_that_the_owner_makes_after_a_crash_is_kept() {
         let mut conflicts = 0;
         for step in 0.. {

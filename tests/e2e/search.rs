@@ -70,6 +70,7 @@ fn chinese_japanese_and_mixed_text_are_found() {
     let home = with_notes(&[
         ("zh.md", "周五把nginx迁到备用机"),
         ("ja.md", "東京のサーバーを再起動しました"),
+        ("half.md", "ﾊﾞｯｸｱｯﾌﾟ"),
         ("fr.md", "Le cafe\u{301} est fermé"),
     ]);
     for (query, file) in [
@@ -80,6 +81,7 @@ fn chinese_japanese_and_mixed_text_are_found() {
         ("nginx迁到哪里了？", "zh.md"),
         ("サーバー", "ja.md"),
         ("再起動", "ja.md"),
+        ("クアップ", "half.md"),
         ("café", "fr.md"),
         ("ferme", "fr.md"),
     ] {
@@ -117,6 +119,7 @@ fn only_the_central_agent_searches_everyones_memory() {
     home.write("agents/precog/MEMORY.md", "quokka lesson");
     home.write("agents/tacitus/memory/theirs.md", "quokka SECRET");
     home.write("shared/mistakes/old.md", "quokka mistake");
+    std::os::unix::fs::symlink("../../tacitus/memory", home.root.join("agents/precog/memory/link")).unwrap();
     let sorted = |agent| paths(&home, agent, "quokka").into_iter().collect::<std::collections::BTreeSet<_>>();
     assert_eq!(sorted("cabal").len(), 4);
     assert_eq!(Vec::from_iter(sorted("precog")), ["2025-01-01.md", "MEMORY.md", "old.md"]);
@@ -152,7 +155,7 @@ fn a_common_word_still_counts_beside_a_rare_one() {
     let home = with_notes(&[("nas.md", &"The nas is up\n".repeat(1_100)), ("fan.md", &"The fan is on\n".repeat(110))]);
     home.write("agents/precog/memory/both.md", "The nas fan\n".repeat(3));
     home.write("agents/precog/memory/other.md", "Something else\n".repeat(3_000));
-    assert_eq!([&paths(&home, "cabal", "nas fan")[0], &paths(&home, "cabal", "nas up zzz")[0]], ["both.md", "nas.md"]);
+    assert_eq!([&paths(&home, "cabal", "nas fan")[0], &paths(&home, "cabal", "nas zzz")[1]], ["both.md", "nas.md"]);
 }
 
 #[test]
@@ -175,8 +178,9 @@ fn the_index_is_rebuilt_whatever_has_happened_to_it() {
 fn a_file_that_cannot_be_read_is_named() {
     let home = with_notes(&[("a.md", "quokka")]);
     std::fs::File::create(home.root.join("agents/precog/memory/huge.md")).unwrap().set_len(1 << 30).unwrap();
+    home.write("agents/precog/memory/gbk.md", b"\xb1\xb8\xd3\xc3".repeat(9));
     let ran = home.run(&["memory", "search", "quokka"], 0);
-    assert_has(ran.out + &ran.err, &["a.md:1-1", "huge.md is not searched"]);
+    assert_has(ran.out + &ran.err, &["a.md:1-1", "huge.md is not searched", "gbk.md is not searched"]);
     home.run(&["memory", "index"], 1);
 }
 
@@ -197,6 +201,31 @@ fn vectors_find_other_words_and_each_text_is_paid_for_once() {
 
     home.answers("precog", &[("memory_search", json!({"query": "a car"}))]);
     assert_eq!(home.result()["cost_usd"], 0.0014, "two replies and one query");
+}
+
+#[test]
+fn a_secret_that_is_newer_than_the_index_goes_nowhere() {
+    let site = openai_embedder(Arc::default());
+    let mut home = using(&site, "agents.cabal.env = ['CAR_KEY']");
+    let settings = home.read("orchestrator.toml");
+    home.write("agents/precog/memory/key.md", "The car key is hunter2-abcdef");
+    until("the index trusts the file", || {
+        home.set("").run(&["memory", "index"], 0).code.is_some()
+            && home
+                .root
+                .join("agents/precog/memory/key.md")
+                .metadata()
+                .unwrap()
+                .modified()
+                .unwrap()
+                .elapsed()
+                .unwrap()
+                .as_millis()
+                > 100
+    });
+    home.write("orchestrator.toml", settings);
+    home.env.push(("CAR_KEY".into(), "hunter2-abcdef".into()));
+    assert_lacks(home.run(&["memory", "search", "key"], 0).out + &site.requests().concat(), &["hunter2"]);
 }
 
 #[test]

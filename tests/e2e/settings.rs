@@ -102,7 +102,7 @@ fn personas_load_however_untidy_their_front_matter() {
         let row = listed.as_array().unwrap().iter().find(|row| row["name"] == name).unwrap();
         assert_eq!(
             *row,
-            json!({"name": name, "description": description, "path": format!("personas/a/b/{name}.MD"), "tier": tier, "problem": null})
+            json!({"name": name, "description": description, "path": format!("personas/a/b/{name}.MD"), "tier": tier, "runner": "model", "problem": null})
         );
         let prompt = home.run(&["personas", "run", name, "x"], 0).out;
         assert_has(&prompt, &["BODY"]);

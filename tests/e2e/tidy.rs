@@ -10,7 +10,7 @@ const ROWS: [&[&str]; 7] = [
     &["run"],
     &["tools"],
     &["report"],
-    &["approvals", "budget", "fetch", "journal", "mailbox", "memory", "model", "sandbox", "schedule"],
+    &["approvals", "budget", "fetch", "journal", "mailbox", "mcp", "memory", "model", "sandbox", "schedule", "skills"],
     &["clock", "config", "home", "id", "json", "money", "name", "problem", "stop", "store", "team", "text", "threads"],
 ];
 

@@ -246,3 +246,11 @@ fn a_huge_file_is_written_over_without_being_read() {
     home.answers("cabal", &[write("work/huge")]);
     assert_eq!(home.read("agents/cabal/work/huge"), "WRITTEN");
 }
+
+#[test]
+fn a_persona_that_calls_a_tool_anyway_is_refused() {
+    let home = Home::new(steps([tool("write", json!({"path": "work/a", "content": ""})), say("done")]));
+    home.run(&["personas", "run", "editor", "x"], 0);
+    assert_has(&home.model.last().results[0], &["Refused"]);
+    assert!(!home.root.join("agents/cabal/work/a").exists());
+}

@@ -140,3 +140,33 @@ fn in_a_month_a_mistake_made_three_times_becomes_a_step_that_the_next_run_follow
         [vec!["tacitus"; 3], vec!["tacitus"; 4], vec!["tacitus"; 4]]
     );
 }
+
+#[test]
+fn pruning_takes_only_what_it_can_show_and_never_feeds_itself() {
+    let home =
+        with_job("builtin = 'prune-notes'", steps([tool("remember", json!({"text": "Pruned"})), say("I pruned.")]));
+    (1..=3).for_each(|day| {
+        drop(home.write(
+            &format!("agents/precog/memory/2026-12-0{day}.md"),
+            format!("START {day}\n{}", "x\n".repeat(50_000)),
+        ))
+    });
+    on_day(&home, 1, 0);
+    assert_has(home.model.last().user, &["START 1", "START 2"]);
+    assert_eq!(home.texts("agents/precog/memory/archive").len(), 2);
+    [2, 40, 80].into_iter().for_each(|day| on_day(&home, day, 0));
+    assert_eq!((home.texts("agents/precog/memory/archive").len(), home.model.count()), (3, 4));
+}
+
+#[test]
+fn a_habit_of_the_heartbeat_is_reviewed_too() {
+    let mistake = json!({"what": "Woke the owner", "cause": "", "correct": "", "next_time": ""});
+    let home = with_job("builtin = 'review-mistakes'", steps([tool("mistake", mistake), say("NO_REPLY")]));
+    home.write("agents/precog/HEARTBEAT.md", "- look");
+    for day in 1..6 {
+        (day < 4)
+            .then(|| home.run(&["--now", &after(START, day * DAY - 60), "jobs", "run", "precog", "--heartbeat"], 0));
+        on_day(&home, day, 0);
+    }
+    assert_eq!(home.model.calls().iter().filter(|call| call.step == 0 && call.user.contains("by kind")).count(), 1);
+}

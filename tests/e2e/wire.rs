@@ -82,7 +82,7 @@ fn a_reply_that_is_not_whole_fails_and_none_of_its_calls_run() {
 fn a_personas_cut_output_is_neither_passed_on_nor_saved() {
     let call = tool("persona", json!({"name": "editor", "task": "x", "save_to": "work/a.md"}));
     let home = answered("anthropic", [call, say("PARTIAL").stopping("max_tokens"), say("done")], 0);
-    assert_has(&home.model.last().results[0], &["The persona failed", "[tiers.writing]"]);
+    assert_has(&home.model.last().results[0], &["It failed", "[tiers.writing]"]);
     assert_lacks(home.model.last().all(), &["PARTIAL"]);
     assert!(!home.root.join("agents/cabal/work/a.md").exists());
 }

@@ -93,6 +93,12 @@ impl Home {
         self
     }
 
+    /// Lets the binary find the programs that the tests can.
+    pub fn with_path(mut self) -> Self {
+        self.env.push(("PATH".into(), std::env::var("PATH").unwrap()));
+        self
+    }
+
     pub fn write(&self, path: &str, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.root.join(path);
         fs::create_dir_all(path.parent().unwrap()).unwrap();

@@ -48,8 +48,19 @@ pub fn has_program(name: &str) -> bool {
     has(name, std::env::split_paths(&std::env::var_os("PATH").unwrap()).any(|folder| folder.join(name).exists()))
 }
 
+/// A program that `.ci/install` puts under `target/outside`, if it is there.
+pub fn installed(path: &str) -> Option<String> {
+    let program = format!("{}/target/outside/{path}", env!("CARGO_MANIFEST_DIR"));
+    has(path, std::path::Path::new(&program).exists()).then_some(program)
+}
+
+/// For an outside server that can't be told to choose its own.
+pub fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}
+
 pub fn has(name: &str, is_there: bool) -> bool {
-    assert!(is_there || std::env::var_os("CI").is_none(), "{name} is missing; .ci/run installs it");
+    assert!(is_there || std::env::var_os("CI").is_none(), "{name} is missing; .ci/install installs it");
     if !is_there {
         // Past the test harness, which would hide it.
         std::io::Write::write_all(

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 use super::{Call, Text};
 
 const ANTHROPIC: &str = "/v1/messages";
+const CLAUDE_CODE: &str = "/v1/messages?beta=true";
 
 fn list(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
@@ -48,10 +49,20 @@ pub fn read(path: &str, body: &Value, headers: HashMap<String, String>) -> Resul
     )?;
     match path {
         ANTHROPIC => read_anthropic(body, &mut call)?,
+        CLAUDE_CODE => read_loosely(body, &mut call),
         _ if path.ends_with("/v1/chat/completions") => read_openai(body, &mut call)?,
         _ => return Err(format!("no route {path}")),
     }
     Ok(call)
+}
+
+/// For a client that is not ours to hold to the rules.
+fn read_loosely(body: &Value, call: &mut Call) {
+    let blocks = list(&body["messages"]).iter().flat_map(|message| list(&message["content"]));
+    call.results = blocks.filter(|block| block["type"] == "tool_result").map(Value::to_string).collect();
+    call.tools = list(&body["tools"]).iter().map(|tool| tool.text("name").to_owned()).collect();
+    (call.system, call.user, call.step) =
+        (body["system"].to_string(), body["messages"].to_string(), call.results.len());
 }
 
 fn read_anthropic(body: &Value, call: &mut Call) -> Result<(), String> {
@@ -145,7 +156,7 @@ pub fn write(
             .map(String::from)
     };
     let mut events = Vec::new();
-    if path == ANTHROPIC {
+    if path.starts_with(ANTHROPIC) {
         let pieces = |kind: &str, field: &str, whole: &str| {
             halves(whole).map(|piece| json!({"type": kind, field: piece})).to_vec()
         };
@@ -161,7 +172,7 @@ pub fn write(
             blocks.push((start, pieces("input_json_delta", "partial_json", &input.to_string())));
         }
         events.extend([
-            json!({"type": "message_start", "message": {"usage": {"input_tokens": input_tokens, "output_tokens": 1}}}),
+            json!({"type": "message_start", "message": {"id": format!("msg_{place}"), "usage": {"input_tokens": input_tokens, "output_tokens": 1}}}),
             json!({"type": "ping"}),
         ]);
         for (index, (start, deltas)) in blocks.into_iter().enumerate() {

@@ -1,0 +1,87 @@
+//! The command line of a headless Claude Code, and what it prints.
+
+use serde_json::Value;
+
+use super::{Finish, Reply, count_at, text_at};
+use crate::config::{Auth, Model, Secret, Tokens};
+use crate::money::Usd;
+use crate::text;
+
+pub const PROGRAM: &str = "claude";
+
+/// It holds the key and has the network, so it gets no shell, and nothing in its folder may configure it.
+#[rustfmt::skip]
+const FLAGS: [&str; 13] = [
+    "--print", "--output-format=json", "--restricted", "--safe-mode", "--strict-mcp-config", "--no-session-persistence",
+    "--setting-sources=", "--tools", "Read,Edit,Write,Glob,Grep", "--permission-mode", "acceptEdits", "--permission-prompts", "none",
+];
+
+pub struct Report {
+    pub reply: Result<Reply, String>,
+    /// None if it printed no report.
+    pub spent: Option<(Tokens, Usd)>,
+}
+
+/// The task goes on standard input, where no flag can swallow it.
+pub fn arguments(model: &Model, instructions: &str, budget: Usd, steps: u32) -> Vec<String> {
+    let own = [
+        format!("--model={}", model.id.name),
+        format!("--max-budget-usd={}", serde_json::json!(budget)),
+        format!("--max-turns={steps}"),
+        format!("--append-system-prompt={instructions}"),
+    ];
+    FLAGS.into_iter().map(String::from).chain(own).collect()
+}
+
+pub fn environment(model: &Model, key: Option<&Secret>) -> [(String, String); 5] {
+    let variable = if model.provider.auth == Auth::Bearer { "ANTHROPIC_AUTH_TOKEN" } else { "ANTHROPIC_API_KEY" };
+    let all = [
+        (variable, key.map_or("none", Secret::reveal)),
+        ("ANTHROPIC_BASE_URL", &model.provider.base_url),
+        ("CLAUDE_CODE_MAX_OUTPUT_TOKENS", &model.max_tokens.to_string()),
+        ("CLAUDE_CODE_MAX_RETRIES", "3"),
+        ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
+    ];
+    all.map(|(name, value)| (name.to_owned(), value.to_owned()))
+}
+
+/// Neither the exit status nor `subtype` tells success: an API error is a "success", and a refused tool exits 0.
+pub fn read(model: &Model, output: &str) -> Report {
+    let first = serde_json::Deserializer::from_str(output).into_iter::<Value>().next();
+    let Some(raw) = first.and_then(Result::ok).filter(|raw| raw["type"] == "result") else {
+        return Report { reply: Err(format!("it printed no report: {}", text::gist(output, 400))), spent: None };
+    };
+    let tokens = Tokens {
+        input: count_at(&raw, "/usage/input_tokens"),
+        cache_read: count_at(&raw, "/usage/cache_read_input_tokens"),
+        cache_write: count_at(&raw, "/usage/cache_creation_input_tokens"),
+        output: count_at(&raw, "/usage/output_tokens"),
+    };
+    let spent = raw["total_cost_usd"].as_f64().filter(|cost| *cost >= 0.0).map(|cost| (tokens, cost.into()));
+    let result = text_at(&raw, "/result").trim();
+    let reply = match (text_at(&raw, "/subtype"), text_at(&raw, "/stop_reason")) {
+        ("error_max_budget_usd", _) => Err("it spent `claude_code_usd`, which is under [limits]".into()),
+        ("error_max_turns", _) => Err("it was not done within `steps`, which is under [limits]".into()),
+        ("success", reason @ ("max_tokens" | "refusal")) => Err(format!("its reply ended in `{reason}`")),
+        ("success", _) if raw["is_error"] != true && !result.is_empty() => {
+            let denials = raw["permission_denials"].as_array().into_iter().flatten();
+            let refused: String =
+                denials.map(|it| format!("\n[It was refused `{}`.]", text_at(it, "/tool_name"))).collect();
+            let (model, text) = (model.id.clone(), format!("{result}{refused}"));
+            Ok(Reply {
+                model,
+                text,
+                calls: Vec::new(),
+                finish: Finish::Whole,
+                tokens,
+                uncounted: false,
+                raw: Value::Null,
+            })
+        }
+        (subtype, _) => Err([result, text_at(&raw, "/errors/0"), subtype]
+            .into_iter()
+            .find(|it| !it.is_empty())
+            .map_or_else(String::new, |it| text::gist(it, 400))),
+    };
+    Report { reply, spent }
+}

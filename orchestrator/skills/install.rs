@@ -1,0 +1,116 @@
+//! Bringing skills into the home: from a folder, a git repository or a template.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
+use serde_json::Value;
+
+use super::cases;
+use crate::home::SKILL;
+use crate::name::Name;
+use crate::sandbox::{End, Launch};
+use crate::stop::Stop;
+use crate::team::{Skill, Team};
+use crate::{store, text};
+
+const MOST_FILES: usize = 2_000;
+const LARGEST: u64 = 50 << 20;
+const SCRIPTS: [&str; 9] = ["py", "sh", "bash", "js", "mjs", "cjs", "ts", "rb", "pl"];
+const CLONE_TIME: Duration = Duration::from_mins(5);
+
+const INSTRUCTIONS: &str = "Say here, in steps, how the job is done, and what a good result looks like.\n\
+    Keep scripts in this folder, and name them as \"{baseDir}/tools/name.py\".\n";
+const FIRST_CASE: &str = "# Checks: contains, lacks, matches, uses, notify.\n\
+    - name: a usual request\n  input: What someone might really ask\n  contains: [a word that a good answer has]\n";
+
+/// A skill's files, by their paths within its folder.
+pub struct Contents {
+    pub files: Vec<Utf8PathBuf>,
+    /// These are left behind, since a link could lead to any file of the owner's.
+    pub links: Vec<Utf8PathBuf>,
+}
+
+impl Contents {
+    pub fn of(folder: &Utf8Path) -> Result<Self> {
+        let (mut contents, mut size) = (Self { files: Vec::new(), links: Vec::new() }, 0);
+        let mut left = store::list(folder)?;
+        while let Some(path) = left.pop() {
+            let (kind, within) = (path.symlink_metadata()?, path.strip_prefix(folder)?.to_owned());
+            if kind.is_dir() {
+                left.extend(store::list(&path)?);
+                continue;
+            }
+            size += kind.len();
+            if kind.is_file() { &mut contents.files } else { &mut contents.links }.push(within);
+            ensure!(
+                size <= LARGEST && contents.files.len() <= MOST_FILES,
+                "{folder} holds over 50 MiB or {MOST_FILES} files; take out what the skill doesn't need"
+            );
+        }
+        contents.files.sort();
+        Ok(contents)
+    }
+
+    pub fn remarks(&self) -> impl Iterator<Item = String> {
+        let is_script = |file: &&Utf8PathBuf| file.extension().is_none_or(|end| SCRIPTS.contains(&end));
+        [labelled("Scripts", self.files.iter().filter(is_script)), labelled("Links, left out", &self.links)]
+            .into_iter()
+            .flatten()
+    }
+}
+
+/// What a skill asks for, a line for each kind. It gets none of it by asking.
+pub fn demands(Skill { requires, permissions, body, .. }: &Skill) -> Vec<String> {
+    let hosts: BTreeSet<_> = (body.split("://").skip(1))
+        .filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && !".-".contains(c)).next())
+        .map(|host| host.trim_end_matches('.'))
+        .filter(|host| host.contains('.'))
+        .collect();
+    let tools = match permissions.tools.as_deref() {
+        None => Some("Tools: whatever the agent has".into()),
+        Some(globs) => labelled("Tools", globs.iter().map(|it| it.glob())).or(Some("Tools: none".into())),
+    };
+    let lines = [
+        tools,
+        labelled("Probe, run read-only", &permissions.probe),
+        labelled("Service", &permissions.needs_service),
+        labelled("To read", &permissions.needs_read),
+        labelled("Systems", &requires.systems),
+        labelled("Programs", requires.programs.iter().chain(&requires.any_program)),
+        labelled("Variables", &requires.variables),
+        labelled("OpenClaw's settings", &requires.settings),
+        labelled("Hosts that it names", hosts),
+    ];
+    lines.into_iter().flatten().collect()
+}
+
+fn labelled(label: &str, items: impl IntoIterator<Item = impl ToString>) -> Option<String> {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    (!items.is_empty()).then(|| format!("{label}: {}", text::gist(&items.join(", "), 600)))
+}
+
+pub fn is_url(typed: &str) -> bool {
+    typed.contains("://") || typed.split_once(':').is_some_and(|(host, _)| host.contains('@'))
+}
+
+/// The latest commit. Links come as plain files, and nothing of the repository's is run.
+pub fn clone(team: &Team, url: &str, into: &Utf8Path, stop: &Stop) -> Result<()> {
+    let words = "git -c protocol.ext.allow=never clone --quiet --depth 1 --config core.symlinks=false --".split(' ');
+    let launch = Launch::owners(team, words.chain([url, into.as_str()]).map(String::from).collect(), &[]);
+    let ran = launch.map_err(|cause| anyhow!(cause))?.run(CLONE_TIME, &|| stop.check().is_err());
+    let ran = ran.context("a URL needs git; install it")?;
+    if ran.end != End::Exited(0) {
+        bail!("git could not clone it. {}: {}", ran.end, text::gist(&ran.output, 400));
+    }
+    Ok(())
+}
+
+pub fn scaffold(folder: &Utf8Path, name: &Name, description: &str) -> Result<()> {
+    // A JSON string is a YAML string, whatever it holds.
+    let (quoted, description) = (Value::from(name.as_str()), Value::from(description.trim()));
+    store::create(&cases::file(folder, cases::CASES), FIRST_CASE)?;
+    let text = format!("---\nname: {quoted}\ndescription: {description}\n---\n\n# {name}\n\n{INSTRUCTIONS}");
+    store::create(&folder.join(SKILL), text).map(drop)
+}

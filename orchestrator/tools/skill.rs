@@ -1,0 +1,58 @@
+//! `skill`: load a skill's instructions or, if it has a permission list, run it.
+
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Action, Assignment, Context, Error, Hand, Parameter, Shape, Tool, arguments, capped, files};
+use crate::config::Level;
+use crate::model::Outcome;
+use crate::team::Skill;
+use crate::{skills, text};
+
+const MOST_SUGGESTED: usize = 12;
+
+pub const TOOL: Tool = Tool {
+    name: "skill",
+    description: "Use a skill. You get its instructions to follow or, if it runs by itself on `input`, its answer.",
+    parameters: &[Parameter("name", Shape::RequiredText, ""), Parameter("input", Shape::Text, "")],
+    least: |team, agent| if team.skills().of(agent).is_empty() { Level::Deny } else { Level::Allow },
+    run,
+    ..Tool::USUAL
+};
+
+#[derive(Deserialize)]
+struct Arguments {
+    name: String,
+    input: Option<Value>,
+}
+
+fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+    let (Arguments { name, input }, &Context { team, agent, .. }) = (arguments(written)?, context);
+    let skill = team.skills().find(agent, &name).map_err(|unknown| unknown + &suggestions(context, &name))?;
+    if skills::vetted(team, agent, skill)?.is_hidden {
+        return Err(Error::Refused("only the owner, or a job, can start that skill.".into()));
+    }
+    files::look(context, &team.home.root().join(&skill.path));
+    if !skill.permissions.are_enforced() {
+        return Ok(Action::Done(capped(context, Outcome::ok(skills::instructions(skill)))?));
+    }
+    let task = input.map(|input| input.as_str().map_or_else(|| input.to_string(), String::from)).unwrap_or_default();
+    Ok(Action::Delegate(Assignment { hand: Hand::Skill(skill), task, save_to: None }))
+}
+
+/// This is how a skill is found among more than the prompt can list.
+fn suggestions(context: &Context<'_>, typed: &str) -> String {
+    let typed = text::head(typed, 200).to_lowercase();
+    let words: Vec<_> = typed.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 2).collect();
+    let shared = |skill: &Skill| {
+        let about = format!("{} {}", skill.name, skill.description).to_lowercase();
+        words.iter().filter(|word| about.contains(**word)).count()
+    };
+    let mut related: Vec<_> = skills::offered(context.team, context.agent).filter(|skill| shared(skill) > 0).collect();
+    related.sort_by_cached_key(|skill| std::cmp::Reverse(shared(skill)));
+    related
+        .iter()
+        .take(MOST_SUGGESTED)
+        .map(|it| format!("\n- {}: {}", it.name, text::gist(&it.description, 200)))
+        .collect()
+}
