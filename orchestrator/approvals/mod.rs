@@ -1,6 +1,6 @@
 //! What waits for the owner's word: a tool call that a run is parked on, or a proposal.
 //!
-//! Only `decide` can approve, and only the command line calls it. No letter and no tool leads there.
+//! Only `decide` can approve, and only the owner's own edges call it. No letter and no tool leads there.
 
 mod job;
 mod proposal;

@@ -7,9 +7,10 @@ use super::Went;
 use super::args::Answer;
 use super::out::{Out, section};
 use crate::approvals::{self, Approval, Verdict};
+use crate::clock;
 use crate::problem::explain;
+use crate::runtime::owner;
 use crate::team::Team;
-use crate::{clock, runtime};
 
 pub fn list(team: &Team, out: Out) -> Result<Went> {
     let (mut pending, mut went) = (Vec::new(), Went::Fine);
@@ -42,9 +43,7 @@ pub fn list(team: &Team, out: Out) -> Result<Went> {
 
 pub fn answer(team: &Team, answer: &Answer, verdict: Verdict, out: Out) -> Result<Went> {
     let note = answer.note.iter().chain(&answer.words).map(|word| word.trim()).collect::<Vec<_>>().join(" ");
-    let note = Some(team.settings.secrets.mask(note.trim())).filter(|note| !note.is_empty());
-    let approval = approvals::decide(team, &answer.id, verdict, note)?;
-    runtime::ring(&team.home)?;
+    let approval = owner::decide(team, &answer.id, verdict, &note)?;
     out.report(
         &json!({"id": approval.id, "agent": approval.agent, "tool": approval.tool, "verdict": verdict}),
         |_| {

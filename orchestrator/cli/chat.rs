@@ -7,7 +7,7 @@ use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
 use super::out::{Out, section};
-use super::{Went, send, wait};
+use super::{Went, wait};
 use crate::approvals::{self, Approval, Verdict};
 use crate::home::Home;
 use crate::id::Id;
@@ -15,7 +15,7 @@ use crate::mailbox::{Letter, Status};
 use crate::memory::conversation;
 use crate::name::Name;
 use crate::problem::{Misuse, explain};
-use crate::runtime;
+use crate::runtime::owner;
 use crate::stop::Stop;
 use crate::team::Team;
 
@@ -87,8 +87,8 @@ impl Chat {
     fn say(&mut self, text: &str) -> Result<()> {
         // Afresh, since the settings may have been edited while the prompt waited.
         let team = Arc::new(Team::open(self.home.clone())?);
-        let letter = send::request(&team, team.find(self.agent.as_str()).map_err(Misuse)?, text);
-        let (id, _) = send::post(&team, Letter { conversation: Some(self.conversation.clone()), ..letter })?;
+        let letter = owner::request(&team, team.find(self.agent.as_str()).map_err(Misuse)?, text);
+        let (id, _) = owner::post(&team, Letter { conversation: Some(self.conversation.clone()), ..letter })?;
         self.requests.push(id);
         self.hear(&team, id)
     }
@@ -98,9 +98,7 @@ impl Chat {
             bail!("nothing here waits for your word; see `orchestrator approvals`")
         };
         let team = Arc::new(Team::open(self.home.clone())?);
-        let note = Some(team.settings.secrets.mask(note.trim())).filter(|note| !note.is_empty());
-        approvals::decide(&team, &approval.id.to_string(), verdict, note)?;
-        runtime::ring(&self.home)?;
+        owner::decide(&team, &approval.id.to_string(), verdict, note)?;
         if approval.proposal.is_some() { self.show_question() } else { self.hear(&team, approval.thread) }
     }
 

@@ -17,6 +17,7 @@ use crate::mailbox::{Letter, Method, Trial};
 use crate::memory::notes;
 use crate::money::Usd;
 use crate::problem::Misuse;
+use crate::runtime::owner;
 use crate::skills::cases::{self, CASES, Case, FEEDBACK, RESULTS};
 use crate::skills::install::Contents;
 use crate::stop::Stop;
@@ -105,7 +106,7 @@ impl Score {
         for case in cases {
             let trial = Trial { path: team.home.relative(path).to_owned(), facts: case.facts.clone() };
             let letter =
-                send::request(team, agent, if case.input.trim().is_empty() { skills::NO_INPUT } else { &case.input });
+                owner::request(team, agent, if case.input.trim().is_empty() { skills::NO_INPUT } else { &case.input });
             let answer = send::ask(team, stop, Letter { method: Some(Method::Trial(trial)), ..letter }, out)?;
             answer.archive(team)?;
             cost_usd += answer.finished.cost_usd;

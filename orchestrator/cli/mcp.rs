@@ -19,6 +19,7 @@ use crate::mailbox::Letter;
 use crate::name::Name;
 use crate::problem::{Misuse, explain};
 use crate::report::status::Status;
+use crate::runtime::owner;
 use crate::stop::Stop;
 use crate::team::Team;
 
@@ -53,10 +54,10 @@ impl Server {
         let agent = |typed: &str| team.find(typed).map_err(Misuse);
         Ok(match serde_json::from_value(call)? {
             Call::Send { agent: typed, text, conversation, wait } => {
-                let letter = Letter { conversation, ..send::request(&team, agent(&typed)?, &text) };
+                let letter = Letter { conversation, ..owner::request(&team, agent(&typed)?, &text) };
                 match wait {
                     Some(true) => json!(send::ask(&team, &self.stop, letter, self.out)?),
-                    _ => json!({"id": send::post(&team, letter)?.0}),
+                    _ => json!({"id": owner::post(&team, letter)?.0}),
                 }
             }
             Call::Inbox { ack } => {

@@ -4,17 +4,16 @@ use std::io::Read;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
-use camino::Utf8PathBuf;
 use serde_json::json;
 
 use super::Went;
 use super::args::{Body, Roundtable, Send};
 use super::out::Out;
 use super::wait::{self, Answer};
-use crate::id::Id;
-use crate::mailbox::{self, Gathering, Kind, Letter, Method, Status};
+use crate::mailbox::{Gathering, Letter, Method, Status};
 use crate::name::Name;
 use crate::problem::Misuse;
+use crate::runtime::owner::{post, request};
 use crate::stop::Stop;
 use crate::team::{self, Agent, Team};
 use crate::{store, text, tools};
@@ -55,24 +54,6 @@ pub fn payer<'a>(team: &'a Team, typed: Option<&str>) -> Result<&'a Agent, Misus
     let usual =
         team.agent(&team.settings.central).or(team.agents.first()).map_or(&team.settings.central, |it| &it.name);
     team.find(typed.unwrap_or(usual.as_str())).map_err(Misuse)
-}
-
-/// From the owner.
-pub fn request(team: &Team, agent: &Agent, text: &str) -> Letter {
-    Letter::bare(Kind::Request, Name::owner(), agent.name.clone(), team.settings.secrets.mask(text.trim()))
-}
-
-pub fn post(team: &Team, letter: Letter) -> Result<(Id, Utf8PathBuf)> {
-    let id = Id::fresh();
-    let letter = letter.stamped(id);
-    if letter.body.is_empty() {
-        bail!(Misuse("the text is empty".into()));
-    } else if !letter.fits() {
-        bail!(Misuse(
-            "the request is over 4 MiB; put the bulk in a file in the agent's work/ folder, and name that file".into()
-        ));
-    }
-    Ok((id, mailbox::deliver(&team.home, id, &letter)?))
 }
 
 pub fn ask(team: &Arc<Team>, stop: &Stop, letter: Letter, out: Out) -> Result<Answer> {

@@ -8,12 +8,13 @@ use serde_json::json;
 
 use super::out::Out;
 use super::{Went, tick};
+use crate::clock;
 use crate::home::Home;
 use crate::journal::Entry;
 use crate::run::Event;
+use crate::runtime::Standing;
 use crate::stop::Stop;
 use crate::team::Agent;
-use crate::{clock, runtime};
 
 pub fn run(home: Home, out: Out) -> Result<Went> {
     // systemd's journal adds the time itself.
@@ -41,7 +42,10 @@ pub fn run(home: Home, out: Out) -> Result<Went> {
             say(&format!("{} {}  {text}", agent.emoji, agent.name));
         }
     };
-    runtime::serve(home, &Stop::on_signals()?, &show, &say)?;
+    let (standing, stop) = (Standing::take(home)?, Stop::on_signals()?);
+    std::thread::scope(|_threads| {
+        standing.serve(&stop, &show, &say);
+    });
     out.report(&json!({"stopped": true}), |_| "Stopped. Nothing is lost: the next start goes on from here.".into())?;
     Ok(Went::Fine)
 }

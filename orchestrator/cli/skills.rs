@@ -13,6 +13,7 @@ use crate::home::{self, SKILL, SKILLS};
 use crate::mailbox::{Letter, Method};
 use crate::name::{self, Name};
 use crate::problem::Misuse;
+use crate::runtime::owner;
 use crate::skills::install::{self, Contents};
 use crate::stop::Stop;
 use crate::team::{Agent, Skill, Skills, Team};
@@ -36,7 +37,7 @@ pub fn run(team: &Arc<Team>, typed: Option<&str>, action: Option<args::Skills>, 
         args::Skills::Run { name, input } => {
             let (agent, input) = (user(team, agent, &name)?, input.join(" "));
             let method = Some(Method::Skill(skills::find(team, agent, &name).map_err(Misuse)?.name.clone()));
-            let letter = send::request(team, agent, if input.trim().is_empty() { skills::NO_INPUT } else { &input });
+            let letter = owner::request(team, agent, if input.trim().is_empty() { skills::NO_INPUT } else { &input });
             let answer = send::ask(team, &Stop::on_signals()?, Letter { method, ..letter }, out)?;
             answer.finished.is_silent.then(|| answer.archive(team)).transpose()?;
             send::report(&answer, out)

@@ -4,6 +4,7 @@ mod desk;
 mod housekeeping;
 mod intake;
 mod office;
+pub mod owner;
 mod queue;
 mod reload;
 mod serve;
@@ -15,7 +16,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use desk::Pass;
 use office::Office;
 use reload::Stamp;
-pub use serve::{ring, serve};
+pub use serve::{Current, Standing, ring};
 pub use summary::{Finished, Summary};
 
 use crate::id::Id;

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use tokio::sync::watch;
 
 use super::desk::Pass;
 use super::office::{Office, Wake};
@@ -20,6 +21,7 @@ use crate::problem::explain;
 use crate::run::Engine;
 use crate::schedule::{self, Waking};
 use crate::stop::Stop;
+use crate::store::Lock;
 use crate::team::Team;
 use crate::{approvals, store, tools};
 
@@ -32,6 +34,7 @@ const WRONG_SETTINGS: &str = "invalid settings";
 struct Server<'scope, 'env> {
     office: Office<'scope, 'env>,
     say: &'env dyn Fn(&str),
+    current: &'env watch::Sender<Arc<Team>>,
     watcher: Watcher,
     stamp: Stamp,
     scan_at: Instant,
@@ -43,34 +46,54 @@ struct Server<'scope, 'env> {
     problems: BTreeSet<String>,
 }
 
-/// Returns once it is asked to stop. `say` gets what concerns no single agent.
-pub fn serve(home: Home, stop: &Stop, show: Show<'_>, say: &dyn Fn(&str)) -> Result<()> {
-    let Some(_post) = schedule::server(&home).take()? else {
-        bail!("another `orchestrator serve` has {} already, and one is enough", home.root());
-    };
-    let (stamp, team) = (Stamp::of(&home), Team::open(home)?);
-    say(&format!("serving {}, with {}", team.home.root(), crate::text::count(team.agents.len(), "agent")));
-    std::thread::scope(|threads| {
-        let inboxes = team.home.inboxes();
-        let office = Office::open(threads, Engine::new(team.into(), stop, Probe::Now), Scope::Standing, show);
-        let (watcher, now) = (Watcher::start(inboxes, office.wake.clone()), clock::instant());
-        let mut server = Server {
-            office,
-            say,
-            watcher,
-            stamp,
-            scan_at: now,
-            sweep_at: now,
-            next_slot: None,
-            owes_late_pass: false,
-            problems: BTreeSet::new(),
+/// The team as `serve` has it now, with the last valid settings.
+pub type Current = watch::Receiver<Arc<Team>>;
+
+/// The one `serve` of a home.
+pub struct Standing {
+    _post: [Lock; 2],
+    stamp: Stamp,
+    team: watch::Sender<Arc<Team>>,
+}
+
+impl Standing {
+    pub fn take(home: Home) -> Result<Self> {
+        let Some(_post) = schedule::server(&home).take()? else {
+            bail!("another `orchestrator serve` has {} already, and one is enough", home.root());
         };
-        server.sweep(server.team(), Probe::Now);
-        while stop.check().is_ok() {
-            server.turn();
-        }
-    });
-    Ok(())
+        Ok(Self { _post, stamp: Stamp::of(&home), team: watch::Sender::new(Team::open(home)?.into()) })
+    }
+
+    pub fn current(&self) -> Current {
+        self.team.subscribe()
+    }
+
+    /// Returns once it is asked to stop. `say` gets what concerns no single agent.
+    pub fn serve(&self, stop: &Stop, show: Show<'_>, say: &dyn Fn(&str)) {
+        let team = Arc::clone(&self.team.borrow());
+        say(&format!("serving {}, with {}", team.home.root(), crate::text::count(team.agents.len(), "agent")));
+        std::thread::scope(|threads| {
+            let inboxes = team.home.inboxes();
+            let office = Office::open(threads, Engine::new(team, stop, Probe::Now), Scope::Standing, show);
+            let (watcher, now) = (Watcher::start(inboxes, office.wake.clone()), clock::instant());
+            let mut server = Server {
+                office,
+                say,
+                current: &self.team,
+                watcher,
+                stamp: self.stamp,
+                scan_at: now,
+                sweep_at: now,
+                next_slot: None,
+                owes_late_pass: false,
+                problems: BTreeSet::new(),
+            };
+            server.sweep(server.team(), Probe::Now);
+            while stop.check().is_ok() {
+                server.turn();
+            }
+        });
+    }
 }
 
 /// Has `serve`, if there is one, look at everything that waits.
@@ -131,7 +154,9 @@ impl Server<'_, '_> {
                 };
                 told.unwrap_or_else(|error| (self.say)(&explain(&error)));
                 self.team().supersede();
-                self.sweep(team.into(), Probe::Now);
+                let team = Arc::new(team);
+                self.current.send_replace(Arc::clone(&team));
+                self.sweep(team, Probe::Now);
             }
             Err(error) => (self.say)(&explain(&error)),
         }

@@ -40,7 +40,9 @@ fn it_works_in_its_folder_alone_and_its_own_figure_is_booked() {
     assert_lacks(last.all(), &["NOT YOURS", "MODEL_KEY", "ANTHROPIC_API_KEY", "SOUL-OF"]);
     assert_eq!((last.model.as_str(), &last.headers["x-api-key"]), ("mid", &KEY.to_owned()));
     assert!(
-        last.tools.iter().all(|tool| ["Read", "Edit", "Write", "Glob", "Grep"].contains(&tool.as_str())),
+        last.tools
+            .iter()
+            .all(|tool| ["Read", "Edit", "Write", "Glob", "Grep", "DeferredToolPlaceholder"].contains(&tool.as_str())),
         "{:?}",
         last.tools
     );

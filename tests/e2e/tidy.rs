@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 const ROWS: [&[&str]; 7] = [
-    &["cli", "properties", "lib", "main"],
+    &["chat", "cli", "web", "properties", "lib", "main"],
     &["runtime"],
     &["run"],
     &["tools"],
@@ -58,7 +58,7 @@ fn each_kind_of_access_has_one_owner() {
     let owners = [
         ("store", ["sync_all", "sync_data", "fs::rename", "fs::write", "remove_file", "create_dir"].as_slice()),
         ("clock", &["Utc::now", "Local::now", "SystemTime::now", "Instant::now"]),
-        ("cli", &["approvals::decide"]),
+        ("runtime", &["approvals::decide"]),
         ("sandbox", &["process::Command", "Command::new"]),
         ("run", &["client.call("]),
     ];

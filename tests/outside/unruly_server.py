@@ -1,5 +1,7 @@
 """An MCP server on standard input and output that pages its list, has awkward names, hangs and dies."""
 
+from __future__ import annotations
+
 import json
 import os
 import sys
