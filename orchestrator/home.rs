@@ -242,6 +242,10 @@ impl Home {
         self.state().join("paused.json")
     }
 
+    pub fn web_token(&self) -> Utf8PathBuf {
+        self.state().join("web-token")
+    }
+
     pub fn last_tidied(&self) -> Utf8PathBuf {
         self.state().join("tidied.json")
     }

@@ -7,6 +7,7 @@ mod cli;
 #[cfg(any(test, feature = "fuzz"))]
 #[doc(hidden)]
 pub mod properties;
+mod web;
 
 mod runtime;
 

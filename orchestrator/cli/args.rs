@@ -45,7 +45,11 @@ pub enum Command {
     /// Work the inboxes and whatever is due, until all is quiet or waiting
     Tick(Tick),
     /// Do the same for ever, waking for each letter, job and heartbeat
-    Serve,
+    Serve {
+        /// Serve the page and the API, even if the settings leave them off
+        #[arg(long)]
+        web: bool,
+    },
     /// Print or install a systemd user unit or a launchd agent that runs `serve`
     Service(Service),
     /// Stop agents from working; their letters wait

@@ -1,33 +1,15 @@
 //! `inbox`: reading letters, and putting them away.
 
 use anyhow::{Result, bail};
-use serde::Serialize;
 
 use super::Went;
 use super::out::{self, Out};
 use crate::clock;
-use crate::mailbox::{Inbox, Kind, Letter, Status, Unreadable};
+use crate::mailbox::{Inbox, Item, Letters, Status};
 use crate::name::{self, Name};
 use crate::problem::Misuse;
 use crate::team::Team;
 use crate::text::count;
-
-#[derive(Serialize)]
-pub struct Item {
-    path: String,
-    #[serde(flatten)]
-    letter: Option<Letter>,
-    /// Why the file can't be read as a letter.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    problem: Option<String>,
-}
-
-pub struct Letters {
-    inbox: Inbox,
-    pub items: Vec<Item>,
-    /// Those that need nothing but reading.
-    read: Vec<std::path::PathBuf>,
-}
 
 pub fn run(team: &Team, name: &Name, ack: bool, out: Out) -> Result<Went> {
     let inbox = Inbox::of(&team.home, name);
@@ -43,7 +25,7 @@ pub fn run(team: &Team, name: &Name, ack: bool, out: Out) -> Result<Went> {
             inboxes.iter().map(|inbox| inbox.name.as_str()).chain(agents)
         )));
     }
-    let letters = Letters::of(team, name)?;
+    let letters = Letters::of(inbox)?;
     out.report(&letters.items, |items| match items.as_slice() {
         [] => format!("The inbox of {name} is empty."),
         items => items.iter().map(|item| words(team, item)).collect::<Vec<_>>().join("\n\n"),
@@ -52,31 +34,6 @@ pub fn run(team: &Team, name: &Name, ack: bool, out: Out) -> Result<Went> {
         out.aside(&format!("Archived {}.", count(letters.archive()?, "letter")));
     }
     Ok(Went::Fine)
-}
-
-impl Letters {
-    pub fn of(team: &Team, name: &Name) -> Result<Self> {
-        let inbox = Inbox::of(&team.home, name);
-        let (mut items, mut read) = (Vec::new(), Vec::new());
-        for file in inbox.pending()? {
-            let path = team.home.relative(&inbox.folder).join(file.name()).into_string();
-            match inbox.read(&file.path) {
-                Err(Unreadable::Gone) => {}
-                Err(cause) => items.push(Item { path, letter: None, problem: Some(cause.to_string()) }),
-                Ok(letter) => {
-                    // A request here is a stray that nobody has worked on, so it stays.
-                    read.extend((letter.kind != Kind::Request).then_some(file.path));
-                    items.push(Item { path, letter: Some(letter), problem: None });
-                }
-            }
-        }
-        Ok(Self { inbox, items, read })
-    }
-
-    /// Returns how many.
-    pub fn archive(&self) -> Result<usize> {
-        self.read.iter().try_for_each(|path| self.inbox.archive(path).map(drop)).map(|()| self.read.len())
-    }
 }
 
 fn words(team: &Team, item: &Item) -> String {

@@ -20,7 +20,7 @@ use crate::{store, text};
 const STARTER: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/starter.rs"));
 /// In the starter settings, what follows this line is the choice of models.
 const MODELS_FOLLOW: &str = "# Models\n";
-const IGNORED: &str = "# Caches and secrets. Letters, memory and journals are worth keeping in git.\n/state/cache/\n/state/locks/\n*.env\n";
+const IGNORED: &str = "# Caches and secrets. Letters, memory and journals are worth keeping in git.\n/state/cache/\n/state/locks/\n/state/web-token\n*.env\n";
 
 #[derive(Serialize)]
 pub struct Written {

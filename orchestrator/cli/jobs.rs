@@ -51,17 +51,7 @@ pub fn next(outlook: &Outlook) -> String {
 
 pub fn last(outlook: &Outlook) -> String {
     let why = outlook.skipped.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
-    outlook.outcome.map_or("never".into(), |outcome| format!("{} {}{why}", shown(outlook.last), verdict(outcome)))
-}
-
-fn verdict(outcome: Outcome) -> &'static str {
-    match outcome {
-        Outcome::Skipped => "skipped",
-        Outcome::Outstanding => "not finished",
-        Outcome::Silent => "ran, silent",
-        Outcome::Spoke => "ran, and wrote to you",
-        Outcome::Failed => "failed",
-    }
+    outlook.outcome.map_or("never".into(), |outcome| format!("{} {outcome}{why}", shown(outlook.last)))
 }
 
 fn shown(time: Option<Local>) -> String {
@@ -124,7 +114,7 @@ fn words(occasions: &[Occasion]) -> Option<String> {
         let Occasion { at, outcome, why, run, cost_usd, .. } = &alike[0];
         let what = match outcome {
             Outcome::Skipped => format!("{} skipped", count(alike.iter().map(|it| it.slots).sum(), "slot")),
-            other => verdict(*other).into(),
+            other => other.to_string(),
         };
         let details: Vec<_> = run.map(|run| format!("run {run}, {cost_usd}")).into_iter().chain(why.clone()).collect();
         format!("{}  {what}{}{}", shown(Some(*at)), if details.is_empty() { "" } else { ": " }, details.join(": "))

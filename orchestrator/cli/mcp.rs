@@ -13,9 +13,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::out::Out;
-use super::{Went, inbox, memory, send};
+use super::{Went, memory, send};
 use crate::home::Home;
-use crate::mailbox::Letter;
+use crate::mailbox::{Inbox, Letter, Letters};
 use crate::name::Name;
 use crate::problem::{Misuse, explain};
 use crate::report::status::Status;
@@ -61,7 +61,7 @@ impl Server {
                 }
             }
             Call::Inbox { ack } => {
-                let letters = inbox::Letters::of(&team, &Name::owner())?;
+                let letters = Letters::of(Inbox::of(&team.home, &Name::owner()))?;
                 ack.filter(|ack| *ack).map(|_| letters.archive()).transpose()?;
                 json!(letters.items)
             }

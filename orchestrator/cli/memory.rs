@@ -8,11 +8,10 @@ use serde_json::{Value, json};
 use super::Went;
 use super::args::{Memory, MemoryFile};
 use super::out::{Out, section};
-use crate::budget::Budget;
 use crate::clock;
 use crate::home::{self, MEMORY};
 use crate::id::Id;
-use crate::memory::{Found, Payer, Search, versions};
+use crate::memory::{Found, Search, versions};
 use crate::problem::Misuse;
 use crate::stop::Stop;
 use crate::team::{Agent, Team};
@@ -71,10 +70,6 @@ pub fn searching(
     stop: &Stop,
     work: impl FnOnce(Search<'_>) -> Result<Found>,
 ) -> Result<Found> {
-    let (budget, id) = (Budget::new(&team.home, &team.settings), Id::fresh());
-    let pays = agent.map_or(&team.settings.central, |agent| &agent.name);
-    let payer =
-        Payer { budget: &budget, stop, agent: pays, run: id, thread: id, thread_began: clock::now(), routine: false };
     // It draws only on a terminal.
     let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template("{msg} {bar:40} {pos}/{len}")?);
     let progress = |what: &'static str, done: usize, all: usize| {
@@ -84,7 +79,7 @@ pub fn searching(
             bar.set_position(done as u64);
         }
     };
-    let found = work(Search { team, agent, payer, progress: &progress });
+    let found = Search::for_owner(team, agent, stop, &progress, work);
     bar.finish_and_clear();
     found
 }

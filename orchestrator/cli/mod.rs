@@ -86,7 +86,7 @@ fn run(cli: Cli, out: Out) -> Result<Went> {
         Command::Demo(demo) => demo::run(&demo, out),
         Command::Init { dir, models } => init::run(dir.as_deref().or(given).unwrap_or(".".into()), &models, out),
         Command::Tick(tick) => tick::run(&shared()?, &tick, out),
-        Command::Serve => serve::run(Home::find(given)?, out),
+        Command::Serve { web } => serve::run(Home::find(given)?, web, out),
         Command::Service(service) => service::run(&team()?, &service, out),
         Command::Pause(whom) => control::pause(Home::find(given)?, &whom.agents, true, out),
         Command::Resume(whom) => control::pause(Home::find(given)?, &whom.agents, false, out),

@@ -15,8 +15,9 @@ use crate::run::Event;
 use crate::runtime::Standing;
 use crate::stop::Stop;
 use crate::team::Agent;
+use crate::web::Page;
 
-pub fn run(home: Home, out: Out) -> Result<Went> {
+pub fn run(home: Home, wants_page: bool, out: Out) -> Result<Went> {
     // systemd's journal adds the time itself.
     let zone = std::env::var_os("JOURNAL_STREAM").is_none().then(clock::host_zone);
     let say = |text: &str| {
@@ -42,9 +43,12 @@ pub fn run(home: Home, out: Out) -> Result<Went> {
             say(&format!("{} {}  {text}", agent.emoji, agent.name));
         }
     };
-    let (standing, stop) = (Standing::take(home)?, Stop::on_signals()?);
-    std::thread::scope(|_threads| {
-        standing.serve(&stop, &show, &say);
+    // Never dropped, since that would wait for whatever a visitor of the page has asked for.
+    let (standing, stop): (_, &Stop) = (Standing::take(home)?, Box::leak(Box::new(Stop::on_signals()?)));
+    let page = Page::open(standing.current(), wants_page, stop, &say)?;
+    std::thread::scope(|threads| {
+        threads.spawn(|| page.serve());
+        standing.serve(stop, &show, &say);
     });
     out.report(&json!({"stopped": true}), |_| "Stopped. Nothing is lost: the next start goes on from here.".into())?;
     Ok(Went::Fine)

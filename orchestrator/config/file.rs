@@ -14,6 +14,7 @@ use super::mcp::{self, McpKeys};
 use super::reach::{CommandKeys, ServiceKeys};
 use super::rules::AgentKeys;
 use super::values::{Count, Rate, Share, Span, Zone};
+use super::web::WebKeys;
 use super::{
     Api, Auth, Cap, Caps, Embedder, Keys, Limits, Memory, Model, ModelId, Preset, Price, Provider, Retention,
     SandboxChoice, Secrets, Settings, Tier, TokenField,
@@ -40,6 +41,7 @@ struct File {
     jobs: Vec<JobKeys>,
     retention: RetentionKeys,
     memory: MemoryKeys,
+    web: WebKeys,
     sandbox: Option<SandboxChoice>,
     services: BTreeMap<Name, ServiceKeys>,
     commands: BTreeMap<Spanned<Name>, CommandKeys>,
@@ -215,6 +217,7 @@ impl File {
             mcp: mcp::resolve(&self.mcp, agents)?,
             memory: self.memory(&vault)?,
             keys: vault,
+            web: self.web.resolve()?,
             secrets: Secrets::default(),
         };
         let declared = self
@@ -222,7 +225,7 @@ impl File {
             .values()
             .filter_map(|keys| Some(keys.key_env.as_ref()?.get_ref().trim().trim_start_matches('$')));
         let secrets = settings.keys.secrets(settings.key_variables().chain(declared), settings.granted_variables());
-        Ok(Settings { secrets, ..settings })
+        Ok(Settings { secrets: secrets.with_web_token(home), ..settings })
     }
 
     fn tier(&self, tier: Tier, max_tokens: u32, vault: &Keys) -> Result<Vec<Model>, Flaw> {

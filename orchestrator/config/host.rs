@@ -1,4 +1,4 @@
-//! A `hosts` grant: a private address that an agent's `web_fetch` may reach.
+//! One of `hosts`: a private address that an agent's `web_fetch` may reach, or a name that the page answers to.
 
 use std::fmt;
 use std::net::{IpAddr, SocketAddr};
@@ -15,6 +15,10 @@ pub struct Host {
 }
 
 impl Host {
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
     /// Whether it covers a connection to this address, made for a URL with this host.
     pub fn covers(&self, host: &str, address: SocketAddr) -> bool {
         let is_address =

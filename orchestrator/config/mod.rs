@@ -13,6 +13,7 @@ mod rules;
 mod secrets;
 mod timetable;
 mod values;
+mod web;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -31,6 +32,7 @@ pub use rules::Rules;
 pub use secrets::Secrets;
 pub use timetable::Timetable;
 pub use values::{Api, Auth, Cap, Level, Missed, ModelId, SandboxChoice, Tier, TokenField, Upkeep, span_or_off};
+pub use web::Web;
 
 use crate::money::Usd;
 use crate::name::Name;
@@ -50,6 +52,7 @@ pub struct Settings {
     pub mcp: Vec<McpServer>,
     pub keys: Keys,
     pub secrets: Secrets,
+    pub web: Web,
     /// The file is empty or missing.
     pub is_blank: bool,
     /// The models of each tier: the first choice, then the fallbacks.
@@ -153,10 +156,10 @@ impl Settings {
         self.agents.get(agent).unwrap_or(&self.defaults)
     }
 
-    /// The variables that hold model providers' keys, whether or not a tier uses them.
+    /// The variables that hold model providers' keys, whether or not a tier uses them, and the page's token.
     pub fn key_variables(&self) -> impl Iterator<Item = &str> {
         let used = self.paid_models().filter_map(|model| model.provider.key_env.as_deref());
-        used.chain(Preset::ALL.iter().filter_map(|preset| preset.key_env))
+        used.chain(Preset::ALL.iter().filter_map(|preset| preset.key_env)).chain(self.web.token_env.as_deref())
     }
 
     /// The variables that agents, services and commands are granted.

@@ -6,6 +6,9 @@ use std::fmt;
 use regex_lite::{NoExpand, Regex};
 use serde_json::Value;
 
+use crate::home::Home;
+use crate::text;
+
 /// A shorter key is a placeholder for a server that wants none, such as `ollama`.
 pub(super) const SHORTEST_KEY: usize = 8;
 /// Masking a shorter value would mangle ordinary text.
@@ -44,6 +47,12 @@ impl Secrets {
         let (forms, mask) = (Regex::new(&forms.collect::<String>()).ok(), format!("[secret {variable}]"));
         self.0.push(Known { value: value.into(), core: core.into(), forms, mask });
         self.0.sort_by_key(|known| Reverse(known.value.len()));
+    }
+
+    /// Also while the page is off, since the file would still open it later.
+    pub(super) fn with_web_token(mut self, home: &Home) -> Self {
+        self.add("web token", text::read(home.web_token()).unwrap_or_default().trim(), SHORTEST_KEY);
+        self
     }
 
     pub fn mask(&self, text: impl Into<String>) -> String {

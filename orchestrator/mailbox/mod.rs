@@ -2,6 +2,7 @@
 
 pub mod alert;
 mod letter;
+mod listing;
 pub mod parse;
 mod thread;
 
@@ -13,6 +14,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use letter::{Gathering, Kind, Letter, Method, Priority, Routine, Slot, Status, Trial};
+pub use listing::{Item, Letters};
 pub use parse::Unreadable;
 pub use thread::Thread;
 
@@ -116,6 +118,19 @@ impl Inbox {
     pub fn has(&self, id: Id) -> Result<bool> {
         let is_pending = self.pending()?.iter().any(|letter| id_in(&letter.name()) == Some(id));
         Ok(is_pending || self.active()?.iter().any(|claim| claim.id == id || id_in(claim.name()) == Some(id)))
+    }
+
+    /// The claimed letters, and the pending ones that the runtime delivered, with their ids. Only those wanted are read.
+    pub fn in_hand(&self, is_wanted: impl Fn(Id) -> bool) -> Result<Vec<(Id, Letter)>> {
+        let read = |id: Id, path: &Path| Some((id, is_wanted(id).then(|| self.read(path).ok())??));
+        let mut letters: Vec<_> =
+            self.pending()?.iter().filter_map(|file| read(id_in(&file.name())?, &file.path)).collect();
+        // In the order in which a letter moves, so that one that moves meanwhile is still found.
+        for claim in self.active()? {
+            let (id, confirmed) = (id_in(claim.name()).unwrap_or(claim.id), claim.path.with_file_name(claim.name()));
+            letters.extend(read(id, claim.path.as_std_path()).or_else(|| read(id, confirmed.as_std_path())));
+        }
+        Ok(letters)
     }
 
     pub fn active(&self) -> Result<Vec<Filed>> {

@@ -30,7 +30,7 @@ struct Line {
 
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "snake_case")]
-enum Said {
+pub enum Said {
     Summary { text: String },
     Turn { from: Name, request: String, reply: String },
 }
@@ -46,15 +46,22 @@ pub struct Messages(Vec<Said>);
 impl<'a> Conversation<'a> {
     pub fn of(home: &'a Home, letter: &Letter) -> Option<Self> {
         let name = letter.conversation.as_ref().filter(|_| letter.kind == Kind::Request && letter.persona.is_none())?;
-        Some(Self { home, path: home.conversation(&letter.to, Digest::of(name::fold(name)).id()) })
+        Some(Self::named(home, &letter.to, name))
     }
 
-    /// A line that a power cut tore is passed over, since recovery adds it again.
+    pub fn named(home: &'a Home, agent: &Name, name: &str) -> Self {
+        Self { home, path: home.conversation(agent, Digest::of(name::fold(name)).id()) }
+    }
+
+    /// Each with the run that wrote it. A line that a power cut tore is passed over, since recovery adds it again.
+    pub fn lines(&self) -> Result<Vec<(Id, Said)>> {
+        let text = if self.path.exists() { text::read_lossy(&self.path)? } else { String::new() };
+        let lines = text.lines().filter_map(|line| serde_json::from_str::<Line>(line).ok());
+        Ok(lines.map(|line| (line.run, line.said)).collect())
+    }
+
     pub fn messages(&self) -> Result<Messages> {
-        let (text, mut messages) =
-            (if self.path.exists() { text::read_lossy(&self.path)? } else { String::new() }, Messages::default());
-        messages.0.extend(text.lines().filter_map(|line| Some(serde_json::from_str::<Line>(line).ok()?.said)));
-        Ok(messages)
+        Ok(Messages(self.lines()?.into_iter().map(|(_, said)| said).collect()))
     }
 
     pub fn turn(&self, run: Id, letter: &Letter, reply: &str) -> Result<Appended> {

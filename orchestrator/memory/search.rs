@@ -8,9 +8,11 @@ use super::embedder::{self, Embedder, Payer};
 use super::index::{Index, Scores};
 use super::rank::{self, Hit};
 use super::{corpus, terms};
+use crate::budget::Budget;
+use crate::id::Id;
 use crate::money::Usd;
 use crate::problem::Misuse;
-use crate::stop::Stopped;
+use crate::stop::{Stop, Stopped};
 use crate::store::{self, Lock};
 use crate::team::{Agent, Team};
 use crate::{clock, threads};
@@ -43,6 +45,28 @@ pub struct Found {
 }
 
 impl Search<'_> {
+    /// For a search outside any run. The agent pays for its embeddings or, with none, the central one.
+    pub fn for_owner(
+        team: &Team,
+        agent: Option<&Agent>,
+        stop: &Stop,
+        progress: Progress<'_>,
+        work: impl FnOnce(Search<'_>) -> Result<Found>,
+    ) -> Result<Found> {
+        let (budget, id) = (Budget::new(&team.home, &team.settings), Id::fresh());
+        let pays = agent.map_or(&team.settings.central, |agent| &agent.name);
+        let payer = Payer {
+            budget: &budget,
+            stop,
+            agent: pays,
+            run: id,
+            thread: id,
+            thread_began: clock::now(),
+            routine: false,
+        };
+        work(Search { team, agent, payer, progress })
+    }
+
     pub fn find(&self, query: &str, limit: usize) -> Result<Found> {
         ensure!(query.len() <= LONGEST_QUERY, Misuse("a query is at most 2,000 bytes".into()));
         let (settings, query) = (&self.team.settings, self.team.settings.secrets.mask(query.trim()));

@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use crate::budget::{Bill, Ledger, Ticket};
 use crate::clock;
-use crate::config::Tokens;
+use crate::config::{Tier, Tokens};
 use crate::money::Usd;
 use crate::team::Team;
 
@@ -30,6 +30,9 @@ pub struct Cost {
     pub by_tier: Vec<Row>,
     pub by_model: Vec<Row>,
     pub by_thread: Vec<Row>,
+    /// Embeddings have no tier.
+    #[serde(skip)]
+    pub by_day_and_tier: BTreeMap<(NaiveDate, Option<Tier>), Usd>,
     pub problems: Vec<String>,
 }
 
@@ -64,8 +67,11 @@ impl Cost {
             rows.sort_by_key(|row| Reverse(row.sum.cost_usd));
             rows
         };
-        let mut total = Sum::default();
-        calls().for_each(|(_, bill)| total.add(bill));
+        let (mut total, mut by_day_and_tier) = (Sum::default(), BTreeMap::new());
+        for (ticket, bill) in calls() {
+            total.add(bill);
+            *by_day_and_tier.entry((ticket.day, ticket.tier)).or_default() += bill.cost_usd;
+        }
         Ok(Self {
             from,
             to,
@@ -78,6 +84,7 @@ impl Cost {
             by_tier: dearest_first(by(|ticket| ticket.tier.map_or("embedding".into(), |tier| tier.to_string()))),
             by_model: dearest_first(by(|ticket| ticket.model.to_string())),
             by_thread: dearest_first(by(|ticket| ticket.thread.to_string())),
+            by_day_and_tier,
             problems: ledgers.iter().flat_map(|ledger| ledger.damage.clone()).collect(),
         })
     }

@@ -2,6 +2,7 @@
 
 pub mod cost;
 pub mod doctor;
+pub mod exchange;
 pub mod failures;
 pub mod find;
 pub mod forecast;
@@ -10,3 +11,4 @@ pub mod status;
 pub mod steps;
 pub mod strays;
 pub mod trace;
+pub mod transcript;

@@ -1,6 +1,7 @@
 //! Jobs and heartbeats: when each last came round, when it comes next, and what became of every slot.
 
 use std::collections::HashMap;
+use std::fmt;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -185,6 +186,18 @@ impl Occasion {
             run,
             cost_usd,
         }))
+    }
+}
+
+impl fmt::Display for Outcome {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Skipped => "skipped",
+            Self::Outstanding => "not finished",
+            Self::Silent => "ran, silent",
+            Self::Spoke => "ran, and wrote to you",
+            Self::Failed => "failed",
+        })
     }
 }
 

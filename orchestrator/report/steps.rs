@@ -8,6 +8,46 @@ use crate::text::{self, gist};
 
 const WIDTH: usize = 72;
 
+/// What a step is about.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Nature {
+    /// The run's own course: its start, its end and its summaries.
+    Course,
+    Model,
+    Tool,
+    /// Work given to another agent, a persona or a skill.
+    Delegation,
+    Wait,
+    Trouble,
+}
+
+impl Nature {
+    pub fn of(entry: &Entry) -> Self {
+        match entry {
+            Entry::Answered { answer, .. } if answer.outcome.is_error => Self::Trouble,
+            Entry::Waiting { on } if on.is_problem() => Self::Trouble,
+            Entry::Finished { ending: Ending::Failed { .. }, .. } | Entry::Faulted { .. } | Entry::Recovered => {
+                Self::Trouble
+            }
+            Entry::Calling(_) | Entry::Replied { .. } | Entry::Nudged { .. } => Self::Model,
+            Entry::Answered { .. }
+            | Entry::Begun { .. }
+            | Entry::Looked { .. }
+            | Entry::Measured { .. }
+            | Entry::Saved { .. } => Self::Tool,
+            Entry::Sent { .. } | Entry::Delegated { .. } | Entry::Consulted { .. } => Self::Delegation,
+            Entry::Asked { .. } | Entry::Approved { .. } | Entry::Postponed { .. } | Entry::Waiting { .. } => {
+                Self::Wait
+            }
+            Entry::Started(_)
+            | Entry::Closed { .. }
+            | Entry::Overflowed
+            | Entry::Summarised { .. }
+            | Entry::Finished { .. } => Self::Course,
+        }
+    }
+}
+
 /// One line, unless the step is only bookkeeping. `calls` are those of the run's last reply.
 pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
     let call = |index: &usize| calls.get(*index).map_or_else(String::new, headline);

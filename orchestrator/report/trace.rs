@@ -5,7 +5,7 @@ use std::fmt;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::steps;
+use super::steps::{self, Nature};
 use crate::clock::Time;
 use crate::config::{ModelId, Tier, Tokens};
 use crate::id::Id;
@@ -35,7 +35,7 @@ pub struct Run {
     pub steps: Vec<Step>,
 }
 
-#[derive(Clone, Copy, Serialize)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Standing {
     Running,
@@ -48,6 +48,8 @@ pub enum Standing {
 pub struct Step {
     pub at: Time,
     pub text: String,
+    #[serde(skip)]
+    pub nature: Nature,
     #[serde(flatten)]
     pub call: Option<ModelCall>,
     /// The run that this step caused.
@@ -94,7 +96,7 @@ impl Trace {
             }
             if let Some(text) = steps::describe(&line.entry, calls) {
                 let run = caused.map(|id| self.follow(team, id)).transpose()?.flatten();
-                steps.push(Step { at: line.at, text, call, run });
+                steps.push(Step { at: line.at, text, nature: Nature::of(&line.entry), call, run });
             }
         }
         self.cost_usd += state.own_cost;
@@ -122,7 +124,7 @@ impl fmt::Display for Standing {
     }
 }
 
-fn standing(state: &State) -> Standing {
+pub(super) fn standing(state: &State) -> Standing {
     match (state.ending(), &state.wait) {
         (Some(Ending::Done(_) | Ending::Silent(_)), _) => Standing::Ok,
         (Some(Ending::Failed { .. }), _) => Standing::Failed,

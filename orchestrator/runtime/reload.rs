@@ -38,9 +38,8 @@ impl Stamp {
         let identities = agents.iter().map(|folder| home::any_case(folder, home::IDENTITY));
         let skills = agents.iter().map(|folder| home::any_case(folder, home::SKILLS)).chain([home.skills()]);
         let trees = skills.chain([home.personas()]).flat_map(|root| store::walk(&root).0);
-        for path in
-            [home.settings(), home.keys(), home.pauses(), home.bell()].into_iter().chain(identities).chain(trees)
-        {
+        let files = [home.settings(), home.keys(), home.web_token(), home.pauses(), home.bell()];
+        for path in files.into_iter().chain(identities).chain(trees) {
             (store::stamp(&path), path).hash(&mut hasher);
         }
         Self(hasher.finish())

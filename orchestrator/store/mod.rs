@@ -67,6 +67,15 @@ pub fn create(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<bool> {
     }
 }
 
+/// Like [`create`], for a secret: at no moment can another user open the file.
+pub fn create_private(path: &Utf8Path, content: &str) -> Result<()> {
+    make_folder(folder_of(path))?;
+    let draft = tempfile::Builder::new().prefix(".").suffix(".staged").tempfile_in(folder_of(path))?;
+    disk::write(draft.as_file(), path, content.as_bytes())?;
+    disk::sync(draft.as_file(), path)?;
+    disk::rename_new(draft.path(), path).and_then(|()| sync_name(path))
+}
+
 /// Writes a whole file. A reader sees the old content or the new, never a mixture.
 pub fn replace(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
     let draft = draft_beside(path, Id::fresh(), content.as_ref())?;

@@ -1,0 +1,103 @@
+//! A letter and what has become of it, found without searching the archive.
+
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use anyhow::Result;
+
+use super::trace::{self, Standing};
+use crate::budget::Ledger;
+use crate::clock::{self, Time};
+use crate::id::Id;
+use crate::journal::{History, State, Wait, holds};
+use crate::mailbox::{Inbox, Letter};
+use crate::money::Usd;
+use crate::team::Team;
+
+/// How far back [`Exchange::recent`] looks.
+pub const RECENT_DAYS: usize = 7;
+
+pub struct Exchange {
+    pub id: Id,
+    pub letter: Letter,
+    pub at: Time,
+    /// None until its agent has taken it.
+    pub standing: Option<Standing>,
+    /// What keeps it from going on, here or down its handoffs.
+    pub wait: Option<Wait>,
+    /// The body of its result, once it has ended.
+    pub answer: Option<String>,
+    pub cost_usd: Usd,
+}
+
+impl Exchange {
+    pub fn of(team: &Team, id: Id) -> Result<Option<Self>> {
+        if let Some(begun) = Self::begun(team, id)? {
+            return Ok(Some(begun));
+        }
+        for agent in &team.agents {
+            if let Some(letter) = Inbox::of(&team.home, &agent.name).in_hand(|it| it == id)?.pop() {
+                return Self::in_hand(team, letter).map(Some);
+            }
+        }
+        // It may have been run to its end meanwhile.
+        Self::begun(team, id)
+    }
+
+    /// None if there is no run on such a letter.
+    pub fn begun(team: &Team, id: Id) -> Result<Option<Self>> {
+        let Some(History { state, .. }) = History::read(&team.home, id)? else { return Ok(None) };
+        state.start.letter().map(|letter| Self::running(team, letter, &state)).transpose()
+    }
+
+    /// For a letter that is pending or claimed.
+    pub fn in_hand(team: &Team, (id, letter): (Id, Letter)) -> Result<Self> {
+        if let Some(begun) = Self::begun(team, id)? {
+            return Ok(begun);
+        }
+        let (wait, at) = (holds::on(&team.home, &letter.to, id)?, letter.created_at.unwrap_or_else(clock::now));
+        Ok(Self { id, letter, at, standing: None, wait, answer: None, cost_usd: Usd::ZERO })
+    }
+
+    /// The first letters of the threads that are under way or last called a model, newest first. One that can't be
+    /// read is left out, and `status` says why.
+    pub fn recent(team: &Team, most: usize) -> Result<Vec<Self>> {
+        let (mut seen, mut found) = (HashSet::new(), Vec::new());
+        for agent in &team.agents {
+            let letters = Inbox::of(&team.home, &agent.name).in_hand(|_| true).unwrap_or_default();
+            let firsts = letters.into_iter().filter(|(id, letter)| letter.thread_as(*id) == *id && seen.insert(*id));
+            found.extend(firsts.take(most).filter_map(|letter| Self::in_hand(team, letter).ok()));
+        }
+        let days = std::iter::successors(Some(clock::today(team.settings.timezone)), |day| day.pred_opt());
+        let enough = found.len() + most;
+        for day in days.take(RECENT_DAYS) {
+            let room = enough - found.len();
+            if room == 0 {
+                break;
+            }
+            let threads: Vec<_> = Ledger::read(&team.home, day)?.calls().map(|(ticket, _)| ticket.thread).collect();
+            let new = threads.into_iter().rev().filter(|thread| seen.insert(*thread));
+            found.extend(new.filter_map(|thread| Self::begun(team, thread).ok()?).take(room));
+        }
+        found.sort_by_key(|exchange| Reverse(exchange.at));
+        found.truncate(most);
+        Ok(found)
+    }
+
+    pub fn thread(&self) -> Id {
+        self.letter.thread_as(self.id)
+    }
+
+    fn running(team: &Team, letter: &Letter, state: &State) -> Result<Self> {
+        let hold = if state.wait.is_some() { holds::on(&team.home, &state.start.agent, state.id)? } else { None };
+        Ok(Self {
+            id: state.id,
+            letter: letter.clone(),
+            at: letter.created_at.unwrap_or(state.started_at),
+            standing: Some(trace::standing(state)),
+            wait: hold.or_else(|| state.wait.clone()),
+            answer: state.ending().map(ToString::to_string),
+            cost_usd: state.cost(),
+        })
+    }
+}

@@ -1,0 +1,70 @@
+//! A conversation as the owner sees it: what the agent remembers of it, and what is not answered or not read yet.
+
+use anyhow::Result;
+
+use super::exchange::Exchange;
+use super::trace::Standing;
+use crate::mailbox::{Inbox, Item, Kind, Letter, Letters};
+use crate::memory::conversation::{Conversation, Said};
+use crate::money::Usd;
+use crate::name::{self, Name};
+use crate::team::{Agent, Team};
+
+/// An inbox that nobody empties must not make each look dearer.
+const MOST_UNREAD: usize = 100;
+
+pub struct Transcript {
+    /// Of the turns before these.
+    pub summary: Option<String>,
+    /// Oldest first.
+    pub exchanges: Vec<Exchange>,
+    /// Its results that are still in the owner's inbox.
+    pub unread: Vec<Item>,
+}
+
+impl Transcript {
+    /// A request is looked for in the order in which it moves, so one that moves meanwhile is still found.
+    pub fn of(team: &Team, agent: &Agent, conversation: &str) -> Result<Self> {
+        let belongs = |letter: &Letter| {
+            letter.conversation.as_deref().is_some_and(|it| name::fold(it) == name::fold(conversation))
+        };
+        let in_hand = Inbox::of(&team.home, &agent.name).in_hand(|_| true)?;
+        let open = in_hand.into_iter().filter(|(_, letter)| letter.from.is_owner() && belongs(letter));
+        let mut exchanges: Vec<_> = open.map(|letter| Exchange::in_hand(team, letter)).collect::<Result<_>>()?;
+
+        let mut summary = None;
+        for (id, said) in Conversation::named(&team.home, &agent.name, conversation).lines()? {
+            match said {
+                Said::Summary { text } => summary = Some(text),
+                // The journal has the whole text and the cost, for as long as it is kept.
+                Said::Turn { from, request, reply } => exchanges.push(Exchange::begun(team, id)?.unwrap_or(Exchange {
+                    id,
+                    letter: Letter::bare(Kind::Request, from, agent.name.clone(), request),
+                    at: id.time(),
+                    standing: Some(Standing::Ok),
+                    wait: None,
+                    answer: Some(reply),
+                    cost_usd: Usd::ZERO,
+                })),
+            }
+        }
+
+        let inbox = Inbox::of(&team.home, &Name::owner());
+        let latest = inbox.pending()?.into_iter().rev().take(MOST_UNREAD);
+        let mut unread = Vec::new();
+        for item in Letters::among(inbox, latest).items {
+            let result = item.letter.as_ref().filter(|letter| letter.from == agent.name && belongs(letter));
+            let request = result.and_then(|result| result.in_reply_to.as_ref()?.parse().ok());
+            if let Some(exchange) = request.map(|id| Exchange::begun(team, id)).transpose()?.flatten() {
+                exchanges.push(exchange);
+                unread.push(item);
+            }
+        }
+
+        // Of two looks at one request, the later counts.
+        exchanges.reverse();
+        exchanges.sort_by_key(|exchange| (exchange.at, exchange.id));
+        exchanges.dedup_by_key(|exchange| exchange.id);
+        Ok(Self { summary, exchanges, unread })
+    }
+}

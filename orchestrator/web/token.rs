@@ -1,0 +1,99 @@
+//! The one secret that opens the page and the API.
+
+use std::os::unix::fs::PermissionsExt;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, ensure};
+use axum::extract::{Request, State};
+use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use axum::http::{HeaderMap, StatusCode};
+use axum::middleware::Next;
+use axum::response::{IntoResponse, Response};
+use subtle::ConstantTimeEq;
+
+use super::{Fault, Site};
+use crate::home::{Home, KEYS};
+use crate::id::Digest;
+use crate::problem::Misuse;
+use crate::team::Team;
+use crate::{store, text};
+
+/// Guesses are not counted, so a token must be too long to guess.
+const SHORTEST: usize = 16;
+const RANDOM_BYTES: usize = 32;
+
+/// It has no `Debug` and no `Display`, so that nothing can log it.
+#[derive(Clone)]
+pub struct Token(Arc<str>);
+
+impl Token {
+    pub fn of(team: &Team) -> Result<Self> {
+        let (token, place) = match &team.settings.web.token_env {
+            Some(variable) => {
+                let missing = |cause| Misuse(format!("the page needs its token, and {cause}. Put it in {KEYS}"));
+                (team.settings.keys.token(variable).map_err(missing)?.reveal().to_owned(), variable.clone())
+            }
+            None => (saved(&team.home)?, team.home.web_token().into_string()),
+        };
+        ensure!(
+            token.len() >= SHORTEST,
+            Misuse(format!("the page's token in {place} could be guessed; use {SHORTEST} characters or more"))
+        );
+        Ok(Self(token.into()))
+    }
+
+    pub fn is(&self, shown: &str) -> bool {
+        are_equal(&self.0, shown.trim())
+    }
+
+    /// Proof of the token for one claim. The token can't be learnt from it.
+    pub fn seal(&self, claim: &str) -> String {
+        Digest::of(format!("{claim}\0{}", self.0)).id().to_string()
+    }
+
+    pub fn has_sealed(&self, claim: &str, seal: &str) -> bool {
+        are_equal(&self.seal(claim), seal)
+    }
+
+    pub fn is_borne_by(&self, headers: &HeaderMap) -> bool {
+        let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+        credentials.is_some_and(|(scheme, shown)| scheme.eq_ignore_ascii_case("bearer") && self.is(shown))
+    }
+}
+
+impl PartialEq for Token {
+    fn eq(&self, other: &Self) -> bool {
+        self.is(&other.0)
+    }
+}
+
+/// For programs. A browser's cookie counts for nothing here.
+pub async fn require(State(site): State<Site>, request: Request, next: Next) -> Response {
+    if site.token.is_borne_by(request.headers()) {
+        return next.run(request).await;
+    }
+    let fault =
+        Fault::new(StatusCode::UNAUTHORIZED, "the token is missing or wrong; send `Authorization: Bearer TOKEN`");
+    ([(WWW_AUTHENTICATE, "Bearer")], fault).into_response()
+}
+
+/// How long this takes tells nothing of where they differ.
+fn are_equal(a: &str, b: &str) -> bool {
+    a.as_bytes().ct_eq(b.as_bytes()).into()
+}
+
+/// What the file holds. It is made if need be.
+fn saved(home: &Home) -> Result<String> {
+    let path = home.web_token();
+    if path.symlink_metadata().is_err() {
+        let mut bytes = [0; RANDOM_BYTES];
+        getrandom::fill(&mut bytes).context("can't get random bytes for the page's token")?;
+        store::create_private(&path, &(bytes.map(|byte| format!("{byte:02x}")).concat() + "\n"))?;
+    }
+    let token = text::read(&path).with_context(|| format!("can't read {path}"))?;
+    ensure!(
+        path.metadata()?.permissions().mode() & 0o077 == 0,
+        Misuse(format!("other users may open {path}. Delete it to get a new token, or run `chmod 600` on it"))
+    );
+    Ok(token.trim().to_owned())
+}

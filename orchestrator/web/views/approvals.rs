@@ -1,0 +1,91 @@
+//! Approvals: exactly what would be done, and the owner's answer.
+
+use anyhow::Result;
+use askama::Template;
+use axum::Form;
+use axum::extract::{Path, State};
+use serde::Deserialize;
+
+use super::frame::Section;
+use super::{Back, Shown, words};
+use crate::approvals::{self, Approval, Verdict};
+use crate::problem::explain;
+use crate::runtime::owner;
+use crate::team::Team;
+use crate::text;
+use crate::web::{Fault, Site, markdown};
+
+#[derive(Template)]
+#[template(path = "approvals.html")]
+struct View<'a> {
+    team: &'a Team,
+    questions: Vec<Question>,
+    problems: Vec<String>,
+}
+
+/// An approval, as any view shows it.
+pub struct Question {
+    pub approval: Approval,
+}
+
+#[derive(Deserialize)]
+pub struct Answer {
+    answer: Choice,
+    #[serde(default)]
+    note: String,
+    #[serde(default)]
+    back: Back,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Choice {
+    Approve,
+    Deny,
+}
+
+pub async fn show(State(site): State<Site>) -> Shown {
+    site.work(|team| {
+        let mut view = View { team, questions: Vec::new(), problems: Vec::new() };
+        for read in approvals::pending(&team.home)? {
+            match read {
+                Ok(approval) => view.questions.push(Question { approval }),
+                Err(error) => view.problems.push(explain(&error)),
+            }
+        }
+        Section::Approvals.around(team, &view)
+    })
+    .await
+}
+
+pub async fn decide(State(site): State<Site>, Path(id): Path<String>, Form(form): Form<Answer>) -> Result<Back, Fault> {
+    let verdict = match form.answer {
+        Choice::Approve => Verdict::Approved,
+        Choice::Deny => Verdict::Denied,
+    };
+    site.work(move |team| owner::decide(team, &id, verdict, &form.note).map(|_| form.back)).await
+}
+
+impl Question {
+    pub fn among(team: &Team, is_wanted: impl Fn(&Approval) -> bool) -> Result<Vec<Self>> {
+        let readable = approvals::pending(&team.home)?.into_iter().flatten();
+        Ok(readable.filter(is_wanted).map(|approval| Self { approval }).collect())
+    }
+
+    /// Never cut short: the owner must see all that they approve.
+    pub fn headline(&self) -> &str {
+        self.approval.summary.lines().next().unwrap_or_default()
+    }
+
+    /// The rest, each line with its class. Only a diff has colours, so that no command can dress up as one.
+    pub fn lines(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        let is_diff = self.approval.proposal.is_some() || ["write", "edit"].contains(&self.approval.tool.as_str());
+        let class = move |line: &str| match line.as_bytes().first().filter(|_| is_diff) {
+            Some(b'+') => "added",
+            Some(b'-') => "removed",
+            Some(b'@') => "place",
+            _ => "plain",
+        };
+        self.approval.summary.trim_end().split('\n').skip(1).map(move |line| (class(line), line))
+    }
+}

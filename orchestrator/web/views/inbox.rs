@@ -1,0 +1,63 @@
+//! Inbox: the owner's results and notices.
+
+use askama::Template;
+use axum::Form;
+use axum::extract::State;
+
+use super::frame::Section;
+use super::{Back, Shown, words};
+use crate::id::Id;
+use crate::mailbox::{Inbox, Item, Letter, Letters, Status};
+use crate::name::Name;
+use crate::team::Team;
+use crate::text;
+use crate::web::{Fault, Site, markdown};
+
+const LETTERS_SHOWN: usize = 30;
+
+#[derive(Template)]
+#[template(path = "inbox.html")]
+struct View<'a> {
+    team: &'a Team,
+    /// Newest first.
+    items: Vec<Item>,
+    older: usize,
+}
+
+pub async fn show(State(site): State<Site>) -> Shown {
+    site.work(|team| {
+        let inbox = Inbox::of(&team.home, &Name::owner());
+        let files = inbox.pending()?;
+        let older = files.len().saturating_sub(LETTERS_SHOWN);
+        let items = Letters::among(inbox, files.into_iter().rev().take(LETTERS_SHOWN)).items;
+        Section::Inbox.around(team, &View { team, items, older })
+    })
+    .await
+}
+
+/// Only the letters that the form names, so that none that came since goes unseen. A name is never used as a path.
+pub async fn archive(State(site): State<Site>, Form(fields): Form<Vec<(String, String)>>) -> Result<Back, Fault> {
+    site.work(move |team| {
+        let values = |wanted| fields.iter().filter(move |(field, _)| field == wanted).map(|(_, value)| value);
+        let inbox = Inbox::of(&team.home, &Name::owner());
+        let named = inbox.pending()?.into_iter().filter(|file| values("letter").any(|name| *name == file.name()));
+        Letters::among(inbox, named).archive()?;
+        Ok(values("back").next().cloned().unwrap_or("/inbox".into()).into())
+    })
+    .await
+}
+
+impl View<'_> {
+    fn is_question(&self, letter: &Letter) -> bool {
+        letter.stamp().is_some_and(|id| self.team.home.approval(id).exists())
+    }
+
+    /// An alert is a thread by itself, with nothing in it to see.
+    fn thread(&self, letter: &Letter) -> Option<Id> {
+        letter.thread.filter(|thread| self.team.home.journal(*thread).exists())
+    }
+}
+
+fn has_failed(letter: &Letter) -> bool {
+    letter.status == Some(Status::Failed)
+}

@@ -1,0 +1,60 @@
+//! One file for each view, with its template beside it. Templates escape whatever they are not told is safe.
+
+pub mod approvals;
+pub mod chat;
+mod frame;
+pub mod inbox;
+pub mod memory;
+pub mod schedule;
+pub mod spend;
+pub mod team;
+pub mod threads;
+mod words;
+
+use std::fmt;
+
+use anyhow::Result;
+use askama::Template;
+use axum::response::{Html, IntoResponse, Redirect, Response};
+use serde::Deserialize;
+
+use super::Fault;
+use crate::text;
+
+type Shown = Result<Html<String>, Fault>;
+
+/// Where a form leads once it is done. It is always a path on this site.
+#[derive(Deserialize)]
+#[serde(from = "String")]
+pub struct Back(String);
+
+/// The whole page is made inert, so that no command or diff can be shown in another order than it has.
+pub fn html(page: &impl Template) -> Result<Html<String>> {
+    Ok(Html(text::inert(&page.render()?)))
+}
+
+impl From<String> for Back {
+    fn from(path: String) -> Self {
+        // To a browser, `//host` and `/\host` are other sites.
+        let is_plain = path.chars().all(|c| c.is_ascii_graphic() && c != '\\');
+        if is_plain && path.starts_with('/') && !path.starts_with("//") { Self(path) } else { Self::default() }
+    }
+}
+
+impl Default for Back {
+    fn default() -> Self {
+        Self("/".into())
+    }
+}
+
+impl fmt::Display for Back {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl IntoResponse for Back {
+    fn into_response(self) -> Response {
+        Redirect::to(&self.0).into_response()
+    }
+}

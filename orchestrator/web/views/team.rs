@@ -1,0 +1,64 @@
+//! Team: what each agent has in hand, with the problems on top.
+
+use askama::Template;
+use axum::extract::State;
+
+use super::Shown;
+use super::frame::Section;
+use super::words::{self, Badge, Tone};
+use crate::report::exchange::Exchange;
+use crate::report::status::{AgentStatus, Status};
+use crate::team::Team;
+use crate::text;
+use crate::web::chart::Meter;
+use crate::web::{Site, markdown};
+
+const THREADS_SHOWN: usize = 5;
+
+#[derive(Template)]
+#[template(path = "team.html")]
+struct View<'a> {
+    team: &'a Team,
+    status: Status,
+    threads: Vec<Exchange>,
+}
+
+pub async fn show(State(site): State<Site>) -> Shown {
+    site.work(|team| {
+        let view = View { team, status: Status::of(team)?, threads: Exchange::recent(team, THREADS_SHOWN)? };
+        Section::Team.around(team, &view)
+    })
+    .await
+}
+
+impl View<'_> {
+    fn in_hand(&self) -> usize {
+        self.status.agents.iter().map(|it| it.pending + it.running + it.waiting).sum()
+    }
+
+    fn today(&self) -> Meter {
+        Meter { spent: self.status.spent_today_usd, cap: self.status.day_cap_usd }
+    }
+
+    fn today_of(&self, agent: &AgentStatus) -> Meter {
+        Meter { spent: agent.spent_today_usd, cap: self.team.settings.budget.agent_day }
+    }
+}
+
+fn state(agent: &AgentStatus) -> Badge {
+    match agent {
+        AgentStatus { paused: true, .. } => Tone::Warning.badge("paused"),
+        AgentStatus { running: 1.., .. } => Tone::Busy.badge("working"),
+        AgentStatus { waiting: 1.., .. } => Tone::Warning.badge("waiting"),
+        AgentStatus { pending: 1.., .. } => Tone::Quiet.badge("has mail"),
+        _ => Tone::Quiet.badge("idle"),
+    }
+}
+
+fn queue(agent: &AgentStatus) -> String {
+    let counts =
+        [(agent.running, "running"), (agent.waiting, "waiting"), (agent.pending, "pending"), (agent.failed, "failed")];
+    let parts: Vec<_> =
+        counts.iter().filter(|(number, _)| *number > 0).map(|(number, state)| format!("{number} {state}")).collect();
+    if parts.is_empty() { "empty".into() } else { parts.join(", ") }
+}

@@ -1,0 +1,92 @@
+//! How every view puts times, agents and states.
+
+use chrono::{DateTime, TimeZone};
+
+use crate::clock;
+use crate::journal::Wait;
+use crate::name::Name;
+use crate::report::exchange::Exchange;
+use crate::report::trace::Standing;
+use crate::team::Team;
+
+/// A state in a word or two. Its tone is a colour, and never the only sign.
+pub struct Badge {
+    pub text: String,
+    pub tone: Tone,
+}
+
+#[derive(Clone, Copy)]
+pub enum Tone {
+    Quiet,
+    Busy,
+    Good,
+    Warning,
+    Bad,
+}
+
+impl Tone {
+    pub fn badge(self, text: impl ToString) -> Badge {
+        Badge { text: text.to_string(), tone: self }
+    }
+
+    pub fn class(self) -> &'static str {
+        match self {
+            Self::Quiet => "quiet",
+            Self::Busy => "busy",
+            Self::Good => "good",
+            Self::Warning => "warning",
+            Self::Bad => "bad",
+        }
+    }
+}
+
+pub fn standing(standing: &Standing) -> Badge {
+    match standing {
+        Standing::Running => Tone::Busy.badge("working"),
+        Standing::Waiting => Tone::Busy.badge("waiting"),
+        Standing::Ok => Tone::Good.badge("done"),
+        Standing::Failed => Tone::Bad.badge("failed"),
+    }
+}
+
+pub fn progress(exchange: &Exchange) -> Badge {
+    match (&exchange.wait, &exchange.standing) {
+        (Some(Wait::Approval(_)), _) => Tone::Warning.badge("needs you"),
+        (Some(wait), _) if wait.is_hold() => Tone::Warning.badge("held"),
+        (_, Some(taken)) => standing(taken),
+        (_, None) => Tone::Quiet.badge("queued"),
+    }
+}
+
+/// Why it stands still, unless that is a question, which is shown whole.
+pub fn delay(exchange: &Exchange) -> Option<String> {
+    exchange.wait.as_ref().filter(|wait| !matches!(wait, Wait::Approval(_))).map(ToString::to_string)
+}
+
+/// In the team's zone, with only as much of the date as it takes.
+pub fn when(team: &Team, time: &DateTime<impl TimeZone>) -> String {
+    let time = time.with_timezone(&team.settings.timezone);
+    let form = match (time.date_naive() - clock::today(team.settings.timezone)).num_days() {
+        0 => "%H:%M",
+        -1 => "yesterday %H:%M",
+        1 => "tomorrow %H:%M",
+        -6..=6 => "%a %H:%M",
+        -180..=180 => "%-d %b %H:%M",
+        _ => "%-d %b %Y",
+    };
+    time.format(form).to_string()
+}
+
+pub fn emoji<'a>(team: &'a Team, name: &Name) -> &'a str {
+    team.agent(name).map_or("🔔", |agent| &agent.emoji)
+}
+
+pub fn sender(name: &Name) -> &str {
+    if name.is_owner() { "you" } else { name.as_str() }
+}
+
+/// What a thread is about, in a line.
+pub fn subject(exchange: &Exchange) -> String {
+    let letter = &exchange.letter;
+    letter.summons().map_or_else(|| crate::text::gist(&letter.body, 120), |slot| slot.routine.to_string())
+}
