@@ -64,7 +64,7 @@ impl Site {
             .route("/chat", get(chat::with_central))
             .route("/chat/{agent}", get(chat::show).post(chat::say))
             .route("/approvals", get(approvals::show))
-            .route("/approvals/{id}", post(approvals::decide))
+            .route("/approvals/{id}", post(approvals::answer))
             .route("/spend", get(spend::show))
             .route("/schedule", get(schedule::show))
             .route("/memory", get(memory::show))

@@ -3,6 +3,7 @@
 mod support;
 
 mod approvals;
+mod browser;
 mod budgets;
 mod claude_code;
 mod commands;
@@ -33,4 +34,5 @@ mod starter_skills;
 mod tidy;
 mod tools;
 mod upkeep;
+mod web;
 mod wire;

@@ -7,7 +7,7 @@ use axum::extract::{Path, State};
 use serde::Deserialize;
 
 use super::frame::Section;
-use super::{Back, Shown, words};
+use super::{Back, Shown, from_textarea, words};
 use crate::approvals::{self, Approval, Verdict};
 use crate::problem::explain;
 use crate::runtime::owner;
@@ -58,12 +58,12 @@ pub async fn show(State(site): State<Site>) -> Shown {
     .await
 }
 
-pub async fn decide(State(site): State<Site>, Path(id): Path<String>, Form(form): Form<Answer>) -> Result<Back, Fault> {
+pub async fn answer(State(site): State<Site>, Path(id): Path<String>, Form(form): Form<Answer>) -> Result<Back, Fault> {
     let verdict = match form.answer {
         Choice::Approve => Verdict::Approved,
         Choice::Deny => Verdict::Denied,
     };
-    site.work(move |team| owner::decide(team, &id, verdict, &form.note).map(|_| form.back)).await
+    site.work(move |team| owner::decide(team, &id, verdict, &from_textarea(&form.note)).map(|_| form.back)).await
 }
 
 impl Question {

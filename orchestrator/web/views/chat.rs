@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::approvals::Question;
 use super::frame::Section;
-use super::{Back, Shown, words};
+use super::{Back, Shown, from_textarea, words};
 use crate::id::Id;
 use crate::mailbox::{Item, Letter, Status};
 use crate::memory::conversation;
@@ -62,7 +62,7 @@ pub async fn say(
     Form(message): Form<Message>,
 ) -> Result<Back, Fault> {
     site.work(move |team| {
-        let (agent, text) = (team.find(&typed).map_err(Fault::not_found)?, message.text.replace("\r\n", "\n"));
+        let (agent, text) = (team.find(&typed).map_err(Fault::not_found)?, from_textarea(&message.text));
         let id =
             message.nonce.map_or_else(Id::fresh, |nonce| nonce.child(nonce.time(), format_args!("{typed}/{text}")));
         owner::post_as(

@@ -33,6 +33,11 @@ pub fn html(page: &impl Template) -> Result<Html<String>> {
     Ok(Html(text::inert(&page.render()?)))
 }
 
+/// A browser ends each line with CRLF.
+fn from_textarea(text: &str) -> String {
+    text.replace("\r\n", "\n")
+}
+
 impl From<String> for Back {
     fn from(path: String) -> Self {
         // To a browser, `//host` and `/\host` are other sites.

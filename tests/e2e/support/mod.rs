@@ -1,4 +1,6 @@
+pub mod browser;
 mod home;
+mod http;
 mod model;
 pub mod power;
 mod site;
@@ -8,6 +10,7 @@ use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
 pub use home::*;
+pub use http::*;
 pub use model::*;
 pub use serde_json::{Value, json};
 pub use site::*;
