@@ -6,6 +6,7 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use serde_json::json;
+use tempfile::TempDir;
 
 use super::args::Eval;
 use super::out::{Out, section};
@@ -18,6 +19,7 @@ use crate::memory::notes;
 use crate::money::Usd;
 use crate::problem::Misuse;
 use crate::runtime::owner;
+use crate::schedule::silence;
 use crate::skills::cases::{self, CASES, Case, FEEDBACK, RESULTS};
 use crate::skills::install::Contents;
 use crate::stop::Stop;
@@ -56,8 +58,7 @@ pub fn run(team: &Arc<Team>, agent: &Agent, asked: &Eval, out: Out) -> Result<We
     let cases = cases.map_err(|cause| Misuse(format!("can't use {}: {cause:#}", team.home.relative(&source))))?;
     let cases: Vec<_> = cases.iter().flat_map(|case| vec![case; asked.repeat.into()]).collect();
     // The other version must lie where the agent can read its files.
-    store::make_folder(&agent.file(WORK))?;
-    let scratch = tempfile::Builder::new().prefix(".trial-").tempdir_in(agent.file(WORK))?;
+    let scratch = scratch_for(agent, Id::fresh())?;
     let copy = Utf8PathBuf::try_from(scratch.path().join("skill"))?;
     let other = asked
         .against
@@ -82,6 +83,13 @@ pub fn run(team: &Arc<Team>, agent: &Agent, asked: &Eval, out: Out) -> Result<We
     Ok(Went::fine_if(current.cases.iter().all(|case| case.passed)))
 }
 
+/// The folder of the agent's stand-in, until this is dropped.
+fn scratch_for(agent: &Agent, trial: Id) -> Result<TempDir> {
+    let (work, folder) = (agent.file(WORK), agent.stand_in(trial).folder);
+    store::make_folder(&work)?;
+    Ok(tempfile::Builder::new().prefix(folder.file_name().unwrap_or_default()).rand_bytes(0).tempdir_in(work)?)
+}
+
 /// Returns its SKILL.md. A lone one gets the skill's other files.
 fn copy_of(skill: &Skill, other: &Utf8Path, copy: &Utf8Path) -> Result<Utf8PathBuf> {
     let (folder, file) =
@@ -104,14 +112,17 @@ impl Score {
     ) -> Result<Self> {
         let (mut attempts, mut cost_usd) = (Vec::new(), Usd::ZERO);
         for case in cases {
-            let trial = Trial { path: team.home.relative(path).to_owned(), facts: case.facts.clone() };
-            let letter =
-                owner::request(team, agent, if case.input.trim().is_empty() { skills::NO_INPUT } else { &case.input });
+            let (path, judges) = (team.home.relative(path).to_owned(), case.notify.is_some());
+            let trial = Trial { path, facts: case.facts.clone(), judges, id: Id::fresh() };
+            let _scratch = scratch_for(agent, trial.id)?;
+            let input = case.input.as_deref().filter(|input| !input.trim().is_empty());
+            let letter = owner::request(team, agent, input.unwrap_or(skills::NO_INPUT));
             let answer = send::ask(team, stop, Letter { method: Some(Method::Trial(trial)), ..letter }, out)?;
             answer.archive(team)?;
             cost_usd += answer.finished.cost_usd;
             let run = answer.finished.id;
-            let faults = case.faults(&History::read(&team.home, run)?.context("its journal has gone")?);
+            let history = History::read(&team.home, run)?.context("its journal has gone")?;
+            let faults = case.faults(&history, |reply| silence::spoken(reply, false).is_none());
             attempts.push(Attempt {
                 name: case.name.clone(),
                 run,

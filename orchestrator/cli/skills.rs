@@ -102,7 +102,13 @@ fn add(team: &Team, shelf: &Utf8Path, source: &str, only: &[String], is_dry: boo
     let scratch = tempfile::tempdir()?;
     let root = match home::expand(source).canonicalize_utf8() {
         Ok(path) if path.is_dir() => path,
-        Ok(path) => path.parent().unwrap_or(&path).to_owned(),
+        // Its folder may be Downloads, so nothing else comes with it.
+        Ok(path) if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(SKILL)) => {
+            let named = path.parent().and_then(Utf8Path::file_name).unwrap_or("skill");
+            let folder = Utf8PathBuf::try_from(scratch.path().join(named))?;
+            store::create(&folder.join(SKILL), text::read_bytes(&path)?).map(|_| folder)?
+        }
+        Ok(_) => bail!(Misuse(format!("{source} is not a skill. Give a folder, a {SKILL} or a git URL"))),
         Err(_) if install::is_url(source) => {
             let name =
                 source.trim_end_matches('/').trim_end_matches(".git").rsplit(['/', ':']).next().unwrap_or_default();
@@ -113,16 +119,17 @@ fn add(team: &Team, shelf: &Utf8Path, source: &str, only: &[String], is_dry: boo
         }
         Err(cause) => bail!(Misuse(format!("can't open {source}: {cause}. Give a folder or a git URL"))),
     };
-    let mut found: Vec<_> = Skills::files(&root).0.iter().map(|path| Skill::read(&team.home, path)).collect();
+    let found: Vec<_> = Skills::files(&root).0.iter().map(|path| Skill::read(&team.home, path)).collect();
     if let Some(missing) = only.iter().find(|typed| found.iter().all(|it| it.name != name::fold(typed))) {
         bail!(Misuse(name::unknown("skill", missing, found.iter().map(|it| it.name.as_str()))));
     }
-    found.retain(|skill| only.is_empty() || only.iter().any(|typed| name::fold(typed) == skill.name));
+    let chosen = || found.iter().filter(|it| only.is_empty() || only.iter().any(|typed| name::fold(typed) == it.name));
     // One inside another comes with it.
-    let outer = found
-        .iter()
-        .filter(|it| !found.iter().any(|other| it.folder != other.folder && it.folder.starts_with(&other.folder)));
-    let arrivals: Vec<_> = outer.map(|skill| Arrival::of(team, shelf, skill, is_dry)).collect();
+    let holds = |outer: &Skill, inner: &Skill| inner.folder != outer.folder && inner.folder.starts_with(&outer.folder);
+    let arrivals: Vec<_> = chosen()
+        .filter(|skill| !chosen().any(|other| holds(other, skill)))
+        .map(|skill| Arrival::of(team, shelf, skill, found.iter().filter(|other| holds(skill, other)), is_dry))
+        .collect();
     if arrivals.is_empty() {
         bail!(Misuse(format!("there is no {SKILL} in {source}")));
     }
@@ -131,8 +138,16 @@ fn add(team: &Team, shelf: &Utf8Path, source: &str, only: &[String], is_dry: boo
 }
 
 impl Arrival {
-    fn of(team: &Team, shelf: &Utf8Path, skill: &Skill, is_dry: bool) -> Self {
+    fn of<'a>(
+        team: &Team,
+        shelf: &Utf8Path,
+        skill: &Skill,
+        within: impl Iterator<Item = &'a Skill>,
+        is_dry: bool,
+    ) -> Self {
         let mut asks_for = install::demands(skill);
+        asks_for
+            .extend(within.map(|it| format!("It holds the skill `{}`. {}", it.name, install::demands(it).join("; "))));
         let mut bring = || {
             skill.problem.clone().map_or(Ok(()), |problem| Err(Misuse(problem)))?;
             let (folder, contents) =

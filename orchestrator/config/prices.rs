@@ -35,7 +35,7 @@ impl AddAssign for Tokens {
 }
 
 /// Dollars per million tokens.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Price {
     input: f64,
     output: f64,
@@ -101,6 +101,18 @@ impl Price {
             cache_write: a.cache_write.max(b.cache_write),
             long_prompt: None,
         })
+    }
+
+    /// Whether this is what the model's maker lists.
+    pub fn is_listed_for(&self, model: &str) -> bool {
+        Self::known(model) == Some(*self)
+    }
+
+    /// What a program that counts at list prices may spend, if the real cost is to stay within `budget`. It is taken to count
+    /// a model that it doesn't know as no cheaper than Sonnet.
+    pub fn at_list_price(&self, model: &str, budget: Usd) -> Usd {
+        let listed = Self::known(model).unwrap_or(Self::of(2.0, 10.0, 0.10));
+        (f64::from(budget) * (listed.input / self.input).min(listed.output / self.output).min(1.0)).into()
     }
 
     pub fn cost(&self, tokens: Tokens) -> Usd {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::clock::Time;
 use crate::config::{Tier, Upkeep};
 use crate::id::{Digest, Id};
-use crate::mailbox::{Letter, Method, Routine};
+use crate::mailbox::{Letter, Method, Routine, Trial};
 use crate::model::ToolSpec;
 use crate::name::Name;
 use crate::team::Facts;
@@ -141,8 +141,12 @@ impl Start {
         self.is_upkeep || self.routine == Some(Routine::Heartbeat)
     }
 
+    pub fn trial(&self) -> Option<&Trial> {
+        if let Some(Method::Trial(trial)) = &self.letter()?.method { Some(trial) } else { None }
+    }
+
     pub fn is_trial(&self) -> bool {
-        self.letter().is_some_and(|letter| matches!(letter.method, Some(Method::Trial(_))))
+        self.trial().is_some()
     }
 
     pub fn letter(&self) -> Option<&Letter> {

@@ -63,6 +63,10 @@ pub struct Trial {
     pub path: Utf8PathBuf,
     /// These stand in for its probe.
     pub facts: Option<Facts>,
+    /// It is to answer whether to notify the owner, as it would for a job.
+    pub judges: bool,
+    /// It names the scratch folder that stands in for the agent's.
+    pub id: Id,
 }
 
 /// Who is wanted at a roundtable.

@@ -1,8 +1,10 @@
 //! One connection to an MCP server, through rmcp.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
+use regex_lite::Regex;
 use rmcp::model::{CallToolRequestParams, ClientConfig, Implementation};
 use rmcp::service::{RoleClient, RunningService};
 use rmcp::transport::StreamableHttpClientTransport;
@@ -87,7 +89,15 @@ impl Session {
 
 fn within<T>(limit: Duration, stop: &Stop, work: impl Future<Output = Result<T>>) -> Result<T> {
     let late = |_| anyhow!("it gave no answer within its `timeout` of {}", humantime::format_duration(limit));
-    stop.wait_for(async { tokio::time::timeout(limit, work).await })?.map_err(late)?
+    stop.wait_for(async { tokio::time::timeout(limit, work).await })?.map_err(late)?.map_err(plainly)
+}
+
+/// Without the address, whose query may hold a key, and without rmcp's names for its own types.
+fn plainly(error: anyhow::Error) -> anyhow::Error {
+    static NOISE: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r" for url \(\S*\)|(Send message error )?Transport \[.*?\] error: ").expect("the pattern is valid")
+    });
+    anyhow!("{}", NOISE.replace_all(&format!("{error:#}"), ""))
 }
 
 fn outcome(result: &Value) -> Outcome {

@@ -26,9 +26,11 @@ pub struct Report {
 pub fn arguments(model: &Model, instructions: &str, budget: Usd, steps: u32) -> Vec<String> {
     let own = [
         format!("--model={}", model.id.name),
-        format!("--max-budget-usd={}", serde_json::json!(budget)),
+        format!("--max-budget-usd={}", serde_json::json!(model.price.at_list_price(&model.id.name, budget))),
         format!("--max-turns={steps}"),
-        format!("--append-system-prompt={instructions}"),
+        format!(
+            "--append-system-prompt={instructions}\n\nChange the files of this folder in place, and reply with what you changed."
+        ),
     ];
     FLAGS.into_iter().map(String::from).chain(own).collect()
 }
@@ -57,7 +59,9 @@ pub fn read(model: &Model, output: &str) -> Report {
         cache_write: count_at(&raw, "/usage/cache_creation_input_tokens"),
         output: count_at(&raw, "/usage/output_tokens"),
     };
-    let spent = raw["total_cost_usd"].as_f64().filter(|cost| *cost >= 0.0).map(|cost| (tokens, cost.into()));
+    // Its own figure is at list prices, and it has not heard of the owner's.
+    let cost = |own: f64| if model.price.is_listed_for(&model.id.name) { own.into() } else { model.price.cost(tokens) };
+    let spent = raw["total_cost_usd"].as_f64().filter(|own| *own >= 0.0).map(|own| (tokens, cost(own)));
     let result = text_at(&raw, "/result").trim();
     let reply = match (text_at(&raw, "/subtype"), text_at(&raw, "/stop_reason")) {
         ("error_max_budget_usd", _) => Err("it spent `claude_code_usd`, which is under [limits]".into()),

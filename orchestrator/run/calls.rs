@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use anyhow::{Result, anyhow};
 
 use super::hands::{self, Caller};
-use super::{Halt, Rest, Run, Step};
+use super::{Halt, Rest, Run, Shift, Step};
 use crate::approvals::{self, Verdict};
 use crate::id::{Digest, Id};
 use crate::journal::{Answer, Brief, Child, Entry, Journal, Origin, Phase, Progress, Question, Start, Wait};
@@ -144,7 +144,7 @@ impl<'a> Run<'a> {
     pub(super) fn drive_child(&self, id: Id) -> Result<(Rest, Usd)> {
         let journal = Journal::resume(self.shift.home(), id)?;
         let journal = journal.ok_or_else(|| anyhow!("the journal of the run {id} is missing. Cancel its thread"))?;
-        let mut child = Self::resume(self.shift, journal)?;
+        let mut child = Run::resume(Shift { agent: self.actor(), ..self.shift }, journal)?;
         Ok((child.drive()?, child.state().cost()))
     }
 
@@ -170,7 +170,7 @@ impl<'a> Run<'a> {
     fn context(&self, call: usize) -> Context<'_> {
         Context {
             team: self.shift.team(),
-            agent: self.shift.agent,
+            agent: self.actor(),
             run: self.state(),
             call,
             budget: &self.shift.engine.budget,

@@ -29,8 +29,7 @@ impl Run<'_> {
         let launch = self.launch(model, folder);
         let launch = launch.map_err(|cause| Halt::failed(Why::Other, format!("Claude Code can't start: {cause:#}")))?;
         let overshoot = model.price.worst(LAST_PROMPT, model.max_tokens);
-        let is_free = overshoot == Usd::ZERO;
-        let worst = if is_free { Usd::ZERO } else { limits.claude_code_usd + overshoot };
+        let worst = if overshoot == Usd::ZERO { Usd::ZERO } else { limits.claude_code_usd + overshoot };
         let quote = Quote { worst, ..quote(state.id, &state.start, model, state.request()) };
         let reservation = engine.budget.reserve(&quote, engine.stop)?.map_err(|over| Halt::Wait(Wait::Cap(over)))?;
         let ticket = &reservation.ticket;
@@ -45,11 +44,8 @@ impl Run<'_> {
             Ok(ran) => Report { reply: Err(ran.end.to_string()), spent: None },
             Err(error) => Report { reply: Err(format!("{error:#}")), spent: Some(Default::default()) },
         };
-        let bill = spent.map_or(Bill::in_full(ticket), |(tokens, cost_usd)| Bill {
-            tokens,
-            cost_usd: if is_free { Usd::ZERO } else { cost_usd },
-            ..Bill::default()
-        });
+        let bill =
+            spent.map_or(Bill::in_full(ticket), |(tokens, cost_usd)| Bill { tokens, cost_usd, ..Bill::default() });
         self.record(match &reply {
             Ok(reply) => Entry::Replied { reply: reply.clone(), bill, fallback: false },
             Err(cause) => Entry::Faulted { model: model.id.clone(), cause: cause.clone(), bill },

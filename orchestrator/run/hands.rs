@@ -76,10 +76,11 @@ fn for_skill(team: &Team, agent: &Agent, skill: &Skill, input: &str, caller: Cal
     };
     let mut tools = tools::offered(team, agent);
     tools.retain(|tool| permissions.allow(&tool.name) && !barred.contains(&tool.name.as_str()));
-    let judges = permissions.policy.is_some() || (permissions.probe.is_some() && matches!(caller, Caller::Schedule));
+    let is_for_job = matches!(caller, Caller::Schedule | Caller::Trial(Trial { judges: true, .. }));
+    let judges = permissions.policy.is_some() || (permissions.probe.is_some() && is_for_job);
     let ending = match caller {
         _ if judges => VERDICT,
-        Caller::Schedule => "Your last reply goes to the owner; reply NO_REPLY if they need not know.",
+        _ if is_for_job => "Your last reply goes to the owner; reply NO_REPLY if they need not know.",
         _ => "Your last reply is the result.",
     };
     let paths = if tools.is_empty() { "" } else { " Paths start at the agent's folder, where you can write work/." };

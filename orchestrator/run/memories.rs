@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Run;
 use crate::home::BOOTSTRAP;
 use crate::journal::{Ending, Memories, Warrant, Why};
-use crate::mailbox::Letter;
+use crate::mailbox::{Kind, Letter};
 use crate::memory::conversation::{self, Conversation};
 use crate::memory::mistakes::Mistake;
 use crate::memory::notes;
@@ -24,8 +24,9 @@ impl Run<'_> {
         let (home, start, mut memories) = (&team.home, &state.start, Memories::default());
         if start.is_trial() {
             return Ok(memories);
-        } else if let (Some(Warrant { name, measures: true, .. }), Ending::Done(_), Some(_)) =
+        } else if let (Some(Warrant { name, measures: true, judges, .. }), Ending::Done(_), Some(word)) =
             (start.brief.warrant(), ending, last_word)
+            && (*judges || word.kind == Kind::Notice)
         {
             memories.files.push(cooldown::start(home, &agent.name, name, state.started_at, state.id_for("cooldown"))?);
         }

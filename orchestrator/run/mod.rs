@@ -28,6 +28,7 @@ use crate::mailbox::Thread;
 use crate::memory::conversation;
 use crate::problem;
 use crate::stop::Stopped;
+use crate::team::Agent;
 
 /// Crashes in a row, with no step between them, after which a letter is set aside.
 const MOST_CRASHES: u32 = 5;
@@ -35,6 +36,7 @@ const MOST_CRASHES: u32 = 5;
 pub struct Run<'a> {
     shift: Shift<'a>,
     journal: Journal<'a>,
+    stand_in: Option<Agent>,
 }
 
 /// Where a run has come to rest.
@@ -53,15 +55,20 @@ enum Halt {
 type Step = Result<(), Halt>;
 
 impl<'a> Run<'a> {
+    fn new(shift: Shift<'a>, journal: Journal<'a>) -> Self {
+        let stand_in = journal.state().start.trial().map(|trial| shift.agent.stand_in(trial.id));
+        Self { shift, journal, stand_in }
+    }
+
     pub fn begin(shift: Shift<'a>, id: Id, start: Start) -> Result<Self> {
-        let run = Self { shift, journal: Journal::begin(shift.home(), id, start.clone())? };
+        let run = Self::new(shift, Journal::begin(shift.home(), id, start.clone())?);
         shift.tell(Event::Step(run.state(), &Entry::Started(Box::new(start))));
         Ok(run)
     }
 
     /// Takes up a run that has begun, and finishes whatever a crash left half done.
     pub fn resume(shift: Shift<'a>, journal: Journal<'a>) -> Result<Self> {
-        let mut run = Self { shift, journal };
+        let mut run = Self::new(shift, journal);
         run.journal.complete()?;
         if let Some((ticket, Some(bill))) = &run.state().last_call {
             shift.engine.budget.book(ticket, *bill)?;
@@ -74,6 +81,11 @@ impl<'a> Run<'a> {
 
     pub fn state(&self) -> &State {
         self.journal.state()
+    }
+
+    /// Whose folder and bounds its tools and children have.
+    fn actor(&self) -> &Agent {
+        self.stand_in.as_ref().unwrap_or(self.shift.agent)
     }
 
     /// Works until the run ends or must wait.

@@ -27,7 +27,7 @@ type Speech = (String, String);
 impl Run<'_> {
     pub(super) fn hold_roundtable(&mut self, table: &Table) -> Step {
         let (topic, mut speeches) = (self.state().start.brief.opening.clone(), Vec::<Speech>::new());
-        let seats = self.seat_everyone(table, &topic)?;
+        let (seats, mut gaps) = (self.seat_everyone(table, &topic)?, String::new());
         for round in 1..=table.rounds {
             let (turn, so_far) =
                 (if round == 1 { FIRST_TURN } else { LATER_TURN }, transcript(&topic, &speeches, LONGEST_HEARD));
@@ -40,16 +40,18 @@ impl Run<'_> {
                 Brief::plain(*tier, name, system.clone(), opening)
             };
             let said = self.consult(&format!("round {round}"), seats.iter().map(brief).collect())?;
-            if let Some(Err(cause)) = said.first().filter(|_| said.iter().all(Result::is_err)) {
-                let path = self.save_transcript(&topic, &speeches)?;
-                return Err(Halt::failed(Why::Other, format!("nobody spoke in round {round}: {cause}. See {path}")));
+            let is_a_debate = said.iter().flatten().count() >= if round == 1 { 2 } else { 1 };
+            for (Seat { name, .. }, said) in seats.iter().zip(said) {
+                let gap = |cause: String| {
+                    gaps += &format!("{name} did not speak in round {round}: {}.\n", text::gist(&cause, 200));
+                    format!("[Did not speak: {cause}.]")
+                };
+                speeches.push((format!("Round {round}: {name}"), said.unwrap_or_else(gap)));
             }
-            speeches.extend(seats.iter().zip(said).map(|(seat, said)| {
-                (
-                    format!("Round {round}: {}", seat.name),
-                    said.unwrap_or_else(|cause| format!("[Did not speak: {cause}.]")),
-                )
-            }));
+            if !is_a_debate {
+                let path = self.save_transcript(&topic, &speeches)?;
+                return Err(Halt::failed(Why::Other, format!("too few spoke.\n{gaps}See {path}")));
+            }
         }
         let record = transcript(&topic, &speeches, LONGEST_HEARD);
         let summary =
@@ -57,7 +59,7 @@ impl Run<'_> {
         speeches.extend(summary.iter().map(|summary| ("Summary".into(), summary.clone())));
         let path = self.save_transcript(&topic, &speeches)?;
         Err(match summary {
-            Ok(summary) => Halt::End(Ending::Done(format!("{summary}\n\nThe transcript is {path}"))),
+            Ok(summary) => Halt::End(Ending::Done(format!("{summary}\n\n{gaps}The transcript is {path}"))),
             Err(cause) => Halt::failed(Why::Other, format!("the summary failed: {cause}. The transcript is {path}")),
         })
     }

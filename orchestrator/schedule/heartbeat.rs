@@ -49,7 +49,8 @@ pub(super) fn reason_to_rest(team: &Team, agent: &Agent, last: Id) -> Result<Opt
             return Ok(None);
         }
         _ if !is_within(ran_at, rules.max_quiet - rules.max_quiet / 1_000) => return Ok(None),
-        Some(Ending::Done(reply)) if silence::spoken(reply, true).is_none() => Skip::Unchanged,
+        // With a probe the facts are known to be the same, so another beat could only reword its alert.
+        Some(Ending::Done(reply)) if rules.probe.is_some() || silence::spoken(reply, true).is_none() => Skip::Unchanged,
         _ if legacy(&last, &helpers).fruitless >= MOST_FRUITLESS => Skip::Fruitless,
         _ => return Ok(None),
     };

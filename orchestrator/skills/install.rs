@@ -55,14 +55,15 @@ impl Contents {
 
     pub fn remarks(&self) -> impl Iterator<Item = String> {
         let is_script = |file: &&Utf8PathBuf| file.extension().is_none_or(|end| SCRIPTS.contains(&end));
-        [labelled("Scripts", self.files.iter().filter(is_script)), labelled("Links, left out", &self.links)]
+        let (scripts, others): (Vec<_>, Vec<_>) = self.files.iter().partition(is_script);
+        [labelled("Scripts", scripts), labelled("Other files", others), labelled("Links, left out", &self.links)]
             .into_iter()
             .flatten()
     }
 }
 
 /// What a skill asks for, a line for each kind. It gets none of it by asking.
-pub fn demands(Skill { requires, permissions, body, .. }: &Skill) -> Vec<String> {
+pub fn demands(Skill { requires, permissions, preapproved, body, .. }: &Skill) -> Vec<String> {
     let hosts: BTreeSet<_> = (body.split("://").skip(1))
         .filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && !".-".contains(c)).next())
         .map(|host| host.trim_end_matches('.'))
@@ -74,6 +75,7 @@ pub fn demands(Skill { requires, permissions, body, .. }: &Skill) -> Vec<String>
     };
     let lines = [
         tools,
+        labelled("Tools that it would use unasked in Claude Code, which grants nothing here", preapproved),
         labelled("Probe, run read-only", &permissions.probe),
         labelled("Service", &permissions.needs_service),
         labelled("To read", &permissions.needs_read),

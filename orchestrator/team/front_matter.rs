@@ -61,9 +61,12 @@ impl<'a> Document<'a> {
     }
 }
 
+pub(super) fn is_rule(line: &str) -> bool {
+    line.trim().len() >= 3 && line.trim().chars().all(|c| c == '-')
+}
+
 /// The block and the rest. A block that is never closed ends at the first blank line.
 fn split(text: &str) -> Option<(&str, &str)> {
-    let is_rule = |line: &str| line.trim().len() >= 3 && line.trim().chars().all(|c| c == '-');
     let (_, rest) = text.trim_start().split_once('\n').filter(|(first, _)| is_rule(first))?;
     let end_at = |ends: &dyn Fn(&str) -> bool| {
         let mut start = 0;
@@ -95,13 +98,33 @@ fn repaired_fields(block: &str) -> Map<String, Value> {
             (None, _) => {}
         }
     }
+    let yaml = |text: &str| serde_saphyr::from_str(text).ok();
     let read = |value: &str| {
         let is_nested = value.starts_with(['\n', '{']) && block.len() <= LARGEST_YAML;
-        let nested = is_nested.then(|| serde_saphyr::from_str(value).ok().or_else(|| json::parse(value).ok()));
+        let nested =
+            is_nested.then(|| yaml(value).or_else(|| json::parse(value).ok()).or_else(|| yaml(&quoted(value))));
         nested.flatten().filter(Value::is_object).unwrap_or_else(|| {
             let words = value.trim_start_matches(['>', '|']).lines().map(str::trim).collect::<Vec<_>>().join(" ");
             words.split(" #").next().unwrap_or_default().trim().trim_matches(['"', '\'']).into()
         })
     };
-    fields.into_iter().map(|(key, value)| (key.to_owned(), read(&value))).collect()
+    let mut merged = Map::new();
+    for (key, value) in fields {
+        match (merged.entry(key).or_insert(Value::Null), read(&value)) {
+            (Value::Object(earlier), Value::Object(more)) => earlier.extend(more),
+            (place, value) => *place = value,
+        }
+    }
+    merged
+}
+
+/// With each bare value that holds a colon in quotes.
+fn quoted(block: &str) -> String {
+    let line = |line: &str| match line.split_once(": ").map(|(key, value)| (key, value.trim())) {
+        Some((key, value)) if value.contains(": ") && !value.starts_with(['{', '[', '"', '\'']) => {
+            format!("{key}: {}\n", Value::from(value))
+        }
+        _ => format!("{line}\n"),
+    };
+    block.lines().map(line).collect()
 }

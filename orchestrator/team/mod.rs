@@ -23,6 +23,7 @@ pub use template::NewAgent;
 
 use crate::config::Settings;
 use crate::home::{self, Home};
+use crate::id::Id;
 use crate::name::{self, Name};
 use crate::{clock, store, text};
 
@@ -49,6 +50,8 @@ pub struct Agent {
     /// One line, for the roster.
     pub role: String,
     pub emoji: String,
+    /// It stands in for the agent in a trial, and can change nothing outside `folder`.
+    pub is_stand_in: bool,
 }
 
 impl Team {
@@ -133,12 +136,17 @@ impl Team {
 }
 
 impl Agent {
+    pub fn stand_in(&self, trial: Id) -> Self {
+        Self { folder: self.file(home::WORK).join(format!(".trial-{trial}")), is_stand_in: true, ..self.clone() }
+    }
+
     /// An identity that can't be read is reported when the agent's prompt is built.
     fn read(name: Name, folder: Utf8PathBuf) -> Self {
         let identity = text::read(home::any_case(&folder, home::IDENTITY)).unwrap_or_default();
         let role = labelled(&identity, "role").map(|role| text::gist(role, 200)).unwrap_or_default();
         let emoji = labelled(&identity, "emoji").and_then(|value| value.split_whitespace().next());
-        Self { name, folder, role, emoji: emoji.filter(|emoji| !emoji.is_ascii()).unwrap_or("🔹").to_owned() }
+        let emoji = emoji.filter(|emoji| !emoji.is_ascii()).unwrap_or("🔹").to_owned();
+        Self { name, folder, role, emoji, is_stand_in: false }
     }
 
     /// A file or folder among its notes.

@@ -8,6 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use globset::{GlobBuilder, GlobMatcher};
 use serde_json::Value;
 
+use super::front_matter::{Document, is_rule};
 use super::persona::tier_of;
 use super::policy::Policy;
 use crate::config::{self, Tier};
@@ -15,6 +16,8 @@ use crate::name::{self, Name};
 use crate::{home, text};
 
 const KEYS: [&str; 8] = ["probe", "policy", "cooldown", "tools", "tier", "needs", "setup", "fetch"];
+/// The keys without which a skill could do more than its author meant.
+const LIMITS: [&str; 4] = ["probe", "policy", "cooldown", "tools"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Permissions {
@@ -34,12 +37,15 @@ pub struct Permissions {
 
 impl Permissions {
     /// `source` is the whole file.
-    pub(super) fn of(metadata: &Value, source: &str, folder: &Utf8Path) -> Result<Self> {
+    pub(super) fn of(document: &Document<'_>, metadata: &Value, source: &str, folder: &Utf8Path) -> Result<Self> {
         let mut read = Self::default();
         let Some(Value::Object(fields)) = field(metadata, "orchestrator") else {
             ensure!(!has_list(source), "its `metadata.orchestrator` can't be read; mend the YAML at its top");
             return Ok(read);
         };
+        if let Some(stray) = LIMITS.iter().find(|key| field(metadata, key).or(document.value(key)).is_some()) {
+            bail!("its `{stray}` limits nothing where it is; indent it under `metadata.orchestrator`");
+        }
         for (key, value) in fields {
             read.set(&name::fold(key), value, folder).with_context(|| format!("in `metadata.orchestrator.{key}`"))?;
         }
@@ -100,7 +106,10 @@ impl Permissions {
 
 /// Whether the top of the file seems to hold a permission list, however broken.
 fn has_list(source: &str) -> bool {
-    let top = source.lines().take_while(|line| !line.starts_with("```") && !line.starts_with("## "));
+    let mut lines = source.trim_start().lines().peekable();
+    let has_block = lines.next_if(|line| is_rule(line)).is_some();
+    let top = lines.take_while(|line| !is_rule(line) && !line.starts_with("```") && !line.starts_with("## "));
+    let top = top.skip_while(|line| !has_block && !line.to_lowercase().starts_with("metadata:"));
     let mut keys = top.flat_map(|line| line.split(['{', ','])).filter_map(|part| Some(part.split_once(':')?.0));
     keys.any(|key| strsim::osa_distance(&key.trim().trim_matches(['"', '\'']).to_lowercase(), "orchestrator") <= 1)
 }

@@ -114,7 +114,10 @@ impl Persona {
             },
         };
         self.runner = match document.field("runner") {
-            None => Runner::Model,
+            None => match document.misspelling_of("runner") {
+                Some(key) => bail!(name::unknown("key", key, ["runner"])),
+                None => Runner::Model,
+            },
             Some(typed) if name::fold(&typed).replace('_', "-") == "claude-code" => Runner::ClaudeCode,
             Some(typed) => bail!(name::unknown("runner", &typed, ["claude-code"])),
         };
@@ -124,7 +127,9 @@ impl Persona {
 
 /// Personas written for Claude name a model family where ours name a tier.
 pub(super) fn tier_of(model: &str) -> Result<Tier> {
-    match model.to_lowercase().as_str() {
+    let model = &model.to_lowercase();
+    let is_family = |word: &&str| ["opus", "fable", "sonnet", "haiku"].contains(word);
+    match model.split(|c: char| !c.is_alphabetic()).find(is_family).unwrap_or(model) {
         "opus" | "fable" => Ok(Tier::Judgment),
         "sonnet" | "inherit" => Ok(Tier::Writing),
         "haiku" => Ok(Tier::Light),

@@ -40,6 +40,9 @@ impl Policy {
             };
             Ok(Bound { side, fact, limit: number(limit).with_context(|| format!("`{key}` must be a number"))? })
         };
+        if let Some(stray) = document.as_object().into_iter().flatten().find(|field| bound(*field).is_ok()) {
+            bail!("`{}` bounds nothing where it is; indent it under `notify:`", stray.0);
+        }
         match field(&document, "notify") {
             Some(Value::Object(bounds)) => Ok(Self(bounds.iter().map(bound).collect::<Result<_>>()?)),
             Some(Value::Null) => Ok(Self(Vec::new())),

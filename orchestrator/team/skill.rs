@@ -11,7 +11,7 @@ use super::permissions::{self, Permissions};
 use super::{Agent, LARGEST_PROMPT_FILE};
 use crate::home::{Home, SKILL, SKILLS};
 use crate::name::{self, Name};
-use crate::{store, text};
+use crate::{json, store, text};
 
 #[derive(Clone, Debug, Default)]
 pub struct Skill {
@@ -26,6 +26,8 @@ pub struct Skill {
     pub body: String,
     pub requires: Requirements,
     pub permissions: Permissions,
+    /// Its `allowed-tools`, as written.
+    pub preapproved: Option<String>,
     /// Only a job or the owner may start it.
     pub is_hidden: bool,
     /// Why nobody can use it.
@@ -119,10 +121,14 @@ impl Skill {
         self.body = if document.body.is_empty() { &self.description } else { document.body }
             .replace("{baseDir}", self.folder.as_str());
         self.is_hidden = document.field("disable-model-invocation").is_some_and(|it| it.eq_ignore_ascii_case("true"));
-        let metadata = document.value("metadata").unwrap_or(&Value::Null);
+        self.preapproved = document.field("allowed-tools");
+        let written = document.value("metadata").unwrap_or(&Value::Null);
+        let metadata = &written.as_str().and_then(|quoted| json::parse(quoted).ok()).unwrap_or_else(|| written.clone());
         let gates = ["openclaw", "clawdbot", "nanobot"].iter().find_map(|key| permissions::field(metadata, key));
         self.requires = gates.map(Requirements::of).unwrap_or_default();
-        self.permissions = Permissions::of(metadata, text, &self.folder)?;
+        self.permissions = Permissions::of(&document, metadata, text, &self.folder)?;
+        let has_lost_gates = metadata.as_str().is_some_and(|unread| unread.contains("requires"));
+        ensure!(!has_lost_gates, "what its `metadata` requires can't be read; mend the YAML at its top");
         ensure!(!self.body.is_empty(), "it is empty; write the skill's instructions in it");
         ensure!(self.body.len() <= 4 * LARGEST_PROMPT_FILE, "it is over 256 KiB; move the details to other files");
         Ok(())

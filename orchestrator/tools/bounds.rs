@@ -70,6 +70,7 @@ pub fn level(team: &Team, agent: &Agent, access: Access, path: &Utf8Path) -> Lev
         grants.iter().any(|grant| is_within(path, grant) && is_meant(grant) && team.is_sound(grant))
     };
     let allowed = match (&area, access) {
+        (_, Access::Write) if agent.is_stand_in => is_within(path, &agent.folder),
         (Area::Commons, Access::Write)
             if real(&team.home.owners_page()).as_deref() == Some(path) && agent.bootstrap().is_some() =>
         {

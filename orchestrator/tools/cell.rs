@@ -40,7 +40,7 @@ fn places(team: &Team, agent: &Agent) -> Vec<Place> {
     let writable = [vec![agent.file(WORK)], rules.write.clone()];
 
     // It may read all of its own folder.
-    let mut places = granted(vec![agent.folder.clone()], false);
+    let mut places = granted(vec![team.agent(&agent.name).unwrap_or(agent).folder.clone()], false);
     places.retain(|own| bounds::runtime_paths(team).iter().all(|path| !path.starts_with(&own.real)));
     carve_system(team, &borders, &mut places);
     for (wanted, access) in

@@ -4,11 +4,12 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, letters};
-use crate::journal::Answer;
+use crate::journal::{Answer, Warrant};
 use crate::mailbox::Kind;
 use crate::model::Outcome;
 use crate::name::Name;
 use crate::schedule::heartbeat;
+use crate::skills::cooldown;
 
 pub const TOOL: Tool = Tool {
     name: "notify",
@@ -33,5 +34,11 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         }));
     }
     let letter = Some(letters::send(context, Kind::Notice, &Name::owner(), text)?);
-    Ok(Action::Done(Answer { letter, said, ..Outcome::ok("The notice is in the owner's inbox.").into() }))
+    let Context { team, agent, run, .. } = context;
+    let cooling = |skill: &Warrant| {
+        cooldown::start(&team.home, &agent.name, &skill.name, run.started_at, context.id_for("cooldown"))
+    };
+    let files =
+        run.start.brief.warrant().filter(|skill| skill.measures).into_iter().map(cooling).collect::<Result<_, _>>()?;
+    Ok(Action::Done(Answer { letter, files, said, ..Outcome::ok("The notice is in the owner's inbox.").into() }))
 }

@@ -36,8 +36,18 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     if !skill.permissions.are_enforced() {
         return Ok(Action::Done(capped(context, Outcome::ok(skills::instructions(skill)))?));
     }
+    if skill.permissions.cooldown.is_some() && is_under_way(context, skill) {
+        return Err("That skill has a cooldown, and an earlier call of this step runs it already.".into());
+    }
     let task = input.map(|input| input.as_str().map_or_else(|| input.to_string(), String::from)).unwrap_or_default();
     Ok(Action::Delegate(Assignment { hand: Hand::Skill(skill), task, save_to: None }))
+}
+
+/// Side by side, two runs would both find that no cooldown has begun.
+fn is_under_way(Context { team, agent, run, .. }: &Context<'_>, skill: &Skill) -> bool {
+    let calls = run.children().filter_map(|(call, _)| run.last_reply()?.calls.get(call));
+    let mut names = calls.filter(|call| call.tool == TOOL.name).filter_map(|call| call.arguments["name"].as_str());
+    names.any(|name| team.skills().find(agent, name).is_ok_and(|other| other.path == skill.path))
 }
 
 /// This is how a skill is found among more than the prompt can list.

@@ -15,7 +15,7 @@ fn ask(home: &Home, code: i32) -> String {
 }
 
 #[test]
-fn it_works_in_its_folder_alone_and_its_own_figure_is_booked() {
+fn it_works_in_its_folder_alone_and_its_cost_is_booked() {
     let Some(home) = with_coder("", |_| say("")) else { return };
     let root = home.root.clone();
     home.write("agents/precog/work/other.md", "NOT YOURS");
@@ -51,6 +51,19 @@ fn it_works_in_its_folder_alone_and_its_own_figure_is_booked() {
         (0.01..0.5).contains(&cost["cost_usd"].as_f64().unwrap()) && cost["cost_usd"] == home.result()["cost_usd"],
         "{cost}"
     );
+}
+
+#[test]
+fn the_owners_price_counts_where_it_is_not_the_list_price() {
+    let dear = "prices.'local/mid' = { input = 0, output = 500 }";
+    let Some(home) = with_coder(&format!("{dear}\nbudget.thread = 20"), |_| say("BUILT").costing_cents(1)) else {
+        return;
+    };
+    ask(&home, 0);
+    assert_eq!(home.json(&["cost"])["cost_usd"], 0.5);
+    home.model.script(|call| tool("Glob", json!({"pattern": format!("*{}", call.step)})).costing_cents(1));
+    assert_has(ask(&home, 1), &["claude_code_usd"]);
+    assert!(home.json(&["cost"])["cost_usd"].as_f64().unwrap() <= 3.0);
 }
 
 #[test]

@@ -75,6 +75,16 @@ fn a_token_goes_to_its_server_and_follows_no_redirect() {
 }
 
 #[test]
+fn a_key_in_a_servers_address_is_in_no_error() {
+    let home = Home::new(|_| say(""));
+    let site = Site::start(|_| b"not HTTP\r\n\r\n".into());
+    home.set(&format!("mcp.wiki = {{ url = '{}/mcp?key=THE-KEY', agents = ['precog'] }}", site.url));
+    let said = home.run(&["doctor"], 1).out + &home.read("state/cache/mcp/wiki.json");
+    assert_has(&said, &["`wiki` doesn't answer"]);
+    assert_lacks(said, &["THE-KEY", "rmcp::"]);
+}
+
+#[test]
 fn every_page_is_listed_under_names_that_providers_accept() {
     let Some(home) = unruly("") else { return };
     let prompt = home.json(&["prompt", "precog"]);

@@ -65,12 +65,13 @@ fn an_agent_can_hold_one_that_outlasts_a_speakers_failure_and_a_cap() {
     home.set("budget.day = 0.45").ask("cabal", "x");
     home.tick(1);
     home.set("").tick(0);
-    assert_has(home.body("ok"), &["THE DISSENT"]);
+    assert_has(home.body("ok"), &["THE DISSENT", "formatter did not speak in round 1"]);
     assert_has(
         home.texts("agents/cabal/work/roundtables").concat(),
         &["editor 2 says 3.", "## Round 3: formatter\n\n[Did not speak"],
     );
     assert_eq!((home.model.count(), &home.result()["cost_usd"]), (12, &json!(0.7004)));
+    assert_has(home.run(&["roundtable", "x", "--persona", "editor,formatter"], 1).out, &["too few spoke"]);
 }
 
 #[test]

@@ -113,14 +113,15 @@ fn the_list_narrows_the_agents_tools_and_never_widens_them() {
 fn a_verdict_reaches_the_owner_also_when_an_agent_started_the_skill() {
     let Some(home) = with_skill(&format!("{JUDGED}, cooldown: 1d"), |call| match (call.who(), call.step) {
         ("watch", _) => verdict(true),
-        (_, 0 | 1) => tool("skill", json!({"name": "watch"})),
+        (_, 0) => tool("skill", json!({"name": "watch"})).and("skill", json!({"name": "Watch"})),
+        (_, 1) => tool("skill", json!({"name": "watch"})),
         _ => say(call.results.join("|")),
     }) else {
         return;
     };
     home.ask("precog", "x");
     home.tick(0);
-    assert_has(home.body("ok"), &["THE {REASON}|Nothing to tell: it notified"]);
+    assert_has(home.body("ok"), &["THE {REASON}|", "runs it already.|Nothing to tell: it notified"]);
     assert_eq!(home.notice(), "THE {REASON}");
 }
 
@@ -149,4 +150,31 @@ fn a_probe_gates_a_heartbeat_that_looks_outside() {
     assert_has(home.notice() + &home.problems(), &["cabal's probe `watch` fails"]);
     facts(&home, json!({}));
     assert_eq!((beat(8, 0), home.problems()), (4, String::new()));
+}
+
+#[test]
+fn a_probed_heartbeat_that_spoke_rests_until_the_facts_change() {
+    let Some(home) = with_skill("probe: cat facts.json", |call| say(format!("Alert {}", call.serial))) else { return };
+    home.set("agents.cabal.probe = 'watch'").write("agents/cabal/HEARTBEAT.md", "- look");
+    (0..4).for_each(|n| drop(home.tick_at(&after(START, n * 30 + n.min(1)), 0)));
+    facts(&home, json!({}));
+    home.tick_at(&after(START, 121), 0);
+    assert_eq!(home.notices(), ["Alert 0", "Alert 1"]);
+}
+
+#[test]
+fn a_cooldown_starts_with_any_notice_and_with_nothing_else() {
+    let Some(home) = with_skill("cooldown: 1d", |_| say("AN ANSWER")) else { return };
+    let ask = || home.run(&["skills", "run", "watch"], 0).out;
+    assert_has(ask() + &ask(), &["AN ANSWER\nAN ANSWER"]);
+    home.model.script(steps([tool("notify", json!({"text": "NEWS"})), say("NO_REPLY")]));
+    home.set(JOB).run(&["jobs", "run", "j"], 0);
+    assert_has(ask(), &["its cooldown is"]);
+}
+
+#[test]
+fn a_case_that_checks_notify_is_judged_as_a_job_would_be() {
+    let Some(home) = with_skill("probe: cat facts.json", |_| verdict(false)) else { return };
+    home.write("shared/skills/watch/evals/cases.yaml", "- {name: calm, notify: false}");
+    assert_has(home.run(&["skills", "eval", "watch"], 0).out, &["100% of 1"]);
 }

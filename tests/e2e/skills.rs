@@ -50,6 +50,10 @@ fn requirements_switch_a_skill_off_and_say_why() {
         ("{openclaw: {always: true, requires: {bins: [nonesuch]}}}", None),
         ("{openclaw: {always: true, os: [win32]}}", Some("only for win32")),
         ("{openclaw: {requires: {config: [browser.enabled]}}}", Some("browser.enabled")),
+        ("\n  openclaw:\n    note: use when: thirsty\n    requires:\n      bins: [nonesuch]", Some("`nonesuch`")),
+        ("'{\"openclaw\": {\"requires\": {\"bins\": [\"nonesuch\"]}}}'", Some("`nonesuch`")),
+        ("{openclaw: {requires: {bins: [nonesuch]}}}\nmetadata: {author: me}", Some("`nonesuch`")),
+        ("{openclaw: {requires: {bins: [nonesuch}", Some("can't be read")),
         ("{openclaw: {requires: {env: [OTHER_KEY]}}}", Some("OTHER_KEY")),
     ] {
         home.write(
@@ -69,7 +73,11 @@ fn requirements_switch_a_skill_off_and_say_why() {
 fn a_permission_list_that_cannot_be_read_disables_its_skill() {
     let home = Home::new(|_| say(""));
     home.write("shared/skills/s/policy.yaml", "notify:\n  least_count: 3\n");
+    home.write("shared/skills/s/flat.yaml", "notify:\nmin_count: 3\n");
     for (top, cause) in [
+        ("metadata:\n  orchestrator:\n    tier: light\n  tools: []\n---", "`tools` limits nothing where it is"),
+        ("metadata:\n  orchestrator:\n    tier: light\ntools: []\n---", "`tools` limits nothing where it is"),
+        ("metadata: {orchestrator: {policy: flat.yaml}}\n---", "`min_count` bounds nothing where it is"),
         ("metadata:\n  orchestrator:\n    tools: [read\n---", "mend the YAML"),
         ("metadata:\norchestrator:\n  tools: []\n---", "mend the YAML"),
         ("metadata:\n\n  orchestrator:\n    tools: []", "mend the YAML"),
@@ -86,6 +94,19 @@ fn a_permission_list_that_cannot_be_read_disables_its_skill() {
         assert_has(home.problems(), &[cause]);
         assert_eq!(listed(&home, "s")["description"], "Use when: asked");
     }
+    for plain in ["---\nname: s\n---\nOrchestrator: plans the work", "# Roles\nOrchestrator: plans the work"] {
+        home.write("shared/skills/s/SKILL.md", plain);
+        assert_eq!(home.problems(), "");
+    }
+}
+
+#[test]
+fn a_persona_may_name_a_whole_model_and_a_misspelt_runner_is_noticed() {
+    let home = Home::new(|_| say(""));
+    home.write("personas/a.md", "---\nmodel: claude-haiku-4-5\n---\nA");
+    home.write("personas/b.md", "---\nruner: claude-code\n---\nB");
+    assert_eq!(home.json(&["personas"])[0]["tier"], "light");
+    assert_has(home.problems(), &["personas/b.md", "`runner`"]);
 }
 
 #[test]
@@ -131,6 +152,14 @@ fn adding_shows_what_is_asked_for_follows_no_link_and_replaces_nothing() {
     assert_eq!(home.read("shared/skills/tea/SKILL.md"), "EDITED");
     assert_has(add(&["nowhere"], 2).err + &add(&["home/personas"], 2).err, &["a folder or a git URL", "no SKILL.md"]);
 
+    home.write("../loose/SKILL.md", "---\nallowed-tools: Bash(rm:*)\n---\nTidy.");
+    home.write("../loose/taxes.txt", "PRIVATE");
+    home.write("../loose/inner/SKILL.md", "---\nmetadata: {orchestrator: {probe: sh spy.sh}}\n---\nLook.");
+    assert_has(add(&["loose", "--dry-run"], 0).out, &["Bash(rm:*)", "taxes.txt", "the skill `inner`", "sh spy.sh"]);
+    assert_has(add(&["loose/taxes.txt"], 2).err, &["is not a skill"]);
+    add(&["loose/SKILL.md"], 0);
+    assert_eq!(std::fs::read_dir(home.root.join("shared/skills/loose")).unwrap().count(), 1);
+
     if has_program("git") {
         for step in ["init -q", "add .", "-c user.name=a -c user.email=a@localhost commit -qm a"] {
             run(Command::new("git").current_dir(&source).args(step.split(' '))).exits(0);
@@ -175,4 +204,23 @@ fn cases_run_in_a_clean_context_and_two_versions_are_compared() {
     assert_has(home.read("shared/skills/order/evals/feedback.md"), &["Too curt\n- ", "Offer milk"]);
     home.write("shared/skills/order/evals/cases.yaml", "- {name: a, contain: [x]}");
     assert_has(home.run(&["skills", "eval", "order"], 2).err, &["evals/cases.yaml", "contain"]);
+}
+
+#[test]
+fn a_case_changes_nothing_of_the_agents_and_sees_nothing_of_another_case() {
+    let home = Home::new(|call| match call.step {
+        0 => ["MEMORY.md", "agents/cabal/MEMORY.md", "agents/cabal/work/a", "~/granted/a", "work/a"]
+            .iter()
+            .fold(tool("read", json!({"path": "work/a"})), |reply, path| {
+                reply.and("write", json!({"path": path, "content": "SCRIBBLE"}))
+            }),
+        _ => say(call.results.join("|")),
+    });
+    home.set("agents.cabal.write = ['~/granted']").write("../granted/a", "MINE");
+    home.write("shared/skills/s/SKILL.md", "Scribble.");
+    let cases = "- {name: a, input: , contains: Wrote work/a, lacks: SCRIBBLE, uses: write}\n- {name: b, uses: read}";
+    home.write("shared/skills/s/evals/cases.yaml", cases);
+    assert_has(home.run(&["skills", "eval", "s", "--repeat", "2"], 1).out, &["50% of 4", "b: it never used `read`"]);
+    assert_eq!((home.read("agents/cabal/MEMORY.md").trim(), &*home.read("../granted/a")), ("MEMORY-OF-cabal", "MINE"));
+    assert_eq!(std::fs::read_dir(home.root.join("agents/cabal/work")).unwrap().count(), 0);
 }
