@@ -226,6 +226,15 @@ impl Home {
         self.state().join(format!("cache/mcp/{server}.json"))
     }
 
+    pub fn chat_marks(&self, channel: &Name) -> Utf8PathBuf {
+        self.state().join(format!("channels/{channel}.json"))
+    }
+
+    /// The health of a connection that `serve` keeps.
+    pub fn link(&self, name: &Name) -> Utf8PathBuf {
+        self.state().join(format!("links/{name}.json"))
+    }
+
     pub fn slot_logs(&self) -> Utf8PathBuf {
         self.state().join("schedule")
     }

@@ -3,6 +3,7 @@
 //! This crate offers no Rust API: the library exists so that the binary and the fuzz targets share one source.
 //! `docs/architecture.md` is the map. Each group below uses only the groups after it.
 
+mod chat;
 mod cli;
 #[cfg(any(test, feature = "fuzz"))]
 #[doc(hidden)]

@@ -63,16 +63,8 @@ struct Decision {
 impl Approval {
     /// Its file and the owner's letter, which appear when the run has journalled them.
     pub fn stage(&self, team: &Team) -> Result<(Staged, Posted)> {
-        let Self { id, agent, summary, .. } = self;
-        let home = &team.home;
-        // The summary is indented, so that no line of it can pass for ours.
-        let body = format!(
-            "{agent} {}:\n\n    {}\n\nRun `orchestrator approve {id}` or `orchestrator deny {id}`, with a note if you like. With no \
-             answer by {}, it is denied.",
-            if self.proposal.is_some() { "proposes this" } else { "waits for your approval" },
-            summary.trim_end().replace('\n', "\n    "),
-            clock::shown(self.expires_at, team.settings.timezone)
-        );
+        let (home, id) = (&team.home, &self.id);
+        let body = self.words(team, &format!("Run `orchestrator approve {id}` or `orchestrator deny {id}`"));
         let letter = Letter {
             thread: Some(self.thread),
             ..Letter::bare(Kind::Notice, Name::runtime(), Name::owner(), body).stamped(*id)
@@ -81,6 +73,17 @@ impl Approval {
             Staged::write(home.root(), &home.approval(*id), *id, store::json(self)?)?,
             Posted::stage(home, *id, &letter)?,
         ))
+    }
+
+    /// The question to the owner. The summary is indented, so that no line of it can pass for ours.
+    pub fn words(&self, team: &Team, how_to_answer: &str) -> String {
+        format!(
+            "{} {}:\n\n    {}\n\n{how_to_answer}, with a note if you like. With no answer by {}, it is denied.",
+            self.agent,
+            if self.proposal.is_some() { "proposes this" } else { "waits for your approval" },
+            self.summary.trim_end().replace('\n', "\n    "),
+            clock::shown(self.expires_at, team.settings.timezone)
+        )
     }
 
     pub fn headline(&self) -> String {

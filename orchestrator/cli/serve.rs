@@ -43,7 +43,8 @@ pub fn run(home: Home, out: Out) -> Result<Went> {
         }
     };
     let (standing, stop) = (Standing::take(home)?, Stop::on_signals()?);
-    std::thread::scope(|_threads| {
+    std::thread::scope(|threads| {
+        threads.spawn(|| crate::chat::serve(standing.current(), &stop, &say));
         standing.serve(&stop, &show, &say);
     });
     out.report(&json!({"stopped": true}), |_| "Stopped. Nothing is lost: the next start goes on from here.".into())?;

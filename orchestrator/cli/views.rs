@@ -49,6 +49,10 @@ pub fn status(team: &Team, out: Out) -> Result<Went> {
         table([row!["   agent", "pending", "running", "waiting", "failed", "oldest", "today"]].into_iter().chain(rows))
             + &format!("\n\n{}", table([row!["", "schedule", "next", "last"]].into_iter().chain(routines)))
             + &format!("\n\n{serving} Spent today: {} of {}.{unread}", status.spent_today_usd, status.day_cap_usd)
+            + &section(
+                "Channels",
+                status.channels.iter().map(|it| format!("{}: {}, {} to send", it.name, it.state, it.pending)),
+            )
             + &section("Waiting", waits)
             + &section("Problems", &status.problems)
     })?;

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::channels::ChannelKeys;
 use super::jobs::{self, JobKeys};
 use super::mcp::{self, McpKeys};
 use super::reach::{CommandKeys, ServiceKeys};
@@ -44,6 +45,7 @@ struct File {
     services: BTreeMap<Name, ServiceKeys>,
     commands: BTreeMap<Spanned<Name>, CommandKeys>,
     mcp: BTreeMap<Spanned<Name>, McpKeys>,
+    channels: BTreeMap<Spanned<Name>, ChannelKeys>,
 }
 
 #[derive(Default, Deserialize)]
@@ -207,6 +209,8 @@ impl File {
                 journals: self.retention.journals.map(|span| span.0),
                 archive: self.retention.archive.map(|span| span.0),
             },
+            channels: (self.channels.iter().map(|(name, keys)| keys.resolve(name, agents, &central)))
+                .collect::<Result<_, _>>()?,
             central,
             is_blank,
             sandbox: self.sandbox.unwrap_or(SandboxChoice::Auto),
@@ -344,7 +348,7 @@ pub(super) fn known_agent(name: &Spanned<Name>, agents: &[&Name]) -> Result<(), 
     Err(Flaw(name.span(), name::unknown("agent", name.get_ref().as_str(), agents.iter().map(|name| name.as_str()))))
 }
 
-fn web_address(url: &Spanned<String>) -> Result<String, Flaw> {
+pub(super) fn web_address(url: &Spanned<String>) -> Result<String, Flaw> {
     match reqwest::Url::parse(url.get_ref().trim()) {
         Ok(parsed) if matches!(parsed.scheme(), "http" | "https") => {
             Ok(parsed.as_str().trim_end_matches('/').to_owned())

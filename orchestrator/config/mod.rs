@@ -1,5 +1,6 @@
 //! The settings, resolved: every default filled in and every reference checked.
 
+mod channels;
 mod file;
 mod host;
 mod hours;
@@ -19,6 +20,7 @@ use std::time::Duration;
 
 use chrono_tz::Tz;
 
+pub use channels::Channel;
 pub use host::Host;
 pub use hours::Hours;
 pub use jobs::Job;
@@ -30,7 +32,9 @@ pub use reach::{Command, Piece, Service};
 pub use rules::Rules;
 pub use secrets::Secrets;
 pub use timetable::Timetable;
-pub use values::{Api, Auth, Cap, Level, Missed, ModelId, SandboxChoice, Tier, TokenField, Upkeep, span_or_off};
+pub use values::{
+    Api, Auth, Cap, ChatService, Level, Missed, ModelId, SandboxChoice, Tier, TokenField, Upkeep, span_or_off,
+};
 
 use crate::money::Usd;
 use crate::name::Name;
@@ -48,6 +52,7 @@ pub struct Settings {
     pub services: Vec<Service>,
     pub commands: Vec<Command>,
     pub mcp: Vec<McpServer>,
+    pub channels: Vec<Channel>,
     pub keys: Keys,
     pub secrets: Secrets,
     /// The file is empty or missing.
@@ -156,7 +161,17 @@ impl Settings {
     /// The variables that hold model providers' keys, whether or not a tier uses them.
     pub fn key_variables(&self) -> impl Iterator<Item = &str> {
         let used = self.paid_models().filter_map(|model| model.provider.key_env.as_deref());
+        let used = used.chain(self.channels.iter().flat_map(Channel::variables).map(String::as_str));
         used.chain(Preset::ALL.iter().filter_map(|preset| preset.key_env))
+    }
+
+    /// Whether a letter from this sender is the owner's own words.
+    pub fn is_owner(&self, sender: &Name) -> bool {
+        sender.is_owner() || self.is_channel(sender)
+    }
+
+    pub fn is_channel(&self, name: &Name) -> bool {
+        self.channels.iter().any(|channel| channel.name == *name)
     }
 
     /// The variables that agents, services and commands are granted.

@@ -67,6 +67,9 @@ words! {
     Level as "level" { Allow = "allow", Ask = "ask", Deny = "deny" }
 }
 words! {
+    ChatService as "chat service" { Slack = "slack", Telegram = "telegram", DingTalk = "dingtalk", Feishu = "feishu" | "lark" }
+}
+words! {
     /// Which sandbox commands run in.
     SandboxChoice as "sandbox" { Auto = "auto", Bubblewrap = "bubblewrap" | "bwrap", Landlock = "landlock", None = "none" }
 }

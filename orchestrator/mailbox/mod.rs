@@ -2,6 +2,7 @@
 
 pub mod alert;
 mod letter;
+pub mod link;
 pub mod parse;
 mod thread;
 
@@ -183,6 +184,13 @@ impl Inbox {
 
     pub fn set_aside(&self, letter: &Filed) -> Result<Utf8PathBuf> {
         self.shelve(letter.path.as_std_path(), self.folder.join(FAILED))
+    }
+
+    /// Sets aside a letter that was never claimed, unless it has gone.
+    pub fn reject(&self, letter: &Pending) -> Result<Option<Filed>> {
+        let id = Id::fresh();
+        let kept = Filed { id, path: self.aside(&self.claimed(id, &short_name(&letter.path))) };
+        Ok(store::shift(&letter.path, &kept.path)?.then_some(kept))
     }
 
     /// Where [`Inbox::set_aside`] will put a letter.

@@ -57,12 +57,12 @@ impl<'a> Conversation<'a> {
         Ok(messages)
     }
 
-    pub fn turn(&self, run: Id, letter: &Letter, reply: &str) -> Result<Appended> {
+    pub fn turn(&self, run: Id, from: Name, request: &str, reply: &str) -> Result<Appended> {
         let cut = |text: &str| match text::head(text, LONGEST_MESSAGE) {
             start if start.len() < text.len() => format!("{start}\n[Cut at 8 KiB of {} bytes.]", text.len()),
             whole => whole.to_owned(),
         };
-        let text = line(run, Said::Turn { from: letter.from.clone(), request: cut(&letter.body), reply: cut(reply) })?;
+        let text = line(run, Said::Turn { from, request: cut(request), reply: cut(reply) })?;
         Ok(Appended { target: self.home.relative(&self.path).to_owned(), text, is_vital: true })
     }
 

@@ -138,7 +138,9 @@ fn keys(team: &Team) -> Result<BTreeSet<String>> {
     let (settings, keys) = (&team.settings, &team.settings.keys);
     let granted = settings.granted_variables().filter_map(|variable| keys.value(variable).err());
     let granted = granted.map(|cause| format!("{cause}, but the settings grant it. Export it, or put it in {KEYS}"));
-    Ok(settings.paid_models().filter_map(missing).chain(granted).chain(keys.problem().cloned()).collect())
+    let bots = settings.channels.iter().flat_map(|channel| channel.variables()).filter_map(|it| keys.token(it).err());
+    let bots = bots.map(|cause| format!("{cause}, but a channel needs it. Export it, or put it in {KEYS}"));
+    Ok(settings.paid_models().filter_map(missing).chain(granted).chain(bots).chain(keys.problem().cloned()).collect())
 }
 
 fn folders(team: &Team) -> Result<BTreeSet<String>> {

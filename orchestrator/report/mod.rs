@@ -1,5 +1,6 @@
 //! Views of the files, computed once for every edge. Nothing here writes.
 
+pub mod channels;
 pub mod cost;
 pub mod doctor;
 pub mod failures;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::channels::ChannelStatus;
 use super::schedule::Outlook;
 use super::strays;
 use crate::budget::Ledger;
@@ -40,6 +41,7 @@ pub struct Status {
     pub approvals: usize,
     pub serving: bool,
     pub jobs: Vec<Outlook>,
+    pub channels: Vec<ChannelStatus>,
 }
 
 #[derive(Serialize)]
@@ -84,6 +86,7 @@ impl Status {
             approvals: 0,
             serving: schedule::server(home).is_filled(),
             jobs: Vec::new(),
+            channels: Vec::new(),
         };
         let pauses = status.note(Pauses::read(home)).unwrap_or_default();
         status.jobs = Outlook::of_jobs(team, &pauses);
@@ -108,6 +111,11 @@ impl Status {
         }
         status.look_at_schedule();
         status.look_at_trades(team);
+        for channel in &settings.channels {
+            let row = status.note(ChannelStatus::of(team, channel, status.serving));
+            status.problems.extend(row.iter().flat_map(|row| row.problems.clone()));
+            status.channels.extend(row);
+        }
         let approvals = status.note(approvals::pending(home)).unwrap_or_default();
         status.approvals = approvals.into_iter().filter_map(|approval| status.note(approval)).count();
         for (seen, outage) in Outages::recorded(home)? {

@@ -19,7 +19,7 @@ pub fn find(team: &Team) -> Result<Vec<String>> {
     }
     for inbox in Inbox::all(home)? {
         let is_worked = team.agent(&inbox.name).is_some() && inbox.folder == home.inbox(&inbox.name);
-        if is_worked {
+        if is_worked || team.settings.is_channel(&inbox.name) {
             continue;
         }
         if let claimed @ 1.. = inbox.active()?.len() {

@@ -81,7 +81,9 @@ impl Run<'_> {
         };
         let subject = match (why, letter.kind) {
             (Why::Cancelled, _) => return Ok(()),
-            (Why::Runaway, Kind::Request) if !letter.from.is_owner() => format!("runaway in thread {thread}"),
+            (Why::Runaway, Kind::Request) if !self.shift.team().settings.is_owner(&letter.from) => {
+                format!("runaway in thread {thread}")
+            }
             (_, Kind::Request) => return Ok(()),
             (_, Kind::Notice | Kind::Result) => streak.unwrap_or_else(|| format!("failure of run {id}")),
         };

@@ -9,6 +9,7 @@ use crate::mailbox::{Kind, Letter};
 use crate::memory::conversation::{self, Conversation};
 use crate::memory::mistakes::Mistake;
 use crate::memory::notes;
+use crate::name::Name;
 use crate::schedule::{sight, upkeep};
 use crate::skills::cooldown;
 use crate::store::{self, Staged};
@@ -48,9 +49,9 @@ impl Run<'_> {
                 reply.clone()
             }
         };
-        memories
-            .lines
-            .extend(Conversation::of(home, letter).map(|talk| talk.turn(state.id, letter, &outcome)).transpose()?);
+        let speaker = if team.settings.is_owner(&letter.from) { Name::owner() } else { letter.from.clone() };
+        let turn = |talk: Conversation<'_>| talk.turn(state.id, speaker, &letter.body, &outcome);
+        memories.lines.extend(Conversation::of(home, letter).map(turn).transpose()?);
         // The agent says that its first conversation is over by emptying the script.
         if letter.conversation.is_some()
             && text::read(agent.file(BOOTSTRAP)).is_ok_and(|script| script.trim().is_empty())

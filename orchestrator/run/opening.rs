@@ -32,7 +32,7 @@ pub fn of(
     Background { told, material, messages }: &Background,
 ) -> Result<String> {
     let (zone, mut body) = (team.settings.timezone, letter.body.clone());
-    let from = if letter.from.is_owner() { "the owner" } else { letter.from.as_str() };
+    let from = if team.settings.is_owner(&letter.from) { "the owner" } else { letter.from.as_str() };
     let heading = match (letter.summons().map(|slot| (&slot.routine, slot.due)), letter.kind) {
         (Some((Routine::Heartbeat, _)), _) => {
             // As it is now, since the letter may have waited.
@@ -59,6 +59,9 @@ pub fn of(
              owner; reply NO_REPLY if they need not know.",
             due.map(|due| format!(", due {}", clock::shown(due, zone))).unwrap_or_default()
         ),
+        (None, Kind::Request) if team.settings.is_channel(&letter.from) => {
+            "A chat message from the owner. They will see your reply as plain text, so keep it short and use no Markdown.".into()
+        }
         (None, Kind::Request) => format!("A request from {from}."),
         (None, Kind::Notice) => format!("A notice from {from}. Act on it if need be; your reply goes to nobody."),
         (None, Kind::Result) => format!(

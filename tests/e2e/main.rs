@@ -4,6 +4,7 @@ mod support;
 
 mod approvals;
 mod budgets;
+mod chat;
 mod claude_code;
 mod commands;
 mod conversations;

@@ -1,3 +1,4 @@
+pub mod chat;
 mod home;
 mod model;
 pub mod power;

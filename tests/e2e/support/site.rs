@@ -17,6 +17,10 @@ pub fn page(head: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
     [format!("HTTP/1.1 {head}\r\ncontent-length: {}\r\n\r\n", body.as_ref().len()).as_bytes(), body.as_ref()].concat()
 }
 
+pub fn json_page(status: u16, body: &Value) -> Vec<u8> {
+    page(&format!("{status} Scripted\r\ncontent-type: application/json\r\nconnection: close"), body.to_string())
+}
+
 impl Site {
     /// `answer` gets the path. The connection then stays open until the client closes it.
     pub fn start(answer: impl Fn(&str) -> Vec<u8> + Send + Sync + 'static) -> Self {
@@ -25,16 +29,15 @@ impl Site {
 
     /// `answer` gets the path and the request's JSON, and gives a status and the reply's.
     pub fn api(answer: impl Fn(&str, Value) -> (u16, Value) + Send + Sync + 'static) -> Self {
-        Self::listen(move |path, body| {
+        Self::listen(move |path, request| {
+            let body = request.split_once("\n\n").map_or("", |(_, body)| body);
             let (status, reply) = answer(path, serde_json::from_str(body).unwrap_or_default());
-            page(
-                &format!("{status} Scripted\r\ncontent-type: application/json\r\nconnection: close"),
-                reply.to_string(),
-            )
+            json_page(status, &reply)
         })
     }
 
-    fn listen(answer: impl Fn(&str, &str) -> Vec<u8> + Send + Sync + 'static) -> Self {
+    /// `answer` gets the path and the whole request.
+    pub fn listen(answer: impl Fn(&str, &str) -> Vec<u8> + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let (port, requests, answer) =
             (listener.local_addr().unwrap().port(), Arc::<Mutex<Vec<String>>>::default(), Arc::new(answer));
@@ -46,11 +49,12 @@ impl Site {
                     let mut reader = BufReader::new(&stream);
                     let head: Vec<_> =
                         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-                    let length = head.iter().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
+                    let length =
+                        head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
                     let mut request = head.join("\n") + "\n\n";
                     reader.take(length.unwrap_or(0)).read_to_string(&mut request).ok()?;
                     heard.lock().unwrap().push(request.clone());
-                    stream.write_all(&answer(head.first()?.split(' ').nth(1)?, request.split_once("\n\n")?.1)).ok()?;
+                    stream.write_all(&answer(head.first()?.split(' ').nth(1)?, &request)).ok()?;
                     stream.read(&mut [0]).ok()
                 });
             }

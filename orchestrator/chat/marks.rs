@@ -1,0 +1,51 @@
+//! What a channel must remember across a restart. These types are a stored format.
+
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use super::address::Address;
+use crate::clock::Time;
+use crate::id::Id;
+use crate::store::{self, V1};
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct Marks {
+    v: V1,
+    /// The latest messages that were stored, oldest first.
+    pub heard: VecDeque<Id>,
+    /// The files in the owner's inbox that need no more forwarding. None until there is an owner's chat or a question.
+    pub forwarded: Option<BTreeSet<String>>,
+    /// How many pieces of a file in the channel's inbox have been sent.
+    pub sent: BTreeMap<String, usize>,
+    pub shown: Vec<Shown>,
+}
+
+/// An approval that a chat has been shown in full.
+#[derive(Serialize, Deserialize)]
+pub struct Shown {
+    pub approval: Id,
+    pub address: Address,
+    pub at: Time,
+}
+
+/// Only `serve` writes it, and nothing waits between reading and writing.
+pub struct Book(Utf8PathBuf);
+
+impl Book {
+    pub fn at(path: Utf8PathBuf) -> Self {
+        Self(path)
+    }
+
+    pub fn read(&self) -> Result<Marks> {
+        Ok(store::load(&self.0)?.unwrap_or_default())
+    }
+
+    pub fn change(&self, change: impl FnOnce(&mut Marks)) -> Result<()> {
+        let mut marks = self.read()?;
+        change(&mut marks);
+        store::update(&self.0, &store::json(&marks)?)
+    }
+}

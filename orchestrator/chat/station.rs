@@ -1,0 +1,144 @@
+//! One channel at work: its connection is kept up, and its inbox is drained.
+
+use std::cell::RefCell;
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::Result;
+use reqwest::{Client, RequestBuilder};
+use tokio::time::{sleep, timeout};
+
+use super::marks::Book;
+use super::outbox::Outbox;
+use super::service::{Fault, Outlook, Reply, Service};
+use crate::config::Channel;
+use crate::mailbox::link::{Link, Way};
+use crate::problem::explain;
+use crate::runtime::Current;
+use crate::team::Team;
+
+/// How long a connection that is being replaced is still read.
+const LINGER: Duration = Duration::from_secs(10);
+/// A connection that has lasted so long is sound.
+const STEADY: Duration = Duration::from_mins(1);
+const FIRST_REST: Duration = Duration::from_millis(250);
+const LONGEST_REST: Duration = Duration::from_mins(2);
+
+pub struct Station<'a> {
+    pub channel: &'a Channel,
+    pub client: Client,
+    pub book: Book,
+    /// Those who have been logged.
+    pub strangers: RefCell<BTreeSet<String>>,
+    current: &'a Current,
+    say: &'a dyn Fn(&str),
+}
+
+impl<'a> Station<'a> {
+    pub fn open(channel: &'a Channel, current: &'a Current, say: &'a dyn Fn(&str)) -> Result<Self> {
+        // A redirect would carry the token elsewhere, and only HTTP/1.1 can be upgraded.
+        let client = Client::builder().redirect(reqwest::redirect::Policy::none()).http1_only();
+        let client = if channel.base_url.starts_with("http:") { client.tls_certs_only([]) } else { client };
+        let home = current.borrow().home.clone();
+        Link { home: &home, name: &channel.name }.reset()?;
+        let book = Book::at(home.chat_marks(&channel.name));
+        Ok(Self { channel, client: client.build()?, book, strangers: RefCell::default(), current, say })
+    }
+
+    pub async fn run<S: Service>(&self, service: &S) {
+        tokio::join!(self.keep_listening(service), Outbox::new(self, service).keep_draining());
+    }
+
+    async fn keep_listening<S: Service>(&self, service: &S) {
+        let hear = |message| self.hear(message, S::PREFIX);
+        let (mut old, mut attempts, mut outlook) = (None, 0, Outlook::Passing);
+        loop {
+            let lingering = async {
+                if let Some(mut line) = old.take() {
+                    let _ended = timeout(LINGER, service.listen(&mut line, &hear)).await;
+                }
+                std::future::pending().await
+            };
+            let session = async {
+                self.rest(attempts, outlook).await;
+                attempts += 1;
+                let mut line = service.connect().await?;
+                self.works(Way::In);
+                let steadying = async {
+                    sleep(STEADY).await;
+                    attempts = 0;
+                    self.with_link(|link| link.is_steady(Way::In));
+                    std::future::pending().await
+                };
+                tokio::select! { ended = service.listen(&mut line, &hear) => ended, never = steadying => never }
+                    .map(|()| line)
+            };
+            (old, outlook) = match tokio::select! { ended = session => ended, never = lingering => never } {
+                Ok(line) => (Some(line), Outlook::Passing),
+                Err(fault) => (None, self.fails(Way::In, &fault)),
+            };
+        }
+    }
+
+    /// Twice as long after each attempt, or as long as the service asks. An edit to the settings or the keys cuts it short.
+    pub async fn rest(&self, attempts: u32, outlook: Outlook) {
+        let Some(doublings) = attempts.checked_sub(1) else { return };
+        let own = (FIRST_REST * (1 << doublings.min(16))).min(LONGEST_REST).mul_f64(0.75 + fastrand::f64() / 4.0);
+        if let Outlook::Busy(Some(asked)) = outlook {
+            return sleep(asked.min(Duration::from_hours(1)).max(own)).await;
+        }
+        let mut current = self.current.clone();
+        current.mark_unchanged();
+        let _either = timeout(own, current.changed()).await;
+    }
+
+    pub fn team(&self) -> Arc<Team> {
+        Arc::clone(&self.current.borrow())
+    }
+
+    /// Looked up at each use, so that a key that is mended needs no restart.
+    pub fn token(&self, variable: &str) -> Result<String, Fault> {
+        let token = self.team().settings.keys.token(variable);
+        let missing = |cause| Outlook::SetUp.because(format!("{cause}; put it in {}", crate::home::KEYS));
+        token.map(|token| token.reveal().to_owned()).map_err(missing)
+    }
+
+    /// The service won't take the app's credentials, and says why in this field.
+    pub fn refusal(&self, reply: &Reply, field: &str) -> Fault {
+        let Fault { cause, outlook } = reply.fault(Outlook::SetUp, field);
+        outlook.because(format!("{cause}; check `app_id` and {}", self.channel.token_env))
+    }
+
+    pub fn post(&self, path: &str) -> RequestBuilder {
+        self.client.post(format!("{}/{path}", self.channel.base_url)).timeout(self.channel.silence)
+    }
+
+    pub fn works(&self, way: Way) {
+        if self.with_link(|link| link.works(way)) {
+            self.log(match way {
+                Way::In => "is connected",
+                Way::Out => "is sending",
+            });
+        }
+    }
+
+    pub fn fails(&self, way: Way, Fault { cause, outlook }: &Fault) -> Outlook {
+        let (cause, needs_owner) =
+            (self.team().settings.secrets.mask(cause), matches!(outlook, Outlook::SetUp | Outlook::Hopeless));
+        if self.with_link(|link| link.fails(way, &cause, needs_owner)) {
+            self.log(&cause);
+        }
+        *outlook
+    }
+
+    /// A full disk must not end the channel.
+    pub fn with_link<T: Default>(&self, act: impl FnOnce(&Link<'_>) -> Result<T>) -> T {
+        let done = act(&Link { home: &self.team().home, name: &self.channel.name });
+        done.inspect_err(|error| self.log(&explain(error))).unwrap_or_default()
+    }
+
+    pub fn log(&self, text: &str) {
+        (self.say)(&format!("💬 {}  {text}", self.channel.name));
+    }
+}

@@ -1,0 +1,94 @@
+use super::*;
+use crate::support::{Text, json};
+
+pub struct Feishu;
+
+impl Dialect for Feishu {
+    fn name(&self) -> &'static str {
+        "feishu"
+    }
+
+    fn chats(&self) -> [&'static str; 2] {
+        ["oc_direct", "oc_group"]
+    }
+
+    fn answer(&self, mock: &Mock, Request { path, head, body }: &Request) -> (u16, Value) {
+        let pass = format!("pass-{}", mock.state().pass);
+        let send = |chat: &str, thread: Option<&str>| {
+            let text = inner(&body["content"]).text("text").into();
+            let post = Post { chat: chat.into(), thread: thread.map(String::from), text, body: body.clone() };
+            mock.accept(post, 5_000, json!({"code": 0, "msg": "success", "data": {}}))
+        };
+        match path.as_str() {
+            "/callback/ws/endpoint" if body["AppID"] == APP && body["AppSecret"] == TOKEN => {
+                let config =
+                    json!({"PingInterval": 120, "ReconnectInterval": 120, "ReconnectNonce": 30, "ReconnectCount": -1});
+                (
+                    200,
+                    json!({"code": 0, "data": {"URL": format!("{}?device_id=1&service_id=7", mock.socket), "ClientConfig": config}}),
+                )
+            }
+            "/open-apis/auth/v3/tenant_access_token/internal"
+                if body["app_id"] == APP && body["app_secret"] == TOKEN =>
+            {
+                (200, json!({"code": 0, "tenant_access_token": pass, "expire": 7_200}))
+            }
+            _ if !path.starts_with("/open-apis/im/") => (200, json!({"code": 10_014, "msg": "app secret invalid"})),
+            _ if !head.contains(&format!("authorization: bearer {pass}")) => {
+                (400, json!({"code": 99_991_663, "msg": "stale"}))
+            }
+            "/open-apis/im/v1/messages?receive_id_type=chat_id" => send(body.text("receive_id"), None),
+            _ => send("oc_group", path.strip_suffix("/reply").unwrap().rsplit('/').next()),
+        }
+    }
+
+    fn failure(&self, failure: Failure) -> (u16, Value) {
+        match failure {
+            Failure::Broken => (500, Value::Null),
+            Failure::Busy => (400, json!({"code": 230_020, "msg": "slow down"})),
+            Failure::Hopeless => (400, json!({"code": 230_002, "msg": "NO WAY"})),
+        }
+    }
+
+    /// Always in two parts. They are written by hand, so as to share no mistake with the product's encoder.
+    fn frames(&self, event: &Event) -> Vec<Frame> {
+        let is_direct = event.chat == "oc_direct";
+        let text = if is_direct { event.text.clone() } else { format!("@_user_1 {}", event.text) };
+        let message = event.over(json!({
+            "message_id": format!("om_{}", event.serial), "chat_id": event.chat, "create_time": event.millis.to_string(),
+            "chat_type": if is_direct { "p2p" } else { "group" },
+            "message_type": "text", "content": json!({"text": text}).to_string(),
+            "root_id": event.thread, "thread_id": event.thread.as_ref().map(|_| "omt_1"),
+            "mentions": (!is_direct).then(|| json!([{"key": "@_user_1", "name": "Bot", "id": {"open_id": "ou_bot"}}])),
+        }));
+        let payload = json!({
+            "schema": "2.0",
+            "header": {"event_type": "im.message.receive_v1", "event_id": fastrand::u32(..).to_string()},
+            "event": {"sender": {"sender_id": {"open_id": event.sender}, "sender_type": "user"}, "message": message},
+        })
+        .to_string();
+        let frame = |(place, part): (usize, &[u8])| {
+            let (id, place) = (format!("serial {};", event.serial), place.to_string());
+            let headers = [("type", "event"), ("message_id", &id), ("trace_id", "t"), ("sum", "2"), ("seq", &place)];
+            let headers =
+                headers.map(|(key, value)| field(5, &[field(1, key.as_bytes()), field(2, value.as_bytes())].concat()));
+            Frame::binary([DATA.into(), headers.concat(), field(8, part)].concat())
+        };
+        payload.as_bytes().chunks(payload.len().div_ceil(2)).enumerate().map(frame).collect()
+    }
+
+    fn acknowledged(&self, frame: Frame) -> Option<usize> {
+        let bytes = Some(frame.into_data()).filter(|bytes| bytes.starts_with(&DATA))?;
+        let text = String::from_utf8_lossy(&bytes).replace("\": ", "\":");
+        text.split_once("serial ").filter(|_| text.contains("{\"code\":200"))?.1.split(';').next()?.parse().ok()
+    }
+}
+
+/// Two ids of zero, service 7, and the method for data.
+const DATA: [u8; 8] = [8, 0, 16, 0, 24, 7, 32, 1];
+
+fn field(tag: u8, bytes: &[u8]) -> Vec<u8> {
+    let mut field = vec![tag << 3 | 2];
+    prost::encode_length_delimiter(bytes.len(), &mut field).unwrap();
+    [field, bytes.into()].concat()
+}

@@ -1,0 +1,72 @@
+use super::*;
+use crate::support::{Text, json};
+
+pub struct Telegram;
+
+impl Dialect for Telegram {
+    fn name(&self) -> &'static str {
+        "telegram"
+    }
+
+    fn chats(&self) -> [&'static str; 2] {
+        [OWNER, "-2002"]
+    }
+
+    fn answer(&self, mock: &Mock, Request { path, body, .. }: &Request) -> (u16, Value) {
+        let fine = |result| json!({"ok": true, "result": result});
+        match path.replace("%3A", ":").strip_prefix(&format!("/bot{TOKEN}/")) {
+            Some("getMe") => {
+                mock.state().connections += 1;
+                (200, fine(json!({"id": 4242, "is_bot": true, "first_name": "Bot", "username": "the_bot"})))
+            }
+            Some("getUpdates") => {
+                let number = |key| word(&body[key]).map_or(0, |it| it.parse().unwrap());
+                mock.state().unacknowledged.retain(|serial| FIRST_UPDATE + serial >= number("offset"));
+                let end = std::time::Instant::now() + Duration::from_secs(number("timeout") as u64);
+                let is_over = |state: &State| {
+                    !state.is_silent && (!state.unacknowledged.is_empty() || end <= std::time::Instant::now())
+                };
+                until("the poll ends", || is_over(&mock.state()));
+                let state = mock.state();
+                (200, fine(state.unacknowledged.iter().map(|serial| update(&state.events[*serial])).collect()))
+            }
+            Some("sendMessage") if body["chat_id"] == "-1" => {
+                (400, json!({"ok": false, "description": "upgraded", "parameters": {"migrate_to_chat_id": -1001}}))
+            }
+            Some("sendMessage") => {
+                let (chat, text) = (word(&body["chat_id"]).unwrap(), body.text("text").into());
+                let sent = fine(json!({"message_id": 1, "date": 1, "chat": {"id": 1, "type": "private"}}));
+                mock.accept(
+                    Post { chat, thread: word(&body["message_thread_id"]), text, body: body.clone() },
+                    4_096,
+                    sent,
+                )
+            }
+            _ => (401, json!({"ok": false, "error_code": 401, "description": "Unauthorized"})),
+        }
+    }
+
+    fn failure(&self, failure: Failure) -> (u16, Value) {
+        match failure {
+            Failure::Broken => (502, Value::Null),
+            Failure::Busy => (429, json!({"ok": false, "error_code": 429, "parameters": {"retry_after": 1}})),
+            Failure::Hopeless => (400, json!({"ok": false, "error_code": 400, "description": "NO WAY"})),
+        }
+    }
+}
+
+const FIRST_UPDATE: usize = 500;
+
+fn update(event: &Event) -> Value {
+    let (number, is_direct) = (|text: &str| text.parse::<i64>().unwrap(), !event.chat.starts_with('-'));
+    let mut message = json!({
+        "message_id": event.serial, "date": event.millis / 1_000,
+        "from": {"id": number(&event.sender), "is_bot": false, "first_name": "A"},
+        "chat": {"id": number(&event.chat), "type": if is_direct { "private" } else { "supergroup" }},
+        "text": if is_direct { event.text.clone() } else { format!("@the_bot {}", event.text) },
+    });
+    if let Some(topic) = &event.thread {
+        (message["is_topic_message"], message["message_thread_id"]) = (json!(true), json!(number(topic)));
+    }
+    json!({"update_id": FIRST_UPDATE + event.serial, "message": event.over(message)})
+}
