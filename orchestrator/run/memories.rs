@@ -5,10 +5,11 @@ use anyhow::Result;
 use super::Run;
 use crate::home::BOOTSTRAP;
 use crate::journal::{Ending, Memories, Warrant, Why};
-use crate::mailbox::Letter;
+use crate::mailbox::{Kind, Letter};
 use crate::memory::conversation::{self, Conversation};
 use crate::memory::mistakes::Mistake;
 use crate::memory::notes;
+use crate::name::Name;
 use crate::schedule::{sight, upkeep};
 use crate::skills::cooldown;
 use crate::store::{self, Staged};
@@ -24,8 +25,9 @@ impl Run<'_> {
         let (home, start, mut memories) = (&team.home, &state.start, Memories::default());
         if start.is_trial() {
             return Ok(memories);
-        } else if let (Some(Warrant { name, measures: true, .. }), Ending::Done(_), Some(_)) =
+        } else if let (Some(Warrant { name, measures: true, judges, .. }), Ending::Done(_), Some(word)) =
             (start.brief.warrant(), ending, last_word)
+            && (*judges || word.kind == Kind::Notice)
         {
             memories.files.push(cooldown::start(home, &agent.name, name, state.started_at, state.id_for("cooldown"))?);
         }
@@ -47,9 +49,9 @@ impl Run<'_> {
                 reply.clone()
             }
         };
-        memories
-            .lines
-            .extend(Conversation::of(home, letter).map(|talk| talk.turn(state.id, letter, &outcome)).transpose()?);
+        let speaker = if team.settings.is_owner(&letter.from) { Name::owner() } else { letter.from.clone() };
+        let turn = |talk: Conversation<'_>| talk.turn(state.id, speaker, &letter.body, &outcome);
+        memories.lines.extend(Conversation::of(home, letter).map(turn).transpose()?);
         // The agent says that its first conversation is over by emptying the script.
         if letter.conversation.is_some()
             && text::read(agent.file(BOOTSTRAP)).is_ok_and(|script| script.trim().is_empty())

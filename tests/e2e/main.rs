@@ -5,6 +5,7 @@ mod support;
 mod approvals;
 mod browser;
 mod budgets;
+mod chat;
 mod claude_code;
 mod commands;
 mod conversations;

@@ -1,4 +1,5 @@
 pub mod browser;
+pub mod chat;
 mod home;
 mod http;
 mod model;
