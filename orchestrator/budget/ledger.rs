@@ -28,7 +28,7 @@ pub struct Ticket {
     pub reserved_usd: Usd,
     /// A job or a heartbeat began its thread.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    routine: bool,
+    pub routine: bool,
 }
 
 /// What a call cost. Savings are worked out at once, since prices change.

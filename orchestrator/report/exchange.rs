@@ -59,8 +59,8 @@ impl Exchange {
         Ok(Self { id, letter, at, standing: None, wait, answer: None, cost_usd: Usd::ZERO })
     }
 
-    /// The first letters of the threads that are under way or last called a model, newest first. One that can't be
-    /// read is left out, and `status` says why.
+    /// The first letters of the threads that are under way or last called a model, newest first. Finished routines are
+    /// left out, since they would crowd out the rest. So is what can't be read, and `status` says why.
     pub fn recent(team: &Team, most: usize) -> Result<Vec<Self>> {
         let (mut seen, mut found) = (HashSet::new(), Vec::new());
         for agent in &team.agents {
@@ -75,8 +75,9 @@ impl Exchange {
             if room == 0 {
                 break;
             }
-            let threads: Vec<_> = Ledger::read(&team.home, day)?.calls().map(|(ticket, _)| ticket.thread).collect();
-            let new = threads.into_iter().rev().filter(|thread| seen.insert(*thread));
+            let ledger = Ledger::read(&team.home, day)?;
+            let asked_for: Vec<_> = ledger.calls().map(|(ticket, _)| ticket).filter(|ticket| !ticket.routine).collect();
+            let new = asked_for.iter().rev().map(|ticket| ticket.thread).filter(|thread| seen.insert(*thread));
             found.extend(new.filter_map(|thread| Self::begun(team, thread).ok()?).take(room));
         }
         found.sort_by_key(|exchange| Reverse(exchange.at));

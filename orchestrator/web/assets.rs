@@ -9,8 +9,15 @@ use axum::response::IntoResponse;
 
 use crate::id::{Digest, Id};
 
+const STYLE: &str = concat!(
+    include_str!("assets/base.css"),
+    include_str!("assets/frame.css"),
+    include_str!("assets/parts.css"),
+    include_str!("assets/views.css"),
+    include_str!("assets/phone.css"),
+);
 const FILES: [(&str, &str, &str); 3] = [
-    ("page.css", "text/css; charset=utf-8", include_str!("assets/page.css")),
+    ("page.css", "text/css; charset=utf-8", STYLE),
     ("page.js", "text/javascript; charset=utf-8", include_str!("assets/page.js")),
     ("icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
 ];

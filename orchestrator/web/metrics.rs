@@ -7,6 +7,7 @@ use axum::response::IntoResponse;
 
 use super::{Fault, Site};
 use crate::config::Cap;
+use crate::report::channels::LinkState;
 use crate::report::cost::Cost;
 use crate::report::schedule::{Outcome, Outlook};
 use crate::report::status::{AgentStatus, Status};
@@ -37,6 +38,10 @@ fn all(team: &Team) -> Result<String> {
     let caps = [("day", caps.day), ("agent_day", caps.agent_day), ("thread", caps.thread)].into_iter().filter_map(
         |(scope, cap)| if let Cap::At(amount) = cap { Some((vec![("scope", scope)], amount.into())) } else { None },
     );
+    let channels = status
+        .channels
+        .iter()
+        .map(|it| (vec![("channel", it.name.as_str())], (it.state == LinkState::Connected).into()));
     let used = today.total.tokens;
     let tokens = [
         ("input", used.input),
@@ -59,6 +64,7 @@ fn all(team: &Team) -> Result<String> {
         gauge("paused", "Whether an agent is paused.", by_agent(|it| it.paused.into())),
         gauge("spent_today_dollars", "What an agent has spent today.", by_agent(|it| it.spent_today_usd.into())),
         gauge("cap_dollars", "Each cap that is not unlimited.", caps),
+        gauge("channel_connected", "Whether a chat channel works both ways.", channels),
         gauge("model_calls_today", "Model calls today.", one(today.total.calls)),
         gauge("tokens_today", "Tokens today.", tokens),
         gauge(

@@ -53,20 +53,27 @@ impl<'a> Page<'a> {
         say: &'a (dyn Fn(&str) + Sync),
     ) -> Result<Self> {
         let mut page = Self { current, is_forced, stop, say, door: None };
-        page.follow_settings().map(|()| page)
+        page.follow_settings()?;
+        // An earlier process may have left it closed.
+        let home = page.current.borrow().home.clone();
+        alert::clear(&home, CLOSED).unwrap_or_else(|error| say(&explain(&error)));
+        Ok(page)
     }
 
     /// Returns once it is asked to stop.
     pub fn serve(mut self) {
         while let Ok(true) = self.stop.wait_for(self.until_edited()) {
-            if let Err(error) = self.follow_settings() {
-                self.door = None;
-                let cause = format!("{CLOSED}: {}", explain(&error));
-                (self.say)(&cause);
-                let home = self.current.borrow().home.clone();
-                alert::once(&home, CLOSED, None, &cause).err().inspect(|error| (self.say)(&explain(error)));
-            }
+            self.follow_edit().unwrap_or_else(|error| (self.say)(&explain(&error)));
         }
+    }
+
+    fn follow_edit(&mut self) -> Result<()> {
+        let home = self.current.borrow().home.clone();
+        let Err(error) = self.follow_settings() else { return alert::clear(&home, CLOSED) };
+        self.door = None;
+        let cause = format!("{CLOSED}: {}. It is tried again when the settings are next saved", explain(&error));
+        (self.say)(&cause);
+        alert::once(&home, CLOSED, None, &cause).map(drop)
     }
 
     /// Whether the home was read again, rather than `serve` having ended.
@@ -99,7 +106,7 @@ impl<'a> Page<'a> {
         } else if self.door.take().is_some() {
             (self.say)("the page is switched off");
         }
-        alert::clear(&team.home, CLOSED)
+        Ok(())
     }
 
     fn listen(&self, team: &Team, token: Token) -> Result<Door> {

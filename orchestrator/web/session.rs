@@ -70,12 +70,13 @@ fn gate(site: &Site, back: Back, was_wrong: bool) -> Result<Response, Fault> {
 
 fn is_signed_in(site: &Site, headers: &HeaderMap) -> bool {
     let name = cookie_name(site);
-    let lines = headers.get_all(COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
     let is_valid = |cookie: &str| {
         let (end, seal) = cookie.trim().strip_prefix(&name)?.strip_prefix('=')?.split_once('.')?;
         Some(site.token.has_sealed(end, seal) && clock::now().timestamp() < end.parse().ok()?)
     };
-    lines.into_iter().any(|line| line.split(';').filter_map(is_valid).any(|valid| valid))
+    // Another program's cookie on this host need not be ASCII.
+    let mut lines = headers.get_all(COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
+    lines.any(|line| line.split(';').any(|cookie| is_valid(cookie) == Some(true)))
 }
 
 fn cookie(site: &Site, headers: &HeaderMap, value: &str, lasts: TimeDelta) -> String {

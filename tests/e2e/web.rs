@@ -47,7 +47,7 @@ fn nothing_is_shown_or_done_without_the_token() {
     let reads = VIEWS.iter().chain(&["/threads/x", "/metrics", "/api/v1/status", "/api/v1/requests/x"]);
     let (short, long) =
         (format!("Authorization: Bearer {}", &served.token[1..]), format!("Authorization: Bearer {}0", served.token));
-    let forged = cookie(&served).replace("=1", "=9");
+    let forged = cookie(&served).replace('.', "0.");
     for request in reads.map(|path| format!("GET {path}?token={}", served.token)).chain(writes) {
         for credentials in ["Accept: */*", "Authorization: Bearer ", &short, &long, &forged] {
             assert_lacks(served.knock(&request, &[FORM, credentials], "text=x").is(401).body, &["tacitus"]);
@@ -171,10 +171,11 @@ fn the_page_is_off_until_it_is_asked_for_and_follows_the_settings() {
     assert!(!home.root.join(TOKEN_FILE).exists());
     home.set("[web]\nenabled = true\nlisten = 0");
     served.find_page(&home);
-    served.get("/").is(200);
     let mut lingering = TcpStream::connect(&served.address).unwrap();
+    served.get("/").is(200);
     home.set("web.listen = 0");
     served.says("switched off");
+    let _ = lingering.write_all(b"GET / HTTP/1.1\r\nHost: localhost\r\n\r\n");
     assert_eq!(lingering.read(&mut [0]).unwrap_or(0), 0);
 
     home.set(&clash);
@@ -184,6 +185,20 @@ fn the_page_is_off_until_it_is_asked_for_and_follows_the_settings() {
     until("work goes on", || home.results().len() == 1);
     drop(served);
     assert_has(home.run(&["serve"], 1).err, &["another program listens on 127.0.0.1", "`listen` under [web]"]);
+}
+
+#[test]
+fn visitors_beyond_the_limit_wait_their_turn_and_the_team_works_on() {
+    let home = Home::new(|_| say("done"));
+    let served = Served::start(&home, "");
+    let idle: Vec<_> = (0..64).map(|_| TcpStream::connect(&served.address).unwrap()).collect();
+    std::thread::scope(|threads| {
+        let late = threads.spawn(|| served.get("/metrics"));
+        home.ask("cabal", "x");
+        until("the result", || home.results().len() == 1);
+        drop(idle);
+        assert_has(late.join().unwrap().body, &["\norchestrator_unread_letters 1\n"]);
+    });
 }
 
 #[test]
@@ -308,7 +323,7 @@ fn promtool_accepts_the_metrics() {
     home.write("agents/say\"é/SOUL.md", "x");
     let served = Served::start(
         &home,
-        "budget.thread = 'unlimited'\njobs = [{name = 'heartbeat2', agent = 'cabal', every = '1d', task = 'x'}]",
+        "budget.thread = 'unlimited'\njobs = [{name = 'digest', agent = 'cabal', every = '1d', task = 'x'}]",
     );
     outcome(&served, &ask(&served, json!({"text": "x"})));
     until("the letter", || home.results().len() == 1);
@@ -320,7 +335,7 @@ fn promtool_accepts_the_metrics() {
             "\norchestrator_letters{agent=\"say\\\"é\",state=\"pending\"} 0\n",
             "\norchestrator_cap_dollars{scope=\"day\"} 20\n",
             "\norchestrator_unread_letters 1\n",
-            "\norchestrator_routine_next_timestamp_seconds{kind=\"job\",name=\"heartbeat2\"} 1",
+            "\norchestrator_routine_next_timestamp_seconds{kind=\"job\",name=\"digest\"} ",
         ],
     );
     assert_lacks(&metrics, &["scope=\"thread\""]);
@@ -328,6 +343,28 @@ fn promtool_accepts_the_metrics() {
         let file = fs::File::open(home.write("metrics.txt", metrics)).unwrap();
         run(Command::new("promtool").args(["check", "metrics"]).stdin(file)).exits(0);
     }
+}
+
+#[test]
+fn a_channel_that_fails_shows_on_the_first_page_and_in_the_metrics() {
+    let (home, service) = (Home::new(|_| say("done")), Site::api(|_, _| (500, json!({}))));
+    let channel =
+        format!("[channels.telegram]\nbase_url = '{}'\ntoken_env = 'MODEL_KEY'\nallow_from = [1]", service.url);
+    let served = Served::start(&home, &channel);
+    until("the badge", || served.get("/").body.contains("telegram: failing"));
+    assert_has(served.get("/metrics").body, &["\norchestrator_channel_connected{channel=\"telegram\"} 0\n"]);
+}
+
+#[test]
+fn a_chat_outlives_its_journals() {
+    let home = Home::new(|_| say("THE-ANSWER"));
+    let served = Served::start(&home, "");
+    let id = ask(&served, json!({"text": "THE-QUESTION", "conversation": "web"}));
+    until("it is done", || home.results().len() == 1 && home.ls("cabal/.active").is_empty());
+    assert_eq!(served.get("/chat").body.matches("THE-ANSWER").count(), 1);
+    fs::remove_file(home.root.join(format!("state/runs/{id}.jsonl"))).unwrap();
+    assert_has(served.get("/chat").body, &["THE-QUESTION", "THE-ANSWER"]);
+    assert_lacks(served.get("/chat/precog").body, &["THE-ANSWER"]);
 }
 
 #[test]
@@ -418,7 +455,9 @@ fn spend_schedule_and_memory_show_what_the_files_hold() {
         &["$0.04 for judgment, of $0.06", "$0.02 for writing, of $0.06", "As a table", "local/mid"],
     );
     assert_has(served.get("/schedule").body, &["0 7 1 1 *", "ran, and wrote to you", "1 run,", "$0.06"]);
-    assert_has(served.get("/threads").body, &["job digest"]);
+    assert_lacks(served.get("/threads").body, &["digest"]);
+    let run = home.json(&["jobs", "history", "digest"])[0].text("run").to_owned();
+    assert_has(served.get(&format!("/threads/{run}")).body, &["job digest", "editor", "3 model calls"]);
     for path in ["/memory?q=scrub", "/memory?agent=tacitus"] {
         assert_has(
             served.get(path).body,

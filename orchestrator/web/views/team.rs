@@ -6,6 +6,7 @@ use axum::extract::State;
 use super::Shown;
 use super::frame::Section;
 use super::words::{self, Badge, Tone};
+use crate::report::channels::{ChannelStatus, LinkState};
 use crate::report::exchange::Exchange;
 use crate::report::status::{AgentStatus, Status};
 use crate::team::Team;
@@ -53,6 +54,16 @@ fn state(agent: &AgentStatus) -> Badge {
         AgentStatus { pending: 1.., .. } => Tone::Quiet.badge("has mail"),
         _ => Tone::Quiet.badge("idle"),
     }
+}
+
+fn health(channel: &ChannelStatus) -> Badge {
+    let tone = match channel.state {
+        LinkState::Off => Tone::Quiet,
+        LinkState::Connecting => Tone::Busy,
+        LinkState::Connected => Tone::Good,
+        LinkState::Failing => Tone::Bad,
+    };
+    tone.badge(format_args!("{}: {}", channel.name, channel.state))
 }
 
 fn queue(agent: &AgentStatus) -> String {

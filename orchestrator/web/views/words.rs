@@ -8,6 +8,7 @@ use crate::name::Name;
 use crate::report::exchange::Exchange;
 use crate::report::trace::Standing;
 use crate::team::Team;
+use crate::text;
 
 /// A state in a word or two. Its tone is a colour, and never the only sign.
 pub struct Badge {
@@ -81,12 +82,18 @@ pub fn emoji<'a>(team: &'a Team, name: &Name) -> &'a str {
     team.agent(name).map_or("🔔", |agent| &agent.emoji)
 }
 
-pub fn sender(name: &Name) -> &str {
-    if name.is_owner() { "you" } else { name.as_str() }
+pub fn sender(team: &Team, name: &Name) -> String {
+    if name.is_owner() {
+        "you".into()
+    } else if team.settings.is_channel(name) {
+        format!("you, in {name}")
+    } else {
+        name.to_string()
+    }
 }
 
 /// What a thread is about, in a line.
 pub fn subject(exchange: &Exchange) -> String {
     let letter = &exchange.letter;
-    letter.summons().map_or_else(|| crate::text::gist(&letter.body, 120), |slot| slot.routine.to_string())
+    letter.summons().map_or_else(|| text::gist(&letter.body, 120), |slot| slot.routine.to_string())
 }
