@@ -46,14 +46,22 @@ impl Stop {
     }
 
     pub fn wait_for<T>(&self, work: impl Future<Output = T>) -> Result<T, Stopped> {
-        let mut asked = self.asked.clone();
-        self.reactor.block_on(async {
+        self.see_through(async {
             tokio::select! {
                 biased;
                 done = work => Ok(done),
-                _ = asked.wait_for(|asked| *asked) => Err(Stopped),
+                () = self.asked() => Err(Stopped),
             }
         })
+    }
+
+    /// For work that listens for [`Self::asked`] itself, and has something to finish first.
+    pub fn see_through<T>(&self, work: impl Future<Output = T>) -> T {
+        self.reactor.block_on(work)
+    }
+
+    pub async fn asked(&self) {
+        _ = self.asked.clone().wait_for(|asked| *asked).await;
     }
 
     pub fn sleep(&self, span: Duration) -> Result<(), Stopped> {

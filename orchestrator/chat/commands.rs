@@ -11,8 +11,11 @@ use crate::problem::Misuse;
 use crate::report::status::{AgentStatus, Status};
 use crate::runtime::owner;
 use crate::team::Agent;
+use crate::text;
 
-#[derive(Clone, Copy)]
+const PUNCTUATION: [char; 8] = ['.', ',', '!', ':', ';', '。', '，', '！'];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Command {
     New,
     Status,
@@ -21,19 +24,25 @@ pub enum Command {
 }
 
 impl Command {
+    const WORDS: [(&str, Self); 4] = [
+        ("new", Self::New),
+        ("status", Self::Status),
+        ("approve", Self::Decide(Verdict::Approved)),
+        ("deny", Self::Decide(Verdict::Denied)),
+    ];
+
     /// With the words after it. Slack keeps `/` for itself, and Telegram may add the bot's name.
     pub fn parse(text: &str) -> Option<(Self, &str)> {
         let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-        let command = match word.strip_prefix(['/', '!'])?.split('@').next()?.to_lowercase().as_str() {
-            "new" => Self::New,
-            "status" => Self::Status,
-            "approve" => Self::Decide(Verdict::Approved),
-            "deny" => Self::Decide(Verdict::Denied),
-            // `/help`, `/start`, or a slip that should not be paid for.
-            other if rest.is_empty() && other.chars().all(char::is_alphabetic) => Self::Help,
-            _ => return None,
-        };
-        Some((command, rest.trim()))
+        let word = word.strip_prefix(['/', '!'])?.split('@').next()?.trim_end_matches(PUNCTUATION).to_lowercase();
+        if let Some((_, command)) = Self::WORDS.into_iter().find(|(known, _)| *known == word) {
+            return Some((command, rest.trim()));
+        }
+        // `/help`, `/start`, or a slip that should not be paid for.
+        let is_slip = Self::WORDS
+            .iter()
+            .any(|(known, _)| strsim::damerau_levenshtein(known, text::head(&word, 20)) <= known.len() / 4);
+        (is_slip || (rest.is_empty() && word.chars().all(char::is_alphabetic))).then_some((Self::Help, ""))
     }
 }
 
@@ -42,14 +51,15 @@ impl<'a> Heard<'a> {
         match command {
             Command::New => self.start_afresh(named, rest),
             Command::Status => self.reply(&self.status(prefix)?),
-            Command::Decide(verdict) => self.decide(verdict, rest, prefix),
+            Command::Decide(verdict) => self.decide(verdict, rest, named, prefix),
             Command::Help => {
                 let names: Vec<_> = self.team.agents.iter().map(|agent| agent.name.as_str()).collect();
                 self.reply(&format!(
                     "What you write here goes to {}. For another agent, start with its name: {}.\n\n{prefix}new starts afresh, \
-                     {prefix}status shows the team, and {prefix}approve and {prefix}deny answer what an agent asks.",
+                     {prefix}status shows the team, and {prefix}approve and {prefix}deny answer what an agent asks. This chat's id is {}.",
                     self.agent(None)?.name,
-                    names.join(", ")
+                    names.join(", "),
+                    self.message.address.chat
                 ))
             }
         }
@@ -83,28 +93,36 @@ impl<'a> Heard<'a> {
         Ok(lines.join("\n"))
     }
 
-    fn decide(&self, verdict: Verdict, words: &str, prefix: char) -> Result<()> {
+    fn decide(&self, verdict: Verdict, words: &str, named: Option<&Agent>, prefix: char) -> Result<()> {
+        // Whatever may name an approval must not become the note of another one.
         let (first, rest) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
-        // An id that is mistyped must not become the note of another approval.
-        let is_id = first.len() >= 6 && first.starts_with("01") && first.chars().all(|c| c.is_ascii_alphanumeric());
-        let (id, note) = if is_id { (first.into(), rest) } else { (self.meant(prefix)?.to_string(), words) };
+        let first = first.trim_matches(|c: char| !c.is_alphanumeric());
+        let whole_id = words.split(|c: char| !c.is_ascii_alphanumeric()).find_map(|word| word.parse::<Id>().ok());
+        let is_like_id = first.chars().all(|c| c.is_ascii_alphanumeric()) && first.chars().any(|c| c.is_ascii_digit());
+        let (id, note) = match (whole_id, self.team.find(first)) {
+            _ if is_like_id && first.len() > 10 => (first.into(), rest),
+            (Some(id), _) => (id.to_string(), words),
+            (None, Ok(agent)) => (self.meant(Some(agent), prefix)?.to_string(), rest),
+            _ if is_like_id => (first.into(), rest),
+            _ => (self.meant(named, prefix)?.to_string(), words),
+        };
         let approval = owner::decide(self.team, &id, verdict, note).map_err(|error| Misuse(format!("{error:#}")))?;
         let done = if verdict == Verdict::Approved { "Approved" } else { "Denied" };
         self.reply(&format!("{done}: {}, to {}.", approval.agent, approval.headline()))
     }
 
-    /// The one approval that the sender can have been looking at: shown in this chat, and before they wrote.
-    fn meant(&self, prefix: char) -> Result<Id> {
+    /// The one approval that the sender can have been looking at: shown in this chat or thread, and before they wrote.
+    fn meant(&self, named: Option<&Agent>, prefix: char) -> Result<Id> {
         let (Message { address, sender, sent_at, .. }, pending) = (self.message, self.pending()?);
         let mut shown = self.station.book.read()?.shown;
         shown.retain(|it| {
             [&address.chat, sender].contains(&&it.address.chat) && it.at.timestamp() <= sent_at.timestamp()
         });
-        // In a thread that was asked something, nothing else is meant, even if that has been answered.
-        if address.thread.is_some() && shown.iter().any(|it| it.address == *address) {
-            shown.retain(|it| it.address == *address);
-        }
-        match *pending.iter().filter(|approval| shown.iter().any(|it| it.approval == approval.id)).collect::<Vec<_>>() {
+        shown.retain(|it| address.thread.is_none() || it.address == *address);
+        let fits = |approval: &&Approval| {
+            shown.iter().any(|it| it.approval == approval.id) && named.is_none_or(|agent| agent.name == approval.agent)
+        };
+        match *pending.iter().filter(fits).collect::<Vec<_>>() {
             [only] => Ok(only.id),
             _ if pending.is_empty() => bail!(Misuse("nothing waits for your word".into())),
             _ => bail!(Misuse(format!(

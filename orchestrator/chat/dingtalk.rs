@@ -17,17 +17,17 @@ pub struct DingTalk<'a> {
     pass: Pass,
 }
 
-impl Service for DingTalk<'_> {
+impl<'a> Service for DingTalk<'a> {
     const LONGEST: usize = 3_500;
 
-    type Line = Socket;
+    type Line = Socket<'a>;
 
     /// A mention needs a field that is never sent.
     fn escape(text: &str) -> String {
         text.into()
     }
 
-    async fn connect(&self) -> Result<Socket, Fault> {
+    async fn connect(&self) -> Result<Self::Line, Fault> {
         let subscriptions = json!([{"type": "CALLBACK", "topic": TOPIC}]);
         let body = json!({"clientId": self.station.channel.app_id, "clientSecret": self.secret()?, "subscriptions": subscriptions});
         let granted = self.sign_in("v1.0/gateway/connections/open", &body).await?;
@@ -36,7 +36,7 @@ impl Service for DingTalk<'_> {
         Socket::open(self.station, url.map_err(|_| Outlook::Passing.because("it named no socket"))?.as_str()).await
     }
 
-    async fn listen(&self, socket: &mut Socket, hear: Hear<'_>) -> Result<(), Fault> {
+    async fn listen(&self, socket: &mut Self::Line, hear: Hear<'_>) -> Result<(), Fault> {
         loop {
             let frame: Value = serde_json::from_slice(&socket.next().await?).unwrap_or_default();
             let data = match frame["headers"]["topic"].as_str() {

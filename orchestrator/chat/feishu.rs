@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use prost::Message as _;
+use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 use tokio::time::{Interval, interval};
 
 use super::address::Address;
-use super::service::{Fault, Hear, Message, Outlook, Pass, Reply, Service, time, unpacked, word};
+use super::service::{Fault, Hear, Message, Outlook, Pass, Reply, Service, time, unpacked, with_json, word};
 use super::socket::Socket;
 use super::station::Station;
 use crate::id::Id;
@@ -22,8 +23,10 @@ pub struct Feishu<'a> {
     pass: Pass,
 }
 
-pub struct Line {
-    socket: Socket,
+pub struct Line<'a> {
+    socket: Socket<'a>,
+    /// The bot's own id, to tell a mention of it from any other.
+    bot: String,
     service: i32,
     /// The service wants pings of its own kind, beside the socket's.
     pings: Interval,
@@ -62,12 +65,12 @@ struct Header {
     value: String,
 }
 
-impl Service for Feishu<'_> {
+impl<'a> Service for Feishu<'a> {
     const LONGEST: usize = 3_500;
 
-    type Line = Line;
+    type Line = Line<'a>;
 
-    /// Even plain text has these tags, and no way to escape them, so a look-alike stands in for the bracket.
+    /// Even plain text has links and these tags, and no way to escape them, so a look-alike stands in for the bracket.
     fn escape(text: &str) -> String {
         let is_tag = |rest: &str| {
             let name =
@@ -76,16 +79,18 @@ impl Service for Feishu<'_> {
         };
         let mut parts = text.split('<');
         let first = parts.next().unwrap_or_default().to_owned();
-        parts.fold(first, |safe, rest| safe + if is_tag(rest) { "＜" } else { "<" } + rest)
+        parts.fold(first, |safe, rest| safe + if is_tag(rest) { "＜" } else { "<" } + rest).replace("](", "] (")
     }
 
-    async fn connect(&self) -> Result<Line, Fault> {
+    async fn connect(&self) -> Result<Self::Line, Fault> {
         let body = json!({"AppID": self.station.channel.app_id, "AppSecret": self.secret()?});
         let granted = self.sign_in("callback/ws/endpoint", &body).await?;
         let url = granted["data"]["URL"].as_str().unwrap_or_default();
         let service = url.split(['?', '&']).find_map(|pair| pair.strip_prefix("service_id=")?.parse().ok());
         let every = granted["data"]["ClientConfig"]["PingInterval"].as_u64().unwrap_or(120).clamp(1, 600);
+        let me = self.call(self.station.request(Method::GET, "open-apis/bot/v3/info")).await?;
         Ok(Line {
+            bot: word(&me["bot"]["open_id"]).unwrap_or_default(),
             socket: Socket::open(self.station, url).await?,
             service: service.unwrap_or_default(),
             pings: interval(Duration::from_secs(every)),
@@ -93,14 +98,14 @@ impl Service for Feishu<'_> {
         })
     }
 
-    async fn listen(&self, line: &mut Line, hear: Hear<'_>) -> Result<(), Fault> {
+    async fn listen(&self, line: &mut Self::Line, hear: Hear<'_>) -> Result<(), Fault> {
         loop {
             let answer = tokio::select! {
                 _ = line.pings.tick() => Frame { service: line.service, method: CONTROL, ..Frame::default() }.with("type", "ping"),
                 bytes = line.socket.next() => {
                     let Some(frame) = Frame::decode(bytes?).ok().filter(|frame| frame.method != CONTROL) else { continue };
                     let Some(event) = line.whole(&frame) else { continue };
-                    message(&event).map_or(Ok(()), hear)?;
+                    message(&event, &line.bot).map_or(Ok(()), hear)?;
                     Frame { payload: Some(br#"{"code":200}"#.into()), ..frame }.with("biz_rt", "0")
                 }
             };
@@ -118,10 +123,19 @@ impl Service for Feishu<'_> {
             let kind = if to.chat.starts_with("ou_") { "open_id" } else { "chat_id" };
             format!("open-apis/im/v1/messages?receive_id_type={kind}")
         };
-        let reply =
-            Reply::to(self.station.post(&path).bearer_auth(self.pass.get(self.new_pass()).await?), &body).await?;
+        self.call(with_json(self.station.post(&path), &body)).await.map(drop)
+    }
+}
+
+impl<'a> Feishu<'a> {
+    pub fn new(station: &'a Station<'a>) -> Self {
+        Self { station, pass: Pass::default() }
+    }
+
+    async fn call(&self, request: RequestBuilder) -> Result<Value, Fault> {
+        let reply = Reply::of(request.bearer_auth(self.pass.get(self.new_pass()).await?)).await?;
         let outlook = match reply.body["code"].as_i64() {
-            Some(0) => return Ok(()),
+            Some(0) => return Ok(reply.body),
             Some(99_991_400 | 230_020) => Outlook::Busy(reply.wait("x-ogw-ratelimit-reset")),
             Some(99_991_663) => {
                 self.pass.forget();
@@ -133,12 +147,6 @@ impl Service for Feishu<'_> {
             _ => reply.outlook(),
         };
         Err(reply.fault(outlook, "msg"))
-    }
-}
-
-impl<'a> Feishu<'a> {
-    pub fn new(station: &'a Station<'a>) -> Self {
-        Self { station, pass: Pass::default() }
     }
 
     fn secret(&self) -> Result<String, Fault> {
@@ -161,7 +169,7 @@ impl<'a> Feishu<'a> {
     }
 }
 
-impl Line {
+impl Line<'_> {
     /// The event, once all of its parts are here.
     fn whole(&mut self, frame: &Frame) -> Option<Value> {
         let id = frame.header("message_id");
@@ -189,7 +197,7 @@ impl Frame {
     }
 }
 
-fn message(payload: &Value) -> Option<Message> {
+fn message(payload: &Value, bot: &str) -> Option<Message> {
     let is_typed = payload["header"]["event_type"] == "im.message.receive_v1"
         && payload["event"]["sender"]["sender_type"] == "user";
     let message = payload["event"].get("message").filter(|_| is_typed)?;
@@ -197,12 +205,21 @@ fn message(payload: &Value) -> Option<Message> {
         (unpacked(&message["content"]), message["mentions"].as_array().cloned().unwrap_or_default());
     // A rich message is paragraphs of parts.
     let paragraphs = content["content"].as_array().into_iter().flatten().filter_map(Value::as_array);
-    let paragraphs = paragraphs.map(|parts| parts.iter().filter_map(|part| part["text"].as_str()).collect());
-    let mut text = word(&content["text"]).into_iter().chain(paragraphs).collect::<Vec<String>>().join("\n");
-    // The last first, or `@_user_1` would spoil `@_user_10`. One at the start has only called the bot.
+    let paragraphs = paragraphs.map(|parts| parts.iter().filter_map(words_of).collect());
+    let mut text = word(&content["text"])
+        .or(word(&content["title"]))
+        .into_iter()
+        .chain(paragraphs)
+        .collect::<Vec<String>>()
+        .join("\n");
+    // The last first, or `@_user_1` would spoil `@_user_10`. The bot's, at the start, has only called it.
     for mention in mentions.iter().rev() {
         if let [Some(key), Some(name)] = ["key", "name"].map(|field| mention[field].as_str()) {
-            text = text.strip_prefix(key).unwrap_or(&text).replace(key, &format!("@{name}"));
+            text = text
+                .strip_prefix(key)
+                .filter(|_| mention["id"]["open_id"] == bot)
+                .unwrap_or(&text)
+                .replace(key, &format!("@{name}"));
         }
     }
     let key = word(&message["message_id"])?;
@@ -212,9 +229,14 @@ fn message(payload: &Value) -> Option<Message> {
         sender: word(&payload["event"]["sender"]["sender_id"]["open_id"])?,
         sent_at: time(&message["create_time"], 1)?,
         address: Address { chat: word(&message["chat_id"])?, thread },
-        is_for_bot: message["chat_type"] == "p2p" || !mentions.is_empty(),
+        is_for_bot: message["chat_type"] == "p2p" || mentions.iter().any(|it| it["id"]["open_id"] == bot),
         text,
         has_attachment: message["message_type"] != "text"
             && (message["message_type"] != "post" || content.to_string().contains("image_key")),
     })
+}
+
+fn words_of(part: &Value) -> Option<String> {
+    let text = part["text"].as_str()?;
+    Some(part["href"].as_str().filter(|link| *link != text).map_or(text.into(), |link| format!("{text} ({link})")))
 }

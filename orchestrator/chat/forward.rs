@@ -49,7 +49,10 @@ impl Station<'_> {
         }
         let approval = approvals::pending(home)?.into_iter().flatten().find(|approval| Some(approval.id) == own_id);
         if let Some(approval) = approval {
-            let how = format!("Answer {prefix}approve or {prefix}deny (and {} if several wait)", approval.id);
+            let how = format!(
+                "Answer {prefix}approve or {prefix}deny (and {} if several wait). In a group, mention the bot first",
+                approval.id
+            );
             letter.body = approval.words(team, &how);
         }
         // What holds up a request is also said where it was asked.

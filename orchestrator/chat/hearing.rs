@@ -16,6 +16,7 @@ use crate::team::{Agent, Team};
 /// Far more than a service holds back to deliver again.
 const MOST_REMEMBERED: usize = 1_000;
 const MOST_STRANGERS: usize = 100;
+const AFTER_A_NAME: [char; 6] = [' ', '\n', ':', ',', '：', '，'];
 const ONLY_TEXT: &str = "Only text gets through, so that was not passed on.";
 
 /// A message that may be acted on.
@@ -36,7 +37,7 @@ impl Station<'_> {
             return Ok(());
         } else if !self.channel.allows(sender) {
             let mut strangers = self.strangers.borrow_mut();
-            if strangers.len() < MOST_STRANGERS && strangers.insert(sender.clone()) {
+            if strangers.len() < MOST_STRANGERS && strangers.insert((sender.clone(), chat.clone())) {
                 self.log(&format!("ignores {sender:?}, who wrote in the chat {chat:?} and is not in `allow_from`"));
             }
             return Ok(());
@@ -57,8 +58,9 @@ impl Station<'_> {
 
 impl<'a> Heard<'a> {
     fn act(&self, prefix: char) -> Result<()> {
-        let text = self.message.text.trim();
-        let (first, rest) = text.split_once([' ', '\n', ':', ',', '：', '，']).unwrap_or((text, ""));
+        // What is left of "@bot, …".
+        let text = self.message.text.trim().trim_start_matches(AFTER_A_NAME);
+        let (first, rest) = text.split_once(AFTER_A_NAME).unwrap_or((text, ""));
         let named = self.team.find(first.trim_start_matches('@')).ok();
         match Command::parse(if named.is_some() { rest.trim_start() } else { text }) {
             Some((command, rest)) => self.obey(command, rest, named, prefix),

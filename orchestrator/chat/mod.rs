@@ -17,40 +17,57 @@ mod split;
 mod station;
 mod telegram;
 
-use futures_util::future::join_all;
+use std::collections::BTreeSet;
+
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
 
 use station::Station;
 
 use crate::config::{Channel, ChatService};
+use crate::name::Name;
 use crate::problem::explain;
 use crate::runtime::Current;
 use crate::stop::Stop;
 
 /// Returns once it is asked to stop. It follows edits to the settings.
-pub fn serve(mut current: Current, stop: &Stop, say: &dyn Fn(&str)) {
-    let _stopped = stop.wait_for(async {
-        loop {
-            let (channels, view) = (current.borrow().settings.channels.clone(), current.clone());
+pub fn serve(current: &Current, stop: &Stop, say: &dyn Fn(&str)) {
+    stop.see_through(async {
+        let (mut edits, mut names, mut stations) = (current.clone(), BTreeSet::new(), FuturesUnordered::new());
+        while stop.check().is_ok() {
+            let channels = edits.borrow_and_update().settings.channels.clone();
+            let new = channels.into_iter().filter(|channel| names.insert(channel.name.clone()));
+            stations.extend(new.map(|channel| attend(channel, current, stop, say)));
             tokio::select! {
-                _ = current.wait_for(|team| team.settings.channels != channels) => {}
-                () = async {
-                    join_all(channels.iter().map(|channel| attend(channel, &view, say))).await;
-                    std::future::pending().await
-                } => {}
+                Some(name) = stations.next() => drop(names.take(&name)),
+                Ok(()) = edits.changed() => {}
+                () = stop.asked() => {}
             }
         }
+        stations.count().await;
     });
 }
 
-async fn attend(channel: &Channel, current: &Current, say: &dyn Fn(&str)) {
-    let station = match Station::open(channel, current, say) {
-        Ok(station) => station,
-        Err(error) => return say(&format!("the channel `{}` can't start: {}", channel.name, explain(&error))),
+/// Until the stop, or an edit to this channel's own settings.
+async fn attend(channel: Channel, current: &Current, stop: &Stop, say: &dyn Fn(&str)) -> Name {
+    let mut edits = current.clone();
+    let end = async {
+        tokio::select! {
+            Ok(_) = edits.wait_for(|team| !team.settings.channels.contains(&channel)) => {}
+            () = stop.asked() => {}
+        }
     };
-    match channel.service {
-        ChatService::Slack => station.run(&slack::Slack(&station)).await,
-        ChatService::Telegram => station.run(&telegram::Telegram::new(&station)).await,
-        ChatService::DingTalk => station.run(&dingtalk::DingTalk::new(&station)).await,
-        ChatService::Feishu => station.run(&feishu::Feishu::new(&station)).await,
+    match Station::open(&channel, current, say) {
+        Ok(station) => match channel.service {
+            ChatService::Slack => station.run(&slack::Slack(&station), end).await,
+            ChatService::Telegram => station.run(&telegram::Telegram::new(&station), end).await,
+            ChatService::DingTalk => station.run(&dingtalk::DingTalk::new(&station), end).await,
+            ChatService::Feishu => station.run(&feishu::Feishu::new(&station), end).await,
+        },
+        Err(error) => {
+            say(&format!("the channel `{}` can't start: {}", channel.name, explain(&error)));
+            end.await;
+        }
     }
+    channel.name
 }

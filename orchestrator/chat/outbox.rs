@@ -1,6 +1,7 @@
 //! Draining a channel's inbox into its chats. A letter leaves the inbox only once its last piece has been accepted.
 
-use std::time::Duration;
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use tokio::time::sleep;
@@ -21,8 +22,10 @@ use crate::{clock, store, text};
 /// A glance costs two `stat` calls. So many of them without a change, and the inboxes are read anyway.
 const GLANCE: Duration = Duration::from_millis(200);
 const MOST_GLANCES: usize = 50;
-/// After so many failures in a row, a letter no longer holds up the next.
-const HOLDS_UP: u32 = 3;
+/// A letter that keeps failing holds up its chat for so many times the channel's `silence`.
+const HOLDS_UP: u32 = 5;
+/// Once a later letter has got through, so many more failures are the letter's own fault.
+const LAST_TRIES: u32 = 2;
 /// For a file that someone dropped by hand.
 const STANDS_STILL: Duration = Duration::from_secs(1);
 const MOST_SHOWN: usize = 200;
@@ -32,13 +35,20 @@ pub struct Outbox<'a, S> {
     service: &'a S,
     /// Rounds in a row that failed.
     failures: u32,
-    /// A letter that failed while the next got through. If it fails again, the fault is its own.
-    overtaken: Option<Pending>,
+    /// By the file's name.
+    struggles: BTreeMap<String, Struggle>,
+}
+
+/// A letter that fails in a way that may pass.
+struct Struggle {
+    since: Instant,
+    /// Counted once it has been overtaken.
+    tries_left: Option<u32>,
 }
 
 impl<'a, S: Service> Outbox<'a, S> {
     pub fn new(station: &'a Station<'a>, service: &'a S) -> Self {
-        Self { station, service, failures: 0, overtaken: None }
+        Self { station, service, failures: 0, struggles: BTreeMap::new() }
     }
 
     pub async fn keep_draining(mut self) {
@@ -47,22 +57,29 @@ impl<'a, S: Service> Outbox<'a, S> {
         let stamps = || folders.each_ref().map(|folder| store::stamp(folder));
         loop {
             let before = stamps();
+            let news = async |glances| {
+                for _ in 0..glances {
+                    sleep(GLANCE).await;
+                    if stamps() != before {
+                        break;
+                    }
+                }
+            };
             match self.round().await {
                 Ok(is_unfinished) => {
                     if std::mem::take(&mut self.failures) > 0 {
                         station.works(Way::Out);
                         station.with_link(|link| link.is_steady(Way::Out));
                     }
-                    for _ in 0..MOST_GLANCES {
-                        sleep(GLANCE).await;
-                        if is_unfinished || stamps() != before {
-                            break;
-                        }
-                    }
+                    news(if is_unfinished { 1 } else { MOST_GLANCES }).await;
                 }
                 Err(fault) => {
                     self.failures += 1;
-                    station.rest(self.failures, station.fails(Way::Out, &fault)).await;
+                    tokio::select! {
+                        () = station.rest(self.failures, station.fails(Way::Out, &fault)) => {}
+                        // A new letter may be for a chat that works.
+                        () = news(usize::MAX), if fault.outlook == Outlook::Passing => {}
+                    }
                 }
             }
         }
@@ -72,7 +89,9 @@ impl<'a, S: Service> Outbox<'a, S> {
     async fn round(&mut self) -> Result<bool, Fault> {
         // Copying comes first, so that a copy that a crash left unmarked is still there, and is not made twice.
         let (team, mut is_unfinished) = (self.station.team(), self.station.forward(S::PREFIX)?);
-        let (inbox, mut stuck) = (Inbox::of(&team.home, &self.station.channel.name), None);
+        let (inbox, patience) =
+            (Inbox::of(&team.home, &self.station.channel.name), self.station.channel.silence * HOLDS_UP);
+        let (mut held_chats, mut passed_over, mut trouble) = (BTreeSet::new(), Vec::new(), None);
         for file in inbox.pending()? {
             let (age, read) = (clock::age_of(file.modified), inbox.read(&file.path));
             let is_fresh = age < STANDS_STILL && !mailbox::is_delivered_reply(&file);
@@ -80,56 +99,75 @@ impl<'a, S: Service> Outbox<'a, S> {
                 is_unfinished = true;
                 continue;
             }
-            let (address, sent) = match read {
+            let (chat, sent) = match read {
                 Err(Unreadable::Gone) => continue,
-                Err(cause) => (None, Err(Outlook::Hopeless.because(format!("it can't be read: {cause}")))),
+                Err(cause) => (file.name(), Err(Outlook::Hopeless.because(format!("it can't be read: {cause}")))),
                 Ok(letter) => {
                     let address =
                         Address::on(&letter, self.station.channel).or_else(|| Address::of_owner(self.station.channel));
-                    let sent = self.send(&team, &file, &letter, address.as_ref()).await;
-                    (address, sent)
+                    let chat = address.as_ref().map(|address| address.chat.clone()).unwrap_or_default();
+                    if held_chats.contains(&chat) {
+                        continue;
+                    }
+                    (chat, self.send(&team, &file, &letter, address.as_ref()).await)
                 }
             };
             // One notice covers a chat for as long as it fails. That notice may itself be bound for the same chat.
-            let subject = format!("refusal by {} of {:?}", inbox.name, address.map(|address| address.chat));
+            let subject = format!("refusal by {} of {chat}", inbox.name);
             match sent {
                 Ok(()) => {
                     inbox.archive(&file.path).and_then(|path| store::sync_name(&path))?;
                     alert::clear(&team.home, &subject)?;
-                    if let Some((first, fault)) = stuck {
-                        self.overtaken = Some(first);
-                        return Err(fault);
+                    for (_, struggle) in self.struggles.iter_mut().filter(|(name, _)| passed_over.contains(*name)) {
+                        struggle.tries_left.get_or_insert(LAST_TRIES);
                     }
                 }
-                Err(Fault { cause, outlook })
-                    if outlook == Outlook::Hopeless
-                        || (outlook == Outlook::Passing && self.overtaken.as_ref() == Some(&file)) =>
-                {
-                    self.set_aside(&team, &inbox, &file, &subject, &cause)?;
+                Err(fault) if fault.outlook == Outlook::Passing => {
+                    let struggle = self
+                        .struggles
+                        .entry(file.name())
+                        .or_insert(Struggle { since: clock::instant(), tries_left: None });
+                    struggle.tries_left = struggle.tries_left.map(|tries| tries.saturating_sub(1));
+                    if struggle.tries_left != Some(0) {
+                        if clock::instant() < struggle.since + patience {
+                            held_chats.insert(chat);
+                        } else {
+                            passed_over.push(file.name());
+                        }
+                        trouble = Some(fault);
+                        continue;
+                    }
+                    self.set_aside(&team, &inbox, &file, &subject, &fault.cause)?;
                 }
-                Err(fault) if fault.outlook == Outlook::Passing && self.failures >= HOLDS_UP && stuck.is_none() => {
-                    stuck = Some((file, fault));
-                    continue;
+                Err(Fault { cause, outlook: Outlook::Hopeless }) => {
+                    self.set_aside(&team, &inbox, &file, &subject, &cause)?
                 }
                 Err(fault) => return Err(fault),
             }
+            self.struggles.remove(&file.name());
             self.station.book.change(|marks| _ = marks.sent.remove(&file.name()))?;
         }
-        stuck.map_or(Ok(is_unfinished), |(_, fault)| Err(fault))
+        trouble.map_or(Ok(is_unfinished), Err)
     }
 
     async fn send(&self, team: &Team, file: &Pending, letter: &Letter, address: Option<&Address>) -> Result<(), Fault> {
         let address =
             address.ok_or_else(|| Outlook::Hopeless.because("it names no chat, and the channel has no `owner`"))?;
         // An agent's words always come under its name, so that they can't pass for the runtime's.
-        let speaker = team.agent(&letter.from).map(|agent| format!("{} {}: ", agent.emoji, agent.name));
-        let whole =
-            text::inert(&team.settings.secrets.mask(speaker.unwrap_or_default() + &letter.body.replace("\r\n", "\n")));
+        let speaker = team
+            .agent(&letter.from)
+            .map(|agent| S::escape(&format!("{} {}: ", agent.emoji, agent.name)))
+            .unwrap_or_default();
+        let room = S::LONGEST.saturating_sub(speaker.encode_utf16().count()).max(S::LONGEST / 2);
+        let whole = text::inert(&team.settings.secrets.mask(letter.body.replace("\r\n", "\n")));
         let (book, name) = (&self.station.book, file.name());
         let began = clock::now();
         let done = book.read()?.sent.get(&name).copied().unwrap_or_default();
-        for (place, piece) in split::pieces(&whole, S::LONGEST, S::escape).enumerate().skip(done) {
-            self.service.send(address, &piece, Digest::of(&name).id().child(file.modified.into(), place)).await?;
+        for (place, piece) in split::pieces(&whole, room, S::escape).enumerate().skip(done) {
+            let _sending = self.station.sending.lock().await;
+            self.service
+                .send(address, &format!("{speaker}{piece}"), Digest::of(&name).id().child(file.modified.into(), place))
+                .await?;
             book.change(|marks| _ = marks.sent.insert(name.clone(), place + 1))?;
         }
         // An approval's letter has its id.

@@ -98,8 +98,11 @@ pub struct Reply {
 
 impl Reply {
     pub async fn to(request: RequestBuilder, body: &Value) -> Result<Self, Fault> {
-        let response =
-            request.header(CONTENT_TYPE, "application/json; charset=utf-8").body(body.to_string()).send().await?;
+        Self::of(with_json(request, body)).await
+    }
+
+    pub async fn of(request: RequestBuilder) -> Result<Self, Fault> {
+        let response = request.send().await?;
         let (status, headers) = (response.status(), response.headers().clone());
         Ok(Self { status, headers, body: serde_json::from_slice(&response.bytes().await?).unwrap_or_default() })
     }
@@ -149,6 +152,10 @@ impl Pass {
     pub fn forget(&self) {
         self.0.take();
     }
+}
+
+pub fn with_json(request: RequestBuilder, body: &Value) -> RequestBuilder {
+    request.header(CONTENT_TYPE, "application/json; charset=utf-8").body(body.to_string())
 }
 
 /// Text or a number, as text. Anything else, or nothing, is None.

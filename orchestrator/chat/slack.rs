@@ -14,23 +14,23 @@ use crate::id::Id;
 
 pub struct Slack<'a>(pub &'a Station<'a>);
 
-impl Service for Slack<'_> {
+impl<'a> Service for Slack<'a> {
     const LONGEST: usize = 4_000;
     const PREFIX: char = '!';
 
-    type Line = Socket;
+    type Line = Socket<'a>;
 
     fn escape(text: &str) -> String {
         text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;")
     }
 
-    async fn connect(&self) -> Result<Socket, Fault> {
+    async fn connect(&self) -> Result<Self::Line, Fault> {
         let variable = self.0.channel.app_token_env.as_deref().unwrap_or_default();
         let reply = self.call("apps.connections.open", variable, &json!({})).await?;
         Socket::open(self.0, reply["url"].as_str().unwrap_or_default()).await
     }
 
-    async fn listen(&self, socket: &mut Socket, hear: Hear<'_>) -> Result<(), Fault> {
+    async fn listen(&self, socket: &mut Self::Line, hear: Hear<'_>) -> Result<(), Fault> {
         loop {
             let frame: Value = serde_json::from_slice(&socket.next().await?).unwrap_or_default();
             match (frame["type"].as_str(), frame["reason"].as_str()) {

@@ -13,20 +13,23 @@ use tokio_tungstenite::tungstenite::{Bytes, Message};
 
 use super::service::{Fault, Outlook};
 use super::station::Station;
+use crate::mailbox::link::Way;
 
 pub const LARGEST_FRAME: usize = 4 << 20;
 const PINGS_PER_SILENCE: u32 = 3;
 
-pub struct Socket {
+pub struct Socket<'a> {
+    /// Who is still to be told that it works.
+    station: Option<&'a Station<'a>>,
     stream: WebSocketStream<Upgraded>,
     silence: Duration,
     pings: Interval,
     unanswered: u32,
 }
 
-impl Socket {
+impl<'a> Socket<'a> {
     /// Through reqwest, so that it has the same certificates and proxy as every other call.
-    pub async fn open(station: &Station<'_>, url: &str) -> Result<Self, Fault> {
+    pub async fn open(station: &'a Station<'a>, url: &str) -> Result<Self, Fault> {
         let silence = station.channel.silence;
         let request = station.client.get(url.replacen("ws", "http", usize::from(url.starts_with("ws"))));
         let request = request.header(CONNECTION, "Upgrade").header(UPGRADE, "websocket");
@@ -39,7 +42,7 @@ impl Socket {
         let stream = WebSocketStream::from_raw_socket(response.upgrade().await?, Role::Client, Some(limits)).await;
         let mut pings = interval(silence / PINGS_PER_SILENCE);
         pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        Ok(Self { stream, silence, pings, unanswered: 0 })
+        Ok(Self { station: Some(station), stream, silence, pings, unanswered: 0 })
     }
 
     /// The next frame that carries data. Dropping this call loses none.
@@ -52,6 +55,7 @@ impl Socket {
                     match frame.transpose().map_err(broken)? {
                         Some(frame @ (Message::Text(_) | Message::Binary(_))) => return Ok(frame.into_data()),
                         Some(Message::Close(_)) | None => return Err(broken("it was closed")),
+                        Some(Message::Pong(_)) => self.station.take().into_iter().for_each(|it| it.works(Way::In)),
                         Some(_) => {}
                     }
                 }

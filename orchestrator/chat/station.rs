@@ -6,7 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use reqwest::{Client, RequestBuilder};
+use futures_util::FutureExt;
+use reqwest::{Client, Method, RequestBuilder};
+use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
 
 use super::marks::Book;
@@ -20,7 +22,9 @@ use crate::team::Team;
 
 /// How long a connection that is being replaced is still read.
 const LINGER: Duration = Duration::from_secs(10);
-/// A connection that has lasted so long is sound.
+/// How long a send that is under way may delay the end. One that is cut off may be posted twice.
+const GRACE: Duration = Duration::from_secs(3);
+/// A connection that has outlasted its silence by so long is sound.
 const STEADY: Duration = Duration::from_mins(1);
 const FIRST_REST: Duration = Duration::from_millis(250);
 const LONGEST_REST: Duration = Duration::from_mins(2);
@@ -29,8 +33,10 @@ pub struct Station<'a> {
     pub channel: &'a Channel,
     pub client: Client,
     pub book: Book,
-    /// Those who have been logged.
-    pub strangers: RefCell<BTreeSet<String>>,
+    /// Those who have been logged, each with their chat.
+    pub strangers: RefCell<BTreeSet<(String, String)>>,
+    /// Held from when a piece is sent until that is written down.
+    pub sending: Mutex<()>,
     current: &'a Current,
     say: &'a dyn Fn(&str),
 }
@@ -43,11 +49,23 @@ impl<'a> Station<'a> {
         let home = current.borrow().home.clone();
         Link { home: &home, name: &channel.name }.reset()?;
         let book = Book::at(home.chat_marks(&channel.name));
-        Ok(Self { channel, client: client.build()?, book, strangers: RefCell::default(), current, say })
+        Ok(Self {
+            channel,
+            client: client.build()?,
+            book,
+            strangers: RefCell::default(),
+            sending: Mutex::default(),
+            current,
+            say,
+        })
     }
 
-    pub async fn run<S: Service>(&self, service: &S) {
-        tokio::join!(self.keep_listening(service), Outbox::new(self, service).keep_draining());
+    pub async fn run<S: Service>(&self, service: &S, end: impl Future<Output = ()>) {
+        tokio::select! {
+            () = self.keep_listening(service) => {}
+            () = Outbox::new(self, service).keep_draining() => {}
+            _idle = end.then(|()| timeout(GRACE, self.sending.lock())) => {}
+        }
     }
 
     async fn keep_listening<S: Service>(&self, service: &S) {
@@ -64,9 +82,8 @@ impl<'a> Station<'a> {
                 self.rest(attempts, outlook).await;
                 attempts += 1;
                 let mut line = service.connect().await?;
-                self.works(Way::In);
                 let steadying = async {
-                    sleep(STEADY).await;
+                    sleep(self.channel.silence + STEADY).await;
                     attempts = 0;
                     self.with_link(|link| link.is_steady(Way::In));
                     std::future::pending().await
@@ -111,9 +128,14 @@ impl<'a> Station<'a> {
     }
 
     pub fn post(&self, path: &str) -> RequestBuilder {
-        self.client.post(format!("{}/{path}", self.channel.base_url)).timeout(self.channel.silence)
+        self.request(Method::POST, path)
     }
 
+    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
+        self.client.request(method, format!("{}/{path}", self.channel.base_url)).timeout(self.channel.silence)
+    }
+
+    /// A connection counts once something has come through it, since one that fails at once can be made all day.
     pub fn works(&self, way: Way) {
         if self.with_link(|link| link.works(way)) {
             self.log(match way {
@@ -127,7 +149,7 @@ impl<'a> Station<'a> {
         let (cause, needs_owner) =
             (self.team().settings.secrets.mask(cause), matches!(outlook, Outlook::SetUp | Outlook::Hopeless));
         if self.with_link(|link| link.fails(way, &cause, needs_owner)) {
-            self.log(&cause);
+            self.log(&format!("can't {}: {cause}", if way == Way::In { "listen" } else { "send" }));
         }
         *outlook
     }

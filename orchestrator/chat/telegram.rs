@@ -6,9 +6,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::address::Address;
+use super::commands::Command;
 use super::service::{Fault, Hear, Message, Outlook, Reply, Service, time, word};
 use super::station::Station;
 use crate::id::Id;
+use crate::mailbox::link::Way;
 
 const ATTACHMENTS: [&str; 7] = ["photo", "document", "voice", "audio", "video", "video_note", "sticker"];
 
@@ -21,7 +23,7 @@ pub struct Telegram<'a> {
 impl Service for Telegram<'_> {
     const LONGEST: usize = 4_096;
 
-    /// The bot's own `@name`.
+    /// The bot's own name.
     type Line = String;
 
     /// Even in plain text, an `@name` notifies. A word joiner breaks it, and `user@host` needs none.
@@ -37,14 +39,19 @@ impl Service for Telegram<'_> {
 
     async fn connect(&self) -> Result<String, Fault> {
         let me = self.result(self.call("getMe", &json!({})).await?)?;
-        Ok(format!("@{}", me["username"].as_str().unwrap_or_default()))
+        Ok(word(&me["username"]).unwrap_or_default())
     }
 
     async fn listen(&self, name: &mut String, hear: Hear<'_>) -> Result<(), Fault> {
-        let timeout = (self.station.channel.silence.as_secs() / 2).clamp(1, 50);
+        // The first poll doesn't wait, and so shows at once whether polling works.
+        let mut timeout = 0;
         loop {
             let poll = json!({"offset": self.offset.get().unwrap_or_default(), "timeout": timeout, "allowed_updates": ["message"]});
             let updates = self.result(self.call("getUpdates", &poll).await?)?;
+            if timeout == 0 {
+                self.station.works(Way::In);
+                timeout = (self.station.channel.silence.as_secs() / 2).clamp(1, 50);
+            }
             // After a quiet week the ids start anew, perhaps lower, and an old offset would hide them.
             self.offset.take();
             for update in updates.as_array().into_iter().flatten() {
@@ -62,6 +69,7 @@ impl Service for Telegram<'_> {
         let mut reply = self.call("sendMessage", &body).await?;
         // A group that grows gets a new id.
         if let Some(moved) = word(&reply.body["parameters"]["migrate_to_chat_id"]) {
+            self.station.log(&format!("finds that the chat {} is now {moved}; change that in the settings", to.chat));
             body["chat_id"] = json!(moved);
             reply = self.call("sendMessage", &body).await?;
         }
@@ -105,19 +113,31 @@ fn message(update: &Value, bot: &str) -> Option<Message> {
     let has_attachment = ATTACHMENTS.iter().any(|kind| message.get(kind).is_some());
     let text = message["text"].as_str().or(message["caption"].as_str()).or(has_attachment.then_some(""))?;
     let first_word = text.split_whitespace().next().unwrap_or_default();
-    if first_word.starts_with('/') && first_word.contains('@') && !first_word.ends_with(bot) {
+    let starts_with_bot = |rest: &str| {
+        rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+            .next()
+            .is_some_and(|name| name.eq_ignore_ascii_case(bot))
+    };
+    let mentions_bot = |text: &str| text.split('@').skip(1).any(starts_with_bot);
+    if first_word.starts_with('/') && first_word.contains('@') && !mentions_bot(first_word) {
         return None;
     }
+    // In a group, a command that we don't know is for another bot.
+    let is_command = text.starts_with('/') && Command::parse(text).is_some_and(|(it, _)| it != Command::Help);
     // A reply in a plain group has a `message_thread_id` too, which can't be sent to.
     let thread = word(&message["message_thread_id"]).filter(|_| message["is_topic_message"] == true);
-    let answers_bot = message["reply_to_message"]["from"]["username"].as_str() == bot.strip_prefix('@');
+    let answers_bot = message["reply_to_message"]["from"]["username"].as_str() == Some(bot);
     Some(Message {
         key: word(&update["update_id"])?,
         sender: word(&message["from"]["id"])?,
         sent_at: time(&message["date"], 1_000)?,
         address: Address { chat: word(&message["chat"]["id"])?, thread },
-        is_for_bot: message["chat"]["type"] == "private" || answers_bot || text.starts_with('/') || text.contains(bot),
-        text: text.strip_prefix(bot).unwrap_or(text).into(),
+        is_for_bot: message["chat"]["type"] == "private" || answers_bot || is_command || mentions_bot(text),
+        text: text
+            .strip_prefix('@')
+            .filter(|rest| starts_with_bot(rest))
+            .map_or(text, |rest| &rest[bot.len()..])
+            .into(),
         has_attachment,
     })
 }

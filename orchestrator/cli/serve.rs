@@ -47,7 +47,7 @@ pub fn run(home: Home, wants_page: bool, out: Out) -> Result<Went> {
     let (standing, stop): (_, &Stop) = (Standing::take(home)?, Box::leak(Box::new(Stop::on_signals()?)));
     let page = Page::open(standing.current(), wants_page, stop, &say)?;
     std::thread::scope(|threads| {
-        threads.spawn(|| crate::chat::serve(standing.current(), stop, &say));
+        threads.spawn(|| crate::chat::serve(&standing.current(), stop, &say));
         threads.spawn(|| page.serve());
         standing.serve(stop, &show, &say);
     });

@@ -37,7 +37,7 @@ pub(super) struct ChannelKeys {
     app_id: Option<Handle>,
     token_env: Option<Spanned<String>>,
     app_token_env: Option<Spanned<String>>,
-    owner: Option<Handle>,
+    owner: Option<Spanned<Handle>>,
     silence: Option<Span>,
     allow_from: Vec<Spanned<Handle>>,
     agent: Option<Spanned<Name>>,
@@ -76,8 +76,26 @@ impl Channel {
     }
 }
 
+pub(super) fn resolve(
+    all: &BTreeMap<Spanned<Name>, ChannelKeys>,
+    agents: &[&Name],
+    central: &Name,
+) -> Result<Vec<Channel>, Flaw> {
+    let mut channels = Vec::<Channel>::new();
+    for (name, keys) in all {
+        let channel = keys.resolve(name, agents, central)?;
+        if let Some(twin) = channels.iter().find(|other| other.token_env == channel.token_env) {
+            let cause =
+                format!("`{}` uses {} too. Give each channel its own bot and `token_env`", twin.name, twin.token_env);
+            return Err(Flaw(name.span(), cause));
+        }
+        channels.push(channel);
+    }
+    Ok(channels)
+}
+
 impl ChannelKeys {
-    pub(super) fn resolve(&self, name: &Spanned<Name>, agents: &[&Name], central: &Name) -> Result<Channel, Flaw> {
+    fn resolve(&self, name: &Spanned<Name>, agents: &[&Name], central: &Name) -> Result<Channel, Flaw> {
         let flaw = |cause: String| Flaw(name.span(), cause);
         if name.get_ref().is_reserved() || agents.contains(&name.get_ref()) {
             return Err(flaw(format!("the inbox `{}` is taken; give the channel another name", name.get_ref())));
@@ -90,13 +108,15 @@ impl ChannelKeys {
             ChatService::DingTalk => ("https://api.dingtalk.com", "DINGTALK_CLIENT_SECRET", true),
             ChatService::Feishu => ("https://open.feishu.cn", "FEISHU_APP_SECRET", true),
         };
-        if needs_id && self.app_id.is_none() {
+        if needs_id && self.app_id.as_ref().is_none_or(|id| id.text().is_empty()) {
             return Err(flaw(format!("{service} needs `app_id`, the id from the app's credentials page")));
         }
-        let is_name = |sender: &&Spanned<Handle>| sender.get_ref().text().starts_with(['@', '*']);
-        if let Some(sender) = self.allow_from.iter().find(is_name) {
-            let remedy = "Write to the bot, and `serve` logs the id that it ignored";
-            return Err(Flaw(sender.span(), format!("`allow_from` takes ids, and no names or patterns. {remedy}")));
+        if let Some(id) = self.allow_from.iter().chain(&self.owner).find(|id| !id.get_ref().may_be_id()) {
+            let remedy = "Write to the bot, and `serve` logs the ids that it ignored";
+            return Err(Flaw(
+                id.span(),
+                format!("this takes ids, each in its own quotes, and no names or patterns. {remedy}"),
+            ));
         }
         self.agent.iter().chain(self.chats.values()).try_for_each(|agent| known_agent(agent, agents))?;
         let variable = |set: &Option<_>, usual: &str| set.as_ref().map_or_else(|| Ok(usual.into()), variable_name);
@@ -108,8 +128,8 @@ impl ChannelKeys {
             app_id: self.app_id.as_ref().map(Handle::text).unwrap_or_default(),
             token_env: variable(&self.token_env, token_env)?,
             app_token_env: app_token_env.transpose()?,
-            owner: self.owner.as_ref().map(Handle::text).filter(|chat| !chat.is_empty()),
-            silence: self.silence.map_or(Duration::from_mins(1), |span| span.0),
+            owner: self.owner.as_ref().map(|chat| chat.get_ref().text()).filter(|chat| !chat.is_empty()),
+            silence: self.silence.map_or(Duration::from_mins(1), |span| span.0).max(Duration::from_secs(1)),
             allow_from: self.allow_from.iter().map(|sender| sender.get_ref().text()).collect(),
             agent: self.agent.as_ref().map_or(central, Spanned::get_ref).clone(),
             chats: self.chats.iter().map(|(chat, agent)| (chat.clone(), agent.get_ref().clone())).collect(),
@@ -118,6 +138,10 @@ impl ChannelKeys {
 }
 
 impl Handle {
+    fn may_be_id(&self) -> bool {
+        !self.text().starts_with(['@', '#', '+']) && !self.text().contains([' ', ',', '*'])
+    }
+
     fn text(&self) -> String {
         match self {
             Self::Text(text) => text.trim().to_owned(),

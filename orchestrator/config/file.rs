@@ -9,7 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::channels::ChannelKeys;
+use super::channels::{self, ChannelKeys};
 use super::jobs::{self, JobKeys};
 use super::mcp::{self, McpKeys};
 use super::reach::{CommandKeys, ServiceKeys};
@@ -211,8 +211,7 @@ impl File {
                 journals: self.retention.journals.map(|span| span.0),
                 archive: self.retention.archive.map(|span| span.0),
             },
-            channels: (self.channels.iter().map(|(name, keys)| keys.resolve(name, agents, &central)))
-                .collect::<Result<_, _>>()?,
+            channels: channels::resolve(&self.channels, agents, &central)?,
             central,
             is_blank,
             sandbox: self.sandbox.unwrap_or(SandboxChoice::Auto),

@@ -29,7 +29,7 @@ pub struct Trouble {
     pub cause: String,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Way {
     In,
     Out,

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use crate::mailbox::{self, Inbox, Kind};
+use crate::mailbox::{self, Inbox, Kind, Letter};
 use crate::name;
 use crate::team::Team;
 use crate::{store, text};
@@ -31,6 +31,17 @@ pub fn find(team: &Team) -> Result<Vec<String>> {
             ));
         }
         let mut requests = inbox.pending()?;
+        let is_for_chat =
+            |letter: Letter| letter.conversation.is_some_and(|it| it.starts_with(&format!("{}:", inbox.name)));
+        if home.chat_marks(&inbox.name).exists()
+            && requests.iter().any(|file| inbox.read(&file.path).is_ok_and(is_for_chat))
+        {
+            strays.push(format!(
+                "{}/ holds answers for a channel that has gone. Bring back [channels.{}], or read and delete them",
+                home.relative(&inbox.folder),
+                inbox.name
+            ));
+        }
         requests.retain(|file| {
             !mailbox::is_delivered_reply(file) && !inbox.read(&file.path).is_ok_and(|it| it.kind != Kind::Request)
         });

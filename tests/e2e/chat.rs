@@ -153,18 +153,20 @@ fn a_long_reply_arrives_whole_and_in_order_through_failures_and_a_restart() {
         let _server = bot.serve();
         until("it is sent", || bot.is_drained());
         assert!(bot.mock.texts().len() >= 3);
-        assert_eq!(bot.mock.texts().concat().replace("&amp;", "&"), format!("🔹 cabal: {long}"));
+        let words =
+            bot.mock.texts().into_iter().map(|text| text.strip_prefix("🔹 cabal: ").unwrap().replace("&amp;", "&"));
+        assert_eq!(words.collect::<String>(), long);
     }
 }
 
 #[test]
 fn what_a_model_writes_is_no_mention_and_no_markup() {
-    let wild = "<!channel> <@U1> & @all, me@nas <AT user_id=\"all\"></at> 1<2";
+    let wild = "<!channel> <@U1> & @all, me@nas <AT user_id=\"all\"></at> 1<2 [a](b)";
     let tamed = [
         "&lt;!channel&gt; &lt;@U1&gt; &amp; @all",
         "<!channel> <@\u{2060}U1> & @\u{2060}all, me@nas",
         wild,
-        "＜AT user_id=\"all\">＜/at> 1<2",
+        "＜AT user_id=\"all\">＜/at> 1<2 [a] (b)",
     ];
     for (dialect, tamed) in SERVICES.into_iter().zip(tamed) {
         let bot = Bot::new(dialect, move |_| say(format!("{wild} {TOKEN}")));
@@ -199,12 +201,81 @@ fn a_hopeless_letter_is_set_aside_reported_once_and_can_be_sent_again() {
 fn a_letter_that_always_breaks_the_service_does_not_hold_up_the_rest_for_ever() {
     let bot = Bot::echoing(TELEGRAM);
     bot.mock.state().poison = Some("POISON");
-    let _server = bot.serve();
+    let _server = bot.set("", "silence = '2s'").serve();
     bot.mock.write("POISON");
-    until("it fails", || bot.state() == "failing");
-    assert_has(bot.answer("NEXT"), &["NEXT"]);
+    bot.mock.write("NEXT");
+    until("it fails", || bot.state() == "failing" && bot.home.ls("telegram").len() == 2);
+    bot.in_group(None, "ELSEWHERE");
+    assert_has(bot.mock.post(1).text, &["ELSEWHERE"]);
+    assert_has(bot.mock.post(2).text, &["NEXT"]);
     until("it is set aside", || bot.home.notices().len() == 1);
     until("all is well", || bot.state() == "connected");
+}
+
+#[test]
+fn an_edit_restarts_only_its_own_channel_and_lets_a_send_finish() {
+    let bot = Bot::echoing(TELEGRAM);
+    let _server = bot.serve();
+    bot.mock.state().is_slow = true;
+    bot.answer("ONCE");
+    bot.set("", "agent = 'precog'");
+    until("the edit is seen", || bot.home.read("log").contains("read again"));
+    bot.mock.state().is_slow = false;
+    until("it restarts", || bot.mock.state().connections == 2);
+    bot.set(&format!("channels.slack.base_url = '{}'", bot.mock.url), "agent = 'precog'");
+    until("the edit counts", || bot.home.read("log").contains("💬 slack"));
+    assert_has(bot.answer("NEXT"), &["precog: NEXT"]);
+    assert_eq!(bot.mock.texts().len(), 2);
+    assert_eq!(bot.mock.state().connections, 2);
+}
+
+#[test]
+fn a_connection_that_fails_at_once_never_counts_as_connected() {
+    let bot = Bot::echoing(TELEGRAM);
+    bot.mock.state().has_rival = true;
+    let _server = bot.start();
+    until("it has tried often", || bot.mock.state().connections >= 3);
+    assert_has(bot.home.read("log"), &["can't listen: another program polls"]);
+    assert_lacks(bot.home.read("log"), &["is connected"]);
+}
+
+#[test]
+fn in_a_group_only_what_calls_this_bot_is_heard() {
+    let post = json!({"title": "TITLE", "content": [[{"tag": "a", "text": "this", "href": "https://a.example"}]]});
+    let other = json!({"mentions": [{"key": "@_user_1", "name": "Bob", "id": {"open_id": "ou_bob"}}]});
+    for (dialect, unheard, heard, words) in [
+        (
+            TELEGRAM,
+            vec![json!({"text": "@the_bot_2 x"}), json!({"text": "/roll"})],
+            json!({"text": "@The_Bot, precog: x"}),
+            "precog: precog: x",
+        ),
+        (
+            FEISHU,
+            vec![other],
+            json!({"message_type": "post", "content": post.to_string()}),
+            "cabal: this (https://a.example)",
+        ),
+    ] {
+        let bot = Bot::echoing(dialect);
+        let _server = bot.serve();
+        for extra in unheard.into_iter().chain([heard]) {
+            bot.mock.push(Event { chat: dialect.chats()[1].into(), extra, ..bot.mock.event("x") });
+        }
+        assert_has(bot.mock.post(1).text, &[words]);
+        assert_eq!(bot.home.model.count(), 1);
+    }
+}
+
+#[test]
+fn answers_for_a_channel_that_has_gone_are_reported() {
+    let bot = Bot::echoing(TELEGRAM);
+    let server = bot.serve();
+    bot.mock.state().poison = Some("x");
+    bot.mock.write("x");
+    until("it fails", || bot.state() == "failing");
+    drop(server);
+    assert_has(bot.home.set("").problems(), &["answers for a channel that has gone"]);
 }
 
 #[test]
@@ -251,10 +322,10 @@ fn a_wrong_token_is_reported_once_and_mending_it_needs_no_restart() {
 fn a_chat_is_a_conversation_with_commands() {
     let bot = Bot::echoing(TELEGRAM);
     let _server = bot.serve();
-    for text in ["/start", "/stauts", "/help@the_bot"] {
+    for text in ["/start", "/aprove 01ABC", "/help@the_bot"] {
         assert_has(bot.answer(text), &["goes to cabal", "precog, tacitus", "/new"]);
     }
-    assert_has(bot.answer("/approve"), &["nothing waits"]);
+    assert_has(bot.answer("!approve, thanks"), &["nothing waits"]);
     bot.mock.push(Event { extra: json!({"text": null, "voice": {}}), ..bot.mock.event("") });
     assert_has(bot.mock.post(5).text, &["Only text"]);
     assert_eq!(bot.home.model.count(), 0);
@@ -318,8 +389,15 @@ fn an_answer_without_an_id_decides_only_what_its_sender_was_looking_at() {
     bot.in_group(None, "/approve");
     assert_has(bot.mock.post(2).text + &bot.mock.post(3).text, &["say which", &id]);
     assert_has(bot.answer(&format!("/approve {}", &id[..20])), &["nothing waits as"]);
+    for other in ["/approve `01JFY2AAAAAAAAAAAAAAAAAAAA`.", "/approve it, 01JFY2AAAAAAAAAAAAAAAAAAAA", "/approve 9X4K"]
+    {
+        assert_has(bot.answer(other), &["nothing waits as"]);
+    }
+    assert_has(bot.answer("precog /approve") + &bot.answer("/approve precog"), &["say which"]);
+    bot.mock.push(Event { thread: Some("om_9".into()), ..bot.mock.event("/approve") });
+    assert_has(bot.mock.post(10).text, &["say which"]);
     bot.home.drop("precog", json!({"task": "x", "from": "script"}));
-    bot.mock.post(5);
+    bot.mock.post(11);
     until("it is sent", || bot.is_drained());
     assert_has(bot.answer("/approve"), &["say which"]);
     assert_eq!(waiting(), 2);
@@ -337,6 +415,9 @@ fn a_channel_can_be_added_while_serving_and_its_settings_are_checked() {
         ("channels.cabal.service = 'slack'", "is taken"),
         ("channels.feishu = {}", "needs `app_id`"),
         ("channels.telegram.allow_from = ['@me']", "takes ids"),
+        ("channels.slack.allow_from = ['U1, U2']", "takes ids"),
+        ("channels.slack.owner = '#lab'", "takes ids"),
+        ("channels = {slack = {}, work = {service = 'slack'}}", "its own bot"),
         ("channels.slack.agent = 'cable'", "nearest is `cabal`"),
         ("channels.slack.token_env = 'xoxb-123'", "not the key itself"),
     ] {

@@ -33,10 +33,13 @@ impl Dialect for Feishu {
             {
                 (200, json!({"code": 0, "tenant_access_token": pass, "expire": 7_200}))
             }
-            _ if !path.starts_with("/open-apis/im/") => (200, json!({"code": 10_014, "msg": "app secret invalid"})),
+            _ if !path.starts_with("/open-apis/im/") && !path.starts_with("/open-apis/bot/") => {
+                (200, json!({"code": 10_014, "msg": "app secret invalid"}))
+            }
             _ if !head.contains(&format!("authorization: bearer {pass}")) => {
                 (400, json!({"code": 99_991_663, "msg": "stale"}))
             }
+            "/open-apis/bot/v3/info" => (200, json!({"code": 0, "bot": {"open_id": "ou_bot"}})),
             "/open-apis/im/v1/messages?receive_id_type=chat_id" => send(body.text("receive_id"), None),
             _ => send("oc_group", path.strip_suffix("/reply").unwrap().rsplit('/').next()),
         }

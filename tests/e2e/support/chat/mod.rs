@@ -94,6 +94,10 @@ pub struct State {
     /// It neither answers nor closes.
     pub is_silent: bool,
     pub wants_to_part: bool,
+    /// Another program polls the bot.
+    pub has_rival: bool,
+    /// A post is taken, and its sender not yet told.
+    pub is_slow: bool,
     /// The only short-lived token that is still good.
     pub pass: usize,
 }
@@ -183,6 +187,8 @@ impl Mock {
             return self.dialect.failure(failure);
         }
         state.posts.push(post);
+        drop(state);
+        until("it answers", || !self.state().is_slow);
         (200, success)
     }
 

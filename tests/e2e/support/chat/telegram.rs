@@ -19,6 +19,7 @@ impl Dialect for Telegram {
                 mock.state().connections += 1;
                 (200, fine(json!({"id": 4242, "is_bot": true, "first_name": "Bot", "username": "the_bot"})))
             }
+            Some("getUpdates") if mock.state().has_rival => (409, json!({"ok": false, "error_code": 409})),
             Some("getUpdates") => {
                 let number = |key| word(&body[key]).map_or(0, |it| it.parse().unwrap());
                 mock.state().unacknowledged.retain(|serial| FIRST_UPDATE + serial >= number("offset"));
