@@ -235,6 +235,33 @@ impl Home {
         self.state().join(format!("links/{name}.json"))
     }
 
+    pub fn bridge_marks(&self) -> Utf8PathBuf {
+        self.state().join("bridge/marks.json")
+    }
+
+    /// One for each letter that came over the bridge.
+    pub fn receipts(&self) -> Utf8PathBuf {
+        self.state().join("bridge/receipts")
+    }
+
+    pub fn requests_abroad(&self) -> Utf8PathBuf {
+        self.state().join("bridge/requests")
+    }
+
+    pub fn request_abroad(&self, thread: Id) -> Utf8PathBuf {
+        self.requests_abroad().join(format!("{thread}.json"))
+    }
+
+    /// Threads of which the other hosts have yet to hear.
+    pub fn announcements(&self) -> Utf8PathBuf {
+        self.state().join("bridge/announcements")
+    }
+
+    /// What came over the bridge and could not be read.
+    pub fn unreadable_parcel(&self, id: Id) -> Utf8PathBuf {
+        self.state().join(format!("bridge/unreadable/{id}"))
+    }
+
     pub fn slot_logs(&self) -> Utf8PathBuf {
         self.state().join("schedule")
     }

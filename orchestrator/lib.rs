@@ -19,6 +19,7 @@ mod tools;
 mod report;
 
 mod approvals;
+mod bridge;
 mod budget;
 mod fetch;
 mod journal;

@@ -39,6 +39,11 @@ impl Name {
         Self("rehearsal".into())
     }
 
+    /// What the link to the other hosts is called, beside the channels.
+    pub fn bridge() -> Self {
+        Self("bridge".into())
+    }
+
     pub fn is_owner(&self) -> bool {
         self.0 == OWNER
     }

@@ -137,6 +137,12 @@ pub fn outside(source: &str, text: &str) -> String {
     format!("{OUTSIDE}\n<outside source={source:?}>\n{text}\n</outside>")
 }
 
+/// The start of a text without the marks of [`outside`], for a title.
+pub fn unmarked(text: &str) -> String {
+    let is_mark = |line: &&str| *line == OUTSIDE || line.starts_with("<outside source=") || *line == "</outside>";
+    head(text, 2_000).lines().filter(|line| !is_mark(line)).collect::<Vec<_>>().join("\n")
+}
+
 /// Text that can't drive a terminal, or be shown in another order than it has.
 pub fn inert(text: &str) -> String {
     text.replace(is_live, "\u{fffd}")

@@ -36,6 +36,9 @@ pub struct Approval {
     pub expires_at: Time,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proposal: Option<Proposal>,
+    /// On a copy: the host that asked, and that acts on the answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<Name>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -120,7 +123,7 @@ pub fn decide(team: &Team, typed: &str, verdict: Verdict, note: Option<String>) 
     }
     let approval: Approval = store::load(&home.approval(id))?.ok_or_else(unknown)?;
     let mut effects = Vec::new();
-    if let Some(proposal) = &approval.proposal {
+    if let (Some(proposal), None) = (&approval.proposal, &approval.host) {
         if verdict == Verdict::Approved {
             effects = proposal.stage(team, &approval).with_context(|| format!("{id} can't be applied, so deny it"))?;
         }

@@ -144,6 +144,19 @@ impl Budget {
         books.page(&self.home, ticket.day)?.book(ticket, bill)
     }
 
+    /// What this host has spent on a thread, without the calls in flight.
+    pub fn spent_on(&self, thread: Id, began: Time) -> Result<Usd> {
+        let (mut books, _alone) = self.open()?;
+        self.days_since(began).map(|day| Ok(books.page(&self.home, day)?.spent(&Scope::Thread(thread)))).sum()
+    }
+
+    /// Those that have a ledger.
+    fn days_since(&self, began: Time) -> impl Iterator<Item = NaiveDate> {
+        let today = clock::today(self.zone);
+        let days = clock::day_of(began, self.zone).min(today).iter_days().take_while(move |day| *day <= today);
+        days.filter(|day| self.home.ledger(*day).exists())
+    }
+
     fn open(&self) -> Result<(MutexGuard<'_, Books>, Lock)> {
         let books = self.books.lock().unwrap_or_else(PoisonError::into_inner);
         Ok((books, Lock::wait(&self.home.lock("ledger"))?))
@@ -154,20 +167,17 @@ impl Budget {
         if quote.worst == Usd::ZERO {
             return Ok(Fit::Fits);
         }
-        let thread = Scope::Thread(quote.thread);
-        let mut earlier = Usd::ZERO;
-        for day in clock::day_of(quote.thread_began, self.zone).iter_days().take_while(|day| *day < today) {
-            if self.home.ledger(day).exists() {
-                let page = books.page(&self.home, day)?;
-                earlier += page.spent(&thread) + page.in_flight(&thread);
-            }
+        let (thread, shared) = (Scope::Thread(quote.thread), Thread::read(&self.home, quote.thread)?);
+        let mut earlier = shared.elsewhere().spent_usd;
+        for day in self.days_since(quote.thread_began).filter(|day| *day < today) {
+            let page = books.page(&self.home, day)?;
+            earlier += page.spent(&thread) + page.in_flight(&thread);
         }
-        let grants = Thread::read(&self.home, quote.thread)?.grants();
         let page = books.page(&self.home, today)?;
         let mut fit = Fit::Fits;
         for scope in Ticket::new(quote, today).scopes() {
             let Cap::At(cap) = scope.cap(self.caps) else { continue };
-            let (times, earlier) = if scope == thread { (grants, earlier) } else { (1, Usd::ZERO) };
+            let (times, earlier) = if scope == thread { (shared.grants(), earlier) } else { (1, Usd::ZERO) };
             let (cap, needed) = (cap.times(times), earlier + page.spent(&scope) + quote.worst);
             if needed > cap {
                 return Ok(Fit::Over(OverCap {

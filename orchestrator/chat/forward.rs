@@ -10,9 +10,9 @@ use super::station::Station;
 use crate::approvals;
 use crate::clock;
 use crate::id::{Digest, Id};
-use crate::journal::History;
 use crate::mailbox::{self, Inbox, Kind, Letter, Pending};
 use crate::name::Name;
+use crate::report::exchange::Exchange;
 use crate::team::Team;
 
 /// A command that waits for a result takes it away well within this.
@@ -70,6 +70,6 @@ impl Station<'_> {
     }
 
     fn origin(&self, team: &Team, thread: Id) -> Option<Address> {
-        Address::on(History::read(&team.home, thread).ok()??.state.start.letter()?, self.channel)
+        Address::on(&Exchange::begun(team, thread).ok()??.letter, self.channel)
     }
 }

@@ -35,7 +35,7 @@ pub fn serve(current: &Current, stop: &Stop, say: &dyn Fn(&str)) {
     stop.see_through(async {
         let (mut edits, mut names, mut stations) = (current.clone(), BTreeSet::new(), FuturesUnordered::new());
         while stop.check().is_ok() {
-            let channels = edits.borrow_and_update().settings.channels.clone();
+            let channels: Vec<_> = edits.borrow_and_update().settings.own_channels().cloned().collect();
             let new = channels.into_iter().filter(|channel| names.insert(channel.name.clone()));
             stations.extend(new.map(|channel| attend(channel, current, stop, say)));
             tokio::select! {
@@ -53,7 +53,7 @@ async fn attend(channel: Channel, current: &Current, stop: &Stop, say: &dyn Fn(&
     let mut edits = current.clone();
     let end = async {
         tokio::select! {
-            Ok(_) = edits.wait_for(|team| !team.settings.channels.contains(&channel)) => {}
+            Ok(_) = edits.wait_for(|team| !team.settings.own_channels().any(|it| *it == channel)) => {}
             () = stop.asked() => {}
         }
     };

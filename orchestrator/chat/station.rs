@@ -15,7 +15,7 @@ use super::marks::Book;
 use super::outbox::Outbox;
 use super::service::{Fault, Outlook, Reply, Service};
 use crate::config::Channel;
-use crate::mailbox::link::{Link, Way};
+use crate::mailbox::link::{self, Link, Way};
 use crate::problem::explain;
 use crate::runtime::Current;
 use crate::team::Team;
@@ -26,7 +26,6 @@ const LINGER: Duration = Duration::from_secs(10);
 const GRACE: Duration = Duration::from_secs(3);
 /// A connection that has outlasted its silence by so long is sound.
 const STEADY: Duration = Duration::from_mins(1);
-const FIRST_REST: Duration = Duration::from_millis(250);
 const LONGEST_REST: Duration = Duration::from_mins(2);
 
 pub struct Station<'a> {
@@ -100,8 +99,7 @@ impl<'a> Station<'a> {
 
     /// Twice as long after each attempt, or as long as the service asks. An edit to the settings or the keys cuts it short.
     pub async fn rest(&self, attempts: u32, outlook: Outlook) {
-        let Some(doublings) = attempts.checked_sub(1) else { return };
-        let own = (FIRST_REST * (1 << doublings.min(16))).min(LONGEST_REST).mul_f64(0.75 + fastrand::f64() / 4.0);
+        let own = link::rest(attempts, LONGEST_REST);
         if let Outlook::Busy(Some(asked)) = outlook {
             return sleep(asked.min(Duration::from_hours(1)).max(own)).await;
         }

@@ -7,6 +7,7 @@ use serde_json::json;
 
 use super::out::Out;
 use super::{Went, tick};
+use crate::bridge;
 use crate::config::{Cap, Settings};
 use crate::home::Home;
 use crate::mailbox::{self, Thread};
@@ -53,6 +54,7 @@ pub fn cancel(team: &Arc<Team>, typed: &str, out: Out) -> Result<Went> {
         return Ok(Went::Fine);
     }
     Thread::cancel(home, thread)?;
+    bridge::announce(team, thread)?;
     // No run of a cancelled thread calls a model, so this only sends each request its failed result.
     let summary =
         tick::work(team, &Stop::on_signals()?, &team.agents.iter().collect::<Vec<_>>(), Scope::Thread(thread), out);
@@ -82,6 +84,7 @@ pub fn extend(team: &Team, typed: &str, out: Out) -> Result<Went> {
         bail!(Misuse(format!("thread {id} was cancelled; send the request again")));
     }
     let cap = grant.times(Thread::extend(&team.home, id)?.grants());
+    bridge::announce(team, id)?;
     runtime::ring(&team.home)?;
     out.report(&json!({"thread": id, "cap_usd": cap}), |_| {
         format!("Thread {id} may now spend {cap}. It goes on at the next tick, or at once under `serve`.")
@@ -93,6 +96,10 @@ pub fn pause(home: Home, typed: &[String], paused: bool, out: Out) -> Result<Wen
     // The brake must work while the settings are wrong, since `serve` does.
     let team = Team::open_with(home, |home, _| Settings::blank(home))?;
     let named = typed.iter().map(|typed| Ok(&team.find(typed).map_err(Misuse)?.name)).collect::<Result<Vec<_>>>()?;
+    // Only if the settings can be read.
+    if let Ok(whole) = Team::open(team.home.clone()) {
+        named.iter().try_for_each(|name| whole.must_be_here(name))?;
+    }
     let pauses = Pauses::set(&team.home, &named, paused)?;
     let paused: Vec<_> = team.agents.iter().map(|agent| &agent.name).filter(|name| pauses.cover(name)).collect();
     out.report(&json!({"paused": paused}), |_| match paused.iter().map(|name| name.as_str()).collect::<Vec<_>>() {

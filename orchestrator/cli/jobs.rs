@@ -86,6 +86,7 @@ pub fn run(team: &Arc<Team>, typed: &str, is_heartbeat: bool, out: Out) -> Resul
         })?;
         return Ok(Went::fine_if(answers.iter().all(|answer| answer.finished.status == Status::Ok)));
     }
+    team.must_be_here(&duty.agent.name)?;
     if !duty.has_work()? {
         bail!(Misuse(format!("{duty} has nothing to do; write a checklist in its HEARTBEAT.md")));
     }

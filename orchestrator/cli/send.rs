@@ -49,16 +49,21 @@ pub fn roundtable(team: &Arc<Team>, asked: Roundtable, out: Out) -> Result<Went>
     report(&ask(team, &Stop::on_signals()?, letter, out)?, out)
 }
 
-/// The agent named, or else the central one, or else any.
+/// The agent named, or else the central one, or else any on this host.
 pub fn payer<'a>(team: &'a Team, typed: Option<&str>) -> Result<&'a Agent, Misuse> {
-    let usual =
-        team.agent(&team.settings.central).or(team.agents.first()).map_or(&team.settings.central, |it| &it.name);
+    let central = team.residents().find(|agent| team.is_central(agent));
+    let usual = central.or(team.residents().next()).map_or(&team.settings.central, |it| &it.name);
     team.find(typed.unwrap_or(usual.as_str())).map_err(Misuse)
 }
 
 pub fn ask(team: &Arc<Team>, stop: &Stop, letter: Letter, out: Out) -> Result<Answer> {
-    let agent = letter.to.clone();
-    wait::answer(team, stop, &agent, post(team, letter)?.0, out.reserved())
+    let (agent, sender) = (letter.to.clone(), letter.from.clone());
+    if team.settings.away(&agent).is_none() {
+        return wait::answer(team, stop, &agent, post(team, letter)?.0, out.reserved());
+    } else if sender.is_owner() {
+        team.must_be_here(&sender)?;
+    }
+    wait::answer_from_afar(team, stop, post(team, letter)?.0, out.reserved())
 }
 
 pub fn report(answer: &Answer, out: Out) -> Result<Went> {
@@ -67,6 +72,7 @@ pub fn report(answer: &Answer, out: Out) -> Result<Went> {
 }
 
 pub fn broadcast(team: &Team, body: &Body, out: Out) -> Result<Went> {
+    team.must_be_here(&team.settings.central)?;
     let path = team.home.broadcast();
     store::replace(&path, team::broadcast_text(&body.read(team)?).map_err(|cause| Misuse(cause.into()))?)?;
     let path = team.home.relative(&path);

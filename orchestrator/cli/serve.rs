@@ -48,6 +48,7 @@ pub fn run(home: Home, wants_page: bool, out: Out) -> Result<Went> {
     let page = Page::open(standing.current(), wants_page, stop, &say)?;
     std::thread::scope(|threads| {
         threads.spawn(|| crate::chat::serve(&standing.current(), stop, &say));
+        threads.spawn(|| crate::bridge::serve(standing.current(), stop, &say));
         threads.spawn(|| page.serve());
         standing.serve(stop, &show, &say);
     });

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::Went;
 use super::args::Tick;
 use super::out::{Out, row, section, table};
+use crate::bridge;
 use crate::journal::Wait;
 use crate::mailbox::Status;
 use crate::problem::{self, Misuse};
@@ -21,7 +22,8 @@ use crate::text::count;
 pub fn run(team: &Arc<Team>, tick: &Tick, out: Out) -> Result<Went> {
     let named =
         tick.agents.iter().map(|typed| Ok(&team.find(typed).map_err(Misuse)?.name)).collect::<Result<BTreeSet<_>>>()?;
-    let agents: Vec<_> = team.agents.iter().filter(|agent| tick.all || named.contains(&agent.name)).collect();
+    named.iter().try_for_each(|name| team.must_be_here(name))?;
+    let agents: Vec<_> = team.residents().filter(|agent| tick.all || named.contains(&agent.name)).collect();
     let scope = if tick.once { Scope::Once } else { Scope::Everything };
     let mut summary = work(team, &Stop::on_signals()?, &agents, scope, out);
     summary.warnings.extend(strays::find(team).unwrap_or_else(|error| vec![problem::explain(&error)]));
@@ -33,11 +35,14 @@ pub fn run(team: &Arc<Team>, tick: &Tick, out: Out) -> Result<Went> {
 
 /// Runs a tick, with a line for each event.
 pub fn work(team: &Arc<Team>, stop: &Stop, agents: &[&Agent], scope: Scope, out: Out) -> Summary {
+    let exchange = || bridge::exchange(team, stop, &|text| out.progress(&format!("🌉 {text}")));
+    let before = exchange();
     let mut summary = runtime::tick(team, stop, agents, scope, &|agent, event| {
         if let Some(text) = narrate(event) {
             out.progress(&line(team, agent, &text));
         }
     });
+    before.and(exchange()).unwrap_or_else(|error| summary.note_problem(&error));
     if summary.model_calls > 0 || !summary.held.is_empty() {
         summary
             .warnings

@@ -24,8 +24,9 @@ pub fn status(team: &Team, out: Out) -> Result<Went> {
     out.report(&status, |status| {
         let rows = team.agents.iter().zip(&status.agents).map(|(agent, it)| {
             let oldest = it.oldest_seconds.map_or("-".into(), |age| clock::roughly(Duration::from_secs(age)));
+            let aside = it.host.as_ref().map(|host| format!(" (on {host})")).or(it.paused.then(|| " (paused)".into()));
             row![
-                format!("{} {}{}", agent.emoji, it.name, if it.paused { " (paused)" } else { "" }),
+                format!("{} {}{}", agent.emoji, it.name, aside.unwrap_or_default()),
                 it.pending,
                 it.running,
                 it.waiting,
@@ -43,7 +44,8 @@ pub fn status(team: &Team, out: Out) -> Result<Went> {
             .filter(|(number, ..)| *number > 0)
             .map(|(number, noun, command)| format!(" You have {}: `orchestrator {command}`.", count(*number, noun)))
             .collect();
-        let routines = status.agents.iter().map(|agent| &agent.heartbeat).chain(&status.jobs);
+        let routines =
+            status.agents.iter().filter(|it| it.host.is_none()).map(|agent| &agent.heartbeat).chain(&status.jobs);
         let routines = routines.map(|it| row![it.title(), it.schedule, jobs::next(it), jobs::last(it)]);
         let serving = if status.serving { "`serve` is running." } else { "Nothing is serving." };
         table([row!["   agent", "pending", "running", "waiting", "failed", "oldest", "today"]].into_iter().chain(rows))
@@ -53,6 +55,7 @@ pub fn status(team: &Team, out: Out) -> Result<Went> {
                 "Channels",
                 status.channels.iter().map(|it| format!("{}: {}, {} to send", it.name, it.state, it.pending)),
             )
+            + &section("Bridge", status.bridge.iter().map(|it| format!("this is {}: {}", it.host, it.state)))
             + &section("Waiting", waits)
             + &section("Problems", &status.problems)
     })?;

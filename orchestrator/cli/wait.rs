@@ -11,7 +11,7 @@ use super::out::Out;
 use super::tick;
 use crate::id::Id;
 use crate::journal::{History, Wait, holds};
-use crate::mailbox::Inbox;
+use crate::mailbox::{Abroad, Inbox};
 use crate::name::Name;
 use crate::report::trace::{Run, Trace};
 use crate::runtime::{Finished, Scope};
@@ -21,6 +21,8 @@ use crate::{clock, schedule};
 
 /// How often `--wait` looks again while another process has the work.
 const LOOK_AGAIN: Duration = Duration::from_millis(50);
+/// With no `serve`, each look over the bridge is a new connection.
+const LOOK_AFAR: Duration = Duration::from_millis(300);
 /// How long a hold must have lasted under `serve` before `--wait` believes that it is on this request.
 const HOLD_LASTS: Duration = Duration::from_secs(1);
 
@@ -65,7 +67,24 @@ pub fn answer(team: &Arc<Team>, stop: &Stop, agent: &Name, id: Id, out: Out) -> 
             bail!("{hold}. {kept}");
         } else if !is_outstanding {
             bail!("the request {id} has been taken out of the inbox of {agent}");
-        } else if stop.sleep(LOOK_AGAIN).is_err() {
+        } else if stop.sleep(if team.settings.bridge.is_some() { LOOK_AFAR } else { LOOK_AGAIN }).is_err() {
+            bail!("stopped. {kept}");
+        }
+    }
+}
+
+/// Its run is on another host, so all there is to see is its result.
+pub fn answer_from_afar(team: &Arc<Team>, stop: &Stop, id: Id, out: Out) -> Result<Answer> {
+    let kept = format!("The request {id} is kept, and its result will come to your inbox");
+    loop {
+        let tick = || tick::work(team, stop, &team.residents().collect::<Vec<_>>(), Scope::Thread(id), out);
+        let hold =
+            (!schedule::server(&team.home).is_filled()).then(tick).and_then(|summary| summary.held.into_iter().next());
+        if let Some(Abroad { result: Some(result), path, .. }) = Abroad::read(&team.home, id)? {
+            return Ok(Answer { finished: Finished::elsewhere(id, &result, path), body: result.body });
+        } else if let Some(hold) = hold {
+            bail!("{hold}. {kept}");
+        } else if stop.sleep(LOOK_AFAR).is_err() {
             bail!("stopped. {kept}");
         }
     }

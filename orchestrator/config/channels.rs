@@ -97,7 +97,7 @@ pub(super) fn resolve(
 impl ChannelKeys {
     fn resolve(&self, name: &Spanned<Name>, agents: &[&Name], central: &Name) -> Result<Channel, Flaw> {
         let flaw = |cause: String| Flaw(name.span(), cause);
-        if name.get_ref().is_reserved() || agents.contains(&name.get_ref()) {
+        if name.get_ref().is_reserved() || *name.get_ref() == Name::bridge() || agents.contains(&name.get_ref()) {
             return Err(flaw(format!("the inbox `{}` is taken; give the channel another name", name.get_ref())));
         }
         let by_name = || name.get_ref().as_str().parse().map_err(|cause| flaw(format!("set `service`, since {cause}")));

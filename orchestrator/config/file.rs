@@ -9,6 +9,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::bridge::BridgeKeys;
 use super::channels::{self, ChannelKeys};
 use super::jobs::{self, JobKeys};
 use super::mcp::{self, McpKeys};
@@ -48,6 +49,7 @@ struct File {
     commands: BTreeMap<Spanned<Name>, CommandKeys>,
     mcp: BTreeMap<Spanned<Name>, McpKeys>,
     channels: BTreeMap<Spanned<Name>, ChannelKeys>,
+    bridge: Option<BridgeKeys>,
 }
 
 #[derive(Default, Deserialize)]
@@ -212,6 +214,7 @@ impl File {
                 archive: self.retention.archive.map(|span| span.0),
             },
             channels: channels::resolve(&self.channels, agents, &central)?,
+            bridge: self.bridge.as_ref().map(|keys| keys.resolve(home, agents, &central)).transpose()?,
             central,
             is_blank,
             sandbox: self.sandbox.unwrap_or(SandboxChoice::Auto),

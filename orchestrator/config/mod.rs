@@ -1,5 +1,6 @@
 //! The settings, resolved: every default filled in and every reference checked.
 
+mod bridge;
 mod channels;
 mod file;
 mod host;
@@ -21,6 +22,7 @@ use std::time::Duration;
 
 use chrono_tz::Tz;
 
+pub use bridge::Bridge;
 pub use channels::Channel;
 pub use host::Host;
 pub use hours::Hours;
@@ -55,6 +57,7 @@ pub struct Settings {
     pub commands: Vec<Command>,
     pub mcp: Vec<McpServer>,
     pub channels: Vec<Channel>,
+    pub bridge: Option<Bridge>,
     pub keys: Keys,
     pub secrets: Secrets,
     pub web: Web,
@@ -161,16 +164,28 @@ impl Settings {
         self.agents.get(agent).unwrap_or(&self.defaults)
     }
 
-    /// The variables that hold model providers' keys, whether or not a tier uses them, and the page's token.
+    /// The variables that hold the runtime's own secrets. A provider's counts whether or not a tier uses it.
     pub fn key_variables(&self) -> impl Iterator<Item = &str> {
         let used = self.paid_models().filter_map(|model| model.provider.key_env.as_deref());
         let used = used.chain(self.channels.iter().flat_map(Channel::variables).map(String::as_str));
+        let used = used.chain(self.bridge.iter().filter_map(|bridge| bridge.secret_env.as_deref()));
         used.chain(Preset::ALL.iter().filter_map(|preset| preset.key_env)).chain(self.web.token_env.as_deref())
     }
 
     /// Whether a letter from this sender is the owner's own words.
     pub fn is_owner(&self, sender: &Name) -> bool {
         sender.is_owner() || self.is_channel(sender)
+    }
+
+    /// The other host that has this agent's, channel's or the owner's real inbox. None if it is here.
+    pub fn away(&self, inbox: &Name) -> Option<&Name> {
+        let bridge = self.bridge.as_ref()?;
+        Some(bridge.host_of(inbox)).filter(|host| **host != bridge.host)
+    }
+
+    /// The channels that this host serves.
+    pub fn own_channels(&self) -> impl Iterator<Item = &Channel> {
+        self.channels.iter().filter(|channel| self.away(&channel.name).is_none())
     }
 
     pub fn is_channel(&self, name: &Name) -> bool {

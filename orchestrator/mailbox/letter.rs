@@ -6,6 +6,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::clock::{self, Time};
+use crate::config::Secrets;
 use crate::id::{Digest, Id};
 use crate::money::Usd;
 use crate::name::Name;
@@ -153,6 +154,12 @@ impl Letter {
     /// Makes it the runtime's own, and the first of a thread.
     pub fn stamped(self, id: Id) -> Self {
         Self { id: Some(id.to_string()), created_at: Some(clock::now()), thread: Some(id), hops: 0, ..self }
+    }
+
+    pub fn masked(self, secrets: &Secrets) -> Self {
+        let mask = |text: String| secrets.mask(text);
+        let id = if self.stamp().is_some() { self.id } else { self.id.map(mask) };
+        Self { body: mask(self.body), id, conversation: self.conversation.map(mask), ..self }
     }
 
     /// The runtime's id, if the runtime wrote this letter.

@@ -13,6 +13,13 @@ use crate::store::{self, V1};
 
 /// A link that is down for less than this is not worth a notice.
 const FORGIVEN: Duration = Duration::from_mins(5);
+const FIRST_REST: Duration = Duration::from_millis(250);
+
+/// How long to rest after so many failures in a row: twice as long each time, up to `longest`.
+pub fn rest(failures: u32, longest: Duration) -> Duration {
+    let doubled = FIRST_REST * ((1 << failures.min(16)) / 2);
+    doubled.min(longest).mul_f64(0.75 + fastrand::f64() / 4.0)
+}
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Health {

@@ -1,9 +1,11 @@
 //! Inboxes, and the moves of a letter through them. `docs/architecture.md` has the table of states.
 
+mod abroad;
 pub mod alert;
 mod letter;
 pub mod link;
 mod listing;
+pub mod once;
 pub mod parse;
 mod thread;
 
@@ -14,10 +16,11 @@ use anyhow::{Result, ensure};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+pub use abroad::Abroad;
 pub use letter::{Gathering, Kind, Letter, Method, Priority, Routine, Slot, Status, Trial};
 pub use listing::{Item, Letters};
 pub use parse::Unreadable;
-pub use thread::Thread;
+pub use thread::{Share, Tally, Thread};
 
 use crate::home::Home;
 use crate::id::Id;
@@ -206,6 +209,18 @@ impl Inbox {
         let id = Id::fresh();
         let kept = Filed { id, path: self.aside(&self.claimed(id, &short_name(&letter.path))) };
         Ok(store::shift(&letter.path, &kept.path)?.then_some(kept))
+    }
+
+    /// Tells the owner why a claimed letter is about to be set aside.
+    pub fn refusal(&self, claim: &Filed, cause: &str) -> String {
+        let (id, kept) = (claim.id, self.aside(claim));
+        format!(
+            "The file {} in the inbox of {} was refused: {cause}.\nIt is kept whole as {}. Mend it there and run \
+             `orchestrator retry {id}`, or dismiss it with `orchestrator cancel {id}`.",
+            claim.name(),
+            self.name,
+            self.home.relative(&kept)
+        )
     }
 
     /// Where [`Inbox::set_aside`] will put a letter.

@@ -2,11 +2,17 @@
 //!
 //! A thread of one request and its result has no file.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::Routine;
+use crate::clock::Time;
 use crate::home::Home;
 use crate::id::Id;
+use crate::money::Usd;
+use crate::name::Name;
 use crate::store::{Line, Lock, Log};
 
 #[derive(Serialize, Deserialize)]
@@ -15,14 +21,36 @@ enum Entry {
     Sent { letter: Id, run: Id },
     Extended,
     Cancelled,
+    Tallied(Tally),
+}
+
+/// What the hosts tell each other of a thread. Its figures only grow, so tallies can arrive twice and in any order.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tally {
+    /// The host on which it began.
+    pub origin: Name,
+    pub began: Time,
+    pub routine: Option<Routine>,
+    /// By host. A host's own file leaves out its own share.
+    pub shares: BTreeMap<Name, Share>,
+    pub extensions: u32,
+    pub cancelled: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Share {
+    pub spent_usd: Usd,
+    pub letters: usize,
 }
 
 #[derive(Debug, Default)]
 pub struct Thread {
     /// Each letter that a tool sent, with the run that sent it.
     sent: Vec<(Id, Id)>,
-    extensions: u32,
+    pub extensions: u32,
     pub cancelled: bool,
+    /// None unless it has crossed the bridge.
+    pub tally: Option<Tally>,
 }
 
 impl Thread {
@@ -32,12 +60,30 @@ impl Thread {
 
     /// How many times it has been granted its budget.
     pub fn grants(&self) -> u32 {
-        self.extensions + 1
+        self.extensions.saturating_add(1)
     }
 
     /// The letters that its tools sent, which are also the runs on them.
     pub fn letters(&self) -> impl Iterator<Item = Id> {
         self.sent.iter().map(|(letter, _)| *letter)
+    }
+
+    /// What other hosts have used of its limits, as far as this one has heard.
+    pub fn elsewhere(&self) -> Share {
+        let shares = || self.tally.iter().flat_map(|tally| tally.shares.values());
+        Share { spent_usd: shares().map(|it| it.spent_usd).sum(), letters: shares().map(|it| it.letters).sum() }
+    }
+
+    /// Takes in whatever is news to `host`, which is this one.
+    pub fn hear(home: &Home, id: Id, mut heard: Tally, host: &Name) -> Result<Self> {
+        heard.shares.remove(host);
+        Self::change(home, id, |thread| {
+            let merged = match &thread.tally {
+                Some(known) => known.clone().merged(heard),
+                None => heard,
+            };
+            (thread.tally.as_ref() != Some(&merged)).then_some(Entry::Tallied(merged))
+        })
     }
 
     pub fn sender_of(&self, letter: Id) -> Option<Id> {
@@ -47,7 +93,7 @@ impl Thread {
     /// Counts a letter that `run` is about to send, unless the thread, with its first letter, has `most` already.
     pub fn admit(home: &Home, id: Id, letter: Id, run: Id, most: u32) -> Result<bool> {
         let thread = Self::change(home, id, |thread| {
-            let has_room = thread.sent.len() + 1 < most as usize;
+            let has_room = thread.sent.len() + thread.elsewhere().letters + 1 < most as usize;
             (has_room && thread.sender_of(letter).is_none()).then_some(Entry::Sent { letter, run })
         })?;
         Ok(thread.sender_of(letter).is_some())
@@ -86,6 +132,28 @@ impl Thread {
             Entry::Sent { letter, run } => self.sent.push((letter, run)),
             Entry::Extended => self.extensions += 1,
             Entry::Cancelled => self.cancelled = true,
+            Entry::Tallied(tally) => {
+                self.extensions = self.extensions.max(tally.extensions);
+                self.cancelled |= tally.cancelled;
+                self.tally = Some(tally);
+            }
+        }
+    }
+}
+
+impl Tally {
+    fn merged(mut self, other: Self) -> Self {
+        for (host, heard) in other.shares {
+            let known = self.shares.entry(host).or_default();
+            *known =
+                Share { spent_usd: known.spent_usd.max(heard.spent_usd), letters: known.letters.max(heard.letters) };
+        }
+        Self {
+            began: self.began.min(other.began),
+            routine: self.routine.or(other.routine),
+            extensions: self.extensions.max(other.extensions),
+            cancelled: self.cancelled || other.cancelled,
+            ..self
         }
     }
 }

@@ -138,9 +138,18 @@ fn keys(team: &Team) -> Result<BTreeSet<String>> {
     let (settings, keys) = (&team.settings, &team.settings.keys);
     let granted = settings.granted_variables().filter_map(|variable| keys.value(variable).err());
     let granted = granted.map(|cause| format!("{cause}, but the settings grant it. Export it, or put it in {KEYS}"));
-    let bots = settings.channels.iter().flat_map(|channel| channel.variables()).filter_map(|it| keys.token(it).err());
+    let bots = settings.own_channels().flat_map(|channel| channel.variables()).filter_map(|it| keys.token(it).err());
     let bots = bots.map(|cause| format!("{cause}, but a channel needs it. Export it, or put it in {KEYS}"));
-    Ok(settings.paid_models().filter_map(missing).chain(granted).chain(bots).chain(keys.problem().cloned()).collect())
+    let bridge = settings.bridge.iter().filter_map(|bridge| keys.token(bridge.secret_env.as_ref()?).err());
+    let bridge = bridge.map(|cause| format!("{cause}, but the bridge needs it. Export it, or put it in {KEYS}"));
+    Ok(settings
+        .paid_models()
+        .filter_map(missing)
+        .chain(granted)
+        .chain(bots)
+        .chain(bridge)
+        .chain(keys.problem().cloned())
+        .collect())
 }
 
 fn folders(team: &Team) -> Result<BTreeSet<String>> {

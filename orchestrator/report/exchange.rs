@@ -10,7 +10,7 @@ use crate::budget::Ledger;
 use crate::clock::{self, Time};
 use crate::id::Id;
 use crate::journal::{History, State, Wait, holds};
-use crate::mailbox::{Inbox, Letter};
+use crate::mailbox::{Abroad, Inbox, Letter, Status};
 use crate::money::Usd;
 use crate::team::Team;
 
@@ -46,7 +46,9 @@ impl Exchange {
 
     /// None if there is no run on such a letter.
     pub fn begun(team: &Team, id: Id) -> Result<Option<Self>> {
-        let Some(History { state, .. }) = History::read(&team.home, id)? else { return Ok(None) };
+        let Some(History { state, .. }) = History::read(&team.home, id)? else {
+            return Ok(Abroad::read(&team.home, id)?.map(|abroad| Self::abroad(id, abroad)));
+        };
         state.start.letter().map(|letter| Self::running(team, letter, &state)).transpose()
     }
 
@@ -87,6 +89,20 @@ impl Exchange {
 
     pub fn thread(&self) -> Id {
         self.letter.thread_as(self.id)
+    }
+
+    fn abroad(id: Id, Abroad { request, result, .. }: Abroad) -> Self {
+        let ending =
+            |result: &Letter| if result.status == Some(Status::Failed) { Standing::Failed } else { Standing::Ok };
+        Self {
+            id,
+            at: request.created_at.unwrap_or(id.time()),
+            standing: Some(result.as_ref().map_or(Standing::Waiting, ending)),
+            wait: result.is_none().then(|| Wait::Results(vec![request.to.clone()])),
+            cost_usd: result.as_ref().and_then(|result| result.cost_usd).unwrap_or_default(),
+            answer: result.map(|result| result.body),
+            letter: request,
+        }
     }
 
     fn running(team: &Team, letter: &Letter, state: &State) -> Result<Self> {

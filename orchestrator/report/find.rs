@@ -21,6 +21,10 @@ pub fn thread(home: &Home, typed: &str) -> Result<Id> {
     {
         return Ok(history.state.start.thread);
     }
+    // All of its runs may be on other hosts.
+    if let Some(id) = typed.parse().ok().filter(|id| home.thread(*id).exists()) {
+        return Ok(id);
+    }
     let mut threads = BTreeSet::new();
     for inbox in Inbox::all(home)? {
         for file in inbox.pending()? {

@@ -1,12 +1,12 @@
 //! Views of the files, computed once for every edge. Nothing here writes.
 
-pub mod channels;
 pub mod cost;
 pub mod doctor;
 pub mod exchange;
 pub mod failures;
 pub mod find;
 pub mod forecast;
+pub mod links;
 pub mod schedule;
 pub mod status;
 pub mod steps;

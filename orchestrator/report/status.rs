@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::channels::ChannelStatus;
+use super::links::{BridgeStatus, ChannelStatus};
 use super::schedule::Outlook;
 use super::strays;
 use crate::budget::Ledger;
@@ -42,6 +42,7 @@ pub struct Status {
     pub serving: bool,
     pub jobs: Vec<Outlook>,
     pub channels: Vec<ChannelStatus>,
+    pub bridge: Option<BridgeStatus>,
 }
 
 #[derive(Serialize)]
@@ -57,6 +58,8 @@ pub struct AgentStatus {
     pub waits: Vec<Waiting>,
     pub paused: bool,
     pub heartbeat: Outlook,
+    /// None unless it lives on another one.
+    pub host: Option<Name>,
 }
 
 #[derive(Serialize)]
@@ -64,6 +67,9 @@ pub struct Waiting {
     pub id: Id,
     pub thread: Id,
     pub why: String,
+    /// It waits for the owner or a limit, and not for a colleague.
+    #[serde(skip)]
+    pub is_hold: bool,
 }
 
 impl Status {
@@ -87,6 +93,7 @@ impl Status {
             serving: schedule::server(home).is_filled(),
             jobs: Vec::new(),
             channels: Vec::new(),
+            bridge: None,
         };
         let pauses = status.note(Pauses::read(home)).unwrap_or_default();
         status.jobs = Outlook::of_jobs(team, &pauses);
@@ -102,6 +109,7 @@ impl Status {
                 running: 0,
                 oldest_seconds: None,
                 waits: Vec::new(),
+                host: settings.away(&agent.name).cloned(),
                 paused: pauses.cover(&agent.name),
                 heartbeat: Outlook::of(Duty::heartbeat(team, agent), &pauses),
             };
@@ -111,7 +119,9 @@ impl Status {
         }
         status.look_at_schedule();
         status.look_at_trades(team);
-        for channel in &settings.channels {
+        status.bridge = status.note(BridgeStatus::of(team, status.serving)).flatten();
+        status.problems.extend(status.bridge.iter().flat_map(|bridge| bridge.problems.clone()));
+        for channel in settings.own_channels() {
             let row = status.note(ChannelStatus::of(team, channel, status.serving));
             status.problems.extend(row.iter().flat_map(|row| row.problems.clone()));
             status.channels.extend(row);
@@ -132,16 +142,27 @@ impl Status {
 
     fn look_at(&mut self, team: &Team, agent: &Agent, row: &mut AgentStatus) -> Result<()> {
         let (home, inbox) = (&team.home, Inbox::of(&team.home, &agent.name));
-        let (pending, active, failed) = (inbox.pending()?, inbox.active()?, inbox.failed()?);
+        let (pending, mut active, failed) = (inbox.pending()?, inbox.active()?, inbox.failed()?);
         let (is_attended, mut oldest) =
             (inbox.is_attended(), pending.first().map(|letter| clock::age_of(letter.modified)));
         let mut waits =
             if pending.is_empty() && active.is_empty() { Vec::new() } else { holds::read(home, &agent.name) };
+        // The bridge is sending them, unless they are runs.
+        if let Some(host) = &row.host {
+            for run in std::mem::take(&mut active).iter().filter(|claim| home.journal(claim.id).exists()) {
+                self.add(format!(
+                    "{} has moved to `{host}`, but its run {} is here. Move it back until that ends",
+                    agent.name, run.id
+                ));
+            }
+        }
         for claim in &active {
             let state = self.note(History::read(home, claim.id)).flatten().map(|history| history.state);
             oldest = oldest.max(state.as_ref().map(|state| clock::since(state.started_at)));
             let (id, thread) = (claim.id, state.as_ref().map_or(claim.id, |state| state.start.thread));
-            let why = match state.and_then(|state| state.wait) {
+            let wait = state.and_then(|state| state.wait);
+            let is_hold = wait.as_ref().is_some_and(Wait::is_hold);
+            let why = match wait {
                 None if is_attended => {
                     row.running += 1;
                     continue;
@@ -156,7 +177,7 @@ impl Status {
                     wait.to_string()
                 }
             };
-            row.waits.push(Waiting { id, thread, why });
+            row.waits.push(Waiting { id, thread, why, is_hold });
         }
         waits
             .iter()

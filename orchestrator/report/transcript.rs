@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::exchange::Exchange;
 use super::trace::Standing;
-use crate::mailbox::{Inbox, Item, Kind, Letter, Letters};
+use crate::mailbox::{Abroad, Inbox, Item, Kind, Letter, Letters};
 use crate::memory::conversation::{Conversation, Said};
 use crate::money::Usd;
 use crate::name::{self, Name};
@@ -31,6 +31,11 @@ impl Transcript {
         let in_hand = Inbox::of(&team.home, &agent.name).in_hand(|_| true)?;
         let open = in_hand.into_iter().filter(|(_, letter)| letter.from.is_owner() && belongs(letter));
         let mut exchanges: Vec<_> = open.map(|letter| Exchange::in_hand(team, letter)).collect::<Result<_>>()?;
+
+        if team.settings.away(&agent.name).is_some() {
+            let sent = Abroad::all(&team.home)?.take(MOST_UNREAD).filter_map(|id| Exchange::begun(team, id).ok()?);
+            exchanges.extend(sent.filter(|it| it.letter.to == agent.name && belongs(&it.letter)));
+        }
 
         let mut summary = None;
         for (id, said) in Conversation::named(&team.home, &agent.name, conversation).lines()? {

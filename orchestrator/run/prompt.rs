@@ -9,7 +9,7 @@ use crate::clock;
 use crate::home::{self, MEMORY};
 use crate::id::{Digest, Id};
 use crate::journal::{Brief, Conduct, History, Origin, Seen, Start, Vigil};
-use crate::mailbox::Letter;
+use crate::mailbox::{Letter, Thread};
 use crate::memory::conversation::{self, Conversation};
 use crate::memory::notes;
 use crate::schedule::{Duty, heartbeat};
@@ -120,8 +120,12 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
         brief,
         flaw,
     };
-    let Some(Ok(Some(History { state: first, .. }))) = (thread != id).then(|| History::read(&team.home, thread)) else {
+    if thread == id {
         return Ok(start);
+    }
+    let Ok(Some(History { state: first, .. })) = History::read(&team.home, thread) else {
+        let Some(tally) = Thread::read(&team.home, thread)?.tally else { return Ok(start) };
+        return Ok(Start { thread_began: tally.began, routine: tally.routine, ..start });
     };
     let vigil = first.start.vigil.map(|beat| Vigil { told: beat.told, ..Vigil::default() });
     Ok(Start {
@@ -148,7 +152,9 @@ fn for_agent(team: &Team, agent: &Agent, letter: &Letter, background: &Backgroun
 
 fn roster(team: &Team, agent: &Agent) -> String {
     let others = team.agents.iter().filter(|other| other.name != agent.name);
-    let agents: String = others.map(|other| format!("\n- {}: {}", other.name, other.role)).collect();
+    let place =
+        |other: &Agent| team.settings.away(&other.name).map_or("", |_| " (on another machine, and shares no files)");
+    let agents: String = others.map(|other| format!("\n- {}{}: {}", other.name, place(other), other.role)).collect();
     let personas = team.personas().usable().map(|persona| {
         let mark = if persona.runner == Runner::ClaudeCode { " (Claude Code)" } else { "" };
         (format!("{}{mark}", persona.name), &persona.description)

@@ -40,6 +40,9 @@ pub fn tidy(team: &Team) -> Result<()> {
     let Some(_alone) = Lock::attempt(&home.lock("housekeeping"))? else { return Ok(()) };
     if let Some(before) = journals {
         drop_journals(home, before)?;
+        for folder in [home.receipts(), home.requests_abroad()] {
+            old_files(&folder, before)?.iter().try_for_each(|record| store::remove(record))?;
+        }
         schedule::trim_logs(home, before)?;
     }
     if let Some(before) = archive {

@@ -75,10 +75,7 @@ impl Desk<'_> {
 
     /// The owner's own file stays as it is, but no secret in it goes further.
     fn read(&self, path: &Path) -> Result<Letter, Unreadable> {
-        let letter = self.inbox.read(path)?;
-        let mask = |text: String| self.shift.team().settings.secrets.mask(text);
-        let id = if letter.stamp().is_some() { letter.id.clone() } else { letter.id.clone().map(mask) };
-        Ok(Letter { body: mask(letter.body), id, conversation: letter.conversation.map(mask), ..letter })
+        Ok(self.inbox.read(path)?.masked(&self.shift.team().settings.secrets))
     }
 
     fn covers(&self, thread: Id) -> bool {
@@ -177,15 +174,9 @@ impl Desk<'_> {
     }
 
     fn refuse(&mut self, claim: &Filed, cause: &str) -> Result<()> {
-        let (claim, home) = (self.inbox.confirm(claim, claim.id)?, self.shift.home());
-        let (id, file, agent, kept) = (claim.id, claim.name(), &self.inbox.name, self.inbox.aside(&claim));
-        self.shift.tell(Event::Refused { file, cause });
-        let notice = format!(
-            "The file {file} in the inbox of {agent} was refused: {cause}.\nIt is kept whole as {}. Mend it there and run \
-             `orchestrator retry {id}`, or dismiss it with `orchestrator cancel {id}`.",
-            home.relative(&kept)
-        );
-        self.shift.alert(&format!("refusal of {id}"), None, &notice)?;
+        let claim = self.inbox.confirm(claim, claim.id)?;
+        self.shift.tell(Event::Refused { file: claim.name(), cause });
+        self.shift.alert(&format!("refusal of {}", claim.id), None, &self.inbox.refusal(&claim, cause))?;
         self.inbox.set_aside(&claim).map(drop)
     }
 }

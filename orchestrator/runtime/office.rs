@@ -113,7 +113,8 @@ impl<'scope, 'env> Office<'scope, 'env> {
             if std::mem::take(&mut place.takes_stock) {
                 place.tray.take_stock(&inbox);
             }
-            if let Some(agent) = team.agent(name).filter(|_| pass != Pass::Mail || place.tray.queue.has_news(&inbox)) {
+            let resident = team.residents().find(|agent| agent.name == *name);
+            if let Some(agent) = resident.filter(|_| pass != Pass::Mail || place.tray.queue.has_news(&inbox)) {
                 place.is_working = true;
                 ready.push((agent.clone(), std::mem::take(&mut place.tray), pass));
             }

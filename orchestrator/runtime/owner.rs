@@ -5,7 +5,7 @@ use camino::Utf8PathBuf;
 
 use crate::approvals::{self, Approval, Verdict};
 use crate::id::Id;
-use crate::mailbox::{self, Kind, Letter};
+use crate::mailbox::{self, Inbox, Kind, Letter};
 use crate::name::Name;
 use crate::problem::Misuse;
 use crate::team::{Agent, Team};
@@ -35,5 +35,10 @@ pub fn post_as(team: &Team, id: Id, letter: Letter) -> Result<(Id, Utf8PathBuf)>
 pub fn decide(team: &Team, typed: &str, verdict: Verdict, note: &str) -> Result<Approval> {
     let note = Some(team.settings.secrets.mask(note.trim())).filter(|note| !note.is_empty());
     let approval = approvals::decide(team, typed, verdict, note)?;
+    // The letter that asked is out of date.
+    let inbox = Inbox::of(&team.home, &Name::owner());
+    for file in inbox.pending()?.iter().filter(|file| file.name().starts_with(&format!("{}.", approval.id))) {
+        inbox.archive(&file.path)?;
+    }
     super::ring(&team.home).map(|()| approval)
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use super::desk::Tray;
 use crate::id::Id;
 use crate::journal::{Ending, Entry, State, Wait};
-use crate::mailbox::{Kind, Posted, Status};
+use crate::mailbox::{Kind, Letter, Posted, Status};
 use crate::money::Usd;
 use crate::name::Name;
 use crate::problem::{Misuse, explain};
@@ -96,7 +96,7 @@ impl Summary {
         fired.problems.iter().for_each(|problem| self.note_problem(problem));
     }
 
-    pub(super) fn note_problem(&mut self, problem: &anyhow::Error) {
+    pub fn note_problem(&mut self, problem: &anyhow::Error) {
         self.misuses.extend(problem.is::<Misuse>().then(|| explain(problem)));
         self.held.insert(explain(problem));
     }
@@ -111,6 +111,23 @@ impl Summary {
 }
 
 impl Finished {
+    /// A request that another host has answered, with where its result lies.
+    pub fn elsewhere(id: Id, result: &Letter, path: Option<Utf8PathBuf>) -> Self {
+        let status = result.status.unwrap_or(Status::Ok);
+        Self {
+            id,
+            thread: result.thread.unwrap_or(id),
+            agent: result.from.clone(),
+            from: result.to.clone(),
+            kind: Kind::Request,
+            status,
+            cost_usd: result.cost_usd.unwrap_or_default(),
+            result: path,
+            is_failure: status == Status::Failed,
+            is_silent: false,
+        }
+    }
+
     pub fn of(state: &State, last_word: Option<&Posted>) -> Option<Self> {
         let (letter, ending) = (state.start.letter()?, state.ending()?);
         Some(Self {

@@ -46,9 +46,9 @@ impl<'a> Duty<'a> {
         Self { team, agent, job: None }
     }
 
-    /// One for each agent that the job covers.
+    /// One for each agent here that the job covers.
     pub fn of_job(team: &'a Team, job: &'a Job) -> impl Iterator<Item = Self> {
-        let covered = team.agents.iter().filter(|agent| job.agent.as_ref().is_none_or(|only| *only == agent.name));
+        let covered = team.residents().filter(|agent| job.agent.as_ref().is_none_or(|only| *only == agent.name));
         covered.map(move |agent| Self { team, agent, job: Some(job) })
     }
 
@@ -78,7 +78,7 @@ impl<'a> Duty<'a> {
     pub fn timetable(self) -> Option<&'a Timetable> {
         match self.job {
             Some(job) => job.enabled.then_some(&job.timetable),
-            None => self.rules().heartbeat.as_ref(),
+            None => self.rules().heartbeat.as_ref().filter(|_| self.team.settings.away(&self.agent.name).is_none()),
         }
     }
 

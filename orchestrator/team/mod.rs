@@ -25,6 +25,7 @@ use crate::config::Settings;
 use crate::home::{self, Home};
 use crate::id::Id;
 use crate::name::{self, Name};
+use crate::problem::Misuse;
 use crate::{clock, store, text};
 
 /// The most of one file that goes in a prompt, in bytes.
@@ -106,6 +107,18 @@ impl Team {
     pub fn find(&self, typed: &str) -> Result<&Agent, String> {
         let agent = typed.parse().ok().and_then(|name| self.agent(&name));
         agent.ok_or_else(|| name::unknown("agent", typed, self.agents.iter().map(|agent| agent.name.as_str())))
+    }
+
+    /// The agents that work on this host.
+    pub fn residents(&self) -> impl Iterator<Item = &Agent> {
+        self.agents.iter().filter(|agent| self.settings.away(&agent.name).is_none())
+    }
+
+    /// For what can be done only on the host that has this inbox.
+    pub fn must_be_here(&self, inbox: &Name) -> Result<(), Misuse> {
+        self.settings
+            .away(inbox)
+            .map_or(Ok(()), |host| Err(Misuse(format!("{inbox} lives on `{host}`; run this there"))))
     }
 
     pub fn is_central(&self, agent: &Agent) -> bool {

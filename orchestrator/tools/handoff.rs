@@ -39,6 +39,11 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         return Err("The owner takes no handoffs. Put it in your result, or use `notify`.".into());
     }
     let recipient = team.find(&to)?;
+    if let Some(host) = team.settings.away(&recipient.name).filter(|_| !files.is_empty()) {
+        return Err(
+            format!("{} is on {host}, and files don't travel. Put what it needs in the task.", recipient.name).into()
+        );
+    }
     for (place, typed) in files.iter().enumerate() {
         let path = bounds::allow(team, context.agent, Access::Read, typed)?;
         if bounds::level(team, recipient, Access::Read, &path) != Level::Allow {

@@ -165,6 +165,7 @@ impl Context<'_> {
             thread: self.run.start.thread,
             asked_at: now,
             expires_at: now + wait,
+            host: None,
             proposal: None,
         })
     }

@@ -26,7 +26,7 @@ use crate::{clock, text};
 
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
 const LOOK_AGAIN: Duration = Duration::from_millis(200);
-const USUAL_TASK: &str = "A webhook sent this. See to it, as your manual says.";
+const USUAL_TASK: &str = "See to what this webhook sent:";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

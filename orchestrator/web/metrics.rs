@@ -7,8 +7,8 @@ use axum::response::IntoResponse;
 
 use super::{Fault, Site};
 use crate::config::Cap;
-use crate::report::channels::LinkState;
 use crate::report::cost::Cost;
+use crate::report::links::LinkState;
 use crate::report::schedule::{Outcome, Outlook};
 use crate::report::status::{AgentStatus, Status};
 use crate::team::Team;

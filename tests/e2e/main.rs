@@ -3,6 +3,7 @@
 mod support;
 
 mod approvals;
+mod bridge;
 mod browser;
 mod budgets;
 mod chat;

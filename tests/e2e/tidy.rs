@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 
 const ROWS: [&[&str]; 7] = [
-    &["chat", "cli", "web", "properties", "lib", "main"],
+    &["bridge", "chat", "cli", "import", "web", "properties", "lib", "main"],
     &["runtime"],
     &["run"],
     &["tools"],

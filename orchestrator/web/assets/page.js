@@ -109,6 +109,15 @@ function sendOnEnter(event) {
   if (box.value.trim()) box.form.requestSubmit();
 }
 
+/**
+ * The second click of a double click would land on the next approval, which nobody has read.
+ * @param {MouseEvent} event
+ */
+function clickOnce(event) {
+  if (event.detail > 1 && event.target instanceof Element && event.target.closest("button")) event.preventDefault();
+}
+
+document.addEventListener("click", clickOnce);
 document.addEventListener("keydown", sendOnEnter);
 document.querySelector(".chips [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
 const banner = document.getElementById("stale");

@@ -48,8 +48,13 @@ pub async fn archive(State(site): State<Site>, Form(fields): Form<Vec<(String, S
 }
 
 impl View<'_> {
-    fn is_question(&self, letter: &Letter) -> bool {
-        letter.stamp().is_some_and(|id| self.team.home.approval(id).exists())
+    /// Where the reader is left once a letter is archived.
+    fn after(&self, place: &usize) -> Option<&Item> {
+        self.items.get(place + 1)
+    }
+
+    fn question(&self, letter: &Letter) -> Option<Id> {
+        letter.stamp().filter(|id| self.team.home.approval(*id).exists())
     }
 
     /// An alert is a thread by itself, with nothing in it to see.

@@ -6,8 +6,8 @@ use axum::extract::State;
 use super::Shown;
 use super::frame::Section;
 use super::words::{self, Badge, Tone};
-use crate::report::channels::{ChannelStatus, LinkState};
 use crate::report::exchange::Exchange;
+use crate::report::links::{ChannelStatus, LinkState};
 use crate::report::status::{AgentStatus, Status};
 use crate::team::Team;
 use crate::text;
@@ -48,9 +48,11 @@ impl View<'_> {
 
 fn state(agent: &AgentStatus) -> Badge {
     match agent {
+        AgentStatus { host: Some(host), .. } => Tone::Quiet.badge(format_args!("on {host}")),
         AgentStatus { paused: true, .. } => Tone::Warning.badge("paused"),
         AgentStatus { running: 1.., .. } => Tone::Busy.badge("working"),
-        AgentStatus { waiting: 1.., .. } => Tone::Warning.badge("waiting"),
+        AgentStatus { waits, .. } if waits.iter().any(|wait| wait.is_hold) => Tone::Warning.badge("held"),
+        AgentStatus { waiting: 1.., .. } => Tone::Busy.badge("waiting"),
         AgentStatus { pending: 1.., .. } => Tone::Quiet.badge("has mail"),
         _ => Tone::Quiet.badge("idle"),
     }

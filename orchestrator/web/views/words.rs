@@ -71,7 +71,8 @@ pub fn when(team: &Team, time: &DateTime<impl TimeZone>) -> String {
         0 => "%H:%M",
         -1 => "yesterday %H:%M",
         1 => "tomorrow %H:%M",
-        -6..=6 => "%a %H:%M",
+        -6..=-2 => "last %a %H:%M",
+        2..=6 => "%a %H:%M",
         -180..=180 => "%-d %b %H:%M",
         _ => "%-d %b %Y",
     };
@@ -95,5 +96,5 @@ pub fn sender(team: &Team, name: &Name) -> String {
 /// What a thread is about, in a line.
 pub fn subject(exchange: &Exchange) -> String {
     let letter = &exchange.letter;
-    letter.summons().map_or_else(|| text::gist(&letter.body, 120), |slot| slot.routine.to_string())
+    letter.summons().map_or_else(|| text::gist(&text::unmarked(&letter.body), 120), |slot| slot.routine.to_string())
 }

@@ -1,4 +1,4 @@
-//! How each chat channel stands.
+//! How each chat channel stands, and the bridge.
 
 use std::fmt;
 
@@ -24,6 +24,15 @@ pub struct ChannelStatus {
     pub problems: Vec<String>,
 }
 
+#[derive(Serialize)]
+pub struct BridgeStatus {
+    /// This one.
+    pub host: Name,
+    pub state: LinkState,
+    #[serde(skip)]
+    pub problems: Vec<String>,
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum LinkState {
@@ -36,13 +45,23 @@ pub enum LinkState {
 
 impl LinkState {
     /// With what is wrong.
-    pub fn of(link: &Link<'_>, is_serving: bool) -> Result<(Self, Vec<String>)> {
+    fn of(link: &Link<'_>, is_serving: bool) -> Result<(Self, Vec<String>)> {
         let Some(Health { deaf, mute, .. }) = link.health()?.filter(|_| is_serving) else {
             return Ok((if is_serving { Self::Connecting } else { Self::Off }, Vec::new()));
         };
         let troubles = [(Way::In, deaf), (Way::Out, mute)].into_iter();
         let problems: Vec<_> = troubles.filter_map(|(way, trouble)| Some(link.problem(way, &trouble?))).collect();
         Ok((if problems.is_empty() { Self::Connected } else { Self::Failing }, problems))
+    }
+}
+
+impl BridgeStatus {
+    pub fn of(team: &Team, is_serving: bool) -> Result<Option<Self>> {
+        let Some(bridge) = &team.settings.bridge else { return Ok(None) };
+        // A tick crosses it too, so what it last met counts even while nothing is serving.
+        let (state, problems) = LinkState::of(&Link { home: &team.home, name: &Name::bridge() }, true)?;
+        let state = if is_serving || state == LinkState::Failing { state } else { LinkState::Off };
+        Ok(Some(Self { host: bridge.host.clone(), state, problems }))
     }
 }
 

@@ -1,0 +1,40 @@
+//! What the bridge must remember across a restart. These types are a stored format.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use crate::home::Home;
+use crate::id::{Digest, Id};
+use crate::name::Name;
+use crate::store::{self, V1};
+
+/// Only the process that has the bridge writes it.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Marks {
+    v: V1,
+    /// What each other host was last sent, by file.
+    pub broadcasts: BTreeMap<Name, BTreeMap<String, Digest>>,
+    /// The open approvals that another host has too.
+    pub approvals: BTreeMap<Id, Name>,
+}
+
+/// A thread of which the other hosts are to hear.
+#[derive(Serialize, Deserialize)]
+pub struct Announcement {
+    pub v: V1,
+    pub thread: Id,
+}
+
+impl Marks {
+    pub fn read(home: &Home) -> Result<Self> {
+        Ok(store::load(&home.bridge_marks())?.unwrap_or_default())
+    }
+
+    pub fn change<T>(home: &Home, change: impl FnOnce(&mut Self) -> T) -> Result<()> {
+        let mut marks = Self::read(home)?;
+        change(&mut marks);
+        store::update(&home.bridge_marks(), &store::json(&marks)?)
+    }
+}

@@ -1,0 +1,91 @@
+//! Taking in a parcel. Taking in the same one again changes nothing.
+
+use anyhow::{Result, bail};
+use camino::Utf8Path;
+use serde_json::Value;
+
+use super::marks::Marks;
+use super::parcel::{Content, Envelope, Parcel};
+use crate::approvals::{self, Approval, Verdict};
+use crate::home::{self, Home};
+use crate::id::{Digest, Id};
+use crate::mailbox::{Abroad, Letter, Thread, alert, once};
+use crate::name::Name;
+use crate::problem::{Misuse, explain};
+use crate::runtime::{self, owner};
+use crate::store::{self, V1};
+use crate::team::Team;
+
+/// Once this has returned, the parcel is safe to acknowledge. `host` is this one. Returns what came, if it is worth a line.
+pub fn unpack(team: &Team, host: &Name, bytes: &[u8]) -> Result<Option<String>> {
+    let home = &team.home;
+    let Parcel { from, content, .. } = match serde_json::from_slice(bytes) {
+        Ok(parcel) => parcel,
+        Err(cause) => return keep_unreadable(team, bytes, &cause).map(|()| None),
+    };
+    match content {
+        Content::Letter(envelope) => return deliver(team, host, &from, *envelope),
+        Content::Thread { id, tally } => Thread::hear(home, id, tally, host).and_then(|_| runtime::ring(home))?,
+        Content::Decision { approval, verdict, note } => decide(team, approval, verdict, note)?,
+        Content::Broadcast { file, text } => {
+            let is_plain = Utf8Path::new(&file).file_name() == Some(&file) && home::is_markdown(file.as_str().into());
+            if is_plain {
+                store::update(&home::any_case(&home.broadcasts(), &file), &text)?;
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn deliver(team: &Team, host: &Name, from: &Name, envelope: Envelope) -> Result<Option<String>> {
+    let (home, Envelope { id, letter, thread, tally, approval }) = (&team.home, envelope);
+    Thread::hear(home, thread, tally, host)?;
+    if let Some(approval) = approval.filter(|approval| !home.decision(approval.id).exists()) {
+        Marks::change(home, |marks| marks.approvals.insert(approval.id, from.clone()))?;
+        store::create(&home.approval(approval.id), store::json(&Approval { host: Some(from.clone()), ..approval })?)?;
+    }
+    let is_new = deliver_once(home, id, &letter)?;
+    Ok(is_new.then(|| format!("{} for {} has come from {from}", letter.title(), letter.to)))
+}
+
+/// Returns whether this was the first time for the parcel with this id.
+pub fn deliver_once(home: &Home, id: Id, letter: &Letter) -> Result<bool> {
+    let receipt = home.receipts().join(format!("{id}.json"));
+    let path = once::deliver(home, &receipt, &format!("parcel {id}"), letter.stamp().unwrap_or(id), letter)?;
+    Abroad::hear(home, letter, path.clone()).map(|()| path.is_some())
+}
+
+fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Result<()> {
+    let home = &team.home;
+    match verdict {
+        // Each host has a clock.
+        Verdict::Expired => {}
+        Verdict::Withdrawn => approvals::withdraw(home, id)?,
+        Verdict::Approved | Verdict::Denied => {
+            let earlier = approvals::verdict(home, id)?.map(|(verdict, _)| verdict);
+            if earlier != Some(verdict)
+                && let Err(error) = owner::decide(team, &id.to_string(), verdict, &note.unwrap_or_default())
+            {
+                let body =
+                    format!("Your answer to {id} came from another host, and had no effect: {}.", explain(&error));
+                alert::once(home, &format!("answer to {id}"), None, &body)?;
+            }
+        }
+    }
+    Marks::change(home, |marks| marks.approvals.remove(&id))
+}
+
+fn keep_unreadable(team: &Team, bytes: &[u8], cause: &serde_json::Error) -> Result<()> {
+    // One from a later release stays on the server until it can be read.
+    let version = serde_json::from_slice::<Value>(bytes).ok().and_then(|parcel| parcel["v"].as_u64());
+    if let Some(Err(cause)) = version.map(V1::try_from) {
+        bail!(Misuse(format!("a parcel waits, but {cause}")));
+    }
+    let path = team.home.unreadable_parcel(Digest::of(bytes).id());
+    store::create(&path, bytes)?;
+    let body = format!(
+        "Something came over the bridge that can't be read: {cause}. It is kept as {}.",
+        team.home.relative(&path)
+    );
+    alert::once(&team.home, path.as_str(), None, &body).map(drop)
+}

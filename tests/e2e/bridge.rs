@@ -1,0 +1,326 @@
+//! Two homes on loopback, with a real nats-server between them.
+
+use std::collections::BTreeSet;
+use std::net::TcpStream;
+use std::process::{Command, Stdio};
+
+use tempfile::TempDir;
+
+use crate::support::*;
+
+struct Nats {
+    folder: TempDir,
+    port: u16,
+    process: Option<Running>,
+}
+
+impl Nats {
+    fn start(settings: impl FnOnce(&std::path::Path) -> String) -> Option<Self> {
+        let mut nats = Self { folder: TempDir::new().unwrap(), port: free_port(), process: None };
+        let (folder, port) = (nats.folder.path(), nats.port);
+        let usual = format!("listen: 127.0.0.1:{port}\njetstream {{ store_dir: {folder:?} }}");
+        std::fs::write(folder.join("nats.conf"), format!("{usual}\n{}", settings(folder))).unwrap();
+        // Debian keeps it off a user's PATH.
+        (std::path::Path::new(DEBIANS).exists() || has_program("nats-server")).then(|| nats.restart()).map(|()| nats)
+    }
+
+    fn restart(&mut self) {
+        self.process = None;
+        let mut command = Command::new(if std::path::Path::new(DEBIANS).exists() { DEBIANS } else { "nats-server" });
+        let command = command.arg("-c").arg(self.folder.path().join("nats.conf")).stderr(Stdio::null());
+        self.process = Some(Running(command.spawn().unwrap()));
+        until("nats-server listens", || TcpStream::connect(("127.0.0.1", self.port)).is_ok());
+    }
+
+    fn settings(&self, host: &str, more: &str) -> String {
+        let hosts = "hosts = {main = ['cabal'], hub = ['tacitus']}";
+        format!("{more}\nbridge.url = '127.0.0.1:{}'\nbridge.host = '{host}'\nbridge.{hosts}", self.port)
+    }
+}
+
+const DEBIANS: &str = "/usr/sbin/nats-server";
+
+/// tacitus lives on `hub`, and the rest on `main`.
+struct Lab {
+    nats: Nats,
+    main: Home,
+    hub: Home,
+}
+
+impl Lab {
+    fn new(server: &str) -> Option<Self> {
+        let lab = Self { nats: Nats::start(|_| server.into())?, main: Home::new(relay), hub: Home::new(relay) };
+        lab.set("");
+        Some(lab)
+    }
+
+    fn set(&self, more: &str) -> &Self {
+        self.main.set(&self.nats.settings("main", more));
+        self.hub.set(&self.nats.settings("hub", more));
+        self
+    }
+
+    fn serve(&self) -> [Running; 2] {
+        [&self.main, &self.hub].map(|home| home.start(&["serve"]))
+    }
+
+    /// There and back, by ticks.
+    #[track_caller]
+    fn go_round(&self, codes: [i32; 3]) {
+        [&self.main, &self.hub, &self.main].into_iter().zip(codes).for_each(|(home, code)| drop(home.tick(code)));
+    }
+}
+
+/// cabal hands the last line of its letter to tacitus, who repeats it.
+fn relay(call: &Call) -> Reply {
+    match (call.who(), call.step) {
+        ("cabal", 0) => handoff("tacitus", call.user.lines().last().unwrap()),
+        ("cabal", _) => say(&call.results[0]),
+        _ => say(format!("did {}", call.user.lines().last().unwrap())),
+    }
+}
+
+#[test]
+fn every_request_has_one_result_though_the_server_and_both_hosts_are_killed_again_and_again() {
+    let Some(mut lab) = Lab::new("") else { return };
+    lab.set("budget = {day = 'unlimited', agent_day = 'unlimited'}");
+    let mut hosts = lab.serve();
+    for round in 0..25 {
+        (round * 20..round * 20 + 20)
+            .for_each(|n| lab.main.drop("cabal", json!({"id": n, "task": format!("job {n};")})));
+        let calls = round * 20 + fastrand::usize(..15);
+        until("work is under way", || lab.hub.model.count() > calls);
+        match round % 3 {
+            0 => lab.nats.restart(),
+            place => {
+                let (host, home) = (&mut hosts[place - 1], [&lab.main, &lab.hub][place - 1]);
+                host.0.kill().and_then(|()| host.0.wait()).unwrap();
+                *host = home.start(&["serve"]);
+            }
+        }
+    }
+    let is_idle =
+        |home: &Home| AGENTS.iter().all(|it| home.ls(it).is_empty() && home.ls(&format!("{it}/.active")).is_empty());
+    until("all is done", || lab.main.ls("user").len() >= 500 && is_idle(&lab.main) && is_idle(&lab.hub));
+    let results = lab.main.results();
+    for result in &results {
+        assert_has(result.text("body"), &[&format!("did job {};", result.text("in_reply_to"))]);
+    }
+    let answered: BTreeSet<_> = results.iter().map(|result| result.text("in_reply_to")).collect();
+    assert_eq!((answered.len(), results.len(), lab.main.notices()), (500, 500, vec![]));
+    assert_eq!(std::fs::read_dir(lab.hub.root.join("state/runs")).unwrap().count(), 500);
+}
+
+#[test]
+fn ticks_carry_a_handoff_there_and_its_result_back_with_its_cost_and_the_broadcast() {
+    let Some(lab) = Lab::new("") else { return };
+    lab.main.run(&["broadcast", "THE-NEWS"], 0);
+    lab.main.ask("cabal", "NAS");
+    lab.go_round([0; 3]);
+    assert_has(lab.main.body("ok"), &["did NAS"]);
+    assert_has(lab.hub.model.last().system, &["THE-NEWS", "cabal (on another machine"]);
+    let spent = [&lab.main, &lab.hub].map(|home| home.json(&["status"])["spent_today_usd"].as_f64().unwrap());
+    assert!(spent[1] > 0.0 && (lab.main.result()["cost_usd"].as_f64().unwrap() - spent[0] - spent[1]).abs() < 1e-9);
+    assert_eq!(
+        (lab.main.model.count(), lab.hub.model.count(), lab.main.problems() + &lab.hub.problems()),
+        (2, 1, "".into())
+    );
+    assert_has(lab.main.run(&["status"], 0).out, &["tacitus (on hub)", "this is main"]);
+
+    std::fs::remove_file(lab.main.root.join("shared/context/interests.md")).unwrap();
+    lab.go_round([0; 3]);
+    assert_eq!(lab.hub.read("shared/context/interests.md"), "");
+    for (home, command) in
+        [(&lab.main, ["tick", "tacitus"]), (&lab.main, ["pause", "tacitus"]), (&lab.hub, ["broadcast", "x"])]
+    {
+        assert_has(home.run(&command, 2).err, &["run this there"]);
+    }
+}
+
+#[test]
+fn the_owners_letters_go_to_the_central_host_and_a_scripts_to_where_it_asked() {
+    let Some(lab) = Lab::new("") else { return };
+    lab.hub.ask("tacitus", "OWNER");
+    lab.hub.drop("tacitus", json!({"task": "LOCAL", "from": "script"}));
+    lab.hub.drop("precog", json!({"task": "FAR", "from": "script"}));
+    lab.hub.drop_file("precog", "bad.json", "nonsense", 600);
+    let _hosts = lab.serve();
+    until("all have come", || {
+        lab.main.ls("user").len() == 2 && lab.hub.ls("script").len() == 2 && lab.hub.ls("user").is_empty()
+    });
+    assert_has(lab.main.body("ok"), &["did OWNER"]);
+    assert_has(lab.main.notice(), &["On hub", "bad.json"]);
+    assert_eq!(lab.main.run(&["send", "tacitus", "WAITED", "--wait"], 0).out.trim(), "did WAITED");
+}
+
+#[test]
+fn a_remote_agent_answers_through_the_page_and_keeps_its_routines_to_its_own_host() {
+    let Some(lab) = Lab::new("") else { return };
+    let jobs = "jobs = [{name = 'look', agent = 'tacitus', every = '1d', task = 'x'}]";
+    let (served, _hub) = (Served::start(&lab.main, &lab.nats.settings("main", jobs)), lab.hub.start(&["serve"]));
+    let id = lab.main.run(&["send", "tacitus", "ASKED", "--conversation", "web"], 0).out;
+    assert_has(served.get(&format!("/api/v1/requests/{}?wait=60", id.trim())).body, &["did ASKED", "\"ok\""]);
+    assert_has(served.get("/chat/tacitus").body + &served.get("/").body, &["did ASKED", "on hub"]);
+    assert_eq!(lab.main.json(&["status"])["jobs"], json!([]));
+}
+
+#[test]
+fn a_threads_cap_and_the_owners_extension_and_cancellation_hold_on_every_host() {
+    let Some(lab) = Lab::new("") else { return };
+    // Alone, each host's share would fit.
+    lab.set("budget.thread = 0.1001");
+    let ask = |task| lab.main.run(&["send", "cabal", task], 0).out.trim().to_owned();
+    let (extended, cancelled) = (ask("GOES ON"), ask("STOPS"));
+    lab.go_round([0, 1, 0]);
+    assert_eq!((lab.hub.model.count(), lab.main.notices().len()), (0, 2));
+    lab.main.run(&["extend", &extended], 0);
+    lab.main.run(&["cancel", &cancelled], 0);
+    lab.go_round([0; 3]);
+    let bodies: String = lab.main.results().iter().map(|result| result.text("body")).collect();
+    assert_has(bodies, &["did GOES ON", "cancelled"]);
+    assert_eq!((lab.hub.model.count(), lab.hub.ls("tacitus/.active").len()), (1, 0));
+}
+
+#[test]
+fn limits_on_hops_and_letters_follow_a_thread_from_host_to_host() {
+    for (limit, calls) in [("hops = 4", 5), ("thread_letters = 4", 4)] {
+        let Some(lab) = Lab::new("") else { return };
+        for (home, to) in [(&lab.main, "tacitus"), (&lab.hub, "cabal")] {
+            home.model.script(steps([tool("handoff", json!({"to": to, "task": "again", "wait": false})), say("done")]));
+        }
+        let _hosts = lab.set(&format!("limits.{limit}")).serve();
+        lab.main.ask("cabal", "x");
+        until("the owner is told", || lab.main.notices().len() == 1);
+        assert_has(lab.main.notice(), &[limit]);
+        until("all runs end", || lab.main.model.count() + lab.hub.model.count() == calls * 2);
+    }
+}
+
+#[test]
+fn a_question_from_another_host_is_answered_on_the_central_one() {
+    let Some(lab) = Lab::new("") else { return };
+    lab.set("agents.tacitus.tools.write = 'ask'");
+    lab.hub.model.script(steps([tool("write", json!({"path": "work/a", "content": "A"})), say("done")]));
+    lab.main.ask("tacitus", "x");
+    lab.go_round([0; 3]);
+    lab.main.run(&["approve", lab.main.approval().text("id"), "--note", "GO AHEAD"], 0);
+    lab.go_round([0; 3]);
+    assert_eq!((lab.hub.read("agents/tacitus/work/a"), lab.main.body("ok")), ("A".into(), "done".into()));
+    assert_has(&lab.hub.model.last().results[0], &["GO AHEAD"]);
+
+    lab.main.ask("tacitus", "x");
+    lab.go_round([0; 3]);
+    lab.hub.run(&["deny", lab.hub.approval().text("id")], 0);
+    lab.go_round([0; 3]);
+    assert_eq!((lab.main.json(&["approvals"]), lab.main.notices()), (json!([]), vec![]));
+}
+
+#[test]
+fn a_letter_too_large_for_the_server_is_refused_or_cut_and_always_kept() {
+    let Some(lab) = Lab::new("max_payload: 8KB") else { return };
+    lab.main.ask("tacitus", &"x".repeat(9_000));
+    lab.main.tick(0);
+    assert_has(
+        lab.main.body("failed") + &lab.main.notice(),
+        &["did not reach tacitus", "`max_payload`", "orchestrator retry"],
+    );
+    assert_eq!(lab.main.ls("tacitus/.failed").len(), 1);
+
+    lab.hub.model.script(|_| say(format!("START {} END", "é\"".repeat(9_000))));
+    lab.main.drop("tacitus", json!({"task": "x", "from": "script"}));
+    lab.go_round([0; 3]);
+    assert_has(lab.main.letters("script", "result")[0].text("body"), &["START", "All of it is on hub"]);
+    assert_has(std::fs::read_to_string(&lab.hub.ls("script/.failed")[0]).unwrap(), &["END"]);
+}
+
+#[test]
+fn while_the_server_is_down_letters_stay_in_sight_and_local_work_goes_on() {
+    let Some(mut lab) = Lab::new("") else { return };
+    lab.nats.process = None;
+    lab.main.ask("tacitus", "FAR");
+    lab.main.ask("precog", "NEAR");
+    assert_has(lab.main.tick(1), &["can't reach nats://"]);
+    assert_has(lab.main.body("ok") + &lab.main.problems(), &["did NEAR", "through `bridge`"]);
+    assert_eq!(lab.main.ls("tacitus").len(), 1);
+    lab.nats.restart();
+    lab.main.tick(0);
+    assert_has(
+        lab.main.tick_at(&after(&chrono::Utc::now().to_rfc3339(), 90), 1),
+        &["`hub` has not fetched what waits for tacitus"],
+    );
+    lab.go_round([0; 3]);
+    assert_eq!((lab.main.results().len(), lab.main.problems()), (2, "".into()));
+}
+
+#[test]
+fn two_hosts_that_claim_one_agent_or_one_name_are_an_error_and_an_agent_can_move() {
+    let Some(lab) = Lab::new("") else { return };
+    lab.main.ask("tacitus", "MOVED");
+    lab.hub.tick(0);
+    lab.main.tick(0);
+    let moved = |host| lab.nats.settings(host, "").replace("['tacitus']", "[]");
+    assert_has(lab.main.set(&moved("main")).tick(2), &["both `hub` and `main` claim tacitus"]);
+    lab.hub.set(&moved("hub")).tick(0);
+    lab.main.tick(0);
+    assert_has(lab.main.body("ok"), &["did MOVED"]);
+
+    let _main = lab.main.start(&["serve"]);
+    until("it connects", || lab.main.json(&["status"])["bridge"]["state"] == "connected");
+    assert_has(lab.hub.set(&moved("main")).tick(2), &["another home is connected as `main`"]);
+}
+
+#[test]
+fn mistakes_in_the_bridges_settings_are_named() {
+    let (home, usual) = (Home::new(relay), "[bridge]\nurl = 'nats://127.0.0.1:1'\nhost = 'a'\nhosts = {a = ['cabal']}");
+    for (old, new, cause) in [
+        ("]}", "], b = ['Cabal']}", "both `a` and `b` claim cabal"),
+        ("cabal", "tacitus", "list the central agent"),
+        ("cabal", "cable", "nearest is `cabal`"),
+        ("'a'", "'b'", "no host `b`"),
+        ("nats://", "nats://me:secret@", "keep secrets out"),
+        ("nats://", "http://", "must be like"),
+        ("host =", "user = 'me'\nhost =", "both `user` and `password_env`"),
+        ("host =", "cert = 'a.pem'\nhost =", "go together"),
+    ] {
+        assert_has(home.set(&usual.replace(old, new)).run(&["status"], 2).err, &["orchestrator.toml, line", cause]);
+    }
+}
+
+#[test]
+fn credentials_and_tls_are_settings() {
+    if !has_program("openssl") {
+        return;
+    }
+    let Some(nats) = Nats::start(|folder| {
+        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
+        let leaf = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=CA:FALSE";
+        for (name, more) in [("ca", ""), ("leaf", leaf)] {
+            let words = format!("{request} -subj /CN={name} -keyout {name}.key -out {name}.pem {more}");
+            run(Command::new("openssl").args(words.split_whitespace()).current_dir(folder)).exits(0);
+        }
+        let files = ["leaf.pem", "leaf.key", "ca.pem"].map(|file| folder.join(file));
+        let [cert, key, ca] = &files;
+        format!(
+            "tls {{ cert_file: {cert:?}, key_file: {key:?}, ca_file: {ca:?}, verify: true }}\nauthorization {{ token: the-right-token }}"
+        )
+    }) else {
+        return;
+    };
+    let (mut home, folder) = (Home::new(relay), nats.folder.path().display());
+    home.env.extend([("RIGHT".into(), "the-right-token".into()), ("WRONG".into(), "the-wrong-token".into())]);
+    let whole = format!(
+        "bridge.token_env = 'RIGHT'\nbridge.ca = '{folder}/ca.pem'\nbridge.cert = '{folder}/leaf.pem'\nbridge.key = '{folder}/leaf.key'"
+    );
+    for (old, new, cause) in [
+        ("RIGHT", "WRONG", "check the credentials"),
+        ("RIGHT", "UNSET", "UNSET is not set"),
+        ("ca.pem", "gone.pem", "no file"),
+        ("ca.pem", "leaf.pem", "certificate"),
+    ] {
+        let said = run(&mut home.set(&nats.settings("main", &whole.replace(old, new))).command(&["tick", "--all"]));
+        assert_has(&said.out, &[cause]);
+        assert_lacks(said.out + &said.err, &["-token"]);
+    }
+    home.set(&nats.settings("main", &whole)).ask("tacitus", "x");
+    assert_has(home.tick(0), &["on its way to tacitus"]);
+}
