@@ -25,6 +25,8 @@ pub const PERSONAS: &str = "personas";
 pub const SKILL: &str = "SKILL.md";
 pub const SKILLS: &str = "skills";
 pub const WORK: &str = "work";
+/// A new home's `.gitignore`.
+pub const IGNORED: &str = "# Caches and secrets. Letters, memory and journals are worth keeping in git.\n/state/cache/\n/state/locks/\n/state/web-token\n*.env\n";
 
 /// The folder that holds one team.
 #[derive(Clone, Debug)]
@@ -55,6 +57,14 @@ impl Home {
 
     pub fn at(root: &Utf8Path) -> Result<Self> {
         Ok(Self { root: root.canonicalize_utf8().with_context(|| format!("can't open {root}"))? })
+    }
+
+    /// For a home that need not exist yet.
+    pub fn planned(root: &Utf8Path) -> Result<Self> {
+        let root = camino::absolute_utf8(root)?;
+        let there = root.ancestors().find(|folder| folder.exists()).unwrap_or(&root);
+        let rest = root.strip_prefix(there)?.iter();
+        Ok(Self { root: rest.fold(Self::at(there)?.root, |folder, name| folder.join(name)) })
     }
 
     pub fn root(&self) -> &Utf8Path {
@@ -280,6 +290,10 @@ impl Home {
 
     pub fn web_token(&self) -> Utf8PathBuf {
         self.state().join("web-token")
+    }
+
+    pub fn imported(&self) -> Utf8PathBuf {
+        self.state().join("imported.json")
     }
 
     pub fn last_tidied(&self) -> Utf8PathBuf {

@@ -22,6 +22,7 @@ mod approvals;
 mod bridge;
 mod budget;
 mod fetch;
+mod import;
 mod journal;
 mod mailbox;
 mod mcp;

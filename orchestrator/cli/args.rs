@@ -42,6 +42,9 @@ pub enum Command {
         #[command(flatten)]
         models: Models,
     },
+    /// Bring in a team from another program, never over an existing file
+    #[command(subcommand)]
+    Import(Import),
     /// Work the inboxes and whatever is due, until all is quiet or waiting
     Tick(Tick),
     /// Do the same for ever, waking for each letter, job and heartbeat
@@ -407,4 +410,16 @@ pub struct Answer {
 pub struct Which {
     /// An id from `send`, `inbox` or `status`, or a letter's own id or file name
     pub id: String,
+}
+
+#[derive(Subcommand)]
+pub enum Import {
+    /// From OpenClaw, into --home, which is made if need be
+    Openclaw {
+        /// Its state folder, usually ~/.openclaw. It is only read
+        dir: Utf8PathBuf,
+        /// Print the report, and write nothing
+        #[arg(long)]
+        dry_run: bool,
+    },
 }

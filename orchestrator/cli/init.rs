@@ -9,7 +9,7 @@ use super::Went;
 use super::args::Models;
 use super::out::Out;
 use crate::config::Preset;
-use crate::home::{Home, SETTINGS};
+use crate::home::{Home, IGNORED, SETTINGS};
 use crate::mailbox::Inbox;
 use crate::name::Name;
 use crate::problem::Misuse;
@@ -20,7 +20,6 @@ use crate::{store, text};
 const STARTER: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/starter.rs"));
 /// In the starter settings, what follows this line is the choice of models.
 const MODELS_FOLLOW: &str = "# Models\n";
-const IGNORED: &str = "# Caches and secrets. Letters, memory and journals are worth keeping in git.\n/state/cache/\n/state/locks/\n/state/web-token\n*.env\n";
 
 #[derive(Serialize)]
 pub struct Written {

@@ -6,6 +6,7 @@ mod chat;
 mod control;
 mod demo;
 mod eval;
+mod import;
 mod inbox;
 mod init;
 mod jobs;
@@ -85,6 +86,7 @@ fn run(cli: Cli, out: Out) -> Result<Went> {
     match cli.command {
         Command::Demo(demo) => demo::run(&demo, out),
         Command::Init { dir, models } => init::run(dir.as_deref().or(given).unwrap_or(".".into()), &models, out),
+        Command::Import(what) => import::run(given, what, out),
         Command::Tick(tick) => tick::run(&shared()?, &tick, out),
         Command::Serve { web } => serve::run(Home::find(given)?, web, out),
         Command::Service(service) => service::run(&team()?, &service, out),

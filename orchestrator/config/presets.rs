@@ -11,14 +11,14 @@ use crate::problem::Misuse;
 #[derive(Debug)]
 pub struct Preset {
     pub name: &'static str,
-    pub(super) api: Api,
-    pub(super) base_url: &'static str,
+    pub api: Api,
+    pub base_url: &'static str,
     /// A server that needs no key is taken to be local, and free.
     pub key_env: Option<&'static str>,
     /// By tier. A local server has whatever its owner installed.
     models: Option<[&'static str; 3]>,
     pub(super) truncates: bool,
-    effort: Option<&'static str>,
+    pub effort: Option<&'static str>,
     note: Option<&'static str>,
 }
 

@@ -12,6 +12,7 @@ mod commands;
 mod conversations;
 mod crashes;
 mod heartbeats;
+mod import;
 mod jobs;
 mod letters;
 mod local_model;

@@ -1,0 +1,83 @@
+//! What an import tells the owner.
+
+use std::fmt;
+
+use camino::Utf8PathBuf;
+use serde::Serialize;
+
+/// What an instruction may mention that means nothing here, and what to write in its place.
+const FOREIGN: [(&[&str], &str); 8] = [
+    (&[".openclaw"], "A path starts at the agent's own folder, or at the home with shared/, agents/ or personas/"),
+    (
+        &["shared/handoffs"],
+        "Letters are taken and answered by the runtime. Drop steps that poll an inbox, and use `handoff` to send",
+    ),
+    (&["sessions_send"], "Use `handoff`"),
+    (&["sessions_spawn", "sessions_yield"], "Use `persona`"),
+    (&["sessions_list", "sessions_history", "session_status", "agents_list"], "Use `report`"),
+    (&["memory_get", "apply_patch", "heartbeat_respond", "`message` tool"], "Use `read`, `edit` or `notify`"),
+    (
+        &["`cron` tool", "`automations`", "`openclaw ", "openclaw cron"],
+        "An agent asks for a job with `propose`, and has no `openclaw` command",
+    ),
+    (&["web_search", "`browser`"], "There is `web_fetch`. Lend more with a service or an MCP server"),
+];
+
+#[derive(Default, Serialize)]
+pub struct Report {
+    pub home: Utf8PathBuf,
+    pub dry_run: bool,
+    /// The files that this import writes.
+    pub written: Vec<Utf8PathBuf>,
+    pub came: Vec<String>,
+    /// What came, but works differently.
+    pub changed: Vec<Finding>,
+    /// What could not come.
+    pub left: Vec<Finding>,
+    /// Instructions that speak of OpenClaw's paths or tools.
+    pub mentions: Vec<Finding>,
+    /// Those that the settings need.
+    pub variables: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Finding {
+    pub what: Vec<String>,
+    pub advice: String,
+}
+
+impl Report {
+    pub fn change(&mut self, what: impl ToString, advice: impl ToString) {
+        file(&mut self.changed, what.to_string(), advice.to_string());
+    }
+
+    pub fn leave(&mut self, what: impl ToString, advice: impl ToString) {
+        file(&mut self.left, what.to_string(), advice.to_string());
+    }
+
+    pub fn scan(&mut self, place: &str, instructions: &str) {
+        for (index, line) in instructions.lines().enumerate() {
+            for (words, advice) in FOREIGN {
+                if let Some(word) = words.iter().find(|word| line.contains(**word)) {
+                    let word = word.replace('`', "");
+                    file(&mut self.mentions, format!("{place}:{} ({})", index + 1, word.trim()), advice.into());
+                }
+            }
+        }
+    }
+}
+
+/// Things with the same remedy are listed together.
+fn file(findings: &mut Vec<Finding>, what: String, advice: String) {
+    match findings.iter_mut().find(|finding| finding.advice == advice) {
+        Some(finding) if finding.what.contains(&what) => {}
+        Some(finding) => finding.what.push(what),
+        None => findings.push(Finding { what: vec![what], advice }),
+    }
+}
+
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}\n  → {}.", self.what.join(", "), self.advice)
+    }
+}

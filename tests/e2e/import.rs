@@ -1,0 +1,261 @@
+//! Moving in from OpenClaw, from folders that are made here in both of its layouts.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
+
+use crate::support::*;
+
+const SECRET: &str = "sk-the-real-key-123";
+
+/// A state folder that was moved from /home/me/.openclaw, and a home that is not there yet.
+struct Move {
+    home: Home,
+    source: PathBuf,
+}
+
+impl Move {
+    fn new() -> Self {
+        let mut home = Home::speaking("openai", |call| say(format!("I am {}", call.who())));
+        fs::remove_dir_all(&home.root).unwrap();
+        home.env.push(("LAB_API_KEY".into(), KEY.into()));
+        let it = Self { source: home.outside.path().join("moved"), home };
+        for (path, text) in [
+            ("workspace/SOUL.md", "SOUL-OF-cabal"),
+            ("workspace/AGENTS.md", "Use sessions_send.\n"),
+            ("workspace/USER.md", "THE-OWNER"),
+            ("workspace/memory.md", "LASTING"),
+            ("workspace/memory/2026-03-05.md", "The zebra is in ~/.openclaw"),
+            ("workspace/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies\n---\nRun it."),
+            ("workspace/skills/tidy/run.sh", "#!/bin/sh"),
+            ("workspace/drafts/post.md", "DRAFT"),
+            ("workspace/.env", "A=b"),
+            ("workspace-precog/SOUL.md", "SOUL-OF-precog"),
+            ("workspace-precog/USER.md", "LIKES-PAPERS"),
+            ("global/VOICE.md", "THE-VOICE"),
+            ("personas/editor.md", "# Editor\n\nEdits."),
+            ("mistakes/2026-03.md", "OOPS"),
+            ("shared/context/interests.md", "THE-NEWS"),
+            ("shared/handoffs/precog/ask.json", r#"{"task": "Who are you?"}"#),
+            ("shared/handoffs/precog/done/old.json", "{}"),
+            ("credentials/slack.json", SECRET),
+        ] {
+            it.put(path, text);
+        }
+        fs::set_permissions(it.source.join("workspace/skills/tidy/run.sh"), PermissionsExt::from_mode(0o755)).unwrap();
+        it
+    }
+
+    fn march() -> Self {
+        let it = Self::new();
+        let mut config = it.config();
+        config["agents"]["list"] = json!([
+            {"id": "precog", "model": "cheap", "heartbeat": {"every": "12h", "activeHours": {"start": "08:00", "end": "24:00"}}},
+            {"id": "Main", "default": true, "workspace": "/home/me/.openclaw/workspace", "tools": {"deny": ["group:web"]}},
+        ]);
+        config["agents"]["defaults"]["memorySearch"] =
+            json!({"provider": "none", "query": {"hybrid": {"vectorWeight": 3, "textWeight": 1}}});
+        it.put("openclaw.json", format!("\u{feff}// mine\r\n{config}"));
+        it.put("cron/jobs.json", json!({"version": 1, "jobs": jobs()}).to_string());
+        it.put("workspace-precog/HEARTBEAT.md", "- CHECK");
+        it.put("workspace-precog/TOOLS.md", format!("The NAS takes {SECRET}"));
+        it
+    }
+
+    fn config(&self) -> Value {
+        let models = json!([{"id": "big", "maxTokens": 128_000, "cost": {"input": 1, "output": 5}}, {"id": "small", "cost": {"input": 0.1, "output": 1}}]);
+        json!({
+            "models": {"providers": {"lab": {"baseUrl": format!("{}/v1", self.home.model.url), "apiKey": SECRET, "models": models}}},
+            "agents": {"defaults": {
+                "model": {"primary": "lab/big", "fallbacks": ["lab/small", "openai-codex/gpt"]}, "userTimezone": "Asia/Shanghai",
+                "models": {"lab/small": {"alias": "cheap"}}, "subagents": {"model": "cheap"},
+            }},
+            "channels": {"telegram": {"botToken": "123:abcdefghij"}},
+        })
+    }
+
+    fn put(&self, path: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.source.join(path);
+        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(&path, content)).unwrap();
+        path
+    }
+
+    #[track_caller]
+    fn import(&self, flags: &[&str], code: i32) -> String {
+        let before = tree(&self.source);
+        let ran = self.home.run(&[&["import", "openclaw", self.source.to_str().unwrap()], flags].concat(), code);
+        assert!(before == tree(&self.source), "the source was changed");
+        ran.out + &ran.err
+    }
+
+    #[track_caller]
+    fn assert_works(&self) {
+        let home = &self.home;
+        let jobs = home.json(&["jobs", "list"]);
+        let names: Vec<_> = jobs.as_array().unwrap().iter().map(|job| (job.text("name"), job.text("agent"))).collect();
+        assert_eq!(names, [("news-digest", "precog"), ("news-digest-2", "main"), ("once", "main")]);
+        assert_has(
+            home.read("orchestrator.toml"),
+            &["central = \"main\"", "Asia/Shanghai", "12h", "America/New_York", "enabled = false"],
+        );
+        assert_eq!(home.read("agents/precog/HEARTBEAT.md"), "- CHECK");
+        home.tick(0);
+        assert_eq!(home.body("ok"), "I am precog");
+        assert_has(home.model.last().system, &["THE-OWNER", "LIKES-PAPERS", "THE-VOICE", "THE-NEWS", "editor"]);
+        assert_lacks(home.json(&["cost"]).to_string(), &["lab/big"]);
+        assert!(tree(&home.root).values().all(|bytes| !String::from_utf8_lossy(bytes).contains(SECRET)));
+    }
+}
+
+fn jobs() -> Value {
+    let turn = json!({"kind": "agentTurn", "message": "Say \"hi\"\nfrom ~/.openclaw"});
+    json!([
+        {"name": "News: digest", "agentId": "precog", "sessionTarget": "isolated", "schedule": {"kind": "cron", "expr": "0 7 1 1 *", "tz": "America/New_York"}, "payload": turn},
+        {"name": "news digest", "schedule": {"kind": "every", "everyMs": 86_400_000}, "payload": {"kind": "systemEvent", "text": "x"}},
+        {"name": "Once", "enabled": false, "schedule": {"kind": "at", "at": "2040-06-01T09:00:00.000Z"}, "payload": turn},
+        {"name": "Never", "schedule": {"kind": "cron", "expr": "0 0 31 2 *"}, "payload": turn},
+        {"name": "Backup", "schedule": {"kind": "cron", "expr": "0 1 * * *"}, "payload": {"kind": "command", "argv": ["x"]}},
+        {"name": "skill-collection-review-main", "schedule": {"kind": "every", "everyMs": 1_000}, "payload": turn},
+    ])
+}
+
+fn tree(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
+    let entries = fs::read_dir(root).into_iter().flatten().map(|entry| entry.unwrap().path());
+    let within = |path: PathBuf| {
+        if path.is_dir() && !path.is_symlink() {
+            tree(&path)
+        } else {
+            [(path.clone(), fs::read(path).unwrap_or_default())].into()
+        }
+    };
+    entries.flat_map(within).collect()
+}
+
+#[test]
+fn the_march_layout_comes_whole_and_the_team_answers() {
+    let it = Move::march();
+    let planned = it.import(&["--dry-run"], 0);
+    assert!(!it.home.root.exists());
+    let report = it.import(&[], 0);
+    assert_eq!(planned.split_once('\n').unwrap().1, report.split_once('\n').unwrap().1);
+    assert_has(
+        &report,
+        &[
+            "LAB_API_KEY",
+            "agents/main/AGENTS.md:1 (sessions_send)",
+            "Use `handoff`",
+            "the job once:2",
+            "can never fire",
+            "the job backup",
+            "openai-codex",
+            "`channels`",
+            "workspace/.env",
+            "precog/done",
+        ],
+    );
+    assert_lacks(&report, &[SECRET, "2026-03-05.md:"]);
+    it.assert_works();
+    let home = &it.home;
+    assert_has(home.read("agents/precog/AGENTS.md"), &["## Tools\n\nThe NAS takes [secret]"]);
+    assert_has(
+        home.read("orchestrator.toml"),
+        &["vector_weight = 0.75", "08:00-24:00", "web_fetch = \"deny\"", "heartbeat = \"off\""],
+    );
+    let texts = ["agents/main/MEMORY.md", "agents/main/work/drafts/post.md", "shared/mistakes/2026-03.md"]
+        .map(|path| home.read(path));
+    assert_eq!(texts, ["LASTING", "DRAFT", "OOPS"]);
+    assert_has(
+        home.run(&["memory", "search", "zebra"], 0).out + &home.run(&["skills"], 0).out,
+        &["2026-03-05", "tidy"],
+    );
+    assert_eq!(
+        home.root.join("agents/main/skills/tidy/run.sh").metadata().unwrap().permissions().mode() & 0o100,
+        0o100
+    );
+}
+
+#[test]
+fn the_current_layout_comes_from_a_database_that_is_still_open() {
+    let it = Move::new();
+    let mut config = it.config();
+    config["agents"]["defaults"]["systemAgent"] = json!({"agentId": "main"});
+    config["agents"]["entries"] = json!({"$include": "roster.json5"});
+    it.put(
+        "roster.json5",
+        "{precog: {model: 'cheap', heartbeat: {every: '12h'}}, main: {workspace: '/srv/claw/workspace'},}",
+    );
+    it.put("openclaw.json", config.to_string());
+    let database = rusqlite::Connection::open(it.put("state/openclaw.sqlite", "")).unwrap();
+    let tables = "PRAGMA journal_mode = WAL; CREATE TABLE cron_jobs (store_key, job_id, job_json);
+        CREATE TABLE cron_job_scratch (store_key, job_id, content); INSERT INTO cron_job_scratch VALUES ('s', 0, '- CHECK');";
+    database.execute_batch(tables).unwrap();
+    let beat = json!({"name": "heartbeat-precog", "agentId": "precog", "payload": {"kind": "heartbeat"}});
+    for (id, job) in (0..).zip([&beat].into_iter().chain(jobs().as_array().unwrap())) {
+        database.execute("INSERT INTO cron_jobs VALUES ('s', ?, ?)", (id, job.to_string())).unwrap();
+    }
+    it.import(&[], 0);
+    it.assert_works();
+}
+
+#[test]
+fn a_second_import_changes_nothing_even_after_the_team_has_worked() {
+    let it = Move::march();
+    it.import(&[], 0);
+    it.home.tick(0);
+    it.home.write("agents/main/SOUL.md", "EDITED");
+    it.home.write("orchestrator.toml", it.home.read("orchestrator.toml") + "# mine");
+    let before = tree(&it.home.root);
+    assert_has(it.import(&[], 0), &["Nothing is new"]);
+    assert!(before == tree(&it.home.root));
+}
+
+#[test]
+fn nothing_in_the_home_is_overwritten() {
+    let it = Move::march();
+    it.home.set("").write("agents/Precog/soul.md", "MINE");
+    let before = tree(&it.home.root);
+    assert_has(it.import(&[], 0), &["agents/precog/SOUL.md", "keeps it", "orchestrator.imported.toml"]);
+    let after = tree(&it.home.root);
+    assert!(before.iter().all(|(path, bytes)| after[path] == *bytes));
+    assert_has(
+        it.home.read("orchestrator.imported.toml") + &it.home.read("agents/Precog/HEARTBEAT.md"),
+        &["news-digest", "CHECK"],
+    );
+    assert_has(it.import(&[], 0), &["Nothing is new"]);
+}
+
+#[test]
+fn links_are_followed_only_within_the_folder() {
+    let it = Move::march();
+    let outside = it.home.write("../private", "PRIVATE");
+    for (link, target) in [
+        ("stale.md", Path::new("/home/me/.openclaw/global/VOICE.md")),
+        ("out", &outside),
+        ("loop", "..".as_ref()),
+        ("keys", "../credentials".as_ref()),
+        ("there", "../workspace-precog".as_ref()),
+    ] {
+        symlink(target, it.source.join("workspace").join(link)).unwrap();
+    }
+    symlink("../workspace", it.source.join("workspace-precog/back")).unwrap();
+    assert_has(it.import(&[], 0), &["workspace/out", "workspace/loop", "workspace/keys"]);
+    assert_eq!(it.home.read("agents/main/work/stale.md"), "THE-VOICE");
+    assert!(!it.home.root.join("agents/main/work/out").exists());
+}
+
+#[test]
+fn what_cannot_be_read_is_named_and_nothing_is_written() {
+    let mut it = Move::new();
+    assert_has(it.import(&[], 2), &["no openclaw.json", "~/.openclaw"]);
+    it.put("openclaw.json", "{agents: ");
+    assert_has(it.import(&[], 2), &["openclaw.json can't be read"]);
+    it.put("openclaw.json", "{$include: 'openclaw.json'}");
+    assert_has(it.import(&[], 2), &["in a circle"]);
+    it.put("openclaw.json", "{}");
+    it.put("state/openclaw.sqlite", "no database, but long enough to be taken for one");
+    assert_has(it.import(&[], 2), &["openclaw.sqlite can't be read"]);
+    assert!(!it.home.root.exists());
+    it.home.root = it.source.join("new");
+    assert_has(it.import(&[], 2), &["would be inside"]);
+}
