@@ -64,6 +64,9 @@ impl Home {
         let root = camino::absolute_utf8(root)?;
         let there = root.ancestors().find(|folder| folder.exists()).unwrap_or(&root);
         let rest = root.strip_prefix(there)?.iter();
+        if rest.clone().any(|name| name == "..") {
+            bail!(Misuse(format!("{root} goes up from a folder that isn't there; write it without `..`")));
+        }
         Ok(Self { root: rest.fold(Self::at(there)?.root, |folder, name| folder.join(name)) })
     }
 

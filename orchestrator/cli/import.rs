@@ -6,7 +6,7 @@ use camino::Utf8Path;
 use super::Went;
 use super::args::Import;
 use super::out::{Out, section};
-use crate::home::{Home, KEYS};
+use crate::home::{Home, KEYS, SETTINGS};
 use crate::import;
 use crate::text::count;
 
@@ -23,12 +23,19 @@ pub fn run(given: Option<&Utf8Path>, Import::Openclaw { dir, dry_run }: Import, 
             "Stop OpenClaw's gateway, or jobs will run twice.",
             "Run `orchestrator doctor`, and then `orchestrator tick --all`.",
         ];
+        let merge = report.to_merge.as_ref().map(|file| {
+            format!("Merge {file} into {SETTINGS}: until then the imported models, jobs and rules don't apply.")
+        });
+        let resume = report.paused.iter().map(|agent| {
+            format!("Then run `orchestrator resume {agent}`, who is paused since it has tools to do without.")
+        });
+        let steps = merge.into_iter().chain(resume).chain((!report.variables.is_empty()).then_some(keys));
         headline
             + &section("What came", &report.came)
             + &section("What works differently", &report.changed)
             + &section("What could not come", &report.left)
             + &section("Instructions that mention OpenClaw's paths or tools", &report.mentions)
-            + &section("Next", (!report.variables.is_empty()).then_some(keys.as_str()).into_iter().chain(next))
+            + &section("Next", steps.chain(next.map(String::from)))
     })?;
     Ok(Went::Fine)
 }

@@ -91,7 +91,7 @@ impl Preset {
         },
     ];
 
-    pub(super) fn default_model(tier: Tier) -> String {
+    pub fn default_model(tier: Tier) -> String {
         format!("{}/{}", ANTHROPIC.name, CLAUDE[tier as usize])
     }
 

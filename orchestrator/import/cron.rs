@@ -53,7 +53,7 @@ impl Cron {
 
 /// An owner can give a job a declaration key too, so having one is not enough.
 fn is_systems(key: &str, name: &str) -> bool {
-    let is_dreaming = name::fold(name).starts_with("memory-dreaming");
+    let is_dreaming = name::fold(name) == "memory-dreaming-promotion";
     is_dreaming
         || key.starts_with("memory-core:")
         || [key, name].iter().any(|it| it.starts_with("skill-collection-review"))

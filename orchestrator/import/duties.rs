@@ -8,33 +8,25 @@ use serde_json::{Value, json};
 use super::cron::Cron;
 use super::draft::{Draft, header};
 use super::models::Tiers;
-use super::source::{self, Member, Source, items};
+use super::policy;
+use super::source::{self, Member, Source, given};
+use crate::clock::Time;
 use crate::config::Tier;
 use crate::name;
 
-/// OpenClaw's tools and groups of tools, and ours that do the same.
-const TOOLS: [(&[&str], &[&str]); 9] = [
-    (&["exec", "bash", "group:runtime"], &["exec"]),
-    (&["read", "group:fs"], &["read", "ls"]),
-    (&["write", "group:fs"], &["write"]),
-    (&["edit", "group:fs"], &["edit"]),
-    (&["web_fetch", "group:web"], &["web_fetch"]),
-    (&["memory_search", "group:memory"], &["memory_search"]),
-    (&["sessions_send", "group:sessions"], &["handoff"]),
-    (&["sessions_spawn", "group:sessions"], &["persona", "roundtable"]),
-    (&["message", "group:messaging"], &["notify"]),
-];
-
 pub fn write_agents(source: &Source, members: &[Member], cron: &Cron, tiers: &Tiers<'_>, draft: &mut Draft<'_>) {
     let any_has_block = members.iter().any(|member| member.entry["heartbeat"].is_object());
-    for (place, Member { name, entry, .. }) in members.iter().enumerate() {
+    for (place, member @ Member { name, entry, .. }) in members.iter().enumerate() {
         let mut beat = source.defaults()["heartbeat"].clone();
         source::overlay(&mut beat, &entry["heartbeat"]);
         let by_config = if any_has_block { entry["heartbeat"].is_object() } else { place == 0 || beat.is_object() };
         let beats = cron.beats.get(name.as_str()).map_or(by_config, |job| job.enabled);
         let tier = tiers.of(&entry["model"], name.as_str(), draft).filter(|tier| *tier != Tier::Judgment);
         let keys =
-            json!({"tier": tier, "tools": rules(name.as_str(), [&source.config["tools"], &entry["tools"]], draft)});
+            json!({"tier": tier, "tools": Some(policy::rules(source, member)).filter(|rules| !rules.is_empty())});
+        if entry["skills"].is_array() || source.defaults()["skills"].is_array() {
+            draft.report.change(format!("{name}'s list of skills"), "An agent has its own skills and all the shared ones. Move a skill into the folders of those who should have it");
+        }
         draft.add(&format!("{name}'s rules"), &header("agents", name), &keys);
 
         let every = interval(&beat["every"]).filter(|_| beats);
@@ -56,6 +48,12 @@ pub fn write_agents(source: &Source, members: &[Member], cron: &Cron, tiers: &Ti
                 "They are in the team's time zone now. Check them, or set `timezone`",
             );
         }
+        if beat["target"] == "none" {
+            draft.report.change(
+                format!("{name}'s heartbeat"),
+                "Any reply but HEARTBEAT_OK goes to your inbox. Say in the checklist when to stay silent",
+            );
+        }
         if beat["model"].is_string() {
             draft.report.change(
                 format!("{name}'s heartbeat model"),
@@ -70,40 +68,6 @@ fn interval(every: &Value) -> Option<String> {
     let typed = if every.is_number() { every.to_string() } else { every.as_str().unwrap_or("30m").trim().to_owned() };
     let typed = if typed.parse::<f64>().is_ok() { typed + "m" } else { typed };
     (humantime::parse_duration(&typed) != Ok(Duration::ZERO)).then_some(typed)
-}
-
-/// What was forbidden stays so.
-fn rules(agent: &str, policies: [&Value; 2], draft: &mut Draft<'_>) -> Option<Value> {
-    let mut rules = serde_json::Map::new();
-    for policy in policies {
-        let exec = &policy["exec"];
-        let level = match exec["mode"].as_str().or(exec["security"].as_str()) {
-            Some("deny") => Some("deny"),
-            None | Some("full") => exec["ask"].as_str().filter(|ask| *ask != "off").map(|_| "ask"),
-            Some(_) => Some("ask"),
-        };
-        if let Some(level) = level.filter(|_| rules.get("exec").is_none_or(|old| old != "deny")) {
-            rules.insert("exec".into(), level.into());
-        }
-        let lists = |key: &str, names: &[&str]| {
-            items(&policy[key])
-                .filter_map(Value::as_str)
-                .any(|it| it == "*" || names.contains(&name::fold(it).as_str()))
-        };
-        let is_closed = items(&policy["allow"]).next().is_some();
-        for (theirs, ours) in TOOLS {
-            if lists("deny", theirs) || (is_closed && !lists("allow", theirs) && !lists("alsoAllow", theirs)) {
-                rules.extend(ours.iter().map(|tool| ((*tool).into(), "deny".into())));
-            }
-        }
-        if policy["profile"].as_str().is_some_and(|profile| !["full", "coding"].contains(&profile)) {
-            draft.report.leave(
-                format!("{agent}'s tool profile"),
-                "There are no profiles. Deny what it shouldn't use, under `tools`",
-            );
-        }
-    }
-    (!rules.is_empty()).then_some(rules.into())
 }
 
 pub fn write_jobs(source: &Source, members: &[Member], cron: &Cron, tiers: &Tiers<'_>, draft: &mut Draft<'_>) {
@@ -133,13 +97,13 @@ pub fn write_jobs(source: &Source, members: &[Member], cron: &Cron, tiers: &Tier
         };
         let is_gated = job["trigger"].is_object();
         // With no offset, OpenClaw means UTC.
-        let zone = schedule["tz"].as_str().or((schedule["kind"] == "at").then_some("UTC"));
+        let zone = given(&schedule["tz"]).or((schedule["kind"] == "at").then_some("UTC"));
         let keys = json!({
             "name": name,
-            "agent": job["agentId"].as_str().or(members.first().map(|central| central.name.as_str())),
+            "agent": given(&job["agentId"]).or(members.first().map(|central| central.name.as_str())),
             "cron": schedule["expr"],
             "every": schedule["everyMs"].as_u64().map(|it| humantime::format_duration(Duration::from_millis(it)).to_string()),
-            "at": schedule["at"],
+            "at": given(&schedule["at"]).map(String::from).or(schedule["atMs"].as_i64().and_then(Time::from_timestamp_millis).map(|at| at.to_rfc3339())),
             "timezone": zone,
             "tier": tiers.of(model, &what, draft),
             "missed": (source.config["cron"]["skipMissedJobs"] == true).then_some("skip"),
@@ -156,6 +120,10 @@ pub fn write_jobs(source: &Source, members: &[Member], cron: &Cron, tiers: &Tier
                 "Its trigger can't run here, so it is switched off. Give it a skill with a probe, and enable it",
             ),
             (schedule["kind"] == "every", "Its interval counts from the first tick. For a time of day, use `cron`"),
+            (
+                zone.is_none() && schedule["kind"] == "cron" && source.defaults()["userTimezone"].is_string(),
+                "It went by the host's time zone, and now goes by the team's. If they differ, set its `timezone`",
+            ),
             (!is_isolated, "It is a run of its own, on time, and sees no chat. Put what it needs in its `task`"),
             (payload["toolsAllow"].is_array(), "It has all of its agent's tools. To narrow them, make it a skill"),
             (

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::cron::Cron;
 use super::report::Report;
+use super::secrets;
 use super::source::{self, Member, Source};
 use crate::home::{
     self, BOOTSTRAP, HEARTBEAT, IDENTITY, MANUAL, MEMORY, NOTES, SKILL, SKILLS, SOUL, SYNTHESIS, SYNTHESIS_PROMPT, WORK,
@@ -30,15 +31,25 @@ const COMMONS: [(&str, &str); 10] = [
     ("shared/handoffs", "shared/handoffs"),
 ];
 /// In the state folder: what is read for the settings, or is of use to OpenClaw alone.
-const OPENCLAWS: [&str; 9] =
-    ["openclaw.json", "cron", "state", "logs", "backups", "canvas", "completions", "tmp", "update-check"];
+const OPENCLAWS: [&str; 10] = [
+    "openclaw.json",
+    "exec-approvals.json",
+    "update-check.json",
+    "cron",
+    "state",
+    "logs",
+    "backups",
+    "canvas",
+    "completions",
+    "tmp",
+];
 const SECRET: &str = "These may hold keys, and no key is copied. Put any that you need in keys.env";
 const BY_HAND: &str = "Nothing here uses these. Copy any that you need into an agent's work/";
 
 #[derive(Clone)]
 pub enum Content {
     File(Utf8PathBuf),
-    Text(String),
+    Made(Vec<u8>),
 }
 
 /// By path from the home.
@@ -62,10 +73,14 @@ pub fn plan(source: &Source, members: &[Member], cron: &Cron, report: &mut Repor
         .chain([source.root.clone(), report.home.clone()])
         .collect();
     let mut planner = Planner { source, members, report, files: Files::new(), taken, open: Vec::new() };
-    for (from, to) in COMMONS {
-        match planner.take(&source.root.join(from), to.into())? {
-            0 => {}
-            files => planner.report.came.push(format!("{from}/ as {to}/: {}", count(files, "file"))),
+    // Some owners keep these in the default agent's workspace.
+    let within =
+        members.first().into_iter().flat_map(|central| COMMONS.map(|(from, to)| (central.workspace.join(from), to)));
+    let within = within.filter(|(from, _)| !from.ends_with(SKILLS));
+    for (from, to) in COMMONS.map(|(from, to)| (source.root.join(from), to)).into_iter().chain(within) {
+        if let files @ 1.. = planner.take(&from, to.into())? {
+            let line = format!("{}/ as {to}/: {}", planner.shown(&from), count(files, "file"));
+            planner.report.came.push(line);
         }
     }
     members.iter().try_for_each(|member| planner.member(member, cron))?;
@@ -74,11 +89,17 @@ pub fn plan(source: &Source, members: &[Member], cron: &Cron, report: &mut Repor
 }
 
 impl Content {
-    pub fn text(&self) -> Option<String> {
+    pub fn bytes(&self) -> Result<Vec<u8>> {
         match self {
-            Self::File(path) => text::read(path).ok(),
-            Self::Text(text) => Some(text.clone()),
+            Self::File(path) => std::fs::read(path).with_context(|| format!("can't read {path}")),
+            Self::Made(bytes) => Ok(bytes.clone()),
         }
+    }
+
+    /// In UTF-8 if its encoding can be told, and otherwise as it is.
+    fn plain(&self) -> Result<Vec<u8>> {
+        let bytes = self.bytes()?;
+        Ok(text::decode(&bytes).map_or(bytes, String::into_bytes).trim_ascii().into())
     }
 }
 
@@ -103,52 +124,71 @@ impl Planner<'_> {
         {
             self.take(&skills, folder.join(SKILLS))?;
         }
-        self.fold_in(member, &folder);
+        self.fold_in(member, &folder)?;
         let mut beat = self.source.defaults()["heartbeat"].clone();
         source::overlay(&mut beat, &entry["heartbeat"]);
         if let Some(checklist) = cron.beats.get(name.as_str()).and_then(|beat| beat.checklist.clone()) {
             // A file that is still there was no longer read.
-            if let Some(stale) = self.files.insert(folder.join(HEARTBEAT), Content::Text(checklist)) {
+            if let Some(stale) = self.files.insert(folder.join(HEARTBEAT), Content::Made(checklist.into())) {
                 self.files.insert(folder.join(WORK).join(HEARTBEAT), stale);
             }
         }
         if let Some(prompt) = beat["prompt"].as_str() {
-            self.append(folder.join(HEARTBEAT), "", prompt);
+            self.append(folder.join(HEARTBEAT), "", prompt.trim().as_bytes())?;
         }
         let identity =
             ["name", "emoji", "theme"].map(|key| Some(format!("- **{key}:** {}\n", entry["identity"][key].as_str()?)));
         let identity = format!("# {name}\n\n{}", identity.into_iter().flatten().collect::<String>());
-        self.files.entry(folder.join(IDENTITY)).or_insert(Content::Text(identity));
+        self.files.entry(folder.join(IDENTITY)).or_insert(Content::Made(identity.into()));
         store::entries(workspace)?.iter().try_for_each(|entry| self.take_entry(entry, &folder.join(WORK)).map(drop))?;
-        self.report.came.push(format!("the agent {name}: {}", count(self.files.len() - before, "file")));
+        let files = count(self.files.len() - before, "file");
+        self.report.came.push(format!("the agent {name}, from {}/: {files}", self.shown(workspace)));
+        if self.files.keys().any(|path| path.starts_with(folder.join(WORK))) {
+            self.report.change(
+                name,
+                "Their other files are in work/ now, the only place where they can write. Mend any path to those",
+            );
+        }
+        if workspace.join("BOOT.md").exists() {
+            self.report.change(
+                format!("{name}'s BOOT.md"),
+                "Nothing runs at start-up. Make it a job, or part of HEARTBEAT.md",
+            );
+        }
         self.taken = outer;
         self.leave_hidden(workspace);
         Ok(())
     }
 
     /// OpenClaw put TOOLS.md and USER.md in every prompt too.
-    fn fold_in(&mut self, Member { name, workspace, .. }: &Member, folder: &Utf8Path) {
+    fn fold_in(&mut self, Member { name, workspace, .. }: &Member, folder: &Utf8Path) -> Result<()> {
         for (file, heading) in [("TOOLS.md", "## Tools\n\n"), ("USER.md", "## About the owner\n\n")] {
-            let path = home::any_case(workspace, file);
-            let Some(text) = self.follow(&path).and_then(|real| text::read(real).ok()) else { continue };
-            self.taken.push(path);
-            let shared = self.files.get(Utf8Path::new(OWNERS_PAGE)).and_then(Content::text);
-            match (file, shared) {
-                _ if text.trim().is_empty() => {}
-                ("USER.md", None) => drop(self.files.insert(OWNERS_PAGE.into(), Content::Text(text))),
-                ("USER.md", Some(shared)) if shared.trim() == text.trim() => {}
-                _ => {
-                    self.append(folder.join(MANUAL), heading, &text);
-                    self.report.change(name, format!("Their {file} is now the end of their AGENTS.md. Edit it there"));
-                }
+            let Some(text) = self.read(workspace, file) else { continue };
+            self.taken.push(home::any_case(workspace, file));
+            // What one agent knows of the owner may not be for the others.
+            if file == "USER.md"
+                && self.members.iter().all(|other| self.read(&other.workspace, file).as_ref() == Some(&text))
+            {
+                self.files.entry(OWNERS_PAGE.into()).or_insert(Content::Made([&text, &b"\n"[..]].concat()));
+            }
+            let shared = self.files.get(Utf8Path::new(OWNERS_PAGE)).map(Content::plain).transpose()?;
+            if !text.is_empty() && shared.as_ref() != Some(&text) {
+                self.append(folder.join(MANUAL), heading, &text)?;
+                self.report.change(name, format!("Their {file} is now the end of their AGENTS.md. Edit it there"));
             }
         }
+        Ok(())
     }
 
-    fn append(&mut self, target: Utf8PathBuf, heading: &str, more: &str) {
-        let old = self.files.get(&target).and_then(Content::text).unwrap_or_default();
-        let whole = format!("{}\n\n{heading}{}\n", old.trim_end(), more.trim());
-        self.files.insert(target, Content::Text(whole.trim_start().into()));
+    fn read(&self, workspace: &Utf8Path, file: &str) -> Option<Vec<u8>> {
+        Content::File(self.follow(&home::any_case(workspace, file)).filter(|real| real.is_file())?).plain().ok()
+    }
+
+    fn append(&mut self, target: Utf8PathBuf, heading: &str, more: &[u8]) -> Result<()> {
+        let old = self.files.get(&target).map(Content::plain).transpose()?.unwrap_or_default();
+        let whole = [&old[..], b"\n\n", heading.as_bytes(), more, b"\n"].concat();
+        self.files.insert(target, Content::Made(whole.trim_ascii_start().into()));
+        Ok(())
     }
 
     /// Whatever else is in the state folder.
@@ -159,7 +199,7 @@ impl Planner<'_> {
         }
         for path in store::list(root)?.iter().filter(|path| !self.taken.iter().any(|taken| taken.starts_with(path))) {
             match path.file_name().unwrap_or_default() {
-                name if OPENCLAWS.iter().any(|own| name.starts_with(own)) => {}
+                name if OPENCLAWS.contains(&name) || name.starts_with(source::CONFIG) => {}
                 "agents" => {
                     self.report.leave("sessions", "Conversations start afresh. What should last belongs in MEMORY.md")
                 }
@@ -179,13 +219,15 @@ impl Planner<'_> {
         self.taken.push(from.to_owned());
         let (shown, name) = (self.shown(from), from.file_name().unwrap_or_default().to_lowercase());
         let depth = to.strip_prefix("shared/handoffs").map(|rest| rest.iter().count());
+        let is_tray = depth == Ok(2) && from.is_dir() && ["pending", "inbox", "new"].contains(&name.as_str());
+        let (to, depth) = if is_tray { (to.parent().unwrap_or(&to).to_owned(), Ok(1)) } else { (to.clone(), depth) };
         let obstacle = match self.follow(from) {
             None => {
                 "These links lead out of the folder, in a circle or nowhere. Copy what they point to, or grant it with `read`"
             }
-            Some(_) if is_secret(&name) => SECRET,
+            Some(_) if secrets::is_file(from) => SECRET,
             Some(_) if name == "node_modules" => "Install these packages again",
-            Some(real) if real.is_dir() && depth == Ok(2) => {
+            Some(real) if depth == Ok(2) && is_no_handoff(&real) => {
                 "Only pending handoffs come. Copy these if you want the history"
             }
             Some(real)
@@ -228,8 +270,11 @@ impl Planner<'_> {
         let Ok(link) = path.read_link_utf8() else { return Some(path.to_owned()) };
         let real = self.source.locate(path.with_file_name(link).as_str()).canonicalize_utf8().ok()?;
         let mut places = self.members.iter().map(|member| &member.workspace).chain([&self.source.root]);
-        let inner = places.find_map(|place| real.strip_prefix(place).ok())?;
-        let is_private = inner.iter().any(|part| is_secret(part) || OPENCLAWS.contains(&part) || part == "agents");
+        places.find(|place| real.starts_with(place))?;
+        let top = real.strip_prefix(&self.source.root).ok().and_then(|inner| inner.iter().next()).unwrap_or_default();
+        let is_private = real.ancestors().take_while(|it| *it != self.source.root).any(secrets::is_file)
+            || OPENCLAWS.contains(&top)
+            || ["agents", "identity", "devices"].contains(&top);
         let is_circle = path.starts_with(&real) || self.open.iter().any(|folder| folder.starts_with(&real));
         (!is_private && !is_circle).then_some(real)
     }
@@ -239,7 +284,7 @@ impl Planner<'_> {
         {
             match entry.file_name() {
                 ".openclaw" | ".agents" | ".DS_Store" | ".gitkeep" => {}
-                name if is_secret(name) => self.report.leave(self.shown(entry.path()), SECRET),
+                _ if secrets::is_file(entry.path()) => self.report.leave(self.shown(entry.path()), SECRET),
                 _ => self
                     .report
                     .leave(self.shown(entry.path()), "Hidden files and git's history stay. Copy any that you need"),
@@ -252,9 +297,10 @@ impl Planner<'_> {
     }
 }
 
-fn is_secret(name: &str) -> bool {
-    [".env", ".pem", ".key", ".p12"].iter().any(|end| name.ends_with(end))
-        || [".env.", "id_rsa", "id_ed25519", "credentials", "secrets", "auth-profiles"]
-            .iter()
-            .any(|start| name.starts_with(start))
+/// In an inbox: what is no request that still waits.
+fn is_no_handoff(path: &Utf8Path) -> bool {
+    let status = source::read_json(path, 0).ok().and_then(|letter| Some(letter["status"].as_str()?.to_lowercase()));
+    path.is_dir()
+        || path.file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case("readme"))
+        || status.is_some_and(|status| ["done", "complete", "completed", "processed"].contains(&status.as_str()))
 }

@@ -5,7 +5,9 @@ mod draft;
 mod duties;
 mod files;
 mod models;
+mod policy;
 mod report;
+mod secrets;
 mod source;
 mod write;
 
@@ -18,18 +20,21 @@ use draft::Draft;
 use files::{Content, Files};
 use models::Tiers;
 pub use report::Report;
+use secrets::Secrets;
 use source::{Member, Source};
 
 use crate::config::Settings;
 use crate::home::{self, Home, SETTINGS};
 use crate::problem::Misuse;
-use crate::team;
+use crate::team::{self, Pauses};
+use crate::text;
 
 /// Parts of OpenClaw's configuration that are not translated, and what takes their place.
-const UNTRANSLATED: [(&str, &str); 5] = [
+const UNTRANSLATED: [(&str, &str); 6] = [
     ("channels", "Slack, Telegram, DingTalk and Feishu can be set up under [channels]"),
     ("bindings", "Route a chat to an agent with `chats` under [channels.NAME]"),
     ("mcp", "Add each server under [mcp.NAME], with the agents that may use it"),
+    ("plugins", "There are no plugins. Lend a service, a command or an MCP server"),
     ("hooks", "There are no hooks. Use a job, or post to the page's API"),
     ("env", "Put its variables in keys.env, and grant each with an agent's `env`"),
 ];
@@ -45,13 +50,29 @@ pub fn openclaw(folder: &Utf8Path, home: &Home, dry_run: bool) -> Result<Report>
     if let Some(outer) = sources.iter().find(|outer| home.root().starts_with(outer)) {
         bail!(Misuse(format!("the home would be inside {outer}, which must stay as it is. Name another with --home")));
     }
+    match members.first() {
+        Some(central) if central.workspace.is_dir() => {}
+        Some(Member { name, workspace, .. }) => bail!(Misuse(format!(
+            "the workspace of {name}, the default agent, is not at {workspace}. Put it in {folder}, or mend its path in {}",
+            source::CONFIG
+        ))),
+        None => bail!(Misuse(format!("no agent in {} has an id that can be used; rename them", source::CONFIG))),
+    }
     let cron = Cron::read(&source)?;
     let mut files = files::plan(&source, &members, &cron, &mut report)?;
     let members: Vec<_> = members.into_iter().filter(|member| member.workspace.is_dir()).collect();
     review(&files, &mut report);
-    files.insert(SETTINGS.into(), Content::Text(settings(&source, &members, &cron, home, &mut report)?));
-    files.insert(".gitignore".into(), Content::Text(home::IGNORED.into()));
-    write::all(home, files, &source.secrets(), &mut report)?;
+    files.insert(SETTINGS.into(), Content::Made(settings(&source, &members, &cron, home, &mut report)?.into()));
+    files.insert(".gitignore".into(), Content::Made(home::IGNORED.into()));
+    let newcomers: Vec<_> = members.iter().filter(|it| !home.path(&format!("agents/{}", it.name)).exists()).collect();
+    write::all(home, files, &Secrets::of(&source), &mut report)?;
+    if report.to_merge.is_some() {
+        let restricted = newcomers.into_iter().filter(|member| !policy::rules(&source, member).is_empty());
+        report.paused = restricted.map(|member| member.name.clone()).collect();
+        if !dry_run && !report.paused.is_empty() {
+            Pauses::set(home, &report.paused.iter().collect::<Vec<_>>(), true)?;
+        }
+    }
     Ok(report)
 }
 
@@ -77,6 +98,16 @@ fn settings(source: &Source, members: &[Member], cron: &Cron, home: &Home, repor
     for (key, advice) in UNTRANSLATED.into_iter().filter(|(key, _)| !source.config[key].is_null()) {
         report.leave(format!("`{key}` in {}", source::CONFIG), advice);
     }
+    for (skill, keys) in source::fields(&source.config["skills"]["entries"]) {
+        let names =
+            source::fields(&keys["env"]).map(|(name, _)| name).chain(keys.get("apiKey").map(|_| "its `primaryEnv`"));
+        names.for_each(|name| {
+            report.leave(
+                format!("{name} for the skill {skill}"),
+                "Put each in keys.env, and grant it with the agent's `env`",
+            )
+        });
+    }
     Ok(text)
 }
 
@@ -84,14 +115,18 @@ fn settings(source: &Source, members: &[Member], cron: &Cron, home: &Home, repor
 fn review(files: &Files, report: &mut Report) {
     let is_history =
         |path: &Utf8Path| path.iter().any(|part| [home::NOTES, home::WORK, "handoffs", "mistakes"].contains(&part));
-    for (path, content) in files.iter().filter(|(path, _)| home::is_markdown(path) && !is_history(path)) {
-        let Some(text) = content.text() else { continue };
+    for (path, content) in files.iter().filter(|(path, _)| !is_history(path)) {
+        let Some(text) = content.bytes().ok().and_then(|bytes| text::decode(&bytes).ok()) else {
+            home::is_markdown(path)
+                .then(|| report.change(path, "These can't be read as text here. Save them as UTF-8"));
+            continue;
+        };
         report.scan(path.as_str(), &text);
         if path.ends_with(home::HEARTBEAT) && text.lines().any(|line| line.trim() == "tasks:") {
             report.change(path, "Its `tasks:` are read at every beat, whatever their intervals. Make each a job");
         } else if path.ends_with(home::IDENTITY) && team::labelled(&text, "role").is_none() {
             report.change(path, "Agents choose each other by role. Add a line like `- **Role:** research`");
-        } else if path.starts_with("shared/global") {
+        } else if path.starts_with("shared/global") && matches!(content, Content::File(_)) {
             report.change("global/", "Every agent has these in its prompt. Drop any step that tells it to read them");
         }
     }

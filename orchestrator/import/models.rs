@@ -52,7 +52,14 @@ impl<'a> Tiers<'a> {
             let name = known
                 .find(|(_, it)| it["alias"].as_str().is_some_and(|it| it.eq_ignore_ascii_case(typed)))
                 .map_or(typed, |(name, _)| name);
-            if name.contains('/') { name.to_owned() } else { format!("{}/{name}", Preset::DEFAULT.name) }
+            // OpenClaw knows these by itself.
+            if let Some(tier) = ["opus", "sonnet", "haiku"].iter().position(|alias| alias.eq_ignore_ascii_case(name)) {
+                Preset::default_model(Tier::ALL[tier])
+            } else if name.contains('/') {
+                name.to_owned()
+            } else {
+                format!("{}/{name}", Preset::DEFAULT.name)
+            }
         };
         let all = [setting, &setting["primary"]].into_iter().chain(items(&setting["fallbacks"]));
         all.filter_map(Value::as_str).map(str::trim).filter(|it| !it.is_empty()).map(full).collect()
@@ -99,7 +106,8 @@ impl<'a> Tiers<'a> {
         let is_google = name == "google" || keys["api"] == "google-generative-ai";
         let preset = Preset::named(if is_google { "gemini" } else { name }).ok();
         let url = keys["baseUrl"].as_str().filter(|_| !is_google).or(preset.map(|it| it.base_url));
-        let url = url.map(|url| url.trim().trim_end_matches('/')).unwrap_or_default();
+        let url = self.source.expand(url.unwrap_or_default());
+        let url = url.trim_end_matches('/');
         let usual = preset.map_or("openai".into(), |preset| preset.api.to_string());
         let (api, url) = match (keys["api"].as_str(), usual.as_str()) {
             _ if url.is_empty() => ("", String::new()),
@@ -110,7 +118,7 @@ impl<'a> Tiers<'a> {
             }
             (Some(_), _) => ("", String::new()),
         };
-        if api.is_empty() || url.contains(['@', '?']) {
+        if api.is_empty() || url.contains(['@', '?', '$']) {
             let advice = "It needs a plain address and an API key, for Anthropic's or OpenAI's API. Its tiers use Anthropic's models until you set others";
             draft.report.leave(what, advice);
             return false;

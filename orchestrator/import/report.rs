@@ -5,9 +5,14 @@ use std::fmt;
 use camino::Utf8PathBuf;
 use serde::Serialize;
 
+use crate::name::Name;
+
 /// What an instruction may mention that means nothing here, and what to write in its place.
 const FOREIGN: [(&[&str], &str); 8] = [
-    (&[".openclaw"], "A path starts at the agent's own folder, or at the home with shared/, agents/ or personas/"),
+    (
+        &[".openclaw", "/clawd"],
+        "A path starts at the agent's own folder, or at the home with shared/, agents/ or personas/",
+    ),
     (
         &["shared/handoffs"],
         "Letters are taken and answered by the runtime. Drop steps that poll an inbox, and use `handoff` to send",
@@ -17,7 +22,7 @@ const FOREIGN: [(&[&str], &str); 8] = [
     (&["sessions_list", "sessions_history", "session_status", "agents_list"], "Use `report`"),
     (&["memory_get", "apply_patch", "heartbeat_respond", "`message` tool"], "Use `read`, `edit` or `notify`"),
     (
-        &["`cron` tool", "`automations`", "`openclaw ", "openclaw cron"],
+        &["`cron` tool", "cron tool", "`automations`", "openclaw "],
         "An agent asks for a job with `propose`, and has no `openclaw` command",
     ),
     (&["web_search", "`browser`"], "There is `web_fetch`. Lend more with a service or an MCP server"),
@@ -38,6 +43,10 @@ pub struct Report {
     pub mentions: Vec<Finding>,
     /// Those that the settings need.
     pub variables: Vec<String>,
+    /// Where the settings went, if the home has its own.
+    pub to_merge: Option<Utf8PathBuf>,
+    /// Agents that would work without their restrictions until then.
+    pub paused: Vec<Name>,
 }
 
 #[derive(Serialize)]

@@ -4,14 +4,13 @@ use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 
+use super::secrets;
 use crate::name::Name;
 use crate::problem::Misuse;
 use crate::{home, text};
 
 pub const CONFIG: &str = "openclaw.json";
 const MOST_INCLUDES: usize = 10;
-/// Shorter values are placeholders, and would match ordinary words.
-const SHORTEST_SECRET: usize = 8;
 
 pub struct Source {
     pub root: Utf8PathBuf,
@@ -61,36 +60,42 @@ impl Source {
 
     fn workspace(&self, id: &str, entry: &Value, is_default: bool) -> Utf8PathBuf {
         let base = self.defaults()["workspace"].as_str().map(|typed| self.locate(typed));
-        let own = [base.as_ref().map(|base| base.join(id)), Some(self.root.join(format!("workspace-{id}")))];
-        let first = is_default.then(|| base.unwrap_or_else(|| self.root.join("workspace")));
-        let usual: Vec<_> = own.into_iter().chain([first]).flatten().collect();
-        let usual = usual.iter().find(|path| path.is_dir()).unwrap_or(&usual[0]);
+        let own =
+            base.as_ref().map(|base| base.join(id)).into_iter().chain([self.root.join(format!("workspace-{id}"))]);
+        let first = is_default.then(|| base.clone().unwrap_or_else(|| self.root.join("workspace")));
+        let usual: Vec<_> = first.into_iter().chain(own).collect();
+        let is_lived_in =
+            |folder: &&Utf8PathBuf| [home::SOUL, home::MANUAL].iter().any(|file| folder.join(file).exists());
+        let usual = usual.iter().find(is_lived_in).or(usual.iter().find(|path| path.is_dir())).unwrap_or(&usual[0]);
         let folder = entry["workspace"].as_str().map_or_else(|| usual.clone(), |typed| self.locate(typed));
         folder.canonicalize_utf8().unwrap_or(folder)
     }
 
     /// Where a path that was written down leads now. The folder may have been moved, or be a copy of one that is still there.
     pub fn locate(&self, typed: &str) -> Utf8PathBuf {
-        let path = self.root.join(home::expand(typed.trim()));
-        let parts: Vec<_> = path.iter().collect();
-        let here = |from: usize| Some(self.root.join(parts[from..].join("/"))).filter(|path| path.exists());
-        let by_name = parts.iter().rposition(|part| part.starts_with(".openclaw")).and_then(|state| here(state + 1));
-        let as_written = || path.exists().then(|| path.clone());
-        by_name.or_else(as_written).or_else(|| (1..parts.len()).find_map(here)).unwrap_or_else(|| path.clone())
+        let path = self.root.join(home::expand(&self.expand(typed)));
+        let was_root = |old: &Utf8Path| {
+            !path.exists()
+                || old.join(CONFIG).exists()
+                || old.file_name().is_some_and(|name| name.starts_with(".openclaw"))
+        };
+        let moved = path
+            .ancestors()
+            .skip(1)
+            .filter(|old| was_root(old))
+            .filter_map(|old| Some(self.root.join(path.strip_prefix(old).ok()?)));
+        moved.filter(|here| here.exists()).last().unwrap_or_else(|| path.clone())
     }
 
-    /// Every key and token that the configuration spells out.
-    pub fn secrets(&self) -> Vec<String> {
-        fn gather(key: &str, value: &Value, found: &mut Vec<String>) {
-            let is_secret = ["key", "token", "secret", "password"].iter().any(|end| key.to_lowercase().ends_with(end));
-            let literal = value.as_str().filter(|text| text.len() >= SHORTEST_SECRET && variable(value).is_none());
-            found.extend(literal.filter(|_| is_secret).map(String::from));
-            fields(value).for_each(|(key, value)| gather(key, value, found));
-            items(value).for_each(|value| gather(key, value, found));
-        }
-        let mut found = Vec::new();
-        gather("", &self.config, &mut found);
-        found
+    /// With each `${VARIABLE}` filled in that is known and is no secret.
+    pub fn expand(&self, typed: &str) -> String {
+        let value = |name: &str| {
+            let env = &self.config["env"];
+            env[name].as_str().or(env["vars"][name].as_str()).map(String::from).or_else(|| std::env::var(name).ok())
+        };
+        let names = typed.split("${").skip(1).filter_map(|rest| Some(rest.split_once('}')?.0));
+        let known = names.filter(|name| !secrets::is_name_of_one(name)).filter_map(|name| Some((name, value(name)?)));
+        known.fold(typed.trim().into(), |text, (name, value)| text.replace(&format!("${{{name}}}"), &value))
     }
 }
 
@@ -145,4 +150,9 @@ pub fn overlay(base: &mut Value, top: &Value) {
         Value::Null => {}
         _ => *base = top.clone(),
     }
+}
+
+/// None if it is missing or blank.
+pub fn given(value: &Value) -> Option<&str> {
+    value.as_str().map(str::trim).filter(|text| !text.is_empty())
 }

@@ -1,62 +1,50 @@
 //! Carrying out a plan, over nothing that is there.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::files::{Content, Files};
 use super::report::Report;
+use super::secrets::Secrets;
 use crate::home::{Home, SETTINGS};
+use crate::id::Digest;
 use crate::mailbox::Inbox;
 use crate::name::Name;
 use crate::store::{self, V1};
 
-/// For a home that has settings already.
-const SETTINGS_BESIDE: &str = "orchestrator.imported.toml";
-
-/// The files that earlier imports brought. One that has since been edited, deleted or answered must not come again.
+/// What earlier imports brought. A file that has since been edited, deleted or answered must not come again.
 #[derive(Default, Serialize, Deserialize)]
 struct Imported {
     v: V1,
-    files: BTreeSet<Utf8PathBuf>,
+    files: BTreeMap<Utf8PathBuf, Digest>,
 }
 
-pub fn all(home: &Home, files: Files, secrets: &[String], report: &mut Report) -> Result<()> {
+pub fn all(home: &Home, files: Files, secrets: &Secrets, report: &mut Report) -> Result<()> {
     let mut imported: Imported = store::load(&home.imported())?.unwrap_or_default();
     let agents = files.keys().filter_map(|path| path.strip_prefix("agents").ok()?.iter().next()?.parse().ok());
     let inboxes: BTreeSet<_> = agents.chain([Name::owner()]).collect();
-    let outcome = files.into_iter().try_for_each(|(mut target, content)| {
-        if imported.files.contains(&target) {
-            return Ok(());
+    let outcome = files.into_iter().try_for_each(|(target, content)| {
+        let mut bytes = content.bytes()?;
+        if secrets.mask(&mut bytes) {
+            report
+                .change(&target, "A key in it is now `[secret]`. Lend an API as a service, with its token in keys.env");
         }
-        let bytes = without_secrets(&content, secrets, &target, report)?;
-        let differs =
-            |path: &Utf8Path| path.symlink_metadata().is_ok() && std::fs::read(path).ok().as_ref() != Some(&bytes);
-        if target == SETTINGS && differs(&home.settings()) {
-            report.leave(
-                "the settings",
-                format!("The home has its own, so these are in {SETTINGS_BESIDE}. Merge them into {SETTINGS}"),
-            );
-            target = SETTINGS_BESIDE.into();
-        }
-        let path = home.path(target.as_str());
-        if differs(&path) {
-            report.leave(
-                target,
-                "The home has a file of that name, and keeps it. Merge them, or move it away and import again",
-            );
-            return Ok(());
-        } else if !path.exists() && !imported.files.contains(&target) {
-            if !report.dry_run {
-                create(&path, &bytes, &content)?;
+        if imported.files.get(&target) != Some(&Digest::of(&bytes))
+            && let Some(place) = place(home, &target, &bytes, imported.files.contains_key(&target), report)
+        {
+            if !home.path(place.as_str()).exists() {
+                if !report.dry_run {
+                    create(&home.path(place.as_str()), &bytes, &content)?;
+                }
+                report.written.push(place);
             }
-            report.written.push(target.clone());
+            imported.files.insert(target, Digest::of(&bytes));
         }
-        imported.files.insert(target);
         anyhow::Ok(())
     });
     if report.dry_run {
@@ -67,18 +55,26 @@ pub fn all(home: &Home, files: Files, secrets: &[String], report: &mut Report) -
     inboxes.iter().try_for_each(|name| Inbox::of(home, name).make())
 }
 
-fn without_secrets(content: &Content, secrets: &[String], target: &Utf8Path, report: &mut Report) -> Result<Vec<u8>> {
-    let bytes = match content {
-        Content::File(path) => std::fs::read(path).with_context(|| format!("can't read {path}"))?,
-        Content::Text(text) => text.clone().into_bytes(),
+/// Where a file that is new or has changed can go, if anywhere.
+fn place(home: &Home, target: &Utf8Path, bytes: &[u8], came_before: bool, report: &mut Report) -> Option<Utf8PathBuf> {
+    let is_free = |place: &Utf8Path| {
+        let path = home.path(place.as_str());
+        path.symlink_metadata().is_err() || std::fs::read(path).is_ok_and(|held| held == bytes)
     };
-    match std::str::from_utf8(&bytes) {
-        Ok(text) if secrets.iter().any(|secret| text.contains(secret)) => {
-            report.change(target, "A key from openclaw.json in it is now `[secret]`. Lend an API as a service, with its token in keys.env");
-            Ok(secrets.iter().fold(text.to_owned(), |text, secret| text.replace(secret, "[secret]")).into())
-        }
-        _ => Ok(bytes),
+    if target == SETTINGS && !is_free(target) {
+        let numbered = (2..).map(|n| format!("orchestrator.imported.{n}.toml"));
+        let mut beside = ["orchestrator.imported.toml".into()].into_iter().chain(numbered).map(Utf8PathBuf::from);
+        report.to_merge = beside.find(|place| is_free(place));
+        return report.to_merge.clone();
+    } else if is_free(target) && !(came_before && target.starts_with("shared/handoffs")) {
+        return Some(target.into());
     }
+    report.leave(target, if came_before {
+        "These have changed in OpenClaw since they were imported. Merge them, or move the home's away and import again"
+    } else {
+        "The home has a file of that name, and keeps it. Merge them, or move it away and import again"
+    });
+    None
 }
 
 /// A script stays a script, and letters keep their order.

@@ -9,7 +9,7 @@ use crate::clock::Time;
 use crate::config::{Tier, Upkeep};
 use crate::id::{Digest, Id};
 use crate::mailbox::{Letter, Method, Routine, Trial};
-use crate::model::ToolSpec;
+use crate::model::{Request, ToolSpec, Turn};
 use crate::name::Name;
 use crate::team::Facts;
 
@@ -86,6 +86,9 @@ pub struct Brief {
     pub persona: Option<String>,
     pub conduct: Conduct,
     pub system: String,
+    /// How many bytes at its start later runs will share.
+    #[serde(default)]
+    pub lasting: usize,
     pub tools: Vec<ToolSpec>,
     pub opening: String,
     pub saw: Seen,
@@ -161,7 +164,11 @@ impl Brief {
     /// For one answer, with no tools.
     pub fn plain(tier: Tier, speaker: &str, system: String, opening: String) -> Self {
         let (persona, conduct) = (Some(speaker.into()), Conduct::Persona);
-        Self { tier, persona, conduct, system, tools: Vec::new(), opening, saw: Seen::new() }
+        Self { tier, persona, conduct, system, lasting: 0, tools: Vec::new(), opening, saw: Seen::new() }
+    }
+
+    pub fn request<'a>(&'a self, turns: &'a [Turn]) -> Request<'a> {
+        Request { system: &self.system, lasting: self.lasting, tools: &self.tools, turns }
     }
 
     /// An agent may use what the settings allow it now. Any other run, only what it was offered too.

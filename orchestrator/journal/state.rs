@@ -122,7 +122,7 @@ impl State {
     }
 
     pub fn request(&self) -> Request<'_> {
-        Request { system: &self.start.brief.system, tools: &self.start.brief.tools, turns: &self.turns }
+        self.start.brief.request(&self.turns)
     }
 
     pub fn cost(&self) -> Usd {

@@ -39,7 +39,10 @@ pub fn body(model: &Model, request: Request<'_>) -> Value {
             .map(|it| json!({"name": it.name, "description": it.description, "input_schema": it.parameters}))
             .collect();
     }
-    body["system"] = json!([{"type": "text", "text": request.system, "cache_control": mark}]);
+    // Every run adds to the day's note, and that must not spoil the cache of all that comes before it.
+    let parts = <[_; 2]>::from(request.system.split_at_checked(request.lasting).unwrap_or((request.system, "")));
+    let block = |text| json!({"type": "text", "text": text, "cache_control": mark});
+    body["system"] = parts.into_iter().filter(|part| !part.trim().is_empty()).map(block).collect();
     body["messages"] = messages.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect();
     body
 }

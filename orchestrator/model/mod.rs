@@ -24,6 +24,8 @@ use crate::config::{Model, ModelId, Secrets, Tokens};
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
     pub system: &'a str,
+    /// How many bytes at the start of `system` are worth caching by themselves.
+    pub lasting: usize,
     pub tools: &'a [ToolSpec],
     pub turns: &'a [Turn],
 }

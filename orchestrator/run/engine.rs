@@ -105,7 +105,7 @@ impl<'a> Shift<'a> {
     /// What would hold a run at its first call. A letter that is held stays in its inbox.
     pub fn hold_on(self, id: Id, start: &Start) -> Result<Option<Wait>> {
         let turns = [Turn::User(start.brief.opening.clone())];
-        let request = Request { system: &start.brief.system, tools: &start.brief.tools, turns: &turns };
+        let request = start.brief.request(&turns);
         let mut first_outage = None;
         for model in self.engine.team.settings.models(start.brief.tier) {
             match self.engine.outages.ask(model)?.map(drop) {

@@ -102,7 +102,8 @@ impl Move {
         assert_eq!(home.read("agents/precog/HEARTBEAT.md"), "- CHECK");
         home.tick(0);
         assert_eq!(home.body("ok"), "I am precog");
-        assert_has(home.model.last().system, &["THE-OWNER", "LIKES-PAPERS", "THE-VOICE", "THE-NEWS", "editor"]);
+        assert_has(home.model.last().system, &["LIKES-PAPERS", "THE-VOICE", "THE-NEWS", "editor"]);
+        assert_lacks(home.model.last().system, &["THE-OWNER"]);
         assert_lacks(home.json(&["cost"]).to_string(), &["lab/big"]);
         assert!(tree(&home.root).values().all(|bytes| !String::from_utf8_lossy(bytes).contains(SECRET)));
     }
@@ -208,6 +209,11 @@ fn a_second_import_changes_nothing_even_after_the_team_has_worked() {
     let before = tree(&it.home.root);
     assert_has(it.import(&[], 0), &["Nothing is new"]);
     assert!(before == tree(&it.home.root));
+
+    it.put("workspace/SOUL.md", "LATER");
+    it.put("cron/jobs.json", "{jobs: []}");
+    assert_has(it.import(&[], 0), &["agents/main/SOUL.md", "changed in OpenClaw", "Merge orchestrator.imported.toml"]);
+    assert_eq!(it.home.read("agents/main/SOUL.md"), "EDITED");
 }
 
 #[test]
@@ -215,7 +221,11 @@ fn nothing_in_the_home_is_overwritten() {
     let it = Move::march();
     it.home.set("").write("agents/Precog/soul.md", "MINE");
     let before = tree(&it.home.root);
-    assert_has(it.import(&[], 0), &["agents/precog/SOUL.md", "keeps it", "orchestrator.imported.toml"]);
+    assert_has(
+        it.import(&[], 0),
+        &["agents/precog/SOUL.md", "keeps it", "Merge orchestrator.imported.toml", "resume main"],
+    );
+    assert_has(it.home.run(&["pause", "precog"], 0).out, &["main, precog"]);
     let after = tree(&it.home.root);
     assert!(before.iter().all(|(path, bytes)| after[path] == *bytes));
     assert_has(
@@ -258,4 +268,67 @@ fn what_cannot_be_read_is_named_and_nothing_is_written() {
     assert!(!it.home.root.exists());
     it.home.root = it.source.join("new");
     assert_has(it.import(&[], 2), &["would be inside"]);
+    it.home.root = it.home.outside.path().join("nowhere/../moved/new");
+    assert_has(it.import(&[], 2), &["without `..`"]);
+    it.home.root = it.home.outside.path().join("new");
+    it.put("openclaw.json", "{agents: {defaults: {workspace: '/nowhere'}}}");
+    assert_has(it.import(&[], 2), &["the default agent, is not at /nowhere"]);
+}
+
+#[test]
+fn a_lone_agent_comes_from_the_copy_with_its_odd_files_and_without_its_keys() {
+    let it = Move::new();
+    let original = it.home.write("../original/openclaw.json", "{}").with_file_name("workspace");
+    it.home.write("../original/workspace/SOUL.md", "ORIGINAL");
+    let (pat, header, dotenv) = ("ghp_0123456789abcdef", "abcdefghijkl", "from-the-env-file");
+    let mut config = json!({"agents": {"defaults": {"workspace": original, "model": "opus"}}, "session": {"mainKey": "personal"}, "env": {"GH_PAT": pat}});
+    config["models"] = json!({"providers": {"x": {"headers": {"Authorization": format!("Bearer {header}")}}}});
+    it.put("openclaw.json", config.to_string());
+    it.put(".env", format!("A_TOKEN='{dotenv}'"));
+    it.put("workspace/AGENTS.md", b"caf\xe9 RULES");
+    it.put("workspace/TOOLS.md", format!("personal {pat} {header} {dotenv}"));
+    for path in [
+        "main/code.c",
+        "token.json",
+        "memory/secrets-of-bread.md",
+        "shared/handoffs/main/pending/a.md",
+        "shared/handoffs/main/README.md",
+    ] {
+        it.put(&format!("workspace/{path}"), "x");
+    }
+    it.put("shared/handoffs/main/old.json", r#"{"task": "x", "status": "Done"}"#);
+    assert_has(it.import(&[], 0), &["Save them as UTF-8", "workspace/token.json", "anthropic/claude-opus"]);
+    let (home, manual) = (&it.home, fs::read(it.home.root.join("agents/main/AGENTS.md")).unwrap());
+    assert_eq!(manual, b"caf\xe9 RULES\n\n## Tools\n\npersonal [secret] [secret] [secret]\n");
+    let texts = [
+        "agents/main/SOUL.md",
+        "agents/main/work/main/code.c",
+        "agents/main/memory/secrets-of-bread.md",
+        "shared/global/USER.md",
+    ];
+    assert_eq!(texts.map(|path| home.read(path)), ["SOUL-OF-cabal", "x", "x", "THE-OWNER\n"]);
+    assert_eq!(home.ls("main"), [home.inbox("main").join("a.md")]);
+}
+
+#[test]
+fn what_was_forbidden_stays_forbidden() {
+    for (tools, approvals, denied, allowed) in [
+        (json!({"deny": ["Web_*", "sessions_*"]}), json!({}), ["web_fetch", "handoff"], "exec"),
+        (json!({"allow": ["memory_*"]}), json!({}), ["exec", "write"], "memory_search"),
+        (json!({"profile": "minimal", "alsoAllow": ["read"]}), json!({}), ["exec", "notify"], "read"),
+        (
+            json!({"web": {"fetch": {"enabled": false}}}),
+            json!({"defaults": {"security": "deny"}}),
+            ["web_fetch", "exec"],
+            "write",
+        ),
+    ] {
+        let it = Move::new();
+        it.put("openclaw.json", json!({"tools": tools}).to_string());
+        it.put("exec-approvals.json", approvals.to_string());
+        it.import(&[], 0);
+        let settings: Value = toml::from_str(&it.home.read("orchestrator.toml")).unwrap();
+        let rules = &settings["agents"]["main"]["tools"];
+        assert!(denied.iter().all(|tool| rules[tool] == "deny") && rules[allowed].is_null(), "{rules}");
+    }
 }

@@ -30,6 +30,17 @@ fn anthropic_gets_one_key_header_and_marks_for_its_cache() {
 }
 
 #[test]
+fn a_days_notes_do_not_spoil_the_cache_of_what_seldom_changes() {
+    let home = Home::new(|_| say("done"));
+    let systems = ["FIRST", "SECOND"].map(|task| {
+        home.run(&["send", "cabal", task, "--wait"], 0);
+        home.model.last().body["system"].clone()
+    });
+    assert!(systems[0][0] == systems[1][0] && systems[0][0]["cache_control"].is_object());
+    assert_has(systems[1][1].text("text"), &["FIRST"]);
+}
+
+#[test]
 fn a_provider_can_choose_its_key_header_token_field_and_effort() {
     let anthropic = Home::new(|_| say("done"));
     anthropic

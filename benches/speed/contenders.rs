@@ -1,0 +1,116 @@
+//! One turn and one `status`, for us and for each peer. Each gets an empty environment, a scratch home and the mock.
+
+use std::fs;
+use std::io::Read;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
+
+use serde_json::json;
+use tempfile::TempDir;
+
+use crate::mock::{ANSWER, Mock};
+use crate::{Team, median};
+
+pub struct Contender {
+    pub name: String,
+    pub home: TempDir,
+    program: String,
+    turn: &'static [&'static str],
+}
+
+pub struct Cost {
+    pub time: Duration,
+    pub peak_mib: f64,
+}
+
+impl Contender {
+    pub fn us(team: Team) -> Self {
+        let program = env!("CARGO_BIN_EXE_orchestrator").into();
+        Self { name: "orchestrator".into(), home: team.0, program, turn: &["send", "cabal", "hi", "--wait"] }
+    }
+
+    /// A peer goes by its program's name. Its settings are the least that point it at the mock and keep it off the network.
+    pub fn peer(program: &str, Mock { url, .. }: &Mock) -> Self {
+        let (name, home) = (Path::new(program).file_stem().unwrap().to_str().unwrap(), TempDir::new().unwrap());
+        let (file, settings, turn): (_, _, &[_]) = match name {
+            "zeroclaw" => {
+                let agent =
+                    json!({"model_provider": "custom.mock", "risk_profile": "default", "runtime_profile": "default"});
+                let agents: serde_json::Map<_, _> = ["cabal", "b", "c", "d", "e", "f", "g", "h"]
+                    .map(|it| (it.into(), agent.clone()))
+                    .into_iter()
+                    .collect();
+                let settings = json!({
+                    "schema_version": 3, "agents": agents, "gateway": {"check_updates": false},
+                    "providers": {"models": {"custom": {"mock": {"uri": url, "api_key": "none", "model": "big", "native_tools": true}}}},
+                    "risk_profiles": {"default": {}}, "runtime_profiles": {"default": {}},
+                });
+                ("config.toml", toml::to_string(&settings).unwrap(), &["agent", "-a", "cabal", "-m", "hi"])
+            }
+            "nanobot" => {
+                let settings = json!({
+                    "agents": {"defaults": {"provider": "custom", "model": "big"}},
+                    "providers": {"custom": {"apiBase": url, "apiKey": "none"}},
+                });
+                ("config.json", settings.to_string(), &["agent", "-m", "hi"])
+            }
+            "openclaw" => {
+                let provider = json!({"baseUrl": url, "apiKey": "none", "api": "openai-completions", "models": [{"id": "big", "name": "big"}]});
+                let settings = json!({
+                    "update": {"checkOnStart": false}, "telemetry": {"enabled": false}, "memory": {"search": {"provider": "none"}},
+                    "gateway": {"mode": "local", "bind": "loopback", "port": crate::support::free_port()},
+                    "models": {"mode": "replace", "catalogRefresh": {"enabled": false}, "providers": {"mock": provider}},
+                    "agents": {"defaults": {"model": "mock/big"}},
+                });
+                ("openclaw.json", settings.to_string(), &["agent", "--local", "--agent", "main", "-m", "hi"])
+            }
+            _ => panic!("{program} is not zeroclaw, nanobot or openclaw"),
+        };
+        let folder = home.path().join(format!(".{name}"));
+        fs::create_dir(&folder).and_then(|()| fs::write(folder.join(file), settings)).unwrap();
+        Self { name: name.into(), home, program: program.into(), turn }
+    }
+
+    /// With the size of the request. The first turn sets the home up, and is not timed.
+    pub fn turn(&self, mock: &Mock) -> (Cost, usize) {
+        let attempt = || {
+            let (cost, said) = self.run(self.turn);
+            assert!(said.contains(ANSWER), "{} did not answer: {said}", self.name);
+            let _first_run_script = fs::remove_file(self.home.path().join(".openclaw/workspace/BOOTSTRAP.md"));
+            cost
+        };
+        attempt();
+        mock.take_calls();
+        (typical(attempt), mock.take_calls()[0].1)
+    }
+
+    pub fn status(&self) -> Cost {
+        typical(|| self.run(&["status"]).0)
+    }
+
+    #[expect(clippy::zombie_processes, reason = "wait4 reaps it, and alone gives its peak memory")]
+    fn run(&self, words: &[&str]) -> (Cost, String) {
+        let mut command = Command::new(&self.program);
+        command.args(words).current_dir(&self.home).env_clear().env("HOME", self.home.path());
+        command.env("PATH", std::env::var_os("PATH").unwrap()).stdin(Stdio::null()).stderr(Stdio::null());
+        let quiet = ["DO_NOT_TRACK", "OPENCLAW_NO_AUTO_UPDATE", "OPENCLAW_DISABLE_BONJOUR", "OPENCLAW_SKIP_CHANNELS"];
+        let (began, mut said) = (Instant::now(), String::new());
+        let mut child = command.envs(quiet.map(|name| (name, "1"))).stdout(Stdio::piped()).spawn().unwrap();
+        child.stdout.take().unwrap().read_to_string(&mut said).unwrap();
+        // SAFETY: `rusage` is plain numbers, and both pointers are valid for the call.
+        let usage = unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            libc::wait4(child.id().cast_signed(), &mut 0, 0, &mut usage);
+            usage
+        };
+        (Cost { time: began.elapsed(), peak_mib: usage.ru_maxrss as f64 / 1024.0 }, said)
+    }
+}
+
+/// The median of 21 runs or, for what is slow, of as few as three.
+fn typical(run: impl Fn() -> Cost) -> Cost {
+    let began = Instant::now();
+    let costs: Vec<_> = (0..21).take_while(|n| *n < 3 || began.elapsed().as_secs() < 10).map(|_| run()).collect();
+    Cost { time: median(costs.iter().map(|it| it.time)), peak_mib: median(costs.iter().map(|it| it.peak_mib)) }
+}
