@@ -1,6 +1,6 @@
 //! The changes that an agent may propose, as edits to the owner's files.
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use camino::Utf8PathBuf;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
@@ -72,10 +72,17 @@ impl Proposal {
                     job.name == change.name && job.enabled && job.timetable.next(clock::now(), clock::now()).is_none()
                 };
                 ensure!(!settings.jobs.iter().any(has_passed), "its time has passed, so it could never fire");
+                let agent = settings.jobs.iter().find(|job| job.name == change.name).and_then(|job| job.agent.as_ref());
+                if let Some(host) = agent.and_then(|agent| settings.away(agent)) {
+                    bail!("its agent lives on `{host}`, which has its own settings, so that agent must propose it");
+                }
                 edit.new = new;
                 (headline, vec![edit])
             }
             Self::Agent(agent) => {
+                if let Some(host) = team.settings.away(&agent.name) {
+                    bail!("a new agent would live on `{host}`, so an agent there must propose it");
+                }
                 let files = agent.files(home)?.into_iter().map(|(path, new)| Edit {
                     path,
                     saved: None,

@@ -14,6 +14,8 @@ use crate::store::{self, V1};
 #[derive(Default, Serialize, Deserialize)]
 pub struct Marks {
     v: V1,
+    /// When the server made the stream that has been sent to, in nanoseconds.
+    pub stream: Option<i128>,
     /// What each other host was last sent, by file.
     pub broadcasts: BTreeMap<Name, BTreeMap<String, Digest>>,
     /// The open approvals that another host has too.

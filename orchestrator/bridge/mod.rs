@@ -12,7 +12,7 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use tokio::time::{sleep, timeout};
 
 pub use news::announce;
@@ -44,7 +44,7 @@ pub fn exchange(team: &Arc<Team>, stop: &Stop, say: Say<'_>) -> Result<()> {
     let Ok(round) = stop.wait_for(async { Session::open(team, bridge, say).await?.round(team).await }) else {
         return Ok(());
     };
-    let round = round.unwrap_or_else(|error| Round { received: Err(error), sent: Ok(()) });
+    let round = round.unwrap_or_else(Round::failed);
     note(team, &round, &|_| {});
     round.received.and(round.sent)
 }
@@ -68,7 +68,7 @@ async fn keep_up(bridge: Option<&Bridge>, current: &Current, say: Say<'_>) -> In
     let mut failures = 0;
     loop {
         if let Err(error) = attend(bridge, current, &mut failures, say).await {
-            note(&current.borrow(), &Round { received: Err(error), sent: Ok(()) }, say);
+            note(&current.borrow(), &Round::failed(error), say);
         }
         failures += 1;
         sleep(link::rest(failures, LONGEST_REST)).await;
@@ -103,9 +103,12 @@ fn take(home: &Home) -> Result<Option<Lock>> {
 }
 
 /// For `status`, and for one notice if trouble lasts. A full disk must not end the bridge.
-fn note(team: &Team, Round { received, sent }: &Round, say: Say<'_>) {
+fn note(team: &Team, Round { received, sent, neglect }: &Round, say: Say<'_>) {
     let link = Link { home: &team.home, name: &Name::bridge() };
-    for (way, outcome) in [(Way::In, received), (Way::Out, sent)] {
+    let beyond = neglect.clone().map_or(Ok(()), |cause| Err(anyhow!(cause)));
+    // Without a connection, nothing is known of the other hosts.
+    let beyond = received.is_ok().then_some((Way::Beyond, &beyond));
+    for (way, outcome) in [(Way::In, received), (Way::Out, sent)].into_iter().chain(beyond) {
         let noted = match outcome {
             Ok(()) => link.works(way).and_then(|_| link.is_steady(way)),
             Err(error) => {

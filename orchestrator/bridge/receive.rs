@@ -9,7 +9,7 @@ use super::parcel::{Content, Envelope, Parcel};
 use crate::approvals::{self, Approval, Verdict};
 use crate::home::{self, Home};
 use crate::id::{Digest, Id};
-use crate::mailbox::{Abroad, Letter, Thread, alert, once};
+use crate::mailbox::{Abroad, Kind, Letter, Thread, alert, once};
 use crate::name::Name;
 use crate::problem::{Misuse, explain};
 use crate::runtime::{self, owner};
@@ -25,7 +25,12 @@ pub fn unpack(team: &Team, host: &Name, bytes: &[u8]) -> Result<Option<String>> 
     };
     match content {
         Content::Letter(envelope) => return deliver(team, host, &from, *envelope),
-        Content::Thread { id, tally } => Thread::hear(home, id, tally, host).and_then(|_| runtime::ring(home))?,
+        Content::Thread { id, tally } => {
+            if Thread::hear(home, id, tally, host)?.cancelled {
+                owner::dismiss(home, id)?;
+            }
+            runtime::ring(home)?;
+        }
         Content::Decision { approval, verdict, note } => decide(team, approval, verdict, note)?,
         Content::Broadcast { file, text } => {
             let is_plain = Utf8Path::new(&file).file_name() == Some(&file) && home::is_markdown(file.as_str().into());
@@ -40,6 +45,13 @@ pub fn unpack(team: &Team, host: &Name, bytes: &[u8]) -> Result<Option<String>> 
 fn deliver(team: &Team, host: &Name, from: &Name, envelope: Envelope) -> Result<Option<String>> {
     let (home, Envelope { id, letter, thread, tally, approval }) = (&team.home, envelope);
     Thread::hear(home, thread, tally, host)?;
+    if let Some(run) = letter
+        .identities()
+        .next()
+        .filter(|run| *run != thread && team.agent(&letter.to).is_some() && letter.kind != Kind::Result)
+    {
+        Thread::welcome(home, thread, run)?;
+    }
     if let Some(approval) = approval.filter(|approval| !home.decision(approval.id).exists()) {
         Marks::change(home, |marks| marks.approvals.insert(approval.id, from.clone()))?;
         store::create(&home.approval(approval.id), store::json(&Approval { host: Some(from.clone()), ..approval })?)?;

@@ -15,6 +15,7 @@ use super::parcel::{self, Address, Parcel};
 use crate::clock::{self, Time};
 use crate::config::{Bridge, Keys};
 use crate::home::KEYS;
+use crate::name::Name;
 use crate::problem::Misuse;
 
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -54,7 +55,7 @@ impl Server {
         };
         let stream = context.get_or_create_stream(config).await;
         let stream = stream.with_context(|| format!("{url} gives no stream; is JetStream on (`nats-server -js`)?"))?;
-        let _sentry = post_sentry(&client, bridge, format!("{team}.is.{}", parcel::token(&bridge.host))).await?;
+        let _sentry = post_sentry(&client, bridge).await?;
         let bell = client.subscribe(format!("{team}.bell")).await?;
         Ok(Self { bridge: bridge.clone(), client, context, stream, bell, _sentry })
     }
@@ -68,7 +69,8 @@ impl Server {
             // A crash on either side can leave a consumer stalled, or ahead of its stream. A new one starts from what is
             // left, since the stream keeps whatever was never acknowledged.
             let is_sound = old.delivered.stream_sequence <= last && self.oldest(&old.name).await.is_none();
-            if old.config.description.as_ref() == Some(&host) && !(is_wanted && is_sound) {
+            let holder = old.config.description.unwrap_or_default();
+            if (holder == host && !(is_wanted && is_sound)) || (is_wanted && self.has_gone(&holder).await) {
                 self.stream.delete_consumer(&old.name).await?;
             }
         }
@@ -90,12 +92,18 @@ impl Server {
                 holder if holder == host => Ok(consumer),
                 holder => Err(Misuse(format!(
                     "both `{holder}` and `{host}` claim {address}. Give every host the same [bridge.hosts], and let \
-                     `{holder}` run once; if it is gone for good, run `nats consumer rm {} {name}`",
-                    self.name()
+                     `{holder}` run once; if it is gone for good, take it out of that list"
                 ))),
             });
         }
         Ok(consumers)
+    }
+
+    /// Whether a host was renamed or dropped, and so can never give up its claims.
+    async fn has_gone(&self, host: &str) -> bool {
+        let Ok(host) = host.parse::<Name>() else { return false };
+        let is_known = host == self.bridge.host || self.bridge.other_hosts().any(|other| *other == host);
+        !is_known && !answers(&self.client, post_of(&self.bridge, &host)).await
     }
 
     /// The next parcel for a consumer. It comes again unless it is acknowledged.
@@ -109,6 +117,14 @@ impl Server {
 
     pub async fn give_back(&self, message: &Message) -> Result<()> {
         self.in_time(message.ack_with(AckKind::Nak(None))).await
+    }
+
+    pub fn created(&self) -> i128 {
+        self.stream.cached_info().created.unix_timestamp_nanos()
+    }
+
+    pub async fn is_claimed(&self, address: &Address) -> bool {
+        self.stream.consumer_info(address.token()).await.is_ok()
     }
 
     pub fn largest(&self) -> usize {
@@ -184,8 +200,17 @@ fn options(bridge: &Bridge, keys: &Keys) -> Result<ConnectOptions> {
     Ok(options)
 }
 
-async fn post_sentry(client: &Client, bridge: &Bridge, subject: String) -> Result<JoinSet<()>> {
-    if client.send_request(subject.clone(), Request::new().timeout(Some(TWIN_ANSWERS))).await.is_ok() {
+fn post_of(bridge: &Bridge, host: &Name) -> String {
+    format!("{}.is.{}", parcel::token(&bridge.team), parcel::token(host))
+}
+
+async fn answers(client: &Client, post: String) -> bool {
+    client.send_request(post, Request::new().timeout(Some(TWIN_ANSWERS))).await.is_ok()
+}
+
+async fn post_sentry(client: &Client, bridge: &Bridge) -> Result<JoinSet<()>> {
+    let subject = post_of(bridge, &bridge.host);
+    if answers(client, subject.clone()).await {
         bail!(Misuse(format!(
             "another home is connected as `{}`; give each its own `host` under [bridge]",
             bridge.host

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use async_nats::jetstream::consumer::PullConsumer;
 
 use super::parcel::Address;
@@ -44,6 +44,14 @@ struct View {
 pub struct Round {
     pub received: Result<()>,
     pub sent: Result<()>,
+    /// Why parcels that have left lie on the server.
+    pub neglect: Option<String>,
+}
+
+impl Round {
+    pub fn failed(error: anyhow::Error) -> Self {
+        Self { received: Err(error), sent: Ok(()), neglect: None }
+    }
 }
 
 impl<'a> Session<'a> {
@@ -72,14 +80,14 @@ impl<'a> Session<'a> {
         }
         let shipper = Shipper { team, server: &self.server, budget: &view.budget, say: self.say };
         let sent = [
+            shipper.make_good_a_loss(),
             shipper.send_broadcasts().await,
             shipper.send_threads().await,
             shipper.send_letters(&mut view.staying).await,
             shipper.send_decisions().await,
-            view.neglect.clone().map_or(Ok(()), |cause| Err(anyhow!(cause))),
         ];
-        let round = Round { received, sent: sent.into_iter().collect() };
-        self.view = Some(view).filter(|view| view.neglect.is_some() || round.sent.is_ok());
+        let round = Round { received, sent: sent.into_iter().collect(), neglect: view.neglect.clone() };
+        self.view = Some(view).filter(|_| round.sent.is_ok());
         Ok(round)
     }
 
@@ -105,9 +113,13 @@ impl<'a> Session<'a> {
         let (own, others): (Vec<_>, Vec<_>) = hosts.chain(inboxes).partition(|(_, host)| **host == bridge.host);
         let mut neglect = None;
         for (address, host) in others {
-            if self.server.backlog(&address).await.is_some_and(|age| age > NEGLECT) {
-                neglect =
-                    Some(format!("`{host}` has not fetched what waits for {address} in over an hour; is it running?"));
+            let Some(age) = self.server.backlog(&address).await.filter(|age| *age > REVIEW) else { continue };
+            if age > NEGLECT {
+                neglect = Some(format!("`{host}` has left what waits for {address} for over an hour. Start it"));
+            } else if !self.server.is_claimed(&address).await {
+                neglect = Some(format!(
+                    "no host takes what waits for {address}. Start `{host}`, with the same [bridge.hosts]"
+                ));
             }
         }
         Ok(View {

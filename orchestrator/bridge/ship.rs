@@ -1,6 +1,7 @@
 //! Draining the inboxes whose owners live elsewhere. A letter is archived only once the server has stored it.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 
@@ -19,6 +20,9 @@ use crate::store::{self, V1};
 use crate::team::Team;
 use crate::{clock, text};
 
+/// How far back letters are sent again after the server has lost them.
+const RESENT: Duration = Duration::from_hours(7 * 24);
+
 pub struct Shipper<'a> {
     pub team: &'a Team,
     pub server: &'a Server,
@@ -29,12 +33,9 @@ pub struct Shipper<'a> {
 impl Shipper<'_> {
     /// `staying` remembers the letters that belong here, so that each is read once.
     pub async fn send_letters(&self, staying: &mut HashSet<Pending>) -> Result<()> {
-        let (team, settings) = (self.team, &self.team.settings);
-        for inbox in Inbox::all(&team.home)? {
-            let is_guest = team.agent(&inbox.name).is_none() && !settings.is_owner(&inbox.name);
-            if !is_guest && settings.away(&inbox.name).is_none() {
-                continue;
-            }
+        let team = self.team;
+        for inbox in Inbox::all(&team.home)?.into_iter().filter(|inbox| self.drains(&inbox.name)) {
+            let is_guest = self.is_guest(&inbox.name);
             // A claim with a journal is a run from before the agent moved.
             for claim in inbox.active()?.iter().filter(|claim| !team.home.journal(claim.id).exists()) {
                 self.send_claimed(&inbox, claim).await?;
@@ -50,6 +51,41 @@ impl Shipper<'_> {
             }
         }
         Ok(())
+    }
+
+    /// A new stream means that the server has lost what it held, so what left lately leaves again. Receipts keep it single.
+    pub fn make_good_a_loss(&self) -> Result<()> {
+        let (team, home, stream) = (self.team, &self.team.home, self.server.created());
+        match Marks::read(home)?.stream {
+            Some(known) if known == stream => return Ok(()),
+            Some(_) => (self.say)("finds that the server has lost its stream, and sends its recent letters again"),
+            None => return Marks::change(home, |marks| marks.stream = Some(stream)),
+        }
+        let reach = team.settings.retention.journals.map_or(RESENT, |receipts_last| receipts_last.min(RESENT));
+        for inbox in Inbox::all(home)?.into_iter().filter(|inbox| self.drains(&inbox.name)) {
+            for filed in inbox
+                .archived()?
+                .iter()
+                .filter(|it| clock::since(it.id.time()) < reach && !home.journal(it.id).exists())
+            {
+                let was_shipped =
+                    !filed.name().starts_with("result-from-") && !filed.name().starts_with("notice-from-");
+                if was_shipped
+                    && inbox.read(filed.path.as_std_path()).is_ok_and(|letter| self.address(&letter).is_some())
+                {
+                    store::shift(filed.path.as_std_path(), &inbox.claimed(filed.id, filed.name()).path)?;
+                }
+            }
+        }
+        Marks::change(home, |marks| (marks.stream, marks.broadcasts) = (Some(stream), [].into()))
+    }
+
+    fn drains(&self, inbox: &Name) -> bool {
+        self.is_guest(inbox) || self.team.settings.away(inbox).is_some()
+    }
+
+    fn is_guest(&self, inbox: &Name) -> bool {
+        self.team.agent(inbox).is_none() && !self.team.settings.is_owner(inbox)
     }
 
     /// A script gets its answer on the host where it asked.
@@ -75,24 +111,28 @@ impl Shipper<'_> {
         let Some(address) = self.address(&letter) else { return Ok(()) };
         let mut envelope = self.pack(claim.id, letter)?;
         let (size, largest) = (self.size(&envelope)?, self.server.largest());
-        let flaw = (size > largest).then(|| {
-            format!("it takes {size} bytes on the bridge, and the server takes {largest}. Shorten it, or raise the server's `max_payload`")
-        });
-        match &flaw {
-            Some(cause) if envelope.letter.kind == Kind::Request => self.fail(&envelope, cause)?,
-            _ => {
-                if flaw.is_some() {
-                    self.cut(&mut envelope, self.team.home.relative(&inbox.aside(claim)).as_str())?;
-                }
-                let line = format!("{} is on its way to {}", envelope.letter.title(), envelope.letter.to);
-                self.send(&address, Content::Letter(envelope.into())).await?;
-                (self.say)(&line);
-            }
+        if size <= largest {
+            self.send_letter(&address, envelope).await?;
+            return inbox.archive(claim.path.as_std_path()).map(drop);
         }
-        match flaw {
-            Some(cause) => self.refuse(inbox, claim, &cause),
-            None => inbox.archive(claim.path.as_std_path()).map(drop),
+        let mut cause = format!(
+            "it takes {size} bytes on the bridge, and the server takes {largest}. Shorten it, or raise the server's `max_payload`"
+        );
+        let (kind, is_for_owner) = (envelope.letter.kind, envelope.letter.to.is_owner());
+        if kind == Kind::Request {
+            self.fail(&envelope, &cause)?;
+        } else if (kind == Kind::Result || is_for_owner)
+            && self.cut(&mut envelope, self.team.home.relative(&inbox.aside(claim)).as_str())?
+        {
+            self.send_letter(&address, envelope).await?;
+            cause += ". Its start was sent";
         }
+        self.refuse(inbox, claim, &cause)
+    }
+
+    async fn send_letter(&self, to: &Address, envelope: Envelope) -> Result<()> {
+        let line = format!("{} is on its way to {}", envelope.letter.title(), envelope.letter.to);
+        self.send(to, Content::Letter(envelope.into())).await.map(|()| (self.say)(&line))
     }
 
     fn pack(&self, id: Id, letter: Letter) -> Result<Envelope> {
@@ -113,6 +153,13 @@ impl Shipper<'_> {
         if let Some(id) = question.filter(|_| approval.is_some()) {
             Marks::change(home, |marks| marks.approvals.insert(id, self.server.bridge.central.clone()))?;
         }
+        // Its remedy is for this host.
+        let is_alert = letter.from == Name::runtime() && letter.to.is_owner();
+        let letter = if is_alert {
+            Letter { body: format!("On {}: {}", self.server.bridge.host, letter.body), ..letter }
+        } else {
+            letter
+        };
         Ok(Envelope { id, letter, thread, tally: self.tally(thread)?, approval })
     }
 
@@ -146,8 +193,8 @@ impl Shipper<'_> {
         Ok(serde_json::to_vec(&self.parcel(Content::Letter(envelope.clone().into())))?.len())
     }
 
-    /// Someone may be waiting for a result or a notice, and its start is better than nothing.
-    fn cut(&self, envelope: &mut Envelope, kept: &str) -> Result<()> {
+    /// Someone may be waiting for it, and its start is better than nothing. Returns whether it fits now.
+    fn cut(&self, envelope: &mut Envelope, kept: &str) -> Result<bool> {
         let (whole, host) = (envelope.letter.body.clone(), &self.server.bridge.host);
         let mut length = whole.len().min(self.server.largest());
         // Nobody should approve what they have seen only part of.
@@ -158,7 +205,7 @@ impl Shipper<'_> {
             envelope.letter.body =
                 format!("{start}\n\n[Cut, as it is too large for the bridge. All of it is on {host}, in {kept}.]");
         }
-        Ok(())
+        Ok(length > 0)
     }
 
     /// Every request gets a result, also one that can't leave.
@@ -178,7 +225,7 @@ impl Shipper<'_> {
 
     fn refuse(&self, inbox: &Inbox, claim: &Filed, cause: &str) -> Result<()> {
         (self.say)(&format!("refuses {}: {cause}", claim.name()));
-        let notice = format!("On {}: {}", self.server.bridge.host, inbox.refusal(claim, cause));
+        let notice = inbox.refusal(claim, cause);
         alert::once(&self.team.home, &format!("refusal of {}", claim.id), None, &notice)?;
         inbox.set_aside(claim).map(drop)
     }

@@ -136,10 +136,7 @@ impl<'a> Station<'a> {
     /// A connection counts once something has come through it, since one that fails at once can be made all day.
     pub fn works(&self, way: Way) {
         if self.with_link(|link| link.works(way)) {
-            self.log(match way {
-                Way::In => "is connected",
-                Way::Out => "is sending",
-            });
+            self.log(if way == Way::In { "is connected" } else { "is sending" });
         }
     }
 

@@ -10,19 +10,24 @@ use super::{Went, tick};
 use crate::bridge;
 use crate::config::{Cap, Settings};
 use crate::home::Home;
-use crate::mailbox::{self, Thread};
+use crate::mailbox::{self, Abroad, Thread};
 use crate::problem::Misuse;
 use crate::report::find;
-use crate::runtime::{self, Scope};
+use crate::runtime::{self, Scope, owner};
 use crate::stop::Stop;
 use crate::team::{Pauses, Team};
 use crate::text::count;
 
 pub fn retry(team: &Team, typed: &str, out: Out) -> Result<Went> {
     let (inbox, failed) = match find::failed(&team.home, typed)?.as_slice() {
-        [] => bail!(Misuse(format!(
-            "`{typed}` has no failed letter; `orchestrator status` lists those that can be sent again"
-        ))),
+        [] => {
+            if let Some(abroad) = Abroad::read(&team.home, find::thread(&team.home, typed)?)? {
+                team.must_be_here(&abroad.request.to)?;
+            }
+            bail!(Misuse(format!(
+                "`{typed}` has no failed letter; `orchestrator status` lists those that can be sent again"
+            )))
+        }
         [only] => only.clone(),
         several => {
             let ids: Vec<_> = several.iter().map(|(_, letter)| letter.id.to_string()).collect();
@@ -59,9 +64,7 @@ pub fn cancel(team: &Arc<Team>, typed: &str, out: Out) -> Result<Went> {
     let summary =
         tick::work(team, &Stop::on_signals()?, &team.agents.iter().collect::<Vec<_>>(), Scope::Thread(thread), out);
     runtime::ring(home)?;
-    let failed = find::failed_in(home, thread)?;
-    failed.iter().try_for_each(|(inbox, letter)| inbox.archive(letter.path.as_std_path()).map(drop))?;
-    let (stopped, dismissed) = (summary.finished.len(), failed.len());
+    let (stopped, dismissed) = (summary.finished.len(), owner::dismiss(home, thread)?);
     out.report(&json!({"thread": thread, "stopped": stopped, "dismissed": dismissed}), |_| {
         let rest =
             if summary.busy.is_empty() { "" } else { " A run that another process has stops after its current step." };

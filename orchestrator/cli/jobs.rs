@@ -67,6 +67,8 @@ pub fn run(team: &Arc<Team>, typed: &str, is_heartbeat: bool, out: Out) -> Resul
     let duty = if is_heartbeat {
         Duty::heartbeat(team, team.find(typed).map_err(Misuse)?)
     } else {
+        let named = team.settings.jobs.iter().filter(|job| job.name.as_str() == name::fold(typed));
+        named.filter_map(|job| job.agent.as_ref()).try_for_each(|agent| team.must_be_here(agent))?;
         let job = Duty::jobs(team).find(|duty| is_named(*duty, typed));
         job.ok_or_else(|| Misuse(name::unknown("job", typed, team.settings.jobs.iter().map(|job| job.name.as_str()))))?
     };

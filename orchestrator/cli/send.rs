@@ -57,13 +57,8 @@ pub fn payer<'a>(team: &'a Team, typed: Option<&str>) -> Result<&'a Agent, Misus
 }
 
 pub fn ask(team: &Arc<Team>, stop: &Stop, letter: Letter, out: Out) -> Result<Answer> {
-    let (agent, sender) = (letter.to.clone(), letter.from.clone());
-    if team.settings.away(&agent).is_none() {
-        return wait::answer(team, stop, &agent, post(team, letter)?.0, out.reserved());
-    } else if sender.is_owner() {
-        team.must_be_here(&sender)?;
-    }
-    wait::answer_from_afar(team, stop, post(team, letter)?.0, out.reserved())
+    let agent = letter.to.clone();
+    wait::answer(team, stop, &agent, post(team, letter)?.0, out.reserved())
 }
 
 pub fn report(answer: &Answer, out: Out) -> Result<Went> {

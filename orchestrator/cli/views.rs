@@ -122,12 +122,13 @@ pub fn trace(team: &Team, typed: &str, out: Out) -> Result<Went> {
 }
 
 pub fn tree(team: &Team, trace: &Trace) -> String {
-    let Some(run) = &trace.run else {
+    if trace.run.is_none() && !trace.is_partial {
         return format!("Thread {} has no run: its letter is pending, or was refused.", trace.thread);
-    };
+    }
     let mut lines =
         vec![format!("Thread {}: {}, {}", trace.thread, count(trace.model_calls, "model call"), trace.cost_usd)];
-    branch(team, run, "", &mut lines);
+    trace.run.iter().chain(&trace.branches).for_each(|run| branch(team, run, "", &mut lines));
+    lines.extend(trace.is_partial.then(|| "That is this host's part. Run this on the other hosts for theirs.".into()));
     lines.join("\n")
 }
 

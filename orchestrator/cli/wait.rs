@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, bail};
+use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 
 use super::out::Out;
@@ -13,11 +13,12 @@ use crate::id::Id;
 use crate::journal::{History, Wait, holds};
 use crate::mailbox::{Abroad, Inbox};
 use crate::name::Name;
+use crate::report::links::{BridgeStatus, LinkState};
 use crate::report::trace::{Run, Trace};
 use crate::runtime::{Finished, Scope};
 use crate::stop::Stop;
 use crate::team::Team;
-use crate::{clock, schedule};
+use crate::{approvals, clock, schedule};
 
 /// How often `--wait` looks again while another process has the work.
 const LOOK_AGAIN: Duration = Duration::from_millis(50);
@@ -35,6 +36,9 @@ pub struct Answer {
 
 /// Works this one thread, or watches another process work it, until its first letter is answered.
 pub fn answer(team: &Arc<Team>, stop: &Stop, agent: &Name, id: Id, out: Out) -> Result<Answer> {
+    if team.settings.away(agent).is_some() {
+        return answer_from_afar(team, stop, id, out);
+    }
     let (everyone, inbox) = (team.agents.iter().collect::<Vec<_>>(), Inbox::of(&team.home, agent));
     let (mut free_at, mut shown) = (clock::instant(), HashMap::new());
     loop {
@@ -74,12 +78,25 @@ pub fn answer(team: &Arc<Team>, stop: &Stop, agent: &Name, id: Id, out: Out) -> 
 }
 
 /// Its run is on another host, so all there is to see is its result.
-pub fn answer_from_afar(team: &Arc<Team>, stop: &Stop, id: Id, out: Out) -> Result<Answer> {
+fn answer_from_afar(team: &Arc<Team>, stop: &Stop, id: Id, out: Out) -> Result<Answer> {
     let kept = format!("The request {id} is kept, and its result will come to your inbox");
+    // Only there can the result be seen.
+    team.must_be_here(&Name::owner()).map_err(|cause| anyhow!("{cause} to wait. {kept}"))?;
     loop {
-        let tick = || tick::work(team, stop, &team.residents().collect::<Vec<_>>(), Scope::Thread(id), out);
-        let hold =
-            (!schedule::server(&team.home).is_filled()).then(tick).and_then(|summary| summary.held.into_iter().next());
+        let hold = if schedule::server(&team.home).is_filled() {
+            BridgeStatus::of(team, true)?
+                .filter(|it| it.state == LinkState::Failing)
+                .and_then(|it| it.problems.into_iter().next())
+        } else {
+            tick::work(team, stop, &team.residents().collect::<Vec<_>>(), Scope::Thread(id), out)
+                .held
+                .into_iter()
+                .next()
+        };
+        let question =
+            approvals::pending(&team.home)?.into_iter().flatten().find(|it| it.thread == id && it.proposal.is_none());
+        let hold = hold.or(question
+            .map(|it| format!("{} needs approval to {}. See `orchestrator approvals`", it.agent, it.headline())));
         if let Some(Abroad { result: Some(result), path, .. }) = Abroad::read(&team.home, id)? {
             return Ok(Answer { finished: Finished::elsewhere(id, &result, path), body: result.body });
         } else if let Some(hold) = hold {

@@ -7,7 +7,10 @@ use serde::{Deserialize, Serialize};
 use super::{Kind, Letter};
 use crate::home::Home;
 use crate::id::Id;
+use crate::name::Name;
 use crate::store::{self, V1};
+
+const LATEST: usize = 100;
 
 #[derive(Serialize, Deserialize)]
 pub struct Abroad {
@@ -26,6 +29,12 @@ impl Abroad {
     /// The threads, newest first.
     pub fn all(home: &Home) -> Result<impl Iterator<Item = Id> + use<>> {
         Ok(store::list(&home.requests_abroad())?.into_iter().rev().filter_map(|path| path.file_stem()?.parse().ok()))
+    }
+
+    /// Those of the latest that have no result, each with its agent.
+    pub fn unanswered(home: &Home) -> Result<Vec<(Id, Name)>> {
+        let open = |id| Self::read(home, id).ok()?.filter(|it| it.result.is_none()).map(|it| (id, it.request.to));
+        Ok(Self::all(home)?.take(LATEST).filter_map(open).collect())
     }
 
     pub fn leaves(home: &Home, thread: Id, request: Letter) -> Result<()> {

@@ -28,6 +28,8 @@ pub struct Health {
     pub deaf: Option<Trouble>,
     /// Why nothing goes out.
     pub mute: Option<Trouble>,
+    /// Why what has gone out doesn't arrive.
+    pub beyond: Option<Trouble>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -40,6 +42,7 @@ pub struct Trouble {
 pub enum Way {
     In,
     Out,
+    Beyond,
 }
 
 pub struct Link<'a> {
@@ -81,6 +84,7 @@ impl Link<'_> {
 
     pub fn problem(&self, way: Way, Trouble { cause, .. }: &Trouble) -> String {
         match way {
+            Way::Beyond => cause.clone(),
             Way::In => format!("nothing comes in through `{}`: {cause}. It is tried again by itself", self.name),
             Way::Out => {
                 format!("nothing goes out through `{}`: {cause}. The letters wait, and are tried again", self.name)
@@ -98,6 +102,7 @@ impl Link<'_> {
         let place = match way {
             Way::In => &mut health.deaf,
             Way::Out => &mut health.mute,
+            Way::Beyond => &mut health.beyond,
         };
         *place = change(place.take());
         let (trouble, new) = (place.clone(), store::json(&health)?);

@@ -145,6 +145,10 @@ impl Inbox {
         self.filed(FAILED)
     }
 
+    pub fn archived(&self) -> Result<Vec<Filed>> {
+        Ok(self.months()?.iter().map(|month| self.filed(month.as_str())).collect::<Result<Vec<_>>>()?.concat())
+    }
+
     /// The folders of the archive.
     pub fn months(&self) -> Result<Vec<Utf8PathBuf>> {
         Ok(store::list(&self.folder.join(DONE))?

@@ -22,6 +22,7 @@ enum Entry {
     Extended,
     Cancelled,
     Tallied(Tally),
+    Arrived { letter: Id },
 }
 
 /// What the hosts tell each other of a thread. Its figures only grow, so tallies can arrive twice and in any order.
@@ -51,6 +52,8 @@ pub struct Thread {
     pub cancelled: bool,
     /// None unless it has crossed the bridge.
     pub tally: Option<Tally>,
+    /// The letters that other hosts sent to agents here.
+    pub arrivals: Vec<Id>,
 }
 
 impl Thread {
@@ -84,6 +87,10 @@ impl Thread {
             };
             (thread.tally.as_ref() != Some(&merged)).then_some(Entry::Tallied(merged))
         })
+    }
+
+    pub fn welcome(home: &Home, id: Id, letter: Id) -> Result<Self> {
+        Self::change(home, id, |thread| (!thread.arrivals.contains(&letter)).then_some(Entry::Arrived { letter }))
     }
 
     pub fn sender_of(&self, letter: Id) -> Option<Id> {
@@ -130,6 +137,7 @@ impl Thread {
     fn apply(&mut self, entry: Entry) {
         match entry {
             Entry::Sent { letter, run } => self.sent.push((letter, run)),
+            Entry::Arrived { letter } => self.arrivals.push(letter),
             Entry::Extended => self.extensions += 1,
             Entry::Cancelled => self.cancelled = true,
             Entry::Tallied(tally) => {

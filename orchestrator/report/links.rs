@@ -46,12 +46,13 @@ pub enum LinkState {
 impl LinkState {
     /// With what is wrong.
     fn of(link: &Link<'_>, is_serving: bool) -> Result<(Self, Vec<String>)> {
-        let Some(Health { deaf, mute, .. }) = link.health()?.filter(|_| is_serving) else {
+        let Some(Health { deaf, mute, beyond, .. }) = link.health()?.filter(|_| is_serving) else {
             return Ok((if is_serving { Self::Connecting } else { Self::Off }, Vec::new()));
         };
-        let troubles = [(Way::In, deaf), (Way::Out, mute)].into_iter();
+        let state = if deaf.is_some() || mute.is_some() { Self::Failing } else { Self::Connected };
+        let troubles = [(Way::In, deaf), (Way::Out, mute), (Way::Beyond, beyond)].into_iter();
         let problems: Vec<_> = troubles.filter_map(|(way, trouble)| Some(link.problem(way, &trouble?))).collect();
-        Ok((if problems.is_empty() { Self::Connected } else { Self::Failing }, problems))
+        Ok((state, problems))
     }
 }
 

@@ -12,7 +12,7 @@ use crate::budget::Ledger;
 use crate::config::Cap;
 use crate::id::Id;
 use crate::journal::{Ending, History, Wait, holds};
-use crate::mailbox::{Filed, Inbox};
+use crate::mailbox::{Abroad, Filed, Inbox};
 use crate::mcp::catalogue::Catalogue;
 use crate::model::Outages;
 use crate::money::Usd;
@@ -97,6 +97,7 @@ impl Status {
         };
         let pauses = status.note(Pauses::read(home)).unwrap_or_default();
         status.jobs = Outlook::of_jobs(team, &pauses);
+        let abroad = status.note(Abroad::unanswered(home)).unwrap_or_default();
         for agent in &team.agents {
             let spent_today_usd =
                 ledger.calls().filter(|(ticket, _)| ticket.agent == agent.name).map(|(_, bill)| bill.cost_usd).sum();
@@ -113,7 +114,7 @@ impl Status {
                 paused: pauses.cover(&agent.name),
                 heartbeat: Outlook::of(Duty::heartbeat(team, agent), &pauses),
             };
-            let looked = status.look_at(team, agent, &mut row);
+            let looked = status.look_at(team, agent, &abroad, &mut row);
             status.note(looked);
             status.agents.push(row);
         }
@@ -140,7 +141,7 @@ impl Status {
         Ok(status)
     }
 
-    fn look_at(&mut self, team: &Team, agent: &Agent, row: &mut AgentStatus) -> Result<()> {
+    fn look_at(&mut self, team: &Team, agent: &Agent, abroad: &[(Id, Name)], row: &mut AgentStatus) -> Result<()> {
         let (home, inbox) = (&team.home, Inbox::of(&team.home, &agent.name));
         let (pending, mut active, failed) = (inbox.pending()?, inbox.active()?, inbox.failed()?);
         let (is_attended, mut oldest) =
@@ -155,6 +156,14 @@ impl Status {
                     agent.name, run.id
                 ));
             }
+        }
+        for (id, _) in abroad.iter().filter(|(_, to)| *to == agent.name) {
+            row.waits.push(Waiting {
+                id: *id,
+                thread: *id,
+                why: "has been sent, and has no result yet".into(),
+                is_hold: false,
+            });
         }
         for claim in &active {
             let state = self.note(History::read(home, claim.id)).flatten().map(|history| history.state);

@@ -10,6 +10,7 @@ use crate::clock::Time;
 use crate::config::{ModelId, Tier, Tokens};
 use crate::id::Id;
 use crate::journal::{Ending, Entry, History, State};
+use crate::mailbox::Thread;
 use crate::money::Usd;
 use crate::name::Name;
 use crate::team::Team;
@@ -19,8 +20,12 @@ pub struct Trace {
     pub thread: Id,
     pub cost_usd: Usd,
     pub model_calls: usize,
-    /// None until the first letter has been taken.
+    /// None until the first letter has been taken, and if another host took it.
     pub run: Option<Run>,
+    /// The runs here that other hosts caused.
+    pub branches: Vec<Run>,
+    /// Whether any of it is on another host.
+    pub is_partial: bool,
 }
 
 #[derive(Serialize)]
@@ -67,8 +72,18 @@ pub struct ModelCall {
 
 impl Trace {
     pub fn of(team: &Team, thread: Id) -> Result<Self> {
-        let mut trace = Self { thread, cost_usd: Usd::ZERO, model_calls: 0, run: None };
+        let Thread { arrivals, tally, .. } = Thread::read(&team.home, thread)?;
+        let mut trace = Self {
+            thread,
+            cost_usd: Usd::ZERO,
+            model_calls: 0,
+            run: None,
+            branches: Vec::new(),
+            is_partial: tally.is_some(),
+        };
         trace.run = trace.follow(team, thread)?;
+        trace.branches =
+            arrivals.into_iter().filter_map(|id| trace.follow(team, id).transpose()).collect::<Result<_>>()?;
         Ok(trace)
     }
 

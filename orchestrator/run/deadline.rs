@@ -3,11 +3,11 @@
 use anyhow::Result;
 
 use super::Run;
-use crate::clock;
 use crate::home::Home;
 use crate::journal::{Entry, Handoff, History, Wait, holds};
 use crate::mailbox::Inbox;
 use crate::model::Outcome;
+use crate::{approvals, clock};
 
 /// What has become of a handoff, from the least hopeful.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -26,7 +26,11 @@ impl Run<'_> {
         let patience = self.shift.engine.team.settings.limits.handoff_wait;
         let overdue = self.state().handoffs().filter(|(_, handoff)| clock::since(handoff.since) > patience);
         for (call, handoff) in overdue.map(|(call, handoff)| (call, handoff.clone())).collect::<Vec<_>>() {
-            match fate(self.shift.home(), &handoff)? {
+            let (home, thread) = (self.shift.home(), self.state().start.thread);
+            // All that is known of a run on another host is what it asks the owner.
+            let asks =
+                approvals::pending(home)?.into_iter().flatten().any(|it| it.thread == thread && it.host.is_some());
+            match if asks { Fate::Held } else { fate(home, &handoff)? } {
                 Fate::Alive => {}
                 Fate::Held => self.record(Entry::Postponed { call })?,
                 Fate::Abandoned => {

@@ -4,10 +4,12 @@ use anyhow::{Result, bail};
 use camino::Utf8PathBuf;
 
 use crate::approvals::{self, Approval, Verdict};
+use crate::home::Home;
 use crate::id::Id;
 use crate::mailbox::{self, Inbox, Kind, Letter};
 use crate::name::Name;
 use crate::problem::Misuse;
+use crate::report::find;
 use crate::team::{Agent, Team};
 
 pub fn request(team: &Team, agent: &Agent, text: &str) -> Letter {
@@ -41,4 +43,11 @@ pub fn decide(team: &Team, typed: &str, verdict: Verdict, note: &str) -> Result<
         inbox.archive(&file.path)?;
     }
     super::ring(&team.home).map(|()| approval)
+}
+
+/// Archives a thread's failed letters, and returns how many there were.
+pub fn dismiss(home: &Home, thread: Id) -> Result<usize> {
+    let failed = find::failed_in(home, thread)?;
+    failed.iter().try_for_each(|(inbox, letter)| inbox.archive(letter.path.as_std_path()).map(drop))?;
+    Ok(failed.len())
 }

@@ -125,6 +125,8 @@ fn ticks_carry_a_handoff_there_and_its_result_back_with_its_cost_and_the_broadca
         (lab.main.model.count(), lab.hub.model.count(), lab.main.problems() + &lab.hub.problems()),
         (2, 1, "".into())
     );
+    let thread = lab.main.result().text("thread").to_owned();
+    assert_has(lab.hub.run(&["trace", &thread], 0).out, &["did NAS", "this host's part"]);
     assert_has(lab.main.run(&["status"], 0).out, &["tacitus (on hub)", "this is main"]);
 
     std::fs::remove_file(lab.main.root.join("shared/context/interests.md")).unwrap();
@@ -219,6 +221,7 @@ fn a_question_from_another_host_is_answered_on_the_central_one() {
 fn a_letter_too_large_for_the_server_is_refused_or_cut_and_always_kept() {
     let Some(lab) = Lab::new("max_payload: 8KB") else { return };
     lab.main.ask("tacitus", &"x".repeat(9_000));
+    lab.hub.drop("cabal", json!({"task": "x", "kind": "result", "conversation": "x".repeat(9_000)}));
     lab.main.tick(0);
     assert_has(
         lab.main.body("failed") + &lab.main.notice(),
@@ -229,6 +232,7 @@ fn a_letter_too_large_for_the_server_is_refused_or_cut_and_always_kept() {
     lab.hub.model.script(|_| say(format!("START {} END", "é\"".repeat(9_000))));
     lab.main.drop("tacitus", json!({"task": "x", "from": "script"}));
     lab.go_round([0; 3]);
+    assert_eq!(lab.hub.ls("cabal/.failed").len(), 1);
     assert_has(lab.main.letters("script", "result")[0].text("body"), &["START", "All of it is on hub"]);
     assert_has(std::fs::read_to_string(&lab.hub.ls("script/.failed")[0]).unwrap(), &["END"]);
 }
@@ -245,8 +249,8 @@ fn while_the_server_is_down_letters_stay_in_sight_and_local_work_goes_on() {
     lab.nats.restart();
     lab.main.tick(0);
     assert_has(
-        lab.main.tick_at(&after(&chrono::Utc::now().to_rfc3339(), 90), 1),
-        &["`hub` has not fetched what waits for tacitus"],
+        lab.main.tick_at(&after(&chrono::Utc::now().to_rfc3339(), 90), 0) + &lab.main.problems(),
+        &["`hub` has left what waits for tacitus"],
     );
     lab.go_round([0; 3]);
     assert_eq!((lab.main.results().len(), lab.main.problems()), (2, "".into()));
@@ -263,6 +267,11 @@ fn two_hosts_that_claim_one_agent_or_one_name_are_an_error_and_an_agent_can_move
     lab.hub.set(&moved("hub")).tick(0);
     lab.main.tick(0);
     assert_has(lab.main.body("ok"), &["did MOVED"]);
+
+    lab.hub.set(&lab.nats.settings("hub", ""));
+    lab.main.set(&lab.nats.settings("main", "")).tick(0);
+    lab.hub.tick(0);
+    lab.hub.set(&lab.nats.settings("hub", "").replace("hub", "renamed")).tick(0);
 
     let _main = lab.main.start(&["serve"]);
     until("it connects", || lab.main.json(&["status"])["bridge"]["state"] == "connected");
@@ -323,4 +332,50 @@ fn credentials_and_tls_are_settings() {
     }
     home.set(&nats.settings("main", &whole)).ask("tacitus", "x");
     assert_has(home.tick(0), &["on its way to tacitus"]);
+}
+
+#[test]
+fn what_a_wiped_server_has_lost_is_sent_again_and_what_had_arrived_is_not_doubled() {
+    let Some(mut lab) = Lab::new("") else { return };
+    lab.main.ask("tacitus", "ARRIVED");
+    lab.go_round([0; 3]);
+    lab.main.run(&["broadcast", "THE-NEWS"], 0);
+    lab.main.ask("tacitus", "LOST");
+    lab.main.tick(0);
+    assert_has(lab.main.run(&["status"], 0).out, &["has no result yet"]);
+    lab.nats.process = None;
+    std::fs::remove_dir_all(lab.nats.folder.path().join("jetstream")).unwrap();
+    lab.nats.restart();
+    lab.go_round([0; 3]);
+    assert_eq!((lab.main.results().len(), lab.hub.model.count()), (2, 2));
+    assert_has(lab.hub.model.last().all(), &["LOST", "THE-NEWS"]);
+}
+
+#[test]
+fn the_owner_can_chat_with_a_remote_agent_and_is_told_where_to_deal_with_its_failures() {
+    let Some(lab) = Lab::new("") else { return };
+    let _hub = lab.set("agents.tacitus.tools.write = 'ask'").hub.start(&["serve"]);
+    let job = json!({"summary": "x", "job": {"name": "j", "agent": "cabal", "every": "1d", "task": "x"}});
+    let write = tool("write", json!({"path": "work/a", "content": "A"})).and("propose", job);
+    lab.hub.model.script(steps([write, say("WRITTEN")]));
+    let typed = std::fs::File::open(lab.main.write("typed", "hello\n/approve\n")).unwrap();
+    assert_has(run(lab.main.command(&["chat", "tacitus"]).stdin(typed)).exits(0).out, &["WRITTEN"]);
+    assert_has(&lab.hub.model.last().results[1], &["lives on `main`"]);
+
+    lab.hub.model.script(|_| status(400));
+    let id = lab.main.json(&["send", "tacitus", "x", "--wait"]).text("id").to_owned();
+    assert_has(lab.main.run(&["retry", &id], 2).err, &["lives on `hub`"]);
+    until("it is set aside", || lab.hub.ls("tacitus/.failed").len() == 1);
+    lab.main.run(&["cancel", &id], 0);
+    until("it is dismissed", || lab.hub.ls("tacitus/.failed").is_empty());
+}
+
+#[test]
+fn a_handoff_outlasts_its_deadline_while_another_host_waits_for_the_owner() {
+    let Some(lab) = Lab::new("") else { return };
+    lab.set("agents.tacitus.tools.write = 'ask'").main.ask("cabal", "x");
+    lab.hub.model.script(|_| tool("write", json!({"path": "work/a", "content": "A"})));
+    lab.go_round([0; 3]);
+    lab.main.tick_at(&after(&chrono::Utc::now().to_rfc3339(), 25 * 60), 0);
+    assert!(lab.main.results().is_empty());
 }
