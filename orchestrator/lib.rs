@@ -3,8 +3,10 @@
 //! This crate offers no Rust API: the library exists so that the binary and the fuzz targets share one source.
 //! `docs/architecture.md` is the map. Each group below uses only the groups after it.
 
+mod bridge;
 mod chat;
 mod cli;
+mod import;
 #[cfg(any(test, feature = "fuzz"))]
 #[doc(hidden)]
 pub mod properties;
@@ -19,10 +21,8 @@ mod tools;
 mod report;
 
 mod approvals;
-mod bridge;
 mod budget;
 mod fetch;
-mod import;
 mod journal;
 mod mailbox;
 mod mcp;
@@ -35,16 +35,17 @@ mod skills;
 mod clock;
 mod config;
 mod home;
+mod http;
 mod id;
 mod json;
 mod money;
 mod name;
+mod parallel;
 mod problem;
 mod stop;
 mod store;
 mod team;
 mod text;
-mod threads;
 
 #[doc(hidden)]
 pub use cli::main;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::text;
 
 const LONGEST: usize = 100;
+const MOST_LISTED: usize = 20;
 const OWNER: &str = "user";
 
 /// A name in its one spelling. It is always safe as a single folder name.
@@ -101,6 +102,13 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
 
 /// "there is no agent `daedelus`; the nearest is `daedalus`"
 pub fn unknown<'a>(what: &str, typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
-    let hint = nearest(typed, known).map(|nearest| format!("; the nearest is `{nearest}`"));
+    let known: Vec<_> = known.into_iter().collect();
+    let hint = nearest(typed, known.iter().copied()).map(|nearest| {
+        // A guess that is no slip of the finger would mislead by itself.
+        let is_far = strsim::normalized_damerau_levenshtein(&fold(text::head(typed, LONGEST)), &fold(nearest)) < 0.5;
+        let others =
+            (is_far && (2..=MOST_LISTED).contains(&known.len())).then(|| format!(", among {}", known.join(", ")));
+        format!("; the nearest is `{nearest}`{}", others.unwrap_or_default())
+    });
     format!("there is no {what} `{}`{}", text::gist(typed, 60), hint.unwrap_or_default())
 }

@@ -105,6 +105,11 @@ pub fn pending(home: &Home) -> Result<Vec<Result<Approval>>> {
     Ok(all.filter(|read| read.as_ref().map_or(true, is_open)).collect())
 }
 
+/// Those of them that can be read. `status` reports the rest.
+pub fn readable(home: &Home) -> Result<impl Iterator<Item = Approval> + use<>> {
+    Ok(pending(home)?.into_iter().flatten())
+}
+
 /// The owner's answer. An approved proposal is applied before this returns.
 pub fn decide(team: &Team, typed: &str, verdict: Verdict, note: Option<String>) -> Result<Approval> {
     let (home, unknown) = (&team.home, || {

@@ -110,7 +110,7 @@ fn note(team: &Team, Round { received, sent, neglect }: &Round, say: Say<'_>) {
     let beyond = received.is_ok().then_some((Way::Beyond, &beyond));
     for (way, outcome) in [(Way::In, received), (Way::Out, sent)].into_iter().chain(beyond) {
         let noted = match outcome {
-            Ok(()) => link.works(way).and_then(|_| link.is_steady(way)),
+            Ok(()) => link.works(way).and_then(|_| link.note_steady(way)),
             Err(error) => {
                 let cause = team.settings.secrets.mask(explain(error));
                 link.fails(way, &cause, error.is::<Misuse>()).map(|is_news| {

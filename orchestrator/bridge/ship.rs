@@ -12,7 +12,6 @@ use super::server::Server;
 use crate::budget::Budget;
 use crate::id::Id;
 use crate::journal::History;
-use crate::mailbox::parse::{Form, NOTE_SETTLES, WRITER_HAS};
 use crate::mailbox::{Abroad, Filed, Inbox, Kind, Letter, Pending, Share, Status, Tally, Thread, Unreadable, alert};
 use crate::money::Usd;
 use crate::name::Name;
@@ -41,7 +40,7 @@ impl Shipper<'_> {
                 self.send_claimed(&inbox, claim).await?;
             }
             for file in inbox.pending()? {
-                if staying.contains(&file) || is_being_written(&inbox, &file) {
+                if staying.contains(&file) || inbox.is_being_written(&file) {
                     continue;
                 } else if is_guest && !inbox.read(&file.path).is_ok_and(|letter| self.address(&letter).is_some()) {
                     staying.insert(file);
@@ -68,9 +67,7 @@ impl Shipper<'_> {
                 .iter()
                 .filter(|it| clock::since(it.id.time()) < reach && !home.journal(it.id).exists())
             {
-                let was_shipped =
-                    !filed.name().starts_with("result-from-") && !filed.name().starts_with("notice-from-");
-                if was_shipped
+                if filed.was_claimed()
                     && inbox.read(filed.path.as_std_path()).is_ok_and(|letter| self.address(&letter).is_some())
                 {
                     store::shift(filed.path.as_std_path(), &inbox.claimed(filed.id, filed.name()).path)?;
@@ -229,10 +226,4 @@ impl Shipper<'_> {
         alert::once(&self.team.home, &format!("refusal of {}", claim.id), None, &notice)?;
         inbox.set_aside(claim).map(drop)
     }
-}
-
-fn is_being_written(inbox: &Inbox, file: &Pending) -> bool {
-    let age = clock::age_of(file.modified);
-    (age < NOTE_SETTLES && Form::of(&file.path) != Form::Json)
-        || (age < WRITER_HAS && matches!(inbox.read(&file.path), Err(Unreadable::Unfinished(_))))
 }

@@ -1,4 +1,4 @@
-//! What can be typed in a chat besides a request. None of it calls a model, but for the summary that `/new` makes.
+//! Obeying a command. None calls a model, but for the summary that `/new` makes.
 
 use anyhow::{Result, bail};
 
@@ -9,42 +9,8 @@ use crate::id::Id;
 use crate::memory::conversation::{Conversation, NEW};
 use crate::problem::Misuse;
 use crate::report::status::{AgentStatus, Status};
-use crate::runtime::owner;
+use crate::runtime::{Command, owner};
 use crate::team::Agent;
-use crate::text;
-
-const PUNCTUATION: [char; 8] = ['.', ',', '!', ':', ';', '。', '，', '！'];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Command {
-    New,
-    Status,
-    Decide(Verdict),
-    Help,
-}
-
-impl Command {
-    const WORDS: [(&str, Self); 4] = [
-        ("new", Self::New),
-        ("status", Self::Status),
-        ("approve", Self::Decide(Verdict::Approved)),
-        ("deny", Self::Decide(Verdict::Denied)),
-    ];
-
-    /// With the words after it. Slack keeps `/` for itself, and Telegram may add the bot's name.
-    pub fn parse(text: &str) -> Option<(Self, &str)> {
-        let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
-        let word = word.strip_prefix(['/', '!'])?.split('@').next()?.trim_end_matches(PUNCTUATION).to_lowercase();
-        if let Some((_, command)) = Self::WORDS.into_iter().find(|(known, _)| *known == word) {
-            return Some((command, rest.trim()));
-        }
-        // `/help`, `/start`, or a slip that should not be paid for.
-        let is_slip = Self::WORDS
-            .iter()
-            .any(|(known, _)| strsim::damerau_levenshtein(known, text::head(&word, 20)) <= known.len() / 4);
-        (is_slip || (rest.is_empty() && word.chars().all(char::is_alphabetic))).then_some((Self::Help, ""))
-    }
-}
 
 impl<'a> Heard<'a> {
     pub(super) fn obey(&self, command: Command, rest: &str, named: Option<&'a Agent>, prefix: char) -> Result<()> {
@@ -133,7 +99,7 @@ impl<'a> Heard<'a> {
     }
 
     fn pending(&self) -> Result<Vec<Approval>> {
-        Ok(approvals::pending(&self.team.home)?.into_iter().flatten().collect())
+        Ok(approvals::readable(&self.team.home)?.collect())
     }
 }
 

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::address::Address;
-use super::service::{Fault, Hear, Message, Outlook, Pass, Reply, Service, time, unpacked, word};
+use super::service::{Fault, FaultKind, Hear, Message, Pass, Reply, Service, time, unpacked, word};
 use super::socket::Socket;
 use super::station::Station;
 use crate::id::Id;
@@ -33,7 +33,7 @@ impl<'a> Service for DingTalk<'a> {
         let granted = self.sign_in("v1.0/gateway/connections/open", &body).await?;
         let [endpoint, ticket] = ["endpoint", "ticket"].map(|field| granted[field].as_str().unwrap_or_default());
         let url = reqwest::Url::parse_with_params(endpoint, [("ticket", ticket)]);
-        Socket::open(self.station, url.map_err(|_| Outlook::Passing.because("it named no socket"))?.as_str()).await
+        Socket::open(self.station, url.map_err(|_| FaultKind::Passing.because("it named no socket"))?.as_str()).await
     }
 
     async fn listen(&self, socket: &mut Self::Line, hear: Hear<'_>) -> Result<(), Fault> {
@@ -65,21 +65,21 @@ impl<'a> Service for DingTalk<'a> {
         let reply = Reply::to(self.station.post(path).header("x-acs-dingtalk-access-token", pass), &body).await?;
         let (lists, code) =
             (|field: &str| !reply.body[field][0].is_null(), reply.body["code"].as_str().unwrap_or_default());
-        let outlook = if lists("flowControlledStaffIdList") || code.contains("QpsLimit") || code.contains("too.fast") {
-            Outlook::Busy(None)
+        let kind = if lists("flowControlledStaffIdList") || code.contains("QpsLimit") || code.contains("too.fast") {
+            FaultKind::Busy(None)
         } else if lists("invalidStaffIdList") || lists("filteredStaffIdList") {
-            return Err(Outlook::Hopeless.because(format!("it can't reach the user {}", to.chat)));
+            return Err(FaultKind::Hopeless.because(format!("it can't reach the user {}", to.chat)));
         } else if reply.status.is_success() && reply.body.is_object() {
             return Ok(());
         } else if reply.status == 401 || code == "InvalidAuthentication" {
             self.pass.forget();
-            Outlook::Busy(None)
+            FaultKind::Busy(None)
         } else if code.starts_with("Forbidden") {
-            Outlook::SetUp
+            FaultKind::SetUp
         } else {
-            reply.outlook()
+            reply.kind()
         };
-        Err(reply.fault(outlook, "message"))
+        Err(reply.fault(kind, "message"))
     }
 }
 
@@ -100,10 +100,10 @@ impl<'a> DingTalk<'a> {
 
     async fn sign_in(&self, path: &str, body: &Value) -> Result<Value, Fault> {
         let reply = Reply::to(self.station.post(path).header("accept", "application/json"), body).await?;
-        match reply.outlook() {
+        match reply.kind() {
             _ if reply.status.is_success() => Ok(reply.body),
-            Outlook::Hopeless | Outlook::SetUp => Err(self.station.refusal(&reply, "message")),
-            outlook => Err(reply.fault(outlook, "message")),
+            FaultKind::Hopeless | FaultKind::SetUp => Err(self.station.refusal(&reply, "message")),
+            kind => Err(reply.fault(kind, "message")),
         }
     }
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tokio::time::{Interval, interval};
 
 use super::address::Address;
-use super::service::{Fault, Hear, Message, Outlook, Pass, Reply, Service, time, unpacked, with_json, word};
+use super::service::{Fault, FaultKind, Hear, Message, Pass, Reply, Service, time, unpacked, with_json, word};
 use super::socket::Socket;
 use super::station::Station;
 use crate::id::Id;
@@ -134,19 +134,19 @@ impl<'a> Feishu<'a> {
 
     async fn call(&self, request: RequestBuilder) -> Result<Value, Fault> {
         let reply = Reply::of(request.bearer_auth(self.pass.get(self.new_pass()).await?)).await?;
-        let outlook = match reply.body["code"].as_i64() {
+        let kind = match reply.body["code"].as_i64() {
             Some(0) => return Ok(reply.body),
-            Some(99_991_400 | 230_020) => Outlook::Busy(reply.wait("x-ogw-ratelimit-reset")),
+            Some(99_991_400 | 230_020) => FaultKind::Busy(reply.wait("x-ogw-ratelimit-reset")),
             Some(99_991_663) => {
                 self.pass.forget();
-                Outlook::Busy(None)
+                FaultKind::Busy(None)
             }
             // The bot is switched off, or lacks a permission.
-            Some(230_006 | 99_991_672) => Outlook::SetUp,
-            Some(230_000..240_000) => Outlook::Hopeless,
-            _ => reply.outlook(),
+            Some(230_006 | 99_991_672) => FaultKind::SetUp,
+            Some(230_000..240_000) => FaultKind::Hopeless,
+            _ => reply.kind(),
         };
-        Err(reply.fault(outlook, "msg"))
+        Err(reply.fault(kind, "msg"))
     }
 
     fn secret(&self) -> Result<String, Fault> {
@@ -163,7 +163,7 @@ impl<'a> Feishu<'a> {
         let reply = Reply::to(self.station.post(path).header("locale", "zh"), body).await?;
         match reply.body["code"].as_i64() {
             Some(0) => Ok(reply.body),
-            None | Some(1 | 1_000_040_343 | 99_991_400) => Err(reply.fault(Outlook::Passing, "msg")),
+            None | Some(1 | 1_000_040_343 | 99_991_400) => Err(reply.fault(FaultKind::Passing, "msg")),
             Some(_) => Err(self.station.refusal(&reply, "msg")),
         }
     }

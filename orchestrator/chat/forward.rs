@@ -47,7 +47,7 @@ impl Station<'_> {
         if letter.conversation.is_some() || own_id.is_some_and(|id| home.decision(id).exists()) {
             return Ok(());
         }
-        let approval = approvals::pending(home)?.into_iter().flatten().find(|approval| Some(approval.id) == own_id);
+        let approval = approvals::readable(home)?.find(|approval| Some(approval.id) == own_id);
         if let Some(approval) = approval {
             let how = format!(
                 "Answer {prefix}approve or {prefix}deny (and {} if several wait). In a group, mention the bot first",

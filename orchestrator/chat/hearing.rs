@@ -3,14 +3,13 @@
 use anyhow::Result;
 
 use super::address::Address;
-use super::commands::Command;
 use super::service::Message;
 use super::station::Station;
 use crate::id::{Digest, Id};
 use crate::mailbox::{self, Kind, Letter};
 use crate::name::Name;
 use crate::problem::Misuse;
-use crate::runtime::owner;
+use crate::runtime::{Command, owner};
 use crate::team::{Agent, Team};
 
 /// Far more than a service holds back to deliver again.

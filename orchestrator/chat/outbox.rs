@@ -8,13 +8,12 @@ use tokio::time::sleep;
 
 use super::address::Address;
 use super::marks::Shown;
-use super::service::{Fault, Outlook, Service};
+use super::service::{Fault, FaultKind, Service};
 use super::split;
 use super::station::Station;
 use crate::id::Digest;
 use crate::mailbox::link::Way;
-use crate::mailbox::parse::WRITER_HAS;
-use crate::mailbox::{self, Inbox, Letter, Pending, Unreadable, alert};
+use crate::mailbox::{Inbox, Letter, Pending, Unreadable, alert};
 use crate::name::Name;
 use crate::team::Team;
 use crate::{clock, store, text};
@@ -26,8 +25,6 @@ const MOST_GLANCES: usize = 50;
 const HOLDS_UP: u32 = 5;
 /// Once a later letter has got through, so many more failures are the letter's own fault.
 const LAST_TRIES: u32 = 2;
-/// For a file that someone dropped by hand.
-const STANDS_STILL: Duration = Duration::from_secs(1);
 const MOST_SHOWN: usize = 200;
 
 pub struct Outbox<'a, S> {
@@ -69,7 +66,7 @@ impl<'a, S: Service> Outbox<'a, S> {
                 Ok(is_unfinished) => {
                     if std::mem::take(&mut self.failures) > 0 {
                         station.works(Way::Out);
-                        station.with_link(|link| link.is_steady(Way::Out));
+                        station.with_link(|link| link.note_steady(Way::Out));
                     }
                     news(if is_unfinished { 1 } else { MOST_GLANCES }).await;
                 }
@@ -78,7 +75,7 @@ impl<'a, S: Service> Outbox<'a, S> {
                     tokio::select! {
                         () = station.rest(self.failures, station.fails(Way::Out, &fault)) => {}
                         // A new letter may be for a chat that works.
-                        () = news(usize::MAX), if fault.outlook == Outlook::Passing => {}
+                        () = news(usize::MAX), if fault.kind == FaultKind::Passing => {}
                     }
                 }
             }
@@ -93,15 +90,13 @@ impl<'a, S: Service> Outbox<'a, S> {
             (Inbox::of(&team.home, &self.station.channel.name), self.station.channel.silence * HOLDS_UP);
         let (mut held_chats, mut passed_over, mut trouble) = (BTreeSet::new(), Vec::new(), None);
         for file in inbox.pending()? {
-            let (age, read) = (clock::age_of(file.modified), inbox.read(&file.path));
-            let is_fresh = age < STANDS_STILL && !mailbox::is_delivered_reply(&file);
-            if is_fresh || (matches!(read, Err(Unreadable::Unfinished(_))) && age < WRITER_HAS) {
+            if inbox.is_being_written(&file) {
                 is_unfinished = true;
                 continue;
             }
-            let (chat, sent) = match read {
+            let (chat, sent) = match inbox.read(&file.path) {
                 Err(Unreadable::Gone) => continue,
-                Err(cause) => (file.name(), Err(Outlook::Hopeless.because(format!("it can't be read: {cause}")))),
+                Err(cause) => (file.name(), Err(FaultKind::Hopeless.because(format!("it can't be read: {cause}")))),
                 Ok(letter) => {
                     let address =
                         Address::on(&letter, self.station.channel).or_else(|| Address::of_owner(self.station.channel));
@@ -122,7 +117,7 @@ impl<'a, S: Service> Outbox<'a, S> {
                         struggle.tries_left.get_or_insert(LAST_TRIES);
                     }
                 }
-                Err(fault) if fault.outlook == Outlook::Passing => {
+                Err(fault) if fault.kind == FaultKind::Passing => {
                     let struggle = self
                         .struggles
                         .entry(file.name())
@@ -139,7 +134,7 @@ impl<'a, S: Service> Outbox<'a, S> {
                     }
                     self.set_aside(&team, &inbox, &file, &subject, &fault.cause)?;
                 }
-                Err(Fault { cause, outlook: Outlook::Hopeless }) => {
+                Err(Fault { cause, kind: FaultKind::Hopeless }) => {
                     self.set_aside(&team, &inbox, &file, &subject, &cause)?
                 }
                 Err(fault) => return Err(fault),
@@ -152,7 +147,7 @@ impl<'a, S: Service> Outbox<'a, S> {
 
     async fn send(&self, team: &Team, file: &Pending, letter: &Letter, address: Option<&Address>) -> Result<(), Fault> {
         let address =
-            address.ok_or_else(|| Outlook::Hopeless.because("it names no chat, and the channel has no `owner`"))?;
+            address.ok_or_else(|| FaultKind::Hopeless.because("it names no chat, and the channel has no `owner`"))?;
         // An agent's words always come under its name, so that they can't pass for the runtime's.
         let speaker = team
             .agent(&letter.from)

@@ -55,11 +55,11 @@ pub struct Message {
 #[derive(Debug)]
 pub struct Fault {
     pub cause: String,
-    pub outlook: Outlook,
+    pub kind: FaultKind,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outlook {
+pub enum FaultKind {
     /// It may work next time.
     Passing,
     /// The service wants a rest, and may have said how long.
@@ -70,22 +70,22 @@ pub enum Outlook {
     Hopeless,
 }
 
-impl Outlook {
+impl FaultKind {
     pub fn because(self, cause: impl Into<String>) -> Fault {
-        Fault { cause: text::gist(&cause.into(), 300), outlook: self }
+        Fault { cause: text::gist(&cause.into(), 300), kind: self }
     }
 }
 
 impl From<anyhow::Error> for Fault {
     fn from(error: anyhow::Error) -> Self {
-        Outlook::Passing.because(explain(&error))
+        FaultKind::Passing.because(explain(&error))
     }
 }
 
 /// Without the address, which may hold a token or a ticket.
 impl From<reqwest::Error> for Fault {
     fn from(error: reqwest::Error) -> Self {
-        Outlook::Passing.because(anyhow::Error::from(error.without_url()).root_cause().to_string())
+        FaultKind::Passing.because(anyhow::Error::from(error.without_url()).root_cause().to_string())
     }
 }
 
@@ -113,18 +113,18 @@ impl Reply {
     }
 
     /// What the status alone says. A body that is no JSON comes from a proxy, and not from the service.
-    pub fn outlook(&self) -> Outlook {
+    pub fn kind(&self) -> FaultKind {
         match self.status.as_u16() {
-            429 => Outlook::Busy(self.wait("retry-after")),
-            401 => Outlook::SetUp,
-            400..500 if self.body.is_object() => Outlook::Hopeless,
-            _ => Outlook::Passing,
+            429 => FaultKind::Busy(self.wait("retry-after")),
+            401 => FaultKind::SetUp,
+            400..500 if self.body.is_object() => FaultKind::Hopeless,
+            _ => FaultKind::Passing,
         }
     }
 
     /// With the service's own words, from this field.
-    pub fn fault(&self, outlook: Outlook, field: &str) -> Fault {
-        outlook.because(
+    pub fn fault(&self, kind: FaultKind, field: &str) -> Fault {
+        kind.because(
             self.body[field]
                 .as_str()
                 .map_or_else(|| format!("it answered {}", self.status), |it| format!("it answered `{it}`")),

@@ -7,7 +7,7 @@ use regex_lite::{Captures, Regex};
 use serde_json::{Value, json};
 
 use super::address::Address;
-use super::service::{Fault, Hear, Message, Outlook, Reply, Service, time, word};
+use super::service::{Fault, FaultKind, Hear, Message, Reply, Service, time, word};
 use super::socket::Socket;
 use super::station::Station;
 use crate::id::Id;
@@ -35,7 +35,7 @@ impl<'a> Service for Slack<'a> {
             let frame: Value = serde_json::from_slice(&socket.next().await?).unwrap_or_default();
             match (frame["type"].as_str(), frame["reason"].as_str()) {
                 (Some("disconnect"), Some("link_disabled")) => {
-                    return Err(Outlook::SetUp.because("Socket Mode is switched off for the app"));
+                    return Err(FaultKind::SetUp.because("Socket Mode is switched off for the app"));
                 }
                 (Some("disconnect"), _) => return Ok(()),
                 _ => message(&frame["payload"]["event"]).map_or(Ok(()), hear)?,
@@ -61,12 +61,12 @@ impl Slack<'_> {
     /// A failure comes with status 200.
     async fn call(&self, method: &str, variable: &str, body: &Value) -> Result<Value, Fault> {
         let reply = Reply::to(self.0.post(method).bearer_auth(self.0.token(variable)?), body).await?;
-        let outlook = match reply.body["error"].as_str() {
+        let kind = match reply.body["error"].as_str() {
             _ if reply.body["ok"] == true => return Ok(reply.body),
             Some("ratelimited" | "rate_limited") => {
-                Outlook::Busy(reply.wait("retry-after").or(Some(Duration::from_secs(30))))
+                FaultKind::Busy(reply.wait("retry-after").or(Some(Duration::from_secs(30))))
             }
-            Some("internal_error" | "fatal_error" | "service_unavailable" | "request_timeout") => Outlook::Passing,
+            Some("internal_error" | "fatal_error" | "service_unavailable" | "request_timeout") => FaultKind::Passing,
             Some(
                 error @ ("not_authed"
                 | "invalid_auth"
@@ -77,11 +77,11 @@ impl Slack<'_> {
                 | "not_allowed_token_type"
                 | "user_removed_from_team"
                 | "team_disabled"),
-            ) => return Err(Outlook::SetUp.because(format!("it answered `{error}`; check {variable}"))),
-            Some(_) if reply.status.is_success() => Outlook::Hopeless,
-            _ => reply.outlook(),
+            ) => return Err(FaultKind::SetUp.because(format!("it answered `{error}`; check {variable}"))),
+            Some(_) if reply.status.is_success() => FaultKind::Hopeless,
+            _ => reply.kind(),
         };
-        Err(reply.fault(outlook, "error"))
+        Err(reply.fault(kind, "error"))
     }
 }
 

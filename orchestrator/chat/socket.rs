@@ -11,7 +11,7 @@ use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Bytes, Message};
 
-use super::service::{Fault, Outlook};
+use super::service::{Fault, FaultKind};
 use super::station::Station;
 use crate::mailbox::link::Way;
 
@@ -36,7 +36,7 @@ impl<'a> Socket<'a> {
         let request = request.header(SEC_WEBSOCKET_VERSION, "13").header(SEC_WEBSOCKET_KEY, generate_key());
         let response = request.timeout(silence).send().await?;
         if response.status() != StatusCode::SWITCHING_PROTOCOLS {
-            return Err(Outlook::Passing.because(format!("its socket answered {}", response.status())));
+            return Err(FaultKind::Passing.because(format!("its socket answered {}", response.status())));
         }
         let limits = WebSocketConfig::default().read_buffer_size(8 << 10).max_message_size(Some(LARGEST_FRAME));
         let stream = WebSocketStream::from_raw_socket(response.upgrade().await?, Role::Client, Some(limits)).await;
@@ -81,5 +81,5 @@ impl<'a> Socket<'a> {
 }
 
 fn broken(cause: impl std::fmt::Display) -> Fault {
-    Outlook::Passing.because(format!("its socket failed: {cause}"))
+    FaultKind::Passing.because(format!("its socket failed: {cause}"))
 }

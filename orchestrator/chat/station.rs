@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 
 use super::marks::Book;
 use super::outbox::Outbox;
-use super::service::{Fault, Outlook, Reply, Service};
+use super::service::{Fault, FaultKind, Reply, Service};
 use crate::config::Channel;
 use crate::mailbox::link::{self, Link, Way};
 use crate::problem::explain;
@@ -42,9 +42,8 @@ pub struct Station<'a> {
 
 impl<'a> Station<'a> {
     pub fn open(channel: &'a Channel, current: &'a Current, say: &'a dyn Fn(&str)) -> Result<Self> {
-        // A redirect would carry the token elsewhere, and only HTTP/1.1 can be upgraded.
-        let client = Client::builder().redirect(reqwest::redirect::Policy::none()).http1_only();
-        let client = if channel.base_url.starts_with("http:") { client.tls_certs_only([]) } else { client };
+        // Only HTTP/1.1 can be upgraded.
+        let client = crate::http::client_for(&channel.base_url).http1_only();
         let home = current.borrow().home.clone();
         Link { home: &home, name: &channel.name }.reset()?;
         let book = Book::at(home.chat_marks(&channel.name));
@@ -69,7 +68,7 @@ impl<'a> Station<'a> {
 
     async fn keep_listening<S: Service>(&self, service: &S) {
         let hear = |message| self.hear(message, S::PREFIX);
-        let (mut old, mut attempts, mut outlook) = (None, 0, Outlook::Passing);
+        let (mut old, mut attempts, mut kind) = (None, 0, FaultKind::Passing);
         loop {
             let lingering = async {
                 if let Some(mut line) = old.take() {
@@ -78,29 +77,29 @@ impl<'a> Station<'a> {
                 std::future::pending().await
             };
             let session = async {
-                self.rest(attempts, outlook).await;
+                self.rest(attempts, kind).await;
                 attempts += 1;
                 let mut line = service.connect().await?;
                 let steadying = async {
                     sleep(self.channel.silence + STEADY).await;
                     attempts = 0;
-                    self.with_link(|link| link.is_steady(Way::In));
+                    self.with_link(|link| link.note_steady(Way::In));
                     std::future::pending().await
                 };
                 tokio::select! { ended = service.listen(&mut line, &hear) => ended, never = steadying => never }
                     .map(|()| line)
             };
-            (old, outlook) = match tokio::select! { ended = session => ended, never = lingering => never } {
-                Ok(line) => (Some(line), Outlook::Passing),
+            (old, kind) = match tokio::select! { ended = session => ended, never = lingering => never } {
+                Ok(line) => (Some(line), FaultKind::Passing),
                 Err(fault) => (None, self.fails(Way::In, &fault)),
             };
         }
     }
 
     /// Twice as long after each attempt, or as long as the service asks. An edit to the settings or the keys cuts it short.
-    pub async fn rest(&self, attempts: u32, outlook: Outlook) {
+    pub async fn rest(&self, attempts: u32, kind: FaultKind) {
         let own = link::rest(attempts, LONGEST_REST);
-        if let Outlook::Busy(Some(asked)) = outlook {
+        if let FaultKind::Busy(Some(asked)) = kind {
             return sleep(asked.min(Duration::from_hours(1)).max(own)).await;
         }
         let mut current = self.current.clone();
@@ -115,14 +114,14 @@ impl<'a> Station<'a> {
     /// Looked up at each use, so that a key that is mended needs no restart.
     pub fn token(&self, variable: &str) -> Result<String, Fault> {
         let token = self.team().settings.keys.token(variable);
-        let missing = |cause| Outlook::SetUp.because(format!("{cause}; put it in {}", crate::home::KEYS));
+        let missing = |cause| FaultKind::SetUp.because(format!("{cause}; put it in {}", crate::home::KEYS));
         token.map(|token| token.reveal().to_owned()).map_err(missing)
     }
 
     /// The service won't take the app's credentials, and says why in this field.
     pub fn refusal(&self, reply: &Reply, field: &str) -> Fault {
-        let Fault { cause, outlook } = reply.fault(Outlook::SetUp, field);
-        outlook.because(format!("{cause}; check `app_id` and {}", self.channel.token_env))
+        let Fault { cause, kind } = reply.fault(FaultKind::SetUp, field);
+        kind.because(format!("{cause}; check `app_id` and {}", self.channel.token_env))
     }
 
     pub fn post(&self, path: &str) -> RequestBuilder {
@@ -140,13 +139,13 @@ impl<'a> Station<'a> {
         }
     }
 
-    pub fn fails(&self, way: Way, Fault { cause, outlook }: &Fault) -> Outlook {
+    pub fn fails(&self, way: Way, Fault { cause, kind }: &Fault) -> FaultKind {
         let (cause, needs_owner) =
-            (self.team().settings.secrets.mask(cause), matches!(outlook, Outlook::SetUp | Outlook::Hopeless));
+            (self.team().settings.secrets.mask(cause), matches!(kind, FaultKind::SetUp | FaultKind::Hopeless));
         if self.with_link(|link| link.fails(way, &cause, needs_owner)) {
             self.log(&format!("can't {}: {cause}", if way == Way::In { "listen" } else { "send" }));
         }
-        *outlook
+        *kind
     }
 
     /// A full disk must not end the channel.

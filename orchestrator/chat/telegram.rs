@@ -6,11 +6,11 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::address::Address;
-use super::commands::Command;
-use super::service::{Fault, Hear, Message, Outlook, Reply, Service, time, word};
+use super::service::{Fault, FaultKind, Hear, Message, Reply, Service, time, word};
 use super::station::Station;
 use crate::id::Id;
 use crate::mailbox::link::Way;
+use crate::runtime::Command;
 
 const ATTACHMENTS: [&str; 7] = ["photo", "document", "voice", "audio", "video", "video_note", "sticker"];
 
@@ -88,22 +88,22 @@ impl<'a> Telegram<'a> {
     }
 
     fn result(&self, mut reply: Reply) -> Result<Value, Fault> {
-        let outlook = match reply.status.as_u16() {
+        let kind = match reply.status.as_u16() {
             _ if reply.body["ok"] == true => return Ok(reply.body["result"].take()),
             401 | 404 => {
                 return Err(
-                    Outlook::SetUp.because(format!("it refuses the token; check {}", self.station.channel.token_env))
+                    FaultKind::SetUp.because(format!("it refuses the token; check {}", self.station.channel.token_env))
                 );
             }
             409 => {
                 return Err(
-                    Outlook::SetUp.because("another program polls this bot, or it has a webhook; keep only one")
+                    FaultKind::SetUp.because("another program polls this bot, or it has a webhook; keep only one")
                 );
             }
-            429 => Outlook::Busy(reply.body["parameters"]["retry_after"].as_u64().map(Duration::from_secs)),
-            _ => reply.outlook(),
+            429 => FaultKind::Busy(reply.body["parameters"]["retry_after"].as_u64().map(Duration::from_secs)),
+            _ => reply.kind(),
         };
-        Err(reply.fault(outlook, "description"))
+        Err(reply.fault(kind, "description"))
     }
 }
 

@@ -60,6 +60,8 @@ pub enum Command {
     /// Let paused agents work again
     Resume(Whom),
     /// List or run scheduled jobs, or show what became of each slot
+    ///
+    /// To add one, put a [[jobs]] table in orchestrator.toml.
     Jobs {
         #[command(subcommand)]
         action: Option<Jobs>,
@@ -141,6 +143,8 @@ pub enum Command {
     /// Serve the team to Claude Code or another MCP client, on standard input and output
     Mcp,
     /// List or run personas
+    ///
+    /// To add one, write personas/NAME.md.
     Personas {
         #[command(subcommand)]
         action: Option<Personas>,
@@ -347,7 +351,7 @@ pub struct Models {
     #[arg(long, value_name = "NAME")]
     pub model: Option<String>,
     /// The provider's address, if it isn't the usual one
-    #[arg(long, value_name = "URL")]
+    #[arg(long, value_name = "URL", value_parser = web_address)]
     pub base_url: Option<reqwest::Url>,
 }
 
@@ -422,4 +426,9 @@ pub enum Import {
         #[arg(long)]
         dry_run: bool,
     },
+}
+
+fn web_address(typed: &str) -> Result<reqwest::Url, &'static str> {
+    let url = typed.parse().ok().filter(|url: &reqwest::Url| matches!(url.scheme(), "http" | "https"));
+    url.ok_or("write an address that starts with http:// or https://")
 }

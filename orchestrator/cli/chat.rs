@@ -7,7 +7,7 @@ use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
 use super::out::{Out, section};
-use super::{Went, wait};
+use super::{Went, views, wait};
 use crate::approvals::{self, Approval, Verdict};
 use crate::home::Home;
 use crate::id::Id;
@@ -15,7 +15,7 @@ use crate::mailbox::{Letter, Status};
 use crate::memory::conversation;
 use crate::name::Name;
 use crate::problem::{Misuse, explain};
-use crate::runtime::owner;
+use crate::runtime::{Command, owner};
 use crate::stop::Stop;
 use crate::team::Team;
 
@@ -55,25 +55,20 @@ pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<We
             line => line?,
         };
         editor.add_history_entry(&line)?;
-        let (word, rest) = line.trim().split_once(' ').unwrap_or((line.trim(), ""));
-        let done = match word.to_lowercase().as_str() {
-            "" => continue,
-            "/quit" | "/exit" => break,
-            "/approve" => chat.decide(Verdict::Approved, rest),
-            "/deny" => chat.decide(Verdict::Denied, rest),
-            conversation::NEW => {
-                chat.say(conversation::NEW).and_then(|()| if rest.is_empty() { Ok(()) } else { chat.say(rest) })
+        let done = match (line.trim().to_lowercase().as_str(), Command::parse(line.trim())) {
+            ("", _) => continue,
+            ("/quit" | "/exit", _) => break,
+            (_, Some((Command::Decide(verdict), note))) => chat.decide(verdict, note),
+            (_, Some((Command::New, ""))) => chat.say(conversation::NEW),
+            (_, Some((Command::New, next))) => chat.say(conversation::NEW).and_then(|()| chat.say(next)),
+            (_, Some((Command::Status, _))) => {
+                Team::open(chat.home.clone()).and_then(|team| views::status(&team, out.reserved())).map(drop)
             }
-            // `/help`, or a slip that should not be paid for.
-            other
-                if other
-                    .strip_prefix('/')
-                    .is_some_and(|name| rest.is_empty() && name.chars().all(char::is_alphabetic)) =>
-            {
+            (_, Some((Command::Help, _))) => {
                 out.aside(HELP);
                 continue;
             }
-            _ => chat.say(line.trim()),
+            (_, None) => chat.say(line.trim()),
         };
         if let Err(error) = done {
             chat.has_failed = true;
@@ -115,7 +110,7 @@ impl Chat {
 
     /// Shows the latest thing that this chat's requests have asked or proposed, if any still waits.
     fn show_question(&mut self) -> Result<()> {
-        let pending = approvals::pending(&self.home)?.into_iter().flatten();
+        let pending = approvals::readable(&self.home)?;
         self.asking = pending.filter(|it| self.requests.contains(&it.thread)).max_by_key(|it| it.thread);
         if let Some(Approval { agent, summary, .. }) = &self.asking {
             let question = section(&format!("{agent} asks to"), [summary.trim_end()]);

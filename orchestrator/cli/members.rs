@@ -14,7 +14,7 @@ use crate::id::Id;
 use crate::mailbox::{Kind, Letter};
 use crate::name::Name;
 use crate::problem::Misuse;
-use crate::run::prompt::{self, Prompt};
+use crate::run::prompt::Prompt;
 use crate::team::{Agent, Team};
 use crate::{text, tools};
 
@@ -114,7 +114,7 @@ pub fn personas(team: &Team, out: Out) -> Result<Went> {
 pub fn prompt(team: &Team, typed: &str, request: String, out: Out) -> Result<Went> {
     let agent = team.find(typed).map_err(Misuse)?;
     let letter = Letter::bare(Kind::Request, Name::owner(), agent.name.clone(), request);
-    let brief = prompt::start(team, agent, Id::fresh(), "", &letter)?.brief;
+    let brief = crate::run::start(team, agent, Id::fresh(), "", &letter)?.brief;
     let mut sizes: Vec<_> = Prompt::of(team, agent)?.parts.into_iter().map(|(name, text)| (name, text.len())).collect();
     sizes
         .extend([("tools".into(), serde_json::to_string(&brief.tools)?.len()), ("letter".into(), brief.opening.len())]);

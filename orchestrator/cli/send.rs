@@ -10,13 +10,14 @@ use super::Went;
 use super::args::{Body, Roundtable, Send};
 use super::out::Out;
 use super::wait::{self, Answer};
+use crate::journal::Wait;
 use crate::mailbox::{Gathering, Letter, Method, Status};
 use crate::name::Name;
 use crate::problem::Misuse;
 use crate::runtime::owner::{post, request};
 use crate::stop::Stop;
-use crate::team::{self, Agent, Team};
-use crate::{store, text, tools};
+use crate::team::{self, Agent, Pauses, Team};
+use crate::{schedule, store, text, tools};
 
 pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Went> {
     let agent = team.find(&send.agent).map_err(Misuse)?;
@@ -32,6 +33,11 @@ pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Went> {
     }
     let (id, path) = post(team, letter)?;
     out.report(&json!({"id": id, "path": team.home.relative(&path)}), |_| id.to_string())?;
+    if Pauses::read(&team.home).is_ok_and(|pauses| pauses.cover(&agent.name)) {
+        out.aside(&Wait::Paused(agent.name.clone()).to_string());
+    } else if !schedule::server(&team.home).is_filled() {
+        out.aside("It waits for `orchestrator tick --all`. To get the answer here, add --wait.");
+    }
     Ok(Went::Fine)
 }
 

@@ -12,7 +12,7 @@ use crate::clock;
 use crate::home::Home;
 use crate::journal::Entry;
 use crate::run::Event;
-use crate::runtime::Standing;
+use crate::runtime::Daemon;
 use crate::stop::Stop;
 use crate::team::Agent;
 use crate::web::Page;
@@ -44,13 +44,13 @@ pub fn run(home: Home, wants_page: bool, out: Out) -> Result<Went> {
         }
     };
     // Never dropped, since that would wait for whatever a visitor of the page has asked for.
-    let (standing, stop): (_, &Stop) = (Standing::take(home)?, Box::leak(Box::new(Stop::on_signals()?)));
-    let page = Page::open(standing.current(), wants_page, stop, &say)?;
+    let (daemon, stop): (_, &Stop) = (Daemon::take(home)?, Box::leak(Box::new(Stop::on_signals()?)));
+    let page = Page::open(daemon.current(), wants_page, stop, &say)?;
     std::thread::scope(|threads| {
-        threads.spawn(|| crate::chat::serve(&standing.current(), stop, &say));
-        threads.spawn(|| crate::bridge::serve(standing.current(), stop, &say));
+        threads.spawn(|| crate::chat::serve(&daemon.current(), stop, &say));
+        threads.spawn(|| crate::bridge::serve(daemon.current(), stop, &say));
         threads.spawn(|| page.serve());
-        standing.serve(stop, &show, &say);
+        daemon.serve(stop, &show, &say);
     });
     out.report(&json!({"stopped": true}), |_| "Stopped. Nothing is lost: the next start goes on from here.".into())?;
     Ok(Went::Fine)

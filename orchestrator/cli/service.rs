@@ -55,12 +55,7 @@ pub fn run(team: &Team, service: &Service, out: Out) -> Result<Went> {
         install(&unit.path, &unit.text, service.force)?;
     }
     let saved = &team.settings.keys;
-    let variables = team
-        .settings
-        .paid_models()
-        .filter_map(|model| model.provider.key_env.as_ref())
-        .chain(team.settings.granted_variables())
-        .chain(&team.settings.web.token_env);
+    let variables = team.settings.needed_variables().chain(team.settings.granted_variables().map(String::as_str));
     let unsaved: BTreeSet<_> = variables.filter(|variable| !saved.has_saved(variable)).collect();
     let report = json!({"unit": unit.text, "path": unit.path, "installed": service.install, "start": unit.start, "keys_to_save": unsaved});
     out.report(&report, |_| {

@@ -117,7 +117,9 @@ fn add(team: &Team, shelf: &Utf8Path, source: &str, only: &[String], is_dry: boo
             )?;
             install::clone(team, source, &folder, &Stop::on_signals()?).map(|()| folder)?
         }
-        Err(cause) => bail!(Misuse(format!("can't open {source}: {cause}. Give a folder or a git URL"))),
+        Err(cause) => bail!(Misuse(format!(
+            "can't open {source}: {cause}. Give a folder or a git URL, or start a skill with `orchestrator skills new`"
+        ))),
     };
     let found: Vec<_> = Skills::files(&root).0.iter().map(|path| Skill::read(&team.home, path)).collect();
     if let Some(missing) = only.iter().find(|typed| found.iter().all(|it| it.name != name::fold(typed))) {

@@ -70,7 +70,13 @@ pub fn doctor(team: Result<Team>, out: Out) -> Result<Went> {
             let lines: String = check.problems.iter().chain(&check.notes).map(|line| format!("\n    {line}")).collect();
             format!("{} {}{lines}", if check.problems.is_empty() { "✓" } else { "✗" }, check.name)
         });
-        lines.collect::<Vec<_>>().join("\n")
+        let failed: Vec<_> = diagnosis.checks.iter().filter(|it| !it.problems.is_empty()).map(|it| it.name).collect();
+        let verdict = if failed.is_empty() {
+            "No problems.".into()
+        } else {
+            format!("To mend, marked ✗ above: {}.", failed.join(", "))
+        };
+        lines.chain([format!("\n{verdict}")]).collect::<Vec<_>>().join("\n")
     })?;
     Ok(if is_misused { Went::Misused } else { Went::fine_if(diagnosis.problems.is_empty()) })
 }

@@ -93,8 +93,7 @@ fn answer_from_afar(team: &Arc<Team>, stop: &Stop, id: Id, out: Out) -> Result<A
                 .into_iter()
                 .next()
         };
-        let question =
-            approvals::pending(&team.home)?.into_iter().flatten().find(|it| it.thread == id && it.proposal.is_none());
+        let question = approvals::readable(&team.home)?.find(|it| it.thread == id && it.proposal.is_none());
         let hold = hold.or(question
             .map(|it| format!("{} needs approval to {}. See `orchestrator approvals`", it.agent, it.headline())));
         if let Some(Abroad { result: Some(result), path, .. }) = Abroad::read(&team.home, id)? {

@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::file::{Flaw, known_agent, variable_name};
+use super::flaw::{Flaw, known_agent, variable_name};
 use crate::home::{self, Home};
 use crate::name::{self, Name};
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::file::{Flaw, known_agent, variable_name, web_address};
+use super::flaw::{Flaw, known_agent, variable_name, web_address};
 use super::values::{ChatService, Span};
 use crate::name::Name;
 

@@ -4,7 +4,7 @@ use chrono_tz::Tz;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::file::{Flaw, known_agent};
+use super::flaw::{Flaw, known_agent};
 use super::values::{Span, Zone};
 use super::{Missed, Tier, Timetable, Upkeep};
 use crate::name::Name;

@@ -7,7 +7,7 @@ use reqwest::Url;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::file::{Flaw, variable_name};
+use super::flaw::{Flaw, variable_name};
 use super::reach::{lent_to, plain};
 use super::values::Span;
 use crate::name::Name;

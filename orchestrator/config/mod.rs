@@ -3,11 +3,13 @@
 mod bridge;
 mod channels;
 mod file;
+mod flaw;
 mod host;
 mod hours;
 mod jobs;
 mod keys;
 mod mcp;
+mod models;
 mod presets;
 mod prices;
 mod reach;
@@ -166,10 +168,16 @@ impl Settings {
 
     /// The variables that hold the runtime's own secrets. A provider's counts whether or not a tier uses it.
     pub fn key_variables(&self) -> impl Iterator<Item = &str> {
-        let used = self.paid_models().filter_map(|model| model.provider.key_env.as_deref());
-        let used = used.chain(self.channels.iter().flat_map(Channel::variables).map(String::as_str));
-        let used = used.chain(self.bridge.iter().filter_map(|bridge| bridge.secret_env.as_deref()));
-        used.chain(Preset::ALL.iter().filter_map(|preset| preset.key_env)).chain(self.web.token_env.as_deref())
+        let bots = self.channels.iter().flat_map(Channel::variables).map(String::as_str);
+        self.needed_variables().chain(bots).chain(Preset::ALL.iter().filter_map(|preset| preset.key_env))
+    }
+
+    /// Those of them that this host can't do without.
+    pub fn needed_variables(&self) -> impl Iterator<Item = &str> {
+        let keys = self.paid_models().flat_map(|model| &model.provider.key_env);
+        let links =
+            self.own_channels().flat_map(Channel::variables).chain(self.bridge.iter().flat_map(|it| &it.secret_env));
+        keys.chain(links).chain(&self.web.token_env).map(String::as_str)
     }
 
     /// Whether a letter from this sender is the owner's own words.

@@ -8,7 +8,7 @@ use reqwest::header::HeaderName;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::file::{Flaw, known_agent, variable_name};
+use super::flaw::{Flaw, known_agent, variable_name};
 use crate::name::Name;
 
 /// Providers allow a tool's name 64 bytes, and `command_` goes in front.

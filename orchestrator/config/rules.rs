@@ -10,7 +10,7 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::file::{Flaw, variable_name};
+use super::flaw::{Flaw, variable_name};
 use super::values::SpanOrOff;
 use super::{Command, Host, Hours, Level, Tier, Timetable};
 use crate::home::Home;

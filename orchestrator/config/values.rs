@@ -176,14 +176,15 @@ impl fmt::Display for Cap {
     }
 }
 
-/// Dollars per million tokens.
+/// A sum, or a price per million tokens.
 #[derive(Clone, Copy)]
-pub(super) struct Rate(pub f64);
+pub(super) struct Dollars(pub f64);
 
-impl<'de> Deserialize<'de> for Rate {
+impl<'de> Deserialize<'de> for Dollars {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let rate = number(&toml::Value::deserialize(from)?);
-        rate.map(Self).ok_or_else(|| D::Error::custom("a price is a number of dollars per million tokens, 0 or more"))
+        rate.map(Self)
+            .ok_or_else(|| D::Error::custom("write a number of dollars, 0 or more; a price is per million tokens"))
     }
 }
 

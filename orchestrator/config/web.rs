@@ -6,7 +6,7 @@ use serde::Deserialize;
 use toml::Spanned;
 
 use super::Host;
-use super::file::{Flaw, variable_name};
+use super::flaw::{Flaw, variable_name};
 
 const USUAL_PORT: u16 = 8470;
 

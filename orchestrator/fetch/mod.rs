@@ -78,9 +78,7 @@ impl Request {
     async fn client(&self) -> Result<Client> {
         let url = &self.url;
         ensure!(matches!(url.scheme(), "http" | "https"), "only http and https are fetched, and not {url}");
-        let client = Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
-        let client = client.user_agent(concat!("orchestrator/", env!("CARGO_PKG_VERSION")));
-        let client = if url.scheme() == "http" { client.tls_certs_only([]) } else { client };
+        let client = crate::http::client_for(url.as_str()).no_proxy();
         let (host, port) = url.host_str().zip(url.port_or_known_default()).context("the address has no host")?;
         Ok(match &self.reach {
             Reach::Below(base) if address::is_below(url, base) => client.build()?,

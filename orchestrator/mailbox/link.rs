@@ -67,7 +67,7 @@ impl Link<'_> {
     }
 
     /// It has worked for long enough that its next failure deserves another notice.
-    pub fn is_steady(&self, way: Way) -> Result<()> {
+    pub fn note_steady(&self, way: Way) -> Result<()> {
         alert::clear(self.home, &self.subject(way))
     }
 

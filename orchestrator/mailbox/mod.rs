@@ -179,6 +179,12 @@ impl Inbox {
         parse::file(path, &self.name)
     }
 
+    pub fn is_being_written(&self, file: &Pending) -> bool {
+        let age = clock::age_of(file.modified);
+        (age < parse::NOTE_SETTLES && parse::Form::of(&file.path) != parse::Form::Json)
+            || (age < parse::WRITER_HAS && matches!(self.read(&file.path), Err(Unreadable::Unfinished(_))))
+    }
+
     /// Takes a letter out of the inbox, unless it has gone. The claim is durable after [`Inbox::confirm`].
     pub fn claim(&self, letter: &Pending) -> Result<Option<Filed>> {
         let claim = self.claimed(Id::fresh(), &short_name(&letter.path));
@@ -253,6 +259,11 @@ impl Pending {
 }
 
 impl Filed {
+    /// False for a reply that was archived straight from the inbox, whose id is then the one that it came with.
+    pub fn was_claimed(&self) -> bool {
+        ![Kind::Result, Kind::Notice].iter().any(|kind| self.name().starts_with(&format!("{kind}-from-")))
+    }
+
     /// The name that the file came with.
     pub fn name(&self) -> &str {
         self.path.file_name().and_then(|name| name.get(Id::LENGTH + 1..)).unwrap_or_default()

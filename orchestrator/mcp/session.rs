@@ -51,9 +51,7 @@ impl Session {
                 let token = token_env.as_ref().map(|name| team.settings.keys.token(name)).transpose();
                 let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
                 config.auth_header = token.map_err(anyhow::Error::msg)?.map(|token| token.reveal().to_owned());
-                // So that the token goes nowhere else.
-                let client = reqwest::Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
-                let client = if url.scheme() == "http" { client.tls_certs_only([]) } else { client }.build()?;
+                let client = crate::http::client_for(url.as_str()).no_proxy().build()?;
                 within(*timeout, stop, async {
                     Ok(us.serve(StreamableHttpClientTransport::with_client(client, config)).await?)
                 })?

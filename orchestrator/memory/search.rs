@@ -15,7 +15,7 @@ use crate::problem::Misuse;
 use crate::stop::{Stop, Stopped};
 use crate::store::{self, Lock};
 use crate::team::{Agent, Team};
-use crate::{clock, threads};
+use crate::{clock, parallel};
 
 const LONGEST_QUERY: usize = 2_000;
 /// Texts in one call of an embedder.
@@ -98,7 +98,7 @@ impl Search<'_> {
             let index = Index::open(path, only)?;
             // Looking at every file takes as long as the query, and seldom finds a change.
             let (sources, (known, keywords)) =
-                threads::both(|| corpus::sources(team, only), || (index.files(), index.matches(&words)));
+                parallel::both(|| corpus::sources(team, only), || (index.files(), index.matches(&words)));
             let (sources, mut done) = (sources?, 0);
             let mut found = Found { files: sources.len(), ..Found::default() };
             let was_stale = index.refresh(known?, &sources, |path, all| {

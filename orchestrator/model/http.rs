@@ -43,13 +43,8 @@ impl Client {
 
     pub(super) fn post(&self, provider: &Provider, path: &str, key: Option<&str>) -> Result<RequestBuilder, Fault> {
         let secure = provider.base_url.starts_with("https:");
-        let pool = self.pools[usize::from(secure)].get_or_init(|| {
-            let agent = concat!("orchestrator/", env!("CARGO_PKG_VERSION"));
-            // A redirect would carry the key to another address.
-            let builder = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-            let builder = builder.user_agent(agent).connect_timeout(CONNECT);
-            if secure { builder.build() } else { builder.tls_certs_only([]).build() }
-        });
+        let build = || crate::http::client_for(&provider.base_url).connect_timeout(CONNECT).build();
+        let pool = self.pools[usize::from(secure)].get_or_init(build);
         let pool =
             pool.as_ref().map_err(|error| Fault::new(FaultKind::Provider(Trouble::Unreachable), root_cause(error)))?;
         let mut post = pool.post(format!("{}{path}", provider.base_url)).header(CONTENT_TYPE, "application/json");

@@ -181,14 +181,14 @@ impl fmt::Display for Outage {
         write!(f, "{model} can't be used: {}. ", cause.trim_end_matches('.'))?;
         match (trouble, key_env) {
             (Trouble::Key, Some(variable)) => {
-                write!(f, "Set {variable} to a valid key, in the environment or in {KEYS}, or name another model")
+                write!(f, "Set {variable} to a valid key, in {KEYS} or in the environment, which wins, or name another model")
             }
             (Trouble::Key, None) => {
                 write!(f, "Set `key_env` under [providers.{}] in orchestrator.toml", model.provider)
             }
             (Trouble::Credit, _) => f.write_str("Add credit, or raise the spend limit, with the provider"),
             (Trouble::NoSuchModel, _) => {
-                f.write_str("Check the tier's `model` and the provider's `base_url` in orchestrator.toml")
+                f.write_str("Check the tier's `model` and the provider's `base_url` in orchestrator.toml. For OpenAI's API, that usually ends in /v1")
             }
             (Trouble::Unreachable, _) => {
                 f.write_str("Check that the server is up and `base_url` is right. The runtime tries again by itself")

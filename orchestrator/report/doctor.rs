@@ -4,19 +4,21 @@ use std::collections::BTreeSet;
 use std::time::Duration;
 
 use anyhow::Result;
+use camino::Utf8PathBuf;
 use rustix::fs::Access;
 use serde::Serialize;
 
 use super::status::Status;
 use crate::budget::Scope;
 use crate::config::{Cap, SandboxChoice, Tier};
-use crate::home::KEYS;
+use crate::home::{KEYS, SKILL};
 use crate::mailbox::Inbox;
 use crate::memory::notes;
 use crate::model::claude_code;
 use crate::problem::explain;
 use crate::sandbox::{Sandbox, system};
 use crate::schedule::Duty;
+use crate::store;
 use crate::team::{LARGEST_PROMPT_FILE, Runner, Skill, Team};
 use crate::{clock, skills, text};
 
@@ -102,7 +104,21 @@ fn skills(team: &Team) -> Check {
             setup.map(|lines| format!(". For that, put in orchestrator.toml:\n    {}", lines.replace('\n', "\n    ")));
         Some(format!("`{}` is off: {lack}{}", skill.name, setup.unwrap_or_default()))
     };
-    let notes = team.skills().all.iter().filter(|skill| skill.problem.is_none()).filter_map(off).collect();
+    let is_used = |path: &Utf8PathBuf| team.skills().all.iter().any(|skill| skill.folder.starts_with(path));
+    let loose = store::list(&team.home.skills()).unwrap_or_default().into_iter().filter(|path| !is_used(path));
+    let loose =
+        loose.map(|path| format!("{} is no skill, which is a folder with a {SKILL}", team.home.relative(&path)));
+    let texts = store::walk(&team.home.personas()).0.into_iter().filter(|path| path.extension() == Some("txt"));
+    let texts = texts.map(|path| format!("{} is no persona until its name ends in .md", team.home.relative(&path)));
+    let notes = team
+        .skills()
+        .all
+        .iter()
+        .filter(|skill| skill.problem.is_none())
+        .filter_map(off)
+        .chain(loose)
+        .chain(texts)
+        .collect();
     let coders = team.personas().usable().filter(|it| it.runner == Runner::ClaudeCode);
     let problems = coders.filter(|_| system::program(claude_code::PROGRAM).is_none()).map(|persona| {
         format!("{} runs on Claude Code, but `claude` is not on the PATH. Install it, or remove `runner`", persona.path)

@@ -75,7 +75,8 @@ pub struct Waiting {
 impl Status {
     pub fn of(team: &Team) -> Result<Self> {
         let (home, settings) = (&team.home, &team.settings);
-        let ledger = Ledger::read(home, clock::today(settings.timezone))?;
+        let unreadable = |error| Ledger { damage: vec![explain(&error)], ..Ledger::default() };
+        let ledger = Ledger::read(home, clock::today(settings.timezone)).unwrap_or_else(unreadable);
         let mut status = Self {
             agents: Vec::new(),
             problems: team
@@ -119,7 +120,7 @@ impl Status {
             status.agents.push(row);
         }
         status.look_at_schedule();
-        status.look_at_trades(team);
+        status.look_at_skills_and_servers(team);
         status.bridge = status.note(BridgeStatus::of(team, status.serving)).flatten();
         status.problems.extend(status.bridge.iter().flat_map(|bridge| bridge.problems.clone()));
         for channel in settings.own_channels() {
@@ -129,7 +130,7 @@ impl Status {
         }
         let approvals = status.note(approvals::pending(home)).unwrap_or_default();
         status.approvals = approvals.into_iter().filter_map(|approval| status.note(approval)).count();
-        for (seen, outage) in Outages::recorded(home)? {
+        for (seen, outage) in status.note(Outages::recorded(home)).unwrap_or_default() {
             if clock::since(seen) < OUTAGE_SHOWS && settings.all_models().any(|model| model.id == outage.model) {
                 status.add(outage.to_string());
             }
@@ -227,7 +228,7 @@ impl Status {
     }
 
     /// The skills that the settings name, the probes, and the MCP servers.
-    fn look_at_trades(&mut self, team: &Team) {
+    fn look_at_skills_and_servers(&mut self, team: &Team) {
         for duty in Duty::all(team).filter(|duty| duty.timetable().is_some()) {
             let named = duty.job.map_or(&team.settings.rules(&duty.agent.name).probe, |job| &job.skill);
             let problem = match named.as_ref().map(|name| skills::find(team, duty.agent, name)) {

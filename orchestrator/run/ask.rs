@@ -80,7 +80,6 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The only place where a model is called.
     fn call(&mut self, model: &Model) -> Result<Result<(), Fault>, Halt> {
         let (engine, state) = (self.shift.engine, self.state());
         engine.stop.check()?;

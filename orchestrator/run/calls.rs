@@ -12,7 +12,7 @@ use crate::journal::{Answer, Brief, Child, Entry, Journal, Origin, Phase, Progre
 use crate::mailbox::{Letter, Status};
 use crate::model::{Call, Outcome};
 use crate::money::Usd;
-use crate::threads;
+use crate::parallel;
 use crate::tools::{self, Action, Context, Errand};
 
 /// How many children of one step run at once.
@@ -41,7 +41,7 @@ impl<'a> Run<'a> {
 
     fn answer(&mut self, call: usize, written: &Call, approved: Option<Digest>) -> Step {
         self.check_repeats()?;
-        if written.tool.starts_with("mcp_") {
+        if written.tool.to_lowercase().starts_with("mcp_") {
             self.shift.refresh_tools()?;
         }
         let (team, context) = (self.shift.team(), Context { approved, ..self.context(call) });
@@ -49,12 +49,12 @@ impl<'a> Run<'a> {
         let entry = match action {
             Action::Done(answer) => Entry::Answered { call, answer },
             Action::Await(letter) => Entry::Sent { call, letter },
-            Action::Delegate(job) => {
+            Action::Delegate(assignment) => {
                 let run = context.id_for("child");
-                let brief = hands::brief(team, self.shift.agent, job.hand, &job.task, Caller::Agent)?;
+                let brief = hands::brief(team, self.shift.agent, assignment.hand, &assignment.task, Caller::Agent)?;
                 let looks_around = brief.warrant().is_some();
                 self.conceive(run, brief)?;
-                Entry::Delegated { call, child: Child { run, save_to: job.save_to, looks_around } }
+                Entry::Delegated { call, child: Child { run, save_to: assignment.save_to, looks_around } }
             }
             Action::Ask(approval) => {
                 let (file, letter) = approval.stage(team)?;
@@ -152,7 +152,7 @@ impl<'a> Run<'a> {
         let children: Vec<_> = self.state().children().map(|(call, child)| (call, child.clone())).collect();
         let mut first_halt = None;
         for batch in children.chunks(ABREAST) {
-            let rests = threads::each(batch, |(_, child)| self.drive_child(child.run));
+            let rests = parallel::each(batch, |(_, child)| self.drive_child(child.run));
             for ((call, child), rest) in batch.iter().zip(rests) {
                 match rest {
                     Ok((Rest::Finished(ending), cost_usd)) => {

@@ -28,8 +28,7 @@ impl Run<'_> {
         for (call, handoff) in overdue.map(|(call, handoff)| (call, handoff.clone())).collect::<Vec<_>>() {
             let (home, thread) = (self.shift.home(), self.state().start.thread);
             // All that is known of a run on another host is what it asks the owner.
-            let asks =
-                approvals::pending(home)?.into_iter().flatten().any(|it| it.thread == thread && it.host.is_some());
+            let asks = approvals::readable(home)?.any(|it| it.thread == thread && it.host.is_some());
             match if asks { Fate::Held } else { fate(home, &handoff)? } {
                 Fate::Alive => {}
                 Fate::Held => self.record(Entry::Postponed { call })?,

@@ -1,7 +1,6 @@
 //! One agent's work on one letter. The journal says what is next; this module does it and writes it down.
 
 mod ask;
-mod briefs;
 mod calls;
 mod claude_code;
 mod closing;
@@ -16,11 +15,14 @@ pub mod prompt;
 mod repeats;
 mod roundtable;
 mod skill;
+mod start;
 mod summary;
+mod upkeep;
 
 use anyhow::Result;
 
 pub use engine::{Engine, Event, Shift};
+pub use start::start;
 
 use crate::id::Id;
 use crate::journal::{Conduct, Ending, Entry, Journal, Phase, Start, State, Wait, Why};

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{briefs, skill};
+use super::{skill, upkeep};
 use crate::clock;
 use crate::home::{BOOTSTRAP, HEARTBEAT, SYNTHESIS};
 use crate::journal::Told;
@@ -38,7 +38,7 @@ pub fn of(
             // As it is now, since the letter may have waited.
             body = text::enclosed(HEARTBEAT, &checklist::read(team, agent)?.unwrap_or_default());
             body.extend(
-                briefs::attached(team, &agent.memory_file(SYNTHESIS), SYNTHESIS_SHOWN)
+                upkeep::attached(team, &agent.memory_file(SYNTHESIS), SYNTHESIS_SHOWN)
                     .map(|file| format!("\n\n{file}")),
             );
             body.extend(Reading::of(team, agent)?.map(|reading| match &reading.found {
@@ -84,6 +84,6 @@ pub fn of(
     if let Some(Method::Skill(name)) = &letter.method {
         parts.extend(skills::find(team, agent, name).map(skills::instructions));
     }
-    parts.extend(material.as_ref().map(|material| briefs::of(team, agent, material)).transpose()?);
+    parts.extend(material.as_ref().map(|material| upkeep::of(team, agent, material)).transpose()?);
     Ok(team.settings.secrets.mask(parts.join("\n\n").trim_end()))
 }

@@ -1,12 +1,14 @@
 //! A roundtable. Each speech is a child run with an id that follows from its place, so taking the table up again after a crash
 //! only reads again what was said.
 
+use anyhow::Context as _;
+
 use super::{Halt, Rest, Run, Step};
 use crate::config::Tier;
 use crate::home::WORK;
 use crate::journal::{Brief, Ending, Entry, Seat, Table, Why};
 use crate::store::Staged;
-use crate::{clock, name, text, threads, tools};
+use crate::{clock, name, parallel, text, tools};
 
 /// Of one speech, for those who answer it. The transcript has it whole.
 const LONGEST_HEARD: usize = 6_000;
@@ -96,7 +98,7 @@ impl Run<'_> {
             runs.push((run, format!("{}, {occasion}", brief.persona.as_deref().unwrap_or_default())));
             self.conceive(run, brief)?;
         }
-        let (rests, mut said) = (threads::each(&runs, |(run, _)| self.drive_child(*run)), Vec::new());
+        let (rests, mut said) = (parallel::each(&runs, |(run, _)| self.drive_child(*run)), Vec::new());
         for ((run, speaker), rest) in runs.into_iter().zip(rests) {
             let (rest, cost_usd) = rest?;
             said.push(match rest {
@@ -119,7 +121,9 @@ impl Run<'_> {
         let (team, id) = (self.shift.team(), self.state().id_for("transcript"));
         let words = name::fold(&text::gist(topic, 40).replace(|c: char| !c.is_alphanumeric(), " "));
         let name = format!("roundtables/{}-{words}-{id}.md", clock::day_of(id.time(), team.settings.timezone));
-        let path = tools::real(&self.shift.agent.file(WORK)).unwrap_or_default().join(name);
+        let work = self.shift.agent.file(WORK);
+        let path =
+            tools::real(&work).with_context(|| format!("{work} is a broken link; mend or delete it"))?.join(name);
         let file = Staged::write_exact(team.home.root(), &path, id, transcript(topic, speeches, usize::MAX))?;
         self.record(Entry::Saved { file })?;
         Ok(team.home.relative(&path).to_string())

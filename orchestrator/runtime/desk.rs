@@ -76,7 +76,7 @@ impl<'a> Desk<'a> {
     pub fn work(shift: Shift<'a>, scope: Scope, floor: &'a RwLock<()>, mut tray: Tray, pass: Pass) -> Tray {
         tray.queue.reconsider(pass != Pass::Mail);
         // What a tick leaves to the next one, `serve` has to come back to.
-        if scope == Scope::Standing {
+        if scope == Scope::Forever {
             tray.queue.renew_patience();
             if pass != Pass::Mail {
                 (tray.broken, tray.disk_is_full) = (Vec::new(), false);

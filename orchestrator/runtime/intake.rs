@@ -12,7 +12,7 @@ use crate::id::Id;
 use crate::journal::{History, Journal, Origin, State, Taken};
 use crate::mailbox::parse::WRITER_HAS;
 use crate::mailbox::{Filed, Kind, Letter, Pending, Thread, Unreadable};
-use crate::run::{Event, Run, prompt};
+use crate::run::{self, Event, Run};
 
 impl Desk<'_> {
     /// A letter in the inbox.
@@ -87,7 +87,7 @@ impl Desk<'_> {
         match self.scope {
             Scope::Thread(_) => false,
             Scope::Everything | Scope::Once => was_there,
-            Scope::Standing => was_there || self.shift.team().settings.rules(&self.inbox.name).heartbeat.is_none(),
+            Scope::Forever => was_there || self.shift.team().settings.rules(&self.inbox.name).heartbeat.is_none(),
         }
     }
 
@@ -95,7 +95,7 @@ impl Desk<'_> {
         if let Some(pause) = self.shift.pause()? {
             return self.hold(pause).map(|()| true);
         }
-        let start = prompt::start(self.shift.team(), self.shift.agent, id, "", letter)?;
+        let start = run::start(self.shift.team(), self.shift.agent, id, "", letter)?;
         // A skill that measures first seldom needs a model at all.
         let may_be_free = start.flaw.is_some() || start.brief.warrant().is_some_and(|warrant| warrant.measures);
         let hold = if may_be_free { None } else { self.shift.hold_on(id, &start)? };
@@ -163,7 +163,7 @@ impl Desk<'_> {
         let (shift, claim) = (self.shift, self.inbox.confirm(claim, id)?);
         self.guarded(claim.path.as_std_path(), |desk| {
             shift.refresh_tools()?;
-            let start = prompt::start(shift.team(), shift.agent, id, claim.name(), &letter)?;
+            let start = run::start(shift.team(), shift.agent, id, claim.name(), &letter)?;
             match desk.drive(&claim, false, || Run::begin(shift, id, start)) {
                 // Another inbox got there first, so this copy goes by its content.
                 Err(error) if error.is::<Taken>() && letter.stamp() == Some(id) => desk.admit(&claim),

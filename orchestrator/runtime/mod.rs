@@ -1,5 +1,6 @@
 //! Who works, and when. `tick` stops when the team is quiet, and `serve` waits for what comes next.
 
+mod command;
 mod desk;
 mod housekeeping;
 mod intake;
@@ -13,10 +14,11 @@ mod watcher;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
+pub use command::Command;
 use desk::Pass;
 use office::Office;
 use reload::Stamp;
-pub use serve::{Current, Standing, ring};
+pub use serve::{Current, Daemon, ring};
 pub use summary::{Finished, Summary};
 
 use crate::id::Id;
@@ -35,7 +37,7 @@ pub enum Scope {
     Once,
     Thread(Id),
     /// All, for ever.
-    Standing,
+    Forever,
 }
 
 type Show<'a> = &'a (dyn Fn(&Agent, Event<'_>) + Sync);

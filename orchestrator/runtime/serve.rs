@@ -50,13 +50,13 @@ struct Server<'scope, 'env> {
 pub type Current = watch::Receiver<Arc<Team>>;
 
 /// The one `serve` of a home.
-pub struct Standing {
+pub struct Daemon {
     _post: [Lock; 2],
     stamp: Stamp,
     team: watch::Sender<Arc<Team>>,
 }
 
-impl Standing {
+impl Daemon {
     pub fn take(home: Home) -> Result<Self> {
         let Some(_post) = schedule::server(&home).take()? else {
             bail!("another `orchestrator serve` has {} already, and one is enough", home.root());
@@ -74,7 +74,7 @@ impl Standing {
         say(&format!("serving {}, with {}", team.home.root(), crate::text::count(team.agents.len(), "agent")));
         std::thread::scope(|threads| {
             let inboxes = team.home.inboxes();
-            let office = Office::open(threads, Engine::new(team, stop, Probe::Now), Scope::Standing, show);
+            let office = Office::open(threads, Engine::new(team, stop, Probe::Now), Scope::Forever, show);
             let (watcher, now) = (Watcher::start(inboxes, office.wake.clone()), clock::instant());
             let mut server = Server {
                 office,

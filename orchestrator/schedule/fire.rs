@@ -5,7 +5,7 @@ use camino::Utf8PathBuf;
 use chrono::TimeDelta;
 
 use super::log::{self, Book};
-use super::{Duty, Event, GRACE, Skip, Standing, heartbeat, withdraw};
+use super::{Duty, Event, GRACE, Position, Skip, heartbeat, withdraw};
 use crate::clock::{self, Time};
 use crate::config::Missed;
 use crate::id::{Digest, Id};
@@ -124,7 +124,7 @@ impl Duty<'_> {
     fn deal(
         self,
         book: &mut Book<'_>,
-        standing: &mut Standing,
+        standing: &mut Position,
         now: Time,
         measure: Measure<'_>,
         fired: &mut Fired,
@@ -135,7 +135,7 @@ impl Duty<'_> {
         if self.objection(slot).is_none() {
             fired.problems.extend(self.probe(measure)?.map(anyhow::Error::msg));
         }
-        let mut skip = |book: &mut Book<'_>, standing: &Standing, slot, slots, why| {
+        let mut skip = |book: &mut Book<'_>, standing: &Position, slot, slots, why| {
             fired.note(self, slot, slots, why);
             book.add(Event::Skipped { slot, slots, why }, standing)
         };
@@ -171,7 +171,7 @@ impl Duty<'_> {
         }
     }
 
-    fn reason_to_skip(self, slot: Time, standing: &Standing) -> Result<Option<Skip>> {
+    fn reason_to_skip(self, slot: Time, standing: &Position) -> Result<Option<Skip>> {
         // A run that is dated later than now came early, under a clock that was ahead.
         let came_early = || {
             History::read(&self.team.home, self.letter_id(slot))
@@ -199,7 +199,7 @@ impl Duty<'_> {
         }
     }
 
-    fn send(self, book: &mut Book<'_>, standing: &mut Standing, id: Id, due: Option<Time>) -> Result<()> {
+    fn send(self, book: &mut Book<'_>, standing: &mut Position, id: Id, due: Option<Time>) -> Result<()> {
         let inbox = Inbox::of(&self.team.home, &self.agent.name);
         // This run is the retry, so a routine that keeps failing leaves one failed letter and not a heap.
         for failed in inbox.failed()? {

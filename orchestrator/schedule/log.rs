@@ -22,11 +22,11 @@ const END: u64 = 4 << 10;
 pub struct Mark {
     #[serde(flatten)]
     pub event: Event,
-    pub standing: Standing,
+    pub standing: Position,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Standing {
+pub struct Position {
     /// The timetable's text, unless it is switched off.
     pub schedule: Option<String>,
     pub(super) anchor: Time,
@@ -102,7 +102,7 @@ impl<'a> Book<'a> {
     /// Switches off the log of a job that has left the settings, so that it counts afresh if it comes back.
     pub fn retire(home: &'a Home, path: &Utf8Path) -> Result<()> {
         let Some(Ok(last)) = Log::<Mark>::read_end(path, END)?.pop() else { return Ok(()) };
-        let standing = Standing { schedule: None, ..last.entry.standing.clone() };
+        let standing = Position { schedule: None, ..last.entry.standing.clone() };
         if last.entry.standing.schedule.is_some() {
             Self::at(home, path, Some(last))?.add(Event::Began, &standing)
         } else {
@@ -120,7 +120,7 @@ impl<'a> Book<'a> {
         Ok(book)
     }
 
-    pub fn add(&mut self, event: Event, standing: &Standing) -> Result<()> {
+    pub fn add(&mut self, event: Event, standing: &Position) -> Result<()> {
         // Only the last line's letter is ever looked for again.
         self.publish()?;
         let is_start = matches!(event, Event::Began);

@@ -16,7 +16,7 @@ use chrono::{SubsecRound, TimeDelta};
 use chrono_tz::Tz;
 
 pub use fire::{Fired, Waking, fire};
-pub use log::{Event, Mark, Skip, Standing, read_log, trim_logs};
+pub use log::{Event, Mark, Position, Skip, read_log, trim_logs};
 
 use crate::clock::{self, Time};
 use crate::config::{Job, Rules, Tier, Timetable};
@@ -83,12 +83,12 @@ impl<'a> Duty<'a> {
     }
 
     /// Where it stands, given the last line of its log. A schedule that is new or changed counts from now.
-    pub fn standing(self, last: Option<&Line<Mark>>) -> Standing {
+    pub fn standing(self, last: Option<&Line<Mark>>) -> Position {
         let (now, zone, earlier) = (clock::now(), self.zone(), last.map(|last| &last.entry.standing));
         let Some(mut standing) = earlier.filter(|_| self.has_begun(last)).cloned() else {
             let (schedule, run) = (self.text(), earlier.and_then(|earlier| earlier.run));
             let anchor = now.trunc_subsecs(0) - self.head_start();
-            return Standing { schedule, anchor, since: now, through: now, furthest: now, zone, run };
+            return Position { schedule, anchor, since: now, through: now, furthest: now, zone, run };
         };
         // Today's eight o'clock has been dealt with, in whichever zone.
         if standing.zone != zone && self.timetable().is_some_and(Timetable::is_on_the_wall) {
@@ -100,7 +100,7 @@ impl<'a> Duty<'a> {
         if standing.through + GRACE < standing.since && standing.since <= now {
             standing.through = standing.furthest.clamp(standing.since, now);
         }
-        Standing { zone, ..standing }
+        Position { zone, ..standing }
     }
 
     /// Whether a tick has seen its timetable as it is now.
@@ -117,7 +117,7 @@ impl<'a> Duty<'a> {
     }
 
     /// The slots that have not been dealt with, due or not.
-    pub fn slots(self, standing: &Standing) -> impl Iterator<Item = Time> + use<'a> {
+    pub fn slots(self, standing: &Position) -> impl Iterator<Item = Time> + use<'a> {
         self.slots_after(standing.through, standing)
     }
 
@@ -133,7 +133,7 @@ impl<'a> Duty<'a> {
     }
 
     /// What is wrong with a one-off job whose time had passed when it was first seen.
-    pub fn never_fires(self, standing: &Standing) -> Option<String> {
+    pub fn never_fires(self, standing: &Position) -> Option<String> {
         let timetable = self
             .timetable()
             .filter(|timetable| timetable.next(standing.since.min(standing.through), standing.anchor).is_none())?;
@@ -163,7 +163,7 @@ impl<'a> Duty<'a> {
         TimeDelta::seconds(interval.unwrap_or_default().num_seconds() * place as i64 / (2 * agents.len().max(1) as i64))
     }
 
-    pub fn slots_after(self, after: Time, standing: &Standing) -> impl Iterator<Item = Time> + use<'a> {
+    pub fn slots_after(self, after: Time, standing: &Position) -> impl Iterator<Item = Time> + use<'a> {
         let anchor = standing.anchor;
         let next = move |after: &Time| Some(self.postponed(self.timetable()?.next(*after, anchor)?));
         std::iter::successors(next(&after), next)
@@ -180,7 +180,7 @@ impl<'a> Duty<'a> {
     }
 
     /// The last slot after `since` that has come. It looks back twice as far each time, so a long gap costs little.
-    fn latest_slot(self, since: Time, now: Time, standing: &Standing) -> Option<Time> {
+    fn latest_slot(self, since: Time, now: Time, standing: &Position) -> Option<Time> {
         let starts =
             (0..40).map(|doublings| now.checked_sub_signed(TimeDelta::seconds(1 << doublings)).unwrap_or(since));
         starts

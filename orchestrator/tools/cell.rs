@@ -56,9 +56,9 @@ fn parts(agent: &Agent) -> [Utf8PathBuf; 3] {
 }
 
 /// The bounds change only at these paths, so a folder with none of them below it is all of one kind.
-fn borders(Team { home, agents, .. }: &Team) -> Vec<Utf8PathBuf> {
-    let own = [home.settings(), home.keys(), home.state(), home.inboxes(), home.git(), home.agents()].into_iter();
-    own.chain(home.commons()).chain(agents.iter().flat_map(parts)).filter_map(|path| bounds::real(&path)).collect()
+fn borders(team @ Team { home, agents, .. }: &Team) -> Vec<Utf8PathBuf> {
+    let others = [home.agents()].into_iter().chain(home.commons()).chain(agents.iter().flat_map(parts));
+    bounds::runtime_paths(team).into_iter().chain(others.filter_map(|path| bounds::real(&path))).collect()
 }
 
 fn carve_system(team: &Team, borders: &[Utf8PathBuf], places: &mut Vec<Place>) {

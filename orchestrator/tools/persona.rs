@@ -1,4 +1,4 @@
-//! `persona`: give a small job to a persona.
+//! `persona`: give a small task to a persona.
 
 use serde::Deserialize;
 use serde_json::Value;
@@ -16,7 +16,7 @@ const PREVIEW: usize = 2_000;
 
 pub const TOOL: Tool = Tool {
     name: "persona",
-    description: "Have a persona do one job on a cheaper model. It has no tools, and sees only the task and the files. \
+    description: "Have a persona do one task on a cheaper model. It has no tools, and sees only the task and the files. \
                   Calls in one step run in parallel.",
     parameters: &[
         Parameter("name", Shape::RequiredText, ""),
@@ -48,7 +48,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     for typed in &files {
         task += &format!("\n\n{}", text::enclosed(typed, &files::load(context, typed)?.text));
         if task.len() > LARGEST_TASK {
-            return Err("The task and its files are over 1 MiB. Attach less, or split the job.".into());
+            return Err("The task and its files are over 1 MiB. Attach less, or split the task.".into());
         }
     }
     // Find out before paying whether the output can be saved.

@@ -63,8 +63,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         ));
     }
     let (headline, diff) = proposal.show(team).map_err(|cause| format!("That can't be proposed: {cause:#}."))?;
-    let pending: Vec<_> =
-        approvals::pending(&team.home)?.into_iter().flatten().filter(|it| it.proposal.is_some()).collect();
+    let pending: Vec<_> = approvals::readable(&team.home)?.filter(|it| it.proposal.is_some()).collect();
     if pending.iter().any(|it| it.summary.ends_with(&diff)) {
         return Ok(Action::said("The owner has that very proposal already."));
     } else if pending.iter().filter(|it| it.agent == agent.name).count() >= MOST_PENDING {

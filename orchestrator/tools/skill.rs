@@ -46,7 +46,9 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
 /// Side by side, two runs would both find that no cooldown has begun.
 fn is_under_way(Context { team, agent, run, .. }: &Context<'_>, skill: &Skill) -> bool {
     let calls = run.children().filter_map(|(call, _)| run.last_reply()?.calls.get(call));
-    let mut names = calls.filter(|call| call.tool == TOOL.name).filter_map(|call| call.arguments["name"].as_str());
+    let mut names = calls
+        .filter(|call| call.tool.eq_ignore_ascii_case(TOOL.name))
+        .filter_map(|call| call.arguments["name"].as_str());
     names.any(|name| team.skills().find(agent, name).is_ok_and(|other| other.path == skill.path))
 }
 

@@ -316,3 +316,26 @@ fn dismissing_a_failed_handoff_leaves_its_thread_running() {
     home.tick(0);
     assert_eq!((home.body("ok"), home.problems()), ("done".into(), String::new()));
 }
+
+#[test]
+fn a_newcomer_is_told_what_to_do_next() {
+    let home = Home::new(|_| say("done"));
+    assert_has(home.run(&["send", "cabal", "x"], 0).err, &["tick --all"]);
+    assert_has(home.run(&["init", "--base-url", "localhost:8080"], 2).err, &["starts with http://"]);
+    home.write("shared/skills/pickle.md", "x");
+    home.write("personas/taster.txt", "x");
+    assert_has(home.run(&["doctor"], 0).out, &["pickle.md is no skill", "taster.txt is no persona", "No problems."]);
+    let typed = std::fs::File::open(home.write("typed", "/aprove looks fine\n")).unwrap();
+    run(home.command(&["chat", "precog"]).stdin(typed)).exits(0);
+    assert_eq!(home.model.count(), 0);
+    let unsaved = home.set("channels.telegram.allow_from = [1]").json(&["service"])["keys_to_save"].clone();
+    assert_eq!(unsaved, json!(["MODEL_KEY", "TELEGRAM_BOT_TOKEN"]));
+}
+
+#[test]
+fn a_ledger_that_cannot_be_read_is_one_problem_and_hides_no_other() {
+    let home = Home::new(|_| say("done"));
+    home.write("state/ledger", "x");
+    home.write("shared/handoffs/loose.json", "{}");
+    assert_has(home.problems(), &["state/ledger", "loose.json"]);
+}

@@ -40,7 +40,7 @@ fn the_first_week_can_be_followed_word_for_word() {
     shell.args(["-ec", &script]).current_dir(&folder).env_clear().env("HOME", folder.path());
     shell.env("PATH", format!("{}:/usr/bin:/bin", programs.display())).env("ANTHROPIC_API_KEY", KEY);
     assert_has(run(&mut shell).exits(0).out, &["THE-ANSWER", "We are vegetarians", "preserve"]);
-    assert_eq!(model.count(), 4);
+    assert_eq!(model.count(), 5);
 }
 
 #[test]

@@ -87,3 +87,13 @@ fn a_table_that_cannot_be_set_costs_nothing() {
     }
     assert_eq!(home.model.count(), 0);
 }
+
+#[test]
+fn a_transcript_is_not_saved_through_a_broken_link() {
+    let home = Home::new(|_| say("a point"));
+    std::os::unix::fs::symlink("nowhere/at/all", home.root.join("agents/cabal/work")).unwrap();
+    assert_has(
+        home.run(&["roundtable", "Tabs", "--persona", "editor", "--persona", "formatter"], 1).err,
+        &["broken link"],
+    );
+}

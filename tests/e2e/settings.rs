@@ -8,6 +8,10 @@ fn a_wrong_setting_is_named_with_its_line_and_the_remedy() {
     home.ask("cabal", "x");
     for (settings, expected) in [
         ("version = 1\n\n[budget]\nagent_dya = 5", ["line 4", "nearest is `agent_day`"]),
+        ("[budget]\n[limits]\n[budget]", ["line 3", "`budget` is further up"]),
+        ("[tiers.light]\ntimezone = 'UTC'", ["under [tiers.light]", "above the first table"]),
+        ("[providers.x]\napi_key = 'x'", ["line 2", "keys.env"]),
+        ("[defaults]\nmodel = 'x'", ["line 2", "among tier, tools"]),
         ("[budgte]", ["line 1", "nearest is `budget`"]),
         ("\n[tiers.ligth]", ["line 2", "nearest is `light`"]),
         ("\n[agents.daedelus]", ["line 2", "nearest is `daedalus`"]),

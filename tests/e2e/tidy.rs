@@ -11,7 +11,10 @@ const ROWS: [&[&str]; 7] = [
     &["tools"],
     &["report"],
     &["approvals", "budget", "fetch", "journal", "mailbox", "mcp", "memory", "model", "sandbox", "schedule", "skills"],
-    &["clock", "config", "home", "id", "json", "money", "name", "problem", "stop", "store", "team", "text", "threads"],
+    &[
+        "clock", "config", "home", "id", "json", "money", "name", "problem", "stop", "store", "team", "text", "http",
+        "parallel",
+    ],
 ];
 
 /// The source of each top-level module.

@@ -68,7 +68,7 @@ pub async fn answer(State(site): State<Site>, Path(id): Path<String>, Form(form)
 
 impl Question {
     pub fn among(team: &Team, is_wanted: impl Fn(&Approval) -> bool) -> Result<Vec<Self>> {
-        let readable = approvals::pending(&team.home)?.into_iter().flatten();
+        let readable = approvals::readable(&team.home)?;
         Ok(readable.filter(is_wanted).map(|approval| Self { approval }).collect())
     }
 
