@@ -55,10 +55,11 @@ pub fn read_bytes(path: impl AsRef<Path>) -> Result<Vec<u8>> {
 }
 
 pub fn read_open(file: File) -> Result<Vec<u8>> {
-    if !file.metadata()?.is_file() {
+    let about = file.metadata()?;
+    if !about.is_file() {
         bail!("it is not a plain file");
     }
-    let mut bytes = Vec::new();
+    let mut bytes = Vec::with_capacity(about.len().min(LARGEST as u64) as usize + 1);
     file.take(LARGEST as u64 + 1).read_to_end(&mut bytes)?;
     if bytes.len() > LARGEST {
         bail!("it is over 4 MiB; split it");

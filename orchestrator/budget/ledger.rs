@@ -131,6 +131,11 @@ impl Ledger {
 /// A day's totals, kept up by reading only what is new. All use is under the ledger's lock.
 pub(super) struct Page {
     log: Log<Entry>,
+    totals: Totals,
+}
+
+#[derive(Default)]
+struct Totals {
     booked: HashMap<Scope, Usd>,
     /// Each with its process's seat, until it is cut off.
     unsettled: HashMap<Id, (Ticket, Option<u32>)>,
@@ -138,21 +143,18 @@ pub(super) struct Page {
 
 impl Page {
     pub fn open(home: &Home, day: NaiveDate) -> Result<Self> {
-        Ok(Self { log: Log::open(&home.ledger(day))?, booked: HashMap::new(), unsettled: HashMap::new() })
+        Ok(Self { log: Log::open(&home.ledger(day))?, totals: Totals::default() })
     }
 
     pub fn catch_up(&mut self) -> Result<()> {
-        for line in self.log.catch_up()? {
-            match line {
-                Ok(line) => self.apply(line.entry),
-                Err(error) => tracing::warn!("{}", damage(&error)),
-            }
-        }
-        Ok(())
+        self.log.catch_up_with(|line| match line {
+            Ok(line) => self.totals.apply(line.entry),
+            Err(error) => tracing::warn!("{}", damage(&error)),
+        })
     }
 
     pub fn spent(&self, scope: &Scope) -> Usd {
-        self.booked.get(scope).copied().unwrap_or_default() + self.reserved(scope, Option::is_none)
+        self.totals.booked.get(scope).copied().unwrap_or_default() + self.reserved(scope, Option::is_none)
     }
 
     pub fn in_flight(&self, scope: &Scope) -> Usd {
@@ -160,7 +162,7 @@ impl Page {
     }
 
     pub fn open_calls(&self) -> Vec<(Id, u32)> {
-        self.unsettled.iter().filter_map(|(call, (_, seat))| Some((*call, (*seat)?))).collect()
+        self.totals.unsettled.iter().filter_map(|(call, (_, seat))| Some((*call, (*seat)?))).collect()
     }
 
     /// Returns the sync that must come before the call.
@@ -170,7 +172,7 @@ impl Page {
     }
 
     pub fn book(&mut self, ticket: &Ticket, bill: Bill) -> Result<()> {
-        if self.unsettled.contains_key(&ticket.call) {
+        if self.totals.unsettled.contains_key(&ticket.call) {
             self.add(Entry::Booked { ticket: ticket.clone(), bill })
         } else {
             Ok(())
@@ -182,16 +184,19 @@ impl Page {
     }
 
     fn reserved(&self, scope: &Scope, counts: fn(&Option<u32>) -> bool) -> Usd {
-        let calls = self.unsettled.values().filter(|(ticket, seat)| counts(seat) && ticket.scopes().contains(scope));
+        let calls =
+            self.totals.unsettled.values().filter(|(ticket, seat)| counts(seat) && ticket.scopes().contains(scope));
         calls.map(|(ticket, _)| ticket.reserved_usd).sum()
     }
 
     fn add(&mut self, entry: Entry) -> Result<()> {
         let line = self.log.append(entry)?;
-        self.apply(line.entry);
+        self.totals.apply(line.entry);
         Ok(())
     }
+}
 
+impl Totals {
     fn apply(&mut self, entry: Entry) {
         match entry {
             Entry::Reserved { ticket, seat } => drop(self.unsettled.insert(ticket.call, (ticket, Some(seat)))),

@@ -60,7 +60,9 @@ impl<T: Serialize + DeserializeOwned> Log<T> {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             opened => opened.with_context(|| format!("can't read {path}"))?,
         };
-        Cursor::near_end(&file, bytes).with_context(|| format!("can't read {path}"))?.advance(&file, path)
+        let (mut cursor, mut lines) =
+            (Cursor::near_end(&file, bytes).with_context(|| format!("can't read {path}"))?, Vec::new());
+        cursor.advance(&file, path, |line| lines.push(line)).map(|()| lines)
     }
 
     /// Opens a log so that catching up reads only about so many bytes at its end.
@@ -72,16 +74,22 @@ impl<T: Serialize + DeserializeOwned> Log<T> {
 
     /// Reads what was added since the last look, and cuts off what a crash left half written.
     pub fn catch_up(&mut self) -> Result<Vec<Result<Line<T>>>> {
+        let mut lines = Vec::new();
+        self.catch_up_with(|line| lines.push(line)).map(|()| lines)
+    }
+
+    /// Like [`Log::catch_up`], for a log too long to hold in memory.
+    pub fn catch_up_with(&mut self, take: impl FnMut(Result<Line<T>>)) -> Result<()> {
         let Handle { file, path, .. } = &*self.file;
         let length = file.metadata().with_context(|| format!("can't read {path}"))?.len();
         if length == self.cursor.bytes {
-            return Ok(Vec::new());
+            return Ok(());
         }
-        let lines = self.cursor.advance(file, path)?;
+        self.cursor.advance(file, path, take)?;
         if length > self.cursor.bytes {
             disk::truncate(file, path, self.cursor.bytes)?;
         }
-        Ok(lines)
+        Ok(())
     }
 
     /// Adds a line that survives a crash. It survives a power cut after [`Log::sync`].
@@ -127,22 +135,27 @@ impl Cursor {
         Ok(Self { bytes: breaks.next().filter(|_| breaks.next().is_some()).map_or(0, |(start, _)| start), lines: 0 })
     }
 
-    fn advance<T: DeserializeOwned>(&mut self, file: &File, path: &Utf8Path) -> Result<Vec<Result<Line<T>>>> {
+    fn advance<T: DeserializeOwned>(
+        &mut self,
+        file: &File,
+        path: &Utf8Path,
+        mut take: impl FnMut(Result<Line<T>>),
+    ) -> Result<()> {
         let unreadable = || format!("can't read {path}");
         let mut reader = BufReader::new(file);
         reader.seek(SeekFrom::Start(self.bytes)).with_context(unreadable)?;
-        let (mut lines, mut text) = (Vec::new(), Vec::new());
+        let mut text = Vec::new();
         loop {
             text.clear();
             reader.read_until(b'\n', &mut text).with_context(unreadable)?;
             // A power cut can leave zeros where unsynced lines were, and nothing after them was synced either.
             if !text.ends_with(b"\n") || text.contains(&0) {
-                return Ok(lines);
+                return Ok(());
             }
             self.bytes += text.len() as u64;
             self.lines += 1;
             if !text.trim_ascii().is_empty() {
-                lines.push(
+                take(
                     serde_json::from_slice(&text).with_context(|| format!("can't read line {} of {path}", self.lines)),
                 );
             }

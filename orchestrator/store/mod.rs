@@ -132,8 +132,13 @@ pub fn walk(root: &Utf8Path) -> (Vec<Utf8PathBuf>, Vec<String>) {
         if folder.ends_with("node_modules") || !visited.insert(stamp(&folder)) {
             continue;
         }
-        for path in list(&folder).map_err(|error| problems.push(format!("{error:#}"))).unwrap_or_default() {
-            if path.is_dir() { &mut folders } else { &mut files }.push(path);
+        let mut inside = entries(&folder).map_err(|error| problems.push(format!("{error:#}"))).unwrap_or_default();
+        inside.sort_by_cached_key(std::fs::DirEntry::file_name);
+        for entry in inside {
+            let Ok(path) = Utf8PathBuf::try_from(entry.path()) else { continue };
+            // The listing gives the kind for free, except through a link.
+            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && path.is_dir()));
+            if is_folder { &mut folders } else { &mut files }.push(path);
         }
     }
     files.sort();

@@ -31,6 +31,11 @@ fn a_conversation_with_a_handoff_and_an_approval() {
     browser.write("#composer textarea", &format!("The NAS is slow{ENTER}"));
     browser.sees(".question", "Restarting");
     browser.write(".question textarea", &format!("go{ENTER}ahead"));
+    let second_click = "new MouseEvent('click', {detail: 2, bubbles: true, cancelable: true})";
+    assert_eq!(
+        browser.eval(&format!("document.querySelector('[value=approve]').dispatchEvent({second_click})")),
+        false
+    );
     browser.click("button[value=approve]");
     browser.sees(".bubble strong", "scrub");
     assert_has(home.model.calls()[2].all(), &["approved this, and said: go\nahead"]);
@@ -44,7 +49,8 @@ fn a_conversation_with_a_handoff_and_an_approval() {
 
     browser.click("#sections [href='/inbox']");
     browser.sees(".letter", "Restarting");
-    browser.click("#archive-all button");
+    assert_lacks(home.notices().concat(), &["waits for your approval"]);
+    browser.click(".letter button");
     browser.sees("#empty", "You have read everything");
     browser.click("[action='/sign-out'] button");
     browser.sees("h1", "Sign in");
