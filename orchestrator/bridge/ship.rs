@@ -44,7 +44,7 @@ impl Shipper<'_> {
                     continue;
                 } else if is_guest && !inbox.read(&file.path).is_ok_and(|letter| self.address(&letter).is_some()) {
                     staying.insert(file);
-                } else if let Some(claim) = inbox.claim(&file)? {
+                } else if let Some(claim) = inbox.claim(&file, Id::fresh())? {
                     self.send_claimed(&inbox, &claim).await?;
                 }
             }

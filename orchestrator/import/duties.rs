@@ -102,7 +102,7 @@ pub fn write_jobs(source: &Source, members: &[Member], cron: &Cron, tiers: &Tier
             "name": name,
             "agent": given(&job["agentId"]).or(members.first().map(|central| central.name.as_str())),
             "cron": schedule["expr"],
-            "every": schedule["everyMs"].as_u64().map(|it| humantime::format_duration(Duration::from_millis(it)).to_string()),
+            "every": source::whole(&schedule["everyMs"]).map(|it| humantime::format_duration(Duration::from_millis(it)).to_string()),
             "at": given(&schedule["at"]).map(String::from).or(schedule["atMs"].as_i64().and_then(Time::from_timestamp_millis).map(|at| at.to_rfc3339())),
             "timezone": zone,
             "tier": tiers.of(model, &what, draft),

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::cron::Cron;
 use super::draft::{Draft, header};
-use super::source::{self, Member, Source, fields, items};
+use super::source::{self, Member, Source, fields, items, number, whole};
 use crate::config::{Preset, Tier};
 
 /// A call reserves its worst case, so a model's full limit would use up the caps.
@@ -73,7 +73,7 @@ impl<'a> Tiers<'a> {
         for (provider, model) in models.into_iter().filter(|(provider, _)| usable.contains(provider)) {
             let cost = &self.details(provider, model)["cost"];
             // Zero is what OpenClaw writes when it doesn't know.
-            if cost["output"].as_f64().is_some_and(|price| price > 0.0) {
+            if number(&cost["output"]).is_some_and(|price| price > 0.0) {
                 let keys = json!({"input": cost["input"], "output": cost["output"], "cache_read": cost["cacheRead"], "cache_write": cost["cacheWrite"]});
                 draft.add(&format!("the price of {model}"), &header("prices", format!("{provider}/{model}")), &keys);
             }
@@ -86,7 +86,7 @@ impl<'a> Tiers<'a> {
             let keys = json!({
                 "model": format!("{provider}/{model}"),
                 "fallback": Some(fallbacks).filter(|it| !it.is_empty()),
-                "max_tokens": self.details(provider, model)["maxTokens"].as_u64().map(|most| most.min(MOST_TOKENS)),
+                "max_tokens": whole(&self.details(provider, model)["maxTokens"]).map(|most| most.min(MOST_TOKENS)),
                 "effort": Preset::named(provider).ok().and_then(|preset| preset.effort),
             });
             if draft.add(&format!("the model {model}"), &header("tiers", tier), &keys) {
@@ -182,15 +182,15 @@ pub fn write_search(source: &Source, members: &[Member], draft: &mut Draft<'_>) 
             None
         }
     };
-    let (vector, words) = (hybrid["vectorWeight"].as_f64(), hybrid["textWeight"].as_f64());
+    let (vector, words) = (number(&hybrid["vectorWeight"]), number(&hybrid["textWeight"]));
     let rounded = |share: f64| (share * 100.0).round() / 100.0;
     let weight = vector
         .or(words)
         .map(|_| (vector.unwrap_or(0.7), words.unwrap_or(0.3)))
         .map(|(vector, words)| rounded(vector / (vector + words)));
-    let lambda = if hybrid["mmr"]["enabled"] == false { Some(1.0) } else { hybrid["mmr"]["lambda"].as_f64() };
+    let lambda = if hybrid["mmr"]["enabled"] == false { Some(1.0) } else { number(&hybrid["mmr"]["lambda"]) };
     let decay = &hybrid["temporalDecay"];
-    let half_life = if decay["enabled"] == false { Some(36_500) } else { decay["halfLifeDays"].as_u64() };
+    let half_life = if decay["enabled"] == false { Some(36_500) } else { whole(&decay["halfLifeDays"]) };
     draft.add(
         "search",
         "[memory]",

@@ -156,3 +156,12 @@ pub fn overlay(base: &mut Value, top: &Value) {
 pub fn given(value: &Value) -> Option<&str> {
     value.as_str().map(str::trim).filter(|text| !text.is_empty())
 }
+
+/// Also if it is written as text, as it is when a variable has filled it in.
+pub fn number(value: &Value) -> Option<f64> {
+    value.as_f64().or_else(|| given(value)?.parse().ok())
+}
+
+pub fn whole(value: &Value) -> Option<u64> {
+    number(value).map(|number| number as u64)
+}

@@ -137,6 +137,11 @@ impl Inbox {
         Ok(letters)
     }
 
+    /// Whether it is known that nothing is pending or claimed.
+    pub fn is_empty(&self) -> bool {
+        self.pending().is_ok_and(|files| files.is_empty()) && self.active().is_ok_and(|claims| claims.is_empty())
+    }
+
     pub fn active(&self) -> Result<Vec<Filed>> {
         self.filed(ACTIVE)
     }
@@ -186,8 +191,8 @@ impl Inbox {
     }
 
     /// Takes a letter out of the inbox, unless it has gone. The claim is durable after [`Inbox::confirm`].
-    pub fn claim(&self, letter: &Pending) -> Result<Option<Filed>> {
-        let claim = self.claimed(Id::fresh(), &short_name(&letter.path));
+    pub fn claim(&self, letter: &Pending, id: Id) -> Result<Option<Filed>> {
+        let claim = self.claimed(id, &short_name(&letter.path));
         Ok(store::shift(&letter.path, &claim.path)?.then_some(claim))
     }
 

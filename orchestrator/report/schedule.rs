@@ -109,9 +109,10 @@ impl Outlook {
             });
         let last = lines.iter().rev().find_map(|line| Occasion::of(duty, line, &withdrawn(&lines)).ok()?);
         let is_live = has_work && !pauses.cover(&duty.agent.name);
-        let edited = duty.team.home.settings().metadata().and_then(|file| file.modified());
-        let is_unseen =
-            problem.is_none() && !duty.has_begun(lines.last()) && edited.is_ok_and(|time| clock::age_of(time) > UNSEEN);
+        let edited = || duty.team.home.settings().metadata().and_then(|file| file.modified());
+        let is_unseen = problem.is_none()
+            && !duty.has_begun(lines.last())
+            && edited().is_ok_and(|time| clock::age_of(time) > UNSEEN);
         let next = duty.slots(&standing).take(MOST_ASLEEP).find(|slot| duty.is_awake(*slot));
         let timetable = duty.timetable().or(duty.job.map(|job| &job.timetable));
         Self {

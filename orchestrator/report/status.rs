@@ -22,7 +22,7 @@ use crate::schedule::{self, Duty};
 use crate::skills::reading::Reading;
 use crate::team::{Agent, Pauses, Team};
 use crate::text::count;
-use crate::{approvals, clock, skills};
+use crate::{approvals, clock, parallel, skills};
 
 /// An outage that holds no work, because a fallback serves, is shown for this long after it was last seen.
 const OUTAGE_SHOWS: Duration = Duration::from_hours(1);
@@ -74,19 +74,20 @@ pub struct Waiting {
 
 impl Status {
     pub fn of(team: &Team) -> Result<Self> {
+        // Parsing these takes as long as all the rest.
+        let of_files = || team.personas().problems().chain(team.skills().problems()).cloned().collect::<Vec<_>>();
+        let (of_files, mut status) = parallel::both(of_files, || Self::of_work(team));
+        status.problems = [team.problems.clone(), of_files, status.problems].concat();
+        Ok(status)
+    }
+
+    fn of_work(team: &Team) -> Self {
         let (home, settings) = (&team.home, &team.settings);
         let unreadable = |error| Ledger { damage: vec![explain(&error)], ..Ledger::default() };
         let ledger = Ledger::read(home, clock::today(settings.timezone)).unwrap_or_else(unreadable);
         let mut status = Self {
             agents: Vec::new(),
-            problems: team
-                .problems
-                .iter()
-                .chain(team.personas().problems())
-                .chain(team.skills().problems())
-                .chain(&ledger.damage)
-                .cloned()
-                .collect(),
+            problems: ledger.damage.clone(),
             spent_today_usd: ledger.calls().map(|(_, bill)| bill.cost_usd).sum(),
             day_cap_usd: settings.budget.day,
             unread: 0,
@@ -139,7 +140,7 @@ impl Status {
         status.unread = status.note(unread).map_or(0, |letters| letters.len());
         let strays = status.note(strays::find(team));
         status.problems.extend(strays.into_iter().flatten());
-        Ok(status)
+        status
     }
 
     fn look_at(&mut self, team: &Team, agent: &Agent, abroad: &[(Id, Name)], row: &mut AgentStatus) -> Result<()> {

@@ -9,7 +9,7 @@ use super::desk::{Desk, Pass};
 use crate::clock;
 use crate::home::Home;
 use crate::id::Id;
-use crate::journal::{History, Journal, Origin, State, Taken};
+use crate::journal::{History, Journal, Origin, Start, State, Taken};
 use crate::mailbox::parse::WRITER_HAS;
 use crate::mailbox::{Filed, Kind, Letter, Pending, Thread, Unreadable};
 use crate::run::{self, Event, Run};
@@ -21,6 +21,7 @@ impl Desk<'_> {
         if self.scope == Scope::Once && !was_there {
             return Ok(());
         }
+        let (claim_id, mut prepared) = (Id::fresh(), None);
         match self.read(&file.path) {
             Err(Unreadable::Gone) => return Ok(()),
             Err(Unreadable::Io(error)) => {
@@ -37,21 +38,24 @@ impl Desk<'_> {
             }
             Err(Unreadable::Unfinished(_) | Unreadable::Refused(_)) => {}
             Ok(letter) => {
-                let id = letter.identities().next().unwrap_or_else(Id::fresh);
+                let id = letter.identities().next().unwrap_or(claim_id);
                 let thread = letter.thread_as(id);
                 if !self.covers(thread) || (letter.kind == Kind::Result && self.pass_on(file, &letter)?) {
                     return Ok(());
                 }
                 let is_cancelled = Thread::read(self.shift.home(), thread)?.cancelled;
                 let can_wait = letter.kind == Kind::Result && !self.reads_result(was_there);
-                if !is_cancelled && (can_wait || self.is_held(id, &letter)?) {
-                    return Ok(());
+                if !is_cancelled {
+                    prepared = if can_wait { None } else { self.prepare(id, &letter)? };
+                    if prepared.is_none() {
+                        return Ok(());
+                    }
                 }
             }
         }
-        if let Some(claim) = self.inbox.claim(file)? {
+        if let Some(claim) = self.inbox.claim(file, claim_id)? {
             self.tray.moved = true;
-            self.guarded(claim.path.as_std_path(), |desk| desk.admit(&claim));
+            self.guarded(claim.path.as_std_path(), |desk| desk.admit(&claim, prepared));
         }
         Ok(())
     }
@@ -63,7 +67,7 @@ impl Desk<'_> {
                 && matches!(&state.start.origin, Origin::Letter { file, .. } if file == claim.name())
         };
         let Some(History { state, .. }) = History::read(self.shift.home(), claim.id)?.filter(is_its_own) else {
-            return self.admit(claim);
+            return self.admit(claim, None);
         };
         // A run that may itself be what breaks its provider goes last, so that it can't keep the others waiting.
         if !self.covers(state.start.thread) || (pass != Pass::Late && is_stubborn(self.shift.home(), &state)) {
@@ -91,15 +95,16 @@ impl Desk<'_> {
         }
     }
 
-    fn is_held(&mut self, id: Id, letter: &Letter) -> Result<bool> {
+    /// How its run would start. None if it is held.
+    fn prepare(&mut self, id: Id, letter: &Letter) -> Result<Option<Start>> {
         if let Some(pause) = self.shift.pause()? {
-            return self.hold(pause).map(|()| true);
+            return self.hold(pause).map(|()| None);
         }
         let start = run::start(self.shift.team(), self.shift.agent, id, "", letter)?;
         // A skill that measures first seldom needs a model at all.
         let may_be_free = start.flaw.is_some() || start.brief.warrant().is_some_and(|warrant| warrant.measures);
         let hold = if may_be_free { None } else { self.shift.hold_on(id, &start)? };
-        hold.map_or(Ok(false), |wait| self.hold(wait).map(|()| true))
+        hold.map_or(Ok(Some(start)), |wait| self.hold(wait).map(|()| None))
     }
 
     /// Hands a result to the run that waits for it, or that has it already. Returns false if there is no such run.
@@ -140,7 +145,7 @@ impl Desk<'_> {
     }
 
     /// Starts the run on a claimed letter. It is read again, since the file may have changed before it was claimed.
-    fn admit(&mut self, claim: &Filed) -> Result<()> {
+    fn admit(&mut self, claim: &Filed, prepared: Option<Start>) -> Result<()> {
         let letter = match self.read(claim.path.as_std_path()) {
             Ok(letter) => letter,
             Err(Unreadable::Gone) => return Ok(()),
@@ -163,10 +168,22 @@ impl Desk<'_> {
         let (shift, claim) = (self.shift, self.inbox.confirm(claim, id)?);
         self.guarded(claim.path.as_std_path(), |desk| {
             shift.refresh_tools()?;
-            let start = run::start(shift.team(), shift.agent, id, claim.name(), &letter)?;
+            // An MCP server may have just changed the list of tools.
+            let still_fits = |start: &Start| {
+                start.letter() == Some(&letter)
+                    && start.thread == letter.thread_as(id)
+                    && shift.team().settings.mcp.is_empty()
+            };
+            let start = match prepared.filter(still_fits) {
+                Some(start) => Start {
+                    origin: Origin::Letter { file: claim.name().into(), letter: letter.clone().into() },
+                    ..start
+                },
+                None => run::start(shift.team(), shift.agent, id, claim.name(), &letter)?,
+            };
             match desk.drive(&claim, false, || Run::begin(shift, id, start)) {
                 // Another inbox got there first, so this copy goes by its content.
-                Err(error) if error.is::<Taken>() && letter.stamp() == Some(id) => desk.admit(&claim),
+                Err(error) if error.is::<Taken>() && letter.stamp() == Some(id) => desk.admit(&claim, None),
                 driven => driven,
             }
         });

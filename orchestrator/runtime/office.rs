@@ -113,6 +113,10 @@ impl<'scope, 'env> Office<'scope, 'env> {
             if std::mem::take(&mut place.takes_stock) {
                 place.tray.take_stock(&inbox);
             }
+            // Someone is waiting for one thread, and most agents have no part in it.
+            if matches!(self.scope, Scope::Thread(_)) && inbox.is_empty() {
+                continue;
+            }
             let resident = team.residents().find(|agent| agent.name == *name);
             if let Some(agent) = resident.filter(|_| pass != Pass::Mail || place.tray.queue.has_news(&inbox)) {
                 place.is_working = true;

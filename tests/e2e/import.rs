@@ -55,7 +55,7 @@ impl Move {
             {"id": "Main", "default": true, "workspace": "/home/me/.openclaw/workspace", "tools": {"deny": ["group:web"]}},
         ]);
         config["agents"]["defaults"]["memorySearch"] =
-            json!({"provider": "none", "query": {"hybrid": {"vectorWeight": 3, "textWeight": 1}}});
+            json!({"provider": "none", "query": {"hybrid": {"vectorWeight": "3", "textWeight": 1}}});
         it.put("openclaw.json", format!("\u{feff}// mine\r\n{config}"));
         it.put("cron/jobs.json", json!({"version": 1, "jobs": jobs()}).to_string());
         it.put("workspace-precog/HEARTBEAT.md", "- CHECK");
@@ -113,7 +113,7 @@ fn jobs() -> Value {
     let turn = json!({"kind": "agentTurn", "message": "Say \"hi\"\nfrom ~/.openclaw"});
     json!([
         {"name": "News: digest", "agentId": "precog", "sessionTarget": "isolated", "schedule": {"kind": "cron", "expr": "0 7 1 1 *", "tz": "America/New_York"}, "payload": turn},
-        {"name": "news digest", "schedule": {"kind": "every", "everyMs": 86_400_000}, "payload": {"kind": "systemEvent", "text": "x"}},
+        {"name": "news digest", "schedule": {"kind": "every", "everyMs": 86_400_000.0}, "payload": {"kind": "systemEvent", "text": "x"}},
         {"name": "Once", "enabled": false, "schedule": {"kind": "at", "at": "2040-06-01T09:00:00.000Z"}, "payload": turn},
         {"name": "Never", "schedule": {"kind": "cron", "expr": "0 0 31 2 *"}, "payload": turn},
         {"name": "Backup", "schedule": {"kind": "cron", "expr": "0 1 * * *"}, "payload": {"kind": "command", "argv": ["x"]}},
