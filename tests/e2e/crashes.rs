@@ -421,7 +421,7 @@ mod at_every_step {
                 fs::read_dir(home.root.join("agents/cabal")).unwrap().map(|entry| entry.unwrap().path()).collect();
             conflicts += files.iter().filter(|path| path.extension().is_some_and(|end| end == "conflict")).count();
             assert!(
-                is_read_afresh || files.iter().any(|path| fs::read_to_string(path).unwrap() == "THE OWNER'S"),
+                is_read_afresh || files.iter().any(|path| fs::read_to_string(path).is_ok_and(|it| it == "THE OWNER'S")),
                 "lost at step {step}"
             );
         }
