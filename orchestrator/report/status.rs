@@ -145,9 +145,9 @@ impl Status {
 
     fn look_at(&mut self, team: &Team, agent: &Agent, abroad: &[(Id, Name)], row: &mut AgentStatus) -> Result<()> {
         let (home, inbox) = (&team.home, Inbox::of(&team.home, &agent.name));
+        let vacancy = inbox.post().keep_vacant();
         let (pending, mut active, failed) = (inbox.pending()?, inbox.active()?, inbox.failed()?);
-        let (is_attended, mut oldest) =
-            (inbox.is_attended(), pending.first().map(|letter| clock::age_of(letter.modified)));
+        let mut oldest = pending.first().map(|letter| clock::age_of(letter.modified));
         let mut waits =
             if pending.is_empty() && active.is_empty() { Vec::new() } else { holds::read(home, &agent.name) };
         // The bridge is sending them, unless they are runs.
@@ -174,7 +174,7 @@ impl Status {
             let wait = state.and_then(|state| state.wait);
             let is_hold = wait.as_ref().is_some_and(Wait::is_hold);
             let why = match wait {
-                None if is_attended => {
+                None if vacancy.is_none() => {
                     row.running += 1;
                     continue;
                 }

@@ -47,11 +47,10 @@ impl Run<'_> {
 }
 
 fn fate(home: &Home, handoff: &Handoff) -> Result<Fate> {
+    let Some(_vacancy) = Inbox::of(home, &handoff.to).post().keep_vacant() else { return Ok(Fate::Alive) };
     let history = History::read(home, handoff.letter)?;
     let result = history.as_ref().and_then(History::last_word);
-    if Inbox::of(home, &handoff.to).is_attended()
-        || result.is_some_and(|result| home.root().join(&result.file.target).exists())
-    {
+    if result.is_some_and(|result| home.root().join(&result.file.target).exists()) {
         return Ok(Fate::Alive);
     }
     let Some(History { state, .. }) = history else {

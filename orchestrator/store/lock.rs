@@ -32,7 +32,20 @@ impl Lock {
 
     /// Looking takes the lock for an instant, which can make someone's `attempt` fail.
     pub fn is_held(path: &Utf8Path) -> bool {
-        File::open(path).is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+        Vacancy::keep(path).is_none()
+    }
+}
+
+/// Nobody has the lock, and nobody gets it until this is dropped. It writes nothing, so it can't keep a lock never made.
+pub struct Vacancy {
+    _file: Option<File>,
+}
+
+impl Vacancy {
+    fn keep(path: &Utf8Path) -> Option<Self> {
+        let file = File::open(path).ok();
+        let is_held = file.as_ref().is_some_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)));
+        (!is_held).then_some(Self { _file: file })
     }
 }
 
@@ -55,6 +68,11 @@ impl Post {
 
     pub fn is_filled(&self) -> bool {
         Lock::is_held(&self.sign)
+    }
+
+    /// None if the post is filled. Otherwise a worker waits, so that what the last one left can be read as a whole.
+    pub fn keep_vacant(&self) -> Option<Vacancy> {
+        Vacancy::keep(&self.sign)
     }
 }
 
