@@ -14,7 +14,7 @@ use crate::{Team, median};
 
 pub struct Contender {
     pub name: String,
-    pub home: TempDir,
+    home: TempDir,
     program: String,
     turn: &'static [&'static str],
 }
@@ -25,9 +25,9 @@ pub struct Cost {
 }
 
 impl Contender {
-    pub fn us(team: Team) -> Self {
+    pub fn us(name: &str, team: Team) -> Self {
         let program = env!("CARGO_BIN_EXE_orchestrator").into();
-        Self { name: "orchestrator".into(), home: team.0, program, turn: &["send", "cabal", "hi", "--wait"] }
+        Self { name: name.into(), home: team.0, program, turn: &["send", "cabal", "hi", "--wait"] }
     }
 
     /// A peer goes by its program's name. Its settings are the least that point it at the mock and keep it off the network.
@@ -72,21 +72,23 @@ impl Contender {
         Self { name: name.into(), home, program: program.into(), turn }
     }
 
-    /// With the size of the request. The first turn sets the home up, and is not timed.
-    pub fn turn(&self, mock: &Mock) -> (Cost, usize) {
-        let attempt = || {
-            let (cost, said) = self.run(self.turn);
-            assert!(said.contains(ANSWER), "{} did not answer: {said}", self.name);
-            let _first_run_script = fs::remove_file(self.home.path().join(".openclaw/workspace/BOOTSTRAP.md"));
-            cost
-        };
-        attempt();
+    /// Takes the first turn, which sets the home up, and gives the size of the next one's request.
+    pub fn settle_in(&self, mock: &Mock) -> usize {
+        self.turn();
+        let _first_run_script = fs::remove_file(self.home.path().join(".openclaw/workspace/BOOTSTRAP.md"));
         mock.take_calls();
-        (typical(attempt), mock.take_calls()[0].1)
+        self.turn();
+        mock.take_calls()[0].1
+    }
+
+    pub fn turn(&self) -> Cost {
+        let (cost, said) = self.run(self.turn);
+        assert!(said.contains(ANSWER), "{} did not answer: {said}", self.name);
+        cost
     }
 
     pub fn status(&self) -> Cost {
-        typical(|| self.run(&["status"]).0)
+        self.run(&["status"]).0
     }
 
     #[expect(clippy::zombie_processes, reason = "wait4 reaps it, and alone gives its peak memory")]
@@ -108,9 +110,19 @@ impl Contender {
     }
 }
 
-/// The median of 21 runs or, for what is slow, of as few as three.
-fn typical(run: impl Fn() -> Cost) -> Cost {
-    let began = Instant::now();
-    let costs: Vec<_> = (0..21).take_while(|n| *n < 3 || began.elapsed().as_secs() < 10).map(|_| run()).collect();
-    Cost { time: median(costs.iter().map(|it| it.time)), peak_mib: median(costs.iter().map(|it| it.peak_mib)) }
+/// For each, the median of 21 runs or, if it is slow, of as few as three. They take turns, since the machine drifts.
+pub fn compare(contenders: &[Contender], run: fn(&Contender) -> Cost) -> Vec<Cost> {
+    let mut costs: Vec<Vec<Cost>> = contenders.iter().map(|_| Vec::new()).collect();
+    for round in 0..21 {
+        for (contender, costs) in contenders.iter().zip(&mut costs) {
+            if round < 3 || costs.iter().map(|it| it.time).sum::<Duration>().as_secs() < 10 {
+                costs.push(run(contender));
+            }
+        }
+    }
+    let typical = |costs: &Vec<Cost>| Cost {
+        time: median(costs.iter().map(|it| it.time)),
+        peak_mib: median(costs.iter().map(|it| it.peak_mib)),
+    };
+    costs.iter().map(typical).collect()
 }

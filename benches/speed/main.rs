@@ -13,7 +13,7 @@ use std::process::{Command, Stdio};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use contenders::Contender;
+use contenders::{Contender, compare};
 use mock::Mock;
 use support::{Model, Running, json, orchestrator, run, say, tool, until};
 use tempfile::TempDir;
@@ -35,17 +35,18 @@ fn main() {
 }
 
 fn commands(mock: &Mock, peers: impl Iterator<Item = String>) {
-    let us = Contender::us(Team::starter(mock));
-    let peers: Vec<_> = peers.map(|program| Contender::peer(&program, mock)).collect();
-    for it in [&us].into_iter().chain(&peers) {
-        let ((turn, bytes), status) = (it.turn(mock), it.status());
+    let old = Team::starter(mock);
+    archive(old.0.path(), 100_000);
+    let us = [Contender::us("orchestrator", Team::starter(mock)), Contender::us("with 100,000 archived", old)];
+    let all: Vec<_> = us.into_iter().chain(peers.map(|program| Contender::peer(&program, mock))).collect();
+    let sizes: Vec<_> = all.iter().map(|it| it.settle_in(mock)).collect();
+    let (turns, statuses) = (compare(&all, Contender::turn), compare(&all, Contender::status));
+    for (((it, bytes), turn), status) in all.iter().zip(sizes).zip(turns).zip(statuses) {
         println!(
             "{}: a turn {:.1?} and {:.1} MiB, status {:.1?}, \"hi\" {bytes} bytes",
             it.name, turn.time, turn.peak_mib, status.time
         );
     }
-    archive(us.home.path(), 100_000);
-    println!("status with 100,000 archived letters: {:.1?}", us.status().time);
 }
 
 fn draining(mock: &Mock) {
