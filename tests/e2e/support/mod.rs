@@ -3,6 +3,7 @@ pub mod chat;
 mod home;
 mod http;
 mod model;
+#[cfg(debug_assertions)]
 pub mod power;
 mod site;
 mod strict;
