@@ -59,7 +59,7 @@ impl Catalogue {
                 name = format!("{}_{}", text::head(&name, LONGEST_NAME - MARK - 1), &mark[..MARK]);
             }
             let description = text::gist(tool["description"].as_str().unwrap_or(original), LONGEST_DESCRIPTION);
-            let spec = ToolSpec { name, description, parameters: parameters(&tool["inputSchema"]) };
+            let spec = ToolSpec { name, description, parameters: parameters(&tool["inputSchema"]).into() };
             tools.push(Listing { original: original.into(), spec });
         }
         Self { v: V1, tools, problem: None }

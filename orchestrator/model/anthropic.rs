@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
+use super::offer::{self, Schema};
 use super::stream::Assembler;
 use super::{Call, Fault, Finish, Outcome, Reply, Request, Turn, count_at, repair, text_at};
 use crate::config::{Model, ModelId, Tokens};
@@ -12,8 +14,15 @@ pub const PATH: &str = "/v1/messages";
 /// The version that compatible servers speak too. What we send suits the later one as well.
 pub const VERSION: &str = "2023-06-01";
 
+#[derive(Serialize)]
+struct Tool<'a> {
+    name: &'a str,
+    description: &'a str,
+    input_schema: &'a Schema,
+}
+
 /// Leaves out `thinking`, `tool_choice` and sampling, since each is refused by some current model.
-pub fn body(model: &Model, request: Request<'_>) -> Value {
+pub fn body(model: &Model, request: Request<'_>) -> String {
     let mut messages = Vec::new();
     for (place, turn) in request.turns.iter().enumerate() {
         match turn {
@@ -33,18 +42,16 @@ pub fn body(model: &Model, request: Request<'_>) -> Value {
     if let Some(effort) = &model.effort {
         body["output_config"] = json!({"effort": effort});
     }
-    if !request.tools.is_empty() {
-        let tools = request.tools.iter();
-        body["tools"] = tools
-            .map(|it| json!({"name": it.name, "description": it.description, "input_schema": it.parameters}))
-            .collect();
-    }
     // Every run adds to the day's note, and that must not spoil the cache of all that comes before it.
     let parts = <[_; 2]>::from(request.system.split_at_checked(request.lasting).unwrap_or((request.system, "")));
     let block = |text| json!({"type": "text", "text": text, "cache_control": mark});
     body["system"] = parts.into_iter().filter(|part| !part.trim().is_empty()).map(block).collect();
     body["messages"] = messages.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect();
-    body
+    let tools = request.tools.iter();
+    offer::body(
+        &body,
+        tools.map(|it| Tool { name: &it.name, description: &it.description, input_schema: &it.parameters }),
+    )
 }
 
 /// A reply and its outcomes. Raw blocks go back only to the provider that signed them.

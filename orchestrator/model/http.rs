@@ -33,7 +33,7 @@ impl Client {
             Api::Rehearsal => return Ok(rehearsal::reply(model, request)),
         };
         let key = model.key.as_ref().map_err(|cause| Fault::new(FaultKind::Provider(Trouble::Key), cause))?;
-        let (key, body) = (key.as_ref().map(Secret::reveal), body.to_string());
+        let key = key.as_ref().map(Secret::reveal);
         let (reader, size) = (Reader::new(model.provider.api, !request.tools.is_empty()), body.len());
         let post = self.post(&model.provider, path, key)?.body(body);
         let reply = timeout(LONGEST_CALL, exchange(model, post, reader)).await;

@@ -5,6 +5,7 @@ pub mod claude_code;
 mod embed;
 mod fault;
 mod http;
+mod offer;
 mod openai;
 mod outage;
 mod rehearsal;
@@ -16,6 +17,7 @@ use serde_json::Value;
 
 pub use fault::{Fault, FaultKind, Trouble};
 pub use http::Client;
+pub use offer::ToolSpec;
 pub use outage::{Outage, Outages, Probe};
 
 use crate::config::{Model, ModelId, Secrets, Tokens};
@@ -28,13 +30,6 @@ pub struct Request<'a> {
     pub lasting: usize,
     pub tools: &'a [ToolSpec],
     pub turns: &'a [Turn],
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ToolSpec {
-    pub name: String,
-    pub description: String,
-    pub parameters: Value,
 }
 
 #[derive(Clone, Debug)]
@@ -112,8 +107,7 @@ impl Request<'_> {
         const FRAME: u64 = 32;
         let size = |text: &str| text.len() as u64 + FRAME;
         let mut tokens = size(self.system) + FRAME * 16 * u64::from(!self.tools.is_empty());
-        tokens +=
-            self.tools.iter().map(|tool| size(&tool.description) + size(&tool.parameters.to_string())).sum::<u64>();
+        tokens += self.tools.iter().map(|tool| size(&tool.description) + size(tool.parameters.text())).sum::<u64>();
         for turn in self.turns {
             tokens = match turn {
                 Turn::User(text) => tokens.saturating_add(size(text)),

@@ -1,9 +1,10 @@
 //! OpenAI's Chat Completions, as the many compatible servers really speak it.
 
+use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::stream::Assembler;
-use super::{Call, Fault, Finish, Reply, Request, Turn, count_at, repair, text_at};
+use super::{Call, Fault, Finish, Reply, Request, ToolSpec, Turn, count_at, offer, repair, text_at};
 use crate::config::{Model, ModelId, Tokens};
 
 pub const PATH: &str = "/chat/completions";
@@ -11,7 +12,13 @@ pub const PATH: &str = "/chat/completions";
 /// The fields that arrive in pieces. Any other is repeated whole.
 const GROWING: [&str; 7] = ["content", "refusal", "reasoning", "reasoning_content", "arguments", "text", "summary"];
 
-pub fn body(model: &Model, request: Request<'_>) -> Value {
+#[derive(Serialize)]
+#[serde(tag = "type", rename = "function")]
+struct Tool<'a> {
+    function: &'a ToolSpec,
+}
+
+pub fn body(model: &Model, request: Request<'_>) -> String {
     let mut messages = vec![json!({"role": "system", "content": request.system})];
     for (place, turn) in request.turns.iter().enumerate() {
         match turn {
@@ -32,11 +39,8 @@ pub fn body(model: &Model, request: Request<'_>) -> Value {
     if let Some(effort) = &model.effort {
         body["reasoning_effort"] = effort.as_str().into();
     }
-    if !request.tools.is_empty() {
-        body["tools"] = request.tools.iter().map(|tool| json!({"type": "function", "function": tool})).collect();
-    }
     body["messages"] = messages.into();
-    body
+    offer::body(&body, request.tools.iter().map(|function| Tool { function }))
 }
 
 /// Another provider's reply, with stand-ins for what DeepSeek and Gemini insist on getting back.

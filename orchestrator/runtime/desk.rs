@@ -20,7 +20,7 @@ use crate::{clock, problem};
 const KNOCKS: u32 = 10;
 const BETWEEN_KNOCKS: Duration = Duration::from_millis(10);
 /// A long queue is scanned again, for urgent letters, once the work has taken this many times as long as the scan.
-const WORK_PER_SCAN: u32 = 20;
+const WORK_PER_SCAN: u32 = 100;
 
 /// Each does all that those before it do.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

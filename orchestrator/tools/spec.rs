@@ -103,11 +103,9 @@ pub fn spec<'a>(
         properties.insert(name.into(), schema);
         required.extend(matches!(shape, Shape::RequiredText).then_some(name));
     }
-    ToolSpec {
-        name: name.into(),
-        description,
-        parameters: json!({"type": "object", "properties": properties, "required": required}),
-    }
+    let mut schema = json!({"type": "object"});
+    (schema["properties"], schema["required"]) = (properties.into(), required.into());
+    ToolSpec { name: name.into(), description, parameters: schema.into() }
 }
 
 impl Shape {
