@@ -53,13 +53,17 @@ impl Catalogue {
         listed.dedup_by_key(|(original, _)| *original);
         let mut tools = Vec::<Listing>::new();
         for (original, tool) in listed {
+            let Ok(parameters) = parameters(&tool["inputSchema"]).try_into() else {
+                tracing::warn!("the tool {original:?} of `{}` is left out: its schema can't be used", server.name);
+                continue;
+            };
             let mut name = server.prefix() + &plain(original);
             if name.len() > LONGEST_NAME || tools.iter().any(|earlier| earlier.spec.name.eq_ignore_ascii_case(&name)) {
                 let mark = format!("{:016x}", Digest::of(original).number());
                 name = format!("{}_{}", text::head(&name, LONGEST_NAME - MARK - 1), &mark[..MARK]);
             }
             let description = text::gist(tool["description"].as_str().unwrap_or(original), LONGEST_DESCRIPTION);
-            let spec = ToolSpec { name, description, parameters: parameters(&tool["inputSchema"]).into() };
+            let spec = ToolSpec { name, description, parameters };
             tools.push(Listing { original: original.into(), spec });
         }
         Self { v: V1, tools, problem: None }

@@ -13,7 +13,7 @@ pub struct ToolSpec {
 
 /// A JSON Schema, held as text. It is copied, measured and sent at every step, and never looked into.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(from = "Value")]
+#[serde(try_from = "Value")]
 pub struct Schema(Box<RawValue>);
 
 impl Schema {
@@ -22,9 +22,12 @@ impl Schema {
     }
 }
 
-impl From<Value> for Schema {
-    fn from(schema: Value) -> Self {
-        Self(to_raw_value(&schema).expect("a JSON value can be written"))
+impl TryFrom<Value> for Schema {
+    type Error = serde_json::Error;
+
+    /// Fails on a key that `serde_json` keeps for itself.
+    fn try_from(schema: Value) -> serde_json::Result<Self> {
+        to_raw_value(&schema).map(Self)
     }
 }
 

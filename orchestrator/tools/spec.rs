@@ -105,7 +105,7 @@ pub fn spec<'a>(
     }
     let mut schema = json!({"type": "object"});
     (schema["properties"], schema["required"]) = (properties.into(), required.into());
-    ToolSpec { name: name.into(), description, parameters: schema.into() }
+    ToolSpec { name: name.into(), description, parameters: schema.try_into().expect("the parameters have plain names") }
 }
 
 impl Shape {

@@ -109,6 +109,13 @@ fn every_page_is_listed_under_names_that_providers_accept() {
 }
 
 #[test]
+fn a_tool_whose_schema_cant_be_used_is_left_out_alone() {
+    let Some(home) = unruly("") else { return };
+    assert_has(&home.answers("precog", &[odd("mcp_odd_files_read")])[0], &["ran files_read "]);
+    assert_lacks(home.model.last().tools.join(" "), &["unwritable"]);
+}
+
+#[test]
 fn a_server_that_dies_or_hangs_costs_one_call_and_none_outlives_the_tick() {
     let Some(home) = unruly("timeout = '3s'") else { return };
     let calls = ["fail", "fail", "die", "fail", "hang", "fail"].map(|tool| format!("mcp_odd_{tool}"));

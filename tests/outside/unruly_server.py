@@ -7,8 +7,10 @@ import os
 import sys
 from typing import Any
 
-PAGES = [["pid", "files.read", "files_read"], ["搜索", "x" * 90, "PID"], ["hang", "die", "fail"]]
+PAGES = [["pid", "files.read", "files_read"], ["搜索", "x" * 90, "PID"], ["hang", "die", "fail", "unwritable"]]
 EITHER = {"anyOf": [{"properties": {"path": {"type": "string"}}}]}
+# A key that the client's JSON library keeps for itself.
+SCHEMAS = {"unwritable": {"$schema": "", "$serde_json::private::RawValue": 1}}
 
 
 def answer(method: str, params: dict[str, Any]) -> dict[str, Any] | None:
@@ -18,7 +20,7 @@ def answer(method: str, params: dict[str, Any]) -> dict[str, Any] | None:
     if method == "tools/list":
         page = int(params.get("cursor", 0))
         more = {"nextCursor": str(page + 1)} if page + 1 < len(PAGES) else {}
-        return {"tools": [{"name": name, "inputSchema": EITHER} for name in PAGES[page]], **more}
+        return {"tools": [{"name": name, "inputSchema": SCHEMAS.get(name, EITHER)} for name in PAGES[page]], **more}
     if params["name"] == "die":
         sys.exit(1)
     if params["name"] == "hang":
