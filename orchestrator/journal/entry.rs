@@ -1,6 +1,7 @@
 //! What a journal holds. These types are a stored format.
 
 use std::fmt;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +19,7 @@ use crate::store::{Appended, Staged};
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "snake_case")]
 pub enum Entry {
-    Started(Box<Start>),
+    Started(Arc<Start>),
     /// A model call is about to be made.
     Calling(Ticket),
     Replied {

@@ -5,6 +5,8 @@ pub mod holds;
 mod start;
 mod state;
 
+use std::sync::Arc;
+
 use anyhow::{Result, anyhow, bail};
 
 pub use entry::{Answer, Child, Ending, Entry, Memories, Question, Wait, Why};
@@ -45,7 +47,8 @@ impl<'a> Journal<'a> {
             bail!(Taken(id));
         }
         log.catch_up()?;
-        let at = log.append(Entry::Started(Box::new(start.clone())))?.at;
+        let start = Arc::new(start);
+        let at = log.append(Entry::Started(Arc::clone(&start)))?.at;
         Ok(Self { home, log, state: State::new(id, at, start), effects: Vec::new(), lines: Vec::new() })
     }
 
@@ -115,7 +118,7 @@ impl History {
         let lines: Vec<_> = lines.into_iter().collect::<Result<_>>().map_err(damaged)?;
         let mut state = match lines.first() {
             None => return Ok(None),
-            Some(Line { at, entry: Entry::Started(start), .. }) => State::new(id, *at, (**start).clone()),
+            Some(Line { at, entry: Entry::Started(start), .. }) => State::new(id, *at, Arc::clone(start)),
             Some(_) => return Err(damaged(anyhow!("the journal of the run {id} lacks its first line"))),
         };
         lines.iter().for_each(|line| state.apply(line.at, &line.entry));

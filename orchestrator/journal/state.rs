@@ -1,6 +1,7 @@
 //! Where a run stands: the fold of its journal. It decides nothing, so a journal replays the same in every release.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::{Child, Ending, Entry, Question, Seen, Start, Wait, Warrant};
 use crate::budget::{Bill, Ticket};
@@ -13,7 +14,7 @@ use crate::name::Name;
 #[derive(Debug)]
 pub struct State {
     pub id: Id,
-    pub start: Start,
+    pub start: Arc<Start>,
     pub started_at: Time,
     pub phase: Phase,
     /// Set while the run rests. A run that is neither resting, finished nor being driven has crashed.
@@ -92,7 +93,7 @@ pub struct Handoff {
 }
 
 impl State {
-    pub(super) fn new(id: Id, at: Time, start: Start) -> Self {
+    pub(super) fn new(id: Id, at: Time, start: Arc<Start>) -> Self {
         Self {
             id,
             started_at: at,

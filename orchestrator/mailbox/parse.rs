@@ -1,6 +1,6 @@
 //! Letters as people write them.
 
-use std::io::{ErrorKind, Read};
+use std::io::ErrorKind;
 use std::path::Path;
 use std::time::Duration;
 
@@ -62,12 +62,11 @@ pub(super) fn file(path: &Path, inbox: &Name) -> Result<Letter, Unreadable> {
         Err(Errno::LOOP | Errno::NXIO) => return Err(not_plain()),
         opened => std::fs::File::from(opened.map_err(std::io::Error::from)?),
     };
-    if !file.metadata()?.is_file() {
+    let about = file.metadata()?;
+    if !about.is_file() {
         return Err(not_plain());
     }
-    let mut content = Vec::new();
-    file.take(text::LARGEST as u64 + 1).read_to_end(&mut content)?;
-    bytes(&content, Form::of(path), inbox)
+    bytes(&text::content(&file, about.len())?, Form::of(path), inbox)
 }
 
 pub fn bytes(content: &[u8], form: Form, inbox: &Name) -> Result<Letter, Unreadable> {

@@ -17,7 +17,7 @@ use serde_json::Value;
 
 pub use fault::{Fault, FaultKind, Trouble};
 pub use http::Client;
-pub use offer::ToolSpec;
+pub use offer::{Schema, ToolSpec};
 pub use outage::{Outage, Outages, Probe};
 
 use crate::config::{Model, ModelId, Secrets, Tokens};

@@ -118,8 +118,8 @@ impl Trace {
         let (status, cost_usd, start) = (standing(&state), state.cost(), state.start);
         Ok(Some(Run {
             id,
-            agent: start.agent,
-            persona: start.brief.persona,
+            agent: start.agent.clone(),
+            persona: start.brief.persona.clone(),
             tier: start.brief.tier,
             status,
             cost_usd,

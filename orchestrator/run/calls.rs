@@ -119,7 +119,7 @@ impl<'a> Run<'a> {
         let journal = match Journal::resume(self.shift.home(), id)? {
             Some(journal) => journal,
             None => {
-                let Start { agent, thread, thread_began, routine, .. } = &parent.start;
+                let Start { agent, thread, thread_began, routine, .. } = &*parent.start;
                 let origin = Origin::Parent(parent.id);
                 let start = Start {
                     agent: agent.clone(),

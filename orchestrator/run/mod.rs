@@ -19,6 +19,8 @@ mod start;
 mod summary;
 mod upkeep;
 
+use std::sync::Arc;
+
 use anyhow::Result;
 
 pub use engine::{Engine, Event, Shift};
@@ -63,8 +65,8 @@ impl<'a> Run<'a> {
     }
 
     pub fn begin(shift: Shift<'a>, id: Id, start: Start) -> Result<Self> {
-        let run = Self::new(shift, Journal::begin(shift.home(), id, start.clone())?);
-        shift.tell(Event::Step(run.state(), &Entry::Started(Box::new(start))));
+        let run = Self::new(shift, Journal::begin(shift.home(), id, start)?);
+        shift.tell(Event::Step(run.state(), &Entry::Started(Arc::clone(&run.state().start))));
         Ok(run)
     }
 

@@ -71,7 +71,7 @@ pub fn of(
     };
     let now = clock::in_words(zone);
     let mut parts = vec![format!("{heading} It is {now}.")];
-    if let Some(script) = agent.bootstrap().filter(|_| letter.conversation.is_some()) {
+    if let Some(script) = letter.conversation.as_ref().and_then(|_| agent.bootstrap()) {
         parts.push(format!(
             "This is your first conversation, so follow this script. The owner approves each change to your identity files and to \
              shared/global/USER.md. When all is done, call `write` on BOOTSTRAP.md with empty content, which removes it.\n{}",

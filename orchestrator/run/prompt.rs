@@ -1,6 +1,6 @@
 //! What a model is first shown. Parts go from the least changeable to the most, and the clock stays out of them.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::upkeep;
@@ -54,38 +54,41 @@ impl Prompt {
     }
 
     fn attach(&mut self, team: &Team, paths: &[Utf8PathBuf]) -> Result<()> {
-        for path in paths.iter().filter(|path| path.symlink_metadata().is_ok()) {
+        for path in paths {
             let label = team.home.relative(path);
-            if path
-                .parent()
-                .is_some_and(|folder| folder.file_name().is_some_and(|name| name.eq_ignore_ascii_case(home::NOTES)))
-            {
-                self.parts.extend(
-                    upkeep::attached(team, path, notes::LARGEST_IN_PROMPT).map(|note| (label.to_string(), note)),
-                );
-                continue;
-            }
-            let (text, digest) = read(team, path).with_context(|| format!("{label} can't go in the prompt"))?;
-            // An agent rewrites its memory from what the prompt showed it.
-            if path.file_name().is_some_and(|name| name.eq_ignore_ascii_case(MEMORY)) {
-                self.saw.insert(label.to_owned(), digest);
-            }
-            if !text.trim().is_empty() {
-                self.parts.push((label.to_string(), text::enclosed(label.as_str(), &text)));
-            }
+            let part = if path.parent().is_some_and(|folder| is_named(folder, home::NOTES)) {
+                upkeep::attached(team, path, notes::LARGEST_IN_PROMPT)
+            } else {
+                self.read(team, path).with_context(|| format!("{label} can't go in the prompt"))?
+            };
+            self.parts.extend(part.map(|part| (label.to_string(), part)));
         }
         Ok(())
     }
+
+    /// None if the file is missing or blank.
+    fn read(&mut self, team: &Team, path: &Utf8Path) -> Result<Option<String>> {
+        let (label, bytes) = match text::read_bytes(path) {
+            Err(_) if path.symlink_metadata().is_err() => return Ok(None),
+            Err(_) if !path.exists() => bail!("it is a link that leads nowhere; mend or delete the link"),
+            bytes => (team.home.relative(path), bytes?),
+        };
+        // An agent rewrites its memory from what the prompt showed it.
+        if is_named(path, MEMORY) {
+            self.saw.insert(label.to_owned(), Digest::of(&bytes));
+        }
+        let mut text = team.settings.secrets.mask(text::decode(&bytes)?);
+        if text.len() > team::LARGEST_PROMPT_FILE {
+            tracing::warn!("{path} is over 64 KiB, so only its start is in the prompt; shorten it");
+            text =
+                format!("{}\n[Cut at 64 KiB of {} bytes.]", text::head(&text, team::LARGEST_PROMPT_FILE), text.len());
+        }
+        Ok((!text.trim().is_empty()).then(|| text::enclosed(label.as_str(), &text)))
+    }
 }
 
-fn read(team: &Team, path: &Utf8Path) -> Result<(String, Digest)> {
-    let bytes = text::read_bytes(path)?;
-    let mut text = team.settings.secrets.mask(text::decode(&bytes)?);
-    if text.len() > team::LARGEST_PROMPT_FILE {
-        tracing::warn!("{path} is over 64 KiB, so only its start is in the prompt; shorten it");
-        text = format!("{}\n[Cut at 64 KiB of {} bytes.]", text::head(&text, team::LARGEST_PROMPT_FILE), text.len());
-    }
-    Ok((text, Digest::of(bytes)))
+fn is_named(path: &Utf8Path, name: &str) -> bool {
+    path.file_name().is_some_and(|found| found.eq_ignore_ascii_case(name))
 }
 
 fn roster(team: &Team, agent: &Agent) -> String {
@@ -110,7 +113,7 @@ fn roster(team: &Team, agent: &Agent) -> String {
 fn listed(title: &str, items: Vec<(String, &String)>, width: usize, search: &str) -> String {
     let line = |(name, about): &(String, &String), width| match width {
         0 => format!("\n{name}"),
-        _ => format!("\n- {name}: {}", text::gist(about, width)),
+        _ => format!("\n- {name}: {}", text::clipped(about, width)),
     };
     let mut lists = [width, width / 2, 0].into_iter().map(|width| items.iter().map(|item| line(item, width)).collect());
     let list = lists.find(|list: &String| list.len() <= LARGEST_ROSTER);

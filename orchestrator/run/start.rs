@@ -50,10 +50,10 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
         let Some(tally) = Thread::read(&team.home, thread)?.tally else { return Ok(start) };
         return Ok(Start { thread_began: tally.began, routine: tally.routine, ..start });
     };
-    let vigil = first.start.vigil.map(|beat| Vigil { told: beat.told, ..Vigil::default() });
+    let vigil = first.start.vigil.as_ref().map(|beat| Vigil { told: beat.told.clone(), ..Vigil::default() });
     Ok(Start {
         thread_began: first.started_at,
-        routine: first.start.routine,
+        routine: first.start.routine.clone(),
         vigil,
         is_upkeep: first.start.is_upkeep,
         ..start

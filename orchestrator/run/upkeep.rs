@@ -56,13 +56,11 @@ pub fn of(team: &Team, agent: &Agent, Material { chore, news }: &Material) -> Re
 
 /// The end of a file, if it has anything.
 pub fn attached(team: &Team, path: &Utf8PathBuf, room: usize) -> Option<String> {
-    let text = text::read_lossy(path).ok().filter(|text| !text.trim().is_empty())?;
+    let end = text::Latest::read(path, room).ok().filter(|end| !end.is_blank())?;
+    let text = end.shown(|text| team.settings.secrets.mask(text));
     let remark =
         if text.contains('\u{fffd}') { "\n[Parts of this file can't be read: it is not all UTF-8.]" } else { "" };
-    Some(text::enclosed(
-        team.home.relative(path).as_str(),
-        &(text::latest(&team.settings.secrets.mask(text), room) + remark),
-    ))
+    Some(text::enclosed(team.home.relative(path).as_str(), &(text + remark)))
 }
 
 /// The prompt for synthesis, and what it has said before, also before the last pruning.

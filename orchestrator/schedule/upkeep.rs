@@ -102,5 +102,5 @@ fn last_material(team: &Team, last: Option<Id>) -> Seen {
     let read = |run: Option<Id>| Some(History::read(&team.home, run?).ok()??.state);
     let runs = std::iter::successors(read(last), |run| read(run.start.letter()?.summons()?.follows));
     let done = runs.take(MOST_FAILURES).find(|run| matches!(run.ending(), Some(Ending::Done(_) | Ending::Silent(_))));
-    done.and_then(|run| run.start.chore).map(|chore| chore.material).unwrap_or_default()
+    done.and_then(|run| run.start.chore.clone()).map(|chore| chore.material).unwrap_or_default()
 }

@@ -77,6 +77,6 @@ impl Post {
 }
 
 fn open(path: &Utf8Path) -> Result<File> {
-    make_folder(folder_of(path))?;
-    File::options().append(true).create(true).open(path).with_context(|| format!("can't open {path}"))
+    let open = || File::options().append(true).create(true).open(path).with_context(|| format!("can't open {path}"));
+    open().or_else(|_| make_folder(folder_of(path)).and_then(|()| open()))
 }

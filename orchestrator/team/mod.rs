@@ -41,6 +41,7 @@ pub struct Team {
     personas: OnceLock<Personas>,
     skills: OnceLock<Skills>,
     superseded: AtomicBool,
+    settings_file: Utf8PathBuf,
     settings_stamp: Option<store::Stamp>,
 }
 
@@ -75,7 +76,8 @@ impl Team {
             problems.push(format!("{} is not used as an agent: {cause}. Rename the folder", home.relative(&folder)));
         }
         agents.sort_by(|a, b| a.name.cmp(&b.name));
-        let settings_stamp = store::stamp(&home.settings());
+        let settings_file = home.settings();
+        let settings_stamp = store::stamp(&settings_file);
         let settings = settings(&home, &agents.iter().map(|agent| &agent.name).collect::<Vec<_>>())?;
         Ok(Self {
             home,
@@ -85,6 +87,7 @@ impl Team {
             personas: OnceLock::new(),
             skills: OnceLock::new(),
             superseded: AtomicBool::new(false),
+            settings_file,
             settings_stamp,
         })
     }
@@ -96,7 +99,7 @@ impl Team {
 
     /// Also as soon as the settings are edited, so that a rule holds from the next step.
     pub fn is_superseded(&self) -> bool {
-        self.superseded.load(Ordering::Relaxed) || store::stamp(&self.home.settings()) != self.settings_stamp
+        self.superseded.load(Ordering::Relaxed) || store::stamp(&self.settings_file) != self.settings_stamp
     }
 
     pub fn agent(&self, name: &Name) -> Option<&Agent> {

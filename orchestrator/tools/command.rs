@@ -26,11 +26,8 @@ impl Usable for Command {
                 format!("Runs at once if all of it matches /{}/, and otherwise asks the owner", pattern.typed),
             )
         });
-        spec::spec(
-            &self.tool,
-            if self.description.is_empty() { "A command of the owner's." } else { &self.description }.into(),
-            parameters,
-        )
+        let description = if self.description.is_empty() { "A command of the owner's." } else { &self.description };
+        ToolSpec { name: self.tool.clone(), description: description.into(), parameters: spec::schema(parameters) }
     }
 
     fn least(&self, _: &Team, agent: &Agent) -> Level {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::spec::{Tool, Usable};
+use super::spec::{BuiltIn, Usable};
 use super::{Action, Context, Error};
 use super::{
     broadcast, edit, exec, handoff, ls, mcp, memory_search, mistake, notify, persona, propose, read, remember, report,
@@ -17,25 +17,25 @@ use crate::report::steps;
 use crate::sandbox::Sandbox;
 use crate::team::{Agent, Team};
 
-static BUILT_IN: [Tool; 18] = [
-    handoff::TOOL,
-    persona::TOOL,
-    notify::TOOL,
-    broadcast::TOOL,
-    read::TOOL,
-    ls::TOOL,
-    write::TOOL,
-    edit::TOOL,
-    remember::TOOL,
-    memory_search::TOOL,
-    mistake::TOOL,
-    exec::TOOL,
-    web_fetch::TOOL,
-    service::TOOL,
-    skill::TOOL,
-    roundtable::TOOL,
-    propose::TOOL,
-    report::TOOL,
+static BUILT_IN: [BuiltIn; 18] = [
+    BuiltIn::new(handoff::TOOL),
+    BuiltIn::new(persona::TOOL),
+    BuiltIn::new(notify::TOOL),
+    BuiltIn::new(broadcast::TOOL),
+    BuiltIn::new(read::TOOL),
+    BuiltIn::new(ls::TOOL),
+    BuiltIn::new(write::TOOL),
+    BuiltIn::new(edit::TOOL),
+    BuiltIn::new(remember::TOOL),
+    BuiltIn::new(memory_search::TOOL),
+    BuiltIn::new(mistake::TOOL),
+    BuiltIn::new(exec::TOOL),
+    BuiltIn::new(web_fetch::TOOL),
+    BuiltIn::new(service::TOOL),
+    BuiltIn::new(skill::TOOL),
+    BuiltIn::new(roundtable::TOOL),
+    BuiltIn::new(propose::TOOL),
+    BuiltIn::new(report::TOOL),
 ];
 
 const LEAVE_A_MARK: [&str; 5] = ["notify", "broadcast", "remember", "mistake", "propose"];

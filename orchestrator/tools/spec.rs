@@ -1,10 +1,12 @@
 //! How a tool describes itself to the gate and to the model.
 
+use std::sync::OnceLock;
+
 use serde_json::{Map, Value, json};
 
 use super::{Action, Context, Error};
 use crate::config::Level;
-use crate::model::ToolSpec;
+use crate::model::{Schema, ToolSpec};
 use crate::team::{Agent, Team};
 
 pub trait Usable {
@@ -34,6 +36,12 @@ pub struct Tool {
     pub run: for<'a> fn(&Context<'a>, &Value) -> Result<Action<'a>, Error>,
 }
 
+/// A [`Tool`] with its schema, which is written once and not for every run.
+pub struct BuiltIn {
+    tool: Tool,
+    schema: OnceLock<Schema>,
+}
+
 /// A name, a shape and, if the name isn't enough, a description.
 pub struct Parameter(pub &'static str, pub Shape, pub &'static str);
 
@@ -61,39 +69,45 @@ impl Tool {
     };
 }
 
-impl Usable for Tool {
-    fn name(&self) -> &str {
-        self.name
-    }
-
-    fn spec(&self, team: &Team, agent: &Agent) -> ToolSpec {
-        let parameters =
-            self.parameters.iter().map(|Parameter(name, shape, description)| (*name, *shape, (*description).into()));
-        spec(self.name, format!("{}{}", self.description, (self.details)(team, agent)), parameters)
-    }
-
-    fn least(&self, team: &Team, agent: &Agent) -> Level {
-        (self.least)(team, agent)
-    }
-
-    fn asks(&self, context: &Context<'_>, written: &Value) -> Result<bool, Error> {
-        (self.asks)(context, written)
-    }
-
-    fn show(&self, context: &Context<'_>, written: &Value) -> Result<String, Error> {
-        self.show.map_or_else(|| Ok(format!("use `{}`\n{written:#}", self.name)), |show| show(context, written))
-    }
-
-    fn run<'a>(&self, context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-        (self.run)(context, written)
+impl BuiltIn {
+    pub const fn new(tool: Tool) -> Self {
+        Self { tool, schema: OnceLock::new() }
     }
 }
 
-pub fn spec<'a>(
-    name: &str,
-    description: String,
-    parameters: impl Iterator<Item = (&'a str, Shape, String)>,
-) -> ToolSpec {
+impl Usable for BuiltIn {
+    fn name(&self) -> &str {
+        self.tool.name
+    }
+
+    fn spec(&self, team: &Team, agent: &Agent) -> ToolSpec {
+        let Tool { name, description, details, parameters, .. } = self.tool;
+        let parameters = parameters.iter().map(|Parameter(name, shape, about)| (*name, *shape, (*about).into()));
+        ToolSpec {
+            name: name.into(),
+            description: format!("{description}{}", details(team, agent)),
+            parameters: self.schema.get_or_init(|| schema(parameters)).clone(),
+        }
+    }
+
+    fn least(&self, team: &Team, agent: &Agent) -> Level {
+        (self.tool.least)(team, agent)
+    }
+
+    fn asks(&self, context: &Context<'_>, written: &Value) -> Result<bool, Error> {
+        (self.tool.asks)(context, written)
+    }
+
+    fn show(&self, context: &Context<'_>, written: &Value) -> Result<String, Error> {
+        self.tool.show.map_or_else(|| Ok(format!("use `{}`\n{written:#}", self.name())), |show| show(context, written))
+    }
+
+    fn run<'a>(&self, context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+        (self.tool.run)(context, written)
+    }
+}
+
+pub fn schema<'a>(parameters: impl Iterator<Item = (&'a str, Shape, String)>) -> Schema {
     let (mut properties, mut required) = (Map::new(), Vec::new());
     for (name, shape, description) in parameters {
         let mut schema = shape.schema();
@@ -105,7 +119,7 @@ pub fn spec<'a>(
     }
     let mut schema = json!({"type": "object"});
     (schema["properties"], schema["required"]) = (properties.into(), required.into());
-    ToolSpec { name: name.into(), description, parameters: schema.try_into().expect("the parameters have plain names") }
+    schema.try_into().expect("the parameters have plain names")
 }
 
 impl Shape {

@@ -6,10 +6,6 @@ use std::os::unix::ffi::OsStrExt;
 
 use crate::support::*;
 
-fn utf16(text: &str) -> Vec<u8> {
-    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
-}
-
 #[test]
 fn untidy_letters_read_like_clean_ones() {
     let clean = "{\n  \"task\": \"Café 任务\"\n}\n";

@@ -8,6 +8,12 @@ fn remember(text: &str, lasting: bool) -> (&'static str, Value) {
     ("remember", json!({"text": text, "lasting": lasting}))
 }
 
+/// Cabal's prompt on a day whose note is this.
+fn prompt_with_note(home: &Home, note: impl AsRef<[u8]>) -> String {
+    home.write("agents/cabal/memory/2027-01-05.md", note);
+    home.json(&["--now", NOON, "prompt", "cabal"]).text("system").to_owned()
+}
+
 #[test]
 fn real_work_leaves_a_line_that_is_in_the_prompt_today_and_tomorrow() {
     let home = Home::new(|_| say("It is the fan.\nReplace it."));
@@ -37,8 +43,40 @@ fn what_does_not_fit_the_prompt_is_cut_openly() {
 }
 
 #[test]
+fn a_long_note_ends_the_same_however_it_was_saved() {
+    let (home, note) = (Home::new(|_| say("")), (0..9_000).map(|n| format!("- café {n} 🔔.\n")).collect::<String>());
+    let end = |saved: Vec<u8>| prompt_with_note(&home, saved).split_once("The file has them.]").unwrap().1.to_owned();
+    let (clean, windows) = (end(note.clone().into()), note.replace('\n', "\r\n"));
+    assert_has(&clean, &["\n- café 8700 🔔.\n", "- café 8999 🔔."]);
+    assert_lacks(&clean, &["\u{fffd}"]);
+    for saved in [format!("\u{feff}{windows}").into(), utf16(&windows), utf16(&note)] {
+        assert_eq!(end(saved), clean);
+    }
+}
+
+#[test]
+fn no_part_of_a_secret_is_left_where_a_note_is_cut() {
+    let home = Home::new(|_| say(""));
+    // The cut of what is shown, and that of what is read.
+    for after in [8 << 10, 16 << 10] {
+        let prompt = prompt_with_note(&home, format!("{} {KEY}{}", "a ".repeat(9_000), " b".repeat(after / 2 - 4)));
+        assert_has(&prompt, &["left out", " b b b"]);
+        assert_lacks(&prompt, &[&KEY[KEY.len() - 8..]]);
+    }
+}
+
+#[test]
+fn a_prompt_file_whose_link_leads_nowhere_is_not_passed_over() {
+    let home = Home::new(|_| say(""));
+    let path = home.write("agents/cabal/MEMORY.md", "");
+    std::fs::remove_file(&path).unwrap();
+    home.run(&["prompt", "cabal"], 0);
+    std::os::unix::fs::symlink("unmounted/MEMORY.md", path).unwrap();
+    assert_has(home.run(&["prompt", "cabal"], 1).err, &["agents/cabal/MEMORY.md", "a link that leads nowhere"]);
+}
+
+#[test]
 fn notes_are_only_added_to_however_they_were_saved() {
-    let utf16 = |text: &str| [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect();
     for saved in [b"- MINE".to_vec(), b"\xef\xbb\xbf- MINE\r\n".to_vec(), utf16("- MINE")] {
         let home = Home::new(steps([
             tool("remember", json!({"text": "ONE\nmore"}))

@@ -43,6 +43,11 @@ pub fn assert_lacks(text: impl AsRef<str>, parts: &[&str]) {
     }
 }
 
+/// As Notepad saves "Unicode".
+pub fn utf16(text: &str) -> Vec<u8> {
+    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+}
+
 /// So many minutes after a time, as `--now` takes it.
 pub fn after(start: &str, minutes: i64) -> String {
     (start.parse::<chrono::DateTime<chrono::Utc>>().unwrap() + chrono::TimeDelta::minutes(minutes)).to_rfc3339()
