@@ -1,6 +1,6 @@
 //! The ledger: a file for each day, in which every call is first reserved and then booked.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use chrono::NaiveDate;
@@ -137,6 +137,8 @@ pub(super) struct Page {
 #[derive(Default)]
 struct Totals {
     booked: HashMap<Scope, Usd>,
+    /// Apart from the other scopes, since a day may have very many, and a tree grows in small steps.
+    threads: BTreeMap<Id, Usd>,
     /// Each with its process's seat, until it is cut off.
     unsettled: HashMap<Id, (Ticket, Option<u32>)>,
 }
@@ -154,7 +156,11 @@ impl Page {
     }
 
     pub fn spent(&self, scope: &Scope) -> Usd {
-        self.totals.booked.get(scope).copied().unwrap_or_default() + self.reserved(scope, Option::is_none)
+        let booked = match scope {
+            Scope::Thread(thread) => self.totals.threads.get(thread),
+            _ => self.totals.booked.get(scope),
+        };
+        booked.copied().unwrap_or_default() + self.reserved(scope, Option::is_none)
     }
 
     pub fn in_flight(&self, scope: &Scope) -> Usd {
@@ -204,7 +210,10 @@ impl Totals {
             Entry::Booked { ticket, bill } => {
                 self.unsettled.remove(&ticket.call);
                 for scope in ticket.scopes() {
-                    *self.booked.entry(scope).or_default() += bill.cost_usd;
+                    *match scope {
+                        Scope::Thread(thread) => self.threads.entry(thread).or_default(),
+                        _ => self.booked.entry(scope).or_default(),
+                    } += bill.cost_usd;
                 }
             }
         }
