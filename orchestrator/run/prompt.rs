@@ -1,6 +1,8 @@
 //! What a model is first shown. Parts go from the least changeable to the most, and the clock stays out of them.
 
-use anyhow::{Context, Result, bail};
+use std::io::ErrorKind;
+
+use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::upkeep;
@@ -8,6 +10,7 @@ use crate::home::{self, MEMORY};
 use crate::id::Digest;
 use crate::journal::Seen;
 use crate::memory::notes;
+use crate::problem::io_kind;
 use crate::team::{self, Agent, Runner, Team};
 use crate::{skills, text};
 
@@ -69,8 +72,10 @@ impl Prompt {
     /// None if the file is missing or blank.
     fn read(&mut self, team: &Team, path: &Utf8Path) -> Result<Option<String>> {
         let (label, bytes) = match text::read_bytes(path) {
-            Err(_) if path.symlink_metadata().is_err() => return Ok(None),
-            Err(_) if !path.exists() => bail!("it is a link that leads nowhere; mend or delete the link"),
+            Err(error) if matches!(io_kind(&error), Some(ErrorKind::NotFound | ErrorKind::NotADirectory)) => {
+                ensure!(!path.is_symlink(), "it is a link that leads nowhere; mend or delete the link");
+                return Ok(None);
+            }
             bytes => (team.home.relative(path), bytes?),
         };
         // An agent rewrites its memory from what the prompt showed it.

@@ -56,8 +56,8 @@ pub fn of(team: &Team, agent: &Agent, Material { chore, news }: &Material) -> Re
 
 /// The end of a file, if it has anything.
 pub fn attached(team: &Team, path: &Utf8PathBuf, room: usize) -> Option<String> {
-    let end = text::Latest::read(path, room).ok().filter(|end| !end.is_blank())?;
-    let text = end.shown(|text| team.settings.secrets.mask(text));
+    let text =
+        text::read_latest(path, room, |text| team.settings.secrets.mask(text)).ok().filter(|text| !text.is_empty())?;
     let remark =
         if text.contains('\u{fffd}') { "\n[Parts of this file can't be read: it is not all UTF-8.]" } else { "" };
     Some(text::enclosed(team.home.relative(path).as_str(), &(text + remark)))

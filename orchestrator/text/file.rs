@@ -2,27 +2,18 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use anyhow::{Result, ensure};
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
 use rustix::fs::{Mode, OFlags};
 
-use super::{tail, without_first_word};
+use super::tail;
 
 /// The largest text file that is read whole.
 pub const LARGEST: usize = 4 << 20;
-/// How much is read before the part that is shown, so that a secret that reaches into that part is seen whole.
+/// How much is masked before the part that is shown, so that a secret that reaches into that part is seen whole.
 const RUN_UP: usize = 8 << 10;
-
-/// The end of a file that is only ever added to. It costs the same however long the file has grown.
-pub struct Latest {
-    text: String,
-    /// How many bytes come before `text`.
-    skipped: u64,
-    room: usize,
-}
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NotText {
@@ -54,7 +45,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
     if text.contains('\0') {
         return Err(NotText::OtherEncoding);
     }
-    Ok(with_plain_line_ends(text))
+    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
 }
 
 /// The bytes of a plain file of a size that we read.
@@ -69,9 +60,10 @@ pub fn read_open(file: File) -> Result<Vec<u8>> {
 }
 
 /// The rest of a file, which should be `expected` bytes, up to one byte more than [`LARGEST`].
-pub fn content(mut file: &File, expected: u64) -> io::Result<Vec<u8>> {
-    let mut bytes = vec![0; expected.min(LARGEST as u64) as usize + 1];
-    let got = file.read(&mut bytes)?;
+pub fn content(file: &File, expected: u64) -> io::Result<Vec<u8>> {
+    // Files in /proc claim to be empty, and some answer only the first read.
+    let mut bytes = vec![0; expected.clamp(1 << 10, LARGEST as u64) as usize + 1];
+    let got = rustix::io::retry_on_intr(|| rustix::io::read(file, &mut bytes))?;
     bytes.truncate(got);
     // A read that stops short just where the file should end saves a second one to find the end.
     if got as u64 != expected {
@@ -86,44 +78,40 @@ pub fn read(path: impl AsRef<Path>) -> Result<String> {
 
 /// A file that is only ever added to, as far as it makes sense: its last 4 MiB, past any line that a power cut tore.
 pub fn read_lossy(path: impl AsRef<Path>) -> Result<String> {
-    Ok(Latest::read(path, LARGEST)?.text)
+    let (bytes, _) = end(path.as_ref(), LARGEST)?;
+    Ok(decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).replace(['\0', '\r'], "")))
 }
 
-impl Latest {
-    /// Reads enough to show `room` bytes.
-    pub fn read(path: impl AsRef<Path>, room: usize) -> Result<Self> {
-        let (mut file, mut start) = (open(path.as_ref())?, [0; 3]);
-        let size = plain_size(&file)?;
-        file.read_at(&mut start, 0)?;
-        let (encoding, mark) = Encoding::for_bom(&start).unwrap_or((UTF_8, 0));
-        let unit = if encoding == UTF_8 { 1 } else { 2 };
-        let wanted = (room.saturating_add(RUN_UP) as u64 * unit).min(LARGEST as u64);
-        let skipped = size.saturating_sub(wanted).next_multiple_of(unit);
-        let from = file.seek(SeekFrom::Start(skipped.max(mark as u64)))?;
-        let bytes = content(&file, size.saturating_sub(from))?;
-        let text = with_plain_line_ends(encoding.decode_without_bom_handling(&bytes).0.replace('\0', ""));
-        if skipped == 0 {
-            return Ok(Self { text, skipped, room });
-        }
-        let whole = without_first_word(&text);
-        Ok(Self { skipped: skipped + (text.len() - whole.len()) as u64, text: whole.to_owned(), room })
+/// The last whole lines of such a file that fit in `room` once they are masked, after a line that says so if any are
+/// left out. Plain UTF-8 costs the same however long it has grown.
+pub fn read_latest(path: impl AsRef<Path>, room: usize, mask: impl Fn(String) -> String) -> Result<String> {
+    let enough = room + RUN_UP;
+    // Line ends and masks shorten it a little.
+    let (bytes, is_whole) = end(path.as_ref(), enough + enough / 8)?;
+    let part_of_a_character = bytes.iter().take_while(|byte| !is_whole && matches!(byte, 0x80..0xc0)).count();
+    let text = match decode(&bytes[part_of_a_character..]).map(&mask) {
+        Ok(text) if is_whole || text.trim().len() >= enough => text,
+        _ => mask(read_lossy(path)?),
+    };
+    if text.trim().is_empty() {
+        return Ok(String::new());
+    } else if text.len() <= room {
+        return Ok(text);
     }
+    let shown = tail(&text, room);
+    let shown = shown.trim_end().split_once('\n').map_or(shown, |(_, lines)| lines);
+    Ok(format!("[The start is left out here. The file has it.]\n{shown}"))
+}
 
-    pub fn is_blank(&self) -> bool {
-        self.skipped == 0 && self.text.trim().is_empty()
+/// The last so many bytes, and whether they are all.
+fn end(path: &Path, bytes: usize) -> Result<(Vec<u8>, bool)> {
+    let mut file = open(path)?;
+    let size = plain_size(&file)?;
+    let from = size.saturating_sub(bytes as u64);
+    if from > 0 {
+        file.seek(SeekFrom::Start(from))?;
     }
-
-    /// The last whole lines that fit once they are masked, after a line that says what is left out.
-    pub fn shown(self, mask: impl FnOnce(String) -> String) -> String {
-        let text = mask(self.text);
-        if self.skipped == 0 && text.len() <= self.room {
-            return text;
-        }
-        let end = tail(&text, self.room);
-        let end = end.trim_end().split_once('\n').map_or(end, |(_, lines)| lines);
-        let left_out = self.skipped + (text.len() - end.len()) as u64;
-        format!("[The first {left_out} bytes are left out here. The file has them.]\n{end}")
-    }
+    Ok((content(&file, size - from)?, from == 0))
 }
 
 fn open(path: &Path) -> io::Result<File> {
@@ -136,8 +124,4 @@ fn plain_size(file: &File) -> Result<u64> {
     let about = file.metadata()?;
     ensure!(about.is_file(), "it is not a plain file");
     Ok(about.len())
-}
-
-fn with_plain_line_ends(text: String) -> String {
-    if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text }
 }

@@ -1,5 +1,7 @@
 //! Daily notes, MEMORY.md and mistakes.
 
+use std::os::unix::fs::PermissionsExt;
+
 use crate::support::*;
 
 const NOON: &str = "2027-01-05T12:00:00Z";
@@ -45,24 +47,47 @@ fn what_does_not_fit_the_prompt_is_cut_openly() {
 #[test]
 fn a_long_note_ends_the_same_however_it_was_saved() {
     let (home, note) = (Home::new(|_| say("")), (0..9_000).map(|n| format!("- café {n} 🔔.\n")).collect::<String>());
-    let end = |saved: Vec<u8>| prompt_with_note(&home, saved).split_once("The file has them.]").unwrap().1.to_owned();
-    let (clean, windows) = (end(note.clone().into()), note.replace('\n', "\r\n"));
-    assert_has(&clean, &["\n- café 8700 🔔.\n", "- café 8999 🔔."]);
+    let prompt = |saved: Vec<u8>| prompt_with_note(&home, saved);
+    let (clean, windows) = (prompt(note.clone().into()), note.replace('\n', "\r\n"));
+    assert_has(&clean, &["left out", "\n- café 8700 🔔.\n", "- café 8999 🔔."]);
     assert_lacks(&clean, &["\u{fffd}"]);
     for saved in [format!("\u{feff}{windows}").into(), utf16(&windows), utf16(&note)] {
-        assert_eq!(end(saved), clean);
+        assert_eq!(prompt(saved), clean);
     }
 }
 
 #[test]
 fn no_part_of_a_secret_is_left_where_a_note_is_cut() {
-    let home = Home::new(|_| say(""));
-    // The cut of what is shown, and that of what is read.
-    for after in [8 << 10, 16 << 10] {
-        let prompt = prompt_with_note(&home, format!("{} {KEY}{}", "a ".repeat(9_000), " b".repeat(after / 2 - 4)));
-        assert_has(&prompt, &["left out", " b b b"]);
-        assert_lacks(&prompt, &[&KEY[KEY.len() - 8..]]);
+    let (home, token) = (Home::new(|_| say("")), "t0ken".repeat(250));
+    let keys = home.write("keys.env", format!("PHRASE='correct horse battery staple'\nTOKEN={token}\n"));
+    std::fs::set_permissions(keys, PermissionsExt::from_mode(0o600)).unwrap();
+    // Masks shorten the text, which brings the cut of what is read into view.
+    for filler in [" b", &format!(" {token}")] {
+        for after in [8 << 10, 16 << 10, 18 << 10].map(|cut| cut - " battery staple".len()) {
+            let rest = filler.repeat(after / filler.len()) + &" ".repeat(after % filler.len());
+            let prompt = prompt_with_note(&home, format!("{} correct horse battery staple{rest}", "a ".repeat(9_000)));
+            assert_has(&prompt, &["left out"]);
+            assert_lacks(&prompt, &["staple", "t0ken"]);
+        }
     }
+}
+
+#[test]
+fn a_damaged_note_shows_what_can_be_read_of_it() {
+    let home = Home::new(|_| say(""));
+    let mixed = [utf16("- FIRST\r\n"), b"- call the dentist\n".into()].concat();
+    assert_has(prompt_with_note(&home, mixed), &["- FIRST\n- call the dentist\n"]);
+    assert_has(prompt_with_note(&home, format!("- EARLY\n{}", "\0".repeat(40_000))), &["- EARLY"]);
+    assert_lacks(prompt_with_note(&home, " \n".repeat(20_000)), &["2027-01-05.md"]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_file_that_claims_to_be_empty_is_read_whole() {
+    let (home, source) = (Home::new(|_| say("")), "/proc/sys/kernel/pid_max");
+    let path = home.write("agents/cabal/MEMORY.md", "");
+    std::fs::remove_file(&path).and_then(|()| std::os::unix::fs::symlink(source, path)).unwrap();
+    assert_has(home.json(&["prompt", "cabal"]).text("system"), &[std::fs::read_to_string(source).unwrap().trim()]);
 }
 
 #[test]

@@ -66,10 +66,8 @@ fn files(team: &Team, agent: &Agent) -> Result<Vec<(String, String)>> {
     let notes = notes::current(agent)?.into_iter().rev().take(NOTES_SHOWN).map(|(_, path)| path);
     let paths = std::iter::once(agent.file(MEMORY)).chain(notes).filter(|path| path.exists());
     let file = |path: camino::Utf8PathBuf| {
-        let content = match text::Latest::read(&path, LARGEST_PROMPT_FILE) {
-            Ok(end) => end.shown(|text| team.settings.secrets.mask(text)),
-            Err(cause) => format!("This file can't be read: {cause:#}."),
-        };
+        let content = text::read_latest(&path, LARGEST_PROMPT_FILE, |text| team.settings.secrets.mask(text))
+            .unwrap_or_else(|cause| format!("This file can't be read: {cause:#}."));
         (team.home.relative(&path).to_string(), content)
     };
     Ok(paths.map(file).collect())
