@@ -110,7 +110,8 @@ impl Outlook {
         let last = lines.iter().rev().find_map(|line| Occasion::of(duty, line, &withdrawn(&lines)).ok()?);
         let is_live = has_work && !pauses.cover(&duty.agent.name);
         let edited = || duty.team.home.settings().metadata().and_then(|file| file.modified());
-        let is_unseen = problem.is_none()
+        let unseen = is_live
+            && problem.is_none()
             && !duty.has_begun(lines.last())
             && edited().is_ok_and(|time| clock::age_of(time) > UNSEEN);
         let next = duty.slots(&standing).take(MOST_ASLEEP).find(|slot| duty.is_awake(*slot));
@@ -128,7 +129,7 @@ impl Outlook {
             skipped: last.filter(|last| last.outcome == Outcome::Skipped).and_then(|last| last.why),
             // A beat with an empty checklist would have done nothing, so nothing is overdue.
             overdue: is_live && next.is_some_and(|next| next + GRACE < clock::now()),
-            unseen: is_live && is_unseen,
+            unseen,
             problem: problem.or_else(|| duty.never_fires(&standing)),
         }
     }
