@@ -41,7 +41,7 @@ use crate::mcp::Servers;
 use crate::problem::{self, Misuse};
 use crate::stop::Stop;
 use crate::team::{NewAgent, Team};
-use crate::{clock, sandbox};
+use crate::{clock, sandbox, schedule};
 
 /// How a command that ran to its end went.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -81,7 +81,7 @@ pub fn main() -> ExitCode {
 fn run(cli: Cli, out: Out) -> Result<Went> {
     // An empty variable counts as unset.
     let given = cli.home.as_deref().filter(|home| !home.is_empty()).map(Utf8Path::new);
-    let team = || Team::open(Home::find(given)?);
+    let team = || open(&Home::find(given)?, out);
     let shared = || team().map(Arc::new);
     match cli.command {
         Command::Demo(demo) => demo::run(&demo, out),
@@ -132,6 +132,15 @@ fn run(cli: Cli, out: Out) -> Result<Went> {
             Ok(Went::Fine)
         }
     }
+}
+
+/// Wrong settings stop a command but not `serve`, and the owner may fear that they have.
+fn open(home: &Home, out: Out) -> Result<Team> {
+    Team::open(home.clone()).inspect_err(|_| {
+        if schedule::server(home).is_filled() {
+            out.aside("`serve` is still running, with the last valid settings.");
+        }
+    })
 }
 
 /// For a view that shows what the MCP servers offer now.

@@ -61,7 +61,7 @@ impl Keys {
     }
 
     pub fn has_saved(&self, variable: &str) -> bool {
-        self.0.as_ref().is_ok_and(|saved| saved.get(variable).is_some_and(|key| !key.0.is_empty()))
+        self.0.as_ref().is_ok_and(|saved| saved.contains_key(variable))
     }
 
     pub fn problem(&self) -> Option<&String> {
@@ -83,7 +83,9 @@ fn parse(home: &Home) -> Result<HashMap<String, Secret>> {
         let value = value.split(" #").next().unwrap_or_default().trim().trim_matches(['"', '\'']);
         Ok((name.split_whitespace().last().unwrap_or_default().to_owned(), Secret(value.to_owned())))
     };
-    lines.map(pair).collect()
+    let pairs = lines.map(pair).collect::<Result<Vec<_>>>()?;
+    // Saving a variable that isn't exported adds an empty line for it, which must not hide the key above.
+    Ok(pairs.into_iter().filter(|(_, value)| !value.0.is_empty()).collect())
 }
 
 impl Secret {

@@ -93,6 +93,8 @@ fn it_follows_edits_and_keeps_the_last_valid_settings() {
         home.set("defaults.tier = 'light'").ask("cabal", "x");
         answered(&home, 4 + 2 * round);
     }
+    home.write("orchestrator.toml", "[budgte]");
+    assert_has(home.run(&["status"], 2).err, &["nearest is `budget`", "`serve` is still running"]);
 }
 
 #[test]
@@ -180,7 +182,7 @@ fn an_outage_clears_by_itself() {
 #[test]
 fn keys_come_from_a_file_that_only_the_owner_can_read() {
     let home = Home::new(|_| say("done"));
-    let keys = home.write("keys.env", format!("# mine\r\nexport MODEL_KEY = \"{KEY}\" # work\r\n"));
+    let keys = home.write("keys.env", format!("# mine\r\nexport MODEL_KEY = \"{KEY}\" # work\r\nMODEL_KEY=\r\n"));
     let mode = |mode| fs::set_permissions(&keys, fs::Permissions::from_mode(mode)).unwrap();
     mode(0o644);
     let _server = Running(home.command(&["serve"]).env_remove("MODEL_KEY").stdout(Stdio::null()).spawn().unwrap());

@@ -35,7 +35,7 @@ fn a_wrong_setting_is_named_with_its_line_and_the_remedy() {
         home.write("orchestrator.toml", settings);
         let error = home.run(&["tick", "--all"], 2).err;
         assert_has(&error, &["orchestrator.toml", expected[0], expected[1]]);
-        assert_lacks(error, &["PASTED"]);
+        assert_lacks(error, &["PASTED", "still running"]);
     }
     assert_has(home.run(&["doctor"], 2).out, &["✗ settings", "line 3"]);
     assert_eq!(home.ls("cabal").len(), 1);
