@@ -90,7 +90,9 @@ pub fn extend(team: &Team, typed: &str, out: Out) -> Result<Went> {
     bridge::announce(team, id)?;
     runtime::ring(&team.home)?;
     out.report(&json!({"thread": id, "cap_usd": cap}), |_| {
-        format!("Thread {id} may now spend {cap}. It goes on at the next tick, or at once under `serve`.")
+        format!(
+            "Thread {id} may now spend {cap}. If its next call fits, it goes on at the next tick, or at once under `serve`."
+        )
     })?;
     Ok(Went::Fine)
 }

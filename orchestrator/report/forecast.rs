@@ -83,11 +83,18 @@ impl Forecast {
             };
         }
         let capped = |sum: Usd| if let Cap::At(worst) = worst_usd { sum.min(worst) } else { sum };
+        let wanted = routines.iter().map(|row| row.likely_usd).sum();
+        if capped(wanted) < wanted {
+            problems.push(format!(
+                "the likely work would cost {wanted}, so the caps will hold some of it. \
+                 Raise them under [budget] in orchestrator.toml, or schedule less"
+            ));
+        }
         Ok(Self {
             from,
             to,
             wakeups: routines.iter().map(|row| row.wakeups).sum(),
-            likely_usd: capped(routines.iter().map(|row| row.likely_usd).sum()),
+            likely_usd: capped(wanted),
             busy_usd: capped(routines.iter().map(|row| row.per_run_usd.times(row.wakeups as u32)).sum()),
             worst_usd,
             routines,

@@ -86,6 +86,16 @@ fn a_thread_waits_for_extend_whatever_the_day_and_agent() {
 }
 
 #[test]
+fn extend_makes_no_promise_for_a_call_that_still_does_not_fit() {
+    let home = Home::new(|_| say("done"));
+    home.set("budget.thread = 0.001").drop("cabal", json!({"id": "dear", "task": "x"}));
+    home.tick(1);
+    assert_has(home.run(&["extend", "dear"], 0).out, &["If its next call fits"]);
+    home.tick(1);
+    assert_has(home.problems(), &["one call could cost", "raise `thread`"]);
+}
+
+#[test]
 fn the_default_caps_stop_a_model_that_always_finds_more_to_do() {
     let home = Home::new(|call| busy(call).costing_cents(100));
     home.set("tiers.judgment.max_tokens = 100000").ask("cabal", "x");

@@ -319,6 +319,8 @@ fn the_forecast_goes_by_prompt_sizes_and_then_by_past_runs() {
     assert_eq!(figures(&forecast(&after(START, 62))["routines"][0]), json!([14, 14, 0.05, 1]));
     home.set(&format!("{settings}[budget]\nday = 'unlimited'\nagent_day = 'unlimited'\nthread = 'unlimited'"));
     assert_has(home.run(&["--now", START, "forecast"], 0).out, &["daedalus's j", "the caps allow is unlimited"]);
+    home.set(&format!("{settings}[budget]\nday = 0.05"));
+    assert_has(home.run(&["--now", START, "forecast"], 1).out, &["the caps will hold some of it", "[budget]"]);
 }
 
 #[test]
