@@ -14,10 +14,6 @@ const LEFTOVERS: [&str; 2] = ["evals/results.md", "evals/feedback.md"];
 const BROADCAST: &str = "shared/context/interests.md";
 
 fn main() -> Result<(), Box<dyn Error>> {
-    // Relocating the program at each start would take about 2 ms and 3 MiB. `docs/security.md` has the price.
-    if env::var("PROFILE")? == "release" && env::var("TARGET")?.ends_with("linux-gnu") {
-        println!("cargo::rustc-link-arg-bins=-no-pie");
-    }
     let mut files = vec![PathBuf::from("orchestrator.toml"), PathBuf::from(BROADCAST)];
     for agent in entries("agents")? {
         files.extend(AGENT_FILES.iter().map(|name| agent.join(name)).filter(|path| path.is_file()));
