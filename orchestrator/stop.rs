@@ -1,50 +1,82 @@
 //! The request to stop, which every wait listens for.
+//!
+//! Requests form a tree. A signal stops the whole process, and each active run has a branch of its
+//! own, which a cancel stops without touching any other.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
-use tokio::runtime::{Builder, Runtime};
+use anyhow::{Result, anyhow};
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
+
+/// The reactor lives as long as the process, like the signal handlers that it serves. Ending it
+/// would wait for work that may never end, such as a read of standard input.
+static REACTOR: LazyLock<std::io::Result<Runtime>> =
+    LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).enable_all().build());
 
 #[derive(Debug, thiserror::Error)]
-#[error("stopped by a signal")]
+#[error("it was interrupted")]
 pub struct Stopped;
 
-/// Runs are plain blocking code, one thread to an agent. They come here to wait for the network or a timer, so that
-/// Ctrl-C and SIGTERM end every wait at once.
+/// Runs are plain blocking code. They come here to wait for the network or a timer, so that a
+/// signal or a cancel ends the wait at once. A clone hears the same request.
+#[derive(Clone)]
 pub struct Stop {
-    reactor: Runtime,
-    asked: watch::Receiver<bool>,
+    reactor: &'static Handle,
+    token: CancellationToken,
 }
 
 impl Stop {
-    pub fn on_signals() -> std::io::Result<Self> {
-        let reactor = Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
-        let (ask, asked) = watch::channel(false);
-        let (mut interrupt, mut terminate) = {
-            let _inside = reactor.enter();
-            (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?)
-        };
+    /// The root of the tree. From now on, Ctrl-C and SIGTERM ask the process to stop instead of
+    /// killing it.
+    pub fn on_signals() -> Result<Self> {
+        let reactor = REACTOR.as_ref().map_err(|cause| anyhow!("can't start a thread: {cause}"))?;
+        let _inside = reactor.enter();
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
+        let root = Self { reactor: reactor.handle(), token: CancellationToken::new() };
+        let token = root.token.clone();
         reactor.spawn(async move {
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            ask.send_replace(true);
+            token.cancel();
         });
-        Ok(Self { reactor, asked })
+        Ok(root)
     }
 
-    pub fn when_asked(&self, then: impl FnOnce() + Send + 'static) {
-        let mut asked = self.asked.clone();
-        self.reactor.spawn(async move {
-            if asked.wait_for(|asked| *asked).await.is_ok() {
-                then();
-            }
-        });
+    /// A branch that stops when this one does, and that can also be stopped alone.
+    pub fn branch(&self) -> Self {
+        Self { reactor: self.reactor, token: self.token.child_token() }
+    }
+
+    /// Stops this branch and all below it.
+    pub fn ask(&self) {
+        self.token.cancel();
+    }
+
+    pub fn is_asked(&self) -> bool {
+        self.token.is_cancelled()
     }
 
     pub fn check(&self) -> Result<(), Stopped> {
-        if *self.asked.borrow() { Err(Stopped) } else { Ok(()) }
+        if self.is_asked() { Err(Stopped) } else { Ok(()) }
     }
 
+    /// Resolves once the stop has been asked for.
+    pub async fn asked(&self) {
+        self.token.cancelled().await;
+    }
+
+    pub fn when_asked(&self, then: impl FnOnce() + Send + 'static) {
+        let stop = self.clone();
+        self.reactor.spawn(async move {
+            stop.asked().await;
+            then();
+        });
+    }
+
+    /// Blocks until the work is done, or drops it when the stop is asked for.
     pub fn wait_for<T>(&self, work: impl Future<Output = T>) -> Result<T, Stopped> {
         self.see_through(async {
             tokio::select! {
@@ -55,13 +87,9 @@ impl Stop {
         })
     }
 
-    /// For work that listens for [`Self::asked`] itself, and has something to finish first.
+    /// Blocks on work that listens for [`Self::asked`] itself, and has something to finish first.
     pub fn see_through<T>(&self, work: impl Future<Output = T>) -> T {
         self.reactor.block_on(work)
-    }
-
-    pub async fn asked(&self) {
-        _ = self.asked.clone().wait_for(|asked| *asked).await;
     }
 
     pub fn sleep(&self, span: Duration) -> Result<(), Stopped> {

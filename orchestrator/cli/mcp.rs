@@ -26,7 +26,7 @@ use crate::team::Team;
 #[derive(Clone)]
 struct Server {
     home: Home,
-    stop: Arc<Stop>,
+    stop: Stop,
     out: Out,
 }
 
@@ -40,11 +40,9 @@ enum Call {
 }
 
 pub fn serve(home: Home, out: Out) -> Result<Went> {
-    let stop = Arc::new(Stop::on_signals()?);
-    let server = Server { home, stop: Arc::clone(&stop), out };
+    let stop = Stop::on_signals()?;
+    let server = Server { home, stop: stop.clone(), out };
     let served = stop.wait_for(async { anyhow::Ok(server.serve(rmcp::transport::stdio()).await?.waiting().await?) });
-    // To drop it would be to wait for a read of standard input that may never end.
-    std::mem::forget(stop);
     served.ok().transpose().map(|_| Went::Fine)
 }
 

@@ -43,9 +43,9 @@ pub fn run(home: Home, wants_page: bool, out: Out) -> Result<Went> {
             say(&format!("{} {}  {text}", agent.emoji, agent.name));
         }
     };
-    // Never dropped, since that would wait for whatever a visitor of the page has asked for.
-    let (daemon, stop): (_, &Stop) = (Daemon::take(home)?, Box::leak(Box::new(Stop::on_signals()?)));
-    let page = Page::open(daemon.current(), wants_page, stop, &say)?;
+    let daemon = Daemon::take(home)?;
+    let stop = &Stop::on_signals()?;
+    let page = Page::open(daemon.current(), wants_page, stop.clone(), &say)?;
     std::thread::scope(|threads| {
         threads.spawn(|| crate::chat::serve(&daemon.current(), stop, &say));
         threads.spawn(|| crate::bridge::serve(daemon.current(), stop, &say));

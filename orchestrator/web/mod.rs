@@ -38,7 +38,7 @@ const LARGEST_SIGN_IN: usize = 8 << 10;
 struct Site {
     current: Current,
     token: Token,
-    stop: &'static Stop,
+    stop: Stop,
 }
 
 impl Site {

@@ -30,7 +30,7 @@ pub struct Page<'a> {
     current: Current,
     /// `--web`, which the settings can't undo.
     is_forced: bool,
-    stop: &'static Stop,
+    stop: Stop,
     say: &'a (dyn Fn(&str) + Sync),
     door: Option<Door>,
 }
@@ -49,7 +49,7 @@ impl<'a> Page<'a> {
     pub fn open(
         current: Current,
         is_forced: bool,
-        stop: &'static Stop,
+        stop: Stop,
         say: &'a (dyn Fn(&str) + Sync),
     ) -> Result<Self> {
         let mut page = Self { current, is_forced, stop, say, door: None };
@@ -62,7 +62,7 @@ impl<'a> Page<'a> {
 
     /// Returns once it is asked to stop.
     pub fn serve(mut self) {
-        while let Ok(true) = self.stop.wait_for(self.until_edited()) {
+        while let Ok(true) = self.stop.clone().wait_for(self.until_edited()) {
             self.follow_edit().unwrap_or_else(|error| (self.say)(&explain(&error)));
         }
     }
@@ -79,7 +79,7 @@ impl<'a> Page<'a> {
     /// Whether the home was read again, rather than `serve` having ended.
     async fn until_edited(&mut self) -> bool {
         let Some(door) = &mut self.door else { return self.current.changed().await.is_ok() };
-        let routes = Site { current: self.current.clone(), token: door.token.clone(), stop: self.stop }.routes();
+        let routes = Site { current: self.current.clone(), token: door.token.clone(), stop: self.stop.clone() }.routes();
         tokio::select! {
             changed = self.current.changed() => changed.is_ok(),
             never = door.admit(routes) => match never {},

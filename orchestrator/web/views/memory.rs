@@ -41,14 +41,14 @@ pub struct Wanted {
 }
 
 pub async fn show(State(site): State<Site>, Query(wanted): Query<Wanted>) -> Shown {
-    let stop = site.stop;
+    let stop = site.stop.clone();
     site.work(move |team| {
         let (query, typed) = (wanted.q.trim(), Some(wanted.agent.trim()).filter(|typed| !typed.is_empty()));
         let agent = typed.map(|typed| team.find(typed).map_err(Fault::not_found)).transpose()?;
         let content = match (query, agent) {
             ("", None) => Content::Roster,
             ("", Some(agent)) => Content::Files(files(team, agent)?),
-            _ => Content::Hits(Search::for_owner(team, agent, stop, &|_, _, _| {}, |it| it.find(query, HITS_SHOWN))?),
+            _ => Content::Hits(Search::for_owner(team, agent, &stop, &|_, _, _| {}, |it| it.find(query, HITS_SHOWN))?),
         };
         Section::Memory.around(team, &View { team, query, agent, content })
     })
