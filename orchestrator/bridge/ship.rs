@@ -167,7 +167,7 @@ impl Shipper<'_> {
         let own = Tally {
             origin: host.clone(),
             began: first.as_ref().map_or_else(clock::now, |first| first.started_at),
-            routine: first.and_then(|first| first.start.routine.clone()),
+            routine: first.and_then(|first| first.start.purpose.routine()),
             shares: [].into(),
             extensions: thread.extensions,
             cancelled: thread.cancelled,

@@ -129,7 +129,7 @@ impl Ledger {
 }
 
 /// A day's totals, kept up by reading only what is new. All use is under the ledger's lock.
-pub(super) struct Page {
+pub(super) struct Day {
     log: Log<Entry>,
     totals: Totals,
 }
@@ -143,7 +143,7 @@ struct Totals {
     unsettled: HashMap<Id, (Ticket, Option<u32>)>,
 }
 
-impl Page {
+impl Day {
     pub fn open(home: &Home, day: NaiveDate) -> Result<Self> {
         Ok(Self { log: Log::open(&home.ledger(day))?, totals: Totals::default() })
     }

@@ -12,7 +12,7 @@ use chrono::NaiveDate;
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
-use ledger::Page;
+use ledger::Day;
 pub use ledger::{Bill, Ledger, Ticket};
 
 use crate::clock::{self, Time};
@@ -82,7 +82,7 @@ pub struct Budget {
 
 #[derive(Default)]
 struct Books {
-    pages: BTreeMap<NaiveDate, Page>,
+    pages: BTreeMap<NaiveDate, Day>,
     /// A lock that this process holds for life. A reservation whose seat is free was left by a dead process.
     seat: Option<(u32, Lock)>,
     in_flight: HashSet<Id>,
@@ -196,11 +196,11 @@ impl Budget {
 
 impl Books {
     /// A day's page, with whatever other processes have added.
-    fn page(&mut self, home: &Home, day: NaiveDate) -> Result<&mut Page> {
+    fn page(&mut self, home: &Home, day: NaiveDate) -> Result<&mut Day> {
         use std::collections::btree_map::Entry;
         let page = match self.pages.entry(day) {
             Entry::Occupied(page) => page.into_mut(),
-            Entry::Vacant(place) => place.insert(Page::open(home, day)?),
+            Entry::Vacant(place) => place.insert(Day::open(home, day)?),
         };
         page.catch_up()?;
         Ok(page)

@@ -2,6 +2,7 @@
 
 mod entry;
 pub mod holds;
+mod purpose;
 mod start;
 mod state;
 
@@ -10,7 +11,8 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail};
 
 pub use entry::{Answer, Child, Ending, Entry, Memories, Question, Wait, Why};
-pub use start::{Brief, Chore, Conduct, Origin, Seat, Seen, Start, Table, Told, Vigil, Warrant};
+pub use purpose::{HeartbeatContext, Purpose, Seen, Told, UpkeepJob};
+pub use start::{Brief, Conduct, Origin, Seat, SkillRun, Start, Table};
 pub use state::{Handoff, Phase, Progress, State};
 
 use crate::home::Home;

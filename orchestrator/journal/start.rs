@@ -1,14 +1,15 @@
 //! A journal's first line: all that is fixed when a run starts. These types are a stored format.
 
-use std::collections::BTreeMap;
+
 
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use super::purpose::{Purpose, Seen};
 use crate::clock::Time;
-use crate::config::{Tier, Upkeep};
-use crate::id::{Digest, Id};
-use crate::mailbox::{Letter, Method, Routine, Trial};
+use crate::config::Tier;
+use crate::id::Id;
+use crate::mailbox::{Letter, Method, Trial};
 use crate::model::{Request, ToolSpec, Turn};
 use crate::name::Name;
 use crate::team::Facts;
@@ -18,19 +19,8 @@ pub struct Start {
     pub agent: Name,
     pub thread: Id,
     pub thread_began: Time,
-    /// What began the thread, if nobody asked.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub routine: Option<Routine>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub vigil: Option<Vigil>,
-    /// Upkeep began the thread.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_upkeep: bool,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub chore: Option<Chore>,
-    /// Its conversation is summed up first.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub closes: bool,
+    #[serde(flatten)]
+    pub purpose: Purpose,
     pub origin: Origin,
     pub brief: Brief,
     /// Why the letter can't be worked on. The run then only sends the failed result.
@@ -47,35 +37,6 @@ pub enum Origin {
         letter: Box<Letter>,
     },
     Parent(Id),
-}
-
-/// What a heartbeat knows as it starts.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Vigil {
-    /// Its checklist and its prompt's files, as in [`Entry::Looked`].
-    pub looked: Seen,
-    pub told: Vec<Told>,
-    /// How many beats in a row have failed, or only repeated themselves.
-    pub fruitless: u32,
-}
-
-/// The upkeep that a run is for.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Chore {
-    /// None for a task of the owner's.
-    pub builtin: Option<Upkeep>,
-    /// The files that it covers, as in [`Entry::Looked`].
-    pub material: Seen,
-}
-
-/// Something that an earlier heartbeat told the owner.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Told {
-    pub at: Time,
-    pub gist: String,
-    pub words: Digest,
-    /// Every beat since has said it too.
-    pub standing: bool,
 }
 
 /// All that the model is first shown, frozen when the run starts.
@@ -100,7 +61,7 @@ pub struct Brief {
 pub enum Conduct {
     Agent,
     Persona,
-    Skill(Warrant),
+    Skill(SkillRun),
     /// In this folder, as the agent would type it.
     ClaudeCode(String),
     Roundtable(Table),
@@ -108,7 +69,7 @@ pub enum Conduct {
 
 /// A skill that has a run of its own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Warrant {
+pub struct SkillRun {
     pub name: String,
     /// Of its SKILL.md, from the home.
     pub path: Utf8PathBuf,
@@ -135,15 +96,7 @@ pub struct Seat {
     pub system: String,
 }
 
-/// Files as the run last saw them, by their path from the home.
-pub type Seen = BTreeMap<Utf8PathBuf, Digest>;
-
 impl Start {
-    /// Whether what it writes must wake no heartbeat and no upkeep.
-    pub fn is_quiet(&self) -> bool {
-        self.is_upkeep || self.routine == Some(Routine::Heartbeat)
-    }
-
     pub fn trial(&self) -> Option<&Trial> {
         if let Some(Method::Trial(trial)) = &self.letter()?.method { Some(trial) } else { None }
     }
@@ -176,7 +129,7 @@ impl Brief {
         matches!(self.conduct, Conduct::Agent) || self.tools.iter().any(|offered| offered.name == tool)
     }
 
-    pub fn warrant(&self) -> Option<&Warrant> {
-        if let Conduct::Skill(warrant) = &self.conduct { Some(warrant) } else { None }
+    pub fn skill_run(&self) -> Option<&SkillRun> {
+        if let Conduct::Skill(skill_run) = &self.conduct { Some(skill_run) } else { None }
     }
 }

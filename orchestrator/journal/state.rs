@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Child, Ending, Entry, Question, Seen, Start, Wait, Warrant};
+use super::{Child, Ending, Entry, Purpose, Question, Seen, Start, Wait, SkillRun};
 use crate::budget::{Bill, Ticket};
 use crate::clock::Time;
 use crate::id::{Digest, Id};
@@ -56,7 +56,7 @@ pub struct State {
 #[derive(Debug)]
 pub enum Phase {
     /// A skill's probe is next.
-    Unmeasured(Warrant),
+    Unmeasured(SkillRun),
     /// Its policy objects, for this reason.
     Barred(String),
     /// The model is next.
@@ -97,15 +97,15 @@ impl State {
         Self {
             id,
             started_at: at,
-            phase: start.brief.warrant().filter(|it| it.measures).cloned().map_or(Phase::Ready, Phase::Unmeasured),
+            phase: start.brief.skill_run().filter(|it| it.measures).cloned().map_or(Phase::Ready, Phase::Unmeasured),
             wait: None,
             turns: vec![Turn::User(start.brief.opening.clone())],
             saw: start.brief.saw.clone(),
-            looked: start.vigil.as_ref().map(|vigil| vigil.looked.clone()).unwrap_or_default(),
+            looked: start.purpose.heartbeat().map(|context| context.looked.clone()).unwrap_or_default(),
             said: Vec::new(),
             looked_outside: false,
             was_refused: false,
-            must_close: start.closes,
+            must_close: matches!(start.purpose, Purpose::ClosesConversation),
             consulted: Vec::new(),
             notes: BTreeMap::new(),
             own_cost: Usd::ZERO,

@@ -25,9 +25,11 @@ pub fn rest(failures: u32, longest: Duration) -> Duration {
 pub struct Health {
     v: V1,
     /// Why nothing comes in.
-    pub deaf: Option<Trouble>,
+    #[serde(rename = "deaf")]
+    pub inbound: Option<Trouble>,
     /// Why nothing goes out.
-    pub mute: Option<Trouble>,
+    #[serde(rename = "mute")]
+    pub outbound: Option<Trouble>,
     /// Why what has gone out doesn't arrive.
     pub beyond: Option<Trouble>,
 }
@@ -100,8 +102,8 @@ impl Link<'_> {
         let old = self.health().ok().flatten();
         let (mut health, old) = (old.clone().unwrap_or_default(), old.as_ref().map(store::json).transpose()?);
         let place = match way {
-            Way::In => &mut health.deaf,
-            Way::Out => &mut health.mute,
+            Way::In => &mut health.inbound,
+            Way::Out => &mut health.outbound,
             Way::Beyond => &mut health.beyond,
         };
         *place = change(place.take());

@@ -46,11 +46,11 @@ pub enum LinkState {
 impl LinkState {
     /// With what is wrong.
     fn of(link: &Link<'_>, is_serving: bool) -> Result<(Self, Vec<String>)> {
-        let Some(Health { deaf, mute, beyond, .. }) = link.health()?.filter(|_| is_serving) else {
+        let Some(Health { inbound, outbound, beyond, .. }) = link.health()?.filter(|_| is_serving) else {
             return Ok((if is_serving { Self::Connecting } else { Self::Off }, Vec::new()));
         };
-        let state = if deaf.is_some() || mute.is_some() { Self::Failing } else { Self::Connected };
-        let troubles = [(Way::In, deaf), (Way::Out, mute), (Way::Beyond, beyond)].into_iter();
+        let state = if inbound.is_some() || outbound.is_some() { Self::Failing } else { Self::Connected };
+        let troubles = [(Way::In, inbound), (Way::Out, outbound), (Way::Beyond, beyond)].into_iter();
         let problems: Vec<_> = troubles.filter_map(|(way, trouble)| Some(link.problem(way, &trouble?))).collect();
         Ok((state, problems))
     }

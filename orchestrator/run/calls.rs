@@ -52,8 +52,8 @@ impl<'a> Run<'a> {
             Action::Delegate(assignment) => {
                 let run = context.id_for("child");
                 let brief = hands::brief(team, self.shift.agent, assignment.hand, &assignment.task, Caller::Agent)?;
-                let looks_around = brief.warrant().is_some();
-                self.conceive(run, brief)?;
+                let looks_around = brief.skill_run().is_some();
+                self.create_child(run, brief)?;
                 Entry::Delegated { call, child: Child { run, save_to: assignment.save_to, looks_around } }
             }
             Action::Ask(approval) => {
@@ -114,23 +114,19 @@ impl<'a> Run<'a> {
     }
 
     /// Gives a child run its journal, unless a crashed attempt did.
-    pub(super) fn conceive(&self, id: Id, brief: Brief) -> Result<()> {
+    pub(super) fn create_child(&self, id: Id, brief: Brief) -> Result<()> {
         let parent = self.state();
         let journal = match Journal::resume(self.shift.home(), id)? {
             Some(journal) => journal,
             None => {
-                let Start { agent, thread, thread_began, routine, .. } = &*parent.start;
+                let Start { agent, thread, thread_began, purpose, .. } = &*parent.start;
                 let origin = Origin::Parent(parent.id);
                 let start = Start {
                     agent: agent.clone(),
                     thread: *thread,
                     thread_began: *thread_began,
-                    routine: routine.clone(),
-                    vigil: None,
-                    is_upkeep: parent.start.is_upkeep,
-                    chore: None,
-                    closes: false,
-                    origin,
+                    purpose: purpose.for_child(),
+origin,
                     brief,
                     flaw: None,
                 };

@@ -22,7 +22,7 @@ impl Run<'_> {
         let (summary, cost_usd) = if messages.is_empty() {
             (Ok(None), Default::default())
         } else {
-            self.conceive(run, Brief::plain(Tier::Light, "summary", INSTRUCTIONS.into(), messages.to_sum_up()))?;
+            self.create_child(run, Brief::plain(Tier::Light, "summary", INSTRUCTIONS.into(), messages.to_sum_up()))?;
             let (rest, cost_usd) = self.drive_child(run)?;
             let summary = match rest {
                 Rest::Finished(Ending::Done(summary) | Ending::Silent(summary)) => Ok(Some(summary)),

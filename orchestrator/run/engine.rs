@@ -164,6 +164,6 @@ pub(super) fn quote<'a>(run: Id, start: &'a Start, model: &'a Model, request: Re
         tier: Some(start.brief.tier),
         model: &model.id,
         worst: model.price.worst(request.most_tokens(model), model.max_tokens),
-        routine: start.routine.is_some(),
+        routine: start.purpose.is_routine(),
     }
 }

@@ -52,7 +52,7 @@ impl Run<'_> {
                 ..write(Kind::Result, letter.from.clone(), ending.to_string())
             }),
             (kind, Ending::Done(reply)) if kind == Kind::Result || letter.summons().is_some() => {
-                let text = silence::spoken(reply, kind == Kind::Notice && state.start.vigil.is_some());
+                let text = silence::spoken(reply, kind == Kind::Notice && state.start.purpose.heartbeat().is_some());
                 let news = text.filter(|text| !heartbeat::is_repeat(state, text))?;
                 let schedule = letter.summons().map(|slot| Slot { follows: None, ..slot.clone() });
                 Some(Letter { schedule, ..write(Kind::Notice, Name::owner(), news.to_owned()) })
@@ -66,7 +66,7 @@ impl Run<'_> {
         let (state, Ending::Done(reason)) = (self.state(), ending) else { return None };
         let notice = Letter::bare(Kind::Notice, state.start.agent.clone(), Name::owner(), reason.clone());
         let notice = Letter { thread: Some(state.start.thread), ..notice.stamped(state.id_for("last word")) };
-        state.start.brief.warrant().filter(|warrant| warrant.judges).map(|_| notice)
+        state.start.brief.skill_run().filter(|skill_run| skill_run.judges).map(|_| notice)
     }
 
     /// Of a failure that no result reports, and of a runaway whose result goes to someone else.

@@ -6,7 +6,7 @@ use super::prompt::Prompt;
 use super::skill::VERDICT;
 use crate::config::Tier;
 use crate::home::WORK;
-use crate::journal::{Brief, Conduct, Warrant};
+use crate::journal::{Brief, Conduct, SkillRun};
 use crate::mailbox::{Letter, Method, Trial};
 use crate::team::{Agent, Runner, Skill, Team};
 use crate::tools::{self, Hand};
@@ -91,7 +91,7 @@ fn for_skill(team: &Team, agent: &Agent, skill: &Skill, input: &str, caller: Cal
         if input.is_empty() { skills::NO_INPUT } else { input }
     );
     let facts = trial.and_then(|trial| trial.facts.clone());
-    let warrant = Warrant {
+    let skill_run = SkillRun {
         name: skill.name.clone(),
         path: skill.path.clone(),
         measures: permissions.must_measure() || facts.is_some(),
@@ -100,5 +100,5 @@ fn for_skill(team: &Team, agent: &Agent, skill: &Skill, input: &str, caller: Cal
     };
     let tier = permissions.tier.unwrap_or(settings.rules(&agent.name).tier);
     let system = Prompt::around(team, &text, &team.home.owners_page())?;
-    Ok(Brief { conduct: Conduct::Skill(warrant), tools, ..Brief::plain(tier, &skill.name, system, opening) })
+    Ok(Brief { conduct: Conduct::Skill(skill_run), tools, ..Brief::plain(tier, &skill.name, system, opening) })
 }

@@ -16,7 +16,7 @@ impl Run<'_> {
             Finish::Whole | Finish::Paused => {
                 let answer = self.whole_text(reply);
                 let needs_answer = state.start.letter().is_none_or(|letter| letter.kind == Kind::Request);
-                if state.start.brief.warrant().is_some_and(|warrant| warrant.judges) {
+                if state.start.brief.skill_run().is_some_and(|skill_run| skill_run.judges) {
                     return match skill::verdict(&answer) {
                         Some(ending) => Err(Halt::End(ending)),
                         None if can_nudge => self.nudge(skill::VERDICT),

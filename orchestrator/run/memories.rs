@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Run;
 use crate::home::BOOTSTRAP;
-use crate::journal::{Ending, Memories, Warrant, Why};
+use crate::journal::{Ending, Memories, SkillRun, Why};
 use crate::mailbox::{Kind, Letter};
 use crate::memory::conversation::{self, Conversation};
 use crate::memory::mistakes::Mistake;
@@ -25,8 +25,8 @@ impl Run<'_> {
         let (home, start, mut memories) = (&team.home, &state.start, Memories::default());
         if start.is_trial() {
             return Ok(memories);
-        } else if let (Some(Warrant { name, measures: true, judges, .. }), Ending::Done(_), Some(word)) =
-            (start.brief.warrant(), ending, last_word)
+        } else if let (Some(SkillRun { name, measures: true, judges, .. }), Ending::Done(_), Some(word)) =
+            (start.brief.skill_run(), ending, last_word)
             && (*judges || word.kind == Kind::Notice)
         {
             memories.files.push(cooldown::start(home, &agent.name, name, state.started_at, state.id_for("cooldown"))?);
@@ -40,12 +40,12 @@ impl Run<'_> {
                     let (path, text) = Mistake::looped(&letter.body, cause).file(team, &agent.name, start.thread, id);
                     // The result matters more than this.
                     memories.files.extend(Staged::write(home.root(), &path, id, &text).ok());
-                    start.is_quiet().then(|| sight::leave_trail(home, &path, text.as_bytes())).transpose()?;
+                    start.purpose.is_quiet().then(|| sight::leave_trail(home, &path, text.as_bytes())).transpose()?;
                 }
                 format!("failed: {cause}")
             }
             Ending::Done(reply) => {
-                start.chore.iter().try_for_each(|chore| upkeep::put_away(team, agent, chore))?;
+                start.purpose.upkeep().iter().try_for_each(|job| upkeep::put_away(team, agent, job))?;
                 reply.clone()
             }
         };
@@ -59,7 +59,7 @@ impl Run<'_> {
             store::remove(&agent.file(BOOTSTRAP))?;
         }
         // A routine is noted only if it told the owner something, whose next words may be about that.
-        if start.routine.is_none() || (letter.summons().is_some() && last_word.is_some()) {
+        if !start.purpose.is_routine() || (letter.summons().is_some() && last_word.is_some()) {
             let text = format!(
                 "Took {}: {} → {} ({})",
                 letter.title(),
@@ -68,7 +68,7 @@ impl Run<'_> {
                 state.id
             );
             let line = notes::item(team, agent, state.stepped_at, &text, false);
-            if start.routine.is_some() {
+            if start.purpose.is_routine() {
                 sight::leave_trail(home, &home.root().join(&line.target), &line.result(home.root()))?;
             }
             memories.lines.push(line);

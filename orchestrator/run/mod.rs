@@ -27,7 +27,7 @@ pub use engine::{Engine, Event, Shift};
 pub use start::start;
 
 use crate::id::Id;
-use crate::journal::{Conduct, Ending, Entry, Journal, Phase, Start, State, Wait, Why};
+use crate::journal::{Conduct, Ending, Entry, Journal, Phase, Purpose, Start, State, Wait, Why};
 use crate::mailbox::Thread;
 use crate::memory::conversation;
 use crate::problem;
@@ -143,12 +143,12 @@ impl<'a> Run<'a> {
         }
         match &state.phase {
             Phase::Ready if state.must_close => self.close_conversation(),
-            Phase::Ready if state.start.closes && state.start.letter().is_some_and(conversation::is_new) => {
+            Phase::Ready if matches!(state.start.purpose, Purpose::ClosesConversation) && state.start.letter().is_some_and(conversation::is_new) => {
                 Err(Halt::End(Ending::Done(
                     "This is a new conversation. Whatever came before is summed up in my notes.".into(),
                 )))
             }
-            Phase::Unmeasured(warrant) => self.measure(&warrant.clone()),
+            Phase::Unmeasured(skill_run) => self.measure(&skill_run.clone()),
             Phase::Barred(why) => Err(Halt::End(Ending::Silent(why.clone()))),
             Phase::Ready => match &state.start.brief.conduct {
                 Conduct::Agent | Conduct::Persona | Conduct::Skill(_) => self.ask(),

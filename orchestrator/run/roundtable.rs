@@ -96,7 +96,7 @@ impl Run<'_> {
         for (place, brief) in briefs.into_iter().enumerate() {
             let run = self.state().id_for(format_args!("{occasion}/{place}"));
             runs.push((run, format!("{}, {occasion}", brief.persona.as_deref().unwrap_or_default())));
-            self.conceive(run, brief)?;
+            self.create_child(run, brief)?;
         }
         let (rests, mut said) = (parallel::each(&runs, |(run, _)| self.drive_child(*run)), Vec::new());
         for ((run, speaker), rest) in runs.into_iter().zip(rests) {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Halt, Run, Step};
-use crate::journal::{Ending, Entry, Warrant, Why};
+use crate::journal::{Ending, Entry, SkillRun, Why};
 use crate::skills::cooldown;
 use crate::team::{Facts, Skill};
 use crate::{clock, json, text, tools};
@@ -12,17 +12,17 @@ pub const VERDICT: &str = "End with only this JSON: {\"notify\": true or false, 
     the owner, so write it for them. Say true only if it is worth interrupting them.";
 
 impl Run<'_> {
-    pub(super) fn measure(&mut self, warrant: &Warrant) -> Step {
+    pub(super) fn measure(&mut self, skill_run: &SkillRun) -> Step {
         let (team, agent) = (self.shift.team(), self.shift.agent);
-        let skill = Skill::read(&team.home, &team.home.root().join(&warrant.path));
+        let skill = Skill::read(&team.home, &team.home.root().join(&skill_run.path));
         skill.problem.as_ref().map_or(Ok(()), |problem| Err(Halt::failed(Why::Other, problem)))?;
         if let Some(span) = skill.permissions.cooldown.filter(|_| !self.state().start.is_trial())
-            && let Some(age) = cooldown::running(&team.home, &agent.name, &warrant.name, span)?
+            && let Some(age) = cooldown::running(&team.home, &agent.name, &skill_run.name, span)?
         {
             let why = format!("it notified {} ago, and its cooldown is {}", clock::roughly(age), clock::roughly(span));
             return Err(Halt::End(Ending::Silent(why)));
         }
-        let facts = match (&warrant.facts, &skill.permissions.probe) {
+        let facts = match (&skill_run.facts, &skill.permissions.probe) {
             (Some(given), _) => given.clone(),
             (None, None) => Facts::new(),
             (None, Some(_)) => tools::measure(team, agent, &skill, self.shift.engine.stop)?
@@ -33,7 +33,7 @@ impl Run<'_> {
         warnings
             .iter()
             .for_each(|warning| self.shift.tell(super::Event::Warning(&format!("{}: {warning}", skill.path))));
-        let opening = format!("{}\n\n{}", self.state().start.brief.opening, shown(&warrant.name, &facts));
+        let opening = format!("{}\n\n{}", self.state().start.brief.opening, shown(&skill_run.name, &facts));
         self.record(Entry::Measured { opening, objection, warnings }).map_err(Into::into)
     }
 }

@@ -6,25 +6,31 @@ use super::hands;
 use super::opening::{self, Background};
 use super::prompt::Prompt;
 use crate::id::Id;
-use crate::journal::{Brief, Conduct, History, Origin, Start, Vigil};
-use crate::mailbox::{Letter, Thread};
+use crate::journal::{Brief, Conduct, History, Origin, Purpose, Start};
+use crate::mailbox::{Letter, Routine, Thread};
 use crate::memory::conversation::{self, Conversation};
 use crate::schedule::{Duty, heartbeat};
 use crate::team::{Agent, Team};
 use crate::{clock, tools};
 
-/// How a run on this letter would start.
+/// How a run on this letter would start. `file` is the letter's name among the claimed ones.
 pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) -> Result<Start> {
-    let (slot, thread) = (letter.summons(), letter.thread_as(id));
-    let (duty, follows) =
-        (slot.and_then(|slot| Duty::summoned(team, agent, &slot.routine)), slot.and_then(|slot| slot.follows));
-    let vigil = duty.filter(|duty| duty.job.is_none()).map(|_| heartbeat::vigil(team, agent, follows)).transpose()?;
-    let talk = Conversation::of(&team.home, letter);
-    let background = Background {
-        told: vigil.as_ref().map(|vigil| vigil.told.clone()).unwrap_or_default(),
-        material: duty.map(|duty| duty.material(follows)).transpose()?.flatten(),
-        messages: talk.as_ref().map(Conversation::messages).transpose()?.unwrap_or_default(),
+    let slot = letter.summons();
+    let duty = slot.and_then(|slot| Duty::summoned(team, agent, &slot.routine));
+    let previous_run = slot.and_then(|slot| slot.follows);
+    let conversation = Conversation::of(&team.home, letter);
+    let messages = conversation.as_ref().map(Conversation::messages).transpose()?.unwrap_or_default();
+    let material = duty.map(|duty| duty.material(previous_run)).transpose()?.flatten();
+
+    let purpose = match (slot.map(|slot| slot.routine.clone()), &material) {
+        (Some(Routine::Heartbeat), _) => Purpose::Heartbeat(Some(heartbeat::context(team, agent, previous_run)?)),
+        (Some(Routine::Job(name)), Some(material)) => Purpose::Upkeep(name, Some(material.job.clone())),
+        (Some(Routine::Job(name)), None) => Purpose::Job(name),
+        (None, _) if conversation.is_some() && (conversation::is_new(letter) || messages.is_too_long()) => Purpose::ClosesConversation,
+        (None, _) => Purpose::Requested,
     };
+    let told = purpose.heartbeat().map(|context| context.told.clone()).unwrap_or_default();
+    let background = Background { told, material, messages };
     let (mut brief, flaw) = match hands::for_letter(team, agent, letter)? {
         Ok(Some(brief)) => (brief, None),
         chosen => (for_agent(team, agent, letter, &background)?, chosen.err()),
@@ -32,32 +38,30 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
     brief.tier = duty.and_then(|duty| duty.job?.tier).unwrap_or(brief.tier);
     let start = Start {
         agent: agent.name.clone(),
-        thread,
+        thread: letter.thread_as(id),
         thread_began: clock::now(),
-        routine: slot.map(|slot| slot.routine.clone()),
-        vigil,
-        is_upkeep: background.material.is_some(),
-        chore: background.material.map(|material| material.chore),
-        closes: talk.is_some() && (conversation::is_new(letter) || background.messages.is_too_long()),
+        purpose,
         origin: Origin::Letter { file: file.to_owned(), letter: Box::new(letter.clone()) },
         brief,
         flaw,
     };
-    if thread == id {
-        return Ok(start);
-    }
-    let Ok(Some(History { state: first, .. })) = History::read(&team.home, thread) else {
-        let Some(tally) = Thread::read(&team.home, thread)?.tally else { return Ok(start) };
-        return Ok(Start { thread_began: tally.began, routine: tally.routine, ..start });
+    if start.thread == id { Ok(start) } else { join_thread(team, start) }
+}
+
+/// A later run counts against the caps of its thread, so it takes over when and why that began.
+fn join_thread(team: &Team, start: Start) -> Result<Start> {
+    let (thread_began, inherited) = match History::read(&team.home, start.thread) {
+        Ok(Some(History { state: first, .. })) => (first.started_at, first.start.purpose.for_handoff()),
+        _ => match Thread::read(&team.home, start.thread)?.tally {
+            Some(tally) => (tally.began, Purpose::of_routine(tally.routine)),
+            None => return Ok(start),
+        },
     };
-    let vigil = first.start.vigil.as_ref().map(|beat| Vigil { told: beat.told.clone(), ..Vigil::default() });
-    Ok(Start {
-        thread_began: first.started_at,
-        routine: first.start.routine.clone(),
-        vigil,
-        is_upkeep: first.start.is_upkeep,
-        ..start
-    })
+    let purpose = match (start.purpose, inherited) {
+        (Purpose::ClosesConversation, Purpose::Requested) => Purpose::ClosesConversation,
+        (_, inherited) => inherited,
+    };
+    Ok(Start { thread_began, purpose, ..start })
 }
 
 fn for_agent(team: &Team, agent: &Agent, letter: &Letter, background: &Background) -> Result<Brief> {

@@ -27,7 +27,7 @@ impl Run<'_> {
         }
         let run = state.id_for(format_args!("summary {}", state.summaries));
         let opening = record(&state.turns, failures + 1);
-        self.conceive(run, Brief::plain(Tier::Light, "summary", INSTRUCTIONS.into(), opening))?;
+        self.create_child(run, Brief::plain(Tier::Light, "summary", INSTRUCTIONS.into(), opening))?;
         let (rest, cost_usd) = self.drive_child(run)?;
         let (opening, failure) = match rest {
             Rest::Waiting(wait) => return Err(Halt::Wait(wait)),

@@ -33,9 +33,9 @@ const PRUNE_NOTES: &str = "The notes below go to the archive when you finish. Th
 const PRUNE_SYNTHESIS: &str = "Your synthesis, below, goes to the archive when you finish. First distil it: what has proved true \
     goes in MEMORY.md, and what should be done goes in work/open.md. Tell the owner only what needs their decision.";
 
-pub fn of(team: &Team, agent: &Agent, Material { chore, news }: &Material) -> Result<String> {
-    let all: Vec<_> = chore.material.keys().cloned().collect();
-    let (task, files) = match chore.builtin {
+pub fn of(team: &Team, agent: &Agent, Material { job, news }: &Material) -> Result<String> {
+    let all: Vec<_> = job.material.keys().cloned().collect();
+    let (task, files) = match job.builtin {
         Some(Upkeep::Reflect) => (REFLECT.into(), news),
         Some(Upkeep::Synthesize) => (format!("{SYNTHESIZE}\n\n{}", thinking(team, agent)?), news),
         Some(Upkeep::ReviewMistakes) => (REVIEW_MISTAKES.into(), &all),

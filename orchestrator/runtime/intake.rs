@@ -102,7 +102,7 @@ impl Desk<'_> {
         }
         let start = run::start(self.shift.team(), self.shift.agent, id, "", letter)?;
         // A skill that measures first seldom needs a model at all.
-        let may_be_free = start.flaw.is_some() || start.brief.warrant().is_some_and(|warrant| warrant.measures);
+        let may_be_free = start.flaw.is_some() || start.brief.skill_run().is_some_and(|skill_run| skill_run.measures);
         let hold = if may_be_free { None } else { self.shift.hold_on(id, &start)? };
         hold.map_or(Ok(Some(start)), |wait| self.hold(wait).map(|()| None))
     }

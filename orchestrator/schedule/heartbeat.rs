@@ -10,7 +10,7 @@ use regex_lite::Regex;
 use super::{GRACE, Skip, sight, silence};
 use crate::home::HEARTBEAT;
 use crate::id::{Digest, Id};
-use crate::journal::{Ending, History, State, Told, Vigil};
+use crate::journal::{Ending, History, State, Told, HeartbeatContext};
 use crate::mailbox::Thread;
 use crate::team::{Agent, Team};
 use crate::{clock, text};
@@ -22,19 +22,19 @@ const MOST_TOLD: usize = 16;
 const MOST_FRUITLESS: u32 = 3;
 
 /// How a heartbeat starts. Take it before reading the files, so that a change in between wakes the next one.
-pub fn vigil(team: &Team, agent: &Agent, follows: Option<Id>) -> Result<Vigil> {
-    let mut vigil = follows
+pub fn context(team: &Team, agent: &Agent, follows: Option<Id>) -> Result<HeartbeatContext> {
+    let mut context = follows
         .and_then(|last| history(team, last))
         .map(|last| legacy(&last, &helpers(team, &last)))
         .unwrap_or_default();
     let look = |path: Utf8PathBuf| (team.home.relative(&path).to_owned(), sight::of(&team.home, &path));
-    vigil.looked = own_files(team, agent)?.map(look).collect();
-    Ok(vigil)
+    context.looked = own_files(team, agent)?.map(look).collect();
+    Ok(context)
 }
 
 /// Whether the owner has heard this from every beat since it was first said.
 pub fn is_repeat(run: &State, text: &str) -> bool {
-    run.start.vigil.iter().flat_map(|vigil| &vigil.told).any(|told| told.standing && told.words == words(text))
+    run.start.purpose.heartbeat().iter().flat_map(|context| &context.told).any(|told| told.standing && told.words == words(text))
 }
 
 /// Why another heartbeat would find nothing that the last one didn't.
@@ -66,9 +66,9 @@ pub(super) fn reason_to_rest(team: &Team, agent: &Agent, last: Id) -> Result<Opt
 }
 
 /// What a finished heartbeat leaves to the next.
-fn legacy(last: &History, helpers: &[State]) -> Vigil {
+fn legacy(last: &History, helpers: &[State]) -> HeartbeatContext {
     let (state, has_failed) = (&last.state, !matches!(last.state.ending(), Some(Ending::Done(_))));
-    let Vigil { mut told, fruitless, .. } = state.start.vigil.clone().unwrap_or_default();
+    let HeartbeatContext { mut told, fruitless, .. } = state.start.purpose.heartbeat().cloned().unwrap_or_default();
     let reply = if let Some(Ending::Done(reply)) = state.ending() { silence::spoken(reply, true) } else { None };
     let said: Vec<_> =
         helpers.iter().chain([state]).flat_map(|run| &run.said).map(String::as_str).chain(reply).collect();
@@ -83,7 +83,7 @@ fn legacy(last: &History, helpers: &[State]) -> Vigil {
     told.retain(|told| is_within(told.at, REMINDER));
     told.drain(..told.len().saturating_sub(MOST_TOLD));
     let is_fruitless = has_failed || (news.is_empty() && !said.is_empty());
-    Vigil { told, fruitless: if is_fruitless { fruitless + 1 } else { 0 }, ..Vigil::default() }
+    HeartbeatContext { told, fruitless: if is_fruitless { fruitless + 1 } else { 0 }, ..HeartbeatContext::default() }
 }
 
 /// The runs of other agents on its behalf. What they saw and said counts as its own.

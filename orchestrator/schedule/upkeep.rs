@@ -8,7 +8,7 @@ use super::{Duty, sight};
 use crate::config::Upkeep;
 use crate::home::SYNTHESIS;
 use crate::id::Id;
-use crate::journal::{Chore, Ending, History, Seen};
+use crate::journal::{UpkeepJob, Ending, History, Seen};
 use crate::memory::{mistakes, notes};
 use crate::team::{Agent, Team};
 use crate::{clock, text};
@@ -23,7 +23,7 @@ pub const ROOM: usize = 256 << 10;
 
 /// What one run of upkeep has to work on.
 pub struct Material {
-    pub chore: Chore,
+    pub job: UpkeepJob,
     /// The files among it that the last successful run didn't see as they are now, oldest first.
     pub news: Vec<Utf8PathBuf>,
 }
@@ -66,14 +66,14 @@ impl Duty<'_> {
             _ => now != sight::nothing() && known.get(path) != Some(&now),
         };
         let news = material.iter().filter(|(path, now)| is_new(path, **now)).map(|(path, _)| path.clone()).collect();
-        Ok(Some(Material { chore: Chore { builtin: (upkeep != Upkeep::OwnTask).then_some(upkeep), material }, news }))
+        Ok(Some(Material { job: UpkeepJob { builtin: (upkeep != Upkeep::OwnTask).then_some(upkeep), material }, news }))
     }
 }
 
 /// After a pruning has succeeded. Doing so again changes nothing.
-pub fn put_away(team: &Team, agent: &Agent, chore: &Chore) -> Result<()> {
-    for path in chore.material.keys() {
-        let name = match chore.builtin {
+pub fn put_away(team: &Team, agent: &Agent, job: &UpkeepJob) -> Result<()> {
+    for path in job.material.keys() {
+        let name = match job.builtin {
             Some(Upkeep::PruneNotes) => path.file_name().unwrap_or_default().to_owned(),
             Some(Upkeep::PruneSynthesis) => format!("{}-{SYNTHESIS}", clock::today(team.settings.timezone)),
             _ => return Ok(()),
@@ -102,5 +102,5 @@ fn last_material(team: &Team, last: Option<Id>) -> Seen {
     let read = |run: Option<Id>| Some(History::read(&team.home, run?).ok()??.state);
     let runs = std::iter::successors(read(last), |run| read(run.start.letter()?.summons()?.follows));
     let done = runs.take(MOST_FAILURES).find(|run| matches!(run.ending(), Some(Ending::Done(_) | Ending::Silent(_))));
-    done.and_then(|run| run.start.chore.clone()).map(|chore| chore.material).unwrap_or_default()
+    done.and_then(|run| run.start.purpose.upkeep().cloned()).map(|job| job.material).unwrap_or_default()
 }

@@ -132,7 +132,7 @@ pub fn stage(context: &Context<'_>, path: &Utf8Path, content: &str) -> Result<An
             format!("Can't write {shown}: {}.", error.root_cause()).into()
         }
     })?;
-    if context.run.start.is_quiet() {
+    if context.run.start.purpose.is_quiet() {
         sight::leave_trail(home, path, content.as_bytes())?;
     }
     let kept = bounds::is_versioned(context.team, path).then(|| versions::keep(home, path, context.id_for("version")));

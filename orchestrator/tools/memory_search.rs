@@ -36,7 +36,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         run: run.id,
         thread: start.thread,
         thread_began: start.thread_began,
-        routine: start.routine.is_some(),
+        routine: start.purpose.is_routine(),
     };
     // For a heartbeat, a new note or mistake could change what a search finds.
     let searched = team.agents.iter().filter(|other| team.is_central(agent) || other.name == agent.name);

@@ -171,7 +171,7 @@ impl Context<'_> {
     }
 
     fn serves_heartbeat(&self) -> bool {
-        self.run.start.routine == Some(Routine::Heartbeat)
+        self.run.start.purpose.routine() == Some(Routine::Heartbeat)
     }
 
     /// The id of something that this call makes.

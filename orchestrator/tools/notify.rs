@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, letters};
-use crate::journal::{Answer, Warrant};
+use crate::journal::{Answer, SkillRun};
 use crate::mailbox::Kind;
 use crate::model::Outcome;
 use crate::name::Name;
@@ -26,7 +26,7 @@ struct Arguments {
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let Arguments { text } = arguments(written)?;
-    let said = context.run.start.vigil.is_some().then(|| text.clone());
+    let said = context.run.start.purpose.heartbeat().is_some().then(|| text.clone());
     if heartbeat::is_repeat(context.run, &text) {
         return Ok(Action::Done(Answer {
             said,
@@ -35,10 +35,10 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }
     let letter = Some(letters::send(context, Kind::Notice, &Name::owner(), text)?);
     let Context { team, agent, run, .. } = context;
-    let cooling = |skill: &Warrant| {
+    let cooling = |skill: &SkillRun| {
         cooldown::start(&team.home, &agent.name, &skill.name, run.started_at, context.id_for("cooldown"))
     };
     let files =
-        run.start.brief.warrant().filter(|skill| skill.measures).into_iter().map(cooling).collect::<Result<_, _>>()?;
+        run.start.brief.skill_run().filter(|skill| skill.measures).into_iter().map(cooling).collect::<Result<_, _>>()?;
     Ok(Action::Done(Answer { letter, files, said, ..Outcome::ok("The notice is in the owner's inbox.").into() }))
 }

@@ -57,7 +57,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }
     let proposal: Proposal = arguments(&changes.into())?;
     // A reminder to "remind me" must not breed.
-    if matches!((&proposal, &context.run.start.routine), (Proposal::Job(_), Some(Routine::Job(_)))) {
+    if matches!((&proposal, &context.run.start.purpose.routine()), (Proposal::Job(_), Some(Routine::Job(_)))) {
         return Err(Error::Refused(
             "a scheduled job can't propose jobs. This one is scheduled already, so just do it.".into(),
         ));

@@ -40,7 +40,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         return keep(context, &format!("- {}\n", notes::indented(&text))).map(Action::Done);
     }
     let (line, root) = (notes::item(team, agent, run.stepped_at, &text, true), team.home.root());
-    if run.start.is_quiet() {
+    if run.start.purpose.is_quiet() {
         sight::leave_trail(&team.home, &root.join(&line.target), &line.result(root))?;
     }
     Ok(Action::Done(Answer { line: Some(line), ..Outcome::ok("It is in today's note.").into() }))
