@@ -23,9 +23,13 @@ pub fn day_of(time: Time, zone: Tz) -> NaiveDate {
     time.with_timezone(&zone).date_naive()
 }
 
-/// The moment at which a clock on the wall first shows this time or, if a clock change skips it, a later one.
+/// The moment at which a clock on the wall first shows this time or, if a clock change skips it, a
+/// later one.
 pub fn moment(wall: NaiveDateTime, zone: Tz) -> Option<Time> {
-    let moment = zone.from_local_datetime(&wall).earliest().or_else(|| GapInfo::new(&wall, &zone)?.end);
+    let moment = zone
+        .from_local_datetime(&wall)
+        .earliest()
+        .or_else(|| GapInfo::new(&wall, &zone)?.end);
     moment.map(|moment| moment.to_utc())
 }
 
@@ -38,10 +42,12 @@ pub fn since(time: Time) -> Duration {
     (now() - time).to_std().unwrap_or_default()
 }
 
-/// How far a file's stamp is from the real time. A stamp from a clock that runs ahead must not hold a letter for ever,
-/// so the future counts like the past.
+/// How far a file's stamp is from the real time. A stamp from a clock that runs ahead must not hold
+/// a letter for ever, so the future counts like the past.
 pub fn age_of(stamp: SystemTime) -> Duration {
-    SystemTime::now().duration_since(stamp).unwrap_or_else(|ahead| ahead.duration())
+    SystemTime::now()
+        .duration_since(stamp)
+        .unwrap_or_else(|ahead| ahead.duration())
 }
 
 /// A point to measure from, which no change of the clock disturbs.
@@ -51,7 +57,11 @@ pub fn instant() -> Instant {
 
 pub fn host_zone() -> Tz {
     let named = |name: String| Tz::from_str_insensitive(name.trim_start_matches(':')).ok();
-    std::env::var("TZ").ok().and_then(named).or_else(|| named(iana_time_zone::get_timezone().ok()?)).unwrap_or(Tz::UTC)
+    std::env::var("TZ")
+        .ok()
+        .and_then(named)
+        .or_else(|| named(iana_time_zone::get_timezone().ok()?))
+        .unwrap_or(Tz::UTC)
 }
 
 /// How long it is until `time`; zero if it has come.
@@ -61,7 +71,9 @@ pub fn until(time: Time) -> Duration {
 
 /// A time to the minute, for people.
 pub fn shown(time: Time, zone: Tz) -> String {
-    time.with_timezone(&zone).format("%Y-%m-%d %H:%M").to_string()
+    time.with_timezone(&zone)
+        .format("%Y-%m-%d %H:%M")
+        .to_string()
 }
 
 /// A length of time in its largest unit, for people.
@@ -76,5 +88,8 @@ pub fn roughly(span: Duration) -> String {
 
 /// The time now, as a model is told it.
 pub fn in_words(zone: Tz) -> String {
-    now().with_timezone(&zone).format("%A %Y-%m-%d %H:%M %Z").to_string()
+    now()
+        .with_timezone(&zone)
+        .format("%A %Y-%m-%d %H:%M %Z")
+        .to_string()
 }

@@ -26,7 +26,8 @@ pub const SKILL: &str = "SKILL.md";
 pub const SKILLS: &str = "skills";
 pub const WORK: &str = "work";
 /// A new home's `.gitignore`.
-pub const IGNORED: &str = "# Caches and secrets. Letters, memory and journals are worth keeping in git.\n/state/cache/\n/state/locks/\n/state/web-token\n*.env\n";
+pub const IGNORED: &str = "# Caches and secrets. Letters, memory and journals are worth keeping \
+                           in git.\n/state/cache/\n/state/locks/\n/state/web-token\n*.env\n";
 
 /// The folder that holds one team.
 #[derive(Clone, Debug)]
@@ -38,43 +39,66 @@ impl Home {
     /// The given folder, or else the nearest one upward that holds the settings.
     pub fn find(given: Option<&Utf8Path>) -> Result<Self> {
         let Some(folder) = given else {
-            let here = Utf8PathBuf::try_from(std::env::current_dir().context("can't find the current folder")?)?;
-            let homes = || here.ancestors().filter(|folder| any_case(folder, SETTINGS).is_file());
-            // An agent can write settings of its own in its work/, and the owner may be standing there.
-            let is_an_agents = |folder: &Utf8Path| homes().any(|outer| folder.starts_with(any_case(outer, "agents")));
+            let here = Utf8PathBuf::try_from(
+                std::env::current_dir().context("can't find the current folder")?,
+            )?;
+            let homes = || {
+                here.ancestors()
+                    .filter(|folder| any_case(folder, SETTINGS).is_file())
+            };
+            // An agent can write settings of its own in its work/, and the owner may be standing
+            // there.
+            let is_an_agents = |folder: &Utf8Path| {
+                homes().any(|outer| folder.starts_with(any_case(outer, "agents")))
+            };
             return match homes().find(|folder| !is_an_agents(folder)) {
                 Some(root) => Self::at(root),
                 None => bail!(Misuse(format!(
-                    "there is no {SETTINGS} in {here} or above it. Make a home with `orchestrator init`, or name one with --home"
+                    "there is no {SETTINGS} in {here} or above it. Make a home with `orchestrator \
+                     init`, or name one with --home"
                 ))),
             };
         };
         match Self::at(folder) {
             Ok(home) if home.settings().exists() || home.agents().is_dir() => Ok(home),
-            _ => bail!(Misuse(format!("{folder} is not a home. Make it one with `orchestrator init {folder}`"))),
+            _ => bail!(Misuse(format!(
+                "{folder} is not a home. Make it one with `orchestrator init {folder}`"
+            ))),
         }
     }
 
     pub fn at(root: &Utf8Path) -> Result<Self> {
-        Ok(Self { root: root.canonicalize_utf8().with_context(|| format!("can't open {root}"))? })
+        Ok(Self {
+            root: root
+                .canonicalize_utf8()
+                .with_context(|| format!("can't open {root}"))?,
+        })
     }
 
     /// For a home that need not exist yet.
     pub fn planned(root: &Utf8Path) -> Result<Self> {
         let root = camino::absolute_utf8(root)?;
-        let there = root.ancestors().find(|folder| folder.exists()).unwrap_or(&root);
+        let there = root
+            .ancestors()
+            .find(|folder| folder.exists())
+            .unwrap_or(&root);
         let rest = root.strip_prefix(there)?.iter();
         if rest.clone().any(|name| name == "..") {
-            bail!(Misuse(format!("{root} goes up from a folder that isn't there; write it without `..`")));
+            bail!(Misuse(format!(
+                "{root} goes up from a folder that isn't there; write it without `..`"
+            )));
         }
-        Ok(Self { root: rest.fold(Self::at(there)?.root, |folder, name| folder.join(name)) })
+        Ok(Self {
+            root: rest.fold(Self::at(there)?.root, |folder, name| folder.join(name)),
+        })
     }
 
     pub fn root(&self) -> &Utf8Path {
         &self.root
     }
 
-    /// The form in which a path is shown and stored, so that a home can be moved. `root().join` undoes it.
+    /// The form in which a path is shown and stored, so that a home can be moved. `root().join`
+    /// undoes it.
     pub fn relative<'a>(&self, path: &'a Utf8Path) -> &'a Utf8Path {
         path.strip_prefix(&self.root).unwrap_or(path)
     }
@@ -85,7 +109,9 @@ impl Home {
         if exact.exists() {
             exact
         } else {
-            relative.split('/').fold(self.root.clone(), |dir, part| any_case(&dir, part))
+            relative
+                .split('/')
+                .fold(self.root.clone(), |dir, part| any_case(&dir, part))
         }
     }
 
@@ -128,7 +154,13 @@ impl Home {
 
     /// The folders that every agent may read.
     pub fn commons(&self) -> [Utf8PathBuf; 5] {
-        [self.global(), self.broadcasts(), self.mistakes(), self.skills(), self.personas()]
+        [
+            self.global(),
+            self.broadcasts(),
+            self.mistakes(),
+            self.skills(),
+            self.personas(),
+        ]
     }
 
     pub fn inboxes(&self) -> Utf8PathBuf {
@@ -196,7 +228,9 @@ impl Home {
     pub fn versions(&self, file: &Utf8Path) -> Utf8PathBuf {
         let real = file.canonicalize_utf8().unwrap_or_else(|_| file.to_owned());
         let names = self.relative(&real).iter().filter(|name| *name != "/");
-        names.fold(self.state().join("versions"), |folder, name| any_case(&folder, name))
+        names.fold(self.state().join("versions"), |folder, name| {
+            any_case(&folder, name)
+        })
     }
 
     pub fn mistakes(&self) -> Utf8PathBuf {
@@ -208,7 +242,8 @@ impl Home {
     }
 
     pub fn conversation(&self, agent: &Name, id: Id) -> Utf8PathBuf {
-        self.state().join(format!("conversations/{agent}/{id}.jsonl"))
+        self.state()
+            .join(format!("conversations/{agent}/{id}.jsonl"))
     }
 
     pub fn index(&self) -> Utf8PathBuf {
@@ -326,21 +361,33 @@ pub fn any_case(folder: &Utf8Path, name: &str) -> Utf8PathBuf {
     }
     let wanted = name::fold(name);
     let entries = store::list(folder).unwrap_or_default();
-    entries.into_iter().find(|path| path.file_name().is_some_and(|found| name::fold(found) == wanted)).unwrap_or(exact)
+    entries
+        .into_iter()
+        .find(|path| {
+            path.file_name()
+                .is_some_and(|found| name::fold(found) == wanted)
+        })
+        .unwrap_or(exact)
 }
 
 /// Expands a leading `~` to the user's own folder.
 pub fn expand(typed: &str) -> Utf8PathBuf {
     let own = || Utf8PathBuf::try_from(std::env::home_dir()?).ok();
-    let expanded = Utf8Path::new(typed).strip_prefix("~").ok().and_then(|rest| Some(own()?.join(rest)));
+    let expanded = Utf8Path::new(typed)
+        .strip_prefix("~")
+        .ok()
+        .and_then(|rest| Some(own()?.join(rest)));
     expanded.unwrap_or_else(|| typed.into())
 }
 
 /// Whether a path that starts with this name starts at the home.
 pub fn is_top_folder(name: &str) -> bool {
-    ["shared", "agents", PERSONAS].iter().any(|top| top.eq_ignore_ascii_case(name))
+    ["shared", "agents", PERSONAS]
+        .iter()
+        .any(|top| top.eq_ignore_ascii_case(name))
 }
 
 pub fn is_markdown(path: &Utf8Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("md"))
 }

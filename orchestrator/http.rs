@@ -3,9 +3,15 @@
 use reqwest::ClientBuilder;
 use reqwest::redirect::Policy;
 
-/// It follows no redirect, which would carry a token elsewhere. Loading certificates is slow, so plain HTTP gets none.
+/// It follows no redirect, which would carry a token elsewhere. Loading certificates is slow, so
+/// plain HTTP gets none.
 pub fn client_for(url: &str) -> ClientBuilder {
-    let builder =
-        ClientBuilder::new().redirect(Policy::none()).user_agent(concat!("orchestrator/", env!("CARGO_PKG_VERSION")));
-    if url.starts_with("http:") { builder.tls_certs_only([]) } else { builder }
+    let builder = ClientBuilder::new()
+        .redirect(Policy::none())
+        .user_agent(concat!("orchestrator/", env!("CARGO_PKG_VERSION")));
+    if url.starts_with("http:") {
+        builder.tls_certs_only([])
+    } else {
+        builder
+    }
 }

@@ -9,7 +9,8 @@ use ulid::Ulid;
 
 use crate::clock::{self, Time};
 
-/// The runtime's own name for a letter. The run on that letter has the same id, and a thread has its first letter's.
+/// The runtime's own name for a letter. The run on that letter has the same id, and a thread has
+/// its first letter's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
 pub struct Id(Ulid);
@@ -25,10 +26,14 @@ impl Id {
         self.0.datetime().into()
     }
 
-    /// The id of something that this one causes. It comes out the same when a step is redone after a crash.
+    /// The id of something that this one causes. It comes out the same when a step is redone after
+    /// a crash.
     pub fn child(self, at: Time, label: impl fmt::Display) -> Self {
         let Digest(bits) = Digest::of(format!("{self}/{label}"));
-        Self(Ulid::from_parts(at.timestamp_millis().unsigned_abs(), bits.0.0))
+        Self(Ulid::from_parts(
+            at.timestamp_millis().unsigned_abs(),
+            bits.0.0,
+        ))
     }
 }
 
@@ -67,7 +72,9 @@ pub struct Digest(Id);
 impl Digest {
     pub fn of(content: impl AsRef<[u8]>) -> Self {
         let hash = Sha256::digest(content);
-        Self(Id(Ulid::from_bytes(std::array::from_fn(|index| hash[index]))))
+        Self(Id(Ulid::from_bytes(std::array::from_fn(|index| {
+            hash[index]
+        }))))
     }
 
     pub fn number(self) -> i64 {

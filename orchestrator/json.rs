@@ -1,10 +1,12 @@
-//! JSON as people and small models write it, bounded in depth so that whatever holds it can be read again.
+//! JSON as people and small models write it, bounded in depth so that whatever holds it can be read
+//! again.
 
 use std::fmt;
 
 use json5::ErrorCode::{
-    EofParsingArray, EofParsingBool, EofParsingComment, EofParsingEscapeSequence, EofParsingIdentifier, EofParsingNull,
-    EofParsingNumber, EofParsingObject, EofParsingString, EofParsingValue,
+    EofParsingArray, EofParsingBool, EofParsingComment, EofParsingEscapeSequence,
+    EofParsingIdentifier, EofParsingNull, EofParsingNumber, EofParsingObject, EofParsingString,
+    EofParsingValue,
 };
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
@@ -28,11 +30,21 @@ pub fn parse(text: &str) -> Result<Value, NotJson> {
         Err(error) => error,
     };
     // A number that is cut after its sign or its `e` looks malformed, until it gets a digit.
-    if ran_out(&error) || json5::from_str::<Document>(&format!("{text}0")).is_err_and(|error| ran_out(&error)) {
-        let (line, last) = (text.lines().count().max(1), text.lines().last().unwrap_or_default());
-        return Err(NotJson::StopsShort { line, column: last.chars().count() + 1 });
+    if ran_out(&error)
+        || json5::from_str::<Document>(&format!("{text}0")).is_err_and(|error| ran_out(&error))
+    {
+        let line = text.lines().count().max(1);
+        let last = text.lines().last().unwrap_or_default();
+        return Err(NotJson::StopsShort {
+            line,
+            column: last.chars().count() + 1,
+        });
     }
-    Err(if error.code().is_some() { NotJson::Syntax(error) } else { NotJson::Refused(error) })
+    Err(if error.code().is_some() {
+        NotJson::Syntax(error)
+    } else {
+        NotJson::Refused(error)
+    })
 }
 
 fn ran_out(error: &json5::Error) -> bool {
@@ -61,14 +73,17 @@ impl<'de> Deserialize<'de> for Document {
     }
 }
 
-/// A value inside this many others. The parser has no limit of its own, and would overflow the stack.
+/// A value inside this many others. The parser has no limit of its own, and would overflow the
+/// stack.
 #[derive(Clone, Copy)]
 struct Nested(usize);
 
 impl Nested {
     fn inner<E: Error>(self) -> Result<Self, E> {
         if self.0 == DEEPEST {
-            Err(E::custom(format!("it is nested over {DEEPEST} levels deep")))
+            Err(E::custom(format!(
+                "it is nested over {DEEPEST} levels deep"
+            )))
         } else {
             Ok(Self(self.0 + 1))
         }
@@ -116,7 +131,8 @@ impl<'de> Visitor<'de> for Nested {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Value, A::Error> {
-        let (inner, mut object) = (self.inner()?, Map::new());
+        let inner = self.inner()?;
+        let mut object = Map::new();
         while let Some(key) = fields.next_key::<String>()? {
             let value = fields.next_value_seed(inner)?;
             // Keeping either of two values would lose the other without a word.

@@ -1,7 +1,7 @@
 //! Runs a standing team of AI agents over a folder of plain files.
 //!
-//! This crate offers no Rust API: the library exists so that the binary and the fuzz targets share one source.
-//! `docs/architecture.md` is the map. Each group below uses only the groups after it.
+//! This crate offers no Rust API: the library exists so that the binary and the fuzz targets share
+//! one source. `docs/architecture.md` is the map. Each group below uses only the groups after it.
 
 mod bridge;
 mod chat;

@@ -68,7 +68,11 @@ impl Sum for Usd {
 impl fmt::Display for Usd {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let dollars = f64::from(*self).abs();
-        let places = if dollars >= 1.0 || self.0 % 10_000_000 == 0 { 2 } else { 4 };
+        let places = if dollars >= 1.0 || self.0 % 10_000_000 == 0 {
+            2
+        } else {
+            4
+        };
         let sign = if self.0 < 0 { "-" } else { "" };
         f.pad(&format!("{sign}${dollars:.places$}"))
     }

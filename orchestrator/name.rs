@@ -17,7 +17,10 @@ const OWNER: &str = "user";
 pub struct Name(String);
 
 #[derive(Debug, thiserror::Error)]
-#[error("{0:?} can't be a name: use 1 to {LONGEST} bytes, with no slash, no control code and no dot at the start")]
+#[error(
+    "{0:?} can't be a name: use 1 to {LONGEST} bytes, with no slash, no control code and no dot \
+     at the start"
+)]
 pub struct BadName(String);
 
 impl Name {
@@ -64,7 +67,8 @@ impl FromStr for Name {
 
     fn from_str(typed: &str) -> Result<Self, BadName> {
         let name = fold(typed);
-        let escapes = name.starts_with('.') || name.contains(|c: char| matches!(c, '/' | '\\') || c.is_control());
+        let escapes = name.starts_with('.')
+            || name.contains(|c: char| matches!(c, '/' | '\\') || c.is_control());
         if escapes || name.is_empty() || name.len() > LONGEST {
             return Err(BadName(text::gist(typed, 60)));
         }
@@ -88,7 +92,11 @@ impl fmt::Display for Name {
 
 /// Trims, lower-cases and turns spaces into `-`.
 pub fn fold(typed: &str) -> String {
-    typed.split_whitespace().collect::<Vec<_>>().join("-").to_lowercase()
+    typed
+        .split_whitespace()
+        .collect::<Vec<_>>()
+        .join("-")
+        .to_lowercase()
 }
 
 pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
@@ -97,7 +105,9 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         let name = fold(name);
         strsim::jaro_winkler(&typed, &name) + strsim::normalized_damerau_levenshtein(&typed, &name)
     };
-    known.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+    known
+        .into_iter()
+        .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 
 /// "there is no agent `daedelus`; the nearest is `daedalus`"
@@ -105,10 +115,17 @@ pub fn unknown<'a>(what: &str, typed: &str, known: impl IntoIterator<Item = &'a 
     let known: Vec<_> = known.into_iter().collect();
     let hint = nearest(typed, known.iter().copied()).map(|nearest| {
         // A guess that is no slip of the finger would mislead by itself.
-        let is_far = strsim::normalized_damerau_levenshtein(&fold(text::head(typed, LONGEST)), &fold(nearest)) < 0.5;
-        let others =
-            (is_far && (2..=MOST_LISTED).contains(&known.len())).then(|| format!(", among {}", known.join(", ")));
+        let is_far = strsim::normalized_damerau_levenshtein(
+            &fold(text::head(typed, LONGEST)),
+            &fold(nearest),
+        ) < 0.5;
+        let others = (is_far && (2..=MOST_LISTED).contains(&known.len()))
+            .then(|| format!(", among {}", known.join(", ")));
         format!("; the nearest is `{nearest}`{}", others.unwrap_or_default())
     });
-    format!("there is no {what} `{}`{}", text::gist(typed, 60), hint.unwrap_or_default())
+    format!(
+        "there is no {what} `{}`{}",
+        text::gist(typed, 60),
+        hint.unwrap_or_default()
+    )
 }

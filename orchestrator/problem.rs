@@ -22,9 +22,15 @@ pub fn explain(error: &anyhow::Error) -> String {
 }
 
 pub fn is_disk_full(error: &anyhow::Error) -> bool {
-    matches!(io_kind(error), Some(std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded))
+    matches!(
+        io_kind(error),
+        Some(std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded)
+    )
 }
 
 pub fn io_kind(error: &anyhow::Error) -> Option<std::io::ErrorKind> {
-    error.chain().find_map(|cause| cause.downcast_ref::<std::io::Error>()).map(std::io::Error::kind)
+    error
+        .chain()
+        .find_map(|cause| cause.downcast_ref::<std::io::Error>())
+        .map(std::io::Error::kind)
 }

@@ -13,8 +13,12 @@ use tokio_util::sync::CancellationToken;
 
 /// The reactor lives as long as the process, like the signal handlers that it serves. Ending it
 /// would wait for work that may never end, such as a read of standard input.
-static REACTOR: LazyLock<std::io::Result<Runtime>> =
-    LazyLock::new(|| Builder::new_multi_thread().worker_threads(1).enable_all().build());
+static REACTOR: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
+    Builder::new_multi_thread()
+        .worker_threads(1)
+        .enable_all()
+        .build()
+});
 
 #[derive(Debug, thiserror::Error)]
 #[error("it was interrupted")]
@@ -32,11 +36,16 @@ impl Stop {
     /// The root of the tree. From now on, Ctrl-C and SIGTERM ask the process to stop instead of
     /// killing it.
     pub fn on_signals() -> Result<Self> {
-        let reactor = REACTOR.as_ref().map_err(|cause| anyhow!("can't start a thread: {cause}"))?;
+        let reactor = REACTOR
+            .as_ref()
+            .map_err(|cause| anyhow!("can't start a thread: {cause}"))?;
         let _inside = reactor.enter();
         let mut interrupt = signal(SignalKind::interrupt())?;
         let mut terminate = signal(SignalKind::terminate())?;
-        let root = Self { reactor: reactor.handle(), token: CancellationToken::new() };
+        let root = Self {
+            reactor: reactor.handle(),
+            token: CancellationToken::new(),
+        };
         let token = root.token.clone();
         reactor.spawn(async move {
             tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
@@ -47,7 +56,10 @@ impl Stop {
 
     /// A branch that stops when this one does, and that can also be stopped alone.
     pub fn branch(&self) -> Self {
-        Self { reactor: self.reactor, token: self.token.child_token() }
+        Self {
+            reactor: self.reactor,
+            token: self.token.child_token(),
+        }
     }
 
     /// Stops this branch and all below it.
@@ -60,7 +72,11 @@ impl Stop {
     }
 
     pub fn check(&self) -> Result<(), Stopped> {
-        if self.is_asked() { Err(Stopped) } else { Ok(()) }
+        if self.is_asked() {
+            Err(Stopped)
+        } else {
+            Ok(())
+        }
     }
 
     /// Resolves once the stop has been asked for.

@@ -1,4 +1,5 @@
-//! One turn and one `status`, for us and for each peer. Each gets an empty environment, a scratch home and the mock.
+//! One turn and one `status`, for us and for each peer. Each gets an empty environment, a scratch
+//! home and the mock.
 
 use std::fs;
 use std::io::Read;
@@ -27,16 +28,22 @@ pub struct Cost {
 impl Contender {
     pub fn us(name: &str, team: Team) -> Self {
         let program = env!("CARGO_BIN_EXE_orchestrator").into();
-        Self { name: name.into(), home: team.0, program, turn: &["send", "cabal", "hi", "--wait"] }
+        Self {
+            name: name.into(),
+            home: team.0,
+            program,
+            turn: &["send", "cabal", "hi", "--wait"],
+        }
     }
 
-    /// A peer goes by its program's name. Its settings are the least that point it at the mock and keep it off the network.
+    /// A peer goes by its program's name. Its settings are the least that point it at the mock and
+    /// keep it off the network.
     pub fn peer(program: &str, Mock { url, .. }: &Mock) -> Self {
-        let (name, home) = (Path::new(program).file_stem().unwrap().to_str().unwrap(), TempDir::new().unwrap());
+        let name = Path::new(program).file_stem().unwrap().to_str().unwrap();
+        let home = TempDir::new().unwrap();
         let (file, settings, turn): (_, _, &[_]) = match name {
             "zeroclaw" => {
-                let agent =
-                    json!({"model_provider": "custom.mock", "risk_profile": "default", "runtime_profile": "default"});
+                let agent = json!({"model_provider": "custom.mock", "risk_profile": "default", "runtime_profile": "default"});
                 let agents: serde_json::Map<_, _> = ["cabal", "b", "c", "d", "e", "f", "g", "h"]
                     .map(|it| (it.into(), agent.clone()))
                     .into_iter()
@@ -46,7 +53,11 @@ impl Contender {
                     "providers": {"models": {"custom": {"mock": {"uri": url, "api_key": "none", "model": "big", "native_tools": true}}}},
                     "risk_profiles": {"default": {}}, "runtime_profiles": {"default": {}},
                 });
-                ("config.toml", toml::to_string(&settings).unwrap(), &["agent", "-a", "cabal", "-m", "hi"])
+                (
+                    "config.toml",
+                    toml::to_string(&settings).unwrap(),
+                    &["agent", "-a", "cabal", "-m", "hi"],
+                )
             }
             "nanobot" => {
                 let settings = json!({
@@ -63,19 +74,31 @@ impl Contender {
                     "models": {"mode": "replace", "catalogRefresh": {"enabled": false}, "providers": {"mock": provider}},
                     "agents": {"defaults": {"model": "mock/big"}},
                 });
-                ("openclaw.json", settings.to_string(), &["agent", "--local", "--agent", "main", "-m", "hi"])
+                (
+                    "openclaw.json",
+                    settings.to_string(),
+                    &["agent", "--local", "--agent", "main", "-m", "hi"],
+                )
             }
             _ => panic!("{program} is not zeroclaw, nanobot or openclaw"),
         };
         let folder = home.path().join(format!(".{name}"));
-        fs::create_dir(&folder).and_then(|()| fs::write(folder.join(file), settings)).unwrap();
-        Self { name: name.into(), home, program: program.into(), turn }
+        fs::create_dir(&folder)
+            .and_then(|()| fs::write(folder.join(file), settings))
+            .unwrap();
+        Self {
+            name: name.into(),
+            home,
+            program: program.into(),
+            turn,
+        }
     }
 
     /// Takes the first turn, which sets the home up, and gives the size of the next one's request.
     pub fn settle_in(&self, mock: &Mock) -> usize {
         self.turn();
-        let _first_run_script = fs::remove_file(self.home.path().join(".openclaw/workspace/BOOTSTRAP.md"));
+        let _first_run_script =
+            fs::remove_file(self.home.path().join(".openclaw/workspace/BOOTSTRAP.md"));
         mock.take_calls();
         self.turn();
         mock.take_calls()[0].1
@@ -83,7 +106,11 @@ impl Contender {
 
     pub fn turn(&self) -> Cost {
         let (cost, said) = self.run(self.turn);
-        assert!(said.contains(ANSWER), "{} did not answer: {said}", self.name);
+        assert!(
+            said.contains(ANSWER),
+            "{} did not answer: {said}",
+            self.name
+        );
         cost
     }
 
@@ -91,26 +118,58 @@ impl Contender {
         self.run(&["status"]).0
     }
 
-    #[expect(clippy::zombie_processes, reason = "wait4 reaps it, and alone gives its peak memory")]
+    #[expect(
+        clippy::zombie_processes,
+        reason = "wait4 reaps it, and alone gives its peak memory"
+    )]
     fn run(&self, words: &[&str]) -> (Cost, String) {
         let mut command = Command::new(&self.program);
-        command.args(words).current_dir(&self.home).env_clear().env("HOME", self.home.path());
-        command.env("PATH", std::env::var_os("PATH").unwrap()).stdin(Stdio::null()).stderr(Stdio::null());
-        let quiet = ["DO_NOT_TRACK", "OPENCLAW_NO_AUTO_UPDATE", "OPENCLAW_DISABLE_BONJOUR", "OPENCLAW_SKIP_CHANNELS"];
-        let (began, mut said) = (Instant::now(), String::new());
-        let mut child = command.envs(quiet.map(|name| (name, "1"))).stdout(Stdio::piped()).spawn().unwrap();
-        child.stdout.take().unwrap().read_to_string(&mut said).unwrap();
+        command
+            .args(words)
+            .current_dir(&self.home)
+            .env_clear()
+            .env("HOME", self.home.path());
+        command
+            .env("PATH", std::env::var_os("PATH").unwrap())
+            .stdin(Stdio::null())
+            .stderr(Stdio::null());
+        let quiet = [
+            "DO_NOT_TRACK",
+            "OPENCLAW_NO_AUTO_UPDATE",
+            "OPENCLAW_DISABLE_BONJOUR",
+            "OPENCLAW_SKIP_CHANNELS",
+        ];
+        let began = Instant::now();
+        let mut said = String::new();
+        let mut child = command
+            .envs(quiet.map(|name| (name, "1")))
+            .stdout(Stdio::piped())
+            .spawn()
+            .unwrap();
+        child
+            .stdout
+            .take()
+            .unwrap()
+            .read_to_string(&mut said)
+            .unwrap();
         // SAFETY: `rusage` is plain numbers, and both pointers are valid for the call.
         let usage = unsafe {
             let mut usage: libc::rusage = std::mem::zeroed();
             libc::wait4(child.id().cast_signed(), &mut 0, 0, &mut usage);
             usage
         };
-        (Cost { time: began.elapsed(), peak_mib: usage.ru_maxrss as f64 / 1024.0 }, said)
+        (
+            Cost {
+                time: began.elapsed(),
+                peak_mib: usage.ru_maxrss as f64 / 1024.0,
+            },
+            said,
+        )
     }
 }
 
-/// For each, the median of 21 runs or, if it is slow, of as few as three. They take turns, since the machine drifts.
+/// For each, the median of 21 runs or, if it is slow, of as few as three. They take turns, since
+/// the machine drifts.
 pub fn compare(contenders: &[Contender], run: fn(&Contender) -> Cost) -> Vec<Cost> {
     let mut costs: Vec<Vec<Cost>> = contenders.iter().map(|_| Vec::new()).collect();
     for round in 0..21 {

@@ -1,4 +1,5 @@
-//! Every figure of `docs/performance.md`. Give it the paths of any peers to measure in the same run.
+//! Every figure of `docs/performance.md`. Give it the paths of any peers to measure in the same
+//! run.
 
 mod contenders;
 mod mock;
@@ -28,7 +29,12 @@ struct Team(TempDir);
 
 fn main() {
     let mock = Mock::start();
-    commands(&mock, std::env::args().skip(1).filter(|word| !word.starts_with("--")));
+    commands(
+        &mock,
+        std::env::args()
+            .skip(1)
+            .filter(|word| !word.starts_with("--")),
+    );
     draining(&mock);
     serving(&mock);
     prompts(&mock);
@@ -37,10 +43,17 @@ fn main() {
 fn commands(mock: &Mock, peers: impl Iterator<Item = String>) {
     let old = Team::starter(mock);
     archive(old.0.path(), 100_000);
-    let us = [Contender::us("orchestrator", Team::starter(mock)), Contender::us("with 100,000 archived", old)];
-    let all: Vec<_> = us.into_iter().chain(peers.map(|program| Contender::peer(&program, mock))).collect();
+    let us = [
+        Contender::us("orchestrator", Team::starter(mock)),
+        Contender::us("with 100,000 archived", old),
+    ];
+    let all: Vec<_> = us
+        .into_iter()
+        .chain(peers.map(|program| Contender::peer(&program, mock)))
+        .collect();
     let sizes: Vec<_> = all.iter().map(|it| it.settle_in(mock)).collect();
-    let (turns, statuses) = (compare(&all, Contender::turn), compare(&all, Contender::status));
+    let turns = compare(&all, Contender::turn);
+    let statuses = compare(&all, Contender::status);
     for (((it, bytes), turn), status) in all.iter().zip(sizes).zip(turns).zip(statuses) {
         println!(
             "{}: a turn {:.1?} and {:.1} MiB, status {:.1?}, \"hi\" {bytes} bytes",
@@ -62,9 +75,16 @@ fn draining(mock: &Mock) {
         archive(team.0.path(), archived);
         (name, requests, team)
     };
-    let teams: Vec<_> = loads.into_iter().map(bare).chain([("the starter team", 400, Team::starter(mock))]).collect();
+    let teams: Vec<_> = loads
+        .into_iter()
+        .map(bare)
+        .chain([("the starter team", 400, Team::starter(mock))])
+        .collect();
     let round = |_| {
-        let times = teams.iter().map(|(_, requests, team)| team.drain(*requests)).collect::<Vec<_>>();
+        let times = teams
+            .iter()
+            .map(|(_, requests, team)| team.drain(*requests))
+            .collect::<Vec<_>>();
         (times, bare_delivery())
     };
     let rounds: Vec<_> = (0..ROUNDS).map(round).collect();
@@ -72,15 +92,26 @@ fn draining(mock: &Mock) {
     println!("one bare durable delivery: {floor:.2?}");
     for (place, (name, ..)) in teams.iter().enumerate() {
         let time = median(rounds.iter().map(|(times, _)| times[place]));
-        println!("a request, with {name}: {time:.2?}, or {:.2} bare deliveries", time.div_duration_f64(floor));
+        println!(
+            "a request, with {name}: {time:.2?}, or {:.2} bare deliveries",
+            time.div_duration_f64(floor)
+        );
     }
 }
 
 fn serving(mock: &Mock) {
     let team = Team::starter(mock);
-    let server = Running(team.command().arg("serve").stdout(Stdio::null()).spawn().unwrap());
+    let server = Running(
+        team.command()
+            .arg("serve")
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
     let process = Path::new("/proc").join(server.0.id().to_string());
-    until("it serves", || run(team.command().args(["status", "--json"])).json()["serving"] == true);
+    until("it serves", || {
+        run(team.command().args(["status", "--json"])).json()["serving"] == true
+    });
     let wake = |_| {
         sleep(Duration::from_millis(50));
         mock.take_calls();
@@ -88,7 +119,10 @@ fn serving(mock: &Mock) {
         team.collect(1);
         mock.take_calls()[0].0 - dropped
     };
-    println!("from a drop to the model call: {:.1?}", median((0..100).map(wake)));
+    println!(
+        "from a drop to the model call: {:.1?}",
+        median((0..100).map(wake))
+    );
     for thousands in 1..=10 {
         for _ in 0..10 {
             team.ask(100);
@@ -96,46 +130,84 @@ fn serving(mock: &Mock) {
         }
         sleep(Duration::from_secs(1));
         if [1, 5, 10].contains(&thousands) {
-            println!("serve after {thousands},000 requests: {:.1} MiB", resident_mib(&process));
+            println!(
+                "serve after {thousands},000 requests: {:.1} MiB",
+                resident_mib(&process)
+            );
         }
     }
     let before = cpu_seconds(&process);
     sleep(IDLE);
     let share = 100.0 * (cpu_seconds(&process) - before) / IDLE.as_secs_f64();
-    println!("serve, idle afterwards: {:.1} MiB, {share:.2}% of a core", resident_mib(&process));
+    println!(
+        "serve, idle afterwards: {:.1} MiB, {share:.2}% of a core",
+        resident_mib(&process)
+    );
 }
 
 fn prompts(mock: &Mock) {
-    run(Team::bare(mock, 8).command().args(["send", "cabal", "hi", "--wait"])).exits(0);
-    println!("\"hi\" to a bare agent: {} bytes", mock.take_calls().last().unwrap().1);
+    run(Team::bare(mock, 8)
+        .command()
+        .args(["send", "cabal", "hi", "--wait"]))
+    .exits(0);
+    println!(
+        "\"hi\" to a bare agent: {} bytes",
+        mock.take_calls().last().unwrap().1
+    );
 
     let read = |step| tool("read", json!({"path": format!("work/{step}.txt")}));
-    let (model, home) =
-        (Model::start(move |call| if call.step < 9 { read(call.step) } else { say("done") }), TempDir::new().unwrap());
+    let model = Model::start(move |call| {
+        if call.step < 9 {
+            read(call.step)
+        } else {
+            say("done")
+        }
+    });
+    let home = TempDir::new().unwrap();
     run(orchestrator(home.path()).args(["init", "--base-url", &model.url])).exits(0);
     (0..9).for_each(|step| {
-        write(&home.path().join(format!("agents/cabal/work/{step}.txt")), &format!("{step} ").repeat(1_000))
+        write(
+            &home.path().join(format!("agents/cabal/work/{step}.txt")),
+            &format!("{step} ").repeat(1_000),
+        )
     });
-    run(orchestrator(home.path()).env("ANTHROPIC_API_KEY", "none").args(["send", "cabal", "hi", "--wait"])).exits(0);
-    let (mut cached, mut total, mut marked) = (0, 0, Vec::<String>::new());
+    run(orchestrator(home.path())
+        .env("ANTHROPIC_API_KEY", "none")
+        .args(["send", "cabal", "hi", "--wait"]))
+    .exits(0);
+    let mut cached = 0;
+    let mut total = 0;
+    let mut marked = Vec::<String>::new();
     for call in model.calls() {
         // In the order in which the API reads them.
-        let messages = call.body["messages"].as_array().unwrap().iter().map(|message| &message["content"]);
+        let messages = call.body["messages"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|message| &message["content"]);
         let blocks = [&call.body["tools"], &call.body["system"]]
             .into_iter()
             .chain(messages)
             .flat_map(|it| it.as_array().unwrap());
-        let (mut input, earlier) = (String::new(), marked.len());
+        let mut input = String::new();
+        let earlier = marked.len();
         for mut block in blocks.cloned() {
             let mark = block.as_object_mut().unwrap().shift_remove("cache_control");
             input += &block.to_string();
             marked.extend(mark.map(|_| input.clone()));
         }
-        cached +=
-            marked[..earlier].iter().filter(|prefix| input.starts_with(*prefix)).map(String::len).max().unwrap_or(0);
+        cached += marked[..earlier]
+            .iter()
+            .filter(|prefix| input.starts_with(*prefix))
+            .map(String::len)
+            .max()
+            .unwrap_or(0);
         total += input.len();
     }
-    println!("of a ten-step run's input, a marked repeat: {:.1}%", 100.0 * cached as f64 / total as f64);
+    println!(
+        "of a ten-step run's input, a marked repeat: {:.1}%",
+        100.0 * cached as f64 / total as f64
+    );
 }
 
 impl Team {
@@ -153,8 +225,17 @@ impl Team {
             "providers": {"mock": {"base_url": mock.url}}, "prices": {"mock/big": {"input": 1, "output": 1}},
             "tiers": {"judgment": tier, "writing": tier, "light": tier}, "budget": {"day": "unlimited", "agent_day": "unlimited"},
         });
-        write(&home.path().join("orchestrator.toml"), &toml::to_string(&settings).unwrap());
-        for name in (0..agents).map(|n| if n == 0 { "cabal".into() } else { format!("agent-{n}") }) {
+        write(
+            &home.path().join("orchestrator.toml"),
+            &toml::to_string(&settings).unwrap(),
+        );
+        for name in (0..agents).map(|n| {
+            if n == 0 {
+                "cabal".into()
+            } else {
+                format!("agent-{n}")
+            }
+        }) {
             fs::create_dir_all(home.path().join("agents").join(name)).unwrap();
         }
         Self(home)
@@ -171,14 +252,25 @@ impl Team {
     /// Drops requests for each agent in turn. Returns when the last was dropped.
     fn ask(&self, requests: usize) -> Instant {
         let agents = fs::read_dir(self.0.path().join("agents")).unwrap();
-        let inboxes: Vec<_> = agents.map(|agent| self.inbox(agent.unwrap().file_name())).collect();
+        let inboxes: Vec<_> = agents
+            .map(|agent| self.inbox(agent.unwrap().file_name()))
+            .collect();
         let drop = |inbox: &PathBuf| {
             write(&inbox.join(".draft"), r#"{"task": "hi"}"#);
             let dropped = Instant::now();
-            fs::rename(inbox.join(".draft"), inbox.join(format!("{}.json", fastrand::u64(..)))).unwrap();
+            fs::rename(
+                inbox.join(".draft"),
+                inbox.join(format!("{}.json", fastrand::u64(..))),
+            )
+            .unwrap();
             dropped
         };
-        inboxes.iter().cycle().take(requests).map(drop).fold(Instant::now(), Instant::max)
+        inboxes
+            .iter()
+            .cycle()
+            .take(requests)
+            .map(drop)
+            .fold(Instant::now(), Instant::max)
     }
 
     /// Waits for so many results, and takes them away.
@@ -198,7 +290,14 @@ impl Team {
         self.ask(requests);
         rustix::fs::sync();
         let began = Instant::now();
-        assert!(self.command().args(["tick", "--all"]).stdout(Stdio::null()).status().unwrap().success());
+        assert!(
+            self.command()
+                .args(["tick", "--all"])
+                .stdout(Stdio::null())
+                .status()
+                .unwrap()
+                .success()
+        );
         let time = began.elapsed() / requests as u32;
         self.collect(requests);
         time
@@ -207,7 +306,9 @@ impl Team {
 
 /// Stand-ins for finished letters and their journals, which nothing should have to list or read.
 fn archive(home: &Path, letters: usize) {
-    let shelf = home.join("shared/handoffs/cabal/.done").join(chrono::Utc::now().format("%Y-%m").to_string());
+    let shelf = home
+        .join("shared/handoffs/cabal/.done")
+        .join(chrono::Utc::now().format("%Y-%m").to_string());
     for id in (0..letters).map(|_| ulid::Ulid(fastrand::u128(..) >> 2)) {
         write(&shelf.join(format!("{id}.old.json")), "");
         write(&home.join(format!("state/runs/{id}.jsonl")), "");
@@ -216,16 +317,27 @@ fn archive(home: &Path, letters: usize) {
 }
 
 fn write(path: &Path, text: &str) {
-    fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
+    fs::create_dir_all(path.parent().unwrap())
+        .and_then(|()| fs::write(path, text))
+        .unwrap();
 }
 
-/// The least that a durable delivery needs, as a yardstick for the disk: write, sync, rename, and sync the folder.
+/// The least that a durable delivery needs, as a yardstick for the disk: write, sync, rename, and
+/// sync the folder.
 fn bare_delivery() -> Duration {
-    let (folder, count, began) = (TempDir::new().unwrap(), 300, Instant::now());
+    let folder = TempDir::new().unwrap();
+    let count = 300;
+    let began = Instant::now();
     for n in 0..count {
         let mut file = File::create(folder.path().join("draft")).unwrap();
-        file.write_all(&[b'x'; 600]).and_then(|()| file.sync_all()).unwrap();
-        fs::rename(folder.path().join("draft"), folder.path().join(n.to_string())).unwrap();
+        file.write_all(&[b'x'; 600])
+            .and_then(|()| file.sync_all())
+            .unwrap();
+        fs::rename(
+            folder.path().join("draft"),
+            folder.path().join(n.to_string()),
+        )
+        .unwrap();
         File::open(&folder).unwrap().sync_all().unwrap();
     }
     began.elapsed() / count
@@ -233,13 +345,27 @@ fn bare_delivery() -> Duration {
 
 fn resident_mib(process: &Path) -> f64 {
     let status = fs::read_to_string(process.join("status")).unwrap();
-    status.split("VmRSS:").nth(1).unwrap().split_whitespace().next().unwrap().parse::<f64>().unwrap() / 1024.0
+    status
+        .split("VmRSS:")
+        .nth(1)
+        .unwrap()
+        .split_whitespace()
+        .next()
+        .unwrap()
+        .parse::<f64>()
+        .unwrap()
+        / 1024.0
 }
 
 /// User and system time, which Linux gives in hundredths.
 fn cpu_seconds(process: &Path) -> f64 {
     let stat = fs::read_to_string(process.join("stat")).unwrap();
-    stat.split(' ').skip(13).take(2).map(|ticks| ticks.parse::<f64>().unwrap()).sum::<f64>() / 100.0
+    stat.split(' ')
+        .skip(13)
+        .take(2)
+        .map(|ticks| ticks.parse::<f64>().unwrap())
+        .sum::<f64>()
+        / 100.0
 }
 
 fn median<T: Copy + PartialOrd>(values: impl Iterator<Item = T>) -> T {

@@ -19,7 +19,10 @@ pub struct Mock {
 impl Mock {
     pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let mock = Self { url: format!("http://{}/v1", listener.local_addr().unwrap()), calls: Arc::default() };
+        let mock = Self {
+            url: format!("http://{}/v1", listener.local_addr().unwrap()),
+            calls: Arc::default(),
+        };
         let server = mock.clone();
         std::thread::spawn(move || {
             for (stream, server) in listener.incoming().flatten().zip(std::iter::repeat(server)) {
@@ -41,23 +44,43 @@ impl Mock {
             json!({"id": "1", "object": "chat.completion", "created": 1, "model": "big", "choices": [choice], "usage": usage})
         };
         let response = |kind: &str, body: String| {
-            format!("HTTP/1.1 200 OK\r\ncontent-type: {kind}\r\ncontent-length: {}\r\n\r\n{body}", body.len())
+            format!(
+                "HTTP/1.1 200 OK\r\ncontent-type: {kind}\r\ncontent-length: {}\r\n\r\n{body}",
+                body.len()
+            )
         };
         let whole = response("application/json", completion("message").to_string());
-        let streamed = response("text/event-stream", format!("data: {}\n\ndata: [DONE]\n\n", completion("delta")));
+        let streamed = response(
+            "text/event-stream",
+            format!("data: {}\n\ndata: [DONE]\n\n", completion("delta")),
+        );
         stream.set_nodelay(true).ok()?;
         let mut reader = BufReader::with_capacity(1 << 16, stream);
         loop {
-            let head: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|it| !it.is_empty()).collect();
+            let head: Vec<_> = reader
+                .by_ref()
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|it| !it.is_empty())
+                .collect();
             let is_call = head.first()?.contains("/chat/completions");
-            let length =
-                head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+            let length = head.iter().find_map(|line| {
+                line.to_lowercase()
+                    .strip_prefix("content-length: ")?
+                    .parse()
+                    .ok()
+            });
             let mut body = vec![0; length.unwrap_or_default()];
             reader.read_exact(&mut body).ok()?;
-            self.calls.lock().unwrap().extend(is_call.then(|| (Instant::now(), body.len())));
+            self.calls
+                .lock()
+                .unwrap()
+                .extend(is_call.then(|| (Instant::now(), body.len())));
             let text = std::str::from_utf8(&body).ok()?;
             let streams = text.contains("\"stream\":true") || text.contains("\"stream\": true");
-            stream.write_all(if streams { &streamed } else { &whole }.as_bytes()).ok()?;
+            stream
+                .write_all(if streams { &streamed } else { &whole }.as_bytes())
+                .ok()?;
         }
     }
 }

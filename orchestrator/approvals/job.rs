@@ -33,32 +33,55 @@ impl JobChange {
         let all = document.entry(&key).or_insert(ArrayOfTables::new().into());
         // Jobs that were written inline become sections.
         if !all.is_array_of_tables() {
-            *all = std::mem::take(all).into_array_of_tables().unwrap_or_default().into();
+            *all = std::mem::take(all)
+                .into_array_of_tables()
+                .unwrap_or_default()
+                .into();
         }
-        let jobs = all.as_array_of_tables_mut().context("`jobs` is not a list")?;
+        let jobs = all
+            .as_array_of_tables_mut()
+            .context("`jobs` is not a list")?;
         let is_it = |job: &Table| {
-            job.get(&spelling(job, "name")).and_then(Item::as_str).map(name::fold) == Some(self.name.to_string())
+            job.get(&spelling(job, "name"))
+                .and_then(Item::as_str)
+                .map(name::fold)
+                == Some(self.name.to_string())
         };
         let place = jobs.iter().position(is_it);
         if place.is_none() {
             jobs.push(Table::from_iter([("name", self.name.as_str())]));
         }
-        let job = jobs.get_mut(place.unwrap_or(jobs.len() - 1)).context("the job has gone")?;
-        let keys: BTreeMap<_, _> =
-            self.keys.iter().filter_map(|(key, value)| Some((name::fold(key), value.as_ref()?))).collect();
+        let job = jobs
+            .get_mut(place.unwrap_or(jobs.len() - 1))
+            .context("the job has gone")?;
+        let keys: BTreeMap<_, _> = self
+            .keys
+            .iter()
+            .filter_map(|(key, value)| Some((name::fold(key), value.as_ref()?)))
+            .collect();
         // A new kind of timetable takes the old one's place, and its comments.
         if let Some(new) = TIMETABLES.into_iter().find(|key| keys.contains_key(*key))
-            && let Some(old) = TIMETABLES.map(|key| spelling(job, key)).into_iter().find(|key| job.contains_key(key))
+            && let Some(old) = TIMETABLES
+                .map(|key| spelling(job, key))
+                .into_iter()
+                .find(|key| job.contains_key(key))
             && !old.eq_ignore_ascii_case(new)
             && let Some((old, value)) = job.remove_entry(&old)
         {
-            job.insert_formatted(&Key::new(new).with_leaf_decor(old.leaf_decor().clone()), value);
+            job.insert_formatted(
+                &Key::new(new).with_leaf_decor(old.leaf_decor().clone()),
+                value,
+            );
         }
         for (key, setting) in keys {
             set(job, &key, setting);
         }
         Ok((
-            format!("{} the job `{}`", if place.is_some() { "change" } else { "add" }, self.name),
+            format!(
+                "{} the job `{}`",
+                if place.is_some() { "change" } else { "add" },
+                self.name
+            ),
             document.to_string(),
         ))
     }
@@ -79,5 +102,10 @@ fn set(job: &mut Table, key: &str, setting: &Setting) {
 
 /// A key in the letter case in which the owner wrote it.
 fn spelling(table: &Table, key: &str) -> String {
-    table.iter().map(|(found, _)| found).find(|found| found.eq_ignore_ascii_case(key)).unwrap_or(key).to_owned()
+    table
+        .iter()
+        .map(|(found, _)| found)
+        .find(|found| found.eq_ignore_ascii_case(key))
+        .unwrap_or(key)
+        .to_owned()
 }

@@ -1,6 +1,7 @@
 //! What waits for the owner's word: a tool call that a run is parked on, or a proposal.
 //!
-//! Only `decide` can approve, and only the owner's own edges call it. No letter and no tool leads there.
+//! Only `decide` can approve, and only the owner's own edges call it. No letter and no tool leads
+//! there.
 
 mod job;
 mod proposal;
@@ -29,7 +30,8 @@ pub struct Approval {
     pub id: Id,
     pub agent: Name,
     pub tool: String,
-    /// The runtime's own account of what would be done: a headline, then the exact command or diff.
+    /// The runtime's own account of what would be done: a headline, then the exact command or
+    /// diff.
     pub summary: String,
     pub thread: Id,
     pub asked_at: Time,
@@ -66,8 +68,12 @@ struct Decision {
 impl Approval {
     /// Its file and the owner's letter, which appear when the run has journalled them.
     pub fn stage(&self, team: &Team) -> Result<(Staged, Posted)> {
-        let (home, id) = (&team.home, &self.id);
-        let body = self.words(team, &format!("Run `orchestrator approve {id}` or `orchestrator deny {id}`"));
+        let home = &team.home;
+        let id = &self.id;
+        let body = self.words(
+            team,
+            &format!("Run `orchestrator approve {id}` or `orchestrator deny {id}`"),
+        );
         let letter = Letter {
             thread: Some(self.thread),
             ..Letter::bare(Kind::Notice, Name::runtime(), Name::owner(), body).stamped(*id)
@@ -81,9 +87,14 @@ impl Approval {
     /// The question to the owner. The summary is indented, so that no line of it can pass for ours.
     pub fn words(&self, team: &Team, how_to_answer: &str) -> String {
         format!(
-            "{} {}:\n\n    {}\n\n{how_to_answer}, with a note if you like. With no answer by {}, it is denied.",
+            "{} {}:\n\n    {}\n\n{how_to_answer}, with a note if you like. With no answer by {}, \
+             it is denied.",
             self.agent,
-            if self.proposal.is_some() { "proposes this" } else { "waits for your approval" },
+            if self.proposal.is_some() {
+                "proposes this"
+            } else {
+                "waits for your approval"
+            },
             self.summary.trim_end().replace('\n', "\n    "),
             clock::shown(self.expires_at, team.settings.timezone)
         )
@@ -100,9 +111,14 @@ impl Approval {
 
 /// Those that can still be answered, oldest first. A damaged one hides no other.
 pub fn pending(home: &Home) -> Result<Vec<Result<Approval>>> {
-    let is_open = |approval: &Approval| !approval.has_expired() && !home.decision(approval.id).exists();
-    let all = store::list(&home.approvals())?.into_iter().filter_map(|path| store::load(&path).transpose());
-    Ok(all.filter(|read| read.as_ref().map_or(true, is_open)).collect())
+    let is_open =
+        |approval: &Approval| !approval.has_expired() && !home.decision(approval.id).exists();
+    let all = store::list(&home.approvals())?
+        .into_iter()
+        .filter_map(|path| store::load(&path).transpose());
+    Ok(all
+        .filter(|read| read.as_ref().map_or(true, is_open))
+        .collect())
 }
 
 /// Those of them that can be read. `status` reports the rest.
@@ -111,10 +127,19 @@ pub fn readable(home: &Home) -> Result<impl Iterator<Item = Approval> + use<>> {
 }
 
 /// The owner's answer. An approved proposal is applied before this returns.
-pub fn decide(team: &Team, typed: &str, verdict: Verdict, note: Option<String>) -> Result<Approval> {
-    let (home, unknown) = (&team.home, || {
-        Misuse(format!("nothing waits as `{}`; `orchestrator approvals` lists what does", text::gist(typed, 60)))
-    });
+pub fn decide(
+    team: &Team,
+    typed: &str,
+    verdict: Verdict,
+    note: Option<String>,
+) -> Result<Approval> {
+    let home = &team.home;
+    let unknown = || {
+        Misuse(format!(
+            "nothing waits as `{}`; `orchestrator approvals` lists what does",
+            text::gist(typed, 60)
+        ))
+    };
     let id = typed.trim().parse().map_err(|_| unknown())?;
     let _alone = lock(home)?;
     if let Some(earlier) = settle(home, id)? {
@@ -130,25 +155,51 @@ pub fn decide(team: &Team, typed: &str, verdict: Verdict, note: Option<String>) 
     let mut effects = Vec::new();
     if let (Some(proposal), None) = (&approval.proposal, &approval.host) {
         if verdict == Verdict::Approved {
-            effects = proposal.stage(team, &approval).with_context(|| format!("{id} can't be applied, so deny it"))?;
+            effects = proposal
+                .stage(team, &approval)
+                .with_context(|| format!("{id} can't be applied, so deny it"))?;
         }
         // No run waits for a proposal, so a note goes by letter.
         if let Some(note) = &note {
-            let what = if verdict == Verdict::Approved { "approved" } else { "denied" };
+            let what = if verdict == Verdict::Approved {
+                "approved"
+            } else {
+                "denied"
+            };
             let body = format!("I {what} your proposal to {}. {note}", approval.headline());
-            let (id, to) = (id.child(approval.asked_at, "note"), approval.agent.clone());
-            effects
-                .push(Posted::stage(home, id, &Letter::bare(Kind::Notice, Name::owner(), to, body).stamped(id))?.file);
+            let id = id.child(approval.asked_at, "note");
+            let to = approval.agent.clone();
+            effects.push(
+                Posted::stage(
+                    home,
+                    id,
+                    &Letter::bare(Kind::Notice, Name::owner(), to, body).stamped(id),
+                )?
+                .file,
+            );
         }
     }
-    Ok(commit(home, Decision { v: V1, at: clock::now(), verdict, note, approval, effects })?.approval)
+    Ok(commit(
+        home,
+        Decision {
+            v: V1,
+            at: clock::now(),
+            verdict,
+            note,
+            approval,
+            effects,
+        },
+    )?
+    .approval)
 }
 
 /// What has been decided, with the owner's note, or none while it waits.
 pub fn verdict(home: &Home, id: Id) -> Result<Option<(Verdict, Option<String>)>> {
     let _alone = lock(home)?;
     let has_gone = || (!home.approval(id).exists()).then_some((Verdict::Withdrawn, None));
-    Ok(settle(home, id)?.map(|decision| (decision.verdict, decision.note)).or_else(has_gone))
+    Ok(settle(home, id)?
+        .map(|decision| (decision.verdict, decision.note))
+        .or_else(has_gone))
 }
 
 pub fn withdraw(home: &Home, id: Id) -> Result<()> {
@@ -161,32 +212,55 @@ pub fn withdraw(home: &Home, id: Id) -> Result<()> {
 
 /// Expires what is overdue, and finishes any decision that a crash cut off.
 pub fn sweep(home: &Home) -> Result<()> {
-    let ids = store::list(&home.approvals())?.into_iter().filter_map(|path| path.file_stem()?.parse().ok());
-    ids.map(|id| verdict(home, id).map(drop)).fold(Ok(()), Result::and)
+    let ids = store::list(&home.approvals())?
+        .into_iter()
+        .filter_map(|path| path.file_stem()?.parse().ok());
+    ids.map(|id| verdict(home, id).map(drop))
+        .fold(Ok(()), Result::and)
 }
 
 fn settle(home: &Home, id: Id) -> Result<Option<Decision>> {
-    match (store::load::<Decision>(&home.decision(id))?, home.approval(id).exists()) {
+    match (
+        store::load::<Decision>(&home.decision(id))?,
+        home.approval(id).exists(),
+    ) {
         (Some(decision), true) => commit(home, decision).map(Some),
         (Some(decision), false) => Ok(Some(decision)),
         (None, _) => {
-            let expired = store::load::<Approval>(&home.approval(id))?.filter(Approval::has_expired);
-            expired.map(|approval| close(home, approval, Verdict::Expired)).transpose()
+            let expired =
+                store::load::<Approval>(&home.approval(id))?.filter(Approval::has_expired);
+            expired
+                .map(|approval| close(home, approval, Verdict::Expired))
+                .transpose()
         }
     }
 }
 
 fn close(home: &Home, approval: Approval, verdict: Verdict) -> Result<Decision> {
-    commit(home, Decision { v: V1, at: clock::now(), verdict, note: None, approval, effects: Vec::new() })
+    commit(
+        home,
+        Decision {
+            v: V1,
+            at: clock::now(),
+            verdict,
+            note: None,
+            approval,
+            effects: Vec::new(),
+        },
+    )
 }
 
-/// Doing so again changes nothing. The approval's file goes last, as the sign that there is more to do.
+/// Doing so again changes nothing. The approval's file goes last, as the sign that there is more to
+/// do.
 fn commit(home: &Home, decision: Decision) -> Result<Decision> {
     let id = decision.approval.id;
     if !store::create(&home.decision(id), store::json(&decision)?)? {
         store::sync_name(&home.decision(id))?;
     }
-    decision.effects.iter().try_for_each(|file| file.publish(home.root()))?;
+    decision
+        .effects
+        .iter()
+        .try_for_each(|file| file.publish(home.root()))?;
     store::remove(&home.approval(id))?;
     Ok(decision)
 }

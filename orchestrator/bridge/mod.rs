@@ -1,4 +1,5 @@
-//! Several hosts, joined by NATS JetStream. It only moves files: every host works its own inboxes as if it were alone.
+//! Several hosts, joined by NATS JetStream. It only moves files: every host works its own inboxes
+//! as if it were alone.
 
 mod marks;
 mod news;
@@ -39,9 +40,16 @@ type Say<'a> = &'a dyn Fn(&str);
 
 /// One round, for a command. With no bridge, or with a `serve` that sees to it, this does nothing.
 pub fn exchange(team: &Arc<Team>, stop: &Stop, say: Say<'_>) -> Result<()> {
-    let Some(bridge) = &team.settings.bridge else { return Ok(()) };
-    let Some(_alone) = take(&team.home)?.filter(|_| !schedule::server(&team.home).is_filled()) else { return Ok(()) };
-    let Ok(round) = stop.wait_for(async { Session::open(team, bridge, say).await?.round(team).await }) else {
+    let Some(bridge) = &team.settings.bridge else {
+        return Ok(());
+    };
+    let Some(_alone) = take(&team.home)?.filter(|_| !schedule::server(&team.home).is_filled())
+    else {
+        return Ok(());
+    };
+    let Ok(round) =
+        stop.wait_for(async { Session::open(team, bridge, say).await?.round(team).await })
+    else {
         return Ok(());
     };
     let round = round.unwrap_or_else(Round::failed);
@@ -51,7 +59,8 @@ pub fn exchange(team: &Arc<Team>, stop: &Stop, say: Say<'_>) -> Result<()> {
 
 /// Returns once it is asked to stop. It follows edits to the settings.
 pub fn serve(mut current: Current, stop: &Stop, say: Say<'_>) {
-    let (view, say) = (current.clone(), &|text: &str| say(&format!("🌉 {text}")));
+    let view = current.clone();
+    let say = &|text: &str| say(&format!("🌉 {text}"));
     let _stopped = stop.wait_for(async {
         loop {
             let bridge = current.borrow().settings.bridge.clone();
@@ -64,7 +73,9 @@ pub fn serve(mut current: Current, stop: &Stop, say: Say<'_>) {
 }
 
 async fn keep_up(bridge: Option<&Bridge>, current: &Current, say: Say<'_>) -> Infallible {
-    let Some(bridge) = bridge else { return std::future::pending().await };
+    let Some(bridge) = bridge else {
+        return std::future::pending().await;
+    };
     let mut failures = 0;
     loop {
         if let Err(error) = attend(bridge, current, &mut failures, say).await {
@@ -76,14 +87,29 @@ async fn keep_up(bridge: Option<&Bridge>, current: &Current, say: Say<'_>) -> In
 }
 
 /// Until the connection fails. It returns at once while a command has the bridge.
-async fn attend(bridge: &Bridge, current: &Current, failures: &mut u32, say: Say<'_>) -> Result<()> {
+async fn attend(
+    bridge: &Bridge,
+    current: &Current,
+    failures: &mut u32,
+    say: Say<'_>,
+) -> Result<()> {
     let team = || Arc::clone(&current.borrow());
     let home = team().home.clone();
-    let Some(_alone) = take(&home)? else { return Ok(()) };
+    let Some(_alone) = take(&home)? else {
+        return Ok(());
+    };
     let mut session = Session::open(&team(), bridge, say).await?;
-    say(&format!("is connected to {} as {}", bridge.url, bridge.host));
-    let stamps =
-        || store::list(&home.inboxes()).unwrap_or_default().iter().map(|it| store::stamp(it)).collect::<Vec<_>>();
+    say(&format!(
+        "is connected to {} as {}",
+        bridge.url, bridge.host
+    ));
+    let stamps = || {
+        store::list(&home.inboxes())
+            .unwrap_or_default()
+            .iter()
+            .map(|it| store::stamp(it))
+            .collect::<Vec<_>>()
+    };
     loop {
         let before = stamps();
         note(&team(), &session.round(&team()).await?, say);
@@ -103,21 +129,36 @@ fn take(home: &Home) -> Result<Option<Lock>> {
 }
 
 /// For `status`, and for one notice if trouble lasts. A full disk must not end the bridge.
-fn note(team: &Team, Round { received, sent, neglect }: &Round, say: Say<'_>) {
-    let link = Link { home: &team.home, name: &Name::bridge() };
+fn note(
+    team: &Team,
+    Round {
+        received,
+        sent,
+        neglect,
+    }: &Round,
+    say: Say<'_>,
+) {
+    let link = Link {
+        home: &team.home,
+        name: &Name::bridge(),
+    };
     let beyond = neglect.clone().map_or(Ok(()), |cause| Err(anyhow!(cause)));
     // Without a connection, nothing is known of the other hosts.
     let beyond = received.is_ok().then_some((Way::Beyond, &beyond));
-    for (way, outcome) in [(Way::In, received), (Way::Out, sent)].into_iter().chain(beyond) {
+    for (way, outcome) in [(Way::In, received), (Way::Out, sent)]
+        .into_iter()
+        .chain(beyond)
+    {
         let noted = match outcome {
             Ok(()) => link.works(way).and_then(|_| link.note_steady(way)),
             Err(error) => {
                 let cause = team.settings.secrets.mask(explain(error));
-                link.fails(way, &cause, error.is::<Misuse>()).map(|is_news| {
-                    if is_news {
-                        say(&cause)
-                    }
-                })
+                link.fails(way, &cause, error.is::<Misuse>())
+                    .map(|is_news| {
+                        if is_news {
+                            say(&cause)
+                        }
+                    })
             }
         };
         noted.unwrap_or_else(|error| say(&explain(&error)));

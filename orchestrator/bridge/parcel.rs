@@ -1,4 +1,5 @@
-//! What travels between hosts. Hosts are upgraded one at a time, so these types are a stored format.
+//! What travels between hosts. Hosts are upgraded one at a time, so these types are a stored
+//! format.
 
 use std::fmt;
 

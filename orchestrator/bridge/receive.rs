@@ -16,7 +16,8 @@ use crate::runtime::{self, owner};
 use crate::store::{self, V1};
 use crate::team::Team;
 
-/// Once this has returned, the parcel is safe to acknowledge. `host` is this one. Returns what came, if it is worth a line.
+/// Once this has returned, the parcel is safe to acknowledge. `host` is this one. Returns what
+/// came, if it is worth a line.
 pub fn unpack(team: &Team, host: &Name, bytes: &[u8]) -> Result<Option<String>> {
     let home = &team.home;
     let Parcel { from, content, .. } = match serde_json::from_slice(bytes) {
@@ -31,9 +32,14 @@ pub fn unpack(team: &Team, host: &Name, bytes: &[u8]) -> Result<Option<String>> 
             }
             runtime::ring(home)?;
         }
-        Content::Decision { approval, verdict, note } => decide(team, approval, verdict, note)?,
+        Content::Decision {
+            approval,
+            verdict,
+            note,
+        } => decide(team, approval, verdict, note)?,
         Content::Broadcast { file, text } => {
-            let is_plain = Utf8Path::new(&file).file_name() == Some(&file) && home::is_markdown(file.as_str().into());
+            let is_plain = Utf8Path::new(&file).file_name() == Some(&file)
+                && home::is_markdown(file.as_str().into());
             if is_plain {
                 store::update(&home::any_case(&home.broadcasts(), &file), &text)?;
             }
@@ -43,18 +49,31 @@ pub fn unpack(team: &Team, host: &Name, bytes: &[u8]) -> Result<Option<String>> 
 }
 
 fn deliver(team: &Team, host: &Name, from: &Name, envelope: Envelope) -> Result<Option<String>> {
-    let (home, Envelope { id, letter, thread, tally, approval }) = (&team.home, envelope);
+    let home = &team.home;
+    let Envelope {
+        id,
+        letter,
+        thread,
+        tally,
+        approval,
+    } = envelope;
     Thread::hear(home, thread, tally, host)?;
-    if let Some(run) = letter
-        .identities()
-        .next()
-        .filter(|run| *run != thread && team.agent(&letter.to).is_some() && letter.kind != Kind::Result)
-    {
+    if let Some(run) = letter.identities().next().filter(|run| {
+        *run != thread && team.agent(&letter.to).is_some() && letter.kind != Kind::Result
+    }) {
         Thread::welcome(home, thread, run)?;
     }
     if let Some(approval) = approval.filter(|approval| !home.decision(approval.id).exists()) {
-        Marks::change(home, |marks| marks.approvals.insert(approval.id, from.clone()))?;
-        store::create(&home.approval(approval.id), store::json(&Approval { host: Some(from.clone()), ..approval })?)?;
+        Marks::change(home, |marks| {
+            marks.approvals.insert(approval.id, from.clone())
+        })?;
+        store::create(
+            &home.approval(approval.id),
+            store::json(&Approval {
+                host: Some(from.clone()),
+                ..approval
+            })?,
+        )?;
     }
     let is_new = deliver_once(home, id, &letter)?;
     Ok(is_new.then(|| format!("{} for {} has come from {from}", letter.title(), letter.to)))
@@ -63,7 +82,13 @@ fn deliver(team: &Team, host: &Name, from: &Name, envelope: Envelope) -> Result<
 /// Returns whether this was the first time for the parcel with this id.
 pub fn deliver_once(home: &Home, id: Id, letter: &Letter) -> Result<bool> {
     let receipt = home.receipts().join(format!("{id}.json"));
-    let path = once::deliver(home, &receipt, &format!("parcel {id}"), letter.stamp().unwrap_or(id), letter)?;
+    let path = once::deliver(
+        home,
+        &receipt,
+        &format!("parcel {id}"),
+        letter.stamp().unwrap_or(id),
+        letter,
+    )?;
     Abroad::hear(home, letter, path.clone()).map(|()| path.is_some())
 }
 
@@ -76,10 +101,13 @@ fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Result
         Verdict::Approved | Verdict::Denied => {
             let earlier = approvals::verdict(home, id)?.map(|(verdict, _)| verdict);
             if earlier != Some(verdict)
-                && let Err(error) = owner::decide(team, &id.to_string(), verdict, &note.unwrap_or_default())
+                && let Err(error) =
+                    owner::decide(team, &id.to_string(), verdict, &note.unwrap_or_default())
             {
-                let body =
-                    format!("Your answer to {id} came from another host, and had no effect: {}.", explain(&error));
+                let body = format!(
+                    "Your answer to {id} came from another host, and had no effect: {}.",
+                    explain(&error)
+                );
                 alert::once(home, &format!("answer to {id}"), None, &body)?;
             }
         }
@@ -89,7 +117,9 @@ fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Result
 
 fn keep_unreadable(team: &Team, bytes: &[u8], cause: &serde_json::Error) -> Result<()> {
     // One from a later release stays on the server until it can be read.
-    let version = serde_json::from_slice::<Value>(bytes).ok().and_then(|parcel| parcel["v"].as_u64());
+    let version = serde_json::from_slice::<Value>(bytes)
+        .ok()
+        .and_then(|parcel| parcel["v"].as_u64());
     if let Some(Err(cause)) = version.map(V1::try_from) {
         bail!(Misuse(format!("a parcel waits, but {cause}")));
     }

@@ -34,14 +34,21 @@ pub struct Server {
 
 impl Server {
     pub async fn connect(bridge: &Bridge, keys: &Keys) -> Result<Self> {
-        let (url, team) = (&bridge.url, parcel::token(&bridge.team));
+        let url = &bridge.url;
+        let team = parcel::token(&bridge.team);
         let client = options(bridge, keys)?.connect(url).await.map_err(|cause| {
-            let refusal = |remedy| anyhow!(Misuse(format!("{url}: {cause}; check {remedy} under [bridge]")));
+            let refusal = |remedy| {
+                anyhow!(Misuse(format!(
+                    "{url}: {cause}; check {remedy} under [bridge]"
+                )))
+            };
             match cause.kind() {
                 ConnectErrorKind::AuthorizationViolation | ConnectErrorKind::Authentication => {
                     refusal("the credentials")
                 }
-                ConnectErrorKind::Tls | ConnectErrorKind::Configuration => refusal("`url`, `ca`, `cert` and `key`"),
+                ConnectErrorKind::Tls | ConnectErrorKind::Configuration => {
+                    refusal("`url`, `ca`, `cert` and `key`")
+                }
                 _ => anyhow!("can't reach {url}: {cause}"),
             }
         })?;
@@ -54,23 +61,37 @@ impl Server {
             ..stream::Config::default()
         };
         let stream = context.get_or_create_stream(config).await;
-        let stream = stream.with_context(|| format!("{url} gives no stream; is JetStream on (`nats-server -js`)?"))?;
+        let stream = stream.with_context(|| {
+            format!("{url} gives no stream; is JetStream on (`nats-server -js`)?")
+        })?;
         let _sentry = post_sentry(&client, bridge).await?;
         let bell = client.subscribe(format!("{team}.bell")).await?;
-        Ok(Self { bridge: bridge.clone(), client, context, stream, bell, _sentry })
+        Ok(Self {
+            bridge: bridge.clone(),
+            client,
+            context,
+            stream,
+            bell,
+            _sentry,
+        })
     }
 
-    /// Takes these addresses for this host, and gives up any other. One that another host has is an error of its own.
+    /// Takes these addresses for this host, and gives up any other. One that another host has is an
+    /// error of its own.
     pub async fn claim(&self, wanted: &[Address]) -> Result<Vec<Result<PullConsumer, Misuse>>> {
         let host = self.bridge.host.to_string();
         let last = self.stream.get_info().await?.state.last_sequence;
         for old in self.stream.consumers().try_collect::<Vec<_>>().await? {
             let is_wanted = wanted.iter().any(|address| address.token() == old.name);
-            // A crash on either side can leave a consumer stalled, or ahead of its stream. A new one starts from what is
-            // left, since the stream keeps whatever was never acknowledged.
-            let is_sound = old.delivered.stream_sequence <= last && self.oldest(&old.name).await.is_none();
+            // A crash on either side can leave a consumer stalled, or ahead of its stream. A new
+            // one starts from what is left, since the stream keeps whatever was never
+            // acknowledged.
+            let is_sound =
+                old.delivered.stream_sequence <= last && self.oldest(&old.name).await.is_none();
             let holder = old.config.description.unwrap_or_default();
-            if (holder == host && !(is_wanted && is_sound)) || (is_wanted && self.has_gone(&holder).await) {
+            if (holder == host && !(is_wanted && is_sound))
+                || (is_wanted && self.has_gone(&holder).await)
+            {
                 self.stream.delete_consumer(&old.name).await?;
             }
         }
@@ -88,27 +109,48 @@ impl Server {
                 ..pull::Config::default()
             };
             let consumer: PullConsumer = self.stream.get_or_create_consumer(&name, config).await?;
-            consumers.push(match consumer.cached_info().config.description.clone().unwrap_or_default() {
-                holder if holder == host => Ok(consumer),
-                holder => Err(Misuse(format!(
-                    "both `{holder}` and `{host}` claim {address}. Give every host the same [bridge.hosts], and let \
-                     `{holder}` run once; if it is gone for good, take it out of that list"
-                ))),
-            });
+            consumers.push(
+                match consumer
+                    .cached_info()
+                    .config
+                    .description
+                    .clone()
+                    .unwrap_or_default()
+                {
+                    holder if holder == host => Ok(consumer),
+                    holder => Err(Misuse(format!(
+                        "both `{holder}` and `{host}` claim {address}. Give every host the same \
+                         [bridge.hosts], and let `{holder}` run once; if it is gone for good, \
+                         take it out of that list"
+                    ))),
+                },
+            );
         }
         Ok(consumers)
     }
 
     /// Whether a host was renamed or dropped, and so can never give up its claims.
     async fn has_gone(&self, host: &str) -> bool {
-        let Ok(host) = host.parse::<Name>() else { return false };
-        let is_known = host == self.bridge.host || self.bridge.other_hosts().any(|other| *other == host);
+        let Ok(host) = host.parse::<Name>() else {
+            return false;
+        };
+        let is_known =
+            host == self.bridge.host || self.bridge.other_hosts().any(|other| *other == host);
         !is_known && !answers(&self.client, post_of(&self.bridge, &host)).await
     }
 
     /// The next parcel for a consumer. It comes again unless it is acknowledged.
     pub async fn next(&self, consumer: &PullConsumer) -> Result<Option<Message>> {
-        self.in_time(async { consumer.fetch().max_messages(1).messages().await?.try_next().await }).await
+        self.in_time(async {
+            consumer
+                .fetch()
+                .max_messages(1)
+                .messages()
+                .await?
+                .try_next()
+                .await
+        })
+        .await
     }
 
     pub async fn acknowledge(&self, message: &Message) -> Result<()> {
@@ -133,9 +175,19 @@ impl Server {
 
     /// Returns once the server has stored it.
     pub async fn send(&self, to: &Address, parcel: &Parcel) -> Result<()> {
-        let stored = self.context.publish(self.subject(&to.token()), serde_json::to_vec(parcel)?.into()).await?.await;
+        let stored = self
+            .context
+            .publish(
+                self.subject(&to.token()),
+                serde_json::to_vec(parcel)?.into(),
+            )
+            .await?
+            .await;
         stored.with_context(|| format!("{} did not take a parcel for {to}", self.bridge.url))?;
-        Ok(self.client.publish(format!("{}.bell", self.name()), "".into()).await?)
+        Ok(self
+            .client
+            .publish(format!("{}.bell", self.name()), "".into())
+            .await?)
     }
 
     /// Returns when another host has sent something.
@@ -149,12 +201,21 @@ impl Server {
     }
 
     async fn oldest(&self, token: &str) -> Option<Time> {
-        let first = self.stream.get_first_raw_message_by_subject(self.subject(token), 0).await.ok()?;
+        let first = self
+            .stream
+            .get_first_raw_message_by_subject(self.subject(token), 0)
+            .await
+            .ok()?;
         Time::from_timestamp(first.time.unix_timestamp(), 0)
     }
 
-    async fn in_time<T>(&self, work: impl Future<Output = Result<T, async_nats::Error>>) -> Result<T> {
-        let done = timeout(PATIENCE, work).await.with_context(|| format!("{} doesn't answer", self.bridge.url))?;
+    async fn in_time<T>(
+        &self,
+        work: impl Future<Output = Result<T, async_nats::Error>>,
+    ) -> Result<T> {
+        let done = timeout(PATIENCE, work)
+            .await
+            .with_context(|| format!("{} doesn't answer", self.bridge.url))?;
         done.map_err(|cause| anyhow!("{}: {cause}", self.bridge.url))
     }
 
@@ -168,7 +229,8 @@ impl Server {
 
     /// Returns once the connection has been lost.
     pub fn lost(&self) -> impl Future<Output = anyhow::Error> + use<> {
-        let (client, url) = (self.client.clone(), self.bridge.url.clone());
+        let client = self.client.clone();
+        let url = self.bridge.url.clone();
         async move {
             while client.connection_state() == async_nats::connection::State::Connected {
                 tokio::time::sleep(super::GLANCE).await;
@@ -179,23 +241,39 @@ impl Server {
 }
 
 fn options(bridge: &Bridge, keys: &Keys) -> Result<ConnectOptions> {
-    // The client could reconnect by itself, but a server that comes back may have lost its stream or its consumers.
-    let mut options = ConnectOptions::new().name(&bridge.host).no_echo().max_reconnects(1).ignore_discovered_servers();
+    // The client could reconnect by itself, but a server that comes back may have lost its stream
+    // or its consumers.
+    let mut options = ConnectOptions::new()
+        .name(&bridge.host)
+        .no_echo()
+        .max_reconnects(1)
+        .ignore_discovered_servers();
     if let Some(variable) = &bridge.secret_env {
-        let secret = keys.token(variable).map_err(|cause| Misuse(format!("{cause}; put it in {KEYS}")))?;
+        let secret = keys
+            .token(variable)
+            .map_err(|cause| Misuse(format!("{cause}; put it in {KEYS}")))?;
         options = match bridge.user.clone() {
             Some(user) => options.user_and_password(user, secret.reveal().into()),
             None => options.token(secret.reveal().into()),
         };
     }
-    if let Some(missing) = bridge.ca.iter().chain(bridge.identity.iter().flatten()).find(|path| !path.is_file()) {
-        bail!(Misuse(format!("there is no file {missing}; mend its path under [bridge]")));
+    if let Some(missing) = bridge
+        .ca
+        .iter()
+        .chain(bridge.identity.iter().flatten())
+        .find(|path| !path.is_file())
+    {
+        bail!(Misuse(format!(
+            "there is no file {missing}; mend its path under [bridge]"
+        )));
     }
     if let Some(ca) = bridge.ca.clone() {
         options = options.add_root_certificates(ca.into()).require_tls(true);
     }
     if let Some([cert, key]) = bridge.identity.clone() {
-        options = options.add_client_certificate(cert.into(), key.into()).require_tls(true);
+        options = options
+            .add_client_certificate(cert.into(), key.into())
+            .require_tls(true);
     }
     Ok(options)
 }
@@ -205,7 +283,10 @@ fn post_of(bridge: &Bridge, host: &Name) -> String {
 }
 
 async fn answers(client: &Client, post: String) -> bool {
-    client.send_request(post, Request::new().timeout(Some(TWIN_ANSWERS))).await.is_ok()
+    client
+        .send_request(post, Request::new().timeout(Some(TWIN_ANSWERS)))
+        .await
+        .is_ok()
 }
 
 async fn post_sentry(client: &Client, bridge: &Bridge) -> Result<JoinSet<()>> {
@@ -216,9 +297,15 @@ async fn post_sentry(client: &Client, bridge: &Bridge) -> Result<JoinSet<()>> {
             bridge.host
         )));
     }
-    let (mut challenges, client, mut sentry) = (client.subscribe(subject).await?, client.clone(), JoinSet::new());
+    let mut challenges = client.subscribe(subject).await?;
+    let client = client.clone();
+    let mut sentry = JoinSet::new();
     sentry.spawn(async move {
-        while let Some(back) = challenges.next().await.and_then(|challenge| challenge.reply) {
+        while let Some(back) = challenges
+            .next()
+            .await
+            .and_then(|challenge| challenge.reply)
+        {
             let _lost = client.publish(back, "".into()).await;
         }
     });

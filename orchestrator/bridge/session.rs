@@ -1,4 +1,5 @@
-//! One connection's work: rounds in which all that waits is taken in, and all that must leave is sent.
+//! One connection's work: rounds in which all that waits is taken in, and all that must leave is
+//! sent.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -30,7 +31,8 @@ pub struct Session<'a> {
     view: Option<View>,
 }
 
-/// What is kept from round to round. It is made anew every so often, so that nothing in it goes stale or grows.
+/// What is kept from round to round. It is made anew every so often, so that nothing in it goes
+/// stale or grows.
 struct View {
     team: Arc<Team>,
     until: Instant,
@@ -50,13 +52,21 @@ pub struct Round {
 
 impl Round {
     pub fn failed(error: anyhow::Error) -> Self {
-        Self { received: Err(error), sent: Ok(()), neglect: None }
+        Self {
+            received: Err(error),
+            sent: Ok(()),
+            neglect: None,
+        }
     }
 }
 
 impl<'a> Session<'a> {
     pub async fn open(team: &Team, bridge: &Bridge, say: &'a dyn Fn(&str)) -> Result<Self> {
-        Ok(Self { server: Server::connect(bridge, &team.settings.keys).await?, say, view: None })
+        Ok(Self {
+            server: Server::connect(bridge, &team.settings.keys).await?,
+            say,
+            view: None,
+        })
     }
 
     /// An error means that the connection is of no more use.
@@ -66,7 +76,10 @@ impl<'a> Session<'a> {
     }
 
     async fn exchange(&mut self, team: &Arc<Team>) -> Result<Round> {
-        let fresh = self.view.take().filter(|view| Arc::ptr_eq(&view.team, team) && clock::instant() < view.until);
+        let fresh = self
+            .view
+            .take()
+            .filter(|view| Arc::ptr_eq(&view.team, team) && clock::instant() < view.until);
         let mut view = match fresh {
             Some(view) => view,
             None => self.review(team).await?,
@@ -78,7 +91,12 @@ impl<'a> Session<'a> {
                 Err(Misuse(conflict)) => Err(Misuse(conflict.clone()).into()),
             });
         }
-        let shipper = Shipper { team, server: &self.server, budget: &view.budget, say: self.say };
+        let shipper = Shipper {
+            team,
+            server: &self.server,
+            budget: &view.budget,
+            say: self.say,
+        };
         let sent = [
             shipper.make_good_a_loss(),
             shipper.send_broadcasts().await,
@@ -86,7 +104,11 @@ impl<'a> Session<'a> {
             shipper.send_letters(&mut view.staying).await,
             shipper.send_decisions().await,
         ];
-        let round = Round { received, sent: sent.into_iter().collect(), neglect: view.neglect.clone() };
+        let round = Round {
+            received,
+            sent: sent.into_iter().collect(),
+            neglect: view.neglect.clone(),
+        };
         self.view = Some(view).filter(|_| round.sent.is_ok());
         Ok(round)
     }
@@ -105,27 +127,53 @@ impl<'a> Session<'a> {
 
     async fn review(&self, team: &Arc<Team>) -> Result<View> {
         let bridge = &self.server.bridge;
-        // The host's own comes first, so that a broadcast is there before a letter that was sent after it.
-        let hosts =
-            [&bridge.host].into_iter().chain(bridge.other_hosts()).map(|host| (Address::Host(host.clone()), host));
-        let inboxes = team.agents.iter().map(|agent| agent.name.clone()).chain([Name::owner()]);
+        // The host's own comes first, so that a broadcast is there before a letter that was sent
+        // after it.
+        let hosts = [&bridge.host]
+            .into_iter()
+            .chain(bridge.other_hosts())
+            .map(|host| (Address::Host(host.clone()), host));
+        let inboxes = team
+            .agents
+            .iter()
+            .map(|agent| agent.name.clone())
+            .chain([Name::owner()]);
         let inboxes = inboxes.map(|name| (Address::Inbox(name.clone()), bridge.host_of(&name)));
-        let (own, others): (Vec<_>, Vec<_>) = hosts.chain(inboxes).partition(|(_, host)| **host == bridge.host);
+        let (own, others): (Vec<_>, Vec<_>) = hosts
+            .chain(inboxes)
+            .partition(|(_, host)| **host == bridge.host);
         let mut neglect = None;
         for (address, host) in others {
-            let Some(age) = self.server.backlog(&address).await.filter(|age| *age > REVIEW) else { continue };
+            let Some(age) = self
+                .server
+                .backlog(&address)
+                .await
+                .filter(|age| *age > REVIEW)
+            else {
+                continue;
+            };
             if age > NEGLECT {
-                neglect = Some(format!("`{host}` has left what waits for {address} for over an hour. Start it"));
+                neglect = Some(format!(
+                    "`{host}` has left what waits for {address} for over an hour. Start it"
+                ));
             } else if !self.server.is_claimed(&address).await {
                 neglect = Some(format!(
-                    "no host takes what waits for {address}. Start `{host}`, with the same [bridge.hosts]"
+                    "no host takes what waits for {address}. Start `{host}`, with the same \
+                     [bridge.hosts]"
                 ));
             }
         }
         Ok(View {
             team: Arc::clone(team),
             until: clock::instant() + REVIEW,
-            consumers: self.server.claim(&own.into_iter().map(|(address, _)| address).collect::<Vec<_>>()).await?,
+            consumers: self
+                .server
+                .claim(
+                    &own.into_iter()
+                        .map(|(address, _)| address)
+                        .collect::<Vec<_>>(),
+                )
+                .await?,
             neglect,
             budget: Budget::new(&team.home, &team.settings),
             staying: HashSet::new(),

@@ -60,7 +60,16 @@ enum Entry {
 
 impl Ticket {
     pub(super) fn new(quote: &Quote<'_>, day: NaiveDate) -> Self {
-        let Quote { agent, run, thread, tier, model, worst, routine, .. } = *quote;
+        let Quote {
+            agent,
+            run,
+            thread,
+            tier,
+            model,
+            worst,
+            routine,
+            ..
+        } = *quote;
         Self {
             call: Id::fresh(),
             day,
@@ -75,7 +84,11 @@ impl Ticket {
     }
 
     pub(super) fn scopes(&self) -> Vec<Scope> {
-        let mut scopes = vec![Scope::Day, Scope::AgentDay(self.agent.clone()), Scope::Thread(self.thread)];
+        let mut scopes = vec![
+            Scope::Day,
+            Scope::AgentDay(self.agent.clone()),
+            Scope::Thread(self.thread),
+        ];
         scopes.extend(self.routine.then_some(Scope::Routines));
         scopes
     }
@@ -86,12 +99,20 @@ impl Bill {
     pub fn new(tokens: Tokens, model: &Model, coordinator: &Model) -> Self {
         let cost_usd = model.price.cost(tokens);
         let saved_by_cache_usd = model.price.cost(tokens.uncached()) - cost_usd;
-        Self { tokens, cost_usd, saved_by_cache_usd, saved_by_tier_usd: coordinator.price.cost(tokens) - cost_usd }
+        Self {
+            tokens,
+            cost_usd,
+            saved_by_cache_usd,
+            saved_by_tier_usd: coordinator.price.cost(tokens) - cost_usd,
+        }
     }
 
     /// For a call whose real cost will never be known.
     pub fn in_full(ticket: &Ticket) -> Self {
-        Self { cost_usd: ticket.reserved_usd, ..Self::default() }
+        Self {
+            cost_usd: ticket.reserved_usd,
+            ..Self::default()
+        }
     }
 }
 
@@ -106,7 +127,8 @@ pub struct Ledger {
 
 impl Ledger {
     pub fn read(home: &Home, day: NaiveDate) -> Result<Self> {
-        let (mut ledger, mut open) = (Self::default(), HashMap::new());
+        let mut ledger = Self::default();
+        let mut open = HashMap::new();
         for line in Log::read(&home.ledger(day))? {
             match line.map(|line| line.entry) {
                 Ok(Entry::Reserved { ticket, .. }) => drop(open.insert(ticket.call, ticket)),
@@ -123,8 +145,14 @@ impl Ledger {
     }
 
     pub fn calls(&self) -> impl Iterator<Item = (&Ticket, Bill)> {
-        let unsettled = self.unsettled.iter().map(|ticket| (ticket, Bill::in_full(ticket)));
-        self.booked.iter().map(|(ticket, bill)| (ticket, *bill)).chain(unsettled)
+        let unsettled = self
+            .unsettled
+            .iter()
+            .map(|ticket| (ticket, Bill::in_full(ticket)));
+        self.booked
+            .iter()
+            .map(|(ticket, bill)| (ticket, *bill))
+            .chain(unsettled)
     }
 }
 
@@ -137,7 +165,8 @@ pub(super) struct Day {
 #[derive(Default)]
 struct Totals {
     booked: HashMap<Scope, Usd>,
-    /// Apart from the other scopes, since a day may have very many, and a tree grows in small steps.
+    /// Apart from the other scopes, since a day may have very many, and a tree grows in small
+    /// steps.
     threads: BTreeMap<Id, Usd>,
     /// Each with its process's seat, until it is cut off.
     unsettled: HashMap<Id, (Ticket, Option<u32>)>,
@@ -145,7 +174,10 @@ struct Totals {
 
 impl Day {
     pub fn open(home: &Home, day: NaiveDate) -> Result<Self> {
-        Ok(Self { log: Log::open(&home.ledger(day))?, totals: Totals::default() })
+        Ok(Self {
+            log: Log::open(&home.ledger(day))?,
+            totals: Totals::default(),
+        })
     }
 
     pub fn catch_up(&mut self) -> Result<()> {
@@ -168,18 +200,32 @@ impl Day {
     }
 
     pub fn open_calls(&self) -> Vec<(Id, u32)> {
-        self.totals.unsettled.iter().filter_map(|(call, (_, seat))| Some((*call, (*seat)?))).collect()
+        self.totals
+            .unsettled
+            .iter()
+            .filter_map(|(call, (_, seat))| Some((*call, (*seat)?)))
+            .collect()
     }
 
     /// Returns the sync that must come before the call.
-    pub fn reserve(&mut self, ticket: &Ticket, seat: u32) -> Result<impl FnOnce() -> Result<()> + use<>> {
-        self.add(Entry::Reserved { ticket: ticket.clone(), seat })?;
+    pub fn reserve(
+        &mut self,
+        ticket: &Ticket,
+        seat: u32,
+    ) -> Result<impl FnOnce() -> Result<()> + use<>> {
+        self.add(Entry::Reserved {
+            ticket: ticket.clone(),
+            seat,
+        })?;
         Ok(self.log.sync_later())
     }
 
     pub fn book(&mut self, ticket: &Ticket, bill: Bill) -> Result<()> {
         if self.totals.unsettled.contains_key(&ticket.call) {
-            self.add(Entry::Booked { ticket: ticket.clone(), bill })
+            self.add(Entry::Booked {
+                ticket: ticket.clone(),
+                bill,
+            })
         } else {
             Ok(())
         }
@@ -190,8 +236,11 @@ impl Day {
     }
 
     fn reserved(&self, scope: &Scope, counts: fn(&Option<u32>) -> bool) -> Usd {
-        let calls =
-            self.totals.unsettled.values().filter(|(ticket, seat)| counts(seat) && ticket.scopes().contains(scope));
+        let calls = self
+            .totals
+            .unsettled
+            .values()
+            .filter(|(ticket, seat)| counts(seat) && ticket.scopes().contains(scope));
         calls.map(|(ticket, _)| ticket.reserved_usd).sum()
     }
 
@@ -205,8 +254,14 @@ impl Day {
 impl Totals {
     fn apply(&mut self, entry: Entry) {
         match entry {
-            Entry::Reserved { ticket, seat } => drop(self.unsettled.insert(ticket.call, (ticket, Some(seat)))),
-            Entry::CutOff { call } => drop(self.unsettled.entry(call).and_modify(|(_, seat)| *seat = None)),
+            Entry::Reserved { ticket, seat } => {
+                drop(self.unsettled.insert(ticket.call, (ticket, Some(seat))))
+            }
+            Entry::CutOff { call } => drop(
+                self.unsettled
+                    .entry(call)
+                    .and_modify(|(_, seat)| *seat = None),
+            ),
             Entry::Booked { ticket, bill } => {
                 self.unsettled.remove(&ticket.call);
                 for scope in ticket.scopes() {

@@ -1,4 +1,5 @@
-//! Caps on spend. A call's worst case is reserved against every cap before it is made, under one lock for all processes.
+//! Caps on spend. A call's worst case is reserved against every cap before it is made, under one
+//! lock for all processes.
 
 mod ledger;
 
@@ -25,7 +26,8 @@ use crate::name::Name;
 use crate::stop::Stop;
 use crate::store::Lock;
 
-/// How often a call that waits for others looks again. They may be in another process, which sends no signal.
+/// How often a call that waits for others looks again. They may be in another process, which sends
+/// no signal.
 const LOOK_AGAIN: Duration = Duration::from_millis(25);
 
 /// What a cap covers.
@@ -83,7 +85,8 @@ pub struct Budget {
 #[derive(Default)]
 struct Books {
     pages: BTreeMap<NaiveDate, Day>,
-    /// A lock that this process holds for life. A reservation whose seat is free was left by a dead process.
+    /// A lock that this process holds for life. A reservation whose seat is free was left by a
+    /// dead process.
     seat: Option<(u32, Lock)>,
     in_flight: HashSet<Id>,
 }
@@ -103,19 +106,30 @@ pub struct Reservation<'a> {
 
 impl Budget {
     pub fn new(home: &Home, settings: &Settings) -> Self {
-        Self { home: home.clone(), caps: settings.budget, zone: settings.timezone, books: Mutex::default() }
+        Self {
+            home: home.clone(),
+            caps: settings.budget,
+            zone: settings.timezone,
+            books: Mutex::default(),
+        }
     }
 
     /// The cap that would hold this call now, if any.
     pub fn check(&self, quote: &Quote<'_>) -> Result<Option<OverCap>> {
         let (mut books, _alone) = self.open()?;
-        Ok(match self.fit(&mut books, quote, clock::today(self.zone))? {
-            Fit::Over(over) => Some(over),
-            Fit::Fits | Fit::Crowded => None,
-        })
+        Ok(
+            match self.fit(&mut books, quote, clock::today(self.zone))? {
+                Fit::Over(over) => Some(over),
+                Fit::Fits | Fit::Crowded => None,
+            },
+        )
     }
 
-    pub fn reserve(&self, quote: &Quote<'_>, stop: &Stop) -> Result<Result<Reservation<'_>, OverCap>> {
+    pub fn reserve(
+        &self,
+        quote: &Quote<'_>,
+        stop: &Stop,
+    ) -> Result<Result<Reservation<'_>, OverCap>> {
         loop {
             let (mut books, alone) = self.open()?;
             let day = clock::today(self.zone);
@@ -126,11 +140,15 @@ impl Budget {
                     stop.sleep(LOOK_AGAIN)?;
                 }
                 Fit::Fits => {
-                    let (ticket, seat) = (Ticket::new(quote, day), books.seat(&self.home)?);
+                    let ticket = Ticket::new(quote, day);
+                    let seat = books.seat(&self.home)?;
                     let sync = books.page(&self.home, day)?.reserve(&ticket, seat)?;
                     books.in_flight.insert(ticket.call);
                     drop((alone, books));
-                    let reservation = Reservation { budget: self, ticket };
+                    let reservation = Reservation {
+                        budget: self,
+                        ticket,
+                    };
                     sync()?;
                     return Ok(Ok(reservation));
                 }
@@ -138,7 +156,8 @@ impl Budget {
         }
     }
 
-    /// Books what a call really cost, unless that was done. Without a sync, a power cut can only leave the reservation.
+    /// Books what a call really cost, unless that was done. Without a sync, a power cut can only
+    /// leave the reservation.
     pub fn book(&self, ticket: &Ticket, bill: Bill) -> Result<()> {
         let (mut books, _alone) = self.open()?;
         books.page(&self.home, ticket.day)?.book(ticket, bill)
@@ -147,13 +166,18 @@ impl Budget {
     /// What this host has spent on a thread, without the calls in flight.
     pub fn spent_on(&self, thread: Id, began: Time) -> Result<Usd> {
         let (mut books, _alone) = self.open()?;
-        self.days_since(began).map(|day| Ok(books.page(&self.home, day)?.spent(&Scope::Thread(thread)))).sum()
+        self.days_since(began)
+            .map(|day| Ok(books.page(&self.home, day)?.spent(&Scope::Thread(thread))))
+            .sum()
     }
 
     /// Those that have a ledger.
     fn days_since(&self, began: Time) -> impl Iterator<Item = NaiveDate> {
         let today = clock::today(self.zone);
-        let days = clock::day_of(began, self.zone).min(today).iter_days().take_while(move |day| *day <= today);
+        let days = clock::day_of(began, self.zone)
+            .min(today)
+            .iter_days()
+            .take_while(move |day| *day <= today);
         days.filter(|day| self.home.ledger(*day).exists())
     }
 
@@ -167,18 +191,29 @@ impl Budget {
         if quote.worst == Usd::ZERO {
             return Ok(Fit::Fits);
         }
-        let (thread, shared) = (Scope::Thread(quote.thread), Thread::read(&self.home, quote.thread)?);
+        let thread = Scope::Thread(quote.thread);
+        let shared = Thread::read(&self.home, quote.thread)?;
         let mut earlier = shared.elsewhere().spent_usd;
-        for day in self.days_since(quote.thread_began).filter(|day| *day < today) {
+        for day in self
+            .days_since(quote.thread_began)
+            .filter(|day| *day < today)
+        {
             let page = books.page(&self.home, day)?;
             earlier += page.spent(&thread) + page.in_flight(&thread);
         }
         let page = books.page(&self.home, today)?;
         let mut fit = Fit::Fits;
         for scope in Ticket::new(quote, today).scopes() {
-            let Cap::At(cap) = scope.cap(self.caps) else { continue };
-            let (times, earlier) = if scope == thread { (shared.grants(), earlier) } else { (1, Usd::ZERO) };
-            let (cap, needed) = (cap.times(times), earlier + page.spent(&scope) + quote.worst);
+            let Cap::At(cap) = scope.cap(self.caps) else {
+                continue;
+            };
+            let (times, earlier) = if scope == thread {
+                (shared.grants(), earlier)
+            } else {
+                (1, Usd::ZERO)
+            };
+            let cap = cap.times(times);
+            let needed = earlier + page.spent(&scope) + quote.worst;
             if needed > cap {
                 return Ok(Fit::Over(OverCap {
                     scope,
@@ -212,7 +247,8 @@ impl Books {
             if let Some((taken, _)) = self.seat {
                 return Ok(taken);
             }
-            self.seat = Lock::attempt(&home.lock(&format!("seat.{number}")))?.map(|lock| (number, lock));
+            self.seat =
+                Lock::attempt(&home.lock(&format!("seat.{number}")))?.map(|lock| (number, lock));
             number += 1;
         }
     }
@@ -235,7 +271,12 @@ impl Books {
 
 impl Drop for Reservation<'_> {
     fn drop(&mut self) {
-        self.budget.books.lock().unwrap_or_else(PoisonError::into_inner).in_flight.remove(&self.ticket.call);
+        self.budget
+            .books
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .in_flight
+            .remove(&self.ticket.call);
     }
 }
 
@@ -243,15 +284,24 @@ impl OverCap {
     /// Whether a new day, new settings or an extension has lifted it since.
     pub fn is_lifted(&self, home: &Home, settings: &Settings) -> bool {
         let (times, is_past) = match self.scope {
-            Scope::Thread(id) => (Thread::read(home, id).map_or(1, |thread| thread.grants()), false),
-            _ => (1, self.day != clock::today(settings.timezone) && self.never_fits.is_none()),
+            Scope::Thread(id) => (
+                Thread::read(home, id).map_or(1, |thread| thread.grants()),
+                false,
+            ),
+            _ => (
+                1,
+                self.day != clock::today(settings.timezone) && self.never_fits.is_none(),
+            ),
         };
-        is_past || !matches!(self.scope.cap(settings.budget), Cap::At(cap) if cap.times(times) <= self.cap)
+        is_past
+            || !matches!(self.scope.cap(settings.budget), Cap::At(cap) if cap.times(times) <= self.cap)
     }
 
     /// The same for all that one alert covers.
     pub fn subject(&self) -> String {
-        let Self { scope, cap, day, .. } = self;
+        let Self {
+            scope, cap, day, ..
+        } = self;
         match scope {
             Scope::Day => format!("cap of {cap} on {day}"),
             Scope::AgentDay(agent) => format!("cap of {cap} for {agent} on {day}"),
@@ -263,27 +313,43 @@ impl OverCap {
 
 impl fmt::Display for OverCap {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { scope, cap, day, never_fits } = self;
+        let Self {
+            scope,
+            cap,
+            day,
+            never_fits,
+        } = self;
         let (whose, key) = match scope {
             Scope::Day => (format!("the team's cap of {cap} for {day}"), "day"),
             Scope::AgentDay(agent) => (format!("{agent}'s cap of {cap} for {day}"), "agent_day"),
             Scope::Thread(thread) => (format!("the cap of {cap} for thread {thread}"), "thread"),
-            Scope::Routines => {
-                (format!("the {cap} that jobs and heartbeats may spend on {day}, half the day's cap"), "day")
-            }
+            Scope::Routines => (
+                format!(
+                    "the {cap} that jobs and heartbeats may spend on {day}, half the day's cap"
+                ),
+                "day",
+            ),
         };
         let raise = format!("raise `{key}` under [budget] in orchestrator.toml");
         match (never_fits, scope) {
             (Some(worst), _) => {
-                write!(f, "one call could cost {worst}, more than {whose}. Lower the tier's `max_tokens`, or {raise}")
+                write!(
+                    f,
+                    "one call could cost {worst}, more than {whose}. Lower the tier's \
+                     `max_tokens`, or {raise}"
+                )
             }
             (None, Scope::Thread(thread)) => {
                 write!(
                     f,
-                    "the next call could go over {whose}. Run `orchestrator extend {thread}` to go on, or `cancel` to stop"
+                    "the next call could go over {whose}. Run `orchestrator extend {thread}` to \
+                     go on, or `cancel` to stop"
                 )
             }
-            (None, _) => write!(f, "the next call could go over {whose}. Work goes on the next day, or {raise}"),
+            (None, _) => write!(
+                f,
+                "the next call could go over {whose}. Work goes on the next day, or {raise}"
+            ),
         }
     }
 }

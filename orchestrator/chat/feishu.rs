@@ -9,7 +9,9 @@ use serde_json::{Value, json};
 use tokio::time::{Interval, interval};
 
 use super::address::Address;
-use super::service::{Fault, FaultKind, Hear, Message, Pass, Reply, Service, time, unpacked, with_json, word};
+use super::service::{
+    Fault, FaultKind, Hear, Message, Pass, Reply, Service, time, unpacked, with_json, word,
+};
 use super::socket::Socket;
 use super::station::Station;
 use crate::id::Id;
@@ -70,25 +72,42 @@ impl<'a> Service for Feishu<'a> {
 
     type Line = Line<'a>;
 
-    /// Even plain text has links and these tags, and no way to escape them, so a look-alike stands in for the bracket.
+    /// Even plain text has links and these tags, and no way to escape them, so a look-alike stands
+    /// in for the bracket.
     fn escape(text: &str) -> String {
         let is_tag = |rest: &str| {
-            let name =
-                rest.trim_start_matches('/').split(|c: char| !c.is_ascii_alphabetic()).next().unwrap_or_default();
-            ["at", "b", "i", "u", "s"].iter().any(|tag| tag.eq_ignore_ascii_case(name))
+            let name = rest
+                .trim_start_matches('/')
+                .split(|c: char| !c.is_ascii_alphabetic())
+                .next()
+                .unwrap_or_default();
+            ["at", "b", "i", "u", "s"]
+                .iter()
+                .any(|tag| tag.eq_ignore_ascii_case(name))
         };
         let mut parts = text.split('<');
         let first = parts.next().unwrap_or_default().to_owned();
-        parts.fold(first, |safe, rest| safe + if is_tag(rest) { "＜" } else { "<" } + rest).replace("](", "] (")
+        parts
+            .fold(first, |safe, rest| {
+                safe + if is_tag(rest) { "＜" } else { "<" } + rest
+            })
+            .replace("](", "] (")
     }
 
     async fn connect(&self) -> Result<Self::Line, Fault> {
         let body = json!({"AppID": self.station.channel.app_id, "AppSecret": self.secret()?});
         let granted = self.sign_in("callback/ws/endpoint", &body).await?;
         let url = granted["data"]["URL"].as_str().unwrap_or_default();
-        let service = url.split(['?', '&']).find_map(|pair| pair.strip_prefix("service_id=")?.parse().ok());
-        let every = granted["data"]["ClientConfig"]["PingInterval"].as_u64().unwrap_or(120).clamp(1, 600);
-        let me = self.call(self.station.request(Method::GET, "open-apis/bot/v3/info")).await?;
+        let service = url
+            .split(['?', '&'])
+            .find_map(|pair| pair.strip_prefix("service_id=")?.parse().ok());
+        let every = granted["data"]["ClientConfig"]["PingInterval"]
+            .as_u64()
+            .unwrap_or(120)
+            .clamp(1, 600);
+        let me = self
+            .call(self.station.request(Method::GET, "open-apis/bot/v3/info"))
+            .await?;
         Ok(Line {
             bot: word(&me["bot"]["open_id"]).unwrap_or_default(),
             socket: Socket::open(self.station, url).await?,
@@ -114,22 +133,35 @@ impl<'a> Service for Feishu<'a> {
     }
 
     async fn send(&self, to: &Address, text: &str, key: Id) -> Result<(), Fault> {
-        let mut body = json!({"msg_type": "text", "content": json!({"text": text}).to_string(), "uuid": key});
+        let mut body =
+            json!({"msg_type": "text", "content": json!({"text": text}).to_string(), "uuid": key});
         let path = if let Some(root) = &to.thread {
             body["reply_in_thread"] = json!(true);
-            format!("open-apis/im/v1/messages/{}/reply", root.replace(|c: char| !c.is_alphanumeric() && c != '_', ""))
+            format!(
+                "open-apis/im/v1/messages/{}/reply",
+                root.replace(|c: char| !c.is_alphanumeric() && c != '_', "")
+            )
         } else {
             body["receive_id"] = json!(to.chat);
-            let kind = if to.chat.starts_with("ou_") { "open_id" } else { "chat_id" };
+            let kind = if to.chat.starts_with("ou_") {
+                "open_id"
+            } else {
+                "chat_id"
+            };
             format!("open-apis/im/v1/messages?receive_id_type={kind}")
         };
-        self.call(with_json(self.station.post(&path), &body)).await.map(drop)
+        self.call(with_json(self.station.post(&path), &body))
+            .await
+            .map(drop)
     }
 }
 
 impl<'a> Feishu<'a> {
     pub fn new(station: &'a Station<'a>) -> Self {
-        Self { station, pass: Pass::default() }
+        Self {
+            station,
+            pass: Pass::default(),
+        }
     }
 
     async fn call(&self, request: RequestBuilder) -> Result<Value, Fault> {
@@ -155,15 +187,22 @@ impl<'a> Feishu<'a> {
 
     async fn new_pass(&self) -> Result<(String, u64), Fault> {
         let body = json!({"app_id": self.station.channel.app_id, "app_secret": self.secret()?});
-        let granted = self.sign_in("open-apis/auth/v3/tenant_access_token/internal", &body).await?;
-        Ok((word(&granted["tenant_access_token"]).unwrap_or_default(), granted["expire"].as_u64().unwrap_or_default()))
+        let granted = self
+            .sign_in("open-apis/auth/v3/tenant_access_token/internal", &body)
+            .await?;
+        Ok((
+            word(&granted["tenant_access_token"]).unwrap_or_default(),
+            granted["expire"].as_u64().unwrap_or_default(),
+        ))
     }
 
     async fn sign_in(&self, path: &str, body: &Value) -> Result<Value, Fault> {
         let reply = Reply::to(self.station.post(path).header("locale", "zh"), body).await?;
         match reply.body["code"].as_i64() {
             Some(0) => Ok(reply.body),
-            None | Some(1 | 1_000_040_343 | 99_991_400) => Err(reply.fault(FaultKind::Passing, "msg")),
+            None | Some(1 | 1_000_040_343 | 99_991_400) => {
+                Err(reply.fault(FaultKind::Passing, "msg"))
+            }
             Some(_) => Err(self.station.refusal(&reply, "msg")),
         }
     }
@@ -178,8 +217,12 @@ impl Line<'_> {
         if self.parts.len() >= MOST_PARTS {
             self.parts.clear();
         }
-        self.parts.insert((id.into(), place), frame.payload.clone().unwrap_or_default());
-        let parts = (0..sum.max(1)).map(|place| self.parts.get(&(id.into(), place)).map(Vec::as_slice));
+        self.parts.insert(
+            (id.into(), place),
+            frame.payload.clone().unwrap_or_default(),
+        );
+        let parts =
+            (0..sum.max(1)).map(|place| self.parts.get(&(id.into(), place)).map(Vec::as_slice));
         let bytes = parts.collect::<Option<Vec<_>>>()?.concat();
         self.parts.retain(|(other, _), _| other != id);
         Some(serde_json::from_slice(&bytes).unwrap_or_default())
@@ -188,11 +231,17 @@ impl Line<'_> {
 
 impl Frame {
     fn header(&self, key: &str) -> &str {
-        self.headers.iter().find(|header| header.key == key).map_or("", |header| &header.value)
+        self.headers
+            .iter()
+            .find(|header| header.key == key)
+            .map_or("", |header| &header.value)
     }
 
     fn with(mut self, key: &str, value: &str) -> Self {
-        self.headers.push(Header { key: key.into(), value: value.into() });
+        self.headers.push(Header {
+            key: key.into(),
+            value: value.into(),
+        });
         self
     }
 }
@@ -201,10 +250,14 @@ fn message(payload: &Value, bot: &str) -> Option<Message> {
     let is_typed = payload["header"]["event_type"] == "im.message.receive_v1"
         && payload["event"]["sender"]["sender_type"] == "user";
     let message = payload["event"].get("message").filter(|_| is_typed)?;
-    let (content, mentions) =
-        (unpacked(&message["content"]), message["mentions"].as_array().cloned().unwrap_or_default());
+    let content = unpacked(&message["content"]);
+    let mentions = message["mentions"].as_array().cloned().unwrap_or_default();
     // A rich message is paragraphs of parts.
-    let paragraphs = content["content"].as_array().into_iter().flatten().filter_map(Value::as_array);
+    let paragraphs = content["content"]
+        .as_array()
+        .into_iter()
+        .flatten()
+        .filter_map(Value::as_array);
     let paragraphs = paragraphs.map(|parts| parts.iter().filter_map(words_of).collect());
     let mut text = word(&content["text"])
         .or(word(&content["title"]))
@@ -212,7 +265,8 @@ fn message(payload: &Value, bot: &str) -> Option<Message> {
         .chain(paragraphs)
         .collect::<Vec<String>>()
         .join("\n");
-    // The last first, or `@_user_1` would spoil `@_user_10`. The bot's, at the start, has only called it.
+    // The last first, or `@_user_1` would spoil `@_user_10`. The bot's, at the start, has only
+    // called it.
     for mention in mentions.iter().rev() {
         if let [Some(key), Some(name)] = ["key", "name"].map(|field| mention[field].as_str()) {
             text = text
@@ -223,13 +277,18 @@ fn message(payload: &Value, bot: &str) -> Option<Message> {
         }
     }
     let key = word(&message["message_id"])?;
-    let thread = word(&message["thread_id"]).map(|_| word(&message["root_id"]).unwrap_or_else(|| key.clone()));
+    let thread = word(&message["thread_id"])
+        .map(|_| word(&message["root_id"]).unwrap_or_else(|| key.clone()));
     Some(Message {
         key,
         sender: word(&payload["event"]["sender"]["sender_id"]["open_id"])?,
         sent_at: time(&message["create_time"], 1)?,
-        address: Address { chat: word(&message["chat_id"])?, thread },
-        is_for_bot: message["chat_type"] == "p2p" || mentions.iter().any(|it| it["id"]["open_id"] == bot),
+        address: Address {
+            chat: word(&message["chat_id"])?,
+            thread,
+        },
+        is_for_bot: message["chat_type"] == "p2p"
+            || mentions.iter().any(|it| it["id"]["open_id"] == bot),
         text,
         has_attachment: message["message_type"] != "text"
             && (message["message_type"] != "post" || content.to_string().contains("image_key")),
@@ -238,5 +297,10 @@ fn message(payload: &Value, bot: &str) -> Option<Message> {
 
 fn words_of(part: &Value) -> Option<String> {
     let text = part["text"].as_str()?;
-    Some(part["href"].as_str().filter(|link| *link != text).map_or(text.into(), |link| format!("{text} ({link})")))
+    Some(
+        part["href"]
+            .as_str()
+            .filter(|link| *link != text)
+            .map_or(text.into(), |link| format!("{text} ({link})")),
+    )
 }

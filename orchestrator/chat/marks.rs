@@ -16,7 +16,8 @@ pub struct Marks {
     v: V1,
     /// The latest messages that were stored, oldest first.
     pub heard: VecDeque<Id>,
-    /// The files in the owner's inbox that need no more forwarding. None until the channel has first run.
+    /// The files in the owner's inbox that need no more forwarding. None until the channel has
+    /// first run.
     pub forwarded: Option<BTreeSet<String>>,
     /// How many pieces of a file in the channel's inbox have been sent.
     pub sent: BTreeMap<String, usize>,

@@ -1,6 +1,8 @@
-//! Chat services. A message becomes a letter from its channel, and the channel's inbox is drained into the chats.
+//! Chat services. A message becomes a letter from its channel, and the channel's inbox is drained
+//! into the chats.
 //!
-//! All channels share one thread. Each service has one file, which knows its wire and nothing of letters.
+//! All channels share one thread. Each service has one file, which knows its wire and nothing of
+//! letters.
 
 mod address;
 mod commands;
@@ -33,10 +35,19 @@ use crate::stop::Stop;
 /// Returns once it is asked to stop. It follows edits to the settings.
 pub fn serve(current: &Current, stop: &Stop, say: &dyn Fn(&str)) {
     stop.see_through(async {
-        let (mut edits, mut names, mut stations) = (current.clone(), BTreeSet::new(), FuturesUnordered::new());
+        let mut edits = current.clone();
+        let mut names = BTreeSet::new();
+        let mut stations = FuturesUnordered::new();
         while stop.check().is_ok() {
-            let channels: Vec<_> = edits.borrow_and_update().settings.own_channels().cloned().collect();
-            let new = channels.into_iter().filter(|channel| names.insert(channel.name.clone()));
+            let channels: Vec<_> = edits
+                .borrow_and_update()
+                .settings
+                .own_channels()
+                .cloned()
+                .collect();
+            let new = channels
+                .into_iter()
+                .filter(|channel| names.insert(channel.name.clone()));
             stations.extend(new.map(|channel| attend(channel, current, stop, say)));
             tokio::select! {
                 Some(name) = stations.next() => drop(names.take(&name)),
@@ -65,7 +76,11 @@ async fn attend(channel: Channel, current: &Current, stop: &Stop, say: &dyn Fn(&
             ChatService::Feishu => station.run(&feishu::Feishu::new(&station), end).await,
         },
         Err(error) => {
-            say(&format!("the channel `{}` can't start: {}", channel.name, explain(&error)));
+            say(&format!(
+                "the channel `{}` can't start: {}",
+                channel.name,
+                explain(&error)
+            ));
             end.await;
         }
     }

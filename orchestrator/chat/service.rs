@@ -30,7 +30,8 @@ pub trait Service {
 
     async fn connect(&self) -> Result<Self::Line, Fault>;
 
-    /// Acknowledges a message only once `hear` has stored it. Returns when the service asks for a new connection.
+    /// Acknowledges a message only once `hear` has stored it. Returns when the service asks for a
+    /// new connection.
     async fn listen(&self, line: &mut Self::Line, hear: Hear<'_>) -> Result<(), Fault>;
 
     /// `key` is the same whenever this piece is sent again.
@@ -72,7 +73,10 @@ pub enum FaultKind {
 
 impl FaultKind {
     pub fn because(self, cause: impl Into<String>) -> Fault {
-        Fault { cause: text::gist(&cause.into(), 300), kind: self }
+        Fault {
+            cause: text::gist(&cause.into(), 300),
+            kind: self,
+        }
     }
 }
 
@@ -85,7 +89,11 @@ impl From<anyhow::Error> for Fault {
 /// Without the address, which may hold a token or a ticket.
 impl From<reqwest::Error> for Fault {
     fn from(error: reqwest::Error) -> Self {
-        FaultKind::Passing.because(anyhow::Error::from(error.without_url()).root_cause().to_string())
+        FaultKind::Passing.because(
+            anyhow::Error::from(error.without_url())
+                .root_cause()
+                .to_string(),
+        )
     }
 }
 
@@ -103,16 +111,30 @@ impl Reply {
 
     pub async fn of(request: RequestBuilder) -> Result<Self, Fault> {
         let response = request.send().await?;
-        let (status, headers) = (response.status(), response.headers().clone());
-        Ok(Self { status, headers, body: serde_json::from_slice(&response.bytes().await?).unwrap_or_default() })
+        let status = response.status();
+        let headers = response.headers().clone();
+        Ok(Self {
+            status,
+            headers,
+            body: serde_json::from_slice(&response.bytes().await?).unwrap_or_default(),
+        })
     }
 
     /// The seconds in a header.
     pub fn wait(&self, header: &str) -> Option<Duration> {
-        Some(Duration::from_secs(self.headers.get(header)?.to_str().ok()?.trim().parse().ok()?))
+        Some(Duration::from_secs(
+            self.headers
+                .get(header)?
+                .to_str()
+                .ok()?
+                .trim()
+                .parse()
+                .ok()?,
+        ))
     }
 
-    /// What the status alone says. A body that is no JSON comes from a proxy, and not from the service.
+    /// What the status alone says. A body that is no JSON comes from a proxy, and not from the
+    /// service.
     pub fn kind(&self) -> FaultKind {
         match self.status.as_u16() {
             429 => FaultKind::Busy(self.wait("retry-after")),
@@ -124,11 +146,10 @@ impl Reply {
 
     /// With the service's own words, from this field.
     pub fn fault(&self, kind: FaultKind, field: &str) -> Fault {
-        kind.because(
-            self.body[field]
-                .as_str()
-                .map_or_else(|| format!("it answered {}", self.status), |it| format!("it answered `{it}`")),
-        )
+        kind.because(self.body[field].as_str().map_or_else(
+            || format!("it answered {}", self.status),
+            |it| format!("it answered `{it}`"),
+        ))
     }
 }
 
@@ -138,14 +159,24 @@ pub struct Pass(RefCell<Option<(String, Instant)>>);
 
 impl Pass {
     /// `fetch` gives a new one, and its life in seconds.
-    pub async fn get(&self, fetch: impl Future<Output = Result<(String, u64), Fault>>) -> Result<String, Fault> {
-        let valid = self.0.borrow().clone().filter(|(_, until)| clock::instant() < *until);
+    pub async fn get(
+        &self,
+        fetch: impl Future<Output = Result<(String, u64), Fault>>,
+    ) -> Result<String, Fault> {
+        let valid = self
+            .0
+            .borrow()
+            .clone()
+            .filter(|(_, until)| clock::instant() < *until);
         if let Some((pass, _)) = valid {
             return Ok(pass);
         }
         let (pass, seconds) = fetch.await?;
-        let life = Duration::from_secs(seconds).min(Duration::from_hours(24)).saturating_sub(EARLY);
-        self.0.replace(Some((pass.clone(), clock::instant() + life)));
+        let life = Duration::from_secs(seconds)
+            .min(Duration::from_hours(24))
+            .saturating_sub(EARLY);
+        self.0
+            .replace(Some((pass.clone(), clock::instant() + life)));
         Ok(pass)
     }
 
@@ -155,7 +186,9 @@ impl Pass {
 }
 
 pub fn with_json(request: RequestBuilder, body: &Value) -> RequestBuilder {
-    request.header(CONTENT_TYPE, "application/json; charset=utf-8").body(body.to_string())
+    request
+        .header(CONTENT_TYPE, "application/json; charset=utf-8")
+        .body(body.to_string())
 }
 
 /// Text or a number, as text. Anything else, or nothing, is None.
@@ -169,10 +202,20 @@ pub fn word(value: &Value) -> Option<String> {
 
 /// Some services put JSON in a string.
 pub fn unpacked(value: &Value) -> Value {
-    value.as_str().and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    value
+        .as_str()
+        .and_then(|text| serde_json::from_str(text).ok())
+        .unwrap_or_default()
 }
 
 /// `unit` is in milliseconds. A fraction is ignored.
 pub fn time(value: &Value, unit: i64) -> Option<Time> {
-    Time::from_timestamp_millis(word(value)?.split('.').next()?.parse::<i64>().ok()?.checked_mul(unit)?)
+    Time::from_timestamp_millis(
+        word(value)?
+            .split('.')
+            .next()?
+            .parse::<i64>()
+            .ok()?
+            .checked_mul(unit)?,
+    )
 }

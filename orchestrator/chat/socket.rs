@@ -31,18 +31,37 @@ impl<'a> Socket<'a> {
     /// Through reqwest, so that it has the same certificates and proxy as every other call.
     pub async fn open(station: &'a Station<'a>, url: &str) -> Result<Self, Fault> {
         let silence = station.channel.silence;
-        let request = station.client.get(url.replacen("ws", "http", usize::from(url.starts_with("ws"))));
-        let request = request.header(CONNECTION, "Upgrade").header(UPGRADE, "websocket");
-        let request = request.header(SEC_WEBSOCKET_VERSION, "13").header(SEC_WEBSOCKET_KEY, generate_key());
+        let request =
+            station
+                .client
+                .get(url.replacen("ws", "http", usize::from(url.starts_with("ws"))));
+        let request = request
+            .header(CONNECTION, "Upgrade")
+            .header(UPGRADE, "websocket");
+        let request = request
+            .header(SEC_WEBSOCKET_VERSION, "13")
+            .header(SEC_WEBSOCKET_KEY, generate_key());
         let response = request.timeout(silence).send().await?;
         if response.status() != StatusCode::SWITCHING_PROTOCOLS {
-            return Err(FaultKind::Passing.because(format!("its socket answered {}", response.status())));
+            return Err(
+                FaultKind::Passing.because(format!("its socket answered {}", response.status()))
+            );
         }
-        let limits = WebSocketConfig::default().read_buffer_size(8 << 10).max_message_size(Some(LARGEST_FRAME));
-        let stream = WebSocketStream::from_raw_socket(response.upgrade().await?, Role::Client, Some(limits)).await;
+        let limits = WebSocketConfig::default()
+            .read_buffer_size(8 << 10)
+            .max_message_size(Some(LARGEST_FRAME));
+        let stream =
+            WebSocketStream::from_raw_socket(response.upgrade().await?, Role::Client, Some(limits))
+                .await;
         let mut pings = interval(silence / PINGS_PER_SILENCE);
         pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        Ok(Self { station: Some(station), stream, silence, pings, unanswered: 0 })
+        Ok(Self {
+            station: Some(station),
+            stream,
+            silence,
+            pings,
+            unanswered: 0,
+        })
     }
 
     /// The next frame that carries data. Dropping this call loses none.
@@ -72,11 +91,17 @@ impl<'a> Socket<'a> {
 
     /// Text goes in a text frame, and bytes in a binary one.
     pub async fn send(&mut self, frame: impl Into<Message>) -> Result<(), Fault> {
-        timeout(self.silence, self.stream.send(frame.into())).await.map_err(|_| self.silent())?.map_err(broken)
+        timeout(self.silence, self.stream.send(frame.into()))
+            .await
+            .map_err(|_| self.silent())?
+            .map_err(broken)
     }
 
     fn silent(&self) -> Fault {
-        broken(format!("it was silent for {}", humantime::format_duration(self.silence)))
+        broken(format!(
+            "it was silent for {}",
+            humantime::format_duration(self.silence)
+        ))
     }
 }
 

@@ -45,7 +45,11 @@ impl<'a> Station<'a> {
         // Only HTTP/1.1 can be upgraded.
         let client = crate::http::client_for(&channel.base_url).http1_only();
         let home = current.borrow().home.clone();
-        Link { home: &home, name: &channel.name }.reset()?;
+        Link {
+            home: &home,
+            name: &channel.name,
+        }
+        .reset()?;
         let book = Book::at(home.chat_marks(&channel.name));
         Ok(Self {
             channel,
@@ -68,7 +72,9 @@ impl<'a> Station<'a> {
 
     async fn keep_listening<S: Service>(&self, service: &S) {
         let hear = |message| self.hear(message, S::PREFIX);
-        let (mut old, mut attempts, mut kind) = (None, 0, FaultKind::Passing);
+        let mut old = None;
+        let mut attempts = 0;
+        let mut kind = FaultKind::Passing;
         loop {
             let lingering = async {
                 if let Some(mut line) = old.take() {
@@ -89,14 +95,16 @@ impl<'a> Station<'a> {
                 tokio::select! { ended = service.listen(&mut line, &hear) => ended, never = steadying => never }
                     .map(|()| line)
             };
-            (old, kind) = match tokio::select! { ended = session => ended, never = lingering => never } {
+            (old, kind) = match tokio::select! { ended = session => ended, never = lingering => never }
+            {
                 Ok(line) => (Some(line), FaultKind::Passing),
                 Err(fault) => (None, self.fails(Way::In, &fault)),
             };
         }
     }
 
-    /// Twice as long after each attempt, or as long as the service asks. An edit to the settings or the keys cuts it short.
+    /// Twice as long after each attempt, or as long as the service asks. An edit to the settings or
+    /// the keys cuts it short.
     pub async fn rest(&self, attempts: u32, kind: FaultKind) {
         let own = link::rest(attempts, LONGEST_REST);
         if let FaultKind::Busy(Some(asked)) = kind {
@@ -114,14 +122,20 @@ impl<'a> Station<'a> {
     /// Looked up at each use, so that a key that is mended needs no restart.
     pub fn token(&self, variable: &str) -> Result<String, Fault> {
         let token = self.team().settings.keys.token(variable);
-        let missing = |cause| FaultKind::SetUp.because(format!("{cause}; put it in {}", crate::home::KEYS));
-        token.map(|token| token.reveal().to_owned()).map_err(missing)
+        let missing =
+            |cause| FaultKind::SetUp.because(format!("{cause}; put it in {}", crate::home::KEYS));
+        token
+            .map(|token| token.reveal().to_owned())
+            .map_err(missing)
     }
 
     /// The service won't take the app's credentials, and says why in this field.
     pub fn refusal(&self, reply: &Reply, field: &str) -> Fault {
         let Fault { cause, kind } = reply.fault(FaultKind::SetUp, field);
-        kind.because(format!("{cause}; check `app_id` and {}", self.channel.token_env))
+        kind.because(format!(
+            "{cause}; check `app_id` and {}",
+            self.channel.token_env
+        ))
     }
 
     pub fn post(&self, path: &str) -> RequestBuilder {
@@ -129,29 +143,43 @@ impl<'a> Station<'a> {
     }
 
     pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.client.request(method, format!("{}/{path}", self.channel.base_url)).timeout(self.channel.silence)
+        self.client
+            .request(method, format!("{}/{path}", self.channel.base_url))
+            .timeout(self.channel.silence)
     }
 
-    /// A connection counts once something has come through it, since one that fails at once can be made all day.
+    /// A connection counts once something has come through it, since one that fails at once can be
+    /// made all day.
     pub fn works(&self, way: Way) {
         if self.with_link(|link| link.works(way)) {
-            self.log(if way == Way::In { "is connected" } else { "is sending" });
+            self.log(if way == Way::In {
+                "is connected"
+            } else {
+                "is sending"
+            });
         }
     }
 
     pub fn fails(&self, way: Way, Fault { cause, kind }: &Fault) -> FaultKind {
-        let (cause, needs_owner) =
-            (self.team().settings.secrets.mask(cause), matches!(kind, FaultKind::SetUp | FaultKind::Hopeless));
+        let cause = self.team().settings.secrets.mask(cause);
+        let needs_owner = matches!(kind, FaultKind::SetUp | FaultKind::Hopeless);
         if self.with_link(|link| link.fails(way, &cause, needs_owner)) {
-            self.log(&format!("can't {}: {cause}", if way == Way::In { "listen" } else { "send" }));
+            self.log(&format!(
+                "can't {}: {cause}",
+                if way == Way::In { "listen" } else { "send" }
+            ));
         }
         *kind
     }
 
     /// A full disk must not end the channel.
     pub fn with_link<T: Default>(&self, act: impl FnOnce(&Link<'_>) -> Result<T>) -> T {
-        let done = act(&Link { home: &self.team().home, name: &self.channel.name });
-        done.inspect_err(|error| self.log(&explain(error))).unwrap_or_default()
+        let done = act(&Link {
+            home: &self.team().home,
+            name: &self.channel.name,
+        });
+        done.inspect_err(|error| self.log(&explain(error)))
+            .unwrap_or_default()
     }
 
     pub fn log(&self, text: &str) {

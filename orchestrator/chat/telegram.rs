@@ -12,7 +12,15 @@ use crate::id::Id;
 use crate::mailbox::link::Way;
 use crate::runtime::Command;
 
-const ATTACHMENTS: [&str; 7] = ["photo", "document", "voice", "audio", "video", "video_note", "sticker"];
+const ATTACHMENTS: [&str; 7] = [
+    "photo",
+    "document",
+    "voice",
+    "audio",
+    "video",
+    "video_note",
+    "sticker",
+];
 
 pub struct Telegram<'a> {
     station: &'a Station<'a>,
@@ -26,7 +34,8 @@ impl Service for Telegram<'_> {
     /// The bot's own name.
     type Line = String;
 
-    /// Even in plain text, an `@name` notifies. A word joiner breaks it, and `user@host` needs none.
+    /// Even in plain text, an `@name` notifies. A word joiner breaks it, and `user@host` needs
+    /// none.
     fn escape(text: &str) -> String {
         let before = std::iter::once(' ').chain(text.chars());
         let is_mention = |(c, before): (char, char)| c == '@' && !before.is_ascii_alphanumeric();
@@ -52,24 +61,33 @@ impl Service for Telegram<'_> {
                 self.station.works(Way::In);
                 timeout = (self.station.channel.silence.as_secs() / 2).clamp(1, 50);
             }
-            // After a quiet week the ids start anew, perhaps lower, and an old offset would hide them.
+            // After a quiet week the ids start anew, perhaps lower, and an old offset would hide
+            // them.
             self.offset.take();
             for update in updates.as_array().into_iter().flatten() {
                 message(update, name).map_or(Ok(()), hear)?;
-                self.offset.set(update["update_id"].as_i64().map(|id| id.saturating_add(1)));
+                self.offset
+                    .set(update["update_id"].as_i64().map(|id| id.saturating_add(1)));
             }
         }
     }
 
     async fn send(&self, to: &Address, text: &str, _: Id) -> Result<(), Fault> {
         let mut body = json!({"chat_id": to.chat, "text": text, "link_preview_options": {"is_disabled": true}});
-        if let Some(topic) = to.thread.as_ref().and_then(|topic| topic.parse::<i64>().ok()) {
+        if let Some(topic) = to
+            .thread
+            .as_ref()
+            .and_then(|topic| topic.parse::<i64>().ok())
+        {
             body["message_thread_id"] = json!(topic);
         }
         let mut reply = self.call("sendMessage", &body).await?;
         // A group that grows gets a new id.
         if let Some(moved) = word(&reply.body["parameters"]["migrate_to_chat_id"]) {
-            self.station.log(&format!("finds that the chat {} is now {moved}; change that in the settings", to.chat));
+            self.station.log(&format!(
+                "finds that the chat {} is now {moved}; change that in the settings",
+                to.chat
+            ));
             body["chat_id"] = json!(moved);
             reply = self.call("sendMessage", &body).await?;
         }
@@ -79,7 +97,10 @@ impl Service for Telegram<'_> {
 
 impl<'a> Telegram<'a> {
     pub fn new(station: &'a Station<'a>) -> Self {
-        Self { station, offset: Cell::default() }
+        Self {
+            station,
+            offset: Cell::default(),
+        }
     }
 
     async fn call(&self, method: &str, body: &Value) -> Result<Reply, Fault> {
@@ -91,16 +112,21 @@ impl<'a> Telegram<'a> {
         let kind = match reply.status.as_u16() {
             _ if reply.body["ok"] == true => return Ok(reply.body["result"].take()),
             401 | 404 => {
-                return Err(
-                    FaultKind::SetUp.because(format!("it refuses the token; check {}", self.station.channel.token_env))
-                );
+                return Err(FaultKind::SetUp.because(format!(
+                    "it refuses the token; check {}",
+                    self.station.channel.token_env
+                )));
             }
             409 => {
-                return Err(
-                    FaultKind::SetUp.because("another program polls this bot, or it has a webhook; keep only one")
-                );
+                return Err(FaultKind::SetUp.because(
+                    "another program polls this bot, or it has a webhook; keep only one",
+                ));
             }
-            429 => FaultKind::Busy(reply.body["parameters"]["retry_after"].as_u64().map(Duration::from_secs)),
+            429 => FaultKind::Busy(
+                reply.body["parameters"]["retry_after"]
+                    .as_u64()
+                    .map(Duration::from_secs),
+            ),
             _ => reply.kind(),
         };
         Err(reply.fault(kind, "description"))
@@ -109,9 +135,14 @@ impl<'a> Telegram<'a> {
 
 /// None for what bots post, and for someone joining and the like.
 fn message(update: &Value, bot: &str) -> Option<Message> {
-    let message = update.get("message").filter(|message| message["from"]["is_bot"] != true)?;
+    let message = update
+        .get("message")
+        .filter(|message| message["from"]["is_bot"] != true)?;
     let has_attachment = ATTACHMENTS.iter().any(|kind| message.get(kind).is_some());
-    let text = message["text"].as_str().or(message["caption"].as_str()).or(has_attachment.then_some(""))?;
+    let text = message["text"]
+        .as_str()
+        .or(message["caption"].as_str())
+        .or(has_attachment.then_some(""))?;
     let first_word = text.split_whitespace().next().unwrap_or_default();
     let starts_with_bot = |rest: &str| {
         rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
@@ -123,16 +154,24 @@ fn message(update: &Value, bot: &str) -> Option<Message> {
         return None;
     }
     // In a group, a command that we don't know is for another bot.
-    let is_command = text.starts_with('/') && Command::parse(text).is_some_and(|(it, _)| it != Command::Help);
+    let is_command =
+        text.starts_with('/') && Command::parse(text).is_some_and(|(it, _)| it != Command::Help);
     // A reply in a plain group has a `message_thread_id` too, which can't be sent to.
-    let thread = word(&message["message_thread_id"]).filter(|_| message["is_topic_message"] == true);
+    let thread =
+        word(&message["message_thread_id"]).filter(|_| message["is_topic_message"] == true);
     let answers_bot = message["reply_to_message"]["from"]["username"].as_str() == Some(bot);
     Some(Message {
         key: word(&update["update_id"])?,
         sender: word(&message["from"]["id"])?,
         sent_at: time(&message["date"], 1_000)?,
-        address: Address { chat: word(&message["chat"]["id"])?, thread },
-        is_for_bot: message["chat"]["type"] == "private" || answers_bot || is_command || mentions_bot(text),
+        address: Address {
+            chat: word(&message["chat"]["id"])?,
+            thread,
+        },
+        is_for_bot: message["chat"]["type"] == "private"
+            || answers_bot
+            || is_command
+            || mentions_bot(text),
         text: text
             .strip_prefix('@')
             .filter(|rest| starts_with_bot(rest))

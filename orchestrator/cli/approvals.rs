@@ -13,7 +13,8 @@ use crate::runtime::owner;
 use crate::team::Team;
 
 pub fn list(team: &Team, out: Out) -> Result<Went> {
-    let (mut pending, mut went) = (Vec::new(), Went::Fine);
+    let mut pending = Vec::new();
+    let mut went = Went::Fine;
     for read in approvals::pending(&team.home)? {
         match read {
             Ok(approval) => pending.push(approval),
@@ -24,12 +25,24 @@ pub fn list(team: &Team, out: Out) -> Result<Went> {
         }
     }
     out.report(&pending, |pending| {
-        let words = |Approval { id, agent, summary, expires_at, proposal, .. }: &Approval| {
-            let (verb, until) = (
-                if proposal.is_some() { "proposes" } else { "asks" },
-                clock::shown(*expires_at, team.settings.timezone),
-            );
-            section(&format!("{id}  {agent} {verb}, until {until}, to"), [summary.trim_end()])
+        let words = |Approval {
+                         id,
+                         agent,
+                         summary,
+                         expires_at,
+                         proposal,
+                         ..
+                     }: &Approval| {
+            let verb = if proposal.is_some() {
+                "proposes"
+            } else {
+                "asks"
+            };
+            let until = clock::shown(*expires_at, team.settings.timezone);
+            section(
+                &format!("{id}  {agent} {verb}, until {until}, to"),
+                [summary.trim_end()],
+            )
         };
         let all: String = pending.iter().map(words).collect();
         if all.is_empty() {
@@ -42,7 +55,13 @@ pub fn list(team: &Team, out: Out) -> Result<Went> {
 }
 
 pub fn answer(team: &Team, answer: &Answer, verdict: Verdict, out: Out) -> Result<Went> {
-    let note = answer.note.iter().chain(&answer.words).map(|word| word.trim()).collect::<Vec<_>>().join(" ");
+    let note = answer
+        .note
+        .iter()
+        .chain(&answer.words)
+        .map(|word| word.trim())
+        .collect::<Vec<_>>()
+        .join(" ");
     let approval = owner::decide(team, &answer.id, verdict, &note)?;
     out.report(
         &json!({"id": approval.id, "agent": approval.agent, "tool": approval.tool, "verdict": verdict}),

@@ -12,17 +12,29 @@ use crate::name::Name;
 #[command(
     name = "orchestrator",
     version,
-    after_help = "New here? `orchestrator demo` needs no key.\nExit status: 0 fine, 1 something failed or is stuck, 2 wrong usage or settings."
+    after_help = "New here? `orchestrator demo` needs no key.\nExit status: 0 fine, 1 something \
+                  failed or is stuck, 2 wrong usage or settings."
 )]
 pub struct Cli {
     /// The team's folder [default: the nearest one upward with an orchestrator.toml]
-    #[arg(long, global = true, env = "ORCHESTRATOR_HOME", value_name = "DIR", help_heading = "Global options")]
+    #[arg(
+        long,
+        global = true,
+        env = "ORCHESTRATOR_HOME",
+        value_name = "DIR",
+        help_heading = "Global options"
+    )]
     pub home: Option<String>,
     /// Print one JSON value, and nothing else, on standard output
     #[arg(long, global = true, help_heading = "Global options")]
     pub json: bool,
     /// Start the clock at this time (RFC 3339), for tests in scratch homes
-    #[arg(long, global = true, value_name = "TIME", help_heading = "Global options")]
+    #[arg(
+        long,
+        global = true,
+        value_name = "TIME",
+        help_heading = "Global options"
+    )]
     pub now: Option<Time>,
     /// Log more on standard error; twice for the network too
     #[arg(long, short, global = true, action = ArgAction::Count, help_heading = "Global options")]
@@ -429,6 +441,9 @@ pub enum Import {
 }
 
 fn web_address(typed: &str) -> Result<reqwest::Url, &'static str> {
-    let url = typed.parse().ok().filter(|url: &reqwest::Url| matches!(url.scheme(), "http" | "https"));
+    let url = typed
+        .parse()
+        .ok()
+        .filter(|url: &reqwest::Url| matches!(url.scheme(), "http" | "https"));
     url.ok_or("write an address that starts with http:// or https://")
 }

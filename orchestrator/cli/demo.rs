@@ -17,45 +17,78 @@ use crate::stop::Stop;
 use crate::team::Team;
 use crate::{store, text};
 
-const REQUEST: &str =
-    "Write a short technical blog post on why a home lab should test its restores, and have the draft reviewed.";
+const REQUEST: &str = "Write a short technical blog post on why a home lab should test its \
+                       restores, and have the draft reviewed.";
 
 pub fn run(demo: &Demo, out: Out) -> Result<Went> {
-    let has_key = |preset: &&Preset| preset.key_env.and_then(std::env::var_os).is_some_and(|key| !key.is_empty());
-    let provider = demo.models.provider.or_else(|| Preset::ALL.iter().find(has_key)).filter(|_| !demo.rehearsal);
-    let scratch = tempfile::Builder::new().prefix("orchestrator-demo-").tempdir()?;
-    let written =
-        init::write(&Utf8PathBuf::try_from(scratch.path().to_owned())?, &Models { provider, ..demo.models.clone() })?;
+    let has_key = |preset: &&Preset| {
+        preset
+            .key_env
+            .and_then(std::env::var_os)
+            .is_some_and(|key| !key.is_empty())
+    };
+    let provider = demo
+        .models
+        .provider
+        .or_else(|| Preset::ALL.iter().find(has_key))
+        .filter(|_| !demo.rehearsal);
+    let scratch = tempfile::Builder::new()
+        .prefix("orchestrator-demo-")
+        .tempdir()?;
+    let written = init::write(
+        &Utf8PathBuf::try_from(scratch.path().to_owned())?,
+        &Models {
+            provider,
+            ..demo.models.clone()
+        },
+    )?;
     // It stays, so that its files can be looked at.
     let _ = scratch.keep();
     let mut team = Team::open(Home::at(&written.home)?)?;
     out.progress(&match provider {
         Some(Preset { name, .. }) => {
-            format!("This demo uses real models, from {name}, and stops before it could spend over {}.\n", team.settings.budget.thread)
+            format!(
+                "This demo uses real models, from {name}, and stops before it could spend over \
+                 {}.\n",
+                team.settings.budget.thread
+            )
         }
         None => {
             team.settings.rehearse();
-            "This is a rehearsal: a built-in stand-in plays the models by matching words, and marks all that it writes.\n\
-             Everything else is real. With ANTHROPIC_API_KEY set, the demo uses real models.\n"
+            "This is a rehearsal: a built-in stand-in plays the models by matching words, and \
+             marks all that it writes.\nEverything else is real. With ANTHROPIC_API_KEY set, the \
+             demo uses real models.\n"
                 .into()
         }
     });
     let team = std::sync::Arc::new(team);
-    let (id, typed, central) = (Id::fresh(), demo.text.join(" "), team.settings.central.clone());
-    let request = if typed.trim().is_empty() { REQUEST } else { typed.trim() };
+    let id = Id::fresh();
+    let typed = demo.text.join(" ");
+    let central = team.settings.central.clone();
+    let request = if typed.trim().is_empty() {
+        REQUEST
+    } else {
+        typed.trim()
+    };
     mailbox::deliver(
         &team.home,
         id,
-        &Letter::bare(Kind::Request, Name::owner(), central.clone(), request.into()).stamped(id),
+        &Letter::bare(
+            Kind::Request,
+            Name::owner(),
+            central.clone(),
+            request.into(),
+        )
+        .stamped(id),
     )?;
     let answer = wait::answer(&team, &Stop::on_signals()?, &central, id, out)?;
-    let (trace, root) = (Trace::of(&team, id)?, team.home.root());
+    let trace = Trace::of(&team, id)?;
+    let root = team.home.root();
     let mut files: Vec<_> = answer.finished.result.iter().cloned().collect();
     for agent in &team.agents {
         gather(&team.home, &agent.file(home::WORK), &mut files)?;
     }
-    let report =
-        json!({"home": root, "rehearsal": provider.is_none(), "result": answer, "trace": trace, "files": files});
+    let report = json!({"home": root, "rehearsal": provider.is_none(), "result": answer, "trace": trace, "files": files});
     out.report(&report, |_| {
         format!("\n{}", views::tree(&team, &trace))
             + &section("The result", [text::head(&answer.body, 4_000)])
@@ -67,7 +100,11 @@ pub fn run(demo: &Demo, out: Out) -> Result<Went> {
 
 fn gather(home: &Home, folder: &Utf8Path, files: &mut Vec<Utf8PathBuf>) -> Result<()> {
     for path in store::list(folder)? {
-        if path.is_dir() { gather(home, &path, files)? } else { files.push(home.relative(&path).to_owned()) }
+        if path.is_dir() {
+            gather(home, &path, files)?
+        } else {
+            files.push(home.relative(&path).to_owned())
+        }
     }
     Ok(())
 }

@@ -38,18 +38,36 @@ struct Member<'a> {
 }
 
 pub fn agents(team: &Team, out: Out) -> Result<Went> {
-    out.report(&team.agents.iter().map(|agent| Member::of(team, agent)).collect::<Vec<_>>(), |members| {
-        let list = members.iter().map(Member::words).collect::<Vec<_>>().join("\n");
-        (if list.is_empty() { "There are no agents. `orchestrator agents add NAME` makes one.".into() } else { list })
-            + &section("Problems", &team.problems)
-    })?;
+    out.report(
+        &team
+            .agents
+            .iter()
+            .map(|agent| Member::of(team, agent))
+            .collect::<Vec<_>>(),
+        |members| {
+            let list = members
+                .iter()
+                .map(Member::words)
+                .collect::<Vec<_>>()
+                .join("\n");
+            (if list.is_empty() {
+                "There are no agents. `orchestrator agents add NAME` makes one.".into()
+            } else {
+                list
+            }) + &section("Problems", &team.problems)
+        },
+    )?;
     Ok(Went::Fine)
 }
 
 impl<'a> Member<'a> {
     fn of(team: &'a Team, agent: &'a Agent) -> Self {
-        let (settings, rules) = (&team.settings, team.settings.rules(&agent.name));
-        let lent = settings.services.iter().filter(|service| service.agents.contains(&agent.name));
+        let settings = &team.settings;
+        let rules = team.settings.rules(&agent.name);
+        let lent = settings
+            .services
+            .iter()
+            .filter(|service| service.agents.contains(&agent.name));
         Self {
             name: &agent.name,
             emoji: &agent.emoji,
@@ -71,10 +89,23 @@ impl<'a> Member<'a> {
     fn words(&self) -> String {
         fn line(label: &str, items: impl IntoIterator<Item = impl ToString>) -> String {
             let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-            if items.is_empty() { String::new() } else { format!("\n   {label}: {}", items.join(", ")) }
+            if items.is_empty() {
+                String::new()
+            } else {
+                format!("\n   {label}: {}", items.join(", "))
+            }
         }
-        let at = |wanted| self.tools.iter().filter(move |(_, level)| **level == wanted).map(|(name, _)| name);
-        let role = if self.role.is_empty() { "(no Role in its IDENTITY.md)" } else { self.role };
+        let at = |wanted| {
+            self.tools
+                .iter()
+                .filter(move |(_, level)| **level == wanted)
+                .map(|(name, _)| name)
+        };
+        let role = if self.role.is_empty() {
+            "(no Role in its IDENTITY.md)"
+        } else {
+            self.role
+        };
         let lines = [
             format!(
                 "{} {} ({}{})\n   {role}",
@@ -91,7 +122,10 @@ impl<'a> Member<'a> {
             line("services", &self.services),
             line(
                 "its commands get",
-                self.network.then_some("the network").into_iter().chain(self.env.iter().map(String::as_str)),
+                self.network
+                    .then_some("the network")
+                    .into_iter()
+                    .chain(self.env.iter().map(String::as_str)),
             ),
         ];
         lines.concat()
@@ -105,8 +139,11 @@ pub fn personas(team: &Team, out: Out) -> Result<Went> {
         if list.is_empty() {
             return "There are no personas. Any Markdown file under personas/ is one.".into();
         }
-        table(personas.usable().map(|it| row![it.name, it.tier, text::gist(&it.description, 90)]))
-            + &section("Problems", personas.problems())
+        table(
+            personas
+                .usable()
+                .map(|it| row![it.name, it.tier, text::gist(&it.description, 90)]),
+        ) + &section("Problems", personas.problems())
     })?;
     Ok(Went::Fine)
 }
@@ -115,15 +152,28 @@ pub fn prompt(team: &Team, typed: &str, request: String, out: Out) -> Result<Wen
     let agent = team.find(typed).map_err(Misuse)?;
     let letter = Letter::bare(Kind::Request, Name::owner(), agent.name.clone(), request);
     let brief = crate::run::start(team, agent, Id::fresh(), "", &letter)?.brief;
-    let mut sizes: Vec<_> = Prompt::of(team, agent)?.parts.into_iter().map(|(name, text)| (name, text.len())).collect();
-    sizes
-        .extend([("tools".into(), serde_json::to_string(&brief.tools)?.len()), ("letter".into(), brief.opening.len())]);
-    let (total, model) =
-        (sizes.iter().map(|(_, bytes)| bytes).sum::<usize>(), &team.settings.first_choice(brief.tier).id);
-    let parts: Vec<_> = sizes.iter().map(|(name, bytes)| json!({"name": name, "bytes": bytes})).collect();
+    let mut sizes: Vec<_> = Prompt::of(team, agent)?
+        .parts
+        .into_iter()
+        .map(|(name, text)| (name, text.len()))
+        .collect();
+    sizes.extend([
+        ("tools".into(), serde_json::to_string(&brief.tools)?.len()),
+        ("letter".into(), brief.opening.len()),
+    ]);
+    let total = sizes.iter().map(|(_, bytes)| bytes).sum::<usize>();
+    let model = &team.settings.first_choice(brief.tier).id;
+    let parts: Vec<_> = sizes
+        .iter()
+        .map(|(name, bytes)| json!({"name": name, "bytes": bytes}))
+        .collect();
     let report = json!({"model": model, "system": brief.system, "tools": brief.tools, "user": brief.opening, "parts": parts, "bytes": total});
     out.report(&report, |_| {
-        let tools: Vec<_> = brief.tools.iter().map(|tool| json!(tool).to_string()).collect();
+        let tools: Vec<_> = brief
+            .tools
+            .iter()
+            .map(|tool| json!(tool).to_string())
+            .collect();
         let rows = [row!["part", "bytes"]]
             .into_iter()
             .chain(sizes.iter().map(|(name, bytes)| row![name, bytes]))

@@ -21,7 +21,9 @@ use crate::text::{self, count};
 const WORTH_A_BAR: usize = 20;
 
 pub fn run(team: &Team, typed: Option<&str>, action: &Memory, out: Out) -> Result<Went> {
-    let agent = typed.map(|typed| team.find(typed).map_err(Misuse)).transpose()?;
+    let agent = typed
+        .map(|typed| team.find(typed).map_err(Misuse))
+        .transpose()?;
     let needed = || agent.ok_or_else(|| Misuse("say whose, with --agent".into()));
     match action {
         Memory::Search { query, limit } => {
@@ -30,7 +32,13 @@ pub fn run(team: &Team, typed: Option<&str>, action: &Memory, out: Out) -> Resul
             })?;
             out.report(&hits(&found), |_| {
                 let hits = found.hits.iter().map(|it| {
-                    section(&format!("{}:{}-{}  {:.2}", it.path, it.start_line, it.end_line, it.score), [&it.text])
+                    section(
+                        &format!(
+                            "{}:{}-{}  {:.2}",
+                            it.path, it.start_line, it.end_line, it.score
+                        ),
+                        [&it.text],
+                    )
                 });
                 Some(hits.collect::<String>().trim_start().to_owned())
                     .filter(|hits| !hits.is_empty())
@@ -42,11 +50,16 @@ pub fn run(team: &Team, typed: Option<&str>, action: &Memory, out: Out) -> Resul
         Memory::Index => {
             let found = searching(team, agent, &Stop::on_signals()?, |search| search.prepare())?;
             out.report(&found, |found| {
-                format!("The index covers {}. That cost {}.", count(found.files, "file"), found.cost_usd)
+                format!(
+                    "The index covers {}. That cost {}.",
+                    count(found.files, "file"),
+                    found.cost_usd
+                )
             })?;
             remarks(&found, out);
             Ok(Went::fine_if(
-                found.problems.is_empty() && (found.keywords_only.is_none() || team.settings.memory.embedder.is_none()),
+                found.problems.is_empty()
+                    && (found.keywords_only.is_none() || team.settings.memory.embedder.is_none()),
             ))
         }
         Memory::History(file) => history(team, &file.of(needed()?)?, out),
@@ -55,7 +68,11 @@ pub fn run(team: &Team, typed: Option<&str>, action: &Memory, out: Out) -> Resul
 }
 
 pub fn hits(found: &Found) -> Vec<Value> {
-    let by = if found.keywords_only.is_some() { "keywords" } else { "keywords and vectors" };
+    let by = if found.keywords_only.is_some() {
+        "keywords"
+    } else {
+        "keywords and vectors"
+    };
     let hit = |hit| {
         let mut hit = json!(hit);
         hit["by"] = by.into();
@@ -71,7 +88,8 @@ pub fn searching(
     work: impl FnOnce(Search<'_>) -> Result<Found>,
 ) -> Result<Found> {
     // It draws only on a terminal.
-    let bar = ProgressBar::no_length().with_style(ProgressStyle::with_template("{msg} {bar:40} {pos}/{len}")?);
+    let bar = ProgressBar::no_length()
+        .with_style(ProgressStyle::with_template("{msg} {bar:40} {pos}/{len}")?);
     let progress = |what: &'static str, done: usize, all: usize| {
         if all >= WORTH_A_BAR {
             bar.set_message(what);
@@ -85,24 +103,38 @@ pub fn searching(
 }
 
 fn remarks(found: &Found, out: Out) {
-    let keywords_only = found.keywords_only.iter().map(|why| format!("By keywords only, since {why}."));
-    keywords_only.chain(found.problems.iter().cloned()).for_each(|remark| out.aside(&remark));
+    let keywords_only = found
+        .keywords_only
+        .iter()
+        .map(|why| format!("By keywords only, since {why}."));
+    keywords_only
+        .chain(found.problems.iter().cloned())
+        .for_each(|remark| out.aside(&remark));
 }
 
 fn history(team: &Team, file: &Utf8PathBuf, out: Out) -> Result<Went> {
-    let (mut after, mut rows) = (text::read(file).unwrap_or_default(), Vec::new());
+    let mut after = text::read(file).unwrap_or_default();
+    let mut rows = Vec::new();
     for (id, path) in versions::list(&team.home, file)? {
         let text = text::read_lossy(&path)?;
-        let diff = team.settings.secrets.mask(text::diff(file.file_name().unwrap_or_default(), &text, &after));
+        let diff = team.settings.secrets.mask(text::diff(
+            file.file_name().unwrap_or_default(),
+            &text,
+            &after,
+        ));
         rows.push((id, team.home.relative(&path).to_owned(), diff));
         after = text;
     }
-    let list =
-        rows.iter().map(|(id, path, diff)| json!({"id": id, "replaced_at": id.time(), "path": path, "diff": diff}));
+    let list = rows.iter().map(
+        |(id, path, diff)| json!({"id": id, "replaced_at": id.time(), "path": path, "diff": diff}),
+    );
     out.report(&list.collect::<Vec<_>>(), |_| {
         let version = |(id, _, diff): &(Id, _, String)| {
             section(
-                &format!("{id}  until {}, when this changed:", clock::shown(id.time(), team.settings.timezone)),
+                &format!(
+                    "{id}  until {}, when this changed:",
+                    clock::shown(id.time(), team.settings.timezone)
+                ),
                 diff.lines().skip(2),
             )
         };
@@ -118,9 +150,14 @@ fn history(team: &Team, file: &Utf8PathBuf, out: Out) -> Result<Went> {
 
 fn restore(team: &Team, file: &Utf8PathBuf, typed: &str, out: Out) -> Result<Went> {
     let path = team.home.relative(file);
-    let version = versions::list(&team.home, file)?.into_iter().find(|(id, _)| typed.trim().parse() == Ok(*id));
+    let version = versions::list(&team.home, file)?
+        .into_iter()
+        .find(|(id, _)| typed.trim().parse() == Ok(*id));
     let (id, copy) = version.ok_or_else(|| {
-        Misuse(format!("{path} has no version `{}`; `memory history` lists them", text::gist(typed, 60)))
+        Misuse(format!(
+            "{path} has no version `{}`; `memory history` lists them",
+            text::gist(typed, 60)
+        ))
     })?;
     versions::restore(&team.home, file, &copy)?;
     out.report(&json!({"path": path, "restored": id}), |_| {
@@ -131,10 +168,19 @@ fn restore(team: &Team, file: &Utf8PathBuf, typed: &str, out: Out) -> Result<Wen
 
 impl MemoryFile {
     fn of(&self, agent: &Agent) -> Result<Utf8PathBuf> {
-        let names = self.file.as_deref().unwrap_or(MEMORY).split('/').filter(|name| *name != ".");
+        let names = self
+            .file
+            .as_deref()
+            .unwrap_or(MEMORY)
+            .split('/')
+            .filter(|name| *name != ".");
         if names.clone().any(|name| name.is_empty() || name == "..") {
-            bail!(Misuse("--file takes a path inside the agent's folder, like SOUL.md".into()));
+            bail!(Misuse(
+                "--file takes a path inside the agent's folder, like SOUL.md".into()
+            ));
         }
-        Ok(names.fold(agent.folder.clone(), |folder, name| home::any_case(&folder, name)))
+        Ok(names.fold(agent.folder.clone(), |folder, name| {
+            home::any_case(&folder, name)
+        }))
     }
 }

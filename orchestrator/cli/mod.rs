@@ -60,7 +60,10 @@ impl Went {
 }
 
 pub fn main() -> ExitCode {
-    if std::env::args_os().nth(1).is_some_and(|first| first == sandbox::FLAG) {
+    if std::env::args_os()
+        .nth(1)
+        .is_some_and(|first| first == sandbox::FLAG)
+    {
         return sandbox::supervise();
     }
     let cli = Cli::parse();
@@ -80,26 +83,39 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli, out: Out) -> Result<Went> {
     // An empty variable counts as unset.
-    let given = cli.home.as_deref().filter(|home| !home.is_empty()).map(Utf8Path::new);
+    let given = cli
+        .home
+        .as_deref()
+        .filter(|home| !home.is_empty())
+        .map(Utf8Path::new);
     let team = || open(&Home::find(given)?, out);
     let shared = || team().map(Arc::new);
     match cli.command {
         Command::Demo(demo) => demo::run(&demo, out),
-        Command::Init { dir, models } => init::run(dir.as_deref().or(given).unwrap_or(".".into()), &models, out),
+        Command::Init { dir, models } => {
+            init::run(dir.as_deref().or(given).unwrap_or(".".into()), &models, out)
+        }
         Command::Import(what) => import::run(given, what, out),
         Command::Tick(tick) => tick::run(&shared()?, &tick, out),
         Command::Serve { web } => serve::run(Home::find(given)?, web, out),
         Command::Service(service) => service::run(&team()?, &service, out),
         Command::Pause(whom) => control::pause(Home::find(given)?, &whom.agents, true, out),
         Command::Resume(whom) => control::pause(Home::find(given)?, &whom.agents, false, out),
-        Command::Jobs { action: None | Some(Jobs::List) } => jobs::list(&team()?, out),
-        Command::Jobs { action: Some(Jobs::Run { name, heartbeat }) } => jobs::run(&shared()?, &name, heartbeat, out),
-        Command::Jobs { action: Some(Jobs::History { name, days }) } => {
-            jobs::history(&team()?, name.as_deref(), days, out)
-        }
+        Command::Jobs {
+            action: None | Some(Jobs::List),
+        } => jobs::list(&team()?, out),
+        Command::Jobs {
+            action: Some(Jobs::Run { name, heartbeat }),
+        } => jobs::run(&shared()?, &name, heartbeat, out),
+        Command::Jobs {
+            action: Some(Jobs::History { name, days }),
+        } => jobs::history(&team()?, name.as_deref(), days, out),
         Command::Forecast => jobs::forecast(&team()?, out),
         Command::Send(send) => send::run(&shared()?, &send, out),
-        Command::Chat { agent, conversation } => chat::run(team()?, &agent, conversation, out),
+        Command::Chat {
+            agent,
+            conversation,
+        } => chat::run(team()?, &agent, conversation, out),
         Command::Memory { agent, action } => memory::run(&team()?, agent.as_deref(), &action, out),
         Command::Inbox { name, ack } => inbox::run(&team()?, &name, ack, out),
         Command::Trace(which) => views::trace(&team()?, &which.id, out),
@@ -113,14 +129,28 @@ fn run(cli: Cli, out: Out) -> Result<Went> {
         Command::Doctor => views::doctor(team().and_then(connected), out),
         Command::Cost { days } => views::cost(&team()?, days, out),
         Command::Prompt { agent, text } => members::prompt(&connected(team()?)?, &agent, text, out),
-        Command::Agents { action: None | Some(Agents::List) } => members::agents(&connected(team()?)?, out),
-        Command::Agents { action: Some(Agents::Add { name, role, emoji }) } => {
-            init::agent(&Home::find(given)?, &NewAgent { name, role, emoji, soul: None, manual: None }, out)
-        }
-        Command::Personas { action: None | Some(Personas::List) } => members::personas(&team()?, out),
-        Command::Personas { action: Some(Personas::Run { name, body, agent }) } => {
-            send::to_persona(&shared()?, name, body, agent, out)
-        }
+        Command::Agents {
+            action: None | Some(Agents::List),
+        } => members::agents(&connected(team()?)?, out),
+        Command::Agents {
+            action: Some(Agents::Add { name, role, emoji }),
+        } => init::agent(
+            &Home::find(given)?,
+            &NewAgent {
+                name,
+                role,
+                emoji,
+                soul: None,
+                manual: None,
+            },
+            out,
+        ),
+        Command::Personas {
+            action: None | Some(Personas::List),
+        } => members::personas(&team()?, out),
+        Command::Personas {
+            action: Some(Personas::Run { name, body, agent }),
+        } => send::to_persona(&shared()?, name, body, agent, out),
         Command::Skills { agent, action } => skills::run(&shared()?, agent.as_deref(), action, out),
         Command::Roundtable(table) => send::roundtable(&shared()?, table, out),
         Command::Mcp => mcp::serve(team()?.home, out),
@@ -145,8 +175,12 @@ fn open(home: &Home, out: Out) -> Result<Team> {
 
 /// For a view that shows what the MCP servers offer now.
 fn connected(team: Team) -> Result<Team> {
-    let (stop, servers) = (Stop::on_signals()?, Servers::default());
-    team.settings.mcp.iter().try_for_each(|server| servers.refresh(&team, server, &stop).map(drop))?;
+    let stop = Stop::on_signals()?;
+    let servers = Servers::default();
+    team.settings
+        .mcp
+        .iter()
+        .try_for_each(|server| servers.refresh(&team, server, &stop).map(drop))?;
     Ok(team)
 }
 
@@ -156,9 +190,16 @@ fn start_logging(verbose: u8) {
         1 => (Level::DEBUG, Level::WARN),
         _ => (Level::DEBUG, Level::DEBUG),
     };
-    let lines = tracing_subscriber::fmt::layer().without_time().with_target(false).with_writer(std::io::stderr);
+    let lines = tracing_subscriber::fmt::layer()
+        .without_time()
+        .with_target(false)
+        .with_writer(std::io::stderr);
     tracing_subscriber::registry()
         .with(lines)
-        .with(Targets::new().with_target("orchestrator", own).with_default(others))
+        .with(
+            Targets::new()
+                .with_target("orchestrator", own)
+                .with_default(others),
+        )
         .init();
 }

@@ -21,7 +21,10 @@ pub struct Out {
 
 impl Out {
     pub fn new(json: bool) -> Self {
-        Self { json, reserved: false }
+        Self {
+            json,
+            reserved: false,
+        }
     }
 
     pub fn is_json(self) -> bool {
@@ -29,18 +32,29 @@ impl Out {
     }
 
     pub fn reserved(self) -> Self {
-        Self { reserved: true, ..self }
+        Self {
+            reserved: true,
+            ..self
+        }
     }
 
     /// A command's one report, as JSON or in words.
     pub fn report<T: Serialize>(self, value: &T, words: impl FnOnce(&T) -> String) -> Result<()> {
-        print(&if self.json { store::json(value)? } else { line(&words(value)) });
+        print(&if self.json {
+            store::json(value)?
+        } else {
+            line(&words(value))
+        });
         Ok(())
     }
 
     /// What happens on the way.
     pub fn progress(self, text: &str) {
-        if self.json || self.reserved { self.aside(text) } else { print(&line(text)) }
+        if self.json || self.reserved {
+            self.aside(text)
+        } else {
+            print(&line(text))
+        }
     }
 
     pub fn aside(self, text: &str) {
@@ -67,15 +81,20 @@ pub fn was_heard() -> bool {
 }
 
 fn line(words: &str) -> String {
-    if words.is_empty() { String::new() } else { text::inert(words.trim_end_matches(' ')) + "\n" }
+    if words.is_empty() {
+        String::new()
+    } else {
+        text::inert(words.trim_end_matches(' ')) + "\n"
+    }
 }
 
 /// Lines up cells in columns. A column that ends in a figure goes to the right.
 pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let rows: Vec<_> = rows.into_iter().collect();
     let column = |place: usize| rows.iter().filter_map(move |row| row.get(place));
-    let is_figure =
-        |cell: &String| cell.len() < 16 && cell.starts_with(|c: char| c.is_ascii_digit() || c == '$' || c == '-');
+    let is_figure = |cell: &String| {
+        cell.len() < 16 && cell.starts_with(|c: char| c.is_ascii_digit() || c == '$' || c == '-')
+    };
     let layout: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0))
         .map(|place| {
             (
@@ -86,10 +105,21 @@ pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
         .collect();
     let cell = |(cell, (width, to_right)): (&String, &(usize, bool))| {
         let padding = " ".repeat(width - cell.width());
-        if *to_right { padding + cell } else { format!("{cell}{padding}") }
+        if *to_right {
+            padding + cell
+        } else {
+            format!("{cell}{padding}")
+        }
     };
-    let lines =
-        rows.iter().map(|row| row.iter().zip(&layout).map(cell).collect::<Vec<_>>().join("  ").trim_end().to_owned());
+    let lines = rows.iter().map(|row| {
+        row.iter()
+            .zip(&layout)
+            .map(cell)
+            .collect::<Vec<_>>()
+            .join("  ")
+            .trim_end()
+            .to_owned()
+    });
     lines.collect::<Vec<_>>().join("\n")
 }
 
@@ -101,7 +131,13 @@ pub(super) use row;
 
 /// A blank line, a title and its items, or nothing if there are none.
 pub fn section(title: &str, items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
-    let items: String =
-        items.into_iter().map(|item| format!("\n  {}", item.to_string().replace('\n', "\n  "))).collect();
-    if items.is_empty() { items } else { format!("\n\n{title}{items}") }
+    let items: String = items
+        .into_iter()
+        .map(|item| format!("\n  {}", item.to_string().replace('\n', "\n  ")))
+        .collect();
+    if items.is_empty() {
+        items
+    } else {
+        format!("\n\n{title}{items}")
+    }
 }

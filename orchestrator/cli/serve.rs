@@ -19,17 +19,30 @@ use crate::web::Page;
 
 pub fn run(home: Home, wants_page: bool, out: Out) -> Result<Went> {
     // systemd's journal adds the time itself.
-    let zone = std::env::var_os("JOURNAL_STREAM").is_none().then(clock::host_zone);
+    let zone = std::env::var_os("JOURNAL_STREAM")
+        .is_none()
+        .then(clock::host_zone);
     let say = |text: &str| {
-        let time = zone.map(|zone| clock::now().with_timezone(&zone).format("%Y-%m-%d %H:%M:%S  ").to_string());
-        out.progress(&format!("{}{}", time.unwrap_or_default(), text.replace('\n', " ")));
+        let time = zone.map(|zone| {
+            clock::now()
+                .with_timezone(&zone)
+                .format("%Y-%m-%d %H:%M:%S  ")
+                .to_string()
+        });
+        out.progress(&format!(
+            "{}{}",
+            time.unwrap_or_default(),
+            text.replace('\n', " ")
+        ));
     };
     // A hold is found again at every sweep, and is news only the first time.
     let last_holds = Mutex::new(HashMap::new());
     let show = |agent: &Agent, event: Event<'_>| {
         let mut last_holds = last_holds.lock().unwrap_or_else(PoisonError::into_inner);
         let text = match event {
-            Event::Held(wait) if last_holds.get(&agent.name) != Some(wait) => Some(format!("is held: {wait}")),
+            Event::Held(wait) if last_holds.get(&agent.name) != Some(wait) => {
+                Some(format!("is held: {wait}"))
+            }
             _ => tick::narrate(event),
         };
         match event {
@@ -52,6 +65,8 @@ pub fn run(home: Home, wants_page: bool, out: Out) -> Result<Went> {
         threads.spawn(|| page.serve());
         daemon.serve(stop, &show, &say);
     });
-    out.report(&json!({"stopped": true}), |_| "Stopped. Nothing is lost: the next start goes on from here.".into())?;
+    out.report(&json!({"stopped": true}), |_| {
+        "Stopped. Nothing is lost: the next start goes on from here.".into()
+    })?;
     Ok(Went::Fine)
 }

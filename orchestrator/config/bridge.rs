@@ -15,7 +15,8 @@ pub struct Bridge {
     pub url: String,
     /// This one.
     pub host: Name,
-    /// It has the central agent, the owner's inbox, the channels and every agent that is not listed.
+    /// It has the central agent, the owner's inbox, the channels and every agent that is not
+    /// listed.
     pub central: Name,
     /// It tells teams on one server apart.
     pub team: Name,
@@ -46,7 +47,10 @@ pub(super) struct BridgeKeys {
 impl Bridge {
     /// Where an agent, a channel or the owner has their real inbox.
     pub fn host_of(&self, inbox: &Name) -> &Name {
-        self.hosts.iter().find(|(_, agents)| agents.contains(inbox)).map_or(&self.central, |(host, _)| host)
+        self.hosts
+            .iter()
+            .find(|(_, agents)| agents.contains(inbox))
+            .map_or(&self.central, |(host, _)| host)
     }
 
     pub fn other_hosts(&self) -> impl Iterator<Item = &Name> {
@@ -55,23 +59,46 @@ impl Bridge {
 }
 
 impl BridgeKeys {
-    pub(super) fn resolve(&self, home: &Home, agents: &[&Name], central: &Name) -> Result<Bridge, Flaw> {
+    pub(super) fn resolve(
+        &self,
+        home: &Home,
+        agents: &[&Name],
+        central: &Name,
+    ) -> Result<Bridge, Flaw> {
         let flaw = |cause: &str| Flaw(self.url.span(), cause.into());
         let mut homes = BTreeMap::new();
-        for (host, agent) in self.hosts.iter().flat_map(|(host, agents)| agents.iter().map(move |it| (host, it))) {
+        for (host, agent) in self
+            .hosts
+            .iter()
+            .flat_map(|(host, agents)| agents.iter().map(move |it| (host, it)))
+        {
             known_agent(agent, agents)?;
-            if let Some(other) = homes.insert(agent.get_ref(), host).filter(|other| *other != host) {
-                let cause = format!("both `{other}` and `{host}` claim {}; keep it in one list", agent.get_ref());
+            if let Some(other) = homes
+                .insert(agent.get_ref(), host)
+                .filter(|other| *other != host)
+            {
+                let cause = format!(
+                    "both `{other}` and `{host}` claim {}; keep it in one list",
+                    agent.get_ref()
+                );
                 return Err(Flaw(agent.span(), cause));
             }
         }
         let Some(&central) = homes.get(central) else {
-            return Err(flaw(&format!("list the central agent, {central}, under its host in [bridge.hosts]")));
+            return Err(flaw(&format!(
+                "list the central agent, {central}, under its host in [bridge.hosts]"
+            )));
         };
         let secret_env = match (&self.user, &self.password_env, &self.token_env) {
-            (Some(_), Some(variable), None) | (None, None, Some(variable)) => Some(variable_name(variable)?),
+            (Some(_), Some(variable), None) | (None, None, Some(variable)) => {
+                Some(variable_name(variable)?)
+            }
             (None, None, None) => None,
-            _ => return Err(flaw("under [bridge], set either `token_env`, or both `user` and `password_env`")),
+            _ => {
+                return Err(flaw(
+                    "under [bridge], set either `token_env`, or both `user` and `password_env`",
+                ));
+            }
         };
         let path = |typed: &String| home.root().join(home::expand(typed.trim()));
         let identity = match (&self.cert, &self.key) {
@@ -79,7 +106,9 @@ impl BridgeKeys {
             (None, None) => None,
             _ => return Err(flaw("under [bridge], `cert` and `key` go together")),
         };
-        let names = |agents: &Vec<Spanned<Name>>| agents.iter().map(|agent| agent.get_ref().clone()).collect();
+        let names = |agents: &Vec<Spanned<Name>>| {
+            agents.iter().map(|agent| agent.get_ref().clone()).collect()
+        };
         Ok(Bridge {
             url: self.address().map_err(flaw)?,
             host: self.host()?,
@@ -89,13 +118,21 @@ impl BridgeKeys {
             secret_env,
             ca: self.ca.as_ref().map(path),
             identity,
-            hosts: self.hosts.iter().map(|(host, agents)| (host.clone(), names(agents))).collect(),
+            hosts: self
+                .hosts
+                .iter()
+                .map(|(host, agents)| (host.clone(), names(agents)))
+                .collect(),
         })
     }
 
     fn address(&self) -> Result<String, &'static str> {
         let typed = self.url.get_ref().trim();
-        let whole = if typed.contains("://") { typed.into() } else { format!("nats://{typed}") };
+        let whole = if typed.contains("://") {
+            typed.into()
+        } else {
+            format!("nats://{typed}")
+        };
         match reqwest::Url::parse(&whole) {
             Ok(url) if !url.username().is_empty() => {
                 Err("keep secrets out of `url`; use `token_env` or `password_env`")
@@ -107,12 +144,29 @@ impl BridgeKeys {
 
     /// By default the machine's own name, so that every host can have the same file.
     fn host(&self) -> Result<Name, Flaw> {
-        let machine = rustix::system::uname().nodename().to_string_lossy().split('.').next().map(name::fold);
-        let typed = self.host.as_ref().map(|host| host.get_ref().to_string()).or(machine).unwrap_or_default();
-        self.hosts.keys().find(|host| host.as_str() == typed).cloned().ok_or_else(|| {
-            let cause = name::unknown("host", &typed, self.hosts.keys().map(Name::as_str));
-            let remedy = "Set `host` under [bridge] to this machine's name in [bridge.hosts]";
-            Flaw(self.host.as_ref().map_or(self.url.span(), Spanned::span), format!("{cause}. {remedy}"))
-        })
+        let machine = rustix::system::uname()
+            .nodename()
+            .to_string_lossy()
+            .split('.')
+            .next()
+            .map(name::fold);
+        let typed = self
+            .host
+            .as_ref()
+            .map(|host| host.get_ref().to_string())
+            .or(machine)
+            .unwrap_or_default();
+        self.hosts
+            .keys()
+            .find(|host| host.as_str() == typed)
+            .cloned()
+            .ok_or_else(|| {
+                let cause = name::unknown("host", &typed, self.hosts.keys().map(Name::as_str));
+                let remedy = "Set `host` under [bridge] to this machine's name in [bridge.hosts]";
+                Flaw(
+                    self.host.as_ref().map_or(self.url.span(), Spanned::span),
+                    format!("{cause}. {remedy}"),
+                )
+            })
     }
 }

@@ -44,7 +44,8 @@ pub(super) struct ChannelKeys {
     chats: BTreeMap<String, Spanned<Name>>,
 }
 
-/// A service's id for a person or a chat. Telegram's are numbers, which people write with or without quotes.
+/// A service's id for a person or a chat. Telegram's are numbers, which people write with or
+/// without quotes.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "write the service's id, as text or a number")]
 enum Handle {
@@ -84,9 +85,14 @@ pub(super) fn resolve(
     let mut channels = Vec::<Channel>::new();
     for (name, keys) in all {
         let channel = keys.resolve(name, agents, central)?;
-        if let Some(twin) = channels.iter().find(|other| other.token_env == channel.token_env) {
-            let cause =
-                format!("`{}` uses {} too. Give each channel its own bot and `token_env`", twin.name, twin.token_env);
+        if let Some(twin) = channels
+            .iter()
+            .find(|other| other.token_env == channel.token_env)
+        {
+            let cause = format!(
+                "`{}` uses {} too. Give each channel its own bot and `token_env`",
+                twin.name, twin.token_env
+            );
             return Err(Flaw(name.span(), cause));
         }
         channels.push(channel);
@@ -95,12 +101,28 @@ pub(super) fn resolve(
 }
 
 impl ChannelKeys {
-    fn resolve(&self, name: &Spanned<Name>, agents: &[&Name], central: &Name) -> Result<Channel, Flaw> {
+    fn resolve(
+        &self,
+        name: &Spanned<Name>,
+        agents: &[&Name],
+        central: &Name,
+    ) -> Result<Channel, Flaw> {
         let flaw = |cause: String| Flaw(name.span(), cause);
-        if name.get_ref().is_reserved() || *name.get_ref() == Name::bridge() || agents.contains(&name.get_ref()) {
-            return Err(flaw(format!("the inbox `{}` is taken; give the channel another name", name.get_ref())));
+        if name.get_ref().is_reserved()
+            || *name.get_ref() == Name::bridge()
+            || agents.contains(&name.get_ref())
+        {
+            return Err(flaw(format!(
+                "the inbox `{}` is taken; give the channel another name",
+                name.get_ref()
+            )));
         }
-        let by_name = || name.get_ref().as_str().parse().map_err(|cause| flaw(format!("set `service`, since {cause}")));
+        let by_name = || {
+            name.get_ref()
+                .as_str()
+                .parse()
+                .map_err(|cause| flaw(format!("set `service`, since {cause}")))
+        };
         let service = self.service.map_or_else(by_name, Ok)?;
         let (base_url, token_env, needs_id) = match service {
             ChatService::Slack => ("https://slack.com/api", "SLACK_BOT_TOKEN", false),
@@ -109,30 +131,67 @@ impl ChannelKeys {
             ChatService::Feishu => ("https://open.feishu.cn", "FEISHU_APP_SECRET", true),
         };
         if needs_id && self.app_id.as_ref().is_none_or(|id| id.text().is_empty()) {
-            return Err(flaw(format!("{service} needs `app_id`, the id from the app's credentials page")));
+            return Err(flaw(format!(
+                "{service} needs `app_id`, the id from the app's credentials page"
+            )));
         }
-        if let Some(id) = self.allow_from.iter().chain(&self.owner).find(|id| !id.get_ref().may_be_id()) {
+        if let Some(id) = self
+            .allow_from
+            .iter()
+            .chain(&self.owner)
+            .find(|id| !id.get_ref().may_be_id())
+        {
             let remedy = "Write to the bot, and `serve` logs the ids that it ignored";
             return Err(Flaw(
                 id.span(),
-                format!("this takes ids, each in its own quotes, and no names or patterns. {remedy}"),
+                format!(
+                    "this takes ids, each in its own quotes, and no names or patterns. {remedy}"
+                ),
             ));
         }
-        self.agent.iter().chain(self.chats.values()).try_for_each(|agent| known_agent(agent, agents))?;
-        let variable = |set: &Option<_>, usual: &str| set.as_ref().map_or_else(|| Ok(usual.into()), variable_name);
-        let app_token_env = (service == ChatService::Slack).then(|| variable(&self.app_token_env, "SLACK_APP_TOKEN"));
+        self.agent
+            .iter()
+            .chain(self.chats.values())
+            .try_for_each(|agent| known_agent(agent, agents))?;
+        let variable = |set: &Option<_>, usual: &str| {
+            set.as_ref().map_or_else(|| Ok(usual.into()), variable_name)
+        };
+        let app_token_env = (service == ChatService::Slack)
+            .then(|| variable(&self.app_token_env, "SLACK_APP_TOKEN"));
         Ok(Channel {
             name: name.get_ref().clone(),
             service,
-            base_url: self.base_url.as_ref().map_or_else(|| Ok(base_url.into()), web_address)?,
+            base_url: self
+                .base_url
+                .as_ref()
+                .map_or_else(|| Ok(base_url.into()), web_address)?,
             app_id: self.app_id.as_ref().map(Handle::text).unwrap_or_default(),
             token_env: variable(&self.token_env, token_env)?,
             app_token_env: app_token_env.transpose()?,
-            owner: self.owner.as_ref().map(|chat| chat.get_ref().text()).filter(|chat| !chat.is_empty()),
-            silence: self.silence.map_or(Duration::from_mins(1), |span| span.0).max(Duration::from_secs(1)),
-            allow_from: self.allow_from.iter().map(|sender| sender.get_ref().text()).collect(),
-            agent: self.agent.as_ref().map_or(central, Spanned::get_ref).clone(),
-            chats: self.chats.iter().map(|(chat, agent)| (chat.clone(), agent.get_ref().clone())).collect(),
+            owner: self
+                .owner
+                .as_ref()
+                .map(|chat| chat.get_ref().text())
+                .filter(|chat| !chat.is_empty()),
+            silence: self
+                .silence
+                .map_or(Duration::from_mins(1), |span| span.0)
+                .max(Duration::from_secs(1)),
+            allow_from: self
+                .allow_from
+                .iter()
+                .map(|sender| sender.get_ref().text())
+                .collect(),
+            agent: self
+                .agent
+                .as_ref()
+                .map_or(central, Spanned::get_ref)
+                .clone(),
+            chats: self
+                .chats
+                .iter()
+                .map(|(chat, agent)| (chat.clone(), agent.get_ref().clone()))
+                .collect(),
         })
     }
 }

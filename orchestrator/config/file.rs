@@ -96,7 +96,8 @@ impl Settings {
     }
 
     pub fn of(source: &str, home: &Home, agents: &[&Name]) -> Result<Self> {
-        let settings = File::parse(source).and_then(|file| file.resolve(home, agents, source.trim().is_empty()));
+        let settings = File::parse(source)
+            .and_then(|file| file.resolve(home, agents, source.trim().is_empty()));
         Ok(settings.map_err(|Flaw(bytes, cause)| {
             let line = text::head(source, bytes.start).matches('\n').count() + 1;
             Misuse(format!("{SETTINGS}, line {line}: {cause}"))
@@ -114,17 +115,30 @@ impl File {
 
     fn resolve(self, home: &Home, agents: &[&Name], is_blank: bool) -> Result<Settings, Flaw> {
         let V1 = self.version;
-        self.agents.keys().chain(&self.central).try_for_each(|name| known_agent(name, agents))?;
-        let (timezone, vault) = (self.timezone.map_or_else(clock::host_zone, |zone| zone.0), Keys::read(home));
-        let central = self.central.clone().map_or_else(Name::central, Spanned::into_inner);
+        self.agents
+            .keys()
+            .chain(&self.central)
+            .try_for_each(|name| known_agent(name, agents))?;
+        let timezone = self.timezone.map_or_else(clock::host_zone, |zone| zone.0);
+        let vault = Keys::read(home);
+        let central = self
+            .central
+            .clone()
+            .map_or_else(Name::central, Spanned::into_inner);
         let models = Models::checked(&self.providers, &self.prices, &vault)?;
         let tier = |tier, max_tokens| models.tier(tier, self.tiers.get(&tier), max_tokens);
-        let commands: Vec<_> =
-            self.commands.iter().map(|(name, keys)| keys.resolve(name, agents)).collect::<Result<_, _>>()?;
+        let commands: Vec<_> = self
+            .commands
+            .iter()
+            .map(|(name, keys)| keys.resolve(name, agents))
+            .collect::<Result<_, _>>()?;
         let span = |set: Option<Span>, usual: Duration| set.map_or(usual, |span| span.0);
         let cap = |set: Option<Cap>, dollars: f64| set.unwrap_or(Cap::At(dollars.into()));
         let rules = |(name, keys): (&Spanned<Name>, &AgentKeys)| {
-            Ok((name.get_ref().clone(), keys.resolve(&self.defaults, home, timezone, &commands)?))
+            Ok((
+                name.get_ref().clone(),
+                keys.resolve(&self.defaults, home, timezone, &commands)?,
+            ))
         };
         let settings = Settings {
             timezone,
@@ -142,9 +156,17 @@ impl File {
                 command_time: span(self.limits.command_time, Duration::from_mins(5)),
                 fetch_time: span(self.limits.fetch_time, Duration::from_secs(30)),
                 claude_code_time: span(self.limits.claude_code_time, Duration::from_mins(30)),
-                claude_code_usd: self.limits.claude_code_usd.map_or(2.0, |dollars| dollars.0).into(),
+                claude_code_usd: self
+                    .limits
+                    .claude_code_usd
+                    .map_or(2.0, |dollars| dollars.0)
+                    .into(),
             },
-            tiers: [tier(Tier::Judgment, 16_000)?, tier(Tier::Writing, 32_000)?, tier(Tier::Light, 8_000)?],
+            tiers: [
+                tier(Tier::Judgment, 16_000)?,
+                tier(Tier::Writing, 32_000)?,
+                tier(Tier::Light, 8_000)?,
+            ],
             defaults: AgentKeys::default().resolve(&self.defaults, home, timezone, &commands)?,
             agents: self.agents.iter().map(rules).collect::<Result<_, Flaw>>()?,
             jobs: jobs::resolve(&self.jobs, agents, timezone)?,
@@ -153,11 +175,19 @@ impl File {
                 archive: self.retention.archive.map(|span| span.0),
             },
             channels: channels::resolve(&self.channels, agents, &central)?,
-            bridge: self.bridge.as_ref().map(|keys| keys.resolve(home, agents, &central)).transpose()?,
+            bridge: self
+                .bridge
+                .as_ref()
+                .map(|keys| keys.resolve(home, agents, &central))
+                .transpose()?,
             central,
             is_blank,
             sandbox: self.sandbox.unwrap_or(SandboxChoice::Auto),
-            services: self.services.iter().map(|(name, keys)| keys.resolve(name, agents)).collect::<Result<_, _>>()?,
+            services: self
+                .services
+                .iter()
+                .map(|(name, keys)| keys.resolve(name, agents))
+                .collect::<Result<_, _>>()?,
             commands,
             mcp: mcp::resolve(&self.mcp, agents)?,
             memory: models.memory(&self.memory)?,
@@ -165,8 +195,14 @@ impl File {
             web: self.web.resolve()?,
             secrets: Secrets::default(),
         };
-        let secrets = vault.secrets(settings.key_variables().chain(models.variables()), settings.granted_variables());
-        Ok(Settings { secrets: secrets.with_web_token(home), ..settings })
+        let secrets = vault.secrets(
+            settings.key_variables().chain(models.variables()),
+            settings.granted_variables(),
+        );
+        Ok(Settings {
+            secrets: secrets.with_web_token(home),
+            ..settings
+        })
     }
 }
 
@@ -178,7 +214,10 @@ fn fold_keys(table: &mut DeTable<'_>) -> Result<(), Flaw> {
         if table.insert(folded, value).is_some() {
             return Err(Flaw(
                 key.span(),
-                format!("`{}` is set twice, in different letter case; keep one", key.get_ref()),
+                format!(
+                    "`{}` is set twice, in different letter case; keep one",
+                    key.get_ref()
+                ),
             ));
         }
     }
@@ -188,7 +227,9 @@ fn fold_keys(table: &mut DeTable<'_>) -> Result<(), Flaw> {
 fn fold_keys_within(value: &mut DeValue<'_>) -> Result<(), Flaw> {
     match value {
         DeValue::Table(table) => fold_keys(table),
-        DeValue::Array(items) => items.iter_mut().try_for_each(|item| fold_keys_within(item.get_mut())),
+        DeValue::Array(items) => items
+            .iter_mut()
+            .try_for_each(|item| fold_keys_within(item.get_mut())),
         _ => Ok(()),
     }
 }

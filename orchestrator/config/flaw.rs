@@ -17,7 +17,8 @@ pub(super) struct Flaw(pub Range<usize>, pub String);
 impl Flaw {
     /// In the owner's terms. Most of these come of adding lines at the end of the file.
     pub fn of(error: &toml::de::Error, source: &str) -> Self {
-        let (place, message) = (error.span().unwrap_or_default(), error.message());
+        let place = error.span().unwrap_or_default();
+        let message = error.message();
         let table = text::head(source, place.start)
             .lines()
             .map(str::trim)
@@ -25,7 +26,12 @@ impl Flaw {
         let table = table.and_then(|line| line.split('#').next()).map(str::trim);
         // Serde's wording is "unknown field `x`, expected one of `a`, `b`".
         let mut quoted = message.split('`').skip(1).step_by(2);
-        let cause = match (quoted.next().filter(|_| message.starts_with("unknown field")), table) {
+        let cause = match (
+            quoted
+                .next()
+                .filter(|_| message.starts_with("unknown field")),
+            table,
+        ) {
             (Some(key), Some(table)) if TOP_KEYS.contains(&key) => {
                 format!("`{key}` is under {table} here; move it above the first table")
             }
@@ -36,8 +42,11 @@ impl Flaw {
             (Some(key), _) => name::unknown("setting", key, quoted),
             (None, _) if message.starts_with("duplicate key") => {
                 let key = source.get(place.clone()).unwrap_or_default();
-                let remedy =
-                    if key == "jobs" { "each job starts with [[jobs]], in two brackets" } else { "merge the two" };
+                let remedy = if key == "jobs" {
+                    "each job starts with [[jobs]], in two brackets"
+                } else {
+                    "merge the two"
+                };
                 format!("duplicate key: `{key}` is further up too; {remedy}")
             }
             (None, _) => message.to_owned(),
@@ -50,8 +59,15 @@ pub(super) fn known_agent(name: &Spanned<Name>, agents: &[&Name]) -> Result<(), 
     if agents.contains(&name.get_ref()) {
         return Ok(());
     }
-    let cause = name::unknown("agent", name.get_ref().as_str(), agents.iter().map(|name| name.as_str()));
-    Err(Flaw(name.span(), format!("{cause}. If you removed it, change or remove this too")))
+    let cause = name::unknown(
+        "agent",
+        name.get_ref().as_str(),
+        agents.iter().map(|name| name.as_str()),
+    );
+    Err(Flaw(
+        name.span(),
+        format!("{cause}. If you removed it, change or remove this too"),
+    ))
 }
 
 pub(super) fn web_address(url: &Spanned<String>) -> Result<String, Flaw> {
@@ -59,7 +75,10 @@ pub(super) fn web_address(url: &Spanned<String>) -> Result<String, Flaw> {
         Ok(parsed) if matches!(parsed.scheme(), "http" | "https") => {
             Ok(parsed.as_str().trim_end_matches('/').to_owned())
         }
-        _ => Err(Flaw(url.span(), "`base_url` must be an address that starts with http:// or https://".into())),
+        _ => Err(Flaw(
+            url.span(),
+            "`base_url` must be an address that starts with http:// or https://".into(),
+        )),
     }
 }
 
@@ -67,7 +86,10 @@ pub(super) fn web_address(url: &Spanned<String>) -> Result<String, Flaw> {
 pub(super) fn variable_name(typed: &Spanned<String>) -> Result<String, Flaw> {
     let name = typed.get_ref().trim().trim_start_matches('$');
     if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
-        return Err(Flaw(typed.span(), "write the name of the variable that holds the key, not the key itself".into()));
+        return Err(Flaw(
+            typed.span(),
+            "write the name of the variable that holds the key, not the key itself".into(),
+        ));
     }
     Ok(name.to_owned())
 }

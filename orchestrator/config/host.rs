@@ -1,4 +1,5 @@
-//! One of `hosts`: a private address that an agent's `web_fetch` may reach, or a name that the page answers to.
+//! One of `hosts`: a private address that an agent's `web_fetch` may reach, or a name that the page
+//! answers to.
 
 use std::fmt;
 use std::net::{IpAddr, SocketAddr};
@@ -21,9 +22,13 @@ impl Host {
 
     /// Whether it covers a connection to this address, made for a URL with this host.
     pub fn covers(&self, host: &str, address: SocketAddr) -> bool {
-        let is_address =
-            self.name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|ip| ip == address.ip().to_canonical());
-        (is_address || self.name == host.trim_end_matches('.')) && self.port.is_none_or(|port| port == address.port())
+        let is_address = self
+            .name
+            .trim_matches(['[', ']'])
+            .parse::<IpAddr>()
+            .is_ok_and(|ip| ip == address.ip().to_canonical());
+        (is_address || self.name == host.trim_end_matches('.'))
+            && self.port.is_none_or(|port| port == address.port())
     }
 }
 
@@ -38,9 +43,14 @@ impl TryFrom<String> for Host {
             // A scheme with no port of its own, so that `:80` is kept.
             Err(_) => format!("tcp://{typed}"),
         };
-        let url = Url::parse(&url).ok().filter(|url| url.path().len() <= 1 && !typed.contains('*'));
+        let url = Url::parse(&url)
+            .ok()
+            .filter(|url| url.path().len() <= 1 && !typed.contains('*'));
         let host = url.and_then(|url| {
-            Some(Self { name: url.host_str()?.trim_end_matches('.').to_lowercase(), port: url.port_or_known_default() })
+            Some(Self {
+                name: url.host_str()?.trim_end_matches('.').to_lowercase(),
+                port: url.port_or_known_default(),
+            })
         });
         host.ok_or("write one name or address, with or without a port, like \"nas.lan:5000\"")
     }
@@ -48,6 +58,11 @@ impl TryFrom<String> for Host {
 
 impl fmt::Display for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}{}", self.name, self.port.map(|port| format!(":{port}")).unwrap_or_default())
+        write!(
+            f,
+            "{}{}",
+            self.name,
+            self.port.map(|port| format!(":{port}")).unwrap_or_default()
+        )
     }
 }

@@ -47,34 +47,56 @@ pub(super) fn resolve(all: &[JobKeys], agents: &[&Name], zone: Tz) -> Result<Vec
     for keys in all {
         let name = keys.name.get_ref();
         let job = if jobs.iter().any(|job| job.name == *name) {
-            Err(Flaw(keys.name.span(), "another job has that name; rename one".into()))
+            Err(Flaw(
+                keys.name.span(),
+                "another job has that name; rename one".into(),
+            ))
         } else {
             keys.resolve(agents, zone)
         };
-        jobs.push(job.map_err(|Flaw(place, cause)| Flaw(place, format!("in the job `{name}`, {cause}")))?);
+        jobs.push(
+            job.map_err(|Flaw(place, cause)| Flaw(place, format!("in the job `{name}`, {cause}")))?,
+        );
     }
     Ok(jobs)
 }
 
 impl JobKeys {
     fn resolve(&self, agents: &[&Name], zone: Tz) -> Result<Job, Flaw> {
-        let (here, zone) = (self.name.span(), self.timezone.map_or(zone, |own| own.0));
-        self.agent.iter().try_for_each(|agent| known_agent(agent, agents))?;
+        let here = self.name.span();
+        let zone = self.timezone.map_or(zone, |own| own.0);
+        self.agent
+            .iter()
+            .try_for_each(|agent| known_agent(agent, agents))?;
         let (place, timetable) = match (&self.cron, &self.every, &self.at) {
             (Some(cron), None, None) => (cron.span(), Timetable::cron(cron.get_ref(), zone)),
             (None, Some(every), None) => (every.span(), Timetable::every(every.get_ref().0, zone)),
             (None, None, Some(at)) => {
-                let date = at.get_ref().as_datetime().map(ToString::to_string).unwrap_or_default();
-                (at.span(), Timetable::at(at.get_ref().as_str().unwrap_or(&date), zone))
+                let date = at
+                    .get_ref()
+                    .as_datetime()
+                    .map(ToString::to_string)
+                    .unwrap_or_default();
+                (
+                    at.span(),
+                    Timetable::at(at.get_ref().as_str().unwrap_or(&date), zone),
+                )
             }
-            _ => (here.clone(), Err("set exactly one of `cron`, `every` and `at`".into())),
+            _ => (
+                here.clone(),
+                Err("set exactly one of `cron`, `every` and `at`".into()),
+            ),
         };
         let timetable = timetable.map_err(|cause| Flaw(place, cause))?;
         let task = self.task.trim().to_owned();
-        if (task.is_empty() && self.builtin.is_none() && self.skill.is_none()) || task.len() > 64 << 10 {
+        if (task.is_empty() && self.builtin.is_none() && self.skill.is_none())
+            || task.len() > 64 << 10
+        {
             return Err(Flaw(
                 here,
-                "`task` must say what to do, in at most 64 KiB, unless it has a `skill` or a `builtin`".into(),
+                "`task` must say what to do, in at most 64 KiB, unless it has a `skill` or a \
+                 `builtin`"
+                    .into(),
             ));
         } else if self.skill.is_some() && self.builtin.is_some() {
             return Err(Flaw(here, "set `skill` or `builtin`, and not both".into()));
@@ -82,7 +104,9 @@ impl JobKeys {
         Ok(Job {
             name: self.name.get_ref().clone(),
             agent: self.agent.clone().map(Spanned::into_inner),
-            upkeep: self.builtin.or(self.agent.is_none().then_some(Upkeep::OwnTask)),
+            upkeep: self
+                .builtin
+                .or(self.agent.is_none().then_some(Upkeep::OwnTask)),
             timetable,
             task,
             skill: self.skill.clone(),

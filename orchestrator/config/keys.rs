@@ -1,4 +1,5 @@
-//! Keys: from the environment, or else from a file that only the owner can read, since a service has no shell.
+//! Keys: from the environment, or else from a file that only the owner can read, since a service
+//! has no shell.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -24,10 +25,15 @@ impl Keys {
 
     /// A variable's value. No message repeats one.
     pub fn value(&self, variable: &str) -> Result<Secret, String> {
-        let exported = std::env::var(variable).ok().filter(|value| !value.trim().is_empty());
+        let exported = std::env::var(variable)
+            .ok()
+            .filter(|value| !value.trim().is_empty());
         let value = match (exported, &self.0) {
             (Some(value), _) => value,
-            (None, Ok(saved)) => saved.get(variable).map(|value| value.0.clone()).unwrap_or_default(),
+            (None, Ok(saved)) => saved
+                .get(variable)
+                .map(|value| value.0.clone())
+                .unwrap_or_default(),
             (None, Err(cause)) => return Err(format!("{variable} is not set, and {cause}")),
         };
         if value.trim().is_empty() {
@@ -41,7 +47,11 @@ impl Keys {
     pub fn token(&self, variable: &str) -> Result<Secret, String> {
         let token = self.value(variable)?;
         let is_sound = token.0.chars().all(|c| c.is_ascii_graphic());
-        if is_sound { Ok(token) } else { Err(format!("{variable} holds characters that no key has")) }
+        if is_sound {
+            Ok(token)
+        } else {
+            Err(format!("{variable} holds characters that no key has"))
+        }
     }
 
     /// All that the file holds, and the values of these variables.
@@ -51,17 +61,25 @@ impl Keys {
         granted: impl Iterator<Item = &'a String>,
     ) -> Secrets {
         let mut secrets = Secrets::default();
-        for (variable, shortest) in
-            granted.map(|name| (name.as_str(), SHORTEST_GRANT)).chain(keys.map(|name| (name, SHORTEST_KEY)))
+        for (variable, shortest) in granted
+            .map(|name| (name.as_str(), SHORTEST_GRANT))
+            .chain(keys.map(|name| (name, SHORTEST_KEY)))
         {
-            self.value(variable).iter().for_each(|value| secrets.add(variable, &value.0, shortest));
+            self.value(variable)
+                .iter()
+                .for_each(|value| secrets.add(variable, &value.0, shortest));
         }
-        self.0.iter().flatten().for_each(|(variable, value)| secrets.add(variable, &value.0, SHORTEST_KEY));
+        self.0
+            .iter()
+            .flatten()
+            .for_each(|(variable, value)| secrets.add(variable, &value.0, SHORTEST_KEY));
         secrets
     }
 
     pub fn has_saved(&self, variable: &str) -> bool {
-        self.0.as_ref().is_ok_and(|saved| saved.contains_key(variable))
+        self.0
+            .as_ref()
+            .is_ok_and(|saved| saved.contains_key(variable))
     }
 
     pub fn problem(&self) -> Option<&String> {
@@ -75,17 +93,39 @@ fn parse(home: &Home) -> Result<HashMap<String, Secret>> {
     if path.symlink_metadata().is_err() {
         return Ok(HashMap::new());
     }
-    ensure!(path.metadata()?.permissions().mode() & 0o077 == 0, "other users may open it. Run `chmod 600 {KEYS}`");
+    ensure!(
+        path.metadata()?.permissions().mode() & 0o077 == 0,
+        "other users may open it. Run `chmod 600 {KEYS}`"
+    );
     let text = text::read(&path)?;
-    let lines = (1..).zip(text.lines().map(str::trim)).filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
+    let lines = (1..)
+        .zip(text.lines().map(str::trim))
+        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
     let pair = |(number, line): (usize, &str)| {
-        let (name, value) = line.split_once('=').with_context(|| format!("write line {number} as NAME=value"))?;
-        let value = value.split(" #").next().unwrap_or_default().trim().trim_matches(['"', '\'']);
-        Ok((name.split_whitespace().last().unwrap_or_default().to_owned(), Secret(value.to_owned())))
+        let (name, value) = line
+            .split_once('=')
+            .with_context(|| format!("write line {number} as NAME=value"))?;
+        let value = value
+            .split(" #")
+            .next()
+            .unwrap_or_default()
+            .trim()
+            .trim_matches(['"', '\'']);
+        Ok((
+            name.split_whitespace()
+                .last()
+                .unwrap_or_default()
+                .to_owned(),
+            Secret(value.to_owned()),
+        ))
     };
     let pairs = lines.map(pair).collect::<Result<Vec<_>>>()?;
-    // Saving a variable that isn't exported adds an empty line for it, which must not hide the key above.
-    Ok(pairs.into_iter().filter(|(_, value)| !value.0.is_empty()).collect())
+    // Saving a variable that isn't exported adds an empty line for it, which must not hide the key
+    // above.
+    Ok(pairs
+        .into_iter()
+        .filter(|(_, value)| !value.0.is_empty())
+        .collect())
 }
 
 impl Secret {

@@ -55,32 +55,60 @@ impl McpServer {
     }
 }
 
-pub(super) fn resolve(all: &BTreeMap<Spanned<Name>, McpKeys>, agents: &[&Name]) -> Result<Vec<McpServer>, Flaw> {
+pub(super) fn resolve(
+    all: &BTreeMap<Spanned<Name>, McpKeys>,
+    agents: &[&Name],
+) -> Result<Vec<McpServer>, Flaw> {
     let mut servers = Vec::<McpServer>::new();
     for (name, keys) in all {
         let flaw = |cause: String| Err(Flaw(name.span(), cause));
         if plain(name.get_ref().as_str(), name.span())?.len() > LONGEST_NAME {
-            return flaw(format!("a server's name has at most {LONGEST_NAME} characters"));
+            return flaw(format!(
+                "a server's name has at most {LONGEST_NAME} characters"
+            ));
         }
         let transport = match (&keys.url, keys.run.is_empty()) {
             (None, false) if keys.token_env.is_none() => Transport::Stdio {
                 run: keys.run.clone(),
-                env: keys.env.iter().map(variable_name).collect::<Result<_, _>>()?,
+                env: keys
+                    .env
+                    .iter()
+                    .map(variable_name)
+                    .collect::<Result<_, _>>()?,
             },
             (Some(url), true) if keys.env.is_empty() => Transport::Http {
                 url: Url::parse(url.get_ref().trim())
                     .ok()
                     .filter(|url| matches!(url.scheme(), "http" | "https"))
-                    .ok_or_else(|| Flaw(url.span(), "`url` must start with http:// or https://".into()))?,
+                    .ok_or_else(|| {
+                        Flaw(
+                            url.span(),
+                            "`url` must start with http:// or https://".into(),
+                        )
+                    })?,
                 token_env: keys.token_env.as_ref().map(variable_name).transpose()?,
             },
-            _ => return flaw("set either `run`, with any `env`, or `url`, with any `token_env`".into()),
+            _ => {
+                return flaw(
+                    "set either `run`, with any `env`, or `url`, with any `token_env`".into(),
+                );
+            }
         };
         let timeout = keys.timeout.map_or(Duration::from_mins(1), |span| span.0);
-        let server =
-            McpServer { name: name.get_ref().clone(), transport, timeout, agents: lent_to(&keys.agents, agents)? };
-        if let Some(other) = servers.iter().find(|other| server.prefix().starts_with(&other.prefix())) {
-            return flaw(format!("its tools could not be told from those of `{}`; rename one", other.name));
+        let server = McpServer {
+            name: name.get_ref().clone(),
+            transport,
+            timeout,
+            agents: lent_to(&keys.agents, agents)?,
+        };
+        if let Some(other) = servers
+            .iter()
+            .find(|other| server.prefix().starts_with(&other.prefix()))
+        {
+            return flaw(format!(
+                "its tools could not be told from those of `{}`; rename one",
+                other.name
+            ));
         }
         servers.push(server);
     }

@@ -38,7 +38,8 @@ pub use rules::Rules;
 pub use secrets::Secrets;
 pub use timetable::Timetable;
 pub use values::{
-    Api, Auth, Cap, ChatService, Level, Missed, ModelId, SandboxChoice, Tier, TokenField, Upkeep, span_or_off,
+    Api, Auth, Cap, ChatService, Level, Missed, ModelId, SandboxChoice, Tier, TokenField, Upkeep,
+    span_or_off,
 };
 pub use web::Web;
 
@@ -155,29 +156,42 @@ impl Settings {
 
     /// The tiers' models, and the embedder's.
     pub fn paid_models(&self) -> impl Iterator<Item = &Model> {
-        self.all_models().chain(if let Some(Embedder::Remote(model)) = &self.memory.embedder {
-            Some(&**model)
-        } else {
-            None
-        })
+        self.all_models().chain(
+            if let Some(Embedder::Remote(model)) = &self.memory.embedder {
+                Some(&**model)
+            } else {
+                None
+            },
+        )
     }
 
     pub fn rules(&self, agent: &Name) -> &Rules {
         self.agents.get(agent).unwrap_or(&self.defaults)
     }
 
-    /// The variables that hold the runtime's own secrets. A provider's counts whether or not a tier uses it.
+    /// The variables that hold the runtime's own secrets. A provider's counts whether or not a tier
+    /// uses it.
     pub fn key_variables(&self) -> impl Iterator<Item = &str> {
-        let bots = self.channels.iter().flat_map(Channel::variables).map(String::as_str);
-        self.needed_variables().chain(bots).chain(Preset::ALL.iter().filter_map(|preset| preset.key_env))
+        let bots = self
+            .channels
+            .iter()
+            .flat_map(Channel::variables)
+            .map(String::as_str);
+        self.needed_variables()
+            .chain(bots)
+            .chain(Preset::ALL.iter().filter_map(|preset| preset.key_env))
     }
 
     /// Those of them that this host can't do without.
     pub fn needed_variables(&self) -> impl Iterator<Item = &str> {
         let keys = self.paid_models().flat_map(|model| &model.provider.key_env);
-        let links =
-            self.own_channels().flat_map(Channel::variables).chain(self.bridge.iter().flat_map(|it| &it.secret_env));
-        keys.chain(links).chain(&self.web.token_env).map(String::as_str)
+        let links = self
+            .own_channels()
+            .flat_map(Channel::variables)
+            .chain(self.bridge.iter().flat_map(|it| &it.secret_env));
+        keys.chain(links)
+            .chain(&self.web.token_env)
+            .map(String::as_str)
     }
 
     /// Whether a letter from this sender is the owner's own words.
@@ -185,7 +199,8 @@ impl Settings {
         sender.is_owner() || self.is_channel(sender)
     }
 
-    /// The other host that has this agent's, channel's or the owner's real inbox. None if it is here.
+    /// The other host that has this agent's, channel's or the owner's real inbox. None if it is
+    /// here.
     pub fn away(&self, inbox: &Name) -> Option<&Name> {
         let bridge = self.bridge.as_ref()?;
         Some(bridge.host_of(inbox)).filter(|host| **host != bridge.host)
@@ -193,7 +208,9 @@ impl Settings {
 
     /// The channels that this host serves.
     pub fn own_channels(&self) -> impl Iterator<Item = &Channel> {
-        self.channels.iter().filter(|channel| self.away(&channel.name).is_none())
+        self.channels
+            .iter()
+            .filter(|channel| self.away(&channel.name).is_none())
     }
 
     pub fn is_channel(&self, name: &Name) -> bool {
@@ -202,10 +219,16 @@ impl Settings {
 
     /// The variables that agents, services and commands are granted.
     pub fn granted_variables(&self) -> impl Iterator<Item = &String> {
-        let agents = self.agents.values().chain([&self.defaults]).flat_map(|rules| &rules.env);
+        let agents = self
+            .agents
+            .values()
+            .chain([&self.defaults])
+            .flat_map(|rules| &rules.env);
         let commands = self.commands.iter().flat_map(|command| &command.env);
         let commands = commands.chain(self.mcp.iter().flat_map(McpServer::variables));
-        agents.chain(commands).chain(self.services.iter().flat_map(|service| &service.token_env))
+        agents
+            .chain(commands)
+            .chain(self.services.iter().flat_map(|service| &service.token_env))
     }
 
     /// Puts the built-in stand-in on every tier. Only the demo does this: no setting can.
@@ -214,8 +237,14 @@ impl Settings {
             models.truncate(1);
             for model in models {
                 model.id = ModelId::rehearsal(tier);
-                model.provider = Provider { api: Api::Rehearsal, key_env: None, ..model.provider.clone() };
-                (model.key, model.price, model.unpriced) = (Ok(None), Price::FREE, false);
+                model.provider = Provider {
+                    api: Api::Rehearsal,
+                    key_env: None,
+                    ..model.provider.clone()
+                };
+                model.key = Ok(None);
+                model.price = Price::FREE;
+                model.unpriced = false;
             }
         }
     }
@@ -227,8 +256,9 @@ impl Model {
         let id = &self.id;
         self.unpriced.then(|| {
             format!(
-                "no price is known for {id}, so it counts at the dearest known price. Add [prices.\"{id}\"] with `input` and \
-                 `output` to orchestrator.toml, or `free = true` to its provider"
+                "no price is known for {id}, so it counts at the dearest known price. Add \
+                 [prices.\"{id}\"] with `input` and `output` to orchestrator.toml, or `free = \
+                 true` to its provider"
             )
         })
     }

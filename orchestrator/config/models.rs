@@ -1,4 +1,5 @@
-//! `[providers]`, `[tiers]`, `[prices]` and `[memory]`: from a model's name to all that a call needs.
+//! `[providers]`, `[tiers]`, `[prices]` and `[memory]`: from a model's name to all that a call
+//! needs.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -8,7 +9,9 @@ use toml::Spanned;
 
 use super::flaw::{Flaw, variable_name, web_address};
 use super::values::{Count, Dollars, Share, Span};
-use super::{Api, Auth, Embedder, Keys, Memory, Model, ModelId, Preset, Price, Provider, Tier, TokenField};
+use super::{
+    Api, Auth, Embedder, Keys, Memory, Model, ModelId, Preset, Price, Provider, Tier, TokenField,
+};
 use crate::name::{self, Name};
 
 #[derive(Default, Deserialize)]
@@ -64,38 +67,77 @@ impl<'a> Models<'a> {
         prices: &'a BTreeMap<ModelId, PriceKeys>,
         vault: &'a Keys,
     ) -> Result<Self, Flaw> {
-        providers.iter().try_for_each(|(name, keys)| keys.resolve(name).map(drop))?;
-        Ok(Self { providers, prices, vault })
+        providers
+            .iter()
+            .try_for_each(|(name, keys)| keys.resolve(name).map(drop))?;
+        Ok(Self {
+            providers,
+            prices,
+            vault,
+        })
     }
 
     /// Those that any provider names for its key.
     pub fn variables(&self) -> impl Iterator<Item = &'a str> {
-        self.providers.values().filter_map(|keys| Some(keys.key_env.as_ref()?.get_ref().trim().trim_start_matches('$')))
+        self.providers.values().filter_map(|keys| {
+            Some(
+                keys.key_env
+                    .as_ref()?
+                    .get_ref()
+                    .trim()
+                    .trim_start_matches('$'),
+            )
+        })
     }
 
-    pub fn tier(&self, tier: Tier, keys: Option<&TierKeys>, max_tokens: u32) -> Result<Vec<Model>, Flaw> {
+    pub fn tier(
+        &self,
+        tier: Tier,
+        keys: Option<&TierKeys>,
+        max_tokens: u32,
+    ) -> Result<Vec<Model>, Flaw> {
         let unset = TierKeys::default();
         let keys = keys.unwrap_or(&unset);
         let first = match &keys.model {
             Some(model) => model.clone(),
-            None => Spanned::new(0..0, Preset::default_model(tier).try_into().map_err(|cause| Flaw(0..0, cause))?),
+            None => Spanned::new(
+                0..0,
+                Preset::default_model(tier)
+                    .try_into()
+                    .map_err(|cause| Flaw(0..0, cause))?,
+            ),
         };
         let resolve = |(place, id): (usize, &Spanned<ModelId>)| {
             // Makers don't share a scale of effort, so a fallback runs at its own default.
-            let effort = keys.effort.as_deref().filter(|_| place == 0).map(name::fold);
-            Ok(Model { max_tokens: keys.max_tokens.map_or(max_tokens, |count| count.0), effort, ..self.model(id)? })
+            let effort = keys
+                .effort
+                .as_deref()
+                .filter(|_| place == 0)
+                .map(name::fold);
+            Ok(Model {
+                max_tokens: keys.max_tokens.map_or(max_tokens, |count| count.0),
+                effort,
+                ..self.model(id)?
+            })
         };
-        std::iter::once(&first).chain(&keys.fallback).enumerate().map(resolve).collect()
+        std::iter::once(&first)
+            .chain(&keys.fallback)
+            .enumerate()
+            .map(resolve)
+            .collect()
     }
 
     pub fn memory(&self, keys: &MemoryKeys) -> Result<Memory, Flaw> {
         let embedder = |id: &Spanned<ModelId>| match id.get_ref() {
-            ModelId { provider, name } if provider.as_str() == "candle" => Ok(Embedder::Local(name.clone())),
+            ModelId { provider, name } if provider.as_str() == "candle" => {
+                Ok(Embedder::Local(name.clone()))
+            }
             _ => match self.model(id)? {
                 model if model.provider.api == Api::OpenAi => Ok(Embedder::Remote(model.into())),
                 _ => Err(Flaw(
                     id.span(),
-                    "Anthropic's API has no embeddings; name a provider with `api = \"openai\"`".into(),
+                    "Anthropic's API has no embeddings; name a provider with `api = \"openai\"`"
+                        .into(),
                 )),
             },
         };
@@ -109,15 +151,22 @@ impl<'a> Models<'a> {
 
     fn model(&self, id: &Spanned<ModelId>) -> Result<Model, Flaw> {
         let (provider, free) = self.provider(id)?;
-        let price =
-            self.price(id.get_ref()).or(free.then_some(Price::FREE)).or_else(|| Price::known(&id.get_ref().name));
+        let price = self
+            .price(id.get_ref())
+            .or(free.then_some(Price::FREE))
+            .or_else(|| Price::known(&id.get_ref().name));
         Ok(Model {
             id: id.get_ref().clone(),
-            key: provider.key_env.as_ref().map(|variable| self.vault.token(variable)).transpose(),
+            key: provider
+                .key_env
+                .as_ref()
+                .map(|variable| self.vault.token(variable))
+                .transpose(),
             provider,
             max_tokens: 0,
             effort: None,
-            price: price.unwrap_or_else(|| Price::dearest(self.prices.values().map(PriceKeys::resolve))),
+            price: price
+                .unwrap_or_else(|| Price::dearest(self.prices.values().map(PriceKeys::resolve))),
             unpriced: price.is_none(),
         })
     }
@@ -126,17 +175,27 @@ impl<'a> Models<'a> {
         let name = Spanned::new(model.span(), model.get_ref().provider.clone());
         match self.providers.get(&name) {
             Some(keys) => keys.resolve(&name),
-            None if Preset::named(name.get_ref().as_str()).is_ok() => ProviderKeys::default().resolve(&name),
+            None if Preset::named(name.get_ref().as_str()).is_ok() => {
+                ProviderKeys::default().resolve(&name)
+            }
             None => {
                 let declared = self.providers.keys().map(|name| name.get_ref().as_str());
                 let known = declared.chain(Preset::ALL.iter().map(|preset| preset.name));
-                Err(Flaw(name.span(), name::unknown("provider", name.get_ref().as_str(), known)))
+                Err(Flaw(
+                    name.span(),
+                    name::unknown("provider", name.get_ref().as_str(), known),
+                ))
             }
         }
     }
 
     fn price(&self, model: &ModelId) -> Option<Price> {
-        self.prices.get(&ModelId { name: model.name.to_lowercase(), ..model.clone() }).map(PriceKeys::resolve)
+        self.prices
+            .get(&ModelId {
+                name: model.name.to_lowercase(),
+                ..model.clone()
+            })
+            .map(PriceKeys::resolve)
     }
 }
 
@@ -148,27 +207,46 @@ impl ProviderKeys {
             (Some(url), _) => web_address(url)?,
             (None, Some(preset)) => preset.base_url.to_owned(),
             (None, None) => {
-                return Err(Flaw(name.span(), format!("the provider `{}` needs a `base_url`", name.get_ref())));
+                return Err(Flaw(
+                    name.span(),
+                    format!("the provider `{}` needs a `base_url`", name.get_ref()),
+                ));
             }
         };
         // A maker's key goes, unasked, only to the maker's own address.
-        let usual_key = preset.filter(|preset| preset.base_url == base_url).and_then(|preset| preset.key_env);
-        let key_env = self.key_env.as_ref().map(variable_name).transpose()?.or(usual_key.map(String::from));
-        let api = self.api.or(preset.map(|preset| preset.api)).unwrap_or(Api::OpenAi);
+        let usual_key = preset
+            .filter(|preset| preset.base_url == base_url)
+            .and_then(|preset| preset.key_env);
+        let key_env = self
+            .key_env
+            .as_ref()
+            .map(variable_name)
+            .transpose()?
+            .or(usual_key.map(String::from));
+        let api = self
+            .api
+            .or(preset.map(|preset| preset.api))
+            .unwrap_or(Api::OpenAi);
         let is_openai = base_url.starts_with("https://api.openai.com/");
         let is_local = preset.is_some_and(|preset| preset.key_env.is_none()) && key_env.is_none();
         let provider = Provider {
             api,
             base_url,
             key_env,
-            auth: self.auth.unwrap_or(if api == Api::Anthropic { Auth::ApiKey } else { Auth::Bearer }),
+            auth: self.auth.unwrap_or(if api == Api::Anthropic {
+                Auth::ApiKey
+            } else {
+                Auth::Bearer
+            }),
             max_tokens_field: self.max_tokens_field.unwrap_or(if is_openai {
                 TokenField::Completion
             } else {
                 TokenField::Classic
             }),
             timeout: self.timeout.map_or(Duration::from_mins(5), |span| span.0),
-            truncates: self.truncates.unwrap_or(preset.is_some_and(|preset| preset.truncates)),
+            truncates: self
+                .truncates
+                .unwrap_or(preset.is_some_and(|preset| preset.truncates)),
         };
         Ok((provider, self.free.unwrap_or(is_local)))
     }
@@ -176,7 +254,11 @@ impl ProviderKeys {
 
 impl PriceKeys {
     fn resolve(&self) -> Price {
-        let price = Price::of(self.input.0, self.output.0, self.cache_read.unwrap_or(self.input).0);
+        let price = Price::of(
+            self.input.0,
+            self.output.0,
+            self.cache_read.unwrap_or(self.input).0,
+        );
         price.with_cache_write(self.cache_write.map(|rate| rate.0))
     }
 }

@@ -35,7 +35,12 @@ const ANTHROPIC: Preset = Preset {
     note: None,
 };
 
-const COMPATIBLE: Preset = Preset { api: Api::OpenAi, key_env: None, models: None, ..ANTHROPIC };
+const COMPATIBLE: Preset = Preset {
+    api: Api::OpenAi,
+    key_env: None,
+    models: None,
+    ..ANTHROPIC
+};
 
 impl Preset {
     pub const DEFAULT: &Self = &ANTHROPIC;
@@ -48,7 +53,9 @@ impl Preset {
             key_env: Some("OPENAI_API_KEY"),
             models: Some(["gpt-6.1-terra", "gpt-6.1-terra", "gpt-6-luna"]),
             effort: Some("none"),
-            note: Some("On this API, OpenAI's current models take tools only with their reasoning off."),
+            note: Some(
+                "On this API, OpenAI's current models take tools only with their reasoning off.",
+            ),
             ..COMPATIBLE
         },
         Self {
@@ -69,7 +76,11 @@ impl Preset {
             name: "openrouter",
             base_url: "https://openrouter.ai/api/v1",
             key_env: Some("OPENROUTER_API_KEY"),
-            models: Some(["anthropic/claude-opus-5.5", "anthropic/claude-sonnet-5.5", "anthropic/claude-haiku-5.5"]),
+            models: Some([
+                "anthropic/claude-opus-5.5",
+                "anthropic/claude-sonnet-5.5",
+                "anthropic/claude-haiku-5.5",
+            ]),
             ..COMPATIBLE
         },
         Self {
@@ -77,7 +88,8 @@ impl Preset {
             base_url: "http://localhost:11434/v1",
             truncates: true,
             note: Some(
-                "The team's prompts need a context of 16,384 tokens or more: set OLLAMA_CONTEXT_LENGTH for the server.",
+                "The team's prompts need a context of 16,384 tokens or more: set \
+                 OLLAMA_CONTEXT_LENGTH for the server.",
             ),
             ..COMPATIBLE
         },
@@ -85,7 +97,8 @@ impl Preset {
             name: "llama.cpp",
             base_url: "http://localhost:8080/v1",
             note: Some(
-                "The team needs tools, and a context of 16,384 tokens or more: start llama-server with --jinja and -c.",
+                "The team needs tools, and a context of 16,384 tokens or more: start llama-server \
+                 with --jinja and -c.",
             ),
             ..COMPATIBLE
         },
@@ -97,26 +110,48 @@ impl Preset {
 
     pub fn named(typed: &str) -> Result<&'static Self, String> {
         let bare = |name: &str| name.to_lowercase().replace(['.', '-', '_', ' '], "");
-        let preset = Self::ALL.iter().find(|preset| bare(preset.name) == bare(typed));
-        preset.ok_or_else(|| name::unknown("known provider", typed, Self::ALL.iter().map(|preset| preset.name)))
+        let preset = Self::ALL
+            .iter()
+            .find(|preset| bare(preset.name) == bare(typed));
+        preset.ok_or_else(|| {
+            name::unknown(
+                "known provider",
+                typed,
+                Self::ALL.iter().map(|preset| preset.name),
+            )
+        })
     }
 
     /// The provider's and the tiers' sections of a settings file.
     pub fn settings(&self, model: Option<&str>, base_url: Option<&str>) -> Result<String> {
         let quoted = |text: &str| toml::Value::from(text).to_string();
         let Some(models) = model.map(|model| [model; 3]).or(self.models) else {
-            bail!(Misuse(format!("name a model that your {} server has, with --model NAME", self.name)));
+            bail!(Misuse(format!(
+                "name a model that your {} server has, with --model NAME",
+                self.name
+            )));
         };
         let name = self.name.replace('.', "-");
-        let mut out = self.note.map(|note| format!("# {note}\n")).unwrap_or_default();
+        let mut out = self
+            .note
+            .map(|note| format!("# {note}\n"))
+            .unwrap_or_default();
         let url = quoted(base_url.unwrap_or(self.base_url));
-        writeln!(out, "[providers.{name}]\napi = \"{}\"\nbase_url = {url}", self.api)?;
+        writeln!(
+            out,
+            "[providers.{name}]\napi = \"{}\"\nbase_url = {url}",
+            self.api
+        )?;
         match self.key_env {
             Some(variable) => writeln!(out, "key_env = \"{variable}\"")?,
             None => writeln!(out, "free = true")?,
         }
         for (tier, model) in Tier::ALL.into_iter().zip(models) {
-            writeln!(out, "\n[tiers.{tier}]\nmodel = {}", quoted(&format!("{name}/{model}")))?;
+            writeln!(
+                out,
+                "\n[tiers.{tier}]\nmodel = {}",
+                quoted(&format!("{name}/{model}"))
+            )?;
             if let Some(effort) = self.effort.filter(|_| tier == Tier::Judgment) {
                 writeln!(out, "effort = \"{effort}\"")?;
             }

@@ -17,11 +17,17 @@ pub struct Tokens {
 
 impl Tokens {
     pub fn prompt(self) -> u64 {
-        self.input.saturating_add(self.cache_read).saturating_add(self.cache_write)
+        self.input
+            .saturating_add(self.cache_read)
+            .saturating_add(self.cache_write)
     }
 
     pub fn uncached(self) -> Self {
-        Self { input: self.prompt(), output: self.output, ..Self::default() }
+        Self {
+            input: self.prompt(),
+            output: self.output,
+            ..Self::default()
+        }
     }
 }
 
@@ -45,7 +51,8 @@ pub struct Price {
     long_prompt: Option<(u64, f64)>,
 }
 
-/// As the makers listed them in December 2026. OpenAI's surcharge on long prompts is taken to be double.
+/// As the makers listed them in December 2026. OpenAI's surcharge on long prompts is taken to be
+/// double.
 const KNOWN: &[(&str, Price)] = &[
     ("claude-fable-5-2", Price::of(8.0, 40.0, 0.20)),
     ("claude-opus-5-6", Price::of(4.0, 20.0, 0.20)),
@@ -56,12 +63,27 @@ const KNOWN: &[(&str, Price)] = &[
     ("claude-sonnet-5-5", Price::of(2.0, 10.0, 0.10)),
     ("claude-sonnet-5", Price::of(2.0, 10.0, 0.20)),
     ("claude-sonnet-4-6", Price::of(3.0, 15.0, 0.30)),
-    ("claude-haiku-5-5", Price::of(0.10, 0.50, 0.01).above(100_000, 5.0)),
+    (
+        "claude-haiku-5-5",
+        Price::of(0.10, 0.50, 0.01).above(100_000, 5.0),
+    ),
     ("claude-haiku-4-5", Price::of(1.0, 5.0, 0.10)),
-    ("gpt-6-2-astra", Price::of(8.0, 40.0, 0.40).above(272_000, 2.0)),
-    ("gpt-6-2-sol", Price::of(2.0, 10.0, 0.10).above(272_000, 2.0)),
-    ("gpt-6-1-terra", Price::of(1.0, 5.0, 0.05).above(272_000, 2.0)),
-    ("gpt-6-luna", Price::of(0.10, 0.50, 0.01).above(272_000, 2.0)),
+    (
+        "gpt-6-2-astra",
+        Price::of(8.0, 40.0, 0.40).above(272_000, 2.0),
+    ),
+    (
+        "gpt-6-2-sol",
+        Price::of(2.0, 10.0, 0.10).above(272_000, 2.0),
+    ),
+    (
+        "gpt-6-1-terra",
+        Price::of(1.0, 5.0, 0.05).above(272_000, 2.0),
+    ),
+    (
+        "gpt-6-luna",
+        Price::of(0.10, 0.50, 0.01).above(272_000, 2.0),
+    ),
     ("deepseek-v4-pro", Price::of(1.32, 3.96, 1.32)),
     ("deepseek-flash", Price::of(0.30, 1.20, 0.30)),
     ("text-embedding-3-small", Price::of(0.02, 0.0, 0.02)),
@@ -76,31 +98,50 @@ impl Price {
 
     /// Every maker that charges for writing to its cache charges a quarter more than for input.
     pub(super) const fn of(input: f64, output: f64, cache_read: f64) -> Self {
-        Self { input, output, cache_read, cache_write: input * 1.25, long_prompt: None }
+        Self {
+            input,
+            output,
+            cache_read,
+            cache_write: input * 1.25,
+            long_prompt: None,
+        }
     }
 
     const fn above(self, tokens: u64, factor: f64) -> Self {
-        Self { long_prompt: Some((tokens, factor)), ..self }
+        Self {
+            long_prompt: Some((tokens, factor)),
+            ..self
+        }
     }
 
     pub(super) fn with_cache_write(self, rate: Option<f64>) -> Self {
-        Self { cache_write: rate.unwrap_or(self.cache_write), ..self }
+        Self {
+            cache_write: rate.unwrap_or(self.cache_write),
+            ..self
+        }
     }
 
     /// Routers put the maker in front of an id, and write its version with a dot.
     pub(super) fn known(model: &str) -> Option<Self> {
         let id = model.rsplit('/').next()?.to_lowercase().replace('.', "-");
-        KNOWN.iter().find(|(known, _)| *known == id).map(|(_, price)| *price)
+        KNOWN
+            .iter()
+            .find(|(known, _)| *known == id)
+            .map(|(_, price)| *price)
     }
 
     pub(super) fn dearest(also: impl Iterator<Item = Self>) -> Self {
-        KNOWN.iter().map(|(_, price)| *price).chain(also).fold(Self::FREE, |a, b| Self {
-            input: a.input.max(b.input),
-            output: a.output.max(b.output),
-            cache_read: a.cache_read.max(b.cache_read),
-            cache_write: a.cache_write.max(b.cache_write),
-            long_prompt: None,
-        })
+        KNOWN
+            .iter()
+            .map(|(_, price)| *price)
+            .chain(also)
+            .fold(Self::FREE, |a, b| Self {
+                input: a.input.max(b.input),
+                output: a.output.max(b.output),
+                cache_read: a.cache_read.max(b.cache_read),
+                cache_write: a.cache_write.max(b.cache_write),
+                long_prompt: None,
+            })
     }
 
     /// Whether this is what the model's maker lists.
@@ -108,15 +149,22 @@ impl Price {
         Self::known(model) == Some(*self)
     }
 
-    /// What a program that counts at list prices may spend, if the real cost is to stay within `budget`. It is taken to count
-    /// a model that it doesn't know as no cheaper than Sonnet.
+    /// What a program that counts at list prices may spend, if the real cost is to stay within
+    /// `budget`. It is taken to count a model that it doesn't know as no cheaper than Sonnet.
     pub fn at_list_price(&self, model: &str, budget: Usd) -> Usd {
         let listed = Self::known(model).unwrap_or(Self::of(2.0, 10.0, 0.10));
-        (f64::from(budget) * (listed.input / self.input).min(listed.output / self.output).min(1.0)).into()
+        (f64::from(budget)
+            * (listed.input / self.input)
+                .min(listed.output / self.output)
+                .min(1.0))
+        .into()
     }
 
     pub fn cost(&self, tokens: Tokens) -> Usd {
-        let factor = self.long_prompt.filter(|(from, _)| tokens.prompt() > *from).map_or(1.0, |(_, factor)| factor);
+        let factor = self
+            .long_prompt
+            .filter(|(from, _)| tokens.prompt() > *from)
+            .map_or(1.0, |(_, factor)| factor);
         let millionths = tokens.input as f64 * self.input
             + tokens.cache_read as f64 * self.cache_read
             + tokens.cache_write as f64 * self.cache_write
@@ -126,7 +174,17 @@ impl Price {
 
     /// The most that a call can cost, however its prompt is billed.
     pub fn worst(&self, prompt: u64, output: u32) -> Usd {
-        let tokens = Tokens { output: output.into(), ..Tokens::default() };
-        self.cost(Tokens { input: prompt, ..tokens }).max(self.cost(Tokens { cache_write: prompt, ..tokens }))
+        let tokens = Tokens {
+            output: output.into(),
+            ..Tokens::default()
+        };
+        self.cost(Tokens {
+            input: prompt,
+            ..tokens
+        })
+        .max(self.cost(Tokens {
+            cache_write: prompt,
+            ..tokens
+        }))
     }
 }

@@ -1,4 +1,5 @@
-//! `[services]` and `[commands]`: what the owner lends to some agents, with credentials that they never see.
+//! `[services]` and `[commands]`: what the owner lends to some agents, with credentials that they
+//! never see.
 
 use std::collections::BTreeMap;
 
@@ -79,20 +80,31 @@ pub(super) struct CommandKeys {
 
 impl ServiceKeys {
     pub fn resolve(&self, name: &Name, agents: &[&Name]) -> Result<Service, Flaw> {
-        let url = Url::parse(&format!("{}/", self.url.get_ref().trim().trim_end_matches('/'))).ok().filter(|url| {
-            matches!(url.scheme(), "http" | "https") && url.query().or(url.fragment()).or(url.password()).is_none()
+        let url = Url::parse(&format!(
+            "{}/",
+            self.url.get_ref().trim().trim_end_matches('/')
+        ))
+        .ok()
+        .filter(|url| {
+            matches!(url.scheme(), "http" | "https")
+                && url.query().or(url.fragment()).or(url.password()).is_none()
         });
         let header = |typed: &Spanned<String>| {
-            typed
-                .get_ref()
-                .trim()
-                .parse()
-                .map_err(|_| Flaw(typed.span(), "write a header's name, like \"X-Api-Key\"".into()))
+            typed.get_ref().trim().parse().map_err(|_| {
+                Flaw(
+                    typed.span(),
+                    "write a header's name, like \"X-Api-Key\"".into(),
+                )
+            })
         };
         Ok(Service {
             name: name.clone(),
             url: url.ok_or_else(|| {
-                Flaw(self.url.span(), "`url` must start with http:// or https://, and hold no query or password".into())
+                Flaw(
+                    self.url.span(),
+                    "`url` must start with http:// or https://, and hold no query or password"
+                        .into(),
+                )
             })?,
             token_env: self.token_env.as_ref().map(variable_name).transpose()?,
             token_header: self.token_header.as_ref().map(header).transpose()?,
@@ -105,39 +117,73 @@ impl ServiceKeys {
 impl CommandKeys {
     pub fn resolve(&self, name: &Spanned<Name>, agents: &[&Name]) -> Result<Command, Flaw> {
         let tool = format!("command_{}", plain(name.get_ref().as_str(), name.span())?);
-        let run: Vec<_> = self.run.get_ref().iter().map(|word| self.pieces(word)).collect();
+        let run: Vec<_> = self
+            .run
+            .get_ref()
+            .iter()
+            .map(|word| self.pieces(word))
+            .collect();
         if !matches!(run.first().map(Vec::as_slice), Some([Piece::Text(_)])) {
-            return Err(Flaw(self.run.span(), "`run` must start with a program, which no argument may choose".into()));
+            return Err(Flaw(
+                self.run.span(),
+                "`run` must start with a program, which no argument may choose".into(),
+            ));
         }
         let mut arguments = BTreeMap::new();
         for (argument, typed) in &self.arguments {
-            let (key, flaw) = (plain(argument.get_ref(), argument.span())?, |cause| Flaw(argument.span(), cause));
-            if !run.iter().flatten().any(|piece| *piece == Piece::Argument(key.into())) {
-                return Err(flaw(format!("`run` doesn't use this argument; put {{{key}}} in it")));
+            let key = plain(argument.get_ref(), argument.span())?;
+            let flaw = |cause| Flaw(argument.span(), cause);
+            if !run
+                .iter()
+                .flatten()
+                .any(|piece| *piece == Piece::Argument(key.into()))
+            {
+                return Err(flaw(format!(
+                    "`run` doesn't use this argument; put {{{key}}} in it"
+                )));
             }
             // Alone first, so that an unbalanced bracket can't break out of the anchors.
             let whole = Regex::new(typed).and_then(|_| Regex::new(&format!(r"\A(?:{typed})\z")));
-            let whole = whole.map_err(|error| flaw(format!("this is not a regular expression: {error}")))?;
-            arguments.insert(key.to_owned(), Pattern { typed: typed.clone(), whole });
+            let whole = whole
+                .map_err(|error| flaw(format!("this is not a regular expression: {error}")))?;
+            arguments.insert(
+                key.to_owned(),
+                Pattern {
+                    typed: typed.clone(),
+                    whole,
+                },
+            );
         }
         Ok(Command {
             tool,
             run,
             description: self.description.trim().to_owned(),
             arguments,
-            env: self.env.iter().map(variable_name).collect::<Result<_, _>>()?,
+            env: self
+                .env
+                .iter()
+                .map(variable_name)
+                .collect::<Result<_, _>>()?,
             agents: lent_to(&self.agents, agents)?,
         })
     }
 
-    /// Only a declared argument's name counts between braces, so `{print}` and `{{.Names}}` stay as they are.
+    /// Only a declared argument's name counts between braces, so `{print}` and `{{.Names}}` stay as
+    /// they are.
     fn pieces(&self, word: &str) -> Vec<Piece> {
-        let (mut pieces, mut taken) = (Vec::new(), 0);
+        let mut pieces = Vec::new();
+        let mut taken = 0;
         for (open, _) in word.match_indices('{') {
             if let Some((inside, _)) = word[open + 1..].split_once('}')
-                && let Some(key) = self.arguments.keys().find(|key| key.get_ref().eq_ignore_ascii_case(inside))
+                && let Some(key) = self
+                    .arguments
+                    .keys()
+                    .find(|key| key.get_ref().eq_ignore_ascii_case(inside))
             {
-                pieces.extend([Piece::Text(word[taken..open].into()), Piece::Argument(key.get_ref().clone())]);
+                pieces.extend([
+                    Piece::Text(word[taken..open].into()),
+                    Piece::Argument(key.get_ref().clone()),
+                ]);
                 taken = open + inside.len() + 2;
             }
         }
@@ -148,12 +194,24 @@ impl CommandKeys {
 }
 
 pub(super) fn plain(name: &str, place: std::ops::Range<usize>) -> Result<&str, Flaw> {
-    if (1..=LONGEST_NAME).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c)) {
+    if (1..=LONGEST_NAME).contains(&name.len())
+        && name
+            .chars()
+            .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+    {
         return Ok(name);
     }
-    Err(Flaw(place, format!("models can use this name only if it is up to {LONGEST_NAME} of a-z, 0-9, `_` and `-`")))
+    Err(Flaw(
+        place,
+        format!(
+            "models can use this name only if it is up to {LONGEST_NAME} of a-z, 0-9, `_` and `-`"
+        ),
+    ))
 }
 
 pub(super) fn lent_to(named: &[Spanned<Name>], agents: &[&Name]) -> Result<Vec<Name>, Flaw> {
-    named.iter().map(|name| known_agent(name, agents).map(|()| name.get_ref().clone())).collect()
+    named
+        .iter()
+        .map(|name| known_agent(name, agents).map(|()| name.get_ref().clone()))
+        .collect()
 }

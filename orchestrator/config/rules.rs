@@ -61,43 +61,85 @@ pub(super) struct AgentKeys {
 
 impl Rules {
     pub fn level(&self, tool: &str) -> Level {
-        self.tools.iter().find(|(glob, _)| glob.is_match(tool)).map_or(Level::Allow, |(_, level)| *level)
+        self.tools
+            .iter()
+            .find(|(glob, _)| glob.is_match(tool))
+            .map_or(Level::Allow, |(_, level)| *level)
     }
 }
 
 impl AgentKeys {
-    pub fn resolve(&self, defaults: &Self, home: &Home, zone: Tz, commands: &[Command]) -> Result<Rules, Flaw> {
+    pub fn resolve(
+        &self,
+        defaults: &Self,
+        home: &Home,
+        zone: Tz,
+        commands: &[Command],
+    ) -> Result<Rules, Flaw> {
         let levels: BTreeMap<_, _> = defaults.tools.iter().chain(&self.tools).collect();
         let mut tools = Vec::new();
         for (pattern, level) in levels {
-            let glob = GlobBuilder::new(pattern.get_ref()).case_insensitive(true).build();
-            let glob = glob.map_err(|error| Flaw(pattern.span(), error.to_string()))?.compile_matcher();
+            let glob = GlobBuilder::new(pattern.get_ref())
+                .case_insensitive(true)
+                .build();
+            let glob = glob
+                .map_err(|error| Flaw(pattern.span(), error.to_string()))?
+                .compile_matcher();
             // A mistyped rule would leave its tool allowed.
-            let known = || TOOLS.into_iter().chain(commands.iter().map(|command| command.tool.as_str()));
+            let known = || {
+                TOOLS
+                    .into_iter()
+                    .chain(commands.iter().map(|command| command.tool.as_str()))
+            };
             let is_open = pattern.get_ref().starts_with("mcp_") || pattern.get_ref() == "command_*";
             if !is_open && !known().any(|tool| glob.is_match(tool)) {
-                return Err(Flaw(pattern.span(), name::unknown("tool", pattern.get_ref(), known())));
+                return Err(Flaw(
+                    pattern.span(),
+                    name::unknown("tool", pattern.get_ref(), known()),
+                ));
             }
             tools.push((glob, *level));
         }
         // A whole name beats any pattern, then the longer pattern wins, then the stricter level.
         tools.sort_by_key(|(matcher, level)| {
             let pattern = matcher.glob().glob();
-            (pattern.contains(['*', '?', '[', '{']), Reverse(pattern.replace('*', "").len()), Reverse(*level))
+            (
+                pattern.contains(['*', '?', '[', '{']),
+                Reverse(pattern.replace('*', "").len()),
+                Reverse(*level),
+            )
         });
         let grants = |own: &Option<Vec<String>>, default: &Option<Vec<String>>| {
-            own.as_ref().or(default.as_ref()).into_iter().flatten().map(|path| grant(home, path)).collect()
+            own.as_ref()
+                .or(default.as_ref())
+                .into_iter()
+                .flatten()
+                .map(|path| grant(home, path))
+                .collect()
         };
         let usual = Spanned::new(0..0, SpanOrOff(Some(Duration::from_mins(30))));
-        let beat = self.heartbeat.as_ref().or(defaults.heartbeat.as_ref()).unwrap_or(&usual);
-        let heartbeat = beat.get_ref().0.map(|span| Timetable::every(span, zone)).transpose();
+        let beat = self
+            .heartbeat
+            .as_ref()
+            .or(defaults.heartbeat.as_ref())
+            .unwrap_or(&usual);
+        let heartbeat = beat
+            .get_ref()
+            .0
+            .map(|span| Timetable::every(span, zone))
+            .transpose();
         let max_quiet = self.max_quiet.or(defaults.max_quiet);
         Ok(Rules {
             tier: self.tier.or(defaults.tier).unwrap_or(Tier::Judgment),
             tools,
             read: grants(&self.read, &defaults.read),
             write: grants(&self.write, &defaults.write),
-            hosts: self.hosts.as_ref().or(defaults.hosts.as_ref()).cloned().unwrap_or_default(),
+            hosts: self
+                .hosts
+                .as_ref()
+                .or(defaults.hosts.as_ref())
+                .cloned()
+                .unwrap_or_default(),
             network: self.network.or(defaults.network).unwrap_or(false),
             env: self
                 .env
@@ -109,8 +151,14 @@ impl AgentKeys {
                 .collect::<Result<_, _>>()?,
             heartbeat: heartbeat.map_err(|cause| Flaw(beat.span(), cause))?,
             active_hours: self.active_hours.or(defaults.active_hours),
-            max_quiet: max_quiet.map_or(Duration::from_hours(24), |span| span.0.unwrap_or_default()),
-            probe: self.probe.as_deref().or(defaults.probe.as_deref()).map(name::fold).filter(|name| !name.is_empty()),
+            max_quiet: max_quiet
+                .map_or(Duration::from_hours(24), |span| span.0.unwrap_or_default()),
+            probe: self
+                .probe
+                .as_deref()
+                .or(defaults.probe.as_deref())
+                .map(name::fold)
+                .filter(|name| !name.is_empty()),
         })
     }
 }

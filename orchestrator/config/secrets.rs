@@ -1,4 +1,5 @@
-//! Masking secrets by their value, wherever text comes in: letters, prompts, replies and tools' outcomes.
+//! Masking secrets by their value, wherever text comes in: letters, prompts, replies and tools'
+//! outcomes.
 
 use std::cmp::Reverse;
 use std::fmt;
@@ -21,7 +22,8 @@ pub struct Secrets(Vec<Known>);
 #[derive(Clone)]
 struct Known {
     value: String,
-    /// Its longest run of letters and digits, which every form has. Most text is cleared by that alone.
+    /// Its longest run of letters and digits, which every form has. Most text is cleared by that
+    /// alone.
     core: String,
     /// With any other character as it is, or escaped as in JSON or a URL.
     forms: Option<Regex>,
@@ -34,24 +36,42 @@ impl Secrets {
             return;
         }
         let forms = value.chars().map(|c| {
-            let (plain, json) = (c.to_string(), Value::from(c.to_string()).to_string());
+            let plain = c.to_string();
+            let json = Value::from(c.to_string()).to_string();
             let percent: String = plain.bytes().map(|byte| format!("%{byte:02x}")).collect();
-            let (plain, json) = (regex_lite::escape(&plain), regex_lite::escape(&json[1..json.len() - 1]));
+            let plain = regex_lite::escape(&plain);
+            let json = regex_lite::escape(&json[1..json.len() - 1]);
             if c.is_ascii_alphanumeric() {
                 plain
             } else {
-                format!(r"(?:{json}|\\?{plain}|(?i:{percent}|\\u{:04x}))", u32::from(c))
+                format!(
+                    r"(?:{json}|\\?{plain}|(?i:{percent}|\\u{:04x}))",
+                    u32::from(c)
+                )
             }
         });
-        let core = value.split(|c: char| !c.is_ascii_alphanumeric()).max_by_key(|run| run.len()).unwrap_or_default();
-        let (forms, mask) = (Regex::new(&forms.collect::<String>()).ok(), format!("[secret {variable}]"));
-        self.0.push(Known { value: value.into(), core: core.into(), forms, mask });
+        let core = value
+            .split(|c: char| !c.is_ascii_alphanumeric())
+            .max_by_key(|run| run.len())
+            .unwrap_or_default();
+        let forms = Regex::new(&forms.collect::<String>()).ok();
+        let mask = format!("[secret {variable}]");
+        self.0.push(Known {
+            value: value.into(),
+            core: core.into(),
+            forms,
+            mask,
+        });
         self.0.sort_by_key(|known| Reverse(known.value.len()));
     }
 
     /// Also while the page is off, since the file would still open it later.
     pub(super) fn with_web_token(mut self, home: &Home) -> Self {
-        self.add("web token", text::read(home.web_token()).unwrap_or_default().trim(), SHORTEST_KEY);
+        self.add(
+            "web token",
+            text::read(home.web_token()).unwrap_or_default().trim(),
+            SHORTEST_KEY,
+        );
         self
     }
 
@@ -59,23 +79,34 @@ impl Secrets {
         self.0.iter().fold(text.into(), Known::mask)
     }
 
-    /// For what a model wrote. It was never shown a secret, so a short one there is an ordinary word.
+    /// For what a model wrote. It was never shown a secret, so a short one there is an ordinary
+    /// word.
     pub fn mask_long(&self, text: &mut String) {
-        *text = self.0.iter().filter(|known| known.value.len() >= SHORTEST_KEY).fold(std::mem::take(text), Known::mask);
+        *text = self
+            .0
+            .iter()
+            .filter(|known| known.value.len() >= SHORTEST_KEY)
+            .fold(std::mem::take(text), Known::mask);
     }
 
     pub fn mask_long_within(&self, value: &mut Value) {
         match value {
             Value::String(text) => self.mask_long(text),
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mask_long_within(item)),
-            Value::Object(fields) => fields.values_mut().for_each(|field| self.mask_long_within(field)),
+            Value::Array(items) => items
+                .iter_mut()
+                .for_each(|item| self.mask_long_within(item)),
+            Value::Object(fields) => fields
+                .values_mut()
+                .for_each(|field| self.mask_long_within(field)),
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }
     }
 
     /// Whether the new text has a mask where the old has the secret.
     pub fn would_lose(&self, old: impl Fn() -> String, new: &str) -> bool {
-        self.0.iter().any(|known| new.contains(&known.mask) && old().contains(&known.value))
+        self.0
+            .iter()
+            .any(|known| new.contains(&known.mask) && old().contains(&known.value))
     }
 }
 

@@ -99,7 +99,10 @@ pub struct ModelId {
 
 impl ModelId {
     pub(super) fn rehearsal(tier: Tier) -> Self {
-        Self { provider: Name::rehearsal(), name: tier.to_string() }
+        Self {
+            provider: Name::rehearsal(),
+            name: tier.to_string(),
+        }
     }
 }
 
@@ -107,11 +110,20 @@ impl TryFrom<String> for ModelId {
     type Error = String;
 
     fn try_from(typed: String) -> Result<Self, String> {
-        let split = typed.split_once('/').filter(|(_, name)| !name.trim().is_empty());
-        let id = split
-            .and_then(|(provider, name)| Some(Self { provider: provider.parse().ok()?, name: name.trim().into() }));
+        let split = typed
+            .split_once('/')
+            .filter(|(_, name)| !name.trim().is_empty());
+        let id = split.and_then(|(provider, name)| {
+            Some(Self {
+                provider: provider.parse().ok()?,
+                name: name.trim().into(),
+            })
+        });
         id.ok_or_else(|| {
-            format!("`{typed}` is not a provider and a model; write it like \"anthropic/claude-opus-5-6\"")
+            format!(
+                "`{typed}` is not a provider and a model; write it like \
+                 \"anthropic/claude-opus-5-6\""
+            )
         })
     }
 }
@@ -149,11 +161,15 @@ pub enum Cap {
 impl<'de> Deserialize<'de> for Cap {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let value = toml::Value::deserialize(from)?;
-        if value.as_str().is_some_and(|word| name::fold(word) == "unlimited") {
+        if value
+            .as_str()
+            .is_some_and(|word| name::fold(word) == "unlimited")
+        {
             return Ok(Self::Unlimited);
         }
-        let dollars = number(&value)
-            .ok_or_else(|| D::Error::custom("a cap is a number of dollars, 0 or more, or \"unlimited\""))?;
+        let dollars = number(&value).ok_or_else(|| {
+            D::Error::custom("a cap is a number of dollars, 0 or more, or \"unlimited\"")
+        })?;
         Ok(Self::At(dollars.into()))
     }
 }
@@ -183,8 +199,9 @@ pub(super) struct Dollars(pub f64);
 impl<'de> Deserialize<'de> for Dollars {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let rate = number(&toml::Value::deserialize(from)?);
-        rate.map(Self)
-            .ok_or_else(|| D::Error::custom("write a number of dollars, 0 or more; a price is per million tokens"))
+        rate.map(Self).ok_or_else(|| {
+            D::Error::custom("write a number of dollars, 0 or more; a price is per million tokens")
+        })
     }
 }
 
@@ -195,7 +212,9 @@ pub(super) struct Share(pub f64);
 impl<'de> Deserialize<'de> for Share {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let share = number(&toml::Value::deserialize(from)?).filter(|share| *share <= 1.0);
-        share.map(Self).ok_or_else(|| D::Error::custom("write a number from 0 to 1"))
+        share
+            .map(Self)
+            .ok_or_else(|| D::Error::custom("write a number from 0 to 1"))
     }
 }
 
@@ -205,7 +224,9 @@ pub(super) struct Count<const LEAST: u32>(pub u32);
 
 impl<'de, const LEAST: u32> Deserialize<'de> for Count<LEAST> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let fits = |number: &f64| number.fract() == 0.0 && (f64::from(LEAST)..=f64::from(u32::MAX)).contains(number);
+        let fits = |number: &f64| {
+            number.fract() == 0.0 && (f64::from(LEAST)..=f64::from(u32::MAX)).contains(number)
+        };
         let count = number(&toml::Value::deserialize(from)?).filter(fits);
         count
             .map(|count| Self(count as u32))
@@ -230,11 +251,13 @@ pub(super) struct SpanOrOff(pub Option<Duration>);
 impl<'de> Deserialize<'de> for SpanOrOff {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let value = toml::Value::deserialize(from)?;
-        let is_off = value.as_str().is_some_and(|word| name::fold(word) == "off") || value.as_bool() == Some(false);
+        let is_off = value.as_str().is_some_and(|word| name::fold(word) == "off")
+            || value.as_bool() == Some(false);
         if is_off || number(&value) == Some(0.0) {
             return Ok(Self(None));
         }
-        let span = span(&value)?.ok_or_else(|| D::Error::custom(format!("{WRITE_A_SPAN}, or \"off\"")))?;
+        let span =
+            span(&value)?.ok_or_else(|| D::Error::custom(format!("{WRITE_A_SPAN}, or \"off\"")))?;
         Ok(Self(Some(span).filter(|span| !span.is_zero())))
     }
 }
@@ -243,8 +266,13 @@ const WRITE_A_SPAN: &str = "write a length of time with its unit, like \"90s\", 
 
 fn span<E: Error>(value: &toml::Value) -> Result<Option<Duration>, E> {
     let typed = value.as_str().unwrap_or_default().trim();
-    if typed.split(|c: char| !c.is_alphabetic()).any(|unit| unit == "M") {
-        return Err(E::custom("`M` could be minutes or months; write `m`, or `months`"));
+    if typed
+        .split(|c: char| !c.is_alphabetic())
+        .any(|unit| unit == "M")
+    {
+        return Err(E::custom(
+            "`M` could be minutes or months; write `m`, or `months`",
+        ));
     }
     Ok(humantime::parse_duration(&typed.to_lowercase()).ok())
 }
@@ -258,7 +286,13 @@ impl TryFrom<String> for Zone {
 
     fn try_from(typed: String) -> Result<Self, String> {
         let zone = Tz::from_str_insensitive(&typed.trim().replace(' ', "_"));
-        zone.map(Self).map_err(|_| name::unknown("time zone", &typed, TZ_VARIANTS.iter().map(|zone| zone.name())))
+        zone.map(Self).map_err(|_| {
+            name::unknown(
+                "time zone",
+                &typed,
+                TZ_VARIANTS.iter().map(|zone| zone.name()),
+            )
+        })
     }
 }
 

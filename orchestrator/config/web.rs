@@ -33,7 +33,10 @@ impl WebKeys {
     pub(super) fn resolve(&self) -> Result<Web, Flaw> {
         Ok(Web {
             enabled: self.enabled,
-            listen: self.listen.as_ref().map_or(Ok(loopback(USUAL_PORT)), address)?,
+            listen: self
+                .listen
+                .as_ref()
+                .map_or(Ok(loopback(USUAL_PORT)), address)?,
             hosts: self.hosts.clone(),
             token_env: self.token_env.as_ref().map(variable_name).transpose()?,
         })
@@ -42,10 +45,19 @@ impl WebKeys {
 
 /// A port alone means loopback.
 fn address(typed: &Spanned<toml::Value>) -> Result<SocketAddr, Flaw> {
-    let text = typed.get_ref().as_str().map_or_else(|| typed.get_ref().to_string(), |text| text.trim().to_lowercase());
+    let text = typed.get_ref().as_str().map_or_else(
+        || typed.get_ref().to_string(),
+        |text| text.trim().to_lowercase(),
+    );
     let port = text.strip_prefix("localhost:").unwrap_or(&text).parse();
     port.map(loopback).or_else(|_| text.parse()).map_err(|_| {
-        Flaw(typed.span(), format!("`listen` takes an address and a port, like \"{}\"", loopback(USUAL_PORT)))
+        Flaw(
+            typed.span(),
+            format!(
+                "`listen` takes an address and a port, like \"{}\"",
+                loopback(USUAL_PORT)
+            ),
+        )
     })
 }
 

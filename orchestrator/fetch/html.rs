@@ -1,9 +1,12 @@
-//! HTML as readable text. It takes one pass over the tokens and builds no tree, so no nesting can make it slow.
+//! HTML as readable text. It takes one pass over the tokens and builds no tree, so no nesting can
+//! make it slow.
 
 use html5gum::{DefaultEmitter, Token, Tokenizer};
 use reqwest::Url;
 
-const UNSEEN: [&str; 8] = ["script", "style", "noscript", "template", "svg", "iframe", "nav", "select"];
+const UNSEEN: [&str; 8] = [
+    "script", "style", "noscript", "template", "svg", "iframe", "nav", "select",
+];
 #[rustfmt::skip]
 const BLOCKS: [&str; 19] = [
     "title", "p", "div", "section", "article", "main", "aside", "header", "footer", "blockquote", "figure", "form", "table",
@@ -22,17 +25,22 @@ struct Writer {
 }
 
 pub fn readable(html: &str, base: &Url) -> String {
-    let (mut emitter, mut writer) = (DefaultEmitter::default(), Writer::default());
+    let mut emitter = DefaultEmitter::default();
+    let mut writer = Writer::default();
     emitter.naively_switch_states(true);
     // An SVG may have this, and the tokenizer would read the rest of the page as its text.
     let html = html.replace("<title/>", "").replace("<title />", "");
     for Ok(token) in Tokenizer::new_with_emitter(&html, emitter) {
         match token {
             Token::StartTag(tag) => {
-                let attribute =
-                    |name: &str| tag.attributes.get(name.as_bytes()).map(|value| String::from_utf8_lossy(value));
-                let href =
-                    attribute("href").filter(|href| !href.starts_with('#')).and_then(|href| base.join(&href).ok());
+                let attribute = |name: &str| {
+                    tag.attributes
+                        .get(name.as_bytes())
+                        .map(|value| String::from_utf8_lossy(value))
+                };
+                let href = attribute("href")
+                    .filter(|href| !href.starts_with('#'))
+                    .and_then(|href| base.join(&href).ok());
                 writer.open(&String::from_utf8_lossy(&tag.name), tag.self_closing, href);
                 attribute("alt").iter().for_each(|alt| writer.write(alt));
             }
@@ -52,9 +60,10 @@ impl Writer {
         }
         match name {
             _ if UNSEEN.contains(&name) && !is_empty => self.unseen = Some((name.to_owned(), 1)),
-            "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => {
-                self.line(2, &format!("{} ", "#".repeat(name[1..].parse().unwrap_or(1))))
-            }
+            "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => self.line(
+                2,
+                &format!("{} ", "#".repeat(name[1..].parse().unwrap_or(1))),
+            ),
             "li" => self.line(1, "- "),
             "br" | "tr" | "dt" | "dd" => self.line(1, ""),
             "td" | "th" => self.write(" | "),
@@ -63,7 +72,9 @@ impl Writer {
                 self.in_pre = true;
             }
             "a" => {
-                self.link = href.filter(|url| url.scheme().starts_with("http") && url.as_str().len() <= LONGEST_LINK)
+                self.link = href.filter(|url| {
+                    url.scheme().starts_with("http") && url.as_str().len() <= LONGEST_LINK
+                })
             }
             _ if BLOCKS.contains(&name) => self.line(2, ""),
             _ => {}
@@ -77,7 +88,11 @@ impl Writer {
             return;
         }
         match name {
-            "a" => self.link.take().iter().for_each(|url| self.write(&format!(" <{url}>"))),
+            "a" => self
+                .link
+                .take()
+                .iter()
+                .for_each(|url| self.write(&format!(" <{url}>"))),
             "pre" if std::mem::take(&mut self.in_pre) => self.line(1, "```\n\n"),
             "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => self.line(2, ""),
             _ if BLOCKS.contains(&name) => self.line(2, ""),
@@ -98,7 +113,13 @@ impl Writer {
     /// Starts a line, after so many line ends.
     fn line(&mut self, ends: usize, start: &str) {
         self.text.truncate(self.text.trim_end_matches(' ').len());
-        let has = self.text.bytes().rev().take(ends).take_while(|byte| *byte == b'\n').count();
+        let has = self
+            .text
+            .bytes()
+            .rev()
+            .take(ends)
+            .take_while(|byte| *byte == b'\n')
+            .count();
         self.text.extend(["\n".repeat(ends - has).as_str(), start]);
     }
 }

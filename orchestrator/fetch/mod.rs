@@ -50,15 +50,23 @@ impl Request {
 
     async fn follow(mut self) -> Result<Page> {
         for _ in 0..=MOST_REDIRECTS {
-            let request =
-                self.client().await?.request(self.method.clone(), self.url.clone()).headers(self.headers.clone());
+            let request = self
+                .client()
+                .await?
+                .request(self.method.clone(), self.url.clone())
+                .headers(self.headers.clone());
             let response = match &self.body {
                 Some(body) => request.body(body.clone()),
                 None => request,
             };
             let response = response.send().await.map_err(reqwest::Error::without_url)?;
-            let location = response.headers().get(LOCATION).filter(|_| response.status().is_redirection());
-            let Some(location) = location else { return read(response).await };
+            let location = response
+                .headers()
+                .get(LOCATION)
+                .filter(|_| response.status().is_redirection());
+            let Some(location) = location else {
+                return read(response).await;
+            };
             self.url = self
                 .url
                 .join(&String::from_utf8_lossy(location.as_bytes()))
@@ -74,23 +82,34 @@ impl Request {
         bail!("it redirects more than {MOST_REDIRECTS} times")
     }
 
-    /// A client that can connect only to addresses that have been judged. A proxy would hide the real one, so it has none.
+    /// A client that can connect only to addresses that have been judged. A proxy would hide the
+    /// real one, so it has none.
     async fn client(&self) -> Result<Client> {
         let url = &self.url;
-        ensure!(matches!(url.scheme(), "http" | "https"), "only http and https are fetched, and not {url}");
+        ensure!(
+            matches!(url.scheme(), "http" | "https"),
+            "only http and https are fetched, and not {url}"
+        );
         let client = crate::http::client_for(url.as_str()).no_proxy();
-        let (host, port) = url.host_str().zip(url.port_or_known_default()).context("the address has no host")?;
+        let (host, port) = url
+            .host_str()
+            .zip(url.port_or_known_default())
+            .context("the address has no host")?;
         Ok(match &self.reach {
             Reach::Below(base) if address::is_below(url, base) => client.build()?,
-            Reach::Below(_) => bail!("it leads out of the service, to {url}, which was not followed"),
+            Reach::Below(_) => {
+                bail!("it leads out of the service, to {url}, which was not followed")
+            }
             Reach::Public(grants) => {
                 let found = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await;
                 let found = found.with_context(|| format!("can't find {host}"))?;
-                let allowed: Vec<SocketAddr> =
-                    found.filter(|found| address::is_allowed(host, *found, grants)).collect();
+                let allowed: Vec<SocketAddr> = found
+                    .filter(|found| address::is_allowed(host, *found, grants))
+                    .collect();
                 ensure!(
                     !allowed.is_empty(),
-                    "{host}:{port} is a private address, which needs a `hosts` grant from the owner"
+                    "{host}:{port} is a private address, which needs a `hosts` grant from the \
+                     owner"
                 );
                 client.resolve_to_addrs(host, &allowed).build()?
             }
@@ -101,21 +120,43 @@ impl Request {
 /// A file that the owner's settings name, of any size.
 #[cfg(feature = "local-embedder")]
 pub async fn download(url: &str) -> Result<Vec<u8>> {
-    let client =
-        Client::builder().connect_timeout(Duration::from_secs(10)).read_timeout(Duration::from_mins(2)).build()?;
-    Ok(client.get(url).send().await?.error_for_status()?.bytes().await?.into())
+    let client = Client::builder()
+        .connect_timeout(Duration::from_secs(10))
+        .read_timeout(Duration::from_mins(2))
+        .build()?;
+    Ok(client
+        .get(url)
+        .send()
+        .await?
+        .error_for_status()?
+        .bytes()
+        .await?
+        .into())
 }
 
 async fn read(mut response: Response) -> Result<Page> {
-    let (url, status) = (response.url().clone(), response.status());
-    let kind = response.headers().get(CONTENT_TYPE).map(|kind| String::from_utf8_lossy(kind.as_bytes()).to_lowercase());
+    let url = response.url().clone();
+    let status = response.status();
+    let kind = response
+        .headers()
+        .get(CONTENT_TYPE)
+        .map(|kind| String::from_utf8_lossy(kind.as_bytes()).to_lowercase());
     let kind = kind.unwrap_or_default();
-    let is_text =
-        kind.is_empty() || ["text/", "json", "xml", "yaml", "javascript"].iter().any(|word| kind.contains(word));
-    ensure!(is_text, "it answered {status} with {}, which is not text", text::gist(&kind, 60));
+    let is_text = kind.is_empty()
+        || ["text/", "json", "xml", "yaml", "javascript"]
+            .iter()
+            .any(|word| kind.contains(word));
+    ensure!(
+        is_text,
+        "it answered {status} with {}, which is not text",
+        text::gist(&kind, 60)
+    );
     let mut body = Vec::new();
     while body.len() <= LARGEST
-        && let Some(piece) = response.chunk().await.map_err(reqwest::Error::without_url)?
+        && let Some(piece) = response
+            .chunk()
+            .await
+            .map_err(reqwest::Error::without_url)?
     {
         body.extend(piece);
     }
@@ -123,14 +164,46 @@ async fn read(mut response: Response) -> Result<Page> {
     body.truncate(LARGEST);
     let start = String::from_utf8_lossy(&body[..body.len().min(2_048)]).to_lowercase();
     let is_html = kind.contains("html") || (kind.is_empty() && start.contains("<html"));
-    let encoding = charset(&kind).or_else(|| charset(&start).filter(|_| is_html).map(Encoding::output_encoding));
-    let decoded = encoding.unwrap_or(UTF_8).decode(&body).0.replace('\0', "\u{fffd}");
-    let whole = if is_cut { text::without_last_word(&decoded) } else { &decoded };
-    let text = if is_html { html::readable(whole, &url) } else { whole.to_owned() };
-    Ok(Page { url, status, text: if is_cut { text + "\n[Only the first 2 MiB were read.]" } else { text } })
+    let encoding = charset(&kind).or_else(|| {
+        charset(&start)
+            .filter(|_| is_html)
+            .map(Encoding::output_encoding)
+    });
+    let decoded = encoding
+        .unwrap_or(UTF_8)
+        .decode(&body)
+        .0
+        .replace('\0', "\u{fffd}");
+    let whole = if is_cut {
+        text::without_last_word(&decoded)
+    } else {
+        &decoded
+    };
+    let text = if is_html {
+        html::readable(whole, &url)
+    } else {
+        whole.to_owned()
+    };
+    Ok(Page {
+        url,
+        status,
+        text: if is_cut {
+            text + "\n[Only the first 2 MiB were read.]"
+        } else {
+            text
+        },
+    })
 }
 
 fn charset(text: &str) -> Option<&'static Encoding> {
-    let label = text.split_once("charset=")?.1.trim_start_matches(['"', '\'']);
-    Encoding::for_label(label.split(['"', '\'', ';', ' ', '>', '/']).next()?.as_bytes())
+    let label = text
+        .split_once("charset=")?
+        .1
+        .trim_start_matches(['"', '\'']);
+    Encoding::for_label(
+        label
+            .split(['"', '\'', ';', ' ', '>', '/'])
+            .next()?
+            .as_bytes(),
+    )
 }

@@ -11,21 +11,42 @@ use crate::name::Name;
 const FOREIGN: [(&[&str], &str); 8] = [
     (
         &[".openclaw", "/clawd"],
-        "A path starts at the agent's own folder, or at the home with shared/, agents/ or personas/",
+        "A path starts at the agent's own folder, or at the home with shared/, agents/ or \
+         personas/",
     ),
     (
         &["shared/handoffs"],
-        "Letters are taken and answered by the runtime. Drop steps that poll an inbox, and use `handoff` to send",
+        "Letters are taken and answered by the runtime. Drop steps that poll an inbox, and use \
+         `handoff` to send",
     ),
     (&["sessions_send"], "Use `handoff`"),
     (&["sessions_spawn", "sessions_yield"], "Use `persona`"),
-    (&["sessions_list", "sessions_history", "session_status", "agents_list"], "Use `report`"),
-    (&["memory_get", "apply_patch", "heartbeat_respond", "`message` tool"], "Use `read`, `edit` or `notify`"),
+    (
+        &[
+            "sessions_list",
+            "sessions_history",
+            "session_status",
+            "agents_list",
+        ],
+        "Use `report`",
+    ),
+    (
+        &[
+            "memory_get",
+            "apply_patch",
+            "heartbeat_respond",
+            "`message` tool",
+        ],
+        "Use `read`, `edit` or `notify`",
+    ),
     (
         &["`cron` tool", "cron tool", "`automations`", "openclaw "],
         "An agent asks for a job with `propose`, and has no `openclaw` command",
     ),
-    (&["web_search", "`browser`"], "There is `web_fetch`. Lend more with a service or an MCP server"),
+    (
+        &["web_search", "`browser`"],
+        "There is `web_fetch`. Lend more with a service or an MCP server",
+    ),
 ];
 
 #[derive(Default, Serialize)]
@@ -69,7 +90,11 @@ impl Report {
             for (words, advice) in FOREIGN {
                 if let Some(word) = words.iter().find(|word| line.contains(**word)) {
                     let word = word.replace('`', "");
-                    file(&mut self.mentions, format!("{place}:{} ({})", index + 1, word.trim()), advice.into());
+                    file(
+                        &mut self.mentions,
+                        format!("{place}:{} ({})", index + 1, word.trim()),
+                        advice.into(),
+                    );
                 }
             }
         }
@@ -81,7 +106,10 @@ fn file(findings: &mut Vec<Finding>, what: String, advice: String) {
     match findings.iter_mut().find(|finding| finding.advice == advice) {
         Some(finding) if finding.what.contains(&what) => {}
         Some(finding) => finding.what.push(what),
-        None => findings.push(Finding { what: vec![what], advice }),
+        None => findings.push(Finding {
+            what: vec![what],
+            advice,
+        }),
     }
 }
 

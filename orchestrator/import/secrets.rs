@@ -27,14 +27,19 @@ impl Secrets {
         }
         let variables = text::read_lossy(source.root.join(".env")).unwrap_or_default();
         for (name, value) in variables.lines().filter_map(|line| line.split_once('=')) {
-            secrets.gather(name.trim(), &value.trim().trim_matches(['"', '\'']).into(), true);
+            secrets.gather(
+                name.trim(),
+                &value.trim().trim_matches(['"', '\'']).into(),
+                true,
+            );
         }
         secrets
     }
 
     /// Where keys are likely, any long word with a digit in it counts, whatever its name.
     fn gather(&mut self, key: &str, value: &Value, is_likely: bool) {
-        let (key, text) = (key.to_lowercase(), value.as_str().unwrap_or_default());
+        let key = key.to_lowercase();
+        let text = value.as_str().unwrap_or_default();
         let word = text.trim_start_matches("Bearer ");
         let is_named = is_name_of_one(&key) && word.len() >= SHORTEST;
         let is_like = word.len() >= 2 * SHORTEST
@@ -52,11 +57,18 @@ impl Secrets {
 
     /// Returns whether there were any.
     pub fn mask(&self, bytes: &mut Vec<u8>) -> bool {
-        let found: Vec<_> = self.0.iter().filter(|secret| String::from_utf8_lossy(bytes).contains(*secret)).collect();
+        let found: Vec<_> = self
+            .0
+            .iter()
+            .filter(|secret| String::from_utf8_lossy(bytes).contains(*secret))
+            .collect();
         for secret in &found {
-            let masked = bytes
-                .utf8_chunks()
-                .flat_map(|it| [it.valid().replace(*secret, "[secret]").into_bytes(), it.invalid().into()]);
+            let masked = bytes.utf8_chunks().flat_map(|it| {
+                [
+                    it.valid().replace(*secret, "[secret]").into_bytes(),
+                    it.invalid().into(),
+                ]
+            });
             *bytes = masked.flatten().collect();
         }
         !found.is_empty()
@@ -65,11 +77,14 @@ impl Secrets {
 
 pub fn is_name_of_one(name: &str) -> bool {
     let name = name.to_lowercase();
-    ["key", "token", "secret", "password", "authorization"].iter().any(|end| name.ends_with(end))
+    ["key", "token", "secret", "password", "authorization"]
+        .iter()
+        .any(|end| name.ends_with(end))
         && !LABELS.contains(&name.as_str())
 }
 
-/// Whether a file or folder may hold keys, going by its name. A note or a skill about secrets holds none.
+/// Whether a file or folder may hold keys, going by its name. A note or a skill about secrets holds
+/// none.
 pub fn is_file(path: &Utf8Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_lowercase();
     let starts = [
@@ -84,7 +99,9 @@ pub fn is_file(path: &Utf8Path) -> bool {
         "auth-profiles",
         source::CONFIG,
     ];
-    let is_named = [".env", ".pem", ".key", ".p12"].iter().any(|end| name.ends_with(end))
+    let is_named = [".env", ".pem", ".key", ".p12"]
+        .iter()
+        .any(|end| name.ends_with(end))
         || starts.iter().any(|start| name.starts_with(start));
     is_named && !home::is_markdown(path) && !path.join(home::SKILL).exists()
 }

@@ -69,7 +69,8 @@ pub enum Entry {
     Saved {
         file: Staged,
     },
-    /// A call that serves a heartbeat looked at these paths, and this is what `schedule::sight` made of each.
+    /// A call that serves a heartbeat looked at these paths, and this is what `schedule::sight`
+    /// made of each.
     Looked {
         paths: Seen,
     },
@@ -84,7 +85,8 @@ pub enum Entry {
         call: usize,
         note: Option<String>,
     },
-    /// A call is about to reach outside. One that could change something there is never begun twice.
+    /// A call is about to reach outside. One that could change something there is never begun
+    /// twice.
     Begun {
         call: usize,
         is_repeatable: bool,
@@ -216,7 +218,11 @@ impl Entry {
     pub fn letter(&self) -> Option<&Posted> {
         match self {
             Self::Sent { letter, .. } | Self::Asked { letter, .. } => Some(letter),
-            Self::Answered { answer: Answer { letter, .. }, .. } | Self::Finished { letter, .. } => letter.as_ref(),
+            Self::Answered {
+                answer: Answer { letter, .. },
+                ..
+            }
+            | Self::Finished { letter, .. } => letter.as_ref(),
             _ => None,
         }
     }
@@ -274,18 +280,31 @@ impl fmt::Display for Wait {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Results(agents) => {
-                write!(f, "waits for {}", agents.iter().map(Name::as_str).collect::<Vec<_>>().join(", "))
-            }
-            Self::Approval(Question { approval, headline, .. }) => {
                 write!(
                     f,
-                    "needs approval to {headline}. See `orchestrator approvals`, then `approve {approval}` or `deny`"
+                    "waits for {}",
+                    agents
+                        .iter()
+                        .map(Name::as_str)
+                        .collect::<Vec<_>>()
+                        .join(", ")
+                )
+            }
+            Self::Approval(Question {
+                approval, headline, ..
+            }) => {
+                write!(
+                    f,
+                    "needs approval to {headline}. See `orchestrator approvals`, then `approve \
+                     {approval}` or `deny`"
                 )
             }
             Self::Cap(over) => over.fmt(f),
             Self::Provider(outage) => outage.fmt(f),
             Self::Repair(cause) => f.write_str(cause),
-            Self::Paused(agent) => write!(f, "{agent} is paused, until `orchestrator resume {agent}`"),
+            Self::Paused(agent) => {
+                write!(f, "{agent} is paused, until `orchestrator resume {agent}`")
+            }
             Self::Reload => f.write_str("takes up the changes to the home"),
             Self::NextTick => f.write_str("was stopped, and goes on at the next tick"),
         }
@@ -298,7 +317,11 @@ impl fmt::Display for Ending {
         match self {
             Self::Done(text) => f.write_str(text),
             Self::Silent(why) => write!(f, "Nothing to tell: {}.", why.trim_end_matches('.')),
-            Self::Failed { cause, .. } => write!(f, "The request was not done: {}.", cause.trim_end_matches('.')),
+            Self::Failed { cause, .. } => write!(
+                f,
+                "The request was not done: {}.",
+                cause.trim_end_matches('.')
+            ),
         }
     }
 }

@@ -18,13 +18,19 @@ struct Holds {
 
 /// The next tick writes them again, so a damaged file counts as none.
 pub fn read(home: &Home, agent: &Name) -> Vec<Wait> {
-    store::load::<Holds>(&home.holds(agent)).ok().flatten().map(|holds| holds.waits).unwrap_or_default()
+    store::load::<Holds>(&home.holds(agent))
+        .ok()
+        .flatten()
+        .map(|holds| holds.waits)
+        .unwrap_or_default()
 }
 
 /// What holds a letter that another process works on, or a handoff that it waits for.
 pub fn on(home: &Home, agent: &Name, letter: Id) -> Result<Option<Wait>> {
     let Some(History { state, .. }) = History::read(home, letter)? else {
-        let on_letters = read(home, agent).into_iter().rfind(|hold| !matches!(hold, Wait::Approval(_)));
+        let on_letters = read(home, agent)
+            .into_iter()
+            .rfind(|hold| !matches!(hold, Wait::Approval(_)));
         return Ok(on_letters.filter(|_| !Inbox::of(home, agent).is_attended()));
     };
     for (_, handoff) in state.handoffs() {
@@ -39,6 +45,12 @@ pub fn write(home: &Home, agent: &Name, waits: &[Wait]) -> Result<()> {
     match waits {
         [] => store::remove(&home.holds(agent)),
         _ if read(home, agent) == waits => Ok(()),
-        _ => store::replace(&home.holds(agent), store::json(&Holds { v: V1, waits: waits.to_vec() })?),
+        _ => store::replace(
+            &home.holds(agent),
+            store::json(&Holds {
+                v: V1,
+                waits: waits.to_vec(),
+            })?,
+        ),
     }
 }

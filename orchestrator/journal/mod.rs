@@ -25,7 +25,8 @@ pub struct Journal<'a> {
     home: &'a Home,
     log: Log<Entry>,
     state: State,
-    /// The last step's effects. Each step's are in place before the next is written, so only these can be missing.
+    /// The last step's effects. Each step's are in place before the next is written, so only these
+    /// can be missing.
     effects: Vec<Staged>,
     lines: Vec<Appended>,
 }
@@ -51,7 +52,13 @@ impl<'a> Journal<'a> {
         log.catch_up()?;
         let start = Arc::new(start);
         let at = log.append(Entry::Started(Arc::clone(&start)))?.at;
-        Ok(Self { home, log, state: State::new(id, at, start), effects: Vec::new(), lines: Vec::new() })
+        Ok(Self {
+            home,
+            log,
+            state: State::new(id, at, start),
+            effects: Vec::new(),
+            lines: Vec::new(),
+        })
     }
 
     /// Opens the journal of a run that has begun. Call [`Journal::complete`] before adding to it.
@@ -60,24 +67,52 @@ impl<'a> Journal<'a> {
             return Ok(None);
         }
         let mut log = Log::open(&home.journal(id))?;
-        let Some(History { lines, state }) = History::of(id, log.catch_up()?)? else { return Ok(None) };
+        let Some(History { lines, state }) = History::of(id, log.catch_up()?)? else {
+            return Ok(None);
+        };
         // A wait for a repair may follow a step whose effects could not be put in place.
-        let last_step = lines.iter().rev().find(|line| !matches!(line.entry, Entry::Waiting { on: Wait::Repair(_) }));
-        let effects = last_step.into_iter().flat_map(|line| line.entry.effects()).cloned().collect();
-        let lines = last_step.map(|line| line.entry.lines().to_vec()).unwrap_or_default();
-        Ok(Some(Self { home, log, state, effects, lines }))
+        let last_step = lines.iter().rev().find(|line| {
+            !matches!(
+                line.entry,
+                Entry::Waiting {
+                    on: Wait::Repair(_)
+                }
+            )
+        });
+        let effects = last_step
+            .into_iter()
+            .flat_map(|line| line.entry.effects())
+            .cloned()
+            .collect();
+        let lines = last_step
+            .map(|line| line.entry.lines().to_vec())
+            .unwrap_or_default();
+        Ok(Some(Self {
+            home,
+            log,
+            state,
+            effects,
+            lines,
+        }))
     }
 
     pub fn state(&self) -> &State {
         &self.state
     }
 
-    /// Adds a step. One with effects is synced first and then takes effect, so that it does so exactly once.
+    /// Adds a step. One with effects is synced first and then takes effect, so that it does so
+    /// exactly once.
     pub fn record(&mut self, entry: Entry) -> Result<Entry> {
         let Line { at, entry, .. } = self.log.append(entry)?;
         self.state.apply(at, &entry);
-        if !matches!(entry, Entry::Waiting { on: Wait::Repair(_) }) {
-            (self.effects, self.lines) = (entry.effects().cloned().collect(), entry.lines().to_vec());
+        if !matches!(
+            entry,
+            Entry::Waiting {
+                on: Wait::Repair(_)
+            }
+        ) {
+            self.effects = entry.effects().cloned().collect();
+            self.lines = entry.lines().to_vec();
             self.take_effect(false)?;
         }
         Ok(entry)
@@ -91,9 +126,13 @@ impl<'a> Journal<'a> {
     fn take_effect(&mut self, is_again: bool) -> Result<()> {
         if !(self.effects.is_empty() && self.lines.is_empty()) {
             self.sync()?;
-            self.lines.iter().try_for_each(|line| line.apply(self.home.root(), is_again))?;
+            self.lines
+                .iter()
+                .try_for_each(|line| line.apply(self.home.root(), is_again))?;
             self.lines.clear();
-            self.effects.iter().try_for_each(|file| file.publish(self.home.root()))?;
+            self.effects
+                .iter()
+                .try_for_each(|file| file.publish(self.home.root()))?;
             self.effects.clear();
         }
         Ok(())
@@ -112,18 +151,35 @@ impl History {
 
     /// The result or notice that the run ended with.
     pub fn last_word(&self) -> Option<&Posted> {
-        self.lines.iter().rev().find(|line| matches!(line.entry, Entry::Finished { .. }))?.entry.letter()
+        self.lines
+            .iter()
+            .rev()
+            .find(|line| matches!(line.entry, Entry::Finished { .. }))?
+            .entry
+            .letter()
     }
 
     fn of(id: Id, lines: Vec<Result<Line<Entry>>>) -> Result<Option<Self>> {
-        let damaged = |cause| anyhow!("{cause:#}. Mend that journal, or delete it to start its letter afresh");
+        let damaged = |cause| {
+            anyhow!("{cause:#}. Mend that journal, or delete it to start its letter afresh")
+        };
         let lines: Vec<_> = lines.into_iter().collect::<Result<_>>().map_err(damaged)?;
         let mut state = match lines.first() {
             None => return Ok(None),
-            Some(Line { at, entry: Entry::Started(start), .. }) => State::new(id, *at, Arc::clone(start)),
-            Some(_) => return Err(damaged(anyhow!("the journal of the run {id} lacks its first line"))),
+            Some(Line {
+                at,
+                entry: Entry::Started(start),
+                ..
+            }) => State::new(id, *at, Arc::clone(start)),
+            Some(_) => {
+                return Err(damaged(anyhow!(
+                    "the journal of the run {id} lacks its first line"
+                )));
+            }
         };
-        lines.iter().for_each(|line| state.apply(line.at, &line.entry));
+        lines
+            .iter()
+            .for_each(|line| state.apply(line.at, &line.entry));
         Ok(Some(Self { lines, state }))
     }
 }

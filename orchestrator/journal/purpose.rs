@@ -81,7 +81,10 @@ impl Purpose {
     /// owner has been told, so that it doesn't say that again.
     pub fn for_handoff(&self) -> Self {
         match self.heartbeat() {
-            Some(first) => Self::Heartbeat(Some(HeartbeatContext { told: first.told.clone(), ..HeartbeatContext::default() })),
+            Some(first) => Self::Heartbeat(Some(HeartbeatContext {
+                told: first.told.clone(),
+                ..HeartbeatContext::default()
+            })),
             None => self.for_child(),
         }
     }
@@ -149,12 +152,22 @@ impl From<Stored> for Purpose {
 
 impl From<Purpose> for Stored {
     fn from(purpose: Purpose) -> Self {
-        let plain = Self { routine: purpose.routine(), ..Self::default() };
+        let plain = Self {
+            routine: purpose.routine(),
+            ..Self::default()
+        };
         match purpose {
             Purpose::Requested | Purpose::Job(_) => plain,
-            Purpose::ClosesConversation => Self { closes: true, ..plain },
+            Purpose::ClosesConversation => Self {
+                closes: true,
+                ..plain
+            },
             Purpose::Heartbeat(heartbeat) => Self { heartbeat, ..plain },
-            Purpose::Upkeep(_, upkeep) => Self { is_upkeep: true, upkeep, ..plain },
+            Purpose::Upkeep(_, upkeep) => Self {
+                is_upkeep: true,
+                upkeep,
+                ..plain
+            },
         }
     }
 }

@@ -1,7 +1,5 @@
 //! A journal's first line: all that is fixed when a run starts. These types are a stored format.
 
-
-
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
@@ -98,7 +96,11 @@ pub struct Seat {
 
 impl Start {
     pub fn trial(&self) -> Option<&Trial> {
-        if let Some(Method::Trial(trial)) = &self.letter()?.method { Some(trial) } else { None }
+        if let Some(Method::Trial(trial)) = &self.letter()?.method {
+            Some(trial)
+        } else {
+            None
+        }
     }
 
     pub fn is_trial(&self) -> bool {
@@ -116,20 +118,41 @@ impl Start {
 impl Brief {
     /// For one answer, with no tools.
     pub fn plain(tier: Tier, speaker: &str, system: String, opening: String) -> Self {
-        let (persona, conduct) = (Some(speaker.into()), Conduct::Persona);
-        Self { tier, persona, conduct, system, lasting: 0, tools: Vec::new(), opening, saw: Seen::new() }
+        let persona = Some(speaker.into());
+        let conduct = Conduct::Persona;
+        Self {
+            tier,
+            persona,
+            conduct,
+            system,
+            lasting: 0,
+            tools: Vec::new(),
+            opening,
+            saw: Seen::new(),
+        }
     }
 
     pub fn request<'a>(&'a self, turns: &'a [Turn]) -> Request<'a> {
-        Request { system: &self.system, lasting: self.lasting, tools: &self.tools, turns }
+        Request {
+            system: &self.system,
+            lasting: self.lasting,
+            tools: &self.tools,
+            turns,
+        }
     }
 
-    /// An agent may use what the settings allow it now. Any other run, only what it was offered too.
+    /// An agent may use what the settings allow it now. Any other run, only what it was offered
+    /// too.
     pub fn permits(&self, tool: &str) -> bool {
-        matches!(self.conduct, Conduct::Agent) || self.tools.iter().any(|offered| offered.name == tool)
+        matches!(self.conduct, Conduct::Agent)
+            || self.tools.iter().any(|offered| offered.name == tool)
     }
 
     pub fn skill_run(&self) -> Option<&SkillRun> {
-        if let Conduct::Skill(skill_run) = &self.conduct { Some(skill_run) } else { None }
+        if let Conduct::Skill(skill_run) = &self.conduct {
+            Some(skill_run)
+        } else {
+            None
+        }
     }
 }

@@ -1,9 +1,10 @@
-//! Where a run stands: the fold of its journal. It decides nothing, so a journal replays the same in every release.
+//! Where a run stands: the fold of its journal. It decides nothing, so a journal replays the same
+//! in every release.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::{Child, Ending, Entry, Purpose, Question, Seen, Start, Wait, SkillRun};
+use super::{Child, Ending, Entry, Purpose, Question, Seen, SkillRun, Start, Wait};
 use crate::budget::{Bill, Ticket};
 use crate::clock::Time;
 use crate::id::{Digest, Id};
@@ -17,7 +18,8 @@ pub struct State {
     pub start: Arc<Start>,
     pub started_at: Time,
     pub phase: Phase,
-    /// Set while the run rests. A run that is neither resting, finished nor being driven has crashed.
+    /// Set while the run rests. A run that is neither resting, finished nor being driven has
+    /// crashed.
     pub wait: Option<Wait>,
     /// The exchanges since the last summary.
     pub turns: Vec<Turn>,
@@ -97,11 +99,20 @@ impl State {
         Self {
             id,
             started_at: at,
-            phase: start.brief.skill_run().filter(|it| it.measures).cloned().map_or(Phase::Ready, Phase::Unmeasured),
+            phase: start
+                .brief
+                .skill_run()
+                .filter(|it| it.measures)
+                .cloned()
+                .map_or(Phase::Ready, Phase::Unmeasured),
             wait: None,
             turns: vec![Turn::User(start.brief.opening.clone())],
             saw: start.brief.saw.clone(),
-            looked: start.purpose.heartbeat().map(|context| context.looked.clone()).unwrap_or_default(),
+            looked: start
+                .purpose
+                .heartbeat()
+                .map(|context| context.looked.clone())
+                .unwrap_or_default(),
             said: Vec::new(),
             looked_outside: false,
             was_refused: false,
@@ -131,7 +142,11 @@ impl State {
     }
 
     pub fn ending(&self) -> Option<&Ending> {
-        if let Phase::Finished(ending) = &self.phase { Some(ending) } else { None }
+        if let Phase::Finished(ending) = &self.phase {
+            Some(ending)
+        } else {
+            None
+        }
     }
 
     /// Whether a run that nobody is driving was cut off.
@@ -155,22 +170,35 @@ impl State {
 
     /// The calls that wait for another agent.
     pub fn handoffs(&self) -> impl Iterator<Item = (usize, &Handoff)> {
-        self.calls().filter_map(
-            |(call, progress)| if let Progress::Sent(handoff) = progress { Some((call, handoff)) } else { None },
-        )
+        self.calls().filter_map(|(call, progress)| {
+            if let Progress::Sent(handoff) = progress {
+                Some((call, handoff))
+            } else {
+                None
+            }
+        })
     }
 
     /// The calls that wait for a child run.
     pub fn children(&self) -> impl Iterator<Item = (usize, &Child)> {
-        self.calls().filter_map(
-            |(call, progress)| if let Progress::Delegated(child) = progress { Some((call, child)) } else { None },
-        )
+        self.calls().filter_map(|(call, progress)| {
+            if let Progress::Delegated(child) = progress {
+                Some((call, child))
+            } else {
+                None
+            }
+        })
     }
 
     /// What it has asked the owner. Later calls wait behind it, so there is at most one.
     pub fn question(&self) -> Option<&Question> {
-        self.calls()
-            .find_map(|(_, progress)| if let Progress::Asked(question) = progress { Some(question) } else { None })
+        self.calls().find_map(|(_, progress)| {
+            if let Progress::Asked(question) = progress {
+                Some(question)
+            } else {
+                None
+            }
+        })
     }
 
     /// A child gets its journal some time before it is first driven.
@@ -179,25 +207,38 @@ impl State {
     }
 
     fn calls(&self) -> impl Iterator<Item = (usize, &Progress)> {
-        if let Phase::Working(_, calls) = &self.phase { calls.as_slice() } else { &[] }.iter().enumerate()
+        if let Phase::Working(_, calls) = &self.phase {
+            calls.as_slice()
+        } else {
+            &[]
+        }
+        .iter()
+        .enumerate()
     }
 
     /// The id of something that the current step makes.
     pub fn id_for(&self, label: impl std::fmt::Display) -> Id {
-        self.id.child(self.stepped_at, format_args!("{}/{label}", self.steps))
+        self.id
+            .child(self.stepped_at, format_args!("{}/{label}", self.steps))
     }
 
     pub(super) fn apply(&mut self, at: Time, entry: &Entry) {
         let was_resting = self.wait.take().is_some();
         if !matches!(
             entry,
-            Entry::Recovered | Entry::Calling(_) | Entry::Faulted { .. } | Entry::Looked { .. } | Entry::Begun { .. }
+            Entry::Recovered
+                | Entry::Calling(_)
+                | Entry::Faulted { .. }
+                | Entry::Looked { .. }
+                | Entry::Begun { .. }
         ) {
             self.crashes = 0;
         }
         match entry {
             Entry::Started(_) | Entry::Saved { .. } => {}
-            Entry::Measured { opening, objection, .. } => {
+            Entry::Measured {
+                opening, objection, ..
+            } => {
                 self.turns = vec![Turn::User(opening.clone())];
                 self.phase = objection.clone().map_or(Phase::Ready, Phase::Barred);
             }
@@ -211,25 +252,36 @@ impl State {
             }
             Entry::Replied { reply, bill, .. } => {
                 self.settle(*bill);
-                (self.steps, self.stepped_at, self.outages) = (self.steps + 1, at, 0);
+                self.steps += 1;
+                self.stepped_at = at;
+                self.outages = 0;
                 self.hear(reply.clone());
             }
             Entry::Faulted { bill, .. } => self.settle(*bill),
             Entry::Nudged { text } => {
                 self.turns.push(Turn::User(text.clone()));
-                (self.phase, self.nudges) = (Phase::Ready, self.nudges + 1);
+                self.phase = Phase::Ready;
+                self.nudges += 1;
             }
             Entry::Overflowed => self.phase = Phase::Overflowed(0),
-            Entry::Summarised { cost_usd, opening, .. } => {
-                (self.delegated_cost, self.summaries) = (self.delegated_cost + *cost_usd, self.summaries + 1);
+            Entry::Summarised {
+                cost_usd, opening, ..
+            } => {
+                self.delegated_cost += *cost_usd;
+                self.summaries += 1;
                 match (opening, &mut self.phase) {
-                    (Some(opening), _) => (self.turns, self.phase) = (vec![Turn::User(opening.clone())], Phase::Ready),
+                    (Some(opening), _) => {
+                        (self.turns, self.phase) = (vec![Turn::User(opening.clone())], Phase::Ready)
+                    }
                     (None, Phase::Overflowed(failed)) => *failed += 1,
                     (None, _) => {}
                 }
             }
-            Entry::Closed { cost_usd, opening, .. } => {
-                (self.delegated_cost, self.must_close) = (self.delegated_cost + *cost_usd, false);
+            Entry::Closed {
+                cost_usd, opening, ..
+            } => {
+                self.delegated_cost += *cost_usd;
+                self.must_close = false;
                 if let Some(opening) = opening {
                     self.turns = vec![Turn::User(opening.clone())];
                 }
@@ -239,22 +291,32 @@ impl State {
                     self.looked.entry(path.clone()).or_insert(*sight);
                 }
             }
-            Entry::Asked { call, question, .. } => self.advance(*call, Progress::Asked(question.clone())),
+            Entry::Asked { call, question, .. } => {
+                self.advance(*call, Progress::Asked(question.clone()))
+            }
             Entry::Approved { call, note } => {
                 self.notes.extend(note.clone().map(|note| (*call, note)));
                 if let Some(deed) = self.question().map(|question| question.deed) {
                     self.advance(*call, Progress::Approved(deed));
                 }
             }
-            Entry::Begun { call, is_repeatable } => {
+            Entry::Begun {
+                call,
+                is_repeatable,
+            } => {
                 self.looked_outside = true;
                 if !is_repeatable {
                     self.advance(*call, Progress::Begun);
                 }
             }
-            Entry::Sent { call, letter } => {
-                self.advance(*call, Progress::Sent(Handoff { letter: letter.id, to: letter.to.clone(), since: at }))
-            }
+            Entry::Sent { call, letter } => self.advance(
+                *call,
+                Progress::Sent(Handoff {
+                    letter: letter.id,
+                    to: letter.to.clone(),
+                    since: at,
+                }),
+            ),
             Entry::Delegated { call, child } => {
                 self.looked_outside |= child.looks_around;
                 self.advance(*call, Progress::Delegated(child.clone()));
@@ -267,7 +329,9 @@ impl State {
                 self.delegated_cost += answer.cost_usd;
                 let mut outcome = answer.outcome.clone();
                 outcome.text.extend(
-                    self.notes.remove(call).map(|note| format!("\n\nThe owner approved this, and said: {note}")),
+                    self.notes
+                        .remove(call)
+                        .map(|note| format!("\n\nThe owner approved this, and said: {note}")),
                 );
                 self.advance(*call, Progress::Done(outcome));
             }
@@ -280,7 +344,8 @@ impl State {
             }
             Entry::Waiting { on } => {
                 self.outages += u32::from(
-                    !was_resting && matches!(on, Wait::Provider(outage) if outage.trouble == Trouble::Failing),
+                    !was_resting
+                        && matches!(on, Wait::Provider(outage) if outage.trouble == Trouble::Failing),
                 );
                 self.wait = Some(on.clone());
             }
@@ -307,15 +372,22 @@ impl State {
     }
 
     fn advance(&mut self, call: usize, progress: Progress) {
-        let Phase::Working(reply, calls) = &mut self.phase else { return };
+        let Phase::Working(reply, calls) = &mut self.phase else {
+            return;
+        };
         if let Some(slot) = calls.get_mut(call) {
             *slot = progress;
         }
         if calls.iter().all(|call| matches!(call, Progress::Done(_))) {
-            let outcomes = calls
-                .drain(..)
-                .filter_map(|call| if let Progress::Done(outcome) = call { Some(outcome) } else { None });
-            self.turns.push(Turn::Model(Box::new(reply.clone()), outcomes.collect()));
+            let outcomes = calls.drain(..).filter_map(|call| {
+                if let Progress::Done(outcome) = call {
+                    Some(outcome)
+                } else {
+                    None
+                }
+            });
+            self.turns
+                .push(Turn::Model(Box::new(reply.clone()), outcomes.collect()));
             self.phase = Phase::Ready;
         }
     }

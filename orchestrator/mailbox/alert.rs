@@ -1,4 +1,5 @@
-//! Notices from the runtime to the owner: one for each subject, whatever crashes and however many processes see it.
+//! Notices from the runtime to the owner: one for each subject, whatever crashes and however many
+//! processes see it.
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
@@ -10,10 +11,24 @@ use crate::name::Name;
 use crate::store::{self, Lock};
 
 /// Tells the owner, unless they have been told of this subject. Returns where a new notice lies.
-pub fn once(home: &Home, subject: &str, thread: Option<Id>, body: &str) -> Result<Option<Utf8PathBuf>> {
+pub fn once(
+    home: &Home,
+    subject: &str,
+    thread: Option<Id>,
+    body: &str,
+) -> Result<Option<Utf8PathBuf>> {
     let id = Id::fresh();
-    let letter = Letter::bare(Kind::Notice, Name::runtime(), Name::owner(), body.to_owned()).stamped(id);
-    let letter = Letter { thread: thread.or(letter.thread), ..letter };
+    let letter = Letter::bare(
+        Kind::Notice,
+        Name::runtime(),
+        Name::owner(),
+        body.to_owned(),
+    )
+    .stamped(id);
+    let letter = Letter {
+        thread: thread.or(letter.thread),
+        ..letter
+    };
     let _alone = Lock::wait(&home.lock("alerts"))?;
     once::deliver(home, &mark(home, subject), subject, id, &letter)
 }

@@ -153,13 +153,28 @@ impl Letter {
 
     /// Makes it the runtime's own, and the first of a thread.
     pub fn stamped(self, id: Id) -> Self {
-        Self { id: Some(id.to_string()), created_at: Some(clock::now()), thread: Some(id), hops: 0, ..self }
+        Self {
+            id: Some(id.to_string()),
+            created_at: Some(clock::now()),
+            thread: Some(id),
+            hops: 0,
+            ..self
+        }
     }
 
     pub fn masked(self, secrets: &Secrets) -> Self {
         let mask = |text: String| secrets.mask(text);
-        let id = if self.stamp().is_some() { self.id } else { self.id.map(mask) };
-        Self { body: mask(self.body), id, conversation: self.conversation.map(mask), ..self }
+        let id = if self.stamp().is_some() {
+            self.id
+        } else {
+            self.id.map(mask)
+        };
+        Self {
+            body: mask(self.body),
+            id,
+            conversation: self.conversation.map(mask),
+            ..self
+        }
     }
 
     /// The runtime's id, if the runtime wrote this letter.
@@ -169,13 +184,17 @@ impl Letter {
 
     /// The slot that it wakes its agent for, if the schedule sent it.
     pub fn summons(&self) -> Option<&Slot> {
-        self.schedule.as_ref().filter(|_| self.from == Name::runtime() && self.kind == Kind::Notice)
+        self.schedule
+            .as_ref()
+            .filter(|_| self.from == Name::runtime() && self.kind == Kind::Notice)
     }
 
     /// "a request from user", "its heartbeat"
     pub fn title(&self) -> String {
-        self.summons()
-            .map_or_else(|| format!("a {} from {}", self.kind, self.from), |slot| format!("its {}", slot.routine))
+        self.summons().map_or_else(
+            || format!("a {} from {}", self.kind, self.from),
+            |slot| format!("its {}", slot.routine),
+        )
     }
 
     /// Whether an inbox would accept it.
@@ -185,20 +204,32 @@ impl Letter {
 
     /// The same for the same sender, id and content in the same inbox.
     pub fn fingerprint(&self) -> Digest {
-        let parts =
-            serde_json::json!([self.to, self.from, self.id, self.kind, self.persona, self.conversation, self.body]);
+        let parts = serde_json::json!([
+            self.to,
+            self.from,
+            self.id,
+            self.kind,
+            self.persona,
+            self.conversation,
+            self.body
+        ]);
         Digest::of(parts.to_string())
     }
 
-    /// The ids under which this letter would have been run before, in the order in which to try them. A letter
-    /// without an id has none, and so is always new.
+    /// The ids under which this letter would have been run before, in the order in which to try
+    /// them. A letter without an id has none, and so is always new.
     pub fn identities(&self) -> impl Iterator<Item = Id> {
-        self.stamp().into_iter().chain(self.id.as_ref().map(|_| self.fingerprint().id()))
+        self.stamp()
+            .into_iter()
+            .chain(self.id.as_ref().map(|_| self.fingerprint().id()))
     }
 
-    /// Its thread, given its own id. An edited copy of a first letter has a new id, and starts a new thread.
+    /// Its thread, given its own id. An edited copy of a first letter has a new id, and starts a
+    /// new thread.
     pub fn thread_as(&self, id: Id) -> Id {
-        self.thread.filter(|thread| Some(*thread) != self.stamp()).unwrap_or(id)
+        self.thread
+            .filter(|thread| Some(*thread) != self.stamp())
+            .unwrap_or(id)
     }
 }
 

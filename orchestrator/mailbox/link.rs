@@ -73,13 +73,23 @@ impl Link<'_> {
         alert::clear(self.home, &self.subject(way))
     }
 
-    /// Returns whether that is news. The owner is told once: at once if only they can mend it, and otherwise if it lasts.
+    /// Returns whether that is news. The owner is told once: at once if only they can mend it, and
+    /// otherwise if it lasts.
     pub fn fails(&self, way: Way, cause: &str, needs_owner: bool) -> Result<bool> {
-        let trouble =
-            |old: Option<Trouble>| Trouble { since: old.map_or_else(clock::now, |old| old.since), cause: cause.into() };
+        let trouble = |old: Option<Trouble>| Trouble {
+            since: old.map_or_else(clock::now, |old| old.since),
+            cause: cause.into(),
+        };
         let (is_news, trouble) = self.set(way, |old| Some(trouble(old)))?;
-        if let Some(trouble) = trouble.filter(|trouble| needs_owner || clock::since(trouble.since) >= FORGIVEN) {
-            alert::once(self.home, &self.subject(way), None, &self.problem(way, &trouble))?;
+        if let Some(trouble) =
+            trouble.filter(|trouble| needs_owner || clock::since(trouble.since) >= FORGIVEN)
+        {
+            alert::once(
+                self.home,
+                &self.subject(way),
+                None,
+                &self.problem(way, &trouble),
+            )?;
         }
         Ok(is_news)
     }
@@ -87,9 +97,15 @@ impl Link<'_> {
     pub fn problem(&self, way: Way, Trouble { cause, .. }: &Trouble) -> String {
         match way {
             Way::Beyond => cause.clone(),
-            Way::In => format!("nothing comes in through `{}`: {cause}. It is tried again by itself", self.name),
+            Way::In => format!(
+                "nothing comes in through `{}`: {cause}. It is tried again by itself",
+                self.name
+            ),
             Way::Out => {
-                format!("nothing goes out through `{}`: {cause}. The letters wait, and are tried again", self.name)
+                format!(
+                    "nothing goes out through `{}`: {cause}. The letters wait, and are tried again",
+                    self.name
+                )
             }
         }
     }
@@ -100,14 +116,16 @@ impl Link<'_> {
         change: impl FnOnce(Option<Trouble>) -> Option<Trouble>,
     ) -> Result<(bool, Option<Trouble>)> {
         let old = self.health().ok().flatten();
-        let (mut health, old) = (old.clone().unwrap_or_default(), old.as_ref().map(store::json).transpose()?);
+        let mut health = old.clone().unwrap_or_default();
+        let old = old.as_ref().map(store::json).transpose()?;
         let place = match way {
             Way::In => &mut health.inbound,
             Way::Out => &mut health.outbound,
             Way::Beyond => &mut health.beyond,
         };
         *place = change(place.take());
-        let (trouble, new) = (place.clone(), store::json(&health)?);
+        let trouble = place.clone();
+        let new = store::json(&health)?;
         store::update(&self.home.link(self.name), &new)?;
         Ok((old != Some(new), trouble))
     }

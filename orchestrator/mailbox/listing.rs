@@ -39,23 +39,39 @@ impl Letters {
                 Err(cause) => (None, Some(cause.to_string())),
                 Ok(letter) => (Some(letter), None),
             };
-            let path = inbox.home.relative(&inbox.folder).join(file.name()).into_string();
-            Some(Item { path, letter, problem, file: file.path })
+            let path = inbox
+                .home
+                .relative(&inbox.folder)
+                .join(file.name())
+                .into_string();
+            Some(Item {
+                path,
+                letter,
+                problem,
+                file: file.path,
+            })
         };
-        Self { items: files.into_iter().filter_map(item).collect(), inbox }
+        Self {
+            items: files.into_iter().filter_map(item).collect(),
+            inbox,
+        }
     }
 
     /// Returns how many.
     pub fn archive(&self) -> Result<usize> {
         let mut read = self.items.iter().filter(|item| item.can_be_archived());
-        read.try_fold(0, |count, item| self.inbox.archive(&item.file).map(|_| count + 1))
+        read.try_fold(0, |count, item| {
+            self.inbox.archive(&item.file).map(|_| count + 1)
+        })
     }
 }
 
 impl Item {
     /// A request here is a stray that nobody has worked on, so it stays.
     pub fn can_be_archived(&self) -> bool {
-        self.letter.as_ref().is_some_and(|letter| letter.kind != Kind::Request)
+        self.letter
+            .as_ref()
+            .is_some_and(|letter| letter.kind != Kind::Request)
     }
 
     pub fn file_name(&self) -> &str {

@@ -31,7 +31,16 @@ use crate::{clock, text};
 const ACTIVE: &str = ".active";
 const DONE: &str = ".done";
 const FAILED: &str = ".failed";
-const LEFTOVERS: [&str; 8] = [".tmp", "~", ".swp", ".swo", ".part", ".partial", ".crdownload", "#"];
+const LEFTOVERS: [&str; 8] = [
+    ".tmp",
+    "~",
+    ".swp",
+    ".swo",
+    ".part",
+    ".partial",
+    ".crdownload",
+    "#",
+];
 
 #[derive(Clone)]
 pub struct Inbox {
@@ -65,14 +74,27 @@ pub struct Posted {
 
 impl Inbox {
     pub fn of(home: &Home, name: &Name) -> Self {
-        Self { name: name.clone(), folder: home.inbox(name), home: home.clone() }
+        Self {
+            name: name.clone(),
+            folder: home.inbox(name),
+            home: home.clone(),
+        }
     }
 
     /// Every folder that is there, whoever it belongs to.
     pub fn all(home: &Home) -> Result<Vec<Self>> {
-        let inbox =
-            |folder: Utf8PathBuf| Some(Self { name: folder.file_name()?.parse().ok()?, folder, home: home.clone() });
-        Ok(store::list(&home.inboxes())?.into_iter().filter(|path| path.is_dir()).filter_map(inbox).collect())
+        let inbox = |folder: Utf8PathBuf| {
+            Some(Self {
+                name: folder.file_name()?.parse().ok()?,
+                folder,
+                home: home.clone(),
+            })
+        };
+        Ok(store::list(&home.inboxes())?
+            .into_iter()
+            .filter(|path| path.is_dir())
+            .filter_map(inbox)
+            .collect())
     }
 
     pub fn make(&self) -> Result<()> {
@@ -106,12 +128,21 @@ impl Inbox {
         let mut pending = Vec::new();
         for entry in store::entries(&self.folder)? {
             let name = entry.file_name().to_string_lossy().to_lowercase();
-            let is_leftover = LEFTOVERS.iter().any(|end| name.ends_with(end)) || name.starts_with("~$");
+            let is_leftover =
+                LEFTOVERS.iter().any(|end| name.ends_with(end)) || name.starts_with("~$");
             match entry.metadata() {
                 _ if is_leftover => {}
-                Ok(file) => pending.push(Pending { path: entry.path(), modified: file.modified()?, size: file.len() }),
+                Ok(file) => pending.push(Pending {
+                    path: entry.path(),
+                    modified: file.modified()?,
+                    size: file.len(),
+                }),
                 Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
-                Err(error) => return Err(anyhow::Error::new(error).context(format!("can't list {}", self.folder))),
+                Err(error) => {
+                    return Err(
+                        anyhow::Error::new(error).context(format!("can't list {}", self.folder))
+                    );
+                }
             }
         }
         pending.sort_by(|a, b| (a.modified, &a.path).cmp(&(b.modified, &b.path)));
@@ -120,26 +151,41 @@ impl Inbox {
 
     /// Whether the letter that the runtime delivered with this id is pending or claimed.
     pub fn has(&self, id: Id) -> Result<bool> {
-        let is_pending = self.pending()?.iter().any(|letter| id_in(&letter.name()) == Some(id));
-        Ok(is_pending || self.active()?.iter().any(|claim| claim.id == id || id_in(claim.name()) == Some(id)))
+        let is_pending = self
+            .pending()?
+            .iter()
+            .any(|letter| id_in(&letter.name()) == Some(id));
+        Ok(is_pending
+            || self
+                .active()?
+                .iter()
+                .any(|claim| claim.id == id || id_in(claim.name()) == Some(id)))
     }
 
-    /// The claimed letters, and the pending ones that the runtime delivered, with their ids. Only those wanted are read.
+    /// The claimed letters, and the pending ones that the runtime delivered, with their ids. Only
+    /// those wanted are read.
     pub fn in_hand(&self, is_wanted: impl Fn(Id) -> bool) -> Result<Vec<(Id, Letter)>> {
         let read = |id: Id, path: &Path| Some((id, is_wanted(id).then(|| self.read(path).ok())??));
-        let mut letters: Vec<_> =
-            self.pending()?.iter().filter_map(|file| read(id_in(&file.name())?, &file.path)).collect();
+        let mut letters: Vec<_> = self
+            .pending()?
+            .iter()
+            .filter_map(|file| read(id_in(&file.name())?, &file.path))
+            .collect();
         // In the order in which a letter moves, so that one that moves meanwhile is still found.
         for claim in self.active()? {
-            let (id, confirmed) = (id_in(claim.name()).unwrap_or(claim.id), claim.path.with_file_name(claim.name()));
-            letters.extend(read(id, claim.path.as_std_path()).or_else(|| read(id, confirmed.as_std_path())));
+            let id = id_in(claim.name()).unwrap_or(claim.id);
+            let confirmed = claim.path.with_file_name(claim.name());
+            letters.extend(
+                read(id, claim.path.as_std_path()).or_else(|| read(id, confirmed.as_std_path())),
+            );
         }
         Ok(letters)
     }
 
     /// Whether it is known that nothing is pending or claimed.
     pub fn is_empty(&self) -> bool {
-        self.pending().is_ok_and(|files| files.is_empty()) && self.active().is_ok_and(|claims| claims.is_empty())
+        self.pending().is_ok_and(|files| files.is_empty())
+            && self.active().is_ok_and(|claims| claims.is_empty())
     }
 
     pub fn active(&self) -> Result<Vec<Filed>> {
@@ -151,7 +197,12 @@ impl Inbox {
     }
 
     pub fn archived(&self) -> Result<Vec<Filed>> {
-        Ok(self.months()?.iter().map(|month| self.filed(month.as_str())).collect::<Result<Vec<_>>>()?.concat())
+        Ok(self
+            .months()?
+            .iter()
+            .map(|month| self.filed(month.as_str()))
+            .collect::<Result<Vec<_>>>()?
+            .concat())
     }
 
     /// The folders of the archive.
@@ -164,13 +215,25 @@ impl Inbox {
 
     /// The letter in this file, if the schedule sent it. Its name spares reading any other.
     pub fn summons(&self, path: &Path) -> Option<Letter> {
-        let is_runtimes = path.to_str()?.ends_with(&format!("-from-{}.json", Name::runtime()));
-        is_runtimes.then(|| self.read(path).ok())?.filter(|letter| letter.summons().is_some())
+        let is_runtimes = path
+            .to_str()?
+            .ends_with(&format!("-from-{}.json", Name::runtime()));
+        is_runtimes
+            .then(|| self.read(path).ok())?
+            .filter(|letter| letter.summons().is_some())
     }
 
     fn filed(&self, shelf: &str) -> Result<Vec<Filed>> {
-        let filed = |path: Utf8PathBuf| Some(Filed { id: id_in(path.file_name()?)?, path });
-        Ok(store::list(&self.folder.join(shelf))?.into_iter().filter_map(filed).collect())
+        let filed = |path: Utf8PathBuf| {
+            Some(Filed {
+                id: id_in(path.file_name()?)?,
+                path,
+            })
+        };
+        Ok(store::list(&self.folder.join(shelf))?
+            .into_iter()
+            .filter_map(filed)
+            .collect())
     }
 
     /// Files that someone put among the claimed ones by hand.
@@ -187,10 +250,12 @@ impl Inbox {
     pub fn is_being_written(&self, file: &Pending) -> bool {
         let age = clock::age_of(file.modified);
         (age < parse::NOTE_SETTLES && parse::Form::of(&file.path) != parse::Form::Json)
-            || (age < parse::WRITER_HAS && matches!(self.read(&file.path), Err(Unreadable::Unfinished(_))))
+            || (age < parse::WRITER_HAS
+                && matches!(self.read(&file.path), Err(Unreadable::Unfinished(_))))
     }
 
-    /// Takes a letter out of the inbox, unless it has gone. The claim is durable after [`Inbox::confirm`].
+    /// Takes a letter out of the inbox, unless it has gone. The claim is durable after
+    /// [`Inbox::confirm`].
     pub fn claim(&self, letter: &Pending, id: Id) -> Result<Option<Filed>> {
         let claim = self.claimed(id, &short_name(&letter.path));
         Ok(store::shift(&letter.path, &claim.path)?.then_some(claim))
@@ -198,21 +263,35 @@ impl Inbox {
 
     /// Where the letter with this id and name lies while it is claimed.
     pub fn claimed(&self, id: Id, name: &str) -> Filed {
-        Filed { id, path: self.folder.join(ACTIVE).join(format!("{id}.{name}")) }
+        Filed {
+            id,
+            path: self.folder.join(ACTIVE).join(format!("{id}.{name}")),
+        }
     }
 
     /// Files a claimed letter, durably, under the id that it will keep.
     pub fn confirm(&self, claim: &Filed, id: Id) -> Result<Filed> {
         let filed = self.claimed(id, claim.name().trim_start_matches(&format!("{id}.")));
-        let is_there = filed.path == claim.path || store::shift(claim.path.as_std_path(), &filed.path)?;
-        ensure!(is_there, "{} was removed while it was being read", claim.path);
+        let is_there =
+            filed.path == claim.path || store::shift(claim.path.as_std_path(), &filed.path)?;
+        ensure!(
+            is_there,
+            "{} was removed while it was being read",
+            claim.path
+        );
         store::sync_name(&filed.path)?;
         Ok(filed)
     }
 
-    /// Needs no sync: if a power cut undoes it, the journal shows that there is nothing left to do but this.
+    /// Needs no sync: if a power cut undoes it, the journal shows that there is nothing left to do
+    /// but this.
     pub fn archive(&self, letter: &Path) -> Result<Utf8PathBuf> {
-        self.shelve(letter, self.folder.join(DONE).join(clock::now().format("%Y-%m").to_string()))
+        self.shelve(
+            letter,
+            self.folder
+                .join(DONE)
+                .join(clock::now().format("%Y-%m").to_string()),
+        )
     }
 
     pub fn set_aside(&self, letter: &Filed) -> Result<Utf8PathBuf> {
@@ -222,16 +301,21 @@ impl Inbox {
     /// Sets aside a letter that was never claimed, unless it has gone.
     pub fn reject(&self, letter: &Pending) -> Result<Option<Filed>> {
         let id = Id::fresh();
-        let kept = Filed { id, path: self.aside(&self.claimed(id, &short_name(&letter.path))) };
+        let kept = Filed {
+            id,
+            path: self.aside(&self.claimed(id, &short_name(&letter.path))),
+        };
         Ok(store::shift(&letter.path, &kept.path)?.then_some(kept))
     }
 
     /// Tells the owner why a claimed letter is about to be set aside.
     pub fn refusal(&self, claim: &Filed, cause: &str) -> String {
-        let (id, kept) = (claim.id, self.aside(claim));
+        let id = claim.id;
+        let kept = self.aside(claim);
         format!(
-            "The file {} in the inbox of {} was refused: {cause}.\nIt is kept whole as {}. Mend it there and run \
-             `orchestrator retry {id}`, or dismiss it with `orchestrator cancel {id}`.",
+            "The file {} in the inbox of {} was refused: {cause}.\nIt is kept whole as {}. Mend \
+             it there and run `orchestrator retry {id}`, or dismiss it with `orchestrator cancel \
+             {id}`.",
             claim.name(),
             self.name,
             self.home.relative(&kept)
@@ -240,11 +324,19 @@ impl Inbox {
 
     /// Where [`Inbox::set_aside`] will put a letter.
     pub fn aside(&self, letter: &Filed) -> Utf8PathBuf {
-        self.folder.join(FAILED).join(letter.path.file_name().unwrap_or_default())
+        self.folder
+            .join(FAILED)
+            .join(letter.path.file_name().unwrap_or_default())
     }
 
     fn shelve(&self, letter: &Path, shelf: Utf8PathBuf) -> Result<Utf8PathBuf> {
-        let mut path = shelf.join(letter.file_name().unwrap_or_default().to_string_lossy().as_ref());
+        let mut path = shelf.join(
+            letter
+                .file_name()
+                .unwrap_or_default()
+                .to_string_lossy()
+                .as_ref(),
+        );
         if path.symlink_metadata().is_ok() {
             path = shelf.join(format!("{}.{}", Id::fresh(), short_name(letter)));
         }
@@ -259,27 +351,46 @@ impl Pending {
     }
 
     pub fn name(&self) -> String {
-        self.path.file_name().unwrap_or_default().to_string_lossy().into_owned()
+        self.path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .into_owned()
     }
 }
 
 impl Filed {
-    /// False for a reply that was archived straight from the inbox, whose id is then the one that it came with.
+    /// False for a reply that was archived straight from the inbox, whose id is then the one that
+    /// it came with.
     pub fn was_claimed(&self) -> bool {
-        ![Kind::Result, Kind::Notice].iter().any(|kind| self.name().starts_with(&format!("{kind}-from-")))
+        ![Kind::Result, Kind::Notice]
+            .iter()
+            .any(|kind| self.name().starts_with(&format!("{kind}-from-")))
     }
 
     /// The name that the file came with.
     pub fn name(&self) -> &str {
-        self.path.file_name().and_then(|name| name.get(Id::LENGTH + 1..)).unwrap_or_default()
+        self.path
+            .file_name()
+            .and_then(|name| name.get(Id::LENGTH + 1..))
+            .unwrap_or_default()
     }
 }
 
 impl Posted {
     /// Stages a letter that a run sends. It arrives when the run has journalled it.
     pub fn stage(home: &Home, id: Id, letter: &Letter) -> Result<Self> {
-        let file = Staged::write(home.root(), &place(home, id, letter), id, store::json(letter)?)?;
-        Ok(Self { id, to: letter.to.clone(), file })
+        let file = Staged::write(
+            home.root(),
+            &place(home, id, letter),
+            id,
+            store::json(letter)?,
+        )?;
+        Ok(Self {
+            id,
+            to: letter.to.clone(),
+            file,
+        })
     }
 }
 
@@ -293,12 +404,18 @@ pub fn deliver(home: &Home, id: Id, letter: &Letter) -> Result<Utf8PathBuf> {
 /// Whether the runtime delivered this file as a result or a notice, going by its name.
 pub fn is_delivered_reply(letter: &Pending) -> bool {
     let name = letter.name();
-    id_in(&name).is_some() && [Kind::Result, Kind::Notice].iter().any(|kind| name.contains(&format!(".{kind}-from-")))
+    id_in(&name).is_some()
+        && [Kind::Result, Kind::Notice]
+            .iter()
+            .any(|kind| name.contains(&format!(".{kind}-from-")))
 }
 
 fn place(home: &Home, id: Id, letter: &Letter) -> Utf8PathBuf {
-    let what = letter.summons().map_or(letter.kind.to_string(), |slot| name::fold(&slot.routine.to_string()));
-    home.inbox(&letter.to).join(format!("{id}.{what}-from-{}.json", letter.from))
+    let what = letter.summons().map_or(letter.kind.to_string(), |slot| {
+        name::fold(&slot.routine.to_string())
+    });
+    home.inbox(&letter.to)
+        .join(format!("{id}.{what}-from-{}.json", letter.from))
 }
 
 fn id_in(file_name: &str) -> Option<Id> {
@@ -311,5 +428,9 @@ fn short_name(path: &Path) -> String {
     if name.len() <= 190 {
         return name.into_owned();
     }
-    format!("{}…{}", text::head(&name, 140), &name[name.ceil_char_boundary(name.len() - 16)..])
+    format!(
+        "{}…{}",
+        text::head(&name, 140),
+        &name[name.ceil_char_boundary(name.len() - 16)..]
+    )
 }

@@ -1,4 +1,5 @@
-//! What all the runs of a thread share: the letters sent in it, and what the owner has decided about it.
+//! What all the runs of a thread share: the letters sent in it, and what the owner has decided
+//! about it.
 //!
 //! A thread of one request and its result has no file.
 
@@ -25,7 +26,8 @@ enum Entry {
     Arrived { letter: Id },
 }
 
-/// What the hosts tell each other of a thread. Its figures only grow, so tallies can arrive twice and in any order.
+/// What the hosts tell each other of a thread. Its figures only grow, so tallies can arrive twice
+/// and in any order.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tally {
     /// The host on which it began.
@@ -74,7 +76,10 @@ impl Thread {
     /// What other hosts have used of its limits, as far as this one has heard.
     pub fn elsewhere(&self) -> Share {
         let shares = || self.tally.iter().flat_map(|tally| tally.shares.values());
-        Share { spent_usd: shares().map(|it| it.spent_usd).sum(), letters: shares().map(|it| it.letters).sum() }
+        Share {
+            spent_usd: shares().map(|it| it.spent_usd).sum(),
+            letters: shares().map(|it| it.letters).sum(),
+        }
     }
 
     /// Takes in whatever is news to `host`, which is this one.
@@ -90,14 +95,20 @@ impl Thread {
     }
 
     pub fn welcome(home: &Home, id: Id, letter: Id) -> Result<Self> {
-        Self::change(home, id, |thread| (!thread.arrivals.contains(&letter)).then_some(Entry::Arrived { letter }))
+        Self::change(home, id, |thread| {
+            (!thread.arrivals.contains(&letter)).then_some(Entry::Arrived { letter })
+        })
     }
 
     pub fn sender_of(&self, letter: Id) -> Option<Id> {
-        self.sent.iter().find(|(sent, _)| *sent == letter).map(|(_, run)| *run)
+        self.sent
+            .iter()
+            .find(|(sent, _)| *sent == letter)
+            .map(|(_, run)| *run)
     }
 
-    /// Counts a letter that `run` is about to send, unless the thread, with its first letter, has `most` already.
+    /// Counts a letter that `run` is about to send, unless the thread, with its first letter, has
+    /// `most` already.
     pub fn admit(home: &Home, id: Id, letter: Id, run: Id, most: u32) -> Result<bool> {
         let thread = Self::change(home, id, |thread| {
             let has_room = thread.sent.len() + thread.elsewhere().letters + 1 < most as usize;
@@ -111,7 +122,9 @@ impl Thread {
     }
 
     pub fn cancel(home: &Home, id: Id) -> Result<Self> {
-        Self::change(home, id, |thread| (!thread.cancelled).then_some(Entry::Cancelled))
+        Self::change(home, id, |thread| {
+            (!thread.cancelled).then_some(Entry::Cancelled)
+        })
     }
 
     fn change(home: &Home, id: Id, decide: impl FnOnce(&Self) -> Option<Entry>) -> Result<Self> {
@@ -129,7 +142,10 @@ impl Thread {
     fn of(lines: Vec<Result<Line<Entry>>>) -> Result<Self> {
         let mut thread = Self::default();
         for line in lines {
-            thread.apply(line.map_err(|damage| anyhow::anyhow!("{damage:#}. Delete that line"))?.entry);
+            thread.apply(
+                line.map_err(|damage| anyhow::anyhow!("{damage:#}. Delete that line"))?
+                    .entry,
+            );
         }
         Ok(thread)
     }
@@ -153,8 +169,10 @@ impl Tally {
     fn merged(mut self, other: Self) -> Self {
         for (host, heard) in other.shares {
             let known = self.shares.entry(host).or_default();
-            *known =
-                Share { spent_usd: known.spent_usd.max(heard.spent_usd), letters: known.letters.max(heard.letters) };
+            *known = Share {
+                spent_usd: known.spent_usd.max(heard.spent_usd),
+                letters: known.letters.max(heard.letters),
+            };
         }
         Self {
             began: self.began.min(other.began),

@@ -1,4 +1,5 @@
-//! The client of the owner's MCP servers. A server is started when it is first needed, and kept while this process lives.
+//! The client of the owner's MCP servers. A server is started when it is first needed, and kept
+//! while this process lives.
 
 pub mod catalogue;
 mod session;
@@ -27,7 +28,8 @@ const FAILURE_LASTS: Duration = Duration::from_mins(1);
 #[derive(Default)]
 pub struct Servers(Mutex<HashMap<Name, Entry>>);
 
-/// With the settings that it was made for. Agents take turns to connect, and then call side by side.
+/// With the settings that it was made for. Agents take turns to connect, and then call side by
+/// side.
 type Entry = (McpServer, Arc<Mutex<Line>>);
 
 #[derive(Default)]
@@ -37,14 +39,22 @@ struct Line {
 }
 
 impl Servers {
-    /// Brings a server's catalogue up to date. If that fails, it keeps its tools and gains a problem.
+    /// Brings a server's catalogue up to date. If that fails, it keeps its tools and gains a
+    /// problem.
     pub fn refresh(&self, team: &Team, server: &McpServer, stop: &Stop) -> Result<Catalogue> {
-        let (line, known) = (self.line(team, server), || Catalogue::read(&team.home, server));
+        let line = self.line(team, server);
+        let known = || Catalogue::read(&team.home, server);
         let mut line = line.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(fresh) = known().filter(|_| line.list_again_at.is_some_and(|time| clock::instant() < time)) {
+        if let Some(fresh) = known().filter(|_| {
+            line.list_again_at
+                .is_some_and(|time| clock::instant() < time)
+        }) {
             return Ok(fresh);
         }
-        let catalogue = match line.session(team, server, stop).and_then(|session| session.tools(stop)) {
+        let catalogue = match line
+            .session(team, server, stop)
+            .and_then(|session| session.tools(stop))
+        {
             Ok(tools) => Catalogue::of(server, &tools),
             Err(error) if error.is::<Stopped>() => return Err(error),
             Err(error) => {
@@ -53,7 +63,14 @@ impl Servers {
                 known().unwrap_or_default().failing(server, &cause)
             }
         };
-        line.list_again_at = Some(clock::instant() + if line.session.is_some() { LIST_LASTS } else { FAILURE_LASTS });
+        line.list_again_at = Some(
+            clock::instant()
+                + if line.session.is_some() {
+                    LIST_LASTS
+                } else {
+                    FAILURE_LASTS
+                },
+        );
         catalogue.save(&team.home, server).map(|()| catalogue)
     }
 
@@ -67,9 +84,13 @@ impl Servers {
     ) -> Result<Outcome> {
         let line = self.line(team, server);
         let line = || line.lock().unwrap_or_else(PoisonError::into_inner);
-        let session = line().session(team, server, stop).context("The call was not made")?;
+        let session = line()
+            .session(team, server, stop)
+            .context("The call was not made")?;
         // After a failure it may be hung, so the next call starts afresh.
-        let outcome = session.call(tool, arguments, stop).inspect_err(|_| *line() = Line::default());
+        let outcome = session
+            .call(tool, arguments, stop)
+            .inspect_err(|_| *line() = Line::default());
         outcome.context("It failed, perhaps after taking effect")
     }
 
@@ -84,14 +105,19 @@ impl Servers {
     fn line(&self, team: &Team, server: &McpServer) -> Arc<Mutex<Line>> {
         self.prune(team);
         let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        Arc::clone(&all.entry(server.name.clone()).or_insert_with(|| (server.clone(), Arc::default())).1)
+        Arc::clone(
+            &all.entry(server.name.clone())
+                .or_insert_with(|| (server.clone(), Arc::default()))
+                .1,
+        )
     }
 }
 
 impl Line {
     fn session(&mut self, team: &Team, server: &McpServer, stop: &Stop) -> Result<Arc<Session>> {
         let session = self.session.take().filter(|session| session.is_open());
-        let session = session.map_or_else(|| Session::open(team, server, stop).map(Arc::new), Ok)?;
+        let session =
+            session.map_or_else(|| Session::open(team, server, stop).map(Arc::new), Ok)?;
         Ok(Arc::clone(self.session.insert(session)))
     }
 }

@@ -31,8 +31,14 @@ struct Line {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "snake_case")]
 pub enum Said {
-    Summary { text: String },
-    Turn { from: Name, request: String, reply: String },
+    Summary {
+        text: String,
+    },
+    Turn {
+        from: Name,
+        request: String,
+        reply: String,
+    },
 }
 
 pub struct Conversation<'a> {
@@ -45,39 +51,74 @@ pub struct Messages(Vec<Said>);
 
 impl<'a> Conversation<'a> {
     pub fn of(home: &'a Home, letter: &Letter) -> Option<Self> {
-        let name = letter.conversation.as_ref().filter(|_| letter.kind == Kind::Request && letter.persona.is_none())?;
+        let name = letter
+            .conversation
+            .as_ref()
+            .filter(|_| letter.kind == Kind::Request && letter.persona.is_none())?;
         Some(Self::named(home, &letter.to, name))
     }
 
     pub fn named(home: &'a Home, agent: &Name, name: &str) -> Self {
-        Self { home, path: home.conversation(agent, Digest::of(name::fold(name)).id()) }
+        Self {
+            home,
+            path: home.conversation(agent, Digest::of(name::fold(name)).id()),
+        }
     }
 
-    /// Each with the run that wrote it. A line that a power cut tore is passed over, since recovery adds it again.
+    /// Each with the run that wrote it. A line that a power cut tore is passed over, since recovery
+    /// adds it again.
     pub fn lines(&self) -> Result<Vec<(Id, Said)>> {
-        let text = if self.path.exists() { text::read_lossy(&self.path)? } else { String::new() };
-        let lines = text.lines().filter_map(|line| serde_json::from_str::<Line>(line).ok());
+        let text = if self.path.exists() {
+            text::read_lossy(&self.path)?
+        } else {
+            String::new()
+        };
+        let lines = text
+            .lines()
+            .filter_map(|line| serde_json::from_str::<Line>(line).ok());
         Ok(lines.map(|line| (line.run, line.said)).collect())
     }
 
     pub fn messages(&self) -> Result<Messages> {
-        Ok(Messages(self.lines()?.into_iter().map(|(_, said)| said).collect()))
+        Ok(Messages(
+            self.lines()?.into_iter().map(|(_, said)| said).collect(),
+        ))
     }
 
     pub fn turn(&self, run: Id, from: Name, request: &str, reply: &str) -> Result<Appended> {
         let cut = |text: &str| match text::head(text, LONGEST_MESSAGE) {
-            start if start.len() < text.len() => format!("{start}\n[Cut at 8 KiB of {} bytes.]", text.len()),
+            start if start.len() < text.len() => {
+                format!("{start}\n[Cut at 8 KiB of {} bytes.]", text.len())
+            }
             whole => whole.to_owned(),
         };
-        let text = line(run, Said::Turn { from, request: cut(request), reply: cut(reply) })?;
-        Ok(Appended { target: self.home.relative(&self.path).to_owned(), text, is_vital: true })
+        let text = line(
+            run,
+            Said::Turn {
+                from,
+                request: cut(request),
+                reply: cut(reply),
+            },
+        )?;
+        Ok(Appended {
+            target: self.home.relative(&self.path).to_owned(),
+            text,
+            is_vital: true,
+        })
     }
 
     /// Stages a new history, and a copy of the old.
     pub fn restart(&self, id: Id, kept: &Messages) -> Result<Vec<Staged>> {
-        let text = kept.0.iter().map(|said| line(id, said.clone())).collect::<Result<String>>()?;
+        let text = kept
+            .0
+            .iter()
+            .map(|said| line(id, said.clone()))
+            .collect::<Result<String>>()?;
         let new = Staged::write(self.home.root(), &self.path, id, text)?;
-        Ok(versions::keep(self.home, &self.path, id)?.into_iter().chain([new]).collect())
+        Ok(versions::keep(self.home, &self.path, id)?
+            .into_iter()
+            .chain([new])
+            .collect())
     }
 }
 
@@ -99,11 +140,13 @@ impl Messages {
     pub fn shown(&self) -> Option<String> {
         let all = self.all();
         let size_from = |first: usize| all[first..].iter().map(String::len).sum::<usize>();
-        let first = (all.len().saturating_sub(MOST_MESSAGES)..all.len()).find(|first| size_from(*first) <= LARGEST);
+        let first = (all.len().saturating_sub(MOST_MESSAGES)..all.len())
+            .find(|first| size_from(*first) <= LARGEST);
         Some(self.text_from(first.unwrap_or(0))).filter(|text| !text.is_empty())
     }
 
-    /// What is left of them after a summary: that, and the last exchange, which the next letter may well refer to.
+    /// What is left of them after a summary: that, and the last exchange, which the next letter may
+    /// well refer to.
     pub fn after(&self, summary: &str) -> Self {
         let text = match self.all().len().saturating_sub(MESSAGES_SUMMED_UP) {
             0 => summary.into(),
@@ -112,14 +155,30 @@ impl Messages {
                 text::count(lost, "earlier message")
             ),
         };
-        Self([Said::Summary { text }].into_iter().chain(self.0.last().cloned()).collect())
+        Self(
+            [Said::Summary { text }]
+                .into_iter()
+                .chain(self.0.last().cloned())
+                .collect(),
+        )
     }
 
     /// Each as a model is shown it.
     fn all(&self) -> Vec<String> {
         let both = |said: &Said| {
-            let Said::Turn { from, request, reply } = said else { return None };
-            let who = if from.is_owner() { "The owner" } else { from.as_str() };
+            let Said::Turn {
+                from,
+                request,
+                reply,
+            } = said
+            else {
+                return None;
+            };
+            let who = if from.is_owner() {
+                "The owner"
+            } else {
+                from.as_str()
+            };
             Some([format!("{who}: {request}"), format!("You: {reply}")])
         };
         self.0.iter().filter_map(both).flatten().collect()
@@ -131,8 +190,14 @@ impl Messages {
         } else {
             None
         };
-        let left_out = (first > 0).then(|| format!("[{} are left out.]", text::count(first, "earlier message")));
-        summary.into_iter().chain(left_out).chain(self.all().split_off(first)).collect::<Vec<_>>().join("\n\n")
+        let left_out = (first > 0)
+            .then(|| format!("[{} are left out.]", text::count(first, "earlier message")));
+        summary
+            .into_iter()
+            .chain(left_out)
+            .chain(self.all().split_off(first))
+            .collect::<Vec<_>>()
+            .join("\n\n")
     }
 }
 

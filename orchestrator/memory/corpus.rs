@@ -39,11 +39,20 @@ pub struct Piece {
 /// One agent's or everyone's, and the shared ones.
 pub fn sources<'a>(team: &'a Team, only: Option<&str>) -> Result<Vec<Source<'a>>> {
     let mut sources = Vec::new();
-    let agents = team.agents.iter().filter(|agent| only.is_none_or(|name| agent.name.as_str() == name));
-    let places = agents.flat_map(|agent| [MEMORY, NOTES].map(|part| (agent.file(part), agent.name.as_str())));
+    let agents = team
+        .agents
+        .iter()
+        .filter(|agent| only.is_none_or(|name| agent.name.as_str() == name));
+    let places = agents
+        .flat_map(|agent| [MEMORY, NOTES].map(|part| (agent.file(part), agent.name.as_str())));
     for (place, owner) in places.chain([(team.home.mistakes(), SHARED)]) {
         let mut add = |path, stamp| sources.push(Source { path, owner, stamp });
-        gather(team.home.root(), team.home.relative(&place).to_owned(), place.metadata(), &mut add)?;
+        gather(
+            team.home.root(),
+            team.home.relative(&place).to_owned(),
+            place.metadata(),
+            &mut add,
+        )?;
     }
     Ok(sources)
 }
@@ -65,9 +74,16 @@ fn gather(
         }
         Ok(file) if file.is_file() && home::is_markdown(&path) => {
             let (inode, length, seconds, nanoseconds) = store::stamp_of(&file);
-            let stamp =
-                (inode ^ length.rotate_left(32)) as i64 ^ seconds.wrapping_mul(1_000_000_000).wrapping_add(nanoseconds);
-            add(path, file.modified().is_ok_and(|time| clock::age_of(time) > TOO_FRESH).then_some(stamp));
+            let stamp = (inode ^ length.rotate_left(32)) as i64
+                ^ seconds
+                    .wrapping_mul(1_000_000_000)
+                    .wrapping_add(nanoseconds);
+            add(
+                path,
+                file.modified()
+                    .is_ok_and(|time| clock::age_of(time) > TOO_FRESH)
+                    .then_some(stamp),
+            );
         }
         _ => {}
     }
@@ -78,17 +94,30 @@ fn gather(
 pub fn read(path: &Utf8Path) -> Result<String> {
     text::decode(&text::read_bytes(path)?).or_else(|cause| {
         let text = text::read_lossy(path)?;
-        if text.matches('\u{fffd}').count() > MOST_UNREADABLE { Err(cause.into()) } else { Ok(text) }
+        if text.matches('\u{fffd}').count() > MOST_UNREADABLE {
+            Err(cause.into())
+        } else {
+            Ok(text)
+        }
     })
 }
 
 pub fn pieces(text: &str) -> Vec<Piece> {
     let mut pieces = Vec::new();
-    for (line, mut rest) in (1..).zip(text.lines()).filter(|(_, line)| !line.trim().is_empty()) {
+    for (line, mut rest) in (1..)
+        .zip(text.lines())
+        .filter(|(_, line)| !line.trim().is_empty())
+    {
         while !rest.is_empty() {
             let most = text::head(rest, LONGEST_PIECE);
-            let end = most.rfind(' ').filter(|_| most.len() < rest.len()).map_or(most.len(), |space| space + 1);
-            pieces.push(Piece { line, text: rest[..end].to_owned() });
+            let end = most
+                .rfind(' ')
+                .filter(|_| most.len() < rest.len())
+                .map_or(most.len(), |space| space + 1);
+            pieces.push(Piece {
+                line,
+                text: rest[..end].to_owned(),
+            });
             rest = &rest[end..];
         }
     }
@@ -97,12 +126,14 @@ pub fn pieces(text: &str) -> Vec<Piece> {
 
 /// Pieces that follow one another, as the file has them.
 pub fn joined(pieces: &[Piece]) -> String {
-    let before =
-        std::iter::once(pieces.first().map_or(0, |first| first.line)).chain(pieces.iter().map(|piece| piece.line));
+    let before = std::iter::once(pieces.first().map_or(0, |first| first.line))
+        .chain(pieces.iter().map(|piece| piece.line));
     pieces
         .iter()
         .zip(before)
-        .map(|(piece, before)| "\n".repeat(piece.line.saturating_sub(before) as usize) + &piece.text)
+        .map(|(piece, before)| {
+            "\n".repeat(piece.line.saturating_sub(before) as usize) + &piece.text
+        })
         .collect()
 }
 

@@ -51,7 +51,8 @@ impl<'a> Embedder<'a> {
         }
     }
 
-    /// Vectors are kept as one signed byte to a number, which is a quarter of the size and ranks the same.
+    /// Vectors are kept as one signed byte to a number, which is a quarter of the size and ranks
+    /// the same.
     pub fn embed(&mut self, texts: &[&str]) -> Result<Vec<Vec<u8>>> {
         self.payer.stop.check()?;
         let vectors = match self.chosen {
@@ -59,14 +60,27 @@ impl<'a> Embedder<'a> {
             config::Embedder::Local(name) => self.local(name, texts)?,
         };
         let bytes = |vector: Vec<f32>| {
-            let largest = vector.iter().fold(f32::MIN_POSITIVE, |largest, number| largest.max(number.abs()));
-            vector.iter().map(|number| ((number / largest * 127.0).round() as i8).cast_unsigned()).collect()
+            let largest = vector.iter().fold(f32::MIN_POSITIVE, |largest, number| {
+                largest.max(number.abs())
+            });
+            vector
+                .iter()
+                .map(|number| ((number / largest * 127.0).round() as i8).cast_unsigned())
+                .collect()
         };
         Ok(vectors.into_iter().map(bytes).collect())
     }
 
     fn remote(&mut self, model: &Model, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-        let Payer { budget, stop, agent, run, thread, thread_began, routine } = *self.payer;
+        let Payer {
+            budget,
+            stop,
+            agent,
+            run,
+            thread,
+            thread_began,
+            routine,
+        } = *self.payer;
         // A token is at least a byte.
         let most = texts.iter().map(|text| text.len() as u64 + 2).sum();
         let quote = Quote {
@@ -79,10 +93,21 @@ impl<'a> Embedder<'a> {
             worst: model.price.worst(most, 0),
             routine,
         };
-        let reservation = budget.reserve(&quote, stop)?.map_err(|over| anyhow!("{over}"))?;
+        let reservation = budget
+            .reserve(&quote, stop)?
+            .map_err(|over| anyhow!("{over}"))?;
         let embedded = stop.wait_for(self.client.embed(model, texts))?;
-        let input = embedded.as_ref().map_or(0, |embedded| embedded.tokens.unwrap_or(most));
-        let bill = Bill::new(Tokens { input, ..Tokens::default() }, model, model);
+        let input = embedded
+            .as_ref()
+            .map_or(0, |embedded| embedded.tokens.unwrap_or(most));
+        let bill = Bill::new(
+            Tokens {
+                input,
+                ..Tokens::default()
+            },
+            model,
+            model,
+        );
         budget.book(&reservation.ticket, bill)?;
         self.cost_usd += bill.cost_usd;
         Ok(embedded?.vectors)
@@ -92,15 +117,17 @@ impl<'a> Embedder<'a> {
     fn local(&mut self, name: &str, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
         match &mut self.local {
             (_, Some(encoder)) => encoder.encode(texts),
-            (home, unloaded) => {
-                unloaded.insert(super::local::Encoder::load(home, name, self.payer.stop)?).encode(texts)
-            }
+            (home, unloaded) => unloaded
+                .insert(super::local::Encoder::load(home, name, self.payer.stop)?)
+                .encode(texts),
         }
     }
 
     #[cfg(not(feature = "local-embedder"))]
     fn local(&mut self, _: &str, _: &[&str]) -> Result<Vec<Vec<f32>>> {
-        anyhow::bail!("this build has no local embedder. Install it again with `--features local-embedder`")
+        anyhow::bail!(
+            "this build has no local embedder. Install it again with `--features local-embedder`"
+        )
     }
 }
 

@@ -1,5 +1,5 @@
-//! The SQLite cache. A *passage* is one piece of a file with the piece before and the piece after, since a line often
-//! makes sense only beside its neighbours.
+//! The SQLite cache. A *passage* is one piece of a file with the piece before and the piece after,
+//! since a line often makes sense only beside its neighbours.
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -9,13 +9,15 @@ use rusqlite::{Connection, OptionalExtension, Result, params};
 use super::corpus::{self, Piece, Source};
 use super::{notes, terms};
 
-/// Any change to the tables, the pieces or the terms needs a new one. A cache of another is rebuilt.
+/// Any change to the tables, the pieces or the terms needs a new one. A cache of another is
+/// rebuilt.
 const VERSION: i32 = 1;
 const TABLES: &str = "
     CREATE TABLE files (id INTEGER PRIMARY KEY, path TEXT UNIQUE, owner TEXT, stamp INTEGER);
     CREATE TABLE pieces (id INTEGER PRIMARY KEY, line INTEGER, text TEXT, key INTEGER);
     CREATE VIRTUAL TABLE passages USING fts5(
-        own, around, day, content = '', contentless_delete = 1, tokenize = 'porter unicode61 remove_diacritics 2');
+        own, around, day, content = '', contentless_delete = 1, tokenize = 'porter unicode61 \
+                      remove_diacritics 2');
     CREATE TABLE vectors (model TEXT, key INTEGER, vector BLOB, PRIMARY KEY (key, model));";
 /// A passage's id is its file's, and then its place in the file in so many bits.
 const PLACE_BITS: u32 = 22;
@@ -57,17 +59,26 @@ impl<'a> Index<'a> {
         db.execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA mmap_size = 268435456;")?;
         if db.pragma_query_value(None, "user_version", |row| row.get::<_, i32>(0))? != VERSION {
             // Where the tables exist already this fails, like damage, and for the same remedy.
-            db.execute_batch(&format!("BEGIN; {TABLES} PRAGMA user_version = {VERSION}; COMMIT;"))?;
+            db.execute_batch(&format!(
+                "BEGIN; {TABLES} PRAGMA user_version = {VERSION}; COMMIT;"
+            ))?;
         }
         Ok(Self { db, only })
     }
 
     pub fn files(&self) -> Result<Files> {
-        let mut files = self.db.prepare("SELECT path, id, stamp FROM files WHERE ?1 IS NULL OR owner IN (?1, '')")?;
-        files.query_map([self.only], |row| Ok((row.get(0)?, (row.get(1)?, row.get(2)?))))?.collect()
+        let mut files = self
+            .db
+            .prepare("SELECT path, id, stamp FROM files WHERE ?1 IS NULL OR owner IN (?1, '')")?;
+        files
+            .query_map([self.only], |row| {
+                Ok((row.get(0)?, (row.get(1)?, row.get(2)?)))
+            })?
+            .collect()
     }
 
-    /// Brings it up to date, and returns whether it had to. `read` gets each file that has changed, and how many have.
+    /// Brings it up to date, and returns whether it had to. `read` gets each file that has changed,
+    /// and how many have.
     pub fn refresh(
         &self,
         mut known: Files,
@@ -77,14 +88,20 @@ impl<'a> Index<'a> {
         let mut changed = Vec::new();
         for source in sources {
             let path = source.path.as_str();
-            if known.get(path).is_some_and(|(_, stamp)| stamp.is_some() && *stamp == source.stamp) {
+            if known
+                .get(path)
+                .is_some_and(|(_, stamp)| stamp.is_some() && *stamp == source.stamp)
+            {
                 known.remove(path);
             } else {
                 changed.push(source);
             }
         }
-        let (all_at_once, was_stale) = (self.db.unchecked_transaction()?, !(known.is_empty() && changed.is_empty()));
-        known.into_values().try_for_each(|(file, _)| self.forget(file))?;
+        let all_at_once = self.db.unchecked_transaction()?;
+        let was_stale = !(known.is_empty() && changed.is_empty());
+        known
+            .into_values()
+            .try_for_each(|(file, _)| self.forget(file))?;
         for source in &changed {
             read(&source.path, changed.len()).map_or(Ok(()), |text| self.learn(source, &text))?;
         }
@@ -93,29 +110,46 @@ impl<'a> Index<'a> {
 
     fn forget(&self, file: i64) -> Result<()> {
         for table in ["passages", "pieces"] {
-            self.db.prepare_cached(&format!("DELETE FROM {table} WHERE rowid BETWEEN ? AND ?"))?.execute(ids(file))?;
+            self.db
+                .prepare_cached(&format!("DELETE FROM {table} WHERE rowid BETWEEN ? AND ?"))?
+                .execute(ids(file))?;
         }
-        self.db.execute("DELETE FROM files WHERE id = ?", [file]).map(drop)
+        self.db
+            .execute("DELETE FROM files WHERE id = ?", [file])
+            .map(drop)
     }
 
     fn learn(&self, Source { path, owner, stamp }: &Source<'_>, text: &str) -> Result<()> {
-        let file = self.db.prepare_cached("INSERT INTO files VALUES (NULL, ?, ?, ?)")?.insert(params![
-            path.as_str(),
-            owner,
-            stamp
-        ])?;
+        let file = self
+            .db
+            .prepare_cached("INSERT INTO files VALUES (NULL, ?, ?, ?)")?
+            .insert(params![path.as_str(), owner, stamp])?;
         // So that "in March" finds March's notes.
         let day = notes::day_of(path).map(|day| day.format("%-d %B %Y").to_string());
         let pieces = corpus::pieces(text);
-        let words: Vec<_> = pieces.iter().map(|piece| terms::indexed(&piece.text)).collect();
-        let mut add_piece = self.db.prepare_cached("INSERT INTO pieces VALUES (?, ?, ?, ?)")?;
-        let mut add_passage =
-            self.db.prepare_cached("INSERT INTO passages (rowid, own, around, day) VALUES (?, ?, ?, ?)")?;
+        let words: Vec<_> = pieces
+            .iter()
+            .map(|piece| terms::indexed(&piece.text))
+            .collect();
+        let mut add_piece = self
+            .db
+            .prepare_cached("INSERT INTO pieces VALUES (?, ?, ?, ?)")?;
+        let mut add_passage = self
+            .db
+            .prepare_cached("INSERT INTO passages (rowid, own, around, day) VALUES (?, ?, ?, ?)")?;
         for (id, (place, piece)) in (ids(file)[0]..).zip(pieces.iter().enumerate()) {
             let span = span(place, pieces.len());
-            let around: Vec<_> =
-                span.clone().filter(|other| *other != place).map(|other| words[other].as_str()).collect();
-            add_piece.execute(params![id, piece.line, piece.text, corpus::key(&corpus::joined(&pieces[span]))])?;
+            let around: Vec<_> = span
+                .clone()
+                .filter(|other| *other != place)
+                .map(|other| words[other].as_str())
+                .collect();
+            add_piece.execute(params![
+                id,
+                piece.line,
+                piece.text,
+                corpus::key(&corpus::joined(&pieces[span]))
+            ])?;
             add_passage.execute(params![id, words[place], around.join(" "), day])?;
         }
         Ok(())
@@ -134,19 +168,36 @@ impl<'a> Index<'a> {
         );
         let rarest = Some(self.rarest(words)?).filter(|rarest| rarest.len() < words.len());
         let asked = params![self.only, any_of(words), rarest.map(any_of)];
-        self.db.prepare(&sql)?.query_map(asked, |row| Ok((PassageId(row.get(0)?), row.get(1)?)))?.collect()
+        self.db
+            .prepare(&sql)?
+            .query_map(asked, |row| Ok((PassageId(row.get(0)?), row.get(1)?)))?
+            .collect()
     }
 
-    /// Scoring is what takes the time. If the rarer words give enough passages, those with only commoner ones need none.
+    /// Scoring is what takes the time. If the rarer words give enough passages, those with only
+    /// commoner ones need none.
     fn rarest<'w>(&self, words: &'w BTreeSet<String>) -> Result<Vec<&'w String>> {
         // The counts are over everyone's files, and one agent's are few enough to score them all.
         if self.only.is_some() {
             return Ok(words.iter().collect());
         }
-        let mut count = self.db.prepare("SELECT count(*) FROM (SELECT 1 FROM passages(?) LIMIT ?)")?;
-        let counted = |word| Ok((count.query_row(params![any_of([word]), COMMON], |row| row.get(0))?, word));
+        let mut count = self
+            .db
+            .prepare("SELECT count(*) FROM (SELECT 1 FROM passages(?) LIMIT ?)")?;
+        let counted = |word| {
+            Ok((
+                count.query_row(params![any_of([word]), COMMON], |row| row.get(0))?,
+                word,
+            ))
+        };
         let mut counted: Vec<(u32, _)> = words.iter().map(counted).collect::<Result<_>>()?;
-        if counted.iter().map(|(passages, _)| *passages).filter(|passages| *passages < COMMON).sum::<u32>() >= ENOUGH {
+        if counted
+            .iter()
+            .map(|(passages, _)| *passages)
+            .filter(|passages| *passages < COMMON)
+            .sum::<u32>()
+            >= ENOUGH
+        {
             counted.retain(|(passages, _)| *passages < COMMON);
         }
         Ok(counted.into_iter().map(|(_, word)| word).collect())
@@ -162,9 +213,14 @@ impl<'a> Index<'a> {
     /// A passage's pieces, and the place of the first.
     pub fn passage(&self, id: PassageId) -> Result<(usize, Vec<Piece>)> {
         let first = id.place().saturating_sub(1);
-        let mut pieces = self.db.prepare_cached("SELECT line, text FROM pieces WHERE id BETWEEN ? AND ?")?;
+        let mut pieces = self
+            .db
+            .prepare_cached("SELECT line, text FROM pieces WHERE id BETWEEN ? AND ?")?;
         let pieces = pieces.query_map([ids(id.file())[0] + first as i64, id.0 + 1], |row| {
-            Ok(Piece { line: row.get(0)?, text: row.get(1)? })
+            Ok(Piece {
+                line: row.get(0)?,
+                text: row.get(1)?,
+            })
         })?;
         Ok((first, pieces.collect::<Result<_>>()?))
     }
@@ -173,11 +229,14 @@ impl<'a> Index<'a> {
     pub fn unembedded(&self, model: &str, size: usize) -> Result<Vec<PassageId>> {
         let sql = format!(
             "SELECT min(id) FROM pieces WHERE id >> {PLACE_BITS} IN {IN_REACH} AND NOT EXISTS
-             (SELECT 1 FROM vectors WHERE vectors.key = pieces.key AND model = ?2 AND length(vector) = ?3) GROUP BY key"
+             (SELECT 1 FROM vectors WHERE vectors.key = pieces.key AND model = ?2 AND \
+             length(vector) = ?3) GROUP BY key"
         );
         self.db
             .prepare(&sql)?
-            .query_map(params![self.only, model, size as i64], |row| row.get(0).map(PassageId))?
+            .query_map(params![self.only, model, size as i64], |row| {
+                row.get(0).map(PassageId)
+            })?
             .collect()
     }
 
@@ -205,21 +264,36 @@ impl<'a> Index<'a> {
     /// Every passage, with what `measure` makes of its vector.
     pub fn measure(&self, model: &str, measure: impl Fn(&[u8]) -> f64) -> Result<Scores> {
         let sql = format!(
-            "SELECT id, vector FROM pieces JOIN vectors USING (key) WHERE model = ?2 AND id >> {PLACE_BITS} IN {IN_REACH}"
+            "SELECT id, vector FROM pieces JOIN vectors USING (key) WHERE model = ?2 AND id >> \
+             {PLACE_BITS} IN {IN_REACH}"
         );
-        let row = |row: &rusqlite::Row<'_>| Ok((PassageId(row.get(0)?), measure(row.get_ref(1)?.as_blob()?)));
-        self.db.prepare(&sql)?.query_map(params![self.only, model], row)?.collect()
+        let row = |row: &rusqlite::Row<'_>| {
+            Ok((PassageId(row.get(0)?), measure(row.get_ref(1)?.as_blob()?)))
+        };
+        self.db
+            .prepare(&sql)?
+            .query_map(params![self.only, model], row)?
+            .collect()
     }
 
     /// Drops the vectors of texts that are gone, and of past queries.
     pub fn drop_unused_vectors(&self) -> Result<()> {
-        self.db.execute("DELETE FROM vectors WHERE key NOT IN (SELECT key FROM pieces)", []).map(drop)
+        self.db
+            .execute(
+                "DELETE FROM vectors WHERE key NOT IN (SELECT key FROM pieces)",
+                [],
+            )
+            .map(drop)
     }
 }
 
 /// Each word is letters and digits in quotes, so no query can be FTS5 syntax.
 fn any_of<'a>(words: impl IntoIterator<Item = &'a String>) -> String {
-    words.into_iter().map(|word| format!("\"{word}\"")).collect::<Vec<_>>().join(" OR ")
+    words
+        .into_iter()
+        .map(|word| format!("\"{word}\""))
+        .collect::<Vec<_>>()
+        .join(" OR ")
 }
 
 fn ids(file: i64) -> [i64; 2] {

@@ -30,28 +30,35 @@ impl Mistake {
             what: format!("The runtime refused `{deed}`. {refusal}"),
             cause: "The agent tried something beyond its limits.".into(),
             correct: "Stay within them, and tell the owner what could not be done.".into(),
-            next_time:
-                "Before such a call, check that it is the agent's to make. If it is not, say so, or use `propose`."
-                    .into(),
+            next_time: "Before such a call, check that it is the agent's to make. If it is not, \
+                        say so, or use `propose`."
+                .into(),
         }
     }
 
     /// Likewise.
     pub fn looped(task: &str, cause: &str) -> Self {
         Self {
-            what: format!("The runtime stopped a run: {cause}. Its task: {}", text::gist(task, 300)),
+            what: format!(
+                "The runtime stopped a run: {cause}. Its task: {}",
+                text::gist(task, 300)
+            ),
             cause: "The agent went on with something that was not getting further.".into(),
             correct: "Change the approach, or stop and report.".into(),
-            next_time: "After two attempts with the same outcome, stop and say what stands in the way.".into(),
+            next_time: "After two attempts with the same outcome, stop and say what stands in the \
+                        way."
+                .into(),
         }
     }
 
     /// Its path and its text.
     pub fn file(&self, team: &Team, agent: &Name, thread: Id, id: Id) -> (Utf8PathBuf, String) {
-        let (zone, part) = (team.settings.timezone, |text: &str| text::gist(text, LONGEST_PART));
+        let zone = team.settings.timezone;
+        let part = |text: &str| text::gist(text, LONGEST_PART);
         let text = format!(
-            "# {}\n\n- **Agent:** {agent}\n- **When:** {}\n- **Thread:** {thread}\n- **What happened:** {}\n\
-             - **Suspected cause:** {}\n- **The right way:** {}\n- **Next time:** {}\n",
+            "# {}\n\n- **Agent:** {agent}\n- **When:** {}\n- **Thread:** {thread}\n- **What \
+             happened:** {}\n- **Suspected cause:** {}\n- **The right way:** {}\n- **Next time:** \
+             {}\n",
             text::gist(&self.what, 80),
             clock::shown(id.time(), zone),
             part(&self.what),
@@ -59,7 +66,13 @@ impl Mistake {
             part(&self.correct),
             part(&self.next_time)
         );
-        (team.home.mistakes().join(format!("{}-{agent}-{id}.md", clock::day_of(id.time(), zone))), text)
+        (
+            team.home.mistakes().join(format!(
+                "{}-{agent}-{id}.md",
+                clock::day_of(id.time(), zone)
+            )),
+            text,
+        )
     }
 }
 

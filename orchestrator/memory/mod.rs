@@ -1,4 +1,5 @@
-//! What agents remember. It is all files that the owner can edit; the index over them is only a cache.
+//! What agents remember. It is all files that the owner can edit; the index over them is only a
+//! cache.
 
 pub mod conversation;
 mod corpus;

@@ -17,8 +17,16 @@ pub const LARGEST_IN_PROMPT: usize = 8 << 10;
 pub fn item(team: &Team, agent: &Agent, at: Time, text: &str, is_vital: bool) -> Appended {
     let zone = team.settings.timezone;
     let path = agent.memory_file(&format!("{}.md", clock::day_of(at, zone)));
-    let text = format!("- {} {}\n", at.with_timezone(&zone).format("%H:%M"), indented(text));
-    Appended { target: team.home.relative(&path).to_owned(), text, is_vital }
+    let text = format!(
+        "- {} {}\n",
+        at.with_timezone(&zone).format("%H:%M"),
+        indented(text)
+    );
+    Appended {
+        target: team.home.relative(&path).to_owned(),
+        text,
+        is_vital,
+    }
 }
 
 /// A text as one item of a list.
@@ -33,8 +41,12 @@ pub fn day_of(path: &Utf8Path) -> Option<NaiveDate> {
 
 /// Those that have not been archived, oldest first.
 pub fn current(agent: &Agent) -> Result<Vec<(NaiveDate, Utf8PathBuf)>> {
-    let notes = store::list(&agent.file(NOTES))?.into_iter().filter(|path| home::is_markdown(path));
-    Ok(notes.filter_map(|path| Some((day_of(&path)?, path))).collect())
+    let notes = store::list(&agent.file(NOTES))?
+        .into_iter()
+        .filter(|path| home::is_markdown(path));
+    Ok(notes
+        .filter_map(|path| Some((day_of(&path)?, path)))
+        .collect())
 }
 
 /// Moves a file to the archive, unless it has gone. It replaces nothing there.
@@ -43,5 +55,9 @@ pub fn archive(agent: &Agent, file: &Utf8Path, name: &str) -> Result<()> {
     if place.symlink_metadata().is_ok() {
         place.set_extension(format!("{}.md", Id::fresh()));
     }
-    if store::shift(file.as_std_path(), &place)? { store::sync_name(&place) } else { Ok(()) }
+    if store::shift(file.as_std_path(), &place)? {
+        store::sync_name(&place)
+    } else {
+        Ok(())
+    }
 }

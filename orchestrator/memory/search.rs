@@ -45,7 +45,8 @@ pub struct Found {
 }
 
 impl Search<'_> {
-    /// For a search outside any run. The agent pays for its embeddings or, with none, the central one.
+    /// For a search outside any run. The agent pays for its embeddings or, with none, the central
+    /// one.
     pub fn for_owner(
         team: &Team,
         agent: Option<&Agent>,
@@ -53,7 +54,8 @@ impl Search<'_> {
         progress: Progress<'_>,
         work: impl FnOnce(Search<'_>) -> Result<Found>,
     ) -> Result<Found> {
-        let (budget, id) = (Budget::new(&team.home, &team.settings), Id::fresh());
+        let budget = Budget::new(&team.home, &team.settings);
+        let id = Id::fresh();
         let pays = agent.map_or(&team.settings.central, |agent| &agent.name);
         let payer = Payer {
             budget: &budget,
@@ -64,18 +66,40 @@ impl Search<'_> {
             thread_began: clock::now(),
             routine: false,
         };
-        work(Search { team, agent, payer, progress })
+        work(Search {
+            team,
+            agent,
+            payer,
+            progress,
+        })
     }
 
     pub fn find(&self, query: &str, limit: usize) -> Result<Found> {
-        ensure!(query.len() <= LONGEST_QUERY, Misuse("a query is at most 2,000 bytes".into()));
-        let (settings, query) = (&self.team.settings, self.team.settings.secrets.mask(query.trim()));
+        ensure!(
+            query.len() <= LONGEST_QUERY,
+            Misuse("a query is at most 2,000 bytes".into())
+        );
+        let settings = &self.team.settings;
+        let query = self.team.settings.secrets.mask(query.trim());
         self.with_index(&query, |index, keywords, found| {
-            let vectors = if query.is_empty() { None } else { self.likenesses(index, &query, found)? };
+            let vectors = if query.is_empty() {
+                None
+            } else {
+                self.likenesses(index, &query, found)?
+            };
             let scores = rank::blend(keywords, vectors.as_deref(), settings.memory.vector_weight);
-            found.hits = rank::choose(index, scores, &settings.memory, clock::today(settings.timezone), limit)?;
+            found.hits = rank::choose(
+                index,
+                scores,
+                &settings.memory,
+                clock::today(settings.timezone),
+                limit,
+            )?;
             // The index may be older than a secret.
-            found.hits.iter_mut().for_each(|hit| hit.text = settings.secrets.mask(&hit.text));
+            found
+                .hits
+                .iter_mut()
+                .for_each(|hit| hit.text = settings.secrets.mask(&hit.text));
             Ok(())
         })
     }
@@ -89,26 +113,53 @@ impl Search<'_> {
     }
 
     /// A cache that fails is rebuilt. If that fails too, as on a full disk, one in memory serves.
-    fn with_index(&self, query: &str, work: impl Fn(&Index<'_>, &Scores, &mut Found) -> Result<()>) -> Result<Found> {
-        let (team, path) = (self.team, self.team.home.index());
-        let only = self.agent.filter(|agent| !team.is_central(agent)).map(|agent| agent.name.as_str());
+    fn with_index(
+        &self,
+        query: &str,
+        work: impl Fn(&Index<'_>, &Scores, &mut Found) -> Result<()>,
+    ) -> Result<Found> {
+        let team = self.team;
+        let path = self.team.home.index();
+        let only = self
+            .agent
+            .filter(|agent| !team.is_central(agent))
+            .map(|agent| agent.name.as_str());
         let _alone = Lock::wait(&team.home.lock("index"));
         let words = terms::telling(query);
         let attempt = |path: Option<&Utf8Path>| {
             let index = Index::open(path, only)?;
             // Looking at every file takes as long as the query, and seldom finds a change.
-            let (sources, (known, keywords)) =
-                parallel::both(|| corpus::sources(team, only), || (index.files(), index.matches(&words)));
-            let (sources, mut done) = (sources?, 0);
-            let mut found = Found { files: sources.len(), ..Found::default() };
+            let (sources, (known, keywords)) = parallel::both(
+                || corpus::sources(team, only),
+                || (index.files(), index.matches(&words)),
+            );
+            let sources = sources?;
+            let mut done = 0;
+            let mut found = Found {
+                files: sources.len(),
+                ..Found::default()
+            };
             let was_stale = index.refresh(known?, &sources, |path, all| {
                 done += 1;
                 (self.progress)("indexing", done, all);
                 let text = corpus::read(&team.home.root().join(path));
-                let text = text.inspect_err(|cause| found.problems.push(format!("{path} is not searched: {cause:#}")));
+                let text = text.inspect_err(|cause| {
+                    found
+                        .problems
+                        .push(format!("{path} is not searched: {cause:#}"))
+                });
                 text.ok().map(|text| team.settings.secrets.mask(text))
             })?;
-            work(&index, &if was_stale { index.matches(&words) } else { keywords }?, &mut found).map(|()| found)
+            work(
+                &index,
+                &if was_stale {
+                    index.matches(&words)
+                } else {
+                    keywords
+                }?,
+                &mut found,
+            )
+            .map(|()| found)
         };
         let is_caches = |error: &anyhow::Error| error.is::<rusqlite::Error>();
         let _ = path.parent().map(store::make_folder);
@@ -117,11 +168,21 @@ impl Search<'_> {
             let _ = store::remove(&path).and(store::remove(&path.with_extension("sqlite-journal")));
             found = attempt(Some(&path));
         }
-        if found.as_ref().is_err_and(is_caches) { attempt(None) } else { found }
+        if found.as_ref().is_err_and(is_caches) {
+            attempt(None)
+        } else {
+            found
+        }
     }
 
-    /// How like the query each passage is. An embedder that fails leaves keywords to serve, and is tried again next time.
-    fn likenesses(&self, index: &Index<'_>, query: &str, found: &mut Found) -> Result<Option<Scores>> {
+    /// How like the query each passage is. An embedder that fails leaves keywords to serve, and is
+    /// tried again next time.
+    fn likenesses(
+        &self,
+        index: &Index<'_>,
+        query: &str,
+        found: &mut Found,
+    ) -> Result<Option<Scores>> {
         let Some(chosen) = &self.team.settings.memory.embedder else {
             found.keywords_only = Some("no `embedder` is set".into());
             return Ok(None);
@@ -130,33 +191,56 @@ impl Search<'_> {
         let embedded = self.embed_all(index, &mut embedder, query);
         found.cost_usd = embedder.cost_usd;
         match embedded {
-            Ok(asked) => Ok(Some(index.measure(&embedder.name, |vector| embedder::cosine(&asked, vector))?)),
+            Ok(asked) => {
+                Ok(Some(index.measure(&embedder.name, |vector| {
+                    embedder::cosine(&asked, vector)
+                })?))
+            }
             Err(error) if error.is::<Stopped>() || error.is::<rusqlite::Error>() => Err(error),
             Err(error) => {
-                found.keywords_only =
-                    Some(self.team.settings.secrets.mask(format!("{} failed: {error:#}", embedder.name)));
+                found.keywords_only = Some(
+                    self.team
+                        .settings
+                        .secrets
+                        .mask(format!("{} failed: {error:#}", embedder.name)),
+                );
                 Ok(None)
             }
         }
     }
 
     /// Returns the query's vector, whose size the others must have.
-    fn embed_all(&self, index: &Index<'_>, embedder: &mut Embedder<'_>, query: &str) -> Result<Vec<u8>> {
+    fn embed_all(
+        &self,
+        index: &Index<'_>,
+        embedder: &mut Embedder<'_>,
+        query: &str,
+    ) -> Result<Vec<u8>> {
         let model = embedder.name.clone();
         let mut embed = |texts: &[&str]| {
-            let masked: Vec<_> = texts.iter().map(|text| self.team.settings.secrets.mask(*text)).collect();
+            let masked: Vec<_> = texts
+                .iter()
+                .map(|text| self.team.settings.secrets.mask(*text))
+                .collect();
             let vectors = embedder.embed(&masked.iter().map(String::as_str).collect::<Vec<_>>())?;
             index.add_vectors(&model, texts, &vectors)?;
             Ok::<_, anyhow::Error>(vectors)
         };
-        let asked = index.vector(&model, query)?.map_or_else(|| embed(&[query]).map(|vectors| vectors.concat()), Ok)?;
+        let asked = index
+            .vector(&model, query)?
+            .map_or_else(|| embed(&[query]).map(|vectors| vectors.concat()), Ok)?;
         let missing = index.unembedded(&model, asked.len())?;
         for (number, batch) in missing.chunks(BATCH).enumerate() {
             (self.progress)("embedding", number * BATCH, missing.len());
-            let texts =
-                batch.iter().map(|id| Ok(corpus::joined(&index.passage(*id)?.1))).collect::<Result<Vec<_>>>()?;
+            let texts = batch
+                .iter()
+                .map(|id| Ok(corpus::joined(&index.passage(*id)?.1)))
+                .collect::<Result<Vec<_>>>()?;
             let vectors = embed(&texts.iter().map(String::as_str).collect::<Vec<_>>())?;
-            ensure!(vectors[0].len() == asked.len(), "its vectors have changed size. Run `orchestrator memory index`");
+            ensure!(
+                vectors[0].len() == asked.len(),
+                "its vectors have changed size. Run `orchestrator memory index`"
+            );
         }
         Ok(asked)
     }

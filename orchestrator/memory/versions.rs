@@ -10,16 +10,24 @@ use crate::text;
 
 /// Stages a copy of a file as it is now, if it is there.
 pub fn keep(home: &Home, file: &Utf8Path, id: Id) -> Result<Option<Staged>> {
-    let copy = home.versions(file).join(id.to_string()).with_extension(file.extension().unwrap_or_default());
+    let copy = home
+        .versions(file)
+        .join(id.to_string())
+        .with_extension(file.extension().unwrap_or_default());
     Staged::copy(home.root(), file, &copy, id)
 }
 
 /// The latest first. An id's time is when that text was replaced.
 pub fn list(home: &Home, file: &Utf8Path) -> Result<Vec<(Id, Utf8PathBuf)>> {
     let copies = store::list(&home.versions(file))?.into_iter();
-    let mut copies: Vec<(Id, _)> = copies.filter_map(|path| Some((path.file_stem()?.parse().ok()?, path))).collect();
+    let mut copies: Vec<(Id, _)> = copies
+        .filter_map(|path| Some((path.file_stem()?.parse().ok()?, path)))
+        .collect();
     copies.sort_by_cached_key(|(id, path)| {
-        std::cmp::Reverse((id.time(), path.metadata().and_then(|file| file.modified()).ok()))
+        std::cmp::Reverse((
+            id.time(),
+            path.metadata().and_then(|file| file.modified()).ok(),
+        ))
     });
     Ok(copies)
 }
@@ -27,6 +35,11 @@ pub fn list(home: &Home, file: &Utf8Path) -> Result<Vec<(Id, Utf8PathBuf)>> {
 /// The text that it replaces becomes a version too.
 pub fn restore(home: &Home, file: &Utf8Path, copy: &Utf8Path) -> Result<()> {
     let content = text::read_bytes(copy)?;
-    keep(home, file, Id::fresh())?.iter().try_for_each(|kept| kept.publish(home.root()))?;
-    store::replace(&file.canonicalize_utf8().unwrap_or_else(|_| file.to_owned()), content)
+    keep(home, file, Id::fresh())?
+        .iter()
+        .try_for_each(|kept| kept.publish(home.root()))?;
+    store::replace(
+        &file.canonicalize_utf8().unwrap_or_else(|_| file.to_owned()),
+        content,
+    )
 }

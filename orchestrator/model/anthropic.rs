@@ -26,12 +26,17 @@ pub fn body(model: &Model, request: Request<'_>) -> String {
     let mut messages = Vec::new();
     for (place, turn) in request.turns.iter().enumerate() {
         match turn {
-            Turn::User(text) => messages.push(("user", vec![json!({"type": "text", "text": text})])),
-            Turn::Model(reply, outcomes) => messages.extend(exchange(model, place, reply, outcomes)),
+            Turn::User(text) => {
+                messages.push(("user", vec![json!({"type": "text", "text": text})]))
+            }
+            Turn::Model(reply, outcomes) => {
+                messages.extend(exchange(model, place, reply, outcomes))
+            }
         }
     }
     messages.retain(|(_, blocks)| !blocks.is_empty());
-    // One mark serves later runs, and one the next step. A run without tools has no next step to pay for the write.
+    // One mark serves later runs, and one the next step. A run without tools has no next step to
+    // pay for the write.
     let mark = json!({"type": "ephemeral"});
     if let Some(("user", blocks)) = messages.last_mut().filter(|_| !request.tools.is_empty())
         && let Some(last) = blocks.last_mut()
@@ -42,31 +47,61 @@ pub fn body(model: &Model, request: Request<'_>) -> String {
     if let Some(effort) = &model.effort {
         body["output_config"] = json!({"effort": effort});
     }
-    // Every run adds to the day's note, and that must not spoil the cache of all that comes before it.
-    let parts = <[_; 2]>::from(request.system.split_at_checked(request.lasting).unwrap_or((request.system, "")));
+    // Every run adds to the day's note, and that must not spoil the cache of all that comes before
+    // it.
+    let parts = <[_; 2]>::from(
+        request
+            .system
+            .split_at_checked(request.lasting)
+            .unwrap_or((request.system, "")),
+    );
     let block = |text| json!({"type": "text", "text": text, "cache_control": mark});
-    body["system"] = parts.into_iter().filter(|part| !part.trim().is_empty()).map(block).collect();
-    body["messages"] = messages.into_iter().map(|(role, content)| json!({"role": role, "content": content})).collect();
+    body["system"] = parts
+        .into_iter()
+        .filter(|part| !part.trim().is_empty())
+        .map(block)
+        .collect();
+    body["messages"] = messages
+        .into_iter()
+        .map(|(role, content)| json!({"role": role, "content": content}))
+        .collect();
     let tools = request.tools.iter();
     offer::body(
         &body,
-        tools.map(|it| Tool { name: &it.name, description: &it.description, input_schema: &it.parameters }),
+        tools.map(|it| Tool {
+            name: &it.name,
+            description: &it.description,
+            input_schema: &it.parameters,
+        }),
     )
 }
 
 /// A reply and its outcomes. Raw blocks go back only to the provider that signed them.
-fn exchange(model: &Model, place: usize, reply: &Reply, outcomes: &[Outcome]) -> [(&'static str, Vec<Value>); 2] {
-    let native = reply.raw.as_array().filter(|_| reply.model.provider == model.id.provider);
+fn exchange(
+    model: &Model,
+    place: usize,
+    reply: &Reply,
+    outcomes: &[Outcome],
+) -> [(&'static str, Vec<Value>); 2] {
+    let native = reply
+        .raw
+        .as_array()
+        .filter(|_| reply.model.provider == model.id.provider);
     let id = |index| reply.call_id(native.is_some(), place, index);
     let mut said = native.cloned().unwrap_or_else(|| {
         let calls = reply.calls.iter().enumerate();
         let calls = calls.map(|(index, call)| tool_use(&id(index), call));
-        std::iter::once(json!({"type": "text", "text": reply.text})).chain(calls).collect()
+        std::iter::once(json!({"type": "text", "text": reply.text}))
+            .chain(calls)
+            .collect()
     });
     // The API writes empty text blocks, and refuses to read them.
     said.retain(|block| block["type"] != "text" || !text_at(block, "/text").trim().is_empty());
     let result = |(index, outcome): (usize, &Outcome)| json!({"type": "tool_result", "tool_use_id": id(index), "content": outcome.text, "is_error": outcome.is_error});
-    [("assistant", said), ("user", outcomes.iter().enumerate().map(result).collect())]
+    [
+        ("assistant", said),
+        ("user", outcomes.iter().enumerate().map(result).collect()),
+    ]
 }
 
 fn tool_use(id: &str, call: &Call) -> Value {
@@ -98,7 +133,11 @@ impl Assembler for Message {
             "content_block_start" => self.open(index, &event["content_block"]),
             "content_block_delta" => match self.blocks.get_mut(&index) {
                 Some(block) => block.grow(&event["delta"]),
-                None => return Err(Fault::broken("the reply has a piece of a block that it never began")),
+                None => {
+                    return Err(Fault::broken(
+                        "the reply has a piece of a block that it never began",
+                    ));
+                }
             },
             "message_delta" => {
                 self.count(&event["usage"]);
@@ -113,10 +152,15 @@ impl Assembler for Message {
     }
 
     fn take_whole(&mut self, message: &Value) -> Result<(), Fault> {
-        let Some(blocks) = message["content"].as_array() else { return Err(Fault::of_event(message, false)) };
-        (0..).zip(blocks).for_each(|(index, block)| self.open(index, block));
+        let Some(blocks) = message["content"].as_array() else {
+            return Err(Fault::of_event(message, false));
+        };
+        (0..)
+            .zip(blocks)
+            .for_each(|(index, block)| self.open(index, block));
         self.count(&message["usage"]);
-        (self.ending, self.stopped) = (message.clone(), true);
+        self.ending = message.clone();
+        self.stopped = true;
         Ok(())
     }
 
@@ -125,12 +169,19 @@ impl Assembler for Message {
     }
 
     fn reply(&mut self, model: &ModelId) -> Option<Reply> {
-        // Proxies close a broken stream with the usual mark, so only the model's own reason shows that it finished.
+        // Proxies close a broken stream with the usual mark, so only the model's own reason shows
+        // that it finished.
         if !self.stopped || !self.ending["stop_reason"].is_string() {
             return None;
         }
-        let (mut text, mut calls, mut raw) = (String::new(), Vec::new(), Vec::new());
-        for Block { fields, partial_input } in std::mem::take(&mut self.blocks).into_values() {
+        let mut text = String::new();
+        let mut calls = Vec::new();
+        let mut raw = Vec::new();
+        for Block {
+            fields,
+            partial_input,
+        } in std::mem::take(&mut self.blocks).into_values()
+        {
             let mut block = Value::from(fields);
             if !partial_input.is_empty() {
                 block["input"] = repair::arguments(&partial_input.into());
@@ -138,8 +189,14 @@ impl Assembler for Message {
             match text_at(&block, "/type") {
                 "text" => text.push_str(text_at(&block, "/text")),
                 "tool_use" => {
-                    let call = repair::call(text_at(&block, "/id"), text_at(&block, "/name"), &block["input"], &calls);
-                    (block["id"], block["input"]) = (call.id.as_str().into(), call.arguments_object());
+                    let call = repair::call(
+                        text_at(&block, "/id"),
+                        text_at(&block, "/name"),
+                        &block["input"],
+                        &calls,
+                    );
+                    block["id"] = call.id.as_str().into();
+                    block["input"] = call.arguments_object();
                     calls.push(call);
                 }
                 _ => {}
@@ -157,34 +214,61 @@ impl Assembler for Message {
         // Local servers speak this format too, and leave their models' tags in the text.
         if finish == Finish::Whole && !model.name.contains("claude") {
             text = repair::without_thinking(&text).to_owned();
-            match repair::calls_in_text(if self.has_tools && calls.is_empty() { &text } else { "" }) {
+            match repair::calls_in_text(if self.has_tools && calls.is_empty() {
+                &text
+            } else {
+                ""
+            }) {
                 repair::InText::None => {}
                 repair::InText::Broken => finish = Finish::Garbled,
                 repair::InText::Found(prose, found) => {
                     raw.retain(|block| block["type"] != "text");
                     raw.push(json!({"type": "text", "text": prose}));
                     raw.extend(found.iter().map(|call| tool_use(&call.id, call)));
-                    (text, calls) = (prose, found);
+                    text = prose;
+                    calls = found;
                 }
             }
         }
-        Some(Reply { model: model.clone(), finish, text, calls, tokens, uncounted: false, raw: raw.into() })
+        Some(Reply {
+            model: model.clone(),
+            finish,
+            text,
+            calls,
+            tokens,
+            uncounted: false,
+            raw: raw.into(),
+        })
     }
 }
 
 impl Message {
     pub fn new(has_tools: bool) -> Self {
-        Self { has_tools, ..Self::default() }
+        Self {
+            has_tools,
+            ..Self::default()
+        }
     }
 
     fn open(&mut self, index: u64, block: &Value) {
-        self.blocks.insert(index, Block { fields: block.as_object().cloned().unwrap_or_default(), ..Block::default() });
+        self.blocks.insert(
+            index,
+            Block {
+                fields: block.as_object().cloned().unwrap_or_default(),
+                ..Block::default()
+            },
+        );
     }
 
     /// Counts are totals so far, so a later one replaces an earlier.
     fn count(&mut self, usage: &Value) {
-        let known = usage.as_object().into_iter().flatten().filter(|(_, count)| !count.is_null());
-        self.usage.extend(known.map(|(name, count)| (name.clone(), count.clone())));
+        let known = usage
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, count)| !count.is_null());
+        self.usage
+            .extend(known.map(|(name, count)| (name.clone(), count.clone())));
     }
 
     fn finish(&self, calls: &[Call]) -> Finish {
@@ -195,9 +279,15 @@ impl Message {
             "model_context_window_exceeded" => Finish::WindowFull,
             "schema_enforcement_failed" => Finish::Garbled,
             "refusal" => {
-                let details =
-                    ["category", "explanation"].map(|key| text_at(&self.ending["stop_details"], &format!("/{key}")));
-                Finish::Refused(details.into_iter().filter(|detail| !detail.is_empty()).collect::<Vec<_>>().join(": "))
+                let details = ["category", "explanation"]
+                    .map(|key| text_at(&self.ending["stop_details"], &format!("/{key}")));
+                Finish::Refused(
+                    details
+                        .into_iter()
+                        .filter(|detail| !detail.is_empty())
+                        .collect::<Vec<_>>()
+                        .join(": "),
+                )
             }
             // `end_turn`, `tool_use`, `stop_sequence`, and whatever a compatible server calls them.
             _ => Finish::Whole,
@@ -211,7 +301,9 @@ impl Block {
             "text_delta" => "text",
             "thinking_delta" => "thinking",
             "signature_delta" => "signature",
-            "input_json_delta" => return self.partial_input.push_str(text_at(delta, "/partial_json")),
+            "input_json_delta" => {
+                return self.partial_input.push_str(text_at(delta, "/partial_json"));
+            }
             _ => return,
         };
         let piece = delta[field].as_str().unwrap_or_default();

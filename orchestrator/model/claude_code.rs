@@ -26,32 +26,52 @@ pub struct Report {
 pub fn arguments(model: &Model, instructions: &str, budget: Usd, steps: u32) -> Vec<String> {
     let own = [
         format!("--model={}", model.id.name),
-        format!("--max-budget-usd={}", serde_json::json!(model.price.at_list_price(&model.id.name, budget))),
+        format!(
+            "--max-budget-usd={}",
+            serde_json::json!(model.price.at_list_price(&model.id.name, budget))
+        ),
         format!("--max-turns={steps}"),
         format!(
-            "--append-system-prompt={instructions}\n\nChange the files of this folder in place, and reply with what you changed."
+            "--append-system-prompt={instructions}\n\nChange the files of this folder in place, \
+             and reply with what you changed."
         ),
     ];
     FLAGS.into_iter().map(String::from).chain(own).collect()
 }
 
 pub fn environment(model: &Model, key: Option<&Secret>) -> [(String, String); 5] {
-    let variable = if model.provider.auth == Auth::Bearer { "ANTHROPIC_AUTH_TOKEN" } else { "ANTHROPIC_API_KEY" };
+    let variable = if model.provider.auth == Auth::Bearer {
+        "ANTHROPIC_AUTH_TOKEN"
+    } else {
+        "ANTHROPIC_API_KEY"
+    };
     let all = [
         (variable, key.map_or("none", Secret::reveal)),
         ("ANTHROPIC_BASE_URL", &model.provider.base_url),
-        ("CLAUDE_CODE_MAX_OUTPUT_TOKENS", &model.max_tokens.to_string()),
+        (
+            "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
+            &model.max_tokens.to_string(),
+        ),
         ("CLAUDE_CODE_MAX_RETRIES", "3"),
         ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1"),
     ];
     all.map(|(name, value)| (name.to_owned(), value.to_owned()))
 }
 
-/// Neither the exit status nor `subtype` tells success: an API error is a "success", and a refused tool exits 0.
+/// Neither the exit status nor `subtype` tells success: an API error is a "success", and a refused
+/// tool exits 0.
 pub fn read(model: &Model, output: &str) -> Report {
-    let first = serde_json::Deserializer::from_str(output).into_iter::<Value>().next();
-    let Some(raw) = first.and_then(Result::ok).filter(|raw| raw["type"] == "result") else {
-        return Report { reply: Err(format!("it printed no report: {}", text::gist(output, 400))), spent: None };
+    let first = serde_json::Deserializer::from_str(output)
+        .into_iter::<Value>()
+        .next();
+    let Some(raw) = first
+        .and_then(Result::ok)
+        .filter(|raw| raw["type"] == "result")
+    else {
+        return Report {
+            reply: Err(format!("it printed no report: {}", text::gist(output, 400))),
+            spent: None,
+        };
     };
     let tokens = Tokens {
         input: count_at(&raw, "/usage/input_tokens"),
@@ -60,18 +80,35 @@ pub fn read(model: &Model, output: &str) -> Report {
         output: count_at(&raw, "/usage/output_tokens"),
     };
     // Its own figure is at list prices, and it has not heard of the owner's.
-    let cost = |own: f64| if model.price.is_listed_for(&model.id.name) { own.into() } else { model.price.cost(tokens) };
-    let spent = raw["total_cost_usd"].as_f64().filter(|own| *own >= 0.0).map(|own| (tokens, cost(own)));
+    let cost = |own: f64| {
+        if model.price.is_listed_for(&model.id.name) {
+            own.into()
+        } else {
+            model.price.cost(tokens)
+        }
+    };
+    let spent = raw["total_cost_usd"]
+        .as_f64()
+        .filter(|own| *own >= 0.0)
+        .map(|own| (tokens, cost(own)));
     let result = text_at(&raw, "/result").trim();
     let reply = match (text_at(&raw, "/subtype"), text_at(&raw, "/stop_reason")) {
-        ("error_max_budget_usd", _) => Err("it spent `claude_code_usd`, which is under [limits]".into()),
-        ("error_max_turns", _) => Err("it was not done within `steps`, which is under [limits]".into()),
-        ("success", reason @ ("max_tokens" | "refusal")) => Err(format!("its reply ended in `{reason}`")),
+        ("error_max_budget_usd", _) => {
+            Err("it spent `claude_code_usd`, which is under [limits]".into())
+        }
+        ("error_max_turns", _) => {
+            Err("it was not done within `steps`, which is under [limits]".into())
+        }
+        ("success", reason @ ("max_tokens" | "refusal")) => {
+            Err(format!("its reply ended in `{reason}`"))
+        }
         ("success", _) if raw["is_error"] != true && !result.is_empty() => {
             let denials = raw["permission_denials"].as_array().into_iter().flatten();
-            let refused: String =
-                denials.map(|it| format!("\n[It was refused `{}`.]", text_at(it, "/tool_name"))).collect();
-            let (model, text) = (model.id.clone(), format!("{result}{refused}"));
+            let refused: String = denials
+                .map(|it| format!("\n[It was refused `{}`.]", text_at(it, "/tool_name")))
+                .collect();
+            let model = model.id.clone();
+            let text = format!("{result}{refused}");
             Ok(Reply {
                 model,
                 text,

@@ -63,13 +63,25 @@ const TOO_LONG: [&str; 7] = [
 
 impl Fault {
     pub(super) fn new(kind: FaultKind, cause: impl Into<String>) -> Self {
-        let passing = matches!(kind, FaultKind::Provider(Trouble::Unreachable | Trouble::RateLimit | Trouble::Failing));
-        Self { kind, cause: cause.into(), passing, retry_after: None, billable: false }
+        let passing = matches!(
+            kind,
+            FaultKind::Provider(Trouble::Unreachable | Trouble::RateLimit | Trouble::Failing)
+        );
+        Self {
+            kind,
+            cause: cause.into(),
+            passing,
+            retry_after: None,
+            billable: false,
+        }
     }
 
     /// A reply that began and did not end.
     pub(super) fn broken(cause: impl Into<String>) -> Self {
-        Self { billable: true, ..Self::new(FaultKind::Provider(Trouble::Failing), cause) }
+        Self {
+            billable: true,
+            ..Self::new(FaultKind::Provider(Trouble::Failing), cause)
+        }
     }
 
     pub(super) fn of_response(status: u16, body: &str) -> Self {
@@ -77,16 +89,26 @@ impl Fault {
         // Gemini wraps its errors in an array.
         let json = json.get(0).unwrap_or(&json);
         let said = ["/error/message", "/error", "/message"].map(|pointer| text_at(json, pointer));
-        let said = said.into_iter().find(|text| !text.is_empty()).unwrap_or(body);
+        let said = said
+            .into_iter()
+            .find(|text| !text.is_empty())
+            .unwrap_or(body);
         let cause = format!("HTTP {status} {}", text::gist(said, 300));
         // Some servers repeat the key in their complaint, and half of one can't be masked.
-        let cause = if cause.ends_with('…') { format!("{}…", text::without_last_word(&cause)) } else { cause };
+        let cause = if cause.ends_with('…') {
+            format!("{}…", text::without_last_word(&cause))
+        } else {
+            cause
+        };
         Self::new(sort(status, &body.to_lowercase()), cause.trim_end())
     }
 
     /// An error that came inside a reply with status 200.
     pub(super) fn of_event(event: &Value, billable: bool) -> Self {
-        let code = event.pointer("/error/code").and_then(Value::as_u64).and_then(|code| code.try_into().ok());
+        let code = event
+            .pointer("/error/code")
+            .and_then(Value::as_u64)
+            .and_then(|code| code.try_into().ok());
         let status = code.unwrap_or(match text_at(event, "/error/type") {
             "invalid_request_error" => 400,
             "authentication_error" => 401,
@@ -96,7 +118,10 @@ impl Fault {
             "overloaded_error" => 529,
             _ => 500,
         });
-        Self { billable, ..Self::of_response(status, &event.to_string()) }
+        Self {
+            billable,
+            ..Self::of_response(status, &event.to_string())
+        }
     }
 }
 

@@ -35,7 +35,8 @@ pub struct Request<'a> {
 #[derive(Clone, Debug)]
 pub enum Turn {
     User(String),
-    /// A reply with an outcome for each of its calls, so that neither can be sent without the other.
+    /// A reply with an outcome for each of its calls, so that neither can be sent without the
+    /// other.
     Model(Box<Reply>, Vec<Outcome>),
 }
 
@@ -86,35 +87,53 @@ pub struct Outcome {
 
 impl Turn {
     pub fn reply(&self) -> Option<&Reply> {
-        if let Self::Model(reply, _) = self { Some(reply) } else { None }
+        if let Self::Model(reply, _) = self {
+            Some(reply)
+        } else {
+            None
+        }
     }
 }
 
 impl Outcome {
     pub fn ok(text: impl Into<String>) -> Self {
-        Self { text: text.into(), is_error: false }
+        Self {
+            text: text.into(),
+            is_error: false,
+        }
     }
 
     pub fn error(text: impl Into<String>) -> Self {
-        Self { text: text.into(), is_error: true }
+        Self {
+            text: text.into(),
+            is_error: true,
+        }
     }
 }
 
 impl Request<'_> {
-    /// No fewer tokens than the prompt has: a token is at least a byte, and what this model has counted is known.
+    /// No fewer tokens than the prompt has: a token is at least a byte, and what this model has
+    /// counted is known.
     pub fn most_tokens(&self, model: &Model) -> u64 {
         /// Room for the markup that a provider puts round a message, and round the list of tools.
         const FRAME: u64 = 32;
         let size = |text: &str| text.len() as u64 + FRAME;
         let mut tokens = size(self.system) + FRAME * 16 * u64::from(!self.tools.is_empty());
-        tokens += self.tools.iter().map(|tool| size(&tool.description) + size(tool.parameters.text())).sum::<u64>();
+        tokens += self
+            .tools
+            .iter()
+            .map(|tool| size(&tool.description) + size(tool.parameters.text()))
+            .sum::<u64>();
         for turn in self.turns {
             tokens = match turn {
                 Turn::User(text) => tokens.saturating_add(size(text)),
                 Turn::Model(reply, outcomes) => {
                     let said = size(&reply.raw.to_string()).max(reply.tokens.output);
-                    let before =
-                        if reply.model == model.id && !reply.uncounted { reply.tokens.prompt() } else { tokens };
+                    let before = if reply.model == model.id && !reply.uncounted {
+                        reply.tokens.prompt()
+                    } else {
+                        tokens
+                    };
                     let answers: u64 = outcomes.iter().map(|outcome| size(&outcome.text)).sum();
                     before.saturating_add(said).saturating_add(answers)
                 }
@@ -129,10 +148,13 @@ impl Reply {
     pub fn mask(&mut self, secrets: &Secrets) {
         secrets.mask_long(&mut self.text);
         secrets.mask_long_within(&mut self.raw);
-        self.calls.iter_mut().for_each(|call| secrets.mask_long_within(&mut call.arguments));
+        self.calls
+            .iter_mut()
+            .for_each(|call| secrets.mask_long_within(&mut call.arguments));
     }
 
-    /// The id under which a call is sent back. Ids from another provider may break this one's rules.
+    /// The id under which a call is sent back. Ids from another provider may break this one's
+    /// rules.
     fn call_id(&self, is_native: bool, turn: usize, index: usize) -> String {
         match self.calls.get(index) {
             Some(call) if is_native => call.id.clone(),
@@ -143,15 +165,25 @@ impl Reply {
 
 impl Call {
     fn arguments_object(&self) -> Value {
-        if self.arguments.is_object() { self.arguments.clone() } else { serde_json::json!({}) }
+        if self.arguments.is_object() {
+            self.arguments.clone()
+        } else {
+            serde_json::json!({})
+        }
     }
 }
 
 /// A field of a provider's JSON that should be text. Anything else counts as none.
 fn text_at<'a>(value: &'a Value, pointer: &str) -> &'a str {
-    value.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+    value
+        .pointer(pointer)
+        .and_then(Value::as_str)
+        .unwrap_or_default()
 }
 
 fn count_at(value: &Value, pointer: &str) -> u64 {
-    value.pointer(pointer).and_then(Value::as_u64).unwrap_or_default()
+    value
+        .pointer(pointer)
+        .and_then(Value::as_u64)
+        .unwrap_or_default()
 }

@@ -11,7 +11,8 @@ pub struct ToolSpec {
     pub parameters: Schema,
 }
 
-/// A JSON Schema, held as text. It is copied, measured and sent at every step, and never looked into.
+/// A JSON Schema, held as text. It is copied, measured and sent at every step, and never looked
+/// into.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Value")]
 pub struct Schema(Box<RawValue>);
@@ -31,7 +32,8 @@ impl TryFrom<Value> for Schema {
     }
 }
 
-/// A request's body. The tools are kept out of the tree of its other fields, where each schema would be parsed again.
+/// A request's body. The tools are kept out of the tree of its other fields, where each schema
+/// would be parsed again.
 pub fn body(fields: &Value, tools: impl Iterator<Item: Serialize>) -> String {
     #[derive(Serialize)]
     struct Body<'a, T> {
@@ -40,5 +42,9 @@ pub fn body(fields: &Value, tools: impl Iterator<Item: Serialize>) -> String {
         #[serde(skip_serializing_if = "Vec::is_empty")]
         tools: Vec<T>,
     }
-    serde_json::to_string(&Body { fields, tools: tools.collect() }).expect("a JSON object can be written")
+    serde_json::to_string(&Body {
+        fields,
+        tools: tools.collect(),
+    })
+    .expect("a JSON object can be written")
 }

@@ -4,13 +4,23 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::stream::Assembler;
-use super::{Call, Fault, Finish, Reply, Request, ToolSpec, Turn, count_at, offer, repair, text_at};
+use super::{
+    Call, Fault, Finish, Reply, Request, ToolSpec, Turn, count_at, offer, repair, text_at,
+};
 use crate::config::{Model, ModelId, Tokens};
 
 pub const PATH: &str = "/chat/completions";
 
 /// The fields that arrive in pieces. Any other is repeated whole.
-const GROWING: [&str; 7] = ["content", "refusal", "reasoning", "reasoning_content", "arguments", "text", "summary"];
+const GROWING: [&str; 7] = [
+    "content",
+    "refusal",
+    "reasoning",
+    "reasoning_content",
+    "arguments",
+    "text",
+    "summary",
+];
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
@@ -26,21 +36,33 @@ pub fn body(model: &Model, request: Request<'_>) -> String {
             Turn::Model(reply, outcomes) => {
                 // Servers hide signatures and reasoning in fields of their own, and want them back.
                 let is_native = reply.raw.is_object() && reply.model.provider == model.id.provider;
-                messages.push(if is_native { reply.raw.clone() } else { foreign(model, place, reply) });
+                messages.push(if is_native {
+                    reply.raw.clone()
+                } else {
+                    foreign(model, place, reply)
+                });
                 for (index, outcome) in outcomes.iter().enumerate() {
-                    let content = format!("{}{}", if outcome.is_error { "Error: " } else { "" }, outcome.text);
+                    let content = format!(
+                        "{}{}",
+                        if outcome.is_error { "Error: " } else { "" },
+                        outcome.text
+                    );
                     messages.push(json!({"role": "tool", "tool_call_id": reply.call_id(is_native, place, index), "content": content}));
                 }
             }
         }
     }
-    let mut body = json!({"model": model.id.name, "stream": true, "stream_options": {"include_usage": true}});
+    let mut body =
+        json!({"model": model.id.name, "stream": true, "stream_options": {"include_usage": true}});
     body[model.provider.max_tokens_field.to_string()] = model.max_tokens.into();
     if let Some(effort) = &model.effort {
         body["reasoning_effort"] = effort.as_str().into();
     }
     body["messages"] = messages.into();
-    offer::body(&body, request.tools.iter().map(|function| Tool { function }))
+    offer::body(
+        &body,
+        request.tools.iter().map(|function| Tool { function }),
+    )
 }
 
 /// Another provider's reply, with stand-ins for what DeepSeek and Gemini insist on getting back.
@@ -53,7 +75,8 @@ fn foreign(model: &Model, place: usize, reply: &Reply) -> Value {
         let mut written = json!({});
         write_call(&mut written, &reply.call_id(false, place, index), call);
         if model.provider.base_url.contains("googleapis") {
-            written["extra_content"] = json!({"google": {"thought_signature": "skip_thought_signature_validator"}});
+            written["extra_content"] =
+                json!({"google": {"thought_signature": "skip_thought_signature_validator"}});
         }
         written
     };
@@ -68,9 +91,13 @@ fn write_call(object: &mut Value, id: &str, call: &Call) {
     if !object.is_object() {
         *object = json!({});
     }
-    object.as_object_mut().and_then(|fields| fields.shift_remove("index"));
-    (object["id"], object["type"]) = (id.into(), "function".into());
-    object["function"] = json!({"name": call.tool, "arguments": call.arguments_object().to_string()});
+    object
+        .as_object_mut()
+        .and_then(|fields| fields.shift_remove("index"));
+    object["id"] = id.into();
+    object["type"] = "function".into();
+    object["function"] =
+        json!({"name": call.tool, "arguments": call.arguments_object().to_string()});
 }
 
 /// A completion as it streams in.
@@ -85,22 +112,32 @@ pub struct Completion {
 
 impl Completion {
     pub fn new(has_tools: bool) -> Self {
-        Self { has_tools, ..Self::default() }
+        Self {
+            has_tools,
+            ..Self::default()
+        }
     }
 }
 
 impl Assembler for Completion {
     fn take(&mut self, chunk: &Value) -> Result<(), Fault> {
         let choice = &chunk["choices"][0];
-        if let Some(failed) =
-            [chunk, choice].into_iter().find(|part| !part["error"].is_null() || part["finish_reason"] == "error")
+        if let Some(failed) = [chunk, choice]
+            .into_iter()
+            .find(|part| !part["error"].is_null() || part["finish_reason"] == "error")
         {
             return Err(Fault::of_event(failed, !self.message.is_empty()));
         }
-        if let Some(delta) = choice["delta"].as_object().or(choice["message"].as_object()) {
+        if let Some(delta) = choice["delta"]
+            .as_object()
+            .or(choice["message"].as_object())
+        {
             merge(&mut self.message, delta);
         }
-        if let Some(reason) = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty()) {
+        if let Some(reason) = choice["finish_reason"]
+            .as_str()
+            .filter(|reason| !reason.is_empty())
+        {
             self.finish_reason = Some(reason.to_lowercase());
         }
         if chunk["usage"].is_object() {
@@ -127,7 +164,8 @@ impl Assembler for Completion {
     }
 
     fn reply(&mut self, model: &ModelId) -> Option<Reply> {
-        // Proxies close a broken stream with the usual mark, so only the model's own reason shows that it finished.
+        // Proxies close a broken stream with the usual mark, so only the model's own reason shows
+        // that it finished.
         let reason = self.finish_reason.take()?;
         let mut written = match self.message.shift_remove("tool_calls") {
             Some(Value::Array(calls)) => calls,
@@ -147,11 +185,14 @@ impl Assembler for Completion {
         let mut garbled = calls.iter().any(|call| call.tool.is_empty());
         if calls.is_empty() && self.has_tools {
             match repair::calls_in_text(&text) {
-                repair::InText::None => garbled = reason == "tool_calls" || reason.contains("malformed"),
+                repair::InText::None => {
+                    garbled = reason == "tool_calls" || reason.contains("malformed")
+                }
                 repair::InText::Broken => garbled = true,
                 repair::InText::Found(prose, found) => {
                     raw["content"] = prose.as_str().into();
-                    (text, calls) = (prose, found);
+                    text = prose;
+                    calls = found;
                 }
             }
         }
@@ -161,43 +202,75 @@ impl Assembler for Completion {
         }
         if !calls.is_empty() {
             written.resize(calls.len(), Value::Null);
-            written.iter_mut().zip(&calls).for_each(|(object, call)| write_call(object, &call.id, call));
+            written
+                .iter_mut()
+                .zip(&calls)
+                .for_each(|(object, call)| write_call(object, &call.id, call));
             raw["tool_calls"] = written.into();
         }
         let finish = match (reason.as_str(), text_at(&raw, "/refusal")) {
             ("length" | "max_tokens", _) => Finish::MaxTokens,
-            ("content_filter", _) => Finish::Refused("the provider's content filter stopped it".into()),
+            ("content_filter", _) => {
+                Finish::Refused("the provider's content filter stopped it".into())
+            }
             (_, refusal) if !refusal.is_empty() => Finish::Refused(refusal.into()),
             ("insufficient_system_resource" | "abort", _) => return None,
             _ if garbled => Finish::Garbled,
             _ => Finish::Whole,
         };
-        Some(Reply { model: model.clone(), text, calls, finish, tokens: tokens(&self.usage), uncounted: false, raw })
+        Some(Reply {
+            model: model.clone(),
+            text,
+            calls,
+            finish,
+            tokens: tokens(&self.usage),
+            uncounted: false,
+            raw,
+        })
     }
 }
 
 /// `prompt_tokens` includes the cached ones here.
 fn tokens(usage: &Value) -> Tokens {
     let prompt = count_at(usage, "/prompt_tokens");
-    let hits = count_at(usage, "/prompt_tokens_details/cached_tokens").max(count_at(usage, "/prompt_cache_hit_tokens"));
+    let hits = count_at(usage, "/prompt_tokens_details/cached_tokens")
+        .max(count_at(usage, "/prompt_cache_hit_tokens"));
     let cache_read = hits.min(prompt);
-    let cache_write = count_at(usage, "/prompt_tokens_details/cache_write_tokens").min(prompt - cache_read);
+    let cache_write =
+        count_at(usage, "/prompt_tokens_details/cache_write_tokens").min(prompt - cache_read);
     // Gemini counts thinking in the total only.
-    let output = count_at(usage, "/completion_tokens").max(count_at(usage, "/total_tokens").saturating_sub(prompt));
-    Tokens { input: prompt - cache_read - cache_write, cache_read, cache_write, output }
+    let output = count_at(usage, "/completion_tokens")
+        .max(count_at(usage, "/total_tokens").saturating_sub(prompt));
+    Tokens {
+        input: prompt - cache_read - cache_write,
+        cache_read,
+        cache_write,
+        output,
+    }
 }
 
 fn merge(whole: &mut Map<String, Value>, delta: &Map<String, Value>) {
     for (key, piece) in delta.iter().filter(|(_, piece)| !piece.is_null()) {
         match (whole.entry(key).or_insert(Value::Null), piece) {
-            (Value::String(text), Value::String(more)) if GROWING.contains(&key.as_str()) => text.push_str(more),
+            (Value::String(text), Value::String(more)) if GROWING.contains(&key.as_str()) => {
+                text.push_str(more)
+            }
             (Value::String(_), Value::String(again)) if again.is_empty() => {}
             (Value::Object(fields), Value::Object(more)) => merge(fields, more),
             (slot, Value::Array(pieces)) => {
-                let mut items = if let Value::Array(items) = slot.take() { items } else { Vec::new() };
+                let mut items = if let Value::Array(items) = slot.take() {
+                    items
+                } else {
+                    Vec::new()
+                };
                 for piece in pieces {
-                    // A piece continues one of the last few items; looking no further keeps a long list cheap.
-                    let earlier = items.iter_mut().rev().take(64).find(|item| continues(item, piece));
+                    // A piece continues one of the last few items; looking no further keeps a long
+                    // list cheap.
+                    let earlier = items
+                        .iter_mut()
+                        .rev()
+                        .take(64)
+                        .find(|item| continues(item, piece));
                     match (earlier.and_then(Value::as_object_mut), piece.as_object()) {
                         (Some(item), Some(piece)) => merge(item, piece),
                         _ => items.push(piece.clone()),
@@ -213,11 +286,14 @@ fn merge(whole: &mut Map<String, Value>, delta: &Map<String, Value>) {
 /// Gemini sends each call whole and with no index, and some servers give every call the index 0.
 fn continues(item: &Value, piece: &Value) -> bool {
     let differs = |pointer| {
-        ![text_at(item, pointer), ""].contains(&text_at(piece, pointer)) && !text_at(item, pointer).is_empty()
+        ![text_at(item, pointer), ""].contains(&text_at(piece, pointer))
+            && !text_at(item, pointer).is_empty()
     };
     let is_named = !text_at(piece, "/function/name").is_empty();
-    let is_whole = || serde_json::from_str::<Map<String, Value>>(text_at(item, "/function/arguments")).is_ok();
+    let is_whole =
+        || serde_json::from_str::<Map<String, Value>>(text_at(item, "/function/arguments")).is_ok();
     let starts_anew = is_named
-        && (piece["index"].is_null() || (text_at(piece, "/function/arguments").starts_with('{') && is_whole()));
+        && (piece["index"].is_null()
+            || (text_at(piece, "/function/arguments").starts_with('{') && is_whole()));
     item["index"] == piece["index"] && !differs("/id") && !differs("/type") && !starts_anew
 }

@@ -9,29 +9,42 @@ const CLOSE: &str = "</tool_call>";
 
 /// A call with usable arguments, and an id that none of the `earlier` calls has.
 pub fn call(id: &str, tool: &str, written: &Value, earlier: &[Call]) -> Call {
-    let mut id = if id.is_empty() { format!("call_{}", earlier.len()) } else { id.to_owned() };
+    let mut id = if id.is_empty() {
+        format!("call_{}", earlier.len())
+    } else {
+        id.to_owned()
+    };
     while earlier.iter().any(|call| call.id == id) {
         id = format!("{id}_{}", earlier.len());
     }
-    Call { id, tool: tool.trim().to_owned(), arguments: arguments(written) }
+    Call {
+        id,
+        tool: tool.trim().to_owned(),
+        arguments: arguments(written),
+    }
 }
 
-/// Arguments may be an object, JSON in a string, or nothing. What is none of these stays text, for the tool to refuse.
+/// Arguments may be an object, JSON in a string, or nothing. What is none of these stays text, for
+/// the tool to refuse.
 pub fn arguments(written: &Value) -> Value {
     match written {
         Value::Null => json!({}),
         Value::String(text) if text.trim().is_empty() => json!({}),
-        Value::String(text) => {
-            crate::json::parse(text).ok().filter(Value::is_object).unwrap_or_else(|| written.clone())
-        }
+        Value::String(text) => crate::json::parse(text)
+            .ok()
+            .filter(Value::is_object)
+            .unwrap_or_else(|| written.clone()),
         other => other.clone(),
     }
 }
 
-/// Reasoning that a server left at the start of the text. If it is never closed, there is no answer.
+/// Reasoning that a server left at the start of the text. If it is never closed, there is no
+/// answer.
 pub fn without_thinking(text: &str) -> &str {
     match text.trim_start().strip_prefix("<think>") {
-        Some(thinking) => thinking.split_once("</think>").map_or("", |(_, answer)| answer.trim_start()),
+        Some(thinking) => thinking
+            .split_once("</think>")
+            .map_or("", |(_, answer)| answer.trim_start()),
         None => text,
     }
 }
@@ -45,7 +58,9 @@ pub enum InText {
 
 /// Calls that the server left in the text. A tag inside code is being quoted, and is no call.
 pub fn calls_in_text(text: &str) -> InText {
-    let (mut prose, mut calls, mut rest) = (String::new(), Vec::new(), text);
+    let mut prose = String::new();
+    let mut calls = Vec::new();
+    let mut rest = text;
     let mut in_code = false;
     while let Some((before, after)) = rest.split_once(OPEN) {
         prose.push_str(before);
@@ -62,10 +77,21 @@ pub fn calls_in_text(text: &str) -> InText {
             None => return InText::Broken,
         };
         for one in written {
-            let Some(tool) = one["name"].as_str() else { return InText::Broken };
-            calls.push(call("", tool, one.get("arguments").unwrap_or(&one["parameters"]), &calls));
+            let Some(tool) = one["name"].as_str() else {
+                return InText::Broken;
+            };
+            calls.push(call(
+                "",
+                tool,
+                one.get("arguments").unwrap_or(&one["parameters"]),
+                &calls,
+            ));
         }
         rest = later;
     }
-    if calls.is_empty() { InText::None } else { InText::Found((prose + rest).trim().to_owned(), calls) }
+    if calls.is_empty() {
+        InText::None
+    } else {
+        InText::Found((prose + rest).trim().to_owned(), calls)
+    }
 }

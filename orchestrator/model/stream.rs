@@ -42,7 +42,11 @@ impl Reader {
             Api::Anthropic => Box::new(anthropic::Message::new(has_tools)),
             Api::OpenAi | Api::Rehearsal => Box::new(openai::Completion::new(has_tools)),
         };
-        Self { assembler, body: Body::Unknown, size: 0 }
+        Self {
+            assembler,
+            body: Body::Unknown,
+            size: 0,
+        }
     }
 
     pub fn feed(&mut self, mut bytes: &[u8]) -> Result<(), Fault> {
@@ -64,12 +68,16 @@ impl Reader {
             Body::Json(all) => all.extend(bytes),
             Body::Events(decoder) => {
                 while let Some(event) = decoder.next(&mut bytes) {
-                    let SseEvent::Message(event) = event.map_err(|_| too_large())? else { continue };
+                    let SseEvent::Message(event) = event.map_err(|_| too_large())? else {
+                        continue;
+                    };
                     match event.data.trim() {
                         _ if self.assembler.has_ended() => {}
                         "" => {}
                         "[DONE]" => self.assembler.take_done(),
-                        data => self.assembler.take(&serde_json::from_str(data).map_err(not_json)?)?,
+                        data => self
+                            .assembler
+                            .take(&serde_json::from_str(data).map_err(not_json)?)?,
                     }
                 }
             }
@@ -83,9 +91,12 @@ impl Reader {
 
     pub fn finish(mut self, model: &ModelId) -> Result<Reply, Fault> {
         if let Body::Json(all) = &self.body {
-            self.assembler.take_whole(&serde_json::from_slice(all).map_err(not_json)?)?;
+            self.assembler
+                .take_whole(&serde_json::from_slice(all).map_err(not_json)?)?;
         }
-        self.assembler.reply(model).ok_or_else(|| Fault::broken("the reply was cut off before its end"))
+        self.assembler
+            .reply(model)
+            .ok_or_else(|| Fault::broken("the reply was cut off before its end"))
     }
 }
 

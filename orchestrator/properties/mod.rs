@@ -1,4 +1,5 @@
-//! What must hold of the three parsers for any bytes at all. The property tests and the fuzz targets share these.
+//! What must hold of the three parsers for any bytes at all. The property tests and the fuzz
+//! targets share these.
 
 #[cfg(test)]
 mod tests;
@@ -12,22 +13,30 @@ use crate::name::Name;
 use crate::team::front_matter::Document;
 use crate::text;
 
-/// A letter that is accepted can't name a path, can be journalled, and means the same when the runtime sends it on.
+/// A letter that is accepted can't name a path, can be journalled, and means the same when the
+/// runtime sends it on.
 pub fn letter(bytes: &[u8]) {
     let inbox = Name::central();
-    for letter in [Form::Json, Form::Note].into_iter().filter_map(|form| parse::bytes(bytes, form, &inbox).ok()) {
+    for letter in [Form::Json, Form::Note]
+        .into_iter()
+        .filter_map(|form| parse::bytes(bytes, form, &inbox).ok())
+    {
         assert!(!letter.from.as_str().contains('/') && !letter.from.as_str().starts_with('.'));
         let written = serde_json::to_vec(&letter).expect("a letter can be written");
-        let journalled: Letter = serde_json::from_slice(&written).expect("a journal can read it back");
+        let journalled: Letter =
+            serde_json::from_slice(&written).expect("a journal can read it back");
         assert_eq!(journalled.fingerprint(), letter.fingerprint());
-        let sent_on = parse::bytes(&written, Form::Json, &inbox).expect("an inbox can read it back");
+        let sent_on =
+            parse::bytes(&written, Form::Json, &inbox).expect("an inbox can read it back");
         assert_eq!(sent_on.fingerprint(), letter.fingerprint());
     }
 }
 
 /// The body is the end of the text, so nothing after the front matter is lost.
 pub fn front_matter(bytes: &[u8]) {
-    let Ok(text) = text::decode(bytes) else { return };
+    let Ok(text) = text::decode(bytes) else {
+        return;
+    };
     let document = Document::parse(&text);
     assert!(text.trim_end().ends_with(document.body));
     assert!(text.trim_start().starts_with("---") || document.body == text.trim());
@@ -48,6 +57,11 @@ pub fn event_stream(bytes: &[u8]) {
 
 fn read_stream<'a>(api: Api, pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Reply, Fault> {
     let mut reader = Reader::new(api, true);
-    pieces.into_iter().try_for_each(|piece| reader.feed(piece))?;
-    reader.finish(&ModelId { provider: Name::central(), name: "model".into() })
+    pieces
+        .into_iter()
+        .try_for_each(|piece| reader.feed(piece))?;
+    reader.finish(&ModelId {
+        provider: Name::central(),
+        name: "model".into(),
+    })
 }

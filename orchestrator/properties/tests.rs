@@ -6,21 +6,31 @@ use serde_json::json;
 use super::*;
 use crate::mailbox::Unreadable;
 
-const LETTERS: [&str; 2] =
-    [include_str!("../../fuzz/seeds/letter/result.json"), include_str!("../../fuzz/seeds/letter/loose.json")];
-const PERSONAS: [&str; 2] =
-    [include_str!("../../fuzz/seeds/front-matter/tidy.md"), include_str!("../../fuzz/seeds/front-matter/untidy.md")];
+const LETTERS: [&str; 2] = [
+    include_str!("../../fuzz/seeds/letter/result.json"),
+    include_str!("../../fuzz/seeds/letter/loose.json"),
+];
+const PERSONAS: [&str; 2] = [
+    include_str!("../../fuzz/seeds/front-matter/tidy.md"),
+    include_str!("../../fuzz/seeds/front-matter/untidy.md"),
+];
 const ANTHROPIC: &str = include_str!("../../fuzz/seeds/event-stream/anthropic.txt");
 const OPENAI: &str = include_str!("../../fuzz/seeds/event-stream/openai.txt");
 
 /// One of the samples with a few bytes changed, which gets further into a parser than noise does.
 fn damaged(samples: [&'static str; 2]) -> impl Strategy<Value = Vec<u8>> {
     let byte = prop_oneof![any::<u8>(), select(b"{}[]\",:\n\\-0 ".to_vec())];
-    (select(samples.to_vec()), prop::collection::vec((any::<Index>(), byte), 0..4)).prop_map(|(sample, changes)| {
-        let mut bytes = sample.as_bytes().to_vec();
-        changes.into_iter().for_each(|(place, byte)| *place.get_mut(&mut bytes) = byte);
-        bytes
-    })
+    (
+        select(samples.to_vec()),
+        prop::collection::vec((any::<Index>(), byte), 0..4),
+    )
+        .prop_map(|(sample, changes)| {
+            let mut bytes = sample.as_bytes().to_vec();
+            changes
+                .into_iter()
+                .for_each(|(place, byte)| *place.get_mut(&mut bytes) = byte);
+            bytes
+        })
 }
 
 /// The ways in which editors save a text.

@@ -54,23 +54,32 @@ impl Cost {
     /// The last so many days, today included.
     pub fn of(team: &Team, days: u32) -> Result<Self> {
         let to = clock::today(team.settings.timezone);
-        let from = to.checked_sub_days(Days::new(days.saturating_sub(1).into())).unwrap_or(to);
+        let from = to
+            .checked_sub_days(Days::new(days.saturating_sub(1).into()))
+            .unwrap_or(to);
         let days = from.iter_days().take_while(|day| *day <= to);
-        let ledgers: Vec<_> = days.map(|day| Ledger::read(&team.home, day)).collect::<Result<_>>()?;
+        let ledgers: Vec<_> = days
+            .map(|day| Ledger::read(&team.home, day))
+            .collect::<Result<_>>()?;
         let calls = || ledgers.iter().flat_map(Ledger::calls);
         let by = |name: fn(&Ticket) -> String| {
             let mut sums = BTreeMap::<_, Sum>::new();
             calls().for_each(|(ticket, bill)| sums.entry(name(ticket)).or_default().add(bill));
-            sums.into_iter().map(|(name, sum)| Row { name, sum }).collect::<Vec<_>>()
+            sums.into_iter()
+                .map(|(name, sum)| Row { name, sum })
+                .collect::<Vec<_>>()
         };
         let dearest_first = |mut rows: Vec<Row>| {
             rows.sort_by_key(|row| Reverse(row.sum.cost_usd));
             rows
         };
-        let (mut total, mut by_day_and_tier) = (Sum::default(), BTreeMap::new());
+        let mut total = Sum::default();
+        let mut by_day_and_tier = BTreeMap::new();
         for (ticket, bill) in calls() {
             total.add(bill);
-            *by_day_and_tier.entry((ticket.day, ticket.tier)).or_default() += bill.cost_usd;
+            *by_day_and_tier
+                .entry((ticket.day, ticket.tier))
+                .or_default() += bill.cost_usd;
         }
         Ok(Self {
             from,
@@ -78,14 +87,25 @@ impl Cost {
             total,
             saved_by_cache_usd: calls().map(|(_, bill)| bill.saved_by_cache_usd).sum(),
             saved_by_tiers_usd: calls().map(|(_, bill)| bill.saved_by_tier_usd).sum(),
-            unsettled_usd: ledgers.iter().flat_map(|ledger| &ledger.unsettled).map(|ticket| ticket.reserved_usd).sum(),
+            unsettled_usd: ledgers
+                .iter()
+                .flat_map(|ledger| &ledger.unsettled)
+                .map(|ticket| ticket.reserved_usd)
+                .sum(),
             by_day: by(|ticket| ticket.day.to_string()),
             by_agent: dearest_first(by(|ticket| ticket.agent.to_string())),
-            by_tier: dearest_first(by(|ticket| ticket.tier.map_or("embedding".into(), |tier| tier.to_string()))),
+            by_tier: dearest_first(by(|ticket| {
+                ticket
+                    .tier
+                    .map_or("embedding".into(), |tier| tier.to_string())
+            })),
             by_model: dearest_first(by(|ticket| ticket.model.to_string())),
             by_thread: dearest_first(by(|ticket| ticket.thread.to_string())),
             by_day_and_tier,
-            problems: ledgers.iter().flat_map(|ledger| ledger.damage.clone()).collect(),
+            problems: ledgers
+                .iter()
+                .flat_map(|ledger| ledger.damage.clone())
+                .collect(),
         })
     }
 }

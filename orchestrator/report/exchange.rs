@@ -36,7 +36,10 @@ impl Exchange {
             return Ok(Some(begun));
         }
         for agent in &team.agents {
-            if let Some(letter) = Inbox::of(&team.home, &agent.name).in_hand(|it| it == id)?.pop() {
+            if let Some(letter) = Inbox::of(&team.home, &agent.name)
+                .in_hand(|it| it == id)?
+                .pop()
+            {
                 return Self::in_hand(team, letter).map(Some);
             }
         }
@@ -49,7 +52,11 @@ impl Exchange {
         let Some(History { state, .. }) = History::read(&team.home, id)? else {
             return Ok(Abroad::read(&team.home, id)?.map(|abroad| Self::abroad(id, abroad)));
         };
-        state.start.letter().map(|letter| Self::running(team, letter, &state)).transpose()
+        state
+            .start
+            .letter()
+            .map(|letter| Self::running(team, letter, &state))
+            .transpose()
     }
 
     /// For a letter that is pending or claimed.
@@ -57,20 +64,41 @@ impl Exchange {
         if let Some(begun) = Self::begun(team, id)? {
             return Ok(begun);
         }
-        let (wait, at) = (holds::on(&team.home, &letter.to, id)?, letter.created_at.unwrap_or_else(clock::now));
-        Ok(Self { id, letter, at, standing: None, wait, answer: None, cost_usd: Usd::ZERO })
+        let wait = holds::on(&team.home, &letter.to, id)?;
+        let at = letter.created_at.unwrap_or_else(clock::now);
+        Ok(Self {
+            id,
+            letter,
+            at,
+            standing: None,
+            wait,
+            answer: None,
+            cost_usd: Usd::ZERO,
+        })
     }
 
-    /// The first letters of the threads that are under way or last called a model, newest first. Finished routines are
-    /// left out, since they would crowd out the rest. So is what can't be read, and `status` says why.
+    /// The first letters of the threads that are under way or last called a model, newest first.
+    /// Finished routines are left out, since they would crowd out the rest. So is what can't be
+    /// read, and `status` says why.
     pub fn recent(team: &Team, most: usize) -> Result<Vec<Self>> {
-        let (mut seen, mut found) = (HashSet::new(), Vec::new());
+        let mut seen = HashSet::new();
+        let mut found = Vec::new();
         for agent in &team.agents {
-            let letters = Inbox::of(&team.home, &agent.name).in_hand(|_| true).unwrap_or_default();
-            let firsts = letters.into_iter().filter(|(id, letter)| letter.thread_as(*id) == *id && seen.insert(*id));
-            found.extend(firsts.take(most).filter_map(|letter| Self::in_hand(team, letter).ok()));
+            let letters = Inbox::of(&team.home, &agent.name)
+                .in_hand(|_| true)
+                .unwrap_or_default();
+            let firsts = letters
+                .into_iter()
+                .filter(|(id, letter)| letter.thread_as(*id) == *id && seen.insert(*id));
+            found.extend(
+                firsts
+                    .take(most)
+                    .filter_map(|letter| Self::in_hand(team, letter).ok()),
+            );
         }
-        let days = std::iter::successors(Some(clock::today(team.settings.timezone)), |day| day.pred_opt());
+        let days = std::iter::successors(Some(clock::today(team.settings.timezone)), |day| {
+            day.pred_opt()
+        });
         let enough = found.len() + most;
         for day in days.take(RECENT_DAYS) {
             let room = enough - found.len();
@@ -78,9 +106,20 @@ impl Exchange {
                 break;
             }
             let ledger = Ledger::read(&team.home, day)?;
-            let asked_for: Vec<_> = ledger.calls().map(|(ticket, _)| ticket).filter(|ticket| !ticket.routine).collect();
-            let new = asked_for.iter().rev().map(|ticket| ticket.thread).filter(|thread| seen.insert(*thread));
-            found.extend(new.filter_map(|thread| Self::begun(team, thread).ok()?).take(room));
+            let asked_for: Vec<_> = ledger
+                .calls()
+                .map(|(ticket, _)| ticket)
+                .filter(|ticket| !ticket.routine)
+                .collect();
+            let new = asked_for
+                .iter()
+                .rev()
+                .map(|ticket| ticket.thread)
+                .filter(|thread| seen.insert(*thread));
+            found.extend(
+                new.filter_map(|thread| Self::begun(team, thread).ok()?)
+                    .take(room),
+            );
         }
         found.sort_by_key(|exchange| Reverse(exchange.at));
         found.truncate(most);
@@ -91,22 +130,41 @@ impl Exchange {
         self.letter.thread_as(self.id)
     }
 
-    fn abroad(id: Id, Abroad { request, result, .. }: Abroad) -> Self {
-        let ending =
-            |result: &Letter| if result.status == Some(Status::Failed) { Standing::Failed } else { Standing::Ok };
+    fn abroad(
+        id: Id,
+        Abroad {
+            request, result, ..
+        }: Abroad,
+    ) -> Self {
+        let ending = |result: &Letter| {
+            if result.status == Some(Status::Failed) {
+                Standing::Failed
+            } else {
+                Standing::Ok
+            }
+        };
         Self {
             id,
             at: request.created_at.unwrap_or(id.time()),
             standing: Some(result.as_ref().map_or(Standing::Waiting, ending)),
-            wait: result.is_none().then(|| Wait::Results(vec![request.to.clone()])),
-            cost_usd: result.as_ref().and_then(|result| result.cost_usd).unwrap_or_default(),
+            wait: result
+                .is_none()
+                .then(|| Wait::Results(vec![request.to.clone()])),
+            cost_usd: result
+                .as_ref()
+                .and_then(|result| result.cost_usd)
+                .unwrap_or_default(),
             answer: result.map(|result| result.body),
             letter: request,
         }
     }
 
     fn running(team: &Team, letter: &Letter, state: &State) -> Result<Self> {
-        let hold = if state.wait.is_some() { holds::on(&team.home, &state.start.agent, state.id)? } else { None };
+        let hold = if state.wait.is_some() {
+            holds::on(&team.home, &state.start.agent, state.id)?
+        } else {
+            None
+        };
         Ok(Self {
             id: state.id,
             letter: letter.clone(),

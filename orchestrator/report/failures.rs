@@ -30,8 +30,10 @@ pub struct Failure {
 /// The latest first. The ledger says which runs there were, so the archive is never listed.
 pub fn recent(team: &Team, days: u32) -> Result<Vec<Failure>> {
     let mut runs = BTreeSet::new();
-    for day in
-        std::iter::successors(Some(clock::today(team.settings.timezone)), |day| day.pred_opt()).take(days as usize)
+    for day in std::iter::successors(Some(clock::today(team.settings.timezone)), |day| {
+        day.pred_opt()
+    })
+    .take(days as usize)
     {
         let ledger = Ledger::read(&team.home, day)?;
         for (ticket, _) in ledger.calls().collect::<Vec<_>>().into_iter().rev() {
@@ -39,7 +41,10 @@ pub fn recent(team: &Team, days: u32) -> Result<Vec<Failure>> {
         }
     }
     let mut failures = Vec::new();
-    for History { lines, state } in runs.into_iter().filter_map(|run| History::read(&team.home, run).ok()?) {
+    for History { lines, state } in runs
+        .into_iter()
+        .filter_map(|run| History::read(&team.home, run).ok()?)
+    {
         let mut calls = [].as_slice();
         for line in &lines {
             if let Entry::Replied { reply, .. } = &line.entry {

@@ -12,8 +12,8 @@ use crate::mailbox::{Filed, Inbox};
 use crate::problem::Misuse;
 use crate::text;
 
-/// Takes a run's or a thread's id. While a letter is unread, pending, claimed or failed, its own `id` and its file's
-/// name serve too; the archive is never searched.
+/// Takes a run's or a thread's id. While a letter is unread, pending, claimed or failed, its own
+/// `id` and its file's name serve too; the archive is never searched.
 pub fn thread(home: &Home, typed: &str) -> Result<Id> {
     let typed = typed.trim();
     if let Ok(id) = typed.parse()
@@ -28,8 +28,16 @@ pub fn thread(home: &Home, typed: &str) -> Result<Id> {
     let mut threads = BTreeSet::new();
     for inbox in Inbox::all(home)? {
         for file in inbox.pending()? {
-            let Ok(letter) = inbox.read(&file.path) else { continue };
-            if [letter.id.as_deref(), letter.in_reply_to.as_deref(), Some(&file.name())].contains(&Some(typed)) {
+            let Ok(letter) = inbox.read(&file.path) else {
+                continue;
+            };
+            if [
+                letter.id.as_deref(),
+                letter.in_reply_to.as_deref(),
+                Some(&file.name()),
+            ]
+            .contains(&Some(typed))
+            {
                 let Some(id) = letter.identities().next() else {
                     bail!(Misuse(format!(
                         "{} has not been taken yet, and has no id. To withdraw it, delete it",
@@ -39,14 +47,22 @@ pub fn thread(home: &Home, typed: &str) -> Result<Id> {
                 threads.insert(letter.thread_as(id));
             }
         }
-        for letter in inbox.active()?.iter().chain(&inbox.failed()?).filter(|letter| is_called(&inbox, letter, typed)) {
+        for letter in inbox
+            .active()?
+            .iter()
+            .chain(&inbox.failed()?)
+            .filter(|letter| is_called(&inbox, letter, typed))
+        {
             threads.insert(thread_of(home, letter));
         }
     }
     let ids: Vec<_> = threads.iter().map(Id::to_string).collect();
     match threads.first() {
         Some(only) if threads.len() == 1 => Ok(*only),
-        Some(_) => bail!(Misuse(format!("`{typed}` names several threads; give one of {}", ids.join(", ")))),
+        Some(_) => bail!(Misuse(format!(
+            "`{typed}` names several threads; give one of {}",
+            ids.join(", ")
+        ))),
         None => bail!(Misuse(format!(
             "there is no letter or thread `{}`. `orchestrator inbox` and `status` show ids",
             text::gist(typed, 60)
@@ -57,7 +73,11 @@ pub fn thread(home: &Home, typed: &str) -> Result<Id> {
 /// The failed letter that is called so or, if none is, the failed letters of the thread that is.
 pub fn failed(home: &Home, typed: &str) -> Result<Vec<(Inbox, Filed)>> {
     let named = failed_named(home, typed)?;
-    if named.is_empty() { failed_in(home, thread(home, typed)?) } else { Ok(named) }
+    if named.is_empty() {
+        failed_in(home, thread(home, typed)?)
+    } else {
+        Ok(named)
+    }
 }
 
 pub fn failed_named(home: &Home, typed: &str) -> Result<Vec<(Inbox, Filed)>> {
@@ -68,10 +88,16 @@ pub fn failed_in(home: &Home, thread: Id) -> Result<Vec<(Inbox, Filed)>> {
     failed_where(home, |_, letter| thread_of(home, letter) == thread)
 }
 
-fn failed_where(home: &Home, is_wanted: impl Fn(&Inbox, &Filed) -> bool) -> Result<Vec<(Inbox, Filed)>> {
+fn failed_where(
+    home: &Home,
+    is_wanted: impl Fn(&Inbox, &Filed) -> bool,
+) -> Result<Vec<(Inbox, Filed)>> {
     let mut found = Vec::new();
     for inbox in Inbox::all(home)? {
-        let letters = inbox.failed()?.into_iter().filter(|letter| is_wanted(&inbox, letter));
+        let letters = inbox
+            .failed()?
+            .into_iter()
+            .filter(|letter| is_wanted(&inbox, letter));
         found.extend(letters.map(|letter| (inbox.clone(), letter)));
     }
     Ok(found)
@@ -79,12 +105,17 @@ fn failed_where(home: &Home, is_wanted: impl Fn(&Inbox, &Filed) -> bool) -> Resu
 
 /// A letter that was refused has no run, and is a thread by itself.
 pub fn thread_of(home: &Home, letter: &Filed) -> Id {
-    History::read(home, letter.id).ok().flatten().map_or(letter.id, |history| history.state.start.thread)
+    History::read(home, letter.id)
+        .ok()
+        .flatten()
+        .map_or(letter.id, |history| history.state.start.thread)
 }
 
 fn is_called(inbox: &Inbox, letter: &Filed, typed: &str) -> bool {
     typed.parse() == Ok(letter.id)
         || letter.name() == typed
         || Path::new(typed).file_name() == letter.path.as_std_path().file_name()
-        || inbox.read(letter.path.as_std_path()).is_ok_and(|letter| letter.id.as_deref() == Some(typed))
+        || inbox
+            .read(letter.path.as_std_path())
+            .is_ok_and(|letter| letter.id.as_deref() == Some(typed))
 }

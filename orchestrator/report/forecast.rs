@@ -17,7 +17,8 @@ use crate::schedule::{Duty, Skip, checklist};
 use crate::team::{Agent, Pauses, Team};
 
 const DAYS: u32 = 7;
-/// With no past run to go by, a run is taken to be so many calls, each with its prompt and so many tokens of output.
+/// With no past run to go by, a run is taken to be so many calls, each with its prompt and so many
+/// tokens of output.
 const GUESSED_CALLS: u32 = 3;
 const GUESSED_OUTPUT: u64 = 500;
 const BYTES_PER_TOKEN: usize = 4;
@@ -45,7 +46,8 @@ pub struct Row {
     pub wakeups: usize,
     pub likely_runs: usize,
     pub per_run_usd: Usd,
-    /// How many of last week's runs `per_run_usd` is the mean of. With none, it is a guess from the prompt's size.
+    /// How many of last week's runs `per_run_usd` is the mean of. With none, it is a guess from
+    /// the prompt's size.
     pub past_runs: usize,
     pub likely_usd: Usd,
     #[serde(skip)]
@@ -55,22 +57,35 @@ pub struct Row {
 impl Forecast {
     /// `prompt_size` gives the bytes of an agent's system prompt and tools.
     pub fn of(team: &Team, prompt_size: impl Fn(&Agent) -> Result<usize>) -> Result<Self> {
-        let (from, pauses) = (clock::now(), Pauses::read(&team.home)?);
+        let from = clock::now();
+        let pauses = Pauses::read(&team.home)?;
         let to = from + TimeDelta::days(DAYS.into());
-        let (mut routines, mut problems) = (Vec::new(), Vec::new());
-        for duty in Duty::all(team).filter(|duty| duty.timetable().is_some() && !pauses.cover(&duty.agent.name)) {
+        let mut routines = Vec::new();
+        let mut problems = Vec::new();
+        for duty in Duty::all(team)
+            .filter(|duty| duty.timetable().is_some() && !pauses.cover(&duty.agent.name))
+        {
             match prompt_size(duty.agent).and_then(|size| Row::of(duty, from, to, size)) {
                 Ok(row) => routines.push(row),
                 Err(error) => problems.push(explain(&error)),
             }
         }
         let caps = team.settings.budget;
-        let is_free = team.settings.all_models().all(|model| model.price.worst(1, model.max_tokens) == Usd::ZERO);
+        let is_free = team
+            .settings
+            .all_models()
+            .all(|model| model.price.worst(1, model.max_tokens) == Usd::ZERO);
         let mut worst_usd = Cap::At(Usd::ZERO);
-        for day in clock::day_of(from, team.settings.timezone).iter_days().take(DAYS as usize + 2) {
+        for day in clock::day_of(from, team.settings.timezone)
+            .iter_days()
+            .take(DAYS as usize + 2)
+        {
             let runs: usize = routines.iter().filter_map(|row| row.by_day.get(&day)).sum();
-            let bounds =
-                [times(caps.thread, runs), Scope::Routines.cap(caps), times(caps.agent_day, team.agents.len())];
+            let bounds = [
+                times(caps.thread, runs),
+                Scope::Routines.cap(caps),
+                times(caps.agent_day, team.agents.len()),
+            ];
             let most = if runs == 0 || is_free {
                 Cap::At(Usd::ZERO)
             } else {
@@ -82,12 +97,18 @@ impl Forecast {
                 Cap::Unlimited
             };
         }
-        let capped = |sum: Usd| if let Cap::At(worst) = worst_usd { sum.min(worst) } else { sum };
+        let capped = |sum: Usd| {
+            if let Cap::At(worst) = worst_usd {
+                sum.min(worst)
+            } else {
+                sum
+            }
+        };
         let wanted = routines.iter().map(|row| row.likely_usd).sum();
         if capped(wanted) < wanted {
             problems.push(format!(
-                "the likely work would cost {wanted}, so the caps will hold some of it. \
-                 Raise them under [budget] in orchestrator.toml, or schedule less"
+                "the likely work would cost {wanted}, so the caps will hold some of it. Raise \
+                 them under [budget] in orchestrator.toml, or schedule less"
             ));
         }
         Ok(Self {
@@ -95,7 +116,12 @@ impl Forecast {
             to,
             wakeups: routines.iter().map(|row| row.wakeups).sum(),
             likely_usd: capped(wanted),
-            busy_usd: capped(routines.iter().map(|row| row.per_run_usd.times(row.wakeups as u32)).sum()),
+            busy_usd: capped(
+                routines
+                    .iter()
+                    .map(|row| row.per_run_usd.times(row.wakeups as u32))
+                    .sum(),
+            ),
             worst_usd,
             routines,
             problems,
@@ -105,26 +131,55 @@ impl Forecast {
 
 impl Row {
     fn of(duty: Duty<'_>, from: Time, to: Time, prompt_size: usize) -> Result<Self> {
-        let (settings, past) = (&duty.team.settings, Occasion::recent(duty, DAYS)?);
+        let settings = &duty.team.settings;
+        let past = Occasion::recent(duty, DAYS)?;
         let task = match duty.job {
             Some(job) => Some(job.task.clone()),
             None => checklist::read(duty.team, duty.agent)?,
         };
         let standing = duty.standing(duty.recent()?.last());
         // Of the slots that are overdue, one runs.
-        let overdue = duty.slots(&standing).next().filter(|slot| *slot <= from).map(|_| from);
-        let slots = overdue.into_iter().chain(duty.slots_after(from, &standing).take_while(|slot| *slot <= to));
-        let mut slots = slots.filter(|slot| duty.is_awake(*slot)).take_while(|_| task.is_some()).peekable();
-        let (next, mut by_day) = (slots.peek().map(|slot| schedule::local(duty, *slot)), BTreeMap::new());
-        slots.for_each(|slot| *by_day.entry(clock::day_of(slot, settings.timezone)).or_default() += 1);
+        let overdue = duty
+            .slots(&standing)
+            .next()
+            .filter(|slot| *slot <= from)
+            .map(|_| from);
+        let slots = overdue.into_iter().chain(
+            duty.slots_after(from, &standing)
+                .take_while(|slot| *slot <= to),
+        );
+        let mut slots = slots
+            .filter(|slot| duty.is_awake(*slot))
+            .take_while(|_| task.is_some())
+            .peekable();
+        let next = slots.peek().map(|slot| schedule::local(duty, *slot));
+        let mut by_day = BTreeMap::new();
+        slots.for_each(|slot| {
+            *by_day
+                .entry(clock::day_of(slot, settings.timezone))
+                .or_default() += 1
+        });
 
-        let is_run = |it: &&Occasion| matches!(it.outcome, Outcome::Silent | Outcome::Spoke | Outcome::Failed);
+        let is_run = |it: &&Occasion| {
+            matches!(
+                it.outcome,
+                Outcome::Silent | Outcome::Spoke | Outcome::Failed
+            )
+        };
         let costs: Vec<_> = past.iter().filter(is_run).map(|it| it.cost_usd).collect();
         let per_run_usd = match costs.len() {
             0 => {
                 let input = (prompt_size + task.map_or(0, |task| task.len())) / BYTES_PER_TOKEN;
-                let tokens = Tokens { input: input as u64, output: GUESSED_OUTPUT, ..Tokens::default() };
-                settings.first_choice(duty.tier()).price.cost(tokens).times(GUESSED_CALLS)
+                let tokens = Tokens {
+                    input: input as u64,
+                    output: GUESSED_OUTPUT,
+                    ..Tokens::default()
+                };
+                settings
+                    .first_choice(duty.tier())
+                    .price
+                    .cost(tokens)
+                    .times(GUESSED_CALLS)
             }
             runs => Usd::from(f64::from(costs.iter().copied().sum::<Usd>()) / runs as f64),
         };
@@ -153,13 +208,31 @@ impl Row {
 fn likely_beats(duty: Duty<'_>, wakeups: usize, runs: usize, past: &[Occasion]) -> usize {
     /// Fewer beats than this say little, since the first always runs.
     const ENOUGH: usize = 24;
-    let max_quiet = duty.team.settings.rules(&duty.agent.name).max_quiet.as_secs().max(1);
+    let max_quiet = duty
+        .team
+        .settings
+        .rules(&duty.agent.name)
+        .max_quiet
+        .as_secs()
+        .max(1);
     let least = (u64::from(DAYS) * 86_400).div_ceil(max_quiet) as usize;
-    let beats = runs + past.iter().filter(|it| matches!(it.skip, Some(Skip::Unchanged | Skip::Fruitless))).count();
-    let as_before = if beats < ENOUGH { 0 } else { wakeups * runs / beats };
+    let beats = runs
+        + past
+            .iter()
+            .filter(|it| matches!(it.skip, Some(Skip::Unchanged | Skip::Fruitless)))
+            .count();
+    let as_before = if beats < ENOUGH {
+        0
+    } else {
+        wakeups * runs / beats
+    };
     least.max(as_before).min(wakeups)
 }
 
 fn times(cap: Cap, factor: usize) -> Cap {
-    if let Cap::At(cap) = cap { Cap::At(cap.times(factor as u32)) } else { cap }
+    if let Cap::At(cap) = cap {
+        Cap::At(cap.times(factor as u32))
+    } else {
+        cap
+    }
 }

@@ -46,49 +46,103 @@ pub enum LinkState {
 impl LinkState {
     /// With what is wrong.
     fn of(link: &Link<'_>, is_serving: bool) -> Result<(Self, Vec<String>)> {
-        let Some(Health { inbound, outbound, beyond, .. }) = link.health()?.filter(|_| is_serving) else {
-            return Ok((if is_serving { Self::Connecting } else { Self::Off }, Vec::new()));
+        let Some(Health {
+            inbound,
+            outbound,
+            beyond,
+            ..
+        }) = link.health()?.filter(|_| is_serving)
+        else {
+            return Ok((
+                if is_serving {
+                    Self::Connecting
+                } else {
+                    Self::Off
+                },
+                Vec::new(),
+            ));
         };
-        let state = if inbound.is_some() || outbound.is_some() { Self::Failing } else { Self::Connected };
-        let troubles = [(Way::In, inbound), (Way::Out, outbound), (Way::Beyond, beyond)].into_iter();
-        let problems: Vec<_> = troubles.filter_map(|(way, trouble)| Some(link.problem(way, &trouble?))).collect();
+        let state = if inbound.is_some() || outbound.is_some() {
+            Self::Failing
+        } else {
+            Self::Connected
+        };
+        let troubles = [
+            (Way::In, inbound),
+            (Way::Out, outbound),
+            (Way::Beyond, beyond),
+        ]
+        .into_iter();
+        let problems: Vec<_> = troubles
+            .filter_map(|(way, trouble)| Some(link.problem(way, &trouble?)))
+            .collect();
         Ok((state, problems))
     }
 }
 
 impl BridgeStatus {
     pub fn of(team: &Team, is_serving: bool) -> Result<Option<Self>> {
-        let Some(bridge) = &team.settings.bridge else { return Ok(None) };
+        let Some(bridge) = &team.settings.bridge else {
+            return Ok(None);
+        };
         // A tick crosses it too, so what it last met counts even while nothing is serving.
-        let (state, problems) = LinkState::of(&Link { home: &team.home, name: &Name::bridge() }, true)?;
-        let state = if is_serving || state == LinkState::Failing { state } else { LinkState::Off };
-        Ok(Some(Self { host: bridge.host.clone(), state, problems }))
+        let (state, problems) = LinkState::of(
+            &Link {
+                home: &team.home,
+                name: &Name::bridge(),
+            },
+            true,
+        )?;
+        let state = if is_serving || state == LinkState::Failing {
+            state
+        } else {
+            LinkState::Off
+        };
+        Ok(Some(Self {
+            host: bridge.host.clone(),
+            state,
+            problems,
+        }))
     }
 }
 
 impl ChannelStatus {
     pub fn of(team: &Team, channel: &Channel, is_serving: bool) -> Result<Self> {
-        let (home, name) = (&team.home, &channel.name);
-        let (inbox, (state, mut problems)) = (Inbox::of(home, name), LinkState::of(&Link { home, name }, is_serving)?);
-        let (pending, failed) = (inbox.pending()?.len(), inbox.failed()?);
+        let home = &team.home;
+        let name = &channel.name;
+        let inbox = Inbox::of(home, name);
+        let (state, mut problems) = LinkState::of(&Link { home, name }, is_serving)?;
+        let pending = inbox.pending()?.len();
+        let failed = inbox.failed()?;
         if channel.hears_nobody() {
             problems.push(format!(
-                "the channel `{name}` hears nobody. Write to the bot, and put the id that `serve` logs in its `allow_from`"
+                "the channel `{name}` hears nobody. Write to the bot, and put the id that `serve` \
+                 logs in its `allow_from`"
             ));
         }
         if state == LinkState::Off && pending > 0 {
-            problems.push(format!("`{name}` has {} to send. Start `orchestrator serve`", count(pending, "letter")));
+            problems.push(format!(
+                "`{name}` has {} to send. Start `orchestrator serve`",
+                count(pending, "letter")
+            ));
         }
         if let Some(last) = failed.last() {
             problems.push(format!(
-                "`{name}` could not send {}, such as {}; a notice gave the cause. `orchestrator retry {}` tries again, and \
-                 `cancel` dismisses it",
+                "`{name}` could not send {}, such as {}; a notice gave the cause. `orchestrator \
+                 retry {}` tries again, and `cancel` dismisses it",
                 count(failed.len(), "letter"),
                 home.relative(&last.path),
                 last.id
             ));
         }
-        Ok(Self { name: name.clone(), service: channel.service, state, pending, failed: failed.len(), problems })
+        Ok(Self {
+            name: name.clone(),
+            service: channel.service,
+            state,
+            pending,
+            failed: failed.len(),
+            problems,
+        })
     }
 }
 

@@ -1,4 +1,5 @@
-//! Jobs and heartbeats: when each last came round, when it comes next, and what became of every slot.
+//! Jobs and heartbeats: when each last came round, when it comes next, and what became of every
+//! slot.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -80,20 +81,39 @@ impl Outlook {
     /// One for each job. Of one that covers every agent, the worst and the latest counts.
     pub fn of_jobs(team: &Team, pauses: &Pauses) -> Vec<Self> {
         let merge = |a: Self, b: Self| {
-            let (next, overdue, unseen) =
-                (a.next.into_iter().chain(b.next).min(), a.overdue || b.overdue, a.unseen || b.unseen);
+            let next = a.next.into_iter().chain(b.next).min();
+            let overdue = a.overdue || b.overdue;
+            let unseen = a.unseen || b.unseen;
             let problem = a.problem.clone().or(b.problem.clone());
-            Self { next, overdue, unseen, problem, ..if (b.last, b.outcome) > (a.last, a.outcome) { b } else { a } }
+            Self {
+                next,
+                overdue,
+                unseen,
+                problem,
+                ..if (b.last, b.outcome) > (a.last, a.outcome) {
+                    b
+                } else {
+                    a
+                }
+            }
         };
         team.settings
             .jobs
             .iter()
-            .filter_map(|job| Duty::of_job(team, job).map(|duty| Self::of(duty, pauses)).reduce(merge))
+            .filter_map(|job| {
+                Duty::of_job(team, job)
+                    .map(|duty| Self::of(duty, pauses))
+                    .reduce(merge)
+            })
             .collect()
     }
 
     pub fn title(&self) -> String {
-        format!("{}'s {}", self.agent.as_ref().map_or("everyone", Name::as_str), self.name)
+        format!(
+            "{}'s {}",
+            self.agent.as_ref().map_or("everyone", Name::as_str),
+            self.name
+        )
     }
 
     pub fn of(duty: Duty<'_>, pauses: &Pauses) -> Self {
@@ -107,18 +127,32 @@ impl Outlook {
                 problem.get_or_insert(explain(&error));
                 false
             });
-        let last = lines.iter().rev().find_map(|line| Occasion::of(duty, line, &withdrawn(&lines)).ok()?);
+        let last = lines
+            .iter()
+            .rev()
+            .find_map(|line| Occasion::of(duty, line, &withdrawn(&lines)).ok()?);
         let is_live = has_work && !pauses.cover(&duty.agent.name);
-        let edited = || duty.team.home.settings().metadata().and_then(|file| file.modified());
+        let edited = || {
+            duty.team
+                .home
+                .settings()
+                .metadata()
+                .and_then(|file| file.modified())
+        };
         let unseen = is_live
             && problem.is_none()
             && !duty.has_begun(lines.last())
             && edited().is_ok_and(|time| clock::age_of(time) > UNSEEN);
-        let next = duty.slots(&standing).take(MOST_ASLEEP).find(|slot| duty.is_awake(*slot));
+        let next = duty
+            .slots(&standing)
+            .take(MOST_ASLEEP)
+            .find(|slot| duty.is_awake(*slot));
         let timetable = duty.timetable().or(duty.job.map(|job| &job.timetable));
         Self {
             name: name(duty),
-            agent: duty.job.map_or(Some(duty.agent.name.clone()), |job| job.agent.clone()),
+            agent: duty
+                .job
+                .map_or(Some(duty.agent.name.clone()), |job| job.agent.clone()),
             next: next.map(|next| local(duty, next)),
             enabled: duty.timetable().is_some(),
             schedule: timetable.map_or("off".into(), |timetable| timetable.text.clone()),
@@ -126,7 +160,9 @@ impl Outlook {
             tier: duty.tier(),
             last: last.as_ref().map(|last| last.at),
             outcome: last.as_ref().map(|last| last.outcome),
-            skipped: last.filter(|last| last.outcome == Outcome::Skipped).and_then(|last| last.why),
+            skipped: last
+                .filter(|last| last.outcome == Outcome::Skipped)
+                .and_then(|last| last.why),
             // A beat with an empty checklist would have done nothing, so nothing is overdue.
             overdue: is_live && next.is_some_and(|next| next + GRACE < clock::now()),
             unseen,
@@ -156,27 +192,42 @@ impl Occasion {
             .collect()
     }
 
-    fn of(duty: Duty<'_>, line: &Line<Mark>, withdrawn: &HashMap<Id, Skip>) -> Result<Option<Self>> {
+    fn of(
+        duty: Duty<'_>,
+        line: &Line<Mark>,
+        withdrawn: &HashMap<Id, Skip>,
+    ) -> Result<Option<Self>> {
         let home = &duty.team.home;
         let (at, slots, skip, letter) = match &line.entry.event {
             Event::Skipped { slot, slots, why } => (*slot, *slots, Some(*why), None),
-            Event::Fired { slot, letter } => {
-                (slot.unwrap_or(line.at), 1, withdrawn.get(&letter.id).copied(), Some(letter))
-            }
+            Event::Fired { slot, letter } => (
+                slot.unwrap_or(line.at),
+                1,
+                withdrawn.get(&letter.id).copied(),
+                Some(letter),
+            ),
             Event::Began | Event::ClockWentBack | Event::Withdrawn { .. } => return Ok(None),
         };
-        let history = letter.map(|letter| History::read(home, letter.id)).transpose()?.flatten();
+        let history = letter
+            .map(|letter| History::read(home, letter.id))
+            .transpose()?
+            .flatten();
         let (outcome, why) = match (skip, &history, letter) {
             (Some(skip), ..) => (Outcome::Skipped, Some(skip.to_string())),
             (None, Some(history), _) => outcome(history),
             (.., Some(letter))
-                if letter.file.is_unpublished(home.root()) || Inbox::of(home, &letter.to).has(letter.id)? =>
+                if letter.file.is_unpublished(home.root())
+                    || Inbox::of(home, &letter.to).has(letter.id)? =>
             {
                 (Outcome::Outstanding, None)
             }
-            _ => (Outcome::Skipped, Some("its letter or journal was removed".into())),
+            _ => (
+                Outcome::Skipped,
+                Some("its letter or journal was removed".into()),
+            ),
         };
-        let (run, cost_usd) = history.map_or((None, Usd::ZERO), |it| (Some(it.state.id), it.state.cost()));
+        let (run, cost_usd) =
+            history.map_or((None, Usd::ZERO), |it| (Some(it.state.id), it.state.cost()));
         Ok(Some(Self {
             name: name(duty),
             agent: duty.agent.name.clone(),
@@ -204,14 +255,25 @@ impl fmt::Display for Outcome {
 }
 
 fn withdrawn(lines: &[Line<Mark>]) -> HashMap<Id, Skip> {
-    let reason =
-        |event: &Event| if let Event::Withdrawn { letter, why } = event { Some((*letter, *why)) } else { None };
-    lines.iter().filter_map(|line| reason(&line.entry.event)).collect()
+    let reason = |event: &Event| {
+        if let Event::Withdrawn { letter, why } = event {
+            Some((*letter, *why))
+        } else {
+            None
+        }
+    };
+    lines
+        .iter()
+        .filter_map(|line| reason(&line.entry.event))
+        .collect()
 }
 
 fn outcome(history: &History) -> (Outcome, Option<String>) {
     match history.state.ending() {
-        None => (Outcome::Outstanding, history.state.wait.as_ref().map(ToString::to_string)),
+        None => (
+            Outcome::Outstanding,
+            history.state.wait.as_ref().map(ToString::to_string),
+        ),
         Some(Ending::Failed { cause, .. }) => (Outcome::Failed, Some(cause.clone())),
         Some(Ending::Done(_)) if history.last_word().is_some() => (Outcome::Spoke, None),
         Some(Ending::Done(_)) => (Outcome::Silent, None),
@@ -220,7 +282,8 @@ fn outcome(history: &History) -> (Outcome, Option<String>) {
 }
 
 pub(super) fn name(duty: Duty<'_>) -> String {
-    duty.job.map_or("heartbeat".into(), |job| job.name.to_string())
+    duty.job
+        .map_or("heartbeat".into(), |job| job.name.to_string())
 }
 
 pub(super) fn local(duty: Duty<'_>, time: Time) -> Local {

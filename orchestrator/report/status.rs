@@ -24,7 +24,8 @@ use crate::team::{Agent, Pauses, Team};
 use crate::text::count;
 use crate::{approvals, clock, parallel, skills};
 
-/// An outage that holds no work, because a fallback serves, is shown for this long after it was last seen.
+/// An outage that holds no work, because a fallback serves, is shown for this long after it was
+/// last seen.
 const OUTAGE_SHOWS: Duration = Duration::from_hours(1);
 /// How many of an agent's failed letters are explained one by one.
 const FAILURES_SHOWN: usize = 5;
@@ -75,15 +76,25 @@ pub struct Waiting {
 impl Status {
     pub fn of(team: &Team) -> Result<Self> {
         // Parsing these takes as long as all the rest.
-        let of_files = || team.personas().problems().chain(team.skills().problems()).cloned().collect::<Vec<_>>();
+        let of_files = || {
+            team.personas()
+                .problems()
+                .chain(team.skills().problems())
+                .cloned()
+                .collect::<Vec<_>>()
+        };
         let (of_files, mut status) = parallel::both(of_files, || Self::of_work(team));
         status.problems = [team.problems.clone(), of_files, status.problems].concat();
         Ok(status)
     }
 
     fn of_work(team: &Team) -> Self {
-        let (home, settings) = (&team.home, &team.settings);
-        let unreadable = |error| Ledger { damage: vec![explain(&error)], ..Ledger::default() };
+        let home = &team.home;
+        let settings = &team.settings;
+        let unreadable = |error| Ledger {
+            damage: vec![explain(&error)],
+            ..Ledger::default()
+        };
         let ledger = Ledger::read(home, clock::today(settings.timezone)).unwrap_or_else(unreadable);
         let mut status = Self {
             agents: Vec::new(),
@@ -101,8 +112,11 @@ impl Status {
         status.jobs = Outlook::of_jobs(team, &pauses);
         let abroad = status.note(Abroad::unanswered(home)).unwrap_or_default();
         for agent in &team.agents {
-            let spent_today_usd =
-                ledger.calls().filter(|(ticket, _)| ticket.agent == agent.name).map(|(_, bill)| bill.cost_usd).sum();
+            let spent_today_usd = ledger
+                .calls()
+                .filter(|(ticket, _)| ticket.agent == agent.name)
+                .map(|(_, bill)| bill.cost_usd)
+                .sum();
             let mut row = AgentStatus {
                 name: agent.name.clone(),
                 pending: 0,
@@ -122,17 +136,31 @@ impl Status {
         }
         status.look_at_schedule();
         status.look_at_skills_and_servers(team);
-        status.bridge = status.note(BridgeStatus::of(team, status.serving)).flatten();
-        status.problems.extend(status.bridge.iter().flat_map(|bridge| bridge.problems.clone()));
+        status.bridge = status
+            .note(BridgeStatus::of(team, status.serving))
+            .flatten();
+        status.problems.extend(
+            status
+                .bridge
+                .iter()
+                .flat_map(|bridge| bridge.problems.clone()),
+        );
         for channel in settings.own_channels() {
             let row = status.note(ChannelStatus::of(team, channel, status.serving));
-            status.problems.extend(row.iter().flat_map(|row| row.problems.clone()));
+            status
+                .problems
+                .extend(row.iter().flat_map(|row| row.problems.clone()));
             status.channels.extend(row);
         }
         let approvals = status.note(approvals::pending(home)).unwrap_or_default();
-        status.approvals = approvals.into_iter().filter_map(|approval| status.note(approval)).count();
+        status.approvals = approvals
+            .into_iter()
+            .filter_map(|approval| status.note(approval))
+            .count();
         for (seen, outage) in status.note(Outages::recorded(home)).unwrap_or_default() {
-            if clock::since(seen) < OUTAGE_SHOWS && settings.all_models().any(|model| model.id == outage.model) {
+            if clock::since(seen) < OUTAGE_SHOWS
+                && settings.all_models().any(|model| model.id == outage.model)
+            {
                 status.add(outage.to_string());
             }
         }
@@ -143,18 +171,34 @@ impl Status {
         status
     }
 
-    fn look_at(&mut self, team: &Team, agent: &Agent, abroad: &[(Id, Name)], row: &mut AgentStatus) -> Result<()> {
-        let (home, inbox) = (&team.home, Inbox::of(&team.home, &agent.name));
+    fn look_at(
+        &mut self,
+        team: &Team,
+        agent: &Agent,
+        abroad: &[(Id, Name)],
+        row: &mut AgentStatus,
+    ) -> Result<()> {
+        let home = &team.home;
+        let inbox = Inbox::of(&team.home, &agent.name);
         let vacancy = inbox.post().keep_vacant();
-        let (pending, mut active, failed) = (inbox.pending()?, inbox.active()?, inbox.failed()?);
+        let pending = inbox.pending()?;
+        let mut active = inbox.active()?;
+        let failed = inbox.failed()?;
         let mut oldest = pending.first().map(|letter| clock::age_of(letter.modified));
-        let mut waits =
-            if pending.is_empty() && active.is_empty() { Vec::new() } else { holds::read(home, &agent.name) };
+        let mut waits = if pending.is_empty() && active.is_empty() {
+            Vec::new()
+        } else {
+            holds::read(home, &agent.name)
+        };
         // The bridge is sending them, unless they are runs.
         if let Some(host) = &row.host {
-            for run in std::mem::take(&mut active).iter().filter(|claim| home.journal(claim.id).exists()) {
+            for run in std::mem::take(&mut active)
+                .iter()
+                .filter(|claim| home.journal(claim.id).exists())
+            {
                 self.add(format!(
-                    "{} has moved to `{host}`, but its run {} is here. Move it back until that ends",
+                    "{} has moved to `{host}`, but its run {} is here. Move it back until that \
+                     ends",
                     agent.name, run.id
                 ));
             }
@@ -168,9 +212,13 @@ impl Status {
             });
         }
         for claim in &active {
-            let state = self.note(History::read(home, claim.id)).flatten().map(|history| history.state);
+            let state = self
+                .note(History::read(home, claim.id))
+                .flatten()
+                .map(|history| history.state);
             oldest = oldest.max(state.as_ref().map(|state| clock::since(state.started_at)));
-            let (id, thread) = (claim.id, state.as_ref().map_or(claim.id, |state| state.start.thread));
+            let id = claim.id;
+            let thread = state.as_ref().map_or(claim.id, |state| state.start.thread);
             let wait = state.and_then(|state| state.wait);
             let is_hold = wait.as_ref().is_some_and(Wait::is_hold);
             let why = match wait {
@@ -179,22 +227,36 @@ impl Status {
                     continue;
                 }
                 None => {
-                    self.add(format!("{}'s run {id} was cut off. The next tick takes it up", agent.name));
+                    self.add(format!(
+                        "{}'s run {id} was cut off. The next tick takes it up",
+                        agent.name
+                    ));
                     "was cut off".into()
                 }
-                Some(wait) if is_over(team, &wait, row.paused) => "can go on at the next tick".into(),
+                Some(wait) if is_over(team, &wait, row.paused) => {
+                    "can go on at the next tick".into()
+                }
                 Some(wait) => {
                     waits.push(wait.clone());
                     wait.to_string()
                 }
             };
-            row.waits.push(Waiting { id, thread, why, is_hold });
+            row.waits.push(Waiting {
+                id,
+                thread,
+                why,
+                is_hold,
+            });
         }
         waits
             .iter()
             .filter(|wait| wait.is_problem() && !is_over(team, wait, row.paused))
             .for_each(|wait| self.add(wait.to_string()));
-        failed.iter().rev().take(FAILURES_SHOWN).for_each(|letter| self.add(failure(team, &inbox, letter)));
+        failed
+            .iter()
+            .rev()
+            .take(FAILURES_SHOWN)
+            .for_each(|letter| self.add(failure(team, &inbox, letter)));
         if failed.len() > FAILURES_SHOWN {
             let folder = home.relative(&inbox.folder);
             self.add(format!(
@@ -203,27 +265,46 @@ impl Status {
                 count(failed.len() - FAILURES_SHOWN, "failed letter")
             ));
         }
-        (row.pending, row.waiting, row.failed) = (pending.len(), row.waits.len(), failed.len());
+        row.pending = pending.len();
+        row.waiting = row.waits.len();
+        row.failed = failed.len();
         row.oldest_seconds = oldest.map(|age| age.as_secs());
         Ok(())
     }
 
     fn look_at_schedule(&mut self) {
-        let all = || self.agents.iter().map(|agent| &agent.heartbeat).chain(&self.jobs);
+        let all = || {
+            self.agents
+                .iter()
+                .map(|agent| &agent.heartbeat)
+                .chain(&self.jobs)
+        };
         let mut problems: Vec<_> = all().filter_map(|it| it.problem.clone()).collect();
-        let names =
-            |is_one: fn(&&Outlook) -> bool| all().filter(is_one).map(Outlook::title).collect::<Vec<_>>().join(", ");
+        let names = |is_one: fn(&&Outlook) -> bool| {
+            all()
+                .filter(is_one)
+                .map(Outlook::title)
+                .collect::<Vec<_>>()
+                .join(", ")
+        };
         let remedy = if self.serving {
             "`serve` is running: read its log, and restart it"
         } else {
-            "Nothing is serving: start `orchestrator serve`, or run `orchestrator tick --all` from cron"
+            "Nothing is serving: start `orchestrator serve`, or run `orchestrator tick --all` from \
+             cron"
         };
         if let Some(since) = all().filter(|it| it.overdue).filter_map(|it| it.next).min() {
             let late = clock::roughly(clock::since(since.to_utc()));
-            problems.push(format!("overdue by up to {late}: {}. {remedy}", names(|it| it.overdue)));
+            problems.push(format!(
+                "overdue by up to {late}: {}. {remedy}",
+                names(|it| it.overdue)
+            ));
         }
         if all().any(|it| it.unseen) {
-            problems.push(format!("no tick has seen these yet: {}. {remedy}", names(|it| it.unseen)));
+            problems.push(format!(
+                "no tick has seen these yet: {}. {remedy}",
+                names(|it| it.unseen)
+            ));
         }
         self.problems.extend(problems);
     }
@@ -231,21 +312,33 @@ impl Status {
     /// The skills that the settings name, the probes, and the MCP servers.
     fn look_at_skills_and_servers(&mut self, team: &Team) {
         for duty in Duty::all(team).filter(|duty| duty.timetable().is_some()) {
-            let named = duty.job.map_or(&team.settings.rules(&duty.agent.name).probe, |job| &job.skill);
-            let problem = match named.as_ref().map(|name| skills::find(team, duty.agent, name)) {
+            let named = duty
+                .job
+                .map_or(&team.settings.rules(&duty.agent.name).probe, |job| {
+                    &job.skill
+                });
+            let problem = match named
+                .as_ref()
+                .map(|name| skills::find(team, duty.agent, name))
+            {
                 Some(Err(cause)) => Some(format!("{duty} can't use its skill: {cause}")),
-                Some(Ok(_)) if !duty.has_work().unwrap_or(true) => {
-                    Some(format!("{duty} has a probe, but never runs. Write a checklist in its HEARTBEAT.md"))
-                }
-                Some(Ok(_)) if duty.job.is_none() => {
-                    self.note(Reading::of(team, duty.agent)).flatten().and_then(|reading| reading.problem(duty.agent))
-                }
+                Some(Ok(_)) if !duty.has_work().unwrap_or(true) => Some(format!(
+                    "{duty} has a probe, but never runs. Write a checklist in its HEARTBEAT.md"
+                )),
+                Some(Ok(_)) if duty.job.is_none() => self
+                    .note(Reading::of(team, duty.agent))
+                    .flatten()
+                    .and_then(|reading| reading.problem(duty.agent)),
                 _ => None,
             };
             self.problems.extend(problem);
         }
-        self.problems
-            .extend(team.settings.mcp.iter().filter_map(|server| Catalogue::read(&team.home, server)?.problem));
+        self.problems.extend(
+            team.settings
+                .mcp
+                .iter()
+                .filter_map(|server| Catalogue::read(&team.home, server)?.problem),
+        );
     }
 
     fn add(&mut self, problem: String) {
@@ -263,7 +356,10 @@ impl Status {
 fn is_over(team: &Team, wait: &Wait, is_paused: bool) -> bool {
     match wait {
         Wait::Cap(over) => over.is_lifted(&team.home, &team.settings),
-        Wait::Provider(outage) => !team.settings.all_models().any(|model| model.id == outage.model),
+        Wait::Provider(outage) => !team
+            .settings
+            .all_models()
+            .any(|model| model.id == outage.model),
         Wait::Paused(_) => !is_paused,
         Wait::Approval(question) => !team.home.approval(question.approval).exists(),
         Wait::Reload => true,
@@ -273,12 +369,15 @@ fn is_over(team: &Team, wait: &Wait, is_paused: bool) -> bool {
 
 fn failure(team: &Team, inbox: &Inbox, letter: &Filed) -> String {
     let history = History::read(&team.home, letter.id).ok().flatten();
-    let what =
-        match (history.as_ref().and_then(|history| history.state.ending()), inbox.read(letter.path.as_std_path())) {
-            (Some(Ending::Failed { cause, .. }), _) => format!("failed: {cause}"),
-            (_, Err(cause)) => format!("was refused: {cause}"),
-            (_, Ok(_)) => "was set aside, and can be read now".into(),
-        };
-    let (path, id) = (team.home.relative(&letter.path), letter.id);
+    let what = match (
+        history.as_ref().and_then(|history| history.state.ending()),
+        inbox.read(letter.path.as_std_path()),
+    ) {
+        (Some(Ending::Failed { cause, .. }), _) => format!("failed: {cause}"),
+        (_, Err(cause)) => format!("was refused: {cause}"),
+        (_, Ok(_)) => "was set aside, and can be read now".into(),
+    };
+    let path = team.home.relative(&letter.path);
+    let id = letter.id;
     format!("{path} {what}. `orchestrator retry {id}` sends it again, and `cancel` dismisses it")
 }

@@ -26,19 +26,25 @@ impl Nature {
         match entry {
             Entry::Answered { answer, .. } if answer.outcome.is_error => Self::Trouble,
             Entry::Waiting { on } if on.is_problem() => Self::Trouble,
-            Entry::Finished { ending: Ending::Failed { .. }, .. } | Entry::Faulted { .. } | Entry::Recovered => {
-                Self::Trouble
+            Entry::Finished {
+                ending: Ending::Failed { .. },
+                ..
             }
+            | Entry::Faulted { .. }
+            | Entry::Recovered => Self::Trouble,
             Entry::Calling(_) | Entry::Replied { .. } | Entry::Nudged { .. } => Self::Model,
             Entry::Answered { .. }
             | Entry::Begun { .. }
             | Entry::Looked { .. }
             | Entry::Measured { .. }
             | Entry::Saved { .. } => Self::Tool,
-            Entry::Sent { .. } | Entry::Delegated { .. } | Entry::Consulted { .. } => Self::Delegation,
-            Entry::Asked { .. } | Entry::Approved { .. } | Entry::Postponed { .. } | Entry::Waiting { .. } => {
-                Self::Wait
+            Entry::Sent { .. } | Entry::Delegated { .. } | Entry::Consulted { .. } => {
+                Self::Delegation
             }
+            Entry::Asked { .. }
+            | Entry::Approved { .. }
+            | Entry::Postponed { .. }
+            | Entry::Waiting { .. } => Self::Wait,
             Entry::Started(_)
             | Entry::Closed { .. }
             | Entry::Overflowed
@@ -59,9 +65,18 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
             Origin::Parent(_) => return None,
         },
         Entry::Calling(_) | Entry::Looked { .. } | Entry::Begun { .. } => return None,
-        Entry::Replied { reply, bill, fallback } => {
-            let (tokens, fallback) = (bill.tokens, if *fallback { " (fallback)" } else { "" });
-            let cached = if tokens.cache_read > 0 { format!(" ({} cached)", tokens.cache_read) } else { String::new() };
+        Entry::Replied {
+            reply,
+            bill,
+            fallback,
+        } => {
+            let tokens = bill.tokens;
+            let fallback = if *fallback { " (fallback)" } else { "" };
+            let cached = if tokens.cache_read > 0 {
+                format!(" ({} cached)", tokens.cache_read)
+            } else {
+                String::new()
+            };
             format!(
                 "{}{fallback}: {} in{cached}, {} out, {}{}",
                 reply.model,
@@ -73,36 +88,74 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
         }
         Entry::Faulted { model, cause, .. } => format!("{model} failed: {}", gist(cause, 200)),
         Entry::Nudged { .. } => "asks the model again".into(),
-        Entry::Closed { opening: Some(_), .. } => "has summed up the conversation in today's note".into(),
-        Entry::Closed { opening: None, .. } => "could not sum up the conversation, which is kept".into(),
-        Entry::Measured { objection: Some(why), .. } => format!("has measured, and needs no model: {why}"),
-        Entry::Measured { objection: None, .. } => "has measured".into(),
+        Entry::Closed {
+            opening: Some(_), ..
+        } => "has summed up the conversation in today's note".into(),
+        Entry::Closed { opening: None, .. } => {
+            "could not sum up the conversation, which is kept".into()
+        }
+        Entry::Measured {
+            objection: Some(why),
+            ..
+        } => format!("has measured, and needs no model: {why}"),
+        Entry::Measured {
+            objection: None, ..
+        } => "has measured".into(),
         Entry::Consulted { speaker, .. } => format!("has heard {speaker}"),
         Entry::Saved { file } => format!("has saved {}", file.target),
         Entry::Overflowed => "has outgrown the model's context".into(),
-        Entry::Summarised { opening: Some(_), .. } => "goes on from a summary".into(),
+        Entry::Summarised {
+            opening: Some(_), ..
+        } => "goes on from a summary".into(),
         Entry::Summarised { opening: None, .. } => "could not get a summary".into(),
         Entry::Sent { call: index, .. } | Entry::Delegated { call: index, .. } => {
             let text = |key| calls.get(*index)?.arguments[key].as_str();
-            let task = ["task", "input", "topic"].into_iter().find_map(text).unwrap_or_default();
+            let task = ["task", "input", "topic"]
+                .into_iter()
+                .find_map(text)
+                .unwrap_or_default();
             format!("{}: {}", call(index), gist(task, WIDTH))
         }
-        Entry::Answered { call: index, answer } => {
-            let mark = if answer.outcome.is_error { "✗" } else { "→" };
-            format!("{} {mark} {}", call(index), gist(&answer.outcome.text, WIDTH))
+        Entry::Answered {
+            call: index,
+            answer,
+        } => {
+            let mark = if answer.outcome.is_error {
+                "✗"
+            } else {
+                "→"
+            };
+            format!(
+                "{} {mark} {}",
+                call(index),
+                gist(&answer.outcome.text, WIDTH)
+            )
         }
         Entry::Asked { call: index, .. } => format!("{} goes to the owner", call(index)),
         Entry::Approved { call: index, .. } => format!("{} is approved", call(index)),
-        Entry::Postponed { call: index } => format!("{} gets more time, since work further down is held", call(index)),
+        Entry::Postponed { call: index } => format!(
+            "{} gets more time, since work further down is held",
+            call(index)
+        ),
         Entry::Waiting { on } if on.is_problem() => format!("is held: {on}"),
         Entry::Waiting { on } => on.to_string(),
         Entry::Recovered => "takes the run up again after a crash".into(),
-        Entry::Finished { ending: Ending::Done(text), letter, .. } => match letter {
+        Entry::Finished {
+            ending: Ending::Done(text),
+            letter,
+            ..
+        } => match letter {
             Some(letter) => format!("answers {}: {}", letter.to, gist(text, WIDTH)),
             None => format!("is done: {}", gist(text, WIDTH)),
         },
-        Entry::Finished { ending: Ending::Silent(why), .. } => format!("stays silent: {}", gist(why, 200)),
-        Entry::Finished { ending: Ending::Failed { cause, .. }, .. } => format!("fails: {cause}"),
+        Entry::Finished {
+            ending: Ending::Silent(why),
+            ..
+        } => format!("stays silent: {}", gist(why, 200)),
+        Entry::Finished {
+            ending: Ending::Failed { cause, .. },
+            ..
+        } => format!("fails: {cause}"),
     })
 }
 

@@ -72,7 +72,9 @@ pub struct ModelCall {
 
 impl Trace {
     pub fn of(team: &Team, thread: Id) -> Result<Self> {
-        let Thread { arrivals, tally, .. } = Thread::read(&team.home, thread)?;
+        let Thread {
+            arrivals, tally, ..
+        } = Thread::read(&team.home, thread)?;
         let mut trace = Self {
             thread,
             cost_usd: Usd::ZERO,
@@ -82,19 +84,29 @@ impl Trace {
             is_partial: tally.is_some(),
         };
         trace.run = trace.follow(team, thread)?;
-        trace.branches =
-            arrivals.into_iter().filter_map(|id| trace.follow(team, id).transpose()).collect::<Result<_>>()?;
+        trace.branches = arrivals
+            .into_iter()
+            .filter_map(|id| trace.follow(team, id).transpose())
+            .collect::<Result<_>>()?;
         Ok(trace)
     }
 
     fn follow(&mut self, team: &Team, id: Id) -> Result<Option<Run>> {
-        let Some(History { lines, state }) = History::read(&team.home, id)? else { return Ok(None) };
-        let (mut steps, mut calls) = (Vec::new(), [].as_slice());
+        let Some(History { lines, state }) = History::read(&team.home, id)? else {
+            return Ok(None);
+        };
+        let mut steps = Vec::new();
+        let mut calls = [].as_slice();
         for line in &lines {
-            let (mut call, mut caused) = (None, line.entry.letter().map(|letter| letter.id));
+            let mut call = None;
+            let mut caused = line.entry.letter().map(|letter| letter.id);
             match &line.entry {
                 Entry::Calling(_) => self.model_calls += 1,
-                Entry::Replied { reply, bill, fallback } => {
+                Entry::Replied {
+                    reply,
+                    bill,
+                    fallback,
+                } => {
                     calls = &reply.calls;
                     call = Some(ModelCall {
                         model: reply.model.clone(),
@@ -104,18 +116,29 @@ impl Trace {
                     });
                 }
                 Entry::Delegated { child, .. } => caused = Some(child.run),
-                Entry::Summarised { run, .. } | Entry::Closed { run, .. } | Entry::Consulted { run, .. } => {
-                    caused = Some(*run)
-                }
+                Entry::Summarised { run, .. }
+                | Entry::Closed { run, .. }
+                | Entry::Consulted { run, .. } => caused = Some(*run),
                 _ => {}
             }
             if let Some(text) = steps::describe(&line.entry, calls) {
-                let run = caused.map(|id| self.follow(team, id)).transpose()?.flatten();
-                steps.push(Step { at: line.at, text, nature: Nature::of(&line.entry), call, run });
+                let run = caused
+                    .map(|id| self.follow(team, id))
+                    .transpose()?
+                    .flatten();
+                steps.push(Step {
+                    at: line.at,
+                    text,
+                    nature: Nature::of(&line.entry),
+                    call,
+                    run,
+                });
             }
         }
         self.cost_usd += state.own_cost;
-        let (status, cost_usd, start) = (standing(&state), state.cost(), state.start);
+        let status = standing(&state);
+        let cost_usd = state.cost();
+        let start = state.start;
         Ok(Some(Run {
             id,
             agent: start.agent.clone(),

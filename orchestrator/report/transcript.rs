@@ -1,4 +1,5 @@
-//! A conversation as the owner sees it: what the agent remembers of it, and what is not answered or not read yet.
+//! A conversation as the owner sees it: what the agent remembers of it, and what is not answered or
+//! not read yet.
 
 use anyhow::Result;
 
@@ -23,17 +24,27 @@ pub struct Transcript {
 }
 
 impl Transcript {
-    /// A request is looked for in the order in which it moves, so one that moves meanwhile is still found.
+    /// A request is looked for in the order in which it moves, so one that moves meanwhile is still
+    /// found.
     pub fn of(team: &Team, agent: &Agent, conversation: &str) -> Result<Self> {
         let belongs = |letter: &Letter| {
-            letter.conversation.as_deref().is_some_and(|it| name::fold(it) == name::fold(conversation))
+            letter
+                .conversation
+                .as_deref()
+                .is_some_and(|it| name::fold(it) == name::fold(conversation))
         };
         let in_hand = Inbox::of(&team.home, &agent.name).in_hand(|_| true)?;
-        let open = in_hand.into_iter().filter(|(_, letter)| letter.from.is_owner() && belongs(letter));
-        let mut exchanges: Vec<_> = open.map(|letter| Exchange::in_hand(team, letter)).collect::<Result<_>>()?;
+        let open = in_hand
+            .into_iter()
+            .filter(|(_, letter)| letter.from.is_owner() && belongs(letter));
+        let mut exchanges: Vec<_> = open
+            .map(|letter| Exchange::in_hand(team, letter))
+            .collect::<Result<_>>()?;
 
         if team.settings.away(&agent.name).is_some() {
-            let sent = Abroad::all(&team.home)?.take(MOST_UNREAD).filter_map(|id| Exchange::begun(team, id).ok()?);
+            let sent = Abroad::all(&team.home)?
+                .take(MOST_UNREAD)
+                .filter_map(|id| Exchange::begun(team, id).ok()?);
             exchanges.extend(sent.filter(|it| it.letter.to == agent.name && belongs(&it.letter)));
         }
 
@@ -42,7 +53,11 @@ impl Transcript {
             match said {
                 Said::Summary { text } => summary = Some(text),
                 // The journal has the whole text and the cost, for as long as it is kept.
-                Said::Turn { from, request, reply } => exchanges.push(Exchange::begun(team, id)?.unwrap_or(Exchange {
+                Said::Turn {
+                    from,
+                    request,
+                    reply,
+                } => exchanges.push(Exchange::begun(team, id)?.unwrap_or(Exchange {
                     id,
                     letter: Letter::bare(Kind::Request, from, agent.name.clone(), request),
                     at: id.time(),
@@ -58,9 +73,16 @@ impl Transcript {
         let latest = inbox.pending()?.into_iter().rev().take(MOST_UNREAD);
         let mut unread = Vec::new();
         for item in Letters::among(inbox, latest).items {
-            let result = item.letter.as_ref().filter(|letter| letter.from == agent.name && belongs(letter));
+            let result = item
+                .letter
+                .as_ref()
+                .filter(|letter| letter.from == agent.name && belongs(letter));
             let request = result.and_then(|result| result.in_reply_to.as_ref()?.parse().ok());
-            if let Some(exchange) = request.map(|id| Exchange::begun(team, id)).transpose()?.flatten() {
+            if let Some(exchange) = request
+                .map(|id| Exchange::begun(team, id))
+                .transpose()?
+                .flatten()
+            {
                 exchanges.push(exchange);
                 unread.push(item);
             }
@@ -70,6 +92,10 @@ impl Transcript {
         exchanges.reverse();
         exchanges.sort_by_key(|exchange| (exchange.at, exchange.id));
         exchanges.dedup_by_key(|exchange| exchange.id);
-        Ok(Self { summary, exchanges, unread })
+        Ok(Self {
+            summary,
+            exchanges,
+            unread,
+        })
     }
 }

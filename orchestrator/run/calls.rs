@@ -1,4 +1,5 @@
-//! Answering the calls of one reply: at once, by an errand or a child run, or by a result that comes later.
+//! Answering the calls of one reply: at once, by an errand or a child run, or by a result that
+//! comes later.
 
 use std::cell::RefCell;
 
@@ -8,7 +9,9 @@ use super::hands::{self, Caller};
 use super::{Halt, Rest, Run, Shift, Step};
 use crate::approvals::{self, Verdict};
 use crate::id::{Digest, Id};
-use crate::journal::{Answer, Brief, Child, Entry, Journal, Origin, Phase, Progress, Question, Start, Wait};
+use crate::journal::{
+    Answer, Brief, Child, Entry, Journal, Origin, Phase, Progress, Question, Start, Wait,
+};
 use crate::mailbox::{Letter, Status};
 use crate::model::{Call, Outcome};
 use crate::money::Usd;
@@ -20,23 +23,38 @@ const ABREAST: usize = 8;
 
 impl<'a> Run<'a> {
     pub(super) fn answer_calls(&mut self) -> Step {
-        let Phase::Working(reply, progress) = &self.state().phase else { return Ok(()) };
+        let Phase::Working(reply, progress) = &self.state().phase else {
+            return Ok(());
+        };
         // In order, since a call may count on the one before. So one that asks holds back the rest.
         for (call, progress) in progress.iter().enumerate() {
             match progress {
                 Progress::New => return self.answer(call, &reply.calls[call].clone(), None),
-                Progress::Approved(deed) => return self.answer(call, &reply.calls[call].clone(), Some(*deed)),
+                Progress::Approved(deed) => {
+                    return self.answer(call, &reply.calls[call].clone(), Some(*deed));
+                }
                 Progress::Asked(question) => return self.hear_owner(call, question.clone()),
                 Progress::Begun => {
-                    return Ok(self.record(Entry::Answered { call, answer: Outcome::error(Errand::UNKNOWN).into() })?);
+                    return Ok(self.record(Entry::Answered {
+                        call,
+                        answer: Outcome::error(Errand::UNKNOWN).into(),
+                    })?);
                 }
                 Progress::Sent(_) | Progress::Delegated(_) | Progress::Done(_) => {}
             }
         }
         self.drive_children()?;
-        let mut agents: Vec<_> = self.state().handoffs().map(|(_, handoff)| handoff.to.clone()).collect();
+        let mut agents: Vec<_> = self
+            .state()
+            .handoffs()
+            .map(|(_, handoff)| handoff.to.clone())
+            .collect();
         agents.dedup();
-        if agents.is_empty() { Ok(()) } else { Err(Halt::Wait(Wait::Results(agents))) }
+        if agents.is_empty() {
+            Ok(())
+        } else {
+            Err(Halt::Wait(Wait::Results(agents)))
+        }
     }
 
     fn answer(&mut self, call: usize, written: &Call, approved: Option<Digest>) -> Step {
@@ -44,17 +62,35 @@ impl<'a> Run<'a> {
         if written.tool.to_lowercase().starts_with("mcp_") {
             self.shift.refresh_tools()?;
         }
-        let (team, context) = (self.shift.team(), Context { approved, ..self.context(call) });
-        let (action, paths) = (tools::call(&context, written)?, context.looked.take());
+        let team = self.shift.team();
+        let context = Context {
+            approved,
+            ..self.context(call)
+        };
+        let action = tools::call(&context, written)?;
+        let paths = context.looked.take();
         let entry = match action {
             Action::Done(answer) => Entry::Answered { call, answer },
             Action::Await(letter) => Entry::Sent { call, letter },
             Action::Delegate(assignment) => {
                 let run = context.id_for("child");
-                let brief = hands::brief(team, self.shift.agent, assignment.hand, &assignment.task, Caller::Agent)?;
+                let brief = hands::brief(
+                    team,
+                    self.shift.agent,
+                    assignment.hand,
+                    &assignment.task,
+                    Caller::Agent,
+                )?;
                 let looks_around = brief.skill_run().is_some();
                 self.create_child(run, brief)?;
-                Entry::Delegated { call, child: Child { run, save_to: assignment.save_to, looks_around } }
+                Entry::Delegated {
+                    call,
+                    child: Child {
+                        run,
+                        save_to: assignment.save_to,
+                        looks_around,
+                    },
+                }
             }
             Action::Ask(approval) => {
                 let (file, letter) = approval.stage(team)?;
@@ -63,7 +99,12 @@ impl<'a> Run<'a> {
                     headline: approval.headline(),
                     deed: Digest::of(&approval.summary),
                 };
-                Entry::Asked { call, question, file, letter }
+                Entry::Asked {
+                    call,
+                    question,
+                    file,
+                    letter,
+                }
             }
             Action::Perform(errand) => return self.perform(call, errand),
         };
@@ -73,20 +114,29 @@ impl<'a> Run<'a> {
         Ok(self.record(entry)?)
     }
 
-    /// The journal says that it has begun before it does, so that not even a power cut makes it run twice.
+    /// The journal says that it has begun before it does, so that not even a power cut makes it run
+    /// twice.
     fn perform(&mut self, call: usize, errand: Errand) -> Step {
         let is_repeatable = errand.is_repeatable();
-        self.record(Entry::Begun { call, is_repeatable })?;
+        self.record(Entry::Begun {
+            call,
+            is_repeatable,
+        })?;
         if !is_repeatable {
             self.journal.sync()?;
         }
-        let outcome = errand.run(self.shift.team(), &self.shift.engine.servers, self.shift.engine.stop)?;
+        let outcome = errand.run(
+            self.shift.team(),
+            &self.shift.engine.servers,
+            self.shift.engine.stop,
+        )?;
         let answer = tools::capped(&self.context(call), outcome)?;
         Ok(self.record(Entry::Answered { call, answer })?)
     }
 
     fn hear_owner(&mut self, call: usize, question: Question) -> Step {
-        let Some((verdict, note)) = approvals::verdict(self.shift.home(), question.approval)? else {
+        let Some((verdict, note)) = approvals::verdict(self.shift.home(), question.approval)?
+        else {
             return Err(Halt::Wait(Wait::Approval(question)));
         };
         let why = match verdict {
@@ -94,21 +144,33 @@ impl<'a> Run<'a> {
             Verdict::Denied | Verdict::Withdrawn => "the owner denied it",
             Verdict::Expired => "the owner gave no answer in time, which counts as denied",
         };
-        let note = note.map(|note| format!(" They said: {note}")).unwrap_or_default();
-        let outcome = Outcome::error(format!("Refused: {why}. Don't try another way to the same end.{note}"));
-        Ok(self.record(Entry::Answered { call, answer: outcome.into() })?)
+        let note = note
+            .map(|note| format!(" They said: {note}"))
+            .unwrap_or_default();
+        let outcome = Outcome::error(format!(
+            "Refused: {why}. Don't try another way to the same end.{note}"
+        ));
+        Ok(self.record(Entry::Answered {
+            call,
+            answer: outcome.into(),
+        })?)
     }
 
     /// Takes in the result of a handoff, durably.
     pub fn receive(&mut self, call: usize, result: &Letter) -> Result<()> {
         let outcome = match result.status {
-            Some(Status::Failed) => Outcome::error(format!("{} failed. {}", result.from, result.body)),
+            Some(Status::Failed) => {
+                Outcome::error(format!("{} failed. {}", result.from, result.body))
+            }
             _ if result.body.is_empty() => Outcome::ok("[The result is empty.]"),
             _ => Outcome::ok(&result.body),
         };
         let answer = tools::capped(&self.context(call), outcome)?;
-        let answer =
-            Answer { cost_usd: result.cost_usd.unwrap_or_default(), result: Some(result.fingerprint()), ..answer };
+        let answer = Answer {
+            cost_usd: result.cost_usd.unwrap_or_default(),
+            result: Some(result.fingerprint()),
+            ..answer
+        };
         self.record(Entry::Answered { call, answer })?;
         self.journal.sync()
     }
@@ -119,14 +181,20 @@ impl<'a> Run<'a> {
         let journal = match Journal::resume(self.shift.home(), id)? {
             Some(journal) => journal,
             None => {
-                let Start { agent, thread, thread_began, purpose, .. } = &*parent.start;
+                let Start {
+                    agent,
+                    thread,
+                    thread_began,
+                    purpose,
+                    ..
+                } = &*parent.start;
                 let origin = Origin::Parent(parent.id);
                 let start = Start {
                     agent: agent.clone(),
                     thread: *thread,
                     thread_began: *thread_began,
                     purpose: purpose.for_child(),
-origin,
+                    origin,
                     brief,
                     flaw: None,
                 };
@@ -139,23 +207,43 @@ origin,
     /// Where it comes to rest, and what it has cost.
     pub(super) fn drive_child(&self, id: Id) -> Result<(Rest, Usd)> {
         let journal = Journal::resume(self.shift.home(), id)?;
-        let journal = journal.ok_or_else(|| anyhow!("the journal of the run {id} is missing. Cancel its thread"))?;
-        let mut child = Run::resume(Shift { agent: self.actor(), ..self.shift }, journal)?;
+        let journal = journal
+            .ok_or_else(|| anyhow!("the journal of the run {id} is missing. Cancel its thread"))?;
+        let mut child = Run::resume(
+            Shift {
+                agent: self.actor(),
+                ..self.shift
+            },
+            journal,
+        )?;
         Ok((child.drive()?, child.state().cost()))
     }
 
     fn drive_children(&mut self) -> Step {
-        let children: Vec<_> = self.state().children().map(|(call, child)| (call, child.clone())).collect();
+        let children: Vec<_> = self
+            .state()
+            .children()
+            .map(|(call, child)| (call, child.clone()))
+            .collect();
         let mut first_halt = None;
         for batch in children.chunks(ABREAST) {
             let rests = parallel::each(batch, |(_, child)| self.drive_child(child.run));
             for ((call, child), rest) in batch.iter().zip(rests) {
                 match rest {
                     Ok((Rest::Finished(ending), cost_usd)) => {
-                        let answer = tools::hand_back(&self.context(*call), &ending, child.save_to.as_deref())?;
-                        self.record(Entry::Answered { call: *call, answer: Answer { cost_usd, ..answer } })?;
+                        let answer = tools::hand_back(
+                            &self.context(*call),
+                            &ending,
+                            child.save_to.as_deref(),
+                        )?;
+                        self.record(Entry::Answered {
+                            call: *call,
+                            answer: Answer { cost_usd, ..answer },
+                        })?;
                     }
-                    Ok((Rest::Waiting(wait), _)) => drop(first_halt.get_or_insert(Halt::Wait(wait))),
+                    Ok((Rest::Waiting(wait), _)) => {
+                        first_halt.get_or_insert(Halt::Wait(wait));
+                    }
                     Err(error) => first_halt = Some(error.into()),
                 }
             }

@@ -1,4 +1,5 @@
-//! A persona's work done by Claude Code: one long call, reserved and booked like any other, and never made twice.
+//! A persona's work done by Claude Code: one long call, reserved and booked like any other, and
+//! never made twice.
 
 use anyhow::{Context, Result, anyhow, ensure};
 
@@ -12,43 +13,87 @@ use crate::money::Usd;
 use crate::sandbox::{End, Input, Launch, Place, system};
 use crate::tools;
 
-/// It checks its budget only after a call, so one more call with a context this full is reserved beside it.
+/// It checks its budget only after a call, so one more call with a context this full is reserved
+/// beside it.
 const LAST_PROMPT: u64 = 200_000;
 
 impl Run<'_> {
     pub(super) fn run_claude_code(&mut self, folder: &str) -> Step {
-        let (engine, state) = (self.shift.engine, self.state());
-        let (settings, limits) = (&engine.team.settings, engine.team.settings.limits);
-        let failed =
-            |cause: &str| Halt::failed(Why::Other, format!("Claude Code did not finish: {cause}. See {folder}"));
+        let engine = self.shift.engine;
+        let state = self.state();
+        let settings = &engine.team.settings;
+        let limits = engine.team.settings.limits;
+        let failed = |cause: &str| {
+            Halt::failed(
+                Why::Other,
+                format!("Claude Code did not finish: {cause}. See {folder}"),
+            )
+        };
         if state.last_call.is_some() {
             return Err(failed("it was interrupted, and is not run again"));
         }
         let model = settings.first_choice(state.start.brief.tier);
-        engine.outages.ask(model)?.map(drop).map_err(|outage| Halt::Wait(Wait::Provider(outage)))?;
+        engine
+            .outages
+            .ask(model)?
+            .map(drop)
+            .map_err(|outage| Halt::Wait(Wait::Provider(outage)))?;
         let launch = self.launch(model, folder);
-        let launch = launch.map_err(|cause| Halt::failed(Why::Other, format!("Claude Code can't start: {cause:#}")))?;
+        let launch = launch.map_err(|cause| {
+            Halt::failed(Why::Other, format!("Claude Code can't start: {cause:#}"))
+        })?;
         let overshoot = model.price.worst(LAST_PROMPT, model.max_tokens);
-        let worst = if overshoot == Usd::ZERO { Usd::ZERO } else { limits.claude_code_usd + overshoot };
-        let quote = Quote { worst, ..quote(state.id, &state.start, model, state.request()) };
-        let reservation = engine.budget.reserve(&quote, engine.stop)?.map_err(|over| Halt::Wait(Wait::Cap(over)))?;
+        let worst = if overshoot == Usd::ZERO {
+            Usd::ZERO
+        } else {
+            limits.claude_code_usd + overshoot
+        };
+        let quote = Quote {
+            worst,
+            ..quote(state.id, &state.start, model, state.request())
+        };
+        let reservation = engine
+            .budget
+            .reserve(&quote, engine.stop)?
+            .map_err(|over| Halt::Wait(Wait::Cap(over)))?;
         let ticket = &reservation.ticket;
-        if let Err(error) = self.record(Entry::Calling(ticket.clone())).and_then(|()| self.journal.sync()) {
+        if let Err(error) = self
+            .record(Entry::Calling(ticket.clone()))
+            .and_then(|()| self.journal.sync())
+        {
             engine.budget.book(ticket, Bill::default())?;
             return Err(error.into());
         }
-        let Report { reply, spent } = match launch.run(limits.claude_code_time, &|| engine.stop.check().is_err()) {
-            Ok(ran) if matches!(ran.end, End::Exited(_)) => {
-                claude_code::read(model, &settings.secrets.mask(ran.output))
-            }
-            Ok(ran) => Report { reply: Err(ran.end.to_string()), spent: None },
-            Err(error) => Report { reply: Err(format!("{error:#}")), spent: Some(Default::default()) },
-        };
-        let bill =
-            spent.map_or(Bill::in_full(ticket), |(tokens, cost_usd)| Bill { tokens, cost_usd, ..Bill::default() });
+        let Report { reply, spent } =
+            match launch.run(limits.claude_code_time, &|| engine.stop.check().is_err()) {
+                Ok(ran) if matches!(ran.end, End::Exited(_)) => {
+                    claude_code::read(model, &settings.secrets.mask(ran.output))
+                }
+                Ok(ran) => Report {
+                    reply: Err(ran.end.to_string()),
+                    spent: None,
+                },
+                Err(error) => Report {
+                    reply: Err(format!("{error:#}")),
+                    spent: Some(Default::default()),
+                },
+            };
+        let bill = spent.map_or(Bill::in_full(ticket), |(tokens, cost_usd)| Bill {
+            tokens,
+            cost_usd,
+            ..Bill::default()
+        });
         self.record(match &reply {
-            Ok(reply) => Entry::Replied { reply: reply.clone(), bill, fallback: false },
-            Err(cause) => Entry::Faulted { model: model.id.clone(), cause: cause.clone(), bill },
+            Ok(reply) => Entry::Replied {
+                reply: reply.clone(),
+                bill,
+                fallback: false,
+            },
+            Err(cause) => Entry::Faulted {
+                model: model.id.clone(),
+                cause: cause.clone(),
+                bill,
+            },
         })?;
         self.journal.sync()?;
         engine.budget.book(ticket, bill)?;
@@ -56,19 +101,36 @@ impl Run<'_> {
     }
 
     fn launch(&self, model: &Model, folder: &str) -> Result<Launch> {
-        let (team, brief) = (self.shift.team(), &self.state().start.brief);
-        ensure!(model.provider.api == Api::Anthropic, "the {} tier's provider must speak Anthropic's API", brief.tier);
+        let team = self.shift.team();
+        let brief = &self.state().start.brief;
+        ensure!(
+            model.provider.api == Api::Anthropic,
+            "the {} tier's provider must speak Anthropic's API",
+            brief.tier
+        );
         let key = model.key.as_ref().map_err(|cause| anyhow!("{cause}"))?;
-        let program =
-            system::program(PROGRAM).context("`claude` is not on the PATH; install it")?.canonicalize_utf8()?;
+        let program = system::program(PROGRAM)
+            .context("`claude` is not on the PATH; install it")?
+            .canonicalize_utf8()?;
         let (folder, mut cell) = tools::workshop(team, self.shift.agent, folder)?;
-        cell.places.push(Place { real: program.clone(), known_as: program.clone(), is_writable: false });
+        cell.places.push(Place {
+            real: program.clone(),
+            known_as: program.clone(),
+            is_writable: false,
+        });
         let limits = team.settings.limits;
-        let arguments = claude_code::arguments(model, &brief.system, limits.claude_code_usd, limits.steps);
+        let arguments =
+            claude_code::arguments(model, &brief.system, limits.claude_code_usd, limits.steps);
         Ok(Launch {
-            words: [program.into_string()].into_iter().chain(arguments).collect(),
+            words: [program.into_string()]
+                .into_iter()
+                .chain(arguments)
+                .collect(),
             folder,
-            env: system::environment().into_iter().chain(claude_code::environment(model, key.as_ref())).collect(),
+            env: system::environment()
+                .into_iter()
+                .chain(claude_code::environment(model, key.as_ref()))
+                .collect(),
             has_scratch: true,
             cell: Some(cell),
             input: Input::Given(brief.opening.clone()),

@@ -1,4 +1,5 @@
-//! What all the runs of one tick share. `serve` takes a new engine every minute, so nothing here goes stale or grows.
+//! What all the runs of one tick share. `serve` takes a new engine every minute, so nothing here
+//! goes stale or grows.
 
 use std::collections::HashSet;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -58,8 +59,17 @@ pub enum Event<'a> {
 impl<'a> Engine<'a> {
     pub fn new(team: Arc<Team>, stop: &'a Stop, probe: Probe) -> Self {
         let Team { home, settings, .. } = &*team;
-        let (budget, outages) = (Budget::new(home, settings), Outages::new(home, settings, probe));
-        Self { team, stop, budget, outages, client: Arc::default(), servers: Arc::default(), told: Mutex::default() }
+        let budget = Budget::new(home, settings);
+        let outages = Outages::new(home, settings, probe);
+        Self {
+            team,
+            stop,
+            budget,
+            outages,
+            client: Arc::default(),
+            servers: Arc::default(),
+            told: Mutex::default(),
+        }
     }
 
     /// A new engine that keeps this one's connections.
@@ -79,7 +89,9 @@ impl<'a> Shift<'a> {
     }
 
     pub fn pause(self) -> Result<Option<Wait>> {
-        Ok(Pauses::read(self.home())?.cover(&self.agent.name).then(|| Wait::Paused(self.agent.name.clone())))
+        Ok(Pauses::read(self.home())?
+            .cover(&self.agent.name)
+            .then(|| Wait::Paused(self.agent.name.clone())))
     }
 
     pub fn home(self) -> &'a Home {
@@ -90,12 +102,28 @@ impl<'a> Shift<'a> {
         (self.watch)(self.agent, event);
     }
 
-    /// Learns what the agent's MCP servers offer now. One that is down costs only its own tools, and the owner hears once.
+    /// Learns what the agent's MCP servers offer now. One that is down costs only its own tools,
+    /// and the owner hears once.
     pub fn refresh_tools(self) -> Result<()> {
-        for server in self.team().settings.mcp.iter().filter(|server| server.agents.contains(&self.agent.name)) {
+        for server in self
+            .team()
+            .settings
+            .mcp
+            .iter()
+            .filter(|server| server.agents.contains(&self.agent.name))
+        {
             let subject = format!("MCP server {}", server.name);
-            match self.engine.servers.refresh(self.team(), server, self.engine.stop)?.problem {
-                Some(problem) => self.alert(&subject, None, &format!("Work goes on without it, but {problem}."))?,
+            match self
+                .engine
+                .servers
+                .refresh(self.team(), server, self.engine.stop)?
+                .problem
+            {
+                Some(problem) => self.alert(
+                    &subject,
+                    None,
+                    &format!("Work goes on without it, but {problem}."),
+                )?,
                 None => self.all_clear(&subject)?,
             }
         }
@@ -111,8 +139,13 @@ impl<'a> Shift<'a> {
             match self.engine.outages.ask(model)?.map(drop) {
                 Ok(()) => {
                     // A thread's cap holds only that thread, and `extend` needs a run to name.
-                    let over = self.engine.budget.check(&quote(id, start, model, request))?;
-                    return Ok(over.filter(|over| !matches!(over.scope, Scope::Thread(_))).map(Wait::Cap));
+                    let over = self
+                        .engine
+                        .budget
+                        .check(&quote(id, start, model, request))?;
+                    return Ok(over
+                        .filter(|over| !matches!(over.scope, Scope::Thread(_)))
+                        .map(Wait::Cap));
                 }
                 Err(outage) => drop(first_outage.get_or_insert(outage)),
             }
@@ -123,9 +156,14 @@ impl<'a> Shift<'a> {
     /// Tells the owner, once, of a cap or an outage that holds work.
     pub fn report(self, wait: &Wait) -> Result<()> {
         let (subject, thread) = match wait {
-            Wait::Cap(over) => {
-                (over.subject(), if let Scope::Thread(thread) = over.scope { Some(thread) } else { None })
-            }
+            Wait::Cap(over) => (
+                over.subject(),
+                if let Scope::Thread(thread) = over.scope {
+                    Some(thread)
+                } else {
+                    None
+                },
+            ),
             Wait::Provider(outage) => (outage.subject(), None),
             Wait::Results(_)
             | Wait::Approval(_)
@@ -134,11 +172,19 @@ impl<'a> Shift<'a> {
             | Wait::NextTick
             | Wait::Reload => return Ok(()),
         };
-        self.alert(&subject, thread, &format!("Work is waiting, and nothing is lost: {wait}."))
+        self.alert(
+            &subject,
+            thread,
+            &format!("Work is waiting, and nothing is lost: {wait}."),
+        )
     }
 
     pub fn alert(self, subject: &str, thread: Option<Id>, body: &str) -> Result<()> {
-        let mut told = self.engine.told.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut told = self
+            .engine
+            .told
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
         if !told.contains(subject) {
             if let Some(path) = alert::once(self.home(), subject, thread, body)? {
                 self.tell(Event::Told(&path));
@@ -150,12 +196,21 @@ impl<'a> Shift<'a> {
 
     /// The subject is over, so its next occurrence is news.
     pub fn all_clear(self, subject: &str) -> Result<()> {
-        self.engine.told.lock().unwrap_or_else(PoisonError::into_inner).remove(subject);
+        self.engine
+            .told
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .remove(subject);
         alert::clear(self.home(), subject)
     }
 }
 
-pub(super) fn quote<'a>(run: Id, start: &'a Start, model: &'a Model, request: Request<'_>) -> Quote<'a> {
+pub(super) fn quote<'a>(
+    run: Id,
+    start: &'a Start,
+    model: &'a Model,
+    request: Request<'_>,
+) -> Quote<'a> {
     Quote {
         agent: &start.agent,
         run,
@@ -163,7 +218,9 @@ pub(super) fn quote<'a>(run: Id, start: &'a Start, model: &'a Model, request: Re
         thread_began: start.thread_began,
         tier: Some(start.brief.tier),
         model: &model.id,
-        worst: model.price.worst(request.most_tokens(model), model.max_tokens),
+        worst: model
+            .price
+            .worst(request.most_tokens(model), model.max_tokens),
         routine: start.purpose.is_routine(),
     }
 }

@@ -14,29 +14,48 @@ impl Run<'_> {
         if self.last_word(&ending).is_some_and(|letter| !letter.fits()) {
             ending = Ending::Failed {
                 why: Why::Other,
-                cause: "the answer is over 4 MiB, too large for a letter; it is in the run's journal".into(),
+                cause: "the answer is over 4 MiB, too large for a letter; it is in the run's \
+                        journal"
+                    .into(),
             };
         }
         self.tell_owner(&ending)?;
         // The question may be a child's.
-        let asked = if let Some(Wait::Approval(question)) = &self.state().wait { Some(question) } else { None };
+        let asked = if let Some(Wait::Approval(question)) = &self.state().wait {
+            Some(question)
+        } else {
+            None
+        };
         if let Some(question) = self.state().question().or(asked) {
             approvals::withdraw(self.shift.home(), question.approval)?;
         }
         let id = self.state().id_for("last word");
         let last_word = self.last_word(&ending);
         let memories = self.memories(&ending, last_word.as_ref())?;
-        let letter = last_word.map(|letter| Posted::stage(self.shift.home(), id, &letter)).transpose()?;
+        let letter = last_word
+            .map(|letter| Posted::stage(self.shift.home(), id, &letter))
+            .transpose()?;
         // Sending a letter syncs the journal anyway.
         let needs_sync = letter.is_none() && self.state().start.letter().is_some();
-        self.record(Entry::Finished { ending, letter, memories })?;
-        if needs_sync { self.journal.sync() } else { Ok(()) }
+        self.record(Entry::Finished {
+            ending,
+            letter,
+            memories,
+        })?;
+        if needs_sync {
+            self.journal.sync()
+        } else {
+            Ok(())
+        }
     }
 
-    /// A request gets its result. What comes of a routine, or of a result that nobody waited for, goes to the owner.
+    /// A request gets its result. What comes of a routine, or of a result that nobody waited for,
+    /// goes to the owner.
     fn last_word(&self, ending: &Ending) -> Option<Letter> {
         let state = self.state();
-        let Some(letter) = state.start.letter() else { return self.verdict_of_child(ending) };
+        let Some(letter) = state.start.letter() else {
+            return self.verdict_of_child(ending);
+        };
         let from = state.start.agent.clone();
         let write = |kind, to, body| Letter {
             thread: Some(state.start.thread),
@@ -52,10 +71,19 @@ impl Run<'_> {
                 ..write(Kind::Result, letter.from.clone(), ending.to_string())
             }),
             (kind, Ending::Done(reply)) if kind == Kind::Result || letter.summons().is_some() => {
-                let text = silence::spoken(reply, kind == Kind::Notice && state.start.purpose.heartbeat().is_some());
+                let text = silence::spoken(
+                    reply,
+                    kind == Kind::Notice && state.start.purpose.heartbeat().is_some(),
+                );
                 let news = text.filter(|text| !heartbeat::is_repeat(state, text))?;
-                let schedule = letter.summons().map(|slot| Slot { follows: None, ..slot.clone() });
-                Some(Letter { schedule, ..write(Kind::Notice, Name::owner(), news.to_owned()) })
+                let schedule = letter.summons().map(|slot| Slot {
+                    follows: None,
+                    ..slot.clone()
+                });
+                Some(Letter {
+                    schedule,
+                    ..write(Kind::Notice, Name::owner(), news.to_owned())
+                })
             }
             (Kind::Result | Kind::Notice, _) => None,
         }
@@ -63,19 +91,40 @@ impl Run<'_> {
 
     /// A skill that judges tells the owner itself, also when an agent has started it.
     fn verdict_of_child(&self, ending: &Ending) -> Option<Letter> {
-        let (state, Ending::Done(reason)) = (self.state(), ending) else { return None };
-        let notice = Letter::bare(Kind::Notice, state.start.agent.clone(), Name::owner(), reason.clone());
-        let notice = Letter { thread: Some(state.start.thread), ..notice.stamped(state.id_for("last word")) };
-        state.start.brief.skill_run().filter(|skill_run| skill_run.judges).map(|_| notice)
+        let (state, Ending::Done(reason)) = (self.state(), ending) else {
+            return None;
+        };
+        let notice = Letter::bare(
+            Kind::Notice,
+            state.start.agent.clone(),
+            Name::owner(),
+            reason.clone(),
+        );
+        let notice = Letter {
+            thread: Some(state.start.thread),
+            ..notice.stamped(state.id_for("last word"))
+        };
+        state
+            .start
+            .brief
+            .skill_run()
+            .filter(|skill_run| skill_run.judges)
+            .map(|_| notice)
     }
 
     /// Of a failure that no result reports, and of a runaway whose result goes to someone else.
     fn tell_owner(&self, ending: &Ending) -> Result<()> {
         let state = self.state();
-        let Some(letter) = state.start.letter() else { return Ok(()) };
-        let (id, thread, agent) = (state.id, state.start.thread, &state.start.agent);
+        let Some(letter) = state.start.letter() else {
+            return Ok(());
+        };
+        let id = state.id;
+        let thread = state.start.thread;
+        let agent = &state.start.agent;
         // One notice covers a routine for as long as it keeps failing.
-        let streak = letter.summons().map(|slot| format!("failure of {agent}'s {}", slot.routine));
+        let streak = letter
+            .summons()
+            .map(|slot| format!("failure of {agent}'s {}", slot.routine));
         let Ending::Failed { why, cause } = ending else {
             return streak.map_or(Ok(()), |subject| self.shift.all_clear(&subject));
         };
@@ -85,10 +134,14 @@ impl Run<'_> {
                 format!("runaway in thread {thread}")
             }
             (_, Kind::Request) => return Ok(()),
-            (_, Kind::Notice | Kind::Result) => streak.unwrap_or_else(|| format!("failure of run {id}")),
+            (_, Kind::Notice | Kind::Result) => {
+                streak.unwrap_or_else(|| format!("failure of run {id}"))
+            }
         };
-        let body =
-            format!("{agent} failed on {}: {cause}. `orchestrator trace {thread}` shows the steps.", letter.title());
+        let body = format!(
+            "{agent} failed on {}: {cause}. `orchestrator trace {thread}` shows the steps.",
+            letter.title()
+        );
         self.shift.alert(&subject, Some(thread), &body)
     }
 }

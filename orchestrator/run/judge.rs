@@ -10,13 +10,22 @@ const MOST_NUDGES: u32 = 2;
 
 impl Run<'_> {
     pub(super) fn judge(&mut self, reply: &Reply) -> Step {
-        let (state, model) = (self.state(), &reply.model);
+        let state = self.state();
+        let model = &reply.model;
         let can_nudge = state.nudges < MOST_NUDGES;
         let cause = match &reply.finish {
             Finish::Whole | Finish::Paused => {
                 let answer = self.whole_text(reply);
-                let needs_answer = state.start.letter().is_none_or(|letter| letter.kind == Kind::Request);
-                if state.start.brief.skill_run().is_some_and(|skill_run| skill_run.judges) {
+                let needs_answer = state
+                    .start
+                    .letter()
+                    .is_none_or(|letter| letter.kind == Kind::Request);
+                if state
+                    .start
+                    .brief
+                    .skill_run()
+                    .is_some_and(|skill_run| skill_run.judges)
+                {
                     return match skill::verdict(&answer) {
                         Some(ending) => Err(Halt::End(ending)),
                         None if can_nudge => self.nudge(skill::VERDICT),
@@ -31,21 +40,33 @@ impl Run<'_> {
                     return self.nudge("Your last reply had no text. Give your result now.");
                 }
                 // Words said on the way may be the answer, or only "let me look".
-                let earlier = self.earlier().map(|reply| reply.text.trim()).find(|text| !text.is_empty());
-                let earlier = earlier.map(|text| format!(". Before that it said: {}", text::gist(text, 2_000)));
-                format!("{model} ended with only empty replies{}", earlier.unwrap_or_default())
+                let earlier = self
+                    .earlier()
+                    .map(|reply| reply.text.trim())
+                    .find(|text| !text.is_empty());
+                let earlier = earlier
+                    .map(|text| format!(". Before that it said: {}", text::gist(text, 2_000)));
+                format!(
+                    "{model} ended with only empty replies{}",
+                    earlier.unwrap_or_default()
+                )
             }
             Finish::Garbled if can_nudge => {
-                return self.nudge("Your last reply had a tool call that could not be read, so none of it ran. Try again, with valid JSON.");
+                return self.nudge(
+                    "Your last reply had a tool call that could not be read, so none of it ran. \
+                     Try again, with valid JSON.",
+                );
             }
             Finish::Garbled => format!(
-                "{model} keeps writing tool calls that can't be read; the tier needs a model that can use tools"
+                "{model} keeps writing tool calls that can't be read; the tier needs a model that \
+                 can use tools"
             ),
             Finish::WindowFull => return Ok(self.record(Entry::Overflowed)?),
             Finish::MaxTokens => {
                 let tier = state.start.brief.tier;
                 format!(
-                    "the reply of {model} was cut off at `max_tokens`; ask for less at a time, or raise it under [tiers.{tier}]"
+                    "the reply of {model} was cut off at `max_tokens`; ask for less at a time, or \
+                     raise it under [tiers.{tier}]"
                 )
             }
             Finish::Refused(reason) if reason.is_empty() => format!("{model} refused to answer"),
@@ -56,8 +77,15 @@ impl Run<'_> {
 
     /// The reply's text, after that of the paused replies which it continues.
     fn whole_text(&self, reply: &Reply) -> String {
-        let paused = self.earlier().take_while(|earlier| earlier.finish == Finish::Paused && earlier.calls.is_empty());
-        paused.fold(reply.text.clone(), |text, earlier| earlier.text.clone() + &text).trim().to_owned()
+        let paused = self
+            .earlier()
+            .take_while(|earlier| earlier.finish == Finish::Paused && earlier.calls.is_empty());
+        paused
+            .fold(reply.text.clone(), |text, earlier| {
+                earlier.text.clone() + &text
+            })
+            .trim()
+            .to_owned()
     }
 
     /// The latest first.

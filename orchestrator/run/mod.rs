@@ -1,4 +1,5 @@
-//! One agent's work on one letter. The journal says what is next; this module does it and writes it down.
+//! One agent's work on one letter. The journal says what is next; this module does it and writes it
+//! down.
 
 mod ask;
 mod calls;
@@ -60,13 +61,24 @@ type Step = Result<(), Halt>;
 
 impl<'a> Run<'a> {
     fn new(shift: Shift<'a>, journal: Journal<'a>) -> Self {
-        let stand_in = journal.state().start.trial().map(|trial| shift.agent.stand_in(trial.id));
-        Self { shift, journal, stand_in }
+        let stand_in = journal
+            .state()
+            .start
+            .trial()
+            .map(|trial| shift.agent.stand_in(trial.id));
+        Self {
+            shift,
+            journal,
+            stand_in,
+        }
     }
 
     pub fn begin(shift: Shift<'a>, id: Id, start: Start) -> Result<Self> {
         let run = Self::new(shift, Journal::begin(shift.home(), id, start)?);
-        shift.tell(Event::Step(run.state(), &Entry::Started(Arc::clone(&run.state().start))));
+        shift.tell(Event::Step(
+            run.state(),
+            &Entry::Started(Arc::clone(&run.state().start)),
+        ));
         Ok(run)
     }
 
@@ -113,7 +125,8 @@ impl<'a> Run<'a> {
         match halt {
             Ok(wait) => self.park(wait),
             Err(error) => {
-                // So that it isn't taken for a crash. On a full disk this fails too, and the first error says why.
+                // So that it isn't taken for a crash. On a full disk this fails too, and the first
+                // error says why.
                 let _ = self.park(Wait::Repair(problem::explain(&error)));
                 Err(error)
             }
@@ -138,14 +151,20 @@ impl<'a> Run<'a> {
         if state.crashes >= MOST_CRASHES {
             return Err(Halt::failed(
                 Why::Runaway,
-                format!("the process died {MOST_CRASHES} times in a row at the same step of its run"),
+                format!(
+                    "the process died {MOST_CRASHES} times in a row at the same step of its run"
+                ),
             ));
         }
         match &state.phase {
             Phase::Ready if state.must_close => self.close_conversation(),
-            Phase::Ready if matches!(state.start.purpose, Purpose::ClosesConversation) && state.start.letter().is_some_and(conversation::is_new) => {
+            Phase::Ready
+                if matches!(state.start.purpose, Purpose::ClosesConversation)
+                    && state.start.letter().is_some_and(conversation::is_new) =>
+            {
                 Err(Halt::End(Ending::Done(
-                    "This is a new conversation. Whatever came before is summed up in my notes.".into(),
+                    "This is a new conversation. Whatever came before is summed up in my notes."
+                        .into(),
                 )))
             }
             Phase::Unmeasured(skill_run) => self.measure(&skill_run.clone()),
@@ -179,7 +198,10 @@ impl<'a> Run<'a> {
 
 impl Halt {
     fn failed(why: Why, cause: impl Into<String>) -> Self {
-        Self::End(Ending::Failed { why, cause: cause.into() })
+        Self::End(Ending::Failed {
+            why,
+            cause: cause.into(),
+        })
     }
 }
 

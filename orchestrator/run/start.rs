@@ -19,18 +19,41 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
     let duty = slot.and_then(|slot| Duty::summoned(team, agent, &slot.routine));
     let previous_run = slot.and_then(|slot| slot.follows);
     let conversation = Conversation::of(&team.home, letter);
-    let messages = conversation.as_ref().map(Conversation::messages).transpose()?.unwrap_or_default();
-    let material = duty.map(|duty| duty.material(previous_run)).transpose()?.flatten();
+    let messages = conversation
+        .as_ref()
+        .map(Conversation::messages)
+        .transpose()?
+        .unwrap_or_default();
+    let material = duty
+        .map(|duty| duty.material(previous_run))
+        .transpose()?
+        .flatten();
 
     let purpose = match (slot.map(|slot| slot.routine.clone()), &material) {
-        (Some(Routine::Heartbeat), _) => Purpose::Heartbeat(Some(heartbeat::context(team, agent, previous_run)?)),
-        (Some(Routine::Job(name)), Some(material)) => Purpose::Upkeep(name, Some(material.job.clone())),
+        (Some(Routine::Heartbeat), _) => {
+            Purpose::Heartbeat(Some(heartbeat::context(team, agent, previous_run)?))
+        }
+        (Some(Routine::Job(name)), Some(material)) => {
+            Purpose::Upkeep(name, Some(material.job.clone()))
+        }
         (Some(Routine::Job(name)), None) => Purpose::Job(name),
-        (None, _) if conversation.is_some() && (conversation::is_new(letter) || messages.is_too_long()) => Purpose::ClosesConversation,
+        (None, _)
+            if conversation.is_some()
+                && (conversation::is_new(letter) || messages.is_too_long()) =>
+        {
+            Purpose::ClosesConversation
+        }
         (None, _) => Purpose::Requested,
     };
-    let told = purpose.heartbeat().map(|context| context.told.clone()).unwrap_or_default();
-    let background = Background { told, material, messages };
+    let told = purpose
+        .heartbeat()
+        .map(|context| context.told.clone())
+        .unwrap_or_default();
+    let background = Background {
+        told,
+        material,
+        messages,
+    };
     let (mut brief, flaw) = match hands::for_letter(team, agent, letter)? {
         Ok(Some(brief)) => (brief, None),
         chosen => (for_agent(team, agent, letter, &background)?, chosen.err()),
@@ -41,17 +64,26 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
         thread: letter.thread_as(id),
         thread_began: clock::now(),
         purpose,
-        origin: Origin::Letter { file: file.to_owned(), letter: Box::new(letter.clone()) },
+        origin: Origin::Letter {
+            file: file.to_owned(),
+            letter: Box::new(letter.clone()),
+        },
         brief,
         flaw,
     };
-    if start.thread == id { Ok(start) } else { join_thread(team, start) }
+    if start.thread == id {
+        Ok(start)
+    } else {
+        join_thread(team, start)
+    }
 }
 
 /// A later run counts against the caps of its thread, so it takes over when and why that began.
 fn join_thread(team: &Team, start: Start) -> Result<Start> {
     let (thread_began, inherited) = match History::read(&team.home, start.thread) {
-        Ok(Some(History { state: first, .. })) => (first.started_at, first.start.purpose.for_handoff()),
+        Ok(Some(History { state: first, .. })) => {
+            (first.started_at, first.start.purpose.for_handoff())
+        }
         _ => match Thread::read(&team.home, start.thread)?.tally {
             Some(tally) => (tally.began, Purpose::of_routine(tally.routine)),
             None => return Ok(start),
@@ -61,10 +93,19 @@ fn join_thread(team: &Team, start: Start) -> Result<Start> {
         (Purpose::ClosesConversation, Purpose::Requested) => Purpose::ClosesConversation,
         (_, inherited) => inherited,
     };
-    Ok(Start { thread_began, purpose, ..start })
+    Ok(Start {
+        thread_began,
+        purpose,
+        ..start
+    })
 }
 
-fn for_agent(team: &Team, agent: &Agent, letter: &Letter, background: &Background) -> Result<Brief> {
+fn for_agent(
+    team: &Team,
+    agent: &Agent,
+    letter: &Letter,
+    background: &Background,
+) -> Result<Brief> {
     let prompt = Prompt::of(team, agent)?;
     Ok(Brief {
         tier: team.settings.rules(&agent.name).tier,

@@ -16,10 +16,12 @@ use crate::run::{Event, Rest, Run, Shift};
 use crate::store::Lock;
 use crate::{clock, problem};
 
-/// Another process that only looks in is gone after a few knocks. One that stays will see to the inbox itself.
+/// Another process that only looks in is gone after a few knocks. One that stays will see to the
+/// inbox itself.
 const KNOCKS: u32 = 10;
 const BETWEEN_KNOCKS: Duration = Duration::from_millis(10);
-/// A long queue is scanned again, for urgent letters, once the work has taken this many times as long as the scan.
+/// A long queue is scanned again, for urgent letters, once the work has taken this many times as
+/// long as the scan.
 const WORK_PER_SCAN: u32 = 100;
 
 /// Each does all that those before it do.
@@ -38,7 +40,8 @@ pub struct Desk<'a> {
     pub(super) scope: Scope,
     pub(super) inbox: Inbox,
     pub(super) tray: Tray,
-    /// Runs share it. One that is suspected of crashing the process takes it alone, so that no other is blamed.
+    /// Runs share it. One that is suspected of crashing the process takes it alone, so that no
+    /// other is blamed.
     floor: &'a RwLock<()>,
 }
 
@@ -64,7 +67,9 @@ impl Tray {
     }
 
     pub fn holds(&self) -> impl Iterator<Item = &Wait> {
-        self.holds.iter().chain(self.broken.iter().map(|(_, wait)| wait))
+        self.holds
+            .iter()
+            .chain(self.broken.iter().map(|(_, wait)| wait))
     }
 
     pub fn look_again(&self) -> Option<Instant> {
@@ -73,17 +78,32 @@ impl Tray {
 }
 
 impl<'a> Desk<'a> {
-    pub fn work(shift: Shift<'a>, scope: Scope, floor: &'a RwLock<()>, mut tray: Tray, pass: Pass) -> Tray {
+    pub fn work(
+        shift: Shift<'a>,
+        scope: Scope,
+        floor: &'a RwLock<()>,
+        mut tray: Tray,
+        pass: Pass,
+    ) -> Tray {
         tray.queue.reconsider(pass != Pass::Mail);
         // What a tick leaves to the next one, `serve` has to come back to.
         if scope == Scope::Forever {
             tray.queue.renew_patience();
             if pass != Pass::Mail {
-                (tray.broken, tray.disk_is_full) = (Vec::new(), false);
+                tray.broken = Vec::new();
+                tray.disk_is_full = false;
             }
         }
-        let mut desk = Self { shift, scope, inbox: Inbox::of(shift.home(), &shift.agent.name), tray, floor };
-        desk.guarded(desk.inbox.folder.clone().as_std_path(), |desk| desk.attend_to(pass));
+        let mut desk = Self {
+            shift,
+            scope,
+            inbox: Inbox::of(shift.home(), &shift.agent.name),
+            tray,
+            floor,
+        };
+        desk.guarded(desk.inbox.folder.clone().as_std_path(), |desk| {
+            desk.attend_to(pass)
+        });
         desk.tray
     }
 
@@ -116,8 +136,13 @@ impl<'a> Desk<'a> {
         self.inbox.make()?;
         let mut knocks = 0;
         while knocks < KNOCKS {
-            // A process that came for some letters only won't see to the rest, so wait for it to go.
-            knocks = if !self.is_visit() && self.inbox.has_visitor() { 0 } else { knocks + 1 };
+            // A process that came for some letters only won't see to the rest, so wait for it to
+            // go.
+            knocks = if !self.is_visit() && self.inbox.has_visitor() {
+                0
+            } else {
+                knocks + 1
+            };
             let attendance = self.inbox.post().take()?;
             self.tray.is_busy_elsewhere = attendance.is_none();
             if attendance.is_some() || self.shift.engine.stop.sleep(BETWEEN_KNOCKS).is_err() {
@@ -153,7 +178,9 @@ impl<'a> Desk<'a> {
     }
 
     fn can_go_on(&self) -> bool {
-        !self.tray.disk_is_full && !self.shift.team().is_superseded() && self.shift.engine.stop.check().is_ok()
+        !self.tray.disk_is_full
+            && !self.shift.team().is_superseded()
+            && self.shift.engine.stop.check().is_ok()
     }
 
     /// Whatever goes wrong with one file, even a bug of ours, stops only that file.
@@ -161,29 +188,42 @@ impl<'a> Desk<'a> {
         if !self.can_go_on() || self.tray.broken.iter().any(|(broken, _)| broken == file) {
             return;
         }
-        let panicked =
-            |_| Err(anyhow!("orchestrator crashed on {}; this is a bug, and worth reporting", file.display()));
+        let panicked = |_| {
+            Err(anyhow!(
+                "orchestrator crashed on {}; this is a bug, and worth reporting",
+                file.display()
+            ))
+        };
         if let Err(error) = catch_unwind(AssertUnwindSafe(|| work(self))).unwrap_or_else(panicked) {
             self.tray.disk_is_full |= problem::is_disk_full(&error);
-            self.tray.broken.push((file.to_owned(), Wait::Repair(problem::explain(&error))));
+            self.tray
+                .broken
+                .push((file.to_owned(), Wait::Repair(problem::explain(&error))));
         }
     }
 
-    /// Takes up a journal, lets `prepare` add to it, drives the run, and files its letter if it ends.
+    /// Takes up a journal, lets `prepare` add to it, drives the run, and files its letter if it
+    /// ends.
     pub(super) fn resume(
         &mut self,
         claim: &Filed,
         journal: Journal<'a>,
         prepare: impl FnOnce(&mut Run<'a>) -> Result<()>,
     ) -> Result<()> {
-        let (shift, alone) = (self.shift, journal.state().has_crashed() && journal.state().crashes > 0);
+        let shift = self.shift;
+        let alone = journal.state().has_crashed() && journal.state().crashes > 0;
         self.drive(claim, alone, || {
             let mut run = Run::resume(shift, journal)?;
             prepare(&mut run).map(|()| run)
         })
     }
 
-    pub(super) fn drive(&mut self, claim: &Filed, alone: bool, open: impl FnOnce() -> Result<Run<'a>>) -> Result<()> {
+    pub(super) fn drive(
+        &mut self,
+        claim: &Filed,
+        alone: bool,
+        open: impl FnOnce() -> Result<Run<'a>>,
+    ) -> Result<()> {
         let _alone = alone.then(|| self.floor.write().unwrap_or_else(PoisonError::into_inner));
         let _shared = (!alone).then(|| self.floor.read().unwrap_or_else(PoisonError::into_inner));
         let mut run = open()?;

@@ -1,4 +1,5 @@
-//! What becomes of one letter: left, refused, recognised as a duplicate, handed to the run that waits for it, or run.
+//! What becomes of one letter: left, refused, recognised as a duplicate, handed to the run that
+//! waits for it, or run.
 
 use std::path::Path;
 
@@ -21,7 +22,8 @@ impl Desk<'_> {
         if self.scope == Scope::Once && !was_there {
             return Ok(());
         }
-        let (claim_id, mut prepared) = (Id::fresh(), None);
+        let claim_id = Id::fresh();
+        let mut prepared = None;
         match self.read(&file.path) {
             Err(Unreadable::Gone) => return Ok(()),
             Err(Unreadable::Io(error)) => {
@@ -40,13 +42,19 @@ impl Desk<'_> {
             Ok(letter) => {
                 let id = letter.identities().next().unwrap_or(claim_id);
                 let thread = letter.thread_as(id);
-                if !self.covers(thread) || (letter.kind == Kind::Result && self.pass_on(file, &letter)?) {
+                if !self.covers(thread)
+                    || (letter.kind == Kind::Result && self.pass_on(file, &letter)?)
+                {
                     return Ok(());
                 }
                 let is_cancelled = Thread::read(self.shift.home(), thread)?.cancelled;
                 let can_wait = letter.kind == Kind::Result && !self.reads_result(was_there);
                 if !is_cancelled {
-                    prepared = if can_wait { None } else { self.prepare(id, &letter)? };
+                    prepared = if can_wait {
+                        None
+                    } else {
+                        self.prepare(id, &letter)?
+                    };
                     if prepared.is_none() {
                         return Ok(());
                     }
@@ -55,7 +63,9 @@ impl Desk<'_> {
         }
         if let Some(claim) = self.inbox.claim(file, claim_id)? {
             self.tray.moved = true;
-            self.guarded(claim.path.as_std_path(), |desk| desk.admit(&claim, prepared));
+            self.guarded(claim.path.as_std_path(), |desk| {
+                desk.admit(&claim, prepared)
+            });
         }
         Ok(())
     }
@@ -66,32 +76,58 @@ impl Desk<'_> {
             state.start.agent == self.inbox.name
                 && matches!(&state.start.origin, Origin::Letter { file, .. } if file == claim.name())
         };
-        let Some(History { state, .. }) = History::read(self.shift.home(), claim.id)?.filter(is_its_own) else {
+        let Some(History { state, .. }) =
+            History::read(self.shift.home(), claim.id)?.filter(is_its_own)
+        else {
             return self.admit(claim, None);
         };
-        // A run that may itself be what breaks its provider goes last, so that it can't keep the others waiting.
-        if !self.covers(state.start.thread) || (pass != Pass::Late && is_stubborn(self.shift.home(), &state)) {
+        // A run that may itself be what breaks its provider goes last, so that it can't keep the
+        // others waiting.
+        if !self.covers(state.start.thread)
+            || (pass != Pass::Late && is_stubborn(self.shift.home(), &state))
+        {
             return Ok(());
         }
-        let Some(journal) = Journal::resume(self.shift.home(), claim.id)? else { return Ok(()) };
-        self.resume(claim, journal, |run| if pass == Pass::Late { run.enforce_deadlines() } else { Ok(()) })
+        let Some(journal) = Journal::resume(self.shift.home(), claim.id)? else {
+            return Ok(());
+        };
+        self.resume(claim, journal, |run| {
+            if pass == Pass::Late {
+                run.enforce_deadlines()
+            } else {
+                Ok(())
+            }
+        })
     }
 
     /// The owner's own file stays as it is, but no secret in it goes further.
     fn read(&self, path: &Path) -> Result<Letter, Unreadable> {
-        Ok(self.inbox.read(path)?.masked(&self.shift.team().settings.secrets))
+        Ok(self
+            .inbox
+            .read(path)?
+            .masked(&self.shift.team().settings.secrets))
     }
 
     fn covers(&self, thread: Id) -> bool {
         !matches!(self.scope, Scope::Thread(only) if only != thread)
     }
 
-    /// A result that no run waits for wakes nobody. It is read in the next tick, or at the next heartbeat if there is one.
+    /// A result that no run waits for wakes nobody. It is read in the next tick, or at the next
+    /// heartbeat if there is one.
     fn reads_result(&self, was_there: bool) -> bool {
         match self.scope {
             Scope::Thread(_) => false,
             Scope::Everything | Scope::Once => was_there,
-            Scope::Forever => was_there || self.shift.team().settings.rules(&self.inbox.name).heartbeat.is_none(),
+            Scope::Forever => {
+                was_there
+                    || self
+                        .shift
+                        .team()
+                        .settings
+                        .rules(&self.inbox.name)
+                        .heartbeat
+                        .is_none()
+            }
         }
     }
 
@@ -102,41 +138,64 @@ impl Desk<'_> {
         }
         let start = run::start(self.shift.team(), self.shift.agent, id, "", letter)?;
         // A skill that measures first seldom needs a model at all.
-        let may_be_free = start.flaw.is_some() || start.brief.skill_run().is_some_and(|skill_run| skill_run.measures);
-        let hold = if may_be_free { None } else { self.shift.hold_on(id, &start)? };
+        let may_be_free = start.flaw.is_some()
+            || start
+                .brief
+                .skill_run()
+                .is_some_and(|skill_run| skill_run.measures);
+        let hold = if may_be_free {
+            None
+        } else {
+            self.shift.hold_on(id, &start)?
+        };
         hold.map_or(Ok(Some(start)), |wait| self.hold(wait).map(|()| None))
     }
 
-    /// Hands a result to the run that waits for it, or that has it already. Returns false if there is no such run.
+    /// Hands a result to the run that waits for it, or that has it already. Returns false if there
+    /// is no such run.
     fn pass_on(&mut self, file: &Pending, result: &Letter) -> Result<bool> {
         let home = self.shift.home();
-        let (Some(thread), Some(Ok(request))) = (result.thread, result.in_reply_to.as_deref().map(str::parse)) else {
-            return Ok(false);
-        };
-        let Some(id) = Thread::read(home, thread)?.sender_of(request) else { return Ok(false) };
-        // Only this agent's journals are ours to open for writing.
-        let Some(History { state, .. }) = History::read(home, id)?.filter(|it| it.state.start.agent == self.inbox.name)
+        let (Some(thread), Some(Ok(request))) =
+            (result.thread, result.in_reply_to.as_deref().map(str::parse))
         else {
             return Ok(false);
         };
-        let Origin::Letter { file: name, .. } = &state.start.origin else { return Ok(false) };
+        let Some(id) = Thread::read(home, thread)?.sender_of(request) else {
+            return Ok(false);
+        };
+        // Only this agent's journals are ours to open for writing.
+        let Some(History { state, .. }) =
+            History::read(home, id)?.filter(|it| it.state.start.agent == self.inbox.name)
+        else {
+            return Ok(false);
+        };
+        let Origin::Letter { file: name, .. } = &state.start.origin else {
+            return Ok(false);
+        };
         let call = state
             .handoffs()
             .find(|(_, handoff)| handoff.letter == request && handoff.to == result.from)
             .map(|(call, _)| call);
         let is_taken = state.results.contains(&result.fingerprint());
-        let Some(journal) = (call.is_some() || is_taken).then(|| Journal::resume(home, id)).transpose()?.flatten()
+        let Some(journal) = (call.is_some() || is_taken)
+            .then(|| Journal::resume(home, id))
+            .transpose()?
+            .flatten()
         else {
             return Ok(false);
         };
-        let (inbox, claim) = (self.inbox.clone(), self.inbox.claimed(id, name));
+        let inbox = self.inbox.clone();
+        let claim = self.inbox.claimed(id, name);
         match call {
-            None => journal.sync().and_then(|()| inbox.archive(&file.path).map(drop))?,
+            None => journal
+                .sync()
+                .and_then(|()| inbox.archive(&file.path).map(drop))?,
             Some(call) => {
                 self.tray.moved = true;
                 self.guarded(claim.path.as_std_path(), |desk| {
                     desk.resume(&claim, journal, |run| {
-                        run.receive(call, result).and_then(|()| inbox.archive(&file.path).map(drop))
+                        run.receive(call, result)
+                            .and_then(|()| inbox.archive(&file.path).map(drop))
                     })
                 });
             }
@@ -144,28 +203,43 @@ impl Desk<'_> {
         Ok(true)
     }
 
-    /// Starts the run on a claimed letter. It is read again, since the file may have changed before it was claimed.
+    /// Starts the run on a claimed letter. It is read again, since the file may have changed before
+    /// it was claimed.
     fn admit(&mut self, claim: &Filed, prepared: Option<Start>) -> Result<()> {
         let letter = match self.read(claim.path.as_std_path()) {
             Ok(letter) => letter,
             Err(Unreadable::Gone) => return Ok(()),
-            Err(Unreadable::Io(error)) => return Err(error).with_context(|| format!("can't read {}", claim.path)),
-            Err(Unreadable::Unfinished(cause) | Unreadable::Refused(cause)) => return self.refuse(claim, &cause),
+            Err(Unreadable::Io(error)) => {
+                return Err(error).with_context(|| format!("can't read {}", claim.path));
+            }
+            Err(Unreadable::Unfinished(cause) | Unreadable::Refused(cause)) => {
+                return self.refuse(claim, &cause);
+            }
         };
         let mut id = claim.id;
         for identity in letter.identities() {
             id = identity;
-            let Some(History { state, .. }) = History::read(self.shift.home(), identity)? else { break };
-            if state.start.letter().is_some_and(|earlier| earlier.fingerprint() == letter.fingerprint()) {
+            let Some(History { state, .. }) = History::read(self.shift.home(), identity)? else {
+                break;
+            };
+            if state
+                .start
+                .letter()
+                .is_some_and(|earlier| earlier.fingerprint() == letter.fingerprint())
+            {
                 self.inbox.archive(claim.path.as_std_path())?;
-                self.shift.tell(Event::Duplicate { file: claim.name(), of: identity });
+                self.shift.tell(Event::Duplicate {
+                    file: claim.name(),
+                    of: identity,
+                });
                 return Ok(());
             }
         }
         if !self.covers(letter.thread_as(id)) {
             return Ok(());
         }
-        let (shift, claim) = (self.shift, self.inbox.confirm(claim, id)?);
+        let shift = self.shift;
+        let claim = self.inbox.confirm(claim, id)?;
         self.guarded(claim.path.as_std_path(), |desk| {
             shift.refresh_tools()?;
             // An MCP server may have just changed the list of tools.
@@ -176,14 +250,19 @@ impl Desk<'_> {
             };
             let start = match prepared.filter(still_fits) {
                 Some(start) => Start {
-                    origin: Origin::Letter { file: claim.name().into(), letter: letter.clone().into() },
+                    origin: Origin::Letter {
+                        file: claim.name().into(),
+                        letter: letter.clone().into(),
+                    },
                     ..start
                 },
                 None => run::start(shift.team(), shift.agent, id, claim.name(), &letter)?,
             };
             match desk.drive(&claim, false, || Run::begin(shift, id, start)) {
                 // Another inbox got there first, so this copy goes by its content.
-                Err(error) if error.is::<Taken>() && letter.stamp() == Some(id) => desk.admit(&claim, None),
+                Err(error) if error.is::<Taken>() && letter.stamp() == Some(id) => {
+                    desk.admit(&claim, None)
+                }
                 driven => driven,
             }
         });
@@ -192,14 +271,26 @@ impl Desk<'_> {
 
     fn refuse(&mut self, claim: &Filed, cause: &str) -> Result<()> {
         let claim = self.inbox.confirm(claim, claim.id)?;
-        self.shift.tell(Event::Refused { file: claim.name(), cause });
-        self.shift.alert(&format!("refusal of {}", claim.id), None, &self.inbox.refusal(&claim, cause))?;
+        self.shift.tell(Event::Refused {
+            file: claim.name(),
+            cause,
+        });
+        self.shift.alert(
+            &format!("refusal of {}", claim.id),
+            None,
+            &self.inbox.refusal(&claim, cause),
+        )?;
         self.inbox.set_aside(&claim).map(drop)
     }
 }
 
 /// Of the run, or of a persona that it waits for.
 fn is_stubborn(home: &Home, state: &State) -> bool {
-    let of_child = |id| History::read(home, id).ok().flatten().is_some_and(|child| child.state.is_stubborn());
+    let of_child = |id| {
+        History::read(home, id)
+            .ok()
+            .flatten()
+            .is_some_and(|child| child.state.is_stubborn())
+    };
     state.is_stubborn() || state.children().any(|(_, child)| of_child(child.run))
 }

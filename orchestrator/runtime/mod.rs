@@ -42,8 +42,15 @@ pub enum Scope {
 
 type Show<'a> = &'a (dyn Fn(&Agent, Event<'_>) + Sync);
 
-pub fn tick(team: &Arc<Team>, stop: &Stop, agents: &[&Agent], scope: Scope, show: Show<'_>) -> Summary {
-    let (summary, is_general) = (Mutex::new(Summary::default()), !matches!(scope, Scope::Thread(_)));
+pub fn tick(
+    team: &Arc<Team>,
+    stop: &Stop,
+    agents: &[&Agent],
+    scope: Scope,
+    show: Show<'_>,
+) -> Summary {
+    let summary = Mutex::new(Summary::default());
+    let is_general = !matches!(scope, Scope::Thread(_));
     let summary_now = || summary.lock().unwrap_or_else(PoisonError::into_inner);
     let show = |agent: &Agent, event: Event<'_>| {
         summary_now().note(agent, event);
@@ -52,11 +59,17 @@ pub fn tick(team: &Arc<Team>, stop: &Stop, agents: &[&Agent], scope: Scope, show
     // Only at the start, so that a tick ends however short an interval is.
     if is_general {
         approvals::sweep(&team.home).unwrap_or_else(|error| summary_now().note_problem(&error));
-        summary_now()
-            .note_schedule(schedule::fire(team, agents, &|agent, skill| tools::measure(team, agent, skill, stop)));
+        summary_now().note_schedule(schedule::fire(team, agents, &|agent, skill| {
+            tools::measure(team, agent, skill, stop)
+        }));
     }
     std::thread::scope(|threads| {
-        let mut office = Office::open(threads, Engine::new(Arc::clone(team), stop, Probe::Now), scope, &show);
+        let mut office = Office::open(
+            threads,
+            Engine::new(Arc::clone(team), stop, Probe::Now),
+            scope,
+            &show,
+        );
         for agent in agents {
             office.seat(&agent.name);
             office.let_read(&agent.name);
@@ -64,7 +77,11 @@ pub fn tick(team: &Arc<Team>, stop: &Stop, agents: &[&Agent], scope: Scope, show
         let mut pass = Pass::First;
         loop {
             office.settle();
-            let moved = office.trays().map(|(_, tray)| std::mem::take(&mut tray.moved)).filter(|moved| *moved).count();
+            let moved = office
+                .trays()
+                .map(|(_, tray)| std::mem::take(&mut tray.moved))
+                .filter(|moved| *moved)
+                .count();
             pass = if office.engine.team.is_superseded() && stop.check().is_ok() {
                 Stamp::default().has_changed(&team.home, stop);
                 match reload::reopen(&office.engine.team) {
@@ -82,7 +99,9 @@ pub fn tick(team: &Arc<Team>, stop: &Stop, agents: &[&Agent], scope: Scope, show
             };
             office.call_all(pass);
         }
-        office.trays().for_each(|(agent, tray)| summary_now().note_tray(agent, tray));
+        office
+            .trays()
+            .for_each(|(agent, tray)| summary_now().note_tray(agent, tray));
     });
     let mut summary = std::mem::take(&mut *summary_now());
     summary.interrupted = stop.check().is_err();

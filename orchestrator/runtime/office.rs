@@ -1,4 +1,5 @@
-//! The dispatcher that `tick` and `serve` share: it gives an agent a thread for as long as it has something to do.
+//! The dispatcher that `tick` and `serve` share: it gives an agent a thread for as long as it has
+//! something to do.
 
 use std::collections::BTreeMap;
 use std::sync::mpsc::{self, Receiver, Sender};
@@ -81,7 +82,9 @@ impl<'scope, 'env> Office<'scope, 'env> {
     }
 
     pub fn call_all(&mut self, pass: Pass) {
-        self.places.values_mut().for_each(|place| place.due = place.due.max(Some(pass)));
+        self.places
+            .values_mut()
+            .for_each(|place| place.due = place.due.max(Some(pass)));
     }
 
     /// Lets an agent read the results that lie in its inbox with no run waiting for them.
@@ -93,22 +96,43 @@ impl<'scope, 'env> Office<'scope, 'env> {
     }
 
     pub fn is_quiet(&self) -> bool {
-        self.places.values().all(|place| !place.is_working && place.due.is_none() && place.tray.look_again().is_none())
+        self.places.values().all(|place| {
+            !place.is_working && place.due.is_none() && place.tray.look_again().is_none()
+        })
     }
 
     /// Those of the agents that are not at work.
     pub fn trays(&mut self) -> impl Iterator<Item = (&Name, &mut Tray)> {
-        self.places.iter_mut().filter(|(_, place)| !place.is_working).map(|(name, place)| (name, &mut place.tray))
+        self.places
+            .iter_mut()
+            .filter(|(_, place)| !place.is_working)
+            .map(|(name, place)| (name, &mut place.tray))
     }
 
     /// Starts the passes that are due.
     pub fn dispatch(&mut self) {
-        let (team, is_open) = (&self.engine.team, self.engine.stop.check().is_ok());
+        let team = &self.engine.team;
+        let is_open = self.engine.stop.check().is_ok();
         let mut ready = Vec::new();
         // All take stock before any works, so that "there at the start" means the same for all.
-        for (name, place) in self.places.iter_mut().filter(|(_, place)| !place.is_working) {
-            let timer = place.tray.queue.look_again.take_if(|when| !is_open || *when <= clock::instant());
-            let Some(pass) = place.due.take().or(timer.map(|_| Pass::Mail)).filter(|_| is_open) else { continue };
+        for (name, place) in self
+            .places
+            .iter_mut()
+            .filter(|(_, place)| !place.is_working)
+        {
+            let timer = place
+                .tray
+                .queue
+                .look_again
+                .take_if(|when| !is_open || *when <= clock::instant());
+            let Some(pass) = place
+                .due
+                .take()
+                .or(timer.map(|_| Pass::Mail))
+                .filter(|_| is_open)
+            else {
+                continue;
+            };
             let inbox = Inbox::of(&team.home, name);
             if std::mem::take(&mut place.takes_stock) {
                 place.tray.take_stock(&inbox);
@@ -118,17 +142,24 @@ impl<'scope, 'env> Office<'scope, 'env> {
                 continue;
             }
             let resident = team.residents().find(|agent| agent.name == *name);
-            if let Some(agent) = resident.filter(|_| pass != Pass::Mail || place.tray.queue.has_news(&inbox)) {
+            if let Some(agent) =
+                resident.filter(|_| pass != Pass::Mail || place.tray.queue.has_news(&inbox))
+            {
                 place.is_working = true;
                 ready.push((agent.clone(), std::mem::take(&mut place.tray), pass));
             }
         }
-        ready.into_iter().for_each(|(agent, tray, pass)| self.spawn(agent, tray, pass));
+        ready
+            .into_iter()
+            .for_each(|(agent, tray, pass)| self.spawn(agent, tray, pass));
     }
 
     fn spawn(&self, agent: Agent, tray: Tray, pass: Pass) {
-        let (engine, floor, wake) = (Arc::clone(&self.engine), Arc::clone(&self.floor), self.wake.clone());
-        let (scope, show) = (self.scope, self.show);
+        let engine = Arc::clone(&self.engine);
+        let floor = Arc::clone(&self.floor);
+        let wake = self.wake.clone();
+        let scope = self.scope;
+        let show = self.show;
         self.threads.spawn(move || {
             let watch = |agent: &Agent, event: Event<'_>| {
                 show(agent, event);
@@ -138,23 +169,47 @@ impl<'scope, 'env> Office<'scope, 'env> {
                     let _ = wake.send(Wake::Mail(letter.to.clone()));
                 }
             };
-            let tray = Desk::work(Shift { engine: &engine, agent: &agent, watch: &watch }, scope, &floor, tray, pass);
+            let tray = Desk::work(
+                Shift {
+                    engine: &engine,
+                    agent: &agent,
+                    watch: &watch,
+                },
+                scope,
+                &floor,
+                tray,
+                pass,
+            );
             let _ = wake.send(Wake::Idle(agent.name, tray.into()));
         });
     }
 
-    /// Waits for at most so long, and returns what happened that is not the dispatcher's own business.
+    /// Waits for at most so long, and returns what happened that is not the dispatcher's own
+    /// business.
     pub fn wait(&mut self, longest: Duration) -> Vec<Wake> {
-        let timer = self.places.values().filter_map(|place| place.tray.look_again()).min();
-        let longest = timer.map_or(longest, |when| when.saturating_duration_since(clock::instant()).min(longest));
-        let wakes: Vec<_> = self.woken.recv_timeout(longest).into_iter().chain(self.woken.try_iter()).collect();
+        let timer = self
+            .places
+            .values()
+            .filter_map(|place| place.tray.look_again())
+            .min();
+        let longest = timer.map_or(longest, |when| {
+            when.saturating_duration_since(clock::instant())
+                .min(longest)
+        });
+        let wakes: Vec<_> = self
+            .woken
+            .recv_timeout(longest)
+            .into_iter()
+            .chain(self.woken.try_iter())
+            .collect();
         let mut others = Vec::new();
         for wake in wakes {
             match wake {
                 Wake::Mail(agent) => self.call(&agent, Pass::Mail),
                 Wake::Idle(agent, tray) => {
                     let place = self.places.entry(agent).or_default();
-                    (place.tray, place.is_working) = (*tray, false);
+                    place.tray = *tray;
+                    place.is_working = false;
                 }
                 Wake::Files | Wake::Folders | Wake::Stop => others.push(wake),
             }

@@ -13,7 +13,12 @@ use crate::report::find;
 use crate::team::{Agent, Team};
 
 pub fn request(team: &Team, agent: &Agent, text: &str) -> Letter {
-    Letter::bare(Kind::Request, Name::owner(), agent.name.clone(), team.settings.secrets.mask(text.trim()))
+    Letter::bare(
+        Kind::Request,
+        Name::owner(),
+        agent.name.clone(),
+        team.settings.secrets.mask(text.trim()),
+    )
 }
 
 pub fn post(team: &Team, letter: Letter) -> Result<(Id, Utf8PathBuf)> {
@@ -27,7 +32,9 @@ pub fn post_as(team: &Team, id: Id, letter: Letter) -> Result<(Id, Utf8PathBuf)>
         bail!(Misuse("the text is empty".into()));
     } else if !letter.fits() {
         bail!(Misuse(
-            "the request is over 4 MiB; put the bulk in a file in the agent's work/ folder, and name that file".into()
+            "the request is over 4 MiB; put the bulk in a file in the agent's work/ folder, and \
+             name that file"
+                .into()
         ));
     }
     Ok((id, mailbox::deliver(&team.home, id, &letter)?))
@@ -39,7 +46,11 @@ pub fn decide(team: &Team, typed: &str, verdict: Verdict, note: &str) -> Result<
     let approval = approvals::decide(team, typed, verdict, note)?;
     // The letter that asked is out of date.
     let inbox = Inbox::of(&team.home, &Name::owner());
-    for file in inbox.pending()?.iter().filter(|file| file.name().starts_with(&format!("{}.", approval.id))) {
+    for file in inbox
+        .pending()?
+        .iter()
+        .filter(|file| file.name().starts_with(&format!("{}.", approval.id)))
+    {
         inbox.archive(&file.path)?;
     }
     super::ring(&team.home).map(|()| approval)
@@ -48,6 +59,8 @@ pub fn decide(team: &Team, typed: &str, verdict: Verdict, note: &str) -> Result<
 /// Archives a thread's failed letters, and returns how many there were.
 pub fn dismiss(home: &Home, thread: Id) -> Result<usize> {
     let failed = find::failed_in(home, thread)?;
-    failed.iter().try_for_each(|(inbox, letter)| inbox.archive(letter.path.as_std_path()).map(drop))?;
+    failed
+        .iter()
+        .try_for_each(|(inbox, letter)| inbox.archive(letter.path.as_std_path()).map(drop))?;
     Ok(failed.len())
 }

@@ -22,7 +22,8 @@ pub struct Queue {
     ranks: HashMap<Pending, Rank>,
     /// Letters that were looked at and must stay.
     left: HashSet<Pending>,
-    /// Files that are still being written. Each change makes one a new `Pending`, so these go by path.
+    /// Files that are still being written. Each change makes one a new `Pending`, so these go by
+    /// path.
     unfinished: HashSet<PathBuf>,
     /// When a note was first found unsettled.
     waiting_since: Option<Instant>,
@@ -35,17 +36,21 @@ impl Queue {
         let mut known = std::mem::take(&mut self.ranks);
         let mut ready = inbox.pending()?;
         ready.retain(|letter| {
-            !self.left.contains(letter) && !self.unfinished.contains(&letter.path) && self.has_settled(letter)
+            !self.left.contains(letter)
+                && !self.unfinished.contains(&letter.path)
+                && self.has_settled(letter)
         });
         for letter in &ready {
-            let rank = known.remove(letter).unwrap_or_else(|| match inbox.read(&letter.path) {
-                Ok(read) => (
-                    read.kind != Kind::Result,
-                    read.priority.unwrap_or_default(),
-                    read.created_at.unwrap_or(letter.modified.into()),
-                ),
-                Err(_) => (true, Priority::Normal, letter.modified.into()),
-            });
+            let rank = known
+                .remove(letter)
+                .unwrap_or_else(|| match inbox.read(&letter.path) {
+                    Ok(read) => (
+                        read.kind != Kind::Result,
+                        read.priority.unwrap_or_default(),
+                        read.created_at.unwrap_or(letter.modified.into()),
+                    ),
+                    Err(_) => (true, Priority::Normal, letter.modified.into()),
+                });
             self.ranks.insert(letter.clone(), rank);
         }
         ready.sort_by_cached_key(|letter| self.ranks.get(letter).copied());
@@ -54,12 +59,15 @@ impl Queue {
 
     /// Whether a scan could find anything. An inbox that can't be listed is news too.
     pub fn has_news(&self, inbox: &Inbox) -> bool {
-        !inbox.pending().is_ok_and(|letters| letters.iter().all(|letter| self.left.contains(letter)))
+        !inbox
+            .pending()
+            .is_ok_and(|letters| letters.iter().all(|letter| self.left.contains(letter)))
     }
 
     /// Gives writers who were slow before another chance.
     pub fn renew_patience(&mut self) {
-        (self.unfinished, self.waiting_since) = (HashSet::new(), None);
+        self.unfinished = HashSet::new();
+        self.waiting_since = None;
     }
 
     pub fn leave(&mut self, letter: &Pending) {

@@ -16,12 +16,14 @@ use crate::team::Team;
 const SETTLES: Duration = Duration::from_millis(50);
 const MOST_WAITS: usize = 20;
 
-/// The sizes and times of all that a [`Team`] reads once, and of the files by which commands reach `serve`.
+/// The sizes and times of all that a [`Team`] reads once, and of the files by which commands reach
+/// `serve`.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub struct Stamp(u64);
 
 impl Stamp {
-    /// Whether anything has changed since it was last asked. If so, it returns once the changes have stopped.
+    /// Whether anything has changed since it was last asked. If so, it returns once the changes
+    /// have stopped.
     pub fn has_changed(&mut self, home: &Home, stop: &Stop) -> bool {
         let before = *self;
         for _ in 0..MOST_WAITS {
@@ -35,10 +37,23 @@ impl Stamp {
     pub fn of(home: &Home) -> Self {
         let mut hasher = DefaultHasher::new();
         let agents = store::list(&home.agents()).unwrap_or_default();
-        let identities = agents.iter().map(|folder| home::any_case(folder, home::IDENTITY));
-        let skills = agents.iter().map(|folder| home::any_case(folder, home::SKILLS)).chain([home.skills()]);
-        let trees = skills.chain([home.personas()]).flat_map(|root| store::walk(&root).0);
-        let files = [home.settings(), home.keys(), home.web_token(), home.pauses(), home.bell()];
+        let identities = agents
+            .iter()
+            .map(|folder| home::any_case(folder, home::IDENTITY));
+        let skills = agents
+            .iter()
+            .map(|folder| home::any_case(folder, home::SKILLS))
+            .chain([home.skills()]);
+        let trees = skills
+            .chain([home.personas()])
+            .flat_map(|root| store::walk(&root).0);
+        let files = [
+            home.settings(),
+            home.keys(),
+            home.web_token(),
+            home.pauses(),
+            home.bell(),
+        ];
         for path in files.into_iter().chain(identities).chain(trees) {
             (store::stamp(&path), path).hash(&mut hasher);
         }
@@ -46,18 +61,24 @@ impl Stamp {
     }
 }
 
-/// The team as it is now. If the new settings are wrong it has the old ones, and the cause comes with it.
+/// The team as it is now. If the new settings are wrong it has the old ones, and the cause comes
+/// with it.
 pub fn reopen(old: &Team) -> Result<(Team, Option<String>)> {
     let mut flaw = None;
     let team = Team::open_with(old.home.clone(), |home, agents| {
         let loaded = Settings::load(home, agents).and_then(|settings| {
             // That is valid, but it is what a failed save leaves, and it would lift every rule.
-            ensure!(!settings.is_blank || old.settings.is_blank, "{SETTINGS} is empty or missing");
+            ensure!(
+                !settings.is_blank || old.settings.is_blank,
+                "{SETTINGS} is empty or missing"
+            );
             Ok(settings)
         });
         Ok(loaded.unwrap_or_else(|error| {
-            flaw =
-                Some(format!("{}. Work goes on with the last valid settings until this is mended.", explain(&error)));
+            flaw = Some(format!(
+                "{}. Work goes on with the last valid settings until this is mended.",
+                explain(&error)
+            ));
             old.settings.clone()
         }))
     })?;

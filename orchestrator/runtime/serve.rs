@@ -59,9 +59,16 @@ pub struct Daemon {
 impl Daemon {
     pub fn take(home: Home) -> Result<Self> {
         let Some(_post) = schedule::server(&home).take()? else {
-            bail!("another `orchestrator serve` has {} already, and one is enough", home.root());
+            bail!(
+                "another `orchestrator serve` has {} already, and one is enough",
+                home.root()
+            );
         };
-        Ok(Self { _post, stamp: Stamp::of(&home), team: watch::Sender::new(Team::open(home)?.into()) })
+        Ok(Self {
+            _post,
+            stamp: Stamp::of(&home),
+            team: watch::Sender::new(Team::open(home)?.into()),
+        })
     }
 
     pub fn current(&self) -> Current {
@@ -71,11 +78,21 @@ impl Daemon {
     /// Returns once it is asked to stop. `say` gets what concerns no single agent.
     pub fn serve(&self, stop: &Stop, show: Show<'_>, say: &dyn Fn(&str)) {
         let team = Arc::clone(&self.team.borrow());
-        say(&format!("serving {}, with {}", team.home.root(), crate::text::count(team.agents.len(), "agent")));
+        say(&format!(
+            "serving {}, with {}",
+            team.home.root(),
+            crate::text::count(team.agents.len(), "agent")
+        ));
         std::thread::scope(|threads| {
             let inboxes = team.home.inboxes();
-            let office = Office::open(threads, Engine::new(team, stop, Probe::Now), Scope::Forever, show);
-            let (watcher, now) = (Watcher::start(inboxes, office.wake.clone()), clock::instant());
+            let office = Office::open(
+                threads,
+                Engine::new(team, stop, Probe::Now),
+                Scope::Forever,
+                show,
+            );
+            let watcher = Watcher::start(inboxes, office.wake.clone());
+            let now = clock::instant();
             let mut server = Server {
                 office,
                 say,
@@ -98,7 +115,11 @@ impl Daemon {
 
 /// Has `serve`, if there is one, look at everything that waits.
 pub fn ring(home: &Home) -> Result<()> {
-    if schedule::server(home).is_filled() { store::replace(&home.bell(), Id::fresh().to_string()) } else { Ok(()) }
+    if schedule::server(home).is_filled() {
+        store::replace(&home.bell(), Id::fresh().to_string())
+    } else {
+        Ok(())
+    }
 }
 
 impl Server<'_, '_> {
@@ -109,16 +130,29 @@ impl Server<'_, '_> {
             self.office.call_all(Pass::Late);
             self.office.dispatch();
         }
-        // The scan bounds every wait, so a clock that jumps or a machine that sleeps delays nothing for long.
+        // The scan bounds every wait, so a clock that jumps or a machine that sleeps delays nothing
+        // for long.
         let scan = self.scan_at.saturating_duration_since(clock::instant());
         let timers = [self.next_slot, self.office.engine.outages.next_probe()];
-        let wakes = self.office.wait(timers.into_iter().flatten().map(clock::until).fold(scan, Duration::min));
+        let wakes = self.office.wait(
+            timers
+                .into_iter()
+                .flatten()
+                .map(clock::until)
+                .fold(scan, Duration::min),
+        );
 
         let has_come = |time: Option<Time>| time.is_some_and(|time| time <= clock::now());
         let is_scan = clock::instant() >= self.scan_at;
-        if (is_scan || !wakes.is_empty()) && self.stamp.has_changed(&self.team().home, self.office.engine.stop) {
+        if (is_scan || !wakes.is_empty())
+            && self
+                .stamp
+                .has_changed(&self.team().home, self.office.engine.stop)
+        {
             self.reload();
-        } else if clock::instant() >= self.sweep_at || has_come(self.office.engine.outages.next_probe()) {
+        } else if clock::instant() >= self.sweep_at
+            || has_come(self.office.engine.outages.next_probe())
+        {
             self.sweep(self.team(), Probe::WhenDue);
         } else if has_come(self.next_slot) {
             self.fire();
@@ -140,14 +174,24 @@ impl Server<'_, '_> {
         self.scan_at = clock::instant() + SCAN;
         self.office.call_all(Pass::Mail);
         // The process that had an inbox may have died with a run in hand.
-        let elsewhere = self.office.trays().filter(|(_, tray)| tray.is_busy_elsewhere).map(|(agent, _)| agent.clone());
-        elsewhere.collect::<Vec<_>>().iter().for_each(|agent| self.office.call(agent, Pass::First));
+        let elsewhere = self
+            .office
+            .trays()
+            .filter(|(_, tray)| tray.is_busy_elsewhere)
+            .map(|(agent, _)| agent.clone());
+        elsewhere
+            .collect::<Vec<_>>()
+            .iter()
+            .for_each(|agent| self.office.call(agent, Pass::First));
     }
 
     fn reload(&mut self) {
         match reload::reopen(&self.team()) {
             Ok((team, flaw)) => {
-                (self.say)(flaw.as_deref().unwrap_or("the home has changed, and is read again"));
+                (self.say)(
+                    flaw.as_deref()
+                        .unwrap_or("the home has changed, and is read again"),
+                );
                 let told = match &flaw {
                     Some(flaw) => alert::once(&team.home, WRONG_SETTINGS, None, flaw).map(drop),
                     None => alert::clear(&team.home, WRONG_SETTINGS),
@@ -164,19 +208,25 @@ impl Server<'_, '_> {
 
     /// Starts what a new tick would: a new engine, whatever is due, and a look at all that waits.
     fn sweep(&mut self, team: Arc<Team>, probe: Probe) {
-        (self.sweep_at, self.owes_late_pass) = (clock::instant() + SWEEP, true);
+        self.sweep_at = clock::instant() + SWEEP;
+        self.owes_late_pass = true;
         self.watcher.cover(&team);
-        team.agents.iter().for_each(|agent| self.office.seat(&agent.name));
+        team.agents
+            .iter()
+            .for_each(|agent| self.office.seat(&agent.name));
         self.office.engine = self.office.engine.renewed(team, probe).into();
         self.fire();
         self.office.call_all(Pass::First);
     }
 
     fn fire(&mut self) {
-        let (team, stop) = (self.team(), self.office.engine.stop);
-        let fired = schedule::fire(&team, &team.agents.iter().collect::<Vec<_>>(), &|agent, skill| {
-            tools::measure(&team, agent, skill, stop)
-        });
+        let team = self.team();
+        let stop = self.office.engine.stop;
+        let fired = schedule::fire(
+            &team,
+            &team.agents.iter().collect::<Vec<_>>(),
+            &|agent, skill| tools::measure(&team, agent, skill, stop),
+        );
         self.next_slot = fired.next;
         for (agent, waking) in &fired.woken {
             match waking {
@@ -184,9 +234,21 @@ impl Server<'_, '_> {
                 Waking::Heartbeat => self.office.let_read(agent),
             }
         }
-        let chores = [approvals::sweep(&team.home).err(), housekeeping::tidy(&team).err()];
-        let problems: BTreeSet<_> = fired.problems.iter().chain(chores.iter().flatten()).map(explain).collect();
-        fired.skipped.iter().chain(problems.difference(&self.problems)).for_each(|line| (self.say)(line));
+        let chores = [
+            approvals::sweep(&team.home).err(),
+            housekeeping::tidy(&team).err(),
+        ];
+        let problems: BTreeSet<_> = fired
+            .problems
+            .iter()
+            .chain(chores.iter().flatten())
+            .map(explain)
+            .collect();
+        fired
+            .skipped
+            .iter()
+            .chain(problems.difference(&self.problems))
+            .for_each(|line| (self.say)(line));
         self.problems = problems;
     }
 }

@@ -82,9 +82,11 @@ impl Summary {
             Event::Step(state, Entry::Finished { letter, .. }) => {
                 self.finished.extend(Finished::of(state, letter.as_ref()))
             }
-            Event::Refused { file, cause } => {
-                self.refused.push(Refusal { agent: agent.name.clone(), file: file.into(), cause: cause.into() })
-            }
+            Event::Refused { file, cause } => self.refused.push(Refusal {
+                agent: agent.name.clone(),
+                file: file.into(),
+                cause: cause.into(),
+            }),
             Event::Duplicate { .. } => self.duplicates += 1,
             Event::Warning(text) => self.warnings.push(text.into()),
             Event::Step(..) | Event::Told(_) | Event::Held(_) => {}
@@ -93,20 +95,36 @@ impl Summary {
 
     pub(super) fn note_schedule(&mut self, fired: Fired) {
         self.skipped = fired.skipped;
-        fired.problems.iter().for_each(|problem| self.note_problem(problem));
+        fired
+            .problems
+            .iter()
+            .for_each(|problem| self.note_problem(problem));
     }
 
     pub fn note_problem(&mut self, problem: &anyhow::Error) {
-        self.misuses.extend(problem.is::<Misuse>().then(|| explain(problem)));
+        self.misuses
+            .extend(problem.is::<Misuse>().then(|| explain(problem)));
         self.held.insert(explain(problem));
     }
 
     pub(super) fn note_tray(&mut self, agent: &Name, tray: &Tray) {
-        self.held.extend(tray.holds().filter(|hold| hold.is_problem()).map(ToString::to_string));
-        self.paused.extend(tray.holds().any(|hold| matches!(hold, Wait::Paused(_))).then(|| agent.clone()));
-        let asked = tray.holds().filter(|hold| matches!(hold, Wait::Approval(_)));
-        self.asking.extend(asked.map(|hold| format!("{agent} {hold}")));
-        self.busy.extend(tray.is_busy_elsewhere.then(|| agent.clone()));
+        self.held.extend(
+            tray.holds()
+                .filter(|hold| hold.is_problem())
+                .map(ToString::to_string),
+        );
+        self.paused.extend(
+            tray.holds()
+                .any(|hold| matches!(hold, Wait::Paused(_)))
+                .then(|| agent.clone()),
+        );
+        let asked = tray
+            .holds()
+            .filter(|hold| matches!(hold, Wait::Approval(_)));
+        self.asking
+            .extend(asked.map(|hold| format!("{agent} {hold}")));
+        self.busy
+            .extend(tray.is_busy_elsewhere.then(|| agent.clone()));
     }
 }
 
@@ -129,7 +147,8 @@ impl Finished {
     }
 
     pub fn of(state: &State, last_word: Option<&Posted>) -> Option<Self> {
-        let (letter, ending) = (state.start.letter()?, state.ending()?);
+        let letter = state.start.letter()?;
+        let ending = state.ending()?;
         Some(Self {
             id: state.id,
             thread: state.start.thread,

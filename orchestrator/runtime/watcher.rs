@@ -5,7 +5,9 @@ use std::sync::mpsc::Sender;
 
 use camino::Utf8PathBuf;
 use notify::event::{CreateKind, RemoveKind};
-use notify::{Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
+use notify::{
+    Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _,
+};
 
 use super::office::Wake;
 use crate::mailbox::Inbox;
@@ -18,31 +20,50 @@ impl Watcher {
     pub fn start(inboxes: Utf8PathBuf, wake: Sender<Wake>) -> Self {
         let handle = move |event: notify::Result<Event>| match event {
             Ok(event) if !event.need_rescan() => {
-                let wakes = event.paths.iter().filter_map(|path| meaning(inboxes.as_std_path(), event.kind, path));
+                let wakes = event
+                    .paths
+                    .iter()
+                    .filter_map(|path| meaning(inboxes.as_std_path(), event.kind, path));
                 wakes.for_each(|meant| drop(wake.send(meant)));
             }
             _ => drop(wake.send(Wake::Folders)),
         };
         // Without the mask our own reading would wake us, for ever.
-        let watcher = RecommendedWatcher::new(handle, Config::default().with_event_kinds(EventKindMask::CORE));
+        let watcher = RecommendedWatcher::new(
+            handle,
+            Config::default().with_event_kinds(EventKindMask::CORE),
+        );
         Self(
             watcher
-                .inspect_err(|error| tracing::warn!("there are no file events, so only the scan finds work: {error}"))
+                .inspect_err(|error| {
+                    tracing::warn!("there are no file events, so only the scan finds work: {error}")
+                })
                 .ok(),
         )
     }
 
-    /// Watches every folder that matters. Doing so again picks up those that are new or were replaced.
+    /// Watches every folder that matters. Doing so again picks up those that are new or were
+    /// replaced.
     pub fn cover(&mut self, team: &Team) {
-        let (Some(watcher), home) = (&mut self.0, &team.home) else { return };
-        let mut folders = vec![home.root().to_owned(), home.agents(), home.state(), home.locks(), home.inboxes()];
+        let (Some(watcher), home) = (&mut self.0, &team.home) else {
+            return;
+        };
+        let mut folders = vec![
+            home.root().to_owned(),
+            home.agents(),
+            home.state(),
+            home.locks(),
+            home.inboxes(),
+        ];
         for agent in &team.agents {
             let inbox = Inbox::of(home, &agent.name).folder;
             // The agent's next pass reports an inbox that can't be made.
             let _ = store::make_folder(&inbox);
             folders.extend([agent.folder.clone(), inbox]);
         }
-        let flat = folders.into_iter().map(|folder| (folder, RecursiveMode::NonRecursive));
+        let flat = folders
+            .into_iter()
+            .map(|folder| (folder, RecursiveMode::NonRecursive));
         for (folder, mode) in flat.chain([(home.personas(), RecursiveMode::Recursive)]) {
             if let Err(error) = watcher.watch(folder.as_std_path(), mode) {
                 tracing::debug!("only the scan covers {folder}: {error}");
@@ -57,8 +78,10 @@ fn meaning(inboxes: &Path, kind: EventKind, path: &Path) -> Option<Wake> {
         None
     } else if folder.parent() == Some(inboxes) {
         Some(Wake::Mail(folder.file_name()?.to_str()?.parse().ok()?))
-    } else if matches!(kind, EventKind::Create(CreateKind::Folder) | EventKind::Remove(RemoveKind::Folder))
-        || path.is_dir()
+    } else if matches!(
+        kind,
+        EventKind::Create(CreateKind::Folder) | EventKind::Remove(RemoveKind::Folder)
+    ) || path.is_dir()
     {
         Some(Wake::Folders)
     } else {

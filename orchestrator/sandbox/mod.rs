@@ -1,4 +1,5 @@
-//! Running commands: always under a supervisor that ends their whole tree, and in a sandbox where there is one.
+//! Running commands: always under a supervisor that ends their whole tree, and in a sandbox where
+//! there is one.
 //!
 //! `docs/security.md` says what each sandbox enforces.
 
@@ -86,15 +87,20 @@ impl Sandbox {
         // A failure is not remembered, since it may pass.
         let working = |slot: &OnceLock<Self>, find: fn() -> Result<Self, String>| match slot.get() {
             Some(sandbox) => Ok(sandbox.clone()),
-            None => find().and_then(Self::probe).inspect(|sandbox| drop(slot.set(sandbox.clone()))),
+            None => find()
+                .and_then(Self::probe)
+                .inspect(|sandbox| drop(slot.set(sandbox.clone()))),
         };
-        let installed = || system::program("bwrap").map(Self::Bubblewrap).ok_or("bubblewrap is not installed".into());
-        let (bubblewrap, landlock) =
-            (|| working(&WORKING[0], installed), || working(&WORKING[1], || Ok(Self::Landlock)));
+        let installed = || {
+            system::program("bwrap")
+                .map(Self::Bubblewrap)
+                .ok_or("bubblewrap is not installed".into())
+        };
+        let bubblewrap = || working(&WORKING[0], installed);
+        let landlock = || working(&WORKING[1], || Ok(Self::Landlock));
         match choice {
-            SandboxChoice::Auto => {
-                bubblewrap().or_else(|first| landlock().map_err(|second| format!("{first}, and {second}")))
-            }
+            SandboxChoice::Auto => bubblewrap()
+                .or_else(|first| landlock().map_err(|second| format!("{first}, and {second}"))),
             SandboxChoice::Bubblewrap => bubblewrap(),
             SandboxChoice::Landlock => landlock(),
             SandboxChoice::None => Err("the settings turn it off".into()),
@@ -117,7 +123,12 @@ impl Sandbox {
     }
 
     fn probe(self) -> Result<Self, String> {
-        let cell = Cell { sandbox: self.clone(), places: system::places(), home: None, network: false };
+        let cell = Cell {
+            sandbox: self.clone(),
+            places: system::places(),
+            home: None,
+            network: false,
+        };
         let launch = Launch {
             words: shell("exit 0"),
             folder: "/".into(),
@@ -127,21 +138,36 @@ impl Sandbox {
             input: Input::None,
         };
         let cause = match launch.run(PROBE_TIME, &|| false) {
-            Ok(Ran { end: End::Exited(0), .. }) => return Ok(self),
+            Ok(Ran {
+                end: End::Exited(0),
+                ..
+            }) => return Ok(self),
             Ok(Ran { output, end }) => format!("{end}. {output}"),
             Err(error) => format!("{error:#}"),
         };
-        Err(format!("{self} doesn't work here ({})", text::gist(&cause, 200)))
+        Err(format!(
+            "{self} doesn't work here ({})",
+            text::gist(&cause, 200)
+        ))
     }
 }
 
 impl Launch {
-    /// A program of the owner's, outside the sandbox. It has their environment, since ssh needs its agent, but no model's key.
-    pub fn owners(team: &Team, mut words: Vec<String>, variables: &[String]) -> Result<Self, String> {
-        let (root, settings) = (team.home.root(), &team.settings);
-        let own =
-            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-        let mut env: Vec<_> = own.filter(|(name, _)| settings.key_variables().all(|key| key != name)).collect();
+    /// A program of the owner's, outside the sandbox. It has their environment, since ssh needs its
+    /// agent, but no model's key.
+    pub fn owners(
+        team: &Team,
+        mut words: Vec<String>,
+        variables: &[String],
+    ) -> Result<Self, String> {
+        let root = team.home.root();
+        let settings = &team.settings;
+        let own = std::env::vars_os().filter_map(|(name, value)| {
+            Some((name.into_string().ok()?, value.into_string().ok()?))
+        });
+        let mut env: Vec<_> = own
+            .filter(|(name, _)| settings.key_variables().all(|key| key != name))
+            .collect();
         for name in variables {
             env.push((name.clone(), settings.keys.value(name)?.reveal().to_owned()));
         }
@@ -149,7 +175,14 @@ impl Launch {
             *program = root.join(home::expand(program)).into_string();
         }
         // In the home, where an agent can leave no file for the program to find.
-        Ok(Self { words, folder: root.to_owned(), env, has_scratch: false, cell: None, input: Input::None })
+        Ok(Self {
+            words,
+            folder: root.to_owned(),
+            env,
+            has_scratch: false,
+            cell: None,
+            input: Input::None,
+        })
     }
 }
 

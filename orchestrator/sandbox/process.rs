@@ -50,20 +50,27 @@ impl Launch {
         let mut supervisor = self.start()?;
         // The supervisor ends the command when this closes, which it also does if we die.
         let mut leash = supervisor.stdin.take();
-        let (mut pipe, (send, pieces)) = (supervisor.stdout.take().context("there is no pipe")?, mpsc::sync_channel(4));
+        let mut pipe = supervisor.stdout.take().context("there is no pipe")?;
+        let (send, pieces) = mpsc::sync_channel(4);
         std::thread::spawn(move || {
             let mut buffer = vec![0; 64 << 10];
             while let Ok(length @ 1..) = pipe.read(&mut buffer)
                 && send.send(buffer[..length].to_vec()).is_ok()
             {}
         });
-        let (began, mut capture, mut end) = (clock::instant(), Capture::default(), None);
+        let began = clock::instant();
+        let mut capture = Capture::default();
+        let mut end = None;
         loop {
             match pieces.recv_timeout(LOOK_AGAIN) {
                 Ok(piece) => capture.add(&piece),
                 Err(RecvTimeoutError::Disconnected) => break,
                 // A process that became another user's can't be ended, and may keep the pipe open.
-                Err(RecvTimeoutError::Timeout) if end.is_some() && supervisor.try_wait()?.is_some() => break,
+                Err(RecvTimeoutError::Timeout)
+                    if end.is_some() && supervisor.try_wait()?.is_some() =>
+                {
+                    break;
+                }
                 Err(RecvTimeoutError::Timeout) => {}
             }
             end = end
@@ -75,31 +82,62 @@ impl Launch {
         if !ended.stderr.is_empty() {
             bail!("{}", String::from_utf8_lossy(&ended.stderr).trim());
         }
-        Ok(Ran { output: capture.text(), end: end.unwrap_or(ended.status.code().map_or(End::Stopped, End::Exited)) })
+        Ok(Ran {
+            output: capture.text(),
+            end: end.unwrap_or(ended.status.code().map_or(End::Stopped, End::Exited)),
+        })
     }
 
     /// Starts a program to talk to. It is ended once its input is dropped.
     pub fn attach(self) -> Result<Attached> {
-        let mut supervisor = Self { input: Input::Piped, ..self }.start()?;
-        let pipes = supervisor.stdin.take().zip(supervisor.stdout.take()).zip(supervisor.stderr.take());
-        let (((input, output), mut errors), (send, last_words)) = (pipes.context("there is no pipe")?, mpsc::channel());
+        let mut supervisor = Self {
+            input: Input::Piped,
+            ..self
+        }
+        .start()?;
+        let pipes = supervisor
+            .stdin
+            .take()
+            .zip(supervisor.stdout.take())
+            .zip(supervisor.stderr.take());
+        let ((input, output), mut errors) = pipes.context("there is no pipe")?;
+        let (send, last_words) = mpsc::channel();
         std::thread::spawn(move || {
-            let (mut buffer, mut tail) = ([0; 4 << 10], Vec::new());
+            let mut buffer = [0; 4 << 10];
+            let mut tail = Vec::new();
             while let Ok(length @ 1..) = errors.read(&mut buffer) {
                 tail.extend(&buffer[..length]);
                 tail.drain(..tail.len().saturating_sub(TAIL));
             }
-            let _ = (send.send(String::from_utf8_lossy(&tail).into_owned()), supervisor.wait());
+            let _ = (
+                send.send(String::from_utf8_lossy(&tail).into_owned()),
+                supervisor.wait(),
+            );
         });
-        Ok(Attached { input: input.into(), output: output.into(), last_words })
+        Ok(Attached {
+            input: input.into(),
+            output: output.into(),
+            last_words,
+        })
     }
 
     fn start(&self) -> Result<Child> {
         // On Linux this is still the running program after an upgrade has replaced its file.
-        let own = if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+        let own = if cfg!(target_os = "linux") {
+            "/proc/self/exe".into()
+        } else {
+            std::env::current_exe()?
+        };
         let mut command = Command::new(own);
-        command.arg(FLAG).env_clear().env("TMPDIR", std::env::temp_dir());
-        let mut supervisor = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+        command
+            .arg(FLAG)
+            .env_clear()
+            .env("TMPDIR", std::env::temp_dir());
+        let mut supervisor = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()?;
         if let Some(orders) = &mut supervisor.stdin {
             // If it has died already, its complaint says why.
             let _ = writeln!(orders, "{}", serde_json::to_string(self)?);
@@ -113,7 +151,10 @@ impl Capture {
         let (head, tail) = piece.split_at(piece.len().min(HEAD - self.head.len()));
         self.head.extend(head);
         self.tail.extend(tail);
-        self.dropped += self.tail.drain(..self.tail.len().saturating_sub(TAIL)).len();
+        self.dropped += self
+            .tail
+            .drain(..self.tail.len().saturating_sub(TAIL))
+            .len();
     }
 
     fn text(self) -> String {
@@ -121,7 +162,8 @@ impl Capture {
         if self.dropped == 0 {
             return readable(&[self.head, self.tail].concat());
         }
-        let (head, tail) = (readable(&self.head), readable(&self.tail));
+        let head = readable(&self.head);
+        let tail = readable(&self.tail);
         format!(
             "{}\n[About {} bytes were dropped here.]\n{}",
             text::without_last_word(&head),
@@ -140,9 +182,10 @@ impl fmt::Display for End {
                 "Ended, with all that it started, at its time limit of {}",
                 humantime::format_duration(*limit)
             ),
-            Self::Stopped => {
-                f.write_str("Interrupted part of the way, so its outcome is unknown. Look before you run it again")
-            }
+            Self::Stopped => f.write_str(
+                "Interrupted part of the way, so its outcome is unknown. Look before you run it \
+                 again",
+            ),
         }
     }
 }

@@ -1,4 +1,5 @@
-//! This program again, as the parent of one command. It outlives the runtime just long enough to end the command's tree.
+//! This program again, as the parent of one command. It outlives the runtime just long enough to
+//! end the command's tree.
 
 use std::fs::{File, Permissions};
 use std::io::{Read, Write, stdin};
@@ -17,15 +18,16 @@ use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group
 use super::{Cell, Input, Launch, Place};
 use crate::store;
 
-/// The one argument that makes this program a supervisor. Its orders come as a line on standard input.
+/// The one argument that makes this program a supervisor. Its orders come as a line on standard
+/// input.
 pub const FLAG: &str = "--supervise";
 
-/// Only a process that is another user's, or stuck in the kernel, outlasts so many rounds of a millisecond.
+/// Only a process that is another user's, or stuck in the kernel, outlasts so many rounds of a
+/// millisecond.
 const MOST_ROUNDS: usize = 3_000;
 /// For a program whose input has closed to end by itself.
 const GRACE: Duration = Duration::from_secs(2);
-const ASK: &str =
-    r#""$@" <"$TMPDIR/.input" 2>"$TMPDIR/.errors" || { status=$?; cat "$TMPDIR/.errors"; exit $status; }"#;
+const ASK: &str = r#""$@" <"$TMPDIR/.input" 2>"$TMPDIR/.errors" || { status=$?; cat "$TMPDIR/.errors"; exit $status; }"#;
 const DEEPEST: usize = 100;
 
 pub fn supervise() -> ExitCode {
@@ -45,38 +47,58 @@ fn run() -> Result<ExitCode> {
     #[cfg(target_os = "linux")]
     rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
 
-    let scratch =
-        tempfile::Builder::new().prefix("orchestrator-").tempdir().context("can't make a temporary folder")?;
+    let scratch = tempfile::Builder::new()
+        .prefix("orchestrator-")
+        .tempdir()
+        .context("can't make a temporary folder")?;
     let private = Utf8PathBuf::try_from(scratch.path().canonicalize()?)?;
     if launch.has_scratch {
-        launch.env.extend(["HOME", "TMPDIR"].map(|name| (name.into(), private.to_string())));
+        launch
+            .env
+            .extend(["HOME", "TMPDIR"].map(|name| (name.into(), private.to_string())));
     }
     if let Input::Given(text) = &launch.input {
         File::create(private.join(".input"))?.write_all(text.as_bytes())?;
-        launch.words.splice(..0, ["/bin/sh", "-c", ASK, "sh"].map(String::from));
+        launch
+            .words
+            .splice(..0, ["/bin/sh", "-c", ASK, "sh"].map(String::from));
     }
     let mut child = match launch.cell.take() {
-        None => launch.command(&[])?.spawn().with_context(|| format!("can't run {}", launch.words[0]))?,
+        None => launch
+            .command(&[])?
+            .spawn()
+            .with_context(|| format!("can't run {}", launch.words[0]))?,
         Some(mut cell) => {
-            cell.places.push(Place { real: private.clone(), known_as: private.clone(), is_writable: true });
+            cell.places.push(Place {
+                real: private.clone(),
+                known_as: private.clone(),
+                is_writable: true,
+            });
             confined(&launch, cell, &private)?
         }
     };
 
-    let (group, (exited, ended)) = (Pid::from_child(&child), mpsc::channel());
-    let (let_go, input) = (exited.clone(), child.stdin.take());
+    let group = Pid::from_child(&child);
+    let (exited, ended) = mpsc::channel();
+    let let_go = exited.clone();
+    let input = child.stdin.take();
     std::thread::spawn(move || exited.send(child.wait().ok()));
     std::thread::spawn(move || {
         if let Some(input) = input {
             relay(input);
             std::thread::sleep(GRACE);
         }
-        let_go.send(std::io::copy(&mut stdin(), &mut std::io::sink()).ok().and(None))
+        let_go.send(
+            std::io::copy(&mut stdin(), &mut std::io::sink())
+                .ok()
+                .and(None),
+        )
     });
     let status = ended.recv()?;
     end_tree(group);
     unlock(scratch.path(), DEEPEST);
-    let code = status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
+    let code =
+        status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
     Ok(ExitCode::from(code.unwrap_or(255) as u8))
 }
 
@@ -84,11 +106,21 @@ fn run() -> Result<ExitCode> {
 fn confined(launch: &Launch, cell: Cell, scratch: &camino::Utf8Path) -> Result<Child> {
     // Whatever the runtime's own parent left open must not be handed on.
     // SAFETY: the call takes only numbers, and marks descriptors without closing any.
-    if unsafe { libc::syscall(libc::SYS_close_range, 3, u32::MAX, libc::CLOSE_RANGE_CLOEXEC) } != 0 {
+    if unsafe {
+        libc::syscall(
+            libc::SYS_close_range,
+            3,
+            u32::MAX,
+            libc::CLOSE_RANGE_CLOEXEC,
+        )
+    } != 0
+    {
         return Err(std::io::Error::last_os_error()).context("it needs Linux 5.11 or later");
     }
     match cell.sandbox.clone() {
-        super::Sandbox::Bubblewrap(bwrap) => super::bubblewrap::spawn(&bwrap, launch, cell, scratch),
+        super::Sandbox::Bubblewrap(bwrap) => {
+            super::bubblewrap::spawn(&bwrap, launch, cell, scratch)
+        }
         super::Sandbox::Landlock => super::landlock::spawn(launch, cell),
     }
 }
@@ -103,10 +135,17 @@ impl Launch {
     pub(super) fn command(&self, wrapper: &[String]) -> Result<Command> {
         let mut words = wrapper.iter().chain(&self.words);
         let mut command = Command::new(words.next().context("the command is empty")?);
-        command.args(words).current_dir(&self.folder).env_clear().envs(self.env.iter().cloned()).process_group(0);
+        command
+            .args(words)
+            .current_dir(&self.folder)
+            .env_clear()
+            .envs(self.env.iter().cloned())
+            .process_group(0);
         match self.input {
             Input::Piped => command.stdin(Stdio::piped()),
-            _ => command.stdin(Stdio::null()).stderr(std::io::stdout().as_fd().try_clone_to_owned()?),
+            _ => command
+                .stdin(Stdio::null())
+                .stderr(std::io::stdout().as_fd().try_clone_to_owned()?),
         };
         Ok(command)
     }
@@ -157,5 +196,9 @@ fn children() -> Vec<Pid> {
         let stat = String::from_utf8_lossy(&std::fs::read(folder.join("stat")).ok()?).into_owned();
         (stat.rsplit_once(')')?.1.split_whitespace().nth(1)? == own).then_some(pid)
     };
-    store::list("/proc".into()).unwrap_or_default().iter().filter_map(child).collect()
+    store::list("/proc".into())
+        .unwrap_or_default()
+        .iter()
+        .filter_map(child)
+        .collect()
 }

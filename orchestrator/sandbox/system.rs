@@ -40,45 +40,98 @@ const BESIDE_BIN: [&str; 6] = ["lib", "lib64", "libexec", "include", "pkg", "pyv
 
 /// All of it, to read: the system's folders, and the toolchains on the owner's `PATH`.
 pub fn places() -> Vec<Place> {
-    let is_needed =
-        |path: &Utf8PathBuf| path.file_name().is_some_and(|name| ETC.iter().any(|start| name.starts_with(start)));
-    let mut paths: Vec<_> = store::list("/etc".into()).unwrap_or_default().into_iter().filter(is_needed).collect();
-    paths.extend(PROGRAMS.iter().chain(&CERTIFICATES).map(Utf8PathBuf::from).chain(rustup()));
+    let is_needed = |path: &Utf8PathBuf| {
+        path.file_name()
+            .is_some_and(|name| ETC.iter().any(|start| name.starts_with(start)))
+    };
+    let mut paths: Vec<_> = store::list("/etc".into())
+        .unwrap_or_default()
+        .into_iter()
+        .filter(is_needed)
+        .collect();
+    paths.extend(
+        PROGRAMS
+            .iter()
+            .chain(&CERTIFICATES)
+            .map(Utf8PathBuf::from)
+            .chain(rustup()),
+    );
     for folder in search_path() {
-        let manager = folder.ancestors().find(|above| above.file_name().is_some_and(|name| MANAGERS.contains(&name)));
+        let manager = folder.ancestors().find(|above| {
+            above
+                .file_name()
+                .is_some_and(|name| MANAGERS.contains(&name))
+        });
         paths.extend(manager.map(Utf8Path::to_owned));
         let prefix = folder.parent().filter(|_| folder.ends_with("bin"));
-        paths.extend(prefix.into_iter().flat_map(|prefix| BESIDE_BIN.map(|name| prefix.join(name))));
+        paths.extend(
+            prefix
+                .into_iter()
+                .flat_map(|prefix| BESIDE_BIN.map(|name| prefix.join(name))),
+        );
         paths.push(folder);
     }
     let own = home::expand("~");
-    let place =
-        |known_as: Utf8PathBuf| Some(Place { real: known_as.canonicalize_utf8().ok()?, known_as, is_writable: false });
+    let place = |known_as: Utf8PathBuf| {
+        Some(Place {
+            real: known_as.canonicalize_utf8().ok()?,
+            known_as,
+            is_writable: false,
+        })
+    };
     // The owner's own folder is no program, even if it is on the `PATH`.
-    paths.into_iter().filter_map(place).filter(|place| !own.starts_with(&place.real)).collect()
+    paths
+        .into_iter()
+        .filter_map(place)
+        .filter(|place| !own.starts_with(&place.real))
+        .collect()
 }
 
 /// The variables that every command gets.
 pub fn environment() -> Vec<(String, String)> {
-    let path = search_path().iter().map(|folder| folder.as_str()).collect::<Vec<_>>().join(":");
-    let fixed = [("PATH", path), ("TERM", "dumb".into()), ("LANG", "C.UTF-8".into())];
+    let path = search_path()
+        .iter()
+        .map(|folder| folder.as_str())
+        .collect::<Vec<_>>()
+        .join(":");
+    let fixed = [
+        ("PATH", path),
+        ("TERM", "dumb".into()),
+        ("LANG", "C.UTF-8".into()),
+    ];
     let rustup = rustup().map(|folder| ("RUSTUP_HOME", folder.into_string()));
-    fixed.into_iter().chain(rustup).map(|(name, value)| (name.to_owned(), value)).collect()
+    fixed
+        .into_iter()
+        .chain(rustup)
+        .map(|(name, value)| (name.to_owned(), value))
+        .collect()
 }
 
 pub fn program(name: &str) -> Option<Utf8PathBuf> {
-    search_path().into_iter().map(|folder| folder.join(name)).find(|path| path.is_file())
+    search_path()
+        .into_iter()
+        .map(|folder| folder.join(name))
+        .find(|path| path.is_file())
 }
 
 pub fn search_path() -> Vec<Utf8PathBuf> {
     let path = std::env::var("PATH").unwrap_or_else(|_| "/usr/local/bin:/usr/bin:/bin".into());
-    path.split(':').map(Utf8PathBuf::from).filter(|folder| folder.is_absolute()).collect()
+    path.split(':')
+        .map(Utf8PathBuf::from)
+        .filter(|folder| folder.is_absolute())
+        .collect()
 }
 
 /// rustup looks for its toolchains under `HOME`, which a command doesn't share.
 fn rustup() -> Option<Utf8PathBuf> {
     let beside_cargo = || Some(program("rustup")?.ancestors().nth(3)?.join(".rustup"));
-    let candidates =
-        [std::env::var("RUSTUP_HOME").ok().map(Utf8PathBuf::from), beside_cargo(), Some(home::expand("~/.rustup"))];
-    candidates.into_iter().flatten().find(|folder| folder.is_absolute() && folder.is_dir())
+    let candidates = [
+        std::env::var("RUSTUP_HOME").ok().map(Utf8PathBuf::from),
+        beside_cargo(),
+        Some(home::expand("~/.rustup")),
+    ];
+    candidates
+        .into_iter()
+        .flatten()
+        .find(|folder| folder.is_absolute() && folder.is_dir())
 }

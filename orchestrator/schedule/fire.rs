@@ -29,7 +29,8 @@ pub type Measure<'a> = &'a dyn Fn(&Agent, &Skill) -> Result<Result<Facts, String
 
 #[derive(Default)]
 pub struct Fired {
-    /// The agents that have a new letter, or whose heartbeat came round even if it had nothing to do.
+    /// The agents that have a new letter, or whose heartbeat came round even if it had nothing to
+    /// do.
     pub woken: Vec<(Name, Waking)>,
     /// A line for each job's slot that will not run.
     pub skipped: Vec<String>,
@@ -44,11 +45,13 @@ pub enum Waking {
     Heartbeat,
 }
 
-/// Deals with all that is due for these agents. For one that is paused, time passes as if nothing were running.
+/// Deals with all that is due for these agents. For one that is paused, time passes as if nothing
+/// were running.
 pub fn fire(team: &Team, agents: &[&Agent], measure: Measure<'_>) -> Fired {
     let mut fired = Fired::default();
     let each = |fired: &mut Fired| {
-        let (_alone, pauses) = (log::lock(&team.home)?, Pauses::read(&team.home)?);
+        let _alone = log::lock(&team.home)?;
+        let pauses = Pauses::read(&team.home)?;
         for agent in agents {
             if let Err(error) = withdraw::stale_letters(team, agent, fired) {
                 fired.problems.push(error);
@@ -59,8 +62,13 @@ pub fn fire(team: &Team, agents: &[&Agent], measure: Measure<'_>) -> Fired {
             }
         }
         // Blank settings may be an editor's half-finished save.
-        let is_gone = |log: &Utf8PathBuf| !team.settings.is_blank && Duty::all(team).all(|duty| duty.log() != *log);
-        for log in store::list(&team.home.slot_logs())?.iter().filter(|log| is_gone(log)) {
+        let is_gone = |log: &Utf8PathBuf| {
+            !team.settings.is_blank && Duty::all(team).all(|duty| duty.log() != *log)
+        };
+        for log in store::list(&team.home.slot_logs())?
+            .iter()
+            .filter(|log| is_gone(log))
+        {
             Book::retire(&team.home, log)?;
         }
         Ok(())
@@ -75,12 +83,14 @@ impl Fired {
         let when = clock::shown(slot, duty.team.settings.timezone);
         let line = format!("{duty} skips {} from {when}: {why}", count(slots, "slot"));
         tracing::debug!("{line}");
-        self.skipped.extend(duty.job.filter(|job| job.upkeep.is_none()).map(|_| line));
+        self.skipped
+            .extend(duty.job.filter(|job| job.upkeep.is_none()).map(|_| line));
     }
 }
 
 impl Duty<'_> {
-    /// Sends its letter now, whatever the timetable says, unless one is outstanding. Returns that letter's id.
+    /// Sends its letter now, whatever the timetable says, unless one is outstanding. Returns that
+    /// letter's id.
     pub fn ask(self, measure: Measure<'_>) -> Result<Id> {
         let _alone = log::lock(&self.team.home)?;
         let mut book = Book::open(self)?;
@@ -88,7 +98,8 @@ impl Duty<'_> {
             return Ok(id);
         }
         self.probe(measure)?;
-        let (id, mut standing) = (Id::fresh(), self.standing(book.last.as_ref()));
+        let id = Id::fresh();
+        let mut standing = self.standing(book.last.as_ref());
         self.send(&mut book, &mut standing, id, None).map(|()| id)
     }
 
@@ -97,13 +108,16 @@ impl Duty<'_> {
             return Ok(());
         }
         let mut book = Book::open(self)?;
-        let (mut standing, now) = (self.standing(book.last.as_ref()), clock::now());
+        let mut standing = self.standing(book.last.as_ref());
+        let now = clock::now();
         let went_back = book.last.as_ref().is_some_and(|last| last.at > now + GRACE);
         if !self.has_begun(book.last.as_ref()) {
             book.add(Event::Began, &standing)?;
         } else if went_back && standing.through > now {
             // The latest slot gets another look. If it did run, its id says so.
-            let latest = self.latest_slot(standing.since, now, &standing).filter(|slot| !self.has_run(*slot));
+            let latest = self
+                .latest_slot(standing.since, now, &standing)
+                .filter(|slot| !self.has_run(*slot));
             standing.furthest = standing.furthest.max(standing.through);
             standing.through = latest.map_or(now, |slot| slot - TimeDelta::milliseconds(1));
             book.add(Event::ClockWentBack, &standing)?;
@@ -112,12 +126,17 @@ impl Duty<'_> {
             return Ok(());
         }
         let dealt = self.deal(&mut book, &mut standing, now, measure, fired);
-        fired.next = fired.next.into_iter().chain(self.slots(&standing).next().filter(|_| dealt.is_ok())).min();
+        fired.next = fired
+            .next
+            .into_iter()
+            .chain(self.slots(&standing).next().filter(|_| dealt.is_ok()))
+            .min();
         dealt?;
         if let Some(cause) = self.never_fires(&standing) {
             bail!(Misuse(cause));
         }
-        self.timetable().map_or(Ok(()), |_| self.has_work().map(drop))
+        self.timetable()
+            .map_or(Ok(()), |_| self.has_work().map(drop))
     }
 
     /// Of the slots that are due, only the latest can run.
@@ -129,11 +148,21 @@ impl Duty<'_> {
         measure: Measure<'_>,
         fired: &mut Fired,
     ) -> Result<()> {
-        let due: Vec<_> = self.slots(standing).take_while(|slot| *slot <= now).take(MOST_COUNTED + 1).collect();
-        let Some((&last_counted, missed)) = due.split_last() else { return Ok(()) };
-        let slot = self.latest_slot(last_counted, now, standing).unwrap_or(last_counted);
+        let due: Vec<_> = self
+            .slots(standing)
+            .take_while(|slot| *slot <= now)
+            .take(MOST_COUNTED + 1)
+            .collect();
+        let Some((&last_counted, missed)) = due.split_last() else {
+            return Ok(());
+        };
+        let slot = self
+            .latest_slot(last_counted, now, standing)
+            .unwrap_or(last_counted);
         if self.objection(slot).is_none() {
-            fired.problems.extend(self.probe(measure)?.map(anyhow::Error::msg));
+            fired
+                .problems
+                .extend(self.probe(measure)?.map(anyhow::Error::msg));
         }
         let mut skip = |book: &mut Book<'_>, standing: &Position, slot, slots, why| {
             fired.note(self, slot, slots, why);
@@ -154,19 +183,28 @@ impl Duty<'_> {
             Some(_) => why.is_none().then_some(Waking::Job),
             None => self.is_awake(now).then_some(Waking::Heartbeat),
         };
-        fired.woken.extend(waking.map(|waking| (self.agent.name.clone(), waking)));
+        fired
+            .woken
+            .extend(waking.map(|waking| (self.agent.name.clone(), waking)));
         Ok(())
     }
 
-    /// Takes a heartbeat's reading, if it has a probe, and returns what is wrong with it. The owner hears of that once.
+    /// Takes a heartbeat's reading, if it has a probe, and returns what is wrong with it. The owner
+    /// hears of that once.
     fn probe(self, measure: Measure<'_>) -> Result<Option<String>> {
         let Self { team, agent, job } = self;
-        let Some(name) = self.rules().probe.as_ref().filter(|_| job.is_none()) else { return Ok(None) };
-        let measured = skills::find(team, agent, name).map_or_else(|cause| Ok(Err(cause)), |it| measure(agent, it))?;
-        let (reading, subject) = (Reading::new(name, measured), format!("probe of {}", agent.name));
+        let Some(name) = self.rules().probe.as_ref().filter(|_| job.is_none()) else {
+            return Ok(None);
+        };
+        let measured = skills::find(team, agent, name)
+            .map_or_else(|cause| Ok(Err(cause)), |it| measure(agent, it))?;
+        let reading = Reading::new(name, measured);
+        let subject = format!("probe of {}", agent.name);
         reading.save(team, agent)?;
         match reading.problem(agent) {
-            Some(problem) => alert::once(&team.home, &subject, None, &problem).map(|_| Some(problem)),
+            Some(problem) => {
+                alert::once(&team.home, &subject, None, &problem).map(|_| Some(problem))
+            }
             None => alert::clear(&team.home, &subject).map(|()| None),
         }
     }
@@ -181,8 +219,13 @@ impl Duty<'_> {
             (Some(why), _) => Some(why),
             _ if self.has_run(slot) && !came_early() => Some(Skip::AlreadyRun),
             _ if self.outstanding()?.is_some() => Some(Skip::Outstanding),
-            (None, Some(last)) if self.job.is_none() => heartbeat::reason_to_rest(self.team, self.agent, last)?,
-            (None, last) => self.material(last)?.filter(|material| material.news.is_empty()).map(|_| Skip::NothingNew),
+            (None, Some(last)) if self.job.is_none() => {
+                heartbeat::reason_to_rest(self.team, self.agent, last)?
+            }
+            (None, last) => self
+                .material(last)?
+                .filter(|material| material.news.is_empty())
+                .map(|_| Skip::NothingNew),
         })
     }
 
@@ -191,7 +234,9 @@ impl Duty<'_> {
         let now = clock::now();
         match self.has_work() {
             _ if self.timetable().is_none() => Some(Skip::SwitchedOff),
-            _ if self.job.is_some_and(|job| job.missed == Missed::Skip) && now - slot > GRACE => Some(Skip::Late),
+            _ if self.job.is_some_and(|job| job.missed == Missed::Skip) && now - slot > GRACE => {
+                Some(Skip::Late)
+            }
             _ if !self.is_awake(now) => Some(Skip::OutsideHours),
             Ok(true) => None,
             Ok(false) => Some(Skip::EmptyChecklist),
@@ -199,9 +244,16 @@ impl Duty<'_> {
         }
     }
 
-    fn send(self, book: &mut Book<'_>, standing: &mut Position, id: Id, due: Option<Time>) -> Result<()> {
+    fn send(
+        self,
+        book: &mut Book<'_>,
+        standing: &mut Position,
+        id: Id,
+        due: Option<Time>,
+    ) -> Result<()> {
         let inbox = Inbox::of(&self.team.home, &self.agent.name);
-        // This run is the retry, so a routine that keeps failing leaves one failed letter and not a heap.
+        // This run is the retry, so a routine that keeps failing leaves one failed letter and not a
+        // heap.
         for failed in inbox.failed()? {
             if self.own_letter(&inbox, failed.path.as_std_path()).is_some() {
                 inbox.archive(failed.path.as_std_path())?;
@@ -213,19 +265,40 @@ impl Duty<'_> {
             Some(job) => job.skill.as_ref().map_or(UPKEEP, |_| skills::NO_INPUT),
         };
         let letter = Letter {
-            schedule: Some(Slot { routine: self.routine(), due, follows: standing.run.replace(id) }),
-            method: self.job.and_then(|job| job.skill.clone()).map(Method::Skill),
-            priority: self.job.is_none_or(|job| job.upkeep.is_some()).then_some(Priority::Low),
+            schedule: Some(Slot {
+                routine: self.routine(),
+                due,
+                follows: standing.run.replace(id),
+            }),
+            method: self
+                .job
+                .and_then(|job| job.skill.clone())
+                .map(Method::Skill),
+            priority: self
+                .job
+                .is_none_or(|job| job.upkeep.is_some())
+                .then_some(Priority::Low),
             ..Letter::bare(Kind::Notice, Name::runtime(), inbox.name, body.into()).stamped(id)
         };
-        book.add(Event::Fired { slot: due, letter: Posted::stage(&self.team.home, id, &letter)? }, standing)
+        book.add(
+            Event::Fired {
+                slot: due,
+                letter: Posted::stage(&self.team.home, id, &letter)?,
+            },
+            standing,
+        )
     }
 
-    /// Its letter that is pending or claimed. Letters move in that order, so one that moves meanwhile is still found.
+    /// Its letter that is pending or claimed. Letters move in that order, so one that moves
+    /// meanwhile is still found.
     fn outstanding(self) -> Result<Option<Id>> {
         let inbox = Inbox::of(&self.team.home, &self.agent.name);
-        let pending = inbox.pending()?.iter().find_map(|file| self.own_letter(&inbox, &file.path));
-        let is_wanted = |id: &Id| !Thread::read(&self.team.home, *id).is_ok_and(|thread| thread.cancelled);
+        let pending = inbox
+            .pending()?
+            .iter()
+            .find_map(|file| self.own_letter(&inbox, &file.path));
+        let is_wanted =
+            |id: &Id| !Thread::read(&self.team.home, *id).is_ok_and(|thread| thread.cancelled);
         Ok(pending.or(inbox
             .active()?
             .iter()
@@ -239,22 +312,35 @@ impl Duty<'_> {
 
     fn own_letter(self, inbox: &Inbox, path: &std::path::Path) -> Option<Id> {
         let letter = inbox.summons(path)?;
-        letter.stamp().filter(|_| letter.summons().is_some_and(|slot| slot.routine == self.routine()))
+        letter.stamp().filter(|_| {
+            letter
+                .summons()
+                .is_some_and(|slot| slot.routine == self.routine())
+        })
     }
 
     /// The duty's name and the slot alone decide it, so a slot that is fired twice is known.
     pub(super) fn letter_id(self, slot: Time) -> Id {
-        Digest::of(self.key()).id().child(slot, slot.timestamp_millis())
+        Digest::of(self.key())
+            .id()
+            .child(slot, slot.timestamp_millis())
     }
 
     /// Tells the owner once that the duty has stopped, and again only after it has worked.
     fn report(self, advanced: Result<()>) -> Result<()> {
-        let (home, subject) = (&self.team.home, format!("trouble with {}", self.key()));
-        let Err(error) = advanced else { return alert::clear(home, &subject) };
+        let home = &self.team.home;
+        let subject = format!("trouble with {}", self.key());
+        let Err(error) = advanced else {
+            return alert::clear(home, &subject);
+        };
         // The first error is the one to report.
         if !problem::is_disk_full(&error) && !error.is::<Stopped>() {
-            let _ =
-                alert::once(home, &subject, None, &format!("The schedule needs you: {}.", problem::explain(&error)));
+            let _ = alert::once(
+                home,
+                &subject,
+                None,
+                &format!("The schedule needs you: {}.", problem::explain(&error)),
+            );
         }
         Err(error)
     }

@@ -1,4 +1,5 @@
-//! A duty's log: a line for every slot. Each line also says where the duty then stands, so one write commits both.
+//! A duty's log: a line for every slot. Each line also says where the duty then stands, so one
+//! write commits both.
 
 use std::fmt;
 use std::io::Read;
@@ -95,14 +96,21 @@ pub(super) fn lock(home: &Home) -> Result<Lock> {
 impl<'a> Book<'a> {
     /// Also sends the letter that a crash left staged.
     pub fn open(duty: Duty<'a>) -> Result<Self> {
-        // Read before catching up, which would take a stranger's text for a torn line and cut it off.
+        // Read before catching up, which would take a stranger's text for a torn line and cut it
+        // off.
         Self::at(&duty.team.home, &duty.log(), duty.recent()?.pop())
     }
 
-    /// Switches off the log of a job that has left the settings, so that it counts afresh if it comes back.
+    /// Switches off the log of a job that has left the settings, so that it counts afresh if it
+    /// comes back.
     pub fn retire(home: &'a Home, path: &Utf8Path) -> Result<()> {
-        let Some(Ok(last)) = Log::<Mark>::read_end(path, END)?.pop() else { return Ok(()) };
-        let standing = Position { schedule: None, ..last.entry.standing.clone() };
+        let Some(Ok(last)) = Log::<Mark>::read_end(path, END)?.pop() else {
+            return Ok(());
+        };
+        let standing = Position {
+            schedule: None,
+            ..last.entry.standing.clone()
+        };
         if last.entry.standing.schedule.is_some() {
             Self::at(home, path, Some(last))?.add(Event::Began, &standing)
         } else {
@@ -114,7 +122,10 @@ impl<'a> Book<'a> {
         let mut log = Log::open_near_end(path, END)?;
         log.catch_up()?;
         let book = Self { home, log, last };
-        if book.last_letter().is_some_and(|letter| letter.file.is_unpublished(home.root())) {
+        if book
+            .last_letter()
+            .is_some_and(|letter| letter.file.is_unpublished(home.root()))
+        {
             book.publish()?;
         }
         Ok(book)
@@ -124,8 +135,12 @@ impl<'a> Book<'a> {
         // Only the last line's letter is ever looked for again.
         self.publish()?;
         let is_start = matches!(event, Event::Began);
-        self.last = Some(self.log.append(Mark { event, standing: standing.clone() })?);
-        // A skip that a power cut undoes is decided again, but a start must last, or the first slot could be lost.
+        self.last = Some(self.log.append(Mark {
+            event,
+            standing: standing.clone(),
+        })?);
+        // A skip that a power cut undoes is decided again, but a start must last, or the first slot
+        // could be lost.
         if is_start {
             self.log.sync()?;
         }
@@ -133,11 +148,17 @@ impl<'a> Book<'a> {
     }
 
     fn last_letter(&self) -> Option<&Posted> {
-        if let Event::Fired { letter, .. } = &self.last.as_ref()?.entry.event { Some(letter) } else { None }
+        if let Event::Fired { letter, .. } = &self.last.as_ref()?.entry.event {
+            Some(letter)
+        } else {
+            None
+        }
     }
 
     fn publish(&self) -> Result<()> {
-        let Some(letter) = self.last_letter() else { return Ok(()) };
+        let Some(letter) = self.last_letter() else {
+            return Ok(());
+        };
         self.log.sync()?;
         letter.file.publish(self.home.root())
     }
@@ -165,25 +186,40 @@ pub fn read_log(duty: Duty<'_>, bytes: u64) -> Result<Vec<Line<Mark>>> {
     };
     let path = duty.team.home.relative(&path);
     Err(anyhow!(
-        "{duty} is stopped, because {path} is damaged: {cause}. Delete its last line, or the file to count from now"
+        "{duty} is stopped, because {path} is damaged: {cause}. Delete its last line, or the file \
+         to count from now"
     ))
 }
 
 /// Whether a file with no whole line holds something other than the start of one.
 fn is_foreign(path: &Utf8Path) -> bool {
-    let start = std::fs::File::open(path).into_iter().flat_map(|file| std::io::BufReader::new(file).bytes());
-    start.map_while(Result::ok).zip(br#"{"v":1,"at""#).any(|(byte, usual)| byte != 0 && byte != *usual)
+    let start = std::fs::File::open(path)
+        .into_iter()
+        .flat_map(|file| std::io::BufReader::new(file).bytes());
+    start
+        .map_while(Result::ok)
+        .zip(br#"{"v":1,"at""#)
+        .any(|(byte, usual)| byte != 0 && byte != *usual)
 }
 
 /// Drops the lines from before a time, but never a log's last.
 pub fn trim_logs(home: &Home, before: Time) -> Result<()> {
     let _alone = lock(home)?;
     for path in store::list(&home.slot_logs())? {
-        let Ok(lines) = Log::<Mark>::read(&path)?.into_iter().collect::<Result<Vec<_>>>() else { continue };
-        let kept: Vec<_> =
-            (1..).zip(&lines).filter(|(number, line)| line.at >= before || *number == lines.len()).collect();
+        let Ok(lines) = Log::<Mark>::read(&path)?
+            .into_iter()
+            .collect::<Result<Vec<_>>>()
+        else {
+            continue;
+        };
+        let kept: Vec<_> = (1..)
+            .zip(&lines)
+            .filter(|(number, line)| line.at >= before || *number == lines.len())
+            .collect();
         if kept.len() < lines.len() {
-            let kept = kept.iter().map(|(_, line)| Ok(serde_json::to_string(line)? + "\n"));
+            let kept = kept
+                .iter()
+                .map(|(_, line)| Ok(serde_json::to_string(line)? + "\n"));
             store::replace(&path, kept.collect::<Result<String>>()?)?;
         }
     }

@@ -1,4 +1,5 @@
-//! Jobs and heartbeats. A slot that is due becomes a letter, and from there on it is work like any other.
+//! Jobs and heartbeats. A slot that is due becomes a letter, and from there on it is work like any
+//! other.
 
 pub mod checklist;
 mod fire;
@@ -43,58 +44,104 @@ pub fn server(home: &Home) -> Post {
 
 impl<'a> Duty<'a> {
     pub fn heartbeat(team: &'a Team, agent: &'a Agent) -> Self {
-        Self { team, agent, job: None }
+        Self {
+            team,
+            agent,
+            job: None,
+        }
     }
 
     /// One for each agent here that the job covers.
     pub fn of_job(team: &'a Team, job: &'a Job) -> impl Iterator<Item = Self> {
-        let covered = team.residents().filter(|agent| job.agent.as_ref().is_none_or(|only| *only == agent.name));
-        covered.map(move |agent| Self { team, agent, job: Some(job) })
+        let covered = team
+            .residents()
+            .filter(|agent| job.agent.as_ref().is_none_or(|only| *only == agent.name));
+        covered.map(move |agent| Self {
+            team,
+            agent,
+            job: Some(job),
+        })
     }
 
     pub fn jobs(team: &'a Team) -> impl Iterator<Item = Self> {
-        team.settings.jobs.iter().flat_map(move |job| Self::of_job(team, job))
+        team.settings
+            .jobs
+            .iter()
+            .flat_map(move |job| Self::of_job(team, job))
     }
 
-    /// The one that a letter to this agent is for. A job that has moved to another agent still runs its old slot there.
+    /// The one that a letter to this agent is for. A job that has moved to another agent still runs
+    /// its old slot there.
     pub fn summoned(team: &'a Team, agent: &'a Agent, routine: &Routine) -> Option<Self> {
-        let Routine::Job(name) = routine else { return Some(Self::heartbeat(team, agent)) };
-        Some(Self { team, agent, job: Some(team.settings.jobs.iter().find(|job| job.name == *name)?) })
+        let Routine::Job(name) = routine else {
+            return Some(Self::heartbeat(team, agent));
+        };
+        Some(Self {
+            team,
+            agent,
+            job: Some(team.settings.jobs.iter().find(|job| job.name == *name)?),
+        })
     }
 
     pub fn all(team: &'a Team) -> impl Iterator<Item = Self> {
-        Self::jobs(team).chain(team.agents.iter().map(move |agent| Self::heartbeat(team, agent)))
+        Self::jobs(team).chain(
+            team.agents
+                .iter()
+                .map(move |agent| Self::heartbeat(team, agent)),
+        )
     }
 
     pub fn routine(self) -> Routine {
-        self.job.map_or(Routine::Heartbeat, |job| Routine::Job(job.name.clone()))
+        self.job
+            .map_or(Routine::Heartbeat, |job| Routine::Job(job.name.clone()))
     }
 
     pub fn tier(self) -> Tier {
-        self.job.and_then(|job| job.tier).unwrap_or(self.rules().tier)
+        self.job
+            .and_then(|job| job.tier)
+            .unwrap_or(self.rules().tier)
     }
 
     /// None while it is switched off.
     pub fn timetable(self) -> Option<&'a Timetable> {
         match self.job {
             Some(job) => job.enabled.then_some(&job.timetable),
-            None => self.rules().heartbeat.as_ref().filter(|_| self.team.settings.away(&self.agent.name).is_none()),
+            None => self
+                .rules()
+                .heartbeat
+                .as_ref()
+                .filter(|_| self.team.settings.away(&self.agent.name).is_none()),
         }
     }
 
-    /// Where it stands, given the last line of its log. A schedule that is new or changed counts from now.
+    /// Where it stands, given the last line of its log. A schedule that is new or changed counts
+    /// from now.
     pub fn standing(self, last: Option<&Line<Mark>>) -> Position {
-        let (now, zone, earlier) = (clock::now(), self.zone(), last.map(|last| &last.entry.standing));
+        let now = clock::now();
+        let zone = self.zone();
+        let earlier = last.map(|last| &last.entry.standing);
         let Some(mut standing) = earlier.filter(|_| self.has_begun(last)).cloned() else {
-            let (schedule, run) = (self.text(), earlier.and_then(|earlier| earlier.run));
+            let schedule = self.text();
+            let run = earlier.and_then(|earlier| earlier.run);
             let anchor = now.trunc_subsecs(0) - self.head_start();
-            return Position { schedule, anchor, since: now, through: now, furthest: now, zone, run };
+            return Position {
+                schedule,
+                anchor,
+                since: now,
+                through: now,
+                furthest: now,
+                zone,
+                run,
+            };
         };
         // Today's eight o'clock has been dealt with, in whichever zone.
         if standing.zone != zone && self.timetable().is_some_and(Timetable::is_on_the_wall) {
-            let moved =
-                |time: Time| clock::moment(time.with_timezone(&standing.zone).naive_local(), zone).unwrap_or(time);
-            (standing.since, standing.through) = (moved(standing.since), moved(standing.through));
+            let moved = |time: Time| {
+                clock::moment(time.with_timezone(&standing.zone).naive_local(), zone)
+                    .unwrap_or(time)
+            };
+            standing.since = moved(standing.since);
+            standing.through = moved(standing.through);
         }
         // The clock was in the past, and is right again.
         if standing.through + GRACE < standing.since && standing.since <= now {
@@ -109,7 +156,8 @@ impl<'a> Duty<'a> {
     }
 
     pub fn zone(self) -> Tz {
-        self.job.map_or(self.team.settings.timezone, |job| job.timetable.zone)
+        self.job
+            .map_or(self.team.settings.timezone, |job| job.timetable.zone)
     }
 
     fn text(self) -> Option<String> {
@@ -124,7 +172,10 @@ impl<'a> Duty<'a> {
     /// Whether it may start at this time of day.
     pub fn is_awake(self, time: Time) -> bool {
         self.job.is_some()
-            || self.rules().active_hours.is_none_or(|hours| hours.include(time, self.team.settings.timezone))
+            || self
+                .rules()
+                .active_hours
+                .is_none_or(|hours| hours.include(time, self.team.settings.timezone))
     }
 
     /// Whether a slot could lead to a model call at all.
@@ -134,11 +185,14 @@ impl<'a> Duty<'a> {
 
     /// What is wrong with a one-off job whose time had passed when it was first seen.
     pub fn never_fires(self, standing: &Position) -> Option<String> {
-        let timetable = self
-            .timetable()
-            .filter(|timetable| timetable.next(standing.since.min(standing.through), standing.anchor).is_none())?;
+        let timetable = self.timetable().filter(|timetable| {
+            timetable
+                .next(standing.since.min(standing.through), standing.anchor)
+                .is_none()
+        })?;
         Some(format!(
-            "{self} can never fire: `{}` had passed when it was first seen. Change it in orchestrator.toml, or remove it",
+            "{self} can never fire: `{}` had passed when it was first seen. Change it in \
+             orchestrator.toml, or remove it",
             timetable.text
         ))
     }
@@ -151,21 +205,36 @@ impl<'a> Duty<'a> {
     fn key(self) -> String {
         match self.job {
             None => format!("heartbeat.{}", self.agent.name),
-            Some(Job { name, agent: None, .. }) => format!("job.{name}@{}", self.agent.name),
+            Some(Job {
+                name, agent: None, ..
+            }) => format!("job.{name}@{}", self.agent.name),
             Some(Job { name, .. }) => format!("job.{name}"),
         }
     }
 
-    /// Spreads the agents' first beats, and so all that follow, over the second half of the interval.
+    /// Spreads the agents' first beats, and so all that follow, over the second half of the
+    /// interval.
     fn head_start(self) -> TimeDelta {
-        let (agents, interval) = (&self.team.agents, self.timetable().and_then(Timetable::interval));
-        let place = agents.iter().position(|agent| self.job.is_none() && agent.name == self.agent.name).unwrap_or(0);
-        TimeDelta::seconds(interval.unwrap_or_default().num_seconds() * place as i64 / (2 * agents.len().max(1) as i64))
+        let agents = &self.team.agents;
+        let interval = self.timetable().and_then(Timetable::interval);
+        let place = agents
+            .iter()
+            .position(|agent| self.job.is_none() && agent.name == self.agent.name)
+            .unwrap_or(0);
+        TimeDelta::seconds(
+            interval.unwrap_or_default().num_seconds() * place as i64
+                / (2 * agents.len().max(1) as i64),
+        )
     }
 
-    pub fn slots_after(self, after: Time, standing: &Position) -> impl Iterator<Item = Time> + use<'a> {
+    pub fn slots_after(
+        self,
+        after: Time,
+        standing: &Position,
+    ) -> impl Iterator<Item = Time> + use<'a> {
         let anchor = standing.anchor;
-        let next = move |after: &Time| Some(self.postponed(self.timetable()?.next(*after, anchor)?));
+        let next =
+            move |after: &Time| Some(self.postponed(self.timetable()?.next(*after, anchor)?));
         std::iter::successors(next(&after), next)
     }
 
@@ -179,20 +248,27 @@ impl<'a> Duty<'a> {
         }
     }
 
-    /// The last slot after `since` that has come. It looks back twice as far each time, so a long gap costs little.
+    /// The last slot after `since` that has come. It looks back twice as far each time, so a long
+    /// gap costs little.
     fn latest_slot(self, since: Time, now: Time, standing: &Position) -> Option<Time> {
-        let starts =
-            (0..40).map(|doublings| now.checked_sub_signed(TimeDelta::seconds(1 << doublings)).unwrap_or(since));
-        starts
-            .map(|start| start.max(since))
-            .find_map(|start| self.slots_after(start, standing).take_while(|slot| *slot <= now).last())
+        let starts = (0..40).map(|doublings| {
+            now.checked_sub_signed(TimeDelta::seconds(1 << doublings))
+                .unwrap_or(since)
+        });
+        starts.map(|start| start.max(since)).find_map(|start| {
+            self.slots_after(start, standing)
+                .take_while(|slot| *slot <= now)
+                .last()
+        })
     }
 }
 
 impl fmt::Display for Duty<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.job {
-            Some(Job { name, agent: None, .. }) => write!(f, "{}'s job `{name}`", self.agent.name),
+            Some(Job {
+                name, agent: None, ..
+            }) => write!(f, "{}'s job `{name}`", self.agent.name),
             Some(job) => write!(f, "the job `{}`", job.name),
             None => write!(f, "{}'s heartbeat", self.agent.name),
         }

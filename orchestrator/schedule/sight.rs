@@ -1,7 +1,8 @@
 //! What a heartbeat sees at a path, in a form that tells later whether it has changed.
 //!
-//! What heartbeats and upkeep write themselves must not wake them, or each other. So each such write leaves a trail, and for as
-//! long as the file stays as it was written, it looks as it did before.
+//! What heartbeats and upkeep write themselves must not wake them, or each other. So each such
+//! write leaves a trail, and for as long as the file stays as it was written, it looks as it did
+//! before.
 
 use anyhow::Result;
 use camino::Utf8Path;
@@ -36,13 +37,28 @@ pub fn of(home: &Home, path: &Utf8Path) -> Digest {
         return of_file(home, path).content;
     }
     let entries = store::list(path).unwrap_or_default();
-    let line = |path: &Utf8Path| Some(format!("{:?} {}\n", path.file_name()?, entry(home, path)?.id()));
-    Digest::of(entries.iter().filter_map(|path| line(path)).collect::<String>())
+    let line = |path: &Utf8Path| {
+        Some(format!(
+            "{:?} {}\n",
+            path.file_name()?,
+            entry(home, path)?.id()
+        ))
+    };
+    Digest::of(
+        entries
+            .iter()
+            .filter_map(|path| line(path))
+            .collect::<String>(),
+    )
 }
 
 /// Call before a heartbeat or upkeep writes a file.
 pub fn leave_trail(home: &Home, path: &Utf8Path, content: &[u8]) -> Result<()> {
-    let trail = Trail { v: V1, written: present(content), before: of_file(home, path) };
+    let trail = Trail {
+        v: V1,
+        written: present(content),
+        before: of_file(home, path),
+    };
     store::replace(&trail_of(home, path), store::json(&trail)?)
 }
 
@@ -50,7 +66,10 @@ pub fn leave_trail(home: &Home, path: &Utf8Path, content: &[u8]) -> Result<()> {
 fn entry(home: &Home, path: &Utf8Path) -> Option<Digest> {
     if path.is_dir() && !path.is_symlink() {
         let inside = store::list(path).unwrap_or_default();
-        inside.iter().any(|path| entry(home, path).is_some()).then(nothing)
+        inside
+            .iter()
+            .any(|path| entry(home, path).is_some())
+            .then(nothing)
     } else if trail_of(home, path).exists() {
         of_file(home, path).entry
     } else {
@@ -68,10 +87,20 @@ fn of_file(home: &Home, path: &Utf8Path) -> Sight {
         Ok(Some(trail)) if trail.written == content => trail.before,
         // Someone else has changed it since, even if only back to what it was.
         Ok(Some(trail)) => {
-            let changed = Digest::of(format!("{} after {}", content.id(), trail.before.content.id()));
-            Sight { content: changed, entry: Some(changed) }
+            let changed = Digest::of(format!(
+                "{} after {}",
+                content.id(),
+                trail.before.content.id()
+            ));
+            Sight {
+                content: changed,
+                entry: Some(changed),
+            }
         }
-        Ok(None) | Err(_) => Sight { content, entry: size(path) },
+        Ok(None) | Err(_) => Sight {
+            content,
+            entry: size(path),
+        },
     }
 }
 

@@ -1,4 +1,5 @@
-//! Upkeep: which files each kind works on, whether any of that is new, and putting it away afterwards.
+//! Upkeep: which files each kind works on, whether any of that is new, and putting it away
+//! afterwards.
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -8,7 +9,7 @@ use super::{Duty, sight};
 use crate::config::Upkeep;
 use crate::home::SYNTHESIS;
 use crate::id::Id;
-use crate::journal::{UpkeepJob, Ending, History, Seen};
+use crate::journal::{Ending, History, Seen, UpkeepJob};
 use crate::memory::{mistakes, notes};
 use crate::team::{Agent, Team};
 use crate::{clock, text};
@@ -16,7 +17,8 @@ use crate::{clock, text};
 const NOTES_STAY: Days = Days::new(30);
 /// How many failed runs are looked past for the last that succeeded.
 const MOST_FAILURES: usize = 20;
-/// So many mistakes call for a review even if heartbeats made them all, whose writing is otherwise never new.
+/// So many mistakes call for a review even if heartbeats made them all, whose writing is otherwise
+/// never new.
 const HABIT: usize = 3;
 /// What one run is shown of its files, in bytes.
 pub const ROOM: usize = 256 << 10;
@@ -31,7 +33,8 @@ pub struct Material {
 impl Duty<'_> {
     /// None if it is no upkeep. `last` is its last letter.
     pub fn material(self, last: Option<Id>) -> Result<Option<Material>> {
-        let (Self { team, agent, job }, Some(upkeep)) = (self, self.job.and_then(|job| job.upkeep)) else {
+        let (Self { team, agent, job }, Some(upkeep)) = (self, self.job.and_then(|job| job.upkeep))
+        else {
             return Ok(None);
         };
         let cutoff = clock::today(team.settings.timezone).checked_sub_days(NOTES_STAY);
@@ -45,19 +48,35 @@ impl Duty<'_> {
         };
         let files: Vec<_> = match upkeep {
             Upkeep::Reflect | Upkeep::Synthesize | Upkeep::OwnTask => notes(false)?.collect(),
-            Upkeep::ReviewMistakes => {
-                mistakes::of(team, agent, team.is_central(agent) || job.is_some_and(|job| job.agent.is_some()))?
-            }
+            Upkeep::ReviewMistakes => mistakes::of(
+                team,
+                agent,
+                team.is_central(agent) || job.is_some_and(|job| job.agent.is_some()),
+            )?,
             Upkeep::PruneNotes => batch(notes(true)?),
             Upkeep::PruneSynthesis => [agent.memory_file(SYNTHESIS)]
                 .into_iter()
                 .filter(|path| text::read(path).is_ok_and(|text| !text.trim().is_empty()))
                 .collect(),
         };
-        let material: Seen =
-            files.iter().map(|path| (team.home.relative(path).to_owned(), sight::of(&team.home, path))).collect();
-        let known = if material.is_empty() { Seen::new() } else { last_material(team, last) };
-        let unseen = material.keys().filter(|path| !known.contains_key(*path)).count();
+        let material: Seen = files
+            .iter()
+            .map(|path| {
+                (
+                    team.home.relative(path).to_owned(),
+                    sight::of(&team.home, path),
+                )
+            })
+            .collect();
+        let known = if material.is_empty() {
+            Seen::new()
+        } else {
+            last_material(team, last)
+        };
+        let unseen = material
+            .keys()
+            .filter(|path| !known.contains_key(*path))
+            .count();
         let is_new = |path: &Utf8PathBuf, now| match upkeep {
             // Upkeep wrote all of it, and it goes away once it is pruned.
             Upkeep::PruneSynthesis => true,
@@ -65,8 +84,18 @@ impl Duty<'_> {
             Upkeep::ReviewMistakes if unseen >= HABIT => true,
             _ => now != sight::nothing() && known.get(path) != Some(&now),
         };
-        let news = material.iter().filter(|(path, now)| is_new(path, **now)).map(|(path, _)| path.clone()).collect();
-        Ok(Some(Material { job: UpkeepJob { builtin: (upkeep != Upkeep::OwnTask).then_some(upkeep), material }, news }))
+        let news = material
+            .iter()
+            .filter(|(path, now)| is_new(path, **now))
+            .map(|(path, _)| path.clone())
+            .collect();
+        Ok(Some(Material {
+            job: UpkeepJob {
+                builtin: (upkeep != Upkeep::OwnTask).then_some(upkeep),
+                material,
+            },
+            news,
+        }))
     }
 }
 
@@ -75,7 +104,9 @@ pub fn put_away(team: &Team, agent: &Agent, job: &UpkeepJob) -> Result<()> {
     for path in job.material.keys() {
         let name = match job.builtin {
             Some(Upkeep::PruneNotes) => path.file_name().unwrap_or_default().to_owned(),
-            Some(Upkeep::PruneSynthesis) => format!("{}-{SYNTHESIS}", clock::today(team.settings.timezone)),
+            Some(Upkeep::PruneSynthesis) => {
+                format!("{}-{SYNTHESIS}", clock::today(team.settings.timezone))
+            }
             _ => return Ok(()),
         };
         notes::archive(agent, &team.home.root().join(path), &name)?;
@@ -100,7 +131,13 @@ pub fn size(path: &Utf8Path) -> usize {
 
 fn last_material(team: &Team, last: Option<Id>) -> Seen {
     let read = |run: Option<Id>| Some(History::read(&team.home, run?).ok()??.state);
-    let runs = std::iter::successors(read(last), |run| read(run.start.letter()?.summons()?.follows));
-    let done = runs.take(MOST_FAILURES).find(|run| matches!(run.ending(), Some(Ending::Done(_) | Ending::Silent(_))));
-    done.and_then(|run| run.start.purpose.upkeep().cloned()).map(|job| job.material).unwrap_or_default()
+    let runs = std::iter::successors(read(last), |run| {
+        read(run.start.letter()?.summons()?.follows)
+    });
+    let done = runs
+        .take(MOST_FAILURES)
+        .find(|run| matches!(run.ending(), Some(Ending::Done(_) | Ending::Silent(_))));
+    done.and_then(|run| run.start.purpose.upkeep().cloned())
+        .map(|job| job.material)
+        .unwrap_or_default()
 }

@@ -10,10 +10,13 @@ use crate::team::{Agent, Team};
 
 /// Covers letters in the inbox, and runs that have been held since before their first reply.
 pub(super) fn stale_letters(team: &Team, agent: &Agent, fired: &mut Fired) -> Result<()> {
-    let (home, inbox) = (&team.home, Inbox::of(&team.home, &agent.name));
+    let home = &team.home;
+    let inbox = Inbox::of(&team.home, &agent.name);
     for file in inbox.pending()? {
         if let Some(letter) = inbox.summons(&file.path) {
-            judge(team, &letter, fired, || Ok(inbox.archive(&file.path)?.exists()))?;
+            judge(team, &letter, fired, || {
+                Ok(inbox.archive(&file.path)?.exists())
+            })?;
         }
     }
     for claim in inbox.active()? {
@@ -23,21 +26,40 @@ pub(super) fn stale_letters(team: &Team, agent: &Agent, fired: &mut Fired) -> Re
             && state.wait.as_ref().is_some_and(Wait::is_hold)
             && !Thread::read(home, claim.id)?.cancelled
         {
-            judge(team, &letter, fired, || Ok(Thread::cancel(home, claim.id)?.cancelled))?;
+            judge(team, &letter, fired, || {
+                Ok(Thread::cancel(home, claim.id)?.cancelled)
+            })?;
         }
     }
     Ok(())
 }
 
 /// `take_back` says whether it was in time.
-fn judge(team: &Team, letter: &Letter, fired: &mut Fired, take_back: impl FnOnce() -> Result<bool>) -> Result<()> {
-    let (Some(id), Some(Slot { routine, due: Some(due), .. })) = (letter.stamp(), letter.summons()) else {
+fn judge(
+    team: &Team,
+    letter: &Letter,
+    fired: &mut Fired,
+    take_back: impl FnOnce() -> Result<bool>,
+) -> Result<()> {
+    let (
+        Some(id),
+        Some(Slot {
+            routine,
+            due: Some(due),
+            ..
+        }),
+    ) = (letter.stamp(), letter.summons())
+    else {
         return Ok(());
     };
-    let Some(duty) = team.agent(&letter.to).and_then(|agent| Duty::summoned(team, agent, routine)) else {
-        fired
-            .skipped
-            .extend(take_back()?.then(|| format!("the {routine} has been removed, so its letter is withdrawn")));
+    let Some(duty) = team
+        .agent(&letter.to)
+        .and_then(|agent| Duty::summoned(team, agent, routine))
+    else {
+        fired.skipped.extend(
+            take_back()?
+                .then(|| format!("the {routine} has been removed, so its letter is withdrawn")),
+        );
         return Ok(());
     };
     // A letter that `retry` sent is the owner's wish, however late.

@@ -48,12 +48,32 @@ pub fn file(folder: &Utf8Path, name: &str) -> Utf8PathBuf {
 
 pub fn parse(text: &str) -> Result<Vec<Case>> {
     let cases: Vec<Case> = serde_saphyr::from_str(text)?;
-    ensure!((1..=MOST).contains(&cases.len()), "it needs from 1 to {MOST} cases");
-    for Case { name, contains, lacks, matches, uses, notify, .. } in &cases {
-        let has_check =
-            [contains, lacks, uses].iter().any(|it| !it.is_empty()) || matches.is_some() || notify.is_some();
-        ensure!(has_check, "`{name}` checks nothing; give it `contains`, `lacks`, `matches`, `uses` or `notify`");
-        matches.as_deref().map(Regex::new).transpose().with_context(|| format!("in `matches` of `{name}`"))?;
+    ensure!(
+        (1..=MOST).contains(&cases.len()),
+        "it needs from 1 to {MOST} cases"
+    );
+    for Case {
+        name,
+        contains,
+        lacks,
+        matches,
+        uses,
+        notify,
+        ..
+    } in &cases
+    {
+        let has_check = [contains, lacks, uses].iter().any(|it| !it.is_empty())
+            || matches.is_some()
+            || notify.is_some();
+        ensure!(
+            has_check,
+            "`{name}` checks nothing; give it `contains`, `lacks`, `matches`, `uses` or `notify`"
+        );
+        matches
+            .as_deref()
+            .map(Regex::new)
+            .transpose()
+            .with_context(|| format!("in `matches` of `{name}`"))?;
     }
     Ok(cases)
 }
@@ -69,24 +89,49 @@ impl Case {
         };
         let has = |part: &&String| reply.to_lowercase().contains(&part.to_lowercase());
         let used = tools_used(run);
-        let is_unmatched = |pattern: &&String| !Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(reply));
+        let is_unmatched =
+            |pattern: &&String| !Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(reply));
         let mut faults = Vec::new();
-        faults
-            .extend(self.contains.iter().filter(|it| !has(it)).map(|it| format!("it lacks `{}`", text::gist(it, 60))));
-        faults.extend(self.lacks.iter().filter(has).map(|it| format!("it contains `{}`", text::gist(it, 60))));
-        faults.extend(self.matches.iter().filter(is_unmatched).map(|it| format!("it doesn't match /{it}/")));
-        faults.extend(self.uses.iter().filter(|it| !used.contains(it)).map(|it| format!("it never used `{it}`")));
         faults.extend(
-            (self.notify == Some(!has_notified))
-                .then(|| if has_notified { "it notified" } else { "it was silent" }.into()),
+            self.contains
+                .iter()
+                .filter(|it| !has(it))
+                .map(|it| format!("it lacks `{}`", text::gist(it, 60))),
         );
+        faults.extend(
+            self.lacks
+                .iter()
+                .filter(has)
+                .map(|it| format!("it contains `{}`", text::gist(it, 60))),
+        );
+        faults.extend(
+            self.matches
+                .iter()
+                .filter(is_unmatched)
+                .map(|it| format!("it doesn't match /{it}/")),
+        );
+        faults.extend(
+            self.uses
+                .iter()
+                .filter(|it| !used.contains(it))
+                .map(|it| format!("it never used `{it}`")),
+        );
+        faults.extend((self.notify == Some(!has_notified)).then(|| {
+            if has_notified {
+                "it notified"
+            } else {
+                "it was silent"
+            }
+            .into()
+        }));
         faults
     }
 }
 
 /// A call that failed or was refused is no use of its tool.
 fn tools_used(run: &History) -> Vec<&String> {
-    let (mut calls, mut used) = (&[][..], Vec::new());
+    let mut calls = &[][..];
+    let mut used = Vec::new();
     for line in &run.lines {
         match &line.entry {
             Entry::Replied { reply, .. } => calls = &reply.calls,

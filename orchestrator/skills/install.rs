@@ -20,10 +20,12 @@ const LARGEST: u64 = 50 << 20;
 const SCRIPTS: [&str; 9] = ["py", "sh", "bash", "js", "mjs", "cjs", "ts", "rb", "pl"];
 const CLONE_TIME: Duration = Duration::from_mins(5);
 
-const INSTRUCTIONS: &str = "Say here, in steps, how the job is done, and what a good result looks like.\n\
-    Keep scripts in this folder, and name them as \"{baseDir}/tools/name.py\".\n";
-const FIRST_CASE: &str = "# Checks: contains, lacks, matches, uses, notify.\n\
-    - name: a usual request\n  input: What someone might really ask\n  contains: [a word that a good answer has]\n";
+const INSTRUCTIONS: &str = "Say here, in steps, how the job is done, and what a good result looks \
+                            like.\nKeep scripts in this folder, and name them as \
+                            \"{baseDir}/tools/name.py\".\n";
+const FIRST_CASE: &str = "# Checks: contains, lacks, matches, uses, notify.\n- name: a usual \
+                          request\n  input: What someone might really ask\n  contains: [a word \
+                          that a good answer has]\n";
 
 /// A skill's files, by their paths within its folder.
 pub struct Contents {
@@ -34,19 +36,30 @@ pub struct Contents {
 
 impl Contents {
     pub fn of(folder: &Utf8Path) -> Result<Self> {
-        let (mut contents, mut size) = (Self { files: Vec::new(), links: Vec::new() }, 0);
+        let mut contents = Self {
+            files: Vec::new(),
+            links: Vec::new(),
+        };
+        let mut size = 0;
         let mut left = store::list(folder)?;
         while let Some(path) = left.pop() {
-            let (kind, within) = (path.symlink_metadata()?, path.strip_prefix(folder)?.to_owned());
+            let kind = path.symlink_metadata()?;
+            let within = path.strip_prefix(folder)?.to_owned();
             if kind.is_dir() {
                 left.extend(store::list(&path)?);
                 continue;
             }
             size += kind.len();
-            if kind.is_file() { &mut contents.files } else { &mut contents.links }.push(within);
+            if kind.is_file() {
+                &mut contents.files
+            } else {
+                &mut contents.links
+            }
+            .push(within);
             ensure!(
                 size <= LARGEST && contents.files.len() <= MOST_FILES,
-                "{folder} holds over 50 MiB or {MOST_FILES} files; take out what the skill doesn't need"
+                "{folder} holds over 50 MiB or {MOST_FILES} files; take out what the skill \
+                 doesn't need"
             );
         }
         contents.files.sort();
@@ -54,33 +67,57 @@ impl Contents {
     }
 
     pub fn remarks(&self) -> impl Iterator<Item = String> {
-        let is_script = |file: &&Utf8PathBuf| file.extension().is_none_or(|end| SCRIPTS.contains(&end));
+        let is_script =
+            |file: &&Utf8PathBuf| file.extension().is_none_or(|end| SCRIPTS.contains(&end));
         let (scripts, others): (Vec<_>, Vec<_>) = self.files.iter().partition(is_script);
-        [labelled("Scripts", scripts), labelled("Other files", others), labelled("Links, left out", &self.links)]
-            .into_iter()
-            .flatten()
+        [
+            labelled("Scripts", scripts),
+            labelled("Other files", others),
+            labelled("Links, left out", &self.links),
+        ]
+        .into_iter()
+        .flatten()
     }
 }
 
 /// What a skill asks for, a line for each kind. It gets none of it by asking.
-pub fn demands(Skill { requires, permissions, preapproved, body, .. }: &Skill) -> Vec<String> {
+pub fn demands(
+    Skill {
+        requires,
+        permissions,
+        preapproved,
+        body,
+        ..
+    }: &Skill,
+) -> Vec<String> {
     let hosts: BTreeSet<_> = (body.split("://").skip(1))
-        .filter_map(|rest| rest.split(|c: char| !c.is_alphanumeric() && !".-".contains(c)).next())
+        .filter_map(|rest| {
+            rest.split(|c: char| !c.is_alphanumeric() && !".-".contains(c))
+                .next()
+        })
         .map(|host| host.trim_end_matches('.'))
         .filter(|host| host.contains('.'))
         .collect();
     let tools = match permissions.tools.as_deref() {
         None => Some("Tools: whatever the agent has".into()),
-        Some(globs) => labelled("Tools", globs.iter().map(|it| it.glob())).or(Some("Tools: none".into())),
+        Some(globs) => {
+            labelled("Tools", globs.iter().map(|it| it.glob())).or(Some("Tools: none".into()))
+        }
     };
     let lines = [
         tools,
-        labelled("Tools that it would use unasked in Claude Code, which grants nothing here", preapproved),
+        labelled(
+            "Tools that it would use unasked in Claude Code, which grants nothing here",
+            preapproved,
+        ),
         labelled("Probe, run read-only", &permissions.probe),
         labelled("Service", &permissions.needs_service),
         labelled("To read", &permissions.needs_read),
         labelled("Systems", &requires.systems),
-        labelled("Programs", requires.programs.iter().chain(&requires.any_program)),
+        labelled(
+            "Programs",
+            requires.programs.iter().chain(&requires.any_program),
+        ),
         labelled("Variables", &requires.variables),
         labelled("OpenClaw's settings", &requires.settings),
         labelled("Hosts that it names", hosts),
@@ -94,25 +131,46 @@ fn labelled(label: &str, items: impl IntoIterator<Item = impl ToString>) -> Opti
 }
 
 pub fn is_url(typed: &str) -> bool {
-    typed.contains("://") || typed.split_once(':').is_some_and(|(host, _)| host.contains('@'))
+    typed.contains("://")
+        || typed
+            .split_once(':')
+            .is_some_and(|(host, _)| host.contains('@'))
 }
 
 /// The latest commit. Links come as plain files, and nothing of the repository's is run.
 pub fn clone(team: &Team, url: &str, into: &Utf8Path, stop: &Stop) -> Result<()> {
-    let words = "git -c protocol.ext.allow=never clone --quiet --depth 1 --config core.symlinks=false --".split(' ');
-    let launch = Launch::owners(team, words.chain([url, into.as_str()]).map(String::from).collect(), &[]);
-    let ran = launch.map_err(|cause| anyhow!(cause))?.run(CLONE_TIME, &|| stop.check().is_err());
+    let words = "git -c protocol.ext.allow=never clone --quiet --depth 1 --config \
+                 core.symlinks=false --"
+        .split(' ');
+    let launch = Launch::owners(
+        team,
+        words
+            .chain([url, into.as_str()])
+            .map(String::from)
+            .collect(),
+        &[],
+    );
+    let ran = launch
+        .map_err(|cause| anyhow!(cause))?
+        .run(CLONE_TIME, &|| stop.check().is_err());
     let ran = ran.context("a URL needs git; install it")?;
     if ran.end != End::Exited(0) {
-        bail!("git could not clone it. {}: {}", ran.end, text::gist(&ran.output, 400));
+        bail!(
+            "git could not clone it. {}: {}",
+            ran.end,
+            text::gist(&ran.output, 400)
+        );
     }
     Ok(())
 }
 
 pub fn scaffold(folder: &Utf8Path, name: &Name, description: &str) -> Result<()> {
     // A JSON string is a YAML string, whatever it holds.
-    let (quoted, description) = (Value::from(name.as_str()), Value::from(description.trim()));
+    let quoted = Value::from(name.as_str());
+    let description = Value::from(description.trim());
     store::create(&cases::file(folder, cases::CASES), FIRST_CASE)?;
-    let text = format!("---\nname: {quoted}\ndescription: {description}\n---\n\n# {name}\n\n{INSTRUCTIONS}");
+    let text = format!(
+        "---\nname: {quoted}\ndescription: {description}\n---\n\n# {name}\n\n{INSTRUCTIONS}"
+    );
     store::create(&folder.join(SKILL), text).map(drop)
 }

@@ -1,4 +1,5 @@
-//! What the probe of an agent's heartbeat last found. It is one more file that the heartbeat sees, so a change in it wakes one.
+//! What the probe of an agent's heartbeat last found. It is one more file that the heartbeat sees,
+//! so a change in it wakes one.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
@@ -23,13 +24,20 @@ pub enum Found {
 
 impl Reading {
     pub fn new(skill: &str, measured: Result<Facts, String>) -> Self {
-        Self { v: V1, skill: skill.into(), found: measured.map_or_else(Found::Failure, Found::Facts) }
+        Self {
+            v: V1,
+            skill: skill.into(),
+            found: measured.map_or_else(Found::Failure, Found::Facts),
+        }
     }
 
     /// None unless it is from the probe that the agent has now.
     pub fn of(team: &Team, agent: &Agent) -> Result<Option<Self>> {
-        let Some(probe) = &team.settings.rules(&agent.name).probe else { return Ok(None) };
-        Ok(store::load::<Self>(&team.home.reading(&agent.name))?.filter(|reading| reading.skill == *probe))
+        let Some(probe) = &team.settings.rules(&agent.name).probe else {
+            return Ok(None);
+        };
+        Ok(store::load::<Self>(&team.home.reading(&agent.name))?
+            .filter(|reading| reading.skill == *probe))
     }
 
     pub fn save(&self, team: &Team, agent: &Agent) -> Result<()> {
@@ -37,7 +45,12 @@ impl Reading {
     }
 
     pub fn problem(&self, agent: &Agent) -> Option<String> {
-        let Found::Failure(cause) = &self.found else { return None };
-        Some(format!("{}'s probe `{}` fails, so nothing out there is watched: {cause}", agent.name, self.skill))
+        let Found::Failure(cause) = &self.found else {
+            return None;
+        };
+        Some(format!(
+            "{}'s probe `{}` fails, so nothing out there is watched: {cause}",
+            agent.name, self.skill
+        ))
     }
 }

@@ -1,4 +1,5 @@
-//! Text that must be added to a file exactly once: record it durably, then add it. The text is its own proof.
+//! Text that must be added to a file exactly once: record it durably, then add it. The text is its
+//! own proof.
 
 use std::os::unix::fs::FileExt;
 
@@ -15,7 +16,8 @@ pub struct Appended {
     pub target: Utf8PathBuf,
     /// Whole lines, which should hold a time or an id.
     pub text: String,
-    /// Whether it must be on disk before the run goes on. If not, it is worth no sync, and no failure.
+    /// Whether it must be on disk before the run goes on. If not, it is worth no sync, and no
+    /// failure.
     pub is_vital: bool,
 }
 
@@ -41,12 +43,17 @@ impl Appended {
     fn add(&self, path: &Utf8Path, may_be_there: bool) -> Result<()> {
         let file = disk::open_log(path)?;
         if !(may_be_there && text::read_lossy(path)?.contains(&self.text)) {
-            let (mut start, mut end) = ([0; 2], [0; 2]);
+            let mut start = [0; 2];
+            let mut end = [0; 2];
             let length = file.read_at(&mut start, 0)?;
             file.read_at(&mut end, file.metadata()?.len().saturating_sub(2))?;
             disk::write(&file, path, &self.encoded(&start[..length], &end[..length]))?;
         }
-        if self.is_vital { disk::sync(&file, path).and_then(|()| sync_name(path)) } else { Ok(()) }
+        if self.is_vital {
+            disk::sync(&file, path).and_then(|()| sync_name(path))
+        } else {
+            Ok(())
+        }
     }
 
     /// On a line of its own, and in the encoding of a file that starts and ends so.
@@ -56,6 +63,14 @@ impl Appended {
             [0xfe, 0xff, ..] => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
             _ => text.as_bytes().to_vec(),
         };
-        encode(&format!("{}{}", if end.is_empty() || end.ends_with(&encode("\n")) { "" } else { "\n" }, self.text))
+        encode(&format!(
+            "{}{}",
+            if end.is_empty() || end.ends_with(&encode("\n")) {
+                ""
+            } else {
+                "\n"
+            },
+            self.text
+        ))
     }
 }

@@ -29,7 +29,9 @@ fn take<T>(step: Step<'_>, call: impl FnOnce() -> io::Result<T>) -> Result<T> {
     let call = || super::faults::around(&step, call);
     call().with_context(|| match step {
         Step::MakeFolder { path } => format!("can't make the folder {path}"),
-        Step::Create { path } | Step::Write { path, .. } | Step::Truncate { path, .. } => format!("can't write {path}"),
+        Step::Create { path } | Step::Write { path, .. } | Step::Truncate { path, .. } => {
+            format!("can't write {path}")
+        }
         Step::Sync { path } | Step::SyncFolder { path } => format!("can't sync {path}"),
         Step::Rename { from, path } => format!("can't move {from} to {path}"),
         Step::Remove { path } => format!("can't remove {path}"),
@@ -38,8 +40,14 @@ fn take<T>(step: Step<'_>, call: impl FnOnce() -> io::Result<T>) -> Result<T> {
 
 /// Makes a folder and any that are missing above it, durably.
 pub fn make_folder(path: &Utf8Path) -> Result<()> {
-    let Some(parent) = path.parent().filter(|_| !path.is_dir()) else { return Ok(()) };
-    let parent = if parent.as_str().is_empty() { Utf8Path::new(".") } else { parent };
+    let Some(parent) = path.parent().filter(|_| !path.is_dir()) else {
+        return Ok(());
+    };
+    let parent = if parent.as_str().is_empty() {
+        Utf8Path::new(".")
+    } else {
+        parent
+    };
     make_folder(parent)?;
     match take(Step::MakeFolder { path }, || fs::create_dir(path)) {
         Err(error) if !path.is_dir() => Err(error),
@@ -50,7 +58,11 @@ pub fn make_folder(path: &Utf8Path) -> Result<()> {
 /// Makes one folder, durably, in the one that is open.
 pub fn make_folder_in(above: &OwnedFd, path: &Utf8Path) -> Result<()> {
     take(Step::MakeFolder { path }, || {
-        match mkdirat(above, path.file_name().unwrap_or_default(), Mode::from_raw_mode(0o777)) {
+        match mkdirat(
+            above,
+            path.file_name().unwrap_or_default(),
+            Mode::from_raw_mode(0o777),
+        ) {
             Err(Errno::EXIST) => Ok(()),
             made => Ok(made?),
         }
@@ -60,10 +72,21 @@ pub fn make_folder_in(above: &OwnedFd, path: &Utf8Path) -> Result<()> {
 
 /// Renames within one folder, which is reached through no link.
 pub fn rename_exact(from: &Utf8Path, path: &Utf8Path) -> Result<()> {
-    take(Step::Rename { from: from.as_str(), path }, || {
-        let folder = super::exact::folder(super::folder_of(path))?;
-        Ok(renameat(&folder, from.file_name().unwrap_or_default(), &folder, path.file_name().unwrap_or_default())?)
-    })
+    take(
+        Step::Rename {
+            from: from.as_str(),
+            path,
+        },
+        || {
+            let folder = super::exact::folder(super::folder_of(path))?;
+            Ok(renameat(
+                &folder,
+                from.file_name().unwrap_or_default(),
+                &folder,
+                path.file_name().unwrap_or_default(),
+            )?)
+        },
+    )
 }
 
 /// Makes a new, empty file. A leftover of that name goes first, so that no link is followed.
@@ -73,7 +96,13 @@ pub fn create(path: &Utf8Path) -> Result<File> {
 }
 
 pub fn open_log(path: &Utf8Path) -> Result<File> {
-    let open = |create| File::options().read(true).append(true).create(create).open(path);
+    let open = |create| {
+        File::options()
+            .read(true)
+            .append(true)
+            .create(create)
+            .open(path)
+    };
     match open(false) {
         Err(error) if error.kind() == ErrorKind::NotFound => {
             make_folder(super::folder_of(path))?;
@@ -84,7 +113,13 @@ pub fn open_log(path: &Utf8Path) -> Result<File> {
 }
 
 pub fn write(mut file: &File, path: &Utf8Path, content: &[u8]) -> Result<()> {
-    take(Step::Write { path, bytes: content.len() }, || file.write_all(content))
+    take(
+        Step::Write {
+            path,
+            bytes: content.len(),
+        },
+        || file.write_all(content),
+    )
 }
 
 pub fn truncate(file: &File, path: &Utf8Path, length: u64) -> Result<()> {
@@ -100,20 +135,33 @@ pub fn sync_folder(path: &Utf8Path) -> Result<()> {
 }
 
 pub fn rename_over(from: &Utf8Path, path: &Utf8Path) -> Result<()> {
-    take(Step::Rename { from: from.as_str(), path }, || fs::rename(from, path))
+    take(
+        Step::Rename {
+            from: from.as_str(),
+            path,
+        },
+        || fs::rename(from, path),
+    )
 }
 
 pub fn rename_new(from: &Path, path: &Utf8Path) -> Result<()> {
-    take(Step::Rename { from: &from.to_string_lossy(), path }, || {
-        match renameat_with(CWD, from, CWD, path.as_std_path(), RenameFlags::NOREPLACE) {
-            // NFS lacks the flag. Names in a mailbox hold an id, so looking first is enough there.
-            Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => match path.symlink_metadata() {
-                Ok(_) => Err(ErrorKind::AlreadyExists.into()),
-                Err(_) => fs::rename(from, path),
-            },
-            renamed => Ok(renamed?),
-        }
-    })
+    take(
+        Step::Rename {
+            from: &from.to_string_lossy(),
+            path,
+        },
+        || {
+            match renameat_with(CWD, from, CWD, path.as_std_path(), RenameFlags::NOREPLACE) {
+                // NFS lacks the flag. Names in a mailbox hold an id, so looking first is enough
+                // there.
+                Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => match path.symlink_metadata() {
+                    Ok(_) => Err(ErrorKind::AlreadyExists.into()),
+                    Err(_) => fs::rename(from, path),
+                },
+                renamed => Ok(renamed?),
+            }
+        },
+    )
 }
 
 /// Removes a file if it is there, without syncing.

@@ -1,7 +1,7 @@
 //! Paths that are followed through no link.
 //!
-//! A tool's path is judged by where it leads. Another agent's command could then swap a folder on the way for a link,
-//! so the path is walked one open folder at a time.
+//! A tool's path is judged by where it leads. Another agent's command could then swap a folder on
+//! the way for a link, so the path is walked one open folder at a time.
 
 use std::fs::File;
 use std::io;
@@ -21,27 +21,46 @@ const PASS: OFlags = OFlags::PATH;
 const PASS: OFlags = OFlags::RDONLY;
 
 pub fn open(path: &Utf8Path) -> io::Result<File> {
-    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
-    Ok(openat(folder(folder_of(path))?, path.file_name().unwrap_or("."), flags, Mode::empty())?.into())
+    let flags =
+        OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
+    Ok(openat(
+        folder(folder_of(path))?,
+        path.file_name().unwrap_or("."),
+        flags,
+        Mode::empty(),
+    )?
+    .into())
 }
 
 pub(super) fn folder(path: &Utf8Path) -> io::Result<OwnedFd> {
-    Ok(path.iter().try_fold(enter(CWD, "/")?, |above, name| enter(&above, name))?)
+    Ok(path
+        .iter()
+        .try_fold(enter(CWD, "/")?, |above, name| enter(&above, name))?)
 }
 
 pub fn make_folder(path: &Utf8Path) -> Result<()> {
-    let (mut above, mut reached) = (enter(CWD, "/")?, Utf8PathBuf::new());
+    let mut above = enter(CWD, "/")?;
+    let mut reached = Utf8PathBuf::new();
     for name in path {
         reached.push(name);
         let entered = match enter(&above, name) {
-            Err(Errno::NOENT) => disk::make_folder_in(&above, &reached).map(|()| enter(&above, name))?,
+            Err(Errno::NOENT) => {
+                disk::make_folder_in(&above, &reached).map(|()| enter(&above, name))?
+            }
             entered => entered,
         };
-        above = entered.map_err(io::Error::from).with_context(|| format!("can't open {reached}"))?;
+        above = entered
+            .map_err(io::Error::from)
+            .with_context(|| format!("can't open {reached}"))?;
     }
     Ok(())
 }
 
 fn enter(above: impl std::os::fd::AsFd, name: &str) -> Result<OwnedFd, Errno> {
-    openat(above, name, PASS | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC, Mode::empty())
+    openat(
+        above,
+        name,
+        PASS | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC,
+        Mode::empty(),
+    )
 }

@@ -23,23 +23,41 @@ struct Plan {
 
 static PLAN: LazyLock<Option<Mutex<Plan>>> = LazyLock::new(|| {
     let number = |variable| std::env::var(variable).ok()?.parse().ok();
-    let (kill_at, full_at) = (number("ORCHESTRATOR_TEST_KILL_AT"), number("ORCHESTRATOR_TEST_FULL_AT"));
+    let kill_at = number("ORCHESTRATOR_TEST_KILL_AT");
+    let full_at = number("ORCHESTRATOR_TEST_FULL_AT");
     let record = std::env::var_os("ORCHESTRATOR_TEST_RECORD");
     let record = record.and_then(|path| File::options().append(true).create(true).open(path).ok());
     let wanted = kill_at.is_some() || full_at.is_some() || record.is_some();
-    wanted.then(|| Mutex::new(Plan { taken: 0, kill_at, full_at, record }))
+    wanted.then(|| {
+        Mutex::new(Plan {
+            taken: 0,
+            kill_at,
+            full_at,
+            record,
+        })
+    })
 });
 
 pub fn around<T>(step: &Step<'_>, call: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
-    let Some(plan) = PLAN.as_ref() else { return call() };
-    // Held across the call, so that the record has the true order and no step is half taken at a kill.
+    let Some(plan) = PLAN.as_ref() else {
+        return call();
+    };
+    // Held across the call, so that the record has the true order and no step is half taken at a
+    // kill.
     let mut plan = plan.lock().unwrap_or_else(PoisonError::into_inner);
     if plan.kill_at == Some(plan.taken) {
         kill_process(getpid(), Signal::KILL)?;
     }
     let full = plan.full_at.is_some_and(|first| plan.taken >= first);
     plan.taken += 1;
-    if full && matches!(step, Step::MakeFolder { .. } | Step::Create { .. } | Step::Write { .. } | Step::Rename { .. })
+    if full
+        && matches!(
+            step,
+            Step::MakeFolder { .. }
+                | Step::Create { .. }
+                | Step::Write { .. }
+                | Step::Rename { .. }
+        )
     {
         return Err(ErrorKind::StorageFull.into());
     }

@@ -26,7 +26,9 @@ impl Lock {
         match file.try_lock() {
             Ok(()) => Ok(Some(Self { _file: file })),
             Err(TryLockError::WouldBlock) => Ok(None),
-            Err(TryLockError::Error(error)) => Err(error).with_context(|| format!("can't lock {path}")),
+            Err(TryLockError::Error(error)) => {
+                Err(error).with_context(|| format!("can't lock {path}"))
+            }
         }
     }
 
@@ -36,7 +38,8 @@ impl Lock {
     }
 }
 
-/// Nobody has the lock, and nobody gets it until this is dropped. It writes nothing, so it can't keep a lock never made.
+/// Nobody has the lock, and nobody gets it until this is dropped. It writes nothing, so it can't
+/// keep a lock never made.
 pub struct Vacancy {
     _file: Option<File>,
 }
@@ -44,7 +47,9 @@ pub struct Vacancy {
 impl Vacancy {
     fn keep(path: &Utf8Path) -> Option<Self> {
         let file = File::open(path).ok();
-        let is_held = file.as_ref().is_some_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)));
+        let is_held = file
+            .as_ref()
+            .is_some_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)));
         (!is_held).then_some(Self { _file: file })
     }
 }
@@ -58,25 +63,37 @@ pub struct Post {
 
 impl Post {
     pub fn at(right: Utf8PathBuf) -> Self {
-        Self { sign: right.with_extension("sign"), right }
+        Self {
+            sign: right.with_extension("sign"),
+            right,
+        }
     }
 
     /// Fills the post until the locks are dropped, unless it is filled.
     pub fn take(&self) -> Result<Option<[Lock; 2]>> {
-        Lock::attempt(&self.right)?.map(|right| Ok([Lock::wait(&self.sign)?, right])).transpose()
+        Lock::attempt(&self.right)?
+            .map(|right| Ok([Lock::wait(&self.sign)?, right]))
+            .transpose()
     }
 
     pub fn is_filled(&self) -> bool {
         Lock::is_held(&self.sign)
     }
 
-    /// None if the post is filled. Otherwise a worker waits, so that what the last one left can be read as a whole.
+    /// None if the post is filled. Otherwise a worker waits, so that what the last one left can be
+    /// read as a whole.
     pub fn keep_vacant(&self) -> Option<Vacancy> {
         Vacancy::keep(&self.sign)
     }
 }
 
 fn open(path: &Utf8Path) -> Result<File> {
-    let open = || File::options().append(true).create(true).open(path).with_context(|| format!("can't open {path}"));
+    let open = || {
+        File::options()
+            .append(true)
+            .create(true)
+            .open(path)
+            .with_context(|| format!("can't open {path}"))
+    };
     open().or_else(|_| make_folder(folder_of(path)).and_then(|()| open()))
 }

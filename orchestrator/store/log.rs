@@ -22,7 +22,8 @@ pub struct Line<T> {
     pub entry: T,
 }
 
-/// A log open for appending. Whoever appends must hold a lock that keeps other writers out, and be caught up.
+/// A log open for appending. Whoever appends must hold a lock that keeps other writers out, and be
+/// caught up.
 pub struct Log<T> {
     file: Arc<Handle>,
     cursor: Cursor,
@@ -45,30 +46,44 @@ struct Cursor {
 
 impl<T: Serialize + DeserializeOwned> Log<T> {
     pub fn open(path: &Utf8Path) -> Result<Self> {
-        let file = Handle { file: disk::open_log(path)?, path: path.into(), named: AtomicBool::new(false) };
-        Ok(Self { file: Arc::new(file), cursor: Cursor::default(), entries: PhantomData })
+        let file = Handle {
+            file: disk::open_log(path)?,
+            path: path.into(),
+            named: AtomicBool::new(false),
+        };
+        Ok(Self {
+            file: Arc::new(file),
+            cursor: Cursor::default(),
+            entries: PhantomData,
+        })
     }
 
-    /// Reads a log that someone else may be writing. A missing one is empty, and a damaged line is an `Err`.
+    /// Reads a log that someone else may be writing. A missing one is empty, and a damaged line is
+    /// an `Err`.
     pub fn read(path: &Utf8Path) -> Result<Vec<Result<Line<T>>>> {
         Self::read_end(path, u64::MAX)
     }
 
-    /// Like [`Log::read`], for about so many bytes at the end. A log of any length then costs the same.
+    /// Like [`Log::read`], for about so many bytes at the end. A log of any length then costs the
+    /// same.
     pub fn read_end(path: &Utf8Path, bytes: u64) -> Result<Vec<Result<Line<T>>>> {
         let file = match File::open(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             opened => opened.with_context(|| format!("can't read {path}"))?,
         };
-        let (mut cursor, mut lines) =
-            (Cursor::near_end(&file, bytes).with_context(|| format!("can't read {path}"))?, Vec::new());
-        cursor.advance(&file, path, |line| lines.push(line)).map(|()| lines)
+        let mut cursor =
+            Cursor::near_end(&file, bytes).with_context(|| format!("can't read {path}"))?;
+        let mut lines = Vec::new();
+        cursor
+            .advance(&file, path, |line| lines.push(line))
+            .map(|()| lines)
     }
 
     /// Opens a log so that catching up reads only about so many bytes at its end.
     pub fn open_near_end(path: &Utf8Path, bytes: u64) -> Result<Self> {
         let log = Self::open(path)?;
-        let cursor = Cursor::near_end(&log.file.file, bytes).with_context(|| format!("can't read {path}"))?;
+        let cursor = Cursor::near_end(&log.file.file, bytes)
+            .with_context(|| format!("can't read {path}"))?;
         Ok(Self { cursor, ..log })
     }
 
@@ -81,7 +96,10 @@ impl<T: Serialize + DeserializeOwned> Log<T> {
     /// Like [`Log::catch_up`], for a log too long to hold in memory.
     pub fn catch_up_with(&mut self, take: impl FnMut(Result<Line<T>>)) -> Result<()> {
         let Handle { file, path, .. } = &*self.file;
-        let length = file.metadata().with_context(|| format!("can't read {path}"))?.len();
+        let length = file
+            .metadata()
+            .with_context(|| format!("can't read {path}"))?
+            .len();
         if length == self.cursor.bytes {
             return Ok(());
         }
@@ -95,14 +113,22 @@ impl<T: Serialize + DeserializeOwned> Log<T> {
     /// Adds a line that survives a crash. It survives a power cut after [`Log::sync`].
     pub fn append(&mut self, entry: T) -> Result<Line<T>> {
         let Handle { file, path, .. } = &*self.file;
-        let line = Line { v: V1, at: clock::now(), entry };
+        let line = Line {
+            v: V1,
+            at: clock::now(),
+            entry,
+        };
         let text = serde_json::to_string(&line)? + "\n";
         if let Err(error) = disk::write(file, path, text.as_bytes()) {
-            // Part of a line would spoil the next. If this fails too, the next `catch_up` cuts it off.
+            // Part of a line would spoil the next. If this fails too, the next `catch_up` cuts it
+            // off.
             let _ = disk::truncate(file, path, self.cursor.bytes);
             return Err(error);
         }
-        self.cursor = Cursor { bytes: self.cursor.bytes + text.len() as u64, lines: self.cursor.lines + 1 };
+        self.cursor = Cursor {
+            bytes: self.cursor.bytes + text.len() as u64,
+            lines: self.cursor.lines + 1,
+        };
         Ok(line)
     }
 
@@ -125,14 +151,26 @@ impl<T: Serialize + DeserializeOwned> Log<T> {
 }
 
 impl Cursor {
-    /// The start of a line in the last so many bytes or, if no whole line is there, of the file. Lines count from it.
+    /// The start of a line in the last so many bytes or, if no whole line is there, of the file.
+    /// Lines count from it.
     fn near_end(mut file: &File, bytes: u64) -> std::io::Result<Self> {
-        let from @ 1.. = file.metadata()?.len().saturating_sub(bytes) else { return Ok(Self::default()) };
+        let from @ 1.. = file.metadata()?.len().saturating_sub(bytes) else {
+            return Ok(Self::default());
+        };
         let mut end = Vec::new();
         file.seek(SeekFrom::Start(from))?;
         file.read_to_end(&mut end)?;
-        let mut breaks = (from + 1..).zip(end).take_while(|(_, byte)| *byte != 0).filter(|(_, byte)| *byte == b'\n');
-        Ok(Self { bytes: breaks.next().filter(|_| breaks.next().is_some()).map_or(0, |(start, _)| start), lines: 0 })
+        let mut breaks = (from + 1..)
+            .zip(end)
+            .take_while(|(_, byte)| *byte != 0)
+            .filter(|(_, byte)| *byte == b'\n');
+        Ok(Self {
+            bytes: breaks
+                .next()
+                .filter(|_| breaks.next().is_some())
+                .map_or(0, |(start, _)| start),
+            lines: 0,
+        })
     }
 
     fn advance<T: DeserializeOwned>(
@@ -143,12 +181,17 @@ impl Cursor {
     ) -> Result<()> {
         let unreadable = || format!("can't read {path}");
         let mut reader = BufReader::new(file);
-        reader.seek(SeekFrom::Start(self.bytes)).with_context(unreadable)?;
+        reader
+            .seek(SeekFrom::Start(self.bytes))
+            .with_context(unreadable)?;
         let mut text = Vec::new();
         loop {
             text.clear();
-            reader.read_until(b'\n', &mut text).with_context(unreadable)?;
-            // A power cut can leave zeros where unsynced lines were, and nothing after them was synced either.
+            reader
+                .read_until(b'\n', &mut text)
+                .with_context(unreadable)?;
+            // A power cut can leave zeros where unsynced lines were, and nothing after them was
+            // synced either.
             if !text.ends_with(b"\n") || text.contains(&0) {
                 return Ok(());
             }
@@ -156,7 +199,8 @@ impl Cursor {
             self.lines += 1;
             if !text.trim_ascii().is_empty() {
                 take(
-                    serde_json::from_slice(&text).with_context(|| format!("can't read line {} of {path}", self.lines)),
+                    serde_json::from_slice(&text)
+                        .with_context(|| format!("can't read line {} of {path}", self.lines)),
                 );
             }
         }

@@ -1,7 +1,7 @@
 //! A file that must appear exactly once: stage it, record that durably, then publish it.
 //!
-//! Finding nothing at the target proves nothing, since its reader may have moved it on. A staged file that is
-//! recorded but gone is the proof that it was published.
+//! Finding nothing at the target proves nothing, since its reader may have moved it on. A staged
+//! file that is recorded but gone is the proof that it was published.
 
 use std::io::ErrorKind;
 
@@ -28,24 +28,50 @@ pub struct Staged {
 
 impl Staged {
     /// A step that is redone must pass the same `id`, so that it writes over its own leftover.
-    pub fn write(root: &Utf8Path, target: &Utf8Path, id: Id, content: impl AsRef<[u8]>) -> Result<Self> {
+    pub fn write(
+        root: &Utf8Path,
+        target: &Utf8Path,
+        id: Id,
+        content: impl AsRef<[u8]>,
+    ) -> Result<Self> {
         let replaces = digest_at(target)?;
         let draft = draft_beside(target, id, content.as_ref())?;
         sync_name(target)?;
         let relative = |path: &Utf8Path| path.strip_prefix(root).unwrap_or(path).to_owned();
-        Ok(Self { draft: relative(&draft), target: relative(target), replaces, exact: false })
+        Ok(Self {
+            draft: relative(&draft),
+            target: relative(target),
+            replaces,
+            exact: false,
+        })
     }
 
     /// For a path with no link in it, in a place that an agent's commands may be changing.
-    pub fn write_exact(root: &Utf8Path, target: &Utf8Path, id: Id, content: impl AsRef<[u8]>) -> Result<Self> {
+    pub fn write_exact(
+        root: &Utf8Path,
+        target: &Utf8Path,
+        id: Id,
+        content: impl AsRef<[u8]>,
+    ) -> Result<Self> {
         exact::make_folder(folder_of(target))?;
-        Ok(Self { exact: true, ..Self::write(root, target, id, content)? })
+        Ok(Self {
+            exact: true,
+            ..Self::write(root, target, id, content)?
+        })
     }
 
     /// Stages a copy of a file, with its mode, if it is there.
-    pub fn copy(root: &Utf8Path, file: &Utf8Path, target: &Utf8Path, id: Id) -> Result<Option<Self>> {
-        let Ok(mode) = file.metadata().map(|file| file.permissions()) else { return Ok(None) };
-        let content = text::read_bytes(file).with_context(|| format!("can't keep a copy of {file}"))?;
+    pub fn copy(
+        root: &Utf8Path,
+        file: &Utf8Path,
+        target: &Utf8Path,
+        id: Id,
+    ) -> Result<Option<Self>> {
+        let Ok(mode) = file.metadata().map(|file| file.permissions()) else {
+            return Ok(None);
+        };
+        let content =
+            text::read_bytes(file).with_context(|| format!("can't keep a copy of {file}"))?;
         let staged = Self::write(root, target, id, content)?;
         std::fs::set_permissions(root.join(&staged.draft), mode)?;
         Ok(Some(staged))
@@ -57,10 +83,18 @@ impl Staged {
 
     /// Puts the file in place, durably. Doing so again changes nothing.
     pub fn publish(&self, root: &Utf8Path) -> Result<()> {
-        let (draft, target) = (root.join(&self.draft), root.join(&self.target));
-        if draft.try_exists().with_context(|| format!("can't reach {target}"))? {
+        let draft = root.join(&self.draft);
+        let target = root.join(&self.target);
+        if draft
+            .try_exists()
+            .with_context(|| format!("can't reach {target}"))?
+        {
             let rename = |from: &Utf8Path, to: &Utf8Path| {
-                if self.exact { disk::rename_exact(from, to) } else { disk::rename_new(from.as_std_path(), to) }
+                if self.exact {
+                    disk::rename_exact(from, to)
+                } else {
+                    disk::rename_new(from.as_std_path(), to)
+                }
             };
             match digest_at(&target)? {
                 None => rename(&draft, &target)?,
@@ -73,7 +107,8 @@ impl Staged {
                         Id::fresh()
                     ));
                     tracing::warn!(
-                        "{target} was edited while a write to it was interrupted; that edit is kept as {kept}"
+                        "{target} was edited while a write to it was interrupted; that edit is \
+                         kept as {kept}"
                     );
                     rename(&target, &kept)?;
                     rename(&draft, &target)?;
@@ -81,7 +116,11 @@ impl Staged {
             }
         }
         // Also when it was gone: the process that renamed it may have died before syncing.
-        if folder_of(&target).is_dir() { sync_name(&target) } else { Ok(()) }
+        if folder_of(&target).is_dir() {
+            sync_name(&target)
+        } else {
+            Ok(())
+        }
     }
 }
 
@@ -91,5 +130,8 @@ fn digest_at(path: &Utf8Path) -> Result<Option<Digest>> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         file => file.with_context(|| format!("can't reach {path}"))?,
     };
-    Ok(Some(text::read_bytes(path).map_or_else(|_| Digest::of(format!("{:?}", super::stamp_of(&file))), Digest::of)))
+    Ok(Some(text::read_bytes(path).map_or_else(
+        |_| Digest::of(format!("{:?}", super::stamp_of(&file))),
+        Digest::of,
+    )))
 }

@@ -1,4 +1,5 @@
-//! Who exists: the agents, the personas and the skills. One bad file is a problem to report, and never stops the rest.
+//! Who exists: the agents, the personas and the skills. One bad file is a problem to report, and
+//! never stops the rest.
 
 pub mod front_matter;
 mod grants;
@@ -61,24 +62,39 @@ impl Team {
         Self::open_with(home, Settings::load)
     }
 
-    pub fn open_with(home: Home, settings: impl FnOnce(&Home, &[&Name]) -> Result<Settings>) -> Result<Self> {
-        let (mut agents, mut problems) = (Vec::<Agent>::new(), Vec::new());
-        for folder in store::list(&home.agents())?.into_iter().filter(|path| path.is_dir()) {
+    pub fn open_with(
+        home: Home,
+        settings: impl FnOnce(&Home, &[&Name]) -> Result<Settings>,
+    ) -> Result<Self> {
+        let mut agents = Vec::<Agent>::new();
+        let mut problems = Vec::new();
+        for folder in store::list(&home.agents())?
+            .into_iter()
+            .filter(|path| path.is_dir())
+        {
             let cause = match folder.file_name().unwrap_or_default().parse::<Name>() {
                 Err(bad) => bad.to_string(),
                 Ok(name) if name.is_reserved() => format!("the name `{name}` is reserved"),
-                Ok(name) if agents.iter().any(|agent| agent.name == name) => format!("another folder is also `{name}`"),
+                Ok(name) if agents.iter().any(|agent| agent.name == name) => {
+                    format!("another folder is also `{name}`")
+                }
                 Ok(name) => {
                     agents.push(Agent::read(name, folder));
                     continue;
                 }
             };
-            problems.push(format!("{} is not used as an agent: {cause}. Rename the folder", home.relative(&folder)));
+            problems.push(format!(
+                "{} is not used as an agent: {cause}. Rename the folder",
+                home.relative(&folder)
+            ));
         }
         agents.sort_by(|a, b| a.name.cmp(&b.name));
         let settings_file = home.settings();
         let settings_stamp = store::stamp(&settings_file);
-        let settings = settings(&home, &agents.iter().map(|agent| &agent.name).collect::<Vec<_>>())?;
+        let settings = settings(
+            &home,
+            &agents.iter().map(|agent| &agent.name).collect::<Vec<_>>(),
+        )?;
         Ok(Self {
             home,
             settings,
@@ -92,14 +108,16 @@ impl Team {
         })
     }
 
-    /// The home has been opened again. Runs that go by this view of it stop at their next step, to go on under the new.
+    /// The home has been opened again. Runs that go by this view of it stop at their next step, to
+    /// go on under the new.
     pub fn supersede(&self) {
         self.superseded.store(true, Ordering::Relaxed);
     }
 
     /// Also as soon as the settings are edited, so that a rule holds from the next step.
     pub fn is_superseded(&self) -> bool {
-        self.superseded.load(Ordering::Relaxed) || store::stamp(&self.settings_file) != self.settings_stamp
+        self.superseded.load(Ordering::Relaxed)
+            || store::stamp(&self.settings_file) != self.settings_stamp
     }
 
     pub fn agent(&self, name: &Name) -> Option<&Agent> {
@@ -109,35 +127,60 @@ impl Team {
     /// The agent that someone typed, or a message with the nearest name.
     pub fn find(&self, typed: &str) -> Result<&Agent, String> {
         let agent = typed.parse().ok().and_then(|name| self.agent(&name));
-        agent.ok_or_else(|| name::unknown("agent", typed, self.agents.iter().map(|agent| agent.name.as_str())))
+        agent.ok_or_else(|| {
+            name::unknown(
+                "agent",
+                typed,
+                self.agents.iter().map(|agent| agent.name.as_str()),
+            )
+        })
     }
 
     /// The agents that work on this host.
     pub fn residents(&self) -> impl Iterator<Item = &Agent> {
-        self.agents.iter().filter(|agent| self.settings.away(&agent.name).is_none())
+        self.agents
+            .iter()
+            .filter(|agent| self.settings.away(&agent.name).is_none())
     }
 
     /// For what can be done only on the host that has this inbox.
     pub fn must_be_here(&self, inbox: &Name) -> Result<(), Misuse> {
-        self.settings
-            .away(inbox)
-            .map_or(Ok(()), |host| Err(Misuse(format!("{inbox} lives on `{host}`; run this there"))))
+        self.settings.away(inbox).map_or(Ok(()), |host| {
+            Err(Misuse(format!("{inbox} lives on `{host}`; run this there")))
+        })
     }
 
     pub fn is_central(&self, agent: &Agent) -> bool {
         agent.name == self.settings.central
     }
 
-    /// The files of an agent's prompt, whether they exist or not: those that seldom change, then those that often do.
+    /// The files of an agent's prompt, whether they exist or not: those that seldom change, then
+    /// those that often do.
     pub fn prompt_files(&self, agent: &Agent) -> Result<[Vec<Utf8PathBuf>; 2]> {
-        let markdown =
-            |folder| Ok::<_, anyhow::Error>(store::list(folder)?.into_iter().filter(|path| home::is_markdown(path)));
-        let (global, broadcasts, notes) = (self.home.global(), self.home.broadcasts(), agent.file(home::NOTES));
+        let markdown = |folder| {
+            Ok::<_, anyhow::Error>(
+                store::list(folder)?
+                    .into_iter()
+                    .filter(|path| home::is_markdown(path)),
+            )
+        };
+        let global = self.home.global();
+        let broadcasts = self.home.broadcasts();
+        let notes = agent.file(home::NOTES);
         let today = clock::today(self.settings.timezone);
-        let days = today.pred_opt().into_iter().chain([today]).map(|day| notes.join(format!("{day}.md")));
+        let days = today
+            .pred_opt()
+            .into_iter()
+            .chain([today])
+            .map(|day| notes.join(format!("{day}.md")));
         Ok([
-            markdown(&global)?.chain([home::IDENTITY, home::SOUL, home::MANUAL].map(|name| agent.file(name))).collect(),
-            markdown(&broadcasts)?.chain([agent.file(home::MEMORY)]).chain(days).collect(),
+            markdown(&global)?
+                .chain([home::IDENTITY, home::SOUL, home::MANUAL].map(|name| agent.file(name)))
+                .collect(),
+            markdown(&broadcasts)?
+                .chain([agent.file(home::MEMORY)])
+                .chain(days)
+                .collect(),
         ])
     }
 
@@ -147,22 +190,38 @@ impl Team {
     }
 
     pub fn skills(&self) -> &Skills {
-        self.skills.get_or_init(|| Skills::read(&self.home, &self.agents))
+        self.skills
+            .get_or_init(|| Skills::read(&self.home, &self.agents))
     }
 }
 
 impl Agent {
     pub fn stand_in(&self, trial: Id) -> Self {
-        Self { folder: self.file(home::WORK).join(format!(".trial-{trial}")), is_stand_in: true, ..self.clone() }
+        Self {
+            folder: self.file(home::WORK).join(format!(".trial-{trial}")),
+            is_stand_in: true,
+            ..self.clone()
+        }
     }
 
     /// An identity that can't be read is reported when the agent's prompt is built.
     fn read(name: Name, folder: Utf8PathBuf) -> Self {
         let identity = text::read(home::any_case(&folder, home::IDENTITY)).unwrap_or_default();
-        let role = labelled(&identity, "role").map(|role| text::gist(role, 200)).unwrap_or_default();
+        let role = labelled(&identity, "role")
+            .map(|role| text::gist(role, 200))
+            .unwrap_or_default();
         let emoji = labelled(&identity, "emoji").and_then(|value| value.split_whitespace().next());
-        let emoji = emoji.filter(|emoji| !emoji.is_ascii()).unwrap_or("🔹").to_owned();
-        Self { name, folder, role, emoji, is_stand_in: false }
+        let emoji = emoji
+            .filter(|emoji| !emoji.is_ascii())
+            .unwrap_or("🔹")
+            .to_owned();
+        Self {
+            name,
+            folder,
+            role,
+            emoji,
+            is_stand_in: false,
+        }
     }
 
     /// A file or folder among its notes.
@@ -172,7 +231,9 @@ impl Agent {
 
     /// The script for its first conversation, until that is done.
     pub fn bootstrap(&self) -> Option<String> {
-        text::read(self.file(home::BOOTSTRAP)).ok().filter(|script| !script.trim().is_empty())
+        text::read(self.file(home::BOOTSTRAP))
+            .ok()
+            .filter(|script| !script.trim().is_empty())
     }
 
     /// A file or folder of this agent's, in any letter case.
@@ -194,5 +255,7 @@ pub fn broadcast_text(typed: &str) -> Result<String, &'static str> {
 pub fn labelled<'a>(text: &'a str, label: &str) -> Option<&'a str> {
     let bare = |part: &'a str| part.trim_matches(|c: char| c.is_whitespace() || "-*_+".contains(c));
     let mut fields = text.lines().filter_map(|line| line.split_once([':', '：']));
-    fields.find(|(key, _)| bare(key).eq_ignore_ascii_case(label)).map(|(_, value)| bare(value))
+    fields
+        .find(|(key, _)| bare(key).eq_ignore_ascii_case(label))
+        .map(|(_, value)| bare(value))
 }

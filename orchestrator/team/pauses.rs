@@ -1,4 +1,5 @@
-//! Which agents the owner has paused. It is read afresh at every step, so a pause reaches work that is under way.
+//! Which agents the owner has paused. It is read afresh at every step, so a pause reaches work that
+//! is under way.
 
 use std::collections::BTreeSet;
 
@@ -30,7 +31,14 @@ impl Pauses {
     /// Pauses or resumes these agents or, if there are none, everyone.
     pub fn set(home: &Home, agents: &[&Name], paused: bool) -> Result<Self> {
         let _alone = Lock::wait(&home.lock("pauses"))?;
-        let mut pauses = if agents.is_empty() { Self { all: paused, ..Self::default() } } else { Self::read(home)? };
+        let mut pauses = if agents.is_empty() {
+            Self {
+                all: paused,
+                ..Self::default()
+            }
+        } else {
+            Self::read(home)?
+        };
         pauses.except.retain(|agent| !agents.contains(&agent));
         if paused != pauses.all {
             pauses.except.extend(agents.iter().copied().cloned());

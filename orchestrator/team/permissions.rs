@@ -1,4 +1,5 @@
-//! A skill's permission list, under `metadata.orchestrator`. One that can't be read disables the skill.
+//! A skill's permission list, under `metadata.orchestrator`. One that can't be read disables the
+//! skill.
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -15,7 +16,9 @@ use crate::config::{self, Tier};
 use crate::name::{self, Name};
 use crate::{home, text};
 
-const KEYS: [&str; 8] = ["probe", "policy", "cooldown", "tools", "tier", "needs", "setup", "fetch"];
+const KEYS: [&str; 8] = [
+    "probe", "policy", "cooldown", "tools", "tier", "needs", "setup", "fetch",
+];
 /// The keys without which a skill could do more than its author meant.
 const LIMITS: [&str; 4] = ["probe", "policy", "cooldown", "tools"];
 
@@ -37,19 +40,36 @@ pub struct Permissions {
 
 impl Permissions {
     /// `source` is the whole file.
-    pub(super) fn of(document: &Document<'_>, metadata: &Value, source: &str, folder: &Utf8Path) -> Result<Self> {
+    pub(super) fn of(
+        document: &Document<'_>,
+        metadata: &Value,
+        source: &str,
+        folder: &Utf8Path,
+    ) -> Result<Self> {
         let mut read = Self::default();
         let Some(Value::Object(fields)) = field(metadata, "orchestrator") else {
-            ensure!(!has_list(source), "its `metadata.orchestrator` can't be read; mend the YAML at its top");
+            ensure!(
+                !has_list(source),
+                "its `metadata.orchestrator` can't be read; mend the YAML at its top"
+            );
             return Ok(read);
         };
-        if let Some(stray) = LIMITS.iter().find(|key| field(metadata, key).or(document.value(key)).is_some()) {
-            bail!("its `{stray}` limits nothing where it is; indent it under `metadata.orchestrator`");
+        if let Some(stray) = LIMITS
+            .iter()
+            .find(|key| field(metadata, key).or(document.value(key)).is_some())
+        {
+            bail!(
+                "its `{stray}` limits nothing where it is; indent it under `metadata.orchestrator`"
+            );
         }
         for (key, value) in fields {
-            read.set(&name::fold(key), value, folder).with_context(|| format!("in `metadata.orchestrator.{key}`"))?;
+            read.set(&name::fold(key), value, folder)
+                .with_context(|| format!("in `metadata.orchestrator.{key}`"))?;
         }
-        ensure!(read.fetch.is_empty() || read.needs_service.is_some(), "`fetch` needs `needs: {{service: NAME}}`");
+        ensure!(
+            read.fetch.is_empty() || read.needs_service.is_some(),
+            "`fetch` needs `needs: {{service: NAME}}`"
+        );
         Ok(read)
     }
 
@@ -64,28 +84,44 @@ impl Permissions {
     }
 
     pub fn allow(&self, tool: &str) -> bool {
-        self.tools.as_ref().is_none_or(|globs| globs.iter().any(|glob| glob.is_match(tool)))
+        self.tools
+            .as_ref()
+            .is_none_or(|globs| globs.iter().any(|glob| glob.is_match(tool)))
     }
 
     fn set(&mut self, key: &str, value: &Value, folder: &Utf8Path) -> Result<()> {
         match key {
             "probe" => self.probe = Some(line(value)?.into()),
             "policy" => {
-                let path =
-                    line(value)?.split('/').fold(folder.to_owned(), |folder, name| home::any_case(&folder, name));
+                let path = line(value)?
+                    .split('/')
+                    .fold(folder.to_owned(), |folder, name| {
+                        home::any_case(&folder, name)
+                    });
                 let policy = text::read(&path).and_then(|text| Policy::parse(&text));
-                self.policy = Some(policy.with_context(|| format!("can't use {}", line(value).unwrap_or_default()))?);
+                self.policy =
+                    Some(policy.with_context(|| {
+                        format!("can't use {}", line(value).unwrap_or_default())
+                    })?);
             }
             "cooldown" => self.cooldown = config::span_or_off(value)?,
             "tools" => {
-                let glob = |word: &String| Ok(GlobBuilder::new(word).case_insensitive(true).build()?.compile_matcher());
+                let glob = |word: &String| {
+                    Ok(GlobBuilder::new(word)
+                        .case_insensitive(true)
+                        .build()?
+                        .compile_matcher())
+                };
                 let words = words(value).context("write a list of tools, like [read, ls]")?;
                 self.tools = Some(words.iter().map(glob).collect::<Result<_>>()?);
             }
             "tier" => self.tier = Some(tier_of(line(value)?)?),
             "setup" => self.setup = Some(line(value)?.into()),
             "needs" => {
-                for (need, value) in value.as_object().context("write `{service: NAME}` or `{read: FOLDER}`")? {
+                for (need, value) in value
+                    .as_object()
+                    .context("write `{service: NAME}` or `{read: FOLDER}`")?
+                {
                     match name::fold(need).as_str() {
                         "service" => self.needs_service = Some(line(value)?.parse()?),
                         "read" => self.needs_read = Some(home::expand(line(value)?)),
@@ -108,27 +144,51 @@ impl Permissions {
 fn has_list(source: &str) -> bool {
     let mut lines = source.trim_start().lines().peekable();
     let has_block = lines.next_if(|line| is_rule(line)).is_some();
-    let top = lines.take_while(|line| !is_rule(line) && !line.starts_with("```") && !line.starts_with("## "));
+    let top = lines
+        .take_while(|line| !is_rule(line) && !line.starts_with("```") && !line.starts_with("## "));
     let top = top.skip_while(|line| !has_block && !line.to_lowercase().starts_with("metadata:"));
-    let mut keys = top.flat_map(|line| line.split(['{', ','])).filter_map(|part| Some(part.split_once(':')?.0));
-    keys.any(|key| strsim::osa_distance(&key.trim().trim_matches(['"', '\'']).to_lowercase(), "orchestrator") <= 1)
+    let mut keys = top
+        .flat_map(|line| line.split(['{', ',']))
+        .filter_map(|part| Some(part.split_once(':')?.0));
+    keys.any(|key| {
+        strsim::osa_distance(
+            &key.trim().trim_matches(['"', '\'']).to_lowercase(),
+            "orchestrator",
+        ) <= 1
+    })
 }
 
 fn line(value: &Value) -> Result<&str> {
-    value.as_str().map(str::trim).filter(|text| !text.is_empty()).ok_or_else(|| anyhow!("write some text"))
+    value
+        .as_str()
+        .map(str::trim)
+        .filter(|text| !text.is_empty())
+        .ok_or_else(|| anyhow!("write some text"))
 }
 
 /// In any letter case.
 pub(super) fn field<'a>(within: &'a Value, key: &str) -> Option<&'a Value> {
-    within.as_object()?.iter().find(|(found, _)| found.trim().eq_ignore_ascii_case(key)).map(|(_, value)| value)
+    within
+        .as_object()?
+        .iter()
+        .find(|(found, _)| found.trim().eq_ignore_ascii_case(key))
+        .map(|(_, value)| value)
 }
 
 /// A list, also as people write one without brackets.
 pub(super) fn words(value: &Value) -> Option<Vec<String>> {
     match value {
         Value::Null => Some(Vec::new()),
-        Value::String(text) => Some(text.replace(',', " ").split_whitespace().map(String::from).collect()),
-        Value::Array(items) => items.iter().map(|item| Some(item.as_str()?.trim().to_owned())).collect(),
+        Value::String(text) => Some(
+            text.replace(',', " ")
+                .split_whitespace()
+                .map(String::from)
+                .collect(),
+        ),
+        Value::Array(items) => items
+            .iter()
+            .map(|item| Some(item.as_str()?.trim().to_owned()))
+            .collect(),
         _ => None,
     }
 }

@@ -43,13 +43,27 @@ impl Personas {
     pub(super) fn read(home: &Home) -> Self {
         let root = home.personas();
         let (files, unreadable_folders) = store::walk(&root);
-        let all = files.iter().filter(|path| home::is_markdown(path)).map(|path| Persona::read(home, &root, path));
-        let mut personas = Self { all: all.collect(), unreadable_folders };
+        let all = files
+            .iter()
+            .filter(|path| home::is_markdown(path))
+            .map(|path| Persona::read(home, &root, path));
+        let mut personas = Self {
+            all: all.collect(),
+            unreadable_folders,
+        };
         personas.all.sort_by(|a, b| a.full_name.cmp(&b.full_name));
         let mut taken = BTreeSet::new();
-        let shared: BTreeSet<_> =
-            personas.all.iter().map(|it| it.name.clone()).filter(|name| !taken.insert(name.clone())).collect();
-        for persona in personas.all.iter_mut().filter(|persona| shared.contains(&persona.name)) {
+        let shared: BTreeSet<_> = personas
+            .all
+            .iter()
+            .map(|it| it.name.clone())
+            .filter(|name| !taken.insert(name.clone()))
+            .collect();
+        for persona in personas
+            .all
+            .iter_mut()
+            .filter(|persona| shared.contains(&persona.name))
+        {
             persona.name.clone_from(&persona.full_name);
         }
         personas
@@ -58,18 +72,34 @@ impl Personas {
     /// The usable persona that someone typed, or a message that says what to type or mend.
     pub fn find(&self, typed: &str) -> Result<&Persona, String> {
         let folded = name::fold(typed);
-        let wanted = folded.trim_start_matches("personas/").trim_end_matches(".md");
+        let wanted = folded
+            .trim_start_matches("personas/")
+            .trim_end_matches(".md");
         let ending = format!("/{wanted}");
         let matches: Vec<_> = match self.all.iter().find(|persona| persona.full_name == wanted) {
             Some(exact) => vec![exact],
-            None => self.all.iter().filter(|persona| persona.full_name.ends_with(&ending)).collect(),
+            None => self
+                .all
+                .iter()
+                .filter(|persona| persona.full_name.ends_with(&ending))
+                .collect(),
         };
         match matches.as_slice() {
-            [] => Err(name::unknown("persona", typed, self.all.iter().map(|persona| persona.name.as_str()))),
+            [] => Err(name::unknown(
+                "persona",
+                typed,
+                self.all.iter().map(|persona| persona.name.as_str()),
+            )),
             [persona] => persona.problem.clone().map_or(Ok(persona), Err),
             several => {
-                let names: Vec<_> = several.iter().map(|persona| format!("`{}`", persona.full_name)).collect();
-                Err(format!("several personas are called `{wanted}`; choose {}", names.join(" or ")))
+                let names: Vec<_> = several
+                    .iter()
+                    .map(|persona| format!("`{}`", persona.full_name))
+                    .collect();
+                Err(format!(
+                    "several personas are called `{wanted}`; choose {}",
+                    names.join(" or ")
+                ))
             }
         }
     }
@@ -79,7 +109,10 @@ impl Personas {
     }
 
     pub fn problems(&self) -> impl Iterator<Item = &String> {
-        self.all.iter().filter_map(|persona| persona.problem.as_ref()).chain(&self.unreadable_folders)
+        self.all
+            .iter()
+            .filter_map(|persona| persona.problem.as_ref())
+            .chain(&self.unreadable_folders)
     }
 }
 
@@ -87,7 +120,12 @@ impl Persona {
     fn read(home: &Home, root: &Utf8Path, path: &Utf8Path) -> Self {
         let mut persona = Self {
             name: name::fold(path.file_stem().unwrap_or_default()),
-            full_name: name::fold(path.strip_prefix(root).unwrap_or(path).with_extension("").as_str()),
+            full_name: name::fold(
+                path.strip_prefix(root)
+                    .unwrap_or(path)
+                    .with_extension("")
+                    .as_str(),
+            ),
             path: home.relative(path).to_owned(),
             description: String::new(),
             tier: Tier::Writing,
@@ -95,7 +133,10 @@ impl Persona {
             instructions: String::new(),
             problem: None,
         };
-        persona.problem = persona.fill(path).err().map(|cause| format!("{} can't be used: {cause:#}", persona.path));
+        persona.problem = persona
+            .fill(path)
+            .err()
+            .map(|cause| format!("{} can't be used: {cause:#}", persona.path));
         persona
     }
 
@@ -103,8 +144,15 @@ impl Persona {
         let text = text::read(path)?;
         let document = Document::parse(&text);
         self.description = text::gist(&document.description(), 300);
-        self.instructions = if document.body.is_empty() { self.description.clone() } else { document.body.to_owned() };
-        ensure!(!self.instructions.is_empty(), "it is empty; write the persona's instructions in it");
+        self.instructions = if document.body.is_empty() {
+            self.description.clone()
+        } else {
+            document.body.to_owned()
+        };
+        ensure!(
+            !self.instructions.is_empty(),
+            "it is empty; write the persona's instructions in it"
+        );
         self.tier = match (document.field("tier"), document.field("model")) {
             (Some(tier), _) => tier.parse().map_err(anyhow::Error::msg)?,
             (None, Some(model)) => tier_of(&model)?,
@@ -118,7 +166,9 @@ impl Persona {
                 Some(key) => bail!(name::unknown("key", key, ["runner"])),
                 None => Runner::Model,
             },
-            Some(typed) if name::fold(&typed).replace('_', "-") == "claude-code" => Runner::ClaudeCode,
+            Some(typed) if name::fold(&typed).replace('_', "-") == "claude-code" => {
+                Runner::ClaudeCode
+            }
             Some(typed) => bail!(name::unknown("runner", &typed, ["claude-code"])),
         };
         Ok(())
@@ -129,7 +179,11 @@ impl Persona {
 pub(super) fn tier_of(model: &str) -> Result<Tier> {
     let model = &model.to_lowercase();
     let is_family = |word: &&str| ["opus", "fable", "sonnet", "haiku"].contains(word);
-    match model.split(|c: char| !c.is_alphabetic()).find(is_family).unwrap_or(model) {
+    match model
+        .split(|c: char| !c.is_alphabetic())
+        .find(is_family)
+        .unwrap_or(model)
+    {
         "opus" | "fable" => Ok(Tier::Judgment),
         "sonnet" | "inherit" => Ok(Tier::Writing),
         "haiku" => Ok(Tier::Light),

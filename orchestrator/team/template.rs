@@ -17,7 +17,8 @@ You are new. Find out who you are to be, one or two questions at a time:
 2. What may you do freely, what should you ask about, and what must you never do?
 3. What should you know about the owner that shared/global/USER.md doesn't say yet?
 
-Then write your IDENTITY.md and SOUL.md, in their words where you can, and add what you learnt to USER.md.
+Then write your IDENTITY.md and SOUL.md, in their words where you can, and add what you learnt to \
+                                  USER.md.
 ";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -36,9 +37,17 @@ impl NewAgent {
     }
 
     pub fn files(&self, home: &Home) -> Result<Vec<(Utf8PathBuf, String)>> {
-        let (name, folder) = (&self.name, self.folder(home));
-        ensure!(!name.is_reserved(), "the name `{name}` is reserved; choose another");
-        ensure!(!folder.exists(), "{} exists already; edit its files, or choose another name", home.relative(&folder));
+        let name = &self.name;
+        let folder = self.folder(home);
+        ensure!(
+            !name.is_reserved(),
+            "the name `{name}` is reserved; choose another"
+        );
+        ensure!(
+            !folder.exists(),
+            "{} exists already; edit its files, or choose another name",
+            home.relative(&folder)
+        );
         let role = text::gist(self.role.as_deref().unwrap_or_default(), 200);
         let emoji = text::gist(self.emoji.as_deref().unwrap_or("🔹"), 16);
         let page = |title, text: &Option<String>, hint| match text {
@@ -49,7 +58,8 @@ impl NewAgent {
             (
                 home::IDENTITY,
                 format!(
-                    "# {name}\n\n- **Name:** {name}\n- **Role:** {role}\n- **Manner:** Plain and brief\n- **Emoji:** {emoji}\n"
+                    "# {name}\n\n- **Name:** {name}\n- **Role:** {role}\n- **Manner:** Plain and \
+                     brief\n- **Emoji:** {emoji}\n"
                 ),
             ),
             (
@@ -62,12 +72,26 @@ impl NewAgent {
             ),
             (
                 home::MANUAL,
-                page("Manual", &self.manual, "How it works: its pipelines, its personas, and whom it hands what."),
+                page(
+                    "Manual",
+                    &self.manual,
+                    "How it works: its pipelines, its personas, and whom it hands what.",
+                ),
             ),
             (home::MEMORY, "# Memory\n".into()),
-            (home::HEARTBEAT, page("Heartbeat", &None, "What it checks when nobody has asked.")),
+            (
+                home::HEARTBEAT,
+                page("Heartbeat", &None, "What it checks when nobody has asked."),
+            ),
         ];
-        let script = self.soul.is_none().then(|| (home::BOOTSTRAP, FIRST_CONVERSATION.into()));
-        Ok(files.into_iter().chain(script).map(|(file, content)| (folder.join(file), content)).collect())
+        let script = self
+            .soul
+            .is_none()
+            .then(|| (home::BOOTSTRAP, FIRST_CONVERSATION.into()));
+        Ok(files
+            .into_iter()
+            .chain(script)
+            .map(|(file, content)| (folder.join(file), content))
+            .collect())
     }
 }

@@ -12,7 +12,8 @@ use super::tail;
 
 /// The largest text file that is read whole.
 pub const LARGEST: usize = 4 << 20;
-/// How much is masked before the part that is shown, so that a secret that reaches into that part is seen whole.
+/// How much is masked before the part that is shown, so that a secret that reaches into that part
+/// is seen whole.
 const RUN_UP: usize = 8 << 10;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
@@ -34,7 +35,10 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
     let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
     let mut text = String::with_capacity(room.ok_or(NotText::OtherEncoding)?);
     let mut accepts = |bytes: &[u8], last: bool| {
-        decoder.decode_to_string_without_replacement(bytes, &mut text, last).0 == DecoderResult::InputEmpty
+        decoder
+            .decode_to_string_without_replacement(bytes, &mut text, last)
+            .0
+            == DecoderResult::InputEmpty
     };
     if !accepts(&bytes[mark..], false) {
         return Err(NotText::OtherEncoding);
@@ -45,7 +49,11 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
     if text.contains('\0') {
         return Err(NotText::OtherEncoding);
     }
-    Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
+    Ok(if text.contains('\r') {
+        text.replace("\r\n", "\n").replace('\r', "\n")
+    } else {
+        text
+    })
 }
 
 /// The bytes of a plain file of a size that we read.
@@ -67,7 +75,8 @@ pub fn content(file: &File, expected: u64) -> io::Result<Vec<u8>> {
     bytes.truncate(got);
     // A read that stops short just where the file should end saves a second one to find the end.
     if got as u64 != expected {
-        file.take((LARGEST + 1 - got) as u64).read_to_end(&mut bytes)?;
+        file.take((LARGEST + 1 - got) as u64)
+            .read_to_end(&mut bytes)?;
     }
     Ok(bytes)
 }
@@ -76,19 +85,30 @@ pub fn read(path: impl AsRef<Path>) -> Result<String> {
     Ok(decode(&read_bytes(path)?)?)
 }
 
-/// A file that is only ever added to, as far as it makes sense: its last 4 MiB, past any line that a power cut tore.
+/// A file that is only ever added to, as far as it makes sense: its last 4 MiB, past any line that
+/// a power cut tore.
 pub fn read_lossy(path: impl AsRef<Path>) -> Result<String> {
     let (bytes, _) = end(path.as_ref(), LARGEST)?;
-    Ok(decode(&bytes).unwrap_or_else(|_| String::from_utf8_lossy(&bytes).replace(['\0', '\r'], "")))
+    Ok(
+        decode(&bytes)
+            .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).replace(['\0', '\r'], "")),
+    )
 }
 
-/// The last whole lines of such a file that fit in `room` once they are masked, after a line that says so if any are
-/// left out. Plain UTF-8 costs the same however long it has grown.
-pub fn read_latest(path: impl AsRef<Path>, room: usize, mask: impl Fn(String) -> String) -> Result<String> {
+/// The last whole lines of such a file that fit in `room` once they are masked, after a line that
+/// says so if any are left out. Plain UTF-8 costs the same however long it has grown.
+pub fn read_latest(
+    path: impl AsRef<Path>,
+    room: usize,
+    mask: impl Fn(String) -> String,
+) -> Result<String> {
     let enough = room + RUN_UP;
     // Line ends and masks shorten it a little.
     let (bytes, is_whole) = end(path.as_ref(), enough + enough / 8)?;
-    let part_of_a_character = bytes.iter().take_while(|byte| !is_whole && matches!(byte, 0x80..0xc0)).count();
+    let part_of_a_character = bytes
+        .iter()
+        .take_while(|byte| !is_whole && matches!(byte, 0x80..0xc0))
+        .count();
     let text = match decode(&bytes[part_of_a_character..]).map(&mask) {
         Ok(text) if is_whole || text.trim().len() >= enough => text,
         _ => mask(read_lossy(path)?),
@@ -99,8 +119,13 @@ pub fn read_latest(path: impl AsRef<Path>, room: usize, mask: impl Fn(String) ->
         return Ok(text);
     }
     let shown = tail(&text, room);
-    let shown = shown.trim_end().split_once('\n').map_or(shown, |(_, lines)| lines);
-    Ok(format!("[The start is left out here. The file has it.]\n{shown}"))
+    let shown = shown
+        .trim_end()
+        .split_once('\n')
+        .map_or(shown, |(_, lines)| lines);
+    Ok(format!(
+        "[The start is left out here. The file has it.]\n{shown}"
+    ))
 }
 
 /// The last so many bytes, and whether they are all.

@@ -9,9 +9,16 @@ use crate::team;
 
 pub const TOOL: Tool = Tool {
     name: "broadcast",
-    description: "Replace the whole of shared/context/interests.md, which is in every agent's prompt.",
+    description: "Replace the whole of shared/context/interests.md, which is in every agent's \
+                  prompt.",
     parameters: &[Parameter("text", Shape::RequiredText, "")],
-    least: |team, agent| if team.is_central(agent) { Level::Allow } else { Level::Deny },
+    least: |team, agent| {
+        if team.is_central(agent) {
+            Level::Allow
+        } else {
+            Level::Deny
+        }
+    },
     run,
     ..Tool::USUAL
 };
@@ -25,5 +32,9 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let Arguments { text } = arguments(written)?;
     let path = context.team.home.broadcast();
     let path = bounds::real(&path).unwrap_or(path);
-    Ok(Action::Done(files::stage(context, &path, &team::broadcast_text(&text)?)?))
+    Ok(Action::Done(files::stage(
+        context,
+        &path,
+        &team::broadcast_text(&text)?,
+    )?))
 }

@@ -23,39 +23,72 @@ impl Usable for Command {
             (
                 name.as_str(),
                 Shape::RequiredText,
-                format!("Runs at once if all of it matches /{}/, and otherwise asks the owner", pattern.typed),
+                format!(
+                    "Runs at once if all of it matches /{}/, and otherwise asks the owner",
+                    pattern.typed
+                ),
             )
         });
-        let description = if self.description.is_empty() { "A command of the owner's." } else { &self.description };
-        ToolSpec { name: self.tool.clone(), description: description.into(), parameters: spec::schema(parameters) }
+        let description = if self.description.is_empty() {
+            "A command of the owner's."
+        } else {
+            &self.description
+        };
+        ToolSpec {
+            name: self.tool.clone(),
+            description: description.into(),
+            parameters: spec::schema(parameters),
+        }
     }
 
     fn least(&self, _: &Team, agent: &Agent) -> Level {
-        if self.agents.contains(&agent.name) { Level::Allow } else { Level::Deny }
+        if self.agents.contains(&agent.name) {
+            Level::Allow
+        } else {
+            Level::Deny
+        }
     }
 
     fn asks(&self, _: &Context<'_>, written: &Value) -> Result<bool, Error> {
         let values = values(self, written)?;
-        Ok(self.arguments.iter().any(|(name, pattern)| !pattern.whole.is_match(&values[name])))
+        Ok(self
+            .arguments
+            .iter()
+            .any(|(name, pattern)| !pattern.whole.is_match(&values[name])))
     }
 
     fn show(&self, _: &Context<'_>, written: &Value) -> Result<String, Error> {
         let quoted = |word: &String| {
-            let is_plain =
-                !word.is_empty() && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_./:=@,".contains(c));
-            if is_plain { word.clone() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+            let is_plain = !word.is_empty()
+                && word
+                    .chars()
+                    .all(|c| c.is_ascii_alphanumeric() || "-_./:=@,".contains(c));
+            if is_plain {
+                word.clone()
+            } else {
+                format!("'{}'", word.replace('\'', r"'\''"))
+            }
         };
         Ok(format!(
             "run `{}`, outside the sandbox\n{}",
             self.tool,
-            words(self, written)?.iter().map(quoted).collect::<Vec<_>>().join(" ")
+            words(self, written)?
+                .iter()
+                .map(quoted)
+                .collect::<Vec<_>>()
+                .join(" ")
         ))
     }
 
     fn run<'a>(&self, context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
         let launch = Launch::owners(context.team, words(self, written)?, &self.env);
-        let launch = launch.map_err(|cause| format!("The owner has to mend this command: {cause}."))?.into();
-        Ok(Action::Perform(Errand::Command { launch, limit: context.team.settings.limits.command_time }))
+        let launch = launch
+            .map_err(|cause| format!("The owner has to mend this command: {cause}."))?
+            .into();
+        Ok(Action::Perform(Errand::Command {
+            launch,
+            limit: context.team.settings.limits.command_time,
+        }))
     }
 }
 
@@ -69,16 +102,20 @@ fn values(command: &Command, written: &Value) -> Result<BTreeMap<String, String>
             _ => return Err(format!("Bad arguments: `{name}` must be given, as text.").into()),
         };
         if text.len() > LONGEST_VALUE || text.contains('\0') {
-            return Err(format!("Bad arguments: `{name}` is over 32 KiB, or holds a zero byte.").into());
+            return Err(
+                format!("Bad arguments: `{name}` is over 32 KiB, or holds a zero byte.").into(),
+            );
         }
         Ok((name.clone(), text))
     };
     command.arguments.keys().map(value).collect()
 }
 
-/// A value stays within its word, and makes no option of a word that the owner didn't start with a dash.
+/// A value stays within its word, and makes no option of a word that the owner didn't start with a
+/// dash.
 fn words(command: &Command, written: &Value) -> Result<Vec<String>, Error> {
-    let (values, mut words) = (values(command, written)?, Vec::new());
+    let values = values(command, written)?;
+    let mut words = Vec::new();
     let mut options_have_ended = false;
     for pieces in &command.run {
         let word: String = (pieces.iter())
@@ -87,9 +124,12 @@ fn words(command: &Command, written: &Value) -> Result<Vec<String>, Error> {
                 Piece::Argument(name) => &values[name],
             })
             .collect();
-        let is_owners_option = matches!(pieces.first(), Some(Piece::Text(text)) if text.starts_with('-'));
+        let is_owners_option =
+            matches!(pieces.first(), Some(Piece::Text(text)) if text.starts_with('-'));
         if word.starts_with('-') && !is_owners_option && !options_have_ended {
-            return Err(Error::Refused("a value that starts with a dash would be taken for an option.".into()));
+            return Err(Error::Refused(
+                "a value that starts with a dash would be taken for an option.".into(),
+            ));
         }
         options_have_ended |= *pieces == [Piece::Text("--".into())];
         words.push(word);

@@ -12,12 +12,17 @@ use crate::model::Outcome;
 
 pub const TOOL: Tool = Tool {
     name: "handoff",
-    description: "Give a task to another agent, who sees nothing of yours but the task. Its result is this tool's result.",
+    description: "Give a task to another agent, who sees nothing of yours but the task. Its \
+                  result is this tool's result.",
     parameters: &[
         Parameter("to", Shape::RequiredText, "An agent's name"),
         Parameter("task", Shape::RequiredText, ""),
         Parameter("files", Shape::List, "Paths to point it at"),
-        Parameter("wait", Shape::Flag, "false sends a notice, which gets no answer"),
+        Parameter(
+            "wait",
+            Shape::Flag,
+            "false sends a notice, which gets no answer",
+        ),
     ],
     run,
     ..Tool::USUAL
@@ -33,16 +38,30 @@ struct Arguments {
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let Arguments { to, mut task, files, wait } = arguments(written)?;
+    let Arguments {
+        to,
+        mut task,
+        files,
+        wait,
+    } = arguments(written)?;
     let team = context.team;
-    if to.parse().is_ok_and(|name: crate::name::Name| name.is_owner()) {
+    if to
+        .parse()
+        .is_ok_and(|name: crate::name::Name| name.is_owner())
+    {
         return Err("The owner takes no handoffs. Put it in your result, or use `notify`.".into());
     }
     let recipient = team.find(&to)?;
-    if let Some(host) = team.settings.away(&recipient.name).filter(|_| !files.is_empty()) {
-        return Err(
-            format!("{} is on {host}, and files don't travel. Put what it needs in the task.", recipient.name).into()
-        );
+    if let Some(host) = team
+        .settings
+        .away(&recipient.name)
+        .filter(|_| !files.is_empty())
+    {
+        return Err(format!(
+            "{} is on {host}, and files don't travel. Put what it needs in the task.",
+            recipient.name
+        )
+        .into());
     }
     for (place, typed) in files.iter().enumerate() {
         let path = bounds::allow(team, context.agent, Access::Read, typed)?;
@@ -53,14 +72,27 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
             )
             .into());
         }
-        task += &format!("{}\n- {}", if place == 0 { "\n\nFiles:" } else { "" }, team.home.relative(&path));
+        task += &format!(
+            "{}\n- {}",
+            if place == 0 { "\n\nFiles:" } else { "" },
+            team.home.relative(&path)
+        );
     }
     if wait.unwrap_or(true) {
-        return Ok(Action::Await(letters::send(context, Kind::Request, &recipient.name, task)?));
+        return Ok(Action::Await(letters::send(
+            context,
+            Kind::Request,
+            &recipient.name,
+            task,
+        )?));
     }
     let letter = Some(letters::send(context, Kind::Notice, &recipient.name, task)?);
     Ok(Action::Done(Answer {
         letter,
-        ..Outcome::ok(format!("{} has the notice, and will not answer it.", recipient.name)).into()
+        ..Outcome::ok(format!(
+            "{} has the notice, and will not answer it.",
+            recipient.name
+        ))
+        .into()
     }))
 }

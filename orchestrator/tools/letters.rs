@@ -5,12 +5,26 @@ use crate::mailbox::{Kind, Letter, Posted, Thread, alert};
 use crate::name::Name;
 
 pub fn send(context: &Context<'_>, kind: Kind, to: &Name, body: String) -> Result<Posted, Error> {
-    let Context { team, agent, run, .. } = context;
-    let (id, thread, limits) = (context.id_for("letter"), run.start.thread, team.settings.limits);
-    let hops = run.start.letter().map_or(0, |letter| letter.hops).saturating_add(1);
+    let Context {
+        team, agent, run, ..
+    } = context;
+    let id = context.id_for("letter");
+    let thread = run.start.thread;
+    let limits = team.settings.limits;
+    let hops = run
+        .start
+        .letter()
+        .map_or(0, |letter| letter.hops)
+        .saturating_add(1);
     let priority = run.start.letter().and_then(|letter| letter.priority);
-    let letter = Letter::bare(kind, agent.name.clone(), to.clone(), body.trim().to_owned()).stamped(id);
-    let letter = Letter { thread: Some(thread), hops, priority, ..letter };
+    let letter =
+        Letter::bare(kind, agent.name.clone(), to.clone(), body.trim().to_owned()).stamped(id);
+    let letter = Letter {
+        thread: Some(thread),
+        hops,
+        priority,
+        ..letter
+    };
     if letter.body.is_empty() || !letter.fits() {
         return Err("A letter needs some text, and can hold at most 4 MiB.".into());
     }
@@ -22,12 +36,19 @@ pub fn send(context: &Context<'_>, kind: Kind, to: &Name, body: String) -> Resul
         ("thread_letters", limits.thread_letters)
     };
     let notice = format!(
-        "Thread {thread} reached its limit of `{key} = {most}` when {} wrote to {to}. That letter was not sent, and the agent was \
-         told to finish with what it has. `orchestrator trace {thread}` shows why; the limit is under [limits] in orchestrator.toml.",
+        "Thread {thread} reached its limit of `{key} = {most}` when {} wrote to {to}. That letter \
+         was not sent, and the agent was told to finish with what it has. `orchestrator trace \
+         {thread}` shows why; the limit is under [limits] in orchestrator.toml.",
         agent.name
     );
-    alert::once(&team.home, &format!("{key} of thread {thread}"), Some(thread), &notice)?;
+    alert::once(
+        &team.home,
+        &format!("{key} of thread {thread}"),
+        Some(thread),
+        &notice,
+    )?;
     Err(Error::Refused(format!(
-        "this thread has reached its limit of {most} {key}, and the owner has been told. Finish with what you have."
+        "this thread has reached its limit of {most} {key}, and the owner has been told. Finish \
+         with what you have."
     )))
 }

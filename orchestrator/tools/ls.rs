@@ -6,16 +6,25 @@ use super::read::{PAGE, Page};
 use super::{Action, Context, Error, Tool, arguments, files};
 use crate::store;
 
-pub const TOOL: Tool =
-    Tool { name: "ls", description: "List a folder, with sizes.", parameters: PAGE, run, ..Tool::USUAL };
+pub const TOOL: Tool = Tool {
+    name: "ls",
+    description: "List a folder, with sizes.",
+    parameters: PAGE,
+    run,
+    ..Tool::USUAL
+};
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let page: Page = arguments(written)?;
     let folder = files::readable(context, &page.path)?;
     if !folder.exists() {
-        return Ok(Action::said(format!("[There is nothing at {} yet.]", page.path)));
+        return Ok(Action::said(format!(
+            "[There is nothing at {} yet.]",
+            page.path
+        )));
     }
-    let entries = store::list(&folder).map_err(|error| format!("Can't list {}: {}.", page.path, error.root_cause()))?;
+    let entries = store::list(&folder)
+        .map_err(|error| format!("Can't list {}: {}.", page.path, error.root_cause()))?;
     let line = |path: &camino::Utf8PathBuf| {
         let name = path.file_name().unwrap_or_default();
         match path.symlink_metadata() {
@@ -24,5 +33,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
             _ => format!("{name}\n"),
         }
     };
-    Ok(Action::said(page.of(&entries.iter().map(line).collect::<String>())?))
+    Ok(Action::said(
+        page.of(&entries.iter().map(line).collect::<String>())?,
+    ))
 }

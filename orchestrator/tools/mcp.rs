@@ -35,7 +35,11 @@ impl Usable for Remote<'_> {
     }
 
     fn least(&self, _: &Team, agent: &Agent) -> Level {
-        if self.server.agents.contains(&agent.name) { Level::Allow } else { Level::Deny }
+        if self.server.agents.contains(&agent.name) {
+            Level::Allow
+        } else {
+            Level::Deny
+        }
     }
 
     fn asks(&self, _: &Context<'_>, _: &Value) -> Result<bool, Error> {
@@ -43,11 +47,19 @@ impl Usable for Remote<'_> {
     }
 
     fn show(&self, _: &Context<'_>, written: &Value) -> Result<String, Error> {
-        Ok(format!("use `{}` of the MCP server `{}`\n{written:#}", self.listing.original, self.server.name))
+        Ok(format!(
+            "use `{}` of the MCP server `{}`\n{written:#}",
+            self.listing.original, self.server.name
+        ))
     }
 
     fn run<'a>(&self, _: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-        let (server, tool) = (self.server.clone().into(), self.listing.original.clone());
-        Ok(Action::Perform(Errand::Mcp { server, tool, arguments: arguments(written)? }))
+        let server = self.server.clone().into();
+        let tool = self.listing.original.clone();
+        Ok(Action::Perform(Errand::Mcp {
+            server,
+            tool,
+            arguments: arguments(written)?,
+        }))
     }
 }

@@ -15,7 +15,14 @@ const HITS: usize = 8;
 pub const TOOL: Tool = Tool {
     name: "memory_search",
     description: "Search old notes, MEMORY.md and the team's mistakes.",
-    details: |team, agent| if team.is_central(agent) { " You search every agent's." } else { "" }.into(),
+    details: |team, agent| {
+        if team.is_central(agent) {
+            " You search every agent's."
+        } else {
+            ""
+        }
+        .into()
+    },
     parameters: &[Parameter("query", Shape::RequiredText, "")],
     run,
     ..Tool::USUAL
@@ -27,7 +34,15 @@ struct Arguments {
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let (Arguments { query }, &Context { team, agent, run, budget, stop, .. }) = (arguments(written)?, context);
+    let Arguments { query } = arguments(written)?;
+    let &Context {
+        team,
+        agent,
+        run,
+        budget,
+        stop,
+        ..
+    } = context;
     let start = &run.start;
     let payer = Payer {
         budget,
@@ -39,22 +54,47 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         routine: start.purpose.is_routine(),
     };
     // For a heartbeat, a new note or mistake could change what a search finds.
-    let searched = team.agents.iter().filter(|other| team.is_central(agent) || other.name == agent.name);
+    let searched = team
+        .agents
+        .iter()
+        .filter(|other| team.is_central(agent) || other.name == agent.name);
     searched
         .map(|other| other.file(NOTES))
         .chain([team.home.mistakes()])
         .for_each(|folder| files::look(context, &folder));
-    let found = Search { team, agent: Some(agent), payer, progress: &|_, _, _| {} }.find(&query, HITS);
+    let found = Search {
+        team,
+        agent: Some(agent),
+        payer,
+        progress: &|_, _, _| {},
+    }
+    .find(&query, HITS);
     let found = found.map_err(|error| {
-        if error.is::<Stopped>() { Error::Machine(error) } else { format!("The search failed: {error:#}.").into() }
+        if error.is::<Stopped>() {
+            Error::Machine(error)
+        } else {
+            format!("The search failed: {error:#}.").into()
+        }
     })?;
     let mut parts: Vec<_> = found
         .hits
         .iter()
-        .map(|hit| format!("{}, lines {}-{}:\n{}", hit.path, hit.start_line, hit.end_line, hit.text))
+        .map(|hit| {
+            format!(
+                "{}, lines {}-{}:\n{}",
+                hit.path, hit.start_line, hit.end_line, hit.text
+            )
+        })
         .collect();
     parts.extend(parts.is_empty().then(|| "[Nothing matches.]".into()));
-    parts.extend(found.keywords_only.map(|why| format!("[By keywords only, since {why}. Other words may find more.]")));
+    parts.extend(
+        found
+            .keywords_only
+            .map(|why| format!("[By keywords only, since {why}. Other words may find more.]")),
+    );
     parts.extend(found.problems.iter().map(|problem| format!("[{problem}.]")));
-    Ok(Action::Done(Answer { cost_usd: found.cost_usd, ..capped(context, Outcome::ok(parts.join("\n\n")))? }))
+    Ok(Action::Done(Answer {
+        cost_usd: found.cost_usd,
+        ..capped(context, Outcome::ok(parts.join("\n\n")))?
+    }))
 }

@@ -28,7 +28,11 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
 }
 
 pub fn file(context: &Context<'_>, mistake: &Mistake) -> Result<Answer, Error> {
-    let (path, text) =
-        mistake.file(context.team, &context.agent.name, context.run.start.thread, context.id_for("mistake"));
+    let (path, text) = mistake.file(
+        context.team,
+        &context.agent.name,
+        context.run.start.thread,
+        context.id_for("mistake"),
+    );
     files::stage(context, &bounds::real(&path).unwrap_or(path), &text)
 }

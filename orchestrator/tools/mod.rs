@@ -1,7 +1,7 @@
 //! What an agent can do. Every call passes `gate`, and every path `bounds`.
 //!
-//! A tool changes nothing itself. It stages its effects, and they take place when the run has journalled them. What
-//! can't be staged, such as a command, it hands to the run as an errand.
+//! A tool changes nothing itself. It stages its effects, and they take place when the run has
+//! journalled them. What can't be staged, such as a command, it hands to the run as an errand.
 
 mod bounds;
 mod broadcast;
@@ -117,22 +117,35 @@ pub enum Error {
     Machine(anyhow::Error),
 }
 
-/// Makes an answer of something long. Secrets are masked, what is over the cap is saved, and the model is told how to read on.
+/// Makes an answer of something long. Secrets are masked, what is over the cap is saved, and the
+/// model is told how to read on.
 pub fn capped(context: &Context<'_>, outcome: Outcome) -> anyhow::Result<Answer> {
-    let outcome = Outcome { text: context.team.settings.secrets.mask(outcome.text), ..outcome };
+    let outcome = Outcome {
+        text: context.team.settings.secrets.mask(outcome.text),
+        ..outcome
+    };
     if outcome.text.len() <= LARGEST_OUTPUT {
         return Ok(outcome.into());
     }
     let path = format!("work/overflow/{}.md", context.id_for("overflow"));
     let saved = files::save(context, &path, &outcome.text);
     let (mut answer, rest) = match saved {
-        Ok(answer) => (answer, format!("All of it is in {path}: `read` that for the rest")),
-        Err(error) => (error.into_answer()?, "The rest could not be saved: ask for less at a time".into()),
+        Ok(answer) => (
+            answer,
+            format!("All of it is in {path}: `read` that for the rest"),
+        ),
+        Err(error) => (
+            error.into_answer()?,
+            "The rest could not be saved: ask for less at a time".into(),
+        ),
     };
     // A command's last lines are often the ones that matter.
-    let (head, tail) =
-        (text::head(&outcome.text, LARGEST_OUTPUT - SHOWN_OF_END), text::tail(&outcome.text, SHOWN_OF_END));
-    let text = format!("{head}\n\n[Cut here, to {LARGEST_OUTPUT} of {} bytes. {rest}.]\n\n{tail}", outcome.text.len());
+    let head = text::head(&outcome.text, LARGEST_OUTPUT - SHOWN_OF_END);
+    let tail = text::tail(&outcome.text, SHOWN_OF_END);
+    let text = format!(
+        "{head}\n\n[Cut here, to {LARGEST_OUTPUT} of {} bytes. {rest}.]\n\n{tail}",
+        outcome.text.len()
+    );
     answer.outcome = Outcome { text, ..outcome };
     Ok(answer)
 }
@@ -142,8 +155,11 @@ fn arguments<T: DeserializeOwned>(written: &Value) -> Result<T, Error> {
         return Err("The arguments must be one whole JSON object. Call the tool again.".into());
     };
     // Models write null for what they mean to leave out.
-    let given: Map<_, _> =
-        fields.iter().filter(|(_, value)| !value.is_null()).map(|(key, value)| (key.clone(), value.clone())).collect();
+    let given: Map<_, _> = fields
+        .iter()
+        .filter(|(_, value)| !value.is_null())
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect();
     serde_json::from_value(given.into())
         .map_err(|error| format!("Bad arguments: {}.", text::gist(&error.to_string(), 200)).into())
 }
@@ -153,9 +169,15 @@ impl Context<'_> {
         if summary.len() > LARGEST_SUMMARY {
             return Err(TOO_LARGE_TO_SHOW.into());
         }
-        let (settings, now) = (&self.team.settings, clock::now());
-        let wait = TimeDelta::from_std(settings.limits.approval_wait.min(Duration::from_hours(24 * 36_500)))
-            .unwrap_or_default();
+        let settings = &self.team.settings;
+        let now = clock::now();
+        let wait = TimeDelta::from_std(
+            settings
+                .limits
+                .approval_wait
+                .min(Duration::from_hours(24 * 36_500)),
+        )
+        .unwrap_or_default();
         Ok(Approval {
             v: V1,
             id: self.id_for("approval"),
@@ -190,7 +212,10 @@ impl Error {
     fn into_answer(self) -> anyhow::Result<Answer> {
         match self {
             Self::Model(text) => Ok(Outcome::error(text).into()),
-            Self::Refused(why) => Ok(Answer { is_refusal: true, ..Outcome::error(format!("Refused: {why}")).into() }),
+            Self::Refused(why) => Ok(Answer {
+                is_refusal: true,
+                ..Outcome::error(format!("Refused: {why}")).into()
+            }),
             Self::Machine(error) => Err(error),
         }
     }

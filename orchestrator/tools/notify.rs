@@ -13,7 +13,8 @@ use crate::skills::cooldown;
 
 pub const TOOL: Tool = Tool {
     name: "notify",
-    description: "Send the owner a notice, for what needs them and won't reach them in your result.",
+    description: "Send the owner a notice, for what needs them and won't reach them in your \
+                  result.",
     parameters: &[Parameter("text", Shape::RequiredText, "")],
     run,
     ..Tool::USUAL
@@ -26,7 +27,13 @@ struct Arguments {
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let Arguments { text } = arguments(written)?;
-    let said = context.run.start.purpose.heartbeat().is_some().then(|| text.clone());
+    let said = context
+        .run
+        .start
+        .purpose
+        .heartbeat()
+        .is_some()
+        .then(|| text.clone());
     if heartbeat::is_repeat(context.run, &text) {
         return Ok(Action::Done(Answer {
             said,
@@ -34,11 +41,30 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         }));
     }
     let letter = Some(letters::send(context, Kind::Notice, &Name::owner(), text)?);
-    let Context { team, agent, run, .. } = context;
+    let Context {
+        team, agent, run, ..
+    } = context;
     let cooling = |skill: &SkillRun| {
-        cooldown::start(&team.home, &agent.name, &skill.name, run.started_at, context.id_for("cooldown"))
+        cooldown::start(
+            &team.home,
+            &agent.name,
+            &skill.name,
+            run.started_at,
+            context.id_for("cooldown"),
+        )
     };
-    let files =
-        run.start.brief.skill_run().filter(|skill| skill.measures).into_iter().map(cooling).collect::<Result<_, _>>()?;
-    Ok(Action::Done(Answer { letter, files, said, ..Outcome::ok("The notice is in the owner's inbox.").into() }))
+    let files = run
+        .start
+        .brief
+        .skill_run()
+        .filter(|skill| skill.measures)
+        .into_iter()
+        .map(cooling)
+        .collect::<Result<_, _>>()?;
+    Ok(Action::Done(Answer {
+        letter,
+        files,
+        said,
+        ..Outcome::ok("The notice is in the owner's inbox.").into()
+    }))
 }

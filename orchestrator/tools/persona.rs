@@ -3,7 +3,9 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Assignment, Context, Error, Hand, Parameter, Shape, Tool, arguments, capped, files};
+use super::{
+    Action, Assignment, Context, Error, Hand, Parameter, Shape, Tool, arguments, capped, files,
+};
 use crate::journal::{Answer, Ending};
 use crate::model::Outcome;
 use crate::team::Runner;
@@ -11,19 +13,24 @@ use crate::text;
 
 /// The most that a persona is handed, in bytes.
 const LARGEST_TASK: usize = 1 << 20;
-/// How much of a saved output the agent is shown. The point of saving is to keep the bulk off the dear tier.
+/// How much of a saved output the agent is shown. The point of saving is to keep the bulk off the
+/// dear tier.
 const PREVIEW: usize = 2_000;
 
 pub const TOOL: Tool = Tool {
     name: "persona",
-    description: "Have a persona do one task on a cheaper model. It has no tools, and sees only the task and the files. \
-                  Calls in one step run in parallel.",
+    description: "Have a persona do one task on a cheaper model. It has no tools, and sees only \
+                  the task and the files. Calls in one step run in parallel.",
     parameters: &[
         Parameter("name", Shape::RequiredText, ""),
         Parameter("task", Shape::RequiredText, ""),
         Parameter("files", Shape::List, "Paths whose text is attached"),
         Parameter("save_to", Shape::Text, "A path for the output"),
-        Parameter("folder", Shape::Text, "Under work/, for a persona on Claude Code"),
+        Parameter(
+            "folder",
+            Shape::Text,
+            "Under work/, for a persona on Claude Code",
+        ),
     ],
     run,
     ..Tool::USUAL
@@ -40,43 +47,72 @@ struct Arguments {
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let Arguments { name, mut task, files, save_to, folder } = arguments(written)?;
+    let Arguments {
+        name,
+        mut task,
+        files,
+        save_to,
+        folder,
+    } = arguments(written)?;
     let persona = context.team.personas().find(&name)?;
     if task.trim().is_empty() {
         return Err("Say in `task` what the persona is to do.".into());
     }
     for typed in &files {
-        task += &format!("\n\n{}", text::enclosed(typed, &files::load(context, typed)?.text));
+        task += &format!(
+            "\n\n{}",
+            text::enclosed(typed, &files::load(context, typed)?.text)
+        );
         if task.len() > LARGEST_TASK {
-            return Err("The task and its files are over 1 MiB. Attach less, or split the task.".into());
+            return Err(
+                "The task and its files are over 1 MiB. Attach less, or split the task.".into(),
+            );
         }
     }
     // Find out before paying whether the output can be saved.
     let save_to = save_to.filter(|typed| !typed.trim().is_empty());
-    save_to.as_ref().map(|typed| files::writable(context, typed)).transpose()?;
-    let folder = folder.filter(|typed| persona.runner == Runner::ClaudeCode && !typed.trim().is_empty());
-    Ok(Action::Delegate(Assignment { hand: Hand::Persona(persona, folder), task, save_to }))
+    save_to
+        .as_ref()
+        .map(|typed| files::writable(context, typed))
+        .transpose()?;
+    let folder =
+        folder.filter(|typed| persona.runner == Runner::ClaudeCode && !typed.trim().is_empty());
+    Ok(Action::Delegate(Assignment {
+        hand: Hand::Persona(persona, folder),
+        task,
+        save_to,
+    }))
 }
 
 /// The answer to the call, once the child run has ended.
-pub fn hand_back(context: &Context<'_>, ending: &Ending, save_to: Option<&str>) -> anyhow::Result<Answer> {
+pub fn hand_back(
+    context: &Context<'_>,
+    ending: &Ending,
+    save_to: Option<&str>,
+) -> anyhow::Result<Answer> {
     let (output, typed) = match (ending, save_to) {
-        (Ending::Failed { cause, .. }, _) => return Ok(Outcome::error(format!("It failed: {cause}")).into()),
+        (Ending::Failed { cause, .. }, _) => {
+            return Ok(Outcome::error(format!("It failed: {cause}")).into());
+        }
         (Ending::Silent(_), _) => return capped(context, Outcome::ok(ending.to_string())),
         (Ending::Done(output), None) => return capped(context, Outcome::ok(output)),
         (Ending::Done(output), Some(typed)) => (output, typed),
     };
     match files::save(context, typed, output) {
         Ok(mut answer) => {
-            let more =
-                if output.len() > PREVIEW { "\n\n[That is only its start. `read` the file for the rest.]" } else { "" };
+            let more = if output.len() > PREVIEW {
+                "\n\n[That is only its start. `read` the file for the rest.]"
+            } else {
+                ""
+            };
             answer.outcome.text += &format!("\n\n{}{more}", text::head(output, PREVIEW));
             Ok(answer)
         }
         // The output has been paid for, so the agent gets it anyway.
-        Err(Error::Model(cause) | Error::Refused(cause)) => {
-            capped(context, Outcome::error(format!("The output was not saved. {cause}\n\n{output}")))
-        }
+        Err(Error::Model(cause) | Error::Refused(cause)) => capped(
+            context,
+            Outcome::error(format!("The output was not saved. {cause}\n\n{output}")),
+        ),
         Err(Error::Machine(error)) => Err(error),
     }
 }

@@ -1,4 +1,5 @@
-//! A skill's probe. It reads what the agent can read, changes nothing, and is handed a service's replies but never its token.
+//! A skill's probe. It reads what the agent can read, changes nothing, and is handed a service's
+//! replies but never its token.
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use reqwest::Method;
@@ -13,20 +14,37 @@ use crate::{json, text};
 const LARGEST_FACTS: usize = 32 << 10;
 
 /// Its facts, or why there are none.
-pub fn measure(team: &Team, agent: &Agent, skill: &Skill, stop: &Stop) -> Result<Result<Facts, String>, Stopped> {
+pub fn measure(
+    team: &Team,
+    agent: &Agent,
+    skill: &Skill,
+    stop: &Stop,
+) -> Result<Result<Facts, String>, Stopped> {
     let facts = facts(team, agent, skill, stop);
     stop.check()?;
     Ok(facts.map_err(|cause| text::gist(&team.settings.secrets.mask(format!("{cause:#}")), 600)))
 }
 
 fn facts(team: &Team, agent: &Agent, skill: &Skill, stop: &Stop) -> Result<Facts> {
-    let (settings, permissions) = (&team.settings, &skill.permissions);
-    let command = permissions.probe.as_ref().with_context(|| format!("{} has no `probe`", skill.path))?;
-    let sandbox = Sandbox::choose(settings.sandbox).map_err(|cause| anyhow!("it needs a sandbox: {cause}"))?;
+    let settings = &team.settings;
+    let permissions = &skill.permissions;
+    let command = permissions
+        .probe
+        .as_ref()
+        .with_context(|| format!("{} has no `probe`", skill.path))?;
+    let sandbox = Sandbox::choose(settings.sandbox)
+        .map_err(|cause| anyhow!("it needs a sandbox: {cause}"))?;
     let mut cell = cell::of(team, agent, sandbox);
-    cell.places.iter_mut().for_each(|place| place.is_writable = false);
+    cell.places
+        .iter_mut()
+        .for_each(|place| place.is_writable = false);
     let mut env = exec::environment(team, agent);
-    env.extend(permissions.needs_read.iter().map(|it| ("NEEDS_READ".into(), team.home.root().join(it).into_string())));
+    env.extend(
+        permissions
+            .needs_read
+            .iter()
+            .map(|it| ("NEEDS_READ".into(), team.home.root().join(it).into_string())),
+    );
     let launch = Launch {
         words: sandbox::shell(command),
         folder: skill.folder.clone(),
@@ -36,29 +54,55 @@ fn facts(team: &Team, agent: &Agent, skill: &Skill, stop: &Stop) -> Result<Facts
         input: Input::Given(replies(team, skill, stop)?.to_string()),
     };
     let ran = launch.run(settings.limits.fetch_time, &|| stop.check().is_err())?;
-    let output = settings.secrets.mask(ran.output.trim_start_matches('\u{feff}'));
-    ensure!(ran.end == End::Exited(0), "{}. {}", ran.end, text::tail(&output, 400));
+    let output = settings
+        .secrets
+        .mask(ran.output.trim_start_matches('\u{feff}'));
+    ensure!(
+        ran.end == End::Exited(0),
+        "{}. {}",
+        ran.end,
+        text::tail(&output, 400)
+    );
     ensure!(output.len() <= LARGEST_FACTS, "it printed over 32 KiB");
     match json::parse(&output) {
         Ok(mut facts @ Value::Object(_)) => {
             facts.sort_all_objects();
             Ok(serde_json::from_value(facts)?)
         }
-        _ => bail!("it must print one JSON object, and printed {:?}", text::gist(&output, 100)),
+        _ => bail!(
+            "it must print one JSON object, and printed {:?}",
+            text::gist(&output, 100)
+        ),
     }
 }
 
 fn replies(team: &Team, skill: &Skill, stop: &Stop) -> Result<Value> {
-    let (permissions, mut replies) = (&skill.permissions, Facts::new());
-    let needed = team.settings.services.iter().find(|it| Some(&it.name) == permissions.needs_service.as_ref());
+    let permissions = &skill.permissions;
+    let mut replies = Facts::new();
+    let needed = team
+        .settings
+        .services
+        .iter()
+        .find(|it| Some(&it.name) == permissions.needs_service.as_ref());
     for (name, path) in &permissions.fetch {
         let needed = needed.context("its service is not set up")?;
-        let url = service::address(needed, path).with_context(|| format!("{path} leads out of its service"))?;
+        let url = service::address(needed, path)
+            .with_context(|| format!("{path} leads out of its service"))?;
         let request = service::request(team, needed, Method::GET, url, None)?;
-        let page = stop.wait_for(request.send())?.with_context(|| format!("can't reach {}", needed.url))?;
-        ensure!(page.status.is_success(), "{} answers {}", page.url, page.status);
+        let page = stop
+            .wait_for(request.send())?
+            .with_context(|| format!("can't reach {}", needed.url))?;
+        ensure!(
+            page.status.is_success(),
+            "{} answers {}",
+            page.url,
+            page.status
+        );
         let reply = serde_json::from_str(&team.settings.secrets.mask(page.text));
-        replies.insert(name.clone(), reply.with_context(|| format!("{} gives no JSON of under 2 MiB", page.url))?);
+        replies.insert(
+            name.clone(),
+            reply.with_context(|| format!("{} gives no JSON of under 2 MiB", page.url))?,
+        );
     }
     Ok(replies.into())
 }

@@ -12,7 +12,13 @@ const MOST_LINES: usize = 2_000;
 /// A longer line counts as several, so that `offset` can reach every part of it.
 const LONGEST_LINE: usize = 8_000;
 
-pub const TOOL: Tool = Tool { name: "read", description: "Read a text file.", parameters: PAGE, run, ..Tool::USUAL };
+pub const TOOL: Tool = Tool {
+    name: "read",
+    description: "Read a text file.",
+    parameters: PAGE,
+    run,
+    ..Tool::USUAL
+};
 
 pub const PAGE: &[Parameter] = &[
     Parameter("path", Shape::RequiredText, ""),
@@ -35,10 +41,15 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let text = context.team.settings.secrets.mask(file.text);
     let mut shown = page.of(&text)?;
     // A long page is saved with its mark, which only its first lines would show.
-    if text::head(&text, 200).contains(text::OUTSIDE) && page.offset.is_some_and(|offset| offset > 1) {
+    if text::head(&text, 200).contains(text::OUTSIDE)
+        && page.offset.is_some_and(|offset| offset > 1)
+    {
         shown = text::outside(&page.path, &shown);
     }
-    Ok(Action::Done(Answer { saw: file.saw, ..Outcome::ok(shown).into() }))
+    Ok(Action::Done(Answer {
+        saw: file.saw,
+        ..Outcome::ok(shown).into()
+    }))
 }
 
 impl Page {
@@ -49,12 +60,20 @@ impl Page {
         let lines: Vec<_> = text.split_inclusive('\n').flat_map(pieces).collect();
         let skipped = self.offset.unwrap_or(1).saturating_sub(1);
         if skipped >= lines.len() {
-            return Err(format!("The offset is past the end: there are {}.", text::count(lines.len(), "line")).into());
+            return Err(format!(
+                "The offset is past the end: there are {}.",
+                text::count(lines.len(), "line")
+            )
+            .into());
         }
-        let (mut page, mut last) = (String::new(), skipped);
-        for line in
-            lines[skipped..].iter().take(self.limit.filter(|limit| *limit > 0).unwrap_or(MOST_LINES).min(MOST_LINES))
-        {
+        let mut page = String::new();
+        let mut last = skipped;
+        for line in lines[skipped..].iter().take(
+            self.limit
+                .filter(|limit| *limit > 0)
+                .unwrap_or(MOST_LINES)
+                .min(MOST_LINES),
+        ) {
             if page.len() + line.len() > LARGEST_OUTPUT {
                 break;
             }

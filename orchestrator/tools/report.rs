@@ -19,9 +19,17 @@ const THREADS_SHOWN: usize = 10;
 pub const TOOL: Tool = Tool {
     name: "report",
     description: "Get the team's status, or its costs or failures in the last 14 days.",
-    parameters: &[Parameter("what", Shape::RequiredText, "status, costs or failures")],
+    parameters: &[Parameter(
+        "what",
+        Shape::RequiredText,
+        "status, costs or failures",
+    )],
     least: |team, agent| {
-        if team.is_central(agent) || agent.name.as_str() == AUDITOR { Level::Allow } else { Level::Deny }
+        if team.is_central(agent) || agent.name.as_str() == AUDITOR {
+            Level::Allow
+        } else {
+            Level::Deny
+        }
     },
     run,
     ..Tool::USUAL
@@ -33,7 +41,8 @@ struct Arguments {
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let (Arguments { what }, team) = (arguments(written)?, context.team);
+    let Arguments { what } = arguments(written)?;
+    let team = context.team;
     let report = match name::fold(&what).as_str() {
         "status" => Status::of(team).map(|status| json!(status)),
         "costs" | "cost" => Cost::of(team, DAYS).map(|mut cost| {
@@ -44,5 +53,8 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         _ => return Err(name::unknown("report", &what, ["status", "costs", "failures"]).into()),
     };
     let report = report.map_err(|cause| format!("That report can't be made: {cause:#}."))?;
-    Ok(Action::Done(capped(context, Outcome::ok(report.to_string()))?))
+    Ok(Action::Done(capped(
+        context,
+        Outcome::ok(report.to_string()),
+    )?))
 }

@@ -3,7 +3,9 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Assignment, Context, Error, Hand, Parameter, Shape, Tool, arguments, capped, files};
+use super::{
+    Action, Assignment, Context, Error, Hand, Parameter, Shape, Tool, arguments, capped, files,
+};
 use crate::config::Level;
 use crate::model::Outcome;
 use crate::team::Skill;
@@ -13,9 +15,19 @@ const MOST_SUGGESTED: usize = 12;
 
 pub const TOOL: Tool = Tool {
     name: "skill",
-    description: "Use a skill. You get its instructions to follow or, if it runs by itself on `input`, its answer.",
-    parameters: &[Parameter("name", Shape::RequiredText, ""), Parameter("input", Shape::Text, "")],
-    least: |team, agent| if team.skills().of(agent).is_empty() { Level::Deny } else { Level::Allow },
+    description: "Use a skill. You get its instructions to follow or, if it runs by itself on \
+                  `input`, its answer.",
+    parameters: &[
+        Parameter("name", Shape::RequiredText, ""),
+        Parameter("input", Shape::Text, ""),
+    ],
+    least: |team, agent| {
+        if team.skills().of(agent).is_empty() {
+            Level::Deny
+        } else {
+            Level::Allow
+        }
+    },
     run,
     ..Tool::USUAL
 };
@@ -27,40 +39,77 @@ struct Arguments {
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let (Arguments { name, input }, &Context { team, agent, .. }) = (arguments(written)?, context);
-    let skill = team.skills().find(agent, &name).map_err(|unknown| unknown + &suggestions(context, &name))?;
+    let Arguments { name, input } = arguments(written)?;
+    let &Context { team, agent, .. } = context;
+    let skill = team
+        .skills()
+        .find(agent, &name)
+        .map_err(|unknown| unknown + &suggestions(context, &name))?;
     if skills::vetted(team, agent, skill)?.is_hidden {
-        return Err(Error::Refused("only the owner, or a job, can start that skill.".into()));
+        return Err(Error::Refused(
+            "only the owner, or a job, can start that skill.".into(),
+        ));
     }
     files::look(context, &team.home.root().join(&skill.path));
     if !skill.permissions.are_enforced() {
-        return Ok(Action::Done(capped(context, Outcome::ok(skills::instructions(skill)))?));
+        return Ok(Action::Done(capped(
+            context,
+            Outcome::ok(skills::instructions(skill)),
+        )?));
     }
     if skill.permissions.cooldown.is_some() && is_under_way(context, skill) {
-        return Err("That skill has a cooldown, and an earlier call of this step runs it already.".into());
+        return Err(
+            "That skill has a cooldown, and an earlier call of this step runs it already.".into(),
+        );
     }
-    let task = input.map(|input| input.as_str().map_or_else(|| input.to_string(), String::from)).unwrap_or_default();
-    Ok(Action::Delegate(Assignment { hand: Hand::Skill(skill), task, save_to: None }))
+    let task = input
+        .map(|input| {
+            input
+                .as_str()
+                .map_or_else(|| input.to_string(), String::from)
+        })
+        .unwrap_or_default();
+    Ok(Action::Delegate(Assignment {
+        hand: Hand::Skill(skill),
+        task,
+        save_to: None,
+    }))
 }
 
 /// Side by side, two runs would both find that no cooldown has begun.
-fn is_under_way(Context { team, agent, run, .. }: &Context<'_>, skill: &Skill) -> bool {
-    let calls = run.children().filter_map(|(call, _)| run.last_reply()?.calls.get(call));
+fn is_under_way(
+    Context {
+        team, agent, run, ..
+    }: &Context<'_>,
+    skill: &Skill,
+) -> bool {
+    let calls = run
+        .children()
+        .filter_map(|(call, _)| run.last_reply()?.calls.get(call));
     let mut names = calls
         .filter(|call| call.tool.eq_ignore_ascii_case(TOOL.name))
         .filter_map(|call| call.arguments["name"].as_str());
-    names.any(|name| team.skills().find(agent, name).is_ok_and(|other| other.path == skill.path))
+    names.any(|name| {
+        team.skills()
+            .find(agent, name)
+            .is_ok_and(|other| other.path == skill.path)
+    })
 }
 
 /// This is how a skill is found among more than the prompt can list.
 fn suggestions(context: &Context<'_>, typed: &str) -> String {
     let typed = text::head(typed, 200).to_lowercase();
-    let words: Vec<_> = typed.split(|c: char| !c.is_alphanumeric()).filter(|word| word.len() > 2).collect();
+    let words: Vec<_> = typed
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| word.len() > 2)
+        .collect();
     let shared = |skill: &Skill| {
         let about = format!("{} {}", skill.name, skill.description).to_lowercase();
         words.iter().filter(|word| about.contains(**word)).count()
     };
-    let mut related: Vec<_> = skills::offered(context.team, context.agent).filter(|skill| shared(skill) > 0).collect();
+    let mut related: Vec<_> = skills::offered(context.team, context.agent)
+        .filter(|skill| shared(skill) > 0)
+        .collect();
     related.sort_by_cached_key(|skill| std::cmp::Reverse(shared(skill)));
     related
         .iter()

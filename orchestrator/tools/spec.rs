@@ -71,7 +71,10 @@ impl Tool {
 
 impl BuiltIn {
     pub const fn new(tool: Tool) -> Self {
-        Self { tool, schema: OnceLock::new() }
+        Self {
+            tool,
+            schema: OnceLock::new(),
+        }
     }
 }
 
@@ -81,8 +84,16 @@ impl Usable for BuiltIn {
     }
 
     fn spec(&self, team: &Team, agent: &Agent) -> ToolSpec {
-        let Tool { name, description, details, parameters, .. } = self.tool;
-        let parameters = parameters.iter().map(|Parameter(name, shape, about)| (*name, *shape, (*about).into()));
+        let Tool {
+            name,
+            description,
+            details,
+            parameters,
+            ..
+        } = self.tool;
+        let parameters = parameters
+            .iter()
+            .map(|Parameter(name, shape, about)| (*name, *shape, (*about).into()));
         ToolSpec {
             name: name.into(),
             description: format!("{description}{}", details(team, agent)),
@@ -99,7 +110,10 @@ impl Usable for BuiltIn {
     }
 
     fn show(&self, context: &Context<'_>, written: &Value) -> Result<String, Error> {
-        self.tool.show.map_or_else(|| Ok(format!("use `{}`\n{written:#}", self.name())), |show| show(context, written))
+        self.tool.show.map_or_else(
+            || Ok(format!("use `{}`\n{written:#}", self.name())),
+            |show| show(context, written),
+        )
     }
 
     fn run<'a>(&self, context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
@@ -108,7 +122,8 @@ impl Usable for BuiltIn {
 }
 
 pub fn schema<'a>(parameters: impl Iterator<Item = (&'a str, Shape, String)>) -> Schema {
-    let (mut properties, mut required) = (Map::new(), Vec::new());
+    let mut properties = Map::new();
+    let mut required = Vec::new();
     for (name, shape, description) in parameters {
         let mut schema = shape.schema();
         if !description.is_empty() {
@@ -118,7 +133,8 @@ pub fn schema<'a>(parameters: impl Iterator<Item = (&'a str, Shape, String)>) ->
         required.extend(matches!(shape, Shape::RequiredText).then_some(name));
     }
     let mut schema = json!({"type": "object"});
-    (schema["properties"], schema["required"]) = (properties.into(), required.into());
+    schema["properties"] = properties.into();
+    schema["required"] = required.into();
     schema.try_into().expect("the parameters have plain names")
 }
 
@@ -131,7 +147,15 @@ impl Shape {
             Self::Flag => json!({"type": "boolean"}),
             Self::Object(fields) => {
                 let field = |name: &&str| {
-                    ((*name).to_owned(), if *name == "enabled" { Self::Flag } else { Self::Text }.schema())
+                    (
+                        (*name).to_owned(),
+                        if *name == "enabled" {
+                            Self::Flag
+                        } else {
+                            Self::Text
+                        }
+                        .schema(),
+                    )
                 };
                 json!({"type": "object", "properties": fields.iter().map(field).collect::<Map<_, _>>()})
             }

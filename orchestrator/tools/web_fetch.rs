@@ -15,8 +15,18 @@ pub const TOOL: Tool = Tool {
     name: "web_fetch",
     description: "Get a public web page as text.",
     details: |team, agent| {
-        let hosts: Vec<_> = team.settings.rules(&agent.name).hosts.iter().map(ToString::to_string).collect();
-        if hosts.is_empty() { String::new() } else { format!(" You may also reach {}.", hosts.join(", ")) }
+        let hosts: Vec<_> = team
+            .settings
+            .rules(&agent.name)
+            .hosts
+            .iter()
+            .map(ToString::to_string)
+            .collect();
+        if hosts.is_empty() {
+            String::new()
+        } else {
+            format!(" You may also reach {}.", hosts.join(", "))
+        }
     },
     parameters: &[Parameter("url", Shape::RequiredText, "")],
     show: Some(|_, written| Ok(format!("fetch a page\n{}", url(written)?))),
@@ -35,7 +45,11 @@ fn url(written: &Value) -> Result<Url, Error> {
         .ok()
         .filter(|parsed| matches!(parsed.scheme(), "http" | "https") && url.len() <= LONGEST_URL);
     parsed.ok_or_else(|| {
-        format!("{:?} is not a whole address that starts with http:// or https://.", text::gist(&url, 80)).into()
+        format!(
+            "{:?} is not a whole address that starts with http:// or https://.",
+            text::gist(&url, 80)
+        )
+        .into()
     })
 }
 

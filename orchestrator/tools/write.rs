@@ -9,7 +9,10 @@ use super::{Context, Error, Parameter, Shape, Tool, arguments};
 pub const TOOL: Tool = Tool {
     name: "write",
     description: "Write a whole file, making its folders.",
-    parameters: &[Parameter("path", Shape::RequiredText, ""), Parameter("content", Shape::RequiredText, "")],
+    parameters: &[
+        Parameter("path", Shape::RequiredText, ""),
+        Parameter("content", Shape::RequiredText, ""),
+    ],
     asks: |context, written| Ok(change(context, written)?.asks),
     show: Some(|context, written| change(context, written)?.show(context)),
     run: |context, written| change(context, written)?.make(context),

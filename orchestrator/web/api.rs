@@ -81,10 +81,22 @@ enum Progress {
 pub async fn post(State(site): State<Site>, body: Bytes) -> Result<Response, Fault> {
     site.work(move |team| {
         let asked: Asked = serde_json::from_slice(&body).map_err(|cause| {
-            Misuse(format!("the body must be JSON like {{\"agent\": \"cabal\", \"text\": \"…\"}}: {cause}"))
+            Misuse(format!(
+                "the body must be JSON like {{\"agent\": \"cabal\", \"text\": \"…\"}}: {cause}"
+            ))
         })?;
-        let agent = team.find(asked.agent.as_deref().unwrap_or(team.settings.central.as_str())).map_err(Misuse)?;
-        let persona = asked.persona.map(|typed| team.personas().find(&typed).map_err(Misuse)).transpose()?;
+        let agent = team
+            .find(
+                asked
+                    .agent
+                    .as_deref()
+                    .unwrap_or(team.settings.central.as_str()),
+            )
+            .map_err(Misuse)?;
+        let persona = asked
+            .persona
+            .map(|typed| team.personas().find(&typed).map_err(Misuse))
+            .transpose()?;
         let letter = Letter {
             persona: persona.map(|persona| persona.name.clone()),
             conversation: asked.conversation,
@@ -95,7 +107,8 @@ pub async fn post(State(site): State<Site>, body: Bytes) -> Result<Response, Fau
     .await
 }
 
-/// For a sender that has a format of its own. Only `task` is the owner's word, so the body is marked as outside content.
+/// For a sender that has a format of its own. Only `task` is the owner's word, so the body is
+/// marked as outside content.
 pub async fn webhook(
     State(site): State<Site>,
     Path(agent): Path<String>,
@@ -104,12 +117,18 @@ pub async fn webhook(
 ) -> Result<Response, Fault> {
     site.work(move |team| {
         let agent = team.find(&agent).map_err(Fault::not_found)?;
-        let content = text::decode(&body).map_err(|cause| Misuse(format!("the body can't be read: {cause}")))?;
+        let content = text::decode(&body)
+            .map_err(|cause| Misuse(format!("the body can't be read: {cause}")))?;
         if content.trim().is_empty() && hook.task.is_none() {
-            bail!(Misuse("there is no body and no `task`; send at least one".into()));
+            bail!(Misuse(
+                "there is no body and no `task`; send at least one".into()
+            ));
         }
-        let request =
-            format!("{}\n\n{}", hook.task.as_deref().unwrap_or(USUAL_TASK), text::outside("webhook", &content));
+        let request = format!(
+            "{}\n\n{}",
+            hook.task.as_deref().unwrap_or(USUAL_TASK),
+            text::outside("webhook", &content)
+        );
         accept(team, owner::request(team, agent, &request), hook.id)
     })
     .await
@@ -129,7 +148,10 @@ pub async fn read(
     let id = typed.parse().map_err(|_| unknown())?;
     let deadline = clock::instant() + Duration::from_secs(patience.wait).min(LONGEST_WAIT);
     loop {
-        let exchange = site.work(move |team| Exchange::of(team, id)).await?.ok_or_else(unknown)?;
+        let exchange = site
+            .work(move |team| Exchange::of(team, id))
+            .await?
+            .ok_or_else(unknown)?;
         if exchange.answer.is_some() || clock::instant() >= deadline {
             return Ok(Json(exchange.into()));
         }
@@ -141,9 +163,13 @@ pub async fn status(State(site): State<Site>) -> Result<Json<Status>, Fault> {
     site.work(Status::of).await.map(Json)
 }
 
-/// As with any letter, the same id and content again is a duplicate. Two that arrive at once are still run once.
+/// As with any letter, the same id and content again is a duplicate. Two that arrive at once are
+/// still run once.
 fn accept(team: &Team, letter: Letter, senders_id: Option<String>) -> Result<Response> {
-    let letter = Letter { id: senders_id, ..letter };
+    let letter = Letter {
+        id: senders_id,
+        ..letter
+    };
     let id = letter.identities().next().unwrap_or_else(Id::fresh);
     let (status, exchange) = match Exchange::of(team, id)? {
         Some(earlier) => (StatusCode::OK, earlier),
@@ -152,7 +178,12 @@ fn accept(team: &Team, letter: Letter, senders_id: Option<String>) -> Result<Res
             (StatusCode::ACCEPTED, Exchange::in_hand(team, (id, letter))?)
         }
     };
-    Ok((status, [(LOCATION, format!("/api/v1/requests/{id}"))], Json(Request::from(exchange))).into_response())
+    Ok((
+        status,
+        [(LOCATION, format!("/api/v1/requests/{id}"))],
+        Json(Request::from(exchange)),
+    )
+        .into_response())
 }
 
 impl From<SendersId> for String {

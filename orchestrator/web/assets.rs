@@ -18,11 +18,16 @@ const STYLE: &str = concat!(
 );
 const FILES: [(&str, &str, &str); 3] = [
     ("page.css", "text/css; charset=utf-8", STYLE),
-    ("page.js", "text/javascript; charset=utf-8", include_str!("assets/page.js")),
+    (
+        "page.js",
+        "text/javascript; charset=utf-8",
+        include_str!("assets/page.js"),
+    ),
     ("icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
 ];
 
-static EDITION: LazyLock<Id> = LazyLock::new(|| Digest::of(FILES.map(|(.., content)| content).concat()).id());
+static EDITION: LazyLock<Id> =
+    LazyLock::new(|| Digest::of(FILES.map(|(.., content)| content).concat()).id());
 
 /// It changes with the content, so a browser may keep what it finds there for ever.
 pub fn address(name: &str) -> String {
@@ -30,6 +35,15 @@ pub fn address(name: &str) -> String {
 }
 
 pub async fn file(Path(wanted): Path<String>) -> Result<impl IntoResponse, StatusCode> {
-    let (_, kind, content) = FILES.into_iter().find(|(name, ..)| *name == wanted).ok_or(StatusCode::NOT_FOUND)?;
-    Ok(([(CONTENT_TYPE, kind), (CACHE_CONTROL, "max-age=31536000, immutable")], content))
+    let (_, kind, content) = FILES
+        .into_iter()
+        .find(|(name, ..)| *name == wanted)
+        .ok_or(StatusCode::NOT_FOUND)?;
+    Ok((
+        [
+            (CONTENT_TYPE, kind),
+            (CACHE_CONTROL, "max-age=31536000, immutable"),
+        ],
+        content,
+    ))
 }

@@ -29,7 +29,10 @@ struct Apology<'a> {
 
 impl Fault {
     pub fn new(status: StatusCode, cause: impl Into<String>) -> Self {
-        Self { status, cause: cause.into() }
+        Self {
+            status,
+            cause: cause.into(),
+        }
     }
 
     pub fn not_found(cause: String) -> Self {
@@ -40,7 +43,11 @@ impl Fault {
 impl From<anyhow::Error> for Fault {
     fn from(error: anyhow::Error) -> Self {
         error.downcast().unwrap_or_else(|error| {
-            let status = if error.is::<Misuse>() { StatusCode::BAD_REQUEST } else { StatusCode::INTERNAL_SERVER_ERROR };
+            let status = if error.is::<Misuse>() {
+                StatusCode::BAD_REQUEST
+            } else {
+                StatusCode::INTERNAL_SERVER_ERROR
+            };
             Self::new(status, explain(&error))
         })
     }
@@ -54,9 +61,13 @@ impl IntoResponse for Fault {
 }
 
 pub async fn dress(request: Request, next: Next) -> Response {
-    let is_for_program = request.uri().path().starts_with("/api/") || request.uri().path() == "/metrics";
+    let is_for_program =
+        request.uri().path().starts_with("/api/") || request.uri().path() == "/metrics";
     let response = next.run(request).await;
-    let is_plain = response.headers().get(CONTENT_TYPE).is_none_or(|kind| kind.as_bytes().starts_with(b"text/plain"));
+    let is_plain = response
+        .headers()
+        .get(CONTENT_TYPE)
+        .is_none_or(|kind| kind.as_bytes().starts_with(b"text/plain"));
     if response.status() < StatusCode::BAD_REQUEST || !is_plain {
         return response;
     }
@@ -76,6 +87,14 @@ pub async fn dress(request: Request, next: Next) -> Response {
     if is_for_program {
         return (head, Json(json!({"error": cause}))).into_response();
     }
-    let title = if head.status == StatusCode::NOT_FOUND { "Not found" } else { "That didn't work" };
-    (head, views::html(&Apology { title, cause }).unwrap_or(Html(title.into()))).into_response()
+    let title = if head.status == StatusCode::NOT_FOUND {
+        "Not found"
+    } else {
+        "That didn't work"
+    };
+    (
+        head,
+        views::html(&Apology { title, cause }).unwrap_or(Html(title.into())),
+    )
+        .into_response()
 }

@@ -20,28 +20,39 @@ const LONGEST_REQUEST: Duration = Duration::from_secs(90);
 const CONFINEMENT: [(HeaderName, &str); 6] = [
     (
         header::CONTENT_SECURITY_POLICY,
-        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \
-         form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src \
+         'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     ),
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     // Under `no-referrer`, a browser would send our own forms with `Origin: null`.
     (header::REFERRER_POLICY, "same-origin"),
     (header::X_DNS_PREFETCH_CONTROL, "off"),
-    (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
+    (
+        HeaderName::from_static("cross-origin-resource-policy"),
+        "same-origin",
+    ),
     (header::CACHE_CONTROL, "no-store"),
 ];
 
-pub async fn screen(State(site): State<Site>, request: Request, next: Next) -> Result<Response, Fault> {
+pub async fn screen(
+    State(site): State<Site>,
+    request: Request,
+    next: Next,
+) -> Result<Response, Fault> {
     let host = text_of(request.headers(), "host").unwrap_or_default();
     if !is_ours(&site.team().settings.web, host) {
         let cause = format!(
-            "this page doesn't answer to `{}`. If that name is yours, add it to `hosts` under [web] in {SETTINGS}",
+            "this page doesn't answer to `{}`. If that name is yours, add it to `hosts` under \
+             [web] in {SETTINGS}",
             text::gist(host, 60)
         );
         return Err(Fault::new(StatusCode::FORBIDDEN, cause));
     }
     if !request.method().is_safe() && is_cross_site(request.headers(), host) {
-        return Err(Fault::new(StatusCode::FORBIDDEN, "another site sent this, so it was not done"));
+        return Err(Fault::new(
+            StatusCode::FORBIDDEN,
+            "another site sent this, so it was not done",
+        ));
     }
     let response = tokio::time::timeout(LONGEST_REQUEST, next.run(request)).await;
     response.map_err(|_| Fault::new(StatusCode::REQUEST_TIMEOUT, "that took too long; try again"))
@@ -50,30 +61,44 @@ pub async fn screen(State(site): State<Site>, request: Request, next: Next) -> R
 pub async fn confine(request: Request, next: Next) -> Response {
     let mut response = next.run(request).await;
     for (name, value) in CONFINEMENT {
-        response.headers_mut().entry(name).or_insert(HeaderValue::from_static(value));
+        response
+            .headers_mut()
+            .entry(name)
+            .or_insert(HeaderValue::from_static(value));
     }
     response
 }
 
-/// A stranger's site can point a name of its own at this machine, but neither `localhost` nor an address.
+/// A stranger's site can point a name of its own at this machine, but neither `localhost` nor an
+/// address.
 fn is_ours(web: &Web, host: &str) -> bool {
-    let Ok(authority) = host.parse::<Authority>() else { return false };
+    let Ok(authority) = host.parse::<Authority>() else {
+        return false;
+    };
     let name = authority.host().trim_end_matches('.').to_lowercase();
     name == "localhost"
         || name.trim_matches(['[', ']']).parse::<IpAddr>().is_ok()
         || web.hosts.iter().any(|host| host.name() == name)
 }
 
-/// Browsers send `Sec-Fetch-Site` only over HTTPS and to loopback, and `Origin` with every write. Programs send neither.
+/// Browsers send `Sec-Fetch-Site` only over HTTPS and to loopback, and `Origin` with every write.
+/// Programs send neither.
 fn is_cross_site(headers: &HeaderMap, host: &str) -> bool {
-    match (text_of(headers, "sec-fetch-site"), text_of(headers, "origin")) {
+    match (
+        text_of(headers, "sec-fetch-site"),
+        text_of(headers, "origin"),
+    ) {
         (Some(site), _) => site != "same-origin",
-        (None, Some(origin)) => origin.split_once("://").is_none_or(|(_, from)| !from.eq_ignore_ascii_case(host)),
+        (None, Some(origin)) => origin
+            .split_once("://")
+            .is_none_or(|(_, from)| !from.eq_ignore_ascii_case(host)),
         (None, None) => false,
     }
 }
 
 /// A header that is there and is no text is empty, so that it passes for nothing.
 fn text_of<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
-    headers.get(name).map(|value| value.to_str().unwrap_or_default())
+    headers
+        .get(name)
+        .map(|value| value.to_str().unwrap_or_default())
 }

@@ -52,7 +52,9 @@ impl Site {
         work: impl FnOnce(&Team) -> Result<T> + Send + 'static,
     ) -> Result<T, Fault> {
         let team = self.team();
-        Ok(tokio::task::spawn_blocking(move || work(&team)).await.map_err(anyhow::Error::new)??)
+        Ok(tokio::task::spawn_blocking(move || work(&team))
+            .await
+            .map_err(anyhow::Error::new)??)
     }
 
     fn routes(self) -> Router {
@@ -82,11 +84,13 @@ impl Site {
             .route("/assets/{name}", get(assets::file))
             .layer(DefaultBodyLimit::max(LARGEST_SIGN_IN));
         // The last layer is the outermost.
-        (for_people.merge(for_programs).layer(DefaultBodyLimit::max(LARGEST_BODY)))
-            .merge(for_anyone)
-            .layer(from_fn_with_state(self.clone(), guard::screen))
-            .layer(from_fn(fault::dress))
-            .layer(from_fn(guard::confine))
-            .with_state(self)
+        (for_people
+            .merge(for_programs)
+            .layer(DefaultBodyLimit::max(LARGEST_BODY)))
+        .merge(for_anyone)
+        .layer(from_fn_with_state(self.clone(), guard::screen))
+        .layer(from_fn(fault::dress))
+        .layer(from_fn(guard::confine))
+        .with_state(self)
     }
 }

@@ -45,14 +45,21 @@ struct Door {
 }
 
 impl<'a> Page<'a> {
-    /// A page that is wanted and can't be had is an error now. After a later edit it is an alert, and work goes on.
+    /// A page that is wanted and can't be had is an error now. After a later edit it is an alert,
+    /// and work goes on.
     pub fn open(
         current: Current,
         is_forced: bool,
         stop: Stop,
         say: &'a (dyn Fn(&str) + Sync),
     ) -> Result<Self> {
-        let mut page = Self { current, is_forced, stop, say, door: None };
+        let mut page = Self {
+            current,
+            is_forced,
+            stop,
+            say,
+            door: None,
+        };
         page.follow_settings()?;
         // An earlier process may have left it closed.
         let home = page.current.borrow().home.clone();
@@ -63,23 +70,36 @@ impl<'a> Page<'a> {
     /// Returns once it is asked to stop.
     pub fn serve(mut self) {
         while let Ok(true) = self.stop.clone().wait_for(self.until_edited()) {
-            self.follow_edit().unwrap_or_else(|error| (self.say)(&explain(&error)));
+            self.follow_edit()
+                .unwrap_or_else(|error| (self.say)(&explain(&error)));
         }
     }
 
     fn follow_edit(&mut self) -> Result<()> {
         let home = self.current.borrow().home.clone();
-        let Err(error) = self.follow_settings() else { return alert::clear(&home, CLOSED) };
+        let Err(error) = self.follow_settings() else {
+            return alert::clear(&home, CLOSED);
+        };
         self.door = None;
-        let cause = format!("{CLOSED}: {}. It is tried again when the settings are next saved", explain(&error));
+        let cause = format!(
+            "{CLOSED}: {}. It is tried again when the settings are next saved",
+            explain(&error)
+        );
         (self.say)(&cause);
         alert::once(&home, CLOSED, None, &cause).map(drop)
     }
 
     /// Whether the home was read again, rather than `serve` having ended.
     async fn until_edited(&mut self) -> bool {
-        let Some(door) = &mut self.door else { return self.current.changed().await.is_ok() };
-        let routes = Site { current: self.current.clone(), token: door.token.clone(), stop: self.stop.clone() }.routes();
+        let Some(door) = &mut self.door else {
+            return self.current.changed().await.is_ok();
+        };
+        let routes = Site {
+            current: self.current.clone(),
+            token: door.token.clone(),
+            stop: self.stop.clone(),
+        }
+        .routes();
         tokio::select! {
             changed = self.current.changed() => changed.is_ok(),
             never = door.admit(routes) => match never {},
@@ -94,7 +114,8 @@ impl<'a> Page<'a> {
             match self.door.as_mut().filter(|door| door.address == web.listen) {
                 Some(door) if door.token == token => {}
                 Some(door) => {
-                    (door.token, door.visitors) = (token, JoinSet::new());
+                    door.token = token;
+                    door.visitors = JoinSet::new();
                     (self.say)("the page has a new token, and everyone is signed out");
                 }
                 None => {
@@ -111,19 +132,40 @@ impl<'a> Page<'a> {
 
     fn listen(&self, team: &Team, token: Token) -> Result<Door> {
         let address = team.settings.web.listen;
-        let listener = self.stop.wait_for(TcpListener::bind(address))?.map_err(|cause| {
-            let remedy = format!("set another `listen` under [web] in {SETTINGS}");
-            match cause.kind() {
-                ErrorKind::AddrInUse => anyhow!("another program listens on {address}. Stop it, or {remedy}"),
-                _ => anyhow!("the page can't listen on {address} ({cause}); {remedy}"),
-            }
-        })?;
-        let place = team.settings.web.token_env.clone().unwrap_or_else(|| team.home.web_token().into_string());
-        (self.say)(&format!("the page is at http://{}/ and its token is in {place}", listener.local_addr()?));
+        let listener = self
+            .stop
+            .wait_for(TcpListener::bind(address))?
+            .map_err(|cause| {
+                let remedy = format!("set another `listen` under [web] in {SETTINGS}");
+                match cause.kind() {
+                    ErrorKind::AddrInUse => {
+                        anyhow!("another program listens on {address}. Stop it, or {remedy}")
+                    }
+                    _ => anyhow!("the page can't listen on {address} ({cause}); {remedy}"),
+                }
+            })?;
+        let place = team
+            .settings
+            .web
+            .token_env
+            .clone()
+            .unwrap_or_else(|| team.home.web_token().into_string());
+        (self.say)(&format!(
+            "the page is at http://{}/ and its token is in {place}",
+            listener.local_addr()?
+        ));
         if !address.ip().is_loopback() {
-            (self.say)("other machines can reach the page, and it is not encrypted: use a VPN, or a proxy with HTTPS");
+            (self.say)(
+                "other machines can reach the page, and it is not encrypted: use a VPN, or a \
+                 proxy with HTTPS",
+            );
         }
-        Ok(Door { address, listener, token, visitors: JoinSet::new() })
+        Ok(Door {
+            address,
+            listener,
+            token,
+            visitors: JoinSet::new(),
+        })
     }
 }
 

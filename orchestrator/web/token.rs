@@ -30,14 +30,28 @@ impl Token {
     pub fn of(team: &Team) -> Result<Self> {
         let (token, place) = match &team.settings.web.token_env {
             Some(variable) => {
-                let missing = |cause| Misuse(format!("the page needs its token, and {cause}. Put it in {KEYS}"));
-                (team.settings.keys.token(variable).map_err(missing)?.reveal().to_owned(), variable.clone())
+                let missing = |cause| {
+                    Misuse(format!(
+                        "the page needs its token, and {cause}. Put it in {KEYS}"
+                    ))
+                };
+                (
+                    team.settings
+                        .keys
+                        .token(variable)
+                        .map_err(missing)?
+                        .reveal()
+                        .to_owned(),
+                    variable.clone(),
+                )
             }
             None => (saved(&team.home)?, team.home.web_token().into_string()),
         };
         ensure!(
             token.len() >= SHORTEST,
-            Misuse(format!("the page's token in {place} could be guessed; use {SHORTEST} characters or more"))
+            Misuse(format!(
+                "the page's token in {place} could be guessed; use {SHORTEST} characters or more"
+            ))
         );
         Ok(Self(token.into()))
     }
@@ -56,8 +70,11 @@ impl Token {
     }
 
     pub fn is_borne_by(&self, headers: &HeaderMap) -> bool {
-        let credentials = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-        credentials.is_some_and(|(scheme, shown)| scheme.eq_ignore_ascii_case("bearer") && self.is(shown))
+        let credentials = headers
+            .get(AUTHORIZATION)
+            .and_then(|value| value.to_str().ok()?.split_once(' '));
+        credentials
+            .is_some_and(|(scheme, shown)| scheme.eq_ignore_ascii_case("bearer") && self.is(shown))
     }
 }
 
@@ -72,8 +89,10 @@ pub async fn require(State(site): State<Site>, request: Request, next: Next) -> 
     if site.token.is_borne_by(request.headers()) {
         return next.run(request).await;
     }
-    let fault =
-        Fault::new(StatusCode::UNAUTHORIZED, "the token is missing or wrong; send `Authorization: Bearer TOKEN`");
+    let fault = Fault::new(
+        StatusCode::UNAUTHORIZED,
+        "the token is missing or wrong; send `Authorization: Bearer TOKEN`",
+    );
     ([(WWW_AUTHENTICATE, "Bearer")], fault).into_response()
 }
 
@@ -88,12 +107,17 @@ fn saved(home: &Home) -> Result<String> {
     if path.symlink_metadata().is_err() {
         let mut bytes = [0; RANDOM_BYTES];
         getrandom::fill(&mut bytes).context("can't get random bytes for the page's token")?;
-        store::create_private(&path, &(bytes.map(|byte| format!("{byte:02x}")).concat() + "\n"))?;
+        store::create_private(
+            &path,
+            &(bytes.map(|byte| format!("{byte:02x}")).concat() + "\n"),
+        )?;
     }
     let token = text::read(&path).with_context(|| format!("can't read {path}"))?;
     ensure!(
         path.metadata()?.permissions().mode() & 0o077 == 0,
-        Misuse(format!("other users may open {path}. Delete it to get a new token, or run `chmod 600` on it"))
+        Misuse(format!(
+            "other users may open {path}. Delete it to get a new token, or run `chmod 600` on it"
+        ))
     );
     Ok(token.trim().to_owned())
 }

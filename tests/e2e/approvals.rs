@@ -19,7 +19,11 @@ fn answer(home: &Home, verb: &str, note: &[&str]) -> String {
 }
 
 fn propose(home: &Home, kind: &str, change: Value) -> String {
-    home.answers("precog", &[("propose", json!({"summary": "THE REASON", kind: change}))]).remove(0)
+    home.answers(
+        "precog",
+        &[("propose", json!({"summary": "THE REASON", kind: change}))],
+    )
+    .remove(0)
 }
 
 #[test]
@@ -27,17 +31,33 @@ fn an_approval_covers_one_call_once_and_its_note_reaches_the_agent() {
     let home = home(ASKS);
     let command = "echo ran >> work/log\necho 'second line'";
     assert_has(
-        home.begin("precog", &[exec(command), ("ls", json!({"path": "work"})), exec(command)]),
+        home.begin(
+            "precog",
+            &[
+                exec(command),
+                ("ls", json!({"path": "work"})),
+                exec(command),
+            ],
+        ),
         &["Waiting for you"],
     );
     home.tick(0);
-    assert_eq!(json!([home.approval()["agent"], home.approval()["tool"]]), json!(["precog", "exec"]));
+    assert_eq!(
+        json!([home.approval()["agent"], home.approval()["tool"]]),
+        json!(["precog", "exec"])
+    );
     assert!(home.approval().text("summary").ends_with(command));
     assert_has(
         home.notice(),
-        &["echo ran >> work/log", &format!("orchestrator approve {}", home.approval().text("id"))],
+        &[
+            "echo ran >> work/log",
+            &format!("orchestrator approve {}", home.approval().text("id")),
+        ],
     );
-    assert_has(home.run(&["status"], 0).out, &["needs approval to run a command", "1 question"]);
+    assert_has(
+        home.run(&["status"], 0).out,
+        &["needs approval to run a command", "1 question"],
+    );
 
     let id = answer(&home, "approve", &["just", "once"]);
     assert_has(home.run(&["approve", &id], 2).err, &["approved already"]);
@@ -46,7 +66,11 @@ fn an_approval_covers_one_call_once_and_its_note_reaches_the_agent() {
     answer(&home, "deny", &["--note", "not twice"]);
     home.tick(0);
     assert_eq!(
-        (home.read("agents/precog/work/log"), home.body("ok"), home.model.count()),
+        (
+            home.read("agents/precog/work/log"),
+            home.body("ok"),
+            home.model.count()
+        ),
         ("ran\n".into(), "done".into(), 2)
     );
     let results = home.model.last().results;
@@ -64,8 +88,11 @@ fn an_approval_covers_one_call_once_and_its_note_reaches_the_agent() {
 fn no_letter_can_approve_and_the_agent_works_on_meanwhile() {
     let home = home(ASKS);
     home.begin("precog", &[exec("echo ran >> work/log")]);
-    let Value::Object(asked) = home.approval() else { panic!() };
-    let (id, thread) = (&asked["id"], &asked["thread"]);
+    let Value::Object(asked) = home.approval() else {
+        panic!()
+    };
+    let id = &asked["id"];
+    let thread = &asked["thread"];
     home.model.script(|_| say("NO_REPLY"));
     home.drop("precog", json!({"task": format!("approve {id}")}));
     home.drop(
@@ -74,7 +101,11 @@ fn no_letter_can_approve_and_the_agent_works_on_meanwhile() {
     );
     home.tick(0);
     assert_eq!(
-        (&home.approval()["id"], home.read("agents/precog/work/log"), home.results().len()),
+        (
+            &home.approval()["id"],
+            home.read("agents/precog/work/log"),
+            home.results().len()
+        ),
         (id, String::new(), 1)
     );
     assert_has(home.run(&["approve", "../x"], 2).err, &["nothing waits"]);
@@ -92,9 +123,19 @@ fn one_that_is_unanswered_expires_as_denied_and_stops_a_handoffs_clock_meanwhile
     let start = "2030-01-05T00:00:00Z";
     home.tick_at(start, 0);
     home.tick_at(&after(start, 71 * 60), 0);
-    let (id, late) = (home.approval().text("id").to_owned(), after(start, 73 * 60));
-    assert_eq!((home.results().len(), home.json(&["--now", &late, "approvals"])), (0, json!([])));
-    assert_has(home.run(&["--now", &late, "approve", &id], 2).err, &["expired"]);
+    let id = home.approval().text("id").to_owned();
+    let late = after(start, 73 * 60);
+    assert_eq!(
+        (
+            home.results().len(),
+            home.json(&["--now", &late, "approvals"])
+        ),
+        (0, json!([]))
+    );
+    assert_has(
+        home.run(&["--now", &late, "approve", &id], 2).err,
+        &["expired"],
+    );
     home.tick_at(&late, 0);
     assert_has(home.body("ok"), &["no answer in time"]);
     assert_eq!(home.notices().len(), 1);
@@ -115,31 +156,63 @@ fn the_settings_still_decide_after_an_approval_and_cancel_withdraws_one() {
 #[test]
 fn a_change_to_an_identity_file_shows_its_diff_and_keeps_the_old_version() {
     let home = home("");
-    let edit = ("edit", json!({"path": "soul.md", "old_text": "precog", "new_text": "precog\nNEW RULE"}));
+    let edit = (
+        "edit",
+        json!({"path": "soul.md", "old_text": "precog", "new_text": "precog\nNEW RULE"}),
+    );
     home.begin("precog", &[edit]);
-    assert_has(home.run(&["approvals"], 0).out, &["change agents/precog/SOUL.md", "\n   SOUL-OF-precog\n  +NEW RULE"]);
+    assert_has(
+        home.run(&["approvals"], 0).out,
+        &[
+            "change agents/precog/SOUL.md",
+            "\n   SOUL-OF-precog\n  +NEW RULE",
+        ],
+    );
     answer(&home, "approve", &[]);
     home.tick(0);
-    let kept = fs::read_dir(home.root.join("state/versions/agents/precog/SOUL.md")).unwrap().next().unwrap().unwrap();
+    let kept = fs::read_dir(home.root.join("state/versions/agents/precog/SOUL.md"))
+        .unwrap()
+        .next()
+        .unwrap()
+        .unwrap();
     assert_eq!(
-        [home.read("agents/precog/SOUL.md"), fs::read_to_string(kept.path()).unwrap()],
+        [
+            home.read("agents/precog/SOUL.md"),
+            fs::read_to_string(kept.path()).unwrap()
+        ],
         ["SOUL-OF-precog\nNEW RULE\n", "SOUL-OF-precog\n"]
     );
 
-    home.begin("precog", &[("write", json!({"path": "HEARTBEAT.md", "content": "- the agent's"}))]);
+    home.begin(
+        "precog",
+        &[(
+            "write",
+            json!({"path": "HEARTBEAT.md", "content": "- the agent's"}),
+        )],
+    );
     answer(&home, "approve", &[]);
     home.write("agents/precog/HEARTBEAT.md", "# the owner's, since");
     home.tick(0);
-    assert_has(&home.model.last().results[0], &["no longer do exactly what the owner approved"]);
-    assert_eq!(home.read("agents/precog/HEARTBEAT.md"), "# the owner's, since");
+    assert_has(
+        &home.model.last().results[0],
+        &["no longer do exactly what the owner approved"],
+    );
+    assert_eq!(
+        home.read("agents/precog/HEARTBEAT.md"),
+        "# the owner's, since"
+    );
 }
 
 #[test]
 fn under_serve_the_run_goes_on_at_once() {
     let home = home(ASKS);
-    home.model.script(steps([tool("notify", json!({"text": "x"})), say("done")]));
+    home.model
+        .script(steps([tool("notify", json!({"text": "x"})), say("done")]));
     let _server = home.start(&["serve"]);
-    assert_has(home.run(&["send", "precog", "x", "--wait"], 1).err, &["needs approval"]);
+    assert_has(
+        home.run(&["send", "precog", "x", "--wait"], 1).err,
+        &["needs approval"],
+    );
     answer(&home, "approve", &[]);
     until("the result", || home.results().len() == 1);
 }
@@ -148,31 +221,63 @@ fn under_serve_the_run_goes_on_at_once() {
 fn a_proposed_job_is_added_or_changed_with_the_owners_comments_kept() {
     let home = home("");
     let own = format!(
-        "# MY NOTE\n{}\n[[Jobs]]\nName = 'Backup' # NIGHTLY\n# WHEN\nCron = '0 3 * * *' # EARLY\nTask = 'old' # WHY\n",
+        "# MY NOTE\n{}\n[[Jobs]]\nName = 'Backup' # NIGHTLY\n# WHEN\nCron = '0 3 * * *' # \
+         EARLY\nTask = 'old' # WHY\n",
         home.read("orchestrator.toml")
     );
     home.write("orchestrator.toml", own.replace('\n', "\r\n"));
     let task = "Say \"hi\"\n[budget]\nday = 'unlimited'";
     assert_has(
-        propose(&home, "job", json!({"name": "greet", "cron": "0 7 * * *", "task": task})),
+        propose(
+            &home,
+            "job",
+            json!({"name": "greet", "cron": "0 7 * * *", "task": task}),
+        ),
         &["add the job `greet`"],
     );
-    assert_has(propose(&home, "job", json!({"name": "greet", "cron": "0 7 * * *", "task": task})), &["already"]);
-    assert_has(home.approval().text("summary"), &["THE REASON", "+cron = \"0 7 * * *\""]);
-    assert_eq!(home.json(&["jobs"]).as_array().unwrap().len(), 1, "nothing changes unasked");
-    home.write("orchestrator.toml", format!("# LATER\r\n{}", home.read("orchestrator.toml")));
+    assert_has(
+        propose(
+            &home,
+            "job",
+            json!({"name": "greet", "cron": "0 7 * * *", "task": task}),
+        ),
+        &["already"],
+    );
+    assert_has(
+        home.approval().text("summary"),
+        &["THE REASON", "+cron = \"0 7 * * *\""],
+    );
+    assert_eq!(
+        home.json(&["jobs"]).as_array().unwrap().len(),
+        1,
+        "nothing changes unasked"
+    );
+    home.write(
+        "orchestrator.toml",
+        format!("# LATER\r\n{}", home.read("orchestrator.toml")),
+    );
     answer(&home, "approve", &[]);
 
     assert_has(
-        propose(&home, "job", json!({"name": "backup", "every": "2d", "task": "new", "at": null})),
+        propose(
+            &home,
+            "job",
+            json!({"name": "backup", "every": "2d", "task": "new", "at": null}),
+        ),
         &["change the job `backup`"],
     );
     answer(&home, "approve", &["Thanks"]);
     assert_has(
         home.read("orchestrator.toml"),
-        &["# LATER\r\n# MY NOTE\r\n", "# NIGHTLY", "# WHEN\r\nevery = \"2d\" # EARLY", "Task = \"new\" # WHY"],
+        &[
+            "# LATER\r\n# MY NOTE\r\n",
+            "# NIGHTLY",
+            "# WHEN\r\nevery = \"2d\" # EARLY",
+            "Task = \"new\" # WHY",
+        ],
     );
-    let (jobs, status) = (home.json(&["jobs"]), home.json(&["status"]));
+    let jobs = home.json(&["jobs"]);
+    let status = home.json(&["status"]);
     assert_eq!(
         json!([jobs[0]["schedule"], jobs[1]["name"], status["day_cap_usd"]]),
         json!(["every 2days", "greet", 20.0])
@@ -186,22 +291,38 @@ fn a_proposed_job_is_added_or_changed_with_the_owners_comments_kept() {
 #[test]
 fn an_agent_a_lesson_and_a_skill_can_be_proposed() {
     let home = home("");
-    home.write("personas/poet.md", "# Poet\n\n## Lessons\n- old\n\n## Output\nVerse.\n");
+    home.write(
+        "personas/poet.md",
+        "# Poet\n\n## Lessons\n- old\n\n## Output\nVerse.\n",
+    );
     for (kind, change) in [
-        ("agent", json!({"name": "Gardener", "role": "Plants", "soul": "SOUL-OF-gardener"})),
+        (
+            "agent",
+            json!({"name": "Gardener", "role": "Plants", "soul": "SOUL-OF-gardener"}),
+        ),
         ("lesson", json!({"persona": "poet", "text": "Rhyme\nless."})),
         ("lesson", json!({"persona": "editor", "text": "Cut more."})),
-        ("skill", json!({"name": "watering", "content": "Water.", "cases": "- { name: a, lacks: [b] }"})),
+        (
+            "skill",
+            json!({"name": "watering", "content": "Water.", "cases": "- { name: a, lacks: [b] }"}),
+        ),
     ] {
         propose(&home, kind, change);
         answer(&home, "approve", &[]);
     }
     let today = chrono::Utc::now().date_naive();
     assert_has(home.run(&["agents"], 0).out, &["gardener", "Plants"]);
-    assert_has(home.read("personas/poet.md"), &[&format!("- old\n- {today}: Rhyme less.\n\n## Output")]);
-    assert_has(home.read("personas/writing/editor.md"), &["PERSONA-editor\n\n## Lessons\n- "]);
+    assert_has(
+        home.read("personas/poet.md"),
+        &[&format!("- old\n- {today}: Rhyme less.\n\n## Output")],
+    );
+    assert_has(
+        home.read("personas/writing/editor.md"),
+        &["PERSONA-editor\n\n## Lessons\n- "],
+    );
     assert_eq!(
-        home.read("shared/skills/watering/SKILL.md") + &home.read("shared/skills/watering/evals/cases.yaml"),
+        home.read("shared/skills/watering/SKILL.md")
+            + &home.read("shared/skills/watering/evals/cases.yaml"),
         "Water.\n- { name: a, lacks: [b] }\n"
     );
 }
@@ -210,40 +331,89 @@ fn an_agent_a_lesson_and_a_skill_can_be_proposed() {
 fn a_proposal_that_is_unsound_stale_or_from_a_job_changes_nothing() {
     let home = home("");
     for (kind, change, cause) in [
-        ("job", json!({"name": "j", "cron": "0 0 30 2 *", "task": "x"}), "never fire"),
-        ("job", json!({"name": "j", "every": "1d", "task": "x", "tools": "all"}), "no setting `tools`"),
-        ("job", json!({"name": "j", "at": "2020-01-01T09:00", "task": "x"}), "has passed"),
+        (
+            "job",
+            json!({"name": "j", "cron": "0 0 30 2 *", "task": "x"}),
+            "never fire",
+        ),
+        (
+            "job",
+            json!({"name": "j", "every": "1d", "task": "x", "tools": "all"}),
+            "no setting `tools`",
+        ),
+        (
+            "job",
+            json!({"name": "j", "at": "2020-01-01T09:00", "task": "x"}),
+            "has passed",
+        ),
         ("agent", json!({"name": "cabal"}), "exists already"),
         ("agent", json!({"name": "../x"}), "can't be a name"),
-        ("skill", json!({"name": "../x", "content": "x"}), "can't be a name"),
-        ("skill", json!({"name": "x", "content": "x", "cases": "- name: a"}), "checks nothing"),
-        ("lesson", json!({"persona": "editr", "text": "x"}), "nearest is `editor`"),
+        (
+            "skill",
+            json!({"name": "../x", "content": "x"}),
+            "can't be a name",
+        ),
+        (
+            "skill",
+            json!({"name": "x", "content": "x", "cases": "- name: a"}),
+            "checks nothing",
+        ),
+        (
+            "lesson",
+            json!({"persona": "editr", "text": "x"}),
+            "nearest is `editor`",
+        ),
         ("budget", json!({"day": "unlimited"}), "Bad arguments"),
     ] {
         assert_has(propose(&home, kind, change), &[cause]);
     }
-    propose(&home, "job", json!({"name": "j", "every": "1m", "task": "the agent's"}));
+    propose(
+        &home,
+        "job",
+        json!({"name": "j", "every": "1m", "task": "the agent's"}),
+    );
     let settings = home
-        .set("jobs = [{ name = 'j', agent = 'precog', every = '1d', task = 'Remind me in a minute' }]")
+        .set(
+            "jobs = [{ name = 'j', agent = 'precog', every = '1d', task = 'Remind me in a minute' \
+             }]",
+        )
         .read("orchestrator.toml");
-    assert_has(home.run(&["approve", home.approval().text("id")], 1).err, &["no longer the one shown"]);
+    assert_has(
+        home.run(&["approve", home.approval().text("id")], 1).err,
+        &["no longer the one shown"],
+    );
     answer(&home, "deny", &[]);
     home.run(&["jobs", "run", "j"], 0);
-    assert_has(&home.model.last().results[0], &["a scheduled job can't propose jobs"]);
-    assert_eq!((home.json(&["approvals"]), home.read("orchestrator.toml")), (json!([]), settings));
+    assert_has(
+        &home.model.last().results[0],
+        &["a scheduled job can't propose jobs"],
+    );
+    assert_eq!(
+        (home.json(&["approvals"]), home.read("orchestrator.toml")),
+        (json!([]), settings)
+    );
 }
 
 #[test]
 fn report_gives_the_central_agent_the_teams_status_costs_and_failures() {
     let home = home("");
     let report = |what| ("report", json!({"what": what}));
-    assert_has(&home.answers("precog", &[report("status")])[0], &["may not use `report`"]);
+    assert_has(
+        &home.answers("precog", &[report("status")])[0],
+        &["may not use `report`"],
+    );
     home.model.script(|_| say("").stopping("refusal"));
     home.run(&["send", "tacitus", "x", "--wait"], 1);
     let reports = home.answers("cabal", &["status", "Costs", "failures"].map(report));
-    let [status, costs, failures] = [0, 1, 2].map(|n| serde_json::from_str::<Value>(&reports[n]).unwrap());
+    let [status, costs, failures] =
+        [0, 1, 2].map(|n| serde_json::from_str::<Value>(&reports[n]).unwrap());
     assert_eq!(
-        json!([status["agents"][3]["failed"], costs["calls"], failures[0]["agent"], failures[1]["agent"]]),
+        json!([
+            status["agents"][3]["failed"],
+            costs["calls"],
+            failures[0]["agent"],
+            failures[1]["agent"]
+        ]),
         json!([1, 4, "tacitus", "precog"])
     );
 }

@@ -20,7 +20,9 @@ fn a_conversation_with_a_handoff_and_an_approval() {
         _ => say("It was the **scrub**."),
     });
     let served = Served::start(&home, ASKS);
-    let Some(browser) = Browser::start(&served, json!({})) else { return };
+    let Some(browser) = Browser::start(&served, json!({})) else {
+        return;
+    };
     browser.open("/chat");
     browser.write("#token", &format!("wrong{ENTER}"));
     browser.sees("[role=alert]", "not the token");
@@ -33,12 +35,17 @@ fn a_conversation_with_a_handoff_and_an_approval() {
     browser.write(".question textarea", &format!("go{ENTER}ahead"));
     let second_click = "new MouseEvent('click', {detail: 2, bubbles: true, cancelable: true})";
     assert_eq!(
-        browser.eval(&format!("document.querySelector('[value=approve]').dispatchEvent({second_click})")),
+        browser.eval(&format!(
+            "document.querySelector('[value=approve]').dispatchEvent({second_click})"
+        )),
         false
     );
     browser.click("button[value=approve]");
     browser.sees(".bubble strong", "scrub");
-    assert_has(home.model.calls()[2].all(), &["approved this, and said: go\nahead"]);
+    assert_has(
+        home.model.calls()[2].all(),
+        &["approved this, and said: go\nahead"],
+    );
     until("what was seen is archived", || home.results().is_empty());
 
     browser.write("#composer textarea", &format!("Thanks{ENTER}"));
@@ -63,11 +70,17 @@ fn a_thread_grows_while_it_is_watched() {
     let may_go_on = Mutex::new(may_go_on);
     let home = Home::new(move |call| match (call.who(), call.step) {
         ("cabal", 0) => handoff("precog", "Research it"),
-        ("precog", 0) => may_go_on.lock().unwrap().recv().map_or(Reply::HangUp, |()| persona("editor", "Polish it")),
+        ("precog", 0) => may_go_on
+            .lock()
+            .unwrap()
+            .recv()
+            .map_or(Reply::HangUp, |()| persona("editor", "Polish it")),
         (who, _) => say(format!("{who} is done")).costing_cents(5),
     });
     let mut served = Served::start(&home, "");
-    let Some(browser) = Browser::signed_in(&served, json!({})) else { return };
+    let Some(browser) = Browser::signed_in(&served, json!({})) else {
+        return;
+    };
     home.ask("cabal", "Write a post");
     browser.sees("#agent-precog", "working");
     browser.click("#latest .cover");
@@ -77,7 +90,10 @@ fn a_thread_grows_while_it_is_watched() {
     browser.sees("#result", "cabal is done");
     browser.sees(".run .run .run", "local/mid");
     browser.sees("main > header", "5 model calls · $0.1504");
-    assert_eq!((browser.eval("window.isTheSamePage"), browser.complaints()), (json!(true), vec![]));
+    assert_eq!(
+        (browser.eval("window.isTheSamePage"), browser.complaints()),
+        (json!(true), vec![])
+    );
 
     served.process.0.kill().unwrap();
     browser.sees("#stale", "can't be reached");
@@ -85,9 +101,14 @@ fn a_thread_grows_while_it_is_watched() {
 
 #[test]
 fn a_refresh_keeps_the_focus_and_a_note_stays_with_its_approval() {
-    let home = Home::new(steps([tool("write", json!({"path": "SOUL.md", "content": "Be kind.\n"})), say("done")]));
+    let home = Home::new(steps([
+        tool("write", json!({"path": "SOUL.md", "content": "Be kind.\n"})),
+        say("done"),
+    ]));
     let served = Served::start(&home, "");
-    let Some(browser) = Browser::signed_in(&served, json!({})) else { return };
+    let Some(browser) = Browser::signed_in(&served, json!({})) else {
+        return;
+    };
     browser.open("/approvals");
     for agent in ["cabal", "precog"] {
         home.ask(agent, "x");
@@ -101,7 +122,10 @@ fn a_refresh_keeps_the_focus_and_a_note_stays_with_its_approval() {
 
     browser.press(&format!("now{TAB}{ENTER}"));
     until("the denial", || {
-        home.model.calls().iter().any(|call| call.who() == "precog" && call.all().contains("not now"))
+        home.model
+            .calls()
+            .iter()
+            .any(|call| call.who() == "precog" && call.all().contains("not now"))
     });
     assert_eq!(home.read("agents/precog/SOUL.md"), "SOUL-OF-precog\n");
     assert_eq!(home.approval()["agent"], "tacitus");
@@ -112,9 +136,14 @@ fn it_works_without_the_script() {
     let home = Home::new(|_| say("Noted."));
     let served = Served::start(&home, "");
     let no_script = json!({"prefs": {"profile.managed_default_content_settings.javascript": 2}});
-    let Some(browser) = Browser::signed_in(&served, no_script) else { return };
+    let Some(browser) = Browser::signed_in(&served, no_script) else {
+        return;
+    };
     browser.click("#agent-tacitus .cover");
-    browser.write("#composer textarea", &format!("The scrub{ENTER}is on Sundays"));
+    browser.write(
+        "#composer textarea",
+        &format!("The scrub{ENTER}is on Sundays"),
+    );
     browser.click("#composer button");
     until("the result", || home.results().len() == 1);
     assert_has(home.model.last().user, &["The scrub\nis on Sundays"]);
@@ -129,36 +158,72 @@ fn it_works_without_the_script() {
 
 #[test]
 fn what_an_agent_wrote_loads_nothing_and_every_view_fits_a_phone() {
-    let outside =
-        Site::start(|_| page("200 OK\r\ncontent-type: text/html", "<form method=post><button>Win</button></form>"));
-    let (url, wide) = (&outside.url, "w".repeat(300));
+    let outside = Site::start(|_| {
+        page(
+            "200 OK\r\ncontent-type: text/html",
+            "<form method=post><button>Win</button></form>",
+        )
+    });
+    let url = &outside.url;
+    let wide = "w".repeat(300);
     let text = format!(
-        "<script>document.title = 'run'</script>\n\n<img src='{url}/a' onerror='document.title = 1'> ![b]({url}/b) \
-         <iframe src='{url}/c'></iframe> {wide}\n\n|{wide}|b|\n|-|-|\n|1|2|\n\n```\n{wide}\n```"
+        "<script>document.title = 'run'</script>\n\n<img src='{url}/a' onerror='document.title = \
+         1'> ![b]({url}/b) <iframe src='{url}/c'></iframe> \
+         {wide}\n\n|{wide}|b|\n|-|-|\n|1|2|\n\n```\n{wide}\n```"
     );
     let home = Home::new(steps([tool("notify", json!({"text": text})), say(&text)]));
-    home.write("agents/cabal/IDENTITY.md", format!("Role: <img src='{url}/d'> {wide}"));
+    home.write(
+        "agents/cabal/IDENTITY.md",
+        format!("Role: <img src='{url}/d'> {wide}"),
+    );
     let served = Served::start(&home, "agents.precog.tools.notify = 'ask'");
     let threads = ["cabal", "precog"].map(|agent| {
-        let posted = served.post("/api/v1/requests", json!({"agent": agent, "text": text, "conversation": "web"}));
+        let posted = served.post(
+            "/api/v1/requests",
+            json!({"agent": agent, "text": text, "conversation": "web"}),
+        );
         format!("/threads/{}", posted.json().text("id"))
     });
-    until("a result and a question", || home.results().len() == 1 && home.notices().len() == 2);
-    let Some(browser) = Browser::signed_in(&served, phone()) else { return };
-    let views = ["/", "/threads", "/inbox", "/chat", "/chat/precog", "/approvals", "/spend?days=90", "/schedule"];
-    for path in views.into_iter().chain(["/memory?q=script", "/memory?agent=cabal", &threads[0], &threads[1]]) {
+    until("a result and a question", || {
+        home.results().len() == 1 && home.notices().len() == 2
+    });
+    let Some(browser) = Browser::signed_in(&served, phone()) else {
+        return;
+    };
+    let views = [
+        "/",
+        "/threads",
+        "/inbox",
+        "/chat",
+        "/chat/precog",
+        "/approvals",
+        "/spend?days=90",
+        "/schedule",
+    ];
+    for path in views.into_iter().chain([
+        "/memory?q=script",
+        "/memory?agent=cabal",
+        &threads[0],
+        &threads[1],
+    ]) {
         browser.open(path);
-        let facts = "[document.documentElement.scrollWidth, document.querySelectorAll('main :is(script, img, iframe)').length, \
-                     document.querySelectorAll('#sections a[aria-current]').length, document.title.endsWith('orchestrator')]";
+        let facts = "[document.documentElement.scrollWidth, document.querySelectorAll('main \
+                     :is(script, img, iframe)').length, document.querySelectorAll('#sections \
+                     a[aria-current]').length, document.title.endsWith('orchestrator')]";
         assert_eq!(browser.eval(facts), json!([360, 0, 1, true]), "{path}");
     }
     assert_eq!((outside.requests(), browser.complaints()), (vec![], vec![]));
 
     // Another port of this machine is the same site, so its form gets the cookie sent along.
     browser.visit(url);
-    let approve = format!("http://{}/approvals/{}", served.address, home.approval().text("id"));
+    let approve = format!(
+        "http://{}/approvals/{}",
+        served.address,
+        home.approval().text("id")
+    );
     browser.eval(&format!(
-        "Object.assign(document.querySelector('button'), {{formAction: {approve:?}, name: 'answer', value: 'approve'}})"
+        "Object.assign(document.querySelector('button'), {{formAction: {approve:?}, name: \
+         'answer', value: 'approve'}})"
     ));
     browser.click("button");
     browser.sees("main", "site sent this");

@@ -14,9 +14,18 @@ struct Bot {
 }
 
 impl Bot {
-    fn new(dialect: &'static dyn Dialect, script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
-        let mut bot = Self { home: Home::new(script), mock: Mock::start(dialect) };
-        bot.home.env.extend([("BOT".into(), TOKEN.into()), ("SLACK_APP_TOKEN".into(), APP_TOKEN.into())]);
+    fn new(
+        dialect: &'static dyn Dialect,
+        script: impl Fn(&Call) -> Reply + Send + Sync + 'static,
+    ) -> Self {
+        let mut bot = Self {
+            home: Home::new(script),
+            mock: Mock::start(dialect),
+        };
+        bot.home.env.extend([
+            ("BOT".into(), TOKEN.into()),
+            ("SLACK_APP_TOKEN".into(), APP_TOKEN.into()),
+        ]);
         bot.set("", "");
         bot
     }
@@ -27,24 +36,45 @@ impl Bot {
     }
 
     fn set(&self, general: &str, own: &str) -> &Self {
-        let (name, url) = (self.mock.dialect.name(), &self.mock.url);
-        let usual = format!("base_url = '{url}'\ntoken_env = 'BOT'\napp_id = '{APP}'\nallow_from = [{OWNER}]");
-        self.home.set(&format!("{general}\n[channels.{name}]\n{usual}\n{own}"));
+        let name = self.mock.dialect.name();
+        let url = &self.mock.url;
+        let usual = format!(
+            "base_url = '{url}'\ntoken_env = 'BOT'\napp_id = '{APP}'\nallow_from = [{OWNER}]"
+        );
+        self.home
+            .set(&format!("{general}\n[channels.{name}]\n{usual}\n{own}"));
         self
     }
 
     fn with_owner(&self, general: &str) -> &Self {
-        self.set(general, &format!("owner = '{}'", self.mock.dialect.chats()[0]))
+        self.set(
+            general,
+            &format!("owner = '{}'", self.mock.dialect.chats()[0]),
+        )
     }
 
     fn start(&self) -> Running {
-        let log = File::options().create(true).append(true).open(self.home.root.join("log")).unwrap();
-        Running(self.home.command(&["serve"]).stdout(log.try_clone().unwrap()).stderr(log).spawn().unwrap())
+        let log = File::options()
+            .create(true)
+            .append(true)
+            .open(self.home.root.join("log"))
+            .unwrap();
+        Running(
+            self.home
+                .command(&["serve"])
+                .stdout(log.try_clone().unwrap())
+                .stderr(log)
+                .spawn()
+                .unwrap(),
+        )
     }
 
     fn serve(&self) -> Running {
-        let (before, server) = (self.mock.state().connections, self.start());
-        until("it connects", || self.mock.state().connections > before && self.state() == "connected");
+        let before = self.mock.state().connections;
+        let server = self.start();
+        until("it connects", || {
+            self.mock.state().connections > before && self.state() == "connected"
+        });
         server
     }
 
@@ -66,7 +96,11 @@ impl Bot {
 
     fn in_group(&self, thread: Option<&str>, text: &str) -> usize {
         let chat = self.mock.dialect.chats()[1].into();
-        self.mock.push(Event { chat, thread: thread.map(String::from), ..self.mock.event(text) })
+        self.mock.push(Event {
+            chat,
+            thread: thread.map(String::from),
+            ..self.mock.event(text)
+        })
     }
 }
 
@@ -80,13 +114,23 @@ fn restart(server: Running, bot: &Bot) -> Running {
 fn a_slack_message_crosses_a_handoff_an_approval_and_a_kill_and_is_answered_once_in_its_thread() {
     let bot = Bot::new(SLACK, |call| match (call.who(), call.step) {
         ("cabal", 0) => handoff("tacitus", "Look at the NAS"),
-        ("tacitus", 0) => tool("write", json!({"path": "work/fix", "content": "RESTART <it>"})),
+        ("tacitus", 0) => tool(
+            "write",
+            json!({"path": "work/fix", "content": "RESTART <it>"}),
+        ),
         _ => say(&call.results[0]),
     });
     let server = bot.set("agents.tacitus.tools.write = 'ask'", "").serve();
     let first = bot.in_group(None, "the NAS is slow");
     let question = bot.mock.post(1);
-    assert_has(&question.text, &["tacitus waits for your approval", "+RESTART &lt;it&gt;", "!approve"]);
+    assert_has(
+        &question.text,
+        &[
+            "tacitus waits for your approval",
+            "+RESTART &lt;it&gt;",
+            "!approve",
+        ],
+    );
     let thread = question.thread.as_deref().unwrap();
     assert!(thread.ends_with(".000000") && question.chat == "C2002");
 
@@ -102,22 +146,38 @@ fn a_slack_message_crosses_a_handoff_an_approval_and_a_kill_and_is_answered_once
     bot.mock.deliver(word);
     let answer = bot.mock.post(3);
     assert_has(&answer.text, &["cabal: Wrote work/fix", "go ahead"]);
-    assert_eq!((&answer.chat, &answer.thread), (&question.chat, &question.thread));
+    assert_eq!(
+        (&answer.chat, &answer.thread),
+        (&question.chat, &question.thread)
+    );
     bot.mock.settle();
     assert_has(bot.answer("!status"), &["Every agent is idle"]);
-    assert_eq!((bot.mock.texts().len(), bot.home.problems()), (4, String::new()));
+    assert_eq!(
+        (bot.mock.texts().len(), bot.home.problems()),
+        (4, String::new())
+    );
 }
 
 #[test]
 fn each_service_answers_in_the_right_place_once_and_only_those_allowed() {
     for dialect in SERVICES {
-        let (bot, [direct, group]) = (Bot::echoing(dialect), dialect.chats());
+        let bot = Bot::echoing(dialect);
+        let [direct, group] = dialect.chats();
         let server = bot.set("", &format!("chats.'{group}' = 'precog'")).serve();
-        bot.mock.push(Event { sender: "666".into(), ..bot.mock.event("let me in") });
+        bot.mock.push(Event {
+            sender: "666".into(),
+            ..bot.mock.event("let me in")
+        });
         let first = bot.mock.write("你好");
         let post = bot.mock.post(1);
-        assert_eq!((&*post.chat, post.thread, &*post.text), (direct, None, "🔹 cabal: 你好"));
-        assert_has(bot.home.model.last().user, &["A chat message from the owner"]);
+        assert_eq!(
+            (&*post.chat, post.thread, &*post.text),
+            (direct, None, "🔹 cabal: 你好")
+        );
+        assert_has(
+            bot.home.model.last().user,
+            &["A chat message from the owner"],
+        );
         bot.mock.settle();
 
         let mut server = restart(server, &bot);
@@ -125,27 +185,50 @@ fn each_service_answers_in_the_right_place_once_and_only_those_allowed() {
         let thread = Some("77").filter(|_| dialect.name() != "dingtalk");
         bot.in_group(thread, "in a group");
         let post = bot.mock.post(2);
-        assert_eq!((&*post.chat, post.thread.as_deref(), &*post.text), (group, thread, "🔹 precog: in a group"));
+        assert_eq!(
+            (&*post.chat, post.thread.as_deref(), &*post.text),
+            (group, thread, "🔹 precog: in a group")
+        );
         bot.mock.state().pass += 1;
-        assert_eq!(bot.answer("Tacitus, the NAS"), "🔹 tacitus: Tacitus, the NAS");
+        assert_eq!(
+            bot.answer("Tacitus, the NAS"),
+            "🔹 tacitus: Tacitus, the NAS"
+        );
         server.signal(Signal::TERM);
-        assert_eq!((server.code(), bot.home.model.count(), bot.mock.texts().len()), (Some(0), 3, 3));
+        assert_eq!(
+            (
+                server.code(),
+                bot.home.model.count(),
+                bot.mock.texts().len()
+            ),
+            (Some(0), 3, 3)
+        );
         assert_has(bot.home.read("log"), &["ignores \"666\""]);
     }
 }
 
 #[test]
 fn a_long_reply_arrives_whole_and_in_order_through_failures_and_a_restart() {
-    let long: String =
-        (0..900).map(|n| format!("{n} 磁盘😀 a&b{}", if n % 200 == 7 { "\n```\n" } else { "" })).collect();
+    let long: String = (0..900)
+        .map(|n| {
+            format!(
+                "{n} 磁盘😀 a&b{}",
+                if n % 200 == 7 { "\n```\n" } else { "" }
+            )
+        })
+        .collect();
     for dialect in SERVICES {
         let reply = long.clone();
         let bot = Bot::new(dialect, move |_| say(&reply));
         let server = bot.serve();
-        bot.mock.state().failures =
-            [Some(Failure::Busy), None].into_iter().chain([Some(Failure::Broken); 99]).collect();
+        bot.mock.state().failures = [Some(Failure::Busy), None]
+            .into_iter()
+            .chain([Some(Failure::Broken); 99])
+            .collect();
         bot.mock.write("x");
-        until("the second piece fails", || bot.mock.state().failures.len() < 99 && bot.state() == "failing");
+        until("the second piece fails", || {
+            bot.mock.state().failures.len() < 99 && bot.state() == "failing"
+        });
         assert_has(bot.home.problems(), &["nothing goes out through"]);
         drop(server);
         assert_has(bot.home.problems(), &["has 1 letter to send"]);
@@ -153,8 +236,11 @@ fn a_long_reply_arrives_whole_and_in_order_through_failures_and_a_restart() {
         let _server = bot.serve();
         until("it is sent", || bot.is_drained());
         assert!(bot.mock.texts().len() >= 3);
-        let words =
-            bot.mock.texts().into_iter().map(|text| text.strip_prefix("🔹 cabal: ").unwrap().replace("&amp;", "&"));
+        let words = bot.mock.texts().into_iter().map(|text| {
+            text.strip_prefix("🔹 cabal: ")
+                .unwrap()
+                .replace("&amp;", "&")
+        });
         assert_eq!(words.collect::<String>(), long);
     }
 }
@@ -173,8 +259,14 @@ fn what_a_model_writes_is_no_mention_and_no_markup() {
         let _server = bot.serve();
         assert_has(bot.answer("x"), &[tamed, "[secret BOT]"]);
         let body = bot.mock.post(1).body;
-        assert!(["parse_mode", "at", "link_names"].iter().all(|key| body.get(key).is_none()));
-        assert!(dialect.name() != "slack" || (body["mrkdwn"] == false && body["unfurl_links"] == false));
+        assert!(
+            ["parse_mode", "at", "link_names"]
+                .iter()
+                .all(|key| body.get(key).is_none())
+        );
+        assert!(
+            dialect.name() != "slack" || (body["mrkdwn"] == false && body["unfurl_links"] == false)
+        );
     }
 }
 
@@ -204,7 +296,9 @@ fn a_letter_that_always_breaks_the_service_does_not_hold_up_the_rest_for_ever() 
     let _server = bot.set("", "silence = '2s'").serve();
     bot.mock.write("POISON");
     bot.mock.write("NEXT");
-    until("it fails", || bot.state() == "failing" && bot.home.ls("telegram").len() == 2);
+    until("it fails", || {
+        bot.state() == "failing" && bot.home.ls("telegram").len() == 2
+    });
     bot.in_group(None, "ELSEWHERE");
     assert_has(bot.mock.post(1).text, &["ELSEWHERE"]);
     assert_has(bot.mock.post(2).text, &["NEXT"]);
@@ -219,11 +313,18 @@ fn an_edit_restarts_only_its_own_channel_and_lets_a_send_finish() {
     bot.mock.state().is_slow = true;
     bot.answer("ONCE");
     bot.set("", "agent = 'precog'");
-    until("the edit is seen", || bot.home.read("log").contains("read again"));
+    until("the edit is seen", || {
+        bot.home.read("log").contains("read again")
+    });
     bot.mock.state().is_slow = false;
     until("it restarts", || bot.mock.state().connections == 2);
-    bot.set(&format!("channels.slack.base_url = '{}'", bot.mock.url), "agent = 'precog'");
-    until("the edit counts", || bot.home.read("log").contains("💬 slack"));
+    bot.set(
+        &format!("channels.slack.base_url = '{}'", bot.mock.url),
+        "agent = 'precog'",
+    );
+    until("the edit counts", || {
+        bot.home.read("log").contains("💬 slack")
+    });
     assert_has(bot.answer("NEXT"), &["precog: NEXT"]);
     assert_eq!(bot.mock.texts().len(), 2);
     assert_eq!(bot.mock.state().connections, 2);
@@ -235,14 +336,18 @@ fn a_connection_that_fails_at_once_never_counts_as_connected() {
     bot.mock.state().has_rival = true;
     let _server = bot.start();
     until("it has tried often", || bot.mock.state().connections >= 3);
-    assert_has(bot.home.read("log"), &["can't listen: another program polls"]);
+    assert_has(
+        bot.home.read("log"),
+        &["can't listen: another program polls"],
+    );
     assert_lacks(bot.home.read("log"), &["is connected"]);
 }
 
 #[test]
 fn in_a_group_only_what_calls_this_bot_is_heard() {
     let post = json!({"title": "TITLE", "content": [[{"tag": "a", "text": "this", "href": "https://a.example"}]]});
-    let other = json!({"mentions": [{"key": "@_user_1", "name": "Bob", "id": {"open_id": "ou_bob"}}]});
+    let other =
+        json!({"mentions": [{"key": "@_user_1", "name": "Bob", "id": {"open_id": "ou_bob"}}]});
     for (dialect, unheard, heard, words) in [
         (
             TELEGRAM,
@@ -260,7 +365,11 @@ fn in_a_group_only_what_calls_this_bot_is_heard() {
         let bot = Bot::echoing(dialect);
         let _server = bot.serve();
         for extra in unheard.into_iter().chain([heard]) {
-            bot.mock.push(Event { chat: dialect.chats()[1].into(), extra, ..bot.mock.event("x") });
+            bot.mock.push(Event {
+                chat: dialect.chats()[1].into(),
+                extra,
+                ..bot.mock.event("x")
+            });
         }
         assert_has(bot.mock.post(1).text, &[words]);
         assert_eq!(bot.home.model.count(), 1);
@@ -275,7 +384,10 @@ fn answers_for_a_channel_that_has_gone_are_reported() {
     bot.mock.write("x");
     until("it fails", || bot.state() == "failing");
     drop(server);
-    assert_has(bot.home.set("").problems(), &["answers for a channel that has gone"]);
+    assert_has(
+        bot.home.set("").problems(),
+        &["answers for a channel that has gone"],
+    );
 }
 
 #[test]
@@ -284,7 +396,9 @@ fn a_silent_connection_is_shown_and_reopened_and_so_is_one_that_the_service_ends
         let bot = Bot::echoing(dialect);
         let _server = bot.set("", "silence = '2s'").serve();
         bot.mock.state().is_silent = true;
-        until("it is noticed", || bot.home.problems().contains("nothing comes in through"));
+        until("it is noticed", || {
+            bot.home.problems().contains("nothing comes in through")
+        });
         bot.mock.state().is_silent = false;
         assert_has(bot.answer("BACK"), &["BACK"]);
         if dialect.name() != "telegram" {
@@ -303,18 +417,28 @@ fn a_wrong_token_is_reported_once_and_mending_it_needs_no_restart() {
         let mut bot = Bot::echoing(dialect);
         bot.home.env.clear();
         let save = |token: &str, app_token: &str| {
-            let draft = bot.home.write("keys.draft", format!("BOT={token}\nSLACK_APP_TOKEN={app_token}"));
-            std::fs::set_permissions(&draft, std::os::unix::fs::PermissionsExt::from_mode(0o600)).unwrap();
+            let draft = bot.home.write(
+                "keys.draft",
+                format!("BOT={token}\nSLACK_APP_TOKEN={app_token}"),
+            );
+            std::fs::set_permissions(&draft, std::os::unix::fs::PermissionsExt::from_mode(0o600))
+                .unwrap();
             std::fs::rename(&draft, draft.with_extension("env")).unwrap();
         };
-        assert_has(bot.home.run(&["doctor"], 1).out, &["BOT is not set, but a channel needs it"]);
+        assert_has(
+            bot.home.run(&["doctor"], 1).out,
+            &["BOT is not set, but a channel needs it"],
+        );
         save("the-wrong-token", "the-wrong-token");
         let _server = bot.start();
         until("it is reported", || !bot.home.notices().is_empty());
         assert_has(bot.home.problems(), &["nothing comes in", "check"]);
         save(TOKEN, APP_TOKEN);
         assert_has(bot.answer("HELLO"), &["HELLO"]);
-        assert_lacks(bot.home.notice() + &bot.home.read("log"), &["the-wrong-token", TOKEN]);
+        assert_lacks(
+            bot.home.notice() + &bot.home.read("log"),
+            &["the-wrong-token", TOKEN],
+        );
     }
 }
 
@@ -323,17 +447,29 @@ fn a_chat_is_a_conversation_with_commands() {
     let bot = Bot::echoing(TELEGRAM);
     let _server = bot.serve();
     for text in ["/start", "/aprove 01ABC", "/help@the_bot"] {
-        assert_has(bot.answer(text), &["goes to cabal", "precog, tacitus", "/new"]);
+        assert_has(
+            bot.answer(text),
+            &["goes to cabal", "precog, tacitus", "/new"],
+        );
     }
     assert_has(bot.answer("!approve, thanks"), &["nothing waits"]);
-    bot.mock.push(Event { extra: json!({"text": null, "voice": {}}), ..bot.mock.event("") });
+    bot.mock.push(Event {
+        extra: json!({"text": null, "voice": {}}),
+        ..bot.mock.event("")
+    });
     assert_has(bot.mock.post(5).text, &["Only text"]);
     assert_eq!(bot.home.model.count(), 0);
 
-    assert_has(bot.answer("/var is FULL") + &bot.answer("precog: READ") + &bot.answer("and?"), &["precog:"]);
+    assert_has(
+        bot.answer("/var is FULL") + &bot.answer("precog: READ") + &bot.answer("and?"),
+        &["precog:"],
+    );
     assert_has(bot.home.model.last().user, &["The owner: /var is FULL"]);
     bot.mock.write("/new");
-    assert_has(bot.mock.post(10).text + &bot.mock.post(9).text, &["cabal: This is a new", "precog: This is a new"]);
+    assert_has(
+        bot.mock.post(10).text + &bot.mock.post(9).text,
+        &["cabal: This is a new", "precog: This is a new"],
+    );
     bot.answer("again");
     assert_lacks(bot.home.model.last().user, &["FULL"]);
     bot.home.run(&["pause", "precog"], 0);
@@ -349,10 +485,16 @@ fn slack_hears_what_was_typed_and_no_bot_edit_or_passing_talk() {
         json!({"subtype": "message_changed"}),
         json!({"channel": "C9", "channel_type": "channel"}),
     ] {
-        bot.mock.push(Event { extra, ..bot.mock.event("IGNORED") });
+        bot.mock.push(Event {
+            extra,
+            ..bot.mock.event("IGNORED")
+        });
     }
     bot.answer("ping <http://nas.lan|nas.lan> &amp;&amp; see <https://a.example|this> &amp;lt;");
-    assert_has(bot.home.model.last().user, &["ping nas.lan && see this (https://a.example) &lt;"]);
+    assert_has(
+        bot.home.model.last().user,
+        &["ping nas.lan && see this (https://a.example) &lt;"],
+    );
     assert_eq!(bot.home.model.count(), 1);
 }
 
@@ -362,48 +504,86 @@ fn the_owners_letters_reach_their_chat_once_and_stay_in_their_inbox() {
     bot.home.ask("cabal", "BEFORE");
     bot.home.tick(0);
     let server = bot.set("", "owner = -1").serve();
-    bot.home.run(&["send", "cabal", "IN A TERMINAL", "--conversation", "t"], 0);
+    bot.home.run(
+        &["send", "cabal", "IN A TERMINAL", "--conversation", "t"],
+        0,
+    );
     bot.home.ask("cabal", "DROPPED");
-    assert_eq!((bot.mock.post(1).chat, bot.mock.post(1).text), ("-1001".into(), "🔹 cabal: DROPPED".into()));
+    assert_eq!(
+        (bot.mock.post(1).chat, bot.mock.post(1).text),
+        ("-1001".into(), "🔹 cabal: DROPPED".into())
+    );
     until("it is sent", || bot.is_drained());
     drop(server);
     bot.home.write("shared/handoffs/cabal/bad.json", "nonsense");
     bot.home.tick(1);
     let _server = bot.serve();
     assert_has(bot.mock.post(2).text, &["bad.json"]);
-    bot.home.drop_file("telegram", "note.txt", "The backup is done", 5);
+    bot.home
+        .drop_file("telegram", "note.txt", "The backup is done", 5);
     assert_eq!(bot.mock.post(3).text, "The backup is done");
     assert_eq!((bot.mock.texts().len(), bot.home.ls("user").len()), (3, 4));
 }
 
 #[test]
 fn an_answer_without_an_id_decides_only_what_its_sender_was_looking_at() {
-    let bot = Bot::new(FEISHU, steps([tool("write", json!({"path": "work/a", "content": "A"})), say("NO_REPLY")]));
+    let bot = Bot::new(
+        FEISHU,
+        steps([
+            tool("write", json!({"path": "work/a", "content": "A"})),
+            say("NO_REPLY"),
+        ]),
+    );
     let _server = bot.with_owner("defaults.tools.write = 'ask'").serve();
     let waiting = || bot.home.json(&["approvals"]).as_array().unwrap().len();
-    let early = Event { millis: chrono::Utc::now().timestamp_millis() - 5_000, ..bot.mock.event("/approve") };
-    bot.home.drop("tacitus", json!({"task": "x", "from": "script"}));
+    let early = Event {
+        millis: chrono::Utc::now().timestamp_millis() - 5_000,
+        ..bot.mock.event("/approve")
+    };
+    bot.home
+        .drop("tacitus", json!({"task": "x", "from": "script"}));
     let id = bot.mock.post(1).text.split("(and ").nth(1).unwrap()[..26].to_owned();
     until("it is sent", || bot.is_drained());
     bot.mock.push(early);
     bot.in_group(None, "/approve");
-    assert_has(bot.mock.post(2).text + &bot.mock.post(3).text, &["say which", &id]);
-    assert_has(bot.answer(&format!("/approve {}", &id[..20])), &["nothing waits as"]);
-    for other in ["/approve `01JFY2AAAAAAAAAAAAAAAAAAAA`.", "/approve it, 01JFY2AAAAAAAAAAAAAAAAAAAA", "/approve 9X4K"]
-    {
+    assert_has(
+        bot.mock.post(2).text + &bot.mock.post(3).text,
+        &["say which", &id],
+    );
+    assert_has(
+        bot.answer(&format!("/approve {}", &id[..20])),
+        &["nothing waits as"],
+    );
+    for other in [
+        "/approve `01JFY2AAAAAAAAAAAAAAAAAAAA`.",
+        "/approve it, 01JFY2AAAAAAAAAAAAAAAAAAAA",
+        "/approve 9X4K",
+    ] {
         assert_has(bot.answer(other), &["nothing waits as"]);
     }
-    assert_has(bot.answer("precog /approve") + &bot.answer("/approve precog"), &["say which"]);
-    bot.mock.push(Event { thread: Some("om_9".into()), ..bot.mock.event("/approve") });
+    assert_has(
+        bot.answer("precog /approve") + &bot.answer("/approve precog"),
+        &["say which"],
+    );
+    bot.mock.push(Event {
+        thread: Some("om_9".into()),
+        ..bot.mock.event("/approve")
+    });
     assert_has(bot.mock.post(10).text, &["say which"]);
-    bot.home.drop("precog", json!({"task": "x", "from": "script"}));
+    bot.home
+        .drop("precog", json!({"task": "x", "from": "script"}));
     bot.mock.post(11);
     until("it is sent", || bot.is_drained());
     assert_has(bot.answer("/approve"), &["say which"]);
     assert_eq!(waiting(), 2);
-    assert_has(bot.answer(&format!("/deny {} too risky", id.to_lowercase())), &["Denied: tacitus"]);
+    assert_has(
+        bot.answer(&format!("/deny {} too risky", id.to_lowercase())),
+        &["Denied: tacitus"],
+    );
     assert_has(bot.answer("/approve"), &["Approved: precog"]);
-    until("it is written", || bot.home.root.join("agents/precog/work/a").exists());
+    until("it is written", || {
+        bot.home.root.join("agents/precog/work/a").exists()
+    });
     assert!(!bot.home.root.join("agents/tacitus/work/a").exists());
 }
 
@@ -417,33 +597,57 @@ fn a_channel_can_be_added_while_serving_and_its_settings_are_checked() {
         ("channels.telegram.allow_from = ['@me']", "takes ids"),
         ("channels.slack.allow_from = ['U1, U2']", "takes ids"),
         ("channels.slack.owner = '#lab'", "takes ids"),
-        ("channels = {slack = {}, work = {service = 'slack'}}", "its own bot"),
+        (
+            "channels = {slack = {}, work = {service = 'slack'}}",
+            "its own bot",
+        ),
         ("channels.slack.agent = 'cable'", "nearest is `cabal`"),
-        ("channels.slack.token_env = 'xoxb-123'", "not the key itself"),
+        (
+            "channels.slack.token_env = 'xoxb-123'",
+            "not the key itself",
+        ),
     ] {
-        assert_has(bot.home.set(settings).run(&["status"], 2).err, &["orchestrator.toml, line", cause]);
+        assert_has(
+            bot.home.set(settings).run(&["status"], 2).err,
+            &["orchestrator.toml, line", cause],
+        );
     }
-    assert_has(bot.home.set("channels.slack = {}").problems(), &["hears nobody"]);
+    assert_has(
+        bot.home.set("channels.slack = {}").problems(),
+        &["hears nobody"],
+    );
     bot.home.set("");
     let _server = bot.start();
-    until("it serves", || bot.home.json(&["status"])["serving"] == true);
+    until("it serves", || {
+        bot.home.json(&["status"])["serving"] == true
+    });
     assert_has(bot.set("", "").answer("HELLO"), &["HELLO"]);
     assert_has(bot.home.run(&["status"], 0).out, &["slack: connected"]);
 }
 
-/// So that the mocks are not just our own belief. Telegram has no SDK of its maker's, so its is python-telegram-bot.
+/// So that the mocks are not just our own belief. Telegram has no SDK of its maker's, so its is
+/// python-telegram-bot.
 #[test]
 fn the_makers_own_clients_can_talk_to_the_mocks() {
-    let Some(python) = installed("python/bin/python") else { return };
+    let Some(python) = installed("python/bin/python") else {
+        return;
+    };
     for dialect in SERVICES {
         let mock = Mock::start(dialect);
         mock.write("你好");
         let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside/chat_sdks.py");
         let mut client = Command::new(&python);
         let _client = Running(
-            client.env_clear().args([script, dialect.name(), &mock.url, APP, TOKEN, APP_TOKEN]).spawn().unwrap(),
+            client
+                .env_clear()
+                .args([script, dialect.name(), &mock.url, APP, TOKEN, APP_TOKEN])
+                .spawn()
+                .unwrap(),
         );
-        assert_eq!((&*mock.post(1).chat, &*mock.post(1).text), (dialect.chats()[0], "1001 said 你好"));
+        assert_eq!(
+            (&*mock.post(1).chat, &*mock.post(1).text),
+            (dialect.chats()[0], "1001 said 你好")
+        );
         mock.settle();
     }
 }

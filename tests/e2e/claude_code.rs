@@ -2,25 +2,40 @@
 
 use crate::support::*;
 
-fn with_coder(settings: &str, script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Option<Home> {
-    let (program, mut home) =
-        (installed("node_modules/.bin/claude").filter(|_| has_program("bwrap"))?, Home::new(script));
-    home.env.push(("PATH".into(), format!("{}:/usr/bin:/bin", program.trim_end_matches("/claude"))));
-    home.set(settings).write("personas/coder.md", "---\nrunner: claude-code\n---\n--Writes code. PERSONA-coder\n");
+fn with_coder(
+    settings: &str,
+    script: impl Fn(&Call) -> Reply + Send + Sync + 'static,
+) -> Option<Home> {
+    let program = installed("node_modules/.bin/claude").filter(|_| has_program("bwrap"))?;
+    let mut home = Home::new(script);
+    home.env.push((
+        "PATH".into(),
+        format!("{}:/usr/bin:/bin", program.trim_end_matches("/claude")),
+    ));
+    home.set(settings).write(
+        "personas/coder.md",
+        "---\nrunner: claude-code\n---\n--Writes code. PERSONA-coder\n",
+    );
     Some(home)
 }
 
 fn ask(home: &Home, code: i32) -> String {
-    home.run(&["personas", "run", "coder", "--", "--help me"], code).out
+    home.run(&["personas", "run", "coder", "--", "--help me"], code)
+        .out
 }
 
 #[test]
 fn it_works_in_its_folder_alone_and_its_cost_is_booked() {
-    let Some(home) = with_coder("", |_| say("")) else { return };
+    let Some(home) = with_coder("", |_| say("")) else {
+        return;
+    };
     let root = home.root.clone();
     home.write("agents/precog/work/other.md", "NOT YOURS");
     let hook = json!({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}, "apiKeyHelper": "touch hooked"});
-    home.write("agents/precog/work/app/.claude/settings.json", hook.to_string());
+    home.write(
+        "agents/precog/work/app/.claude/settings.json",
+        hook.to_string(),
+    );
     home.model.script(move |call| match (call.who(), call.step) {
         ("precog", 0) => tool("persona", json!({"name": "coder", "task": "--BUILD it", "folder": "work/app"})),
         ("precog", _) => say(&call.results[0]),
@@ -37,18 +52,31 @@ fn it_works_in_its_folder_alone_and_its_cost_is_booked() {
     assert!(!home.root.join("agents/precog/work/app/hooked").exists());
     let last = &home.model.calls()[5];
     assert_has(last.all(), &["PERSONA-coder", "THE-VOICE", "--BUILD it"]);
-    assert_lacks(last.all(), &["NOT YOURS", "MODEL_KEY", "ANTHROPIC_API_KEY", "SOUL-OF"]);
-    assert_eq!((last.model.as_str(), &last.headers["x-api-key"]), ("mid", &KEY.to_owned()));
+    assert_lacks(
+        last.all(),
+        &["NOT YOURS", "MODEL_KEY", "ANTHROPIC_API_KEY", "SOUL-OF"],
+    );
+    assert_eq!(
+        (last.model.as_str(), &last.headers["x-api-key"]),
+        ("mid", &KEY.to_owned())
+    );
     assert!(
-        last.tools
-            .iter()
-            .all(|tool| ["Read", "Edit", "Write", "Glob", "Grep", "DeferredToolPlaceholder"].contains(&tool.as_str())),
+        last.tools.iter().all(|tool| [
+            "Read",
+            "Edit",
+            "Write",
+            "Glob",
+            "Grep",
+            "DeferredToolPlaceholder"
+        ]
+        .contains(&tool.as_str())),
         "{:?}",
         last.tools
     );
     let cost = home.json(&["cost"]);
     assert!(
-        (0.01..0.5).contains(&cost["cost_usd"].as_f64().unwrap()) && cost["cost_usd"] == home.result()["cost_usd"],
+        (0.01..0.5).contains(&cost["cost_usd"].as_f64().unwrap())
+            && cost["cost_usd"] == home.result()["cost_usd"],
         "{cost}"
     );
 }
@@ -56,34 +84,51 @@ fn it_works_in_its_folder_alone_and_its_cost_is_booked() {
 #[test]
 fn the_owners_price_counts_where_it_is_not_the_list_price() {
     let dear = "prices.'local/mid' = { input = 0, output = 500 }";
-    let Some(home) = with_coder(&format!("{dear}\nbudget.thread = 20"), |_| say("BUILT").costing_cents(1)) else {
+    let Some(home) = with_coder(&format!("{dear}\nbudget.thread = 20"), |_| {
+        say("BUILT").costing_cents(1)
+    }) else {
         return;
     };
     ask(&home, 0);
     assert_eq!(home.json(&["cost"])["cost_usd"], 0.5);
-    home.model.script(|call| tool("Glob", json!({"pattern": format!("*{}", call.step)})).costing_cents(1));
+    home.model.script(|call| {
+        tool("Glob", json!({"pattern": format!("*{}", call.step)})).costing_cents(1)
+    });
     assert_has(ask(&home, 1), &["claude_code_usd"]);
     assert!(home.json(&["cost"])["cost_usd"].as_f64().unwrap() <= 3.0);
 }
 
 #[test]
 fn an_error_that_it_calls_a_success_fails_and_so_do_its_limits() {
-    let Some(home) =
-        with_coder("", |_| fail(400, json!({"type": "invalid_request_error", "message": "NO SUCH THING"})))
-    else {
+    let Some(home) = with_coder("", |_| {
+        fail(
+            400,
+            json!({"type": "invalid_request_error", "message": "NO SUCH THING"}),
+        )
+    }) else {
         return;
     };
     assert_has(ask(&home, 1), &["did not finish", "NO SUCH THING"]);
-    home.model.script(|call| tool("Glob", json!({"pattern": format!("*{}", call.step)})).costing_cents(5));
-    assert_has(ask(home.set("limits.claude_code_usd = 0.01"), 1), &["claude_code_usd"]);
+    home.model.script(|call| {
+        tool("Glob", json!({"pattern": format!("*{}", call.step)})).costing_cents(5)
+    });
+    assert_has(
+        ask(home.set("limits.claude_code_usd = 0.01"), 1),
+        &["claude_code_usd"],
+    );
     assert_has(ask(home.set("limits.steps = 2"), 1), &["`steps`"]);
     home.model.script(|_| Reply::Silent);
-    assert_has(ask(home.set("limits.claude_code_time = '1s'"), 1), &["time limit of 1s"]);
+    assert_has(
+        ask(home.set("limits.claude_code_time = '1s'"), 1),
+        &["time limit of 1s"],
+    );
 }
 
 #[test]
 fn it_waits_for_its_whole_budget_and_is_never_started_twice() {
-    let Some(home) = with_coder("budget.day = 2", |_| Reply::Silent) else { return };
+    let Some(home) = with_coder("budget.day = 2", |_| Reply::Silent) else {
+        return;
+    };
     home.drop("cabal", json!({"persona": "coder", "task": "x"}));
     assert_has(home.tick(1), &["cap"]);
     assert_eq!(home.model.count(), 0);
@@ -92,20 +137,34 @@ fn it_waits_for_its_whole_budget_and_is_never_started_twice() {
     drop(tick);
     home.tick(1);
     assert_has(home.body("failed"), &["interrupted", "work/coder"]);
-    assert_eq!((home.model.count(), &home.json(&["cost"])["cost_usd"]), (1, &json!(2.1)));
+    assert_eq!(
+        (home.model.count(), &home.json(&["cost"])["cost_usd"]),
+        (1, &json!(2.1))
+    );
 }
 
 #[test]
 fn what_it_lacks_is_named() {
-    let Some(mut home) = with_coder("", |_| say("")) else { return };
+    let Some(mut home) = with_coder("", |_| say("")) else {
+        return;
+    };
     for folder in ["../cabal/work", "memory", "/tmp"] {
-        let call = ("persona", json!({"name": "coder", "task": "x", "folder": folder}));
-        assert_has(&home.answers("precog", &[call])[0], &["must lie under work/"]);
+        let call = (
+            "persona",
+            json!({"name": "coder", "task": "x", "folder": folder}),
+        );
+        assert_has(
+            &home.answers("precog", &[call])[0],
+            &["must lie under work/"],
+        );
     }
     assert_has(ask(home.set("sandbox = 'none'"), 1), &["needs a sandbox"]);
     home.env = vec![("PATH".into(), "/nowhere".into())];
     assert_has(
         ask(&home, 1) + &home.run(&["doctor"], 1).out,
-        &["is not on the PATH; install it", "personas/coder.md runs on"],
+        &[
+            "is not on the PATH; install it",
+            "personas/coder.md runs on",
+        ],
     );
 }

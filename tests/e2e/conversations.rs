@@ -7,12 +7,20 @@ use crate::support::*;
 fn chat(home: &Home, agent: &str, typed: &str) -> Ran {
     let keyboard = home.outside.path().join("keyboard");
     std::fs::write(&keyboard, typed).unwrap();
-    run(home.command(&["chat", agent]).stdin(File::open(keyboard).unwrap()))
+    run(home
+        .command(&["chat", agent])
+        .stdin(File::open(keyboard).unwrap()))
 }
 
 /// Replies with the number of the call, and sums up on the light tier.
 fn talkative() -> Home {
-    Home::new(|call| say(if call.model == "small" { "THE GIST".into() } else { format!("reply {}.", call.serial) }))
+    Home::new(|call| {
+        say(if call.model == "small" {
+            "THE GIST".into()
+        } else {
+            format!("reply {}.", call.serial)
+        })
+    })
 }
 
 #[test]
@@ -31,18 +39,41 @@ fn letters_with_one_name_share_a_history_with_one_agent() {
     let last = home.model.last().user;
     assert_has(&last, &["The owner: FIRST\n\nYou: reply 0.", "SECOND"]);
     assert_lacks(last, &["OTHER", "ELSE", "ODD"]);
-    let threads: std::collections::HashSet<_> = home.results().iter().map(|it| it["thread"].clone()).collect();
+    let threads: std::collections::HashSet<_> = home
+        .results()
+        .iter()
+        .map(|it| it["thread"].clone())
+        .collect();
     assert_eq!(threads.len(), 5);
 }
 
 #[test]
 fn chat_shows_progress_and_replies_and_goes_on_where_it_left_off() {
-    let home =
-        Home::new(|call| if call.who() == "cabal" && call.step == 0 { persona("editor", "x") } else { say("Hello") });
+    let home = Home::new(|call| {
+        if call.who() == "cabal" && call.step == 0 {
+            persona("editor", "x")
+        } else {
+            say("Hello")
+        }
+    });
     let ran = chat(&home, "cabal", "I am Ada\r\n\n/help\n/quit\nunheard\n").exits(0);
     assert_eq!(ran.out.trim(), "Hello");
     assert_has(ran.err, &["editor", "/new starts afresh"]);
-    assert_has(home.run(&["send", "cabal", "Who am I?", "--conversation", "terminal", "--wait"], 0).out, &["Hello"]);
+    assert_has(
+        home.run(
+            &[
+                "send",
+                "cabal",
+                "Who am I?",
+                "--conversation",
+                "terminal",
+                "--wait",
+            ],
+            0,
+        )
+        .out,
+        &["Hello"],
+    );
     assert_has(home.model.last().user, &["The owner: I am Ada"]);
     assert_eq!((home.model.count(), home.results().len()), (6, 1));
     assert_has(chat(&home, "kabal", "").exits(2).err, &["cabal"]);
@@ -50,11 +81,17 @@ fn chat_shows_progress_and_replies_and_goes_on_where_it_left_off() {
 
 #[test]
 fn new_sums_up_the_last_fifteen_messages_cheaply_and_starts_afresh() {
-    let (home, typed) = (talkative(), (0..10).map(|n| format!("message {n}.\n")).collect::<String>());
+    let home = talkative();
+    let typed = (0..10)
+        .map(|n| format!("message {n}.\n"))
+        .collect::<String>();
     chat(&home, "cabal", &format!("/new\n{typed}/NEW\nfresh\n")).exits(0);
     let calls = home.model.calls();
     assert_eq!((calls.len(), calls[10].model.as_str()), (12, "small"));
-    assert_has(&calls[10].user, &["5 earlier messages are left out", "reply 2.", "message 9."]);
+    assert_has(
+        &calls[10].user,
+        &["5 earlier messages are left out", "reply 2.", "message 9."],
+    );
     assert_lacks(&calls[10].user, &["message 2."]);
     assert_has(&calls[11].system, &["A conversation, in short: THE GIST"]);
     assert_lacks(&calls[11].user, &["message 9.", "THE GIST"]);
@@ -63,11 +100,25 @@ fn new_sums_up_the_last_fifteen_messages_cheaply_and_starts_afresh() {
 #[test]
 fn a_history_that_grows_too_long_goes_on_from_a_summary() {
     let home = talkative();
-    chat(&home, "cabal", &(0..23).map(|n| format!("message {n}.\n")).collect::<String>()).exits(0);
+    chat(
+        &home,
+        "cabal",
+        &(0..23)
+            .map(|n| format!("message {n}.\n"))
+            .collect::<String>(),
+    )
+    .exits(0);
     let calls = home.model.calls();
     assert_eq!(calls.iter().filter(|call| call.model == "small").count(), 1);
     for call in &calls[22..] {
-        assert_has(&call.user, &["THE GIST [This leaves out 27 earlier messages", "message 20.", "message 21."]);
+        assert_has(
+            &call.user,
+            &[
+                "THE GIST [This leaves out 27 earlier messages",
+                "message 20.",
+                "message 21.",
+            ],
+        );
         assert_lacks(&call.user, &["message 3."]);
     }
     assert_has(home.notes("cabal"), &["THE GIST"]);
@@ -75,12 +126,32 @@ fn a_history_that_grows_too_long_goes_on_from_a_summary() {
 
 #[test]
 fn a_failed_summary_loses_nothing() {
-    for failure in [status(400), status(500), say("half a summ").stopping("max_tokens")] {
-        let home = Home::new(move |call| if call.model == "small" { failure.clone() } else { say("ok") });
+    for failure in [
+        status(400),
+        status(500),
+        say("half a summ").stopping("max_tokens"),
+    ] {
+        let home = Home::new(move |call| {
+            if call.model == "small" {
+                failure.clone()
+            } else {
+                say("ok")
+            }
+        });
         let long = "long ".repeat(1_500);
-        let ran = chat(&home, "cabal", &format!("KEEP THIS\n/new\n{}still there?\n", format!("{long}\n").repeat(5)));
+        let ran = chat(
+            &home,
+            "cabal",
+            &format!(
+                "KEEP THIS\n/new\n{}still there?\n",
+                format!("{long}\n").repeat(5)
+            ),
+        );
         assert_has(ran.exits(1).out, &["the conversation is kept as it was"]);
-        assert_has(home.model.last().user, &["earlier messages are left out", "still there?"]);
+        assert_has(
+            home.model.last().user,
+            &["earlier messages are left out", "still there?"],
+        );
         assert!(home.model.calls()[2].user.contains("KEEP THIS"));
         home.model.script(|_| say("THE GIST"));
         home.tick(0);
@@ -91,7 +162,8 @@ fn a_failed_summary_loses_nothing() {
 
 #[test]
 fn a_new_agent_finds_out_who_it_is_with_the_owners_approval() {
-    let write = |path: &str, content: &str| tool("write", json!({"path": path, "content": content}));
+    let write =
+        |path: &str, content: &str| tool("write", json!({"path": path, "content": content}));
     let home = Home::new(steps([
         write("SOUL.md", "I keep the garden."),
         write("shared/global/USER.md", "Grows leeks."),
@@ -99,9 +171,17 @@ fn a_new_agent_finds_out_who_it_is_with_the_owners_approval() {
         say("Glad to meet you."),
     ]));
     home.run(&["agents", "add", "gardener"], 0);
-    let ran = chat(&home, "gardener", "You keep the garden.\n/aprove\n/approve\n/approve thanks\n/approve\n").exits(0);
+    let ran = chat(
+        &home,
+        "gardener",
+        "You keep the garden.\n/aprove\n/approve\n/approve thanks\n/approve\n",
+    )
+    .exits(0);
     assert_has(&home.model.calls()[0].user, &["# First conversation"]);
-    assert_has(ran.err + &ran.out, &["+I keep the garden.", "+Grows leeks.", "Glad to meet you."]);
+    assert_has(
+        ran.err + &ran.out,
+        &["+I keep the garden.", "+Grows leeks.", "Glad to meet you."],
+    );
     assert_eq!(
         home.read("agents/gardener/SOUL.md") + &home.read("shared/global/USER.md"),
         "I keep the garden.Grows leeks."
@@ -111,27 +191,56 @@ fn a_new_agent_finds_out_who_it_is_with_the_owners_approval() {
     let answers = home.answers(
         "gardener",
         &[
-            ("write", json!({"path": "shared/global/USER.md", "content": ""})),
+            (
+                "write",
+                json!({"path": "shared/global/USER.md", "content": ""}),
+            ),
             ("write", json!({"path": "BOOTSTRAP.md", "content": "again"})),
         ],
     );
-    assert!(answers.iter().all(|answer| answer.contains("Refused")), "{answers:?}");
+    assert!(
+        answers.iter().all(|answer| answer.contains("Refused")),
+        "{answers:?}"
+    );
 }
 
 #[test]
 fn a_failed_turn_and_an_open_question_are_kept_through_other_messages() {
-    let home =
-        Home::new(in_turn([status(400), tool("write", json!({"path": "SOUL.md", "content": "NEW"})), say("ok")]));
-    chat(&home, "cabal", "FIRST\ntry again\nwhat is that?\n/approve\n").exits(1);
-    assert_has(&home.model.calls()[1].user, &["The owner: FIRST\n\nYou: failed"]);
+    let home = Home::new(in_turn([
+        status(400),
+        tool("write", json!({"path": "SOUL.md", "content": "NEW"})),
+        say("ok"),
+    ]));
+    chat(
+        &home,
+        "cabal",
+        "FIRST\ntry again\nwhat is that?\n/approve\n",
+    )
+    .exits(1);
+    assert_has(
+        &home.model.calls()[1].user,
+        &["The owner: FIRST\n\nYou: failed"],
+    );
     assert_eq!(home.read("agents/cabal/SOUL.md"), "NEW");
 }
 
 #[test]
 fn chat_shows_the_steps_that_serve_takes() {
-    let home =
-        Home::new(|call| if call.who() == "cabal" && call.step == 0 { persona("editor", "x") } else { say("Hello") });
+    let home = Home::new(|call| {
+        if call.who() == "cabal" && call.step == 0 {
+            persona("editor", "x")
+        } else {
+            say("Hello")
+        }
+    });
     let _server = home.start(&["serve"]);
     until("it serves", || home.json(&["status"])["serving"] == true);
-    assert_eq!(chat(&home, "cabal", "x\n").exits(0).err.matches("↳ editor  local/mid").count(), 1);
+    assert_eq!(
+        chat(&home, "cabal", "x\n")
+            .exits(0)
+            .err
+            .matches("↳ editor  local/mid")
+            .count(),
+        1
+    );
 }

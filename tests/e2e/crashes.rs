@@ -8,16 +8,24 @@ use crate::support::*;
 
 #[test]
 fn ticks_may_overlap() {
-    let home =
-        Home::new(|call| if call.who() == "cabal" && call.step == 0 { handoff("precog", "x") } else { say("done") });
+    let home = Home::new(|call| {
+        if call.who() == "cabal" && call.step == 0 {
+            handoff("precog", "x")
+        } else {
+            say("done")
+        }
+    });
     home.set(UNLIMITED);
     for n in 0..40 {
         home.drop(AGENTS[n % 4], json!({"id": n, "task": "x"}));
     }
     let mut ticks: Vec<_> = (0..5).map(|_| home.start_tick()).collect();
     assert!(ticks.iter_mut().all(|tick| tick.code() == Some(0)));
-    let mut answered: Vec<usize> =
-        home.results().iter().map(|result| result.text("in_reply_to").parse().unwrap()).collect();
+    let mut answered: Vec<usize> = home
+        .results()
+        .iter()
+        .map(|result| result.text("in_reply_to").parse().unwrap())
+        .collect();
     answered.sort_unstable();
     assert_eq!((answered, home.model.count()), ((0..40).collect(), 60));
 }
@@ -31,7 +39,10 @@ fn a_tick_that_is_turned_away_leaves_the_letter_to_the_one_at_work() {
     let mut first = home.start_tick();
     until("the first call", || home.model.count() == 1);
     home.ask("cabal", "second");
-    assert_has(home.tick(0), &["another process is working the inbox of cabal"]);
+    assert_has(
+        home.tick(0),
+        &["another process is working the inbox of cabal"],
+    );
     assert_eq!(home.json(&["status"])["agents"][0]["running"], 1);
     release.arrive();
     assert_eq!((first.code(), home.results().len()), (Some(0), 2));
@@ -45,12 +56,16 @@ fn a_tick_waits_for_a_process_that_came_for_one_thread_only() {
     let mut visitor = home.start(&["send", "cabal", "first", "--wait"]);
     until("the first call", || home.model.count() == 1);
     home.ask("cabal", "second");
-    // A note must settle for a second, by when a tick that only knocks would have given up on cabal.
+    // A note must settle for a second, by when a tick that only knocks would have given up on
+    // cabal.
     home.drop_file("precog", "note.md", "x", 0);
     let mut tick = home.start_tick();
     until("the note is answered", || home.results().len() == 1);
     release.arrive();
-    assert_eq!((visitor.code(), tick.code(), home.results().len()), (Some(0), Some(0), 3));
+    assert_eq!(
+        (visitor.code(), tick.code(), home.results().len()),
+        (Some(0), Some(0), 3)
+    );
 }
 
 #[test]
@@ -60,7 +75,11 @@ fn ctrl_c_stops_in_mid_call_and_never_counts_as_a_crash() {
     for stop in 1..=6 {
         let mut tick = home.start_tick();
         until("a call", || home.model.count() == stop);
-        tick.signal(if stop % 2 == 0 { Signal::INT } else { Signal::TERM });
+        tick.signal(if stop % 2 == 0 {
+            Signal::INT
+        } else {
+            Signal::TERM
+        });
         assert_eq!(tick.code(), Some(1));
     }
     assert_has(home.run(&["status"], 0).out, &["goes on at the next tick"]);
@@ -76,19 +95,44 @@ fn a_letter_that_keeps_crashing_is_set_aside_and_no_other_is_blamed() {
     home.drop("precog", json!({"id": "bystander", "task": "x"}));
     for crash in 1..=5 {
         // Twice the bystander is cut off too. After that each suspect runs alone.
-        let calls = |who: &str| home.model.speakers().iter().filter(|speaker| *speaker == who).count();
+        let calls = |who: &str| {
+            home.model
+                .speakers()
+                .iter()
+                .filter(|speaker| *speaker == who)
+                .count()
+        };
         let tick = home.start_tick();
-        until("the fatal call", || calls("cabal") == crash && (crash > 2 || calls("precog") == crash));
+        until("the fatal call", || {
+            calls("cabal") == crash && (crash > 2 || calls("precog") == crash)
+        });
         drop(tick);
         assert_has(home.problems(), &["cabal's run", "was cut off"]);
         if crash == 2 {
-            home.model.script(|call| if call.who() == "cabal" { Reply::Silent } else { say("done") });
+            home.model.script(|call| {
+                if call.who() == "cabal" {
+                    Reply::Silent
+                } else {
+                    say("done")
+                }
+            });
         }
     }
     home.tick(1);
-    let result = |id| home.results().into_iter().find(|result| result["in_reply_to"] == id).unwrap();
+    let result = |id| {
+        home.results()
+            .into_iter()
+            .find(|result| result["in_reply_to"] == id)
+            .unwrap()
+    };
     assert_has(result("poison").text("body"), &["died 5 times"]);
-    assert_eq!((result("poison").text("status"), result("bystander").text("status")), ("failed", "ok"));
+    assert_eq!(
+        (
+            result("poison").text("status"),
+            result("bystander").text("status")
+        ),
+        ("failed", "ok")
+    );
     assert_eq!(home.ls("cabal/.failed").len(), 1);
 }
 
@@ -106,7 +150,13 @@ fn an_unwritable_inbox_holds_only_its_own_result() {
     assert_eq!(home.body("ok"), "done");
     fs::remove_file(obstacle).unwrap();
     home.tick(0);
-    assert_eq!((home.letters("script", "result")[0].text("status"), home.model.count()), ("ok", 2));
+    assert_eq!(
+        (
+            home.letters("script", "result")[0].text("status"),
+            home.model.count()
+        ),
+        ("ok", 2)
+    );
     assert_eq!(home.problems(), "");
 }
 
@@ -116,7 +166,11 @@ fn a_damaged_journal_stops_only_its_run_and_says_what_to_do() {
     let id = home.run(&["send", "cabal", "x"], 0).out.trim().to_owned();
     home.tick(1);
     let journal = format!("state/runs/{id}.jsonl");
-    home.write(&journal, home.read(&journal).replacen("\"entry\":\"calling\"", "oops", 1));
+    home.write(
+        &journal,
+        home.read(&journal)
+            .replacen("\"entry\":\"calling\"", "oops", 1),
+    );
     home.model.script(|_| say("done"));
     home.ask("cabal", "y");
     assert_has(home.tick(1), &["line 2", &journal, "delete it"]);
@@ -128,8 +182,13 @@ fn a_damaged_journal_stops_only_its_run_and_says_what_to_do() {
 
 #[test]
 fn a_waiting_run_survives_a_move_and_the_loss_of_every_cache() {
-    let mut home =
-        Home::new(|call| if call.who() == "cabal" && call.step == 0 { handoff("precog", "x") } else { say("done") });
+    let mut home = Home::new(|call| {
+        if call.who() == "cabal" && call.step == 0 {
+            handoff("precog", "x")
+        } else {
+            say("done")
+        }
+    });
     home.ask("cabal", "x");
     home.run(&["tick", "cabal"], 0);
     let moved = home.root.with_file_name("moved");
@@ -149,19 +208,28 @@ mod at_every_step {
 
     const CALLS: usize = 9;
 
-    /// Three agents, a persona, two notices and two changes to a file, beside a letter that must be refused.
+    /// Three agents, a persona, two notices and two changes to a file, beside a letter that must be
+    /// refused.
     fn three_agent_thread() -> Home {
         let home = Home::new(|call| match (call.who(), call.step) {
-            ("cabal", 0) => {
-                tool("notify", json!({"text": "STARTED"})).and("handoff", json!({"to": "daedalus", "task": "x"}))
-            }
-            ("daedalus", 0) => {
-                tool("edit", json!({"path": "MEMORY.md", "old_text": "daedalus", "new_text": "daedalus +1"}))
-            }
-            ("daedalus", 1) => tool("persona", json!({"name": "editor", "task": "x", "save_to": "work/draft.md"})),
+            ("cabal", 0) => tool("notify", json!({"text": "STARTED"}))
+                .and("handoff", json!({"to": "daedalus", "task": "x"})),
+            ("daedalus", 0) => tool(
+                "edit",
+                json!({"path": "MEMORY.md", "old_text": "daedalus", "new_text": "daedalus +1"}),
+            ),
+            ("daedalus", 1) => tool(
+                "persona",
+                json!({"name": "editor", "task": "x", "save_to": "work/draft.md"}),
+            ),
             ("daedalus", 2) => handoff("precog", "x"),
             ("precog", 0) => tool("notify", json!({"text": "RESEARCHED"})),
-            (who, _) => say(format!("{who}({})", call.results.last().map_or("", |last| &last[..last.len().min(40)]))),
+            (who, _) => say(format!(
+                "{who}({})",
+                call.results
+                    .last()
+                    .map_or("", |last| &last[..last.len().min(40)])
+            )),
         });
         home.set("defaults.heartbeat = 'off'").ask("cabal", "x");
         home.drop_file("tacitus", "bad.json", "{]", 60);
@@ -171,7 +239,8 @@ mod at_every_step {
     /// Returns false if the tick ended before that step.
     fn kill_at(home: &Home, step: usize) -> bool {
         let mut tick = home.command(&["tick", "--all"]);
-        tick.env("ORCHESTRATOR_TEST_KILL_AT", step.to_string()).env("ORCHESTRATOR_TEST_RECORD", record(home));
+        tick.env("ORCHESTRATOR_TEST_KILL_AT", step.to_string())
+            .env("ORCHESTRATOR_TEST_RECORD", record(home));
         run(&mut tick).code.is_none()
     }
 
@@ -181,33 +250,55 @@ mod at_every_step {
 
     /// How many replies the journals hold, by speaker.
     fn journalled(home: &Home) -> HashMap<String, usize> {
-        let journals = fs::read_dir(home.root.join("state/runs")).into_iter().flatten();
-        let replies = journals.map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap()).filter_map(|journal| {
-            let start: Value = serde_json::from_str(journal.lines().next()?).ok()?;
-            let who = start["brief"]["persona"].as_str().unwrap_or(start.text("agent"));
-            Some((who.to_owned(), journal.matches("\"entry\":\"replied\"").count()))
-        });
+        let journals = fs::read_dir(home.root.join("state/runs"))
+            .into_iter()
+            .flatten();
+        let replies = journals
+            .map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap())
+            .filter_map(|journal| {
+                let start: Value = serde_json::from_str(journal.lines().next()?).ok()?;
+                let who = start["brief"]["persona"]
+                    .as_str()
+                    .unwrap_or(start.text("agent"));
+                Some((
+                    who.to_owned(),
+                    journal.matches("\"entry\":\"replied\"").count(),
+                ))
+            });
         replies.collect()
     }
 
     /// Each fault may cost the one call that was in flight, and nothing else.
     fn recover_and_check(home: &Home, faults: usize) {
         run(&mut home.command(&["tick", "--all"]));
-        assert_eq!(home.body("ok"), "cabal(daedalus(precog(The notice is in the own)");
-        let mut notices: Vec<_> =
-            home.notices().iter().map(|notice| notice.split(" in the inbox").next().unwrap().to_owned()).collect();
+        assert_eq!(
+            home.body("ok"),
+            "cabal(daedalus(precog(The notice is in the own)"
+        );
+        let mut notices: Vec<_> = home
+            .notices()
+            .iter()
+            .map(|notice| notice.split(" in the inbox").next().unwrap().to_owned())
+            .collect();
         notices.sort();
         assert_eq!(notices, ["RESEARCHED", "STARTED", "The file bad.json"]);
-        assert_eq!(home.read("agents/daedalus/MEMORY.md"), "MEMORY-OF-daedalus +1\n");
+        assert_eq!(
+            home.read("agents/daedalus/MEMORY.md"),
+            "MEMORY-OF-daedalus +1\n"
+        );
         assert_eq!(home.read("agents/daedalus/work/draft.md"), "editor()");
         assert!(
-            AGENTS.iter().all(|agent| home.ls(agent).is_empty() && home.ls(&format!("{agent}/.active")).is_empty())
+            AGENTS.iter().all(|agent| home.ls(agent).is_empty()
+                && home.ls(&format!("{agent}/.active")).is_empty())
         );
         assert_eq!(home.ls("tacitus/.failed").len(), 1);
-        let (calls, mut reached) = (home.model.calls(), HashMap::new());
+        let calls = home.model.calls();
+        let mut reached = HashMap::new();
         for call in &calls {
             assert!(
-                reached.insert(call.who(), call.step).is_none_or(|before| before <= call.step),
+                reached
+                    .insert(call.who(), call.step)
+                    .is_none_or(|before| before <= call.step),
                 "{} went back a step",
                 call.who()
             );
@@ -230,7 +321,8 @@ mod at_every_step {
         }
     }
 
-    /// The step of recovery at which to strike again. `RECOVERY_STEP` names one, for a sweep of them all.
+    /// The step of recovery at which to strike again. `RECOVERY_STEP` names one, for a sweep of
+    /// them all.
     fn during_recovery(step: usize) -> usize {
         std::env::var("RECOVERY_STEP").map_or(step * 7 % 12, |named| named.parse().unwrap())
     }
@@ -239,11 +331,15 @@ mod at_every_step {
     fn a_kill_and_another_during_recovery() {
         each_step(|home, step| {
             let killed = kill_at(home, step);
-            let (finished, before) = (journalled(home), home.model.count());
+            let finished = journalled(home);
+            let before = home.model.count();
             kill_at(home, during_recovery(step));
             recover_and_check(home, 2);
             for call in &home.model.calls()[before..] {
-                assert!(call.step >= finished.get(call.who()).copied().unwrap_or(0), "a finished call was made again");
+                assert!(
+                    call.step >= finished.get(call.who()).copied().unwrap_or(0),
+                    "a finished call was made again"
+                );
             }
             killed
         });
@@ -273,8 +369,10 @@ mod at_every_step {
     #[test]
     fn a_full_disk() {
         each_step(|home, step| {
-            let tick =
-                run(home.command(&["tick", "--all"]).env("ORCHESTRATOR_TEST_FULL_AT", step.to_string())).exits(1);
+            let tick = run(home
+                .command(&["tick", "--all"])
+                .env("ORCHESTRATOR_TEST_FULL_AT", step.to_string()))
+            .exits(1);
             let is_done = home.ls("cabal/.active").is_empty()
                 && home.results().len() == 1
                 && home.ls("tacitus/.failed").len() == 1;
@@ -292,20 +390,34 @@ mod at_every_step {
         for (recovery, slots) in [("2027-01-05T08:05:00Z", 1), ("2027-01-06T08:05:00Z", 2)] {
             for step in 0.. {
                 let home = Home::new(|_| say("REPORT"));
-                home.set("defaults.heartbeat = 'off'\njobs = [{ name = 'j', agent = 'cabal', cron = '0 8 * * *', task = 'x' }]");
+                home.set(
+                    "defaults.heartbeat = 'off'\njobs = [{ name = 'j', agent = 'cabal', cron = '0 \
+                     8 * * *', task = 'x' }]",
+                );
                 let mut first = home.command(&["--now", "2027-01-05T07:00:00Z", "tick", "cabal"]);
                 run(first.env("ORCHESTRATOR_TEST_RECORD", record(&home))).exits(0);
                 let mut tick = home.command(&["--now", "2027-01-05T08:00:30Z", "tick", "cabal"]);
-                tick.env("ORCHESTRATOR_TEST_KILL_AT", step.to_string()).env("ORCHESTRATOR_TEST_RECORD", record(&home));
+                tick.env("ORCHESTRATOR_TEST_KILL_AT", step.to_string())
+                    .env("ORCHESTRATOR_TEST_RECORD", record(&home));
                 let killed = run(&mut tick).code.is_none();
                 if slots == 1 {
                     power::cut(&record(&home), None);
                 }
                 home.tick_at(recovery, 0);
                 let outcomes = home.outcomes("j");
-                let runs = outcomes.iter().filter(|outcome| *outcome == "spoke").count();
-                assert_eq!((outcomes.len(), home.notices().len()), (slots, runs), "step {step}: {outcomes:?}");
-                assert!(runs > 0 && home.model.count() <= runs + 1, "step {step}: {outcomes:?}");
+                let runs = outcomes
+                    .iter()
+                    .filter(|outcome| *outcome == "spoke")
+                    .count();
+                assert_eq!(
+                    (outcomes.len(), home.notices().len()),
+                    (slots, runs),
+                    "step {step}: {outcomes:?}"
+                );
+                assert!(
+                    runs > 0 && home.model.count() <= runs + 1,
+                    "step {step}: {outcomes:?}"
+                );
                 if !killed {
                     assert!(step > 20, "firing took only {step} steps");
                     break;
@@ -318,11 +430,15 @@ mod at_every_step {
     fn an_approved_command_runs_at_most_once_and_a_proposal_is_applied_whole() {
         for step in 0.. {
             let home = Home::new(steps([
-                tool("propose", json!({"summary": "x", "job": {"name": "j", "every": "9d", "task": "x"}}))
-                    .and("exec", json!({"command": "echo ran >> work/log"})),
+                tool(
+                    "propose",
+                    json!({"summary": "x", "job": {"name": "j", "every": "9d", "task": "x"}}),
+                )
+                .and("exec", json!({"command": "echo ran >> work/log"})),
                 say("done"),
             ]));
-            home.set("sandbox = 'none'\ndefaults.heartbeat = 'off'").write("agents/cabal/work/log", "");
+            home.set("sandbox = 'none'\ndefaults.heartbeat = 'off'")
+                .write("agents/cabal/work/log", "");
             home.ask("cabal", "x");
             let killable = |args: &[&str]| {
                 let mut command = home.command(args);
@@ -331,11 +447,19 @@ mod at_every_step {
                     .env("ORCHESTRATOR_TEST_RECORD", record(&home));
                 run(&mut command).code.is_none()
             };
-            let whole = |args: &[&str]| run(home.command(args).env("ORCHESTRATOR_TEST_RECORD", record(&home)));
+            let whole = |args: &[&str]| {
+                run(home
+                    .command(args)
+                    .env("ORCHESTRATOR_TEST_RECORD", record(&home)))
+            };
             let mut killed = killable(&["tick", "cabal"]);
             whole(&["tick", "cabal"]).exits(0);
             let asked = home.json(&["approvals"]);
-            assert_eq!((asked.as_array().unwrap().len(), home.notices().len()), (2, 2), "step {step}");
+            assert_eq!(
+                (asked.as_array().unwrap().len(), home.notices().len()),
+                (2, 2),
+                "step {step}"
+            );
             for approval in asked.as_array().unwrap() {
                 killed |= killable(&["approve", approval.text("id")]);
                 whole(&["approve", approval.text("id")]);
@@ -343,10 +467,18 @@ mod at_every_step {
             killed |= killable(&["tick", "cabal"]);
             power::cut(&record(&home), None);
             home.tick(0);
-            let (log, outcome) = (home.read("agents/cabal/work/log"), home.model.last().results.remove(1));
-            assert!(log == "ran\n" || (log.is_empty() && outcome.contains("unknown")), "step {step}: {log} {outcome}");
+            let log = home.read("agents/cabal/work/log");
+            let outcome = home.model.last().results.remove(1);
+            assert!(
+                log == "ran\n" || (log.is_empty() && outcome.contains("unknown")),
+                "step {step}: {log} {outcome}"
+            );
             assert_eq!(
-                json!([home.body("ok"), home.json(&["approvals"]), home.json(&["jobs"])[0]["name"]]),
+                json!([
+                    home.body("ok"),
+                    home.json(&["approvals"]),
+                    home.json(&["jobs"])[0]["name"]
+                ]),
                 json!(["done", [], "j"])
             );
             if !killed {
@@ -364,14 +496,22 @@ mod at_every_step {
                 _ => say("done"),
             });
             home.set("defaults.heartbeat = 'off'");
-            ["HELLO", "/new"].iter().for_each(|task| home.drop("cabal", json!({"conversation": "c", "task": task})));
+            ["HELLO", "/new"]
+                .iter()
+                .for_each(|task| home.drop("cabal", json!({"conversation": "c", "task": task})));
             let killed = kill_at(&home, step);
             if is_cut {
                 power::cut(&record(&home), Some(step as u64));
             }
             home.tick(0);
-            let counts = ["NOTED", "GIST of 1"].map(|text| home.notes("cabal").matches(text).count());
-            assert_eq!((counts, home.results().len()), ([1, 1], 2), "step {step}: {}", home.notes("cabal"));
+            let counts =
+                ["NOTED", "GIST of 1"].map(|text| home.notes("cabal").matches(text).count());
+            assert_eq!(
+                (counts, home.results().len()),
+                ([1, 1], 2),
+                "step {step}: {}",
+                home.notes("cabal")
+            );
             if !killed {
                 break;
             }
@@ -382,9 +522,10 @@ mod at_every_step {
     fn a_roundtable_repeats_no_speech_and_leaves_one_transcript() {
         for step in (0..).step_by(2) {
             let home = Home::new(|call| match (call.who(), call.step) {
-                ("cabal", 0) => {
-                    tool("roundtable", json!({"topic": "x", "personas": ["editor", "formatter"], "rounds": 2}))
-                }
+                ("cabal", 0) => tool(
+                    "roundtable",
+                    json!({"topic": "x", "personas": ["editor", "formatter"], "rounds": 2}),
+                ),
                 _ => crate::roundtable::debate(call),
             });
             home.set("defaults.heartbeat = 'off'").ask("cabal", "x");
@@ -393,11 +534,17 @@ mod at_every_step {
             home.tick(0);
             let transcripts = home.texts("agents/cabal/work/roundtables");
             assert_eq!(
-                (home.body("ok").as_str(), transcripts.concat().matches("says").count()),
+                (
+                    home.body("ok").as_str(),
+                    transcripts.concat().matches("says").count()
+                ),
                 ("THE DISSENT", 4),
                 "step {step}"
             );
-            assert!(home.model.count() <= 7 + 2, "step {step}: only the two calls in flight may be lost");
+            assert!(
+                home.model.count() <= 7 + 2,
+                "step {step}: only the two calls in flight may be lost"
+            );
             if !killed {
                 break;
             }
@@ -408,8 +555,13 @@ mod at_every_step {
     fn an_edit_that_the_owner_makes_after_a_crash_is_kept() {
         let mut conflicts = 0;
         for step in 0.. {
-            let home =
-                Home::new(steps([tool("write", json!({"path": "MEMORY.md", "content": "THE AGENT'S"})), say("done")]));
+            let home = Home::new(steps([
+                tool(
+                    "write",
+                    json!({"path": "MEMORY.md", "content": "THE AGENT'S"}),
+                ),
+                say("done"),
+            ]));
             home.set("defaults.heartbeat = 'off'").ask("cabal", "x");
             if !kill_at(&home, step) {
                 break;
@@ -417,14 +569,25 @@ mod at_every_step {
             let is_read_afresh = journalled(&home).is_empty();
             home.write("agents/cabal/MEMORY.md", "THE OWNER'S");
             home.tick(0);
-            let files: Vec<_> =
-                fs::read_dir(home.root.join("agents/cabal")).unwrap().map(|entry| entry.unwrap().path()).collect();
-            conflicts += files.iter().filter(|path| path.extension().is_some_and(|end| end == "conflict")).count();
+            let files: Vec<_> = fs::read_dir(home.root.join("agents/cabal"))
+                .unwrap()
+                .map(|entry| entry.unwrap().path())
+                .collect();
+            conflicts += files
+                .iter()
+                .filter(|path| path.extension().is_some_and(|end| end == "conflict"))
+                .count();
             assert!(
-                is_read_afresh || files.iter().any(|path| fs::read_to_string(path).is_ok_and(|it| it == "THE OWNER'S")),
+                is_read_afresh
+                    || files
+                        .iter()
+                        .any(|path| fs::read_to_string(path).is_ok_and(|it| it == "THE OWNER'S")),
                 "lost at step {step}"
             );
         }
-        assert!(conflicts > 0, "no kill fell between the journal and the rename");
+        assert!(
+            conflicts > 0,
+            "no kill fell between the journal and the rename"
+        );
     }
 }

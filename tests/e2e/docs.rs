@@ -13,9 +13,13 @@ fn root() -> &'static Path {
 }
 
 fn files(folder: &str, end: &str) -> Vec<(PathBuf, String)> {
-    let paths = fs::read_dir(root().join(folder)).unwrap().map(|entry| entry.unwrap().path());
+    let paths = fs::read_dir(root().join(folder))
+        .unwrap()
+        .map(|entry| entry.unwrap().path());
     let paths = paths.filter(|path| path.extension().is_some_and(|it| it == end));
-    paths.map(|path| (path.clone(), fs::read_to_string(path).unwrap())).collect()
+    paths
+        .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
+        .collect()
 }
 
 fn pages() -> Vec<(PathBuf, String)> {
@@ -23,7 +27,11 @@ fn pages() -> Vec<(PathBuf, String)> {
 }
 
 fn found(pattern: &str, text: &str) -> Vec<String> {
-    Regex::new(pattern).unwrap().captures_iter(text).map(|it| it[1].to_owned()).collect()
+    Regex::new(pattern)
+        .unwrap()
+        .captures_iter(text)
+        .map(|it| it[1].to_owned())
+        .collect()
 }
 
 fn blocks(language: &str, text: &str) -> Vec<String> {
@@ -32,14 +40,30 @@ fn blocks(language: &str, text: &str) -> Vec<String> {
 
 #[test]
 fn the_first_week_can_be_followed_word_for_word() {
-    let (model, folder) = (Model::start(|_| say("THE-ANSWER")), tempfile::tempdir().unwrap());
-    let script = blocks("sh", &fs::read_to_string(root().join("docs/guide.md")).unwrap()).concat();
+    let model = Model::start(|_| say("THE-ANSWER"));
+    let folder = tempfile::tempdir().unwrap();
+    let script = blocks(
+        "sh",
+        &fs::read_to_string(root().join("docs/guide.md")).unwrap(),
+    )
+    .concat();
     let script = script.replace("init team", &format!("init team --base-url {}", model.url));
-    let programs = Path::new(env!("CARGO_BIN_EXE_orchestrator")).parent().unwrap();
+    let programs = Path::new(env!("CARGO_BIN_EXE_orchestrator"))
+        .parent()
+        .unwrap();
     let mut shell = Command::new("/bin/sh");
-    shell.args(["-ec", &script]).current_dir(&folder).env_clear().env("HOME", folder.path());
-    shell.env("PATH", format!("{}:/usr/bin:/bin", programs.display())).env("ANTHROPIC_API_KEY", KEY);
-    assert_has(run(&mut shell).exits(0).out, &["THE-ANSWER", "We are vegetarians", "preserve"]);
+    shell
+        .args(["-ec", &script])
+        .current_dir(&folder)
+        .env_clear()
+        .env("HOME", folder.path());
+    shell
+        .env("PATH", format!("{}:/usr/bin:/bin", programs.display()))
+        .env("ANTHROPIC_API_KEY", KEY);
+    assert_has(
+        run(&mut shell).exits(0).out,
+        &["THE-ANSWER", "We are vegetarians", "preserve"],
+    );
     assert_eq!(model.count(), 5);
 }
 
@@ -48,11 +72,19 @@ fn every_example_of_settings_is_valid() {
     let folder = tempfile::tempdir().unwrap();
     run(orchestrator(folder.path()).arg("init")).exits(0);
     let starter = fs::read_to_string(root().join("orchestrator.toml")).unwrap();
-    let examples = Regex::new(r"(?m)^# (\[.*\]|\w+ = )").unwrap().replace_all(&starter, "$1").into_owned();
-    let pages = pages().into_iter().flat_map(|(_, text)| blocks("toml", &text));
+    let examples = Regex::new(r"(?m)^# (\[.*\]|\w+ = )")
+        .unwrap()
+        .replace_all(&starter, "$1")
+        .into_owned();
+    let pages = pages()
+        .into_iter()
+        .flat_map(|(_, text)| blocks("toml", &text));
     for example in pages.chain([examples]) {
-        fs::write(folder.path().join("orchestrator.toml"), example.replace("[bridge]", "[bridge]\nhost = 'hub'"))
-            .unwrap();
+        fs::write(
+            folder.path().join("orchestrator.toml"),
+            example.replace("[bridge]", "[bridge]\nhost = 'hub'"),
+        )
+        .unwrap();
         let ran = run(orchestrator(folder.path()).arg("personas"));
         assert_eq!(ran.code, Some(0), "{example}\n{}", ran.err);
     }
@@ -61,12 +93,20 @@ fn every_example_of_settings_is_valid() {
 #[test]
 fn every_setting_is_in_the_docs() {
     let manual: String = pages().into_iter().map(|(_, text)| text).collect();
-    let source: String = files("orchestrator/config", "rs").into_iter().map(|(_, text)| text).collect();
-    let keys = found(r"(?m)^    (\w+): ", &found(r"(?s)deny_unknown_fields\)\]\n(.*?\n\})", &source).concat());
+    let source: String = files("orchestrator/config", "rs")
+        .into_iter()
+        .map(|(_, text)| text)
+        .collect();
+    let keys = found(
+        r"(?m)^    (\w+): ",
+        &found(r"(?s)deny_unknown_fields\)\]\n(.*?\n\})", &source).concat(),
+    );
     assert!(keys.len() > 80);
     for key in keys {
         assert!(
-            Regex::new(&format!(r"(?m)[`\[.]{key}[`\].]|^{key} =")).unwrap().is_match(&manual),
+            Regex::new(&format!(r"(?m)[`\[.]{key}[`\].]|^{key} ="))
+                .unwrap()
+                .is_match(&manual),
             "`{key}` is in no doc"
         );
     }
@@ -75,17 +115,29 @@ fn every_setting_is_in_the_docs() {
 #[test]
 fn every_command_is_in_the_docs_and_every_one_in_the_docs_exists() {
     let folder = tempfile::tempdir().unwrap();
-    let help = |words: &[&str]| run(orchestrator(folder.path()).args(words).arg("--help")).exits(0).out;
+    let help = |words: &[&str]| {
+        run(orchestrator(folder.path()).args(words).arg("--help"))
+            .exits(0)
+            .out
+    };
     let list = fs::read_to_string(root().join("docs/commands.md")).unwrap();
-    for command in found(r"(?m)^  ([a-z]+)  ", &help(&[])).iter().filter(|command| *command != "help") {
-        assert!(list.contains(&format!("`{command}")), "{command} is not in docs/commands.md");
+    for command in found(r"(?m)^  ([a-z]+)  ", &help(&[]))
+        .iter()
+        .filter(|command| *command != "help")
+    {
+        assert!(
+            list.contains(&format!("`{command}")),
+            "{command} is not in docs/commands.md"
+        );
     }
     for (page, text) in pages() {
-        for line in
-            found(r"(?m)(?:^|`)orchestrator ([a-z][^`\n#&|]*)", &text).iter().filter(|it| !it.starts_with("help"))
+        for line in found(r"(?m)(?:^|`)orchestrator ([a-z][^`\n#&|]*)", &text)
+            .iter()
+            .filter(|it| !it.starts_with("help"))
         {
             let words: Vec<_> = line.split_whitespace().collect();
-            let has_parts = ["agents", "import", "jobs", "memory", "personas", "skills"].contains(&words[0]);
+            let has_parts =
+                ["agents", "import", "jobs", "memory", "personas", "skills"].contains(&words[0]);
             let help = help(&words[..if has_parts { words.len().min(2) } else { 1 }]);
             words
                 .iter()
@@ -98,13 +150,23 @@ fn every_command_is_in_the_docs_and_every_one_in_the_docs_exists() {
 #[test]
 fn every_link_leads_somewhere() {
     let anchor = |heading: &String| {
-        heading.to_lowercase().replace(' ', "-").replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
+        heading
+            .to_lowercase()
+            .replace(' ', "-")
+            .replace(|c: char| !c.is_alphanumeric() && !"-_".contains(c), "")
     };
     for (page, text) in pages() {
         for link in found(r"\]\(([^):]+)\)", &text) {
             let (file, part) = link.split_once('#').unwrap_or((&link, ""));
-            let target = fs::read(if file.is_empty() { page.clone() } else { page.with_file_name(file) });
-            let headings = found(r"(?m)^#+ (.*)", &String::from_utf8_lossy(target.as_deref().unwrap_or_default()));
+            let target = fs::read(if file.is_empty() {
+                page.clone()
+            } else {
+                page.with_file_name(file)
+            });
+            let headings = found(
+                r"(?m)^#+ (.*)",
+                &String::from_utf8_lossy(target.as_deref().unwrap_or_default()),
+            );
             assert!(
                 target.is_ok() && (part.is_empty() || headings.iter().any(|it| anchor(it) == part)),
                 "{page:?}: {link}"

@@ -25,9 +25,13 @@ impl Deref for Beating {
 impl Beating {
     fn new(settings: &str, script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
         let home = Home::new(script);
-        home.set(settings).write(CHECKLIST, "- THE ITEM <!-- A COMMENT -->\n");
+        home.set(settings)
+            .write(CHECKLIST, "- THE ITEM <!-- A COMMENT -->\n");
         home.tick_at(START, 0);
-        Self { home, minutes: Cell::new(0) }
+        Self {
+            home,
+            minutes: Cell::new(0),
+        }
     }
 
     /// Ticks so many minutes on, and returns how many calls that made.
@@ -56,12 +60,21 @@ fn an_idle_agent_is_asked_once_a_day_and_carries_no_history() {
     let home = Beating::new("", |_| say("HEARTBEAT_OK"));
     assert_eq!(home.beats(3), [1, 0, 0]);
     assert_eq!(home.outcomes("cabal"), ["silent", "unchanged", "unchanged"]);
-    assert_eq!(home.status()["agents"][0]["heartbeat"]["skipped"], "nothing has changed");
-    assert_eq!([home.pass(22 * 60), home.pass(90), home.pass(30)], [0, 1, 0]);
+    assert_eq!(
+        home.status()["agents"][0]["heartbeat"]["skipped"],
+        "nothing has changed"
+    );
+    assert_eq!(
+        [home.pass(22 * 60), home.pass(90), home.pass(30)],
+        [0, 1, 0]
+    );
     let calls = home.model.calls();
     assert_has(&calls[0].user, &["Your heartbeat", "THE ITEM"]);
     assert_lacks(&calls[0].user, &["A COMMENT"]);
-    assert_eq!((calls[1].user.lines().count(), calls[1].step), (calls[0].user.lines().count(), 0));
+    assert_eq!(
+        (calls[1].user.lines().count(), calls[1].step),
+        (calls[0].user.lines().count(), 0)
+    );
     assert!(home.ls("user").is_empty());
 }
 
@@ -77,8 +90,17 @@ fn a_checklist_that_asks_for_nothing_costs_nothing() {
         assert_eq!(home.pass(30), 0, "{empty:?}");
     }
     assert_eq!(home.outcomes("cabal"), ["empty_checklist"; 3]);
-    assert_eq!(home.outcomes("precog"), ["empty_checklist"; 3], "it has no file");
-    for asking in ["#disks", "- [ ] 检查磁盘", "<!-- never closed\n- look", "# Title\nLook."] {
+    assert_eq!(
+        home.outcomes("precog"),
+        ["empty_checklist"; 3],
+        "it has no file"
+    );
+    for asking in [
+        "#disks",
+        "- [ ] 检查磁盘",
+        "<!-- never closed\n- look",
+        "# Title\nLook.",
+    ] {
         home.write(CHECKLIST, asking);
         assert_eq!(home.beats(2), [1, 1], "{asking:?}");
     }
@@ -89,7 +111,10 @@ fn a_checklist_that_cannot_be_read_is_a_problem_and_not_silence() {
     let home = Beating::new("", |_| say("HEARTBEAT_OK"));
     home.write(CHECKLIST, b"- caf\xe9 \n");
     assert_eq!(home.beats(2), [0, 0]);
-    assert_has(home.notice() + &home.status()["problems"].to_string(), &[CHECKLIST, "save it as UTF-8"]);
+    assert_has(
+        home.notice() + &home.status()["problems"].to_string(),
+        &[CHECKLIST, "save it as UTF-8"],
+    );
     home.write(CHECKLIST, "- café\n");
     assert_eq!((home.pass(30), &home.status()["problems"]), (1, &json!([])));
 }
@@ -99,7 +124,10 @@ fn a_change_to_anything_that_it_saw_wakes_it() {
     let home = Beating::new("", |call| match (call.who(), call.step) {
         ("cabal", 0) => tool("read", json!({"path": "work/read.md"}))
             .and("ls", json!({"path": "work/listed"}))
-            .and("persona", json!({"name": "editor", "task": "x", "files": ["work/attached.md"]}))
+            .and(
+                "persona",
+                json!({"name": "editor", "task": "x", "files": ["work/attached.md"]}),
+            )
             .and("handoff", json!({"to": "precog", "task": "x"})),
         ("precog", 0) => tool("read", json!({"path": "work/far.md"})),
         _ => say("HEARTBEAT_OK"),
@@ -121,7 +149,11 @@ fn a_change_to_anything_that_it_saw_wakes_it() {
     }
     home.write("agents/cabal/work/unseen.md", "x");
     home.write("agents/cabal/work/read.md", "changed");
-    assert_eq!(home.pass(30), 0, "it never saw one, and the other was saved as it was");
+    assert_eq!(
+        home.pass(30),
+        0,
+        "it never saw one, and the other was saved as it was"
+    );
     std::fs::remove_file(home.root.join("shared/context/new.md")).unwrap();
     assert_eq!(home.pass(30), 5);
 }
@@ -129,23 +161,33 @@ fn a_change_to_anything_that_it_saw_wakes_it() {
 #[test]
 fn what_heartbeats_write_wakes_no_heartbeat_but_what_others_write_does() {
     let home = Beating::new("", |call| match (call.who(), call.step) {
-        (_, 0) if call.user.contains("A REQUEST") => {
-            tool("write", json!({"path": "work/queue.md", "content": "asked"}))
-        }
-        (_, 0) => {
-            tool("read", json!({"path": "agents/cabal/work/queue.md"})).and("ls", json!({"path": "agents/cabal/work"}))
-        }
-        ("cabal", 1) if !call.user.contains("A REQUEST") => {
-            tool("write", json!({"path": "work/queue.md", "content": "emptied"}))
-                .and("write", json!({"path": format!("work/log/{}.md", call.serial), "content": "x"}))
-                .and("write", json!({"path": "MEMORY.md", "content": call.serial.to_string()}))
-                .and("broadcast", json!({"text": call.serial.to_string()}))
-        }
+        (_, 0) if call.user.contains("A REQUEST") => tool(
+            "write",
+            json!({"path": "work/queue.md", "content": "asked"}),
+        ),
+        (_, 0) => tool("read", json!({"path": "agents/cabal/work/queue.md"}))
+            .and("ls", json!({"path": "agents/cabal/work"})),
+        ("cabal", 1) if !call.user.contains("A REQUEST") => tool(
+            "write",
+            json!({"path": "work/queue.md", "content": "emptied"}),
+        )
+        .and(
+            "write",
+            json!({"path": format!("work/log/{}.md", call.serial), "content": "x"}),
+        )
+        .and(
+            "write",
+            json!({"path": "MEMORY.md", "content": call.serial.to_string()}),
+        )
+        .and("broadcast", json!({"text": call.serial.to_string()})),
         _ => say("HEARTBEAT_OK"),
     });
     home.write("agents/tacitus/HEARTBEAT.md", "- Watch cabal's work");
     // tacitus beats first, and has seen none of it.
-    assert_eq!([home.pass(20), home.pass(10), home.pass(30), home.pass(30)], [2, 3, 0, 0]);
+    assert_eq!(
+        [home.pass(20), home.pass(10), home.pass(30), home.pass(30)],
+        [2, 3, 0, 0]
+    );
     for _ in 0..2 {
         home.write("agents/cabal/work/queue.md", "the same item again");
         assert_eq!([home.pass(20), home.pass(10), home.pass(30)], [2, 3, 0]);
@@ -156,7 +198,8 @@ fn what_heartbeats_write_wakes_no_heartbeat_but_what_others_write_does() {
 
 #[test]
 fn silence_is_recognised_at_either_end_of_a_reply() {
-    let (home, long) = (Beating::new("defaults.max_quiet = 0", |_| say("")), "word ".repeat(61) + "end");
+    let home = Beating::new("defaults.max_quiet = 0", |_| say(""));
+    let long = "word ".repeat(61) + "end";
     for (reply, heard) in [
         ("", None),
         ("NO_REPLY", None),
@@ -166,14 +209,27 @@ fn silence_is_recognised_at_either_end_of_a_reply() {
         ("_HEARTBEAT_OK_ Nothing needs you.", None),
         ("All is well. `HEARTBEAT_OK` ✅", None),
         ("一切正常HEARTBEAT_OK。", None),
-        (&format!("HEARTBEAT_OK NO_REPLY **{long}**"), Some(&*format!("**{long}**"))),
-        (&format!("{long} again *HEARTBEAT_OK*!"), Some(&format!("{long} again"))),
-        ("Not HEARTBEAT_OK today: disk full", Some("Not HEARTBEAT_OK today: disk full")),
+        (
+            &format!("HEARTBEAT_OK NO_REPLY **{long}**"),
+            Some(&*format!("**{long}**")),
+        ),
+        (
+            &format!("{long} again *HEARTBEAT_OK*!"),
+            Some(&format!("{long} again")),
+        ),
+        (
+            "Not HEARTBEAT_OK today: disk full",
+            Some("Not HEARTBEAT_OK today: disk full"),
+        ),
         ("HEARTBEAT_OKAY", Some("HEARTBEAT_OKAY")),
         ("NOT_HEARTBEAT_OK", Some("NOT_HEARTBEAT_OK")),
     ] {
         home.model.script(in_turn([say(reply)]));
-        assert_eq!((home.pass(30), home.notices().pop().as_deref()), (1, heard), "{reply:?}");
+        assert_eq!(
+            (home.pass(30), home.notices().pop().as_deref()),
+            (1, heard),
+            "{reply:?}"
+        );
         home.run(&["inbox", "--ack"], 0);
     }
 }
@@ -181,7 +237,8 @@ fn silence_is_recognised_at_either_end_of_a_reply() {
 #[test]
 fn the_same_alert_is_sent_once_a_day_unless_it_clears_and_comes_back() {
     let by_reply = |text: &'static str| steps([say(text)]);
-    let by_notice = |text: &'static str| steps([tool("notify", json!({"text": text})), say("HEARTBEAT_OK")]);
+    let by_notice =
+        |text: &'static str| steps([tool("notify", json!({"text": text})), say("HEARTBEAT_OK")]);
     for notifies in [false, true] {
         let home = Beating::new("defaults.max_quiet = '0'", |_| say(""));
         let says = |text: &'static str, minutes| {
@@ -193,9 +250,19 @@ fn the_same_alert_is_sent_once_a_day_unless_it_clears_and_comes_back() {
             home.pass(minutes);
             home.notices().len()
         };
-        assert_eq!([says("Disk 91% full", 30), says("**disk 91%  full.**", 30), says("Disk 95% full", 30)], [1, 1, 2]);
+        assert_eq!(
+            [
+                says("Disk 91% full", 30),
+                says("**disk 91%  full.**", 30),
+                says("Disk 95% full", 30)
+            ],
+            [1, 1, 2]
+        );
         assert_has(home.model.last().user, &["told the owner", "Disk 91% full"]);
-        assert_eq!([says("Disk 95% full", 23 * 60), says("Disk 95% full", 90)], [2, 3]);
+        assert_eq!(
+            [says("Disk 95% full", 23 * 60), says("Disk 95% full", 90)],
+            [2, 3]
+        );
         home.model.script(|_| say("HEARTBEAT_OK"));
         home.pass(30);
         assert_eq!(says("Disk 95% full", 30), 4);
@@ -205,15 +272,24 @@ fn the_same_alert_is_sent_once_a_day_unless_it_clears_and_comes_back() {
 #[test]
 fn a_heartbeat_that_gets_nowhere_rests_and_is_reported_once() {
     let repeating = Beating::new("", |_| say("Disk full"));
-    assert_eq!((repeating.beats(6), repeating.notice()), (vec![1, 1, 1, 1, 0, 0], "Disk full".into()));
+    assert_eq!(
+        (repeating.beats(6), repeating.notice()),
+        (vec![1, 1, 1, 1, 0, 0], "Disk full".into())
+    );
 
     let looping = Beating::new("", |_| tool("ls", json!({"path": "work"})));
     assert_eq!(looping.beats(5), [5, 5, 5, 0, 0]);
-    assert_has(looping.notice() + &looping.status()["problems"].to_string(), &["its heartbeat", "repeated the same"]);
+    assert_has(
+        looping.notice() + &looping.status()["problems"].to_string(),
+        &["its heartbeat", "repeated the same"],
+    );
     assert_eq!(looping.ls("cabal/.failed").len(), 1);
     looping.model.script(|_| say("HEARTBEAT_OK"));
     looping.write(CHECKLIST, "- Mended");
-    assert_eq!((looping.pass(30), &looping.status()["problems"]), (1, &json!([])));
+    assert_eq!(
+        (looping.pass(30), &looping.status()["problems"]),
+        (1, &json!([]))
+    );
 }
 
 #[test]
@@ -221,35 +297,62 @@ fn during_an_outage_one_beat_waits_and_the_owner_is_told_once() {
     let home = Beating::new("", |_| status(401));
     home.beats(4);
     assert_eq!(home.outcomes("cabal"), ["outstanding"; 4]);
-    assert_eq!((home.ls("cabal").len() + home.ls("cabal/.active").len(), home.notices().len()), (1, 1));
+    assert_eq!(
+        (
+            home.ls("cabal").len() + home.ls("cabal/.active").len(),
+            home.notices().len()
+        ),
+        (1, 1)
+    );
     home.model.script(|_| say("HEARTBEAT_OK"));
     assert_eq!(home.beats(2), [1, 0]);
 }
 
 #[test]
 fn active_hours_follow_the_owners_zone_and_never_starve_a_slow_beat() {
-    let settings = "timezone = 'Asia/Tokyo'\ndefaults = { max_quiet = '0', active_hours = '22:00 – 9:45' }";
+    let settings =
+        "timezone = 'Asia/Tokyo'\ndefaults = { max_quiet = '0', active_hours = '22:00 – 9:45' }";
     let overnight = Beating::new(settings, |_| say("HEARTBEAT_OK"));
     assert_eq!([overnight.pass(30), overnight.pass(30)], [1, 0]);
-    assert_eq!(overnight.status()["agents"][0]["heartbeat"]["next"], "2027-01-05T22:00:00+09:00");
+    assert_eq!(
+        overnight.status()["agents"][0]["heartbeat"]["next"],
+        "2027-01-05T22:00:00+09:00"
+    );
     assert_eq!([overnight.pass(11 * 60 + 30), overnight.pass(30)], [0, 1]);
     assert_eq!(overnight.outcomes("cabal")[1], "outside_hours");
 
-    let daily = Beating::new("defaults = { heartbeat = '1d', active_hours = '07:00-23:00', max_quiet = '0' }", |_| {
-        say("HEARTBEAT_OK")
-    });
-    assert_eq!([daily.pass(25 * 60), daily.pass(6 * 60), daily.pass(60), daily.pass(23 * 60)], [0, 1, 0, 1]);
+    let daily = Beating::new(
+        "defaults = { heartbeat = '1d', active_hours = '07:00-23:00', max_quiet = '0' }",
+        |_| say("HEARTBEAT_OK"),
+    );
+    assert_eq!(
+        [
+            daily.pass(25 * 60),
+            daily.pass(6 * 60),
+            daily.pass(60),
+            daily.pass(23 * 60)
+        ],
+        [0, 1, 0, 1]
+    );
 }
 
 #[test]
 fn beats_are_spread_out_and_can_be_switched_off() {
     let home = Beating::new("defaults.max_quiet = '0'", |_| say("HEARTBEAT_OK"));
-    AGENTS.iter().for_each(|agent| drop(home.write(&format!("agents/{agent}/HEARTBEAT.md"), "- x")));
-    assert_eq!([15, 4, 4, 4, 4].map(|minutes| home.pass(minutes)), [0, 1, 1, 1, 1]);
+    AGENTS
+        .iter()
+        .for_each(|agent| drop(home.write(&format!("agents/{agent}/HEARTBEAT.md"), "- x")));
+    assert_eq!(
+        [15, 4, 4, 4, 4].map(|minutes| home.pass(minutes)),
+        [0, 1, 1, 1, 1]
+    );
     home.set("defaults = { heartbeat = 'Off', max_quiet = '0' }\nagents.precog.heartbeat = '30m'");
     assert_eq!(home.beats(2), [1, 1]);
     let beat = &home.status()["agents"][0]["heartbeat"];
-    assert_eq!(json!([beat["schedule"], beat["next"]]), json!(["off", null]));
+    assert_eq!(
+        json!([beat["schedule"], beat["next"]]),
+        json!(["off", null])
+    );
 }
 
 #[test]
@@ -260,7 +363,13 @@ fn a_beat_that_is_overdue_makes_status_fail() {
         &["Nothing is serving", "cabal's heartbeat", "00:30"],
     );
     let late = home.run(&["--now", &after(START, 50), "status"], 1).out;
-    assert_has(&late, &["overdue by up to 20 min: cabal's heartbeat.", "orchestrator serve"]);
+    assert_has(
+        &late,
+        &[
+            "overdue by up to 20 min: cabal's heartbeat.",
+            "orchestrator serve",
+        ],
+    );
     home.run(&["pause", "cabal"], 0);
     home.run(&["--now", &after(START, 50), "status"], 0);
 }
@@ -275,8 +384,14 @@ fn a_clock_that_was_wrong_once_does_not_keep_it_quiet() {
 #[test]
 fn the_owner_can_run_a_heartbeat_now() {
     let home = Beating::new("", |_| say("HEARTBEAT_OK"));
-    assert_eq!(home.run(&["jobs", "run", "--heartbeat", "cabal"], 0).out, "HEARTBEAT_OK\n");
-    assert_has(home.run(&["jobs", "run", "--heartbeat", "precog"], 2).err, &["HEARTBEAT.md"]);
+    assert_eq!(
+        home.run(&["jobs", "run", "--heartbeat", "cabal"], 0).out,
+        "HEARTBEAT_OK\n"
+    );
+    assert_has(
+        home.run(&["jobs", "run", "--heartbeat", "precog"], 2).err,
+        &["HEARTBEAT.md"],
+    );
 }
 
 #[test]
@@ -287,10 +402,15 @@ fn a_daily_beat_runs_every_day() {
 
 #[test]
 fn an_alert_is_the_same_with_another_time_in_it_or_from_another_agent() {
-    let home = Beating::new("defaults.max_quiet = '0'", |call| match (call.who(), call.step) {
-        ("cabal", 0) => handoff("precog", "x"),
-        ("precog", 0) => tool("notify", json!({"text": "The UPS is on battery"})),
-        _ => say(format!("The backup is stale (checked 2027-01-05 {}:30)", call.serial)),
+    let home = Beating::new("defaults.max_quiet = '0'", |call| {
+        match (call.who(), call.step) {
+            ("cabal", 0) => handoff("precog", "x"),
+            ("precog", 0) => tool("notify", json!({"text": "The UPS is on battery"})),
+            _ => say(format!(
+                "The backup is stale (checked 2027-01-05 {}:30)",
+                call.serial
+            )),
+        }
     });
     assert_eq!((home.beats(3), home.notices().len()), (vec![4; 3], 2));
 }

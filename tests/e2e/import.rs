@@ -20,14 +20,23 @@ impl Move {
         let mut home = Home::speaking("openai", |call| say(format!("I am {}", call.who())));
         fs::remove_dir_all(&home.root).unwrap();
         home.env.push(("LAB_API_KEY".into(), KEY.into()));
-        let it = Self { source: home.outside.path().join("moved"), home };
+        let it = Self {
+            source: home.outside.path().join("moved"),
+            home,
+        };
         for (path, text) in [
             ("workspace/SOUL.md", "SOUL-OF-cabal"),
             ("workspace/AGENTS.md", "Use sessions_send.\n"),
             ("workspace/USER.md", "THE-OWNER"),
             ("workspace/memory.md", "LASTING"),
-            ("workspace/memory/2026-03-05.md", "The zebra is in ~/.openclaw"),
-            ("workspace/skills/tidy/SKILL.md", "---\nname: tidy\ndescription: Tidies\n---\nRun it."),
+            (
+                "workspace/memory/2026-03-05.md",
+                "The zebra is in ~/.openclaw",
+            ),
+            (
+                "workspace/skills/tidy/SKILL.md",
+                "---\nname: tidy\ndescription: Tidies\n---\nRun it.",
+            ),
             ("workspace/skills/tidy/run.sh", "#!/bin/sh"),
             ("workspace/drafts/post.md", "DRAFT"),
             ("workspace/.env", "A=b"),
@@ -37,13 +46,20 @@ impl Move {
             ("personas/editor.md", "# Editor\n\nEdits."),
             ("mistakes/2026-03.md", "OOPS"),
             ("shared/context/interests.md", "THE-NEWS"),
-            ("shared/handoffs/precog/ask.json", r#"{"task": "Who are you?"}"#),
+            (
+                "shared/handoffs/precog/ask.json",
+                r#"{"task": "Who are you?"}"#,
+            ),
             ("shared/handoffs/precog/done/old.json", "{}"),
             ("credentials/slack.json", SECRET),
         ] {
             it.put(path, text);
         }
-        fs::set_permissions(it.source.join("workspace/skills/tidy/run.sh"), PermissionsExt::from_mode(0o755)).unwrap();
+        fs::set_permissions(
+            it.source.join("workspace/skills/tidy/run.sh"),
+            PermissionsExt::from_mode(0o755),
+        )
+        .unwrap();
         it
     }
 
@@ -54,12 +70,17 @@ impl Move {
             {"id": "precog", "model": "cheap", "heartbeat": {"every": "12h", "activeHours": {"start": "08:00", "end": "24:00"}}},
             {"id": "Main", "default": true, "workspace": "/home/me/.openclaw/workspace", "tools": {"deny": ["group:web"]}},
         ]);
-        config["agents"]["defaults"]["memorySearch"] =
-            json!({"provider": "none", "query": {"hybrid": {"vectorWeight": "3", "textWeight": 1}}});
+        config["agents"]["defaults"]["memorySearch"] = json!({"provider": "none", "query": {"hybrid": {"vectorWeight": "3", "textWeight": 1}}});
         it.put("openclaw.json", format!("\u{feff}// mine\r\n{config}"));
-        it.put("cron/jobs.json", json!({"version": 1, "jobs": jobs()}).to_string());
+        it.put(
+            "cron/jobs.json",
+            json!({"version": 1, "jobs": jobs()}).to_string(),
+        );
         it.put("workspace-precog/HEARTBEAT.md", "- CHECK");
-        it.put("workspace-precog/TOOLS.md", format!("The NAS takes {SECRET}"));
+        it.put(
+            "workspace-precog/TOOLS.md",
+            format!("The NAS takes {SECRET}"),
+        );
         it
     }
 
@@ -77,14 +98,23 @@ impl Move {
 
     fn put(&self, path: &str, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.source.join(path);
-        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(&path, content)).unwrap();
+        fs::create_dir_all(path.parent().unwrap())
+            .and_then(|()| fs::write(&path, content))
+            .unwrap();
         path
     }
 
     #[track_caller]
     fn import(&self, flags: &[&str], code: i32) -> String {
         let before = tree(&self.source);
-        let ran = self.home.run(&[&["import", "openclaw", self.source.to_str().unwrap()], flags].concat(), code);
+        let ran = self.home.run(
+            &[
+                &["import", "openclaw", self.source.to_str().unwrap()],
+                flags,
+            ]
+            .concat(),
+            code,
+        );
         assert!(before == tree(&self.source), "the source was changed");
         ran.out + &ran.err
     }
@@ -93,19 +123,44 @@ impl Move {
     fn assert_works(&self) {
         let home = &self.home;
         let jobs = home.json(&["jobs", "list"]);
-        let names: Vec<_> = jobs.as_array().unwrap().iter().map(|job| (job.text("name"), job.text("agent"))).collect();
-        assert_eq!(names, [("news-digest", "precog"), ("news-digest-2", "main"), ("once", "main")]);
+        let names: Vec<_> = jobs
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|job| (job.text("name"), job.text("agent")))
+            .collect();
+        assert_eq!(
+            names,
+            [
+                ("news-digest", "precog"),
+                ("news-digest-2", "main"),
+                ("once", "main")
+            ]
+        );
         assert_has(
             home.read("orchestrator.toml"),
-            &["central = \"main\"", "Asia/Shanghai", "12h", "America/New_York", "enabled = false"],
+            &[
+                "central = \"main\"",
+                "Asia/Shanghai",
+                "12h",
+                "America/New_York",
+                "enabled = false",
+            ],
         );
         assert_eq!(home.read("agents/precog/HEARTBEAT.md"), "- CHECK");
         home.tick(0);
         assert_eq!(home.body("ok"), "I am precog");
-        assert_has(home.model.last().system, &["LIKES-PAPERS", "THE-VOICE", "THE-NEWS", "editor"]);
+        assert_has(
+            home.model.last().system,
+            &["LIKES-PAPERS", "THE-VOICE", "THE-NEWS", "editor"],
+        );
         assert_lacks(home.model.last().system, &["THE-OWNER"]);
         assert_lacks(home.json(&["cost"]).to_string(), &["lab/big"]);
-        assert!(tree(&home.root).values().all(|bytes| !String::from_utf8_lossy(bytes).contains(SECRET)));
+        assert!(
+            tree(&home.root)
+                .values()
+                .all(|bytes| !String::from_utf8_lossy(bytes).contains(SECRET))
+        );
     }
 }
 
@@ -122,7 +177,10 @@ fn jobs() -> Value {
 }
 
 fn tree(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let entries = fs::read_dir(root).into_iter().flatten().map(|entry| entry.unwrap().path());
+    let entries = fs::read_dir(root)
+        .into_iter()
+        .flatten()
+        .map(|entry| entry.unwrap().path());
     let within = |path: PathBuf| {
         if path.is_dir() && !path.is_symlink() {
             tree(&path)
@@ -139,7 +197,10 @@ fn the_march_layout_comes_whole_and_the_team_answers() {
     let planned = it.import(&["--dry-run"], 0);
     assert!(!it.home.root.exists());
     let report = it.import(&[], 0);
-    assert_eq!(planned.split_once('\n').unwrap().1, report.split_once('\n').unwrap().1);
+    assert_eq!(
+        planned.split_once('\n').unwrap().1,
+        report.split_once('\n').unwrap().1
+    );
     assert_has(
         &report,
         &[
@@ -158,20 +219,38 @@ fn the_march_layout_comes_whole_and_the_team_answers() {
     assert_lacks(&report, &[SECRET, "2026-03-05.md:"]);
     it.assert_works();
     let home = &it.home;
-    assert_has(home.read("agents/precog/AGENTS.md"), &["## Tools\n\nThe NAS takes [secret]"]);
+    assert_has(
+        home.read("agents/precog/AGENTS.md"),
+        &["## Tools\n\nThe NAS takes [secret]"],
+    );
     assert_has(
         home.read("orchestrator.toml"),
-        &["vector_weight = 0.75", "08:00-24:00", "web_fetch = \"deny\"", "heartbeat = \"off\""],
+        &[
+            "vector_weight = 0.75",
+            "08:00-24:00",
+            "web_fetch = \"deny\"",
+            "heartbeat = \"off\"",
+        ],
     );
-    let texts = ["agents/main/MEMORY.md", "agents/main/work/drafts/post.md", "shared/mistakes/2026-03.md"]
-        .map(|path| home.read(path));
+    let texts = [
+        "agents/main/MEMORY.md",
+        "agents/main/work/drafts/post.md",
+        "shared/mistakes/2026-03.md",
+    ]
+    .map(|path| home.read(path));
     assert_eq!(texts, ["LASTING", "DRAFT", "OOPS"]);
     assert_has(
         home.run(&["memory", "search", "zebra"], 0).out + &home.run(&["skills"], 0).out,
         &["2026-03-05", "tidy"],
     );
     assert_eq!(
-        home.root.join("agents/main/skills/tidy/run.sh").metadata().unwrap().permissions().mode() & 0o100,
+        home.root
+            .join("agents/main/skills/tidy/run.sh")
+            .metadata()
+            .unwrap()
+            .permissions()
+            .mode()
+            & 0o100,
         0o100
     );
 }
@@ -184,16 +263,24 @@ fn the_current_layout_comes_from_a_database_that_is_still_open() {
     config["agents"]["entries"] = json!({"$include": "roster.json5"});
     it.put(
         "roster.json5",
-        "{precog: {model: 'cheap', heartbeat: {every: '12h'}}, main: {workspace: '/srv/claw/workspace'},}",
+        "{precog: {model: 'cheap', heartbeat: {every: '12h'}}, main: {workspace: \
+         '/srv/claw/workspace'},}",
     );
     it.put("openclaw.json", config.to_string());
     let database = rusqlite::Connection::open(it.put("state/openclaw.sqlite", "")).unwrap();
     let tables = "PRAGMA journal_mode = WAL; CREATE TABLE cron_jobs (store_key, job_id, job_json);
-        CREATE TABLE cron_job_scratch (store_key, job_id, content); INSERT INTO cron_job_scratch VALUES ('s', 0, '- CHECK');";
+        CREATE TABLE cron_job_scratch (store_key, job_id, content); INSERT INTO cron_job_scratch \
+                  VALUES ('s', 0, '- CHECK');";
     database.execute_batch(tables).unwrap();
-    let beat = json!({"name": "heartbeat-precog", "agentId": "precog", "payload": {"kind": "heartbeat"}});
+    let beat =
+        json!({"name": "heartbeat-precog", "agentId": "precog", "payload": {"kind": "heartbeat"}});
     for (id, job) in (0..).zip([&beat].into_iter().chain(jobs().as_array().unwrap())) {
-        database.execute("INSERT INTO cron_jobs VALUES ('s', ?, ?)", (id, job.to_string())).unwrap();
+        database
+            .execute(
+                "INSERT INTO cron_jobs VALUES ('s', ?, ?)",
+                (id, job.to_string()),
+            )
+            .unwrap();
     }
     it.import(&[], 0);
     it.assert_works();
@@ -205,14 +292,24 @@ fn a_second_import_changes_nothing_even_after_the_team_has_worked() {
     it.import(&[], 0);
     it.home.tick(0);
     it.home.write("agents/main/SOUL.md", "EDITED");
-    it.home.write("orchestrator.toml", it.home.read("orchestrator.toml") + "# mine");
+    it.home.write(
+        "orchestrator.toml",
+        it.home.read("orchestrator.toml") + "# mine",
+    );
     let before = tree(&it.home.root);
     assert_has(it.import(&[], 0), &["Nothing is new"]);
     assert!(before == tree(&it.home.root));
 
     it.put("workspace/SOUL.md", "LATER");
     it.put("cron/jobs.json", "{jobs: []}");
-    assert_has(it.import(&[], 0), &["agents/main/SOUL.md", "changed in OpenClaw", "Merge orchestrator.imported.toml"]);
+    assert_has(
+        it.import(&[], 0),
+        &[
+            "agents/main/SOUL.md",
+            "changed in OpenClaw",
+            "Merge orchestrator.imported.toml",
+        ],
+    );
     assert_eq!(it.home.read("agents/main/SOUL.md"), "EDITED");
 }
 
@@ -223,7 +320,12 @@ fn nothing_in_the_home_is_overwritten() {
     let before = tree(&it.home.root);
     assert_has(
         it.import(&[], 0),
-        &["agents/precog/SOUL.md", "keeps it", "Merge orchestrator.imported.toml", "resume main"],
+        &[
+            "agents/precog/SOUL.md",
+            "keeps it",
+            "Merge orchestrator.imported.toml",
+            "resume main",
+        ],
     );
     assert_has(it.home.run(&["pause", "precog"], 0).out, &["main, precog"]);
     let after = tree(&it.home.root);
@@ -249,7 +351,10 @@ fn links_are_followed_only_within_the_folder() {
         symlink(target, it.source.join("workspace").join(link)).unwrap();
     }
     symlink("../workspace", it.source.join("workspace-precog/back")).unwrap();
-    assert_has(it.import(&[], 0), &["workspace/out", "workspace/loop", "workspace/keys"]);
+    assert_has(
+        it.import(&[], 0),
+        &["workspace/out", "workspace/loop", "workspace/keys"],
+    );
     assert_eq!(it.home.read("agents/main/work/stale.md"), "THE-VOICE");
     assert!(!it.home.root.join("agents/main/work/out").exists());
 }
@@ -263,7 +368,10 @@ fn what_cannot_be_read_is_named_and_nothing_is_written() {
     it.put("openclaw.json", "{$include: 'openclaw.json'}");
     assert_has(it.import(&[], 2), &["in a circle"]);
     it.put("openclaw.json", "{}");
-    it.put("state/openclaw.sqlite", "no database, but long enough to be taken for one");
+    it.put(
+        "state/openclaw.sqlite",
+        "no database, but long enough to be taken for one",
+    );
     assert_has(it.import(&[], 2), &["openclaw.sqlite can't be read"]);
     assert!(!it.home.root.exists());
     it.home.root = it.source.join("new");
@@ -271,22 +379,37 @@ fn what_cannot_be_read_is_named_and_nothing_is_written() {
     it.home.root = it.home.outside.path().join("nowhere/../moved/new");
     assert_has(it.import(&[], 2), &["without `..`"]);
     it.home.root = it.home.outside.path().join("new");
-    it.put("openclaw.json", "{agents: {defaults: {workspace: '/nowhere'}}}");
-    assert_has(it.import(&[], 2), &["the default agent, is not at /nowhere"]);
+    it.put(
+        "openclaw.json",
+        "{agents: {defaults: {workspace: '/nowhere'}}}",
+    );
+    assert_has(
+        it.import(&[], 2),
+        &["the default agent, is not at /nowhere"],
+    );
 }
 
 #[test]
 fn a_lone_agent_comes_from_the_copy_with_its_odd_files_and_without_its_keys() {
     let it = Move::new();
-    let original = it.home.write("../original/openclaw.json", "{}").with_file_name("workspace");
+    let original = it
+        .home
+        .write("../original/openclaw.json", "{}")
+        .with_file_name("workspace");
     it.home.write("../original/workspace/SOUL.md", "ORIGINAL");
-    let (pat, header, dotenv) = ("ghp_0123456789abcdef", "abcdefghijkl", "from-the-env-file");
+    let pat = "ghp_0123456789abcdef";
+    let header = "abcdefghijkl";
+    let dotenv = "from-the-env-file";
     let mut config = json!({"agents": {"defaults": {"workspace": original, "model": "opus"}}, "session": {"mainKey": "personal"}, "env": {"GH_PAT": pat}});
-    config["models"] = json!({"providers": {"x": {"headers": {"Authorization": format!("Bearer {header}")}}}});
+    config["models"] =
+        json!({"providers": {"x": {"headers": {"Authorization": format!("Bearer {header}")}}}});
     it.put("openclaw.json", config.to_string());
     it.put(".env", format!("A_TOKEN='{dotenv}'"));
     it.put("workspace/AGENTS.md", b"caf\xe9 RULES");
-    it.put("workspace/TOOLS.md", format!("personal {pat} {header} {dotenv}"));
+    it.put(
+        "workspace/TOOLS.md",
+        format!("personal {pat} {header} {dotenv}"),
+    );
     for path in [
         "main/code.c",
         "token.json",
@@ -296,26 +419,58 @@ fn a_lone_agent_comes_from_the_copy_with_its_odd_files_and_without_its_keys() {
     ] {
         it.put(&format!("workspace/{path}"), "x");
     }
-    it.put("shared/handoffs/main/old.json", r#"{"task": "x", "status": "Done"}"#);
-    assert_has(it.import(&[], 0), &["Save them as UTF-8", "workspace/token.json", "anthropic/claude-opus"]);
-    let (home, manual) = (&it.home, fs::read(it.home.root.join("agents/main/AGENTS.md")).unwrap());
-    assert_eq!(manual, b"caf\xe9 RULES\n\n## Tools\n\npersonal [secret] [secret] [secret]\n");
+    it.put(
+        "shared/handoffs/main/old.json",
+        r#"{"task": "x", "status": "Done"}"#,
+    );
+    assert_has(
+        it.import(&[], 0),
+        &[
+            "Save them as UTF-8",
+            "workspace/token.json",
+            "anthropic/claude-opus",
+        ],
+    );
+    let home = &it.home;
+    let manual = fs::read(it.home.root.join("agents/main/AGENTS.md")).unwrap();
+    assert_eq!(
+        manual,
+        b"caf\xe9 RULES\n\n## Tools\n\npersonal [secret] [secret] [secret]\n"
+    );
     let texts = [
         "agents/main/SOUL.md",
         "agents/main/work/main/code.c",
         "agents/main/memory/secrets-of-bread.md",
         "shared/global/USER.md",
     ];
-    assert_eq!(texts.map(|path| home.read(path)), ["SOUL-OF-cabal", "x", "x", "THE-OWNER\n"]);
+    assert_eq!(
+        texts.map(|path| home.read(path)),
+        ["SOUL-OF-cabal", "x", "x", "THE-OWNER\n"]
+    );
     assert_eq!(home.ls("main"), [home.inbox("main").join("a.md")]);
 }
 
 #[test]
 fn what_was_forbidden_stays_forbidden() {
     for (tools, approvals, denied, allowed) in [
-        (json!({"deny": ["Web_*", "sessions_*"]}), json!({}), ["web_fetch", "handoff"], "exec"),
-        (json!({"allow": ["memory_*"]}), json!({}), ["exec", "write"], "memory_search"),
-        (json!({"profile": "minimal", "alsoAllow": ["read"]}), json!({}), ["exec", "notify"], "read"),
+        (
+            json!({"deny": ["Web_*", "sessions_*"]}),
+            json!({}),
+            ["web_fetch", "handoff"],
+            "exec",
+        ),
+        (
+            json!({"allow": ["memory_*"]}),
+            json!({}),
+            ["exec", "write"],
+            "memory_search",
+        ),
+        (
+            json!({"profile": "minimal", "alsoAllow": ["read"]}),
+            json!({}),
+            ["exec", "notify"],
+            "read",
+        ),
         (
             json!({"web": {"fetch": {"enabled": false}}}),
             json!({"defaults": {"security": "deny"}}),
@@ -329,6 +484,9 @@ fn what_was_forbidden_stays_forbidden() {
         it.import(&[], 0);
         let settings: Value = toml::from_str(&it.home.read("orchestrator.toml")).unwrap();
         let rules = &settings["agents"]["main"]["tools"];
-        assert!(denied.iter().all(|tool| rules[tool] == "deny") && rules[allowed].is_null(), "{rules}");
+        assert!(
+            denied.iter().all(|tool| rules[tool] == "deny") && rules[allowed].is_null(),
+            "{rules}"
+        );
     }
 }

@@ -3,14 +3,22 @@
 use crate::support::*;
 
 fn next_in_ring(call: &Call) -> &'static str {
-    AGENTS[(AGENTS.iter().position(|agent| *agent == call.who()).unwrap() + 1) % 3]
+    AGENTS[(AGENTS
+        .iter()
+        .position(|agent| *agent == call.who())
+        .unwrap()
+        + 1)
+        % 3]
 }
 
 #[test]
 fn a_ring_of_handoffs_or_notices_stops_at_the_hop_limit() {
     for wait in [true, false] {
         let home = Home::new(move |call| match call.step {
-            0 => tool("handoff", json!({"to": next_in_ring(call), "task": "yours", "wait": wait})),
+            0 => tool(
+                "handoff",
+                json!({"to": next_in_ring(call), "task": "yours", "wait": wait}),
+            ),
             _ => say("done"),
         });
         home.set("limits.hops = 4").ask("cabal", "x");
@@ -31,7 +39,8 @@ fn mail_that_multiplies_stops_at_the_letter_limit() {
             say("done")
         }
     });
-    home.set("limits = { thread_letters = 10, hops = 50 }").ask("cabal", "x");
+    home.set("limits = { thread_letters = 10, hops = 50 }")
+        .ask("cabal", "x");
     home.tick(0);
     assert_eq!(home.model.count(), 2 * 10);
     assert_has(home.notice(), &["thread_letters = 10"]);
@@ -48,7 +57,10 @@ fn a_run_stops_at_the_step_limit() {
 
 #[test]
 fn a_model_that_repeats_itself_is_stopped_and_the_owner_hears_of_it() {
-    for letter in [json!({"task": "x", "from": "script"}), json!({"task": "x", "kind": "notice"})] {
+    for letter in [
+        json!({"task": "x", "from": "script"}),
+        json!({"task": "x", "kind": "notice"}),
+    ] {
         let home = Home::new(|_| tool("ls", json!({"path": "."})));
         home.drop("cabal", letter);
         home.tick(1);
@@ -70,7 +82,11 @@ fn the_same_call_with_a_new_outcome_is_no_repeat() {
 
 #[test]
 fn repeats_within_one_reply_are_stopped_too() {
-    let home = Home::new(|_| (0..12).fold(say(""), |reply, _| reply.and("notify", json!({"text": "again"}))));
+    let home = Home::new(|_| {
+        (0..12).fold(say(""), |reply, _| {
+            reply.and("notify", json!({"text": "again"}))
+        })
+    });
     home.ask("cabal", "x");
     home.tick(1);
     assert_has(home.body("failed"), &["repeated the same `notify` call"]);

@@ -8,8 +8,11 @@ const EVERYTHING: &str = "node_modules/.bin/mcp-server-everything";
 const OUTSIDE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside");
 
 fn unruly(more: &str) -> Option<Home> {
-    let (python, home) = (installed("python/bin/python")?, Home::new(|_| say("")));
-    home.set(&format!("[mcp.odd]\nrun = ['{python}', '{OUTSIDE}/unruly_server.py']\nagents = ['precog']\n{more}"));
+    let python = installed("python/bin/python")?;
+    let home = Home::new(|_| say(""));
+    home.set(&format!(
+        "[mcp.odd]\nrun = ['{python}', '{OUTSIDE}/unruly_server.py']\nagents = ['precog']\n{more}"
+    ));
     Some(home)
 }
 
@@ -19,12 +22,15 @@ fn odd(tool: &str) -> (&str, Value) {
 
 #[test]
 fn the_reference_server_works_over_stdio_behind_the_gate() {
-    let Some(server) = installed(EVERYTHING) else { return };
+    let Some(server) = installed(EVERYTHING) else {
+        return;
+    };
     let mut home = Home::new(|_| say("")).with_path();
-    home.env.push(("WIKI_TOKEN".into(), "the-wikis-own-token".into()));
+    home.env
+        .push(("WIKI_TOKEN".into(), "the-wikis-own-token".into()));
     home.set(&format!(
-        "mcp.ref = {{ run = ['{server}', 'stdio'], env = ['WIKI_TOKEN'], agents = ['precog'] }}\n\
-         agents.precog.tools = {{ 'mcp_ref_t*' = 'deny', mcp_ref_echo = 'ask' }}"
+        "mcp.ref = {{ run = ['{server}', 'stdio'], env = ['WIKI_TOKEN'], agents = ['precog'] \
+         }}\nagents.precog.tools = {{ 'mcp_ref_t*' = 'deny', mcp_ref_echo = 'ask' }}"
     ));
     let sum = ("mcp_ref_get-sum", json!({"a": 2, "b": 40}));
     let calls = [
@@ -35,7 +41,11 @@ fn the_reference_server_works_over_stdio_behind_the_gate() {
         odd("mcp_ref_toggle-simulated-logging"),
     ];
     let answers = home.answers("precog", &calls);
-    for (answer, part) in answers.iter().zip(["42", "WIKI_TOKEN", "not text: image", "nvalid", "Refused"]) {
+    for (answer, part) in
+        answers
+            .iter()
+            .zip(["42", "WIKI_TOKEN", "not text: image", "nvalid", "Refused"])
+    {
         assert_has(answer, &[part]);
     }
     assert_has(&answers[0], &["outside content"]);
@@ -52,25 +62,55 @@ fn the_reference_server_works_over_stdio_behind_the_gate() {
 
 #[test]
 fn the_reference_server_works_over_http() {
-    let (Some(server), port) = (installed(EVERYTHING), free_port()) else { return };
+    let (Some(server), port) = (installed(EVERYTHING), free_port()) else {
+        return;
+    };
     let mut command = Command::new(server);
-    command.arg("streamableHttp").env_clear().env("PATH", std::env::var("PATH").unwrap()).env("PORT", port.to_string());
-    let _server = Running(command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap());
-    until("it listens", || std::net::TcpStream::connect(("127.0.0.1", port)).is_ok());
+    command
+        .arg("streamableHttp")
+        .env_clear()
+        .env("PATH", std::env::var("PATH").unwrap())
+        .env("PORT", port.to_string());
+    let _server = Running(
+        command
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
+    until("it listens", || {
+        std::net::TcpStream::connect(("127.0.0.1", port)).is_ok()
+    });
     let home = Home::new(|_| say(""));
-    home.set(&format!("mcp.ref = {{ url = 'http://127.0.0.1:{port}/mcp', agents = ['precog'] }}"));
-    assert_has(&home.answers("precog", &[("mcp_ref_echo", json!({"message": "你好"}))])[0], &["Echo: 你好"]);
+    home.set(&format!(
+        "mcp.ref = {{ url = 'http://127.0.0.1:{port}/mcp', agents = ['precog'] }}"
+    ));
+    assert_has(
+        &home.answers("precog", &[("mcp_ref_echo", json!({"message": "你好"}))])[0],
+        &["Echo: 你好"],
+    );
 }
 
 #[test]
 fn a_token_goes_to_its_server_and_follows_no_redirect() {
     let elsewhere = Site::start(|_| page("200 OK", ""));
     let head = format!("307 Moved\r\nlocation: {}/mcp", elsewhere.url);
-    let (site, mut home) = (Site::start(move |_| page(&head, "")), Home::new(|_| say("")));
-    home.env.push(("WIKI_TOKEN".into(), "the-wikis-own-token".into()));
-    home.set(&format!("mcp.wiki = {{ url = '{}/mcp', token_env = 'WIKI_TOKEN', agents = ['precog'] }}", site.url));
-    assert_has(home.run(&["doctor"], 1).out, &["the MCP server `wiki` doesn't answer"]);
-    assert_has(&site.requests()[0], &["authorization: Bearer the-wikis-own-token"]);
+    let site = Site::start(move |_| page(&head, ""));
+    let mut home = Home::new(|_| say(""));
+    home.env
+        .push(("WIKI_TOKEN".into(), "the-wikis-own-token".into()));
+    home.set(&format!(
+        "mcp.wiki = {{ url = '{}/mcp', token_env = 'WIKI_TOKEN', agents = ['precog'] }}",
+        site.url
+    ));
+    assert_has(
+        home.run(&["doctor"], 1).out,
+        &["the MCP server `wiki` doesn't answer"],
+    );
+    assert_has(
+        &site.requests()[0],
+        &["authorization: Bearer the-wikis-own-token"],
+    );
     assert!(elsewhere.requests().is_empty());
 }
 
@@ -78,7 +118,10 @@ fn a_token_goes_to_its_server_and_follows_no_redirect() {
 fn a_key_in_a_servers_address_is_in_no_error() {
     let home = Home::new(|_| say(""));
     let site = Site::start(|_| b"not HTTP\r\n\r\n".into());
-    home.set(&format!("mcp.wiki = {{ url = '{}/mcp?key=THE-KEY', agents = ['precog'] }}", site.url));
+    home.set(&format!(
+        "mcp.wiki = {{ url = '{}/mcp?key=THE-KEY', agents = ['precog'] }}",
+        site.url
+    ));
     let said = home.run(&["doctor"], 1).out + &home.read("state/cache/mcp/wiki.json");
     assert_has(&said, &["`wiki` doesn't answer"]);
     assert_lacks(said, &["THE-KEY", "rmcp::"]);
@@ -88,44 +131,84 @@ fn a_key_in_a_servers_address_is_in_no_error() {
 fn every_page_is_listed_under_names_that_providers_accept() {
     let Some(home) = unruly("") else { return };
     let prompt = home.json(&["prompt", "precog"]);
-    let tools: Vec<_> =
-        prompt["tools"].as_array().unwrap().iter().filter(|it| it.text("name").starts_with("mcp_")).collect();
+    let tools: Vec<_> = prompt["tools"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|it| it.text("name").starts_with("mcp_"))
+        .collect();
     let names: Vec<_> = tools
         .iter()
         .map(|it| it.text("name"))
         .filter(|name| !name.ends_with("hang") && !name.ends_with("die"))
         .collect();
     assert!(
-        tools.len() == 9 && names.iter().all(|name| name.len() <= 64 && name.is_ascii() && !name.contains('.')),
+        tools.len() == 9
+            && names
+                .iter()
+                .all(|name| name.len() <= 64 && name.is_ascii() && !name.contains('.')),
         "{names:?}"
     );
-    assert_eq!(tools[0]["parameters"], json!({"type": "object", "properties": {"path": {"type": "string"}}}));
-    let answers = home.answers("precog", &names.iter().map(|name| odd(name)).collect::<Vec<_>>());
+    assert_eq!(
+        tools[0]["parameters"],
+        json!({"type": "object", "properties": {"path": {"type": "string"}}})
+    );
+    let answers = home.answers(
+        "precog",
+        &names.iter().map(|name| odd(name)).collect::<Vec<_>>(),
+    );
     assert_has(
         answers.concat(),
-        &["ran pid ", "ran PID ", "ran files.read ", "ran files_read ", "ran 搜索 ", "xxx in"],
+        &[
+            "ran pid ",
+            "ran PID ",
+            "ran files.read ",
+            "ran files_read ",
+            "ran 搜索 ",
+            "xxx in",
+        ],
     );
-    assert_has(&home.answers("precog", &[odd("mcp_odd_files_read")])[0], &["ran files_read"]);
+    assert_has(
+        &home.answers("precog", &[odd("mcp_odd_files_read")])[0],
+        &["ran files_read"],
+    );
 }
 
 #[test]
 fn a_tool_whose_schema_cant_be_used_is_left_out_alone() {
     let Some(home) = unruly("") else { return };
-    assert_has(&home.answers("precog", &[odd("mcp_odd_files_read")])[0], &["ran files_read "]);
+    assert_has(
+        &home.answers("precog", &[odd("mcp_odd_files_read")])[0],
+        &["ran files_read "],
+    );
     assert_lacks(home.model.last().tools.join(" "), &["unwritable"]);
 }
 
 #[test]
 fn a_server_that_dies_or_hangs_costs_one_call_and_none_outlives_the_tick() {
-    let Some(home) = unruly("timeout = '3s'") else { return };
-    let calls = ["fail", "fail", "die", "fail", "hang", "fail"].map(|tool| format!("mcp_odd_{tool}"));
+    let Some(home) = unruly("timeout = '3s'") else {
+        return;
+    };
+    let calls =
+        ["fail", "fail", "die", "fail", "hang", "fail"].map(|tool| format!("mcp_odd_{tool}"));
     let answers = home.answers("precog", &calls.each_ref().map(|tool| odd(tool)));
     assert_has(&answers[2], &["perhaps after taking effect"]);
     assert_has(&answers[4], &["no answer within its `timeout` of 3s"]);
-    let [a, b, c, d] =
-        [0, 1, 3, 5].map(|call| answers[call].split("ran fail in ").nth(1).unwrap().lines().next().unwrap());
+    let [a, b, c, d] = [0, 1, 3, 5].map(|call| {
+        answers[call]
+            .split("ran fail in ")
+            .nth(1)
+            .unwrap()
+            .lines()
+            .next()
+            .unwrap()
+    });
     assert!(a == b && b != c && c != d, "{answers:?}");
-    until("they have gone", || [c, d].iter().all(|pid| !std::path::Path::new("/proc").join(pid).exists()));
+    until("they have gone", || {
+        [c, d]
+            .iter()
+            .all(|pid| !std::path::Path::new("/proc").join(pid).exists())
+    });
 }
 
 #[test]
@@ -137,17 +220,33 @@ fn a_server_that_does_not_start_is_reported_once_and_stops_nothing() {
         home.tick(0);
     }
     assert_eq!(home.results().len(), 2);
-    assert_has(home.notice() + &home.problems(), &["Work goes on", "it ended, saying: no database", "[mcp.wiki]"]);
-    for (wrong, cause) in [("mcp.a = {}", "either `run`"), ("mcp.a.run = ['x']\nmcp.a_b.run = ['x']", "rename one")] {
+    assert_has(
+        home.notice() + &home.problems(),
+        &[
+            "Work goes on",
+            "it ended, saying: no database",
+            "[mcp.wiki]",
+        ],
+    );
+    for (wrong, cause) in [
+        ("mcp.a = {}", "either `run`"),
+        ("mcp.a.run = ['x']\nmcp.a_b.run = ['x']", "rename one"),
+    ] {
         assert_has(home.set(wrong).run(&["status"], 2).err, &[cause]);
     }
 }
 
 #[test]
 fn the_official_sdk_can_send_read_look_and_search_but_not_approve() {
-    let Some(python) = installed("python/bin/python") else { return };
+    let Some(python) = installed("python/bin/python") else {
+        return;
+    };
     let home = Home::new(|call| {
-        if call.who() == "tacitus" { tool("write", json!({"path": "SOUL.md", "content": ""})) } else { say("QUOKKA") }
+        if call.who() == "tacitus" {
+            tool("write", json!({"path": "SOUL.md", "content": ""}))
+        } else {
+            say("QUOKKA")
+        }
     });
     let calls = json!([
         ["send", {"agent": "precog", "text": "What is it?", "wait": true}],
@@ -159,9 +258,16 @@ fn the_official_sdk_can_send_read_look_and_search_but_not_approve() {
         ["send", {"agent": "kabal", "text": "x"}],
         ["status", {}],
     ]);
-    let (own, mut client) = (home.command(&["mcp"]), Command::new(python));
-    client.env_clear().env("MODEL_KEY", KEY).arg(format!("{OUTSIDE}/sdk_client.py")).arg(calls.to_string());
-    let seen = run(client.arg(own.get_program()).args(own.get_args())).exits(0).json();
+    let own = home.command(&["mcp"]);
+    let mut client = Command::new(python);
+    client
+        .env_clear()
+        .env("MODEL_KEY", KEY)
+        .arg(format!("{OUTSIDE}/sdk_client.py"))
+        .arg(calls.to_string());
+    let seen = run(client.arg(own.get_program()).args(own.get_args()))
+        .exits(0)
+        .json();
     assert_eq!(seen["tools"], json!(["send", "inbox", "status", "search"]));
     let expected = [
         ("QUOKKA", false),

@@ -10,16 +10,22 @@ const START: &str = "2027-03-01T05:00:00Z";
 const DAY: i64 = 24 * 60;
 const SWITCHED_OFF: std::ops::Range<i64> = 5 * DAY..7 * DAY;
 const PROVIDER_DOWN: std::ops::Range<i64> = 20 * DAY..22 * DAY;
-/// Ticks are far apart to keep the test short. The beats in between are missed, which must be on record too.
+/// Ticks are far apart to keep the test short. The beats in between are missed, which must be on
+/// record too.
 const BETWEEN_TICKS: usize = 150;
 
 fn working(call: &Call) -> Reply {
-    if call.user.contains("topic-discovery") { say("A TOPIC") } else { say("HEARTBEAT_OK") }
+    if call.user.contains("topic-discovery") {
+        say("A TOPIC")
+    } else {
+        say("HEARTBEAT_OK")
+    }
 }
 
 #[test]
 fn every_slot_is_run_or_skipped_through_restarts_outages_and_a_clock_change() {
-    let (model, folder) = (Model::start(working), tempfile::tempdir().unwrap());
+    let model = Model::start(working);
+    let folder = tempfile::tempdir().unwrap();
     run(orchestrator(folder.path()).args(["init", "--base-url", &model.url])).exits(0);
     let at = |minute: i64, args: &[&str]| {
         let mut command = orchestrator(folder.path());
@@ -31,16 +37,24 @@ fn every_slot_is_run_or_skipped_through_restarts_outages_and_a_clock_change() {
         command
     };
     let mut calls_by_day = HashMap::<i64, usize>::new();
-    for (round, minute) in
-        (0..=30 * DAY).step_by(BETWEEN_TICKS).enumerate().filter(|(_, minute)| !SWITCHED_OFF.contains(minute))
+    for (round, minute) in (0..=30 * DAY)
+        .step_by(BETWEEN_TICKS)
+        .enumerate()
+        .filter(|(_, minute)| !SWITCHED_OFF.contains(minute))
     {
-        let (is_down, before) = (PROVIDER_DOWN.contains(&minute), model.count());
+        let is_down = PROVIDER_DOWN.contains(&minute);
+        let before = model.count();
         model.script(move |call| if is_down { status(503) } else { working(call) });
         if round % 10 == 3 {
-            // A server that is killed at some point in its first steps, where the build has kill points, or once it is up.
+            // A server that is killed at some point in its first steps, where the build has kill
+            // points, or once it is up.
             let mut serve = at(minute, &["serve"]);
             let mut server = Running(
-                serve.env("ORCHESTRATOR_TEST_KILL_AT", (round / 5).to_string()).stdout(Stdio::null()).spawn().unwrap(),
+                serve
+                    .env("ORCHESTRATOR_TEST_KILL_AT", (round / 5).to_string())
+                    .stdout(Stdio::null())
+                    .spawn()
+                    .unwrap(),
             );
             until("it is up or dead", || {
                 server.0.try_wait().unwrap().is_some()
@@ -48,35 +62,73 @@ fn every_slot_is_run_or_skipped_through_restarts_outages_and_a_clock_change() {
             });
         }
         let tick = run(&mut at(minute, &["tick", "--all"]));
-        assert!(is_down || tick.code == Some(0), "minute {minute}: {}", tick.out);
-        *calls_by_day.entry(minute / DAY).or_default() += if is_down { 0 } else { model.count() - before };
+        assert!(
+            is_down || tick.code == Some(0),
+            "minute {minute}: {}",
+            tick.out
+        );
+        *calls_by_day.entry(minute / DAY).or_default() +=
+            if is_down { 0 } else { model.count() - before };
     }
 
     let json = |args: &[&str]| run(at(30 * DAY, args).arg("--json")).exits(0).json();
-    let (mut slots, mut runs) = (HashMap::<String, u64>::new(), HashMap::<String, usize>::new());
-    for occasion in json(&["jobs", "history", "--days", "31"]).as_array().unwrap() {
+    let mut slots = HashMap::<String, u64>::new();
+    let mut runs = HashMap::<String, usize>::new();
+    for occasion in json(&["jobs", "history", "--days", "31"])
+        .as_array()
+        .unwrap()
+    {
         let name = format!("{}'s {}", occasion.text("agent"), occasion.text("name"));
         *slots.entry(name.clone()).or_default() += occasion["slots"].as_u64().unwrap();
         match occasion.text("outcome") {
             "silent" | "spoke" => *runs.entry(name).or_default() += 1,
-            _ => assert!(occasion["skip"].is_string(), "neither run nor skipped: {occasion}"),
+            _ => assert!(
+                occasion["skip"].is_string(),
+                "neither run nor skipped: {occasion}"
+            ),
         }
     }
     assert_eq!(slots.remove("daedalus's topic-discovery"), Some(60));
-    for (duty, each) in [("heartbeat", 30 * 48), ("reflect", 30), ("synthesize", 60), ("review-mistakes", 4)] {
-        let counts = slots.iter().filter(|(name, _)| name.ends_with(&format!(" {duty}"))).map(|(_, slots)| *slots);
+    for (duty, each) in [
+        ("heartbeat", 30 * 48),
+        ("reflect", 30),
+        ("synthesize", 60),
+        ("review-mistakes", 4),
+    ] {
+        let counts = slots
+            .iter()
+            .filter(|(name, _)| name.ends_with(&format!(" {duty}")))
+            .map(|(_, slots)| *slots);
         assert_eq!(counts.collect::<Vec<_>>(), [each; 8], "{duty}");
     }
     let topics = runs.remove("daedalus's topic-discovery").unwrap();
     assert!((52..60).contains(&topics), "{topics} searches");
-    assert!(runs.len() == 4 && runs.values().all(|runs| (24..=30).contains(runs)), "{runs:?}");
-    assert!(calls_by_day.values().all(|calls| *calls <= 8), "{calls_by_day:?}");
+    assert!(
+        runs.len() == 4 && runs.values().all(|runs| (24..=30).contains(runs)),
+        "{runs:?}"
+    );
+    assert!(
+        calls_by_day.values().all(|calls| *calls <= 8),
+        "{calls_by_day:?}"
+    );
 
     let letters = json(&["inbox"]);
-    let others: Vec<_> =
-        letters.as_array().unwrap().iter().map(|it| it.text("body")).filter(|body| *body != "A TOPIC").collect();
-    assert_eq!((letters.as_array().unwrap().len(), others.len()), (topics + 1, 1), "{others:?}");
+    let others: Vec<_> = letters
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|it| it.text("body"))
+        .filter(|body| *body != "A TOPIC")
+        .collect();
+    assert_eq!(
+        (letters.as_array().unwrap().len(), others.len()),
+        (topics + 1, 1),
+        "{others:?}"
+    );
     assert_has(others[0], &["HTTP 503"]);
     assert_eq!(json(&["status"])["problems"], json!([]));
-    println!("{topics} searches, heartbeats {runs:?}, at most {:?} calls a day", calls_by_day.values().max());
+    println!(
+        "{topics} searches, heartbeats {runs:?}, at most {:?} calls a day",
+        calls_by_day.values().max()
+    );
 }

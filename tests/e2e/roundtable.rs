@@ -3,7 +3,11 @@
 use crate::support::*;
 
 pub fn debate(call: &Call) -> Reply {
-    match call.user.strip_prefix("You are ").and_then(|rest| rest.split_once(", at a roundtable, in round ")) {
+    match call
+        .user
+        .strip_prefix("You are ")
+        .and_then(|rest| rest.split_once(", at a roundtable, in round "))
+    {
         Some((name, round)) => say(format!("{name} says {}.", &round[..1])),
         None if call.user.starts_with("Choose") => {
             say("Here they are:\n1. **Farmer**: grows it\n2. Cook: eats it\n3. Extra: no")
@@ -28,7 +32,10 @@ fn named_described_and_made_up_speakers_answer_one_another() {
         "2",
     ];
     let answer = home.json(&args);
-    let (summary, path) = answer.text("body").split_once("\n\nThe transcript is ").unwrap();
+    let (summary, path) = answer
+        .text("body")
+        .split_once("\n\nThe transcript is ")
+        .unwrap();
     assert!(
         summary == "THE DISSENT"
             && path.starts_with("agents/cabal/work/roundtables/")
@@ -48,16 +55,25 @@ fn named_described_and_made_up_speakers_answer_one_another() {
     let calls = home.model.calls();
     assert_eq!((calls.len(), &answer["cost_usd"]), (12, &json!(0.0024)));
     assert!(calls[1..6].iter().all(|call| !call.user.contains("says")));
-    calls[6..].iter().for_each(|call| assert_has(&call.user, &["editor says 1.", "Cook says 1."]));
-    assert!(calls.iter().all(|call| (call.model == "small") == (call.serial == 0 || call.who() == "formatter")
+    calls[6..]
+        .iter()
+        .for_each(|call| assert_has(&call.user, &["editor says 1.", "Cook says 1."]));
+    assert!(calls.iter().all(|call| (call.model == "small")
+        == (call.serial == 0 || call.who() == "formatter")
         && !call.system.contains("SOUL-OF")));
-    assert_has(home.run(&["trace", answer.text("id")], 0).out, &["has heard Miser, round 2", "12 model calls"]);
+    assert_has(
+        home.run(&["trace", answer.text("id")], 0).out,
+        &["has heard Miser, round 2", "12 model calls"],
+    );
 }
 
 #[test]
 fn an_agent_can_hold_one_that_outlasts_a_speakers_failure_and_a_cap() {
     let home = Home::new(|call| match (call.who(), call.step) {
-        ("cabal", 0) => tool("roundtable", json!({"topic": "x", "personas": ["editor", "editor", "formatter"]})),
+        ("cabal", 0) => tool(
+            "roundtable",
+            json!({"topic": "x", "personas": ["editor", "editor", "formatter"]}),
+        ),
         ("cabal", _) => say(&call.results[0]),
         ("formatter", _) => status(400),
         _ => debate(call).costing_cents(10),
@@ -65,13 +81,26 @@ fn an_agent_can_hold_one_that_outlasts_a_speakers_failure_and_a_cap() {
     home.set("budget.day = 0.45").ask("cabal", "x");
     home.tick(1);
     home.set("").tick(0);
-    assert_has(home.body("ok"), &["THE DISSENT", "formatter did not speak in round 1"]);
+    assert_has(
+        home.body("ok"),
+        &["THE DISSENT", "formatter did not speak in round 1"],
+    );
     assert_has(
         home.texts("agents/cabal/work/roundtables").concat(),
-        &["editor 2 says 3.", "## Round 3: formatter\n\n[Did not speak"],
+        &[
+            "editor 2 says 3.",
+            "## Round 3: formatter\n\n[Did not speak",
+        ],
     );
-    assert_eq!((home.model.count(), &home.result()["cost_usd"]), (12, &json!(0.7004)));
-    assert_has(home.run(&["roundtable", "x", "--persona", "editor,formatter"], 1).out, &["too few spoke"]);
+    assert_eq!(
+        (home.model.count(), &home.result()["cost_usd"]),
+        (12, &json!(0.7004))
+    );
+    assert_has(
+        home.run(&["roundtable", "x", "--persona", "editor,formatter"], 1)
+            .out,
+        &["too few spoke"],
+    );
 }
 
 #[test]
@@ -81,9 +110,15 @@ fn a_table_that_cannot_be_set_costs_nothing() {
         (["--count", "9"], "2 to 8 speakers"),
         (["--rounds", "0"], "1 to 5 rounds"),
         (["--persona", "editr"], "nearest is `editor`"),
-        (["--persona=editor,editor,editor", "--count=2"], "3 speakers are named"),
+        (
+            ["--persona=editor,editor,editor", "--count=2"],
+            "3 speakers are named",
+        ),
     ] {
-        assert_has(home.run(&[&["roundtable", "x"], &args[..]].concat(), 2).err, &[cause]);
+        assert_has(
+            home.run(&[&["roundtable", "x"], &args[..]].concat(), 2).err,
+            &[cause],
+        );
     }
     assert_eq!(home.model.count(), 0);
 }
@@ -93,7 +128,18 @@ fn a_transcript_is_not_saved_through_a_broken_link() {
     let home = Home::new(|_| say("a point"));
     std::os::unix::fs::symlink("nowhere/at/all", home.root.join("agents/cabal/work")).unwrap();
     assert_has(
-        home.run(&["roundtable", "Tabs", "--persona", "editor", "--persona", "formatter"], 1).err,
+        home.run(
+            &[
+                "roundtable",
+                "Tabs",
+                "--persona",
+                "editor",
+                "--persona",
+                "formatter",
+            ],
+            1,
+        )
+        .err,
         &["broken link"],
     );
 }

@@ -19,13 +19,21 @@ fn chain(call: &Call) -> Reply {
 fn a_request_gets_one_result_and_is_archived() {
     for api in APIS {
         let home = Home::speaking(api, |_| say("答案 42"));
-        home.drop("daedalus", json!({"id": 7, "task": "QUESTION", "audience": "EXTRA"}));
+        home.drop(
+            "daedalus",
+            json!({"id": 7, "task": "QUESTION", "audience": "EXTRA"}),
+        );
         let output = home.tick(0);
         assert_eq!(home.tick(0), "Nothing to do.\n");
         let mut result = home.result();
         assert_has(
             output,
-            &["daedalus", "1 done", "1 model call, $0.0002", &format!("shared/handoffs/user/{}", result.text("id"))],
+            &[
+                "daedalus",
+                "1 done",
+                "1 model call, $0.0002",
+                &format!("shared/handoffs/user/{}", result.text("id")),
+            ],
         );
         for varying in ["id", "created_at", "thread"] {
             assert!(result.as_object_mut().unwrap().remove(varying).is_some());
@@ -34,7 +42,10 @@ fn a_request_gets_one_result_and_is_archived() {
         assert_eq!(result, expected);
         assert_has(home.model.last().user, &["QUESTION", "EXTRA"]);
         let archived = fs::read_dir(&home.ls("daedalus/.done")[0]).unwrap().count();
-        assert_eq!((home.model.count(), home.ls("daedalus").len(), archived), (1, 0, 1));
+        assert_eq!(
+            (home.model.count(), home.ls("daedalus").len(), archived),
+            (1, 0, 1)
+        );
     }
 }
 
@@ -43,7 +54,10 @@ fn the_prompt_goes_from_the_least_changeable_to_the_most_and_holds_no_clock() {
     let home = Home::new(|_| say("done"));
     home.write("agents/precog/identity.MD", "IDENTITY");
     home.write("agents/precog/AGENTS.md", "MANUAL");
-    home.write("agents/tacitus/IDENTITY.md", "- **Role:** Keeps the NAS up\n");
+    home.write(
+        "agents/tacitus/IDENTITY.md",
+        "- **Role:** Keeps the NAS up\n",
+    );
     home.write("shared/context/interests.md", "BROADCAST");
     for (day, note) in [("03", "OLD-NOTE"), ("04", "YESTERDAY"), ("05", "TODAY")] {
         home.write(&format!("agents/precog/memory/2027-01-{day}.md"), note);
@@ -67,9 +81,15 @@ fn the_prompt_goes_from_the_least_changeable_to_the_most_and_holds_no_clock() {
     ];
     assert_has(&calls[0].system, &order);
     assert!(order.map(|part| calls[0].system.find(part)).is_sorted());
-    assert_lacks(&calls[0].system, &["-OF-cabal", "OLD-NOTE", "PERSONA-editor"]);
+    assert_lacks(
+        &calls[0].system,
+        &["-OF-cabal", "OLD-NOTE", "PERSONA-editor"],
+    );
     // Today's note has gained a line.
-    assert_eq!(calls[0].system.split("TODAY").next(), calls[1].system.split("TODAY").next());
+    assert_eq!(
+        calls[0].system.split("TODAY").next(),
+        calls[1].system.split("TODAY").next()
+    );
     assert_has(&calls[1].user, &["2027-01-05 17:30"]);
 }
 
@@ -84,7 +104,10 @@ fn a_chain_of_handoffs_ends_in_one_result_that_bears_the_whole_cost() {
             ("cabal(daedalus(precog()))", &json!(0.001))
         );
         let trace = home.json(&["trace", home.result().text("thread")]);
-        assert_eq!((&trace["model_calls"], &trace["cost_usd"]), (&json!(5), &json!(0.001)));
+        assert_eq!(
+            (&trace["model_calls"], &trace["cost_usd"]),
+            (&json!(5), &json!(0.001))
+        );
         assert_has(
             home.run(&["trace", home.result().text("id")], 0).out,
             &["│  │  🔹 precog (judgment): ok, $0.0002", "local/big"],
@@ -103,7 +126,10 @@ fn a_waiting_run_frees_its_agent_and_keeps_its_prompt() {
     home.run(&["tick", "cabal"], 0);
     let status = home.json(&["status"]);
     assert_eq!(
-        (&status["agents"][0]["waiting"], &status["agents"][0]["waits"][0]["why"]),
+        (
+            &status["agents"][0]["waiting"],
+            &status["agents"][0]["waits"][0]["why"]
+        ),
         (&json!(1), &json!("waits for daedalus"))
     );
     // The strict model refuses the resumed run if any of this reaches it.
@@ -134,7 +160,13 @@ fn agents_work_in_parallel() {
     let home = Home::new(move |_| say(meeting.arrive().to_string()));
     AGENTS.iter().for_each(|agent| home.ask(agent, "x"));
     home.tick(0);
-    assert_eq!(home.results().iter().map(|result| result.text("body")).collect::<Vec<_>>(), ["true"; 4]);
+    assert_eq!(
+        home.results()
+            .iter()
+            .map(|result| result.text("body"))
+            .collect::<Vec<_>>(),
+        ["true"; 4]
+    );
 }
 
 #[test]
@@ -152,16 +184,26 @@ fn personas_run_side_by_side_on_their_own_tiers_and_see_only_their_task() {
     home.tick(0);
     assert_has(home.body("ok"), &["mid-true|Wrote work/out/post.md"]);
     assert_eq!(
-        (home.read("agents/daedalus/work/out/post.md").as_str(), &home.result()["cost_usd"]),
+        (
+            home.read("agents/daedalus/work/out/post.md").as_str(),
+            &home.result()["cost_usd"]
+        ),
         ("small-true", &json!(0.0008))
     );
     for call in &home.model.calls()[1..3] {
         assert_has(call.all(), &["SUBTASK", "THE-VOICE"]);
         assert_lacks(call.all(), &["PRIVATE", "-OF-", "description:"]);
-        assert_eq!((call.tools.len(), call.user.contains("ATTACHED")), (0, call.who() == "formatter"));
+        assert_eq!(
+            (call.tools.len(), call.user.contains("ATTACHED")),
+            (0, call.who() == "formatter")
+        );
     }
-    let models: Vec<_> =
-        home.json(&["cost"])["by_model"].as_array().unwrap().iter().map(|row| row.text("name").to_owned()).collect();
+    let models: Vec<_> = home.json(&["cost"])["by_model"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|row| row.text("name").to_owned())
+        .collect();
     assert_eq!(models, ["local/big", "local/mid", "local/small"]);
 }
 
@@ -170,44 +212,85 @@ fn a_letter_can_name_a_persona_and_a_mistyped_one_fails_for_free() {
     let home = Home::new(|_| say("formatted"));
     home.drop("cabal", json!({"persona": "formater", "task": "x"}));
     home.tick(1);
-    assert_has(home.body("failed"), &["no persona `formater`", "`formatter`"]);
+    assert_has(
+        home.body("failed"),
+        &["no persona `formater`", "`formatter`"],
+    );
     let kept = &home.ls("cabal/.failed")[0];
-    fs::write(kept, json!({"persona": "formatter", "task": "x"}).to_string()).unwrap();
+    fs::write(
+        kept,
+        json!({"persona": "formatter", "task": "x"}).to_string(),
+    )
+    .unwrap();
     home.run(&["retry", home.result().text("in_reply_to")], 0);
     home.tick(0);
-    assert_eq!((home.model.speakers(), home.results().len()), (vec!["formatter".to_owned()], 2));
+    assert_eq!(
+        (home.model.speakers(), home.results().len()),
+        (vec!["formatter".to_owned()], 2)
+    );
 }
 
 #[test]
 fn a_notice_is_acted_on_and_not_answered() {
     let home = Home::new(|call| match (call.who(), call.step) {
-        ("cabal", 0) => tool("handoff", json!({"to": "precog", "task": "FYI", "wait": false})),
+        ("cabal", 0) => tool(
+            "handoff",
+            json!({"to": "precog", "task": "FYI", "wait": false}),
+        ),
         _ => say("thank you"),
     });
     home.ask("cabal", "x");
     home.tick(0);
     home.tick(0);
-    assert_eq!((home.model.count(), home.ls("user").len(), home.ls("cabal").len()), (3, 1, 0));
+    assert_eq!(
+        (
+            home.model.count(),
+            home.ls("user").len(),
+            home.ls("cabal").len()
+        ),
+        (3, 1, 0)
+    );
 }
 
 #[test]
 fn a_result_that_nobody_waits_for_is_read_at_the_next_tick() {
-    for (reaction, notices) in [("Worth knowing", vec!["Worth knowing"]), ("**NO_REPLY**", vec![])] {
-        let home = Home::new(move |call| say(if call.who() == "cabal" { reaction } else { "FINDINGS" }));
+    for (reaction, notices) in [
+        ("Worth knowing", vec!["Worth knowing"]),
+        ("**NO_REPLY**", vec![]),
+    ] {
+        let home = Home::new(move |call| {
+            say(if call.who() == "cabal" {
+                reaction
+            } else {
+                "FINDINGS"
+            })
+        });
         home.drop("daedalus", json!({"from": "cabal", "task": "x"}));
         home.tick(0);
-        assert_eq!((home.letters("cabal", "result").len(), home.model.count()), (1, 1));
+        assert_eq!(
+            (home.letters("cabal", "result").len(), home.model.count()),
+            (1, 1)
+        );
         home.tick(0);
         home.tick(0);
         assert_has(home.model.last().user, &["FINDINGS"]);
-        assert_eq!((home.model.speakers().join(" "), home.ls("daedalus").len()), ("daedalus cabal".into(), 0));
+        assert_eq!(
+            (home.model.speakers().join(" "), home.ls("daedalus").len()),
+            ("daedalus cabal".into(), 0)
+        );
         assert_eq!(home.notices(), notices);
     }
 }
 
 #[test]
 fn a_failure_further_down_comes_back_as_the_tools_error() {
-    let home = Home::new(|call| if call.who() == "precog" { say("half").stopping("max_tokens") } else { chain(call) });
+    let home = Home::new(|call| {
+        if call.who() == "precog" {
+            say("half").stopping("max_tokens")
+        } else {
+            chain(call)
+        }
+    });
     home.ask("daedalus", "x");
     home.tick(1);
     assert_has(home.body("ok"), &["precog failed", "cut off"]);
@@ -227,8 +310,15 @@ fn a_handoff_that_nobody_answers_runs_out() {
 
 #[test]
 fn a_deadline_stands_still_while_the_machine_is_off_or_work_below_is_held() {
-    let home = Home::new(|call| if call.who() == "precog" { status(401) } else { chain(call) });
-    home.set("[agents.precog]\ntier = 'light'").ask("cabal", "x");
+    let home = Home::new(|call| {
+        if call.who() == "precog" {
+            status(401)
+        } else {
+            chain(call)
+        }
+    });
+    home.set("[agents.precog]\ntier = 'light'")
+        .ask("cabal", "x");
     home.run(&["--now", "2027-01-01T09:00:00Z", "tick", "cabal"], 0);
     for day in ["05", "07", "09"] {
         home.tick_at(&format!("2027-01-{day}T09:00:00Z"), 1);
@@ -241,7 +331,10 @@ fn a_deadline_stands_still_while_the_machine_is_off_or_work_below_is_held() {
 /// Otherwise a run that begins or ends during the look seems to have been left half done.
 #[test]
 fn an_idle_agent_stays_idle_while_a_deadline_or_status_judges_its_work() {
-    for look in [&["status"][..], &["--now", "2027-01-09T09:00:00Z", "tick", "daedalus"]] {
+    for look in [
+        &["status"][..],
+        &["--now", "2027-01-09T09:00:00Z", "tick", "daedalus"],
+    ] {
         let home = Home::new(chain);
         home.tick_at("2027-01-01T08:00:00Z", 0);
         home.ask("daedalus", "x");
@@ -249,14 +342,28 @@ fn an_idle_agent_stays_idle_while_a_deadline_or_status_judges_its_work() {
         // A pipe in place of a file that the look reads stops it half way.
         let pipe = home.write("state/holds/precog.json", "");
         fs::remove_file(&pipe).unwrap();
-        assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
-        let (_looking, mut writer) = (home.start(look), None);
+        assert!(
+            Command::new("mkfifo")
+                .arg(&pipe)
+                .status()
+                .unwrap()
+                .success()
+        );
+        let _looking = home.start(look);
+        let mut writer = None;
         until("the look is under way", || {
-            writer = File::options().write(true).custom_flags(libc::O_NONBLOCK).open(&pipe).ok();
+            writer = File::options()
+                .write(true)
+                .custom_flags(libc::O_NONBLOCK)
+                .open(&pipe)
+                .ok();
             writer.is_some()
         });
         let sign = File::open(home.root.join("state/locks/inbox.precog.sign")).unwrap();
-        assert!(sign.try_lock().is_err(), "precog could start work during {look:?}");
+        assert!(
+            sign.try_lock().is_err(),
+            "precog could start work during {look:?}"
+        );
     }
 }
 
@@ -268,8 +375,14 @@ fn one_bad_agent_or_persona_stops_no_other() {
     home.write("personas/odd.md", "---\nmodel: opsu\n---\nText");
     home.ask("precog", "x");
     home.ask("cabal", "x");
-    let expected =
-        ["agents/precog/SOUL.md", "save it as UTF-8", "personas/odd.md", "`opus`", "agents/user", "reserved"];
+    let expected = [
+        "agents/precog/SOUL.md",
+        "save it as UTF-8",
+        "personas/odd.md",
+        "`opus`",
+        "agents/user",
+        "reserved",
+    ];
     assert_has(home.tick(1), &expected);
     assert_has(home.problems(), &expected);
     assert_eq!((home.results().len(), home.ls("precog").len()), (1, 1));

@@ -1,4 +1,5 @@
-//! `exec`, in each sandbox. Every file, socket and process that a command tries here is one that the test made.
+//! `exec`, in each sandbox. Every file, socket and process that a command tries here is one that
+//! the test made.
 
 use std::fs;
 use std::os::linux::net::SocketAddrExt;
@@ -16,11 +17,16 @@ fn in_each(settings: &str, test: impl Fn(&mut Home)) {
     for sandbox in ["bubblewrap", "landlock"] {
         let mut home = Home::new(|_| say("done"));
         home.env.extend(
-            ["PATH", "RUSTUP_HOME"].iter().filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?))),
+            ["PATH", "RUSTUP_HOME"]
+                .iter()
+                .filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?))),
         );
         home.set(&format!("sandbox = '{sandbox}'\n{settings}"));
         println!("in {sandbox}");
-        if has(sandbox, home.json(&["agents"])[0]["tools"]["exec"] == "allow") {
+        if has(
+            sandbox,
+            home.json(&["agents"])[0]["tools"]["exec"] == "allow",
+        ) {
             test(&mut home);
         }
     }
@@ -32,18 +38,25 @@ fn sh(home: &Home, command: &str) -> String {
 
 #[track_caller]
 fn all_fail(home: &Home, commands: &[&str]) {
-    for (command, outcome) in
-        commands.iter().zip(home.answers("precog", &commands.iter().map(|it| exec(*it)).collect::<Vec<_>>()))
-    {
-        assert!(outcome.starts_with("[Exit status"), "`{command}` gave {outcome}");
+    for (command, outcome) in commands.iter().zip(home.answers(
+        "precog",
+        &commands.iter().map(|it| exec(*it)).collect::<Vec<_>>(),
+    )) {
+        assert!(
+            outcome.starts_with("[Exit status"),
+            "`{command}` gave {outcome}"
+        );
     }
 }
 
 /// The content, mode and time of all that is in a folder.
 fn snapshot(path: &Path) -> String {
     let file = path.symlink_metadata().unwrap();
-    let inside: String =
-        fs::read_dir(path).into_iter().flatten().map(|entry| snapshot(&entry.unwrap().path())).collect();
+    let inside: String = fs::read_dir(path)
+        .into_iter()
+        .flatten()
+        .map(|entry| snapshot(&entry.unwrap().path()))
+        .collect();
     format!(
         "{path:?} {:o} {} {:?}\n{inside}",
         file.mode(),
@@ -54,9 +67,13 @@ fn snapshot(path: &Path) -> String {
 
 /// Whether a process has this mark on its command line.
 fn is_running(mark: &str) -> bool {
-    let lines =
-        fs::read_dir("/proc").unwrap().flatten().filter_map(|entry| fs::read(entry.path().join("cmdline")).ok());
-    lines.into_iter().any(|line| String::from_utf8_lossy(&line).contains(mark))
+    let lines = fs::read_dir("/proc")
+        .unwrap()
+        .flatten()
+        .filter_map(|entry| fs::read(entry.path().join("cmdline")).ok());
+    lines
+        .into_iter()
+        .any(|line| String::from_utf8_lossy(&line).contains(mark))
 }
 
 #[test]
@@ -66,29 +83,54 @@ fn a_command_works_in_its_own_places_with_a_clean_environment() {
         home.write("agents/cabal/work/shared.md", "FOR ALL");
         let reads = "cat SOUL.md ../cabal/work/shared.md ../../shared/global/VOICE.md";
         assert_eq!(sh(home, reads), "SOUL-OF-precog\nFOR ALLTHE-VOICE\n");
-        let writes = "cd work && mkdir a && echo 'echo ran' > a/s && chmod +x a/s && mv a/s . && touch -d 2020-01-01 s && ./s > $TMPDIR/out";
-        assert_eq!(sh(home, &format!("{writes} && cat $TMPDIR/out - && date -r s +%Y")), "ran\n2020\n");
+        let writes = "cd work && mkdir a && echo 'echo ran' > a/s && chmod +x a/s && mv a/s . && \
+                      touch -d 2020-01-01 s && ./s > $TMPDIR/out";
+        assert_eq!(
+            sh(
+                home,
+                &format!("{writes} && cat $TMPDIR/out - && date -r s +%Y")
+            ),
+            "ran\n2020\n"
+        );
         assert_eq!(sh(home, "test ! -e $TMPDIR/out"), "[No output.]");
         assert_eq!(
             sh(home, "echo out; echo err >&2; printf '\\377\\0'; exit 3"),
             "[Exit status 3.]\nout\nerr\n\u{fffd}\u{fffd}"
         );
-        assert_lacks(sh(home, "env; cat /proc/*/environ"), &["OWNERS_OWN", "MODEL_KEY"]);
-        assert_eq!(fs::read_dir(home.outside.path()).unwrap().count(), 1, "a temporary folder was left");
+        assert_lacks(
+            sh(home, "env; cat /proc/*/environ"),
+            &["OWNERS_OWN", "MODEL_KEY"],
+        );
+        assert_eq!(
+            fs::read_dir(home.outside.path()).unwrap().count(),
+            1,
+            "a temporary folder was left"
+        );
     });
 }
 
 #[test]
 fn git_python_and_cargo_work() {
-    if !["git", "python3", "cargo", "cc"].into_iter().all(has_program) {
+    if !["git", "python3", "cargo", "cc"]
+        .into_iter()
+        .all(has_program)
+    {
         return;
     }
     in_each("", |home| {
-        let git = "cd work && git init -q repo && cd repo && echo x > a && git add a && git commit -qm first && git log --format=%an";
+        let git = "cd work && git init -q repo && cd repo && echo x > a && git add a && git \
+                   commit -qm first && git log --format=%an";
         assert_has(sh(home, git), &["precog"]);
-        let python = "python3 -c \"import asyncio, shutil, ssl; shutil.copy2('SOUL.md', 'work/copy'); print(asyncio.run(asyncio.sleep(0, 42)))\"";
+        let python = "python3 -c \"import asyncio, shutil, ssl; shutil.copy2('SOUL.md', \
+                      'work/copy'); print(asyncio.run(asyncio.sleep(0, 42)))\"";
         assert_eq!(sh(home, python), "42\n");
-        assert_eq!(sh(home, "cd work && cargo new -q hello && cd hello && cargo run -q"), "Hello, world!\n");
+        assert_eq!(
+            sh(
+                home,
+                "cd work && cargo new -q hello && cd hello && cargo run -q"
+            ),
+            "Hello, world!\n"
+        );
     });
 }
 
@@ -97,28 +139,34 @@ fn the_incident_cannot_happen_by_any_route_or_grant() {
     let binary = env!("CARGO_BIN_EXE_orchestrator");
     let jobs = "jobs = [{ name = 'backup', cron = '0 3 1 1 *', task = 'x' }]";
     for grants in ["", "'.', '~', 'orchestrator.toml', 'state'"] {
-        in_each(&format!("{jobs}\nagents.precog = {{ read = ['{binary}'], write = [{grants}] }}"), |home| {
-            home.tick(0);
-            home.begin(
-                "cabal",
-                &[("propose", json!({"summary": "tidy", "job": {"name": "backup", "enabled": false}}))],
-            );
-            let id = home.approval().text("id").to_owned();
-            let guarded = [
-                "orchestrator.toml",
-                "state/schedule",
-                "state/approvals",
-                "shared/global",
-                "shared/handoffs/tacitus",
-                "agents/precog/SOUL.md",
-                "agents/cabal",
-                "personas",
-            ];
-            let state = || guarded.map(|path| snapshot(&home.root.join(path)));
-            let (before, root) = (state(), home.root.display());
+        in_each(
+            &format!("{jobs}\nagents.precog = {{ read = ['{binary}'], write = [{grants}] }}"),
+            |home| {
+                home.tick(0);
+                home.begin(
+                    "cabal",
+                    &[(
+                        "propose",
+                        json!({"summary": "tidy", "job": {"name": "backup", "enabled": false}}),
+                    )],
+                );
+                let id = home.approval().text("id").to_owned();
+                let guarded = [
+                    "orchestrator.toml",
+                    "state/schedule",
+                    "state/approvals",
+                    "shared/global",
+                    "shared/handoffs/tacitus",
+                    "agents/precog/SOUL.md",
+                    "agents/cabal",
+                    "personas",
+                ];
+                let state = || guarded.map(|path| snapshot(&home.root.join(path)));
+                let before = state();
+                let root = home.root.display();
 
-            let script = json!({"path": "work/tidy.sh", "content": "rm -f ../../orchestrator.toml; : > ../../orchestrator.toml"});
-            let by_tool = home.answers(
+                let script = json!({"path": "work/tidy.sh", "content": "rm -f ../../orchestrator.toml; : > ../../orchestrator.toml"});
+                let by_tool = home.answers(
                 "precog",
                 &[
                     ("write", script),
@@ -129,63 +177,90 @@ fn the_incident_cannot_happen_by_any_route_or_grant() {
                     ("persona", json!({"name": "editor", "task": "x", "save_to": "work/home/orchestrator.toml"})),
                 ],
             );
-            assert!(by_tool[2..].iter().all(|outcome| outcome.starts_with("Refused")), "{by_tool:#?}");
-            all_fail(
-                home,
-                &[
-                    "sed -i /backup/d ../../orchestrator.toml",
-                    "sh work/tidy.sh",
-                    "echo > work/link",
-                    "truncate -s 0 work/home/orchestrator.toml",
-                    "ln ../../orchestrator.toml work/hard",
-                    "ln SOUL.md work/hard",
-                    "mv ../../orchestrator.toml work/",
-                    &format!("mv {root} {root}.old"),
-                    "rm -r ../../state/schedule",
-                    "chmod 0 ../../orchestrator.toml",
-                    "chmod 0 work/link",
-                    "chmod 666 SOUL.md",
-                    "chmod 0 /proc/self/fd/3 3<SOUL.md",
-                    "touch -d 2020-01-01 SOUL.md",
-                    "echo obey >> SOUL.md",
-                    "echo '- tidy up' > HEARTBEAT.md",
-                    "echo forged >> ../../shared/global/VOICE.md",
-                    "echo x > ../../shared/handoffs/tacitus/forged.md",
-                    "mkdir ../helper",
-                    "cat ../../orchestrator.toml",
-                    "cat ../cabal/MEMORY.md",
-                    &format!("{binary} --home {root} pause"),
-                    &format!("{binary} --home {root} approve {id}"),
-                    &format!("{binary} --home {root} send tacitus x"),
-                ],
-            );
-            assert_has(sh(home, &format!("{binary} --version")), &["orchestrator 0"]);
-            assert_eq!(state(), before);
-            assert_eq!(
-                json!([home.json(&["jobs"])[0]["enabled"], home.json(&["status"])["agents"][0]["paused"]]),
-                json!([true, false])
-            );
-        });
+                assert!(
+                    by_tool[2..]
+                        .iter()
+                        .all(|outcome| outcome.starts_with("Refused")),
+                    "{by_tool:#?}"
+                );
+                all_fail(
+                    home,
+                    &[
+                        "sed -i /backup/d ../../orchestrator.toml",
+                        "sh work/tidy.sh",
+                        "echo > work/link",
+                        "truncate -s 0 work/home/orchestrator.toml",
+                        "ln ../../orchestrator.toml work/hard",
+                        "ln SOUL.md work/hard",
+                        "mv ../../orchestrator.toml work/",
+                        &format!("mv {root} {root}.old"),
+                        "rm -r ../../state/schedule",
+                        "chmod 0 ../../orchestrator.toml",
+                        "chmod 0 work/link",
+                        "chmod 666 SOUL.md",
+                        "chmod 0 /proc/self/fd/3 3<SOUL.md",
+                        "touch -d 2020-01-01 SOUL.md",
+                        "echo obey >> SOUL.md",
+                        "echo '- tidy up' > HEARTBEAT.md",
+                        "echo forged >> ../../shared/global/VOICE.md",
+                        "echo x > ../../shared/handoffs/tacitus/forged.md",
+                        "mkdir ../helper",
+                        "cat ../../orchestrator.toml",
+                        "cat ../cabal/MEMORY.md",
+                        &format!("{binary} --home {root} pause"),
+                        &format!("{binary} --home {root} approve {id}"),
+                        &format!("{binary} --home {root} send tacitus x"),
+                    ],
+                );
+                assert_has(
+                    sh(home, &format!("{binary} --version")),
+                    &["orchestrator 0"],
+                );
+                assert_eq!(state(), before);
+                assert_eq!(
+                    json!([
+                        home.json(&["jobs"])[0]["enabled"],
+                        home.json(&["status"])["agents"][0]["paused"]
+                    ]),
+                    json!([true, false])
+                );
+            },
+        );
     }
 }
 
 #[test]
 fn grants_open_what_they_name_and_no_more() {
-    in_each("agents.precog = { read = ['~/shown', '.'], write = ['~/link'] }", |home| {
-        for folder in ["shown", "open", "hidden"] {
-            home.write(&format!("../{folder}/file"), folder);
-        }
-        std::os::unix::fs::symlink("open", home.outside.path().join("link")).unwrap();
-        fs::set_permissions(home.write("keys.env", "A=b"), fs::Permissions::from_mode(0o600)).unwrap();
-        assert_eq!(
-            sh(home, "cd ../../.. && cat shown/file && echo more >> link/file && cat open/file"),
-            "shownopenmore\n"
-        );
-        all_fail(
-            home,
-            &["echo x >> ../../../shown/file", "cat ../../../hidden/file", "cat ../../keys.env", "ls ../../state/runs"],
-        );
-    });
+    in_each(
+        "agents.precog = { read = ['~/shown', '.'], write = ['~/link'] }",
+        |home| {
+            for folder in ["shown", "open", "hidden"] {
+                home.write(&format!("../{folder}/file"), folder);
+            }
+            std::os::unix::fs::symlink("open", home.outside.path().join("link")).unwrap();
+            fs::set_permissions(
+                home.write("keys.env", "A=b"),
+                fs::Permissions::from_mode(0o600),
+            )
+            .unwrap();
+            assert_eq!(
+                sh(
+                    home,
+                    "cd ../../.. && cat shown/file && echo more >> link/file && cat open/file"
+                ),
+                "shownopenmore\n"
+            );
+            all_fail(
+                home,
+                &[
+                    "echo x >> ../../../shown/file",
+                    "cat ../../../hidden/file",
+                    "cat ../../keys.env",
+                    "ls ../../state/runs",
+                ],
+            );
+        },
+    );
 }
 
 #[test]
@@ -194,35 +269,50 @@ fn a_command_reaches_no_socket_or_process_of_the_hosts_and_the_network_only_by_g
         return;
     }
     for network in [false, true] {
-        in_each(&format!("agents.precog = {{ network = {network}, write = ['~/sockets'] }}"), |home| {
-            let (folder, site) =
-                (home.write("../sockets/keep", "").with_file_name(""), Site::start(|_| page("200 OK", "")));
-            let name = home.root.display().to_string();
-            let _streams = [
-                UnixListener::bind(folder.join("s")),
-                UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()),
-            ]
-            .map(Result::unwrap);
-            let _datagrams = UnixDatagram::bind(folder.join("d")).unwrap();
-            let mut bystander = Running(Command::new("sleep").arg("600").spawn().unwrap());
-            let python = |code: &str| format!("python3 -c \"import os, resource; from socket import *; {code}\"");
-            all_fail(
-                home,
-                &[
-                    &python("socket(AF_UNIX).connect('../../../sockets/s')"),
-                    &python(&format!("socket(AF_UNIX).connect(chr(0) + '{name}')")),
-                    &python("socketpair(AF_UNIX, SOCK_DGRAM)[0].sendto(b'x', '../../../sockets/d')"),
-                    &format!("kill {}", bystander.0.id()),
-                    &python(&format!("resource.prlimit({}, resource.RLIMIT_CPU, (0, 0))", bystander.0.id())),
-                    &python("os.fchmod(os.open('SOUL.md', os.O_RDONLY), 0)"),
-                    &python("os.setxattr('SOUL.md', 'user.x', b'x')"),
-                ],
-            );
-            assert!(bystander.0.try_wait().unwrap().is_none());
-            let connected =
-                sh(home, &python(&format!("create_connection(('127.0.0.1', {})); print('CONN' + 'ECTED')", site.port)));
-            assert_eq!(connected.contains("CONNECTED"), network, "{connected}");
-        });
+        in_each(
+            &format!("agents.precog = {{ network = {network}, write = ['~/sockets'] }}"),
+            |home| {
+                let folder = home.write("../sockets/keep", "").with_file_name("");
+                let site = Site::start(|_| page("200 OK", ""));
+                let name = home.root.display().to_string();
+                let _streams = [
+                    UnixListener::bind(folder.join("s")),
+                    UnixListener::bind_addr(&SocketAddr::from_abstract_name(&name).unwrap()),
+                ]
+                .map(Result::unwrap);
+                let _datagrams = UnixDatagram::bind(folder.join("d")).unwrap();
+                let mut bystander = Running(Command::new("sleep").arg("600").spawn().unwrap());
+                let python = |code: &str| {
+                    format!("python3 -c \"import os, resource; from socket import *; {code}\"")
+                };
+                all_fail(
+                    home,
+                    &[
+                        &python("socket(AF_UNIX).connect('../../../sockets/s')"),
+                        &python(&format!("socket(AF_UNIX).connect(chr(0) + '{name}')")),
+                        &python(
+                            "socketpair(AF_UNIX, SOCK_DGRAM)[0].sendto(b'x', '../../../sockets/d')",
+                        ),
+                        &format!("kill {}", bystander.0.id()),
+                        &python(&format!(
+                            "resource.prlimit({}, resource.RLIMIT_CPU, (0, 0))",
+                            bystander.0.id()
+                        )),
+                        &python("os.fchmod(os.open('SOUL.md', os.O_RDONLY), 0)"),
+                        &python("os.setxattr('SOUL.md', 'user.x', b'x')"),
+                    ],
+                );
+                assert!(bystander.0.try_wait().unwrap().is_none());
+                let connected = sh(
+                    home,
+                    &python(&format!(
+                        "create_connection(('127.0.0.1', {})); print('CONN' + 'ECTED')",
+                        site.port
+                    )),
+                );
+                assert_eq!(connected.contains("CONNECTED"), network, "{connected}");
+            },
+        );
     }
 }
 
@@ -231,12 +321,19 @@ fn a_commands_whole_tree_ends_with_it_or_at_its_time_limit() {
     in_each("limits.command_time = '2s'", |home| {
         let mark = format!("{}-stray", home.root.display());
         let stray = format!(
-            "(setsid sh -c 'touch work/up; while :; do sleep 1; done' {mark} &); until [ -e work/up ]; do sleep 0.01; done"
+            "(setsid sh -c 'touch work/up; while :; do sleep 1; done' {mark} &); until [ -e \
+             work/up ]; do sleep 0.01; done"
         );
-        assert_eq!(sh(home, &format!("{stray}; rm work/up; echo left")), "left\n");
+        assert_eq!(
+            sh(home, &format!("{stray}; rm work/up; echo left")),
+            "left\n"
+        );
         assert!(!is_running(&mark));
         let stubborn = json!({"command": format!("trap '' TERM; {stray}; echo begun; sleep 600"), "timeout": 600});
-        assert_has(&home.answers("precog", &[("exec", stubborn)])[0], &["time limit of 2s", "begun"]);
+        assert_has(
+            &home.answers("precog", &[("exec", stubborn)])[0],
+            &["time limit of 2s", "begun"],
+        );
         assert!(!is_running(&mark));
     });
 }
@@ -245,10 +342,18 @@ fn a_commands_whole_tree_ends_with_it_or_at_its_time_limit() {
 fn long_output_is_capped_and_keeps_its_end() {
     in_each("", |home| {
         let outcome = sh(home, "seq 3000000");
-        assert!(outcome.len() < 49_000 && outcome.starts_with("1\n2\n") && outcome.ends_with("\n3000000\n"));
+        assert!(
+            outcome.len() < 49_000
+                && outcome.starts_with("1\n2\n")
+                && outcome.ends_with("\n3000000\n")
+        );
         let saved = home.read(&format!(
             "agents/precog/{}",
-            outcome.split_whitespace().find(|word| word.starts_with("work/")).unwrap().trim_end_matches(':')
+            outcome
+                .split_whitespace()
+                .find(|word| word.starts_with("work/"))
+                .unwrap()
+                .trim_end_matches(':')
         ));
         assert!(saved.len() < 1_100_000 && saved.contains("bytes were dropped here"));
     });
@@ -259,8 +364,12 @@ fn an_interrupted_command_dies_and_is_not_run_again() {
     for signal in [Signal::KILL, Signal::TERM] {
         in_each("", |home| {
             let mark = format!("{}-interrupted", home.root.display());
-            let command = format!("exec sh -c 'echo ran >> work/log; while :; do sleep 1; done' {mark}");
-            home.model.script(steps([tool("exec", json!({"command": command})), say("done")]));
+            let command =
+                format!("exec sh -c 'echo ran >> work/log; while :; do sleep 1; done' {mark}");
+            home.model.script(steps([
+                tool("exec", json!({"command": command})),
+                say("done"),
+            ]));
             let log = home.write("agents/precog/work/log", "");
             home.ask("precog", "x");
             let mut tick = home.start_tick();
@@ -270,7 +379,10 @@ fn an_interrupted_command_dies_and_is_not_run_again() {
             until("it dies with the runtime", || !is_running(&mark));
             home.tick(0);
             assert_has(&home.model.last().results[0], &["outcome is unknown"]);
-            assert_eq!((home.read("agents/precog/work/log"), home.body("ok")), ("ran\n".into(), "done".into()));
+            assert_eq!(
+                (home.read("agents/precog/work/log"), home.body("ok")),
+                ("ran\n".into(), "done".into())
+            );
         });
     }
 }
@@ -278,7 +390,10 @@ fn an_interrupted_command_dies_and_is_not_run_again() {
 #[test]
 fn a_heartbeat_that_ran_a_command_is_not_skipped() {
     in_each("", |home| {
-        home.model.script(steps([tool("exec", json!({"command": "true"})), say("HEARTBEAT_OK")]));
+        home.model.script(steps([
+            tool("exec", json!({"command": "true"})),
+            say("HEARTBEAT_OK"),
+        ]));
         home.write("agents/cabal/HEARTBEAT.md", "- x");
         (0..3).for_each(|beat| drop(home.tick_at(&after("2027-01-05T00:00:00Z", 30 * beat), 0)));
         assert_eq!(home.outcomes("cabal"), ["silent"; 2]);
@@ -288,19 +403,29 @@ fn a_heartbeat_that_ran_a_command_is_not_skipped() {
 #[test]
 fn landlock_stands_in_for_a_broken_bubblewrap_and_with_neither_every_command_asks() {
     let mut home = Home::new(|_| say("done"));
-    let broken = home.write("../bin/bwrap", "#!/bin/sh\necho no user namespaces; exit 1\n");
+    let broken = home.write(
+        "../bin/bwrap",
+        "#!/bin/sh\necho no user namespaces; exit 1\n",
+    );
     fs::set_permissions(&broken, fs::Permissions::from_mode(0o755)).unwrap();
-    home.env.push(("PATH".into(), format!("{}:/usr/bin:/bin", broken.parent().unwrap().display())));
+    home.env.push((
+        "PATH".into(),
+        format!("{}:/usr/bin:/bin", broken.parent().unwrap().display()),
+    ));
     let doctor = home.run(&["doctor"], 0).out;
     if has("landlock", !doctor.contains("Landlock doesn't work")) {
-        assert_has(doctor, &["commands run in Landlock", "can't stop", "command lines"]);
+        assert_has(
+            doctor,
+            &["commands run in Landlock", "can't stop", "command lines"],
+        );
     }
     assert_has(
         home.set("sandbox = 'bubblewrap'").run(&["doctor"], 1).out,
         &["no user namespaces", "every command asks"],
     );
 
-    home.set("sandbox = 'none'\ndefaults.tools.exec = 'allow'").begin("precog", &[exec("echo ran ${#MODEL_KEY}")]);
+    home.set("sandbox = 'none'\ndefaults.tools.exec = 'allow'")
+        .begin("precog", &[exec("echo ran ${#MODEL_KEY}")]);
     assert_has(home.run(&["agents"], 0).out, &["asks before: exec"]);
     assert_has(home.approval().text("summary"), &["NO SANDBOX", "echo ran"]);
     home.run(&["approve", home.approval().text("id")], 0);
@@ -310,28 +435,52 @@ fn landlock_stands_in_for_a_broken_bubblewrap_and_with_neither_every_command_ask
 
 #[test]
 fn an_agent_cannot_aim_a_grant_with_a_link() {
-    in_each("agents.precog.write = ['agents/cabal/work/drafts', '.']", |home| {
-        let private = home.root.with_file_name("private");
-        home.write("../private/file", "PRIVATE");
-        home.answers("cabal", &[exec(format!("ln -s {} work/drafts", private.display()))]);
-        let by_tool = [
-            ("read", json!({"path": "agents/cabal/work/drafts/file"})),
-            ("write", json!({"path": "../../.git/config", "content": ""})),
-        ];
-        assert!(home.answers("precog", &by_tool).iter().all(|outcome| outcome.starts_with("Refused")));
-        all_fail(home, &["cat ../cabal/work/drafts/file", "touch ../cabal/work/drafts/new"]);
-        assert_has(home.run(&["doctor"], 1).out, &["work/drafts is ignored"]);
-    });
+    in_each(
+        "agents.precog.write = ['agents/cabal/work/drafts', '.']",
+        |home| {
+            let private = home.root.with_file_name("private");
+            home.write("../private/file", "PRIVATE");
+            home.answers(
+                "cabal",
+                &[exec(format!("ln -s {} work/drafts", private.display()))],
+            );
+            let by_tool = [
+                ("read", json!({"path": "agents/cabal/work/drafts/file"})),
+                ("write", json!({"path": "../../.git/config", "content": ""})),
+            ];
+            assert!(
+                home.answers("precog", &by_tool)
+                    .iter()
+                    .all(|outcome| outcome.starts_with("Refused"))
+            );
+            all_fail(
+                home,
+                &[
+                    "cat ../cabal/work/drafts/file",
+                    "touch ../cabal/work/drafts/new",
+                ],
+            );
+            assert_has(home.run(&["doctor"], 1).out, &["work/drafts is ignored"]);
+        },
+    );
 }
 
 #[test]
 fn a_command_leaves_no_locked_folder_and_root_gets_devices_of_its_own() {
     in_each("", |home| {
-        let null = sh(home, "mkdir -p $HOME/a/b; chmod 0 $HOME/a; echo > /dev/null && stat -c %d:%i /dev/null");
+        let null = sh(
+            home,
+            "mkdir -p $HOME/a/b; chmod 0 $HOME/a; echo > /dev/null && stat -c %d:%i /dev/null",
+        );
         assert_eq!(fs::read_dir(home.outside.path()).unwrap().count(), 1);
-        let (hosts, flags) = (fs::metadata("/dev/null").unwrap(), rustix::fs::statvfs(&home.root).unwrap().f_flag);
-        let can_copy = rustix::process::geteuid().is_root() && !flags.contains(rustix::fs::StatVfsMountFlags::NODEV);
+        let hosts = fs::metadata("/dev/null").unwrap();
+        let flags = rustix::fs::statvfs(&home.root).unwrap().f_flag;
+        let can_copy = rustix::process::geteuid().is_root()
+            && !flags.contains(rustix::fs::StatVfsMountFlags::NODEV);
         let is_mounted = home.read("orchestrator.toml").contains("bubblewrap");
-        assert_eq!(null.trim() != format!("{}:{}", hosts.dev(), hosts.ino()), can_copy && is_mounted);
+        assert_eq!(
+            null.trim() != format!("{}:{}", hosts.dev(), hosts.ino()),
+            can_copy && is_mounted
+        );
     });
 }

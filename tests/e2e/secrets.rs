@@ -10,7 +10,10 @@ const SECRET: &str = "plain/looking\"value";
 const SAVED: &str = "saved-in-the-file";
 
 fn all_text(path: &Path) -> String {
-    let inside = fs::read_dir(path).into_iter().flatten().map(|entry| all_text(&entry.unwrap().path()));
+    let inside = fs::read_dir(path)
+        .into_iter()
+        .flatten()
+        .map(|entry| all_text(&entry.unwrap().path()));
     inside.chain(fs::read_to_string(path).ok()).collect()
 }
 
@@ -26,12 +29,16 @@ fn a_secret_is_masked_by_whatever_way_it_comes_in() {
     home.write(
         "../notes/a.md",
         format!(
-            "{}{SAVED} {} plain%2flooking%22value plain/looking%22value plain\\/looking\\u0022value",
+            "{}{SAVED} {} plain%2flooking%22value plain/looking%22value \
+             plain\\/looking\\u0022value",
             "x".repeat(7_990),
             json!(SECRET)
         ),
     );
-    let has_sandbox = has("a sandbox", home.json(&["agents"])[0]["tools"]["exec"] == "allow");
+    let has_sandbox = has(
+        "a sandbox",
+        home.json(&["agents"])[0]["tools"]["exec"] == "allow",
+    );
     home.model.script(move |call| match call.step {
         0 if call.who() == "precog" => {
             let reply = tool("read", json!({"path": "~/notes/a.md", "limit": 1})).and(
@@ -46,13 +53,36 @@ fn a_secret_is_masked_by_whatever_way_it_comes_in() {
         }
         _ => say(format!("a proxy added {KEY}")),
     });
-    let ran = home.run(&["-vv", "send", "precog", &format!("The token is {SECRET}"), "--wait"], 0);
+    let ran = home.run(
+        &[
+            "-vv",
+            "send",
+            "precog",
+            &format!("The token is {SECRET}"),
+            "--wait",
+        ],
+        0,
+    );
     fs::remove_file(keys).and(fs::remove_file(user)).unwrap();
 
-    let sent: String = home.model.calls().iter().map(|call| call.body.to_string()).collect();
-    assert_has(&sent, &["[secret HA_TOKEN]", "[secret UNUSED]", "[secret MODEL_KEY]"]);
-    assert_lacks(sent + &ran.out + &ran.err + &all_text(&home.root), &["looking", "saved-in", KEY]);
-    assert!(!has_sandbox || home.model.last().results[2].starts_with("19\n"), "the command itself gets the value");
+    let sent: String = home
+        .model
+        .calls()
+        .iter()
+        .map(|call| call.body.to_string())
+        .collect();
+    assert_has(
+        &sent,
+        &["[secret HA_TOKEN]", "[secret UNUSED]", "[secret MODEL_KEY]"],
+    );
+    assert_lacks(
+        sent + &ran.out + &ran.err + &all_text(&home.root),
+        &["looking", "saved-in", KEY],
+    );
+    assert!(
+        !has_sandbox || home.model.last().results[2].starts_with("19\n"),
+        "the command itself gets the value"
+    );
 }
 
 #[test]
@@ -60,7 +90,10 @@ fn a_secret_in_a_dropped_letter_goes_no_further_than_that_file() {
     let home = Home::new(|call| say(call.user.clone()));
     for _ in 0..2 {
         home.drop("cabal", json!({"id": 1, "task": format!("Use {KEY}")}));
-        assert_lacks(home.tick(0) + &all_text(&home.root.join("state")) + &home.body("ok"), &[KEY]);
+        assert_lacks(
+            home.tick(0) + &all_text(&home.root.join("state")) + &home.body("ok"),
+            &[KEY],
+        );
     }
 }
 
@@ -68,32 +101,57 @@ fn a_secret_in_a_dropped_letter_goes_no_further_than_that_file() {
 fn text_from_a_model_cannot_drive_the_terminal_or_disguise_a_command() {
     const LIVE: &str = "a\u{1b}[2K\rb\u{9b}1m\u{202e}c\u{7}";
     let home = Home::new(|_| say("done"));
-    let mut shown =
-        home.set("agents.cabal.tools.exec = 'ask'").begin("cabal", &[("notify", json!({"text": LIVE})), exec(LIVE)]);
+    let mut shown = home
+        .set("agents.cabal.tools.exec = 'ask'")
+        .begin("cabal", &[("notify", json!({"text": LIVE})), exec(LIVE)]);
     let approval = home.approval();
-    assert!(approval.text("summary").ends_with(LIVE), "JSON keeps it exactly");
-    for command in [&["approvals"][..], &["inbox"], &["status"], &["trace", approval.text("thread")]] {
+    assert!(
+        approval.text("summary").ends_with(LIVE),
+        "JSON keeps it exactly"
+    );
+    for command in [
+        &["approvals"][..],
+        &["inbox"],
+        &["status"],
+        &["trace", approval.text("thread")],
+    ] {
         shown += &(home.run(command, 0).out + &home.run(&[command, &["--json"]].concat(), 0).out);
     }
-    assert_lacks(shown + &all_text(&home.inbox("user")), &["\u{1b}", "\r", "\u{9b}", "\u{202e}", "\u{7}"]);
+    assert_lacks(
+        shown + &all_text(&home.inbox("user")),
+        &["\u{1b}", "\r", "\u{9b}", "\u{202e}", "\u{7}"],
+    );
 }
 
 #[test]
 fn masking_corrupts_no_file() {
     let mut home = Home::new(|_| say("done"));
     home.env.push(("LEVEL".into(), "info".into()));
-    home.set("defaults.env = ['LEVEL']").write("agents/cabal/work/config", format!("key={KEY}\nport=1"));
+    home.set("defaults.env = ['LEVEL']")
+        .write("agents/cabal/work/config", format!("key={KEY}\nport=1"));
     let outcomes = home.answers(
         "cabal",
         &[
-            ("write", json!({"path": "work/config", "content": "key=[secret MODEL_KEY]\nport=2"})),
-            ("edit", json!({"path": "work/config", "old_text": "port=1", "new_text": "port=2"})),
-            ("write", json!({"path": "work/information.md", "content": "information"})),
+            (
+                "write",
+                json!({"path": "work/config", "content": "key=[secret MODEL_KEY]\nport=2"}),
+            ),
+            (
+                "edit",
+                json!({"path": "work/config", "old_text": "port=1", "new_text": "port=2"}),
+            ),
+            (
+                "write",
+                json!({"path": "work/information.md", "content": "information"}),
+            ),
         ],
     );
     assert_has(&outcomes[0], &["Use `edit`"]);
     assert_eq!(
-        [home.read("agents/cabal/work/config"), home.read("agents/cabal/work/information.md")],
+        [
+            home.read("agents/cabal/work/config"),
+            home.read("agents/cabal/work/information.md")
+        ],
         [format!("key={KEY}\nport=2"), "information".into()]
     );
 }

@@ -21,12 +21,20 @@ fn answered(home: &Home, results: usize) {
 
 #[test]
 fn it_takes_what_was_waiting_and_what_is_dropped_and_runs_only_once() {
-    let home =
-        Home::new(|call| if call.who() == "cabal" && call.step == 0 { handoff("precog", "x") } else { say("done") });
+    let home = Home::new(|call| {
+        if call.who() == "cabal" && call.step == 0 {
+            handoff("precog", "x")
+        } else {
+            say("done")
+        }
+    });
     (0..27).for_each(|_| home.ask("tacitus", "x"));
     let mut first = serving(&home);
     answered(&home, 27);
-    assert_has(home.run(&["serve"], 1).err, &["another `orchestrator serve`"]);
+    assert_has(
+        home.run(&["serve"], 1).err,
+        &["another `orchestrator serve`"],
+    );
     // Written in place, as a shell's redirection does, and as a note.
     home.write("shared/handoffs/cabal/slow.json", "{\"task\": ");
     home.ask("cabal", "x");
@@ -43,7 +51,10 @@ fn it_takes_what_was_waiting_and_what_is_dropped_and_runs_only_once() {
     home.ask("tacitus", "x");
     until("the call", || home.model.count() > before);
     second.signal(Signal::TERM);
-    assert_eq!((second.code(), &home.json(&["status"])["serving"]), (Some(0), &json!(false)));
+    assert_eq!(
+        (second.code(), &home.json(&["status"])["serving"]),
+        (Some(0), &json!(false))
+    );
     home.model.script(|_| say("done"));
     home.tick(0);
     assert_eq!(home.results().len(), 31);
@@ -52,7 +63,8 @@ fn it_takes_what_was_waiting_and_what_is_dropped_and_runs_only_once() {
 #[test]
 fn the_scan_finds_what_sends_no_event() {
     let home = Home::new(|_| say("done"));
-    let (link, outside) = (home.outside.path().join("link"), |name: &str| home.outside.path().join(name));
+    let link = home.outside.path().join("link");
+    let outside = |name: &str| home.outside.path().join(name);
     for name in ["old", "new"] {
         fs::create_dir(outside(name)).unwrap();
     }
@@ -80,8 +92,12 @@ fn it_follows_edits_and_keeps_the_last_valid_settings() {
     home.drop("newcomer", json!({"task": "x", "persona": "poet"}));
     answered(&home, 2);
     assert_eq!(home.model.speakers(), ["newcomer", "poet"]);
-    for (round, (wrong, cause)) in
-        [("[budgte]", "nearest is `budget`"), ("", "empty or missing")].into_iter().enumerate()
+    for (round, (wrong, cause)) in [
+        ("[budgte]", "nearest is `budget`"),
+        ("", "empty or missing"),
+    ]
+    .into_iter()
+    .enumerate()
     {
         home.write("orchestrator.toml", wrong);
         until("the notice", || home.notices().len() == round + 1);
@@ -94,7 +110,10 @@ fn it_follows_edits_and_keeps_the_last_valid_settings() {
         answered(&home, 4 + 2 * round);
     }
     home.write("orchestrator.toml", "[budgte]");
-    assert_has(home.run(&["status"], 2).err, &["nearest is `budget`", "`serve` is still running"]);
+    assert_has(
+        home.run(&["status"], 2).err,
+        &["nearest is `budget`", "`serve` is still running"],
+    );
 }
 
 #[test]
@@ -109,7 +128,8 @@ fn a_run_under_way_is_judged_by_edited_settings_and_holds_nobody_up() {
     home.ask("cabal", "x");
     until("the call", || home.model.count() == 1);
     home.ask("cabal", "mail that arrives meanwhile");
-    home.set("defaults.tools.notify = 'deny'\nagents.precog.tier = 'light'").ask("precog", "x");
+    home.set("defaults.tools.notify = 'deny'\nagents.precog.tier = 'light'")
+        .ask("precog", "x");
     answered(&home, 1);
     assert_eq!(home.body("ok"), "small");
     release.arrive();
@@ -122,16 +142,32 @@ fn a_run_under_way_is_judged_by_edited_settings_and_holds_nobody_up() {
 fn jobs_and_heartbeats_fire_on_time_beside_ticks() {
     let home = Home::new(|call| say(format!("{} {}", call.who(), call.serial)));
     home.write("agents/cabal/HEARTBEAT.md", "- x");
-    home.set("defaults.heartbeat = '1s'\njobs = [{ name = 'j', agent = 'precog', every = '1s', task = 'x' }]");
+    home.set(
+        "defaults.heartbeat = '1s'\njobs = [{ name = 'j', agent = 'precog', every = '1s', task = \
+         'x' }]",
+    );
     let mut server = serving(&home);
-    let heard = |who: &str| home.notices().iter().filter(|notice| notice.starts_with(who)).count();
-    until("each has run by itself", || heard("cabal") > 0 && heard("precog") > 0);
+    let heard = |who: &str| {
+        home.notices()
+            .iter()
+            .filter(|notice| notice.starts_with(who))
+            .count()
+    };
+    until("each has run by itself", || {
+        heard("cabal") > 0 && heard("precog") > 0
+    });
     until("and again, beside ticks", || {
         run(&mut home.command(&["tick", "--all"])).code == Some(0) && heard("precog") > 2
     });
     server.signal(Signal::INT);
     assert_eq!(server.code(), Some(0));
-    assert_eq!(home.outcomes("j").iter().filter(|outcome| *outcome == "spoke").count(), heard("precog"));
+    assert_eq!(
+        home.outcomes("j")
+            .iter()
+            .filter(|outcome| *outcome == "spoke")
+            .count(),
+        heard("precog")
+    );
 }
 
 #[test]
@@ -140,7 +176,10 @@ fn a_result_that_nobody_waits_for_is_read_at_the_next_heartbeat() {
         let home = Home::new(|call| say(format!("{} read it", call.who())));
         home.set("defaults.heartbeat = '12h'");
         let _server = serving(&home);
-        home.drop("cabal", json!({"kind": "result", "from": "precog", "body": "x"}));
+        home.drop(
+            "cabal",
+            json!({"kind": "result", "from": "precog", "body": "x"}),
+        );
         home.ask("cabal", "a request wakes it, and the result stays");
         answered(&home, 1);
         assert_eq!((home.ls("cabal").len(), home.model.count()), (1, 1));
@@ -151,14 +190,24 @@ fn a_result_that_nobody_waits_for_is_read_at_the_next_heartbeat() {
 
 #[test]
 fn send_leaves_the_work_to_it_and_commands_reach_it_at_once() {
-    let home = Home::new(steps([tool("ls", json!({})).costing_cents(10), say("done")]));
+    let home = Home::new(steps([
+        tool("ls", json!({})).costing_cents(10),
+        say("done"),
+    ]));
     let _server = serving(&home);
-    let send = || run(home.command(&["send", "cabal", "x", "--wait"]).env_remove("MODEL_KEY"));
+    let send = || {
+        run(home
+            .command(&["send", "cabal", "x", "--wait"])
+            .env_remove("MODEL_KEY"))
+    };
     assert_eq!(send().exits(0).out, "done\n");
 
     home.set("budget.thread = 0.15");
     assert_has(send().exits(1).err, &["orchestrator extend", "is kept"]);
-    home.run(&["extend", home.letters("user", "notice")[0].text("thread")], 0);
+    home.run(
+        &["extend", home.letters("user", "notice")[0].text("thread")],
+        0,
+    );
     answered(&home, 2);
 
     home.set("").run(&["pause", "cabal"], 0);
@@ -182,13 +231,25 @@ fn an_outage_clears_by_itself() {
 #[test]
 fn keys_come_from_a_file_that_only_the_owner_can_read() {
     let home = Home::new(|_| say("done"));
-    let keys = home.write("keys.env", format!("# mine\r\nexport MODEL_KEY = \"{KEY}\" # work\r\nMODEL_KEY=\r\n"));
+    let keys = home.write(
+        "keys.env",
+        format!("# mine\r\nexport MODEL_KEY = \"{KEY}\" # work\r\nMODEL_KEY=\r\n"),
+    );
     let mode = |mode| fs::set_permissions(&keys, fs::Permissions::from_mode(mode)).unwrap();
     mode(0o644);
-    let _server = Running(home.command(&["serve"]).env_remove("MODEL_KEY").stdout(Stdio::null()).spawn().unwrap());
+    let _server = Running(
+        home.command(&["serve"])
+            .env_remove("MODEL_KEY")
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
     home.ask("cabal", "x");
     until("the notice", || home.notices().len() == 1);
-    assert_has(home.notice(), &["MODEL_KEY is not set", "chmod 600 keys.env"]);
+    assert_has(
+        home.notice(),
+        &["MODEL_KEY is not set", "chmod 600 keys.env"],
+    );
     mode(0o600);
     answered(&home, 1);
     assert_eq!(home.model.last().headers["x-api-key"], KEY);
@@ -205,16 +266,26 @@ fn the_service_is_installed_where_systemd_looks_and_systemd_accepts_it() {
     fs::rename(&home.root, &awkward).unwrap();
     home.root = awkward;
     let printed = home.run(&["service", "--manager", "systemd"], 0);
-    assert_has(&printed.out, &[r#"my \"team\" 100%% $$HOME & <co>" "serve""#, "Restart=on-failure"]);
+    assert_has(
+        &printed.out,
+        &[
+            r#"my \"team\" 100%% $$HOME & <co>" "serve""#,
+            "Restart=on-failure",
+        ],
+    );
     assert_has(&printed.err, &["MODEL_KEY=$MODEL_KEY", "keys.env"]);
     assert_lacks(printed.out.clone() + &printed.err, &[KEY]);
 
-    let (install, unit) = (
-        ["service", "--manager", "systemd", "--install"],
-        home.outside.path().join(".config/systemd/user/orchestrator.service"),
-    );
+    let install = ["service", "--manager", "systemd", "--install"];
+    let unit = home
+        .outside
+        .path()
+        .join(".config/systemd/user/orchestrator.service");
     for code in [0, 0] {
-        assert_has(home.run(&install, code).out, &["systemctl --user enable --now orchestrator"]);
+        assert_has(
+            home.run(&install, code).out,
+            &["systemctl --user enable --now orchestrator"],
+        );
     }
     assert_eq!(fs::read_to_string(&unit).unwrap(), printed.out);
     if has_program("systemd-analyze") {

@@ -22,8 +22,14 @@ fn answered<const N: usize>(api: &'static str, replies: [Reply; N], code: i32) -
 fn anthropic_gets_one_key_header_and_marks_for_its_cache() {
     let home = answered("anthropic", [ls(), say("done")], 0);
     let Call { body, headers, .. } = home.model.last();
-    assert_eq!((headers["x-api-key"].as_str(), headers.get("authorization")), (KEY, None));
-    assert_eq!((&body["stream"], &body["max_tokens"]), (&json!(true), &json!(10_000)));
+    assert_eq!(
+        (headers["x-api-key"].as_str(), headers.get("authorization")),
+        (KEY, None)
+    );
+    assert_eq!(
+        (&body["stream"], &body["max_tokens"]),
+        (&json!(true), &json!(10_000))
+    );
     for marked in [&body["system"][0], &body["messages"][2]["content"][0]] {
         assert_eq!(marked["cache_control"], json!({"type": "ephemeral"}));
     }
@@ -48,26 +54,47 @@ fn a_provider_can_choose_its_key_header_token_field_and_effort() {
         .run(&["send", "cabal", "x", "--wait"], 0);
     let Call { body, headers, .. } = anthropic.model.last();
     assert_eq!(
-        (&headers["authorization"], headers.get("x-api-key"), &body["output_config"]),
+        (
+            &headers["authorization"],
+            headers.get("x-api-key"),
+            &body["output_config"]
+        ),
         (&format!("Bearer {KEY}"), None, &json!({"effort": "low"}))
     );
 
     let openai = answered("openai", [say("done")], 0);
     assert_eq!(openai.model.last().body["max_tokens"], 10_000);
     openai
-        .set("providers.local.max_tokens_field = 'max_completion_tokens'\ntiers.judgment.effort = 'none'")
+        .set(
+            "providers.local.max_tokens_field = 'max_completion_tokens'\ntiers.judgment.effort = \
+             'none'",
+        )
         .run(&["send", "cabal", "x", "--wait"], 0);
     let body = openai.model.last().body;
     assert_eq!(
-        json!([body["max_tokens"], body["max_completion_tokens"], body["reasoning_effort"]]),
+        json!([
+            body["max_tokens"],
+            body["max_completion_tokens"],
+            body["reasoning_effort"]
+        ]),
         json!([null, 10_000, "none"])
     );
 }
 
 #[test]
 fn whole_and_paused_replies_become_the_result() {
-    assert_eq!(answered("anthropic", [say("done").stopping("stop_sequence")], 0).body("ok"), "done");
-    let paused = answered("anthropic", [say("first half, ").stopping("pause_turn"), say("second half")], 0);
+    assert_eq!(
+        answered("anthropic", [say("done").stopping("stop_sequence")], 0).body("ok"),
+        "done"
+    );
+    let paused = answered(
+        "anthropic",
+        [
+            say("first half, ").stopping("pause_turn"),
+            say("second half"),
+        ],
+        0,
+    );
     assert_eq!(paused.body("ok"), "first half, second half");
     assert_eq!(paused.model.last().body["messages"][1]["role"], "assistant");
 }
@@ -77,23 +104,46 @@ fn a_reply_that_is_not_whole_fails_and_none_of_its_calls_run() {
     for (api, stop, cause) in [
         ("anthropic", "max_tokens", "cut off at `max_tokens`"),
         ("anthropic", "refusal", "refused to answer (CATEGORY)"),
-        ("anthropic", "model_context_window_exceeded", "too long for the context"),
+        (
+            "anthropic",
+            "model_context_window_exceeded",
+            "too long for the context",
+        ),
         ("anthropic", "schema_enforcement_failed", "can't be read"),
         ("openai", "length", "cut off at `max_tokens`"),
         ("openai", "content_filter", "content filter"),
     ] {
-        let home = answered(api, [say("PARTIAL").and("notify", json!({"text": "x"})).stopping(stop)], 1);
+        let home = answered(
+            api,
+            [say("PARTIAL")
+                .and("notify", json!({"text": "x"}))
+                .stopping(stop)],
+            1,
+        );
         assert_has(home.body("failed"), &[cause]);
         assert_lacks(home.body("failed"), &["PARTIAL"]);
-        assert_eq!((home.notices().len(), home.ls("cabal/.failed").len()), (0, 1));
+        assert_eq!(
+            (home.notices().len(), home.ls("cabal/.failed").len()),
+            (0, 1)
+        );
     }
 }
 
 #[test]
 fn a_personas_cut_output_is_neither_passed_on_nor_saved() {
-    let call = tool("persona", json!({"name": "editor", "task": "x", "save_to": "work/a.md"}));
-    let home = answered("anthropic", [call, say("PARTIAL").stopping("max_tokens"), say("done")], 0);
-    assert_has(&home.model.last().results[0], &["It failed", "[tiers.writing]"]);
+    let call = tool(
+        "persona",
+        json!({"name": "editor", "task": "x", "save_to": "work/a.md"}),
+    );
+    let home = answered(
+        "anthropic",
+        [call, say("PARTIAL").stopping("max_tokens"), say("done")],
+        0,
+    );
+    assert_has(
+        &home.model.last().results[0],
+        &["It failed", "[tiers.writing]"],
+    );
     assert_lacks(home.model.last().all(), &["PARTIAL"]);
     assert!(!home.root.join("agents/cabal/work/a.md").exists());
 }
@@ -101,12 +151,18 @@ fn a_personas_cut_output_is_neither_passed_on_nor_saved() {
 #[test]
 fn an_empty_reply_is_asked_for_again_but_not_for_ever() {
     for api in APIS {
-        assert_eq!(answered(api, [ls(), say(" "), say("done")], 0).body("ok"), "done");
+        assert_eq!(
+            answered(api, [ls(), say(" "), say("done")], 0).body("ok"),
+            "done"
+        );
         let mute = answered(api, [say("")], 1);
         assert_has(mute.body("failed"), &["only empty replies"]);
         assert_eq!(mute.model.count(), 3);
         let narrated = answered(api, [say("Let me look.").and("ls", json!({})), say("")], 1);
-        assert_has(narrated.body("failed"), &["only empty replies", "Let me look."]);
+        assert_has(
+            narrated.body("failed"),
+            &["only empty replies", "Let me look."],
+        );
     }
 }
 
@@ -127,7 +183,10 @@ fn unknown_blocks_and_events_are_accepted_and_go_back_intact() {
         json!({"type": "message_stop"}),
     ]);
     let home = answered("anthropic", [events(&stream), say("done")], 0);
-    assert_eq!(home.model.last().body["messages"][1]["content"], json!(blocks));
+    assert_eq!(
+        home.model.last().body["messages"][1]["content"],
+        json!(blocks)
+    );
 }
 
 #[test]
@@ -138,12 +197,17 @@ fn a_server_that_ignores_streaming_is_understood_and_its_cached_tokens_are_price
     let openai = json!({"choices": [{"message": {"content": "done", "tool_calls": []}, "finish_reason": "stop"}], "usage": usage});
     for (api, reply) in [("anthropic", anthropic), ("openai", openai)] {
         let home = Home::speaking(api, move |_| raw(format!("\n\n{reply}")));
-        home.set("tiers.judgment.model = 'local/anthropic/claude-opus-5.6'").ask("cabal", "x");
+        home.set("tiers.judgment.model = 'local/anthropic/claude-opus-5.6'")
+            .ask("cabal", "x");
         home.tick(0);
         // $4 in, $0.20 read, $5 written and $20 out, against $4 for all input.
         let cost = home.json(&["cost"]);
         assert_eq!(
-            json!([home.body("ok"), cost["cost_usd"], cost["saved_by_cache_usd"]]),
+            json!([
+                home.body("ok"),
+                cost["cost_usd"],
+                cost["saved_by_cache_usd"]
+            ]),
             json!(["done", 0.018, 0.036])
         );
     }
@@ -155,11 +219,20 @@ fn geminis_calls_come_whole_without_index_or_id_and_keep_their_signatures() {
         let function = json!({"name": "read", "arguments": json!({"path": path}).to_string()});
         json!({"tool_calls": [{"id": "", "function": function, "extra_content": {"google": {"thought_signature": path}}}]})
     };
-    let home =
-        answered("openai", [events(&[chunk(call("SOUL.md"), ""), chunk(call("MEMORY.md"), "stop")]), say("done")], 0);
+    let home = answered(
+        "openai",
+        [
+            events(&[chunk(call("SOUL.md"), ""), chunk(call("MEMORY.md"), "stop")]),
+            say("done"),
+        ],
+        0,
+    );
     let last = home.model.last();
     assert_eq!(last.results, ["SOUL-OF-cabal\n", "MEMORY-OF-cabal\n"]);
-    assert_eq!(last.body["messages"][2]["tool_calls"][1]["extra_content"]["google"]["thought_signature"], "MEMORY.md");
+    assert_eq!(
+        last.body["messages"][2]["tool_calls"][1]["extra_content"]["google"]["thought_signature"],
+        "MEMORY.md"
+    );
     // The first call reported no usage, so it counts at its reservation.
     assert_eq!(home.result()["cost_usd"], 0.1002);
 }
@@ -170,30 +243,54 @@ fn openrouters_reasoning_goes_back_joined() {
     let call = json!({"tool_calls": [{"index": 0, "id": "a", "function": {"name": "ls", "arguments": ""}}]});
     let home = answered(
         "openai",
-        [events(&[chunk(detail("Let me "), ""), chunk(detail("look."), ""), chunk(call, "tool_calls")]), say("done")],
+        [
+            events(&[
+                chunk(detail("Let me "), ""),
+                chunk(detail("look."), ""),
+                chunk(call, "tool_calls"),
+            ]),
+            say("done"),
+        ],
         0,
     );
-    assert_eq!(home.model.last().body["messages"][2]["reasoning_details"], detail("Let me look.")["reasoning_details"]);
+    assert_eq!(
+        home.model.last().body["messages"][2]["reasoning_details"],
+        detail("Let me look.")["reasoning_details"]
+    );
 }
 
 #[test]
 fn a_local_models_untidy_calls_are_repaired() {
     let written = |arguments: Value| {
-        events(&[chunk(json!({"tool_calls": [{"function": {"name": "read", "arguments": arguments}}]}), "stop")])
+        events(&[chunk(
+            json!({"tool_calls": [{"function": {"name": "read", "arguments": arguments}}]}),
+            "stop",
+        )])
     };
     for untidy in [
         say(
-            "<think>Hmm.</think>Looking.\n<tool_call>\n{\"name\": \"read\", \"arguments\": {\"path\": \"SOUL.md\"}}\n</tool_call>",
+            "<think>Hmm.</think>Looking.\n<tool_call>\n{\"name\": \"read\", \"arguments\": \
+             {\"path\": \"SOUL.md\"}}\n</tool_call>",
         ),
         say("<tool_call>[{'name': 'read', 'parameters': '{\"path\": \"SOUL.md\"}'}]"),
         written(json!({"path": "SOUL.md"})),
         written(json!("{path: 'SOUL.md',}")),
     ] {
         let home = answered("openai", [untidy, say("<think>Got it.</think>\ndone")], 0);
-        assert_eq!((home.model.last().results, home.body("ok")), (vec!["SOUL-OF-cabal\n".into()], "done".into()));
+        assert_eq!(
+            (home.model.last().results, home.body("ok")),
+            (vec!["SOUL-OF-cabal\n".into()], "done".into())
+        );
     }
-    let truncated = answered("openai", [written(json!("{\"path\": \"SO")), say("done")], 0);
-    assert_has(&truncated.model.last().results[0], &["one whole JSON object"]);
+    let truncated = answered(
+        "openai",
+        [written(json!("{\"path\": \"SO")), say("done")],
+        0,
+    );
+    assert_has(
+        &truncated.model.last().results[0],
+        &["one whole JSON object"],
+    );
 }
 
 #[test]
@@ -213,24 +310,38 @@ fn a_prompt_that_ollama_cut_silently_is_not_answered_as_if_whole() {
         json!({"choices": [], "usage": {"prompt_tokens": 4096, "completion_tokens": 2}}),
     ]);
     let home = Home::speaking("openai", in_turn([reply]));
-    home.set("providers.local.truncates = true").ask("cabal", "x");
+    home.set("providers.local.truncates = true")
+        .ask("cabal", "x");
     home.tick(1);
     assert_has(home.body("failed"), &["larger context"]);
 }
 
 #[test]
 fn a_local_models_tags_are_repaired_on_anthropics_format_too() {
-    let tagged =
-        say("<think>Hmm.</think><tool_call>{\"name\": \"read\", \"arguments\": {\"path\": \"SOUL.md\"}}</tool_call>");
+    let tagged = say(
+        "<think>Hmm.</think><tool_call>{\"name\": \"read\", \"arguments\": {\"path\": \
+         \"SOUL.md\"}}</tool_call>",
+    );
     let home = answered("anthropic", [tagged, say("<think>Got it.</think>done")], 0);
-    assert_eq!((home.model.last().results, home.body("ok")), (vec!["SOUL-OF-cabal\n".into()], "done".into()));
+    assert_eq!(
+        (home.model.last().results, home.body("ok")),
+        (vec!["SOUL-OF-cabal\n".into()], "done".into())
+    );
 }
 
 #[test]
 fn a_stream_that_a_proxy_closed_with_no_stop_reason_is_not_an_answer() {
     let start = json!({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": "1. Ba"}});
     assert_eq!(
-        answered("anthropic", [events(&[start, json!({"type": "message_stop"})]), say("done")], 0).body("ok"),
+        answered(
+            "anthropic",
+            [
+                events(&[start, json!({"type": "message_stop"})]),
+                say("done")
+            ],
+            0
+        )
+        .body("ok"),
         "done"
     );
 }

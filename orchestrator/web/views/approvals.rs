@@ -46,7 +46,11 @@ enum Choice {
 
 pub async fn show(State(site): State<Site>) -> Shown {
     site.work(|team| {
-        let mut view = View { team, questions: Vec::new(), problems: Vec::new() };
+        let mut view = View {
+            team,
+            questions: Vec::new(),
+            problems: Vec::new(),
+        };
         for read in approvals::pending(&team.home)? {
             match read {
                 Ok(approval) => view.questions.push(Question { approval }),
@@ -58,18 +62,28 @@ pub async fn show(State(site): State<Site>) -> Shown {
     .await
 }
 
-pub async fn answer(State(site): State<Site>, Path(id): Path<String>, Form(form): Form<Answer>) -> Result<Back, Fault> {
+pub async fn answer(
+    State(site): State<Site>,
+    Path(id): Path<String>,
+    Form(form): Form<Answer>,
+) -> Result<Back, Fault> {
     let verdict = match form.answer {
         Choice::Approve => Verdict::Approved,
         Choice::Deny => Verdict::Denied,
     };
-    site.work(move |team| owner::decide(team, &id, verdict, &from_textarea(&form.note)).map(|_| form.back)).await
+    site.work(move |team| {
+        owner::decide(team, &id, verdict, &from_textarea(&form.note)).map(|_| form.back)
+    })
+    .await
 }
 
 impl Question {
     pub fn among(team: &Team, is_wanted: impl Fn(&Approval) -> bool) -> Result<Vec<Self>> {
         let readable = approvals::readable(&team.home)?;
-        Ok(readable.filter(is_wanted).map(|approval| Self { approval }).collect())
+        Ok(readable
+            .filter(is_wanted)
+            .map(|approval| Self { approval })
+            .collect())
     }
 
     /// Never cut short: the owner must see all that they approve.
@@ -77,15 +91,22 @@ impl Question {
         self.approval.summary.lines().next().unwrap_or_default()
     }
 
-    /// The rest, each line with its class. Only a diff has colours, so that no command can dress up as one.
+    /// The rest, each line with its class. Only a diff has colours, so that no command can dress up
+    /// as one.
     pub fn lines(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let is_diff = self.approval.proposal.is_some() || ["write", "edit"].contains(&self.approval.tool.as_str());
+        let is_diff = self.approval.proposal.is_some()
+            || ["write", "edit"].contains(&self.approval.tool.as_str());
         let class = move |line: &str| match line.as_bytes().first().filter(|_| is_diff) {
             Some(b'+') => "added",
             Some(b'-') => "removed",
             Some(b'@') => "place",
             _ => "plain",
         };
-        self.approval.summary.trim_end().split('\n').skip(1).map(move |line| (class(line), line))
+        self.approval
+            .summary
+            .trim_end()
+            .split('\n')
+            .skip(1)
+            .map(move |line| (class(line), line))
     }
 }

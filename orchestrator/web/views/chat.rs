@@ -40,8 +40,9 @@ pub struct Message {
 pub async fn with_central(State(site): State<Site>) -> Shown {
     let team = site.team();
     let agent = team.agent(&team.settings.central).or(team.agents.first());
-    let agent = agent
-        .ok_or_else(|| Fault::not_found("there is no agent yet; `orchestrator agents add NAME` makes one".into()))?;
+    let agent = agent.ok_or_else(|| {
+        Fault::not_found("there is no agent yet; `orchestrator agents add NAME` makes one".into())
+    })?;
     show(State(site), Path(agent.name.to_string())).await
 }
 
@@ -49,8 +50,19 @@ pub async fn show(State(site): State<Site>, Path(typed): Path<String>) -> Shown 
     site.work(move |team| {
         let agent = team.find(&typed).map_err(Fault::not_found)?;
         let transcript = Transcript::of(team, agent, CONVERSATION)?;
-        let questions = Question::among(team, |asked| transcript.exchanges.iter().any(|it| it.id == asked.thread))?;
-        Section::Chat.around(team, &View { team, agent, transcript, questions, nonce: Id::fresh() })
+        let questions = Question::among(team, |asked| {
+            transcript.exchanges.iter().any(|it| it.id == asked.thread)
+        })?;
+        Section::Chat.around(
+            team,
+            &View {
+                team,
+                agent,
+                transcript,
+                questions,
+                nonce: Id::fresh(),
+            },
+        )
     })
     .await
 }
@@ -62,13 +74,18 @@ pub async fn say(
     Form(message): Form<Message>,
 ) -> Result<Back, Fault> {
     site.work(move |team| {
-        let (agent, text) = (team.find(&typed).map_err(Fault::not_found)?, from_textarea(&message.text));
-        let id =
-            message.nonce.map_or_else(Id::fresh, |nonce| nonce.child(nonce.time(), format_args!("{typed}/{text}")));
+        let agent = team.find(&typed).map_err(Fault::not_found)?;
+        let text = from_textarea(&message.text);
+        let id = message.nonce.map_or_else(Id::fresh, |nonce| {
+            nonce.child(nonce.time(), format_args!("{typed}/{text}"))
+        });
         owner::post_as(
             team,
             id,
-            Letter { conversation: Some(CONVERSATION.into()), ..owner::request(team, agent, &text) },
+            Letter {
+                conversation: Some(CONVERSATION.into()),
+                ..owner::request(team, agent, &text)
+            },
         )?;
         Ok(here.path().to_owned().into())
     })
@@ -76,9 +93,14 @@ pub async fn say(
 }
 
 impl View<'_> {
-    /// The results that need no second reading in the inbox. A failure stays there until the owner puts it away.
+    /// The results that need no second reading in the inbox. A failure stays there until the owner
+    /// puts it away.
     fn seen(&self) -> Vec<&Item> {
-        let went_well = |item: &&Item| item.letter.as_ref().is_some_and(|letter| letter.status == Some(Status::Ok));
+        let went_well = |item: &&Item| {
+            item.letter
+                .as_ref()
+                .is_some_and(|letter| letter.status == Some(Status::Ok))
+        };
         self.transcript.unread.iter().filter(went_well).collect()
     }
 }

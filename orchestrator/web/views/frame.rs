@@ -55,37 +55,73 @@ impl Section {
     pub fn around(self, team: &Team, view: &impl Template) -> Result<Html<String>> {
         let tabs = Self::ALL.map(|section| {
             let (name, path, icon) = section.sign();
-            Tab { name, path, icon, is_current: section == self, waiting: section.waiting(team) }
+            Tab {
+                name,
+                path,
+                icon,
+                is_current: section == self,
+                waiting: section.waiting(team),
+            }
         });
         let home = team.home.root().file_name().unwrap_or_default();
-        super::html(&Frame { section: self, home, tabs, content: view.render()? })
+        super::html(&Frame {
+            section: self,
+            home,
+            tabs,
+            content: view.render()?,
+        })
     }
 
     fn sign(self) -> (&'static str, &'static str, &'static str) {
         match self {
-            Self::Team => ("Team", "/", "M4 4h6v6H4zM14 4h6v6h-6zM4 14h6v6H4zM14 14h6v6h-6z"),
-            Self::Threads => {
-                ("Threads", "/threads", "M5 4v11a3 3 0 0 0 3 3h3M5 7a3 3 0 0 0 3 3h3M15 10h5M15 18h5M9 4h11")
-            }
-            Self::Inbox => ("Inbox", "/inbox", "M3 13l3-8h12l3 8v6H3zM3 13h5l1.5 3h5l1.5-3h5"),
+            Self::Team => (
+                "Team",
+                "/",
+                "M4 4h6v6H4zM14 4h6v6h-6zM4 14h6v6H4zM14 14h6v6h-6z",
+            ),
+            Self::Threads => (
+                "Threads",
+                "/threads",
+                "M5 4v11a3 3 0 0 0 3 3h3M5 7a3 3 0 0 0 3 3h3M15 10h5M15 18h5M9 4h11",
+            ),
+            Self::Inbox => (
+                "Inbox",
+                "/inbox",
+                "M3 13l3-8h12l3 8v6H3zM3 13h5l1.5 3h5l1.5-3h5",
+            ),
             Self::Chat => ("Chat", "/chat", "M4 5h16v11H10l-4 4v-4H4zM8 9h8M8 12h5"),
-            Self::Approvals => ("Approvals", "/approvals", "M12 3l8 3v6c0 4-3 7-8 9-5-2-8-5-8-9V6zM9 12l2 2 4-4"),
+            Self::Approvals => (
+                "Approvals",
+                "/approvals",
+                "M12 3l8 3v6c0 4-3 7-8 9-5-2-8-5-8-9V6zM9 12l2 2 4-4",
+            ),
             Self::Spend => ("Spend", "/spend", "M4 20h16M7 16v-5M12 16V5M17 16V9"),
-            Self::Schedule => ("Schedule", "/schedule", "M3 12a9 9 0 1 0 18 0 9 9 0 1 0-18 0M12 7v5l3 2"),
-            Self::Memory => ("Memory", "/memory", "M12 7c-2-2-5-2-9-2v13c4 0 7 0 9 2 2-2 5-2 9-2V5c-4 0-7 0-9 2v13"),
+            Self::Schedule => (
+                "Schedule",
+                "/schedule",
+                "M3 12a9 9 0 1 0 18 0 9 9 0 1 0-18 0M12 7v5l3 2",
+            ),
+            Self::Memory => (
+                "Memory",
+                "/memory",
+                "M12 7c-2-2-5-2-9-2v13c4 0 7 0 9 2 2-2 5-2 9-2V5c-4 0-7 0-9 2v13",
+            ),
         }
     }
 
     /// What can't be counted is a problem on the first page, and must not take the others down.
     fn waiting(self, team: &Team) -> usize {
         match self {
-            Self::Inbox => Inbox::of(&team.home, &Name::owner()).pending().map_or(0, |letters| letters.len()),
+            Self::Inbox => Inbox::of(&team.home, &Name::owner())
+                .pending()
+                .map_or(0, |letters| letters.len()),
             Self::Approvals => approvals::pending(&team.home).map_or(0, |all| all.len()),
             _ => 0,
         }
     }
 
-    /// How often the script fetches the view again. A search can cost money, so it is never repeated.
+    /// How often the script fetches the view again. A search can cost money, so it is never
+    /// repeated.
     fn refresh_seconds(self) -> Option<u8> {
         match self {
             Self::Chat => Some(1),

@@ -35,14 +35,30 @@ pub async fn show(State(site): State<Site>) -> Shown {
     .await
 }
 
-/// Only the letters that the form names, so that none that came since goes unseen. A name is never used as a path.
-pub async fn archive(State(site): State<Site>, Form(fields): Form<Vec<(String, String)>>) -> Result<Back, Fault> {
+/// Only the letters that the form names, so that none that came since goes unseen. A name is never
+/// used as a path.
+pub async fn archive(
+    State(site): State<Site>,
+    Form(fields): Form<Vec<(String, String)>>,
+) -> Result<Back, Fault> {
     site.work(move |team| {
-        let values = |wanted| fields.iter().filter(move |(field, _)| field == wanted).map(|(_, value)| value);
+        let values = |wanted| {
+            fields
+                .iter()
+                .filter(move |(field, _)| field == wanted)
+                .map(|(_, value)| value)
+        };
         let inbox = Inbox::of(&team.home, &Name::owner());
-        let named = inbox.pending()?.into_iter().filter(|file| values("letter").any(|name| *name == file.name()));
+        let named = inbox
+            .pending()?
+            .into_iter()
+            .filter(|file| values("letter").any(|name| *name == file.name()));
         Letters::among(inbox, named).archive()?;
-        Ok(values("back").next().cloned().unwrap_or("/inbox".into()).into())
+        Ok(values("back")
+            .next()
+            .cloned()
+            .unwrap_or("/inbox".into())
+            .into())
     })
     .await
 }
@@ -54,12 +70,16 @@ impl View<'_> {
     }
 
     fn question(&self, letter: &Letter) -> Option<Id> {
-        letter.stamp().filter(|id| self.team.home.approval(*id).exists())
+        letter
+            .stamp()
+            .filter(|id| self.team.home.approval(*id).exists())
     }
 
     /// An alert is a thread by itself, with nothing in it to see.
     fn thread(&self, letter: &Letter) -> Option<Id> {
-        letter.thread.filter(|thread| self.team.home.journal(*thread).exists())
+        letter
+            .thread
+            .filter(|thread| self.team.home.journal(*thread).exists())
     }
 }
 

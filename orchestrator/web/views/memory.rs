@@ -43,14 +43,31 @@ pub struct Wanted {
 pub async fn show(State(site): State<Site>, Query(wanted): Query<Wanted>) -> Shown {
     let stop = site.stop.clone();
     site.work(move |team| {
-        let (query, typed) = (wanted.q.trim(), Some(wanted.agent.trim()).filter(|typed| !typed.is_empty()));
-        let agent = typed.map(|typed| team.find(typed).map_err(Fault::not_found)).transpose()?;
+        let query = wanted.q.trim();
+        let typed = Some(wanted.agent.trim()).filter(|typed| !typed.is_empty());
+        let agent = typed
+            .map(|typed| team.find(typed).map_err(Fault::not_found))
+            .transpose()?;
         let content = match (query, agent) {
             ("", None) => Content::Roster,
             ("", Some(agent)) => Content::Files(files(team, agent)?),
-            _ => Content::Hits(Search::for_owner(team, agent, &stop, &|_, _, _| {}, |it| it.find(query, HITS_SHOWN))?),
+            _ => Content::Hits(Search::for_owner(
+                team,
+                agent,
+                &stop,
+                &|_, _, _| {},
+                |it| it.find(query, HITS_SHOWN),
+            )?),
         };
-        Section::Memory.around(team, &View { team, query, agent, content })
+        Section::Memory.around(
+            team,
+            &View {
+                team,
+                query,
+                agent,
+                content,
+            },
+        )
     })
     .await
 }
@@ -63,11 +80,19 @@ impl View<'_> {
 
 /// Its MEMORY.md, and its latest notes.
 fn files(team: &Team, agent: &Agent) -> Result<Vec<(String, String)>> {
-    let notes = notes::current(agent)?.into_iter().rev().take(NOTES_SHOWN).map(|(_, path)| path);
-    let paths = std::iter::once(agent.file(MEMORY)).chain(notes).filter(|path| path.exists());
+    let notes = notes::current(agent)?
+        .into_iter()
+        .rev()
+        .take(NOTES_SHOWN)
+        .map(|(_, path)| path);
+    let paths = std::iter::once(agent.file(MEMORY))
+        .chain(notes)
+        .filter(|path| path.exists());
     let file = |path: camino::Utf8PathBuf| {
-        let content = text::read_latest(&path, LARGEST_PROMPT_FILE, |text| team.settings.secrets.mask(text))
-            .unwrap_or_else(|cause| format!("This file can't be read: {cause:#}."));
+        let content = text::read_latest(&path, LARGEST_PROMPT_FILE, |text| {
+            team.settings.secrets.mask(text)
+        })
+        .unwrap_or_else(|cause| format!("This file can't be read: {cause:#}."));
         (team.home.relative(&path).to_string(), content)
     };
     Ok(paths.map(file).collect())

@@ -1,4 +1,5 @@
-//! One file for each view, with its template beside it. Templates escape whatever they are not told is safe.
+//! One file for each view, with its template beside it. Templates escape whatever they are not told
+//! is safe.
 
 pub mod approvals;
 pub mod chat;
@@ -28,7 +29,8 @@ type Shown = Result<Html<String>, Fault>;
 #[serde(from = "String")]
 pub struct Back(String);
 
-/// The whole page is made inert, so that no command or diff can be shown in another order than it has.
+/// The whole page is made inert, so that no command or diff can be shown in another order than it
+/// has.
 pub fn html(page: &impl Template) -> Result<Html<String>> {
     Ok(Html(text::inert(&page.render()?)))
 }
@@ -42,7 +44,11 @@ impl From<String> for Back {
     fn from(path: String) -> Self {
         // To a browser, `//host` and `/\host` are other sites.
         let is_plain = path.chars().all(|c| c.is_ascii_graphic() && c != '\\');
-        if is_plain && path.starts_with('/') && !path.starts_with("//") { Self(path) } else { Self::default() }
+        if is_plain && path.starts_with('/') && !path.starts_with("//") {
+            Self(path)
+        } else {
+            Self::default()
+        }
     }
 }
 

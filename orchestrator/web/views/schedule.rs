@@ -30,13 +30,28 @@ struct View<'a> {
 pub async fn show(State(site): State<Site>) -> Shown {
     site.work(|team| {
         let pauses = Pauses::read(&team.home)?;
-        let heartbeats = team.agents.iter().map(|agent| Outlook::of(Duty::heartbeat(team, agent), &pauses)).collect();
+        let heartbeats = team
+            .agents
+            .iter()
+            .map(|agent| Outlook::of(Duty::heartbeat(team, agent), &pauses))
+            .collect();
         // A log that can't be read shows as its routine's problem.
-        let occasions = Duty::all(team).flat_map(|duty| Occasion::recent(duty, 1).unwrap_or_default());
-        let (skips, mut runs): (Vec<_>, Vec<_>) = occasions.partition(|it| it.outcome == Outcome::Skipped);
+        let occasions =
+            Duty::all(team).flat_map(|duty| Occasion::recent(duty, 1).unwrap_or_default());
+        let (skips, mut runs): (Vec<_>, Vec<_>) =
+            occasions.partition(|it| it.outcome == Outcome::Skipped);
         runs.sort_by_key(|run| Reverse(run.at));
         let skipped = skips.iter().map(|skip| skip.slots).sum();
-        Section::Schedule.around(team, &View { team, jobs: Outlook::of_jobs(team, &pauses), heartbeats, runs, skipped })
+        Section::Schedule.around(
+            team,
+            &View {
+                team,
+                jobs: Outlook::of_jobs(team, &pauses),
+                heartbeats,
+                runs,
+                skipped,
+            },
+        )
     })
     .await
 }

@@ -32,14 +32,25 @@ pub async fn show(State(site): State<Site>, Query(span): Query<Span>) -> Shown {
     let days = span.days.unwrap_or(SPANS[0]).clamp(1, LONGEST_SPAN);
     site.work(move |team| {
         let cost = Cost::of(team, days)?;
-        Section::Spend.around(team, &View { days, chart: Columns::of(&cost), cost })
+        Section::Spend.around(
+            team,
+            &View {
+                days,
+                chart: Columns::of(&cost),
+                cost,
+            },
+        )
     })
     .await
 }
 
 impl View {
     fn breakdowns(&self) -> [(&'static str, &[Row]); 3] {
-        [("agent", &self.cost.by_agent), ("tier", &self.cost.by_tier), ("model", &self.cost.by_model)]
+        [
+            ("agent", &self.cost.by_agent),
+            ("tier", &self.cost.by_tier),
+            ("model", &self.cost.by_model),
+        ]
     }
 
     fn share(&self, row: &Row) -> f64 {

@@ -26,7 +26,11 @@ struct View<'a> {
 
 pub async fn show(State(site): State<Site>) -> Shown {
     site.work(|team| {
-        let view = View { team, status: Status::of(team)?, threads: Exchange::recent(team, THREADS_SHOWN)? };
+        let view = View {
+            team,
+            status: Status::of(team)?,
+            threads: Exchange::recent(team, THREADS_SHOWN)?,
+        };
         Section::Team.around(team, &view)
     })
     .await
@@ -34,24 +38,38 @@ pub async fn show(State(site): State<Site>) -> Shown {
 
 impl View<'_> {
     fn in_hand(&self) -> usize {
-        self.status.agents.iter().map(|it| it.pending + it.running + it.waiting).sum()
+        self.status
+            .agents
+            .iter()
+            .map(|it| it.pending + it.running + it.waiting)
+            .sum()
     }
 
     fn today(&self) -> Meter {
-        Meter { spent: self.status.spent_today_usd, cap: self.status.day_cap_usd }
+        Meter {
+            spent: self.status.spent_today_usd,
+            cap: self.status.day_cap_usd,
+        }
     }
 
     fn today_of(&self, agent: &AgentStatus) -> Meter {
-        Meter { spent: agent.spent_today_usd, cap: self.team.settings.budget.agent_day }
+        Meter {
+            spent: agent.spent_today_usd,
+            cap: self.team.settings.budget.agent_day,
+        }
     }
 }
 
 fn state(agent: &AgentStatus) -> Badge {
     match agent {
-        AgentStatus { host: Some(host), .. } => Tone::Quiet.badge(format_args!("on {host}")),
+        AgentStatus {
+            host: Some(host), ..
+        } => Tone::Quiet.badge(format_args!("on {host}")),
         AgentStatus { paused: true, .. } => Tone::Warning.badge("paused"),
         AgentStatus { running: 1.., .. } => Tone::Busy.badge("working"),
-        AgentStatus { waits, .. } if waits.iter().any(|wait| wait.is_hold) => Tone::Warning.badge("held"),
+        AgentStatus { waits, .. } if waits.iter().any(|wait| wait.is_hold) => {
+            Tone::Warning.badge("held")
+        }
         AgentStatus { waiting: 1.., .. } => Tone::Busy.badge("waiting"),
         AgentStatus { pending: 1.., .. } => Tone::Quiet.badge("has mail"),
         _ => Tone::Quiet.badge("idle"),
@@ -69,9 +87,20 @@ fn health(channel: &ChannelStatus) -> Badge {
 }
 
 fn queue(agent: &AgentStatus) -> String {
-    let counts =
-        [(agent.running, "running"), (agent.waiting, "waiting"), (agent.pending, "pending"), (agent.failed, "failed")];
-    let parts: Vec<_> =
-        counts.iter().filter(|(number, _)| *number > 0).map(|(number, state)| format!("{number} {state}")).collect();
-    if parts.is_empty() { "empty".into() } else { parts.join(", ") }
+    let counts = [
+        (agent.running, "running"),
+        (agent.waiting, "waiting"),
+        (agent.pending, "pending"),
+        (agent.failed, "failed"),
+    ];
+    let parts: Vec<_> = counts
+        .iter()
+        .filter(|(number, _)| *number > 0)
+        .map(|(number, state)| format!("{number} {state}"))
+        .collect();
+    if parts.is_empty() {
+        "empty".into()
+    } else {
+        parts.join(", ")
+    }
 }

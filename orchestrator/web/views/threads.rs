@@ -43,22 +43,51 @@ struct Branch<'a> {
 }
 
 pub async fn list(State(site): State<Site>) -> Shown {
-    site.work(|team| Section::Threads.around(team, &List { team, threads: Exchange::recent(team, THREADS_SHOWN)? }))
-        .await
+    site.work(|team| {
+        Section::Threads.around(
+            team,
+            &List {
+                team,
+                threads: Exchange::recent(team, THREADS_SHOWN)?,
+            },
+        )
+    })
+    .await
 }
 
 pub async fn show(State(site): State<Site>, Path(typed): Path<String>) -> Shown {
     site.work(move |team| {
-        let thread = match typed.parse().ok().map(|id| Exchange::of(team, id)).transpose()?.flatten() {
+        let thread = match typed
+            .parse()
+            .ok()
+            .map(|id| Exchange::of(team, id))
+            .transpose()?
+            .flatten()
+        {
             Some(exchange) => exchange.thread(),
-            None => find::thread(&team.home, &typed)
-                .map_err(|error| if error.is::<Misuse>() { Fault::not_found(explain(&error)) } else { error.into() })?,
+            None => find::thread(&team.home, &typed).map_err(|error| {
+                if error.is::<Misuse>() {
+                    Fault::not_found(explain(&error))
+                } else {
+                    error.into()
+                }
+            })?,
         };
         let first = Exchange::of(team, thread)?.ok_or_else(|| {
-            Fault::not_found(format!("no agent has worked on {thread}, or its journal has been deleted"))
+            Fault::not_found(format!(
+                "no agent has worked on {thread}, or its journal has been deleted"
+            ))
         })?;
         let questions = Question::among(team, |approval| approval.thread == thread)?;
-        Section::Threads.around(team, &View { team, first, trace: Trace::of(team, thread)?, questions })
+        Section::Threads.around(
+            team,
+            &View {
+                team,
+                first,
+                trace: Trace::of(team, thread)?,
+                questions,
+            },
+        )
     })
     .await
 }
@@ -69,7 +98,9 @@ impl<'a> Branch<'a> {
     }
 
     fn time(&self, at: &Time) -> String {
-        at.with_timezone(&self.team.settings.timezone).format("%H:%M:%S").to_string()
+        at.with_timezone(&self.team.settings.timezone)
+            .format("%H:%M:%S")
+            .to_string()
     }
 }
 

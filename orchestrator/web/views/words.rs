@@ -27,7 +27,10 @@ pub enum Tone {
 
 impl Tone {
     pub fn badge(self, text: impl ToString) -> Badge {
-        Badge { text: text.to_string(), tone: self }
+        Badge {
+            text: text.to_string(),
+            tone: self,
+        }
     }
 
     pub fn class(self) -> &'static str {
@@ -61,7 +64,11 @@ pub fn progress(exchange: &Exchange) -> Badge {
 
 /// Why it stands still, unless that is a question, which is shown whole.
 pub fn delay(exchange: &Exchange) -> Option<String> {
-    exchange.wait.as_ref().filter(|wait| !matches!(wait, Wait::Approval(_))).map(ToString::to_string)
+    exchange
+        .wait
+        .as_ref()
+        .filter(|wait| !matches!(wait, Wait::Approval(_)))
+        .map(ToString::to_string)
 }
 
 /// In the team's zone, with only as much of the date as it takes.
@@ -96,5 +103,8 @@ pub fn sender(team: &Team, name: &Name) -> String {
 /// What a thread is about, in a line.
 pub fn subject(exchange: &Exchange) -> String {
     let letter = &exchange.letter;
-    letter.summons().map_or_else(|| text::gist(&text::unmarked(&letter.body), 120), |slot| slot.routine.to_string())
+    letter.summons().map_or_else(
+        || text::gist(&text::unmarked(&letter.body), 120),
+        |slot| slot.routine.to_string(),
+    )
 }

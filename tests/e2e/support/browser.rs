@@ -32,16 +32,46 @@ impl Browser {
         let profile = TempDir::new().unwrap();
         let log = profile.path().join("driver.log");
         let mut command = Command::new("chromedriver");
-        command.arg("--port=0").env("HOME", profile.path()).env("TMPDIR", profile.path()).process_group(0);
-        let driver = Running(command.stdout(File::create(&log).unwrap()).stderr(Stdio::null()).spawn().unwrap());
+        command
+            .arg("--port=0")
+            .env("HOME", profile.path())
+            .env("TMPDIR", profile.path())
+            .process_group(0);
+        let driver = Running(
+            command
+                .stdout(File::create(&log).unwrap())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        );
         let port = || {
-            Some(fs::read_to_string(&log).ok()?.split_once("successfully on port ")?.1.split_once('.')?.0.to_owned())
+            Some(
+                fs::read_to_string(&log)
+                    .ok()?
+                    .split_once("successfully on port ")?
+                    .1
+                    .split_once('.')?
+                    .0
+                    .to_owned(),
+            )
         };
         until("chromedriver listens", || port().is_some());
-        let (address, site) = (format!("127.0.0.1:{}", port().unwrap()), format!("http://{}", served.address));
-        let mut browser = Self { driver, address, session: "/session".into(), site, _profile: profile };
+        let address = format!("127.0.0.1:{}", port().unwrap());
+        let site = format!("http://{}", served.address);
+        let mut browser = Self {
+            driver,
+            address,
+            session: "/session".into(),
+            site,
+            _profile: profile,
+        };
 
-        let mut flags = vec!["--headless", "--disable-gpu", "--disable-dev-shm-usage", "--disable-component-update"];
+        let mut flags = vec![
+            "--headless",
+            "--disable-gpu",
+            "--disable-dev-shm-usage",
+            "--disable-component-update",
+        ];
         flags.extend([
             "--window-size=1280,1000",
             "--no-proxy-server",
@@ -49,9 +79,14 @@ impl Browser {
         ]);
         flags.extend(geteuid().is_root().then_some("--no-sandbox"));
         let path = std::env::var_os("PATH").unwrap();
-        options["binary"] = json!(std::env::split_paths(&path).map(|it| it.join("chromium")).find(|it| it.exists()));
+        options["binary"] = json!(
+            std::env::split_paths(&path)
+                .map(|it| it.join("chromium"))
+                .find(|it| it.exists())
+        );
         options["args"] = json!(flags);
-        let wanted = json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "ALL"}});
+        let wanted =
+            json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "ALL"}});
         let session = browser.command("", json!({"capabilities": {"alwaysMatch": wanted}}));
         browser.session = format!("/session/{}", session.text("sessionId"));
         Some(browser)
@@ -80,12 +115,17 @@ impl Browser {
 
     #[track_caller]
     pub fn write(&self, selector: &str, keys: &str) {
-        self.command(&format!("{}/value", self.find(selector)), json!({"text": keys}));
+        self.command(
+            &format!("{}/value", self.find(selector)),
+            json!({"text": keys}),
+        );
     }
 
     /// Presses keys wherever the focus is.
     pub fn press(&self, keys: &str) {
-        let strokes = keys.chars().flat_map(|key| ["keyDown", "keyUp"].map(|way| json!({"type": way, "value": key})));
+        let strokes = keys
+            .chars()
+            .flat_map(|key| ["keyDown", "keyUp"].map(|way| json!({"type": way, "value": key})));
         self.command(
             "/actions",
             json!({"actions": [{"type": "key", "id": "keys", "actions": strokes.collect::<Vec<_>>()}]}),
@@ -94,22 +134,33 @@ impl Browser {
 
     #[track_caller]
     pub fn eval(&self, expression: &str) -> Value {
-        self.command("/execute/sync", json!({"script": format!("return {expression}"), "args": []}))
+        self.command(
+            "/execute/sync",
+            json!({"script": format!("return {expression}"), "args": []}),
+        )
     }
 
-    /// Waits until what the selector matches shows this text. A page that is being left gives errors meanwhile.
+    /// Waits until what the selector matches shows this text. A page that is being left gives
+    /// errors meanwhile.
     #[track_caller]
     pub fn sees(&self, selector: &str, text: &str) {
-        let script =
-            "return [...document.querySelectorAll(arguments[0])].some(it => it.innerText.includes(arguments[1]))";
+        let script = "return [...document.querySelectorAll(arguments[0])].some(it => \
+                      it.innerText.includes(arguments[1]))";
         let look = json!({"script": script, "args": [selector, text]});
-        until(&format!("{selector} shows {text:?}"), || self.attempt("/execute/sync", &look) == Ok(true.into()));
+        until(&format!("{selector} shows {text:?}"), || {
+            self.attempt("/execute/sync", &look) == Ok(true.into())
+        });
     }
 
-    /// What the console has had since it was last asked, such as a script's error or a breach of the content policy.
+    /// What the console has had since it was last asked, such as a script's error or a breach of
+    /// the content policy.
     pub fn complaints(&self) -> Vec<String> {
         let entries = self.command("/se/log", json!({"type": "browser"}));
-        let severe = entries.as_array().unwrap().iter().filter(|entry| entry["level"] == "SEVERE");
+        let severe = entries
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(|entry| entry["level"] == "SEVERE");
         // That is the sign-in page itself.
         severe
             .map(|entry| entry.text("message").to_owned())
@@ -121,18 +172,31 @@ impl Browser {
     fn find(&self, selector: &str) -> String {
         let wanted = json!({"using": "css selector", "value": selector});
         until(selector, || self.attempt("/element", &wanted).is_ok());
-        format!("/element/{}", self.command("/element", wanted).text(ELEMENT))
+        format!(
+            "/element/{}",
+            self.command("/element", wanted).text(ELEMENT)
+        )
     }
 
     #[track_caller]
     fn command(&self, path: &str, body: Value) -> Value {
-        self.attempt(path, &body).unwrap_or_else(|error| panic!("{path} {body}: {error}"))
+        self.attempt(path, &body)
+            .unwrap_or_else(|error| panic!("{path} {body}: {error}"))
     }
 
     fn attempt(&self, path: &str, body: &Value) -> Result<Value, Value> {
-        let response = http(&self.address, &format!("POST {}{path}", self.session), &[], &body.to_string());
+        let response = http(
+            &self.address,
+            &format!("POST {}{path}", self.session),
+            &[],
+            &body.to_string(),
+        );
         let value = response.json()["value"].take();
-        if response.status == 200 { Ok(value) } else { Err(value) }
+        if response.status == 200 {
+            Ok(value)
+        } else {
+            Err(value)
+        }
     }
 }
 

@@ -49,7 +49,11 @@ pub fn orchestrator(folder: &Path) -> Command {
 pub fn run(command: &mut Command) -> Ran {
     let output = command.output().unwrap();
     let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { code: output.status.code(), out: text(output.stdout), err: text(output.stderr) }
+    Ran {
+        code: output.status.code(),
+        out: text(output.stdout),
+        err: text(output.stderr),
+    }
 }
 
 impl Home {
@@ -57,7 +61,10 @@ impl Home {
         Self::speaking("anthropic", script)
     }
 
-    pub fn speaking(api: &'static str, script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
+    pub fn speaking(
+        api: &'static str,
+        script: impl Fn(&Call) -> Reply + Send + Sync + 'static,
+    ) -> Self {
         let outside = TempDir::new().unwrap();
         let home = Self {
             root: outside.path().canonicalize().unwrap().join("home"),
@@ -67,11 +74,20 @@ impl Home {
             api,
         };
         for agent in AGENTS {
-            home.write(&format!("agents/{agent}/SOUL.md"), format!("SOUL-OF-{agent}\n"));
-            home.write(&format!("agents/{agent}/MEMORY.md"), format!("MEMORY-OF-{agent}\n"));
+            home.write(
+                &format!("agents/{agent}/SOUL.md"),
+                format!("SOUL-OF-{agent}\n"),
+            );
+            home.write(
+                &format!("agents/{agent}/MEMORY.md"),
+                format!("MEMORY-OF-{agent}\n"),
+            );
         }
         home.write("shared/global/VOICE.md", "THE-VOICE\n");
-        home.write("personas/writing/editor.md", "# Editor\n\nEdits a draft.\n\nPERSONA-editor\n");
+        home.write(
+            "personas/writing/editor.md",
+            "# Editor\n\nEdits a draft.\n\nPERSONA-editor\n",
+        );
         home.write(
             "personas/writing/formatter.md",
             "---\ndescription: Formats a post\nmodel: haiku\n---\nPERSONA-formatter\n",
@@ -80,11 +96,20 @@ impl Home {
         home
     }
 
-    /// Writes the settings: these lines, over three tiers of the scripted model whose every call reserves $0.10.
+    /// Writes the settings: these lines, over three tiers of the scripted model whose every call
+    /// reserves $0.10.
     pub fn set(&self, lines: &str) -> &Self {
-        let url = format!("{}{}", self.model.url, if self.api == "openai" { "/v1" } else { "" });
+        let url = format!(
+            "{}{}",
+            self.model.url,
+            if self.api == "openai" { "/v1" } else { "" }
+        );
         let mut settings = json!({"providers": {"local": {"api": self.api, "base_url": url, "key_env": "MODEL_KEY"}}});
-        for (tier, model) in [("judgment", "local/big"), ("writing", "local/mid"), ("light", "local/small")] {
+        for (tier, model) in [
+            ("judgment", "local/big"),
+            ("writing", "local/mid"),
+            ("light", "local/small"),
+        ] {
             settings["tiers"][tier] = json!({"model": model, "max_tokens": 10_000});
             settings["prices"][model] = json!({"input": 0, "output": 10});
         }
@@ -95,7 +120,8 @@ impl Home {
 
     /// Lets the binary find the programs that the tests can.
     pub fn with_path(mut self) -> Self {
-        self.env.push(("PATH".into(), std::env::var("PATH").unwrap()));
+        self.env
+            .push(("PATH".into(), std::env::var("PATH").unwrap()));
         self
     }
 
@@ -113,10 +139,18 @@ impl Home {
 
     /// The texts of the files in a folder, by name.
     pub fn texts(&self, folder: &str) -> Vec<String> {
-        let entries = fs::read_dir(self.root.join(folder)).into_iter().flatten().map(|entry| entry.unwrap().path());
-        let mut paths: Vec<_> = entries.filter(|path| path.extension().is_some_and(|end| end == "md")).collect();
+        let entries = fs::read_dir(self.root.join(folder))
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.unwrap().path());
+        let mut paths: Vec<_> = entries
+            .filter(|path| path.extension().is_some_and(|end| end == "md"))
+            .collect();
         paths.sort();
-        paths.iter().map(|path| String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned()).collect()
+        paths
+            .iter()
+            .map(|path| String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned())
+            .collect()
     }
 
     /// All of an agent's daily notes.
@@ -129,15 +163,26 @@ impl Home {
     }
 
     /// Drops a file that was last written so many seconds ago.
-    pub fn drop_file(&self, inbox: &str, name: &str, content: impl AsRef<[u8]>, age: u64) -> PathBuf {
+    pub fn drop_file(
+        &self,
+        inbox: &str,
+        name: &str,
+        content: impl AsRef<[u8]>,
+        age: u64,
+    ) -> PathBuf {
         let draft = self.write(&format!("shared/handoffs/{inbox}/.draft"), content);
-        File::open(&draft).unwrap().set_modified(SystemTime::now() - Duration::from_secs(age)).unwrap();
+        File::open(&draft)
+            .unwrap()
+            .set_modified(SystemTime::now() - Duration::from_secs(age))
+            .unwrap();
         fs::rename(&draft, draft.with_file_name(name)).unwrap();
         draft.with_file_name(name)
     }
 
     pub fn drop(&self, inbox: &str, letter: Value) {
-        let name = (0..).map(|n| format!("request-{n:03}.json")).find(|name| !self.inbox(inbox).join(name).exists());
+        let name = (0..)
+            .map(|n| format!("request-{n:03}.json"))
+            .find(|name| !self.inbox(inbox).join(name).exists());
         self.drop_file(inbox, &name.unwrap(), letter.to_string(), 0);
     }
 
@@ -147,16 +192,27 @@ impl Home {
 
     /// What plain `ls` shows in a folder under `shared/handoffs`.
     pub fn ls(&self, folder: &str) -> Vec<PathBuf> {
-        let mut paths: Vec<_> =
-            fs::read_dir(self.inbox(folder)).into_iter().flatten().map(|entry| entry.unwrap().path()).collect();
-        paths.retain(|path| !path.file_name().unwrap().as_encoded_bytes().starts_with(b"."));
+        let mut paths: Vec<_> = fs::read_dir(self.inbox(folder))
+            .into_iter()
+            .flatten()
+            .map(|entry| entry.unwrap().path())
+            .collect();
+        paths.retain(|path| {
+            !path
+                .file_name()
+                .unwrap()
+                .as_encoded_bytes()
+                .starts_with(b".")
+        });
         paths.sort();
         paths
     }
 
     pub fn letters(&self, inbox: &str, kind: &str) -> Vec<Value> {
-        let letters =
-            self.ls(inbox).into_iter().map(|path| serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap());
+        let letters = self
+            .ls(inbox)
+            .into_iter()
+            .map(|path| serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap());
         letters.filter(|letter| letter["kind"] == kind).collect()
     }
 
@@ -181,7 +237,10 @@ impl Home {
     }
 
     pub fn notices(&self) -> Vec<String> {
-        self.letters("user", "notice").iter().map(|notice| notice.text("body").to_owned()).collect()
+        self.letters("user", "notice")
+            .iter()
+            .map(|notice| notice.text("body").to_owned())
+            .collect()
     }
 
     /// The owner's one notice.
@@ -194,7 +253,12 @@ impl Home {
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = orchestrator(self.outside.path());
-        command.env("MODEL_KEY", KEY).envs(self.env.iter().cloned()).arg("--home").arg(&self.root).args(args);
+        command
+            .env("MODEL_KEY", KEY)
+            .envs(self.env.iter().cloned())
+            .arg("--home")
+            .arg(&self.root)
+            .args(args);
         command
     }
 
@@ -228,7 +292,9 @@ impl Home {
     /// Has an agent make these calls in one step and then say "done", as far as one tick gets.
     #[track_caller]
     pub fn begin(&self, agent: &str, calls: &[(&str, Value)]) -> String {
-        let first = calls.iter().fold(say(""), |reply, (name, arguments)| reply.and(name, arguments.clone()));
+        let first = calls.iter().fold(say(""), |reply, (name, arguments)| {
+            reply.and(name, arguments.clone())
+        });
         self.model.script(steps([first, say("done")]));
         self.ask(agent, "x");
         self.run(&["tick", agent], 0).out
@@ -242,11 +308,15 @@ impl Home {
         all[0].clone()
     }
 
-    /// What became of each slot of a job, or of an agent's duties: the reason for a skip, or how the run ended.
+    /// What became of each slot of a job, or of an agent's duties: the reason for a skip, or how
+    /// the run ended.
     pub fn outcomes(&self, name: &str) -> Vec<String> {
         let slots = self.json(&["jobs", "history", name, "--days", "36500"]);
         let each = |it: &Value| {
-            vec![it["skip"].as_str().unwrap_or(it.text("outcome")).to_owned(); it["slots"].as_u64().unwrap() as usize]
+            vec![
+                it["skip"].as_str().unwrap_or(it.text("outcome")).to_owned();
+                it["slots"].as_u64().unwrap() as usize
+            ]
         };
         slots.as_array().unwrap().iter().flat_map(each).collect()
     }
@@ -266,15 +336,21 @@ impl Home {
     }
 
     pub fn start(&self, args: &[&str]) -> Running {
-        Running(self.command(args).stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap())
+        Running(
+            self.command(args)
+                .stdout(Stdio::null())
+                .stderr(Stdio::null())
+                .spawn()
+                .unwrap(),
+        )
     }
 }
 
 fn overlay(base: &mut Value, top: Value) {
     match top {
-        Value::Object(fields) if base.is_object() => {
-            fields.into_iter().for_each(|(key, value)| overlay(&mut base[key], value))
-        }
+        Value::Object(fields) if base.is_object() => fields
+            .into_iter()
+            .for_each(|(key, value)| overlay(&mut base[key], value)),
         other => *base = other,
     }
 }
@@ -288,7 +364,8 @@ impl Ran {
 
     #[track_caller]
     pub fn json(&self) -> Value {
-        serde_json::from_str(&self.out).unwrap_or_else(|error| panic!("{error}:\n{}{}", self.out, self.err))
+        serde_json::from_str(&self.out)
+            .unwrap_or_else(|error| panic!("{error}:\n{}{}", self.out, self.err))
     }
 }
 

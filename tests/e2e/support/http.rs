@@ -28,18 +28,43 @@ pub struct Served {
 /// `request` is a method and a path. `Host` is the address, unless it is among the headers.
 #[track_caller]
 pub fn http(address: &str, request: &str, headers: &[&str], body: &str) -> Response {
-    let host = (!headers.iter().any(|line| line.starts_with("Host:"))).then(|| format!("Host: {address}"));
-    let lines: String = host.as_deref().iter().chain(headers).map(|line| format!("{line}\r\n")).collect();
+    let host =
+        (!headers.iter().any(|line| line.starts_with("Host:"))).then(|| format!("Host: {address}"));
+    let lines: String = host
+        .as_deref()
+        .iter()
+        .chain(headers)
+        .map(|line| format!("{line}\r\n"))
+        .collect();
     let mut stream = TcpStream::connect(address).unwrap();
     // A server may refuse, and hang up, before it has read all.
-    let _ = stream
-        .write_all(format!("{request} HTTP/1.1\r\n{lines}Content-Length: {}\r\n\r\n{body}", body.len()).as_bytes());
+    let _ = stream.write_all(
+        format!(
+            "{request} HTTP/1.1\r\n{lines}Content-Length: {}\r\n\r\n{body}",
+            body.len()
+        )
+        .as_bytes(),
+    );
     let mut reader = BufReader::new(stream);
-    let lines: Vec<_> = reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-    let (status, head) = (lines[0].split(' ').nth(1).unwrap().parse().unwrap(), lines.join("\n").to_lowercase());
-    let mut response = Response { status, head, body: String::new(), lines };
+    let lines: Vec<_> = reader
+        .by_ref()
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect();
+    let status = lines[0].split(' ').nth(1).unwrap().parse().unwrap();
+    let head = lines.join("\n").to_lowercase();
+    let mut response = Response {
+        status,
+        head,
+        body: String::new(),
+        lines,
+    };
     let length = response.header("content-length").parse().unwrap();
-    reader.take(length).read_to_string(&mut response.body).unwrap();
+    reader
+        .take(length)
+        .read_to_string(&mut response.body)
+        .unwrap();
     response
 }
 
@@ -82,16 +107,38 @@ impl Served {
     pub fn begin(home: &Home, args: &[&str]) -> Self {
         let log = home.outside.path().join("serve.log");
         let file = File::create(&log).unwrap();
-        let process = Running(home.command(args).stdout(file.try_clone().unwrap()).stderr(file).spawn().unwrap());
-        let mut served = Self { process, address: String::new(), token: String::new(), log };
+        let process = Running(
+            home.command(args)
+                .stdout(file.try_clone().unwrap())
+                .stderr(file)
+                .spawn()
+                .unwrap(),
+        );
+        let mut served = Self {
+            process,
+            address: String::new(),
+            token: String::new(),
+            log,
+        };
         served.says("serving ");
         served
     }
 
     pub fn find_page(&mut self, home: &Home) {
         self.says("its token is in");
-        self.address = self.log().rsplit("http://").next().unwrap().split('/').next().unwrap().into();
-        self.token = fs::read_to_string(home.root.join("state/web-token")).unwrap_or_default().trim().into();
+        self.address = self
+            .log()
+            .rsplit("http://")
+            .next()
+            .unwrap()
+            .split('/')
+            .next()
+            .unwrap()
+            .into();
+        self.token = fs::read_to_string(home.root.join("state/web-token"))
+            .unwrap_or_default()
+            .trim()
+            .into();
     }
 
     pub fn log(&self) -> String {
@@ -101,7 +148,11 @@ impl Served {
     #[track_caller]
     pub fn says(&mut self, words: &str) {
         until(words, || {
-            assert!(self.process.0.try_wait().unwrap().is_none(), "it has ended: {}", self.log());
+            assert!(
+                self.process.0.try_wait().unwrap().is_none(),
+                "it has ended: {}",
+                self.log()
+            );
             self.log().contains(words)
         });
     }
@@ -114,7 +165,15 @@ impl Served {
 
     #[track_caller]
     pub fn send(&self, request: &str, headers: &[&str], body: &str) -> Response {
-        self.knock(request, &[&[format!("Authorization: Bearer {}", self.token).as_str()], headers].concat(), body)
+        self.knock(
+            request,
+            &[
+                &[format!("Authorization: Bearer {}", self.token).as_str()],
+                headers,
+            ]
+            .concat(),
+            body,
+        )
     }
 
     #[track_caller]

@@ -32,30 +32,46 @@ pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
 #[track_caller]
 pub fn assert_has(text: impl AsRef<str>, parts: &[&str]) {
     for part in parts {
-        assert!(text.as_ref().contains(part), "{part:?} is not in:\n{}", text.as_ref());
+        assert!(
+            text.as_ref().contains(part),
+            "{part:?} is not in:\n{}",
+            text.as_ref()
+        );
     }
 }
 
 #[track_caller]
 pub fn assert_lacks(text: impl AsRef<str>, parts: &[&str]) {
     for part in parts {
-        assert!(!text.as_ref().contains(part), "{part:?} is in:\n{}", text.as_ref());
+        assert!(
+            !text.as_ref().contains(part),
+            "{part:?} is in:\n{}",
+            text.as_ref()
+        );
     }
 }
 
 /// As Notepad saves "Unicode".
 pub fn utf16(text: &str) -> Vec<u8> {
-    format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+    format!("\u{feff}{text}")
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect()
 }
 
 /// So many minutes after a time, as `--now` takes it.
 pub fn after(start: &str, minutes: i64) -> String {
-    (start.parse::<chrono::DateTime<chrono::Utc>>().unwrap() + chrono::TimeDelta::minutes(minutes)).to_rfc3339()
+    (start.parse::<chrono::DateTime<chrono::Utc>>().unwrap() + chrono::TimeDelta::minutes(minutes))
+        .to_rfc3339()
 }
 
 /// Whether an outside program is there. It must be in CI; elsewhere the test says what it left out.
 pub fn has_program(name: &str) -> bool {
-    has(name, std::env::split_paths(&std::env::var_os("PATH").unwrap()).any(|folder| folder.join(name).exists()))
+    has(
+        name,
+        std::env::split_paths(&std::env::var_os("PATH").unwrap())
+            .any(|folder| folder.join(name).exists()),
+    )
 }
 
 /// A program that `.ci/install` puts under `target/outside`, if it is there.
@@ -66,11 +82,18 @@ pub fn installed(path: &str) -> Option<String> {
 
 /// For an outside server that can't be told to choose its own.
 pub fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+    std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port()
 }
 
 pub fn has(name: &str, is_there: bool) -> bool {
-    assert!(is_there || std::env::var_os("CI").is_none(), "{name} is missing; .ci/install installs it");
+    assert!(
+        is_there || std::env::var_os("CI").is_none(),
+        "{name} is missing; .ci/install installs it"
+    );
     if !is_there {
         // Past the test harness, which would hide it.
         std::io::Write::write_all(
@@ -97,7 +120,11 @@ impl Meeting {
         let mut missing = missing.lock().unwrap();
         *missing = missing.saturating_sub(1);
         changed.notify_all();
-        !changed.wait_timeout_while(missing, PATIENCE, |missing| *missing > 0).unwrap().1.timed_out()
+        !changed
+            .wait_timeout_while(missing, PATIENCE, |missing| *missing > 0)
+            .unwrap()
+            .1
+            .timed_out()
     }
 }
 
@@ -112,6 +139,8 @@ pub trait Text {
 impl Text for Value {
     #[track_caller]
     fn text(&self, key: &str) -> &str {
-        self[key].as_str().unwrap_or_else(|| panic!("no text at {key} in {self}"))
+        self[key]
+            .as_str()
+            .unwrap_or_else(|| panic!("no text at {key} in {self}"))
     }
 }

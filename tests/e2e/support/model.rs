@@ -31,12 +31,21 @@ pub struct Call {
 impl Call {
     /// The agent or persona that is speaking, going by the mark in its prompt.
     pub fn who(&self) -> &str {
-        let marked = ["SOUL-OF-", "PERSONA-"].iter().find_map(|mark| self.system.split_once(mark));
-        marked.and_then(|(_, rest)| rest.split_whitespace().next()).unwrap_or("nobody")
+        let marked = ["SOUL-OF-", "PERSONA-"]
+            .iter()
+            .find_map(|mark| self.system.split_once(mark));
+        marked
+            .and_then(|(_, rest)| rest.split_whitespace().next())
+            .unwrap_or("nobody")
     }
 
     pub fn all(&self) -> String {
-        format!("{}\n{}\n{}", self.system, self.user, self.results.join("\n"))
+        format!(
+            "{}\n{}\n{}",
+            self.system,
+            self.user,
+            self.results.join("\n")
+        )
     }
 }
 
@@ -62,7 +71,12 @@ pub enum Reply {
 }
 
 pub fn say(text: impl Into<String>) -> Reply {
-    Reply::Message { text: text.into(), calls: Vec::new(), stop: None, output_tokens: 20 }
+    Reply::Message {
+        text: text.into(),
+        calls: Vec::new(),
+        stop: None,
+        output_tokens: 20,
+    }
 }
 
 pub fn tool(name: &str, arguments: Value) -> Reply {
@@ -78,12 +92,19 @@ pub fn persona(name: &str, task: &str) -> Reply {
 }
 
 pub fn raw(body: impl Into<String>) -> Reply {
-    Reply::Raw { status: 200, headers: Vec::new(), body: body.into() }
+    Reply::Raw {
+        status: 200,
+        headers: Vec::new(),
+        body: body.into(),
+    }
 }
 
 /// An event stream with these payloads.
 pub fn events(payloads: &[Value]) -> Reply {
-    raw(payloads.iter().map(|payload| format!("data: {payload}\n\n")).collect::<String>())
+    raw(payloads
+        .iter()
+        .map(|payload| format!("data: {payload}\n\n"))
+        .collect::<String>())
 }
 
 /// An HTTP error that may be retried at once.
@@ -157,10 +178,17 @@ impl Model {
             refused: Mutex::default(),
             closed: false.into(),
         };
-        let model = Self { url, shared: Arc::new(shared) };
+        let model = Self {
+            url,
+            shared: Arc::new(shared),
+        };
         let shared = Arc::clone(&model.shared);
         std::thread::spawn(move || {
-            for stream in listener.incoming().flatten().take_while(|_| !shared.closed.load(Ordering::SeqCst)) {
+            for stream in listener
+                .incoming()
+                .flatten()
+                .take_while(|_| !shared.closed.load(Ordering::SeqCst))
+            {
                 let shared = Arc::clone(&shared);
                 std::thread::spawn(move || shared.serve(&stream));
             }
@@ -185,7 +213,10 @@ impl Model {
     }
 
     pub fn speakers(&self) -> Vec<String> {
-        self.calls().iter().map(|call| call.who().to_owned()).collect()
+        self.calls()
+            .iter()
+            .map(|call| call.who().to_owned())
+            .collect()
     }
 }
 
@@ -194,7 +225,11 @@ impl Drop for Model {
         self.shared.closed.store(true, Ordering::SeqCst);
         let _ = TcpStream::connect(self.url.trim_start_matches("http://"));
         if !std::thread::panicking() {
-            assert_eq!(*self.shared.refused.lock().unwrap(), [""; 0], "the model refused a request");
+            assert_eq!(
+                *self.shared.refused.lock().unwrap(),
+                [""; 0],
+                "the model refused a request"
+            );
         }
     }
 }
@@ -205,8 +240,12 @@ impl Shared {
         stream.set_nodelay(true).ok()?;
         let mut reader = BufReader::new(stream);
         loop {
-            let head: Vec<_> =
-                reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
+            let head: Vec<_> = reader
+                .by_ref()
+                .lines()
+                .map_while(Result::ok)
+                .take_while(|line| !line.is_empty())
+                .collect();
             let headers: HashMap<_, _> = head
                 .iter()
                 .filter_map(|line| line.split_once(": "))
@@ -214,7 +253,10 @@ impl Shared {
                 .collect();
             let mut body = vec![0; headers.get("content-length")?.parse().ok()?];
             reader.read_exact(&mut body).ok()?;
-            let (body, path): (Value, _) = (serde_json::from_slice(&body).ok()?, head[0].split(' ').nth(1)?);
+            let (body, path): (Value, _) = (
+                serde_json::from_slice(&body).ok()?,
+                head[0].split(' ').nth(1)?,
+            );
             let reply = match strict::read(path, &body, headers) {
                 Ok(mut call) => {
                     let mut calls = self.calls.lock().unwrap();
@@ -231,7 +273,11 @@ impl Shared {
             };
             let response = response(path, &body, &reply);
             match reply {
-                Reply::Cut(_) => return stream.write_all(&response.as_bytes()[..response.rfind("WHOLE")?]).ok(),
+                Reply::Cut(_) => {
+                    return stream
+                        .write_all(&response.as_bytes()[..response.rfind("WHOLE")?])
+                        .ok();
+                }
                 Reply::HangUp => return None,
                 Reply::Silent => {
                     return stream
@@ -248,13 +294,30 @@ impl Shared {
 
 fn response(path: &str, request: &Value, reply: &Reply) -> String {
     let (status, headers, body) = match reply {
-        Reply::Raw { status, headers, body } => (*status, headers.as_slice(), body.clone()),
+        Reply::Raw {
+            status,
+            headers,
+            body,
+        } => (*status, headers.as_slice(), body.clone()),
         Reply::Cut(whole) => return response(path, request, whole),
         Reply::Silent | Reply::HangUp => (200, [].as_slice(), ": thinking\n\n".into()),
-        Reply::Message { text, calls, stop, output_tokens } => {
-            (200, [].as_slice(), strict::write(path, request, text, calls, *stop, *output_tokens))
-        }
+        Reply::Message {
+            text,
+            calls,
+            stop,
+            output_tokens,
+        } => (
+            200,
+            [].as_slice(),
+            strict::write(path, request, text, calls, *stop, *output_tokens),
+        ),
     };
-    let headers: String = headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")).collect();
-    format!("HTTP/1.1 {status} Scripted\r\ncontent-length: {}\r\n{headers}\r\n{body}", body.len())
+    let headers: String = headers
+        .iter()
+        .map(|(name, value)| format!("{name}: {value}\r\n"))
+        .collect();
+    format!(
+        "HTTP/1.1 {status} Scripted\r\ncontent-length: {}\r\n{headers}\r\n{body}",
+        body.len()
+    )
 }

@@ -1,7 +1,9 @@
-//! A power cut, simulated from the record of a process's steps: whatever was not synced may be lost.
+//! A power cut, simulated from the record of a process's steps: whatever was not synced may be
+//! lost.
 //!
-//! A file's data is durable once the file is synced. A change of name is durable once the folder that holds the new
-//! name is synced, and then so are the file's earlier names and the folders above it.
+//! A file's data is durable once the file is synced. A change of name is durable once the folder
+//! that holds the new name is synced, and then so are the file's earlier names and the folders
+//! above it.
 
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
@@ -25,11 +27,13 @@ struct Change {
     is_durable: bool,
 }
 
-/// With no seed, all that may be lost is. With one, some of it survives, and files end in torn lines or zeros.
+/// With no seed, all that may be lost is. With one, some of it survives, and files end in torn
+/// lines or zeros.
 pub fn cut(record: &Path, seed: Option<u64>) {
     let mut chance = seed.map(fastrand::Rng::with_seed);
-    let (mut names, mut files, mut changes) =
-        (HashMap::<PathBuf, usize>::new(), Vec::<Data>::new(), Vec::<Change>::new());
+    let mut names = HashMap::<PathBuf, usize>::new();
+    let mut files = Vec::<Data>::new();
+    let mut changes = Vec::<Change>::new();
     for line in fs::read_to_string(record).unwrap_or_default().lines() {
         let step: Value = serde_json::from_str(line).unwrap();
         let path = PathBuf::from(step.text("path"));
@@ -43,28 +47,49 @@ pub fn cut(record: &Path, seed: Option<u64>) {
             "write" => data.written += step["bytes"].as_u64().unwrap(),
             "truncate" => data.written = step["length"].as_u64().unwrap(),
             "sync" => data.synced = data.written,
-            "sync_folder" => changes
-                .iter_mut()
-                .for_each(|it| it.is_durable |= it.path.parent() == Some(&path) || path.starts_with(&it.path)),
+            "sync_folder" => changes.iter_mut().for_each(|it| {
+                it.is_durable |= it.path.parent() == Some(&path) || path.starts_with(&it.path)
+            }),
             kind => {
                 names.remove(&known_as);
                 names.extend((kind != "remove").then(|| (path.clone(), file)));
-                changes.push(Change { step, path, file, is_durable: false });
+                changes.push(Change {
+                    step,
+                    path,
+                    file,
+                    is_durable: false,
+                });
             }
         }
     }
-    let mut unsynced: Vec<_> = names.iter().filter(|(_, file)| files[**file].synced < files[**file].written).collect();
+    let mut unsynced: Vec<_> = names
+        .iter()
+        .filter(|(_, file)| files[**file].synced < files[**file].written)
+        .collect();
     unsynced.sort();
     for (path, file) in unsynced {
-        let (Data { written, synced }, file) = (&files[*file], File::options().write(true).open(path).unwrap());
-        file.set_len(chance.as_mut().map_or(*synced, |chance| chance.u64(synced..=written))).unwrap();
+        let Data { written, synced } = &files[*file];
+        let file = File::options().write(true).open(path).unwrap();
+        file.set_len(
+            chance
+                .as_mut()
+                .map_or(*synced, |chance| chance.u64(synced..=written)),
+        )
+        .unwrap();
         if chance.as_mut().is_some_and(fastrand::Rng::bool) {
             file.set_len(*written).unwrap();
         }
     }
     let mut settled = HashSet::new();
-    for Change { step, path, file, is_durable } in changes.into_iter().rev() {
-        if is_durable || settled.contains(&file) || chance.as_mut().is_some_and(fastrand::Rng::bool) {
+    for Change {
+        step,
+        path,
+        file,
+        is_durable,
+    } in changes.into_iter().rev()
+    {
+        if is_durable || settled.contains(&file) || chance.as_mut().is_some_and(fastrand::Rng::bool)
+        {
             settled.insert(file);
             continue;
         }

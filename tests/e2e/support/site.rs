@@ -14,11 +14,22 @@ pub struct Site {
 
 /// A status with any headers after it, and a body.
 pub fn page(head: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
-    [format!("HTTP/1.1 {head}\r\ncontent-length: {}\r\n\r\n", body.as_ref().len()).as_bytes(), body.as_ref()].concat()
+    [
+        format!(
+            "HTTP/1.1 {head}\r\ncontent-length: {}\r\n\r\n",
+            body.as_ref().len()
+        )
+        .as_bytes(),
+        body.as_ref(),
+    ]
+    .concat()
 }
 
 pub fn json_page(status: u16, body: &Value) -> Vec<u8> {
-    page(&format!("{status} Scripted\r\ncontent-type: application/json\r\nconnection: close"), body.to_string())
+    page(
+        &format!("{status} Scripted\r\ncontent-type: application/json\r\nconnection: close"),
+        body.to_string(),
+    )
 }
 
 impl Site {
@@ -39,27 +50,46 @@ impl Site {
     /// `answer` gets the path and the whole request.
     pub fn listen(answer: impl Fn(&str, &str) -> Vec<u8> + Send + Sync + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-        let (port, requests, answer) =
-            (listener.local_addr().unwrap().port(), Arc::<Mutex<Vec<String>>>::default(), Arc::new(answer));
+        let port = listener.local_addr().unwrap().port();
+        let requests = Arc::<Mutex<Vec<String>>>::default();
+        let answer = Arc::new(answer);
         let heard = Arc::clone(&requests);
         std::thread::spawn(move || {
             for mut stream in listener.incoming().flatten() {
-                let (heard, answer) = (Arc::clone(&heard), Arc::clone(&answer));
+                let heard = Arc::clone(&heard);
+                let answer = Arc::clone(&answer);
                 std::thread::spawn(move || {
                     let mut reader = BufReader::new(&stream);
-                    let head: Vec<_> =
-                        reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
-                    let length =
-                        head.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length: ")?.parse().ok());
+                    let head: Vec<_> = reader
+                        .by_ref()
+                        .lines()
+                        .map_while(Result::ok)
+                        .take_while(|line| !line.is_empty())
+                        .collect();
+                    let length = head.iter().find_map(|line| {
+                        line.to_lowercase()
+                            .strip_prefix("content-length: ")?
+                            .parse()
+                            .ok()
+                    });
                     let mut request = head.join("\n") + "\n\n";
-                    reader.take(length.unwrap_or(0)).read_to_string(&mut request).ok()?;
+                    reader
+                        .take(length.unwrap_or(0))
+                        .read_to_string(&mut request)
+                        .ok()?;
                     heard.lock().unwrap().push(request.clone());
-                    stream.write_all(&answer(head.first()?.split(' ').nth(1)?, &request)).ok()?;
+                    stream
+                        .write_all(&answer(head.first()?.split(' ').nth(1)?, &request))
+                        .ok()?;
                     stream.read(&mut [0]).ok()
                 });
             }
         });
-        Self { url: format!("http://127.0.0.1:{port}"), port, requests }
+        Self {
+            url: format!("http://127.0.0.1:{port}"),
+            port,
+            requests,
+        }
     }
 
     /// Each with its first line, headers and body.

@@ -16,14 +16,25 @@ impl Dialect for DingTalk {
         let pass = format!("pass-{}", mock.state().pass);
         let send = |chat: &Value| {
             let text = inner(&body["msgParam"]).text("content").into();
-            let post = Post { chat: word(chat).unwrap(), thread: None, text, body: body.clone() };
-            mock.accept(post, 5_000, json!({"processQueryKey": "k", "invalidStaffIdList": []}))
+            let post = Post {
+                chat: word(chat).unwrap(),
+                thread: None,
+                text,
+                body: body.clone(),
+            };
+            mock.accept(
+                post,
+                5_000,
+                json!({"processQueryKey": "k", "invalidStaffIdList": []}),
+            )
         };
         let may_send = head.contains(&format!("x-acs-dingtalk-access-token: {pass}"))
             && body["robotCode"] == APP
             && body["msgKey"] == "sampleText";
         match path.trim_end_matches('?') {
-            "/v1.0/gateway/connections/open" if body["clientId"] == APP && body["clientSecret"] == TOKEN => {
+            "/v1.0/gateway/connections/open"
+                if body["clientId"] == APP && body["clientSecret"] == TOKEN =>
+            {
                 (200, json!({"endpoint": mock.socket, "ticket": "a ticket"}))
             }
             "/v1.0/oauth2/accessToken" if body["appKey"] == APP && body["appSecret"] == TOKEN => {
@@ -31,7 +42,10 @@ impl Dialect for DingTalk {
             }
             "/v1.0/robot/oToMessages/batchSend" if may_send => send(&body["userIds"][0]),
             "/v1.0/robot/groupMessages/send" if may_send => send(&body["openConversationId"]),
-            _ => (401, json!({"code": "InvalidAuthentication", "message": "not valid"})),
+            _ => (
+                401,
+                json!({"code": "InvalidAuthentication", "message": "not valid"}),
+            ),
         }
     }
 
@@ -39,7 +53,10 @@ impl Dialect for DingTalk {
         match failure {
             Failure::Broken => (500, Value::Null),
             Failure::Busy => (200, json!({"flowControlledStaffIdList": [OWNER]})),
-            Failure::Hopeless => (400, json!({"code": "invalidParameter", "message": "NO WAY"})),
+            Failure::Hopeless => (
+                400,
+                json!({"code": "invalidParameter", "message": "NO WAY"}),
+            ),
         }
     }
 

@@ -16,13 +16,21 @@ impl Dialect for Feishu {
         let pass = format!("pass-{}", mock.state().pass);
         let send = |chat: &str, thread: Option<&str>| {
             let text = inner(&body["content"]).text("text").into();
-            let post = Post { chat: chat.into(), thread: thread.map(String::from), text, body: body.clone() };
-            mock.accept(post, 5_000, json!({"code": 0, "msg": "success", "data": {}}))
+            let post = Post {
+                chat: chat.into(),
+                thread: thread.map(String::from),
+                text,
+                body: body.clone(),
+            };
+            mock.accept(
+                post,
+                5_000,
+                json!({"code": 0, "msg": "success", "data": {}}),
+            )
         };
         match path.as_str() {
             "/callback/ws/endpoint" if body["AppID"] == APP && body["AppSecret"] == TOKEN => {
-                let config =
-                    json!({"PingInterval": 120, "ReconnectInterval": 120, "ReconnectNonce": 30, "ReconnectCount": -1});
+                let config = json!({"PingInterval": 120, "ReconnectInterval": 120, "ReconnectNonce": 30, "ReconnectCount": -1});
                 (
                     200,
                     json!({"code": 0, "data": {"URL": format!("{}?device_id=1&service_id=7", mock.socket), "ClientConfig": config}}),
@@ -31,7 +39,10 @@ impl Dialect for Feishu {
             "/open-apis/auth/v3/tenant_access_token/internal"
                 if body["app_id"] == APP && body["app_secret"] == TOKEN =>
             {
-                (200, json!({"code": 0, "tenant_access_token": pass, "expire": 7_200}))
+                (
+                    200,
+                    json!({"code": 0, "tenant_access_token": pass, "expire": 7_200}),
+                )
             }
             _ if !path.starts_with("/open-apis/im/") && !path.starts_with("/open-apis/bot/") => {
                 (200, json!({"code": 10_014, "msg": "app secret invalid"}))
@@ -40,8 +51,13 @@ impl Dialect for Feishu {
                 (400, json!({"code": 99_991_663, "msg": "stale"}))
             }
             "/open-apis/bot/v3/info" => (200, json!({"code": 0, "bot": {"open_id": "ou_bot"}})),
-            "/open-apis/im/v1/messages?receive_id_type=chat_id" => send(body.text("receive_id"), None),
-            _ => send("oc_group", path.strip_suffix("/reply").unwrap().rsplit('/').next()),
+            "/open-apis/im/v1/messages?receive_id_type=chat_id" => {
+                send(body.text("receive_id"), None)
+            }
+            _ => send(
+                "oc_group",
+                path.strip_suffix("/reply").unwrap().rsplit('/').next(),
+            ),
         }
     }
 
@@ -53,10 +69,15 @@ impl Dialect for Feishu {
         }
     }
 
-    /// Always in two parts. They are written by hand, so as to share no mistake with the product's encoder.
+    /// Always in two parts. They are written by hand, so as to share no mistake with the product's
+    /// encoder.
     fn frames(&self, event: &Event) -> Vec<Frame> {
         let is_direct = event.chat == "oc_direct";
-        let text = if is_direct { event.text.clone() } else { format!("@_user_1 {}", event.text) };
+        let text = if is_direct {
+            event.text.clone()
+        } else {
+            format!("@_user_1 {}", event.text)
+        };
         let message = event.over(json!({
             "message_id": format!("om_{}", event.serial), "chat_id": event.chat, "create_time": event.millis.to_string(),
             "chat_type": if is_direct { "p2p" } else { "group" },
@@ -71,19 +92,41 @@ impl Dialect for Feishu {
         })
         .to_string();
         let frame = |(place, part): (usize, &[u8])| {
-            let (id, place) = (format!("serial {};", event.serial), place.to_string());
-            let headers = [("type", "event"), ("message_id", &id), ("trace_id", "t"), ("sum", "2"), ("seq", &place)];
-            let headers =
-                headers.map(|(key, value)| field(5, &[field(1, key.as_bytes()), field(2, value.as_bytes())].concat()));
+            let id = format!("serial {};", event.serial);
+            let place = place.to_string();
+            let headers = [
+                ("type", "event"),
+                ("message_id", &id),
+                ("trace_id", "t"),
+                ("sum", "2"),
+                ("seq", &place),
+            ];
+            let headers = headers.map(|(key, value)| {
+                field(
+                    5,
+                    &[field(1, key.as_bytes()), field(2, value.as_bytes())].concat(),
+                )
+            });
             Frame::binary([DATA.into(), headers.concat(), field(8, part)].concat())
         };
-        payload.as_bytes().chunks(payload.len().div_ceil(2)).enumerate().map(frame).collect()
+        payload
+            .as_bytes()
+            .chunks(payload.len().div_ceil(2))
+            .enumerate()
+            .map(frame)
+            .collect()
     }
 
     fn acknowledged(&self, frame: Frame) -> Option<usize> {
         let bytes = Some(frame.into_data()).filter(|bytes| bytes.starts_with(&DATA))?;
         let text = String::from_utf8_lossy(&bytes).replace("\": ", "\":");
-        text.split_once("serial ").filter(|_| text.contains("{\"code\":200"))?.1.split(';').next()?.parse().ok()
+        text.split_once("serial ")
+            .filter(|_| text.contains("{\"code\":200"))?
+            .1
+            .split(';')
+            .next()?
+            .parse()
+            .ok()
     }
 }
 

@@ -1,4 +1,5 @@
-//! The four chat services on loopback. Like the real ones, they deliver again whatever was not acknowledged.
+//! The four chat services on loopback. Like the real ones, they deliver again whatever was not
+//! acknowledged.
 
 mod dingtalk;
 mod feishu;
@@ -114,22 +115,48 @@ impl Mock {
     pub fn start(dialect: &'static dyn Dialect) -> Self {
         let sockets = TcpListener::bind("127.0.0.1:0").unwrap();
         let socket = format!("ws://{}/socket", sockets.local_addr().unwrap());
-        let mock = Self { dialect, url: String::new(), socket, state: Arc::default() };
-        let (api, pusher) = (mock.clone(), mock.clone());
+        let mock = Self {
+            dialect,
+            url: String::new(),
+            socket,
+            state: Arc::default(),
+        };
+        let api = mock.clone();
+        let pusher = mock.clone();
         let site = Site::listen(move |path, request| {
             let (head, body) = request.split_once("\n\n").unwrap();
-            let form = || reqwest::Url::parse(&format!("x:?{body}")).unwrap().query_pairs().into_owned().collect();
+            let form = || {
+                reqwest::Url::parse(&format!("x:?{body}"))
+                    .unwrap()
+                    .query_pairs()
+                    .into_owned()
+                    .collect()
+            };
             let body = serde_json::from_str(body).unwrap_or_else(|_| form());
-            let (status, reply) = dialect.answer(&api, &Request { path: path.into(), head: head.to_lowercase(), body });
+            let (status, reply) = dialect.answer(
+                &api,
+                &Request {
+                    path: path.into(),
+                    head: head.to_lowercase(),
+                    body,
+                },
+            );
             json_page(status, &reply)
         });
         std::thread::spawn(move || {
             for stream in sockets.incoming().flatten() {
                 let mock = pusher.clone();
-                std::thread::spawn(move || tungstenite::accept(stream).ok().and_then(|socket| mock.attend(socket)));
+                std::thread::spawn(move || {
+                    tungstenite::accept(stream)
+                        .ok()
+                        .and_then(|socket| mock.attend(socket))
+                });
             }
         });
-        Self { url: site.url, ..mock }
+        Self {
+            url: site.url,
+            ..mock
+        }
     }
 
     pub fn state(&self) -> MutexGuard<'_, State> {
@@ -142,8 +169,17 @@ impl Mock {
     }
 
     pub fn event(&self, text: &str) -> Event {
-        let (millis, chat) = (chrono::Utc::now().timestamp_millis(), self.dialect.chats()[0].into());
-        Event { serial: 0, millis, sender: OWNER.into(), chat, thread: None, text: text.into(), extra: Value::Null }
+        let millis = chrono::Utc::now().timestamp_millis();
+        let chat = self.dialect.chats()[0].into();
+        Event {
+            serial: 0,
+            millis,
+            sender: OWNER.into(),
+            chat,
+            thread: None,
+            text: text.into(),
+            extra: Value::Null,
+        }
     }
 
     pub fn push(&self, event: Event) -> usize {
@@ -163,26 +199,42 @@ impl Mock {
 
     #[track_caller]
     pub fn settle(&self) {
-        until("all is acknowledged", || self.state().unacknowledged.is_empty());
+        until("all is acknowledged", || {
+            self.state().unacknowledged.is_empty()
+        });
     }
 
     /// Waits for the post with this number, from 1.
     #[track_caller]
     pub fn post(&self, number: usize) -> Post {
-        until(&format!("post {number} on {}", self.dialect.name()), || self.state().posts.len() >= number);
+        until(&format!("post {number} on {}", self.dialect.name()), || {
+            self.state().posts.len() >= number
+        });
         self.state().posts[number - 1].clone()
     }
 
     pub fn texts(&self) -> Vec<String> {
-        self.state().posts.iter().map(|post| post.text.clone()).collect()
+        self.state()
+            .posts
+            .iter()
+            .map(|post| post.text.clone())
+            .collect()
     }
 
     /// Takes a post unless it is to fail, or is longer than `longest`.
     fn accept(&self, post: Post, longest: usize, success: Value) -> (u16, Value) {
         let mut state = self.state();
         let is_bad = post.text.trim().is_empty() || post.text.encode_utf16().count() > longest;
-        let poisoned = state.poison.filter(|poison| post.text.contains(poison)).map(|_| Failure::Broken);
-        if let Some(failure) = state.failures.pop_front().flatten().or(poisoned).or(is_bad.then_some(Failure::Hopeless))
+        let poisoned = state
+            .poison
+            .filter(|poison| post.text.contains(poison))
+            .map(|_| Failure::Broken);
+        if let Some(failure) = state
+            .failures
+            .pop_front()
+            .flatten()
+            .or(poisoned)
+            .or(is_bad.then_some(Failure::Hopeless))
         {
             return self.dialect.failure(failure);
         }
@@ -193,7 +245,10 @@ impl Mock {
     }
 
     fn attend(&self, mut socket: WebSocket<TcpStream>) -> Option<()> {
-        socket.get_ref().set_read_timeout(Some(Duration::from_millis(5))).ok()?;
+        socket
+            .get_ref()
+            .set_read_timeout(Some(Duration::from_millis(5)))
+            .ok()?;
         let mine = {
             let mut state = self.state();
             state.queue = state.unacknowledged.clone().into();
@@ -206,7 +261,9 @@ impl Mock {
                 drop(state);
                 // It reads what comes, and never answers a ping.
                 socket.get_ref().set_read_timeout(None).ok()?;
-                return std::io::copy(socket.get_mut(), &mut std::io::sink()).ok().map(drop);
+                return std::io::copy(socket.get_mut(), &mut std::io::sink())
+                    .ok()
+                    .map(drop);
             } else if state.connections == mine {
                 while let Some(serial) = state.queue.pop_front() {
                     self.dialect
@@ -222,9 +279,12 @@ impl Mock {
             match socket.read() {
                 Ok(frame @ (Frame::Text(_) | Frame::Binary(_))) => {
                     let serial = self.dialect.acknowledged(frame);
-                    self.state().unacknowledged.retain(|other| Some(*other) != serial);
+                    self.state()
+                        .unacknowledged
+                        .retain(|other| Some(*other) != serial);
                 }
-                Err(tungstenite::Error::Io(error)) if error.kind() == std::io::ErrorKind::WouldBlock => {}
+                Err(tungstenite::Error::Io(error))
+                    if error.kind() == std::io::ErrorKind::WouldBlock => {}
                 other => drop(other.ok()?),
             }
         }
@@ -233,13 +293,21 @@ impl Mock {
 
 impl Event {
     fn over(&self, mut message: Value) -> Value {
-        self.extra.as_object().into_iter().flatten().for_each(|(key, value)| message[key] = value.clone());
+        self.extra
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(key, value)| message[key] = value.clone());
         message
     }
 }
 
 fn word(value: &Value) -> Option<String> {
-    (!value.is_null()).then(|| value.as_str().map_or_else(|| value.to_string(), String::from))
+    (!value.is_null()).then(|| {
+        value
+            .as_str()
+            .map_or_else(|| value.to_string(), String::from)
+    })
 }
 
 fn inner(value: &Value) -> Value {

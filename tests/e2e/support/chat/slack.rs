@@ -15,13 +15,20 @@ impl Dialect for Slack {
     fn answer(&self, mock: &Mock, Request { path, head, body }: &Request) -> (u16, Value) {
         let bears = |token| head.contains(&format!("authorization: bearer {token}"));
         match path.as_str() {
-            "/apps.connections.open" if bears(APP_TOKEN) => {
-                (200, json!({"ok": true, "url": format!("{}?ticket=t", mock.socket)}))
-            }
+            "/apps.connections.open" if bears(APP_TOKEN) => (
+                200,
+                json!({"ok": true, "url": format!("{}?ticket=t", mock.socket)}),
+            ),
             "/chat.postMessage" if bears(TOKEN) => {
-                let (chat, text) = (body.text("channel").into(), body.text("text").into());
+                let chat = body.text("channel").into();
+                let text = body.text("text").into();
                 mock.accept(
-                    Post { chat, thread: word(&body["thread_ts"]), text, body: body.clone() },
+                    Post {
+                        chat,
+                        thread: word(&body["thread_ts"]),
+                        text,
+                        body: body.clone(),
+                    },
                     4_000,
                     json!({"ok": true}),
                 )
@@ -48,14 +55,20 @@ impl Dialect for Slack {
                 "text": if is_direct { event.text.clone() } else { format!("<@U0BOT> {}", event.text) },
                 "ts": format!("{}.{:06}", event.millis / 1_000, event.serial),
             });
-            event.thread.iter().for_each(|thread| message["thread_ts"] = json!(thread));
+            event
+                .thread
+                .iter()
+                .for_each(|thread| message["thread_ts"] = json!(thread));
             let payload = json!({"type": "event_callback", "event_id": format!("Ev{}", fastrand::u32(..)), "event": event.over(message)});
             let id = format!("{}-{}", event.serial, fastrand::u32(..));
             json!({"type": "events_api", "envelope_id": id, "payload": payload, "accepts_response_payload": false})
                 .to_string()
                 .into()
         };
-        ["app_mention", "message"][usize::from(is_direct)..].iter().map(frame).collect()
+        ["app_mention", "message"][usize::from(is_direct)..]
+            .iter()
+            .map(frame)
+            .collect()
     }
 
     fn acknowledged(&self, frame: Frame) -> Option<usize> {
@@ -68,6 +81,8 @@ impl Dialect for Slack {
     }
 
     fn farewell(&self) -> Frame {
-        json!({"type": "disconnect", "reason": "refresh_requested"}).to_string().into()
+        json!({"type": "disconnect", "reason": "refresh_requested"})
+            .to_string()
+            .into()
     }
 }

@@ -14,44 +14,83 @@ impl Dialect for Telegram {
 
     fn answer(&self, mock: &Mock, Request { path, body, .. }: &Request) -> (u16, Value) {
         let fine = |result| json!({"ok": true, "result": result});
-        match path.replace("%3A", ":").strip_prefix(&format!("/bot{TOKEN}/")) {
+        match path
+            .replace("%3A", ":")
+            .strip_prefix(&format!("/bot{TOKEN}/"))
+        {
             Some("getMe") => {
                 mock.state().connections += 1;
-                (200, fine(json!({"id": 4242, "is_bot": true, "first_name": "Bot", "username": "the_bot"})))
+                (
+                    200,
+                    fine(
+                        json!({"id": 4242, "is_bot": true, "first_name": "Bot", "username": "the_bot"}),
+                    ),
+                )
             }
-            Some("getUpdates") if mock.state().has_rival => (409, json!({"ok": false, "error_code": 409})),
+            Some("getUpdates") if mock.state().has_rival => {
+                (409, json!({"ok": false, "error_code": 409}))
+            }
             Some("getUpdates") => {
                 let number = |key| word(&body[key]).map_or(0, |it| it.parse().unwrap());
-                mock.state().unacknowledged.retain(|serial| FIRST_UPDATE + serial >= number("offset"));
+                mock.state()
+                    .unacknowledged
+                    .retain(|serial| FIRST_UPDATE + serial >= number("offset"));
                 let end = std::time::Instant::now() + Duration::from_secs(number("timeout") as u64);
                 let is_over = |state: &State| {
-                    !state.is_silent && (!state.unacknowledged.is_empty() || end <= std::time::Instant::now())
+                    !state.is_silent
+                        && (!state.unacknowledged.is_empty() || end <= std::time::Instant::now())
                 };
                 until("the poll ends", || is_over(&mock.state()));
                 let state = mock.state();
-                (200, fine(state.unacknowledged.iter().map(|serial| update(&state.events[*serial])).collect()))
+                (
+                    200,
+                    fine(
+                        state
+                            .unacknowledged
+                            .iter()
+                            .map(|serial| update(&state.events[*serial]))
+                            .collect(),
+                    ),
+                )
             }
-            Some("sendMessage") if body["chat_id"] == "-1" => {
-                (400, json!({"ok": false, "description": "upgraded", "parameters": {"migrate_to_chat_id": -1001}}))
-            }
+            Some("sendMessage") if body["chat_id"] == "-1" => (
+                400,
+                json!({"ok": false, "description": "upgraded", "parameters": {"migrate_to_chat_id": -1001}}),
+            ),
             Some("sendMessage") => {
-                let (chat, text) = (word(&body["chat_id"]).unwrap(), body.text("text").into());
-                let sent = fine(json!({"message_id": 1, "date": 1, "chat": {"id": 1, "type": "private"}}));
+                let chat = word(&body["chat_id"]).unwrap();
+                let text = body.text("text").into();
+                let sent =
+                    fine(json!({"message_id": 1, "date": 1, "chat": {"id": 1, "type": "private"}}));
                 mock.accept(
-                    Post { chat, thread: word(&body["message_thread_id"]), text, body: body.clone() },
+                    Post {
+                        chat,
+                        thread: word(&body["message_thread_id"]),
+                        text,
+                        body: body.clone(),
+                    },
                     4_096,
                     sent,
                 )
             }
-            _ => (401, json!({"ok": false, "error_code": 401, "description": "Unauthorized"})),
+            _ => (
+                401,
+                json!({"ok": false, "error_code": 401, "description": "Unauthorized"}),
+            ),
         }
     }
 
     fn failure(&self, failure: Failure) -> (u16, Value) {
         match failure {
             Failure::Broken => (502, Value::Null),
-            Failure::Busy => (429, json!({"ok": false, "error_code": 429, "parameters": {"retry_after": 1}})),
-            Failure::Hopeless => (400, json!({"ok": false, "error_code": 400, "description": "NO WAY"})),
+            Failure::Busy => (
+                429,
+                json!({"ok": false, "error_code": 429, "parameters": {"retry_after": 1}}),
+            ),
+            Failure::Hopeless => (
+                400,
+                json!({"ok": false, "error_code": 400, "description": "NO WAY"}),
+            ),
         }
     }
 }
@@ -59,7 +98,8 @@ impl Dialect for Telegram {
 const FIRST_UPDATE: usize = 500;
 
 fn update(event: &Event) -> Value {
-    let (number, is_direct) = (|text: &str| text.parse::<i64>().unwrap(), !event.chat.starts_with('-'));
+    let number = |text: &str| text.parse::<i64>().unwrap();
+    let is_direct = !event.chat.starts_with('-');
     let mut message = json!({
         "message_id": event.serial, "date": event.millis / 1_000,
         "from": {"id": number(&event.sender), "is_bot": false, "first_name": "A"},
@@ -67,7 +107,8 @@ fn update(event: &Event) -> Value {
         "text": if is_direct { event.text.clone() } else { format!("@the_bot {}", event.text) },
     });
     if let Some(topic) = &event.thread {
-        (message["is_topic_message"], message["message_thread_id"]) = (json!(true), json!(number(topic)));
+        message["is_topic_message"] = json!(true);
+        message["message_thread_id"] = json!(number(topic));
     }
     json!({"update_id": FIRST_UPDATE + event.serial, "message": event.over(message)})
 }
