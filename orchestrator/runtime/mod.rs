@@ -110,3 +110,15 @@ pub fn tick(
     }
     summary
 }
+
+/// Ends the runs of a thread that has been cancelled. None of them calls a model, so this only sends
+/// each request its failed result.
+pub fn wind_down(team: &Arc<Team>, stop: &Stop, thread: Id) -> Summary {
+    if schedule::server(&team.home).is_filled() {
+        let mut summary = Summary::default();
+        ring(&team.home).unwrap_or_else(|error| summary.note_problem(&error));
+        return summary;
+    }
+    let everyone: Vec<_> = team.agents.iter().collect();
+    tick(team, stop, &everyone, Scope::Thread(thread), &|_, _| {})
+}
