@@ -136,6 +136,10 @@ impl Home {
         self.path(PERSONAS)
     }
 
+    pub fn shared(&self) -> Utf8PathBuf {
+        self.path("shared")
+    }
+
     pub fn global(&self) -> Utf8PathBuf {
         self.path("shared/global")
     }
@@ -191,8 +195,12 @@ impl Home {
         self.threads().join(format!("{thread}.jsonl"))
     }
 
+    pub fn ledgers(&self) -> Utf8PathBuf {
+        self.state().join("ledger")
+    }
+
     pub fn ledger(&self, day: NaiveDate) -> Utf8PathBuf {
-        self.state().join(format!("ledger/{day}.jsonl"))
+        self.ledgers().join(format!("{day}.jsonl"))
     }
 
     pub fn outages(&self) -> Utf8PathBuf {
@@ -203,12 +211,17 @@ impl Home {
         self.outages().join(format!("{id}.json"))
     }
 
-    pub fn holds(&self, agent: &Name) -> Utf8PathBuf {
-        self.state().join(format!("holds/{agent}.json"))
+    /// What the worker knows about held letters, for the views.
+    pub fn holds(&self) -> Utf8PathBuf {
+        self.state().join("cache/holds.json")
+    }
+
+    pub fn alerts(&self) -> Utf8PathBuf {
+        self.state().join("alerts")
     }
 
     pub fn alert(&self, id: Id) -> Utf8PathBuf {
-        self.state().join(format!("alerts/{id}.json"))
+        self.alerts().join(format!("{id}.json"))
     }
 
     /// What waits for the owner's word.
@@ -283,6 +296,10 @@ impl Home {
         self.state().join(format!("links/{name}.json"))
     }
 
+    pub fn bridge(&self) -> Utf8PathBuf {
+        self.state().join("bridge")
+    }
+
     pub fn bridge_marks(&self) -> Utf8PathBuf {
         self.state().join("bridge/marks.json")
     }
@@ -338,9 +355,9 @@ impl Home {
         self.state().join("tidied.json")
     }
 
-    /// A change to this file tells `serve` to look at everything again.
-    pub fn bell(&self) -> Utf8PathBuf {
-        self.locks().join("bell")
+    /// Where the worker listens for hints.
+    pub fn socket(&self) -> Utf8PathBuf {
+        self.locks().join("worker.sock")
     }
 
     pub fn locks(&self) -> Utf8PathBuf {

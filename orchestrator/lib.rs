@@ -12,7 +12,7 @@ mod import;
 pub mod properties;
 mod web;
 
-mod runtime;
+mod worker;
 
 mod run;
 
@@ -24,6 +24,7 @@ mod approvals;
 mod budget;
 mod fetch;
 mod journal;
+mod live;
 mod mailbox;
 mod mcp;
 mod memory;

@@ -1,23 +1,27 @@
-//! Work side by side. A panic in any of it goes on in the caller.
+//! Work side by side. What can't get a thread is done on the caller's, and a panic in any of it
+//! goes on in the caller.
 
-use std::thread::{self, ScopedJoinHandle};
+use std::thread::{self, Builder, ScopedJoinHandle};
 
 /// The second runs on this thread.
-pub fn both<A: Send, B>(first: impl FnOnce() -> A + Send, second: impl FnOnce() -> B) -> (A, B) {
+pub fn both<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {
     thread::scope(|scope| {
-        let first = scope.spawn(first);
+        let thread = Builder::new().spawn_scoped(scope, &first);
         let second = second();
-        (join(first), second)
+        (thread.map_or_else(|_| first(), join), second)
     })
 }
 
 pub fn each<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     thread::scope(|scope| {
-        let threads: Vec<_> = items
-            .iter()
-            .map(|item| scope.spawn(|| work(item)))
-            .collect();
-        threads.into_iter().map(join).collect()
+        let mut threads = Vec::new();
+        for item in items {
+            threads.push((item, Builder::new().spawn_scoped(scope, || work(item))));
+        }
+        threads
+            .into_iter()
+            .map(|(item, thread)| thread.map_or_else(|_| work(item), join))
+            .collect()
     })
 }
 

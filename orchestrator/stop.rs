@@ -84,6 +84,12 @@ impl Stop {
         self.token.cancelled().await;
     }
 
+    /// Runs a task in the background, until it ends or the stop is asked for.
+    pub fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.reactor
+            .spawn(self.token.clone().run_until_cancelled_owned(task));
+    }
+
     pub fn when_asked(&self, then: impl FnOnce() + Send + 'static) {
         let stop = self.clone();
         self.reactor.spawn(async move {

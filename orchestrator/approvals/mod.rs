@@ -268,3 +268,18 @@ fn commit(home: &Home, decision: Decision) -> Result<Decision> {
 fn lock(home: &Home) -> Result<Lock> {
     Lock::wait(&home.lock("approvals"))
 }
+
+/// Whether it can still be answered. One that can't be read counts as open, and `status` says why.
+pub fn is_open(home: &Home, id: Id) -> bool {
+    match store::load::<Approval>(&home.approval(id)) {
+        Ok(Some(approval)) => !approval.has_expired() && !home.decision(id).exists(),
+        Ok(None) => false,
+        Err(_) => true,
+    }
+}
+
+pub fn withdraw_thread(home: &Home, thread: Id) -> Result<()> {
+    readable(home)?
+        .filter(|it| it.thread == thread && it.host.is_none())
+        .try_for_each(|it| withdraw(home, it.id))
+}

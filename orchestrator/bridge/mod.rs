@@ -24,8 +24,8 @@ use crate::home::Home;
 use crate::mailbox::link::{self, Link, Way};
 use crate::name::Name;
 use crate::problem::{Misuse, explain};
-use crate::runtime::Current;
-use crate::schedule;
+use crate::team::Current;
+
 use crate::stop::Stop;
 use crate::store::{self, Lock};
 use crate::team::Team;
@@ -43,7 +43,8 @@ pub fn exchange(team: &Arc<Team>, stop: &Stop, say: Say<'_>) -> Result<()> {
     let Some(bridge) = &team.settings.bridge else {
         return Ok(());
     };
-    let Some(_alone) = take(&team.home)?.filter(|_| !schedule::server(&team.home).is_filled())
+    let Some(_alone) =
+        take(&team.home)?.filter(|_| !crate::live::Role::Server.is_filled(&team.home))
     else {
         return Ok(());
     };
@@ -125,7 +126,7 @@ async fn attend(
 }
 
 fn take(home: &Home) -> Result<Option<Lock>> {
-    Lock::attempt(&home.lock("bridge"))
+    Lock::attempt_folder(&home.bridge())
 }
 
 /// For `status`, and for one notice if trouble lasts. A full disk must not end the bridge.

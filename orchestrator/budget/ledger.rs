@@ -1,6 +1,6 @@
 //! The ledger: a file for each day, in which every call is first reserved and then booked.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use anyhow::Result;
 use chrono::NaiveDate;
@@ -12,7 +12,7 @@ use crate::home::Home;
 use crate::id::Id;
 use crate::money::Usd;
 use crate::name::Name;
-use crate::store::Log;
+use crate::store::{Log, LogEntry};
 
 /// One call: who made it, and the most that it could cost.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -57,6 +57,8 @@ enum Entry {
     /// Its process died. It counts in full, unless recovery finds the real cost in the journal.
     CutOff { call: Id },
 }
+
+impl LogEntry for Entry {}
 
 impl Ticket {
     pub(super) fn new(quote: &Quote<'_>, day: NaiveDate) -> Self {
@@ -165,9 +167,6 @@ pub(super) struct Day {
 #[derive(Default)]
 struct Totals {
     booked: HashMap<Scope, Usd>,
-    /// Apart from the other scopes, since a day may have very many, and a tree grows in small
-    /// steps.
-    threads: BTreeMap<Id, Usd>,
     /// Each with its process's seat, until it is cut off.
     unsettled: HashMap<Id, (Ticket, Option<u32>)>,
 }
@@ -180,6 +179,10 @@ impl Day {
         })
     }
 
+    pub fn is_stale(&self) -> bool {
+        self.log.is_stale()
+    }
+
     pub fn catch_up(&mut self) -> Result<()> {
         self.log.catch_up_with(|line| match line {
             Ok(line) => self.totals.apply(line.entry),
@@ -188,10 +191,7 @@ impl Day {
     }
 
     pub fn spent(&self, scope: &Scope) -> Usd {
-        let booked = match scope {
-            Scope::Thread(thread) => self.totals.threads.get(thread),
-            _ => self.totals.booked.get(scope),
-        };
+        let booked = self.totals.booked.get(scope);
         booked.copied().unwrap_or_default() + self.reserved(scope, Option::is_none)
     }
 
@@ -265,10 +265,7 @@ impl Totals {
             Entry::Booked { ticket, bill } => {
                 self.unsettled.remove(&ticket.call);
                 for scope in ticket.scopes() {
-                    *match scope {
-                        Scope::Thread(thread) => self.threads.entry(thread).or_default(),
-                        _ => self.booked.entry(scope).or_default(),
-                    } += bill.cost_usd;
+                    *self.booked.entry(scope).or_default() += bill.cost_usd;
                 }
             }
         }

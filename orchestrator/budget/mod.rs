@@ -5,7 +5,7 @@ mod ledger;
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -28,7 +28,7 @@ use crate::store::Lock;
 
 /// How often a call that waits for others looks again. They may be in another process, which sends
 /// no signal.
-const LOOK_AGAIN: Duration = Duration::from_millis(25);
+pub const LOOK_AGAIN: Duration = Duration::from_millis(25);
 
 /// What a cap covers.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -75,32 +75,34 @@ pub struct OverCap {
     never_fits: Option<Usd>,
 }
 
+/// The caps of one version of the settings, over the home's ledger.
+#[derive(Clone)]
 pub struct Budget {
     home: Home,
     caps: Caps,
     zone: Tz,
-    books: Mutex<Books>,
+    books: Arc<Mutex<Books>>,
 }
 
 #[derive(Default)]
 struct Books {
-    pages: BTreeMap<NaiveDate, Day>,
+    days: BTreeMap<NaiveDate, Day>,
     /// A lock that this process holds for life. A reservation whose seat is free was left by a
     /// dead process.
     seat: Option<(u32, Lock)>,
     in_flight: HashSet<Id>,
 }
 
-enum Fit {
-    Fits,
-    /// It would fit but for calls in flight, which may cost less than they reserved.
-    Crowded,
+/// Why a call can't be reserved now.
+pub enum Obstacle {
+    /// It would fit under this cap but for calls in flight, which may cost less than they reserved.
+    Crowded(Scope),
     Over(OverCap),
 }
 
-/// Dropped without being booked, it is booked in full.
-pub struct Reservation<'a> {
-    budget: &'a Budget,
+/// A call in flight. If it is dropped without being booked, it counts in full.
+pub struct Reservation {
+    books: Arc<Mutex<Books>>,
     pub ticket: Ticket,
 }
 
@@ -110,64 +112,81 @@ impl Budget {
             home: home.clone(),
             caps: settings.budget,
             zone: settings.timezone,
-            books: Mutex::default(),
+            books: Arc::default(),
+        }
+    }
+
+    /// The same ledger, with the same calls in flight, under the caps of these settings.
+    pub fn under(&self, settings: &Settings) -> Self {
+        Self {
+            caps: settings.budget,
+            zone: settings.timezone,
+            ..self.clone()
         }
     }
 
     /// The cap that would hold this call now, if any.
     pub fn check(&self, quote: &Quote<'_>) -> Result<Option<OverCap>> {
-        let (mut books, _alone) = self.open()?;
+        let (mut books, _lock) = self.open()?;
         Ok(
-            match self.fit(&mut books, quote, clock::today(self.zone))? {
-                Fit::Over(over) => Some(over),
-                Fit::Fits | Fit::Crowded => None,
+            match self.obstacle(&mut books, quote, clock::today(self.zone))? {
+                Some(Obstacle::Over(over)) => Some(over),
+                Some(Obstacle::Crowded(_)) | None => None,
             },
         )
     }
 
-    pub fn reserve(
-        &self,
-        quote: &Quote<'_>,
-        stop: &Stop,
-    ) -> Result<Result<Reservation<'_>, OverCap>> {
+    /// Reserves a call's worst case, durably, if it fits now.
+    pub fn try_reserve(&self, quote: &Quote<'_>) -> Result<Result<Reservation, Obstacle>> {
+        let (mut books, lock) = self.open()?;
+        let today = clock::today(self.zone);
+        if let Some(obstacle) = self.obstacle(&mut books, quote, today)? {
+            return Ok(Err(obstacle));
+        }
+        let ticket = Ticket::new(quote, today);
+        let seat = books.seat(&self.home)?;
+        let sync = books.day(&self.home, today)?.reserve(&ticket, seat)?;
+        books.in_flight.insert(ticket.call);
+        drop(lock);
+        drop(books);
+        let reservation = Reservation {
+            books: Arc::clone(&self.books),
+            ticket,
+        };
+        sync()?;
+        Ok(Ok(reservation))
+    }
+
+    /// Like [`Self::try_reserve`], but waits for the calls that crowd it.
+    pub fn reserve(&self, quote: &Quote<'_>, stop: &Stop) -> Result<Result<Reservation, OverCap>> {
         loop {
-            let (mut books, alone) = self.open()?;
-            let day = clock::today(self.zone);
-            match self.fit(&mut books, quote, day)? {
-                Fit::Over(over) => return Ok(Err(over)),
-                Fit::Crowded => {
-                    drop((alone, books));
-                    stop.sleep(LOOK_AGAIN)?;
-                }
-                Fit::Fits => {
-                    let ticket = Ticket::new(quote, day);
-                    let seat = books.seat(&self.home)?;
-                    let sync = books.page(&self.home, day)?.reserve(&ticket, seat)?;
-                    books.in_flight.insert(ticket.call);
-                    drop((alone, books));
-                    let reservation = Reservation {
-                        budget: self,
-                        ticket,
-                    };
-                    sync()?;
-                    return Ok(Ok(reservation));
-                }
+            match self.try_reserve(quote)? {
+                Ok(reservation) => return Ok(Ok(reservation)),
+                Err(Obstacle::Over(over)) => return Ok(Err(over)),
+                Err(Obstacle::Crowded(_)) => stop.sleep(LOOK_AGAIN)?,
             }
         }
+    }
+
+    /// Frees the totals of other days. A thread that still needs one reads it again.
+    pub fn forget_other_days(&self) {
+        let today = clock::today(self.zone);
+        let mut books = self.books.lock().unwrap_or_else(PoisonError::into_inner);
+        books.days.retain(|day, _| *day == today);
     }
 
     /// Books what a call really cost, unless that was done. Without a sync, a power cut can only
     /// leave the reservation.
     pub fn book(&self, ticket: &Ticket, bill: Bill) -> Result<()> {
         let (mut books, _alone) = self.open()?;
-        books.page(&self.home, ticket.day)?.book(ticket, bill)
+        books.day(&self.home, ticket.day)?.book(ticket, bill)
     }
 
     /// What this host has spent on a thread, without the calls in flight.
     pub fn spent_on(&self, thread: Id, began: Time) -> Result<Usd> {
         let (mut books, _alone) = self.open()?;
         self.days_since(began)
-            .map(|day| Ok(books.page(&self.home, day)?.spent(&Scope::Thread(thread))))
+            .map(|day| Ok(books.day(&self.home, day)?.spent(&Scope::Thread(thread))))
             .sum()
     }
 
@@ -183,13 +202,18 @@ impl Budget {
 
     fn open(&self) -> Result<(MutexGuard<'_, Books>, Lock)> {
         let books = self.books.lock().unwrap_or_else(PoisonError::into_inner);
-        Ok((books, Lock::wait(&self.home.lock("ledger"))?))
+        Ok((books, Lock::wait_for_folder(&self.home.ledgers())?))
     }
 
-    fn fit(&self, books: &mut Books, quote: &Quote<'_>, today: NaiveDate) -> Result<Fit> {
+    fn obstacle(
+        &self,
+        books: &mut Books,
+        quote: &Quote<'_>,
+        today: NaiveDate,
+    ) -> Result<Option<Obstacle>> {
         books.cut_off_the_dead(&self.home, today)?;
         if quote.worst == Usd::ZERO {
-            return Ok(Fit::Fits);
+            return Ok(None);
         }
         let thread = Scope::Thread(quote.thread);
         let shared = Thread::read(&self.home, quote.thread)?;
@@ -198,11 +222,11 @@ impl Budget {
             .days_since(quote.thread_began)
             .filter(|day| *day < today)
         {
-            let page = books.page(&self.home, day)?;
-            earlier += page.spent(&thread) + page.in_flight(&thread);
+            let totals = books.day(&self.home, day)?;
+            earlier += totals.spent(&thread) + totals.in_flight(&thread);
         }
-        let page = books.page(&self.home, today)?;
-        let mut fit = Fit::Fits;
+        let totals = books.day(&self.home, today)?;
+        let mut crowded = None;
         for scope in Ticket::new(quote, today).scopes() {
             let Cap::At(cap) = scope.cap(self.caps) else {
                 continue;
@@ -213,32 +237,35 @@ impl Budget {
                 (1, Usd::ZERO)
             };
             let cap = cap.times(times);
-            let needed = earlier + page.spent(&scope) + quote.worst;
+            let needed = earlier + totals.spent(&scope) + quote.worst;
             if needed > cap {
-                return Ok(Fit::Over(OverCap {
+                return Ok(Some(Obstacle::Over(OverCap {
                     scope,
                     cap,
                     day: today,
                     never_fits: (quote.worst > cap).then_some(quote.worst),
-                }));
-            } else if needed + page.in_flight(&scope) > cap {
-                fit = Fit::Crowded;
+                })));
+            } else if needed + totals.in_flight(&scope) > cap {
+                crowded = Some(Obstacle::Crowded(scope));
             }
         }
-        Ok(fit)
+        Ok(crowded)
     }
 }
 
 impl Books {
-    /// A day's page, with whatever other processes have added.
-    fn page(&mut self, home: &Home, day: NaiveDate) -> Result<&mut Day> {
+    /// A day's totals, with whatever other processes have added.
+    fn day(&mut self, home: &Home, date: NaiveDate) -> Result<&mut Day> {
         use std::collections::btree_map::Entry;
-        let page = match self.pages.entry(day) {
-            Entry::Occupied(page) => page.into_mut(),
-            Entry::Vacant(place) => place.insert(Day::open(home, day)?),
+        if self.days.get(&date).is_some_and(Day::is_stale) {
+            self.days.remove(&date);
+        }
+        let day = match self.days.entry(date) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(place) => place.insert(Day::open(home, date)?),
         };
-        page.catch_up()?;
-        Ok(page)
+        day.catch_up()?;
+        Ok(day)
     }
 
     fn seat(&mut self, home: &Home) -> Result<u32> {
@@ -255,28 +282,38 @@ impl Books {
 
     fn cut_off_the_dead(&mut self, home: &Home, day: NaiveDate) -> Result<()> {
         let own = self.seat(home)?;
-        for (call, seat) in self.page(home, day)?.open_calls() {
+        for (call, seat) in self.day(home, day)?.open_calls() {
             let is_alive = if seat == own {
                 self.in_flight.contains(&call)
             } else {
                 Lock::is_held(&home.lock(&format!("seat.{seat}")))
             };
             if !is_alive {
-                self.page(home, day)?.cut_off(call)?;
+                self.day(home, day)?.cut_off(call)?;
             }
         }
         Ok(())
     }
 }
 
-impl Drop for Reservation<'_> {
+impl Drop for Reservation {
     fn drop(&mut self) {
-        self.budget
-            .books
+        self.books
             .lock()
             .unwrap_or_else(PoisonError::into_inner)
             .in_flight
             .remove(&self.ticket.call);
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Day => f.write_str("the team's cap for the day"),
+            Self::AgentDay(agent) => write!(f, "{agent}'s cap for the day"),
+            Self::Thread(_) => f.write_str("the thread's cap"),
+            Self::Routines => f.write_str("the cap for jobs and heartbeats"),
+        }
     }
 }
 

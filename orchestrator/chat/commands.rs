@@ -9,8 +9,8 @@ use crate::id::Id;
 use crate::memory::conversation::{Conversation, NEW};
 use crate::problem::Misuse;
 use crate::report::status::{AgentStatus, Status};
-use crate::runtime::{Command, owner};
 use crate::team::Agent;
+use crate::worker::{Command, owner};
 
 impl<'a> Heard<'a> {
     pub(super) fn obey(

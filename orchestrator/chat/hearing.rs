@@ -9,8 +9,8 @@ use crate::id::{Digest, Id};
 use crate::mailbox::{self, Kind, Letter};
 use crate::name::Name;
 use crate::problem::Misuse;
-use crate::runtime::{Command, owner};
 use crate::team::{Agent, Team};
+use crate::worker::{Command, owner};
 
 /// Far more than a service holds back to deliver again.
 const MOST_REMEMBERED: usize = 1_000;

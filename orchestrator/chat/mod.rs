@@ -29,8 +29,8 @@ use station::Station;
 use crate::config::{Channel, ChatService};
 use crate::name::Name;
 use crate::problem::explain;
-use crate::runtime::Current;
 use crate::stop::Stop;
+use crate::team::Current;
 
 /// Returns once it is asked to stop. It follows edits to the settings.
 pub fn serve(current: &Current, stop: &Stop, say: &dyn Fn(&str)) {

@@ -17,7 +17,7 @@ use super::service::{Fault, FaultKind, Reply, Service};
 use crate::config::Channel;
 use crate::mailbox::link::{self, Link, Way};
 use crate::problem::explain;
-use crate::runtime::Current;
+use crate::team::Current;
 use crate::team::Team;
 
 /// How long a connection that is being replaced is still read.

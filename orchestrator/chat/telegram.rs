@@ -10,7 +10,7 @@ use super::service::{Fault, FaultKind, Hear, Message, Reply, Service, time, word
 use super::station::Station;
 use crate::id::Id;
 use crate::mailbox::link::Way;
-use crate::runtime::Command;
+use crate::worker::Command;
 
 const ATTACHMENTS: [&str; 7] = [
     "photo",

@@ -9,8 +9,8 @@ use super::out::{Out, section};
 use crate::approvals::{self, Approval, Verdict};
 use crate::clock;
 use crate::problem::explain;
-use crate::runtime::owner;
 use crate::team::Team;
+use crate::worker::owner;
 
 pub fn list(team: &Team, out: Out) -> Result<Went> {
     let mut pending = Vec::new();

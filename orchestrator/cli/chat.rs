@@ -15,9 +15,9 @@ use crate::mailbox::{Letter, Status};
 use crate::memory::conversation;
 use crate::name::Name;
 use crate::problem::{Misuse, explain};
-use crate::runtime::{Command, owner};
 use crate::stop::Stop;
 use crate::team::Team;
+use crate::worker::{Command, owner};
 
 const HELP: &str = "/new starts afresh, /approve and /deny answer what the agent asks (with a \
                     note, if you like), and /quit or Ctrl-D leaves.";
@@ -120,8 +120,13 @@ impl Chat {
         let answer = wait::answer(team, &self.stop, &self.agent, request, self.out);
         if let Ok(answer) = &answer {
             self.has_failed |= answer.finished.status == Status::Failed;
-            self.out
-                .report(answer, |answer| format!("\n{}\n", answer.body))?;
+            self.out.report(answer, |answer| {
+                if answer.is_shown {
+                    String::new()
+                } else {
+                    format!("\n{}\n", answer.body)
+                }
+            })?;
             answer.archive(team)?;
         }
         self.show_question()?;

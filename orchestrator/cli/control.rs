@@ -5,18 +5,18 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail};
 use serde_json::json;
 
+use super::Went;
 use super::out::Out;
-use super::{Went, tick};
 use crate::bridge;
 use crate::config::{Cap, Settings};
 use crate::home::Home;
 use crate::mailbox::{self, Abroad, Thread};
 use crate::problem::Misuse;
 use crate::report::find;
-use crate::runtime::{self, Scope, owner};
 use crate::stop::Stop;
 use crate::team::{Pauses, Team};
 use crate::text::count;
+use crate::worker::owner;
 
 pub fn retry(team: &Team, typed: &str, out: Out) -> Result<Went> {
     let (inbox, failed) = match find::failed(&team.home, typed)?.as_slice() {
@@ -85,14 +85,7 @@ pub fn cancel(team: &Arc<Team>, typed: &str, out: Out) -> Result<Went> {
     bridge::announce(team, thread)?;
     // No run of a cancelled thread calls a model, so this only sends each request its failed
     // result.
-    let summary = tick::work(
-        team,
-        &Stop::on_signals()?,
-        &team.agents.iter().collect::<Vec<_>>(),
-        Scope::Thread(thread),
-        out,
-    );
-    runtime::ring(home)?;
+    let summary = crate::worker::wind_down(team, &Stop::on_signals()?, thread);
     let stopped = summary.finished.len();
     let dismissed = owner::dismiss(home, thread)?;
     out.report(
@@ -128,7 +121,7 @@ pub fn extend(team: &Team, typed: &str, out: Out) -> Result<Went> {
     }
     let cap = grant.times(Thread::extend(&team.home, id)?.grants());
     bridge::announce(team, id)?;
-    runtime::ring(&team.home)?;
+    crate::live::nudge(&team.home, Some(id));
     out.report(&json!({"thread": id, "cap_usd": cap}), |_| {
         format!(
             "Thread {id} may now spend {cap}. If its next call fits, it goes on at the next tick, \
@@ -150,6 +143,7 @@ pub fn pause(home: Home, typed: &[String], paused: bool, out: Out) -> Result<Wen
         named.iter().try_for_each(|name| whole.must_be_here(name))?;
     }
     let pauses = Pauses::set(&team.home, &named, paused)?;
+    crate::live::nudge(&team.home, None);
     let paused: Vec<_> = team
         .agents
         .iter()

@@ -18,13 +18,13 @@ use crate::mailbox::{Letter, Method, Trial};
 use crate::memory::notes;
 use crate::money::Usd;
 use crate::problem::Misuse;
-use crate::runtime::owner;
 use crate::schedule::silence;
 use crate::skills::cases::{self, CASES, Case, FEEDBACK, RESULTS};
 use crate::skills::install::Contents;
 use crate::stop::Stop;
 use crate::store::{self, Appended};
 use crate::team::{Agent, Skill, Team};
+use crate::worker::owner;
 use crate::{clock, skills, text};
 
 #[derive(Serialize)]

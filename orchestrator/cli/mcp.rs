@@ -19,9 +19,9 @@ use crate::mailbox::{Inbox, Letter, Letters};
 use crate::name::Name;
 use crate::problem::{Misuse, explain};
 use crate::report::status::Status;
-use crate::runtime::owner;
 use crate::stop::Stop;
 use crate::team::Team;
+use crate::worker::owner;
 
 #[derive(Clone)]
 struct Server {

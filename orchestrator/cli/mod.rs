@@ -6,6 +6,7 @@ mod chat;
 mod control;
 mod demo;
 mod eval;
+mod follow;
 mod import;
 mod inbox;
 mod init;
@@ -13,6 +14,7 @@ mod jobs;
 mod mcp;
 mod members;
 mod memory;
+mod narration;
 mod out;
 mod send;
 mod serve;
@@ -41,7 +43,7 @@ use crate::mcp::Servers;
 use crate::problem::{self, Misuse};
 use crate::stop::Stop;
 use crate::team::{NewAgent, Team};
-use crate::{clock, sandbox, schedule};
+use crate::{clock, sandbox, worker};
 
 /// How a command that ran to its end went.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,7 +72,7 @@ pub fn main() -> ExitCode {
     start_logging(cli.verbose);
     cli.now.into_iter().for_each(clock::start_at);
     let out = Out::new(cli.json);
-    match run(cli, out) {
+    let code = match run(cli, out) {
         Ok(Went::Fine) => ExitCode::SUCCESS,
         Ok(Went::Badly) => ExitCode::FAILURE,
         Ok(Went::Misused) => ExitCode::from(2),
@@ -78,7 +80,11 @@ pub fn main() -> ExitCode {
             out.error(&problem::explain(&error));
             ExitCode::from(if error.is::<Misuse>() { 2 } else { 1 })
         }
-    }
+    };
+    worker::wait_for_handover(|| {
+        out.aside("Finishing a step of other work, before another process takes over.")
+    });
+    code
 }
 
 fn run(cli: Cli, out: Out) -> Result<Went> {
@@ -167,7 +173,7 @@ fn run(cli: Cli, out: Out) -> Result<Went> {
 /// Wrong settings stop a command but not `serve`, and the owner may fear that they have.
 fn open(home: &Home, out: Out) -> Result<Team> {
     Team::open(home.clone()).inspect_err(|_| {
-        if schedule::server(home).is_filled() {
+        if crate::live::Role::Server.is_filled(home) {
             out.aside("`serve` is still running, with the last valid settings.");
         }
     })

@@ -1,6 +1,6 @@
 //! All that is printed. Text can't drive the terminal, and a closed pipe never stops the work.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
@@ -29,6 +29,17 @@ impl Out {
 
     pub fn is_json(self) -> bool {
         self.json
+    }
+
+    /// Whether standard output is a terminal, and no script wants JSON there.
+    pub fn is_for_a_person(self) -> bool {
+        !self.json && std::io::stdout().is_terminal()
+    }
+
+    /// Prints a piece of a line at once.
+    pub fn stream(self, piece: &str) {
+        print(&text::inert(piece));
+        let _ = std::io::stdout().flush();
     }
 
     pub fn reserved(self) -> Self {

@@ -14,10 +14,10 @@ use crate::journal::Wait;
 use crate::mailbox::{Gathering, Letter, Method, Status};
 use crate::name::Name;
 use crate::problem::Misuse;
-use crate::runtime::owner::{post, request};
 use crate::stop::Stop;
 use crate::team::{self, Agent, Pauses, Team};
-use crate::{schedule, store, text, tools};
+use crate::worker::owner::{post, request};
+use crate::{store, text, tools};
 
 pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Went> {
     let agent = team.find(&send.agent).map_err(Misuse)?;
@@ -42,7 +42,7 @@ pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Went> {
     )?;
     if Pauses::read(&team.home).is_ok_and(|pauses| pauses.cover(&agent.name)) {
         out.aside(&Wait::Paused(agent.name.clone()).to_string());
-    } else if !schedule::server(&team.home).is_filled() {
+    } else if !crate::live::Role::Server.is_filled(&team.home) {
         out.aside("It waits for `orchestrator tick --all`. To get the answer here, add --wait.");
     }
     Ok(Went::Fine)
@@ -109,7 +109,7 @@ pub fn ask(team: &Arc<Team>, stop: &Stop, letter: Letter, out: Out) -> Result<An
 }
 
 pub fn report(answer: &Answer, out: Out) -> Result<Went> {
-    out.report(answer, |answer| answer.body.clone())?;
+    out.report(answer, |answer| answer.unshown_body().into())?;
     Ok(Went::fine_if(answer.finished.status == Status::Ok))
 }
 

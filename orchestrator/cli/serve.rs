@@ -1,21 +1,28 @@
 //! `serve`: a line for each event, until a signal.
 
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::thread::{self, Scope, ScopedJoinHandle};
+use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Context, Result, anyhow};
 use serde_json::json;
 
 use super::out::Out;
-use super::{Went, tick};
-use crate::clock;
+use super::{Went, narration};
 use crate::home::Home;
-use crate::journal::Entry;
-use crate::run::Event;
-use crate::runtime::Daemon;
+use crate::journal::Wait;
+use crate::live::{Event, News};
+use crate::name::Name;
 use crate::stop::Stop;
-use crate::team::Agent;
+use crate::team::Current;
+use crate::text::count;
 use crate::web::Page;
+use crate::worker::{Server, Update};
+use crate::{bridge, chat, clock};
+
+/// Each sweep finds a problem again. It is news again only after it has been gone for this long.
+const PROBLEM_IS_OVER: Duration = Duration::from_mins(5);
 
 pub fn run(home: Home, wants_page: bool, out: Out) -> Result<Went> {
     // systemd's journal adds the time itself.
@@ -35,38 +42,119 @@ pub fn run(home: Home, wants_page: bool, out: Out) -> Result<Went> {
             text.replace('\n', " ")
         ));
     };
-    // A hold is found again at every sweep, and is news only the first time.
-    let last_holds = Mutex::new(HashMap::new());
-    let show = |agent: &Agent, event: Event<'_>| {
-        let mut last_holds = last_holds.lock().unwrap_or_else(PoisonError::into_inner);
-        let text = match event {
-            Event::Held(wait) if last_holds.get(&agent.name) != Some(wait) => {
-                Some(format!("is held: {wait}"))
-            }
-            _ => tick::narrate(event),
-        };
-        match event {
-            Event::Held(wait) | Event::Step(_, Entry::Waiting { on: wait }) => {
-                drop(last_holds.insert(agent.name.clone(), wait.clone()))
-            }
-            Event::Step(_, Entry::Finished { .. }) => drop(last_holds.remove(&agent.name)),
-            _ => {}
-        }
-        if let Some(text) = text {
-            say(&format!("{} {}  {text}", agent.emoji, agent.name));
-        }
+    let stop = Stop::on_signals()?;
+    let server = Server::take(home)?;
+    let page = Page::open(server.current(), wants_page, stop.clone(), &say)?;
+    let mut log = Log {
+        say: &say,
+        current: server.current(),
+        is_worker: false,
+        has_waited: false,
+        holds: HashMap::new(),
+        problems: HashMap::new(),
     };
-    let daemon = Daemon::take(home)?;
-    let stop = &Stop::on_signals()?;
-    let page = Page::open(daemon.current(), wants_page, stop.clone(), &say)?;
-    std::thread::scope(|threads| {
-        threads.spawn(|| crate::chat::serve(&daemon.current(), stop, &say));
-        threads.spawn(|| crate::bridge::serve(daemon.current(), stop, &say));
-        threads.spawn(|| page.serve());
-        daemon.serve(stop, &show, &say);
-    });
+    thread::scope(|threads| {
+        let edges = [
+            spawn_edge(threads, "chat", &stop, || {
+                chat::serve(&server.current(), &stop, &say)
+            }),
+            spawn_edge(threads, "the bridge", &stop, || {
+                bridge::serve(server.current(), &stop, &say)
+            }),
+            spawn_edge(threads, "the page", &stop, || page.serve()),
+        ];
+        let served = server.serve(&stop, &mut |update| log.hear(update));
+        stop.ask();
+        for edge in edges {
+            edge?
+                .join()
+                .unwrap_or_else(|panic| std::panic::resume_unwind(panic))?;
+        }
+        served
+    })?;
     out.report(&json!({"stopped": true}), |_| {
         "Stopped. Nothing is lost: the next start goes on from here.".into()
     })?;
     Ok(Went::Fine)
+}
+
+/// Without one of its edges `serve` would look well and not hear the owner. So an edge that crashes
+/// or can't start stops all of it, and the service manager starts it again.
+fn spawn_edge<'scope>(
+    threads: &'scope Scope<'scope, '_>,
+    name: &'static str,
+    stop: &'scope Stop,
+    work: impl FnOnce() + Send + 'scope,
+) -> Result<ScopedJoinHandle<'scope, Result<()>>> {
+    let guarded = move || {
+        catch_unwind(AssertUnwindSafe(work)).map_err(|_| {
+            stop.ask();
+            anyhow!("{name} crashed, so `serve` has stopped; this is a bug, and worth reporting")
+        })
+    };
+    let thread = thread::Builder::new().spawn_scoped(threads, guarded);
+    thread
+        .inspect_err(|_| stop.ask())
+        .with_context(|| format!("can't start a thread for {name}"))
+}
+
+/// Says each thing that happens, and each thing that lasts only once.
+struct Log<'a> {
+    say: &'a dyn Fn(&str),
+    current: Current,
+    is_worker: bool,
+    has_waited: bool,
+    /// What last held each agent.
+    holds: HashMap<Name, Wait>,
+    /// When each problem was last found.
+    problems: HashMap<String, Instant>,
+}
+
+impl Log<'_> {
+    fn hear(&mut self, update: &Update) {
+        if let Update::Elected = update {
+            self.is_worker = true;
+            let team = self.current.borrow().clone();
+            (self.say)(&format!(
+                "serving {}, with {}",
+                team.home.root(),
+                count(team.agents.len(), "agent")
+            ));
+        }
+        if !self.is_worker && !self.has_waited {
+            self.has_waited = true;
+            (self.say)("another process is the worker, and this one takes over when that is done");
+        }
+        if let Update::Event(event) = update
+            && let Some(text) = self.words(event)
+        {
+            let team = self.current.borrow().clone();
+            match event.agent.as_ref().and_then(|name| team.agent(name)) {
+                Some(agent) => (self.say)(&format!("{} {}  {text}", agent.emoji, agent.name)),
+                None => (self.say)(&text),
+            }
+        }
+    }
+
+    fn words(&mut self, event: &Event) -> Option<String> {
+        match &event.news {
+            News::Held(wait) => {
+                let before = self.holds.insert(event.agent.clone()?, wait.clone());
+                (before.as_ref() != Some(wait)).then(|| format!("is held: {wait}"))
+            }
+            News::Finished { letter, .. } => {
+                self.holds.remove(&letter.agent);
+                None
+            }
+            News::Problem { text, .. } | News::Warning(text) => {
+                self.problems
+                    .retain(|_, found| found.elapsed() < PROBLEM_IS_OVER);
+                let before = self.problems.insert(text.clone(), clock::instant());
+                before.is_none().then(|| text.clone())
+            }
+            News::Skipped(line) => Some(line.clone()),
+            News::Reloaded => Some("the home has changed, and is read again".into()),
+            news => narration::words(news),
+        }
+    }
 }

@@ -13,10 +13,10 @@ use crate::home::{self, SKILL, SKILLS};
 use crate::mailbox::{Letter, Method};
 use crate::name::{self, Name};
 use crate::problem::Misuse;
-use crate::runtime::owner;
 use crate::skills::install::{self, Contents};
 use crate::stop::Stop;
 use crate::team::{Agent, Skill, Skills, Team};
+use crate::worker::owner;
 use crate::{skills, store, text};
 
 #[derive(Serialize)]
@@ -60,11 +60,7 @@ pub fn run(
                 },
             );
             let answer = send::ask(team, &Stop::on_signals()?, Letter { method, ..letter }, out)?;
-            answer
-                .finished
-                .is_silent
-                .then(|| answer.archive(team))
-                .transpose()?;
+            answer.is_silent.then(|| answer.archive(team)).transpose()?;
             send::report(&answer, out)
         }
         args::Skills::New { name, description } => {

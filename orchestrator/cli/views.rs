@@ -276,6 +276,15 @@ fn branch(team: &Team, run: &Run, margin: &str, lines: &mut Vec<String>) {
         "{margin}{who} ({}): {}, {}",
         run.tier, run.status, run.cost_usd
     ));
+    // A wait is the run's last step, and is shown there, unless the journal doesn't tell it.
+    if let Some(why) = &run.why
+        && !run
+            .steps
+            .last()
+            .is_some_and(|last| last.text.ends_with(why))
+    {
+        lines.push(format!("{margin}│  {why}"));
+    }
     for (place, step) in run.steps.iter().enumerate() {
         let (twig, stem) = if place + 1 == run.steps.len() {
             ("└─", "   ")

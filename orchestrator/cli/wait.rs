@@ -1,188 +1,257 @@
 //! Waiting for the answer to one request.
 
-use std::collections::HashMap;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 
+use super::follow::Follower;
 use super::out::Out;
 use super::tick;
+use crate::approvals;
 use crate::id::Id;
-use crate::journal::{History, Wait, holds};
+use crate::journal::{Ending, History};
+use crate::live::{Business, Finished, News, Presence, Role};
 use crate::mailbox::{Abroad, Inbox};
 use crate::name::Name;
 use crate::report::links::{BridgeStatus, LinkState};
-use crate::report::trace::{Run, Trace};
-use crate::runtime::{Finished, Scope};
+use crate::report::standing::{Look, Standing};
 use crate::stop::Stop;
-use crate::team::Team;
-use crate::{approvals, clock, schedule};
+use crate::team::{LatestTeam, Team};
+use crate::worker::{self, Summary, Update};
 
-/// How often `--wait` looks again while another process has the work.
-const LOOK_AGAIN: Duration = Duration::from_millis(50);
-/// With no `serve`, each look over the bridge is a new connection.
-const LOOK_AFAR: Duration = Duration::from_millis(300);
-/// How long a hold must have lasted under `serve` before `--wait` believes that it is on this
-/// request.
-const HOLD_LASTS: Duration = Duration::from_secs(1);
+/// A thread that is neither held nor done waits for another host, which is asked this often.
+const LOOK_AGAIN: Duration = Duration::from_millis(300);
+/// A worker that has not taken the request on after this long is asked whether it is awake.
+const TIME_TO_ACCEPT: Duration = Duration::from_secs(1);
 
 #[derive(Serialize)]
 pub struct Answer {
     #[serde(flatten)]
     pub finished: Finished,
     pub body: String,
+    /// A skill had nothing to tell.
+    #[serde(skip)]
+    pub is_silent: bool,
+    /// The body has been printed already, as the model wrote it.
+    #[serde(skip)]
+    pub is_shown: bool,
 }
 
-/// Works this one thread, or watches another process work it, until its first letter is answered.
-pub fn answer(team: &Arc<Team>, stop: &Stop, agent: &Name, id: Id, out: Out) -> Result<Answer> {
-    if team.settings.away(agent).is_some() {
-        return answer_from_afar(team, stop, id, out);
-    }
-    let everyone = team.agents.iter().collect::<Vec<_>>();
-    let inbox = Inbox::of(&team.home, agent);
-    let mut free_at = clock::instant();
-    let mut shown = HashMap::new();
-    loop {
-        let is_served = schedule::server(&team.home).is_filled();
-        let hold = if is_served {
-            let hold = holds::on(&team.home, agent, id)?;
-            if hold.is_none() {
-                free_at = clock::instant();
-            }
-            hold.filter(|_| free_at.elapsed() > HOLD_LASTS)
-                .map(|hold| hold.to_string())
+struct Waiter<'a> {
+    team: &'a Arc<Team>,
+    latest: Arc<LatestTeam>,
+    stop: &'a Stop,
+    agent: &'a Name,
+    request: Id,
+    out: Out,
+    follower: Follower<'a>,
+    has_asked_after_worker: bool,
+}
+
+/// Works this one thread, or watches the worker do so, until its first letter is answered. It is an
+/// error if the request is held.
+pub fn answer(
+    team: &Arc<Team>,
+    stop: &Stop,
+    agent: &Name,
+    request: Id,
+    out: Out,
+) -> Result<Answer> {
+    let mut waiter = Waiter {
+        team,
+        latest: LatestTeam::new(Arc::clone(team)),
+        stop,
+        agent,
+        request,
+        out,
+        follower: Follower::new(team, request, out),
+        has_asked_after_worker: false,
+    };
+    let answer = waiter.wait();
+    let is_shown = waiter
+        .follower
+        .finish(answer.as_ref().ok().map(|answer| answer.body.as_str()));
+    Ok(Answer {
+        is_shown,
+        ..answer?
+    })
+}
+
+impl Waiter<'_> {
+    fn wait(&mut self) -> Result<Answer> {
+        let request = self.request;
+        let is_abroad = self.team.settings.away(self.agent).is_some();
+        let kept = if is_abroad {
+            format!("The request {request} is kept, and its result will come to your inbox")
         } else {
-            let summary = tick::work(team, stop, &everyone, Scope::Thread(id), out);
-            summary
-                .warnings
-                .iter()
-                .for_each(|warning| out.aside(warning));
-            let paused = summary
-                .paused
-                .into_iter()
-                .map(|agent| Wait::Paused(agent).to_string());
-            summary
-                .held
-                .into_iter()
-                .chain(paused)
-                .chain(summary.asking)
-                .next()
+            format!(
+                "The request {request} is kept, and `serve` or a later `tick --all` goes on with it"
+            )
         };
-        let is_outstanding = inbox.has(id)? || inbox.is_attended();
-        let history = History::read(&team.home, id)?;
-        if is_served && let Some(run) = Trace::of(team, id)?.run {
-            follow(team, &run, &mut shown, out);
+        if is_abroad {
+            // Only on the owner's host can the result be seen.
+            self.team
+                .must_be_here(&Name::owner())
+                .map_err(|cause| anyhow!("{cause} to wait. {kept}"))?;
         }
-        if let Some(history) = history
-            && let Some(finished) = Finished::of(&history.state, history.last_word())
-            && let Some(ending) = history.state.ending()
+        loop {
+            let summary = tick::across_bridge(self.team, self.stop, self.out, || self.work());
+            for warning in &summary.warnings {
+                self.out.aside(warning);
+            }
+            let progress = if is_abroad {
+                self.look_abroad()?
+            } else {
+                self.look_here()?
+            };
+            let hold = match progress {
+                ControlFlow::Break(answer) => return Ok(answer),
+                ControlFlow::Continue(hold) => hold.or(summary.held.into_iter().next()),
+            };
+            if let Some(hold) = hold {
+                bail!("{hold}. {kept}");
+            }
+            if self.stop.sleep(LOOK_AGAIN).is_err() {
+                bail!("stopped. {kept}");
+            }
+        }
+    }
+
+    /// Returns when nothing more can be done for the thread on this host.
+    fn work(&mut self) -> Summary {
+        let mut summary = Summary::default();
+        let mut is_worker = false;
+        let business = Business::Thread(self.request);
+        let latest = Arc::clone(&self.latest);
+        let attended = worker::attend(&latest, self.stop, &business, &mut |update| {
+            match update {
+                Update::Elected => is_worker = true,
+                Update::Event(event) => {
+                    let is_answered = matches!(&event.news, News::Finished { letter, .. } if letter.id == self.request);
+                    if matches!(event.news, News::Accepted { .. }) && !is_worker {
+                        self.follower.catch_up();
+                    }
+                    self.follower.show(&event);
+                    summary.note(event);
+                    if is_answered {
+                        return ControlFlow::Break(());
+                    }
+                }
+                Update::Unheard(span) => return self.watch_files(span),
+                Update::Lull => {}
+            }
+            ControlFlow::Continue(())
+        });
+        if let Err(error) = attended {
+            summary.note_problem(&error);
+        }
+        summary
+    }
+
+    /// Follows the thread in the journals, while the worker sends no events.
+    fn watch_files(&mut self, unheard_for: Duration) -> ControlFlow<()> {
+        if !self.follower.catch_up() {
+            return ControlFlow::Continue(());
+        }
+        let standing = Look::at(self.team).find(self.agent, self.request);
+        let is_stuck = match standing {
+            Ok(Some(Standing::Ended(_)) | None) | Err(_) => return ControlFlow::Break(()),
+            Ok(Some(standing)) => standing.hold().is_some(),
+        };
+        if unheard_for < TIME_TO_ACCEPT {
+            return ControlFlow::Continue(());
+        }
+        if !std::mem::replace(&mut self.has_asked_after_worker, true)
+            && let Some(problem) = Presence::of(&self.team.home).problem()
         {
-            return Ok(Answer {
+            self.out.aside(&format!("Still waiting: {problem}."));
+        }
+        if is_stuck {
+            ControlFlow::Break(())
+        } else {
+            ControlFlow::Continue(())
+        }
+    }
+
+    /// Gives the answer, or else what holds the request, if anything does.
+    fn look_here(&self) -> Result<ControlFlow<Answer, Option<String>>> {
+        let team = self.latest.last_read();
+        let Some(standing) = Look::at(&team).find(self.agent, self.request)? else {
+            bail!(
+                "the request {} has been taken out of the inbox of {}",
+                self.request,
+                self.agent
+            );
+        };
+        if let Standing::Ended(_) = standing
+            && let Some(History { state, .. }) = History::read(&team.home, self.request)?
+            && let Some((finished, ending)) = Finished::of(&state).zip(state.ending())
+        {
+            let is_silent = matches!(ending, Ending::Silent(_));
+            return Ok(ControlFlow::Break(Answer {
                 finished,
                 body: ending.to_string(),
-            });
+                is_silent,
+                is_shown: false,
+            }));
         }
-        let kept = format!(
-            "The request {id} is kept, and `serve` or a later `tick --all` goes on with it"
-        );
-        if let Some(hold) = hold {
-            bail!("{hold}. {kept}");
-        } else if !is_outstanding {
-            bail!("the request {id} has been taken out of the inbox of {agent}");
-        } else if stop
-            .sleep(if team.settings.bridge.is_some() {
-                LOOK_AFAR
-            } else {
-                LOOK_AGAIN
-            })
-            .is_err()
-        {
-            bail!("stopped. {kept}");
-        }
+        Ok(ControlFlow::Continue(
+            standing.hold().map(ToString::to_string),
+        ))
     }
-}
 
-/// Its run is on another host, so all there is to see is its result.
-fn answer_from_afar(team: &Arc<Team>, stop: &Stop, id: Id, out: Out) -> Result<Answer> {
-    let kept = format!("The request {id} is kept, and its result will come to your inbox");
-    // Only there can the result be seen.
-    team.must_be_here(&Name::owner())
-        .map_err(|cause| anyhow!("{cause} to wait. {kept}"))?;
-    loop {
-        let hold = if schedule::server(&team.home).is_filled() {
-            BridgeStatus::of(team, true)?
-                .filter(|it| it.state == LinkState::Failing)
-                .and_then(|it| it.problems.into_iter().next())
-        } else {
-            tick::work(
-                team,
-                stop,
-                &team.residents().collect::<Vec<_>>(),
-                Scope::Thread(id),
-                out,
-            )
-            .held
-            .into_iter()
-            .next()
-        };
-        let question =
-            approvals::readable(&team.home)?.find(|it| it.thread == id && it.proposal.is_none());
-        let hold = hold.or(question.map(|it| {
-            format!(
-                "{} needs approval to {}. See `orchestrator approvals`",
-                it.agent,
-                it.headline()
-            )
-        }));
+    /// Like [`Self::look_here`], for a run on another host. All that can be seen of it is what it
+    /// asks, and its result.
+    fn look_abroad(&self) -> Result<ControlFlow<Answer, Option<String>>> {
+        let home = &self.team.home;
         if let Some(Abroad {
             result: Some(result),
             path,
             ..
-        }) = Abroad::read(&team.home, id)?
+        }) = Abroad::read(home, self.request)?
         {
-            return Ok(Answer {
-                finished: Finished::elsewhere(id, &result, path),
+            let finished = Finished::elsewhere(self.request, &result, path);
+            return Ok(ControlFlow::Break(Answer {
+                finished,
                 body: result.body,
-            });
-        } else if let Some(hold) = hold {
-            bail!("{hold}. {kept}");
-        } else if stop.sleep(LOOK_AFAR).is_err() {
-            bail!("stopped. {kept}");
+                is_silent: false,
+                is_shown: false,
+            }));
         }
-    }
-}
-
-/// Shows the steps that another process has taken since the last look. `shown` counts them by run.
-fn follow(team: &Team, run: &Run, shown: &mut HashMap<Id, usize>, out: Out) {
-    let known = shown.insert(run.id, run.steps.len()).unwrap_or(0);
-    for (place, step) in run.steps.iter().enumerate() {
-        if let Some(agent) = team.agent(&run.agent).filter(|_| place >= known) {
-            out.progress(&tick::line(
-                team,
-                agent,
-                &tick::said_by(run.persona.as_deref(), &step.text),
-            ));
+        if Role::Server.is_filled(home)
+            && let Some(bridge) = BridgeStatus::of(self.team, true)?
+            && bridge.state == LinkState::Failing
+        {
+            return Ok(ControlFlow::Continue(bridge.problems.into_iter().next()));
         }
-        step.run
-            .iter()
-            .for_each(|caused| follow(team, caused, shown, out));
+        let question = approvals::readable(home)?
+            .find(|asked| asked.thread == self.request && asked.proposal.is_none());
+        let hold = question.map(|asked| {
+            format!(
+                "{} needs approval to {}. See `orchestrator approvals`",
+                asked.agent,
+                asked.headline()
+            )
+        });
+        Ok(ControlFlow::Continue(hold))
     }
 }
 
 impl Answer {
-    /// For one that its reader has had already.
+    /// What is still to be printed of it for a person.
+    pub fn unshown_body(&self) -> &str {
+        if self.is_shown { "" } else { &self.body }
+    }
+
+    /// Takes its result out of the inbox, for a reader who has had it already.
     pub fn archive(&self, team: &Team) -> Result<()> {
-        let path = self
-            .finished
-            .result
-            .as_ref()
-            .map(|path| team.home.root().join(path));
-        path.map_or(Ok(()), |path| {
-            Inbox::of(&team.home, &self.finished.from)
-                .archive(path.as_std_path())
-                .map(drop)
-        })
+        if let Some(path) = &self.finished.result {
+            let inbox = Inbox::of(&team.home, &self.finished.from);
+            inbox.archive(team.home.root().join(path).as_std_path())?;
+        }
+        Ok(())
     }
 }

@@ -89,6 +89,28 @@ impl Secrets {
             .fold(std::mem::take(text), Known::mask);
     }
 
+    /// Takes from the front of a text that is still arriving as much as can be shown, masked. What
+    /// stays may yet turn out to be the start of a secret.
+    pub fn take_showable(&self, arriving: &mut String) -> String {
+        let long = || {
+            self.0
+                .iter()
+                .filter(|known| known.value.len() >= SHORTEST_KEY)
+        };
+        let mut end = long()
+            .map(|known| known.earliest_start_in(arriving))
+            .min()
+            .unwrap_or(arriving.len());
+        // A cut through a whole secret would leave two parts that no mask matches.
+        while let Some(start) = long().find_map(|known| known.start_of_match_across(arriving, end))
+        {
+            end = start;
+        }
+        let mut showable: String = arriving.drain(..end).collect();
+        self.mask_long(&mut showable);
+        showable
+    }
+
     pub fn mask_long_within(&self, value: &mut Value) {
         match value {
             Value::String(text) => self.mask_long(text),
@@ -111,6 +133,21 @@ impl Secrets {
 }
 
 impl Known {
+    /// Where this secret may have begun at the end of a text, or else the text's length. Escapes
+    /// are ASCII and never a space, and make a byte at most six long.
+    fn earliest_start_in(&self, text: &str) -> usize {
+        let could_be_part = |c: char| c.is_ascii_graphic() || self.value.contains(c);
+        let run_start = text.trim_end_matches(could_be_part).len();
+        let furthest = text.len().saturating_sub(self.value.len() * 6);
+        text.floor_char_boundary(run_start.max(furthest))
+    }
+
+    fn start_of_match_across(&self, text: &str, cut: usize) -> Option<usize> {
+        let mut matches = self.forms.as_ref()?.find_iter(text);
+        let across = matches.find(|found| found.start() < cut && cut < found.end())?;
+        Some(across.start())
+    }
+
     fn mask(text: String, known: &Self) -> String {
         match &known.forms {
             _ if !text.contains(&known.core) => text,

@@ -5,15 +5,16 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::wait::{Question, Wait};
 use super::{Seen, Start};
-use crate::budget::{Bill, OverCap, Ticket};
+use crate::budget::{Bill, Ticket};
 use crate::config::ModelId;
 use crate::id::{Digest, Id};
 use crate::mailbox::{Posted, Status};
-use crate::model::{Outage, Outcome, Reply};
+use crate::model::{Outcome, Reply};
 use crate::money::Usd;
-use crate::name::Name;
-use crate::store::{Appended, Staged};
+
+use crate::store::{Appended, LogEntry, Staged};
 
 /// One step of a run. `call` is a place in the last reply's list of calls.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -131,14 +132,6 @@ pub struct Memories {
     pub files: Vec<Staged>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Question {
-    pub approval: Id,
-    pub headline: String,
-    /// Of all that the owner is shown.
-    pub deed: Digest,
-}
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Child {
     pub run: Id,
@@ -176,23 +169,6 @@ pub struct Answer {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Wait {
-    /// The results of handoffs to these agents.
-    Results(Vec<Name>),
-    Approval(Question),
-    Cap(OverCap),
-    Provider(Outage),
-    /// Something on this machine that the owner must mend.
-    Repair(String),
-    Paused(Name),
-    /// The process was asked to stop.
-    NextTick,
-    /// `serve` is taking up edited settings.
-    Reload,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
 pub enum Ending {
     Done(String),
     /// A skill has nothing to tell, for this reason.
@@ -211,6 +187,19 @@ pub enum Why {
     Runaway,
     TooLong,
     Other,
+}
+
+impl LogEntry for Entry {
+    const LATEST: u64 = 2;
+
+    fn version(&self) -> u64 {
+        match self {
+            Self::Waiting {
+                on: Wait::Crowded(_) | Wait::Trial(_),
+            } => 2,
+            _ => 1,
+        }
+    }
 }
 
 impl Entry {
@@ -260,53 +249,6 @@ impl From<Outcome> for Answer {
             is_refusal: false,
             said: None,
             result: None,
-        }
-    }
-}
-
-impl Wait {
-    /// Whether the owner may have to act. The other waits end in the ordinary course of work.
-    pub fn is_hold(&self) -> bool {
-        self.is_problem() || matches!(self, Self::Paused(_) | Self::Approval(_))
-    }
-
-    /// A hold that the owner's own rules didn't ask for.
-    pub fn is_problem(&self) -> bool {
-        matches!(self, Self::Cap(_) | Self::Provider(_) | Self::Repair(_))
-    }
-}
-
-impl fmt::Display for Wait {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Results(agents) => {
-                write!(
-                    f,
-                    "waits for {}",
-                    agents
-                        .iter()
-                        .map(Name::as_str)
-                        .collect::<Vec<_>>()
-                        .join(", ")
-                )
-            }
-            Self::Approval(Question {
-                approval, headline, ..
-            }) => {
-                write!(
-                    f,
-                    "needs approval to {headline}. See `orchestrator approvals`, then `approve \
-                     {approval}` or `deny`"
-                )
-            }
-            Self::Cap(over) => over.fmt(f),
-            Self::Provider(outage) => outage.fmt(f),
-            Self::Repair(cause) => f.write_str(cause),
-            Self::Paused(agent) => {
-                write!(f, "{agent} is paused, until `orchestrator resume {agent}`")
-            }
-            Self::Reload => f.write_str("takes up the changes to the home"),
-            Self::NextTick => f.write_str("was stopped, and goes on at the next tick"),
         }
     }
 }

@@ -1,26 +1,28 @@
 //! A run's journal: an append-only file of steps, from which the run can be taken up at any point.
 
 mod entry;
-pub mod holds;
+
 mod purpose;
 mod start;
 mod state;
+mod wait;
 
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
 
-pub use entry::{Answer, Child, Ending, Entry, Memories, Question, Wait, Why};
+pub use entry::{Answer, Child, Ending, Entry, Memories, Why};
 pub use purpose::{HeartbeatContext, Purpose, Seen, Told, UpkeepJob};
 pub use start::{Brief, Conduct, Origin, Seat, SkillRun, Start, Table};
 pub use state::{Handoff, Phase, Progress, State};
+pub use wait::{Question, Wait};
 
 use crate::home::Home;
 use crate::id::Id;
 use crate::mailbox::Posted;
 use crate::store::{Appended, Line, Lock, Log, Staged};
 
-/// A journal open for writing, by whoever attends its agent's inbox.
+/// A journal open for writing, by the one thread that has its run.
 pub struct Journal<'a> {
     home: &'a Home,
     log: Log<Entry>,
@@ -51,11 +53,13 @@ impl<'a> Journal<'a> {
         }
         log.catch_up()?;
         let start = Arc::new(start);
-        let at = log.append(Entry::Started(Arc::clone(&start)))?.at;
+        let first = log.append(Entry::Started(Arc::clone(&start)))?;
+        let mut state = State::new(id, first.at, start);
+        state.apply(first.at, &first.entry);
         Ok(Self {
             home,
             log,
-            state: State::new(id, at, start),
+            state,
             effects: Vec::new(),
             lines: Vec::new(),
         })
@@ -151,12 +155,7 @@ impl History {
 
     /// The result or notice that the run ended with.
     pub fn last_word(&self) -> Option<&Posted> {
-        self.lines
-            .iter()
-            .rev()
-            .find(|line| matches!(line.entry, Entry::Finished { .. }))?
-            .entry
-            .letter()
+        self.state.last_word.as_ref()
     }
 
     fn of(id: Id, lines: Vec<Result<Line<Entry>>>) -> Result<Option<Self>> {

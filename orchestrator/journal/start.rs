@@ -7,7 +7,7 @@ use super::purpose::{Purpose, Seen};
 use crate::clock::Time;
 use crate::config::Tier;
 use crate::id::Id;
-use crate::mailbox::{Letter, Method, Trial};
+use crate::mailbox::{Filed, Letter, Method, Trial};
 use crate::model::{Request, ToolSpec, Turn};
 use crate::name::Name;
 use crate::team::Facts;
@@ -105,6 +105,19 @@ impl Start {
 
     pub fn is_trial(&self) -> bool {
         self.trial().is_some()
+    }
+
+    /// The name that its letter has among the claimed ones. A child run has none.
+    pub fn file(&self) -> Option<&str> {
+        match &self.origin {
+            Origin::Letter { file, .. } => Some(file),
+            Origin::Parent(_) => None,
+        }
+    }
+
+    /// Whether it is the run on this claimed letter, and not on a copy in another inbox.
+    pub fn is_on(&self, agent: &Name, claim: &Filed) -> bool {
+        self.agent == *agent && self.file() == Some(claim.name())
     }
 
     pub fn letter(&self) -> Option<&Letter> {

@@ -8,6 +8,7 @@ use super::{Child, Ending, Entry, Purpose, Question, Seen, SkillRun, Start, Wait
 use crate::budget::{Bill, Ticket};
 use crate::clock::Time;
 use crate::id::{Digest, Id};
+use crate::mailbox::Posted;
 use crate::model::{Finish, Outcome, Reply, Request, Trouble, Turn};
 use crate::money::Usd;
 use crate::name::Name;
@@ -17,6 +18,8 @@ pub struct State {
     pub id: Id,
     pub start: Arc<Start>,
     pub started_at: Time,
+    /// How many lines of the journal are folded into this.
+    pub lines: usize,
     pub phase: Phase,
     /// Set while the run rests. A run that is neither resting, finished nor being driven has
     /// crashed.
@@ -53,6 +56,8 @@ pub struct State {
     pub last_call: Option<(Ticket, Option<Bill>)>,
     /// The fingerprints of the results that it has taken in.
     pub results: Vec<Digest>,
+    /// The result or notice that it ended with.
+    pub last_word: Option<Posted>,
 }
 
 #[derive(Debug)]
@@ -105,6 +110,7 @@ impl State {
                 .filter(|it| it.measures)
                 .cloned()
                 .map_or(Phase::Ready, Phase::Unmeasured),
+            lines: 0,
             wait: None,
             turns: vec![Turn::User(start.brief.opening.clone())],
             saw: start.brief.saw.clone(),
@@ -129,6 +135,7 @@ impl State {
             outages: 0,
             last_call: None,
             results: Vec::new(),
+            last_word: None,
             start,
         }
     }
@@ -152,6 +159,11 @@ impl State {
     /// Whether a run that nobody is driving was cut off.
     pub fn has_crashed(&self) -> bool {
         self.wait.is_none() && self.ending().is_none() && !self.is_unstarted_child()
+    }
+
+    /// Whether it was cut off again at the very step that it was taken up for.
+    pub fn has_crashed_twice(&self) -> bool {
+        self.has_crashed() && self.crashes > 0
     }
 
     /// Whether its provider has broken on it so often that the run itself may be the cause.
@@ -223,6 +235,7 @@ impl State {
     }
 
     pub(super) fn apply(&mut self, at: Time, entry: &Entry) {
+        self.lines += 1;
         let was_resting = self.wait.take().is_some();
         if !matches!(
             entry,
@@ -350,7 +363,10 @@ impl State {
                 self.wait = Some(on.clone());
             }
             Entry::Recovered => self.crashes += 1,
-            Entry::Finished { ending, .. } => self.phase = Phase::Finished(ending.clone()),
+            Entry::Finished { ending, letter, .. } => {
+                self.phase = Phase::Finished(ending.clone());
+                self.last_word = letter.clone();
+            }
         }
     }
 

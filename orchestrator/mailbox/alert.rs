@@ -29,7 +29,7 @@ pub fn once(
         thread: thread.or(letter.thread),
         ..letter
     };
-    let _alone = Lock::wait(&home.lock("alerts"))?;
+    let _alone = Lock::wait_for_folder(&home.alerts())?;
     once::deliver(home, &mark(home, subject), subject, id, &letter)
 }
 
@@ -39,7 +39,7 @@ pub fn clear(home: &Home, subject: &str) -> Result<()> {
     if !mark.exists() {
         return Ok(());
     }
-    let _alone = Lock::wait(&home.lock("alerts"))?;
+    let _alone = Lock::wait_for_folder(&home.alerts())?;
     if once::finish(home, &mark)? {
         store::remove(&mark)?;
         store::sync_name(&mark)?;

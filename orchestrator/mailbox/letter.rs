@@ -6,7 +6,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::clock::{self, Time};
-use crate::config::Secrets;
+use crate::config::{Secrets, Settings};
 use crate::id::{Digest, Id};
 use crate::money::Usd;
 use crate::name::Name;
@@ -195,6 +195,11 @@ impl Letter {
             || format!("a {} from {}", self.kind, self.from),
             |slot| format!("its {}", slot.routine),
         )
+    }
+
+    /// Whether it is a message from the owner in a conversation.
+    pub fn is_talk(&self, settings: &Settings) -> bool {
+        self.kind == Kind::Request && self.conversation.is_some() && settings.is_owner(&self.from)
     }
 
     /// Whether an inbox would accept it.

@@ -9,10 +9,13 @@ pub mod once;
 pub mod parse;
 mod thread;
 
+use std::ffi::OsStr;
+use std::fs::Metadata;
+use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
@@ -25,7 +28,7 @@ pub use thread::{Share, Tally, Thread};
 use crate::home::Home;
 use crate::id::Id;
 use crate::name::{self, Name};
-use crate::store::{self, Lock, Post, Staged};
+use crate::store::{self, Staged};
 use crate::{clock, text};
 
 const ACTIVE: &str = ".active";
@@ -58,7 +61,7 @@ pub struct Pending {
 }
 
 /// A letter that has left the inbox. Its file is named `<id>.<the name it came with>`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Filed {
     pub id: Id,
     pub path: Utf8PathBuf,
@@ -101,65 +104,38 @@ impl Inbox {
         store::make_folder(&self.folder)
     }
 
-    /// The sole right to work the inbox.
-    pub fn post(&self) -> Post {
-        Post::at(self.home.lock(&format!("inbox.{}", self.name)))
-    }
-
-    pub fn is_attended(&self) -> bool {
-        self.post().is_filled()
-    }
-
-    /// Says, until dropped, that whoever attends will leave letters behind.
-    pub fn visit(&self) -> Result<Lock> {
-        Lock::wait(&self.visit_sign())
-    }
-
-    pub fn has_visitor(&self) -> bool {
-        Lock::is_held(&self.visit_sign())
-    }
-
-    fn visit_sign(&self) -> Utf8PathBuf {
-        self.home.lock(&format!("visit.{}", self.name))
-    }
-
     /// What lies in the inbox, oldest first.
     pub fn pending(&self) -> Result<Vec<Pending>> {
         let mut pending = Vec::new();
         for entry in store::entries(&self.folder)? {
-            let name = entry.file_name().to_string_lossy().to_lowercase();
-            let is_leftover =
-                LEFTOVERS.iter().any(|end| name.ends_with(end)) || name.starts_with("~$");
-            match entry.metadata() {
-                _ if is_leftover => {}
-                Ok(file) => pending.push(Pending {
-                    path: entry.path(),
-                    modified: file.modified()?,
-                    size: file.len(),
-                }),
-                Err(error) if error.kind() == std::io::ErrorKind::NotFound => {}
-                Err(error) => {
-                    return Err(
-                        anyhow::Error::new(error).context(format!("can't list {}", self.folder))
-                    );
-                }
-            }
+            let file = Pending::new(entry.path(), entry.metadata());
+            pending.extend(file.with_context(|| format!("can't list {}", self.folder))?);
         }
         pending.sort_by(|a, b| (a.modified, &a.path).cmp(&(b.modified, &b.path)));
         Ok(pending)
     }
 
-    /// Whether the letter that the runtime delivered with this id is pending or claimed.
-    pub fn has(&self, id: Id) -> Result<bool> {
-        let is_pending = self
+    /// The file of this name in the inbox, if it is there and counts as a letter.
+    pub fn pending_named(&self, name: &OsStr) -> Option<Pending> {
+        let path = self.folder.as_std_path().join(name);
+        let metadata = path.symlink_metadata();
+        Pending::new(path, metadata).ok().flatten()
+    }
+
+    /// Where the letter that the runtime delivered with this id lies, if it is pending or claimed.
+    pub fn path_of(&self, id: Id) -> Result<Option<PathBuf>> {
+        if let Some(file) = self
             .pending()?
-            .iter()
-            .any(|letter| id_in(&letter.name()) == Some(id));
-        Ok(is_pending
-            || self
-                .active()?
-                .iter()
-                .any(|claim| claim.id == id || id_in(claim.name()) == Some(id)))
+            .into_iter()
+            .find(|file| file.id() == Some(id))
+        {
+            return Ok(Some(file.path));
+        }
+        let claim = self
+            .active()?
+            .into_iter()
+            .find(|claim| claim.id == id || id_in(claim.name()) == Some(id));
+        Ok(claim.map(|claim| claim.path.into()))
     }
 
     /// The claimed letters, and the pending ones that the runtime delivered, with their ids. Only
@@ -180,12 +156,6 @@ impl Inbox {
             );
         }
         Ok(letters)
-    }
-
-    /// Whether it is known that nothing is pending or claimed.
-    pub fn is_empty(&self) -> bool {
-        self.pending().is_ok_and(|files| files.is_empty())
-            && self.active().is_ok_and(|claims| claims.is_empty())
     }
 
     pub fn active(&self) -> Result<Vec<Filed>> {
@@ -254,10 +224,16 @@ impl Inbox {
                 && matches!(self.read(&file.path), Err(Unreadable::Unfinished(_))))
     }
 
+    /// Where a pending letter will lie once it is claimed under this id.
+    pub fn claim_for(&self, letter: &Pending, id: Id) -> Filed {
+        let name = short_name(&letter.path);
+        self.claimed(id, name.trim_start_matches(&format!("{id}.")))
+    }
+
     /// Takes a letter out of the inbox, unless it has gone. The claim is durable after
     /// [`Inbox::confirm`].
     pub fn claim(&self, letter: &Pending, id: Id) -> Result<Option<Filed>> {
-        let claim = self.claimed(id, &short_name(&letter.path));
+        let claim = self.claim_for(letter, id);
         Ok(store::shift(&letter.path, &claim.path)?.then_some(claim))
     }
 
@@ -269,9 +245,14 @@ impl Inbox {
         }
     }
 
+    /// Where a claimed letter will lie once it is filed under this id.
+    pub fn renamed(&self, claim: &Filed, id: Id) -> Filed {
+        self.claimed(id, claim.name().trim_start_matches(&format!("{id}.")))
+    }
+
     /// Files a claimed letter, durably, under the id that it will keep.
     pub fn confirm(&self, claim: &Filed, id: Id) -> Result<Filed> {
-        let filed = self.claimed(id, claim.name().trim_start_matches(&format!("{id}.")));
+        let filed = self.renamed(claim, id);
         let is_there =
             filed.path == claim.path || store::shift(claim.path.as_std_path(), &filed.path)?;
         ensure!(
@@ -346,8 +327,39 @@ impl Inbox {
 }
 
 impl Pending {
-    pub fn is_there(&self) -> bool {
-        self.path.symlink_metadata().is_ok()
+    /// Gives `None` for a file that has gone, is hidden, or is an editor's or a browser's leftover.
+    fn new(path: PathBuf, metadata: io::Result<Metadata>) -> io::Result<Option<Self>> {
+        let name = path
+            .file_name()
+            .unwrap_or_default()
+            .to_string_lossy()
+            .to_lowercase();
+        if name.starts_with('.')
+            || name.starts_with("~$")
+            || LEFTOVERS.iter().any(|end| name.ends_with(end))
+        {
+            return Ok(None);
+        }
+        match metadata {
+            Ok(file) => Ok(Some(Self {
+                path,
+                modified: file.modified()?,
+                size: file.len(),
+            })),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// The id in its name, if the runtime delivered it.
+    pub fn id(&self) -> Option<Id> {
+        id_in(&self.name())
+    }
+
+    /// Whether the file is still there, as it was when it was listed.
+    pub fn is_unchanged(&self) -> bool {
+        Self::new(self.path.clone(), self.path.symlink_metadata())
+            .is_ok_and(|now| now.as_ref() == Some(self))
     }
 
     pub fn name(&self) -> String {

@@ -183,3 +183,5 @@ impl Tally {
         }
     }
 }
+
+impl crate::store::LogEntry for Entry {}

@@ -28,7 +28,13 @@ pub struct Client {
 }
 
 impl Client {
-    pub async fn call(&self, model: &Model, request: Request<'_>) -> Result<Reply, Fault> {
+    /// `on_text` gets the reply's text in pieces, as it arrives.
+    pub async fn call(
+        &self,
+        model: &Model,
+        request: Request<'_>,
+        on_text: impl FnMut(&str),
+    ) -> Result<Reply, Fault> {
         let (path, body) = match model.provider.api {
             Api::Anthropic => (anthropic::PATH, anthropic::body(model, request)),
             Api::OpenAi => (openai::PATH, openai::body(model, request)),
@@ -42,7 +48,7 @@ impl Client {
         let reader = Reader::new(model.provider.api, !request.tools.is_empty());
         let size = body.len();
         let post = self.post(&model.provider, path, key)?.body(body);
-        let reply = timeout(LONGEST_CALL, exchange(model, post, reader)).await;
+        let reply = timeout(LONGEST_CALL, exchange(model, post, reader, on_text)).await;
         let reply =
             reply.unwrap_or_else(|_| Err(Fault::broken("the reply did not end within two hours")));
         reply.map(|reply| audit(model, reply, size))
@@ -85,7 +91,12 @@ impl Client {
     }
 }
 
-async fn exchange(model: &Model, post: RequestBuilder, mut reader: Reader) -> Result<Reply, Fault> {
+async fn exchange(
+    model: &Model,
+    post: RequestBuilder,
+    mut reader: Reader,
+    mut on_text: impl FnMut(&str),
+) -> Result<Reply, Fault> {
     let patience = model.provider.timeout;
     let silent = || {
         Fault::broken(format!(
@@ -122,7 +133,10 @@ async fn exchange(model: &Model, post: RequestBuilder, mut reader: Reader) -> Re
         )
         .await
         {
-            Ok(Ok(Some(bytes))) => reader.feed(&bytes)?,
+            Ok(Ok(Some(bytes))) => {
+                reader.feed(&bytes)?;
+                on_text(&reader.take_new_text());
+            }
             Ok(Ok(None)) => break None,
             Ok(Err(error)) => {
                 break Some(Fault::broken(format!(

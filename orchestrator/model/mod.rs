@@ -18,7 +18,7 @@ use serde_json::Value;
 pub use fault::{Fault, FaultKind, Trouble};
 pub use http::Client;
 pub use offer::{Schema, ToolSpec};
-pub use outage::{Outage, Outages, Probe};
+pub use outage::{Access, Outage, Outages, Permit};
 
 use crate::config::{Model, ModelId, Secrets, Tokens};
 

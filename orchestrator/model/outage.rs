@@ -1,10 +1,8 @@
-//! Which models are down. One call finds out for everyone, and the answer lasts as long as the
-//! engine.
+//! Which models are down. One trial call finds out for everyone whether a model is back.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-
 use std::time::Duration;
 
 use anyhow::Result;
@@ -13,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Trouble;
 use crate::clock::{self, Time};
-use crate::config::{Model, ModelId, Settings};
+use crate::config::{Model, ModelId};
 use crate::home::{Home, KEYS};
 use crate::id::Digest;
 use crate::mailbox::alert;
@@ -43,131 +41,209 @@ struct Record {
 }
 
 enum Health {
+    /// Nothing is known against it.
+    Untried,
+    /// Its last call was answered.
     Up,
-    /// It was down when last tried.
+    /// It was down when last tried, and the next call is a trial.
     Suspect,
-    /// With when it is worth trying again.
-    Down(Outage, Time),
+    OnTrial,
+    Down {
+        outage: Outage,
+        retry_at: Time,
+    },
 }
 
-/// When to try a model that was down.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Probe {
-    Now,
-    WhenDue,
-}
-
+/// The health of each model, as this worker knows it.
 pub struct Outages {
     home: Home,
-    health: BTreeMap<ModelId, Mutex<Health>>,
-    /// The models that have answered in this process.
-    answered: Mutex<BTreeSet<ModelId>>,
+    health: Mutex<BTreeMap<ModelId, Health>>,
 }
 
-/// Leave to call a model. While the model is suspect only one exists, and others wait for what it
-/// finds.
-pub struct Leave<'a> {
+/// Whether a model may be called now.
+pub enum Access<'a> {
+    Granted(Permit<'a>),
+    /// Another call is finding out whether it is back.
+    OnTrial,
+    Down(Outage),
+}
+
+/// Permission to call a model. Its holder says how the call went.
+pub struct Permit<'a> {
     outages: &'a Outages,
     model: &'a Model,
-    probe: Option<MutexGuard<'a, Health>>,
+    is_trial: bool,
 }
 
 impl Outages {
-    pub fn new(home: &Home, settings: &Settings, probe: Probe) -> Self {
-        let is_soon =
-            |time| (Duration::from_millis(1)..=LONGEST_PAUSE).contains(&clock::until(time));
-        let health = |id: &ModelId| match store::load(&record_of(home, id)) {
-            Ok(None) => Health::Up,
-            Ok(Some(Record {
-                outage, retry_at, ..
-            })) if probe == Probe::WhenDue && is_soon(retry_at) => Health::Down(outage, retry_at),
-            Ok(Some(_)) | Err(_) => Health::Suspect,
-        };
-        let health = settings
-            .all_models()
-            .map(|model| (model.id.clone(), Mutex::new(health(&model.id))))
-            .collect();
+    pub fn new(home: &Home) -> Self {
         Self {
             home: home.clone(),
-            health,
-            answered: Mutex::default(),
+            health: Mutex::default(),
         }
     }
 
-    /// The outages on record, each with when it was last seen. They are hints, so a damaged one is
-    /// passed over.
+    /// The outages on record, each with when it was last seen.
     pub fn recorded(home: &Home) -> Result<Vec<(Time, Outage)>> {
-        let records = store::list(&home.outages())?
-            .into_iter()
-            .filter_map(|path| store::load::<Record>(&path).ok()?);
-        Ok(records.map(|record| (record.at, record.outage)).collect())
+        let mut outages = Vec::new();
+        for path in store::list(&home.outages())? {
+            if let Some(Record { at, outage, .. }) = store::load_if_sound(&path)? {
+                outages.push((at, outage));
+            }
+        }
+        Ok(outages)
     }
 
-    pub fn ask<'a>(&'a self, model: &'a Model) -> Result<Result<Leave<'a>, Outage>> {
-        let health = self.health_of(model);
-        if let Some(Health::Down(outage, _)) = health.as_deref() {
-            return Ok(Err(outage.clone()));
+    /// The first to ask for a suspect model makes the trial call.
+    pub fn ask<'a>(&'a self, model: &'a Model) -> Result<Access<'a>> {
+        if let Some(outage) = self.outage_of(model)? {
+            return Ok(Access::Down(outage));
         }
-        let leave = Leave {
+        let mut known = self.known();
+        let health = known.entry(model.id.clone()).or_insert(Health::Untried);
+        let is_trial = match health {
+            Health::Untried | Health::Up => false,
+            Health::Suspect => true,
+            Health::OnTrial => return Ok(Access::OnTrial),
+            Health::Down { outage, .. } => return Ok(Access::Down(outage.clone())),
+        };
+        if is_trial {
+            *health = Health::OnTrial;
+        }
+        Ok(Access::Granted(Permit {
             outages: self,
             model,
-            probe: health.filter(|health| matches!(**health, Health::Suspect)),
-        };
-        Ok(match &model.key {
-            Ok(_) => Ok(leave),
-            Err(cause) => Err(leave.failed(Trouble::Key, cause.clone(), None)?),
-        })
+            is_trial,
+        }))
     }
 
-    /// When a model that is down is next worth trying. One that is being tried doesn't count.
-    pub fn next_probe(&self) -> Option<Time> {
-        let due = |health: &Mutex<Health>| {
-            if let Health::Down(_, time) = *health.try_lock().ok()? {
-                Some(time)
+    /// Permission for a call that can't wait to hear how another's trial went.
+    pub fn beside_trial<'a>(&'a self, model: &'a Model) -> Permit<'a> {
+        Permit {
+            outages: self,
+            model,
+            is_trial: false,
+        }
+    }
+
+    /// Why the model can't be called now, as far as that is known without calling it.
+    pub fn outage_of(&self, model: &Model) -> Result<Option<Outage>> {
+        let is_known = match self.known().get(&model.id) {
+            Some(Health::Down { outage, .. }) => return Ok(Some(outage.clone())),
+            health => health.is_some(),
+        };
+        if let Err(cause) = &model.key {
+            return Ok(Some(self.record(
+                model,
+                Trouble::Key,
+                cause.clone(),
+                None,
+            )?));
+        }
+        if !is_known {
+            let earlier: Option<Record> = store::load_if_sound(&record_of(&self.home, &model.id))?;
+            let health = if earlier.is_some() {
+                Health::Suspect
             } else {
-                None
-            }
+                Health::Untried
+            };
+            self.known().entry(model.id.clone()).or_insert(health);
+        }
+        Ok(None)
+    }
+
+    /// When a model that is down is next worth trying.
+    pub fn next_retry(&self) -> Option<Time> {
+        let retry_at = |health: &Health| match health {
+            Health::Down { retry_at, .. } => Some(*retry_at),
+            _ => None,
         };
-        self.health.values().filter_map(due).min()
+        self.known().values().filter_map(retry_at).min()
     }
 
-    pub fn has_answered(&self, model: &Model) -> bool {
-        self.answered
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .contains(&model.id)
+    /// Allows a trial of each model whose pause is over.
+    pub fn retry_due(&self) {
+        // A pause that is longer than any that we set comes from a clock that has gone back.
+        self.retry_if(|retry_at| {
+            retry_at <= clock::now() || clock::until(retry_at) > LONGEST_PAUSE
+        });
     }
 
-    fn health_of(&self, model: &Model) -> Option<MutexGuard<'_, Health>> {
-        Some(
-            self.health
-                .get(&model.id)?
-                .lock()
-                .unwrap_or_else(PoisonError::into_inner),
-        )
+    /// Allows a trial of every model that is down.
+    pub fn retry_all(&self) {
+        self.retry_if(|_| true);
+    }
+
+    /// Whether the model's last call was answered.
+    pub fn is_up(&self, model: &Model) -> bool {
+        matches!(self.known().get(&model.id), Some(Health::Up))
+    }
+
+    fn retry_if(&self, is_due: impl Fn(Time) -> bool) {
+        for health in self.known().values_mut() {
+            if matches!(health, Health::Down { retry_at, .. } if is_due(*retry_at)) {
+                *health = Health::Suspect;
+            }
+        }
+    }
+
+    fn record(
+        &self,
+        model: &Model,
+        trouble: Trouble,
+        cause: String,
+        retry_after: Option<Duration>,
+    ) -> Result<Outage> {
+        let outage = Outage {
+            model: model.id.clone(),
+            trouble,
+            cause,
+            key_env: model.provider.key_env.clone(),
+        };
+        let path = record_of(&self.home, &model.id);
+        let earlier: Option<Record> = store::load_if_sound(&path)?;
+        let at = clock::now();
+        let since = earlier.as_ref().map_or(at, |earlier| earlier.since);
+        let pause = retry_after.unwrap_or_default().max(clock::since(since) / 4);
+        let retry_at = at + pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
+        let health = Health::Down {
+            outage: outage.clone(),
+            retry_at,
+        };
+        self.known().insert(model.id.clone(), health);
+        // The owner was told of another trouble, which is over now.
+        if let Some(earlier) = earlier
+            && earlier.outage.subject() != outage.subject()
+        {
+            alert::clear(&self.home, &earlier.outage.subject())?;
+        }
+        let record = Record {
+            v: V1,
+            at,
+            since,
+            retry_at,
+            outage,
+        };
+        store::replace(&path, store::json(&record)?)?;
+        Ok(record.outage)
+    }
+
+    fn known(&self) -> MutexGuard<'_, BTreeMap<ModelId, Health>> {
+        self.health.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl Leave<'_> {
-    pub fn is_probe(&self) -> bool {
-        self.probe.is_some()
+impl Permit<'_> {
+    pub fn is_trial(&self) -> bool {
+        self.is_trial
     }
 
     /// Ends the model's outage, and any that its whole provider had.
     pub fn answered(self) -> Result<()> {
-        let Self {
-            outages: Outages { home, answered, .. },
-            model,
-            probe,
-        } = self;
-        if let Some(mut health) = probe {
-            *health = Health::Up;
-        }
-        if !answered
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .insert(model.id.clone())
-        {
+        let home = &self.outages.home;
+        let model = &self.model.id;
+        let before = self.outages.known().insert(model.clone(), Health::Up);
+        if matches!(before, Some(Health::Up)) {
             return Ok(());
         }
         for (_, outage) in Outages::recorded(home)? {
@@ -175,8 +251,7 @@ impl Leave<'_> {
                 outage.trouble,
                 Trouble::Key | Trouble::Credit | Trouble::Unreachable
             );
-            if outage.model == model.id || (is_shared && outage.model.provider == model.id.provider)
-            {
+            if outage.model == *model || (is_shared && outage.model.provider == model.provider) {
                 alert::clear(home, &outage.subject())?;
                 store::remove(&record_of(home, &outage.model))?;
             }
@@ -190,44 +265,18 @@ impl Leave<'_> {
         cause: String,
         retry_after: Option<Duration>,
     ) -> Result<Outage> {
-        let Self {
-            outages,
-            model,
-            probe,
-        } = self;
-        let outage = Outage {
-            model: model.id.clone(),
-            trouble,
-            cause,
-            key_env: model.provider.key_env.clone(),
-        };
-        let path = record_of(&outages.home, &model.id);
-        let at = clock::now();
-        let earlier: Option<Record> = store::load(&path).unwrap_or_default();
-        let since = earlier.as_ref().map_or(at, |earlier| earlier.since);
-        let pause = retry_after.unwrap_or_default().max(clock::since(since) / 4);
-        let retry_at = at + pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-        if let Some(mut health) = probe.or_else(|| outages.health_of(model)) {
-            *health = Health::Down(outage.clone(), retry_at);
-        }
-        // The owner was told of another trouble, which is over now.
-        if let Some(subject) = earlier
-            .map(|it| it.outage.subject())
-            .filter(|subject| *subject != outage.subject())
+        self.outages.record(self.model, trouble, cause, retry_after)
+    }
+}
+
+/// A trial that ends with no verdict, as when its run is cancelled, is left to the next caller.
+impl Drop for Permit<'_> {
+    fn drop(&mut self) {
+        if self.is_trial
+            && let Some(health @ Health::OnTrial) = self.outages.known().get_mut(&self.model.id)
         {
-            alert::clear(&outages.home, &subject)?;
+            *health = Health::Suspect;
         }
-        store::replace(
-            &path,
-            store::json(&Record {
-                v: V1,
-                at,
-                since,
-                retry_at,
-                outage: outage.clone(),
-            })?,
-        )?;
-        Ok(outage)
     }
 }
 

@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use serde_json::Value;
 use sse_core::{SseDecoder, SseEvent};
 
-use super::{Fault, Reply, anthropic, openai};
+use super::{Fault, Reply, anthropic, openai, text_at};
 use crate::config::{Api, ModelId};
 
 /// Far above what any `max_tokens` allows, with the framing of an event for each token.
@@ -27,6 +27,9 @@ pub struct Reader {
     assembler: Box<dyn Assembler>,
     body: Body,
     size: usize,
+    /// Where an event of this format holds a piece of the reply's text.
+    text_pointer: &'static str,
+    new_text: String,
 }
 
 enum Body {
@@ -42,10 +45,16 @@ impl Reader {
             Api::Anthropic => Box::new(anthropic::Message::new(has_tools)),
             Api::OpenAi | Api::Rehearsal => Box::new(openai::Completion::new(has_tools)),
         };
+        let text_pointer = match api {
+            Api::Anthropic => "/delta/text",
+            Api::OpenAi | Api::Rehearsal => "/choices/0/delta/content",
+        };
         Self {
             assembler,
             body: Body::Unknown,
             size: 0,
+            text_pointer,
+            new_text: String::new(),
         }
     }
 
@@ -75,14 +84,22 @@ impl Reader {
                         _ if self.assembler.has_ended() => {}
                         "" => {}
                         "[DONE]" => self.assembler.take_done(),
-                        data => self
-                            .assembler
-                            .take(&serde_json::from_str(data).map_err(not_json)?)?,
+                        data => {
+                            let event = serde_json::from_str(data).map_err(not_json)?;
+                            self.assembler.take(&event)?;
+                            self.new_text += text_at(&event, self.text_pointer);
+                        }
                     }
                 }
             }
         }
         Ok(())
+    }
+
+    /// The text that has arrived since this was last called. It is for showing only, since the
+    /// finished reply may differ.
+    pub fn take_new_text(&mut self) -> String {
+        std::mem::take(&mut self.new_text)
     }
 
     pub fn has_ended(&self) -> bool {

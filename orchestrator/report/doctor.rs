@@ -377,10 +377,7 @@ fn work(team: &Team) -> Result<BTreeSet<String>> {
         .filter(|agent| agent.pending > 0 && agent.running == 0 && !agent.paused)
     {
         let age = Duration::from_secs(agent.oldest_seconds.unwrap_or_default());
-        if age > NEGLECT
-            && !status.serving
-            && crate::journal::holds::read(&team.home, &agent.name).is_empty()
-        {
+        if age > NEGLECT && !status.serving && !agent.is_held {
             problems.insert(format!(
                 "a letter has waited {} for {}. Start `orchestrator serve`, or run `orchestrator \
                  tick --all`",

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 
 use anyhow::Result;
 
-use super::trace::{self, Standing};
+use super::standing::{Look, Standing};
 use crate::budget::Ledger;
 use crate::clock::{self, Time};
 use crate::id::Id;
-use crate::journal::{History, State, Wait, holds};
+use crate::journal::{History, State, Wait};
 use crate::mailbox::{Abroad, Inbox, Letter, Status};
 use crate::money::Usd;
 use crate::team::Team;
@@ -21,10 +21,8 @@ pub struct Exchange {
     pub id: Id,
     pub letter: Letter,
     pub at: Time,
-    /// None until its agent has taken it.
-    pub standing: Option<Standing>,
-    /// What keeps it from going on, here or down its handoffs.
-    pub wait: Option<Wait>,
+    /// A hold further down its handoffs counts as its own.
+    pub standing: Standing,
     /// The body of its result, once it has ended.
     pub answer: Option<String>,
     pub cost_usd: Usd,
@@ -64,14 +62,15 @@ impl Exchange {
         if let Some(begun) = Self::begun(team, id)? {
             return Ok(begun);
         }
-        let wait = holds::on(&team.home, &letter.to, id)?;
+        let standing = Look::at(team)
+            .find(&letter.to, id)?
+            .unwrap_or(Standing::Queued);
         let at = letter.created_at.unwrap_or_else(clock::now);
         Ok(Self {
             id,
             letter,
             at,
-            standing: None,
-            wait,
+            standing,
             answer: None,
             cost_usd: Usd::ZERO,
         })
@@ -136,20 +135,14 @@ impl Exchange {
             request, result, ..
         }: Abroad,
     ) -> Self {
-        let ending = |result: &Letter| {
-            if result.status == Some(Status::Failed) {
-                Standing::Failed
-            } else {
-                Standing::Ok
-            }
+        let standing = match &result {
+            Some(result) => Standing::Ended(result.status.unwrap_or(Status::Ok)),
+            None => Standing::Waiting(Wait::Results(vec![request.to.clone()])),
         };
         Self {
             id,
             at: request.created_at.unwrap_or(id.time()),
-            standing: Some(result.as_ref().map_or(Standing::Waiting, ending)),
-            wait: result
-                .is_none()
-                .then(|| Wait::Results(vec![request.to.clone()])),
+            standing,
             cost_usd: result
                 .as_ref()
                 .and_then(|result| result.cost_usd)
@@ -160,17 +153,11 @@ impl Exchange {
     }
 
     fn running(team: &Team, letter: &Letter, state: &State) -> Result<Self> {
-        let hold = if state.wait.is_some() {
-            holds::on(&team.home, &state.start.agent, state.id)?
-        } else {
-            None
-        };
         Ok(Self {
             id: state.id,
             letter: letter.clone(),
             at: letter.created_at.unwrap_or(state.started_at),
-            standing: Some(trace::standing(state)),
-            wait: hold.or_else(|| state.wait.clone()),
+            standing: Look::at(team).of_request(state)?,
             answer: state.ending().map(ToString::to_string),
             cost_usd: state.cost(),
         })

@@ -9,6 +9,7 @@ use anyhow::Result;
 use chrono::{DateTime, FixedOffset, TimeDelta};
 use serde::Serialize;
 
+use super::standing::Look;
 use crate::clock::{self, Time};
 use crate::config::Tier;
 use crate::id::Id;
@@ -214,10 +215,10 @@ impl Occasion {
             .flatten();
         let (outcome, why) = match (skip, &history, letter) {
             (Some(skip), ..) => (Outcome::Skipped, Some(skip.to_string())),
-            (None, Some(history), _) => outcome(history),
+            (None, Some(history), _) => outcome(duty.team, history),
             (.., Some(letter))
                 if letter.file.is_unpublished(home.root())
-                    || Inbox::of(home, &letter.to).has(letter.id)? =>
+                    || Inbox::of(home, &letter.to).path_of(letter.id)?.is_some() =>
             {
                 (Outcome::Outstanding, None)
             }
@@ -268,11 +269,11 @@ fn withdrawn(lines: &[Line<Mark>]) -> HashMap<Id, Skip> {
         .collect()
 }
 
-fn outcome(history: &History) -> (Outcome, Option<String>) {
+fn outcome(team: &Team, history: &History) -> (Outcome, Option<String>) {
     match history.state.ending() {
         None => (
             Outcome::Outstanding,
-            history.state.wait.as_ref().map(ToString::to_string),
+            Look::at(team).of_run(&history.state).why(),
         ),
         Some(Ending::Failed { cause, .. }) => (Outcome::Failed, Some(cause.clone())),
         Some(Ending::Done(_)) if history.last_word().is_some() => (Outcome::Spoke, None),

@@ -3,22 +3,25 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use camino::Utf8Path;
 use serde::Serialize;
 
 use super::links::{BridgeStatus, ChannelStatus};
 use super::schedule::Outlook;
+use super::standing::{Look, Standing};
 use super::strays;
 use crate::budget::Ledger;
 use crate::config::Cap;
 use crate::id::Id;
-use crate::journal::{Ending, History, Wait, holds};
+use crate::journal::{Ending, History, Wait};
+use crate::live::{Holds, Presence, Role};
 use crate::mailbox::{Abroad, Filed, Inbox};
 use crate::mcp::catalogue::Catalogue;
 use crate::model::Outages;
 use crate::money::Usd;
 use crate::name::Name;
 use crate::problem::explain;
-use crate::schedule::{self, Duty};
+use crate::schedule::Duty;
 use crate::skills::reading::Reading;
 use crate::team::{Agent, Pauses, Team};
 use crate::text::count;
@@ -61,6 +64,9 @@ pub struct AgentStatus {
     pub heartbeat: Outlook,
     /// None unless it lives on another one.
     pub host: Option<Name>,
+    /// Something that `status` names holds some of its work.
+    #[serde(skip)]
+    pub is_held: bool,
 }
 
 #[derive(Serialize)]
@@ -103,11 +109,14 @@ impl Status {
             day_cap_usd: settings.budget.day,
             unread: 0,
             approvals: 0,
-            serving: schedule::server(home).is_filled(),
+            serving: Role::Server.is_filled(home),
             jobs: Vec::new(),
             channels: Vec::new(),
             bridge: None,
         };
+        status.problems.extend(Presence::of(home).problem());
+        status.note(Holds::read(home));
+        let look = Look::at(team);
         let pauses = status.note(Pauses::read(home)).unwrap_or_default();
         status.jobs = Outlook::of_jobs(team, &pauses);
         let abroad = status.note(Abroad::unanswered(home)).unwrap_or_default();
@@ -126,11 +135,12 @@ impl Status {
                 running: 0,
                 oldest_seconds: None,
                 waits: Vec::new(),
+                is_held: false,
                 host: settings.away(&agent.name).cloned(),
                 paused: pauses.cover(&agent.name),
                 heartbeat: Outlook::of(Duty::heartbeat(team, agent), &pauses),
             };
-            let looked = status.look_at(team, agent, &abroad, &mut row);
+            let looked = status.look_at(team, &look, agent, &abroad, &mut row);
             status.note(looked);
             status.agents.push(row);
         }
@@ -174,22 +184,24 @@ impl Status {
     fn look_at(
         &mut self,
         team: &Team,
+        look: &Look<'_>,
         agent: &Agent,
         abroad: &[(Id, Name)],
         row: &mut AgentStatus,
     ) -> Result<()> {
         let home = &team.home;
         let inbox = Inbox::of(&team.home, &agent.name);
-        let vacancy = inbox.post().keep_vacant();
+
         let pending = inbox.pending()?;
         let mut active = inbox.active()?;
         let failed = inbox.failed()?;
         let mut oldest = pending.first().map(|letter| clock::age_of(letter.modified));
-        let mut waits = if pending.is_empty() && active.is_empty() {
-            Vec::new()
-        } else {
-            holds::read(home, &agent.name)
-        };
+        let paths = pending
+            .iter()
+            .filter_map(|file| Utf8Path::from_path(&file.path));
+        for hold in paths.filter_map(|path| look.hold_on(path)) {
+            self.note_hold(hold, row);
+        }
         // The bridge is sending them, unless they are runs.
         if let Some(host) = &row.host {
             for run in std::mem::take(&mut active)
@@ -217,41 +229,33 @@ impl Status {
                 .flatten()
                 .map(|history| history.state);
             oldest = oldest.max(state.as_ref().map(|state| clock::since(state.started_at)));
-            let id = claim.id;
-            let thread = state.as_ref().map_or(claim.id, |state| state.start.thread);
-            let wait = state.and_then(|state| state.wait);
-            let is_hold = wait.as_ref().is_some_and(Wait::is_hold);
-            let why = match wait {
-                None if vacancy.is_none() => {
-                    row.running += 1;
-                    continue;
-                }
-                None => {
-                    self.add(format!(
-                        "{}'s run {id} was cut off. The next tick takes it up",
-                        agent.name
-                    ));
-                    "was cut off".into()
-                }
-                Some(wait) if is_over(team, &wait, row.paused) => {
-                    "can go on at the next tick".into()
-                }
-                Some(wait) => {
-                    waits.push(wait.clone());
-                    wait.to_string()
-                }
+            let standing = match &state {
+                Some(state) => look.of_run(state),
+                None => look.of_letter(&agent.name, claim.path.as_std_path()),
             };
-            row.waits.push(Waiting {
-                id,
-                thread,
-                why,
-                is_hold,
-            });
+            let thread = state.map_or(claim.id, |state| state.start.thread);
+            // A run that has ended stays claimed while its result can't be delivered.
+            if let Some(hold) = look.hold_on(&claim.path).or(standing.hold()) {
+                self.note_hold(hold, row);
+            }
+            if standing == Standing::CutOff {
+                self.add(format!(
+                    "{}'s run {} was cut off. The next tick takes it up",
+                    agent.name, claim.id
+                ));
+            }
+            match standing.why() {
+                Some(why) => row.waits.push(Waiting {
+                    id: claim.id,
+                    thread,
+                    why,
+                    is_hold: standing.hold().is_some(),
+                }),
+                None if standing == Standing::Running => row.running += 1,
+                // It is claimed and has yet to begin, or has ended and has yet to be filed.
+                None => row.pending += 1,
+            }
         }
-        waits
-            .iter()
-            .filter(|wait| wait.is_problem() && !is_over(team, wait, row.paused))
-            .for_each(|wait| self.add(wait.to_string()));
         failed
             .iter()
             .rev()
@@ -265,11 +269,19 @@ impl Status {
                 count(failed.len() - FAILURES_SHOWN, "failed letter")
             ));
         }
-        row.pending = pending.len();
+        row.pending += pending.len();
+        row.is_held |= row.paused;
         row.waiting = row.waits.len();
         row.failed = failed.len();
         row.oldest_seconds = oldest.map(|age| age.as_secs());
         Ok(())
+    }
+
+    fn note_hold(&mut self, hold: &Wait, row: &mut AgentStatus) {
+        row.is_held = true;
+        if hold.is_problem() {
+            self.add(hold.to_string());
+        }
     }
 
     fn look_at_schedule(&mut self) {
@@ -350,20 +362,6 @@ impl Status {
     /// What can't be read is a problem, and is never shown as empty.
     fn note<T>(&mut self, read: Result<T>) -> Option<T> {
         read.map_err(|error| self.add(explain(&error))).ok()
-    }
-}
-
-fn is_over(team: &Team, wait: &Wait, is_paused: bool) -> bool {
-    match wait {
-        Wait::Cap(over) => over.is_lifted(&team.home, &team.settings),
-        Wait::Provider(outage) => !team
-            .settings
-            .all_models()
-            .any(|model| model.id == outage.model),
-        Wait::Paused(_) => !is_paused,
-        Wait::Approval(question) => !team.home.approval(question.approval).exists(),
-        Wait::Reload => true,
-        Wait::Results(_) | Wait::Repair(_) | Wait::NextTick => false,
     }
 }
 

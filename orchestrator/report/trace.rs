@@ -1,15 +1,14 @@
 //! A thread as a tree of runs.
 
-use std::fmt;
-
 use anyhow::Result;
 use serde::Serialize;
 
+use super::standing::{Look, Stage};
 use super::steps::{self, Nature};
 use crate::clock::Time;
 use crate::config::{ModelId, Tier, Tokens};
 use crate::id::Id;
-use crate::journal::{Ending, Entry, History, State};
+use crate::journal::{Entry, History};
 use crate::mailbox::Thread;
 use crate::money::Usd;
 use crate::name::Name;
@@ -34,23 +33,19 @@ pub struct Run {
     pub agent: Name,
     pub persona: Option<String>,
     pub tier: Tier,
-    pub status: Standing,
+    pub status: Stage,
+    /// Why it stands still, if it does.
+    pub why: Option<String>,
     /// Its personas and finished handoffs included.
     pub cost_usd: Usd,
     pub steps: Vec<Step>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Standing {
-    Running,
-    Waiting,
-    Ok,
-    Failed,
-}
-
 #[derive(Serialize)]
 pub struct Step {
+    /// Its line in the journal.
+    #[serde(skip)]
+    pub line: usize,
     pub at: Time,
     pub text: String,
     #[serde(skip)]
@@ -83,21 +78,22 @@ impl Trace {
             branches: Vec::new(),
             is_partial: tally.is_some(),
         };
-        trace.run = trace.follow(team, thread)?;
+        let look = &Look::at(team);
+        trace.run = trace.follow(team, look, thread)?;
         trace.branches = arrivals
             .into_iter()
-            .filter_map(|id| trace.follow(team, id).transpose())
+            .filter_map(|id| trace.follow(team, look, id).transpose())
             .collect::<Result<_>>()?;
         Ok(trace)
     }
 
-    fn follow(&mut self, team: &Team, id: Id) -> Result<Option<Run>> {
+    fn follow(&mut self, team: &Team, look: &Look<'_>, id: Id) -> Result<Option<Run>> {
         let Some(History { lines, state }) = History::read(&team.home, id)? else {
             return Ok(None);
         };
         let mut steps = Vec::new();
         let mut calls = [].as_slice();
-        for line in &lines {
+        for (number, line) in (1..).zip(&lines) {
             let mut call = None;
             let mut caused = line.entry.letter().map(|letter| letter.id);
             match &line.entry {
@@ -123,10 +119,11 @@ impl Trace {
             }
             if let Some(text) = steps::describe(&line.entry, calls) {
                 let run = caused
-                    .map(|id| self.follow(team, id))
+                    .map(|id| self.follow(team, look, id))
                     .transpose()?
                     .flatten();
                 steps.push(Step {
+                    line: number,
                     at: line.at,
                     text,
                     nature: Nature::of(&line.entry),
@@ -136,7 +133,7 @@ impl Trace {
             }
         }
         self.cost_usd += state.own_cost;
-        let status = standing(&state);
+        let standing = look.of_run(&state);
         let cost_usd = state.cost();
         let start = state.start;
         Ok(Some(Run {
@@ -144,29 +141,10 @@ impl Trace {
             agent: start.agent.clone(),
             persona: start.brief.persona.clone(),
             tier: start.brief.tier,
-            status,
+            status: standing.stage(),
+            why: standing.why(),
             cost_usd,
             steps,
         }))
-    }
-}
-
-impl fmt::Display for Standing {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Running => "running",
-            Self::Waiting => "waiting",
-            Self::Ok => "ok",
-            Self::Failed => "failed",
-        })
-    }
-}
-
-pub(super) fn standing(state: &State) -> Standing {
-    match (state.ending(), &state.wait) {
-        (Some(Ending::Done(_) | Ending::Silent(_)), _) => Standing::Ok,
-        (Some(Ending::Failed { .. }), _) => Standing::Failed,
-        (None, Some(_)) => Standing::Waiting,
-        (None, None) => Standing::Running,
     }
 }

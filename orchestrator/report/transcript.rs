@@ -4,8 +4,8 @@
 use anyhow::Result;
 
 use super::exchange::Exchange;
-use super::trace::Standing;
-use crate::mailbox::{Abroad, Inbox, Item, Kind, Letter, Letters};
+use super::standing::Standing;
+use crate::mailbox::{Abroad, Inbox, Item, Kind, Letter, Letters, Status};
 use crate::memory::conversation::{Conversation, Said};
 use crate::money::Usd;
 use crate::name::{self, Name};
@@ -61,8 +61,7 @@ impl Transcript {
                     id,
                     letter: Letter::bare(Kind::Request, from, agent.name.clone(), request),
                     at: id.time(),
-                    standing: Some(Standing::Ok),
-                    wait: None,
+                    standing: Standing::Ended(Status::Ok),
                     answer: Some(reply),
                     cost_usd: Usd::ZERO,
                 })),

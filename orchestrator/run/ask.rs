@@ -1,105 +1,118 @@
 //! Getting the model's next reply: within the limits and the budget, with retries and fallbacks.
 
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::engine::quote;
+use anyhow::Result;
+
+use super::env::quote;
 use super::{Halt, Run, Step};
-use crate::budget::Bill;
+use crate::budget::{self, Bill, Obstacle, Quote, Reservation, Ticket};
 use crate::config::{Model, Tier};
 use crate::journal::{Entry, Wait, Why};
-use crate::model::{Fault, FaultKind, Trouble};
+use crate::live::News;
+use crate::model::{Access, Fault, FaultKind, Outage, Permit, Reply, Trouble};
+use crate::stop::Stopped;
 
 const ATTEMPTS: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// A provider that asks for a longer pause counts as down, and is tried again at the next tick.
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
 
-impl<'a> Run<'a> {
+impl Run<'_> {
+    /// Calls the first of the tier's models that is not down, and journals its reply.
     pub(super) fn ask(&mut self) -> Step {
         self.check_limits()?;
-        let outages = &self.shift.engine.outages;
-        let mut first_outage = None;
-        for model in self.models() {
-            let outage = match outages.ask(model)? {
-                Err(outage) => outage,
-                Ok(leave) => match self.call_with_retries(model, leave.is_probe())? {
-                    Ok(()) => return Ok(leave.answered()?),
-                    Err(Fault {
-                        kind: FaultKind::TooLong,
-                        ..
-                    }) => return Ok(self.record(Entry::Overflowed)?),
-                    Err(Fault {
-                        kind: FaultKind::Rejected,
-                        cause,
-                        ..
-                    }) => {
-                        return Err(Halt::failed(
-                            Why::Other,
-                            format!("{} rejected the request: {cause}", model.id),
-                        ));
-                    }
-                    Err(Fault {
-                        kind: FaultKind::Provider(Trouble::Failing),
-                        cause,
-                        ..
-                    }) if self.state().is_stubborn() && outages.has_answered(model) => {
-                        return Err(Halt::failed(
-                            Why::Other,
-                            format!(
-                                "{} answers other letters, but keeps failing on this one: {cause}",
-                                model.id
-                            ),
-                        ));
-                    }
-                    Err(Fault {
-                        kind: FaultKind::Provider(trouble),
-                        cause,
-                        retry_after,
-                        ..
-                    }) => leave.failed(trouble, cause, retry_after)?,
-                },
-            };
-            first_outage.get_or_insert(outage);
-        }
-        Err(Halt::Wait(
-            first_outage.map_or(Wait::NextTick, Wait::Provider),
-        ))
-    }
-
-    fn check_limits(&self) -> Step {
-        let state = self.state();
-        let most = self.shift.engine.team.settings.limits.steps;
-        if state.steps >= most {
-            return Err(Halt::failed(
-                Why::Runaway,
-                format!(
-                    "it was not done within {most} steps; `steps` under [limits] sets that limit"
-                ),
-            ));
-        }
-        self.check_repeats()
-    }
-
-    /// The tier's models, starting with the one that spoke last: its cache and its thinking are of
-    /// use only to itself.
-    fn models(&self) -> Vec<&'a Model> {
-        let mut models: Vec<_> = self
-            .shift
-            .engine
-            .team
+        let team = Arc::clone(&self.env.team);
+        let mut models: Vec<_> = team
             .settings
             .models(self.state().start.brief.tier)
             .iter()
             .collect();
+        // The one that spoke last goes first: its cache and its thinking are of use only to itself.
         let last = self.state().last_reply().map(|reply| &reply.model);
         models.sort_by_key(|model| Some(&model.id) != last);
-        models
+
+        let outages = &self.env.engine.outages;
+        let mut first_outage = None;
+        let mut on_trial = None;
+        for model in models {
+            let outage = match outages.ask(model)? {
+                Access::Down(outage) => outage,
+                Access::OnTrial => {
+                    on_trial.get_or_insert(model);
+                    continue;
+                }
+                Access::Granted(permit) => match self.ask_model(model, permit)? {
+                    Some(outage) => outage,
+                    None => return Ok(()),
+                },
+            };
+            first_outage.get_or_insert(outage);
+        }
+        match on_trial {
+            // A trial can take minutes even when it goes well, and the owner is waiting.
+            Some(model) if self.is_talk() => {
+                match self.ask_model(model, outages.beside_trial(model))? {
+                    Some(outage) => Err(Halt::Wait(Wait::Provider(outage))),
+                    None => Ok(()),
+                }
+            }
+            Some(model) => self.wait_for_other_call(Wait::Trial(model.id.clone())),
+            None => Err(Halt::Wait(
+                first_outage.map_or(Wait::NextTick, Wait::Provider),
+            )),
+        }
+    }
+
+    fn check_limits(&self) -> Step {
+        let most = self.env.team.settings.limits.steps;
+        if self.state().steps >= most {
+            let cause = format!(
+                "it was not done within {most} steps; `steps` under [limits] sets that limit"
+            );
+            return Err(Halt::failed(Why::Runaway, cause));
+        }
+        self.check_repeats()
+    }
+
+    /// Returns the outage if the model turns out to be down.
+    fn ask_model(&mut self, model: &Model, permit: Permit<'_>) -> Result<Option<Outage>, Halt> {
+        let Err(fault) = self.call_with_retries(model, &permit)? else {
+            permit.answered()?;
+            return Ok(None);
+        };
+        let Fault {
+            kind,
+            cause,
+            retry_after,
+            ..
+        } = fault;
+        let is_own_fault = self.state().is_stubborn() && self.env.engine.outages.is_up(model);
+        match kind {
+            FaultKind::TooLong => {
+                self.record(Entry::Overflowed)?;
+                Ok(None)
+            }
+            FaultKind::Rejected => Err(Halt::failed(
+                Why::Other,
+                format!("{} rejected the request: {cause}", model.id),
+            )),
+            FaultKind::Provider(Trouble::Failing) if is_own_fault => {
+                let cause = format!(
+                    "{} answers other letters, but keeps failing on this one: {cause}",
+                    model.id
+                );
+                Err(Halt::failed(Why::Other, cause))
+            }
+            FaultKind::Provider(trouble) => Ok(Some(permit.failed(trouble, cause, retry_after)?)),
+        }
     }
 
     fn call_with_retries(
         &mut self,
         model: &Model,
-        is_probe: bool,
+        permit: &Permit<'_>,
     ) -> Result<Result<(), Fault>, Halt> {
         let mut attempt = 1;
         loop {
@@ -110,89 +123,123 @@ impl<'a> Run<'a> {
                 .retry_after
                 .unwrap_or(FIRST_PAUSE * 2u32.pow(attempt - 1));
             // Learning that a model is still down must not cost four reservations.
-            if !fault.passing
-                || attempt == ATTEMPTS
-                || pause > LONGEST_PAUSE
-                || (is_probe && fault.billable)
-            {
+            let is_dear_trial = permit.is_trial() && fault.billable;
+            if !fault.passing || attempt == ATTEMPTS || pause > LONGEST_PAUSE || is_dear_trial {
                 return Ok(Err(fault));
             }
             // Jitter only adds, so that a pause that the provider asked for is kept.
-            self.shift
-                .engine
+            self.env
                 .stop
                 .sleep(pause.mul_f64(1.0 + fastrand::f64() / 4.0))?;
             attempt += 1;
         }
     }
 
-    fn call(&mut self, model: &Model) -> Result<Result<(), Fault>, Halt> {
-        let engine = self.shift.engine;
-        let state = self.state();
-        engine.stop.check()?;
-        let reservation = engine.budget.reserve(
-            &quote(state.id, &state.start, model, state.request()),
-            engine.stop,
-        )?;
-        let reservation = reservation.map_err(|over| Halt::Wait(Wait::Cap(over)))?;
-        let ticket = &reservation.ticket;
-        if let Err(error) = self.record(Entry::Calling(ticket.clone())) {
-            engine.budget.book(ticket, Bill::default())?;
+    /// Reserves a call's worst case, and journals that the call is about to be made.
+    pub(super) fn reserve(&mut self, quote: &Quote<'_>) -> Result<Reservation, Halt> {
+        let reservation = loop {
+            self.env.stop.check()?;
+            match self.env.budget.try_reserve(quote)? {
+                Ok(reservation) => break reservation,
+                Err(Obstacle::Over(over)) => return Err(Halt::Wait(Wait::Cap(over))),
+                Err(Obstacle::Crowded(scope)) => self.wait_for_other_call(Wait::Crowded(scope))?,
+            }
+            // The wait may have been long, and the owner may have lowered a cap or paused the agent.
+            self.check_may_go_on()?;
+        };
+        if let Err(error) = self.record(Entry::Calling(reservation.ticket.clone())) {
+            self.env.budget.book(&reservation.ticket, Bill::default())?;
             return Err(error.into());
         }
-        // The journal comes before the ledger: recovery can book a journalled call, but can't bring
-        // back a reply.
-        match engine
-            .stop
-            .wait_for(engine.client.call(model, self.state().request()))?
-        {
-            Ok(mut reply) => {
-                reply.mask(&engine.team.settings.secrets);
-                let bill = if reply.uncounted {
-                    Bill {
-                        tokens: reply.tokens,
-                        ..Bill::in_full(ticket)
-                    }
-                } else {
-                    Bill::new(
-                        reply.tokens,
-                        model,
-                        engine.team.settings.first_choice(Tier::Judgment),
-                    )
-                };
-                let fallback = model.id
-                    != engine
-                        .team
-                        .settings
-                        .first_choice(self.state().start.brief.tier)
-                        .id;
-                self.record(Entry::Replied {
-                    reply,
-                    bill,
-                    fallback,
-                })?;
-                self.journal.sync()?;
-                engine.budget.book(ticket, bill)?;
+        Ok(reservation)
+    }
+
+    /// Shows the wait in the journal, and lets a moment pass. The run keeps its lane, since the
+    /// agent's next letter would only meet the same wait.
+    fn wait_for_other_call(&mut self, wait: Wait) -> Step {
+        self.note_wait(wait)?;
+        Ok(self.env.stop.sleep(budget::LOOK_AGAIN)?)
+    }
+
+    /// Makes one attempt. The journal is written before the ledger, since recovery can book a
+    /// journalled call, but can't bring back a reply.
+    fn call(&mut self, model: &Model) -> Result<Result<(), Fault>, Halt> {
+        let start = Arc::clone(&self.state().start);
+        let quote = quote(self.state().id, &start, model, self.state().request());
+        let reservation = self.reserve(&quote)?;
+        let ticket = &reservation.ticket;
+        match self.stream(model) {
+            Ok(Ok(reply)) => {
+                self.settle_reply(model, ticket, reply)?;
                 Ok(Ok(()))
             }
-            Err(fault) => {
-                let fault = Fault {
-                    cause: engine.team.settings.secrets.mask(fault.cause),
-                    ..fault
-                };
+            Ok(Err(mut fault)) => {
+                fault.cause = self.env.team.settings.secrets.mask(fault.cause);
                 let bill = if fault.billable {
                     Bill::in_full(ticket)
                 } else {
                     Bill::default()
                 };
-                self.record(Entry::Faulted {
-                    model: model.id.clone(),
-                    cause: fault.cause.clone(),
-                    bill,
-                })?;
-                engine.budget.book(ticket, bill)?;
+                self.settle_fault(ticket, fault.cause.clone(), bill)?;
                 Ok(Err(fault))
             }
+            Err(stopped) => {
+                // The provider may charge for all of it.
+                self.settle_fault(ticket, stopped.to_string(), Bill::in_full(ticket))?;
+                Err(stopped.into())
+            }
         }
+    }
+
+    /// Calls the model, and passes its text on to the clients as it arrives.
+    fn stream(&self, model: &Model) -> Result<Result<Reply, Fault>, Stopped> {
+        let state = self.state();
+        let mut arriving = String::new();
+        let on_text = |piece: &str| {
+            arriving.push_str(piece);
+            let text = self.env.team.settings.secrets.take_showable(&mut arriving);
+            if !text.is_empty() {
+                self.env.publish(
+                    Some(state.start.thread),
+                    News::Text {
+                        run: state.id,
+                        text,
+                    },
+                );
+            }
+        };
+        self.env
+            .stop
+            .wait_for(self.env.engine.client.call(model, state.request(), on_text))
+    }
+
+    fn settle_reply(&mut self, model: &Model, ticket: &Ticket, mut reply: Reply) -> Result<()> {
+        let settings = &self.env.team.settings;
+        reply.mask(&settings.secrets);
+        let bill = if reply.uncounted {
+            Bill {
+                tokens: reply.tokens,
+                ..Bill::in_full(ticket)
+            }
+        } else {
+            Bill::new(reply.tokens, model, settings.first_choice(Tier::Judgment))
+        };
+        let fallback = model.id != settings.first_choice(self.state().start.brief.tier).id;
+        self.record(Entry::Replied {
+            reply,
+            bill,
+            fallback,
+        })?;
+        self.journal.sync()?;
+        self.env.budget.book(ticket, bill)
+    }
+
+    fn settle_fault(&mut self, ticket: &Ticket, cause: String, bill: Bill) -> Result<()> {
+        self.record(Entry::Faulted {
+            model: ticket.model.clone(),
+            cause,
+            bill,
+        })?;
+        self.env.budget.book(ticket, bill)
     }
 }

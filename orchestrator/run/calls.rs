@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use anyhow::{Result, anyhow};
 
 use super::hands::{self, Caller};
-use super::{Halt, Rest, Run, Shift, Step};
+use super::{Env, Halt, Rest, Run, Step};
 use crate::approvals::{self, Verdict};
 use crate::id::{Digest, Id};
 use crate::journal::{
@@ -60,9 +60,12 @@ impl<'a> Run<'a> {
     fn answer(&mut self, call: usize, written: &Call, approved: Option<Digest>) -> Step {
         self.check_repeats()?;
         if written.tool.to_lowercase().starts_with("mcp_") {
-            self.shift.refresh_tools()?;
+            self.env.refresh_tools()?;
         }
-        let team = self.shift.team();
+        let engine = self.env.engine;
+        let _one_change_at_a_time =
+            tools::changes_files(&written.tool).then(|| engine.lock_file_changes());
+        let team = &std::sync::Arc::clone(&self.env.team);
         let context = Context {
             approved,
             ..self.context(call)
@@ -76,7 +79,7 @@ impl<'a> Run<'a> {
                 let run = context.id_for("child");
                 let brief = hands::brief(
                     team,
-                    self.shift.agent,
+                    self.env.agent,
                     assignment.hand,
                     &assignment.task,
                     Caller::Agent,
@@ -125,18 +128,13 @@ impl<'a> Run<'a> {
         if !is_repeatable {
             self.journal.sync()?;
         }
-        let outcome = errand.run(
-            self.shift.team(),
-            &self.shift.engine.servers,
-            self.shift.engine.stop,
-        )?;
+        let outcome = errand.run(&self.env.team, &self.env.engine.servers, self.env.stop)?;
         let answer = tools::capped(&self.context(call), outcome)?;
         Ok(self.record(Entry::Answered { call, answer })?)
     }
 
     fn hear_owner(&mut self, call: usize, question: Question) -> Step {
-        let Some((verdict, note)) = approvals::verdict(self.shift.home(), question.approval)?
-        else {
+        let Some((verdict, note)) = approvals::verdict(self.env.home(), question.approval)? else {
             return Err(Halt::Wait(Wait::Approval(question)));
         };
         let why = match verdict {
@@ -178,7 +176,7 @@ impl<'a> Run<'a> {
     /// Gives a child run its journal, unless a crashed attempt did.
     pub(super) fn create_child(&self, id: Id, brief: Brief) -> Result<()> {
         let parent = self.state();
-        let journal = match Journal::resume(self.shift.home(), id)? {
+        let journal = match Journal::resume(self.env.home(), id)? {
             Some(journal) => journal,
             None => {
                 let Start {
@@ -198,7 +196,7 @@ impl<'a> Run<'a> {
                     brief,
                     flaw: None,
                 };
-                Journal::begin(self.shift.home(), id, start)?
+                Journal::begin(self.env.home(), id, start)?
             }
         };
         journal.sync()
@@ -206,13 +204,13 @@ impl<'a> Run<'a> {
 
     /// Where it comes to rest, and what it has cost.
     pub(super) fn drive_child(&self, id: Id) -> Result<(Rest, Usd)> {
-        let journal = Journal::resume(self.shift.home(), id)?;
+        let journal = Journal::resume(self.env.home(), id)?;
         let journal = journal
             .ok_or_else(|| anyhow!("the journal of the run {id} is missing. Cancel its thread"))?;
         let mut child = Run::resume(
-            Shift {
+            Env {
                 agent: self.actor(),
-                ..self.shift
+                ..self.env.clone()
             },
             journal,
         )?;
@@ -231,6 +229,8 @@ impl<'a> Run<'a> {
             for ((call, child), rest) in batch.iter().zip(rests) {
                 match rest {
                     Ok((Rest::Finished(ending), cost_usd)) => {
+                        let engine = self.env.engine;
+                        let _one_change_at_a_time = engine.lock_file_changes();
                         let answer = tools::hand_back(
                             &self.context(*call),
                             &ending,
@@ -253,12 +253,12 @@ impl<'a> Run<'a> {
 
     fn context(&self, call: usize) -> Context<'_> {
         Context {
-            team: self.shift.team(),
+            team: &self.env.team,
             agent: self.actor(),
             run: self.state(),
             call,
-            budget: &self.shift.engine.budget,
-            stop: self.shift.engine.stop,
+            budget: &self.env.budget,
+            stop: self.env.stop,
             approved: None,
             looked: RefCell::default(),
         }

@@ -1,9 +1,11 @@
 //! A persona's work done by Claude Code: one long call, reserved and booked like any other, and
 //! never made twice.
 
+use std::sync::Arc;
+
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::engine::quote;
+use super::env::quote;
 use super::{Halt, Run, Step};
 use crate::budget::{Bill, Quote};
 use crate::config::{Api, Model};
@@ -11,6 +13,7 @@ use crate::journal::{Entry, Wait, Why};
 use crate::model::claude_code::{self, PROGRAM, Report};
 use crate::money::Usd;
 use crate::sandbox::{End, Input, Launch, Place, system};
+use crate::stop::Stopped;
 use crate::tools;
 
 /// It checks its budget only after a call, so one more call with a context this full is reserved
@@ -19,27 +22,23 @@ const LAST_PROMPT: u64 = 200_000;
 
 impl Run<'_> {
     pub(super) fn run_claude_code(&mut self, folder: &str) -> Step {
-        let engine = self.shift.engine;
-        let state = self.state();
-        let settings = &engine.team.settings;
-        let limits = engine.team.settings.limits;
+        let team = Arc::clone(&self.env.team);
+        let start = Arc::clone(&self.state().start);
+        let limits = team.settings.limits;
         let failed = |cause: &str| {
             Halt::failed(
                 Why::Other,
                 format!("Claude Code did not finish: {cause}. See {folder}"),
             )
         };
-        if state.last_call.is_some() {
+        if self.state().last_call.is_some() {
             return Err(failed("it was interrupted, and is not run again"));
         }
-        let model = settings.first_choice(state.start.brief.tier);
-        engine
-            .outages
-            .ask(model)?
-            .map(drop)
-            .map_err(|outage| Halt::Wait(Wait::Provider(outage)))?;
-        let launch = self.launch(model, folder);
-        let launch = launch.map_err(|cause| {
+        let model = team.settings.first_choice(start.brief.tier);
+        if let Some(outage) = self.env.engine.outages.outage_of(model)? {
+            return Err(Halt::Wait(Wait::Provider(outage)));
+        }
+        let launch = self.launch(model, folder).map_err(|cause| {
             Halt::failed(Why::Other, format!("Claude Code can't start: {cause:#}"))
         })?;
         let overshoot = model.price.worst(LAST_PROMPT, model.max_tokens);
@@ -50,24 +49,20 @@ impl Run<'_> {
         };
         let quote = Quote {
             worst,
-            ..quote(state.id, &state.start, model, state.request())
+            ..quote(self.state().id, &start, model, self.state().request())
         };
-        let reservation = engine
-            .budget
-            .reserve(&quote, engine.stop)?
-            .map_err(|over| Halt::Wait(Wait::Cap(over)))?;
+        let reservation = self.reserve(&quote)?;
         let ticket = &reservation.ticket;
-        if let Err(error) = self
-            .record(Entry::Calling(ticket.clone()))
-            .and_then(|()| self.journal.sync())
-        {
-            engine.budget.book(ticket, Bill::default())?;
+        // It must never be begun twice, not even after a power cut.
+        if let Err(error) = self.journal.sync() {
+            self.env.budget.book(ticket, Bill::default())?;
             return Err(error.into());
         }
+
         let Report { reply, spent } =
-            match launch.run(limits.claude_code_time, &|| engine.stop.check().is_err()) {
+            match launch.run(limits.claude_code_time, &|| self.env.stop.is_asked()) {
                 Ok(ran) if matches!(ran.end, End::Exited(_)) => {
-                    claude_code::read(model, &settings.secrets.mask(ran.output))
+                    claude_code::read(model, &team.settings.secrets.mask(ran.output))
                 }
                 Ok(ran) => Report {
                     reply: Err(ran.end.to_string()),
@@ -78,11 +73,14 @@ impl Run<'_> {
                     spent: Some(Default::default()),
                 },
             };
-        let bill = spent.map_or(Bill::in_full(ticket), |(tokens, cost_usd)| Bill {
-            tokens,
-            cost_usd,
-            ..Bill::default()
-        });
+        let bill = match spent {
+            Some((tokens, cost_usd)) => Bill {
+                tokens,
+                cost_usd,
+                ..Bill::default()
+            },
+            None => Bill::in_full(ticket),
+        };
         self.record(match &reply {
             Ok(reply) => Entry::Replied {
                 reply: reply.clone(),
@@ -96,12 +94,16 @@ impl Run<'_> {
             },
         })?;
         self.journal.sync()?;
-        engine.budget.book(ticket, bill)?;
-        reply.map(drop).map_err(|cause| failed(&cause))
+        self.env.budget.book(ticket, bill)?;
+        match reply {
+            Ok(_) => Ok(()),
+            Err(_) if self.env.stop.is_asked() => Err(Stopped.into()),
+            Err(cause) => Err(failed(&cause)),
+        }
     }
 
     fn launch(&self, model: &Model, folder: &str) -> Result<Launch> {
-        let team = self.shift.team();
+        let team = &std::sync::Arc::clone(&self.env.team);
         let brief = &self.state().start.brief;
         ensure!(
             model.provider.api == Api::Anthropic,
@@ -112,7 +114,7 @@ impl Run<'_> {
         let program = system::program(PROGRAM)
             .context("`claude` is not on the PATH; install it")?
             .canonicalize_utf8()?;
-        let (folder, mut cell) = tools::workshop(team, self.shift.agent, folder)?;
+        let (folder, mut cell) = tools::workshop(team, self.env.agent, folder)?;
         cell.places.push(Place {
             real: program.clone(),
             known_as: program.clone(),

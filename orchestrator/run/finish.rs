@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Run;
 use crate::approvals;
-use crate::journal::{Ending, Entry, Wait, Why};
+use crate::journal::{Ending, Entry, Why};
 use crate::mailbox::{Kind, Letter, Posted, Slot};
 use crate::name::Name;
 use crate::schedule::{heartbeat, silence};
@@ -20,20 +20,22 @@ impl Run<'_> {
             };
         }
         self.tell_owner(&ending)?;
-        // The question may be a child's.
-        let asked = if let Some(Wait::Approval(question)) = &self.state().wait {
-            Some(question)
-        } else {
-            None
-        };
-        if let Some(question) = self.state().question().or(asked) {
-            approvals::withdraw(self.shift.home(), question.approval)?;
+        if matches!(
+            ending,
+            Ending::Failed {
+                why: Why::Cancelled,
+                ..
+            }
+        ) {
+            self.clear_up_after_cancel(&ending)?;
+        } else if let Some(question) = self.state().question() {
+            approvals::withdraw(self.env.home(), question.approval)?;
         }
         let id = self.state().id_for("last word");
         let last_word = self.last_word(&ending);
         let memories = self.memories(&ending, last_word.as_ref())?;
         let letter = last_word
-            .map(|letter| Posted::stage(self.shift.home(), id, &letter))
+            .map(|letter| Posted::stage(self.env.home(), id, &letter))
             .transpose()?;
         // Sending a letter syncs the journal anyway.
         let needs_sync = letter.is_none() && self.state().start.letter().is_some();
@@ -126,11 +128,11 @@ impl Run<'_> {
             .summons()
             .map(|slot| format!("failure of {agent}'s {}", slot.routine));
         let Ending::Failed { why, cause } = ending else {
-            return streak.map_or(Ok(()), |subject| self.shift.all_clear(&subject));
+            return streak.map_or(Ok(()), |subject| self.env.engine.all_clear(&subject));
         };
         let subject = match (why, letter.kind) {
             (Why::Cancelled, _) => return Ok(()),
-            (Why::Runaway, Kind::Request) if !self.shift.team().settings.is_owner(&letter.from) => {
+            (Why::Runaway, Kind::Request) if !self.env.team.settings.is_owner(&letter.from) => {
                 format!("runaway in thread {thread}")
             }
             (_, Kind::Request) => return Ok(()),
@@ -142,6 +144,6 @@ impl Run<'_> {
             "{agent} failed on {}: {cause}. `orchestrator trace {thread}` shows the steps.",
             letter.title()
         );
-        self.shift.alert(&subject, Some(thread), &body)
+        self.env.alert(&subject, Some(thread), &body)
     }
 }

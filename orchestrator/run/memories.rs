@@ -21,8 +21,8 @@ const OUTCOME_NOTED: usize = 300;
 impl Run<'_> {
     /// `last_word` is the letter that it is about to send.
     pub(super) fn memories(&self, ending: &Ending, last_word: Option<&Letter>) -> Result<Memories> {
-        let team = self.shift.team();
-        let agent = self.shift.agent;
+        let team = &std::sync::Arc::clone(&self.env.team);
+        let agent = self.env.agent;
         let state = self.state();
         let home = &team.home;
         let start = &state.start;

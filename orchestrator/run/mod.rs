@@ -3,10 +3,12 @@
 
 mod ask;
 mod calls;
+mod cancel;
 mod claude_code;
 mod closing;
 mod deadline;
 mod engine;
+mod env;
 mod finish;
 mod hands;
 mod judge;
@@ -24,23 +26,30 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-pub use engine::{Engine, Event, Shift};
+pub use deadline::Overdue;
+pub use engine::Engine;
+pub use env::Env;
 pub use start::start;
 
 use crate::id::Id;
 use crate::journal::{Conduct, Ending, Entry, Journal, Phase, Purpose, Start, State, Wait, Why};
+use crate::live::News;
 use crate::mailbox::Thread;
 use crate::memory::conversation;
 use crate::problem;
+use crate::report::steps;
 use crate::stop::Stopped;
 use crate::team::Agent;
 
-/// Crashes in a row, with no step between them, after which a letter is set aside.
+/// A letter is set aside after so many crashes in a row, with no step between them.
 const MOST_CRASHES: u32 = 5;
+const NEW_CONVERSATION: &str =
+    "This is a new conversation. Whatever came before is summed up in my notes.";
 
 pub struct Run<'a> {
-    shift: Shift<'a>,
+    env: Env<'a>,
     journal: Journal<'a>,
+    /// In a skill's trial, this takes the agent's place.
     stand_in: Option<Agent>,
 }
 
@@ -59,36 +68,51 @@ enum Halt {
 
 type Step = Result<(), Halt>;
 
+/// Finishes what a crash left half done in a run and its children, and takes no new step.
+pub fn complete_last_step(engine: &Engine, id: Id) -> Result<()> {
+    let Some(mut journal) = Journal::resume(&engine.home, id)? else {
+        return Ok(());
+    };
+    if !matches!(journal.state().wait, None | Some(Wait::Repair(_))) {
+        return Ok(());
+    }
+    complete(engine, &mut journal)?;
+    for (_, child) in journal.state().children() {
+        complete_last_step(engine, child.run)?;
+    }
+    Ok(())
+}
+
+fn complete(engine: &Engine, journal: &mut Journal<'_>) -> Result<()> {
+    journal.complete()?;
+    if let Some((ticket, Some(bill))) = &journal.state().last_call {
+        engine.budget.book(ticket, *bill)?;
+    }
+    Ok(())
+}
+
 impl<'a> Run<'a> {
-    fn new(shift: Shift<'a>, journal: Journal<'a>) -> Self {
-        let stand_in = journal
-            .state()
-            .start
-            .trial()
-            .map(|trial| shift.agent.stand_in(trial.id));
+    fn new(env: Env<'a>, journal: Journal<'a>) -> Self {
+        let trial = journal.state().start.trial();
+        let stand_in = trial.map(|trial| env.agent.stand_in(trial.id));
         Self {
-            shift,
+            env,
             journal,
             stand_in,
         }
     }
 
-    pub fn begin(shift: Shift<'a>, id: Id, start: Start) -> Result<Self> {
-        let run = Self::new(shift, Journal::begin(shift.home(), id, start)?);
-        shift.tell(Event::Step(
-            run.state(),
-            &Entry::Started(Arc::clone(&run.state().start)),
-        ));
+    pub fn begin(env: Env<'a>, id: Id, start: Start) -> Result<Self> {
+        let journal = Journal::begin(env.home(), id, start)?;
+        let run = Self::new(env, journal);
+        run.announce(&Entry::Started(Arc::clone(&run.state().start)));
         Ok(run)
     }
 
     /// Takes up a run that has begun, and finishes whatever a crash left half done.
-    pub fn resume(shift: Shift<'a>, journal: Journal<'a>) -> Result<Self> {
-        let mut run = Self::new(shift, journal);
-        run.journal.complete()?;
-        if let Some((ticket, Some(bill))) = &run.state().last_call {
-            shift.engine.budget.book(ticket, *bill)?;
-        }
+    pub fn resume(env: Env<'a>, mut journal: Journal<'a>) -> Result<Self> {
+        complete(env.engine, &mut journal)?;
+        let mut run = Self::new(env, journal);
         if run.state().has_crashed() {
             run.record(Entry::Recovered)?;
         }
@@ -99,81 +123,75 @@ impl<'a> Run<'a> {
         self.journal.state()
     }
 
-    /// Whose folder and bounds its tools and children have.
+    /// The agent whose folder and bounds the run's tools and children have.
     fn actor(&self) -> &Agent {
-        self.stand_in.as_ref().unwrap_or(self.shift.agent)
+        self.stand_in.as_ref().unwrap_or(self.env.agent)
     }
 
-    /// Works until the run ends or must wait.
+    /// Whether the owner is waiting for this run in a conversation.
+    fn is_talk(&self) -> bool {
+        self.state()
+            .start
+            .letter()
+            .is_some_and(|letter| letter.is_talk(&self.env.team.settings))
+    }
+
+    /// Works until the run ends or must wait. A waiting run is only its journal: it holds no lock
+    /// and no lane.
     pub fn drive(&mut self) -> Result<Rest> {
-        let halt = loop {
+        let rest = self.take_steps();
+        match &rest {
+            Ok(Rest::Finished(_)) => {}
+            Ok(Rest::Waiting(wait)) => self.note_wait(wait.clone())?,
+            // This keeps it from being taken for a crash. On a full disk it fails too, and the first
+            // error says why.
+            Err(error) => _ = self.note_wait(Wait::Repair(problem::explain(error))),
+        }
+        rest
+    }
+
+    fn take_steps(&mut self) -> Result<Rest> {
+        loop {
             if let Some(ending) = self.state().ending() {
                 return Ok(Rest::Finished(ending.clone()));
             }
             match self.step() {
                 Ok(()) => {}
-                Err(Halt::End(ending)) => {
-                    if let Err(error) = self.finish(ending) {
-                        break Err(error);
-                    }
-                }
-                Err(Halt::Wait(wait)) => break Ok(wait),
-                Err(Halt::Broken(error)) if error.is::<Stopped>() => break Ok(Wait::NextTick),
-                Err(Halt::Broken(error)) => break Err(error),
-            }
-        };
-        match halt {
-            Ok(wait) => self.park(wait),
-            Err(error) => {
-                // So that it isn't taken for a crash. On a full disk this fails too, and the first
-                // error says why.
-                let _ = self.park(Wait::Repair(problem::explain(&error)));
-                Err(error)
+                Err(Halt::End(ending)) => self.finish(ending)?,
+                Err(Halt::Wait(wait)) => return Ok(Rest::Waiting(wait)),
+                // The next step finds out whether that was a cancel or a signal.
+                Err(Halt::Broken(error)) if error.is::<Stopped>() && self.env.stop.is_asked() => {}
+                Err(Halt::Broken(error)) => return Err(error),
             }
         }
     }
 
     fn step(&mut self) -> Step {
-        self.shift.engine.stop.check()?;
+        self.check_may_go_on()?;
         let state = self.state();
-        if Thread::read(self.shift.home(), state.start.thread)?.cancelled {
-            return Err(Halt::failed(Why::Cancelled, "the owner cancelled it"));
-        }
-        if let Some(pause) = self.shift.pause()? {
-            return Err(Halt::Wait(pause));
-        }
-        if self.shift.team().is_superseded() {
-            return Err(Halt::Wait(Wait::Reload));
-        }
         if let Some(flaw) = &state.start.flaw {
             return Err(Halt::failed(Why::Other, flaw));
         }
         if state.crashes >= MOST_CRASHES {
-            return Err(Halt::failed(
-                Why::Runaway,
-                format!(
-                    "the process died {MOST_CRASHES} times in a row at the same step of its run"
-                ),
-            ));
+            let cause = format!(
+                "the process died {MOST_CRASHES} times in a row at the same step of its run"
+            );
+            return Err(Halt::failed(Why::Runaway, cause));
         }
+        let only_starts_afresh = matches!(state.start.purpose, Purpose::ClosesConversation)
+            && state.start.letter().is_some_and(conversation::is_new);
         match &state.phase {
             Phase::Ready if state.must_close => self.close_conversation(),
-            Phase::Ready
-                if matches!(state.start.purpose, Purpose::ClosesConversation)
-                    && state.start.letter().is_some_and(conversation::is_new) =>
-            {
-                Err(Halt::End(Ending::Done(
-                    "This is a new conversation. Whatever came before is summed up in my notes."
-                        .into(),
-                )))
+            Phase::Ready if only_starts_afresh => {
+                Err(Halt::End(Ending::Done(NEW_CONVERSATION.into())))
             }
-            Phase::Unmeasured(skill_run) => self.measure(&skill_run.clone()),
-            Phase::Barred(why) => Err(Halt::End(Ending::Silent(why.clone()))),
             Phase::Ready => match &state.start.brief.conduct {
                 Conduct::Agent | Conduct::Persona | Conduct::Skill(_) => self.ask(),
                 Conduct::ClaudeCode(folder) => self.run_claude_code(&folder.clone()),
                 Conduct::Roundtable(table) => self.hold_roundtable(&table.clone()),
             },
+            Phase::Unmeasured(skill) => self.measure(&skill.clone()),
+            Phase::Barred(why) => Err(Halt::End(Ending::Silent(why.clone()))),
             Phase::Working(..) => self.answer_calls(),
             Phase::Spoke(reply) => self.judge(&reply.clone()),
             Phase::Overflowed(failures) => self.summarise(*failures),
@@ -181,18 +199,66 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// A waiting run is only its journal: it holds no lock and no memory.
-    fn park(&mut self, wait: Wait) -> Result<Rest> {
-        if self.state().wait.as_ref() != Some(&wait) {
-            self.record(Entry::Waiting { on: wait.clone() })?;
+    /// Takes up edits to the home, and halts if the owner or the worker wants no further step.
+    fn check_may_go_on(&mut self) -> Step {
+        // A cancel is written down before the stop is asked for, so they are read the other way round.
+        let is_stopped = self.env.stop.is_asked();
+        if Thread::read(self.env.home(), self.state().start.thread)?.cancelled {
+            return Err(Halt::failed(Why::Cancelled, "the owner cancelled it"));
         }
-        Ok(Rest::Waiting(wait))
+        if is_stopped {
+            return Err(Halt::Wait(Wait::NextTick));
+        }
+        if let Some(pause) = self.env.pause()? {
+            return Err(Halt::Wait(pause));
+        }
+        self.env.refresh()?;
+        let has_left = self.env.team.resident(&self.env.agent.name).is_none();
+        // An answer that has been written is still delivered, and the owner is still answered.
+        let has_spoken = matches!(self.state().phase, Phase::Spoke(_));
+        let must_yield = self.env.engine.is_handing_over() && !has_spoken && !self.is_talk();
+        if has_left || must_yield {
+            return Err(Halt::Wait(Wait::NextTick));
+        }
+        Ok(())
+    }
+
+    fn note_wait(&mut self, wait: Wait) -> Result<()> {
+        if self.state().wait.as_ref() == Some(&wait) {
+            return Ok(());
+        }
+        self.record(Entry::Waiting { on: wait })
     }
 
     fn record(&mut self, entry: Entry) -> Result<()> {
         let entry = self.journal.record(entry)?;
-        self.shift.tell(Event::Step(self.state(), &entry));
+        self.announce(&entry);
         Ok(())
+    }
+
+    /// Tells the worker and its clients of the step that has just been journalled.
+    fn announce(&self, entry: &Entry) {
+        if let Some(letter) = entry.letter() {
+            (self.env.engine.on_delivery)(letter);
+        }
+        let state = self.state();
+        let calls = state.last_reply().map(|reply| reply.calls.as_slice());
+        let Some(text) = steps::describe(entry, calls.unwrap_or_default()) else {
+            return;
+        };
+        let cost_usd = match entry {
+            Entry::Replied { bill, .. } | Entry::Faulted { bill, .. } => Some(bill.cost_usd),
+            _ => None,
+        };
+        let persona = state.start.brief.persona.clone();
+        let step = News::Step {
+            run: state.id,
+            line: state.lines,
+            persona,
+            text,
+            cost_usd,
+        };
+        self.env.publish(Some(state.start.thread), step);
     }
 }
 

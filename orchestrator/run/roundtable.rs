@@ -6,7 +6,8 @@ use anyhow::Context as _;
 use super::{Halt, Rest, Run, Step};
 use crate::config::Tier;
 use crate::home::WORK;
-use crate::journal::{Brief, Ending, Entry, Seat, Table, Why};
+use crate::id::Id;
+use crate::journal::{Brief, Conduct, Ending, Entry, Seat, State, Table, Why};
 use crate::store::Staged;
 use crate::{clock, name, parallel, text, tools};
 
@@ -28,6 +29,23 @@ const SUMMING_UP: &str = "Sum up this roundtable for someone who must decide. Gi
 
 /// A heading, and what was said under it.
 type Speech = (String, String);
+
+/// The ids of all the child runs that a roundtable can have. Any other run has none.
+pub(super) fn child_ids(state: &State) -> Vec<Id> {
+    let Conduct::Roundtable(table) = &state.start.brief.conduct else {
+        return Vec::new();
+    };
+    let mut ids = vec![child_id(state, "casting", 0), child_id(state, "summary", 0)];
+    for round in 1..=table.rounds {
+        let places = 0..table.seats.len() + table.vacancies;
+        ids.extend(places.map(|place| child_id(state, &format!("round {round}"), place)));
+    }
+    ids
+}
+
+fn child_id(state: &State, occasion: &str, place: usize) -> Id {
+    state.id_for(format_args!("{occasion}/{place}"))
+}
 
 impl Run<'_> {
     pub(super) fn hold_roundtable(&mut self, table: &Table) -> Step {
@@ -154,7 +172,7 @@ impl Run<'_> {
     ) -> Result<Vec<Result<String, String>>, Halt> {
         let mut runs = Vec::new();
         for (place, brief) in briefs.into_iter().enumerate() {
-            let run = self.state().id_for(format_args!("{occasion}/{place}"));
+            let run = child_id(self.state(), occasion, place);
             runs.push((
                 run,
                 format!(
@@ -192,14 +210,14 @@ impl Run<'_> {
 
     /// Returns its path from the home.
     fn save_transcript(&mut self, topic: &str, speeches: &[Speech]) -> Result<String, Halt> {
-        let team = self.shift.team();
+        let team = &std::sync::Arc::clone(&self.env.team);
         let id = self.state().id_for("transcript");
         let words = name::fold(&text::gist(topic, 40).replace(|c: char| !c.is_alphanumeric(), " "));
         let name = format!(
             "roundtables/{}-{words}-{id}.md",
             clock::day_of(id.time(), team.settings.timezone)
         );
-        let work = self.shift.agent.file(WORK);
+        let work = self.env.agent.file(WORK);
         let path = tools::real(&work)
             .with_context(|| format!("{work} is a broken link; mend or delete it"))?
             .join(name);

@@ -14,8 +14,8 @@ pub const VERDICT: &str = "End with only this JSON: {\"notify\": true or false, 
 
 impl Run<'_> {
     pub(super) fn measure(&mut self, skill_run: &SkillRun) -> Step {
-        let team = self.shift.team();
-        let agent = self.shift.agent;
+        let team = &std::sync::Arc::clone(&self.env.team);
+        let agent = self.env.agent;
         let skill = Skill::read(&team.home, &team.home.root().join(&skill_run.path));
         skill
             .problem
@@ -37,21 +37,24 @@ impl Run<'_> {
         let facts = match (&skill_run.facts, &skill.permissions.probe) {
             (Some(given), _) => given.clone(),
             (None, None) => Facts::new(),
-            (None, Some(_)) => tools::measure(team, agent, &skill, self.shift.engine.stop)?
-                .map_err(|cause| {
+            (None, Some(_)) => {
+                tools::measure(team, agent, &skill, self.env.stop)?.map_err(|cause| {
                     Halt::failed(
                         Why::Other,
                         format!("the probe of {} failed: {cause}", skill.path),
                     )
-                })?,
+                })?
+            }
         };
         let ruling = skill.permissions.policy.map(|policy| policy.rule(&facts));
         let (objection, warnings) = ruling
             .map(|ruling| (ruling.objection, ruling.warnings))
             .unwrap_or_default();
         warnings.iter().for_each(|warning| {
-            self.shift
-                .tell(super::Event::Warning(&format!("{}: {warning}", skill.path)))
+            self.env.publish(
+                Some(self.state().start.thread),
+                crate::live::News::Warning(format!("{}: {warning}", skill.path)),
+            )
         });
         let opening = format!(
             "{}\n\n{}",

@@ -29,9 +29,10 @@ pub type Measure<'a> = &'a dyn Fn(&Agent, &Skill) -> Result<Result<Facts, String
 
 #[derive(Default)]
 pub struct Fired {
-    /// The agents that have a new letter, or whose heartbeat came round even if it had nothing to
-    /// do.
-    pub woken: Vec<(Name, Waking)>,
+    /// The agents whose heartbeat came round, even if it had nothing to do.
+    pub heartbeats: Vec<Name>,
+    /// The agents whose heartbeat is due, and waits for [`Duty::probe_and_fire`].
+    pub to_probe: Vec<Name>,
     /// A line for each job's slot that will not run.
     pub skipped: Vec<String>,
     pub problems: Vec<anyhow::Error>,
@@ -39,43 +40,51 @@ pub struct Fired {
     pub next: Option<Time>,
 }
 
+/// Whether a heartbeat's probe has just been run. A probe may hang, so it runs apart from the
+/// firing, and under no lock.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Waking {
-    Job,
-    Heartbeat,
+enum Probed {
+    Yes,
+    No,
 }
 
 /// Deals with all that is due for these agents. For one that is paused, time passes as if nothing
 /// were running.
-pub fn fire(team: &Team, agents: &[&Agent], measure: Measure<'_>) -> Fired {
+pub fn fire(team: &Team, agents: &[&Agent]) -> Fired {
     let mut fired = Fired::default();
-    let each = |fired: &mut Fired| {
-        let _alone = log::lock(&team.home)?;
-        let pauses = Pauses::read(&team.home)?;
-        for agent in agents {
-            if let Err(error) = withdraw::stale_letters(team, agent, fired) {
-                fired.problems.push(error);
-            }
-            for duty in Duty::all(team).filter(|duty| duty.agent.name == agent.name) {
-                let advanced = duty.advance(pauses.cover(&agent.name), measure, fired);
-                fired.problems.extend(duty.report(advanced).err());
-            }
-        }
-        // Blank settings may be an editor's half-finished save.
-        let is_gone = |log: &Utf8PathBuf| {
-            !team.settings.is_blank && Duty::all(team).all(|duty| duty.log() != *log)
-        };
-        for log in store::list(&team.home.slot_logs())?
-            .iter()
-            .filter(|log| is_gone(log))
-        {
-            Book::retire(&team.home, log)?;
-        }
-        Ok(())
-    };
-    let all = each(&mut fired);
-    fired.problems.extend(all.err());
+    if let Err(error) = fire_under_lock(team, agents, &mut fired) {
+        fired.problems.push(error);
+    }
     fired
+}
+
+fn fire_under_lock(team: &Team, agents: &[&Agent], fired: &mut Fired) -> Result<()> {
+    let _lock = log::lock(&team.home)?;
+    let pauses = Pauses::read(&team.home)?;
+    for agent in agents {
+        if let Err(error) = withdraw::stale_letters(team, agent, fired) {
+            fired.problems.push(error);
+        }
+        for duty in Duty::all(team).filter(|duty| duty.agent.name == agent.name) {
+            let waiting = fired.to_probe.len();
+            let advanced = duty.advance(&pauses, Probed::No, fired);
+            // Whether a heartbeat with a probe works is known only after the probe.
+            if fired.to_probe.len() > waiting {
+                continue;
+            }
+            fired.problems.extend(duty.report(advanced).err());
+        }
+    }
+    // Blank settings may be an editor's half-finished save.
+    if !team.settings.is_blank {
+        let in_use: Vec<Utf8PathBuf> = Duty::all(team).map(Duty::log).collect();
+        for log in store::list(&team.home.slot_logs())? {
+            if !in_use.contains(&log) {
+                Book::retire(&team.home, &log)?;
+            }
+        }
+    }
+    Ok(())
 }
 
 impl Fired {
@@ -92,18 +101,36 @@ impl Duty<'_> {
     /// Sends its letter now, whatever the timetable says, unless one is outstanding. Returns that
     /// letter's id.
     pub fn ask(self, measure: Measure<'_>) -> Result<Id> {
-        let _alone = log::lock(&self.team.home)?;
+        if self.outstanding()?.is_none() {
+            self.probe(measure)?;
+        }
+        let _lock = log::lock(&self.team.home)?;
         let mut book = Book::open(self)?;
         if let Some(id) = self.outstanding()? {
             return Ok(id);
         }
-        self.probe(measure)?;
         let id = Id::fresh();
         let mut standing = self.standing(book.last.as_ref());
         self.send(&mut book, &mut standing, id, None).map(|()| id)
     }
 
-    fn advance(self, is_paused: bool, measure: Measure<'_>, fired: &mut Fired) -> Result<()> {
+    /// Runs a heartbeat's probe, and then deals with the slot that waited for it.
+    pub fn probe_and_fire(self, measure: Measure<'_>) -> Fired {
+        let mut fired = Fired::default();
+        let advanced = self.probe(measure).and_then(|problem| {
+            fired.problems.extend(problem.map(anyhow::Error::msg));
+            let _lock = log::lock(&self.team.home)?;
+            self.advance(&Pauses::read(&self.team.home)?, Probed::Yes, &mut fired)
+        });
+        if let Err(error) = self.report(advanced)
+            && !error.is::<Stopped>()
+        {
+            fired.problems.push(error);
+        }
+        fired
+    }
+
+    fn advance(self, pauses: &Pauses, probed: Probed, fired: &mut Fired) -> Result<()> {
         if self.timetable().is_none() && !self.log().exists() {
             return Ok(());
         }
@@ -122,10 +149,14 @@ impl Duty<'_> {
             standing.through = latest.map_or(now, |slot| slot - TimeDelta::milliseconds(1));
             book.add(Event::ClockWentBack, &standing)?;
         }
-        if is_paused {
+        if pauses.cover(&self.agent.name) {
             return Ok(());
         }
-        let dealt = self.deal(&mut book, &mut standing, now, measure, fired);
+        if probed == Probed::No && self.needs_probe(&standing, now) {
+            fired.to_probe.push(self.agent.name.clone());
+            return Ok(());
+        }
+        let dealt = self.deal(&mut book, &mut standing, now, fired);
         fired.next = fired
             .next
             .into_iter()
@@ -145,7 +176,6 @@ impl Duty<'_> {
         book: &mut Book<'_>,
         standing: &mut Position,
         now: Time,
-        measure: Measure<'_>,
         fired: &mut Fired,
     ) -> Result<()> {
         let due: Vec<_> = self
@@ -159,11 +189,6 @@ impl Duty<'_> {
         let slot = self
             .latest_slot(last_counted, now, standing)
             .unwrap_or(last_counted);
-        if self.objection(slot).is_none() {
-            fired
-                .problems
-                .extend(self.probe(measure)?.map(anyhow::Error::msg));
-        }
         let mut skip = |book: &mut Book<'_>, standing: &Position, slot, slots, why| {
             fired.note(self, slot, slots, why);
             book.add(Event::Skipped { slot, slots, why }, standing)
@@ -179,14 +204,20 @@ impl Duty<'_> {
             None if self.has_run(slot) => self.send(book, standing, Id::fresh(), Some(slot))?,
             None => self.send(book, standing, self.letter_id(slot), Some(slot))?,
         }
-        let waking = match self.job {
-            Some(_) => why.is_none().then_some(Waking::Job),
-            None => self.is_awake(now).then_some(Waking::Heartbeat),
-        };
-        fired
-            .woken
-            .extend(waking.map(|waking| (self.agent.name.clone(), waking)));
+        if self.job.is_none() && self.is_awake(now) {
+            fired.heartbeats.push(self.agent.name.clone());
+        }
         Ok(())
+    }
+
+    /// Whether it is a heartbeat with a probe, and a slot is due that could run.
+    fn needs_probe(self, position: &Position, now: Time) -> bool {
+        let has_probe = self.job.is_none() && self.rules().probe.is_some();
+        has_probe
+            && self
+                .slots(position)
+                .next()
+                .is_some_and(|slot| slot <= now && self.objection(slot).is_none())
     }
 
     /// Takes a heartbeat's reading, if it has a probe, and returns what is wrong with it. The owner

@@ -90,7 +90,7 @@ pub(super) struct Book<'a> {
 }
 
 pub(super) fn lock(home: &Home) -> Result<Lock> {
-    Lock::wait(&home.lock("schedule"))
+    Lock::wait_for_folder(&home.slot_logs())
 }
 
 impl<'a> Book<'a> {
@@ -243,3 +243,5 @@ impl fmt::Display for Skip {
         })
     }
 }
+
+impl crate::store::LogEntry for Mark {}

@@ -16,14 +16,14 @@ use anyhow::Result;
 use chrono::{SubsecRound, TimeDelta};
 use chrono_tz::Tz;
 
-pub use fire::{Fired, Waking, fire};
+pub use fire::{Fired, fire};
 pub use log::{Event, Mark, Position, Skip, read_log, trim_logs};
 
 use crate::clock::{self, Time};
 use crate::config::{Job, Rules, Tier, Timetable};
-use crate::home::Home;
+
 use crate::mailbox::Routine;
-use crate::store::{Line, Post};
+use crate::store::Line;
 use crate::team::{Agent, Team};
 
 /// How late a slot may be before it counts as missed, or as overdue.
@@ -35,11 +35,6 @@ pub struct Duty<'a> {
     pub team: &'a Team,
     pub agent: &'a Agent,
     pub job: Option<&'a Job>,
-}
-
-/// Held by the one `serve` of a home.
-pub fn server(home: &Home) -> Post {
-    Post::at(home.lock("serve"))
 }
 
 impl<'a> Duty<'a> {

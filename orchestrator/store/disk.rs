@@ -179,3 +179,7 @@ pub fn remove(path: &Utf8Path) -> Result<()> {
 pub fn remove_empty_folder(path: &Utf8Path) {
     let _ = fs::remove_dir(path);
 }
+
+pub fn folder_of(path: &Utf8Path) -> &Utf8Path {
+    path.parent().unwrap_or(path)
+}

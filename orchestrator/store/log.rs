@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::marker::PhantomData;
+use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -11,12 +12,24 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::{V1, disk, sync_name};
+use super::version::refuse_newer;
+use super::{disk, sync_name};
 use crate::clock::{self, Time};
+
+/// What a log holds, one to a line.
+pub trait LogEntry: Serialize + DeserializeOwned {
+    /// The latest version that this release reads. One newer line makes the whole log unreadable.
+    const LATEST: u64 = 1;
+
+    /// The oldest version whose readers understand this entry.
+    fn version(&self) -> u64 {
+        1
+    }
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Line<T> {
-    v: V1,
+    v: u64,
     pub at: Time,
     #[serde(flatten)]
     pub entry: T,
@@ -44,7 +57,7 @@ struct Cursor {
     lines: usize,
 }
 
-impl<T: Serialize + DeserializeOwned> Log<T> {
+impl<T: LogEntry> Log<T> {
     pub fn open(path: &Utf8Path) -> Result<Self> {
         let file = Handle {
             file: disk::open_log(path)?,
@@ -114,7 +127,7 @@ impl<T: Serialize + DeserializeOwned> Log<T> {
     pub fn append(&mut self, entry: T) -> Result<Line<T>> {
         let Handle { file, path, .. } = &*self.file;
         let line = Line {
-            v: V1,
+            v: entry.version(),
             at: clock::now(),
             entry,
         };
@@ -130,6 +143,15 @@ impl<T: Serialize + DeserializeOwned> Log<T> {
             lines: self.cursor.lines + 1,
         };
         Ok(line)
+    }
+
+    /// Whether the file was deleted, replaced or cut short since it was last read, as an editor or
+    /// git may do.
+    pub fn is_stale(&self) -> bool {
+        match (self.file.file.metadata(), self.file.path.metadata()) {
+            (Ok(open), Ok(named)) => open.ino() != named.ino() || named.len() < self.cursor.bytes,
+            _ => true,
+        }
     }
 
     pub fn sync(&self) -> Result<()> {
@@ -173,7 +195,7 @@ impl Cursor {
         })
     }
 
-    fn advance<T: DeserializeOwned>(
+    fn advance<T: LogEntry>(
         &mut self,
         file: &File,
         path: &Utf8Path,
@@ -195,14 +217,16 @@ impl Cursor {
             if !text.ends_with(b"\n") || text.contains(&0) {
                 return Ok(());
             }
+            let decoded = serde_json::from_slice::<Line<T>>(&text);
+            let place = format_args!("line {} of {path}", self.lines + 1);
+            if !decoded.as_ref().is_ok_and(|line| line.v <= T::LATEST) {
+                refuse_newer(&text, T::LATEST, place)?;
+            }
+            if !text.trim_ascii().is_empty() {
+                take(decoded.with_context(|| format!("can't read {place}")));
+            }
             self.bytes += text.len() as u64;
             self.lines += 1;
-            if !text.trim_ascii().is_empty() {
-                take(
-                    serde_json::from_slice(&text)
-                        .with_context(|| format!("can't read line {} of {path}", self.lines)),
-                );
-            }
         }
     }
 }

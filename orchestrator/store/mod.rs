@@ -8,55 +8,36 @@ mod disk;
 mod exact;
 #[cfg(debug_assertions)]
 mod faults;
+mod flag;
+mod listing;
 mod lock;
 mod log;
 mod staged;
+mod version;
 
-use std::collections::BTreeSet;
 use std::io::ErrorKind;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 pub use appended::Appended;
+use disk::folder_of;
 pub use disk::{make_folder, remove, remove_empty_folder};
 pub use exact::{make_folder as make_folder_exact, open as open_exact};
-pub use lock::{Lock, Post};
-pub use log::{Line, Log};
+pub use flag::Flag;
+pub use listing::{Stamp, entries, list, stamp, stamp_of, walk};
+pub use lock::Lock;
+pub use log::{Line, Log, LogEntry};
 pub use staged::Staged;
+pub use version::{V1, decode};
 
 use crate::id::Id;
 use crate::problem::io_kind;
 use crate::text;
-
-/// The version that every stored format carries. Reading one from a later release is an error,
-/// never a guess.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "u64", into = "u64")]
-pub struct V1;
-
-impl TryFrom<u64> for V1 {
-    type Error = String;
-
-    fn try_from(version: u64) -> Result<Self, String> {
-        match version {
-            1 => Ok(Self),
-            _ => Err(format!(
-                "it is in format {version}, and this release reads format 1; upgrade orchestrator"
-            )),
-        }
-    }
-}
-
-impl From<V1> for u64 {
-    fn from(_: V1) -> Self {
-        1
-    }
-}
 
 /// Writes a whole file that must not exist yet. Returns false, and changes nothing, if it does.
 pub fn create(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<bool> {
@@ -89,6 +70,14 @@ pub fn replace(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
     let draft = draft_beside(path, Id::fresh(), content.as_ref())?;
     disk::rename_over(&draft, path)?;
     sync_name(path)
+}
+
+/// Like [`replace`], without waiting for the disk. After a power cut the file may be damaged.
+pub fn replace_unsynced(path: &Utf8Path, content: &str) -> Result<()> {
+    make_folder(folder_of(path))?;
+    let draft = path.with_extension("staged");
+    disk::write(&disk::create(&draft)?, &draft, content.as_bytes())?;
+    disk::rename_over(&draft, path)
 }
 
 /// Like [`replace`], unless the file holds that already.
@@ -142,80 +131,23 @@ pub fn sync_name(path: &Utf8Path) -> Result<()> {
     disk::sync_folder(folder_of(path))
 }
 
-/// A folder's entries in order, without dot files. A missing folder is empty; an unreadable one is
-/// an error.
-pub fn list(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
-    let mut paths: Vec<_> = entries(folder)?
-        .iter()
-        .filter_map(|entry| entry.path().try_into().ok())
-        .collect();
-    paths.sort();
-    Ok(paths)
-}
-
-/// The files at any depth below a folder, in order, and why any folder can't be listed. Links are
-/// followed, but not in a circle.
-pub fn walk(root: &Utf8Path) -> (Vec<Utf8PathBuf>, Vec<String>) {
-    let mut files = Vec::new();
-    let mut problems = Vec::new();
-    let mut folders = vec![root.to_owned()];
-    let mut visited = BTreeSet::new();
-    while let Some(folder) = folders.pop() {
-        if folder.ends_with("node_modules") || !visited.insert(stamp(&folder)) {
-            continue;
-        }
-        let mut inside = entries(&folder)
-            .map_err(|error| problems.push(format!("{error:#}")))
-            .unwrap_or_default();
-        inside.sort_by_cached_key(std::fs::DirEntry::file_name);
-        for entry in inside {
-            let Ok(path) = Utf8PathBuf::try_from(entry.path()) else {
-                continue;
-            };
-            // The listing gives the kind for free, except through a link.
-            let is_folder = entry
-                .file_type()
-                .is_ok_and(|kind| kind.is_dir() || (kind.is_symlink() && path.is_dir()));
-            if is_folder { &mut folders } else { &mut files }.push(path);
-        }
-    }
-    files.sort();
-    (files, problems)
-}
-
-/// Like [`list`], in no order, and with the names that are not UTF-8.
-pub fn entries(folder: &Utf8Path) -> Result<Vec<std::fs::DirEntry>> {
-    let mut entries: Vec<_> = match std::fs::read_dir(folder) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-        listing => listing.and_then(Iterator::collect),
-    }
-    .with_context(|| format!("can't list {folder}"))?;
-    entries.retain(|entry: &std::fs::DirEntry| {
-        !entry.file_name().as_encoded_bytes().starts_with(b".")
-    });
-    Ok(entries)
-}
-
 /// Reads a JSON file that the runtime wrote, if it is there.
 pub fn load<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {
+    let decoded = read_record(path)?.transpose();
+    decoded.with_context(|| format!("{path} is damaged; delete it"))
+}
+
+/// Like [`load`], for a record that will be written again anyway. A damaged one counts as none.
+pub fn load_if_sound<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {
+    Ok(read_record(path)?.and_then(Result::ok))
+}
+
+fn read_record<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<serde_json::Result<T>>> {
     match std::fs::read(path) {
-        Ok(bytes) => {
-            serde_json::from_slice(&bytes).with_context(|| format!("{path} is damaged; delete it"))
-        }
+        Ok(bytes) => Ok(Some(decode(&bytes, path)?)),
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-        Err(error) => bail!(anyhow::Error::new(error).context(format!("can't read {path}"))),
+        Err(error) => Err(error).with_context(|| format!("can't read {path}")),
     }
-}
-
-/// It differs after any change to a file.
-pub type Stamp = (u64, u64, i64, i64);
-
-pub fn stamp(path: &Utf8Path) -> Option<Stamp> {
-    path.metadata().ok().as_ref().map(stamp_of)
-}
-
-pub fn stamp_of(file: &std::fs::Metadata) -> Stamp {
-    (file.ino(), file.len(), file.ctime(), file.ctime_nsec())
 }
 
 pub fn json(value: &impl Serialize) -> Result<String> {
@@ -253,8 +185,4 @@ fn draft_beside(target: &Utf8Path, id: Id, content: &[u8]) -> Result<Utf8PathBuf
         let _ = remove(&draft);
     }
     written.map(|()| draft)
-}
-
-fn folder_of(path: &Utf8Path) -> &Utf8Path {
-    path.parent().unwrap_or(path)
 }

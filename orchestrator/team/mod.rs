@@ -3,6 +3,7 @@
 
 pub mod front_matter;
 mod grants;
+mod latest;
 mod pauses;
 mod permissions;
 mod persona;
@@ -11,11 +12,11 @@ mod skill;
 mod template;
 
 use std::sync::OnceLock;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
 
+pub use latest::{Current, LatestTeam};
 pub use pauses::Pauses;
 pub use persona::{Persona, Personas, Runner};
 pub use policy::Facts;
@@ -39,11 +40,14 @@ pub struct Team {
     pub agents: Vec<Agent>,
     /// Folders in `agents/` that can't be agents, each with the reason.
     pub problems: Vec<String>,
+    /// Why the settings file is not in use, if these are the last valid settings instead.
+    pub settings_flaw: Option<String>,
     personas: OnceLock<Personas>,
     skills: OnceLock<Skills>,
-    superseded: AtomicBool,
+
     settings_file: Utf8PathBuf,
     settings_stamp: Option<store::Stamp>,
+    keys_stamp: Option<store::Stamp>,
 }
 
 #[derive(Clone, Debug)]
@@ -91,6 +95,7 @@ impl Team {
         agents.sort_by(|a, b| a.name.cmp(&b.name));
         let settings_file = home.settings();
         let settings_stamp = store::stamp(&settings_file);
+        let keys_stamp = store::stamp(&home.keys());
         let settings = settings(
             &home,
             &agents.iter().map(|agent| &agent.name).collect::<Vec<_>>(),
@@ -102,22 +107,26 @@ impl Team {
             problems,
             personas: OnceLock::new(),
             skills: OnceLock::new(),
-            superseded: AtomicBool::new(false),
+            settings_flaw: None,
             settings_file,
             settings_stamp,
+            keys_stamp,
         })
     }
 
-    /// The home has been opened again. Runs that go by this view of it stop at their next step, to
-    /// go on under the new.
-    pub fn supersede(&self) {
-        self.superseded.store(true, Ordering::Relaxed);
+    /// Whether the settings file has changed since it was read.
+    pub fn has_old_settings(&self) -> bool {
+        store::stamp(&self.settings_file) != self.settings_stamp
     }
 
-    /// Also as soon as the settings are edited, so that a rule holds from the next step.
-    pub fn is_superseded(&self) -> bool {
-        self.superseded.load(Ordering::Relaxed)
-            || store::stamp(&self.settings_file) != self.settings_stamp
+    /// Whether both were read from the same settings and keys.
+    pub fn has_same_providers_as(&self, other: &Self) -> bool {
+        self.settings_stamp == other.settings_stamp && self.keys_stamp == other.keys_stamp
+    }
+
+    /// The agent of this name, if it works on this host.
+    pub fn resident(&self, name: &Name) -> Option<&Agent> {
+        self.residents().find(|agent| agent.name == *name)
     }
 
     pub fn agent(&self, name: &Name) -> Option<&Agent> {

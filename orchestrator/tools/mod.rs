@@ -238,3 +238,7 @@ impl From<anyhow::Error> for Error {
         Self::Machine(error)
     }
 }
+
+pub fn changes_files(tool: &str) -> bool {
+    matches!(tool, "write" | "edit" | "remember" | "broadcast")
+}

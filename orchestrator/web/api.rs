@@ -18,10 +18,10 @@ use crate::money::Usd;
 use crate::name::Name;
 use crate::problem::Misuse;
 use crate::report::exchange::Exchange;
+use crate::report::standing::Stage;
 use crate::report::status::Status;
-use crate::report::trace::Standing;
-use crate::runtime::owner;
 use crate::team::Team;
+use crate::worker::owner;
 use crate::{clock, text};
 
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
@@ -63,18 +63,10 @@ pub struct Patience {
 pub struct Request {
     id: Id,
     agent: Name,
-    status: Progress,
+    status: Stage,
     why: Option<String>,
     result: Option<String>,
     cost_usd: Usd,
-}
-
-#[derive(Serialize)]
-#[serde(rename_all = "snake_case")]
-enum Progress {
-    Pending,
-    #[serde(untagged)]
-    Taken(Standing),
 }
 
 /// Whatever its content type, since `curl -d` and many a webhook give the wrong one.
@@ -200,8 +192,8 @@ impl From<Exchange> for Request {
         Self {
             id: exchange.id,
             agent: exchange.letter.to,
-            status: exchange.standing.map_or(Progress::Pending, Progress::Taken),
-            why: exchange.wait.map(|wait| wait.to_string()),
+            status: exchange.standing.stage(),
+            why: exchange.standing.why(),
             result: exchange.answer,
             cost_usd: exchange.cost_usd,
         }

@@ -22,8 +22,8 @@ use axum::routing::{get, post};
 
 pub use server::Page;
 
-use crate::runtime::Current;
 use crate::stop::Stop;
+use crate::team::Current;
 use crate::team::Team;
 use fault::Fault;
 use token::Token;

@@ -18,8 +18,8 @@ use super::token::Token;
 use crate::home::SETTINGS;
 use crate::mailbox::alert;
 use crate::problem::explain;
-use crate::runtime::Current;
 use crate::stop::Stop;
+use crate::team::Current;
 use crate::team::Team;
 
 /// Visitors must never use up the file descriptors that the agents need.

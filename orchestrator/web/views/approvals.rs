@@ -10,10 +10,10 @@ use super::frame::Section;
 use super::{Back, Shown, from_textarea, words};
 use crate::approvals::{self, Approval, Verdict};
 use crate::problem::explain;
-use crate::runtime::owner;
 use crate::team::Team;
 use crate::text;
 use crate::web::{Fault, Site, markdown};
+use crate::worker::owner;
 
 #[derive(Template)]
 #[template(path = "approvals.html")]

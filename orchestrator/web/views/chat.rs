@@ -12,11 +12,11 @@ use super::{Back, Shown, from_textarea, words};
 use crate::id::Id;
 use crate::mailbox::{Item, Letter, Status};
 use crate::memory::conversation;
-use crate::report::trace::Standing;
+use crate::report::standing::Stage;
 use crate::report::transcript::Transcript;
-use crate::runtime::owner;
 use crate::team::{Agent, Team};
 use crate::web::{Fault, Site, markdown};
+use crate::worker::owner;
 
 const CONVERSATION: &str = "web";
 

@@ -6,7 +6,7 @@ use crate::clock;
 use crate::journal::Wait;
 use crate::name::Name;
 use crate::report::exchange::Exchange;
-use crate::report::trace::Standing;
+use crate::report::standing::Stage;
 use crate::team::Team;
 use crate::text;
 
@@ -44,31 +44,30 @@ impl Tone {
     }
 }
 
-pub fn standing(standing: &Standing) -> Badge {
-    match standing {
-        Standing::Running => Tone::Busy.badge("working"),
-        Standing::Waiting => Tone::Busy.badge("waiting"),
-        Standing::Ok => Tone::Good.badge("done"),
-        Standing::Failed => Tone::Bad.badge("failed"),
+pub fn stage(stage: &Stage) -> Badge {
+    match stage {
+        Stage::Pending => Tone::Quiet.badge("queued"),
+        Stage::Running => Tone::Busy.badge("working"),
+        Stage::Waiting => Tone::Busy.badge("waiting"),
+        Stage::Ok => Tone::Good.badge("done"),
+        Stage::Failed => Tone::Bad.badge("failed"),
     }
 }
 
 pub fn progress(exchange: &Exchange) -> Badge {
-    match (&exchange.wait, &exchange.standing) {
-        (Some(Wait::Approval(_)), _) => Tone::Warning.badge("needs you"),
-        (Some(wait), _) if wait.is_hold() => Tone::Warning.badge("held"),
-        (_, Some(taken)) => standing(taken),
-        (_, None) => Tone::Quiet.badge("queued"),
+    match exchange.standing.hold() {
+        Some(Wait::Approval(_)) => Tone::Warning.badge("needs you"),
+        Some(_) => Tone::Warning.badge("held"),
+        None => stage(&exchange.standing.stage()),
     }
 }
 
 /// Why it stands still, unless that is a question, which is shown whole.
 pub fn delay(exchange: &Exchange) -> Option<String> {
-    exchange
-        .wait
-        .as_ref()
-        .filter(|wait| !matches!(wait, Wait::Approval(_)))
-        .map(ToString::to_string)
+    match exchange.standing.wait() {
+        Some(Wait::Approval(_)) => None,
+        _ => exchange.standing.why(),
+    }
 }
 
 /// In the team's zone, with only as much of the date as it takes.

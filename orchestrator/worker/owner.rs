@@ -37,7 +37,9 @@ pub fn post_as(team: &Team, id: Id, letter: Letter) -> Result<(Id, Utf8PathBuf)>
                 .into()
         ));
     }
-    Ok((id, mailbox::deliver(&team.home, id, &letter)?))
+    let path = mailbox::deliver(&team.home, id, &letter)?;
+    crate::live::nudge(&team.home, Some(id));
+    Ok((id, path))
 }
 
 /// A run that waits for it goes on at once under `serve`.
@@ -53,7 +55,8 @@ pub fn decide(team: &Team, typed: &str, verdict: Verdict, note: &str) -> Result<
     {
         inbox.archive(&file.path)?;
     }
-    super::ring(&team.home).map(|()| approval)
+    crate::live::nudge(&team.home, Some(approval.thread));
+    Ok(approval)
 }
 
 /// Archives a thread's failed letters, and returns how many there were.

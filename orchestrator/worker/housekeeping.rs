@@ -32,9 +32,7 @@ pub fn tidy(team: &Team) -> Result<()> {
     if retention.journals.or(retention.archive).is_none() {
         return Ok(());
     }
-    let last = store::load::<Tidied>(&home.last_tidied())
-        .unwrap_or_default()
-        .map(|last| last.at);
+    let last = store::load_if_sound::<Tidied>(&home.last_tidied())?.map(|last| last.at);
     if last.is_some_and(|last| clock::day_of(last, team.settings.timezone) == day) {
         return Ok(());
     }

@@ -6,19 +6,19 @@ use std::sync::mpsc::Sender;
 use camino::Utf8PathBuf;
 use notify::event::{CreateKind, RemoveKind};
 use notify::{
-    Config, Event, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _,
+    Config, Event as FileEvent, EventKind, EventKindMask, RecommendedWatcher, RecursiveMode,
+    Watcher as _,
 };
 
-use super::office::Wake;
-use crate::mailbox::Inbox;
-use crate::store;
+use super::event::Event;
+
 use crate::team::Team;
 
 pub struct Watcher(Option<RecommendedWatcher>);
 
 impl Watcher {
-    pub fn start(inboxes: Utf8PathBuf, wake: Sender<Wake>) -> Self {
-        let handle = move |event: notify::Result<Event>| match event {
+    pub fn start(inboxes: Utf8PathBuf, wake: Sender<Event>) -> Self {
+        let handle = move |event: notify::Result<FileEvent>| match event {
             Ok(event) if !event.need_rescan() => {
                 let wakes = event
                     .paths
@@ -26,7 +26,7 @@ impl Watcher {
                     .filter_map(|path| meaning(inboxes.as_std_path(), event.kind, path));
                 wakes.for_each(|meant| drop(wake.send(meant)));
             }
-            _ => drop(wake.send(Wake::Folders)),
+            _ => drop(wake.send(Event::FoldersChanged)),
         };
         // Without the mask our own reading would wake us, for ever.
         let watcher = RecommendedWatcher::new(
@@ -56,10 +56,7 @@ impl Watcher {
             home.inboxes(),
         ];
         for agent in &team.agents {
-            let inbox = Inbox::of(home, &agent.name).folder;
-            // The agent's next pass reports an inbox that can't be made.
-            let _ = store::make_folder(&inbox);
-            folders.extend([agent.folder.clone(), inbox]);
+            folders.extend([agent.folder.clone(), home.inbox(&agent.name)]);
         }
         let flat = folders
             .into_iter()
@@ -72,19 +69,20 @@ impl Watcher {
     }
 }
 
-fn meaning(inboxes: &Path, kind: EventKind, path: &Path) -> Option<Wake> {
+fn meaning(inboxes: &Path, kind: EventKind, path: &Path) -> Option<Event> {
     let folder = path.parent()?;
     if path.file_name()?.as_encoded_bytes().starts_with(b".") {
         None
     } else if folder.parent() == Some(inboxes) {
-        Some(Wake::Mail(folder.file_name()?.to_str()?.parse().ok()?))
+        let agent = folder.file_name()?.to_str()?.parse().ok()?;
+        Some(Event::Mail(agent, path.file_name()?.to_owned()))
     } else if matches!(
         kind,
         EventKind::Create(CreateKind::Folder) | EventKind::Remove(RemoveKind::Folder)
     ) || path.is_dir()
     {
-        Some(Wake::Folders)
+        Some(Event::FoldersChanged)
     } else {
-        Some(Wake::Files)
+        Some(Event::FilesChanged)
     }
 }

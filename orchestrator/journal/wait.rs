@@ -1,0 +1,111 @@
+//! What a run or a letter waits for. These types are a stored format.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::approvals;
+use crate::budget::{OverCap, Scope};
+use crate::config::ModelId;
+use crate::id::{Digest, Id};
+use crate::model::Outage;
+use crate::name::Name;
+use crate::team::{Pauses, Team};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wait {
+    /// It waits for the results of handoffs to these agents.
+    Results(Vec<Name>),
+    Approval(Question),
+    Cap(OverCap),
+    /// Calls in flight have reserved the room that it needs under this cap.
+    Crowded(Scope),
+    Provider(Outage),
+    /// Another call is finding out whether this model is back.
+    Trial(ModelId),
+    /// The owner must mend something on this machine.
+    Repair(String),
+    Paused(Name),
+    /// Its worker stopped, or handed over to another. Version 1 has a second name for that.
+    #[serde(alias = "reload")]
+    NextTick,
+}
+
+/// A call that the owner has been asked to approve.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Question {
+    pub approval: Id,
+    pub headline: String,
+    /// The digest of all that the owner is shown.
+    pub deed: Digest,
+}
+
+impl Wait {
+    /// Whether the files show that the wait is over. The worker and every view go by this. For an
+    /// outage or a repair only another try can tell, and results end their wait by arriving.
+    pub fn is_over(&self, team: &Team) -> bool {
+        match self {
+            Self::Approval(question) => !approvals::is_open(&team.home, question.approval),
+            Self::Cap(over) => over.is_lifted(&team.home, &team.settings),
+            Self::Provider(outage) => !team
+                .settings
+                .all_models()
+                .any(|model| model.id == outage.model),
+            Self::Paused(agent) => {
+                Pauses::read(&team.home).is_ok_and(|pauses| !pauses.cover(agent))
+            }
+            Self::NextTick => true,
+            Self::Results(_) | Self::Crowded(_) | Self::Trial(_) | Self::Repair(_) => false,
+        }
+    }
+
+    /// Whether it waits for another call of the same worker. The run keeps its lane meanwhile, and
+    /// the wait ends with that worker.
+    pub fn is_for_another_call(&self) -> bool {
+        matches!(self, Self::Crowded(_) | Self::Trial(_))
+    }
+
+    /// Whether the owner may have to act. The other waits end in the ordinary course of work.
+    pub fn is_hold(&self) -> bool {
+        self.is_problem() || matches!(self, Self::Paused(_) | Self::Approval(_))
+    }
+
+    /// Whether it is a hold that the owner's own rules didn't ask for.
+    pub fn is_problem(&self) -> bool {
+        matches!(self, Self::Cap(_) | Self::Provider(_) | Self::Repair(_))
+    }
+}
+
+impl fmt::Display for Wait {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Results(agents) => {
+                let names: Vec<_> = agents.iter().map(Name::as_str).collect();
+                write!(f, "waits for {}", names.join(", "))
+            }
+            Self::Approval(Question {
+                approval, headline, ..
+            }) => write!(
+                f,
+                "needs approval to {headline}. See `orchestrator approvals`, then `approve \
+                 {approval}` or `deny`"
+            ),
+            Self::Cap(over) => over.fmt(f),
+            Self::Crowded(scope) => write!(
+                f,
+                "waits for calls in flight, which have reserved the rest of {scope}"
+            ),
+            Self::Provider(outage) => outage.fmt(f),
+            Self::Trial(model) => write!(
+                f,
+                "waits while another call finds out whether {model} is back"
+            ),
+            Self::Repair(cause) => f.write_str(cause),
+            Self::Paused(agent) => {
+                write!(f, "{agent} is paused, until `orchestrator resume {agent}`")
+            }
+            Self::NextTick => f.write_str("was stopped, and goes on at the next tick"),
+        }
+    }
+}

@@ -1,0 +1,67 @@
+//! The version that every stored record carries. A record from a later release is refused: it is
+//! never skipped, guessed at, or called damaged.
+
+use std::fmt::Display;
+
+use anyhow::Result;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+/// The `v` field of a format that has only had one version.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "u64", into = "u64")]
+pub struct V1;
+
+/// A record that a later release wrote.
+#[derive(Debug, thiserror::Error)]
+#[error("{place} is in format {version}, which a later release wrote; upgrade orchestrator")]
+pub struct Newer {
+    place: String,
+    version: u64,
+}
+
+impl TryFrom<u64> for V1 {
+    type Error = String;
+
+    fn try_from(version: u64) -> Result<Self, String> {
+        match version {
+            1 => Ok(Self),
+            _ => Err(format!(
+                "it is in format {version}, and this release reads format 1; upgrade orchestrator"
+            )),
+        }
+    }
+}
+
+impl From<V1> for u64 {
+    fn from(_: V1) -> Self {
+        1
+    }
+}
+
+/// Decodes a record of version 1. The outer error is a newer record, and the inner one is damage.
+pub fn decode<T: DeserializeOwned>(
+    json: &[u8],
+    place: impl Display,
+) -> Result<serde_json::Result<T>, Newer> {
+    let decoded = serde_json::from_slice(json);
+    if decoded.is_err() {
+        refuse_newer(json, 1, place)?;
+    }
+    Ok(decoded)
+}
+
+/// Reads only the version, since nothing else about a newer record can be known.
+pub(super) fn refuse_newer(json: &[u8], latest: u64, place: impl Display) -> Result<(), Newer> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        v: u64,
+    }
+    match serde_json::from_slice(json) {
+        Ok(Versioned { v }) if v > latest => Err(Newer {
+            place: place.to_string(),
+            version: v,
+        }),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,160 @@
+//! Business that ends with a [`Summary`]: a tick, and the winding down of a cancelled thread.
+
+use std::collections::BTreeSet;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+use std::time::Duration;
+
+use super::client::{Update, attend};
+use super::housekeeping;
+use super::summary::Summary;
+use crate::clock;
+use crate::home::Home;
+use crate::id::Id;
+use crate::live::{Business, Event, News, Presence, Role};
+use crate::name::Name;
+use crate::stop::Stop;
+use crate::store::Lock;
+use crate::team::{LatestTeam, Team};
+
+/// A worker that has not taken a client on after this long is asked whether it is awake.
+const TIME_TO_ACCEPT: Duration = Duration::from_millis(500);
+/// The longest that `cancel` waits for another process to end the thread's runs.
+const TIME_TO_WIND_DOWN: Duration = Duration::from_secs(3);
+
+/// Fires what is due for these agents, and works until all of them are quiet or waiting. With
+/// `once`, it takes no letter that arrives meanwhile.
+pub fn tick(
+    team: &Arc<Team>,
+    stop: &Stop,
+    agents: BTreeSet<Name>,
+    once: bool,
+    show: &mut dyn FnMut(&Event),
+) -> Summary {
+    let business = Business::Tick {
+        agents: agents.clone(),
+        once,
+    };
+    let mut tick = Tick {
+        home: &team.home,
+        agents,
+        summary: Summary::default(),
+        place: Place::Arriving,
+    };
+    let attended = attend(
+        &LatestTeam::new(Arc::clone(team)),
+        stop,
+        &business,
+        &mut |update| {
+            if let Update::Event(event) = &update {
+                show(event);
+            }
+            tick.hear(update)
+        },
+    );
+    let mut summary = tick.summary;
+    summary.interrupted = stop.is_asked();
+    if let Err(error) = attended {
+        summary.note_problem(&error);
+    } else if !summary.interrupted
+        && let Err(error) = housekeeping::tidy(team)
+    {
+        summary.note_problem(&error);
+    }
+    summary
+}
+
+/// Ends the runs of a thread that has been cancelled. None of them calls a model, so this only
+/// sends each request its failed result.
+pub fn wind_down(team: &Arc<Team>, stop: &Stop, thread: Id) -> Summary {
+    let mut summary = Summary::default();
+    let deadline = clock::instant() + TIME_TO_WIND_DOWN;
+    let attended = attend(
+        &LatestTeam::new(Arc::clone(team)),
+        stop,
+        &Business::WindDown(thread),
+        &mut |update| {
+            match update {
+                Update::Event(event) => summary.note(event),
+                Update::Lull | Update::Unheard(_) if clock::instant() > deadline => {
+                    summary.held.extend(Presence::of(&team.home).problem());
+                    return ControlFlow::Break(());
+                }
+                Update::Elected | Update::Lull | Update::Unheard(_) => {}
+            }
+            ControlFlow::Continue(())
+        },
+    );
+    if let Err(error) = attended {
+        summary.note_problem(&error);
+    }
+    summary
+}
+
+struct Tick<'a> {
+    home: &'a Home,
+    agents: BTreeSet<Name>,
+    summary: Summary,
+    place: Place,
+}
+
+enum Place {
+    Arriving,
+    /// At most one tick waits for another process, so that ticks from cron can't pile up.
+    Waiting {
+        _only_one: Lock,
+    },
+    Working,
+}
+
+impl Tick<'_> {
+    fn hear(&mut self, update: Update) -> ControlFlow<()> {
+        match update {
+            Update::Elected => self.place = Place::Working,
+            Update::Event(event) => {
+                let is_accepted = matches!(event.news, News::Accepted { .. });
+                self.summary.note(event);
+                if is_accepted && !self.may_stay() {
+                    return self.leave();
+                }
+            }
+            Update::Unheard(span) if span > TIME_TO_ACCEPT => return self.ask_after_worker(),
+            Update::Unheard(_) | Update::Lull => {}
+        }
+        ControlFlow::Continue(())
+    }
+
+    /// Without the worker's ear a tick can only wait to take over, and `serve` never lets go.
+    fn ask_after_worker(&mut self) -> ControlFlow<()> {
+        if !Role::Server.is_filled(self.home) && self.may_stay() {
+            return ControlFlow::Continue(());
+        }
+        match Presence::of(self.home) {
+            Presence::Absent | Presence::Answering => ControlFlow::Continue(()),
+            Presence::OutOfReach => self.leave(),
+            silent @ Presence::Silent { .. } => {
+                self.summary.held.extend(silent.problem());
+                ControlFlow::Break(())
+            }
+        }
+    }
+
+    fn may_stay(&mut self) -> bool {
+        if let Place::Arriving = self.place {
+            match Lock::attempt(&self.home.lock("tick")) {
+                Ok(Some(lock)) => self.place = Place::Waiting { _only_one: lock },
+                Ok(None) => return false,
+                Err(error) => {
+                    self.summary.note_problem(&error);
+                    return false;
+                }
+            }
+        }
+        true
+    }
+
+    fn leave(&mut self) -> ControlFlow<()> {
+        self.summary.busy = self.agents.iter().cloned().collect();
+        ControlFlow::Break(())
+    }
+}
