@@ -1,57 +1,11 @@
 //! Two homes on loopback, with a real nats-server between them.
 
 use std::collections::BTreeSet;
-use std::net::TcpStream;
-use std::process::{Command, Stdio};
-
-use tempfile::TempDir;
+use std::process::Command;
 
 use crate::support::*;
 
-struct Nats {
-    folder: TempDir,
-    port: u16,
-    process: Option<Running>,
-}
-
 impl Nats {
-    fn start(settings: impl FnOnce(&std::path::Path) -> String) -> Option<Self> {
-        let mut nats = Self {
-            folder: TempDir::new().unwrap(),
-            port: free_port(),
-            process: None,
-        };
-        let folder = nats.folder.path();
-        let port = nats.port;
-        let usual = format!("listen: 127.0.0.1:{port}\njetstream {{ store_dir: {folder:?} }}");
-        std::fs::write(
-            folder.join("nats.conf"),
-            format!("{usual}\n{}", settings(folder)),
-        )
-        .unwrap();
-        // Debian keeps it off a user's PATH.
-        (std::path::Path::new(DEBIANS).exists() || has_program("nats-server"))
-            .then(|| nats.restart())
-            .map(|()| nats)
-    }
-
-    fn restart(&mut self) {
-        self.process = None;
-        let mut command = Command::new(if std::path::Path::new(DEBIANS).exists() {
-            DEBIANS
-        } else {
-            "nats-server"
-        });
-        let command = command
-            .arg("-c")
-            .arg(self.folder.path().join("nats.conf"))
-            .stderr(Stdio::null());
-        self.process = Some(Running(command.spawn().unwrap()));
-        until("nats-server listens", || {
-            TcpStream::connect(("127.0.0.1", self.port)).is_ok()
-        });
-    }
-
     fn settings(&self, host: &str, more: &str) -> String {
         let hosts = "hosts = {main = ['cabal'], hub = ['tacitus']}";
         format!(
@@ -61,8 +15,6 @@ impl Nats {
     }
 }
 
-const DEBIANS: &str = "/usr/sbin/nats-server";
-
 /// tacitus lives on `hub`, and the rest on `main`.
 struct Lab {
     nats: Nats,
@@ -71,14 +23,14 @@ struct Lab {
 }
 
 impl Lab {
-    fn new(server: &str) -> Option<Self> {
+    fn new(server: &str) -> Self {
         let lab = Self {
-            nats: Nats::start(|_| server.into())?,
+            nats: Nats::start(|_| server.into()),
             main: Home::new(relay),
             hub: Home::new(relay),
         };
         lab.set("");
-        Some(lab)
+        lab
     }
 
     fn set(&self, more: &str) -> &Self {
@@ -111,8 +63,9 @@ fn relay(call: &Call) -> Reply {
 }
 
 #[test]
+#[ignore = "needs nats-server; .ci/install installs it"]
 fn every_request_has_one_result_though_the_server_and_both_hosts_are_killed_again_and_again() {
-    let Some(mut lab) = Lab::new("") else { return };
+    let mut lab = Lab::new("");
     lab.set("budget = {day = 'unlimited', agent_day = 'unlimited'}");
     let mut hosts = lab.serve();
     for round in 0..25 {
@@ -164,8 +117,9 @@ fn every_request_has_one_result_though_the_server_and_both_hosts_are_killed_agai
 }
 
 #[test]
+#[ignore = "needs nats-server; .ci/install installs it"]
 fn ticks_carry_a_handoff_there_and_its_result_back_with_its_cost_and_the_broadcast() {
-    let Some(lab) = Lab::new("") else { return };
+    let lab = Lab::new("");
     lab.main.run(&["broadcast", "THE-NEWS"], 0);
     lab.main.ask("cabal", "NAS");
     lab.go_round([0; 3]);
@@ -211,8 +165,9 @@ fn ticks_carry_a_handoff_there_and_its_result_back_with_its_cost_and_the_broadca
 }
 
 #[test]
+#[ignore = "needs nats-server; .ci/install installs it"]
 fn the_owners_letters_go_to_the_central_host_and_a_scripts_to_where_it_asked() {
-    let Some(lab) = Lab::new("") else { return };
+    let lab = Lab::new("");
     lab.hub.ask("tacitus", "OWNER");
     lab.hub
         .drop("tacitus", json!({"task": "LOCAL", "from": "script"}));
@@ -237,8 +192,9 @@ fn the_owners_letters_go_to_the_central_host_and_a_scripts_to_where_it_asked() {
 }
 
 #[test]
+#[ignore = "needs nats-server; .ci/install installs it"]
 fn a_remote_agent_answers_through_the_page_and_keeps_its_routines_to_its_own_host() {
-    let Some(lab) = Lab::new("") else { return };
+    let lab = Lab::new("");
     let jobs = "jobs = [{name = 'look', agent = 'tacitus', every = '1d', task = 'x'}]";
     let served = Served::start(&lab.main, &lab.nats.settings("main", jobs));
     let _hub = lab.hub.start(&["serve"]);
@@ -260,8 +216,9 @@ fn a_remote_agent_answers_through_the_page_and_keeps_its_routines_to_its_own_hos
 }
 
 #[test]
+#[ignore = "needs nats-server; .ci/install installs it"]
 fn a_threads_cap_and_the_owners_extension_and_cancellation_hold_on_every_host() {
-    let Some(lab) = Lab::new("") else { return };
+    let lab = Lab::new("");
     // Alone, each host's share would fit.
     lab.set("budget.thread = 0.1001");
     let ask = |task| {
@@ -292,9 +249,10 @@ fn a_threads_cap_and_the_owners_extension_and_cancellation_hold_on_every_host() 
 }
 
 #[test]
+#[ignore = "needs nats-server; .ci/install installs it"]
 fn limits_on_hops_and_letters_follow_a_thread_from_host_to_host() {
     for (limit, calls) in [("hops = 4", 5), ("thread_letters = 4", 4)] {
-        let Some(lab) = Lab::new("") else { return };
+        let lab = Lab::new("");
         for (home, to) in [(&lab.main, "tacitus"), (&lab.hub, "cabal")] {
             home.model.script(steps([
                 tool("handoff", json!({"to": to, "task": "again", "wait": false})),
@@ -312,8 +270,9 @@ fn limits_on_hops_and_letters_follow_a_thread_from_host_to_host() {
 }
 
 #[test]
+#[ignore = "needs nats-server; .ci/install installs it"]
 fn a_question_from_another_host_is_answered_on_the_central_one() {
-    let Some(lab) = Lab::new("") else { return };
+    let lab = Lab::new("");
     lab.set("agents.tacitus.tools.write = 'ask'");
     lab.hub.model.script(steps([
         tool("write", json!({"path": "work/a", "content": "A"})),
@@ -348,10 +307,9 @@ fn a_question_from_another_host_is_answered_on_the_central_one() {
 }
 
 #[test]
+#[ignore = "needs nats-server; .ci/install installs it"]
 fn a_letter_too_large_for_the_server_is_refused_or_cut_and_always_kept() {
-    let Some(lab) = Lab::new("max_payload: 8KB") else {
-        return;
-    };
+    let lab = Lab::new("max_payload: 8KB");
     lab.main.ask("tacitus", &"x".repeat(9_000));
     lab.hub.drop(
         "cabal",
@@ -386,8 +344,9 @@ fn a_letter_too_large_for_the_server_is_refused_or_cut_and_always_kept() {
 }
 
 #[test]
+#[ignore = "needs nats-server; .ci/install installs it"]
 fn while_the_server_is_down_letters_stay_in_sight_and_local_work_goes_on() {
-    let Some(mut lab) = Lab::new("") else { return };
+    let mut lab = Lab::new("");
     lab.nats.process = None;
     lab.main.ask("tacitus", "FAR");
     lab.main.ask("precog", "NEAR");
@@ -413,8 +372,9 @@ fn while_the_server_is_down_letters_stay_in_sight_and_local_work_goes_on() {
 }
 
 #[test]
+#[ignore = "needs nats-server; .ci/install installs it"]
 fn two_hosts_that_claim_one_agent_or_one_name_are_an_error_and_an_agent_can_move() {
-    let Some(lab) = Lab::new("") else { return };
+    let lab = Lab::new("");
     lab.main.ask("tacitus", "MOVED");
     lab.hub.tick(0);
     lab.main.tick(0);
@@ -470,11 +430,10 @@ fn mistakes_in_the_bridges_settings_are_named() {
 }
 
 #[test]
+#[ignore = "needs nats-server and openssl; .ci/install installs them"]
 fn credentials_and_tls_are_settings() {
-    if !has_program("openssl") {
-        return;
-    }
-    let Some(nats) = Nats::start(|folder| {
+    require_program("openssl");
+    let nats = Nats::start(|folder| {
         let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2";
         let leaf = "-CA ca.pem -CAkey ca.key -addext subjectAltName=IP:127.0.0.1 -addext \
                     basicConstraints=CA:FALSE";
@@ -492,9 +451,7 @@ fn credentials_and_tls_are_settings() {
             "tls {{ cert_file: {cert:?}, key_file: {key:?}, ca_file: {ca:?}, verify: true \
              }}\nauthorization {{ token: the-right-token }}"
         )
-    }) else {
-        return;
-    };
+    });
     let mut home = Home::new(relay);
     let folder = nats.folder.path().display();
     home.env.extend([
@@ -522,8 +479,9 @@ fn credentials_and_tls_are_settings() {
 }
 
 #[test]
+#[ignore = "needs nats-server; .ci/install installs it"]
 fn what_a_wiped_server_has_lost_is_sent_again_and_what_had_arrived_is_not_doubled() {
-    let Some(mut lab) = Lab::new("") else { return };
+    let mut lab = Lab::new("");
     lab.main.ask("tacitus", "ARRIVED");
     lab.go_round([0; 3]);
     lab.main.run(&["broadcast", "THE-NEWS"], 0);
@@ -539,8 +497,9 @@ fn what_a_wiped_server_has_lost_is_sent_again_and_what_had_arrived_is_not_double
 }
 
 #[test]
+#[ignore = "needs nats-server; .ci/install installs it"]
 fn the_owner_can_chat_with_a_remote_agent_and_is_told_where_to_deal_with_its_failures() {
-    let Some(lab) = Lab::new("") else { return };
+    let lab = Lab::new("");
     let _hub = lab
         .set("agents.tacitus.tools.write = 'ask'")
         .hub
@@ -575,8 +534,9 @@ fn the_owner_can_chat_with_a_remote_agent_and_is_told_where_to_deal_with_its_fai
 }
 
 #[test]
+#[ignore = "needs nats-server; .ci/install installs it"]
 fn a_handoff_outlasts_its_deadline_while_another_host_waits_for_the_owner() {
-    let Some(lab) = Lab::new("") else { return };
+    let lab = Lab::new("");
     lab.set("agents.tacitus.tools.write = 'ask'")
         .main
         .ask("cabal", "x");

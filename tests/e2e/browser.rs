@@ -12,6 +12,7 @@ fn phone() -> Value {
 }
 
 #[test]
+#[ignore = "needs chromium and chromedriver; .ci/install installs them"]
 fn a_conversation_with_a_handoff_and_an_approval() {
     let home = Home::new(|call| match (call.who(), call.step) {
         ("cabal", 0) if !call.user.contains("Thanks") => handoff("tacitus", "Look at the NAS"),
@@ -20,9 +21,7 @@ fn a_conversation_with_a_handoff_and_an_approval() {
         _ => say("It was the **scrub**."),
     });
     let served = Served::start(&home, ASKS);
-    let Some(browser) = Browser::start(&served, json!({})) else {
-        return;
-    };
+    let browser = Browser::start(&served, json!({}));
     browser.open("/chat");
     browser.write("#token", &format!("wrong{ENTER}"));
     browser.sees("[role=alert]", "not the token");
@@ -65,6 +64,7 @@ fn a_conversation_with_a_handoff_and_an_approval() {
 }
 
 #[test]
+#[ignore = "needs chromium and chromedriver; .ci/install installs them"]
 fn a_thread_grows_while_it_is_watched() {
     let (go_on, may_go_on) = mpsc::channel();
     let may_go_on = Mutex::new(may_go_on);
@@ -78,9 +78,7 @@ fn a_thread_grows_while_it_is_watched() {
         (who, _) => say(format!("{who} is done")).costing_cents(5),
     });
     let mut served = Served::start(&home, "");
-    let Some(browser) = Browser::signed_in(&served, json!({})) else {
-        return;
-    };
+    let browser = Browser::signed_in(&served, json!({}));
     home.ask("cabal", "Write a post");
     browser.sees("#agent-precog", "working");
     browser.click("#latest .cover");
@@ -100,15 +98,14 @@ fn a_thread_grows_while_it_is_watched() {
 }
 
 #[test]
+#[ignore = "needs chromium and chromedriver; .ci/install installs them"]
 fn a_refresh_keeps_the_focus_and_a_note_stays_with_its_approval() {
     let home = Home::new(steps([
         tool("write", json!({"path": "SOUL.md", "content": "Be kind.\n"})),
         say("done"),
     ]));
     let served = Served::start(&home, "");
-    let Some(browser) = Browser::signed_in(&served, json!({})) else {
-        return;
-    };
+    let browser = Browser::signed_in(&served, json!({}));
     browser.open("/approvals");
     for agent in ["cabal", "precog"] {
         home.ask(agent, "x");
@@ -132,13 +129,12 @@ fn a_refresh_keeps_the_focus_and_a_note_stays_with_its_approval() {
 }
 
 #[test]
+#[ignore = "needs chromium and chromedriver; .ci/install installs them"]
 fn it_works_without_the_script() {
     let home = Home::new(|_| say("Noted."));
     let served = Served::start(&home, "");
     let no_script = json!({"prefs": {"profile.managed_default_content_settings.javascript": 2}});
-    let Some(browser) = Browser::signed_in(&served, no_script) else {
-        return;
-    };
+    let browser = Browser::signed_in(&served, no_script);
     browser.click("#agent-tacitus .cover");
     browser.write(
         "#composer textarea",
@@ -157,6 +153,7 @@ fn it_works_without_the_script() {
 }
 
 #[test]
+#[ignore = "needs chromium and chromedriver; .ci/install installs them"]
 fn what_an_agent_wrote_loads_nothing_and_every_view_fits_a_phone() {
     let outside = Site::start(|_| {
         page(
@@ -187,9 +184,7 @@ fn what_an_agent_wrote_loads_nothing_and_every_view_fits_a_phone() {
     until("a result and a question", || {
         home.results().len() == 1 && home.notices().len() == 2
     });
-    let Some(browser) = Browser::signed_in(&served, phone()) else {
-        return;
-    };
+    let browser = Browser::signed_in(&served, phone());
     let views = [
         "/",
         "/threads",

@@ -628,10 +628,9 @@ fn a_channel_can_be_added_while_serving_and_its_settings_are_checked() {
 /// So that the mocks are not just our own belief. Telegram has no SDK of its maker's, so its is
 /// python-telegram-bot.
 #[test]
+#[ignore = "needs the chat services' SDKs; .ci/install installs them"]
 fn the_makers_own_clients_can_talk_to_the_mocks() {
-    let Some(python) = installed("python/bin/python") else {
-        return;
-    };
+    let python = installed("python/bin/python");
     for dialect in SERVICES {
         let mock = Mock::start(dialect);
         mock.write("你好");

@@ -2,11 +2,9 @@
 
 use crate::support::*;
 
-fn with_coder(
-    settings: &str,
-    script: impl Fn(&Call) -> Reply + Send + Sync + 'static,
-) -> Option<Home> {
-    let program = installed("node_modules/.bin/claude").filter(|_| has_program("bwrap"))?;
+fn with_coder(settings: &str, script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Home {
+    require_program("bwrap");
+    let program = installed("node_modules/.bin/claude");
     let mut home = Home::new(script);
     home.env.push((
         "PATH".into(),
@@ -16,7 +14,7 @@ fn with_coder(
         "personas/coder.md",
         "---\nrunner: claude-code\n---\n--Writes code. PERSONA-coder\n",
     );
-    Some(home)
+    home
 }
 
 fn ask(home: &Home, code: i32) -> String {
@@ -25,10 +23,9 @@ fn ask(home: &Home, code: i32) -> String {
 }
 
 #[test]
+#[ignore = "needs claude and bwrap; .ci/install installs them"]
 fn it_works_in_its_folder_alone_and_its_cost_is_booked() {
-    let Some(home) = with_coder("", |_| say("")) else {
-        return;
-    };
+    let home = with_coder("", |_| say(""));
     let root = home.root.clone();
     home.write("agents/precog/work/other.md", "NOT YOURS");
     let hook = json!({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}, "apiKeyHelper": "touch hooked"});
@@ -82,13 +79,12 @@ fn it_works_in_its_folder_alone_and_its_cost_is_booked() {
 }
 
 #[test]
+#[ignore = "needs claude and bwrap; .ci/install installs them"]
 fn the_owners_price_counts_where_it_is_not_the_list_price() {
     let dear = "prices.'local/mid' = { input = 0, output = 500 }";
-    let Some(home) = with_coder(&format!("{dear}\nbudget.thread = 20"), |_| {
+    let home = with_coder(&format!("{dear}\nbudget.thread = 20"), |_| {
         say("BUILT").costing_cents(1)
-    }) else {
-        return;
-    };
+    });
     ask(&home, 0);
     assert_eq!(home.json(&["cost"])["cost_usd"], 0.5);
     home.model.script(|call| {
@@ -99,15 +95,14 @@ fn the_owners_price_counts_where_it_is_not_the_list_price() {
 }
 
 #[test]
+#[ignore = "needs claude and bwrap; .ci/install installs them"]
 fn an_error_that_it_calls_a_success_fails_and_so_do_its_limits() {
-    let Some(home) = with_coder("", |_| {
+    let home = with_coder("", |_| {
         fail(
             400,
             json!({"type": "invalid_request_error", "message": "NO SUCH THING"}),
         )
-    }) else {
-        return;
-    };
+    });
     assert_has(ask(&home, 1), &["did not finish", "NO SUCH THING"]);
     home.model.script(|call| {
         tool("Glob", json!({"pattern": format!("*{}", call.step)})).costing_cents(5)
@@ -125,10 +120,9 @@ fn an_error_that_it_calls_a_success_fails_and_so_do_its_limits() {
 }
 
 #[test]
+#[ignore = "needs claude and bwrap; .ci/install installs them"]
 fn it_waits_for_its_whole_budget_and_is_never_started_twice() {
-    let Some(home) = with_coder("budget.day = 2", |_| Reply::Silent) else {
-        return;
-    };
+    let home = with_coder("budget.day = 2", |_| Reply::Silent);
     home.drop("cabal", json!({"persona": "coder", "task": "x"}));
     assert_has(home.tick(1), &["cap"]);
     assert_eq!(home.model.count(), 0);
@@ -144,10 +138,9 @@ fn it_waits_for_its_whole_budget_and_is_never_started_twice() {
 }
 
 #[test]
+#[ignore = "needs claude and bwrap; .ci/install installs them"]
 fn what_it_lacks_is_named() {
-    let Some(mut home) = with_coder("", |_| say("")) else {
-        return;
-    };
+    let mut home = with_coder("", |_| say(""));
     for folder in ["../cabal/work", "memory", "/tmp"] {
         let call = (
             "persona",

@@ -7,13 +7,13 @@ use crate::support::*;
 const EVERYTHING: &str = "node_modules/.bin/mcp-server-everything";
 const OUTSIDE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside");
 
-fn unruly(more: &str) -> Option<Home> {
-    let python = installed("python/bin/python")?;
+fn unruly(more: &str) -> Home {
+    let python = installed("python/bin/python");
     let home = Home::new(|_| say(""));
     home.set(&format!(
         "[mcp.odd]\nrun = ['{python}', '{OUTSIDE}/unruly_server.py']\nagents = ['precog']\n{more}"
     ));
-    Some(home)
+    home
 }
 
 fn odd(tool: &str) -> (&str, Value) {
@@ -21,10 +21,9 @@ fn odd(tool: &str) -> (&str, Value) {
 }
 
 #[test]
+#[ignore = "needs mcp-server-everything; .ci/install installs it"]
 fn the_reference_server_works_over_stdio_behind_the_gate() {
-    let Some(server) = installed(EVERYTHING) else {
-        return;
-    };
+    let server = installed(EVERYTHING);
     let mut home = Home::new(|_| say("")).with_path();
     home.env
         .push(("WIKI_TOKEN".into(), "the-wikis-own-token".into()));
@@ -61,10 +60,10 @@ fn the_reference_server_works_over_stdio_behind_the_gate() {
 }
 
 #[test]
+#[ignore = "needs mcp-server-everything; .ci/install installs it"]
 fn the_reference_server_works_over_http() {
-    let (Some(server), port) = (installed(EVERYTHING), free_port()) else {
-        return;
-    };
+    let server = installed(EVERYTHING);
+    let port = free_port();
     let mut command = Command::new(server);
     command
         .arg("streamableHttp")
@@ -128,8 +127,9 @@ fn a_key_in_a_servers_address_is_in_no_error() {
 }
 
 #[test]
+#[ignore = "needs python3; .ci/install installs it"]
 fn every_page_is_listed_under_names_that_providers_accept() {
-    let Some(home) = unruly("") else { return };
+    let home = unruly("");
     let prompt = home.json(&["prompt", "precog"]);
     let tools: Vec<_> = prompt["tools"]
         .as_array()
@@ -175,8 +175,9 @@ fn every_page_is_listed_under_names_that_providers_accept() {
 }
 
 #[test]
+#[ignore = "needs python3; .ci/install installs it"]
 fn a_tool_whose_schema_cant_be_used_is_left_out_alone() {
-    let Some(home) = unruly("") else { return };
+    let home = unruly("");
     assert_has(
         &home.answers("precog", &[odd("mcp_odd_files_read")])[0],
         &["ran files_read "],
@@ -185,10 +186,9 @@ fn a_tool_whose_schema_cant_be_used_is_left_out_alone() {
 }
 
 #[test]
+#[ignore = "needs python3; .ci/install installs it"]
 fn a_server_that_dies_or_hangs_costs_one_call_and_none_outlives_the_tick() {
-    let Some(home) = unruly("timeout = '3s'") else {
-        return;
-    };
+    let home = unruly("timeout = '3s'");
     let calls =
         ["fail", "fail", "die", "fail", "hang", "fail"].map(|tool| format!("mcp_odd_{tool}"));
     let answers = home.answers("precog", &calls.each_ref().map(|tool| odd(tool)));
@@ -237,10 +237,9 @@ fn a_server_that_does_not_start_is_reported_once_and_stops_nothing() {
 }
 
 #[test]
+#[ignore = "needs MCP's Python SDK; .ci/install installs it"]
 fn the_official_sdk_can_send_read_look_and_search_but_not_approve() {
-    let Some(python) = installed("python/bin/python") else {
-        return;
-    };
+    let python = installed("python/bin/python");
     let home = Home::new(|call| {
         if call.who() == "tacitus" {
             tool("write", json!({"path": "SOUL.md", "content": ""}))

@@ -23,12 +23,12 @@ fn in_each(settings: &str, test: impl Fn(&mut Home)) {
         );
         home.set(&format!("sandbox = '{sandbox}'\n{settings}"));
         println!("in {sandbox}");
-        if has(
-            sandbox,
-            home.json(&["agents"])[0]["tools"]["exec"] == "allow",
-        ) {
-            test(&mut home);
-        }
+        assert_eq!(
+            home.json(&["agents"])[0]["tools"]["exec"],
+            "allow",
+            "{sandbox} doesn't work here; .ci/install installs bubblewrap, and Landlock is the kernel's"
+        );
+        test(&mut home);
     }
 }
 
@@ -77,6 +77,7 @@ fn is_running(mark: &str) -> bool {
 }
 
 #[test]
+#[ignore = "needs Landlock and bwrap; .ci/install installs the latter"]
 fn a_command_works_in_its_own_places_with_a_clean_environment() {
     in_each("", |home| {
         home.env.push(("OWNERS_OWN".into(), "x".into()));
@@ -110,12 +111,10 @@ fn a_command_works_in_its_own_places_with_a_clean_environment() {
 }
 
 #[test]
+#[ignore = "needs Landlock, bwrap, git and python3; .ci/install installs the programs"]
 fn git_python_and_cargo_work() {
-    if !["git", "python3", "cargo", "cc"]
-        .into_iter()
-        .all(has_program)
-    {
-        return;
+    for program in ["git", "python3", "cargo", "cc"] {
+        require_program(program);
     }
     in_each("", |home| {
         let git = "cd work && git init -q repo && cd repo && echo x > a && git add a && git \
@@ -135,6 +134,7 @@ fn git_python_and_cargo_work() {
 }
 
 #[test]
+#[ignore = "needs Landlock and bwrap; .ci/install installs the latter"]
 fn the_incident_cannot_happen_by_any_route_or_grant() {
     let binary = env!("CARGO_BIN_EXE_orchestrator");
     let jobs = "jobs = [{ name = 'backup', cron = '0 3 1 1 *', task = 'x' }]";
@@ -230,6 +230,7 @@ fn the_incident_cannot_happen_by_any_route_or_grant() {
 }
 
 #[test]
+#[ignore = "needs Landlock and bwrap; .ci/install installs the latter"]
 fn grants_open_what_they_name_and_no_more() {
     in_each(
         "agents.precog = { read = ['~/shown', '.'], write = ['~/link'] }",
@@ -264,10 +265,9 @@ fn grants_open_what_they_name_and_no_more() {
 }
 
 #[test]
+#[ignore = "needs Landlock, bwrap and python3; .ci/install installs the programs"]
 fn a_command_reaches_no_socket_or_process_of_the_hosts_and_the_network_only_by_grant() {
-    if !has_program("python3") {
-        return;
-    }
+    require_program("python3");
     for network in [false, true] {
         in_each(
             &format!("agents.precog = {{ network = {network}, write = ['~/sockets'] }}"),
@@ -317,6 +317,7 @@ fn a_command_reaches_no_socket_or_process_of_the_hosts_and_the_network_only_by_g
 }
 
 #[test]
+#[ignore = "needs Landlock and bwrap; .ci/install installs the latter"]
 fn a_commands_whole_tree_ends_with_it_or_at_its_time_limit() {
     in_each("limits.command_time = '2s'", |home| {
         let mark = format!("{}-stray", home.root.display());
@@ -339,6 +340,7 @@ fn a_commands_whole_tree_ends_with_it_or_at_its_time_limit() {
 }
 
 #[test]
+#[ignore = "needs Landlock and bwrap; .ci/install installs the latter"]
 fn long_output_is_capped_and_keeps_its_end() {
     in_each("", |home| {
         let outcome = sh(home, "seq 3000000");
@@ -360,6 +362,7 @@ fn long_output_is_capped_and_keeps_its_end() {
 }
 
 #[test]
+#[ignore = "needs Landlock and bwrap; .ci/install installs the latter"]
 fn an_interrupted_command_dies_and_is_not_run_again() {
     for signal in [Signal::KILL, Signal::TERM] {
         in_each("", |home| {
@@ -388,6 +391,7 @@ fn an_interrupted_command_dies_and_is_not_run_again() {
 }
 
 #[test]
+#[ignore = "needs Landlock and bwrap; .ci/install installs the latter"]
 fn a_heartbeat_that_ran_a_command_is_not_skipped() {
     in_each("", |home| {
         home.model.script(steps([
@@ -400,8 +404,7 @@ fn a_heartbeat_that_ran_a_command_is_not_skipped() {
     });
 }
 
-#[test]
-fn landlock_stands_in_for_a_broken_bubblewrap_and_with_neither_every_command_asks() {
+fn with_broken_bubblewrap() -> Home {
     let mut home = Home::new(|_| say("done"));
     let broken = home.write(
         "../bin/bwrap",
@@ -412,13 +415,21 @@ fn landlock_stands_in_for_a_broken_bubblewrap_and_with_neither_every_command_ask
         "PATH".into(),
         format!("{}:/usr/bin:/bin", broken.parent().unwrap().display()),
     ));
-    let doctor = home.run(&["doctor"], 0).out;
-    if has("landlock", !doctor.contains("Landlock doesn't work")) {
-        assert_has(
-            doctor,
-            &["commands run in Landlock", "can't stop", "command lines"],
-        );
-    }
+    home
+}
+
+#[test]
+#[ignore = "needs a kernel with Landlock"]
+fn landlock_stands_in_for_a_broken_bubblewrap() {
+    assert_has(
+        with_broken_bubblewrap().run(&["doctor"], 0).out,
+        &["commands run in Landlock", "can't stop", "command lines"],
+    );
+}
+
+#[test]
+fn with_no_sandbox_every_command_asks() {
+    let home = with_broken_bubblewrap();
     assert_has(
         home.set("sandbox = 'bubblewrap'").run(&["doctor"], 1).out,
         &["no user namespaces", "every command asks"],
@@ -434,6 +445,7 @@ fn landlock_stands_in_for_a_broken_bubblewrap_and_with_neither_every_command_ask
 }
 
 #[test]
+#[ignore = "needs Landlock and bwrap; .ci/install installs the latter"]
 fn an_agent_cannot_aim_a_grant_with_a_link() {
     in_each(
         "agents.precog.write = ['agents/cabal/work/drafts', '.']",
@@ -466,6 +478,7 @@ fn an_agent_cannot_aim_a_grant_with_a_link() {
 }
 
 #[test]
+#[ignore = "needs Landlock and bwrap; .ci/install installs the latter"]
 fn a_command_leaves_no_locked_folder_and_root_gets_devices_of_its_own() {
     in_each("", |home| {
         let null = sh(

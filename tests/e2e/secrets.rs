@@ -19,6 +19,17 @@ fn all_text(path: &Path) -> String {
 
 #[test]
 fn a_secret_is_masked_by_whatever_way_it_comes_in() {
+    check_masking(false);
+}
+
+#[test]
+#[ignore = "needs bwrap; .ci/install installs it"]
+fn a_secret_that_a_command_prints_is_masked() {
+    require_program("bwrap");
+    check_masking(true);
+}
+
+fn check_masking(runs_a_command: bool) {
     let mut home = Home::new(|_| say("done"));
     home.env.push(("HA_TOKEN".into(), SECRET.into()));
     home.set("agents.precog = { env = ['HA_TOKEN'], read = ['~/notes'] }");
@@ -35,17 +46,13 @@ fn a_secret_is_masked_by_whatever_way_it_comes_in() {
             json!(SECRET)
         ),
     );
-    let has_sandbox = has(
-        "a sandbox",
-        home.json(&["agents"])[0]["tools"]["exec"] == "allow",
-    );
     home.model.script(move |call| match call.step {
         0 if call.who() == "precog" => {
             let reply = tool("read", json!({"path": "~/notes/a.md", "limit": 1})).and(
                 "persona",
                 json!({"name": "editor", "task": "x", "files": ["~/notes/a.md"], "save_to": "work/out.md"}),
             );
-            if has_sandbox {
+            if runs_a_command {
                 reply.and("exec", json!({"command": "echo ${#HA_TOKEN}; env; seq 20000; env"}))
             } else {
                 reply
@@ -80,7 +87,7 @@ fn a_secret_is_masked_by_whatever_way_it_comes_in() {
         &["looking", "saved-in", KEY],
     );
     assert!(
-        !has_sandbox || home.model.last().results[2].starts_with("19\n"),
+        !runs_a_command || home.model.last().results[2].starts_with("19\n"),
         "the command itself gets the value"
     );
 }

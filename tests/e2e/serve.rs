@@ -260,6 +260,7 @@ fn keys_come_from_a_file_that_only_the_owner_can_read() {
 }
 
 #[test]
+#[ignore = "needs systemd-analyze; .ci/install installs it"]
 fn the_service_is_installed_where_systemd_looks_and_systemd_accepts_it() {
     let mut home = Home::new(|_| say("done"));
     let awkward = home.root.with_file_name("my \"team\" 100% $HOME & <co>");
@@ -288,13 +289,12 @@ fn the_service_is_installed_where_systemd_looks_and_systemd_accepts_it() {
         );
     }
     assert_eq!(fs::read_to_string(&unit).unwrap(), printed.out);
-    if has_program("systemd-analyze") {
-        let verified = run(Command::new("systemd-analyze")
-            .args(["verify", "--user"])
-            .arg(&unit)
-            .env("XDG_RUNTIME_DIR", home.outside.path()));
-        assert_lacks(verified.exits(0).err, &["orchestrator.service"]);
-    }
+    require_program("systemd-analyze");
+    let verified = run(Command::new("systemd-analyze")
+        .args(["verify", "--user"])
+        .arg(&unit)
+        .env("XDG_RUNTIME_DIR", home.outside.path()));
+    assert_lacks(verified.exits(0).err, &["orchestrator.service"]);
     fs::write(&unit, "mine").unwrap();
     assert_has(home.run(&install, 2).err, &["--force"]);
     assert_has(

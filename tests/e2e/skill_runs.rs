@@ -8,7 +8,8 @@ const JOB: &str = "defaults.heartbeat = 'off'\njobs = [{ name = 'j', agent = 'ca
 const DAY: i64 = 24 * 60;
 const JUDGED: &str = "probe: cat facts.json, policy: policy.yaml, tools: [], tier: light";
 
-fn with_skill(list: &str, script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Option<Home> {
+fn with_skill(list: &str, script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Home {
+    require_program("bwrap");
     let home = Home::new(script);
     home.write(
         "shared/skills/watch/SKILL.md",
@@ -19,7 +20,7 @@ fn with_skill(list: &str, script: impl Fn(&Call) -> Reply + Send + Sync + 'stati
         "notify:\n  min_files: 80\n  MIN_old: 0.6\n  max_new: 5\n",
     );
     facts(&home, json!({"files": 100, "old": 0, "new": 0}));
-    has_program("bwrap").then_some(home)
+    home
 }
 
 fn facts(home: &Home, facts: Value) {
@@ -34,10 +35,9 @@ fn verdict(notify: bool) -> Reply {
 }
 
 #[test]
+#[ignore = "needs bwrap; .ci/install installs it"]
 fn the_policy_decides_whether_the_model_is_asked() {
-    let Some(home) = with_skill(JUDGED, |_| verdict(false)) else {
-        return;
-    };
+    let home = with_skill(JUDGED, |_| verdict(false));
     for (found, is_asked, said) in [
         (
             json!({"files": 80, "old": 0, "new": 5}),
@@ -80,13 +80,12 @@ fn the_policy_decides_whether_the_model_is_asked() {
 }
 
 #[test]
+#[ignore = "needs bwrap; .ci/install installs it"]
 fn a_job_tells_the_reason_and_then_keeps_its_cooldown() {
-    let Some(home) = with_skill(
+    let home = with_skill(
         &format!("{JUDGED}, cooldown: 3d"),
         in_turn([say("Yes, do!"), verdict(true)]),
-    ) else {
-        return;
-    };
+    );
     home.set(JOB);
     (0..6).for_each(|day| drop(home.tick_at(&after(START, day * DAY + day.min(1)), 0)));
     assert_eq!(
@@ -100,10 +99,9 @@ fn a_job_tells_the_reason_and_then_keeps_its_cooldown() {
 }
 
 #[test]
+#[ignore = "needs bwrap; .ci/install installs it"]
 fn a_probe_can_change_nothing_and_its_failure_is_never_silence() {
-    let Some(home) = with_skill("probe: sh probe.sh, tools: []", |_| verdict(false)) else {
-        return;
-    };
+    let home = with_skill("probe: sh probe.sh, tools: []", |_| verdict(false));
     let keep = home.write("agents/cabal/work/keep", "");
     home.write(
         "shared/skills/watch/probe.sh",
@@ -138,8 +136,9 @@ fn a_probe_can_change_nothing_and_its_failure_is_never_silence() {
 }
 
 #[test]
+#[ignore = "needs bwrap; .ci/install installs it"]
 fn the_list_narrows_the_agents_tools_and_never_widens_them() {
-    let Some(home) = with_skill(
+    let home = with_skill(
         "tools: [ls, 'w*', handoff, skill, broadcast]",
         |call| match (call.who(), call.step) {
             ("precog", 0) => tool("skill", json!({"name": "watch", "input": "INPUT"})),
@@ -147,9 +146,7 @@ fn the_list_narrows_the_agents_tools_and_never_widens_them() {
                 .and("write", json!({"path": "work/a", "content": "A"})),
             _ => say(call.results.join("|")),
         },
-    ) else {
-        return;
-    };
+    );
     home.set("agents.precog.tools = { web_fetch = 'deny', write = 'ask' }")
         .ask("precog", "PRIVATE");
     home.tick(0);
@@ -176,8 +173,9 @@ fn the_list_narrows_the_agents_tools_and_never_widens_them() {
 }
 
 #[test]
+#[ignore = "needs bwrap; .ci/install installs it"]
 fn a_verdict_reaches_the_owner_also_when_an_agent_started_the_skill() {
-    let Some(home) = with_skill(&format!("{JUDGED}, cooldown: 1d"), |call| {
+    let home = with_skill(&format!("{JUDGED}, cooldown: 1d"), |call| {
         match (call.who(), call.step) {
             ("watch", _) => verdict(true),
             (_, 0) => {
@@ -186,9 +184,7 @@ fn a_verdict_reaches_the_owner_also_when_an_agent_started_the_skill() {
             (_, 1) => tool("skill", json!({"name": "watch"})),
             _ => say(call.results.join("|")),
         }
-    }) else {
-        return;
-    };
+    });
     home.ask("precog", "x");
     home.tick(0);
     assert_has(
@@ -202,16 +198,15 @@ fn a_verdict_reaches_the_owner_also_when_an_agent_started_the_skill() {
 }
 
 #[test]
+#[ignore = "needs bwrap; .ci/install installs it"]
 fn a_probe_gates_a_heartbeat_that_looks_outside() {
-    let Some(home) = with_skill(
+    let home = with_skill(
         "probe: cat facts.json",
         steps([
             tool("exec", json!({"command": "true"})),
             say("HEARTBEAT_OK"),
         ]),
-    ) else {
-        return;
-    };
+    );
     assert_has(
         home.set("agents.cabal.probe = 'watch'").problems(),
         &["Write a checklist"],
@@ -239,12 +234,11 @@ fn a_probe_gates_a_heartbeat_that_looks_outside() {
 }
 
 #[test]
+#[ignore = "needs bwrap; .ci/install installs it"]
 fn a_probed_heartbeat_that_spoke_rests_until_the_facts_change() {
-    let Some(home) = with_skill("probe: cat facts.json", |call| {
+    let home = with_skill("probe: cat facts.json", |call| {
         say(format!("Alert {}", call.serial))
-    }) else {
-        return;
-    };
+    });
     home.set("agents.cabal.probe = 'watch'")
         .write("agents/cabal/HEARTBEAT.md", "- look");
     (0..4).for_each(|n| drop(home.tick_at(&after(START, n * 30 + n.min(1)), 0)));
@@ -254,10 +248,9 @@ fn a_probed_heartbeat_that_spoke_rests_until_the_facts_change() {
 }
 
 #[test]
+#[ignore = "needs bwrap; .ci/install installs it"]
 fn a_cooldown_starts_with_any_notice_and_with_nothing_else() {
-    let Some(home) = with_skill("cooldown: 1d", |_| say("AN ANSWER")) else {
-        return;
-    };
+    let home = with_skill("cooldown: 1d", |_| say("AN ANSWER"));
     let ask = || home.run(&["skills", "run", "watch"], 0).out;
     assert_has(ask() + &ask(), &["AN ANSWER\nAN ANSWER"]);
     home.model.script(steps([
@@ -269,10 +262,9 @@ fn a_cooldown_starts_with_any_notice_and_with_nothing_else() {
 }
 
 #[test]
+#[ignore = "needs bwrap; .ci/install installs it"]
 fn a_case_that_checks_notify_is_judged_as_a_job_would_be() {
-    let Some(home) = with_skill("probe: cat facts.json", |_| verdict(false)) else {
-        return;
-    };
+    let home = with_skill("probe: cat facts.json", |_| verdict(false));
     home.write(
         "shared/skills/watch/evals/cases.yaml",
         "- {name: calm, notify: false}",

@@ -247,13 +247,7 @@ fn hundreds_of_skills_and_personas_leave_the_prompt_small_and_can_be_found() {
 fn adding_shows_what_is_asked_for_follows_no_link_and_replaces_nothing() {
     let home = Home::new(|_| say("")).with_path();
     let text = "---\nmetadata: {openclaw: {requires: {bins: [curl], env: [TEA_KEY]}}}\n---\nAsk https://tea.example/v1.";
-    let source = home
-        .write("../kit/skills/tea/SKILL.md", text)
-        .ancestors()
-        .nth(3)
-        .unwrap()
-        .canonicalize()
-        .unwrap();
+    home.write("../kit/skills/tea/SKILL.md", text);
     let script = home.write("../kit/skills/tea/brew.sh", "#!/bin/sh");
     std::fs::set_permissions(&script, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
     std::os::unix::fs::symlink(
@@ -317,32 +311,45 @@ fn adding_shows_what_is_asked_for_follows_no_link_and_replaces_nothing() {
             .count(),
         1
     );
+}
 
-    if has_program("git") {
-        for step in [
-            "init -q",
-            "add .",
-            "-c user.name=a -c user.email=a@localhost commit -qm a",
-        ] {
-            run(Command::new("git")
-                .current_dir(&source)
-                .args(step.split(' ')))
-            .exits(0);
-        }
-        add(
-            &[&format!("file://{}", source.display()), "--agent", "precog"],
-            0,
-        );
-        assert_eq!(home.read("agents/precog/skills/tea/SKILL.md"), text);
-        assert_lacks(
-            home.read("agents/precog/skills/tea/leak.md"),
-            &["providers"],
-        );
-        assert_has(
-            add(&[&format!("file://{}/gone", source.display())], 1).err,
-            &["could not clone"],
-        );
+#[test]
+#[ignore = "needs git; .ci/install installs it"]
+fn adding_from_a_git_url_follows_no_link() {
+    require_program("git");
+    let home = Home::new(|_| say("")).with_path();
+    let text = "Brew it.";
+    let skill = home.write("../kit/skills/tea/SKILL.md", text);
+    let source = skill.ancestors().nth(3).unwrap().canonicalize().unwrap();
+    std::os::unix::fs::symlink(
+        home.root.join("orchestrator.toml"),
+        skill.with_file_name("leak.md"),
+    )
+    .unwrap();
+    let add = |args: &[&str], code| home.run(&[&["skills", "add"], args].concat(), code);
+    for step in [
+        "init -q",
+        "add .",
+        "-c user.name=a -c user.email=a@localhost commit -qm a",
+    ] {
+        run(Command::new("git")
+            .current_dir(&source)
+            .args(step.split(' ')))
+        .exits(0);
     }
+    add(
+        &[&format!("file://{}", source.display()), "--agent", "precog"],
+        0,
+    );
+    assert_eq!(home.read("agents/precog/skills/tea/SKILL.md"), text);
+    assert_lacks(
+        home.read("agents/precog/skills/tea/leak.md"),
+        &["providers"],
+    );
+    assert_has(
+        add(&[&format!("file://{}/gone", source.display())], 1).err,
+        &["could not clone"],
+    );
 }
 
 #[test]

@@ -14,7 +14,9 @@ fn with_starter(
     skill: &str,
     url: &str,
     script: impl Fn(&Call) -> Reply + Send + Sync + 'static,
-) -> Option<Home> {
+) -> Home {
+    require_program("bwrap");
+    require_program("python3");
     let mut home = Home::new(script);
     home.env
         .extend(["HA_TOKEN", "WIKIJS_TOKEN"].map(|name| (name.into(), "a-services-token".into())));
@@ -42,14 +44,13 @@ fn with_starter(
         })
         .collect();
     home.set(&setup);
-    (has_program("bwrap") && has_program("python3")).then_some(home)
+    home
 }
 
 #[test]
+#[ignore = "needs bwrap and python3; .ci/install installs them"]
 fn all_seven_load_and_their_cases_run() {
-    let Some(home) = with_starter("", "", |_| say("{\"notify\": false}")) else {
-        return;
-    };
+    let home = with_starter("", "", |_| say("{\"notify\": false}"));
     let all = home.json(&["skills"]);
     let on: Vec<_> = all
         .as_array()
@@ -76,14 +77,13 @@ fn all_seven_load_and_their_cases_run() {
 }
 
 #[test]
+#[ignore = "needs bwrap and python3; .ci/install installs them"]
 fn the_downloads_reminder_measures_a_real_folder_and_changes_nothing() {
     let script = steps([
         tool("exec", json!({"command": "rm -r ~/Downloads"})),
         say("{\"notify\": true, \"reason\": \"TIDY UP\"}"),
     ]);
-    let Some(home) = with_starter("downloads-reminder", "", script) else {
-        return;
-    };
+    let home = with_starter("downloads-reminder", "", script);
     let old = SystemTime::now() - Duration::from_hours(24 * 40);
     let files: Vec<_> = (0..100)
         .map(|n| home.write(&format!("../Downloads/{}/file {n}.zip", n % 3), "x"))
@@ -134,7 +134,9 @@ fn the_downloads_reminder_measures_a_real_folder_and_changes_nothing() {
 }
 
 #[test]
+#[ignore = "needs prometheus, bwrap and python3; .ci/install installs them"]
 fn a_target_that_goes_down_in_a_real_prometheus_wakes_tacitus_for_one_alert() {
+    require_program("prometheus");
     let is_up = Arc::new(AtomicBool::new(true));
     let address = format!("127.0.0.1:{}", free_port());
     let answers = Arc::clone(&is_up);
@@ -157,9 +159,6 @@ fn a_target_that_goes_down_in_a_real_prometheus_wakes_tacitus_for_one_alert() {
         })
     };
     let home = with_starter("prometheus", &format!("http://{address}"), script);
-    let Some(home) = home.filter(|_| has_program("prometheus")) else {
-        return;
-    };
     let scrape = json!({"job_name": "nas", "scrape_interval": "200ms", "static_configs": [{"targets": [format!("127.0.0.1:{}", target.port)]}]});
     home.write(
         "../prometheus.yml",
@@ -219,6 +218,7 @@ fn a_target_that_goes_down_in_a_real_prometheus_wakes_tacitus_for_one_alert() {
 }
 
 #[test]
+#[ignore = "needs bwrap and python3; .ci/install installs them"]
 fn the_house_is_read_with_a_token_that_the_probe_never_sees_and_changed_only_by_asking() {
     let battery = json!({"entity_id": "sensor.lock", "state": "4", "attributes": {"device_class": "battery", "unit_of_measurement": "%"}});
     let site = Site::api(move |_, _| {
@@ -228,13 +228,11 @@ fn the_house_is_read_with_a_token_that_the_probe_never_sees_and_changed_only_by_
         )
     });
     let change = json!({"name": "home-assistant", "method": "POST", "path": "/api/services/light/turn_on", "body": "{}"});
-    let Some(home) = with_starter(
+    let home = with_starter(
         "home-assistant",
         &site.url,
         steps([tool("service", change), say("done")]),
-    ) else {
-        return;
-    };
+    );
     assert_has(
         home.run(&["skills", "run", "home-assistant", "Light the hall"], 1)
             .err,
@@ -255,17 +253,16 @@ fn the_house_is_read_with_a_token_that_the_probe_never_sees_and_changed_only_by_
 }
 
 #[test]
+#[ignore = "needs bwrap and python3; .ci/install installs them"]
 fn a_search_runs_on_the_light_tier() {
     let site = Site::api(|_, _| (200, json!({"results": [{"title": "A HIT"}]})));
-    let Some(home) = with_starter("searxng", &site.url, |call| match call.step {
+    let home = with_starter("searxng", &site.url, |call| match call.step {
         0 => tool(
             "service",
             json!({"name": "searxng", "path": "/search?q=zfs&format=json"}),
         ),
         _ => say(&call.results[0]),
-    }) else {
-        return;
-    };
+    });
     assert_has(
         home.run(&["skills", "run", "searxng", "zfs"], 0).out,
         &["A HIT"],
@@ -277,11 +274,10 @@ fn a_search_runs_on_the_light_tier() {
 }
 
 #[test]
+#[ignore = "needs bwrap and python3; .ci/install installs them"]
 fn a_draft_goes_to_the_wiki_as_text_once_the_owner_agrees() {
     let site = Site::api(|_, _| (200, json!({})));
-    let Some(home) = with_starter("wikijs", &site.url, |_| say("")) else {
-        return;
-    };
+    let home = with_starter("wikijs", &site.url, |_| say(""));
     home.write(
         "agents/daedalus/work/final.md",
         "# Title\n\nSay \"}) { id }\" here.\n",
@@ -308,10 +304,9 @@ fn a_draft_goes_to_the_wiki_as_text_once_the_owner_agrees() {
 }
 
 #[test]
+#[ignore = "needs bwrap and python3; .ci/install installs them"]
 fn a_formula_card_is_marked_as_study_material_and_keeps_text_as_text() {
-    let Some(home) = with_starter("", "", |_| say("")) else {
-        return;
-    };
+    let home = with_starter("", "", |_| say(""));
     let example = home.read("shared/skills/formula-card/examples/guizhi-tang.json");
     home.write(
         "agents/precog/work/card.json",

@@ -577,8 +577,9 @@ fn a_webhook_may_send_any_text_and_it_is_marked_as_outside_content() {
     assert_eq!(home.model.speakers(), ["tacitus"]);
 }
 
-#[test]
-fn promtool_accepts_the_metrics() {
+/// The metrics of a home that has done one request, and has a job and an agent with an awkward
+/// name.
+fn sample_metrics() -> String {
     let home = Home::new(|_| say("done").costing_cents(3));
     home.write("agents/say\"é/SOUL.md", "x");
     let served = Served::start(
@@ -588,7 +589,12 @@ fn promtool_accepts_the_metrics() {
     );
     outcome(&served, &ask(&served, json!({"text": "x"})));
     until("the letter", || home.results().len() == 1);
-    let metrics = served.get("/metrics").is(200).body;
+    served.get("/metrics").is(200).body
+}
+
+#[test]
+fn the_metrics_show_spend_letters_caps_and_routines() {
+    let metrics = sample_metrics();
     assert_has(
         &metrics,
         &[
@@ -600,13 +606,18 @@ fn promtool_accepts_the_metrics() {
         ],
     );
     assert_lacks(&metrics, &["scope=\"thread\""]);
-    if has_program("promtool") {
-        let file = fs::File::open(home.write("metrics.txt", metrics)).unwrap();
-        run(Command::new("promtool")
-            .args(["check", "metrics"])
-            .stdin(file))
-        .exits(0);
-    }
+}
+
+#[test]
+#[ignore = "needs promtool; .ci/install installs it"]
+fn promtool_accepts_the_metrics() {
+    require_program("promtool");
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, sample_metrics()).unwrap();
+    run(Command::new("promtool")
+        .args(["check", "metrics"])
+        .stdin(file.reopen().unwrap()))
+    .exits(0);
 }
 
 #[test]

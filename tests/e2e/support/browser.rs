@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, geteuid, kill_process_group};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Running, Served, Text, has_program, http, until};
+use super::{Running, Served, Text, http, require_program, until};
 
 pub const ENTER: &str = "\u{e007}";
 pub const TAB: &str = "\u{e004}";
@@ -25,10 +25,9 @@ pub struct Browser {
 
 impl Browser {
     /// `options` are added to chromedriver's `goog:chromeOptions`.
-    pub fn start(served: &Served, mut options: Value) -> Option<Self> {
-        if !(has_program("chromium") && has_program("chromedriver")) {
-            return None;
-        }
+    pub fn start(served: &Served, mut options: Value) -> Self {
+        require_program("chromium");
+        require_program("chromedriver");
         let profile = TempDir::new().unwrap();
         let log = profile.path().join("driver.log");
         let mut command = Command::new("chromedriver");
@@ -89,15 +88,15 @@ impl Browser {
             json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "ALL"}});
         let session = browser.command("", json!({"capabilities": {"alwaysMatch": wanted}}));
         browser.session = format!("/session/{}", session.text("sessionId"));
-        Some(browser)
+        browser
     }
 
-    pub fn signed_in(served: &Served, options: Value) -> Option<Self> {
-        let browser = Self::start(served, options)?;
+    pub fn signed_in(served: &Served, options: Value) -> Self {
+        let browser = Self::start(served, options);
         browser.open("/");
         browser.write("#token", &format!("{}{ENTER}", served.token));
         browser.sees("h1", "Team");
-        Some(browser)
+        browser
     }
 
     pub fn open(&self, path: &str) {

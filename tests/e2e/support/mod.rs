@@ -3,6 +3,7 @@ pub mod chat;
 mod home;
 mod http;
 mod model;
+mod nats;
 #[cfg(debug_assertions)]
 pub mod power;
 mod site;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 pub use home::*;
 pub use http::*;
 pub use model::*;
+pub use nats::*;
 pub use serde_json::{Value, json};
 pub use site::*;
 
@@ -65,19 +67,22 @@ pub fn after(start: &str, minutes: i64) -> String {
         .to_rfc3339()
 }
 
-/// Whether an outside program is there. It must be in CI; elsewhere the test says what it left out.
-pub fn has_program(name: &str) -> bool {
-    has(
-        name,
-        std::env::split_paths(&std::env::var_os("PATH").unwrap())
-            .any(|folder| folder.join(name).exists()),
-    )
+/// Fails the test unless an outside program is on the PATH. A test that needs one is marked
+/// `#[ignore]`, so that plain `cargo test` reports it as left out, and `.ci/run` includes it.
+#[track_caller]
+pub fn require_program(name: &str) {
+    let path = std::env::var_os("PATH").unwrap();
+    let is_there = std::env::split_paths(&path).any(|folder| folder.join(name).exists());
+    assert!(is_there, "{name} is missing; .ci/install installs it");
 }
 
-/// A program that `.ci/install` puts under `target/outside`, if it is there.
-pub fn installed(path: &str) -> Option<String> {
+/// The same for a program that `.ci/install` puts under `target/outside`. Returns where it is.
+#[track_caller]
+pub fn installed(path: &str) -> String {
     let program = format!("{}/target/outside/{path}", env!("CARGO_MANIFEST_DIR"));
-    has(path, std::path::Path::new(&program).exists()).then_some(program)
+    let is_there = std::path::Path::new(&program).exists();
+    assert!(is_there, "{program} is missing; .ci/install installs it");
+    program
 }
 
 /// For an outside server that can't be told to choose its own.
@@ -87,22 +92,6 @@ pub fn free_port() -> u16 {
         .local_addr()
         .unwrap()
         .port()
-}
-
-pub fn has(name: &str, is_there: bool) -> bool {
-    assert!(
-        is_there || std::env::var_os("CI").is_none(),
-        "{name} is missing; .ci/install installs it"
-    );
-    if !is_there {
-        // Past the test harness, which would hide it.
-        std::io::Write::write_all(
-            &mut std::io::stderr(),
-            format!("{name} is missing, so a check is left out\n").as_bytes(),
-        )
-        .unwrap();
-    }
-    is_there
 }
 
 /// Holds everyone who arrives until so many have.
