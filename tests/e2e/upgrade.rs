@@ -1,7 +1,40 @@
 //! Homes that releases wrote, in `tests/homes`. Every later release must open them and finish their
 //! work, so they are never edited or made again.
+//!
+//! `0.1.0` holds a handoff that waits for an approval, a proposal, a conversation and a daily job.
+//!
+//! `0.1.0-busy` holds work in every state in which that release can leave it. Each request has an
+//! id of its own:
+//!
+//! - `near` (cabal): It waits for the result of tacitus, who waits for an approval to write a file.
+//! - `thread-cap` (spender): It waits at its thread's cap, and the owner has been told.
+//! - `day-cap`, `held-by-cap` (toiler): One waits at the agent's cap for the day, and one is held
+//!   in the inbox. `morning` is done.
+//! - `provider` (stranded): It waits for a model whose outage is on record, and the owner has been
+//!   told.
+//! - `repair` (blocked): Its handoff met a file where the inbox of daedalus should be. That file
+//!   has gone since.
+//! - `paused`, `held-by-pause` (paused): One was paused after a reply, and one is held in the
+//!   inbox.
+//! - `next-tick` (stopped): It was asked to stop during a model call.
+//! - `reload` (reloaded): It parked for edited settings, and then the process was killed.
+//! - `killed` (killed): The process was killed during a model call.
+//! - `child` (parent): Of its two personas the formatter is done, and the process was killed during
+//!   the editor's call.
+//! - `begun` (operator): The process was killed during a command, which had added its line to
+//!   `marks.txt`.
+//! - `third` (precog): It is the next message of a conversation, after `first` and `second`.
+//! - `returned` (hal): It crossed the bridge, and its result came back. Each host has a receipt.
+//! - `abroad` (hal): It has left for the server, and has not reached hal.
+//! - `far` (cabal): It waits for hal, whose question has crossed the bridge. Its thread has a
+//!   tally.
+//!
+//! It has also been tidied once, and its link to the bridge's server is down. hal lives in
+//! `0.1.0-busy-hub`, the other host.
 
+use std::collections::BTreeMap;
 use std::fs;
+use std::net::TcpListener;
 use std::path::Path;
 use std::process::Command;
 
@@ -10,6 +43,116 @@ use crate::support::*;
 const HOMES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/homes");
 const WRITTEN_AT: &str = "2026-12-25T12:00:00Z";
 const NOWHERE: &str = "http://127.0.0.1:1";
+const NO_BRIDGE: &str = "nats://127.0.0.1:1";
+/// In minutes after `WRITTEN_AT`. It is too soon for a handoff to pass its deadline.
+const NEXT_DAY: i64 = 13 * 60;
+
+/// A copy of a frozen home, whose model follows this script.
+fn thaw(name: &str, script: fn(&Call) -> Reply) -> Home {
+    let home = Home::new(script);
+    fs::remove_dir_all(&home.root).unwrap();
+    run(Command::new("cp")
+        .arg("-R")
+        .arg(Path::new(HOMES).join(name))
+        .arg(&home.root))
+    .exits(0);
+    home.write(
+        "orchestrator.toml",
+        home.read("orchestrator.toml")
+            .replace(NOWHERE, &home.model.url),
+    );
+    home
+}
+
+/// The same for one host of a team, whose server is on this port.
+fn thaw_host(name: &str, port: u16) -> Home {
+    let home = thaw(name, echo);
+    let server = format!("nats://127.0.0.1:{port}");
+    home.write(
+        "orchestrator.toml",
+        home.read("orchestrator.toml").replace(NO_BRIDGE, &server),
+    );
+    home
+}
+
+/// Runs a command so many minutes after the homes were written.
+fn later(home: &Home, minutes: i64, words: &[&str]) -> Ran {
+    run(home
+        .command(&["--now", &after(WRITTEN_AT, minutes), "--json"])
+        .args(words))
+}
+
+/// The body of each result that the owner has, by its request. None may have failed or come twice.
+#[track_caller]
+fn bodies(home: &Home) -> BTreeMap<String, String> {
+    let mut bodies = BTreeMap::new();
+    for result in home.results() {
+        assert_eq!(result["status"], "ok", "{result:#}");
+        let earlier = bodies.insert(
+            result.text("in_reply_to").to_owned(),
+            result.text("body").to_owned(),
+        );
+        assert_eq!(earlier, None, "a second result: {result:#}");
+    }
+    bodies
+}
+
+/// Who made each model call, and after how many replies.
+fn calls(home: &Home) -> Vec<String> {
+    let mut calls: Vec<_> = home
+        .model
+        .calls()
+        .iter()
+        .map(|call| format!("{} {}", call.who(), call.step))
+        .collect();
+    calls.sort();
+    calls
+}
+
+/// The entry of a list whose field has this value.
+#[track_caller]
+fn entry(list: &Value, field: &str, value: &str) -> Value {
+    list.as_array()
+        .unwrap()
+        .iter()
+        .find(|entry| entry[field] == value)
+        .unwrap()
+        .clone()
+}
+
+/// For each agent that has letters, how many lie in its inbox and how many wait.
+fn open_work(status: &Value) -> Value {
+    let mut work = json!({});
+    for agent in status["agents"].as_array().unwrap() {
+        assert_eq!(agent["failed"], 0, "{agent:#}");
+        let counts = json!([agent["pending"], agent["waiting"]]);
+        if counts != json!([0, 0]) {
+            work[agent.text("name")] = counts;
+        }
+    }
+    work
+}
+
+/// The port of a server that hangs up on everyone. It stays taken, so that no other test's server
+/// can get it.
+fn broken_server() -> u16 {
+    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
+    let port = listener.local_addr().unwrap().port();
+    std::thread::spawn(move || listener.incoming().for_each(drop));
+    port
+}
+
+/// A run says what its tools gave it, so that its result shows that its history was kept.
+fn echo(call: &Call) -> Reply {
+    match call.step {
+        0 => say(format!(
+            "did {}",
+            call.user.trim_end().lines().last().unwrap()
+        )),
+        _ => say(call.results.join(" and ")),
+    }
+    .costing_cents(1)
+}
 
 fn script(call: &Call) -> Reply {
     match (call.who(), call.step) {
@@ -27,71 +170,215 @@ fn script(call: &Call) -> Reply {
 }
 
 #[test]
-fn every_released_home_opens_whole_and_its_work_is_finished() {
-    for release in fs::read_dir(HOMES).unwrap() {
-        let home = Home::new(script);
-        fs::remove_dir_all(&home.root).unwrap();
-        run(Command::new("cp")
-            .arg("-R")
-            .arg(release.unwrap().path())
-            .arg(&home.root))
-        .exits(0);
-        home.write(
-            "orchestrator.toml",
-            home.read("orchestrator.toml")
-                .replace(NOWHERE, &home.model.url),
+fn every_frozen_home_has_a_test() {
+    let tests = include_str!("upgrade.rs");
+    for home in fs::read_dir(HOMES).unwrap() {
+        let name = home.unwrap().file_name();
+        assert!(
+            tests.contains(&format!("({name:?}, ")),
+            "no test thaws {name:?}"
         );
-        let later = |minutes, words: &[&str]| {
-            run(&mut home
-                .command(&[&["--now", &after(WRITTEN_AT, minutes), "--json"], words].concat()))
-            .exits(0)
-            .json()
-        };
-
-        let status = later(5, &["status"]);
-        assert_eq!(
-            (&status["spent_today_usd"], &status["agents"][0]["waiting"]),
-            (&json!(0.07), &json!(1))
-        );
-        let approvals = later(5, &["approvals"]);
-        assert_eq!(approvals.as_array().unwrap().len(), 2);
-        approvals
-            .as_array()
-            .unwrap()
-            .iter()
-            .for_each(|it| drop(later(6, &["approve", it.text("id")])));
-        later(7, &["tick", "--all"]);
-        let results = home.results();
-        let result = |id: &str| {
-            results
-                .iter()
-                .find(|result| result["in_reply_to"] == id)
-                .unwrap()
-                .text("body")
-        };
-        assert_has(result("nas"), &["Wrote work/fix"]);
-        assert_eq!(
-            (result("unread"), results.len(), home.model.count()),
-            ("noted", 4, 3)
-        );
-        assert_has(
-            home.read("agents/tacitus/work/fix") + &home.read("personas/writing/editor.md"),
-            &["MENDED", "BE BRIEF"],
-        );
-        assert_has(
-            home.model
-                .calls()
-                .iter()
-                .find(|call| call.who() == "precog")
-                .unwrap()
-                .all(),
-            &["The owner: EARLIER"],
-        );
-
-        home.drop("cabal", json!({"id": "nas", "task": "The NAS is slow"}));
-        assert_eq!(later(8, &["tick", "--all"])["duplicates"], 1);
-        assert_eq!(later(24 * 60 + 5, &["tick", "--all"])["model_calls"], 1);
     }
+}
+
+#[test]
+fn the_home_of_0_1_0_opens_whole_and_its_work_is_finished() {
+    let home = thaw("0.1.0", script);
+    let status = later(&home, 5, &["status"]).exits(0).json();
+    assert_eq!(
+        (&status["spent_today_usd"], &status["agents"][0]["waiting"]),
+        (&json!(0.07), &json!(1))
+    );
+    let approvals = later(&home, 5, &["approvals"]).exits(0).json();
+    assert_eq!(approvals.as_array().unwrap().len(), 2);
+    for approval in approvals.as_array().unwrap() {
+        later(&home, 6, &["approve", approval.text("id")]).exits(0);
+    }
+    later(&home, 7, &["tick", "--all"]).exits(0);
+    let results = home.results();
+    let result = |id: &str| {
+        results
+            .iter()
+            .find(|result| result["in_reply_to"] == id)
+            .unwrap()
+            .text("body")
+    };
+    assert_has(result("nas"), &["Wrote work/fix"]);
+    assert_eq!(
+        (result("unread"), results.len(), home.model.count()),
+        ("noted", 4, 3)
+    );
+    assert_has(
+        home.read("agents/tacitus/work/fix") + &home.read("personas/writing/editor.md"),
+        &["MENDED", "BE BRIEF"],
+    );
+    assert_has(
+        home.model
+            .calls()
+            .iter()
+            .find(|call| call.who() == "precog")
+            .unwrap()
+            .all(),
+        &["The owner: EARLIER"],
+    );
+
+    home.drop("cabal", json!({"id": "nas", "task": "The NAS is slow"}));
+    assert_eq!(
+        later(&home, 8, &["tick", "--all"]).exits(0).json()["duplicates"],
+        1
+    );
+    assert_eq!(
+        later(&home, 24 * 60 + 5, &["tick", "--all"])
+            .exits(0)
+            .json()["model_calls"],
+        1
+    );
+}
+
+#[test]
+fn the_busy_home_of_0_1_0_opens_whole() {
+    let home = thaw_host("0.1.0-busy", broken_server());
+    let status = later(&home, 5, &["status"]).exits(1).json();
+    let open = json!({
+        "blocked": [0, 1], "cabal": [0, 2], "hal": [0, 1], "killed": [0, 1], "operator": [0, 1],
+        "parent": [0, 1], "paused": [1, 1], "precog": [1, 0], "reloaded": [0, 1], "spender": [0, 1],
+        "stopped": [0, 1], "stranded": [0, 1], "tacitus": [0, 1], "toiler": [1, 1],
+    });
+    assert_eq!(open_work(&status), open);
+    // Each of the three calls that were cut off counts at its reservation.
+    assert_eq!(status["spent_today_usd"], 2.84);
+    assert_eq!(status["approvals"], 2);
+    assert_eq!(entry(&status["agents"], "name", "paused")["paused"], true);
+    assert_eq!(entry(&status["agents"], "name", "hal")["host"], "hub");
+    assert_eq!(status["bridge"]["state"], "failing");
+
+    for agent in status["agents"].as_array().unwrap() {
+        for wait in agent["waits"].as_array().unwrap() {
+            let trace = later(&home, 5, &["trace", wait.text("thread")])
+                .exits(0)
+                .json();
+            let has_crossed = agent["name"] == "hal" || trace.to_string().contains("FAR");
+            assert_eq!(trace["is_partial"], has_crossed, "{trace:#}");
+        }
+    }
+    assert_eq!(home.model.count(), 0);
+}
+
+/// Every tick here exits 1, because the bridge is down.
+#[test]
+fn the_local_work_of_the_busy_home_of_0_1_0_is_finished_with_nothing_done_twice() {
+    let home = thaw_host("0.1.0-busy", broken_server());
+    let told = home.notices();
+
+    // What needs nobody goes on, and what the owner or a cap holds stays held.
+    later(&home, 6, &["tick", "--all"]).exits(1);
+    let status = later(&home, 6, &["status"]).json();
+    let held = json!({
+        "cabal": [0, 2], "hal": [0, 1], "paused": [1, 1], "spender": [0, 1], "tacitus": [0, 1],
+        "toiler": [1, 1],
+    });
+    assert_eq!(open_work(&status), held);
+    assert_eq!(home.notices(), told, "the owner is told of nothing twice");
+
+    let approval = entry(&later(&home, 7, &["approvals"]).json(), "agent", "tacitus");
+    let capped = entry(&status["agents"], "name", "spender");
+    later(&home, 7, &["approve", approval.text("id")]).exits(0);
+    later(&home, 7, &["extend", capped["waits"][0].text("thread")]).exits(0);
+    later(&home, 7, &["resume", "paused"]).exits(0);
+    later(&home, 8, &["tick", "--all"]).exits(1);
+    later(&home, NEXT_DAY, &["tick", "--all"]).exits(1);
+    assert_eq!(
+        open_work(&later(&home, NEXT_DAY, &["status"]).json()),
+        json!({"cabal": [0, 1], "hal": [0, 1]})
+    );
+
+    let expected = [
+        ("begun", "unknown"),
+        ("child", "did FORMAT and did EDIT"),
+        ("day-cap", "MEMORY-OF-toiler"),
+        ("first", "did FIRST"),
+        ("held-by-cap", "did EVENING"),
+        ("held-by-pause", "did AFTERWARDS"),
+        ("killed", "MEMORY-OF-killed"),
+        ("morning", "did MORNING"),
+        ("near", "work/fix"),
+        ("next-tick", "MEMORY-OF-stopped"),
+        ("paused", "MEMORY-OF-paused"),
+        ("provider", "MEMORY-OF-stranded"),
+        ("reload", "MEMORY-OF-reloaded"),
+        ("repair", "did UNBLOCKED"),
+        ("returned", "did RETURNED"),
+        ("second", "did SECOND"),
+        ("third", "did THIRD"),
+        ("thread-cap", "MEMORY-OF-spender"),
+    ];
+    let bodies = bodies(&home);
+    assert_eq!(
+        bodies.keys().collect::<Vec<_>>(),
+        expected.map(|(request, _)| request)
+    );
+    for (request, part) in expected {
+        assert_has(&bodies[request], &[part]);
+    }
+    assert_eq!(home.read("agents/tacitus/work/fix"), "MENDED");
+    assert_eq!(
+        home.read("marks.txt"),
+        "ran\n",
+        "the command that had begun ran again"
+    );
+    let talk = home
+        .model
+        .calls()
+        .into_iter()
+        .find(|call| call.who() == "precog")
+        .unwrap();
+    assert_has(talk.all(), &["did FIRST", "did SECOND", "THE-NEWS"]);
+
+    // Only the editor and the letters that no run had begun on start from the beginning.
+    let first_calls =
+        ["daedalus", "editor", "paused", "precog", "toiler"].map(|who| format!("{who} 0"));
+    let resumed = "blocked cabal killed operator parent paused reloaded spender stopped \
+                   stranded tacitus toiler";
+    let mut expected: Vec<_> = resumed
+        .split(' ')
+        .map(|who| format!("{who} 1"))
+        .chain(first_calls)
+        .collect();
+    expected.sort();
+    assert_eq!(calls(&home), expected);
+}
+
+/// The server is a new one, so each host sends its recent letters again, and only the receipts keep
+/// them single.
+#[test]
+#[ignore = "needs nats-server; .ci/install installs it"]
+fn the_two_hosts_of_0_1_0_finish_what_was_between_them_and_deliver_nothing_twice() {
+    let nats = Nats::start(|_| String::new());
+    let main = thaw_host("0.1.0-busy", nats.port);
+    let hub = thaw_host("0.1.0-busy-hub", nats.port);
+    let approval = entry(&later(&main, 5, &["approvals"]).json(), "agent", "hal");
+    later(&main, 5, &["approve", approval.text("id")]).exits(0);
+    // The caps still hold other work on `main`.
+    later(&main, 6, &["tick", "--all"]).exits(1);
+    later(&hub, 7, &["tick", "--all"]).exits(0);
+    later(&main, 8, &["tick", "--all"]).exits(1);
+
+    let bodies = bodies(&main);
+    assert_eq!(
+        [&bodies["returned"], &bodies["abroad"]],
+        ["did RETURNED", "did ABROAD"]
+    );
+    assert_has(&bodies["far"], &["work/fix"]);
+    assert_eq!(hub.read("agents/hal/work/fix"), "MENDED");
+    assert_eq!(calls(&hub), ["hal 0", "hal 1"]);
+    assert_eq!(
+        open_work(&later(&hub, 9, &["status"]).exits(0).json()),
+        json!({})
+    );
+    assert_eq!(
+        open_work(&later(&main, 9, &["status"]).json())["hal"],
+        Value::Null
+    );
 }
 
 #[test]
