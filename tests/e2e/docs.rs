@@ -90,26 +90,90 @@ fn every_example_of_settings_is_valid() {
     }
 }
 
+/// For each group of settings, the page and the heading under which its keys are explained.
+const SECTIONS: [(&str, &str, &str); 16] = [
+    ("File", "settings.md", "Settings"),
+    ("ProviderKeys", "settings.md", "`[providers."),
+    ("TierKeys", "settings.md", "`[tiers."),
+    ("PriceKeys", "settings.md", "`[prices."),
+    ("BudgetKeys", "settings.md", "`[budget]`"),
+    ("LimitKeys", "settings.md", "`[limits]`"),
+    ("AgentKeys", "settings.md", "`[defaults]`"),
+    ("ServiceKeys", "tools.md", "Services"),
+    ("CommandKeys", "tools.md", "Commands"),
+    ("JobKeys", "schedule.md", "Jobs"),
+    ("McpKeys", "mcp.md", "Lending a server's tools"),
+    ("ChannelKeys", "chat.md", "Setting up"),
+    ("WebKeys", "web.md", "Settings"),
+    ("BridgeKeys", "bridge.md", "Several machines"),
+    ("MemoryKeys", "memory.md", "Search"),
+    ("RetentionKeys", "service.md", "Housekeeping"),
+];
+
+/// The text between the heading that has these words and the next heading.
+#[track_caller]
+fn section(page: &str, heading: &str) -> String {
+    let text = fs::read_to_string(root().join("docs").join(page)).unwrap();
+    let mut is_code = false;
+    let mut is_inside = false;
+    let mut section = String::new();
+    for line in text.lines() {
+        is_code ^= line.starts_with("```");
+        if line.starts_with('#') && !is_code {
+            is_inside = section.is_empty() && line.contains(heading);
+        } else if is_inside {
+            section += &format!("{line}\n");
+        }
+    }
+    assert!(
+        !section.is_empty(),
+        "docs/{page} has no section {heading:?}"
+    );
+    section
+}
+
+/// The keys that a section names: as code, alone or after their table's name, or in an example.
+fn keys_named(section: &str) -> Vec<String> {
+    let examples = blocks("toml", section).concat();
+    let in_words = found(r"`(?:\w+\.)?(\w+)(?: = [^`]*)?`", section);
+    let set = found(r"\b(\w+) = ", &examples);
+    let commented = found(r"#.*: (\w+),", &examples);
+    [in_words, set, commented].concat()
+}
+
 #[test]
-fn every_setting_is_in_the_docs() {
-    let manual: String = pages().into_iter().map(|(_, text)| text).collect();
+fn every_setting_is_in_its_own_section_of_the_docs() {
     let source: String = files("orchestrator/config", "rs")
         .into_iter()
         .map(|(_, text)| text)
         .collect();
-    let keys = found(
-        r"(?m)^    (\w+): ",
-        &found(r"(?s)deny_unknown_fields\)\]\n(.*?\n\})", &source).concat(),
-    );
-    assert!(keys.len() > 80);
-    for key in keys {
-        assert!(
-            Regex::new(&format!(r"(?m)[`\[.]{key}[`\].]|^{key} ="))
-                .unwrap()
-                .is_match(&manual),
-            "`{key}` is in no doc"
-        );
+    let index = fs::read_to_string(root().join("docs/settings.md")).unwrap();
+    let groups = found(r"(?s)deny_unknown_fields[^\n]*\n(.*?\n\})", &source);
+    let mut missing = Vec::new();
+    for group in &groups {
+        let name = &found(r"struct (\w+)", group)[0];
+        let place = SECTIONS.iter().find(|(group, ..)| group == name);
+        let (_, page, heading) = place.unwrap_or_else(|| panic!("add {name} to SECTIONS"));
+        let named = keys_named(&section(page, heading));
+        let fields = found(r"(?m)^    (?:pub\S* )?(\w+: .*)", group);
+        assert!(!fields.is_empty(), "no key of {name} was found");
+        for field in fields {
+            let (key, kind) = field.split_once(": ").unwrap();
+            // A table has a section of its own, to which the page of settings must lead.
+            let is_table = name == "File" && kind.contains("Keys");
+            if is_table && !found(r"`\[+(\w+)", &index).iter().any(|table| table == key) {
+                missing.push(format!("`[{key}]` is not in docs/settings.md"));
+            } else if !is_table && !named.iter().any(|named| named == key) {
+                missing.push(format!("`{key}` is not in docs/{page} under {heading:?}"));
+            }
+        }
     }
+    assert!(missing.is_empty(), "{missing:#?}");
+    assert_eq!(
+        groups.len(),
+        SECTIONS.len(),
+        "SECTIONS has a group that the source lacks"
+    );
 }
 
 #[test]
