@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
+use regex_lite::Regex;
+
 const ROWS: [&[&str]; 7] = [
     &[
         "bridge",
@@ -134,7 +136,6 @@ fn each_kind_of_access_has_one_owner() {
         ),
         ("runtime", &["approvals::decide"]),
         ("sandbox", &["process::Command", "Command::new"]),
-        ("run", &["client.call("]),
     ];
     for (module, source) in modules() {
         for (owner, marks) in owners.iter().filter(|(owner, _)| *owner != module) {
@@ -145,5 +146,153 @@ fn each_kind_of_access_has_one_owner() {
                 )
             });
         }
+    }
+}
+
+/// The source of each file without its comments, by its path under `orchestrator/`.
+fn files() -> BTreeMap<String, String> {
+    let root = Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/orchestrator"));
+    let mut files = BTreeMap::new();
+    let mut paths = vec![root.to_owned()];
+    while let Some(path) = paths.pop() {
+        if path.is_dir() {
+            paths.extend(
+                fs::read_dir(path)
+                    .unwrap()
+                    .map(|entry| entry.unwrap().path()),
+            );
+        } else if path.extension().is_some_and(|end| end == "rs") {
+            let source = fs::read_to_string(&path).unwrap();
+            let code: Vec<_> = source
+                .lines()
+                .filter(|line| !line.trim_start().starts_with("//"))
+                .collect();
+            files.insert(
+                path.strip_prefix(root)
+                    .unwrap()
+                    .to_str()
+                    .unwrap()
+                    .to_owned(),
+                code.join("\n"),
+            );
+        }
+    }
+    files
+}
+
+/// Each pattern must occur in these files or folders, so that a renaming can't leave it guarding
+/// nothing, and in no other.
+#[track_caller]
+fn assert_only_in(owners: &[&str], patterns: &[&str]) {
+    let files = files();
+    for pattern in patterns {
+        let regex = Regex::new(pattern).unwrap();
+        // In a debug build a regular expression takes a second over the source.
+        let is_plain = !pattern.contains(['\\', '|', '[', '(']);
+        let users = files
+            .iter()
+            .filter(|(_, source)| {
+                if is_plain {
+                    source.contains(pattern)
+                } else {
+                    regex.is_match(source)
+                }
+            })
+            .map(|(path, _)| path);
+        let (own, others): (Vec<_>, Vec<_>) =
+            users.partition(|path| owners.iter().any(|it| path.starts_with(it)));
+        assert!(
+            others.is_empty(),
+            "`{pattern}` is in {others:?}, and belongs in {owners:?}"
+        );
+        assert!(
+            !own.is_empty(),
+            "`{pattern}` is no longer in {owners:?}; search for what took its place"
+        );
+    }
+}
+
+#[test]
+fn only_model_knows_a_wire_format() {
+    let addresses = [
+        "\"/v1/messages",
+        "/chat/completions",
+        "/embeddings",
+        "batchEmbedContents",
+        "anthropic-version",
+    ];
+    assert_only_in(&["model/"], &addresses);
+    // The property tests feed samples of each format to the parser.
+    let parsers = ["model/", "properties/"];
+    let anthropic = [
+        "content_block",
+        "tool_use",
+        "tool_result",
+        "stop_reason",
+        "cache_control",
+        "output_tokens",
+    ];
+    let openai = [
+        "tool_calls",
+        "tool_call_id",
+        "finish_reason",
+        "\"choices\"",
+        "prompt_tokens",
+    ];
+    let claude_code = ["--output-format", "total_cost_usd"];
+    assert_only_in(
+        &parsers,
+        &[anthropic.as_slice(), &openai, &claude_code].concat(),
+    );
+    // A reply's raw blocks are the one way in which a wire format leaves `model`.
+    assert_only_in(&parsers, &[r"\.raw\b"]);
+}
+
+#[test]
+fn only_three_files_call_a_model_or_an_embedder_and_each_reserves_first() {
+    // These are all the ways out of `model` to a provider. A new one needs its rule below.
+    let files = files();
+    let model = files.iter().filter(|(path, _)| path.starts_with("model/"));
+    let public = Regex::new(r"pub(?:\(crate\))? async fn (\w+)").unwrap();
+    let ways: BTreeSet<_> = model
+        .flat_map(|(_, it)| public.captures_iter(it))
+        .map(|it| it[1].to_owned())
+        .collect();
+    assert_eq!(Vec::from_iter(ways), ["call", "embed"]);
+
+    // A provider's client takes the model and one more argument, which tells its calls from others
+    // of the same name.
+    let call = r"Client::call\b|\.call\(\s*[^,()]+,\s*[^,]*(request|Request)|client\s*\.call\(";
+    let embed = r"Client::embed\b|\.embed\(\s*[^,()]+,|client\s*\.embed\(";
+    let callers = [
+        ("run/ask.rs", call),
+        ("run/claude_code.rs", r"launch\s*\.run\("),
+        ("memory/embedder.rs", embed),
+    ];
+    assert_only_in(&["run/ask.rs"], &[call]);
+    assert_only_in(&["memory/embedder.rs"], &[embed, "Encoder::load"]);
+    assert_only_in(
+        &["run/claude_code.rs"],
+        &[r"claude_code::(\{[^}]*)?\b(arguments|environment)\b"],
+    );
+    // Whoever has no client can call no provider, however the call is spelt.
+    assert_only_in(
+        &["run/", "memory/embedder.rs"],
+        &[r"\bmodel::(\{[^;]*)?\bClient\b"],
+    );
+
+    for (path, pattern) in callers {
+        let source = &files[path];
+        let place = |pattern| {
+            Regex::new(pattern)
+                .unwrap()
+                .find(source)
+                .map(|found| found.start())
+        };
+        let reserved = place(r"budget\s*\.reserve\(");
+        assert!(
+            reserved.is_some() && reserved < place(pattern),
+            "{path} must reserve before it calls"
+        );
     }
 }
