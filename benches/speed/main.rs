@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 
 use contenders::{Contender, compare};
 use mock::Mock;
-use support::{Model, Running, json, orchestrator, run, say, tool, until};
+use support::{Model, Reply, Running, json, orchestrator, run, say, tool, until};
 use tempfile::TempDir;
 
 /// Long enough to include a sweep.
@@ -37,6 +37,7 @@ fn main() {
     );
     draining(&mock);
     serving(&mock);
+    talking();
     prompts(&mock);
 }
 
@@ -142,6 +143,54 @@ fn serving(mock: &Mock) {
     println!(
         "serve, idle afterwards: {:.1} MiB, {share:.2}% of a core",
         resident_mib(&process)
+    );
+}
+
+/// The time from the owner's `send` to the model call, while every agent is in a call that never
+/// ends and has a backlog behind it.
+fn talking() {
+    let model = Model::start(|call| {
+        if call.user.contains("HELLO") {
+            say("done")
+        } else {
+            Reply::Silent
+        }
+    });
+    let team = Team(TempDir::new().unwrap());
+    run(team.command().args(["init", "--base-url", &model.url])).exits(0);
+    let with_key = || {
+        let mut command = team.command();
+        command.env("ANTHROPIC_API_KEY", "none");
+        command
+    };
+    team.ask(8 * 100);
+    let _server = Running(
+        with_key()
+            .arg("serve")
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
+    until("all eight are busy", || model.count() == 8);
+    let mut times = Vec::new();
+    for number in 0..100 {
+        let began = Instant::now();
+        let conversation = format!("talk-{number}");
+        run(with_key().args([
+            "send",
+            "cabal",
+            "HELLO",
+            "--wait",
+            "--conversation",
+            &conversation,
+        ]))
+        .exits(0);
+        times.push(model.last().at - began);
+    }
+    let slowest = times.iter().max().copied().unwrap();
+    println!(
+        "from the owner's message to the model call, with eight agents busy: {:.1?}, and at most {slowest:.1?}",
+        median(times.into_iter())
     );
 }
 

@@ -20,6 +20,8 @@ use crate::team::Team;
 pub enum Standing {
     /// Its run has not begun, and nothing holds it.
     Queued,
+    /// Its run has not begun, because of this.
+    Held(Wait),
     Running,
     Waiting(Wait),
     /// What it waited for is over, and no worker has taken it up yet.
@@ -51,7 +53,7 @@ pub struct Look<'a> {
 impl Standing {
     pub fn stage(&self) -> Stage {
         match self {
-            Self::Queued => Stage::Pending,
+            Self::Queued | Self::Held(_) => Stage::Pending,
             Self::Running => Stage::Running,
             Self::Waiting(_) | Self::CanGoOn | Self::CutOff => Stage::Waiting,
             Self::Ended(Status::Ok) => Stage::Ok,
@@ -61,7 +63,7 @@ impl Standing {
 
     pub fn wait(&self) -> Option<&Wait> {
         match self {
-            Self::Waiting(wait) => Some(wait),
+            Self::Held(wait) | Self::Waiting(wait) => Some(wait),
             _ => None,
         }
     }
@@ -74,7 +76,7 @@ impl Standing {
     /// Why it stands still, if it does.
     pub fn why(&self) -> Option<String> {
         match self {
-            Self::Waiting(wait) => Some(wait.to_string()),
+            Self::Held(wait) | Self::Waiting(wait) => Some(wait.to_string()),
             Self::CanGoOn => Some("can go on at the next tick".into()),
             Self::CutOff => Some("was cut off".into()),
             Self::Queued | Self::Running | Self::Ended(_) => None,
@@ -101,10 +103,10 @@ impl<'a> Look<'a> {
     pub fn of_letter(&self, agent: &Name, path: &std::path::Path) -> Standing {
         let pause = Wait::Paused(agent.clone());
         if !pause.is_over(self.team) {
-            return Standing::Waiting(pause);
+            return Standing::Held(pause);
         }
         match Utf8Path::from_path(path).and_then(|path| self.hold_on(path)) {
-            Some(wait) => Standing::Waiting(wait.clone()),
+            Some(wait) => Standing::Held(wait.clone()),
             None => Standing::Queued,
         }
     }
@@ -145,9 +147,9 @@ impl<'a> Look<'a> {
         }
         for (_, handoff) in run.handoffs() {
             if let Some(deeper) = self.find(&handoff.to, handoff.letter)?
-                && deeper.hold().is_some()
+                && let Some(hold) = deeper.hold()
             {
-                return Ok(deeper);
+                return Ok(Standing::Waiting(hold.clone()));
             }
         }
         Ok(own)

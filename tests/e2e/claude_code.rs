@@ -17,6 +17,20 @@ fn with_coder(settings: &str, script: impl Fn(&Call) -> Reply + Send + Sync + 's
     home
 }
 
+#[test]
+#[ignore = "needs claude and bwrap; .ci/install installs them"]
+fn cancel_interrupts_it() {
+    let home = with_coder("", |_| Reply::Silent);
+    let id = home
+        .run(&["send", "cabal", "x", "--persona", "coder"], 0)
+        .out;
+    let mut tick = home.start_tick();
+    until("its call", || home.model.count() > 0);
+    home.run(&["cancel", id.trim()], 0);
+    assert_eq!(tick.code(), Some(0));
+    assert_has(home.body("failed"), &["cancelled"]);
+}
+
 fn ask(home: &Home, code: i32) -> String {
     home.run(&["personas", "run", "coder", "--", "--help me"], code)
         .out

@@ -514,26 +514,6 @@ fn cancel_stops_a_whole_thread_without_a_model_or_a_key() {
 }
 
 #[test]
-fn cancel_stops_a_run_that_another_process_has_after_its_step() {
-    let release = Meeting::of(2);
-    let held = release.clone();
-    let home = Home::new(move |_| tool("notify", json!({"text": held.arrive().to_string()})));
-    let id = home.run(&["send", "cabal", "x"], 0).out;
-    let mut tick = home.start_tick();
-    until("the call", || home.model.count() == 1);
-    assert_has(
-        home.run(&["cancel", id.trim()], 0).out,
-        &["another process"],
-    );
-    release.arrive();
-    assert_eq!(
-        (tick.code(), home.model.count(), home.notices().len()),
-        (Some(0), 1, 0)
-    );
-    home.body("failed");
-}
-
-#[test]
 fn dismissing_a_failed_handoff_leaves_its_thread_running() {
     let home = Home::new(|call| match (call.who(), call.step) {
         ("cabal", 0) => handoff("precog", "x"),

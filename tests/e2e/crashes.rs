@@ -82,7 +82,10 @@ fn ctrl_c_stops_in_mid_call_and_never_counts_as_a_crash() {
         });
         assert_eq!(tick.code(), Some(1));
     }
-    assert_has(home.run(&["status"], 0).out, &["goes on at the next tick"]);
+    assert_has(
+        home.run(&["status"], 0).out,
+        &["can go on at the next tick"],
+    );
     home.model.script(|_| say("done"));
     home.tick(0);
     assert_eq!(home.body("ok"), "done");

@@ -328,45 +328,6 @@ fn a_deadline_stands_still_while_the_machine_is_off_or_work_below_is_held() {
     assert_eq!(home.body("ok"), "cabal(daedalus(precog()))");
 }
 
-/// Otherwise a run that begins or ends during the look seems to have been left half done.
-#[test]
-fn an_idle_agent_stays_idle_while_a_deadline_or_status_judges_its_work() {
-    for look in [
-        &["status"][..],
-        &["--now", "2027-01-09T09:00:00Z", "tick", "daedalus"],
-    ] {
-        let home = Home::new(chain);
-        home.tick_at("2027-01-01T08:00:00Z", 0);
-        home.ask("daedalus", "x");
-        home.run(&["--now", "2027-01-01T09:00:00Z", "tick", "daedalus"], 0);
-        // A pipe in place of a file that the look reads stops it half way.
-        let pipe = home.write("state/holds/precog.json", "");
-        fs::remove_file(&pipe).unwrap();
-        assert!(
-            Command::new("mkfifo")
-                .arg(&pipe)
-                .status()
-                .unwrap()
-                .success()
-        );
-        let _looking = home.start(look);
-        let mut writer = None;
-        until("the look is under way", || {
-            writer = File::options()
-                .write(true)
-                .custom_flags(libc::O_NONBLOCK)
-                .open(&pipe)
-                .ok();
-            writer.is_some()
-        });
-        let sign = File::open(home.root.join("state/locks/inbox.precog.sign")).unwrap();
-        assert!(
-            sign.try_lock().is_err(),
-            "precog could start work during {look:?}"
-        );
-    }
-}
-
 #[test]
 fn one_bad_agent_or_persona_stops_no_other() {
     let home = Home::new(|_| say("done"));

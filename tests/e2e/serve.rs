@@ -8,12 +8,6 @@ use rustix::process::Signal;
 
 use crate::support::*;
 
-fn serving(home: &Home) -> Running {
-    let server = home.start(&["serve"]);
-    until("it serves", || home.json(&["status"])["serving"] == true);
-    server
-}
-
 #[track_caller]
 fn answered(home: &Home, results: usize) {
     until("the results", || home.results().len() == results);
@@ -29,7 +23,7 @@ fn it_takes_what_was_waiting_and_what_is_dropped_and_runs_only_once() {
         }
     });
     (0..27).for_each(|_| home.ask("tacitus", "x"));
-    let mut first = serving(&home);
+    let mut first = home.serve();
     answered(&home, 27);
     assert_has(
         home.run(&["serve"], 1).err,
@@ -45,7 +39,7 @@ fn it_takes_what_was_waiting_and_what_is_dropped_and_runs_only_once() {
 
     first.signal(Signal::KILL);
     first.code();
-    let mut second = serving(&home);
+    let mut second = home.serve();
     home.model.script(|_| Reply::Silent);
     let before = home.model.count();
     home.ask("tacitus", "x");
@@ -71,7 +65,7 @@ fn the_scan_finds_what_sends_no_event() {
     symlink("old", &link).unwrap();
     fs::create_dir_all(home.inbox("")).unwrap();
     symlink(&link, home.inbox("cabal")).unwrap();
-    let _server = serving(&home);
+    let _server = home.serve();
     home.ask("cabal", "x");
     answered(&home, 1);
     // The inbox becomes another folder, by a change where nothing watches.
@@ -84,7 +78,7 @@ fn the_scan_finds_what_sends_no_event() {
 #[test]
 fn it_follows_edits_and_keeps_the_last_valid_settings() {
     let home = Home::new(|_| say("done"));
-    let _server = serving(&home);
+    let _server = home.serve();
     home.write("agents/newcomer/SOUL.md", "SOUL-OF-newcomer");
     home.write("personas/new/poet.md", "PERSONA-poet");
     home.set("defaults.tier = 'light'").ask("newcomer", "x");
@@ -124,7 +118,7 @@ fn a_run_under_way_is_judged_by_edited_settings_and_holds_nobody_up() {
         ("cabal", 0) => tool("notify", json!({"text": held.arrive().to_string()})),
         _ => say(call.results.join("") + &call.model),
     });
-    let _server = serving(&home);
+    let _server = home.serve();
     home.ask("cabal", "x");
     until("the call", || home.model.count() == 1);
     home.ask("cabal", "mail that arrives meanwhile");
@@ -146,7 +140,7 @@ fn jobs_and_heartbeats_fire_on_time_beside_ticks() {
         "defaults.heartbeat = '1s'\njobs = [{ name = 'j', agent = 'precog', every = '1s', task = \
          'x' }]",
     );
-    let mut server = serving(&home);
+    let mut server = home.serve();
     let heard = |who: &str| {
         home.notices()
             .iter()
@@ -175,7 +169,7 @@ fn a_result_that_nobody_waits_for_is_read_at_the_next_heartbeat() {
     for heartbeat in ["1s", "off"] {
         let home = Home::new(|call| say(format!("{} read it", call.who())));
         home.set("defaults.heartbeat = '12h'");
-        let _server = serving(&home);
+        let _server = home.serve();
         home.drop(
             "cabal",
             json!({"kind": "result", "from": "precog", "body": "x"}),
@@ -194,7 +188,7 @@ fn send_leaves_the_work_to_it_and_commands_reach_it_at_once() {
         tool("ls", json!({})).costing_cents(10),
         say("done"),
     ]));
-    let _server = serving(&home);
+    let _server = home.serve();
     let send = || {
         run(home
             .command(&["send", "cabal", "x", "--wait"])
@@ -219,7 +213,7 @@ fn send_leaves_the_work_to_it_and_commands_reach_it_at_once() {
 #[test]
 fn an_outage_clears_by_itself() {
     let home = Home::new(|_| status(401));
-    let _server = serving(&home);
+    let _server = home.serve();
     AGENTS.iter().for_each(|agent| home.ask(agent, "x"));
     until("the notice", || home.notices().len() == 1);
     home.model.script(|_| say("done"));

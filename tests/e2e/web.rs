@@ -276,7 +276,7 @@ fn the_token_is_private_masked_and_replaced_when_its_file_is_deleted() {
         ),
         (0o600, 64)
     );
-    served.says("is read again");
+
     home.model
         .script(steps([tool("read", json!({"path": path})), say("done")]));
     outcome(

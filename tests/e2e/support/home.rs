@@ -331,6 +331,13 @@ impl Home {
             .join("\n")
     }
 
+    /// Starts `serve`, and waits until it shows in `status`.
+    pub fn serve(&self) -> Running {
+        let server = self.start(&["serve"]);
+        super::until("it serves", || self.json(&["status"])["serving"] == true);
+        server
+    }
+
     pub fn start_tick(&self) -> Running {
         self.start(&["tick", "--all"])
     }

@@ -117,6 +117,26 @@ impl Meeting {
     }
 }
 
+/// Holds everyone who wants to pass until the test opens it.
+#[derive(Clone, Default)]
+pub struct Gate(Arc<(Mutex<bool>, Condvar)>);
+
+impl Gate {
+    pub fn open(&self) {
+        let (is_open, changed) = &*self.0;
+        *is_open.lock().unwrap() = true;
+        changed.notify_all();
+    }
+
+    /// Returns whether it was opened.
+    pub fn pass(&self) -> bool {
+        let (is_open, changed) = &*self.0;
+        let waited =
+            changed.wait_timeout_while(is_open.lock().unwrap(), PATIENCE, |is_open| !*is_open);
+        *waited.unwrap().0
+    }
+}
+
 pub fn exec(command: impl Into<String>) -> (&'static str, Value) {
     ("exec", json!({"command": command.into()}))
 }

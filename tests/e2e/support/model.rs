@@ -9,7 +9,7 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::strict;
+use super::{Gate, strict};
 
 /// One request, the same for both formats.
 #[derive(Clone, Debug)]
@@ -64,6 +64,8 @@ pub enum Reply {
     },
     /// A reply up to the word WHOLE in its text, and then the connection closes.
     Cut(Box<Reply>),
+    /// A reply that stalls before the event with the word END, until the gate opens.
+    Stalls(Box<Reply>, Gate),
     /// The start of a reply, and then nothing until the client hangs up.
     Silent,
     /// The connection closes with no response.
@@ -278,6 +280,13 @@ impl Shared {
                         .write_all(&response.as_bytes()[..response.rfind("WHOLE")?])
                         .ok();
                 }
+                Reply::Stalls(_, gate) => {
+                    let stall = response[..response.rfind("END")?].rfind("data: ")?;
+                    let (start, rest) = response.as_bytes().split_at(stall);
+                    stream.write_all(start).ok()?;
+                    gate.pass();
+                    stream.write_all(rest).ok()?;
+                }
                 Reply::HangUp => return None,
                 Reply::Silent => {
                     return stream
@@ -299,7 +308,7 @@ fn response(path: &str, request: &Value, reply: &Reply) -> String {
             headers,
             body,
         } => (*status, headers.as_slice(), body.clone()),
-        Reply::Cut(whole) => return response(path, request, whole),
+        Reply::Cut(whole) | Reply::Stalls(whole, _) => return response(path, request, whole),
         Reply::Silent | Reply::HangUp => (200, [].as_slice(), ": thinking\n\n".into()),
         Reply::Message {
             text,
