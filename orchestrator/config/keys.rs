@@ -11,6 +11,8 @@ use super::secrets::{SHORTEST_GRANT, SHORTEST_KEY, Secrets};
 use crate::home::{Home, KEYS};
 use crate::text;
 
+const QUOTES: [char; 2] = ['"', '\''];
+
 #[derive(Clone)]
 pub struct Secret(String);
 
@@ -105,18 +107,12 @@ fn parse(home: &Home) -> Result<HashMap<String, Secret>> {
         let (name, value) = line
             .split_once('=')
             .with_context(|| format!("write line {number} as NAME=value"))?;
-        let value = value
-            .split(" #")
-            .next()
-            .unwrap_or_default()
-            .trim()
-            .trim_matches(['"', '\'']);
         Ok((
             name.split_whitespace()
                 .last()
                 .unwrap_or_default()
                 .to_owned(),
-            Secret(value.to_owned()),
+            Secret(parse_value(value)),
         ))
     };
     let pairs = lines.map(pair).collect::<Result<Vec<_>>>()?;
@@ -126,6 +122,24 @@ fn parse(home: &Home) -> Result<HashMap<String, Secret>> {
         .into_iter()
         .filter(|(_, value)| !value.0.is_empty())
         .collect())
+}
+
+/// The value that the text after a `=` stands for.
+///
+/// A value in quotes is read as a shell would read it. Any other is taken literally, because keys
+/// are pasted in as they are, with their spaces, backslashes and stray quotes.
+fn parse_value(typed: &str) -> String {
+    if typed.trim_start().starts_with(QUOTES)
+        && let Some([word]) = shlex::split(typed).as_deref()
+    {
+        return word.clone();
+    }
+    let comment = [" #", "\t#"]
+        .iter()
+        .filter_map(|start| typed.find(start))
+        .min();
+    let value = &typed[..comment.unwrap_or(typed.len())];
+    value.trim().trim_matches(QUOTES).to_owned()
 }
 
 impl Secret {

@@ -86,6 +86,55 @@ fn a_secret_is_masked_by_whatever_way_it_comes_in() {
 }
 
 #[test]
+fn a_key_reaches_a_command_as_it_was_written_in_the_keys_file() {
+    let cases = [
+        // Quotes and comments work as in a shell, and nothing is expanded.
+        (r#"PASS="ab #cd""#, "ab #cd"),
+        ("SINGLE='ab #cd' # the NAS's", "ab #cd"),
+        (r#"ESCAPED="a\"b\\c\d""#, r#"a"b\c\d"#),
+        (r"JOINED='it'\''s'", "it's"),
+        (r#"INNER="ends in '""#, "ends in '"),
+        (r#"DOLLAR="$HOME `id`""#, "$HOME `id`"),
+        ("export SPACED = \"a #b\"\t# work", "a #b"),
+        ("COMMENT=abc # work", "abc"),
+        ("TABBED=abc\t# work", "abc"),
+        // A value that is not in quotes is taken literally.
+        ("WORDS = two  words", "two  words"),
+        (r"BACKSLASH=a\b\\c\", r"a\b\\c\"),
+        ("APOSTROPHE=it's", "it's"),
+        (r#"PAIR=a"b"c"#, r#"a"b"c"#),
+        ("HASH=#a#b", "#a#b"),
+        ("PADDED=YQ==", "YQ=="),
+        // A quote that has no partner is dropped from either end, and kept inside.
+        ("UNCLOSED=\"abc", "abc"),
+        ("UNOPENED=abc'", "abc"),
+        ("ODD='it's'", "it's"),
+    ];
+    let lines = cases.map(|(line, _)| line);
+    let names = lines.map(|line| {
+        line.trim_start_matches("export ")
+            .split([' ', '='])
+            .next()
+            .unwrap()
+    });
+    let home = Home::new(|_| say("done"));
+    home.set(&format!("sandbox = 'none'\nagents.cabal.env = {names:?}"));
+    let keys = home.write("keys.env", lines.join("\r\n"));
+    fs::set_permissions(&keys, fs::Permissions::from_mode(0o600)).unwrap();
+
+    // The values go to a file, because they would be masked in the command's output.
+    let command = format!("printenv {} > work/values", names.join(" "));
+    home.begin("cabal", &[exec(command)]);
+    home.run(&["approve", home.approval().text("id")], 0);
+    home.tick(0);
+    let values = home.read("agents/cabal/work/values");
+    assert_eq!(
+        values.lines().collect::<Vec<_>>(),
+        cases.map(|(_, value)| value)
+    );
+}
+
+#[test]
 fn a_secret_in_a_dropped_letter_goes_no_further_than_that_file() {
     let home = Home::new(|call| say(call.user.clone()));
     for _ in 0..2 {
