@@ -12,9 +12,6 @@ use super::tail;
 
 /// The largest text file that is read whole.
 pub const LARGEST: usize = 4 << 20;
-/// How much is masked before the part that is shown, so that a secret that reaches into that part
-/// is seen whole.
-const RUN_UP: usize = 8 << 10;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NotText {
@@ -67,17 +64,12 @@ pub fn read_open(file: File) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The rest of a file, which should be `expected` bytes, up to one byte more than [`LARGEST`].
+/// The rest of a file, up to one byte more than [`LARGEST`], so that the caller can tell that it is
+/// too large. `expected` is the size that the file claims to have.
 pub fn content(file: &File, expected: u64) -> io::Result<Vec<u8>> {
-    // Files in /proc claim to be empty, and some answer only the first read.
-    let mut bytes = vec![0; expected.clamp(1 << 10, LARGEST as u64) as usize + 1];
-    let got = rustix::io::retry_on_intr(|| rustix::io::read(file, &mut bytes))?;
-    bytes.truncate(got);
-    // A read that stops short just where the file should end saves a second one to find the end.
-    if got as u64 != expected {
-        file.take((LARGEST + 1 - got) as u64)
-            .read_to_end(&mut bytes)?;
-    }
+    // Files in /proc claim to be empty, and some answer only the first read, so that needs room.
+    let mut bytes = Vec::with_capacity(expected.clamp(1 << 10, LARGEST as u64) as usize);
+    file.take(LARGEST as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
@@ -88,7 +80,12 @@ pub fn read(path: impl AsRef<Path>) -> Result<String> {
 /// A file that is only ever added to, as far as it makes sense: its last 4 MiB, past any line that
 /// a power cut tore.
 pub fn read_lossy(path: impl AsRef<Path>) -> Result<String> {
-    let (bytes, _) = end(path.as_ref(), LARGEST)?;
+    let mut file = open(path.as_ref())?;
+    let size = plain_size(&file)?;
+    if size > LARGEST as u64 {
+        file.seek(SeekFrom::Start(size - LARGEST as u64))?;
+    }
+    let bytes = content(&file, size)?;
     Ok(
         decode(&bytes)
             .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).replace(['\0', '\r'], "")),
@@ -96,23 +93,13 @@ pub fn read_lossy(path: impl AsRef<Path>) -> Result<String> {
 }
 
 /// The last whole lines of such a file that fit in `room` once they are masked, after a line that
-/// says so if any are left out. Plain UTF-8 costs the same however long it has grown.
+/// says so if any are left out.
 pub fn read_latest(
     path: impl AsRef<Path>,
     room: usize,
     mask: impl Fn(String) -> String,
 ) -> Result<String> {
-    let enough = room + RUN_UP;
-    // Line ends and masks shorten it a little.
-    let (bytes, is_whole) = end(path.as_ref(), enough + enough / 8)?;
-    let part_of_a_character = bytes
-        .iter()
-        .take_while(|byte| !is_whole && matches!(byte, 0x80..0xc0))
-        .count();
-    let text = match decode(&bytes[part_of_a_character..]).map(&mask) {
-        Ok(text) if is_whole || text.trim().len() >= enough => text,
-        _ => mask(read_lossy(path)?),
-    };
+    let text = mask(read_lossy(path)?);
     if text.trim().is_empty() {
         return Ok(String::new());
     } else if text.len() <= room {
@@ -126,17 +113,6 @@ pub fn read_latest(
     Ok(format!(
         "[The start is left out here. The file has it.]\n{shown}"
     ))
-}
-
-/// The last so many bytes, and whether they are all.
-fn end(path: &Path, bytes: usize) -> Result<(Vec<u8>, bool)> {
-    let mut file = open(path)?;
-    let size = plain_size(&file)?;
-    let from = size.saturating_sub(bytes as u64);
-    if from > 0 {
-        file.seek(SeekFrom::Start(from))?;
-    }
-    Ok((content(&file, size - from)?, from == 0))
 }
 
 fn open(path: &Path) -> io::Result<File> {
