@@ -1,13 +1,15 @@
 //! `[channels.NAME]`: a bot on a chat service. Its name is also its inbox.
 
 use std::collections::BTreeMap;
+use std::str::FromStr;
 use std::time::Duration;
 
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::flaw::{Flaw, known_agent, variable_name, web_address};
-use super::values::{ChatService, Span};
+use super::checks::{self, known_agent, variable_name};
+use super::error::ConfigError;
+use super::values::{ChatService, PositiveDuration};
 use crate::name::Name;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,15 +33,15 @@ pub struct Channel {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct ChannelKeys {
+pub(super) struct ChannelSection {
     service: Option<ChatService>,
     base_url: Option<Spanned<String>>,
-    app_id: Option<Handle>,
+    app_id: Option<ServiceId>,
     token_env: Option<Spanned<String>>,
     app_token_env: Option<Spanned<String>>,
-    owner: Option<Spanned<Handle>>,
-    silence: Option<Span>,
-    allow_from: Vec<Spanned<Handle>>,
+    owner: Option<Spanned<ServiceId>>,
+    silence: Option<PositiveDuration>,
+    allow_from: Vec<Spanned<ServiceId>>,
     agent: Option<Spanned<Name>>,
     chats: BTreeMap<String, Spanned<Name>>,
 }
@@ -48,7 +50,7 @@ pub(super) struct ChannelKeys {
 /// without quotes.
 #[derive(Deserialize)]
 #[serde(untagged, expecting = "write the service's id, as text or a number")]
-enum Handle {
+enum ServiceId {
     Text(String),
     Number(i64),
 }
@@ -67,7 +69,7 @@ impl Channel {
         self.owner.as_deref() == Some(chat) || self.chats.contains_key(&chat.to_lowercase())
     }
 
-    /// Who gets a message that names no agent.
+    /// The agent that gets a message in this chat if the message names none.
     pub fn agent_for(&self, chat: &str) -> &Name {
         self.chats.get(&chat.to_lowercase()).unwrap_or(&self.agent)
     }
@@ -78,127 +80,136 @@ impl Channel {
 }
 
 pub(super) fn resolve(
-    all: &BTreeMap<Spanned<Name>, ChannelKeys>,
+    sections: &BTreeMap<Spanned<Name>, ChannelSection>,
     agents: &[&Name],
     central: &Name,
-) -> Result<Vec<Channel>, Flaw> {
+) -> Result<Vec<Channel>, ConfigError> {
     let mut channels = Vec::<Channel>::new();
-    for (name, keys) in all {
-        let channel = keys.resolve(name, agents, central)?;
-        if let Some(twin) = channels
+    for (name, section) in sections {
+        let channel = section.resolve(name, agents, central)?;
+        if let Some(other) = channels
             .iter()
             .find(|other| other.token_env == channel.token_env)
         {
             let cause = format!(
                 "`{}` uses {} too. Give each channel its own bot and `token_env`",
-                twin.name, twin.token_env
+                other.name, other.token_env
             );
-            return Err(Flaw(name.span(), cause));
+            return Err(ConfigError::new(name.span(), cause));
         }
         channels.push(channel);
     }
     Ok(channels)
 }
 
-impl ChannelKeys {
+impl ChannelSection {
     fn resolve(
         &self,
         name: &Spanned<Name>,
         agents: &[&Name],
         central: &Name,
-    ) -> Result<Channel, Flaw> {
-        let flaw = |cause: String| Flaw(name.span(), cause);
-        if name.get_ref().is_reserved()
-            || *name.get_ref() == Name::bridge()
-            || agents.contains(&name.get_ref())
-        {
-            return Err(flaw(format!(
-                "the inbox `{}` is taken; give the channel another name",
-                name.get_ref()
-            )));
+    ) -> Result<Channel, ConfigError> {
+        check_inbox_is_free(name, agents)?;
+        let service = self.service(name)?;
+        let app_id = self
+            .app_id
+            .as_ref()
+            .map(ServiceId::text)
+            .unwrap_or_default();
+        if matches!(service, ChatService::DingTalk | ChatService::Feishu) && app_id.is_empty() {
+            let cause = format!("{service} needs `app_id`, the id from the app's credentials page");
+            return Err(ConfigError::new(name.span(), cause));
         }
-        let by_name = || {
-            name.get_ref()
-                .as_str()
-                .parse()
-                .map_err(|cause| flaw(format!("set `service`, since {cause}")))
+        self.check_ids()?;
+
+        let agent = match &self.agent {
+            Some(agent) => known_agent(agent, agents)?,
+            None => central.clone(),
         };
-        let service = self.service.map_or_else(by_name, Ok)?;
-        let (base_url, token_env, needs_id) = match service {
-            ChatService::Slack => ("https://slack.com/api", "SLACK_BOT_TOKEN", false),
-            ChatService::Telegram => ("https://api.telegram.org", "TELEGRAM_BOT_TOKEN", false),
-            ChatService::DingTalk => ("https://api.dingtalk.com", "DINGTALK_CLIENT_SECRET", true),
-            ChatService::Feishu => ("https://open.feishu.cn", "FEISHU_APP_SECRET", true),
-        };
-        if needs_id && self.app_id.as_ref().is_none_or(|id| id.text().is_empty()) {
-            return Err(flaw(format!(
-                "{service} needs `app_id`, the id from the app's credentials page"
-            )));
+        let mut chats = BTreeMap::new();
+        for (chat, agent) in &self.chats {
+            chats.insert(chat.clone(), known_agent(agent, agents)?);
         }
-        if let Some(id) = self
-            .allow_from
-            .iter()
-            .chain(&self.owner)
-            .find(|id| !id.get_ref().may_be_id())
-        {
-            let remedy = "Write to the bot, and `serve` logs the ids that it ignored";
-            return Err(Flaw(
-                id.span(),
-                format!(
-                    "this takes ids, each in its own quotes, and no names or patterns. {remedy}"
-                ),
-            ));
-        }
-        self.agent
-            .iter()
-            .chain(self.chats.values())
-            .try_for_each(|agent| known_agent(agent, agents))?;
-        let variable = |set: &Option<_>, usual: &str| {
-            set.as_ref().map_or_else(|| Ok(usual.into()), variable_name)
+
+        let (default_url, default_token_env) = match service {
+            ChatService::Slack => ("https://slack.com/api", "SLACK_BOT_TOKEN"),
+            ChatService::Telegram => ("https://api.telegram.org", "TELEGRAM_BOT_TOKEN"),
+            ChatService::DingTalk => ("https://api.dingtalk.com", "DINGTALK_CLIENT_SECRET"),
+            ChatService::Feishu => ("https://open.feishu.cn", "FEISHU_APP_SECRET"),
         };
-        let app_token_env = (service == ChatService::Slack)
-            .then(|| variable(&self.app_token_env, "SLACK_APP_TOKEN"));
+        let base_url = match &self.base_url {
+            Some(url) => checks::base_url(url)?,
+            None => default_url.to_owned(),
+        };
+        let token_env = variable_or(self.token_env.as_ref(), default_token_env)?;
+        let app_token_env = match service {
+            ChatService::Slack => {
+                Some(variable_or(self.app_token_env.as_ref(), "SLACK_APP_TOKEN")?)
+            }
+            _ => None,
+        };
+        let owner = self.owner.as_ref().map(|chat| chat.get_ref().text());
+        let silence = self.silence.map_or(Duration::from_mins(1), |time| time.0);
         Ok(Channel {
             name: name.get_ref().clone(),
             service,
-            base_url: self
-                .base_url
-                .as_ref()
-                .map_or_else(|| Ok(base_url.into()), web_address)?,
-            app_id: self.app_id.as_ref().map(Handle::text).unwrap_or_default(),
-            token_env: variable(&self.token_env, token_env)?,
-            app_token_env: app_token_env.transpose()?,
-            owner: self
-                .owner
-                .as_ref()
-                .map(|chat| chat.get_ref().text())
-                .filter(|chat| !chat.is_empty()),
-            silence: self
-                .silence
-                .map_or(Duration::from_mins(1), |span| span.0)
-                .max(Duration::from_secs(1)),
+            base_url,
+            app_id,
+            token_env,
+            app_token_env,
+            owner: owner.filter(|chat| !chat.is_empty()),
+            silence: silence.max(Duration::from_secs(1)),
             allow_from: self
                 .allow_from
                 .iter()
                 .map(|sender| sender.get_ref().text())
                 .collect(),
-            agent: self
-                .agent
-                .as_ref()
-                .map_or(central, Spanned::get_ref)
-                .clone(),
-            chats: self
-                .chats
-                .iter()
-                .map(|(chat, agent)| (chat.clone(), agent.get_ref().clone()))
-                .collect(),
+            agent,
+            chats,
         })
+    }
+
+    /// A channel that is named after its service needs no `service`.
+    fn service(&self, name: &Spanned<Name>) -> Result<ChatService, ConfigError> {
+        if let Some(service) = self.service {
+            return Ok(service);
+        }
+        ChatService::from_str(name.get_ref().as_str())
+            .map_err(|cause| ConfigError::new(name.span(), format!("set `service`, since {cause}")))
+    }
+
+    fn check_ids(&self) -> Result<(), ConfigError> {
+        for id in self.allow_from.iter().chain(&self.owner) {
+            if id.get_ref().is_name_or_pattern() {
+                let cause = "this takes ids, each in its own quotes, and no names or patterns. \
+                             Write to the bot, and `serve` logs the ids that it ignored";
+                return Err(ConfigError::new(id.span(), cause));
+            }
+        }
+        Ok(())
     }
 }
 
-impl Handle {
-    fn may_be_id(&self) -> bool {
-        !self.text().starts_with(['@', '#', '+']) && !self.text().contains([' ', ',', '*'])
+fn check_inbox_is_free(name: &Spanned<Name>, agents: &[&Name]) -> Result<(), ConfigError> {
+    let inbox = name.get_ref();
+    if inbox.is_reserved() || *inbox == Name::bridge() || agents.contains(&inbox) {
+        let cause = format!("the inbox `{inbox}` is taken; give the channel another name");
+        return Err(ConfigError::new(name.span(), cause));
+    }
+    Ok(())
+}
+
+fn variable_or(typed: Option<&Spanned<String>>, default: &str) -> Result<String, ConfigError> {
+    match typed {
+        Some(typed) => variable_name(typed),
+        None => Ok(default.to_owned()),
+    }
+}
+
+impl ServiceId {
+    fn is_name_or_pattern(&self) -> bool {
+        let text = self.text();
+        text.starts_with(['@', '#', '+']) || text.contains([' ', ',', '*'])
     }
 
     fn text(&self) -> String {

@@ -8,16 +8,18 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::bridge::BridgeKeys;
-use super::channels::{self, ChannelKeys};
-use super::flaw::{Flaw, known_agent};
-use super::jobs::{self, JobKeys};
-use super::mcp::{self, McpKeys};
-use super::models::{MemoryKeys, Models, PriceKeys, ProviderKeys, TierKeys};
-use super::reach::{CommandKeys, ServiceKeys};
-use super::rules::AgentKeys;
-use super::values::{Count, Dollars, Span, Zone};
-use super::web::WebKeys;
+use super::bridge::BridgeSection;
+use super::channels::{self, ChannelSection};
+use super::checks::known_agent;
+use super::commands::CommandSection;
+use super::error::ConfigError;
+use super::jobs::{self, JobSection};
+use super::mcp::{self, McpSection};
+use super::models::{MemorySection, ModelResolver, PriceSection, ProviderSection, TierSection};
+use super::rules::AgentSection;
+use super::services::ServiceSection;
+use super::values::{Count, Dollars, PositiveDuration, Zone};
+use super::web::WebSection;
 use super::{Cap, Caps, Keys, Limits, ModelId, Retention, SandboxChoice, Secrets, Settings, Tier};
 use crate::home::{Home, SETTINGS};
 use crate::name::Name;
@@ -27,32 +29,32 @@ use crate::{clock, text};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct File {
+struct SettingsFile {
     version: V1,
     timezone: Option<Zone>,
     central: Option<Spanned<Name>>,
-    providers: BTreeMap<Spanned<Name>, ProviderKeys>,
-    tiers: BTreeMap<Tier, TierKeys>,
-    prices: BTreeMap<ModelId, PriceKeys>,
-    budget: BudgetKeys,
-    limits: LimitKeys,
-    defaults: AgentKeys,
-    agents: BTreeMap<Spanned<Name>, AgentKeys>,
-    jobs: Vec<JobKeys>,
-    retention: RetentionKeys,
-    memory: MemoryKeys,
-    web: WebKeys,
+    providers: BTreeMap<Spanned<Name>, ProviderSection>,
+    tiers: BTreeMap<Tier, TierSection>,
+    prices: BTreeMap<ModelId, PriceSection>,
+    budget: BudgetSection,
+    limits: LimitsSection,
+    defaults: AgentSection,
+    agents: BTreeMap<Spanned<Name>, AgentSection>,
+    jobs: Vec<JobSection>,
+    retention: RetentionSection,
+    memory: MemorySection,
+    web: WebSection,
     sandbox: Option<SandboxChoice>,
-    services: BTreeMap<Name, ServiceKeys>,
-    commands: BTreeMap<Spanned<Name>, CommandKeys>,
-    mcp: BTreeMap<Spanned<Name>, McpKeys>,
-    channels: BTreeMap<Spanned<Name>, ChannelKeys>,
-    bridge: Option<BridgeKeys>,
+    services: BTreeMap<Name, ServiceSection>,
+    commands: BTreeMap<Spanned<Name>, CommandSection>,
+    mcp: BTreeMap<Spanned<Name>, McpSection>,
+    channels: BTreeMap<Spanned<Name>, ChannelSection>,
+    bridge: Option<BridgeSection>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct BudgetKeys {
+struct BudgetSection {
     day: Option<Cap>,
     agent_day: Option<Cap>,
     thread: Option<Cap>,
@@ -60,23 +62,23 @@ struct BudgetKeys {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct LimitKeys {
+struct LimitsSection {
     hops: Option<Count<0>>,
     thread_letters: Option<Count<1>>,
     steps: Option<Count<1>>,
-    handoff_wait: Option<Span>,
-    approval_wait: Option<Span>,
-    command_time: Option<Span>,
-    fetch_time: Option<Span>,
-    claude_code_time: Option<Span>,
+    handoff_wait: Option<PositiveDuration>,
+    approval_wait: Option<PositiveDuration>,
+    command_time: Option<PositiveDuration>,
+    fetch_time: Option<PositiveDuration>,
+    claude_code_time: Option<PositiveDuration>,
     claude_code_usd: Option<Dollars>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-struct RetentionKeys {
-    journals: Option<Span>,
-    archive: Option<Span>,
+struct RetentionSection {
+    journals: Option<PositiveDuration>,
+    archive: Option<PositiveDuration>,
 }
 
 impl Settings {
@@ -95,141 +97,154 @@ impl Settings {
         Self::of("", home, &[])
     }
 
+    /// Reads settings from the text of a settings file.
     pub fn of(source: &str, home: &Home, agents: &[&Name]) -> Result<Self> {
-        let settings = File::parse(source)
-            .and_then(|file| file.resolve(home, agents, source.trim().is_empty()));
-        Ok(settings.map_err(|Flaw(bytes, cause)| {
-            let line = text::head(source, bytes.start).matches('\n').count() + 1;
-            Misuse(format!("{SETTINGS}, line {line}: {cause}"))
-        })?)
+        let mut settings = SettingsFile::parse(source)
+            .and_then(|file| file.resolve(home, agents))
+            .map_err(|error| error.into_misuse(source))?;
+        settings.is_blank = source.trim().is_empty();
+        Ok(settings)
     }
 }
 
-impl File {
-    fn parse(source: &str) -> Result<Self, Flaw> {
-        let flaw = |error| Flaw::of(&error, source);
-        let mut document = DeTable::parse(source).map_err(flaw)?;
-        fold_keys(document.get_mut())?;
-        Self::deserialize(toml::de::Deserializer::from(document)).map_err(flaw)
+impl SettingsFile {
+    fn parse(source: &str) -> Result<Self, ConfigError> {
+        let reword = |error| ConfigError::from_toml(&error, source);
+        let mut document = DeTable::parse(source).map_err(reword)?;
+        lowercase_keys(document.get_mut())?;
+        Self::deserialize(toml::de::Deserializer::from(document)).map_err(reword)
     }
 
-    fn resolve(self, home: &Home, agents: &[&Name], is_blank: bool) -> Result<Settings, Flaw> {
+    fn resolve(self, home: &Home, agents: &[&Name]) -> Result<Settings, ConfigError> {
+        // A later version has been refused while parsing.
         let V1 = self.version;
-        self.agents
-            .keys()
-            .chain(&self.central)
-            .try_for_each(|name| known_agent(name, agents))?;
-        let timezone = self.timezone.map_or_else(clock::host_zone, |zone| zone.0);
-        let vault = Keys::read(home);
-        let central = self
-            .central
-            .clone()
-            .map_or_else(Name::central, Spanned::into_inner);
-        let models = Models::checked(&self.providers, &self.prices, &vault)?;
-        let tier = |tier, max_tokens| models.tier(tier, self.tiers.get(&tier), max_tokens);
-        let commands: Vec<_> = self
-            .commands
-            .iter()
-            .map(|(name, keys)| keys.resolve(name, agents))
-            .collect::<Result<_, _>>()?;
-        let span = |set: Option<Span>, usual: Duration| set.map_or(usual, |span| span.0);
-        let cap = |set: Option<Cap>, dollars: f64| set.unwrap_or(Cap::At(dollars.into()));
-        let rules = |(name, keys): (&Spanned<Name>, &AgentKeys)| {
-            Ok((
-                name.get_ref().clone(),
-                keys.resolve(&self.defaults, home, timezone, &commands)?,
-            ))
+        for name in self.agents.keys() {
+            known_agent(name, agents)?;
+        }
+        let central = match &self.central {
+            Some(name) => known_agent(name, agents)?,
+            None => Name::central(),
         };
-        let settings = Settings {
+        let timezone = self.timezone.map_or_else(clock::host_zone, |zone| zone.0);
+        let keys = Keys::read(home);
+        let models = ModelResolver::new(&self.providers, &self.prices, &keys)?;
+
+        let mut commands = Vec::new();
+        for (name, section) in &self.commands {
+            commands.push(section.resolve(name, agents)?);
+        }
+        let [judgment, writing, light] =
+            Tier::ALL.map(|tier| models.tier(tier, self.tiers.get(&tier)));
+        let tiers = [judgment?, writing?, light?];
+
+        let defaults =
+            AgentSection::default().resolve(&self.defaults, home, timezone, &commands)?;
+        let mut rules_by_agent = BTreeMap::new();
+        for (name, section) in &self.agents {
+            let rules = section.resolve(&self.defaults, home, timezone, &commands)?;
+            rules_by_agent.insert(name.get_ref().clone(), rules);
+        }
+
+        let jobs = jobs::resolve(&self.jobs, agents, timezone)?;
+        let channels = channels::resolve(&self.channels, agents, &central)?;
+        let bridge = match &self.bridge {
+            Some(section) => Some(section.resolve(home, agents, &central)?),
+            None => None,
+        };
+        let mut services = Vec::new();
+        for (name, section) in &self.services {
+            services.push(section.resolve(name, agents)?);
+        }
+
+        let mut settings = Settings {
             timezone,
-            budget: Caps {
-                day: cap(self.budget.day, 20.0),
-                agent_day: cap(self.budget.agent_day, 10.0),
-                thread: cap(self.budget.thread, 8.0),
-            },
-            limits: Limits {
-                hops: self.limits.hops.map_or(8, |count| count.0),
-                thread_letters: self.limits.thread_letters.map_or(64, |count| count.0),
-                steps: self.limits.steps.map_or(40, |count| count.0),
-                handoff_wait: span(self.limits.handoff_wait, Duration::from_hours(24)),
-                approval_wait: span(self.limits.approval_wait, Duration::from_hours(72)),
-                command_time: span(self.limits.command_time, Duration::from_mins(5)),
-                fetch_time: span(self.limits.fetch_time, Duration::from_secs(30)),
-                claude_code_time: span(self.limits.claude_code_time, Duration::from_mins(30)),
-                claude_code_usd: self
-                    .limits
-                    .claude_code_usd
-                    .map_or(2.0, |dollars| dollars.0)
-                    .into(),
-            },
-            tiers: [
-                tier(Tier::Judgment, 16_000)?,
-                tier(Tier::Writing, 32_000)?,
-                tier(Tier::Light, 8_000)?,
-            ],
-            defaults: AgentKeys::default().resolve(&self.defaults, home, timezone, &commands)?,
-            agents: self.agents.iter().map(rules).collect::<Result<_, Flaw>>()?,
-            jobs: jobs::resolve(&self.jobs, agents, timezone)?,
-            retention: Retention {
-                journals: self.retention.journals.map(|span| span.0),
-                archive: self.retention.archive.map(|span| span.0),
-            },
-            channels: channels::resolve(&self.channels, agents, &central)?,
-            bridge: self
-                .bridge
-                .as_ref()
-                .map(|keys| keys.resolve(home, agents, &central))
-                .transpose()?,
             central,
-            is_blank,
+            budget: self.budget.resolve(),
+            limits: self.limits.resolve(),
+            jobs,
+            retention: self.retention.resolve(),
             sandbox: self.sandbox.unwrap_or(SandboxChoice::Auto),
-            services: self
-                .services
-                .iter()
-                .map(|(name, keys)| keys.resolve(name, agents))
-                .collect::<Result<_, _>>()?,
+            services,
             commands,
             mcp: mcp::resolve(&self.mcp, agents)?,
             memory: models.memory(&self.memory)?,
-            keys: vault.clone(),
-            web: self.web.resolve()?,
+            channels,
+            bridge,
+            keys: keys.clone(),
             secrets: Secrets::default(),
+            web: self.web.resolve()?,
+            is_blank: false,
+            tiers,
+            defaults,
+            agents: rules_by_agent,
         };
-        let secrets = vault.secrets(
-            settings.key_variables().chain(models.variables()),
-            settings.granted_variables(),
-        );
-        Ok(Settings {
-            secrets: secrets.with_web_token(home),
-            ..settings
-        })
+        // The secrets come last, because the other settings say which variables hold them.
+        let key_variables = settings.key_variables().chain(models.key_variables());
+        let secrets = keys.secrets(key_variables, settings.granted_variables());
+        settings.secrets = secrets.with_web_token(home);
+        Ok(settings)
+    }
+}
+
+impl BudgetSection {
+    fn resolve(&self) -> Caps {
+        Caps {
+            day: self.day.unwrap_or(Cap::At(20.0.into())),
+            agent_day: self.agent_day.unwrap_or(Cap::At(10.0.into())),
+            thread: self.thread.unwrap_or(Cap::At(8.0.into())),
+        }
+    }
+}
+
+impl LimitsSection {
+    fn resolve(&self) -> Limits {
+        let time_or = |set: Option<PositiveDuration>, default| set.map_or(default, |time| time.0);
+        Limits {
+            hops: self.hops.map_or(8, |count| count.0),
+            thread_letters: self.thread_letters.map_or(64, |count| count.0),
+            steps: self.steps.map_or(40, |count| count.0),
+            handoff_wait: time_or(self.handoff_wait, Duration::from_hours(24)),
+            approval_wait: time_or(self.approval_wait, Duration::from_hours(72)),
+            command_time: time_or(self.command_time, Duration::from_mins(5)),
+            fetch_time: time_or(self.fetch_time, Duration::from_secs(30)),
+            claude_code_time: time_or(self.claude_code_time, Duration::from_mins(30)),
+            claude_code_usd: self.claude_code_usd.map_or(2.0, |dollars| dollars.0).into(),
+        }
+    }
+}
+
+impl RetentionSection {
+    fn resolve(&self) -> Retention {
+        Retention {
+            journals: self.journals.map(|time| time.0),
+            archive: self.archive.map(|time| time.0),
+        }
     }
 }
 
 /// Lower-cases every key, so that keys match in any letter case.
-fn fold_keys(table: &mut DeTable<'_>) -> Result<(), Flaw> {
+fn lowercase_keys(table: &mut DeTable<'_>) -> Result<(), ConfigError> {
     for (key, mut value) in std::mem::take(table) {
-        fold_keys_within(value.get_mut())?;
-        let folded = Spanned::new(key.span(), key.get_ref().trim().to_lowercase().into());
-        if table.insert(folded, value).is_some() {
-            return Err(Flaw(
-                key.span(),
-                format!(
-                    "`{}` is set twice, in different letter case; keep one",
-                    key.get_ref()
-                ),
-            ));
+        lowercase_keys_within(value.get_mut())?;
+        let typed = key.get_ref();
+        let lowercase = Spanned::new(key.span(), typed.trim().to_lowercase().into());
+        if table.insert(lowercase, value).is_some() {
+            let cause = format!("`{typed}` is set twice, in different letter case; keep one");
+            return Err(ConfigError::new(key.span(), cause));
         }
     }
     Ok(())
 }
 
-fn fold_keys_within(value: &mut DeValue<'_>) -> Result<(), Flaw> {
+fn lowercase_keys_within(value: &mut DeValue<'_>) -> Result<(), ConfigError> {
     match value {
-        DeValue::Table(table) => fold_keys(table),
-        DeValue::Array(items) => items
-            .iter_mut()
-            .try_for_each(|item| fold_keys_within(item.get_mut())),
-        _ => Ok(()),
+        DeValue::Table(table) => lowercase_keys(table)?,
+        DeValue::Array(items) => {
+            for item in items.iter_mut() {
+                lowercase_keys_within(item.get_mut())?;
+            }
+        }
+        _ => {}
     }
+    Ok(())
 }

@@ -2,7 +2,7 @@
 //! answers to.
 
 use std::fmt;
-use std::net::{IpAddr, SocketAddr};
+use std::net::{IpAddr, Ipv6Addr, SocketAddr};
 
 use reqwest::Url;
 use serde::Deserialize;
@@ -20,15 +20,31 @@ impl Host {
         &self.name
     }
 
-    /// Whether it covers a connection to this address, made for a URL with this host.
+    /// Whether this entry allows a connection to `address`, made for a URL whose host is `host`.
     pub fn covers(&self, host: &str, address: SocketAddr) -> bool {
-        let is_address = self
-            .name
-            .trim_matches(['[', ']'])
-            .parse::<IpAddr>()
-            .is_ok_and(|ip| ip == address.ip().to_canonical());
-        (is_address || self.name == host.trim_end_matches('.'))
-            && self.port.is_none_or(|port| port == address.port())
+        let own_ip = self.name.trim_matches(['[', ']']).parse::<IpAddr>();
+        let is_same_address = own_ip == Ok(address.ip().to_canonical());
+        let is_same_name = self.name == host.trim_end_matches('.');
+        (is_same_address || is_same_name) && self.port.is_none_or(|port| port == address.port())
+    }
+
+    fn parse(typed: &str) -> Option<Self> {
+        // The scheme `tcp` has no default port, so the parser keeps a `:80`.
+        let url = if let Ok(address) = typed.parse::<Ipv6Addr>() {
+            format!("tcp://[{address}]")
+        } else if typed.contains("://") {
+            typed.to_owned()
+        } else {
+            format!("tcp://{typed}")
+        };
+        let url = Url::parse(&url).ok()?;
+        if url.path().len() > 1 || typed.contains('*') {
+            return None;
+        }
+        Some(Self {
+            name: url.host_str()?.trim_end_matches('.').to_lowercase(),
+            port: url.port_or_known_default(),
+        })
     }
 }
 
@@ -36,33 +52,16 @@ impl TryFrom<String> for Host {
     type Error = &'static str;
 
     fn try_from(typed: String) -> Result<Self, Self::Error> {
-        let typed = typed.trim();
-        let url = match typed.parse::<std::net::Ipv6Addr>() {
-            Ok(address) => format!("tcp://[{address}]"),
-            Err(_) if typed.contains("://") => typed.to_owned(),
-            // A scheme with no port of its own, so that `:80` is kept.
-            Err(_) => format!("tcp://{typed}"),
-        };
-        let url = Url::parse(&url)
-            .ok()
-            .filter(|url| url.path().len() <= 1 && !typed.contains('*'));
-        let host = url.and_then(|url| {
-            Some(Self {
-                name: url.host_str()?.trim_end_matches('.').to_lowercase(),
-                port: url.port_or_known_default(),
-            })
-        });
-        host.ok_or("write one name or address, with or without a port, like \"nas.lan:5000\"")
+        Self::parse(typed.trim())
+            .ok_or("write one name or address, with or without a port, like \"nas.lan:5000\"")
     }
 }
 
 impl fmt::Display for Host {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(
-            f,
-            "{}{}",
-            self.name,
-            self.port.map(|port| format!(":{port}")).unwrap_or_default()
-        )
+        match self.port {
+            Some(port) => write!(f, "{}:{port}", self.name),
+            None => f.write_str(&self.name),
+        }
     }
 }

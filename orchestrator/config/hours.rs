@@ -19,18 +19,20 @@ pub struct Hours {
 impl Hours {
     /// The opening and closing of the stretch that `time` is in, or else of the next.
     pub fn around(self, time: Time, zone: Tz) -> Option<(Time, Time)> {
-        let overnight = TimeDelta::days((self.closes <= self.opens).into());
-        let stretches = clock::day_of(time, zone)
-            .pred_opt()?
-            .iter_days()
-            .map_while(|day| {
-                let closes = day.and_time(self.closes).checked_add_signed(overnight)?;
-                Some((
-                    clock::moment(day.and_time(self.opens), zone)?,
-                    clock::moment(closes, zone)?,
-                ))
-            });
-        stretches.into_iter().find(|(_, closes)| time < *closes)
+        let days_to_close = TimeDelta::days(if self.closes <= self.opens { 1 } else { 0 });
+        // Hours that opened yesterday may not have closed yet.
+        let yesterday = clock::day_of(time, zone).pred_opt()?;
+        for day in yesterday.iter_days() {
+            let opens = clock::moment(day.and_time(self.opens), zone)?;
+            let closes = day
+                .and_time(self.closes)
+                .checked_add_signed(days_to_close)?;
+            let closes = clock::moment(closes, zone)?;
+            if time < closes {
+                return Some((opens, closes));
+            }
+        }
+        None
     }
 
     pub fn include(self, time: Time, zone: Tz) -> bool {
@@ -43,29 +45,20 @@ impl TryFrom<String> for Hours {
     type Error = &'static str;
 
     fn try_from(typed: String) -> Result<Self, Self::Error> {
-        let minutes = |part: &str| {
-            let (hour, minute) = part
-                .trim()
-                .split_once([':', '.'])
-                .unwrap_or((part.trim(), "0"));
-            let hour = hour.parse::<u16>().ok()?;
-            let minute = minute.parse::<u16>().ok().filter(|minute| *minute < 60)?;
-            Some(i64::from(hour) * 60 + i64::from(minute)).filter(|minutes| *minutes <= 24 * 60)
-        };
-        let time = |minutes| NaiveTime::MIN + TimeDelta::minutes(minutes);
-        match typed
-            .split_once(['-', '–', '—'])
-            .and_then(|(opens, closes)| minutes(opens).zip(minutes(closes)))
-        {
-            None => Err("write the hours on a 24-hour clock, like \"07:00-23:00\""),
-            Some((opens, closes)) if opens == closes => Err("these hours end as they begin, so \
-                                                             the heartbeat can never fire. All \
-                                                             day is \"00:00-24:00\""),
-            Some((opens, closes)) => Ok(Self {
-                opens: time(opens),
-                closes: time(closes),
-            }),
+        const EXPECTED: &str = "write the hours on a 24-hour clock, like \"07:00-23:00\"";
+        let (opens, closes) = typed.split_once(['-', '–', '—']).ok_or(EXPECTED)?;
+        let opens = since_midnight(opens.trim()).ok_or(EXPECTED)?;
+        let closes = since_midnight(closes.trim()).ok_or(EXPECTED)?;
+        if opens == closes {
+            return Err(
+                "these hours end as they begin, so the heartbeat can never fire. All day \
+                        is \"00:00-24:00\"",
+            );
         }
+        Ok(Self {
+            opens: NaiveTime::MIN + opens,
+            closes: NaiveTime::MIN + closes,
+        })
     }
 }
 
@@ -78,4 +71,13 @@ impl fmt::Display for Hours {
             self.closes.format("%H:%M")
         )
     }
+}
+
+/// Reads a time of day like `7`, `7.30` or `07:30`, up to and including `24:00`.
+fn since_midnight(typed: &str) -> Option<TimeDelta> {
+    let (hour, minute) = typed.split_once([':', '.']).unwrap_or((typed, "0"));
+    let hour: u16 = hour.parse().ok()?;
+    let minute: u16 = minute.parse().ok()?;
+    let time = TimeDelta::hours(hour.into()) + TimeDelta::minutes(minute.into());
+    (minute < 60 && time <= TimeDelta::days(1)).then_some(time)
 }

@@ -4,15 +4,18 @@ use chrono_tz::Tz;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::flaw::{Flaw, known_agent};
-use super::values::{Span, Zone};
+use super::checks::known_agent;
+use super::error::ConfigError;
+use super::values::{PositiveDuration, Zone};
 use super::{Missed, Tier, Timetable, Upkeep};
 use crate::name::Name;
+
+const LONGEST_TASK: usize = 64 << 10;
 
 #[derive(Clone, Debug)]
 pub struct Job {
     pub name: Name,
-    /// With none, it is for every agent that has something new.
+    /// A job that names no agent is for every agent that has something new.
     pub agent: Option<Name>,
     pub upkeep: Option<Upkeep>,
     pub timetable: Timetable,
@@ -25,11 +28,11 @@ pub struct Job {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct JobKeys {
+pub(super) struct JobSection {
     name: Spanned<Name>,
     agent: Option<Spanned<Name>>,
     cron: Option<Spanned<String>>,
-    every: Option<Spanned<Span>>,
+    every: Option<Spanned<PositiveDuration>>,
     /// Text, or one of TOML's own dates.
     at: Option<Spanned<toml::Value>>,
     #[serde(default)]
@@ -42,77 +45,81 @@ pub(super) struct JobKeys {
     timezone: Option<Zone>,
 }
 
-pub(super) fn resolve(all: &[JobKeys], agents: &[&Name], zone: Tz) -> Result<Vec<Job>, Flaw> {
+pub(super) fn resolve(
+    sections: &[JobSection],
+    agents: &[&Name],
+    zone: Tz,
+) -> Result<Vec<Job>, ConfigError> {
     let mut jobs = Vec::<Job>::new();
-    for keys in all {
-        let name = keys.name.get_ref();
+    for section in sections {
+        let name = section.name.get_ref();
         let job = if jobs.iter().any(|job| job.name == *name) {
-            Err(Flaw(
-                keys.name.span(),
-                "another job has that name; rename one".into(),
-            ))
+            Err(section.error("another job has that name; rename one"))
         } else {
-            keys.resolve(agents, zone)
+            section.resolve(agents, zone)
         };
-        jobs.push(
-            job.map_err(|Flaw(place, cause)| Flaw(place, format!("in the job `{name}`, {cause}")))?,
-        );
+        jobs.push(job.map_err(|error| {
+            ConfigError::new(error.span, format!("in the job `{name}`, {}", error.cause))
+        })?);
     }
     Ok(jobs)
 }
 
-impl JobKeys {
-    fn resolve(&self, agents: &[&Name], zone: Tz) -> Result<Job, Flaw> {
-        let here = self.name.span();
-        let zone = self.timezone.map_or(zone, |own| own.0);
-        self.agent
-            .iter()
-            .try_for_each(|agent| known_agent(agent, agents))?;
-        let (place, timetable) = match (&self.cron, &self.every, &self.at) {
-            (Some(cron), None, None) => (cron.span(), Timetable::cron(cron.get_ref(), zone)),
-            (None, Some(every), None) => (every.span(), Timetable::every(every.get_ref().0, zone)),
-            (None, None, Some(at)) => {
-                let date = at
-                    .get_ref()
-                    .as_datetime()
-                    .map(ToString::to_string)
-                    .unwrap_or_default();
-                (
-                    at.span(),
-                    Timetable::at(at.get_ref().as_str().unwrap_or(&date), zone),
-                )
-            }
-            _ => (
-                here.clone(),
-                Err("set exactly one of `cron`, `every` and `at`".into()),
-            ),
+impl JobSection {
+    fn resolve(&self, agents: &[&Name], team_zone: Tz) -> Result<Job, ConfigError> {
+        let agent = match &self.agent {
+            Some(agent) => Some(known_agent(agent, agents)?),
+            None => None,
         };
-        let timetable = timetable.map_err(|cause| Flaw(place, cause))?;
-        let task = self.task.trim().to_owned();
-        if (task.is_empty() && self.builtin.is_none() && self.skill.is_none())
-            || task.len() > 64 << 10
-        {
-            return Err(Flaw(
-                here,
+        let timetable = self.timetable(self.timezone.map_or(team_zone, |zone| zone.0))?;
+        let task = self.task.trim();
+        let has_work = !task.is_empty() || self.builtin.is_some() || self.skill.is_some();
+        if !has_work || task.len() > LONGEST_TASK {
+            return Err(self.error(
                 "`task` must say what to do, in at most 64 KiB, unless it has a `skill` or a \
-                 `builtin`"
-                    .into(),
+                 `builtin`",
             ));
-        } else if self.skill.is_some() && self.builtin.is_some() {
-            return Err(Flaw(here, "set `skill` or `builtin`, and not both".into()));
         }
+        if self.skill.is_some() && self.builtin.is_some() {
+            return Err(self.error("set `skill` or `builtin`, and not both"));
+        }
+        let upkeep = match self.builtin {
+            None if agent.is_none() => Some(Upkeep::OwnTask),
+            builtin => builtin,
+        };
         Ok(Job {
             name: self.name.get_ref().clone(),
-            agent: self.agent.clone().map(Spanned::into_inner),
-            upkeep: self
-                .builtin
-                .or(self.agent.is_none().then_some(Upkeep::OwnTask)),
+            agent,
+            upkeep,
             timetable,
-            task,
+            task: task.to_owned(),
             skill: self.skill.clone(),
             missed: self.missed.unwrap_or(Missed::RunOnce),
             enabled: self.enabled.unwrap_or(true),
             tier: self.tier,
         })
+    }
+
+    fn timetable(&self, zone: Tz) -> Result<Timetable, ConfigError> {
+        let (span, timetable) = match (&self.cron, &self.every, &self.at) {
+            (Some(cron), None, None) => (cron.span(), Timetable::cron(cron.get_ref(), zone)),
+            (None, Some(every), None) => (every.span(), Timetable::every(every.get_ref().0, zone)),
+            (None, None, Some(at)) => (at.span(), Timetable::at(&date_text(at.get_ref()), zone)),
+            _ => return Err(self.error("set exactly one of `cron`, `every` and `at`")),
+        };
+        timetable.map_err(|cause| ConfigError::new(span, cause))
+    }
+
+    /// An error about the job as a whole, which points at its name.
+    fn error(&self, cause: &str) -> ConfigError {
+        ConfigError::new(self.name.span(), cause)
+    }
+}
+
+fn date_text(value: &toml::Value) -> String {
+    match value {
+        toml::Value::String(text) => text.clone(),
+        toml::Value::Datetime(date) => date.to_string(),
+        _ => String::new(),
     }
 }

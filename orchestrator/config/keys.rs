@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use std::fmt;
 use std::os::unix::fs::PermissionsExt;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, bail, ensure};
 
 use super::secrets::{SHORTEST_GRANT, SHORTEST_KEY, Secrets};
 use crate::home::{Home, KEYS};
@@ -22,59 +22,58 @@ pub struct Keys(Result<HashMap<String, Secret>, String>);
 
 impl Keys {
     pub(super) fn read(home: &Home) -> Self {
-        Self(parse(home).map_err(|cause| format!("{KEYS} can't be used: {cause:#}")))
+        Self(read_file(home).map_err(|cause| format!("{KEYS} can't be used: {cause:#}")))
     }
 
-    /// A variable's value. No message repeats one.
+    /// A variable's value, from the environment or else from the file. No error repeats a value.
     pub fn value(&self, variable: &str) -> Result<Secret, String> {
-        let exported = std::env::var(variable)
-            .ok()
-            .filter(|value| !value.trim().is_empty());
-        let value = match (exported, &self.0) {
-            (Some(value), _) => value,
-            (None, Ok(saved)) => saved
-                .get(variable)
-                .map(|value| value.0.clone())
-                .unwrap_or_default(),
-            (None, Err(cause)) => return Err(format!("{variable} is not set, and {cause}")),
-        };
-        if value.trim().is_empty() {
-            Err(format!("{variable} is not set"))
-        } else {
-            Ok(Secret(value.trim().to_owned()))
+        if let Ok(exported) = std::env::var(variable)
+            && !exported.trim().is_empty()
+        {
+            return Ok(Secret(exported.trim().to_owned()));
+        }
+        let saved = self
+            .0
+            .as_ref()
+            .map_err(|cause| format!("{variable} is not set, and {cause}"))?;
+        match saved.get(variable).map(|secret| secret.0.trim()) {
+            None | Some("") => Err(format!("{variable} is not set")),
+            Some(value) => Ok(Secret(value.to_owned())),
         }
     }
 
     /// A value that can go in a header.
     pub fn token(&self, variable: &str) -> Result<Secret, String> {
         let token = self.value(variable)?;
-        let is_sound = token.0.chars().all(|c| c.is_ascii_graphic());
-        if is_sound {
+        if token.0.chars().all(|c| c.is_ascii_graphic()) {
             Ok(token)
         } else {
             Err(format!("{variable} holds characters that no key has"))
         }
     }
 
-    /// All that the file holds, and the values of these variables.
+    /// The values to mask: those of these variables, and all that the file holds.
     pub(super) fn secrets<'a>(
         &self,
         keys: impl Iterator<Item = &'a str>,
         granted: impl Iterator<Item = &'a String>,
     ) -> Secrets {
         let mut secrets = Secrets::default();
-        for (variable, shortest) in granted
-            .map(|name| (name.as_str(), SHORTEST_GRANT))
-            .chain(keys.map(|name| (name, SHORTEST_KEY)))
-        {
-            self.value(variable)
-                .iter()
-                .for_each(|value| secrets.add(variable, &value.0, shortest));
+        for variable in granted {
+            if let Ok(value) = self.value(variable) {
+                secrets.add(variable, &value.0, SHORTEST_GRANT);
+            }
         }
-        self.0
-            .iter()
-            .flatten()
-            .for_each(|(variable, value)| secrets.add(variable, &value.0, SHORTEST_KEY));
+        for variable in keys {
+            if let Ok(value) = self.value(variable) {
+                secrets.add(variable, &value.0, SHORTEST_KEY);
+            }
+        }
+        if let Ok(saved) = &self.0 {
+            for (variable, value) in saved {
+                secrets.add(variable, &value.0, SHORTEST_KEY);
+            }
+        }
         secrets
     }
 
@@ -89,8 +88,8 @@ impl Keys {
     }
 }
 
-/// Lines of `NAME=value`, as a shell would take them but with nothing expanded.
-fn parse(home: &Home) -> Result<HashMap<String, Secret>> {
+/// Reads the keys file, which has lines of `NAME=value`. Nothing in them is expanded.
+fn read_file(home: &Home) -> Result<HashMap<String, Secret>> {
     let path = home.keys();
     if path.symlink_metadata().is_err() {
         return Ok(HashMap::new());
@@ -99,29 +98,25 @@ fn parse(home: &Home) -> Result<HashMap<String, Secret>> {
         path.metadata()?.permissions().mode() & 0o077 == 0,
         "other users may open it. Run `chmod 600 {KEYS}`"
     );
-    let text = text::read(&path)?;
-    let lines = (1..)
-        .zip(text.lines().map(str::trim))
-        .filter(|(_, line)| !line.is_empty() && !line.starts_with('#'));
-    let pair = |(number, line): (usize, &str)| {
-        let (name, value) = line
-            .split_once('=')
-            .with_context(|| format!("write line {number} as NAME=value"))?;
-        Ok((
-            name.split_whitespace()
-                .last()
-                .unwrap_or_default()
-                .to_owned(),
-            Secret(parse_value(value)),
-        ))
-    };
-    let pairs = lines.map(pair).collect::<Result<Vec<_>>>()?;
-    // Saving a variable that isn't exported adds an empty line for it, which must not hide the key
-    // above.
-    Ok(pairs
-        .into_iter()
-        .filter(|(_, value)| !value.0.is_empty())
-        .collect())
+    let mut saved = HashMap::new();
+    for (number, line) in (1..).zip(text::read(&path)?.lines()) {
+        let line = line.trim();
+        if line.is_empty() || line.starts_with('#') {
+            continue;
+        }
+        let Some((name, value)) = line.split_once('=') else {
+            bail!("write line {number} as NAME=value");
+        };
+        // The name is the last word, since `export` may come before it.
+        let name = name.split_whitespace().last().unwrap_or_default();
+        let value = parse_value(value);
+        // Saving a variable that isn't exported adds a line with no value, which must not hide an
+        // earlier line.
+        if !value.is_empty() {
+            saved.insert(name.to_owned(), Secret(value));
+        }
+    }
+    Ok(saved)
 }
 
 /// The value that the text after a `=` stands for.

@@ -2,8 +2,10 @@
 
 mod bridge;
 mod channels;
+mod checks;
+mod commands;
+mod error;
 mod file;
-mod flaw;
 mod host;
 mod hours;
 mod jobs;
@@ -12,9 +14,9 @@ mod mcp;
 mod models;
 mod presets;
 mod prices;
-mod reach;
 mod rules;
 mod secrets;
+mod services;
 mod timetable;
 mod values;
 mod web;
@@ -26,6 +28,7 @@ use chrono_tz::Tz;
 
 pub use bridge::Bridge;
 pub use channels::Channel;
+pub use commands::{Command, Piece};
 pub use host::Host;
 pub use hours::Hours;
 pub use jobs::Job;
@@ -33,9 +36,9 @@ pub use keys::{Keys, Secret};
 pub use mcp::{McpServer, Transport};
 pub use presets::Preset;
 pub use prices::{Price, Tokens};
-pub use reach::{Command, Piece, Service};
 pub use rules::Rules;
 pub use secrets::Secrets;
+pub use services::Service;
 pub use timetable::Timetable;
 pub use values::{
     Api, Auth, Cap, ChatService, Level, Missed, ModelId, SandboxChoice, Tier, TokenField, Upkeep,
@@ -132,7 +135,7 @@ pub struct Provider {
 pub struct Model {
     pub id: ModelId,
     pub provider: Provider,
-    /// None if the provider needs none, and the cause if it is missing.
+    /// The provider's key, `None` if it needs none, or the reason why the key is missing.
     pub key: Result<Option<Secret>, String>,
     pub max_tokens: u32,
     pub effort: Option<String>,
@@ -156,13 +159,11 @@ impl Settings {
 
     /// The tiers' models, and the embedder's.
     pub fn paid_models(&self) -> impl Iterator<Item = &Model> {
-        self.all_models().chain(
-            if let Some(Embedder::Remote(model)) = &self.memory.embedder {
-                Some(&**model)
-            } else {
-                None
-            },
-        )
+        let embedder = match &self.memory.embedder {
+            Some(Embedder::Remote(model)) => Some(model.as_ref()),
+            Some(Embedder::Local(_)) | None => None,
+        };
+        self.all_models().chain(embedder)
     }
 
     pub fn rules(&self, agent: &Name) -> &Rules {
@@ -182,14 +183,14 @@ impl Settings {
             .chain(Preset::ALL.iter().filter_map(|preset| preset.key_env))
     }
 
-    /// Those of them that this host can't do without.
+    /// The variables that hold the secrets which this host can't do without.
     pub fn needed_variables(&self) -> impl Iterator<Item = &str> {
-        let keys = self.paid_models().flat_map(|model| &model.provider.key_env);
-        let links = self
-            .own_channels()
-            .flat_map(Channel::variables)
-            .chain(self.bridge.iter().flat_map(|it| &it.secret_env));
-        keys.chain(links)
+        let models = self.paid_models().flat_map(|model| &model.provider.key_env);
+        let channels = self.own_channels().flat_map(Channel::variables);
+        let bridge = self.bridge.iter().flat_map(|bridge| &bridge.secret_env);
+        models
+            .chain(channels)
+            .chain(bridge)
             .chain(&self.web.token_env)
             .map(String::as_str)
     }
@@ -199,11 +200,11 @@ impl Settings {
         sender.is_owner() || self.is_channel(sender)
     }
 
-    /// The other host that has this agent's, channel's or the owner's real inbox. None if it is
-    /// here.
+    /// The host that has the real inbox of this agent, channel or owner, unless it is this host.
     pub fn away(&self, inbox: &Name) -> Option<&Name> {
         let bridge = self.bridge.as_ref()?;
-        Some(bridge.host_of(inbox)).filter(|host| **host != bridge.host)
+        let host = bridge.host_of(inbox);
+        (*host != bridge.host).then_some(host)
     }
 
     /// The channels that this host serves.
@@ -225,10 +226,9 @@ impl Settings {
             .chain([&self.defaults])
             .flat_map(|rules| &rules.env);
         let commands = self.commands.iter().flat_map(|command| &command.env);
-        let commands = commands.chain(self.mcp.iter().flat_map(McpServer::variables));
-        agents
-            .chain(commands)
-            .chain(self.services.iter().flat_map(|service| &service.token_env))
+        let servers = self.mcp.iter().flat_map(McpServer::variables);
+        let services = self.services.iter().flat_map(|service| &service.token_env);
+        agents.chain(commands).chain(servers).chain(services)
     }
 
     /// Puts the built-in stand-in on every tier. Only the demo does this: no setting can.
@@ -237,11 +237,8 @@ impl Settings {
             models.truncate(1);
             for model in models {
                 model.id = ModelId::rehearsal(tier);
-                model.provider = Provider {
-                    api: Api::Rehearsal,
-                    key_env: None,
-                    ..model.provider.clone()
-                };
+                model.provider.api = Api::Rehearsal;
+                model.provider.key_env = None;
                 model.key = Ok(None);
                 model.price = Price::FREE;
                 model.unpriced = false;

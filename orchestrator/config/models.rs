@@ -7,8 +7,9 @@ use std::time::Duration;
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::flaw::{Flaw, variable_name, web_address};
-use super::values::{Count, Dollars, Share, Span};
+use super::checks::{self, variable_name};
+use super::error::ConfigError;
+use super::values::{Count, Dollars, PositiveDuration, Share};
 use super::{
     Api, Auth, Embedder, Keys, Memory, Model, ModelId, Preset, Price, Provider, Tier, TokenField,
 };
@@ -16,20 +17,20 @@ use crate::name::{self, Name};
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct ProviderKeys {
+pub(super) struct ProviderSection {
     api: Option<Api>,
     base_url: Option<Spanned<String>>,
     key_env: Option<Spanned<String>>,
     free: Option<bool>,
     auth: Option<Auth>,
     max_tokens_field: Option<TokenField>,
-    timeout: Option<Span>,
+    timeout: Option<PositiveDuration>,
     truncates: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct TierKeys {
+pub(super) struct TierSection {
     model: Option<Spanned<ModelId>>,
     fallback: Vec<Spanned<ModelId>>,
     max_tokens: Option<Count<1>>,
@@ -38,7 +39,7 @@ pub(super) struct TierKeys {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub(super) struct PriceKeys {
+pub(super) struct PriceSection {
     input: Dollars,
     output: Dollars,
     cache_read: Option<Dollars>,
@@ -47,212 +48,214 @@ pub(super) struct PriceKeys {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct MemoryKeys {
+pub(super) struct MemorySection {
     embedder: Option<Spanned<ModelId>>,
     vector_weight: Option<Share>,
     half_life_days: Option<Count<1>>,
     diversity: Option<Share>,
 }
 
-pub(super) struct Models<'a> {
-    providers: &'a BTreeMap<Spanned<Name>, ProviderKeys>,
-    prices: &'a BTreeMap<ModelId, PriceKeys>,
-    vault: &'a Keys,
+/// Joins a model's id to its provider, its key and its price.
+pub(super) struct ModelResolver<'a> {
+    providers: &'a BTreeMap<Spanned<Name>, ProviderSection>,
+    prices: &'a BTreeMap<ModelId, PriceSection>,
+    keys: &'a Keys,
 }
 
-impl<'a> Models<'a> {
-    /// A provider must be sound even if no tier uses it.
-    pub fn checked(
-        providers: &'a BTreeMap<Spanned<Name>, ProviderKeys>,
-        prices: &'a BTreeMap<ModelId, PriceKeys>,
-        vault: &'a Keys,
-    ) -> Result<Self, Flaw> {
-        providers
-            .iter()
-            .try_for_each(|(name, keys)| keys.resolve(name).map(drop))?;
+struct ResolvedProvider {
+    provider: Provider,
+    /// Its models cost nothing, unless the settings give them a price.
+    is_free: bool,
+}
+
+impl<'a> ModelResolver<'a> {
+    /// Checks every provider, even one that no tier uses.
+    pub fn new(
+        providers: &'a BTreeMap<Spanned<Name>, ProviderSection>,
+        prices: &'a BTreeMap<ModelId, PriceSection>,
+        keys: &'a Keys,
+    ) -> Result<Self, ConfigError> {
+        for (name, section) in providers {
+            section.resolve(name)?;
+        }
         Ok(Self {
             providers,
             prices,
-            vault,
+            keys,
         })
     }
 
-    /// Those that any provider names for its key.
-    pub fn variables(&self) -> impl Iterator<Item = &'a str> {
-        self.providers.values().filter_map(|keys| {
-            Some(
-                keys.key_env
-                    .as_ref()?
-                    .get_ref()
-                    .trim()
-                    .trim_start_matches('$'),
-            )
-        })
+    /// The variables that the providers name for their keys.
+    pub fn key_variables(&self) -> impl Iterator<Item = &'a str> {
+        self.providers
+            .values()
+            .filter_map(|section| section.key_env.as_ref())
+            .map(|variable| variable.get_ref().trim().trim_start_matches('$'))
     }
 
+    /// The models of a tier: the first choice, then the fallbacks.
     pub fn tier(
         &self,
         tier: Tier,
-        keys: Option<&TierKeys>,
-        max_tokens: u32,
-    ) -> Result<Vec<Model>, Flaw> {
-        let unset = TierKeys::default();
-        let keys = keys.unwrap_or(&unset);
-        let first = match &keys.model {
-            Some(model) => model.clone(),
-            None => Spanned::new(
-                0..0,
-                Preset::default_model(tier)
-                    .try_into()
-                    .map_err(|cause| Flaw(0..0, cause))?,
-            ),
+        section: Option<&TierSection>,
+    ) -> Result<Vec<Model>, ConfigError> {
+        let unset = TierSection::default();
+        let section = section.unwrap_or(&unset);
+        let max_tokens = section
+            .max_tokens
+            .map_or(default_max_tokens(tier), |count| count.0);
+        let first_id = match &section.model {
+            Some(id) => id.clone(),
+            None => default_model(tier)?,
         };
-        let resolve = |(place, id): (usize, &Spanned<ModelId>)| {
-            // Makers don't share a scale of effort, so a fallback runs at its own default.
-            let effort = keys
-                .effort
-                .as_deref()
-                .filter(|_| place == 0)
-                .map(name::fold);
-            Ok(Model {
-                max_tokens: keys.max_tokens.map_or(max_tokens, |count| count.0),
-                effort,
-                ..self.model(id)?
-            })
-        };
-        std::iter::once(&first)
-            .chain(&keys.fallback)
-            .enumerate()
-            .map(resolve)
-            .collect()
+        let mut first = self.model(&first_id, max_tokens)?;
+        // Makers don't share a scale of effort, so a fallback runs at its own default.
+        first.effort = section.effort.as_deref().map(name::fold);
+        let mut models = vec![first];
+        for id in &section.fallback {
+            models.push(self.model(id, max_tokens)?);
+        }
+        Ok(models)
     }
 
-    pub fn memory(&self, keys: &MemoryKeys) -> Result<Memory, Flaw> {
-        let embedder = |id: &Spanned<ModelId>| match id.get_ref() {
-            ModelId { provider, name } if provider.as_str() == "candle" => {
-                Ok(Embedder::Local(name.clone()))
-            }
-            _ => match self.model(id)? {
-                model if model.provider.api == Api::OpenAi => Ok(Embedder::Remote(model.into())),
-                _ => Err(Flaw(
-                    id.span(),
-                    "Anthropic's API has no embeddings; name a provider with `api = \"openai\"`"
-                        .into(),
-                )),
-            },
+    pub fn memory(&self, section: &MemorySection) -> Result<Memory, ConfigError> {
+        let embedder = match &section.embedder {
+            Some(id) => Some(self.embedder(id)?),
+            None => None,
         };
         Ok(Memory {
-            embedder: keys.embedder.as_ref().map(embedder).transpose()?,
-            vector_weight: keys.vector_weight.map_or(0.7, |share| share.0),
-            half_life_days: keys.half_life_days.map_or(30, |count| count.0),
-            diversity: keys.diversity.map_or(0.3, |share| share.0),
+            embedder,
+            vector_weight: section.vector_weight.map_or(0.7, |share| share.0),
+            half_life_days: section.half_life_days.map_or(30, |count| count.0),
+            diversity: section.diversity.map_or(0.3, |share| share.0),
         })
     }
 
-    fn model(&self, id: &Spanned<ModelId>) -> Result<Model, Flaw> {
-        let (provider, free) = self.provider(id)?;
-        let price = self
-            .price(id.get_ref())
-            .or(free.then_some(Price::FREE))
-            .or_else(|| Price::known(&id.get_ref().name));
+    fn embedder(&self, id: &Spanned<ModelId>) -> Result<Embedder, ConfigError> {
+        if id.get_ref().provider.as_str() == "candle" {
+            return Ok(Embedder::Local(id.get_ref().name.clone()));
+        }
+        let model = self.model(id, 0)?;
+        if model.provider.api != Api::OpenAi {
+            let cause =
+                "Anthropic's API has no embeddings; name a provider with `api = \"openai\"`";
+            return Err(ConfigError::new(id.span(), cause));
+        }
+        Ok(Embedder::Remote(Box::new(model)))
+    }
+
+    fn model(&self, id: &Spanned<ModelId>, max_tokens: u32) -> Result<Model, ConfigError> {
+        let ResolvedProvider { provider, is_free } = self.provider(id)?;
+        let id = id.get_ref();
+        let price = match self.configured_price(id) {
+            Some(price) => Some(price),
+            None if is_free => Some(Price::FREE),
+            None => Price::known(&id.name),
+        };
+        let key = match &provider.key_env {
+            Some(variable) => self.keys.token(variable).map(Some),
+            None => Ok(None),
+        };
         Ok(Model {
-            id: id.get_ref().clone(),
-            key: provider
-                .key_env
-                .as_ref()
-                .map(|variable| self.vault.token(variable))
-                .transpose(),
+            id: id.clone(),
             provider,
-            max_tokens: 0,
+            key,
+            max_tokens,
             effort: None,
-            price: price
-                .unwrap_or_else(|| Price::dearest(self.prices.values().map(PriceKeys::resolve))),
+            price: price.unwrap_or_else(|| self.dearest_price()),
             unpriced: price.is_none(),
         })
     }
 
-    fn provider(&self, model: &Spanned<ModelId>) -> Result<(Provider, bool), Flaw> {
+    fn provider(&self, model: &Spanned<ModelId>) -> Result<ResolvedProvider, ConfigError> {
         let name = Spanned::new(model.span(), model.get_ref().provider.clone());
-        match self.providers.get(&name) {
-            Some(keys) => keys.resolve(&name),
-            None if Preset::named(name.get_ref().as_str()).is_ok() => {
-                ProviderKeys::default().resolve(&name)
-            }
-            None => {
-                let declared = self.providers.keys().map(|name| name.get_ref().as_str());
-                let known = declared.chain(Preset::ALL.iter().map(|preset| preset.name));
-                Err(Flaw(
-                    name.span(),
-                    name::unknown("provider", name.get_ref().as_str(), known),
-                ))
-            }
+        if let Some(section) = self.providers.get(&name) {
+            return section.resolve(&name);
         }
+        if Preset::named(name.get_ref().as_str()).is_ok() {
+            return ProviderSection::default().resolve(&name);
+        }
+        let declared = self.providers.keys().map(|name| name.get_ref().as_str());
+        let known = declared.chain(Preset::ALL.iter().map(|preset| preset.name));
+        let cause = name::unknown("provider", name.get_ref().as_str(), known);
+        Err(ConfigError::new(name.span(), cause))
     }
 
-    fn price(&self, model: &ModelId) -> Option<Price> {
-        self.prices
-            .get(&ModelId {
-                name: model.name.to_lowercase(),
-                ..model.clone()
-            })
-            .map(PriceKeys::resolve)
+    fn configured_price(&self, model: &ModelId) -> Option<Price> {
+        // The keys of `[prices]` have been lower-cased, like all keys.
+        let key = ModelId {
+            provider: model.provider.clone(),
+            name: model.name.to_lowercase(),
+        };
+        self.prices.get(&key).map(PriceSection::resolve)
+    }
+
+    fn dearest_price(&self) -> Price {
+        Price::dearest(self.prices.values().map(PriceSection::resolve))
     }
 }
 
-impl ProviderKeys {
-    /// The provider, and whether it is free.
-    fn resolve(&self, name: &Spanned<Name>) -> Result<(Provider, bool), Flaw> {
+fn default_max_tokens(tier: Tier) -> u32 {
+    match tier {
+        Tier::Judgment => 16_000,
+        Tier::Writing => 32_000,
+        Tier::Light => 8_000,
+    }
+}
+
+/// The model of a tier that names none. It is nowhere in the file, so its span is empty.
+fn default_model(tier: Tier) -> Result<Spanned<ModelId>, ConfigError> {
+    let id = ModelId::try_from(Preset::default_model(tier))
+        .map_err(|cause| ConfigError::new(0..0, cause))?;
+    Ok(Spanned::new(0..0, id))
+}
+
+impl ProviderSection {
+    fn resolve(&self, name: &Spanned<Name>) -> Result<ResolvedProvider, ConfigError> {
         let preset = Preset::named(name.get_ref().as_str()).ok();
         let base_url = match (&self.base_url, preset) {
-            (Some(url), _) => web_address(url)?,
+            (Some(url), _) => checks::base_url(url)?,
             (None, Some(preset)) => preset.base_url.to_owned(),
             (None, None) => {
-                return Err(Flaw(
-                    name.span(),
-                    format!("the provider `{}` needs a `base_url`", name.get_ref()),
-                ));
+                let cause = format!("the provider `{}` needs a `base_url`", name.get_ref());
+                return Err(ConfigError::new(name.span(), cause));
             }
         };
-        // A maker's key goes, unasked, only to the maker's own address.
-        let usual_key = preset
-            .filter(|preset| preset.base_url == base_url)
-            .and_then(|preset| preset.key_env);
-        let key_env = self
-            .key_env
-            .as_ref()
-            .map(variable_name)
-            .transpose()?
-            .or(usual_key.map(String::from));
-        let api = self
-            .api
-            .or(preset.map(|preset| preset.api))
-            .unwrap_or(Api::OpenAi);
-        let is_openai = base_url.starts_with("https://api.openai.com/");
-        let is_local = preset.is_some_and(|preset| preset.key_env.is_none()) && key_env.is_none();
-        let provider = Provider {
-            api,
-            base_url,
-            key_env,
-            auth: self.auth.unwrap_or(if api == Api::Anthropic {
-                Auth::ApiKey
-            } else {
-                Auth::Bearer
-            }),
-            max_tokens_field: self.max_tokens_field.unwrap_or(if is_openai {
-                TokenField::Completion
-            } else {
-                TokenField::Classic
-            }),
-            timeout: self.timeout.map_or(Duration::from_mins(5), |span| span.0),
-            truncates: self
-                .truncates
-                .unwrap_or(preset.is_some_and(|preset| preset.truncates)),
+        let key_env = match (&self.key_env, preset) {
+            (Some(variable), _) => Some(variable_name(variable)?),
+            // A maker's key goes, unasked, only to the maker's own address.
+            (None, Some(preset)) if preset.base_url == base_url => preset.key_env.map(String::from),
+            (None, _) => None,
         };
-        Ok((provider, self.free.unwrap_or(is_local)))
+        let default_api = preset.map_or(Api::OpenAi, |preset| preset.api);
+        let api = self.api.unwrap_or(default_api);
+        let default_auth = match api {
+            Api::Anthropic => Auth::ApiKey,
+            Api::OpenAi | Api::Rehearsal => Auth::Bearer,
+        };
+        let default_field = if base_url.starts_with("https://api.openai.com/") {
+            TokenField::Completion
+        } else {
+            TokenField::Classic
+        };
+        let truncates_by_default = preset.is_some_and(|preset| preset.truncates);
+        let is_local = preset.is_some_and(|preset| preset.key_env.is_none()) && key_env.is_none();
+        Ok(ResolvedProvider {
+            provider: Provider {
+                api,
+                base_url,
+                key_env,
+                auth: self.auth.unwrap_or(default_auth),
+                max_tokens_field: self.max_tokens_field.unwrap_or(default_field),
+                timeout: self.timeout.map_or(Duration::from_mins(5), |time| time.0),
+                truncates: self.truncates.unwrap_or(truncates_by_default),
+            },
+            is_free: self.free.unwrap_or(is_local),
+        })
     }
 }
 
-impl PriceKeys {
+impl PriceSection {
     fn resolve(&self) -> Price {
         let price = Price::of(
             self.input.0,

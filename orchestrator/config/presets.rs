@@ -15,10 +15,11 @@ pub struct Preset {
     pub base_url: &'static str,
     /// A server that needs no key is taken to be local, and free.
     pub key_env: Option<&'static str>,
-    /// By tier. A local server has whatever its owner installed.
+    /// A model for each tier. A local server has none, since its owner chooses what to install.
     models: Option<[&'static str; 3]>,
     pub(super) truncates: bool,
     pub effort: Option<&'static str>,
+    /// A comment to put above the provider in the settings.
     note: Option<&'static str>,
 }
 
@@ -35,6 +36,7 @@ const ANTHROPIC: Preset = Preset {
     note: None,
 };
 
+/// What the presets for servers that speak OpenAI's API start from.
 const COMPATIBLE: Preset = Preset {
     api: Api::OpenAi,
     key_env: None,
@@ -108,18 +110,14 @@ impl Preset {
         format!("{}/{}", ANTHROPIC.name, CLAUDE[tier as usize])
     }
 
+    /// Finds a preset whatever its letter case and punctuation, so `llama-cpp` is `llama.cpp`.
     pub fn named(typed: &str) -> Result<&'static Self, String> {
-        let bare = |name: &str| name.to_lowercase().replace(['.', '-', '_', ' '], "");
-        let preset = Self::ALL
+        let normalize = |name: &str| name.to_lowercase().replace(['.', '-', '_', ' '], "");
+        let names = Self::ALL.iter().map(|preset| preset.name);
+        Self::ALL
             .iter()
-            .find(|preset| bare(preset.name) == bare(typed));
-        preset.ok_or_else(|| {
-            name::unknown(
-                "known provider",
-                typed,
-                Self::ALL.iter().map(|preset| preset.name),
-            )
-        })
+            .find(|preset| normalize(preset.name) == normalize(typed))
+            .ok_or_else(|| name::unknown("known provider", typed, names))
     }
 
     /// The provider's and the tiers' sections of a settings file.
@@ -132,27 +130,27 @@ impl Preset {
             )));
         };
         let name = self.name.replace('.', "-");
-        let mut out = self
-            .note
-            .map(|note| format!("# {note}\n"))
-            .unwrap_or_default();
-        let url = quoted(base_url.unwrap_or(self.base_url));
+        let mut out = String::new();
+        if let Some(note) = self.note {
+            writeln!(out, "# {note}")?;
+        }
+        writeln!(out, "[providers.{name}]")?;
+        writeln!(out, "api = \"{}\"", self.api)?;
         writeln!(
             out,
-            "[providers.{name}]\napi = \"{}\"\nbase_url = {url}",
-            self.api
+            "base_url = {}",
+            quoted(base_url.unwrap_or(self.base_url))
         )?;
         match self.key_env {
             Some(variable) => writeln!(out, "key_env = \"{variable}\"")?,
             None => writeln!(out, "free = true")?,
         }
         for (tier, model) in Tier::ALL.into_iter().zip(models) {
-            writeln!(
-                out,
-                "\n[tiers.{tier}]\nmodel = {}",
-                quoted(&format!("{name}/{model}"))
-            )?;
-            if let Some(effort) = self.effort.filter(|_| tier == Tier::Judgment) {
+            writeln!(out, "\n[tiers.{tier}]")?;
+            writeln!(out, "model = {}", quoted(&format!("{name}/{model}")))?;
+            if tier == Tier::Judgment
+                && let Some(effort) = self.effort
+            {
                 writeln!(out, "effort = \"{effort}\"")?;
             }
         }

@@ -47,12 +47,19 @@ pub struct Price {
     output: f64,
     cache_read: f64,
     cache_write: f64,
-    /// Above this many tokens of prompt, every rate is multiplied by this factor.
-    long_prompt: Option<(u64, f64)>,
+    long_prompt: Option<Surcharge>,
 }
 
-/// As the makers listed them in December 2026. OpenAI's surcharge on long prompts is taken to be
-/// double.
+/// For a prompt of more than `above_tokens`, every rate is multiplied by `factor`.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Surcharge {
+    above_tokens: u64,
+    factor: f64,
+}
+
+/// The prices that the makers listed in December 2026, for input, output and reading the cache.
+/// OpenAI's surcharge on long prompts is taken to be double.
+#[rustfmt::skip]
 const KNOWN: &[(&str, Price)] = &[
     ("claude-fable-5-2", Price::of(8.0, 40.0, 0.20)),
     ("claude-opus-5-6", Price::of(4.0, 20.0, 0.20)),
@@ -63,27 +70,12 @@ const KNOWN: &[(&str, Price)] = &[
     ("claude-sonnet-5-5", Price::of(2.0, 10.0, 0.10)),
     ("claude-sonnet-5", Price::of(2.0, 10.0, 0.20)),
     ("claude-sonnet-4-6", Price::of(3.0, 15.0, 0.30)),
-    (
-        "claude-haiku-5-5",
-        Price::of(0.10, 0.50, 0.01).above(100_000, 5.0),
-    ),
+    ("claude-haiku-5-5", Price::of(0.10, 0.50, 0.01).above(100_000, 5.0)),
     ("claude-haiku-4-5", Price::of(1.0, 5.0, 0.10)),
-    (
-        "gpt-6-2-astra",
-        Price::of(8.0, 40.0, 0.40).above(272_000, 2.0),
-    ),
-    (
-        "gpt-6-2-sol",
-        Price::of(2.0, 10.0, 0.10).above(272_000, 2.0),
-    ),
-    (
-        "gpt-6-1-terra",
-        Price::of(1.0, 5.0, 0.05).above(272_000, 2.0),
-    ),
-    (
-        "gpt-6-luna",
-        Price::of(0.10, 0.50, 0.01).above(272_000, 2.0),
-    ),
+    ("gpt-6-2-astra", Price::of(8.0, 40.0, 0.40).above(272_000, 2.0)),
+    ("gpt-6-2-sol", Price::of(2.0, 10.0, 0.10).above(272_000, 2.0)),
+    ("gpt-6-1-terra", Price::of(1.0, 5.0, 0.05).above(272_000, 2.0)),
+    ("gpt-6-luna", Price::of(0.10, 0.50, 0.01).above(272_000, 2.0)),
     ("deepseek-v4-pro", Price::of(1.32, 3.96, 1.32)),
     ("deepseek-flash", Price::of(0.30, 1.20, 0.30)),
     ("text-embedding-3-small", Price::of(0.02, 0.0, 0.02)),
@@ -109,7 +101,10 @@ impl Price {
 
     const fn above(self, tokens: u64, factor: f64) -> Self {
         Self {
-            long_prompt: Some((tokens, factor)),
+            long_prompt: Some(Surcharge {
+                above_tokens: tokens,
+                factor,
+            }),
             ..self
         }
     }
@@ -121,7 +116,8 @@ impl Price {
         }
     }
 
-    /// Routers put the maker in front of an id, and write its version with a dot.
+    /// The listed price of a model. Routers put the maker in front of its id, and write its version
+    /// with a dot.
     pub(super) fn known(model: &str) -> Option<Self> {
         let id = model.rsplit('/').next()?.to_lowercase().replace('.', "-");
         KNOWN
@@ -130,18 +126,16 @@ impl Price {
             .map(|(_, price)| *price)
     }
 
-    pub(super) fn dearest(also: impl Iterator<Item = Self>) -> Self {
-        KNOWN
-            .iter()
-            .map(|(_, price)| *price)
-            .chain(also)
-            .fold(Self::FREE, |a, b| Self {
-                input: a.input.max(b.input),
-                output: a.output.max(b.output),
-                cache_read: a.cache_read.max(b.cache_read),
-                cache_write: a.cache_write.max(b.cache_write),
-                long_prompt: None,
-            })
+    /// The highest of each rate among the known prices and the configured ones.
+    pub(super) fn dearest(configured: impl Iterator<Item = Self>) -> Self {
+        let mut dearest = Self::FREE;
+        for price in KNOWN.iter().map(|(_, price)| *price).chain(configured) {
+            dearest.input = dearest.input.max(price.input);
+            dearest.output = dearest.output.max(price.output);
+            dearest.cache_read = dearest.cache_read.max(price.cache_read);
+            dearest.cache_write = dearest.cache_write.max(price.cache_write);
+        }
+        dearest
     }
 
     /// Whether this is what the model's maker lists.
@@ -153,18 +147,15 @@ impl Price {
     /// `budget`. It is taken to count a model that it doesn't know as no cheaper than Sonnet.
     pub fn at_list_price(&self, model: &str, budget: Usd) -> Usd {
         let listed = Self::known(model).unwrap_or(Self::of(2.0, 10.0, 0.10));
-        (f64::from(budget)
-            * (listed.input / self.input)
-                .min(listed.output / self.output)
-                .min(1.0))
-        .into()
+        let ratio = f64::min(listed.input / self.input, listed.output / self.output);
+        Usd::from(f64::from(budget) * ratio.min(1.0))
     }
 
     pub fn cost(&self, tokens: Tokens) -> Usd {
-        let factor = self
-            .long_prompt
-            .filter(|(from, _)| tokens.prompt() > *from)
-            .map_or(1.0, |(_, factor)| factor);
+        let factor = match self.long_prompt {
+            Some(surcharge) if tokens.prompt() > surcharge.above_tokens => surcharge.factor,
+            _ => 1.0,
+        };
         let millionths = tokens.input as f64 * self.input
             + tokens.cache_read as f64 * self.cache_read
             + tokens.cache_write as f64 * self.cache_write
@@ -174,17 +165,18 @@ impl Price {
 
     /// The most that a call can cost, however its prompt is billed.
     pub fn worst(&self, prompt: u64, output: u32) -> Usd {
-        let tokens = Tokens {
+        let reply = Tokens {
             output: output.into(),
             ..Tokens::default()
         };
-        self.cost(Tokens {
+        let as_input = self.cost(Tokens {
             input: prompt,
-            ..tokens
-        })
-        .max(self.cost(Tokens {
+            ..reply
+        });
+        let as_cache_write = self.cost(Tokens {
             cache_write: prompt,
-            ..tokens
-        }))
+            ..reply
+        });
+        as_input.max(as_cache_write)
     }
 }

@@ -10,23 +10,24 @@ use globset::{GlobBuilder, GlobMatcher};
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::flaw::{Flaw, variable_name};
-use super::values::SpanOrOff;
+use super::checks::variable_names;
+use super::error::ConfigError;
+use super::values::DurationOrOff;
 use super::{Command, Host, Hours, Level, Tier, Timetable};
-use crate::home::Home;
+use crate::home::{self, Home};
 use crate::name;
 
 /// The names that a rule may use.
 #[rustfmt::skip]
 const TOOLS: [&str; 18] = [
-    "handoff", "persona", "notify", "broadcast", "read", "ls", "write", "edit", "exec", "web_fetch", "service", "propose", "report",
-    "remember", "memory_search", "mistake", "skill", "roundtable",
+    "handoff", "persona", "notify", "broadcast", "read", "ls", "write", "edit", "exec", "web_fetch",
+    "service", "propose", "report", "remember", "memory_search", "mistake", "skill", "roundtable",
 ];
 
 #[derive(Clone, Debug)]
 pub struct Rules {
     pub tier: Tier,
-    /// The most specific first.
+    /// The rules for tools, with the most specific first.
     tools: Vec<(GlobMatcher, Level)>,
     pub read: Vec<Utf8PathBuf>,
     pub write: Vec<Utf8PathBuf>,
@@ -45,7 +46,7 @@ pub struct Rules {
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct AgentKeys {
+pub(super) struct AgentSection {
     tier: Option<Tier>,
     tools: BTreeMap<Spanned<String>, Level>,
     read: Option<Vec<String>>,
@@ -53,9 +54,9 @@ pub(super) struct AgentKeys {
     hosts: Option<Vec<Host>>,
     network: Option<bool>,
     env: Option<Vec<Spanned<String>>>,
-    heartbeat: Option<Spanned<SpanOrOff>>,
+    heartbeat: Option<Spanned<DurationOrOff>>,
     active_hours: Option<Hours>,
-    max_quiet: Option<SpanOrOff>,
+    max_quiet: Option<DurationOrOff>,
     probe: Option<String>,
 }
 
@@ -68,101 +69,104 @@ impl Rules {
     }
 }
 
-impl AgentKeys {
+impl AgentSection {
+    /// Whatever this section leaves out is taken from `defaults`.
     pub fn resolve(
         &self,
         defaults: &Self,
         home: &Home,
         zone: Tz,
         commands: &[Command],
-    ) -> Result<Rules, Flaw> {
+    ) -> Result<Rules, ConfigError> {
+        let env = list_or(&self.env, &defaults.env);
+        let max_quiet = match self.max_quiet.or(defaults.max_quiet) {
+            Some(DurationOrOff(time)) => time.unwrap_or(Duration::ZERO),
+            None => Duration::from_hours(24),
+        };
+        let probe = self.probe.as_deref().or(defaults.probe.as_deref());
+        Ok(Rules {
+            tier: self.tier.or(defaults.tier).unwrap_or(Tier::Judgment),
+            tools: self.tool_rules(defaults, commands)?,
+            read: granted_paths(home, list_or(&self.read, &defaults.read)),
+            write: granted_paths(home, list_or(&self.write, &defaults.write)),
+            hosts: list_or(&self.hosts, &defaults.hosts).to_vec(),
+            network: self.network.or(defaults.network).unwrap_or(false),
+            env: variable_names(env)?,
+            heartbeat: self.heartbeat(defaults, zone)?,
+            active_hours: self.active_hours.or(defaults.active_hours),
+            max_quiet,
+            probe: probe.map(name::fold).filter(|name| !name.is_empty()),
+        })
+    }
+
+    fn tool_rules(
+        &self,
+        defaults: &Self,
+        commands: &[Command],
+    ) -> Result<Vec<(GlobMatcher, Level)>, ConfigError> {
         let levels: BTreeMap<_, _> = defaults.tools.iter().chain(&self.tools).collect();
-        let mut tools = Vec::new();
+        let mut rules = Vec::new();
         for (pattern, level) in levels {
-            let glob = GlobBuilder::new(pattern.get_ref())
-                .case_insensitive(true)
-                .build();
-            let glob = glob
-                .map_err(|error| Flaw(pattern.span(), error.to_string()))?
-                .compile_matcher();
-            // A mistyped rule would leave its tool allowed.
-            let known = || {
-                TOOLS
-                    .into_iter()
-                    .chain(commands.iter().map(|command| command.tool.as_str()))
-            };
-            let is_open = pattern.get_ref().starts_with("mcp_") || pattern.get_ref() == "command_*";
-            if !is_open && !known().any(|tool| glob.is_match(tool)) {
-                return Err(Flaw(
-                    pattern.span(),
-                    name::unknown("tool", pattern.get_ref(), known()),
-                ));
-            }
-            tools.push((glob, *level));
+            rules.push((tool_matcher(pattern, commands)?, *level));
         }
         // A whole name beats any pattern, then the longer pattern wins, then the stricter level.
-        tools.sort_by_key(|(matcher, level)| {
+        rules.sort_by_key(|(matcher, level)| {
             let pattern = matcher.glob().glob();
-            (
-                pattern.contains(['*', '?', '[', '{']),
-                Reverse(pattern.replace('*', "").len()),
-                Reverse(*level),
-            )
+            let has_wildcard = pattern.contains(['*', '?', '[', '{']);
+            let length = pattern.replace('*', "").len();
+            (has_wildcard, Reverse(length), Reverse(*level))
         });
-        let grants = |own: &Option<Vec<String>>, default: &Option<Vec<String>>| {
-            own.as_ref()
-                .or(default.as_ref())
-                .into_iter()
-                .flatten()
-                .map(|path| grant(home, path))
-                .collect()
-        };
-        let usual = Spanned::new(0..0, SpanOrOff(Some(Duration::from_mins(30))));
-        let beat = self
+        Ok(rules)
+    }
+
+    fn heartbeat(&self, defaults: &Self, zone: Tz) -> Result<Option<Timetable>, ConfigError> {
+        let unset = Spanned::new(0..0, DurationOrOff(Some(Duration::from_mins(30))));
+        let setting = self
             .heartbeat
             .as_ref()
             .or(defaults.heartbeat.as_ref())
-            .unwrap_or(&usual);
-        let heartbeat = beat
-            .get_ref()
-            .0
-            .map(|span| Timetable::every(span, zone))
-            .transpose();
-        let max_quiet = self.max_quiet.or(defaults.max_quiet);
-        Ok(Rules {
-            tier: self.tier.or(defaults.tier).unwrap_or(Tier::Judgment),
-            tools,
-            read: grants(&self.read, &defaults.read),
-            write: grants(&self.write, &defaults.write),
-            hosts: self
-                .hosts
-                .as_ref()
-                .or(defaults.hosts.as_ref())
-                .cloned()
-                .unwrap_or_default(),
-            network: self.network.or(defaults.network).unwrap_or(false),
-            env: self
-                .env
-                .as_ref()
-                .or(defaults.env.as_ref())
-                .into_iter()
-                .flatten()
-                .map(variable_name)
-                .collect::<Result<_, _>>()?,
-            heartbeat: heartbeat.map_err(|cause| Flaw(beat.span(), cause))?,
-            active_hours: self.active_hours.or(defaults.active_hours),
-            max_quiet: max_quiet
-                .map_or(Duration::from_hours(24), |span| span.0.unwrap_or_default()),
-            probe: self
-                .probe
-                .as_deref()
-                .or(defaults.probe.as_deref())
-                .map(name::fold)
-                .filter(|name| !name.is_empty()),
-        })
+            .unwrap_or(&unset);
+        let DurationOrOff(Some(interval)) = *setting.get_ref() else {
+            return Ok(None);
+        };
+        let timetable = Timetable::every(interval, zone)
+            .map_err(|cause| ConfigError::new(setting.span(), cause))?;
+        Ok(Some(timetable))
     }
 }
 
-fn grant(home: &Home, typed: &str) -> Utf8PathBuf {
-    home.root().join(crate::home::expand(typed.trim()))
+/// Refuses a pattern that matches no tool, because a mistyped rule would leave its tool allowed.
+fn tool_matcher(
+    pattern: &Spanned<String>,
+    commands: &[Command],
+) -> Result<GlobMatcher, ConfigError> {
+    let typed = pattern.get_ref();
+    let matcher = GlobBuilder::new(typed)
+        .case_insensitive(true)
+        .build()
+        .map_err(|error| ConfigError::new(pattern.span(), error.to_string()))?
+        .compile_matcher();
+    let mut known = TOOLS.to_vec();
+    known.extend(commands.iter().map(|command| command.tool.as_str()));
+    // An MCP server's tools are not known until it runs, and there may be no command yet.
+    let may_match_later = typed.starts_with("mcp_") || typed == "command_*";
+    if !may_match_later && !known.iter().any(|tool| matcher.is_match(tool)) {
+        return Err(ConfigError::new(
+            pattern.span(),
+            name::unknown("tool", typed, known),
+        ));
+    }
+    Ok(matcher)
+}
+
+/// An agent's own list replaces the default list, and does not add to it.
+fn list_or<'a, T>(own: &'a Option<Vec<T>>, default: &'a Option<Vec<T>>) -> &'a [T] {
+    own.as_deref().or(default.as_deref()).unwrap_or_default()
+}
+
+fn granted_paths(home: &Home, typed: &[String]) -> Vec<Utf8PathBuf> {
+    typed
+        .iter()
+        .map(|path| home.root().join(home::expand(path.trim())))
+        .collect()
 }

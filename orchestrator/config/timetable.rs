@@ -11,14 +11,14 @@ use crate::clock::{self, Time};
 
 #[derive(Clone, Debug)]
 pub struct Timetable {
-    /// Like `cron 0 7 * * *`. A schedule whose text changes starts afresh.
+    /// The schedule in words, like `cron 0 7 * * *`. A schedule whose text changes starts afresh.
     pub text: String,
     pub zone: Tz,
-    rule: Rule,
+    recurrence: Recurrence,
 }
 
 #[derive(Clone, Debug)]
-enum Rule {
+enum Recurrence {
     Cron(Box<Cron>),
     Every(TimeDelta),
     At { time: Time, has_offset: bool },
@@ -48,20 +48,20 @@ impl Timetable {
         Ok(Self {
             text: format!("cron {pattern}"),
             zone,
-            rule: Rule::Cron(cron.into()),
+            recurrence: Recurrence::Cron(cron.into()),
         })
     }
 
-    pub(super) fn every(span: Duration, zone: Tz) -> Result<Self, String> {
-        let is_sane = (Duration::from_secs(1)..Duration::from_hours(24 * 36_500)).contains(&span);
-        let step = TimeDelta::from_std(span)
-            .ok()
-            .filter(|_| is_sane)
-            .ok_or("an interval is from a second to 100 years")?;
+    pub(super) fn every(interval: Duration, zone: Tz) -> Result<Self, String> {
+        const OUT_OF_RANGE: &str = "an interval is from a second to 100 years";
+        if interval < Duration::from_secs(1) || interval >= Duration::from_hours(24 * 36_500) {
+            return Err(OUT_OF_RANGE.into());
+        }
+        let step = TimeDelta::from_std(interval).map_err(|_| OUT_OF_RANGE)?;
         Ok(Self {
-            text: format!("every {}", humantime::format_duration(span)),
+            text: format!("every {}", humantime::format_duration(interval)),
             zone,
-            rule: Rule::Every(step),
+            recurrence: Recurrence::Every(step),
         })
     }
 
@@ -71,68 +71,72 @@ impl Timetable {
             .collect::<Vec<_>>()
             .join("T")
             .to_uppercase();
-        let read = |form: &str| {
-            let exact = DateTime::parse_from_str(&text, &format!("{form}%#z"))
-                .ok()
-                .map(|time| time.to_utc());
-            let time = exact.or_else(|| {
-                clock::moment(NaiveDateTime::parse_from_str(&text, form).ok()?, zone)
-            })?;
-            Some(Rule::At {
-                time,
-                has_offset: exact.is_some(),
-            })
-        };
-        let rule = ["%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S%.f"]
+        let recurrence = ["%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S%.f"]
             .into_iter()
-            .find_map(read);
-        let rule =
-            rule.ok_or("write `at` as a date and a time that exist, like \"2027-01-05T09:00\"")?;
+            .find_map(|format| parse_date(&text, format, zone))
+            .ok_or("write `at` as a date and a time that exist, like \"2027-01-05T09:00\"")?;
         Ok(Self {
             text: format!("at {text}"),
             zone,
-            rule,
+            recurrence,
         })
     }
 
     pub fn interval(&self) -> Option<TimeDelta> {
-        if let Rule::Every(step) = self.rule {
+        if let Recurrence::Every(step) = self.recurrence {
             Some(step)
         } else {
             None
         }
     }
 
-    /// Whether it names times of day. An interval, or a job for every hour, keeps its pace through
-    /// a clock change.
+    /// Whether the schedule names local times of day, and so moves with a clock change. An
+    /// interval, or a job for every hour, keeps its pace through one.
     pub fn is_on_the_wall(&self) -> bool {
-        match &self.rule {
-            Rule::Cron(cron) => !(0..24).all(|hour| cron.pattern.hour_match(hour).unwrap_or(false)),
-            Rule::Every(_) => false,
-            Rule::At { has_offset, .. } => !has_offset,
+        match &self.recurrence {
+            Recurrence::Cron(cron) => {
+                !(0..24).all(|hour| cron.pattern.hour_match(hour).unwrap_or(false))
+            }
+            Recurrence::Every(_) => false,
+            Recurrence::At { has_offset, .. } => !has_offset,
         }
     }
 
     /// The first slot after a time. An interval's slots are whole steps away from `anchor`.
     pub fn next(&self, after: Time, anchor: Time) -> Option<Time> {
-        match &self.rule {
-            Rule::At { time, .. } => Some(*time).filter(|time| *time > after),
-            Rule::Every(step) => {
+        match &self.recurrence {
+            Recurrence::At { time, .. } => Some(*time).filter(|time| *time > after),
+            Recurrence::Every(step) => {
                 let step = step.num_milliseconds();
                 let steps = (after - anchor).num_milliseconds().div_euclid(step) + 1;
                 anchor.checked_add_signed(TimeDelta::try_milliseconds(steps.checked_mul(step)?)?)
             }
-            Rule::Cron(cron) => {
+            Recurrence::Cron(cron) => {
                 let local = after.trunc_subsecs(0).with_timezone(&self.zone);
                 if !self.is_on_the_wall() {
                     return Some(cron.find_next_occurrence(&local, false).ok()?.to_utc());
                 }
-                // Each time on the wall fires once. croner would drop a `*/2` in a gap.
-                let walls = cron.iter_after(local.naive_local().and_utc());
-                walls
-                    .filter_map(|wall| clock::moment(wall.naive_utc(), self.zone))
+                // Each local time must fire once, and croner would drop a `*/2` that a clock change
+                // skips. So it is given local times as if they were UTC, which has no changes.
+                cron.iter_after(local.naive_local().and_utc())
+                    .filter_map(|slot| clock::moment(slot.naive_utc(), self.zone))
                     .find(|time| *time > after)
             }
         }
     }
+}
+
+/// A date with no offset is a local time in `zone`.
+fn parse_date(text: &str, format: &str, zone: Tz) -> Option<Recurrence> {
+    if let Ok(time) = DateTime::parse_from_str(text, &format!("{format}%#z")) {
+        return Some(Recurrence::At {
+            time: time.to_utc(),
+            has_offset: true,
+        });
+    }
+    let local = NaiveDateTime::parse_from_str(text, format).ok()?;
+    Some(Recurrence::At {
+        time: clock::moment(local, zone)?,
+        has_offset: false,
+    })
 }

@@ -12,8 +12,15 @@ use crate::money::Usd;
 use crate::name::{self, Name};
 
 /// Declares an enum whose values are words, matched in any letter case.
+///
+/// `$what` names the kind of value in errors. Words after a `|` are other spellings. A variant
+/// after the braces is one that no word selects.
 macro_rules! words {
-    ($(#[$doc:meta])* $name:ident as $what:literal { $($value:ident = $word:literal $(| $also:literal)*),+ } $($hidden:ident)?) => {
+    (
+        $(#[$doc:meta])*
+        $name:ident as $what:literal { $($value:ident = $word:literal $(| $also:literal)*),+ }
+        $($hidden:ident)?
+    ) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
         #[serde(try_from = "String")]
@@ -40,7 +47,10 @@ macro_rules! words {
 
         impl fmt::Display for $name {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                f.pad(match self { $(Self::$value => $word,)+ $(Self::$hidden => stringify!($hidden))? })
+                f.pad(match self {
+                    $(Self::$value => $word,)+
+                    $(Self::$hidden => stringify!($hidden))?
+                })
             }
         }
     };
@@ -67,17 +77,31 @@ words! {
     Level as "level" { Allow = "allow", Ask = "ask", Deny = "deny" }
 }
 words! {
-    ChatService as "chat service" { Slack = "slack", Telegram = "telegram", DingTalk = "dingtalk", Feishu = "feishu" | "lark" }
+    ChatService as "chat service" {
+        Slack = "slack",
+        Telegram = "telegram",
+        DingTalk = "dingtalk",
+        Feishu = "feishu" | "lark"
+    }
 }
 words! {
     /// Which sandbox commands run in.
-    SandboxChoice as "sandbox" { Auto = "auto", Bubblewrap = "bubblewrap" | "bwrap", Landlock = "landlock", None = "none" }
+    SandboxChoice as "sandbox" {
+        Auto = "auto",
+        Bubblewrap = "bubblewrap" | "bwrap",
+        Landlock = "landlock",
+        None = "none"
+    }
 }
 words! {
-    /// Upkeep that the runtime briefs an agent for. No word selects `OwnTask`, which is an owner's task for every agent.
+    /// Upkeep that the runtime briefs an agent for. No word selects `OwnTask`, which is an owner's
+    /// task for every agent.
     Upkeep as "builtin" {
-        Reflect = "reflect", Synthesize = "synthesize" | "synthesise", ReviewMistakes = "review-mistakes",
-        PruneNotes = "prune-notes", PruneSynthesis = "prune-synthesis"
+        Reflect = "reflect",
+        Synthesize = "synthesize" | "synthesise",
+        ReviewMistakes = "review-mistakes",
+        PruneNotes = "prune-notes",
+        PruneSynthesis = "prune-synthesis"
     } OwnTask
 }
 words! {
@@ -110,21 +134,18 @@ impl TryFrom<String> for ModelId {
     type Error = String;
 
     fn try_from(typed: String) -> Result<Self, String> {
-        let split = typed
-            .split_once('/')
-            .filter(|(_, name)| !name.trim().is_empty());
-        let id = split.and_then(|(provider, name)| {
-            Some(Self {
-                provider: provider.parse().ok()?,
+        if let Some((provider, name)) = typed.split_once('/')
+            && let Ok(provider) = provider.parse()
+            && !name.trim().is_empty()
+        {
+            return Ok(Self {
+                provider,
                 name: name.trim().into(),
-            })
-        });
-        id.ok_or_else(|| {
-            format!(
-                "`{typed}` is not a provider and a model; write it like \
-                 \"anthropic/claude-opus-5-6\""
-            )
-        })
+            });
+        }
+        Err(format!(
+            "`{typed}` is not a provider and a model; write it like \"anthropic/claude-opus-5-6\""
+        ))
     }
 }
 
@@ -140,7 +161,7 @@ impl fmt::Display for ModelId {
     }
 }
 
-/// A number, also when it was typed in quotes or with a dollar sign.
+/// A number that is not negative, also when it was typed in quotes or with a dollar sign.
 fn number(value: &toml::Value) -> Option<f64> {
     let number = match value {
         toml::Value::Integer(whole) => *whole as f64,
@@ -151,7 +172,13 @@ fn number(value: &toml::Value) -> Option<f64> {
     (number.is_finite() && number >= 0.0).then_some(number)
 }
 
-/// A ceiling on spend. Zero means zero: only the word lifts it.
+fn is_word(value: &toml::Value, word: &str) -> bool {
+    value
+        .as_str()
+        .is_some_and(|typed| name::fold(typed) == word)
+}
+
+/// A ceiling on spend. Zero means zero: only `"unlimited"` lifts it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Cap {
     At(Usd),
@@ -161,10 +188,7 @@ pub enum Cap {
 impl<'de> Deserialize<'de> for Cap {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let value = toml::Value::deserialize(from)?;
-        if value
-            .as_str()
-            .is_some_and(|word| name::fold(word) == "unlimited")
-        {
+        if is_word(&value, "unlimited") {
             return Ok(Self::Unlimited);
         }
         let dollars = number(&value).ok_or_else(|| {
@@ -205,7 +229,7 @@ impl<'de> Deserialize<'de> for Dollars {
     }
 }
 
-/// From 0 to 1.
+/// A number from 0 to 1.
 #[derive(Clone, Copy)]
 pub(super) struct Share(pub f64);
 
@@ -224,47 +248,51 @@ pub(super) struct Count<const LEAST: u32>(pub u32);
 
 impl<'de, const LEAST: u32> Deserialize<'de> for Count<LEAST> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let fits = |number: &f64| {
-            number.fract() == 0.0 && (f64::from(LEAST)..=f64::from(u32::MAX)).contains(number)
-        };
-        let count = number(&toml::Value::deserialize(from)?).filter(fits);
-        count
-            .map(|count| Self(count as u32))
-            .ok_or_else(|| D::Error::custom(format!("write a whole number, {LEAST} or more")))
+        let range = f64::from(LEAST)..=f64::from(u32::MAX);
+        match number(&toml::Value::deserialize(from)?) {
+            Some(count) if count.fract() == 0.0 && range.contains(&count) => Ok(Self(count as u32)),
+            _ => Err(D::Error::custom(format!(
+                "write a whole number, {LEAST} or more"
+            ))),
+        }
     }
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct Span(pub Duration);
+pub(super) struct PositiveDuration(pub Duration);
 
-impl<'de> Deserialize<'de> for Span {
+impl<'de> Deserialize<'de> for PositiveDuration {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        let span = span(&toml::Value::deserialize(from)?)?.filter(|span| !span.is_zero());
-        span.map(Self).ok_or_else(|| D::Error::custom(WRITE_A_SPAN))
+        match duration(&toml::Value::deserialize(from)?)? {
+            Some(time) if !time.is_zero() => Ok(Self(time)),
+            _ => Err(D::Error::custom(EXPECTED_DURATION)),
+        }
     }
 }
 
-/// `"off"`, `false` and any zero are none.
+/// A length of time, or `None` for `"off"`, `false` and any zero.
 #[derive(Clone, Copy)]
-pub(super) struct SpanOrOff(pub Option<Duration>);
+pub(super) struct DurationOrOff(pub Option<Duration>);
 
-impl<'de> Deserialize<'de> for SpanOrOff {
+impl<'de> Deserialize<'de> for DurationOrOff {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         let value = toml::Value::deserialize(from)?;
-        let is_off = value.as_str().is_some_and(|word| name::fold(word) == "off")
-            || value.as_bool() == Some(false);
-        if is_off || number(&value) == Some(0.0) {
+        if is_word(&value, "off") || value.as_bool() == Some(false) || number(&value) == Some(0.0) {
             return Ok(Self(None));
         }
-        let span =
-            span(&value)?.ok_or_else(|| D::Error::custom(format!("{WRITE_A_SPAN}, or \"off\"")))?;
-        Ok(Self(Some(span).filter(|span| !span.is_zero())))
+        match duration(&value)? {
+            Some(Duration::ZERO) => Ok(Self(None)),
+            Some(time) => Ok(Self(Some(time))),
+            None => Err(D::Error::custom(format!("{EXPECTED_DURATION}, or \"off\""))),
+        }
     }
 }
 
-const WRITE_A_SPAN: &str = "write a length of time with its unit, like \"90s\", \"30m\" or \"2d\"";
+const EXPECTED_DURATION: &str =
+    "write a length of time with its unit, like \"90s\", \"30m\" or \"2d\"";
 
-fn span<E: Error>(value: &toml::Value) -> Result<Option<Duration>, E> {
+/// Reads a length of time in any letter case. Returns `None` if the value is not one.
+fn duration<E: Error>(value: &toml::Value) -> Result<Option<Duration>, E> {
     let typed = value.as_str().unwrap_or_default().trim();
     if typed
         .split(|c: char| !c.is_alphabetic())
@@ -296,7 +324,7 @@ impl TryFrom<String> for Zone {
     }
 }
 
-/// A length of time in another file than the settings.
+/// Reads a length of time in another file as the settings would read it.
 pub fn span_or_off(value: &serde_json::Value) -> serde_json::Result<Option<Duration>> {
-    SpanOrOff::deserialize(value).map(|span| span.0)
+    DurationOrOff::deserialize(value).map(|time| time.0)
 }
