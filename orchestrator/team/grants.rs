@@ -5,34 +5,38 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::Team;
 use crate::home::WORK;
 
-/// As many as the kernel follows.
+/// The kernel follows no more links than this in one path.
 const MOST_LINKS: usize = 40;
 
 impl Team {
-    /// Not if it leads through a link that an agent could have made, and so could aim anywhere.
+    /// Whether a granted path can be trusted. It can't if it leads through a link that an agent
+    /// could have made, since that link could aim anywhere.
     pub fn is_sound(&self, grant: &Utf8Path) -> bool {
         let mut links = Vec::new();
         find_links(grant, &mut links);
-        let writable = self.agents.iter().flat_map(|agent| {
-            self.settings
-                .rules(&agent.name)
-                .write
-                .iter()
-                .cloned()
-                .chain([agent.file(WORK)])
-        });
-        let mut writable = writable.filter_map(|place| place.canonicalize_utf8().ok());
-        links.is_empty() || !writable.any(|place| links.iter().any(|link| link.starts_with(&place)))
+        !links.iter().any(|link| self.is_writable_by_an_agent(link))
+    }
+
+    fn is_writable_by_an_agent(&self, path: &Utf8Path) -> bool {
+        let is_within = |folder: &Utf8PathBuf| {
+            folder
+                .canonicalize_utf8()
+                .is_ok_and(|real| path.starts_with(real))
+        };
+        self.agents.iter().any(|agent| {
+            let granted = &self.settings.rules(&agent.name).write;
+            is_within(&agent.file(WORK)) || granted.iter().any(is_within)
+        })
     }
 }
 
-/// Where each link on the way to a path really lies.
+/// Collects the real location of each link on the way to a path.
 fn find_links(path: &Utf8Path, links: &mut Vec<Utf8PathBuf>) {
     for link in path.ancestors().filter(|step| step.is_symlink()) {
-        if let (Some(Ok(folder)), Ok(target)) = (
-            link.parent().map(Utf8Path::canonicalize_utf8),
-            link.read_link_utf8(),
-        ) && links.len() < MOST_LINKS
+        if links.len() < MOST_LINKS
+            && let Some(parent) = link.parent()
+            && let Ok(folder) = parent.canonicalize_utf8()
+            && let Ok(target) = link.read_link_utf8()
         {
             links.push(folder.join(link.file_name().unwrap_or_default()));
             find_links(&folder.join(target), links);

@@ -3,6 +3,7 @@
 
 pub mod front_matter;
 mod grants;
+mod loose_yaml;
 mod pauses;
 mod permissions;
 mod persona;

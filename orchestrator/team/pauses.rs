@@ -13,9 +13,9 @@ use crate::store::{self, Lock, V1};
 #[derive(Default, Serialize, Deserialize)]
 pub struct Pauses {
     v: V1,
-    /// Agents that are added later too.
+    /// Whether everyone is paused, including agents that are added later.
     all: bool,
-    /// Those of whom `all` is not true.
+    /// The agents that run although `all` is set, or are paused although it is not.
     except: BTreeSet<Name>,
 }
 
@@ -24,13 +24,14 @@ impl Pauses {
         Ok(store::load(&home.pauses())?.unwrap_or_default())
     }
 
+    /// Whether this agent is paused.
     pub fn cover(&self, agent: &Name) -> bool {
         self.all != self.except.contains(agent)
     }
 
     /// Pauses or resumes these agents or, if there are none, everyone.
     pub fn set(home: &Home, agents: &[&Name], paused: bool) -> Result<Self> {
-        let _alone = Lock::wait(&home.lock("pauses"))?;
+        let _lock = Lock::wait(&home.lock("pauses"))?;
         let mut pauses = if agents.is_empty() {
             Self {
                 all: paused,

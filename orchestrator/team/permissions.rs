@@ -4,12 +4,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use globset::{GlobBuilder, GlobMatcher};
 use serde_json::Value;
 
 use super::front_matter::{Document, is_rule};
+use super::loose_yaml::{field, words};
 use super::persona::tier_of;
 use super::policy::Policy;
 use crate::config::{self, Tier};
@@ -27,7 +28,7 @@ pub struct Permissions {
     pub probe: Option<String>,
     pub policy: Option<Policy>,
     pub cooldown: Option<Duration>,
-    /// With none, whatever the agent has.
+    /// The tools that it may use. Without a list, it has all of its agent's.
     pub tools: Option<Vec<GlobMatcher>>,
     pub tier: Option<Tier>,
     pub needs_service: Option<Name>,
@@ -46,31 +47,30 @@ impl Permissions {
         source: &str,
         folder: &Utf8Path,
     ) -> Result<Self> {
-        let mut read = Self::default();
+        let mut permissions = Self::default();
         let Some(Value::Object(fields)) = field(metadata, "orchestrator") else {
             ensure!(
-                !has_list(source),
+                !seems_to_have_permissions(source),
                 "its `metadata.orchestrator` can't be read; mend the YAML at its top"
             );
-            return Ok(read);
+            return Ok(permissions);
         };
-        if let Some(stray) = LIMITS
-            .iter()
-            .find(|key| field(metadata, key).or(document.value(key)).is_some())
-        {
-            bail!(
-                "its `{stray}` limits nothing where it is; indent it under `metadata.orchestrator`"
+        for key in LIMITS {
+            ensure!(
+                field(metadata, key).is_none() && document.value(key).is_none(),
+                "its `{key}` limits nothing where it is; indent it under `metadata.orchestrator`"
             );
         }
         for (key, value) in fields {
-            read.set(&name::fold(key), value, folder)
+            permissions
+                .set(&name::fold(key), value, folder)
                 .with_context(|| format!("in `metadata.orchestrator.{key}`"))?;
         }
         ensure!(
-            read.fetch.is_empty() || read.needs_service.is_some(),
+            permissions.fetch.is_empty() || permissions.needs_service.is_some(),
             "`fetch` needs `needs: {{service: NAME}}`"
         );
-        Ok(read)
+        Ok(permissions)
     }
 
     /// Whether the skill gets a run of its own. If not, it is just read and followed.
@@ -78,7 +78,7 @@ impl Permissions {
         self.must_measure() || self.tools.is_some() || self.tier.is_some()
     }
 
-    /// Whether anything comes before the model.
+    /// Whether a probe, a policy or a cooldown has to be checked before the model is called.
     pub fn must_measure(&self) -> bool {
         self.probe.is_some() || self.policy.is_some() || self.cooldown.is_some()
     }
@@ -91,104 +91,77 @@ impl Permissions {
 
     fn set(&mut self, key: &str, value: &Value, folder: &Utf8Path) -> Result<()> {
         match key {
-            "probe" => self.probe = Some(line(value)?.into()),
-            "policy" => {
-                let path = line(value)?
-                    .split('/')
-                    .fold(folder.to_owned(), |folder, name| {
-                        home::any_case(&folder, name)
-                    });
-                let policy = text::read(&path).and_then(|text| Policy::parse(&text));
-                self.policy =
-                    Some(policy.with_context(|| {
-                        format!("can't use {}", line(value).unwrap_or_default())
-                    })?);
-            }
+            "probe" => self.probe = Some(text_of(value)?.into()),
+            "policy" => self.policy = Some(read_policy(folder, text_of(value)?)?),
             "cooldown" => self.cooldown = config::span_or_off(value)?,
-            "tools" => {
-                let glob = |word: &String| {
-                    Ok(GlobBuilder::new(word)
-                        .case_insensitive(true)
-                        .build()?
-                        .compile_matcher())
-                };
-                let words = words(value).context("write a list of tools, like [read, ls]")?;
-                self.tools = Some(words.iter().map(glob).collect::<Result<_>>()?);
-            }
-            "tier" => self.tier = Some(tier_of(line(value)?)?),
-            "setup" => self.setup = Some(line(value)?.into()),
-            "needs" => {
-                for (need, value) in value
-                    .as_object()
-                    .context("write `{service: NAME}` or `{read: FOLDER}`")?
-                {
-                    match name::fold(need).as_str() {
-                        "service" => self.needs_service = Some(line(value)?.parse()?),
-                        "read" => self.needs_read = Some(home::expand(line(value)?)),
-                        _ => bail!(name::unknown("need", need, ["service", "read"])),
-                    }
-                }
-            }
+            "tools" => self.tools = Some(tool_matchers(value)?),
+            "tier" => self.tier = Some(tier_of(text_of(value)?)?),
+            "setup" => self.setup = Some(text_of(value)?.into()),
+            "needs" => self.set_needs(value)?,
             "fetch" => {
                 for (name, path) in value.as_object().context("write a name for each path")? {
-                    self.fetch.insert(name.clone(), line(path)?.into());
+                    self.fetch.insert(name.clone(), text_of(path)?.into());
                 }
             }
             _ => bail!(name::unknown("key", key, KEYS)),
         }
         Ok(())
     }
+
+    fn set_needs(&mut self, needs: &Value) -> Result<()> {
+        let needs = needs
+            .as_object()
+            .context("write `{service: NAME}` or `{read: FOLDER}`")?;
+        for (need, value) in needs {
+            match name::fold(need).as_str() {
+                "service" => self.needs_service = Some(text_of(value)?.parse()?),
+                "read" => self.needs_read = Some(home::expand(text_of(value)?)),
+                _ => bail!(name::unknown("need", need, ["service", "read"])),
+            }
+        }
+        Ok(())
+    }
+}
+
+/// `typed` is a path from the skill's folder, in any letter case.
+fn read_policy(folder: &Utf8Path, typed: &str) -> Result<Policy> {
+    let mut path = folder.to_owned();
+    for name in typed.split('/') {
+        path = home::any_case(&path, name);
+    }
+    text::read(&path)
+        .and_then(|text| Policy::parse(&text))
+        .with_context(|| format!("can't use {typed}"))
+}
+
+fn tool_matchers(list: &Value) -> Result<Vec<GlobMatcher>> {
+    let mut matchers = Vec::new();
+    for pattern in words(list).context("write a list of tools, like [read, ls]")? {
+        let glob = GlobBuilder::new(&pattern).case_insensitive(true).build()?;
+        matchers.push(glob.compile_matcher());
+    }
+    Ok(matchers)
 }
 
 /// Whether the top of the file seems to hold a permission list, however broken.
-fn has_list(source: &str) -> bool {
+fn seems_to_have_permissions(source: &str) -> bool {
     let mut lines = source.trim_start().lines().peekable();
-    let has_block = lines.next_if(|line| is_rule(line)).is_some();
-    let top = lines
-        .take_while(|line| !is_rule(line) && !line.starts_with("```") && !line.starts_with("## "));
-    let top = top.skip_while(|line| !has_block && !line.to_lowercase().starts_with("metadata:"));
-    let mut keys = top
+    let has_opening_rule = lines.next_if(|line| is_rule(line)).is_some();
+    lines
+        .take_while(|line| !is_rule(line) && !line.starts_with("```") && !line.starts_with("## "))
+        .skip_while(|line| !has_opening_rule && !line.to_lowercase().starts_with("metadata:"))
         .flat_map(|line| line.split(['{', ',']))
-        .filter_map(|part| Some(part.split_once(':')?.0));
-    keys.any(|key| {
-        strsim::osa_distance(
-            &key.trim().trim_matches(['"', '\'']).to_lowercase(),
-            "orchestrator",
-        ) <= 1
-    })
+        .filter_map(|part| part.split_once(':'))
+        .any(|(key, _)| {
+            let key = key.trim().trim_matches(['"', '\'']).to_lowercase();
+            strsim::osa_distance(&key, "orchestrator") <= 1
+        })
 }
 
-fn line(value: &Value) -> Result<&str> {
+fn text_of(value: &Value) -> Result<&str> {
     value
         .as_str()
         .map(str::trim)
         .filter(|text| !text.is_empty())
-        .ok_or_else(|| anyhow!("write some text"))
-}
-
-/// In any letter case.
-pub(super) fn field<'a>(within: &'a Value, key: &str) -> Option<&'a Value> {
-    within
-        .as_object()?
-        .iter()
-        .find(|(found, _)| found.trim().eq_ignore_ascii_case(key))
-        .map(|(_, value)| value)
-}
-
-/// A list, also as people write one without brackets.
-pub(super) fn words(value: &Value) -> Option<Vec<String>> {
-    match value {
-        Value::Null => Some(Vec::new()),
-        Value::String(text) => Some(
-            text.replace(',', " ")
-                .split_whitespace()
-                .map(String::from)
-                .collect(),
-        ),
-        Value::Array(items) => items
-            .iter()
-            .map(|item| Some(item.as_str()?.trim().to_owned()))
-            .collect(),
-        _ => None,
-    }
+        .context("write some text")
 }

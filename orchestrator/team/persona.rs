@@ -1,6 +1,6 @@
 //! Personas: one Markdown file each, at any depth under `personas/`.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use anyhow::{Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
@@ -16,7 +16,7 @@ pub struct Persona {
     pub name: String,
     /// `category/name`
     full_name: String,
-    /// From the home.
+    /// The file's path from the home.
     pub path: Utf8PathBuf,
     pub description: String,
     pub tier: Tier,
@@ -43,30 +43,25 @@ impl Personas {
     pub(super) fn read(home: &Home) -> Self {
         let root = home.personas();
         let (files, unreadable_folders) = store::walk(&root);
-        let all = files
+        let mut all: Vec<_> = files
             .iter()
             .filter(|path| home::is_markdown(path))
-            .map(|path| Persona::read(home, &root, path));
-        let mut personas = Self {
-            all: all.collect(),
-            unreadable_folders,
-        };
-        personas.all.sort_by(|a, b| a.full_name.cmp(&b.full_name));
-        let mut taken = BTreeSet::new();
-        let shared: BTreeSet<_> = personas
-            .all
-            .iter()
-            .map(|it| it.name.clone())
-            .filter(|name| !taken.insert(name.clone()))
+            .map(|path| Persona::read(home, &root, path))
             .collect();
-        for persona in personas
-            .all
-            .iter_mut()
-            .filter(|persona| shared.contains(&persona.name))
-        {
-            persona.name.clone_from(&persona.full_name);
+        all.sort_by(|a, b| a.full_name.cmp(&b.full_name));
+        let mut uses_of_name = BTreeMap::<String, usize>::new();
+        for persona in &all {
+            *uses_of_name.entry(persona.name.clone()).or_default() += 1;
         }
-        personas
+        for persona in &mut all {
+            if uses_of_name[&persona.name] > 1 {
+                persona.name.clone_from(&persona.full_name);
+            }
+        }
+        Self {
+            all,
+            unreadable_folders,
+        }
     }
 
     /// The usable persona that someone typed, or a message that says what to type or mend.
@@ -90,7 +85,10 @@ impl Personas {
                 typed,
                 self.all.iter().map(|persona| persona.name.as_str()),
             )),
-            [persona] => persona.problem.clone().map_or(Ok(persona), Err),
+            [persona] => match &persona.problem {
+                Some(problem) => Err(problem.clone()),
+                None => Ok(persona),
+            },
             several => {
                 let names: Vec<_> = several
                     .iter()
@@ -118,14 +116,10 @@ impl Personas {
 
 impl Persona {
     fn read(home: &Home, root: &Utf8Path, path: &Utf8Path) -> Self {
+        let inner_path = path.strip_prefix(root).unwrap_or(path);
         let mut persona = Self {
             name: name::fold(path.file_stem().unwrap_or_default()),
-            full_name: name::fold(
-                path.strip_prefix(root)
-                    .unwrap_or(path)
-                    .with_extension("")
-                    .as_str(),
-            ),
+            full_name: name::fold(inner_path.with_extension("").as_str()),
             path: home.relative(path).to_owned(),
             description: String::new(),
             tier: Tier::Writing,
@@ -133,10 +127,9 @@ impl Persona {
             instructions: String::new(),
             problem: None,
         };
-        persona.problem = persona
-            .fill(path)
-            .err()
-            .map(|cause| format!("{} can't be used: {cause:#}", persona.path));
+        if let Err(cause) = persona.fill(path) {
+            persona.problem = Some(format!("{} can't be used: {cause:#}", persona.path));
+        }
         persona
     }
 
@@ -153,37 +146,49 @@ impl Persona {
             !self.instructions.is_empty(),
             "it is empty; write the persona's instructions in it"
         );
-        self.tier = match (document.field("tier"), document.field("model")) {
-            (Some(tier), _) => tier.parse().map_err(anyhow::Error::msg)?,
-            (None, Some(model)) => tier_of(&model)?,
-            (None, None) => match document.misspelling_of("tier") {
-                Some(key) => bail!(name::unknown("key", key, ["tier"])),
-                None => Tier::Writing,
-            },
-        };
-        self.runner = match document.field("runner") {
-            None => match document.misspelling_of("runner") {
-                Some(key) => bail!(name::unknown("key", key, ["runner"])),
-                None => Runner::Model,
-            },
-            Some(typed) if name::fold(&typed).replace('_', "-") == "claude-code" => {
-                Runner::ClaudeCode
-            }
-            Some(typed) => bail!(name::unknown("runner", &typed, ["claude-code"])),
-        };
+        self.tier = read_tier(&document)?;
+        self.runner = read_runner(&document)?;
         Ok(())
     }
 }
 
-/// Personas written for Claude name a model family where ours name a tier.
+/// A mistyped key is refused, because the default tier may cost more than the one that was meant.
+fn read_tier(document: &Document<'_>) -> Result<Tier> {
+    if let Some(tier) = document.field("tier") {
+        return tier.parse().map_err(anyhow::Error::msg);
+    }
+    if let Some(model) = document.field("model") {
+        return tier_of(&model);
+    }
+    refuse_misspelling(document, "tier")?;
+    Ok(Tier::Writing)
+}
+
+fn read_runner(document: &Document<'_>) -> Result<Runner> {
+    let Some(typed) = document.field("runner") else {
+        refuse_misspelling(document, "runner")?;
+        return Ok(Runner::Model);
+    };
+    if name::fold(&typed).replace('_', "-") != "claude-code" {
+        bail!(name::unknown("runner", &typed, ["claude-code"]));
+    }
+    Ok(Runner::ClaudeCode)
+}
+
+fn refuse_misspelling(document: &Document<'_>, key: &str) -> Result<()> {
+    if let Some(typed) = document.misspelling_of(key) {
+        bail!(name::unknown("key", typed, [key]));
+    }
+    Ok(())
+}
+
+/// The tier for a `model`. Personas written for Claude name a model family where ours name a tier.
 pub(super) fn tier_of(model: &str) -> Result<Tier> {
     let model = &model.to_lowercase();
-    let is_family = |word: &&str| ["opus", "fable", "sonnet", "haiku"].contains(word);
-    match model
+    let family = model
         .split(|c: char| !c.is_alphabetic())
-        .find(is_family)
-        .unwrap_or(model)
-    {
+        .find(|word| ["opus", "fable", "sonnet", "haiku"].contains(word));
+    match family.unwrap_or(model) {
         "opus" | "fable" => Ok(Tier::Judgment),
         "sonnet" | "inherit" => Ok(Tier::Writing),
         "haiku" => Ok(Tier::Light),

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value};
 
-use super::permissions::field;
+use super::loose_yaml::field;
 
 pub type Facts = Map<String, Value>;
 
@@ -24,7 +24,7 @@ enum Side {
 }
 
 pub struct Ruling {
-    /// Why the skill ends here.
+    /// The bounds that the facts break, if any. They end the skill before a model is asked.
     pub objection: Option<String>,
     pub warnings: Vec<String>,
 }
@@ -32,69 +32,67 @@ pub struct Ruling {
 impl Policy {
     pub(super) fn parse(text: &str) -> Result<Self> {
         let document: Value = serde_saphyr::from_str(&text.replace('\t', "  "))?;
-        let bound = |(key, limit): (&String, &Value)| {
-            let (side, fact) = match key.trim().to_lowercase().split_once('_') {
-                Some(("min", fact)) => (Side::Min, fact.to_owned()),
-                Some(("max", fact)) => (Side::Max, fact.to_owned()),
-                _ => bail!("`{key}` is no bound; start it with `min_` or `max_`"),
-            };
-            Ok(Bound {
-                side,
-                fact,
-                limit: number(limit).with_context(|| format!("`{key}` must be a number"))?,
-            })
-        };
-        if let Some(stray) = document
-            .as_object()
-            .into_iter()
-            .flatten()
-            .find(|field| bound(*field).is_ok())
-        {
-            bail!(
-                "`{}` bounds nothing where it is; indent it under `notify:`",
-                stray.0
-            );
+        for (key, value) in document.as_object().into_iter().flatten() {
+            if Bound::parse(key, value).is_ok() {
+                bail!("`{key}` bounds nothing where it is; indent it under `notify:`");
+            }
         }
         match field(&document, "notify") {
-            Some(Value::Object(bounds)) => {
-                Ok(Self(bounds.iter().map(bound).collect::<Result<_>>()?))
+            Some(Value::Object(fields)) => {
+                let bounds = fields.iter().map(|(key, limit)| Bound::parse(key, limit));
+                Ok(Self(bounds.collect::<Result<_>>()?))
             }
             Some(Value::Null) => Ok(Self(Vec::new())),
             _ => bail!("it needs `notify:`, with bounds like `min_file_count: 80` under it"),
         }
     }
 
-    /// Every `max_` must hold and, if there is any `min_`, one of those.
+    /// Checks the facts. Every `max_` must hold and, if there is any `min_`, one of those.
     pub fn rule(&self, facts: &Facts) -> Ruling {
         let mut warnings = Vec::new();
-        let mut known = Vec::new();
-        for bound in &self.0 {
-            let fact = facts
+        let mut broken = Vec::new();
+        let mut missed_minimums = Vec::new();
+        let mut has_reached_a_minimum = false;
+        for Bound { side, fact, limit } in &self.0 {
+            let found = facts
                 .iter()
-                .find(|(name, _)| name.eq_ignore_ascii_case(&bound.fact));
-            match fact.and_then(|(_, value)| number(value)) {
-                Some(value) => known.push((bound, value)),
-                None => warnings.push(format!(
-                    "the probe gave no number for `{}`, so its bound is left out",
-                    bound.fact
-                )),
+                .find(|(name, _)| name.eq_ignore_ascii_case(fact));
+            let Some(value) = found.and_then(|(_, value)| number(value)) else {
+                warnings.push(format!(
+                    "the probe gave no number for `{fact}`, so its bound is left out"
+                ));
+                continue;
+            };
+            match side {
+                Side::Max if value > *limit => {
+                    broken.push(format!("{fact} is {value}, over {limit}"))
+                }
+                Side::Max => {}
+                Side::Min if value < *limit => {
+                    missed_minimums.push(format!("{fact} is {value}, under {limit}"))
+                }
+                Side::Min => has_reached_a_minimum = true,
             }
         }
-        let on = |side| known.iter().filter(move |(bound, _)| bound.side == side);
-        let said = |word, (Bound { fact, limit, .. }, value): &(&Bound, f64)| {
-            format!("{fact} is {value}, {word} {limit}")
-        };
-        let mut broken: Vec<_> = on(Side::Max)
-            .filter(|(it, value)| *value > it.limit)
-            .map(|it| said("over", it))
-            .collect();
-        if on(Side::Min).all(|(bound, value)| *value < bound.limit) {
-            broken.extend(on(Side::Min).map(|it| said("under", it)));
+        if !has_reached_a_minimum {
+            broken.extend(missed_minimums);
         }
         Ruling {
             objection: (!broken.is_empty()).then(|| broken.join("; ")),
             warnings,
         }
+    }
+}
+
+impl Bound {
+    fn parse(key: &str, limit: &Value) -> Result<Self> {
+        let (side, fact) = match key.trim().to_lowercase().split_once('_') {
+            Some(("min", fact)) => (Side::Min, fact.to_owned()),
+            Some(("max", fact)) => (Side::Max, fact.to_owned()),
+            _ => bail!("`{key}` is no bound; start it with `min_` or `max_`"),
+        };
+        let limit = number(limit).with_context(|| format!("`{key}` must be a number"))?;
+        Ok(Self { side, fact, limit })
     }
 }
 

@@ -8,7 +8,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::Value;
 
 use super::front_matter::Document;
-use super::permissions::{self, Permissions};
+use super::loose_yaml::{field, words};
+use super::permissions::Permissions;
 use super::{Agent, LARGEST_PROMPT_FILE};
 use crate::home::{Home, SKILL, SKILLS};
 use crate::name::{self, Name};
@@ -17,13 +18,13 @@ use crate::{json, store, text};
 #[derive(Clone, Debug, Default)]
 pub struct Skill {
     pub name: String,
-    /// Of its SKILL.md, from the home.
+    /// The path of its SKILL.md, from the home.
     pub path: Utf8PathBuf,
     pub folder: Utf8PathBuf,
-    /// None if it is shared.
+    /// The agent whose own skill it is. A shared skill has none.
     pub owner: Option<Name>,
     pub description: String,
-    /// With `{baseDir}` filled in.
+    /// Its instructions, with `{baseDir}` filled in.
     pub body: String,
     pub requires: Requirements,
     pub permissions: Permissions,
@@ -54,32 +55,27 @@ pub struct Skills {
 impl Skills {
     pub(super) fn read(home: &Home, agents: &[Agent]) -> Self {
         let mut skills = Self::default();
-        let own = agents
-            .iter()
-            .map(|agent| (agent.file(SKILLS), Some(&agent.name)));
-        for (root, owner) in [(home.skills(), None)].into_iter().chain(own) {
-            let (files, problems) = Self::files(&root);
-            let mut taken = BTreeSet::new();
-            for path in files {
-                let mut skill = Skill {
-                    owner: owner.cloned(),
-                    ..Skill::read(home, &path)
-                };
-                // Public skills often share a name, and their folders can't.
-                if !taken.insert(skill.name.clone()) {
-                    skill.name = name::fold(
-                        skill
-                            .folder
-                            .strip_prefix(&root)
-                            .unwrap_or(&skill.folder)
-                            .as_str(),
-                    );
-                }
-                skills.all.push(skill);
-            }
-            skills.unreadable_folders.extend(problems);
+        skills.add_folder(home, &home.skills(), None);
+        for agent in agents {
+            skills.add_folder(home, &agent.file(SKILLS), Some(&agent.name));
         }
         skills
+    }
+
+    fn add_folder(&mut self, home: &Home, root: &Utf8Path, owner: Option<&Name>) {
+        let (files, problems) = Self::files(root);
+        let mut taken = BTreeSet::new();
+        for path in files {
+            let mut skill = Skill::read(home, &path);
+            skill.owner = owner.cloned();
+            // Public skills often share a name. The later one goes by its folder, which is unique.
+            if !taken.insert(skill.name.clone()) {
+                let folder = skill.folder.strip_prefix(root).unwrap_or(&skill.folder);
+                skill.name = name::fold(folder.as_str());
+            }
+            self.all.push(skill);
+        }
+        self.unreadable_folders.extend(problems);
     }
 
     /// Each SKILL.md below a folder, and why any folder can't be listed.
@@ -92,35 +88,40 @@ impl Skills {
         (files, problems)
     }
 
-    /// An agent's own, and the shared ones of other names.
+    /// The skills that an agent has: its own, and the shared ones that those don't replace.
     pub fn of(&self, agent: &Agent) -> Vec<&Skill> {
         let own: Vec<_> = self
             .all
             .iter()
             .filter(|skill| skill.owner.as_ref() == Some(&agent.name))
             .collect();
+        let is_replaced = |shared: &Skill| own.iter().any(|skill| skill.name == shared.name);
         let shared = self
             .all
             .iter()
-            .filter(|skill| skill.owner.is_none() && own.iter().all(|it| it.name != skill.name));
+            .filter(|skill| skill.owner.is_none() && !is_replaced(skill));
         shared.chain(own.iter().copied()).collect()
     }
 
-    /// By its name, or else its folder's. It may be one that can't be used.
+    /// Finds a skill by its name, or else by its folder's. It may be one that can't be used.
     pub fn find(&self, agent: &Agent, typed: &str) -> Result<&Skill, String> {
-        let all = self.of(agent);
+        let skills = self.of(agent);
         let wanted = name::fold(typed);
-        let by_folder = || {
-            all.iter()
-                .rfind(|skill| skill.folder.file_name().map(name::fold).as_ref() == Some(&wanted))
-        };
-        let found = all
-            .iter()
-            .find(|skill| skill.name == wanted)
-            .or_else(by_folder);
-        found.copied().ok_or_else(|| {
-            name::unknown("skill", typed, all.iter().map(|skill| skill.name.as_str()))
-        })
+        if let Some(skill) = skills.iter().find(|skill| skill.name == wanted) {
+            return Ok(skill);
+        }
+        // The agent's own skills come last, and win over shared ones.
+        for skill in skills.iter().rev() {
+            if skill
+                .folder
+                .file_name()
+                .is_some_and(|folder| name::fold(folder) == wanted)
+            {
+                return Ok(skill);
+            }
+        }
+        let known = skills.iter().map(|skill| skill.name.as_str());
+        Err(name::unknown("skill", typed, known))
     }
 
     pub fn problems(&self) -> impl Iterator<Item = &String> {
@@ -136,7 +137,7 @@ impl Skill {
         Self::of(home, path, text::read(path))
     }
 
-    /// As it would be with that text at that path.
+    /// The skill that this text would be if it were saved at this path.
     pub fn of(home: &Home, path: &Utf8Path, text: Result<String>) -> Self {
         let folder = path.parent().unwrap_or(path).to_owned();
         let name = name::fold(folder.file_name().unwrap_or_default());
@@ -146,47 +147,38 @@ impl Skill {
             folder,
             ..Self::default()
         };
-        let filled = text.and_then(|text| skill.fill(&text));
-        skill.problem = filled
-            .err()
-            .map(|cause| format!("{} can't be used: {cause:#}", skill.path));
+        if let Err(cause) = text.and_then(|text| skill.fill(&text)) {
+            skill.problem = Some(format!("{} can't be used: {cause:#}", skill.path));
+        }
         skill
     }
 
     fn fill(&mut self, text: &str) -> Result<()> {
         let document = Document::parse(text);
-        if let Some(name) = document
-            .field("name")
-            .and_then(|typed| typed.parse::<Name>().ok())
+        if let Some(typed) = document.field("name")
+            && let Ok(name) = typed.parse::<Name>()
         {
             self.name = name.to_string();
         }
         self.description = text::gist(&document.description(), 1_024);
-        self.body = if document.body.is_empty() {
+        let body = if document.body.is_empty() {
             &self.description
         } else {
             document.body
-        }
-        .replace("{baseDir}", self.folder.as_str());
+        };
+        self.body = body.replace("{baseDir}", self.folder.as_str());
         self.is_hidden = document
             .field("disable-model-invocation")
-            .is_some_and(|it| it.eq_ignore_ascii_case("true"));
+            .is_some_and(|flag| flag.eq_ignore_ascii_case("true"));
         self.preapproved = document.field("allowed-tools");
-        let written = document.value("metadata").unwrap_or(&Value::Null);
-        let metadata = &written
-            .as_str()
-            .and_then(|quoted| json::parse(quoted).ok())
-            .unwrap_or_else(|| written.clone());
-        let gates = ["openclaw", "clawdbot", "nanobot"]
-            .iter()
-            .find_map(|key| permissions::field(metadata, key));
-        self.requires = gates.map(Requirements::of).unwrap_or_default();
+        let metadata = &metadata_of(&document);
+        self.requires = Requirements::of(metadata);
         self.permissions = Permissions::of(&document, metadata, text, &self.folder)?;
-        let has_lost_gates = metadata
+        let has_unread_requirements = metadata
             .as_str()
             .is_some_and(|unread| unread.contains("requires"));
         ensure!(
-            !has_lost_gates,
+            !has_unread_requirements,
             "what its `metadata` requires can't be read; mend the YAML at its top"
         );
         ensure!(
@@ -201,18 +193,33 @@ impl Skill {
     }
 }
 
+/// Some skills write their `metadata` as JSON within quotes.
+fn metadata_of(document: &Document<'_>) -> Value {
+    let written = document.value("metadata").unwrap_or(&Value::Null);
+    if let Some(quoted) = written.as_str()
+        && let Ok(parsed) = json::parse(quoted)
+    {
+        return parsed;
+    }
+    written.clone()
+}
+
 impl Requirements {
-    fn of(gates: &Value) -> Self {
-        let list = |within: Option<&Value>, key| {
-            within
-                .and_then(|within| permissions::field(within, key))
-                .and_then(permissions::words)
-                .unwrap_or_default()
+    fn of(metadata: &Value) -> Self {
+        let section = ["openclaw", "clawdbot", "nanobot"]
+            .iter()
+            .find_map(|key| field(metadata, key));
+        let Some(section) = section else {
+            return Self::default();
         };
-        let is_always = permissions::field(gates, "always") == Some(&Value::Bool(true));
-        let requires = permissions::field(gates, "requires").filter(|_| !is_always);
+        // `always: true` waives everything but the operating system.
+        let requires = match field(section, "always") {
+            Some(Value::Bool(true)) => &Value::Null,
+            _ => field(section, "requires").unwrap_or(&Value::Null),
+        };
+        let list = |object, key| field(object, key).and_then(words).unwrap_or_default();
         Self {
-            systems: list(Some(gates), "os"),
+            systems: list(section, "os"),
             programs: list(requires, "bins"),
             any_program: list(requires, "anyBins"),
             variables: list(requires, "env"),

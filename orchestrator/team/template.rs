@@ -18,7 +18,7 @@ You are new. Find out who you are to be, one or two questions at a time:
 3. What should you know about the owner that shared/global/USER.md doesn't say yet?
 
 Then write your IDENTITY.md and SOUL.md, in their words where you can, and add what you learnt to \
-                                  USER.md.
+USER.md.
 ";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -50,48 +50,42 @@ impl NewAgent {
         );
         let role = text::gist(self.role.as_deref().unwrap_or_default(), 200);
         let emoji = text::gist(self.emoji.as_deref().unwrap_or("🔹"), 16);
-        let page = |title, text: &Option<String>, hint| match text {
-            Some(text) => format!("{}\n", text.trim()),
-            None => format!("# {title}\n\n<!-- {hint} -->\n"),
-        };
-        let files = [
-            (
-                home::IDENTITY,
-                format!(
-                    "# {name}\n\n- **Name:** {name}\n- **Role:** {role}\n- **Manner:** Plain and \
-                     brief\n- **Emoji:** {emoji}\n"
-                ),
-            ),
-            (
-                home::SOUL,
-                page(
-                    "Soul",
-                    &self.soul,
-                    "Its mission and principles: what it does freely, asks about, and never does.",
-                ),
-            ),
-            (
-                home::MANUAL,
-                page(
-                    "Manual",
-                    &self.manual,
-                    "How it works: its pipelines, its personas, and whom it hands what.",
-                ),
-            ),
-            (home::MEMORY, "# Memory\n".into()),
-            (
-                home::HEARTBEAT,
-                page("Heartbeat", &None, "What it checks when nobody has asked."),
-            ),
+        let identity = format!(
+            "# {name}\n\n\
+             - **Name:** {name}\n\
+             - **Role:** {role}\n\
+             - **Manner:** Plain and brief\n\
+             - **Emoji:** {emoji}\n"
+        );
+        let soul = text_or_hint(
+            self.soul.as_deref(),
+            "Soul",
+            "Its mission and principles: what it does freely, asks about, and never does.",
+        );
+        let manual = text_or_hint(
+            self.manual.as_deref(),
+            "Manual",
+            "How it works: its pipelines, its personas, and whom it hands what.",
+        );
+        let heartbeat = text_or_hint(None, "Heartbeat", "What it checks when nobody has asked.");
+        let mut files = vec![
+            (folder.join(home::IDENTITY), identity),
+            (folder.join(home::SOUL), soul),
+            (folder.join(home::MANUAL), manual),
+            (folder.join(home::MEMORY), "# Memory\n".into()),
+            (folder.join(home::HEARTBEAT), heartbeat),
         ];
-        let script = self
-            .soul
-            .is_none()
-            .then(|| (home::BOOTSTRAP, FIRST_CONVERSATION.into()));
-        Ok(files
-            .into_iter()
-            .chain(script)
-            .map(|(file, content)| (folder.join(file), content))
-            .collect())
+        if self.soul.is_none() {
+            files.push((folder.join(home::BOOTSTRAP), FIRST_CONVERSATION.into()));
+        }
+        Ok(files)
+    }
+}
+
+/// The text that was given, or else a title with a hint of what to write under it.
+fn text_or_hint(text: Option<&str>, title: &str, hint: &str) -> String {
+    match text {
+        Some(text) => format!("{}\n", text.trim()),
+        None => format!("# {title}\n\n<!-- {hint} -->\n"),
     }
 }
