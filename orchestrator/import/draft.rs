@@ -3,20 +3,21 @@
 
 use serde_json::Value;
 
-use super::report::Report;
+use super::report::ImportReport;
+use super::values::fields;
 use crate::config::Settings;
 use crate::home::Home;
 use crate::name::Name;
 
-pub struct Draft<'a> {
-    pub report: &'a mut Report,
+pub struct SettingsDraft<'a> {
+    pub report: &'a mut ImportReport,
     pub text: String,
     home: &'a Home,
     agents: Vec<&'a Name>,
 }
 
-impl<'a> Draft<'a> {
-    pub fn new(report: &'a mut Report, home: &'a Home, agents: Vec<&'a Name>) -> Self {
+impl<'a> SettingsDraft<'a> {
+    pub fn new(report: &'a mut ImportReport, home: &'a Home, agents: Vec<&'a Name>) -> Self {
         let text = "# Imported from OpenClaw. Only you write this file, and `orchestrator doctor` \
                     checks it.\nversion = 1\n"
             .into();
@@ -28,37 +29,28 @@ impl<'a> Draft<'a> {
         }
     }
 
-    /// Adds the keys that are not null, under a header or else to the last section. Returns whether
-    /// that is valid.
-    pub fn add(&mut self, what: &str, header: &str, keys: &Value) -> bool {
-        let line = |(key, value): (&String, &Value)| {
-            Some(format!("{key} = {}\n", toml::Value::try_from(value).ok()?))
-        };
-        let lines: String = keys
-            .as_object()
-            .into_iter()
-            .flatten()
-            .filter_map(line)
-            .collect();
-        if header.is_empty() && lines.is_empty() {
-            return true;
-        }
-        let header = if header.is_empty() {
-            String::new()
-        } else {
-            format!("\n{header}\n")
-        };
-        let longer = format!("{}{header}{lines}", self.text);
-        let Err(flaw) = Settings::of(&longer, self.home, &self.agents) else {
+    /// Adds a section with those of `keys` that are not null. Returns whether it was added: if it
+    /// would make the settings invalid, `what` is reported as left out.
+    pub fn add_section(&mut self, what: &str, header: &str, keys: &Value) -> bool {
+        self.append(what, &format!("\n{header}\n{}", toml_lines(keys)))
+    }
+
+    /// Like [`Self::add_section`], but adds the keys to the last section.
+    pub fn add_keys(&mut self, what: &str, keys: &Value) -> bool {
+        let lines = toml_lines(keys);
+        lines.is_empty() || self.append(what, &lines)
+    }
+
+    fn append(&mut self, what: &str, lines: &str) -> bool {
+        let longer = format!("{}{lines}", self.text);
+        let Err(error) = Settings::of(&longer, self.home, &self.agents) else {
             self.text = longer;
             return true;
         };
-        // Without the line's number, which is of a file that will never be written.
-        let flaw = flaw.to_string();
-        let cause = flaw
-            .split_once(": ")
-            .map_or(flaw.as_str(), |(_, cause)| cause);
-        self.report.leave(
+        // The line's number is dropped, since it is of a file that will never be written.
+        let message = error.to_string();
+        let (_, cause) = message.split_once(": ").unwrap_or(("", &message));
+        self.report.note_left_out(
             what,
             format!("Add it to orchestrator.toml by hand: {cause}"),
         );
@@ -72,4 +64,15 @@ pub fn header(table: &str, name: impl ToString) -> String {
         "[{table}.{}]",
         toml_edit::Key::new(name.to_string()).display_repr()
     )
+}
+
+fn toml_lines(keys: &Value) -> String {
+    let mut lines = String::new();
+    for (key, value) in fields(keys) {
+        // TOML has no null, so those keys fail to convert.
+        if let Ok(value) = toml::Value::try_from(value) {
+            lines += &format!("{key} = {value}\n");
+        }
+    }
+    lines
 }

@@ -1,28 +1,32 @@
 //! Moving in from OpenClaw. A whole plan is made first, so that a dry run and a real one say the
 //! same.
 
+mod agents;
 mod cron;
 mod draft;
-mod duties;
 mod files;
+mod jobs;
 mod models;
 mod policy;
 mod report;
+mod search;
 mod secrets;
 mod source;
+mod values;
 mod write;
 
 use anyhow::{Result, bail};
 use camino::Utf8Path;
 use serde_json::json;
 
-use cron::Cron;
-use draft::Draft;
-use files::{Content, Files};
+use cron::CronStore;
+use draft::SettingsDraft;
+use files::{FilePlan, PlannedContent};
 use models::Tiers;
-pub use report::Report;
-use secrets::Secrets;
-use source::{Member, Source};
+pub use report::ImportReport;
+use secrets::Redactor;
+use source::{CONFIG, ImportSource, SourceAgent};
+use values::fields;
 
 use crate::config::Settings;
 use crate::home::{self, Home, SETTINGS};
@@ -58,70 +62,48 @@ const UNTRANSLATED: [(&str, &str); 6] = [
     ),
 ];
 
-pub fn openclaw(folder: &Utf8Path, home: &Home, dry_run: bool) -> Result<Report> {
-    let source = Source::open(folder)?;
-    let mut report = Report {
+pub fn openclaw(folder: &Utf8Path, home: &Home, dry_run: bool) -> Result<ImportReport> {
+    let source = ImportSource::open(folder)?;
+    let mut report = ImportReport {
         home: home.root().to_owned(),
         dry_run,
-        ..Report::default()
+        ..ImportReport::default()
     };
-    let mut unnamed = |id| {
-        report.leave(
-            format!("the agent `{id}`"),
-            "That can't be an agent's name here. Rename it in openclaw.json",
-        )
-    };
-    let members: Vec<_> = source
-        .members()
-        .into_iter()
-        .filter_map(|member| member.map_err(&mut unnamed).ok())
-        .collect();
-    let sources: Vec<_> = members
-        .iter()
-        .map(|member| &member.workspace)
-        .chain([&source.root])
-        .collect();
-    if let Some(outer) = sources.iter().find(|outer| home.root().starts_with(outer)) {
-        bail!(Misuse(format!(
-            "the home would be inside {outer}, which must stay as it is. Name another with --home"
-        )));
+    let mut agents = Vec::new();
+    for agent in source.agents() {
+        match agent {
+            Ok(agent) => agents.push(agent),
+            Err(id) => report.note_left_out(
+                format!("the agent `{id}`"),
+                "That can't be an agent's name here. Rename it in openclaw.json",
+            ),
+        }
     }
-    match members.first() {
-        Some(central) if central.workspace.is_dir() => {}
-        Some(Member {
-            name, workspace, ..
-        }) => bail!(Misuse(format!(
-            "the workspace of {name}, the default agent, is not at {workspace}. Put it in \
-             {folder}, or mend its path in {}",
-            source::CONFIG
-        ))),
-        None => bail!(Misuse(format!(
-            "no agent in {} has an id that can be used; rename them",
-            source::CONFIG
-        ))),
-    }
-    let cron = Cron::read(&source)?;
-    let mut files = files::plan(&source, &members, &cron, &mut report)?;
-    let members: Vec<_> = members
-        .into_iter()
-        .filter(|member| member.workspace.is_dir())
-        .collect();
-    review(&files, &mut report);
+    check_home_is_outside(home, &source, &agents)?;
+    check_default_agent(&agents, folder)?;
+
+    let cron = CronStore::read(&source)?;
+    let mut files = files::plan(&source, &agents, &cron, &mut report)?;
+    agents.retain(|agent| agent.workspace.is_dir());
+    review_instructions(&files, &mut report);
+    let settings = settings_text(&source, &agents, &cron, home, &mut report)?;
+    report_untranslated(&source, &mut report);
+    files.insert(SETTINGS.into(), PlannedContent::Made(settings.into()));
     files.insert(
-        SETTINGS.into(),
-        Content::Made(settings(&source, &members, &cron, home, &mut report)?.into()),
+        ".gitignore".into(),
+        PlannedContent::Made(home::IGNORED.into()),
     );
-    files.insert(".gitignore".into(), Content::Made(home::IGNORED.into()));
-    let newcomers: Vec<_> = members
+
+    let new_restricted_agents = agents
         .iter()
-        .filter(|it| !home.path(&format!("agents/{}", it.name)).exists())
+        .filter(|agent| !home.path(&format!("agents/{}", agent.name)).exists())
+        .filter(|agent| !policy::restrictions(&source, agent).is_empty())
+        .map(|agent| agent.name.clone())
         .collect();
-    write::all(home, files, &Secrets::of(&source), &mut report)?;
+    write::all(home, files, &Redactor::of(&source), &mut report)?;
+    // Until the owner has merged the settings, these agents would work without their restrictions.
     if report.to_merge.is_some() {
-        let restricted = newcomers
-            .into_iter()
-            .filter(|member| !policy::rules(&source, member).is_empty());
-        report.paused = restricted.map(|member| member.name.clone()).collect();
+        report.paused = new_restricted_agents;
         if !dry_run && !report.paused.is_empty() {
             Pauses::set(home, &report.paused.iter().collect::<Vec<_>>(), true)?;
         }
@@ -129,107 +111,137 @@ pub fn openclaw(folder: &Utf8Path, home: &Home, dry_run: bool) -> Result<Report>
     Ok(report)
 }
 
-fn settings(
-    source: &Source,
-    members: &[Member],
-    cron: &Cron,
-    home: &Home,
-    report: &mut Report,
-) -> Result<String> {
-    let agents: Vec<_> = members.iter().map(|member| &member.name).collect();
-    let mut draft = Draft::new(report, home, agents.clone());
-    let tiers = Tiers::choose(source, members, cron);
-    draft.add("the default agent", "", &json!({"central": agents.first()}));
-    draft.add(
-        "the time zone",
-        "",
-        &json!({"timezone": source.defaults()["userTimezone"]}),
-    );
-    tiers.write(&mut draft);
-    models::write_search(source, members, &mut draft);
-    duties::write_agents(source, members, cron, &tiers, &mut draft);
-    duties::write_jobs(source, members, cron, &tiers, &mut draft);
+fn check_home_is_outside(home: &Home, source: &ImportSource, agents: &[SourceAgent]) -> Result<()> {
+    let workspaces = agents.iter().map(|agent| &agent.workspace);
+    for folder in workspaces.chain([&source.root]) {
+        if home.root().starts_with(folder) {
+            bail!(Misuse(format!(
+                "the home would be inside {folder}, which must stay as it is. Name another with \
+                 --home"
+            )));
+        }
+    }
+    Ok(())
+}
 
-    let text = draft.text.clone();
-    let settings = Settings::of(&draft.text, home, &agents)?;
+fn check_default_agent(agents: &[SourceAgent], folder: &Utf8Path) -> Result<()> {
+    let Some(SourceAgent {
+        name, workspace, ..
+    }) = agents.first()
+    else {
+        bail!(Misuse(format!(
+            "no agent in {CONFIG} has an id that can be used; rename them"
+        )));
+    };
+    if !workspace.is_dir() {
+        bail!(Misuse(format!(
+            "the workspace of {name}, the default agent, is not at {workspace}. Put it in \
+             {folder}, or mend its path in {CONFIG}"
+        )));
+    }
+    Ok(())
+}
+
+fn settings_text(
+    source: &ImportSource,
+    agents: &[SourceAgent],
+    cron: &CronStore,
+    home: &Home,
+    report: &mut ImportReport,
+) -> Result<String> {
+    let names: Vec<_> = agents.iter().map(|agent| &agent.name).collect();
+    let tiers = Tiers::choose(source, agents, cron);
+    let zone = &source.defaults()["userTimezone"];
+    let mut draft = SettingsDraft::new(report, home, names.clone());
+    draft.add_keys("the default agent", &json!({"central": names.first()}));
+    draft.add_keys("the time zone", &json!({"timezone": zone}));
+    tiers.write(&mut draft);
+    search::write(source, agents, &mut draft);
+    agents::write(source, agents, cron, &tiers, &mut draft);
+    jobs::write(source, agents, cron, &tiers, &mut draft);
+
+    let text = draft.text;
+    report_on_settings(&Settings::of(&text, home, &names)?, report);
+    Ok(text)
+}
+
+/// Tells the owner which keys the new settings need, and which limits they bring.
+fn report_on_settings(settings: &Settings, report: &mut ImportReport) {
     for model in settings.paid_models() {
-        report.variables.extend(
-            model
-                .provider
-                .key_env
-                .clone()
-                .filter(|it| !report.variables.contains(it)),
-        );
+        if let Some(variable) = &model.provider.key_env
+            && !report.variables.contains(variable)
+        {
+            report.variables.push(variable.clone());
+        }
         if model.unpriced {
-            report.change(
+            report.note_change(
                 &model.id,
                 "No price is known, so it counts at the dearest. Add [prices.\"PROVIDER/MODEL\"], \
                  or `free = true` to its provider",
             );
         }
     }
-    report.change(
+    report.note_change(
         "spending",
         format!(
             "It is capped at {} a day. Change that under [budget]",
             settings.budget.day
         ),
     );
-    report.change(
+    report.note_change(
         "files and commands",
         "An agent reaches only its own folder and the shared ones. Grant more with `read`, \
          `write`, `hosts` and `network`",
     );
-    for (key, advice) in UNTRANSLATED
-        .into_iter()
-        .filter(|(key, _)| !source.config[key].is_null())
-    {
-        report.leave(format!("`{key}` in {}", source::CONFIG), advice);
+}
+
+fn report_untranslated(source: &ImportSource, report: &mut ImportReport) {
+    for (key, advice) in UNTRANSLATED {
+        if !source.config[key].is_null() {
+            report.note_left_out(format!("`{key}` in {CONFIG}"), advice);
+        }
     }
-    for (skill, keys) in source::fields(&source.config["skills"]["entries"]) {
-        let names = source::fields(&keys["env"])
-            .map(|(name, _)| name)
-            .chain(keys.get("apiKey").map(|_| "its `primaryEnv`"));
-        names.for_each(|name| {
-            report.leave(
-                format!("{name} for the skill {skill}"),
+    for (skill, entry) in fields(&source.config["skills"]["entries"]) {
+        let mut variables: Vec<_> = fields(&entry["env"]).map(|(name, _)| name).collect();
+        if entry.get("apiKey").is_some() {
+            variables.push("its `primaryEnv`");
+        }
+        for variable in variables {
+            report.note_left_out(
+                format!("{variable} for the skill {skill}"),
                 "Put each in keys.env, and grant it with the agent's `env`",
-            )
-        });
+            );
+        }
     }
-    Ok(text)
 }
 
 /// Reads the instructions for what won't work here.
-fn review(files: &Files, report: &mut Report) {
+fn review_instructions(files: &FilePlan, report: &mut ImportReport) {
     let is_history = |path: &Utf8Path| {
         path.iter()
             .any(|part| [home::NOTES, home::WORK, "handoffs", "mistakes"].contains(&part))
     };
     for (path, content) in files.iter().filter(|(path, _)| !is_history(path)) {
-        let Some(text) = content
-            .bytes()
-            .ok()
-            .and_then(|bytes| text::decode(&bytes).ok())
-        else {
-            home::is_markdown(path).then(|| {
-                report.change(path, "These can't be read as text here. Save them as UTF-8")
-            });
+        let text = content.bytes().and_then(|bytes| Ok(text::decode(&bytes)?));
+        let Ok(text) = text else {
+            if home::is_markdown(path) {
+                report.note_change(path, "These can't be read as text here. Save them as UTF-8");
+            }
             continue;
         };
-        report.scan(path.as_str(), &text);
+        report.note_mentions(path.as_str(), &text);
         if path.ends_with(home::HEARTBEAT) && text.lines().any(|line| line.trim() == "tasks:") {
-            report.change(
+            report.note_change(
                 path,
                 "Its `tasks:` are read at every beat, whatever their intervals. Make each a job",
             );
         } else if path.ends_with(home::IDENTITY) && team::labelled(&text, "role").is_none() {
-            report.change(
+            report.note_change(
                 path,
                 "Agents choose each other by role. Add a line like `- **Role:** research`",
             );
-        } else if path.starts_with("shared/global") && matches!(content, Content::File(_)) {
-            report.change(
+        } else if path.starts_with("shared/global") && matches!(content, PlannedContent::File(_)) {
+            report.note_change(
                 "global/",
                 "Every agent has these in its prompt. Drop any step that tells it to read them",
             );

@@ -1,312 +1,245 @@
-//! Providers, prices, tiers and the embedder.
+//! Providers, prices and tiers.
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::cron::Cron;
-use super::draft::{Draft, header};
-use super::source::{self, Member, Source, fields, items, number, whole};
-use crate::config::{Preset, Tier};
+use super::cron::CronStore;
+use super::draft::{SettingsDraft, header};
+use super::report::ImportReport;
+use super::source::{ImportSource, SourceAgent};
+use super::values::{fields, items, non_blank, number, referenced_variable, whole_number};
+use crate::config::{Api, Preset, Tier};
 
 /// A call reserves its worst case, so a model's full limit would use up the caps.
 const MOST_TOKENS: u64 = 16_000;
 
-/// The model of each tier, by OpenClaw's name for it.
+/// The OpenClaw models that were chosen for each tier.
 pub struct Tiers<'a> {
-    source: &'a Source,
+    source: &'a ImportSource,
+    /// Each list is of `provider/model`, starts with the first choice, and is never empty.
     chosen: Vec<(Tier, Vec<String>)>,
 }
 
 impl<'a> Tiers<'a> {
-    /// The agents' model judges and the subagents' is light. Any third that an agent or a job names
-    /// writes.
-    pub fn choose(source: &'a Source, members: &[Member], cron: &Cron) -> Self {
-        let tiers = Self {
-            source,
-            chosen: Vec::new(),
-        };
+    /// The agents' model becomes the judgment tier, and the subagents' the light tier. A third
+    /// model that an agent or a job names becomes the writing tier.
+    pub fn choose(source: &'a ImportSource, agents: &[SourceAgent], cron: &CronStore) -> Self {
         let defaults = source.defaults();
-        let own = members
-            .iter()
-            .map(|it| &it.entry["model"])
-            .chain(cron.jobs.iter().map(|it| &it["payload"]["model"]));
-        let mut named = [&defaults["model"]]
+        let mut settings = vec![&defaults["model"]];
+        settings.extend(agents.iter().map(|agent| &agent.entry["model"]));
+        settings.extend(cron.jobs.iter().map(|job| &job["payload"]["model"]));
+        let mut named = settings
             .into_iter()
-            .chain(own)
-            .map(|it| tiers.models(it))
-            .filter(|it| !it.is_empty());
+            .map(|setting| models_of(source, setting))
+            .filter(|models| !models.is_empty());
+
         let Some(judgment) = named.next() else {
-            return tiers;
+            return Self {
+                source,
+                chosen: Vec::new(),
+            };
         };
-        let light = Some(tiers.models(&defaults["subagents"]["model"]))
-            .filter(|it| !it.is_empty())
-            .unwrap_or(judgment.clone());
+        let mut light = models_of(source, &defaults["subagents"]["model"]);
+        if light.is_empty() {
+            light.clone_from(&judgment);
+        }
         let writing = named
-            .find(|it| it[0] != judgment[0] && it[0] != light[0])
-            .unwrap_or(light.clone());
-        Self {
-            chosen: vec![
-                (Tier::Judgment, judgment),
-                (Tier::Light, light),
-                (Tier::Writing, writing),
-            ],
-            ..tiers
-        }
+            .find(|models| models[0] != judgment[0] && models[0] != light[0])
+            .unwrap_or_else(|| light.clone());
+        let chosen = vec![
+            (Tier::Judgment, judgment),
+            (Tier::Light, light),
+            (Tier::Writing, writing),
+        ];
+        Self { source, chosen }
     }
 
-    /// The tier for an agent's or a job's `model`, if it has one.
-    pub fn of(&self, model: &Value, whose: &str, draft: &mut Draft<'_>) -> Option<Tier> {
-        let model = self.models(model).into_iter().next()?;
-        let tier = self
+    /// The tier for an agent's or a job's `model`. A model that is on no tier is reported.
+    pub fn tier_for(
+        &self,
+        setting: &Value,
+        whose: &str,
+        report: &mut ImportReport,
+    ) -> Option<Tier> {
+        let model = models_of(self.source, setting).into_iter().next()?;
+        if let Some((tier, _)) = self.chosen.iter().find(|(_, models)| models[0] == model) {
+            return Some(*tier);
+        }
+        report.note_change(
+            format!("{whose} ({model})"),
+            "There are three tiers of models, and this is on none. Set its `tier`",
+        );
+        None
+    }
+
+    pub fn write(&self, draft: &mut SettingsDraft<'_>) {
+        let mut models: BTreeSet<_> = self
             .chosen
             .iter()
-            .find(|(_, models)| models[0] == model)
-            .map(|(tier, _)| *tier);
-        if tier.is_none() {
-            draft.report.change(
-                format!("{whose} ({model})"),
-                "There are three tiers of models, and this is on none. Set its `tier`",
-            );
-        }
-        tier
-    }
-
-    /// The first choice and the fallbacks, with aliases resolved.
-    fn models(&self, setting: &Value) -> Vec<String> {
-        let full = |typed: &str| {
-            let mut known = fields(&self.source.defaults()["models"]);
-            let name = known
-                .find(|(_, it)| {
-                    it["alias"]
-                        .as_str()
-                        .is_some_and(|it| it.eq_ignore_ascii_case(typed))
-                })
-                .map_or(typed, |(name, _)| name);
-            // OpenClaw knows these by itself.
-            if let Some(tier) = ["opus", "sonnet", "haiku"]
-                .iter()
-                .position(|alias| alias.eq_ignore_ascii_case(name))
-            {
-                Preset::default_model(Tier::ALL[tier])
-            } else if name.contains('/') {
-                name.to_owned()
-            } else {
-                format!("{}/{name}", Preset::DEFAULT.name)
-            }
-        };
-        let all = [setting, &setting["primary"]]
-            .into_iter()
-            .chain(items(&setting["fallbacks"]));
-        all.filter_map(Value::as_str)
-            .map(str::trim)
-            .filter(|it| !it.is_empty())
-            .map(full)
-            .collect()
-    }
-
-    pub fn write(&self, draft: &mut Draft<'_>) {
-        let models: BTreeSet<_> = self
-            .chosen
-            .iter()
-            .flat_map(|(_, models)| models)
-            .filter_map(|it| it.split_once('/'))
+            .flat_map(|(_, ids)| ids)
+            .filter_map(|id| id.split_once('/'))
             .collect();
         let providers: BTreeSet<_> = models.iter().map(|(provider, _)| *provider).collect();
-        let usable: BTreeSet<_> = providers
-            .into_iter()
-            .filter(|name| self.provider(name, draft))
-            .collect();
-        for (provider, model) in models
-            .into_iter()
-            .filter(|(provider, _)| usable.contains(provider))
-        {
-            let cost = &self.details(provider, model)["cost"];
-            // Zero is what OpenClaw writes when it doesn't know.
-            if number(&cost["output"]).is_some_and(|price| price > 0.0) {
-                let keys = json!({"input": cost["input"], "output": cost["output"], "cache_read": cost["cacheRead"], "cache_write": cost["cacheWrite"]});
-                draft.add(
-                    &format!("the price of {model}"),
-                    &header("prices", format!("{provider}/{model}")),
-                    &keys,
-                );
+        for name in providers {
+            if !self.write_provider(name, draft) {
+                models.retain(|(provider, _)| *provider != name);
             }
         }
-        for (tier, models) in &self.chosen {
-            let mut models = models
+        for (provider, model) in &models {
+            self.write_price(provider, model, draft);
+        }
+        for (tier, ids) in &self.chosen {
+            let usable: Vec<_> = ids
                 .iter()
-                .filter_map(|it| it.split_once('/'))
-                .filter(|(provider, _)| usable.contains(provider));
-            let Some((provider, model)) = models.next() else {
-                continue;
-            };
-            let fallbacks: Vec<_> = models
-                .map(|(provider, model)| format!("{provider}/{model}"))
+                .filter_map(|id| id.split_once('/'))
+                .filter(|model| models.contains(model))
                 .collect();
-            let keys = json!({
-                "model": format!("{provider}/{model}"),
-                "fallback": Some(fallbacks).filter(|it| !it.is_empty()),
-                "max_tokens": whole(&self.details(provider, model)["maxTokens"]).map(|most| most.min(MOST_TOKENS)),
-                "effort": Preset::named(provider).ok().and_then(|preset| preset.effort),
-            });
-            if draft.add(&format!("the model {model}"), &header("tiers", tier), &keys) {
-                draft
-                    .report
-                    .came
-                    .push(format!("{provider}/{model} as the {tier} tier"));
-            }
+            self.write_tier(*tier, &usable, draft);
         }
     }
 
-    fn details(&self, provider: &str, model: &str) -> &Value {
-        let mut models = items(&self.source.config["models"]["providers"][provider]["models"]);
-        models.find(|it| it["id"] == model).unwrap_or(&Value::Null)
-    }
-
-    /// Returns whether it can be used.
-    fn provider(&self, name: &str, draft: &mut Draft<'_>) -> bool {
-        let keys = &self.source.config["models"]["providers"][name];
+    /// Returns whether the provider can be used.
+    fn write_provider(&self, name: &str, draft: &mut SettingsDraft<'_>) -> bool {
+        let entry = self.provider_entry(name);
         let what = format!("the provider {name}");
-        let is_google = name == "google" || keys["api"] == "google-generative-ai";
+        // Google's own API is not spoken here, but Gemini has an address that is like OpenAI's.
+        let is_google = name == "google" || entry["api"] == "google-generative-ai";
         let preset = Preset::named(if is_google { "gemini" } else { name }).ok();
-        let url = keys["baseUrl"]
-            .as_str()
-            .filter(|_| !is_google)
-            .or(preset.map(|it| it.base_url));
-        let url = self.source.expand(url.unwrap_or_default());
-        let url = url.trim_end_matches('/');
-        let usual = preset.map_or("openai".into(), |preset| preset.api.to_string());
-        let (api, url) = match (keys["api"].as_str(), usual.as_str()) {
-            _ if url.is_empty() => ("", String::new()),
-            (Some("anthropic-messages"), _) | (None, "anthropic") => {
-                ("anthropic", url.trim_end_matches("/v1").into())
-            }
-            (Some("ollama"), _) => ("openai", format!("{}/v1", url.trim_end_matches("/v1"))),
-            (
-                None | Some("openai-completions" | "openai-responses" | "google-generative-ai"),
-                _,
-            ) => ("openai", url.into()),
-            (Some(_), _) => ("", String::new()),
+        let url = match entry["baseUrl"].as_str() {
+            Some(url) if !is_google => url,
+            _ => preset.map_or("", |preset| preset.base_url),
         };
-        if api.is_empty() || url.contains(['@', '?', '$']) {
+        let url = self.source.expand(url);
+        let Some((api, url)) = endpoint(entry["api"].as_str(), &url, preset) else {
             let advice = "It needs a plain address and an API key, for Anthropic's or OpenAI's \
                           API. Its tiers use Anthropic's models until you set others";
-            draft.report.leave(what, advice);
+            draft.report.note_left_out(what, advice);
             return false;
-        }
-        if keys["headers"].is_object() {
-            draft.report.leave(
+        };
+        if entry["headers"].is_object() {
+            draft.report.note_left_out(
                 format!("the headers of {name}"),
                 "No extra header is sent. Put a proxy in between if it needs them",
             );
         }
         let is_local =
-            keys["api"] == "ollama" || preset.is_some_and(|preset| preset.key_env.is_none());
-        let key_env = key_variable(name, &keys["apiKey"], preset).filter(|_| !is_local);
-        draft.add(
-            &what,
-            &header("providers", name),
-            &json!({"api": api, "base_url": url, "key_env": key_env, "free": is_local.then_some(true)}),
-        )
+            entry["api"] == "ollama" || preset.is_some_and(|preset| preset.key_env.is_none());
+        let keys = if is_local {
+            json!({"api": api, "base_url": url, "free": true})
+        } else {
+            let key_env = key_variable(name, &entry["apiKey"], preset);
+            json!({"api": api, "base_url": url, "key_env": key_env})
+        };
+        draft.add_section(&what, &header("providers", name), &keys)
+    }
+
+    fn write_price(&self, provider: &str, model: &str, draft: &mut SettingsDraft<'_>) {
+        let cost = &self.model_entry(provider, model)["cost"];
+        // Zero is what OpenClaw writes when it doesn't know.
+        if number(&cost["output"]).is_some_and(|price| price > 0.0) {
+            let keys = json!({
+                "input": cost["input"],
+                "output": cost["output"],
+                "cache_read": cost["cacheRead"],
+                "cache_write": cost["cacheWrite"],
+            });
+            let header = header("prices", format!("{provider}/{model}"));
+            draft.add_section(&format!("the price of {model}"), &header, &keys);
+        }
+    }
+
+    /// `models` are pairs of a provider and a model, with the first choice first.
+    fn write_tier(&self, tier: Tier, models: &[(&str, &str)], draft: &mut SettingsDraft<'_>) {
+        let [(provider, model), fallbacks @ ..] = models else {
+            return;
+        };
+        let id = format!("{provider}/{model}");
+        let fallbacks: Vec<_> = fallbacks
+            .iter()
+            .map(|(provider, model)| format!("{provider}/{model}"))
+            .collect();
+        let max_tokens = whole_number(&self.model_entry(provider, model)["maxTokens"]);
+        let keys = json!({
+            "model": id,
+            "fallback": (!fallbacks.is_empty()).then_some(fallbacks),
+            "max_tokens": max_tokens.map(|tokens| tokens.min(MOST_TOKENS)),
+            "effort": Preset::named(provider).ok().and_then(|preset| preset.effort),
+        });
+        if draft.add_section(&format!("the model {model}"), &header("tiers", tier), &keys) {
+            draft.report.came.push(format!("{id} as the {tier} tier"));
+        }
+    }
+
+    fn provider_entry(&self, provider: &str) -> &Value {
+        &self.source.config["models"]["providers"][provider]
+    }
+
+    fn model_entry(&self, provider: &str, model: &str) -> &Value {
+        items(&self.provider_entry(provider)["models"])
+            .find(|entry| entry["id"] == model)
+            .unwrap_or(&Value::Null)
     }
 }
 
-fn key_variable(provider: &str, key: &Value, preset: Option<&Preset>) -> Option<String> {
-    let made_up = || {
-        format!(
-            "{}_API_KEY",
-            provider
-                .to_uppercase()
-                .replace(|c: char| !c.is_ascii_alphanumeric(), "_")
-        )
-    };
-    source::variable(key)
-        .or(preset.and_then(|preset| preset.key_env))
-        .map(String::from)
-        .or((!key.is_null()).then(made_up))
-}
-
-/// The defaults, under the default agent's own settings.
-pub fn write_search(source: &Source, members: &[Member], draft: &mut Draft<'_>) {
-    let own = |it: &'_ Value| [it["memorySearch"].clone(), it["memory"]["search"].clone()];
-    let mut search = json!({});
-    let layers = [source.defaults(), &source.config]
+/// The first choice and the fallbacks of a `model` setting, which is a name or an object.
+fn models_of(source: &ImportSource, setting: &Value) -> Vec<String> {
+    [setting, &setting["primary"]]
         .into_iter()
-        .chain(members.first().map(|central| &central.entry));
-    layers
-        .flat_map(own)
-        .for_each(|layer| source::overlay(&mut search, &layer));
-    for Member { name, .. } in members
-        .iter()
-        .skip(1)
-        .filter(|it| own(&it.entry).iter().any(Value::is_object))
-    {
-        draft.report.change(
-            name,
-            "Search has one set of settings, under [memory], and only the central agent searches \
-             others' notes",
-        );
+        .chain(items(&setting["fallbacks"]))
+        .filter_map(non_blank)
+        .map(|typed| full_model_id(source, typed))
+        .collect()
+}
+
+/// Turns an alias or a bare name into `provider/model`.
+fn full_model_id(source: &ImportSource, typed: &str) -> String {
+    let aliased = fields(&source.defaults()["models"]).find(|(_, entry)| {
+        let alias = entry["alias"].as_str();
+        alias.is_some_and(|alias| alias.eq_ignore_ascii_case(typed))
+    });
+    let name = aliased.map_or(typed, |(name, _)| name);
+    // OpenClaw knows these three aliases by itself.
+    match name.to_ascii_lowercase().as_str() {
+        "opus" => Preset::default_model(Tier::Judgment),
+        "sonnet" => Preset::default_model(Tier::Writing),
+        "haiku" => Preset::default_model(Tier::Light),
+        _ if name.contains('/') => name.to_owned(),
+        _ => format!("{}/{name}", Preset::DEFAULT.name),
     }
-    if search["extraPaths"].is_array() {
-        draft.report.change(
-            "extraPaths",
-            "The central agent searches every agent's memory. Copy any other notes into its \
-             memory/",
-        );
+}
+
+/// The API and the `base_url` for a provider, if it speaks an API that we do at a plain address.
+fn endpoint(their_api: Option<&str>, url: &str, preset: Option<&Preset>) -> Option<(Api, String)> {
+    let url = url.trim_end_matches('/');
+    // Such an address may hold a key, or a variable that was not filled in.
+    if url.is_empty() || url.contains(['@', '?', '$']) {
+        return None;
     }
-    let remote = &search["remote"];
-    let hybrid = &search["query"]["hybrid"];
-    let embedder = match (search["provider"].as_str(), search["model"].as_str()) {
-        _ if search["enabled"] == false || search["provider"] == "none" => None,
-        (_, Some(model))
-            if remote["baseUrl"]
-                .as_str()
-                .is_some_and(|url| !url.contains(['@', '?'])) =>
-        {
-            let keys = json!({"api": "openai", "base_url": remote["baseUrl"], "key_env": key_variable("embeddings", &remote["apiKey"], None)});
-            draft
-                .add("the embedder", "[providers.embeddings]", &keys)
-                .then(|| format!("embeddings/{model}"))
+    let unversioned = url.trim_end_matches("/v1");
+    let is_anthropic = preset.is_some_and(|preset| preset.api == Api::Anthropic);
+    match their_api {
+        Some("anthropic-messages") => Some((Api::Anthropic, unversioned.into())),
+        None if is_anthropic => Some((Api::Anthropic, unversioned.into())),
+        Some("ollama") => Some((Api::OpenAi, format!("{unversioned}/v1"))),
+        None | Some("openai-completions" | "openai-responses" | "google-generative-ai") => {
+            Some((Api::OpenAi, url.into()))
         }
-        (Some("openai"), None) => Some("openai/text-embedding-3-small".into()),
-        (Some(provider), Some(model)) if provider != "local" => Some(format!("{provider}/{model}")),
-        _ => {
-            draft.report.change(
-                "memory search",
-                "It goes by keywords. To search by meaning too, set `embedder` under [memory]",
-            );
-            None
-        }
-    };
-    let vector = number(&hybrid["vectorWeight"]);
-    let words = number(&hybrid["textWeight"]);
-    let rounded = |share: f64| (share * 100.0).round() / 100.0;
-    let weight = vector
-        .or(words)
-        .map(|_| (vector.unwrap_or(0.7), words.unwrap_or(0.3)))
-        .map(|(vector, words)| rounded(vector / (vector + words)));
-    let lambda = if hybrid["mmr"]["enabled"] == false {
-        Some(1.0)
-    } else {
-        number(&hybrid["mmr"]["lambda"])
-    };
-    let decay = &hybrid["temporalDecay"];
-    let half_life = if decay["enabled"] == false {
-        Some(36_500)
-    } else {
-        whole(&decay["halfLifeDays"])
-    };
-    draft.add(
-        "search",
-        "[memory]",
-        &json!({"vector_weight": weight, "diversity": lambda.map(|it| rounded(1.0 - it)), "half_life_days": half_life}),
-    );
-    if let Some(embedder) =
-        embedder.filter(|it| draft.add("the embedder", "", &json!({"embedder": it})))
-    {
-        draft
-            .report
-            .came
-            .push(format!("{embedder} as the embedder"));
+        Some(_) => None,
     }
+}
+
+/// The variable that is to hold a provider's key. One is made up for a key that is spelled out.
+pub fn key_variable(provider: &str, key: &Value, preset: Option<&Preset>) -> Option<String> {
+    let usual = preset.and_then(|preset| preset.key_env);
+    if let Some(variable) = referenced_variable(key).or(usual) {
+        return Some(variable.to_owned());
+    }
+    if key.is_null() {
+        return None;
+    }
+    let prefix = provider
+        .to_uppercase()
+        .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+    Some(format!("{prefix}_API_KEY"))
 }

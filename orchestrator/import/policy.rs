@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use globset::Glob;
 use serde_json::Value;
 
-use super::source::{self, Member, Source, items};
+use super::source::{ImportSource, SourceAgent};
+use super::values::{items, read_json};
 use crate::config::Level;
 use crate::name;
 
@@ -25,78 +26,80 @@ const TOOLS: [(&[&str], &[&str]); 9] = [
     (&["message", "group:messaging"], &["notify"]),
 ];
 
-/// The tools that are not simply allowed.
-pub fn rules(
-    source: &Source,
-    Member { name, entry, .. }: &Member,
-) -> BTreeMap<&'static str, Level> {
-    let mut rules = BTreeMap::new();
-    let mut limit = |tools: &[&'static str], level| {
-        rules.extend(
-            tools
-                .iter()
-                .filter(|tool| rules.get(*tool) != Some(&Level::Deny))
-                .map(|tool| (*tool, level))
-                .collect::<Vec<_>>(),
-        );
+/// The tools that an agent must ask for, or may not use.
+pub fn restrictions(source: &ImportSource, agent: &SourceAgent) -> BTreeMap<&'static str, Level> {
+    let mut levels = BTreeMap::new();
+    // Of two rules for one tool, the stricter holds.
+    let mut restrict = |tools: &[&'static str], level: Level| {
+        for tool in tools {
+            let held = levels.entry(*tool).or_insert(level);
+            *held = level.max(*held);
+        }
     };
     let general = &source.config["tools"];
-    let own = &entry["tools"];
-    let approvals =
-        source::read_json(&source.root.join("exec-approvals.json"), 0).unwrap_or_default();
+    let own = &agent.entry["tools"];
+    let approvals = read_json(&source.root.join("exec-approvals.json")).unwrap_or_default();
     for exec in [
         &general["exec"],
         &own["exec"],
         &approvals["defaults"],
-        &approvals["agents"][name.as_str()],
+        &approvals["agents"][agent.name.as_str()],
     ] {
-        match exec["mode"].as_str().or(exec["security"].as_str()) {
-            Some("deny") => limit(&["exec"], Level::Deny),
-            None | Some("full") if exec["ask"].as_str().is_none_or(|ask| ask == "off") => {}
-            _ => limit(&["exec"], Level::Ask),
+        if let Some(level) = exec_restriction(exec) {
+            restrict(&["exec"], level);
         }
     }
-    let profile = own["profile"].as_str().or(general["profile"].as_str());
     for (theirs, ours) in TOOLS {
-        let is_added = [general, own]
-            .iter()
-            .any(|policy| lists(&policy["alsoAllow"], theirs));
-        let is_left_out = |policy: &&Value| {
-            items(&policy["allow"]).next().is_some() && !lists(&policy["allow"], theirs)
-        };
-        let in_profile = match profile {
-            Some("minimal") => false,
-            Some("messaging") => ["message", "sessions_send"].contains(&theirs[0]),
-            _ => true,
-        };
-        if [general, own]
-            .iter()
-            .any(|policy| lists(&policy["deny"], theirs))
-            || (!is_added && (!in_profile || [general, own].iter().any(is_left_out)))
-        {
-            limit(ours, Level::Deny);
+        if is_denied(theirs, general, own) {
+            restrict(ours, Level::Deny);
         }
     }
-    let mut sandbox = source.defaults()["sandbox"].clone();
-    source::overlay(&mut sandbox, &entry["sandbox"]);
+    let sandbox = source.section_for(agent, "sandbox");
     if sandbox["mode"] == "all" && sandbox["workspaceAccess"] != "rw" {
-        limit(&["write", "edit", "exec"], Level::Ask);
+        restrict(&["write", "edit", "exec"], Level::Ask);
     }
-    for (switch, tool) in [
-        (&general["web"]["fetch"], "web_fetch"),
-        (&general["agentToAgent"], "handoff"),
-    ] {
-        if switch["enabled"] == false {
-            limit(&[tool], Level::Deny);
-        }
+    if general["web"]["fetch"]["enabled"] == false {
+        restrict(&["web_fetch"], Level::Deny);
     }
-    rules
+    if general["agentToAgent"]["enabled"] == false {
+        restrict(&["handoff"], Level::Deny);
+    }
+    levels
 }
 
-fn lists(patterns: &Value, names: &[&str]) -> bool {
-    let globs =
-        items(patterns).filter_map(|pattern| Glob::new(&name::fold(pattern.as_str()?)).ok());
-    globs
+fn exec_restriction(exec: &Value) -> Option<Level> {
+    let never_asks = exec["ask"].as_str().is_none_or(|ask| ask == "off");
+    match exec["mode"].as_str().or(exec["security"].as_str()) {
+        Some("deny") => Some(Level::Deny),
+        None | Some("full") if never_asks => None,
+        _ => Some(Level::Ask),
+    }
+}
+
+/// Whether the general policy or the agent's own withholds the tool that goes by these names.
+fn is_denied(names: &[&str], general: &Value, own: &Value) -> bool {
+    let is_listed_in =
+        |list: &str| matches_any(&general[list], names) || matches_any(&own[list], names);
+    if is_listed_in("deny") {
+        return true;
+    }
+    if is_listed_in("alsoAllow") {
+        return false;
+    }
+    let is_in_profile = match own["profile"].as_str().or(general["profile"].as_str()) {
+        Some("minimal") => false,
+        Some("messaging") => names.contains(&"message") || names.contains(&"sessions_send"),
+        _ => true,
+    };
+    // An `allow` list that is not empty withholds all that it doesn't name.
+    let omits_it = |allow: &Value| items(allow).next().is_some() && !matches_any(allow, names);
+    !is_in_profile || omits_it(&general["allow"]) || omits_it(&own["allow"])
+}
+
+fn matches_any(patterns: &Value, names: &[&str]) -> bool {
+    items(patterns)
+        .filter_map(Value::as_str)
+        .filter_map(|pattern| Glob::new(&name::fold(pattern)).ok())
         .map(|glob| glob.compile_matcher())
-        .any(|glob| names.iter().any(|name| glob.is_match(name)))
+        .any(|matcher| names.iter().any(|name| matcher.is_match(name)))
 }

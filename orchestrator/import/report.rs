@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::name::Name;
 
 /// What an instruction may mention that means nothing here, and what to write in its place.
-const FOREIGN: [(&[&str], &str); 8] = [
+const OPENCLAW_TERMS: [(&[&str], &str); 8] = [
     (
         &[".openclaw", "/clawd"],
         "A path starts at the agent's own folder, or at the home with shared/, agents/ or \
@@ -50,11 +50,12 @@ const FOREIGN: [(&[&str], &str); 8] = [
 ];
 
 #[derive(Default, Serialize)]
-pub struct Report {
+pub struct ImportReport {
     pub home: Utf8PathBuf,
     pub dry_run: bool,
     /// The files that this import writes.
     pub written: Vec<Utf8PathBuf>,
+    /// What was imported, in words.
     pub came: Vec<String>,
     /// What came, but works differently.
     pub changed: Vec<Finding>,
@@ -62,11 +63,12 @@ pub struct Report {
     pub left: Vec<Finding>,
     /// Instructions that speak of OpenClaw's paths or tools.
     pub mentions: Vec<Finding>,
-    /// Those that the settings need.
+    /// The variables in which the settings expect keys.
     pub variables: Vec<String>,
     /// Where the settings went, if the home has its own.
     pub to_merge: Option<Utf8PathBuf>,
-    /// Agents that would work without their restrictions until then.
+    /// The agents that were paused, since they would work without their restrictions until the
+    /// settings are merged.
     pub paused: Vec<Name>,
 }
 
@@ -76,25 +78,22 @@ pub struct Finding {
     pub advice: String,
 }
 
-impl Report {
-    pub fn change(&mut self, what: impl ToString, advice: impl ToString) {
-        file(&mut self.changed, what.to_string(), advice.to_string());
+impl ImportReport {
+    pub fn note_change(&mut self, what: impl ToString, advice: impl ToString) {
+        add_finding(&mut self.changed, what.to_string(), advice.to_string());
     }
 
-    pub fn leave(&mut self, what: impl ToString, advice: impl ToString) {
-        file(&mut self.left, what.to_string(), advice.to_string());
+    pub fn note_left_out(&mut self, what: impl ToString, advice: impl ToString) {
+        add_finding(&mut self.left, what.to_string(), advice.to_string());
     }
 
-    pub fn scan(&mut self, place: &str, instructions: &str) {
-        for (index, line) in instructions.lines().enumerate() {
-            for (words, advice) in FOREIGN {
-                if let Some(word) = words.iter().find(|word| line.contains(**word)) {
-                    let word = word.replace('`', "");
-                    file(
-                        &mut self.mentions,
-                        format!("{place}:{} ({})", index + 1, word.trim()),
-                        advice.into(),
-                    );
+    /// Notes each line of some instructions that speaks of OpenClaw's paths or tools.
+    pub fn note_mentions(&mut self, place: &str, instructions: &str) {
+        for (number, line) in (1..).zip(instructions.lines()) {
+            for (terms, advice) in OPENCLAW_TERMS {
+                if let Some(term) = terms.iter().find(|term| line.contains(**term)) {
+                    let what = format!("{place}:{number} ({})", term.replace('`', "").trim());
+                    add_finding(&mut self.mentions, what, advice.into());
                 }
             }
         }
@@ -102,7 +101,7 @@ impl Report {
 }
 
 /// Things with the same remedy are listed together.
-fn file(findings: &mut Vec<Finding>, what: String, advice: String) {
+fn add_finding(findings: &mut Vec<Finding>, what: String, advice: String) {
     match findings.iter_mut().find(|finding| finding.advice == advice) {
         Some(finding) if finding.what.contains(&what) => {}
         Some(finding) => finding.what.push(what),

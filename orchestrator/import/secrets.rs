@@ -3,89 +3,94 @@
 use camino::Utf8Path;
 use serde_json::Value;
 
-use super::source::{self, Source, fields, items};
+use super::source::{self, ImportSource};
+use super::values::{fields, is_secret_name, items, read_json, referenced_variable};
 use crate::{home, store, text};
 
 /// Shorter values are placeholders, and would match ordinary words.
 const SHORTEST: usize = 8;
-/// These end like a secret's name, and are only labels.
-const LABELS: [&str; 4] = ["mainkey", "sessionkey", "skillkey", "publickey"];
 
-/// Every key that the configuration, `.env` and the agents' sign-in files spell out.
-pub struct Secrets(Vec<String>);
+/// Removes from copied files every key that the configuration, `.env` and the agents' sign-in files
+/// spell out.
+pub struct Redactor(Vec<String>);
 
-impl Secrets {
-    pub fn of(source: &Source) -> Self {
-        let mut secrets = Self(Vec::new());
-        secrets.gather("", &source.config, false);
+/// How the keys in a part of the source are told from other values.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Detect {
+    ByName,
+    /// Where keys are likely, any value that looks like one counts too.
+    ByNameOrShape,
+}
+
+impl Redactor {
+    pub fn of(source: &ImportSource) -> Self {
+        let mut redactor = Self(Vec::new());
+        redactor.gather("", &source.config, Detect::ByName);
         for agent in store::list(&source.root.join("agents")).unwrap_or_default() {
-            secrets.gather(
-                "",
-                &source::read_json(&agent.join("agent/auth-profiles.json"), 0).unwrap_or_default(),
-                true,
-            );
+            let profiles = read_json(&agent.join("agent/auth-profiles.json")).unwrap_or_default();
+            redactor.gather("", &profiles, Detect::ByNameOrShape);
         }
         let variables = text::read_lossy(source.root.join(".env")).unwrap_or_default();
         for (name, value) in variables.lines().filter_map(|line| line.split_once('=')) {
-            secrets.gather(
-                name.trim(),
-                &value.trim().trim_matches(['"', '\'']).into(),
-                true,
-            );
+            let value = value.trim().trim_matches(['"', '\'']);
+            redactor.gather(name.trim(), &value.into(), Detect::ByNameOrShape);
         }
-        secrets
+        redactor
     }
 
-    /// Where keys are likely, any long word with a digit in it counts, whatever its name.
-    fn gather(&mut self, key: &str, value: &Value, is_likely: bool) {
-        let key = key.to_lowercase();
-        let text = value.as_str().unwrap_or_default();
-        let word = text.trim_start_matches("Bearer ");
-        let is_named = is_name_of_one(&key) && word.len() >= SHORTEST;
-        let is_like = word.len() >= 2 * SHORTEST
-            && word.contains(|c: char| c.is_ascii_digit())
-            && !word.contains([' ', '@'])
-            && !word.starts_with(['/', '~'])
-            && !word.contains("://");
-        if (is_named || (is_likely && is_like)) && source::variable(value).is_none() {
-            self.0.push(word.into());
+    /// Collects the keys in a value that goes by `name`, and in all that it holds.
+    fn gather(&mut self, name: &str, value: &Value, detect: Detect) {
+        if let Some(text) = value.as_str()
+            && referenced_variable(value).is_none()
+        {
+            let text = text.trim_start_matches("Bearer ");
+            let by_name = is_secret_name(name) && text.len() >= SHORTEST;
+            let by_shape = detect == Detect::ByNameOrShape && looks_like_a_key(text);
+            if by_name || by_shape {
+                self.0.push(text.into());
+            }
         }
-        let is_likely = is_likely || key == "env" || key == "headers";
-        fields(value).for_each(|(key, value)| self.gather(key, value, is_likely));
-        items(value).for_each(|value| self.gather(&key, value, is_likely));
+        let detect = match name.to_lowercase().as_str() {
+            "env" | "headers" => Detect::ByNameOrShape,
+            _ => detect,
+        };
+        for (name, field) in fields(value) {
+            self.gather(name, field, detect);
+        }
+        for item in items(value) {
+            self.gather(name, item, detect);
+        }
     }
 
-    /// Returns whether there were any.
-    pub fn mask(&self, bytes: &mut Vec<u8>) -> bool {
-        let found: Vec<_> = self
-            .0
-            .iter()
-            .filter(|secret| String::from_utf8_lossy(bytes).contains(*secret))
-            .collect();
-        for secret in &found {
-            let masked = bytes.utf8_chunks().flat_map(|it| {
-                [
-                    it.valid().replace(*secret, "[secret]").into_bytes(),
-                    it.invalid().into(),
-                ]
-            });
-            *bytes = masked.flatten().collect();
+    /// Replaces each key with `[secret]`, and returns whether there was any. The bytes need not be
+    /// UTF-8.
+    pub fn redact(&self, bytes: &mut Vec<u8>) -> bool {
+        let text = String::from_utf8_lossy(bytes);
+        let found: Vec<_> = self.0.iter().filter(|key| text.contains(*key)).collect();
+        for key in &found {
+            let mut redacted = Vec::new();
+            for chunk in bytes.utf8_chunks() {
+                redacted.extend(chunk.valid().replace(*key, "[secret]").bytes());
+                redacted.extend(chunk.invalid());
+            }
+            *bytes = redacted;
         }
         !found.is_empty()
     }
 }
 
-pub fn is_name_of_one(name: &str) -> bool {
-    let name = name.to_lowercase();
-    ["key", "token", "secret", "password", "authorization"]
-        .iter()
-        .any(|end| name.ends_with(end))
-        && !LABELS.contains(&name.as_str())
+/// Whether a text is a long word with a digit in it, and is no path or address.
+fn looks_like_a_key(text: &str) -> bool {
+    text.len() >= 2 * SHORTEST
+        && text.contains(|c: char| c.is_ascii_digit())
+        && !text.contains([' ', '@'])
+        && !text.starts_with(['/', '~'])
+        && !text.contains("://")
 }
 
 /// Whether a file or folder may hold keys, going by its name. A note or a skill about secrets holds
 /// none.
-pub fn is_file(path: &Utf8Path) -> bool {
+pub fn may_hold_keys(path: &Utf8Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_lowercase();
     let starts = [
         ".env.",
@@ -99,9 +104,8 @@ pub fn is_file(path: &Utf8Path) -> bool {
         "auth-profiles",
         source::CONFIG,
     ];
-    let is_named = [".env", ".pem", ".key", ".p12"]
-        .iter()
-        .any(|end| name.ends_with(end))
-        || starts.iter().any(|start| name.starts_with(start));
+    let endings = [".env", ".pem", ".key", ".p12"];
+    let is_named = starts.iter().any(|start| name.starts_with(start))
+        || endings.iter().any(|ending| name.ends_with(ending));
     is_named && !home::is_markdown(path) && !path.join(home::SKILL).exists()
 }

@@ -1,4 +1,4 @@
-//! Carrying out a plan, over nothing that is there.
+//! Carrying out a plan, without overwriting anything in the home.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{File, Permissions};
@@ -8,9 +8,9 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::files::{Content, Files};
-use super::report::Report;
-use super::secrets::Secrets;
+use super::files::{FilePlan, PlannedContent};
+use super::report::ImportReport;
+use super::secrets::Redactor;
 use crate::home::{Home, SETTINGS};
 use crate::id::Digest;
 use crate::mailbox::Inbox;
@@ -25,94 +25,114 @@ struct Imported {
     files: BTreeMap<Utf8PathBuf, Digest>,
 }
 
-pub fn all(home: &Home, files: Files, secrets: &Secrets, report: &mut Report) -> Result<()> {
+pub fn all(
+    home: &Home,
+    files: FilePlan,
+    redactor: &Redactor,
+    report: &mut ImportReport,
+) -> Result<()> {
     let mut imported: Imported = store::load(&home.imported())?.unwrap_or_default();
-    let agents = files.keys().filter_map(|path| {
-        path.strip_prefix("agents")
-            .ok()?
-            .iter()
-            .next()?
-            .parse()
-            .ok()
-    });
-    let inboxes: BTreeSet<_> = agents.chain([Name::owner()]).collect();
-    let outcome = files.into_iter().try_for_each(|(target, content)| {
+    let mut inboxes: BTreeSet<_> = files.keys().filter_map(|path| agent_of(path)).collect();
+    inboxes.insert(Name::owner());
+    let written = write_files(home, files, redactor, &mut imported, report);
+    if report.dry_run {
+        return written;
+    }
+    // What was written before a failure is recorded too, so that a second try skips it.
+    let recorded = store::update(&home.imported(), &store::json(&imported)?);
+    written?;
+    recorded?;
+    for name in &inboxes {
+        Inbox::of(home, name).make()?;
+    }
+    Ok(())
+}
+
+/// The agent in whose folder a path lies.
+fn agent_of(path: &Utf8Path) -> Option<Name> {
+    let folder = path.strip_prefix("agents").ok()?.iter().next()?;
+    folder.parse().ok()
+}
+
+fn write_files(
+    home: &Home,
+    files: FilePlan,
+    redactor: &Redactor,
+    imported: &mut Imported,
+    report: &mut ImportReport,
+) -> Result<()> {
+    for (target, content) in files {
         let mut bytes = content.bytes()?;
-        if secrets.mask(&mut bytes) {
-            report.change(
+        if redactor.redact(&mut bytes) {
+            report.note_change(
                 &target,
                 "A key in it is now `[secret]`. Lend an API as a service, with its token in \
                  keys.env",
             );
         }
-        if imported.files.get(&target) != Some(&Digest::of(&bytes))
-            && let Some(place) = place(
-                home,
-                &target,
-                &bytes,
-                imported.files.contains_key(&target),
-                report,
-            )
-        {
-            if !home.path(place.as_str()).exists() {
-                if !report.dry_run {
-                    create(&home.path(place.as_str()), &bytes, &content)?;
-                }
-                report.written.push(place);
-            }
-            imported.files.insert(target, Digest::of(&bytes));
+        let digest = Digest::of(&bytes);
+        if imported.files.get(&target) == Some(&digest) {
+            continue;
         }
-        anyhow::Ok(())
-    });
-    if report.dry_run {
-        return outcome;
+        let Some(place) = destination(home, &target, &bytes, imported, report) else {
+            continue;
+        };
+        let path = home.path(place.as_str());
+        if !path.exists() {
+            if !report.dry_run {
+                create(&path, &bytes, &content)?;
+            }
+            report.written.push(place);
+        }
+        imported.files.insert(target, digest);
     }
-    let recorded = store::update(&home.imported(), &store::json(&imported)?);
-    outcome.and(recorded)?;
-    inboxes
-        .iter()
-        .try_for_each(|name| Inbox::of(home, name).make())
+    Ok(())
 }
 
 /// Where a file that is new or has changed can go, if anywhere.
-fn place(
+fn destination(
     home: &Home,
     target: &Utf8Path,
     bytes: &[u8],
-    came_before: bool,
-    report: &mut Report,
+    imported: &Imported,
+    report: &mut ImportReport,
 ) -> Option<Utf8PathBuf> {
     let is_free = |place: &Utf8Path| {
         let path = home.path(place.as_str());
         path.symlink_metadata().is_err() || std::fs::read(path).is_ok_and(|held| held == bytes)
     };
     if target == SETTINGS && !is_free(target) {
-        let numbered = (2..).map(|n| format!("orchestrator.imported.{n}.toml"));
-        let mut beside = ["orchestrator.imported.toml".into()]
-            .into_iter()
-            .chain(numbered)
-            .map(Utf8PathBuf::from);
-        report.to_merge = beside.find(|place| is_free(place));
-        return report.to_merge.clone();
-    } else if is_free(target) && !(came_before && target.starts_with("shared/handoffs")) {
+        let mut beside = Utf8PathBuf::from("orchestrator.imported.toml");
+        let mut number = 1;
+        while !is_free(&beside) {
+            number += 1;
+            beside = format!("orchestrator.imported.{number}.toml").into();
+        }
+        report.to_merge = Some(beside.clone());
+        return Some(beside);
+    }
+    let came_before = imported.files.contains_key(target);
+    // A letter that came before and is gone has been answered, and must not run twice.
+    let is_old_letter = came_before && target.starts_with("shared/handoffs");
+    if is_free(target) && !is_old_letter {
         return Some(target.into());
     }
-    report.leave(
-        target,
-        if came_before {
-            "These have changed in OpenClaw since they were imported. Merge them, or move the \
-             home's away and import again"
-        } else {
-            "The home has a file of that name, and keeps it. Merge them, or move it away and \
-             import again"
-        },
-    );
+    let advice = if came_before {
+        "These have changed in OpenClaw since they were imported. Merge them, or move the home's \
+         away and import again"
+    } else {
+        "The home has a file of that name, and keeps it. Merge them, or move it away and import \
+         again"
+    };
+    report.note_left_out(target, advice);
     None
 }
 
-/// A script stays a script, and letters keep their order.
-fn create(path: &Utf8Path, bytes: &[u8], content: &Content) -> Result<()> {
-    if let (true, Content::File(original)) = (store::create(path, bytes)?, content) {
+/// A copy keeps its original's mode and time, so that a script stays a script and letters keep
+/// their order.
+fn create(path: &Utf8Path, bytes: &[u8], content: &PlannedContent) -> Result<()> {
+    let is_new = store::create(path, bytes)?;
+    if is_new && let PlannedContent::File(original) = content {
         let original = original.metadata()?;
         let copy = File::open(path)?;
         copy.set_modified(original.modified()?)?;

@@ -10,17 +10,17 @@ use crate::support::*;
 const SECRET: &str = "sk-the-real-key-123";
 
 /// A state folder that was moved from /home/me/.openclaw, and a home that is not there yet.
-struct Move {
+struct Migration {
     home: Home,
     source: PathBuf,
 }
 
-impl Move {
+impl Migration {
     fn new() -> Self {
         let mut home = Home::speaking("openai", |call| say(format!("I am {}", call.who())));
         fs::remove_dir_all(&home.root).unwrap();
         home.env.push(("LAB_API_KEY".into(), KEY.into()));
-        let it = Self {
+        let migration = Self {
             source: home.outside.path().join("moved"),
             home,
         };
@@ -53,44 +53,65 @@ impl Move {
             ("shared/handoffs/precog/done/old.json", "{}"),
             ("credentials/slack.json", SECRET),
         ] {
-            it.put(path, text);
+            migration.put(path, text);
         }
         fs::set_permissions(
-            it.source.join("workspace/skills/tidy/run.sh"),
+            migration.source.join("workspace/skills/tidy/run.sh"),
             PermissionsExt::from_mode(0o755),
         )
         .unwrap();
-        it
+        migration
     }
 
+    /// OpenClaw's older layout, of March 2026: a list of agents, and jobs in a JSON file.
     fn march() -> Self {
-        let it = Self::new();
-        let mut config = it.config();
+        let migration = Self::new();
+        let mut config = migration.config();
         config["agents"]["list"] = json!([
-            {"id": "precog", "model": "cheap", "heartbeat": {"every": "12h", "activeHours": {"start": "08:00", "end": "24:00"}}},
-            {"id": "Main", "default": true, "workspace": "/home/me/.openclaw/workspace", "tools": {"deny": ["group:web"]}},
+            {
+                "id": "precog",
+                "model": "cheap",
+                "heartbeat": {"every": "12h", "activeHours": {"start": "08:00", "end": "24:00"}},
+            },
+            {
+                "id": "Main",
+                "default": true,
+                "workspace": "/home/me/.openclaw/workspace",
+                "tools": {"deny": ["group:web"]},
+            },
         ]);
-        config["agents"]["defaults"]["memorySearch"] = json!({"provider": "none", "query": {"hybrid": {"vectorWeight": "3", "textWeight": 1}}});
-        it.put("openclaw.json", format!("\u{feff}// mine\r\n{config}"));
-        it.put(
+        config["agents"]["defaults"]["memorySearch"] = json!({
+            "provider": "none",
+            "query": {"hybrid": {"vectorWeight": "3", "textWeight": 1}},
+        });
+        migration.put("openclaw.json", format!("\u{feff}// mine\r\n{config}"));
+        migration.put(
             "cron/jobs.json",
             json!({"version": 1, "jobs": jobs()}).to_string(),
         );
-        it.put("workspace-precog/HEARTBEAT.md", "- CHECK");
-        it.put(
+        migration.put("workspace-precog/HEARTBEAT.md", "- CHECK");
+        migration.put(
             "workspace-precog/TOOLS.md",
             format!("The NAS takes {SECRET}"),
         );
-        it
+        migration
     }
 
     fn config(&self) -> Value {
-        let models = json!([{"id": "big", "maxTokens": 128_000, "cost": {"input": 1, "output": 5}}, {"id": "small", "cost": {"input": 0.1, "output": 1}}]);
         json!({
-            "models": {"providers": {"lab": {"baseUrl": format!("{}/v1", self.home.model.url), "apiKey": SECRET, "models": models}}},
+            "models": {"providers": {"lab": {
+                "baseUrl": format!("{}/v1", self.home.model.url),
+                "apiKey": SECRET,
+                "models": [
+                    {"id": "big", "maxTokens": 128_000, "cost": {"input": 1, "output": 5}},
+                    {"id": "small", "cost": {"input": 0.1, "output": 1}},
+                ],
+            }}},
             "agents": {"defaults": {
-                "model": {"primary": "lab/big", "fallbacks": ["lab/small", "openai-codex/gpt"]}, "userTimezone": "Asia/Shanghai",
-                "models": {"lab/small": {"alias": "cheap"}}, "subagents": {"model": "cheap"},
+                "model": {"primary": "lab/big", "fallbacks": ["lab/small", "openai-codex/gpt"]},
+                "userTimezone": "Asia/Shanghai",
+                "models": {"lab/small": {"alias": "cheap"}},
+                "subagents": {"model": "cheap"},
             }},
             "channels": {"telegram": {"botToken": "123:abcdefghij"}},
         })
@@ -98,23 +119,17 @@ impl Move {
 
     fn put(&self, path: &str, content: impl AsRef<[u8]>) -> PathBuf {
         let path = self.source.join(path);
-        fs::create_dir_all(path.parent().unwrap())
-            .and_then(|()| fs::write(&path, content))
-            .unwrap();
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
         path
     }
 
     #[track_caller]
     fn import(&self, flags: &[&str], code: i32) -> String {
         let before = tree(&self.source);
-        let ran = self.home.run(
-            &[
-                &["import", "openclaw", self.source.to_str().unwrap()],
-                flags,
-            ]
-            .concat(),
-            code,
-        );
+        let mut args = vec!["import", "openclaw", self.source.to_str().unwrap()];
+        args.extend(flags);
+        let ran = self.home.run(&args, code);
         assert!(before == tree(&self.source), "the source was changed");
         ran.out + &ran.err
     }
@@ -167,36 +182,56 @@ impl Move {
 fn jobs() -> Value {
     let turn = json!({"kind": "agentTurn", "message": "Say \"hi\"\nfrom ~/.openclaw"});
     json!([
-        {"name": "News: digest", "agentId": "precog", "sessionTarget": "isolated", "schedule": {"kind": "cron", "expr": "0 7 1 1 *", "tz": "America/New_York"}, "payload": turn},
-        {"name": "news digest", "schedule": {"kind": "every", "everyMs": 86_400_000.0}, "payload": {"kind": "systemEvent", "text": "x"}},
-        {"name": "Once", "enabled": false, "schedule": {"kind": "at", "at": "2040-06-01T09:00:00.000Z"}, "payload": turn},
+        {
+            "name": "News: digest",
+            "agentId": "precog",
+            "sessionTarget": "isolated",
+            "schedule": {"kind": "cron", "expr": "0 7 1 1 *", "tz": "America/New_York"},
+            "payload": turn,
+        },
+        {
+            "name": "news digest",
+            "schedule": {"kind": "every", "everyMs": 86_400_000.0},
+            "payload": {"kind": "systemEvent", "text": "x"},
+        },
+        {
+            "name": "Once",
+            "enabled": false,
+            "schedule": {"kind": "at", "at": "2040-06-01T09:00:00.000Z"},
+            "payload": turn,
+        },
         {"name": "Never", "schedule": {"kind": "cron", "expr": "0 0 31 2 *"}, "payload": turn},
-        {"name": "Backup", "schedule": {"kind": "cron", "expr": "0 1 * * *"}, "payload": {"kind": "command", "argv": ["x"]}},
-        {"name": "skill-collection-review-main", "schedule": {"kind": "every", "everyMs": 1_000}, "payload": turn},
+        {
+            "name": "Backup",
+            "schedule": {"kind": "cron", "expr": "0 1 * * *"},
+            "payload": {"kind": "command", "argv": ["x"]},
+        },
+        {
+            "name": "skill-collection-review-main",
+            "schedule": {"kind": "every", "everyMs": 1_000},
+            "payload": turn,
+        },
     ])
 }
 
+/// The content of every file below a folder, by its path. No link to a folder is followed.
 fn tree(root: &Path) -> BTreeMap<PathBuf, Vec<u8>> {
-    let entries = fs::read_dir(root)
-        .into_iter()
-        .flatten()
-        .map(|entry| entry.unwrap().path());
-    let within = |path: PathBuf| {
-        if path.is_dir() && !path.is_symlink() {
-            tree(&path)
-        } else {
-            [(path.clone(), fs::read(path).unwrap_or_default())].into()
+    let mut files = BTreeMap::new();
+    for entry in walkdir::WalkDir::new(root).into_iter().flatten() {
+        if !entry.file_type().is_dir() {
+            let content = fs::read(entry.path()).unwrap_or_default();
+            files.insert(entry.into_path(), content);
         }
-    };
-    entries.flat_map(within).collect()
+    }
+    files
 }
 
 #[test]
 fn the_march_layout_comes_whole_and_the_team_answers() {
-    let it = Move::march();
-    let planned = it.import(&["--dry-run"], 0);
-    assert!(!it.home.root.exists());
-    let report = it.import(&[], 0);
+    let migration = Migration::march();
+    let planned = migration.import(&["--dry-run"], 0);
+    assert!(!migration.home.root.exists());
+    let report = migration.import(&[], 0);
     assert_eq!(
         planned.split_once('\n').unwrap().1,
         report.split_once('\n').unwrap().1
@@ -217,8 +252,8 @@ fn the_march_layout_comes_whole_and_the_team_answers() {
         ],
     );
     assert_lacks(&report, &[SECRET, "2026-03-05.md:"]);
-    it.assert_works();
-    let home = &it.home;
+    migration.assert_works();
+    let home = &migration.home;
     assert_has(
         home.read("agents/precog/AGENTS.md"),
         &["## Tools\n\nThe NAS takes [secret]"],
@@ -257,20 +292,22 @@ fn the_march_layout_comes_whole_and_the_team_answers() {
 
 #[test]
 fn the_current_layout_comes_from_a_database_that_is_still_open() {
-    let it = Move::new();
-    let mut config = it.config();
+    let migration = Migration::new();
+    let mut config = migration.config();
     config["agents"]["defaults"]["systemAgent"] = json!({"agentId": "main"});
     config["agents"]["entries"] = json!({"$include": "roster.json5"});
-    it.put(
+    migration.put(
         "roster.json5",
         "{precog: {model: 'cheap', heartbeat: {every: '12h'}}, main: {workspace: \
          '/srv/claw/workspace'},}",
     );
-    it.put("openclaw.json", config.to_string());
-    let database = rusqlite::Connection::open(it.put("state/openclaw.sqlite", "")).unwrap();
-    let tables = "PRAGMA journal_mode = WAL; CREATE TABLE cron_jobs (store_key, job_id, job_json);
-        CREATE TABLE cron_job_scratch (store_key, job_id, content); INSERT INTO cron_job_scratch \
-                  VALUES ('s', 0, '- CHECK');";
+    migration.put("openclaw.json", config.to_string());
+    let database = rusqlite::Connection::open(migration.put("state/openclaw.sqlite", "")).unwrap();
+    let tables = "
+        PRAGMA journal_mode = WAL;
+        CREATE TABLE cron_jobs (store_key, job_id, job_json);
+        CREATE TABLE cron_job_scratch (store_key, job_id, content);
+        INSERT INTO cron_job_scratch VALUES ('s', 0, '- CHECK');";
     database.execute_batch(tables).unwrap();
     let beat =
         json!({"name": "heartbeat-precog", "agentId": "precog", "payload": {"kind": "heartbeat"}});
@@ -282,44 +319,47 @@ fn the_current_layout_comes_from_a_database_that_is_still_open() {
             )
             .unwrap();
     }
-    it.import(&[], 0);
-    it.assert_works();
+    migration.import(&[], 0);
+    migration.assert_works();
 }
 
 #[test]
 fn a_second_import_changes_nothing_even_after_the_team_has_worked() {
-    let it = Move::march();
-    it.import(&[], 0);
-    it.home.tick(0);
-    it.home.write("agents/main/SOUL.md", "EDITED");
-    it.home.write(
+    let migration = Migration::march();
+    migration.import(&[], 0);
+    migration.home.tick(0);
+    migration.home.write("agents/main/SOUL.md", "EDITED");
+    migration.home.write(
         "orchestrator.toml",
-        it.home.read("orchestrator.toml") + "# mine",
+        migration.home.read("orchestrator.toml") + "# mine",
     );
-    let before = tree(&it.home.root);
-    assert_has(it.import(&[], 0), &["Nothing is new"]);
-    assert!(before == tree(&it.home.root));
+    let before = tree(&migration.home.root);
+    assert_has(migration.import(&[], 0), &["Nothing is new"]);
+    assert!(before == tree(&migration.home.root));
 
-    it.put("workspace/SOUL.md", "LATER");
-    it.put("cron/jobs.json", "{jobs: []}");
+    migration.put("workspace/SOUL.md", "LATER");
+    migration.put("cron/jobs.json", "{jobs: []}");
     assert_has(
-        it.import(&[], 0),
+        migration.import(&[], 0),
         &[
             "agents/main/SOUL.md",
             "changed in OpenClaw",
             "Merge orchestrator.imported.toml",
         ],
     );
-    assert_eq!(it.home.read("agents/main/SOUL.md"), "EDITED");
+    assert_eq!(migration.home.read("agents/main/SOUL.md"), "EDITED");
 }
 
 #[test]
 fn nothing_in_the_home_is_overwritten() {
-    let it = Move::march();
-    it.home.set("").write("agents/Precog/soul.md", "MINE");
-    let before = tree(&it.home.root);
+    let migration = Migration::march();
+    migration
+        .home
+        .set("")
+        .write("agents/Precog/soul.md", "MINE");
+    let before = tree(&migration.home.root);
     assert_has(
-        it.import(&[], 0),
+        migration.import(&[], 0),
         &[
             "agents/precog/SOUL.md",
             "keeps it",
@@ -327,20 +367,24 @@ fn nothing_in_the_home_is_overwritten() {
             "resume main",
         ],
     );
-    assert_has(it.home.run(&["pause", "precog"], 0).out, &["main, precog"]);
-    let after = tree(&it.home.root);
+    assert_has(
+        migration.home.run(&["pause", "precog"], 0).out,
+        &["main, precog"],
+    );
+    let after = tree(&migration.home.root);
     assert!(before.iter().all(|(path, bytes)| after[path] == *bytes));
     assert_has(
-        it.home.read("orchestrator.imported.toml") + &it.home.read("agents/Precog/HEARTBEAT.md"),
+        migration.home.read("orchestrator.imported.toml")
+            + &migration.home.read("agents/Precog/HEARTBEAT.md"),
         &["news-digest", "CHECK"],
     );
-    assert_has(it.import(&[], 0), &["Nothing is new"]);
+    assert_has(migration.import(&[], 0), &["Nothing is new"]);
 }
 
 #[test]
 fn links_are_followed_only_within_the_folder() {
-    let it = Move::march();
-    let outside = it.home.write("../private", "PRIVATE");
+    let migration = Migration::march();
+    let outside = migration.home.write("../private", "PRIVATE");
     for (link, target) in [
         ("stale.md", Path::new("/home/me/.openclaw/global/VOICE.md")),
         ("out", &outside),
@@ -348,65 +392,81 @@ fn links_are_followed_only_within_the_folder() {
         ("keys", "../credentials".as_ref()),
         ("there", "../workspace-precog".as_ref()),
     ] {
-        symlink(target, it.source.join("workspace").join(link)).unwrap();
+        symlink(target, migration.source.join("workspace").join(link)).unwrap();
     }
-    symlink("../workspace", it.source.join("workspace-precog/back")).unwrap();
+    symlink(
+        "../workspace",
+        migration.source.join("workspace-precog/back"),
+    )
+    .unwrap();
     assert_has(
-        it.import(&[], 0),
+        migration.import(&[], 0),
         &["workspace/out", "workspace/loop", "workspace/keys"],
     );
-    assert_eq!(it.home.read("agents/main/work/stale.md"), "THE-VOICE");
-    assert!(!it.home.root.join("agents/main/work/out").exists());
+    assert_eq!(
+        migration.home.read("agents/main/work/stale.md"),
+        "THE-VOICE"
+    );
+    assert!(!migration.home.root.join("agents/main/work/out").exists());
 }
 
 #[test]
 fn what_cannot_be_read_is_named_and_nothing_is_written() {
-    let mut it = Move::new();
-    assert_has(it.import(&[], 2), &["no openclaw.json", "~/.openclaw"]);
-    it.put("openclaw.json", "{agents: ");
-    assert_has(it.import(&[], 2), &["openclaw.json can't be read"]);
-    it.put("openclaw.json", "{$include: 'openclaw.json'}");
-    assert_has(it.import(&[], 2), &["in a circle"]);
-    it.put("openclaw.json", "{}");
-    it.put(
+    let mut migration = Migration::new();
+    assert_has(
+        migration.import(&[], 2),
+        &["no openclaw.json", "~/.openclaw"],
+    );
+    migration.put("openclaw.json", "{agents: ");
+    assert_has(migration.import(&[], 2), &["openclaw.json can't be read"]);
+    migration.put("openclaw.json", "{$include: 'openclaw.json'}");
+    assert_has(migration.import(&[], 2), &["in a circle"]);
+    migration.put("openclaw.json", "{}");
+    migration.put(
         "state/openclaw.sqlite",
         "no database, but long enough to be taken for one",
     );
-    assert_has(it.import(&[], 2), &["openclaw.sqlite can't be read"]);
-    assert!(!it.home.root.exists());
-    it.home.root = it.source.join("new");
-    assert_has(it.import(&[], 2), &["would be inside"]);
-    it.home.root = it.home.outside.path().join("nowhere/../moved/new");
-    assert_has(it.import(&[], 2), &["without `..`"]);
-    it.home.root = it.home.outside.path().join("new");
-    it.put(
+    assert_has(migration.import(&[], 2), &["openclaw.sqlite can't be read"]);
+    assert!(!migration.home.root.exists());
+    migration.home.root = migration.source.join("new");
+    assert_has(migration.import(&[], 2), &["would be inside"]);
+    migration.home.root = migration.home.outside.path().join("nowhere/../moved/new");
+    assert_has(migration.import(&[], 2), &["without `..`"]);
+    migration.home.root = migration.home.outside.path().join("new");
+    migration.put(
         "openclaw.json",
         "{agents: {defaults: {workspace: '/nowhere'}}}",
     );
     assert_has(
-        it.import(&[], 2),
+        migration.import(&[], 2),
         &["the default agent, is not at /nowhere"],
     );
 }
 
 #[test]
 fn a_lone_agent_comes_from_the_copy_with_its_odd_files_and_without_its_keys() {
-    let it = Move::new();
-    let original = it
+    let migration = Migration::new();
+    let original = migration
         .home
         .write("../original/openclaw.json", "{}")
         .with_file_name("workspace");
-    it.home.write("../original/workspace/SOUL.md", "ORIGINAL");
+    migration
+        .home
+        .write("../original/workspace/SOUL.md", "ORIGINAL");
     let pat = "ghp_0123456789abcdef";
     let header = "abcdefghijkl";
     let dotenv = "from-the-env-file";
-    let mut config = json!({"agents": {"defaults": {"workspace": original, "model": "opus"}}, "session": {"mainKey": "personal"}, "env": {"GH_PAT": pat}});
+    let mut config = json!({
+        "agents": {"defaults": {"workspace": original, "model": "opus"}},
+        "session": {"mainKey": "personal"},
+        "env": {"GH_PAT": pat},
+    });
     config["models"] =
         json!({"providers": {"x": {"headers": {"Authorization": format!("Bearer {header}")}}}});
-    it.put("openclaw.json", config.to_string());
-    it.put(".env", format!("A_TOKEN='{dotenv}'"));
-    it.put("workspace/AGENTS.md", b"caf\xe9 RULES");
-    it.put(
+    migration.put("openclaw.json", config.to_string());
+    migration.put(".env", format!("A_TOKEN='{dotenv}'"));
+    migration.put("workspace/AGENTS.md", b"caf\xe9 RULES");
+    migration.put(
         "workspace/TOOLS.md",
         format!("personal {pat} {header} {dotenv}"),
     );
@@ -417,22 +477,22 @@ fn a_lone_agent_comes_from_the_copy_with_its_odd_files_and_without_its_keys() {
         "shared/handoffs/main/pending/a.md",
         "shared/handoffs/main/README.md",
     ] {
-        it.put(&format!("workspace/{path}"), "x");
+        migration.put(&format!("workspace/{path}"), "x");
     }
-    it.put(
+    migration.put(
         "shared/handoffs/main/old.json",
         r#"{"task": "x", "status": "Done"}"#,
     );
     assert_has(
-        it.import(&[], 0),
+        migration.import(&[], 0),
         &[
             "Save them as UTF-8",
             "workspace/token.json",
             "anthropic/claude-opus",
         ],
     );
-    let home = &it.home;
-    let manual = fs::read(it.home.root.join("agents/main/AGENTS.md")).unwrap();
+    let home = &migration.home;
+    let manual = fs::read(migration.home.root.join("agents/main/AGENTS.md")).unwrap();
     assert_eq!(
         manual,
         b"caf\xe9 RULES\n\n## Tools\n\npersonal [secret] [secret] [secret]\n"
@@ -478,11 +538,11 @@ fn what_was_forbidden_stays_forbidden() {
             "write",
         ),
     ] {
-        let it = Move::new();
-        it.put("openclaw.json", json!({"tools": tools}).to_string());
-        it.put("exec-approvals.json", approvals.to_string());
-        it.import(&[], 0);
-        let settings: Value = toml::from_str(&it.home.read("orchestrator.toml")).unwrap();
+        let migration = Migration::new();
+        migration.put("openclaw.json", json!({"tools": tools}).to_string());
+        migration.put("exec-approvals.json", approvals.to_string());
+        migration.import(&[], 0);
+        let settings: Value = toml::from_str(&migration.home.read("orchestrator.toml")).unwrap();
         let rules = &settings["agents"]["main"]["tools"];
         assert!(
             denied.iter().all(|tool| rules[tool] == "deny") && rules[allowed].is_null(),
