@@ -7,7 +7,7 @@ use std::error::Error;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs};
+use std::{env, fs, io};
 
 const AGENT_FILES: [&str; 5] = [
     "IDENTITY.md",
@@ -16,64 +16,69 @@ const AGENT_FILES: [&str; 5] = [
     "MEMORY.md",
     "HEARTBEAT.md",
 ];
-const SOURCES: [&str; 6] = ["md", "py", "yaml", "json", "html", "css"];
+/// The folders from which every source file is taken, at any depth.
+const FOLDERS: [&str; 3] = ["personas", "shared/global", "shared/skills"];
+const SOURCE_EXTENSIONS: [&str; 6] = ["md", "py", "yaml", "json", "html", "css"];
+/// Running a skill's trials leaves these in its folder.
 const LEFTOVERS: [&str; 2] = ["evals/results.md", "evals/feedback.md"];
 const BROADCAST: &str = "shared/context/interests.md";
 
 fn main() -> Result<(), Box<dyn Error>> {
-    let mut files = vec![PathBuf::from("orchestrator.toml"), PathBuf::from(BROADCAST)];
-    for agent in entries("agents")? {
-        files.extend(
-            AGENT_FILES
-                .iter()
-                .map(|name| agent.join(name))
-                .filter(|path| path.is_file()),
-        );
+    let mut code = String::from("&[\n");
+    for path in starter_files()? {
+        let content = starter_content(&path)?;
+        writeln!(code, "({:?}, {content:?}),", path.to_string_lossy())?;
     }
-    let mut folders = vec![
-        PathBuf::from("personas"),
-        PathBuf::from("shared/global"),
-        PathBuf::from("shared/skills"),
-    ];
-    while let Some(folder) = folders.pop() {
-        println!("cargo::rerun-if-changed={}", folder.display());
-        let (inner, plain): (Vec<_>, Vec<_>) = entries(&folder)?
-            .into_iter()
-            .partition(|path| path.is_dir());
-        folders.extend(inner);
-        let is_source = |path: &PathBuf| {
-            path.extension()
-                .is_some_and(|end| SOURCES.iter().any(|known| end == *known))
-        };
-        files.extend(
-            plain
-                .into_iter()
-                .filter(|path| is_source(path) && !LEFTOVERS.iter().any(|it| path.ends_with(it))),
-        );
-    }
-    files.sort();
-    let mut source = String::from("&[\n");
-    for path in &files {
-        let is_written_by_agents = path == Path::new(BROADCAST) || path.ends_with("MEMORY.md");
-        let content = match is_written_by_agents.then(|| as_committed(path)).flatten() {
-            Some(committed) => committed,
-            None => {
-                println!("cargo::rerun-if-changed={}", path.display());
-                fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()))?
-            }
-        };
-        writeln!(source, "({:?}, {content:?}),", path.to_string_lossy())?;
-    }
-    Ok(fs::write(
-        Path::new(&env::var("OUT_DIR")?).join("starter.rs"),
-        source + "]",
-    )?)
+    code.push(']');
+    fs::write(Path::new(&env::var("OUT_DIR")?).join("starter.rs"), code)?;
+    Ok(())
 }
 
-fn entries(folder: impl AsRef<Path>) -> std::io::Result<Vec<PathBuf>> {
-    fs::read_dir(folder)?
-        .map(|entry| Ok(entry?.path()))
-        .collect()
+fn starter_files() -> io::Result<Vec<PathBuf>> {
+    let mut files = vec![PathBuf::from("orchestrator.toml"), PathBuf::from(BROADCAST)];
+    for agent in fs::read_dir("agents")? {
+        let folder = agent?.path();
+        for name in AGENT_FILES {
+            let path = folder.join(name);
+            if path.is_file() {
+                files.push(path);
+            }
+        }
+    }
+    for folder in FOLDERS {
+        add_sources(Path::new(folder), &mut files)?;
+    }
+    files.sort();
+    Ok(files)
+}
+
+fn add_sources(folder: &Path, files: &mut Vec<PathBuf>) -> io::Result<()> {
+    println!("cargo::rerun-if-changed={}", folder.display());
+    for entry in fs::read_dir(folder)? {
+        let path = entry?.path();
+        if path.is_dir() {
+            add_sources(&path, files)?;
+        } else if is_source(&path) {
+            files.push(path);
+        }
+    }
+    Ok(())
+}
+
+fn is_source(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default();
+    SOURCE_EXTENSIONS.iter().any(|known| extension == *known)
+        && !LEFTOVERS.iter().any(|leftover| path.ends_with(leftover))
+}
+
+/// A file that agents write to is taken from git, so that what they wrote stays out of the binary.
+fn starter_content(path: &Path) -> Result<String, String> {
+    let is_written_by_agents = path == Path::new(BROADCAST) || path.ends_with("MEMORY.md");
+    if is_written_by_agents && let Some(committed) = as_committed(path) {
+        return Ok(committed);
+    }
+    println!("cargo::rerun-if-changed={}", path.display());
+    fs::read_to_string(path).map_err(|error| format!("{}: {error}", path.display()))
 }
 
 /// A file as git has it, where this is a checkout.
@@ -83,9 +88,8 @@ fn as_committed(path: &Path) -> Option<String> {
         .arg(format!("HEAD:./{}", path.display()))
         .output()
         .ok()?;
-    shown
-        .status
-        .success()
-        .then(|| String::from_utf8(shown.stdout).ok())
-        .flatten()
+    if !shown.status.success() {
+        return None;
+    }
+    String::from_utf8(shown.stdout).ok()
 }

@@ -18,72 +18,54 @@ pub fn run(team: &Team, name: &Name, ack: bool, out: Out) -> Result<Went> {
             "the letters in the inbox of {name} are its work; to withdraw one, use `orchestrator \
              cancel ID`"
         )));
-    } else if team.agent(name).is_none() && !name.is_owner() && !inbox.folder.exists() {
+    }
+    if team.agent(name).is_none() && !name.is_owner() && !inbox.folder.exists() {
         let inboxes = Inbox::all(&team.home)?;
         let agents = team.agents.iter().map(|agent| agent.name.as_str());
-        bail!(Misuse(name::unknown(
-            "inbox",
-            name.as_str(),
-            inboxes
-                .iter()
-                .map(|inbox| inbox.name.as_str())
-                .chain(agents)
-        )));
+        let known = inboxes
+            .iter()
+            .map(|inbox| inbox.name.as_str())
+            .chain(agents);
+        bail!(Misuse(name::unknown("inbox", name.as_str(), known)));
     }
     let letters = Letters::of(inbox)?;
-    out.report(&letters.items, |items| match items.as_slice() {
-        [] => format!("The inbox of {name} is empty."),
-        items => items
-            .iter()
-            .map(|item| words(team, item))
-            .collect::<Vec<_>>()
-            .join("\n\n"),
+    out.report(&letters.items, |items| {
+        if items.is_empty() {
+            return format!("The inbox of {name} is empty.");
+        }
+        let rendered: Vec<_> = items.iter().map(|item| render(team, item)).collect();
+        rendered.join("\n\n")
     })?;
+    // Letters are archived only if they were printed, and not if the reader closed the pipe.
     if ack && out::was_heard() {
-        out.aside(&format!(
-            "Archived {}.",
-            count(letters.archive()?, "letter")
-        ));
+        let archived = letters.archive()?;
+        out.aside(&format!("Archived {}.", count(archived, "letter")));
     }
     Ok(Went::Fine)
 }
 
-fn words(team: &Team, item: &Item) -> String {
+fn render(team: &Team, item: &Item) -> String {
     let Some(letter) = &item.letter else {
-        return format!(
-            "── {} can't be read: {}",
-            item.path,
-            item.problem.as_deref().unwrap_or_default()
-        );
+        let problem = item.problem.as_deref().unwrap_or_default();
+        return format!("── {} can't be read: {problem}", item.path);
     };
-    let failed = if letter.status == Some(Status::Failed) {
-        "failed "
-    } else {
-        ""
+    let failed = match letter.status {
+        Some(Status::Failed) => "failed ",
+        _ => "",
     };
-    let details = [
-        Some(format!("{failed}{} from {}", letter.kind, letter.from)),
-        letter
-            .created_at
-            .map(|time| clock::shown(time, team.settings.timezone)),
-        letter
-            .schedule
-            .as_ref()
-            .map(|slot| slot.routine.to_string()),
-        letter.cost_usd.map(|cost| cost.to_string()),
-        Some(
-            letter
-                .thread
-                .map_or_else(|| item.path.clone(), |thread| format!("thread {thread}")),
-        ),
-    ];
-    format!(
-        "── {}\n{}",
-        details
-            .into_iter()
-            .flatten()
-            .collect::<Vec<_>>()
-            .join(" · "),
-        letter.body
-    )
+    let mut details = vec![format!("{failed}{} from {}", letter.kind, letter.from)];
+    if let Some(time) = letter.created_at {
+        details.push(clock::shown(time, team.settings.timezone));
+    }
+    if let Some(slot) = &letter.schedule {
+        details.push(slot.routine.to_string());
+    }
+    if let Some(cost) = letter.cost_usd {
+        details.push(cost.to_string());
+    }
+    details.push(match letter.thread {
+        Some(thread) => format!("thread {thread}"),
+        None => item.path.clone(),
+    });
+    format!("── {}\n{}", details.join(" · "), letter.body)
 }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::Went;
 use super::args::Models;
-use super::out::Out;
+use super::out::{Out, section};
 use crate::config::Preset;
 use crate::home::{Home, IGNORED, SETTINGS};
 use crate::mailbox::Inbox;
@@ -28,43 +28,46 @@ pub struct Written {
     kept: Vec<&'static str>,
 }
 
+impl Written {
+    fn summary(&self) -> String {
+        let files = text::count(self.written.len(), "file");
+        let home = &self.home;
+        match self.kept.len() {
+            0 => format!("Wrote {files} in {home}."),
+            kept => format!("Wrote {files} in {home}, and kept the {kept} already there."),
+        }
+    }
+}
+
 pub fn run(folder: &Utf8Path, models: &Models, out: Out) -> Result<Went> {
     let done = write(folder, models)?;
+    let had_settings = done.kept.contains(&SETTINGS);
     out.report(&done, |done| {
-        let kept = if done.kept.is_empty() {
-            String::new()
-        } else {
-            format!(", and kept the {} already there", done.kept.len())
-        };
-        let mut words = format!(
-            "Wrote {} in {}{kept}.",
-            text::count(done.written.len(), "file"),
-            done.home
-        );
-        if !done.kept.contains(&SETTINGS) {
-            let key = models
-                .provider
-                .unwrap_or(Preset::DEFAULT)
-                .key_env
-                .map(|variable| format!("\n  export {variable}=…"));
-            let enter = (folder != ".").then(|| format!("\n  cd {folder}"));
-            words += &format!(
-                "\n\nNext:{}{}",
-                enter.unwrap_or_default(),
-                key.unwrap_or_default()
-            );
-            words += "\n  orchestrator send cabal \"What can the team do for me?\" --wait\nThen \
-                      tell the team about yourself in shared/global/USER.md.";
+        let mut text = done.summary();
+        if !had_settings {
+            text += &first_steps(folder, models);
         }
-        words
+        text
     })?;
-    if let Some(sections) = models.sections()?.filter(|_| done.kept.contains(&SETTINGS)) {
+    if had_settings && let Some(sections) = models.sections()? {
         out.aside(&format!(
             "\n{SETTINGS} was there already, so the provider is not set. To use it, replace the \
              providers and tiers there with:\n\n{sections}"
         ));
     }
     Ok(Went::Fine)
+}
+
+fn first_steps(folder: &Utf8Path, models: &Models) -> String {
+    let mut steps = Vec::new();
+    if folder != "." {
+        steps.push(format!("cd {folder}"));
+    }
+    if let Some(variable) = models.preset().key_env {
+        steps.push(format!("export {variable}=…"));
+    }
+    steps.push("orchestrator send cabal \"What can the team do for me?\" --wait".into());
+    section("Next:", steps) + "\nThen tell the team about yourself in shared/global/USER.md."
 }
 
 pub fn write(folder: &Utf8Path, models: &Models) -> Result<Written> {
@@ -77,33 +80,37 @@ pub fn write(folder: &Utf8Path, models: &Models) -> Result<Written> {
         kept: Vec::new(),
     };
     for (path, content) in STARTER.iter().copied().chain([(".gitignore", IGNORED)]) {
-        let content = match sections.as_ref().filter(|_| path == SETTINGS) {
-            None => content.to_owned(),
-            Some(sections) => format!(
-                "{}{MODELS_FOLLOW}{sections}",
-                content
-                    .split_once(MODELS_FOLLOW)
-                    .context("the starter settings name no models")?
-                    .0
-            ),
+        let content = match &sections {
+            Some(sections) if path == SETTINGS => with_models(content, sections)?,
+            _ => content.to_owned(),
         };
         if store::create(&home.path(path), content)? {
-            &mut done.written
+            done.written.push(path);
         } else {
-            &mut done.kept
+            done.kept.push(path);
         }
-        .push(path);
     }
-    let agents = store::list(&home.agents())?
-        .into_iter()
-        .filter(|folder| folder.is_dir());
-    for name in agents
-        .filter_map(|folder| folder.file_name()?.parse().ok())
-        .chain([Name::owner()])
-    {
-        Inbox::of(&home, &name).make()?;
-    }
+    make_inboxes(&home)?;
     Ok(done)
+}
+
+/// The starter settings, with `sections` in place of their own choice of models.
+fn with_models(settings: &str, sections: &str) -> Result<String> {
+    let (start, _) = settings
+        .split_once(MODELS_FOLLOW)
+        .context("the starter settings name no models")?;
+    Ok(format!("{start}{MODELS_FOLLOW}{sections}"))
+}
+
+fn make_inboxes(home: &Home) -> Result<()> {
+    for folder in store::list(&home.agents())? {
+        if folder.is_dir()
+            && let Ok(name) = folder.file_name().unwrap_or_default().parse()
+        {
+            Inbox::of(home, &name).make()?;
+        }
+    }
+    Inbox::of(home, &Name::owner()).make()
 }
 
 pub fn agent(home: &Home, new: &NewAgent, out: Out) -> Result<Went> {
@@ -129,19 +136,19 @@ pub fn agent(home: &Home, new: &NewAgent, out: Out) -> Result<Went> {
 }
 
 impl Models {
+    fn preset(&self) -> &'static Preset {
+        self.provider.unwrap_or(Preset::DEFAULT)
+    }
+
     /// The settings that these options ask for, if they ask for any.
     fn sections(&self) -> Result<Option<String>> {
-        let is_asked = self.provider.is_some() || self.model.is_some() || self.base_url.is_some();
+        if self.provider.is_none() && self.model.is_none() && self.base_url.is_none() {
+            return Ok(None);
+        }
         let url = self
             .base_url
             .as_ref()
             .map(|url| url.as_str().trim_end_matches('/'));
-        is_asked
-            .then(|| {
-                self.provider
-                    .unwrap_or(Preset::DEFAULT)
-                    .settings(self.model.as_deref(), url)
-            })
-            .transpose()
+        Ok(Some(self.preset().settings(self.model.as_deref(), url)?))
     }
 }

@@ -20,7 +20,7 @@ use crate::{text, tools};
 
 /// An agent, with what it can do on this machine.
 #[derive(Serialize)]
-struct Member<'a> {
+struct AgentSummary<'a> {
     name: &'a Name,
     emoji: &'a str,
     role: &'a str,
@@ -38,33 +38,28 @@ struct Member<'a> {
 }
 
 pub fn agents(team: &Team, out: Out) -> Result<Went> {
-    out.report(
-        &team
-            .agents
-            .iter()
-            .map(|agent| Member::of(team, agent))
-            .collect::<Vec<_>>(),
-        |members| {
-            let list = members
-                .iter()
-                .map(Member::words)
-                .collect::<Vec<_>>()
-                .join("\n");
-            (if list.is_empty() {
-                "There are no agents. `orchestrator agents add NAME` makes one.".into()
-            } else {
-                list
-            }) + &section("Problems", &team.problems)
-        },
-    )?;
+    let agents: Vec<_> = team
+        .agents
+        .iter()
+        .map(|agent| AgentSummary::of(team, agent))
+        .collect();
+    out.report(&agents, |agents| {
+        let list = if agents.is_empty() {
+            "There are no agents. `orchestrator agents add NAME` makes one.".into()
+        } else {
+            let entries: Vec<_> = agents.iter().map(AgentSummary::render).collect();
+            entries.join("\n")
+        };
+        list + &section("Problems", &team.problems)
+    })?;
     Ok(Went::Fine)
 }
 
-impl<'a> Member<'a> {
+impl<'a> AgentSummary<'a> {
     fn of(team: &'a Team, agent: &'a Agent) -> Self {
         let settings = &team.settings;
-        let rules = team.settings.rules(&agent.name);
-        let lent = settings
+        let rules = settings.rules(&agent.name);
+        let services = settings
             .services
             .iter()
             .filter(|service| service.agents.contains(&agent.name));
@@ -82,68 +77,76 @@ impl<'a> Member<'a> {
             hosts: rules.hosts.iter().map(ToString::to_string).collect(),
             network: rules.network,
             env: &rules.env,
-            services: lent.map(|service| &service.name).collect(),
+            services: services.map(|service| &service.name).collect(),
         }
     }
 
-    fn words(&self) -> String {
-        fn line(label: &str, items: impl IntoIterator<Item = impl ToString>) -> String {
-            let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-            if items.is_empty() {
-                String::new()
-            } else {
-                format!("\n   {label}: {}", items.join(", "))
-            }
+    fn render(&self) -> String {
+        let Self {
+            emoji, name, tier, ..
+        } = self;
+        let central = if self.central { ", central" } else { "" };
+        let role = match self.role {
+            "" => "(no Role in its IDENTITY.md)",
+            role => role,
+        };
+        let mut given_to_commands = Vec::new();
+        if self.network {
+            given_to_commands.push("the network");
         }
-        let at = |wanted| {
-            self.tools
-                .iter()
-                .filter(move |(_, level)| **level == wanted)
-                .map(|(name, _)| name)
-        };
-        let role = if self.role.is_empty() {
-            "(no Role in its IDENTITY.md)"
-        } else {
-            self.role
-        };
-        let lines = [
-            format!(
-                "{} {} ({}{})\n   {role}",
-                self.emoji,
-                self.name,
-                self.tier,
-                if self.central { ", central" } else { "" }
-            ),
-            line("uses", at(Level::Allow)),
-            line("asks before", at(Level::Ask)),
-            line("also reads", self.read),
-            line("also writes", self.write),
-            line("private hosts", &self.hosts),
-            line("services", &self.services),
-            line(
-                "its commands get",
-                self.network
-                    .then_some("the network")
-                    .into_iter()
-                    .chain(self.env.iter().map(String::as_str)),
-            ),
-        ];
-        lines.concat()
+        given_to_commands.extend(self.env.iter().map(String::as_str));
+        [
+            format!("{emoji} {name} ({tier}{central})\n   {role}"),
+            list_line("uses", self.tools_at(Level::Allow)),
+            list_line("asks before", self.tools_at(Level::Ask)),
+            list_line("also reads", self.read),
+            list_line("also writes", self.write),
+            list_line("private hosts", &self.hosts),
+            list_line("services", &self.services),
+            list_line("its commands get", given_to_commands),
+        ]
+        .concat()
     }
+
+    fn tools_at(&self, wanted: Level) -> impl Iterator<Item = &String> {
+        self.tools
+            .iter()
+            .filter(move |(_, level)| **level == wanted)
+            .map(|(name, _)| name)
+    }
+}
+
+/// An indented line that lists the items, or nothing if there are none.
+fn list_line(label: &str, items: impl IntoIterator<Item = impl ToString>) -> String {
+    let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
+    if items.is_empty() {
+        return String::new();
+    }
+    format!("\n   {label}: {}", items.join(", "))
 }
 
 pub fn personas(team: &Team, out: Out) -> Result<Went> {
     let personas = team.personas();
-    let list = personas.all.iter().map(|it| json!({"name": it.name, "description": it.description, "path": it.path, "tier": it.tier, "runner": it.runner, "problem": it.problem}));
-    out.report(&list.collect::<Vec<_>>(), |list| {
+    let mut list = Vec::new();
+    for persona in &personas.all {
+        list.push(json!({
+            "name": persona.name,
+            "description": persona.description,
+            "path": persona.path,
+            "tier": persona.tier,
+            "runner": persona.runner,
+            "problem": persona.problem,
+        }));
+    }
+    out.report(&list, |list| {
         if list.is_empty() {
             return "There are no personas. Any Markdown file under personas/ is one.".into();
         }
-        table(
-            personas
-                .usable()
-                .map(|it| row![it.name, it.tier, text::gist(&it.description, 90)]),
-        ) + &section("Problems", personas.problems())
+        let rows = personas.usable().map(|persona| {
+            let description = text::gist(&persona.description, 90);
+            row![persona.name, persona.tier, description]
+        });
+        table(rows) + &section("Problems", personas.problems())
     })?;
     Ok(Went::Fine)
 }
@@ -167,17 +170,23 @@ pub fn prompt(team: &Team, typed: &str, request: String, out: Out) -> Result<Wen
         .iter()
         .map(|(name, bytes)| json!({"name": name, "bytes": bytes}))
         .collect();
-    let report = json!({"model": model, "system": brief.system, "tools": brief.tools, "user": brief.opening, "parts": parts, "bytes": total});
+    let report = json!({
+        "model": model,
+        "system": brief.system,
+        "tools": brief.tools,
+        "user": brief.opening,
+        "parts": parts,
+        "bytes": total,
+    });
     out.report(&report, |_| {
         let tools: Vec<_> = brief
             .tools
             .iter()
             .map(|tool| json!(tool).to_string())
             .collect();
-        let rows = [row!["part", "bytes"]]
-            .into_iter()
-            .chain(sizes.iter().map(|(name, bytes)| row![name, bytes]))
-            .chain([row!["total", total]]);
+        let mut rows = vec![row!["part", "bytes"]];
+        rows.extend(sizes.iter().map(|(name, bytes)| row![name, bytes]));
+        rows.push(row!["total", total]);
         format!(
             "═══ tools\n{}\n\n═══ system\n{}\n\n═══ user\n{}\n\n═══ sizes, for {model}\n{}",
             tools.join("\n"),

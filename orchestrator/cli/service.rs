@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Result, bail};
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use serde_json::json;
 
 use super::Went;
 use super::args::{Manager, Service};
 use super::out::{Out, section};
+use crate::config::Settings;
 use crate::home::{self, KEYS};
 use crate::problem::Misuse;
 use crate::store;
@@ -28,66 +29,59 @@ struct Program {
     env: Vec<(&'static str, String)>,
 }
 
+impl Program {
+    fn serving(team: &Team) -> Result<Self> {
+        let binary = Utf8PathBuf::try_from(std::env::current_exe()?)?;
+        let arguments = [
+            binary.into(),
+            "--home".into(),
+            team.home.root().to_string(),
+            "serve".into(),
+        ];
+        let mut env = Vec::new();
+        for name in ["TZ", "PATH"] {
+            if let Ok(value) = std::env::var(name)
+                && !value.is_empty()
+            {
+                env.push((name, value));
+            }
+        }
+        let mut texts = arguments.iter().chain(env.iter().map(|(_, value)| value));
+        if texts.any(|text| text.contains(char::is_control)) {
+            let cause = "the path of the home or of this program holds a control code; rename it";
+            bail!(Misuse(cause.into()));
+        }
+        Ok(Self { arguments, env })
+    }
+}
+
 pub fn run(team: &Team, service: &Service, out: Out) -> Result<Went> {
-    let name = service.name.trim_end_matches(".service");
-    if !name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        || !name
-            .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-    {
-        bail!(Misuse(
-            "a service's name starts with a letter or digit, and holds only those, `-`, `_` and \
-             `.`"
-            .into()
-        ));
-    }
-    let binary = Utf8PathBuf::try_from(std::env::current_exe()?)?;
-    let arguments = [
-        binary.into(),
-        "--home".into(),
-        team.home.root().to_string(),
-        "serve".into(),
-    ];
-    let inherited = |name| {
-        Some((
-            name,
-            std::env::var(name).ok().filter(|value| !value.is_empty())?,
-        ))
-    };
-    let program = Program {
-        arguments,
-        env: ["TZ", "PATH"].into_iter().filter_map(inherited).collect(),
-    };
-    if program
-        .arguments
-        .iter()
-        .chain(program.env.iter().map(|(_, value)| value))
-        .any(|text| text.contains(char::is_control))
-    {
-        bail!(Misuse(
-            "the path of the home or of this program holds a control code; rename it".into()
-        ));
-    }
-    let unit = match service.manager.unwrap_or(if cfg!(target_os = "macos") {
+    let name = service_name(&service.name)?;
+    let program = Program::serving(team)?;
+    let native_manager = if cfg!(target_os = "macos") {
         Manager::Launchd
     } else {
         Manager::Systemd
-    }) {
+    };
+    let unit = match service.manager.unwrap_or(native_manager) {
         Manager::Systemd => systemd(name, &program),
         Manager::Launchd => launchd(name, &program),
     };
     if service.install {
-        install(&unit.path, &unit.text, service.force)?;
+        if service.force {
+            store::replace(&unit.path, &unit.text)?;
+        } else {
+            install_unless_different(&unit)?;
+        }
     }
-    let saved = &team.settings.keys;
-    let variables = team
-        .settings
-        .needed_variables()
-        .chain(team.settings.granted_variables().map(String::as_str));
-    let unsaved: BTreeSet<_> = variables
-        .filter(|variable| !saved.has_saved(variable))
-        .collect();
-    let report = json!({"unit": unit.text, "path": unit.path, "installed": service.install, "start": unit.start, "keys_to_save": unsaved});
+    let unsaved = unsaved_variables(&team.settings);
+    let report = json!({
+        "unit": unit.text,
+        "path": unit.path,
+        "installed": service.install,
+        "start": unit.start,
+        "keys_to_save": unsaved,
+    });
     out.report(&report, |_| {
         if service.install {
             format!("Wrote {}.", unit.path) + &section("Start it with", &unit.start)
@@ -95,63 +89,85 @@ pub fn run(team: &Team, service: &Service, out: Out) -> Result<Went> {
             unit.text.trim_end().into()
         }
     })?;
-    let save = unsaved
-        .iter()
-        .map(|variable| format!("(umask 077; echo \"{variable}=${variable}\" >> {KEYS})"));
-    let advice = saved.problem().cloned().unwrap_or_else(|| {
-        section(
-            &format!(
-                "A service has no shell environment. To give it your keys, run this in {}",
-                team.home.root()
-            ),
-            save,
-        )
-    });
+    let advice = advice_on_keys(team, &unsaved);
     out.aside(advice.strip_prefix('\n').unwrap_or(&advice));
     Ok(Went::Fine)
 }
 
-fn install(path: &Utf8Path, text: &str, force: bool) -> Result<()> {
-    if force {
-        store::replace(path, text)
-    } else if store::create(path, text)?
-        || std::fs::read(path).is_ok_and(|there| there == text.as_bytes())
-    {
-        Ok(())
-    } else {
-        bail!(Misuse(format!(
-            "{path} exists, and differs. Replace it with --force, or choose another --name"
-        )))
+fn service_name(typed: &str) -> Result<&str> {
+    let name = typed.trim_end_matches(".service");
+    let is_allowed = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    if !name.starts_with(|c: char| c.is_ascii_alphanumeric()) || !name.chars().all(is_allowed) {
+        let cause = "a service's name starts with a letter or digit, and holds only those, `-`, \
+                     `_` and `.`";
+        bail!(Misuse(cause.into()));
     }
+    Ok(name)
+}
+
+/// The variables that the team needs and that a service would lack, since the keys file has none.
+fn unsaved_variables(settings: &Settings) -> BTreeSet<&str> {
+    settings
+        .needed_variables()
+        .chain(settings.granted_variables().map(String::as_str))
+        .filter(|variable| !settings.keys.has_saved(variable))
+        .collect()
+}
+
+fn advice_on_keys(team: &Team, unsaved: &BTreeSet<&str>) -> String {
+    if let Some(problem) = team.settings.keys.problem() {
+        return problem.clone();
+    }
+    let title = format!(
+        "A service has no shell environment. To give it your keys, run this in {}",
+        team.home.root()
+    );
+    let commands = unsaved
+        .iter()
+        .map(|variable| format!("(umask 077; echo \"{variable}=${variable}\" >> {KEYS})"));
+    section(&title, commands)
+}
+
+fn install_unless_different(unit: &Unit) -> Result<()> {
+    let Unit { path, text, .. } = unit;
+    let is_new = store::create(path, text)?;
+    if is_new || std::fs::read(path).is_ok_and(|existing| existing == text.as_bytes()) {
+        return Ok(());
+    }
+    bail!(Misuse(format!(
+        "{path} exists, and differs. Replace it with --force, or choose another --name"
+    )))
 }
 
 fn systemd(name: &str, program: &Program) -> Unit {
-    let quoted = |text: &str| {
-        format!(
-            "\"{}\"",
-            text.replace('\\', "\\\\")
-                .replace('"', "\\\"")
-                .replace('%', "%%")
-        )
-    };
     // Variables are expanded in the arguments, and not in the program's own path.
     let [binary, arguments @ ..] = &program.arguments;
     let arguments: Vec<_> = arguments
         .iter()
-        .map(|argument| quoted(&argument.replace('$', "$$")))
+        .map(|argument| systemd_quoted(&argument.replace('$', "$$")))
         .collect();
-    let env: String = program
-        .env
-        .iter()
-        .map(|(name, value)| format!("Environment={}\n", quoted(&format!("{name}={value}"))))
-        .collect();
+    let command = format!("{} {}", systemd_quoted(binary), arguments.join(" "));
+    let mut env = String::new();
+    for (name, value) in &program.env {
+        env += &format!(
+            "Environment={}\n",
+            systemd_quoted(&format!("{name}={value}"))
+        );
+    }
     let text = format!(
-        "[Unit]\nDescription=A standing team of AI \
-         agents\nStartLimitIntervalSec=0\n\n[Service]\nExecStart={} \
-         {}\n{}Restart=on-failure\nRestartSec=10\n\n[Install]\nWantedBy=default.target\n",
-        quoted(binary),
-        arguments.join(" "),
-        env
+        "\
+[Unit]
+Description=A standing team of AI agents
+StartLimitIntervalSec=0
+
+[Service]
+ExecStart={command}
+{env}Restart=on-failure
+RestartSec=10
+
+[Install]
+WantedBy=default.target
+"
     );
     let config = std::env::var("XDG_CONFIG_HOME")
         .ok()
@@ -166,20 +182,25 @@ fn systemd(name: &str, program: &Program) -> Unit {
     Unit { text, path, start }
 }
 
+fn systemd_quoted(text: &str) -> String {
+    let escaped = text
+        .replace('\\', "\\\\")
+        .replace('"', "\\\"")
+        .replace('%', "%%");
+    format!("\"{escaped}\"")
+}
+
 fn launchd(name: &str, program: &Program) -> Unit {
-    let string = |text: &str| {
-        format!(
-            "<string>{}</string>",
-            text.replace('&', "&amp;")
-                .replace('<', "&lt;")
-                .replace('>', "&gt;")
-        )
-    };
-    let log = string(home::expand(&format!("~/Library/Logs/{name}.log")).as_str());
+    let log = plist_string(home::expand(&format!("~/Library/Logs/{name}.log")).as_str());
+    let arguments: String = program
+        .arguments
+        .iter()
+        .map(|argument| plist_string(argument))
+        .collect();
     let env: String = program
         .env
         .iter()
-        .map(|(name, value)| format!("<key>{name}</key>{}", string(value)))
+        .map(|(name, value)| format!("<key>{name}</key>{}", plist_string(value)))
         .collect();
     let text = format!(
         r#"<?xml version="1.0" encoding="UTF-8"?>
@@ -187,21 +208,15 @@ fn launchd(name: &str, program: &Program) -> Unit {
 <plist version="1.0">
 <dict>
   <key>Label</key><string>local.{name}</string>
-  <key>ProgramArguments</key><array>{}</array>
-  <key>EnvironmentVariables</key><dict>{}</dict>
+  <key>ProgramArguments</key><array>{arguments}</array>
+  <key>EnvironmentVariables</key><dict>{env}</dict>
   <key>RunAtLoad</key><true/>
   <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
   <key>StandardOutPath</key>{log}
   <key>StandardErrorPath</key>{log}
 </dict>
 </plist>
-"#,
-        program
-            .arguments
-            .iter()
-            .map(|argument| string(argument))
-            .collect::<String>(),
-        env
+"#
     );
     let path = format!("~/Library/LaunchAgents/local.{name}.plist");
     Unit {
@@ -209,4 +224,12 @@ fn launchd(name: &str, program: &Program) -> Unit {
         start: vec![format!("launchctl bootstrap gui/$(id -u) {path}")],
         path: home::expand(&path),
     }
+}
+
+fn plist_string(text: &str) -> String {
+    let escaped = text
+        .replace('&', "&amp;")
+        .replace('<', "&lt;")
+        .replace('>', "&gt;");
+    format!("<string>{escaped}</string>")
 }
