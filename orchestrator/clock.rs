@@ -23,13 +23,13 @@ pub fn day_of(time: Time, zone: Tz) -> NaiveDate {
     time.with_timezone(&zone).date_naive()
 }
 
-/// The moment at which a clock on the wall first shows this time or, if a clock change skips it, a
-/// later one.
-pub fn moment(wall: NaiveDateTime, zone: Tz) -> Option<Time> {
+/// The moment at which a local time first occurs. If a clock change skips it, this is the moment of
+/// the change.
+pub fn moment(local: NaiveDateTime, zone: Tz) -> Option<Time> {
     let moment = zone
-        .from_local_datetime(&wall)
+        .from_local_datetime(&local)
         .earliest()
-        .or_else(|| GapInfo::new(&wall, &zone)?.end);
+        .or_else(|| GapInfo::new(&local, &zone)?.end);
     moment.map(|moment| moment.to_utc())
 }
 
@@ -55,13 +55,12 @@ pub fn instant() -> Instant {
     Instant::now()
 }
 
+/// The zone that `TZ` names, or else the system's, or else UTC.
 pub fn host_zone() -> Tz {
-    let named = |name: String| Tz::from_str_insensitive(name.trim_start_matches(':')).ok();
-    std::env::var("TZ")
-        .ok()
-        .and_then(named)
-        .or_else(|| named(iana_time_zone::get_timezone().ok()?))
-        .unwrap_or(Tz::UTC)
+    let parse = |name: String| Tz::from_str_insensitive(name.trim_start_matches(':')).ok();
+    let from_variable = std::env::var("TZ").ok().and_then(parse);
+    let from_system = || iana_time_zone::get_timezone().ok().and_then(parse);
+    from_variable.or_else(from_system).unwrap_or(Tz::UTC)
 }
 
 /// How long it is until `time`; zero if it has come.

@@ -3,8 +3,8 @@
 use reqwest::ClientBuilder;
 use reqwest::redirect::Policy;
 
-/// It follows no redirect, which would carry a token elsewhere. Loading certificates is slow, so
-/// plain HTTP gets none.
+/// A client for this URL. It follows no redirect, which would carry a token elsewhere. Loading
+/// certificates is slow, so a client for plain HTTP gets none.
 pub fn client_for(url: &str) -> ClientBuilder {
     let builder = ClientBuilder::new()
         .redirect(Policy::none())

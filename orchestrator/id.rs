@@ -29,10 +29,10 @@ impl Id {
     /// The id of something that this one causes. It comes out the same when a step is redone after
     /// a crash.
     pub fn child(self, at: Time, label: impl fmt::Display) -> Self {
-        let Digest(bits) = Digest::of(format!("{self}/{label}"));
+        let digest = Digest::of(format!("{self}/{label}"));
         Self(Ulid::from_parts(
             at.timestamp_millis().unsigned_abs(),
-            bits.0.0,
+            digest.bits(),
         ))
     }
 }
@@ -72,17 +72,22 @@ pub struct Digest(Id);
 impl Digest {
     pub fn of(content: impl AsRef<[u8]>) -> Self {
         let hash = Sha256::digest(content);
-        Self(Id(Ulid::from_bytes(std::array::from_fn(|index| {
-            hash[index]
-        }))))
+        let first_bytes = std::array::from_fn(|index| hash[index]);
+        Self(Id(Ulid::from_bytes(first_bytes)))
     }
 
+    /// The low 64 bits.
     pub fn number(self) -> i64 {
-        self.0.0.0 as i64
+        self.bits() as i64
     }
 
     /// An id that the same content always gets.
     pub fn id(self) -> Id {
         self.0
+    }
+
+    fn bits(self) -> u128 {
+        let Self(Id(ulid)) = self;
+        ulid.into()
     }
 }

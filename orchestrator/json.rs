@@ -20,34 +20,34 @@ pub enum NotJson {
     StopsShort { line: usize, column: usize },
     #[error("it is not valid JSON: {0}")]
     Syntax(json5::Error),
+    /// The syntax is right, but it is nested too deeply or gives one key two values.
     #[error("{0}")]
     Refused(json5::Error),
 }
 
 pub fn parse(text: &str) -> Result<Value, NotJson> {
     let error = match json5::from_str(text) {
-        Ok(Document(value)) => return Ok(value),
+        Ok(BoundedValue(value)) => return Ok(value),
         Err(error) => error,
     };
     // A number that is cut after its sign or its `e` looks malformed, until it gets a digit.
-    if ran_out(&error)
-        || json5::from_str::<Document>(&format!("{text}0")).is_err_and(|error| ran_out(&error))
-    {
-        let line = text.lines().count().max(1);
-        let last = text.lines().last().unwrap_or_default();
+    let stops_short = is_eof(&error)
+        || json5::from_str::<BoundedValue>(&format!("{text}0")).is_err_and(|error| is_eof(&error));
+    if stops_short {
+        let last_line = text.lines().last().unwrap_or_default();
         return Err(NotJson::StopsShort {
-            line,
-            column: last.chars().count() + 1,
+            line: text.lines().count().max(1),
+            column: last_line.chars().count() + 1,
         });
     }
-    Err(if error.code().is_some() {
-        NotJson::Syntax(error)
-    } else {
-        NotJson::Refused(error)
-    })
+    // Only the parser's own errors have a code.
+    match error.code() {
+        Some(_) => Err(NotJson::Syntax(error)),
+        None => Err(NotJson::Refused(error)),
+    }
 }
 
-fn ran_out(error: &json5::Error) -> bool {
+fn is_eof(error: &json5::Error) -> bool {
     matches!(
         error.code(),
         Some(
@@ -65,32 +65,31 @@ fn ran_out(error: &json5::Error) -> bool {
     )
 }
 
-struct Document(Value);
+struct BoundedValue(Value);
 
-impl<'de> Deserialize<'de> for Document {
+impl<'de> Deserialize<'de> for BoundedValue {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        Nested(0).deserialize(from).map(Self)
+        Depth(0).deserialize(from).map(Self)
     }
 }
 
-/// A value inside this many others. The parser has no limit of its own, and would overflow the
-/// stack.
+/// Reads a value that is inside this many others. The parser has no limit of its own, and would
+/// overflow the stack.
 #[derive(Clone, Copy)]
-struct Nested(usize);
+struct Depth(usize);
 
-impl Nested {
-    fn inner<E: Error>(self) -> Result<Self, E> {
+impl Depth {
+    fn deeper<E: Error>(self) -> Result<Self, E> {
         if self.0 == DEEPEST {
-            Err(E::custom(format!(
+            return Err(E::custom(format!(
                 "it is nested over {DEEPEST} levels deep"
-            )))
-        } else {
-            Ok(Self(self.0 + 1))
+            )));
         }
+        Ok(Self(self.0 + 1))
     }
 }
 
-impl<'de> DeserializeSeed<'de> for Nested {
+impl<'de> DeserializeSeed<'de> for Depth {
     type Value = Value;
 
     fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<Value, D::Error> {
@@ -104,7 +103,7 @@ macro_rules! scalars {
     };
 }
 
-impl<'de> Visitor<'de> for Nested {
+impl<'de> Visitor<'de> for Depth {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -126,12 +125,16 @@ impl<'de> Visitor<'de> for Nested {
     }
 
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
-        let inner = self.inner()?;
-        std::iter::from_fn(|| items.next_element_seed(inner).transpose()).collect()
+        let inner = self.deeper()?;
+        let mut array = Vec::new();
+        while let Some(item) = items.next_element_seed(inner)? {
+            array.push(item);
+        }
+        Ok(array.into())
     }
 
     fn visit_map<A: MapAccess<'de>>(self, mut fields: A) -> Result<Value, A::Error> {
-        let inner = self.inner()?;
+        let inner = self.deeper()?;
         let mut object = Map::new();
         while let Some(key) = fields.next_key::<String>()? {
             let value = fields.next_value_seed(inner)?;

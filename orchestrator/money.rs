@@ -6,7 +6,8 @@ use std::ops::{Add, AddAssign, Sub};
 
 use serde::{Deserialize, Serialize};
 
-const PARTS: f64 = 1e9;
+const BILLIONTHS_PER_DOLLAR: f64 = 1e9;
+const BILLIONTHS_PER_CENT: i64 = 10_000_000;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(from = "f64", into = "f64")]
@@ -26,13 +27,13 @@ impl Usd {
 
 impl From<f64> for Usd {
     fn from(dollars: f64) -> Self {
-        Self((dollars * PARTS).round() as i64)
+        Self((dollars * BILLIONTHS_PER_DOLLAR).round() as i64)
     }
 }
 
 impl From<Usd> for f64 {
     fn from(amount: Usd) -> Self {
-        amount.0 as f64 / PARTS
+        amount.0 as f64 / BILLIONTHS_PER_DOLLAR
     }
 }
 
@@ -68,7 +69,8 @@ impl Sum for Usd {
 impl fmt::Display for Usd {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let dollars = f64::from(*self).abs();
-        let places = if dollars >= 1.0 || self.0 % 10_000_000 == 0 {
+        let is_whole_cents = self.0 % BILLIONTHS_PER_CENT == 0;
+        let places = if dollars >= 1.0 || is_whole_cents {
             2
         } else {
             4

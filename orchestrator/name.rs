@@ -52,7 +52,7 @@ impl Name {
         self.0 == OWNER
     }
 
-    /// Whether no agent may have it.
+    /// Whether the name is the owner's or the runtime's, so that no agent may have it.
     pub fn is_reserved(&self) -> bool {
         self.is_owner() || *self == Self::runtime()
     }
@@ -110,22 +110,19 @@ pub fn nearest<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Opt
         .max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
 }
 
-/// "there is no agent `daedelus`; the nearest is `daedalus`"
+/// Says that a name is not known, like "there is no agent `daedelus`; the nearest is `daedalus`".
 pub fn unknown<'a>(what: &str, typed: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<_> = known.into_iter().collect();
-    let hint = nearest(typed, known.iter().copied()).map(|nearest| {
-        // A guess that is no slip of the finger would mislead by itself.
-        let is_far = strsim::normalized_damerau_levenshtein(
-            &fold(text::head(typed, LONGEST)),
-            &fold(nearest),
-        ) < 0.5;
-        let others = (is_far && (2..=MOST_LISTED).contains(&known.len()))
-            .then(|| format!(", among {}", known.join(", ")));
-        format!("; the nearest is `{nearest}`{}", others.unwrap_or_default())
-    });
-    format!(
-        "there is no {what} `{}`{}",
-        text::gist(typed, 60),
-        hint.unwrap_or_default()
-    )
+    let mut message = format!("there is no {what} `{}`", text::gist(typed, 60));
+    let Some(nearest) = nearest(typed, known.iter().copied()) else {
+        return message;
+    };
+    message += &format!("; the nearest is `{nearest}`");
+    // A poor guess would mislead by itself, so the other names are listed with it.
+    let typed = fold(text::head(typed, LONGEST));
+    let is_poor_guess = strsim::normalized_damerau_levenshtein(&typed, &fold(nearest)) < 0.5;
+    if is_poor_guess && (2..=MOST_LISTED).contains(&known.len()) {
+        message += &format!(", among {}", known.join(", "));
+    }
+    message
 }

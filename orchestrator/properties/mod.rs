@@ -17,10 +17,10 @@ use crate::text;
 /// runtime sends it on.
 pub fn letter(bytes: &[u8]) {
     let inbox = Name::central();
-    for letter in [Form::Json, Form::Note]
-        .into_iter()
-        .filter_map(|form| parse::bytes(bytes, form, &inbox).ok())
-    {
+    for form in [Form::Json, Form::Note] {
+        let Ok(letter) = parse::bytes(bytes, form, &inbox) else {
+            continue;
+        };
         assert!(!letter.from.as_str().contains('/') && !letter.from.as_str().starts_with('.'));
         let written = serde_json::to_vec(&letter).expect("a letter can be written");
         let journalled: Letter =
@@ -57,9 +57,9 @@ pub fn event_stream(bytes: &[u8]) {
 
 fn read_stream<'a>(api: Api, pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Reply, Fault> {
     let mut reader = Reader::new(api, true);
-    pieces
-        .into_iter()
-        .try_for_each(|piece| reader.feed(piece))?;
+    for piece in pieces {
+        reader.feed(piece)?;
+    }
     reader.finish(&ModelId {
         provider: Name::central(),
         name: "model".into(),

@@ -23,37 +23,33 @@ pub enum NotText {
 
 /// UTF-8, or UTF-16 with a byte-order mark, with any line ends turned into `\n`.
 pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
-    let is_half_a_mark = matches!(bytes, [0xff | 0xfe]);
-    if is_half_a_mark {
+    let is_half_a_bom = matches!(bytes, [0xff | 0xfe]);
+    if is_half_a_bom {
         return Err(NotText::StopsShort);
     }
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    let (encoding, bom_length) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
     let mut decoder = encoding.new_decoder_without_bom_handling();
-    let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
-    let mut text = String::with_capacity(room.ok_or(NotText::OtherEncoding)?);
-    let mut accepts = |bytes: &[u8], last: bool| {
-        decoder
-            .decode_to_string_without_replacement(bytes, &mut text, last)
-            .0
-            == DecoderResult::InputEmpty
-    };
-    if !accepts(&bytes[mark..], false) {
+    let capacity = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
+    let mut text = String::with_capacity(capacity.ok_or(NotText::OtherEncoding)?);
+    // The decoder is told of the end in a call of its own, which tells a file that is still being
+    // written from one in another encoding.
+    let (content, _) =
+        decoder.decode_to_string_without_replacement(&bytes[bom_length..], &mut text, false);
+    if content != DecoderResult::InputEmpty {
         return Err(NotText::OtherEncoding);
     }
-    if !accepts(&[], true) {
+    let (end, _) = decoder.decode_to_string_without_replacement(&[], &mut text, true);
+    if end != DecoderResult::InputEmpty {
         return Err(NotText::StopsShort);
     }
+    // UTF-16 with no byte-order mark can pass for UTF-8 that is full of zeros.
     if text.contains('\0') {
         return Err(NotText::OtherEncoding);
     }
-    Ok(if text.contains('\r') {
-        text.replace("\r\n", "\n").replace('\r', "\n")
-    } else {
-        text
-    })
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// The bytes of a plain file of a size that we read.
+/// The bytes of a plain file that is no larger than [`LARGEST`].
 pub fn read_bytes(path: impl AsRef<Path>) -> Result<Vec<u8>> {
     read_open(open(path.as_ref())?)
 }
@@ -77,8 +73,8 @@ pub fn read(path: impl AsRef<Path>) -> Result<String> {
     Ok(decode(&read_bytes(path)?)?)
 }
 
-/// A file that is only ever added to, as far as it makes sense: its last 4 MiB, past any line that
-/// a power cut tore.
+/// The last 4 MiB of a file that is only ever added to. Bytes that are not text, as in a line that a
+/// power cut tore, are replaced or dropped.
 pub fn read_lossy(path: impl AsRef<Path>) -> Result<String> {
     let mut file = open(path.as_ref())?;
     let size = plain_size(&file)?;
@@ -92,8 +88,8 @@ pub fn read_lossy(path: impl AsRef<Path>) -> Result<String> {
     )
 }
 
-/// The last whole lines of such a file that fit in `room` once they are masked, after a line that
-/// says so if any are left out.
+/// The last whole lines of such a file that fit in `room` bytes once they are masked. If any are
+/// left out, a first line says so.
 pub fn read_latest(
     path: impl AsRef<Path>,
     room: usize,
@@ -102,7 +98,8 @@ pub fn read_latest(
     let text = mask(read_lossy(path)?);
     if text.trim().is_empty() {
         return Ok(String::new());
-    } else if text.len() <= room {
+    }
+    if text.len() <= room {
         return Ok(text);
     }
     let shown = tail(&text, room);
@@ -122,7 +119,7 @@ fn open(path: &Path) -> io::Result<File> {
 }
 
 fn plain_size(file: &File) -> Result<u64> {
-    let about = file.metadata()?;
-    ensure!(about.is_file(), "it is not a plain file");
-    Ok(about.len())
+    let metadata = file.metadata()?;
+    ensure!(metadata.is_file(), "it is not a plain file");
+    Ok(metadata.len())
 }

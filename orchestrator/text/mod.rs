@@ -22,34 +22,33 @@ pub fn tail(text: &str, bytes: usize) -> &str {
 /// Text that was cut off, without its last word, which may be part of a secret and so beyond
 /// masking.
 pub fn without_last_word(text: &str) -> &str {
-    let last = tail(text, LONGEST_WORD);
-    &text[..text.len() - last.len() + last.trim_end_matches(|c: char| !c.is_whitespace()).len()]
+    let word = tail(text, LONGEST_WORD).rsplit(char::is_whitespace).next();
+    &text[..text.len() - word.map_or(0, str::len)]
 }
 
+/// Like [`without_last_word`], for text whose start was cut off.
 pub fn without_first_word(text: &str) -> &str {
-    let first = head(text, LONGEST_WORD);
-    &text[first.len() - first.trim_start_matches(|c: char| !c.is_whitespace()).len()..]
+    let word = head(text, LONGEST_WORD).split(char::is_whitespace).next();
+    &text[word.map_or(0, str::len)..]
 }
 
 /// The start of a text, on one line of at most `width` characters.
 pub fn gist(text: &str, width: usize) -> String {
-    let letters = text
+    // Every word has a character, so this many are enough to fill the line.
+    let words: Vec<_> = text
         .split_whitespace()
-        .flat_map(|word| std::iter::once(' ').chain(word.chars()))
-        .skip(1);
-    clipped(
-        &letters.take(width.saturating_add(1)).collect::<String>(),
-        width,
-    )
+        .take(width.saturating_add(1))
+        .collect();
+    clipped(&words.join(" "), width)
 }
 
-/// A line in at most `width` characters.
+/// A line in at most `width` characters, the last of which is `…` if it had to be cut.
 pub fn clipped(line: &str, width: usize) -> String {
-    let mut ends = line.char_indices().skip(width.saturating_sub(1));
-    match (ends.next(), ends.next()) {
-        (Some((last, _)), Some(_)) => format!("{}…", &line[..last]),
-        _ => line.to_owned(),
+    let kept = width.saturating_sub(1);
+    if line.chars().count() <= kept + 1 {
+        return line.to_owned();
     }
+    line.chars().take(kept).chain(['…']).collect()
 }
 
 /// A file's text as a model is shown it. The text can't close its own frame.
@@ -63,14 +62,9 @@ pub fn enclosed(path: &str, text: &str) -> String {
 /// What came from the web or a service, as a model is shown it. The text can't close its own frame.
 pub fn outside(source: &str, text: &str) -> String {
     let mut text = text.trim().to_owned();
-    let closings: Vec<_> = text
-        .to_ascii_lowercase()
-        .match_indices("</outside")
-        .map(|(place, _)| place)
-        .collect();
-    closings
-        .into_iter()
-        .for_each(|place| text.replace_range(place..=place, "["));
+    for (start, _) in text.to_ascii_lowercase().match_indices("</outside") {
+        text.replace_range(start..=start, "[");
+    }
     format!("{OUTSIDE}\n<outside source={source:?}>\n{text}\n</outside>")
 }
 
@@ -91,6 +85,7 @@ pub fn inert(text: &str) -> String {
     text.replace(is_live, "\u{fffd}")
 }
 
+/// Whether a character can drive a terminal, or change the order in which text is shown.
 pub fn is_live(c: char) -> bool {
     (c.is_control() && !matches!(c, '\n' | '\t'))
         || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
@@ -105,7 +100,7 @@ pub fn diff(path: &str, old: &str, new: &str) -> String {
         .to_string()
 }
 
-/// "1 letter", "2 letters"
+/// A number with its noun, like "1 letter" or "2 letters".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

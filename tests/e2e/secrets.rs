@@ -9,12 +9,14 @@ use crate::support::*;
 const SECRET: &str = "plain/looking\"value";
 const SAVED: &str = "saved-in-the-file";
 
+/// The text of a file, or of all the files below a folder.
 fn all_text(path: &Path) -> String {
-    let inside = fs::read_dir(path)
-        .into_iter()
-        .flatten()
-        .map(|entry| all_text(&entry.unwrap().path()));
-    inside.chain(fs::read_to_string(path).ok()).collect()
+    match fs::read_dir(path) {
+        Ok(entries) => entries
+            .map(|entry| all_text(&entry.unwrap().path()))
+            .collect(),
+        Err(_) => fs::read_to_string(path).unwrap_or_default(),
+    }
 }
 
 #[test]
@@ -41,12 +43,17 @@ fn a_secret_is_masked_by_whatever_way_it_comes_in() {
     );
     home.model.script(move |call| match call.step {
         0 if call.who() == "precog" => {
-            let reply = tool("read", json!({"path": "~/notes/a.md", "limit": 1})).and(
-                "persona",
-                json!({"name": "editor", "task": "x", "files": ["~/notes/a.md"], "save_to": "work/out.md"}),
-            );
+            let for_editor = json!({
+                "name": "editor",
+                "task": "x",
+                "files": ["~/notes/a.md"],
+                "save_to": "work/out.md",
+            });
+            let reply = tool("read", json!({"path": "~/notes/a.md", "limit": 1}))
+                .and("persona", for_editor);
             if has_sandbox {
-                reply.and("exec", json!({"command": "echo ${#HA_TOKEN}; env; seq 20000; env"}))
+                let command = "echo ${#HA_TOKEN}; env; seq 20000; env";
+                reply.and("exec", json!({"command": command}))
             } else {
                 reply
             }
@@ -63,7 +70,8 @@ fn a_secret_is_masked_by_whatever_way_it_comes_in() {
         ],
         0,
     );
-    fs::remove_file(keys).and(fs::remove_file(user)).unwrap();
+    fs::remove_file(keys).unwrap();
+    fs::remove_file(user).unwrap();
 
     let sent: String = home
         .model
@@ -164,7 +172,8 @@ fn text_from_a_model_cannot_drive_the_terminal_or_disguise_a_command() {
         &["status"],
         &["trace", approval.text("thread")],
     ] {
-        shown += &(home.run(command, 0).out + &home.run(&[command, &["--json"]].concat(), 0).out);
+        shown += &home.run(command, 0).out;
+        shown += &home.run(&[command, &["--json"]].concat(), 0).out;
     }
     assert_lacks(
         shown + &all_text(&home.inbox("user")),

@@ -77,13 +77,23 @@ fn a_wrong_setting_is_named_with_its_line_and_the_remedy() {
 #[test]
 fn untidy_settings_mean_the_same_as_clean_ones() {
     let home = Home::new(|_| say("done"));
-    let settings = format!(
-        "\u{feff}Central = ' Cabal '\r\nTimezone = 'america/new york'\r\n[Budget]\r\n\tDAY = \
-         '$5'\r\nthread = 'Unlimited'\r\n[providers.Local]\r\napi = 'Anthropic'\r\nbase_url = \
-         '{}/'\r\n[tiers.Judgement]\r\nmodel = ' Local/Big '\r\nmax_tokens = \
-         '1000'\r\n[prices.'Local/Big']\r\ninput = 0\r\noutput = 10\r\n",
-        home.model.url
-    );
+    let settings = [
+        "\u{feff}Central = ' Cabal '",
+        "Timezone = 'america/new york'",
+        "[Budget]",
+        "\tDAY = '$5'",
+        "thread = 'Unlimited'",
+        "[providers.Local]",
+        "api = 'Anthropic'",
+        &format!("base_url = '{}/'", home.model.url),
+        "[tiers.Judgement]",
+        "model = ' Local/Big '",
+        "max_tokens = '1000'",
+        "[prices.'Local/Big']",
+        "input = 0",
+        "output = 10\r\n",
+    ]
+    .join("\r\n");
     home.write(
         "orchestrator.toml",
         settings
@@ -193,7 +203,14 @@ fn personas_load_however_untidy_their_front_matter() {
             .unwrap();
         assert_eq!(
             *row,
-            json!({"name": name, "description": description, "path": format!("personas/a/b/{name}.MD"), "tier": tier, "runner": "model", "problem": null})
+            json!({
+                "name": name,
+                "description": description,
+                "path": format!("personas/a/b/{name}.MD"),
+                "tier": tier,
+                "runner": "model",
+                "problem": null,
+            })
         );
         let prompt = home.run(&["personas", "run", name, "x"], 0).out;
         assert_has(&prompt, &["BODY"]);
@@ -218,12 +235,12 @@ fn a_category_settles_a_clash_of_personas() {
 #[test]
 fn hundreds_of_personas_keep_the_prompt_small() {
     let home = Home::new(|_| say("done"));
-    (0..900).for_each(|n| {
-        drop(home.write(
-            &format!("personas/many/persona-{n}.md"),
+    for number in 0..900 {
+        home.write(
+            &format!("personas/many/persona-{number}.md"),
             "Does one thing well.",
-        ))
-    });
+        );
+    }
     assert!(home.json(&["prompt", "cabal"])["bytes"].as_u64().unwrap() < 10_000);
 }
 
