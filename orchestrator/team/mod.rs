@@ -4,6 +4,7 @@
 pub mod front_matter;
 mod grants;
 mod latest;
+mod loose_yaml;
 mod pauses;
 mod permissions;
 mod persona;

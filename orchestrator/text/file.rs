@@ -12,9 +12,6 @@ use super::tail;
 
 /// The largest text file that is read whole.
 pub const LARGEST: usize = 4 << 20;
-/// How much is masked before the part that is shown, so that a secret that reaches into that part
-/// is seen whole.
-const RUN_UP: usize = 8 << 10;
 
 #[derive(Debug, PartialEq, Eq, thiserror::Error)]
 pub enum NotText {
@@ -26,37 +23,33 @@ pub enum NotText {
 
 /// UTF-8, or UTF-16 with a byte-order mark, with any line ends turned into `\n`.
 pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
-    let is_half_a_mark = matches!(bytes, [0xff | 0xfe]);
-    if is_half_a_mark {
+    let is_half_a_bom = matches!(bytes, [0xff | 0xfe]);
+    if is_half_a_bom {
         return Err(NotText::StopsShort);
     }
-    let (encoding, mark) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
+    let (encoding, bom_length) = Encoding::for_bom(bytes).unwrap_or((UTF_8, 0));
     let mut decoder = encoding.new_decoder_without_bom_handling();
-    let room = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
-    let mut text = String::with_capacity(room.ok_or(NotText::OtherEncoding)?);
-    let mut accepts = |bytes: &[u8], last: bool| {
-        decoder
-            .decode_to_string_without_replacement(bytes, &mut text, last)
-            .0
-            == DecoderResult::InputEmpty
-    };
-    if !accepts(&bytes[mark..], false) {
+    let capacity = decoder.max_utf8_buffer_length_without_replacement(bytes.len());
+    let mut text = String::with_capacity(capacity.ok_or(NotText::OtherEncoding)?);
+    // The decoder is told of the end in a call of its own, which tells a file that is still being
+    // written from one in another encoding.
+    let (content, _) =
+        decoder.decode_to_string_without_replacement(&bytes[bom_length..], &mut text, false);
+    if content != DecoderResult::InputEmpty {
         return Err(NotText::OtherEncoding);
     }
-    if !accepts(&[], true) {
+    let (end, _) = decoder.decode_to_string_without_replacement(&[], &mut text, true);
+    if end != DecoderResult::InputEmpty {
         return Err(NotText::StopsShort);
     }
+    // UTF-16 with no byte-order mark can pass for UTF-8 that is full of zeros.
     if text.contains('\0') {
         return Err(NotText::OtherEncoding);
     }
-    Ok(if text.contains('\r') {
-        text.replace("\r\n", "\n").replace('\r', "\n")
-    } else {
-        text
-    })
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
-/// The bytes of a plain file of a size that we read.
+/// The bytes of a plain file that is no larger than [`LARGEST`].
 pub fn read_bytes(path: impl AsRef<Path>) -> Result<Vec<u8>> {
     read_open(open(path.as_ref())?)
 }
@@ -67,17 +60,12 @@ pub fn read_open(file: File) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
-/// The rest of a file, which should be `expected` bytes, up to one byte more than [`LARGEST`].
+/// The rest of a file, up to one byte more than [`LARGEST`], so that the caller can tell that it is
+/// too large. `expected` is the size that the file claims to have.
 pub fn content(file: &File, expected: u64) -> io::Result<Vec<u8>> {
-    // Files in /proc claim to be empty, and some answer only the first read.
-    let mut bytes = vec![0; expected.clamp(1 << 10, LARGEST as u64) as usize + 1];
-    let got = rustix::io::retry_on_intr(|| rustix::io::read(file, &mut bytes))?;
-    bytes.truncate(got);
-    // A read that stops short just where the file should end saves a second one to find the end.
-    if got as u64 != expected {
-        file.take((LARGEST + 1 - got) as u64)
-            .read_to_end(&mut bytes)?;
-    }
+    // Files in /proc claim to be empty, and some answer only the first read, so that needs room.
+    let mut bytes = Vec::with_capacity(expected.clamp(1 << 10, LARGEST as u64) as usize);
+    file.take(LARGEST as u64 + 1).read_to_end(&mut bytes)?;
     Ok(bytes)
 }
 
@@ -85,37 +73,33 @@ pub fn read(path: impl AsRef<Path>) -> Result<String> {
     Ok(decode(&read_bytes(path)?)?)
 }
 
-/// A file that is only ever added to, as far as it makes sense: its last 4 MiB, past any line that
-/// a power cut tore.
+/// The last 4 MiB of a file that is only ever added to. Bytes that are not text, as in a line that a
+/// power cut tore, are replaced or dropped.
 pub fn read_lossy(path: impl AsRef<Path>) -> Result<String> {
-    let (bytes, _) = end(path.as_ref(), LARGEST)?;
+    let mut file = open(path.as_ref())?;
+    let size = plain_size(&file)?;
+    if size > LARGEST as u64 {
+        file.seek(SeekFrom::Start(size - LARGEST as u64))?;
+    }
+    let bytes = content(&file, size)?;
     Ok(
         decode(&bytes)
             .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).replace(['\0', '\r'], "")),
     )
 }
 
-/// The last whole lines of such a file that fit in `room` once they are masked, after a line that
-/// says so if any are left out. Plain UTF-8 costs the same however long it has grown.
+/// The last whole lines of such a file that fit in `room` bytes once they are masked. If any are
+/// left out, a first line says so.
 pub fn read_latest(
     path: impl AsRef<Path>,
     room: usize,
     mask: impl Fn(String) -> String,
 ) -> Result<String> {
-    let enough = room + RUN_UP;
-    // Line ends and masks shorten it a little.
-    let (bytes, is_whole) = end(path.as_ref(), enough + enough / 8)?;
-    let part_of_a_character = bytes
-        .iter()
-        .take_while(|byte| !is_whole && matches!(byte, 0x80..0xc0))
-        .count();
-    let text = match decode(&bytes[part_of_a_character..]).map(&mask) {
-        Ok(text) if is_whole || text.trim().len() >= enough => text,
-        _ => mask(read_lossy(path)?),
-    };
+    let text = mask(read_lossy(path)?);
     if text.trim().is_empty() {
         return Ok(String::new());
-    } else if text.len() <= room {
+    }
+    if text.len() <= room {
         return Ok(text);
     }
     let shown = tail(&text, room);
@@ -128,17 +112,6 @@ pub fn read_latest(
     ))
 }
 
-/// The last so many bytes, and whether they are all.
-fn end(path: &Path, bytes: usize) -> Result<(Vec<u8>, bool)> {
-    let mut file = open(path)?;
-    let size = plain_size(&file)?;
-    let from = size.saturating_sub(bytes as u64);
-    if from > 0 {
-        file.seek(SeekFrom::Start(from))?;
-    }
-    Ok((content(&file, size - from)?, from == 0))
-}
-
 fn open(path: &Path) -> io::Result<File> {
     // Without the flag, opening a pipe would wait for a writer.
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::NOCTTY | OFlags::CLOEXEC;
@@ -146,7 +119,7 @@ fn open(path: &Path) -> io::Result<File> {
 }
 
 fn plain_size(file: &File) -> Result<u64> {
-    let about = file.metadata()?;
-    ensure!(about.is_file(), "it is not a plain file");
-    Ok(about.len())
+    let metadata = file.metadata()?;
+    ensure!(metadata.is_file(), "it is not a plain file");
+    Ok(metadata.len())
 }

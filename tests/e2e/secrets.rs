@@ -9,12 +9,14 @@ use crate::support::*;
 const SECRET: &str = "plain/looking\"value";
 const SAVED: &str = "saved-in-the-file";
 
+/// The text of a file, or of all the files below a folder.
 fn all_text(path: &Path) -> String {
-    let inside = fs::read_dir(path)
-        .into_iter()
-        .flatten()
-        .map(|entry| all_text(&entry.unwrap().path()));
-    inside.chain(fs::read_to_string(path).ok()).collect()
+    match fs::read_dir(path) {
+        Ok(entries) => entries
+            .map(|entry| all_text(&entry.unwrap().path()))
+            .collect(),
+        Err(_) => fs::read_to_string(path).unwrap_or_default(),
+    }
 }
 
 #[test]
@@ -48,12 +50,17 @@ fn check_masking(runs_a_command: bool) {
     );
     home.model.script(move |call| match call.step {
         0 if call.who() == "precog" => {
-            let reply = tool("read", json!({"path": "~/notes/a.md", "limit": 1})).and(
-                "persona",
-                json!({"name": "editor", "task": "x", "files": ["~/notes/a.md"], "save_to": "work/out.md"}),
-            );
+            let for_editor = json!({
+                "name": "editor",
+                "task": "x",
+                "files": ["~/notes/a.md"],
+                "save_to": "work/out.md",
+            });
+            let reply = tool("read", json!({"path": "~/notes/a.md", "limit": 1}))
+                .and("persona", for_editor);
             if runs_a_command {
-                reply.and("exec", json!({"command": "echo ${#HA_TOKEN}; env; seq 20000; env"}))
+                let command = "echo ${#HA_TOKEN}; env; seq 20000; env";
+                reply.and("exec", json!({"command": command}))
             } else {
                 reply
             }
@@ -70,7 +77,8 @@ fn check_masking(runs_a_command: bool) {
         ],
         0,
     );
-    fs::remove_file(keys).and(fs::remove_file(user)).unwrap();
+    fs::remove_file(keys).unwrap();
+    fs::remove_file(user).unwrap();
 
     let sent: String = home
         .model
@@ -89,6 +97,55 @@ fn check_masking(runs_a_command: bool) {
     assert!(
         !runs_a_command || home.model.last().results[2].starts_with("19\n"),
         "the command itself gets the value"
+    );
+}
+
+#[test]
+fn a_key_reaches_a_command_as_it_was_written_in_the_keys_file() {
+    let cases = [
+        // Quotes and comments work as in a shell, and nothing is expanded.
+        (r#"PASS="ab #cd""#, "ab #cd"),
+        ("SINGLE='ab #cd' # the NAS's", "ab #cd"),
+        (r#"ESCAPED="a\"b\\c\d""#, r#"a"b\c\d"#),
+        (r"JOINED='it'\''s'", "it's"),
+        (r#"INNER="ends in '""#, "ends in '"),
+        (r#"DOLLAR="$HOME `id`""#, "$HOME `id`"),
+        ("export SPACED = \"a #b\"\t# work", "a #b"),
+        ("COMMENT=abc # work", "abc"),
+        ("TABBED=abc\t# work", "abc"),
+        // A value that is not in quotes is taken literally.
+        ("WORDS = two  words", "two  words"),
+        (r"BACKSLASH=a\b\\c\", r"a\b\\c\"),
+        ("APOSTROPHE=it's", "it's"),
+        (r#"PAIR=a"b"c"#, r#"a"b"c"#),
+        ("HASH=#a#b", "#a#b"),
+        ("PADDED=YQ==", "YQ=="),
+        // A quote that has no partner is dropped from either end, and kept inside.
+        ("UNCLOSED=\"abc", "abc"),
+        ("UNOPENED=abc'", "abc"),
+        ("ODD='it's'", "it's"),
+    ];
+    let lines = cases.map(|(line, _)| line);
+    let names = lines.map(|line| {
+        line.trim_start_matches("export ")
+            .split([' ', '='])
+            .next()
+            .unwrap()
+    });
+    let home = Home::new(|_| say("done"));
+    home.set(&format!("sandbox = 'none'\nagents.cabal.env = {names:?}"));
+    let keys = home.write("keys.env", lines.join("\r\n"));
+    fs::set_permissions(&keys, fs::Permissions::from_mode(0o600)).unwrap();
+
+    // The values go to a file, because they would be masked in the command's output.
+    let command = format!("printenv {} > work/values", names.join(" "));
+    home.begin("cabal", &[exec(command)]);
+    home.run(&["approve", home.approval().text("id")], 0);
+    home.tick(0);
+    let values = home.read("agents/cabal/work/values");
+    assert_eq!(
+        values.lines().collect::<Vec<_>>(),
+        cases.map(|(_, value)| value)
     );
 }
 
@@ -122,7 +179,8 @@ fn text_from_a_model_cannot_drive_the_terminal_or_disguise_a_command() {
         &["status"],
         &["trace", approval.text("thread")],
     ] {
-        shown += &(home.run(command, 0).out + &home.run(&[command, &["--json"]].concat(), 0).out);
+        shown += &home.run(command, 0).out;
+        shown += &home.run(&[command, &["--json"]].concat(), 0).out;
     }
     assert_lacks(
         shown + &all_text(&home.inbox("user")),
