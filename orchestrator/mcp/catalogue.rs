@@ -59,13 +59,14 @@ impl Catalogue {
         listed.dedup_by_key(|(original, _)| *original);
         let mut tools = Vec::<Listing>::new();
         for (original, tool) in listed {
-            let Ok(parameters) = parameters(&tool["inputSchema"]).try_into() else {
+            let parameters = parameters(&tool["inputSchema"]);
+            if has_reserved_key(&parameters) {
                 tracing::warn!(
                     "the tool {original:?} of `{}` is left out: its schema can't be used",
                     server.name
                 );
                 continue;
-            };
+            }
             let mut name = server.prefix() + &plain(original);
             if name.len() > LONGEST_NAME
                 || tools
@@ -131,4 +132,10 @@ fn parameters(schema: &Value) -> Value {
         ("properties".into(), properties.into()),
     ]);
     top.into()
+}
+
+/// `serde_json` keeps some keys for itself. A catalogue or a journal that held one could be
+/// written, but not read again.
+fn has_reserved_key(schema: &Value) -> bool {
+    schema.to_string().contains("\"$serde_json::private::")
 }

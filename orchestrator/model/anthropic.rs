@@ -2,24 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::offer::{self, Schema};
 use super::stream::Assembler;
-use super::{Call, Fault, Finish, Outcome, Reply, Request, Turn, count_at, repair, text_at};
+use super::{
+    Call, Fault, Finish, Outcome, Reply, Request, ToolSpec, Turn, count_at, repair, text_at,
+};
 use crate::config::{Model, ModelId, Tokens};
 
 pub const PATH: &str = "/v1/messages";
 /// The version that compatible servers speak too. What we send suits the later one as well.
 pub const VERSION: &str = "2023-06-01";
-
-#[derive(Serialize)]
-struct Tool<'a> {
-    name: &'a str,
-    description: &'a str,
-    input_schema: &'a Schema,
-}
 
 /// Leaves out `thinking`, `tool_choice` and sampling, since each is refused by some current model.
 pub fn body(model: &Model, request: Request<'_>) -> String {
@@ -65,15 +58,14 @@ pub fn body(model: &Model, request: Request<'_>) -> String {
         .into_iter()
         .map(|(role, content)| json!({"role": role, "content": content}))
         .collect();
-    let tools = request.tools.iter();
-    offer::body(
-        &body,
-        tools.map(|it| Tool {
-            name: &it.name,
-            description: &it.description,
-            input_schema: &it.parameters,
-        }),
-    )
+    if !request.tools.is_empty() {
+        body["tools"] = request.tools.iter().map(tool_definition).collect();
+    }
+    body.to_string()
+}
+
+fn tool_definition(tool: &ToolSpec) -> Value {
+    json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
 }
 
 /// A reply and its outcomes. Raw blocks go back only to the provider that signed them.

@@ -17,7 +17,7 @@ use serde_json::Value;
 
 pub use fault::{Fault, FaultKind, Trouble};
 pub use http::Client;
-pub use offer::{Schema, ToolSpec};
+pub use offer::ToolSpec;
 pub use outage::{Outage, Outages, Probe};
 
 use crate::config::{Model, ModelId, Secrets, Tokens};
@@ -122,7 +122,7 @@ impl Request<'_> {
         tokens += self
             .tools
             .iter()
-            .map(|tool| size(&tool.description) + size(tool.parameters.text()))
+            .map(|tool| size(&tool.description) + size(&tool.parameters.to_string()))
             .sum::<u64>();
         for turn in self.turns {
             tokens = match turn {

@@ -1,12 +1,9 @@
 //! OpenAI's Chat Completions, as the many compatible servers really speak it.
 
-use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::stream::Assembler;
-use super::{
-    Call, Fault, Finish, Reply, Request, ToolSpec, Turn, count_at, offer, repair, text_at,
-};
+use super::{Call, Fault, Finish, Reply, Request, Turn, count_at, repair, text_at};
 use crate::config::{Model, ModelId, Tokens};
 
 pub const PATH: &str = "/chat/completions";
@@ -21,12 +18,6 @@ const GROWING: [&str; 7] = [
     "text",
     "summary",
 ];
-
-#[derive(Serialize)]
-#[serde(tag = "type", rename = "function")]
-struct Tool<'a> {
-    function: &'a ToolSpec,
-}
 
 pub fn body(model: &Model, request: Request<'_>) -> String {
     let mut messages = vec![json!({"role": "system", "content": request.system})];
@@ -59,10 +50,11 @@ pub fn body(model: &Model, request: Request<'_>) -> String {
         body["reasoning_effort"] = effort.as_str().into();
     }
     body["messages"] = messages.into();
-    offer::body(
-        &body,
-        request.tools.iter().map(|function| Tool { function }),
-    )
+    if !request.tools.is_empty() {
+        let definition = |tool| json!({"type": "function", "function": tool});
+        body["tools"] = request.tools.iter().map(definition).collect();
+    }
+    body.to_string()
 }
 
 /// Another provider's reply, with stand-ins for what DeepSeek and Gemini insist on getting back.

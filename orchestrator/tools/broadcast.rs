@@ -1,35 +1,36 @@
 //! `broadcast`: replace what every agent is told of the owner's interests.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, bounds, files};
+use super::{Action, BuiltIn, Context, Error, arguments, bounds, files};
 use crate::config::Level;
 use crate::team;
 
-pub const TOOL: Tool = Tool {
-    name: "broadcast",
-    description: "Replace the whole of shared/context/interests.md, which is in every agent's \
-                  prompt.",
-    parameters: &[Parameter("text", Shape::RequiredText, "")],
-    least: |team, agent| {
-        if team.is_central(agent) {
-            Level::Allow
-        } else {
-            Level::Deny
-        }
-    },
-    run,
-    ..Tool::USUAL
-};
+const DESCRIPTION: &str = "Replace the whole of shared/context/interests.md, which is in every \
+                           agent's prompt.";
 
-#[derive(Deserialize)]
+pub fn tool() -> BuiltIn {
+    BuiltIn {
+        least: |team, agent| {
+            if team.is_central(agent) {
+                Level::Allow
+            } else {
+                Level::Deny
+            }
+        },
+        ..BuiltIn::new::<Arguments>("broadcast", DESCRIPTION, run)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     text: String,
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let Arguments { text } = arguments(written)?;
+    let Arguments { text } = arguments::parse(written)?;
     let path = context.team.home.broadcast();
     let path = bounds::real(&path).unwrap_or(path);
     Ok(Action::Done(files::stage(

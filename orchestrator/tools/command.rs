@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use serde_json::{Map, Value, json};
 
-use super::spec::{self, Usable};
-use super::{Action, Context, Errand, Error, Shape, arguments};
+use super::spec::Usable;
+use super::{Action, Context, Errand, Error, arguments};
 use crate::config::{Command, Level, Piece};
 use crate::model::ToolSpec;
 use crate::sandbox::Launch;
@@ -19,16 +19,16 @@ impl Usable for Command {
     }
 
     fn spec(&self, _: &Team, _: &Agent) -> ToolSpec {
-        let parameters = self.arguments.iter().map(|(name, pattern)| {
-            (
-                name.as_str(),
-                Shape::RequiredText,
-                format!(
-                    "Runs at once if all of it matches /{}/, and otherwise asks the owner",
-                    pattern.typed
-                ),
-            )
-        });
+        let mut properties = Map::new();
+        for (name, pattern) in &self.arguments {
+            let description = format!(
+                "Runs at once if all of it matches /{}/, and otherwise asks the owner",
+                pattern.typed
+            );
+            let property = json!({"type": "string", "description": description});
+            properties.insert(name.clone(), property);
+        }
+        let required: Vec<_> = self.arguments.keys().collect();
         let description = if self.description.is_empty() {
             "A command of the owner's."
         } else {
@@ -37,7 +37,7 @@ impl Usable for Command {
         ToolSpec {
             name: self.tool.clone(),
             description: description.into(),
-            parameters: spec::schema(parameters),
+            parameters: json!({"type": "object", "properties": properties, "required": required}),
         }
     }
 
@@ -94,7 +94,7 @@ impl Usable for Command {
 
 /// One for each declared argument.
 fn values(command: &Command, written: &Value) -> Result<BTreeMap<String, String>, Error> {
-    let given: BTreeMap<String, Value> = arguments(written)?;
+    let given: BTreeMap<String, Value> = arguments::parse(written)?;
     let value = |name: &String| {
         let text = match given.get(name) {
             Some(Value::String(text)) => text.clone(),

@@ -1,28 +1,26 @@
 //! `edit`: one passage of a file.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::files::Change;
-use super::{Context, Error, Parameter, Shape, Tool, arguments, files};
+use super::{Action, BuiltIn, Context, Error, arguments, files};
 
-pub const TOOL: Tool = Tool {
-    name: "edit",
-    description: "Replace a passage of a file.",
-    parameters: &[
-        Parameter("path", Shape::RequiredText, ""),
-        Parameter("old_text", Shape::RequiredText, "Must occur exactly once"),
-        Parameter("new_text", Shape::RequiredText, ""),
-    ],
-    asks: |context, written| Ok(change(context, written)?.asks),
-    show: Some(|context, written| change(context, written)?.show(context)),
-    run: |context, written| change(context, written)?.make(context),
-    ..Tool::USUAL
-};
+const DESCRIPTION: &str = "Replace a passage of a file.";
 
-#[derive(Deserialize)]
+pub fn tool() -> BuiltIn {
+    BuiltIn {
+        asks: |context, written| Ok(change(context, written)?.asks),
+        show: Some(|context, written| change(context, written)?.show(context)),
+        ..BuiltIn::new::<Arguments>("edit", DESCRIPTION, run)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     path: String,
+    #[schemars(description = "Must occur exactly once")]
     old_text: String,
     new_text: String,
 }
@@ -32,7 +30,7 @@ fn change(context: &Context<'_>, written: &Value) -> Result<Change, Error> {
         path,
         old_text,
         new_text,
-    } = arguments(written)?;
+    } = arguments::parse(written)?;
     Change::new(context, &path, || {
         let file = files::load(context, &path)?;
         // An edit that matched part of a secret would confirm a guess at it, letter by letter.
@@ -66,4 +64,8 @@ fn change(context: &Context<'_>, written: &Value) -> Result<Change, Error> {
             edited
         })
     })
+}
+
+fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+    change(context, written)?.make(context)
 }

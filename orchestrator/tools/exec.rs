@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Context, Errand, Error, Parameter, Shape, Tool, arguments, bounds, cell};
+use super::{Action, BuiltIn, Context, Errand, Error, arguments, bounds, cell};
 use crate::home::WORK;
 use crate::sandbox::{self, Input, Launch, Sandbox, system};
 use crate::store;
@@ -14,44 +15,45 @@ use crate::team::{Agent, Team};
 /// The kernel takes at most 128 KiB in one argument.
 const LONGEST: usize = 100_000;
 
-pub const TOOL: Tool = Tool {
-    name: "exec",
-    description: "Run a command with sh, in your folder. It can read what you can, and write only \
-                  work/, $TMPDIR and your grants. Nothing that it starts outlives it.",
-    details: |team, agent| {
-        let rules = team.settings.rules(&agent.name);
-        let secrets = if rules.env.is_empty() {
-            String::new()
-        } else {
-            format!(" It gets ${}.", rules.env.join(", $"))
-        };
-        format!(
-            " It has {} network.{secrets}",
-            if rules.network { "the" } else { "no" }
-        )
-    },
-    parameters: &[
-        Parameter("command", Shape::RequiredText, ""),
-        Parameter("timeout", Shape::Number, "In seconds"),
-    ],
-    asks: |context, written| {
-        Arguments::read(written).map(|_| Sandbox::choose(context.team.settings.sandbox).is_err())
-    },
-    show: Some(show),
-    run,
-    ..Tool::USUAL
-};
+pub const NAME: &str = "exec";
+const DESCRIPTION: &str = "Run a command with sh, in your folder. It can read what you can, and \
+                           write only work/, $TMPDIR and your grants. Nothing that it starts \
+                           outlives it.";
 
-#[derive(Deserialize)]
+pub fn tool() -> BuiltIn {
+    BuiltIn {
+        details: |team, agent| {
+            let rules = team.settings.rules(&agent.name);
+            let secrets = if rules.env.is_empty() {
+                String::new()
+            } else {
+                format!(" It gets ${}.", rules.env.join(", $"))
+            };
+            format!(
+                " It has {} network.{secrets}",
+                if rules.network { "the" } else { "no" }
+            )
+        },
+        asks: |context, written| {
+            Arguments::read(written)
+                .map(|_| Sandbox::choose(context.team.settings.sandbox).is_err())
+        },
+        show: Some(show),
+        ..BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     command: String,
     #[serde(alias = "timeoutSeconds")]
+    #[schemars(description = "In seconds")]
     timeout: Option<u64>,
 }
 
 impl Arguments {
     fn read(written: &Value) -> Result<Self, Error> {
-        let read: Self = arguments(written)?;
+        let read: Self = arguments::parse(written)?;
         if read.command.trim().is_empty()
             || read.command.len() > LONGEST
             || read.command.contains('\0')

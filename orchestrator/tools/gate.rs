@@ -1,6 +1,7 @@
 //! The one place that decides whether a call runs, asks the owner, or is refused.
 
 use std::collections::BTreeMap;
+use std::sync::LazyLock;
 
 use super::spec::{BuiltIn, Usable};
 use super::{Action, Context, Error};
@@ -17,26 +18,28 @@ use crate::report::steps;
 use crate::sandbox::Sandbox;
 use crate::team::{Agent, Team};
 
-static BUILT_IN: [BuiltIn; 18] = [
-    BuiltIn::new(handoff::TOOL),
-    BuiltIn::new(persona::TOOL),
-    BuiltIn::new(notify::TOOL),
-    BuiltIn::new(broadcast::TOOL),
-    BuiltIn::new(read::TOOL),
-    BuiltIn::new(ls::TOOL),
-    BuiltIn::new(write::TOOL),
-    BuiltIn::new(edit::TOOL),
-    BuiltIn::new(remember::TOOL),
-    BuiltIn::new(memory_search::TOOL),
-    BuiltIn::new(mistake::TOOL),
-    BuiltIn::new(exec::TOOL),
-    BuiltIn::new(web_fetch::TOOL),
-    BuiltIn::new(service::TOOL),
-    BuiltIn::new(skill::TOOL),
-    BuiltIn::new(roundtable::TOOL),
-    BuiltIn::new(propose::TOOL),
-    BuiltIn::new(report::TOOL),
-];
+static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
+    vec![
+        handoff::tool(),
+        persona::tool(),
+        notify::tool(),
+        broadcast::tool(),
+        read::tool(),
+        ls::tool(),
+        write::tool(),
+        edit::tool(),
+        remember::tool(),
+        memory_search::tool(),
+        mistake::tool(),
+        exec::tool(),
+        web_fetch::tool(),
+        service::tool(),
+        skill::tool(),
+        roundtable::tool(),
+        propose::tool(),
+        report::tool(),
+    ]
+});
 
 const LEAVE_A_MARK: [&str; 5] = ["notify", "broadcast", "remember", "mistake", "propose"];
 
@@ -52,7 +55,7 @@ pub fn offered(team: &Team, agent: &Agent) -> Vec<ToolSpec> {
 pub fn levels(team: &Team, agent: &Agent) -> BTreeMap<String, Level> {
     let in_fact = |tool: &dyn Usable| {
         let has_no_sandbox =
-            tool.name() == exec::TOOL.name && Sandbox::choose(team.settings.sandbox).is_err();
+            tool.name() == exec::NAME && Sandbox::choose(team.settings.sandbox).is_err();
         (
             tool.name().to_owned(),
             level(tool, team, agent).max(if has_no_sandbox {

@@ -1,39 +1,32 @@
 //! `handoff`: give work to another agent.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::bounds::{self, Access};
-use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, letters};
+use super::{Action, BuiltIn, Context, Error, arguments, letters};
 use crate::config::Level;
 use crate::journal::Answer;
 use crate::mailbox::Kind;
 use crate::model::Outcome;
 
-pub const TOOL: Tool = Tool {
-    name: "handoff",
-    description: "Give a task to another agent, who sees nothing of yours but the task. Its \
-                  result is this tool's result.",
-    parameters: &[
-        Parameter("to", Shape::RequiredText, "An agent's name"),
-        Parameter("task", Shape::RequiredText, ""),
-        Parameter("files", Shape::List, "Paths to point it at"),
-        Parameter(
-            "wait",
-            Shape::Flag,
-            "false sends a notice, which gets no answer",
-        ),
-    ],
-    run,
-    ..Tool::USUAL
-};
+const DESCRIPTION: &str = "Give a task to another agent, who sees nothing of yours but the task. \
+                           Its result is this tool's result.";
 
-#[derive(Deserialize)]
+pub fn tool() -> BuiltIn {
+    BuiltIn::new::<Arguments>("handoff", DESCRIPTION, run)
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
+    #[schemars(description = "An agent's name")]
     to: String,
     task: String,
     #[serde(default)]
+    #[schemars(description = "Paths to point it at")]
     files: Vec<String>,
+    #[schemars(description = "false sends a notice, which gets no answer")]
     wait: Option<bool>,
 }
 
@@ -43,7 +36,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         mut task,
         files,
         wait,
-    } = arguments(written)?;
+    } = arguments::parse(written)?;
     let team = context.team;
     if to
         .parse()

@@ -2,20 +2,18 @@
 
 use serde_json::Value;
 
-use super::read::{PAGE, Page};
-use super::{Action, Context, Error, Tool, arguments, files};
+use super::read::Page;
+use super::{Action, BuiltIn, Context, Error, arguments, files};
 use crate::store;
 
-pub const TOOL: Tool = Tool {
-    name: "ls",
-    description: "List a folder, with sizes.",
-    parameters: PAGE,
-    run,
-    ..Tool::USUAL
-};
+const DESCRIPTION: &str = "List a folder, with sizes.";
+
+pub fn tool() -> BuiltIn {
+    BuiltIn::new::<Page>("ls", DESCRIPTION, run)
+}
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let page: Page = arguments(written)?;
+    let page: Page = arguments::parse(written)?;
     let folder = files::readable(context, &page.path)?;
     if !folder.exists() {
         return Ok(Action::said(format!(

@@ -59,7 +59,7 @@ impl Usable for Remote<'_> {
         Ok(Action::Perform(Errand::Mcp {
             server,
             tool,
-            arguments: arguments(written)?,
+            arguments: arguments::parse(written)?,
         }))
     }
 }

@@ -1,9 +1,10 @@
 //! `memory_search`: notes, MEMORY.md and mistakes, by keywords and meaning.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, capped, files};
+use super::{Action, BuiltIn, Context, Error, arguments, capped, files};
 use crate::home::NOTES;
 use crate::journal::Answer;
 use crate::memory::{Payer, Search};
@@ -12,29 +13,29 @@ use crate::stop::Stopped;
 
 const HITS: usize = 8;
 
-pub const TOOL: Tool = Tool {
-    name: "memory_search",
-    description: "Search old notes, MEMORY.md and the team's mistakes.",
-    details: |team, agent| {
-        if team.is_central(agent) {
-            " You search every agent's."
-        } else {
-            ""
-        }
-        .into()
-    },
-    parameters: &[Parameter("query", Shape::RequiredText, "")],
-    run,
-    ..Tool::USUAL
-};
+const DESCRIPTION: &str = "Search old notes, MEMORY.md and the team's mistakes.";
 
-#[derive(Deserialize)]
+pub fn tool() -> BuiltIn {
+    BuiltIn {
+        details: |team, agent| {
+            if team.is_central(agent) {
+                " You search every agent's."
+            } else {
+                ""
+            }
+            .into()
+        },
+        ..BuiltIn::new::<Arguments>("memory_search", DESCRIPTION, run)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     query: String,
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let Arguments { query } = arguments(written)?;
+    let Arguments { query } = arguments::parse(written)?;
     let &Context {
         team,
         agent,

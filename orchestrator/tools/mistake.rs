@@ -1,26 +1,42 @@
 //! `mistake`: put one on file, for the weekly review.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, bounds, files};
+use super::{Action, BuiltIn, Context, Error, arguments, bounds, files};
 use crate::journal::Answer;
 use crate::memory::mistakes::Mistake;
 
-pub const TOOL: Tool = Tool {
-    name: "mistake",
-    description: "Record a mistake of yours, so that the team learns from it.",
-    parameters: &[
-        Parameter("what", Shape::RequiredText, "What happened"),
-        Parameter("cause", Shape::RequiredText, ""),
-        Parameter("correct", Shape::RequiredText, "The right way"),
-        Parameter("next_time", Shape::RequiredText, ""),
-    ],
-    run,
-    ..Tool::USUAL
-};
+const DESCRIPTION: &str = "Record a mistake of yours, so that the team learns from it.";
+
+pub fn tool() -> BuiltIn {
+    BuiltIn::new::<Arguments>("mistake", DESCRIPTION, run)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    #[schemars(description = "What happened")]
+    what: String,
+    cause: String,
+    #[schemars(description = "The right way")]
+    correct: String,
+    next_time: String,
+}
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let mistake: Mistake = arguments(written)?;
+    let Arguments {
+        what,
+        cause,
+        correct,
+        next_time,
+    } = arguments::parse(written)?;
+    let mistake = Mistake {
+        what,
+        cause,
+        correct,
+        next_time,
+    };
     if mistake.what.trim().is_empty() {
         return Err("Say in `what` what happened.".into());
     }

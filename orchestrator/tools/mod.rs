@@ -3,6 +3,7 @@
 //! A tool changes nothing itself. It stages its effects, and they take place when the run has
 //! journalled them. What can't be staged, such as a command, it hands to the run as an errand.
 
+mod arguments;
 mod bounds;
 mod broadcast;
 mod cell;
@@ -36,8 +37,6 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use chrono::TimeDelta;
-use serde::de::DeserializeOwned;
-use serde_json::{Map, Value};
 
 pub use bounds::real;
 pub use cell::workshop;
@@ -46,7 +45,7 @@ pub use gate::{call, levels, offered};
 pub use persona::hand_back;
 pub use probe::measure;
 pub use roundtable::table;
-use spec::{Parameter, Shape, Tool};
+use spec::BuiltIn;
 
 use crate::approvals::{Approval, LARGEST_SUMMARY};
 use crate::budget::Budget;
@@ -148,20 +147,6 @@ pub fn capped(context: &Context<'_>, outcome: Outcome) -> anyhow::Result<Answer>
     );
     answer.outcome = Outcome { text, ..outcome };
     Ok(answer)
-}
-
-fn arguments<T: DeserializeOwned>(written: &Value) -> Result<T, Error> {
-    let Some(fields) = written.as_object() else {
-        return Err("The arguments must be one whole JSON object. Call the tool again.".into());
-    };
-    // Models write null for what they mean to leave out.
-    let given: Map<_, _> = fields
-        .iter()
-        .filter(|(_, value)| !value.is_null())
-        .map(|(key, value)| (key.clone(), value.clone()))
-        .collect();
-    serde_json::from_value(given.into())
-        .map_err(|error| format!("Bad arguments: {}.", text::gist(&error.to_string(), 200)).into())
 }
 
 impl Context<'_> {

@@ -1,9 +1,10 @@
 //! `notify`: tell the owner something now.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, letters};
+use super::{Action, BuiltIn, Context, Error, arguments, letters};
 use crate::journal::{Answer, SkillRun};
 use crate::mailbox::Kind;
 use crate::model::Outcome;
@@ -11,22 +12,20 @@ use crate::name::Name;
 use crate::schedule::heartbeat;
 use crate::skills::cooldown;
 
-pub const TOOL: Tool = Tool {
-    name: "notify",
-    description: "Send the owner a notice, for what needs them and won't reach them in your \
-                  result.",
-    parameters: &[Parameter("text", Shape::RequiredText, "")],
-    run,
-    ..Tool::USUAL
-};
+const DESCRIPTION: &str = "Send the owner a notice, for what needs them and won't reach them in \
+                           your result.";
 
-#[derive(Deserialize)]
+pub fn tool() -> BuiltIn {
+    BuiltIn::new::<Arguments>("notify", DESCRIPTION, run)
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     text: String,
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let Arguments { text } = arguments(written)?;
+    let Arguments { text } = arguments::parse(written)?;
     let said = context
         .run
         .start

@@ -1,11 +1,10 @@
 //! `persona`: give a small task to a persona.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{
-    Action, Assignment, Context, Error, Hand, Parameter, Shape, Tool, arguments, capped, files,
-};
+use super::{Action, Assignment, BuiltIn, Context, Error, Hand, arguments, capped, files};
 use crate::journal::{Answer, Ending};
 use crate::model::Outcome;
 use crate::team::Runner;
@@ -17,32 +16,23 @@ const LARGEST_TASK: usize = 1 << 20;
 /// dear tier.
 const PREVIEW: usize = 2_000;
 
-pub const TOOL: Tool = Tool {
-    name: "persona",
-    description: "Have a persona do one task on a cheaper model. It has no tools, and sees only \
-                  the task and the files. Calls in one step run in parallel.",
-    parameters: &[
-        Parameter("name", Shape::RequiredText, ""),
-        Parameter("task", Shape::RequiredText, ""),
-        Parameter("files", Shape::List, "Paths whose text is attached"),
-        Parameter("save_to", Shape::Text, "A path for the output"),
-        Parameter(
-            "folder",
-            Shape::Text,
-            "Under work/, for a persona on Claude Code",
-        ),
-    ],
-    run,
-    ..Tool::USUAL
-};
+const DESCRIPTION: &str = "Have a persona do one task on a cheaper model. It has no tools, and \
+                           sees only the task and the files. Calls in one step run in parallel.";
 
-#[derive(Deserialize)]
+pub fn tool() -> BuiltIn {
+    BuiltIn::new::<Arguments>("persona", DESCRIPTION, run)
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     name: String,
     task: String,
     #[serde(default)]
+    #[schemars(description = "Paths whose text is attached")]
     files: Vec<String>,
+    #[schemars(description = "A path for the output")]
     save_to: Option<String>,
+    #[schemars(description = "Under work/, for a persona on Claude Code")]
     folder: Option<String>,
 }
 
@@ -53,7 +43,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         files,
         save_to,
         folder,
-    } = arguments(written)?;
+    } = arguments::parse(written)?;
     let persona = context.team.personas().find(&name)?;
     if task.trim().is_empty() {
         return Err("Say in `task` what the persona is to do.".into());

@@ -1,9 +1,10 @@
 //! `propose`: put a change to the owner, without waiting for the answer.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Action, Context, Error, Parameter, Shape, Tool, arguments};
+use super::{Action, BuiltIn, Context, Error, arguments};
 use crate::approvals::{self, Approval, Proposal};
 use crate::journal::Answer;
 use crate::mailbox::Routine;
@@ -13,47 +14,78 @@ use crate::{clock, name, text};
 /// Of one agent, at one time.
 const MOST_PENDING: usize = 10;
 
-pub const TOOL: Tool = Tool {
-    name: "propose",
-    description: "Propose one change to the team. It is made only if the owner approves, and you \
-                  don't wait for that.",
-    parameters: &[
-        Parameter("summary", Shape::RequiredText, "Why"),
-        Parameter(
-            "job",
-            Shape::Object(&[
-                "name", "agent", "task", "skill", "cron", "every", "at", "enabled",
-            ]),
-            "A new job, or the keys to change in the one of that name",
-        ),
-        Parameter(
-            "agent",
-            Shape::Object(&["name", "role", "soul", "manual"]),
-            "",
-        ),
-        Parameter("lesson", Shape::Object(&["persona", "text"]), ""),
-        Parameter(
-            "skill",
-            Shape::Object(&["name", "content", "cases"]),
-            "The texts of SKILL.md and cases.yaml",
-        ),
-    ],
-    run,
-    ..Tool::USUAL
-};
+const NAME: &str = "propose";
+const DESCRIPTION: &str = "Propose one change to the team. It is made only if the owner approves, \
+                           and you don't wait for that.";
 
-#[derive(Deserialize)]
+pub fn tool() -> BuiltIn {
+    BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
+    #[schemars(description = "Why")]
     summary: String,
     #[serde(flatten)]
+    #[schemars(with = "offered::Changes")]
     changes: serde_json::Map<String, Value>,
+}
+
+/// The changes as the model is told of them. What it writes is completed, and then read as a
+/// [`Proposal`], which takes more keys than are worth offering and names a wrong one.
+#[expect(dead_code, reason = "these types exist for their schemas")]
+mod offered {
+    use schemars::JsonSchema;
+
+    #[derive(JsonSchema)]
+    pub struct Changes {
+        #[schemars(description = "A new job, or the keys to change in the one of that name")]
+        job: Option<Job>,
+        agent: Option<Agent>,
+        lesson: Option<Lesson>,
+        #[schemars(description = "The texts of SKILL.md and cases.yaml")]
+        skill: Option<Skill>,
+    }
+
+    #[derive(JsonSchema)]
+    struct Job {
+        name: Option<String>,
+        agent: Option<String>,
+        task: Option<String>,
+        skill: Option<String>,
+        cron: Option<String>,
+        every: Option<String>,
+        at: Option<String>,
+        enabled: Option<bool>,
+    }
+
+    #[derive(JsonSchema)]
+    struct Agent {
+        name: Option<String>,
+        role: Option<String>,
+        soul: Option<String>,
+        manual: Option<String>,
+    }
+
+    #[derive(JsonSchema)]
+    struct Lesson {
+        persona: Option<String>,
+        text: Option<String>,
+    }
+
+    #[derive(JsonSchema)]
+    struct Skill {
+        name: Option<String>,
+        content: Option<String>,
+        cases: Option<String>,
+    }
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let Arguments {
         summary,
         mut changes,
-    } = arguments(written)?;
+    } = arguments::parse(written)?;
     let Context { team, agent, .. } = context;
     if changes.len() != 1 {
         return Err("Give exactly one of `job`, `agent`, `lesson` and `skill`.".into());
@@ -74,7 +106,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     {
         job.insert("agent".into(), json!(agent.name));
     }
-    let proposal: Proposal = arguments(&changes.into())?;
+    let proposal: Proposal = arguments::parse(&changes.into())?;
     // A reminder to "remind me" must not breed.
     if matches!(
         (&proposal, &context.run.start.purpose.routine()),
@@ -105,7 +137,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     );
     let (file, letter) = Approval {
         proposal: Some(proposal),
-        ..context.approval(TOOL.name, summary)?
+        ..context.approval(NAME, summary)?
     }
     .stage(team)?;
     let outcome = Outcome::ok(format!(

@@ -1,9 +1,10 @@
 //! `read`: a text file, a page at a time.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Context, Error, LARGEST_OUTPUT, Parameter, Shape, Tool, arguments, files};
+use super::{Action, BuiltIn, Context, Error, LARGEST_OUTPUT, arguments, files};
 use crate::journal::Answer;
 use crate::model::Outcome;
 use crate::text;
@@ -12,30 +13,25 @@ const MOST_LINES: usize = 2_000;
 /// A longer line counts as several, so that `offset` can reach every part of it.
 const LONGEST_LINE: usize = 8_000;
 
-pub const TOOL: Tool = Tool {
-    name: "read",
-    description: "Read a text file.",
-    parameters: PAGE,
-    run,
-    ..Tool::USUAL
-};
+const DESCRIPTION: &str = "Read a text file.";
 
-pub const PAGE: &[Parameter] = &[
-    Parameter("path", Shape::RequiredText, ""),
-    Parameter("offset", Shape::Number, "The first line, from 1"),
-    Parameter("limit", Shape::Number, "How many lines"),
-];
+pub fn tool() -> BuiltIn {
+    BuiltIn::new::<Page>("read", DESCRIPTION, run)
+}
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Page {
     #[serde(default)]
+    #[schemars(!default)]
     pub path: String,
+    #[schemars(description = "The first line, from 1")]
     offset: Option<usize>,
+    #[schemars(description = "How many lines")]
     limit: Option<usize>,
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let page: Page = arguments(written)?;
+    let page: Page = arguments::parse(written)?;
     let file = files::load(context, &page.path)?;
     // Before paging, which could cut a secret in two.
     let text = context.team.settings.secrets.mask(file.text);

@@ -1,10 +1,11 @@
 //! `remember`: add to today's note, or to MEMORY.md.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::bounds::{self, Access};
-use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, files};
+use super::{Action, BuiltIn, Context, Error, arguments, files};
 use crate::home::MEMORY;
 use crate::journal::Answer;
 use crate::memory::notes;
@@ -14,26 +15,22 @@ use crate::team::LARGEST_PROMPT_FILE;
 
 const LONGEST: usize = 8_000;
 
-pub const TOOL: Tool = Tool {
-    name: "remember",
-    description: "Note something down, in today's note.",
-    parameters: &[
-        Parameter("text", Shape::RequiredText, ""),
-        Parameter("lasting", Shape::Flag, "true adds it to MEMORY.md instead"),
-    ],
-    run,
-    ..Tool::USUAL
-};
+const DESCRIPTION: &str = "Note something down, in today's note.";
 
-#[derive(Deserialize)]
+pub fn tool() -> BuiltIn {
+    BuiltIn::new::<Arguments>("remember", DESCRIPTION, run)
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     text: String,
     #[serde(default)]
+    #[schemars(description = "true adds it to MEMORY.md instead")]
     lasting: bool,
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let Arguments { text, lasting } = arguments(written)?;
+    let Arguments { text, lasting } = arguments::parse(written)?;
     let Context {
         team, agent, run, ..
     } = context;

@@ -1,9 +1,10 @@
 //! `report`: how the team is doing, from the same views that the owner has.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Action, Context, Error, Parameter, Shape, Tool, arguments, capped};
+use super::{Action, BuiltIn, Context, Error, arguments, capped};
 use crate::config::Level;
 use crate::model::Outcome;
 use crate::name;
@@ -16,32 +17,29 @@ const AUDITOR: &str = "legion";
 const DAYS: u32 = 14;
 const THREADS_SHOWN: usize = 10;
 
-pub const TOOL: Tool = Tool {
-    name: "report",
-    description: "Get the team's status, or its costs or failures in the last 14 days.",
-    parameters: &[Parameter(
-        "what",
-        Shape::RequiredText,
-        "status, costs or failures",
-    )],
-    least: |team, agent| {
-        if team.is_central(agent) || agent.name.as_str() == AUDITOR {
-            Level::Allow
-        } else {
-            Level::Deny
-        }
-    },
-    run,
-    ..Tool::USUAL
-};
+const DESCRIPTION: &str = "Get the team's status, or its costs or failures in the last 14 days.";
 
-#[derive(Deserialize)]
+pub fn tool() -> BuiltIn {
+    BuiltIn {
+        least: |team, agent| {
+            if team.is_central(agent) || agent.name.as_str() == AUDITOR {
+                Level::Allow
+            } else {
+                Level::Deny
+            }
+        },
+        ..BuiltIn::new::<Arguments>("report", DESCRIPTION, run)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
+    #[schemars(description = "status, costs or failures")]
     what: String,
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let Arguments { what } = arguments(written)?;
+    let Arguments { what } = arguments::parse(written)?;
     let team = context.team;
     let report = match name::fold(&what).as_str() {
         "status" => Status::of(team).map(|status| json!(status)),

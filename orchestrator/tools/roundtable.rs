@@ -1,8 +1,10 @@
 //! `roundtable`: have several personas discuss a topic.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Assignment, Context, Error, Hand, Parameter, Shape, Tool, arguments};
+use super::{Action, Assignment, BuiltIn, Context, Error, Hand, arguments};
 use crate::config::Tier;
 use crate::journal::{Seat, Table};
 use crate::mailbox::Gathering;
@@ -13,35 +15,46 @@ const SEATS: std::ops::RangeInclusive<usize> = 2..=8;
 const ROUNDS: std::ops::RangeInclusive<usize> = 1..=5;
 const LONGEST_TOPIC: usize = 64 << 10;
 
-pub const TOOL: Tool = Tool {
-    name: "roundtable",
-    description: "Have personas debate a topic, for a summary that keeps their disagreements. It \
-                  is dear.",
-    parameters: &[
-        Parameter("topic", Shape::RequiredText, ""),
-        Parameter("personas", Shape::List, ""),
-        Parameter(
-            "descriptions",
-            Shape::List,
-            "Of speakers who are no persona",
-        ),
-        Parameter(
-            "count",
-            Shape::Number,
-            "Of speakers in all; the rest are made up",
-        ),
-        Parameter("rounds", Shape::Number, ""),
-    ],
-    run,
-    ..Tool::USUAL
-};
+const DESCRIPTION: &str = "Have personas debate a topic, for a summary that keeps their \
+                           disagreements. It is dear.";
+
+pub fn tool() -> BuiltIn {
+    BuiltIn::new::<Arguments>("roundtable", DESCRIPTION, run)
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    #[serde(default)]
+    #[schemars(!default)]
+    topic: String,
+    #[serde(default)]
+    personas: Vec<String>,
+    #[serde(default)]
+    #[schemars(description = "Of speakers who are no persona")]
+    descriptions: Vec<String>,
+    #[schemars(description = "Of speakers in all; the rest are made up")]
+    count: Option<usize>,
+    rounds: Option<usize>,
+}
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let task = written["topic"].as_str().unwrap_or_default().to_owned();
-    let table = table(context.team, &task, &arguments(written)?)?;
+    let Arguments {
+        topic,
+        personas,
+        descriptions,
+        count,
+        rounds,
+    } = arguments::parse(written)?;
+    let wanted = Gathering {
+        personas,
+        descriptions,
+        count,
+        rounds,
+    };
+    let table = table(context.team, &topic, &wanted)?;
     Ok(Action::Delegate(Assignment {
         hand: Hand::Roundtable(table),
-        task,
+        task: topic,
         save_to: None,
     }))
 }

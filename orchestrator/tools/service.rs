@@ -2,10 +2,11 @@
 
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, Url};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Context, Errand, Error, Parameter, Shape, Tool, arguments, files};
+use super::{Action, BuiltIn, Context, Errand, Error, arguments, files};
 use crate::config::{Level, Service};
 use crate::fetch::{Reach, Request, address};
 use crate::name;
@@ -19,53 +20,51 @@ const METHODS: [Method; 5] = [
     Method::DELETE,
 ];
 
-pub const TOOL: Tool = Tool {
-    name: "service",
-    description: "Call an HTTP API of the owner's. Its token is added for you. Any method but GET \
-                  waits for their approval.",
-    details: |team, agent| {
-        lent(team, agent)
-            .map(|it| format!("\n- {} at {} {}", it.name, it.url.path(), it.description))
-            .collect()
-    },
-    parameters: &[
-        Parameter("name", Shape::RequiredText, ""),
-        Parameter("method", Shape::Text, ""),
-        Parameter("path", Shape::RequiredText, "With any query"),
-        Parameter("body", Shape::Text, ""),
-        Parameter("file", Shape::Text, "A path whose text is the body"),
-    ],
-    least: |team, agent| {
-        if lent(team, agent).next().is_some() {
-            Level::Allow
-        } else {
-            Level::Deny
-        }
-    },
-    asks: |context, written| Ok(Call::read(context, written)?.method != Method::GET),
-    show: Some(|context, written| {
-        let Call {
-            service,
-            method,
-            url,
-            body,
-        } = Call::read(context, written)?;
-        Ok(format!(
-            "send a {method} to the service `{}`\n{method} {url}\n{}",
-            service.name,
-            body.unwrap_or_default()
-        ))
-    }),
-    run,
-};
+const DESCRIPTION: &str = "Call an HTTP API of the owner's. Its token is added for you. Any \
+                           method but GET waits for their approval.";
 
-#[derive(Deserialize)]
+pub fn tool() -> BuiltIn {
+    BuiltIn {
+        details: |team, agent| {
+            lent(team, agent)
+                .map(|it| format!("\n- {} at {} {}", it.name, it.url.path(), it.description))
+                .collect()
+        },
+        least: |team, agent| {
+            if lent(team, agent).next().is_some() {
+                Level::Allow
+            } else {
+                Level::Deny
+            }
+        },
+        asks: |context, written| Ok(Call::read(context, written)?.method != Method::GET),
+        show: Some(|context, written| {
+            let Call {
+                service,
+                method,
+                url,
+                body,
+            } = Call::read(context, written)?;
+            Ok(format!(
+                "send a {method} to the service `{}`\n{method} {url}\n{}",
+                service.name,
+                body.unwrap_or_default()
+            ))
+        }),
+        ..BuiltIn::new::<Arguments>("service", DESCRIPTION, run)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     name: String,
     method: Option<String>,
     #[serde(default)]
+    #[schemars(!default, description = "With any query")]
     path: String,
+    #[schemars(with = "Option<String>")]
     body: Option<Value>,
+    #[schemars(description = "A path whose text is the body")]
     file: Option<String>,
 }
 
@@ -91,7 +90,7 @@ impl<'a> Call<'a> {
             path,
             body,
             file,
-        } = arguments(written)?;
+        } = arguments::parse(written)?;
         let own = || lent(context.team, context.agent);
         let service = own().find(|service| service.name.as_str() == name::fold(&name));
         let service = service.ok_or_else(|| {

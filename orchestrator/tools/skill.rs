@@ -1,11 +1,10 @@
 //! `skill`: load a skill's instructions or, if it has a permission list, run it.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{
-    Action, Assignment, Context, Error, Hand, Parameter, Shape, Tool, arguments, capped, files,
-};
+use super::{Action, Assignment, BuiltIn, Context, Error, Hand, arguments, capped, files};
 use crate::config::Level;
 use crate::model::Outcome;
 use crate::team::Skill;
@@ -13,33 +12,32 @@ use crate::{skills, text};
 
 const MOST_SUGGESTED: usize = 12;
 
-pub const TOOL: Tool = Tool {
-    name: "skill",
-    description: "Use a skill. You get its instructions to follow or, if it runs by itself on \
-                  `input`, its answer.",
-    parameters: &[
-        Parameter("name", Shape::RequiredText, ""),
-        Parameter("input", Shape::Text, ""),
-    ],
-    least: |team, agent| {
-        if team.skills().of(agent).is_empty() {
-            Level::Deny
-        } else {
-            Level::Allow
-        }
-    },
-    run,
-    ..Tool::USUAL
-};
+const NAME: &str = "skill";
+const DESCRIPTION: &str = "Use a skill. You get its instructions to follow or, if it runs by \
+                           itself on `input`, its answer.";
 
-#[derive(Deserialize)]
+pub fn tool() -> BuiltIn {
+    BuiltIn {
+        least: |team, agent| {
+            if team.skills().of(agent).is_empty() {
+                Level::Deny
+            } else {
+                Level::Allow
+            }
+        },
+        ..BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     name: String,
+    #[schemars(with = "Option<String>")]
     input: Option<Value>,
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let Arguments { name, input } = arguments(written)?;
+    let Arguments { name, input } = arguments::parse(written)?;
     let &Context { team, agent, .. } = context;
     let skill = team
         .skills()
@@ -87,7 +85,7 @@ fn is_under_way(
         .children()
         .filter_map(|(call, _)| run.last_reply()?.calls.get(call));
     let mut names = calls
-        .filter(|call| call.tool.eq_ignore_ascii_case(TOOL.name))
+        .filter(|call| call.tool.eq_ignore_ascii_case(NAME))
         .filter_map(|call| call.arguments["name"].as_str());
     names.any(|name| {
         team.skills()

@@ -1,12 +1,11 @@
 //! How a tool describes itself to the gate and to the model.
 
-use std::sync::OnceLock;
+use schemars::JsonSchema;
+use serde_json::Value;
 
-use serde_json::{Map, Value, json};
-
-use super::{Action, Context, Error};
+use super::{Action, Context, Error, arguments};
 use crate::config::Level;
-use crate::model::{Schema, ToolSpec};
+use crate::model::ToolSpec;
 use crate::team::{Agent, Team};
 
 pub trait Usable {
@@ -23,142 +22,70 @@ pub trait Usable {
 
 type Examine<T> = fn(&Context<'_>, &Value) -> Result<T, Error>;
 
+type Run = for<'a> fn(&Context<'a>, &Value) -> Result<Action<'a>, Error>;
+
 /// A built-in tool. Its fields are the methods of [`Usable`].
-pub struct Tool {
+pub struct BuiltIn {
     pub name: &'static str,
     pub description: &'static str,
     /// The rest of the description, which depends on the agent.
     pub details: fn(&Team, &Agent) -> String,
-    pub parameters: &'static [Parameter],
+    pub parameters: Value,
     pub least: fn(&Team, &Agent) -> Level,
     pub asks: Examine<bool>,
     pub show: Option<Examine<String>>,
-    pub run: for<'a> fn(&Context<'a>, &Value) -> Result<Action<'a>, Error>,
-}
-
-/// A [`Tool`] with its schema, which is written once and not for every run.
-pub struct BuiltIn {
-    tool: Tool,
-    schema: OnceLock<Schema>,
-}
-
-/// A name, a shape and, if the name isn't enough, a description.
-pub struct Parameter(pub &'static str, pub Shape, pub &'static str);
-
-#[derive(Clone, Copy)]
-pub enum Shape {
-    RequiredText,
-    Text,
-    List,
-    Number,
-    Flag,
-    /// With these fields, of which `enabled` is a flag and the rest are text.
-    Object(&'static [&'static str]),
-}
-
-impl Tool {
-    pub const USUAL: Self = Self {
-        name: "",
-        description: "",
-        details: |_, _| String::new(),
-        parameters: &[],
-        least: |_, _| Level::Allow,
-        asks: |_, _| Ok(false),
-        show: None,
-        run: |_, _| Err("This tool does nothing.".into()),
-    };
+    pub run: Run,
 }
 
 impl BuiltIn {
-    pub const fn new(tool: Tool) -> Self {
+    /// A tool that any agent may use without asking, unless the settings say otherwise.
+    pub fn new<Arguments: JsonSchema>(
+        name: &'static str,
+        description: &'static str,
+        run: Run,
+    ) -> Self {
         Self {
-            tool,
-            schema: OnceLock::new(),
+            name,
+            description,
+            details: |_, _| String::new(),
+            parameters: arguments::schema::<Arguments>(),
+            least: |_, _| Level::Allow,
+            asks: |_, _| Ok(false),
+            show: None,
+            run,
         }
     }
 }
 
 impl Usable for BuiltIn {
     fn name(&self) -> &str {
-        self.tool.name
+        self.name
     }
 
     fn spec(&self, team: &Team, agent: &Agent) -> ToolSpec {
-        let Tool {
-            name,
-            description,
-            details,
-            parameters,
-            ..
-        } = self.tool;
-        let parameters = parameters
-            .iter()
-            .map(|Parameter(name, shape, about)| (*name, *shape, (*about).into()));
         ToolSpec {
-            name: name.into(),
-            description: format!("{description}{}", details(team, agent)),
-            parameters: self.schema.get_or_init(|| schema(parameters)).clone(),
+            name: self.name.into(),
+            description: format!("{}{}", self.description, (self.details)(team, agent)),
+            parameters: self.parameters.clone(),
         }
     }
 
     fn least(&self, team: &Team, agent: &Agent) -> Level {
-        (self.tool.least)(team, agent)
+        (self.least)(team, agent)
     }
 
     fn asks(&self, context: &Context<'_>, written: &Value) -> Result<bool, Error> {
-        (self.tool.asks)(context, written)
+        (self.asks)(context, written)
     }
 
     fn show(&self, context: &Context<'_>, written: &Value) -> Result<String, Error> {
-        self.tool.show.map_or_else(
-            || Ok(format!("use `{}`\n{written:#}", self.name())),
-            |show| show(context, written),
-        )
+        match self.show {
+            Some(show) => show(context, written),
+            None => Ok(format!("use `{}`\n{written:#}", self.name)),
+        }
     }
 
     fn run<'a>(&self, context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-        (self.tool.run)(context, written)
-    }
-}
-
-pub fn schema<'a>(parameters: impl Iterator<Item = (&'a str, Shape, String)>) -> Schema {
-    let mut properties = Map::new();
-    let mut required = Vec::new();
-    for (name, shape, description) in parameters {
-        let mut schema = shape.schema();
-        if !description.is_empty() {
-            schema["description"] = description.into();
-        }
-        properties.insert(name.into(), schema);
-        required.extend(matches!(shape, Shape::RequiredText).then_some(name));
-    }
-    let mut schema = json!({"type": "object"});
-    schema["properties"] = properties.into();
-    schema["required"] = required.into();
-    schema.try_into().expect("the parameters have plain names")
-}
-
-impl Shape {
-    fn schema(self) -> Value {
-        match self {
-            Self::RequiredText | Self::Text => json!({"type": "string"}),
-            Self::List => json!({"type": "array", "items": {"type": "string"}}),
-            Self::Number => json!({"type": "integer"}),
-            Self::Flag => json!({"type": "boolean"}),
-            Self::Object(fields) => {
-                let field = |name: &&str| {
-                    (
-                        (*name).to_owned(),
-                        if *name == "enabled" {
-                            Self::Flag
-                        } else {
-                            Self::Text
-                        }
-                        .schema(),
-                    )
-                };
-                json!({"type": "object", "properties": fields.iter().map(field).collect::<Map<_, _>>()})
-            }
-        }
+        (self.run)(context, written)
     }
 }

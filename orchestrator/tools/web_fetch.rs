@@ -2,45 +2,46 @@
 
 use reqwest::header::HeaderMap;
 use reqwest::{Method, Url};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Context, Errand, Error, Parameter, Shape, Tool, arguments};
+use super::{Action, BuiltIn, Context, Errand, Error, arguments};
 use crate::fetch::{Reach, Request};
 use crate::text;
 
 const LONGEST_URL: usize = 8_000;
 
-pub const TOOL: Tool = Tool {
-    name: "web_fetch",
-    description: "Get a public web page as text.",
-    details: |team, agent| {
-        let hosts: Vec<_> = team
-            .settings
-            .rules(&agent.name)
-            .hosts
-            .iter()
-            .map(ToString::to_string)
-            .collect();
-        if hosts.is_empty() {
-            String::new()
-        } else {
-            format!(" You may also reach {}.", hosts.join(", "))
-        }
-    },
-    parameters: &[Parameter("url", Shape::RequiredText, "")],
-    show: Some(|_, written| Ok(format!("fetch a page\n{}", url(written)?))),
-    run,
-    ..Tool::USUAL
-};
+const DESCRIPTION: &str = "Get a public web page as text.";
 
-#[derive(Deserialize)]
+pub fn tool() -> BuiltIn {
+    BuiltIn {
+        details: |team, agent| {
+            let hosts: Vec<_> = team
+                .settings
+                .rules(&agent.name)
+                .hosts
+                .iter()
+                .map(ToString::to_string)
+                .collect();
+            if hosts.is_empty() {
+                String::new()
+            } else {
+                format!(" You may also reach {}.", hosts.join(", "))
+            }
+        },
+        show: Some(|_, written| Ok(format!("fetch a page\n{}", url(written)?))),
+        ..BuiltIn::new::<Arguments>("web_fetch", DESCRIPTION, run)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     url: String,
 }
 
 fn url(written: &Value) -> Result<Url, Error> {
-    let Arguments { url } = arguments(written)?;
+    let Arguments { url } = arguments::parse(written)?;
     let parsed = Url::parse(url.trim())
         .ok()
         .filter(|parsed| matches!(parsed.scheme(), "http" | "https") && url.len() <= LONGEST_URL);

@@ -1,31 +1,33 @@
 //! `write`: a whole file.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::files::Change;
-use super::{Context, Error, Parameter, Shape, Tool, arguments};
+use super::{Action, BuiltIn, Context, Error, arguments};
 
-pub const TOOL: Tool = Tool {
-    name: "write",
-    description: "Write a whole file, making its folders.",
-    parameters: &[
-        Parameter("path", Shape::RequiredText, ""),
-        Parameter("content", Shape::RequiredText, ""),
-    ],
-    asks: |context, written| Ok(change(context, written)?.asks),
-    show: Some(|context, written| change(context, written)?.show(context)),
-    run: |context, written| change(context, written)?.make(context),
-    ..Tool::USUAL
-};
+const DESCRIPTION: &str = "Write a whole file, making its folders.";
 
-#[derive(Deserialize)]
+pub fn tool() -> BuiltIn {
+    BuiltIn {
+        asks: |context, written| Ok(change(context, written)?.asks),
+        show: Some(|context, written| change(context, written)?.show(context)),
+        ..BuiltIn::new::<Arguments>("write", DESCRIPTION, run)
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     path: String,
     content: String,
 }
 
 fn change(context: &Context<'_>, written: &Value) -> Result<Change, Error> {
-    let Arguments { path, content } = arguments(written)?;
+    let Arguments { path, content } = arguments::parse(written)?;
     Change::new(context, &path, || Ok(content))
+}
+
+fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+    change(context, written)?.make(context)
 }

@@ -389,3 +389,25 @@ fn a_persona_that_calls_a_tool_anyway_is_refused() {
     assert_has(&home.model.last().results[0], &["Refused"]);
     assert!(!home.root.join("agents/cabal/work/a").exists());
 }
+
+#[test]
+fn schemas_hold_only_what_every_provider_accepts() {
+    let prompt = quiet_home().json(&["prompt", "cabal"]);
+    let tools = prompt["tools"].as_array().unwrap();
+    let read = tools.iter().find(|tool| tool["name"] == "read").unwrap();
+    let expected = json!({
+        "type": "object",
+        "properties": {
+            "path": {"type": "string"},
+            "offset": {"type": "integer", "description": "The first line, from 1"},
+            "limit": {"type": "integer", "description": "How many lines"},
+        },
+        "required": ["path"],
+    });
+    // Comparing the texts checks the order of the keys too.
+    assert_eq!(read["parameters"].to_string(), expected.to_string());
+    assert_lacks(
+        prompt["tools"].to_string(),
+        &["\"$", "\"title\"", "\"format\"", "\"null\"", "{}"],
+    );
+}
