@@ -6,15 +6,15 @@ use reqwest::Url;
 
 use crate::config::Host;
 
-/// `host` is as the URL has it, and `address` is one that it resolves to.
+/// Whether an agent may connect to `address`, which the URL's `host` resolves to.
 pub fn is_allowed(host: &str, address: SocketAddr, grants: &[Host]) -> bool {
     is_public(address.ip()) || grants.iter().any(|grant| grant.covers(host, address))
 }
 
-/// Whether it has the same origin, and a path that no server could take to lead above the base.
+/// Whether `url` has the origin of `base`, and a path that no server could take to lead above it.
 pub fn is_below(url: &Url, base: &Url) -> bool {
     let path = format!("{}/", url.path());
-    let plain = path
+    let decoded = path
         .to_lowercase()
         .replace("%2e", ".")
         .replace("%2f", "/")
@@ -23,7 +23,7 @@ pub fn is_below(url: &Url, base: &Url) -> bool {
     url.origin() == base.origin()
         && url.username() == base.username()
         && path.starts_with(base.path())
-        && !plain.contains("/../")
+        && !decoded.contains("/../")
 }
 
 fn is_public(address: IpAddr) -> bool {
@@ -35,9 +35,12 @@ fn is_public(address: IpAddr) -> bool {
 
 fn is_public_v4(address: Ipv4Addr) -> bool {
     match address.octets() {
-        // "This network", multicast and reserved, carriers' and Tailscale's range, protocols, and
-        // benchmarks.
-        [0 | 224.., ..] | [100, 64..128, ..] | [192, 0, 0, _] | [198, 18 | 19, ..] => false,
+        // "This network", and multicast and reserved addresses.
+        [0 | 224.., ..] => false,
+        // The carriers' shared range, which Tailscale uses too.
+        [100, 64..128, ..] => false,
+        // The ranges for protocols and for benchmarks.
+        [192, 0, 0, _] | [198, 18 | 19, ..] => false,
         _ => {
             !(address.is_private()
                 || address.is_loopback()
@@ -48,11 +51,13 @@ fn is_public_v4(address: Ipv4Addr) -> bool {
 }
 
 fn is_public_v6(address: Ipv6Addr) -> bool {
-    let inside =
+    let carries_public =
         |high: u16, low: u16| is_public_v4(Ipv4Addr::from(u32::from(high) << 16 | u32::from(low)));
     match address.segments() {
         // NAT64 and 6to4 carry an IPv4 address.
-        [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => inside(high, low),
+        [0x64, 0xff9b, 0, 0, 0, 0, high, low] | [0x2002, high, low, ..] => {
+            carries_public(high, low)
+        }
         // Teredo and other protocols, and documentation.
         [0x2001, ..0x200 | 0xdb8, ..] => false,
         [first, ..] => (0x2000..0x3fff).contains(&first),
@@ -80,12 +85,12 @@ mod tests {
                        2001::1";
         let public = "9.9.9.9 100.63.0.1 100.128.0.1 172.15.0.1 172.32.0.1 223.1.1.1 \
                       ::ffff:9.9.9.9 64:ff9b::9.9.9.9 2620:fe::9";
-        private
-            .split_whitespace()
-            .for_each(|address| assert!(!allowed("a.example", address, None), "{address}"));
-        public
-            .split_whitespace()
-            .for_each(|address| assert!(allowed("a.example", address, None), "{address}"));
+        for address in private.split_whitespace() {
+            assert!(!allowed("a.example", address, None), "{address}");
+        }
+        for address in public.split_whitespace() {
+            assert!(allowed("a.example", address, None), "{address}");
+        }
     }
 
     #[test]

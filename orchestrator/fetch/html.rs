@@ -4,7 +4,8 @@
 use html5gum::{DefaultEmitter, Token, Tokenizer};
 use reqwest::Url;
 
-const UNSEEN: [&str; 8] = [
+/// The elements whose content is left out.
+const HIDDEN: [&str; 8] = [
     "script", "style", "noscript", "template", "svg", "iframe", "nav", "select",
 ];
 #[rustfmt::skip]
@@ -19,7 +20,7 @@ const LONGEST_LINK: usize = 300;
 struct Writer {
     text: String,
     /// The element whose content is being left out, and how deep inside its own kind we are.
-    unseen: Option<(String, usize)>,
+    hidden: Option<(String, usize)>,
     link: Option<Url>,
     in_pre: bool,
 }
@@ -28,7 +29,7 @@ pub fn readable(html: &str, base: &Url) -> String {
     let mut emitter = DefaultEmitter::default();
     let mut writer = Writer::default();
     emitter.naively_switch_states(true);
-    // An SVG may have this, and the tokenizer would read the rest of the page as its text.
+    // An SVG may hold an empty title, and the tokenizer would take the rest of the page for its text.
     let html = html.replace("<title/>", "").replace("<title />", "");
     for Ok(token) in Tokenizer::new_with_emitter(&html, emitter) {
         match token {
@@ -42,7 +43,9 @@ pub fn readable(html: &str, base: &Url) -> String {
                     .filter(|href| !href.starts_with('#'))
                     .and_then(|href| base.join(&href).ok());
                 writer.open(&String::from_utf8_lossy(&tag.name), tag.self_closing, href);
-                attribute("alt").iter().for_each(|alt| writer.write(alt));
+                if let Some(alt) = attribute("alt") {
+                    writer.write(&alt);
+                }
             }
             Token::EndTag(tag) => writer.close(&String::from_utf8_lossy(&tag.name)),
             Token::String(words) => writer.write(&String::from_utf8_lossy(&words)),
@@ -53,55 +56,59 @@ pub fn readable(html: &str, base: &Url) -> String {
 }
 
 impl Writer {
-    fn open(&mut self, name: &str, is_empty: bool, href: Option<Url>) {
-        if let Some((unseen, depth)) = &mut self.unseen {
-            *depth += usize::from(unseen == name && !is_empty);
+    fn open(&mut self, name: &str, is_self_closing: bool, href: Option<Url>) {
+        if let Some((hidden, depth)) = &mut self.hidden {
+            if hidden == name && !is_self_closing {
+                *depth += 1;
+            }
             return;
         }
+        if HIDDEN.contains(&name) && !is_self_closing {
+            self.hidden = Some((name.to_owned(), 1));
+        } else if let Some(level) = heading_level(name) {
+            self.start_line(2, &format!("{} ", "#".repeat(level)));
+        } else if BLOCKS.contains(&name) {
+            self.start_line(2, "");
+        }
         match name {
-            _ if UNSEEN.contains(&name) && !is_empty => self.unseen = Some((name.to_owned(), 1)),
-            "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => self.line(
-                2,
-                &format!("{} ", "#".repeat(name[1..].parse().unwrap_or(1))),
-            ),
-            "li" => self.line(1, "- "),
-            "br" | "tr" | "dt" | "dd" => self.line(1, ""),
+            "li" => self.start_line(1, "- "),
+            "br" | "tr" | "dt" | "dd" => self.start_line(1, ""),
             "td" | "th" => self.write(" | "),
             "pre" => {
-                self.line(2, "```\n");
+                self.start_line(2, "```\n");
                 self.in_pre = true;
             }
-            "a" => {
-                self.link = href.filter(|url| {
-                    url.scheme().starts_with("http") && url.as_str().len() <= LONGEST_LINK
-                })
-            }
-            _ if BLOCKS.contains(&name) => self.line(2, ""),
+            "a" => self.link = href.filter(is_worth_showing),
             _ => {}
         }
     }
 
     fn close(&mut self, name: &str) {
-        if let Some((unseen, depth)) = self.unseen.take() {
-            let depth = depth - usize::from(unseen == name);
-            self.unseen = (depth > 0).then_some((unseen, depth));
-            return;
-        }
-        match name {
-            "a" => self
-                .link
-                .take()
-                .iter()
-                .for_each(|url| self.write(&format!(" <{url}>"))),
-            "pre" if std::mem::take(&mut self.in_pre) => self.line(1, "```\n\n"),
-            "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => self.line(2, ""),
-            _ if BLOCKS.contains(&name) => self.line(2, ""),
-            _ => {}
+        if let Some((hidden, depth)) = &mut self.hidden {
+            if hidden == name {
+                *depth -= 1;
+            }
+            if *depth == 0 {
+                self.hidden = None;
+            }
+        } else if name == "a" {
+            if let Some(url) = self.link.take() {
+                self.write(&format!(" <{url}>"));
+            }
+        } else if name == "pre" && self.in_pre {
+            self.in_pre = false;
+            self.start_line(1, "```\n\n");
+        } else if heading_level(name).is_some() || BLOCKS.contains(&name) {
+            self.start_line(2, "");
         }
     }
 
+    /// Outside `<pre>`, each run of white space becomes one space.
     fn write(&mut self, words: &str) {
-        for c in words.chars().filter(|_| self.unseen.is_none()) {
+        if self.hidden.is_some() {
+            return;
+        }
+        for c in words.chars() {
             if self.in_pre || !c.is_whitespace() {
                 self.text.push(c);
             } else if !self.text.ends_with([' ', '\n']) {
@@ -110,16 +117,24 @@ impl Writer {
         }
     }
 
-    /// Starts a line, after so many line ends.
-    fn line(&mut self, ends: usize, start: &str) {
+    /// Makes the text end in at least so many line ends, and then adds `prefix`.
+    fn start_line(&mut self, line_ends: usize, prefix: &str) {
         self.text.truncate(self.text.trim_end_matches(' ').len());
-        let has = self
-            .text
-            .bytes()
-            .rev()
-            .take(ends)
-            .take_while(|byte| *byte == b'\n')
-            .count();
-        self.text.extend(["\n".repeat(ends - has).as_str(), start]);
+        let wanted = "\n".repeat(line_ends);
+        while !self.text.ends_with(&wanted) {
+            self.text.push('\n');
+        }
+        self.text.push_str(prefix);
     }
+}
+
+fn heading_level(name: &str) -> Option<usize> {
+    match name {
+        "h1" | "h2" | "h3" | "h4" | "h5" | "h6" => name[1..].parse().ok(),
+        _ => None,
+    }
+}
+
+fn is_worth_showing(link: &Url) -> bool {
+    link.scheme().starts_with("http") && link.as_str().len() <= LONGEST_LINK
 }
