@@ -14,7 +14,8 @@ use crate::text;
 
 const LONGEST_NAME: usize = 64;
 const LONGEST_DESCRIPTION: usize = 1_024;
-const MARK: usize = 6;
+/// How many hex digits tell apart two tools whose names would otherwise be the same.
+const SUFFIX_LENGTH: usize = 6;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Catalogue {
@@ -25,7 +26,7 @@ pub struct Catalogue {
 
 #[derive(Serialize, Deserialize)]
 pub struct Listing {
-    /// The server's name for it.
+    /// The server's own name for the tool.
     pub original: String,
     pub spec: ToolSpec,
 }
@@ -39,7 +40,9 @@ impl Catalogue {
         store::update(&home.catalogue(&server.name), &store::json(self)?)
     }
 
-    pub(super) fn failing(self, McpServer { name, .. }: &McpServer, cause: &str) -> Self {
+    /// Keeps the tools that are known, and adds why the server can't be asked for them.
+    pub(super) fn with_problem(self, server: &McpServer, cause: &str) -> Self {
+        let name = &server.name;
         let cause = cause.trim_end_matches('.');
         Self {
             problem: Some(format!(
@@ -55,7 +58,7 @@ impl Catalogue {
             .filter_map(|tool| Some((tool["name"].as_str()?, tool)))
             .collect();
         // A name that is fine as it is has the first claim.
-        listed.sort_by_key(|(original, _)| (plain(original) != *original, *original));
+        listed.sort_by_key(|(original, _)| (sanitized(original) != *original, *original));
         listed.dedup_by_key(|(original, _)| *original);
         let mut tools = Vec::<Listing>::new();
         for (original, tool) in listed {
@@ -67,19 +70,7 @@ impl Catalogue {
                 );
                 continue;
             }
-            let mut name = server.prefix() + &plain(original);
-            if name.len() > LONGEST_NAME
-                || tools
-                    .iter()
-                    .any(|earlier| earlier.spec.name.eq_ignore_ascii_case(&name))
-            {
-                let mark = format!("{:016x}", Digest::of(original).number());
-                name = format!(
-                    "{}_{}",
-                    text::head(&name, LONGEST_NAME - MARK - 1),
-                    &mark[..MARK]
-                );
-            }
+            let name = offered_name(server, original, &tools);
             let description = text::gist(
                 tool["description"].as_str().unwrap_or(original),
                 LONGEST_DESCRIPTION,
@@ -102,11 +93,27 @@ impl Catalogue {
     }
 }
 
-fn plain(name: &str) -> String {
+/// The name under which a tool is offered: short and plain enough for every provider, and unlike
+/// those already taken.
+fn offered_name(server: &McpServer, original: &str, taken: &[Listing]) -> String {
+    let name = server.prefix() + &sanitized(original);
+    let is_taken = taken
+        .iter()
+        .any(|other| other.spec.name.eq_ignore_ascii_case(&name));
+    if name.len() <= LONGEST_NAME && !is_taken {
+        return name;
+    }
+    let digest = format!("{:016x}", Digest::of(original).number());
+    let start = text::head(&name, LONGEST_NAME - SUFFIX_LENGTH - 1);
+    format!("{start}_{}", &digest[..SUFFIX_LENGTH])
+}
+
+fn sanitized(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }
 
-/// Providers want a plain object at the top. The server still checks what it is sent.
+/// Providers want a plain object at the top of a schema, so the properties of any alternatives there
+/// are merged into one. The server still checks what it is sent.
 fn parameters(schema: &Value) -> Value {
     let mut top = schema.as_object().cloned().unwrap_or_default();
     let mut properties = top
@@ -115,22 +122,17 @@ fn parameters(schema: &Value) -> Value {
         .cloned()
         .unwrap_or_default();
     for key in ["anyOf", "oneOf", "allOf", "enum", "not", "$schema"] {
-        let choices = top.shift_remove(key).unwrap_or_default();
-        let inner = choices
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|choice| choice["properties"].as_object());
-        properties.extend(
-            inner
-                .flatten()
-                .map(|(name, schema)| (name.clone(), schema.clone())),
-        );
+        let Some(Value::Array(alternatives)) = top.shift_remove(key) else {
+            continue;
+        };
+        for alternative in alternatives {
+            if let Some(more) = alternative["properties"].as_object() {
+                properties.extend(more.clone());
+            }
+        }
     }
-    top.extend([
-        ("type".into(), json!("object")),
-        ("properties".into(), properties.into()),
-    ]);
+    top.insert("type".into(), json!("object"));
+    top.insert("properties".into(), properties.into());
     top.into()
 }
 

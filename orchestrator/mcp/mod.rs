@@ -21,103 +21,118 @@ use crate::stop::{Stop, Stopped};
 use crate::team::Team;
 use crate::{clock, text};
 
-/// How long a list of tools is believed, and how long a server that gave none is left alone.
+/// How long a list of tools is believed.
 const LIST_LASTS: Duration = Duration::from_mins(10);
+/// How long a server that gave no list is left alone.
 const FAILURE_LASTS: Duration = Duration::from_mins(1);
 
 #[derive(Default)]
-pub struct Servers(Mutex<HashMap<Name, Entry>>);
+pub struct Servers(Mutex<HashMap<Name, Arc<Server>>>);
 
-/// With the settings that it was made for. Agents take turns to connect, and then call side by
-/// side.
-type Entry = (McpServer, Arc<Mutex<Line>>);
+struct Server {
+    /// The settings that the connection is made with.
+    settings: McpServer,
+    /// Runs take turns to connect, and then call side by side.
+    connection: Mutex<Connection>,
+}
 
 #[derive(Default)]
-struct Line {
+struct Connection {
     session: Option<Arc<Session>>,
     list_again_at: Option<Instant>,
 }
 
 impl Servers {
-    /// Brings a server's catalogue up to date. If that fails, it keeps its tools and gains a
-    /// problem.
-    pub fn refresh(&self, team: &Team, server: &McpServer, stop: &Stop) -> Result<Catalogue> {
-        let line = self.line(team, server);
-        let known = || Catalogue::read(&team.home, server);
-        let mut line = line.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(fresh) = known().filter(|_| {
-            line.list_again_at
-                .is_some_and(|time| clock::instant() < time)
-        }) {
-            return Ok(fresh);
-        }
-        let catalogue = match line
-            .session(team, server, stop)
-            .and_then(|session| session.tools(stop))
+    /// Brings a server's catalogue up to date. If that fails, the catalogue keeps its tools and
+    /// gains a problem.
+    pub fn refresh(&self, team: &Team, settings: &McpServer, stop: &Stop) -> Result<Catalogue> {
+        let server = self.get(team, settings);
+        let mut connection = server.lock();
+        if connection.has_listed_lately()
+            && let Some(catalogue) = Catalogue::read(&team.home, settings)
         {
-            Ok(tools) => Catalogue::of(server, &tools),
+            return Ok(catalogue);
+        }
+        let session = connection.session(team, settings, stop);
+        let catalogue = match session.and_then(|session| session.tools(stop)) {
+            Ok(tools) => {
+                connection.list_again_at = Some(clock::instant() + LIST_LASTS);
+                Catalogue::of(settings, &tools)
+            }
             Err(error) if error.is::<Stopped>() => return Err(error),
             Err(error) => {
-                line.session = None;
+                connection.session = None;
+                connection.list_again_at = Some(clock::instant() + FAILURE_LASTS);
                 let cause = text::gist(&team.settings.secrets.mask(format!("{error:#}")), 600);
-                known().unwrap_or_default().failing(server, &cause)
+                let known = Catalogue::read(&team.home, settings).unwrap_or_default();
+                known.with_problem(settings, &cause)
             }
         };
-        line.list_again_at = Some(
-            clock::instant()
-                + if line.session.is_some() {
-                    LIST_LASTS
-                } else {
-                    FAILURE_LASTS
-                },
-        );
-        catalogue.save(&team.home, server).map(|()| catalogue)
+        catalogue.save(&team.home, settings)?;
+        Ok(catalogue)
     }
 
     pub fn call(
         &self,
         team: &Team,
-        server: &McpServer,
+        settings: &McpServer,
         tool: &str,
         arguments: Map<String, Value>,
         stop: &Stop,
     ) -> Result<Outcome> {
-        let line = self.line(team, server);
-        let line = || line.lock().unwrap_or_else(PoisonError::into_inner);
-        let session = line()
-            .session(team, server, stop)
+        let server = self.get(team, settings);
+        let session = server
+            .lock()
+            .session(team, settings, stop)
             .context("The call was not made")?;
-        // After a failure it may be hung, so the next call starts afresh.
-        let outcome = session
-            .call(tool, arguments, stop)
-            .inspect_err(|_| *line() = Line::default());
+        let outcome = session.call(tool, arguments, stop);
+        if outcome.is_err() {
+            // The server may be hung, so the next call starts afresh.
+            *server.lock() = Connection::default();
+        }
         outcome.context("It failed, perhaps after taking effect")
     }
 
     /// Ends the servers that the settings no longer name, or name differently.
     pub fn prune(&self, team: &Team) {
-        self.0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .retain(|_, (server, _)| team.settings.mcp.contains(server));
+        let mut servers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        servers.retain(|_, server| team.settings.mcp.contains(&server.settings));
     }
 
-    fn line(&self, team: &Team, server: &McpServer) -> Arc<Mutex<Line>> {
+    fn get(&self, team: &Team, settings: &McpServer) -> Arc<Server> {
         self.prune(team);
-        let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        Arc::clone(
-            &all.entry(server.name.clone())
-                .or_insert_with(|| (server.clone(), Arc::default()))
-                .1,
-        )
+        let mut servers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let server = servers.entry(settings.name.clone()).or_insert_with(|| {
+            Arc::new(Server {
+                settings: settings.clone(),
+                connection: Default::default(),
+            })
+        });
+        Arc::clone(server)
     }
 }
 
-impl Line {
-    fn session(&mut self, team: &Team, server: &McpServer, stop: &Stop) -> Result<Arc<Session>> {
-        let session = self.session.take().filter(|session| session.is_open());
-        let session =
-            session.map_or_else(|| Session::open(team, server, stop).map(Arc::new), Ok)?;
-        Ok(Arc::clone(self.session.insert(session)))
+impl Server {
+    fn lock(&self) -> std::sync::MutexGuard<'_, Connection> {
+        self.connection
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Connection {
+    fn has_listed_lately(&self) -> bool {
+        self.list_again_at
+            .is_some_and(|time| clock::instant() < time)
+    }
+
+    /// The session that is open, or else a new one.
+    fn session(&mut self, team: &Team, settings: &McpServer, stop: &Stop) -> Result<Arc<Session>> {
+        let session = match self.session.take() {
+            Some(session) if session.is_open() => session,
+            _ => Arc::new(Session::open(team, settings, stop)?),
+        };
+        self.session = Some(Arc::clone(&session));
+        Ok(session)
     }
 }

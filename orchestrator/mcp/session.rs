@@ -21,78 +21,45 @@ use crate::team::Team;
 use crate::text;
 
 const MOST_PAGES: usize = 100;
-/// For a server that has failed to start to finish saying why.
-const LAST_WORDS: Duration = Duration::from_millis(300);
+/// How long a server that has failed to start gets to finish saying why.
+const ERROR_OUTPUT_WAIT: Duration = Duration::from_millis(300);
+
+type Service = RunningService<RoleClient, ClientConfig>;
 
 pub struct Session {
-    service: RunningService<RoleClient, ClientConfig>,
+    service: Service,
     timeout: Duration,
 }
 
 impl Session {
-    pub fn open(
-        team: &Team,
-        McpServer {
-            transport, timeout, ..
-        }: &McpServer,
-        stop: &Stop,
-    ) -> Result<Self> {
-        let mut us = ClientConfig::default();
-        us.client_info = Implementation::new("orchestrator", env!("CARGO_PKG_VERSION"));
-        let service = match transport {
+    pub fn open(team: &Team, server: &McpServer, stop: &Stop) -> Result<Self> {
+        let timeout = server.timeout;
+        let service = match &server.transport {
             Transport::Stdio { run, env } => {
                 let launch = Launch::owners(team, run.clone(), env).map_err(anyhow::Error::msg)?;
-                let Attached {
-                    input,
-                    output,
-                    last_words,
-                } = launch.attach()?;
-                let service = within(*timeout, stop, async {
-                    Ok(us
-                        .serve((
-                            pipe::Receiver::from_owned_fd(output)?,
-                            pipe::Sender::from_owned_fd(input)?,
-                        ))
-                        .await?)
-                });
-                service.map_err(|error| match last_words.recv_timeout(LAST_WORDS) {
-                    Ok(words) if !words.trim().is_empty() => {
-                        anyhow!(
-                            "it ended, saying: {}",
-                            text::tail(&team.settings.secrets.mask(words.trim()), 400)
-                        )
-                    }
-                    _ => error,
-                })?
+                connect_to_program(team, launch, timeout, stop)?
             }
             Transport::Http { url, token_env } => {
-                let token = token_env
-                    .as_ref()
-                    .map(|name| team.settings.keys.token(name))
-                    .transpose();
                 let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
-                config.auth_header = token
-                    .map_err(anyhow::Error::msg)?
-                    .map(|token| token.reveal().to_owned());
-                let client = crate::http::client_for(url.as_str()).no_proxy().build()?;
-                within(*timeout, stop, async {
-                    Ok(us
-                        .serve(StreamableHttpClientTransport::with_client(client, config))
-                        .await?)
+                if let Some(name) = token_env {
+                    let token = team.settings.keys.token(name).map_err(anyhow::Error::msg)?;
+                    config.auth_header = Some(token.reveal().to_owned());
+                }
+                let http = crate::http::client_for(url.as_str()).no_proxy().build()?;
+                within(timeout, stop, async {
+                    let transport = StreamableHttpClientTransport::with_client(http, config);
+                    Ok(client().serve(transport).await?)
                 })?
             }
         };
-        Ok(Self {
-            service,
-            timeout: *timeout,
-        })
+        Ok(Self { service, timeout })
     }
 
     pub fn is_open(&self) -> bool {
         !self.service.is_transport_closed()
     }
 
-    /// As the protocol writes them.
+    /// The server's tools, in the protocol's own JSON.
     pub fn tools(&self, stop: &Stop) -> Result<Vec<Value>> {
         let all = within(self.timeout, stop, async {
             Ok(self
@@ -107,7 +74,7 @@ impl Session {
             .collect::<Result<_, _>>()?)
     }
 
-    /// An error is the connection's. The server's own are outcomes.
+    /// An error means that the connection failed. An error that the server reports is an outcome.
     pub fn call(&self, tool: &str, arguments: Map<String, Value>, stop: &Stop) -> Result<Outcome> {
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         within(self.timeout, stop, async {
@@ -121,20 +88,56 @@ impl Session {
     }
 }
 
-fn within<T>(limit: Duration, stop: &Stop, work: impl Future<Output = Result<T>>) -> Result<T> {
-    let late = |_| {
-        anyhow!(
-            "it gave no answer within its `timeout` of {}",
-            humantime::format_duration(limit)
-        )
-    };
-    stop.wait_for(async { tokio::time::timeout(limit, work).await })?
-        .map_err(late)?
-        .map_err(plainly)
+fn client() -> ClientConfig {
+    let mut client = ClientConfig::default();
+    client.client_info = Implementation::new("orchestrator", env!("CARGO_PKG_VERSION"));
+    client
 }
 
-/// Without the address, whose query may hold a key, and without rmcp's names for its own types.
-fn plainly(error: anyhow::Error) -> anyhow::Error {
+/// Starts a server, and connects through its standard input and output.
+fn connect_to_program(
+    team: &Team,
+    launch: Launch,
+    timeout: Duration,
+    stop: &Stop,
+) -> Result<Service> {
+    let Attached {
+        input,
+        output,
+        error_output,
+    } = launch.attach()?;
+    let connected = within(timeout, stop, async {
+        let receiver = pipe::Receiver::from_owned_fd(output)?;
+        let sender = pipe::Sender::from_owned_fd(input)?;
+        Ok(client().serve((receiver, sender)).await?)
+    });
+    let Err(error) = connected else {
+        return connected;
+    };
+    // What the program said as it ended explains more than a closed pipe does.
+    let said = error_output
+        .recv_timeout(ERROR_OUTPUT_WAIT)
+        .unwrap_or_default();
+    if said.trim().is_empty() {
+        return Err(error);
+    }
+    let said = team.settings.secrets.mask(said.trim());
+    Err(anyhow!("it ended, saying: {}", text::tail(&said, 400)))
+}
+
+/// Waits for some work with the server, until its time is up or a stop is asked for.
+fn within<T>(limit: Duration, stop: &Stop, work: impl Future<Output = Result<T>>) -> Result<T> {
+    match stop.wait_for(async { tokio::time::timeout(limit, work).await })? {
+        Ok(result) => result.map_err(without_noise),
+        Err(_) => Err(anyhow!(
+            "it gave no answer within its `timeout` of {}",
+            humantime::format_duration(limit)
+        )),
+    }
+}
+
+/// Strips an error of the address, whose query may hold a key, and of rmcp's names for its types.
+fn without_noise(error: anyhow::Error) -> anyhow::Error {
     static NOISE: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r" for url \(\S*\)|(Send message error )?Transport \[.*?\] error: ")
             .expect("the pattern is valid")
@@ -143,33 +146,31 @@ fn plainly(error: anyhow::Error) -> anyhow::Error {
 }
 
 fn outcome(result: &Value) -> Outcome {
-    let shown = |block: &Value| match (
-        block["text"]
-            .as_str()
-            .or(block["resource"]["text"].as_str()),
-        block["uri"].as_str(),
+    let text = match (
+        result["content"].as_array(),
+        result.get("structuredContent"),
     ) {
-        (Some(text), _) => text.to_owned(),
-        (None, Some(link)) => format!("[A link to {link}]"),
-        (None, None) => format!(
-            "[Left out, since it is not text: {}]",
-            block["type"].as_str().unwrap_or_default()
-        ),
+        (Some(blocks), _) if !blocks.is_empty() => {
+            let texts: Vec<_> = blocks.iter().map(block_text).collect();
+            texts.join("\n")
+        }
+        (_, Some(structured)) => structured.to_string(),
+        (_, None) => String::new(),
     };
-    let mut parts: Vec<_> = result["content"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .map(shown)
-        .collect();
-    parts.extend(
-        result
-            .get("structuredContent")
-            .filter(|_| parts.is_empty())
-            .map(Value::to_string),
-    );
     Outcome {
-        text: parts.join("\n"),
+        text,
         is_error: result["isError"] == true,
+    }
+}
+
+fn block_text(block: &Value) -> String {
+    let embedded = block["resource"]["text"].as_str();
+    if let Some(text) = block["text"].as_str().or(embedded) {
+        text.to_owned()
+    } else if let Some(link) = block["uri"].as_str() {
+        format!("[A link to {link}]")
+    } else {
+        let kind = block["type"].as_str().unwrap_or_default();
+        format!("[Left out, since it is not text: {kind}]")
     }
 }
