@@ -6,13 +6,17 @@
 
 use std::ffi::{CStr, OsStr};
 use std::fs::File;
+use std::io;
 use std::os::fd::{AsRawFd, OwnedFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use camino::Utf8PathBuf;
-use libc::{SYS_fchmod, SYS_fchmodat, SYS_utimensat, c_long, seccomp_notif, seccomp_notif_resp};
+use libc::{
+    SECCOMP_IOCTL_NOTIF_RECV, SECCOMP_IOCTL_NOTIF_SEND, SYS_fchmod, SYS_fchmodat, SYS_utimensat,
+    c_long, seccomp_notif, seccomp_notif_resp,
+};
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps, UTIME_NOW};
 use rustix::io::Errno;
 
@@ -21,114 +25,123 @@ pub const CALLS: &[c_long] = &[SYS_fchmod, SYS_fchmodat, SYS_utimensat, libc::SY
 #[cfg(not(target_arch = "x86_64"))]
 pub const CALLS: &[c_long] = &[SYS_fchmod, SYS_fchmodat, SYS_utimensat];
 
+/// A null pointer in the caller's memory.
+const NULL: u64 = 0;
+
 /// The process that made a call.
 struct Caller<'a> {
+    /// Its folder in `/proc`.
     proc: PathBuf,
     writable: &'a [Utf8PathBuf],
 }
 
+/// What a call means by a path that ends in a link.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Link {
+    Target,
+    Itself,
+}
+
+/// Answers the command's calls until the listener fails.
 pub fn serve(listener: &OwnedFd, writable: &[Utf8PathBuf]) {
     loop {
-        // SAFETY: the struct is plain numbers, and the kernel wants it zeroed.
-        let mut call: seccomp_notif = unsafe { std::mem::zeroed() };
-        // SAFETY: the request fills exactly this struct.
-        if unsafe {
-            libc::ioctl(
-                listener.as_raw_fd(),
-                libc::SECCOMP_IOCTL_NOTIF_RECV,
-                &mut call,
-            )
-        } != 0
-        {
-            match std::io::Error::last_os_error().raw_os_error() {
-                // The caller has died.
-                Some(libc::EINTR | libc::ENOENT) => continue,
-                _ => return,
+        let call = match receive(listener) {
+            Ok(call) => call,
+            // A signal came, or the caller has died.
+            Err(error) if matches!(error.raw_os_error(), Some(libc::EINTR | libc::ENOENT)) => {
+                continue;
             }
-        }
+            Err(_) => return,
+        };
         let caller = Caller {
             proc: format!("/proc/{}", call.pid).into(),
             writable,
         };
-        let error = caller
-            .perform(call.data.nr.into(), call.data.args)
-            .map_or_else(|errno| -errno.raw_os_error(), |()| 0);
-        let answer = seccomp_notif_resp {
-            id: call.id,
-            val: 0,
-            error,
-            flags: 0,
-        };
-        // SAFETY: the request reads exactly this struct. It fails only if the caller has died.
-        unsafe {
-            libc::ioctl(
-                listener.as_raw_fd(),
-                libc::SECCOMP_IOCTL_NOTIF_SEND,
-                &answer,
-            )
-        };
+        let result = caller.perform(call.data.nr.into(), call.data.args);
+        respond(listener, call.id, result);
     }
 }
 
+fn receive(listener: &OwnedFd) -> io::Result<seccomp_notif> {
+    // SAFETY: the struct is plain numbers, and the kernel wants it zeroed.
+    let mut call: seccomp_notif = unsafe { std::mem::zeroed() };
+    // SAFETY: the request fills exactly this struct.
+    match unsafe { libc::ioctl(listener.as_raw_fd(), SECCOMP_IOCTL_NOTIF_RECV, &mut call) } {
+        0 => Ok(call),
+        _ => Err(io::Error::last_os_error()),
+    }
+}
+
+fn respond(listener: &OwnedFd, id: u64, result: Result<(), Errno>) {
+    let error = match result {
+        Ok(()) => 0,
+        Err(errno) => -errno.raw_os_error(),
+    };
+    let response = seccomp_notif_resp {
+        id,
+        val: 0,
+        error,
+        flags: 0,
+    };
+    // SAFETY: the request reads exactly this struct. It fails only if the caller has died.
+    unsafe { libc::ioctl(listener.as_raw_fd(), SECCOMP_IOCTL_NOTIF_SEND, &response) };
+}
+
 impl Caller<'_> {
-    fn perform(
-        &self,
-        call: c_long,
-        [first, second, third, fourth, ..]: [u64; 6],
-    ) -> Result<(), Errno> {
-        let (file, mode) = if call == SYS_utimensat {
-            let file = self.open(
-                first as i32,
-                second,
-                fourth as i32 & libc::AT_SYMLINK_NOFOLLOW == 0,
-            )?;
-            return rustix::fs::utimensat(
-                CWD,
-                handle(&file),
-                &self.times(third)?,
-                AtFlags::empty(),
-            );
+    /// Makes one of [`CALLS`], whose arguments are as the kernel got them.
+    fn perform(&self, call: c_long, arguments: [u64; 6]) -> Result<(), Errno> {
+        if call == SYS_utimensat {
+            let [folder, path, times, flags, ..] = arguments;
+            self.set_times(folder as i32, path, times, flags as i32)
         } else if call == SYS_fchmod {
-            (self.open(first as i32, 0, true)?, second)
+            let [file, mode, ..] = arguments;
+            self.set_mode(file as i32, NULL, mode)
         } else if call == SYS_fchmodat {
-            (self.open(first as i32, second, true)?, third)
+            let [folder, path, mode, ..] = arguments;
+            self.set_mode(folder as i32, path, mode)
         } else {
-            (self.open(libc::AT_FDCWD, first, true)?, second)
-        };
-        // Never set-user-id.
-        rustix::fs::chmod(handle(&file), Mode::from_raw_mode(mode as u32 & 0o1777))
+            let [path, mode, ..] = arguments;
+            self.set_mode(libc::AT_FDCWD, path, mode)
+        }
     }
 
-    /// The file that the caller means by a descriptor and the address of a path, if it may write
-    /// there.
-    fn open(&self, from: i32, address: u64, follows: bool) -> Result<OwnedFd, Errno> {
-        let mut path = self.proc.join(if from == libc::AT_FDCWD {
-            "cwd".into()
+    fn set_mode(&self, from: i32, path: u64, mode: u64) -> Result<(), Errno> {
+        let file = self.open(from, path, Link::Target)?;
+        // The set-user-id and set-group-id bits are left out.
+        let mode = Mode::from_raw_mode(mode as u32 & 0o1777);
+        rustix::fs::chmod(proc_path(&file), mode)
+    }
+
+    fn set_times(&self, from: i32, path: u64, times: u64, flags: i32) -> Result<(), Errno> {
+        let link = if flags & libc::AT_SYMLINK_NOFOLLOW == 0 {
+            Link::Target
         } else {
-            format!("fd/{from}")
-        });
-        if address != 0 {
-            let bytes = self.read(address, libc::PATH_MAX as usize)?;
-            let named = Path::new(OsStr::from_bytes(
-                CStr::from_bytes_until_nul(&bytes)
-                    .map_err(|_| Errno::NAMETOOLONG)?
-                    .to_bytes(),
-            ));
-            path = named
-                .strip_prefix("/proc/self")
-                .map_or_else(|_| path.join(named), |own| self.proc.join(own));
-        }
-        let nofollow = if follows || address == 0 {
-            OFlags::empty()
-        } else {
-            OFlags::NOFOLLOW
+            Link::Itself
         };
-        let file = rustix::fs::open(
-            &path,
-            OFlags::PATH | OFlags::CLOEXEC | nofollow,
-            Mode::empty(),
-        )?;
-        let real = std::fs::read_link(handle(&file)).map_err(|_| Errno::PERM)?;
+        let file = self.open(from, path, link)?;
+        let times = self.read_times(times)?;
+        rustix::fs::utimensat(CWD, proc_path(&file), &times, AtFlags::empty())
+    }
+
+    /// Opens the file that the caller means by a descriptor and the address of a path, if it may
+    /// write there. With no path, the descriptor is the file.
+    fn open(&self, from: i32, address: u64, link: Link) -> Result<OwnedFd, Errno> {
+        let mut path = match from {
+            libc::AT_FDCWD => self.proc.join("cwd"),
+            descriptor => self.proc.join(format!("fd/{descriptor}")),
+        };
+        let mut flags = OFlags::PATH | OFlags::CLOEXEC;
+        if address != NULL {
+            let named = self.read_path(address)?;
+            // The caller's `/proc/self` is not the supervisor's.
+            path = match named.strip_prefix("/proc/self") {
+                Ok(rest) => self.proc.join(rest),
+                Err(_) => path.join(named),
+            };
+            flags.set(OFlags::NOFOLLOW, link == Link::Itself);
+        }
+        let file = rustix::fs::open(&path, flags, Mode::empty())?;
+        let real = std::fs::read_link(proc_path(&file)).map_err(|_| Errno::PERM)?;
         if self.writable.iter().any(|place| real.starts_with(place)) {
             Ok(file)
         } else {
@@ -136,34 +149,33 @@ impl Caller<'_> {
         }
     }
 
-    fn times(&self, address: u64) -> Result<Timestamps, Errno> {
-        let bytes = if address == 0 {
-            [0, UTIME_NOW, 0, UTIME_NOW].map(i64::to_ne_bytes).concat()
-        } else {
-            self.read(address, 32)?
-        };
-        let numbers: Vec<_> = bytes
-            .as_chunks()
-            .0
-            .iter()
-            .map(|number| i64::from_ne_bytes(*number))
-            .collect();
-        let [a, b, c, d] = numbers[..] else {
+    fn read_path(&self, address: u64) -> Result<PathBuf, Errno> {
+        let bytes = self.read(address, libc::PATH_MAX as usize)?;
+        let path = CStr::from_bytes_until_nul(&bytes).map_err(|_| Errno::NAMETOOLONG)?;
+        Ok(OsStr::from_bytes(path.to_bytes()).into())
+    }
+
+    /// Reads the two `timespec`s at an address. No address means now.
+    fn read_times(&self, address: u64) -> Result<Timestamps, Errno> {
+        let time = |tv_sec, tv_nsec| Timespec { tv_sec, tv_nsec };
+        if address == NULL {
+            return Ok(Timestamps {
+                last_access: time(0, UTIME_NOW),
+                last_modification: time(0, UTIME_NOW),
+            });
+        }
+        let bytes = self.read(address, 4 * size_of::<i64>())?;
+        let (&[accessed, accessed_ns, modified, modified_ns], _) = bytes.as_chunks() else {
             return Err(Errno::FAULT);
         };
+        let number = i64::from_ne_bytes;
         Ok(Timestamps {
-            last_access: Timespec {
-                tv_sec: a,
-                tv_nsec: b,
-            },
-            last_modification: Timespec {
-                tv_sec: c,
-                tv_nsec: d,
-            },
+            last_access: time(number(accessed), number(accessed_ns)),
+            last_modification: time(number(modified), number(modified_ns)),
         })
     }
 
-    /// Up to so many bytes of its memory.
+    /// Reads up to so many bytes of the caller's memory.
     fn read(&self, address: u64, length: usize) -> Result<Vec<u8>, Errno> {
         let mut bytes = vec![0; length];
         let read = File::open(self.proc.join("mem"))
@@ -174,6 +186,6 @@ impl Caller<'_> {
 }
 
 /// A path that leads to this very file, whatever has become of its name.
-fn handle(file: &OwnedFd) -> String {
+fn proc_path(file: &OwnedFd) -> String {
     format!("/proc/self/fd/{}", file.as_raw_fd())
 }

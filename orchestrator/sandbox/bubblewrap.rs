@@ -1,125 +1,111 @@
 //! bubblewrap: the command gets namespaces of its own, in which only its places exist.
 
+use std::fs::File;
 use std::process::Child;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use rustix::fs::{CWD, FileType, Mode, mknodat};
 
-use super::{Cell, Launch, Place, seccomp};
+use super::{Confinement, Launch, Place, seccomp};
 use crate::store;
 
-pub fn spawn(bwrap: &Utf8Path, launch: &Launch, cell: Cell, scratch: &Utf8Path) -> Result<Child> {
+const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
+
+pub fn spawn(
+    bwrap: &Utf8Path,
+    launch: &Launch,
+    confinement: &Confinement,
+    scratch: &Utf8Path,
+) -> Result<Child> {
     let tmp = scratch.join("tmp");
     store::make_folder(&tmp)?;
-    let mut words = vec![
-        bwrap.as_str(),
-        "--die-with-parent",
-        "--new-session",
-        "--unshare-all",
-        "--cap-drop",
-        "ALL",
-    ];
-    words.extend(cell.network.then_some("--share-net"));
-    words.extend([
-        "--proc",
-        "/proc",
-        "--dev",
-        "/dev",
-        "--bind",
-        tmp.as_str(),
-        "/tmp",
-    ]);
     let devices = own_devices(scratch);
-    words.extend(
-        devices
-            .iter()
-            .flat_map(|(copy, device)| ["--dev-bind", copy.as_str(), device.as_str()]),
-    );
-    // The folders above a place are made up. Writing to them must fail, or the model would think it
-    // had changed the home.
-    words.extend(cell.home.iter().flat_map(|home| ["--tmpfs", home.as_str()]));
-    let places = mounts(&cell.places);
-    for place in &places {
-        words.extend([
-            if place.is_writable {
-                "--bind"
-            } else {
-                "--ro-bind"
-            },
-            place.real.as_str(),
-            place.known_as.as_str(),
-        ]);
+    let places = mounts(&confinement.places);
+
+    let mut words = vec![bwrap.as_str(), "--die-with-parent", "--new-session"];
+    words.extend(["--unshare-all", "--cap-drop", "ALL"]);
+    if confinement.network {
+        words.push("--share-net");
     }
-    words.extend(
-        cell.home
-            .iter()
-            .flat_map(|home| ["--remount-ro", home.as_str()]),
-    );
+    words.extend(["--proc", "/proc", "--dev", "/dev"]);
+    words.extend(["--bind", tmp.as_str(), "/tmp"]);
+    for (copy, device) in &devices {
+        words.extend(["--dev-bind", copy.as_str(), device.as_str()]);
+    }
+    // The folders above a place are made up. Writing to them must fail, or the model would think it
+    // had changed the home. So the home is a mount of its own, made read-only once it is filled.
+    if let Some(home) = &confinement.home {
+        words.extend(["--tmpfs", home.as_str()]);
+    }
+    for place in &places {
+        let option = if place.is_writable {
+            "--bind"
+        } else {
+            "--ro-bind"
+        };
+        words.extend([option, place.real.as_str(), place.known_as.as_str()]);
+    }
+    if let Some(home) = &confinement.home {
+        words.extend(["--remount-ro", home.as_str()]);
+    }
     words.extend(["--remount-ro", "/", "--chdir", launch.folder.as_str(), "--"]);
+
     // Without a grant the network is a loopback of its own, so those sockets lead nowhere.
     seccomp::apply(seccomp::Sockets::Internet)?;
-    Ok(launch
-        .command(&words.into_iter().map(String::from).collect::<Vec<_>>())?
-        .spawn()?)
+    Ok(launch.command(&words)?.spawn()?)
 }
 
 /// Root owns the host's devices, and could change their modes. So it gets copies, where the file
-/// system allows them.
+/// system allows them. Each pair is a copy and the path that it stands in for.
 fn own_devices(scratch: &Utf8Path) -> Vec<(Utf8PathBuf, String)> {
-    let copy = |name: &str| {
+    if !rustix::process::geteuid().is_root() {
+        return Vec::new();
+    }
+    let mut copies = Vec::new();
+    for name in DEVICES {
         let copy = scratch.join(format!(".{name}"));
         let device = format!("/dev/{name}");
-        let number = rustix::fs::stat(&device).ok()?.st_rdev;
-        mknodat(
-            CWD,
-            copy.as_std_path(),
-            FileType::CharacterDevice,
-            Mode::from_raw_mode(0o666),
-            number,
-        )
-        .ok()?;
-        Some((copy, device))
-    };
-    let is_root = rustix::process::geteuid().is_root();
-    let copies: Vec<_> = ["null", "zero", "full", "random", "urandom", "tty"]
-        .into_iter()
-        .filter(|_| is_root)
-        .filter_map(copy)
-        .collect();
-    if copies
-        .first()
-        .is_some_and(|(null, _)| std::fs::File::open(null).is_ok())
-    {
-        copies
-    } else {
-        Vec::new()
+        if copy_device(&device, &copy).is_ok() {
+            copies.push((copy, device));
+        }
+    }
+    // On a file system mounted with `nodev`, the copies can be made but not opened.
+    match copies.first() {
+        Some((null, _)) if File::open(null).is_ok() => copies,
+        _ => Vec::new(),
     }
 }
 
-/// Outer places first, without those that an outer one covers. Each is at its real path too, for
-/// links that lead there.
+fn copy_device(device: &str, copy: &Utf8Path) -> rustix::io::Result<()> {
+    let number = rustix::fs::stat(device)?.st_rdev;
+    let mode = Mode::from_raw_mode(0o666);
+    mknodat(CWD, copy.as_str(), FileType::CharacterDevice, mode, number)
+}
+
+/// The places to mount, outer ones first, without those that an outer one covers. Each is mounted
+/// at its real path too, for links that lead there.
 fn mounts(places: &[Place]) -> Vec<Place> {
-    let at_both = |place: &Place| {
-        [
-            Place {
-                known_as: place.real.clone(),
-                ..place.clone()
-            },
-            place.clone(),
-        ]
-    };
-    let mut all: Vec<_> = places.iter().flat_map(at_both).collect();
-    all.sort_by(|a, b| (&a.known_as, !a.is_writable).cmp(&(&b.known_as, !b.is_writable)));
+    let mut all = Vec::new();
+    for place in places {
+        all.push(Place {
+            known_as: place.real.clone(),
+            ..place.clone()
+        });
+        all.push(place.clone());
+    }
+    // Of two places at one path, the writable one comes first and so covers the other.
+    all.sort_by_cached_key(|place| (place.known_as.clone(), !place.is_writable));
     let mut mounts = Vec::<Place>::new();
     for place in all {
         let outer = mounts
             .iter()
-            .rev()
-            .find(|outer| place.known_as.starts_with(&outer.known_as));
-        if outer.is_none_or(|outer| {
-            place.is_writable && !outer.is_writable && place.known_as == place.real
-        }) {
+            .rfind(|outer| place.known_as.starts_with(&outer.known_as));
+        let is_needed = match outer {
+            None => true,
+            Some(outer) => place.is_writable && !outer.is_writable && place.known_as == place.real,
+        };
+        if is_needed {
             mounts.push(place);
         }
     }

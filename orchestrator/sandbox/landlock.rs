@@ -1,5 +1,6 @@
 //! Landlock with seccomp: built into the kernel, so that nothing needs installing.
 
+use std::path::Path;
 use std::process::{Child, Stdio};
 
 use anyhow::{Context, Result, anyhow};
@@ -10,10 +11,11 @@ use landlock::{
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 
 use super::seccomp::{self, Sockets};
-use super::{Cell, Launch, broker};
+use super::{Confinement, Launch, broker};
 
-/// The first that keeps signals in. A kernel that would ignore any rule is refused.
-const NEEDED: ABI = ABI::V6;
+/// The first version of Landlock that keeps signals in. A kernel that would ignore any rule is
+/// refused.
+const NEEDED_ABI: ABI = ABI::V6;
 const DEVICES: [&str; 5] = [
     "/dev/null",
     "/dev/zero",
@@ -21,80 +23,73 @@ const DEVICES: [&str; 5] = [
     "/dev/random",
     "/dev/urandom",
 ];
-/// Holds the command back until its standard input closes.
-const GATE: [&str; 4] = ["/bin/sh", "-c", r#"read -r _; exec "$@" </dev/null"#, "sh"];
+/// Holds the command back until its standard input closes. By then the thread that started it,
+/// which it could otherwise reach, has ended.
+const WAIT_FOR_START: [&str; 4] = ["/bin/sh", "-c", r#"read -r _; exec "$@" </dev/null"#, "sh"];
 
 /// The rules bind a thread and all that it starts. So a short-lived thread starts the command, and
 /// the supervisor stays outside: able to serve the command, and out of its reach.
-pub fn spawn(launch: &Launch, cell: Cell) -> Result<Child> {
-    // Root keeps its user id, but none of its powers.
-    let none = CapabilitySet::empty();
-    set_capabilities(
-        None,
-        CapabilitySets {
-            effective: none,
-            permitted: none,
-            inheritable: none,
-        },
-    )?;
-    let mut command = launch.command(&GATE.map(String::from))?;
+pub fn spawn(launch: &Launch, confinement: &Confinement) -> Result<Child> {
+    drop_capabilities()?;
+    let mut command = launch.command(&WAIT_FOR_START)?;
     let confine = || {
-        restrict(&cell).context("it needs Linux 6.12 or later, with Landlock switched on")?;
-        seccomp::apply(if cell.network {
+        restrict(confinement).context("it needs Linux 6.12 or later, with Landlock switched on")?;
+        seccomp::apply(if confinement.network {
             Sockets::Internet
         } else {
             Sockets::None
         })?;
-        Ok::<_, anyhow::Error>((
-            seccomp::apply_without_namespaces()?,
-            command.stdin(Stdio::piped()).spawn()?,
-        ))
+        let listener = seccomp::apply_without_namespaces()?;
+        let child = command.stdin(Stdio::piped()).spawn()?;
+        anyhow::Ok((listener, child))
     };
     let (listener, mut child) = std::thread::scope(|threads| threads.spawn(confine).join())
         .map_err(|_| anyhow!("the sandbox crashed"))??;
-    let writable: Vec<_> = cell
+    let writable: Vec<_> = confinement
         .places
-        .into_iter()
+        .iter()
         .filter(|place| place.is_writable)
-        .map(|place| place.real)
+        .map(|place| place.real.clone())
         .collect();
     std::thread::spawn(move || broker::serve(&listener, &writable));
     drop(child.stdin.take());
     Ok(child)
 }
 
-fn restrict(cell: &Cell) -> Result<()> {
-    let rules = Ruleset::default().set_compatibility(CompatLevel::HardRequirement);
-    let mut rules = rules
-        .handle_access(AccessFs::from_all(NEEDED))?
-        .scope(Scope::from_all(NEEDED))?
+/// Root keeps its user id, but none of its powers. This binds the calling thread, and the threads
+/// that it starts afterwards.
+fn drop_capabilities() -> Result<()> {
+    let none = CapabilitySets {
+        effective: CapabilitySet::empty(),
+        permitted: CapabilitySet::empty(),
+        inheritable: CapabilitySet::empty(),
+    };
+    Ok(set_capabilities(None, none)?)
+}
+
+fn restrict(confinement: &Confinement) -> Result<()> {
+    let read = AccessFs::from_read(NEEDED_ABI);
+    let all = AccessFs::from_all(NEEDED_ABI);
+    let mut grants = vec![("/proc", read)];
+    grants.extend(DEVICES.map(|device| (device, all)));
+    for place in &confinement.places {
+        let access = if place.is_writable { all } else { read };
+        grants.push((place.real.as_str(), access));
+    }
+    let mut rules = Ruleset::default()
+        .set_compatibility(CompatLevel::HardRequirement)
+        .handle_access(all)?
+        .scope(Scope::from_all(NEEDED_ABI))?
         .create()?;
-    let places = cell
-        .places
-        .iter()
-        .map(|place| (place.real.as_str(), place.is_writable));
-    for (path, is_writable) in places
-        .chain(DEVICES.map(|device| (device, true)))
-        .chain([("/proc", false)])
-    {
-        // One that has gone since is simply not granted.
+    for (path, mut access) in grants {
+        // A place that has gone since it was listed is simply not granted.
         let Ok(place) = PathFd::new(path) else {
             continue;
         };
-        let access = if is_writable {
-            AccessFs::from_all(NEEDED)
-        } else {
-            AccessFs::from_read(NEEDED)
-        };
-        let is_folder = std::path::Path::new(path).is_dir();
-        rules = rules.add_rule(PathBeneath::new(
-            place,
-            if is_folder {
-                access
-            } else {
-                access & AccessFs::from_file(NEEDED)
-            },
-        ))?;
+        if !Path::new(path).is_dir() {
+            access &= AccessFs::from_file(NEEDED_ABI);
+        }
+        rules = rules.add_rule(PathBeneath::new(place, access))?;
     }
     rules.restrict_self()?;
     Ok(())

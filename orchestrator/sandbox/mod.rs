@@ -29,11 +29,15 @@ use crate::config::SandboxChoice;
 use crate::team::Team;
 use crate::{home, text};
 
-const PROBE_TIME: Duration = Duration::from_secs(20);
+const TRY_OUT_TIME: Duration = Duration::from_secs(20);
+
+// A sandbox that has worked is not tried again. A failure is not remembered, since it may pass.
+static WORKING_BUBBLEWRAP: OnceLock<Sandbox> = OnceLock::new();
+static WORKING_LANDLOCK: OnceLock<Sandbox> = OnceLock::new();
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Sandbox {
-    /// With the path of `bwrap`.
+    /// Holds the path of `bwrap`.
     Bubblewrap(Utf8PathBuf),
     Landlock,
 }
@@ -41,28 +45,32 @@ pub enum Sandbox {
 /// A command, as it is handed to the supervisor.
 #[derive(Serialize, Deserialize)]
 pub struct Launch {
+    /// The program and its arguments.
     pub words: Vec<String>,
     pub folder: Utf8PathBuf,
-    /// All of its environment.
+    /// The command's whole environment.
     pub env: Vec<(String, String)>,
     /// Whether it gets a private temporary folder, which is also its `HOME`.
     pub has_scratch: bool,
-    pub cell: Option<Cell>,
+    /// Without a confinement, the command has all the owner's rights.
+    pub cell: Option<Confinement>,
     pub input: Input,
 }
 
+/// A command's standard input.
 #[derive(Serialize, Deserialize)]
 pub enum Input {
     None,
-    /// Its output is then an answer, so what it writes to standard error counts only if it fails.
+    /// This text. The command's output is then an answer to be parsed, so its standard error is
+    /// kept only if it fails.
     Given(String),
-    /// From the runtime, for as long as it lives.
+    /// A pipe from the runtime, which stays open for as long as the command should live.
     Piped,
 }
 
 /// All that a command in a sandbox can reach.
 #[derive(Serialize, Deserialize)]
-pub struct Cell {
+pub struct Confinement {
     pub sandbox: Sandbox,
     pub places: Vec<Place>,
     /// The home. What is not among the places must not seem to be writable there.
@@ -73,41 +81,63 @@ pub struct Cell {
 /// A file, or a folder with all that is in it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Place {
-    /// With no link in it.
+    /// The path with every link followed.
     pub real: Utf8PathBuf,
     /// The path by which programs know it.
     pub known_as: Utf8PathBuf,
     pub is_writable: bool,
 }
 
+impl Place {
+    /// The file or folder at a path, to read only, if there is one.
+    pub fn existing(known_as: Utf8PathBuf) -> Option<Self> {
+        Some(Self {
+            real: known_as.canonicalize_utf8().ok()?,
+            known_as,
+            is_writable: false,
+        })
+    }
+
+    pub fn writable(real: Utf8PathBuf) -> Self {
+        Self {
+            known_as: real.clone(),
+            real,
+            is_writable: true,
+        }
+    }
+}
+
 impl Sandbox {
-    /// The best of those allowed that works here, or why none does.
+    /// The best sandbox that the settings allow and that works here. An error says why none does.
     pub fn choose(choice: SandboxChoice) -> Result<Self, String> {
-        static WORKING: [OnceLock<Sandbox>; 2] = [OnceLock::new(), OnceLock::new()];
-        // A failure is not remembered, since it may pass.
-        let working = |slot: &OnceLock<Self>, find: fn() -> Result<Self, String>| match slot.get() {
-            Some(sandbox) => Ok(sandbox.clone()),
-            None => find()
-                .and_then(Self::probe)
-                .inspect(|sandbox| drop(slot.set(sandbox.clone()))),
-        };
-        let installed = || {
-            system::program("bwrap")
-                .map(Self::Bubblewrap)
-                .ok_or("bubblewrap is not installed".into())
-        };
-        let bubblewrap = || working(&WORKING[0], installed);
-        let landlock = || working(&WORKING[1], || Ok(Self::Landlock));
         match choice {
-            SandboxChoice::Auto => bubblewrap()
-                .or_else(|first| landlock().map_err(|second| format!("{first}, and {second}"))),
-            SandboxChoice::Bubblewrap => bubblewrap(),
-            SandboxChoice::Landlock => landlock(),
+            SandboxChoice::Auto => Self::bubblewrap().or_else(|first| {
+                Self::landlock().map_err(|second| format!("{first}, and {second}"))
+            }),
+            SandboxChoice::Bubblewrap => Self::bubblewrap(),
+            SandboxChoice::Landlock => Self::landlock(),
             SandboxChoice::None => Err("the settings turn it off".into()),
         }
     }
 
-    /// What it can't stop.
+    fn bubblewrap() -> Result<Self, String> {
+        if let Some(sandbox) = WORKING_BUBBLEWRAP.get() {
+            return Ok(sandbox.clone());
+        }
+        let program = system::program("bwrap").ok_or("bubblewrap is not installed")?;
+        let sandbox = Self::Bubblewrap(program);
+        sandbox.try_out()?;
+        Ok(WORKING_BUBBLEWRAP.get_or_init(|| sandbox).clone())
+    }
+
+    fn landlock() -> Result<Self, String> {
+        if WORKING_LANDLOCK.get().is_none() {
+            Self::Landlock.try_out()?;
+        }
+        Ok(WORKING_LANDLOCK.get_or_init(|| Self::Landlock).clone())
+    }
+
+    /// What this sandbox can't stop a command from doing.
     pub fn gaps(&self) -> Vec<&'static str> {
         let mut gaps = vec![
             "filling the disk or the memory, or using all the CPU, until its time is up",
@@ -122,8 +152,9 @@ impl Sandbox {
         gaps
     }
 
-    fn probe(self) -> Result<Self, String> {
-        let cell = Cell {
+    /// Runs a command that does nothing, to see whether this sandbox works here.
+    fn try_out(&self) -> Result<(), String> {
+        let confinement = Confinement {
             sandbox: self.clone(),
             places: system::places(),
             home: None,
@@ -134,15 +165,12 @@ impl Sandbox {
             folder: "/".into(),
             env: Vec::new(),
             has_scratch: true,
-            cell: Some(cell),
+            cell: Some(confinement),
             input: Input::None,
         };
-        let cause = match launch.run(PROBE_TIME, &|| false) {
-            Ok(Ran {
-                end: End::Exited(0),
-                ..
-            }) => return Ok(self),
-            Ok(Ran { output, end }) => format!("{end}. {output}"),
+        let cause = match launch.run(TRY_OUT_TIME, &|| false) {
+            Ok(ran) if ran.end == End::Exited(0) => return Ok(()),
+            Ok(ran) => format!("{}. {}", ran.end, ran.output),
             Err(error) => format!("{error:#}"),
         };
         Err(format!(
@@ -162,10 +190,10 @@ impl Launch {
     ) -> Result<Self, String> {
         let root = team.home.root();
         let settings = &team.settings;
-        let own = std::env::vars_os().filter_map(|(name, value)| {
+        let inherited = std::env::vars_os().filter_map(|(name, value)| {
             Some((name.into_string().ok()?, value.into_string().ok()?))
         });
-        let mut env: Vec<_> = own
+        let mut env: Vec<_> = inherited
             .filter(|(name, _)| settings.key_variables().all(|key| key != name))
             .collect();
         for name in variables {
@@ -174,7 +202,7 @@ impl Launch {
         if let Some(program) = words.first_mut().filter(|program| program.contains('/')) {
             *program = root.join(home::expand(program)).into_string();
         }
-        // In the home, where an agent can leave no file for the program to find.
+        // The program runs in the home, where no agent can leave a file for it to find.
         Ok(Self {
             words,
             folder: root.to_owned(),
@@ -186,6 +214,7 @@ impl Launch {
     }
 }
 
+/// The words that run a command line with `sh`.
 pub fn shell(command: &str) -> Vec<String> {
     // `--`, so that a command that starts with a dash is not taken for the shell's options.
     ["/bin/sh", "-c", "--", command].map(String::from).into()

@@ -1,4 +1,4 @@
-//! The runtime's side of a command: start its supervisor, gather its output, and call time.
+//! The runtime's side of a command: start its supervisor, gather its output, and end it on time.
 
 use std::fmt;
 use std::io::{Read, Write};
@@ -13,9 +13,9 @@ use super::{FLAG, Input, Launch};
 use crate::{clock, text};
 
 /// Of longer output, so many bytes are kept from the start and from the end.
-const HEAD: usize = 1 << 20;
-const TAIL: usize = 32 << 10;
-const LOOK_AGAIN: Duration = Duration::from_millis(20);
+const HEAD_KEPT: usize = 1 << 20;
+const TAIL_KEPT: usize = 32 << 10;
+const CHECK_INTERVAL: Duration = Duration::from_millis(20);
 
 pub struct Ran {
     /// Standard output and standard error, as they came.
@@ -23,11 +23,12 @@ pub struct Ran {
     pub end: End,
 }
 
+/// A running program that the runtime talks to through its standard input and output.
 pub struct Attached {
     pub input: OwnedFd,
     pub output: OwnedFd,
-    /// The end of its standard error, once it has gone.
-    pub last_words: mpsc::Receiver<String>,
+    /// Receives the end of the program's standard error, once the program has ended.
+    pub error_output: mpsc::Receiver<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,6 +38,7 @@ pub enum End {
     Stopped,
 }
 
+/// A command's output, without the middle if it is long.
 #[derive(Default)]
 struct Capture {
     head: Vec<u8>,
@@ -45,11 +47,12 @@ struct Capture {
 }
 
 impl Launch {
-    /// An error means that the command never started.
+    /// Runs the command until it exits, its time is up, or `is_stopped` says so. An error means
+    /// that the command never started.
     pub fn run(&self, limit: Duration, is_stopped: &dyn Fn() -> bool) -> Result<Ran> {
         let mut supervisor = self.start()?;
         // The supervisor ends the command when this closes, which it also does if we die.
-        let mut leash = supervisor.stdin.take();
+        let mut keep_alive = supervisor.stdin.take();
         let mut pipe = supervisor.stdout.take().context("there is no pipe")?;
         let (send, pieces) = mpsc::sync_channel(4);
         std::thread::spawn(move || {
@@ -62,7 +65,7 @@ impl Launch {
         let mut capture = Capture::default();
         let mut end = None;
         loop {
-            match pieces.recv_timeout(LOOK_AGAIN) {
+            match pieces.recv_timeout(CHECK_INTERVAL) {
                 Ok(piece) => capture.add(&piece),
                 Err(RecvTimeoutError::Disconnected) => break,
                 // A process that became another user's can't be ended, and may keep the pipe open.
@@ -76,7 +79,7 @@ impl Launch {
             end = end
                 .or(is_stopped().then_some(End::Stopped))
                 .or((began.elapsed() > limit).then_some(End::TimedOut(limit)));
-            leash = leash.filter(|_| end.is_none());
+            keep_alive = keep_alive.filter(|_| end.is_none());
         }
         let ended = supervisor.wait_with_output()?;
         if !ended.stderr.is_empty() {
@@ -101,13 +104,13 @@ impl Launch {
             .zip(supervisor.stdout.take())
             .zip(supervisor.stderr.take());
         let ((input, output), mut errors) = pipes.context("there is no pipe")?;
-        let (send, last_words) = mpsc::channel();
+        let (send, error_output) = mpsc::channel();
         std::thread::spawn(move || {
             let mut buffer = [0; 4 << 10];
             let mut tail = Vec::new();
             while let Ok(length @ 1..) = errors.read(&mut buffer) {
                 tail.extend(&buffer[..length]);
-                tail.drain(..tail.len().saturating_sub(TAIL));
+                tail.drain(..tail.len().saturating_sub(TAIL_KEPT));
             }
             let _ = (
                 send.send(String::from_utf8_lossy(&tail).into_owned()),
@@ -117,18 +120,18 @@ impl Launch {
         Ok(Attached {
             input: input.into(),
             output: output.into(),
-            last_words,
+            error_output,
         })
     }
 
     fn start(&self) -> Result<Child> {
         // On Linux this is still the running program after an upgrade has replaced its file.
-        let own = if cfg!(target_os = "linux") {
+        let this_program = if cfg!(target_os = "linux") {
             "/proc/self/exe".into()
         } else {
             std::env::current_exe()?
         };
-        let mut command = Command::new(own);
+        let mut command = Command::new(this_program);
         command
             .arg(FLAG)
             .env_clear()
@@ -138,9 +141,9 @@ impl Launch {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()?;
-        if let Some(orders) = &mut supervisor.stdin {
-            // If it has died already, its complaint says why.
-            let _ = writeln!(orders, "{}", serde_json::to_string(self)?);
+        if let Some(input) = &mut supervisor.stdin {
+            // If the supervisor has died already, its standard error says why.
+            let _ = writeln!(input, "{}", serde_json::to_string(self)?);
         }
         Ok(supervisor)
     }
@@ -148,13 +151,12 @@ impl Launch {
 
 impl Capture {
     fn add(&mut self, piece: &[u8]) {
-        let (head, tail) = piece.split_at(piece.len().min(HEAD - self.head.len()));
+        let (head, tail) = piece.split_at(piece.len().min(HEAD_KEPT - self.head.len()));
         self.head.extend(head);
         self.tail.extend(tail);
-        self.dropped += self
-            .tail
-            .drain(..self.tail.len().saturating_sub(TAIL))
-            .len();
+        let excess = self.tail.len().saturating_sub(TAIL_KEPT);
+        self.tail.drain(..excess);
+        self.dropped += excess;
     }
 
     fn text(self) -> String {

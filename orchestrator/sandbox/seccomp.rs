@@ -13,9 +13,11 @@ use seccompiler::{
 
 use super::broker;
 
-/// The calls were weighed up to this number. Later ones, and x32's aliases, seem not to exist, and
-/// programs fall back.
-const LAST_WEIGHED: u32 = 451;
+/// These filters take account of every call up to this number. Later ones, and x32's aliases, are
+/// made to seem absent, so that programs fall back on older ones.
+const LAST_KNOWN_CALL: u32 = 451;
+/// The bits of a socket's type that are not flags.
+const SOCK_TYPE_MASK: u64 = 0xf;
 const FS_IOC_FSSETXATTR: u64 = 0x401c_5820;
 const FS_IOC_ENABLE_VERITY: u64 = 0x4080_6685;
 
@@ -30,11 +32,39 @@ const OLD_METADATA_CALLS: &[c_long] = &[
 #[cfg(not(target_arch = "x86_64"))]
 const OLD_METADATA_CALLS: &[c_long] = &[];
 
+/// The sockets that a command may make.
 pub enum Sockets {
     None,
     Internet,
 }
 
+const SHARED_MEMORY_CALLS: &[c_long] = &[
+    libc::SYS_shmget,
+    libc::SYS_shmat,
+    libc::SYS_shmctl,
+    libc::SYS_semget,
+    libc::SYS_semop,
+    libc::SYS_semtimedop,
+    libc::SYS_semctl,
+];
+const MESSAGE_QUEUE_CALLS: &[c_long] = &[
+    libc::SYS_msgget,
+    libc::SYS_msgsnd,
+    libc::SYS_msgrcv,
+    libc::SYS_msgctl,
+    libc::SYS_mq_open,
+    libc::SYS_mq_unlink,
+];
+const ATTRIBUTE_CALLS: &[c_long] = &[
+    libc::SYS_setxattr,
+    libc::SYS_lsetxattr,
+    libc::SYS_fsetxattr,
+    libc::SYS_removexattr,
+    libc::SYS_lremovexattr,
+    libc::SYS_fremovexattr,
+];
+
+/// The calls that a filter catches. A call is caught if any of its rules holds, or if it has none.
 type Calls = BTreeMap<c_long, Vec<SeccompRule>>;
 
 /// What both sandboxes need: no way to a Unix socket, the kernel's keyrings, or io_uring, which no
@@ -46,36 +76,36 @@ pub fn apply(sockets: Sockets) -> Result<()> {
         libc::SYS_add_key,
         libc::SYS_request_key,
     ]);
-    let others =
-        [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK].map(|family| (0, Ne, family as u64));
-    calls.insert(
-        libc::SYS_socket,
-        if let Sockets::Internet = sockets {
-            vec![when(&others)?]
-        } else {
-            Vec::new()
-        },
-    );
+    match sockets {
+        Sockets::None => calls.extend(always(&[libc::SYS_socket])),
+        Sockets::Internet => {
+            let allowed = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
+            let other_family = when(&allowed.map(|family| (0, Ne, family as u64)))?;
+            calls.insert(libc::SYS_socket, vec![other_family]);
+        }
+    }
     // One of a pair of datagram sockets can still send to any address.
-    let datagrams =
-        [libc::SOCK_DGRAM, libc::SOCK_RAW].map(|kind| when(&[(1, MaskedEq(0xf), kind as u64)]));
-    calls.insert(
-        libc::SYS_socketpair,
-        datagrams.into_iter().collect::<Result<_>>()?,
-    );
-    apply_filter(&compile(calls, SeccompAction::Errno(libc::EPERM as u32))?)?;
+    let of_type = |kind| when(&[(1, MaskedEq(SOCK_TYPE_MASK), kind as u64)]);
+    let datagrams = vec![of_type(libc::SOCK_DGRAM)?, of_type(libc::SOCK_RAW)?];
+    calls.insert(libc::SYS_socketpair, datagrams);
+    refuse(calls, libc::EPERM)?;
+    hide_unknown_calls()
+}
 
-    let number = instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0);
-    let is_later = sock_filter {
+/// seccompiler can't compare a call's number with a bound, so this filter is written by hand.
+fn hide_unknown_calls() -> Result<()> {
+    let load_number = instruction(libc::BPF_LD | libc::BPF_W | libc::BPF_ABS, 0);
+    let skip_one_if_known = sock_filter {
         jf: 1,
-        ..instruction(libc::BPF_JMP | libc::BPF_JGT, LAST_WEIGHED)
+        ..instruction(libc::BPF_JMP | libc::BPF_JGT, LAST_KNOWN_CALL)
     };
-    let answer = |action| instruction(libc::BPF_RET, action);
+    let absent = instruction(libc::BPF_RET, libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32);
+    let allow = instruction(libc::BPF_RET, libc::SECCOMP_RET_ALLOW);
     Ok(apply_filter(&[
-        number,
-        is_later,
-        answer(libc::SECCOMP_RET_ERRNO | libc::ENOSYS as u32),
-        answer(libc::SECCOMP_RET_ALLOW),
+        load_number,
+        skip_one_if_known,
+        absent,
+        allow,
     ])?)
 }
 
@@ -83,65 +113,41 @@ pub fn apply(sockets: Sockets) -> Result<()> {
 /// processes' limits and shared memory. Changes of mode and time go to the listener that is
 /// returned.
 pub fn apply_without_namespaces() -> Result<OwnedFd> {
-    let memory = [
-        libc::SYS_shmget,
-        libc::SYS_shmat,
-        libc::SYS_shmctl,
-        libc::SYS_semget,
-        libc::SYS_semop,
-        libc::SYS_semtimedop,
-        libc::SYS_semctl,
+    let mut calls = always(&[libc::SYS_fchown, libc::SYS_fchownat]);
+    calls.extend(always(OLD_METADATA_CALLS));
+    calls.extend(always(SHARED_MEMORY_CALLS));
+    calls.extend(always(MESSAGE_QUEUE_CALLS));
+    // A process id of 0 means the caller itself.
+    let of_another_process = when(&[(0, Ne, 0)])?;
+    calls.insert(libc::SYS_prlimit64, vec![of_another_process]);
+    let request = |number| when(&[(1, Eq, number)]);
+    let flag_changes = vec![
+        request(libc::FS_IOC_SETFLAGS as u32 as u64)?,
+        request(FS_IOC_FSSETXATTR)?,
+        request(FS_IOC_ENABLE_VERITY)?,
     ];
-    let queues = [
-        libc::SYS_msgget,
-        libc::SYS_msgsnd,
-        libc::SYS_msgrcv,
-        libc::SYS_msgctl,
-        libc::SYS_mq_open,
-        libc::SYS_mq_unlink,
-    ];
-    let mut calls = always(
-        &[
-            &[libc::SYS_fchown, libc::SYS_fchownat],
-            OLD_METADATA_CALLS,
-            &memory,
-            &queues,
-        ]
-        .concat(),
-    );
-    calls.insert(libc::SYS_prlimit64, vec![when(&[(0, Ne, 0)])?]);
-    let flags = [
-        libc::FS_IOC_SETFLAGS as u32 as u64,
-        FS_IOC_FSSETXATTR,
-        FS_IOC_ENABLE_VERITY,
-    ];
-    calls.insert(
-        libc::SYS_ioctl,
-        flags
-            .iter()
-            .map(|request| when(&[(1, Eq, *request)]))
-            .collect::<Result<_>>()?,
-    );
-    apply_filter(&compile(calls, SeccompAction::Errno(libc::EPERM as u32))?)?;
+    calls.insert(libc::SYS_ioctl, flag_changes);
+    refuse(calls, libc::EPERM)?;
     // An access list changes a file's mode. Told that there are none, programs use chmod.
-    let set = [libc::SYS_setxattr, libc::SYS_lsetxattr, libc::SYS_fsetxattr];
-    let remove = [
-        libc::SYS_removexattr,
-        libc::SYS_lremovexattr,
-        libc::SYS_fremovexattr,
-    ];
-    apply_filter(&compile(
-        always(&[set, remove].concat()),
-        SeccompAction::Errno(libc::EOPNOTSUPP as u32),
-    )?)?;
+    refuse(always(ATTRIBUTE_CALLS), libc::EOPNOTSUPP)?;
+    listen_for(always(broker::CALLS))
+}
 
+fn refuse(calls: Calls, errno: i32) -> Result<()> {
+    let program = compile(calls, SeccompAction::Errno(errno as u32))?;
+    Ok(apply_filter(&program)?)
+}
+
+/// Has the kernel hand these calls to the listener that is returned.
+fn listen_for(calls: Calls) -> Result<OwnedFd> {
     // seccompiler has no action for a listener, so another stands in for it.
-    let mut program = compile(always(broker::CALLS), SeccompAction::Trace(0))?;
+    let mut program = compile(calls, SeccompAction::Trace(0))?;
     let stand_in = instruction(libc::BPF_RET, libc::SECCOMP_RET_TRACE);
-    program
-        .iter_mut()
-        .filter(|step| **step == stand_in)
-        .for_each(|step| step.k = libc::SECCOMP_RET_USER_NOTIF);
+    for step in &mut program {
+        if *step == stand_in {
+            step.k = libc::SECCOMP_RET_USER_NOTIF;
+        }
+    }
     let program = libc::sock_fprog {
         len: program.len().try_into()?,
         filter: program.as_mut_ptr().cast(),
@@ -166,10 +172,11 @@ fn always(calls: &[c_long]) -> Calls {
     calls.iter().map(|call| (*call, Vec::new())).collect()
 }
 
-/// All of these must hold, each of the argument in that place.
+/// A rule that holds if all its conditions do. Each is an argument's position, a comparison and a
+/// value.
 fn when(conditions: &[(u8, SeccompCmpOp, u64)]) -> Result<SeccompRule> {
-    let condition = |(place, test, value): &(u8, SeccompCmpOp, u64)| {
-        SeccompCondition::new(*place, SeccompCmpArgLen::Dword, test.clone(), *value)
+    let condition = |(position, test, value): &(u8, SeccompCmpOp, u64)| {
+        SeccompCondition::new(*position, SeccompCmpArgLen::Dword, test.clone(), *value)
     };
     Ok(SeccompRule::new(
         conditions.iter().map(condition).collect::<Result<_, _>>()?,

@@ -7,28 +7,29 @@ use std::os::fd::AsFd;
 use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
-use std::process::{Child, ChildStdin, Command, ExitCode, Stdio};
+use std::process::{Child, ChildStdin, Command, ExitCode, ExitStatus, Stdio};
 use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait};
 
-use super::{Cell, Input, Launch, Place};
+use super::{Confinement, Input, Launch, Place};
 use crate::store;
 
-/// The one argument that makes this program a supervisor. Its orders come as a line on standard
-/// input.
+/// The one argument that makes this program a supervisor. Its [`Launch`] comes as a line of JSON on
+/// standard input.
 pub const FLAG: &str = "--supervise";
 
-/// Only a process that is another user's, or stuck in the kernel, outlasts so many rounds of a
-/// millisecond.
-const MOST_ROUNDS: usize = 3_000;
-/// For a program whose input has closed to end by itself.
+/// How many times, a millisecond apart, the command's leftovers are killed. Only a process that is
+/// another user's, or stuck in the kernel, outlasts that.
+const MOST_KILL_ROUNDS: usize = 3_000;
+/// How long a program whose input has closed gets to end by itself.
 const GRACE: Duration = Duration::from_secs(2);
-const ASK: &str = r#""$@" <"$TMPDIR/.input" 2>"$TMPDIR/.errors" || { status=$?; cat "$TMPDIR/.errors"; exit $status; }"#;
-const DEEPEST: usize = 100;
+/// Runs a command on the saved input, and shows its standard error only if it fails.
+const WITH_GIVEN_INPUT: &str = r#""$@" <"$TMPDIR/.input" 2>"$TMPDIR/.errors" || { status=$?; cat "$TMPDIR/.errors"; exit $status; }"#;
+const DEEPEST_FOLDER: usize = 100;
 
 pub fn supervise() -> ExitCode {
     run().unwrap_or_else(|error| {
@@ -38,10 +39,11 @@ pub fn supervise() -> ExitCode {
 }
 
 fn run() -> Result<ExitCode> {
-    let mut orders = String::new();
-    stdin().read_line(&mut orders)?;
-    let mut launch: Launch = serde_json::from_str(&orders)?;
-    // No terminal to type into, and the owner's Ctrl-C goes to the runtime alone.
+    let mut line = String::new();
+    stdin().read_line(&mut line)?;
+    let launch: Launch = serde_json::from_str(&line)?;
+    // In a new session the command has no terminal to type into, and the owner's Ctrl-C goes to
+    // the runtime alone.
     rustix::process::setsid()?;
     // Whatever the command orphans comes to us, so that nothing gets away by forking twice.
     #[cfg(target_os = "linux")]
@@ -51,32 +53,8 @@ fn run() -> Result<ExitCode> {
         .prefix("orchestrator-")
         .tempdir()
         .context("can't make a temporary folder")?;
-    let private = Utf8PathBuf::try_from(scratch.path().canonicalize()?)?;
-    if launch.has_scratch {
-        launch
-            .env
-            .extend(["HOME", "TMPDIR"].map(|name| (name.into(), private.to_string())));
-    }
-    if let Input::Given(text) = &launch.input {
-        File::create(private.join(".input"))?.write_all(text.as_bytes())?;
-        launch
-            .words
-            .splice(..0, ["/bin/sh", "-c", ASK, "sh"].map(String::from));
-    }
-    let mut child = match launch.cell.take() {
-        None => launch
-            .command(&[])?
-            .spawn()
-            .with_context(|| format!("can't run {}", launch.words[0]))?,
-        Some(mut cell) => {
-            cell.places.push(Place {
-                real: private.clone(),
-                known_as: private.clone(),
-                is_writable: true,
-            });
-            confined(&launch, cell, &private)?
-        }
-    };
+    let scratch_path = Utf8PathBuf::try_from(scratch.path().canonicalize()?)?;
+    let mut child = spawn(launch, &scratch_path)?;
 
     let group = Pid::from_child(&child);
     let (exited, ended) = mpsc::channel();
@@ -96,44 +74,72 @@ fn run() -> Result<ExitCode> {
     });
     let status = ended.recv()?;
     end_tree(group);
-    unlock(scratch.path(), DEEPEST);
-    let code =
-        status.and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
-    Ok(ExitCode::from(code.unwrap_or(255) as u8))
+    make_deletable(scratch.path(), DEEPEST_FOLDER);
+    Ok(exit_code(status))
+}
+
+/// The code that a shell would give. There is no status if the runtime ended the command.
+fn exit_code(status: Option<ExitStatus>) -> ExitCode {
+    let Some(status) = status else {
+        return ExitCode::from(u8::MAX);
+    };
+    let code = status.code().or(status.signal().map(|signal| 128 + signal));
+    ExitCode::from(code.map_or(u8::MAX, |code| code as u8))
+}
+
+fn spawn(mut launch: Launch, scratch: &Utf8Path) -> Result<Child> {
+    if launch.has_scratch {
+        launch.env.push(("HOME".into(), scratch.to_string()));
+        launch.env.push(("TMPDIR".into(), scratch.to_string()));
+    }
+    if let Input::Given(text) = &launch.input {
+        File::create(scratch.join(".input"))?.write_all(text.as_bytes())?;
+        let wrapper = ["/bin/sh", "-c", WITH_GIVEN_INPUT, "sh"];
+        launch.words.splice(..0, wrapper.map(String::from));
+    }
+    let Some(mut confinement) = launch.cell.take() else {
+        let child = launch.command(&[])?.spawn();
+        return child.with_context(|| format!("can't run {}", launch.words[0]));
+    };
+    confinement.places.push(Place::writable(scratch.to_owned()));
+    spawn_confined(&launch, &confinement, scratch)
 }
 
 #[cfg(target_os = "linux")]
-fn confined(launch: &Launch, cell: Cell, scratch: &camino::Utf8Path) -> Result<Child> {
+fn spawn_confined(launch: &Launch, confinement: &Confinement, scratch: &Utf8Path) -> Result<Child> {
     // Whatever the runtime's own parent left open must not be handed on.
     // SAFETY: the call takes only numbers, and marks descriptors without closing any.
-    if unsafe {
+    let result = unsafe {
         libc::syscall(
             libc::SYS_close_range,
             3,
             u32::MAX,
             libc::CLOSE_RANGE_CLOEXEC,
         )
-    } != 0
-    {
+    };
+    if result != 0 {
         return Err(std::io::Error::last_os_error()).context("it needs Linux 5.11 or later");
     }
-    match cell.sandbox.clone() {
+    match &confinement.sandbox {
         super::Sandbox::Bubblewrap(bwrap) => {
-            super::bubblewrap::spawn(&bwrap, launch, cell, scratch)
+            super::bubblewrap::spawn(bwrap, launch, confinement, scratch)
         }
-        super::Sandbox::Landlock => super::landlock::spawn(launch, cell),
+        super::Sandbox::Landlock => super::landlock::spawn(launch, confinement),
     }
 }
 
 #[cfg(not(target_os = "linux"))]
-fn confined(_: &Launch, _: Cell, _: &camino::Utf8Path) -> Result<Child> {
+fn spawn_confined(_: &Launch, _: &Confinement, _: &Utf8Path) -> Result<Child> {
     anyhow::bail!("it needs Linux")
 }
 
 impl Launch {
     /// The command, with a wrapper's words in front of its own.
-    pub(super) fn command(&self, wrapper: &[String]) -> Result<Command> {
-        let mut words = wrapper.iter().chain(&self.words);
+    pub(super) fn command(&self, wrapper: &[&str]) -> Result<Command> {
+        let mut words = wrapper
+            .iter()
+            .copied()
+            .chain(self.words.iter().map(String::as_str));
         let mut command = Command::new(words.next().context("the command is empty")?);
         command
             .args(words)
@@ -143,7 +149,7 @@ impl Launch {
             .process_group(0);
         match self.input {
             Input::Piped => command.stdin(Stdio::piped()),
-            _ => command
+            Input::None | Input::Given(_) => command
                 .stdin(Stdio::null())
                 .stderr(std::io::stdout().as_fd().try_clone_to_owned()?),
         };
@@ -161,16 +167,13 @@ fn relay(mut input: ChildStdin) {
     {}
 }
 
-/// Each death hands us that process's children, until there are none.
+/// Kills the command's process group, and then whatever left that group. Each process that dies
+/// hands its children to the supervisor, so this goes on until there are none.
 fn end_tree(group: Pid) {
     let _ = kill_process_group(group, Signal::KILL);
-    for _ in 0..MOST_ROUNDS {
-        loop {
-            match wait(WaitOptions::NOHANG) {
-                Ok(Some(_)) => {}
-                Ok(None) => break,
-                Err(_) => return,
-            }
+    for _ in 0..MOST_KILL_ROUNDS {
+        if !reap_children() {
+            return;
         }
         for child in children() {
             let _ = kill_process(child, Signal::KILL);
@@ -179,26 +182,52 @@ fn end_tree(group: Pid) {
     }
 }
 
+/// Reaps the children that have ended. Returns whether any is still alive.
+fn reap_children() -> bool {
+    loop {
+        match wait(WaitOptions::NOHANG) {
+            Ok(Some(_)) => {}
+            Ok(None) => return true,
+            Err(_) => return false,
+        }
+    }
+}
+
 /// A read-only folder, such as Go's caches leave, would keep the temporary one from being deleted.
-fn unlock(folder: &Path, depth: usize) {
+fn make_deletable(folder: &Path, depth: usize) {
     let _ = std::fs::set_permissions(folder, Permissions::from_mode(0o700));
-    let inside = std::fs::read_dir(folder).into_iter().flatten().flatten();
-    inside
-        .filter(|entry| depth > 0 && entry.file_type().is_ok_and(|kind| kind.is_dir()))
-        .for_each(|entry| unlock(&entry.path(), depth - 1));
+    if depth == 0 {
+        return;
+    }
+    let Ok(entries) = std::fs::read_dir(folder) else {
+        return;
+    };
+    for entry in entries.flatten() {
+        if entry.file_type().is_ok_and(|kind| kind.is_dir()) {
+            make_deletable(&entry.path(), depth - 1);
+        }
+    }
 }
 
 fn children() -> Vec<Pid> {
-    let own = std::process::id().to_string();
-    let child = |folder: &Utf8PathBuf| {
-        let pid = Pid::from_raw(folder.file_name()?.parse().ok()?)?;
-        // A process chooses the name in brackets, which may hold any bytes.
-        let stat = String::from_utf8_lossy(&std::fs::read(folder.join("stat")).ok()?).into_owned();
-        (stat.rsplit_once(')')?.1.split_whitespace().nth(1)? == own).then_some(pid)
-    };
-    store::list("/proc".into())
-        .unwrap_or_default()
+    let supervisor = rustix::process::getpid();
+    let folders = store::list("/proc".into()).unwrap_or_default();
+    folders
         .iter()
-        .filter_map(child)
+        .filter_map(|folder| parse_pid(folder.file_name()?))
+        .filter(|process| parent_of(*process) == Some(supervisor))
         .collect()
+}
+
+fn parent_of(process: Pid) -> Option<Pid> {
+    // The line reads "pid (name) state parent ...". A process chooses its name, which may hold any
+    // bytes.
+    let stat = std::fs::read(format!("/proc/{}/stat", process.as_raw_pid())).ok()?;
+    let stat = String::from_utf8_lossy(&stat);
+    let (_, after_name) = stat.rsplit_once(')')?;
+    parse_pid(after_name.split_whitespace().nth(1)?)
+}
+
+fn parse_pid(text: &str) -> Option<Pid> {
+    Pid::from_raw(text.parse().ok()?)
 }

@@ -17,9 +17,9 @@ const PROGRAMS: [&str; 9] = [
     "/sys/devices/system/cpu",
 ];
 
-/// How the names in `/etc` start that programs need. The rest of it may hold credentials.
+/// Programs need the entries of `/etc` whose names start like this. The rest may hold credentials.
 #[rustfmt::skip]
-const ETC: [&str; 27] = [
+const ETC_PREFIXES: [&str; 27] = [
     "alternatives", "ca-certificates", "crypto-policies", "debian_version", "fonts", "gai.conf", "gitattributes", "gitconfig",
     "group", "host.conf", "hostname", "hosts", "java", "ld.so", "locale", "localtime", "magic", "mime.types", "nsswitch.conf",
     "os-release", "passwd", "protocols", "python", "resolv.conf", "services", "terminfo", "timezone",
@@ -34,79 +34,60 @@ const CERTIFICATES: [&str; 6] = [
 ];
 
 /// Version managers, whose programs on the `PATH` lead further into their own folder.
-const MANAGERS: [&str; 6] = [".pyenv", ".rbenv", ".nvm", ".asdf", ".volta", ".sdkman"];
+const VERSION_MANAGERS: [&str; 6] = [".pyenv", ".rbenv", ".nvm", ".asdf", ".volta", ".sdkman"];
 /// What lies beside a `bin` folder, for the programs in it.
 const BESIDE_BIN: [&str; 6] = ["lib", "lib64", "libexec", "include", "pkg", "pyvenv.cfg"];
 
-/// All of it, to read: the system's folders, and the toolchains on the owner's `PATH`.
+/// What every command may read: the system's folders, and the toolchains on the owner's `PATH`.
 pub fn places() -> Vec<Place> {
-    let is_needed = |path: &Utf8PathBuf| {
-        path.file_name()
-            .is_some_and(|name| ETC.iter().any(|start| name.starts_with(start)))
-    };
-    let mut paths: Vec<_> = store::list("/etc".into())
-        .unwrap_or_default()
-        .into_iter()
-        .filter(is_needed)
-        .collect();
-    paths.extend(
-        PROGRAMS
-            .iter()
-            .chain(&CERTIFICATES)
-            .map(Utf8PathBuf::from)
-            .chain(rustup()),
-    );
-    for folder in search_path() {
-        let manager = folder.ancestors().find(|above| {
-            above
-                .file_name()
-                .is_some_and(|name| MANAGERS.contains(&name))
-        });
-        paths.extend(manager.map(Utf8Path::to_owned));
-        let prefix = folder.parent().filter(|_| folder.ends_with("bin"));
-        paths.extend(
-            prefix
-                .into_iter()
-                .flat_map(|prefix| BESIDE_BIN.map(|name| prefix.join(name))),
-        );
-        paths.push(folder);
-    }
-    let own = home::expand("~");
-    let place = |known_as: Utf8PathBuf| {
-        Some(Place {
-            real: known_as.canonicalize_utf8().ok()?,
-            known_as,
-            is_writable: false,
-        })
-    };
+    let mut paths = store::list("/etc".into()).unwrap_or_default();
+    paths.retain(|path| {
+        let name = path.file_name().unwrap_or_default();
+        ETC_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    });
+    paths.extend(PROGRAMS.map(Utf8PathBuf::from));
+    paths.extend(CERTIFICATES.map(Utf8PathBuf::from));
+    paths.extend(rustup_home());
+    paths.extend(search_path().into_iter().flat_map(toolchain));
     // The owner's own folder is no program, even if it is on the `PATH`.
+    let owners_folder = home::expand("~");
     paths
         .into_iter()
-        .filter_map(place)
-        .filter(|place| !own.starts_with(&place.real))
+        .filter_map(Place::existing)
+        .filter(|place| !owners_folder.starts_with(&place.real))
         .collect()
+}
+
+/// A folder on the `PATH`, and what the programs in it may need around it.
+fn toolchain(folder: Utf8PathBuf) -> Vec<Utf8PathBuf> {
+    let is_version_manager =
+        |above: &&Utf8Path| VERSION_MANAGERS.iter().any(|name| above.ends_with(name));
+    let mut paths = Vec::new();
+    if let Some(manager) = folder.ancestors().find(is_version_manager) {
+        paths.push(manager.to_owned());
+    }
+    if folder.ends_with("bin") {
+        paths.extend(BESIDE_BIN.map(|name| folder.with_file_name(name)));
+    }
+    paths.push(folder);
+    paths
 }
 
 /// The variables that every command gets.
 pub fn environment() -> Vec<(String, String)> {
-    let path = search_path()
-        .iter()
-        .map(|folder| folder.as_str())
-        .collect::<Vec<_>>()
-        .join(":");
-    let fixed = [
-        ("PATH", path),
-        ("TERM", "dumb".into()),
-        ("LANG", "C.UTF-8".into()),
+    let path: Vec<_> = search_path().into_iter().map(String::from).collect();
+    let mut env = vec![
+        ("PATH".into(), path.join(":")),
+        ("TERM".into(), "dumb".into()),
+        ("LANG".into(), "C.UTF-8".into()),
     ];
-    let rustup = rustup().map(|folder| ("RUSTUP_HOME", folder.into_string()));
-    fixed
-        .into_iter()
-        .chain(rustup)
-        .map(|(name, value)| (name.to_owned(), value))
-        .collect()
+    if let Some(folder) = rustup_home() {
+        env.push(("RUSTUP_HOME".into(), folder.into_string()));
+    }
+    env
 }
 
+/// Finds a program on the owner's `PATH`.
 pub fn program(name: &str) -> Option<Utf8PathBuf> {
     search_path()
         .into_iter()
@@ -123,7 +104,8 @@ pub fn search_path() -> Vec<Utf8PathBuf> {
 }
 
 /// rustup looks for its toolchains under `HOME`, which a command doesn't share.
-fn rustup() -> Option<Utf8PathBuf> {
+fn rustup_home() -> Option<Utf8PathBuf> {
+    // The program is usually at `~/.cargo/bin/rustup`.
     let beside_cargo = || Some(program("rustup")?.ancestors().nth(3)?.join(".rustup"));
     let candidates = [
         std::env::var("RUSTUP_HOME").ok().map(Utf8PathBuf::from),

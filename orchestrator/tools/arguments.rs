@@ -53,3 +53,11 @@ fn simplified(schema: &Value) -> Value {
     }
     kept.into()
 }
+
+/// An argument that is asked for as text, which models also write as an object or a number.
+pub fn into_text(value: Value) -> String {
+    match value {
+        Value::String(text) => text,
+        other => other.to_string(),
+    }
+}

@@ -1,9 +1,10 @@
 //! Which files an agent may read and write. A path is judged by where it really leads, so no link
-//! leads out.
+//! leads out. Throughout, `typed` is a path as the model wrote it.
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
 
 use super::Error;
+use super::spec::allow_if;
 use crate::config::Level;
 use crate::home::{
     self, BOOTSTRAP, HEARTBEAT, IDENTITY, MANUAL, MEMORY, NOTES, SOUL, SYNTHESIS, SYNTHESIS_PROMPT,
@@ -13,7 +14,7 @@ use crate::team::{Agent, Team};
 use crate::text;
 
 const LONGEST_PATH: usize = 4096;
-const OWNERS_FILES: [&str; 5] = [IDENTITY, SOUL, MANUAL, HEARTBEAT, BOOTSTRAP];
+const IDENTITY_FILES: [&str; 5] = [IDENTITY, SOUL, MANUAL, HEARTBEAT, BOOTSTRAP];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Access {
@@ -21,20 +22,23 @@ pub enum Access {
     Write,
 }
 
+/// Where a path lies, as far as access goes.
 enum Area<'a> {
     /// The settings, the keys, the state and the inboxes, which no grant opens.
     Runtime,
     Agent(&'a Agent, Part),
     /// What every agent reads, and only the owner writes.
-    Commons,
+    Common,
     Elsewhere,
 }
 
+/// A part of an agent's folder.
 enum Part {
     Work,
     /// MEMORY.md and the synthesis files.
     Curated,
     Notes,
+    /// The files that say who the agent is, which change only if the owner approves.
     Identity,
     Other,
 }
@@ -68,62 +72,76 @@ pub fn judge(
     }
     let path = resolve(team, agent, access, typed)
         .ok_or_else(|| Error::Refused(format!("{typed} leads through a broken link.")))?;
-    let (verb, bounds) = match (level(team, agent, access, &path), access) {
-        (Level::Deny, Access::Read) => ("read", "your folder, the agents' work/, the shared files"),
-        (Level::Deny, Access::Write) => ("write", "your work/, your MEMORY.md"),
-        (level, _) => return Ok((path, level)),
+    let level = level(team, agent, access, &path);
+    if level != Level::Deny {
+        return Ok((path, level));
+    }
+    let (verb, bounds) = match access {
+        Access::Read => ("read", "your folder, the agents' work/, the shared files"),
+        Access::Write => ("write", "your work/, your MEMORY.md"),
     };
     Err(Error::Refused(format!(
         "you may not {verb} {typed}: it is outside {bounds} and your grants."
     )))
 }
 
+/// How freely the agent may read or write a real path.
 pub fn level(team: &Team, agent: &Agent, access: Access, path: &Utf8Path) -> Level {
-    let rules = team.settings.rules(&agent.name);
+    match access {
+        Access::Read => allow_if(may_read(team, agent, path)),
+        Access::Write => write_level(team, agent, path),
+    }
+}
+
+fn may_read(team: &Team, agent: &Agent, path: &Utf8Path) -> bool {
     let area = area(team, path);
-    // A grant of the home, or of a folder above it, doesn't open other agents' folders. One must
-    // name them.
-    let is_meant = |grant: &Utf8PathBuf| {
-        matches!(area, Area::Elsewhere) || !is_within(team.home.root(), grant)
-    };
-    let within = |grants: &[Utf8PathBuf]| {
-        grants
-            .iter()
-            .any(|grant| is_within(path, grant) && is_meant(grant) && team.is_sound(grant))
-    };
-    let allowed = match (&area, access) {
-        (_, Access::Write) if agent.is_stand_in => is_within(path, &agent.folder),
-        (Area::Commons, Access::Write)
-            if real(&team.home.owners_page()).as_deref() == Some(path)
-                && agent.bootstrap().is_some() =>
-        {
-            return Level::Ask;
+    match area {
+        Area::Runtime => false,
+        Area::Common | Area::Agent(_, Part::Work) => true,
+        Area::Agent(holder, _) if holder.name == agent.name => true,
+        Area::Agent(_, Part::Curated | Part::Notes) if team.is_central(agent) => true,
+        Area::Agent(..) | Area::Elsewhere => {
+            let rules = team.settings.rules(&agent.name);
+            is_granted(team, &rules.read, path, &area)
+                || is_granted(team, &rules.write, path, &area)
         }
-        (Area::Runtime, _) | (Area::Commons, Access::Write) => false,
-        (Area::Commons | Area::Agent(_, Part::Work), Access::Read) => true,
-        (Area::Agent(owner, _), Access::Read) if owner.name == agent.name => true,
-        (Area::Agent(owner, Part::Work | Part::Curated), Access::Write)
-            if owner.name == agent.name =>
-        {
-            true
-        }
-        (Area::Agent(owner, Part::Identity), Access::Write) if owner.name == agent.name => {
-            return Level::Ask;
-        }
-        (Area::Agent(_, Part::Curated | Part::Notes), Access::Read) if team.is_central(agent) => {
-            true
-        }
-        (Area::Agent(..) | Area::Elsewhere, Access::Read) => {
-            within(&rules.read) || within(&rules.write)
-        }
-        (Area::Agent(_, Part::Work), Access::Write) => within(&rules.write),
+    }
+}
+
+fn write_level(team: &Team, agent: &Agent, path: &Utf8Path) -> Level {
+    if agent.is_stand_in {
+        return allow_if(is_within(path, &agent.folder));
+    }
+    let area = area(team, path);
+    let has_grant = || is_granted(team, &team.settings.rules(&agent.name).write, path, &area);
+    match &area {
+        // While it gets to know the owner, an agent may offer to fill in their page.
+        Area::Common if is_owners_page(team, path) && agent.bootstrap().is_some() => Level::Ask,
+        Area::Runtime | Area::Common => Level::Deny,
+        Area::Agent(holder, part) if holder.name == agent.name => match part {
+            Part::Work | Part::Curated => Level::Allow,
+            Part::Identity => Level::Ask,
+            Part::Notes | Part::Other => Level::Deny,
+        },
+        Area::Agent(_, Part::Work) => allow_if(has_grant()),
+        Area::Agent(..) => Level::Deny,
         // A new folder in `agents/` would be a new agent.
-        (Area::Elsewhere, Access::Write) => {
-            within(&rules.write) && !is_within(path, &team.home.agents())
-        }
-        (Area::Agent(..), Access::Write) => false,
-    };
-    if allowed { Level::Allow } else { Level::Deny }
+        Area::Elsewhere => allow_if(has_grant() && !is_within(path, &team.home.agents())),
+    }
+}
+
+/// Whether one of the grants covers the path. A grant of the home, or of a folder above it, doesn't
+/// open agents' folders: a grant must name those.
+fn is_granted(team: &Team, grants: &[Utf8PathBuf], path: &Utf8Path, area: &Area<'_>) -> bool {
+    let is_too_wide =
+        |grant: &Utf8Path| !matches!(area, Area::Elsewhere) && is_within(team.home.root(), grant);
+    grants
+        .iter()
+        .any(|grant| is_within(path, grant) && !is_too_wide(grant) && team.is_sound(grant))
+}
+
+fn is_owners_page(team: &Team, path: &Utf8Path) -> bool {
+    real(&team.home.owners_page()).as_deref() == Some(path)
 }
 
 /// The real paths that no grant opens.
@@ -141,15 +159,15 @@ pub fn runtime_paths(team: &Team) -> Vec<Utf8PathBuf> {
     .collect()
 }
 
-/// Whether its old text is kept when it changes.
+/// Whether a file's old text is kept when it changes.
 pub fn is_versioned(team: &Team, path: &Utf8Path) -> bool {
     matches!(
         area(team, path),
         Area::Agent(_, Part::Curated | Part::Identity)
-    ) || real(&team.home.owners_page()).as_deref() == Some(path)
+    ) || is_owners_page(team, path)
 }
 
-/// Whether it is none of the team's files.
+/// Whether a path is none of the team's files.
 pub fn is_elsewhere(team: &Team, path: &Utf8Path) -> bool {
     matches!(area(team, path), Area::Elsewhere)
 }
@@ -169,7 +187,7 @@ fn area<'a>(team: &'a Team, path: &Utf8Path) -> Area<'a> {
         }
     }
     if home.commons().iter().any(|place| is_within(path, place)) {
-        Area::Commons
+        Area::Common
     } else {
         Area::Elsewhere
     }
@@ -185,34 +203,38 @@ fn part(inside: &[&str]) -> Part {
             Part::Curated
         }
         [top, ..] if is(top, &[NOTES]) => Part::Notes,
-        [file] if is(file, &OWNERS_FILES) => Part::Identity,
+        [file] if is(file, &IDENTITY_FILES) => Part::Identity,
         _ => Part::Other,
     }
 }
 
-/// Letter case is ignored where the file exists, except that an agent's own files may differ by
-/// case alone.
+/// The real path that `typed` leads to. It starts at the home if it begins with one of the home's
+/// top folders, and otherwise at the agent's folder.
+///
+/// Letter case is ignored where the file exists, except when writing under `work/`, where an
+/// agent's files may differ by case alone.
 fn resolve(team: &Team, agent: &Agent, access: Access, typed: &str) -> Option<Utf8PathBuf> {
     let typed = home::expand(typed);
     let first = typed
         .components()
         .find(|part| *part != Utf8Component::CurDir);
-    let from_home = first.is_some_and(|first| home::is_top_folder(first.as_str()));
-    let start = if from_home {
-        team.home.root()
-    } else {
-        &agent.folder
+    let start = match first {
+        Some(first) if home::is_top_folder(first.as_str()) => team.home.root(),
+        _ => &agent.folder,
     };
-    let exact_below = (access == Access::Write)
-        .then(|| real(&agent.file(WORK)))
-        .flatten();
-    follow(&start.join(typed), |folder| {
-        exact_below
+    let case_sensitive = match access {
+        Access::Read => None,
+        Access::Write => real(&agent.file(WORK)),
+    };
+    let ignores_case = |folder: &Utf8Path| {
+        case_sensitive
             .as_ref()
             .is_none_or(|work| !folder.starts_with(work))
-    })
+    };
+    follow(&start.join(typed), ignores_case)
 }
 
+/// The path with every link followed, even if its end doesn't exist yet. A broken link gives `None`.
 pub fn real(path: &Utf8Path) -> Option<Utf8PathBuf> {
     path.canonicalize_utf8()
         .ok()
@@ -223,13 +245,16 @@ fn is_within(path: &Utf8Path, place: &Utf8Path) -> bool {
     real(place).is_some_and(|place| path.starts_with(place))
 }
 
-/// Like `canonicalize`, for a path whose end need not exist yet.
+/// Like `canonicalize`, for a path whose end need not exist yet. `ignores_case` is asked of each
+/// folder on the way.
 fn follow(path: &Utf8Path, ignores_case: impl Fn(&Utf8Path) -> bool) -> Option<Utf8PathBuf> {
     let mut reached = Utf8PathBuf::new();
     for part in path.components() {
         match part {
             Utf8Component::CurDir => {}
-            Utf8Component::ParentDir => drop(reached.pop()),
+            Utf8Component::ParentDir => {
+                reached.pop();
+            }
             Utf8Component::Normal(name) if ignores_case(&reached) => {
                 reached = home::any_case(&reached, name)
             }

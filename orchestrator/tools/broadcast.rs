@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::spec::allow_if;
 use super::{Action, BuiltIn, Context, Error, arguments, bounds, files};
-use crate::config::Level;
 use crate::team;
 
 const DESCRIPTION: &str = "Replace the whole of shared/context/interests.md, which is in every \
@@ -13,13 +13,8 @@ const DESCRIPTION: &str = "Replace the whole of shared/context/interests.md, whi
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
-        least: |team, agent| {
-            if team.is_central(agent) {
-                Level::Allow
-            } else {
-                Level::Deny
-            }
-        },
+        freest_level: |team, agent| allow_if(team.is_central(agent)),
+        is_faked_in_trials: true,
         ..BuiltIn::new::<Arguments>("broadcast", DESCRIPTION, run)
     }
 }
@@ -33,9 +28,6 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let Arguments { text } = arguments::parse(written)?;
     let path = context.team.home.broadcast();
     let path = bounds::real(&path).unwrap_or(path);
-    Ok(Action::Done(files::stage(
-        context,
-        &path,
-        &team::broadcast_text(&text)?,
-    )?))
+    let content = team::broadcast_text(&text)?;
+    Ok(Action::Done(files::stage(context, &path, &content)?))
 }

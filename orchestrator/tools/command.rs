@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::spec::Usable;
+use super::spec::{Tool, allow_if};
 use super::{Action, Context, Errand, Error, arguments};
 use crate::config::{Command, Level, Piece};
 use crate::model::ToolSpec;
@@ -13,7 +13,7 @@ use crate::team::{Agent, Team};
 
 const LONGEST_VALUE: usize = 32 << 10;
 
-impl Usable for Command {
+impl Tool for Command {
     fn name(&self) -> &str {
         &self.tool
     }
@@ -41,12 +41,8 @@ impl Usable for Command {
         }
     }
 
-    fn least(&self, _: &Team, agent: &Agent) -> Level {
-        if self.agents.contains(&agent.name) {
-            Level::Allow
-        } else {
-            Level::Deny
-        }
+    fn freest_level(&self, _: &Team, agent: &Agent) -> Level {
+        allow_if(self.agents.contains(&agent.name))
     }
 
     fn asks(&self, _: &Context<'_>, written: &Value) -> Result<bool, Error> {
@@ -58,44 +54,40 @@ impl Usable for Command {
     }
 
     fn show(&self, _: &Context<'_>, written: &Value) -> Result<String, Error> {
-        let quoted = |word: &String| {
-            let is_plain = !word.is_empty()
-                && word
-                    .chars()
-                    .all(|c| c.is_ascii_alphanumeric() || "-_./:=@,".contains(c));
-            if is_plain {
-                word.clone()
-            } else {
-                format!("'{}'", word.replace('\'', r"'\''"))
-            }
-        };
+        let words = words(self, written)?;
+        let quoted: Vec<_> = words.iter().map(|word| quoted(word)).collect();
         Ok(format!(
             "run `{}`, outside the sandbox\n{}",
             self.tool,
-            words(self, written)?
-                .iter()
-                .map(quoted)
-                .collect::<Vec<_>>()
-                .join(" ")
+            quoted.join(" ")
         ))
     }
 
     fn run<'a>(&self, context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-        let launch = Launch::owners(context.team, words(self, written)?, &self.env);
-        let launch = launch
-            .map_err(|cause| format!("The owner has to mend this command: {cause}."))?
-            .into();
+        let launch = Launch::owners(context.team, words(self, written)?, &self.env)
+            .map_err(|cause| format!("The owner has to mend this command: {cause}."))?;
         Ok(Action::Perform(Errand::Command {
-            launch,
+            launch: launch.into(),
             limit: context.team.settings.limits.command_time,
         }))
     }
 }
 
-/// One for each declared argument.
+/// A word as a shell would need it, so that the owner can see where each word ends.
+fn quoted(word: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_./:=@,".contains(c);
+    if !word.is_empty() && word.chars().all(is_plain) {
+        word.to_owned()
+    } else {
+        format!("'{}'", word.replace('\'', r"'\''"))
+    }
+}
+
+/// The value that the call gives for each of the command's arguments.
 fn values(command: &Command, written: &Value) -> Result<BTreeMap<String, String>, Error> {
     let given: BTreeMap<String, Value> = arguments::parse(written)?;
-    let value = |name: &String| {
+    let mut values = BTreeMap::new();
+    for name in command.arguments.keys() {
         let text = match given.get(name) {
             Some(Value::String(text)) => text.clone(),
             Some(value @ (Value::Number(_) | Value::Bool(_))) => value.to_string(),
@@ -106,19 +98,20 @@ fn values(command: &Command, written: &Value) -> Result<BTreeMap<String, String>
                 format!("Bad arguments: `{name}` is over 32 KiB, or holds a zero byte.").into(),
             );
         }
-        Ok((name.clone(), text))
-    };
-    command.arguments.keys().map(value).collect()
+        values.insert(name.clone(), text);
+    }
+    Ok(values)
 }
 
-/// A value stays within its word, and makes no option of a word that the owner didn't start with a
-/// dash.
+/// The command line, with the call's values filled in. A value stays within its word, and can't turn
+/// a word into an option.
 fn words(command: &Command, written: &Value) -> Result<Vec<String>, Error> {
     let values = values(command, written)?;
     let mut words = Vec::new();
     let mut options_have_ended = false;
     for pieces in &command.run {
-        let word: String = (pieces.iter())
+        let word: String = pieces
+            .iter()
             .map(|piece| match piece {
                 Piece::Text(text) => text.as_str(),
                 Piece::Argument(name) => &values[name],
@@ -131,7 +124,9 @@ fn words(command: &Command, written: &Value) -> Result<Vec<String>, Error> {
                 "a value that starts with a dash would be taken for an option.".into(),
             ));
         }
-        options_have_ended |= *pieces == [Piece::Text("--".into())];
+        if *pieces == [Piece::Text("--".into())] {
+            options_have_ended = true;
+        }
         words.push(word);
     }
     Ok(words)

@@ -34,35 +34,21 @@ fn change(context: &Context<'_>, written: &Value) -> Result<Change, Error> {
     Change::new(context, &path, || {
         let file = files::load(context, &path)?;
         // An edit that matched part of a secret would confirm a guess at it, letter by letter.
-        let edited = match context
-            .team
-            .settings
-            .secrets
-            .mask(&file.text)
-            .matches(&old_text)
-            .count()
-        {
-            1 if file.text.matches(&old_text).count() == 1 => {
-                file.text.replacen(&old_text, &new_text, 1)
-            }
-            0 | 1 => {
-                return Err(format!(
-                    "`old_text` is not in {path}. Read the file, and copy the passage exactly."
-                )
-                .into());
-            }
-            times => {
-                return Err(format!(
-                    "`old_text` occurs {times} times in {path}. Give more of the passage."
-                )
-                .into());
-            }
-        };
-        Ok(if file.is_crlf {
-            edited.replace('\n', "\r\n")
-        } else {
-            edited
-        })
+        let masked = context.team.settings.secrets.mask(&file.text);
+        let times = masked.matches(&old_text).count();
+        if times > 1 {
+            return Err(format!(
+                "`old_text` occurs {times} times in {path}. Give more of the passage."
+            )
+            .into());
+        }
+        if times == 0 || file.text.matches(&old_text).count() != 1 {
+            return Err(format!(
+                "`old_text` is not in {path}. Read the file, and copy the passage exactly."
+            )
+            .into());
+        }
+        Ok(file.with_same_line_ends(file.text.replacen(&old_text, &new_text, 1)))
     })
 }
 

@@ -38,43 +38,19 @@ impl Errand {
         matches!(self, Self::Fetch(request) if request.method == Method::GET)
     }
 
-    /// A signal ends it at once. One that is repeatable is then left for the next start.
+    /// A stop ends the errand at once. One that is repeatable then has no outcome, and is left for
+    /// the next start.
     pub fn run(self, team: &Team, servers: &Servers, stop: &Stop) -> Result<Outcome, Stopped> {
         let is_repeatable = self.is_repeatable();
-        Ok(match self {
-            Self::Command { launch, limit } => match launch.run(limit, &|| stop.check().is_err()) {
-                Ok(Ran {
-                    output,
-                    end: End::Exited(0),
-                }) if output.trim().is_empty() => Outcome::ok("[No output.]"),
-                Ok(Ran {
-                    output,
-                    end: End::Exited(0),
-                }) => Outcome::ok(output),
-                Ok(Ran { output, end }) => Outcome::error(format!("[{end}.]\n{output}")),
-                Err(error) => Outcome::error(format!("It could not be started: {error:#}.")),
-            },
+        let outcome = match self {
+            Self::Command { launch, limit } => run_command(&launch, limit, stop),
             Self::Mcp {
                 server,
                 tool,
                 arguments,
-            } => match servers.call(team, &server, &tool, arguments, stop) {
-                Ok(outcome) => Outcome {
-                    text: text::outside(server.name.as_str(), &outcome.text),
-                    ..outcome
-                },
-                Err(error) if error.is::<Stopped>() => Outcome::error(Self::UNKNOWN),
-                Err(error) => Outcome::error(format!("{error:#}.")),
-            },
+            } => mcp_outcome(&server, servers.call(team, &server, &tool, arguments, stop)),
             Self::Fetch(request) => match stop.wait_for(request.send()) {
-                Ok(Ok(fetch::Page { url, status, text })) => {
-                    let text = format!("[HTTP {status}] {}", text::outside(url.as_str(), &text));
-                    if status.is_success() {
-                        Outcome::ok(text)
-                    } else {
-                        Outcome::error(text)
-                    }
-                }
+                Ok(Ok(page)) => page_outcome(&page),
                 Ok(Err(error)) if is_repeatable => {
                     Outcome::error(format!("Not fetched: {error:#}."))
                 }
@@ -84,6 +60,40 @@ impl Errand {
                 Err(stopped) if is_repeatable => return Err(stopped),
                 Err(Stopped) => Outcome::error(Self::UNKNOWN),
             },
-        })
+        };
+        Ok(outcome)
+    }
+}
+
+fn run_command(launch: &Launch, limit: Duration, stop: &Stop) -> Outcome {
+    let Ran { output, end } = match launch.run(limit, &|| stop.is_asked()) {
+        Ok(ran) => ran,
+        Err(error) => return Outcome::error(format!("It could not be started: {error:#}.")),
+    };
+    if end != End::Exited(0) {
+        Outcome::error(format!("[{end}.]\n{output}"))
+    } else if output.trim().is_empty() {
+        Outcome::ok("[No output.]")
+    } else {
+        Outcome::ok(output)
+    }
+}
+
+fn mcp_outcome(server: &McpServer, called: anyhow::Result<Outcome>) -> Outcome {
+    match called {
+        Ok(outcome) => Outcome {
+            text: text::outside(server.name.as_str(), &outcome.text),
+            ..outcome
+        },
+        Err(error) if error.is::<Stopped>() => Outcome::error(Errand::UNKNOWN),
+        Err(error) => Outcome::error(format!("{error:#}.")),
+    }
+}
+
+fn page_outcome(page: &fetch::Page) -> Outcome {
+    let marked = text::outside(page.url.as_str(), &page.text);
+    Outcome {
+        text: format!("[HTTP {}] {marked}", page.status),
+        is_error: !page.status.is_success(),
     }
 }

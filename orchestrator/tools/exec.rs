@@ -2,18 +2,19 @@
 
 use std::time::Duration;
 
+use camino::Utf8Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, BuiltIn, Context, Errand, Error, arguments, bounds, cell};
+use super::{Action, BuiltIn, Context, Errand, Error, arguments, bounds, confinement};
 use crate::home::WORK;
 use crate::sandbox::{self, Input, Launch, Sandbox, system};
 use crate::store;
 use crate::team::{Agent, Team};
 
 /// The kernel takes at most 128 KiB in one argument.
-const LONGEST: usize = 100_000;
+const LONGEST_COMMAND: usize = 100_000;
 
 pub const NAME: &str = "exec";
 const DESCRIPTION: &str = "Run a command with sh, in your folder. It can read what you can, and \
@@ -22,22 +23,8 @@ const DESCRIPTION: &str = "Run a command with sh, in your folder. It can read wh
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
-        details: |team, agent| {
-            let rules = team.settings.rules(&agent.name);
-            let secrets = if rules.env.is_empty() {
-                String::new()
-            } else {
-                format!(" It gets ${}.", rules.env.join(", $"))
-            };
-            format!(
-                " It has {} network.{secrets}",
-                if rules.network { "the" } else { "no" }
-            )
-        },
-        asks: |context, written| {
-            Arguments::read(written)
-                .map(|_| Sandbox::choose(context.team.settings.sandbox).is_err())
-        },
+        details,
+        asks,
         show: Some(show),
         ..BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
     }
@@ -53,17 +40,35 @@ struct Arguments {
 
 impl Arguments {
     fn read(written: &Value) -> Result<Self, Error> {
-        let read: Self = arguments::parse(written)?;
-        if read.command.trim().is_empty()
-            || read.command.len() > LONGEST
-            || read.command.contains('\0')
-        {
+        let arguments: Self = arguments::parse(written)?;
+        let command = &arguments.command;
+        if command.trim().is_empty() || command.len() > LONGEST_COMMAND || command.contains('\0') {
             return Err(
                 "A command needs some text: at most 100,000 bytes, and no zero byte.".into(),
             );
         }
-        Ok(read)
+        Ok(arguments)
     }
+}
+
+fn details(team: &Team, agent: &Agent) -> String {
+    let rules = team.settings.rules(&agent.name);
+    let mut details = String::from(if rules.network {
+        " It has the network."
+    } else {
+        " It has no network."
+    });
+    if !rules.env.is_empty() {
+        details += &format!(" It gets ${}.", rules.env.join(", $"));
+    }
+    details
+}
+
+/// With no sandbox, every command asks.
+fn asks(context: &Context<'_>, written: &Value) -> Result<bool, Error> {
+    // The owner is not asked about a command that could never run.
+    Arguments::read(written)?;
+    Ok(Sandbox::choose(context.team.settings.sandbox).is_err())
 }
 
 fn show(context: &Context<'_>, written: &Value) -> Result<String, Error> {
@@ -87,28 +92,17 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     store::make_folder(&agent.file(WORK))?;
     let folder = bounds::real(&agent.folder).ok_or("Your folder has gone.")?;
     let cell = match Sandbox::choose(settings.sandbox) {
-        Ok(sandbox) => Some(cell::of(team, agent, sandbox)),
+        Ok(sandbox) => Some(confinement::of(team, agent, sandbox)),
         Err(_) if context.approved.is_some() => None,
         Err(cause) => return Err(format!("There is no sandbox: {cause}.").into()),
     };
-    let name = agent.name.to_string();
-    let address = format!("{}@localhost", agent.name);
-    let own = [
-        ("GIT_AUTHOR_NAME", name.as_str()),
-        ("GIT_COMMITTER_NAME", &name),
-        ("GIT_AUTHOR_EMAIL", &address),
-        ("GIT_COMMITTER_EMAIL", &address),
-        // So that git doesn't take the home's repository for the agent's, and cargo keeps its
-        // downloads.
-        ("GIT_CEILING_DIRECTORIES", folder.as_str()),
-        ("CARGO_HOME", &format!("{folder}/{WORK}/.cargo")),
-    ];
     let mut env = environment(team, agent);
-    env.extend(own.map(|(name, value)| (name.to_owned(), value.to_owned())));
-    let most = settings.limits.command_time;
-    let limit = timeout
-        .filter(|seconds| *seconds > 0)
-        .map_or(most, |seconds| Duration::from_secs(seconds).min(most));
+    env.extend(toolchain_variables(agent, &folder));
+    let longest = settings.limits.command_time;
+    let limit = match timeout {
+        None | Some(0) => longest,
+        Some(seconds) => Duration::from_secs(seconds).min(longest),
+    };
     let launch = Launch {
         words: sandbox::shell(&command),
         folder,
@@ -124,17 +118,30 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
 }
 
 /// The basic variables, and those that the agent is granted.
-pub fn environment(Team { settings, .. }: &Team, agent: &Agent) -> Vec<(String, String)> {
-    let value = |name: &String| {
-        Some((
-            name.clone(),
-            settings.keys.value(name).ok()?.reveal().to_owned(),
-        ))
-    };
-    let granted = settings.rules(&agent.name).env.iter().filter_map(value);
-    system::environment()
-        .into_iter()
-        .chain([("TZ".into(), settings.timezone.name().into())])
-        .chain(granted)
-        .collect()
+pub fn environment(team: &Team, agent: &Agent) -> Vec<(String, String)> {
+    let settings = &team.settings;
+    let mut env = system::environment();
+    env.push(("TZ".into(), settings.timezone.name().into()));
+    for name in &settings.rules(&agent.name).env {
+        if let Ok(value) = settings.keys.value(name) {
+            env.push((name.clone(), value.reveal().to_owned()));
+        }
+    }
+    env
+}
+
+/// The variables that make git and cargo work in an agent's folder.
+fn toolchain_variables(agent: &Agent, folder: &Utf8Path) -> [(String, String); 6] {
+    let address = format!("{}@localhost", agent.name);
+    [
+        ("GIT_AUTHOR_NAME", agent.name.to_string()),
+        ("GIT_COMMITTER_NAME", agent.name.to_string()),
+        ("GIT_AUTHOR_EMAIL", address.clone()),
+        ("GIT_COMMITTER_EMAIL", address),
+        // Git must not take the home's repository for the agent's.
+        ("GIT_CEILING_DIRECTORIES", folder.to_string()),
+        // `HOME` lasts for one command, and cargo should keep its downloads.
+        ("CARGO_HOME", format!("{folder}/{WORK}/.cargo")),
+    ]
+    .map(|(name, value)| (name.to_owned(), value))
 }

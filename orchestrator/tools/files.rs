@@ -16,20 +16,36 @@ use crate::schedule::sight;
 use crate::store::Staged;
 use crate::{problem, store, text};
 
-pub struct File {
+const LONGEST_NAME: usize = 255;
+
+pub struct TextFile {
+    /// The content, with plain line feeds.
     pub text: String,
     /// Whether its lines end in CR LF on disk.
-    pub is_crlf: bool,
+    is_crlf: bool,
     pub saw: Seen,
 }
 
-/// Where a read would go, if it may.
-pub fn readable(context: &Context<'_>, typed: &str) -> Result<Utf8PathBuf, Error> {
-    bounds::allow(context.team, context.agent, Access::Read, typed)
-        .inspect(|path| look(context, path))
+impl TextFile {
+    /// New text for this file, with the line ends that the file has on disk.
+    pub fn with_same_line_ends(&self, text: String) -> String {
+        if self.is_crlf {
+            text.replace('\n', "\r\n")
+        } else {
+            text
+        }
+    }
 }
 
-/// A heartbeat notes what is at a path, be it a file, a folder or nothing.
+/// The real path that `typed` leads to, if the agent may read there.
+pub fn readable(context: &Context<'_>, typed: &str) -> Result<Utf8PathBuf, Error> {
+    let path = bounds::allow(context.team, context.agent, Access::Read, typed)?;
+    look(context, &path);
+    Ok(path)
+}
+
+/// In a heartbeat, notes what is at a path, be it a file, a folder or nothing. The next heartbeat is
+/// skipped if none of that has changed.
 pub fn look(context: &Context<'_>, path: &Utf8Path) {
     let home = &context.team.home;
     if context.serves_heartbeat() {
@@ -40,9 +56,9 @@ pub fn look(context: &Context<'_>, path: &Utf8Path) {
     }
 }
 
-pub fn load(context: &Context<'_>, typed: &str) -> Result<File, Error> {
+pub fn load(context: &Context<'_>, typed: &str) -> Result<TextFile, Error> {
     let path = readable(context, typed)?;
-    let cant = |cause: anyhow::Error| match problem::io_kind(&cause) {
+    let explain = |cause: anyhow::Error| match problem::io_kind(&cause) {
         Some(ErrorKind::NotFound) => format!("There is no file {typed}."),
         _ if path.is_dir() => format!("{typed} is a folder. Use `ls`."),
         _ => format!("Can't read {typed}: {cause:#}."),
@@ -50,9 +66,9 @@ pub fn load(context: &Context<'_>, typed: &str) -> Result<File, Error> {
     let bytes = store::open_exact(&path)
         .map_err(anyhow::Error::from)
         .and_then(text::read_open)
-        .map_err(cant)?;
-    let text = text::decode(&bytes).map_err(|cause| cant(cause.into()))?;
-    Ok(File {
+        .map_err(explain)?;
+    let text = text::decode(&bytes).map_err(|cause| explain(cause.into()))?;
+    Ok(TextFile {
         text,
         is_crlf: bytes.windows(2).any(|pair| pair == b"\r\n"),
         saw: seen(context, &path, &bytes),
@@ -72,32 +88,29 @@ pub struct Change {
 }
 
 impl Change {
+    /// `content` is called only once the path has been found fit to write.
     pub fn new(
         context: &Context<'_>,
         typed: &str,
         content: impl FnOnce() -> Result<String, Error>,
     ) -> Result<Self, Error> {
         let (path, level) = bounds::judge(context.team, context.agent, Access::Write, typed)?;
+        check_target(context, typed, &path)?;
         Ok(Self {
-            path: vetted(context, typed, path)?,
+            path,
             content: content()?,
             asks: level == Level::Ask,
         })
     }
 
     pub fn show(&self, context: &Context<'_>) -> Result<String, Error> {
-        let old = self
-            .saved()?
-            .map(|bytes| text::decode(&bytes).unwrap_or_else(|_| "[It is not text.]".into()));
-        let path = context.team.home.relative(&self.path).as_str();
-        let old = old.unwrap_or_default();
+        let old = self.old_text()?;
         if old.len().max(self.content.len()) > LARGEST_SUMMARY {
             return Err(TOO_LARGE_TO_SHOW.into());
         }
-        Ok(format!(
-            "change {path}\n{}",
-            text::diff(path, &old, &self.content.replace("\r\n", "\n"))
-        ))
+        let path = context.team.home.relative(&self.path).as_str();
+        let diff = text::diff(path, &old, &self.content.replace("\r\n", "\n"));
+        Ok(format!("change {path}\n{diff}"))
     }
 
     pub fn make<'a>(self, context: &Context<'a>) -> Result<Action<'a>, Error> {
@@ -107,89 +120,78 @@ impl Change {
         Ok(Action::Done(stage(context, &self.path, &self.content)?))
     }
 
-    fn saved(&self) -> Result<Option<Vec<u8>>, Error> {
-        let saved = self
-            .path
-            .exists()
-            .then(|| text::read_bytes(&self.path))
-            .transpose();
-        saved.map_err(|cause| format!("Can't read it as it is now: {cause:#}.").into())
+    fn old_text(&self) -> Result<String, Error> {
+        if !self.path.exists() {
+            return Ok(String::new());
+        }
+        let bytes = text::read_bytes(&self.path)
+            .map_err(|cause| format!("Can't read it as it is now: {cause:#}."))?;
+        Ok(text::decode(&bytes).unwrap_or_else(|_| "[It is not text.]".into()))
     }
 }
 
-/// Where a write would go, if it may without asking, and would undo nobody's change.
+/// The real path that `typed` leads to, if the agent may write there without asking.
 pub fn writable(context: &Context<'_>, typed: &str) -> Result<Utf8PathBuf, Error> {
-    vetted(
-        context,
-        typed,
-        bounds::allow(context.team, context.agent, Access::Write, typed)?,
-    )
+    let path = bounds::allow(context.team, context.agent, Access::Write, typed)?;
+    check_target(context, typed, &path)?;
+    Ok(path)
 }
 
-fn vetted(context: &Context<'_>, typed: &str, path: Utf8PathBuf) -> Result<Utf8PathBuf, Error> {
+/// Checks that a path can hold a plain file, and that writing it would undo nobody's change.
+fn check_target(context: &Context<'_>, typed: &str, path: &Utf8Path) -> Result<(), Error> {
     let names_a_folder =
         typed.trim_end().ends_with('/') || path == context.agent.file(crate::home::WORK);
     if names_a_folder || (path.exists() && !path.is_file()) {
         return Err(format!("{typed} is a folder, or not a plain file. Name a file.").into());
     }
-    // Such names are how writes are made exactly once.
+    // Staged files have such names until they are published.
     if path.extension() == Some("staged") {
         return Err("Names that end in .staged are reserved. Choose another.".into());
     }
-    if let Some(saw) = context.run.saw.get(context.team.home.relative(&path))
-        && text::read_bytes(&path).is_ok_and(|now| Digest::of(now) != *saw)
+    if let Some(saw) = context.run.saw.get(context.team.home.relative(path))
+        && text::read_bytes(path).is_ok_and(|now| Digest::of(now) != *saw)
     {
         return Err(format!(
             "{typed} has changed since you last saw it. Read it again, then make your change."
         )
         .into());
     }
-    Ok(path)
+    Ok(())
 }
 
+/// Stages a file at a real path, which the caller has checked.
 pub fn stage(context: &Context<'_>, path: &Utf8Path, content: &str) -> Result<Answer, Error> {
     let home = &context.team.home;
     let shown = path
         .strip_prefix(&context.agent.folder)
         .unwrap_or(home.relative(path));
-    if path.iter().any(|name| name.len() > 255) || content.contains('\0') {
+    if path.iter().any(|name| name.len() > LONGEST_NAME) || content.contains('\0') {
         return Err(format!(
             "Can't write {shown}: a name is too long, or the content holds a zero byte."
         )
         .into());
     }
-    if context
-        .team
-        .settings
-        .secrets
-        .would_lose(|| text::read(path).unwrap_or_default(), content)
-    {
+    let old_text = || text::read(path).unwrap_or_default();
+    if context.team.settings.secrets.would_lose(old_text, content) {
         return Err(format!(
             "That would put a mask in place of a secret in {shown}. Use `edit`, and leave that \
              part out."
         )
         .into());
     }
-    let file = Staged::write_exact(home.root(), path, context.id_for("file"), content).map_err(
-        |error| {
-            if problem::is_disk_full(&error) {
-                Error::Machine(error)
-            } else {
-                format!("Can't write {shown}: {}.", error.root_cause()).into()
-            }
-        },
-    )?;
+    let file = match Staged::write_exact(home.root(), path, context.id_for("file"), content) {
+        Ok(file) => file,
+        Err(error) if problem::is_disk_full(&error) => return Err(Error::Machine(error)),
+        Err(error) => return Err(format!("Can't write {shown}: {}.", error.root_cause()).into()),
+    };
     if context.run.start.purpose.is_quiet() {
         sight::leave_trail(home, path, content.as_bytes())?;
     }
-    let kept = bounds::is_versioned(context.team, path)
-        .then(|| versions::keep(home, path, context.id_for("version")));
-    let files = kept
-        .transpose()?
-        .flatten()
-        .into_iter()
-        .chain([file])
-        .collect();
+    let mut files = Vec::new();
+    if bounds::is_versioned(context.team, path) {
+        files.extend(versions::keep(home, path, context.id_for("version"))?);
+    }
+    files.push(file);
     let outcome = Outcome::ok(format!(
         "Wrote {shown} ({}).",
         text::count(content.len(), "byte")

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use super::spec::{BuiltIn, Usable};
+use super::mcp::McpTool;
+use super::spec::{BuiltIn, Tool};
 use super::{Action, Context, Error};
 use super::{
     broadcast, edit, exec, handoff, ls, mcp, memory_search, mistake, notify, persona, propose,
@@ -11,6 +12,7 @@ use super::{
 };
 use crate::config::Level;
 use crate::id::Digest;
+use crate::journal::Answer;
 use crate::memory::mistakes::Mistake;
 use crate::model::{Call, ToolSpec};
 use crate::name;
@@ -41,8 +43,6 @@ static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
     ]
 });
 
-const LEAVE_A_MARK: [&str; 5] = ["notify", "broadcast", "remember", "mistake", "propose"];
-
 /// The tools that an agent is told about.
 pub fn offered(team: &Team, agent: &Agent) -> Vec<ToolSpec> {
     all(team, &mcp::all(team))
@@ -53,105 +53,86 @@ pub fn offered(team: &Team, agent: &Agent) -> Vec<ToolSpec> {
 
 /// Every tool, with how freely the agent can use it on this machine.
 pub fn levels(team: &Team, agent: &Agent) -> BTreeMap<String, Level> {
-    let in_fact = |tool: &dyn Usable| {
-        let has_no_sandbox =
-            tool.name() == exec::NAME && Sandbox::choose(team.settings.sandbox).is_err();
-        (
-            tool.name().to_owned(),
-            level(tool, team, agent).max(if has_no_sandbox {
-                Level::Ask
-            } else {
-                Level::Allow
-            }),
-        )
-    };
-    all(team, &mcp::all(team)).map(in_fact).collect()
+    let mut levels = BTreeMap::new();
+    for tool in all(team, &mcp::all(team)) {
+        let mut level = level(tool, team, agent);
+        if tool.name() == exec::NAME && Sandbox::choose(team.settings.sandbox).is_err() {
+            level = level.max(Level::Ask);
+        }
+        levels.insert(tool.name().to_owned(), level);
+    }
+    levels
 }
 
-/// It judges by the current settings, whatever the run was offered when it began, and whatever was
-/// approved since.
+/// Decides what becomes of a call. The current settings decide, whatever the run was offered when
+/// it began, and whatever was approved since.
 pub fn call<'a>(context: &Context<'a>, call: &Call) -> anyhow::Result<Action<'a>> {
-    let mut action = judge(context, call).or_else(|error| error.into_answer().map(Action::Done))?;
-    if let Action::Done(answer) = &mut action {
-        answer.outcome.text = context
-            .team
-            .settings
-            .secrets
-            .mask(std::mem::take(&mut answer.outcome.text));
-        // One for each run, so that a model that keeps trying fills no folder.
-        if answer.is_refusal && !context.run.was_refused && !context.run.start.is_trial() {
-            let filed = mistake::file(
-                context,
-                &Mistake::refused(&steps::headline(call), &answer.outcome.text),
-            );
-            answer
-                .files
-                .extend(filed.or_else(Error::into_answer)?.files);
-        }
+    let mut answer = match judge(context, call) {
+        Ok(Action::Done(answer)) => answer,
+        Ok(action) => return Ok(action),
+        Err(error) => error.into_answer()?,
+    };
+    answer.outcome.text = context.team.settings.secrets.mask(answer.outcome.text);
+    // Only a run's first refusal is filed, so that a model that keeps trying fills no folder.
+    if answer.is_refusal && !context.run.was_refused && !context.run.start.is_trial() {
+        file_refusal(context, call, &mut answer)?;
     }
-    Ok(action)
+    Ok(Action::Done(answer))
+}
+
+fn file_refusal(context: &Context<'_>, call: &Call, answer: &mut Answer) -> anyhow::Result<()> {
+    let refusal = Mistake::refused(&steps::headline(call), &answer.outcome.text);
+    let filed = mistake::file(context, &refusal).or_else(Error::into_answer)?;
+    answer.files.extend(filed.files);
+    Ok(())
 }
 
 fn judge<'a>(context: &Context<'a>, call: &Call) -> Result<Action<'a>, Error> {
-    let remote = mcp::all(context.team);
+    let start = &context.run.start;
+    let mcp_tools = mcp::all(context.team);
     let Some(tool) =
-        all(context.team, &remote).find(|tool| tool.name().eq_ignore_ascii_case(&call.tool))
+        all(context.team, &mcp_tools).find(|tool| tool.name().eq_ignore_ascii_case(&call.tool))
     else {
-        let known = context
-            .run
-            .start
-            .brief
-            .tools
-            .iter()
-            .map(|tool| tool.name.as_str());
+        let known = start.brief.tools.iter().map(|tool| tool.name.as_str());
         return Err(name::unknown("tool", &call.tool, known).into());
     };
-    let written = &call.arguments;
     let level = level(tool, context.team, context.agent);
-    if level == Level::Deny || !context.run.start.brief.permits(tool.name()) {
-        return Err(Error::Refused(format!(
-            "you may not use `{}`.",
-            tool.name()
-        )));
+    if level == Level::Deny || !start.brief.permits(tool.name()) {
+        let why = format!("you may not use `{}`.", tool.name());
+        return Err(Error::Refused(why));
     }
+    let written = &call.arguments;
     let asks = tool.asks(context, written)? || level == Level::Ask;
-    if context.run.start.is_trial() && (asks || LEAVE_A_MARK.contains(&tool.name())) {
-        return Ok(Action::said(
+    if start.is_trial() && (asks || tool.is_faked_in_trials()) {
+        return Ok(Action::reply(
             "This is a test, so it was not really done. Go on as if it had been.",
         ));
-    } else if asks {
+    }
+    if asks {
         let approval = context.approval(tool.name(), tool.show(context, written)?)?;
-        match context.approved {
-            None => return Ok(Action::Ask(approval)),
-            Some(deed) if deed == Digest::of(&approval.summary) => {}
-            Some(_) => {
-                return Err(
-                    "Not done: this would no longer do exactly what the owner approved. Look \
-                     again, and call anew."
-                        .into(),
-                );
-            }
+        let Some(approved) = context.approved else {
+            return Ok(Action::Ask(approval));
+        };
+        if approved != Digest::of(&approval.summary) {
+            return Err(
+                "Not done: this would no longer do exactly what the owner approved. Look again, \
+                 and call anew."
+                    .into(),
+            );
         }
     }
     tool.run(context, written)
 }
 
-fn all<'a>(team: &'a Team, remote: &'a [mcp::Remote<'a>]) -> impl Iterator<Item = &'a dyn Usable> {
-    let commands = team
-        .settings
-        .commands
-        .iter()
-        .map(|command| command as &dyn Usable);
-    BUILT_IN
-        .iter()
-        .map(|tool| tool as &dyn Usable)
-        .chain(commands)
-        .chain(remote.iter().map(|tool| tool as &dyn Usable))
+fn all<'a>(team: &'a Team, mcp_tools: &'a [McpTool<'a>]) -> impl Iterator<Item = &'a dyn Tool> {
+    let built_in = BUILT_IN.iter().map(|tool| tool as &dyn Tool);
+    let commands = team.settings.commands.iter().map(|tool| tool as &dyn Tool);
+    let mcp_tools = mcp_tools.iter().map(|tool| tool as &dyn Tool);
+    built_in.chain(commands).chain(mcp_tools)
 }
 
-fn level(tool: &dyn Usable, team: &Team, agent: &Agent) -> Level {
-    team.settings
-        .rules(&agent.name)
-        .level(tool.name())
-        .max(tool.least(team, agent))
+/// The stricter of what the agent's rules say and what the tool itself allows.
+fn level(tool: &dyn Tool, team: &Team, agent: &Agent) -> Level {
+    let by_rules = team.settings.rules(&agent.name).level(tool.name());
+    by_rules.max(tool.freest_level(team, agent))
 }

@@ -10,6 +10,8 @@ use crate::config::Level;
 use crate::journal::Answer;
 use crate::mailbox::Kind;
 use crate::model::Outcome;
+use crate::name::Name;
+use crate::team::Agent;
 
 const DESCRIPTION: &str = "Give a task to another agent, who sees nothing of yours but the task. \
                            Its result is this tool's result.";
@@ -38,25 +40,40 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         wait,
     } = arguments::parse(written)?;
     let team = context.team;
-    if to
-        .parse()
-        .is_ok_and(|name: crate::name::Name| name.is_owner())
-    {
+    if to.parse::<Name>().is_ok_and(|name| name.is_owner()) {
         return Err("The owner takes no handoffs. Put it in your result, or use `notify`.".into());
     }
     let recipient = team.find(&to)?;
-    if let Some(host) = team
-        .settings
-        .away(&recipient.name)
-        .filter(|_| !files.is_empty())
-    {
+    if !files.is_empty() {
+        task += &list_files(context, recipient, &files)?;
+    }
+    if wait.unwrap_or(true) {
+        let request = letters::send(context, Kind::Request, &recipient.name, task)?;
+        return Ok(Action::Await(request));
+    }
+    let notice = letters::send(context, Kind::Notice, &recipient.name, task)?;
+    let outcome = Outcome::ok(format!(
+        "{} has the notice, and will not answer it.",
+        recipient.name
+    ));
+    Ok(Action::Done(Answer {
+        letter: Some(notice),
+        ..outcome.into()
+    }))
+}
+
+/// Lists the files by paths that work for the recipient. Both agents must be able to read each.
+fn list_files(context: &Context<'_>, recipient: &Agent, files: &[String]) -> Result<String, Error> {
+    let team = context.team;
+    if let Some(host) = team.settings.away(&recipient.name) {
         return Err(format!(
             "{} is on {host}, and files don't travel. Put what it needs in the task.",
             recipient.name
         )
         .into());
     }
-    for (place, typed) in files.iter().enumerate() {
+    let mut list = String::from("\n\nFiles:");
+    for typed in files {
         let path = bounds::allow(team, context.agent, Access::Read, typed)?;
         if bounds::level(team, recipient, Access::Read, &path) != Level::Allow {
             return Err(format!(
@@ -65,27 +82,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
             )
             .into());
         }
-        task += &format!(
-            "{}\n- {}",
-            if place == 0 { "\n\nFiles:" } else { "" },
-            team.home.relative(&path)
-        );
+        list += &format!("\n- {}", team.home.relative(&path));
     }
-    if wait.unwrap_or(true) {
-        return Ok(Action::Await(letters::send(
-            context,
-            Kind::Request,
-            &recipient.name,
-            task,
-        )?));
-    }
-    let letter = Some(letters::send(context, Kind::Notice, &recipient.name, task)?);
-    Ok(Action::Done(Answer {
-        letter,
-        ..Outcome::ok(format!(
-            "{} has the notice, and will not answer it.",
-            recipient.name
-        ))
-        .into()
-    }))
+    Ok(list)
 }

@@ -11,30 +11,43 @@ pub fn send(context: &Context<'_>, kind: Kind, to: &Name, body: String) -> Resul
     let id = context.id_for("letter");
     let thread = run.start.thread;
     let limits = team.settings.limits;
-    let hops = run
-        .start
-        .letter()
-        .map_or(0, |letter| letter.hops)
-        .saturating_add(1);
-    let priority = run.start.letter().and_then(|letter| letter.priority);
-    let letter =
-        Letter::bare(kind, agent.name.clone(), to.clone(), body.trim().to_owned()).stamped(id);
+    let cause = run.start.letter();
+    let hops = cause.map_or(0, |cause| cause.hops).saturating_add(1);
     let letter = Letter {
         thread: Some(thread),
         hops,
-        priority,
-        ..letter
+        priority: cause.and_then(|cause| cause.priority),
+        ..Letter::bare(kind, agent.name.clone(), to.clone(), body.trim().to_owned()).stamped(id)
     };
     if letter.body.is_empty() || !letter.fits() {
         return Err("A letter needs some text, and can hold at most 4 MiB.".into());
     }
-    let (key, most) = if hops > limits.hops && !to.is_owner() {
-        ("hops", limits.hops)
-    } else if Thread::admit(&team.home, thread, id, run.id, limits.thread_letters)? {
-        return Ok(Posted::stage(&team.home, id, &letter)?);
-    } else {
-        ("thread_letters", limits.thread_letters)
-    };
+    if hops > limits.hops && !to.is_owner() {
+        return Err(refuse_at_limit(context, to, "hops", limits.hops)?);
+    }
+    if !Thread::admit(&team.home, thread, id, run.id, limits.thread_letters)? {
+        return Err(refuse_at_limit(
+            context,
+            to,
+            "thread_letters",
+            limits.thread_letters,
+        )?);
+    }
+    Ok(Posted::stage(&team.home, id, &letter)?)
+}
+
+/// Tells the owner that the thread has reached the limit named `key`, and returns the refusal for
+/// the model.
+fn refuse_at_limit(
+    context: &Context<'_>,
+    to: &Name,
+    key: &str,
+    most: u32,
+) -> anyhow::Result<Error> {
+    let Context {
+        team, agent, run, ..
+    } = context;
+    let thread = run.start.thread;
     let notice = format!(
         "Thread {thread} reached its limit of `{key} = {most}` when {} wrote to {to}. That letter \
          was not sent, and the agent was told to finish with what it has. `orchestrator trace \
@@ -47,7 +60,7 @@ pub fn send(context: &Context<'_>, kind: Kind, to: &Name, body: String) -> Resul
         Some(thread),
         &notice,
     )?;
-    Err(Error::Refused(format!(
+    Ok(Error::Refused(format!(
         "this thread has reached its limit of {most} {key}, and the owner has been told. Finish \
          with what you have."
     )))

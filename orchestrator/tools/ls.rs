@@ -1,37 +1,38 @@
 //! `ls`: what is in a folder.
 
+use camino::Utf8Path;
 use serde_json::Value;
 
-use super::read::Page;
+use super::read::Excerpt;
 use super::{Action, BuiltIn, Context, Error, arguments, files};
 use crate::store;
 
 const DESCRIPTION: &str = "List a folder, with sizes.";
 
 pub fn tool() -> BuiltIn {
-    BuiltIn::new::<Page>("ls", DESCRIPTION, run)
+    BuiltIn::new::<Excerpt>("ls", DESCRIPTION, run)
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let page: Page = arguments::parse(written)?;
-    let folder = files::readable(context, &page.path)?;
+    let excerpt: Excerpt = arguments::parse(written)?;
+    let folder = files::readable(context, &excerpt.path)?;
     if !folder.exists() {
-        return Ok(Action::said(format!(
+        return Ok(Action::reply(format!(
             "[There is nothing at {} yet.]",
-            page.path
+            excerpt.path
         )));
     }
     let entries = store::list(&folder)
-        .map_err(|error| format!("Can't list {}: {}.", page.path, error.root_cause()))?;
-    let line = |path: &camino::Utf8PathBuf| {
-        let name = path.file_name().unwrap_or_default();
-        match path.symlink_metadata() {
-            Ok(entry) if entry.is_dir() => format!("{name}/\n"),
-            Ok(entry) if entry.is_file() => format!("{name}  {} bytes\n", entry.len()),
-            _ => format!("{name}\n"),
-        }
-    };
-    Ok(Action::said(
-        page.of(&entries.iter().map(line).collect::<String>())?,
-    ))
+        .map_err(|error| format!("Can't list {}: {}.", excerpt.path, error.root_cause()))?;
+    let listing: String = entries.iter().map(|path| describe(path)).collect();
+    Ok(Action::reply(excerpt.of(&listing)?))
+}
+
+fn describe(path: &Utf8Path) -> String {
+    let name = path.file_name().unwrap_or_default();
+    match path.symlink_metadata() {
+        Ok(entry) if entry.is_dir() => format!("{name}/\n"),
+        Ok(entry) if entry.is_file() => format!("{name}  {} bytes\n", entry.len()),
+        _ => format!("{name}\n"),
+    }
 }

@@ -2,30 +2,31 @@
 
 use serde_json::Value;
 
-use super::spec::Usable;
+use super::spec::{Tool, allow_if};
 use super::{Action, Context, Errand, Error, arguments};
 use crate::config::{Level, McpServer};
 use crate::mcp::catalogue::{Catalogue, Listing};
 use crate::model::ToolSpec;
 use crate::team::{Agent, Team};
 
-pub struct Remote<'a> {
+pub struct McpTool<'a> {
     server: &'a McpServer,
     listing: Listing,
 }
 
-pub fn all(team: &Team) -> Vec<Remote<'_>> {
-    let tools = |server| {
-        Catalogue::read(&team.home, server)
-            .unwrap_or_default()
-            .tools
-            .into_iter()
-            .map(move |listing| Remote { server, listing })
-    };
-    team.settings.mcp.iter().flat_map(tools).collect()
+/// The tools that each server offered when it was last asked.
+pub fn all(team: &Team) -> Vec<McpTool<'_>> {
+    let mut tools = Vec::new();
+    for server in &team.settings.mcp {
+        let catalogue = Catalogue::read(&team.home, server).unwrap_or_default();
+        for listing in catalogue.tools {
+            tools.push(McpTool { server, listing });
+        }
+    }
+    tools
 }
 
-impl Usable for Remote<'_> {
+impl Tool for McpTool<'_> {
     fn name(&self) -> &str {
         &self.listing.spec.name
     }
@@ -34,12 +35,8 @@ impl Usable for Remote<'_> {
         self.listing.spec.clone()
     }
 
-    fn least(&self, _: &Team, agent: &Agent) -> Level {
-        if self.server.agents.contains(&agent.name) {
-            Level::Allow
-        } else {
-            Level::Deny
-        }
+    fn freest_level(&self, _: &Team, agent: &Agent) -> Level {
+        allow_if(self.server.agents.contains(&agent.name))
     }
 
     fn asks(&self, _: &Context<'_>, _: &Value) -> Result<bool, Error> {

@@ -11,7 +11,7 @@ use crate::memory::{Payer, Search};
 use crate::model::Outcome;
 use crate::stop::Stopped;
 
-const HITS: usize = 8;
+const MOST_HITS: usize = 8;
 
 const DESCRIPTION: &str = "Search old notes, MEMORY.md and the team's mistakes.";
 
@@ -19,11 +19,10 @@ pub fn tool() -> BuiltIn {
     BuiltIn {
         details: |team, agent| {
             if team.is_central(agent) {
-                " You search every agent's."
+                " You search every agent's.".into()
             } else {
-                ""
+                String::new()
             }
-            .into()
         },
         ..BuiltIn::new::<Arguments>("memory_search", DESCRIPTION, run)
     }
@@ -55,44 +54,38 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         routine: start.purpose.is_routine(),
     };
     // For a heartbeat, a new note or mistake could change what a search finds.
-    let searched = team
-        .agents
-        .iter()
-        .filter(|other| team.is_central(agent) || other.name == agent.name);
-    searched
-        .map(|other| other.file(NOTES))
-        .chain([team.home.mistakes()])
-        .for_each(|folder| files::look(context, &folder));
-    let found = Search {
+    for other in &team.agents {
+        if team.is_central(agent) || other.name == agent.name {
+            files::look(context, &other.file(NOTES));
+        }
+    }
+    files::look(context, &team.home.mistakes());
+    let search = Search {
         team,
         agent: Some(agent),
         payer,
         progress: &|_, _, _| {},
+    };
+    let found = match search.find(&query, MOST_HITS) {
+        Ok(found) => found,
+        Err(error) if error.is::<Stopped>() => return Err(Error::Machine(error)),
+        Err(error) => return Err(format!("The search failed: {error:#}.").into()),
+    };
+    let mut parts = Vec::new();
+    for hit in &found.hits {
+        parts.push(format!(
+            "{}, lines {}-{}:\n{}",
+            hit.path, hit.start_line, hit.end_line, hit.text
+        ));
     }
-    .find(&query, HITS);
-    let found = found.map_err(|error| {
-        if error.is::<Stopped>() {
-            Error::Machine(error)
-        } else {
-            format!("The search failed: {error:#}.").into()
-        }
-    })?;
-    let mut parts: Vec<_> = found
-        .hits
-        .iter()
-        .map(|hit| {
-            format!(
-                "{}, lines {}-{}:\n{}",
-                hit.path, hit.start_line, hit.end_line, hit.text
-            )
-        })
-        .collect();
-    parts.extend(parts.is_empty().then(|| "[Nothing matches.]".into()));
-    parts.extend(
-        found
-            .keywords_only
-            .map(|why| format!("[By keywords only, since {why}. Other words may find more.]")),
-    );
+    if found.hits.is_empty() {
+        parts.push("[Nothing matches.]".into());
+    }
+    if let Some(why) = &found.keywords_only {
+        parts.push(format!(
+            "[By keywords only, since {why}. Other words may find more.]"
+        ));
+    }
     parts.extend(found.problems.iter().map(|problem| format!("[{problem}.]")));
     Ok(Action::Done(Answer {
         cost_usd: found.cost_usd,

@@ -11,7 +11,10 @@ use crate::memory::mistakes::Mistake;
 const DESCRIPTION: &str = "Record a mistake of yours, so that the team learns from it.";
 
 pub fn tool() -> BuiltIn {
-    BuiltIn::new::<Arguments>("mistake", DESCRIPTION, run)
+    BuiltIn {
+        is_faked_in_trials: true,
+        ..BuiltIn::new::<Arguments>("mistake", DESCRIPTION, run)
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -1,4 +1,4 @@
-//! What an agent can do. Every call passes `gate`, and every path `bounds`.
+//! What an agent can do. Every call goes through `gate`, and every path through `bounds`.
 //!
 //! A tool changes nothing itself. It stages its effects, and they take place when the run has
 //! journalled them. What can't be staged, such as a command, it hands to the run as an errand.
@@ -6,8 +6,8 @@
 mod arguments;
 mod bounds;
 mod broadcast;
-mod cell;
 mod command;
+mod confinement;
 mod edit;
 mod errand;
 mod exec;
@@ -20,6 +20,7 @@ mod mcp;
 mod memory_search;
 mod mistake;
 mod notify;
+mod output;
 mod persona;
 mod probe;
 mod propose;
@@ -39,9 +40,11 @@ use std::time::Duration;
 use chrono::TimeDelta;
 
 pub use bounds::real;
-pub use cell::workshop;
+pub use confinement::workshop;
 pub use errand::Errand;
 pub use gate::{call, levels, offered};
+use output::LARGEST_OUTPUT;
+pub use output::capped;
 pub use persona::hand_back;
 pub use probe::measure;
 pub use roundtable::table;
@@ -49,6 +52,7 @@ use spec::BuiltIn;
 
 use crate::approvals::{Approval, LARGEST_SUMMARY};
 use crate::budget::Budget;
+use crate::clock;
 use crate::id::{Digest, Id};
 use crate::journal::{Answer, Seen, State, Table};
 use crate::mailbox::{Posted, Routine};
@@ -56,11 +60,9 @@ use crate::model::Outcome;
 use crate::stop::Stop;
 use crate::store::V1;
 use crate::team::{Agent, Persona, Skill, Team};
-use crate::{clock, text};
 
-/// The most that one call gives back to the model, in bytes.
-const LARGEST_OUTPUT: usize = 48_000;
-const SHOWN_OF_END: usize = 8_000;
+/// The longest that an approval may wait, so that its expiry is a date that can be written.
+const LONGEST_APPROVAL_WAIT: Duration = Duration::from_hours(24 * 365 * 100);
 
 const TOO_LARGE_TO_SHOW: &str =
     "Refused: that needs the owner's approval, and at over 256 KiB is too large to show them.";
@@ -70,15 +72,17 @@ pub struct Context<'a> {
     pub team: &'a Team,
     pub agent: &'a Agent,
     pub run: &'a State,
+    /// The call's position in the model's reply.
     pub call: usize,
     pub budget: &'a Budget,
     pub stop: &'a Stop,
-    /// The digest of the deed that the owner approved for this call.
+    /// The digest of the summary that the owner was shown, if they approved this call.
     pub approved: Option<Digest>,
-    /// What it has looked at on a heartbeat's behalf.
+    /// The paths that the call has looked at, if it serves a heartbeat.
     pub looked: RefCell<Seen>,
 }
 
+/// What the run must do to answer a call.
 pub enum Action<'a> {
     Done(Answer),
     /// Send this request. Its result is the answer.
@@ -91,62 +95,30 @@ pub enum Action<'a> {
     Perform(Errand),
 }
 
+/// The work of a child run.
 pub struct Assignment<'a> {
     pub hand: Hand<'a>,
-    /// With the attached files.
+    /// The task, followed by the text of any attached files.
     pub task: String,
     pub save_to: Option<String>,
 }
 
 /// Who works in an agent's place.
 pub enum Hand<'a> {
-    /// With the folder that Claude Code is to work in.
+    /// A persona and, if it runs on Claude Code, the folder to work in.
     Persona(&'a Persona, Option<String>),
     Skill(&'a Skill),
     Roundtable(Table),
 }
 
-/// Says who must react.
+/// Why a call failed. The variant says who must react.
 pub enum Error {
     /// The model reads it, and may try something else.
     Model(String),
-    /// The same, but the agent tried what it may not.
+    /// The agent tried what it may not. The model reads it, and it is filed as a mistake.
     Refused(String),
     /// The machine is at fault, and the run waits until it is mended.
     Machine(anyhow::Error),
-}
-
-/// Makes an answer of something long. Secrets are masked, what is over the cap is saved, and the
-/// model is told how to read on.
-pub fn capped(context: &Context<'_>, outcome: Outcome) -> anyhow::Result<Answer> {
-    let outcome = Outcome {
-        text: context.team.settings.secrets.mask(outcome.text),
-        ..outcome
-    };
-    if outcome.text.len() <= LARGEST_OUTPUT {
-        return Ok(outcome.into());
-    }
-    let path = format!("work/overflow/{}.md", context.id_for("overflow"));
-    let saved = files::save(context, &path, &outcome.text);
-    let (mut answer, rest) = match saved {
-        Ok(answer) => (
-            answer,
-            format!("All of it is in {path}: `read` that for the rest"),
-        ),
-        Err(error) => (
-            error.into_answer()?,
-            "The rest could not be saved: ask for less at a time".into(),
-        ),
-    };
-    // A command's last lines are often the ones that matter.
-    let head = text::head(&outcome.text, LARGEST_OUTPUT - SHOWN_OF_END);
-    let tail = text::tail(&outcome.text, SHOWN_OF_END);
-    let text = format!(
-        "{head}\n\n[Cut here, to {LARGEST_OUTPUT} of {} bytes. {rest}.]\n\n{tail}",
-        outcome.text.len()
-    );
-    answer.outcome = Outcome { text, ..outcome };
-    Ok(answer)
 }
 
 impl Context<'_> {
@@ -156,13 +128,8 @@ impl Context<'_> {
         }
         let settings = &self.team.settings;
         let now = clock::now();
-        let wait = TimeDelta::from_std(
-            settings
-                .limits
-                .approval_wait
-                .min(Duration::from_hours(24 * 36_500)),
-        )
-        .unwrap_or_default();
+        let wait = settings.limits.approval_wait.min(LONGEST_APPROVAL_WAIT);
+        let wait = TimeDelta::from_std(wait).unwrap_or_default();
         Ok(Approval {
             v: V1,
             id: self.id_for("approval"),
@@ -188,7 +155,8 @@ impl Context<'_> {
 }
 
 impl Action<'_> {
-    fn said(text: impl Into<String>) -> Self {
+    /// Answers at once with this text, and stages nothing.
+    fn reply(text: impl Into<String>) -> Self {
         Self::Done(Outcome::ok(text).into())
     }
 }

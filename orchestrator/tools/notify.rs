@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Action, BuiltIn, Context, Error, arguments, letters};
-use crate::journal::{Answer, SkillRun};
+use crate::journal::Answer;
 use crate::mailbox::Kind;
 use crate::model::Outcome;
 use crate::name::Name;
@@ -16,7 +16,10 @@ const DESCRIPTION: &str = "Send the owner a notice, for what needs them and won'
                            your result.";
 
 pub fn tool() -> BuiltIn {
-    BuiltIn::new::<Arguments>("notify", DESCRIPTION, run)
+    BuiltIn {
+        is_faked_in_trials: true,
+        ..BuiltIn::new::<Arguments>("notify", DESCRIPTION, run)
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -26,40 +29,31 @@ struct Arguments {
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let Arguments { text } = arguments::parse(written)?;
-    let said = context
-        .run
-        .start
-        .purpose
-        .heartbeat()
-        .is_some()
-        .then(|| text.clone());
-    if heartbeat::is_repeat(context.run, &text) {
+    let Context {
+        team, agent, run, ..
+    } = context;
+    // A heartbeat's journal records what it told the owner, so that the next doesn't repeat it.
+    let said = run.start.purpose.heartbeat().map(|_| text.clone());
+    if heartbeat::is_repeat(run, &text) {
         return Ok(Action::Done(Answer {
             said,
             ..Outcome::ok("Not sent: the owner has been told this already.").into()
         }));
     }
     let letter = Some(letters::send(context, Kind::Notice, &Name::owner(), text)?);
-    let Context {
-        team, agent, run, ..
-    } = context;
-    let cooling = |skill: &SkillRun| {
-        cooldown::start(
+    let mut files = Vec::new();
+    if let Some(skill) = run.start.brief.skill_run()
+        && skill.measures
+    {
+        let id = context.id_for("cooldown");
+        files.push(cooldown::start(
             &team.home,
             &agent.name,
             &skill.name,
             run.started_at,
-            context.id_for("cooldown"),
-        )
-    };
-    let files = run
-        .start
-        .brief
-        .skill_run()
-        .filter(|skill| skill.measures)
-        .into_iter()
-        .map(cooling)
-        .collect::<Result<_, _>>()?;
+            id,
+        )?);
+    }
     Ok(Action::Done(Answer {
         letter,
         files,

@@ -49,10 +49,8 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         return Err("Say in `task` what the persona is to do.".into());
     }
     for typed in &files {
-        task += &format!(
-            "\n\n{}",
-            text::enclosed(typed, &files::load(context, typed)?.text)
-        );
+        let file = files::load(context, typed)?;
+        task += &format!("\n\n{}", text::enclosed(typed, &file.text));
         if task.len() > LARGEST_TASK {
             return Err(
                 "The task and its files are over 1 MiB. Attach less, or split the task.".into(),
@@ -61,10 +59,9 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }
     // Find out before paying whether the output can be saved.
     let save_to = save_to.filter(|typed| !typed.trim().is_empty());
-    save_to
-        .as_ref()
-        .map(|typed| files::writable(context, typed))
-        .transpose()?;
+    if let Some(typed) = &save_to {
+        files::writable(context, typed)?;
+    }
     let folder =
         folder.filter(|typed| persona.runner == Runner::ClaudeCode && !typed.trim().is_empty());
     Ok(Action::Delegate(Assignment {
@@ -80,22 +77,25 @@ pub fn hand_back(
     ending: &Ending,
     save_to: Option<&str>,
 ) -> anyhow::Result<Answer> {
-    let (output, typed) = match (ending, save_to) {
+    match (ending, save_to) {
         (Ending::Failed { cause, .. }, _) => {
-            return Ok(Outcome::error(format!("It failed: {cause}")).into());
+            Ok(Outcome::error(format!("It failed: {cause}")).into())
         }
-        (Ending::Silent(_), _) => return capped(context, Outcome::ok(ending.to_string())),
-        (Ending::Done(output), None) => return capped(context, Outcome::ok(output)),
-        (Ending::Done(output), Some(typed)) => (output, typed),
-    };
+        (Ending::Silent(_), _) => capped(context, Outcome::ok(ending.to_string())),
+        (Ending::Done(output), None) => capped(context, Outcome::ok(output)),
+        (Ending::Done(output), Some(typed)) => save_output(context, typed, output),
+    }
+}
+
+fn save_output(context: &Context<'_>, typed: &str, output: &str) -> anyhow::Result<Answer> {
     match files::save(context, typed, output) {
         Ok(mut answer) => {
-            let more = if output.len() > PREVIEW {
-                "\n\n[That is only its start. `read` the file for the rest.]"
-            } else {
-                ""
-            };
-            answer.outcome.text += &format!("\n\n{}{more}", text::head(output, PREVIEW));
+            let shown = &mut answer.outcome.text;
+            shown.push_str("\n\n");
+            shown.push_str(text::head(output, PREVIEW));
+            if output.len() > PREVIEW {
+                shown.push_str("\n\n[That is only its start. `read` the file for the rest.]");
+            }
             Ok(answer)
         }
         // The output has been paid for, so the agent gets it anyway.

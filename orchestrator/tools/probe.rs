@@ -5,7 +5,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use reqwest::Method;
 use serde_json::Value;
 
-use super::{cell, exec, service};
+use super::{confinement, exec, service};
 use crate::sandbox::{self, End, Input, Launch, Sandbox};
 use crate::stop::{Stop, Stopped};
 use crate::team::{Agent, Facts, Skill, Team};
@@ -13,7 +13,7 @@ use crate::{json, text};
 
 const LARGEST_FACTS: usize = 32 << 10;
 
-/// Its facts, or why there are none.
+/// Runs a skill's probe. The inner result holds its facts, or says why there are none.
 pub fn measure(
     team: &Team,
     agent: &Agent,
@@ -34,26 +34,26 @@ fn facts(team: &Team, agent: &Agent, skill: &Skill, stop: &Stop) -> Result<Facts
         .with_context(|| format!("{} has no `probe`", skill.path))?;
     let sandbox = Sandbox::choose(settings.sandbox)
         .map_err(|cause| anyhow!("it needs a sandbox: {cause}"))?;
-    let mut cell = cell::of(team, agent, sandbox);
-    cell.places
-        .iter_mut()
-        .for_each(|place| place.is_writable = false);
+    let mut confinement = confinement::of(team, agent, sandbox);
+    for place in &mut confinement.places {
+        place.is_writable = false;
+    }
     let mut env = exec::environment(team, agent);
-    env.extend(
-        permissions
-            .needs_read
-            .iter()
-            .map(|it| ("NEEDS_READ".into(), team.home.root().join(it).into_string())),
-    );
+    if let Some(path) = &permissions.needs_read {
+        env.push((
+            "NEEDS_READ".into(),
+            team.home.root().join(path).into_string(),
+        ));
+    }
     let launch = Launch {
         words: sandbox::shell(command),
         folder: skill.folder.clone(),
         env,
         has_scratch: true,
-        cell: Some(cell),
+        cell: Some(confinement),
         input: Input::Given(replies(team, skill, stop)?.to_string()),
     };
-    let ran = launch.run(settings.limits.fetch_time, &|| stop.check().is_err())?;
+    let ran = launch.run(settings.limits.fetch_time, &|| stop.is_asked())?;
     let output = settings
         .secrets
         .mask(ran.output.trim_start_matches('\u{feff}'));
@@ -76,6 +76,7 @@ fn facts(team: &Team, agent: &Agent, skill: &Skill, stop: &Stop) -> Result<Facts
     }
 }
 
+/// Fetches what the skill lists under `fetch` from its service, for the probe's standard input.
 fn replies(team: &Team, skill: &Skill, stop: &Stop) -> Result<Value> {
     let permissions = &skill.permissions;
     let mut replies = Facts::new();
@@ -83,7 +84,7 @@ fn replies(team: &Team, skill: &Skill, stop: &Stop) -> Result<Value> {
         .settings
         .services
         .iter()
-        .find(|it| Some(&it.name) == permissions.needs_service.as_ref());
+        .find(|service| Some(&service.name) == permissions.needs_service.as_ref());
     for (name, path) in &permissions.fetch {
         let needed = needed.context("its service is not set up")?;
         let url = service::address(needed, path)

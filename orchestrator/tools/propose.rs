@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::{Action, BuiltIn, Context, Error, arguments};
 use crate::approvals::{self, Approval, Proposal};
@@ -11,7 +11,7 @@ use crate::mailbox::Routine;
 use crate::model::Outcome;
 use crate::{clock, name, text};
 
-/// Of one agent, at one time.
+/// How many proposals of one agent may wait for the owner at one time.
 const MOST_PENDING: usize = 10;
 
 const NAME: &str = "propose";
@@ -19,7 +19,10 @@ const DESCRIPTION: &str = "Propose one change to the team. It is made only if th
                            and you don't wait for that.";
 
 pub fn tool() -> BuiltIn {
-    BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
+    BuiltIn {
+        is_faked_in_trials: true,
+        ..BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -28,7 +31,7 @@ struct Arguments {
     summary: String,
     #[serde(flatten)]
     #[schemars(with = "offered::Changes")]
-    changes: serde_json::Map<String, Value>,
+    changes: Map<String, Value>,
 }
 
 /// The changes as the model is told of them. What it writes is completed, and then read as a
@@ -82,36 +85,12 @@ mod offered {
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let Arguments {
-        summary,
-        mut changes,
-    } = arguments::parse(written)?;
+    let Arguments { summary, changes } = arguments::parse(written)?;
     let Context { team, agent, .. } = context;
-    if changes.len() != 1 {
-        return Err("Give exactly one of `job`, `agent`, `lesson` and `skill`.".into());
-    }
-    if let Some(Value::Object(lesson)) = changes.get_mut("lesson") {
-        lesson.insert("date".into(), json!(clock::today(team.settings.timezone)));
-    }
-    // With no agent, a new job would be everyone's.
-    if let Some(Value::Object(job)) = changes.get_mut("job")
-        && !team.settings.jobs.iter().any(|known| {
-            job.get("name")
-                .and_then(Value::as_str)
-                .map(name::fold)
-                .as_deref()
-                == Some(known.name.as_str())
-        })
-        && job.get("agent").is_none_or(Value::is_null)
-    {
-        job.insert("agent".into(), json!(agent.name));
-    }
-    let proposal: Proposal = arguments::parse(&changes.into())?;
-    // A reminder to "remind me" must not breed.
-    if matches!(
-        (&proposal, &context.run.start.purpose.routine()),
-        (Proposal::Job(_), Some(Routine::Job(_)))
-    ) {
+    let proposal = complete(context, changes)?;
+    // A job whose task is "remind me" would otherwise propose another such job each time it runs.
+    let is_in_job = matches!(context.run.start.purpose.routine(), Some(Routine::Job(_)));
+    if is_in_job && matches!(proposal, Proposal::Job(_)) {
         return Err(Error::Refused(
             "a scheduled job can't propose jobs. This one is scheduled already, so just do it."
                 .into(),
@@ -121,11 +100,13 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         .show(team)
         .map_err(|cause| format!("That can't be proposed: {cause:#}."))?;
     let pending: Vec<_> = approvals::readable(&team.home)?
-        .filter(|it| it.proposal.is_some())
+        .filter(|approval| approval.proposal.is_some())
         .collect();
-    if pending.iter().any(|it| it.summary.ends_with(&diff)) {
-        return Ok(Action::said("The owner has that very proposal already."));
-    } else if pending.iter().filter(|it| it.agent == agent.name).count() >= MOST_PENDING {
+    if pending.iter().any(|other| other.summary.ends_with(&diff)) {
+        return Ok(Action::reply("The owner has that very proposal already."));
+    }
+    let own = pending.iter().filter(|other| other.agent == agent.name);
+    if own.count() >= MOST_PENDING {
         return Err(format!(
             "The owner has {MOST_PENDING} proposals of yours already. Wait for their answers."
         )
@@ -135,11 +116,11 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         "{headline}\nIts reason: {}\n{diff}",
         text::gist(&summary, 2_000)
     );
-    let (file, letter) = Approval {
+    let approval = Approval {
         proposal: Some(proposal),
         ..context.approval(NAME, summary)?
-    }
-    .stage(team)?;
+    };
+    let (file, letter) = approval.stage(team)?;
     let outcome = Outcome::ok(format!(
         "The owner has your proposal to {headline}. Nothing changes unless they approve it."
     ));
@@ -148,4 +129,27 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         letter: Some(letter),
         ..outcome.into()
     }))
+}
+
+/// Fills in what the model isn't asked for, and reads the result as a proposal.
+fn complete(context: &Context<'_>, mut changes: Map<String, Value>) -> Result<Proposal, Error> {
+    let settings = &context.team.settings;
+    if changes.len() != 1 {
+        return Err("Give exactly one of `job`, `agent`, `lesson` and `skill`.".into());
+    }
+    if let Some(Value::Object(lesson)) = changes.get_mut("lesson") {
+        lesson.insert("date".into(), json!(clock::today(settings.timezone)));
+    }
+    if let Some(Value::Object(job)) = changes.get_mut("job") {
+        let name = job.get("name").and_then(Value::as_str).map(name::fold);
+        let exists = settings
+            .jobs
+            .iter()
+            .any(|known| name.as_deref() == Some(known.name.as_str()));
+        // With no agent, a new job would be everyone's.
+        if !exists && job.get("agent").is_none_or(Value::is_null) {
+            job.insert("agent".into(), json!(context.agent.name));
+        }
+    }
+    arguments::parse(&changes.into())
 }

@@ -1,4 +1,4 @@
-//! `read`: a text file, a page at a time.
+//! `read`: a text file, some lines at a time.
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -16,11 +16,12 @@ const LONGEST_LINE: usize = 8_000;
 const DESCRIPTION: &str = "Read a text file.";
 
 pub fn tool() -> BuiltIn {
-    BuiltIn::new::<Page>("read", DESCRIPTION, run)
+    BuiltIn::new::<Excerpt>("read", DESCRIPTION, run)
 }
 
+/// The arguments of `read` and `ls`: a path, and which lines of its text to show.
 #[derive(Deserialize, JsonSchema)]
-pub struct Page {
+pub struct Excerpt {
     #[serde(default)]
     #[schemars(!default)]
     pub path: String,
@@ -31,16 +32,16 @@ pub struct Page {
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let page: Page = arguments::parse(written)?;
-    let file = files::load(context, &page.path)?;
-    // Before paging, which could cut a secret in two.
+    let excerpt: Excerpt = arguments::parse(written)?;
+    let file = files::load(context, &excerpt.path)?;
+    // Masking comes first, since an excerpt could cut a secret in two.
     let text = context.team.settings.secrets.mask(file.text);
-    let mut shown = page.of(&text)?;
-    // A long page is saved with its mark, which only its first lines would show.
+    let mut shown = excerpt.of(&text)?;
+    // A long web page is saved with its outside mark at the top, so a later excerpt needs its own.
     if text::head(&text, 200).contains(text::OUTSIDE)
-        && page.offset.is_some_and(|offset| offset > 1)
+        && excerpt.offset.is_some_and(|offset| offset > 1)
     {
-        shown = text::outside(&page.path, &shown);
+        shown = text::outside(&excerpt.path, &shown);
     }
     Ok(Action::Done(Answer {
         saw: file.saw,
@@ -48,12 +49,16 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }))
 }
 
-impl Page {
+impl Excerpt {
+    /// The lines of `text` that were asked for, and how to get the next ones.
     pub fn of(&self, text: &str) -> Result<String, Error> {
         if text.trim().is_empty() {
             return Ok("[It is empty.]".into());
         }
-        let lines: Vec<_> = text.split_inclusive('\n').flat_map(pieces).collect();
+        let lines: Vec<_> = text
+            .split_inclusive('\n')
+            .flat_map(split_long_line)
+            .collect();
         let skipped = self.offset.unwrap_or(1).saturating_sub(1);
         if skipped >= lines.len() {
             return Err(format!(
@@ -62,33 +67,32 @@ impl Page {
             )
             .into());
         }
-        let mut page = String::new();
+        let limit = match self.limit {
+            None | Some(0) => MOST_LINES,
+            Some(limit) => limit.min(MOST_LINES),
+        };
+        let mut shown = String::new();
         let mut last = skipped;
-        for line in lines[skipped..].iter().take(
-            self.limit
-                .filter(|limit| *limit > 0)
-                .unwrap_or(MOST_LINES)
-                .min(MOST_LINES),
-        ) {
-            if page.len() + line.len() > LARGEST_OUTPUT {
+        for line in lines[skipped..].iter().take(limit) {
+            if shown.len() + line.len() > LARGEST_OUTPUT {
                 break;
             }
-            page.push_str(line);
+            shown.push_str(line);
             last += 1;
         }
         if last < lines.len() {
-            page += &format!(
+            shown += &format!(
                 "\n[Lines {} to {last} of {}. For more, call again with offset {}.]",
                 skipped + 1,
                 lines.len(),
                 last + 1
             );
         }
-        Ok(page)
+        Ok(shown)
     }
 }
 
-fn pieces(mut line: &str) -> impl Iterator<Item = &str> {
+fn split_long_line(mut line: &str) -> impl Iterator<Item = &str> {
     std::iter::from_fn(move || {
         let piece = text::head(line, LONGEST_LINE);
         line = &line[piece.len()..];

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::bounds::{self, Access};
+use super::files::TextFile;
 use super::{Action, BuiltIn, Context, Error, arguments, files};
 use crate::home::MEMORY;
 use crate::journal::Answer;
@@ -13,12 +14,15 @@ use crate::model::Outcome;
 use crate::schedule::sight;
 use crate::team::LARGEST_PROMPT_FILE;
 
-const LONGEST: usize = 8_000;
+const LONGEST_NOTE: usize = 8_000;
 
 const DESCRIPTION: &str = "Note something down, in today's note.";
 
 pub fn tool() -> BuiltIn {
-    BuiltIn::new::<Arguments>("remember", DESCRIPTION, run)
+    BuiltIn {
+        is_faked_in_trials: true,
+        ..BuiltIn::new::<Arguments>("remember", DESCRIPTION, run)
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -31,67 +35,68 @@ struct Arguments {
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let Arguments { text, lasting } = arguments::parse(written)?;
-    let Context {
-        team, agent, run, ..
-    } = context;
-    if text.trim().is_empty() || text.len() > LONGEST {
+    if text.trim().is_empty() || text.len() > LONGEST_NOTE {
         return Err(
             "A note needs some text, and at most 8,000 bytes. Put anything longer in work/.".into(),
         );
-    } else if lasting {
-        return keep(context, &format!("- {}\n", notes::indented(&text))).map(Action::Done);
     }
-    let line = notes::item(team, agent, run.stepped_at, &text, true);
+    let answer = if lasting {
+        add_to_memory(context, &text)?
+    } else {
+        add_to_note(context, &text)?
+    };
+    Ok(Action::Done(answer))
+}
+
+fn add_to_note(context: &Context<'_>, text: &str) -> Result<Answer, Error> {
+    let Context {
+        team, agent, run, ..
+    } = context;
+    let line = notes::item(team, agent, run.stepped_at, text, true);
     let root = team.home.root();
     if run.start.purpose.is_quiet() {
         sight::leave_trail(&team.home, &root.join(&line.target), &line.result(root))?;
     }
-    Ok(Action::Done(Answer {
+    Ok(Answer {
         line: Some(line),
         ..Outcome::ok("It is in today's note.").into()
-    }))
+    })
 }
 
-fn keep(context: &Context<'_>, item: &str) -> Result<Answer, Error> {
+fn add_to_memory(context: &Context<'_>, text: &str) -> Result<Answer, Error> {
+    let item = format!("- {}\n", notes::indented(text));
     let path = bounds::allow(context.team, context.agent, Access::Write, MEMORY)?;
-    let old = path
-        .exists()
-        .then(|| files::load(context, MEMORY))
-        .transpose()?;
-    let text = old.as_ref().map_or("", |file| &file.text);
-    if format!("\n{text}\n").contains(&format!("\n{item}")) {
+    let old = if path.exists() {
+        Some(files::load(context, MEMORY)?)
+    } else {
+        None
+    };
+    let mut memory = old.as_ref().map_or("", |file| &file.text).to_owned();
+    if format!("\n{memory}\n").contains(&format!("\n{item}")) {
         return Ok(Outcome::ok("MEMORY.md has that already.").into());
     }
-    let new = format!(
-        "{text}{}{item}",
-        if text.is_empty() || text.ends_with('\n') {
-            ""
-        } else {
-            "\n"
-        }
-    );
-    if new.len() > LARGEST_PROMPT_FILE {
+    if !memory.is_empty() && !memory.ends_with('\n') {
+        memory.push('\n');
+    }
+    memory.push_str(&item);
+    if memory.len() > LARGEST_PROMPT_FILE {
         return Err("MEMORY.md would no longer fit your prompt. Shorten it first.".into());
     }
-    let mut answer = files::stage(
-        context,
-        &path,
-        &if old.as_ref().is_some_and(|file| file.is_crlf) {
-            new.replace('\n', "\r\n")
-        } else {
-            new
-        },
-    )?;
-    // Adding to the owner's latest edit is not having read it.
-    if old.is_some_and(|file| {
-        file.saw
-            .iter()
-            .any(|(path, now)| context.run.saw.get(path) != Some(now))
-    }) {
+    if let Some(old) = &old {
+        memory = old.with_same_line_ends(memory);
+    }
+    let mut answer = files::stage(context, &path, &memory)?;
+    answer.outcome = Outcome::ok("It is in MEMORY.md.");
+    // If the file has changed since the run saw it, adding a line doesn't count as reading it. A
+    // later `write` must still be stopped from undoing that change.
+    if old.is_some_and(|old| !has_seen(context, &old)) {
         answer.saw.clear();
     }
-    Ok(Answer {
-        outcome: Outcome::ok("It is in MEMORY.md."),
-        ..answer
-    })
+    Ok(answer)
+}
+
+fn has_seen(context: &Context<'_>, file: &TextFile) -> bool {
+    file.saw
+        .iter()
+        .all(|(path, digest)| context.run.saw.get(path) == Some(digest))
 }

@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::spec::allow_if;
 use super::{Action, BuiltIn, Context, Error, arguments, capped};
-use crate::config::Level;
 use crate::model::Outcome;
 use crate::name;
 use crate::report::cost::Cost;
@@ -21,12 +21,8 @@ const DESCRIPTION: &str = "Get the team's status, or its costs or failures in th
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
-        least: |team, agent| {
-            if team.is_central(agent) || agent.name.as_str() == AUDITOR {
-                Level::Allow
-            } else {
-                Level::Deny
-            }
+        freest_level: |team, agent| {
+            allow_if(team.is_central(agent) || agent.name.as_str() == AUDITOR)
         },
         ..BuiltIn::new::<Arguments>("report", DESCRIPTION, run)
     }
@@ -51,8 +47,6 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         _ => return Err(name::unknown("report", &what, ["status", "costs", "failures"]).into()),
     };
     let report = report.map_err(|cause| format!("That report can't be made: {cause:#}."))?;
-    Ok(Action::Done(capped(
-        context,
-        Outcome::ok(report.to_string()),
-    )?))
+    let outcome = Outcome::ok(report.to_string());
+    Ok(Action::Done(capped(context, outcome)?))
 }

@@ -13,6 +13,8 @@ use crate::text;
 
 const SEATS: std::ops::RangeInclusive<usize> = 2..=8;
 const ROUNDS: std::ops::RangeInclusive<usize> = 1..=5;
+const USUAL_SEATS: usize = 3;
+const USUAL_ROUNDS: usize = 3;
 const LONGEST_TOPIC: usize = 64 << 10;
 
 const DESCRIPTION: &str = "Have personas debate a topic, for a summary that keeps their \
@@ -59,30 +61,26 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }))
 }
 
-/// The table that was asked for, or what is wrong with the asking.
-pub fn table(
-    team: &Team,
-    topic: &str,
-    Gathering {
-        personas,
-        descriptions,
-        count,
-        rounds,
-    }: &Gathering,
-) -> Result<Table, String> {
-    let given = personas.len() + descriptions.len();
-    let rounds = rounds.unwrap_or(3);
-    let count = count.unwrap_or(if given < *SEATS.start() { 3 } else { given });
+/// Seats the speakers that were asked for. An error says what is wrong with the request.
+pub fn table(team: &Team, topic: &str, wanted: &Gathering) -> Result<Table, String> {
+    let given = wanted.personas.len() + wanted.descriptions.len();
+    let rounds = wanted.rounds.unwrap_or(USUAL_ROUNDS);
+    let count = match wanted.count {
+        Some(count) => count,
+        None if given < *SEATS.start() => USUAL_SEATS,
+        None => given,
+    };
     if topic.trim().is_empty() || topic.len() > LONGEST_TOPIC {
         return Err("a roundtable needs a topic, of at most 64 KiB".into());
-    } else if !SEATS.contains(&count) || !ROUNDS.contains(&rounds) {
+    }
+    if !SEATS.contains(&count) || !ROUNDS.contains(&rounds) {
         return Err("a roundtable has 2 to 8 speakers, and 1 to 5 rounds".into());
     }
     let vacancies = count.checked_sub(given).ok_or(format!(
         "{given} speakers are named, but the count is {count}"
     ))?;
     let mut seats = Vec::new();
-    for typed in personas {
+    for typed in &wanted.personas {
         let persona = team.personas().find(typed)?;
         seats.push(Seat {
             name: persona.name.clone(),
@@ -90,14 +88,12 @@ pub fn table(
             system: persona.instructions.clone(),
         });
     }
-    seats.extend(
-        descriptions
-            .iter()
-            .map(|description| Seat::described(description)),
-    );
-    seats.iter_mut().for_each(|seat| {
-        seat.system = team.settings.secrets.mask(std::mem::take(&mut seat.system))
-    });
+    for description in &wanted.descriptions {
+        seats.push(Seat::described(description));
+    }
+    for seat in &mut seats {
+        seat.system = team.settings.secrets.mask(&seat.system);
+    }
     Ok(Table {
         seats,
         vacancies,
@@ -106,6 +102,7 @@ pub fn table(
 }
 
 impl Seat {
+    /// A speaker who is no persona. What comes before any colon is their name.
     pub fn described(description: &str) -> Self {
         let name = text::gist(
             description.split([':', '：']).next().unwrap_or_default(),

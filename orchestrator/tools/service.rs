@@ -6,8 +6,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::spec::allow_if;
 use super::{Action, BuiltIn, Context, Errand, Error, arguments, files};
-use crate::config::{Level, Service};
+use crate::config::Service;
 use crate::fetch::{Reach, Request, address};
 use crate::name;
 use crate::team::{Agent, Team};
@@ -25,32 +26,10 @@ const DESCRIPTION: &str = "Call an HTTP API of the owner's. Its token is added f
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
-        details: |team, agent| {
-            lent(team, agent)
-                .map(|it| format!("\n- {} at {} {}", it.name, it.url.path(), it.description))
-                .collect()
-        },
-        least: |team, agent| {
-            if lent(team, agent).next().is_some() {
-                Level::Allow
-            } else {
-                Level::Deny
-            }
-        },
-        asks: |context, written| Ok(Call::read(context, written)?.method != Method::GET),
-        show: Some(|context, written| {
-            let Call {
-                service,
-                method,
-                url,
-                body,
-            } = Call::read(context, written)?;
-            Ok(format!(
-                "send a {method} to the service `{}`\n{method} {url}\n{}",
-                service.name,
-                body.unwrap_or_default()
-            ))
-        }),
+        details,
+        freest_level: |team, agent| allow_if(granted(team, agent).next().is_some()),
+        asks: |context, written| Ok(ServiceCall::read(context, written)?.method != Method::GET),
+        show: Some(show),
         ..BuiltIn::new::<Arguments>("service", DESCRIPTION, run)
     }
 }
@@ -68,21 +47,45 @@ struct Arguments {
     file: Option<String>,
 }
 
-struct Call<'a> {
+/// A call whose arguments have been checked.
+struct ServiceCall<'a> {
     service: &'a Service,
     method: Method,
     url: Url,
     body: Option<String>,
 }
 
-fn lent<'a>(team: &'a Team, agent: &'a Agent) -> impl Iterator<Item = &'a Service> {
+fn granted<'a>(team: &'a Team, agent: &'a Agent) -> impl Iterator<Item = &'a Service> {
     team.settings
         .services
         .iter()
         .filter(|service| service.agents.contains(&agent.name))
 }
 
-impl<'a> Call<'a> {
+fn details(team: &Team, agent: &Agent) -> String {
+    let mut list = String::new();
+    for service in granted(team, agent) {
+        let path = service.url.path();
+        list += &format!("\n- {} at {path} {}", service.name, service.description);
+    }
+    list
+}
+
+fn show(context: &Context<'_>, written: &Value) -> Result<String, Error> {
+    let ServiceCall {
+        service,
+        method,
+        url,
+        body,
+    } = ServiceCall::read(context, written)?;
+    Ok(format!(
+        "send a {method} to the service `{}`\n{method} {url}\n{}",
+        service.name,
+        body.unwrap_or_default()
+    ))
+}
+
+impl<'a> ServiceCall<'a> {
     fn read(context: &Context<'a>, written: &Value) -> Result<Self, Error> {
         let Arguments {
             name,
@@ -91,30 +94,26 @@ impl<'a> Call<'a> {
             body,
             file,
         } = arguments::parse(written)?;
-        let own = || lent(context.team, context.agent);
-        let service = own().find(|service| service.name.as_str() == name::fold(&name));
-        let service = service.ok_or_else(|| {
-            name::unknown("service", &name, own().map(|service| service.name.as_str()))
-        })?;
-        let typed = method.unwrap_or_else(|| "GET".into());
+        let services = || granted(context.team, context.agent);
+        let Some(service) = services().find(|service| service.name.as_str() == name::fold(&name))
+        else {
+            let known = services().map(|service| service.name.as_str());
+            return Err(name::unknown("service", &name, known).into());
+        };
+        let typed = method.as_deref().unwrap_or("GET").trim();
         let method = METHODS
             .into_iter()
-            .find(|method| method.as_str().eq_ignore_ascii_case(typed.trim()));
-        let method = method.ok_or("The method is GET, POST, PUT, PATCH or DELETE.")?;
-        let url = address(service, &path);
-        let url = url.ok_or_else(|| {
-            Error::Refused(format!(
-                "that path leads out of the service `{}`.",
-                service.name
-            ))
-        })?;
-        let file = file
-            .filter(|typed| !typed.trim().is_empty())
-            .map(|typed| files::load(context, &typed))
-            .transpose()?;
-        let body = (file.map(|file| file.text.into()).or(body))
-            .map(|body| body.as_str().map_or_else(|| body.to_string(), String::from))
-            .filter(|body| !body.is_empty());
+            .find(|method| method.as_str().eq_ignore_ascii_case(typed))
+            .ok_or("The method is GET, POST, PUT, PATCH or DELETE.")?;
+        let Some(url) = address(service, &path) else {
+            let why = format!("that path leads out of the service `{}`.", service.name);
+            return Err(Error::Refused(why));
+        };
+        let body = match file {
+            Some(typed) if !typed.trim().is_empty() => Some(files::load(context, &typed)?.text),
+            _ => body.map(arguments::into_text),
+        };
+        let body = body.filter(|body| !body.is_empty());
         if method == Method::GET && body.is_some() {
             return Err("A GET has no body. Put it in the path's query.".into());
         }
@@ -127,30 +126,33 @@ impl<'a> Call<'a> {
     }
 }
 
-/// A path may start at the server's root or at the service's, and must stay below the service's.
+/// The URL that a path means. The path may start at the server's root or at the service's, and must
+/// stay below the service's.
 pub fn address(service: &Service, path: &str) -> Option<Url> {
-    let within = path
-        .trim()
+    let join = |path: &str| {
+        let url = service.url.join(path).ok()?;
+        address::is_below(&url, &service.url).then_some(url)
+    };
+    let path = path.trim();
+    if let Some(url) = join(path) {
+        return Some(url);
+    }
+    // Two slashes would start another host's address.
+    let relative = path
         .strip_prefix('/')
-        .filter(|rest| !rest.starts_with('/'))
-        .map(|rest| format!("./{rest}"));
-    let mut readings = [path.trim().to_owned()]
-        .into_iter()
-        .chain(within)
-        .filter_map(|path| service.url.join(&path).ok());
-    readings.find(|url| address::is_below(url, &service.url))
+        .filter(|rest| !rest.starts_with('/'))?;
+    join(&format!("./{relative}"))
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let Call {
+    let ServiceCall {
         service,
         method,
         url,
         body,
-    } = Call::read(context, written)?;
-    let request = request(context.team, service, method, url, body);
-    let request =
-        request.map_err(|cause| format!("The owner has to mend this service: {cause:#}."))?;
+    } = ServiceCall::read(context, written)?;
+    let request = request(context.team, service, method, url, body)
+        .map_err(|cause| format!("The owner has to mend this service: {cause:#}."))?;
     Ok(Action::Perform(Errand::Fetch(request.into())))
 }
 
@@ -165,33 +167,27 @@ pub fn request(
     let mut headers = HeaderMap::new();
     if let Some(variable) = &service.token_env {
         let token = settings.keys.token(variable).map_err(anyhow::Error::msg)?;
-        let (header, scheme) = service
-            .token_header
-            .clone()
-            .map_or((AUTHORIZATION, "Bearer "), |header| (header, ""));
+        let (header, scheme) = match &service.token_header {
+            Some(header) => (header.clone(), ""),
+            None => (AUTHORIZATION, "Bearer "),
+        };
         let mut value = HeaderValue::from_str(&format!("{scheme}{}", token.reveal()))?;
         value.set_sensitive(true);
         headers.insert(header, value);
     }
     if let Some(body) = &body {
-        let is_json = serde_json::from_str::<serde::de::IgnoredAny>(body).is_ok();
-        headers.insert(
-            CONTENT_TYPE,
-            HeaderValue::from_static(if is_json {
-                "application/json"
-            } else {
-                "text/plain; charset=utf-8"
-            }),
-        );
+        let media_type = match serde_json::from_str::<serde::de::IgnoredAny>(body) {
+            Ok(_) => "application/json",
+            Err(_) => "text/plain; charset=utf-8",
+        };
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static(media_type));
     }
-    let reach = Reach::Below(service.url.clone());
-    let limit = settings.limits.fetch_time;
     Ok(Request {
         method,
         url,
         headers,
         body,
-        reach,
-        limit,
+        reach: Reach::Below(service.url.clone()),
+        limit: settings.limits.fetch_time,
     })
 }

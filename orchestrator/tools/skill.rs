@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::spec::allow_if;
 use super::{Action, Assignment, BuiltIn, Context, Error, Hand, arguments, capped, files};
-use crate::config::Level;
 use crate::model::Outcome;
 use crate::team::Skill;
 use crate::{skills, text};
@@ -18,13 +18,7 @@ const DESCRIPTION: &str = "Use a skill. You get its instructions to follow or, i
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
-        least: |team, agent| {
-            if team.skills().of(agent).is_empty() {
-                Level::Deny
-            } else {
-                Level::Allow
-            }
-        },
+        freest_level: |team, agent| allow_if(!team.skills().of(agent).is_empty()),
         ..BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
     }
 }
@@ -50,23 +44,15 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }
     files::look(context, &team.home.root().join(&skill.path));
     if !skill.permissions.are_enforced() {
-        return Ok(Action::Done(capped(
-            context,
-            Outcome::ok(skills::instructions(skill)),
-        )?));
+        let instructions = Outcome::ok(skills::instructions(skill));
+        return Ok(Action::Done(capped(context, instructions)?));
     }
     if skill.permissions.cooldown.is_some() && is_under_way(context, skill) {
         return Err(
             "That skill has a cooldown, and an earlier call of this step runs it already.".into(),
         );
     }
-    let task = input
-        .map(|input| {
-            input
-                .as_str()
-                .map_or_else(|| input.to_string(), String::from)
-        })
-        .unwrap_or_default();
+    let task = input.map(arguments::into_text).unwrap_or_default();
     Ok(Action::Delegate(Assignment {
         hand: Hand::Skill(skill),
         task,
@@ -74,44 +60,45 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }))
 }
 
-/// Side by side, two runs would both find that no cooldown has begun.
-fn is_under_way(
-    Context {
+/// Whether an earlier call of this step runs the same skill. Side by side, two runs would both find
+/// that no cooldown has begun.
+fn is_under_way(context: &Context<'_>, skill: &Skill) -> bool {
+    let Context {
         team, agent, run, ..
-    }: &Context<'_>,
-    skill: &Skill,
-) -> bool {
-    let calls = run
-        .children()
-        .filter_map(|(call, _)| run.last_reply()?.calls.get(call));
-    let mut names = calls
+    } = context;
+    run.children()
+        .filter_map(|(call, _)| run.last_reply()?.calls.get(call))
         .filter(|call| call.tool.eq_ignore_ascii_case(NAME))
-        .filter_map(|call| call.arguments["name"].as_str());
-    names.any(|name| {
-        team.skills()
-            .find(agent, name)
-            .is_ok_and(|other| other.path == skill.path)
-    })
+        .filter_map(|call| call.arguments["name"].as_str())
+        .filter_map(|name| team.skills().find(agent, name).ok())
+        .any(|other| other.path == skill.path)
 }
 
-/// This is how a skill is found among more than the prompt can list.
+/// Lists the skills that share the most words with an unknown name. This is how a skill is found
+/// among more than the prompt can list.
 fn suggestions(context: &Context<'_>, typed: &str) -> String {
     let typed = text::head(typed, 200).to_lowercase();
     let words: Vec<_> = typed
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| word.len() > 2)
         .collect();
-    let shared = |skill: &Skill| {
+    let shared_words = |skill: &Skill| {
         let about = format!("{} {}", skill.name, skill.description).to_lowercase();
         words.iter().filter(|word| about.contains(**word)).count()
     };
     let mut related: Vec<_> = skills::offered(context.team, context.agent)
-        .filter(|skill| shared(skill) > 0)
+        .filter(|skill| shared_words(skill) > 0)
         .collect();
-    related.sort_by_cached_key(|skill| std::cmp::Reverse(shared(skill)));
+    related.sort_by_cached_key(|skill| std::cmp::Reverse(shared_words(skill)));
     related
         .iter()
         .take(MOST_SUGGESTED)
-        .map(|it| format!("\n- {}: {}", it.name, text::gist(&it.description, 200)))
+        .map(|skill| {
+            format!(
+                "\n- {}: {}",
+                skill.name,
+                text::gist(&skill.description, 200)
+            )
+        })
         .collect()
 }

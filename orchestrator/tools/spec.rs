@@ -8,33 +8,41 @@ use crate::config::Level;
 use crate::model::ToolSpec;
 use crate::team::{Agent, Team};
 
-pub trait Usable {
+/// A built-in tool, a command of the owner's, or a tool of an MCP server. In each method, `written`
+/// is the call's arguments as the model wrote them.
+pub trait Tool {
     fn name(&self) -> &str;
     fn spec(&self, team: &Team, agent: &Agent) -> ToolSpec;
     /// The freest level that this agent can have, whatever its rules say.
-    fn least(&self, team: &Team, agent: &Agent) -> Level;
+    fn freest_level(&self, team: &Team, agent: &Agent) -> Level;
     /// Whether this call asks the owner, although the tool is allowed.
     fn asks(&self, context: &Context<'_>, written: &Value) -> Result<bool, Error>;
-    /// For the owner: a headline that follows "to", and exactly what the call would do.
+    /// What the owner is asked to approve: a first line that follows the word "to", and then
+    /// exactly what the call would do.
     fn show(&self, context: &Context<'_>, written: &Value) -> Result<String, Error>;
     fn run<'a>(&self, context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error>;
+    /// Whether a trial only pretends to make the call, since its effect would outlast the trial.
+    fn is_faked_in_trials(&self) -> bool {
+        false
+    }
 }
 
 type Examine<T> = fn(&Context<'_>, &Value) -> Result<T, Error>;
 
 type Run = for<'a> fn(&Context<'a>, &Value) -> Result<Action<'a>, Error>;
 
-/// A built-in tool. Its fields are the methods of [`Usable`].
+/// A built-in tool. Most of its fields stand for the method of [`Tool`] with the same name.
 pub struct BuiltIn {
     pub name: &'static str,
     pub description: &'static str,
     /// The rest of the description, which depends on the agent.
     pub details: fn(&Team, &Agent) -> String,
     pub parameters: Value,
-    pub least: fn(&Team, &Agent) -> Level,
+    pub freest_level: fn(&Team, &Agent) -> Level,
     pub asks: Examine<bool>,
     pub show: Option<Examine<String>>,
     pub run: Run,
+    pub is_faked_in_trials: bool,
 }
 
 impl BuiltIn {
@@ -49,15 +57,16 @@ impl BuiltIn {
             description,
             details: |_, _| String::new(),
             parameters: arguments::schema::<Arguments>(),
-            least: |_, _| Level::Allow,
+            freest_level: |_, _| Level::Allow,
             asks: |_, _| Ok(false),
             show: None,
             run,
+            is_faked_in_trials: false,
         }
     }
 }
 
-impl Usable for BuiltIn {
+impl Tool for BuiltIn {
     fn name(&self) -> &str {
         self.name
     }
@@ -70,8 +79,8 @@ impl Usable for BuiltIn {
         }
     }
 
-    fn least(&self, team: &Team, agent: &Agent) -> Level {
-        (self.least)(team, agent)
+    fn freest_level(&self, team: &Team, agent: &Agent) -> Level {
+        (self.freest_level)(team, agent)
     }
 
     fn asks(&self, context: &Context<'_>, written: &Value) -> Result<bool, Error> {
@@ -88,4 +97,13 @@ impl Usable for BuiltIn {
     fn run<'a>(&self, context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
         (self.run)(context, written)
     }
+
+    fn is_faked_in_trials(&self) -> bool {
+        self.is_faked_in_trials
+    }
+}
+
+/// The freest level of a tool that only some agents have.
+pub fn allow_if(has_tool: bool) -> Level {
+    if has_tool { Level::Allow } else { Level::Deny }
 }

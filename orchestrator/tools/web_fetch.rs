@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{Action, BuiltIn, Context, Errand, Error, arguments};
 use crate::fetch::{Reach, Request};
+use crate::team::{Agent, Team};
 use crate::text;
 
 const LONGEST_URL: usize = 8_000;
@@ -16,20 +17,7 @@ const DESCRIPTION: &str = "Get a public web page as text.";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
-        details: |team, agent| {
-            let hosts: Vec<_> = team
-                .settings
-                .rules(&agent.name)
-                .hosts
-                .iter()
-                .map(ToString::to_string)
-                .collect();
-            if hosts.is_empty() {
-                String::new()
-            } else {
-                format!(" You may also reach {}.", hosts.join(", "))
-            }
-        },
+        details,
         show: Some(|_, written| Ok(format!("fetch a page\n{}", url(written)?))),
         ..BuiltIn::new::<Arguments>("web_fetch", DESCRIPTION, run)
     }
@@ -40,18 +28,28 @@ struct Arguments {
     url: String,
 }
 
+fn details(team: &Team, agent: &Agent) -> String {
+    let hosts = &team.settings.rules(&agent.name).hosts;
+    if hosts.is_empty() {
+        return String::new();
+    }
+    let hosts: Vec<_> = hosts.iter().map(ToString::to_string).collect();
+    format!(" You may also reach {}.", hosts.join(", "))
+}
+
 fn url(written: &Value) -> Result<Url, Error> {
     let Arguments { url } = arguments::parse(written)?;
-    let parsed = Url::parse(url.trim())
-        .ok()
-        .filter(|parsed| matches!(parsed.scheme(), "http" | "https") && url.len() <= LONGEST_URL);
-    parsed.ok_or_else(|| {
-        format!(
-            "{:?} is not a whole address that starts with http:// or https://.",
-            text::gist(&url, 80)
-        )
-        .into()
-    })
+    if url.len() <= LONGEST_URL
+        && let Ok(parsed) = Url::parse(url.trim())
+        && matches!(parsed.scheme(), "http" | "https")
+    {
+        return Ok(parsed);
+    }
+    Err(format!(
+        "{:?} is not a whole address that starts with http:// or https://.",
+        text::gist(&url, 80)
+    )
+    .into())
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {

@@ -1,0 +1,39 @@
+//! Keeping a tool's output to a size that the model can be sent.
+
+use super::{Context, files};
+use crate::journal::Answer;
+use crate::model::Outcome;
+use crate::text;
+
+/// The most that one call gives back to the model, in bytes.
+pub const LARGEST_OUTPUT: usize = 48_000;
+/// How much of that is taken from the end. A command's last lines are often the ones that matter.
+const TAIL_SHOWN: usize = 8_000;
+
+/// Makes an answer of an outcome that may be long. Secrets are masked. If the text is over the cap,
+/// all of it is saved to a file, and the model is told how to read on.
+pub fn capped(context: &Context<'_>, mut outcome: Outcome) -> anyhow::Result<Answer> {
+    outcome.text = context.team.settings.secrets.mask(outcome.text);
+    if outcome.text.len() <= LARGEST_OUTPUT {
+        return Ok(outcome.into());
+    }
+    let path = format!("work/overflow/{}.md", context.id_for("overflow"));
+    let (mut answer, advice) = match files::save(context, &path, &outcome.text) {
+        Ok(answer) => (
+            answer,
+            format!("All of it is in {path}: `read` that for the rest"),
+        ),
+        Err(error) => (
+            error.into_answer()?,
+            "The rest could not be saved: ask for less at a time".into(),
+        ),
+    };
+    let head = text::head(&outcome.text, LARGEST_OUTPUT - TAIL_SHOWN);
+    let tail = text::tail(&outcome.text, TAIL_SHOWN);
+    let text = format!(
+        "{head}\n\n[Cut here, to {LARGEST_OUTPUT} of {} bytes. {advice}.]\n\n{tail}",
+        outcome.text.len()
+    );
+    answer.outcome = Outcome { text, ..outcome };
+    Ok(answer)
+}
