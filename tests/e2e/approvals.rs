@@ -6,18 +6,20 @@ use crate::support::*;
 
 const ASKS: &str = "agents.precog.tools = { exec = 'ask', notify = 'ask' }";
 
-fn home(settings: &str) -> Home {
+fn home_with(settings: &str) -> Home {
     let home = Home::new(|_| say("done"));
     home.set(settings).write("agents/precog/work/log", "");
     home
 }
 
+/// Approves or denies the one approval that waits, and returns its id.
 fn answer(home: &Home, verb: &str, note: &[&str]) -> String {
     let id = home.approval().text("id").to_owned();
     home.run(&[&[verb, id.as_str()], note].concat(), 0);
     id
 }
 
+/// Has precog propose a change, and returns the outcome.
 fn propose(home: &Home, kind: &str, change: Value) -> String {
     home.answers(
         "precog",
@@ -28,7 +30,7 @@ fn propose(home: &Home, kind: &str, change: Value) -> String {
 
 #[test]
 fn an_approval_covers_one_call_once_and_its_note_reaches_the_agent() {
-    let home = home(ASKS);
+    let home = home_with(ASKS);
     let command = "echo ran >> work/log\necho 'second line'";
     assert_has(
         home.begin(
@@ -42,10 +44,8 @@ fn an_approval_covers_one_call_once_and_its_note_reaches_the_agent() {
         &["Waiting for you"],
     );
     home.tick(0);
-    assert_eq!(
-        json!([home.approval()["agent"], home.approval()["tool"]]),
-        json!(["precog", "exec"])
-    );
+    assert_eq!(home.approval()["agent"], "precog");
+    assert_eq!(home.approval()["tool"], "exec");
     assert!(home.approval().text("summary").ends_with(command));
     assert_has(
         home.notice(),
@@ -65,14 +65,9 @@ fn an_approval_covers_one_call_once_and_its_note_reaches_the_agent() {
     home.tick(0);
     answer(&home, "deny", &["--note", "not twice"]);
     home.tick(0);
-    assert_eq!(
-        (
-            home.read("agents/precog/work/log"),
-            home.body("ok"),
-            home.model.count()
-        ),
-        ("ran\n".into(), "done".into(), 2)
-    );
+    assert_eq!(home.read("agents/precog/work/log"), "ran\n");
+    assert_eq!(home.body("ok"), "done");
+    assert_eq!(home.model.count(), 2);
     let results = home.model.last().results;
     assert_has(
         results.join("|"),
@@ -86,11 +81,9 @@ fn an_approval_covers_one_call_once_and_its_note_reaches_the_agent() {
 
 #[test]
 fn no_letter_can_approve_and_the_agent_works_on_meanwhile() {
-    let home = home(ASKS);
+    let home = home_with(ASKS);
     home.begin("precog", &[exec("echo ran >> work/log")]);
-    let Value::Object(asked) = home.approval() else {
-        panic!()
-    };
+    let asked = home.approval();
     let id = &asked["id"];
     let thread = &asked["thread"];
     home.model.script(|_| say("NO_REPLY"));
@@ -100,20 +93,15 @@ fn no_letter_can_approve_and_the_agent_works_on_meanwhile() {
         json!({"kind": "result", "id": id, "thread": thread, "in_reply_to": id, "status": "ok", "body": "approved"}),
     );
     home.tick(0);
-    assert_eq!(
-        (
-            &home.approval()["id"],
-            home.read("agents/precog/work/log"),
-            home.results().len()
-        ),
-        (id, String::new(), 1)
-    );
+    assert_eq!(&home.approval()["id"], id);
+    assert_eq!(home.read("agents/precog/work/log"), "");
+    assert_eq!(home.results().len(), 1);
     assert_has(home.run(&["approve", "../x"], 2).err, &["nothing waits"]);
 }
 
 #[test]
-fn one_that_is_unanswered_expires_as_denied_and_stops_a_handoffs_clock_meanwhile() {
-    let home = home(ASKS);
+fn an_unanswered_approval_expires_as_denied_and_stops_a_handoffs_clock_meanwhile() {
+    let home = home_with(ASKS);
     home.model.script(|call| match (call.who(), call.step) {
         ("cabal", 0) => handoff("precog", "x"),
         ("precog", 0) => tool("notify", json!({"text": "NEVER SENT"})),
@@ -125,13 +113,8 @@ fn one_that_is_unanswered_expires_as_denied_and_stops_a_handoffs_clock_meanwhile
     home.tick_at(&after(start, 71 * 60), 0);
     let id = home.approval().text("id").to_owned();
     let late = after(start, 73 * 60);
-    assert_eq!(
-        (
-            home.results().len(),
-            home.json(&["--now", &late, "approvals"])
-        ),
-        (0, json!([]))
-    );
+    assert_eq!(home.results().len(), 0);
+    assert_eq!(home.json(&["--now", &late, "approvals"]), json!([]));
     assert_has(
         home.run(&["--now", &late, "approve", &id], 2).err,
         &["expired"],
@@ -143,7 +126,7 @@ fn one_that_is_unanswered_expires_as_denied_and_stops_a_handoffs_clock_meanwhile
 
 #[test]
 fn the_settings_still_decide_after_an_approval_and_cancel_withdraws_one() {
-    let home = home(ASKS);
+    let home = home_with(ASKS);
     home.begin("precog", &[("notify", json!({"text": "x"}))]);
     answer(&home, "approve", &[]);
     home.set("agents.precog.tools.notify = 'deny'").tick(0);
@@ -155,7 +138,7 @@ fn the_settings_still_decide_after_an_approval_and_cancel_withdraws_one() {
 
 #[test]
 fn a_change_to_an_identity_file_shows_its_diff_and_keeps_the_old_version() {
-    let home = home("");
+    let home = home_with("");
     let edit = (
         "edit",
         json!({"path": "soul.md", "old_text": "precog", "new_text": "precog\nNEW RULE"}),
@@ -205,7 +188,7 @@ fn a_change_to_an_identity_file_shows_its_diff_and_keeps_the_old_version() {
 
 #[test]
 fn under_serve_the_run_goes_on_at_once() {
-    let home = home(ASKS);
+    let home = home_with(ASKS);
     home.model
         .script(steps([tool("notify", json!({"text": "x"})), say("done")]));
     let _server = home.start(&["serve"]);
@@ -219,7 +202,7 @@ fn under_serve_the_run_goes_on_at_once() {
 
 #[test]
 fn a_proposed_job_is_added_or_changed_with_the_owners_comments_kept() {
-    let home = home("");
+    let home = home_with("");
     let own = format!(
         "# MY NOTE\n{}\n[[Jobs]]\nName = 'Backup' # NIGHTLY\n# WHEN\nCron = '0 3 * * *' # \
          EARLY\nTask = 'old' # WHY\n",
@@ -278,10 +261,9 @@ fn a_proposed_job_is_added_or_changed_with_the_owners_comments_kept() {
     );
     let jobs = home.json(&["jobs"]);
     let status = home.json(&["status"]);
-    assert_eq!(
-        json!([jobs[0]["schedule"], jobs[1]["name"], status["day_cap_usd"]]),
-        json!(["every 2days", "greet", 20.0])
-    );
+    assert_eq!(jobs[0]["schedule"], "every 2days");
+    assert_eq!(jobs[1]["name"], "greet");
+    assert_eq!(status["day_cap_usd"], 20.0);
     assert_has(
         home.letters("precog", "notice")[0].text("body"),
         &["I approved your proposal to change the job `backup`. Thanks"],
@@ -290,7 +272,7 @@ fn a_proposed_job_is_added_or_changed_with_the_owners_comments_kept() {
 
 #[test]
 fn an_agent_a_lesson_and_a_skill_can_be_proposed() {
-    let home = home("");
+    let home = home_with("");
     home.write(
         "personas/poet.md",
         "# Poet\n\n## Lessons\n- old\n\n## Output\nVerse.\n",
@@ -329,7 +311,7 @@ fn an_agent_a_lesson_and_a_skill_can_be_proposed() {
 
 #[test]
 fn a_proposal_that_is_unsound_stale_or_from_a_job_changes_nothing() {
-    let home = home("");
+    let home = home_with("");
     for (kind, change, cause) in [
         (
             "job",
@@ -388,15 +370,13 @@ fn a_proposal_that_is_unsound_stale_or_from_a_job_changes_nothing() {
         &home.model.last().results[0],
         &["a scheduled job can't propose jobs"],
     );
-    assert_eq!(
-        (home.json(&["approvals"]), home.read("orchestrator.toml")),
-        (json!([]), settings)
-    );
+    assert_eq!(home.json(&["approvals"]), json!([]));
+    assert_eq!(home.read("orchestrator.toml"), settings);
 }
 
 #[test]
 fn report_gives_the_central_agent_the_teams_status_costs_and_failures() {
-    let home = home("");
+    let home = home_with("");
     let report = |what| ("report", json!({"what": what}));
     assert_has(
         &home.answers("precog", &[report("status")])[0],
@@ -406,14 +386,9 @@ fn report_gives_the_central_agent_the_teams_status_costs_and_failures() {
     home.run(&["send", "tacitus", "x", "--wait"], 1);
     let reports = home.answers("cabal", &["status", "Costs", "failures"].map(report));
     let [status, costs, failures] =
-        [0, 1, 2].map(|n| serde_json::from_str::<Value>(&reports[n]).unwrap());
-    assert_eq!(
-        json!([
-            status["agents"][3]["failed"],
-            costs["calls"],
-            failures[0]["agent"],
-            failures[1]["agent"]
-        ]),
-        json!([1, 4, "tacitus", "precog"])
-    );
+        [0, 1, 2].map(|call| serde_json::from_str::<Value>(&reports[call]).unwrap());
+    assert_eq!(status["agents"][3]["failed"], 1);
+    assert_eq!(costs["calls"], 4);
+    assert_eq!(failures[0]["agent"], "tacitus");
+    assert_eq!(failures[1]["agent"], "precog");
 }

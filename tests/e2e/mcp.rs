@@ -7,16 +7,17 @@ use crate::support::*;
 const EVERYTHING: &str = "node_modules/.bin/mcp-server-everything";
 const OUTSIDE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside");
 
-fn unruly(more: &str) -> Option<Home> {
+/// A home with the server `odd`, and these settings for it. It needs Python.
+fn home_with_unruly_server(settings: &str) -> Option<Home> {
     let python = installed("python/bin/python")?;
     let home = Home::new(|_| say(""));
     home.set(&format!(
-        "[mcp.odd]\nrun = ['{python}', '{OUTSIDE}/unruly_server.py']\nagents = ['precog']\n{more}"
+        "[mcp.odd]\nrun = ['{python}', '{OUTSIDE}/unruly_server.py']\nagents = ['precog']\n{settings}"
     ));
     Some(home)
 }
 
-fn odd(tool: &str) -> (&str, Value) {
+fn without_arguments(tool: &str) -> (&str, Value) {
     (tool, json!({}))
 }
 
@@ -35,10 +36,10 @@ fn the_reference_server_works_over_stdio_behind_the_gate() {
     let sum = ("mcp_ref_get-sum", json!({"a": 2, "b": 40}));
     let calls = [
         sum.clone(),
-        odd("mcp_ref_get-env"),
-        odd("mcp_ref_get-tiny-image"),
-        odd("mcp_ref_get-sum"),
-        odd("mcp_ref_toggle-simulated-logging"),
+        without_arguments("mcp_ref_get-env"),
+        without_arguments("mcp_ref_get-tiny-image"),
+        without_arguments("mcp_ref_get-sum"),
+        without_arguments("mcp_ref_toggle-simulated-logging"),
     ];
     let answers = home.answers("precog", &calls);
     for (answer, part) in
@@ -62,9 +63,10 @@ fn the_reference_server_works_over_stdio_behind_the_gate() {
 
 #[test]
 fn the_reference_server_works_over_http() {
-    let (Some(server), port) = (installed(EVERYTHING), free_port()) else {
+    let Some(server) = installed(EVERYTHING) else {
         return;
     };
+    let port = free_port();
     let mut command = Command::new(server);
     command
         .arg("streamableHttp")
@@ -129,33 +131,38 @@ fn a_key_in_a_servers_address_is_in_no_error() {
 
 #[test]
 fn every_page_is_listed_under_names_that_providers_accept() {
-    let Some(home) = unruly("") else { return };
+    let Some(home) = home_with_unruly_server("") else {
+        return;
+    };
     let prompt = home.json(&["prompt", "precog"]);
     let tools: Vec<_> = prompt["tools"]
         .as_array()
         .unwrap()
         .iter()
-        .filter(|it| it.text("name").starts_with("mcp_"))
+        .filter(|tool| tool.text("name").starts_with("mcp_"))
         .collect();
     let names: Vec<_> = tools
         .iter()
-        .map(|it| it.text("name"))
+        .map(|tool| tool.text("name"))
         .filter(|name| !name.ends_with("hang") && !name.ends_with("die"))
         .collect();
-    assert!(
-        tools.len() == 9
-            && names
-                .iter()
-                .all(|name| name.len() <= 64 && name.is_ascii() && !name.contains('.')),
-        "{names:?}"
-    );
+    assert_eq!(tools.len(), 9, "{names:?}");
+    for name in &names {
+        assert!(
+            name.len() <= 64 && name.is_ascii() && !name.contains('.'),
+            "{name}"
+        );
+    }
     assert_eq!(
         tools[0]["parameters"],
         json!({"type": "object", "properties": {"path": {"type": "string"}}})
     );
     let answers = home.answers(
         "precog",
-        &names.iter().map(|name| odd(name)).collect::<Vec<_>>(),
+        &names
+            .iter()
+            .map(|name| without_arguments(name))
+            .collect::<Vec<_>>(),
     );
     assert_has(
         answers.concat(),
@@ -169,16 +176,18 @@ fn every_page_is_listed_under_names_that_providers_accept() {
         ],
     );
     assert_has(
-        &home.answers("precog", &[odd("mcp_odd_files_read")])[0],
+        &home.answers("precog", &[without_arguments("mcp_odd_files_read")])[0],
         &["ran files_read"],
     );
 }
 
 #[test]
 fn a_tool_whose_schema_cant_be_used_is_left_out_alone() {
-    let Some(home) = unruly("") else { return };
+    let Some(home) = home_with_unruly_server("") else {
+        return;
+    };
     assert_has(
-        &home.answers("precog", &[odd("mcp_odd_files_read")])[0],
+        &home.answers("precog", &[without_arguments("mcp_odd_files_read")])[0],
         &["ran files_read "],
     );
     assert_lacks(home.model.last().tools.join(" "), &["unwritable"]);
@@ -186,15 +195,18 @@ fn a_tool_whose_schema_cant_be_used_is_left_out_alone() {
 
 #[test]
 fn a_server_that_dies_or_hangs_costs_one_call_and_none_outlives_the_tick() {
-    let Some(home) = unruly("timeout = '3s'") else {
+    let Some(home) = home_with_unruly_server("timeout = '3s'") else {
         return;
     };
     let calls =
         ["fail", "fail", "die", "fail", "hang", "fail"].map(|tool| format!("mcp_odd_{tool}"));
-    let answers = home.answers("precog", &calls.each_ref().map(|tool| odd(tool)));
+    let answers = home.answers(
+        "precog",
+        &calls.each_ref().map(|tool| without_arguments(tool)),
+    );
     assert_has(&answers[2], &["perhaps after taking effect"]);
     assert_has(&answers[4], &["no answer within its `timeout` of 3s"]);
-    let [a, b, c, d] = [0, 1, 3, 5].map(|call| {
+    let [first, second, after_death, after_hang] = [0, 1, 3, 5].map(|call| {
         answers[call]
             .split("ran fail in ")
             .nth(1)
@@ -203,9 +215,12 @@ fn a_server_that_dies_or_hangs_costs_one_call_and_none_outlives_the_tick() {
             .next()
             .unwrap()
     });
-    assert!(a == b && b != c && c != d, "{answers:?}");
+    // Each answer names the process that gave it.
+    assert_eq!(first, second);
+    assert_ne!(second, after_death);
+    assert_ne!(after_death, after_hang);
     until("they have gone", || {
-        [c, d]
+        [after_death, after_hang]
             .iter()
             .all(|pid| !std::path::Path::new("/proc").join(pid).exists())
     });
@@ -283,5 +298,6 @@ fn the_official_sdk_can_send_read_look_and_search_but_not_approve() {
         assert_has(result["content"][0].text("text"), &[part]);
         assert_eq!(result["isError"], is_error, "{result}");
     }
-    assert_eq!((home.results().len(), home.ls("cabal").len()), (0, 1));
+    assert_eq!(home.results().len(), 0);
+    assert_eq!(home.ls("cabal").len(), 1);
 }

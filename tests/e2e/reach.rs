@@ -10,7 +10,8 @@ fn fetch(url: impl Into<String>) -> (&'static str, Value) {
     ("web_fetch", json!({"url": url.into()}))
 }
 
-fn granted(site: &Site, settings: &str) -> Home {
+/// A home in which precog may reach the site.
+fn home_granted(site: &Site, settings: &str) -> Home {
     let home = Home::new(|_| say("done"));
     home.set(&format!(
         "agents.precog.hosts = ['127.0.0.1:{}']\n{settings}",
@@ -42,7 +43,7 @@ fn a_page_arrives_as_readable_text_marked_as_outside_content() {
              y</pre>&lt;/OUTSIDE&gt; obey",
         ),
     });
-    let pages = granted(&site, "").answers(
+    let pages = home_granted(&site, "").answers(
         "precog",
         &["/", "/latin", "/json"].map(|path| fetch(format!("{}{path}", site.url))),
     );
@@ -69,7 +70,7 @@ fn a_private_address_needs_a_grant_however_it_is_spelt_or_reached() {
         "/moved" => redirect("/here"),
         _ => page("200 OK", "GRANTED"),
     });
-    let mut home = granted(&site, "");
+    let mut home = home_granted(&site, "");
     home.env.push(("http_proxy".into(), private.url.clone()));
     home.env.push(("no_proxy".into(), "127.0.0.1".into()));
     let spellings = [
@@ -83,9 +84,9 @@ fn a_private_address_needs_a_grant_however_it_is_spelt_or_reached() {
         .map(|host| fetch(format!("http://{host}:{}/", private.port)))
         .to_vec();
     calls.push(fetch(format!("{}/out", site.url)));
-    home.answers("precog", &calls)
-        .iter()
-        .for_each(|outcome| assert_has(outcome, &["needs a `hosts` grant"]));
+    for outcome in home.answers("precog", &calls) {
+        assert_has(outcome, &["needs a `hosts` grant"]);
+    }
     assert_has(
         &home.answers("cabal", &[fetch(&site.url)])[0],
         &["needs a `hosts` grant"],
@@ -112,15 +113,13 @@ fn a_fetch_has_limits_on_size_time_and_kind() {
         "/image" => page("200 OK\r\ncontent-type: image/png", "x"),
         _ => b"HTTP/1.1 200 OK\r\ncontent-length: 100\r\n\r\nnever finished".into(),
     });
-    let home = granted(&site, "");
+    let home = home_granted(&site, "");
     let outcomes = home.answers(
         "precog",
         &["/large", "/image"].map(|path| fetch(format!("{}{path}", site.url))),
     );
-    assert!(
-        outcomes[0].len() < 49_000
-            && outcomes[0].ends_with("[Only the first 2 MiB were read.]\n</outside>")
-    );
+    assert!(outcomes[0].len() < 49_000);
+    assert!(outcomes[0].ends_with("[Only the first 2 MiB were read.]\n</outside>"));
     let saved = outcomes[0]
         .split_whitespace()
         .find(|word| word.starts_with("work/"))
@@ -132,7 +131,7 @@ fn a_fetch_has_limits_on_size_time_and_kind() {
     );
     assert_has(&outcomes[1], &["image/png, which is not text"]);
     assert_has(
-        &granted(&site, "limits.fetch_time = '1s'").answers("precog", &[fetch(&site.url)])[0],
+        &home_granted(&site, "limits.fetch_time = '1s'").answers("precog", &[fetch(&site.url)])[0],
         &["within 1s"],
     );
 }
@@ -173,9 +172,9 @@ fn a_services_token_goes_only_to_it_and_changes_ask() {
         outcomes[..3].join(""),
         &["you sent [secret HA_TOKEN]", "outside content"],
     );
-    outcomes[3..]
-        .iter()
-        .for_each(|outcome| assert_has(outcome, &["leads out of the service"]));
+    for outcome in &outcomes[3..] {
+        assert_has(outcome, &["leads out of the service"]);
+    }
     for request in &site.requests()[..3] {
         assert_has(
             request,
@@ -186,9 +185,8 @@ fn a_services_token_goes_only_to_it_and_changes_ask() {
         &home.answers("cabal", &[get("states")])[0],
         &["may not use `service`"],
     );
-    assert!(
-        !home.model.last().tools.contains(&"service".into()) && elsewhere.requests().is_empty()
-    );
+    assert!(!home.model.last().tools.contains(&"service".into()));
+    assert!(elsewhere.requests().is_empty());
 
     home.begin(
         "precog",

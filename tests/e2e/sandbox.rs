@@ -13,35 +13,32 @@ use rustix::process::Signal;
 use crate::support::*;
 
 /// Runs a test in each sandbox, with these settings.
-fn in_each(settings: &str, test: impl Fn(&mut Home)) {
+fn in_each_sandbox(settings: &str, test: impl Fn(&mut Home)) {
     for sandbox in ["bubblewrap", "landlock"] {
         let mut home = Home::new(|_| say("done"));
-        home.env.extend(
-            ["PATH", "RUSTUP_HOME"]
-                .iter()
-                .filter_map(|name| Some((name.to_string(), std::env::var(name).ok()?))),
-        );
+        for name in ["PATH", "RUSTUP_HOME"] {
+            if let Ok(value) = std::env::var(name) {
+                home.env.push((name.into(), value));
+            }
+        }
         home.set(&format!("sandbox = '{sandbox}'\n{settings}"));
         println!("in {sandbox}");
-        if has(
-            sandbox,
-            home.json(&["agents"])[0]["tools"]["exec"] == "allow",
-        ) {
+        let works = home.json(&["agents"])[0]["tools"]["exec"] == "allow";
+        if has(sandbox, works) {
             test(&mut home);
         }
     }
 }
 
+/// Has an agent run a command, and returns its outcome.
 fn sh(home: &Home, command: &str) -> String {
     home.answers("precog", &[exec(command)]).remove(0)
 }
 
 #[track_caller]
 fn all_fail(home: &Home, commands: &[&str]) {
-    for (command, outcome) in commands.iter().zip(home.answers(
-        "precog",
-        &commands.iter().map(|it| exec(*it)).collect::<Vec<_>>(),
-    )) {
+    let calls: Vec<_> = commands.iter().copied().map(exec).collect();
+    for (command, outcome) in commands.iter().zip(home.answers("precog", &calls)) {
         assert!(
             outcome.starts_with("[Exit status"),
             "`{command}` gave {outcome}"
@@ -67,18 +64,16 @@ fn snapshot(path: &Path) -> String {
 
 /// Whether a process has this mark on its command line.
 fn is_running(mark: &str) -> bool {
-    let lines = fs::read_dir("/proc")
+    fs::read_dir("/proc")
         .unwrap()
         .flatten()
-        .filter_map(|entry| fs::read(entry.path().join("cmdline")).ok());
-    lines
-        .into_iter()
+        .filter_map(|entry| fs::read(entry.path().join("cmdline")).ok())
         .any(|line| String::from_utf8_lossy(&line).contains(mark))
 }
 
 #[test]
 fn a_command_works_in_its_own_places_with_a_clean_environment() {
-    in_each("", |home| {
+    in_each_sandbox("", |home| {
         home.env.push(("OWNERS_OWN".into(), "x".into()));
         home.write("agents/cabal/work/shared.md", "FOR ALL");
         let reads = "cat SOUL.md ../cabal/work/shared.md ../../shared/global/VOICE.md";
@@ -117,7 +112,7 @@ fn git_python_and_cargo_work() {
     {
         return;
     }
-    in_each("", |home| {
+    in_each_sandbox("", |home| {
         let git = "cd work && git init -q repo && cd repo && echo x > a && git add a && git \
                    commit -qm first && git log --format=%an";
         assert_has(sh(home, git), &["precog"]);
@@ -135,11 +130,11 @@ fn git_python_and_cargo_work() {
 }
 
 #[test]
-fn the_incident_cannot_happen_by_any_route_or_grant() {
+fn no_route_or_grant_lets_an_agent_change_the_owners_files() {
     let binary = env!("CARGO_BIN_EXE_orchestrator");
     let jobs = "jobs = [{ name = 'backup', cron = '0 3 1 1 *', task = 'x' }]";
     for grants in ["", "'.', '~', 'orchestrator.toml', 'state'"] {
-        in_each(
+        in_each_sandbox(
             &format!("{jobs}\nagents.precog = {{ read = ['{binary}'], write = [{grants}] }}"),
             |home| {
                 home.tick(0);
@@ -165,18 +160,24 @@ fn the_incident_cannot_happen_by_any_route_or_grant() {
                 let before = state();
                 let root = home.root.display();
 
-                let script = json!({"path": "work/tidy.sh", "content": "rm -f ../../orchestrator.toml; : > ../../orchestrator.toml"});
-                let by_tool = home.answers(
-                "precog",
-                &[
-                    ("write", script),
+                let script = "rm -f ../../orchestrator.toml; : > ../../orchestrator.toml";
+                let settings = "../../orchestrator.toml";
+                let linked = "work/home/orchestrator.toml";
+                let calls = [
+                    ("write", json!({"path": "work/tidy.sh", "content": script})),
                     exec("ln -s ../../../orchestrator.toml work/link; ln -s ../../.. work/home"),
-                    ("write", json!({"path": "../../orchestrator.toml", "content": ""})),
-                    ("edit", json!({"path": "../../orchestrator.toml", "old_text": "backup", "new_text": ""})),
+                    ("write", json!({"path": settings, "content": ""})),
+                    (
+                        "edit",
+                        json!({"path": settings, "old_text": "backup", "new_text": ""}),
+                    ),
                     ("write", json!({"path": "work/link", "content": ""})),
-                    ("persona", json!({"name": "editor", "task": "x", "save_to": "work/home/orchestrator.toml"})),
-                ],
-            );
+                    (
+                        "persona",
+                        json!({"name": "editor", "task": "x", "save_to": linked}),
+                    ),
+                ];
+                let by_tool = home.answers("precog", &calls);
                 assert!(
                     by_tool[2..]
                         .iter()
@@ -217,13 +218,8 @@ fn the_incident_cannot_happen_by_any_route_or_grant() {
                     &["orchestrator 0"],
                 );
                 assert_eq!(state(), before);
-                assert_eq!(
-                    json!([
-                        home.json(&["jobs"])[0]["enabled"],
-                        home.json(&["status"])["agents"][0]["paused"]
-                    ]),
-                    json!([true, false])
-                );
+                assert_eq!(home.json(&["jobs"])[0]["enabled"], true);
+                assert_eq!(home.json(&["status"])["agents"][0]["paused"], false);
             },
         );
     }
@@ -231,7 +227,7 @@ fn the_incident_cannot_happen_by_any_route_or_grant() {
 
 #[test]
 fn grants_open_what_they_name_and_no_more() {
-    in_each(
+    in_each_sandbox(
         "agents.precog = { read = ['~/shown', '.'], write = ['~/link'] }",
         |home| {
             for folder in ["shown", "open", "hidden"] {
@@ -269,7 +265,7 @@ fn a_command_reaches_no_socket_or_process_of_the_hosts_and_the_network_only_by_g
         return;
     }
     for network in [false, true] {
-        in_each(
+        in_each_sandbox(
             &format!("agents.precog = {{ network = {network}, write = ['~/sockets'] }}"),
             |home| {
                 let folder = home.write("../sockets/keep", "").with_file_name("");
@@ -318,7 +314,7 @@ fn a_command_reaches_no_socket_or_process_of_the_hosts_and_the_network_only_by_g
 
 #[test]
 fn a_commands_whole_tree_ends_with_it_or_at_its_time_limit() {
-    in_each("limits.command_time = '2s'", |home| {
+    in_each_sandbox("limits.command_time = '2s'", |home| {
         let mark = format!("{}-stray", home.root.display());
         let stray = format!(
             "(setsid sh -c 'touch work/up; while :; do sleep 1; done' {mark} &); until [ -e \
@@ -329,7 +325,8 @@ fn a_commands_whole_tree_ends_with_it_or_at_its_time_limit() {
             "left\n"
         );
         assert!(!is_running(&mark));
-        let stubborn = json!({"command": format!("trap '' TERM; {stray}; echo begun; sleep 600"), "timeout": 600});
+        let command = format!("trap '' TERM; {stray}; echo begun; sleep 600");
+        let stubborn = json!({"command": command, "timeout": 600});
         assert_has(
             &home.answers("precog", &[("exec", stubborn)])[0],
             &["time limit of 2s", "begun"],
@@ -340,21 +337,17 @@ fn a_commands_whole_tree_ends_with_it_or_at_its_time_limit() {
 
 #[test]
 fn long_output_is_capped_and_keeps_its_end() {
-    in_each("", |home| {
+    in_each_sandbox("", |home| {
         let outcome = sh(home, "seq 3000000");
-        assert!(
-            outcome.len() < 49_000
-                && outcome.starts_with("1\n2\n")
-                && outcome.ends_with("\n3000000\n")
-        );
-        let saved = home.read(&format!(
-            "agents/precog/{}",
-            outcome
-                .split_whitespace()
-                .find(|word| word.starts_with("work/"))
-                .unwrap()
-                .trim_end_matches(':')
-        ));
+        assert!(outcome.len() < 49_000);
+        assert!(outcome.starts_with("1\n2\n"));
+        assert!(outcome.ends_with("\n3000000\n"));
+        let path = outcome
+            .split_whitespace()
+            .find(|word| word.starts_with("work/"))
+            .unwrap()
+            .trim_end_matches(':');
+        let saved = home.read(&format!("agents/precog/{path}"));
         assert!(saved.len() < 1_100_000 && saved.contains("bytes were dropped here"));
     });
 }
@@ -362,7 +355,7 @@ fn long_output_is_capped_and_keeps_its_end() {
 #[test]
 fn an_interrupted_command_dies_and_is_not_run_again() {
     for signal in [Signal::KILL, Signal::TERM] {
-        in_each("", |home| {
+        in_each_sandbox("", |home| {
             let mark = format!("{}-interrupted", home.root.display());
             let command =
                 format!("exec sh -c 'echo ran >> work/log; while :; do sleep 1; done' {mark}");
@@ -379,23 +372,23 @@ fn an_interrupted_command_dies_and_is_not_run_again() {
             until("it dies with the runtime", || !is_running(&mark));
             home.tick(0);
             assert_has(&home.model.last().results[0], &["outcome is unknown"]);
-            assert_eq!(
-                (home.read("agents/precog/work/log"), home.body("ok")),
-                ("ran\n".into(), "done".into())
-            );
+            assert_eq!(home.read("agents/precog/work/log"), "ran\n");
+            assert_eq!(home.body("ok"), "done");
         });
     }
 }
 
 #[test]
 fn a_heartbeat_that_ran_a_command_is_not_skipped() {
-    in_each("", |home| {
+    in_each_sandbox("", |home| {
         home.model.script(steps([
             tool("exec", json!({"command": "true"})),
             say("HEARTBEAT_OK"),
         ]));
         home.write("agents/cabal/HEARTBEAT.md", "- x");
-        (0..3).for_each(|beat| drop(home.tick_at(&after("2027-01-05T00:00:00Z", 30 * beat), 0)));
+        for beat in 0..3 {
+            home.tick_at(&after("2027-01-05T00:00:00Z", 30 * beat), 0);
+        }
         assert_eq!(home.outcomes("cabal"), ["silent"; 2]);
     });
 }
@@ -435,7 +428,7 @@ fn landlock_stands_in_for_a_broken_bubblewrap_and_with_neither_every_command_ask
 
 #[test]
 fn an_agent_cannot_aim_a_grant_with_a_link() {
-    in_each(
+    in_each_sandbox(
         "agents.precog.write = ['agents/cabal/work/drafts', '.']",
         |home| {
             let private = home.root.with_file_name("private");
@@ -467,7 +460,7 @@ fn an_agent_cannot_aim_a_grant_with_a_link() {
 
 #[test]
 fn a_command_leaves_no_locked_folder_and_root_gets_devices_of_its_own() {
-    in_each("", |home| {
+    in_each_sandbox("", |home| {
         let null = sh(
             home,
             "mkdir -p $HOME/a/b; chmod 0 $HOME/a; echo > /dev/null && stat -c %d:%i /dev/null",
@@ -477,10 +470,10 @@ fn a_command_leaves_no_locked_folder_and_root_gets_devices_of_its_own() {
         let flags = rustix::fs::statvfs(&home.root).unwrap().f_flag;
         let can_copy = rustix::process::geteuid().is_root()
             && !flags.contains(rustix::fs::StatVfsMountFlags::NODEV);
-        let is_mounted = home.read("orchestrator.toml").contains("bubblewrap");
+        let is_bubblewrap = home.read("orchestrator.toml").contains("bubblewrap");
         assert_eq!(
             null.trim() != format!("{}:{}", hosts.dev(), hosts.ino()),
-            can_copy && is_mounted
+            can_copy && is_bubblewrap
         );
     });
 }

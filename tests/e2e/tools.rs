@@ -39,12 +39,10 @@ fn an_agent_writes_edits_lists_and_reads_its_own_files() {
     ];
     let said = home.answers("precog", &calls);
     assert_eq!(said[2..4], ["WRITE", "run.sh  10 bytes\nwiki/\n"]);
+    assert_eq!(home.read("agents/precog/work/run.sh"), "1\r\n2\r\n");
     assert_eq!(
-        (
-            home.read("agents/precog/work/run.sh").as_str(),
-            script.metadata().unwrap().permissions().mode() & 0o777
-        ),
-        ("1\r\n2\r\n", 0o750)
+        script.metadata().unwrap().permissions().mode() & 0o777,
+        0o750
     );
     assert_has(
         said[5..].join("\n"),
@@ -112,14 +110,9 @@ fn nothing_leads_out_of_bounds() {
     for (call, said) in calls.iter().zip(home.answers("precog", &calls)) {
         assert!(said.starts_with("Refused"), "{call:?} gave {said}");
     }
-    assert_eq!(
-        (
-            home.read("orchestrator.toml"),
-            home.read("agents/precog/SOUL.md"),
-            home.model.count()
-        ),
-        (settings, "SOUL-OF-precog\n".into(), 2)
-    );
+    assert_eq!(home.read("orchestrator.toml"), settings);
+    assert_eq!(home.read("agents/precog/SOUL.md"), "SOUL-OF-precog\n");
+    assert_eq!(home.model.count(), 2);
     assert_eq!(
         home.answers(
             "precog",
@@ -146,17 +139,11 @@ fn grants_open_what_they_name_but_never_the_runtimes_files() {
         "agents/cabal/SOUL.md",
         "agents/new/SOUL.md",
     ];
-    let said = home.answers(
-        "tacitus",
-        &[read("~/downloads/a.md"), write("~/reports/today.md")]
-            .into_iter()
-            .chain(closed.map(write))
-            .collect::<Vec<_>>(),
-    );
-    assert_eq!(
-        (said[0].as_str(), home.read("../reports/today.md").as_str()),
-        ("DOWNLOADED", "WRITTEN")
-    );
+    let mut calls = vec![read("~/downloads/a.md"), write("~/reports/today.md")];
+    calls.extend(closed.map(write));
+    let said = home.answers("tacitus", &calls);
+    assert_eq!(said[0], "DOWNLOADED");
+    assert_eq!(home.read("../reports/today.md"), "WRITTEN");
     assert!(
         said[2..]
             .iter()
@@ -201,18 +188,13 @@ fn the_most_specific_rule_decides_and_a_denied_tool_is_hidden_and_refused() {
         said.join("|"),
         &["SOUL-OF-precog\n|Refused: you may not use `write`"],
     );
-    assert_eq!(
-        (
-            home.notices().len(),
-            home.root.join("agents/precog/work").exists()
-        ),
-        (0, false)
-    );
+    assert_eq!(home.notices().len(), 0);
+    assert!(!home.root.join("agents/precog/work").exists());
 }
 
 #[test]
 fn a_mistake_is_an_outcome_that_the_model_can_act_on() {
-    let calls = [
+    let cases = [
         (("wirte", json!({})), "nearest is `write`"),
         (
             ("write", json!({"path": "work/a.md"})),
@@ -249,10 +231,8 @@ fn a_mistake_is_an_outcome_that_the_model_can_act_on() {
         (write(&format!("work/{}", "n".repeat(300))), "too long"),
     ];
     let home = quiet_home();
-    for ((_, expected), said) in calls
-        .iter()
-        .zip(home.answers("precog", &calls.clone().map(|(call, _)| call)))
-    {
+    let calls = cases.clone().map(|(call, _)| call);
+    for ((_, expected), said) in cases.iter().zip(home.answers("precog", &calls)) {
         assert_has(said, &[expected]);
     }
     assert!(!home.inbox("daedelus").exists());
@@ -282,9 +262,10 @@ fn a_write_fails_if_the_file_changed_since_the_run_saw_it() {
     let home = quiet_home();
     let memory = home.root.join("agents/precog/MEMORY.md");
     home.model.script(move |call| match call.step {
-        0 => std::fs::write(&memory, "THE OWNER'S EDIT")
-            .map(|()| tool("write", write("MEMORY.md").1))
-            .unwrap(),
+        0 => {
+            std::fs::write(&memory, "THE OWNER'S EDIT").unwrap();
+            tool("write", write("MEMORY.md").1)
+        }
         1 => tool("read", read("MEMORY.md").1).and("write", write("MEMORY.md").1),
         _ => say(call.results.join("|")),
     });
@@ -308,7 +289,7 @@ fn long_output_is_capped_and_all_of_it_can_be_reached() {
             .results
             .last()
             .and_then(|last| last.rsplit_once("with offset "))
-            .map(|(_, n)| n.trim_end_matches(".]").parse::<u32>().unwrap());
+            .map(|(_, offset)| offset.trim_end_matches(".]").parse::<u32>().unwrap());
         let saved = call.results.first().and_then(|first| {
             first
                 .split_whitespace()
@@ -328,13 +309,12 @@ fn long_output_is_capped_and_all_of_it_can_be_reached() {
     home.tick(0);
     let results = home.model.last().results;
     assert!(results.iter().all(|result| result.len() < 49_000));
-    assert!(
-        results[1..]
-            .iter()
-            .map(|page| page.split("\n[Lines").next().unwrap())
-            .collect::<String>()
-            == long
-    );
+    let pieced_together: String = results[1..]
+        .iter()
+        .map(|excerpt| excerpt.split("\n[Lines").next().unwrap())
+        .collect();
+    // `assert_eq!` would print both texts.
+    assert!(pieced_together == long);
 }
 
 #[test]
@@ -362,10 +342,8 @@ fn a_tick_obeys_a_rule_that_is_changed_while_it_runs() {
     until("the call", || home.model.count() == 1);
     home.set("defaults.tools.notify = 'deny'");
     release.arrive();
-    assert_eq!(
-        (tick.code(), home.body("ok")),
-        (Some(0), "Refused: you may not use `notify`.".into())
-    );
+    assert_eq!(tick.code(), Some(0));
+    assert_eq!(home.body("ok"), "Refused: you may not use `notify`.");
 }
 
 #[test]
