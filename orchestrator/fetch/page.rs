@@ -12,6 +12,31 @@ const LARGEST_BODY: usize = 2 << 20;
 /// How much of a body is searched for an `<html` tag or a charset.
 const SNIFFED: usize = 2_048;
 
+/// The subtypes and suffixes that mean text although their type is not `text`, without any `x-`.
+const TEXT_SYNTAXES: &[&str] = &[
+    "json",
+    "json5",
+    "jsonl",
+    "jsonlines",
+    "json-seq",
+    "ndjson",
+    "amz-json-1.0",
+    "amz-json-1.1",
+    "xml",
+    "xml-dtd",
+    "yaml",
+    "javascript",
+];
+
+/// What a response says that its body is.
+#[derive(PartialEq, Eq)]
+enum Format {
+    Unstated,
+    Html,
+    Text,
+    Binary,
+}
+
 pub struct Page {
     /// The address after any redirects.
     pub url: Url,
@@ -27,8 +52,9 @@ impl Page {
             Some(header) => String::from_utf8_lossy(header.as_bytes()).to_lowercase(),
             None => String::new(),
         };
+        let format = Format::of(&content_type);
         ensure!(
-            is_text(&content_type),
+            format != Format::Binary,
             "it answered {status} with {}, which is not text",
             text::gist(&content_type, 60)
         );
@@ -38,7 +64,7 @@ impl Page {
 
         let start = String::from_utf8_lossy(&body[..body.len().min(SNIFFED)]).to_lowercase();
         let is_html =
-            content_type.contains("html") || (content_type.is_empty() && start.contains("<html"));
+            format == Format::Html || (format == Format::Unstated && start.contains("<html"));
         let mut encoding = charset(&content_type);
         if is_html && encoding.is_none() {
             encoding = charset(&start).map(Encoding::output_encoding);
@@ -59,11 +85,31 @@ impl Page {
     }
 }
 
-fn is_text(content_type: &str) -> bool {
-    content_type.is_empty()
-        || ["text/", "json", "xml", "yaml", "javascript"]
-            .iter()
-            .any(|word| content_type.contains(word))
+impl Format {
+    /// Judges a `Content-Type` header, in lower case, as `type/subtype+suffix`. Parameters don't
+    /// count.
+    fn of(content_type: &str) -> Self {
+        let media_type = content_type
+            .split([';', ','])
+            .next()
+            .unwrap_or_default()
+            .trim();
+        if media_type.is_empty() {
+            return Self::Unstated;
+        }
+        if matches!(media_type, "text/html" | "application/xhtml+xml") {
+            return Self::Html;
+        }
+        let (main_type, subtype) = media_type.split_once('/').unwrap_or((media_type, ""));
+        // A suffix names the syntax, whatever comes before it.
+        let syntax = subtype.rsplit('+').next().unwrap_or_default();
+        let syntax = syntax.strip_prefix("x-").unwrap_or(syntax);
+        if main_type == "text" || TEXT_SYNTAXES.contains(&syntax) {
+            Self::Text
+        } else {
+            Self::Binary
+        }
+    }
 }
 
 /// Reads until the body ends, or is known to be too large.

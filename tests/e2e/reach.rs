@@ -309,3 +309,49 @@ fn wrong_grants_are_named_with_their_line() {
         assert_lacks(error, &["PASTED"]);
     }
 }
+
+#[test]
+fn a_media_type_is_judged_by_its_type_subtype_and_suffix() {
+    // The site answers with the media type that the path names.
+    let site = Site::start(|path| {
+        page(
+            &format!("200 OK\r\ncontent-type: {}", &path[1..]),
+            "<b>BODY</b>",
+        )
+    });
+    let home = home_granted(&site, "");
+    let refused = [
+        "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+        "application/vnd.sun.xml.writer",
+        "application/vnd.wap.wbxml",
+        "application/json+zip",
+        "application/octet-stream;name=a.json",
+        "multipart/related;type=text/xml",
+    ];
+    let unchanged = [
+        "text/csv",
+        "text/plain;name=a.html",
+        "Application/JSON;charset=utf-8",
+        "application/problem+json",
+        "application/x-ndjson",
+        "application/atom+xml",
+        "application/x-yaml",
+        "application/javascript",
+    ];
+    let converted = ["text/html;charset=utf-8", "application/xhtml+xml"];
+    for (media_types, expected) in [
+        (refused.as_slice(), "which is not text"),
+        (&unchanged, "\n<b>BODY</b>\n"),
+        (&converted, "\nBODY\n"),
+    ] {
+        let calls: Vec<_> = media_types
+            .iter()
+            .map(|media_type| fetch(format!("{}/{media_type}", site.url)))
+            .collect();
+        let outcomes = home.answers("precog", &calls);
+        assert_eq!(outcomes.len(), calls.len());
+        for outcome in outcomes {
+            assert_has(outcome, &[expected]);
+        }
+    }
+}
