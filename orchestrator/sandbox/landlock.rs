@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::process::{Child, Stdio};
+use std::thread;
 
 use anyhow::{Context, Result, anyhow};
 use landlock::{
@@ -11,6 +12,7 @@ use landlock::{
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 
 use super::seccomp::{self, Sockets};
+use super::threads::{CANT_START, Standby};
 use super::{Confinement, Launch, broker};
 
 /// The first version of Landlock that keeps signals in. A kernel that would ignore any rule is
@@ -31,6 +33,14 @@ const WAIT_FOR_START: [&str; 4] = ["/bin/sh", "-c", r#"read -r _; exec "$@" </de
 /// the supervisor stays outside: able to serve the command, and out of its reach.
 pub fn spawn(launch: &Launch, confinement: &Confinement) -> Result<Child> {
     drop_capabilities()?;
+    let writable: Vec<_> = confinement
+        .places
+        .iter()
+        .filter(|place| place.is_writable)
+        .map(|place| place.real.clone())
+        .collect();
+    // The broker acts for the command, so it must start after the capabilities have gone.
+    let broker = Standby::start(move |listener| broker::serve(&listener, &writable))?;
     let mut command = launch.command(&WAIT_FOR_START)?;
     let confine = || {
         restrict(confinement).context("it needs Linux 6.12 or later, with Landlock switched on")?;
@@ -43,15 +53,15 @@ pub fn spawn(launch: &Launch, confinement: &Confinement) -> Result<Child> {
         let child = command.stdin(Stdio::piped()).spawn()?;
         anyhow::Ok((listener, child))
     };
-    let (listener, mut child) = std::thread::scope(|threads| threads.spawn(confine).join())
-        .map_err(|_| anyhow!("the sandbox crashed"))??;
-    let writable: Vec<_> = confinement
-        .places
-        .iter()
-        .filter(|place| place.is_writable)
-        .map(|place| place.real.clone())
-        .collect();
-    std::thread::spawn(move || broker::serve(&listener, &writable));
+    let (listener, mut child) = thread::scope(|scope| {
+        let confined = thread::Builder::new()
+            .spawn_scoped(scope, confine)
+            .context(CANT_START)?;
+        confined
+            .join()
+            .map_err(|_| anyhow!("the sandbox crashed"))?
+    })?;
+    broker.give(listener);
     drop(child.stdin.take());
     Ok(child)
 }

@@ -14,6 +14,7 @@ mod process;
 mod seccomp;
 mod supervisor;
 pub mod system;
+mod threads;
 
 use std::fmt;
 use std::sync::OnceLock;

@@ -2,13 +2,15 @@
 
 use std::fmt;
 use std::io::{Read, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use super::threads::Standby;
 use super::{FLAG, Input, Launch};
 use crate::{clock, text};
 
@@ -54,32 +56,30 @@ impl Launch {
         // The supervisor ends the command when this closes, which it also does if we die.
         let mut keep_alive = supervisor.stdin.take();
         let mut pipe = supervisor.stdout.take().context("there is no pipe")?;
-        let (send, pieces) = mpsc::sync_channel(4);
-        std::thread::spawn(move || {
-            let mut buffer = vec![0; 64 << 10];
-            while let Ok(length @ 1..) = pipe.read(&mut buffer)
-                && send.send(buffer[..length].to_vec()).is_ok()
-            {}
-        });
         let began = clock::instant();
+        let mut buffer = vec![0; 64 << 10];
         let mut capture = Capture::default();
         let mut end = None;
         loop {
-            match pieces.recv_timeout(CHECK_INTERVAL) {
-                Ok(piece) => capture.add(&piece),
-                Err(RecvTimeoutError::Disconnected) => break,
-                // A process that became another user's can't be ended, and may keep the pipe open.
-                Err(RecvTimeoutError::Timeout)
-                    if end.is_some() && supervisor.try_wait()?.is_some() =>
-                {
-                    break;
+            if is_readable(&pipe, CHECK_INTERVAL) {
+                match pipe.read(&mut buffer) {
+                    Ok(0) | Err(_) => break,
+                    Ok(length) => capture.add(&buffer[..length]),
                 }
-                Err(RecvTimeoutError::Timeout) => {}
+            } else if end.is_some() && supervisor.try_wait()?.is_some() {
+                // A process that became another user's can't be ended, and may keep the pipe open.
+                break;
             }
-            end = end
-                .or(is_stopped().then_some(End::Stopped))
-                .or((began.elapsed() > limit).then_some(End::TimedOut(limit)));
-            keep_alive = keep_alive.filter(|_| end.is_none());
+            if end.is_none() {
+                if is_stopped() {
+                    end = Some(End::Stopped);
+                } else if began.elapsed() > limit {
+                    end = Some(End::TimedOut(limit));
+                }
+            }
+            if end.is_some() {
+                drop(keep_alive.take());
+            }
         }
         let ended = supervisor.wait_with_output()?;
         if !ended.stderr.is_empty() {
@@ -93,30 +93,22 @@ impl Launch {
 
     /// Starts a program to talk to. It is ended once its input is dropped.
     pub fn attach(self) -> Result<Attached> {
-        let mut supervisor = Self {
+        let (sender, error_output) = mpsc::channel();
+        let watcher = Standby::start(move |mut supervisor: Child| {
+            if let Some(errors) = supervisor.stderr.take() {
+                // Nobody listens any more if the program started well.
+                let _ = sender.send(read_tail(errors));
+            }
+            let _ = supervisor.wait();
+        })?;
+        let launch = Self {
             input: Input::Piped,
             ..self
-        }
-        .start()?;
-        let pipes = supervisor
-            .stdin
-            .take()
-            .zip(supervisor.stdout.take())
-            .zip(supervisor.stderr.take());
-        let ((input, output), mut errors) = pipes.context("there is no pipe")?;
-        let (send, error_output) = mpsc::channel();
-        std::thread::spawn(move || {
-            let mut buffer = [0; 4 << 10];
-            let mut tail = Vec::new();
-            while let Ok(length @ 1..) = errors.read(&mut buffer) {
-                tail.extend(&buffer[..length]);
-                tail.drain(..tail.len().saturating_sub(TAIL_KEPT));
-            }
-            let _ = (
-                send.send(String::from_utf8_lossy(&tail).into_owned()),
-                supervisor.wait(),
-            );
-        });
+        };
+        let mut supervisor = launch.start()?;
+        let input = supervisor.stdin.take().context("there is no pipe")?;
+        let output = supervisor.stdout.take().context("there is no pipe")?;
+        watcher.give(supervisor);
         Ok(Attached {
             input: input.into(),
             output: output.into(),
@@ -147,6 +139,25 @@ impl Launch {
         }
         Ok(supervisor)
     }
+}
+
+/// Waits up to `limit` for the pipe to have data or to close. A wait that fails, as when a signal
+/// comes, has found neither.
+fn is_readable(pipe: &impl AsFd, limit: Duration) -> bool {
+    let limit = Timespec::try_from(limit).unwrap_or_default();
+    let mut watched = [PollFd::new(pipe, PollFlags::IN)];
+    poll(&mut watched, Some(&limit)).is_ok_and(|ready| ready > 0)
+}
+
+/// Reads a pipe until it closes, and returns the last of what came.
+fn read_tail(mut pipe: impl Read) -> String {
+    let mut buffer = [0; 4 << 10];
+    let mut tail = Vec::new();
+    while let Ok(length @ 1..) = pipe.read(&mut buffer) {
+        tail.extend(&buffer[..length]);
+        tail.drain(..tail.len().saturating_sub(TAIL_KEPT));
+    }
+    String::from_utf8_lossy(&tail).into_owned()
 }
 
 impl Capture {

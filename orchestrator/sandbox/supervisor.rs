@@ -8,13 +8,14 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Child, ChildStdin, Command, ExitCode, ExitStatus, Stdio};
-use std::sync::mpsc;
+use std::sync::mpsc::{self, Sender};
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait};
 
+use super::threads::{self, Standby};
 use super::{Confinement, Input, Launch, Place};
 use crate::store;
 
@@ -54,25 +55,21 @@ fn run() -> Result<ExitCode> {
         .tempdir()
         .context("can't make a temporary folder")?;
     let scratch_path = Utf8PathBuf::try_from(scratch.path().canonicalize()?)?;
-    let mut child = spawn(launch, &scratch_path)?;
 
+    // Whichever comes first is sent: the command's status, or `None` when the runtime lets go.
+    let (end, ended) = mpsc::channel();
+    let writer = relay_input(&launch.input, end.clone())?;
+    let waiter = Standby::start(move |mut child: Child| {
+        let _ = end.send(child.wait().ok());
+    })?;
+
+    let mut child = spawn(launch, &scratch_path)?;
     let group = Pid::from_child(&child);
-    let (exited, ended) = mpsc::channel();
-    let let_go = exited.clone();
-    let input = child.stdin.take();
-    std::thread::spawn(move || exited.send(child.wait().ok()));
-    std::thread::spawn(move || {
-        if let Some(input) = input {
-            relay(input);
-            std::thread::sleep(GRACE);
-        }
-        let_go.send(
-            std::io::copy(&mut stdin(), &mut std::io::sink())
-                .ok()
-                .and(None),
-        )
-    });
-    let status = ended.recv()?;
+    if let Some((writer, input)) = writer.zip(child.stdin.take()) {
+        writer.give(input);
+    }
+    waiter.give(child);
+    let status = ended.recv().unwrap_or_default();
     end_tree(group);
     make_deletable(scratch.path(), DEEPEST_FOLDER);
     Ok(exit_code(status))
@@ -157,14 +154,38 @@ impl Launch {
     }
 }
 
-/// Until the runtime lets go, which it must be seen to do even if the program has stopped reading.
-fn relay(mut input: ChildStdin) {
-    let (send, pieces) = mpsc::channel::<Vec<u8>>();
-    std::thread::spawn(move || pieces.iter().try_for_each(|piece| input.write_all(&piece)));
-    let mut buffer = [0; 8 << 10];
-    while let Ok(length @ 1..) = stdin().read(&mut buffer)
-        && send.send(buffer[..length].to_vec()).is_ok()
-    {}
+/// Reads standard input until the runtime closes it, and then sends `None` to `end`.
+///
+/// For a command with piped input, it returns the thread that passes on what is read. That is a
+/// thread of its own, so that the close is seen even if the command has stopped reading.
+fn relay_input(
+    input: &Input,
+    end: Sender<Option<ExitStatus>>,
+) -> Result<Option<Standby<ChildStdin>>> {
+    let (sender, pieces) = mpsc::channel::<Vec<u8>>();
+    let mut writer = None;
+    let mut grace = Duration::ZERO;
+    if let Input::Piped = input {
+        grace = GRACE;
+        writer = Some(Standby::start(move |mut command: ChildStdin| {
+            for piece in pieces {
+                if command.write_all(&piece).is_err() {
+                    break;
+                }
+            }
+        })?);
+    }
+    threads::start(move || {
+        let mut buffer = [0; 8 << 10];
+        while let Ok(length @ 1..) = stdin().read(&mut buffer) {
+            // What the command no longer takes is dropped.
+            let _ = sender.send(buffer[..length].to_vec());
+        }
+        drop(sender);
+        std::thread::sleep(grace);
+        let _ = end.send(None);
+    })?;
+    Ok(writer)
 }
 
 /// Kills the command's process group, and then whatever left that group. Each process that dies

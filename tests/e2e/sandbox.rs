@@ -5,6 +5,7 @@ use std::fs;
 use std::os::linux::net::SocketAddrExt;
 use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::os::unix::net::{SocketAddr, UnixDatagram, UnixListener};
+use std::os::unix::process::CommandExt;
 use std::path::Path;
 use std::process::Command;
 
@@ -475,5 +476,39 @@ fn a_command_leaves_no_locked_folder_and_root_gets_devices_of_its_own() {
             null.trim() != format!("{}:{}", hosts.dev(), hosts.ino()),
             can_copy && is_bubblewrap
         );
+    });
+}
+
+#[test]
+fn a_used_up_process_limit_is_an_error_and_no_panic() {
+    // The limit counts all of a user's processes, so the test needs a user who has none. Only root
+    // can become one.
+    const UNUSED_USER: u32 = 54_321;
+    if !rustix::process::geteuid().is_root() || !has_program("prlimit") {
+        return;
+    }
+    in_each_sandbox("", |home| {
+        let outside = home.outside.path();
+        let program = outside.join("orchestrator");
+        fs::copy(env!("CARGO_BIN_EXE_orchestrator"), &program).unwrap();
+        for folder in [outside, &home.root] {
+            fs::set_permissions(folder, fs::Permissions::from_mode(0o777)).unwrap();
+        }
+        // `agents` needs two to start. Each higher limit lets its trial of the sandbox get further.
+        for limit in 2..=9 {
+            let mut command = Command::new("prlimit");
+            command
+                .arg(format!("--nproc={limit}"))
+                .arg(&program)
+                .arg("--home")
+                .arg(&home.root)
+                .arg("agents");
+            command
+                .env_clear()
+                .env("TMPDIR", outside)
+                .current_dir(outside);
+            command.uid(UNUSED_USER).gid(UNUSED_USER);
+            assert_lacks(run(&mut command).exits(0).err, &["panicked"]);
+        }
     });
 }
