@@ -33,7 +33,7 @@ struct Server {
     /// The settings that the connection is made with.
     settings: McpServer,
     /// Runs take turns to connect, and then call side by side.
-    connection: Mutex<Connection>,
+    connection: tokio::sync::Mutex<Connection>,
 }
 
 #[derive(Default)]
@@ -47,7 +47,7 @@ impl Servers {
     /// gains a problem.
     pub fn refresh(&self, team: &Team, settings: &McpServer, stop: &Stop) -> Result<Catalogue> {
         let server = self.get(team, settings);
-        let mut connection = server.lock();
+        let mut connection = server.lock(stop)?;
         if connection.has_listed_lately()
             && let Some(catalogue) = Catalogue::read(&team.home, settings)
         {
@@ -82,13 +82,13 @@ impl Servers {
     ) -> Result<Outcome> {
         let server = self.get(team, settings);
         let session = server
-            .lock()
+            .lock(stop)?
             .session(team, settings, stop)
             .context("The call was not made")?;
         let outcome = session.call(tool, arguments, stop);
-        if outcome.is_err() {
-            // The server may be hung, so the next call starts afresh.
-            *server.lock() = Connection::default();
+        // An interrupted call says nothing of the server, which other runs may be using.
+        if outcome.as_ref().is_err_and(|error| !error.is::<Stopped>()) {
+            server.lock(stop)?.forget(&session);
         }
         outcome.context("It failed, perhaps after taking effect")
     }
@@ -113,10 +113,9 @@ impl Servers {
 }
 
 impl Server {
-    fn lock(&self) -> std::sync::MutexGuard<'_, Connection> {
-        self.connection
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
+    /// Waits for this run's turn, which may take as long as another run takes to connect.
+    fn lock(&self, stop: &Stop) -> Result<tokio::sync::MutexGuard<'_, Connection>, Stopped> {
+        stop.wait_for(self.connection.lock())
     }
 }
 
@@ -124,6 +123,18 @@ impl Connection {
     fn has_listed_lately(&self) -> bool {
         self.list_again_at
             .is_some_and(|time| clock::instant() < time)
+    }
+
+    /// Lets go of a session that failed and may be hung, so that the next call starts afresh.
+    /// Another run may have replaced it already.
+    fn forget(&mut self, failed: &Arc<Session>) {
+        if self
+            .session
+            .as_ref()
+            .is_some_and(|session| Arc::ptr_eq(session, failed))
+        {
+            *self = Self::default();
+        }
     }
 
     /// The session that is open, or else a new one.

@@ -16,7 +16,7 @@ use tokio::net::unix::pipe;
 use crate::config::{McpServer, Transport};
 use crate::model::Outcome;
 use crate::sandbox::{Attached, Launch};
-use crate::stop::Stop;
+use crate::stop::{Stop, Stopped};
 use crate::team::Team;
 use crate::text;
 
@@ -111,8 +111,9 @@ fn connect_to_program(
         let sender = pipe::Sender::from_owned_fd(input)?;
         Ok(client().serve((receiver, sender)).await?)
     });
-    let Err(error) = connected else {
-        return connected;
+    let error = match connected {
+        Err(error) if !error.is::<Stopped>() => error,
+        connected_or_stopped => return connected_or_stopped,
     };
     // What the program said as it ended explains more than a closed pipe does.
     let said = error_output

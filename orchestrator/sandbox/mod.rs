@@ -27,6 +27,7 @@ pub use process::{Attached, End, Ran};
 pub use supervisor::{FLAG, supervise};
 
 use crate::config::SandboxChoice;
+use crate::stop::{Stop, Stopped};
 use crate::team::Team;
 use crate::{home, text};
 
@@ -111,29 +112,46 @@ impl Place {
 impl Sandbox {
     /// The best sandbox that the settings allow and that works here. An error says why none does.
     pub fn choose(choice: SandboxChoice) -> Result<Self, String> {
+        Self::find(choice, &|| false)
+    }
+
+    /// Like [`Self::choose`], for a run. Trying a sandbox out can take a while, and being
+    /// interrupted in that must not be taken for having none.
+    pub fn choose_unless_stopped(
+        choice: SandboxChoice,
+        stop: &Stop,
+    ) -> Result<Result<Self, String>, Stopped> {
+        let found = Self::find(choice, &|| stop.is_asked());
+        if found.is_err() {
+            stop.check()?;
+        }
+        Ok(found)
+    }
+
+    fn find(choice: SandboxChoice, is_stopped: &dyn Fn() -> bool) -> Result<Self, String> {
         match choice {
-            SandboxChoice::Auto => Self::bubblewrap().or_else(|first| {
-                Self::landlock().map_err(|second| format!("{first}, and {second}"))
+            SandboxChoice::Auto => Self::bubblewrap(is_stopped).or_else(|first| {
+                Self::landlock(is_stopped).map_err(|second| format!("{first}, and {second}"))
             }),
-            SandboxChoice::Bubblewrap => Self::bubblewrap(),
-            SandboxChoice::Landlock => Self::landlock(),
+            SandboxChoice::Bubblewrap => Self::bubblewrap(is_stopped),
+            SandboxChoice::Landlock => Self::landlock(is_stopped),
             SandboxChoice::None => Err("the settings turn it off".into()),
         }
     }
 
-    fn bubblewrap() -> Result<Self, String> {
+    fn bubblewrap(is_stopped: &dyn Fn() -> bool) -> Result<Self, String> {
         if let Some(sandbox) = WORKING_BUBBLEWRAP.get() {
             return Ok(sandbox.clone());
         }
         let program = system::program("bwrap").ok_or("bubblewrap is not installed")?;
         let sandbox = Self::Bubblewrap(program);
-        sandbox.try_out()?;
+        sandbox.try_out(is_stopped)?;
         Ok(WORKING_BUBBLEWRAP.get_or_init(|| sandbox).clone())
     }
 
-    fn landlock() -> Result<Self, String> {
+    fn landlock(is_stopped: &dyn Fn() -> bool) -> Result<Self, String> {
         if WORKING_LANDLOCK.get().is_none() {
-            Self::Landlock.try_out()?;
+            Self::Landlock.try_out(is_stopped)?;
         }
         Ok(WORKING_LANDLOCK.get_or_init(|| Self::Landlock).clone())
     }
@@ -154,7 +172,7 @@ impl Sandbox {
     }
 
     /// Runs a command that does nothing, to see whether this sandbox works here.
-    fn try_out(&self) -> Result<(), String> {
+    fn try_out(&self, is_stopped: &dyn Fn() -> bool) -> Result<(), String> {
         let confinement = Confinement {
             sandbox: self.clone(),
             places: system::places(),
@@ -169,7 +187,7 @@ impl Sandbox {
             cell: Some(confinement),
             input: Input::None,
         };
-        let cause = match launch.run(TRY_OUT_TIME, &|| false) {
+        let cause = match launch.run(TRY_OUT_TIME, is_stopped) {
             Ok(ran) if ran.end == End::Exited(0) => return Ok(()),
             Ok(ran) => format!("{}. {}", ran.end, ran.output),
             Err(error) => format!("{error:#}"),

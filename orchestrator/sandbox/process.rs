@@ -10,7 +10,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
-use super::threads::Standby;
+use super::threads::{self, Standby};
 use super::{FLAG, Input, Launch};
 use crate::{clock, text};
 
@@ -18,6 +18,9 @@ use crate::{clock, text};
 const HEAD_KEPT: usize = 1 << 20;
 const TAIL_KEPT: usize = 32 << 10;
 const CHECK_INTERVAL: Duration = Duration::from_millis(20);
+/// How long a run that is stopped waits for the supervisor. Killing the command is quick, but
+/// deleting a large temporary folder, or giving up on a process that can't be killed, is not.
+const WAIT_AFTER_STOP: Duration = Duration::from_millis(700);
 
 pub struct Ran {
     /// Standard output and standard error, as they came.
@@ -60,6 +63,7 @@ impl Launch {
         let mut buffer = vec![0; 64 << 10];
         let mut capture = Capture::default();
         let mut end = None;
+        let mut stopped_at = None;
         loop {
             if is_readable(&pipe, CHECK_INTERVAL) {
                 match pipe.read(&mut buffer) {
@@ -70,15 +74,20 @@ impl Launch {
                 // A process that became another user's can't be ended, and may keep the pipe open.
                 break;
             }
-            if end.is_none() {
-                if is_stopped() {
-                    end = Some(End::Stopped);
-                } else if began.elapsed() > limit {
-                    end = Some(End::TimedOut(limit));
-                }
+            if is_stopped() {
+                end.get_or_insert(End::Stopped);
+                stopped_at.get_or_insert_with(clock::instant);
+            } else if began.elapsed() > limit {
+                end.get_or_insert(End::TimedOut(limit));
             }
-            if end.is_some() {
-                drop(keep_alive.take());
+            let Some(end) = end else { continue };
+            drop(keep_alive.take());
+            if stopped_at.is_some_and(|time| time.elapsed() > WAIT_AFTER_STOP) {
+                reap_later(supervisor);
+                return Ok(Ran {
+                    output: capture.text(),
+                    end,
+                });
             }
         }
         let ended = supervisor.wait_with_output()?;
@@ -139,6 +148,14 @@ impl Launch {
         }
         Ok(supervisor)
     }
+}
+
+/// Leaves a supervisor to finish by itself.
+fn reap_later(mut supervisor: Child) {
+    // Without the thread, all that is lost is an entry in the process table, until this program ends.
+    let _ = threads::start(move || {
+        let _ = supervisor.wait();
+    });
 }
 
 /// Waits up to `limit` for the pipe to have data or to close. A wait that fails, as when a signal

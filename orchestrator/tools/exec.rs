@@ -64,15 +64,21 @@ fn details(team: &Team, agent: &Agent) -> String {
     details
 }
 
+/// The inner result is the sandbox, or why there is none.
+fn sandbox(context: &Context<'_>) -> Result<Result<Sandbox, String>, Error> {
+    Sandbox::choose_unless_stopped(context.team.settings.sandbox, context.stop)
+        .map_err(|stopped| Error::Machine(stopped.into()))
+}
+
 /// With no sandbox, every command asks.
 fn asks(context: &Context<'_>, written: &Value) -> Result<bool, Error> {
     // The owner is not asked about a command that could never run.
     Arguments::read(written)?;
-    Ok(Sandbox::choose(context.team.settings.sandbox).is_err())
+    Ok(sandbox(context)?.is_err())
 }
 
 fn show(context: &Context<'_>, written: &Value) -> Result<String, Error> {
-    let place = match Sandbox::choose(context.team.settings.sandbox) {
+    let place = match sandbox(context)? {
         Ok(_) if context.team.settings.rules(&context.agent.name).network => {
             "in the sandbox, with the network"
         }
@@ -91,7 +97,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let settings = &team.settings;
     store::make_folder(&agent.file(WORK))?;
     let folder = bounds::real(&agent.folder).ok_or("Your folder has gone.")?;
-    let cell = match Sandbox::choose(settings.sandbox) {
+    let cell = match sandbox(context)? {
         Ok(sandbox) => Some(confinement::of(team, agent, sandbox)),
         Err(_) if context.approved.is_some() => None,
         Err(cause) => return Err(format!("There is no sandbox: {cause}.").into()),

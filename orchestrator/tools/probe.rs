@@ -32,7 +32,7 @@ fn facts(team: &Team, agent: &Agent, skill: &Skill, stop: &Stop) -> Result<Facts
         .probe
         .as_ref()
         .with_context(|| format!("{} has no `probe`", skill.path))?;
-    let sandbox = Sandbox::choose(settings.sandbox)
+    let sandbox = Sandbox::choose_unless_stopped(settings.sandbox, stop)?
         .map_err(|cause| anyhow!("it needs a sandbox: {cause}"))?;
     let mut confinement = confinement::of(team, agent, sandbox);
     for place in &mut confinement.places {

@@ -301,3 +301,20 @@ fn the_official_sdk_can_send_read_look_and_search_but_not_approve() {
     assert_eq!(home.results().len(), 0);
     assert_eq!(home.ls("cabal").len(), 1);
 }
+
+#[test]
+fn an_interrupted_start_is_not_remembered_as_the_servers_failure() {
+    let home = Home::new(|_| say("done"));
+    // The server logs a line, never answers, and ends when its input closes.
+    let script = "echo starting >&2; : > started; while read -r _; do :; done";
+    home.set(&format!(
+        "mcp.wiki = {{ run = ['/bin/sh', '-c', '{script}'], agents = ['precog'] }}"
+    ));
+    home.ask("precog", "x");
+    let mut tick = home.start_tick();
+    until("the server starts", || home.root.join("started").exists());
+    tick.signal(rustix::process::Signal::TERM);
+    tick.code();
+    assert_lacks(home.problems(), &["wiki"]);
+    assert_eq!(home.notices(), [""; 0]);
+}

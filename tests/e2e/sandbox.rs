@@ -512,3 +512,26 @@ fn a_used_up_process_limit_is_an_error_and_no_panic() {
         }
     });
 }
+
+#[test]
+fn an_interrupted_search_for_a_sandbox_does_not_count_as_finding_none() {
+    let mut home = Home::new(steps([
+        tool("exec", json!({"command": "true"})),
+        say("done"),
+    ]));
+    let started = home.outside.path().join("started");
+    let script = format!(
+        "#!/bin/sh\n: > {}; exec /bin/sleep 600\n",
+        started.display()
+    );
+    let hanging = home.write("../bin/bwrap", script);
+    fs::set_permissions(&hanging, fs::Permissions::from_mode(0o755)).unwrap();
+    let path = hanging.parent().unwrap().display().to_string();
+    home.env.push(("PATH".into(), path));
+    home.set("sandbox = 'bubblewrap'").ask("precog", "x");
+    let mut tick = home.start_tick();
+    until("the sandbox is tried", || started.exists());
+    tick.signal(Signal::TERM);
+    tick.code();
+    assert_eq!(home.json(&["approvals"]), json!([]));
+}
