@@ -15,6 +15,7 @@ pub fn tool() -> BuiltIn {
     BuiltIn {
         freest_level: |team, agent| allow_if(team.is_central(agent)),
         is_faked_in_trials: true,
+        changes_files: true,
         ..BuiltIn::new::<Arguments>("broadcast", DESCRIPTION, run)
     }
 }

@@ -64,6 +64,16 @@ pub fn levels(team: &Team, agent: &Agent) -> BTreeMap<String, Level> {
     levels
 }
 
+/// Whether a call of this tool reads a file and stages a changed copy. Two such calls must not
+/// overlap, from the call until its files are published, or one would undo the other. The name is
+/// matched as in a call, whatever its letter case.
+#[cfg_attr(not(test), expect(dead_code, reason = "no run takes the lock yet"))]
+pub fn changes_files(tool_name: &str) -> bool {
+    BUILT_IN
+        .iter()
+        .any(|tool| tool.changes_files && tool.name.eq_ignore_ascii_case(tool_name))
+}
+
 /// Decides what becomes of a call. The current settings decide, whatever the run was offered when
 /// it began, and whatever was approved since.
 pub fn call<'a>(context: &Context<'a>, call: &Call) -> anyhow::Result<Action<'a>> {
@@ -135,4 +145,18 @@ fn all<'a>(team: &'a Team, mcp_tools: &'a [McpTool<'a>]) -> impl Iterator<Item =
 fn level(tool: &dyn Tool, team: &Team, agent: &Agent) -> Level {
     let by_rules = team.settings.rules(&agent.name).level(tool.name());
     by_rules.max(tool.freest_level(team, agent))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_tools_that_replace_a_file_change_files() {
+        let names = BUILT_IN.iter().map(|tool| tool.name);
+        let changing: Vec<_> = names.filter(|name| changes_files(name)).collect();
+        assert_eq!(changing, ["broadcast", "write", "edit", "remember"]);
+        assert!(changes_files("Write"));
+        assert!(!changes_files("mcp_files_write"));
+    }
 }

@@ -42,6 +42,8 @@ use chrono::TimeDelta;
 pub use bounds::real;
 pub use confinement::workshop;
 pub use errand::Errand;
+#[expect(unused_imports, reason = "no run takes the lock yet")]
+pub use gate::changes_files;
 pub use gate::{call, levels, offered};
 use output::LARGEST_OUTPUT;
 pub use output::capped;

@@ -21,6 +21,7 @@ const DESCRIPTION: &str = "Note something down, in today's note.";
 pub fn tool() -> BuiltIn {
     BuiltIn {
         is_faked_in_trials: true,
+        changes_files: true,
         ..BuiltIn::new::<Arguments>("remember", DESCRIPTION, run)
     }
 }

@@ -43,6 +43,9 @@ pub struct BuiltIn {
     pub show: Option<Examine<String>>,
     pub run: Run,
     pub is_faked_in_trials: bool,
+    /// Whether the tool stages a changed copy of a file that another run may change too. A lock is
+    /// held during such a call, so it must never wait for the network or a command.
+    pub changes_files: bool,
 }
 
 impl BuiltIn {
@@ -62,6 +65,7 @@ impl BuiltIn {
             show: None,
             run,
             is_faked_in_trials: false,
+            changes_files: false,
         }
     }
 }

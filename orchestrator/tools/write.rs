@@ -13,6 +13,7 @@ pub fn tool() -> BuiltIn {
     BuiltIn {
         asks: |context, written| Ok(change(context, written)?.asks),
         show: Some(|context, written| change(context, written)?.show(context)),
+        changes_files: true,
         ..BuiltIn::new::<Arguments>("write", DESCRIPTION, run)
     }
 }
