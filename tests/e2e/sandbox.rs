@@ -535,3 +535,30 @@ fn an_interrupted_search_for_a_sandbox_does_not_count_as_finding_none() {
     tick.code();
     assert_eq!(home.json(&["approvals"]), json!([]));
 }
+
+#[test]
+fn a_command_cannot_connect_to_a_unix_socket_in_the_home() {
+    if !has_program("python3") {
+        return;
+    }
+    for rules in ["", "network = true, write = ['.', 'state', 'state/locks']"] {
+        in_each_sandbox(&format!("agents.precog = {{ {rules} }}"), |home| {
+            for folder in ["state/locks", "agents/precog/work"] {
+                fs::create_dir_all(home.root.join(folder)).unwrap();
+                let socket = home.root.join(folder).join("test.sock");
+                let listener = UnixListener::bind(&socket).unwrap();
+                listener.set_nonblocking(true).unwrap();
+                let connect = format!(
+                    "python3 -c \"from socket import *; socket(AF_UNIX).connect('{}')\"",
+                    socket.display()
+                );
+                assert_has(sh(home, &connect), &["PermissionError"]);
+                assert!(listener.accept().is_err(), "it connected in {folder}");
+
+                // Outside the sandbox, the same command connects.
+                run(Command::new("sh").args(["-c", &connect])).exits(0);
+                listener.accept().unwrap();
+            }
+        });
+    }
+}
