@@ -29,7 +29,8 @@ pub fn readable(html: &str, base: &Url) -> String {
     let mut emitter = DefaultEmitter::default();
     let mut writer = Writer::default();
     emitter.naively_switch_states(true);
-    // An SVG may hold an empty title, and the tokenizer would take the rest of the page for its text.
+    // An SVG may hold an empty title, and the tokenizer would take the rest of the page for its
+    // text.
     let html = html.replace("<title/>", "").replace("<title />", "");
     for Ok(token) in Tokenizer::new_with_emitter(&html, emitter) {
         match token {

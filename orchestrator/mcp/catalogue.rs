@@ -112,8 +112,8 @@ fn sanitized(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
 }
 
-/// Providers want a plain object at the top of a schema, so the properties of any alternatives there
-/// are merged into one. The server still checks what it is sent.
+/// Providers want a plain object at the top of a schema, so the properties of any alternatives
+/// there are merged into one. The server still checks what it is sent.
 fn parameters(schema: &Value) -> Value {
     let mut top = schema.as_object().cloned().unwrap_or_default();
     let mut properties = top

@@ -152,7 +152,8 @@ impl Launch {
 
 /// Leaves a supervisor to finish by itself.
 fn reap_later(mut supervisor: Child) {
-    // Without the thread, all that is lost is an entry in the process table, until this program ends.
+    // Without the thread, all that is lost is an entry in the process table, until this program
+    // ends.
     let _ = threads::start(move || {
         let _ = supervisor.wait();
     });

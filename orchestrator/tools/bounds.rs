@@ -234,7 +234,8 @@ fn resolve(team: &Team, agent: &Agent, access: Access, typed: &str) -> Option<Ut
     follow(&start.join(typed), ignores_case)
 }
 
-/// The path with every link followed, even if its end doesn't exist yet. A broken link gives `None`.
+/// The path with every link followed, even if its end doesn't exist yet. A broken link gives
+/// `None`.
 pub fn real(path: &Utf8Path) -> Option<Utf8PathBuf> {
     path.canonicalize_utf8()
         .ok()

@@ -103,8 +103,8 @@ fn values(command: &Command, written: &Value) -> Result<BTreeMap<String, String>
     Ok(values)
 }
 
-/// The command line, with the call's values filled in. A value stays within its word, and can't turn
-/// a word into an option.
+/// The command line, with the call's values filled in. A value stays within its word, and can't
+/// turn a word into an option.
 fn words(command: &Command, written: &Value) -> Result<Vec<String>, Error> {
     let values = values(command, written)?;
     let mut words = Vec::new();

@@ -44,8 +44,8 @@ pub fn readable(context: &Context<'_>, typed: &str) -> Result<Utf8PathBuf, Error
     Ok(path)
 }
 
-/// In a heartbeat, notes what is at a path, be it a file, a folder or nothing. The next heartbeat is
-/// skipped if none of that has changed.
+/// In a heartbeat, notes what is at a path, be it a file, a folder or nothing. The next heartbeat
+/// is skipped if none of that has changed.
 pub fn look(context: &Context<'_>, path: &Utf8Path) {
     let home = &context.team.home;
     if context.serves_heartbeat() {
