@@ -1,21 +1,26 @@
-//! The runtime's side of a command: start its supervisor, gather its output, and call time.
+//! The runtime's side of a command: start its supervisor, gather its output, and end it on time.
 
 use std::fmt;
 use std::io::{Read, Write};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, OwnedFd};
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError};
+use std::sync::mpsc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
+use super::threads::{self, Standby};
 use super::{FLAG, Input, Launch};
 use crate::{clock, text};
 
 /// Of longer output, so many bytes are kept from the start and from the end.
-const HEAD: usize = 1 << 20;
-const TAIL: usize = 32 << 10;
-const LOOK_AGAIN: Duration = Duration::from_millis(20);
+const HEAD_KEPT: usize = 1 << 20;
+const TAIL_KEPT: usize = 32 << 10;
+const CHECK_INTERVAL: Duration = Duration::from_millis(20);
+/// How long a run that is stopped waits for the supervisor. Killing the command is quick, but
+/// deleting a large temporary folder, or giving up on a process that can't be killed, is not.
+const WAIT_AFTER_STOP: Duration = Duration::from_millis(700);
 
 pub struct Ran {
     /// Standard output and standard error, as they came.
@@ -23,11 +28,12 @@ pub struct Ran {
     pub end: End,
 }
 
+/// A running program that the runtime talks to through its standard input and output.
 pub struct Attached {
     pub input: OwnedFd,
     pub output: OwnedFd,
-    /// The end of its standard error, once it has gone.
-    pub last_words: mpsc::Receiver<String>,
+    /// Receives the end of the program's standard error, once the program has ended.
+    pub error_output: mpsc::Receiver<String>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,6 +43,7 @@ pub enum End {
     Stopped,
 }
 
+/// A command's output, without the middle if it is long.
 #[derive(Default)]
 struct Capture {
     head: Vec<u8>,
@@ -45,38 +52,43 @@ struct Capture {
 }
 
 impl Launch {
-    /// An error means that the command never started.
+    /// Runs the command until it exits, its time is up, or `is_stopped` says so. An error means
+    /// that the command never started.
     pub fn run(&self, limit: Duration, is_stopped: &dyn Fn() -> bool) -> Result<Ran> {
         let mut supervisor = self.start()?;
         // The supervisor ends the command when this closes, which it also does if we die.
-        let mut leash = supervisor.stdin.take();
+        let mut keep_alive = supervisor.stdin.take();
         let mut pipe = supervisor.stdout.take().context("there is no pipe")?;
-        let (send, pieces) = mpsc::sync_channel(4);
-        std::thread::spawn(move || {
-            let mut buffer = vec![0; 64 << 10];
-            while let Ok(length @ 1..) = pipe.read(&mut buffer)
-                && send.send(buffer[..length].to_vec()).is_ok()
-            {}
-        });
         let began = clock::instant();
+        let mut buffer = vec![0; 64 << 10];
         let mut capture = Capture::default();
         let mut end = None;
+        let mut stopped_at = None;
         loop {
-            match pieces.recv_timeout(LOOK_AGAIN) {
-                Ok(piece) => capture.add(&piece),
-                Err(RecvTimeoutError::Disconnected) => break,
-                // A process that became another user's can't be ended, and may keep the pipe open.
-                Err(RecvTimeoutError::Timeout)
-                    if end.is_some() && supervisor.try_wait()?.is_some() =>
-                {
-                    break;
+            if is_readable(&pipe, CHECK_INTERVAL) {
+                match pipe.read(&mut buffer) {
+                    Ok(0) | Err(_) => break,
+                    Ok(length) => capture.add(&buffer[..length]),
                 }
-                Err(RecvTimeoutError::Timeout) => {}
+            } else if end.is_some() && supervisor.try_wait()?.is_some() {
+                // A process that became another user's can't be ended, and may keep the pipe open.
+                break;
             }
-            end = end
-                .or(is_stopped().then_some(End::Stopped))
-                .or((began.elapsed() > limit).then_some(End::TimedOut(limit)));
-            leash = leash.filter(|_| end.is_none());
+            if is_stopped() {
+                end.get_or_insert(End::Stopped);
+                stopped_at.get_or_insert_with(clock::instant);
+            } else if began.elapsed() > limit {
+                end.get_or_insert(End::TimedOut(limit));
+            }
+            let Some(end) = end else { continue };
+            drop(keep_alive.take());
+            if stopped_at.is_some_and(|time| time.elapsed() > WAIT_AFTER_STOP) {
+                reap_later(supervisor);
+                return Ok(Ran {
+                    output: capture.text(),
+                    end,
+                });
+            }
         }
         let ended = supervisor.wait_with_output()?;
         if !ended.stderr.is_empty() {
@@ -90,45 +102,37 @@ impl Launch {
 
     /// Starts a program to talk to. It is ended once its input is dropped.
     pub fn attach(self) -> Result<Attached> {
-        let mut supervisor = Self {
+        let (sender, error_output) = mpsc::channel();
+        let watcher = Standby::start(move |mut supervisor: Child| {
+            if let Some(errors) = supervisor.stderr.take() {
+                // Nobody listens any more if the program started well.
+                let _ = sender.send(read_tail(errors));
+            }
+            let _ = supervisor.wait();
+        })?;
+        let launch = Self {
             input: Input::Piped,
             ..self
-        }
-        .start()?;
-        let pipes = supervisor
-            .stdin
-            .take()
-            .zip(supervisor.stdout.take())
-            .zip(supervisor.stderr.take());
-        let ((input, output), mut errors) = pipes.context("there is no pipe")?;
-        let (send, last_words) = mpsc::channel();
-        std::thread::spawn(move || {
-            let mut buffer = [0; 4 << 10];
-            let mut tail = Vec::new();
-            while let Ok(length @ 1..) = errors.read(&mut buffer) {
-                tail.extend(&buffer[..length]);
-                tail.drain(..tail.len().saturating_sub(TAIL));
-            }
-            let _ = (
-                send.send(String::from_utf8_lossy(&tail).into_owned()),
-                supervisor.wait(),
-            );
-        });
+        };
+        let mut supervisor = launch.start()?;
+        let input = supervisor.stdin.take().context("there is no pipe")?;
+        let output = supervisor.stdout.take().context("there is no pipe")?;
+        watcher.give(supervisor);
         Ok(Attached {
             input: input.into(),
             output: output.into(),
-            last_words,
+            error_output,
         })
     }
 
     fn start(&self) -> Result<Child> {
         // On Linux this is still the running program after an upgrade has replaced its file.
-        let own = if cfg!(target_os = "linux") {
+        let this_program = if cfg!(target_os = "linux") {
             "/proc/self/exe".into()
         } else {
             std::env::current_exe()?
         };
-        let mut command = Command::new(own);
+        let mut command = Command::new(this_program);
         command
             .arg(FLAG)
             .env_clear()
@@ -138,23 +142,50 @@ impl Launch {
             .stdout(Stdio::piped())
             .stderr(Stdio::piped())
             .spawn()?;
-        if let Some(orders) = &mut supervisor.stdin {
-            // If it has died already, its complaint says why.
-            let _ = writeln!(orders, "{}", serde_json::to_string(self)?);
+        if let Some(input) = &mut supervisor.stdin {
+            // If the supervisor has died already, its standard error says why.
+            let _ = writeln!(input, "{}", serde_json::to_string(self)?);
         }
         Ok(supervisor)
     }
 }
 
+/// Leaves a supervisor to finish by itself.
+fn reap_later(mut supervisor: Child) {
+    // Without the thread, all that is lost is an entry in the process table, until this program
+    // ends.
+    let _ = threads::start(move || {
+        let _ = supervisor.wait();
+    });
+}
+
+/// Waits up to `limit` for the pipe to have data or to close. A wait that fails, as when a signal
+/// comes, has found neither.
+fn is_readable(pipe: &impl AsFd, limit: Duration) -> bool {
+    let limit = Timespec::try_from(limit).unwrap_or_default();
+    let mut watched = [PollFd::new(pipe, PollFlags::IN)];
+    poll(&mut watched, Some(&limit)).is_ok_and(|ready| ready > 0)
+}
+
+/// Reads a pipe until it closes, and returns the last of what came.
+fn read_tail(mut pipe: impl Read) -> String {
+    let mut buffer = [0; 4 << 10];
+    let mut tail = Vec::new();
+    while let Ok(length @ 1..) = pipe.read(&mut buffer) {
+        tail.extend(&buffer[..length]);
+        tail.drain(..tail.len().saturating_sub(TAIL_KEPT));
+    }
+    String::from_utf8_lossy(&tail).into_owned()
+}
+
 impl Capture {
     fn add(&mut self, piece: &[u8]) {
-        let (head, tail) = piece.split_at(piece.len().min(HEAD - self.head.len()));
+        let (head, tail) = piece.split_at(piece.len().min(HEAD_KEPT - self.head.len()));
         self.head.extend(head);
         self.tail.extend(tail);
-        self.dropped += self
-            .tail
-            .drain(..self.tail.len().saturating_sub(TAIL))
-            .len();
+        let excess = self.tail.len().saturating_sub(TAIL_KEPT);
+        self.tail.drain(..excess);
+        self.dropped += excess;
     }
 
     fn text(self) -> String {

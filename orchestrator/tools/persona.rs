@@ -1,11 +1,10 @@
 //! `persona`: give a small task to a persona.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{
-    Action, Assignment, Context, Error, Hand, Parameter, Shape, Tool, arguments, capped, files,
-};
+use super::{Action, Assignment, BuiltIn, Context, Error, Hand, arguments, capped, files};
 use crate::journal::{Answer, Ending};
 use crate::model::Outcome;
 use crate::team::Runner;
@@ -17,32 +16,23 @@ const LARGEST_TASK: usize = 1 << 20;
 /// dear tier.
 const PREVIEW: usize = 2_000;
 
-pub const TOOL: Tool = Tool {
-    name: "persona",
-    description: "Have a persona do one task on a cheaper model. It has no tools, and sees only \
-                  the task and the files. Calls in one step run in parallel.",
-    parameters: &[
-        Parameter("name", Shape::RequiredText, ""),
-        Parameter("task", Shape::RequiredText, ""),
-        Parameter("files", Shape::List, "Paths whose text is attached"),
-        Parameter("save_to", Shape::Text, "A path for the output"),
-        Parameter(
-            "folder",
-            Shape::Text,
-            "Under work/, for a persona on Claude Code",
-        ),
-    ],
-    run,
-    ..Tool::USUAL
-};
+const DESCRIPTION: &str = "Have a persona do one task on a cheaper model. It has no tools, and \
+                           sees only the task and the files. Calls in one step run in parallel.";
 
-#[derive(Deserialize)]
+pub fn tool() -> BuiltIn {
+    BuiltIn::new::<Arguments>("persona", DESCRIPTION, run)
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Arguments {
     name: String,
     task: String,
     #[serde(default)]
+    #[schemars(description = "Paths whose text is attached")]
     files: Vec<String>,
+    #[schemars(description = "A path for the output")]
     save_to: Option<String>,
+    #[schemars(description = "Under work/, for a persona on Claude Code")]
     folder: Option<String>,
 }
 
@@ -53,16 +43,14 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         files,
         save_to,
         folder,
-    } = arguments(written)?;
+    } = arguments::parse(written)?;
     let persona = context.team.personas().find(&name)?;
     if task.trim().is_empty() {
         return Err("Say in `task` what the persona is to do.".into());
     }
     for typed in &files {
-        task += &format!(
-            "\n\n{}",
-            text::enclosed(typed, &files::load(context, typed)?.text)
-        );
+        let file = files::load(context, typed)?;
+        task += &format!("\n\n{}", text::enclosed(typed, &file.text));
         if task.len() > LARGEST_TASK {
             return Err(
                 "The task and its files are over 1 MiB. Attach less, or split the task.".into(),
@@ -71,10 +59,9 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }
     // Find out before paying whether the output can be saved.
     let save_to = save_to.filter(|typed| !typed.trim().is_empty());
-    save_to
-        .as_ref()
-        .map(|typed| files::writable(context, typed))
-        .transpose()?;
+    if let Some(typed) = &save_to {
+        files::writable(context, typed)?;
+    }
     let folder =
         folder.filter(|typed| persona.runner == Runner::ClaudeCode && !typed.trim().is_empty());
     Ok(Action::Delegate(Assignment {
@@ -90,22 +77,25 @@ pub fn hand_back(
     ending: &Ending,
     save_to: Option<&str>,
 ) -> anyhow::Result<Answer> {
-    let (output, typed) = match (ending, save_to) {
+    match (ending, save_to) {
         (Ending::Failed { cause, .. }, _) => {
-            return Ok(Outcome::error(format!("It failed: {cause}")).into());
+            Ok(Outcome::error(format!("It failed: {cause}")).into())
         }
-        (Ending::Silent(_), _) => return capped(context, Outcome::ok(ending.to_string())),
-        (Ending::Done(output), None) => return capped(context, Outcome::ok(output)),
-        (Ending::Done(output), Some(typed)) => (output, typed),
-    };
+        (Ending::Silent(_), _) => capped(context, Outcome::ok(ending.to_string())),
+        (Ending::Done(output), None) => capped(context, Outcome::ok(output)),
+        (Ending::Done(output), Some(typed)) => save_output(context, typed, output),
+    }
+}
+
+fn save_output(context: &Context<'_>, typed: &str, output: &str) -> anyhow::Result<Answer> {
     match files::save(context, typed, output) {
         Ok(mut answer) => {
-            let more = if output.len() > PREVIEW {
-                "\n\n[That is only its start. `read` the file for the rest.]"
-            } else {
-                ""
-            };
-            answer.outcome.text += &format!("\n\n{}{more}", text::head(output, PREVIEW));
+            let shown = &mut answer.outcome.text;
+            shown.push_str("\n\n");
+            shown.push_str(text::head(output, PREVIEW));
+            if output.len() > PREVIEW {
+                shown.push_str("\n\n[That is only its start. `read` the file for the rest.]");
+            }
             Ok(answer)
         }
         // The output has been paid for, so the agent gets it anyway.

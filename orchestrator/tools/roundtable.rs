@@ -1,8 +1,10 @@
 //! `roundtable`: have several personas discuss a topic.
 
+use schemars::JsonSchema;
+use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Assignment, Context, Error, Hand, Parameter, Shape, Tool, arguments};
+use super::{Action, Assignment, BuiltIn, Context, Error, Hand, arguments};
 use crate::config::Tier;
 use crate::journal::{Seat, Table};
 use crate::mailbox::Gathering;
@@ -11,65 +13,74 @@ use crate::text;
 
 const SEATS: std::ops::RangeInclusive<usize> = 2..=8;
 const ROUNDS: std::ops::RangeInclusive<usize> = 1..=5;
+const USUAL_SEATS: usize = 3;
+const USUAL_ROUNDS: usize = 3;
 const LONGEST_TOPIC: usize = 64 << 10;
 
-pub const TOOL: Tool = Tool {
-    name: "roundtable",
-    description: "Have personas debate a topic, for a summary that keeps their disagreements. It \
-                  is dear.",
-    parameters: &[
-        Parameter("topic", Shape::RequiredText, ""),
-        Parameter("personas", Shape::List, ""),
-        Parameter(
-            "descriptions",
-            Shape::List,
-            "Of speakers who are no persona",
-        ),
-        Parameter(
-            "count",
-            Shape::Number,
-            "Of speakers in all; the rest are made up",
-        ),
-        Parameter("rounds", Shape::Number, ""),
-    ],
-    run,
-    ..Tool::USUAL
-};
+const DESCRIPTION: &str = "Have personas debate a topic, for a summary that keeps their \
+                           disagreements. It is dear.";
 
-fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let task = written["topic"].as_str().unwrap_or_default().to_owned();
-    let table = table(context.team, &task, &arguments(written)?)?;
-    Ok(Action::Delegate(Assignment {
-        hand: Hand::Roundtable(table),
-        task,
-        save_to: None,
-    }))
+pub fn tool() -> BuiltIn {
+    BuiltIn::new::<Arguments>("roundtable", DESCRIPTION, run)
 }
 
-/// The table that was asked for, or what is wrong with the asking.
-pub fn table(
-    team: &Team,
-    topic: &str,
-    Gathering {
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    #[serde(default)]
+    #[schemars(!default)]
+    topic: String,
+    #[serde(default)]
+    personas: Vec<String>,
+    #[serde(default)]
+    #[schemars(description = "Of speakers who are no persona")]
+    descriptions: Vec<String>,
+    #[schemars(description = "Of speakers in all; the rest are made up")]
+    count: Option<usize>,
+    rounds: Option<usize>,
+}
+
+fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+    let Arguments {
+        topic,
         personas,
         descriptions,
         count,
         rounds,
-    }: &Gathering,
-) -> Result<Table, String> {
-    let given = personas.len() + descriptions.len();
-    let rounds = rounds.unwrap_or(3);
-    let count = count.unwrap_or(if given < *SEATS.start() { 3 } else { given });
+    } = arguments::parse(written)?;
+    let wanted = Gathering {
+        personas,
+        descriptions,
+        count,
+        rounds,
+    };
+    let table = table(context.team, &topic, &wanted)?;
+    Ok(Action::Delegate(Assignment {
+        hand: Hand::Roundtable(table),
+        task: topic,
+        save_to: None,
+    }))
+}
+
+/// Seats the speakers that were asked for. An error says what is wrong with the request.
+pub fn table(team: &Team, topic: &str, wanted: &Gathering) -> Result<Table, String> {
+    let given = wanted.personas.len() + wanted.descriptions.len();
+    let rounds = wanted.rounds.unwrap_or(USUAL_ROUNDS);
+    let count = match wanted.count {
+        Some(count) => count,
+        None if given < *SEATS.start() => USUAL_SEATS,
+        None => given,
+    };
     if topic.trim().is_empty() || topic.len() > LONGEST_TOPIC {
         return Err("a roundtable needs a topic, of at most 64 KiB".into());
-    } else if !SEATS.contains(&count) || !ROUNDS.contains(&rounds) {
+    }
+    if !SEATS.contains(&count) || !ROUNDS.contains(&rounds) {
         return Err("a roundtable has 2 to 8 speakers, and 1 to 5 rounds".into());
     }
     let vacancies = count.checked_sub(given).ok_or(format!(
         "{given} speakers are named, but the count is {count}"
     ))?;
     let mut seats = Vec::new();
-    for typed in personas {
+    for typed in &wanted.personas {
         let persona = team.personas().find(typed)?;
         seats.push(Seat {
             name: persona.name.clone(),
@@ -77,14 +88,12 @@ pub fn table(
             system: persona.instructions.clone(),
         });
     }
-    seats.extend(
-        descriptions
-            .iter()
-            .map(|description| Seat::described(description)),
-    );
-    seats.iter_mut().for_each(|seat| {
-        seat.system = team.settings.secrets.mask(std::mem::take(&mut seat.system))
-    });
+    for description in &wanted.descriptions {
+        seats.push(Seat::described(description));
+    }
+    for seat in &mut seats {
+        seat.system = team.settings.secrets.mask(&seat.system);
+    }
     Ok(Table {
         seats,
         vacancies,
@@ -93,6 +102,7 @@ pub fn table(
 }
 
 impl Seat {
+    /// A speaker who is no persona. What comes before any colon is their name.
     pub fn described(description: &str) -> Self {
         let name = text::gist(
             description.split([':', '：']).next().unwrap_or_default(),

@@ -60,8 +60,8 @@ impl Terminal {
 /// The model writes `first` and stalls until the gate opens. Then it writes `second`, and END. The
 /// filler in front is longer than a step's line shows of an answer.
 fn stalling(api: &'static str, first: &str, second: &str) -> (Home, Gate) {
-    // The scripted model sends a text in two halves.
-    let text = format!("{first:.>200}{second:.<197}END");
+    // The scripted model sends the first third of a text, and then the rest.
+    let text = format!("{first:.>200}{second:.<397}END");
     let gate = Gate::default();
     let reply = Reply::Stalls(say(text).into(), gate.clone());
     (Home::speaking(api, move |_| reply.clone()), gate)

@@ -7,16 +7,16 @@ use crate::support::*;
 const EVERYTHING: &str = "node_modules/.bin/mcp-server-everything";
 const OUTSIDE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside");
 
-fn unruly(more: &str) -> Home {
+fn home_with_unruly_server(settings: &str) -> Home {
     let python = installed("python/bin/python");
     let home = Home::new(|_| say(""));
     home.set(&format!(
-        "[mcp.odd]\nrun = ['{python}', '{OUTSIDE}/unruly_server.py']\nagents = ['precog']\n{more}"
+        "[mcp.odd]\nrun = ['{python}', '{OUTSIDE}/unruly_server.py']\nagents = ['precog']\n{settings}"
     ));
     home
 }
 
-fn odd(tool: &str) -> (&str, Value) {
+fn without_arguments(tool: &str) -> (&str, Value) {
     (tool, json!({}))
 }
 
@@ -34,10 +34,10 @@ fn the_reference_server_works_over_stdio_behind_the_gate() {
     let sum = ("mcp_ref_get-sum", json!({"a": 2, "b": 40}));
     let calls = [
         sum.clone(),
-        odd("mcp_ref_get-env"),
-        odd("mcp_ref_get-tiny-image"),
-        odd("mcp_ref_get-sum"),
-        odd("mcp_ref_toggle-simulated-logging"),
+        without_arguments("mcp_ref_get-env"),
+        without_arguments("mcp_ref_get-tiny-image"),
+        without_arguments("mcp_ref_get-sum"),
+        without_arguments("mcp_ref_toggle-simulated-logging"),
     ];
     let answers = home.answers("precog", &calls);
     for (answer, part) in
@@ -129,33 +129,36 @@ fn a_key_in_a_servers_address_is_in_no_error() {
 #[test]
 #[ignore = "needs python3; .ci/install installs it"]
 fn every_page_is_listed_under_names_that_providers_accept() {
-    let home = unruly("");
+    let home = home_with_unruly_server("");
     let prompt = home.json(&["prompt", "precog"]);
     let tools: Vec<_> = prompt["tools"]
         .as_array()
         .unwrap()
         .iter()
-        .filter(|it| it.text("name").starts_with("mcp_"))
+        .filter(|tool| tool.text("name").starts_with("mcp_"))
         .collect();
     let names: Vec<_> = tools
         .iter()
-        .map(|it| it.text("name"))
+        .map(|tool| tool.text("name"))
         .filter(|name| !name.ends_with("hang") && !name.ends_with("die"))
         .collect();
-    assert!(
-        tools.len() == 9
-            && names
-                .iter()
-                .all(|name| name.len() <= 64 && name.is_ascii() && !name.contains('.')),
-        "{names:?}"
-    );
+    assert_eq!(tools.len(), 9, "{names:?}");
+    for name in &names {
+        assert!(
+            name.len() <= 64 && name.is_ascii() && !name.contains('.'),
+            "{name}"
+        );
+    }
     assert_eq!(
         tools[0]["parameters"],
         json!({"type": "object", "properties": {"path": {"type": "string"}}})
     );
     let answers = home.answers(
         "precog",
-        &names.iter().map(|name| odd(name)).collect::<Vec<_>>(),
+        &names
+            .iter()
+            .map(|name| without_arguments(name))
+            .collect::<Vec<_>>(),
     );
     assert_has(
         answers.concat(),
@@ -169,7 +172,7 @@ fn every_page_is_listed_under_names_that_providers_accept() {
         ],
     );
     assert_has(
-        &home.answers("precog", &[odd("mcp_odd_files_read")])[0],
+        &home.answers("precog", &[without_arguments("mcp_odd_files_read")])[0],
         &["ran files_read"],
     );
 }
@@ -177,9 +180,9 @@ fn every_page_is_listed_under_names_that_providers_accept() {
 #[test]
 #[ignore = "needs python3; .ci/install installs it"]
 fn a_tool_whose_schema_cant_be_used_is_left_out_alone() {
-    let home = unruly("");
+    let home = home_with_unruly_server("");
     assert_has(
-        &home.answers("precog", &[odd("mcp_odd_files_read")])[0],
+        &home.answers("precog", &[without_arguments("mcp_odd_files_read")])[0],
         &["ran files_read "],
     );
     assert_lacks(home.model.last().tools.join(" "), &["unwritable"]);
@@ -188,13 +191,16 @@ fn a_tool_whose_schema_cant_be_used_is_left_out_alone() {
 #[test]
 #[ignore = "needs python3; .ci/install installs it"]
 fn a_server_that_dies_or_hangs_costs_one_call_and_none_outlives_the_tick() {
-    let home = unruly("timeout = '3s'");
+    let home = home_with_unruly_server("timeout = '3s'");
     let calls =
         ["fail", "fail", "die", "fail", "hang", "fail"].map(|tool| format!("mcp_odd_{tool}"));
-    let answers = home.answers("precog", &calls.each_ref().map(|tool| odd(tool)));
+    let answers = home.answers(
+        "precog",
+        &calls.each_ref().map(|tool| without_arguments(tool)),
+    );
     assert_has(&answers[2], &["perhaps after taking effect"]);
     assert_has(&answers[4], &["no answer within its `timeout` of 3s"]);
-    let [a, b, c, d] = [0, 1, 3, 5].map(|call| {
+    let [first, second, after_death, after_hang] = [0, 1, 3, 5].map(|call| {
         answers[call]
             .split("ran fail in ")
             .nth(1)
@@ -203,9 +209,12 @@ fn a_server_that_dies_or_hangs_costs_one_call_and_none_outlives_the_tick() {
             .next()
             .unwrap()
     });
-    assert!(a == b && b != c && c != d, "{answers:?}");
+    // Each answer names the process that gave it.
+    assert_eq!(first, second);
+    assert_ne!(second, after_death);
+    assert_ne!(after_death, after_hang);
     until("they have gone", || {
-        [c, d]
+        [after_death, after_hang]
             .iter()
             .all(|pid| !std::path::Path::new("/proc").join(pid).exists())
     });
@@ -282,5 +291,23 @@ fn the_official_sdk_can_send_read_look_and_search_but_not_approve() {
         assert_has(result["content"][0].text("text"), &[part]);
         assert_eq!(result["isError"], is_error, "{result}");
     }
-    assert_eq!((home.results().len(), home.ls("cabal").len()), (0, 1));
+    assert_eq!(home.results().len(), 0);
+    assert_eq!(home.ls("cabal").len(), 1);
+}
+
+#[test]
+fn an_interrupted_start_is_not_remembered_as_the_servers_failure() {
+    let home = Home::new(|_| say("done"));
+    // The server logs a line, never answers, and ends when its input closes.
+    let script = "echo starting >&2; : > started; while read -r _; do :; done";
+    home.set(&format!(
+        "mcp.wiki = {{ run = ['/bin/sh', '-c', '{script}'], agents = ['precog'] }}"
+    ));
+    home.ask("precog", "x");
+    let mut tick = home.start_tick();
+    until("the server starts", || home.root.join("started").exists());
+    tick.signal(rustix::process::Signal::TERM);
+    tick.code();
+    assert_lacks(home.problems(), &["wiki"]);
+    assert_eq!(home.notices(), [""; 0]);
 }
