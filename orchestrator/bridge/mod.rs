@@ -1,27 +1,29 @@
 //! Several hosts, joined by NATS JetStream. It only moves files: every host works its own inboxes
 //! as if it were alone.
 
-mod marks;
-mod news;
+mod letters;
 mod parcel;
+mod presence;
 mod receive;
+mod sender;
 mod server;
 mod session;
-mod ship;
+mod state;
+mod updates;
 
 use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use tokio::time::{sleep, timeout};
 
-pub use news::announce;
 use session::{Round, Session};
+pub use updates::announce;
 
 use crate::config::Bridge;
 use crate::home::Home;
-use crate::mailbox::link::{self, Link, Way};
+use crate::mailbox::link::{self, Link, Notify, Way};
 use crate::name::Name;
 use crate::problem::{Misuse, explain};
 use crate::runtime::Current;
@@ -30,15 +32,15 @@ use crate::stop::Stop;
 use crate::store::{self, Lock};
 use crate::team::Team;
 
-/// A glance costs a `stat` call for each inbox.
-const GLANCE: Duration = Duration::from_millis(100);
-/// The longest between two rounds.
-const ROUND: Duration = Duration::from_secs(2);
-const LONGEST_REST: Duration = Duration::from_secs(15);
+/// How often the inboxes are checked for a change, which costs a `stat` call for each.
+const POLL_INTERVAL: Duration = Duration::from_millis(100);
+/// The longest time between two rounds.
+const ROUND_INTERVAL: Duration = Duration::from_secs(2);
+const LONGEST_BACKOFF: Duration = Duration::from_secs(15);
 
 type Say<'a> = &'a dyn Fn(&str);
 
-/// One round, for a command. With no bridge, or with a `serve` that sees to it, this does nothing.
+/// Runs one round for a command. It does nothing if there is no bridge, or if `serve` runs it.
 pub fn exchange(team: &Arc<Team>, stop: &Stop, say: Say<'_>) -> Result<()> {
     let Some(bridge) = &team.settings.bridge else {
         return Ok(());
@@ -53,41 +55,41 @@ pub fn exchange(team: &Arc<Team>, stop: &Stop, say: Say<'_>) -> Result<()> {
         return Ok(());
     };
     let round = round.unwrap_or_else(Round::failed);
-    note(team, &round, &|_| {});
+    record_health(team, &round, &|_| {});
     round.received.and(round.sent)
 }
 
-/// Returns once it is asked to stop. It follows edits to the settings.
+/// Runs the bridge until it is asked to stop, and follows edits to the settings.
 pub fn serve(mut current: Current, stop: &Stop, say: Say<'_>) {
-    let view = current.clone();
+    let settings = current.clone();
     let say = &|text: &str| say(&format!("🌉 {text}"));
     let _stopped = stop.wait_for(async {
         loop {
             let bridge = current.borrow().settings.bridge.clone();
             tokio::select! {
                 _ = current.wait_for(|team| team.settings.bridge != bridge) => {}
-                never = keep_up(bridge.as_ref(), &view, say) => match never {},
+                never = keep_connected(bridge.as_ref(), &settings, say) => match never {},
             }
         }
     });
 }
 
-async fn keep_up(bridge: Option<&Bridge>, current: &Current, say: Say<'_>) -> Infallible {
+async fn keep_connected(bridge: Option<&Bridge>, current: &Current, say: Say<'_>) -> Infallible {
     let Some(bridge) = bridge else {
         return std::future::pending().await;
     };
     let mut failures = 0;
     loop {
-        if let Err(error) = attend(bridge, current, &mut failures, say).await {
-            note(&current.borrow(), &Round::failed(error), say);
+        if let Err(error) = run_session(bridge, current, &mut failures, say).await {
+            record_health(&current.borrow(), &Round::failed(error), say);
         }
         failures += 1;
-        sleep(link::rest(failures, LONGEST_REST)).await;
+        sleep(link::backoff(failures, LONGEST_BACKOFF)).await;
     }
 }
 
-/// Until the connection fails. It returns at once while a command has the bridge.
-async fn attend(
+/// Runs rounds until the connection fails. It returns at once while a command holds the lock.
+async fn run_session(
     bridge: &Bridge,
     current: &Current,
     failures: &mut u32,
@@ -107,20 +109,23 @@ async fn attend(
         store::list(&home.inboxes())
             .unwrap_or_default()
             .iter()
-            .map(|it| store::stamp(it))
+            .map(|inbox| store::stamp(inbox))
             .collect::<Vec<_>>()
     };
     loop {
         let before = stamps();
-        note(&team(), &session.round(&team()).await?, say);
+        record_health(&team(), &session.round(&team()).await?, say);
         *failures = 0;
-        let mail = async {
-            sleep(GLANCE).await;
+        let inbox_changed = async {
+            sleep(POLL_INTERVAL).await;
             while stamps() == before {
-                sleep(GLANCE).await;
+                sleep(POLL_INTERVAL).await;
             }
         };
-        tokio::select! { _ = timeout(ROUND, mail) => {}, () = session.server.rung() => {} }
+        tokio::select! {
+            _ = timeout(ROUND_INTERVAL, inbox_changed) => {}
+            () = session.server.parcel_announced() => {}
+        }
     }
 }
 
@@ -128,39 +133,41 @@ fn take(home: &Home) -> Result<Option<Lock>> {
     Lock::attempt(&home.lock("bridge"))
 }
 
-/// For `status`, and for one notice if trouble lasts. A full disk must not end the bridge.
-fn note(
-    team: &Team,
-    Round {
-        received,
-        sent,
-        neglect,
-    }: &Round,
-    say: Say<'_>,
-) {
+/// Records how a round went, for `status` and for one notice if trouble lasts. An error in doing so
+/// is only logged, since a full disk must not end the bridge.
+fn record_health(team: &Team, round: &Round, say: Say<'_>) {
+    let stalled = round.stalled.clone().map(anyhow::Error::msg);
+    let record = |way, failure| {
+        if let Err(error) = record_way(team, way, failure, say) {
+            say(&explain(&error));
+        }
+    };
+    record(Way::In, round.received.as_ref().err());
+    record(Way::Out, round.sent.as_ref().err());
+    // Without a connection, nothing is known of the other hosts.
+    if round.received.is_ok() {
+        record(Way::Beyond, stalled.as_ref());
+    }
+}
+
+fn record_way(team: &Team, way: Way, failure: Option<&anyhow::Error>, say: Say<'_>) -> Result<()> {
     let link = Link {
         home: &team.home,
         name: &Name::bridge(),
     };
-    let beyond = neglect.clone().map_or(Ok(()), |cause| Err(anyhow!(cause)));
-    // Without a connection, nothing is known of the other hosts.
-    let beyond = received.is_ok().then_some((Way::Beyond, &beyond));
-    for (way, outcome) in [(Way::In, received), (Way::Out, sent)]
-        .into_iter()
-        .chain(beyond)
-    {
-        let noted = match outcome {
-            Ok(()) => link.works(way).and_then(|_| link.note_steady(way)),
-            Err(error) => {
-                let cause = team.settings.secrets.mask(explain(error));
-                link.fails(way, &cause, error.is::<Misuse>())
-                    .map(|is_news| {
-                        if is_news {
-                            say(&cause)
-                        }
-                    })
-            }
-        };
-        noted.unwrap_or_else(|error| say(&explain(&error)));
+    let Some(error) = failure else {
+        link.record_success(way)?;
+        return link.clear_alert(way);
+    };
+    let cause = team.settings.secrets.mask(explain(error));
+    let notify = if error.is::<Misuse>() {
+        Notify::AtOnce
+    } else {
+        Notify::IfItLasts
+    };
+    let has_changed = link.record_failure(way, &cause, notify)?;
+    if has_changed {
+        say(&cause);
     }
+    Ok(())
 }

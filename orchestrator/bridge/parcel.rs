@@ -22,7 +22,7 @@ pub struct Parcel {
 #[serde(rename_all = "snake_case")]
 pub enum Content {
     Letter(Box<Envelope>),
-    /// The owner has cancelled or extended it.
+    /// The owner has cancelled or extended a thread.
     Thread {
         id: Id,
         tally: Tally,
@@ -32,7 +32,7 @@ pub enum Content {
         verdict: Verdict,
         note: Option<String>,
     },
-    /// A file that has gone is empty.
+    /// A broadcast file's new text, which is empty if the file has gone.
     Broadcast {
         file: String,
         text: String,
@@ -41,24 +41,24 @@ pub enum Content {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Envelope {
-    /// The same when it is sent again after a crash.
+    /// The id is the same when the letter is sent again after a crash.
     pub id: Id,
     pub letter: Letter,
     pub thread: Id,
     pub tally: Tally,
-    /// The question that the letter tells the owner of.
+    /// The approval that the letter tells the owner of.
     pub approval: Option<Approval>,
 }
 
-/// Each has a subject and a consumer on the server.
+/// Where a parcel goes. Each destination has a subject and a consumer on the server.
 #[derive(Clone, PartialEq, Eq)]
-pub enum Address {
+pub enum Destination {
     /// An agent or the owner. What waits for them follows them to a new host.
     Inbox(Name),
     Host(Name),
 }
 
-impl Address {
+impl Destination {
     pub fn token(&self) -> String {
         match self {
             Self::Inbox(name) => format!("inbox-{}", token(name)),
@@ -67,14 +67,14 @@ impl Address {
     }
 }
 
-impl fmt::Display for Address {
+impl fmt::Display for Destination {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (Self::Inbox(name) | Self::Host(name)) = self;
         name.fmt(f)
     }
 }
 
-/// A name with nothing in it that NATS would take for a separator or a wildcard.
+/// Escapes a name, so that NATS takes nothing in it for a separator or a wildcard.
 pub fn token(name: &Name) -> String {
     let safe = |byte: u8| match byte {
         b'a'..=b'z' | b'0'..=b'9' | b'-' => char::from(byte).to_string(),

@@ -4,9 +4,9 @@ use anyhow::{Result, bail};
 use camino::Utf8Path;
 use serde_json::Value;
 
-use super::marks::Marks;
 use super::parcel::{Content, Envelope, Parcel};
-use crate::approvals::{self, Approval, Verdict};
+use super::state::BridgeState;
+use crate::approvals::{self, Verdict};
 use crate::home::{self, Home};
 use crate::id::{Digest, Id};
 use crate::mailbox::{Abroad, Kind, Letter, Thread, alert, once};
@@ -16,13 +16,16 @@ use crate::runtime::{self, owner};
 use crate::store::{self, V1};
 use crate::team::Team;
 
-/// Once this has returned, the parcel is safe to acknowledge. `host` is this one. Returns what
-/// came, if it is worth a line.
+/// Acts on a parcel, after which it is safe to acknowledge. `host` is this host. Returns a line for
+/// the log if a new letter came.
 pub fn unpack(team: &Team, host: &Name, bytes: &[u8]) -> Result<Option<String>> {
     let home = &team.home;
     let Parcel { from, content, .. } = match serde_json::from_slice(bytes) {
         Ok(parcel) => parcel,
-        Err(cause) => return keep_unreadable(team, bytes, &cause).map(|()| None),
+        Err(cause) => {
+            keep_unreadable(team, bytes, &cause)?;
+            return Ok(None);
+        }
     };
     match content {
         Content::Letter(envelope) => return deliver(team, host, &from, *envelope),
@@ -38,9 +41,9 @@ pub fn unpack(team: &Team, host: &Name, bytes: &[u8]) -> Result<Option<String>> 
             note,
         } => decide(team, approval, verdict, note)?,
         Content::Broadcast { file, text } => {
-            let is_plain = Utf8Path::new(&file).file_name() == Some(&file)
+            let is_markdown_file_name = Utf8Path::new(&file).file_name() == Some(&file)
                 && home::is_markdown(file.as_str().into());
-            if is_plain {
+            if is_markdown_file_name {
                 store::update(&home::any_case(&home.broadcasts(), &file), &text)?;
             }
         }
@@ -58,28 +61,27 @@ fn deliver(team: &Team, host: &Name, from: &Name, envelope: Envelope) -> Result<
         approval,
     } = envelope;
     Thread::hear(home, thread, tally, host)?;
-    if let Some(run) = letter.identities().next().filter(|run| {
-        *run != thread && team.agent(&letter.to).is_some() && letter.kind != Kind::Result
-    }) {
+    let starts_a_run = team.agent(&letter.to).is_some() && letter.kind != Kind::Result;
+    if starts_a_run
+        && let Some(run) = letter.identities().next()
+        && run != thread
+    {
         Thread::welcome(home, thread, run)?;
     }
-    if let Some(approval) = approval.filter(|approval| !home.decision(approval.id).exists()) {
-        Marks::change(home, |marks| {
-            marks.approvals.insert(approval.id, from.clone())
+    if let Some(mut approval) = approval
+        && !home.decision(approval.id).exists()
+    {
+        BridgeState::change(home, |state| {
+            state.approvals.insert(approval.id, from.clone())
         })?;
-        store::create(
-            &home.approval(approval.id),
-            store::json(&Approval {
-                host: Some(from.clone()),
-                ..approval
-            })?,
-        )?;
+        approval.host = Some(from.clone());
+        store::create(&home.approval(approval.id), store::json(&approval)?)?;
     }
     let is_new = deliver_once(home, id, &letter)?;
     Ok(is_new.then(|| format!("{} for {} has come from {from}", letter.title(), letter.to)))
 }
 
-/// Returns whether this was the first time for the parcel with this id.
+/// Delivers a letter unless the parcel with this id has come before. Returns whether it did.
 pub fn deliver_once(home: &Home, id: Id, letter: &Letter) -> Result<bool> {
     let receipt = home.receipts().join(format!("{id}.json"));
     let path = once::deliver(
@@ -89,13 +91,15 @@ pub fn deliver_once(home: &Home, id: Id, letter: &Letter) -> Result<bool> {
         letter.stamp().unwrap_or(id),
         letter,
     )?;
-    Abroad::hear(home, letter, path.clone()).map(|()| path.is_some())
+    let is_new = path.is_some();
+    Abroad::hear(home, letter, path)?;
+    Ok(is_new)
 }
 
 fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Result<()> {
     let home = &team.home;
     match verdict {
-        // Each host has a clock.
+        // Each host expires its own copy, by its own clock.
         Verdict::Expired => {}
         Verdict::Withdrawn => approvals::withdraw(home, id)?,
         Verdict::Approved | Verdict::Denied => {
@@ -112,11 +116,11 @@ fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Result
             }
         }
     }
-    Marks::change(home, |marks| marks.approvals.remove(&id))
+    BridgeState::change(home, |state| state.approvals.remove(&id))
 }
 
 fn keep_unreadable(team: &Team, bytes: &[u8], cause: &serde_json::Error) -> Result<()> {
-    // One from a later release stays on the server until it can be read.
+    // A parcel from a later release stays on the server until it can be read.
     let version = serde_json::from_slice::<Value>(bytes)
         .ok()
         .and_then(|parcel| parcel["v"].as_u64());
@@ -129,5 +133,6 @@ fn keep_unreadable(team: &Team, bytes: &[u8], cause: &serde_json::Error) -> Resu
         "Something came over the bridge that can't be read: {cause}. It is kept as {}.",
         team.home.relative(&path)
     );
-    alert::once(&team.home, path.as_str(), None, &body).map(drop)
+    alert::once(&team.home, path.as_str(), None, &body)?;
+    Ok(())
 }

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use anyhow::Result;
 use async_nats::jetstream::consumer::PullConsumer;
 
-use super::parcel::Address;
+use super::parcel::Destination;
 use super::receive;
+use super::sender::Sender;
 use super::server::Server;
-use super::ship::Shipper;
 use crate::budget::Budget;
 use crate::clock;
 use crate::config::Bridge;
@@ -21,33 +21,33 @@ use crate::problem::Misuse;
 use crate::team::Team;
 
 /// How often the claims and the other hosts are looked at.
-const REVIEW: Duration = Duration::from_mins(1);
+const SNAPSHOT_LIFE: Duration = Duration::from_mins(1);
 /// A host that has left a parcel for so long is taken to be down.
-const NEGLECT: Duration = Duration::from_hours(1);
+const HOST_DOWN_AFTER: Duration = Duration::from_hours(1);
 
 pub struct Session<'a> {
     pub server: Server,
     say: &'a dyn Fn(&str),
-    view: Option<View>,
+    snapshot: Option<Snapshot>,
 }
 
 /// What is kept from round to round. It is made anew every so often, so that nothing in it goes
 /// stale or grows.
-struct View {
+struct Snapshot {
     team: Arc<Team>,
     until: Instant,
     consumers: Vec<Result<PullConsumer, Misuse>>,
-    neglect: Option<String>,
+    stalled: Option<String>,
     budget: Budget,
-    staying: HashSet<Pending>,
+    local_letters: HashSet<Pending>,
 }
 
-/// Trouble one way never stops the other.
+/// How a round went. Trouble in one direction never stops the other.
 pub struct Round {
     pub received: Result<()>,
     pub sent: Result<()>,
     /// Why parcels that have left lie on the server.
-    pub neglect: Option<String>,
+    pub stalled: Option<String>,
 }
 
 impl Round {
@@ -55,7 +55,7 @@ impl Round {
         Self {
             received: Err(error),
             sent: Ok(()),
-            neglect: None,
+            stalled: None,
         }
     }
 }
@@ -65,118 +65,127 @@ impl<'a> Session<'a> {
         Ok(Self {
             server: Server::connect(bridge, &team.settings.keys).await?,
             say,
-            view: None,
+            snapshot: None,
         })
     }
 
-    /// An error means that the connection is of no more use.
+    /// Runs one round. An error means that the connection is of no more use.
     pub async fn round(&mut self, team: &Arc<Team>) -> Result<Round> {
         let lost = self.server.lost();
-        tokio::select! { round = self.exchange(team) => round, cause = lost => Err(cause) }
+        tokio::select! {
+            round = self.exchange(team) => round,
+            cause = lost => Err(cause),
+        }
     }
 
     async fn exchange(&mut self, team: &Arc<Team>) -> Result<Round> {
-        let fresh = self
-            .view
-            .take()
-            .filter(|view| Arc::ptr_eq(&view.team, team) && clock::instant() < view.until);
-        let mut view = match fresh {
-            Some(view) => view,
-            None => self.review(team).await?,
+        let fresh = self.snapshot.take().filter(|snapshot| {
+            Arc::ptr_eq(&snapshot.team, team) && clock::instant() < snapshot.until
+        });
+        let mut snapshot = match fresh {
+            Some(snapshot) => snapshot,
+            None => self.take_snapshot(team).await?,
         };
         let mut received = Ok(());
-        for consumer in &view.consumers {
-            received = received.and(match consumer {
+        for consumer in &snapshot.consumers {
+            let drained = match consumer {
                 Ok(consumer) => self.drain(team, consumer).await?,
                 Err(Misuse(conflict)) => Err(Misuse(conflict.clone()).into()),
-            });
+            };
+            received = received.and(drained);
         }
-        let shipper = Shipper {
+        let sender = Sender {
             team,
             server: &self.server,
-            budget: &view.budget,
+            budget: &snapshot.budget,
             say: self.say,
         };
         let sent = [
-            shipper.make_good_a_loss(),
-            shipper.send_broadcasts().await,
-            shipper.send_threads().await,
-            shipper.send_letters(&mut view.staying).await,
-            shipper.send_decisions().await,
+            sender.requeue_after_stream_loss(),
+            sender.send_broadcasts().await,
+            sender.send_threads().await,
+            sender.send_letters(&mut snapshot.local_letters).await,
+            sender.send_decisions().await,
         ];
         let round = Round {
             received,
             sent: sent.into_iter().collect(),
-            neglect: view.neglect.clone(),
+            stalled: snapshot.stalled.clone(),
         };
-        self.view = Some(view).filter(|_| round.sent.is_ok());
+        // After a failure to send, the next round starts from a new snapshot.
+        if round.sent.is_ok() {
+            self.snapshot = Some(snapshot);
+        }
         Ok(round)
     }
 
-    /// The outer error is the server's, and the inner one this machine's.
+    /// Takes in every parcel that waits for a consumer. The outer error is the server's, and the
+    /// inner one is this host's.
     async fn drain(&self, team: &Team, consumer: &PullConsumer) -> Result<Result<()>> {
         while let Some(message) = self.server.next(consumer).await? {
             match receive::unpack(team, &self.server.bridge.host, &message.payload) {
-                Ok(line) => line.iter().for_each(|line| (self.say)(line)),
-                Err(error) => return self.server.give_back(&message).await.map(|()| Err(error)),
+                Ok(Some(line)) => (self.say)(&line),
+                Ok(None) => {}
+                Err(error) => {
+                    self.server.give_back(&message).await?;
+                    return Ok(Err(error));
+                }
             }
             self.server.acknowledge(&message).await?;
         }
         Ok(Ok(()))
     }
 
-    async fn review(&self, team: &Arc<Team>) -> Result<View> {
+    async fn take_snapshot(&self, team: &Arc<Team>) -> Result<Snapshot> {
         let bridge = &self.server.bridge;
-        // The host's own comes first, so that a broadcast is there before a letter that was sent
-        // after it.
-        let hosts = [&bridge.host]
-            .into_iter()
-            .chain(bridge.other_hosts())
-            .map(|host| (Address::Host(host.clone()), host));
-        let inboxes = team
-            .agents
-            .iter()
-            .map(|agent| agent.name.clone())
-            .chain([Name::owner()]);
-        let inboxes = inboxes.map(|name| (Address::Inbox(name.clone()), bridge.host_of(&name)));
-        let (own, others): (Vec<_>, Vec<_>) = hosts
-            .chain(inboxes)
-            .partition(|(_, host)| **host == bridge.host);
-        let mut neglect = None;
-        for (address, host) in others {
-            let Some(age) = self
-                .server
-                .backlog(&address)
-                .await
-                .filter(|age| *age > REVIEW)
-            else {
-                continue;
-            };
-            if age > NEGLECT {
-                neglect = Some(format!(
-                    "`{host}` has left what waits for {address} for over an hour. Start it"
-                ));
-            } else if !self.server.is_claimed(&address).await {
-                neglect = Some(format!(
-                    "no host takes what waits for {address}. Start `{host}`, with the same \
-                     [bridge.hosts]"
-                ));
+        let mut own = Vec::new();
+        let mut stalled = None;
+        for (destination, host) in destinations(team, bridge) {
+            if *host == bridge.host {
+                own.push(destination);
+            } else if let Some(cause) = self.why_stalled(&destination, host).await {
+                stalled = Some(cause);
             }
         }
-        Ok(View {
+        Ok(Snapshot {
             team: Arc::clone(team),
-            until: clock::instant() + REVIEW,
-            consumers: self
-                .server
-                .claim(
-                    &own.into_iter()
-                        .map(|(address, _)| address)
-                        .collect::<Vec<_>>(),
-                )
-                .await?,
-            neglect,
+            until: clock::instant() + SNAPSHOT_LIFE,
+            consumers: self.server.claim(&own).await?,
+            stalled,
             budget: Budget::new(&team.home, &team.settings),
-            staying: HashSet::new(),
+            local_letters: HashSet::new(),
         })
     }
+
+    /// Says why parcels for another host's destination lie on the server, if they do.
+    async fn why_stalled(&self, destination: &Destination, host: &Name) -> Option<String> {
+        let age = self.server.backlog(destination).await?;
+        if age > HOST_DOWN_AFTER {
+            Some(format!(
+                "`{host}` has left what waits for {destination} for over an hour. Start it"
+            ))
+        } else if age > SNAPSHOT_LIFE && !self.server.is_claimed(destination).await {
+            Some(format!(
+                "no host takes what waits for {destination}. Start `{host}`, with the same \
+                 [bridge.hosts]"
+            ))
+        } else {
+            None
+        }
+    }
+}
+
+/// Lists every destination with the host that should take its parcels. The hosts' own come first,
+/// so that a broadcast arrives before a letter that was sent after it.
+fn destinations<'a>(team: &Team, bridge: &'a Bridge) -> Vec<(Destination, &'a Name)> {
+    let mut all = vec![(Destination::Host(bridge.host.clone()), &bridge.host)];
+    for host in bridge.other_hosts() {
+        all.push((Destination::Host(host.clone()), host));
+    }
+    let agents = team.agents.iter().map(|agent| agent.name.clone());
+    for name in agents.chain([Name::owner()]) {
+        let host = bridge.host_of(&name);
+        all.push((Destination::Inbox(name), host));
+    }
+    all
 }

@@ -19,29 +19,29 @@ impl Address {
         })
     }
 
-    pub fn on(letter: &Letter, channel: &Channel) -> Option<Self> {
-        let place = letter
-            .conversation
-            .as_ref()?
+    /// Reads the address from a letter's `conversation`, if that belongs to this channel.
+    pub fn of_letter(letter: &Letter, channel: &Channel) -> Option<Self> {
+        let conversation = letter.conversation.as_ref()?;
+        let place = conversation
             .strip_prefix(channel.name.as_str())?
             .strip_prefix(':')?;
-        let (chat, thread) = place
-            .split_once('#')
-            .map_or((place, None), |(chat, thread)| (chat, Some(thread)));
-        Some(Self {
-            chat: chat.into(),
-            thread: thread.map(String::from),
+        Some(match place.split_once('#') {
+            Some((chat, thread)) => Self {
+                chat: chat.into(),
+                thread: Some(thread.into()),
+            },
+            None => Self {
+                chat: place.into(),
+                thread: None,
+            },
         })
     }
 
-    /// `slack:C024BE91L#1766650000.000200`
+    /// Names the conversation at this address, such as `slack:C024BE91L#1766650000.000200`.
     pub fn conversation(&self, channel: &Channel) -> String {
-        let thread = self.thread.as_ref().map(|thread| format!("#{thread}"));
-        format!(
-            "{}:{}{}",
-            channel.name,
-            self.chat,
-            thread.unwrap_or_default()
-        )
+        match &self.thread {
+            Some(thread) => format!("{}:{}#{thread}", channel.name, self.chat),
+            None => format!("{}:{}", channel.name, self.chat),
+        }
     }
 }

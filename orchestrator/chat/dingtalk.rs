@@ -1,113 +1,123 @@
 //! DingTalk, in Stream mode. Replies use the robot API, since a session's webhook expires long
 //! before an approval does.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::address::Address;
-use super::service::{Fault, FaultKind, Hear, Message, Pass, Reply, Service, time, unpacked, word};
+use super::error::{ChatError, ErrorKind};
+use super::service::{Message, OnMessage, Service};
 use super::socket::Socket;
 use super::station::Station;
+use super::wire::{AccessToken, ApiResponse, embedded_json, id_or_text, time_in_millis};
 use crate::id::Id;
 
-const TOPIC: &str = "/v1.0/im/bot/messages/get";
+const MESSAGE_TOPIC: &str = "/v1.0/im/bot/messages/get";
 /// How a group's id starts. A direct chat goes by its person's staff id.
-const GROUP: &str = "cid";
+const GROUP_PREFIX: &str = "cid";
 
 pub struct DingTalk<'a> {
     station: &'a Station<'a>,
-    pass: Pass,
+    access_token: AccessToken,
 }
 
 impl<'a> Service for DingTalk<'a> {
-    const LONGEST: usize = 3_500;
+    const LONGEST_MESSAGE: usize = 3_500;
 
-    type Line = Socket<'a>;
+    type Connection = Socket<'a>;
 
-    /// A mention needs a field that is never sent.
+    /// Nothing needs escaping, since a mention takes a field that is never sent.
     fn escape(text: &str) -> String {
         text.into()
     }
 
-    async fn connect(&self) -> Result<Self::Line, Fault> {
-        let subscriptions = json!([{"type": "CALLBACK", "topic": TOPIC}]);
-        let body = json!({"clientId": self.station.channel.app_id, "clientSecret": self.secret()?, "subscriptions": subscriptions});
+    async fn connect(&self) -> Result<Self::Connection, ChatError> {
+        let body = json!({
+            "clientId": self.station.channel.app_id,
+            "clientSecret": self.station.secret()?,
+            "subscriptions": [{"type": "CALLBACK", "topic": MESSAGE_TOPIC}],
+        });
         let granted = self.sign_in("v1.0/gateway/connections/open", &body).await?;
-        let [endpoint, ticket] =
-            ["endpoint", "ticket"].map(|field| granted[field].as_str().unwrap_or_default());
-        let url = reqwest::Url::parse_with_params(endpoint, [("ticket", ticket)]);
-        Socket::open(
-            self.station,
-            url.map_err(|_| FaultKind::Passing.because("it named no socket"))?
-                .as_str(),
-        )
-        .await
+        let endpoint = granted["endpoint"].as_str().unwrap_or_default();
+        let ticket = granted["ticket"].as_str().unwrap_or_default();
+        let url = reqwest::Url::parse_with_params(endpoint, [("ticket", ticket)])
+            .map_err(|_| ErrorKind::Transient.because("it named no socket"))?;
+        Socket::open(self.station, url.as_str()).await
     }
 
-    async fn listen(&self, socket: &mut Self::Line, hear: Hear<'_>) -> Result<(), Fault> {
+    async fn listen(
+        &self,
+        socket: &mut Self::Connection,
+        on_message: OnMessage<'_>,
+    ) -> Result<(), ChatError> {
         loop {
             let frame: Value = serde_json::from_slice(&socket.next().await?).unwrap_or_default();
             let data = match frame["headers"]["topic"].as_str() {
                 Some("disconnect") => return Ok(()),
                 Some("ping") => frame["data"].clone(),
-                Some(TOPIC) => message(&unpacked(&frame["data"]))
-                    .map_or(Ok(()), hear)
-                    .map(|()| json!(r#"{"response":null}"#))?,
+                Some(MESSAGE_TOPIC) => {
+                    if let Some(message) = parse_message(&embedded_json(&frame["data"])) {
+                        on_message(message)?;
+                    }
+                    json!(r#"{"response":null}"#)
+                }
                 _ => continue,
             };
-            let headers = json!({"messageId": frame["headers"]["messageId"], "contentType": "application/json"});
-            socket
-                .send(
-                    json!({"code": 200, "message": "OK", "headers": headers, "data": data})
-                        .to_string(),
-                )
-                .await?;
+            let acknowledgement = json!({
+                "code": 200,
+                "message": "OK",
+                "headers": {
+                    "messageId": frame["headers"]["messageId"],
+                    "contentType": "application/json",
+                },
+                "data": data,
+            });
+            socket.send(acknowledgement.to_string()).await?;
         }
     }
 
-    async fn send(&self, to: &Address, text: &str, _: Id) -> Result<(), Fault> {
-        let (path, field, whom) = if to.chat.starts_with(GROUP) {
-            (
-                "v1.0/robot/groupMessages/send",
-                "openConversationId",
-                json!(to.chat),
-            )
+    async fn send(&self, to: &Address, text: &str, _: Id) -> Result<(), ChatError> {
+        let mut body = json!({
+            "robotCode": self.station.channel.app_id,
+            "msgKey": "sampleText",
+            "msgParam": json!({"content": text}).to_string(),
+        });
+        let path = if to.chat.starts_with(GROUP_PREFIX) {
+            body["openConversationId"] = json!(to.chat);
+            "v1.0/robot/groupMessages/send"
         } else {
-            (
-                "v1.0/robot/oToMessages/batchSend",
-                "userIds",
-                json!([to.chat]),
-            )
+            body["userIds"] = json!([to.chat]);
+            "v1.0/robot/oToMessages/batchSend"
         };
-        let content = json!({"content": text}).to_string();
-        let body = json!({"robotCode": self.station.channel.app_id, "msgKey": "sampleText", "msgParam": content, field: whom});
-        let pass = self.pass.get(self.new_pass()).await?;
-        let reply = Reply::to(
-            self.station
-                .post(path)
-                .header("x-acs-dingtalk-access-token", pass),
-            &body,
-        )
-        .await?;
-        let lists = |field: &str| !reply.body[field][0].is_null();
-        let code = reply.body["code"].as_str().unwrap_or_default();
-        let kind = if lists("flowControlledStaffIdList")
+        let token = self.access_token.get(self.fetch_access_token()).await?;
+        let request = self
+            .station
+            .post(path)
+            .header("x-acs-dingtalk-access-token", token);
+        let response = ApiResponse::of_json(request, &body).await?;
+        let lists_someone = |field: &str| !response.body[field][0].is_null();
+        let code = response.body["code"].as_str().unwrap_or_default();
+        let kind = if lists_someone("flowControlledStaffIdList")
             || code.contains("QpsLimit")
             || code.contains("too.fast")
         {
-            FaultKind::Busy(None)
-        } else if lists("invalidStaffIdList") || lists("filteredStaffIdList") {
-            return Err(FaultKind::Hopeless.because(format!("it can't reach the user {}", to.chat)));
-        } else if reply.status.is_success() && reply.body.is_object() {
+            ErrorKind::Busy(None)
+        } else if lists_someone("invalidStaffIdList") || lists_someone("filteredStaffIdList") {
+            return Err(
+                ErrorKind::Permanent.because(format!("it can't reach the user {}", to.chat))
+            );
+        } else if response.status.is_success() && response.body.is_object() {
             return Ok(());
-        } else if reply.status == 401 || code == "InvalidAuthentication" {
-            self.pass.forget();
-            FaultKind::Busy(None)
+        } else if response.status == 401 || code == "InvalidAuthentication" {
+            self.access_token.forget();
+            ErrorKind::Busy(None)
         } else if code.starts_with("Forbidden") {
-            FaultKind::SetUp
+            ErrorKind::Misconfigured
         } else {
-            reply.kind()
+            response.error_kind()
         };
-        Err(reply.fault(kind, "message"))
+        Err(response.error(kind, "message"))
     }
 }
 
@@ -115,58 +125,53 @@ impl<'a> DingTalk<'a> {
     pub fn new(station: &'a Station<'a>) -> Self {
         Self {
             station,
-            pass: Pass::default(),
+            access_token: AccessToken::default(),
         }
     }
 
-    fn secret(&self) -> Result<String, Fault> {
-        self.station.token(&self.station.channel.token_env)
-    }
-
-    async fn new_pass(&self) -> Result<(String, u64), Fault> {
-        let body = json!({"appKey": self.station.channel.app_id, "appSecret": self.secret()?});
+    async fn fetch_access_token(&self) -> Result<(String, Duration), ChatError> {
+        let body =
+            json!({"appKey": self.station.channel.app_id, "appSecret": self.station.secret()?});
         let granted = self.sign_in("v1.0/oauth2/accessToken", &body).await?;
         Ok((
-            word(&granted["accessToken"]).unwrap_or_default(),
-            granted["expireIn"].as_u64().unwrap_or_default(),
+            id_or_text(&granted["accessToken"]).unwrap_or_default(),
+            Duration::from_secs(granted["expireIn"].as_u64().unwrap_or_default()),
         ))
     }
 
-    async fn sign_in(&self, path: &str, body: &Value) -> Result<Value, Fault> {
-        let reply = Reply::to(
-            self.station.post(path).header("accept", "application/json"),
-            body,
-        )
-        .await?;
-        match reply.kind() {
-            _ if reply.status.is_success() => Ok(reply.body),
-            FaultKind::Hopeless | FaultKind::SetUp => Err(self.station.refusal(&reply, "message")),
-            kind => Err(reply.fault(kind, "message")),
+    async fn sign_in(&self, path: &str, body: &Value) -> Result<Value, ChatError> {
+        let request = self.station.post(path).header("accept", "application/json");
+        let response = ApiResponse::of_json(request, body).await?;
+        if response.status.is_success() {
+            return Ok(response.body);
+        }
+        match response.error_kind() {
+            ErrorKind::Permanent | ErrorKind::Misconfigured => {
+                Err(self.station.credentials_error(&response, "message"))
+            }
+            kind => Err(response.error(kind, "message")),
         }
     }
 }
 
-/// In a group the robot is sent only what mentions it.
-fn message(data: &Value) -> Option<Message> {
-    let sender = word(&data["senderStaffId"]).or_else(|| word(&data["senderId"]))?;
+/// Every message is for the bot, since in a group it is sent only what mentions it.
+fn parse_message(data: &Value) -> Option<Message> {
+    let sender = id_or_text(&data["senderStaffId"]).or_else(|| id_or_text(&data["senderId"]))?;
     let chat = if data["conversationType"] == "1" {
         sender.clone()
     } else {
-        word(&data["conversationId"])?
+        id_or_text(&data["conversationId"])?
     };
-    let parts = data["content"]["richText"]
-        .as_array()
-        .into_iter()
-        .flatten()
-        .map(|part| &part["text"]);
-    let parts: Vec<_> = parts
-        .chain(data["text"].get("content"))
-        .map(Value::as_str)
-        .collect();
+    // A part that has no text is a picture or the like.
+    let rich_parts = data["content"]["richText"].as_array().into_iter().flatten();
+    let mut parts: Vec<_> = rich_parts.map(|part| part["text"].as_str()).collect();
+    if let Some(plain) = data["text"].get("content") {
+        parts.push(plain.as_str());
+    }
     Some(Message {
-        key: word(&data["msgId"])?,
+        key: id_or_text(&data["msgId"])?,
         sender,
-        sent_at: time(&data["createAt"], 1)?,
+        sent_at: time_in_millis(&data["createAt"])?,
         address: Address { chat, thread: None },
         is_for_bot: true,
         has_attachment: parts.is_empty() || parts.contains(&None),

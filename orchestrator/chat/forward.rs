@@ -16,46 +16,62 @@ use crate::name::Name;
 use crate::report::exchange::Exchange;
 use crate::team::Team;
 
-/// A command that waits for a result takes it away well within this.
-const UNCLAIMED: Duration = Duration::from_secs(2);
+/// A command that waits for a result takes it away well within this time.
+const TIME_TO_COLLECT: Duration = Duration::from_secs(2);
+
+/// Whether a pass over an inbox has dealt with all of its letters.
+#[derive(Clone, Copy)]
+pub enum Backlog {
+    Empty,
+    /// A letter was not ready yet, so the next pass should come soon.
+    NotReady,
+}
 
 impl Station<'_> {
-    /// Returns whether any are left for later.
-    pub(super) fn forward(&self, prefix: char) -> Result<bool> {
+    /// Forwards the letters that have reached the owner since the last pass. `prefix` is what
+    /// starts a command in this channel.
+    pub(super) fn forward(&self, prefix: char) -> Result<Backlog> {
         let team = self.team();
         let inbox = Inbox::of(&team.home, &Name::owner());
-        let mut is_unfinished = false;
         let files = inbox.pending()?;
-        let before = self.book.read()?.forwarded;
+        let forwarded_before = self.book.read()?.forwarded;
         let mut forwarded = BTreeSet::new();
+        let mut backlog = Backlog::Empty;
         for file in files
             .iter()
             .filter(|file| mailbox::is_delivered_reply(file))
         {
-            // What was there before the channel is no news.
-            if before
+            // On the channel's first run, the letters that are there already count as forwarded.
+            let is_new = forwarded_before
                 .as_ref()
-                .is_some_and(|before| !before.contains(&file.name()))
-                && let Ok(letter) = inbox.read(&file.path)
-            {
-                if letter.kind == Kind::Result && clock::age_of(file.modified) < UNCLAIMED {
-                    is_unfinished = true;
+                .is_some_and(|names| !names.contains(&file.name()));
+            if is_new && let Ok(letter) = inbox.read(&file.path) {
+                if letter.kind == Kind::Result && clock::age_of(file.modified) < TIME_TO_COLLECT {
+                    backlog = Backlog::NotReady;
                     continue;
                 }
-                self.copy(&team, file, letter, prefix)?;
+                self.forward_letter(&team, file, letter, prefix)?;
             }
             forwarded.insert(file.name());
         }
         self.book
-            .change(|marks| marks.forwarded = Some(forwarded))
-            .map(|()| is_unfinished)
+            .change(|marks| marks.forwarded = Some(forwarded))?;
+        Ok(backlog)
     }
 
-    fn copy(&self, team: &Team, file: &Pending, mut letter: Letter, prefix: char) -> Result<()> {
+    fn forward_letter(
+        &self,
+        team: &Team,
+        file: &Pending,
+        mut letter: Letter,
+        prefix: char,
+    ) -> Result<()> {
         let home = &team.home;
         let own_id = letter.stamp();
         // A terminal or the page shows its own conversations.
-        if letter.conversation.is_some() || own_id.is_some_and(|id| home.decision(id).exists()) {
+        let is_shown_elsewhere = letter.conversation.is_some();
+        let is_decided_approval = own_id.is_some_and(|id| home.decision(id).exists());
+        if is_shown_elsewhere || is_decided_approval {
             return Ok(());
         }
         let approval = approvals::readable(home)?.find(|approval| Some(approval.id) == own_id);
@@ -67,14 +83,7 @@ impl Station<'_> {
             );
             letter.body = approval.words(team, &how);
         }
-        // What holds up a request is also said where it was asked.
-        let origin = letter
-            .thread
-            .filter(|_| letter.from == Name::runtime())
-            .and_then(|thread| self.origin(team, thread));
-        let owner = Address::of_owner(self.channel)
-            .filter(|owner| origin.as_ref().is_none_or(|it| it.chat != owner.chat));
-        for address in origin.into_iter().chain(owner) {
+        for address in self.destinations(team, &letter) {
             let conversation = address.conversation(self.channel);
             let id = Digest::of(file.name())
                 .id()
@@ -89,7 +98,26 @@ impl Station<'_> {
         Ok(())
     }
 
+    /// A letter goes to the owner's chat. A notice from the runtime also goes to where its thread
+    /// was asked for, since it may say what holds the request up.
+    fn destinations(&self, team: &Team, letter: &Letter) -> Vec<Address> {
+        let mut addresses = Vec::new();
+        if letter.from == Name::runtime()
+            && let Some(thread) = letter.thread
+            && let Some(origin) = self.origin(team, thread)
+        {
+            addresses.push(origin);
+        }
+        if let Some(owner) = Address::of_owner(self.channel)
+            && addresses.iter().all(|address| address.chat != owner.chat)
+        {
+            addresses.push(owner);
+        }
+        addresses
+    }
+
+    /// Returns where in this channel the thread was asked for, if it was.
     fn origin(&self, team: &Team, thread: Id) -> Option<Address> {
-        Address::on(&Exchange::begun(team, thread).ok()??.letter, self.channel)
+        Address::of_letter(&Exchange::begun(team, thread).ok()??.letter, self.channel)
     }
 }

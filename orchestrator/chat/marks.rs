@@ -16,11 +16,12 @@ pub struct Marks {
     v: V1,
     /// The latest messages that were stored, oldest first.
     pub heard: VecDeque<Id>,
-    /// The files in the owner's inbox that need no more forwarding. None until the channel has
-    /// first run.
+    /// The files in the owner's inbox that need no more forwarding. This is `None` until the
+    /// channel has first run.
     pub forwarded: Option<BTreeSet<String>>,
     /// How many pieces of a file in the channel's inbox have been sent.
     pub sent: BTreeMap<String, usize>,
+    /// The latest approvals that were sent, oldest first.
     pub shown: Vec<Shown>,
 }
 
@@ -32,7 +33,8 @@ pub struct Shown {
     pub at: Time,
 }
 
-/// Only `serve` writes it, and nothing waits between reading and writing.
+/// The file that holds a channel's [`Marks`]. It needs no lock: only `serve` writes it, and never
+/// yields between reading and writing.
 pub struct Book(Utf8PathBuf);
 
 impl Book {

@@ -7,9 +7,11 @@
 mod address;
 mod commands;
 mod dingtalk;
+mod error;
 mod feishu;
 mod forward;
 mod hearing;
+mod listen;
 mod marks;
 mod outbox;
 mod service;
@@ -18,13 +20,22 @@ mod socket;
 mod split;
 mod station;
 mod telegram;
+mod wire;
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
+use tokio::time::timeout;
 
+use dingtalk::DingTalk;
+use feishu::Feishu;
+use outbox::Outbox;
+use service::Service;
+use slack::Slack;
 use station::Station;
+use telegram::Telegram;
 
 use crate::config::{Channel, ChatService};
 use crate::name::Name;
@@ -32,57 +43,77 @@ use crate::problem::explain;
 use crate::runtime::Current;
 use crate::stop::Stop;
 
-/// Returns once it is asked to stop. It follows edits to the settings.
+/// How long a send that is under way may delay the end. One that is cut off may be posted twice.
+const SEND_GRACE: Duration = Duration::from_secs(3);
+
+/// Runs this host's channels until it is asked to stop, and follows edits to the settings.
 pub fn serve(current: &Current, stop: &Stop, say: &dyn Fn(&str)) {
     stop.see_through(async {
         let mut edits = current.clone();
-        let mut names = BTreeSet::new();
-        let mut stations = FuturesUnordered::new();
-        while stop.check().is_ok() {
-            let channels: Vec<_> = edits
-                .borrow_and_update()
-                .settings
-                .own_channels()
-                .cloned()
-                .collect();
-            let new = channels
-                .into_iter()
-                .filter(|channel| names.insert(channel.name.clone()));
-            stations.extend(new.map(|channel| attend(channel, current, stop, say)));
+        let mut running_names = BTreeSet::new();
+        let mut running = FuturesUnordered::new();
+        while !stop.is_asked() {
+            for channel in edits.borrow_and_update().settings.own_channels() {
+                if running_names.insert(channel.name.clone()) {
+                    running.push(serve_channel(channel.clone(), current, stop, say));
+                }
+            }
             tokio::select! {
-                Some(name) = stations.next() => drop(names.take(&name)),
+                Some(name) = running.next() => {
+                    running_names.remove(&name);
+                }
                 Ok(()) = edits.changed() => {}
                 () = stop.asked() => {}
             }
         }
-        stations.count().await;
+        // Each channel hears the stop itself, and may have a send to finish.
+        while running.next().await.is_some() {}
     });
 }
 
-/// Until the stop, or an edit to this channel's own settings.
-async fn attend(channel: Channel, current: &Current, stop: &Stop, say: &dyn Fn(&str)) -> Name {
+/// Runs a channel until the stop, or an edit to its own settings. Returns the channel's name.
+async fn serve_channel(
+    channel: Channel,
+    current: &Current,
+    stop: &Stop,
+    say: &dyn Fn(&str),
+) -> Name {
     let mut edits = current.clone();
+    let edited = edits.wait_for(|team| team.settings.own_channels().all(|other| *other != channel));
     let end = async {
         tokio::select! {
-            Ok(_) = edits.wait_for(|team| !team.settings.own_channels().any(|it| *it == channel)) => {}
+            Ok(_) = edited => {}
             () = stop.asked() => {}
         }
     };
-    match Station::open(&channel, current, say) {
+    match &Station::open(&channel, current, say) {
         Ok(station) => match channel.service {
-            ChatService::Slack => station.run(&slack::Slack(&station), end).await,
-            ChatService::Telegram => station.run(&telegram::Telegram::new(&station), end).await,
-            ChatService::DingTalk => station.run(&dingtalk::DingTalk::new(&station), end).await,
-            ChatService::Feishu => station.run(&feishu::Feishu::new(&station), end).await,
+            ChatService::Slack => relay(station, Slack::new(station), end).await,
+            ChatService::Telegram => relay(station, Telegram::new(station), end).await,
+            ChatService::DingTalk => relay(station, DingTalk::new(station), end).await,
+            ChatService::Feishu => relay(station, Feishu::new(station), end).await,
         },
         Err(error) => {
             say(&format!(
                 "the channel `{}` can't start: {}",
                 channel.name,
-                explain(&error)
+                explain(error)
             ));
             end.await;
         }
     }
     channel.name
+}
+
+/// Passes messages both ways until `end` resolves.
+async fn relay(station: &Station<'_>, service: impl Service, end: impl Future<Output = ()>) {
+    let end_between_sends = async {
+        end.await;
+        timeout(SEND_GRACE, station.sending.lock()).await
+    };
+    tokio::select! {
+        () = listen::keep_listening(station, &service) => {}
+        () = Outbox::new(station, &service).keep_draining() => {}
+        _ = end_between_sends => {}
+    }
 }

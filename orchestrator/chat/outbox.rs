@@ -5,44 +5,53 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 
 use super::address::Address;
+use super::error::{ChatError, ErrorKind};
+use super::forward::Backlog;
 use super::marks::Shown;
-use super::service::{Fault, FaultKind, Service};
+use super::service::Service;
 use super::split;
 use super::station::Station;
-use crate::id::Digest;
+use crate::clock::{self, Time};
+use crate::id::{Digest, Id};
 use crate::mailbox::link::Way;
 use crate::mailbox::{Inbox, Letter, Pending, Unreadable, alert};
 use crate::name::Name;
 use crate::team::Team;
-use crate::{clock, store, text};
+use crate::{store, text};
 
-/// A glance costs two `stat` calls. So many of them without a change, and the inboxes are read
-/// anyway.
-const GLANCE: Duration = Duration::from_millis(200);
-const MOST_GLANCES: usize = 50;
-/// A letter that keeps failing holds up its chat for so many times the channel's `silence`.
-const HOLDS_UP: u32 = 5;
-/// Once a later letter has got through, so many more failures are the letter's own fault.
-const LAST_TRIES: u32 = 2;
-const MOST_SHOWN: usize = 200;
+/// How often the inboxes are checked for a change, which costs two `stat` calls.
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+/// After this long without a change, the inboxes are read anyway.
+const RESCAN_INTERVAL: Duration = Duration::from_secs(10);
+/// A letter that keeps failing holds up its chat for this many times the channel's `silence`.
+const SILENCES_OF_PATIENCE: u32 = 5;
+/// Once a later letter has got through, this many more failures are the letter's own fault.
+const TRIES_ONCE_OVERTAKEN: u32 = 2;
+const MOST_APPROVALS_REMEMBERED: usize = 200;
 
 pub struct Outbox<'a, S> {
     station: &'a Station<'a>,
     service: &'a S,
-    /// Rounds in a row that failed.
-    failures: u32,
-    /// By the file's name.
-    struggles: BTreeMap<String, Struggle>,
+    /// The letters that have failed in a way that may pass, by their files' names.
+    retries: BTreeMap<String, Retry>,
 }
 
-/// A letter that fails in a way that may pass.
-struct Struggle {
-    since: Instant,
-    /// Counted once it has been overtaken.
+struct Retry {
+    failing_since: Instant,
+    /// Tries are counted only once a later letter has got through.
     tries_left: Option<u32>,
+}
+
+/// What becomes of a letter that could not be sent.
+enum NextStep {
+    /// Later letters for its chat wait behind it, to keep their order.
+    HoldChat,
+    /// It has held its chat up for long enough, so later letters may overtake it.
+    PassOver,
+    GiveUp,
 }
 
 impl<'a, S: Service> Outbox<'a, S> {
@@ -50,188 +59,215 @@ impl<'a, S: Service> Outbox<'a, S> {
         Self {
             station,
             service,
-            failures: 0,
-            struggles: BTreeMap::new(),
+            retries: BTreeMap::new(),
         }
     }
 
+    /// Sends letters as they arrive. It never returns.
     pub async fn keep_draining(mut self) {
         let station = self.station;
-        let home = self.station.team().home.clone();
-        let folders = [&station.channel.name, &Name::owner()].map(|name| home.inbox(name));
+        let home = station.team().home.clone();
+        let folders = [
+            home.inbox(&station.channel.name),
+            home.inbox(&Name::owner()),
+        ];
         let stamps = || folders.each_ref().map(|folder| store::stamp(folder));
+        let mut failures = 0;
         loop {
             let before = stamps();
-            let news = async |glances| {
-                for _ in 0..glances {
-                    sleep(GLANCE).await;
-                    if stamps() != before {
-                        break;
-                    }
+            let inbox_changed = async {
+                sleep(POLL_INTERVAL).await;
+                while stamps() == before {
+                    sleep(POLL_INTERVAL).await;
                 }
             };
-            match self.round().await {
-                Ok(is_unfinished) => {
-                    if std::mem::take(&mut self.failures) > 0 {
-                        station.works(Way::Out);
-                        station.with_link(|link| link.note_steady(Way::Out));
+            match self.drain().await {
+                Ok(backlog) => {
+                    if failures > 0 {
+                        failures = 0;
+                        station.record_success(Way::Out);
+                        station.clear_alert(Way::Out);
                     }
-                    news(if is_unfinished { 1 } else { MOST_GLANCES }).await;
+                    let longest_wait = match backlog {
+                        Backlog::Empty => RESCAN_INTERVAL,
+                        Backlog::NotReady => POLL_INTERVAL,
+                    };
+                    let _ = timeout(longest_wait, inbox_changed).await;
                 }
-                Err(fault) => {
-                    self.failures += 1;
+                Err(error) => {
+                    failures += 1;
+                    station.record_failure(Way::Out, &error);
                     tokio::select! {
-                        () = station.rest(self.failures, station.fails(Way::Out, &fault)) => {}
+                        () = station.back_off(failures, error.kind) => {}
                         // A new letter may be for a chat that works.
-                        () = news(usize::MAX), if fault.kind == FaultKind::Passing => {}
+                        () = inbox_changed, if error.kind == ErrorKind::Transient => {}
                     }
                 }
             }
         }
     }
 
-    /// Returns whether anything is left for later.
-    async fn round(&mut self) -> Result<bool, Fault> {
-        // Copying comes first, so that a copy that a crash left unmarked is still there, and is not
-        // made twice.
+    /// Makes one pass over the channel's inbox.
+    async fn drain(&mut self) -> Result<Backlog, ChatError> {
         let team = self.station.team();
-        let mut is_unfinished = self.station.forward(S::PREFIX)?;
-        let inbox = Inbox::of(&team.home, &self.station.channel.name);
-        let patience = self.station.channel.silence * HOLDS_UP;
+        let channel = self.station.channel;
+        // Forwarding comes first, so that a copy that a crash left unrecorded is still in the
+        // inbox, and is not made twice.
+        let mut backlog = self.station.forward(S::PREFIX)?;
+        let inbox = Inbox::of(&team.home, &channel.name);
         let mut held_chats = BTreeSet::new();
         let mut passed_over = Vec::new();
-        let mut trouble = None;
+        let mut transient_error = None;
         for file in inbox.pending()? {
             if inbox.is_being_written(&file) {
-                is_unfinished = true;
+                backlog = Backlog::NotReady;
                 continue;
             }
-            let (chat, sent) = match inbox.read(&file.path) {
+            let letter = match inbox.read(&file.path) {
+                Ok(letter) => letter,
                 Err(Unreadable::Gone) => continue,
-                Err(cause) => (
-                    file.name(),
-                    Err(FaultKind::Hopeless.because(format!("it can't be read: {cause}"))),
-                ),
-                Ok(letter) => {
-                    let address = Address::on(&letter, self.station.channel)
-                        .or_else(|| Address::of_owner(self.station.channel));
-                    let chat = address
-                        .as_ref()
-                        .map(|address| address.chat.clone())
-                        .unwrap_or_default();
-                    if held_chats.contains(&chat) {
-                        continue;
-                    }
-                    (
-                        chat,
-                        self.send(&team, &file, &letter, address.as_ref()).await,
-                    )
+                Err(cause) => {
+                    let error = ErrorKind::Permanent.because(format!("it can't be read: {cause}"));
+                    self.set_aside(&team, &inbox, &file, &file.name(), &error.cause)?;
+                    self.forget(&file)?;
+                    continue;
                 }
             };
-            // One notice covers a chat for as long as it fails. That notice may itself be bound for
-            // the same chat.
-            let subject = format!("refusal by {} of {chat}", inbox.name);
-            match sent {
-                Ok(()) => {
-                    inbox
-                        .archive(&file.path)
-                        .and_then(|path| store::sync_name(&path))?;
-                    alert::clear(&team.home, &subject)?;
-                    for (_, struggle) in self
-                        .struggles
-                        .iter_mut()
-                        .filter(|(name, _)| passed_over.contains(*name))
-                    {
-                        struggle.tries_left.get_or_insert(LAST_TRIES);
-                    }
-                }
-                Err(fault) if fault.kind == FaultKind::Passing => {
-                    let struggle = self.struggles.entry(file.name()).or_insert(Struggle {
-                        since: clock::instant(),
-                        tries_left: None,
-                    });
-                    struggle.tries_left = struggle.tries_left.map(|tries| tries.saturating_sub(1));
-                    if struggle.tries_left != Some(0) {
-                        if clock::instant() < struggle.since + patience {
-                            held_chats.insert(chat);
-                        } else {
-                            passed_over.push(file.name());
-                        }
-                        trouble = Some(fault);
-                        continue;
-                    }
-                    self.set_aside(&team, &inbox, &file, &subject, &fault.cause)?;
-                }
-                Err(Fault {
-                    cause,
-                    kind: FaultKind::Hopeless,
-                }) => self.set_aside(&team, &inbox, &file, &subject, &cause)?,
-                Err(fault) => return Err(fault),
+            let address =
+                Address::of_letter(&letter, channel).or_else(|| Address::of_owner(channel));
+            let chat = address
+                .as_ref()
+                .map(|address| address.chat.clone())
+                .unwrap_or_default();
+            if held_chats.contains(&chat) {
+                continue;
             }
-            self.struggles.remove(&file.name());
-            self.station
-                .book
-                .change(|marks| _ = marks.sent.remove(&file.name()))?;
+            let Err(error) = self.send(&team, &file, &letter, address.as_ref()).await else {
+                store::sync_name(&inbox.archive(&file.path)?)?;
+                alert::clear(&team.home, &alert_subject(&inbox, &chat))?;
+                self.note_overtaken(&passed_over);
+                self.forget(&file)?;
+                continue;
+            };
+            let next_step = match error.kind {
+                ErrorKind::Transient => self.count_failure(&file),
+                ErrorKind::Permanent => NextStep::GiveUp,
+                ErrorKind::Busy(_) | ErrorKind::Misconfigured => return Err(error),
+            };
+            match next_step {
+                NextStep::HoldChat => {
+                    held_chats.insert(chat);
+                    transient_error = Some(error);
+                }
+                NextStep::PassOver => {
+                    passed_over.push(file.name());
+                    transient_error = Some(error);
+                }
+                NextStep::GiveUp => {
+                    self.set_aside(&team, &inbox, &file, &chat, &error.cause)?;
+                    self.forget(&file)?;
+                }
+            }
         }
-        trouble.map_or(Ok(is_unfinished), Err)
+        match transient_error {
+            Some(error) => Err(error),
+            None => Ok(backlog),
+        }
     }
 
+    fn count_failure(&mut self, file: &Pending) -> NextStep {
+        let retry = self.retries.entry(file.name()).or_insert(Retry {
+            failing_since: clock::instant(),
+            tries_left: None,
+        });
+        retry.tries_left = retry.tries_left.map(|tries| tries.saturating_sub(1));
+        let patience = self.station.channel.silence * SILENCES_OF_PATIENCE;
+        if retry.tries_left == Some(0) {
+            NextStep::GiveUp
+        } else if clock::instant() < retry.failing_since + patience {
+            NextStep::HoldChat
+        } else {
+            NextStep::PassOver
+        }
+    }
+
+    /// Starts to count the tries of these letters, since a later one shows that the service works.
+    fn note_overtaken(&mut self, names: &[String]) {
+        for name in names {
+            if let Some(retry) = self.retries.get_mut(name) {
+                retry.tries_left.get_or_insert(TRIES_ONCE_OVERTAKEN);
+            }
+        }
+    }
+
+    /// Drops what was kept about a letter that has left the inbox.
+    fn forget(&mut self, file: &Pending) -> Result<()> {
+        self.retries.remove(&file.name());
+        self.station.book.change(|marks| {
+            marks.sent.remove(&file.name());
+        })
+    }
+
+    /// Sends those pieces of a letter that have not been sent yet.
     async fn send(
         &self,
         team: &Team,
         file: &Pending,
         letter: &Letter,
         address: Option<&Address>,
-    ) -> Result<(), Fault> {
+    ) -> Result<(), ChatError> {
         let address = address.ok_or_else(|| {
-            FaultKind::Hopeless.because("it names no chat, and the channel has no `owner`")
+            ErrorKind::Permanent.because("it names no chat, and the channel has no `owner`")
         })?;
         // An agent's words always come under its name, so that they can't pass for the runtime's.
         let speaker = team
             .agent(&letter.from)
             .map(|agent| S::escape(&format!("{} {}: ", agent.emoji, agent.name)))
             .unwrap_or_default();
-        let room = S::LONGEST
+        let room = S::LONGEST_MESSAGE
             .saturating_sub(speaker.encode_utf16().count())
-            .max(S::LONGEST / 2);
-        let whole = text::inert(
-            &team
-                .settings
-                .secrets
-                .mask(letter.body.replace("\r\n", "\n")),
-        );
+            .max(S::LONGEST_MESSAGE / 2);
+        let masked = team
+            .settings
+            .secrets
+            .mask(letter.body.replace("\r\n", "\n"));
+        let body = text::inert(&masked);
         let book = &self.station.book;
         let name = file.name();
         let began = clock::now();
-        let done = book.read()?.sent.get(&name).copied().unwrap_or_default();
-        for (place, piece) in split::pieces(&whole, room, S::escape)
+        let already_sent = book.read()?.sent.get(&name).copied().unwrap_or_default();
+        for (index, piece) in split::pieces(&body, room, S::escape)
             .enumerate()
-            .skip(done)
+            .skip(already_sent)
         {
+            let key = Digest::of(&name).id().child(file.modified.into(), index);
             let _sending = self.station.sending.lock().await;
             self.service
-                .send(
-                    address,
-                    &format!("{speaker}{piece}"),
-                    Digest::of(&name).id().child(file.modified.into(), place),
-                )
+                .send(address, &format!("{speaker}{piece}"), key)
                 .await?;
-            book.change(|marks| _ = marks.sent.insert(name.clone(), place + 1))?;
-        }
-        // An approval's letter has its id.
-        if let Some(approval) = letter.stamp().filter(|id| team.home.approval(*id).exists()) {
             book.change(|marks| {
-                marks.shown.push(Shown {
-                    approval,
-                    address: address.clone(),
-                    at: began,
-                });
-                marks
-                    .shown
-                    .drain(..marks.shown.len().saturating_sub(MOST_SHOWN));
+                marks.sent.insert(name.clone(), index + 1);
             })?;
         }
+        // The letter that announces an approval has that approval's id.
+        if let Some(id) = letter.stamp()
+            && team.home.approval(id).exists()
+        {
+            self.record_shown(id, address, began)?;
+        }
         Ok(())
+    }
+
+    fn record_shown(&self, approval: Id, address: &Address, at: Time) -> Result<()> {
+        self.station.book.change(|marks| {
+            marks.shown.push(Shown {
+                approval,
+                address: address.clone(),
+                at,
+            });
+            let excess = marks.shown.len().saturating_sub(MOST_APPROVALS_REMEMBERED);
+            marks.shown.drain(..excess);
+        })
     }
 
     fn set_aside(
@@ -239,7 +275,7 @@ impl<'a, S: Service> Outbox<'a, S> {
         team: &Team,
         inbox: &Inbox,
         file: &Pending,
-        subject: &str,
+        chat: &str,
         cause: &str,
     ) -> Result<()> {
         let Some(kept) = inbox.reject(file)? else {
@@ -255,6 +291,13 @@ impl<'a, S: Service> Outbox<'a, S> {
              {id}`.",
             inbox.name
         );
-        alert::once(&team.home, subject, None, &notice).map(drop)
+        alert::once(&team.home, &alert_subject(inbox, chat), None, &notice)?;
+        Ok(())
     }
+}
+
+/// One notice covers a chat for as long as it fails, since that notice may itself be bound for the
+/// same chat.
+fn alert_subject(inbox: &Inbox, chat: &str) -> String {
+    format!("refusal by {} of {chat}", inbox.name)
 }

@@ -11,40 +11,44 @@ use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Bytes, Message};
 
-use super::service::{Fault, FaultKind};
+use super::error::{ChatError, ErrorKind};
 use super::station::Station;
 use crate::mailbox::link::Way;
 
-pub const LARGEST_FRAME: usize = 4 << 20;
+const LARGEST_FRAME: usize = 4 << 20;
 const PINGS_PER_SILENCE: u32 = 3;
 
 pub struct Socket<'a> {
-    /// Who is still to be told that it works.
-    station: Option<&'a Station<'a>>,
+    station: &'a Station<'a>,
+    /// The channel counts as connected from the first answer to a ping.
+    has_had_pong: bool,
     stream: WebSocketStream<Upgraded>,
     silence: Duration,
     pings: Interval,
-    unanswered: u32,
+    unanswered_pings: u32,
 }
 
 impl<'a> Socket<'a> {
-    /// Through reqwest, so that it has the same certificates and proxy as every other call.
-    pub async fn open(station: &'a Station<'a>, url: &str) -> Result<Self, Fault> {
+    /// Connects through reqwest, for the same certificates and proxy as every other call.
+    pub async fn open(station: &'a Station<'a>, url: &str) -> Result<Self, ChatError> {
         let silence = station.channel.silence;
-        let request =
-            station
-                .client
-                .get(url.replacen("ws", "http", usize::from(url.starts_with("ws"))));
-        let request = request
+        let http_url = match url.strip_prefix("ws") {
+            Some(rest) => format!("http{rest}"),
+            None => url.to_owned(),
+        };
+        let response = station
+            .client
+            .get(http_url)
             .header(CONNECTION, "Upgrade")
-            .header(UPGRADE, "websocket");
-        let request = request
+            .header(UPGRADE, "websocket")
             .header(SEC_WEBSOCKET_VERSION, "13")
-            .header(SEC_WEBSOCKET_KEY, generate_key());
-        let response = request.timeout(silence).send().await?;
+            .header(SEC_WEBSOCKET_KEY, generate_key())
+            .timeout(silence)
+            .send()
+            .await?;
         if response.status() != StatusCode::SWITCHING_PROTOCOLS {
             return Err(
-                FaultKind::Passing.because(format!("its socket answered {}", response.status()))
+                ErrorKind::Transient.because(format!("its socket answered {}", response.status()))
             );
         }
         let limits = WebSocketConfig::default()
@@ -56,55 +60,65 @@ impl<'a> Socket<'a> {
         let mut pings = interval(silence / PINGS_PER_SILENCE);
         pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
         Ok(Self {
-            station: Some(station),
+            station,
+            has_had_pong: false,
             stream,
             silence,
             pings,
-            unanswered: 0,
+            unanswered_pings: 0,
         })
     }
 
-    /// The next frame that carries data. Dropping this call loses none.
-    pub async fn next(&mut self) -> Result<Bytes, Fault> {
+    /// Returns the next frame that carries data. Dropping this future loses no frame.
+    pub async fn next(&mut self) -> Result<Bytes, ChatError> {
         loop {
-            tokio::select! {
+            let frame = tokio::select! {
                 biased;
-                frame = self.stream.next() => {
-                    self.unanswered = 0;
-                    match frame.transpose().map_err(broken)? {
-                        Some(frame @ (Message::Text(_) | Message::Binary(_))) => return Ok(frame.into_data()),
-                        Some(Message::Close(_)) | None => return Err(broken("it was closed")),
-                        Some(Message::Pong(_)) => self.station.take().into_iter().for_each(|it| it.works(Way::In)),
-                        Some(_) => {}
-                    }
-                }
+                frame = self.stream.next() => frame,
                 _ = self.pings.tick() => {
-                    if self.unanswered >= PINGS_PER_SILENCE {
-                        return Err(self.silent());
-                    }
-                    self.unanswered += 1;
-                    self.send(Message::Ping(Bytes::new())).await?;
+                    self.ping().await?;
+                    continue;
                 }
+            };
+            self.unanswered_pings = 0;
+            match frame.transpose().map_err(socket_error)? {
+                Some(frame @ (Message::Text(_) | Message::Binary(_))) => {
+                    return Ok(frame.into_data());
+                }
+                Some(Message::Close(_)) | None => return Err(socket_error("it was closed")),
+                Some(Message::Pong(_)) if !self.has_had_pong => {
+                    self.has_had_pong = true;
+                    self.station.record_success(Way::In);
+                }
+                Some(_) => {}
             }
         }
     }
 
-    /// Text goes in a text frame, and bytes in a binary one.
-    pub async fn send(&mut self, frame: impl Into<Message>) -> Result<(), Fault> {
-        timeout(self.silence, self.stream.send(frame.into()))
-            .await
-            .map_err(|_| self.silent())?
-            .map_err(broken)
+    async fn ping(&mut self) -> Result<(), ChatError> {
+        if self.unanswered_pings >= PINGS_PER_SILENCE {
+            return Err(self.silence_error());
+        }
+        self.unanswered_pings += 1;
+        self.send(Message::Ping(Bytes::new())).await
     }
 
-    fn silent(&self) -> Fault {
-        broken(format!(
+    /// Text goes in a text frame, and bytes in a binary one.
+    pub async fn send(&mut self, frame: impl Into<Message>) -> Result<(), ChatError> {
+        timeout(self.silence, self.stream.send(frame.into()))
+            .await
+            .map_err(|_| self.silence_error())?
+            .map_err(socket_error)
+    }
+
+    fn silence_error(&self) -> ChatError {
+        socket_error(format!(
             "it was silent for {}",
             humantime::format_duration(self.silence)
         ))
     }
 }
 
-fn broken(cause: impl std::fmt::Display) -> Fault {
-    FaultKind::Passing.because(format!("its socket failed: {cause}"))
+fn socket_error(cause: impl std::fmt::Display) -> ChatError {
+    ErrorKind::Transient.because(format!("its socket failed: {cause}"))
 }

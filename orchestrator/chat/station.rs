@@ -1,4 +1,4 @@
-//! One channel at work: its connection is kept up, and its inbox is drained.
+//! What the parts of one running channel share: its HTTP client, its stored state and its health.
 
 use std::cell::RefCell;
 use std::collections::BTreeSet;
@@ -6,35 +6,30 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use futures_util::FutureExt;
 use reqwest::{Client, Method, RequestBuilder};
 use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
 
+use super::error::{ChatError, ErrorKind};
 use super::marks::Book;
-use super::outbox::Outbox;
-use super::service::{Fault, FaultKind, Reply, Service};
+use super::wire::ApiResponse;
 use crate::config::Channel;
-use crate::mailbox::link::{self, Link, Way};
+use crate::home::KEYS;
+use crate::mailbox::link::{self, Link, Notify, Way};
 use crate::problem::explain;
 use crate::runtime::Current;
 use crate::team::Team;
 
-/// How long a connection that is being replaced is still read.
-const LINGER: Duration = Duration::from_secs(10);
-/// How long a send that is under way may delay the end. One that is cut off may be posted twice.
-const GRACE: Duration = Duration::from_secs(3);
-/// A connection that has outlasted its silence by so long is sound.
-const STEADY: Duration = Duration::from_mins(1);
-const LONGEST_REST: Duration = Duration::from_mins(2);
+const LONGEST_BACKOFF: Duration = Duration::from_mins(2);
+const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(1);
 
 pub struct Station<'a> {
     pub channel: &'a Channel,
     pub client: Client,
     pub book: Book,
-    /// Those who have been logged, each with their chat.
+    /// The senders outside `allow_from` who have been logged, each with their chat.
     pub strangers: RefCell<BTreeSet<(String, String)>>,
-    /// Held from when a piece is sent until that is written down.
+    /// This lock is held from when a piece is sent until that is written down.
     pub sending: Mutex<()>,
     current: &'a Current,
     say: &'a dyn Fn(&str),
@@ -45,11 +40,11 @@ impl<'a> Station<'a> {
         // Only HTTP/1.1 can be upgraded.
         let client = crate::http::client_for(&channel.base_url).http1_only();
         let home = current.borrow().home.clone();
-        Link {
+        let link = Link {
             home: &home,
             name: &channel.name,
-        }
-        .reset()?;
+        };
+        link.reset()?;
         let book = Book::at(home.chat_marks(&channel.name));
         Ok(Self {
             channel,
@@ -62,76 +57,41 @@ impl<'a> Station<'a> {
         })
     }
 
-    pub async fn run<S: Service>(&self, service: &S, end: impl Future<Output = ()>) {
-        tokio::select! {
-            () = self.keep_listening(service) => {}
-            () = Outbox::new(self, service).keep_draining() => {}
-            _idle = end.then(|()| timeout(GRACE, self.sending.lock())) => {}
-        }
-    }
-
-    async fn keep_listening<S: Service>(&self, service: &S) {
-        let hear = |message| self.hear(message, S::PREFIX);
-        let mut old = None;
-        let mut attempts = 0;
-        let mut kind = FaultKind::Passing;
-        loop {
-            let lingering = async {
-                if let Some(mut line) = old.take() {
-                    let _ended = timeout(LINGER, service.listen(&mut line, &hear)).await;
-                }
-                std::future::pending().await
-            };
-            let session = async {
-                self.rest(attempts, kind).await;
-                attempts += 1;
-                let mut line = service.connect().await?;
-                let steadying = async {
-                    sleep(self.channel.silence + STEADY).await;
-                    attempts = 0;
-                    self.with_link(|link| link.note_steady(Way::In));
-                    std::future::pending().await
-                };
-                tokio::select! { ended = service.listen(&mut line, &hear) => ended, never = steadying => never }
-                    .map(|()| line)
-            };
-            (old, kind) = match tokio::select! { ended = session => ended, never = lingering => never }
-            {
-                Ok(line) => (Some(line), FaultKind::Passing),
-                Err(fault) => (None, self.fails(Way::In, &fault)),
-            };
-        }
-    }
-
-    /// Twice as long after each attempt, or as long as the service asks. An edit to the settings or
-    /// the keys cuts it short.
-    pub async fn rest(&self, attempts: u32, kind: FaultKind) {
-        let own = link::rest(attempts, LONGEST_REST);
-        if let FaultKind::Busy(Some(asked)) = kind {
-            return sleep(asked.min(Duration::from_hours(1)).max(own)).await;
+    /// Waits twice as long after each attempt, unless the settings or the keys are edited. A wait
+    /// that the service has asked for is never cut short.
+    pub async fn back_off(&self, attempts: u32, last_error: ErrorKind) {
+        let delay = link::backoff(attempts, LONGEST_BACKOFF);
+        if let ErrorKind::Busy(Some(asked)) = last_error {
+            sleep(asked.min(LONGEST_RETRY_AFTER).max(delay)).await;
+            return;
         }
         let mut current = self.current.clone();
         current.mark_unchanged();
-        let _either = timeout(own, current.changed()).await;
+        let _ = timeout(delay, current.changed()).await;
     }
 
     pub fn team(&self) -> Arc<Team> {
         Arc::clone(&self.current.borrow())
     }
 
-    /// Looked up at each use, so that a key that is mended needs no restart.
-    pub fn token(&self, variable: &str) -> Result<String, Fault> {
-        let token = self.team().settings.keys.token(variable);
-        let missing =
-            |cause| FaultKind::SetUp.because(format!("{cause}; put it in {}", crate::home::KEYS));
-        token
-            .map(|token| token.reveal().to_owned())
-            .map_err(missing)
+    /// Looks a token up at each use, so that a key that is mended needs no restart.
+    pub fn token(&self, variable: &str) -> Result<String, ChatError> {
+        match self.team().settings.keys.token(variable) {
+            Ok(token) => Ok(token.reveal().to_owned()),
+            Err(cause) => {
+                Err(ErrorKind::Misconfigured.because(format!("{cause}; put it in {KEYS}")))
+            }
+        }
     }
 
-    /// The service won't take the app's credentials, and says why in this field.
-    pub fn refusal(&self, reply: &Reply, field: &str) -> Fault {
-        let Fault { cause, kind } = reply.fault(FaultKind::SetUp, field);
+    /// Returns the bot's token or the app's secret, whichever `token_env` names.
+    pub fn secret(&self) -> Result<String, ChatError> {
+        self.token(&self.channel.token_env)
+    }
+
+    /// Makes the error for a service that refuses the app's credentials, and says why in `field`.
+    pub fn credentials_error(&self, response: &ApiResponse, field: &str) -> ChatError {
+        let ChatError { cause, kind } = response.error(ErrorKind::Misconfigured, field);
         kind.because(format!(
             "{cause}; check `app_id` and {}",
             self.channel.token_env
@@ -148,10 +108,11 @@ impl<'a> Station<'a> {
             .timeout(self.channel.silence)
     }
 
-    /// A connection counts once something has come through it, since one that fails at once can be
-    /// made all day.
-    pub fn works(&self, way: Way) {
-        if self.with_link(|link| link.works(way)) {
+    /// Records that the channel works this way. Call it only once something has come through, since
+    /// a connection that fails at once can be made all day.
+    pub fn record_success(&self, way: Way) {
+        let has_changed = self.with_link(|link| link.record_success(way));
+        if has_changed {
             self.log(if way == Way::In {
                 "is connected"
             } else {
@@ -160,26 +121,35 @@ impl<'a> Station<'a> {
         }
     }
 
-    pub fn fails(&self, way: Way, Fault { cause, kind }: &Fault) -> FaultKind {
-        let cause = self.team().settings.secrets.mask(cause);
-        let needs_owner = matches!(kind, FaultKind::SetUp | FaultKind::Hopeless);
-        if self.with_link(|link| link.fails(way, &cause, needs_owner)) {
-            self.log(&format!(
-                "can't {}: {cause}",
-                if way == Way::In { "listen" } else { "send" }
-            ));
+    pub fn record_failure(&self, way: Way, error: &ChatError) {
+        let cause = self.team().settings.secrets.mask(&error.cause);
+        let notify = match error.kind {
+            ErrorKind::Misconfigured | ErrorKind::Permanent => Notify::AtOnce,
+            ErrorKind::Transient | ErrorKind::Busy(_) => Notify::IfItLasts,
+        };
+        let has_changed = self.with_link(|link| link.record_failure(way, &cause, notify));
+        if has_changed {
+            let verb = if way == Way::In { "listen" } else { "send" };
+            self.log(&format!("can't {verb}: {cause}"));
         }
-        *kind
     }
 
-    /// A full disk must not end the channel.
-    pub fn with_link<T: Default>(&self, act: impl FnOnce(&Link<'_>) -> Result<T>) -> T {
-        let done = act(&Link {
-            home: &self.team().home,
+    pub fn clear_alert(&self, way: Way) {
+        self.with_link(|link| link.clear_alert(way));
+    }
+
+    /// Updates the link's health. An error is only logged, since a full disk must not end the
+    /// channel.
+    fn with_link<T: Default>(&self, update: impl FnOnce(&Link<'_>) -> Result<T>) -> T {
+        let team = self.team();
+        let link = Link {
+            home: &team.home,
             name: &self.channel.name,
-        });
-        done.inspect_err(|error| self.log(&explain(error)))
-            .unwrap_or_default()
+        };
+        update(&link).unwrap_or_else(|error| {
+            self.log(&explain(&error));
+            T::default()
+        })
     }
 
     pub fn log(&self, text: &str) {

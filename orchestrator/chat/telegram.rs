@@ -6,12 +6,15 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::address::Address;
-use super::service::{Fault, FaultKind, Hear, Message, Reply, Service, time, word};
+use super::error::{ChatError, ErrorKind};
+use super::service::{Message, OnMessage, Service};
 use super::station::Station;
+use super::wire::{ApiResponse, id_or_text, time_in_seconds};
 use crate::id::Id;
 use crate::mailbox::link::Way;
 use crate::runtime::Command;
 
+const WORD_JOINER: char = '\u{2060}';
 const ATTACHMENTS: [&str; 7] = [
     "photo",
     "document",
@@ -24,56 +27,69 @@ const ATTACHMENTS: [&str; 7] = [
 
 pub struct Telegram<'a> {
     station: &'a Station<'a>,
-    /// Asking from here acknowledges all that came before.
+    /// The id of the next update. Asking for it acknowledges all that came before.
     offset: Cell<Option<i64>>,
 }
 
 impl Service for Telegram<'_> {
-    const LONGEST: usize = 4_096;
+    const LONGEST_MESSAGE: usize = 4_096;
 
-    /// The bot's own name.
-    type Line = String;
+    /// Polling has no connection to keep, only the bot's own name.
+    type Connection = String;
 
     /// Even in plain text, an `@name` notifies. A word joiner breaks it, and `user@host` needs
     /// none.
     fn escape(text: &str) -> String {
-        let before = std::iter::once(' ').chain(text.chars());
-        let is_mention = |(c, before): (char, char)| c == '@' && !before.is_ascii_alphanumeric();
-        text.chars()
-            .zip(before)
-            .flat_map(|pair| [Some(pair.0), is_mention(pair).then_some('\u{2060}')])
-            .flatten()
-            .collect()
+        let mut escaped = String::new();
+        let mut previous = ' ';
+        for c in text.chars() {
+            escaped.push(c);
+            if c == '@' && !previous.is_ascii_alphanumeric() {
+                escaped.push(WORD_JOINER);
+            }
+            previous = c;
+        }
+        escaped
     }
 
-    async fn connect(&self) -> Result<String, Fault> {
+    async fn connect(&self) -> Result<String, ChatError> {
         let me = self.result(self.call("getMe", &json!({})).await?)?;
-        Ok(word(&me["username"]).unwrap_or_default())
+        Ok(id_or_text(&me["username"]).unwrap_or_default())
     }
 
-    async fn listen(&self, name: &mut String, hear: Hear<'_>) -> Result<(), Fault> {
+    async fn listen(&self, bot: &mut String, on_message: OnMessage<'_>) -> Result<(), ChatError> {
         // The first poll doesn't wait, and so shows at once whether polling works.
         let mut timeout = 0;
         loop {
-            let poll = json!({"offset": self.offset.get().unwrap_or_default(), "timeout": timeout, "allowed_updates": ["message"]});
+            let poll = json!({
+                "offset": self.offset.get().unwrap_or_default(),
+                "timeout": timeout,
+                "allowed_updates": ["message"],
+            });
             let updates = self.result(self.call("getUpdates", &poll).await?)?;
             if timeout == 0 {
-                self.station.works(Way::In);
+                self.station.record_success(Way::In);
                 timeout = (self.station.channel.silence.as_secs() / 2).clamp(1, 50);
             }
             // After a quiet week the ids start anew, perhaps lower, and an old offset would hide
             // them.
             self.offset.take();
             for update in updates.as_array().into_iter().flatten() {
-                message(update, name).map_or(Ok(()), hear)?;
+                if let Some(message) = parse_message(update, bot) {
+                    on_message(message)?;
+                }
                 self.offset
                     .set(update["update_id"].as_i64().map(|id| id.saturating_add(1)));
             }
         }
     }
 
-    async fn send(&self, to: &Address, text: &str, _: Id) -> Result<(), Fault> {
-        let mut body = json!({"chat_id": to.chat, "text": text, "link_preview_options": {"is_disabled": true}});
+    async fn send(&self, to: &Address, text: &str, _: Id) -> Result<(), ChatError> {
+        let mut body = json!({
+            "chat_id": to.chat,
+            "text": text,
+            "link_preview_options": {"is_disabled": true},
+        });
         if let Some(topic) = to
             .thread
             .as_ref()
@@ -81,17 +97,18 @@ impl Service for Telegram<'_> {
         {
             body["message_thread_id"] = json!(topic);
         }
-        let mut reply = self.call("sendMessage", &body).await?;
+        let mut response = self.call("sendMessage", &body).await?;
         // A group that grows gets a new id.
-        if let Some(moved) = word(&reply.body["parameters"]["migrate_to_chat_id"]) {
+        if let Some(moved) = id_or_text(&response.body["parameters"]["migrate_to_chat_id"]) {
             self.station.log(&format!(
                 "finds that the chat {} is now {moved}; change that in the settings",
                 to.chat
             ));
             body["chat_id"] = json!(moved);
-            reply = self.call("sendMessage", &body).await?;
+            response = self.call("sendMessage", &body).await?;
         }
-        self.result(reply).map(drop)
+        self.result(response)?;
+        Ok(())
     }
 }
 
@@ -103,80 +120,89 @@ impl<'a> Telegram<'a> {
         }
     }
 
-    async fn call(&self, method: &str, body: &Value) -> Result<Reply, Fault> {
-        let token = self.station.token(&self.station.channel.token_env)?;
-        Reply::to(self.station.post(&format!("bot{token}/{method}")), body).await
+    async fn call(&self, method: &str, body: &Value) -> Result<ApiResponse, ChatError> {
+        let token = self.station.secret()?;
+        ApiResponse::of_json(self.station.post(&format!("bot{token}/{method}")), body).await
     }
 
-    fn result(&self, mut reply: Reply) -> Result<Value, Fault> {
-        let kind = match reply.status.as_u16() {
-            _ if reply.body["ok"] == true => return Ok(reply.body["result"].take()),
+    fn result(&self, mut response: ApiResponse) -> Result<Value, ChatError> {
+        if response.body["ok"] == true {
+            return Ok(response.body["result"].take());
+        }
+        let kind = match response.status.as_u16() {
             401 | 404 => {
-                return Err(FaultKind::SetUp.because(format!(
+                return Err(ErrorKind::Misconfigured.because(format!(
                     "it refuses the token; check {}",
                     self.station.channel.token_env
                 )));
             }
             409 => {
-                return Err(FaultKind::SetUp.because(
+                return Err(ErrorKind::Misconfigured.because(
                     "another program polls this bot, or it has a webhook; keep only one",
                 ));
             }
-            429 => FaultKind::Busy(
-                reply.body["parameters"]["retry_after"]
+            429 => ErrorKind::Busy(
+                response.body["parameters"]["retry_after"]
                     .as_u64()
                     .map(Duration::from_secs),
             ),
-            _ => reply.kind(),
+            _ => response.error_kind(),
         };
-        Err(reply.fault(kind, "description"))
+        Err(response.error(kind, "description"))
     }
 }
 
-/// None for what bots post, and for someone joining and the like.
-fn message(update: &Value, bot: &str) -> Option<Message> {
+/// Returns `None` for what bots post, for a command to another bot, and for events such as joining.
+fn parse_message(update: &Value, bot: &str) -> Option<Message> {
     let message = update
         .get("message")
         .filter(|message| message["from"]["is_bot"] != true)?;
     let has_attachment = ATTACHMENTS.iter().any(|kind| message.get(kind).is_some());
-    let text = message["text"]
-        .as_str()
-        .or(message["caption"].as_str())
-        .or(has_attachment.then_some(""))?;
-    let first_word = text.split_whitespace().next().unwrap_or_default();
-    let starts_with_bot = |rest: &str| {
-        rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
-            .next()
-            .is_some_and(|name| name.eq_ignore_ascii_case(bot))
+    let text = match message["text"].as_str().or(message["caption"].as_str()) {
+        Some(text) => text,
+        None if has_attachment => "",
+        None => return None,
     };
-    let mentions_bot = |text: &str| text.split('@').skip(1).any(starts_with_bot);
-    if first_word.starts_with('/') && first_word.contains('@') && !mentions_bot(first_word) {
+    let first_word = text.split_whitespace().next().unwrap_or_default();
+    if first_word.starts_with('/') && first_word.contains('@') && !mentions(first_word, bot) {
         return None;
     }
     // In a group, a command that we don't know is for another bot.
-    let is_command =
-        text.starts_with('/') && Command::parse(text).is_some_and(|(it, _)| it != Command::Help);
+    let is_command = text.starts_with('/')
+        && Command::parse(text).is_some_and(|(command, _)| command != Command::Help);
     // A reply in a plain group has a `message_thread_id` too, which can't be sent to.
     let thread =
-        word(&message["message_thread_id"]).filter(|_| message["is_topic_message"] == true);
+        id_or_text(&message["message_thread_id"]).filter(|_| message["is_topic_message"] == true);
     let answers_bot = message["reply_to_message"]["from"]["username"].as_str() == Some(bot);
+    let without_mention = match text.strip_prefix('@') {
+        Some(rest) if starts_with_name(rest, bot) => &rest[bot.len()..],
+        _ => text,
+    };
     Some(Message {
-        key: word(&update["update_id"])?,
-        sender: word(&message["from"]["id"])?,
-        sent_at: time(&message["date"], 1_000)?,
+        key: id_or_text(&update["update_id"])?,
+        sender: id_or_text(&message["from"]["id"])?,
+        sent_at: time_in_seconds(&message["date"])?,
         address: Address {
-            chat: word(&message["chat"]["id"])?,
+            chat: id_or_text(&message["chat"]["id"])?,
             thread,
         },
         is_for_bot: message["chat"]["type"] == "private"
             || answers_bot
             || is_command
-            || mentions_bot(text),
-        text: text
-            .strip_prefix('@')
-            .filter(|rest| starts_with_bot(rest))
-            .map_or(text, |rest| &rest[bot.len()..])
-            .into(),
+            || mentions(text, bot),
+        text: without_mention.into(),
         has_attachment,
     })
+}
+
+fn mentions(text: &str, bot: &str) -> bool {
+    text.split('@')
+        .skip(1)
+        .any(|rest| starts_with_name(rest, bot))
+}
+
+fn starts_with_name(text: &str, name: &str) -> bool {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_')
+        .next()
+        .is_some_and(|word| word.eq_ignore_ascii_case(name))
 }

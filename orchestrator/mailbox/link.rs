@@ -12,13 +12,17 @@ use crate::name::Name;
 use crate::store::{self, V1};
 
 /// A link that is down for less than this is not worth a notice.
-const FORGIVEN: Duration = Duration::from_mins(5);
-const FIRST_REST: Duration = Duration::from_millis(250);
+const TOLERATED_OUTAGE: Duration = Duration::from_mins(5);
+const FIRST_BACKOFF: Duration = Duration::from_millis(250);
 
-/// How long to rest after so many failures in a row: twice as long each time, up to `longest`.
-pub fn rest(failures: u32, longest: Duration) -> Duration {
-    let doubled = FIRST_REST * ((1 << failures.min(16)) / 2);
-    doubled.min(longest).mul_f64(0.75 + fastrand::f64() / 4.0)
+/// Returns how long to wait after so many failures in a row. The delay is zero for none and then
+/// doubles up to `longest`, less some jitter.
+pub fn backoff(failures: u32, longest: Duration) -> Duration {
+    let Some(doublings) = failures.min(16).checked_sub(1) else {
+        return Duration::ZERO;
+    };
+    let delay = FIRST_BACKOFF * 2_u32.pow(doublings);
+    delay.min(longest).mul_f64(0.75 + fastrand::f64() / 4.0)
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -47,54 +51,79 @@ pub enum Way {
     Beyond,
 }
 
+/// When the owner is told of a failure.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Notify {
+    /// Only the owner can mend it.
+    AtOnce,
+    /// It may well pass by itself.
+    IfItLasts,
+}
+
+impl Health {
+    fn trouble_mut(&mut self, way: Way) -> &mut Option<Trouble> {
+        match way {
+            Way::In => &mut self.inbound,
+            Way::Out => &mut self.outbound,
+            Way::Beyond => &mut self.beyond,
+        }
+    }
+}
+
+/// A chat channel's connection, or the bridge's.
 pub struct Link<'a> {
     pub home: &'a Home,
     pub name: &'a Name,
 }
 
 impl Link<'_> {
-    /// None until it has first been tried.
+    /// Returns `None` until the link has first been tried.
     pub fn health(&self) -> Result<Option<Health>> {
         store::load(&self.home.link(self.name))
     }
 
-    /// What an earlier process saw says nothing about now.
+    /// Forgets the health that an earlier process saw, since it says nothing about now.
     pub fn reset(&self) -> Result<()> {
         store::remove(&self.home.link(self.name))
     }
 
-    /// Returns whether that is news.
-    pub fn works(&self, way: Way) -> Result<bool> {
-        self.set(way, |_| None).map(|(is_news, _)| is_news)
+    /// Records that the link works this way. Returns whether its health has changed.
+    pub fn record_success(&self, way: Way) -> Result<bool> {
+        let recorded = self.health().ok().flatten();
+        let is_first_record = recorded.is_none();
+        let mut health = recorded.unwrap_or_default();
+        let was_failing = health.trouble_mut(way).take().is_some();
+        self.save(&health)?;
+        Ok(is_first_record || was_failing)
     }
 
-    /// It has worked for long enough that its next failure deserves another notice.
-    pub fn note_steady(&self, way: Way) -> Result<()> {
-        alert::clear(self.home, &self.subject(way))
-    }
-
-    /// Returns whether that is news. The owner is told once: at once if only they can mend it, and
-    /// otherwise if it lasts.
-    pub fn fails(&self, way: Way, cause: &str, needs_owner: bool) -> Result<bool> {
-        let trouble = |old: Option<Trouble>| Trouble {
-            since: old.map_or_else(clock::now, |old| old.since),
+    /// Records a failure, and tells the owner once. Returns whether the link's health has changed.
+    pub fn record_failure(&self, way: Way, cause: &str, notify: Notify) -> Result<bool> {
+        let mut health = self.health().ok().flatten().unwrap_or_default();
+        let earlier = health.trouble_mut(way).take();
+        let trouble = Trouble {
+            since: earlier
+                .as_ref()
+                .map_or_else(clock::now, |earlier| earlier.since),
             cause: cause.into(),
         };
-        let (is_news, trouble) = self.set(way, |old| Some(trouble(old)))?;
-        if let Some(trouble) =
-            trouble.filter(|trouble| needs_owner || clock::since(trouble.since) >= FORGIVEN)
-        {
-            alert::once(
-                self.home,
-                &self.subject(way),
-                None,
-                &self.problem(way, &trouble),
-            )?;
+        *health.trouble_mut(way) = Some(trouble.clone());
+        self.save(&health)?;
+        if notify == Notify::AtOnce || clock::since(trouble.since) >= TOLERATED_OUTAGE {
+            let notice = self.problem(way, &trouble);
+            alert::once(self.home, &self.alert_subject(way), None, &notice)?;
         }
-        Ok(is_news)
+        Ok(earlier.is_none_or(|earlier| earlier.cause != cause))
     }
 
-    pub fn problem(&self, way: Way, Trouble { cause, .. }: &Trouble) -> String {
+    /// Lets the next failure send another notice. Call it once the link has worked for a while.
+    pub fn clear_alert(&self, way: Way) -> Result<()> {
+        alert::clear(self.home, &self.alert_subject(way))
+    }
+
+    /// Puts a trouble in words for the owner.
+    pub fn problem(&self, way: Way, trouble: &Trouble) -> String {
+        let cause = &trouble.cause;
         match way {
             Way::Beyond => cause.clone(),
             Way::In => format!(
@@ -110,27 +139,11 @@ impl Link<'_> {
         }
     }
 
-    fn set(
-        &self,
-        way: Way,
-        change: impl FnOnce(Option<Trouble>) -> Option<Trouble>,
-    ) -> Result<(bool, Option<Trouble>)> {
-        let old = self.health().ok().flatten();
-        let mut health = old.clone().unwrap_or_default();
-        let old = old.as_ref().map(store::json).transpose()?;
-        let place = match way {
-            Way::In => &mut health.inbound,
-            Way::Out => &mut health.outbound,
-            Way::Beyond => &mut health.beyond,
-        };
-        *place = change(place.take());
-        let trouble = place.clone();
-        let new = store::json(&health)?;
-        store::update(&self.home.link(self.name), &new)?;
-        Ok((old != Some(new), trouble))
+    fn save(&self, health: &Health) -> Result<()> {
+        store::update(&self.home.link(self.name), &store::json(health)?)
     }
 
-    fn subject(&self, way: Way) -> String {
+    fn alert_subject(&self, way: Way) -> String {
         format!("trouble with {}, {way:?}", self.name)
     }
 }

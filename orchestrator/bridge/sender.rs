@@ -1,0 +1,71 @@
+//! What is needed to send any kind of parcel.
+
+use anyhow::{Context, Result};
+
+use super::parcel::{Content, Destination, Envelope, Parcel};
+use super::server::Server;
+use crate::budget::Budget;
+use crate::clock;
+use crate::id::Id;
+use crate::journal::History;
+use crate::mailbox::{Share, Tally, Thread};
+use crate::store::V1;
+use crate::team::Team;
+
+/// The sending half of a round. `letters` and `updates` add a method for each thing that leaves.
+pub struct Sender<'a> {
+    pub team: &'a Team,
+    pub server: &'a Server,
+    pub budget: &'a Budget,
+    pub say: &'a dyn Fn(&str),
+}
+
+impl Sender<'_> {
+    pub async fn send(&self, to: &Destination, content: Content) -> Result<()> {
+        self.server.send(to, &self.parcel(content)).await
+    }
+
+    /// Returns how many bytes an envelope takes on the wire.
+    pub fn size(&self, envelope: &Envelope) -> Result<usize> {
+        let parcel = self.parcel(Content::Letter(envelope.clone().into()));
+        Ok(serde_json::to_vec(&parcel)?.len())
+    }
+
+    /// Returns all that this host knows of a thread, including its own share of the spend.
+    pub fn tally(&self, id: Id) -> Result<Tally> {
+        let home = &self.team.home;
+        let host = &self.server.bridge.host;
+        let thread = Thread::read(home, id)?;
+        let first = History::read(home, id)
+            .ok()
+            .flatten()
+            .map(|history| history.state);
+        let own = Tally {
+            origin: host.clone(),
+            began: first
+                .as_ref()
+                .map_or_else(clock::now, |first| first.started_at),
+            routine: first.and_then(|first| first.start.purpose.routine()),
+            shares: [].into(),
+            extensions: thread.extensions,
+            cancelled: thread.cancelled,
+        };
+        let mut tally = Thread::hear(home, id, own, host)?
+            .tally
+            .context("the tally was not kept")?;
+        let share = Share {
+            spent_usd: self.budget.spent_on(id, tally.began)?,
+            letters: thread.letters().count(),
+        };
+        tally.shares.insert(host.clone(), share);
+        Ok(tally)
+    }
+
+    fn parcel(&self, content: Content) -> Parcel {
+        Parcel {
+            v: V1,
+            from: self.server.bridge.host.clone(),
+            content,
+        }
+    }
+}

@@ -1,0 +1,119 @@
+//! What the other hosts must hear besides letters: broadcasts, and the owner's decisions.
+
+use std::collections::BTreeMap;
+
+use anyhow::Result;
+
+use super::parcel::{Content, Destination};
+use super::sender::Sender;
+use super::state::{Announcement, BridgeState};
+use crate::id::{Digest, Id};
+use crate::name::Name;
+use crate::store::{self, V1};
+use crate::team::{LARGEST_PROMPT_FILE, Team};
+use crate::{approvals, home, text};
+
+/// Records that a thread was cancelled or extended, so that the next round tells the other hosts.
+pub fn announce(team: &Team, thread: Id) -> Result<()> {
+    if team.settings.bridge.is_some() {
+        let path = team
+            .home
+            .announcements()
+            .join(format!("{}.json", Id::fresh()));
+        store::create(&path, store::json(&Announcement { v: V1, thread })?)?;
+    }
+    Ok(())
+}
+
+impl Sender<'_> {
+    pub async fn send_threads(&self) -> Result<()> {
+        for path in store::list(&self.team.home.announcements())? {
+            let Some(Announcement { thread: id, .. }) = store::load(&path)? else {
+                continue;
+            };
+            for host in self.server.bridge.other_hosts() {
+                let content = Content::Thread {
+                    id,
+                    tally: self.tally(id)?,
+                };
+                self.send(&Destination::Host(host.clone()), content).await?;
+            }
+            store::remove(&path)?;
+        }
+        Ok(())
+    }
+
+    pub async fn send_decisions(&self) -> Result<()> {
+        let home = &self.team.home;
+        for (approval, host) in BridgeState::read(home)?.approvals {
+            if !home.decision(approval).exists() {
+                continue;
+            }
+            let Some((verdict, note)) = approvals::verdict(home, approval)? else {
+                continue;
+            };
+            // The decision takes the way that the approval took, so as not to overtake it.
+            let to = if host == self.server.bridge.central {
+                Destination::Inbox(Name::owner())
+            } else {
+                Destination::Host(host)
+            };
+            let content = Content::Decision {
+                approval,
+                verdict,
+                note,
+            };
+            self.send(&to, content).await?;
+            BridgeState::change(home, |state| state.approvals.remove(&approval))?;
+        }
+        Ok(())
+    }
+
+    pub async fn send_broadcasts(&self) -> Result<()> {
+        let home = &self.team.home;
+        let bridge = &self.server.bridge;
+        if bridge.host != bridge.central {
+            return Ok(());
+        }
+        // A file that can't be read is skipped here, and `doctor` reports it.
+        let files = store::list(&home.broadcasts())?
+            .into_iter()
+            .filter(|path| home::is_markdown(path));
+        let texts: BTreeMap<_, _> = files
+            .filter_map(|path| Some((path.file_name()?.to_owned(), text::read(&path).ok()?)))
+            .collect();
+        for host in bridge.other_hosts() {
+            self.update_broadcasts(host, &texts).await?;
+        }
+        Ok(())
+    }
+
+    /// Sends a host each broadcast that differs from what it was last sent. `texts` is by file.
+    async fn update_broadcasts(&self, host: &Name, texts: &BTreeMap<String, String>) -> Result<()> {
+        let home = &self.team.home;
+        let sent = BridgeState::read(home)?
+            .broadcasts
+            .remove(host)
+            .unwrap_or_default();
+        let deleted = sent.keys().filter(|file| !texts.contains_key(*file));
+        for file in texts.keys().chain(deleted) {
+            let whole = texts.get(file).map_or("", String::as_str);
+            let masked = self.team.settings.secrets.mask(whole);
+            let text = text::head(&masked, LARGEST_PROMPT_FILE).to_owned();
+            let digest = Digest::of(&text);
+            if sent.get(file) == Some(&digest) {
+                continue;
+            }
+            let content = Content::Broadcast {
+                file: file.clone(),
+                text,
+            };
+            self.send(&Destination::Host(host.clone()), content).await?;
+            BridgeState::change(home, |state| {
+                let sent = state.broadcasts.entry(host.clone()).or_default();
+                sent.insert(file.clone(), digest);
+            })?;
+        }
+        Ok(())
+    }
+}
