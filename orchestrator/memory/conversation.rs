@@ -12,16 +12,16 @@ use crate::name::{self, Name};
 use crate::store::{Appended, Staged, V1};
 use crate::text;
 
-/// The letter that starts afresh.
+/// A letter with this body starts its conversation afresh.
 pub const NEW: &str = "/new";
 /// Beyond either of these, a history is summed up.
 const MOST_MESSAGES: usize = 40;
-const LARGEST: usize = 32 << 10;
+const LARGEST_HISTORY: usize = 32 << 10;
 const MESSAGES_SUMMED_UP: usize = 15;
 const LONGEST_MESSAGE: usize = 8 << 10;
 
 #[derive(Serialize, Deserialize)]
-struct Line {
+struct Record {
     v: V1,
     run: Id,
     #[serde(flatten)]
@@ -65,8 +65,8 @@ impl<'a> Conversation<'a> {
         }
     }
 
-    /// Each with the run that wrote it. A line that a power cut tore is passed over, since recovery
-    /// adds it again.
+    /// Returns each entry with the run that wrote it. A line that a power cut tore is passed over,
+    /// since recovery adds it again.
     pub fn lines(&self) -> Result<Vec<(Id, Said)>> {
         let text = if self.path.exists() {
             text::read_lossy(&self.path)?
@@ -75,7 +75,7 @@ impl<'a> Conversation<'a> {
         };
         let lines = text
             .lines()
-            .filter_map(|line| serde_json::from_str::<Line>(line).ok());
+            .filter_map(|line| serde_json::from_str::<Record>(line).ok());
         Ok(lines.map(|line| (line.run, line.said)).collect())
     }
 
@@ -85,21 +85,14 @@ impl<'a> Conversation<'a> {
         ))
     }
 
+    /// Makes the line that adds a request and its reply to the history.
     pub fn turn(&self, run: Id, from: Name, request: &str, reply: &str) -> Result<Appended> {
-        let cut = |text: &str| match text::head(text, LONGEST_MESSAGE) {
-            start if start.len() < text.len() => {
-                format!("{start}\n[Cut at 8 KiB of {} bytes.]", text.len())
-            }
-            whole => whole.to_owned(),
+        let turn = Said::Turn {
+            from,
+            request: shortened(request),
+            reply: shortened(reply),
         };
-        let text = line(
-            run,
-            Said::Turn {
-                from,
-                request: cut(request),
-                reply: cut(reply),
-            },
-        )?;
+        let text = json_line(run, turn)?;
         Ok(Appended {
             target: self.home.relative(&self.path).to_owned(),
             text,
@@ -112,99 +105,106 @@ impl<'a> Conversation<'a> {
         let text = kept
             .0
             .iter()
-            .map(|said| line(id, said.clone()))
+            .map(|said| json_line(id, said.clone()))
             .collect::<Result<String>>()?;
         let new = Staged::write(self.home.root(), &self.path, id, text)?;
-        Ok(versions::keep(self.home, &self.path, id)?
-            .into_iter()
-            .chain([new])
-            .collect())
+        let old = versions::keep(self.home, &self.path, id)?;
+        Ok(old.into_iter().chain([new]).collect())
     }
 }
 
 impl Messages {
     pub fn is_empty(&self) -> bool {
-        self.all().is_empty()
+        self.rendered().is_empty()
     }
 
     pub fn is_too_long(&self) -> bool {
-        let all = self.all();
-        all.len() > MOST_MESSAGES || all.concat().len() > LARGEST
+        let messages = self.rendered();
+        messages.len() > MOST_MESSAGES || messages.concat().len() > LARGEST_HISTORY
     }
 
+    /// Returns the text that a summary is made from.
     pub fn to_sum_up(&self) -> String {
-        self.text_from(self.all().len().saturating_sub(MESSAGES_SUMMED_UP))
+        self.text_from(self.rendered().len().saturating_sub(MESSAGES_SUMMED_UP))
     }
 
-    /// The latest that fit, if there are any.
+    /// Returns the latest messages that fit in a prompt, if there are any.
     pub fn shown(&self) -> Option<String> {
-        let all = self.all();
-        let size_from = |first: usize| all[first..].iter().map(String::len).sum::<usize>();
-        let first = (all.len().saturating_sub(MOST_MESSAGES)..all.len())
-            .find(|first| size_from(*first) <= LARGEST);
-        Some(self.text_from(first.unwrap_or(0))).filter(|text| !text.is_empty())
+        let messages = self.rendered();
+        let size_from = |first: usize| messages[first..].iter().map(String::len).sum::<usize>();
+        let first = (messages.len().saturating_sub(MOST_MESSAGES)..messages.len())
+            .find(|first| size_from(*first) <= LARGEST_HISTORY);
+        let text = self.text_from(first.unwrap_or(0));
+        (!text.is_empty()).then_some(text)
     }
 
-    /// What is left of them after a summary: that, and the last exchange, which the next letter may
-    /// well refer to.
+    /// Returns the history that follows a summary: the summary itself, and the last turn, which the
+    /// next letter may well refer to.
     pub fn after(&self, summary: &str) -> Self {
-        let text = match self.all().len().saturating_sub(MESSAGES_SUMMED_UP) {
+        let text = match self.rendered().len().saturating_sub(MESSAGES_SUMMED_UP) {
             0 => summary.into(),
             lost => format!(
                 "{summary} [This leaves out {}. Your notes have their gist.]",
                 text::count(lost, "earlier message")
             ),
         };
-        Self(
-            [Said::Summary { text }]
-                .into_iter()
-                .chain(self.0.last().cloned())
-                .collect(),
-        )
+        let mut kept = vec![Said::Summary { text }];
+        kept.extend(self.0.last().cloned());
+        Self(kept)
     }
 
-    /// Each as a model is shown it.
-    fn all(&self) -> Vec<String> {
-        let both = |said: &Said| {
-            let Said::Turn {
+    /// Returns each request and each reply as a model is shown it.
+    fn rendered(&self) -> Vec<String> {
+        let mut messages = Vec::new();
+        for said in &self.0 {
+            if let Said::Turn {
                 from,
                 request,
                 reply,
             } = said
-            else {
-                return None;
-            };
-            let who = if from.is_owner() {
-                "The owner"
-            } else {
-                from.as_str()
-            };
-            Some([format!("{who}: {request}"), format!("You: {reply}")])
-        };
-        self.0.iter().filter_map(both).flatten().collect()
+            {
+                let who = if from.is_owner() {
+                    "The owner"
+                } else {
+                    from.as_str()
+                };
+                messages.push(format!("{who}: {request}"));
+                messages.push(format!("You: {reply}"));
+            }
+        }
+        messages
     }
 
+    /// Returns any summary, and then the messages from the one with index `first`.
     fn text_from(&self, first: usize) -> String {
-        let summary = if let Some(Said::Summary { text }) = self.0.first() {
-            Some(format!("Earlier, in short: {text}"))
-        } else {
-            None
-        };
-        let left_out = (first > 0)
-            .then(|| format!("[{} are left out.]", text::count(first, "earlier message")));
-        summary
-            .into_iter()
-            .chain(left_out)
-            .chain(self.all().split_off(first))
-            .collect::<Vec<_>>()
-            .join("\n\n")
+        let mut paragraphs = Vec::new();
+        if let Some(Said::Summary { text }) = self.0.first() {
+            paragraphs.push(format!("Earlier, in short: {text}"));
+        }
+        if first > 0 {
+            paragraphs.push(format!(
+                "[{} are left out.]",
+                text::count(first, "earlier message")
+            ));
+        }
+        paragraphs.extend(self.rendered().into_iter().skip(first));
+        paragraphs.join("\n\n")
     }
 }
 
+/// Returns whether a letter asks to start its conversation afresh.
 pub fn is_new(letter: &Letter) -> bool {
     letter.conversation.is_some() && letter.body.eq_ignore_ascii_case(NEW)
 }
 
-fn line(run: Id, said: Said) -> Result<String> {
-    Ok(serde_json::to_string(&Line { v: V1, run, said })? + "\n")
+fn json_line(run: Id, said: Said) -> Result<String> {
+    Ok(serde_json::to_string(&Record { v: V1, run, said })? + "\n")
+}
+
+fn shortened(message: &str) -> String {
+    if message.len() <= LONGEST_MESSAGE {
+        return message.to_owned();
+    }
+    let start = text::head(message, LONGEST_MESSAGE);
+    format!("{start}\n[Cut at 8 KiB of {} bytes.]", message.len())
 }

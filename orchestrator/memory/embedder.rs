@@ -24,14 +24,17 @@ pub struct Payer<'a> {
 }
 
 pub struct Embedder<'a> {
-    /// What its vectors are cached under.
+    /// Its vectors are cached under this name.
     pub name: String,
     pub cost_usd: Usd,
     chosen: &'a config::Embedder,
     payer: &'a Payer<'a>,
     client: Client,
     #[cfg(feature = "local-embedder")]
-    local: (&'a Home, Option<super::local::Encoder>),
+    home: &'a Home,
+    /// The local model is loaded when it is first needed.
+    #[cfg(feature = "local-embedder")]
+    encoder: Option<super::local::Encoder>,
 }
 
 impl<'a> Embedder<'a> {
@@ -47,31 +50,23 @@ impl<'a> Embedder<'a> {
             payer,
             client: Client::default(),
             #[cfg(feature = "local-embedder")]
-            local: (_home, None),
+            home: _home,
+            #[cfg(feature = "local-embedder")]
+            encoder: None,
         }
     }
 
-    /// Vectors are kept as one signed byte to a number, which is a quarter of the size and ranks
-    /// the same.
-    pub fn embed(&mut self, texts: &[&str]) -> Result<Vec<Vec<u8>>> {
+    /// Returns a quantized vector for each text.
+    pub fn embed(&mut self, texts: &[String]) -> Result<Vec<Vec<u8>>> {
         self.payer.stop.check()?;
         let vectors = match self.chosen {
             config::Embedder::Remote(model) => self.remote(model, texts)?,
             config::Embedder::Local(name) => self.local(name, texts)?,
         };
-        let bytes = |vector: Vec<f32>| {
-            let largest = vector.iter().fold(f32::MIN_POSITIVE, |largest, number| {
-                largest.max(number.abs())
-            });
-            vector
-                .iter()
-                .map(|number| ((number / largest * 127.0).round() as i8).cast_unsigned())
-                .collect()
-        };
-        Ok(vectors.into_iter().map(bytes).collect())
+        Ok(vectors.iter().map(|vector| quantize(vector)).collect())
     }
 
-    fn remote(&mut self, model: &Model, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
+    fn remote(&mut self, model: &Model, texts: &[String]) -> Result<Vec<Vec<f32>>> {
         let Payer {
             budget,
             stop,
@@ -82,7 +77,7 @@ impl<'a> Embedder<'a> {
             routine,
         } = *self.payer;
         // A token is at least a byte.
-        let most = texts.iter().map(|text| text.len() as u64 + 2).sum();
+        let most_tokens = texts.iter().map(|text| text.len() as u64 + 2).sum();
         let quote = Quote {
             agent,
             run,
@@ -90,7 +85,7 @@ impl<'a> Embedder<'a> {
             thread_began,
             tier: None,
             model: &model.id,
-            worst: model.price.worst(most, 0),
+            worst: model.price.worst(most_tokens, 0),
             routine,
         };
         let reservation = budget
@@ -99,45 +94,64 @@ impl<'a> Embedder<'a> {
         let embedded = stop.wait_for(self.client.embed(model, texts))?;
         let input = embedded
             .as_ref()
-            .map_or(0, |embedded| embedded.tokens.unwrap_or(most));
-        let bill = Bill::new(
-            Tokens {
-                input,
-                ..Tokens::default()
-            },
-            model,
-            model,
-        );
+            .map_or(0, |embedded| embedded.tokens.unwrap_or(most_tokens));
+        let tokens = Tokens {
+            input,
+            ..Tokens::default()
+        };
+        let bill = Bill::new(tokens, model, model);
         budget.book(&reservation.ticket, bill)?;
         self.cost_usd += bill.cost_usd;
         Ok(embedded?.vectors)
     }
 
     #[cfg(feature = "local-embedder")]
-    fn local(&mut self, name: &str, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-        match &mut self.local {
-            (_, Some(encoder)) => encoder.encode(texts),
-            (home, unloaded) => unloaded
-                .insert(super::local::Encoder::load(home, name, self.payer.stop)?)
-                .encode(texts),
+    fn local(&mut self, name: &str, texts: &[String]) -> Result<Vec<Vec<f32>>> {
+        let encoder = match &mut self.encoder {
+            Some(encoder) => encoder,
+            unloaded => unloaded.insert(super::local::Encoder::load(
+                self.home,
+                name,
+                self.payer.stop,
+            )?),
+        };
+        let mut vectors = Vec::new();
+        for text in texts {
+            vectors.push(encoder.encode(text)?);
         }
+        Ok(vectors)
     }
 
     #[cfg(not(feature = "local-embedder"))]
-    fn local(&mut self, _: &str, _: &[&str]) -> Result<Vec<Vec<f32>>> {
+    fn local(&mut self, _: &str, _: &[String]) -> Result<Vec<Vec<f32>>> {
         anyhow::bail!(
             "this build has no local embedder. Install it again with `--features local-embedder`"
         )
     }
 }
 
+/// Scales a vector to one signed byte for each number, which is a quarter of the size and ranks the
+/// same.
+fn quantize(vector: &[f32]) -> Vec<u8> {
+    let largest = vector
+        .iter()
+        .map(|number| number.abs())
+        .fold(f32::MIN_POSITIVE, f32::max);
+    vector
+        .iter()
+        .map(|number| ((number / largest * 127.0).round() as i8).cast_unsigned())
+        .collect()
+}
+
+/// Returns the cosine similarity of two quantized vectors.
 pub fn cosine(a: &[u8], b: &[u8]) -> f64 {
-    let dot = |a: &[u8], b: &[u8]| -> f64 {
-        a.iter()
-            .zip(b)
-            .map(|(a, b)| i32::from(a.cast_signed()) * i32::from(b.cast_signed()))
-            .fold(0, i32::wrapping_add)
-            .into()
-    };
     dot(a, b) / (dot(a, a) * dot(b, b)).sqrt().max(1.0)
+}
+
+fn dot(a: &[u8], b: &[u8]) -> f64 {
+    a.iter()
+        .zip(b)
+        .map(|(a, b)| i32::from(a.cast_signed()) * i32::from(b.cast_signed()))
+        .fold(0, i32::wrapping_add)
+        .into()
 }

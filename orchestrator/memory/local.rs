@@ -23,47 +23,39 @@ pub struct Encoder {
 impl Encoder {
     /// `name` is a folder, or else a model on Hugging Face, which is downloaded once.
     pub fn load(home: &Home, name: &str, stop: &Stop) -> Result<Self> {
-        let folder = Some(home.root().join(home::expand(name))).filter(|folder| folder.is_dir());
-        let folder = folder.map_or_else(|| download(home, name, stop), Ok)?;
+        let mut folder = home.root().join(home::expand(name));
+        if !folder.is_dir() {
+            folder = download(home, name, stop)?;
+        }
         let [config, tokenizer, weights] = FILES.map(|file| {
             std::fs::read(folder.join(file)).with_context(|| format!("can't read {folder}/{file}"))
         });
         let config =
             serde_json::from_slice(&config?).context("its config.json is not a BERT model's")?;
         let mut tokenizer = Tokenizer::from_bytes(tokenizer?).map_err(anyhow::Error::msg)?;
-        let cut = TruncationParams {
+        let truncation = TruncationParams {
             max_length: MOST_TOKENS,
             ..TruncationParams::default()
         };
         tokenizer
             .with_padding(None)
-            .with_truncation(Some(cut))
+            .with_truncation(Some(truncation))
             .map_err(anyhow::Error::msg)?;
-        Ok(Self {
-            tokenizer,
-            model: BertModel::load(
-                VarBuilder::from_buffered_safetensors(weights?, DTYPE, &Device::Cpu)?,
-                &config,
-            )?,
-        })
+        let weights = VarBuilder::from_buffered_safetensors(weights?, DTYPE, &Device::Cpu)?;
+        let model = BertModel::load(weights, &config)?;
+        Ok(Self { tokenizer, model })
     }
 
-    /// The mean over each text's tokens. One text at a time, so that nothing is padded.
-    pub fn encode(&self, texts: &[&str]) -> Result<Vec<Vec<f32>>> {
-        let vector = |text: &&str| {
-            let tokens = self
-                .tokenizer
-                .encode(*text, true)
-                .map_err(anyhow::Error::msg)?;
-            let ids = Tensor::new(tokens.get_ids(), &Device::Cpu)?.unsqueeze(0)?;
-            Ok(self
-                .model
-                .forward(&ids, &ids.zeros_like()?, None)?
-                .mean(1)?
-                .squeeze(0)?
-                .to_vec1()?)
-        };
-        texts.iter().map(vector).collect()
+    /// Returns the mean of the vectors of a text's tokens. It takes one text at a time, so that
+    /// nothing is padded.
+    pub fn encode(&self, text: &str) -> Result<Vec<f32>> {
+        let tokens = self
+            .tokenizer
+            .encode(text, true)
+            .map_err(anyhow::Error::msg)?;
+        let ids = Tensor::new(tokens.get_ids(), &Device::Cpu)?.unsqueeze(0)?;
+        let by_token = self.model.forward(&ids, &ids.zeros_like()?, None)?;
+        Ok(by_token.mean(1)?.squeeze(0)?.to_vec1()?)
     }
 }
 
@@ -83,11 +75,10 @@ fn download(home: &Home, name: &str, stop: &Stop) -> Result<Utf8PathBuf> {
     for file in FILES.into_iter().filter(|file| !folder.join(file).exists()) {
         tracing::warn!("downloading {file} of {name}, once");
         let url = format!("{}/{name}/resolve/main/{file}", hub.trim_end_matches('/'));
-        store::create(
-            &folder.join(file),
-            stop.wait_for(fetch::download(&url))?
-                .with_context(|| format!("can't download {url}"))?,
-        )?;
+        let content = stop
+            .wait_for(fetch::download(&url))?
+            .with_context(|| format!("can't download {url}"))?;
+        store::create(&folder.join(file), content)?;
     }
     Ok(folder)
 }

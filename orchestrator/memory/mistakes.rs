@@ -24,7 +24,7 @@ pub struct Mistake {
 }
 
 impl Mistake {
-    /// One that the runtime files itself.
+    /// Describes a call that the runtime refused.
     pub fn refused(deed: &str, refusal: &str) -> Self {
         Self {
             what: format!("The runtime refused `{deed}`. {refusal}"),
@@ -36,7 +36,7 @@ impl Mistake {
         }
     }
 
-    /// Likewise.
+    /// Describes a run that the runtime stopped for going round in circles.
     pub fn looped(task: &str, cause: &str) -> Self {
         Self {
             what: format!(
@@ -51,7 +51,7 @@ impl Mistake {
         }
     }
 
-    /// Its path and its text.
+    /// Returns the path and the text of the mistake's file.
     pub fn file(&self, team: &Team, agent: &Name, thread: Id, id: Id) -> (Utf8PathBuf, String) {
         let zone = team.settings.timezone;
         let part = |text: &str| text::gist(text, LONGEST_PART);
@@ -66,18 +66,14 @@ impl Mistake {
             part(&self.correct),
             part(&self.next_time)
         );
-        (
-            team.home.mistakes().join(format!(
-                "{}-{agent}-{id}.md",
-                clock::day_of(id.time(), zone)
-            )),
-            text,
-        )
+        let name = format!("{}-{agent}-{id}.md", clock::day_of(id.time(), zone));
+        (team.home.mistakes().join(name), text)
     }
 }
 
-/// An agent's recent ones, oldest first. `takes_strays` adds those that name no agent.
-pub fn of(team: &Team, agent: &Agent, takes_strays: bool) -> Result<Vec<Utf8PathBuf>> {
+/// Lists an agent's recent mistakes, oldest first. `with_unattributed` adds those that name no
+/// agent.
+pub fn of(team: &Team, agent: &Agent, with_unattributed: bool) -> Result<Vec<Utf8PathBuf>> {
     let since = clock::today(team.settings.timezone).checked_sub_days(RECENT);
     let mut files = store::list(&team.home.mistakes())?;
     files.retain(|path| {
@@ -85,7 +81,7 @@ pub fn of(team: &Team, agent: &Agent, takes_strays: bool) -> Result<Vec<Utf8Path
             return false;
         }
         let named = team::labelled(&text::read(path).unwrap_or_default(), "agent").map(name::fold);
-        named.map_or(takes_strays, |named| named == agent.name.as_str())
+        named.map_or(with_unattributed, |named| named == agent.name.as_str())
     });
     Ok(files)
 }

@@ -13,7 +13,7 @@ use crate::team::{Agent, Team};
 /// The most of one day's note that goes in a prompt, in bytes.
 pub const LARGEST_IN_PROMPT: usize = 8 << 10;
 
-/// An item for the note of that day, with its time in front.
+/// Makes an item for the note of that day, with its time in front.
 pub fn item(team: &Team, agent: &Agent, at: Time, text: &str, is_vital: bool) -> Appended {
     let zone = team.settings.timezone;
     let path = agent.memory_file(&format!("{}.md", clock::day_of(at, zone)));
@@ -29,17 +29,17 @@ pub fn item(team: &Team, agent: &Agent, at: Time, text: &str, is_vital: bool) ->
     }
 }
 
-/// A text as one item of a list.
+/// Indents a text's later lines, so that it stays one item of a Markdown list.
 pub fn indented(text: &str) -> String {
     text.trim().replace(['\r', '\0'], "").replace('\n', "\n  ")
 }
 
-/// The date that a file's name starts with.
+/// Returns the date that a file's name starts with.
 pub fn day_of(path: &Utf8Path) -> Option<NaiveDate> {
     path.file_name()?.get(..10)?.parse().ok()
 }
 
-/// Those that have not been archived, oldest first.
+/// Lists the notes that have not been archived, oldest first.
 pub fn current(agent: &Agent) -> Result<Vec<(NaiveDate, Utf8PathBuf)>> {
     let notes = store::list(&agent.file(NOTES))?
         .into_iter()
@@ -56,8 +56,7 @@ pub fn archive(agent: &Agent, file: &Utf8Path, name: &str) -> Result<()> {
         place.set_extension(format!("{}.md", Id::fresh()));
     }
     if store::shift(file.as_std_path(), &place)? {
-        store::sync_name(&place)
-    } else {
-        Ok(())
+        store::sync_name(&place)?;
     }
+    Ok(())
 }

@@ -3,7 +3,7 @@
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use chrono::NaiveDate;
 use rusqlite::Result;
 use serde::Serialize;
@@ -22,8 +22,12 @@ const AGE_SHARE: f64 = 0.2;
 const LONGEST_HIT: usize = 4;
 /// Below this, two vectors have nothing to do with each other.
 const UNRELATED: f64 = 0.1;
-/// With fewer passages than this, their mean likeness says nothing.
+/// With fewer passages than this, their mean similarity says nothing.
 const ENOUGH_FOR_A_MEAN: usize = 20;
+/// How many of the best passages are scored again, by their file and its age.
+const RESCORED: usize = 500;
+const CANDIDATES_PER_HIT: usize = 4;
+const FEWEST_CANDIDATES: usize = 30;
 
 #[derive(Serialize)]
 pub struct Hit {
@@ -37,53 +41,52 @@ pub struct Hit {
 struct Candidate {
     id: PassageId,
     path: Utf8PathBuf,
-    /// By their places in the file.
+    /// The pieces are keyed by their positions in the file.
     pieces: BTreeMap<usize, Piece>,
     words: BTreeSet<String>,
     score: f64,
-    /// To the hit that it is most like.
-    likeness: f64,
+    /// How similar it is to the most similar hit so far, from 0 to 1.
+    redundancy: f64,
 }
 
-/// Each kind of score is scaled so that its best is 1. A vector's starts from the mean, since all
-/// of a team's notes are somewhat alike.
-pub fn blend(
-    keywords: &[(PassageId, f64)],
-    vectors: Option<&[(PassageId, f64)]>,
-    weight: f64,
-) -> Scores {
-    let mut scores = HashMap::<PassageId, f64>::new();
-    let mut add = |all: &[(PassageId, f64)], floor: f64, weight: f64| {
-        let best = all.iter().map(|(_, score)| *score).fold(floor, f64::max);
-        for (id, score) in all
-            .iter()
-            .filter(|(_, score)| *score > floor && weight > 0.0)
-        {
-            *scores.entry(*id).or_default() += weight * (score - floor) / (best - floor);
-        }
-    };
-    add(
-        keywords,
-        0.0,
-        if vectors.is_some() { 1.0 - weight } else { 1.0 },
-    );
+/// Adds up each passage's scores by keywords and by vectors.
+pub fn blend(keywords: &Scores, vectors: Option<&Scores>, vector_weight: f64) -> Scores {
+    let mut blended = HashMap::new();
     if let Some(vectors) = vectors {
-        let mean = vectors.iter().map(|(_, score)| score).sum::<f64>() / vectors.len() as f64;
-        add(
+        add_scaled(&mut blended, keywords, 0.0, 1.0 - vector_weight);
+        add_scaled(
+            &mut blended,
             vectors,
-            if vectors.len() < ENOUGH_FOR_A_MEAN {
-                UNRELATED
-            } else {
-                mean.max(UNRELATED)
-            },
-            weight,
+            similarity_floor(vectors),
+            vector_weight,
         );
+    } else {
+        add_scaled(&mut blended, keywords, 0.0, 1.0);
     }
-    scores.into_iter().collect()
+    blended.into_iter().collect()
 }
 
-/// Maximal marginal relevance: each hit is the best that is left, less a share for being like an
-/// earlier one.
+/// Adds the scores above `floor`, scaled so that the best of them counts for `weight`.
+fn add_scaled(blended: &mut HashMap<PassageId, f64>, scores: &Scores, floor: f64, weight: f64) {
+    let best = scores.iter().map(|(_, score)| *score).fold(floor, f64::max);
+    for &(id, score) in scores {
+        if score > floor && weight > 0.0 {
+            *blended.entry(id).or_default() += weight * (score - floor) / (best - floor);
+        }
+    }
+}
+
+/// Only similarity above the mean counts, since all of a team's notes are somewhat alike.
+fn similarity_floor(vectors: &Scores) -> f64 {
+    if vectors.len() < ENOUGH_FOR_A_MEAN {
+        return UNRELATED;
+    }
+    let mean = vectors.iter().map(|(_, score)| score).sum::<f64>() / vectors.len() as f64;
+    mean.max(UNRELATED)
+}
+
+/// Picks hits by maximal marginal relevance: each is the best that is left, less a share for being
+/// like an earlier one.
 pub fn choose(
     index: &Index<'_>,
     scores: Scores,
@@ -91,105 +94,134 @@ pub fn choose(
     today: NaiveDate,
     limit: usize,
 ) -> Result<Vec<Hit>> {
-    let mut left = candidates(index, scores, settings, today, (limit * 4).max(30))?;
-    let mut hits = Vec::<Candidate>::new();
-    let worth =
-        |it: &Candidate| (1.0 - settings.diversity) * it.score - settings.diversity * it.likeness;
-    while hits.len() < limit
-        && let Some(best) = (0..left.len())
-            .rev()
-            .max_by(|a, b| worth(&left[*a]).total_cmp(&worth(&left[*b])))
+    let wanted = (limit * CANDIDATES_PER_HIT).max(FEWEST_CANDIDATES);
+    let mut remaining = candidates(index, scores, settings, today, wanted)?;
+    let mut chosen = Vec::<Candidate>::new();
+    while chosen.len() < limit
+        && let Some(mut best) = take_best(&mut remaining, settings.diversity)
     {
-        let mut best = left.remove(best);
-        best.score = (worth(&best) / (1.0 - settings.diversity).max(f64::EPSILON)).max(0.0);
-        // Neighbours share lines, which is no reason to pass over the rest of a good passage.
-        for other in left.iter_mut().filter(|it| {
-            it.id.file() != best.id.file() || it.id.place().abs_diff(best.id.place()) > 2
-        }) {
-            let shared = other.words.intersection(&best.words).count();
-            other.likeness = other
-                .likeness
-                .max(shared as f64 / (other.words.len() + best.words.len() - shared).max(1) as f64);
-        }
-        for earlier in hits
-            .iter_mut()
-            .filter(|hit| hit.id.file() == best.id.file())
-        {
-            let size = best.pieces.len();
-            best.pieces
-                .retain(|place, _| !earlier.pieces.contains_key(place));
-            if best.pieces.len() < size
-                && earlier.pieces.len() + best.pieces.len() <= LONGEST_HIT
-                && is_joined(earlier, &best)
-            {
-                earlier.pieces.append(&mut best.pieces);
+        // The score that is shown includes the penalty, so that it falls from each hit to the next.
+        let scale = (1.0 - settings.diversity).max(f64::EPSILON);
+        best.score = (best.marginal_relevance(settings.diversity) / scale).max(0.0);
+        for other in &mut remaining {
+            // Neighbours share lines, which is no reason to pass over the rest of a good passage.
+            if !other.id.overlaps(best.id) {
+                other.redundancy = other.redundancy.max(other.word_overlap(&best));
             }
         }
-        hits.extend((!best.pieces.is_empty()).then_some(best));
+        for earlier in &mut chosen {
+            earlier.absorb(&mut best);
+        }
+        if !best.pieces.is_empty() {
+            chosen.push(best);
+        }
     }
-    let hit = |Candidate {
-                   path,
-                   pieces,
-                   score,
-                   ..
-               }: Candidate| {
-        let pieces: Vec<_> = pieces.into_values().collect();
+    Ok(chosen.into_iter().filter_map(Candidate::into_hit).collect())
+}
+
+fn take_best(candidates: &mut Vec<Candidate>, diversity: f64) -> Option<Candidate> {
+    let relevance = |index: usize| candidates[index].marginal_relevance(diversity);
+    // `max_by` keeps the last of equals, so going backwards keeps the first.
+    let best = (0..candidates.len())
+        .rev()
+        .max_by(|a, b| relevance(*a).total_cmp(&relevance(*b)))?;
+    Some(candidates.remove(best))
+}
+
+impl Candidate {
+    fn marginal_relevance(&self, diversity: f64) -> f64 {
+        (1.0 - diversity) * self.score - diversity * self.redundancy
+    }
+
+    /// Returns the Jaccard index of the two sets of words.
+    fn word_overlap(&self, other: &Self) -> f64 {
+        let shared = self.words.intersection(&other.words).count();
+        let all = self.words.len() + other.words.len() - shared;
+        shared as f64 / all.max(1) as f64
+    }
+
+    /// Takes the pieces that this hit has already away from a later one. If the two overlapped, it
+    /// takes the rest too, as long as that makes one short, unbroken hit.
+    fn absorb(&mut self, later: &mut Self) {
+        if self.id.file() != later.id.file() {
+            return;
+        }
+        let size_before = later.pieces.len();
+        later
+            .pieces
+            .retain(|position, _| !self.pieces.contains_key(position));
+        let did_overlap = later.pieces.len() < size_before;
+        let is_short = self.pieces.len() + later.pieces.len() <= LONGEST_HIT;
+        if did_overlap && is_short && self.adjoins(later) {
+            self.pieces.append(&mut later.pieces);
+        }
+    }
+
+    /// Returns whether the pieces of both together leave no gap.
+    fn adjoins(&self, other: &Self) -> bool {
+        let positions: BTreeSet<_> = self.pieces.keys().chain(other.pieces.keys()).collect();
+        positions
+            .first()
+            .zip(positions.last())
+            .is_some_and(|(first, last)| *last - *first + 1 == positions.len())
+    }
+
+    fn into_hit(self) -> Option<Hit> {
+        let pieces: Vec<_> = self.pieces.into_values().collect();
         Some(Hit {
-            path,
+            path: self.path,
             start_line: pieces.first()?.line,
             end_line: pieces.last()?.line,
-            score,
+            score: self.score,
             text: corpus::joined(&pieces),
         })
-    };
-    Ok(hits.into_iter().filter_map(hit).collect())
+    }
 }
 
-/// Whether together they leave no gap.
-fn is_joined(a: &Candidate, b: &Candidate) -> bool {
-    let places: BTreeSet<_> = a.pieces.keys().chain(b.pieces.keys()).collect();
-    places
-        .first()
-        .zip(places.last())
-        .is_some_and(|(first, last)| *last - *first + 1 == places.len())
-}
-
+/// Adjusts the scores for each passage's file and its age, and loads the `wanted` best passages.
 fn candidates(
     index: &Index<'_>,
     mut scores: Scores,
     settings: &Memory,
     today: NaiveDate,
-    most: usize,
+    wanted: usize,
 ) -> Result<Vec<Candidate>> {
-    let best_first = |scores: &mut Scores, most| {
-        scores.sort_by(|a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-        scores.truncate(most);
-    };
-    best_first(&mut scores, most.max(500));
+    keep_best(&mut scores, wanted.max(RESCORED));
     let mut files = HashMap::new();
     for (id, score) in &mut scores {
-        let (path, best): &(Utf8PathBuf, f64) = match files.entry(id.file()) {
+        // The scores are in order, so a file's first passage is its best.
+        let (path, best_in_file) = match files.entry(id.file()) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(place) => place.insert((index.path(id.file())?, *score)),
+            Entry::Vacant(unknown) => unknown.insert((index.path(id.file())?, *score)),
         };
-        // A file with no date, such as MEMORY.md, never ages.
-        let age = notes::day_of(path).map_or(0, |day| (today - day).num_days().max(0));
-        let freshness = 0.5f64.powf(age as f64 / f64::from(settings.half_life_days));
-        *score = ((1.0 - FILE_SHARE) * *score + FILE_SHARE * best)
-            * (1.0 - AGE_SHARE + AGE_SHARE * freshness);
+        let with_file = (1.0 - FILE_SHARE) * *score + FILE_SHARE * *best_in_file;
+        *score = with_file * age_factor(path, settings, today);
     }
-    best_first(&mut scores, most);
-    let candidate = |(id, score): (PassageId, f64)| {
-        let (first, pieces) = index.passage(id)?;
-        let words = terms::telling(&corpus::joined(&pieces));
-        Ok(Candidate {
+    keep_best(&mut scores, wanted);
+
+    let mut candidates = Vec::new();
+    for (id, score) in scores {
+        let pieces = index.passage(id)?;
+        candidates.push(Candidate {
             id,
-            path: files[&id.file()].0.clone(),
-            pieces: (first..).zip(pieces).collect(),
-            words,
+            path: index.path(id.file())?,
+            words: terms::distinctive(&corpus::joined(&pieces)),
+            pieces: (id.first_position()..).zip(pieces).collect(),
             score,
-            likeness: 0.0,
-        })
-    };
-    scores.into_iter().map(candidate).collect()
+            redundancy: 0.0,
+        });
+    }
+    Ok(candidates)
+}
+
+fn keep_best(scores: &mut Scores, count: usize) {
+    scores.sort_by(|(a, a_score), (b, b_score)| b_score.total_cmp(a_score).then(a.cmp(b)));
+    scores.truncate(count);
+}
+
+/// A file with no date, such as MEMORY.md, never ages.
+fn age_factor(path: &Utf8Path, settings: &Memory, today: NaiveDate) -> f64 {
+    let days = notes::day_of(path).map_or(0, |day| (today - day).num_days().max(0));
+    let freshness = 0.5_f64.powf(days as f64 / f64::from(settings.half_life_days));
+    1.0 - AGE_SHARE + AGE_SHARE * freshness
 }

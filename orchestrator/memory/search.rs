@@ -4,10 +4,11 @@ use anyhow::{Result, ensure};
 use camino::Utf8Path;
 use serde::Serialize;
 
+use super::corpus::{self, Source};
 use super::embedder::{self, Embedder, Payer};
-use super::index::{Index, Scores};
+use super::index::{Index, IndexedFiles, Scores};
 use super::rank::{self, Hit};
-use super::{corpus, terms};
+use super::terms;
 use crate::budget::Budget;
 use crate::id::Id;
 use crate::money::Usd;
@@ -18,15 +19,15 @@ use crate::team::{Agent, Team};
 use crate::{clock, parallel};
 
 const LONGEST_QUERY: usize = 2_000;
-/// Texts in one call of an embedder.
+/// How many texts go in one call of an embedder.
 const BATCH: usize = 64;
 
-/// Gets what is being done, how many of them are, and how many there are.
+/// Is told the activity, how many items are done, and how many there are in all.
 pub type Progress<'a> = &'a dyn Fn(&'static str, usize, usize);
 
 pub struct Search<'a> {
     pub team: &'a Team,
-    /// Whose reach it has. With none, everyone's.
+    /// The search sees what this agent may see. With none, it sees everyone's files.
     pub agent: Option<&'a Agent>,
     pub payer: Payer<'a>,
     pub progress: Progress<'a>,
@@ -45,8 +46,8 @@ pub struct Found {
 }
 
 impl Search<'_> {
-    /// For a search outside any run. The agent pays for its embeddings or, with none, the central
-    /// one.
+    /// Sets up a search outside any run. The agent pays for the embeddings or, if there is none,
+    /// the central agent does.
     pub fn for_owner(
         team: &Team,
         agent: Option<&Agent>,
@@ -80,26 +81,20 @@ impl Search<'_> {
             Misuse("a query is at most 2,000 bytes".into())
         );
         let settings = &self.team.settings;
-        let query = self.team.settings.secrets.mask(query.trim());
+        let query = settings.secrets.mask(query.trim());
         self.with_index(&query, |index, keywords, found| {
             let vectors = if query.is_empty() {
                 None
             } else {
-                self.likenesses(index, &query, found)?
+                self.similarities(index, &query, found)?
             };
-            let scores = rank::blend(keywords, vectors.as_deref(), settings.memory.vector_weight);
-            found.hits = rank::choose(
-                index,
-                scores,
-                &settings.memory,
-                clock::today(settings.timezone),
-                limit,
-            )?;
+            let scores = rank::blend(keywords, vectors.as_ref(), settings.memory.vector_weight);
+            let today = clock::today(settings.timezone);
+            found.hits = rank::choose(index, scores, &settings.memory, today, limit)?;
             // The index may be older than a secret.
-            found
-                .hits
-                .iter_mut()
-                .for_each(|hit| hit.text = settings.secrets.mask(&hit.text));
+            for hit in &mut found.hits {
+                hit.text = settings.secrets.mask(&hit.text);
+            }
             Ok(())
         })
     }
@@ -108,140 +103,199 @@ impl Search<'_> {
     pub fn prepare(&self) -> Result<Found> {
         self.with_index("", |index, _, found| {
             index.drop_unused_vectors()?;
-            self.likenesses(index, "memory", found).map(drop)
+            // Any query will do to have every passage embedded.
+            self.similarities(index, "memory", found)?;
+            Ok(())
         })
     }
 
-    /// A cache that fails is rebuilt. If that fails too, as on a full disk, one in memory serves.
+    /// Gives `work` an index that is up to date, and the query's scores by keywords. An index that
+    /// fails is rebuilt. If that fails too, as on a full disk, one in memory serves.
     fn with_index(
         &self,
         query: &str,
         work: impl Fn(&Index<'_>, &Scores, &mut Found) -> Result<()>,
     ) -> Result<Found> {
         let team = self.team;
-        let path = self.team.home.index();
-        let only = self
-            .agent
-            .filter(|agent| !team.is_central(agent))
-            .map(|agent| agent.name.as_str());
         let _alone = Lock::wait(&team.home.lock("index"));
-        let words = terms::telling(query);
         let attempt = |path: Option<&Utf8Path>| {
-            let index = Index::open(path, only)?;
-            // Looking at every file takes as long as the query, and seldom finds a change.
-            let (sources, (known, keywords)) = parallel::both(
-                || corpus::sources(team, only),
-                || (index.files(), index.matches(&words)),
-            );
-            let sources = sources?;
-            let mut done = 0;
-            let mut found = Found {
-                files: sources.len(),
-                ..Found::default()
-            };
-            let was_stale = index.refresh(known?, &sources, |path, all| {
-                done += 1;
-                (self.progress)("indexing", done, all);
-                let text = corpus::read(&team.home.root().join(path));
-                let text = text.inspect_err(|cause| {
-                    found
-                        .problems
-                        .push(format!("{path} is not searched: {cause:#}"))
-                });
-                text.ok().map(|text| team.settings.secrets.mask(text))
-            })?;
-            work(
-                &index,
-                &if was_stale {
-                    index.matches(&words)
-                } else {
-                    keywords
-                }?,
-                &mut found,
-            )
-            .map(|()| found)
+            let mut found = Found::default();
+            let index = Index::open(path, self.only_agent())?;
+            let keywords = self.refresh_and_match(&index, query, &mut found)?;
+            work(&index, &keywords, &mut found)?;
+            Ok(found)
         };
-        let is_caches = |error: &anyhow::Error| error.is::<rusqlite::Error>();
-        let _ = path.parent().map(store::make_folder);
-        let mut found = attempt(Some(&path));
-        if found.as_ref().is_err_and(is_caches) {
-            let _ = store::remove(&path).and(store::remove(&path.with_extension("sqlite-journal")));
-            found = attempt(Some(&path));
+        // If making the folder or removing the files fails, so does the attempt that follows.
+        let path = team.home.index();
+        if let Some(folder) = path.parent() {
+            let _ = store::make_folder(folder);
         }
-        if found.as_ref().is_err_and(is_caches) {
-            attempt(None)
-        } else {
-            found
+        let mut outcome = attempt(Some(&path));
+        if outcome.as_ref().is_err_and(is_index_error) {
+            let _ = store::remove(&path);
+            let _ = store::remove(&path.with_extension("sqlite-journal"));
+            outcome = attempt(Some(&path));
         }
+        if outcome.as_ref().is_err_and(is_index_error) {
+            outcome = attempt(None);
+        }
+        outcome
     }
 
-    /// How like the query each passage is. An embedder that fails leaves keywords to serve, and is
-    /// tried again next time.
-    fn likenesses(
+    /// Returns the one agent whose files may be searched, or `None` if everyone's may.
+    fn only_agent(&self) -> Option<&str> {
+        self.agent
+            .filter(|agent| !self.team.is_central(agent))
+            .map(|agent| agent.name.as_str())
+    }
+
+    /// Brings the index up to date, and scores its passages by the query's keywords.
+    fn refresh_and_match(
+        &self,
+        index: &Index<'_>,
+        query: &str,
+        found: &mut Found,
+    ) -> Result<Scores> {
+        let team = self.team;
+        let only = self.only_agent();
+        let words = terms::distinctive(query);
+        // Looking at every file takes as long as the query and seldom finds a change, so the query
+        // runs meanwhile, and is repeated only if there was one.
+        let (sources, (indexed, keywords)) = parallel::both(
+            || corpus::sources(team, only),
+            || (index.files(), index.matches(&words)),
+        );
+        let sources = sources?;
+        found.files = sources.len();
+        let changes = Changes::between(indexed?, sources);
+        if changes.is_empty() {
+            return Ok(keywords?);
+        }
+        self.apply(index, &changes, found)?;
+        Ok(index.matches(&words)?)
+    }
+
+    fn apply(&self, index: &Index<'_>, changes: &Changes<'_>, found: &mut Found) -> Result<()> {
+        let transaction = index.transaction()?;
+        for file in changes.to_remove.values() {
+            index.remove_file(file.id)?;
+        }
+        for (number, source) in (1..).zip(&changes.to_add) {
+            (self.progress)("indexing", number, changes.to_add.len());
+            let path = &source.path;
+            match corpus::read(&self.team.home.root().join(path)) {
+                Ok(text) => index.add_file(source, &self.team.settings.secrets.mask(text))?,
+                Err(cause) => found
+                    .problems
+                    .push(format!("{path} is not searched: {cause:#}")),
+            }
+        }
+        Ok(transaction.commit()?)
+    }
+
+    /// Scores each passage by how similar its vector is to the query's. If the embedder fails, this
+    /// returns `None` and keywords serve alone until the next search.
+    fn similarities(
         &self,
         index: &Index<'_>,
         query: &str,
         found: &mut Found,
     ) -> Result<Option<Scores>> {
-        let Some(chosen) = &self.team.settings.memory.embedder else {
+        let settings = &self.team.settings;
+        let Some(chosen) = &settings.memory.embedder else {
             found.keywords_only = Some("no `embedder` is set".into());
             return Ok(None);
         };
         let mut embedder = Embedder::new(&self.team.home, chosen, &self.payer);
-        let embedded = self.embed_all(index, &mut embedder, query);
+        let embedded = self.embed_missing(index, &mut embedder, query);
         found.cost_usd = embedder.cost_usd;
         match embedded {
-            Ok(asked) => {
-                Ok(Some(index.measure(&embedder.name, |vector| {
-                    embedder::cosine(&asked, vector)
-                })?))
+            Ok(query_vector) => {
+                let similarity = |vector: &[u8]| embedder::cosine(&query_vector, vector);
+                Ok(Some(index.score_vectors(&embedder.name, similarity)?))
             }
-            Err(error) if error.is::<Stopped>() || error.is::<rusqlite::Error>() => Err(error),
+            Err(error) if error.is::<Stopped>() || is_index_error(&error) => Err(error),
             Err(error) => {
-                found.keywords_only = Some(
-                    self.team
-                        .settings
-                        .secrets
-                        .mask(format!("{} failed: {error:#}", embedder.name)),
-                );
+                let cause = format!("{} failed: {error:#}", embedder.name);
+                found.keywords_only = Some(settings.secrets.mask(cause));
                 Ok(None)
             }
         }
     }
 
-    /// Returns the query's vector, whose size the others must have.
-    fn embed_all(
+    /// Embeds the query, and every passage that has no vector of the same size. Returns the query's
+    /// vector.
+    fn embed_missing(
         &self,
         index: &Index<'_>,
         embedder: &mut Embedder<'_>,
         query: &str,
     ) -> Result<Vec<u8>> {
-        let model = embedder.name.clone();
-        let mut embed = |texts: &[&str]| {
-            let masked: Vec<_> = texts
-                .iter()
-                .map(|text| self.team.settings.secrets.mask(*text))
-                .collect();
-            let vectors = embedder.embed(&masked.iter().map(String::as_str).collect::<Vec<_>>())?;
-            index.add_vectors(&model, texts, &vectors)?;
-            Ok::<_, anyhow::Error>(vectors)
+        let query_vector = match index.vector(&embedder.name, query)? {
+            Some(vector) => vector,
+            None => self.embed(index, embedder, &[query.to_owned()])?.concat(),
         };
-        let asked = index
-            .vector(&model, query)?
-            .map_or_else(|| embed(&[query]).map(|vectors| vectors.concat()), Ok)?;
-        let missing = index.unembedded(&model, asked.len())?;
+        let missing = index.unembedded(&embedder.name, query_vector.len())?;
         for (number, batch) in missing.chunks(BATCH).enumerate() {
             (self.progress)("embedding", number * BATCH, missing.len());
-            let texts = batch
-                .iter()
-                .map(|id| Ok(corpus::joined(&index.passage(*id)?.1)))
-                .collect::<Result<Vec<_>>>()?;
-            let vectors = embed(&texts.iter().map(String::as_str).collect::<Vec<_>>())?;
+            let mut texts = Vec::new();
+            for id in batch {
+                texts.push(corpus::joined(&index.passage(*id)?));
+            }
+            let vectors = self.embed(index, embedder, &texts)?;
             ensure!(
-                vectors[0].len() == asked.len(),
+                vectors[0].len() == query_vector.len(),
                 "its vectors have changed size. Run `orchestrator memory index`"
             );
         }
-        Ok(asked)
+        Ok(query_vector)
     }
+
+    /// Embeds some texts, and caches their vectors.
+    fn embed(
+        &self,
+        index: &Index<'_>,
+        embedder: &mut Embedder<'_>,
+        texts: &[String],
+    ) -> Result<Vec<Vec<u8>>> {
+        // The index may be older than a secret.
+        let secrets = &self.team.settings.secrets;
+        let masked: Vec<_> = texts.iter().map(|text| secrets.mask(text)).collect();
+        let vectors = embedder.embed(&masked)?;
+        index.add_vectors(&embedder.name, texts, &vectors)?;
+        Ok(vectors)
+    }
+}
+
+/// What it takes to bring the index up to date. A file that has been edited is in both lists.
+struct Changes<'a> {
+    to_remove: IndexedFiles,
+    to_add: Vec<Source<'a>>,
+}
+
+impl<'a> Changes<'a> {
+    fn between(mut indexed: IndexedFiles, sources: Vec<Source<'a>>) -> Self {
+        let mut to_add = Vec::new();
+        for source in sources {
+            let path = source.path.as_str();
+            let indexed_stamp = indexed.get(path).and_then(|file| file.stamp);
+            if source.stamp.is_some() && source.stamp == indexed_stamp {
+                indexed.remove(path);
+            } else {
+                to_add.push(source);
+            }
+        }
+        Self {
+            to_remove: indexed,
+            to_add,
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.to_remove.is_empty() && self.to_add.is_empty()
+    }
+}
+
+fn is_index_error(error: &anyhow::Error) -> bool {
+    error.is::<rusqlite::Error>()
 }

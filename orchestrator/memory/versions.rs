@@ -1,5 +1,7 @@
 //! Earlier texts of the files that agents rewrite.
 
+use std::cmp::Reverse;
+
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -17,29 +19,26 @@ pub fn keep(home: &Home, file: &Utf8Path, id: Id) -> Result<Option<Staged>> {
     Staged::copy(home.root(), file, &copy, id)
 }
 
-/// The latest first. An id's time is when that text was replaced.
+/// Lists a file's versions, latest first. An id's time is when that text was replaced.
 pub fn list(home: &Home, file: &Utf8Path) -> Result<Vec<(Id, Utf8PathBuf)>> {
-    let copies = store::list(&home.versions(file))?.into_iter();
-    let mut copies: Vec<(Id, _)> = copies
+    let mut copies: Vec<(Id, _)> = store::list(&home.versions(file))?
+        .into_iter()
         .filter_map(|path| Some((path.file_stem()?.parse().ok()?, path)))
         .collect();
     copies.sort_by_cached_key(|(id, path)| {
-        std::cmp::Reverse((
-            id.time(),
-            path.metadata().and_then(|file| file.modified()).ok(),
-        ))
+        let modified = path.metadata().and_then(|file| file.modified()).ok();
+        Reverse((id.time(), modified))
     });
     Ok(copies)
 }
 
-/// The text that it replaces becomes a version too.
+/// Puts a version back. The text that it replaces becomes a version too.
 pub fn restore(home: &Home, file: &Utf8Path, copy: &Utf8Path) -> Result<()> {
     let content = text::read_bytes(copy)?;
-    keep(home, file, Id::fresh())?
-        .iter()
-        .try_for_each(|kept| kept.publish(home.root()))?;
-    store::replace(
-        &file.canonicalize_utf8().unwrap_or_else(|_| file.to_owned()),
-        content,
-    )
+    if let Some(kept) = keep(home, file, Id::fresh())? {
+        kept.publish(home.root())?;
+    }
+    // If the file is a link, it stays one.
+    let target = file.canonicalize_utf8().unwrap_or_else(|_| file.to_owned());
+    store::replace(&target, content)
 }

@@ -3,12 +3,14 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, ensure};
+use reqwest::RequestBuilder;
+use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::{Client, Fault, count_at};
 use crate::config::{Model, Provider, Secret};
 
-/// A search waits for this, and can do without.
+/// A search waits for the call, and can do without it.
 const LONGEST_CALL: Duration = Duration::from_mins(2);
 
 /// A vector for each text, and the tokens if the provider counted them.
@@ -17,39 +19,51 @@ pub struct Embedded {
     pub tokens: Option<u64>,
 }
 
-impl Client {
-    /// Gemini takes at most 100 texts.
-    pub async fn embed(&self, model: &Model, texts: &[&str]) -> Result<Embedded> {
-        let provider = &model.provider;
-        let name = &model.id.name;
-        let key = model
-            .key
-            .as_ref()
-            .map_err(|cause| anyhow!("{cause}"))?
-            .as_ref()
-            .map(Secret::reveal);
-        let is_gemini =
-            model.id.provider.as_str() == "gemini" || provider.base_url.ends_with("/v1beta/openai");
-        let post = if is_gemini {
-            let native = Provider {
-                base_url: provider.base_url.trim_end_matches("/openai").into(),
-                ..provider.clone()
-            };
-            let request = |text| json!({"model": format!("models/{name}"), "content": {"parts": [{"text": text}]}});
-            let body = json!({"requests": texts.iter().map(request).collect::<Vec<_>>()});
-            let post = self.post(&native, &format!("/models/{name}:batchEmbedContents"), None);
-            post.map(|post| {
-                key.into_iter()
-                    .fold(post, |post, key| post.header("x-goog-api-key", key))
-                    .body(body.to_string())
-            })
+#[derive(Clone, Copy)]
+enum Format {
+    OpenAi,
+    Gemini,
+}
+
+impl Format {
+    fn of(model: &Model) -> Self {
+        if model.id.provider.as_str() == "gemini"
+            || model.provider.base_url.ends_with("/v1beta/openai")
+        {
+            Self::Gemini
         } else {
-            self.post(provider, "/embeddings", key)
-                .map(|post| post.body(json!({"model": name, "input": texts}).to_string()))
+            Self::OpenAi
+        }
+    }
+
+    /// Returns the vectors in a reply, in the order of their texts. A malformed one is left out.
+    fn vectors(self, reply: &Value) -> Vec<Vec<f32>> {
+        let (list, field) = match self {
+            Self::OpenAi => ("data", "embedding"),
+            Self::Gemini => ("embeddings", "values"),
         };
-        let response = post
+        let mut items: Vec<_> = reply[list].as_array().into_iter().flatten().collect();
+        items.sort_by_key(|item| count_at(item, "/index"));
+        items
+            .into_iter()
+            .filter_map(|item| Vec::deserialize(&item[field]).ok())
+            .collect()
+    }
+}
+
+impl Client {
+    /// Embeds the texts in one call. Gemini takes at most 100.
+    pub async fn embed(&self, model: &Model, texts: &[String]) -> Result<Embedded> {
+        let key = model.key.as_ref().map_err(|cause| anyhow!("{cause}"))?;
+        let key = key.as_ref().map(Secret::reveal);
+        let format = Format::of(model);
+        let request = match format {
+            Format::OpenAi => self.openai_embed_request(model, key, texts),
+            Format::Gemini => self.gemini_embed_request(model, key, texts),
+        };
+        let response = request
             .map_err(|fault| anyhow!(fault.cause))?
-            .timeout(provider.timeout.min(LONGEST_CALL))
+            .timeout(model.provider.timeout.min(LONGEST_CALL))
             .send()
             .await?;
         let status = response.status();
@@ -60,21 +74,7 @@ impl Client {
         );
 
         let reply: Value = serde_json::from_str(&body).context("its reply is not JSON")?;
-        let (list, field) = if is_gemini {
-            ("embeddings", "values")
-        } else {
-            ("data", "embedding")
-        };
-        let mut items: Vec<_> = reply[list].as_array().into_iter().flatten().collect();
-        items.sort_by_key(|item| count_at(item, "/index"));
-        let vector = |item: &&Value| {
-            item[field]
-                .as_array()?
-                .iter()
-                .map(|number| Some(number.as_f64()? as f32))
-                .collect()
-        };
-        let vectors: Vec<Vec<_>> = items.iter().filter_map(vector).collect();
+        let vectors = format.vectors(&reply);
         ensure!(
             vectors.len() == texts.len() && !vectors.iter().any(Vec::is_empty),
             "its reply lacks a vector for each text"
@@ -83,5 +83,39 @@ impl Client {
             vectors,
             tokens: reply["usage"]["prompt_tokens"].as_u64(),
         })
+    }
+
+    fn openai_embed_request(
+        &self,
+        model: &Model,
+        key: Option<&str>,
+        texts: &[String],
+    ) -> Result<RequestBuilder, Fault> {
+        let body = json!({"model": model.id.name, "input": texts});
+        Ok(self
+            .post(&model.provider, "/embeddings", key)?
+            .body(body.to_string()))
+    }
+
+    fn gemini_embed_request(
+        &self,
+        model: &Model,
+        key: Option<&str>,
+        texts: &[String],
+    ) -> Result<RequestBuilder, Fault> {
+        let native = Provider {
+            base_url: model.provider.base_url.trim_end_matches("/openai").into(),
+            ..model.provider.clone()
+        };
+        let name = format!("models/{}", model.id.name);
+        let mut request = self.post(&native, &format!("/{name}:batchEmbedContents"), None)?;
+        if let Some(key) = key {
+            request = request.header("x-goog-api-key", key);
+        }
+        let items: Vec<_> = texts
+            .iter()
+            .map(|text| json!({"model": name, "content": {"parts": [{"text": text}]}}))
+            .collect();
+        Ok(request.body(json!({"requests": items}).to_string()))
     }
 }
