@@ -14,7 +14,7 @@ use crate::text;
 pub const CASES: &str = "cases.yaml";
 pub const FEEDBACK: &str = "feedback.md";
 pub const RESULTS: &str = "results.md";
-const MOST: usize = 100;
+const MOST_CASES: usize = 100;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -41,7 +41,7 @@ fn one_or_more<'de, D: Deserializer<'de>>(written: D) -> Result<Vec<String>, D::
     })
 }
 
-/// One of the three files, in a skill's folder.
+/// Returns the path of [`CASES`], [`FEEDBACK`] or [`RESULTS`] in a skill's folder.
 pub fn file(folder: &Utf8Path, name: &str) -> Utf8PathBuf {
     any_case(&any_case(folder, "evals"), name)
 }
@@ -49,37 +49,34 @@ pub fn file(folder: &Utf8Path, name: &str) -> Utf8PathBuf {
 pub fn parse(text: &str) -> Result<Vec<Case>> {
     let cases: Vec<Case> = serde_saphyr::from_str(text)?;
     ensure!(
-        (1..=MOST).contains(&cases.len()),
-        "it needs from 1 to {MOST} cases"
+        (1..=MOST_CASES).contains(&cases.len()),
+        "it needs from 1 to {MOST_CASES} cases"
     );
-    for Case {
-        name,
-        contains,
-        lacks,
-        matches,
-        uses,
-        notify,
-        ..
-    } in &cases
-    {
-        let has_check = [contains, lacks, uses].iter().any(|it| !it.is_empty())
-            || matches.is_some()
-            || notify.is_some();
-        ensure!(
-            has_check,
-            "`{name}` checks nothing; give it `contains`, `lacks`, `matches`, `uses` or `notify`"
-        );
-        matches
-            .as_deref()
-            .map(Regex::new)
-            .transpose()
-            .with_context(|| format!("in `matches` of `{name}`"))?;
+    for case in &cases {
+        case.validate()?;
     }
     Ok(cases)
 }
 
 impl Case {
-    /// The checks that a finished run fails.
+    fn validate(&self) -> Result<()> {
+        let name = &self.name;
+        let has_check = !self.contains.is_empty()
+            || !self.lacks.is_empty()
+            || !self.uses.is_empty()
+            || self.matches.is_some()
+            || self.notify.is_some();
+        ensure!(
+            has_check,
+            "`{name}` checks nothing; give it `contains`, `lacks`, `matches`, `uses` or `notify`"
+        );
+        if let Some(pattern) = &self.matches {
+            Regex::new(pattern).with_context(|| format!("in `matches` of `{name}`"))?;
+        }
+        Ok(())
+    }
+
+    /// Describes each check that a finished run fails.
     pub fn faults(&self, run: &History, is_silent: impl Fn(&str) -> bool) -> Vec<String> {
         let (reply, has_notified) = match run.state.ending() {
             Some(Ending::Done(reply)) => (reply, !is_silent(reply)),
@@ -87,43 +84,34 @@ impl Case {
             Some(Ending::Failed { cause, .. }) => return vec![format!("it failed: {cause}")],
             None => return vec!["it has not finished".into()],
         };
-        let has = |part: &&String| reply.to_lowercase().contains(&part.to_lowercase());
-        let used = tools_used(run);
-        let is_unmatched =
-            |pattern: &&String| !Regex::new(pattern).is_ok_and(|pattern| pattern.is_match(reply));
+        let reply_has = |part: &str| reply.to_lowercase().contains(&part.to_lowercase());
         let mut faults = Vec::new();
-        faults.extend(
-            self.contains
-                .iter()
-                .filter(|it| !has(it))
-                .map(|it| format!("it lacks `{}`", text::gist(it, 60))),
-        );
-        faults.extend(
-            self.lacks
-                .iter()
-                .filter(has)
-                .map(|it| format!("it contains `{}`", text::gist(it, 60))),
-        );
-        faults.extend(
-            self.matches
-                .iter()
-                .filter(is_unmatched)
-                .map(|it| format!("it doesn't match /{it}/")),
-        );
-        faults.extend(
-            self.uses
-                .iter()
-                .filter(|it| !used.contains(it))
-                .map(|it| format!("it never used `{it}`")),
-        );
-        faults.extend((self.notify == Some(!has_notified)).then(|| {
-            if has_notified {
-                "it notified"
-            } else {
-                "it was silent"
+        for wanted in &self.contains {
+            if !reply_has(wanted) {
+                faults.push(format!("it lacks `{}`", text::gist(wanted, 60)));
             }
-            .into()
-        }));
+        }
+        for unwanted in &self.lacks {
+            if reply_has(unwanted) {
+                faults.push(format!("it contains `{}`", text::gist(unwanted, 60)));
+            }
+        }
+        if let Some(pattern) = &self.matches
+            && !Regex::new(pattern).is_ok_and(|regex| regex.is_match(reply))
+        {
+            faults.push(format!("it doesn't match /{pattern}/"));
+        }
+        let used = tools_used(run);
+        for tool in &self.uses {
+            if !used.contains(&tool) {
+                faults.push(format!("it never used `{tool}`"));
+            }
+        }
+        match self.notify {
+            Some(true) if !has_notified => faults.push("it was silent".into()),
+            Some(false) if has_notified => faults.push("it notified".into()),
+            _ => {}
+        }
         faults
     }
 }

@@ -13,19 +13,23 @@ use crate::name::Name;
 use crate::store::{self, Staged, V1};
 
 #[derive(Serialize, Deserialize)]
-struct Mark {
+struct LastNotice {
     v: V1,
     notified_at: Time,
 }
 
-/// How long ago it notified, if that is within `span`. A time in the future comes from a wrong
-/// clock, and silences nothing.
+/// Returns how long ago the skill notified, if that is within `span`.
 pub fn running(home: &Home, agent: &Name, skill: &str, span: Duration) -> Result<Option<Duration>> {
-    let mark = store::load::<Mark>(&path(home, agent, skill))?;
-    // A little short, or a daily job would find the mark of three days ago a moment too young.
-    Ok(mark
-        .and_then(|mark| (clock::now() - mark.notified_at).to_std().ok())
-        .filter(|age| *age < span - span / 1_000))
+    let Some(last) = store::load::<LastNotice>(&path(home, agent, skill))? else {
+        return Ok(None);
+    };
+    // A time in the future comes from a wrong clock, and silences nothing.
+    let Ok(age) = (clock::now() - last.notified_at).to_std() else {
+        return Ok(None);
+    };
+    // A cooldown ends a little early. Otherwise one of three days would outlast a daily job's third
+    // slot by a moment.
+    Ok((age < span - span / 1_000).then_some(age))
 }
 
 pub fn start(home: &Home, agent: &Name, skill: &str, notified_at: Time, id: Id) -> Result<Staged> {
@@ -33,7 +37,7 @@ pub fn start(home: &Home, agent: &Name, skill: &str, notified_at: Time, id: Id) 
         home.root(),
         &path(home, agent, skill),
         id,
-        store::json(&Mark { v: V1, notified_at })?,
+        store::json(&LastNotice { v: V1, notified_at })?,
     )
 }
 

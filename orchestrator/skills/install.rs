@@ -16,9 +16,9 @@ use crate::team::{Skill, Team};
 use crate::{store, text};
 
 const MOST_FILES: usize = 2_000;
-const LARGEST: u64 = 50 << 20;
-const SCRIPTS: [&str; 9] = ["py", "sh", "bash", "js", "mjs", "cjs", "ts", "rb", "pl"];
-const CLONE_TIME: Duration = Duration::from_mins(5);
+const LARGEST_SKILL: u64 = 50 << 20;
+const SCRIPT_EXTENSIONS: [&str; 9] = ["py", "sh", "bash", "js", "mjs", "cjs", "ts", "rb", "pl"];
+const CLONE_TIMEOUT: Duration = Duration::from_mins(5);
 
 const INSTRUCTIONS: &str = "Say here, in steps, how the job is done, and what a good result looks \
                             like.\nKeep scripts in this folder, and name them as \
@@ -41,23 +41,22 @@ impl Contents {
             links: Vec::new(),
         };
         let mut size = 0;
-        let mut left = store::list(folder)?;
-        while let Some(path) = left.pop() {
-            let kind = path.symlink_metadata()?;
+        let mut unvisited = store::list(folder)?;
+        while let Some(path) = unvisited.pop() {
+            let metadata = path.symlink_metadata()?;
             let within = path.strip_prefix(folder)?.to_owned();
-            if kind.is_dir() {
-                left.extend(store::list(&path)?);
+            if metadata.is_dir() {
+                unvisited.extend(store::list(&path)?);
                 continue;
             }
-            size += kind.len();
-            if kind.is_file() {
-                &mut contents.files
+            size += metadata.len();
+            if metadata.is_file() {
+                contents.files.push(within);
             } else {
-                &mut contents.links
+                contents.links.push(within);
             }
-            .push(within);
             ensure!(
-                size <= LARGEST && contents.files.len() <= MOST_FILES,
+                size <= LARGEST_SKILL && contents.files.len() <= MOST_FILES,
                 "{folder} holds over 50 MiB or {MOST_FILES} files; take out what the skill \
                  doesn't need"
             );
@@ -66,9 +65,12 @@ impl Contents {
         Ok(contents)
     }
 
+    /// Describes the files for the owner, in a line for each kind.
     pub fn remarks(&self) -> impl Iterator<Item = String> {
-        let is_script =
-            |file: &&Utf8PathBuf| file.extension().is_none_or(|end| SCRIPTS.contains(&end));
+        let is_script = |file: &&Utf8PathBuf| {
+            file.extension()
+                .is_none_or(|extension| SCRIPT_EXTENSIONS.contains(&extension))
+        };
         let (scripts, others): (Vec<_>, Vec<_>) = self.files.iter().partition(is_script);
         [
             labelled("Scripts", scripts),
@@ -80,29 +82,19 @@ impl Contents {
     }
 }
 
-/// What a skill asks for, a line for each kind. It gets none of it by asking.
-pub fn demands(
-    Skill {
+/// Describes what a skill asks for, in a line for each kind. It gets none of it by asking.
+pub fn demands(skill: &Skill) -> Vec<String> {
+    let Skill {
         requires,
         permissions,
         preapproved,
         body,
         ..
-    }: &Skill,
-) -> Vec<String> {
-    let hosts: BTreeSet<_> = (body.split("://").skip(1))
-        .filter_map(|rest| {
-            rest.split(|c: char| !c.is_alphanumeric() && !".-".contains(c))
-                .next()
-        })
-        .map(|host| host.trim_end_matches('.'))
-        .filter(|host| host.contains('.'))
-        .collect();
+    } = skill;
     let tools = match permissions.tools.as_deref() {
         None => Some("Tools: whatever the agent has".into()),
-        Some(globs) => {
-            labelled("Tools", globs.iter().map(|it| it.glob())).or(Some("Tools: none".into()))
-        }
+        Some([]) => Some("Tools: none".into()),
+        Some(tools) => labelled("Tools", tools.iter().map(|tool| tool.glob())),
     };
     let lines = [
         tools,
@@ -120,11 +112,23 @@ pub fn demands(
         ),
         labelled("Variables", &requires.variables),
         labelled("OpenClaw's settings", &requires.settings),
-        labelled("Hosts that it names", hosts),
+        labelled("Hosts that it names", hosts_in(body)),
     ];
     lines.into_iter().flatten().collect()
 }
 
+/// Returns the hosts of the URLs in a text.
+fn hosts_in(text: &str) -> BTreeSet<&str> {
+    let ends_host = |c: char| !c.is_alphanumeric() && !".-".contains(c);
+    text.split("://")
+        .skip(1)
+        .filter_map(|rest| rest.split(ends_host).next())
+        .map(|host| host.trim_end_matches('.'))
+        .filter(|host| host.contains('.'))
+        .collect()
+}
+
+/// Lists the items after a label, unless there are none.
 fn labelled(label: &str, items: impl IntoIterator<Item = impl ToString>) -> Option<String> {
     let items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
     (!items.is_empty()).then(|| format!("{label}: {}", text::gist(&items.join(", "), 600)))
@@ -137,23 +141,19 @@ pub fn is_url(typed: &str) -> bool {
             .is_some_and(|(host, _)| host.contains('@'))
 }
 
-/// The latest commit. Links come as plain files, and nothing of the repository's is run.
+/// Clones the latest commit. Links come as plain files, and nothing of the repository's is run.
 pub fn clone(team: &Team, url: &str, into: &Utf8Path, stop: &Stop) -> Result<()> {
-    let words = "git -c protocol.ext.allow=never clone --quiet --depth 1 --config \
-                 core.symlinks=false --"
-        .split(' ');
-    let launch = Launch::owners(
-        team,
-        words
-            .chain([url, into.as_str()])
-            .map(String::from)
-            .collect(),
-        &[],
-    );
+    let command = "git -c protocol.ext.allow=never clone --quiet --depth 1 --config \
+                   core.symlinks=false --";
+    let words = command
+        .split(' ')
+        .chain([url, into.as_str()])
+        .map(String::from)
+        .collect();
+    let launch = Launch::owners(team, words, &[]).map_err(|cause| anyhow!(cause))?;
     let ran = launch
-        .map_err(|cause| anyhow!(cause))?
-        .run(CLONE_TIME, &|| stop.check().is_err());
-    let ran = ran.context("a URL needs git; install it")?;
+        .run(CLONE_TIMEOUT, &|| stop.is_asked())
+        .context("a URL needs git; install it")?;
     if ran.end != End::Exited(0) {
         bail!(
             "git could not clone it. {}: {}",
@@ -172,5 +172,6 @@ pub fn scaffold(folder: &Utf8Path, name: &Name, description: &str) -> Result<()>
     let text = format!(
         "---\nname: {quoted}\ndescription: {description}\n---\n\n# {name}\n\n{INSTRUCTIONS}"
     );
-    store::create(&folder.join(SKILL), text).map(drop)
+    store::create(&folder.join(SKILL), text)?;
+    Ok(())
 }

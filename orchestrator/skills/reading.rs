@@ -31,7 +31,7 @@ impl Reading {
         }
     }
 
-    /// None unless it is from the probe that the agent has now.
+    /// Loads the last reading, unless it is from another probe than the one that the agent has now.
     pub fn of(team: &Team, agent: &Agent) -> Result<Option<Self>> {
         let Some(probe) = &team.settings.rules(&agent.name).probe else {
             return Ok(None);
