@@ -21,87 +21,107 @@ struct Tool<'a> {
     input_schema: &'a Schema,
 }
 
-/// Leaves out `thinking`, `tool_choice` and sampling, since each is refused by some current model.
+/// Writes a request. It leaves out `thinking`, `tool_choice` and sampling, since each is refused by
+/// some current model.
 pub fn body(model: &Model, request: Request<'_>) -> String {
-    let mut messages = Vec::new();
-    for (place, turn) in request.turns.iter().enumerate() {
-        match turn {
-            Turn::User(text) => {
-                messages.push(("user", vec![json!({"type": "text", "text": text})]))
-            }
-            Turn::Model(reply, outcomes) => {
-                messages.extend(exchange(model, place, reply, outcomes))
-            }
-        }
-    }
-    messages.retain(|(_, blocks)| !blocks.is_empty());
-    // One mark serves later runs, and one the next step. A run without tools has no next step to
-    // pay for the write.
-    let mark = json!({"type": "ephemeral"});
-    if let Some(("user", blocks)) = messages.last_mut().filter(|_| !request.tools.is_empty())
-        && let Some(last) = blocks.last_mut()
-    {
-        last["cache_control"] = mark.clone();
-    }
     let mut body = json!({"model": model.id.name, "max_tokens": model.max_tokens, "stream": true});
     if let Some(effort) = &model.effort {
         body["output_config"] = json!({"effort": effort});
     }
-    // Every run adds to the day's note, and that must not spoil the cache of all that comes before
-    // it.
-    let parts = <[_; 2]>::from(
-        request
-            .system
-            .split_at_checked(request.lasting)
-            .unwrap_or((request.system, "")),
-    );
-    let block = |text| json!({"type": "text", "text": text, "cache_control": mark});
-    body["system"] = parts
-        .into_iter()
-        .filter(|part| !part.trim().is_empty())
-        .map(block)
-        .collect();
-    body["messages"] = messages
-        .into_iter()
-        .map(|(role, content)| json!({"role": role, "content": content}))
-        .collect();
-    let tools = request.tools.iter();
-    offer::body(
-        &body,
-        tools.map(|it| Tool {
-            name: &it.name,
-            description: &it.description,
-            input_schema: &it.parameters,
-        }),
-    )
+    body["system"] = system_blocks(request);
+    body["messages"] = messages(model, request);
+    let tools = request.tools.iter().map(|tool| Tool {
+        name: &tool.name,
+        description: &tool.description,
+        input_schema: &tool.parameters,
+    });
+    offer::body(&body, tools)
 }
 
-/// A reply and its outcomes. Raw blocks go back only to the provider that signed them.
-fn exchange(
+/// The system prompt is cached in two blocks. Every run adds to the day's note, and that must not
+/// spoil the cache of all that comes before it.
+fn system_blocks(request: Request<'_>) -> Value {
+    let (lasting, changing) = request
+        .system
+        .split_at_checked(request.lasting)
+        .unwrap_or((request.system, ""));
+    [lasting, changing]
+        .into_iter()
+        .filter(|text| !text.trim().is_empty())
+        .map(|text| json!({"type": "text", "text": text, "cache_control": cache_breakpoint()}))
+        .collect()
+}
+
+fn messages(model: &Model, request: Request<'_>) -> Value {
+    let mut messages = Vec::new();
+    for (position, turn) in request.turns.iter().enumerate() {
+        match turn {
+            Turn::User(text) => messages.push(("user", vec![text_block(text)])),
+            Turn::Model(reply, outcomes) => {
+                messages.extend(reply_and_results(model, position, reply, outcomes))
+            }
+        }
+    }
+    messages.retain(|(_, blocks)| !blocks.is_empty());
+    // A breakpoint at the end serves the next step. A run without tools has no next step to pay for
+    // the write.
+    if !request.tools.is_empty()
+        && let Some(("user", blocks)) = messages.last_mut()
+        && let Some(last) = blocks.last_mut()
+    {
+        last["cache_control"] = cache_breakpoint();
+    }
+    messages
+        .into_iter()
+        .map(|(role, content)| json!({"role": role, "content": content}))
+        .collect()
+}
+
+/// Returns a reply and its outcomes as two messages, each a role and its blocks.
+fn reply_and_results(
     model: &Model,
-    place: usize,
+    position: usize,
     reply: &Reply,
     outcomes: &[Outcome],
 ) -> [(&'static str, Vec<Value>); 2] {
+    // Raw blocks go back only to the provider that signed them.
     let native = reply
         .raw
         .as_array()
         .filter(|_| reply.model.provider == model.id.provider);
-    let id = |index| reply.call_id(native.is_some(), place, index);
-    let mut said = native.cloned().unwrap_or_else(|| {
-        let calls = reply.calls.iter().enumerate();
-        let calls = calls.map(|(index, call)| tool_use(&id(index), call));
-        std::iter::once(json!({"type": "text", "text": reply.text}))
-            .chain(calls)
-            .collect()
+    let call_id = |index| reply.call_id(native.is_some(), position, index);
+    let mut blocks = native.cloned().unwrap_or_else(|| {
+        let mut blocks = vec![text_block(&reply.text)];
+        for (index, call) in reply.calls.iter().enumerate() {
+            blocks.push(tool_use(&call_id(index), call));
+        }
+        blocks
     });
     // The API writes empty text blocks, and refuses to read them.
-    said.retain(|block| block["type"] != "text" || !text_at(block, "/text").trim().is_empty());
-    let result = |(index, outcome): (usize, &Outcome)| json!({"type": "tool_result", "tool_use_id": id(index), "content": outcome.text, "is_error": outcome.is_error});
-    [
-        ("assistant", said),
-        ("user", outcomes.iter().enumerate().map(result).collect()),
-    ]
+    blocks.retain(|block| block["type"] != "text" || !text_at(block, "/text").trim().is_empty());
+    let results = outcomes
+        .iter()
+        .enumerate()
+        .map(|(index, outcome)| tool_result(&call_id(index), outcome))
+        .collect();
+    [("assistant", blocks), ("user", results)]
+}
+
+fn cache_breakpoint() -> Value {
+    json!({"type": "ephemeral"})
+}
+
+fn text_block(text: &str) -> Value {
+    json!({"type": "text", "text": text})
+}
+
+fn tool_result(id: &str, outcome: &Outcome) -> Value {
+    json!({
+        "type": "tool_result",
+        "tool_use_id": id,
+        "content": outcome.text,
+        "is_error": outcome.is_error,
+    })
 }
 
 fn tool_use(id: &str, call: &Call) -> Value {
@@ -114,6 +134,7 @@ pub struct Message {
     has_tools: bool,
     blocks: BTreeMap<u64, Block>,
     usage: Map<String, Value>,
+    /// The object that holds the `stop_reason`.
     ending: Value,
     stopped: bool,
 }
@@ -121,6 +142,7 @@ pub struct Message {
 #[derive(Default)]
 struct Block {
     fields: Map<String, Value>,
+    /// A tool call's arguments so far, which are not valid JSON until the last piece.
     partial_input: String,
 }
 
@@ -260,7 +282,7 @@ impl Message {
         );
     }
 
-    /// Counts are totals so far, so a later one replaces an earlier.
+    /// Takes in token counts. They are totals so far, so a later one replaces an earlier.
     fn count(&mut self, usage: &Value) {
         let known = usage
             .as_object()
@@ -279,15 +301,13 @@ impl Message {
             "model_context_window_exceeded" => Finish::WindowFull,
             "schema_enforcement_failed" => Finish::Garbled,
             "refusal" => {
-                let details = ["category", "explanation"]
-                    .map(|key| text_at(&self.ending["stop_details"], &format!("/{key}")));
-                Finish::Refused(
-                    details
-                        .into_iter()
-                        .filter(|detail| !detail.is_empty())
-                        .collect::<Vec<_>>()
-                        .join(": "),
-                )
+                let details = &self.ending["stop_details"];
+                let mut parts = vec![
+                    text_at(details, "/category"),
+                    text_at(details, "/explanation"),
+                ];
+                parts.retain(|part| !part.is_empty());
+                Finish::Refused(parts.join(": "))
             }
             // `end_turn`, `tool_use`, `stop_sequence`, and whatever a compatible server calls them.
             _ => Finish::Whole,
@@ -302,7 +322,8 @@ impl Block {
             "thinking_delta" => "thinking",
             "signature_delta" => "signature",
             "input_json_delta" => {
-                return self.partial_input.push_str(text_at(delta, "/partial_json"));
+                self.partial_input.push_str(text_at(delta, "/partial_json"));
+                return;
             }
             _ => return,
         };

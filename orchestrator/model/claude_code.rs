@@ -9,16 +9,27 @@ use crate::text;
 
 pub const PROGRAM: &str = "claude";
 
-/// It holds the key and has the network, so it gets no shell, and nothing in its folder may configure it.
-#[rustfmt::skip]
+/// Claude Code holds the key and has the network, so it gets no shell, and nothing in its folder
+/// may configure it.
 const FLAGS: [&str; 13] = [
-    "--print", "--output-format=json", "--restricted", "--safe-mode", "--strict-mcp-config", "--no-session-persistence",
-    "--setting-sources=", "--tools", "Read,Edit,Write,Glob,Grep", "--permission-mode", "acceptEdits", "--permission-prompts", "none",
+    "--print",
+    "--output-format=json",
+    "--restricted",
+    "--safe-mode",
+    "--strict-mcp-config",
+    "--no-session-persistence",
+    "--setting-sources=",
+    "--tools",
+    "Read,Edit,Write,Glob,Grep",
+    "--permission-mode",
+    "acceptEdits",
+    "--permission-prompts",
+    "none",
 ];
 
 pub struct Report {
     pub reply: Result<Reply, String>,
-    /// None if it printed no report.
+    /// This is `None` if Claude Code reported no cost.
     pub spent: Option<(Tokens, Usd)>,
 }
 
@@ -58,8 +69,7 @@ pub fn environment(model: &Model, key: Option<&Secret>) -> [(String, String); 5]
     all.map(|(name, value)| (name.to_owned(), value.to_owned()))
 }
 
-/// Neither the exit status nor `subtype` tells success: an API error is a "success", and a refused
-/// tool exits 0.
+/// Reads the report that Claude Code printed.
 pub fn read(model: &Model, output: &str) -> Report {
     let first = serde_json::Deserializer::from_str(output)
         .into_iter::<Value>()
@@ -79,50 +89,57 @@ pub fn read(model: &Model, output: &str) -> Report {
         cache_write: count_at(&raw, "/usage/cache_creation_input_tokens"),
         output: count_at(&raw, "/usage/output_tokens"),
     };
-    // Its own figure is at list prices, and it has not heard of the owner's.
-    let cost = |own: f64| {
-        if model.price.is_listed_for(&model.id.name) {
-            own.into()
-        } else {
-            model.price.cost(tokens)
-        }
-    };
     let spent = raw["total_cost_usd"]
         .as_f64()
-        .filter(|own| *own >= 0.0)
-        .map(|own| (tokens, cost(own)));
-    let result = text_at(&raw, "/result").trim();
-    let reply = match (text_at(&raw, "/subtype"), text_at(&raw, "/stop_reason")) {
-        ("error_max_budget_usd", _) => {
-            Err("it spent `claude_code_usd`, which is under [limits]".into())
-        }
-        ("error_max_turns", _) => {
-            Err("it was not done within `steps`, which is under [limits]".into())
-        }
-        ("success", reason @ ("max_tokens" | "refusal")) => {
-            Err(format!("its reply ended in `{reason}`"))
-        }
-        ("success", _) if raw["is_error"] != true && !result.is_empty() => {
-            let denials = raw["permission_denials"].as_array().into_iter().flatten();
-            let refused: String = denials
-                .map(|it| format!("\n[It was refused `{}`.]", text_at(it, "/tool_name")))
-                .collect();
-            let model = model.id.clone();
-            let text = format!("{result}{refused}");
-            Ok(Reply {
-                model,
-                text,
-                calls: Vec::new(),
-                finish: Finish::Whole,
-                tokens,
-                uncounted: false,
-                raw: Value::Null,
-            })
-        }
-        (subtype, _) => Err([result, text_at(&raw, "/errors/0"), subtype]
-            .into_iter()
-            .find(|it| !it.is_empty())
-            .map_or_else(String::new, |it| text::gist(it, 400))),
-    };
+        .filter(|reported| *reported >= 0.0)
+        .map(|reported| (tokens, cost(model, tokens, reported)));
+    let reply = answer(&raw).map(|text| Reply {
+        model: model.id.clone(),
+        text,
+        calls: Vec::new(),
+        finish: Finish::Whole,
+        tokens,
+        uncounted: false,
+        raw: Value::Null,
+    });
     Report { reply, spent }
+}
+
+/// Claude Code reports its cost at list prices, which is wrong if the owner has set others.
+fn cost(model: &Model, tokens: Tokens, reported: f64) -> Usd {
+    if model.price.is_listed_for(&model.id.name) {
+        reported.into()
+    } else {
+        model.price.cost(tokens)
+    }
+}
+
+/// Returns the answer in a report, or why there is none. Neither the exit status nor `subtype`
+/// alone tells success: an API error is a "success", and a refused tool exits 0.
+fn answer(report: &Value) -> Result<String, String> {
+    let result = text_at(report, "/result").trim();
+    let stop_reason = text_at(report, "/stop_reason");
+    match text_at(report, "/subtype") {
+        "error_max_budget_usd" => Err("it spent `claude_code_usd`, which is under [limits]".into()),
+        "error_max_turns" => Err("it was not done within `steps`, which is under [limits]".into()),
+        "success" if matches!(stop_reason, "max_tokens" | "refusal") => {
+            Err(format!("its reply ended in `{stop_reason}`"))
+        }
+        "success" if report["is_error"] != true && !result.is_empty() => {
+            let mut text = result.to_owned();
+            for denial in report["permission_denials"]
+                .as_array()
+                .into_iter()
+                .flatten()
+            {
+                text += &format!("\n[It was refused `{}`.]", text_at(denial, "/tool_name"));
+            }
+            Ok(text)
+        }
+        subtype => {
+            let explanations = [result, text_at(report, "/errors/0"), subtype];
+            let best = explanations.into_iter().find(|text| !text.is_empty());
+            Err(text::gist(best.unwrap_or_default(), 400))
+        }
+    }
 }

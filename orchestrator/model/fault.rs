@@ -37,7 +37,7 @@ pub enum Trouble {
     Unreachable,
     NoSuchModel,
     RateLimit,
-    /// It takes requests and then breaks. One request may be the cause.
+    /// The provider takes requests and then breaks. One request may be the cause.
     Failing,
 }
 
@@ -76,7 +76,7 @@ impl Fault {
         }
     }
 
-    /// A reply that began and did not end.
+    /// Makes the fault for a reply that began and did not end.
     pub(super) fn broken(cause: impl Into<String>) -> Self {
         Self {
             billable: true,
@@ -88,22 +88,20 @@ impl Fault {
         let json: Value = serde_json::from_str(body).unwrap_or_default();
         // Gemini wraps its errors in an array.
         let json = json.get(0).unwrap_or(&json);
-        let said = ["/error/message", "/error", "/message"].map(|pointer| text_at(json, pointer));
-        let said = said
+        let message = ["/error/message", "/error", "/message"]
             .into_iter()
+            .map(|pointer| text_at(json, pointer))
             .find(|text| !text.is_empty())
             .unwrap_or(body);
-        let cause = format!("HTTP {status} {}", text::gist(said, 300));
+        let mut cause = format!("HTTP {status} {}", text::gist(message, 300));
         // Some servers repeat the key in their complaint, and half of one can't be masked.
-        let cause = if cause.ends_with('…') {
-            format!("{}…", text::without_last_word(&cause))
-        } else {
-            cause
-        };
-        Self::new(sort(status, &body.to_lowercase()), cause.trim_end())
+        if cause.ends_with('…') {
+            cause = format!("{}…", text::without_last_word(&cause));
+        }
+        Self::new(classify(status, &body.to_lowercase()), cause.trim_end())
     }
 
-    /// An error that came inside a reply with status 200.
+    /// Makes the fault for an error that came inside a reply with status 200.
     pub(super) fn of_event(event: &Value, billable: bool) -> Self {
         let code = event
             .pointer("/error/code")
@@ -125,7 +123,7 @@ impl Fault {
     }
 }
 
-fn sort(status: u16, body: &str) -> FaultKind {
+fn classify(status: u16, body: &str) -> FaultKind {
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
     FaultKind::Provider(match status {
         402 => Trouble::Credit,

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 
 use super::stream::Assembler;
 use super::{
-    Call, Fault, Finish, Reply, Request, ToolSpec, Turn, count_at, offer, repair, text_at,
+    Call, Fault, Finish, Outcome, Reply, Request, ToolSpec, Turn, count_at, offer, repair, text_at,
 };
 use crate::config::{Model, ModelId, Tokens};
 
@@ -21,6 +21,8 @@ const GROWING: [&str; 7] = [
     "text",
     "summary",
 ];
+/// A piece may continue one of this many last items. Looking no further keeps a long list cheap.
+const OPEN_ITEMS: usize = 64;
 
 #[derive(Serialize)]
 #[serde(tag = "type", rename = "function")]
@@ -30,24 +32,20 @@ struct Tool<'a> {
 
 pub fn body(model: &Model, request: Request<'_>) -> String {
     let mut messages = vec![json!({"role": "system", "content": request.system})];
-    for (place, turn) in request.turns.iter().enumerate() {
+    for (position, turn) in request.turns.iter().enumerate() {
         match turn {
             Turn::User(text) => messages.push(json!({"role": "user", "content": text})),
             Turn::Model(reply, outcomes) => {
                 // Servers hide signatures and reasoning in fields of their own, and want them back.
                 let is_native = reply.raw.is_object() && reply.model.provider == model.id.provider;
-                messages.push(if is_native {
-                    reply.raw.clone()
+                if is_native {
+                    messages.push(reply.raw.clone());
                 } else {
-                    foreign(model, place, reply)
-                });
+                    messages.push(foreign_reply(model, position, reply));
+                }
                 for (index, outcome) in outcomes.iter().enumerate() {
-                    let content = format!(
-                        "{}{}",
-                        if outcome.is_error { "Error: " } else { "" },
-                        outcome.text
-                    );
-                    messages.push(json!({"role": "tool", "tool_call_id": reply.call_id(is_native, place, index), "content": content}));
+                    let id = reply.call_id(is_native, position, index);
+                    messages.push(tool_result(&id, outcome));
                 }
             }
         }
@@ -65,35 +63,42 @@ pub fn body(model: &Model, request: Request<'_>) -> String {
     )
 }
 
-/// Another provider's reply, with stand-ins for what DeepSeek and Gemini insist on getting back.
-fn foreign(model: &Model, place: usize, reply: &Reply) -> Value {
+/// The format has no flag for an error, so the text says it.
+fn tool_result(id: &str, outcome: &Outcome) -> Value {
+    let prefix = if outcome.is_error { "Error: " } else { "" };
+    json!({"role": "tool", "tool_call_id": id, "content": format!("{prefix}{}", outcome.text)})
+}
+
+/// Writes another provider's reply, with stand-ins for what DeepSeek and Gemini insist on getting
+/// back.
+fn foreign_reply(model: &Model, position: usize, reply: &Reply) -> Value {
     let mut message = json!({"role": "assistant", "content": reply.text});
     if model.provider.base_url.contains("deepseek") {
         message["reasoning_content"] = "".into();
     }
-    let written = |(index, call)| {
+    let mut calls = Vec::new();
+    for (index, call) in reply.calls.iter().enumerate() {
         let mut written = json!({});
-        write_call(&mut written, &reply.call_id(false, place, index), call);
+        write_call(&mut written, &reply.call_id(false, position, index), call);
         if model.provider.base_url.contains("googleapis") {
             written["extra_content"] =
                 json!({"google": {"thought_signature": "skip_thought_signature_validator"}});
         }
-        written
-    };
-    if !reply.calls.is_empty() {
-        message["tool_calls"] = reply.calls.iter().enumerate().map(written).collect();
+        calls.push(written);
+    }
+    if !calls.is_empty() {
+        message["tool_calls"] = calls.into();
     }
     message
 }
 
 /// Writes a call in the form that every server accepts, beside whatever else the object holds.
 fn write_call(object: &mut Value, id: &str, call: &Call) {
-    if !object.is_object() {
+    if let Some(fields) = object.as_object_mut() {
+        fields.shift_remove("index");
+    } else {
         *object = json!({});
     }
-    object
-        .as_object_mut()
-        .and_then(|fields| fields.shift_remove("index"));
     object["id"] = id.into();
     object["type"] = "function".into();
     object["function"] =
@@ -230,7 +235,7 @@ impl Assembler for Completion {
     }
 }
 
-/// `prompt_tokens` includes the cached ones here.
+/// Reads the token counts. In this format, `prompt_tokens` includes the cached ones.
 fn tokens(usage: &Value) -> Tokens {
     let prompt = count_at(usage, "/prompt_tokens");
     let hits = count_at(usage, "/prompt_tokens_details/cached_tokens")
@@ -249,33 +254,19 @@ fn tokens(usage: &Value) -> Tokens {
     }
 }
 
+/// Adds a chunk's delta to the message so far.
 fn merge(whole: &mut Map<String, Value>, delta: &Map<String, Value>) {
     for (key, piece) in delta.iter().filter(|(_, piece)| !piece.is_null()) {
         match (whole.entry(key).or_insert(Value::Null), piece) {
             (Value::String(text), Value::String(more)) if GROWING.contains(&key.as_str()) => {
-                text.push_str(more)
+                text.push_str(more);
             }
             (Value::String(_), Value::String(again)) if again.is_empty() => {}
             (Value::Object(fields), Value::Object(more)) => merge(fields, more),
+            (Value::Array(items), Value::Array(pieces)) => merge_items(items, pieces),
             (slot, Value::Array(pieces)) => {
-                let mut items = if let Value::Array(items) = slot.take() {
-                    items
-                } else {
-                    Vec::new()
-                };
-                for piece in pieces {
-                    // A piece continues one of the last few items; looking no further keeps a long
-                    // list cheap.
-                    let earlier = items
-                        .iter_mut()
-                        .rev()
-                        .take(64)
-                        .find(|item| continues(item, piece));
-                    match (earlier.and_then(Value::as_object_mut), piece.as_object()) {
-                        (Some(item), Some(piece)) => merge(item, piece),
-                        _ => items.push(piece.clone()),
-                    }
-                }
+                let mut items = Vec::new();
+                merge_items(&mut items, pieces);
                 *slot = items.into();
             }
             (slot, _) => *slot = piece.clone(),
@@ -283,17 +274,43 @@ fn merge(whole: &mut Map<String, Value>, delta: &Map<String, Value>) {
     }
 }
 
-/// Gemini sends each call whole and with no index, and some servers give every call the index 0.
+/// Merges each piece into the item that it continues, or else adds it as a new item.
+fn merge_items(items: &mut Vec<Value>, pieces: &[Value]) {
+    for piece in pieces {
+        let mut recent = items.iter_mut().rev().take(OPEN_ITEMS);
+        if let Some(Value::Object(item)) = recent.find(|item| continues(item, piece))
+            && let Value::Object(piece) = piece
+        {
+            merge(item, piece);
+        } else {
+            items.push(piece.clone());
+        }
+    }
+}
+
+/// Returns whether a piece belongs to an earlier item. The index alone doesn't tell: Gemini sends
+/// each call whole and with no index, and some servers give every call the index 0.
 fn continues(item: &Value, piece: &Value) -> bool {
-    let differs = |pointer| {
-        ![text_at(item, pointer), ""].contains(&text_at(piece, pointer))
-            && !text_at(item, pointer).is_empty()
+    let conflicts = |pointer| {
+        let old = text_at(item, pointer);
+        let new = text_at(piece, pointer);
+        !old.is_empty() && !new.is_empty() && old != new
     };
-    let is_named = !text_at(piece, "/function/name").is_empty();
-    let is_whole =
-        || serde_json::from_str::<Map<String, Value>>(text_at(item, "/function/arguments")).is_ok();
-    let starts_anew = is_named
-        && (piece["index"].is_null()
-            || (text_at(piece, "/function/arguments").starts_with('{') && is_whole()));
-    item["index"] == piece["index"] && !differs("/id") && !differs("/type") && !starts_anew
+    item["index"] == piece["index"]
+        && !conflicts("/id")
+        && !conflicts("/type")
+        && !starts_new_call(item, piece)
+}
+
+fn starts_new_call(item: &Value, piece: &Value) -> bool {
+    if text_at(piece, "/function/name").is_empty() {
+        return false;
+    }
+    if piece["index"].is_null() {
+        return true;
+    }
+    // Some servers repeat the name in every piece, so the earlier arguments must be whole too.
+    let earlier_arguments = text_at(item, "/function/arguments");
+    text_at(piece, "/function/arguments").starts_with('{')
+        && serde_json::from_str::<Map<String, Value>>(earlier_arguments).is_ok()
 }

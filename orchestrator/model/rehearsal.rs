@@ -9,21 +9,41 @@ use super::{Call, Finish, Reply, Request, Turn};
 use crate::config::{Model, Tokens};
 use crate::text;
 
-const MARK: &str = "[rehearsal]";
+const PREFIX: &str = "[rehearsal]";
 const COMMON: &str = "a about an and any are as at be by can do for from how i in into is it its \
                       me my of on one or our please the their them this to up us we what when why \
                       with you your";
 const DRAFT: &str = "work/drafts/draft.md";
 const FINAL: &str = "work/drafts/final.md";
 
+/// What the stand-in says, and the tool that it calls with which arguments.
+struct Step {
+    text: String,
+    call: Option<(&'static str, Value)>,
+}
+
+/// An agent or a persona that the system prompt lists.
+#[derive(Clone, Copy)]
+struct Candidate<'a> {
+    name: &'a str,
+    description: &'a str,
+}
+
+/// How well a candidate suits a task.
+struct Match<'a> {
+    name: &'a str,
+    score: f64,
+    reason: String,
+}
+
 pub fn reply(model: &Model, request: Request<'_>) -> Reply {
-    let (text, calls) = next_move(request);
-    let text = format!("{MARK} {text}");
-    let call = |(tool, arguments): (&str, Value)| Call {
+    let step = next_step(request);
+    let text = format!("{PREFIX} {}", step.text);
+    let call = step.call.map(|(tool, arguments)| Call {
         id: format!("call_{}", request.turns.len()),
         tool: tool.into(),
         arguments,
-    };
+    });
     let tokens = Tokens {
         input: request.system.len() as u64 / 4,
         output: text.len() as u64 / 4,
@@ -32,7 +52,7 @@ pub fn reply(model: &Model, request: Request<'_>) -> Reply {
     Reply {
         model: model.id.clone(),
         text,
-        calls: calls.into_iter().map(call).collect(),
+        calls: call.into_iter().collect(),
         finish: Finish::Whole,
         tokens,
         uncounted: false,
@@ -40,86 +60,114 @@ pub fn reply(model: &Model, request: Request<'_>) -> Reply {
     }
 }
 
-fn next_move(request: Request<'_>) -> (String, Option<(&'static str, Value)>) {
+fn next_step(request: Request<'_>) -> Step {
     let mut letter = "";
-    let mut heard = Vec::new();
+    let mut results = Vec::new();
     for turn in request.turns {
         match turn {
             Turn::User(text) => letter = text,
             Turn::Model(_, outcomes) => {
-                heard.extend(outcomes.iter().map(|outcome| outcome.text.as_str()))
+                results.extend(outcomes.iter().map(|outcome| outcome.text.as_str()))
             }
         }
     }
-    if request.tools.is_empty() {
-        let title = request
-            .system
-            .lines()
-            .find_map(|line| line.strip_prefix("# "))
-            .unwrap_or("A persona");
-        let task = text::gist(letter.split("\n\n<file").next().unwrap_or_default(), 200);
-        return (
-            format!("{title} would write here, on a real model. Its task: {task}"),
-            None,
-        );
-    }
     // A letter's first paragraph says who sent it.
     let task = letter.split_once("\n\n").map_or(letter, |(_, body)| body);
-    if request.tools.iter().any(|tool| tool.name == "broadcast") {
-        return match (
-            heard.first(),
-            ranked(task, &roster(request.system, "## Agents")).first(),
-        ) {
-            (Some(result), _) => (format!("The specialist has answered.\n\n{result}"), None),
-            (None, Some((agent, why))) => (
-                format!("This is for {agent}: {why}."),
-                Some(("handoff", json!({"to": agent, "task": task}))),
-            ),
-            (None, None) => ("There is nobody to hand this to.".into(), None),
+    // The tools tell the role: a persona has none, and only the central agent may broadcast.
+    if request.tools.is_empty() {
+        as_persona(request.system, letter)
+    } else if request.tools.iter().any(|tool| tool.name == "broadcast") {
+        as_central_agent(request.system, task, &results)
+    } else {
+        as_specialist(request.system, task, results.len())
+    }
+}
+
+fn as_persona(system: &str, letter: &str) -> Step {
+    let title = system
+        .lines()
+        .find_map(|line| line.strip_prefix("# "))
+        .unwrap_or("A persona");
+    let task = text::gist(letter.split("\n\n<file").next().unwrap_or_default(), 200);
+    Step {
+        text: format!("{title} would write here, on a real model. Its task: {task}"),
+        call: None,
+    }
+}
+
+/// Hands the task to the agent that suits it best, and then passes the result on.
+fn as_central_agent(system: &str, task: &str, results: &[&str]) -> Step {
+    if let Some(result) = results.first() {
+        return Step {
+            text: format!("The specialist has answered.\n\n{result}"),
+            call: None,
         };
     }
-    // The personas that the agent's own manual names, in the manual's order.
-    let everyone = roster(request.system, "## Personas");
-    let named_at = |name: &str| request.system.find(&format!("`{name}`"));
-    let mut own: Vec<_> = everyone
-        .iter()
-        .copied()
-        .filter(|(name, _)| named_at(name).is_some())
-        .collect();
-    own.sort_by_key(|(name, _)| named_at(name));
-    let mut cast = ranked(task, if own.is_empty() { &everyone } else { &own });
-    cast.truncate(2);
-    cast.sort_by_key(|(name, _)| named_at(name));
-    match (heard.len(), cast.get(heard.len())) {
-        (0, Some((name, why))) => (
-            format!("{name} goes first: {why}."),
-            Some((
-                "persona",
-                json!({"name": name, "task": task, "save_to": DRAFT}),
-            )),
-        ),
-        (_, Some((name, why))) => {
-            let arguments = json!({"name": name, "task": "Take the attached draft further.", "files": [DRAFT], "save_to": FINAL});
-            (
-                format!("{name} goes next: {why}."),
-                Some(("persona", arguments)),
-            )
+    match ranked(task, &roster(system, "## Agents")).first() {
+        Some(Match { name, reason, .. }) => Step {
+            text: format!("This is for {name}: {reason}."),
+            call: Some(("handoff", json!({"to": name, "task": task}))),
+        },
+        None => Step {
+            text: "There is nobody to hand this to.".into(),
+            call: None,
+        },
+    }
+}
+
+/// Has one persona write a draft, and a second take it further.
+fn as_specialist(system: &str, task: &str, steps_done: usize) -> Step {
+    let personas = choose_personas(system, task);
+    let Some(Match { name, reason, .. }) = personas.get(steps_done) else {
+        let names: Vec<_> = personas.iter().map(|persona| persona.name).collect();
+        return Step {
+            text: format!(
+                "Done, through {}. The files are in my work/drafts/.",
+                names.join(" and ")
+            ),
+            call: None,
+        };
+    };
+    if steps_done == 0 {
+        let arguments = json!({"name": name, "task": task, "save_to": DRAFT});
+        Step {
+            text: format!("{name} goes first: {reason}."),
+            call: Some(("persona", arguments)),
         }
-        (_, None) => {
-            let names: Vec<_> = cast.iter().map(|(name, _)| *name).collect();
-            (
-                format!(
-                    "Done, through {}. The files are in my work/drafts/.",
-                    names.join(" and ")
-                ),
-                None,
-            )
+    } else {
+        let arguments = json!({
+            "name": name,
+            "task": "Take the attached draft further.",
+            "files": [DRAFT],
+            "save_to": FINAL,
+        });
+        Step {
+            text: format!("{name} goes next: {reason}."),
+            call: Some(("persona", arguments)),
         }
     }
 }
 
-/// The `- name: description` lines under a heading.
-fn roster<'a>(system: &'a str, heading: &str) -> Vec<(&'a str, &'a str)> {
+/// Returns the two personas that suit the task best. If the agent's own manual names any, they are
+/// picked from those, and put in the manual's order.
+fn choose_personas<'a>(system: &'a str, task: &str) -> Vec<Match<'a>> {
+    let named_at = |name: &str| system.find(&format!("`{name}`"));
+    let mut candidates = roster(system, "## Personas");
+    if candidates
+        .iter()
+        .any(|persona| named_at(persona.name).is_some())
+    {
+        candidates.retain(|persona| named_at(persona.name).is_some());
+        candidates.sort_by_key(|persona| named_at(persona.name));
+    }
+    let mut chosen = ranked(task, &candidates);
+    chosen.truncate(2);
+    chosen.sort_by_key(|persona| named_at(persona.name));
+    chosen
+}
+
+/// Reads the `- name: description` lines under a heading.
+fn roster<'a>(system: &'a str, heading: &str) -> Vec<Candidate<'a>> {
     let section = system
         .split_once(&format!("\n{heading}\n"))
         .map_or("", |(_, section)| section);
@@ -127,49 +175,49 @@ fn roster<'a>(system: &'a str, heading: &str) -> Vec<(&'a str, &'a str)> {
         .lines()
         .map_while(|line| line.strip_prefix("- "))
         .filter_map(|line| line.split_once(": "))
+        .map(|(name, description)| Candidate { name, description })
         .collect()
 }
 
-/// Candidates by how well they match, each with the reason. A word counts for less the more
-/// candidates share it.
-fn ranked<'a>(task: &str, candidates: &[(&'a str, &'a str)]) -> Vec<(&'a str, String)> {
+/// Sorts candidates by the words that they share with the task, best first. A word counts for less
+/// the more candidates have it.
+fn ranked<'a>(task: &str, candidates: &[Candidate<'a>]) -> Vec<Match<'a>> {
     let vocabularies: Vec<BTreeSet<_>> = candidates
         .iter()
-        .map(|(name, about)| words(name).chain(words(about)).map(stem).collect())
+        .map(|candidate| {
+            words(candidate.name)
+                .chain(words(candidate.description))
+                .map(stem)
+                .collect()
+        })
         .collect();
-    let asked: BTreeSet<_> = words(task).map(str::to_lowercase).collect();
-    let rarity = |word: &str| {
-        1.0 / vocabularies
-            .iter()
-            .filter(|known| known.contains(&stem(word)))
-            .count() as f64
-    };
-    let mut scored = Vec::new();
-    for ((name, _), known) in candidates.iter().zip(&vocabularies) {
-        let shared: Vec<_> = asked
-            .iter()
-            .map(String::as_str)
-            .filter(|word| known.contains(&stem(word)))
-            .collect();
-        let why = if shared.is_empty() {
+    let task_words: BTreeSet<_> = words(task).map(str::to_lowercase).collect();
+    let mut matches = Vec::new();
+    for (candidate, vocabulary) in candidates.iter().zip(&vocabularies) {
+        let mut shared = Vec::new();
+        let mut score = 0.0;
+        for word in &task_words {
+            let stem = stem(word);
+            if vocabulary.contains(&stem) {
+                let holders = vocabularies.iter().filter(|other| other.contains(&stem));
+                score += 1.0 / holders.count() as f64;
+                shared.push(word.as_str());
+            }
+        }
+        shared.truncate(3);
+        let reason = if shared.is_empty() {
             "no word matches better".into()
         } else {
-            format!("it matches {}", shared[..shared.len().min(3)].join(", "))
+            format!("it matches {}", shared.join(", "))
         };
-        scored.push((
-            shared
-                .into_iter()
-                .map(rarity)
-                .fold(0.0, |sum, score| sum + score),
-            *name,
-            why,
-        ));
+        matches.push(Match {
+            name: candidate.name,
+            score,
+            reason,
+        });
     }
-    scored.sort_by(|a, b| b.0.total_cmp(&a.0));
-    scored
-        .into_iter()
-        .map(|(_, name, why)| (name, why))
-        .collect()
+    matches.sort_by(|a, b| b.score.total_cmp(&a.score));
+    matches
 }
 
 fn words(text: &str) -> impl Iterator<Item = &str> {

@@ -4,10 +4,10 @@ use serde_json::{Value, json};
 
 use super::Call;
 
-const OPEN: &str = "<tool_call>";
-const CLOSE: &str = "</tool_call>";
+const OPEN_TAG: &str = "<tool_call>";
+const CLOSE_TAG: &str = "</tool_call>";
 
-/// A call with usable arguments, and an id that none of the `earlier` calls has.
+/// Makes a call with usable arguments, and an id that none of the `earlier` calls has.
 pub fn call(id: &str, tool: &str, written: &Value, earlier: &[Call]) -> Call {
     let mut id = if id.is_empty() {
         format!("call_{}", earlier.len())
@@ -38,8 +38,8 @@ pub fn arguments(written: &Value) -> Value {
     }
 }
 
-/// Reasoning that a server left at the start of the text. If it is never closed, there is no
-/// answer.
+/// Removes reasoning that a server left at the start of the text. If the tag is never closed, there
+/// is no answer.
 pub fn without_thinking(text: &str) -> &str {
     match text.trim_start().strip_prefix("<think>") {
         Some(thinking) => thinking
@@ -49,28 +49,31 @@ pub fn without_thinking(text: &str) -> &str {
     }
 }
 
+/// The tool calls that a reply's text holds.
 pub enum InText {
     None,
     /// The text round the calls, and the calls.
     Found(String, Vec<Call>),
+    /// A tag holds something that is not a call.
     Broken,
 }
 
-/// Calls that the server left in the text. A tag inside code is being quoted, and is no call.
+/// Finds calls that the server left in the text. A tag inside code is being quoted, and is no call.
 pub fn calls_in_text(text: &str) -> InText {
     let mut prose = String::new();
     let mut calls = Vec::new();
     let mut rest = text;
     let mut in_code = false;
-    while let Some((before, after)) = rest.split_once(OPEN) {
+    while let Some((before, after)) = rest.split_once(OPEN_TAG) {
         prose.push_str(before);
+        // An odd number of backticks opens or closes a span of code.
         in_code ^= before.matches('`').count() % 2 == 1;
         if in_code {
-            prose.push_str(OPEN);
+            prose.push_str(OPEN_TAG);
             rest = after;
             continue;
         }
-        let (inside, later) = after.split_once(CLOSE).unwrap_or((after, ""));
+        let (inside, later) = after.split_once(CLOSE_TAG).unwrap_or((after, ""));
         let written = match crate::json::parse(inside).ok() {
             Some(Value::Array(several)) if !several.is_empty() => several,
             Some(one) => vec![one],
@@ -80,12 +83,8 @@ pub fn calls_in_text(text: &str) -> InText {
             let Some(tool) = one["name"].as_str() else {
                 return InText::Broken;
             };
-            calls.push(call(
-                "",
-                tool,
-                one.get("arguments").unwrap_or(&one["parameters"]),
-                &calls,
-            ));
+            let arguments = one.get("arguments").unwrap_or(&one["parameters"]);
+            calls.push(call("", tool, arguments, &calls));
         }
         rest = later;
     }
