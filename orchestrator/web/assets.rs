@@ -16,34 +16,47 @@ const STYLE: &str = concat!(
     include_str!("assets/views.css"),
     include_str!("assets/phone.css"),
 );
-const FILES: [(&str, &str, &str); 3] = [
-    ("page.css", "text/css; charset=utf-8", STYLE),
-    (
-        "page.js",
-        "text/javascript; charset=utf-8",
-        include_str!("assets/page.js"),
-    ),
-    ("icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
-];
 
-static EDITION: LazyLock<Id> =
-    LazyLock::new(|| Digest::of(FILES.map(|(.., content)| content).concat()).id());
-
-/// It changes with the content, so a browser may keep what it finds there for ever.
-pub fn address(name: &str) -> String {
-    format!("/assets/{name}?{}", *EDITION)
+struct Asset {
+    name: &'static str,
+    content_type: &'static str,
+    content: &'static str,
 }
 
-pub async fn file(Path(wanted): Path<String>) -> Result<impl IntoResponse, StatusCode> {
-    let (_, kind, content) = FILES
-        .into_iter()
-        .find(|(name, ..)| *name == wanted)
+const ASSETS: [Asset; 3] = [
+    Asset {
+        name: "page.css",
+        content_type: "text/css; charset=utf-8",
+        content: STYLE,
+    },
+    Asset {
+        name: "page.js",
+        content_type: "text/javascript; charset=utf-8",
+        content: include_str!("assets/page.js"),
+    },
+    Asset {
+        name: "icon.svg",
+        content_type: "image/svg+xml",
+        content: include_str!("assets/icon.svg"),
+    },
+];
+
+static VERSION: LazyLock<Id> =
+    LazyLock::new(|| Digest::of(ASSETS.map(|asset| asset.content).concat()).id());
+
+/// Returns an asset's URL. It changes with the content, so a browser may cache it for ever.
+pub fn address(name: &str) -> String {
+    format!("/assets/{name}?{}", *VERSION)
+}
+
+pub async fn file(Path(name): Path<String>) -> Result<impl IntoResponse, StatusCode> {
+    let asset = ASSETS
+        .iter()
+        .find(|asset| asset.name == name)
         .ok_or(StatusCode::NOT_FOUND)?;
-    Ok((
-        [
-            (CONTENT_TYPE, kind),
-            (CACHE_CONTROL, "max-age=31536000, immutable"),
-        ],
-        content,
-    ))
+    let headers = [
+        (CONTENT_TYPE, asset.content_type),
+        (CACHE_CONTROL, "max-age=31536000, immutable"),
+    ];
+    Ok((headers, asset.content))
 }

@@ -1,7 +1,7 @@
 //! The geometry of charts. It is all in per cent, so that a chart fits any width and its text keeps
 //! its size.
 
-use chrono::{Datelike, NaiveDate};
+use chrono::NaiveDate;
 
 use crate::config::{Cap, Tier};
 use crate::money::Usd;
@@ -9,11 +9,11 @@ use crate::report::cost::Cost;
 
 /// The share of its day's width that a column fills.
 const FILL: f64 = 0.7;
-/// As many as a phone has room for.
+/// A phone has room for this many dates under the chart.
 const MOST_LABELS: usize = 5;
-const MOST_RULES: f64 = 4.0;
+const MOST_GRIDLINES: f64 = 4.0;
 const NEARLY_FULL: f64 = 80.0;
-/// From the foot of a column up. Embeddings have no tier.
+/// The layers go from the foot of a column up. Embeddings have no tier.
 const LAYERS: [Option<Tier>; 4] = [
     Some(Tier::Judgment),
     Some(Tier::Writing),
@@ -26,7 +26,7 @@ pub struct Columns {
     /// The tiers that have cost anything.
     pub layers: Vec<String>,
     pub days: Vec<Day>,
-    pub rules: Vec<Rule>,
+    pub gridlines: Vec<Gridline>,
     pub width: f64,
 }
 
@@ -35,7 +35,7 @@ pub struct Day {
     pub total: Usd,
     pub left: f64,
     pub label: Option<String>,
-    /// One for each layer.
+    /// There is a block for each layer.
     pub blocks: Vec<Block>,
 }
 
@@ -47,25 +47,13 @@ pub struct Block {
 }
 
 /// A line across the chart, at a round amount.
-pub struct Rule {
+pub struct Gridline {
     pub amount: Usd,
     pub top: f64,
 }
 
 impl Columns {
     pub fn of(cost: &Cost) -> Self {
-        let spent = |date, tier| {
-            cost.by_day_and_tier
-                .get(&(date, tier))
-                .copied()
-                .unwrap_or_default()
-        };
-        let total = |date| {
-            LAYERS
-                .into_iter()
-                .map(|tier| spent(date, tier))
-                .sum::<Usd>()
-        };
         let dates: Vec<_> = cost
             .from
             .iter_days()
@@ -73,54 +61,72 @@ impl Columns {
             .collect();
         let tiers: Vec<_> = LAYERS
             .into_iter()
-            .filter(|tier| dates.iter().any(|date| spent(*date, *tier) > Usd::ZERO))
+            .filter(|tier| {
+                dates
+                    .iter()
+                    .any(|date| spent(cost, *date, *tier) > Usd::ZERO)
+            })
             .collect();
-        let marks = round_marks(
-            dates
-                .iter()
-                .map(|date| total(*date))
-                .max()
-                .unwrap_or_default(),
-        );
-        let ceiling = marks.last().copied().unwrap_or_default();
-        let pitch = 100.0 / dates.len() as f64;
-        let day = |(place, date): (usize, &NaiveDate)| {
-            let stack = tiers.iter().scan(Usd::ZERO, |below, tier| {
-                let amount = spent(*date, *tier);
-                *below += amount;
-                let top = 100.0 - share(*below, ceiling);
-                let height = share(amount, ceiling);
-                Some(Block {
-                    layer: layer(*tier),
-                    amount,
-                    top,
-                    height,
-                })
+        let highest = dates.iter().map(|date| day_total(cost, *date)).max();
+        let amounts = gridline_amounts(highest.unwrap_or_default());
+        let ceiling = amounts.last().copied().unwrap_or_default();
+        let day_width = 100.0 / dates.len() as f64;
+        let days_per_label = dates.len().div_ceil(MOST_LABELS);
+
+        let mut days = Vec::new();
+        for (index, &date) in dates.iter().enumerate() {
+            // Labels are counted from the end, so that today has one.
+            let has_label = (dates.len() - 1 - index).is_multiple_of(days_per_label);
+            days.push(Day {
+                date,
+                total: day_total(cost, date),
+                left: day_width * (index as f64 + (1.0 - FILL) / 2.0),
+                label: has_label.then(|| date.format("%-d %b").to_string()),
+                blocks: stack(cost, date, &tiers, ceiling),
             });
-            // Counted from the end, so that today has one.
-            let has_label =
-                (dates.len() - 1 - place).is_multiple_of(dates.len().div_ceil(MOST_LABELS));
-            Day {
-                date: *date,
-                total: total(*date),
-                left: pitch * (place as f64 + (1.0 - FILL) / 2.0),
-                label: has_label.then(|| format!("{} {}", date.day(), date.format("%b"))),
-                blocks: stack.collect(),
-            }
-        };
+        }
+        let gridlines = amounts
+            .into_iter()
+            .map(|amount| Gridline {
+                amount,
+                top: 100.0 - share(amount, ceiling),
+            })
+            .collect();
         Self {
-            layers: tiers.iter().copied().map(layer).collect(),
-            days: dates.iter().enumerate().map(day).collect(),
-            rules: marks
-                .iter()
-                .map(|amount| Rule {
-                    amount: *amount,
-                    top: 100.0 - share(*amount, ceiling),
-                })
-                .collect(),
-            width: pitch * FILL,
+            layers: tiers.into_iter().map(layer_name).collect(),
+            days,
+            gridlines,
+            width: day_width * FILL,
         }
     }
+}
+
+/// Stacks one day's blocks, in a chart whose top stands for `ceiling`.
+fn stack(cost: &Cost, date: NaiveDate, tiers: &[Option<Tier>], ceiling: Usd) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    let mut stacked = Usd::ZERO;
+    for &tier in tiers {
+        let amount = spent(cost, date, tier);
+        stacked += amount;
+        blocks.push(Block {
+            layer: layer_name(tier),
+            amount,
+            top: 100.0 - share(stacked, ceiling),
+            height: share(amount, ceiling),
+        });
+    }
+    blocks
+}
+
+fn spent(cost: &Cost, date: NaiveDate, tier: Option<Tier>) -> Usd {
+    cost.by_day_and_tier
+        .get(&(date, tier))
+        .copied()
+        .unwrap_or_default()
+}
+
+fn day_total(cost: &Cost, date: NaiveDate) -> Usd {
+    LAYERS.into_iter().map(|tier| spent(cost, date, tier)).sum()
 }
 
 /// Spend against a cap.
@@ -130,7 +136,7 @@ pub struct Meter {
 }
 
 impl Meter {
-    /// None if there is no cap.
+    /// Returns the percentage that is spent, or `None` if there is no cap.
     pub fn filled(&self) -> Option<f64> {
         if let Cap::At(cap) = self.cap {
             Some(share(self.spent, cap))
@@ -144,6 +150,7 @@ impl Meter {
     }
 }
 
+/// Returns a part as a percentage of the whole, up to 100.
 pub fn share(part: Usd, whole: Usd) -> f64 {
     if whole > Usd::ZERO {
         (100.0 * f64::from(part) / f64::from(whole)).min(100.0)
@@ -152,18 +159,18 @@ pub fn share(part: Usd, whole: Usd) -> f64 {
     }
 }
 
-fn layer(tier: Option<Tier>) -> String {
+fn layer_name(tier: Option<Tier>) -> String {
     tier.map_or("embedding".into(), |tier| tier.to_string())
 }
 
-/// From zero to at least `highest`, in steps of 1, 2 or 5 times a power of ten, and of no less than
-/// a cent.
-fn round_marks(highest: Usd) -> Vec<Usd> {
+/// Returns amounts from zero to at least `highest`. The step is 1, 2 or 5 times a power of ten, and
+/// no less than a cent.
+fn gridline_amounts(highest: Usd) -> Vec<Usd> {
     let highest = f64::from(highest).max(0.01);
     let mut steps =
         (-2..).flat_map(|power| [1.0, 2.0, 5.0].map(|digit| digit * 10_f64.powi(power)));
     let step = steps
-        .find(|step| step * MOST_RULES >= highest)
+        .find(|step| step * MOST_GRIDLINES >= highest)
         .unwrap_or(highest);
     (0..=(highest / step).ceil() as u32)
         .map(|times| Usd::from(step).times(times))

@@ -22,7 +22,7 @@ pub struct Fault {
 
 #[derive(Template)]
 #[template(path = "fault.html")]
-struct Apology<'a> {
+struct FaultView<'a> {
     title: &'a str,
     cause: &'a str,
 }
@@ -53,13 +53,14 @@ impl From<anyhow::Error> for Fault {
     }
 }
 
-/// Plain text, as axum's own refusals are, so that [`dress`] treats both alike.
+/// A fault is plain text, as axum's own refusals are, so that [`dress`] treats both alike.
 impl IntoResponse for Fault {
     fn into_response(self) -> Response {
         (self.status, self.cause).into_response()
     }
 }
 
+/// Turns an error in plain text into JSON for a program, or into a page for a person.
 pub async fn dress(request: Request, next: Next) -> Response {
     let is_for_program =
         request.uri().path().starts_with("/api/") || request.uri().path() == "/metrics";
@@ -72,15 +73,15 @@ pub async fn dress(request: Request, next: Next) -> Response {
         return response;
     }
     let (mut head, body) = response.into_parts();
-    let said = to_bytes(body, LARGEST_BODY).await.unwrap_or_default();
-    let said = String::from_utf8_lossy(&said);
+    let text = to_bytes(body, LARGEST_BODY).await.unwrap_or_default();
+    let text = String::from_utf8_lossy(&text);
     let cause = match head.status {
         StatusCode::PAYLOAD_TOO_LARGE => {
             "that is too large. Put the bulk in a file in the agent's work/ folder, and name it"
         }
         StatusCode::METHOD_NOT_ALLOWED => "this address doesn't take that method",
-        StatusCode::NOT_FOUND if said.is_empty() => "there is nothing at this address",
-        _ => &said,
+        StatusCode::NOT_FOUND if text.is_empty() => "there is nothing at this address",
+        _ => &text,
     };
     head.headers.remove(CONTENT_TYPE);
     head.headers.remove(CONTENT_LENGTH);
@@ -92,9 +93,6 @@ pub async fn dress(request: Request, next: Next) -> Response {
     } else {
         "That didn't work"
     };
-    (
-        head,
-        views::html(&Apology { title, cause }).unwrap_or(Html(title.into())),
-    )
-        .into_response()
+    let html = views::html(&FaultView { title, cause }).unwrap_or(Html(title.into()));
+    (head, html).into_response()
 }

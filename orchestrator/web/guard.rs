@@ -17,7 +17,7 @@ use crate::text;
 
 /// A body that trickles in must not keep its connection for ever.
 const LONGEST_REQUEST: Duration = Duration::from_secs(90);
-const CONFINEMENT: [(HeaderName, &str); 6] = [
+const SECURITY_HEADERS: [(HeaderName, &str); 6] = [
     (
         header::CONTENT_SECURITY_POLICY,
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src \
@@ -34,13 +34,14 @@ const CONFINEMENT: [(HeaderName, &str); 6] = [
     (header::CACHE_CONTROL, "no-store"),
 ];
 
+/// Refuses a request for a host that isn't ours or a write from another site, and limits its time.
 pub async fn screen(
     State(site): State<Site>,
     request: Request,
     next: Next,
 ) -> Result<Response, Fault> {
-    let host = text_of(request.headers(), "host").unwrap_or_default();
-    if !is_ours(&site.team().settings.web, host) {
+    let host = header_text(request.headers(), "host").unwrap_or_default();
+    if !is_allowed_host(&site.team().settings.web, host) {
         let cause = format!(
             "this page doesn't answer to `{}`. If that name is yours, add it to `hosts` under \
              [web] in {SETTINGS}",
@@ -58,9 +59,10 @@ pub async fn screen(
     response.map_err(|_| Fault::new(StatusCode::REQUEST_TIMEOUT, "that took too long; try again"))
 }
 
+/// Adds each security header that the response doesn't set itself.
 pub async fn confine(request: Request, next: Next) -> Response {
     let mut response = next.run(request).await;
-    for (name, value) in CONFINEMENT {
+    for (name, value) in SECURITY_HEADERS {
         response
             .headers_mut()
             .entry(name)
@@ -71,7 +73,7 @@ pub async fn confine(request: Request, next: Next) -> Response {
 
 /// A stranger's site can point a name of its own at this machine, but neither `localhost` nor an
 /// address.
-fn is_ours(web: &Web, host: &str) -> bool {
+fn is_allowed_host(web: &Web, host: &str) -> bool {
     let Ok(authority) = host.parse::<Authority>() else {
         return false;
     };
@@ -84,20 +86,19 @@ fn is_ours(web: &Web, host: &str) -> bool {
 /// Browsers send `Sec-Fetch-Site` only over HTTPS and to loopback, and `Origin` with every write.
 /// Programs send neither.
 fn is_cross_site(headers: &HeaderMap, host: &str) -> bool {
-    match (
-        text_of(headers, "sec-fetch-site"),
-        text_of(headers, "origin"),
-    ) {
-        (Some(site), _) => site != "same-origin",
-        (None, Some(origin)) => origin
-            .split_once("://")
-            .is_none_or(|(_, from)| !from.eq_ignore_ascii_case(host)),
-        (None, None) => false,
+    if let Some(site) = header_text(headers, "sec-fetch-site") {
+        return site != "same-origin";
     }
+    let Some(origin) = header_text(headers, "origin") else {
+        return false;
+    };
+    origin
+        .split_once("://")
+        .is_none_or(|(_, from)| !from.eq_ignore_ascii_case(host))
 }
 
-/// A header that is there and is no text is empty, so that it passes for nothing.
-fn text_of<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
+/// Reads a header. One that is not text reads as empty, so that it passes no check.
+fn header_text<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     headers
         .get(name)
         .map(|value| value.to_str().unwrap_or_default())

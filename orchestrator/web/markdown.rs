@@ -9,24 +9,27 @@ const HEADINGS_ABOVE: usize = 2;
 
 pub fn render(text: &str) -> Safe<String> {
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
-    let mut open = Vec::new();
-    written(
-        Parser::new_ext(text, options).filter_map(|event| match event {
+    // Each open tag has an entry: the end of its stand-in, or `None` if it was dropped.
+    let mut open_tags = Vec::new();
+    let mut events = Vec::new();
+    for event in Parser::new_ext(text, options) {
+        match event {
             Event::Start(tag) => {
-                let tag = tamed(tag);
-                open.push(tag.as_ref().map(Tag::to_end));
-                tag.map(Event::Start)
+                let safe = sanitize(tag);
+                open_tags.push(safe.as_ref().map(Tag::to_end));
+                events.extend(safe.map(Event::Start));
             }
-            Event::End(_) => open.pop().flatten().map(Event::End),
-            Event::Html(markup) | Event::InlineHtml(markup) => Some(Event::Text(markup)),
+            Event::End(_) => events.extend(open_tags.pop().flatten().map(Event::End)),
+            Event::Html(markup) | Event::InlineHtml(markup) => events.push(Event::Text(markup)),
             // As in any chat, a new line is meant.
-            Event::SoftBreak => Some(Event::HardBreak),
-            other => Some(other),
-        }),
-    )
+            Event::SoftBreak => events.push(Event::HardBreak),
+            other => events.push(other),
+        }
+    }
+    to_html(events.into_iter())
 }
 
-/// One of the runtime's own sentences, in which only `backticks` are markup.
+/// Renders one of the runtime's own sentences, in which only `backticks` are markup.
 pub fn sentence(text: &str) -> Safe<String> {
     let is_balanced = text.matches('`').count().is_multiple_of(2);
     let parts = if is_balanced {
@@ -35,8 +38,8 @@ pub fn sentence(text: &str) -> Safe<String> {
         vec![text]
     };
     let events = parts.into_iter().enumerate();
-    written(events.map(|(place, part)| {
-        if place % 2 == 0 {
+    to_html(events.map(|(index, part)| {
+        if index % 2 == 0 {
             Event::Text(part.into())
         } else {
             Event::Code(part.into())
@@ -44,8 +47,8 @@ pub fn sentence(text: &str) -> Safe<String> {
     }))
 }
 
-/// What stands in for a tag. With none, its content stays as text.
-fn tamed(tag: Tag<'_>) -> Option<Tag<'_>> {
+/// Returns a safe stand-in for a tag. If there is none, the tag's content stays as text.
+fn sanitize(tag: Tag<'_>) -> Option<Tag<'_>> {
     Some(match tag {
         Tag::Link {
             link_type: LinkType::Email,
@@ -80,7 +83,7 @@ fn tamed(tag: Tag<'_>) -> Option<Tag<'_>> {
     })
 }
 
-fn written<'a>(events: impl Iterator<Item = Event<'a>>) -> Safe<String> {
+fn to_html<'a>(events: impl Iterator<Item = Event<'a>>) -> Safe<String> {
     let mut page = String::new();
     html::push_html(&mut page, events);
     Safe(page)

@@ -30,7 +30,7 @@ use token::Token;
 use views::{approvals, chat, inbox, memory, schedule, spend, team, threads};
 
 const LARGEST_BODY: usize = 1 << 20;
-/// Anyone may send this one.
+/// A sign-in has a smaller limit, since anyone may send one.
 const LARGEST_SIGN_IN: usize = 8 << 10;
 
 /// What every handler has.
@@ -46,15 +46,16 @@ impl Site {
         Arc::clone(&self.current.borrow())
     }
 
-    /// Work on the files blocks, and the reactor's one thread also carries every model call.
+    /// Runs `work` on another thread. Work on the files blocks, and the reactor's one thread also
+    /// carries every model call.
     async fn work<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Team) -> Result<T> + Send + 'static,
     ) -> Result<T, Fault> {
         let team = self.team();
-        Ok(tokio::task::spawn_blocking(move || work(&team))
-            .await
-            .map_err(anyhow::Error::new)??)
+        let joined = tokio::task::spawn_blocking(move || work(&team)).await;
+        let outcome = joined.map_err(anyhow::Error::new)?;
+        Ok(outcome?)
     }
 
     fn routes(self) -> Router {

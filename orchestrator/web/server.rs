@@ -22,31 +22,31 @@ use crate::runtime::Current;
 use crate::stop::Stop;
 use crate::team::Team;
 
-/// Visitors must never use up the file descriptors that the agents need.
+/// Connections must never use up the file descriptors that the agents need.
 const MOST_CONNECTIONS: usize = 64;
 const CLOSED: &str = "the page is closed";
 
 pub struct Page<'a> {
     current: Current,
-    /// `--web`, which the settings can't undo.
+    /// Whether `--web` was given, which the settings can't undo.
     is_forced: bool,
     stop: Stop,
     say: &'a (dyn Fn(&str) + Sync),
-    door: Option<Door>,
+    listening: Option<Listening>,
 }
 
-struct Door {
-    /// As in the settings, where the port may be 0.
+struct Listening {
+    /// The address is as in the settings, where the port may be 0.
     address: SocketAddr,
     listener: TcpListener,
     token: Token,
-    /// Dropping these hangs up on them.
-    visitors: JoinSet<hyper::Result<()>>,
+    /// Dropping these tasks closes their connections.
+    connections: JoinSet<hyper::Result<()>>,
 }
 
 impl<'a> Page<'a> {
-    /// A page that is wanted and can't be had is an error now. After a later edit it is an alert,
-    /// and work goes on.
+    /// Starts to listen, if the page is wanted. A failure here is an error, whereas one after a
+    /// later edit is only an alert, and work goes on.
     pub fn open(
         current: Current,
         is_forced: bool,
@@ -58,20 +58,23 @@ impl<'a> Page<'a> {
             is_forced,
             stop,
             say,
-            door: None,
+            listening: None,
         };
         page.follow_settings()?;
-        // An earlier process may have left it closed.
+        // An earlier process may have raised the alert that the page is closed.
         let home = page.current.borrow().home.clone();
-        alert::clear(&home, CLOSED).unwrap_or_else(|error| say(&explain(&error)));
+        if let Err(error) = alert::clear(&home, CLOSED) {
+            say(&explain(&error));
+        }
         Ok(page)
     }
 
-    /// Returns once it is asked to stop.
+    /// Serves the page until it is asked to stop, and follows edits to the settings.
     pub fn serve(mut self) {
-        while let Ok(true) = self.stop.clone().wait_for(self.until_edited()) {
-            self.follow_edit()
-                .unwrap_or_else(|error| (self.say)(&explain(&error)));
+        while let Ok(true) = self.stop.clone().wait_for(self.serve_until_edited()) {
+            if let Err(error) = self.follow_edit() {
+                (self.say)(&explain(&error));
+            }
         }
     }
 
@@ -80,57 +83,61 @@ impl<'a> Page<'a> {
         let Err(error) = self.follow_settings() else {
             return alert::clear(&home, CLOSED);
         };
-        self.door = None;
+        self.listening = None;
         let cause = format!(
             "{CLOSED}: {}. It is tried again when the settings are next saved",
             explain(&error)
         );
         (self.say)(&cause);
-        alert::once(&home, CLOSED, None, &cause).map(drop)
+        alert::once(&home, CLOSED, None, &cause)?;
+        Ok(())
     }
 
-    /// Whether the home was read again, rather than `serve` having ended.
-    async fn until_edited(&mut self) -> bool {
-        let Some(door) = &mut self.door else {
+    /// Serves requests until the settings are edited. Returns false if `serve` has ended instead.
+    async fn serve_until_edited(&mut self) -> bool {
+        let Some(listening) = &mut self.listening else {
             return self.current.changed().await.is_ok();
         };
         let routes = Site {
             current: self.current.clone(),
-            token: door.token.clone(),
+            token: listening.token.clone(),
             stop: self.stop.clone(),
         }
         .routes();
         tokio::select! {
             changed = self.current.changed() => changed.is_ok(),
-            never = door.admit(routes) => match never {},
+            never = listening.accept_connections(routes) => match never {},
         }
     }
 
     fn follow_settings(&mut self) -> Result<()> {
         let team = self.current.borrow_and_update().clone();
         let web = &team.settings.web;
-        if web.enabled || self.is_forced {
-            let token = Token::of(&team)?;
-            match self.door.as_mut().filter(|door| door.address == web.listen) {
-                Some(door) if door.token == token => {}
-                Some(door) => {
-                    door.token = token;
-                    door.visitors = JoinSet::new();
+        if !web.enabled && !self.is_forced {
+            if self.listening.take().is_some() {
+                (self.say)("the page is switched off");
+            }
+            return Ok(());
+        }
+        let token = Token::of(&team)?;
+        match &mut self.listening {
+            Some(listening) if listening.address == web.listen => {
+                if listening.token != token {
+                    listening.token = token;
+                    listening.connections = JoinSet::new();
                     (self.say)("the page has a new token, and everyone is signed out");
                 }
-                None => {
-                    // The old one may have the port that the new one needs.
-                    self.door = None;
-                    self.door = Some(self.listen(&team, token)?);
-                }
             }
-        } else if self.door.take().is_some() {
-            (self.say)("the page is switched off");
+            _ => {
+                // The old listener may have the port that the new one needs.
+                self.listening = None;
+                self.listening = Some(self.listen(&team, token)?);
+            }
         }
         Ok(())
     }
 
-    fn listen(&self, team: &Team, token: Token) -> Result<Door> {
+    fn listen(&self, team: &Team, token: Token) -> Result<Listening> {
         let address = team.settings.web.listen;
         let listener = self
             .stop
@@ -144,14 +151,9 @@ impl<'a> Page<'a> {
                     _ => anyhow!("the page can't listen on {address} ({cause}); {remedy}"),
                 }
             })?;
-        let place = team
-            .settings
-            .web
-            .token_env
-            .clone()
-            .unwrap_or_else(|| team.home.web_token().into_string());
+        let token_source = Token::source(team);
         (self.say)(&format!(
-            "the page is at http://{}/ and its token is in {place}",
+            "the page is at http://{}/ and its token is in {token_source}",
             listener.local_addr()?
         ));
         if !address.ip().is_loopback() {
@@ -160,26 +162,27 @@ impl<'a> Page<'a> {
                  proxy with HTTPS",
             );
         }
-        Ok(Door {
+        Ok(Listening {
             address,
             listener,
             token,
-            visitors: JoinSet::new(),
+            connections: JoinSet::new(),
         })
     }
 }
 
-impl Door {
-    async fn admit(&mut self, routes: Router) -> Infallible {
+impl Listening {
+    async fn accept_connections(&mut self, routes: Router) -> Infallible {
         // With a timer, hyper hangs up on whoever has sent no request for 30 s.
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new());
         loop {
+            let has_room = self.connections.len() < MOST_CONNECTIONS;
             tokio::select! {
-                Some(_) = self.visitors.join_next() => {}
-                (socket, _) = Listener::accept(&mut self.listener), if self.visitors.len() < MOST_CONNECTIONS => {
+                Some(_) = self.connections.join_next() => {}
+                (socket, _) = Listener::accept(&mut self.listener), if has_room => {
                     let service = TowerToHyperService::new(routes.clone());
-                    self.visitors.spawn(http.serve_connection(TokioIo::new(socket), service));
+                    self.connections.spawn(http.serve_connection(TokioIo::new(socket), service));
                 }
             }
         }

@@ -1,4 +1,4 @@
-//! Signing a browser in. Its cookie is an end date sealed with the token, so the server keeps no
+//! Signing a browser in. Its cookie is an end date signed with the token, so the server keeps no
 //! sessions.
 
 use askama::Template;
@@ -16,11 +16,11 @@ use super::{Fault, Site, assets};
 use crate::clock;
 use crate::id::Digest;
 
-const LASTS: TimeDelta = TimeDelta::days(30);
+const SESSION_LIFE: TimeDelta = TimeDelta::days(30);
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
-struct Gate {
+struct SignInView {
     back: Back,
     was_wrong: bool,
     /// Whether the settings name a variable for the token.
@@ -34,28 +34,25 @@ pub struct SignIn {
     back: Back,
 }
 
+/// Guards the routes for people, and shows a stranger the sign-in form.
 pub async fn require(
     State(site): State<Site>,
     request: Request,
     next: Next,
 ) -> Result<Response, Fault> {
-    if is_signed_in(&site, request.headers()) || site.token.is_borne_by(request.headers()) {
+    if is_signed_in(&site, request.headers()) || site.token.is_bearer_in(request.headers()) {
         return Ok(next.run(request).await);
     }
-    let wanted = request
-        .uri()
-        .path_and_query()
-        .filter(|_| request.method() == Method::GET);
-    gate(
-        &site,
-        wanted
-            .map(|path| path.to_string().into())
-            .unwrap_or_default(),
-        false,
-    )
+    // Only a GET can be repeated once the owner has signed in.
+    let back = match request.uri().path_and_query() {
+        Some(path) if request.method() == Method::GET => Back::from(path.to_string()),
+        _ => Back::default(),
+    };
+    SignInView::new(&site, back).into_unauthorized()
 }
 
-/// Only a reload after a wrong token leads here. Every view shows the form to a stranger.
+/// Only a reload after a wrong token asks for this address. It redirects, since every view shows
+/// the form to a stranger.
 pub async fn form() -> Redirect {
     Redirect::to("/")
 }
@@ -65,16 +62,16 @@ pub async fn sign_in(
     headers: HeaderMap,
     Form(form): Form<SignIn>,
 ) -> Result<Response, Fault> {
-    if !site.token.is(&form.token) {
-        return gate(&site, form.back, true);
+    if !site.token.matches(&form.token) {
+        return SignInView {
+            was_wrong: true,
+            ..SignInView::new(&site, form.back)
+        }
+        .into_unauthorized();
     }
-    let end = (clock::now() + LASTS).timestamp().to_string();
-    let cookie = cookie(
-        &site,
-        &headers,
-        &format!("{end}.{}", site.token.seal(&end)),
-        LASTS,
-    );
+    let end = (clock::now() + SESSION_LIFE).timestamp().to_string();
+    let value = format!("{end}.{}", site.token.sign(&end));
+    let cookie = cookie(&site, &headers, &value, SESSION_LIFE);
     Ok(([(SET_COOKIE, cookie)], form.back).into_response())
 }
 
@@ -85,45 +82,50 @@ pub async fn sign_out(State(site): State<Site>, headers: HeaderMap) -> impl Into
     )
 }
 
-fn gate(site: &Site, back: Back, was_wrong: bool) -> Result<Response, Fault> {
-    let page = views::html(&Gate {
-        back,
-        was_wrong,
-        is_in_variable: site.team().settings.web.token_env.is_some(),
-    })?;
-    Ok((
-        StatusCode::UNAUTHORIZED,
-        [(WWW_AUTHENTICATE, "Bearer")],
-        page,
-    )
-        .into_response())
+impl SignInView {
+    fn new(site: &Site, back: Back) -> Self {
+        Self {
+            back,
+            was_wrong: false,
+            is_in_variable: site.team().settings.web.token_env.is_some(),
+        }
+    }
+
+    fn into_unauthorized(self) -> Result<Response, Fault> {
+        let html = views::html(&self)?;
+        let headers = [(WWW_AUTHENTICATE, "Bearer")];
+        Ok((StatusCode::UNAUTHORIZED, headers, html).into_response())
+    }
 }
 
 fn is_signed_in(site: &Site, headers: &HeaderMap) -> bool {
-    let name = cookie_name(site);
-    let is_valid = |cookie: &str| {
-        let (end, seal) = cookie
-            .trim()
-            .strip_prefix(&name)?
-            .strip_prefix('=')?
-            .split_once('.')?;
-        Some(site.token.has_sealed(end, seal) && clock::now().timestamp() < end.parse().ok()?)
-    };
-    // Another program's cookie on this host need not be ASCII.
-    let mut lines = headers
-        .get_all(COOKIE)
-        .iter()
-        .map(|line| String::from_utf8_lossy(line.as_bytes()));
-    lines.any(|line| line.split(';').any(|cookie| is_valid(cookie) == Some(true)))
+    let prefix = format!("{}=", cookie_name(site));
+    headers.get_all(COOKIE).iter().any(|header| {
+        // Another program's cookie on this host need not be ASCII.
+        String::from_utf8_lossy(header.as_bytes())
+            .split(';')
+            .filter_map(|cookie| cookie.trim().strip_prefix(&prefix))
+            .any(|value| is_valid_session(site, value))
+    })
 }
 
-fn cookie(site: &Site, headers: &HeaderMap, value: &str, lasts: TimeDelta) -> String {
+fn is_valid_session(site: &Site, cookie_value: &str) -> bool {
+    let Some((end, signature)) = cookie_value.split_once('.') else {
+        return false;
+    };
+    site.token.has_signed(end, signature)
+        && end
+            .parse()
+            .is_ok_and(|end: i64| clock::now().timestamp() < end)
+}
+
+fn cookie(site: &Site, headers: &HeaderMap, value: &str, life: TimeDelta) -> String {
     // Behind a proxy, only the browser knows that it speaks HTTPS.
     let is_encrypted = headers
         .get(ORIGIN)
         .is_some_and(|origin| origin.as_bytes().starts_with(b"https://"));
     let name = cookie_name(site);
-    let seconds = lasts.num_seconds();
+    let seconds = life.num_seconds();
     let secure = if is_encrypted { "; Secure" } else { "" };
     format!("{name}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}")
 }

@@ -28,65 +28,60 @@ pub struct Token(Arc<str>);
 
 impl Token {
     pub fn of(team: &Team) -> Result<Self> {
-        let (token, place) = match &team.settings.web.token_env {
-            Some(variable) => {
-                let missing = |cause| {
-                    Misuse(format!(
-                        "the page needs its token, and {cause}. Put it in {KEYS}"
-                    ))
-                };
-                (
-                    team.settings
-                        .keys
-                        .token(variable)
-                        .map_err(missing)?
-                        .reveal()
-                        .to_owned(),
-                    variable.clone(),
-                )
-            }
-            None => (saved(&team.home)?, team.home.web_token().into_string()),
+        let token = match &team.settings.web.token_env {
+            Some(variable) => from_variable(team, variable)?,
+            None => from_file(&team.home)?,
         };
         ensure!(
             token.len() >= SHORTEST,
             Misuse(format!(
-                "the page's token in {place} could be guessed; use {SHORTEST} characters or more"
+                "the page's token in {} could be guessed; use {SHORTEST} characters or more",
+                Self::source(team)
             ))
         );
         Ok(Self(token.into()))
     }
 
-    pub fn is(&self, shown: &str) -> bool {
-        are_equal(&self.0, shown.trim())
+    /// Names the variable or the file that holds the token.
+    pub fn source(team: &Team) -> String {
+        match &team.settings.web.token_env {
+            Some(variable) => variable.clone(),
+            None => team.home.web_token().into_string(),
+        }
     }
 
-    /// Proof of the token for one claim. The token can't be learnt from it.
-    pub fn seal(&self, claim: &str) -> String {
+    pub fn matches(&self, presented: &str) -> bool {
+        are_equal(&self.0, presented.trim())
+    }
+
+    /// Returns proof of the token for one claim. The token can't be learnt from it.
+    pub fn sign(&self, claim: &str) -> String {
         Digest::of(format!("{claim}\0{}", self.0)).id().to_string()
     }
 
-    pub fn has_sealed(&self, claim: &str, seal: &str) -> bool {
-        are_equal(&self.seal(claim), seal)
+    pub fn has_signed(&self, claim: &str, signature: &str) -> bool {
+        are_equal(&self.sign(claim), signature)
     }
 
-    pub fn is_borne_by(&self, headers: &HeaderMap) -> bool {
+    pub fn is_bearer_in(&self, headers: &HeaderMap) -> bool {
         let credentials = headers
             .get(AUTHORIZATION)
             .and_then(|value| value.to_str().ok()?.split_once(' '));
-        credentials
-            .is_some_and(|(scheme, shown)| scheme.eq_ignore_ascii_case("bearer") && self.is(shown))
+        credentials.is_some_and(|(scheme, presented)| {
+            scheme.eq_ignore_ascii_case("bearer") && self.matches(presented)
+        })
     }
 }
 
 impl PartialEq for Token {
     fn eq(&self, other: &Self) -> bool {
-        self.is(&other.0)
+        self.matches(&other.0)
     }
 }
 
-/// For programs. A browser's cookie counts for nothing here.
+/// Guards the routes for programs. A browser's cookie counts for nothing here.
 pub async fn require(State(site): State<Site>, request: Request, next: Next) -> Response {
-    if site.token.is_borne_by(request.headers()) {
+    if site.token.is_bearer_in(request.headers()) {
         return next.run(request).await;
     }
     let fault = Fault::new(
@@ -96,21 +91,28 @@ pub async fn require(State(site): State<Site>, request: Request, next: Next) -> 
     ([(WWW_AUTHENTICATE, "Bearer")], fault).into_response()
 }
 
-/// How long this takes tells nothing of where they differ.
+/// Compares in constant time, so that timing tells nothing of where two texts differ.
 fn are_equal(a: &str, b: &str) -> bool {
     a.as_bytes().ct_eq(b.as_bytes()).into()
 }
 
-/// What the file holds. It is made if need be.
-fn saved(home: &Home) -> Result<String> {
+fn from_variable(team: &Team, variable: &str) -> Result<String> {
+    let token = team.settings.keys.token(variable).map_err(|cause| {
+        Misuse(format!(
+            "the page needs its token, and {cause}. Put it in {KEYS}"
+        ))
+    })?;
+    Ok(token.reveal().to_owned())
+}
+
+/// Reads the token's file, which is made if need be.
+fn from_file(home: &Home) -> Result<String> {
     let path = home.web_token();
     if path.symlink_metadata().is_err() {
         let mut bytes = [0; RANDOM_BYTES];
         getrandom::fill(&mut bytes).context("can't get random bytes for the page's token")?;
-        store::create_private(
-            &path,
-            &(bytes.map(|byte| format!("{byte:02x}")).concat() + "\n"),
-        )?;
+        let hex = bytes.map(|byte| format!("{byte:02x}")).concat();
+        store::create_private(&path, &format!("{hex}\n"))?;
     }
     let token = text::read(&path).with_context(|| format!("can't read {path}"))?;
     ensure!(

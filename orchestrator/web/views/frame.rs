@@ -25,7 +25,7 @@ pub enum Section {
 struct Tab {
     name: &'static str,
     path: &'static str,
-    /// An SVG path, on a grid of 24.
+    /// The icon is an SVG path, on a grid of 24.
     icon: &'static str,
     is_current: bool,
     waiting: usize,
@@ -52,9 +52,10 @@ impl Section {
         Self::Memory,
     ];
 
+    /// Renders a view of this section inside the frame.
     pub fn around(self, team: &Team, view: &impl Template) -> Result<Html<String>> {
         let tabs = Self::ALL.map(|section| {
-            let (name, path, icon) = section.sign();
+            let (name, path, icon) = section.name_path_and_icon();
             Tab {
                 name,
                 path,
@@ -72,7 +73,12 @@ impl Section {
         })
     }
 
-    fn sign(self) -> (&'static str, &'static str, &'static str) {
+    fn name(self) -> &'static str {
+        let (name, ..) = self.name_path_and_icon();
+        name
+    }
+
+    fn name_path_and_icon(self) -> (&'static str, &'static str, &'static str) {
         match self {
             Self::Team => (
                 "Team",
@@ -109,7 +115,8 @@ impl Section {
         }
     }
 
-    /// What can't be counted is a problem on the first page, and must not take the others down.
+    /// Counts what waits for the owner in this section. An error counts as nothing: the first page
+    /// reports it, and it must not take the others down.
     fn waiting(self, team: &Team) -> usize {
         match self {
             Self::Inbox => Inbox::of(&team.home, &Name::owner())
@@ -120,7 +127,7 @@ impl Section {
         }
     }
 
-    /// How often the script fetches the view again. A search can cost money, so it is never
+    /// Returns how often the script fetches the view again. A search can cost money, so it is never
     /// repeated.
     fn refresh_seconds(self) -> Option<u8> {
         match self {

@@ -19,8 +19,9 @@ const LETTERS_SHOWN: usize = 30;
 #[template(path = "inbox.html")]
 struct View<'a> {
     team: &'a Team,
-    /// Newest first.
+    /// The newest letter comes first.
     items: Vec<Item>,
+    /// How many more letters there are than those shown.
     older: usize,
 }
 
@@ -35,8 +36,8 @@ pub async fn show(State(site): State<Site>) -> Shown {
     .await
 }
 
-/// Only the letters that the form names, so that none that came since goes unseen. A name is never
-/// used as a path.
+/// Archives only the letters that the form names, so that none that came since goes unseen. A name
+/// is never used as a path.
 pub async fn archive(
     State(site): State<Site>,
     Form(fields): Form<Vec<(String, String)>>,
@@ -54,28 +55,25 @@ pub async fn archive(
             .into_iter()
             .filter(|file| values("letter").any(|name| *name == file.name()));
         Letters::among(inbox, named).archive()?;
-        Ok(values("back")
-            .next()
-            .cloned()
-            .unwrap_or("/inbox".into())
-            .into())
+        let back = values("back").next().map_or("/inbox", String::as_str);
+        Ok(Back::from(back.to_owned()))
     })
     .await
 }
 
 impl View<'_> {
-    /// Where the reader is left once a letter is archived.
-    fn after(&self, place: &usize) -> Option<&Item> {
-        self.items.get(place + 1)
+    /// Returns the next letter, which is where the reader is left once this one is archived.
+    fn after(&self, index: &usize) -> Option<&Item> {
+        self.items.get(index + 1)
     }
 
-    fn question(&self, letter: &Letter) -> Option<Id> {
+    fn open_approval(&self, letter: &Letter) -> Option<Id> {
         letter
             .stamp()
             .filter(|id| self.team.home.approval(*id).exists())
     }
 
-    /// An alert is a thread by itself, with nothing in it to see.
+    /// Returns the letter's thread if it has a run to show, which an alert's thread does not.
     fn thread(&self, letter: &Letter) -> Option<Id> {
         letter
             .thread

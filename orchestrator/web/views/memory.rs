@@ -27,47 +27,42 @@ struct View<'a> {
 
 enum Content {
     Hits(Found),
-    /// Each with its path from the home.
+    /// Each file's path from the home, and its text.
     Files(Vec<(String, String)>),
     Roster,
 }
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-pub struct Wanted {
+pub struct Parameters {
     q: String,
-    /// Empty for everyone.
+    /// An empty name means everyone.
     agent: String,
 }
 
-pub async fn show(State(site): State<Site>, Query(wanted): Query<Wanted>) -> Shown {
+pub async fn show(State(site): State<Site>, Query(parameters): Query<Parameters>) -> Shown {
     let stop = site.stop.clone();
     site.work(move |team| {
-        let query = wanted.q.trim();
-        let typed = Some(wanted.agent.trim()).filter(|typed| !typed.is_empty());
-        let agent = typed
-            .map(|typed| team.find(typed).map_err(Fault::not_found))
-            .transpose()?;
-        let content = match (query, agent) {
-            ("", None) => Content::Roster,
-            ("", Some(agent)) => Content::Files(files(team, agent)?),
-            _ => Content::Hits(Search::for_owner(
-                team,
-                agent,
-                &stop,
-                &|_, _, _| {},
-                |it| it.find(query, HITS_SHOWN),
-            )?),
+        let query = parameters.q.trim();
+        let agent = match parameters.agent.trim() {
+            "" => None,
+            name => Some(team.find(name).map_err(Fault::not_found)?),
         };
-        Section::Memory.around(
+        let content = if !query.is_empty() {
+            let find = |search: Search<'_>| search.find(query, HITS_SHOWN);
+            Content::Hits(Search::for_owner(team, agent, &stop, &|_, _, _| {}, find)?)
+        } else if let Some(agent) = agent {
+            Content::Files(files(team, agent)?)
+        } else {
+            Content::Roster
+        };
+        let view = View {
             team,
-            &View {
-                team,
-                query,
-                agent,
-                content,
-            },
-        )
+            query,
+            agent,
+            content,
+        };
+        Section::Memory.around(team, &view)
     })
     .await
 }
@@ -78,22 +73,19 @@ impl View<'_> {
     }
 }
 
-/// Its MEMORY.md, and its latest notes.
+/// Reads an agent's MEMORY.md and its latest notes.
 fn files(team: &Team, agent: &Agent) -> Result<Vec<(String, String)>> {
-    let notes = notes::current(agent)?
-        .into_iter()
-        .rev()
-        .take(NOTES_SHOWN)
-        .map(|(_, path)| path);
-    let paths = std::iter::once(agent.file(MEMORY))
-        .chain(notes)
-        .filter(|path| path.exists());
-    let file = |path: camino::Utf8PathBuf| {
-        let content = text::read_latest(&path, LARGEST_PROMPT_FILE, |text| {
+    let mut paths = vec![agent.file(MEMORY)];
+    let latest_notes = notes::current(agent)?.into_iter().rev().take(NOTES_SHOWN);
+    paths.extend(latest_notes.map(|(_, path)| path));
+
+    let mut files = Vec::new();
+    for path in paths.iter().filter(|path| path.exists()) {
+        let content = text::read_latest(path, LARGEST_PROMPT_FILE, |text| {
             team.settings.secrets.mask(text)
         })
         .unwrap_or_else(|cause| format!("This file can't be read: {cause:#}."));
-        (team.home.relative(&path).to_string(), content)
-    };
-    Ok(paths.map(file).collect())
+        files.push((team.home.relative(path).to_string(), content));
+    }
+    Ok(files)
 }

@@ -29,8 +29,8 @@ type Shown = Result<Html<String>, Fault>;
 #[serde(from = "String")]
 pub struct Back(String);
 
-/// The whole page is made inert, so that no command or diff can be shown in another order than it
-/// has.
+/// Renders a page without live control characters, which could show a command or a diff in another
+/// order than it has.
 pub fn html(page: &impl Template) -> Result<Html<String>> {
     Ok(Html(text::inert(&page.render()?)))
 }

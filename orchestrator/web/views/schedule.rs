@@ -22,7 +22,7 @@ struct View<'a> {
     team: &'a Team,
     jobs: Vec<Outlook>,
     heartbeats: Vec<Outlook>,
-    /// In the last day, newest first.
+    /// The runs of the last day, newest first.
     runs: Vec<Occasion>,
     skipped: usize,
 }
@@ -39,19 +39,17 @@ pub async fn show(State(site): State<Site>) -> Shown {
         let occasions =
             Duty::all(team).flat_map(|duty| Occasion::recent(duty, 1).unwrap_or_default());
         let (skips, mut runs): (Vec<_>, Vec<_>) =
-            occasions.partition(|it| it.outcome == Outcome::Skipped);
+            occasions.partition(|occasion| occasion.outcome == Outcome::Skipped);
         runs.sort_by_key(|run| Reverse(run.at));
         let skipped = skips.iter().map(|skip| skip.slots).sum();
-        Section::Schedule.around(
+        let view = View {
             team,
-            &View {
-                team,
-                jobs: Outlook::of_jobs(team, &pauses),
-                heartbeats,
-                runs,
-                skipped,
-            },
-        )
+            jobs: Outlook::of_jobs(team, &pauses),
+            heartbeats,
+            runs,
+            skipped,
+        };
+        Section::Schedule.around(team, &view)
     })
     .await
 }

@@ -32,14 +32,12 @@ pub async fn show(State(site): State<Site>, Query(span): Query<Span>) -> Shown {
     let days = span.days.unwrap_or(SPANS[0]).clamp(1, LONGEST_SPAN);
     site.work(move |team| {
         let cost = Cost::of(team, days)?;
-        Section::Spend.around(
-            team,
-            &View {
-                days,
-                chart: Columns::of(&cost),
-                cost,
-            },
-        )
+        let view = View {
+            days,
+            chart: Columns::of(&cost),
+            cost,
+        };
+        Section::Spend.around(team, &view)
     })
     .await
 }

@@ -41,7 +41,7 @@ impl View<'_> {
         self.status
             .agents
             .iter()
-            .map(|it| it.pending + it.running + it.waiting)
+            .map(|agent| agent.pending + agent.running + agent.waiting)
             .sum()
     }
 
@@ -61,18 +61,20 @@ impl View<'_> {
 }
 
 fn state(agent: &AgentStatus) -> Badge {
-    match agent {
-        AgentStatus {
-            host: Some(host), ..
-        } => Tone::Quiet.badge(format_args!("on {host}")),
-        AgentStatus { paused: true, .. } => Tone::Warning.badge("paused"),
-        AgentStatus { running: 1.., .. } => Tone::Busy.badge("working"),
-        AgentStatus { waits, .. } if waits.iter().any(|wait| wait.is_hold) => {
-            Tone::Warning.badge("held")
-        }
-        AgentStatus { waiting: 1.., .. } => Tone::Busy.badge("waiting"),
-        AgentStatus { pending: 1.., .. } => Tone::Quiet.badge("has mail"),
-        _ => Tone::Quiet.badge("idle"),
+    if let Some(host) = &agent.host {
+        Tone::Quiet.badge(format_args!("on {host}"))
+    } else if agent.paused {
+        Tone::Warning.badge("paused")
+    } else if agent.running > 0 {
+        Tone::Busy.badge("working")
+    } else if agent.waits.iter().any(|wait| wait.is_hold) {
+        Tone::Warning.badge("held")
+    } else if agent.waiting > 0 {
+        Tone::Busy.badge("waiting")
+    } else if agent.pending > 0 {
+        Tone::Quiet.badge("has mail")
+    } else {
+        Tone::Quiet.badge("idle")
     }
 }
 

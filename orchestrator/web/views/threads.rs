@@ -1,5 +1,6 @@
 //! Threads: the latest, and one as a timeline.
 
+use anyhow::Result;
 use askama::Template;
 use axum::extract::{Path, State};
 
@@ -7,6 +8,7 @@ use super::approvals::Question;
 use super::frame::Section;
 use super::{Shown, words};
 use crate::clock::Time;
+use crate::id::Id;
 use crate::problem::{Misuse, explain};
 use crate::report::exchange::{Exchange, RECENT_DAYS};
 use crate::report::find;
@@ -37,62 +39,56 @@ struct View<'a> {
 /// A run, with the runs that it caused inside it.
 #[derive(Template)]
 #[template(path = "run.html")]
-struct Branch<'a> {
+struct RunView<'a> {
     team: &'a Team,
     run: &'a Run,
 }
 
 pub async fn list(State(site): State<Site>) -> Shown {
     site.work(|team| {
-        Section::Threads.around(
+        let view = List {
             team,
-            &List {
-                team,
-                threads: Exchange::recent(team, THREADS_SHOWN)?,
-            },
-        )
+            threads: Exchange::recent(team, THREADS_SHOWN)?,
+        };
+        Section::Threads.around(team, &view)
     })
     .await
 }
 
 pub async fn show(State(site): State<Site>, Path(typed): Path<String>) -> Shown {
     site.work(move |team| {
-        let thread = match typed
-            .parse()
-            .ok()
-            .map(|id| Exchange::of(team, id))
-            .transpose()?
-            .flatten()
-        {
-            Some(exchange) => exchange.thread(),
-            None => find::thread(&team.home, &typed).map_err(|error| {
-                if error.is::<Misuse>() {
-                    Fault::not_found(explain(&error))
-                } else {
-                    error.into()
-                }
-            })?,
-        };
+        let thread = find_thread(team, &typed)?;
         let first = Exchange::of(team, thread)?.ok_or_else(|| {
             Fault::not_found(format!(
                 "no agent has worked on {thread}, or its journal has been deleted"
             ))
         })?;
         let questions = Question::among(team, |approval| approval.thread == thread)?;
-        Section::Threads.around(
+        let view = View {
             team,
-            &View {
-                team,
-                first,
-                trace: Trace::of(team, thread)?,
-                questions,
-            },
-        )
+            first,
+            trace: Trace::of(team, thread)?,
+            questions,
+        };
+        Section::Threads.around(team, &view)
     })
     .await
 }
 
-impl<'a> Branch<'a> {
+/// Finds the thread that an address names, by a letter's id or as the command line would.
+fn find_thread(team: &Team, typed: &str) -> Result<Id> {
+    if let Ok(id) = typed.parse()
+        && let Some(exchange) = Exchange::of(team, id)?
+    {
+        return Ok(exchange.thread());
+    }
+    match find::thread(&team.home, typed) {
+        Err(error) if error.is::<Misuse>() => Err(Fault::not_found(explain(&error)).into()),
+        found => found,
+    }
+}
+
+impl<'a> RunView<'a> {
     fn of(team: &'a Team, run: &'a Run) -> Self {
         Self { team, run }
     }

@@ -62,7 +62,7 @@ pub fn progress(exchange: &Exchange) -> Badge {
     }
 }
 
-/// Why it stands still, unless that is a question, which is shown whole.
+/// Says why a request stands still, unless that is a question, which is shown whole.
 pub fn delay(exchange: &Exchange) -> Option<String> {
     exchange
         .wait
@@ -71,7 +71,7 @@ pub fn delay(exchange: &Exchange) -> Option<String> {
         .map(ToString::to_string)
 }
 
-/// In the team's zone, with only as much of the date as it takes.
+/// Shows a time in the team's zone, with only as much of the date as it takes.
 pub fn when(team: &Team, time: &DateTime<impl TimeZone>) -> String {
     let time = time.with_timezone(&team.settings.timezone);
     let form = match (time.date_naive() - clock::today(team.settings.timezone)).num_days() {
@@ -100,7 +100,7 @@ pub fn sender(team: &Team, name: &Name) -> String {
     }
 }
 
-/// What a thread is about, in a line.
+/// Says in a line what a thread is about.
 pub fn subject(exchange: &Exchange) -> String {
     let letter = &exchange.letter;
     letter.summons().map_or_else(
