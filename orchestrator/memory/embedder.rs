@@ -117,6 +117,8 @@ impl<'a> Embedder<'a> {
         };
         let mut vectors = Vec::new();
         for text in texts {
+            // A whole batch takes seconds on a CPU.
+            self.payer.stop.check()?;
             vectors.push(encoder.encode(text)?);
         }
         Ok(vectors)

@@ -1,5 +1,7 @@
 //! A search: bring the index up to date, ask it both ways, and rank.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use camino::Utf8Path;
 use serde::Serialize;
@@ -21,6 +23,7 @@ use crate::{clock, parallel};
 const LONGEST_QUERY: usize = 2_000;
 /// How many texts go in one call of an embedder.
 const BATCH: usize = 64;
+const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Is told the activity, how many items are done, and how many there are in all.
 pub type Progress<'a> = &'a dyn Fn(&'static str, usize, usize);
@@ -117,7 +120,7 @@ impl Search<'_> {
         work: impl Fn(&Index<'_>, &Scores, &mut Found) -> Result<()>,
     ) -> Result<Found> {
         let team = self.team;
-        let _alone = Lock::wait(&team.home.lock("index"));
+        let _alone = self.lock_index()?;
         let attempt = |path: Option<&Utf8Path>| {
             let mut found = Found::default();
             let index = Index::open(path, self.only_agent())?;
@@ -140,6 +143,20 @@ impl Search<'_> {
             outcome = attempt(None);
         }
         outcome
+    }
+
+    /// Waits for the index's lock. It polls, since another search may hold the lock for minutes and
+    /// a stop could not end a blocking wait. Where no lock can be made, as in a read-only home, the
+    /// search goes on without one.
+    fn lock_index(&self) -> Result<Option<Lock>, Stopped> {
+        let path = self.team.home.lock("index");
+        loop {
+            match Lock::attempt(&path) {
+                Ok(Some(lock)) => return Ok(Some(lock)),
+                Ok(None) => self.payer.stop.sleep(LOCK_POLL_INTERVAL)?,
+                Err(_) => return Ok(None),
+            }
+        }
     }
 
     /// Returns the one agent whose files may be searched, or `None` if everyone's may.
@@ -175,12 +192,15 @@ impl Search<'_> {
         Ok(index.matches(&words)?)
     }
 
+    /// Updates the index. A stop is noticed between files, and leaves the index as it was.
     fn apply(&self, index: &Index<'_>, changes: &Changes<'_>, found: &mut Found) -> Result<()> {
         let transaction = index.transaction()?;
         for file in changes.to_remove.values() {
+            self.payer.stop.check()?;
             index.remove_file(file.id)?;
         }
         for (number, source) in (1..).zip(&changes.to_add) {
+            self.payer.stop.check()?;
             (self.progress)("indexing", number, changes.to_add.len());
             let path = &source.path;
             match corpus::read(&self.team.home.root().join(path)) {

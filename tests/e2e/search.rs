@@ -3,6 +3,9 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use rustix::fs::inotify;
+use rustix::process::Signal;
+
 use crate::support::*;
 
 const NOW: &str = "2027-01-05T12:00:00Z";
@@ -287,6 +290,39 @@ fn the_index_is_rebuilt_whatever_has_happened_to_it() {
     std::fs::remove_dir_all(home.root.join("state/cache")).unwrap();
     home.write("state/cache", "in the way");
     assert_eq!(hits(&home, "precog", "quokka"), expected);
+}
+
+/// Returns a check of whether anyone has opened the file since this call.
+fn watch_for_open(path: &std::path::Path) -> impl FnMut() -> bool + use<> {
+    let events =
+        inotify::init(inotify::CreateFlags::NONBLOCK | inotify::CreateFlags::CLOEXEC).unwrap();
+    inotify::add_watch(&events, path, inotify::WatchFlags::OPEN).unwrap();
+    move || rustix::io::read(&events, &mut [0; 256]).is_ok()
+}
+
+#[test]
+fn a_stop_ends_the_wait_for_another_search() {
+    let home = with_notes(&[("a.md", "quokka seen\n")]);
+    home.model.script(steps([
+        tool("memory_search", json!({"query": "quokka"})),
+        say("Found it."),
+    ]));
+    let path = home.write("state/locks/index.lock", "");
+    let other_search = std::fs::File::open(&path).unwrap();
+    other_search.lock().unwrap();
+    let has_tried_the_lock = watch_for_open(&path);
+
+    home.ask("precog", "Look for the quokka.");
+    let mut tick = home.start_tick();
+    until("the search waits for the lock", has_tried_the_lock);
+    tick.signal(Signal::TERM);
+    assert_eq!(tick.code(), Some(1));
+    assert_eq!(home.model.count(), 1);
+
+    other_search.unlock().unwrap();
+    home.tick(0);
+    assert_has(home.model.last().all(), &["a.md, lines 1-1", "quokka seen"]);
+    assert_eq!(home.body("ok"), "Found it.");
 }
 
 #[test]
