@@ -105,7 +105,7 @@ impl<'a> Index<'a> {
         self.db.unchecked_transaction()
     }
 
-    pub fn remove_file(&self, file: i64) -> Result<()> {
+    pub fn forget_file(&self, file: i64) -> Result<()> {
         let ids = passage_ids(file);
         for table in ["passages", "pieces"] {
             self.db

@@ -197,7 +197,7 @@ impl Search<'_> {
         let transaction = index.transaction()?;
         for file in changes.to_remove.values() {
             self.payer.stop.check()?;
-            index.remove_file(file.id)?;
+            index.forget_file(file.id)?;
         }
         for (number, source) in (1..).zip(&changes.to_add) {
             self.payer.stop.check()?;
