@@ -62,7 +62,7 @@ pub fn progress(exchange: &Exchange) -> Badge {
     }
 }
 
-/// Why it stands still, unless that is a question, which is shown whole.
+/// Says why a request stands still, unless that is a question, which is shown whole.
 pub fn delay(exchange: &Exchange) -> Option<String> {
     match exchange.standing.wait() {
         Some(Wait::Approval(_)) => None,
@@ -70,7 +70,7 @@ pub fn delay(exchange: &Exchange) -> Option<String> {
     }
 }
 
-/// In the team's zone, with only as much of the date as it takes.
+/// Shows a time in the team's zone, with only as much of the date as it takes.
 pub fn when(team: &Team, time: &DateTime<impl TimeZone>) -> String {
     let time = time.with_timezone(&team.settings.timezone);
     let form = match (time.date_naive() - clock::today(team.settings.timezone)).num_days() {
@@ -99,7 +99,7 @@ pub fn sender(team: &Team, name: &Name) -> String {
     }
 }
 
-/// What a thread is about, in a line.
+/// Says in a line what a thread is about.
 pub fn subject(exchange: &Exchange) -> String {
     let letter = &exchange.letter;
     letter.summons().map_or_else(
