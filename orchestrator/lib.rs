@@ -12,6 +12,8 @@ mod import;
 pub mod properties;
 mod web;
 
+mod owner;
+
 mod runtime;
 
 mod run;

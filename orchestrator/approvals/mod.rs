@@ -1,12 +1,13 @@
 //! What waits for the owner's word: a tool call that a run is parked on, or a proposal.
 //!
-//! Only `decide` can approve, and only the owner's own edges call it. No letter and no tool leads
+//! Only `decide` can approve, and only `owner` calls it. No letter and no tool leads
 //! there.
 
 mod job;
 mod proposal;
 
 use anyhow::{Context, Result, bail};
+use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
 pub use proposal::Proposal;
@@ -14,7 +15,7 @@ pub use proposal::Proposal;
 use crate::clock::{self, Time};
 use crate::home::Home;
 use crate::id::Id;
-use crate::mailbox::{Kind, Letter, Posted};
+use crate::mailbox::{Inbox, Kind, Letter, Posted};
 use crate::name::Name;
 use crate::problem::Misuse;
 use crate::store::{self, Lock, Staged, V1};
@@ -127,20 +128,8 @@ pub fn readable(home: &Home) -> Result<impl Iterator<Item = Approval> + use<>> {
 }
 
 /// The owner's answer. An approved proposal is applied before this returns.
-pub fn decide(
-    team: &Team,
-    typed: &str,
-    verdict: Verdict,
-    note: Option<String>,
-) -> Result<Approval> {
+pub fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Result<Approval> {
     let home = &team.home;
-    let unknown = || {
-        Misuse(format!(
-            "nothing waits as `{}`; `orchestrator approvals` lists what does",
-            text::gist(typed, 60)
-        ))
-    };
-    let id = typed.trim().parse().map_err(|_| unknown())?;
     let _alone = lock(home)?;
     if let Some(earlier) = settle(home, id)? {
         let what = match earlier.verdict {
@@ -151,7 +140,8 @@ pub fn decide(
         };
         bail!(Misuse(format!("{id} {what}")));
     }
-    let approval: Approval = store::load(&home.approval(id))?.ok_or_else(unknown)?;
+    let approval: Approval =
+        store::load(&home.approval(id))?.ok_or_else(|| unknown(&id.to_string()))?;
     let mut effects = Vec::new();
     if let (Some(proposal), None) = (&approval.proposal, &approval.host) {
         if verdict == Verdict::Approved {
@@ -179,18 +169,35 @@ pub fn decide(
             );
         }
     }
-    Ok(commit(
-        home,
-        Decision {
-            v: V1,
-            at: clock::now(),
-            verdict,
-            note,
-            approval,
-            effects,
-        },
-    )?
-    .approval)
+    let decision = Decision {
+        v: V1,
+        at: clock::now(),
+        verdict,
+        note,
+        approval,
+        effects,
+    };
+    let decision = commit(home, decision)?;
+    archive_letters(home, |asked| asked == id)?;
+    Ok(decision.approval)
+}
+
+/// The error for an id under which nothing waits.
+pub fn unknown(typed: &str) -> Misuse {
+    Misuse(format!(
+        "nothing waits as `{}`; `orchestrator approvals` lists what does",
+        text::gist(typed, 60)
+    ))
+}
+
+/// The ids of all approvals, whether they wait or are settled.
+pub fn all_ids(home: &Home) -> Result<Vec<Id>> {
+    let mut ids = ids_in(&home.approvals())?;
+    // Every decision lies in the same folder.
+    if let Some(decisions) = home.decision(Id::fresh()).parent() {
+        ids.extend(ids_in(decisions)?);
+    }
+    Ok(ids)
 }
 
 /// What has been decided, with the owner's note, or none while it waits.
@@ -208,6 +215,41 @@ pub fn withdraw(home: &Home, id: Id) -> Result<()> {
         close(home, approval, Verdict::Withdrawn)?;
     }
     Ok(())
+}
+
+/// Withdraws every call and proposal that a thread has asked on this host, and archives the letters
+/// that asked. What another host asked is withdrawn there. Doing it again changes nothing.
+pub fn withdraw_thread(home: &Home, thread: Id) -> Result<()> {
+    for approval in readable(home)? {
+        if approval.thread == thread && approval.host.is_none() {
+            withdraw(home, approval.id)?;
+        }
+    }
+    // This goes by the decisions, so it also finds a letter whose approval was withdrawn earlier.
+    archive_letters(home, |id| {
+        let decision = store::load::<Decision>(&home.decision(id));
+        matches!(decision, Ok(Some(decision)) if decision.approval.thread == thread)
+    })
+}
+
+/// Takes letters that asked out of the owner's inbox. Each has its approval's id.
+fn archive_letters(home: &Home, is_settled: impl Fn(Id) -> bool) -> Result<()> {
+    let inbox = Inbox::of(home, &Name::owner());
+    for file in inbox.pending()? {
+        if let Some((id, _)) = file.name().split_once('.')
+            && id.parse().is_ok_and(&is_settled)
+        {
+            inbox.archive(&file.path)?;
+        }
+    }
+    Ok(())
+}
+
+fn ids_in(folder: &Utf8Path) -> Result<Vec<Id>> {
+    Ok(store::list(folder)?
+        .iter()
+        .filter_map(|path| path.file_stem()?.parse().ok())
+        .collect())
 }
 
 /// Expires what is overdue, and finishes any decision that a crash cut off.

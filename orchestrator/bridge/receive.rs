@@ -12,9 +12,9 @@ use crate::id::{Digest, Id};
 use crate::mailbox::{Abroad, Kind, Letter, Thread, alert, once};
 use crate::name::Name;
 use crate::problem::{Misuse, explain};
-use crate::runtime::{self, owner};
 use crate::store::{self, V1};
 use crate::team::Team;
+use crate::{owner, runtime};
 
 /// Once this has returned, the parcel is safe to acknowledge. `host` is this one. Returns what
 /// came, if it is worth a line.

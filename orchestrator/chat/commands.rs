@@ -1,198 +1,68 @@
-//! Obeying a command. None calls a model, but for the summary that `/new` makes.
+//! What the owner's commands need to know of the chat in which a message was written.
 
-use anyhow::{Result, bail};
+use std::sync::Arc;
 
-use super::hearing::Heard;
+use anyhow::Result;
+
 use super::service::Message;
-use crate::approvals::{self, Approval, Verdict};
+use super::station::Station;
 use crate::id::Id;
-use crate::memory::conversation::{Conversation, NEW};
+use crate::owner::{Chat, Partners};
 use crate::problem::Misuse;
-use crate::report::status::{AgentStatus, Status};
-use crate::runtime::{Command, owner};
-use crate::team::Agent;
+use crate::team::Team;
 
-impl<'a> Heard<'a> {
-    pub(super) fn obey(
+impl Station<'_> {
+    /// `id` is the message's own.
+    pub(super) fn chat_of<'a>(
         &self,
-        command: Command,
-        rest: &str,
-        named: Option<&'a Agent>,
+        team: &'a Arc<Team>,
+        message: &Message,
+        id: Id,
         prefix: char,
-    ) -> Result<()> {
-        match command {
-            Command::New => self.start_afresh(named, rest),
-            Command::Status => self.reply(&self.status(prefix)?),
-            Command::Decide(verdict) => self.decide(verdict, rest, named, prefix),
-            Command::Help => {
-                let names: Vec<_> = self
-                    .team
-                    .agents
-                    .iter()
-                    .map(|agent| agent.name.as_str())
-                    .collect();
-                self.reply(&format!(
-                    "What you write here goes to {}. For another agent, start with its name: \
-                     {}.\n\n{prefix}new starts afresh, {prefix}status shows the team, and \
-                     {prefix}approve and {prefix}deny answer what an agent asks. This chat's id \
-                     is {}.",
-                    self.agent(None)?.name,
-                    names.join(", "),
-                    self.message.address.chat
-                ))
-            }
-        }
-    }
-
-    /// With the agent named, or else with everyone who has talked here.
-    fn start_afresh(&self, named: Option<&'a Agent>, next: &str) -> Result<()> {
-        let has_talked = |agent: &&Agent| {
-            let talk = Conversation::of(&self.team.home, &self.request(agent, NEW));
-            named.is_none()
-                && talk
-                    .and_then(|talk| talk.messages().ok())
-                    .is_some_and(|said| !said.is_empty())
-        };
-        let usual = self.agent(named)?;
-        let talkers = self
-            .team
+    ) -> Result<Chat<'a>> {
+        let address = &message.address;
+        let agent = self.channel.agent_for(&address.chat);
+        let agent = team.find(agent.as_str()).map_err(Misuse)?;
+        let names: Vec<_> = team
             .agents
             .iter()
-            .filter(has_talked)
-            .collect::<Vec<_>>();
-        if talkers.is_empty() {
-            vec![usual]
-        } else {
-            talkers
-        }
-        .iter()
-        .try_for_each(|agent| self.ask(agent, NEW))?;
-        if next.is_empty() {
-            Ok(())
-        } else {
-            self.ask(usual, next)
-        }
-    }
-
-    fn status(&self, prefix: char) -> Result<String> {
-        let status = Status::of(self.team)?;
-        let busy = |agent: &AgentStatus| {
-            let counts = [
-                (agent.running, "running"),
-                (agent.waiting, "waiting"),
-                (agent.pending, "pending"),
-            ];
-            let counts = counts
-                .into_iter()
-                .filter(|(number, _)| *number > 0)
-                .map(|(number, what)| format!("{number} {what}"));
-            let parts: Vec<_> = agent
-                .paused
-                .then(|| "paused".into())
-                .into_iter()
-                .chain(counts)
-                .collect();
-            (!parts.is_empty()).then(|| format!("{}: {}", agent.name, parts.join(", ")))
-        };
-        let mut lines: Vec<_> = status.agents.iter().filter_map(busy).collect();
-        lines.extend(lines.is_empty().then(|| "Every agent is idle.".into()));
-        lines.push(format!(
-            "Spent today: {} of {}.",
-            status.spent_today_usd, status.day_cap_usd
-        ));
-        lines.extend(
-            self.pending()?
-                .iter()
-                .map(|approval| offer(approval, prefix)),
+            .map(|agent| agent.name.as_str())
+            .collect();
+        let introduction = format!(
+            "What you write here goes to {}. For another agent, start with its name: {}. This \
+             chat's id is {}.",
+            agent.name,
+            names.join(", "),
+            address.chat
         );
-        lines.extend(
-            status
-                .problems
-                .iter()
-                .map(|problem| format!("\nProblem: {problem}")),
-        );
-        Ok(lines.join("\n"))
+        Ok(Chat {
+            team,
+            inbox: self.channel.name.clone(),
+            conversation: address.conversation(self.channel),
+            agent,
+            partners: Partners::WholeTeam,
+            prefix,
+            introduction,
+            shown: self.approvals_shown_before(message)?,
+            message: id,
+        })
     }
 
-    fn decide(
-        &self,
-        verdict: Verdict,
-        words: &str,
-        named: Option<&Agent>,
-        prefix: char,
-    ) -> Result<()> {
-        // Whatever may name an approval must not become the note of another one.
-        let (first, rest) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
-        let first = first.trim_matches(|c: char| !c.is_alphanumeric());
-        let whole_id = words
-            .split(|c: char| !c.is_ascii_alphanumeric())
-            .find_map(|word| word.parse::<Id>().ok());
-        let is_like_id = first.chars().all(|c| c.is_ascii_alphanumeric())
-            && first.chars().any(|c| c.is_ascii_digit());
-        let (id, note) = match (whole_id, self.team.find(first)) {
-            _ if is_like_id && first.len() > 10 => (first.into(), rest),
-            (Some(id), _) => (id.to_string(), words),
-            (None, Ok(agent)) => (self.meant(Some(agent), prefix)?.to_string(), rest),
-            _ if is_like_id => (first.into(), rest),
-            _ => (self.meant(named, prefix)?.to_string(), words),
-        };
-        let approval = owner::decide(self.team, &id, verdict, note)
-            .map_err(|error| Misuse(format!("{error:#}")))?;
-        let done = if verdict == Verdict::Approved {
-            "Approved"
-        } else {
-            "Denied"
-        };
-        self.reply(&format!(
-            "{done}: {}, to {}.",
-            approval.agent,
-            approval.headline()
-        ))
-    }
-
-    /// The one approval that the sender can have been looking at: shown in this chat or thread, and
+    /// The approvals that the sender can have been looking at: those shown in this chat or thread
     /// before they wrote.
-    fn meant(&self, named: Option<&Agent>, prefix: char) -> Result<Id> {
-        let Message {
-            address,
-            sender,
-            sent_at,
-            ..
-        } = self.message;
-        let pending = self.pending()?;
-        let mut shown = self.station.book.read()?.shown;
-        shown.retain(|it| {
-            [&address.chat, sender].contains(&&it.address.chat)
-                && it.at.timestamp() <= sent_at.timestamp()
-        });
-        shown.retain(|it| address.thread.is_none() || it.address == *address);
-        let fits = |approval: &&Approval| {
-            shown.iter().any(|it| it.approval == approval.id)
-                && named.is_none_or(|agent| agent.name == approval.agent)
-        };
-        match *pending.iter().filter(fits).collect::<Vec<_>>() {
-            [only] => Ok(only.id),
-            _ if pending.is_empty() => bail!(Misuse("nothing waits for your word".into())),
-            _ => bail!(Misuse(format!(
-                "say which, by its id{}",
-                pending
-                    .iter()
-                    .map(|it| format!(".\n{}", offer(it, prefix)))
-                    .collect::<String>()
-            ))),
+    fn approvals_shown_before(&self, message: &Message) -> Result<Vec<Id>> {
+        let here = &message.address;
+        let mut approvals = Vec::new();
+        for shown in self.book.read()?.shown {
+            // Some services address a direct chat by the person's id.
+            let is_same_chat = [&here.chat, &message.sender].contains(&&shown.address.chat);
+            let is_same_thread = here.thread.is_none() || shown.address == *here;
+            // Some give a message's time in whole seconds.
+            let was_earlier = shown.at.timestamp() <= message.sent_at.timestamp();
+            if is_same_chat && is_same_thread && was_earlier {
+                approvals.push(shown.approval);
+            }
         }
+        Ok(approvals)
     }
-
-    fn pending(&self) -> Result<Vec<Approval>> {
-        Ok(approvals::readable(&self.team.home)?.collect())
-    }
-}
-
-fn offer(approval: &Approval, prefix: char) -> String {
-    format!(
-        "\n{} asks to {}: {prefix}approve {}",
-        approval.agent,
-        approval.headline(),
-        approval.id
-    )
 }

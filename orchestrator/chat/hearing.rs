@@ -2,137 +2,99 @@
 
 use anyhow::Result;
 
-use super::address::Address;
 use super::service::Message;
 use super::station::Station;
 use crate::id::{Digest, Id};
 use crate::mailbox::{self, Kind, Letter};
 use crate::name::Name;
+use crate::owner::{self, Command};
 use crate::problem::Misuse;
-use crate::runtime::{Command, owner};
-use crate::team::{Agent, Team};
 
 /// Far more than a service holds back to deliver again.
 const MOST_REMEMBERED: usize = 1_000;
 const MOST_STRANGERS: usize = 100;
-const AFTER_A_NAME: [char; 6] = [' ', '\n', ':', ',', '：', '，'];
+/// What is left at the start of "@bot, …" once the service has taken out the mention.
+const AFTER_A_MENTION: [char; 6] = [' ', '\n', ':', ',', '：', '，'];
 const ONLY_TEXT: &str = "Only text gets through, so that was not passed on.";
-
-/// A message that may be acted on.
-pub struct Heard<'a> {
-    pub station: &'a Station<'a>,
-    pub team: &'a Team,
-    pub message: &'a Message,
-    /// Whatever comes of it has an id that follows from this one, so hearing it again doubles
-    /// nothing.
-    id: Id,
-}
 
 impl Station<'_> {
     /// Once this has returned, the message is safe to acknowledge.
     pub(super) fn hear(&self, message: Message, prefix: char) -> Result<()> {
-        let Message {
-            key,
-            sender,
-            sent_at,
-            address: Address { chat, .. },
-            is_for_bot,
-            ..
-        } = &message;
-        let id = Digest::of(self.channel.name.as_str())
-            .id()
-            .child(*sent_at, key);
-        if !is_for_bot && !self.channel.knows(chat) {
-            return Ok(());
-        } else if !self.channel.allows(sender) {
-            let mut strangers = self.strangers.borrow_mut();
-            if strangers.len() < MOST_STRANGERS && strangers.insert((sender.clone(), chat.clone()))
-            {
-                self.log(&format!(
-                    "ignores {sender:?}, who wrote in the chat {chat:?} and is not in `allow_from`"
-                ));
-            }
-            return Ok(());
-        } else if self.book.read()?.heard.contains(&id) {
+        if !message.is_for_bot && !self.channel.knows(&message.address.chat) {
             return Ok(());
         }
-        let heard = Heard {
-            station: self,
-            team: &self.team(),
-            message: &message,
-            id,
+        if !self.channel.allows(&message.sender) {
+            self.log_stranger(&message);
+            return Ok(());
+        }
+        let channel = Digest::of(self.channel.name.as_str()).id();
+        let id = channel.child(message.sent_at, &message.key);
+        if self.book.read()?.heard.contains(&id) {
+            return Ok(());
+        }
+        let reply = match self.act_on(&message, id, prefix) {
+            Ok(reply) => reply,
+            Err(error) if error.is::<Misuse>() => format!("Not done: {error:#}."),
+            Err(error) => return Err(error),
         };
-        match heard.act(prefix) {
-            Err(error) if error.is::<Misuse>() => heard.reply(&format!("Not done: {error:#}.")),
-            done => done,
-        }?;
+        if !reply.is_empty() {
+            self.post_reply(&message, id, reply)?;
+        }
         self.book.change(|marks| {
             marks.heard.push_back(id);
-            marks
-                .heard
-                .drain(..marks.heard.len().saturating_sub(MOST_REMEMBERED));
+            let excess = marks.heard.len().saturating_sub(MOST_REMEMBERED);
+            marks.heard.drain(..excess);
         })
     }
-}
 
-impl<'a> Heard<'a> {
-    fn act(&self, prefix: char) -> Result<()> {
-        // What is left of "@bot, …".
-        let text = self.message.text.trim().trim_start_matches(AFTER_A_NAME);
-        let (first, rest) = text.split_once(AFTER_A_NAME).unwrap_or((text, ""));
-        let named = self.team.find(first.trim_start_matches('@')).ok();
-        match Command::parse(if named.is_some() {
-            rest.trim_start()
-        } else {
-            text
-        }) {
-            Some((command, rest)) => self.obey(command, rest, named, prefix),
-            None if text.is_empty() && self.message.has_attachment => self.reply(ONLY_TEXT),
-            None if text.is_empty() => self.obey(Command::Help, "", named, prefix),
-            None if self.message.has_attachment => self.ask(
-                self.agent(named)?,
-                &format!("{text}\n\n[It came with an attachment, which you can't see.]"),
-            ),
-            None => self.ask(self.agent(named)?, text),
+    /// Returns the reply, which is empty if an agent is to answer.
+    fn act_on(&self, message: &Message, id: Id, prefix: char) -> Result<String> {
+        let team = self.team();
+        let chat = self.chat_of(&team, message, id, prefix)?;
+        let text = message.text.trim().trim_start_matches(AFTER_A_MENTION);
+        if text.is_empty() && message.has_attachment {
+            return Ok(ONLY_TEXT.into());
         }
-    }
-
-    pub fn agent(&self, named: Option<&'a Agent>) -> Result<&'a Agent> {
-        let usual = self.station.channel.agent_for(&self.message.address.chat);
-        Ok(named.map_or_else(|| self.team.find(usual.as_str()).map_err(Misuse), Ok)?)
-    }
-
-    pub fn request(&self, agent: &Agent, text: &str) -> Letter {
-        let channel = self.station.channel;
-        let letter = owner::request(self.team, agent, text);
-        Letter {
-            from: channel.name.clone(),
-            conversation: Some(self.message.address.conversation(channel)),
-            ..letter
+        if text.is_empty() {
+            return Ok(Command::help().reply(&chat));
         }
+        if let Some(command) = Command::parse(&team, text) {
+            return Ok(command.reply(&chat));
+        }
+        let agent = owner::addressee(&team, text).map_or(chat.agent, |(agent, _)| agent);
+        let mut request = text.to_owned();
+        if message.has_attachment {
+            request += "\n\n[It came with an attachment, which you can't see.]";
+        }
+        chat.ask(agent, &request)?;
+        Ok(String::new())
     }
 
-    pub fn ask(&self, agent: &Agent, text: &str) -> Result<()> {
-        let id = self
-            .id
-            .child(self.message.sent_at, format_args!("{}/{text}", agent.name));
-        owner::post_as(self.team, id, self.request(agent, text)).map(drop)
-    }
-
-    /// Through the inbox, like everything else that is sent.
-    pub fn reply(&self, text: &str) -> Result<()> {
-        let channel = self.station.channel;
-        let letter = Letter::bare(
+    /// A reply goes through the channel's inbox, like everything else that is sent.
+    fn post_reply(&self, message: &Message, id: Id, text: String) -> Result<()> {
+        let notice = Letter::bare(
             Kind::Notice,
             Name::runtime(),
-            channel.name.clone(),
-            text.into(),
-        )
-        .stamped(self.id);
-        let letter = Letter {
-            conversation: Some(self.message.address.conversation(channel)),
-            ..letter
+            self.channel.name.clone(),
+            text,
+        );
+        let notice = Letter {
+            conversation: Some(message.address.conversation(self.channel)),
+            ..notice.stamped(id)
         };
-        mailbox::deliver(&self.team.home, self.id, &letter).map(drop)
+        mailbox::deliver(&self.team().home, id, &notice)?;
+        Ok(())
+    }
+
+    /// Logs each sender and chat once, which is how the owner learns their own ids.
+    fn log_stranger(&self, message: &Message) {
+        let sender = &message.sender;
+        let chat = &message.address.chat;
+        let mut strangers = self.strangers.borrow_mut();
+        if strangers.len() < MOST_STRANGERS && strangers.insert((sender.clone(), chat.clone())) {
+            self.log(&format!(
+                "ignores {sender:?}, who wrote in the chat {chat:?} and is not in `allow_from`"
+            ));
+        }
     }
 }

@@ -10,7 +10,7 @@ use super::service::{Fault, FaultKind, Hear, Message, Reply, Service, time, word
 use super::station::Station;
 use crate::id::Id;
 use crate::mailbox::link::Way;
-use crate::runtime::Command;
+use crate::owner::Command;
 
 const ATTACHMENTS: [&str; 7] = [
     "photo",
@@ -154,8 +154,7 @@ fn message(update: &Value, bot: &str) -> Option<Message> {
         return None;
     }
     // In a group, a command that we don't know is for another bot.
-    let is_command =
-        text.starts_with('/') && Command::parse(text).is_some_and(|(it, _)| it != Command::Help);
+    let is_command = text.starts_with('/') && Command::name_in(text).is_some();
     // A reply in a plain group has a `message_thread_id` too, which can't be sent to.
     let thread =
         word(&message["message_thread_id"]).filter(|_| message["is_topic_message"] == true);

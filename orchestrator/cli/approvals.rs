@@ -1,15 +1,14 @@
-//! `approvals`, `approve` and `deny`.
+//! `approvals`, and the arguments of `approve` and `deny`.
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::Went;
 use super::args::Answer;
 use super::out::{Out, section};
 use crate::approvals::{self, Approval, Verdict};
 use crate::clock;
+use crate::owner::Verb;
 use crate::problem::explain;
-use crate::runtime::owner;
 use crate::team::Team;
 
 pub fn list(team: &Team, out: Out) -> Result<Went> {
@@ -25,56 +24,38 @@ pub fn list(team: &Team, out: Out) -> Result<Went> {
         }
     }
     out.report(&pending, |pending| {
-        let words = |Approval {
-                         id,
-                         agent,
-                         summary,
-                         expires_at,
-                         proposal,
-                         ..
-                     }: &Approval| {
-            let verb = if proposal.is_some() {
-                "proposes"
-            } else {
-                "asks"
-            };
-            let until = clock::shown(*expires_at, team.settings.timezone);
-            section(
-                &format!("{id}  {agent} {verb}, until {until}, to"),
-                [summary.trim_end()],
-            )
-        };
-        let all: String = pending.iter().map(words).collect();
-        if all.is_empty() {
-            "Nothing waits for you.".into()
-        } else {
-            all.trim_start().to_owned() + "\n\nAnswer with `orchestrator approve ID` or `deny ID`."
+        if pending.is_empty() {
+            return "Nothing waits for you.".into();
         }
+        let sections: String = pending
+            .iter()
+            .map(|approval| describe(team, approval))
+            .collect();
+        format!(
+            "{}\n\nAnswer with `orchestrator approve ID` or `deny ID`.",
+            sections.trim_start()
+        )
     })?;
     Ok(went)
 }
 
-pub fn answer(team: &Team, answer: &Answer, verdict: Verdict, out: Out) -> Result<Went> {
-    let note = answer
-        .note
-        .iter()
-        .chain(&answer.words)
-        .map(|word| word.trim())
-        .collect::<Vec<_>>()
-        .join(" ");
-    let approval = owner::decide(team, &answer.id, verdict, &note)?;
-    out.report(
-        &json!({"id": approval.id, "agent": approval.agent, "tool": approval.tool, "verdict": verdict}),
-        |_| {
-            let next = format!(" {} goes on at the next tick, or at once under `serve`.", approval.agent);
-            let (what, next) = match (verdict == Verdict::Approved, approval.proposal.is_some()) {
-                (true, true) => ("Done", ""),
-                (false, true) => ("Denied", ""),
-                (true, false) => ("Approved, once", next.as_str()),
-                (false, false) => ("Denied", next.as_str()),
-            };
-            format!("{what}: {}.{next}", approval.headline())
-        },
-    )?;
-    Ok(Went::Fine)
+fn describe(team: &Team, approval: &Approval) -> String {
+    let Approval { id, agent, .. } = approval;
+    let verb = if approval.proposal.is_some() {
+        "proposes"
+    } else {
+        "asks"
+    };
+    let until = clock::shown(approval.expires_at, team.settings.timezone);
+    let title = format!("{id}  {agent} {verb}, until {until}, to");
+    section(&title, [approval.summary.trim_end()])
+}
+
+impl Answer {
+    pub fn verb(self, verdict: Verdict) -> Verb<'static> {
+        let words = self.note.iter().chain(&self.words);
+        let note = words.map(|word| word.trim()).collect::<Vec<_>>().join(" ");
+        let id = self.id;
+        Verb::Decide { id, verdict, note }
+    }
 }

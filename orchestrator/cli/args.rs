@@ -6,6 +6,7 @@ use clap::{ArgAction, ArgGroup, Args, Parser, Subcommand, ValueEnum};
 use crate::clock::Time;
 use crate::config::Preset;
 use crate::name::Name;
+use crate::owner::DEFAULT_COST_DAYS;
 
 /// Runs a standing team of AI agents over a folder of plain files.
 #[derive(Parser)]
@@ -127,7 +128,7 @@ pub enum Command {
     /// Break spend down by day, agent, tier, model and thread
     Cost {
         /// How many days, today included
-        #[arg(long, default_value_t = 30, value_parser = clap::value_parser!(u32).range(1..=36_500))]
+        #[arg(long, default_value_t = DEFAULT_COST_DAYS, value_parser = clap::value_parser!(u32).range(1..=36_500))]
         days: u32,
     },
     /// Show exactly what an agent's model would be sent, with sizes
@@ -297,7 +298,7 @@ pub enum Memory {
     History(MemoryFile),
     /// Put an earlier version back
     Restore {
-        /// From `memory history`
+        /// An id from `memory history`, its ending, or `last` for the latest
         version: String,
         #[command(flatten)]
         file: MemoryFile,
@@ -412,7 +413,7 @@ pub struct Body {
 
 #[derive(Args)]
 pub struct Answer {
-    /// From `approvals`
+    /// From `approvals`, or its thread's id if only this waits there; an ending will do
     pub id: String,
     /// A note for the agent
     #[arg(value_name = "NOTE")]
@@ -424,7 +425,7 @@ pub struct Answer {
 
 #[derive(Args)]
 pub struct Which {
-    /// An id from `send`, `inbox` or `status`, or a letter's own id or file name
+    /// An id or its ending, `last` for your latest request, or a letter's own id or file name
     pub id: String,
 }
 

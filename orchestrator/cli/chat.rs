@@ -1,4 +1,4 @@
-//! `chat`: a conversation in the terminal. Each line becomes a letter.
+//! `chat`: a conversation in the terminal. A line becomes a letter, unless it is a command.
 
 use std::sync::Arc;
 
@@ -7,29 +7,32 @@ use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
 use super::out::{Out, section};
-use super::{Went, views, wait};
-use crate::approvals::{self, Approval, Verdict};
+use super::{Went, control, wait};
+use crate::approvals::{self, Approval};
 use crate::home::Home;
 use crate::id::Id;
-use crate::mailbox::{Letter, Status};
-use crate::memory::conversation;
+use crate::mailbox::{Status, Thread};
 use crate::name::Name;
+use crate::owner::{self, Chat, Command, Partners};
 use crate::problem::{Misuse, explain};
-use crate::runtime::{Command, owner};
+use crate::report::exchange::Exchange;
 use crate::stop::Stop;
 use crate::team::Team;
 
-const HELP: &str = "/new starts afresh, /approve and /deny answer what the agent asks (with a \
-                    note, if you like), and /quit or Ctrl-D leaves.";
+const PREFIX: char = '/';
+const HOW_TO_LEAVE: &str = "/quit or Ctrl-D leaves.";
 
-struct Chat {
+struct Terminal {
     home: Home,
     agent: Name,
     conversation: String,
     stop: Stop,
+    /// The requests whose answers have been waited for.
     requests: Vec<Id>,
-    /// What the owner was last shown, and has not answered.
-    asking: Option<Approval>,
+    /// Those of them that were held, and whose answers have not been shown.
+    held: Vec<Id>,
+    /// The approval that the owner was last shown.
+    shown: Option<Approval>,
     has_failed: bool,
     out: Out,
 }
@@ -42,111 +45,143 @@ pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<We
     }
     let agent = team.find(typed).map_err(Misuse)?.name.clone();
     let mut editor = DefaultEditor::new()?;
-    out.aside(&format!("Talking to {agent}. {HELP}"));
-    let mut chat = Chat {
+    out.aside(&format!(
+        "Talking to {agent}. /help lists the commands, and {HOW_TO_LEAVE}"
+    ));
+    let mut terminal = Terminal {
         home: team.home,
         agent,
         conversation,
         stop: Stop::on_signals()?,
         requests: Vec::new(),
-        asking: None,
+        held: Vec::new(),
+        shown: None,
         has_failed: false,
         out: out.reserved(),
     };
-    while chat.stop.check().is_ok() {
+    while !terminal.stop.is_asked() {
         let line = match editor.readline("> ") {
             Err(ReadlineError::Eof | ReadlineError::Interrupted) => break,
             line => line?,
         };
         editor.add_history_entry(&line)?;
-        let done = match (
-            line.trim().to_lowercase().as_str(),
-            Command::parse(line.trim()),
-        ) {
-            ("", _) => continue,
-            ("/quit" | "/exit", _) => break,
-            (_, Some((Command::Decide(verdict), note))) => chat.decide(verdict, note),
-            (_, Some((Command::New, ""))) => chat.say(conversation::NEW),
-            (_, Some((Command::New, next))) => {
-                chat.say(conversation::NEW).and_then(|()| chat.say(next))
-            }
-            (_, Some((Command::Status, _))) => Team::open(chat.home.clone())
-                .and_then(|team| views::status(&team, out.reserved()))
-                .map(drop),
-            (_, Some((Command::Help, _))) => {
-                out.aside(HELP);
-                continue;
-            }
-            (_, None) => chat.say(line.trim()),
-        };
-        if let Err(error) = done {
-            chat.has_failed = true;
-            out.error(&explain(&error));
+        let line = line.trim();
+        match line.to_lowercase().as_str() {
+            "" => continue,
+            "/quit" | "/exit" => break,
+            _ => {}
+        }
+        if let Err(error) = terminal.handle(line) {
+            terminal.has_failed = true;
+            out.error(&owner::in_chat_form(&explain(&error), PREFIX));
         }
     }
-    Ok(Went::fine_if(!chat.has_failed))
+    Ok(Went::fine_if(!terminal.has_failed))
 }
 
-impl Chat {
-    fn say(&mut self, text: &str) -> Result<()> {
-        // Afresh, since the settings may have been edited while the prompt waited.
-        let team = Arc::new(Team::open(self.home.clone())?);
-        let letter = owner::request(&team, team.find(self.agent.as_str()).map_err(Misuse)?, text);
-        let (id, _) = owner::post(
-            &team,
-            Letter {
-                conversation: Some(self.conversation.clone()),
-                ..letter
-            },
-        )?;
-        self.requests.push(id);
-        self.hear(&team, id)
-    }
-
-    fn decide(&mut self, verdict: Verdict, note: &str) -> Result<()> {
-        let Some(approval) = self.asking.take() else {
-            bail!("nothing here waits for your word; see `orchestrator approvals`")
+impl Terminal {
+    fn handle(&mut self, line: &str) -> Result<()> {
+        let team = Arc::new(self.open_team(line)?);
+        let agent = team.find(self.agent.as_str()).map_err(Misuse)?;
+        let chat = Chat {
+            team: &team,
+            inbox: Name::owner(),
+            conversation: self.conversation.clone(),
+            agent,
+            partners: Partners::OneAgent,
+            prefix: PREFIX,
+            introduction: format!("What you write here goes to {}. {HOW_TO_LEAVE}", agent.name),
+            shown: self.shown.iter().map(|approval| approval.id).collect(),
+            message: Id::fresh(),
         };
-        let team = Arc::new(Team::open(self.home.clone())?);
-        owner::decide(&team, &approval.id.to_string(), verdict, note)?;
-        if approval.proposal.is_some() {
-            self.show_question()
-        } else {
-            self.hear(&team, approval.thread)
+        match Command::parse(&team, line) {
+            Some(command) => self.obey(&chat, &command),
+            None => {
+                let request = chat.ask(agent, line)?;
+                self.wait_for(&team, &agent.name, request)
+            }
         }
     }
 
-    fn hear(&mut self, team: &Arc<Team>, request: Id) -> Result<()> {
-        let answer = wait::answer(team, &self.stop, &self.agent, request, self.out);
+    /// The team is opened for each line, since the settings may have been edited meanwhile.
+    fn open_team(&self, line: &str) -> Result<Team> {
+        Team::open(self.home.clone()).or_else(|error| {
+            let team = owner::team_for_pause(self.home.clone())?;
+            match Command::parse(&team, line).and_then(|command| command.name()) {
+                Some("pause") => Ok(team),
+                _ => Err(error),
+            }
+        })
+    }
+
+    fn obey<'a>(&mut self, chat: &'a Chat<'a>, command: &'a Command<'a>) -> Result<()> {
+        let mut outcome = command.obey(chat)?;
+        let Some(name) = command.name() else {
+            self.out.aside(&outcome.text);
+            return Ok(());
+        };
+        self.out.report(&outcome.json, |_| outcome.text.clone())?;
+        self.has_failed |= !outcome.problems.is_empty();
+        match name {
+            "stop" => {
+                self.held.retain(|held| !is_cancelled(&self.home, *held));
+                control::tell_other_hosts(chat.team, self.out)?;
+            }
+            "resume" => outcome.threads.clone_from(&self.held),
+            _ => {}
+        }
+        // The answer to a request of this conversation belongs here, whatever set it going.
+        for thread in outcome.threads {
+            if let Some(exchange) = Exchange::of(chat.team, thread)?
+                && chat.has_asked(&exchange.letter)
+            {
+                self.wait_for(chat.team, &exchange.letter.to, thread)?;
+            }
+        }
+        if let Some(shown) = &self.shown
+            && !self.home.approval(shown.id).exists()
+        {
+            self.show_approval()?;
+        }
+        Ok(())
+    }
+
+    /// Shows the answer to a request, or the approval that it waits for.
+    fn wait_for(&mut self, team: &Arc<Team>, agent: &Name, request: Id) -> Result<()> {
+        self.requests.push(request);
+        self.held.retain(|held| *held != request);
+        let answer = wait::answer(team, &self.stop, agent, request, self.out);
         if let Ok(answer) = &answer {
             self.has_failed |= answer.finished.status == Status::Failed;
             self.out
                 .report(answer, |answer| format!("\n{}\n", answer.body))?;
             answer.archive(team)?;
         }
-        self.show_question()?;
-        if self
-            .asking
-            .as_ref()
-            .is_some_and(|asked| asked.thread == request)
-        {
-            Ok(())
-        } else {
-            answer.map(drop)
+        self.show_approval()?;
+        let is_asking = matches!(&self.shown, Some(approval) if approval.thread == request);
+        match answer {
+            Err(hold) if !is_asking => {
+                self.held.push(request);
+                Err(hold)
+            }
+            _ => Ok(()),
         }
     }
 
     /// Shows the latest thing that this chat's requests have asked or proposed, if any still waits.
-    fn show_question(&mut self) -> Result<()> {
-        let pending = approvals::readable(&self.home)?;
-        self.asking = pending
-            .filter(|it| self.requests.contains(&it.thread))
-            .max_by_key(|it| it.thread);
-        if let Some(Approval { agent, summary, .. }) = &self.asking {
+    fn show_approval(&mut self) -> Result<()> {
+        self.shown = approvals::readable(&self.home)?
+            .filter(|approval| self.requests.contains(&approval.thread))
+            .max_by_key(|approval| approval.thread);
+        if let Some(Approval { agent, summary, .. }) = &self.shown {
             let question = section(&format!("{agent} asks to"), [summary.trim_end()]);
             self.out
                 .aside(&format!("{}\n\n/approve or /deny?", question.trim_start()));
         }
         Ok(())
     }
+}
+
+fn is_cancelled(home: &Home, thread: Id) -> bool {
+    Thread::read(home, thread).is_ok_and(|thread| thread.cancelled)
 }

@@ -1,11 +1,11 @@
-//! `mcp`: the team as an MCP server. A client can ask and look, and can approve nothing.
+//! `mcp`: the team as an MCP server. A client can ask, look and stop work, but approve nothing.
 
 use std::sync::Arc;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
@@ -13,15 +13,17 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::out::Out;
-use super::{Went, memory, send};
+use super::{Went, control, memory, send};
+use crate::approvals::Verdict;
 use crate::home::Home;
 use crate::mailbox::{Inbox, Letter, Letters};
 use crate::name::Name;
+use crate::owner::{self, Caller, Verb};
 use crate::problem::{Misuse, explain};
-use crate::report::status::Status;
-use crate::runtime::owner;
-use crate::stop::Stop;
+use crate::stop::{Stop, Stopped};
 use crate::team::Team;
+
+const DEFAULT_HITS: u8 = 6;
 
 #[derive(Clone)]
 struct Server {
@@ -48,6 +50,35 @@ enum Call {
         agent: Option<String>,
         limit: Option<u8>,
     },
+    Cancel {
+        id: String,
+    },
+    Retry {
+        id: String,
+    },
+    /// A misspelt argument must not pause everyone, so unknown ones are refused.
+    Pause(Whom),
+    Cost {
+        days: Option<u32>,
+    },
+    // These are not offered. They are understood only so that a client that tries one hears why.
+    Approve {
+        id: String,
+    },
+    Deny {
+        id: String,
+    },
+    Extend {
+        id: String,
+    },
+    Resume(Whom),
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Whom {
+    #[serde(default)]
+    agents: Vec<String>,
 }
 
 pub fn serve(home: Home, out: Out) -> Result<Went> {
@@ -58,62 +89,105 @@ pub fn serve(home: Home, out: Out) -> Result<Went> {
         out,
     };
     let served = stop.wait_for(async {
-        anyhow::Ok(
-            server
-                .serve(rmcp::transport::stdio())
-                .await?
-                .waiting()
-                .await?,
-        )
+        let session = server.serve(rmcp::transport::stdio()).await?;
+        session.waiting().await?;
+        anyhow::Ok(())
     });
-    served.ok().transpose().map(|_| Went::Fine)
+    match served {
+        Ok(Err(error)) => Err(error),
+        Ok(Ok(())) | Err(Stopped) => Ok(Went::Fine),
+    }
 }
 
 impl Server {
     fn answer(&self, call: Value) -> Result<Value> {
-        let team = Arc::new(Team::open(self.home.clone())?);
-        let agent = |typed: &str| team.find(typed).map_err(Misuse);
-        Ok(match serde_json::from_value(call)? {
+        match serde_json::from_value(call)? {
             Call::Send {
-                agent: typed,
+                agent,
                 text,
                 conversation,
                 wait,
             } => {
+                let team = self.team()?;
+                let agent = team.find(&agent).map_err(Misuse)?;
                 let letter = Letter {
                     conversation,
-                    ..owner::request(&team, agent(&typed)?, &text)
+                    ..owner::request(&team, agent, &text)
                 };
-                match wait {
-                    Some(true) => json!(send::ask(&team, &self.stop, letter, self.out)?),
-                    _ => json!({"id": owner::post(&team, letter)?.0}),
+                if wait == Some(true) {
+                    return Ok(json!(send::ask(&team, &self.stop, letter, self.out)?));
                 }
+                let (id, _) = owner::post(&team, letter)?;
+                Ok(json!({"id": id}))
             }
             Call::Inbox { ack } => {
-                let letters = Letters::of(Inbox::of(&team.home, &Name::owner()))?;
-                ack.filter(|ack| *ack)
-                    .map(|_| letters.archive())
-                    .transpose()?;
-                json!(letters.items)
+                let letters = Letters::of(Inbox::of(&self.home, &Name::owner()))?;
+                if ack == Some(true) {
+                    letters.archive()?;
+                }
+                Ok(json!(letters.items))
             }
-            Call::Status {} => json!(Status::of(&team)?),
             Call::Search {
                 query,
-                agent: typed,
+                agent,
                 limit,
-            } => {
-                let whose = typed.as_deref().map(agent).transpose()?;
-                let limit = limit.unwrap_or(6).into();
-                memory::hits(&memory::searching(&team, whose, &self.stop, |search| {
-                    search.find(&query, limit)
-                })?)
-                .into()
+            } => self.search(&query, agent.as_deref(), limit.unwrap_or(DEFAULT_HITS)),
+            Call::Status {} => self.apply(Verb::Status),
+            Call::Cost { days } => {
+                let days = days.unwrap_or(owner::DEFAULT_COST_DAYS);
+                self.apply(Verb::Cost { days })
             }
-        })
+            Call::Cancel { id } => {
+                let cancelled = self.apply(Verb::Cancel { id })?;
+                control::tell_other_hosts(&self.team()?, self.out.reserved())?;
+                Ok(cancelled)
+            }
+            Call::Retry { id } => self.apply(Verb::Retry { id }),
+            Call::Pause(Whom { agents }) => self.apply(Verb::Pause { agents }),
+            Call::Approve { id } => self.decide(id, Verdict::Approved),
+            Call::Deny { id } => self.decide(id, Verdict::Denied),
+            Call::Extend { id } => self.apply(Verb::Extend { id }),
+            Call::Resume(Whom { agents }) => self.apply(Verb::Resume { agents }),
+        }
+    }
+
+    /// The team is opened for each call, since the settings may have been edited since the last.
+    fn team(&self) -> Result<Arc<Team>> {
+        Team::open(self.home.clone()).map(Arc::new)
+    }
+
+    fn apply(&self, verb: Verb<'_>) -> Result<Value> {
+        let team = match verb {
+            Verb::Pause { .. } => Arc::new(owner::team_for_pause(self.home.clone())?),
+            _ => self.team()?,
+        };
+        let outcome = owner::apply(&team, Caller::McpClient, verb)?;
+        if !outcome.problems.is_empty() {
+            bail!("{} {}", outcome.text, outcome.problems.join(". "));
+        }
+        Ok(outcome.json)
+    }
+
+    fn decide(&self, id: String, verdict: Verdict) -> Result<Value> {
+        let note = String::new();
+        self.apply(Verb::Decide { id, verdict, note })
+    }
+
+    fn search(&self, query: &str, agent: Option<&str>, limit: u8) -> Result<Value> {
+        let team = self.team()?;
+        let agent = match agent {
+            Some(typed) => Some(team.find(typed).map_err(Misuse)?),
+            None => None,
+        };
+        let found = memory::searching(&team, agent, &self.stop, |search| {
+            search.find(query, limit.into())
+        })?;
+        Ok(memory::hits(&found).into())
     }
 
     fn tools(&self) -> Result<ListToolsResult> {
-        let team = Team::open(self.home.clone())?;
+        // A client that gets no list can't call `pause` either.
+        let team = owner::team_for_pause(self.home.clone())?;
         let roster: String = team
             .agents
             .iter()
@@ -121,13 +195,7 @@ impl Server {
             .collect();
         let text = json!({"type": "string"});
         let flag = json!({"type": "boolean"});
-        let tool = |name, description: &str, properties, required: &[&str]| {
-            let schema = json!({"type": "object", "properties": properties, "required": required});
-            let hints = json!({"readOnlyHint": matches!(name, "status" | "search")});
-            serde_json::from_value(
-                json!({"name": name, "description": description, "inputSchema": schema, "annotations": hints}),
-            )
-        };
+        let number = json!({"type": "integer"});
         let send = format!(
             "Send one of the owner's agents a request, which costs money. With `wait` you get the \
              result, perhaps after minutes. Without, you get an id, and the result comes to \
@@ -155,11 +223,44 @@ impl Server {
             tool(
                 "search",
                 "Search the agents' notes and lessons: everyone's, or one agent's.",
-                json!({"query": text, "agent": text, "limit": {"type": "integer"}}),
+                json!({"query": text, "agent": text, "limit": number}),
                 &["query"],
+            )?,
+            tool(
+                "cancel",
+                "Stop a request and all that it caused, for good. `id` is the one that `send` gave.",
+                json!({"id": text}),
+                &["id"],
+            )?,
+            tool(
+                "retry",
+                "Send a failed request again, which costs money. You get the new request's id.",
+                json!({"id": text}),
+                &["id"],
+            )?,
+            tool(
+                "pause",
+                "Stop these agents from working, or all of them. Only the owner can resume them.",
+                json!({"agents": {"type": "array", "items": text}}),
+                &[],
+            )?,
+            tool(
+                "cost",
+                "What was spent in the last `days` (30), by day, agent, tier, model and thread.",
+                json!({"days": number}),
+                &[],
             )?,
         ]))
     }
+}
+
+fn tool(name: &str, description: &str, properties: Value, required: &[&str]) -> Result<Tool> {
+    Ok(serde_json::from_value(json!({
+        "name": name,
+        "description": description,
+        "inputSchema": {"type": "object", "properties": properties, "required": required},
+        "annotations": {"readOnlyHint": matches!(name, "status" | "search" | "cost")},
+    }))?)
 }
 
 impl ServerHandler for Server {

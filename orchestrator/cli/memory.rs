@@ -13,6 +13,7 @@ use crate::home::{self, MEMORY};
 use crate::id::Id;
 use crate::memory::{Found, Search, versions};
 use crate::problem::Misuse;
+use crate::report::find;
 use crate::stop::Stop;
 use crate::team::{Agent, Team};
 use crate::text::{self, count};
@@ -150,9 +151,15 @@ fn history(team: &Team, file: &Utf8PathBuf, out: Out) -> Result<Went> {
 
 fn restore(team: &Team, file: &Utf8PathBuf, typed: &str, out: Out) -> Result<Went> {
     let path = team.home.relative(file);
-    let version = versions::list(&team.home, file)?
-        .into_iter()
-        .find(|(id, _)| typed.trim().parse() == Ok(*id));
+    let typed = typed.trim();
+    let versions = versions::list(&team.home, file)?;
+    let mut ids = versions.iter().map(|(id, _)| *id);
+    let wanted = if find::is_last(typed) {
+        ids.next()
+    } else {
+        find::by_ending(typed, ids)?
+    };
+    let version = versions.into_iter().find(|(id, _)| Some(*id) == wanted);
     let (id, copy) = version.ok_or_else(|| {
         Misuse(format!(
             "{path} has no version `{}`; `memory history` lists them",

@@ -38,6 +38,7 @@ use out::Out;
 use crate::approvals::Verdict;
 use crate::home::Home;
 use crate::mcp::Servers;
+use crate::owner::Verb;
 use crate::problem::{self, Misuse};
 use crate::stop::Stop;
 use crate::team::{NewAgent, Team};
@@ -99,8 +100,20 @@ fn run(cli: Cli, out: Out) -> Result<Went> {
         Command::Tick(tick) => tick::run(&shared()?, &tick, out),
         Command::Serve { web } => serve::run(Home::find(given)?, web, out),
         Command::Service(service) => service::run(&team()?, &service, out),
-        Command::Pause(whom) => control::pause(Home::find(given)?, &whom.agents, true, out),
-        Command::Resume(whom) => control::pause(Home::find(given)?, &whom.agents, false, out),
+        Command::Pause(whom) => control::pause(
+            Home::find(given)?,
+            Verb::Pause {
+                agents: whom.agents,
+            },
+            out,
+        ),
+        Command::Resume(whom) => control::pause(
+            Home::find(given)?,
+            Verb::Resume {
+                agents: whom.agents,
+            },
+            out,
+        ),
         Command::Jobs {
             action: None | Some(Jobs::List),
         } => jobs::list(&team()?, out),
@@ -120,11 +133,11 @@ fn run(cli: Cli, out: Out) -> Result<Went> {
         Command::Inbox { name, ack } => inbox::run(&team()?, &name, ack, out),
         Command::Trace(which) => views::trace(&team()?, &which.id, out),
         Command::Approvals => approvals::list(&team()?, out),
-        Command::Approve(answer) => approvals::answer(&team()?, &answer, Verdict::Approved, out),
-        Command::Deny(answer) => approvals::answer(&team()?, &answer, Verdict::Denied, out),
-        Command::Retry(which) => control::retry(&team()?, &which.id, out),
-        Command::Cancel(which) => control::cancel(&shared()?, &which.id, out),
-        Command::Extend(which) => control::extend(&team()?, &which.id, out),
+        Command::Approve(answer) => control::run(&shared()?, answer.verb(Verdict::Approved), out),
+        Command::Deny(answer) => control::run(&shared()?, answer.verb(Verdict::Denied), out),
+        Command::Retry(which) => control::retry(&shared()?, which.id, out),
+        Command::Cancel(which) => control::cancel(&shared()?, which.id, out),
+        Command::Extend(which) => control::run(&shared()?, Verb::Extend { id: which.id }, out),
         Command::Status => views::status(&team()?, out),
         Command::Doctor => views::doctor(team().and_then(connected), out),
         Command::Cost { days } => views::cost(&team()?, days, out),

@@ -14,16 +14,32 @@ use crate::home::Home;
 use crate::id::Id;
 use crate::money::Usd;
 use crate::name::Name;
-use crate::store::{Line, Lock, Log};
+use crate::store::{self, Line, Lock, Log, V1};
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "snake_case")]
 enum Entry {
-    Sent { letter: Id, run: Id },
-    Extended,
+    Sent {
+        letter: Id,
+        run: Id,
+    },
+    Extended {
+        /// The chat message that asked for it, which a service may deliver again.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        message: Option<Id>,
+    },
     Cancelled,
     Tallied(Tally),
-    Arrived { letter: Id },
+    Arrived {
+        letter: Id,
+    },
+}
+
+/// A note to the bridge that the other hosts have yet to hear of a change to a thread.
+#[derive(Serialize, Deserialize)]
+pub struct Announcement {
+    pub v: V1,
+    pub thread: Id,
 }
 
 /// What the hosts tell each other of a thread. Its figures only grow, so tallies can arrive twice
@@ -51,6 +67,8 @@ pub struct Thread {
     /// Each letter that a tool sent, with the run that sent it.
     sent: Vec<(Id, Id)>,
     pub extensions: u32,
+    /// The chat messages that have extended it.
+    extended_by: Vec<Id>,
     pub cancelled: bool,
     /// None unless it has crossed the bridge.
     pub tally: Option<Tally>,
@@ -117,8 +135,12 @@ impl Thread {
         Ok(thread.sender_of(letter).is_some())
     }
 
-    pub fn extend(home: &Home, id: Id) -> Result<Self> {
-        Self::change(home, id, |_| Some(Entry::Extended))
+    /// Grants the budget once more, unless the same chat message has done so already.
+    pub fn extend(home: &Home, id: Id, message: Option<Id>) -> Result<Self> {
+        Self::change(home, id, |thread| {
+            let is_repeat = message.is_some_and(|message| thread.extended_by.contains(&message));
+            (!is_repeat).then_some(Entry::Extended { message })
+        })
     }
 
     pub fn cancel(home: &Home, id: Id) -> Result<Self> {
@@ -127,6 +149,14 @@ impl Thread {
         })
     }
 
+    /// Has the bridge tell the other hosts, at its next exchange, how the thread stands.
+    pub fn announce(home: &Home, id: Id) -> Result<()> {
+        let path = home.announcements().join(format!("{}.json", Id::fresh()));
+        store::create(&path, store::json(&Announcement { v: V1, thread: id })?)?;
+        Ok(())
+    }
+
+    /// Appends the entry that `decide` gives, if any, and returns the thread as it then stands.
     fn change(home: &Home, id: Id, decide: impl FnOnce(&Self) -> Option<Entry>) -> Result<Self> {
         let lock = Lock::wait(&home.lock("threads"))?;
         let mut log = Log::open(&home.thread(id))?;
@@ -154,7 +184,10 @@ impl Thread {
         match entry {
             Entry::Sent { letter, run } => self.sent.push((letter, run)),
             Entry::Arrived { letter } => self.arrivals.push(letter),
-            Entry::Extended => self.extensions += 1,
+            Entry::Extended { message } => {
+                self.extensions += 1;
+                self.extended_by.extend(message);
+            }
             Entry::Cancelled => self.cancelled = true,
             Entry::Tallied(tally) => {
                 self.extensions = self.extensions.max(tally.extensions);

@@ -1,11 +1,9 @@
 //! Who works, and when. `tick` stops when the team is quiet, and `serve` waits for what comes next.
 
-mod command;
 mod desk;
 mod housekeeping;
 mod intake;
 mod office;
-pub mod owner;
 mod queue;
 mod reload;
 mod serve;
@@ -14,7 +12,6 @@ mod watcher;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-pub use command::Command;
 use desk::Pass;
 use office::Office;
 use reload::Stamp;

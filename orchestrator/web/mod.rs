@@ -77,6 +77,7 @@ impl Site {
             .route("/api/v1/requests/{id}", get(api::read))
             .route("/api/v1/webhooks/{agent}", post(api::webhook))
             .route("/api/v1/status", get(api::status))
+            .merge(api::verbs())
             .route("/metrics", get(metrics::show))
             .route_layer(from_fn_with_state(self.clone(), token::require));
         let for_anyone = Router::new()

@@ -39,5 +39,6 @@ mod tidy;
 mod tools;
 mod upgrade;
 mod upkeep;
+mod verbs;
 mod web;
 mod wire;

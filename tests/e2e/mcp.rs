@@ -268,7 +268,12 @@ fn the_official_sdk_can_send_read_look_and_search_but_not_approve() {
     let seen = run(client.arg(own.get_program()).args(own.get_args()))
         .exits(0)
         .json();
-    assert_eq!(seen["tools"], json!(["send", "inbox", "status", "search"]));
+    assert_eq!(
+        seen["tools"],
+        json!([
+            "send", "inbox", "status", "search", "cancel", "retry", "pause", "cost"
+        ])
+    );
     let expected = [
         ("QUOKKA", false),
         ("agents/precog/memory/", false),

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::Path;
 
-const ROWS: [&[&str]; 7] = [
+const ROWS: [&[&str]; 8] = [
     &[
         "bridge",
         "chat",
@@ -15,6 +15,7 @@ const ROWS: [&[&str]; 7] = [
         "lib",
         "main",
     ],
+    &["owner"],
     &["runtime"],
     &["run"],
     &["tools"],
@@ -132,7 +133,7 @@ fn each_kind_of_access_has_one_owner() {
             "clock",
             &["Utc::now", "Local::now", "SystemTime::now", "Instant::now"],
         ),
-        ("runtime", &["approvals::decide"]),
+        ("owner", &["approvals::decide"]),
         ("sandbox", &["process::Command", "Command::new"]),
         ("run", &["client.call("]),
     ];

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use super::frame::Section;
 use super::{Back, Shown, from_textarea, words};
 use crate::approvals::{self, Approval, Verdict};
+use crate::owner::{self, Caller, Verb};
 use crate::problem::explain;
-use crate::runtime::owner;
 use crate::team::Team;
 use crate::text;
 use crate::web::{Fault, Site, markdown};
@@ -71,10 +71,12 @@ pub async fn answer(
         Choice::Approve => Verdict::Approved,
         Choice::Deny => Verdict::Denied,
     };
-    site.work(move |team| {
-        owner::decide(team, &id, verdict, &from_textarea(&form.note)).map(|_| form.back)
-    })
-    .await
+    let note = from_textarea(&form.note);
+    let verb = Verb::Decide { id, verdict, note };
+    let team = site.team();
+    site.work(move |_| owner::apply(&team, Caller::Web, verb))
+        .await?;
+    Ok(form.back)
 }
 
 impl Question {

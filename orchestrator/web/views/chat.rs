@@ -1,20 +1,27 @@
-//! Chat: one conversation with each agent. Each message becomes a letter.
+//! Chat: one conversation with each agent. A message becomes a letter, unless it is a command.
 
+mod replies;
+
+use anyhow::Result;
 use askama::Template;
 use axum::Form;
 use axum::extract::{Path, State};
 use axum::http::Uri;
 use serde::Deserialize;
 
+use replies::{Effect, Reply, ReplyLog};
+
 use super::approvals::Question;
 use super::frame::Section;
 use super::{Back, Shown, from_textarea, words};
 use crate::id::Id;
-use crate::mailbox::{Item, Letter, Status};
+use crate::mailbox::{Item, Status};
 use crate::memory::conversation;
+use crate::name::Name;
+use crate::owner::{Chat, Command, Partners};
+use crate::report::exchange::Exchange;
 use crate::report::trace::Standing;
 use crate::report::transcript::Transcript;
-use crate::runtime::owner;
 use crate::team::{Agent, Team};
 use crate::web::{Fault, Site, markdown};
 
@@ -26,9 +33,16 @@ struct View<'a> {
     team: &'a Team,
     agent: &'a Agent,
     transcript: Transcript,
+    replies: Vec<Reply>,
     questions: Vec<Question>,
-    /// It goes with the message, so that a form that is sent twice is paid for once.
+    /// It goes with the message, so that a form that is sent twice acts once.
     nonce: Id,
+}
+
+/// Something that the owner typed, with what came of it.
+enum Turn<'a> {
+    Request(&'a Exchange),
+    Command(&'a Reply),
 }
 
 #[derive(Deserialize)]
@@ -49,20 +63,18 @@ pub async fn with_central(State(site): State<Site>) -> Shown {
 pub async fn show(State(site): State<Site>, Path(typed): Path<String>) -> Shown {
     site.work(move |team| {
         let agent = team.find(&typed).map_err(Fault::not_found)?;
+        // The nonce comes first, so that whatever was asked before its time is on the page.
+        let nonce = Id::fresh();
         let transcript = Transcript::of(team, agent, CONVERSATION)?;
-        let questions = Question::among(team, |asked| {
-            transcript.exchanges.iter().any(|it| it.id == asked.thread)
-        })?;
-        Section::Chat.around(
+        let view = View {
             team,
-            &View {
-                team,
-                agent,
-                transcript,
-                questions,
-                nonce: Id::fresh(),
-            },
-        )
+            agent,
+            replies: ReplyLog::of(&team.home, agent).latest()?,
+            questions: questions(team, &transcript)?,
+            transcript,
+            nonce,
+        };
+        Section::Chat.around(team, &view)
     })
     .await
 }
@@ -73,26 +85,78 @@ pub async fn say(
     here: Uri,
     Form(message): Form<Message>,
 ) -> Result<Back, Fault> {
-    site.work(move |team| {
+    let team = site.team();
+    site.work(move |_| {
         let agent = team.find(&typed).map_err(Fault::not_found)?;
         let text = from_textarea(&message.text);
-        let id = message.nonce.map_or_else(Id::fresh, |nonce| {
-            nonce.child(nonce.time(), format_args!("{typed}/{text}"))
-        });
-        owner::post_as(
-            team,
-            id,
-            Letter {
-                conversation: Some(CONVERSATION.into()),
-                ..owner::request(team, agent, &text)
-            },
-        )?;
+        let mut chat = Chat {
+            team: &team,
+            inbox: Name::owner(),
+            conversation: CONVERSATION.into(),
+            agent,
+            partners: Partners::OneAgent,
+            prefix: '/',
+            introduction: format!("What you write here goes to {}.", agent.name),
+            shown: Vec::new(),
+            message: message.nonce.unwrap_or_else(Id::fresh),
+        };
+        if let Some(command) = Command::parse(&team, &text) {
+            chat.shown = shown_approvals(&chat)?;
+            obey(&chat, &command, &text)?;
+        } else {
+            chat.ask(agent, &text)?;
+        }
         Ok(here.path().to_owned().into())
     })
     .await
 }
 
+/// Obeys a command and keeps its reply, unless this form has been sent before.
+fn obey<'a>(chat: &'a Chat<'a>, command: &'a Command<'a>, text: &str) -> Result<()> {
+    let secrets = &chat.team.settings.secrets;
+    let id = chat.id_for(chat.agent, text);
+    ReplyLog::of(&chat.team.home, chat.agent).record_once(id, || {
+        match command.reply(chat).as_str() {
+            "" => Effect::StartedAfresh,
+            reply => Effect::Replied {
+                typed: secrets.mask(text.trim()),
+                reply: secrets.mask(reply),
+            },
+        }
+    })
+}
+
+/// The approvals that this chat showed when its form was made, which is the time of the nonce.
+fn shown_approvals(chat: &Chat<'_>) -> Result<Vec<Id>> {
+    let transcript = Transcript::of(chat.team, chat.agent, CONVERSATION)?;
+    Ok(questions(chat.team, &transcript)?
+        .iter()
+        .filter(|question| question.approval.asked_at <= chat.message.time())
+        .map(|question| question.approval.id)
+        .collect())
+}
+
+/// What the requests of a conversation wait for.
+fn questions(team: &Team, transcript: &Transcript) -> Result<Vec<Question>> {
+    Question::among(team, |approval| {
+        let mut exchanges = transcript.exchanges.iter();
+        exchanges.any(|exchange| exchange.id == approval.thread)
+    })
+}
+
 impl View<'_> {
+    /// Oldest first.
+    fn turns(&self) -> Vec<Turn<'_>> {
+        let requests = self.transcript.exchanges.iter().map(Turn::Request);
+        let commands = self.replies.iter().map(Turn::Command);
+        let mut turns: Vec<_> = requests.chain(commands).collect();
+        turns.sort_by_key(|turn| match turn {
+            Turn::Request(exchange) => exchange.at,
+            Turn::Command(reply) => reply.at,
+        });
+        turns
+    }
+
     /// The results that need no second reading in the inbox. A failure stays there until the owner
     /// puts it away.
     fn seen(&self) -> Vec<&Item> {

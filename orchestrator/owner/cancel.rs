@@ -1,0 +1,156 @@
+//! `cancel`: stopping a thread, or dismissing a failed letter.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::chat::Chat;
+use super::hint::hint;
+use super::outcome::Outcome;
+use crate::home::Home;
+use crate::id::Id;
+use crate::journal::History;
+use crate::mailbox::{Abroad, Inbox, Letter, Thread};
+use crate::report::find::{self, Target};
+use crate::stop::Stop;
+use crate::team::{Agent, Team};
+use crate::text::{count, gist};
+use crate::{approvals, runtime};
+
+/// What cancelling one thread did.
+struct Cancelled {
+    stopped: usize,
+    dismissed: usize,
+    problems: Vec<String>,
+}
+
+pub(super) fn cancel(team: &Arc<Team>, typed: &str) -> Result<Outcome> {
+    let home = &team.home;
+    let target = Target::find(home, typed)?;
+    let thread = target.thread;
+
+    // The rest of a thread may have gone on without a letter that failed further down.
+    if let [(inbox, letter)] = target.failed_letters(home)?.as_slice()
+        && letter.id != thread
+    {
+        inbox.archive(letter.path.as_std_path())?;
+        hint(home, Some(thread));
+        return Ok(Outcome::new(
+            json!({"thread": thread, "stopped": 0, "dismissed": 1}),
+            format!(
+                "The failed letter is dismissed. To stop its whole thread, run `orchestrator \
+                 cancel {thread}`."
+            ),
+        ));
+    }
+
+    let Cancelled {
+        stopped,
+        dismissed,
+        problems,
+    } = cancel_thread(team, thread)?;
+    let mut text = format!("Thread {thread} is cancelled");
+    if stopped + dismissed > 0 {
+        text += &format!(
+            ": {} stopped, {} dismissed",
+            count(stopped, "run"),
+            count(dismissed, "failed letter")
+        );
+    }
+    text += ".";
+    if problems.is_empty() && is_running(home, thread) {
+        text += " A run that another process has is stopping.";
+    }
+    let json = json!({"thread": thread, "stopped": stopped, "dismissed": dismissed});
+    Ok(Outcome {
+        problems,
+        ..Outcome::new(json, text)
+    })
+}
+
+/// Cancels each request of a chat that has no result yet.
+pub(super) fn cancel_open<'a>(chat: &Chat<'a>, named: Option<&'a Agent>) -> Result<Outcome> {
+    let mut outcome = Outcome::default();
+    let mut lines = Vec::new();
+    for (thread, request) in open_requests(chat, named)? {
+        let cancelled = cancel_thread(chat.team, thread)?;
+        outcome.problems.extend(cancelled.problems);
+        lines.push(format!(
+            "Cancelled: {}, on “{}”.",
+            request.to,
+            gist(&request.body, 60)
+        ));
+    }
+    outcome.text = if lines.is_empty() {
+        let with = named.map_or(String::new(), |agent| format!(" with {}", agent.name));
+        format!(
+            "Nothing is under way{with} in this conversation. To stop other work, use \
+             `orchestrator cancel last` or `orchestrator cancel ID`."
+        )
+    } else {
+        lines.join("\n")
+    };
+    Ok(outcome)
+}
+
+/// Archives a thread's failed letters, and returns how many there were.
+pub fn dismiss(home: &Home, thread: Id) -> Result<usize> {
+    let failed = find::failed_in(home, thread)?;
+    for (inbox, letter) in &failed {
+        inbox.archive(letter.path.as_std_path())?;
+    }
+    Ok(failed.len())
+}
+
+fn cancel_thread(team: &Arc<Team>, thread: Id) -> Result<Cancelled> {
+    let home = &team.home;
+    // The log comes first. A run that found its approval gone before then would take that for a
+    // refusal, and go on.
+    Thread::cancel(home, thread)?;
+    if team.settings.bridge.is_some() {
+        Thread::announce(home, thread)?;
+    }
+    approvals::withdraw_thread(home, thread)?;
+    hint(home, Some(thread));
+    let summary = runtime::wind_down(team, &Stop::on_signals()?, thread);
+    Ok(Cancelled {
+        stopped: summary.finished.len(),
+        dismissed: dismiss(home, thread)?,
+        problems: summary.held.into_iter().collect(),
+    })
+}
+
+fn open_requests<'a>(chat: &Chat<'a>, named: Option<&'a Agent>) -> Result<BTreeMap<Id, Letter>> {
+    let home = &chat.team.home;
+    let sent_abroad = Abroad::unanswered(home)?;
+    let mut open = BTreeMap::new();
+    for agent in chat.agents(named) {
+        let mut letters = Inbox::of(home, &agent.name).in_hand(|_| true)?;
+        for (id, _) in sent_abroad.iter().filter(|(_, to)| *to == agent.name) {
+            if let Some(abroad) = Abroad::read(home, *id)? {
+                letters.push((*id, abroad.request));
+            }
+        }
+        for (id, letter) in letters {
+            let thread = letter.thread_as(id);
+            if chat.has_asked(&letter)
+                && !has_ended(home, id)
+                && !Thread::read(home, thread)?.cancelled
+            {
+                open.insert(thread, letter);
+            }
+        }
+    }
+    Ok(open)
+}
+
+fn is_running(home: &Home, run: Id) -> bool {
+    matches!(History::read(home, run), Ok(Some(history)) if history.state.ending().is_none())
+}
+
+/// A letter stays claimed for a moment after its result has been sent.
+fn has_ended(home: &Home, run: Id) -> bool {
+    matches!(History::read(home, run), Ok(Some(history)) if history.state.ending().is_some())
+}

@@ -1,0 +1,74 @@
+//! The place in which a line was typed: the terminal, the page, or a chat or thread of a service.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::request::{post_as, request};
+use crate::id::Id;
+use crate::mailbox::{Kind, Letter};
+use crate::name::{self, Name};
+use crate::team::{Agent, Team};
+
+/// A chat at the moment of one message.
+pub struct Chat<'a> {
+    pub team: &'a Arc<Team>,
+    /// The inbox that gets its results: the owner's, or a channel's.
+    pub inbox: Name,
+    pub conversation: String,
+    /// Who gets a request that names no agent.
+    pub agent: &'a Agent,
+    pub partners: Partners,
+    /// What a command starts with here.
+    pub prefix: char,
+    /// The first paragraph of `/help`.
+    pub introduction: String,
+    /// The approvals that were shown here before the message was written.
+    pub shown: Vec<Id>,
+    /// Whatever comes of the message has an id that derives from this one, so a message that is
+    /// delivered again doubles nothing. Its time is when the message was written.
+    pub message: Id,
+}
+
+/// Whose answers a chat shows, and so whom a bare `/new` or `/stop` reaches.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Partners {
+    OneAgent,
+    WholeTeam,
+}
+
+impl<'a> Chat<'a> {
+    /// Posts a request, and returns its id.
+    pub fn ask(&self, agent: &Agent, text: &str) -> Result<Id> {
+        let letter = Letter {
+            from: self.inbox.clone(),
+            conversation: Some(self.conversation.clone()),
+            ..request(self.team, agent, text)
+        };
+        let (id, _) = post_as(self.team, self.id_for(agent, text), letter)?;
+        Ok(id)
+    }
+
+    /// The id of what this message says to an agent.
+    pub fn id_for(&self, agent: &Agent, text: &str) -> Id {
+        let label = format!("{}/{text}", agent.name);
+        self.message.child(self.message.time(), label)
+    }
+
+    /// Whether a letter is a request that was made here.
+    pub fn has_asked(&self, letter: &Letter) -> bool {
+        let conversation = letter.conversation.as_deref().map(name::fold);
+        letter.kind == Kind::Request
+            && letter.from == self.inbox
+            && conversation == Some(name::fold(&self.conversation))
+    }
+
+    /// The agent that was named, or else all with whom one can talk here.
+    pub(super) fn agents(&self, named: Option<&'a Agent>) -> Vec<&'a Agent> {
+        match (named, self.partners) {
+            (Some(agent), _) => vec![agent],
+            (None, Partners::OneAgent) => vec![self.agent],
+            (None, Partners::WholeTeam) => self.team.agents.iter().collect(),
+        }
+    }
+}

@@ -1,0 +1,313 @@
+//! The commands of every chat: how they are typed, and how they are answered.
+
+use anyhow::{Result, bail};
+
+use super::caller::Caller;
+use super::chat::Chat;
+use super::outcome::Outcome;
+use super::slip::is_slip_for;
+use super::verb::{Verb, apply};
+use super::{cost, which_approval};
+use crate::approvals::Verdict;
+use crate::problem::Misuse;
+use crate::report::find;
+use crate::team::{Agent, Team};
+
+/// Slack keeps `/` for itself.
+const PREFIXES: [char; 2] = ['/', '!'];
+const PUNCTUATION: [char; 8] = ['.', ',', '!', ':', ';', '。', '，', '！'];
+const AFTER_A_NAME: [char; 6] = [' ', '\n', ':', ',', '：', '，'];
+const HELP: &str = "help";
+
+struct Syntax {
+    /// Its name, and then any others that mean the same.
+    names: &'static [&'static str],
+    /// Its line in `/help`, after the name.
+    help: &'static str,
+    verb: for<'a> fn(&'a Command<'a>, &'a Chat<'a>) -> Result<Verb<'a>>,
+}
+
+static COMMANDS: [Syntax; 10] = [
+    Syntax {
+        names: &["status"],
+        help: "shows who is busy, what waits for you, and any problem",
+        verb: |_, _| Ok(Verb::Status),
+    },
+    Syntax {
+        names: &["stop", "cancel"],
+        help: "[ID] cancels what you have asked for here, or that thread",
+        verb: |command, chat| Ok(command.cancel(chat)),
+    },
+    Syntax {
+        names: &["approve"],
+        help: "[ID] [NOTE] allows what an agent asks",
+        verb: |command, chat| command.decide(chat, Verdict::Approved),
+    },
+    Syntax {
+        names: &["deny"],
+        help: "[ID] [NOTE] refuses it",
+        verb: |command, chat| command.decide(chat, Verdict::Denied),
+    },
+    Syntax {
+        names: &["retry"],
+        help: "[ID] sends your last request again if it failed, or that one",
+        verb: |command, _| Ok(Verb::Retry { id: command.id()? }),
+    },
+    Syntax {
+        names: &["extend"],
+        help: "[ID] grants your last request its budget once more, or that one",
+        verb: |command, _| Ok(Verb::Extend { id: command.id()? }),
+    },
+    Syntax {
+        names: &["pause"],
+        help: "[AGENT] stops everyone from working, or that agent",
+        verb: |command, _| {
+            let agents = command.agents();
+            Ok(Verb::Pause { agents })
+        },
+    },
+    Syntax {
+        names: &["resume"],
+        help: "[AGENT] lets them work again",
+        verb: |command, _| {
+            let agents = command.agents();
+            Ok(Verb::Resume { agents })
+        },
+    },
+    Syntax {
+        names: &["cost"],
+        help: "[DAYS] shows what was spent",
+        verb: |command, _| {
+            let days = cost::parse_days(command.argument())?;
+            Ok(Verb::Cost { days })
+        },
+    },
+    Syntax {
+        names: &["new"],
+        help: "starts afresh",
+        verb: |command, chat| {
+            Ok(Verb::New {
+                chat,
+                agent: command.named,
+                first_request: command.rest,
+            })
+        },
+    },
+];
+
+/// A typed line that is not a request.
+pub struct Command<'a> {
+    line: &'a str,
+    /// None for `/help`, and for a word that is no command. Both are answered with the help.
+    syntax: Option<&'static Syntax>,
+    /// The agent whose name came before it, as in `tacitus /stop`.
+    named: Option<&'a Agent>,
+    rest: &'a str,
+}
+
+impl<'a> Command<'a> {
+    /// None if the line is a request.
+    pub fn parse(team: &'a Team, line: &'a str) -> Option<Self> {
+        let line = line.trim();
+        let (named, text) = match addressee(team, line) {
+            Some((agent, rest)) => (Some(agent), rest),
+            None => (None, line),
+        };
+        let (word, rest) = split_word(text)?;
+        let syntax = syntax_of(&word);
+        let is_lone_word = rest.is_empty() && word.chars().all(char::is_alphabetic);
+        let is_slip = || {
+            let mut names = COMMANDS.iter().flat_map(|syntax| syntax.names);
+            names.any(|name| is_slip_for(name, &word, rest, team))
+        };
+        let is_command = syntax.is_some() || word == HELP || is_lone_word || is_slip();
+        is_command.then_some(Self {
+            line,
+            syntax,
+            named,
+            rest,
+        })
+    }
+
+    pub fn help() -> Self {
+        Self {
+            line: "",
+            syntax: None,
+            named: None,
+            rest: "",
+        }
+    }
+
+    /// The name of the verb with which a text starts, if it does.
+    pub fn name_in(text: &str) -> Option<&'static str> {
+        let (word, _) = split_word(text)?;
+        syntax_of(&word).map(|syntax| syntax.names[0])
+    }
+
+    /// The name of its verb. None if it asks for help.
+    pub fn name(&self) -> Option<&'static str> {
+        self.syntax.map(|syntax| syntax.names[0])
+    }
+
+    /// The outcome's text is the whole reply, as this chat is to show it.
+    pub fn obey(&'a self, chat: &'a Chat<'a>) -> Result<Outcome> {
+        let Some(syntax) = self.syntax else {
+            return Ok(Outcome {
+                text: help(chat),
+                ..Outcome::default()
+            });
+        };
+        let message = chat.id_for(chat.agent, self.line);
+        let verb = (syntax.verb)(self, chat)?;
+        let mut outcome = apply(chat.team, Caller::Chat { message }, verb)?;
+        for problem in &outcome.problems {
+            outcome.text += &format!("\n\nProblem: {problem}");
+        }
+        outcome.text = in_chat_form(&outcome.text, chat.prefix);
+        Ok(outcome)
+    }
+
+    /// Like [`Command::obey`], where an error is just another reply. It is empty after `/new`.
+    pub fn reply(&'a self, chat: &'a Chat<'a>) -> String {
+        match self.obey(chat) {
+            Ok(outcome) => outcome.text,
+            Err(error) => {
+                let cause = in_chat_form(&format!("{error:#}"), chat.prefix);
+                format!("Not done: {cause}.")
+            }
+        }
+    }
+
+    /// The words after its name, without the quotes and punctuation that come with pasting.
+    fn argument(&self) -> &'a str {
+        self.rest
+            .trim_end_matches(PUNCTUATION)
+            .trim_matches(['`', '"', '\''])
+    }
+
+    fn id(&self) -> Result<String> {
+        match (self.argument(), self.named) {
+            // The latest request may well be another agent's.
+            ("", Some(agent)) => bail!(Misuse(format!(
+                "give the id of the request to {}, or leave out the name to mean your last one",
+                agent.name
+            ))),
+            ("", None) => Ok(find::LAST.into()),
+            (id, _) => Ok(id.into()),
+        }
+    }
+
+    fn agents(&self) -> Vec<String> {
+        let mut agents: Vec<_> = self
+            .argument()
+            .split(AFTER_A_NAME)
+            .filter(|word| !word.is_empty())
+            .map(|word| word.trim_start_matches('@').to_owned())
+            .collect();
+        if matches!(agents.as_slice(), [only] if only.eq_ignore_ascii_case("all")) {
+            return Vec::new();
+        }
+        if let Some(agent) = self.named {
+            agents.push(agent.name.to_string());
+        }
+        agents
+    }
+
+    fn cancel(&self, chat: &'a Chat<'a>) -> Verb<'a> {
+        let argument = self.argument();
+        let agent = chat.team.find(argument.trim_start_matches('@')).ok();
+        if argument.is_empty() || agent.is_some() {
+            let agent = agent.or(self.named);
+            Verb::CancelOpen { chat, agent }
+        } else {
+            let id = argument.into();
+            Verb::Cancel { id }
+        }
+    }
+
+    fn decide(&self, chat: &Chat<'a>, verdict: Verdict) -> Result<Verb<'a>> {
+        let (id, note) = which_approval::split(chat, self.named, self.rest)?;
+        let note = note.into();
+        Ok(Verb::Decide { id, verdict, note })
+    }
+}
+
+/// The agent with whose name a line starts, and the rest of the line.
+pub fn addressee<'a>(team: &'a Team, line: &'a str) -> Option<(&'a Agent, &'a str)> {
+    let (first, rest) = line.split_once(AFTER_A_NAME).unwrap_or((line, ""));
+    if first.starts_with(PREFIXES) {
+        return None;
+    }
+    let agent = team.find(first.trim_start_matches('@')).ok()?;
+    Some((agent, rest.trim_start()))
+}
+
+/// Respells each command that a text quotes, so `` `orchestrator retry ID` `` becomes `/retry ID`.
+/// A command that no chat has stays as it is.
+pub fn in_chat_form(text: &str, prefix: char) -> String {
+    let lines: Vec<_> = text
+        .split('\n')
+        .map(|line| line_in_chat_form(line, prefix))
+        .collect();
+    lines.join("\n")
+}
+
+fn line_in_chat_form(line: &str, prefix: char) -> String {
+    let mut respelled = String::new();
+    let mut rest = line;
+    let mut last_argument = "";
+    while let Some((before, quoted_on)) = rest.split_once('`')
+        && let Some((quoted, after)) = quoted_on.split_once('`')
+    {
+        respelled += before;
+        rest = after;
+        let command = quoted.strip_prefix("orchestrator ").unwrap_or(quoted);
+        let (name, argument) = match command.split_once(' ') {
+            Some(both) => both,
+            // `/status` lists what waits.
+            None if command == "approvals" => ("status", ""),
+            // As in "run `orchestrator extend ID`, or `cancel`". A bare `/cancel` means other work.
+            None if command == "cancel" => (command, last_argument),
+            None => (command, ""),
+        };
+        if syntax_of(name).is_some() {
+            respelled += format!("{prefix}{name} {argument}").trim_end();
+            last_argument = argument;
+        } else {
+            respelled += &format!("`{quoted}`");
+        }
+    }
+    respelled + rest
+}
+
+fn help(chat: &Chat<'_>) -> String {
+    let prefix = chat.prefix;
+    let mut text = format!("{}\n", chat.introduction);
+    for syntax in &COMMANDS {
+        let names: Vec<_> = syntax
+            .names
+            .iter()
+            .map(|name| format!("{prefix}{name}"))
+            .collect();
+        text += &format!("\n{} {}", names.join(" or "), syntax.help);
+    }
+    text + &format!(
+        "\n{prefix}{HELP} shows this\n\nFor an ID, its last four characters are enough."
+    )
+}
+
+fn syntax_of(word: &str) -> Option<&'static Syntax> {
+    COMMANDS.iter().find(|syntax| syntax.names.contains(&word))
+}
+
+/// The word after a prefix, in lower case, and the rest of the text.
+fn split_word(text: &str) -> Option<(String, &str)> {
+    let text = text.strip_prefix(PREFIXES)?;
+    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    // Telegram may add the bot's name.
+    let word = word.split_once('@').map_or(word, |(word, _bot)| word);
+    Some((
+        word.trim_end_matches(PUNCTUATION).to_lowercase(),
+        rest.trim(),
+    ))
+}

@@ -1,0 +1,41 @@
+//! `extend`: granting a thread its budget once more.
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use super::caller::Caller;
+use super::hint::hint;
+use super::outcome::Outcome;
+use crate::config::Cap;
+use crate::mailbox::Thread;
+use crate::problem::Misuse;
+use crate::report::find;
+use crate::team::Team;
+
+pub(super) fn extend(team: &Team, caller: Caller, typed: &str) -> Result<Outcome> {
+    let home = &team.home;
+    let id = find::thread(home, typed)?;
+    let Cap::At(grant) = team.settings.budget.thread else {
+        bail!(Misuse(
+            "threads have no cap, so there is nothing to extend".into()
+        ))
+    };
+    if Thread::read(home, id)?.cancelled {
+        bail!(Misuse(format!(
+            "thread {id} was cancelled; send the request again"
+        )));
+    }
+    let thread = Thread::extend(home, id, caller.message())?;
+    if team.settings.bridge.is_some() {
+        Thread::announce(home, id)?;
+    }
+    hint(home, Some(id));
+
+    let cap = grant.times(thread.grants());
+    let when = match caller {
+        Caller::CommandLine => " at the next tick, or at once under `serve`",
+        _ => "",
+    };
+    let text = format!("Thread {id} may now spend {cap}. If its next call fits, it goes on{when}.");
+    Ok(Outcome::new(json!({"thread": id, "cap_usd": cap}), text).continuing(id))
+}

@@ -1,0 +1,34 @@
+//! Everything that the owner can do, whichever edge they do it through: post a request, or
+//! [`apply`] a [`Verb`]. An edge only parses what was typed and shows the [`Outcome`].
+//!
+//! Each verb has a file. A new one also needs its variant in `verb.rs` and, if it can be typed in a
+//! chat, its row in `command.rs`.
+
+mod caller;
+mod cancel;
+mod chat;
+mod command;
+mod cost;
+mod decide;
+mod extend;
+mod hint;
+mod new;
+mod outcome;
+mod pause;
+mod request;
+mod retry;
+mod slip;
+mod status;
+mod verb;
+mod which_approval;
+
+pub use caller::Caller;
+pub use cancel::dismiss;
+pub use chat::{Chat, Partners};
+pub use command::{Command, addressee, in_chat_form};
+pub use cost::DEFAULT_COST_DAYS;
+pub use decide::decide;
+pub use outcome::Outcome;
+pub use pause::team_for_pause;
+pub use request::{post, post_as, request};
+pub use verb::{Verb, apply};

@@ -1,0 +1,37 @@
+//! `/new`: starting a conversation afresh.
+
+use anyhow::Result;
+
+use super::chat::Chat;
+use super::outcome::Outcome;
+use crate::memory::conversation::{Conversation, NEW};
+use crate::team::Agent;
+
+/// Starts afresh with the agent that was named, or else with everyone who has talked in this chat.
+/// The outcome has no text, since each agent answers for itself.
+pub(super) fn start_afresh<'a>(
+    chat: &Chat<'a>,
+    named: Option<&'a Agent>,
+    first_request: &str,
+) -> Result<Outcome> {
+    let addressee = named.unwrap_or(chat.agent);
+    let mut agents = chat.agents(named);
+    agents.retain(|agent| has_talked(chat, agent));
+    if agents.is_empty() {
+        agents.push(addressee);
+    }
+    let mut outcome = Outcome::default();
+    for agent in agents {
+        outcome.threads.push(chat.ask(agent, NEW)?);
+    }
+    if !first_request.is_empty() {
+        outcome.threads.push(chat.ask(addressee, first_request)?);
+    }
+    Ok(outcome)
+}
+
+fn has_talked(chat: &Chat<'_>, agent: &Agent) -> bool {
+    Conversation::named(&chat.team.home, &agent.name, &chat.conversation)
+        .messages()
+        .is_ok_and(|messages| !messages.is_empty())
+}

@@ -1,0 +1,59 @@
+//! `pause` and `resume`.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::hint::hint;
+use super::outcome::Outcome;
+use crate::config::Settings;
+use crate::home::Home;
+use crate::name::Name;
+use crate::problem::Misuse;
+use crate::team::{Pauses, Team};
+
+/// Opens the team even if its settings are wrong. `serve` works on with the last valid ones, so the
+/// owner must still be able to stop it.
+pub fn team_for_pause(home: Home) -> Result<Team> {
+    Team::open(home.clone()).or_else(|_| Team::open_with(home, |home, _| Settings::blank(home)))
+}
+
+pub(super) fn pause(team: &Team, typed: &[String]) -> Result<Outcome> {
+    let pauses = Pauses::set(&team.home, &residents(team, typed)?, true)?;
+    hint(&team.home, None);
+    Ok(outcome(team, &pauses))
+}
+
+pub(super) fn resume(team: &Team, typed: &[String]) -> Result<Outcome> {
+    let pauses = Pauses::set(&team.home, &residents(team, typed)?, false)?;
+    hint(&team.home, None);
+    Ok(outcome(team, &pauses))
+}
+
+/// The agents with these names, all of whom must live on this host.
+fn residents<'a>(team: &'a Team, typed: &[String]) -> Result<Vec<&'a Name>> {
+    let mut names = Vec::new();
+    for typed in typed {
+        let agent = team.find(typed).map_err(Misuse)?;
+        team.must_be_here(&agent.name)?;
+        names.push(&agent.name);
+    }
+    Ok(names)
+}
+
+fn outcome(team: &Team, pauses: &Pauses) -> Outcome {
+    let paused: Vec<_> = team
+        .agents
+        .iter()
+        .filter(|agent| pauses.cover(&agent.name))
+        .map(|agent| agent.name.as_str())
+        .collect();
+    let text = if paused.is_empty() {
+        "No agent is paused.".into()
+    } else {
+        format!(
+            "Paused: {}. A run stops after its current step, and letters wait for `resume`.",
+            paused.join(", ")
+        )
+    };
+    Outcome::new(json!({"paused": paused}), text)
+}

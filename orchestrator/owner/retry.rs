@@ -1,0 +1,58 @@
+//! `retry`: sending a failed letter again, as a new request.
+
+use anyhow::{Result, anyhow, bail};
+use serde_json::json;
+
+use super::caller::Caller;
+use super::hint::hint;
+use super::outcome::Outcome;
+use crate::mailbox::{self, Abroad, Filed, Inbox};
+use crate::problem::Misuse;
+use crate::report::find::{self, Target};
+use crate::team::Team;
+
+pub(super) fn retry(team: &Team, caller: Caller, typed: &str) -> Result<Outcome> {
+    let home = &team.home;
+    let (inbox, failed) = failed_letter(team, typed)?;
+    // The file is read afresh, since the owner may have mended it.
+    let letter = inbox
+        .read(failed.path.as_std_path())
+        .map_err(|cause| anyhow!("{} can't be sent: {cause}", failed.path))?;
+    // The id is always the same, so a retry that is cut off and repeated makes a duplicate, and not
+    // a second request.
+    let modified = failed.path.metadata()?.modified()?;
+    let id = failed.id.child(modified.into(), "retry");
+    let path = mailbox::deliver(home, id, &letter.stamped(id))?;
+    inbox.archive(failed.path.as_std_path())?;
+    hint(home, Some(id));
+
+    let text = match caller {
+        Caller::CommandLine => format!("It is in the inbox of {} for the next tick.", inbox.name),
+        _ => format!("Sent to {} again, as {id}.", inbox.name),
+    };
+    let json = json!({"id": id, "path": home.relative(&path), "retries": failed.id});
+    Ok(Outcome::new(json, text).continuing(id))
+}
+
+/// The failed letter that was named, or else the only one in the thread that was.
+fn failed_letter(team: &Team, typed: &str) -> Result<(Inbox, Filed)> {
+    let home = &team.home;
+    let target = Target::find(home, typed)?;
+    let mut failed = target.failed_letters(home)?;
+    if failed.is_empty() {
+        failed = find::failed_in(home, target.thread)?;
+    }
+    if failed.len() > 1 {
+        let ids = failed.iter().map(|(_, letter)| letter.id);
+        bail!(find::ambiguous(typed, "has several failed letters", ids));
+    }
+    if let Some(only) = failed.pop() {
+        return Ok(only);
+    }
+    if let Some(abroad) = Abroad::read(home, target.thread)? {
+        team.must_be_here(&abroad.request.to)?;
+    }
+    bail!(Misuse(format!(
+        "`{typed}` has no failed letter; `orchestrator status` lists those that can be sent again"
+    )))
+}

@@ -1,0 +1,48 @@
+//! `status`, short enough for a phone.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::decide::offer;
+use super::outcome::Outcome;
+use crate::approvals;
+use crate::report::status::{AgentStatus, Status};
+use crate::team::Team;
+
+pub(super) fn status(team: &Team) -> Result<Outcome> {
+    let status = Status::of(team)?;
+    let mut lines: Vec<_> = status.agents.iter().filter_map(activity).collect();
+    if lines.is_empty() {
+        lines.push("Every agent is idle.".into());
+    }
+    lines.push(format!(
+        "Spent today: {} of {}.",
+        status.spent_today_usd, status.day_cap_usd
+    ));
+    // If they can't be listed, that is among the problems.
+    for approval in approvals::readable(&team.home).into_iter().flatten() {
+        lines.push(format!("\n{}", offer(&approval)));
+    }
+    for problem in &status.problems {
+        lines.push(format!("\nProblem: {problem}"));
+    }
+    Ok(Outcome::new(json!(status), lines.join("\n")))
+}
+
+/// A line like "tacitus: paused, 2 pending", or none for an idle agent.
+fn activity(agent: &AgentStatus) -> Option<String> {
+    let mut parts = Vec::new();
+    if agent.paused {
+        parts.push("paused".to_owned());
+    }
+    for (number, state) in [
+        (agent.running, "running"),
+        (agent.waiting, "waiting"),
+        (agent.pending, "pending"),
+    ] {
+        if number > 0 {
+            parts.push(format!("{number} {state}"));
+        }
+    }
+    (!parts.is_empty()).then(|| format!("{}: {}", agent.name, parts.join(", ")))
+}

@@ -1,0 +1,95 @@
+//! The verbs, and who may use each.
+
+use std::sync::Arc;
+
+use anyhow::{Result, bail};
+
+use super::caller::Caller;
+use super::chat::Chat;
+use super::outcome::Outcome;
+use super::{cancel, cost, decide, extend, new, pause, retry, status};
+use crate::approvals::Verdict;
+use crate::problem::Misuse;
+use crate::team::{Agent, Team};
+
+/// Ids and names are as they were typed. None of these calls a model.
+pub enum Verb<'a> {
+    Status,
+    Cost {
+        days: u32,
+    },
+    Cancel {
+        id: String,
+    },
+    /// Cancels what a chat has asked for and has no answer to yet.
+    CancelOpen {
+        chat: &'a Chat<'a>,
+        agent: Option<&'a Agent>,
+    },
+    Decide {
+        id: String,
+        verdict: Verdict,
+        note: String,
+    },
+    Retry {
+        id: String,
+    },
+    Extend {
+        id: String,
+    },
+    /// With no agents, it means everyone.
+    Pause {
+        agents: Vec<String>,
+    },
+    Resume {
+        agents: Vec<String>,
+    },
+    /// Starts a chat afresh. The letter that it posts has the old turns summed up.
+    New {
+        chat: &'a Chat<'a>,
+        agent: Option<&'a Agent>,
+        first_request: &'a str,
+    },
+}
+
+pub fn apply(team: &Arc<Team>, caller: Caller, verb: Verb<'_>) -> Result<Outcome> {
+    if caller == Caller::McpClient && !verb.is_open_to_models() {
+        bail!(Misuse(
+            "only the owner can approve, deny, extend or resume. Ask them to do it in a chat, on \
+             the page or on the command line"
+                .into()
+        ));
+    }
+    match verb {
+        Verb::Status => status::status(team),
+        Verb::Cost { days } => cost::cost(team, days),
+        Verb::Cancel { id } => cancel::cancel(team, &id),
+        Verb::CancelOpen { chat, agent } => cancel::cancel_open(chat, agent),
+        Verb::Decide { id, verdict, note } => decide::answer(team, caller, &id, verdict, &note),
+        Verb::Retry { id } => retry::retry(team, caller, &id),
+        Verb::Extend { id } => extend::extend(team, caller, &id),
+        Verb::Pause { agents } => pause::pause(team, &agents),
+        Verb::Resume { agents } => pause::resume(team, &agents),
+        Verb::New {
+            chat,
+            agent,
+            first_request,
+        } => new::start_afresh(chat, agent, first_request),
+    }
+}
+
+impl Verb<'_> {
+    /// A model never answers for the owner, and never lifts a limit that the owner has set.
+    fn is_open_to_models(&self) -> bool {
+        match self {
+            Self::Status
+            | Self::Cost { .. }
+            | Self::Cancel { .. }
+            | Self::CancelOpen { .. }
+            | Self::Retry { .. }
+            | Self::Pause { .. }
+            | Self::New { .. } => true,
+            Self::Decide { .. } | Self::Extend { .. } | Self::Resume { .. } => false,
+        }
+    }
+}

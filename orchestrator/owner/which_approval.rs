@@ -1,0 +1,101 @@
+//! Which approval an `/approve` or a `/deny` means, and which of its words are the note.
+//!
+//! With no id, it means the one that the chat was shown. So a word that may be an id must never be
+//! taken for a note, or the owner would decide one thing while naming another.
+
+use anyhow::{Result, bail};
+
+use super::chat::Chat;
+use super::decide::offer;
+use crate::approvals::{self, Approval};
+use crate::id::Id;
+use crate::problem::Misuse;
+use crate::report::find;
+use crate::team::Agent;
+
+/// Returns the id, which may be a short one, and the note.
+pub(super) fn split<'a>(
+    chat: &Chat<'a>,
+    mut named: Option<&'a Agent>,
+    mut words: &'a str,
+) -> Result<(String, &'a str)> {
+    let (first, rest) = first_word(words);
+    if let Ok(agent) = chat.team.find(first) {
+        named = Some(agent);
+        words = rest;
+    }
+
+    let home = &chat.team.home;
+    let pending: Vec<_> = approvals::readable(home)?.collect();
+    let mut known = approvals::all_ids(home)?;
+    known.extend(pending.iter().map(|approval| approval.thread));
+    let ends_known_id = |word: &str| known.iter().any(|id| find::is_ending(word, *id));
+
+    let (first, rest) = first_word(words);
+    if find::is_last(first)
+        || has_digit(first)
+        || is_no_word(first)
+        || ends_known_id(first)
+        || !matches!(find::short_id(home, first), Ok(None))
+    {
+        return Ok((first.into(), rest));
+    }
+
+    let each_word = || words.split(|c: char| !c.is_ascii_alphanumeric());
+    if let Some(id) = each_word().find_map(|word| word.parse::<Id>().ok()) {
+        return Ok((id.to_string(), words));
+    }
+    let may_be_id = |word: &&str| ends_known_id(word) || (has_digit(word) && is_copied_id(word));
+    if let Some(word) = each_word().find(may_be_id) {
+        bail!(Misuse(format!(
+            "`{word}` may be an id. Put the id first, and then the note"
+        )));
+    }
+    Ok((only_one_shown(chat, named, &pending)?.to_string(), words))
+}
+
+/// The one approval that the owner can have been looking at.
+fn only_one_shown(chat: &Chat<'_>, named: Option<&Agent>, pending: &[Approval]) -> Result<Id> {
+    if pending.is_empty() {
+        bail!(Misuse("nothing waits for your word".into()));
+    }
+    let shown: Vec<_> = pending
+        .iter()
+        .filter(|approval| chat.shown.contains(&approval.id))
+        .filter(|approval| named.is_none_or(|agent| agent.name == approval.agent))
+        .collect();
+    if let [only] = shown.as_slice() {
+        return Ok(only.id);
+    }
+    let offers: Vec<_> = pending.iter().map(offer).collect();
+    bail!(Misuse(format!(
+        "say which, by its id.\n\n{}",
+        offers.join("\n\n")
+    )))
+}
+
+/// The first word without its punctuation, and the rest.
+fn first_word(words: &str) -> (&str, &str) {
+    let (first, rest) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
+    (
+        first.trim_matches(|c: char| !c.is_alphanumeric()),
+        rest.trim_start(),
+    )
+}
+
+fn has_digit(word: &str) -> bool {
+    word.chars().all(|c| c.is_ascii_alphanumeric()) && word.chars().any(|c| c.is_ascii_digit())
+}
+
+/// Whether letters alone look more like a mistyped id than like the start of a note.
+fn is_no_word(word: &str) -> bool {
+    let has_vowel = word.to_lowercase().contains(['a', 'e', 'y']);
+    is_copied_id(word) || (find::could_be_ending(word) && !has_vowel)
+}
+
+/// Ids are shown in capitals.
+fn is_copied_id(word: &str) -> bool {
+    find::could_be_ending(word)
+        && word.chars().any(|c| c.is_ascii_uppercase())
+        && !word.chars().any(|c| c.is_ascii_lowercase())
+}
