@@ -26,64 +26,61 @@ enum Setting {
 }
 
 impl JobChange {
-    /// What that does, and the new settings.
+    /// Returns a headline that says what the change does, and the new text of the settings.
     pub(super) fn apply(&self, settings: &str) -> Result<(String, String)> {
         let mut document: DocumentMut = settings.parse()?;
-        let key = spelling(&document, "jobs");
-        let all = document.entry(&key).or_insert(ArrayOfTables::new().into());
-        // Jobs that were written inline become sections.
-        if !all.is_array_of_tables() {
-            *all = std::mem::take(all)
-                .into_array_of_tables()
-                .unwrap_or_default()
-                .into();
-        }
-        let jobs = all
-            .as_array_of_tables_mut()
-            .context("`jobs` is not a list")?;
-        let is_it = |job: &Table| {
-            job.get(&spelling(job, "name"))
-                .and_then(Item::as_str)
-                .map(name::fold)
-                == Some(self.name.to_string())
+        let jobs = job_tables(&mut document)?;
+        let existing = jobs.iter().position(|job| self.is_for(job));
+        let (verb, place) = match existing {
+            Some(place) => ("change", place),
+            None => {
+                jobs.push(Table::from_iter([("name", self.name.as_str())]));
+                ("add", jobs.len() - 1)
+            }
         };
-        let place = jobs.iter().position(is_it);
-        if place.is_none() {
-            jobs.push(Table::from_iter([("name", self.name.as_str())]));
-        }
-        let job = jobs
-            .get_mut(place.unwrap_or(jobs.len() - 1))
-            .context("the job has gone")?;
+        let job = jobs.get_mut(place).context("the job has gone")?;
         let keys: BTreeMap<_, _> = self
             .keys
             .iter()
             .filter_map(|(key, value)| Some((name::fold(key), value.as_ref()?)))
             .collect();
-        // A new kind of timetable takes the old one's place, and its comments.
-        if let Some(new) = TIMETABLES.into_iter().find(|key| keys.contains_key(*key))
-            && let Some(old) = TIMETABLES
-                .map(|key| spelling(job, key))
-                .into_iter()
-                .find(|key| job.contains_key(key))
-            && !old.eq_ignore_ascii_case(new)
-            && let Some((old, value)) = job.remove_entry(&old)
-        {
-            job.insert_formatted(
-                &Key::new(new).with_leaf_decor(old.leaf_decor().clone()),
-                value,
-            );
+        if let Some(timetable) = TIMETABLES.into_iter().find(|key| keys.contains_key(*key)) {
+            rename_timetable(job, timetable);
         }
         for (key, setting) in keys {
             set(job, &key, setting);
         }
-        Ok((
-            format!(
-                "{} the job `{}`",
-                if place.is_some() { "change" } else { "add" },
-                self.name
-            ),
-            document.to_string(),
-        ))
+        let headline = format!("{verb} the job `{}`", self.name);
+        Ok((headline, document.to_string()))
+    }
+
+    fn is_for(&self, job: &Table) -> bool {
+        let name = job.get(&spelling(job, "name")).and_then(Item::as_str);
+        name.is_some_and(|name| name::fold(name) == self.name.as_str())
+    }
+}
+
+/// The `[[jobs]]` sections. Jobs that were written inline become sections.
+fn job_tables(document: &mut DocumentMut) -> Result<&mut ArrayOfTables> {
+    let key = spelling(document, "jobs");
+    let jobs = document.entry(&key).or_insert(ArrayOfTables::new().into());
+    if !jobs.is_array_of_tables() {
+        let inline = std::mem::take(jobs);
+        *jobs = inline.into_array_of_tables().unwrap_or_default().into();
+    }
+    jobs.as_array_of_tables_mut()
+        .context("`jobs` is not a list")
+}
+
+/// A job has one timetable, so a new kind replaces the old one, and takes over its comments.
+fn rename_timetable(job: &mut Table, new: &str) {
+    let spellings = TIMETABLES.map(|key| spelling(job, key));
+    if let Some(old) = spellings.iter().find(|key| job.contains_key(key))
+        && !old.eq_ignore_ascii_case(new)
+        && let Some((old, value)) = job.remove_entry(old)
+    {
+        let key = Key::new(new).with_leaf_decor(old.leaf_decor().clone());
+        job.insert_formatted(&key, value);
     }
 }
 
@@ -93,7 +90,7 @@ fn set(job: &mut Table, key: &str, setting: &Setting) {
         Setting::Text(text) => Value::from(text),
     };
     let slot = job.entry(&spelling(job, key)).or_insert(Item::None);
-    // The comment beside the old value.
+    // The comment beside the old value is kept.
     if let Some(old) = slot.as_value() {
         *value.decor_mut() = old.decor().clone();
     }

@@ -5,9 +5,11 @@ use camino::Utf8PathBuf;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::Approval;
+use super::LARGEST_SUMMARY;
 use super::job::JobChange;
-use crate::config::{Job, Settings};
+use crate::clock::Time;
+use crate::config::Settings;
+use crate::id::Id;
 use crate::memory::versions;
 use crate::name::Name;
 use crate::skills::cases;
@@ -34,185 +36,191 @@ pub enum Proposal {
     },
 }
 
+/// A change to one file.
 struct Edit {
     path: Utf8PathBuf,
-    /// As it is on disk, if it is.
-    saved: Option<Vec<u8>>,
+    /// The file has Windows line endings, which are kept.
+    has_crlf: bool,
     old: String,
     new: String,
 }
 
+/// What a proposal would do to the files as they are now.
+struct Change {
+    headline: String,
+    edits: Vec<Edit>,
+}
+
 impl Proposal {
-    /// What would be done, and the diff.
+    /// Returns a headline that says what would be done, and the diff.
     pub fn show(&self, team: &Team) -> Result<(String, String)> {
-        let (headline, edits) = self.edits(team)?;
+        let Change { headline, edits } = self.change(team)?;
         Ok((headline, diff(team, &edits)))
     }
 
-    /// The files as they will be, with a copy of each as it was. They may have changed since the
-    /// owner was shown the diff, as long as the same lines come and go.
-    pub(super) fn stage(&self, team: &Team, approval: &Approval) -> Result<Vec<Staged>> {
+    /// Stages the files as they will be, with a copy of each as it was. They may have changed since
+    /// the owner was `shown` the diff, as long as the same lines come and go.
+    pub(super) fn stage(
+        &self,
+        team: &Team,
+        approval: Id,
+        asked_at: Time,
+        shown: &str,
+    ) -> Result<Vec<Staged>> {
         let home = &team.home;
-        let (_, edits) = self.edits(team)?;
+        let edits = self.change(team)?.edits;
         ensure!(
-            changed_lines(&diff(team, &edits)).eq(changed_lines(&approval.summary)),
+            changed_lines(&diff(team, &edits)).eq(changed_lines(shown)),
             "the change is no longer the one shown"
         );
         let mut staged = Vec::new();
-        for Edit {
-            path, saved, new, ..
-        } in edits
-        {
-            let id = approval.id.child(approval.asked_at, home.relative(&path));
-            let is_crlf = saved.as_ref().is_some_and(|bytes| bytes.contains(&b'\r'));
-            staged.extend(versions::keep(home, &path, id)?);
-            let real = path.canonicalize_utf8().unwrap_or(path);
-            staged.push(Staged::write(
-                home.root(),
-                &real,
-                id,
-                if is_crlf {
-                    new.replace('\n', "\r\n")
-                } else {
-                    new
-                },
-            )?);
+        for edit in edits {
+            let id = approval.child(asked_at, home.relative(&edit.path));
+            staged.extend(versions::keep(home, &edit.path, id)?);
+            let content = if edit.has_crlf {
+                edit.new.replace('\n', "\r\n")
+            } else {
+                edit.new
+            };
+            // A link stays a link, and the file behind it is replaced.
+            let target = edit.path.canonicalize_utf8().unwrap_or(edit.path);
+            staged.push(Staged::write(home.root(), &target, id, content)?);
         }
         Ok(staged)
     }
 
-    fn edits(&self, team: &Team) -> Result<(String, Vec<Edit>)> {
-        let home = &team.home;
-        let (headline, edits) = match self {
-            Self::Job(change) => {
-                let mut edit = Edit::of(home.settings())?;
-                let (headline, new) = change.apply(&edit.old)?;
-                let settings = Settings::of(
-                    &new,
-                    home,
-                    &team
-                        .agents
-                        .iter()
-                        .map(|agent| &agent.name)
-                        .collect::<Vec<_>>(),
-                )?;
-                let has_passed = |job: &Job| {
-                    job.name == change.name
-                        && job.enabled
-                        && job.timetable.next(clock::now(), clock::now()).is_none()
-                };
-                ensure!(
-                    !settings.jobs.iter().any(has_passed),
-                    "its time has passed, so it could never fire"
-                );
-                let agent = settings
-                    .jobs
-                    .iter()
-                    .find(|job| job.name == change.name)
-                    .and_then(|job| job.agent.as_ref());
-                if let Some(host) = agent.and_then(|agent| settings.away(agent)) {
-                    bail!(
-                        "its agent lives on `{host}`, which has its own settings, so that agent \
-                         must propose it"
-                    );
-                }
-                edit.new = new;
-                (headline, vec![edit])
-            }
-            Self::Agent(agent) => {
-                if let Some(host) = team.settings.away(&agent.name) {
-                    bail!("a new agent would live on `{host}`, so an agent there must propose it");
-                }
-                let files = agent.files(home)?.into_iter().map(|(path, new)| Edit {
-                    path,
-                    saved: None,
-                    old: String::new(),
-                    new,
-                });
-                (format!("add the agent `{}`", agent.name), files.collect())
-            }
+    fn change(&self, team: &Team) -> Result<Change> {
+        let change = match self {
+            Self::Job(job) => change_job(team, job)?,
+            Self::Agent(agent) => add_agent(team, agent)?,
             Self::Lesson {
                 persona,
                 text,
                 date,
-            } => {
-                let persona = team
-                    .personas()
-                    .find(persona)
-                    .map_err(|cause| anyhow!(cause))?;
-                ensure!(!text.trim().is_empty(), "a lesson needs some text");
-                let mut edit = Edit::of(home.root().join(&persona.path))?;
-                edit.new = with_lesson(
-                    &edit.old,
-                    &format!("- {date}: {}", text::gist(text, usize::MAX)),
-                );
-                (
-                    format!("give the persona `{}` a lesson", persona.name),
-                    vec![edit],
-                )
-            }
+            } => add_lesson(team, persona, text, *date)?,
             Self::Skill {
                 name,
                 content,
                 cases,
-            } => {
-                let shared = team
-                    .skills()
-                    .all
-                    .iter()
-                    .find(|it| it.owner.is_none() && it.name == name.as_str());
-                let folder = shared.map_or_else(
-                    || home::any_case(&home.skills(), name.as_str()),
-                    |it| it.folder.clone(),
-                );
-                let edit = |path, text: &str| {
-                    Ok::<_, anyhow::Error>(Edit {
-                        new: format!("{}\n", text.trim()),
-                        ..Edit::of(path)?
-                    })
-                };
-                let mut edits = vec![edit(home::any_case(&folder, home::SKILL), content)?];
-                Skill::of(home, &edits[0].path, Ok(content.clone()))
-                    .problem
-                    .map_or(Ok(()), |it| Err(anyhow!(it)))?;
-                if let Some(cases) = cases.as_ref().filter(|cases| !cases.trim().is_empty()) {
-                    cases::parse(cases).context("its cases can't be used")?;
-                    edits.push(edit(cases::file(&folder, cases::CASES), cases)?);
-                }
-                (
-                    format!(
-                        "{} the skill `{name}`",
-                        if shared.is_some() { "replace" } else { "add" }
-                    ),
-                    edits,
-                )
-            }
+            } => write_skill(team, name, content, cases.as_deref())?,
         };
         ensure!(
-            edits.iter().any(|edit| edit.old != edit.new),
+            change.edits.iter().any(|edit| edit.old != edit.new),
             "it would change nothing"
         );
         ensure!(
-            edits
+            change
+                .edits
                 .iter()
-                .all(|edit| edit.new.len() <= super::LARGEST_SUMMARY),
+                .all(|edit| edit.new.len() <= LARGEST_SUMMARY),
             "a file would be over 256 KiB"
         );
-        Ok((headline, edits))
+        Ok(change)
     }
 }
 
 impl Edit {
+    /// Starts from the file as it is. One that is missing counts as empty.
     fn of(path: Utf8PathBuf) -> Result<Self> {
-        let saved = path.exists().then(|| text::read_bytes(&path)).transpose()?;
-        let old = text::decode(saved.as_deref().unwrap_or_default())?;
+        let bytes = if path.exists() {
+            text::read_bytes(&path)?
+        } else {
+            Vec::new()
+        };
         Ok(Self {
             path,
-            saved,
-            old,
+            has_crlf: bytes.contains(&b'\r'),
+            old: text::decode(&bytes)?,
             new: String::new(),
         })
     }
+
+    fn replacing(path: Utf8PathBuf, text: &str) -> Result<Self> {
+        Ok(Self {
+            new: format!("{}\n", text.trim()),
+            ..Self::of(path)?
+        })
+    }
+}
+
+fn change_job(team: &Team, change: &JobChange) -> Result<Change> {
+    let mut edit = Edit::of(team.home.settings())?;
+    let (headline, new) = change.apply(&edit.old)?;
+    let agents: Vec<_> = team.agents.iter().map(|agent| &agent.name).collect();
+    let settings = Settings::of(&new, &team.home, &agents)?;
+    if let Some(job) = settings.jobs.iter().find(|job| job.name == change.name) {
+        let now = clock::now();
+        if job.enabled && job.timetable.next(now, now).is_none() {
+            bail!("its time has passed, so it could never fire");
+        }
+        if let Some(host) = job.agent.as_ref().and_then(|agent| settings.away(agent)) {
+            bail!(
+                "its agent lives on `{host}`, which has its own settings, so that agent must \
+                 propose it"
+            );
+        }
+    }
+    edit.new = new;
+    Ok(Change {
+        headline,
+        edits: vec![edit],
+    })
+}
+
+fn add_agent(team: &Team, agent: &NewAgent) -> Result<Change> {
+    if let Some(host) = team.settings.away(&agent.name) {
+        bail!("a new agent would live on `{host}`, so an agent there must propose it");
+    }
+    let edits = agent
+        .files(&team.home)?
+        .into_iter()
+        .map(|(path, new)| Edit {
+            path,
+            has_crlf: false,
+            old: String::new(),
+            new,
+        });
+    Ok(Change {
+        headline: format!("add the agent `{}`", agent.name),
+        edits: edits.collect(),
+    })
+}
+
+fn add_lesson(team: &Team, persona: &str, lesson: &str, date: NaiveDate) -> Result<Change> {
+    let persona = team
+        .personas()
+        .find(persona)
+        .map_err(|cause| anyhow!(cause))?;
+    ensure!(!lesson.trim().is_empty(), "a lesson needs some text");
+    let line = format!("- {date}: {}", text::gist(lesson, usize::MAX));
+    let mut edit = Edit::of(team.home.root().join(&persona.path))?;
+    edit.new = with_lesson(&edit.old, &line);
+    Ok(Change {
+        headline: format!("give the persona `{}` a lesson", persona.name),
+        edits: vec![edit],
+    })
+}
+
+fn write_skill(team: &Team, name: &Name, content: &str, cases: Option<&str>) -> Result<Change> {
+    let mut skills = team.skills().all.iter();
+    let existing = skills.find(|skill| skill.owner.is_none() && skill.name == name.as_str());
+    let (verb, folder) = match existing {
+        Some(skill) => ("replace", skill.folder.clone()),
+        None => ("add", home::any_case(&team.home.skills(), name.as_str())),
+    };
+    let skill_file = Edit::replacing(home::any_case(&folder, home::SKILL), content)?;
+    if let Some(problem) = Skill::of(&team.home, &skill_file.path, Ok(content.into())).problem {
+        bail!(problem);
+    }
+    let mut edits = vec![skill_file];
+    if let Some(cases) = cases.filter(|cases| !cases.trim().is_empty()) {
+        cases::parse(cases).context("its cases can't be used")?;
+        edits.push(Edit::replacing(cases::file(&folder, cases::CASES), cases)?);
+    }
+    Ok(Change {
+        headline: format!("{verb} the skill `{name}`"),
+        edits,
+    })
 }
 
 fn diff(team: &Team, edits: &[Edit]) -> String {
@@ -226,35 +234,34 @@ fn diff(team: &Team, edits: &[Edit]) -> String {
     team.settings.secrets.mask(diffs.collect::<String>())
 }
 
-/// Blank lines, and the heading for lessons, come and go with a change's place in its file.
+/// The lines that a diff adds or removes. Blank ones and the heading for lessons are left out, since
+/// they come and go with a change's place in its file.
 fn changed_lines(diff: &str) -> impl Iterator<Item = &str> {
     diff.lines()
         .filter(|line| line.starts_with(['+', '-']) && !["", LESSONS].contains(&&line[1..]))
 }
 
-/// At the end of the section on lessons, which is added if there is none.
+/// Adds a lesson at the end of a persona's section on lessons, which is made if there is none.
 fn with_lesson(persona: &str, lesson: &str) -> String {
     let mut lines: Vec<_> = persona.trim_end().lines().collect();
-    let is_heading = |line: &&str| line.starts_with('#');
-    match lines.iter().rposition(|line| {
-        is_heading(line)
-            && line
-                .trim_matches(['#', ' '])
-                .to_lowercase()
-                .starts_with("lessons")
-    }) {
-        None => lines.extend(["", LESSONS, lesson]),
-        Some(heading) => {
-            let section = lines[heading + 1..]
-                .split(is_heading)
-                .next()
-                .unwrap_or_default();
-            let filled = section
-                .iter()
-                .rposition(|line| !line.trim().is_empty())
-                .map_or(0, |last| last + 1);
-            lines.insert(heading + 1 + filled, lesson);
+    if let Some(heading) = lines.iter().rposition(|line| is_lessons_heading(line)) {
+        let mut last_filled = heading;
+        for (place, line) in lines.iter().enumerate().skip(heading + 1) {
+            if line.starts_with('#') {
+                break;
+            }
+            if !line.trim().is_empty() {
+                last_filled = place;
+            }
         }
+        lines.insert(last_filled + 1, lesson);
+    } else {
+        lines.extend(["", LESSONS, lesson]);
     }
     lines.join("\n") + "\n"
+}
+
+fn is_lessons_heading(line: &str) -> bool {
+    let title = line.trim_matches(['#', ' ']).to_lowercase();
+    line.starts_with('#') && title.starts_with("lessons")
 }

@@ -1,0 +1,96 @@
+//! One thing that waits for the owner, and the list of all that do.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::proposal::Proposal;
+use crate::clock::{self, Time};
+use crate::home::Home;
+use crate::id::Id;
+use crate::mailbox::{Kind, Letter, Posted};
+use crate::name::Name;
+use crate::store::{self, Staged, V1};
+use crate::team::Team;
+use crate::text;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Approval {
+    pub v: V1,
+    pub id: Id,
+    pub agent: Name,
+    pub tool: String,
+    /// The runtime's own account of what would be done: a headline, then the exact command or
+    /// diff.
+    pub summary: String,
+    pub thread: Id,
+    pub asked_at: Time,
+    pub expires_at: Time,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proposal: Option<Proposal>,
+    /// On a copy: the host that asked, and that acts on the answer.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub host: Option<Name>,
+}
+
+impl Approval {
+    /// Stages its file and the letter to the owner. Both appear once the run has journalled them.
+    pub fn stage(&self, team: &Team) -> Result<(Staged, Posted)> {
+        let home = &team.home;
+        let id = self.id;
+        let how_to_answer = format!("Run `orchestrator approve {id}` or `orchestrator deny {id}`");
+        let body = self.words(team, &how_to_answer);
+        let letter = Letter {
+            thread: Some(self.thread),
+            ..Letter::bare(Kind::Notice, Name::runtime(), Name::owner(), body).stamped(id)
+        };
+        let file = Staged::write(home.root(), &home.approval(id), id, store::json(self)?)?;
+        Ok((file, Posted::stage(home, id, &letter)?))
+    }
+
+    /// The question to the owner. The summary is indented, so that no line of it can pass for ours.
+    pub fn words(&self, team: &Team, how_to_answer: &str) -> String {
+        let agent = &self.agent;
+        let asks = if self.proposal.is_some() {
+            "proposes this"
+        } else {
+            "waits for your approval"
+        };
+        let summary = self.summary.trim_end().replace('\n', "\n    ");
+        let deadline = clock::shown(self.expires_at, team.settings.timezone);
+        format!(
+            "{agent} {asks}:\n\n    {summary}\n\n{how_to_answer}, with a note if you like. With no \
+             answer by {deadline}, it is denied."
+        )
+    }
+
+    pub fn headline(&self) -> String {
+        text::gist(self.summary.lines().next().unwrap_or_default(), 100)
+    }
+
+    pub(super) fn has_expired(&self) -> bool {
+        clock::now() >= self.expires_at
+    }
+}
+
+/// The approvals that can still be answered, oldest first. A damaged file is an `Err` in the list,
+/// so that it hides no other.
+pub fn pending(home: &Home) -> Result<Vec<Result<Approval>>> {
+    let mut pending = Vec::new();
+    for path in store::list(&home.approvals())? {
+        match store::load::<Approval>(&path) {
+            Ok(Some(approval)) => {
+                if !approval.has_expired() && !home.decision(approval.id).exists() {
+                    pending.push(Ok(approval));
+                }
+            }
+            Ok(None) => {}
+            Err(error) => pending.push(Err(error)),
+        }
+    }
+    Ok(pending)
+}
+
+/// The pending approvals that can be read. `status` reports the rest.
+pub fn readable(home: &Home) -> Result<impl Iterator<Item = Approval> + use<>> {
+    Ok(pending(home)?.into_iter().flatten())
+}

@@ -1,0 +1,243 @@
+//! How an approval ends: the owner decides, its time runs out, or it is withdrawn.
+
+use anyhow::{Context, Result, bail};
+use camino::Utf8Path;
+use serde::{Deserialize, Serialize};
+
+use super::approval::{Approval, readable};
+use crate::clock::{self, Time};
+use crate::home::Home;
+use crate::id::Id;
+use crate::mailbox::{Inbox, Kind, Letter, Posted};
+use crate::name::Name;
+use crate::problem::Misuse;
+use crate::store::{self, Lock, Staged, V1};
+use crate::team::Team;
+use crate::text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Approved,
+    Denied,
+    Expired,
+    /// Its run ended or was cancelled, or its file was deleted.
+    Withdrawn,
+}
+
+/// A decision's file is written once, and that commits it.
+#[derive(Serialize, Deserialize)]
+struct Decision {
+    v: V1,
+    at: Time,
+    verdict: Verdict,
+    note: Option<String>,
+    approval: Approval,
+    /// A proposal's changes, and the letter with the note.
+    effects: Vec<Staged>,
+}
+
+/// Records the owner's answer. An approved proposal is applied before this returns.
+pub fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Result<Approval> {
+    let home = &team.home;
+    let _lock = lock(home)?;
+    if let Some(earlier) = settle(home, id)? {
+        let what = match earlier.verdict {
+            Verdict::Approved => "was approved already",
+            Verdict::Denied => "was denied already",
+            Verdict::Expired => "has expired, which counts as denied",
+            Verdict::Withdrawn => "was withdrawn, since its run has ended",
+        };
+        bail!(Misuse(format!("{id} {what}")));
+    }
+    let approval: Approval =
+        store::load(&home.approval(id))?.ok_or_else(|| unknown(&id.to_string()))?;
+    let effects = stage_effects(team, &approval, verdict, note.as_deref())?;
+    let decision = Decision {
+        v: V1,
+        at: clock::now(),
+        verdict,
+        note,
+        approval,
+        effects,
+    };
+    commit(home, &decision)?;
+    archive_letters(home, |asked| asked == id)?;
+    Ok(decision.approval)
+}
+
+/// The error for an id under which nothing waits.
+pub fn unknown(typed: &str) -> Misuse {
+    Misuse(format!(
+        "nothing waits as `{}`; `orchestrator approvals` lists what does",
+        text::gist(typed, 60)
+    ))
+}
+
+/// The ids of all approvals, whether they wait or are settled.
+pub fn all_ids(home: &Home) -> Result<Vec<Id>> {
+    let mut ids = ids_in(&home.approvals())?;
+    // Every decision lies in the same folder.
+    if let Some(decisions) = home.decision(Id::fresh()).parent() {
+        ids.extend(ids_in(decisions)?);
+    }
+    Ok(ids)
+}
+
+/// The verdict on an approval, with the owner's note. None while it waits.
+pub fn verdict(home: &Home, id: Id) -> Result<Option<(Verdict, Option<String>)>> {
+    let _lock = lock(home)?;
+    if let Some(decision) = settle(home, id)? {
+        return Ok(Some((decision.verdict, decision.note)));
+    }
+    if home.approval(id).exists() {
+        Ok(None)
+    } else {
+        Ok(Some((Verdict::Withdrawn, None)))
+    }
+}
+
+pub fn withdraw(home: &Home, id: Id) -> Result<()> {
+    let _lock = lock(home)?;
+    if settle(home, id)?.is_none()
+        && let Ok(Some(approval)) = store::load(&home.approval(id))
+    {
+        close_unanswered(home, approval, Verdict::Withdrawn)?;
+    }
+    Ok(())
+}
+
+/// Withdraws every call and proposal that a thread has asked on this host, and archives the letters
+/// that asked. What another host asked is withdrawn there. Doing it again changes nothing.
+pub fn withdraw_thread(home: &Home, thread: Id) -> Result<()> {
+    for approval in readable(home)? {
+        if approval.thread == thread && approval.host.is_none() {
+            withdraw(home, approval.id)?;
+        }
+    }
+    // This goes by the decisions, so it also finds a letter whose approval was withdrawn earlier.
+    archive_letters(home, |id| {
+        let decision = store::load::<Decision>(&home.decision(id));
+        matches!(decision, Ok(Some(decision)) if decision.approval.thread == thread)
+    })
+}
+
+/// Expires what is overdue, and finishes any decision that a crash cut off. An error with one
+/// approval does not keep it from the others.
+pub fn sweep(home: &Home) -> Result<()> {
+    let mut first_error = None;
+    for id in ids_in(&home.approvals())? {
+        if let Err(error) = verdict(home, id) {
+            first_error.get_or_insert(error);
+        }
+    }
+    match first_error {
+        Some(error) => Err(error),
+        None => Ok(()),
+    }
+}
+
+/// Stages what deciding a proposal changes. A call has no such effects, since its run makes it, and
+/// nor has a copy from another host, since that host acts on the answer.
+fn stage_effects(
+    team: &Team,
+    approval: &Approval,
+    verdict: Verdict,
+    note: Option<&str>,
+) -> Result<Vec<Staged>> {
+    let mut effects = Vec::new();
+    let Some(proposal) = &approval.proposal else {
+        return Ok(effects);
+    };
+    if approval.host.is_some() {
+        return Ok(effects);
+    }
+    if verdict == Verdict::Approved {
+        effects = proposal
+            .stage(team, approval.id, approval.asked_at, &approval.summary)
+            .with_context(|| format!("{} can't be applied, so deny it", approval.id))?;
+    }
+    // No run waits for a proposal, so a note goes by letter.
+    if let Some(note) = note {
+        let decided = match verdict {
+            Verdict::Approved => "approved",
+            _ => "denied",
+        };
+        let body = format!(
+            "I {decided} your proposal to {}. {note}",
+            approval.headline()
+        );
+        let id = approval.id.child(approval.asked_at, "note");
+        let letter = Letter::bare(Kind::Notice, Name::owner(), approval.agent.clone(), body);
+        effects.push(Posted::stage(&team.home, id, &letter.stamped(id))?.file);
+    }
+    Ok(effects)
+}
+
+/// Returns an approval's decision, if it has one, after finishing what a crash cut off or expiring
+/// it if it is overdue. The caller holds the lock.
+fn settle(home: &Home, id: Id) -> Result<Option<Decision>> {
+    if let Some(decision) = store::load::<Decision>(&home.decision(id))? {
+        if home.approval(id).exists() {
+            commit(home, &decision)?;
+        }
+        return Ok(Some(decision));
+    }
+    match store::load::<Approval>(&home.approval(id))? {
+        Some(approval) if approval.has_expired() => {
+            Ok(Some(close_unanswered(home, approval, Verdict::Expired)?))
+        }
+        _ => Ok(None),
+    }
+}
+
+fn close_unanswered(home: &Home, approval: Approval, verdict: Verdict) -> Result<Decision> {
+    let decision = Decision {
+        v: V1,
+        at: clock::now(),
+        verdict,
+        note: None,
+        approval,
+        effects: Vec::new(),
+    };
+    commit(home, &decision)?;
+    Ok(decision)
+}
+
+/// Writes a decision and publishes its effects. Doing so again changes nothing. The approval's file
+/// is removed last, so that after a crash it shows that there is more to do.
+fn commit(home: &Home, decision: &Decision) -> Result<()> {
+    let id = decision.approval.id;
+    let is_new = store::create(&home.decision(id), store::json(decision)?)?;
+    if !is_new {
+        store::sync_name(&home.decision(id))?;
+    }
+    for file in &decision.effects {
+        file.publish(home.root())?;
+    }
+    store::remove(&home.approval(id))
+}
+
+/// Takes letters that asked out of the owner's inbox. Each has its approval's id.
+fn archive_letters(home: &Home, is_settled: impl Fn(Id) -> bool) -> Result<()> {
+    let inbox = Inbox::of(home, &Name::owner());
+    for file in inbox.pending()? {
+        if let Some((id, _)) = file.name().split_once('.')
+            && id.parse().is_ok_and(&is_settled)
+        {
+            inbox.archive(&file.path)?;
+        }
+    }
+    Ok(())
+}
+
+fn ids_in(folder: &Utf8Path) -> Result<Vec<Id>> {
+    Ok(store::list(folder)?
+        .iter()
+        .filter_map(|path| path.file_stem()?.parse().ok())
+        .collect())
+}
+
+fn lock(home: &Home) -> Result<Lock> {
+    Lock::wait(&home.lock("approvals"))
+}
