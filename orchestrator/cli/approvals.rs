@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::Went;
-use super::args::Answer;
+use super::args::Decision;
 use super::out::{Out, section};
 use crate::approvals::{self, Approval, Verdict};
 use crate::clock;
@@ -51,7 +51,7 @@ fn describe(team: &Team, approval: &Approval) -> String {
     section(&title, [approval.summary.trim_end()])
 }
 
-impl Answer {
+impl Decision {
     pub fn verb(self, verdict: Verdict) -> Verb<'static> {
         let words = self.note.iter().chain(&self.words);
         let note = words.map(|word| word.trim()).collect::<Vec<_>>().join(" ");

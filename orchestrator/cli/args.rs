@@ -69,9 +69,9 @@ pub enum Command {
     /// Print or install a systemd user unit or a launchd agent that runs `serve`
     Service(Service),
     /// Stop agents from working; their letters wait
-    Pause(Whom),
+    Pause(AgentNames),
     /// Let paused agents work again
-    Resume(Whom),
+    Resume(AgentNames),
     /// List or run scheduled jobs, or show what became of each slot
     ///
     /// To add one, put a [[jobs]] table in orchestrator.toml.
@@ -108,19 +108,19 @@ pub enum Command {
         ack: bool,
     },
     /// Show a thread as a tree, with steps, models and cost
-    Trace(Which),
+    Trace(ThreadId),
     /// Show what waits for your word, with the exact command or diff
     Approvals,
     /// Allow one call, once, or apply a proposal
-    Approve(Answer),
+    Approve(Decision),
     /// Refuse a call or a proposal
-    Deny(Answer),
+    Deny(Decision),
     /// Send a failed request again, as a new one
-    Retry(Which),
+    Retry(ThreadId),
     /// Stop a thread, or dismiss a failed letter
-    Cancel(Which),
+    Cancel(ThreadId),
     /// Grant a thread its budget once more
-    Extend(Which),
+    Extend(ThreadId),
     /// Show what each agent has in hand, and what is stuck
     Status,
     /// Check the home, settings, keys and work, and give each problem its remedy
@@ -335,7 +335,7 @@ pub enum Manager {
 }
 
 #[derive(Args)]
-pub struct Whom {
+pub struct AgentNames {
     /// Which agents [default: all]
     #[arg(value_name = "AGENT")]
     pub agents: Vec<String>,
@@ -412,7 +412,7 @@ pub struct Body {
 }
 
 #[derive(Args)]
-pub struct Answer {
+pub struct Decision {
     /// From `approvals`, or its thread's id if only this waits there; an ending will do
     pub id: String,
     /// A note for the agent
@@ -424,7 +424,7 @@ pub struct Answer {
 }
 
 #[derive(Args)]
-pub struct Which {
+pub struct ThreadId {
     /// An id or its ending, `last` for your latest request, or a letter's own id or file name
     pub id: String,
 }
@@ -442,9 +442,8 @@ pub enum Import {
 }
 
 fn web_address(typed: &str) -> Result<reqwest::Url, &'static str> {
-    let url = typed
-        .parse()
-        .ok()
-        .filter(|url: &reqwest::Url| matches!(url.scheme(), "http" | "https"));
-    url.ok_or("write an address that starts with http:// or https://")
+    match typed.parse::<reqwest::Url>() {
+        Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
+        _ => Err("write an address that starts with http:// or https://"),
+    }
 }

@@ -57,7 +57,7 @@ enum Call {
         id: String,
     },
     /// A misspelt argument must not pause everyone, so unknown ones are refused.
-    Pause(Whom),
+    Pause(AgentNames),
     Cost {
         days: Option<u32>,
     },
@@ -71,12 +71,12 @@ enum Call {
     Extend {
         id: String,
     },
-    Resume(Whom),
+    Resume(AgentNames),
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Whom {
+struct AgentNames {
     #[serde(default)]
     agents: Vec<String>,
 }
@@ -143,11 +143,11 @@ impl Server {
                 Ok(cancelled)
             }
             Call::Retry { id } => self.apply(Verb::Retry { id }),
-            Call::Pause(Whom { agents }) => self.apply(Verb::Pause { agents }),
+            Call::Pause(AgentNames { agents }) => self.apply(Verb::Pause { agents }),
             Call::Approve { id } => self.decide(id, Verdict::Approved),
             Call::Deny { id } => self.decide(id, Verdict::Denied),
             Call::Extend { id } => self.apply(Verb::Extend { id }),
-            Call::Resume(Whom { agents }) => self.apply(Verb::Resume { agents }),
+            Call::Resume(AgentNames { agents }) => self.apply(Verb::Resume { agents }),
         }
     }
 

@@ -1,14 +1,15 @@
 //! `memory`: searching it, and going back to an earlier MEMORY.md.
 
 use anyhow::{Result, bail};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use indicatif::{ProgressBar, ProgressStyle};
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use super::Went;
 use super::args::{Memory, MemoryFile};
 use super::out::{Out, section};
-use crate::clock;
+use crate::clock::{self, Time};
 use crate::home::{self, MEMORY};
 use crate::id::Id;
 use crate::memory::{Found, Search, versions};
@@ -21,74 +22,52 @@ use crate::text::{self, count};
 /// Less work than this is done before a bar could be seen.
 const WORTH_A_BAR: usize = 20;
 
+/// An earlier text of a file, and the change that replaced it.
+#[derive(Serialize)]
+struct Version {
+    id: Id,
+    replaced_at: Time,
+    path: Utf8PathBuf,
+    diff: String,
+}
+
 pub fn run(team: &Team, typed: Option<&str>, action: &Memory, out: Out) -> Result<Went> {
-    let agent = typed
-        .map(|typed| team.find(typed).map_err(Misuse))
-        .transpose()?;
-    let needed = || agent.ok_or_else(|| Misuse("say whose, with --agent".into()));
+    let agent = match typed {
+        Some(typed) => Some(team.find(typed).map_err(Misuse)?),
+        None => None,
+    };
     match action {
-        Memory::Search { query, limit } => {
-            let found = searching(team, agent, &Stop::on_signals()?, |search| {
-                search.find(&query.join(" "), usize::from(*limit))
-            })?;
-            out.report(&hits(&found), |_| {
-                let hits = found.hits.iter().map(|it| {
-                    section(
-                        &format!(
-                            "{}:{}-{}  {:.2}",
-                            it.path, it.start_line, it.end_line, it.score
-                        ),
-                        [&it.text],
-                    )
-                });
-                Some(hits.collect::<String>().trim_start().to_owned())
-                    .filter(|hits| !hits.is_empty())
-                    .unwrap_or("Nothing matches.".into())
-            })?;
-            remarks(&found, out);
-            Ok(Went::Fine)
-        }
-        Memory::Index => {
-            let found = searching(team, agent, &Stop::on_signals()?, |search| search.prepare())?;
-            out.report(&found, |found| {
-                format!(
-                    "The index covers {}. That cost {}.",
-                    count(found.files, "file"),
-                    found.cost_usd
-                )
-            })?;
-            remarks(&found, out);
-            Ok(Went::fine_if(
-                found.problems.is_empty()
-                    && (found.keywords_only.is_none() || team.settings.memory.embedder.is_none()),
-            ))
-        }
-        Memory::History(file) => history(team, &file.of(needed()?)?, out),
-        Memory::Restore { version, file } => restore(team, &file.of(needed()?)?, version, out),
+        Memory::Search { query, limit } => search(team, agent, &query.join(" "), *limit, out),
+        Memory::Index => index(team, agent, out),
+        Memory::History(file) => history(team, &file.path(agent)?, out),
+        Memory::Restore { version, file } => restore(team, &file.path(agent)?, version, out),
     }
 }
 
+/// The hits as JSON, each saying how it was found.
 pub fn hits(found: &Found) -> Vec<Value> {
     let by = if found.keywords_only.is_some() {
         "keywords"
     } else {
         "keywords and vectors"
     };
-    let hit = |hit| {
+    let mut hits = Vec::new();
+    for hit in &found.hits {
         let mut hit = json!(hit);
         hit["by"] = by.into();
-        hit
-    };
-    found.hits.iter().map(hit).collect()
+        hits.push(hit);
+    }
+    hits
 }
 
+/// Does some work on the index, with a progress bar if that takes a while.
 pub fn searching(
     team: &Team,
     agent: Option<&Agent>,
     stop: &Stop,
     work: impl FnOnce(Search<'_>) -> Result<Found>,
 ) -> Result<Found> {
-    // It draws only on a terminal.
+    // The bar draws only on a terminal.
     let bar = ProgressBar::no_length()
         .with_style(ProgressStyle::with_template("{msg} {bar:40} {pos}/{len}")?);
     let progress = |what: &'static str, done: usize, all: usize| {
@@ -103,53 +82,80 @@ pub fn searching(
     found
 }
 
-fn remarks(found: &Found, out: Out) {
-    let keywords_only = found
-        .keywords_only
-        .iter()
-        .map(|why| format!("By keywords only, since {why}."));
-    keywords_only
-        .chain(found.problems.iter().cloned())
-        .for_each(|remark| out.aside(&remark));
+fn search(team: &Team, agent: Option<&Agent>, query: &str, limit: u16, out: Out) -> Result<Went> {
+    let found = searching(team, agent, &Stop::on_signals()?, |search| {
+        search.find(query, limit.into())
+    })?;
+    out.report(&hits(&found), |_| {
+        if found.hits.is_empty() {
+            return "Nothing matches.".into();
+        }
+        let mut text = String::new();
+        for hit in &found.hits {
+            let title = format!(
+                "{}:{}-{}  {:.2}",
+                hit.path, hit.start_line, hit.end_line, hit.score
+            );
+            text += &section(&title, [&hit.text]);
+        }
+        text.trim_start().to_owned()
+    })?;
+    show_caveats(&found, out);
+    Ok(Went::Fine)
 }
 
-fn history(team: &Team, file: &Utf8PathBuf, out: Out) -> Result<Went> {
-    let mut after = text::read(file).unwrap_or_default();
-    let mut rows = Vec::new();
-    for (id, path) in versions::list(&team.home, file)? {
-        let text = text::read_lossy(&path)?;
-        let diff = team.settings.secrets.mask(text::diff(
-            file.file_name().unwrap_or_default(),
-            &text,
-            &after,
-        ));
-        rows.push((id, team.home.relative(&path).to_owned(), diff));
-        after = text;
+fn index(team: &Team, agent: Option<&Agent>, out: Out) -> Result<Went> {
+    let found = searching(team, agent, &Stop::on_signals()?, |search| search.prepare())?;
+    out.report(&found, |found| {
+        let files = count(found.files, "file");
+        format!("The index covers {files}. That cost {}.", found.cost_usd)
+    })?;
+    show_caveats(&found, out);
+    let embedder_failed = team.settings.memory.embedder.is_some() && found.keywords_only.is_some();
+    Ok(Went::fine_if(found.problems.is_empty() && !embedder_failed))
+}
+
+fn show_caveats(found: &Found, out: Out) {
+    if let Some(why) = &found.keywords_only {
+        out.aside(&format!("By keywords only, since {why}."));
     }
-    let list = rows.iter().map(
-        |(id, path, diff)| json!({"id": id, "replaced_at": id.time(), "path": path, "diff": diff}),
-    );
-    out.report(&list.collect::<Vec<_>>(), |_| {
-        let version = |(id, _, diff): &(Id, _, String)| {
-            section(
-                &format!(
-                    "{id}  until {}, when this changed:",
-                    clock::shown(id.time(), team.settings.timezone)
-                ),
-                diff.lines().skip(2),
-            )
-        };
-        let all: String = rows.iter().map(version).collect();
-        if rows.is_empty() {
-            format!("No agent has changed {}.", team.home.relative(file))
-        } else {
-            all.trim_start().to_owned()
+    for problem in &found.problems {
+        out.aside(problem);
+    }
+}
+
+fn history(team: &Team, file: &Utf8Path, out: Out) -> Result<Went> {
+    let name = file.file_name().unwrap_or_default();
+    let mut history = Vec::new();
+    // The latest version comes first, so each is compared with the one before it in the list.
+    let mut newer = text::read(file).unwrap_or_default();
+    for (id, path) in versions::list(&team.home, file)? {
+        let older = text::read_lossy(&path)?;
+        history.push(Version {
+            id,
+            replaced_at: id.time(),
+            path: team.home.relative(&path).to_owned(),
+            diff: team.settings.secrets.mask(text::diff(name, &older, &newer)),
+        });
+        newer = older;
+    }
+    out.report(&history, |history| {
+        if history.is_empty() {
+            return format!("No agent has changed {}.", team.home.relative(file));
         }
+        let mut text = String::new();
+        for version in history {
+            let until = clock::shown(version.replaced_at, team.settings.timezone);
+            let title = format!("{}  until {until}, when this changed:", version.id);
+            // The first two lines of a diff only name the file.
+            text += &section(&title, version.diff.lines().skip(2));
+        }
+        text.trim_start().to_owned()
     })?;
     Ok(Went::Fine)
 }
 
-fn restore(team: &Team, file: &Utf8PathBuf, typed: &str, out: Out) -> Result<Went> {
+fn restore(team: &Team, file: &Utf8Path, typed: &str, out: Out) -> Result<Went> {
     let path = team.home.relative(file);
     let typed = typed.trim();
     let versions = versions::list(&team.home, file)?;
@@ -174,20 +180,20 @@ fn restore(team: &Team, file: &Utf8PathBuf, typed: &str, out: Out) -> Result<Wen
 }
 
 impl MemoryFile {
-    fn of(&self, agent: &Agent) -> Result<Utf8PathBuf> {
-        let names = self
-            .file
-            .as_deref()
-            .unwrap_or(MEMORY)
-            .split('/')
-            .filter(|name| *name != ".");
-        if names.clone().any(|name| name.is_empty() || name == "..") {
-            bail!(Misuse(
-                "--file takes a path inside the agent's folder, like SOUL.md".into()
-            ));
+    fn path(&self, agent: Option<&Agent>) -> Result<Utf8PathBuf> {
+        let Some(agent) = agent else {
+            bail!(Misuse("say whose, with --agent".into()));
+        };
+        let mut path = agent.folder.clone();
+        for name in self.file.as_deref().unwrap_or(MEMORY).split('/') {
+            match name {
+                "." => {}
+                "" | ".." => bail!(Misuse(
+                    "--file takes a path inside the agent's folder, like SOUL.md".into()
+                )),
+                name => path = home::any_case(&path, name),
+            }
         }
-        Ok(names.fold(agent.folder.clone(), |folder, name| {
-            home::any_case(&folder, name)
-        }))
+        Ok(path)
     }
 }

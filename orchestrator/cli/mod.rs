@@ -133,8 +133,10 @@ fn run(cli: Cli, out: Out) -> Result<Went> {
         Command::Inbox { name, ack } => inbox::run(&team()?, &name, ack, out),
         Command::Trace(which) => views::trace(&team()?, &which.id, out),
         Command::Approvals => approvals::list(&team()?, out),
-        Command::Approve(answer) => control::run(&shared()?, answer.verb(Verdict::Approved), out),
-        Command::Deny(answer) => control::run(&shared()?, answer.verb(Verdict::Denied), out),
+        Command::Approve(decision) => {
+            control::run(&shared()?, decision.verb(Verdict::Approved), out)
+        }
+        Command::Deny(decision) => control::run(&shared()?, decision.verb(Verdict::Denied), out),
         Command::Retry(which) => control::retry(&shared()?, which.id, out),
         Command::Cancel(which) => control::cancel(&shared()?, which.id, out),
         Command::Extend(which) => control::run(&shared()?, Verb::Extend { id: which.id }, out),

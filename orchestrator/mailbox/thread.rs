@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::Routine;
@@ -50,7 +50,7 @@ pub struct Tally {
     pub origin: Name,
     pub began: Time,
     pub routine: Option<Routine>,
-    /// By host. A host's own file leaves out its own share.
+    /// What each host has used. A host's own file leaves out its own share.
     pub shares: BTreeMap<Name, Share>,
     pub extensions: u32,
     pub cancelled: bool,
@@ -64,8 +64,7 @@ pub struct Share {
 
 #[derive(Debug, Default)]
 pub struct Thread {
-    /// Each letter that a tool sent, with the run that sent it.
-    sent: Vec<(Id, Id)>,
+    sent: Vec<SentLetter>,
     pub extensions: u32,
     /// The chat messages that have extended it.
     extended_by: Vec<Id>,
@@ -74,6 +73,13 @@ pub struct Thread {
     pub tally: Option<Tally>,
     /// The letters that other hosts sent to agents here.
     pub arrivals: Vec<Id>,
+}
+
+/// A letter that a tool sent.
+#[derive(Debug)]
+struct SentLetter {
+    letter: Id,
+    run: Id,
 }
 
 impl Thread {
@@ -88,19 +94,19 @@ impl Thread {
 
     /// The letters that its tools sent, which are also the runs on them.
     pub fn letters(&self) -> impl Iterator<Item = Id> {
-        self.sent.iter().map(|(letter, _)| *letter)
+        self.sent.iter().map(|sent| sent.letter)
     }
 
     /// What other hosts have used of its limits, as far as this one has heard.
     pub fn elsewhere(&self) -> Share {
         let shares = || self.tally.iter().flat_map(|tally| tally.shares.values());
         Share {
-            spent_usd: shares().map(|it| it.spent_usd).sum(),
-            letters: shares().map(|it| it.letters).sum(),
+            spent_usd: shares().map(|share| share.spent_usd).sum(),
+            letters: shares().map(|share| share.letters).sum(),
         }
     }
 
-    /// Takes in whatever is news to `host`, which is this one.
+    /// Merges in a tally from another host. `host` is this one, whose own share is not kept here.
     pub fn hear(home: &Home, id: Id, mut heard: Tally, host: &Name) -> Result<Self> {
         heard.shares.remove(host);
         Self::change(home, id, |thread| {
@@ -112,21 +118,23 @@ impl Thread {
         })
     }
 
+    /// Notes that another host has sent this letter to an agent here.
     pub fn welcome(home: &Home, id: Id, letter: Id) -> Result<Self> {
         Self::change(home, id, |thread| {
             (!thread.arrivals.contains(&letter)).then_some(Entry::Arrived { letter })
         })
     }
 
+    /// The run that sent a letter.
     pub fn sender_of(&self, letter: Id) -> Option<Id> {
         self.sent
             .iter()
-            .find(|(sent, _)| *sent == letter)
-            .map(|(_, run)| *run)
+            .find(|sent| sent.letter == letter)
+            .map(|sent| sent.run)
     }
 
     /// Counts a letter that `run` is about to send, unless the thread, with its first letter, has
-    /// `most` already.
+    /// `most` already. Returns whether the letter may be sent.
     pub fn admit(home: &Home, id: Id, letter: Id, run: Id, most: u32) -> Result<bool> {
         let thread = Self::change(home, id, |thread| {
             let has_room = thread.sent.len() + thread.elsewhere().letters + 1 < most as usize;
@@ -172,17 +180,15 @@ impl Thread {
     fn of(lines: Vec<Result<Line<Entry>>>) -> Result<Self> {
         let mut thread = Self::default();
         for line in lines {
-            thread.apply(
-                line.map_err(|damage| anyhow::anyhow!("{damage:#}. Delete that line"))?
-                    .entry,
-            );
+            let line = line.map_err(|damage| anyhow!("{damage:#}. Delete that line"))?;
+            thread.apply(line.entry);
         }
         Ok(thread)
     }
 
     fn apply(&mut self, entry: Entry) {
         match entry {
-            Entry::Sent { letter, run } => self.sent.push((letter, run)),
+            Entry::Sent { letter, run } => self.sent.push(SentLetter { letter, run }),
             Entry::Arrived { letter } => self.arrivals.push(letter),
             Entry::Extended { message } => {
                 self.extensions += 1;

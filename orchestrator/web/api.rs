@@ -28,12 +28,12 @@ use crate::team::Team;
 use crate::{clock, text};
 
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
-const LOOK_AGAIN: Duration = Duration::from_millis(200);
-const USUAL_TASK: &str = "See to what this webhook sent:";
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+const DEFAULT_TASK: &str = "See to what this webhook sent:";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Asked {
+struct NewRequest {
     agent: Option<String>,
     text: String,
     id: Option<SendersId>,
@@ -49,15 +49,15 @@ enum SendersId {
 }
 
 #[derive(Deserialize)]
-pub struct Hook {
+pub struct WebhookQuery {
     task: Option<String>,
     id: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Patience {
-    /// In seconds.
+pub struct WaitQuery {
+    /// How many seconds to wait for the result.
     #[serde(default)]
     wait: u64,
 }
@@ -65,7 +65,7 @@ pub struct Patience {
 /// The body of `pause` and `resume`. With no agents, it means everyone.
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Whom {
+struct AgentNames {
     #[serde(default)]
     agents: Vec<String>,
 }
@@ -94,59 +94,56 @@ enum Progress {
     Taken(Standing),
 }
 
-/// Whatever its content type, since `curl -d` and many a webhook give the wrong one.
+/// The body is read as JSON whatever its content type, since `curl -d` and many a webhook give the wrong one.
 pub async fn post(State(site): State<Site>, body: Bytes) -> Result<Response, Fault> {
     site.work(move |team| {
-        let asked: Asked = serde_json::from_slice(&body).map_err(|cause| {
+        let posted: NewRequest = serde_json::from_slice(&body).map_err(|cause| {
             Misuse(format!(
                 "the body must be JSON like {{\"agent\": \"cabal\", \"text\": \"…\"}}: {cause}"
             ))
         })?;
-        let agent = team
-            .find(
-                asked
-                    .agent
-                    .as_deref()
-                    .unwrap_or(team.settings.central.as_str()),
-            )
-            .map_err(Misuse)?;
-        let persona = asked
-            .persona
-            .map(|typed| team.personas().find(&typed).map_err(Misuse))
-            .transpose()?;
-        let letter = Letter {
-            persona: persona.map(|persona| persona.name.clone()),
-            conversation: asked.conversation,
-            ..owner::request(team, agent, &asked.text)
+        let agent = posted
+            .agent
+            .as_deref()
+            .unwrap_or(team.settings.central.as_str());
+        let agent = team.find(agent).map_err(Misuse)?;
+        let persona = match &posted.persona {
+            Some(typed) => Some(team.personas().find(typed).map_err(Misuse)?.name.clone()),
+            None => None,
         };
-        accept(team, letter, asked.id.map(String::from))
+        let letter = Letter {
+            persona,
+            conversation: posted.conversation,
+            ..owner::request(team, agent, &posted.text)
+        };
+        accept(team, letter, posted.id.map(String::from))
     })
     .await
 }
 
-/// For a sender that has a format of its own. Only `task` is the owner's word, so the body is
+/// Takes a request from a sender that has a format of its own. Only `task` is the owner's word, so the body is
 /// marked as outside content.
 pub async fn webhook(
     State(site): State<Site>,
     Path(agent): Path<String>,
-    Query(hook): Query<Hook>,
+    Query(query): Query<WebhookQuery>,
     body: Bytes,
 ) -> Result<Response, Fault> {
     site.work(move |team| {
         let agent = team.find(&agent).map_err(Fault::not_found)?;
         let content = text::decode(&body)
             .map_err(|cause| Misuse(format!("the body can't be read: {cause}")))?;
-        if content.trim().is_empty() && hook.task.is_none() {
+        if content.trim().is_empty() && query.task.is_none() {
             bail!(Misuse(
                 "there is no body and no `task`; send at least one".into()
             ));
         }
         let request = format!(
             "{}\n\n{}",
-            hook.task.as_deref().unwrap_or(USUAL_TASK),
+            query.task.as_deref().unwrap_or(DEFAULT_TASK),
             text::outside("webhook", &content)
         );
-        accept(team, owner::request(team, agent, &request), hook.id)
+        accept(team, owner::request(team, agent, &request), query.id)
     })
     .await
 }
@@ -154,7 +151,7 @@ pub async fn webhook(
 pub async fn read(
     State(site): State<Site>,
     Path(typed): Path<String>,
-    Query(patience): Query<Patience>,
+    Query(query): Query<WaitQuery>,
 ) -> Result<Json<Request>, Fault> {
     let unknown = || {
         Fault::not_found(format!(
@@ -170,7 +167,7 @@ pub async fn read(
             found.await?.ok_or_else(unknown)?
         }
     };
-    let deadline = clock::instant() + Duration::from_secs(patience.wait).min(LONGEST_WAIT);
+    let deadline = clock::instant() + Duration::from_secs(query.wait).min(LONGEST_WAIT);
     loop {
         let exchange = site
             .work(move |team| Exchange::of(team, id))
@@ -179,7 +176,7 @@ pub async fn read(
         if exchange.answer.is_some() || clock::instant() >= deadline {
             return Ok(Json(exchange.into()));
         }
-        tokio::time::sleep(LOOK_AGAIN).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 
@@ -216,12 +213,12 @@ async fn extend(State(site): State<Site>, Path(id): Path<String>) -> Answer {
 }
 
 async fn pause(State(site): State<Site>, body: Bytes) -> Answer {
-    let Whom { agents } = Whom::parse(&body)?;
+    let AgentNames { agents } = AgentNames::parse(&body)?;
     apply(&site, Verb::Pause { agents }).await
 }
 
 async fn resume(State(site): State<Site>, body: Bytes) -> Answer {
-    let Whom { agents } = Whom::parse(&body)?;
+    let AgentNames { agents } = AgentNames::parse(&body)?;
     apply(&site, Verb::Resume { agents }).await
 }
 
@@ -261,25 +258,21 @@ fn accept(team: &Team, letter: Letter, senders_id: Option<String>) -> Result<Res
             (StatusCode::ACCEPTED, Exchange::in_hand(team, (id, letter))?)
         }
     };
-    Ok((
-        status,
-        [(LOCATION, format!("/api/v1/requests/{id}"))],
-        Json(Request::from(exchange)),
-    )
-        .into_response())
+    let headers = [(LOCATION, format!("/api/v1/requests/{id}"))];
+    Ok((status, headers, Json(Request::from(exchange))).into_response())
 }
 
-impl Whom {
+impl AgentNames {
     fn parse(body: &[u8]) -> Result<Self> {
         if body.trim_ascii().is_empty() {
             return Ok(Self::default());
         }
-        let whom = serde_json::from_slice(body).map_err(|cause| {
+        let names = serde_json::from_slice(body).map_err(|cause| {
             Misuse(format!(
                 "the body must be empty, or JSON like {{\"agents\": [\"cabal\"]}}: {cause}"
             ))
         })?;
-        Ok(whom)
+        Ok(names)
     }
 }
 

@@ -88,27 +88,27 @@ impl Question {
             .collect())
     }
 
-    /// Never cut short: the owner must see all that they approve.
+    /// The summary's first line. It is never cut short, since the owner must see all that they
+    /// approve.
     pub fn headline(&self) -> &str {
         self.approval.summary.lines().next().unwrap_or_default()
     }
 
-    /// The rest, each line with its class. Only a diff has colours, so that no command can dress up
-    /// as one.
+    /// The summary's other lines, each after its CSS class. Only a diff has colours, so that no
+    /// command can pass for one.
     pub fn lines(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let is_diff = self.approval.proposal.is_some()
             || ["write", "edit"].contains(&self.approval.tool.as_str());
-        let class = move |line: &str| match line.as_bytes().first().filter(|_| is_diff) {
-            Some(b'+') => "added",
-            Some(b'-') => "removed",
-            Some(b'@') => "place",
-            _ => "plain",
-        };
-        self.approval
-            .summary
-            .trim_end()
-            .split('\n')
-            .skip(1)
-            .map(move |line| (class(line), line))
+        let lines = self.approval.summary.trim_end().split('\n').skip(1);
+        lines.map(move |line| (if is_diff { diff_class(line) } else { "plain" }, line))
+    }
+}
+
+fn diff_class(line: &str) -> &'static str {
+    match line.chars().next() {
+        Some('+') => "added",
+        Some('-') => "removed",
+        Some('@') => "place",
+        _ => "plain",
     }
 }

@@ -35,7 +35,7 @@ struct View<'a> {
     transcript: Transcript,
     replies: Vec<Reply>,
     questions: Vec<Question>,
-    /// It goes with the message, so that a form that is sent twice acts once.
+    /// The form sends this back with the message, so that a form that is sent twice acts once.
     nonce: Id,
 }
 
