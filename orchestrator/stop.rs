@@ -3,6 +3,7 @@
 //! Requests form a tree. A signal stops the whole process, and each active run has a branch of its
 //! own, which a cancel stops without touching any other.
 
+use std::io;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -13,11 +14,21 @@ use tokio_util::sync::CancellationToken;
 
 /// The reactor lives as long as the process, like the signal handlers that it serves. Ending it
 /// would wait for work that may never end, such as a read of standard input.
-static REACTOR: LazyLock<std::io::Result<Runtime>> = LazyLock::new(|| {
-    Builder::new_multi_thread()
+static ROOT: LazyLock<io::Result<(Runtime, CancellationToken)>> = LazyLock::new(|| {
+    let reactor = Builder::new_multi_thread()
         .worker_threads(1)
         .enable_all()
-        .build()
+        .build()?;
+    let _inside = reactor.enter();
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let token = CancellationToken::new();
+    let on_signal = token.clone();
+    reactor.spawn(async move {
+        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        on_signal.cancel();
+    });
+    Ok((reactor, token))
 });
 
 #[derive(Debug, thiserror::Error)]
@@ -33,25 +44,16 @@ pub struct Stop {
 }
 
 impl Stop {
-    /// The root of the tree. From now on, Ctrl-C and SIGTERM ask the process to stop instead of
+    /// The root of the tree. From the first call on, Ctrl-C and SIGTERM ask the process to stop instead of
     /// killing it.
     pub fn on_signals() -> Result<Self> {
-        let reactor = REACTOR
+        let (reactor, token) = ROOT
             .as_ref()
-            .map_err(|cause| anyhow!("can't start a thread: {cause}"))?;
-        let _inside = reactor.enter();
-        let mut interrupt = signal(SignalKind::interrupt())?;
-        let mut terminate = signal(SignalKind::terminate())?;
-        let root = Self {
+            .map_err(|cause| anyhow!("can't listen for signals: {cause}"))?;
+        Ok(Self {
             reactor: reactor.handle(),
-            token: CancellationToken::new(),
-        };
-        let token = root.token.clone();
-        reactor.spawn(async move {
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            token.cancel();
-        });
-        Ok(root)
+            token: token.clone(),
+        })
     }
 
     /// A branch that stops when this one does, and that can also be stopped alone.

@@ -84,7 +84,7 @@ impl Sender<'_> {
     fn outgoing_inboxes(&self) -> Result<Vec<Inbox>> {
         let mut inboxes = Inbox::all(&self.team.home)?;
         inboxes.retain(|inbox| {
-            self.is_guest(&inbox.name) || self.team.settings.away(&inbox.name).is_some()
+            self.is_guest(&inbox.name) || self.team.settings.remote_host_of(&inbox.name).is_some()
         });
         Ok(inboxes)
     }

@@ -19,7 +19,6 @@ use anyhow::Result;
 use tokio::time::{sleep, timeout};
 
 use session::{Round, Session};
-pub use updates::announce;
 
 use crate::config::Bridge;
 use crate::home::Home;

@@ -11,10 +11,10 @@ use crate::home::{self, Home};
 use crate::id::{Digest, Id};
 use crate::mailbox::{Abroad, Kind, Letter, Thread, alert, once};
 use crate::name::Name;
+use crate::owner;
 use crate::problem::{Misuse, explain};
 use crate::store::{self, V1};
 use crate::team::Team;
-use crate::worker::owner;
 
 /// Acts on a parcel, after which it is safe to acknowledge. `host` is this host. Returns a line for
 /// the log if a new letter came.

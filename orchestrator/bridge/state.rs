@@ -22,13 +22,6 @@ pub struct BridgeState {
     pub approvals: BTreeMap<Id, Name>,
 }
 
-/// A thread of which the other hosts are to hear.
-#[derive(Serialize, Deserialize)]
-pub struct Announcement {
-    pub v: V1,
-    pub thread: Id,
-}
-
 impl BridgeState {
     pub fn read(home: &Home) -> Result<Self> {
         Ok(store::load(&home.bridge_marks())?.unwrap_or_default())

@@ -6,24 +6,13 @@ use anyhow::Result;
 
 use super::parcel::{Content, Destination};
 use super::sender::Sender;
-use super::state::{Announcement, BridgeState};
-use crate::id::{Digest, Id};
+use super::state::BridgeState;
+use crate::id::Digest;
+use crate::mailbox::Announcement;
 use crate::name::Name;
-use crate::store::{self, V1};
-use crate::team::{LARGEST_PROMPT_FILE, Team};
+use crate::store;
+use crate::team::LARGEST_PROMPT_FILE;
 use crate::{approvals, home, text};
-
-/// Records that a thread was cancelled or extended, so that the next round tells the other hosts.
-pub fn announce(team: &Team, thread: Id) -> Result<()> {
-    if team.settings.bridge.is_some() {
-        let path = team
-            .home
-            .announcements()
-            .join(format!("{}.json", Id::fresh()));
-        store::create(&path, store::json(&Announcement { v: V1, thread })?)?;
-    }
-    Ok(())
-}
 
 impl Sender<'_> {
     pub async fn send_threads(&self) -> Result<()> {

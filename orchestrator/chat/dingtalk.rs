@@ -6,10 +6,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::address::Address;
+use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
 use super::service::{Message, OnMessage, Service};
 use super::socket::Socket;
-use super::station::Station;
 use super::wire::{AccessToken, ApiResponse, embedded_json, id_or_text, time_in_millis};
 use crate::id::Id;
 
@@ -18,7 +18,7 @@ const MESSAGE_TOPIC: &str = "/v1.0/im/bot/messages/get";
 const GROUP_PREFIX: &str = "cid";
 
 pub struct DingTalk<'a> {
-    station: &'a Station<'a>,
+    context: &'a ChannelContext<'a>,
     access_token: AccessToken,
 }
 
@@ -34,8 +34,8 @@ impl<'a> Service for DingTalk<'a> {
 
     async fn connect(&self) -> Result<Self::Connection, ChatError> {
         let body = json!({
-            "clientId": self.station.channel.app_id,
-            "clientSecret": self.station.secret()?,
+            "clientId": self.context.channel.app_id,
+            "clientSecret": self.context.secret()?,
             "subscriptions": [{"type": "CALLBACK", "topic": MESSAGE_TOPIC}],
         });
         let granted = self.sign_in("v1.0/gateway/connections/open", &body).await?;
@@ -43,7 +43,7 @@ impl<'a> Service for DingTalk<'a> {
         let ticket = granted["ticket"].as_str().unwrap_or_default();
         let url = reqwest::Url::parse_with_params(endpoint, [("ticket", ticket)])
             .map_err(|_| ErrorKind::Transient.because("it named no socket"))?;
-        Socket::open(self.station, url.as_str()).await
+        Socket::open(self.context, url.as_str()).await
     }
 
     async fn listen(
@@ -79,7 +79,7 @@ impl<'a> Service for DingTalk<'a> {
 
     async fn send(&self, to: &Address, text: &str, _: Id) -> Result<(), ChatError> {
         let mut body = json!({
-            "robotCode": self.station.channel.app_id,
+            "robotCode": self.context.channel.app_id,
             "msgKey": "sampleText",
             "msgParam": json!({"content": text}).to_string(),
         });
@@ -92,7 +92,7 @@ impl<'a> Service for DingTalk<'a> {
         };
         let token = self.access_token.get(self.fetch_access_token()).await?;
         let request = self
-            .station
+            .context
             .post(path)
             .header("x-acs-dingtalk-access-token", token);
         let response = ApiResponse::of_json(request, &body).await?;
@@ -122,16 +122,16 @@ impl<'a> Service for DingTalk<'a> {
 }
 
 impl<'a> DingTalk<'a> {
-    pub fn new(station: &'a Station<'a>) -> Self {
+    pub fn new(context: &'a ChannelContext<'a>) -> Self {
         Self {
-            station,
+            context,
             access_token: AccessToken::default(),
         }
     }
 
     async fn fetch_access_token(&self) -> Result<(String, Duration), ChatError> {
         let body =
-            json!({"appKey": self.station.channel.app_id, "appSecret": self.station.secret()?});
+            json!({"appKey": self.context.channel.app_id, "appSecret": self.context.secret()?});
         let granted = self.sign_in("v1.0/oauth2/accessToken", &body).await?;
         Ok((
             id_or_text(&granted["accessToken"]).unwrap_or_default(),
@@ -140,14 +140,14 @@ impl<'a> DingTalk<'a> {
     }
 
     async fn sign_in(&self, path: &str, body: &Value) -> Result<Value, ChatError> {
-        let request = self.station.post(path).header("accept", "application/json");
+        let request = self.context.post(path).header("accept", "application/json");
         let response = ApiResponse::of_json(request, body).await?;
         if response.status.is_success() {
             return Ok(response.body);
         }
         match response.error_kind() {
             ErrorKind::Permanent | ErrorKind::Misconfigured => {
-                Err(self.station.credentials_error(&response, "message"))
+                Err(self.context.credentials_error(&response, "message"))
             }
             kind => Err(response.error(kind, "message")),
         }

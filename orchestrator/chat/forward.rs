@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::address::Address;
-use super::station::Station;
+use super::context::ChannelContext;
 use crate::approvals;
 use crate::clock;
 use crate::id::{Digest, Id};
@@ -27,14 +27,14 @@ pub enum Backlog {
     NotReady,
 }
 
-impl Station<'_> {
+impl ChannelContext<'_> {
     /// Forwards the letters that have reached the owner since the last pass. `prefix` is what
     /// starts a command in this channel.
     pub(super) fn forward(&self, prefix: char) -> Result<Backlog> {
         let team = self.team();
         let inbox = Inbox::of(&team.home, &Name::owner());
         let files = inbox.pending()?;
-        let forwarded_before = self.book.read()?.forwarded;
+        let forwarded_before = self.state.read()?.forwarded;
         let mut forwarded = BTreeSet::new();
         let mut backlog = Backlog::Empty;
         for file in files
@@ -54,7 +54,7 @@ impl Station<'_> {
             }
             forwarded.insert(file.name());
         }
-        self.book
+        self.state
             .change(|marks| marks.forwarded = Some(forwarded))?;
         Ok(backlog)
     }
@@ -82,6 +82,8 @@ impl Station<'_> {
                 approval.id
             );
             letter.body = approval.words(team, &how);
+        } else if letter.from == Name::runtime() {
+            letter.body = crate::owner::in_chat_form(&letter.body, prefix);
         }
         for address in self.destinations(team, &letter) {
             let conversation = address.conversation(self.channel);

@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use tokio::time::{sleep, timeout};
 
+use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
 use super::service::Service;
-use super::station::Station;
 use crate::mailbox::link::Way;
 
 /// How long a connection that is being replaced is still read.
@@ -16,19 +16,19 @@ const LINGER: Duration = Duration::from_secs(10);
 const STEADY_AFTER: Duration = Duration::from_mins(1);
 
 struct Listener<'a, S> {
-    station: &'a Station<'a>,
+    context: &'a ChannelContext<'a>,
     service: &'a S,
 }
 
 /// Connects again whenever the connection ends. It never returns.
-pub async fn keep_listening(station: &Station<'_>, service: &impl Service) {
-    let listener = Listener { station, service };
+pub async fn keep_listening(context: &ChannelContext<'_>, service: &impl Service) {
+    let listener = Listener { context, service };
     let mut replaced = None;
     let mut attempts = 0;
     let mut last_error = ErrorKind::Transient;
     loop {
         let session = async {
-            station.back_off(attempts, last_error).await;
+            context.back_off(attempts, last_error).await;
             listener.connect_and_listen(&mut attempts).await
         };
         let ended = tokio::select! {
@@ -41,7 +41,7 @@ pub async fn keep_listening(station: &Station<'_>, service: &impl Service) {
                 last_error = ErrorKind::Transient;
             }
             Err(error) => {
-                station.record_failure(Way::In, &error);
+                context.record_failure(Way::In, &error);
                 last_error = error.kind;
             }
         }
@@ -55,9 +55,9 @@ impl<S: Service> Listener<'_, S> {
         *attempts += 1;
         let mut connection = self.service.connect().await?;
         let note_when_steady = async {
-            sleep(self.station.channel.silence + STEADY_AFTER).await;
+            sleep(self.context.channel.silence + STEADY_AFTER).await;
             *attempts = 0;
-            self.station.clear_alert(Way::In);
+            self.context.clear_alert(Way::In);
             pending().await
         };
         tokio::select! {
@@ -77,7 +77,7 @@ impl<S: Service> Listener<'_, S> {
     }
 
     async fn listen(&self, connection: &mut S::Connection) -> Result<(), ChatError> {
-        let on_message = |message| self.station.hear(message, S::PREFIX);
+        let on_message = |message| self.context.hear(message, S::PREFIX);
         self.service.listen(connection, &on_message).await
     }
 }

@@ -12,7 +12,7 @@ use crate::id::Id;
 use crate::store::{self, V1};
 
 #[derive(Default, Serialize, Deserialize)]
-pub struct Marks {
+pub struct ChannelState {
     v: V1,
     /// The latest messages that were stored, oldest first.
     pub heard: VecDeque<Id>,
@@ -33,20 +33,20 @@ pub struct Shown {
     pub at: Time,
 }
 
-/// The file that holds a channel's [`Marks`]. It needs no lock: only `serve` writes it, and never
+/// The file that holds a channel's [`ChannelState`]. It needs no lock: only `serve` writes it, and never
 /// yields between reading and writing.
-pub struct Book(Utf8PathBuf);
+pub struct StateFile(Utf8PathBuf);
 
-impl Book {
+impl StateFile {
     pub fn at(path: Utf8PathBuf) -> Self {
         Self(path)
     }
 
-    pub fn read(&self) -> Result<Marks> {
+    pub fn read(&self) -> Result<ChannelState> {
         Ok(store::load(&self.0)?.unwrap_or_default())
     }
 
-    pub fn change(&self, change: impl FnOnce(&mut Marks)) -> Result<()> {
+    pub fn change(&self, change: impl FnOnce(&mut ChannelState)) -> Result<()> {
         let mut marks = self.read()?;
         change(&mut marks);
         store::update(&self.0, &store::json(&marks)?)

@@ -6,6 +6,7 @@
 
 mod address;
 mod commands;
+mod context;
 mod dingtalk;
 mod error;
 mod feishu;
@@ -18,7 +19,6 @@ mod service;
 mod slack;
 mod socket;
 mod split;
-mod station;
 mod telegram;
 mod wire;
 
@@ -29,12 +29,12 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::time::timeout;
 
+use context::ChannelContext;
 use dingtalk::DingTalk;
 use feishu::Feishu;
 use outbox::Outbox;
 use service::Service;
 use slack::Slack;
-use station::Station;
 use telegram::Telegram;
 
 use crate::config::{Channel, ChatService};
@@ -86,12 +86,12 @@ async fn serve_channel(
             () = stop.asked() => {}
         }
     };
-    match &Station::open(&channel, current, say) {
-        Ok(station) => match channel.service {
-            ChatService::Slack => relay(station, Slack::new(station), end).await,
-            ChatService::Telegram => relay(station, Telegram::new(station), end).await,
-            ChatService::DingTalk => relay(station, DingTalk::new(station), end).await,
-            ChatService::Feishu => relay(station, Feishu::new(station), end).await,
+    match &ChannelContext::open(&channel, current, say) {
+        Ok(context) => match channel.service {
+            ChatService::Slack => relay(context, Slack::new(context), end).await,
+            ChatService::Telegram => relay(context, Telegram::new(context), end).await,
+            ChatService::DingTalk => relay(context, DingTalk::new(context), end).await,
+            ChatService::Feishu => relay(context, Feishu::new(context), end).await,
         },
         Err(error) => {
             say(&format!(
@@ -106,14 +106,14 @@ async fn serve_channel(
 }
 
 /// Passes messages both ways until `end` resolves.
-async fn relay(station: &Station<'_>, service: impl Service, end: impl Future<Output = ()>) {
+async fn relay(context: &ChannelContext<'_>, service: impl Service, end: impl Future<Output = ()>) {
     let end_between_sends = async {
         end.await;
-        timeout(SEND_GRACE, station.sending.lock()).await
+        timeout(SEND_GRACE, context.sending.lock()).await
     };
     tokio::select! {
-        () = listen::keep_listening(station, &service) => {}
-        () = Outbox::new(station, &service).keep_draining() => {}
+        () = listen::keep_listening(context, &service) => {}
+        () = Outbox::new(context, &service).keep_draining() => {}
         _ = end_between_sends => {}
     }
 }

@@ -8,12 +8,12 @@ use anyhow::Result;
 use tokio::time::{sleep, timeout};
 
 use super::address::Address;
+use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
 use super::forward::Backlog;
 use super::marks::Shown;
 use super::service::Service;
 use super::split;
-use super::station::Station;
 use crate::clock::{self, Time};
 use crate::id::{Digest, Id};
 use crate::mailbox::link::Way;
@@ -33,7 +33,7 @@ const TRIES_ONCE_OVERTAKEN: u32 = 2;
 const MOST_APPROVALS_REMEMBERED: usize = 200;
 
 pub struct Outbox<'a, S> {
-    station: &'a Station<'a>,
+    context: &'a ChannelContext<'a>,
     service: &'a S,
     /// The letters that have failed in a way that may pass, by their files' names.
     retries: BTreeMap<String, Retry>,
@@ -55,9 +55,9 @@ enum NextStep {
 }
 
 impl<'a, S: Service> Outbox<'a, S> {
-    pub fn new(station: &'a Station<'a>, service: &'a S) -> Self {
+    pub fn new(context: &'a ChannelContext<'a>, service: &'a S) -> Self {
         Self {
-            station,
+            context,
             service,
             retries: BTreeMap::new(),
         }
@@ -65,10 +65,10 @@ impl<'a, S: Service> Outbox<'a, S> {
 
     /// Sends letters as they arrive. It never returns.
     pub async fn keep_draining(mut self) {
-        let station = self.station;
-        let home = station.team().home.clone();
+        let context = self.context;
+        let home = context.team().home.clone();
         let folders = [
-            home.inbox(&station.channel.name),
+            home.inbox(&context.channel.name),
             home.inbox(&Name::owner()),
         ];
         let stamps = || folders.each_ref().map(|folder| store::stamp(folder));
@@ -85,8 +85,8 @@ impl<'a, S: Service> Outbox<'a, S> {
                 Ok(backlog) => {
                     if failures > 0 {
                         failures = 0;
-                        station.record_success(Way::Out);
-                        station.clear_alert(Way::Out);
+                        context.record_success(Way::Out);
+                        context.clear_alert(Way::Out);
                     }
                     let longest_wait = match backlog {
                         Backlog::Empty => RESCAN_INTERVAL,
@@ -96,9 +96,9 @@ impl<'a, S: Service> Outbox<'a, S> {
                 }
                 Err(error) => {
                     failures += 1;
-                    station.record_failure(Way::Out, &error);
+                    context.record_failure(Way::Out, &error);
                     tokio::select! {
-                        () = station.back_off(failures, error.kind) => {}
+                        () = context.back_off(failures, error.kind) => {}
                         // A new letter may be for a chat that works.
                         () = inbox_changed, if error.kind == ErrorKind::Transient => {}
                     }
@@ -109,11 +109,11 @@ impl<'a, S: Service> Outbox<'a, S> {
 
     /// Makes one pass over the channel's inbox.
     async fn drain(&mut self) -> Result<Backlog, ChatError> {
-        let team = self.station.team();
-        let channel = self.station.channel;
+        let team = self.context.team();
+        let channel = self.context.channel;
         // Forwarding comes first, so that a copy that a crash left unrecorded is still in the
         // inbox, and is not made twice.
-        let mut backlog = self.station.forward(S::PREFIX)?;
+        let mut backlog = self.context.forward(S::PREFIX)?;
         let inbox = Inbox::of(&team.home, &channel.name);
         let mut held_chats = BTreeSet::new();
         let mut passed_over = Vec::new();
@@ -181,7 +181,7 @@ impl<'a, S: Service> Outbox<'a, S> {
             tries_left: None,
         });
         retry.tries_left = retry.tries_left.map(|tries| tries.saturating_sub(1));
-        let patience = self.station.channel.silence * SILENCES_OF_PATIENCE;
+        let patience = self.context.channel.silence * SILENCES_OF_PATIENCE;
         if retry.tries_left == Some(0) {
             NextStep::GiveUp
         } else if clock::instant() < retry.failing_since + patience {
@@ -203,7 +203,7 @@ impl<'a, S: Service> Outbox<'a, S> {
     /// Drops what was kept about a letter that has left the inbox.
     fn forget(&mut self, file: &Pending) -> Result<()> {
         self.retries.remove(&file.name());
-        self.station.book.change(|marks| {
+        self.context.state.change(|marks| {
             marks.sent.remove(&file.name());
         })
     }
@@ -232,20 +232,20 @@ impl<'a, S: Service> Outbox<'a, S> {
             .secrets
             .mask(letter.body.replace("\r\n", "\n"));
         let body = text::inert(&masked);
-        let book = &self.station.book;
+        let state = &self.context.state;
         let name = file.name();
         let began = clock::now();
-        let already_sent = book.read()?.sent.get(&name).copied().unwrap_or_default();
+        let already_sent = state.read()?.sent.get(&name).copied().unwrap_or_default();
         for (index, piece) in split::pieces(&body, room, S::escape)
             .enumerate()
             .skip(already_sent)
         {
             let key = Digest::of(&name).id().child(file.modified.into(), index);
-            let _sending = self.station.sending.lock().await;
+            let _sending = self.context.sending.lock().await;
             self.service
                 .send(address, &format!("{speaker}{piece}"), key)
                 .await?;
-            book.change(|marks| {
+            state.change(|marks| {
                 marks.sent.insert(name.clone(), index + 1);
             })?;
         }
@@ -259,7 +259,7 @@ impl<'a, S: Service> Outbox<'a, S> {
     }
 
     fn record_shown(&self, approval: Id, address: &Address, at: Time) -> Result<()> {
-        self.station.book.change(|marks| {
+        self.context.state.change(|marks| {
             marks.shown.push(Shown {
                 approval,
                 address: address.clone(),
@@ -284,7 +284,7 @@ impl<'a, S: Service> Outbox<'a, S> {
         let cause = team.settings.secrets.mask(cause);
         let path = team.home.relative(&kept.path);
         let id = kept.id;
-        self.station.log(&format!("sets a letter aside: {cause}"));
+        self.context.log(&format!("sets a letter aside: {cause}"));
         let notice = format!(
             "A letter could not be sent through `{}`: {cause}. It is kept as {path}. Mend the \
              cause and run `orchestrator retry {id}`, or dismiss it with `orchestrator cancel \

@@ -7,10 +7,10 @@ use regex_lite::{Captures, Regex};
 use serde_json::{Value, json};
 
 use super::address::Address;
+use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
 use super::service::{Message, OnMessage, Service};
 use super::socket::Socket;
-use super::station::Station;
 use super::wire::{ApiResponse, id_or_text, time_in_seconds};
 use crate::id::Id;
 
@@ -18,7 +18,7 @@ use crate::id::Id;
 const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(30);
 
 pub struct Slack<'a> {
-    station: &'a Station<'a>,
+    context: &'a ChannelContext<'a>,
 }
 
 impl<'a> Service for Slack<'a> {
@@ -35,7 +35,7 @@ impl<'a> Service for Slack<'a> {
 
     async fn connect(&self) -> Result<Self::Connection, ChatError> {
         let variable = self
-            .station
+            .context
             .channel
             .app_token_env
             .as_deref()
@@ -43,7 +43,7 @@ impl<'a> Service for Slack<'a> {
         let response = self
             .call("apps.connections.open", variable, &json!({}))
             .await?;
-        Socket::open(self.station, response["url"].as_str().unwrap_or_default()).await
+        Socket::open(self.context, response["url"].as_str().unwrap_or_default()).await
     }
 
     async fn listen(
@@ -82,23 +82,23 @@ impl<'a> Service for Slack<'a> {
         if let Some(thread) = &to.thread {
             body["thread_ts"] = json!(thread);
         }
-        self.call("chat.postMessage", &self.station.channel.token_env, &body)
+        self.call("chat.postMessage", &self.context.channel.token_env, &body)
             .await?;
         Ok(())
     }
 }
 
 impl<'a> Slack<'a> {
-    pub fn new(station: &'a Station<'a>) -> Self {
-        Self { station }
+    pub fn new(context: &'a ChannelContext<'a>) -> Self {
+        Self { context }
     }
 
     /// Calls a method of the Web API, with the token that `variable` holds.
     async fn call(&self, method: &str, variable: &str, body: &Value) -> Result<Value, ChatError> {
         let request = self
-            .station
+            .context
             .post(method)
-            .bearer_auth(self.station.token(variable)?);
+            .bearer_auth(self.context.token(variable)?);
         let response = ApiResponse::of_json(request, body).await?;
         // Slack reports most failures with status 200, so only the body tells.
         if response.body["ok"] == true {

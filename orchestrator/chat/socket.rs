@@ -11,15 +11,15 @@ use tokio_tungstenite::tungstenite::handshake::client::generate_key;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{Bytes, Message};
 
+use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
-use super::station::Station;
 use crate::mailbox::link::Way;
 
 const LARGEST_FRAME: usize = 4 << 20;
 const PINGS_PER_SILENCE: u32 = 3;
 
 pub struct Socket<'a> {
-    station: &'a Station<'a>,
+    context: &'a ChannelContext<'a>,
     /// The channel counts as connected from the first answer to a ping.
     has_had_pong: bool,
     stream: WebSocketStream<Upgraded>,
@@ -30,13 +30,13 @@ pub struct Socket<'a> {
 
 impl<'a> Socket<'a> {
     /// Connects through reqwest, for the same certificates and proxy as every other call.
-    pub async fn open(station: &'a Station<'a>, url: &str) -> Result<Self, ChatError> {
-        let silence = station.channel.silence;
+    pub async fn open(context: &'a ChannelContext<'a>, url: &str) -> Result<Self, ChatError> {
+        let silence = context.channel.silence;
         let http_url = match url.strip_prefix("ws") {
             Some(rest) => format!("http{rest}"),
             None => url.to_owned(),
         };
-        let response = station
+        let response = context
             .client
             .get(http_url)
             .header(CONNECTION, "Upgrade")
@@ -60,7 +60,7 @@ impl<'a> Socket<'a> {
         let mut pings = interval(silence / PINGS_PER_SILENCE);
         pings.set_missed_tick_behavior(MissedTickBehavior::Delay);
         Ok(Self {
-            station,
+            context,
             has_had_pong: false,
             stream,
             silence,
@@ -88,7 +88,7 @@ impl<'a> Socket<'a> {
                 Some(Message::Close(_)) | None => return Err(socket_error("it was closed")),
                 Some(Message::Pong(_)) if !self.has_had_pong => {
                     self.has_had_pong = true;
-                    self.station.record_success(Way::In);
+                    self.context.record_success(Way::In);
                 }
                 Some(_) => {}
             }

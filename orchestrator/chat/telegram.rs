@@ -6,13 +6,13 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::address::Address;
+use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
 use super::service::{Message, OnMessage, Service};
-use super::station::Station;
 use super::wire::{ApiResponse, id_or_text, time_in_seconds};
 use crate::id::Id;
 use crate::mailbox::link::Way;
-use crate::worker::Command;
+use crate::owner::Command;
 
 const WORD_JOINER: char = '\u{2060}';
 const ATTACHMENTS: [&str; 7] = [
@@ -26,7 +26,7 @@ const ATTACHMENTS: [&str; 7] = [
 ];
 
 pub struct Telegram<'a> {
-    station: &'a Station<'a>,
+    context: &'a ChannelContext<'a>,
     /// The id of the next update. Asking for it acknowledges all that came before.
     offset: Cell<Option<i64>>,
 }
@@ -68,8 +68,8 @@ impl Service for Telegram<'_> {
             });
             let updates = self.result(self.call("getUpdates", &poll).await?)?;
             if timeout == 0 {
-                self.station.record_success(Way::In);
-                timeout = (self.station.channel.silence.as_secs() / 2).clamp(1, 50);
+                self.context.record_success(Way::In);
+                timeout = (self.context.channel.silence.as_secs() / 2).clamp(1, 50);
             }
             // After a quiet week the ids start anew, perhaps lower, and an old offset would hide
             // them.
@@ -100,7 +100,7 @@ impl Service for Telegram<'_> {
         let mut response = self.call("sendMessage", &body).await?;
         // A group that grows gets a new id.
         if let Some(moved) = id_or_text(&response.body["parameters"]["migrate_to_chat_id"]) {
-            self.station.log(&format!(
+            self.context.log(&format!(
                 "finds that the chat {} is now {moved}; change that in the settings",
                 to.chat
             ));
@@ -113,16 +113,16 @@ impl Service for Telegram<'_> {
 }
 
 impl<'a> Telegram<'a> {
-    pub fn new(station: &'a Station<'a>) -> Self {
+    pub fn new(context: &'a ChannelContext<'a>) -> Self {
         Self {
-            station,
+            context,
             offset: Cell::default(),
         }
     }
 
     async fn call(&self, method: &str, body: &Value) -> Result<ApiResponse, ChatError> {
-        let token = self.station.secret()?;
-        ApiResponse::of_json(self.station.post(&format!("bot{token}/{method}")), body).await
+        let token = self.context.secret()?;
+        ApiResponse::of_json(self.context.post(&format!("bot{token}/{method}")), body).await
     }
 
     fn result(&self, mut response: ApiResponse) -> Result<Value, ChatError> {
@@ -133,7 +133,7 @@ impl<'a> Telegram<'a> {
             401 | 404 => {
                 return Err(ErrorKind::Misconfigured.because(format!(
                     "it refuses the token; check {}",
-                    self.station.channel.token_env
+                    self.context.channel.token_env
                 )));
             }
             409 => {
@@ -168,8 +168,7 @@ fn parse_message(update: &Value, bot: &str) -> Option<Message> {
         return None;
     }
     // In a group, a command that we don't know is for another bot.
-    let is_command = text.starts_with('/')
-        && Command::parse(text).is_some_and(|(command, _)| command != Command::Help);
+    let is_command = text.starts_with('/') && Command::name_in(text).is_some();
     // A reply in a plain group has a `message_thread_id` too, which can't be sent to.
     let thread =
         id_or_text(&message["message_thread_id"]).filter(|_| message["is_topic_message"] == true);

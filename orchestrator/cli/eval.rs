@@ -17,6 +17,7 @@ use crate::journal::History;
 use crate::mailbox::{Letter, Method, Trial};
 use crate::memory::notes;
 use crate::money::Usd;
+use crate::owner;
 use crate::problem::Misuse;
 use crate::schedule::silence;
 use crate::skills::cases::{self, CASES, Case, FEEDBACK, RESULTS};
@@ -24,7 +25,6 @@ use crate::skills::install::Contents;
 use crate::stop::Stop;
 use crate::store::{self, Appended};
 use crate::team::{Agent, Skill, Team};
-use crate::worker::owner;
 use crate::{clock, skills, text};
 
 #[derive(Serialize)]

@@ -13,10 +13,10 @@ use super::wait::{self, Answer};
 use crate::journal::Wait;
 use crate::mailbox::{Gathering, Letter, Method, Status};
 use crate::name::Name;
+use crate::owner::{post, request};
 use crate::problem::Misuse;
 use crate::stop::Stop;
 use crate::team::{self, Agent, Pauses, Team};
-use crate::worker::owner::{post, request};
 use crate::{store, text, tools};
 
 pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Went> {
@@ -40,7 +40,7 @@ pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Went> {
         &json!({"id": id, "path": team.home.relative(&path)}),
         |_| id.to_string(),
     )?;
-    if Pauses::read(&team.home).is_ok_and(|pauses| pauses.cover(&agent.name)) {
+    if Pauses::read(&team.home).is_ok_and(|pauses| pauses.is_paused(&agent.name)) {
         out.aside(&Wait::Paused(agent.name.clone()).to_string());
     } else if !crate::live::Role::Server.is_filled(&team.home) {
         out.aside("It waits for `orchestrator tick --all`. To get the answer here, add --wait.");

@@ -17,7 +17,7 @@ use crate::name::Name;
 use crate::stop::Stop;
 use crate::team::Current;
 use crate::text::count;
-use crate::web::Page;
+use crate::web::WebServer;
 use crate::worker::{Server, Update};
 use crate::{bridge, chat, clock};
 
@@ -44,7 +44,7 @@ pub fn run(home: Home, wants_page: bool, out: Out) -> Result<Went> {
     };
     let stop = Stop::on_signals()?;
     let server = Server::take(home)?;
-    let page = Page::open(server.current(), wants_page, stop.clone(), &say)?;
+    let page = WebServer::open(server.current(), wants_page, stop.clone(), &say)?;
     let mut log = Log {
         say: &say,
         current: server.current(),

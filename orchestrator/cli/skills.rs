@@ -12,11 +12,11 @@ use super::{Went, args, eval, send};
 use crate::home::{self, SKILL, SKILLS};
 use crate::mailbox::{Letter, Method};
 use crate::name::{self, Name};
+use crate::owner;
 use crate::problem::Misuse;
 use crate::skills::install::{self, Contents};
 use crate::stop::Stop;
 use crate::team::{Agent, Skill, Skills, Team};
-use crate::worker::owner;
 use crate::{skills, store, text};
 
 #[derive(Serialize)]

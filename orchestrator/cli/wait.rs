@@ -83,7 +83,7 @@ pub fn answer(
 impl Waiter<'_> {
     fn wait(&mut self) -> Result<Answer> {
         let request = self.request;
-        let is_abroad = self.team.settings.away(self.agent).is_some();
+        let is_abroad = self.team.settings.remote_host_of(self.agent).is_some();
         let kept = if is_abroad {
             format!("The request {request} is kept, and its result will come to your inbox")
         } else {

@@ -42,7 +42,7 @@ pub use services::Service;
 pub use timetable::Timetable;
 pub use values::{
     Api, Auth, Cap, ChatService, Level, Missed, ModelId, SandboxChoice, Tier, TokenField, Upkeep,
-    span_or_off,
+    duration_or_off,
 };
 pub use web::Web;
 
@@ -201,7 +201,7 @@ impl Settings {
     }
 
     /// The host that has the real inbox of this agent, channel or owner, unless it is this host.
-    pub fn away(&self, inbox: &Name) -> Option<&Name> {
+    pub fn remote_host_of(&self, inbox: &Name) -> Option<&Name> {
         let bridge = self.bridge.as_ref()?;
         let host = bridge.host_of(inbox);
         (*host != bridge.host).then_some(host)
@@ -211,7 +211,7 @@ impl Settings {
     pub fn own_channels(&self) -> impl Iterator<Item = &Channel> {
         self.channels
             .iter()
-            .filter(|channel| self.away(&channel.name).is_none())
+            .filter(|channel| self.remote_host_of(&channel.name).is_none())
     }
 
     pub fn is_channel(&self, name: &Name) -> bool {

@@ -92,7 +92,7 @@ impl Timetable {
 
     /// Whether the schedule names local times of day, and so moves with a clock change. An
     /// interval, or a job for every hour, keeps its pace through one.
-    pub fn is_on_the_wall(&self) -> bool {
+    pub fn follows_local_time(&self) -> bool {
         match &self.recurrence {
             Recurrence::Cron(cron) => {
                 !(0..24).all(|hour| cron.pattern.hour_match(hour).unwrap_or(false))
@@ -113,7 +113,7 @@ impl Timetable {
             }
             Recurrence::Cron(cron) => {
                 let local = after.trunc_subsecs(0).with_timezone(&self.zone);
-                if !self.is_on_the_wall() {
+                if !self.follows_local_time() {
                     return Some(cron.find_next_occurrence(&local, false).ok()?.to_utc());
                 }
                 // Each local time must fire once, and croner would drop a `*/2` that a clock change

@@ -325,6 +325,6 @@ impl TryFrom<String> for Zone {
 }
 
 /// Reads a length of time in another file as the settings would read it.
-pub fn span_or_off(value: &serde_json::Value) -> serde_json::Result<Option<Duration>> {
+pub fn duration_or_off(value: &serde_json::Value) -> serde_json::Result<Option<Duration>> {
     DurationOrOff::deserialize(value).map(|time| time.0)
 }

@@ -4,7 +4,6 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::approvals;
 use crate::budget::{OverCap, Scope};
 use crate::config::ModelId;
 use crate::id::{Digest, Id};
@@ -46,14 +45,17 @@ impl Wait {
     /// outage or a repair only another try can tell, and results end their wait by arriving.
     pub fn is_over(&self, team: &Team) -> bool {
         match self {
-            Self::Approval(question) => !approvals::is_open(&team.home, question.approval),
+            Self::Approval(question) => {
+                let id = question.approval;
+                team.home.decision(id).exists() || !team.home.approval(id).exists()
+            }
             Self::Cap(over) => over.is_lifted(&team.home, &team.settings),
             Self::Provider(outage) => !team
                 .settings
                 .all_models()
                 .any(|model| model.id == outage.model),
             Self::Paused(agent) => {
-                Pauses::read(&team.home).is_ok_and(|pauses| !pauses.cover(agent))
+                Pauses::read(&team.home).is_ok_and(|pauses| !pauses.is_paused(agent))
             }
             Self::NextTick => true,
             Self::Results(_) | Self::Crowded(_) | Self::Trial(_) | Self::Repair(_) => false,

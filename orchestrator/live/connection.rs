@@ -59,7 +59,7 @@ pub struct Connection {
 
 /// What came of listening for a moment.
 pub enum Heard {
-    Event(Event),
+    Event(Box<Event>),
     Nothing,
     /// The worker has gone, or has hung up.
     End,

@@ -23,7 +23,7 @@ pub use abroad::Abroad;
 pub use letter::{Gathering, Kind, Letter, Method, Priority, Routine, Slot, Status, Trial};
 pub use listing::{Item, Letters};
 pub use parse::Unreadable;
-pub use thread::{Share, Tally, Thread};
+pub use thread::{Announcement, Share, Tally, Thread};
 
 use crate::home::Home;
 use crate::id::Id;

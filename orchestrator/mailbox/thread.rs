@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::Routine;
@@ -14,16 +14,32 @@ use crate::home::Home;
 use crate::id::Id;
 use crate::money::Usd;
 use crate::name::Name;
-use crate::store::{Line, Lock, Log};
+use crate::store::{self, Line, Lock, Log, V1};
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "snake_case")]
 enum Entry {
-    Sent { letter: Id, run: Id },
-    Extended,
+    Sent {
+        letter: Id,
+        run: Id,
+    },
+    Extended {
+        /// The chat message that asked for it, which a service may deliver again.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        message: Option<Id>,
+    },
     Cancelled,
     Tallied(Tally),
-    Arrived { letter: Id },
+    Arrived {
+        letter: Id,
+    },
+}
+
+/// A note to the bridge that the other hosts have yet to hear of a change to a thread.
+#[derive(Serialize, Deserialize)]
+pub struct Announcement {
+    pub v: V1,
+    pub thread: Id,
 }
 
 /// What the hosts tell each other of a thread. Its figures only grow, so tallies can arrive twice
@@ -34,7 +50,7 @@ pub struct Tally {
     pub origin: Name,
     pub began: Time,
     pub routine: Option<Routine>,
-    /// By host. A host's own file leaves out its own share.
+    /// What each host has used. A host's own file leaves out its own share.
     pub shares: BTreeMap<Name, Share>,
     pub extensions: u32,
     pub cancelled: bool,
@@ -48,14 +64,22 @@ pub struct Share {
 
 #[derive(Debug, Default)]
 pub struct Thread {
-    /// Each letter that a tool sent, with the run that sent it.
-    sent: Vec<(Id, Id)>,
+    sent: Vec<SentLetter>,
     pub extensions: u32,
+    /// The chat messages that have extended it.
+    extended_by: Vec<Id>,
     pub cancelled: bool,
     /// None unless it has crossed the bridge.
     pub tally: Option<Tally>,
     /// The letters that other hosts sent to agents here.
     pub arrivals: Vec<Id>,
+}
+
+/// A letter that a tool sent.
+#[derive(Debug)]
+struct SentLetter {
+    letter: Id,
+    run: Id,
 }
 
 impl Thread {
@@ -70,19 +94,19 @@ impl Thread {
 
     /// The letters that its tools sent, which are also the runs on them.
     pub fn letters(&self) -> impl Iterator<Item = Id> {
-        self.sent.iter().map(|(letter, _)| *letter)
+        self.sent.iter().map(|sent| sent.letter)
     }
 
     /// What other hosts have used of its limits, as far as this one has heard.
     pub fn elsewhere(&self) -> Share {
         let shares = || self.tally.iter().flat_map(|tally| tally.shares.values());
         Share {
-            spent_usd: shares().map(|it| it.spent_usd).sum(),
-            letters: shares().map(|it| it.letters).sum(),
+            spent_usd: shares().map(|share| share.spent_usd).sum(),
+            letters: shares().map(|share| share.letters).sum(),
         }
     }
 
-    /// Takes in whatever is news to `host`, which is this one.
+    /// Merges in a tally from another host. `host` is this one, whose own share is not kept here.
     pub fn hear(home: &Home, id: Id, mut heard: Tally, host: &Name) -> Result<Self> {
         heard.shares.remove(host);
         Self::change(home, id, |thread| {
@@ -94,21 +118,23 @@ impl Thread {
         })
     }
 
+    /// Notes that another host has sent this letter to an agent here.
     pub fn welcome(home: &Home, id: Id, letter: Id) -> Result<Self> {
         Self::change(home, id, |thread| {
             (!thread.arrivals.contains(&letter)).then_some(Entry::Arrived { letter })
         })
     }
 
+    /// The run that sent a letter.
     pub fn sender_of(&self, letter: Id) -> Option<Id> {
         self.sent
             .iter()
-            .find(|(sent, _)| *sent == letter)
-            .map(|(_, run)| *run)
+            .find(|sent| sent.letter == letter)
+            .map(|sent| sent.run)
     }
 
     /// Counts a letter that `run` is about to send, unless the thread, with its first letter, has
-    /// `most` already.
+    /// `most` already. Returns whether the letter may be sent.
     pub fn admit(home: &Home, id: Id, letter: Id, run: Id, most: u32) -> Result<bool> {
         let thread = Self::change(home, id, |thread| {
             let has_room = thread.sent.len() + thread.elsewhere().letters + 1 < most as usize;
@@ -117,8 +143,12 @@ impl Thread {
         Ok(thread.sender_of(letter).is_some())
     }
 
-    pub fn extend(home: &Home, id: Id) -> Result<Self> {
-        Self::change(home, id, |_| Some(Entry::Extended))
+    /// Grants the budget once more, unless the same chat message has done so already.
+    pub fn extend(home: &Home, id: Id, message: Option<Id>) -> Result<Self> {
+        Self::change(home, id, |thread| {
+            let is_repeat = message.is_some_and(|message| thread.extended_by.contains(&message));
+            (!is_repeat).then_some(Entry::Extended { message })
+        })
     }
 
     pub fn cancel(home: &Home, id: Id) -> Result<Self> {
@@ -127,8 +157,16 @@ impl Thread {
         })
     }
 
+    /// Has the bridge tell the other hosts, at its next exchange, how the thread stands.
+    pub fn announce(home: &Home, id: Id) -> Result<()> {
+        let path = home.announcements().join(format!("{}.json", Id::fresh()));
+        store::create(&path, store::json(&Announcement { v: V1, thread: id })?)?;
+        Ok(())
+    }
+
+    /// Appends the entry that `decide` gives, if any, and returns the thread as it then stands.
     fn change(home: &Home, id: Id, decide: impl FnOnce(&Self) -> Option<Entry>) -> Result<Self> {
-        let lock = Lock::wait(&home.lock("threads"))?;
+        let lock = Lock::wait_for_folder(&home.threads())?;
         let mut log = Log::open(&home.thread(id))?;
         let mut thread = Self::of(log.catch_up()?)?;
         if let Some(entry) = decide(&thread) {
@@ -142,19 +180,20 @@ impl Thread {
     fn of(lines: Vec<Result<Line<Entry>>>) -> Result<Self> {
         let mut thread = Self::default();
         for line in lines {
-            thread.apply(
-                line.map_err(|damage| anyhow::anyhow!("{damage:#}. Delete that line"))?
-                    .entry,
-            );
+            let line = line.map_err(|damage| anyhow!("{damage:#}. Delete that line"))?;
+            thread.apply(line.entry);
         }
         Ok(thread)
     }
 
     fn apply(&mut self, entry: Entry) {
         match entry {
-            Entry::Sent { letter, run } => self.sent.push((letter, run)),
+            Entry::Sent { letter, run } => self.sent.push(SentLetter { letter, run }),
             Entry::Arrived { letter } => self.arrivals.push(letter),
-            Entry::Extended => self.extensions += 1,
+            Entry::Extended { message } => {
+                self.extensions += 1;
+                self.extended_by.extend(message);
+            }
             Entry::Cancelled => self.cancelled = true,
             Entry::Tallied(tally) => {
                 self.extensions = self.extensions.max(tally.extensions);

@@ -73,10 +73,14 @@ impl<'a> Conversation<'a> {
         } else {
             String::new()
         };
-        let lines = text
-            .lines()
-            .filter_map(|line| serde_json::from_str::<Record>(line).ok());
-        Ok(lines.map(|line| (line.run, line.said)).collect())
+        let mut lines = Vec::new();
+        for line in text.lines() {
+            if let Ok(Record { run, said, .. }) = crate::store::decode(line.as_bytes(), &self.path)?
+            {
+                lines.push((run, said));
+            }
+        }
+        Ok(lines)
     }
 
     pub fn messages(&self) -> Result<Messages> {
@@ -193,7 +197,7 @@ impl Messages {
 }
 
 /// Returns whether a letter asks to start its conversation afresh.
-pub fn is_new(letter: &Letter) -> bool {
+pub fn asks_to_restart(letter: &Letter) -> bool {
     letter.conversation.is_some() && letter.body.eq_ignore_ascii_case(NEW)
 }
 

@@ -10,7 +10,7 @@ use crate::id::Id;
 use crate::model::Client;
 use crate::money::Usd;
 use crate::name::Name;
-use crate::stop::Stop;
+use crate::stop::{Stop, Stopped};
 
 /// Who is charged for embeddings.
 pub struct Payer<'a> {
@@ -91,7 +91,11 @@ impl<'a> Embedder<'a> {
         let reservation = budget
             .reserve(&quote, stop)?
             .map_err(|over| anyhow!("{over}"))?;
-        let embedded = stop.wait_for(self.client.embed(model, texts))?;
+        let Ok(embedded) = stop.wait_for(self.client.embed(model, texts)) else {
+            // The provider may charge for all of it.
+            budget.book(&reservation.ticket, Bill::in_full(&reservation.ticket))?;
+            return Err(Stopped.into());
+        };
         let input = embedded
             .as_ref()
             .map_or(0, |embedded| embedded.tokens.unwrap_or(most_tokens));

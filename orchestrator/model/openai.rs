@@ -3,9 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::stream::Assembler;
-use super::{
-    Call, Fault, Finish, Outcome, Reply, Request, ToolSpec, Turn, count_at, repair, text_at,
-};
+use super::{Call, Fault, Finish, Outcome, Reply, Request, Turn, count_at, repair, text_at};
 use crate::config::{Model, ModelId, Tokens};
 
 pub const PATH: &str = "/chat/completions";

@@ -63,7 +63,7 @@ impl Forecast {
         let mut routines = Vec::new();
         let mut problems = Vec::new();
         for duty in Duty::all(team)
-            .filter(|duty| duty.timetable().is_some() && !pauses.cover(&duty.agent.name))
+            .filter(|duty| duty.timetable().is_some() && !pauses.is_paused(&duty.agent.name))
         {
             match prompt_size(duty.agent).and_then(|size| Row::of(duty, from, to, size)) {
                 Ok(row) => routines.push(row),

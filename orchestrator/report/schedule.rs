@@ -132,7 +132,7 @@ impl Outlook {
             .iter()
             .rev()
             .find_map(|line| Occasion::of(duty, line, &withdrawn(&lines)).ok()?);
-        let is_live = has_work && !pauses.cover(&duty.agent.name);
+        let is_terminal_control = has_work && !pauses.is_paused(&duty.agent.name);
         let edited = || {
             duty.team
                 .home
@@ -140,7 +140,7 @@ impl Outlook {
                 .metadata()
                 .and_then(|file| file.modified())
         };
-        let unseen = is_live
+        let unseen = is_terminal_control
             && problem.is_none()
             && !duty.has_begun(lines.last())
             && edited().is_ok_and(|time| clock::age_of(time) > UNSEEN);
@@ -165,7 +165,7 @@ impl Outlook {
                 .filter(|last| last.outcome == Outcome::Skipped)
                 .and_then(|last| last.why),
             // A beat with an empty checklist would have done nothing, so nothing is overdue.
-            overdue: is_live && next.is_some_and(|next| next + GRACE < clock::now()),
+            overdue: is_terminal_control && next.is_some_and(|next| next + GRACE < clock::now()),
             unseen,
             problem: problem.or_else(|| duty.never_fires(&standing)),
         }

@@ -136,8 +136,8 @@ impl Status {
                 oldest_seconds: None,
                 waits: Vec::new(),
                 is_held: false,
-                host: settings.away(&agent.name).cloned(),
-                paused: pauses.cover(&agent.name),
+                host: settings.remote_host_of(&agent.name).cloned(),
+                paused: pauses.is_paused(&agent.name),
                 heartbeat: Outlook::of(Duty::heartbeat(team, agent), &pauses),
             };
             let looked = status.look_at(team, &look, agent, &abroad, &mut row);

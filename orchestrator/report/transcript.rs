@@ -41,7 +41,7 @@ impl Transcript {
             .map(|letter| Exchange::in_hand(team, letter))
             .collect::<Result<_>>()?;
 
-        if team.settings.away(&agent.name).is_some() {
+        if team.settings.remote_host_of(&agent.name).is_some() {
             let sent = Abroad::all(&team.home)?
                 .take(MOST_UNREAD)
                 .filter_map(|id| Exchange::begun(team, id).ok()?);

@@ -231,7 +231,7 @@ impl<'a> Run<'a> {
                     Ok((Rest::Finished(ending), cost_usd)) => {
                         let engine = self.env.engine;
                         let _one_change_at_a_time = engine.lock_file_changes();
-                        let answer = tools::hand_back(
+                        let answer = tools::child_answer(
                             &self.context(*call),
                             &ending,
                             child.save_to.as_deref(),

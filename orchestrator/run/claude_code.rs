@@ -38,7 +38,9 @@ impl Run<'_> {
         if let Some(outage) = self.env.engine.outages.outage_of(model)? {
             return Err(Halt::Wait(Wait::Provider(outage)));
         }
-        let launch = self.launch(model, folder).map_err(|cause| {
+        let launch = self.launch(model, folder);
+        self.env.stop.check()?;
+        let launch = launch.map_err(|cause| {
             Halt::failed(Why::Other, format!("Claude Code can't start: {cause:#}"))
         })?;
         let overshoot = model.price.worst(LAST_PROMPT, model.max_tokens);
@@ -114,7 +116,8 @@ impl Run<'_> {
         let program = system::program(PROGRAM)
             .context("`claude` is not on the PATH; install it")?
             .canonicalize_utf8()?;
-        let (folder, mut cell) = tools::workshop(team, self.env.agent, folder)?;
+        let (folder, mut cell) =
+            tools::confine_to_folder(team, self.env.agent, folder, self.env.stop)?;
         cell.places.push(Place {
             real: program.clone(),
             known_as: program.clone(),

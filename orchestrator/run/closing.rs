@@ -55,7 +55,7 @@ impl Run<'_> {
             (summary, cost_usd)
         };
         let (opening, memories) = match &summary {
-            Err(cause) if conversation::is_new(&letter) => {
+            Err(cause) if conversation::asks_to_restart(&letter) => {
                 return Err(Halt::failed(
                     Why::Other,
                     format!(
@@ -76,7 +76,7 @@ impl Run<'_> {
                 };
                 let left = summary
                     .as_deref()
-                    .filter(|_| !conversation::is_new(&letter))
+                    .filter(|_| !conversation::asks_to_restart(&letter))
                     .map(|it| messages.after(it));
                 let left = left.unwrap_or_default();
                 let files = talk.restart(run, &left)?;

@@ -55,7 +55,7 @@ impl<'a> Env<'a> {
 
     /// The wait of an agent that is paused.
     pub fn pause(&self) -> Result<Option<Wait>> {
-        let is_paused = Pauses::read(self.home())?.cover(&self.agent.name);
+        let is_paused = Pauses::read(self.home())?.is_paused(&self.agent.name);
         Ok(is_paused.then(|| Wait::Paused(self.agent.name.clone())))
     }
 

@@ -10,7 +10,7 @@ use crate::home::WORK;
 use crate::journal::{Brief, Conduct, SkillRun};
 use crate::mailbox::{Letter, Method, Trial};
 use crate::team::{Agent, Runner, Skill, Team};
-use crate::tools::{self, Hand};
+use crate::tools::{self, Delegate};
 use crate::{clock, skills};
 
 /// Who started the run.
@@ -33,7 +33,7 @@ pub fn for_letter(
         (Some(Method::Skill(name)), _) => match skills::find(team, agent, name) {
             Ok(skill) if !skill.permissions.are_enforced() => return Ok(Ok(None)),
             found => (
-                found.map(Hand::Skill),
+                found.map(Delegate::Skill),
                 if letter.summons().is_some() {
                     Caller::Schedule
                 } else {
@@ -50,16 +50,22 @@ pub fn for_letter(
                 skills::vetted(team, agent, &tried)
             };
             (
-                tried.problem.clone().map_or(usable, Err).map(Hand::Skill),
+                tried
+                    .problem
+                    .clone()
+                    .map_or(usable, Err)
+                    .map(Delegate::Skill),
                 Caller::Trial(trial),
             )
         }
         (Some(Method::Roundtable(wanted)), _) => (
-            tools::table(team, &letter.body, wanted).map(Hand::Roundtable),
+            tools::table(team, &letter.body, wanted).map(Delegate::Roundtable),
             Caller::Owner,
         ),
         (None, Some(name)) => (
-            team.personas().find(name).map(|it| Hand::Persona(it, None)),
+            team.personas()
+                .find(name)
+                .map(|it| Delegate::Persona(it, None)),
             Caller::Owner,
         ),
         (None, None) => return Ok(Ok(None)),
@@ -73,13 +79,13 @@ pub fn for_letter(
 pub fn brief(
     team: &Team,
     agent: &Agent,
-    hand: Hand<'_>,
+    hand: Delegate<'_>,
     task: &str,
     caller: Caller<'_>,
 ) -> Result<Brief> {
     let task = team.settings.secrets.mask(task.trim());
     Ok(match hand {
-        Hand::Persona(persona, folder) => {
+        Delegate::Persona(persona, folder) => {
             let system = Prompt::around(team, &persona.instructions, &team.home.voice())?;
             let task = if task.is_empty() {
                 "[The letter is empty.]".into()
@@ -97,8 +103,8 @@ pub fn brief(
                 ..Brief::plain(persona.tier, &persona.name, system, task)
             }
         }
-        Hand::Skill(skill) => for_skill(team, agent, skill, &task, caller)?,
-        Hand::Roundtable(table) => Brief {
+        Delegate::Skill(skill) => for_skill(team, agent, skill, &task, caller)?,
+        Delegate::Roundtable(table) => Brief {
             conduct: Conduct::Roundtable(table),
             ..Brief::plain(Tier::Writing, "roundtable", String::new(), task)
         },
@@ -158,7 +164,7 @@ fn for_skill(
     let skill_run = SkillRun {
         name: skill.name.clone(),
         path: skill.path.clone(),
-        measures: permissions.must_measure() || facts.is_some(),
+        measures: permissions.has_precheck() || facts.is_some(),
         judges,
         facts,
     };

@@ -51,7 +51,7 @@ impl Run<'_> {
         }
         let Some(letter) = start
             .letter()
-            .filter(|letter| !conversation::is_new(letter))
+            .filter(|letter| !conversation::asks_to_restart(letter))
         else {
             return Ok(memories);
         };

@@ -179,7 +179,10 @@ impl<'a> Run<'a> {
             return Err(Halt::failed(Why::Runaway, cause));
         }
         let only_starts_afresh = matches!(state.start.purpose, Purpose::ClosesConversation)
-            && state.start.letter().is_some_and(conversation::is_new);
+            && state
+                .start
+                .letter()
+                .is_some_and(conversation::asks_to_restart);
         match &state.phase {
             Phase::Ready if state.must_close => self.close_conversation(),
             Phase::Ready if only_starts_afresh => {

@@ -133,7 +133,7 @@ fn roster(team: &Team, agent: &Agent) -> String {
     let others = team.agents.iter().filter(|other| other.name != agent.name);
     let place = |other: &Agent| {
         team.settings
-            .away(&other.name)
+            .remote_host_of(&other.name)
             .map_or("", |_| " (on another machine, and shares no files)")
     };
     let agents: String = others

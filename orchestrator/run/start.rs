@@ -39,7 +39,7 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
         (Some(Routine::Job(name)), None) => Purpose::Job(name),
         (None, _)
             if conversation.is_some()
-                && (conversation::is_new(letter) || messages.is_too_long()) =>
+                && (conversation::asks_to_restart(letter) || messages.is_too_long()) =>
         {
             Purpose::ClosesConversation
         }

@@ -149,7 +149,7 @@ impl Duty<'_> {
             standing.through = latest.map_or(now, |slot| slot - TimeDelta::milliseconds(1));
             book.add(Event::ClockWentBack, &standing)?;
         }
-        if pauses.cover(&self.agent.name) {
+        if pauses.is_paused(&self.agent.name) {
             return Ok(());
         }
         if probed == Probed::No && self.needs_probe(&standing, now) {

@@ -101,11 +101,12 @@ impl<'a> Duty<'a> {
     pub fn timetable(self) -> Option<&'a Timetable> {
         match self.job {
             Some(job) => job.enabled.then_some(&job.timetable),
-            None => self
-                .rules()
-                .heartbeat
-                .as_ref()
-                .filter(|_| self.team.settings.away(&self.agent.name).is_none()),
+            None => self.rules().heartbeat.as_ref().filter(|_| {
+                self.team
+                    .settings
+                    .remote_host_of(&self.agent.name)
+                    .is_none()
+            }),
         }
     }
 
@@ -130,7 +131,7 @@ impl<'a> Duty<'a> {
             };
         };
         // Today's eight o'clock has been dealt with, in whichever zone.
-        if standing.zone != zone && self.timetable().is_some_and(Timetable::is_on_the_wall) {
+        if standing.zone != zone && self.timetable().is_some_and(Timetable::follows_local_time) {
             let moved = |time: Time| {
                 clock::moment(time.with_timezone(&standing.zone).naive_local(), zone)
                     .unwrap_or(time)

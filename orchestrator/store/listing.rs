@@ -69,13 +69,13 @@ pub fn walk(root: &Utf8Path) -> (Vec<Utf8PathBuf>, Vec<String>) {
             Ok(entry) if entry.file_type().is_dir() => {}
             Ok(entry) => files.push(entry.into_path()),
             Err(error) => match (error.path(), error.io_error()) {
+                (Some(path), _) if error.depth() > 0 && path.file_name().is_some_and(is_hidden) => {
+                }
                 // Whoever reads a broken link says what is wrong with it.
                 (Some(path), Some(_))
                     if error.depth() > 0 && path.is_symlink() && !path.exists() =>
                 {
-                    if !path.file_name().is_some_and(is_hidden) {
-                        files.push(path.to_owned());
-                    }
+                    files.push(path.to_owned())
                 }
                 (Some(path), Some(cause)) if cause.kind() != ErrorKind::NotFound => {
                     problems.push(format!("can't list {}: {cause}", path.display()));

@@ -154,13 +154,13 @@ pub fn json(value: &impl Serialize) -> Result<String> {
     let json = serde_json::to_string_pretty(value)? + "\n";
     // JSON lets some control codes stand, and these files get shown with `cat`.
     let escaped = |c: char| {
-        if text::is_live(c) {
+        if text::is_terminal_control(c) {
             format!("\\u{:04x}", u32::from(c))
         } else {
             c.to_string()
         }
     };
-    Ok(if json.contains(text::is_live) {
+    Ok(if json.contains(text::is_terminal_control) {
         json.chars().map(escaped).collect()
     } else {
         json

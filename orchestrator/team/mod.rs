@@ -150,12 +150,12 @@ impl Team {
     pub fn residents(&self) -> impl Iterator<Item = &Agent> {
         self.agents
             .iter()
-            .filter(|agent| self.settings.away(&agent.name).is_none())
+            .filter(|agent| self.settings.remote_host_of(&agent.name).is_none())
     }
 
     /// For what can be done only on the host that has this inbox.
     pub fn must_be_here(&self, inbox: &Name) -> Result<(), Misuse> {
-        self.settings.away(inbox).map_or(Ok(()), |host| {
+        self.settings.remote_host_of(inbox).map_or(Ok(()), |host| {
             Err(Misuse(format!("{inbox} lives on `{host}`; run this there")))
         })
     }

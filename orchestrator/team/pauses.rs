@@ -25,7 +25,7 @@ impl Pauses {
     }
 
     /// Whether this agent is paused.
-    pub fn cover(&self, agent: &Name) -> bool {
+    pub fn is_paused(&self, agent: &Name) -> bool {
         self.all != self.except.contains(agent)
     }
 

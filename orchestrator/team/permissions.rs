@@ -75,11 +75,11 @@ impl Permissions {
 
     /// Whether the skill gets a run of its own. If not, it is just read and followed.
     pub fn are_enforced(&self) -> bool {
-        self.must_measure() || self.tools.is_some() || self.tier.is_some()
+        self.has_precheck() || self.tools.is_some() || self.tier.is_some()
     }
 
     /// Whether a probe, a policy or a cooldown has to be checked before the model is called.
-    pub fn must_measure(&self) -> bool {
+    pub fn has_precheck(&self) -> bool {
         self.probe.is_some() || self.policy.is_some() || self.cooldown.is_some()
     }
 
@@ -93,7 +93,7 @@ impl Permissions {
         match key {
             "probe" => self.probe = Some(text_of(value)?.into()),
             "policy" => self.policy = Some(read_policy(folder, text_of(value)?)?),
-            "cooldown" => self.cooldown = config::span_or_off(value)?,
+            "cooldown" => self.cooldown = config::duration_or_off(value)?,
             "tools" => self.tools = Some(tool_matchers(value)?),
             "tier" => self.tier = Some(tier_of(text_of(value)?)?),
             "setup" => self.setup = Some(text_of(value)?.into()),

@@ -82,11 +82,11 @@ pub fn unmarked(text: &str) -> String {
 
 /// Text that can't drive a terminal, or be shown in another order than it has.
 pub fn inert(text: &str) -> String {
-    text.replace(is_live, "\u{fffd}")
+    text.replace(is_terminal_control, "\u{fffd}")
 }
 
 /// Whether a character can drive a terminal, or change the order in which text is shown.
-pub fn is_live(c: char) -> bool {
+pub fn is_terminal_control(c: char) -> bool {
     (c.is_control() && !matches!(c, '\n' | '\t'))
         || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }

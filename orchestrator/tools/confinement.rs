@@ -8,6 +8,7 @@ use super::bounds::{self, Access};
 use crate::config::Level;
 use crate::home::{MEMORY, NOTES, WORK};
 use crate::sandbox::{Confinement, Place, Sandbox, system};
+use crate::stop::Stop;
 use crate::store;
 use crate::team::{Agent, Team};
 
@@ -26,12 +27,13 @@ pub fn of(team: &Team, agent: &Agent, sandbox: Sandbox) -> Confinement {
 
 /// Makes a folder under `work/` for a program that has the network and a model's key. The program
 /// is confined to that folder and the system's programs.
-pub fn workshop(
+pub fn confine_to_folder(
     team: &Team,
     agent: &Agent,
     typed: &str,
+    stop: &Stop,
 ) -> anyhow::Result<(Utf8PathBuf, Confinement)> {
-    let sandbox = Sandbox::choose(team.settings.sandbox)
+    let sandbox = Sandbox::choose_unless_stopped(team.settings.sandbox, stop)?
         .map_err(|cause| anyhow!("it needs a sandbox: {cause}"))?;
     let is_in_work = |path: &Utf8PathBuf| {
         bounds::real(&agent.file(WORK)).is_some_and(|work| path.starts_with(work))

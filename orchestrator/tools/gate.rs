@@ -67,7 +67,6 @@ pub fn levels(team: &Team, agent: &Agent) -> BTreeMap<String, Level> {
 /// Whether a call of this tool reads a file and stages a changed copy. Two such calls must not
 /// overlap, from the call until its files are published, or one would undo the other. The name is
 /// matched as in a call, whatever its letter case.
-#[cfg_attr(not(test), expect(dead_code, reason = "no run takes the lock yet"))]
 pub fn changes_files(tool_name: &str) -> bool {
     BUILT_IN
         .iter()

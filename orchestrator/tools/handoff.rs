@@ -65,7 +65,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
 /// Lists the files by paths that work for the recipient. Both agents must be able to read each.
 fn list_files(context: &Context<'_>, recipient: &Agent, files: &[String]) -> Result<String, Error> {
     let team = context.team;
-    if let Some(host) = team.settings.away(&recipient.name) {
+    if let Some(host) = team.settings.remote_host_of(&recipient.name) {
         return Err(format!(
             "{} is on {host}, and files don't travel. Put what it needs in the task.",
             recipient.name

@@ -40,14 +40,12 @@ use std::time::Duration;
 use chrono::TimeDelta;
 
 pub use bounds::real;
-pub use confinement::workshop;
+pub use confinement::confine_to_folder;
 pub use errand::Errand;
-#[expect(unused_imports, reason = "no run takes the lock yet")]
-pub use gate::changes_files;
-pub use gate::{call, levels, offered};
+pub use gate::{call, changes_files, levels, offered};
 use output::LARGEST_OUTPUT;
 pub use output::capped;
-pub use persona::hand_back;
+pub use persona::child_answer;
 pub use probe::measure;
 pub use roundtable::table;
 use spec::BuiltIn;
@@ -99,14 +97,14 @@ pub enum Action<'a> {
 
 /// The work of a child run.
 pub struct Assignment<'a> {
-    pub hand: Hand<'a>,
+    pub hand: Delegate<'a>,
     /// The task, followed by the text of any attached files.
     pub task: String,
     pub save_to: Option<String>,
 }
 
 /// Who works in an agent's place.
-pub enum Hand<'a> {
+pub enum Delegate<'a> {
     /// A persona and, if it runs on Claude Code, the folder to work in.
     Persona(&'a Persona, Option<String>),
     Skill(&'a Skill),
@@ -192,8 +190,4 @@ impl From<anyhow::Error> for Error {
     fn from(error: anyhow::Error) -> Self {
         Self::Machine(error)
     }
-}
-
-pub fn changes_files(tool: &str) -> bool {
-    matches!(tool, "write" | "edit" | "remember" | "broadcast")
 }

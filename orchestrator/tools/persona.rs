@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Assignment, BuiltIn, Context, Error, Hand, arguments, capped, files};
+use super::{Action, Assignment, BuiltIn, Context, Delegate, Error, arguments, capped, files};
 use crate::journal::{Answer, Ending};
 use crate::model::Outcome;
 use crate::team::Runner;
@@ -65,14 +65,14 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let folder =
         folder.filter(|typed| persona.runner == Runner::ClaudeCode && !typed.trim().is_empty());
     Ok(Action::Delegate(Assignment {
-        hand: Hand::Persona(persona, folder),
+        hand: Delegate::Persona(persona, folder),
         task,
         save_to,
     }))
 }
 
 /// The answer to the call, once the child run has ended.
-pub fn hand_back(
+pub fn child_answer(
     context: &Context<'_>,
     ending: &Ending,
     save_to: Option<&str>,

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, Assignment, BuiltIn, Context, Error, Hand, arguments};
+use super::{Action, Assignment, BuiltIn, Context, Delegate, Error, arguments};
 use crate::config::Tier;
 use crate::journal::{Seat, Table};
 use crate::mailbox::Gathering;
@@ -55,7 +55,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     };
     let table = table(context.team, &topic, &wanted)?;
     Ok(Action::Delegate(Assignment {
-        hand: Hand::Roundtable(table),
+        hand: Delegate::Roundtable(table),
         task: topic,
         save_to: None,
     }))

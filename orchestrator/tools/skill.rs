@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::spec::allow_if;
-use super::{Action, Assignment, BuiltIn, Context, Error, Hand, arguments, capped, files};
+use super::{Action, Assignment, BuiltIn, Context, Delegate, Error, arguments, capped, files};
 use crate::model::Outcome;
 use crate::team::Skill;
 use crate::{skills, text};
@@ -54,7 +54,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }
     let task = input.map(arguments::into_text).unwrap_or_default();
     Ok(Action::Delegate(Assignment {
-        hand: Hand::Skill(skill),
+        hand: Delegate::Skill(skill),
         task,
         save_to: None,
     }))

@@ -3,34 +3,37 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
-use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::header::LOCATION;
 use axum::response::{IntoResponse, Response};
+use axum::routing;
+use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
-use super::{Fault, Site};
+use super::{AppState, HttpError};
 use crate::id::Id;
 use crate::mailbox::Letter;
 use crate::money::Usd;
 use crate::name::Name;
+use crate::owner::{self, Caller, Verb};
 use crate::problem::Misuse;
 use crate::report::exchange::Exchange;
+use crate::report::find;
 use crate::report::standing::Stage;
 use crate::report::status::Status;
 use crate::team::Team;
-use crate::worker::owner;
 use crate::{clock, text};
 
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
-const LOOK_AGAIN: Duration = Duration::from_millis(200);
-const USUAL_TASK: &str = "See to what this webhook sent:";
+const POLL_INTERVAL: Duration = Duration::from_millis(200);
+const DEFAULT_TASK: &str = "See to what this webhook sent:";
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct Asked {
+struct NewRequest {
     agent: Option<String>,
     text: String,
     id: Option<SendersId>,
@@ -46,17 +49,31 @@ enum SendersId {
 }
 
 #[derive(Deserialize)]
-pub struct Hook {
+pub struct WebhookQuery {
     task: Option<String>,
     id: Option<String>,
 }
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct Patience {
-    /// In seconds.
+pub struct WaitQuery {
+    /// How many seconds to wait for the result.
     #[serde(default)]
     wait: u64,
+}
+
+/// The body of `pause` and `resume`. With no agents, it means everyone.
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AgentNames {
+    #[serde(default)]
+    agents: Vec<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct CostQuery {
+    days: Option<u32>,
 }
 
 #[derive(Serialize)]
@@ -69,76 +86,80 @@ pub struct Request {
     cost_usd: Usd,
 }
 
-/// Whatever its content type, since `curl -d` and many a webhook give the wrong one.
-pub async fn post(State(site): State<Site>, body: Bytes) -> Result<Response, Fault> {
+/// The body is read as JSON whatever its content type, since `curl -d` and many a webhook give the wrong one.
+pub async fn post(State(site): State<AppState>, body: Bytes) -> Result<Response, HttpError> {
     site.work(move |team| {
-        let asked: Asked = serde_json::from_slice(&body).map_err(|cause| {
+        let posted: NewRequest = serde_json::from_slice(&body).map_err(|cause| {
             Misuse(format!(
                 "the body must be JSON like {{\"agent\": \"cabal\", \"text\": \"…\"}}: {cause}"
             ))
         })?;
-        let agent = team
-            .find(
-                asked
-                    .agent
-                    .as_deref()
-                    .unwrap_or(team.settings.central.as_str()),
-            )
-            .map_err(Misuse)?;
-        let persona = asked
-            .persona
-            .map(|typed| team.personas().find(&typed).map_err(Misuse))
-            .transpose()?;
-        let letter = Letter {
-            persona: persona.map(|persona| persona.name.clone()),
-            conversation: asked.conversation,
-            ..owner::request(team, agent, &asked.text)
+        let agent = posted
+            .agent
+            .as_deref()
+            .unwrap_or(team.settings.central.as_str());
+        let agent = team.find(agent).map_err(Misuse)?;
+        let persona = match &posted.persona {
+            Some(typed) => Some(team.personas().find(typed).map_err(Misuse)?.name.clone()),
+            None => None,
         };
-        accept(team, letter, asked.id.map(String::from))
+        let letter = Letter {
+            persona,
+            conversation: posted.conversation,
+            ..owner::request(team, agent, &posted.text)
+        };
+        accept(team, letter, posted.id.map(String::from))
     })
     .await
 }
 
-/// For a sender that has a format of its own. Only `task` is the owner's word, so the body is
+/// Takes a request from a sender that has a format of its own. Only `task` is the owner's word, so the body is
 /// marked as outside content.
 pub async fn webhook(
-    State(site): State<Site>,
+    State(site): State<AppState>,
     Path(agent): Path<String>,
-    Query(hook): Query<Hook>,
+    Query(query): Query<WebhookQuery>,
     body: Bytes,
-) -> Result<Response, Fault> {
+) -> Result<Response, HttpError> {
     site.work(move |team| {
-        let agent = team.find(&agent).map_err(Fault::not_found)?;
+        let agent = team.find(&agent).map_err(HttpError::not_found)?;
         let content = text::decode(&body)
             .map_err(|cause| Misuse(format!("the body can't be read: {cause}")))?;
-        if content.trim().is_empty() && hook.task.is_none() {
+        if content.trim().is_empty() && query.task.is_none() {
             bail!(Misuse(
                 "there is no body and no `task`; send at least one".into()
             ));
         }
         let request = format!(
             "{}\n\n{}",
-            hook.task.as_deref().unwrap_or(USUAL_TASK),
+            query.task.as_deref().unwrap_or(DEFAULT_TASK),
             text::outside("webhook", &content)
         );
-        accept(team, owner::request(team, agent, &request), hook.id)
+        accept(team, owner::request(team, agent, &request), query.id)
     })
     .await
 }
 
 pub async fn read(
-    State(site): State<Site>,
+    State(site): State<AppState>,
     Path(typed): Path<String>,
-    Query(patience): Query<Patience>,
-) -> Result<Json<Request>, Fault> {
+    Query(query): Query<WaitQuery>,
+) -> Result<Json<Request>, HttpError> {
     let unknown = || {
-        Fault::not_found(format!(
+        HttpError::not_found(format!(
             "there is no request `{}`; give the `id` that posting it returned",
             text::gist(&typed, 60)
         ))
     };
-    let id = typed.parse().map_err(|_| unknown())?;
-    let deadline = clock::instant() + Duration::from_secs(patience.wait).min(LONGEST_WAIT);
+    let id = match typed.parse() {
+        Ok(id) => id,
+        Err(_) => {
+            let short = typed.clone();
+            let found = site.work(move |team| find::short_id(&team.home, &short));
+            found.await?.ok_or_else(unknown)?
+        }
+    };
+    let deadline = clock::instant() + Duration::from_secs(query.wait).min(LONGEST_WAIT);
     loop {
         let exchange = site
             .work(move |team| Exchange::of(team, id))
@@ -147,12 +168,71 @@ pub async fn read(
         if exchange.answer.is_some() || clock::instant() >= deadline {
             return Ok(Json(exchange.into()));
         }
-        tokio::time::sleep(LOOK_AGAIN).await;
+        tokio::time::sleep(POLL_INTERVAL).await;
     }
 }
 
-pub async fn status(State(site): State<Site>) -> Result<Json<Status>, Fault> {
+pub async fn status(State(site): State<AppState>) -> Result<Json<Status>, HttpError> {
     site.work(Status::of).await.map(Json)
+}
+
+/// The routes of the owner's verbs. Each answers with the JSON of the command of its name.
+pub fn verbs() -> Router<AppState> {
+    Router::new()
+        .route("/api/v1/requests/{id}/cancel", routing::post(cancel))
+        .route("/api/v1/requests/{id}/retry", routing::post(retry))
+        .route("/api/v1/requests/{id}/extend", routing::post(extend))
+        .route("/api/v1/pause", routing::post(pause))
+        .route("/api/v1/resume", routing::post(resume))
+        .route("/api/v1/cost", routing::get(cost))
+}
+
+type Answer = Result<Json<Value>, HttpError>;
+
+async fn cancel(State(site): State<AppState>, Path(id): Path<String>) -> Answer {
+    must_exist(&site, id.clone()).await?;
+    apply(&site, Verb::Cancel { id }).await
+}
+
+async fn retry(State(site): State<AppState>, Path(id): Path<String>) -> Answer {
+    must_exist(&site, id.clone()).await?;
+    apply(&site, Verb::Retry { id }).await
+}
+
+async fn extend(State(site): State<AppState>, Path(id): Path<String>) -> Answer {
+    must_exist(&site, id.clone()).await?;
+    apply(&site, Verb::Extend { id }).await
+}
+
+async fn pause(State(site): State<AppState>, body: Bytes) -> Answer {
+    let AgentNames { agents } = AgentNames::parse(&body)?;
+    apply(&site, Verb::Pause { agents }).await
+}
+
+async fn resume(State(site): State<AppState>, body: Bytes) -> Answer {
+    let AgentNames { agents } = AgentNames::parse(&body)?;
+    apply(&site, Verb::Resume { agents }).await
+}
+
+async fn cost(State(site): State<AppState>, Query(query): Query<CostQuery>) -> Answer {
+    let days = query.days.unwrap_or(owner::DEFAULT_COST_DAYS);
+    apply(&site, Verb::Cost { days }).await
+}
+
+async fn apply(site: &AppState, verb: Verb<'static>) -> Answer {
+    let team = site.team();
+    let outcome = site.work(move |_| owner::apply(&team, Caller::Web, verb));
+    Ok(Json(outcome.await?.json))
+}
+
+/// An id that names no one thread is a 404, where any other misuse is a 400.
+async fn must_exist(site: &AppState, typed: String) -> Result<(), HttpError> {
+    site.work(move |team| match find::thread(&team.home, &typed) {
+        Ok(_) => Ok(()),
+        Err(error) if error.is::<Misuse>() => bail!(HttpError::not_found(error.to_string())),
+        Err(error) => Err(error),
+    })
+    .await
 }
 
 /// As with any letter, the same id and content again is a duplicate. Two that arrive at once are
@@ -170,12 +250,22 @@ fn accept(team: &Team, letter: Letter, senders_id: Option<String>) -> Result<Res
             (StatusCode::ACCEPTED, Exchange::in_hand(team, (id, letter))?)
         }
     };
-    Ok((
-        status,
-        [(LOCATION, format!("/api/v1/requests/{id}"))],
-        Json(Request::from(exchange)),
-    )
-        .into_response())
+    let headers = [(LOCATION, format!("/api/v1/requests/{id}"))];
+    Ok((status, headers, Json(Request::from(exchange))).into_response())
+}
+
+impl AgentNames {
+    fn parse(body: &[u8]) -> Result<Self> {
+        if body.trim_ascii().is_empty() {
+            return Ok(Self::default());
+        }
+        let names = serde_json::from_slice(body).map_err(|cause| {
+            Misuse(format!(
+                "the body must be empty, or JSON like {{\"agents\": [\"cabal\"]}}: {cause}"
+            ))
+        })?;
+        Ok(names)
+    }
 }
 
 impl From<SendersId> for String {

@@ -15,7 +15,7 @@ use crate::problem::{Misuse, explain};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
-pub struct Fault {
+pub struct HttpError {
     status: StatusCode,
     cause: String,
 }
@@ -27,7 +27,7 @@ struct FaultView<'a> {
     cause: &'a str,
 }
 
-impl Fault {
+impl HttpError {
     pub fn new(status: StatusCode, cause: impl Into<String>) -> Self {
         Self {
             status,
@@ -40,7 +40,7 @@ impl Fault {
     }
 }
 
-impl From<anyhow::Error> for Fault {
+impl From<anyhow::Error> for HttpError {
     fn from(error: anyhow::Error) -> Self {
         error.downcast().unwrap_or_else(|error| {
             let status = if error.is::<Misuse>() {
@@ -54,7 +54,7 @@ impl From<anyhow::Error> for Fault {
 }
 
 /// A fault is plain text, as axum's own refusals are, so that [`dress`] treats both alike.
-impl IntoResponse for Fault {
+impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         (self.status, self.cause).into_response()
     }

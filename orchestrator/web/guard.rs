@@ -10,7 +10,7 @@ use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::Response;
 
-use super::{Fault, Site};
+use super::{AppState, HttpError};
 use crate::config::Web;
 use crate::home::SETTINGS;
 use crate::text;
@@ -36,10 +36,10 @@ const SECURITY_HEADERS: [(HeaderName, &str); 6] = [
 
 /// Refuses a request for a host that isn't ours or a write from another site, and limits its time.
 pub async fn screen(
-    State(site): State<Site>,
+    State(site): State<AppState>,
     request: Request,
     next: Next,
-) -> Result<Response, Fault> {
+) -> Result<Response, HttpError> {
     let host = header_text(request.headers(), "host").unwrap_or_default();
     if !is_allowed_host(&site.team().settings.web, host) {
         let cause = format!(
@@ -47,16 +47,17 @@ pub async fn screen(
              [web] in {SETTINGS}",
             text::gist(host, 60)
         );
-        return Err(Fault::new(StatusCode::FORBIDDEN, cause));
+        return Err(HttpError::new(StatusCode::FORBIDDEN, cause));
     }
     if !request.method().is_safe() && is_cross_site(request.headers(), host) {
-        return Err(Fault::new(
+        return Err(HttpError::new(
             StatusCode::FORBIDDEN,
             "another site sent this, so it was not done",
         ));
     }
     let response = tokio::time::timeout(LONGEST_REQUEST, next.run(request)).await;
-    response.map_err(|_| Fault::new(StatusCode::REQUEST_TIMEOUT, "that took too long; try again"))
+    response
+        .map_err(|_| HttpError::new(StatusCode::REQUEST_TIMEOUT, "that took too long; try again"))
 }
 
 /// Adds each security header that the response doesn't set itself.
@@ -83,7 +84,7 @@ fn is_allowed_host(web: &Web, host: &str) -> bool {
         || web.hosts.iter().any(|host| host.name() == name)
 }
 
-/// Browsers send `Sec-Fetch-Site` only over HTTPS and to loopback, and `Origin` with every write.
+/// Browsers send `Sec-Fetch-AppState` only over HTTPS and to loopback, and `Origin` with every write.
 /// Programs send neither.
 fn is_cross_site(headers: &HeaderMap, host: &str) -> bool {
     if let Some(site) = header_text(headers, "sec-fetch-site") {

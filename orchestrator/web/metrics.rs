@@ -8,7 +8,7 @@ use axum::extract::State;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::IntoResponse;
 
-use super::{Fault, Site};
+use super::{AppState, HttpError};
 use crate::config::Cap;
 use crate::report::cost::Cost;
 use crate::report::links::LinkState;
@@ -16,7 +16,7 @@ use crate::report::schedule::Outcome;
 use crate::report::status::{AgentStatus, Status};
 use crate::team::Team;
 
-pub async fn show(State(site): State<Site>) -> Result<impl IntoResponse, Fault> {
+pub async fn show(State(site): State<AppState>) -> Result<impl IntoResponse, HttpError> {
     let headers = [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
     Ok((headers, site.work(render).await?))
 }

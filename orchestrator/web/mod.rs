@@ -20,12 +20,12 @@ use axum::extract::DefaultBodyLimit;
 use axum::middleware::{from_fn, from_fn_with_state};
 use axum::routing::{get, post};
 
-pub use server::Page;
+pub use server::WebServer;
 
 use crate::stop::Stop;
 use crate::team::Current;
 use crate::team::Team;
-use fault::Fault;
+use fault::HttpError;
 use token::Token;
 use views::{approvals, chat, inbox, memory, schedule, spend, team, threads};
 
@@ -35,13 +35,13 @@ const LARGEST_SIGN_IN: usize = 8 << 10;
 
 /// What every handler has.
 #[derive(Clone)]
-struct Site {
+struct AppState {
     current: Current,
     token: Token,
     stop: Stop,
 }
 
-impl Site {
+impl AppState {
     fn team(&self) -> Arc<Team> {
         Arc::clone(&self.current.borrow())
     }
@@ -51,7 +51,7 @@ impl Site {
     async fn work<T: Send + 'static>(
         &self,
         work: impl FnOnce(&Team) -> Result<T> + Send + 'static,
-    ) -> Result<T, Fault> {
+    ) -> Result<T, HttpError> {
         let team = self.team();
         let joined = tokio::task::spawn_blocking(move || work(&team)).await;
         let outcome = joined.map_err(anyhow::Error::new)?;
@@ -78,6 +78,7 @@ impl Site {
             .route("/api/v1/requests/{id}", get(api::read))
             .route("/api/v1/webhooks/{agent}", post(api::webhook))
             .route("/api/v1/status", get(api::status))
+            .merge(api::verbs())
             .route("/metrics", get(metrics::show))
             .route_layer(from_fn_with_state(self.clone(), token::require));
         let for_anyone = Router::new()

@@ -13,7 +13,7 @@ use hyper_util::service::TowerToHyperService;
 use tokio::net::TcpListener;
 use tokio::task::JoinSet;
 
-use super::Site;
+use super::AppState;
 use super::token::Token;
 use crate::home::SETTINGS;
 use crate::mailbox::alert;
@@ -26,7 +26,7 @@ use crate::team::Team;
 const MOST_CONNECTIONS: usize = 64;
 const CLOSED: &str = "the page is closed";
 
-pub struct Page<'a> {
+pub struct WebServer<'a> {
     current: Current,
     /// Whether `--web` was given, which the settings can't undo.
     is_forced: bool,
@@ -44,7 +44,7 @@ struct Listening {
     connections: JoinSet<hyper::Result<()>>,
 }
 
-impl<'a> Page<'a> {
+impl<'a> WebServer<'a> {
     /// Starts to listen, if the page is wanted. A failure here is an error, whereas one after a
     /// later edit is only an alert, and work goes on.
     pub fn open(
@@ -98,7 +98,7 @@ impl<'a> Page<'a> {
         let Some(listening) = &mut self.listening else {
             return self.current.changed().await.is_ok();
         };
-        let routes = Site {
+        let routes = AppState {
             current: self.current.clone(),
             token: listening.token.clone(),
             stop: self.stop.clone(),

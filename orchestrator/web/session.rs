@@ -12,7 +12,7 @@ use chrono::TimeDelta;
 use serde::Deserialize;
 
 use super::views::{self, Back};
-use super::{Fault, Site, assets};
+use super::{AppState, HttpError, assets};
 use crate::clock;
 use crate::id::Digest;
 
@@ -36,10 +36,10 @@ pub struct SignIn {
 
 /// Guards the routes for people, and shows a stranger the sign-in form.
 pub async fn require(
-    State(site): State<Site>,
+    State(site): State<AppState>,
     request: Request,
     next: Next,
-) -> Result<Response, Fault> {
+) -> Result<Response, HttpError> {
     if is_signed_in(&site, request.headers()) || site.token.is_bearer_in(request.headers()) {
         return Ok(next.run(request).await);
     }
@@ -58,10 +58,10 @@ pub async fn form() -> Redirect {
 }
 
 pub async fn sign_in(
-    State(site): State<Site>,
+    State(site): State<AppState>,
     headers: HeaderMap,
     Form(form): Form<SignIn>,
-) -> Result<Response, Fault> {
+) -> Result<Response, HttpError> {
     if !site.token.matches(&form.token) {
         return SignInView {
             was_wrong: true,
@@ -75,7 +75,7 @@ pub async fn sign_in(
     Ok(([(SET_COOKIE, cookie)], form.back).into_response())
 }
 
-pub async fn sign_out(State(site): State<Site>, headers: HeaderMap) -> impl IntoResponse {
+pub async fn sign_out(State(site): State<AppState>, headers: HeaderMap) -> impl IntoResponse {
     (
         [(SET_COOKIE, cookie(&site, &headers, "", TimeDelta::zero()))],
         Back::default(),
@@ -83,7 +83,7 @@ pub async fn sign_out(State(site): State<Site>, headers: HeaderMap) -> impl Into
 }
 
 impl SignInView {
-    fn new(site: &Site, back: Back) -> Self {
+    fn new(site: &AppState, back: Back) -> Self {
         Self {
             back,
             was_wrong: false,
@@ -91,14 +91,14 @@ impl SignInView {
         }
     }
 
-    fn into_unauthorized(self) -> Result<Response, Fault> {
+    fn into_unauthorized(self) -> Result<Response, HttpError> {
         let html = views::html(&self)?;
         let headers = [(WWW_AUTHENTICATE, "Bearer")];
         Ok((StatusCode::UNAUTHORIZED, headers, html).into_response())
     }
 }
 
-fn is_signed_in(site: &Site, headers: &HeaderMap) -> bool {
+fn is_signed_in(site: &AppState, headers: &HeaderMap) -> bool {
     let prefix = format!("{}=", cookie_name(site));
     headers.get_all(COOKIE).iter().any(|header| {
         // Another program's cookie on this host need not be ASCII.
@@ -109,7 +109,7 @@ fn is_signed_in(site: &Site, headers: &HeaderMap) -> bool {
     })
 }
 
-fn is_valid_session(site: &Site, cookie_value: &str) -> bool {
+fn is_valid_session(site: &AppState, cookie_value: &str) -> bool {
     let Some((end, signature)) = cookie_value.split_once('.') else {
         return false;
     };
@@ -119,7 +119,7 @@ fn is_valid_session(site: &Site, cookie_value: &str) -> bool {
             .is_ok_and(|end: i64| clock::now().timestamp() < end)
 }
 
-fn cookie(site: &Site, headers: &HeaderMap, value: &str, life: TimeDelta) -> String {
+fn cookie(site: &AppState, headers: &HeaderMap, value: &str, life: TimeDelta) -> String {
     // Behind a proxy, only the browser knows that it speaks HTTPS.
     let is_encrypted = headers
         .get(ORIGIN)
@@ -131,7 +131,7 @@ fn cookie(site: &Site, headers: &HeaderMap, value: &str, life: TimeDelta) -> Str
 }
 
 /// Cookies ignore ports, so two homes on one machine need two names.
-fn cookie_name(site: &Site) -> String {
+fn cookie_name(site: &AppState) -> String {
     format!(
         "orchestrator-{:04x}",
         Digest::of(site.team().home.root().as_str()).number() as u16

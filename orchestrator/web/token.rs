@@ -11,7 +11,7 @@ use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use subtle::ConstantTimeEq;
 
-use super::{Fault, Site};
+use super::{AppState, HttpError};
 use crate::home::{Home, KEYS};
 use crate::id::Digest;
 use crate::problem::Misuse;
@@ -80,11 +80,11 @@ impl PartialEq for Token {
 }
 
 /// Guards the routes for programs. A browser's cookie counts for nothing here.
-pub async fn require(State(site): State<Site>, request: Request, next: Next) -> Response {
+pub async fn require(State(site): State<AppState>, request: Request, next: Next) -> Response {
     if site.token.is_bearer_in(request.headers()) {
         return next.run(request).await;
     }
-    let fault = Fault::new(
+    let fault = HttpError::new(
         StatusCode::UNAUTHORIZED,
         "the token is missing or wrong; send `Authorization: Bearer TOKEN`",
     );

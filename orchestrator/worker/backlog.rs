@@ -140,9 +140,10 @@ impl Backlog {
             .collect();
         self.remove_if(|item| item.is_claimed() && !listed.contains(item.source.path()));
         for claim in claims {
-            let is_known = self.items.contains_key(claim.path.as_std_path());
-            let has_journal = team.home.journal(claim.id).exists();
-            if !is_active(claim.id) && !(is_known && has_journal) {
+            // The owner may have deleted a known run's journal, to start it afresh.
+            let is_known = self.items.contains_key(claim.path.as_std_path())
+                && team.home.journal(claim.id).exists();
+            if !is_known && !is_active(claim.id) {
                 let mut item = Item::of_claim(team, &self.inbox, claim);
                 item.notice_cancel(team);
                 self.insert(item);

@@ -93,7 +93,7 @@ fn follow(
                 Heard::Event(event) => {
                     is_accepted = true;
                     let is_done = event.is_last();
-                    watch(Update::Event(event))?;
+                    watch(Update::Event(*event))?;
                     if is_done {
                         return ControlFlow::Break(());
                     }

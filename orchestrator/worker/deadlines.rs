@@ -61,7 +61,7 @@ impl Deadlines<'_> {
         if questions.any(|asked| Some(asked.thread) == run.thread && asked.host.is_some()) {
             return Fate::Held;
         }
-        if self.is_bridge_starting && self.team.settings.away(&handoff.to).is_some() {
+        if self.is_bridge_starting && self.team.settings.remote_host_of(&handoff.to).is_some() {
             return Fate::Alive;
         }
         let Some(backlog) = self.table.of(&handoff.to) else {

@@ -451,7 +451,7 @@ impl Worker {
 
     fn watch_folders(&mut self) {
         if let Some(watcher) = &mut self.watcher {
-            watcher.cover(&self.team);
+            watcher.watch_folders(&self.team);
         }
     }
 

@@ -7,7 +7,6 @@
 mod backlog;
 mod chores;
 mod client;
-mod command;
 mod deadlines;
 mod election;
 mod event;
@@ -18,7 +17,6 @@ mod item;
 mod lanes;
 mod listener;
 mod orders;
-pub mod owner;
 mod serve;
 mod summary;
 mod table;
@@ -27,7 +25,6 @@ mod tick;
 mod watcher;
 
 pub use client::{Update, attend, wait_for_handover};
-pub use command::Command;
 pub use serve::Server;
 pub use summary::Summary;
 pub use tick::{tick, wind_down};

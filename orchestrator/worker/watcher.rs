@@ -44,7 +44,7 @@ impl Watcher {
 
     /// Watches every folder that matters. Doing so again picks up those that are new or were
     /// replaced.
-    pub fn cover(&mut self, team: &Team) {
+    pub fn watch_folders(&mut self, team: &Team) {
         let (Some(watcher), home) = (&mut self.0, &team.home) else {
             return;
         };

@@ -205,7 +205,7 @@ fn a_handoff_that_waits_its_turn_misses_no_deadline() {
 fn a_trial_call_holds_up_nobody_who_has_a_fallback() {
     let home = Home::new(|call| {
         if call.model == "big" {
-            status(401)
+            status(503)
         } else {
             say("done")
         }

@@ -43,6 +43,7 @@ mod tidy;
 mod tools;
 mod upgrade;
 mod upkeep;
+mod verbs;
 mod web;
 mod wire;
 mod worker;

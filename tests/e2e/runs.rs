@@ -1,8 +1,6 @@
 //! The main job: a request goes in, agents and personas work, and one result comes out.
 
-use std::fs::{self, File};
-use std::os::unix::fs::OpenOptionsExt;
-use std::process::Command;
+use std::fs;
 
 use crate::support::*;
 

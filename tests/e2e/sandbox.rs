@@ -495,13 +495,13 @@ fn a_command_leaves_no_locked_folder_and_root_gets_devices_of_its_own() {
 }
 
 #[test]
-fn a_used_up_process_limit_is_an_error_and_no_panic() {
+#[ignore = "needs root, Landlock and bwrap"]
+fn as_root_a_used_up_process_limit_is_an_error_and_no_panic() {
     // The limit counts all of a user's processes, so the test needs a user who has none. Only root
     // can become one.
     const UNUSED_USER: u32 = 54_321;
-    if !rustix::process::geteuid().is_root() || !has_program("prlimit") {
-        return;
-    }
+    assert!(rustix::process::geteuid().is_root(), "this test needs root");
+    require_program("prlimit");
     in_each_sandbox("", |home| {
         let outside = home.outside.path();
         let program = outside.join("orchestrator");
@@ -552,10 +552,9 @@ fn an_interrupted_search_for_a_sandbox_does_not_count_as_finding_none() {
 }
 
 #[test]
+#[ignore = "needs Landlock and bwrap; .ci/install installs the latter"]
 fn a_command_cannot_connect_to_a_unix_socket_in_the_home() {
-    if !has_program("python3") {
-        return;
-    }
+    require_program("python3");
     for rules in ["", "network = true, write = ['.', 'state', 'state/locks']"] {
         in_each_sandbox(&format!("agents.precog = {{ {rules} }}"), |home| {
             for folder in ["state/locks", "agents/precog/work"] {

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use regex_lite::Regex;
 
-const ROWS: [&[&str]; 7] = [
+const ROWS: [&[&str]; 8] = [
     &[
         "bridge",
         "chat",
@@ -17,6 +17,7 @@ const ROWS: [&[&str]; 7] = [
         "lib",
         "main",
     ],
+    &["owner"],
     &["worker"],
     &["run"],
     &["tools"],
@@ -135,7 +136,7 @@ fn each_kind_of_access_has_one_owner() {
             "clock",
             &["Utc::now", "Local::now", "SystemTime::now", "Instant::now"],
         ),
-        ("worker", &["approvals::decide"]),
+        ("owner", &["approvals::decide"]),
         ("sandbox", &["process::Command", "Command::new"]),
     ];
     for (module, source) in modules() {

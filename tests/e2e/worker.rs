@@ -166,7 +166,8 @@ fn a_suspended_worker_is_named_and_only_one_tick_waits_for_it() {
 
 #[test]
 fn deleting_all_that_git_may_ignore_lets_no_second_worker_in() {
-    for ignored in ["state/locks", "state"] {
+    // Without its journal a run starts afresh, so that case pays for one more call.
+    for (ignored, calls) in [("state/locks", 2), ("state", 3)] {
         let (home, gate) = with_gate();
         let _server = home.serve();
         home.ask("cabal", "SLOW");
@@ -188,7 +189,8 @@ fn deleting_all_that_git_may_ignore_lets_no_second_worker_in() {
             home.run(&["send", "cabal", "x", "--wait"], 0).out,
             "done by cabal\n"
         );
-        assert_eq!(home.model.count(), 2);
+        assert_eq!(home.results().len(), 2);
+        assert_eq!(home.model.count(), calls);
     }
 }
 

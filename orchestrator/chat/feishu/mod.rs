@@ -11,10 +11,10 @@ use serde_json::{Value, json};
 use tokio::time::{Interval, interval};
 
 use super::address::Address;
+use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
 use super::service::{OnMessage, Service};
 use super::socket::Socket;
-use super::station::Station;
 use super::wire::{AccessToken, ApiResponse, id_or_text, with_json};
 use crate::id::Id;
 
@@ -24,7 +24,7 @@ const CONTROL: i32 = 0;
 const MOST_PARTS: usize = 32;
 
 pub struct Feishu<'a> {
-    station: &'a Station<'a>,
+    context: &'a ChannelContext<'a>,
     access_token: AccessToken,
 }
 
@@ -88,7 +88,7 @@ impl<'a> Service for Feishu<'a> {
 
     async fn connect(&self) -> Result<Self::Connection, ChatError> {
         let body =
-            json!({"AppID": self.station.channel.app_id, "AppSecret": self.station.secret()?});
+            json!({"AppID": self.context.channel.app_id, "AppSecret": self.context.secret()?});
         let granted = self.sign_in("callback/ws/endpoint", &body).await?;
         let url = granted["data"]["URL"].as_str().unwrap_or_default();
         let service = url
@@ -99,11 +99,11 @@ impl<'a> Service for Feishu<'a> {
             .unwrap_or(120)
             .clamp(1, 600);
         let me = self
-            .call(self.station.request(Method::GET, "open-apis/bot/v3/info"))
+            .call(self.context.request(Method::GET, "open-apis/bot/v3/info"))
             .await?;
         Ok(Connection {
             bot: id_or_text(&me["bot"]["open_id"]).unwrap_or_default(),
-            socket: Socket::open(self.station, url).await?,
+            socket: Socket::open(self.context, url).await?,
             service: service.unwrap_or_default(),
             pings: interval(Duration::from_secs(ping_seconds)),
             parts: BTreeMap::new(),
@@ -153,16 +153,16 @@ impl<'a> Service for Feishu<'a> {
             };
             format!("open-apis/im/v1/messages?receive_id_type={kind}")
         };
-        self.call(with_json(self.station.post(&path), &body))
+        self.call(with_json(self.context.post(&path), &body))
             .await?;
         Ok(())
     }
 }
 
 impl<'a> Feishu<'a> {
-    pub fn new(station: &'a Station<'a>) -> Self {
+    pub fn new(context: &'a ChannelContext<'a>) -> Self {
         Self {
-            station,
+            context,
             access_token: AccessToken::default(),
         }
     }
@@ -192,7 +192,7 @@ impl<'a> Feishu<'a> {
 
     async fn fetch_access_token(&self) -> Result<(String, Duration), ChatError> {
         let body =
-            json!({"app_id": self.station.channel.app_id, "app_secret": self.station.secret()?});
+            json!({"app_id": self.context.channel.app_id, "app_secret": self.context.secret()?});
         let granted = self
             .sign_in("open-apis/auth/v3/tenant_access_token/internal", &body)
             .await?;
@@ -204,14 +204,14 @@ impl<'a> Feishu<'a> {
 
     async fn sign_in(&self, path: &str, body: &Value) -> Result<Value, ChatError> {
         let response =
-            ApiResponse::of_json(self.station.post(path).header("locale", "zh"), body).await?;
+            ApiResponse::of_json(self.context.post(path).header("locale", "zh"), body).await?;
         match response.body["code"].as_i64() {
             Some(0) => Ok(response.body),
             // These codes say that the service is busy or broken, and nothing about the app.
             None | Some(1 | 1_000_040_343 | 99_991_400) => {
                 Err(response.error(ErrorKind::Transient, "msg"))
             }
-            Some(_) => Err(self.station.credentials_error(&response, "msg")),
+            Some(_) => Err(self.context.credentials_error(&response, "msg")),
         }
     }
 }

@@ -174,9 +174,12 @@ impl Planner<'_> {
         for file in AGENT_FILES {
             self.take(&home::any_case(workspace, file), folder.join(file))?;
         }
-        let workshop = format!("agents/{name}/agent/workshop-skills");
+        let confine_to_folder = format!("agents/{name}/agent/confine_to_folder-skills");
         self.take(&workspace.join(".agents/skills"), folder.join(SKILLS))?;
-        self.take(&self.source.root.join(workshop), folder.join(SKILLS))?;
+        self.take(
+            &self.source.root.join(confine_to_folder),
+            folder.join(SKILLS),
+        )?;
         self.merge_into_manual(agent, &folder)?;
         self.plan_heartbeat(agent, cron, &folder)?;
         self.files

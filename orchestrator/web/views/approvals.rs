@@ -7,13 +7,13 @@ use axum::extract::{Path, State};
 use serde::Deserialize;
 
 use super::frame::Section;
-use super::{Back, Shown, from_textarea, words};
+use super::{Back, ViewResult, from_textarea, words};
 use crate::approvals::{self, Approval, Verdict};
+use crate::owner::{self, Caller, Verb};
 use crate::problem::explain;
 use crate::team::Team;
 use crate::text;
-use crate::web::{Fault, Site, markdown};
-use crate::worker::owner;
+use crate::web::{AppState, HttpError, markdown};
 
 #[derive(Template)]
 #[template(path = "approvals.html")]
@@ -44,7 +44,7 @@ enum Choice {
     Deny,
 }
 
-pub async fn show(State(site): State<Site>) -> Shown {
+pub async fn show(State(site): State<AppState>) -> ViewResult {
     site.work(|team| {
         let mut view = View {
             team,
@@ -63,18 +63,20 @@ pub async fn show(State(site): State<Site>) -> Shown {
 }
 
 pub async fn answer(
-    State(site): State<Site>,
+    State(site): State<AppState>,
     Path(id): Path<String>,
     Form(form): Form<Answer>,
-) -> Result<Back, Fault> {
+) -> Result<Back, HttpError> {
     let verdict = match form.answer {
         Choice::Approve => Verdict::Approved,
         Choice::Deny => Verdict::Denied,
     };
-    site.work(move |team| {
-        owner::decide(team, &id, verdict, &from_textarea(&form.note)).map(|_| form.back)
-    })
-    .await
+    let note = from_textarea(&form.note);
+    let verb = Verb::Decide { id, verdict, note };
+    let team = site.team();
+    site.work(move |_| owner::apply(&team, Caller::Web, verb))
+        .await?;
+    Ok(form.back)
 }
 
 impl Question {
@@ -86,27 +88,27 @@ impl Question {
             .collect())
     }
 
-    /// Never cut short: the owner must see all that they approve.
+    /// The summary's first line. It is never cut short, since the owner must see all that they
+    /// approve.
     pub fn headline(&self) -> &str {
         self.approval.summary.lines().next().unwrap_or_default()
     }
 
-    /// The rest, each line with its class. Only a diff has colours, so that no command can dress up
-    /// as one.
+    /// The summary's other lines, each after its CSS class. Only a diff has colours, so that no
+    /// command can pass for one.
     pub fn lines(&self) -> impl Iterator<Item = (&'static str, &str)> {
         let is_diff = self.approval.proposal.is_some()
             || ["write", "edit"].contains(&self.approval.tool.as_str());
-        let class = move |line: &str| match line.as_bytes().first().filter(|_| is_diff) {
-            Some(b'+') => "added",
-            Some(b'-') => "removed",
-            Some(b'@') => "place",
-            _ => "plain",
-        };
-        self.approval
-            .summary
-            .trim_end()
-            .split('\n')
-            .skip(1)
-            .map(move |line| (class(line), line))
+        let lines = self.approval.summary.trim_end().split('\n').skip(1);
+        lines.map(move |line| (if is_diff { diff_class(line) } else { "plain" }, line))
+    }
+}
+
+fn diff_class(line: &str) -> &'static str {
+    match line.chars().next() {
+        Some('+') => "added",
+        Some('-') => "removed",
+        Some('@') => "place",
+        _ => "plain",
     }
 }

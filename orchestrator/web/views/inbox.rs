@@ -5,13 +5,13 @@ use axum::Form;
 use axum::extract::State;
 
 use super::frame::Section;
-use super::{Back, Shown, words};
+use super::{Back, ViewResult, words};
 use crate::id::Id;
 use crate::mailbox::{Inbox, Item, Letter, Letters, Status};
 use crate::name::Name;
 use crate::team::Team;
 use crate::text;
-use crate::web::{Fault, Site, markdown};
+use crate::web::{AppState, HttpError, markdown};
 
 const LETTERS_SHOWN: usize = 30;
 
@@ -25,7 +25,7 @@ struct View<'a> {
     older: usize,
 }
 
-pub async fn show(State(site): State<Site>) -> Shown {
+pub async fn show(State(site): State<AppState>) -> ViewResult {
     site.work(|team| {
         let inbox = Inbox::of(&team.home, &Name::owner());
         let files = inbox.pending()?;
@@ -39,9 +39,9 @@ pub async fn show(State(site): State<Site>) -> Shown {
 /// Archives only the letters that the form names, so that none that came since goes unseen. A name
 /// is never used as a path.
 pub async fn archive(
-    State(site): State<Site>,
+    State(site): State<AppState>,
     Form(fields): Form<Vec<(String, String)>>,
-) -> Result<Back, Fault> {
+) -> Result<Back, HttpError> {
     site.work(move |team| {
         let values = |wanted| {
             fields

@@ -5,13 +5,13 @@ use askama::Template;
 use axum::extract::{Query, State};
 use serde::Deserialize;
 
-use super::Shown;
+use super::ViewResult;
 use super::frame::Section;
 use crate::home::MEMORY;
 use crate::memory::{Found, Search, notes};
 use crate::team::{Agent, LARGEST_PROMPT_FILE, Team};
 use crate::text;
-use crate::web::{Fault, Site, markdown};
+use crate::web::{AppState, HttpError, markdown};
 
 const HITS_SHOWN: usize = 20;
 const NOTES_SHOWN: usize = 3;
@@ -40,13 +40,16 @@ pub struct Parameters {
     agent: String,
 }
 
-pub async fn show(State(site): State<Site>, Query(parameters): Query<Parameters>) -> Shown {
+pub async fn show(
+    State(site): State<AppState>,
+    Query(parameters): Query<Parameters>,
+) -> ViewResult {
     let stop = site.stop.clone();
     site.work(move |team| {
         let query = parameters.q.trim();
         let agent = match parameters.agent.trim() {
             "" => None,
-            name => Some(team.find(name).map_err(Fault::not_found)?),
+            name => Some(team.find(name).map_err(HttpError::not_found)?),
         };
         let content = if !query.is_empty() {
             let find = |search: Search<'_>| search.find(query, HITS_SHOWN);

@@ -19,10 +19,10 @@ use askama::Template;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use serde::Deserialize;
 
-use super::Fault;
+use super::HttpError;
 use crate::text;
 
-type Shown = Result<Html<String>, Fault>;
+type ViewResult = Result<Html<String>, HttpError>;
 
 /// Where a form leads once it is done. It is always a path on this site.
 #[derive(Deserialize)]

@@ -5,14 +5,14 @@ use std::cmp::Reverse;
 use askama::Template;
 use axum::extract::State;
 
-use super::Shown;
+use super::ViewResult;
 use super::frame::Section;
 use super::words::{self, Badge, Tone};
 use crate::report::schedule::{Occasion, Outcome, Outlook};
 use crate::schedule::Duty;
 use crate::team::{Pauses, Team};
 use crate::text;
-use crate::web::{Site, markdown};
+use crate::web::{AppState, markdown};
 
 const RUNS_SHOWN: usize = 30;
 
@@ -27,7 +27,7 @@ struct View<'a> {
     skipped: usize,
 }
 
-pub async fn show(State(site): State<Site>) -> Shown {
+pub async fn show(State(site): State<AppState>) -> ViewResult {
     site.work(|team| {
         let pauses = Pauses::read(&team.home)?;
         let heartbeats = team

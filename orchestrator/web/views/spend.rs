@@ -4,13 +4,13 @@ use askama::Template;
 use axum::extract::{Query, State};
 use serde::Deserialize;
 
-use super::Shown;
+use super::ViewResult;
 use super::frame::Section;
 use crate::money::Usd;
 use crate::report::cost::{Cost, Row};
 use crate::text;
 use crate::web::chart::{self, Columns};
-use crate::web::{Site, markdown};
+use crate::web::{AppState, markdown};
 
 const SPANS: [u32; 3] = [7, 30, 90];
 const LONGEST_SPAN: u32 = 366;
@@ -28,7 +28,7 @@ pub struct Span {
     days: Option<u32>,
 }
 
-pub async fn show(State(site): State<Site>, Query(span): Query<Span>) -> Shown {
+pub async fn show(State(site): State<AppState>, Query(span): Query<Span>) -> ViewResult {
     let days = span.days.unwrap_or(SPANS[0]).clamp(1, LONGEST_SPAN);
     site.work(move |team| {
         let cost = Cost::of(team, days)?;

@@ -3,7 +3,7 @@
 use askama::Template;
 use axum::extract::State;
 
-use super::Shown;
+use super::ViewResult;
 use super::frame::Section;
 use super::words::{self, Badge, Tone};
 use crate::report::exchange::Exchange;
@@ -12,7 +12,7 @@ use crate::report::status::{AgentStatus, Status};
 use crate::team::Team;
 use crate::text;
 use crate::web::chart::Meter;
-use crate::web::{Site, markdown};
+use crate::web::{AppState, markdown};
 
 const THREADS_SHOWN: usize = 5;
 
@@ -24,7 +24,7 @@ struct View<'a> {
     threads: Vec<Exchange>,
 }
 
-pub async fn show(State(site): State<Site>) -> Shown {
+pub async fn show(State(site): State<AppState>) -> ViewResult {
     site.work(|team| {
         let view = View {
             team,

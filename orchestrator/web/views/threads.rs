@@ -6,7 +6,7 @@ use axum::extract::{Path, State};
 
 use super::approvals::Question;
 use super::frame::Section;
-use super::{Shown, words};
+use super::{ViewResult, words};
 use crate::clock::Time;
 use crate::id::Id;
 use crate::problem::{Misuse, explain};
@@ -16,7 +16,7 @@ use crate::report::steps::Nature;
 use crate::report::trace::{Run, Trace};
 use crate::team::Team;
 use crate::text;
-use crate::web::{Fault, Site, markdown};
+use crate::web::{AppState, HttpError, markdown};
 
 const THREADS_SHOWN: usize = 40;
 
@@ -44,7 +44,7 @@ struct RunView<'a> {
     run: &'a Run,
 }
 
-pub async fn list(State(site): State<Site>) -> Shown {
+pub async fn list(State(site): State<AppState>) -> ViewResult {
     site.work(|team| {
         let view = List {
             team,
@@ -55,11 +55,11 @@ pub async fn list(State(site): State<Site>) -> Shown {
     .await
 }
 
-pub async fn show(State(site): State<Site>, Path(typed): Path<String>) -> Shown {
+pub async fn show(State(site): State<AppState>, Path(typed): Path<String>) -> ViewResult {
     site.work(move |team| {
         let thread = find_thread(team, &typed)?;
         let first = Exchange::of(team, thread)?.ok_or_else(|| {
-            Fault::not_found(format!(
+            HttpError::not_found(format!(
                 "no agent has worked on {thread}, or its journal has been deleted"
             ))
         })?;
@@ -83,7 +83,7 @@ fn find_thread(team: &Team, typed: &str) -> Result<Id> {
         return Ok(exchange.thread());
     }
     match find::thread(&team.home, typed) {
-        Err(error) if error.is::<Misuse>() => Err(Fault::not_found(explain(&error)).into()),
+        Err(error) if error.is::<Misuse>() => Err(HttpError::not_found(explain(&error)).into()),
         found => found,
     }
 }

@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
 
 use super::error::{ChatError, ErrorKind};
-use super::marks::Book;
+use super::marks::StateFile;
 use super::wire::ApiResponse;
 use crate::config::Channel;
 use crate::home::KEYS;
@@ -23,10 +23,10 @@ use crate::team::Team;
 const LONGEST_BACKOFF: Duration = Duration::from_mins(2);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(1);
 
-pub struct Station<'a> {
+pub struct ChannelContext<'a> {
     pub channel: &'a Channel,
     pub client: Client,
-    pub book: Book,
+    pub state: StateFile,
     /// The senders outside `allow_from` who have been logged, each with their chat.
     pub strangers: RefCell<BTreeSet<(String, String)>>,
     /// This lock is held from when a piece is sent until that is written down.
@@ -35,7 +35,7 @@ pub struct Station<'a> {
     say: &'a dyn Fn(&str),
 }
 
-impl<'a> Station<'a> {
+impl<'a> ChannelContext<'a> {
     pub fn open(channel: &'a Channel, current: &'a Current, say: &'a dyn Fn(&str)) -> Result<Self> {
         // Only HTTP/1.1 can be upgraded.
         let client = crate::http::client_for(&channel.base_url).http1_only();
@@ -45,11 +45,11 @@ impl<'a> Station<'a> {
             name: &channel.name,
         };
         link.reset()?;
-        let book = Book::at(home.chat_marks(&channel.name));
+        let state = StateFile::at(home.chat_marks(&channel.name));
         Ok(Self {
             channel,
             client: client.build()?,
-            book,
+            state,
             strangers: RefCell::default(),
             sending: Mutex::default(),
             current,
