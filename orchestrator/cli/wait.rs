@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
@@ -10,7 +10,6 @@ use serde::Serialize;
 use super::follow::Follower;
 use super::out::Out;
 use super::tick;
-use crate::approvals;
 use crate::id::Id;
 use crate::journal::{Ending, History};
 use crate::live::{Business, Finished, News, Presence, Role};
@@ -21,10 +20,13 @@ use crate::report::standing::{Look, Standing};
 use crate::stop::Stop;
 use crate::team::{LatestTeam, Team};
 use crate::worker::{self, Summary, Update};
+use crate::{approvals, clock};
 
 /// A thread that is neither held nor done waits for another host, which is asked this often.
 const LOOK_AGAIN: Duration = Duration::from_millis(300);
-/// A worker that has not taken the request on after this long is asked whether it is awake.
+/// How often a worker that sends nothing is asked whether it is awake.
+const BETWEEN_PINGS: Duration = Duration::from_secs(2);
+/// A hold is believed only once the worker has had this long to take the request on.
 const TIME_TO_ACCEPT: Duration = Duration::from_secs(1);
 
 #[derive(Serialize)]
@@ -48,7 +50,8 @@ struct Waiter<'a> {
     request: Id,
     out: Out,
     follower: Follower<'a>,
-    has_asked_after_worker: bool,
+    /// When the worker was last known to be awake, unless it has been reported as silent.
+    worker_heard: Option<Instant>,
 }
 
 /// Works this one thread, or watches the worker do so, until its first letter is answered. It is an
@@ -68,7 +71,7 @@ pub fn answer(
         request,
         out,
         follower: Follower::new(team, request, out),
-        has_asked_after_worker: false,
+        worker_heard: Some(clock::instant()),
     };
     let answer = waiter.wait();
     let is_shown = waiter
@@ -141,7 +144,7 @@ impl Waiter<'_> {
                     }
                 }
                 Update::Unheard(span) => return self.watch_files(span),
-                Update::Lull => {}
+                Update::Lull => self.ask_after_worker(),
             }
             ControlFlow::Continue(())
         });
@@ -164,15 +167,26 @@ impl Waiter<'_> {
         if unheard_for < TIME_TO_ACCEPT {
             return ControlFlow::Continue(());
         }
-        if !std::mem::replace(&mut self.has_asked_after_worker, true)
-            && let Some(problem) = Presence::of(&self.team.home).problem()
-        {
-            self.out.aside(&format!("Still waiting: {problem}."));
-        }
+        self.ask_after_worker();
         if is_stuck {
             ControlFlow::Break(())
         } else {
             ControlFlow::Continue(())
+        }
+    }
+
+    /// Says, once, if the worker is suspended or stuck.
+    fn ask_after_worker(&mut self) {
+        if self
+            .worker_heard
+            .is_none_or(|heard| heard.elapsed() < BETWEEN_PINGS)
+        {
+            return;
+        }
+        self.worker_heard = Some(clock::instant());
+        if let Some(problem) = Presence::of(&self.team.home).problem() {
+            self.out.aside(&format!("Still waiting: {problem}."));
+            self.worker_heard = None;
         }
     }
 

@@ -8,6 +8,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use socket2::{Domain, SockAddr, Socket, Type};
 
+use super::address::SocketAddress;
 use super::event::Event;
 use crate::home::Home;
 use crate::id::Id;
@@ -95,7 +96,8 @@ impl Connection {
         socket.set_read_timeout(Some(PATIENCE))?;
         // This one also limits the wait to connect to a worker that accepts nobody.
         socket.set_write_timeout(Some(PATIENCE))?;
-        socket.connect(&SockAddr::unix(home.socket())?)?;
+        let address = SocketAddress::of(home)?;
+        socket.connect(&SockAddr::unix(&address.path)?)?;
         let line = serde_json::to_string(&Message { v: V1, hint })? + "\n";
         socket.write_all(line.as_bytes())?;
         Ok(Self {

@@ -37,6 +37,10 @@ impl Hub {
         Some(sink)
     }
 
+    pub fn unsubscribe_all(&self) {
+        self.audience().clients.clear();
+    }
+
     pub fn publish(&self, event: impl Into<Event>) {
         let event = event.into();
         let mut audience = self.audience();

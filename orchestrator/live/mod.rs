@@ -3,12 +3,14 @@
 //! Nothing here has any authority. A hint only makes the worker look at the files sooner, and an
 //! event only repeats what the files will show. So all of it may be lost, or missing.
 
+mod address;
 mod connection;
 mod event;
 mod holds;
 mod hub;
 mod presence;
 
+pub use address::SocketAddress;
 pub use connection::{Business, Connection, Heard, Hint, Message, nudge};
 pub use event::{Event, Finished, News};
 pub use holds::Holds;

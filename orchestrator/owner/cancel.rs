@@ -121,7 +121,8 @@ fn cancel_thread(team: &Arc<Team>, thread: Id) -> Result<Cancelled> {
         Thread::announce(home, thread)?;
     }
     approvals::withdraw_thread(home, thread)?;
-    let summary = worker::wind_down(team, &Stop::on_signals()?, thread);
+    let have_ended = || open.iter().all(|letter| has_ended(home, *letter));
+    let summary = worker::wind_down(team, &Stop::on_signals()?, thread, &have_ended);
     Ok(Cancelled {
         stopped: open
             .into_iter()

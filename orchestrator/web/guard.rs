@@ -84,7 +84,7 @@ fn is_allowed_host(web: &Web, host: &str) -> bool {
         || web.hosts.iter().any(|host| host.name() == name)
 }
 
-/// Browsers send `Sec-Fetch-AppState` only over HTTPS and to loopback, and `Origin` with every write.
+/// Browsers send `Sec-Fetch-Site` only over HTTPS and to loopback, and `Origin` with every write.
 /// Programs send neither.
 fn is_cross_site(headers: &HeaderMap, host: &str) -> bool {
     if let Some(site) = header_text(headers, "sec-fetch-site") {

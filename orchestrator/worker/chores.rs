@@ -52,7 +52,7 @@ impl Chores {
         self.running.remove(chore);
     }
 
-    /// Interrupts the probes, and starts nothing more. Their slots stay due for the next worker.
+    /// Interrupts the probes. Their slots stay due for the next worker.
     pub fn abandon(&mut self) {
         self.stop.ask();
     }
@@ -70,12 +70,9 @@ impl Chores {
 
     /// A chore that gets no thread stays wanted.
     pub fn start(&mut self, team: &Team, orders: &mut Orders) -> io::Result<()> {
-        if self.stop.is_asked() {
-            return Ok(());
-        }
         let due: Vec<_> = self.wanted.difference(&self.running).cloned().collect();
         for chore in due {
-            let job = Job {
+            let thread = ChoreThread {
                 agents: if chore == Chore::Fire {
                     orders.begin_firing(team)
                 } else {
@@ -86,7 +83,7 @@ impl Chores {
                 stop: self.stop.clone(),
                 chore: chore.clone(),
             };
-            event::spawn(&self.events, move || job.perform())?;
+            event::spawn(&self.events, move || thread.perform())?;
             self.wanted.remove(&chore);
             self.running.insert(chore);
         }
@@ -95,7 +92,7 @@ impl Chores {
 }
 
 /// All that a chore's thread needs.
-struct Job {
+struct ChoreThread {
     chore: Chore,
     /// The agents whose slots are to be fired.
     agents: BTreeSet<Name>,
@@ -104,7 +101,7 @@ struct Job {
     stop: Stop,
 }
 
-impl Job {
+impl ChoreThread {
     fn perform(self) -> Event {
         let fired = self.attempt().unwrap_or_else(|error| Fired {
             problems: vec![error],

@@ -1,4 +1,4 @@
-//! Every reason for the event loop to wake, besides its timers.
+//! Every reason for the event loop to wake.
 
 use std::ffi::OsString;
 use std::io;
@@ -7,6 +7,7 @@ use std::sync::mpsc::Sender;
 
 use super::item::Lane;
 use super::task::Leftovers;
+use super::timers::Timer;
 use crate::live::{Hint, Sink};
 use crate::name::Name;
 use crate::schedule::Fired;
@@ -18,11 +19,14 @@ pub enum Event {
     FilesChanged,
     /// A folder has come or gone, or file events were lost.
     FoldersChanged,
-    /// A client has said something, and can be answered through the sink.
-    Client(Hint, Sink),
+    /// The client with this number has said something, and can be answered through the sink.
+    Client(u64, Hint, Sink),
+    /// The client with this number has hung up while it waited.
+    ClientGone(u64),
     /// The task in this lane of an agent's has ended.
     LaneFreed(Name, Lane, Box<Leftovers>),
     ChoreDone(Chore, Fired),
+    Timer(Timer),
     /// A thread has ended without a report, so what the loop knows is no longer true.
     Panicked,
     Stop,

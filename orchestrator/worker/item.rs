@@ -3,6 +3,7 @@
 use std::path::Path;
 use std::time::Instant;
 
+use super::identity::Identity;
 use crate::clock::{self, Time};
 use crate::id::Id;
 use crate::journal::{self, Handoff, History, Wait};
@@ -72,6 +73,8 @@ pub enum Rank {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Role {
     Ordinary,
+    /// It could not be read as a letter, or not yet.
+    Unread,
     /// The schedule sent it.
     Summons,
     Result {
@@ -132,6 +135,7 @@ impl Item {
             Source::Pending(file),
             Rank::Letter(Priority::Normal, modified),
         );
+        item.role = Role::Unread;
         if !is_settled {
             item.state = State::Settling;
             return item;
@@ -141,7 +145,8 @@ impl Item {
         };
         let letter = letter.masked(&team.settings.secrets);
         let sent = letter.created_at.unwrap_or(modified);
-        item.id = letter.identities().next();
+        item.id = run_id(team, &letter);
+        item.role = Role::Ordinary;
         item.thread = item.id.map(|id| letter.thread_as(id)).or(letter.thread);
         item.lane = Lane::of(team, &letter);
         item.rank = Rank::Letter(letter.priority.unwrap_or_default(), sent);
@@ -181,7 +186,7 @@ impl Item {
             Some(run) => item.learn_from(team, &run),
             None => {
                 if let Ok(letter) = inbox.read(item.source.path()) {
-                    item.thread = Some(letter.thread_as(letter.identities().next().unwrap_or(id)));
+                    item.thread = Some(letter.thread_as(run_id(team, &letter).unwrap_or(id)));
                     item.lane = Lane::of(team, &letter);
                 }
             }
@@ -272,6 +277,12 @@ impl Item {
 /// A thread's log that can't be read is reported by the next task on that thread.
 pub fn is_cancelled(team: &Team, thread: Id) -> bool {
     Thread::read(&team.home, thread).is_ok_and(|thread| thread.cancelled)
+}
+
+/// The id that a letter's run will have, if the letter decides that.
+fn run_id(team: &Team, letter: &Letter) -> Option<Id> {
+    let first = letter.identities().next()?;
+    Some(Identity::of(&team.home, letter, first).map_or(first, Identity::id))
 }
 
 fn addressee(team: &Team, result: &Letter) -> Option<Id> {

@@ -4,15 +4,18 @@ use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 use std::sync::mpsc::Sender;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::backlog::Backlog;
 use super::event::{self, Event};
+use super::intake;
 use super::item::{self, Condition, Item, Lane, Role, Source, State};
-use super::orders::{Order, Orders};
+use super::orders::Order;
 use super::table::Table;
 use super::task::{Grip, Leftovers, Task};
+use crate::clock;
 use crate::id::Id;
+use crate::journal::Wait;
 use crate::name::Name;
 use crate::run::{Engine, Overdue};
 use crate::stop::Stop;
@@ -20,6 +23,9 @@ use crate::team::Team;
 
 /// A stubborn run lets the others go first for this long, at most.
 const STUBBORN_YIELDS: Duration = Duration::from_secs(5);
+
+/// Whether an agent's item may start now.
+type IsWanted<'a> = &'a dyn Fn(&Name, &Item) -> bool;
 
 pub struct Lanes {
     engine: Arc<Engine>,
@@ -32,6 +38,7 @@ struct Active {
     source: Source,
     grip: Grip,
     stop: Stop,
+    began: Instant,
     runs_alone: bool,
 }
 
@@ -96,14 +103,17 @@ impl Lanes {
         }
     }
 
-    /// The items to start now, at most one for each of these lanes of each agent.
-    pub fn choose(&self, table: &Table, orders: &Orders, lanes: &[Lane]) -> Vec<Choice> {
+    /// When the task that has been active for longest began.
+    pub fn oldest_start(&self) -> Option<Instant> {
+        self.active.values().map(|active| active.began).min()
+    }
+
+    /// The items to start now, at most one for each free lane.
+    pub fn choose(&self, table: &Table, is_wanted: IsWanted<'_>) -> Vec<Choice> {
         let mut choices = Vec::new();
-        for (agent, backlog) in table.iter() {
-            if orders.iter().any(|order| order.involves(agent)) {
-                for lane in lanes {
-                    choices.extend(self.first_for(backlog, *lane, orders));
-                }
+        for (_, backlog) in table.iter() {
+            for lane in Lane::ALL {
+                choices.extend(self.first_for(backlog, lane, is_wanted));
             }
         }
         let others_have_work = !self.are_idle()
@@ -132,7 +142,7 @@ impl Lanes {
         allowed
     }
 
-    fn first_for(&self, backlog: &Backlog, lane: Lane, orders: &Orders) -> Option<Choice> {
+    fn first_for(&self, backlog: &Backlog, lane: Lane, is_wanted: IsWanted<'_>) -> Option<Choice> {
         let agent = &backlog.inbox.name;
         let mut ready = backlog.ready(lane).peekable();
         ready.peek()?;
@@ -140,7 +150,7 @@ impl Lanes {
             return None;
         }
         let mut stubborn = None;
-        for item in ready.filter(|item| orders.cover(agent, item)) {
+        for item in ready.filter(|item| is_wanted(agent, item)) {
             let choice = Choice::of(agent, item);
             if choice.run.is_some_and(|run| self.have(run)) {
                 continue;
@@ -191,11 +201,12 @@ impl Lanes {
             source: task.source.clone(),
             grip: task.grip.clone(),
             stop: task.stop.clone(),
+            began: clock::instant(),
             runs_alone: choice.condition == Condition::CrashedTwice,
         };
         let engine = Arc::clone(&self.engine);
         event::spawn(&self.events, move || {
-            let leftovers = task.perform(&engine);
+            let leftovers = intake::perform(&task, &engine);
             Event::LaneFreed(task.agent.name, lane, leftovers.into())
         })?;
         backlog.change(&active.source, |item| item.state = State::Active);
@@ -231,6 +242,10 @@ impl Lanes {
             if lane == Lane::Cancel {
                 run.lane = lane;
             }
+            // It has only made way for a handover, which may be some time yet.
+            if run.wait() == Some(&Wait::NextTick) && lane != Lane::Cancel {
+                run.state = State::Ready;
+            }
             run.notice_cancel(team);
             backlog.insert(run);
         }
@@ -242,7 +257,7 @@ impl Choice {
         let run = match (item.role, &item.source) {
             (_, Source::Claimed(claim)) => Some(claim.id),
             (Role::Result { addressee, .. }, _) => addressee,
-            (Role::Ordinary | Role::Summons, _) => None,
+            (Role::Ordinary | Role::Unread | Role::Summons, _) => None,
         };
         Self {
             agent: agent.clone(),

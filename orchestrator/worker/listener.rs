@@ -3,17 +3,20 @@
 
 use std::fs::Permissions;
 use std::os::unix::fs::PermissionsExt;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::Duration;
 
 use anyhow::Result;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
+use tokio::net::unix::WriteHalf;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::time::{sleep, timeout};
 
 use super::event::Event;
+use super::orders::OWN;
 use crate::home::Home;
-use crate::live::Message;
+use crate::live::{self, Hint, Message, SocketAddress};
 use crate::stop::Stop;
 use crate::store;
 
@@ -26,6 +29,9 @@ const MOST_UNSENT: usize = 10_000;
 const AFTER_FAILURE: Duration = Duration::from_millis(100);
 /// How long a worker that is ending waits for its last events to be sent.
 const LAST_WORDS: Duration = Duration::from_millis(200);
+
+/// The number that the next connection gets.
+static CONNECTIONS: AtomicU64 = AtomicU64::new(OWN + 1);
 
 pub struct Listener {
     home: Home,
@@ -95,7 +101,10 @@ impl Listener {
         let path = self.home.socket();
         store::make_folder(&self.home.locks())?;
         store::remove(&path)?;
-        let socket = self.stop.see_through(async { UnixListener::bind(&path) })?;
+        let address = SocketAddress::of(&self.home)?;
+        let socket = self
+            .stop
+            .see_through(async { UnixListener::bind(&address.path) })?;
         // Events hold what the owner and the models have written.
         std::fs::set_permissions(&path, Permissions::from_mode(0o600))?;
         let accepting = self.stop.branch();
@@ -128,11 +137,29 @@ async fn serve(mut client: UnixStream, events: Sender<Event>) -> Result<()> {
     let mut reader = BufReader::new((&mut client).take(LONGEST_HINT));
     timeout(TIME_TO_SPEAK, reader.read_line(&mut line)).await??;
     let Message { hint, .. } = serde_json::from_str(&line)?;
+    let is_waiting = matches!(hint, Hint::Waiting(_));
+    let number = CONNECTIONS.fetch_add(1, Ordering::Relaxed);
 
-    let (sender, mut unsent) = tokio::sync::mpsc::channel(MOST_UNSENT);
+    let (sender, unsent) = tokio::sync::mpsc::channel(MOST_UNSENT);
     let sink = Box::new(move |event| sender.try_send(event).is_ok());
     // A loop that has ended drops the sink, which hangs up.
-    let _ = events.send(Event::Client(hint, sink));
+    let _ = events.send(Event::Client(number, hint, sink));
+    let (mut incoming, outgoing) = client.split();
+    let ended = tokio::select! {
+        sent = send_events(unsent, outgoing) => sent,
+        // A client says nothing more, so this ends only when it hangs up.
+        _ = incoming.read_u8() => Ok(()),
+    };
+    if is_waiting {
+        let _ = events.send(Event::ClientGone(number));
+    }
+    ended
+}
+
+async fn send_events(
+    mut unsent: tokio::sync::mpsc::Receiver<live::Event>,
+    mut client: WriteHalf<'_>,
+) -> Result<()> {
     while let Some(event) = unsent.recv().await {
         let line = serde_json::to_string(&event)? + "\n";
         client.write_all(line.as_bytes()).await?;

@@ -1,27 +1,33 @@
 //! The one process that runs a home.
 //!
-//! Any process that wants work done calls a function of [`client`]. If the home has no worker it
-//! becomes that, and otherwise it tells the worker what it waits for. The worker's
-//! [`event_loop`] keeps a [`table`] of all open work, and gives each [`task`] a thread.
+//! Any process that wants work done calls [`attend`], or [`tick`] or [`Server`], which are built on
+//! it. If the home has no worker the process becomes that, and otherwise it tells the worker what
+//! it waits for. The worker's [`event_loop`] drives a [`dispatcher`], which keeps a [`table`] of
+//! all open work and gives each free lane a [`task`], on a thread of its own.
 
 mod backlog;
 mod chores;
 mod client;
 mod deadlines;
+mod dispatcher;
 mod election;
 mod event;
 mod event_loop;
 mod holds_file;
 mod housekeeping;
+mod identity;
+mod intake;
 mod item;
 mod lanes;
 mod listener;
 mod orders;
+mod recovery;
 mod serve;
 mod summary;
 mod table;
 mod task;
 mod tick;
+mod timers;
 mod watcher;
 
 pub use client::{Update, attend, wait_for_handover};

@@ -10,7 +10,7 @@ use crate::live::Business;
 use crate::name::Name;
 use crate::team::Team;
 
-/// The number of the order that the worker's own process came with.
+/// The number of the order that the worker's own process came with. A client's has the number of its connection.
 pub const OWN: u64 = 0;
 
 #[derive(Clone)]
@@ -20,6 +20,7 @@ pub struct Order {
     /// The agents of a tick that are left to the worker's own business, which was working them.
     pub busy: Vec<Name>,
     stage: Stage,
+    is_abandoned: bool,
 }
 
 /// A tick and `serve` fire what is due before they take any letter.
@@ -33,7 +34,6 @@ enum Stage {
 #[derive(Default)]
 pub struct Orders {
     all: Vec<Order>,
-    taken: u64,
 }
 
 impl Order {
@@ -70,18 +70,19 @@ impl Order {
 }
 
 impl Orders {
-    pub fn add(&mut self, business: Business, busy: Vec<Name>) -> Order {
+    pub fn add(&mut self, number: u64, business: Business, busy: Vec<Name>) -> Order {
         let stage = match business.thread() {
             Some(_) => Stage::OpenSince(clock::instant()),
             None => Stage::Unfired,
         };
         let order = Order {
-            number: self.taken,
+            number,
             business,
             busy,
             stage,
+            is_abandoned: false,
         };
-        self.taken += 1;
+
         self.all.push(order.clone());
         order
     }
@@ -90,10 +91,18 @@ impl Orders {
         self.all.retain(|order| order.number != number);
     }
 
-    /// Drops the order of a `serve` that was waiting to take over, and has ended.
-    pub fn remove_guest_server(&mut self) {
+    /// A tick or a `serve` that has gone wants nothing more started. But a tick that was turned
+    /// away has its slots fired, and a request that has been sent goes on.
+    pub fn note_client_gone(&mut self, number: u64) {
+        for order in self.all.iter_mut().filter(|order| order.number == number) {
+            order.is_abandoned = order.business.thread().is_none();
+        }
+        self.drop_abandoned();
+    }
+
+    pub fn drop_abandoned(&mut self) {
         self.all
-            .retain(|order| order.number == OWN || order.business != Business::Serve);
+            .retain(|order| !(order.is_abandoned && order.is_open()));
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &Order> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use camino::Utf8Path;
 
 use super::backlog::Backlog;
-use super::item::{Condition, Item, Lane, State};
+use super::item::{Condition, Item, Lane, Source, State};
 use super::orders::{Order, Orders};
 use crate::journal::Wait;
 use crate::live::Holds;
@@ -57,6 +57,10 @@ impl Table {
 
     pub fn of(&self, agent: &Name) -> Option<&Backlog> {
         self.0.get(agent)
+    }
+
+    pub fn item(&self, agent: &Name, source: &Source) -> Option<&Item> {
+        self.of(agent)?.get(source)
     }
 
     pub fn of_mut(&mut self, agent: &Name) -> Option<&mut Backlog> {

@@ -10,7 +10,7 @@ use super::housekeeping;
 use super::summary::Summary;
 use crate::clock;
 use crate::home::Home;
-use crate::id::Id;
+use crate::id::{Digest, Id};
 use crate::live::{Business, Event, News, Presence, Role};
 use crate::name::Name;
 use crate::stop::Stop;
@@ -37,8 +37,9 @@ pub fn tick(
     };
     let mut tick = Tick {
         home: &team.home,
-        agents,
         summary: Summary::default(),
+        lock_name: format!("tick.{}", Digest::of(format!("{agents:?} {once}")).id()),
+        agents,
         place: Place::Arriving,
     };
     let attended = attend(
@@ -52,6 +53,7 @@ pub fn tick(
             tick.hear(update)
         },
     );
+    drop(tick.place);
     let mut summary = tick.summary;
     summary.interrupted = stop.is_asked();
     if let Err(error) = attended {
@@ -66,7 +68,13 @@ pub fn tick(
 
 /// Ends the runs of a thread that has been cancelled. None of them calls a model, so this only
 /// sends each request its failed result.
-pub fn wind_down(team: &Arc<Team>, stop: &Stop, thread: Id) -> Summary {
+/// `have_ended` looks at the journals, for when the worker is out of reach.
+pub fn wind_down(
+    team: &Arc<Team>,
+    stop: &Stop,
+    thread: Id,
+    have_ended: &dyn Fn() -> bool,
+) -> Summary {
     let mut summary = Summary::default();
     let deadline = clock::instant() + TIME_TO_WIND_DOWN;
     let attended = attend(
@@ -76,6 +84,7 @@ pub fn wind_down(team: &Arc<Team>, stop: &Stop, thread: Id) -> Summary {
         &mut |update| {
             match update {
                 Update::Event(event) => summary.note(event),
+                Update::Unheard(_) if have_ended() => return ControlFlow::Break(()),
                 Update::Lull | Update::Unheard(_) if clock::instant() > deadline => {
                     summary.held.extend(Presence::of(&team.home).problem());
                     return ControlFlow::Break(());
@@ -95,12 +104,15 @@ struct Tick<'a> {
     home: &'a Home,
     agents: BTreeSet<Name>,
     summary: Summary,
+    /// The lock that all ticks for the same business share.
+    lock_name: String,
     place: Place,
 }
 
 enum Place {
     Arriving,
-    /// At most one tick waits for another process, so that ticks from cron can't pile up.
+    /// At most one tick waits with the same business, so that ticks from cron can't pile up. The
+    /// others can leave, since that one takes over all of their work.
     Waiting {
         _only_one: Lock,
     },
@@ -141,7 +153,7 @@ impl Tick<'_> {
 
     fn may_stay(&mut self) -> bool {
         if let Place::Arriving = self.place {
-            match Lock::attempt(&self.home.lock("tick")) {
+            match Lock::attempt(&self.home.lock(&self.lock_name)) {
                 Ok(Some(lock)) => self.place = Place::Waiting { _only_one: lock },
                 Ok(None) => return false,
                 Err(error) => {

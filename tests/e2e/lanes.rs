@@ -287,3 +287,40 @@ fn a_hung_probe_holds_up_no_letter_and_no_job() {
     server.signal(rustix::process::Signal::TERM);
     assert_eq!(server.code(), Some(0));
 }
+
+#[test]
+fn an_edited_copy_of_a_cancelled_letter_is_a_thread_that_can_be_cancelled() {
+    let home = Home::new(|_| Reply::Silent);
+    let first = home.json(&["send", "cabal", "tpyo"]);
+    let letter = home.read(first.text("path"));
+    home.run(&["cancel", first.text("id")], 0);
+    let _server = home.serve();
+    home.drop_file("cabal", "again.json", letter.replace("tpyo", "typo"), 0);
+    until("the call", || home.model.count() == 1);
+    assert_eq!(home.json(&["cancel", "again.json"])["stopped"], 1);
+    assert_eq!(home.results().len(), 2);
+}
+
+#[test]
+fn a_conversation_gets_the_first_room_under_a_crowded_cap() {
+    let gate = Gate::default();
+    let held = gate.clone();
+    let home = Home::new(move |call| match call.serial {
+        0 => say(held.pass().to_string()),
+        _ => Reply::Silent,
+    });
+    home.set("budget.day = 0.15");
+    let _server = home.serve();
+    send(&home, "tacitus", "x");
+    until("the first call", || home.model.count() == 1);
+    for agent in ["daedalus", "precog", "tacitus"] {
+        send(&home, agent, "x");
+    }
+    let _talk = home.start(&TALK);
+    until("the conversation waits", || {
+        home.json(&["status"])["agents"][0]["waiting"] == 1
+    });
+    gate.open();
+    until("the next call", || home.model.count() == 2);
+    assert_has(home.model.last().user, &["HELLO"]);
+}

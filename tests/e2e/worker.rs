@@ -45,14 +45,6 @@ fn output(mut process: Running) -> String {
     text
 }
 
-/// Moves the home so deep that its socket's path is too long.
-fn without_socket(mut home: Home) -> Home {
-    let deep = home.root.with_file_name("h".repeat(120));
-    fs::rename(&home.root, &deep).unwrap();
-    home.root = deep;
-    home
-}
-
 #[test]
 fn a_client_is_served_by_a_worker_that_came_for_other_work() {
     let (home, gate) = with_gate();
@@ -128,7 +120,35 @@ fn a_worker_that_is_done_lets_a_step_finish_and_hands_over() {
 }
 
 #[test]
-fn serve_starts_beside_a_long_tick_and_takes_over() {
+fn a_long_step_that_delays_a_handover_keeps_no_client_waiting() {
+    let gate = Gate::default();
+    let held = gate.clone();
+    let home = Home::new(move |call| match (call.who(), call.step) {
+        ("cabal", _) => say(held.pass().to_string()),
+        ("precog", _) => Reply::Silent,
+        ("tacitus" | "daedalus", 0) => persona("editor", "x"), _ => say("done"),
+    });
+    let mut worker = start_waiting(&home, "cabal", "x");
+    until("the first call", || home.model.count() == 1);
+    let _slow = start_waiting(&home, "precog", "x");
+    until("the second call", || home.model.count() == 2);
+    gate.open();
+    worker
+        .0
+        .stdout
+        .as_mut()
+        .unwrap()
+        .read_exact(&mut [0; 5])
+        .unwrap();
+    assert_eq!(
+        home.run(&["send", "tacitus", "x", "--wait"], 0).out,
+        "done\n"
+    );
+    let talk = ["send", "daedalus", "x", "--wait", "--conversation", "c"];
+ assert_eq!(home.run(&talk, 0).out, "done\n");
+ assert_eq!(home.model.count(), 8); }
+
+#[test] fn serve_starts_beside_a_long_tick_and_takes_over() {
     let (home, gate) = with_gate();
     home.ask("cabal", "SLOW");
     let mut tick = home.start(&["tick", "cabal"]);
@@ -197,12 +217,13 @@ fn deleting_all_that_git_may_ignore_lets_no_second_worker_in() {
 #[test]
 fn everything_works_without_a_socket() {
     let (home, gate) = with_gate();
-    let home = without_socket(home);
+    // A folder is in the socket's way.
+ home.write("state/locks/worker.sock/file", "");
     let _server = home.serve();
     let sent = home.run(&["send", "cabal", "x", "--wait"], 0);
     assert_eq!(sent.out, "done by cabal\n");
     assert_has(sent.err, &["takes a request", "answers user"]);
-    assert!(!home.root.join("state/locks/worker.sock").exists());
+    
     assert_has(home.tick(0), &["another process"]);
 
     let id = home.run(&["send", "cabal", "SLOW"], 0).out;
@@ -332,4 +353,77 @@ fn a_verb_keeps_a_providers_pause_and_parks_no_run() {
         home.read(&format!("state/runs/{}.jsonl", busy.trim())),
         &["\"waiting\""],
     );
+}
+
+#[test]
+fn a_home_with_a_very_long_path_has_a_socket_too() {
+    let (mut home, gate) = with_gate();
+    let deep = home.root.with_file_name("h".repeat(120));
+    fs::rename(&home.root, &deep).unwrap();
+    home.root = deep;
+    home.ask("cabal", "SLOW");
+    let _tick = home.start(&["tick", "cabal"]);
+    until("the slow call", || home.model.count() == 1);
+    assert_eq!(home.run(&["send", "precog", "x", "--wait"], 0).out, "done by precog\n");
+    assert_eq!(home.results().len(), 1);
+    gate.open();
+}
+
+#[test]
+fn ticks_for_different_agents_at_once_each_get_their_work_done() {
+    let home = Home::new(|_| say("done"));
+    for (place, agent) in AGENTS.iter().enumerate() {
+        for _ in 0..=place * 4 {
+            home.ask(agent, "x");
+        }
+    }
+    let ticks = AGENTS.map(|agent| home.start(&["tick", agent]));
+    for mut tick in ticks {
+        assert_eq!(tick.code(), Some(0));
+    }
+    assert_eq!(home.results().len(), 28);
+}
+
+#[test]
+fn a_tick_that_is_interrupted_has_nothing_more_started_for_it() {
+    let gate = Gate::default();
+    let held = gate.clone();
+    let home = Home::new(move |call| match call.who() {
+        "cabal" => Reply::Silent,
+        "precog" => say(held.pass().to_string()),
+        _ => say("done"),
+    });
+    let _worker = start_waiting(&home, "cabal", "x");
+    until("the first call", || home.model.count() == 1);
+    home.ask("precog", "first");
+    home.ask("precog", "second");
+    let mut tick = home.start(&["tick", "precog"]);
+    until("the tick's call", || home.model.count() == 2);
+    tick.signal(Signal::INT);
+    assert_eq!(tick.code(), Some(1));
+    home.run(&["send", "tacitus", "x", "--wait"], 0);
+    gate.open();
+    until("the call that had begun", || home.results().len() == 2);
+    home.run(&["send", "tacitus", "x", "--wait"], 0);
+    assert_eq!(home.ls("precog").len(), 1);
+}
+
+#[test]
+fn a_second_file_with_the_same_name_time_and_size_is_a_new_letter() {
+    let gate = Gate::default();
+    let held = gate.clone();
+    let home = Home::new(move |_| handoff("precog", &held.pass().to_string()));
+    home.run(&["pause", "precog"], 0);
+    let _server = home.serve();
+    let saved = std::time::SystemTime::now();
+    let copy_in = || {
+        let draft = home.write("shared/handoffs/cabal/.draft", r#"{"task": "x"}"#);
+        File::open(&draft).unwrap().set_modified(saved).unwrap();
+        fs::rename(&draft, draft.with_file_name("request.json")).unwrap();
+    };
+    copy_in();
+    until("the first call", || home.model.count() == 1);
+    copy_in();
+    gate.open();
+    until("both have handed off", || home.ls("precog").len() == 2);
 }
