@@ -1,6 +1,7 @@
 //! A scratch home with small agents, and the binary run on it with an empty environment.
 
 use std::fs::{self, File};
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, SystemTime};
@@ -208,12 +209,21 @@ impl Home {
         paths
     }
 
+    /// The letters of one kind in an inbox. One that is archived while they are read is left out.
     pub fn letters(&self, inbox: &str, kind: &str) -> Vec<Value> {
-        let letters = self
-            .ls(inbox)
-            .into_iter()
-            .map(|path| serde_json::from_slice::<Value>(&fs::read(path).unwrap()).unwrap());
-        letters.filter(|letter| letter["kind"] == kind).collect()
+        let mut letters = Vec::new();
+        for path in self.ls(inbox) {
+            let bytes = match fs::read(&path) {
+                Ok(bytes) => bytes,
+                Err(error) if error.kind() == ErrorKind::NotFound => continue,
+                Err(error) => panic!("can't read {}: {error}", path.display()),
+            };
+            let letter: Value = serde_json::from_slice(&bytes).unwrap();
+            if letter["kind"] == kind {
+                letters.push(letter);
+            }
+        }
+        letters
     }
 
     pub fn results(&self) -> Vec<Value> {
