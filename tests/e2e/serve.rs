@@ -253,13 +253,22 @@ fn keys_come_from_a_file_that_only_the_owner_can_read() {
     assert_lacks(doctor, &[KEY]);
 }
 
-#[test]
-#[ignore = "needs systemd-analyze; .ci/install installs it"]
-fn the_service_is_installed_where_systemd_looks_and_systemd_accepts_it() {
+const INSTALL_SERVICE: [&str; 4] = ["service", "--manager", "systemd", "--install"];
+/// Where systemd looks for the unit, below the user's own folder.
+const UNIT_FILE: &str = ".config/systemd/user/orchestrator.service";
+
+/// A home whose path has the characters that a unit file or a plist must escape.
+fn home_with_awkward_path() -> Home {
     let mut home = Home::new(|_| say("done"));
     let awkward = home.root.with_file_name("my \"team\" 100% $HOME & <co>");
     fs::rename(&home.root, &awkward).unwrap();
     home.root = awkward;
+    home
+}
+
+#[test]
+fn the_service_is_installed_where_systemd_looks() {
+    let home = home_with_awkward_path();
     let printed = home.run(&["service", "--manager", "systemd"], 0);
     assert_has(
         &printed.out,
@@ -271,28 +280,32 @@ fn the_service_is_installed_where_systemd_looks_and_systemd_accepts_it() {
     assert_has(&printed.err, &["MODEL_KEY=$MODEL_KEY", "keys.env"]);
     assert_lacks(printed.out.clone() + &printed.err, &[KEY]);
 
-    let install = ["service", "--manager", "systemd", "--install"];
-    let unit = home
-        .outside
-        .path()
-        .join(".config/systemd/user/orchestrator.service");
-    for code in [0, 0] {
+    let unit = home.outside.path().join(UNIT_FILE);
+    // Installing the same unit again is no error.
+    for _ in 0..2 {
         assert_has(
-            home.run(&install, code).out,
+            home.run(&INSTALL_SERVICE, 0).out,
             &["systemctl --user enable --now orchestrator"],
         );
     }
     assert_eq!(fs::read_to_string(&unit).unwrap(), printed.out);
-    require_program("systemd-analyze");
-    let verified = run(Command::new("systemd-analyze")
-        .args(["verify", "--user"])
-        .arg(&unit)
-        .env("XDG_RUNTIME_DIR", home.outside.path()));
-    assert_lacks(verified.exits(0).err, &["orchestrator.service"]);
     fs::write(&unit, "mine").unwrap();
-    assert_has(home.run(&install, 2).err, &["--force"]);
+    assert_has(home.run(&INSTALL_SERVICE, 2).err, &["--force"]);
     assert_has(
         home.run(&["service", "--manager", "launchd"], 0).out,
         &["100% $HOME &amp; &lt;co&gt;</string><string>serve<"],
     );
+}
+
+#[test]
+#[ignore = "needs systemd-analyze; .ci/install installs it"]
+fn systemd_accepts_the_service() {
+    require_program("systemd-analyze");
+    let home = home_with_awkward_path();
+    home.run(&INSTALL_SERVICE, 0);
+    let verified = run(Command::new("systemd-analyze")
+        .args(["verify", "--user"])
+        .arg(home.outside.path().join(UNIT_FILE))
+        .env("XDG_RUNTIME_DIR", home.outside.path()));
+    assert_lacks(verified.exits(0).err, &["orchestrator.service"]);
 }
