@@ -15,6 +15,7 @@ use crate::support::*;
 
 /// Runs a test in each sandbox, with these settings.
 fn in_each_sandbox(settings: &str, test: impl Fn(&mut Home)) {
+    require_program("bwrap");
     for sandbox in ["bubblewrap", "landlock"] {
         let mut home = Home::new(|_| say("done"));
         for name in ["PATH", "RUSTUP_HOME"] {
@@ -109,7 +110,7 @@ fn a_command_works_in_its_own_places_with_a_clean_environment() {
 }
 
 #[test]
-#[ignore = "needs Landlock, bwrap, git and python3; .ci/install installs the programs"]
+#[ignore = "needs Landlock, bwrap, git, python3, cargo and cc; see .ci/install"]
 fn git_python_and_cargo_work() {
     for program in ["git", "python3", "cargo", "cc"] {
         require_program(program);
@@ -495,7 +496,7 @@ fn a_command_leaves_no_locked_folder_and_root_gets_devices_of_its_own() {
 }
 
 #[test]
-#[ignore = "needs root, Landlock and bwrap"]
+#[ignore = "needs root, Landlock, bwrap and prlimit"]
 fn as_root_a_used_up_process_limit_is_an_error_and_no_panic() {
     // The limit counts all of a user's processes, so the test needs a user who has none. Only root
     // can become one.
@@ -552,7 +553,7 @@ fn an_interrupted_search_for_a_sandbox_does_not_count_as_finding_none() {
 }
 
 #[test]
-#[ignore = "needs Landlock and bwrap; .ci/install installs the latter"]
+#[ignore = "needs Landlock, bwrap and python3; .ci/install installs the programs"]
 fn a_command_cannot_connect_to_a_unix_socket_in_the_home() {
     require_program("python3");
     for rules in ["", "network = true, write = ['.', 'state', 'state/locks']"] {
