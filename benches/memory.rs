@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use chrono::{Days, NaiveDate};
 use support::*;
 
-/// Characters of results that count.
+/// Only this many characters of a search's results count as found.
 const BUDGET: usize = 4_200;
 const LINES_A_DAY: usize = 10;
 
@@ -21,10 +21,18 @@ const LINES_A_DAY: usize = 10;
 struct Notes {
     home: Home,
     files: BTreeMap<String, Vec<String>>,
-    /// Each with the lines that hold its evidence.
-    questions: Vec<(String, HashSet<(String, usize)>)>,
+    questions: Vec<Question>,
     now: String,
 }
+
+struct Question {
+    text: String,
+    /// The lines that hold the answer.
+    evidence: HashSet<Place>,
+}
+
+/// A file's path, and the number of a line in it.
+type Place = (String, usize);
 
 fn main() {
     let arguments: Vec<_> = std::env::args()
@@ -32,7 +40,8 @@ fn main() {
         .filter(|argument| argument != "--bench")
         .collect();
     let Some((folder, rest)) = arguments.split_first() else {
-        return eprintln!("give the folder with LoCoMo's conversations, one to a JSON file");
+        eprintln!("give the folder with LoCoMo's conversations, one to a JSON file");
+        return;
     };
     let mut paths: Vec<_> = fs::read_dir(folder)
         .unwrap()
@@ -46,24 +55,25 @@ fn main() {
     match rest {
         [] => {
             recall(&all, "keywords alone", "");
-            [1, 10].into_iter().for_each(|years| speed(&all, years));
+            for years in [1, 10] {
+                speed(&all, years);
+            }
         }
+        [embedder] => recall_with_vectors(&all, embedder, "0.7"),
         [embedder, weights @ ..] => {
-            for weight in weights
-                .iter()
-                .map(String::as_str)
-                .chain(weights.is_empty().then_some("0.7"))
-            {
-                recall(
-                    &all,
-                    &format!("{embedder} at {weight}"),
-                    &format!("memory = {{ embedder = '{embedder}', vector_weight = {weight} }}"),
-                );
+            for weight in weights {
+                recall_with_vectors(&all, embedder, weight);
             }
         }
     }
 }
 
+fn recall_with_vectors(all: &[Notes], embedder: &str, weight: &str) {
+    let settings = format!("memory = {{ embedder = '{embedder}', vector_weight = {weight} }}");
+    recall(all, &format!("{embedder} at {weight}"), &settings);
+}
+
+/// Prints the mean share of a question's evidence that a search for it finds.
 fn recall(all: &[Notes], label: &str, settings: &str) {
     let mut scores = Vec::new();
     for notes in all {
@@ -71,13 +81,10 @@ fn recall(all: &[Notes], label: &str, settings: &str) {
             .home
             .set(settings)
             .run(&["memory", "search", "warm", "--agent", "precog"], 0);
-        scores.extend(notes.questions.iter().map(|(question, evidence)| {
-            notes
-                .found(question, !settings.is_empty())
-                .intersection(evidence)
-                .count() as f64
-                / evidence.len() as f64
-        }));
+        for Question { text, evidence } in &notes.questions {
+            let found = notes.found(text, !settings.is_empty());
+            scores.push(found.intersection(evidence).count() as f64 / evidence.len() as f64);
+        }
     }
     println!(
         "recall, {label}: {:.1}% over {} questions",
@@ -86,8 +93,8 @@ fn recall(all: &[Notes], label: &str, settings: &str) {
     );
 }
 
-/// Eight agents, whose notes are the conversations' lines in a random order, searched with the
-/// questions.
+/// Times searches for the questions. The notes are those of eight agents, made of the
+/// conversations' lines in a random order.
 fn speed(all: &[Notes], years: u64) {
     let home = Home::new(|_| say(""));
     let mut chance = fastrand::Rng::with_seed(1);
@@ -96,9 +103,8 @@ fn speed(all: &[Notes], years: u64) {
         .flat_map(|notes| notes.files.values().flatten())
         .collect();
     for agent in AGENTS.into_iter().chain(["e", "f", "g", "h"]) {
-        for day in (0..365 * years)
-            .map(|age| NaiveDate::from_ymd_opt(2027, 1, 1).unwrap() - Days::new(age))
-        {
+        for age in 0..365 * years {
+            let day = NaiveDate::from_ymd_opt(2027, 1, 1).unwrap() - Days::new(age);
             let note: String = (0..LINES_A_DAY)
                 .map(|_| format!("{}\n", lines[chance.usize(..lines.len())]))
                 .collect();
@@ -117,7 +123,7 @@ fn speed(all: &[Notes], years: u64) {
     for (agent, reach) in [("cabal", "everyone's"), ("precog", "one agent's")] {
         let questions = all.iter().flat_map(|notes| &notes.questions).step_by(10);
         let mut times: Vec<Duration> = questions
-            .map(|(question, _)| timed(&["memory", "search", question, "--agent", agent]))
+            .map(|question| timed(&["memory", "search", &question.text, "--agent", agent]))
             .collect();
         times.sort();
         println!(
@@ -134,55 +140,41 @@ impl Notes {
         let mut files = BTreeMap::<_, Vec<_>>::new();
         let mut places = HashMap::new();
         let mut last = NaiveDate::MIN;
-        for (key, turns) in conversation
-            .as_object()
-            .unwrap()
-            .iter()
-            .filter(|(key, turns)| key.starts_with("session_") && turns.is_array())
-        {
-            let day = NaiveDate::parse_from_str(
-                conversation
-                    .text(&format!("{key}_date_time"))
-                    .split(" on ")
-                    .nth(1)
-                    .unwrap(),
-                "%d %B, %Y",
-            )
-            .unwrap();
+        for (key, turns) in conversation.as_object().unwrap() {
+            if !key.starts_with("session_") || !turns.is_array() {
+                continue;
+            }
+            let time = conversation.text(&format!("{key}_date_time"));
+            let date = time.split(" on ").nth(1).unwrap();
+            let day = NaiveDate::parse_from_str(date, "%d %B, %Y").unwrap();
             let path = format!("agents/precog/memory/{day}.md");
             last = last.max(day);
             for turn in turns.as_array().unwrap() {
                 let lines = files.entry(path.clone()).or_default();
-                lines.push(format!(
-                    "- {}: {}",
-                    turn.text("speaker"),
-                    turn.text("text")
-                        .split_whitespace()
-                        .collect::<Vec<_>>()
-                        .join(" ")
-                ));
+                let words: Vec<_> = turn.text("text").split_whitespace().collect();
+                lines.push(format!("- {}: {}", turn.text("speaker"), words.join(" ")));
                 places.insert(turn.text("dia_id"), (path.clone(), lines.len()));
             }
         }
-        files
-            .iter()
-            .for_each(|(path, lines)| drop(home.write(path, lines.join("\n") + "\n")));
+        for (path, lines) in &files {
+            home.write(path, lines.join("\n") + "\n");
+        }
         let question = |item: &Value| {
             let ids = item["evidence"].to_string();
             let evidence = ids
                 .split(|c: char| !c.is_alphanumeric() && c != ':')
                 .filter_map(|id| places.get(id).cloned());
-            (
-                item.text("question").to_owned(),
-                evidence.collect::<HashSet<_>>(),
-            )
+            Question {
+                text: item.text("question").to_owned(),
+                evidence: evidence.collect(),
+            }
         };
         let questions = conversation["qa"]
             .as_array()
             .unwrap()
             .iter()
             .map(question)
-            .filter(|(_, evidence)| !evidence.is_empty())
+            .filter(|question| !question.evidence.is_empty())
             .collect();
         Self {
             home,
@@ -192,8 +184,8 @@ impl Notes {
         }
     }
 
-    /// The lines within the budget.
-    fn found(&self, question: &str, with_vectors: bool) -> HashSet<(String, usize)> {
+    /// Searches for a question, and returns the lines of the hits that fit in [`BUDGET`].
+    fn found(&self, question: &str, with_vectors: bool) -> HashSet<Place> {
         let hits = self.home.json(&[
             "--now", &self.now, "memory", "search", question, "--agent", "precog", "--limit", "40",
         ]);
@@ -204,16 +196,16 @@ impl Notes {
             let Some(lines) = self.files.get(hit.text("path")) else {
                 continue;
             };
-            for line in hit["start_line"].as_u64().unwrap() as usize
-                ..=hit["end_line"].as_u64().unwrap() as usize
-            {
+            let start = hit["start_line"].as_u64().unwrap() as usize;
+            let end = hit["end_line"].as_u64().unwrap() as usize;
+            for line in start..=end {
                 let place = (hit.text("path").to_owned(), line);
-                used += if found.contains(&place) {
-                    0
-                } else {
-                    lines[line - 1].chars().count()
-                };
-                found.extend((used <= BUDGET).then_some(place));
+                if !found.contains(&place) {
+                    used += lines[line - 1].chars().count();
+                }
+                if used <= BUDGET {
+                    found.insert(place);
+                }
             }
         }
         found

@@ -30,7 +30,7 @@ impl Contender {
         let program = env!("CARGO_BIN_EXE_orchestrator").into();
         Self {
             name: name.into(),
-            home: team.0,
+            home: team.home,
             program,
             turn: &["send", "cabal", "hi", "--wait"],
         }
@@ -43,15 +43,33 @@ impl Contender {
         let home = TempDir::new().unwrap();
         let (file, settings, turn): (_, _, &[_]) = match name {
             "zeroclaw" => {
-                let agent = json!({"model_provider": "custom.mock", "risk_profile": "default", "runtime_profile": "default"});
+                let agent = json!({
+                    "model_provider": "custom.mock",
+                    "risk_profile": "default",
+                    "runtime_profile": "default",
+                });
                 let agents: serde_json::Map<_, _> = ["cabal", "b", "c", "d", "e", "f", "g", "h"]
-                    .map(|it| (it.into(), agent.clone()))
                     .into_iter()
+                    .map(|name| (name.into(), agent.clone()))
                     .collect();
                 let settings = json!({
-                    "schema_version": 3, "agents": agents, "gateway": {"check_updates": false},
-                    "providers": {"models": {"custom": {"mock": {"uri": url, "api_key": "none", "model": "big", "native_tools": true}}}},
-                    "risk_profiles": {"default": {}}, "runtime_profiles": {"default": {}},
+                    "schema_version": 3,
+                    "agents": agents,
+                    "gateway": {"check_updates": false},
+                    "providers": {
+                        "models": {
+                            "custom": {
+                                "mock": {
+                                    "uri": url,
+                                    "api_key": "none",
+                                    "model": "big",
+                                    "native_tools": true,
+                                },
+                            },
+                        },
+                    },
+                    "risk_profiles": {"default": {}},
+                    "runtime_profiles": {"default": {}},
                 });
                 (
                     "config.toml",
@@ -67,11 +85,26 @@ impl Contender {
                 ("config.json", settings.to_string(), &["agent", "-m", "hi"])
             }
             "openclaw" => {
-                let provider = json!({"baseUrl": url, "apiKey": "none", "api": "openai-completions", "models": [{"id": "big", "name": "big"}]});
+                let provider = json!({
+                    "baseUrl": url,
+                    "apiKey": "none",
+                    "api": "openai-completions",
+                    "models": [{"id": "big", "name": "big"}],
+                });
                 let settings = json!({
-                    "update": {"checkOnStart": false}, "telemetry": {"enabled": false}, "memory": {"search": {"provider": "none"}},
-                    "gateway": {"mode": "local", "bind": "loopback", "port": crate::support::free_port()},
-                    "models": {"mode": "replace", "catalogRefresh": {"enabled": false}, "providers": {"mock": provider}},
+                    "update": {"checkOnStart": false},
+                    "telemetry": {"enabled": false},
+                    "memory": {"search": {"provider": "none"}},
+                    "gateway": {
+                        "mode": "local",
+                        "bind": "loopback",
+                        "port": crate::support::free_port(),
+                    },
+                    "models": {
+                        "mode": "replace",
+                        "catalogRefresh": {"enabled": false},
+                        "providers": {"mock": provider},
+                    },
                     "agents": {"defaults": {"model": "mock/big"}},
                 });
                 (
@@ -83,9 +116,8 @@ impl Contender {
             _ => panic!("{program} is not zeroclaw, nanobot or openclaw"),
         };
         let folder = home.path().join(format!(".{name}"));
-        fs::create_dir(&folder)
-            .and_then(|()| fs::write(folder.join(file), settings))
-            .unwrap();
+        fs::create_dir(&folder).unwrap();
+        fs::write(folder.join(file), settings).unwrap();
         Self {
             name: name.into(),
             home,
@@ -95,13 +127,13 @@ impl Contender {
     }
 
     /// Takes the first turn, which sets the home up, and gives the size of the next one's request.
-    pub fn settle_in(&self, mock: &Mock) -> usize {
+    pub fn warm_up(&self, mock: &Mock) -> usize {
         self.turn();
-        let _first_run_script =
-            fs::remove_file(self.home.path().join(".openclaw/workspace/BOOTSTRAP.md"));
+        // OpenClaw would put its first-run script in every request. The others have no such file.
+        let _ = fs::remove_file(self.home.path().join(".openclaw/workspace/BOOTSTRAP.md"));
         mock.take_calls();
         self.turn();
-        mock.take_calls()[0].1
+        mock.take_calls()[0].bytes
     }
 
     pub fn turn(&self) -> Cost {
@@ -158,30 +190,29 @@ impl Contender {
             libc::wait4(child.id().cast_signed(), &mut 0, 0, &mut usage);
             usage
         };
-        (
-            Cost {
-                time: began.elapsed(),
-                peak_mib: usage.ru_maxrss as f64 / 1024.0,
-            },
-            said,
-        )
+        let cost = Cost {
+            time: began.elapsed(),
+            peak_mib: usage.ru_maxrss as f64 / 1024.0,
+        };
+        (cost, said)
     }
 }
 
-/// For each, the median of 21 runs or, if it is slow, of as few as three. They take turns, since
-/// the machine drifts.
+/// Gives each contender's median of 21 runs or, if it is slow, of as few as three. They take turns,
+/// because the speed of the machine drifts.
 pub fn compare(contenders: &[Contender], run: fn(&Contender) -> Cost) -> Vec<Cost> {
     let mut costs: Vec<Vec<Cost>> = contenders.iter().map(|_| Vec::new()).collect();
     for round in 0..21 {
         for (contender, costs) in contenders.iter().zip(&mut costs) {
-            if round < 3 || costs.iter().map(|it| it.time).sum::<Duration>().as_secs() < 10 {
+            let spent: Duration = costs.iter().map(|cost| cost.time).sum();
+            if round < 3 || spent < Duration::from_secs(10) {
                 costs.push(run(contender));
             }
         }
     }
     let typical = |costs: &Vec<Cost>| Cost {
-        time: median(costs.iter().map(|it| it.time)),
-        peak_mib: median(costs.iter().map(|it| it.peak_mib)),
+        time: median(costs.iter().map(|cost| cost.time)),
+        peak_mib: median(costs.iter().map(|cost| cost.peak_mib)),
     };
     costs.iter().map(typical).collect()
 }

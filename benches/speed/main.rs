@@ -19,31 +19,33 @@ use mock::Mock;
 use support::{Model, Reply, Running, json, orchestrator, run, say, tool, until};
 use tempfile::TempDir;
 
-/// Long enough to include a sweep.
+/// How long an idle `serve` is watched, which is long enough to include a sweep.
 const IDLE: Duration = Duration::from_secs(65);
-/// The disk drifts, so each load is run so many times, in turn with the others.
+/// How often each load is run. The loads take turns, because the disk's speed drifts.
 const ROUNDS: usize = 5;
 
 /// A home whose calls are priced and booked, under no cap.
-struct Team(TempDir);
+struct Team {
+    home: TempDir,
+}
 
 fn main() {
     let mock = Mock::start();
-    commands(
-        &mock,
-        std::env::args()
-            .skip(1)
-            .filter(|word| !word.starts_with("--")),
-    );
+    let peers = std::env::args()
+        .skip(1)
+        .filter(|word| !word.starts_with("--"));
+    commands(&mock, peers);
     draining(&mock);
     serving(&mock);
     talking();
-    prompts(&mock);
+    prompt_size(&mock);
+    caching();
 }
 
+/// The time and memory of one turn and of `status`, for us and for each peer.
 fn commands(mock: &Mock, peers: impl Iterator<Item = String>) {
     let old = Team::starter(mock);
-    archive(old.0.path(), 100_000);
+    archive(old.home.path(), 100_000);
     let us = [
         Contender::us("orchestrator", Team::starter(mock)),
         Contender::us("with 100,000 archived", old),
@@ -52,17 +54,25 @@ fn commands(mock: &Mock, peers: impl Iterator<Item = String>) {
         .into_iter()
         .chain(peers.map(|program| Contender::peer(&program, mock)))
         .collect();
-    let sizes: Vec<_> = all.iter().map(|it| it.settle_in(mock)).collect();
+    let sizes: Vec<_> = all
+        .iter()
+        .map(|contender| contender.warm_up(mock))
+        .collect();
     let turns = compare(&all, Contender::turn);
     let statuses = compare(&all, Contender::status);
-    for (((it, bytes), turn), status) in all.iter().zip(sizes).zip(turns).zip(statuses) {
+    for (place, contender) in all.iter().enumerate() {
         println!(
-            "{}: a turn {:.1?} and {:.1} MiB, status {:.1?}, \"hi\" {bytes} bytes",
-            it.name, turn.time, turn.peak_mib, status.time
+            "{}: a turn {:.1?} and {:.1} MiB, status {:.1?}, \"hi\" {} bytes",
+            contender.name,
+            turns[place].time,
+            turns[place].peak_mib,
+            statuses[place].time,
+            sizes[place]
         );
     }
 }
 
+/// The time that a tick takes for each request of a backlog, beside the least that the disk needs.
 fn draining(mock: &Mock) {
     let loads = [
         ("400 requests to 8 bare agents", 400, 8, 0),
@@ -71,28 +81,26 @@ fn draining(mock: &Mock) {
         ("an archive of 10,000", 400, 8, 10_000),
         ("an archive of 100,000", 400, 8, 100_000),
     ];
-    let bare = |(name, requests, agents, archived)| {
+    let mut teams = Vec::new();
+    for (name, requests, agents, archived) in loads {
         let team = Team::bare(mock, agents);
-        archive(team.0.path(), archived);
-        (name, requests, team)
-    };
-    let teams: Vec<_> = loads
-        .into_iter()
-        .map(bare)
-        .chain([("the starter team", 400, Team::starter(mock))])
-        .collect();
-    let round = |_| {
-        let times = teams
-            .iter()
-            .map(|(_, requests, team)| team.drain(*requests))
-            .collect::<Vec<_>>();
-        (times, bare_delivery())
-    };
-    let rounds: Vec<_> = (0..ROUNDS).map(round).collect();
-    let floor = median(rounds.iter().map(|(_, floor)| *floor));
+        archive(team.home.path(), archived);
+        teams.push((name, requests, team));
+    }
+    teams.push(("the starter team", 400, Team::starter(mock)));
+
+    let mut times = vec![Vec::new(); teams.len()];
+    let mut floors = Vec::new();
+    for _ in 0..ROUNDS {
+        for ((_, requests, team), times) in teams.iter().zip(&mut times) {
+            times.push(team.drain(*requests));
+        }
+        floors.push(bare_delivery());
+    }
+    let floor = median(floors.into_iter());
     println!("one bare durable delivery: {floor:.2?}");
-    for (place, (name, ..)) in teams.iter().enumerate() {
-        let time = median(rounds.iter().map(|(times, _)| times[place]));
+    for ((name, ..), times) in teams.iter().zip(times) {
+        let time = median(times.into_iter());
         println!(
             "a request, with {name}: {time:.2?}, or {:.2} bare deliveries",
             time.div_duration_f64(floor)
@@ -100,6 +108,7 @@ fn draining(mock: &Mock) {
     }
 }
 
+/// How soon `serve` wakes for a letter, and what it uses under load and when idle.
 fn serving(mock: &Mock) {
     let team = Team::starter(mock);
     let server = Running(
@@ -118,7 +127,7 @@ fn serving(mock: &Mock) {
         mock.take_calls();
         let dropped = team.ask(1);
         team.collect(1);
-        mock.take_calls()[0].0 - dropped
+        mock.take_calls()[0].at - dropped
     };
     println!(
         "from a drop to the model call: {:.1?}",
@@ -156,7 +165,9 @@ fn talking() {
             Reply::Silent
         }
     });
-    let team = Team(TempDir::new().unwrap());
+    let team = Team {
+        home: TempDir::new().unwrap(),
+    };
     run(team.command().args(["init", "--base-url", &model.url])).exits(0);
     let with_key = || {
         let mut command = team.command();
@@ -189,21 +200,26 @@ fn talking() {
     }
     let slowest = times.iter().max().copied().unwrap();
     println!(
-        "from the owner's message to the model call, with eight agents busy: {:.1?}, and at most {slowest:.1?}",
+        "from the owner's message to the model call, with eight agents busy: {:.1?}, \
+         and at most {slowest:.1?}",
         median(times.into_iter())
     );
 }
 
-fn prompts(mock: &Mock) {
+/// The size of the smallest request.
+fn prompt_size(mock: &Mock) {
     run(Team::bare(mock, 8)
         .command()
         .args(["send", "cabal", "hi", "--wait"]))
     .exits(0);
     println!(
         "\"hi\" to a bare agent: {} bytes",
-        mock.take_calls().last().unwrap().1
+        mock.take_calls().last().unwrap().bytes
     );
+}
 
+/// The share of a run's input that repeats a prefix which an earlier call marked for the cache.
+fn caching() {
     let read = |step| tool("read", json!({"path": format!("work/{step}.txt")}));
     let model = Model::start(move |call| {
         if call.step < 9 {
@@ -214,12 +230,10 @@ fn prompts(mock: &Mock) {
     });
     let home = TempDir::new().unwrap();
     run(orchestrator(home.path()).args(["init", "--base-url", &model.url])).exits(0);
-    (0..9).for_each(|step| {
-        write(
-            &home.path().join(format!("agents/cabal/work/{step}.txt")),
-            &format!("{step} ").repeat(1_000),
-        )
-    });
+    for step in 0..9 {
+        let path = home.path().join(format!("agents/cabal/work/{step}.txt"));
+        write(&path, &format!("{step} ").repeat(1_000));
+    }
     run(orchestrator(home.path())
         .env("ANTHROPIC_API_KEY", "none")
         .args(["send", "cabal", "hi", "--wait"]))
@@ -228,7 +242,7 @@ fn prompts(mock: &Mock) {
     let mut total = 0;
     let mut marked = Vec::<String>::new();
     for call in model.calls() {
-        // In the order in which the API reads them.
+        // The API reads the tools first, then the system prompt, then the messages.
         let messages = call.body["messages"]
             .as_array()
             .unwrap()
@@ -237,13 +251,15 @@ fn prompts(mock: &Mock) {
         let blocks = [&call.body["tools"], &call.body["system"]]
             .into_iter()
             .chain(messages)
-            .flat_map(|it| it.as_array().unwrap());
+            .flat_map(|blocks| blocks.as_array().unwrap());
         let mut input = String::new();
         let earlier = marked.len();
         for mut block in blocks.cloned() {
             let mark = block.as_object_mut().unwrap().shift_remove("cache_control");
             input += &block.to_string();
-            marked.extend(mark.map(|_| input.clone()));
+            if mark.is_some() {
+                marked.push(input.clone());
+            }
         }
         cached += marked[..earlier]
             .iter()
@@ -271,55 +287,48 @@ impl Team {
         let home = TempDir::new().unwrap();
         let tier = json!({"model": "mock/big"});
         let settings = json!({
-            "providers": {"mock": {"base_url": mock.url}}, "prices": {"mock/big": {"input": 1, "output": 1}},
-            "tiers": {"judgment": tier, "writing": tier, "light": tier}, "budget": {"day": "unlimited", "agent_day": "unlimited"},
+            "providers": {"mock": {"base_url": mock.url}},
+            "prices": {"mock/big": {"input": 1, "output": 1}},
+            "tiers": {"judgment": tier, "writing": tier, "light": tier},
+            "budget": {"day": "unlimited", "agent_day": "unlimited"},
         });
         write(
             &home.path().join("orchestrator.toml"),
             &toml::to_string(&settings).unwrap(),
         );
-        for name in (0..agents).map(|n| {
-            if n == 0 {
-                "cabal".into()
+        for n in 0..agents {
+            let name = if n == 0 {
+                "cabal".to_owned()
             } else {
                 format!("agent-{n}")
-            }
-        }) {
+            };
             fs::create_dir_all(home.path().join("agents").join(name)).unwrap();
         }
-        Self(home)
+        Self { home }
     }
 
     fn command(&self) -> Command {
-        orchestrator(self.0.path())
+        orchestrator(self.home.path())
     }
 
     fn inbox(&self, name: impl AsRef<Path>) -> PathBuf {
-        self.0.path().join("shared/handoffs").join(name)
+        self.home.path().join("shared/handoffs").join(name)
     }
 
     /// Drops requests for each agent in turn. Returns when the last was dropped.
     fn ask(&self, requests: usize) -> Instant {
-        let agents = fs::read_dir(self.0.path().join("agents")).unwrap();
+        let agents = fs::read_dir(self.home.path().join("agents")).unwrap();
         let inboxes: Vec<_> = agents
             .map(|agent| self.inbox(agent.unwrap().file_name()))
             .collect();
-        let drop = |inbox: &PathBuf| {
-            write(&inbox.join(".draft"), r#"{"task": "hi"}"#);
-            let dropped = Instant::now();
-            fs::rename(
-                inbox.join(".draft"),
-                inbox.join(format!("{}.json", fastrand::u64(..))),
-            )
-            .unwrap();
-            dropped
-        };
-        inboxes
-            .iter()
-            .cycle()
-            .take(requests)
-            .map(drop)
-            .fold(Instant::now(), Instant::max)
+        let mut dropped = Instant::now();
+        for inbox in inboxes.iter().cycle().take(requests) {
+            let draft = inbox.join(".draft");
+            write(&draft, r#"{"task": "hi"}"#);
+            dropped = Instant::now();
+            fs::rename(draft, inbox.join(format!("{}.json", fastrand::u64(..)))).unwrap();
+        }
+        dropped
     }
 
     /// Waits for so many results, and takes them away.
@@ -327,26 +336,27 @@ impl Team {
         let files = || {
             fs::read_dir(self.inbox("user"))
                 .unwrap()
-                .map(|it| it.unwrap().path())
-                .filter(|it| it.extension().is_some_and(|end| end == "json"))
+                .map(|entry| entry.unwrap().path())
+                .filter(|path| path.extension().is_some_and(|end| end == "json"))
         };
         until("the results", || files().count() == results);
-        files().for_each(|path| fs::remove_file(path).unwrap());
+        for path in files() {
+            fs::remove_file(path).unwrap();
+        }
     }
 
-    /// The time for each request, of one tick from its start to its exit.
+    /// Times one tick over this backlog, from its start to its exit, and divides by the requests.
     fn drain(&self, requests: usize) -> Duration {
         self.ask(requests);
         rustix::fs::sync();
         let began = Instant::now();
-        assert!(
-            self.command()
-                .args(["tick", "--all"])
-                .stdout(Stdio::null())
-                .status()
-                .unwrap()
-                .success()
-        );
+        let status = self
+            .command()
+            .args(["tick", "--all"])
+            .stdout(Stdio::null())
+            .status()
+            .unwrap();
+        assert!(status.success());
         let time = began.elapsed() / requests as u32;
         self.collect(requests);
         time
@@ -355,20 +365,20 @@ impl Team {
 
 /// Stand-ins for finished letters and their journals, which nothing should have to list or read.
 fn archive(home: &Path, letters: usize) {
-    let shelf = home
+    let done = home
         .join("shared/handoffs/cabal/.done")
         .join(chrono::Utc::now().format("%Y-%m").to_string());
-    for id in (0..letters).map(|_| ulid::Ulid(fastrand::u128(..) >> 2)) {
-        write(&shelf.join(format!("{id}.old.json")), "");
+    for _ in 0..letters {
+        let id = ulid::Ulid(fastrand::u128(..) >> 2);
+        write(&done.join(format!("{id}.old.json")), "");
         write(&home.join(format!("state/runs/{id}.jsonl")), "");
     }
     rustix::fs::sync();
 }
 
 fn write(path: &Path, text: &str) {
-    fs::create_dir_all(path.parent().unwrap())
-        .and_then(|()| fs::write(path, text))
-        .unwrap();
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, text).unwrap();
 }
 
 /// The least that a durable delivery needs, as a yardstick for the disk: write, sync, rename, and
@@ -379,9 +389,8 @@ fn bare_delivery() -> Duration {
     let began = Instant::now();
     for n in 0..count {
         let mut file = File::create(folder.path().join("draft")).unwrap();
-        file.write_all(&[b'x'; 600])
-            .and_then(|()| file.sync_all())
-            .unwrap();
+        file.write_all(&[b'x'; 600]).unwrap();
+        file.sync_all().unwrap();
         fs::rename(
             folder.path().join("draft"),
             folder.path().join(n.to_string()),
@@ -394,19 +403,12 @@ fn bare_delivery() -> Duration {
 
 fn resident_mib(process: &Path) -> f64 {
     let status = fs::read_to_string(process.join("status")).unwrap();
-    status
-        .split("VmRSS:")
-        .nth(1)
-        .unwrap()
-        .split_whitespace()
-        .next()
-        .unwrap()
-        .parse::<f64>()
-        .unwrap()
-        / 1024.0
+    let (_, rest) = status.split_once("VmRSS:").unwrap();
+    let kib: f64 = rest.split_whitespace().next().unwrap().parse().unwrap();
+    kib / 1024.0
 }
 
-/// User and system time, which Linux gives in hundredths.
+/// User and system time, which Linux gives in hundredths of a second.
 fn cpu_seconds(process: &Path) -> f64 {
     let stat = fs::read_to_string(process.join("stat")).unwrap();
     stat.split(' ')

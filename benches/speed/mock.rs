@@ -12,8 +12,13 @@ pub const ANSWER: &str = "mock-answer";
 #[derive(Clone)]
 pub struct Mock {
     pub url: String,
-    /// When each call came, and the size of its body.
-    calls: Arc<Mutex<Vec<(Instant, usize)>>>,
+    calls: Arc<Mutex<Vec<Arrival>>>,
+}
+
+/// When a model call came, and the size of its body.
+pub struct Arrival {
+    pub at: Instant,
+    pub bytes: usize,
 }
 
 impl Mock {
@@ -25,23 +30,35 @@ impl Mock {
         };
         let server = mock.clone();
         std::thread::spawn(move || {
-            for (stream, server) in listener.incoming().flatten().zip(std::iter::repeat(server)) {
+            for stream in listener.incoming().flatten() {
+                let server = server.clone();
                 std::thread::spawn(move || server.serve(&stream));
             }
         });
         mock
     }
 
-    /// Those since it was last asked.
-    pub fn take_calls(&self) -> Vec<(Instant, usize)> {
+    /// Returns the calls that have come since they were last taken.
+    pub fn take_calls(&self) -> Vec<Arrival> {
         std::mem::take(&mut self.calls.lock().unwrap())
     }
 
     fn serve(&self, mut stream: &TcpStream) -> Option<()> {
         let usage = json!({"prompt_tokens": 100, "completion_tokens": 5, "total_tokens": 105});
         let completion = |field: &str| {
-            let choice = json!({"index": 0, field: {"role": "assistant", "content": ANSWER}, "finish_reason": "stop"});
-            json!({"id": "1", "object": "chat.completion", "created": 1, "model": "big", "choices": [choice], "usage": usage})
+            let choice = json!({
+                "index": 0,
+                field: {"role": "assistant", "content": ANSWER},
+                "finish_reason": "stop",
+            });
+            json!({
+                "id": "1",
+                "object": "chat.completion",
+                "created": 1,
+                "model": "big",
+                "choices": [choice],
+                "usage": usage,
+            })
         };
         let response = |kind: &str, body: String| {
             format!(
@@ -61,7 +78,7 @@ impl Mock {
                 .by_ref()
                 .lines()
                 .map_while(Result::ok)
-                .take_while(|it| !it.is_empty())
+                .take_while(|line| !line.is_empty())
                 .collect();
             let is_call = head.first()?.contains("/chat/completions");
             let length = head.iter().find_map(|line| {
@@ -72,15 +89,16 @@ impl Mock {
             });
             let mut body = vec![0; length.unwrap_or_default()];
             reader.read_exact(&mut body).ok()?;
-            self.calls
-                .lock()
-                .unwrap()
-                .extend(is_call.then(|| (Instant::now(), body.len())));
+            if is_call {
+                self.calls.lock().unwrap().push(Arrival {
+                    at: Instant::now(),
+                    bytes: body.len(),
+                });
+            }
             let text = std::str::from_utf8(&body).ok()?;
             let streams = text.contains("\"stream\":true") || text.contains("\"stream\": true");
-            stream
-                .write_all(if streams { &streamed } else { &whole }.as_bytes())
-                .ok()?;
+            let reply = if streams { &streamed } else { &whole };
+            stream.write_all(reply.as_bytes()).ok()?;
         }
     }
 }

@@ -44,15 +44,10 @@ impl Browser {
                 .unwrap(),
         );
         let port = || {
-            Some(
-                fs::read_to_string(&log)
-                    .ok()?
-                    .split_once("successfully on port ")?
-                    .1
-                    .split_once('.')?
-                    .0
-                    .to_owned(),
-            )
+            let said = fs::read_to_string(&log).ok()?;
+            let (_, rest) = said.split_once("successfully on port ")?;
+            let (port, _) = rest.split_once('.')?;
+            Some(port.to_owned())
         };
         until("chromedriver listens", || port().is_some());
         let address = format!("127.0.0.1:{}", port().unwrap());
@@ -70,19 +65,18 @@ impl Browser {
             "--disable-gpu",
             "--disable-dev-shm-usage",
             "--disable-component-update",
-        ];
-        flags.extend([
             "--window-size=1280,1000",
             "--no-proxy-server",
             "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
-        ]);
-        flags.extend(geteuid().is_root().then_some("--no-sandbox"));
+        ];
+        if geteuid().is_root() {
+            flags.push("--no-sandbox");
+        }
         let path = std::env::var_os("PATH").unwrap();
-        options["binary"] = json!(
-            std::env::split_paths(&path)
-                .map(|it| it.join("chromium"))
-                .find(|it| it.exists())
-        );
+        let chromium = std::env::split_paths(&path)
+            .map(|folder| folder.join("chromium"))
+            .find(|program| program.exists());
+        options["binary"] = json!(chromium);
         options["args"] = json!(flags);
         let wanted =
             json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "ALL"}});
@@ -122,12 +116,13 @@ impl Browser {
 
     /// Presses keys wherever the focus is.
     pub fn press(&self, keys: &str) {
-        let strokes = keys
+        let strokes: Vec<_> = keys
             .chars()
-            .flat_map(|key| ["keyDown", "keyUp"].map(|way| json!({"type": way, "value": key})));
+            .flat_map(|key| ["keyDown", "keyUp"].map(|way| json!({"type": way, "value": key})))
+            .collect();
         self.command(
             "/actions",
-            json!({"actions": [{"type": "key", "id": "keys", "actions": strokes.collect::<Vec<_>>()}]}),
+            json!({"actions": [{"type": "key", "id": "keys", "actions": strokes}]}),
         );
     }
 
@@ -143,16 +138,16 @@ impl Browser {
     /// errors meanwhile.
     #[track_caller]
     pub fn sees(&self, selector: &str, text: &str) {
-        let script = "return [...document.querySelectorAll(arguments[0])].some(it => \
-                      it.innerText.includes(arguments[1]))";
+        let script = "return [...document.querySelectorAll(arguments[0])].some(element => \
+                      element.innerText.includes(arguments[1]))";
         let look = json!({"script": script, "args": [selector, text]});
         until(&format!("{selector} shows {text:?}"), || {
             self.attempt("/execute/sync", &look) == Ok(true.into())
         });
     }
 
-    /// What the console has had since it was last asked, such as a script's error or a breach of
-    /// the content policy.
+    /// The console's errors since the last call, such as a script's error or a breach of the
+    /// content policy.
     pub fn complaints(&self) -> Vec<String> {
         let entries = self.command("/se/log", json!({"type": "browser"}));
         let severe = entries
@@ -160,7 +155,7 @@ impl Browser {
             .unwrap()
             .iter()
             .filter(|entry| entry["level"] == "SEVERE");
-        // That is the sign-in page itself.
+        // The sign-in page comes with status 401, which the console logs as an error.
         severe
             .map(|entry| entry.text("message").to_owned())
             .filter(|message| !message.contains("status of 401"))

@@ -19,22 +19,24 @@ pub const UNLIMITED: &str = "[budget]\nday = 'unlimited'\nagent_day = 'unlimited
 pub struct Home {
     pub root: PathBuf,
     pub model: Model,
-    /// The folder above the home, which is also the user's own.
+    /// The folder above the home. The binary gets it as `$HOME`.
     pub outside: TempDir,
-    /// More variables for the binary.
+    /// More environment variables for the binary.
     pub env: Vec<(String, String)>,
     api: &'static str,
 }
 
+/// The exit code and the output of a process that has ended.
 pub struct Ran {
     pub code: Option<i32>,
     pub out: String,
     pub err: String,
 }
 
-/// Killed when dropped, so that a failing test leaves no process behind.
+/// A process that is killed when dropped, so that a failing test leaves none behind.
 pub struct Running(pub Child);
 
+/// The binary, with an empty environment and `folder` as its `$HOME` and working folder.
 pub fn orchestrator(folder: &Path) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_orchestrator"));
     command
@@ -62,6 +64,7 @@ impl Home {
         Self::speaking("anthropic", script)
     }
 
+    /// A home whose model speaks this wire format, which is one of [`APIS`].
     pub fn speaking(
         api: &'static str,
         script: impl Fn(&Call) -> Reply + Send + Sync + 'static,
@@ -100,12 +103,10 @@ impl Home {
     /// Writes the settings: these lines, over three tiers of the scripted model whose every call
     /// reserves $0.10.
     pub fn set(&self, lines: &str) -> &Self {
-        let url = format!(
-            "{}{}",
-            self.model.url,
-            if self.api == "openai" { "/v1" } else { "" }
-        );
-        let mut settings = json!({"providers": {"local": {"api": self.api, "base_url": url, "key_env": "MODEL_KEY"}}});
+        let prefix = if self.api == "openai" { "/v1" } else { "" };
+        let url = format!("{}{prefix}", self.model.url);
+        let provider = json!({"api": self.api, "base_url": url, "key_env": "MODEL_KEY"});
+        let mut settings = json!({"providers": {"local": provider}});
         for (tier, model) in [
             ("judgment", "local/big"),
             ("writing", "local/mid"),
@@ -138,7 +139,7 @@ impl Home {
         fs::read_to_string(self.root.join(path)).unwrap()
     }
 
-    /// The texts of the files in a folder, by name.
+    /// The texts of the Markdown files in a folder, in the order of their names.
     pub fn texts(&self, folder: &str) -> Vec<String> {
         let entries = fs::read_dir(self.root.join(folder))
             .into_iter()
@@ -163,7 +164,7 @@ impl Home {
         self.root.join("shared/handoffs").join(name)
     }
 
-    /// Drops a file that was last written so many seconds ago.
+    /// Drops a file into an inbox, as if it was last written `age` seconds ago.
     pub fn drop_file(
         &self,
         inbox: &str,
@@ -180,6 +181,7 @@ impl Home {
         draft.with_file_name(name)
     }
 
+    /// Drops a letter into an inbox, under the first name that is free.
     pub fn drop(&self, inbox: &str, letter: Value) {
         let name = (0..)
             .map(|n| format!("request-{n:03}.json"))
@@ -272,6 +274,7 @@ impl Home {
         command
     }
 
+    /// Runs the binary on this home, and checks its exit code.
     #[track_caller]
     pub fn run(&self, args: &[&str], code: i32) -> Ran {
         run(&mut self.command(args)).exits(code)
@@ -321,22 +324,24 @@ impl Home {
     /// What became of each slot of a job, or of an agent's duties: the reason for a skip, or how
     /// the run ended.
     pub fn outcomes(&self, name: &str) -> Vec<String> {
-        let slots = self.json(&["jobs", "history", name, "--days", "36500"]);
-        let each = |it: &Value| {
-            vec![
-                it["skip"].as_str().unwrap_or(it.text("outcome")).to_owned();
-                it["slots"].as_u64().unwrap() as usize
-            ]
-        };
-        slots.as_array().unwrap().iter().flat_map(each).collect()
+        let history = self.json(&["jobs", "history", name, "--days", "36500"]);
+        let mut outcomes = Vec::new();
+        for entry in history.as_array().unwrap() {
+            let outcome = entry["skip"].as_str().unwrap_or(entry.text("outcome"));
+            for _ in 0..entry["slots"].as_u64().unwrap() {
+                outcomes.push(outcome.to_owned());
+            }
+        }
+        outcomes
     }
 
+    /// The problems that `status` reports, one to a line.
     pub fn problems(&self) -> String {
         self.json(&["status"])["problems"]
             .as_array()
             .unwrap()
             .iter()
-            .map(|it| it.as_str().unwrap())
+            .map(|problem| problem.as_str().unwrap())
             .collect::<Vec<_>>()
             .join("\n")
     }
@@ -363,11 +368,14 @@ impl Home {
     }
 }
 
+/// Merges `top` into `base`. Objects are merged key by key, and anything else is replaced.
 fn overlay(base: &mut Value, top: Value) {
     match top {
-        Value::Object(fields) if base.is_object() => fields
-            .into_iter()
-            .for_each(|(key, value)| overlay(&mut base[key], value)),
+        Value::Object(fields) if base.is_object() => {
+            for (key, value) in fields {
+                overlay(&mut base[key], value);
+            }
+        }
         other => *base = other,
     }
 }
@@ -387,6 +395,7 @@ impl Ran {
 }
 
 impl Running {
+    /// Waits for the process to end, and returns its exit code.
     pub fn code(&mut self) -> Option<i32> {
         super::until("the process ends", || self.0.try_wait().unwrap().is_some());
         self.0.wait().unwrap().code()

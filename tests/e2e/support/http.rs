@@ -11,15 +11,16 @@ use super::{Home, Running, until};
 
 pub struct Response {
     pub status: u16,
-    /// In lower case.
+    /// The status line and the headers, in lower case.
     pub head: String,
     pub body: String,
     lines: Vec<String>,
 }
 
+/// A running `serve`, with its log and what is needed to reach its page.
 pub struct Served {
     pub process: Running,
-    /// Like `127.0.0.1:8470`.
+    /// Where the page listens, such as `127.0.0.1:8470`.
     pub address: String,
     pub token: String,
     log: PathBuf,
@@ -28,30 +29,19 @@ pub struct Served {
 /// `request` is a method and a path. `Host` is the address, unless it is among the headers.
 #[track_caller]
 pub fn http(address: &str, request: &str, headers: &[&str], body: &str) -> Response {
-    let host =
-        (!headers.iter().any(|line| line.starts_with("Host:"))).then(|| format!("Host: {address}"));
-    let lines: String = host
-        .as_deref()
-        .iter()
-        .chain(headers)
-        .map(|line| format!("{line}\r\n"))
-        .collect();
+    let mut head = format!("{request} HTTP/1.1\r\n");
+    if !headers.iter().any(|line| line.starts_with("Host:")) {
+        head += &format!("Host: {address}\r\n");
+    }
+    for line in headers {
+        head += &format!("{line}\r\n");
+    }
+    let message = format!("{head}Content-Length: {}\r\n\r\n{body}", body.len());
     let mut stream = TcpStream::connect(address).unwrap();
-    // A server may refuse, and hang up, before it has read all.
-    let _ = stream.write_all(
-        format!(
-            "{request} HTTP/1.1\r\n{lines}Content-Length: {}\r\n\r\n{body}",
-            body.len()
-        )
-        .as_bytes(),
-    );
+    // A server may refuse, and hang up, before it has read the whole request.
+    let _ = stream.write_all(message.as_bytes());
     let mut reader = BufReader::new(stream);
-    let lines: Vec<_> = reader
-        .by_ref()
-        .lines()
-        .map_while(Result::ok)
-        .take_while(|line| !line.is_empty())
-        .collect();
+    let lines = read_head(&mut reader);
     let status = lines[0].split(' ').nth(1).unwrap().parse().unwrap();
     let head = lines.join("\n").to_lowercase();
     let mut response = Response {
@@ -66,6 +56,15 @@ pub fn http(address: &str, request: &str, headers: &[&str], body: &str) -> Respo
         .read_to_string(&mut response.body)
         .unwrap();
     response
+}
+
+/// Reads the first line and the headers of a request or a response.
+pub(super) fn read_head(reader: &mut impl BufRead) -> Vec<String> {
+    reader
+        .lines()
+        .map_while(Result::ok)
+        .take_while(|line| !line.is_empty())
+        .collect()
 }
 
 impl Response {
@@ -92,18 +91,20 @@ impl Response {
 }
 
 impl Served {
-    /// With these settings, and the page on a port of its own choice.
+    /// Starts `serve` with these settings, and with the page on a port of its own choice.
     pub fn start(home: &Home, settings: &str) -> Self {
         home.set(&format!("web.listen = 0\n{settings}"));
         Self::with(home, &["serve", "--web"])
     }
 
+    /// Starts the binary with these arguments, and waits until its page is open.
     pub fn with(home: &Home, args: &[&str]) -> Self {
         let mut served = Self::begin(home, args);
         served.find_page(home);
         served
     }
 
+    /// Starts the binary with these arguments, and waits only until it serves.
     pub fn begin(home: &Home, args: &[&str]) -> Self {
         let log = home.outside.path().join("serve.log");
         let file = File::create(&log).unwrap();
@@ -124,17 +125,12 @@ impl Served {
         served
     }
 
+    /// Waits until the page is open, and notes its address and its token.
     pub fn find_page(&mut self, home: &Home) {
         self.says("its token is in");
-        self.address = self
-            .log()
-            .rsplit("http://")
-            .next()
-            .unwrap()
-            .split('/')
-            .next()
-            .unwrap()
-            .into();
+        let log = self.log();
+        let last_url = log.rsplit("http://").next().unwrap();
+        self.address = last_url.split('/').next().unwrap().into();
         self.token = fs::read_to_string(home.root.join("state/web-token"))
             .unwrap_or_default()
             .trim()
@@ -145,6 +141,7 @@ impl Served {
         fs::read_to_string(&self.log).unwrap()
     }
 
+    /// Waits until the log has these words.
     #[track_caller]
     pub fn says(&mut self, words: &str) {
         until(words, || {
@@ -157,23 +154,18 @@ impl Served {
         });
     }
 
-    /// With no token.
+    /// Sends a request without the token.
     #[track_caller]
     pub fn knock(&self, request: &str, headers: &[&str], body: &str) -> Response {
         http(&self.address, request, headers, body)
     }
 
+    /// Sends a request with the token.
     #[track_caller]
     pub fn send(&self, request: &str, headers: &[&str], body: &str) -> Response {
-        self.knock(
-            request,
-            &[
-                &[format!("Authorization: Bearer {}", self.token).as_str()],
-                headers,
-            ]
-            .concat(),
-            body,
-        )
+        let authorization = format!("Authorization: Bearer {}", self.token);
+        let headers = [&[authorization.as_str()], headers].concat();
+        self.knock(request, &headers, body)
     }
 
     #[track_caller]

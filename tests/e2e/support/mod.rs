@@ -1,3 +1,6 @@
+//! What the tests share: a scratch [`Home`], a scripted [`Model`], mocks of outside services, and
+//! ways to wait that need no fixed sleep.
+
 pub mod browser;
 pub mod chat;
 mod home;
@@ -22,6 +25,7 @@ pub use site::*;
 /// Only a test that is about to fail waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);
 
+/// Waits until the condition holds. If it never does, the test fails and names `what`.
 #[track_caller]
 pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
     let deadline = Instant::now() + PATIENCE;
@@ -33,27 +37,21 @@ pub fn until(what: &str, mut holds: impl FnMut() -> bool) {
 
 #[track_caller]
 pub fn assert_has(text: impl AsRef<str>, parts: &[&str]) {
+    let text = text.as_ref();
     for part in parts {
-        assert!(
-            text.as_ref().contains(part),
-            "{part:?} is not in:\n{}",
-            text.as_ref()
-        );
+        assert!(text.contains(part), "{part:?} is not in:\n{text}");
     }
 }
 
 #[track_caller]
 pub fn assert_lacks(text: impl AsRef<str>, parts: &[&str]) {
+    let text = text.as_ref();
     for part in parts {
-        assert!(
-            !text.as_ref().contains(part),
-            "{part:?} is in:\n{}",
-            text.as_ref()
-        );
+        assert!(!text.contains(part), "{part:?} is in:\n{text}");
     }
 }
 
-/// As Notepad saves "Unicode".
+/// Encodes text as Notepad saves "Unicode": UTF-16, little-endian, with a byte order mark.
 pub fn utf16(text: &str) -> Vec<u8> {
     format!("\u{feff}{text}")
         .encode_utf16()
@@ -63,8 +61,8 @@ pub fn utf16(text: &str) -> Vec<u8> {
 
 /// So many minutes after a time, as `--now` takes it.
 pub fn after(start: &str, minutes: i64) -> String {
-    (start.parse::<chrono::DateTime<chrono::Utc>>().unwrap() + chrono::TimeDelta::minutes(minutes))
-        .to_rfc3339()
+    let start: chrono::DateTime<chrono::Utc> = start.parse().unwrap();
+    (start + chrono::TimeDelta::minutes(minutes)).to_rfc3339()
 }
 
 /// Fails the test unless an outside program is on the PATH. A test that needs one is marked
@@ -76,7 +74,8 @@ pub fn require_program(name: &str) {
     assert!(is_there, "{name} is missing; .ci/install installs it");
 }
 
-/// The same for a program that `.ci/install` puts under `target/outside`. Returns where it is.
+/// Returns the path of a program that `.ci/install` puts under `target/outside`, and fails the
+/// test if it is missing.
 #[track_caller]
 pub fn installed(path: &str) -> String {
     let program = format!("{}/target/outside/{path}", env!("CARGO_MANIFEST_DIR"));
@@ -85,7 +84,7 @@ pub fn installed(path: &str) -> String {
     program
 }
 
-/// For an outside server that can't be told to choose its own.
+/// Finds a free port, for an outside server that can't be told to choose its own.
 pub fn free_port() -> u16 {
     std::net::TcpListener::bind("127.0.0.1:0")
         .unwrap()
@@ -103,17 +102,16 @@ impl Meeting {
         Self(Arc::new((Mutex::new(size), Condvar::new())))
     }
 
-    /// Returns whether the others came.
+    /// Waits for the others, and returns whether they all came in time.
     pub fn arrive(&self) -> bool {
         let (missing, changed) = &*self.0;
         let mut missing = missing.lock().unwrap();
         *missing = missing.saturating_sub(1);
         changed.notify_all();
-        !changed
+        let (_missing, wait) = changed
             .wait_timeout_while(missing, PATIENCE, |missing| *missing > 0)
-            .unwrap()
-            .1
-            .timed_out()
+            .unwrap();
+        !wait.timed_out()
     }
 }
 
@@ -128,7 +126,7 @@ impl Gate {
         changed.notify_all();
     }
 
-    /// Returns whether it was opened.
+    /// Waits at the gate, and returns whether it was opened in time.
     pub fn pass(&self) -> bool {
         let (is_open, changed) = &*self.0;
         let waited =
@@ -137,10 +135,12 @@ impl Gate {
     }
 }
 
+/// A call of the `exec` tool, as [`Home::answers`] takes it.
 pub fn exec(command: impl Into<String>) -> (&'static str, Value) {
     ("exec", json!({"command": command.into()}))
 }
 
+/// Reads a string field of a JSON object, and fails the test if there is none.
 pub trait Text {
     fn text(&self, key: &str) -> &str;
 }

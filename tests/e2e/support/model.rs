@@ -1,7 +1,7 @@
 //! A scripted model server that speaks both wire formats.
 
 use std::collections::HashMap;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
@@ -9,12 +9,13 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
+use super::http::read_head;
 use super::{Gate, strict};
 
 /// One request, the same for both formats.
 #[derive(Clone, Debug)]
 pub struct Call {
-    /// How many came before it.
+    /// How many calls the model got before this one.
     pub serial: usize,
     pub model: String,
     pub system: String,
@@ -39,6 +40,7 @@ impl Call {
             .unwrap_or("nobody")
     }
 
+    /// All the text that the model was shown: prompts and tool results.
     pub fn all(&self) -> String {
         format!(
             "{}\n{}\n{}",
@@ -49,6 +51,7 @@ impl Call {
     }
 }
 
+/// What a script has the model do in answer to a call.
 #[derive(Clone)]
 pub enum Reply {
     Message {
@@ -133,6 +136,7 @@ pub fn in_turn<const N: usize>(replies: [Reply; N]) -> impl Fn(&Call) -> Reply {
 }
 
 impl Reply {
+    /// Adds a tool call to the reply.
     pub fn and(mut self, name: &str, arguments: Value) -> Self {
         if let Self::Message { calls, .. } = &mut self {
             calls.push((name.into(), arguments));
@@ -147,7 +151,8 @@ impl Reply {
         self
     }
 
-    /// Output costs $10 per million tokens in a test home, and input nothing.
+    /// Makes the reply cost this much. In a test home, output costs $10 per million tokens and
+    /// input is free.
     pub fn costing_cents(mut self, cents: u64) -> Self {
         if let Self::Message { output_tokens, .. } = &mut self {
             *output_tokens = cents * 1_000;
@@ -165,6 +170,7 @@ struct Shared {
     closed: AtomicBool,
 }
 
+/// The server. When dropped, it fails the test if any request broke a rule of its wire format.
 pub struct Model {
     pub url: String,
     shared: Arc<Shared>,
@@ -186,11 +192,10 @@ impl Model {
         };
         let shared = Arc::clone(&model.shared);
         std::thread::spawn(move || {
-            for stream in listener
-                .incoming()
-                .flatten()
-                .take_while(|_| !shared.closed.load(Ordering::SeqCst))
-            {
+            for stream in listener.incoming().flatten() {
+                if shared.closed.load(Ordering::SeqCst) {
+                    break;
+                }
                 let shared = Arc::clone(&shared);
                 std::thread::spawn(move || shared.serve(&stream));
             }
@@ -225,6 +230,7 @@ impl Model {
 impl Drop for Model {
     fn drop(&mut self) {
         self.shared.closed.store(true, Ordering::SeqCst);
+        // A connection wakes the listener, which then sees that it is closed.
         let _ = TcpStream::connect(self.url.trim_start_matches("http://"));
         if !std::thread::panicking() {
             assert_eq!(
@@ -237,17 +243,13 @@ impl Drop for Model {
 }
 
 impl Shared {
-    /// Returns when the client goes, which a killed one does at any point.
+    /// Answers the requests of one connection until the client goes, which a killed one may do at
+    /// any point.
     fn serve(&self, mut stream: &TcpStream) -> Option<()> {
         stream.set_nodelay(true).ok()?;
         let mut reader = BufReader::new(stream);
         loop {
-            let head: Vec<_> = reader
-                .by_ref()
-                .lines()
-                .map_while(Result::ok)
-                .take_while(|line| !line.is_empty())
-                .collect();
+            let head = read_head(&mut reader);
             let headers: HashMap<_, _> = head
                 .iter()
                 .filter_map(|line| line.split_once(": "))
@@ -255,24 +257,9 @@ impl Shared {
                 .collect();
             let mut body = vec![0; headers.get("content-length")?.parse().ok()?];
             reader.read_exact(&mut body).ok()?;
-            let (body, path): (Value, _) = (
-                serde_json::from_slice(&body).ok()?,
-                head[0].split(' ').nth(1)?,
-            );
-            let reply = match strict::read(path, &body, headers) {
-                Ok(mut call) => {
-                    let mut calls = self.calls.lock().unwrap();
-                    call.serial = calls.len();
-                    calls.push(call.clone());
-                    drop(calls);
-                    let script = Arc::clone(&self.script.lock().unwrap());
-                    script(&call)
-                }
-                Err(rule) => {
-                    self.refused.lock().unwrap().push(rule.clone());
-                    fail(400, json!({"message": rule}))
-                }
-            };
+            let body: Value = serde_json::from_slice(&body).ok()?;
+            let path = head[0].split(' ').nth(1)?;
+            let reply = self.reply_to(path, &body, headers);
             let response = response(path, &body, &reply);
             match reply {
                 Reply::Cut(_) => {
@@ -289,15 +276,33 @@ impl Shared {
                 }
                 Reply::HangUp => return None,
                 Reply::Silent => {
-                    return stream
-                        .write_all(&response.as_bytes()[..response.len() - 1])
-                        .and_then(|()| reader.read(&mut [0]))
-                        .ok()
-                        .map(drop);
+                    let unfinished = &response.as_bytes()[..response.len() - 1];
+                    stream.write_all(unfinished).ok()?;
+                    // This read ends when the client hangs up.
+                    let _ = reader.read(&mut [0]);
+                    return None;
                 }
                 _ => stream.write_all(response.as_bytes()).ok()?,
             }
         }
+    }
+
+    /// Records a request and asks the script for the reply, unless the request breaks a rule.
+    fn reply_to(&self, path: &str, body: &Value, headers: HashMap<String, String>) -> Reply {
+        let mut call = match strict::read(path, body, headers) {
+            Ok(call) => call,
+            Err(rule) => {
+                self.refused.lock().unwrap().push(rule.clone());
+                return fail(400, json!({"message": rule}));
+            }
+        };
+        let mut calls = self.calls.lock().unwrap();
+        call.serial = calls.len();
+        calls.push(call.clone());
+        // A script may block, so it runs with no lock held.
+        drop(calls);
+        let script = Arc::clone(&self.script.lock().unwrap());
+        script(&call)
     }
 }
 

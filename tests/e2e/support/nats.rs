@@ -8,8 +8,8 @@ use tempfile::TempDir;
 
 use super::{Running, free_port, require_program, until};
 
-/// Debian keeps it off a user's PATH.
-const DEBIANS: &str = "/usr/sbin/nats-server";
+/// Where Debian installs the server, which is not on a user's PATH.
+const DEBIAN_PATH: &str = "/usr/sbin/nats-server";
 
 pub struct Nats {
     pub folder: TempDir,
@@ -39,8 +39,8 @@ impl Nats {
 
     pub fn restart(&mut self) {
         self.process = None;
-        let mut command = if Path::new(DEBIANS).exists() {
-            Command::new(DEBIANS)
+        let mut command = if Path::new(DEBIAN_PATH).exists() {
+            Command::new(DEBIAN_PATH)
         } else {
             require_program("nats-server");
             Command::new("nats-server")

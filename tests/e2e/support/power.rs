@@ -27,8 +27,8 @@ struct Change {
     is_durable: bool,
 }
 
-/// With no seed, all that may be lost is. With one, some of it survives, and files end in torn
-/// lines or zeros.
+/// Undoes the steps in `record` that were not yet durable. With no seed, all of them are lost.
+/// With a seed, some survive, and files end in torn lines or zeros.
 pub fn cut(record: &Path, seed: Option<u64>) {
     let mut chance = seed.map(fastrand::Rng::with_seed);
     let mut names = HashMap::<PathBuf, usize>::new();
@@ -47,12 +47,18 @@ pub fn cut(record: &Path, seed: Option<u64>) {
             "write" => data.written += step["bytes"].as_u64().unwrap(),
             "truncate" => data.written = step["length"].as_u64().unwrap(),
             "sync" => data.synced = data.written,
-            "sync_folder" => changes.iter_mut().for_each(|it| {
-                it.is_durable |= it.path.parent() == Some(&path) || path.starts_with(&it.path)
-            }),
+            "sync_folder" => {
+                for change in &mut changes {
+                    let is_in_folder = change.path.parent() == Some(&path);
+                    let is_above_folder = path.starts_with(&change.path);
+                    change.is_durable |= is_in_folder || is_above_folder;
+                }
+            }
             kind => {
                 names.remove(&known_as);
-                names.extend((kind != "remove").then(|| (path.clone(), file)));
+                if kind != "remove" {
+                    names.insert(path.clone(), file);
+                }
                 changes.push(Change {
                     step,
                     path,
@@ -70,16 +76,17 @@ pub fn cut(record: &Path, seed: Option<u64>) {
     for (path, file) in unsynced {
         let Data { written, synced } = &files[*file];
         let file = File::options().write(true).open(path).unwrap();
-        file.set_len(
-            chance
-                .as_mut()
-                .map_or(*synced, |chance| chance.u64(synced..=written)),
-        )
-        .unwrap();
+        let kept = match &mut chance {
+            Some(chance) => chance.u64(synced..=written),
+            None => *synced,
+        };
+        file.set_len(kept).unwrap();
         if chance.as_mut().is_some_and(fastrand::Rng::bool) {
+            // The length reached the disk and the data did not, so the rest is zeros.
             file.set_len(*written).unwrap();
         }
     }
+    // Changes are undone from the last. Once one survives, so do the earlier ones of its file.
     let mut settled = HashSet::new();
     for Change {
         step,
@@ -94,7 +101,10 @@ pub fn cut(record: &Path, seed: Option<u64>) {
             continue;
         }
         match step.text("step") {
-            "make_folder" => drop(fs::remove_dir(&path)),
+            "make_folder" => {
+                // A folder stays if something in it has survived.
+                let _ = fs::remove_dir(&path);
+            }
             "create" => fs::remove_file(&path).unwrap(),
             "rename" => fs::rename(&path, step.text("from")).unwrap(),
             _ => {}

@@ -1,10 +1,12 @@
 //! A small web server on loopback, for pages and APIs.
 
-use std::io::{BufRead, BufReader, Read, Write};
-use std::net::TcpListener;
+use std::io::{BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
 use serde_json::Value;
+
+use super::http::read_head;
 
 pub struct Site {
     pub url: String,
@@ -12,17 +14,11 @@ pub struct Site {
     requests: Arc<Mutex<Vec<String>>>,
 }
 
-/// A status with any headers after it, and a body.
+/// An HTTP response. `head` is the status, with any headers after it.
 pub fn page(head: &str, body: impl AsRef<[u8]>) -> Vec<u8> {
-    [
-        format!(
-            "HTTP/1.1 {head}\r\ncontent-length: {}\r\n\r\n",
-            body.as_ref().len()
-        )
-        .as_bytes(),
-        body.as_ref(),
-    ]
-    .concat()
+    let body = body.as_ref();
+    let head = format!("HTTP/1.1 {head}\r\ncontent-length: {}\r\n\r\n", body.len());
+    [head.as_bytes(), body].concat()
 }
 
 pub fn json_page(status: u16, body: &Value) -> Vec<u8> {
@@ -38,7 +34,7 @@ impl Site {
         Self::listen(move |path, _| answer(path))
     }
 
-    /// `answer` gets the path and the request's JSON, and gives a status and the reply's.
+    /// `answer` gets the path and the request's JSON, and returns a status and the reply's JSON.
     pub fn api(answer: impl Fn(&str, Value) -> (u16, Value) + Send + Sync + 'static) -> Self {
         Self::listen(move |path, request| {
             let body = request.split_once("\n\n").map_or("", |(_, body)| body);
@@ -59,28 +55,11 @@ impl Site {
                 let heard = Arc::clone(&heard);
                 let answer = Arc::clone(&answer);
                 std::thread::spawn(move || {
-                    let mut reader = BufReader::new(&stream);
-                    let head: Vec<_> = reader
-                        .by_ref()
-                        .lines()
-                        .map_while(Result::ok)
-                        .take_while(|line| !line.is_empty())
-                        .collect();
-                    let length = head.iter().find_map(|line| {
-                        line.to_lowercase()
-                            .strip_prefix("content-length: ")?
-                            .parse()
-                            .ok()
-                    });
-                    let mut request = head.join("\n") + "\n\n";
-                    reader
-                        .take(length.unwrap_or(0))
-                        .read_to_string(&mut request)
-                        .ok()?;
+                    let request = read_request(&stream)?;
                     heard.lock().unwrap().push(request.clone());
-                    stream
-                        .write_all(&answer(head.first()?.split(' ').nth(1)?, &request))
-                        .ok()?;
+                    let path = request.lines().next()?.split(' ').nth(1)?;
+                    stream.write_all(&answer(path, &request)).ok()?;
+                    // This read ends when the client hangs up.
                     stream.read(&mut [0]).ok()
                 });
             }
@@ -92,8 +71,25 @@ impl Site {
         }
     }
 
-    /// Each with its first line, headers and body.
+    /// The requests so far, each with its first line, headers and body.
     pub fn requests(&self) -> Vec<String> {
         self.requests.lock().unwrap().clone()
     }
+}
+
+fn read_request(stream: &TcpStream) -> Option<String> {
+    let mut reader = BufReader::new(stream);
+    let head = read_head(&mut reader);
+    let length = head.iter().find_map(|line| {
+        line.to_lowercase()
+            .strip_prefix("content-length: ")?
+            .parse()
+            .ok()
+    });
+    let mut request = head.join("\n") + "\n\n";
+    reader
+        .take(length.unwrap_or(0))
+        .read_to_string(&mut request)
+        .ok()?;
+    Some(request)
 }

@@ -19,9 +19,10 @@ fn list(value: &Value) -> &[Value] {
 }
 
 fn require(holds: bool, rule: &str) -> Result<(), String> {
-    holds.then_some(()).ok_or_else(|| rule.to_owned())
+    if holds { Ok(()) } else { Err(rule.to_owned()) }
 }
 
+/// A hash of the prompt, the tools and the first `upto` messages, without their cache marks.
 fn signature(body: &Value, upto: usize) -> String {
     let prefix = json!([
         body["system"],
@@ -36,15 +37,13 @@ fn signature(body: &Value, upto: usize) -> String {
     hasher.finish().to_string()
 }
 
+/// Parses a request, or returns the rule that it breaks.
 pub fn read(path: &str, body: &Value, headers: HashMap<String, String>) -> Result<Call, String> {
-    let model = body.text("model").to_owned();
-    let system = String::new();
-    let user = String::new();
     let mut call = Call {
         serial: 0,
-        model,
-        system,
-        user,
+        model: body.text("model").to_owned(),
+        system: String::new(),
+        user: String::new(),
         results: vec![],
         step: 0,
         tools: vec![],
@@ -67,7 +66,7 @@ pub fn read(path: &str, body: &Value, headers: HashMap<String, String>) -> Resul
     Ok(call)
 }
 
-/// For a client that is not ours to hold to the rules.
+/// Parses a request of Claude Code's. That is not our client, so no rule is checked.
 fn read_loosely(body: &Value, call: &mut Call) {
     let blocks = list(&body["messages"])
         .iter()
@@ -102,7 +101,7 @@ fn read_anthropic(body: &Value, call: &mut Call) -> Result<(), String> {
         .iter()
         .map(|tool| tool.text("name").to_owned())
         .collect();
-    let mut owed = Vec::new();
+    let mut unanswered = Vec::new();
     for (place, message) in list(&body["messages"]).iter().enumerate() {
         let blocks = list(&message["content"]);
         let of_type = |kind: &'static str| blocks.iter().filter(move |block| block["type"] == kind);
@@ -116,12 +115,12 @@ fn read_anthropic(body: &Value, call: &mut Call) -> Result<(), String> {
             .map_while(|block| block["tool_use_id"].as_str())
             .collect();
         require(
-            answered == owed && answered.len() == of_type("tool_result").count(),
+            answered == unanswered && answered.len() == of_type("tool_result").count(),
             "each call needs its result, first in the next message",
         )?;
-        owed = of_type("tool_use").map(|block| block.text("id")).collect();
+        unanswered = of_type("tool_use").map(|block| block.text("id")).collect();
         require(
-            owed.iter().all(|id| {
+            unanswered.iter().all(|id| {
                 id.chars()
                     .all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
             }),
@@ -134,7 +133,8 @@ fn read_anthropic(body: &Value, call: &mut Call) -> Result<(), String> {
         if message["role"] == "assistant" {
             call.step += 1;
             require(
-                !owed.iter().any(|id| id.starts_with("toolu_")) || of_type("thinking").count() == 1,
+                !unanswered.iter().any(|id| id.starts_with("toolu_"))
+                    || of_type("thinking").count() == 1,
                 "thinking was not sent back",
             )?;
             let is_bound = |block: &Value| {
@@ -151,7 +151,7 @@ fn read_anthropic(body: &Value, call: &mut Call) -> Result<(), String> {
                 .extend(of_type("tool_result").map(|block| block.text("content").to_owned()));
         }
     }
-    require(owed.is_empty(), "each call needs its result")
+    require(unanswered.is_empty(), "each call needs its result")
 }
 
 fn read_openai(body: &Value, call: &mut Call) -> Result<(), String> {
@@ -159,24 +159,28 @@ fn read_openai(body: &Value, call: &mut Call) -> Result<(), String> {
         .iter()
         .map(|tool| tool["function"].text("name").to_owned())
         .collect();
-    let mut owed: Vec<&str> = Vec::new();
+    let mut unanswered: Vec<&str> = Vec::new();
     for (place, message) in list(&body["messages"]).iter().enumerate() {
         let role = message.text("role");
         let content = message.text("content");
         require(
-            owed.first().copied() == message["tool_call_id"].as_str(),
+            unanswered.first().copied() == message["tool_call_id"].as_str(),
             "each call needs its one tool message",
         )?;
         match role {
             "system" => call.system += content,
             "user" => call.user += &format!("{content}\n"),
-            "tool" => call.results.push((owed.remove(0), content.to_owned()).1),
+            "tool" => {
+                unanswered.remove(0);
+                call.results.push(content.to_owned());
+            }
             _ => {
                 call.step += 1;
                 let calls = list(&message["tool_calls"]);
-                owed = calls.iter().map(|call| call.text("id")).collect();
+                unanswered = calls.iter().map(|call| call.text("id")).collect();
                 require(
-                    (1..owed.len()).all(|n| !owed[..n].contains(&owed[n])) && !owed.contains(&""),
+                    (1..unanswered.len()).all(|n| !unanswered[..n].contains(&unanswered[n]))
+                        && !unanswered.contains(&""),
                     "a call's id is missing or repeated",
                 )?;
                 require(
@@ -185,7 +189,7 @@ fn read_openai(body: &Value, call: &mut Call) -> Result<(), String> {
                     }),
                     "arguments must be JSON",
                 )?;
-                let is_ours = owed.iter().any(|id| id.starts_with("chat:"));
+                let is_ours = unanswered.iter().any(|id| id.starts_with("chat:"));
                 require(
                     !is_ours || message["reasoning_content"] == signature(body, place),
                     "the reasoning was lost, or what came before it changed",
@@ -193,9 +197,13 @@ fn read_openai(body: &Value, call: &mut Call) -> Result<(), String> {
             }
         }
     }
-    require(owed.is_empty(), "each call needs its one tool message")
+    require(
+        unanswered.is_empty(),
+        "each call needs its one tool message",
+    )
 }
 
+/// Renders a reply as the event stream of the format that `path` names.
 pub fn write(
     path: &str,
     request: &Value,
@@ -205,98 +213,142 @@ pub fn write(
     output_tokens: u64,
 ) -> String {
     let place = list(&request["messages"]).len();
-    let input_tokens = request.to_string().len() / 4;
-    let signature = signature(request, place);
-    let halves = |whole: &str| {
-        [
-            &whole[..whole.floor_char_boundary(whole.len() / 3)],
-            &whole[whole.floor_char_boundary(whole.len() / 3)..],
-        ]
-        .map(String::from)
+    let message = Message {
+        text,
+        calls,
+        stop,
+        place,
+        signature: signature(request, place),
+        input_tokens: request.to_string().len() / 4,
+        output_tokens,
     };
-    let mut events = Vec::new();
     if path.starts_with(ANTHROPIC) {
-        let pieces = |kind: &str, field: &str, whole: &str| {
-            halves(whole)
-                .map(|piece| json!({"type": kind, field: piece}))
-                .to_vec()
-        };
-        let thinking = [
-            pieces("thinking_delta", "thinking", "Hmm."),
-            vec![json!({"type": "signature_delta", "signature": signature})],
-        ]
-        .concat();
-        let mut blocks = vec![(
+        write_anthropic(&message)
+    } else {
+        write_openai(&message, request)
+    }
+}
+
+/// What either format sends.
+struct Message<'a> {
+    text: &'a str,
+    calls: &'a [(String, Value)],
+    stop: Option<&'a str>,
+    /// How many messages of the conversation come before this one.
+    place: usize,
+    signature: String,
+    input_tokens: usize,
+    output_tokens: u64,
+}
+
+/// Cuts a text in two, so that the client has to join the pieces of a stream.
+fn two_pieces(whole: &str) -> [String; 2] {
+    let (first, second) = whole.split_at(whole.floor_char_boundary(whole.len() / 3));
+    [first.into(), second.into()]
+}
+
+fn write_anthropic(message: &Message) -> String {
+    let place = message.place;
+    let deltas = |kind: &str, field: &str, whole: &str| {
+        two_pieces(whole)
+            .map(|piece| json!({"type": kind, field: piece}))
+            .to_vec()
+    };
+    let mut thinking = deltas("thinking_delta", "thinking", "Hmm.");
+    thinking.push(json!({"type": "signature_delta", "signature": message.signature}));
+    let mut blocks = vec![
+        (
             json!({"type": "thinking", "thinking": "", "signature": ""}),
             thinking,
-        )];
-        blocks.push((
+        ),
+        (
             json!({"type": "text", "text": ""}),
-            pieces("text_delta", "text", text),
+            deltas("text_delta", "text", message.text),
+        ),
+    ];
+    for (n, (name, input)) in message.calls.iter().enumerate() {
+        let id = format!("toolu_{place}_{n}");
+        blocks.push((
+            json!({"type": "tool_use", "id": id, "name": name, "input": {}}),
+            deltas("input_json_delta", "partial_json", &input.to_string()),
         ));
-        for (n, (name, input)) in calls.iter().enumerate() {
-            let start = json!({"type": "tool_use", "id": format!("toolu_{place}_{n}"), "name": name, "input": {}});
-            blocks.push((
-                start,
-                pieces("input_json_delta", "partial_json", &input.to_string()),
-            ));
-        }
-        events.extend([
-            json!({"type": "message_start", "message": {"id": format!("msg_{place}"), "usage": {"input_tokens": input_tokens, "output_tokens": 1}}}),
-            json!({"type": "ping"}),
-        ]);
-        for (index, (start, deltas)) in blocks.into_iter().enumerate() {
-            events.push(
-                json!({"type": "content_block_start", "index": index, "content_block": start}),
-            );
-            events.extend(deltas.iter().map(
-                |delta| json!({"type": "content_block_delta", "index": index, "delta": delta}),
-            ));
-            events.push(json!({"type": "content_block_stop", "index": index}));
-        }
-        let stop = stop.unwrap_or(if calls.is_empty() {
-            "end_turn"
-        } else {
-            "tool_use"
-        });
-        let delta = json!({"stop_reason": stop, "stop_details": {"category": "CATEGORY", "explanation": null}});
-        events.extend([
-            json!({"type": "message_delta", "delta": delta, "usage": {"output_tokens": output_tokens}}),
-            json!({"type": "message_stop"}),
-        ]);
-        return events
-            .iter()
-            .map(|event| format!("event: {}\ndata: {event}\n\n", event.text("type")))
-            .collect();
     }
+
+    let usage = json!({"input_tokens": message.input_tokens, "output_tokens": 1});
+    let mut events = vec![
+        json!({"type": "message_start", "message": {"id": format!("msg_{place}"), "usage": usage}}),
+        json!({"type": "ping"}),
+    ];
+    for (index, (start, deltas)) in blocks.into_iter().enumerate() {
+        events.push(json!({"type": "content_block_start", "index": index, "content_block": start}));
+        for delta in deltas {
+            events.push(json!({"type": "content_block_delta", "index": index, "delta": delta}));
+        }
+        events.push(json!({"type": "content_block_stop", "index": index}));
+    }
+    let usual_stop = if message.calls.is_empty() {
+        "end_turn"
+    } else {
+        "tool_use"
+    };
+    events.push(json!({
+        "type": "message_delta",
+        "delta": {
+            "stop_reason": message.stop.unwrap_or(usual_stop),
+            "stop_details": {"category": "CATEGORY", "explanation": null},
+        },
+        "usage": {"output_tokens": message.output_tokens},
+    }));
+    events.push(json!({"type": "message_stop"}));
     events
-        .extend(halves(&signature).map(
-            |piece| json!({"role": "assistant", "content": null, "reasoning_content": piece}),
-        ));
-    events.extend(halves(text).map(|piece| json!({"content": piece})));
-    for (index, (name, arguments)) in calls.iter().enumerate() {
-        let start = json!({"index": index, "id": format!("chat:{place}:{index}"), "type": "function", "function": {"name": name, "arguments": ""}});
-        let pieces = halves(&arguments.to_string())
-            .map(|piece| json!({"index": index, "function": {"arguments": piece}}));
-        events.extend(
-            [start]
-                .into_iter()
-                .chain(pieces)
-                .map(|call| json!({"tool_calls": [call]})),
-        );
+        .iter()
+        .map(|event| format!("event: {}\ndata: {event}\n\n", event.text("type")))
+        .collect()
+}
+
+fn write_openai(message: &Message, request: &Value) -> String {
+    let mut deltas = Vec::new();
+    for piece in two_pieces(&message.signature) {
+        deltas.push(json!({"role": "assistant", "content": null, "reasoning_content": piece}));
     }
-    let mut chunks: Vec<_> = events
+    for piece in two_pieces(message.text) {
+        deltas.push(json!({"content": piece}));
+    }
+    for (index, (name, arguments)) in message.calls.iter().enumerate() {
+        let start = json!({
+            "index": index,
+            "id": format!("chat:{}:{index}", message.place),
+            "type": "function",
+            "function": {"name": name, "arguments": ""},
+        });
+        deltas.push(json!({"tool_calls": [start]}));
+        for piece in two_pieces(&arguments.to_string()) {
+            deltas
+                .push(json!({"tool_calls": [{"index": index, "function": {"arguments": piece}}]}));
+        }
+    }
+
+    let mut chunks: Vec<_> = deltas
         .iter()
         .map(|delta| json!({"choices": [{"delta": delta, "finish_reason": null}]}))
         .collect();
-    chunks.push(json!({"choices": [{"delta": {}, "finish_reason": stop.unwrap_or(if calls.is_empty() { "stop" } else { "tool_calls" })}]}));
+    let usual_stop = if message.calls.is_empty() {
+        "stop"
+    } else {
+        "tool_calls"
+    };
+    let stop = message.stop.unwrap_or(usual_stop);
+    chunks.push(json!({"choices": [{"delta": {}, "finish_reason": stop}]}));
     if request["stream_options"]["include_usage"] == true {
-        chunks
-            .push(json!({"choices": [], "usage": {"prompt_tokens": input_tokens, "completion_tokens": output_tokens}}));
+        let usage = json!({
+            "prompt_tokens": message.input_tokens,
+            "completion_tokens": message.output_tokens,
+        });
+        chunks.push(json!({"choices": [], "usage": usage}));
     }
-    chunks
+    let stream: String = chunks
         .iter()
         .map(|chunk| format!("data: {chunk}\n\n"))
-        .collect::<String>()
-        + "data: [DONE]\n\n"
+        .collect();
+    stream + "data: [DONE]\n\n"
 }

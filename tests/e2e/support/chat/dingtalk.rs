@@ -15,9 +15,9 @@ impl Dialect for DingTalk {
     fn answer(&self, mock: &Mock, Request { path, head, body }: &Request) -> (u16, Value) {
         let pass = format!("pass-{}", mock.state().pass);
         let send = |chat: &Value| {
-            let text = inner(&body["msgParam"]).text("content").into();
+            let text = embedded_json(&body["msgParam"]).text("content").into();
             let post = Post {
-                chat: word(chat).unwrap(),
+                chat: scalar_text(chat).unwrap(),
                 thread: None,
                 text,
                 body: body.clone(),
@@ -62,18 +62,30 @@ impl Dialect for DingTalk {
 
     fn frames(&self, event: &Event) -> Vec<Frame> {
         let is_direct = !event.chat.starts_with("cid");
-        let data = event.over(json!({
-            "msgId": format!("msg{}", event.serial), "msgtype": "text", "text": {"content": format!(" {}", event.text)},
+        let data = event.with_extra_fields(json!({
+            "msgId": format!("msg{}", event.serial),
+            "msgtype": "text",
+            "text": {"content": format!(" {}", event.text)},
             "conversationId": if is_direct { "cidDirect" } else { &event.chat },
             "conversationType": if is_direct { "1" } else { "2" },
-            "senderStaffId": event.sender, "senderId": "$:opaque", "robotCode": APP, "createAt": event.millis,
+            "senderStaffId": event.sender,
+            "senderId": "$:opaque",
+            "robotCode": APP,
+            "createAt": event.millis,
         }));
-        let headers = json!({"topic": "/v1.0/im/bot/messages/get", "messageId": event.serial.to_string(), "contentType": "application/json", "time": "1"});
-        vec![
-            json!({"specVersion": "1.0", "type": "CALLBACK", "headers": headers, "data": data.to_string()})
-                .to_string()
-                .into(),
-        ]
+        let headers = json!({
+            "topic": "/v1.0/im/bot/messages/get",
+            "messageId": event.serial.to_string(),
+            "contentType": "application/json",
+            "time": "1",
+        });
+        let frame = json!({
+            "specVersion": "1.0",
+            "type": "CALLBACK",
+            "headers": headers,
+            "data": data.to_string(),
+        });
+        vec![frame.to_string().into()]
     }
 
     fn acknowledged(&self, frame: Frame) -> Option<usize> {
@@ -84,8 +96,12 @@ impl Dialect for DingTalk {
     }
 
     fn farewell(&self) -> Frame {
-        json!({"specVersion": "1.0", "type": "SYSTEM", "headers": {"topic": "disconnect"}, "data": "{}"})
-            .to_string()
-            .into()
+        let frame = json!({
+            "specVersion": "1.0",
+            "type": "SYSTEM",
+            "headers": {"topic": "disconnect"},
+            "data": "{}",
+        });
+        frame.to_string().into()
     }
 }

@@ -15,7 +15,7 @@ impl Dialect for Feishu {
     fn answer(&self, mock: &Mock, Request { path, head, body }: &Request) -> (u16, Value) {
         let pass = format!("pass-{}", mock.state().pass);
         let send = |chat: &str, thread: Option<&str>| {
-            let text = inner(&body["content"]).text("text").into();
+            let text = embedded_json(&body["content"]).text("text").into();
             let post = Post {
                 chat: chat.into(),
                 thread: thread.map(String::from),
@@ -30,10 +30,16 @@ impl Dialect for Feishu {
         };
         match path.as_str() {
             "/callback/ws/endpoint" if body["AppID"] == APP && body["AppSecret"] == TOKEN => {
-                let config = json!({"PingInterval": 120, "ReconnectInterval": 120, "ReconnectNonce": 30, "ReconnectCount": -1});
+                let config = json!({
+                    "PingInterval": 120,
+                    "ReconnectInterval": 120,
+                    "ReconnectNonce": 30,
+                    "ReconnectCount": -1,
+                });
+                let url = format!("{}?device_id=1&service_id=7", mock.socket);
                 (
                     200,
-                    json!({"code": 0, "data": {"URL": format!("{}?device_id=1&service_id=7", mock.socket), "ClientConfig": config}}),
+                    json!({"code": 0, "data": {"URL": url, "ClientConfig": config}}),
                 )
             }
             "/open-apis/auth/v3/tenant_access_token/internal"
@@ -69,8 +75,8 @@ impl Dialect for Feishu {
         }
     }
 
-    /// Always in two parts. They are written by hand, so as to share no mistake with the product's
-    /// encoder.
+    /// Every event comes in two frames. They are encoded by hand, so as to share no mistake with
+    /// the product's encoder.
     fn frames(&self, event: &Event) -> Vec<Frame> {
         let is_direct = event.chat == "oc_direct";
         let text = if is_direct {
@@ -78,17 +84,28 @@ impl Dialect for Feishu {
         } else {
             format!("@_user_1 {}", event.text)
         };
-        let message = event.over(json!({
-            "message_id": format!("om_{}", event.serial), "chat_id": event.chat, "create_time": event.millis.to_string(),
+        let mentions = json!([{"key": "@_user_1", "name": "Bot", "id": {"open_id": "ou_bot"}}]);
+        let message = event.with_extra_fields(json!({
+            "message_id": format!("om_{}", event.serial),
+            "chat_id": event.chat,
+            "create_time": event.millis.to_string(),
             "chat_type": if is_direct { "p2p" } else { "group" },
-            "message_type": "text", "content": json!({"text": text}).to_string(),
-            "root_id": event.thread, "thread_id": event.thread.as_ref().map(|_| "omt_1"),
-            "mentions": (!is_direct).then(|| json!([{"key": "@_user_1", "name": "Bot", "id": {"open_id": "ou_bot"}}])),
+            "message_type": "text",
+            "content": json!({"text": text}).to_string(),
+            "root_id": event.thread,
+            "thread_id": event.thread.as_ref().map(|_| "omt_1"),
+            "mentions": if is_direct { Value::Null } else { mentions },
         }));
         let payload = json!({
             "schema": "2.0",
-            "header": {"event_type": "im.message.receive_v1", "event_id": fastrand::u32(..).to_string()},
-            "event": {"sender": {"sender_id": {"open_id": event.sender}, "sender_type": "user"}, "message": message},
+            "header": {
+                "event_type": "im.message.receive_v1",
+                "event_id": fastrand::u32(..).to_string(),
+            },
+            "event": {
+                "sender": {"sender_id": {"open_id": event.sender}, "sender_type": "user"},
+                "message": message,
+            },
         })
         .to_string();
         let frame = |(place, part): (usize, &[u8])| {
@@ -118,21 +135,20 @@ impl Dialect for Feishu {
     }
 
     fn acknowledged(&self, frame: Frame) -> Option<usize> {
-        let bytes = Some(frame.into_data()).filter(|bytes| bytes.starts_with(&DATA))?;
+        let bytes = frame.into_data();
         let text = String::from_utf8_lossy(&bytes).replace("\": ", "\":");
-        text.split_once("serial ")
-            .filter(|_| text.contains("{\"code\":200"))?
-            .1
-            .split(';')
-            .next()?
-            .parse()
-            .ok()
+        if !bytes.starts_with(&DATA) || !text.contains("{\"code\":200") {
+            return None;
+        }
+        let (_, rest) = text.split_once("serial ")?;
+        rest.split(';').next()?.parse().ok()
     }
 }
 
-/// Two ids of zero, service 7, and the method for data.
+/// The protobuf fields that start a data frame: two ids of zero, service 7, and method 1.
 const DATA: [u8; 8] = [8, 0, 16, 0, 24, 7, 32, 1];
 
+/// Encodes a length-delimited protobuf field.
 fn field(tag: u8, bytes: &[u8]) -> Vec<u8> {
     let mut field = vec![tag << 3 | 2];
     prost::encode_length_delimiter(bytes.len(), &mut field).unwrap();

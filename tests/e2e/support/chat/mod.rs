@@ -23,16 +23,18 @@ pub const FEISHU: &dyn Dialect = &feishu::Feishu;
 pub const TOKEN: &str = "4242:the-bots-token";
 pub const APP_TOKEN: &str = "xapp-the-apps-token";
 pub const APP: &str = "the-app";
-/// Every service takes this for an id.
+/// The owner's user id, in a form that every service accepts.
 pub const OWNER: &str = "1001";
 
+/// What sets one service apart from the others.
 pub trait Dialect: Sync {
     fn name(&self) -> &'static str;
     /// The id of the owner's direct chat, and of a group.
     fn chats(&self) -> [&'static str; 2];
     fn answer(&self, mock: &Mock, request: &Request) -> (u16, Value);
-    /// For a send that fails in this way.
+    /// The response to a send that fails in this way.
     fn failure(&self, failure: Failure) -> (u16, Value);
+    /// The frames that push this event down a socket.
     fn frames(&self, _: &Event) -> Vec<Frame> {
         Vec::new()
     }
@@ -48,11 +50,12 @@ pub trait Dialect: Sync {
 
 pub struct Request {
     pub path: String,
-    /// In lower case.
+    /// The first line and the headers, in lower case.
     pub head: String,
     pub body: Value,
 }
 
+/// A message that the service delivers to the bot.
 #[derive(Clone)]
 pub struct Event {
     pub serial: usize,
@@ -61,10 +64,11 @@ pub struct Event {
     pub chat: String,
     pub thread: Option<String>,
     pub text: String,
-    /// Laid over the service's own form of the message.
+    /// Fields that replace or add to those of the service's own form of the message.
     pub extra: Value,
 }
 
+/// A message that the bot has sent.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Post {
     pub chat: String,
@@ -84,22 +88,23 @@ pub enum Failure {
 pub struct State {
     pub events: Vec<Event>,
     pub unacknowledged: Vec<usize>,
-    /// A socket pushes each of these once.
+    /// The serial numbers of the events that the socket has yet to push.
     queue: VecDeque<usize>,
     pub posts: Vec<Post>,
-    /// For the next sends, in turn. None succeeds.
+    /// How the next sends fail, in turn. A `None` lets its send succeed.
     pub failures: VecDeque<Option<Failure>>,
-    /// Every send with this in it breaks.
+    /// Every send that contains this text fails as `Broken`.
     pub poison: Option<&'static str>,
     pub connections: usize,
-    /// It neither answers nor closes.
+    /// The service neither answers nor closes the connection.
     pub is_silent: bool,
+    /// The service is about to ask for a new connection.
     pub wants_to_part: bool,
     /// Another program polls the bot.
     pub has_rival: bool,
-    /// A post is taken, and its sender not yet told.
+    /// The service takes a post, but holds back its response.
     pub is_slow: bool,
-    /// The only short-lived token that is still good.
+    /// The number of the only short-lived token that is still good.
     pub pass: usize,
 }
 
@@ -125,31 +130,22 @@ impl Mock {
         let pusher = mock.clone();
         let site = Site::listen(move |path, request| {
             let (head, body) = request.split_once("\n\n").unwrap();
-            let form = || {
-                reqwest::Url::parse(&format!("x:?{body}"))
-                    .unwrap()
-                    .query_pairs()
-                    .into_owned()
-                    .collect()
+            let body = serde_json::from_str(body).unwrap_or_else(|_| parse_form(body));
+            let request = Request {
+                path: path.into(),
+                head: head.to_lowercase(),
+                body,
             };
-            let body = serde_json::from_str(body).unwrap_or_else(|_| form());
-            let (status, reply) = dialect.answer(
-                &api,
-                &Request {
-                    path: path.into(),
-                    head: head.to_lowercase(),
-                    body,
-                },
-            );
+            let (status, reply) = dialect.answer(&api, &request);
             json_page(status, &reply)
         });
         std::thread::spawn(move || {
             for stream in sockets.incoming().flatten() {
                 let mock = pusher.clone();
                 std::thread::spawn(move || {
-                    tungstenite::accept(stream)
-                        .ok()
-                        .and_then(|socket| mock.attend(socket))
+                    if let Ok(socket) = tungstenite::accept(stream) {
+                        mock.serve_socket(socket);
+                    }
                 });
             }
         });
@@ -163,7 +159,7 @@ impl Mock {
         self.state.lock().unwrap()
     }
 
-    /// From the owner, in their direct chat.
+    /// Delivers a message from the owner in their direct chat, and returns its serial number.
     pub fn write(&self, text: &str) -> usize {
         self.push(self.event(text))
     }
@@ -190,6 +186,7 @@ impl Mock {
         self.deliver(serial)
     }
 
+    /// Delivers the event with this serial number, even if it was delivered before.
     pub fn deliver(&self, serial: usize) -> usize {
         let mut state = self.state();
         state.unacknowledged.push(serial);
@@ -197,6 +194,7 @@ impl Mock {
         serial
     }
 
+    /// Waits until the bot has acknowledged every event.
     #[track_caller]
     pub fn settle(&self) {
         until("all is acknowledged", || {
@@ -225,18 +223,17 @@ impl Mock {
     fn accept(&self, post: Post, longest: usize, success: Value) -> (u16, Value) {
         let mut state = self.state();
         let is_bad = post.text.trim().is_empty() || post.text.encode_utf16().count() > longest;
-        let poisoned = state
+        let is_poisoned = state
             .poison
-            .filter(|poison| post.text.contains(poison))
-            .map(|_| Failure::Broken);
-        if let Some(failure) = state
-            .failures
-            .pop_front()
-            .flatten()
-            .or(poisoned)
-            .or(is_bad.then_some(Failure::Hopeless))
-        {
+            .is_some_and(|poison| post.text.contains(poison));
+        if let Some(failure) = state.failures.pop_front().flatten() {
             return self.dialect.failure(failure);
+        }
+        if is_poisoned {
+            return self.dialect.failure(Failure::Broken);
+        }
+        if is_bad {
+            return self.dialect.failure(Failure::Hopeless);
         }
         state.posts.push(post);
         drop(state);
@@ -244,12 +241,14 @@ impl Mock {
         (200, success)
     }
 
-    fn attend(&self, mut socket: WebSocket<TcpStream>) -> Option<()> {
+    /// Pushes events and takes acknowledgements until the client goes. Only the newest connection
+    /// gets events.
+    fn serve_socket(&self, mut socket: WebSocket<TcpStream>) -> Option<()> {
         socket
             .get_ref()
             .set_read_timeout(Some(Duration::from_millis(5)))
             .ok()?;
-        let mine = {
+        let connection = {
             let mut state = self.state();
             state.queue = state.unacknowledged.clone().into();
             state.connections += 1;
@@ -259,17 +258,16 @@ impl Mock {
             let mut state = self.state();
             if state.is_silent {
                 drop(state);
-                // It reads what comes, and never answers a ping.
+                // Reading the raw stream keeps the WebSocket library from answering pings.
                 socket.get_ref().set_read_timeout(None).ok()?;
-                return std::io::copy(socket.get_mut(), &mut std::io::sink())
-                    .ok()
-                    .map(drop);
-            } else if state.connections == mine {
+                let _ = std::io::copy(socket.get_mut(), &mut std::io::sink());
+                return None;
+            }
+            if state.connections == connection {
                 while let Some(serial) = state.queue.pop_front() {
-                    self.dialect
-                        .frames(&state.events[serial])
-                        .into_iter()
-                        .try_for_each(|frame| socket.send(frame).ok())?;
+                    for frame in self.dialect.frames(&state.events[serial]) {
+                        socket.send(frame).ok()?;
+                    }
                 }
                 if std::mem::take(&mut state.wants_to_part) {
                     socket.send(self.dialect.farewell()).ok()?;
@@ -285,31 +283,39 @@ impl Mock {
                 }
                 Err(tungstenite::Error::Io(error))
                     if error.kind() == std::io::ErrorKind::WouldBlock => {}
-                other => drop(other.ok()?),
+                Ok(_) => {}
+                Err(_) => return None,
             }
         }
     }
 }
 
 impl Event {
-    fn over(&self, mut message: Value) -> Value {
-        self.extra
-            .as_object()
-            .into_iter()
-            .flatten()
-            .for_each(|(key, value)| message[key] = value.clone());
+    fn with_extra_fields(&self, mut message: Value) -> Value {
+        if let Some(fields) = self.extra.as_object() {
+            for (key, value) in fields {
+                message[key] = value.clone();
+            }
+        }
         message
     }
 }
 
-fn word(value: &Value) -> Option<String> {
-    (!value.is_null()).then(|| {
-        value
-            .as_str()
-            .map_or_else(|| value.to_string(), String::from)
-    })
+fn parse_form(body: &str) -> Value {
+    let url = reqwest::Url::parse(&format!("x:?{body}")).unwrap();
+    url.query_pairs().into_owned().collect()
 }
 
-fn inner(value: &Value) -> Value {
+/// The text of a field that a client may send as a string or as a number.
+fn scalar_text(value: &Value) -> Option<String> {
+    match value {
+        Value::Null => None,
+        Value::String(text) => Some(text.clone()),
+        other => Some(other.to_string()),
+    }
+}
+
+/// Parses JSON that was sent inside a string.
+fn embedded_json(value: &Value) -> Value {
     serde_json::from_str(value.as_str().unwrap()).unwrap()
 }

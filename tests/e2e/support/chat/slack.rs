@@ -25,7 +25,7 @@ impl Dialect for Slack {
                 mock.accept(
                     Post {
                         chat,
-                        thread: word(&body["thread_ts"]),
+                        thread: scalar_text(&body["thread_ts"]),
                         text,
                         body: body.clone(),
                     },
@@ -48,27 +48,40 @@ impl Dialect for Slack {
     /// A mention comes as two events.
     fn frames(&self, event: &Event) -> Vec<Frame> {
         let is_direct = event.chat.starts_with('D');
-        let frame = |kind: &&str| {
+        let text = if is_direct {
+            event.text.clone()
+        } else {
+            format!("<@U0BOT> {}", event.text)
+        };
+        let frame = |kind: &str| {
             let mut message = json!({
                 "type": kind, "user": event.sender, "channel": event.chat,
                 "channel_type": if is_direct { "im" } else { "channel" },
-                "text": if is_direct { event.text.clone() } else { format!("<@U0BOT> {}", event.text) },
+                "text": text,
                 "ts": format!("{}.{:06}", event.millis / 1_000, event.serial),
             });
-            event
-                .thread
-                .iter()
-                .for_each(|thread| message["thread_ts"] = json!(thread));
-            let payload = json!({"type": "event_callback", "event_id": format!("Ev{}", fastrand::u32(..)), "event": event.over(message)});
+            if let Some(thread) = &event.thread {
+                message["thread_ts"] = json!(thread);
+            }
+            let payload = json!({
+                "type": "event_callback",
+                "event_id": format!("Ev{}", fastrand::u32(..)),
+                "event": event.with_extra_fields(message),
+            });
             let id = format!("{}-{}", event.serial, fastrand::u32(..));
-            json!({"type": "events_api", "envelope_id": id, "payload": payload, "accepts_response_payload": false})
-                .to_string()
-                .into()
+            let envelope = json!({
+                "type": "events_api",
+                "envelope_id": id,
+                "payload": payload,
+                "accepts_response_payload": false,
+            });
+            Frame::from(envelope.to_string())
         };
-        ["app_mention", "message"][usize::from(is_direct)..]
-            .iter()
-            .map(frame)
-            .collect()
+        if is_direct {
+            vec![frame("message")]
+        } else {
+            vec![frame("app_mention"), frame("message")]
+        }
     }
 
     fn acknowledged(&self, frame: Frame) -> Option<usize> {

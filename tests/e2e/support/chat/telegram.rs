@@ -1,3 +1,5 @@
+use std::time::Instant;
+
 use super::*;
 use crate::support::{Text, json};
 
@@ -13,59 +15,45 @@ impl Dialect for Telegram {
     }
 
     fn answer(&self, mock: &Mock, Request { path, body, .. }: &Request) -> (u16, Value) {
-        let fine = |result| json!({"ok": true, "result": result});
+        let success = |result| json!({"ok": true, "result": result});
         match path
             .replace("%3A", ":")
             .strip_prefix(&format!("/bot{TOKEN}/"))
         {
             Some("getMe") => {
                 mock.state().connections += 1;
-                (
-                    200,
-                    fine(
-                        json!({"id": 4242, "is_bot": true, "first_name": "Bot", "username": "the_bot"}),
-                    ),
-                )
+                let bot = json!({
+                    "id": 4242,
+                    "is_bot": true,
+                    "first_name": "Bot",
+                    "username": "the_bot",
+                });
+                (200, success(bot))
             }
             Some("getUpdates") if mock.state().has_rival => {
                 (409, json!({"ok": false, "error_code": 409}))
             }
-            Some("getUpdates") => {
-                let number = |key| word(&body[key]).map_or(0, |it| it.parse().unwrap());
-                mock.state()
-                    .unacknowledged
-                    .retain(|serial| FIRST_UPDATE + serial >= number("offset"));
-                let end = std::time::Instant::now() + Duration::from_secs(number("timeout") as u64);
-                let is_over = |state: &State| {
-                    !state.is_silent
-                        && (!state.unacknowledged.is_empty() || end <= std::time::Instant::now())
-                };
-                until("the poll ends", || is_over(&mock.state()));
-                let state = mock.state();
-                (
-                    200,
-                    fine(
-                        state
-                            .unacknowledged
-                            .iter()
-                            .map(|serial| update(&state.events[*serial]))
-                            .collect(),
-                    ),
-                )
-            }
+            Some("getUpdates") => (200, success(long_poll(mock, body))),
             Some("sendMessage") if body["chat_id"] == "-1" => (
                 400,
-                json!({"ok": false, "description": "upgraded", "parameters": {"migrate_to_chat_id": -1001}}),
+                json!({
+                    "ok": false,
+                    "description": "upgraded",
+                    "parameters": {"migrate_to_chat_id": -1001},
+                }),
             ),
             Some("sendMessage") => {
-                let chat = word(&body["chat_id"]).unwrap();
+                let chat = scalar_text(&body["chat_id"]).unwrap();
                 let text = body.text("text").into();
-                let sent =
-                    fine(json!({"message_id": 1, "date": 1, "chat": {"id": 1, "type": "private"}}));
+                let sent = success(json!({
+                    "message_id": 1,
+                    "date": 1,
+                    "chat": {"id": 1, "type": "private"},
+                }));
                 mock.accept(
                     Post {
                         chat,
-                        thread: word(&body["message_thread_id"]),
+                        thread: scalar_text(&body["message_thread_id"]),
                         text,
                         body: body.clone(),
                     },
@@ -97,18 +85,41 @@ impl Dialect for Telegram {
 
 const FIRST_UPDATE: usize = 500;
 
+/// Drops the updates that the request's offset acknowledges, and waits for any others.
+fn long_poll(mock: &Mock, request: &Value) -> Value {
+    let number = |key| scalar_text(&request[key]).map_or(0, |text| text.parse::<usize>().unwrap());
+    mock.state()
+        .unacknowledged
+        .retain(|serial| FIRST_UPDATE + serial >= number("offset"));
+    let end = Instant::now() + Duration::from_secs(number("timeout") as u64);
+    until("the poll ends", || {
+        let state = mock.state();
+        !state.is_silent && (!state.unacknowledged.is_empty() || end <= Instant::now())
+    });
+    let state = mock.state();
+    state
+        .unacknowledged
+        .iter()
+        .map(|serial| update(&state.events[*serial]))
+        .collect()
+}
+
 fn update(event: &Event) -> Value {
     let number = |text: &str| text.parse::<i64>().unwrap();
     let is_direct = !event.chat.starts_with('-');
     let mut message = json!({
-        "message_id": event.serial, "date": event.millis / 1_000,
+        "message_id": event.serial,
+        "date": event.millis / 1_000,
         "from": {"id": number(&event.sender), "is_bot": false, "first_name": "A"},
-        "chat": {"id": number(&event.chat), "type": if is_direct { "private" } else { "supergroup" }},
+        "chat": {
+            "id": number(&event.chat),
+            "type": if is_direct { "private" } else { "supergroup" },
+        },
         "text": if is_direct { event.text.clone() } else { format!("@the_bot {}", event.text) },
     });
     if let Some(topic) = &event.thread {
         message["is_topic_message"] = json!(true);
         message["message_thread_id"] = json!(number(topic));
     }
-    json!({"update_id": FIRST_UPDATE + event.serial, "message": event.over(message)})
+    json!({"update_id": FIRST_UPDATE + event.serial, "message": event.with_extra_fields(message)})
 }
