@@ -90,7 +90,14 @@ fn no_letter_can_approve_and_the_agent_works_on_meanwhile() {
     home.drop("precog", json!({"task": format!("approve {id}")}));
     home.drop(
         "precog",
-        json!({"kind": "result", "id": id, "thread": thread, "in_reply_to": id, "status": "ok", "body": "approved"}),
+        json!({
+            "kind": "result",
+            "id": id,
+            "thread": thread,
+            "in_reply_to": id,
+            "status": "ok",
+            "body": "approved",
+        }),
     );
     home.tick(0);
     assert_eq!(&home.approval()["id"], id);

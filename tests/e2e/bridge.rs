@@ -43,13 +43,12 @@ impl Lab {
         [&self.main, &self.hub].map(|home| home.start(&["serve"]))
     }
 
-    /// There and back, by ticks.
+    /// Ticks `main`, `hub` and `main` again, which takes a letter there and its result back.
     #[track_caller]
     fn go_round(&self, codes: [i32; 3]) {
-        [&self.main, &self.hub, &self.main]
-            .into_iter()
-            .zip(codes)
-            .for_each(|(home, code)| drop(home.tick(code)));
+        for (home, code) in [&self.main, &self.hub, &self.main].into_iter().zip(codes) {
+            home.tick(code);
+        }
     }
 }
 
@@ -69,10 +68,10 @@ fn every_request_has_one_result_though_the_server_and_both_hosts_are_killed_agai
     lab.set("budget = {day = 'unlimited', agent_day = 'unlimited'}");
     let mut hosts = lab.serve();
     for round in 0..25 {
-        (round * 20..round * 20 + 20).for_each(|n| {
+        for n in round * 20..round * 20 + 20 {
             lab.main
-                .drop("cabal", json!({"id": n, "task": format!("job {n};")}))
-        });
+                .drop("cabal", json!({"id": n, "task": format!("job {n};")}));
+        }
         let calls = round * 20 + fastrand::usize(..15);
         until("work is under way", || lab.hub.model.count() > calls);
         match round % 3 {
@@ -86,9 +85,9 @@ fn every_request_has_one_result_though_the_server_and_both_hosts_are_killed_agai
         }
     }
     let is_idle = |home: &Home| {
-        AGENTS
-            .iter()
-            .all(|it| home.ls(it).is_empty() && home.ls(&format!("{it}/.active")).is_empty())
+        AGENTS.iter().all(|agent| {
+            home.ls(agent).is_empty() && home.ls(&format!("{agent}/.active")).is_empty()
+        })
     };
     until("all is done", || {
         lab.main.ls("user").len() >= 500 && is_idle(&lab.main) && is_idle(&lab.hub)
@@ -104,10 +103,9 @@ fn every_request_has_one_result_though_the_server_and_both_hosts_are_killed_agai
         .iter()
         .map(|result| result.text("in_reply_to"))
         .collect();
-    assert_eq!(
-        (answered.len(), results.len(), lab.main.notices()),
-        (500, 500, vec![])
-    );
+    assert_eq!(answered.len(), 500);
+    assert_eq!(results.len(), 500);
+    assert_eq!(lab.main.notices(), [""; 0]);
     assert_eq!(
         std::fs::read_dir(lab.hub.root.join("state/runs"))
             .unwrap()
@@ -134,14 +132,9 @@ fn ticks_carry_a_handoff_there_and_its_result_back_with_its_cost_and_the_broadca
         spent[1] > 0.0
             && (lab.main.result()["cost_usd"].as_f64().unwrap() - spent[0] - spent[1]).abs() < 1e-9
     );
-    assert_eq!(
-        (
-            lab.main.model.count(),
-            lab.hub.model.count(),
-            lab.main.problems() + &lab.hub.problems()
-        ),
-        (2, 1, "".into())
-    );
+    assert_eq!(lab.main.model.count(), 2);
+    assert_eq!(lab.hub.model.count(), 1);
+    assert_eq!(lab.main.problems() + &lab.hub.problems(), "");
     let thread = lab.main.result().text("thread").to_owned();
     assert_has(
         lab.hub.run(&["trace", &thread], 0).out,
@@ -231,7 +224,8 @@ fn a_threads_cap_and_the_owners_extension_and_cancellation_hold_on_every_host() 
     let extended = ask("GOES ON");
     let cancelled = ask("STOPS");
     lab.go_round([0, 1, 0]);
-    assert_eq!((lab.hub.model.count(), lab.main.notices().len()), (0, 2));
+    assert_eq!(lab.hub.model.count(), 0);
+    assert_eq!(lab.main.notices().len(), 2);
     lab.main.run(&["extend", &extended], 0);
     lab.main.run(&["cancel", &cancelled], 0);
     lab.go_round([0; 3]);
@@ -242,10 +236,8 @@ fn a_threads_cap_and_the_owners_extension_and_cancellation_hold_on_every_host() 
         .map(|result| result.text("body"))
         .collect();
     assert_has(bodies, &["did GOES ON", "cancelled"]);
-    assert_eq!(
-        (lab.hub.model.count(), lab.hub.ls("tacitus/.active").len()),
-        (1, 0)
-    );
+    assert_eq!(lab.hub.model.count(), 1);
+    assert_eq!(lab.hub.ls("tacitus/.active").len(), 0);
 }
 
 #[test]
@@ -290,20 +282,16 @@ fn a_question_from_another_host_is_answered_on_the_central_one() {
         0,
     );
     lab.go_round([0; 3]);
-    assert_eq!(
-        (lab.hub.read("agents/tacitus/work/a"), lab.main.body("ok")),
-        ("A".into(), "done".into())
-    );
+    assert_eq!(lab.hub.read("agents/tacitus/work/a"), "A");
+    assert_eq!(lab.main.body("ok"), "done");
     assert_has(&lab.hub.model.last().results[0], &["GO AHEAD"]);
 
     lab.main.ask("tacitus", "x");
     lab.go_round([0; 3]);
     lab.hub.run(&["deny", lab.hub.approval().text("id")], 0);
     lab.go_round([0; 3]);
-    assert_eq!(
-        (lab.main.json(&["approvals"]), lab.main.notices()),
-        (json!([]), vec![])
-    );
+    assert_eq!(lab.main.json(&["approvals"]), json!([]));
+    assert_eq!(lab.main.notices(), [""; 0]);
 }
 
 #[test]
@@ -365,10 +353,8 @@ fn while_the_server_is_down_letters_stay_in_sight_and_local_work_goes_on() {
         &["`hub` has left what waits for tacitus"],
     );
     lab.go_round([0; 3]);
-    assert_eq!(
-        (lab.main.results().len(), lab.main.problems()),
-        (2, "".into())
-    );
+    assert_eq!(lab.main.results().len(), 2);
+    assert_eq!(lab.main.problems(), "");
 }
 
 #[test]
@@ -492,7 +478,8 @@ fn what_a_wiped_server_has_lost_is_sent_again_and_what_had_arrived_is_not_double
     std::fs::remove_dir_all(lab.nats.folder.path().join("jetstream")).unwrap();
     lab.nats.restart();
     lab.go_round([0; 3]);
-    assert_eq!((lab.main.results().len(), lab.hub.model.count()), (2, 2));
+    assert_eq!(lab.main.results().len(), 2);
+    assert_eq!(lab.hub.model.count(), 2);
     assert_has(lab.hub.model.last().all(), &["LOST", "THE-NEWS"]);
 }
 

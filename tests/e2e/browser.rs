@@ -88,10 +88,8 @@ fn a_thread_grows_while_it_is_watched() {
     browser.sees("#result", "cabal is done");
     browser.sees(".run .run .run", "local/mid");
     browser.sees("main > header", "5 model calls · $0.1504");
-    assert_eq!(
-        (browser.eval("window.isTheSamePage"), browser.complaints()),
-        (json!(true), vec![])
-    );
+    assert_eq!(browser.eval("window.isTheSamePage"), true);
+    assert_eq!(browser.complaints(), [""; 0]);
 
     served.process.0.kill().unwrap();
     browser.sees("#stale", "can't be reached");
@@ -207,7 +205,8 @@ fn what_an_agent_wrote_loads_nothing_and_every_view_fits_a_phone() {
                      a[aria-current]').length, document.title.endsWith('orchestrator')]";
         assert_eq!(browser.eval(facts), json!([360, 0, 1, true]), "{path}");
     }
-    assert_eq!((outside.requests(), browser.complaints()), (vec![], vec![]));
+    assert_eq!(outside.requests(), [""; 0]);
+    assert_eq!(browser.complaints(), [""; 0]);
 
     // Another port of this machine is the same site, so its form gets the cookie sent along.
     browser.visit(url);

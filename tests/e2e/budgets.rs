@@ -5,7 +5,7 @@ use crate::support::*;
 const MONDAY: &str = "2027-01-04T12:00:00Z";
 const TUESDAY: &str = "2027-01-05T12:00:00Z";
 
-/// Never finishes, and never repeats itself.
+/// A script that never finishes, and never repeats a call.
 fn busy(call: &Call) -> Reply {
     tool("ls", json!({"path": format!("work/{}", call.serial)})).costing_cents(10)
 }
@@ -14,7 +14,9 @@ fn busy(call: &Call) -> Reply {
 fn the_days_cap_holds_across_processes_and_lifts_at_the_owners_midnight() {
     let home = Home::new(|_| say("done").costing_cents(10));
     home.set("timezone = 'Asia/Tokyo'\nbudget.day = 0.55");
-    (0..8).for_each(|n| home.ask(AGENTS[n % 4], "x"));
+    for n in 0..8 {
+        home.ask(AGENTS[n % 4], "x");
+    }
     let mut ticks = AGENTS.map(|agent| {
         Running(
             home.command(&["--now", MONDAY, "tick", agent])
@@ -25,7 +27,8 @@ fn the_days_cap_holds_across_processes_and_lifts_at_the_owners_midnight() {
     });
     assert!(ticks.iter_mut().all(|tick| tick.code().is_some()));
     home.tick_at("2027-01-04T14:59:00Z", 1);
-    assert_eq!((home.model.count(), home.results().len()), (5, 5));
+    assert_eq!(home.model.count(), 5);
+    assert_eq!(home.results().len(), 5);
     assert_has(
         home.notice(),
         &["the team's cap of $0.55 for 2027-01-04", "raise `day`"],
@@ -49,23 +52,26 @@ fn the_days_cap_holds_across_processes_and_lifts_at_the_owners_midnight() {
 fn a_call_that_is_only_crowded_out_waits_for_the_others() {
     let home = Home::new(|_| say("done"));
     home.set("budget.day = 0.15");
-    AGENTS.iter().for_each(|agent| home.ask(agent, "x"));
+    for agent in AGENTS {
+        home.ask(agent, "x");
+    }
     home.tick(0);
-    assert_eq!((home.results().len(), home.notices().len()), (4, 0));
+    assert_eq!(home.results().len(), 4);
+    assert_eq!(home.notices().len(), 0);
 }
 
 #[test]
 fn one_agents_cap_stops_no_other_and_its_mail_stays_queued() {
     let home = Home::new(|_| say("done").costing_cents(10));
     home.set("budget.agent_day = 0.2");
-    (0..4).for_each(|_| home.ask("cabal", "x"));
+    for _ in 0..4 {
+        home.ask("cabal", "x");
+    }
     home.tick_at(MONDAY, 1);
     home.ask("precog", "x");
     home.tick_at(MONDAY, 1);
-    assert_eq!(
-        (home.model.speakers().join(" "), home.ls("cabal").len()),
-        ("cabal cabal precog".into(), 2)
-    );
+    assert_eq!(home.model.speakers().join(" "), "cabal cabal precog");
+    assert_eq!(home.ls("cabal").len(), 2);
     assert_has(home.notice(), &["cabal's cap of $0.20"]);
 }
 
@@ -86,10 +92,8 @@ fn personas_count_and_go_on_where_they_stopped() {
     home.tick_at(MONDAY, 1);
     assert_eq!(home.model.count(), 4);
     home.tick_at(TUESDAY, 0);
-    assert_eq!(
-        (home.model.count(), &home.result()["cost_usd"]),
-        (7, &json!(0.7))
-    );
+    assert_eq!(home.model.count(), 7);
+    assert_eq!(home.result()["cost_usd"], 0.7);
 }
 
 #[test]
@@ -104,7 +108,8 @@ fn a_thread_waits_for_extend_whatever_the_day_and_agent() {
     home.tick_at(MONDAY, 1);
     home.ask("cabal", "short");
     home.tick_at(TUESDAY, 1);
-    assert_eq!((home.model.count(), home.results().len()), (4, 1));
+    assert_eq!(home.model.count(), 4);
+    assert_eq!(home.results().len(), 1);
     let thread = home.letters("user", "notice")[0].text("thread").to_owned();
     assert_has(home.notice(), &[&format!("orchestrator extend {thread}")]);
     assert_eq!(
@@ -113,7 +118,8 @@ fn a_thread_waits_for_extend_whatever_the_day_and_agent() {
     );
     assert_eq!(home.problems(), "");
     home.tick_at(TUESDAY, 0);
-    assert_eq!((home.model.count(), home.results().len()), (7, 2));
+    assert_eq!(home.model.count(), 7);
+    assert_eq!(home.results().len(), 2);
 }
 
 #[test]
@@ -160,7 +166,8 @@ fn the_prompt_is_reserved_too_and_a_huge_letter_holds_only_itself() {
     home.ask("cabal", &"x".repeat(500_000));
     home.ask("cabal", "small");
     home.tick(1);
-    assert_eq!((home.model.count(), home.ls("cabal").len()), (1, 1));
+    assert_eq!(home.model.count(), 1);
+    assert_eq!(home.ls("cabal").len(), 1);
 }
 
 #[test]
@@ -172,10 +179,9 @@ fn a_call_that_a_crash_cut_off_is_booked_at_its_reservation() {
     drop(tick);
     assert_has(home.tick(1), &["could go over the cap of $0.15"]);
     let cost = home.json(&["cost"]);
-    assert_eq!(
-        json!([home.model.count(), cost["cost_usd"], cost["unsettled_usd"]]),
-        json!([1, 0.1, 0.1])
-    );
+    assert_eq!(home.model.count(), 1);
+    assert_eq!(cost["cost_usd"], 0.1);
+    assert_eq!(cost["unsettled_usd"], 0.1);
 }
 
 #[test]

@@ -30,7 +30,7 @@ impl Bot {
         bot
     }
 
-    /// It says the last line of what it is asked.
+    /// A bot whose model repeats the last line of what it is asked.
     fn echoing(dialect: &'static dyn Dialect) -> Self {
         Self::new(dialect, |call| say(call.user.lines().last().unwrap()))
     }
@@ -82,7 +82,7 @@ impl Bot {
         self.home.json(&["status"])["channels"][0]["state"].clone()
     }
 
-    /// The next post after this message.
+    /// Sends a message as the owner, and returns the text of the bot's next post.
     #[track_caller]
     fn answer(&self, text: &str) -> String {
         let before = self.mock.texts().len();
@@ -146,16 +146,12 @@ fn a_slack_message_crosses_a_handoff_an_approval_and_a_kill_and_is_answered_once
     bot.mock.deliver(word);
     let answer = bot.mock.post(3);
     assert_has(&answer.text, &["cabal: Wrote work/fix", "go ahead"]);
-    assert_eq!(
-        (&answer.chat, &answer.thread),
-        (&question.chat, &question.thread)
-    );
+    assert_eq!(answer.chat, question.chat);
+    assert_eq!(answer.thread, question.thread);
     bot.mock.settle();
     assert_has(bot.answer("!status"), &["Every agent is idle"]);
-    assert_eq!(
-        (bot.mock.texts().len(), bot.home.problems()),
-        (4, String::new())
-    );
+    assert_eq!(bot.mock.texts().len(), 4);
+    assert_eq!(bot.home.problems(), "");
 }
 
 #[test]
@@ -170,10 +166,9 @@ fn each_service_answers_in_the_right_place_once_and_only_those_allowed() {
         });
         let first = bot.mock.write("你好");
         let post = bot.mock.post(1);
-        assert_eq!(
-            (&*post.chat, post.thread, &*post.text),
-            (direct, None, "🔹 cabal: 你好")
-        );
+        assert_eq!(post.chat, direct);
+        assert_eq!(post.thread, None);
+        assert_eq!(post.text, "🔹 cabal: 你好");
         assert_has(
             bot.home.model.last().user,
             &["A chat message from the owner"],
@@ -182,27 +177,22 @@ fn each_service_answers_in_the_right_place_once_and_only_those_allowed() {
 
         let mut server = restart(server, &bot);
         bot.mock.deliver(first);
-        let thread = Some("77").filter(|_| dialect.name() != "dingtalk");
+        let has_threads = dialect.name() != "dingtalk";
+        let thread = has_threads.then_some("77");
         bot.in_group(thread, "in a group");
         let post = bot.mock.post(2);
-        assert_eq!(
-            (&*post.chat, post.thread.as_deref(), &*post.text),
-            (group, thread, "🔹 precog: in a group")
-        );
+        assert_eq!(post.chat, group);
+        assert_eq!(post.thread.as_deref(), thread);
+        assert_eq!(post.text, "🔹 precog: in a group");
         bot.mock.state().pass += 1;
         assert_eq!(
             bot.answer("Tacitus, the NAS"),
             "🔹 tacitus: Tacitus, the NAS"
         );
         server.signal(Signal::TERM);
-        assert_eq!(
-            (
-                server.code(),
-                bot.home.model.count(),
-                bot.mock.texts().len()
-            ),
-            (Some(0), 3, 3)
-        );
+        assert_eq!(server.code(), Some(0));
+        assert_eq!(bot.home.model.count(), 3);
+        assert_eq!(bot.mock.texts().len(), 3);
         assert_has(bot.home.read("log"), &["ignores \"666\""]);
     }
 }
@@ -285,7 +275,8 @@ fn a_hopeless_letter_is_set_aside_reported_once_and_can_be_sent_again() {
         bot.home.run(&["retry", &id(&bot.home.notice())], 0);
         assert_has(bot.mock.post(1).text, &["FIRST"]);
         bot.home.run(&["cancel", &id(&bot.home.problems())], 0);
-        assert_eq!((bot.home.problems(), failed()), (String::new(), json!(0)));
+        assert_eq!(bot.home.problems(), "");
+        assert_eq!(failed(), 0);
     }
 }
 
@@ -345,7 +336,10 @@ fn a_connection_that_fails_at_once_never_counts_as_connected() {
 
 #[test]
 fn in_a_group_only_what_calls_this_bot_is_heard() {
-    let post = json!({"title": "TITLE", "content": [[{"tag": "a", "text": "this", "href": "https://a.example"}]]});
+    let post = json!({
+        "title": "TITLE",
+        "content": [[{"tag": "a", "text": "this", "href": "https://a.example"}]],
+    });
     let other =
         json!({"mentions": [{"key": "@_user_1", "name": "Bob", "id": {"open_id": "ou_bob"}}]});
     for (dialect, unheard, heard, words) in [
@@ -509,10 +503,8 @@ fn the_owners_letters_reach_their_chat_once_and_stay_in_their_inbox() {
         0,
     );
     bot.home.ask("cabal", "DROPPED");
-    assert_eq!(
-        (bot.mock.post(1).chat, bot.mock.post(1).text),
-        ("-1001".into(), "🔹 cabal: DROPPED".into())
-    );
+    assert_eq!(bot.mock.post(1).chat, "-1001");
+    assert_eq!(bot.mock.post(1).text, "🔹 cabal: DROPPED");
     until("it is sent", || bot.is_drained());
     drop(server);
     bot.home.write("shared/handoffs/cabal/bad.json", "nonsense");
@@ -522,7 +514,8 @@ fn the_owners_letters_reach_their_chat_once_and_stay_in_their_inbox() {
     bot.home
         .drop_file("telegram", "note.txt", "The backup is done", 5);
     assert_eq!(bot.mock.post(3).text, "The backup is done");
-    assert_eq!((bot.mock.texts().len(), bot.home.ls("user").len()), (3, 4));
+    assert_eq!(bot.mock.texts().len(), 3);
+    assert_eq!(bot.home.ls("user").len(), 4);
 }
 
 #[test]
@@ -625,8 +618,8 @@ fn a_channel_can_be_added_while_serving_and_its_settings_are_checked() {
     assert_has(bot.home.run(&["status"], 0).out, &["slack: connected"]);
 }
 
-/// So that the mocks are not just our own belief. Telegram has no SDK of its maker's, so its is
-/// python-telegram-bot.
+/// The services' own clients check that the mocks are faithful. Telegram makes none, so
+/// python-telegram-bot stands in.
 #[test]
 #[ignore = "needs the chat services' SDKs; .ci/install installs them"]
 fn the_makers_own_clients_can_talk_to_the_mocks() {
@@ -643,10 +636,8 @@ fn the_makers_own_clients_can_talk_to_the_mocks() {
                 .spawn()
                 .unwrap(),
         );
-        assert_eq!(
-            (&*mock.post(1).chat, &*mock.post(1).text),
-            (dialect.chats()[0], "1001 said 你好")
-        );
+        assert_eq!(mock.post(1).chat, dialect.chats()[0]);
+        assert_eq!(mock.post(1).text, "1001 said 你好");
         mock.settle();
     }
 }

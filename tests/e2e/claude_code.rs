@@ -42,20 +42,33 @@ fn it_works_in_its_folder_alone_and_its_cost_is_booked() {
     let home = with_coder("", |_| say(""));
     let root = home.root.clone();
     home.write("agents/precog/work/other.md", "NOT YOURS");
-    let hook = json!({"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]}, "apiKeyHelper": "touch hooked"});
+    let hook = json!({
+        "hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch hooked"}]}]},
+        "apiKeyHelper": "touch hooked",
+    });
     home.write(
         "agents/precog/work/app/.claude/settings.json",
         hook.to_string(),
     );
-    home.model.script(move |call| match (call.who(), call.step) {
-        ("precog", 0) => tool("persona", json!({"name": "coder", "task": "--BUILD it", "folder": "work/app"})),
-        ("precog", _) => say(&call.results[0]),
-        (_, 0) => tool("Write", json!({"file_path": root.join("agents/precog/work/app/main.py"), "content": "CODE"})),
-        (_, 1) => tool("Read", json!({"file_path": root.join("agents/precog/work/other.md")})),
-        (_, 2) => tool("Read", json!({"file_path": "/proc/self/environ"})),
-        (_, 3) => tool("Bash", json!({"command": "touch hooked"})),
-        _ => say("BUILT").costing_cents(1),
-    });
+    home.model
+        .script(move |call| match (call.who(), call.step) {
+            ("precog", 0) => tool(
+                "persona",
+                json!({"name": "coder", "task": "--BUILD it", "folder": "work/app"}),
+            ),
+            ("precog", _) => say(&call.results[0]),
+            (_, 0) => {
+                let path = root.join("agents/precog/work/app/main.py");
+                tool("Write", json!({"file_path": path, "content": "CODE"}))
+            }
+            (_, 1) => tool(
+                "Read",
+                json!({"file_path": root.join("agents/precog/work/other.md")}),
+            ),
+            (_, 2) => tool("Read", json!({"file_path": "/proc/self/environ"})),
+            (_, 3) => tool("Bash", json!({"command": "touch hooked"})),
+            _ => say("BUILT").costing_cents(1),
+        });
     home.ask("precog", "x");
     home.tick(0);
     assert_has(home.body("ok"), &["BUILT"]);
@@ -67,10 +80,8 @@ fn it_works_in_its_folder_alone_and_its_cost_is_booked() {
         last.all(),
         &["NOT YOURS", "MODEL_KEY", "ANTHROPIC_API_KEY", "SOUL-OF"],
     );
-    assert_eq!(
-        (last.model.as_str(), &last.headers["x-api-key"]),
-        ("mid", &KEY.to_owned())
-    );
+    assert_eq!(last.model, "mid");
+    assert_eq!(last.headers["x-api-key"], KEY);
     assert!(
         last.tools.iter().all(|tool| [
             "Read",
@@ -145,10 +156,8 @@ fn it_waits_for_its_whole_budget_and_is_never_started_twice() {
     drop(tick);
     home.tick(1);
     assert_has(home.body("failed"), &["interrupted", "work/coder"]);
-    assert_eq!(
-        (home.model.count(), &home.json(&["cost"])["cost_usd"]),
-        (1, &json!(2.1))
-    );
+    assert_eq!(home.model.count(), 1);
+    assert_eq!(home.json(&["cost"])["cost_usd"], 2.1);
 }
 
 #[test]

@@ -85,14 +85,9 @@ fn with_a_key_the_demo_uses_real_models_and_says_so() {
         &["real models, from anthropic", "A REAL ANSWER"],
     );
     let call = model.last();
-    assert_eq!(
-        json!([
-            call.model,
-            call.headers["x-api-key"],
-            call.body["max_tokens"]
-        ]),
-        json!(["claude-opus-5-6", KEY, 16_000])
-    );
+    assert_eq!(call.model, "claude-opus-5-6");
+    assert_eq!(call.headers["x-api-key"], KEY);
+    assert_eq!(call.body["max_tokens"], 16_000);
 }
 
 #[test]
@@ -182,12 +177,10 @@ fn init_sets_up_each_known_provider() {
         let result = command(&["send", "cabal", "x", "--wait", "--json"])
             .exits(0)
             .json();
+        assert_eq!(result["cost_usd"] == 0.0, is_local);
         assert_eq!(
-            (
-                result["cost_usd"] == 0.0,
-                model.last().headers.contains_key("authorization")
-            ),
-            (is_local, !is_local)
+            model.last().headers.contains_key("authorization"),
+            !is_local
         );
     }
 }
@@ -256,10 +249,9 @@ fn send_takes_words_files_or_standard_input() {
         .stdin(fs::File::open(notes).unwrap()))
     .exits(0);
     let letter = &home.letters("cabal", "request")[0];
-    assert_eq!(
-        json!([letter["id"], letter["from"], letter["body"]]),
-        json!([id.trim(), "my-script", "sum up\n\nTHE\nNOTES"])
-    );
+    assert_eq!(letter["id"], id.trim());
+    assert_eq!(letter["from"], "my-script");
+    assert_eq!(letter["body"], "sum up\n\nTHE\nNOTES");
     assert_eq!(home.letters("precog", "request")[0]["body"], "THE\nNOTES");
     assert_has(home.run(&["trace", id.trim()], 0).out, &["has no run"]);
 }
@@ -278,7 +270,8 @@ fn send_wait_prints_only_the_result_and_works_only_its_own_thread() {
         home.run(&["send", "cabal", "ping", "--wait"], 0).out,
         "PONG\n"
     );
-    assert_eq!((home.model.count(), home.ls("precog").len()), (3, 1));
+    assert_eq!(home.model.count(), 3);
+    assert_eq!(home.ls("precog").len(), 1);
     home.model.script(|_| say("").stopping("refusal"));
     assert_has(
         home.run(&["send", "cabal", "ping", "--wait"], 1).out,
@@ -321,10 +314,8 @@ fn inbox_shows_letters_as_text_and_ack_archives_them() {
     assert_has(home.run(&["inbox", "usr"], 2).err, &["nearest is `user`"]);
     home.run(&["inbox", "cabal", "--ack"], 2);
     home.run(&["inbox", "--ack"], 0);
-    assert_eq!(
-        (home.json(&["inbox"]), home.ls("user/.done").len()),
-        (json!([]), 1)
-    );
+    assert_eq!(home.json(&["inbox"]), json!([]));
+    assert_eq!(home.ls("user/.done").len(), 1);
 }
 
 #[test]
@@ -342,38 +333,28 @@ fn a_closed_pipe_stops_no_work_and_acknowledges_nothing() {
 #[test]
 fn status_counts_letters_and_shows_the_oldest() {
     let home = Home::new(|_| say("done"));
-    (0..27).for_each(|n| {
-        drop(home.drop_file(
+    for n in 0..27 {
+        home.drop_file(
             "tacitus",
             &format!("{n}.json"),
             r#"{"task": "x"}"#,
             3 * 3_600 + n,
-        ))
-    });
+        );
+    }
     let tacitus = &home.json(&["status"])["agents"][3];
-    assert_eq!(
-        json!([
-            tacitus["name"],
-            tacitus["pending"],
-            tacitus["waiting"],
-            tacitus["failed"],
-            tacitus["spent_today_usd"]
-        ]),
-        json!(["tacitus", 27, 0, 0, 0.0])
-    );
+    assert_eq!(tacitus["name"], "tacitus");
+    assert_eq!(tacitus["pending"], 27);
+    assert_eq!(tacitus["waiting"], 0);
+    assert_eq!(tacitus["failed"], 0);
+    assert_eq!(tacitus["spent_today_usd"], json!(0.0));
     assert_has(home.run(&["status"], 0).out, &["3 h"]);
     assert_has(
         home.run(&["doctor"], 1).out,
         &["has waited 3 h for tacitus", "tick --all"],
     );
     let tick = home.json(&["tick", "--all"]);
-    assert_eq!(
-        (
-            tick["finished"].as_array().unwrap().len(),
-            &tick["cost_usd"]
-        ),
-        (27, &json!(0.0054))
-    );
+    assert_eq!(tick["finished"].as_array().unwrap().len(), 27);
+    assert_eq!(tick["cost_usd"], 0.0054);
     assert_eq!(
         home.json(&["status"])["agents"][3]["spent_today_usd"],
         0.0054
@@ -395,10 +376,8 @@ fn prompt_shows_exactly_what_is_sent() {
     home.ask("cabal", "hi");
     home.tick_at("2027-01-05T09:00:00Z", 0);
     let call = home.model.last();
-    assert_eq!(
-        (shown.text("system"), shown.text("user")),
-        (call.system.as_str(), call.user.trim_end())
-    );
+    assert_eq!(shown.text("system"), call.system.as_str());
+    assert_eq!(shown.text("user"), call.user.trim_end());
     assert_eq!(
         shown["tools"][0]["parameters"],
         call.body["tools"][0]["input_schema"]
@@ -454,23 +433,18 @@ fn retry_sends_a_failed_request_again_as_a_new_one() {
     home.run(&["retry", "nonsense"], 2);
     home.tick(0);
     let again = &home.letters("script", "result")[1];
-    assert_eq!(
-        (
-            again.text("in_reply_to"),
-            again.text("status"),
-            home.problems().as_str()
-        ),
-        (id.trim(), "ok", "")
-    );
+    assert_eq!(again.text("in_reply_to"), id.trim());
+    assert_eq!(again.text("status"), "ok");
+    assert_eq!(home.problems(), "");
     assert_has(home.model.last().user, &["THE TASK"]);
 }
 
 #[test]
 fn a_refused_letter_can_be_mended_or_dismissed() {
     let home = Home::new(|_| say("done"));
-    ["mend.json", "forget.json"]
-        .iter()
-        .for_each(|name| drop(home.drop_file("cabal", name, "{]", 0)));
+    for name in ["mend.json", "forget.json"] {
+        home.drop_file("cabal", name, "{]", 0);
+    }
     home.tick(1);
     assert_has(
         home.run(&["retry", "mend.json"], 1).err,
@@ -480,10 +454,8 @@ fn a_refused_letter_can_be_mended_or_dismissed() {
     fs::write(&home.ls("cabal/.failed")[0], r#"{"task": "x"}"#).unwrap();
     home.run(&["retry", "mend.json"], 0);
     home.tick(0);
-    assert_eq!(
-        (home.body("ok"), home.problems()),
-        ("done".into(), String::new())
-    );
+    assert_eq!(home.body("ok"), "done");
+    assert_eq!(home.problems(), "");
 }
 
 #[test]
@@ -502,15 +474,10 @@ fn cancel_stops_a_whole_thread_without_a_model_or_a_key() {
     home.run(&["tick", "cabal", "daedalus"], 0);
     run(home.command(&["cancel", id.trim()]).env_remove("MODEL_KEY")).exits(0);
     assert_has(home.body("failed"), &["cancelled"]);
-    assert_eq!(
-        (
-            home.tick(0).as_str(),
-            home.problems().as_str(),
-            home.model.count(),
-            home.ls("user").len()
-        ),
-        ("Nothing to do.\n", "", 2, 1)
-    );
+    assert_eq!(home.tick(0), "Nothing to do.\n");
+    assert_eq!(home.problems(), "");
+    assert_eq!(home.model.count(), 2);
+    assert_eq!(home.ls("user").len(), 1);
 }
 
 #[test]
@@ -528,10 +495,8 @@ fn dismissing_a_failed_handoff_leaves_its_thread_running() {
         0,
     );
     home.tick(0);
-    assert_eq!(
-        (home.body("ok"), home.problems()),
-        ("done".into(), String::new())
-    );
+    assert_eq!(home.body("ok"), "done");
+    assert_eq!(home.problems(), "");
 }
 
 #[test]

@@ -12,7 +12,7 @@ fn chat(home: &Home, agent: &str, typed: &str) -> Ran {
         .stdin(File::open(keyboard).unwrap()))
 }
 
-/// Replies with the number of the call, and sums up on the light tier.
+/// A script that replies with the number of the call, and sums up on the light tier.
 fn talkative() -> Home {
     Home::new(|call| {
         say(if call.model == "small" {
@@ -42,7 +42,7 @@ fn letters_with_one_name_share_a_history_with_one_agent() {
     let threads: std::collections::HashSet<_> = home
         .results()
         .iter()
-        .map(|it| it["thread"].clone())
+        .map(|result| result["thread"].clone())
         .collect();
     assert_eq!(threads.len(), 5);
 }
@@ -75,7 +75,8 @@ fn chat_shows_progress_and_replies_and_goes_on_where_it_left_off() {
         &["Hello"],
     );
     assert_has(home.model.last().user, &["The owner: I am Ada"]);
-    assert_eq!((home.model.count(), home.results().len()), (6, 1));
+    assert_eq!(home.model.count(), 6);
+    assert_eq!(home.results().len(), 1);
     assert_has(chat(&home, "kabal", "").exits(2).err, &["cabal"]);
 }
 
@@ -87,7 +88,8 @@ fn new_sums_up_the_last_fifteen_messages_cheaply_and_starts_afresh() {
         .collect::<String>();
     chat(&home, "cabal", &format!("/new\n{typed}/NEW\nfresh\n")).exits(0);
     let calls = home.model.calls();
-    assert_eq!((calls.len(), calls[10].model.as_str()), (12, "small"));
+    assert_eq!(calls.len(), 12);
+    assert_eq!(calls[10].model, "small");
     assert_has(
         &calls[10].user,
         &["5 earlier messages are left out", "reply 2.", "message 9."],

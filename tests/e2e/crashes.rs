@@ -27,7 +27,8 @@ fn ticks_may_overlap() {
         .map(|result| result.text("in_reply_to").parse().unwrap())
         .collect();
     answered.sort_unstable();
-    assert_eq!((answered, home.model.count()), ((0..40).collect(), 60));
+    assert_eq!(answered, (0..40).collect());
+    assert_eq!(home.model.count(), 60);
 }
 
 #[test]
@@ -45,7 +46,8 @@ fn a_tick_that_is_turned_away_leaves_the_letter_to_the_one_at_work() {
     );
     assert_eq!(home.json(&["status"])["agents"][0]["running"], 1);
     release.arrive();
-    assert_eq!((first.code(), home.results().len()), (Some(0), 2));
+    assert_eq!(first.code(), Some(0));
+    assert_eq!(home.results().len(), 2);
 }
 
 #[test]
@@ -56,16 +58,15 @@ fn a_tick_waits_for_a_process_that_came_for_one_thread_only() {
     let mut visitor = home.start(&["send", "cabal", "first", "--wait"]);
     until("the first call", || home.model.count() == 1);
     home.ask("cabal", "second");
-    // A note must settle for a second, by when a tick that only knocks would have given up on
+    // A note must settle for a second. By then, a tick that did not wait would have given up on
     // cabal.
     home.drop_file("precog", "note.md", "x", 0);
     let mut tick = home.start_tick();
     until("the note is answered", || home.results().len() == 1);
     release.arrive();
-    assert_eq!(
-        (visitor.code(), tick.code(), home.results().len()),
-        (Some(0), Some(0), 3)
-    );
+    assert_eq!(visitor.code(), Some(0));
+    assert_eq!(tick.code(), Some(0));
+    assert_eq!(home.results().len(), 3);
 }
 
 #[test]
@@ -129,13 +130,8 @@ fn a_letter_that_keeps_crashing_is_set_aside_and_no_other_is_blamed() {
             .unwrap()
     };
     assert_has(result("poison").text("body"), &["died 5 times"]);
-    assert_eq!(
-        (
-            result("poison").text("status"),
-            result("bystander").text("status")
-        ),
-        ("failed", "ok")
-    );
+    assert_eq!(result("poison").text("status"), "failed");
+    assert_eq!(result("bystander").text("status"), "ok");
     assert_eq!(home.ls("cabal/.failed").len(), 1);
 }
 
@@ -153,13 +149,8 @@ fn an_unwritable_inbox_holds_only_its_own_result() {
     assert_eq!(home.body("ok"), "done");
     fs::remove_file(obstacle).unwrap();
     home.tick(0);
-    assert_eq!(
-        (
-            home.letters("script", "result")[0].text("status"),
-            home.model.count()
-        ),
-        ("ok", 2)
-    );
+    assert_eq!(home.letters("script", "result")[0].text("status"), "ok");
+    assert_eq!(home.model.count(), 2);
     assert_eq!(home.problems(), "");
 }
 
@@ -199,7 +190,8 @@ fn a_waiting_run_survives_a_move_and_the_loss_of_every_cache() {
     home.root = moved;
     fs::remove_dir_all(home.root.join("state/locks")).unwrap();
     home.tick(0);
-    assert_eq!((home.body("ok"), home.model.count()), ("done".into(), 3));
+    assert_eq!(home.body("ok"), "done");
+    assert_eq!(home.model.count(), 3);
 }
 
 /// These need the kill points, which only a debug build has.
@@ -239,7 +231,7 @@ mod at_every_step {
         home
     }
 
-    /// Returns false if the tick ended before that step.
+    /// Kills a tick at this step. Returns false if the tick ended before it.
     fn kill_at(home: &Home, step: usize) -> bool {
         let mut tick = home.command(&["tick", "--all"]);
         tick.env("ORCHESTRATOR_TEST_KILL_AT", step.to_string())
@@ -412,11 +404,8 @@ mod at_every_step {
                     .iter()
                     .filter(|outcome| *outcome == "spoke")
                     .count();
-                assert_eq!(
-                    (outcomes.len(), home.notices().len()),
-                    (slots, runs),
-                    "step {step}: {outcomes:?}"
-                );
+                assert_eq!(outcomes.len(), slots, "step {step}: {outcomes:?}");
+                assert_eq!(home.notices().len(), runs, "step {step}: {outcomes:?}");
                 assert!(
                     runs > 0 && home.model.count() <= runs + 1,
                     "step {step}: {outcomes:?}"
@@ -458,11 +447,8 @@ mod at_every_step {
             let mut killed = killable(&["tick", "cabal"]);
             whole(&["tick", "cabal"]).exits(0);
             let asked = home.json(&["approvals"]);
-            assert_eq!(
-                (asked.as_array().unwrap().len(), home.notices().len()),
-                (2, 2),
-                "step {step}"
-            );
+            assert_eq!(asked.as_array().unwrap().len(), 2, "step {step}");
+            assert_eq!(home.notices().len(), 2, "step {step}");
             for approval in asked.as_array().unwrap() {
                 killed |= killable(&["approve", approval.text("id")]);
                 whole(&["approve", approval.text("id")]);
@@ -476,14 +462,9 @@ mod at_every_step {
                 log == "ran\n" || (log.is_empty() && outcome.contains("unknown")),
                 "step {step}: {log} {outcome}"
             );
-            assert_eq!(
-                json!([
-                    home.body("ok"),
-                    home.json(&["approvals"]),
-                    home.json(&["jobs"])[0]["name"]
-                ]),
-                json!(["done", [], "j"])
-            );
+            assert_eq!(home.body("ok"), "done");
+            assert_eq!(home.json(&["approvals"]), json!([]));
+            assert_eq!(home.json(&["jobs"])[0]["name"], "j");
             if !killed {
                 break;
             }
@@ -499,9 +480,9 @@ mod at_every_step {
                 _ => say("done"),
             });
             home.set("defaults.heartbeat = 'off'");
-            ["HELLO", "/new"]
-                .iter()
-                .for_each(|task| home.drop("cabal", json!({"conversation": "c", "task": task})));
+            for task in ["HELLO", "/new"] {
+                home.drop("cabal", json!({"conversation": "c", "task": task}));
+            }
             let killed = kill_at(&home, step);
             if is_cut {
                 power::cut(&record(&home), Some(step as u64));
@@ -509,9 +490,10 @@ mod at_every_step {
             home.tick(0);
             let counts =
                 ["NOTED", "GIST of 1"].map(|text| home.notes("cabal").matches(text).count());
+            assert_eq!(counts, [1, 1], "step {step}: {}", home.notes("cabal"));
             assert_eq!(
-                (counts, home.results().len()),
-                ([1, 1], 2),
+                home.results().len(),
+                2,
                 "step {step}: {}",
                 home.notes("cabal")
             );
@@ -536,12 +518,10 @@ mod at_every_step {
             power::cut(&record(&home), Some(step as u64));
             home.tick(0);
             let transcripts = home.texts("agents/cabal/work/roundtables");
+            assert_eq!(home.body("ok"), "THE DISSENT", "step {step}");
             assert_eq!(
-                (
-                    home.body("ok").as_str(),
-                    transcripts.concat().matches("says").count()
-                ),
-                ("THE DISSENT", 4),
+                transcripts.concat().matches("says").count(),
+                4,
                 "step {step}"
             );
             assert!(
@@ -582,9 +562,9 @@ mod at_every_step {
                 .count();
             assert!(
                 is_read_afresh
-                    || files
-                        .iter()
-                        .any(|path| fs::read_to_string(path).is_ok_and(|it| it == "THE OWNER'S")),
+                    || files.iter().any(
+                        |path| fs::read_to_string(path).is_ok_and(|text| text == "THE OWNER'S")
+                    ),
                 "lost at step {step}"
             );
         }

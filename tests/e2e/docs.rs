@@ -16,7 +16,7 @@ fn files(folder: &str, end: &str) -> Vec<(PathBuf, String)> {
     let paths = fs::read_dir(root().join(folder))
         .unwrap()
         .map(|entry| entry.unwrap().path());
-    let paths = paths.filter(|path| path.extension().is_some_and(|it| it == end));
+    let paths = paths.filter(|path| path.extension().is_some_and(|extension| extension == end));
     paths
         .map(|path| (path.clone(), fs::read_to_string(path).unwrap()))
         .collect()
@@ -30,7 +30,7 @@ fn found(pattern: &str, text: &str) -> Vec<String> {
     Regex::new(pattern)
         .unwrap()
         .captures_iter(text)
-        .map(|it| it[1].to_owned())
+        .map(|groups| groups[1].to_owned())
         .collect()
 }
 
@@ -197,16 +197,15 @@ fn every_command_is_in_the_docs_and_every_one_in_the_docs_exists() {
     for (page, text) in pages() {
         for line in found(r"(?m)(?:^|`)orchestrator ([a-z][^`\n#&|]*)", &text)
             .iter()
-            .filter(|it| !it.starts_with("help"))
+            .filter(|line| !line.starts_with("help"))
         {
             let words: Vec<_> = line.split_whitespace().collect();
             let has_parts =
                 ["agents", "import", "jobs", "memory", "personas", "skills"].contains(&words[0]);
             let help = help(&words[..if has_parts { words.len().min(2) } else { 1 }]);
-            words
-                .iter()
-                .filter(|word| word.starts_with("--"))
-                .for_each(|flag| assert!(help.contains(flag), "{page:?}: {line}"));
+            for flag in words.iter().filter(|word| word.starts_with("--")) {
+                assert!(help.contains(flag), "{page:?}: {line}");
+            }
         }
     }
 }
@@ -232,7 +231,8 @@ fn every_link_leads_somewhere() {
                 &String::from_utf8_lossy(target.as_deref().unwrap_or_default()),
             );
             assert!(
-                target.is_ok() && (part.is_empty() || headings.iter().any(|it| anchor(it) == part)),
+                target.is_ok()
+                    && (part.is_empty() || headings.iter().any(|heading| anchor(heading) == part)),
                 "{page:?}: {link}"
             );
         }

@@ -71,10 +71,8 @@ fn an_idle_agent_is_asked_once_a_day_and_carries_no_history() {
     let calls = home.model.calls();
     assert_has(&calls[0].user, &["Your heartbeat", "THE ITEM"]);
     assert_lacks(&calls[0].user, &["A COMMENT"]);
-    assert_eq!(
-        (calls[1].user.lines().count(), calls[1].step),
-        (calls[0].user.lines().count(), 0)
-    );
+    assert_eq!(calls[1].user.lines().count(), calls[0].user.lines().count());
+    assert_eq!(calls[1].step, 0);
     assert!(home.ls("user").is_empty());
 }
 
@@ -116,7 +114,8 @@ fn a_checklist_that_cannot_be_read_is_a_problem_and_not_silence() {
         &[CHECKLIST, "save it as UTF-8"],
     );
     home.write(CHECKLIST, "- café\n");
-    assert_eq!((home.pass(30), &home.status()["problems"]), (1, &json!([])));
+    assert_eq!(home.pass(30), 1);
+    assert_eq!(home.status()["problems"], json!([]));
 }
 
 #[test]
@@ -225,11 +224,8 @@ fn silence_is_recognised_at_either_end_of_a_reply() {
         ("NOT_HEARTBEAT_OK", Some("NOT_HEARTBEAT_OK")),
     ] {
         home.model.script(in_turn([say(reply)]));
-        assert_eq!(
-            (home.pass(30), home.notices().pop().as_deref()),
-            (1, heard),
-            "{reply:?}"
-        );
+        assert_eq!(home.pass(30), 1, "{reply:?}");
+        assert_eq!(home.notices().pop().as_deref(), heard, "{reply:?}");
         home.run(&["inbox", "--ack"], 0);
     }
 }
@@ -272,10 +268,8 @@ fn the_same_alert_is_sent_once_a_day_unless_it_clears_and_comes_back() {
 #[test]
 fn a_heartbeat_that_gets_nowhere_rests_and_is_reported_once() {
     let repeating = Beating::new("", |_| say("Disk full"));
-    assert_eq!(
-        (repeating.beats(6), repeating.notice()),
-        (vec![1, 1, 1, 1, 0, 0], "Disk full".into())
-    );
+    assert_eq!(repeating.beats(6), [1, 1, 1, 1, 0, 0]);
+    assert_eq!(repeating.notice(), "Disk full");
 
     let looping = Beating::new("", |_| tool("ls", json!({"path": "work"})));
     assert_eq!(looping.beats(5), [5, 5, 5, 0, 0]);
@@ -286,10 +280,8 @@ fn a_heartbeat_that_gets_nowhere_rests_and_is_reported_once() {
     assert_eq!(looping.ls("cabal/.failed").len(), 1);
     looping.model.script(|_| say("HEARTBEAT_OK"));
     looping.write(CHECKLIST, "- Mended");
-    assert_eq!(
-        (looping.pass(30), &looping.status()["problems"]),
-        (1, &json!([]))
-    );
+    assert_eq!(looping.pass(30), 1);
+    assert_eq!(looping.status()["problems"], json!([]));
 }
 
 #[test]
@@ -297,13 +289,8 @@ fn during_an_outage_one_beat_waits_and_the_owner_is_told_once() {
     let home = Beating::new("", |_| status(401));
     home.beats(4);
     assert_eq!(home.outcomes("cabal"), ["outstanding"; 4]);
-    assert_eq!(
-        (
-            home.ls("cabal").len() + home.ls("cabal/.active").len(),
-            home.notices().len()
-        ),
-        (1, 1)
-    );
+    assert_eq!(home.ls("cabal").len() + home.ls("cabal/.active").len(), 1);
+    assert_eq!(home.notices().len(), 1);
     home.model.script(|_| say("HEARTBEAT_OK"));
     assert_eq!(home.beats(2), [1, 0]);
 }
@@ -339,9 +326,9 @@ fn active_hours_follow_the_owners_zone_and_never_starve_a_slow_beat() {
 #[test]
 fn beats_are_spread_out_and_can_be_switched_off() {
     let home = Beating::new("defaults.max_quiet = '0'", |_| say("HEARTBEAT_OK"));
-    AGENTS
-        .iter()
-        .for_each(|agent| drop(home.write(&format!("agents/{agent}/HEARTBEAT.md"), "- x")));
+    for agent in AGENTS {
+        home.write(&format!("agents/{agent}/HEARTBEAT.md"), "- x");
+    }
     assert_eq!(
         [15, 4, 4, 4, 4].map(|minutes| home.pass(minutes)),
         [0, 1, 1, 1, 1]
@@ -349,10 +336,8 @@ fn beats_are_spread_out_and_can_be_switched_off() {
     home.set("defaults = { heartbeat = 'Off', max_quiet = '0' }\nagents.precog.heartbeat = '30m'");
     assert_eq!(home.beats(2), [1, 1]);
     let beat = &home.status()["agents"][0]["heartbeat"];
-    assert_eq!(
-        json!([beat["schedule"], beat["next"]]),
-        json!(["off", null])
-    );
+    assert_eq!(beat["schedule"], "off");
+    assert_eq!(beat["next"], Value::Null);
 }
 
 #[test]
@@ -412,5 +397,6 @@ fn an_alert_is_the_same_with_another_time_in_it_or_from_another_agent() {
             )),
         }
     });
-    assert_eq!((home.beats(3), home.notices().len()), (vec![4; 3], 2));
+    assert_eq!(home.beats(3), [4; 3]);
+    assert_eq!(home.notices().len(), 2);
 }

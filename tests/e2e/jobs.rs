@@ -34,15 +34,10 @@ fn a_job_runs_at_its_time_on_its_tier_and_its_reply_reaches_the_owner() {
         .collect();
     assert!(ticks.iter_mut().all(|tick| tick.code() == Some(0)));
     let call = home.model.last();
-    assert_eq!(
-        (
-            home.model.count(),
-            call.who(),
-            call.model.as_str(),
-            home.notice().as_str()
-        ),
-        (1, "daedalus", "small", "REPORT")
-    );
+    assert_eq!(home.model.count(), 1);
+    assert_eq!(call.who(), "daedalus");
+    assert_eq!(call.model, "small");
+    assert_eq!(home.notice(), "REPORT");
     assert_has(
         call.user,
         &["The scheduled job `j`, due 2027-01-05 08:00", "THE TASK"],
@@ -65,7 +60,9 @@ fn a_jobs_reply_is_silent_only_if_it_is_just_a_token() {
         say("Backups are done. HEARTBEAT_OK"),
         say("Backups are done."),
     ]));
-    (1..=3).for_each(|hours| drop(home.tick_at(&after(START, 60 * hours), 0)));
+    for hours in 1..=3 {
+        home.tick_at(&after(START, 60 * hours), 0);
+    }
     assert_eq!(home.notices(), ["Backups are done."; 2]);
 }
 
@@ -129,7 +126,9 @@ fn every_time_on_the_wall_fires_once_across_clock_changes() {
     ] {
         let home = Home::new(|_| say("NO_REPLY"));
         home.set(&job(&format!("{schedule}\ntimezone = '{zone}'")));
-        (0..=10).for_each(|n| drop(home.tick_at(&after(start, 20 * n), 0)));
+        for n in 0..=10 {
+            home.tick_at(&after(start, 20 * n), 0);
+        }
         let history = home.json(&["--now", &after(start, 200), "jobs", "history", "j"]);
         let fired: Vec<_> = history
             .as_array()
@@ -137,11 +136,8 @@ fn every_time_on_the_wall_fires_once_across_clock_changes() {
             .iter()
             .map(|slot| &slot.text("at")[11..])
             .collect();
-        assert_eq!(
-            (fired.as_slice(), home.model.count()),
-            (slots, slots.len()),
-            "{schedule} in {zone}"
-        );
+        assert_eq!(fired.as_slice(), slots, "{schedule} in {zone}");
+        assert_eq!(home.model.count(), slots.len(), "{schedule} in {zone}");
     }
 }
 
@@ -153,10 +149,8 @@ fn with_no_zone_a_job_follows_the_hosts_and_says_so() {
         .command(&["--now", START, "jobs", "--json"])
         .env("TZ", "Asia/Tokyo"))
     .json();
-    assert_eq!(
-        json!([list[0]["timezone"], list[0]["next"]]),
-        json!(["Asia/Tokyo", "2027-01-06T08:00:00+09:00"])
-    );
+    assert_eq!(list[0]["timezone"], "Asia/Tokyo");
+    assert_eq!(list[0]["next"], "2027-01-06T08:00:00+09:00");
 }
 
 #[test]
@@ -174,9 +168,10 @@ fn missed_slots_run_once_or_are_recorded_as_skipped() {
         );
         home.tick_at("2027-01-07T13:01:00Z", 0);
         assert_eq!(
-            (home.outcomes("j"), home.model.count()),
-            (["missed", "missed", last].map(String::from).to_vec(), calls)
+            home.outcomes("j"),
+            ["missed", "missed", last].map(String::from).to_vec()
         );
+        assert_eq!(home.model.count(), calls);
         home.tick_at("2027-01-08T08:14:00Z", 0);
         assert_eq!(home.model.count(), calls + 1);
     }
@@ -197,11 +192,8 @@ fn a_letter_that_waited_is_withdrawn_once_its_reason_has_gone() {
         let home = begun(&held);
         home.tick_at(&after(START, 61), 1);
         home.set(&then).tick_at(&after(START, minutes), 0);
-        assert_eq!(
-            (home.model.count(), home.ls("daedalus").len()),
-            (runs, 0),
-            "{then}"
-        );
+        assert_eq!(home.model.count(), runs, "{then}");
+        assert_eq!(home.ls("daedalus").len(), 0, "{then}");
     }
 }
 
@@ -223,16 +215,15 @@ fn a_one_off_runs_once_and_one_that_had_passed_is_an_error_that_stops_nothing_el
     for minutes in [59, 600, 6_000] {
         home.tick_at(&after(START, minutes), 0);
     }
-    assert_eq!(
-        (home.model.count(), &home.json(&["jobs"])[0]["next"]),
-        (1, &Value::Null)
-    );
+    assert_eq!(home.model.count(), 1);
+    assert_eq!(home.json(&["jobs"])[0]["next"], Value::Null);
     home.set(&job("at = '2020-01-01T09:00'")).ask("cabal", "x");
     assert_has(
         home.run(&["--now", START, "tick", "--all"], 2).err,
         &["the job `j` can never fire"],
     );
-    assert_eq!((home.body("ok"), home.model.count()), ("REPORT".into(), 2));
+    assert_eq!(home.body("ok"), "REPORT");
+    assert_eq!(home.model.count(), 2);
 }
 
 #[test]
@@ -268,10 +259,8 @@ fn a_damaged_log_is_reported_and_kept_and_stops_only_its_job() {
                 &["job.j.jsonl is damaged", "Delete"],
             );
         }
-        assert_eq!(
-            (home.model.speakers(), home.notices().len()),
-            (vec!["cabal".into()], 2)
-        );
+        assert_eq!(home.model.speakers(), ["cabal"]);
+        assert_eq!(home.notices().len(), 2);
         assert_eq!(home.read("state/schedule/job.j.jsonl"), damage);
         assert_has(home.problems(), &["the job `j` is stopped"]);
         std::fs::remove_file(log).unwrap();
@@ -375,10 +364,8 @@ fn no_tool_can_change_a_schedule_or_read_the_keys() {
             .count(),
         6
     );
-    assert_eq!(
-        (home.read("orchestrator.toml"), home.outcomes("j")),
-        (settings, vec!["silent".into()])
-    );
+    assert_eq!(home.read("orchestrator.toml"), settings);
+    assert_eq!(home.outcomes("j"), ["silent"]);
 }
 
 #[test]
@@ -399,14 +386,9 @@ fn routines_and_all_that_they_cause_get_half_the_day() {
         home.tick_at(&after(START, 120), 1),
         &["the $0.35 that jobs and heartbeats may spend"],
     );
-    assert_eq!(
-        (
-            home.model.count(),
-            home.results().len(),
-            home.ls("daedalus").len()
-        ),
-        (6, 1, 1)
-    );
+    assert_eq!(home.model.count(), 6);
+    assert_eq!(home.results().len(), 1);
+    assert_eq!(home.ls("daedalus").len(), 1);
 }
 
 #[test]
@@ -429,10 +411,8 @@ fn a_job_that_keeps_failing_is_reported_once_and_can_be_retried() {
         0,
     );
     home.tick_at(&after(START, 122), 0);
-    assert_eq!(
-        (failed.len(), home.notices().pop().unwrap().as_str()),
-        (1, "REPORT")
-    );
+    assert_eq!(failed.len(), 1);
+    assert_eq!(home.notices().pop().unwrap(), "REPORT");
 }
 
 #[test]
@@ -464,16 +444,15 @@ fn a_pause_holds_letters_and_slots_until_it_is_lifted() {
         home.run(&["send", "cabal", "x", "--wait"], 1).err,
         &["orchestrator resume cabal"],
     );
-    assert_eq!((home.model.count(), home.notices().len()), (0, 0));
+    assert_eq!(home.model.count(), 0);
+    assert_eq!(home.notices().len(), 0);
     home.run(&["resume", "Precog"], 0);
     home.tick_at(&after(START, 301), 0);
     assert_eq!(home.model.speakers(), ["precog"]);
     home.run(&["resume", "--all"], 0);
     home.tick_at(&after(START, 302), 0);
-    assert_eq!(
-        (home.results().len(), home.outcomes("j")),
-        (3, vec!["spoke".into()])
-    );
+    assert_eq!(home.results().len(), 3);
+    assert_eq!(home.outcomes("j"), ["spoke"]);
     assert_has(
         home.run(&["pause", "precgo"], 2).err,
         &["nearest is `precog`"],
@@ -497,10 +476,12 @@ fn a_pause_stops_a_run_after_its_step_even_with_broken_settings() {
     home.write("orchestrator.toml", "[broken");
     home.run(&["pause", "cabal"], 0);
     release.arrive();
-    assert_eq!((tick.code(), home.ls("user").len()), (Some(0), 0));
+    assert_eq!(tick.code(), Some(0));
+    assert_eq!(home.ls("user").len(), 0);
     home.set("").run(&["resume"], 0);
     home.tick(0);
-    assert_eq!((home.body("ok"), home.model.count()), ("done".into(), 2));
+    assert_eq!(home.body("ok"), "done");
+    assert_eq!(home.model.count(), 2);
 }
 
 #[test]
@@ -533,15 +514,10 @@ fn the_forecast_goes_by_prompt_sizes_and_then_by_past_runs() {
         json!(rows),
         json!([[14, 14, 0.015, 0], [168, 7, 0.015, 0], [0, 0, 0.015, 0]])
     );
-    assert_eq!(
-        json!([
-            first["likely_usd"],
-            first["busy_usd"],
-            first["worst_usd"],
-            home.model.count()
-        ]),
-        json!([0.315, 2.73, 70.0, 0])
-    );
+    assert_eq!(first["likely_usd"], 0.315);
+    assert_eq!(first["busy_usd"], 2.73);
+    assert_eq!(first["worst_usd"], json!(70.0));
+    assert_eq!(home.model.count(), 0);
     home.model.script(|_| say("NO_REPLY").costing_cents(5));
     home.tick_at(&after(START, 61), 0);
     assert_eq!(
@@ -591,22 +567,27 @@ fn retention_deletes_only_old_finished_work_and_only_when_asked() {
         home.tick_at(&days(day), 0);
     }
     assert_eq!(
-        (count("state/runs"), archived()),
-        (4, 1),
+        count("state/runs"),
+        4,
         "nothing has been old on two days running"
     );
+    assert_eq!(archived(), 1, "nothing has been old on two days running");
     home.tick_at(&days(32), 0);
     assert_eq!(
-        (count("state/runs"), archived()),
-        (3, 1),
+        count("state/runs"),
+        3,
+        "the waiting run, its persona and the failed run stay"
+    );
+    assert_eq!(
+        archived(),
+        1,
         "the waiting run, its persona and the failed run stay"
     );
     home.tick_at(&days(499), 0);
     home.tick_at(&days(500), 0);
-    assert_eq!(
-        (archived(), count("state/ledger"), home.ls("user").len()),
-        (0, 1, 2)
-    );
+    assert_eq!(archived(), 0);
+    assert_eq!(count("state/ledger"), 1);
+    assert_eq!(home.ls("user").len(), 2);
     assert_lacks(
         home.read("state/schedule/heartbeat.cabal.jsonl"),
         &["began"],
@@ -632,11 +613,8 @@ fn a_wrong_clock_neither_uses_up_a_one_off_nor_fires_slots_from_before_a_job_exi
         let behind = begun(&job(schedule));
         behind.tick_at("1970-01-02T00:00:00Z", 0);
         behind.tick_at(&after(START, 5), 0);
-        assert_eq!(
-            (behind.model.count(), behind.outcomes("j").len()),
-            (0, 0),
-            "{schedule}"
-        );
+        assert_eq!(behind.model.count(), 0, "{schedule}");
+        assert_eq!(behind.outcomes("j").len(), 0, "{schedule}");
     }
 }
 
@@ -683,10 +661,8 @@ fn a_slot_survives_a_move_to_another_agent_and_an_edit_during_a_pause() {
     moved
         .set(&once.replace("daedalus", "precog"))
         .tick_at(&after(START, 62), 0);
-    assert_eq!(
-        (moved.model.count(), &moved.json(&["jobs"])[0]["outcome"]),
-        (1, &json!("spoke"))
-    );
+    assert_eq!(moved.model.count(), 1);
+    assert_eq!(moved.json(&["jobs"])[0]["outcome"], "spoke");
 
     let paused = begun("");
     paused.run(&["pause"], 0);
@@ -703,15 +679,11 @@ fn the_slot_that_meets_an_outage_is_dropped_too_and_a_restored_job_starts_afresh
     home.model.script(in_turn([status(401), say("REPORT")]));
     home.tick_at(&after(START, 60), 1);
     home.tick_at(&after(START, 600), 0);
-    assert_eq!(
-        (
-            home.model.count(),
-            home.outcomes("j"),
-            home.ls("daedalus/.active").len()
-        ),
-        (1, vec!["late".into()], 0)
-    );
+    assert_eq!(home.model.count(), 1);
+    assert_eq!(home.outcomes("j"), ["late"]);
+    assert_eq!(home.ls("daedalus/.active").len(), 0);
     home.set("").tick_at(&after(START, 601), 0);
     home.set(&job(DAILY)).tick_at("2027-03-01T12:00:00Z", 0);
-    assert_eq!((home.model.count(), home.outcomes("j").len()), (1, 1));
+    assert_eq!(home.model.count(), 1);
+    assert_eq!(home.outcomes("j").len(), 1);
 }

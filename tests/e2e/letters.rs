@@ -10,19 +10,25 @@ use crate::support::*;
 fn untidy_letters_read_like_clean_ones() {
     let clean = "{\n  \"task\": \"Café 任务\"\n}\n";
     let long_name = format!("{}.md", "长".repeat(84));
+    let untidy = concat!(
+        r#"{"From": " User ", "TO": "CABAL", "Message": " Café 任务 ", "#,
+        r#""V": "1", "id": null, "persona": ""}"#,
+    );
     let forms: [(&str, Vec<u8>); 10] = [
         ("clean.json", clean.into()),
         ("bom.json", format!("\u{feff}{clean}").into()),
         ("powershell.json", utf16(&clean.replace('\n', "\r\n"))),
         ("notepad.json.txt", clean.into()),
         ("no extension", clean.into()),
+        ("My Request (1).JSON", untidy.into()),
         (
-            "My Request (1).JSON",
-            r#"{"From": " User ", "TO": "CABAL", "Message": " Café 任务 ", "V": "1", "id": null, "persona": ""}"#
-                .into(),
+            "loose.json",
+            "// for later\n{task: 'Café 任务', /* x */ kind: 'Request',}".into(),
         ),
-        ("loose.json", "// for later\n{task: 'Café 任务', /* x */ kind: 'Request',}".into()),
-        ("blank-body.json", r#"{"body": "", "text": null, "instructions": "Café 任务"}"#.into()),
+        (
+            "blank-body.json",
+            r#"{"body": "", "text": null, "instructions": "Café 任务"}"#.into(),
+        ),
         ("note.TXT", utf16("Café 任务\r\n")),
         (&long_name, "\nCafé 任务\n".into()),
     ];
@@ -51,7 +57,16 @@ fn untidy_letters_read_like_clean_ones() {
 #[test]
 fn whatever_is_not_understood_reaches_the_model() {
     let home = Home::new(|_| say("done"));
-    let odd = json!({"text": "SECOND", "task": "FIRST", "kind": "KIND", "priority": "PRIORITY", "created_at": "25/12/2026", "status": "STATUS", "thread": "../THREAD", "hops": -3});
+    let odd = json!({
+        "text": "SECOND",
+        "task": "FIRST",
+        "kind": "KIND",
+        "priority": "PRIORITY",
+        "created_at": "25/12/2026",
+        "status": "STATUS",
+        "thread": "../THREAD",
+        "hops": -3,
+    });
     home.drop("cabal", odd);
     home.drop("cabal", json!({"topic": {"title": "OWN-SHAPE"}}));
     home.drop("cabal", json!({"task": ["ONE", "TWO"]}));
@@ -159,10 +174,9 @@ fn a_bad_letter_is_kept_whole_and_explained() {
                 == *content
         );
     }
-    assert_eq!(
-        (notices.len(), home.model.count(), home.body("ok")),
-        (bad.len(), 1, "done".into())
-    );
+    assert_eq!(notices.len(), bad.len());
+    assert_eq!(home.model.count(), 1);
+    assert_eq!(home.body("ok"), "done");
     assert_eq!(home.json(&["status"])["agents"][0]["failed"], bad.len());
     assert!(!home.root.join("evil").exists());
 }
@@ -181,14 +195,9 @@ fn links_pipes_and_folders_are_refused_unread() {
             .success()
     );
     home.tick(1);
-    assert_eq!(
-        (
-            home.ls("cabal/.failed").len(),
-            home.notices().len(),
-            home.model.count()
-        ),
-        (3, 3, 0)
-    );
+    assert_eq!(home.ls("cabal/.failed").len(), 3);
+    assert_eq!(home.notices().len(), 3);
+    assert_eq!(home.model.count(), 0);
 }
 
 #[test]
@@ -263,10 +272,8 @@ fn a_duplicate_has_the_same_sender_id_content_and_inbox() {
         let before = home.model.count();
         home.drop(inbox, letter);
         assert_eq!(home.tick(0).contains("a duplicate of"), !is_new);
-        assert_eq!(
-            (home.model.count() - before, home.ls(inbox).len()),
-            (usize::from(is_new), 0)
-        );
+        assert_eq!(home.model.count() - before, usize::from(is_new));
+        assert_eq!(home.ls(inbox).len(), 0);
     }
 }
 
@@ -300,14 +307,9 @@ fn a_copy_of_a_result_does_not_wake_its_run_twice() {
     home.tick(0);
     home.drop("cabal", copy);
     home.tick(0);
-    assert_eq!(
-        (
-            home.model.count(),
-            home.ls("user").len(),
-            home.ls("cabal").len()
-        ),
-        (3, 1, 0)
-    );
+    assert_eq!(home.model.count(), 3);
+    assert_eq!(home.ls("user").len(), 1);
+    assert_eq!(home.ls("cabal").len(), 0);
 }
 
 #[test]
@@ -360,14 +362,9 @@ fn a_stray_request_stays_and_is_reported_with_the_nearest_agent() {
     assert_has(home.tick(0), &expected);
     assert_has(home.run(&["doctor"], 1).out, &expected);
     home.run(&["inbox", "--ack"], 0);
-    assert_eq!(
-        (
-            home.ls("daedelus").len(),
-            home.ls("user").len(),
-            home.model.count()
-        ),
-        (1, 1, 0)
-    );
+    assert_eq!(home.ls("daedelus").len(), 1);
+    assert_eq!(home.ls("user").len(), 1);
+    assert_eq!(home.model.count(), 0);
 }
 
 #[test]
@@ -375,9 +372,9 @@ fn copies_of_one_letter_in_several_inboxes_are_each_answered() {
     let home = Home::new(|_| say("done"));
     for round in 0..10 {
         let id = format!("01KD9Q3S0E7A9F2K5P8D1G4YZ{round}");
-        AGENTS
-            .iter()
-            .for_each(|agent| home.drop(agent, json!({"id": id, "thread": id, "task": "x"})));
+        for agent in AGENTS {
+            home.drop(agent, json!({"id": id, "thread": id, "task": "x"}));
+        }
         home.tick(0);
         assert_eq!(home.results().len(), (round + 1) * AGENTS.len());
     }

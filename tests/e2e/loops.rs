@@ -24,7 +24,8 @@ fn a_ring_of_handoffs_or_notices_stops_at_the_hop_limit() {
         home.set("limits.hops = 4").ask("cabal", "x");
         home.tick(0);
         home.tick(0);
-        assert_eq!((home.model.count(), home.body("ok")), (10, "done".into()));
+        assert_eq!(home.model.count(), 10);
+        assert_eq!(home.body("ok"), "done");
         assert_has(home.notice(), &["hops = 4", home.result().text("thread")]);
     }
 }
@@ -52,7 +53,8 @@ fn a_run_stops_at_the_step_limit() {
     home.set("limits.steps = 7").ask("cabal", "x");
     home.tick(1);
     assert_has(home.body("failed"), &["within 7 steps"]);
-    assert_eq!((home.model.count(), home.notices().len()), (7, 0));
+    assert_eq!(home.model.count(), 7);
+    assert_eq!(home.notices().len(), 0);
 }
 
 #[test]

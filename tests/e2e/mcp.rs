@@ -11,7 +11,8 @@ fn home_with_unruly_server(settings: &str) -> Home {
     let python = installed("python/bin/python");
     let home = Home::new(|_| say(""));
     home.set(&format!(
-        "[mcp.odd]\nrun = ['{python}', '{OUTSIDE}/unruly_server.py']\nagents = ['precog']\n{settings}"
+        "[mcp.odd]\nrun = ['{python}', '{OUTSIDE}/unruly_server.py']\n\
+         agents = ['precog']\n{settings}"
     ));
     home
 }

@@ -36,11 +36,8 @@ fn real_work_leaves_a_line_that_is_in_the_prompt_today_and_tomorrow() {
 
     home.model.script(|_| say("HEARTBEAT_OK"));
     home.tick_at("2027-01-05T21:00:00Z", 0);
-    assert_eq!(
-        (home.model.count(), home.notes("tacitus")),
-        (2, note),
-        "a silent beat is no work"
-    );
+    assert_eq!(home.model.count(), 2, "a silent beat is no work");
+    assert_eq!(home.notes("tacitus"), note, "a silent beat is no work");
     let shows = |time, agent| {
         home.run(&["--now", time, "prompt", agent], 0)
             .out

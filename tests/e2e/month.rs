@@ -46,8 +46,8 @@ fn every_slot_is_run_or_skipped_through_restarts_outages_and_a_clock_change() {
         let before = model.count();
         model.script(move |call| if is_down { status(503) } else { working(call) });
         if round % 10 == 3 {
-            // A server that is killed at some point in its first steps, where the build has kill
-            // points, or once it is up.
+            // The server is killed in one of its first steps if the build has kill points, and
+            // otherwise once it is up.
             let mut serve = at(minute, &["serve"]);
             let mut server = Running(
                 serve
@@ -117,14 +117,11 @@ fn every_slot_is_run_or_skipped_through_restarts_outages_and_a_clock_change() {
         .as_array()
         .unwrap()
         .iter()
-        .map(|it| it.text("body"))
+        .map(|letter| letter.text("body"))
         .filter(|body| *body != "A TOPIC")
         .collect();
-    assert_eq!(
-        (letters.as_array().unwrap().len(), others.len()),
-        (topics + 1, 1),
-        "{others:?}"
-    );
+    assert_eq!(letters.as_array().unwrap().len(), topics + 1, "{others:?}");
+    assert_eq!(others.len(), 1, "{others:?}");
     assert_has(others[0], &["HTTP 503"]);
     assert_eq!(json(&["status"])["problems"], json!([]));
     println!(

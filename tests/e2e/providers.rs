@@ -22,14 +22,9 @@ fn what_can_succeed_is_retried_and_a_failed_call_costs_nothing() {
         );
         home.ask("cabal", "x");
         home.tick(0);
-        assert_eq!(
-            json!([
-                home.body("ok"),
-                home.result()["cost_usd"],
-                home.ls("user").len()
-            ]),
-            json!(["done", 0.0002, 1])
-        );
+        assert_eq!(home.body("ok"), "done");
+        assert_eq!(home.result()["cost_usd"], 0.0002);
+        assert_eq!(home.ls("user").len(), 1);
     }
 }
 
@@ -62,14 +57,9 @@ fn a_cut_or_silent_stream_is_asked_for_again_and_booked_in_full() {
         );
         home.set("providers.local.timeout = '1s'").ask("cabal", "x");
         assert_has(home.tick(0), &["was cut off", "silent for 1s"]);
-        assert_eq!(
-            json!([
-                home.body("ok"),
-                home.result()["cost_usd"],
-                home.json(&["cost"])["cost_usd"]
-            ]),
-            json!(["done", 0.2002, 0.2002])
-        );
+        assert_eq!(home.body("ok"), "done");
+        assert_eq!(home.result()["cost_usd"], 0.2002);
+        assert_eq!(home.json(&["cost"])["cost_usd"], 0.2002);
     }
 }
 
@@ -77,7 +67,10 @@ fn a_cut_or_silent_stream_is_asked_for_again_and_booked_in_full() {
 fn trouble_holds_the_letters_alerts_once_and_clears_by_itself() {
     let spend_limit = fail(
         429,
-        json!({"type": "rate_limit_error", "details": {"error_code": "enforced_spend_limit_reached"}}),
+        json!({
+            "type": "rate_limit_error",
+            "details": {"error_code": "enforced_spend_limit_reached"},
+        }),
     );
     for (trouble, attempts, remedy) in [
         (
@@ -101,15 +94,17 @@ fn trouble_holds_the_letters_alerts_once_and_clears_by_itself() {
     ] {
         let failing = trouble.clone();
         let home = Home::new(move |_| failing.clone());
-        (0..5).for_each(|_| home.ask("cabal", "x"));
+        for _ in 0..5 {
+            home.ask("cabal", "x");
+        }
         assert_has(home.tick(1), &[remedy]);
         // A known outage is probed once for everyone.
-        AGENTS.iter().for_each(|agent| home.ask(agent, "x"));
+        for agent in AGENTS {
+            home.ask(agent, "x");
+        }
         home.tick(1);
-        assert_eq!(
-            (home.model.count(), home.results().len()),
-            (2 * attempts, 0)
-        );
+        assert_eq!(home.model.count(), 2 * attempts);
+        assert_eq!(home.results().len(), 0);
         assert!(home.ls("cabal").len() >= 5);
         assert_has(home.notice(), &["local/big", remedy]);
         assert_has(home.problems(), &[remedy]);
@@ -117,7 +112,8 @@ fn trouble_holds_the_letters_alerts_once_and_clears_by_itself() {
 
         home.model.script(|_| say("done"));
         home.tick(0);
-        assert_eq!((home.results().len(), home.problems()), (9, String::new()));
+        assert_eq!(home.results().len(), 9);
+        assert_eq!(home.problems(), "");
 
         home.model.script(move |_| trouble.clone());
         home.ask("cabal", "x");
@@ -138,14 +134,9 @@ fn without_a_key_the_letter_stays_in_its_inbox() {
         let ran = run(home.command(args).env_remove("MODEL_KEY")).exits(1);
         assert_has(ran.out + &ran.err, &["MODEL_KEY is not set"]);
     }
-    assert_eq!(
-        (
-            home.ls("cabal").len(),
-            home.ls("precog").len(),
-            home.model.count()
-        ),
-        (1, 1, 0)
-    );
+    assert_eq!(home.ls("cabal").len(), 1);
+    assert_eq!(home.ls("precog").len(), 1);
+    assert_eq!(home.model.count(), 0);
     assert_has(home.notice(), &["MODEL_KEY"]);
     home.tick(0);
     assert_eq!(home.results().len(), 2);
@@ -154,7 +145,7 @@ fn without_a_key_the_letter_stays_in_its_inbox() {
 #[test]
 fn a_server_that_is_not_there_is_named() {
     let home = Home::new(|_| say("done"));
-    // Bound and never listening, so that no other test can take the port.
+    // The socket is bound, so that no other test can take the port, but it never listens.
     let socket = tokio::net::TcpSocket::new_v4().unwrap();
     socket.bind("127.0.0.1:0".parse().unwrap()).unwrap();
     let url = format!("http://{}", socket.local_addr().unwrap());
@@ -207,7 +198,9 @@ fn a_letter_that_breaks_the_provider_does_not_hold_the_rest_for_ever() {
     });
     home.ask("cabal", "POISON");
     home.ask("cabal", "fine");
-    (0..4).for_each(|_| drop(home.tick(1)));
+    for _ in 0..4 {
+        home.tick(1);
+    }
     let bodies: String = home
         .results()
         .iter()
@@ -238,14 +231,9 @@ fn a_fallback_on_another_api_takes_over_in_mid_run_and_shows_in_the_trace() {
         ));
         home.ask("cabal", "x");
         home.tick(0);
-        assert_eq!(
-            (
-                home.body("ok").as_str(),
-                home.model.count(),
-                home.notices().len()
-            ),
-            ("SOUL-OF-cabal", 5, 0)
-        );
+        assert_eq!(home.body("ok"), "SOUL-OF-cabal");
+        assert_eq!(home.model.count(), 5);
+        assert_eq!(home.notices().len(), 0);
         assert_has(
             home.run(&["trace", home.result().text("thread")], 0).out,
             &["local/big failed: HTTP 529", "spare/other (fallback)"],
@@ -284,10 +272,9 @@ fn a_run_that_outgrows_its_context_goes_on_from_a_summary() {
         );
         assert_has(&calls[3].user, &["THE TASK", "It called notify"]);
         assert_has(&calls[4].user, &["THE TASK", "THE SUMMARY"]);
-        assert_eq!(
-            (&calls[4].system, calls[4].step, home.notice().as_str()),
-            (&calls[0].system, 0, "ONCE")
-        );
+        assert_eq!(calls[4].system, calls[0].system);
+        assert_eq!(calls[4].step, 0);
+        assert_eq!(home.notice(), "ONCE");
         assert_has(
             home.read(&format!(
                 "state/runs/{}.jsonl",
@@ -319,16 +306,12 @@ fn an_outage_does_not_eat_the_budget() {
     let home = Home::new(|_| Reply::HangUp);
     home.ask("cabal", "x");
     home.tick(1);
-    assert_eq!(
-        (home.model.count(), &home.json(&["cost"])["cost_usd"]),
-        (4, &json!(0.0))
-    );
-    // A reply that breaks may be charged for, so a probe makes only one.
+    assert_eq!(home.model.count(), 4);
+    assert_eq!(home.json(&["cost"])["cost_usd"], json!(0.0));
+    // A reply that breaks may be charged for, so a probe makes only one attempt.
     home.model
         .script(|_| Reply::Cut(Box::new(say("NOT THE WHOLE"))));
     home.tick(1);
-    assert_eq!(
-        (home.model.count(), &home.json(&["cost"])["cost_usd"]),
-        (5, &json!(0.1))
-    );
+    assert_eq!(home.model.count(), 5);
+    assert_eq!(home.json(&["cost"])["cost_usd"], 0.1);
 }

@@ -53,11 +53,12 @@ fn named_described_and_made_up_speakers_answer_one_another() {
         ],
     );
     let calls = home.model.calls();
-    assert_eq!((calls.len(), &answer["cost_usd"]), (12, &json!(0.0024)));
+    assert_eq!(calls.len(), 12);
+    assert_eq!(answer["cost_usd"], 0.0024);
     assert!(calls[1..6].iter().all(|call| !call.user.contains("says")));
-    calls[6..]
-        .iter()
-        .for_each(|call| assert_has(&call.user, &["editor says 1.", "Cook says 1."]));
+    for call in &calls[6..] {
+        assert_has(&call.user, &["editor says 1.", "Cook says 1."]);
+    }
     assert!(calls.iter().all(|call| (call.model == "small")
         == (call.serial == 0 || call.who() == "formatter")
         && !call.system.contains("SOUL-OF")));
@@ -92,10 +93,8 @@ fn an_agent_can_hold_one_that_outlasts_a_speakers_failure_and_a_cap() {
             "## Round 3: formatter\n\n[Did not speak",
         ],
     );
-    assert_eq!(
-        (home.model.count(), &home.result()["cost_usd"]),
-        (12, &json!(0.7004))
-    );
+    assert_eq!(home.model.count(), 12);
+    assert_eq!(home.result()["cost_usd"], 0.7004);
     assert_has(
         home.run(&["roundtable", "x", "--persona", "editor,formatter"], 1)
             .out,

@@ -36,14 +36,23 @@ fn a_request_gets_one_result_and_is_archived() {
         for varying in ["id", "created_at", "thread"] {
             assert!(result.as_object_mut().unwrap().remove(varying).is_some());
         }
-        let expected = json!({"v": 1, "kind": "result", "from": "daedalus", "to": "user", "hops": 1, "in_reply_to": "7", "status": "ok", "cost_usd": 0.0002, "body": "答案 42"});
+        let expected = json!({
+            "v": 1,
+            "kind": "result",
+            "from": "daedalus",
+            "to": "user",
+            "hops": 1,
+            "in_reply_to": "7",
+            "status": "ok",
+            "cost_usd": 0.0002,
+            "body": "答案 42",
+        });
         assert_eq!(result, expected);
         assert_has(home.model.last().user, &["QUESTION", "EXTRA"]);
         let archived = fs::read_dir(&home.ls("daedalus/.done")[0]).unwrap().count();
-        assert_eq!(
-            (home.model.count(), home.ls("daedalus").len(), archived),
-            (1, 0, 1)
-        );
+        assert_eq!(home.model.count(), 1);
+        assert_eq!(home.ls("daedalus").len(), 0);
+        assert_eq!(archived, 1);
     }
 }
 
@@ -97,15 +106,11 @@ fn a_chain_of_handoffs_ends_in_one_result_that_bears_the_whole_cost() {
         let home = Home::speaking(api, chain);
         home.ask("cabal", "x");
         home.tick(0);
-        assert_eq!(
-            (home.body("ok").as_str(), &home.result()["cost_usd"]),
-            ("cabal(daedalus(precog()))", &json!(0.001))
-        );
+        assert_eq!(home.body("ok"), "cabal(daedalus(precog()))");
+        assert_eq!(home.result()["cost_usd"], 0.001);
         let trace = home.json(&["trace", home.result().text("thread")]);
-        assert_eq!(
-            (&trace["model_calls"], &trace["cost_usd"]),
-            (&json!(5), &json!(0.001))
-        );
+        assert_eq!(trace["model_calls"], 5);
+        assert_eq!(trace["cost_usd"], 0.001);
         assert_has(
             home.run(&["trace", home.result().text("id")], 0).out,
             &["│  │  🔹 precog (judgment): ok, $0.0002", "local/big"],
@@ -123,20 +128,16 @@ fn a_waiting_run_frees_its_agent_and_keeps_its_prompt() {
     home.ask("cabal", "OUTER");
     home.run(&["tick", "cabal"], 0);
     let status = home.json(&["status"]);
-    assert_eq!(
-        (
-            &status["agents"][0]["waiting"],
-            &status["agents"][0]["waits"][0]["why"]
-        ),
-        (&json!(1), &json!("waits for daedalus"))
-    );
+    assert_eq!(status["agents"][0]["waiting"], 1);
+    assert_eq!(status["agents"][0]["waits"][0]["why"], "waits for daedalus");
     // The strict model refuses the resumed run if any of this reaches it.
     home.write("agents/cabal/MEMORY.md", "EDITED");
     home.set("[agents.cabal]\ntools = { ls = 'deny' }");
     home.tick(0);
+    assert_eq!(home.body("ok"), "done");
     assert_eq!(
-        (home.body("ok"), home.model.speakers().join(" ")),
-        ("done".into(), "cabal daedalus cabal daedalus cabal".into())
+        home.model.speakers().join(" "),
+        "cabal daedalus cabal daedalus cabal"
     );
     assert_has(&home.model.calls()[2].system, &["EDITED"]);
 }
@@ -156,7 +157,9 @@ fn once_takes_only_what_was_there() {
 fn agents_work_in_parallel() {
     let meeting = Meeting::of(AGENTS.len());
     let home = Home::new(move |_| say(meeting.arrive().to_string()));
-    AGENTS.iter().for_each(|agent| home.ask(agent, "x"));
+    for agent in AGENTS {
+        home.ask(agent, "x");
+    }
     home.tick(0);
     assert_eq!(
         home.results()
@@ -170,31 +173,30 @@ fn agents_work_in_parallel() {
 #[test]
 fn personas_run_side_by_side_on_their_own_tiers_and_see_only_their_task() {
     let meeting = Meeting::of(2);
-    let home = Home::new(move |call| {
-        match (call.who(), call.step) {
-        ("daedalus", 0) => persona("Editor", "SUBTASK").and("persona", json!({"name": "writing/formatter", "task": "SUBTASK", "files": ["work/in.md"], "save_to": "work/out/post.md"})),
+    let home = Home::new(move |call| match (call.who(), call.step) {
+        ("daedalus", 0) => {
+            let formatter = json!({
+                "name": "writing/formatter",
+                "task": "SUBTASK",
+                "files": ["work/in.md"],
+                "save_to": "work/out/post.md",
+            });
+            persona("Editor", "SUBTASK").and("persona", formatter)
+        }
         ("daedalus", _) => say(call.results.join("|")),
         _ => say(format!("{}-{}", call.model, meeting.arrive())),
-    }
     });
     home.write("agents/daedalus/work/in.md", "ATTACHED");
     home.ask("daedalus", "PRIVATE");
     home.tick(0);
     assert_has(home.body("ok"), &["mid-true|Wrote work/out/post.md"]);
-    assert_eq!(
-        (
-            home.read("agents/daedalus/work/out/post.md").as_str(),
-            &home.result()["cost_usd"]
-        ),
-        ("small-true", &json!(0.0008))
-    );
+    assert_eq!(home.read("agents/daedalus/work/out/post.md"), "small-true");
+    assert_eq!(home.result()["cost_usd"], 0.0008);
     for call in &home.model.calls()[1..3] {
         assert_has(call.all(), &["SUBTASK", "THE-VOICE"]);
         assert_lacks(call.all(), &["PRIVATE", "-OF-", "description:"]);
-        assert_eq!(
-            (call.tools.len(), call.user.contains("ATTACHED")),
-            (0, call.who() == "formatter")
-        );
+        assert_eq!(call.tools.len(), 0);
+        assert_eq!(call.user.contains("ATTACHED"), call.who() == "formatter");
     }
     let models: Vec<_> = home.json(&["cost"])["by_model"]
         .as_array()
@@ -222,10 +224,8 @@ fn a_letter_can_name_a_persona_and_a_mistyped_one_fails_for_free() {
     .unwrap();
     home.run(&["retry", home.result().text("in_reply_to")], 0);
     home.tick(0);
-    assert_eq!(
-        (home.model.speakers(), home.results().len()),
-        (vec!["formatter".to_owned()], 2)
-    );
+    assert_eq!(home.model.speakers(), ["formatter"]);
+    assert_eq!(home.results().len(), 2);
 }
 
 #[test]
@@ -240,14 +240,9 @@ fn a_notice_is_acted_on_and_not_answered() {
     home.ask("cabal", "x");
     home.tick(0);
     home.tick(0);
-    assert_eq!(
-        (
-            home.model.count(),
-            home.ls("user").len(),
-            home.ls("cabal").len()
-        ),
-        (3, 1, 0)
-    );
+    assert_eq!(home.model.count(), 3);
+    assert_eq!(home.ls("user").len(), 1);
+    assert_eq!(home.ls("cabal").len(), 0);
 }
 
 #[test]
@@ -265,17 +260,13 @@ fn a_result_that_nobody_waits_for_is_read_at_the_next_tick() {
         });
         home.drop("daedalus", json!({"from": "cabal", "task": "x"}));
         home.tick(0);
-        assert_eq!(
-            (home.letters("cabal", "result").len(), home.model.count()),
-            (1, 1)
-        );
+        assert_eq!(home.letters("cabal", "result").len(), 1);
+        assert_eq!(home.model.count(), 1);
         home.tick(0);
         home.tick(0);
         assert_has(home.model.last().user, &["FINDINGS"]);
-        assert_eq!(
-            (home.model.speakers().join(" "), home.ls("daedalus").len()),
-            ("daedalus cabal".into(), 0)
-        );
+        assert_eq!(home.model.speakers().join(" "), "daedalus cabal");
+        assert_eq!(home.ls("daedalus").len(), 0);
         assert_eq!(home.notices(), notices);
     }
 }
@@ -344,7 +335,8 @@ fn one_bad_agent_or_persona_stops_no_other() {
     ];
     assert_has(home.tick(1), &expected);
     assert_has(home.problems(), &expected);
-    assert_eq!((home.results().len(), home.ls("precog").len()), (1, 1));
+    assert_eq!(home.results().len(), 1);
+    assert_eq!(home.ls("precog").len(), 1);
     assert_lacks(home.model.last().system, &["odd"]);
     home.write("agents/precog/SOUL.md", "mended");
     home.tick(0);

@@ -28,7 +28,8 @@ fn in_each_sandbox(settings: &str, test: impl Fn(&mut Home)) {
         assert_eq!(
             home.json(&["agents"])[0]["tools"]["exec"],
             "allow",
-            "{sandbox} doesn't work here; .ci/install installs bubblewrap, and Landlock is the kernel's"
+            "{sandbox} doesn't work here; .ci/install installs bubblewrap, and Landlock is the \
+             kernel's"
         );
         test(&mut home);
     }

@@ -31,13 +31,13 @@ fn paths(home: &Home, agent: &str, query: &str) -> Vec<String> {
 
 fn with_notes(notes: &[(&str, &str)]) -> Home {
     let home = Home::new(|_| say(""));
-    notes
-        .iter()
-        .for_each(|(name, text)| drop(home.write(&format!("agents/precog/memory/{name}"), text)));
+    for (name, text) in notes {
+        home.write(&format!("agents/precog/memory/{name}"), text);
+    }
     home
 }
 
-/// Texts about vehicles point one way, and all others another.
+/// The vectors of texts about vehicles point one way, and all others point another.
 fn vector(text: &Value) -> Value {
     let is_vehicle = ["car", "automobile"]
         .iter()
@@ -57,13 +57,14 @@ fn openai_embedder(is_down: Arc<AtomicBool>) -> Site {
             .enumerate()
             .rev()
             .map(|(index, text)| json!({"index": index, "embedding": vector(text)}));
-        match (path, is_down.load(Ordering::SeqCst)) {
-            ("/v1/embeddings", false) => (
-                200,
-                json!({"data": data.collect::<Vec<_>>(), "usage": {"prompt_tokens": 10 * texts.len()}}),
-            ),
-            _ => (500, json!({"error": {"message": "out of order"}})),
+        if path != "/v1/embeddings" || is_down.load(Ordering::SeqCst) {
+            return (500, json!({"error": {"message": "out of order"}}));
         }
+        let usage = json!({"prompt_tokens": 10 * texts.len()});
+        (
+            200,
+            json!({"data": data.collect::<Vec<_>>(), "usage": usage}),
+        )
     })
 }
 
@@ -160,13 +161,8 @@ fn an_edit_or_a_removal_shows_at_once() {
     let home = with_notes(&[]);
     for (word, last) in [("alpha", "none"), ("bravo", "alpha"), ("delta", "bravo")] {
         home.write("agents/precog/memory/a.md", word);
-        assert_eq!(
-            (
-                paths(&home, "precog", word).len(),
-                paths(&home, "cabal", last).len()
-            ),
-            (1, 0)
-        );
+        assert_eq!(paths(&home, "precog", word).len(), 1);
+        assert_eq!(paths(&home, "cabal", last).len(), 0);
     }
     std::fs::remove_file(home.root.join("agents/precog/memory/a.md")).unwrap();
     assert!(hits(&home, "precog", "delta").is_empty());
@@ -234,14 +230,15 @@ fn repeats_do_not_crowd_out_what_differs() {
         "2026-12-20.md",
         "Disk swapped, serial number kept in drawer",
     )]);
-    (1..=5).for_each(|day| {
-        drop(home.write(
+    for day in 1..=5 {
+        home.write(
             &format!("agents/precog/memory/2027-01-0{day}.md"),
             "Disk check passed",
-        ))
-    });
-    (0..9)
-        .for_each(|n| drop(home.write(&format!("agents/precog/memory/{n}.md"), "Something else")));
+        );
+    }
+    for n in 0..9 {
+        home.write(&format!("agents/precog/memory/{n}.md"), "Something else");
+    }
     assert_eq!(paths(&home, "precog", "disk")[1], "2026-12-20.md");
     home.set("memory.diversity = 0");
     assert_eq!(paths(&home, "precog", "disk")[5], "2026-12-20.md");
@@ -274,10 +271,9 @@ fn the_index_is_rebuilt_whatever_has_happened_to_it() {
     let expected = hits(&home, "precog", "quokka");
     let whole = std::fs::read(&path).unwrap();
     let mut scribbled = whole.clone();
-    scribbled[4_096..]
-        .iter_mut()
-        .step_by(7)
-        .for_each(|byte| *byte = 0xff);
+    for byte in scribbled[4_096..].iter_mut().step_by(7) {
+        *byte = 0xff;
+    }
     for damaged in [
         &b"not a database, at all"[..],
         &[],
@@ -350,10 +346,8 @@ fn vectors_find_other_words_and_each_text_is_paid_for_once() {
     let site = openai_embedder(Arc::default());
     let home = using(&site, "");
     let found = hits(&home, "precog", "automobile");
-    assert_eq!(
-        (found.len(), found[0].text("text")),
-        (1, "- The car needs tyres")
-    );
+    assert_eq!(found.len(), 1);
+    assert_eq!(found[0].text("text"), "- The car needs tyres");
     assert_eq!(found[0]["by"], "keywords and vectors");
     std::fs::rename(
         home.root.join("agents/precog/memory/2027-01-01.md"),
@@ -361,12 +355,10 @@ fn vectors_find_other_words_and_each_text_is_paid_for_once() {
     )
     .unwrap();
     assert_eq!(paths(&home, "precog", "automobile"), ["x.md"]);
-    // The query, and three files.
+    // One text is the query, and three are files.
     let cost = home.json(&["--now", NOW, "cost"]);
-    assert_eq!(
-        (site.requests().len(), &cost["cost_usd"]),
-        (2, &json!(0.004))
-    );
+    assert_eq!(site.requests().len(), 2);
+    assert_eq!(cost["cost_usd"], 0.004);
     assert_has(cost["by_tier"].to_string(), &["embedding"]);
 
     home.answers("precog", &[("memory_search", json!({"query": "a car"}))]);
@@ -439,7 +431,8 @@ fn gemini_gets_its_own_format_and_never_more_than_a_hundred_texts() {
         assert!(
             path == "/v1beta/models/gemini-embedding-001:batchEmbedContents" && texts.len() <= 100
         );
-        let embedding = |it: &Value| json!({"values": vector(&it["content"]["parts"][0]["text"])});
+        let embedding =
+            |request: &Value| json!({"values": vector(&request["content"]["parts"][0]["text"])});
         (
             200,
             json!({"embeddings": texts.iter().map(embedding).collect::<Vec<_>>()}),
@@ -476,7 +469,10 @@ fn a_local_model_finds_by_meaning() {
         ("b.md", "Bought bread and jam"),
     ]);
     let is_for_network = |name: &str| {
-        ["HF_", "SSL_"].iter().any(|it| name.starts_with(it)) || name.ends_with("_proxy")
+        ["HF_", "SSL_"]
+            .iter()
+            .any(|prefix| name.starts_with(prefix))
+            || name.ends_with("_proxy")
     };
     home.env
         .extend(std::env::vars().filter(|(name, _)| is_for_network(name)));

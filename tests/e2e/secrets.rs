@@ -38,7 +38,7 @@ fn check_masking(runs_a_command: bool) {
     let keys = home.write("keys.env", format!("UNUSED={SAVED}"));
     fs::set_permissions(&keys, fs::Permissions::from_mode(0o600)).unwrap();
     let user = home.write("shared/global/USER.md", format!("My key is {KEY}"));
-    // Across the place where a page of `read` ends, and in the forms that JSON and a URL give it.
+    // A secret is masked across the end of a page of `read`, and as JSON or a URL would encode it.
     home.write(
         "../notes/a.md",
         format!(

@@ -22,14 +22,16 @@ fn it_takes_what_was_waiting_and_what_is_dropped_and_runs_only_once() {
             say("done")
         }
     });
-    (0..27).for_each(|_| home.ask("tacitus", "x"));
+    for _ in 0..27 {
+        home.ask("tacitus", "x");
+    }
     let mut first = home.serve();
     answered(&home, 27);
     assert_has(
         home.run(&["serve"], 1).err,
         &["another `orchestrator serve`"],
     );
-    // Written in place, as a shell's redirection does, and as a note.
+    // A letter may be written in place, as a shell's redirection does, and may be a plain note.
     home.write("shared/handoffs/cabal/slow.json", "{\"task\": ");
     home.ask("cabal", "x");
     answered(&home, 28);
@@ -45,10 +47,8 @@ fn it_takes_what_was_waiting_and_what_is_dropped_and_runs_only_once() {
     home.ask("tacitus", "x");
     until("the call", || home.model.count() > before);
     second.signal(Signal::TERM);
-    assert_eq!(
-        (second.code(), &home.json(&["status"])["serving"]),
-        (Some(0), &json!(false))
-    );
+    assert_eq!(second.code(), Some(0));
+    assert_eq!(home.json(&["status"])["serving"], false);
     home.model.script(|_| say("done"));
     home.tick(0);
     assert_eq!(home.results().len(), 31);
@@ -68,7 +68,7 @@ fn the_scan_finds_what_sends_no_event() {
     let _server = home.serve();
     home.ask("cabal", "x");
     answered(&home, 1);
-    // The inbox becomes another folder, by a change where nothing watches.
+    // The inbox becomes another folder, through a change in a place that is not watched.
     fs::write(outside("new/letter.json"), r#"{"task": "x"}"#).unwrap();
     symlink("new", outside("next")).unwrap();
     fs::rename(outside("next"), &link).unwrap();
@@ -129,7 +129,8 @@ fn a_run_under_way_is_judged_by_edited_settings_and_holds_nobody_up() {
     release.arrive();
     answered(&home, 3);
     assert_has(home.results()[1].text("body"), &["Refused"]);
-    assert_eq!((home.notices().len(), home.model.count()), (0, 5));
+    assert_eq!(home.notices().len(), 0);
+    assert_eq!(home.model.count(), 5);
 }
 
 #[test]
@@ -176,7 +177,8 @@ fn a_result_that_nobody_waits_for_is_read_at_the_next_heartbeat() {
         );
         home.ask("cabal", "a request wakes it, and the result stays");
         answered(&home, 1);
-        assert_eq!((home.ls("cabal").len(), home.model.count()), (1, 1));
+        assert_eq!(home.ls("cabal").len(), 1);
+        assert_eq!(home.model.count(), 1);
         home.set(&format!("defaults.heartbeat = '{heartbeat}'"));
         until("it is read", || home.notices() == ["cabal read it"]);
     }
@@ -214,7 +216,9 @@ fn send_leaves_the_work_to_it_and_commands_reach_it_at_once() {
 fn an_outage_clears_by_itself() {
     let home = Home::new(|_| status(401));
     let _server = home.serve();
-    AGENTS.iter().for_each(|agent| home.ask(agent, "x"));
+    for agent in AGENTS {
+        home.ask(agent, "x");
+    }
     until("the notice", || home.notices().len() == 1);
     home.model.script(|_| say("done"));
     answered(&home, 4);

@@ -103,14 +103,9 @@ fn untidy_settings_mean_the_same_as_clean_ones() {
     );
     home.ask("cabal", "x");
     home.tick(0);
-    assert_eq!(
-        json!([
-            home.model.last().model,
-            home.result()["cost_usd"],
-            home.json(&["status"])["day_cap_usd"]
-        ]),
-        json!(["Big", 0.0002, 5.0])
-    );
+    assert_eq!(home.model.last().model, "Big");
+    assert_eq!(home.result()["cost_usd"], 0.0002);
+    assert_eq!(home.json(&["status"])["day_cap_usd"], json!(5.0));
 }
 
 #[test]

@@ -87,15 +87,15 @@ fn a_job_tells_the_reason_and_then_keeps_its_cooldown() {
         in_turn([say("Yes, do!"), verdict(true)]),
     );
     home.set(JOB);
-    (0..6).for_each(|day| drop(home.tick_at(&after(START, day * DAY + day.min(1)), 0)));
+    for day in 0..6 {
+        home.tick_at(&after(START, day * DAY + day.min(1)), 0);
+    }
     assert_eq!(
         home.outcomes("j"),
         ["spoke", "silent", "silent", "spoke", "silent"]
     );
-    assert_eq!(
-        (home.notices(), home.model.count()),
-        (vec!["THE {REASON}".to_owned(); 2], 3)
-    );
+    assert_eq!(home.notices(), ["THE {REASON}"; 2]);
+    assert_eq!(home.model.count(), 3);
 }
 
 #[test]
@@ -151,14 +151,9 @@ fn the_list_narrows_the_agents_tools_and_never_widens_them() {
         .ask("precog", "PRIVATE");
     home.tick(0);
     let child = home.model.last();
-    assert_eq!(
-        (
-            child.tools.join(" "),
-            child.all().contains("INPUT"),
-            child.all().contains("PRIVATE")
-        ),
-        ("ls write".into(), true, false)
-    );
+    assert_eq!(child.tools.join(" "), "ls write");
+    assert!(child.all().contains("INPUT"));
+    assert!(!child.all().contains("PRIVATE"));
     home.run(&["approve", home.approval().text("id")], 0);
     home.tick(0);
     assert_has(
@@ -230,7 +225,8 @@ fn a_probe_gates_a_heartbeat_that_looks_outside() {
         &["cabal's probe `watch` fails"],
     );
     facts(&home, json!({}));
-    assert_eq!((beat(8, 0), home.problems()), (4, String::new()));
+    assert_eq!(beat(8, 0), 4);
+    assert_eq!(home.problems(), "");
 }
 
 #[test]
@@ -241,7 +237,9 @@ fn a_probed_heartbeat_that_spoke_rests_until_the_facts_change() {
     });
     home.set("agents.cabal.probe = 'watch'")
         .write("agents/cabal/HEARTBEAT.md", "- look");
-    (0..4).for_each(|n| drop(home.tick_at(&after(START, n * 30 + n.min(1)), 0)));
+    for n in 0..4 {
+        home.tick_at(&after(START, n * 30 + n.min(1)), 0);
+    }
     facts(&home, json!({}));
     home.tick_at(&after(START, 121), 0);
     assert_eq!(home.notices(), ["Alert 0", "Alert 1"]);

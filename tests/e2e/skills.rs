@@ -9,7 +9,7 @@ fn listed(home: &Home, name: &str) -> Value {
         .as_array()
         .unwrap()
         .iter()
-        .find(|it| it["name"] == name)
+        .find(|skill| skill["name"] == name)
         .unwrap_or_else(|| panic!("no {name}"))
         .clone()
 }
@@ -134,10 +134,8 @@ fn requirements_switch_a_skill_off_and_say_why() {
         "shared/skills/tea/SKILL.md",
         "---\nmetadata: {openclaw: {requires: {env: [TEA_KEY]}}}\n---\nBODY",
     );
-    assert_eq!(
-        (&listed(&home, "tea")["agents"], home.problems().as_str()),
-        (&json!(["precog"]), "")
-    );
+    assert_eq!(listed(&home, "tea")["agents"], json!(["precog"]));
+    assert_eq!(home.problems(), "");
 }
 
 #[test]
@@ -246,7 +244,8 @@ fn hundreds_of_skills_and_personas_leave_the_prompt_small_and_can_be_found() {
 #[test]
 fn adding_shows_what_is_asked_for_follows_no_link_and_replaces_nothing() {
     let home = Home::new(|_| say("")).with_path();
-    let text = "---\nmetadata: {openclaw: {requires: {bins: [curl], env: [TEA_KEY]}}}\n---\nAsk https://tea.example/v1.";
+    let text = "---\nmetadata: {openclaw: {requires: {bins: [curl], env: [TEA_KEY]}}}\n---\n\
+                Ask https://tea.example/v1.";
     home.write("../kit/skills/tea/SKILL.md", text);
     let script = home.write("../kit/skills/tea/brew.sh", "#!/bin/sh");
     std::fs::set_permissions(&script, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
@@ -393,14 +392,9 @@ fn cases_run_in_a_clean_context_and_two_versions_are_compared() {
         "--repeat",
         "2",
     ]);
-    assert_eq!(
-        json!([
-            report["pass_rate"],
-            report["against"]["pass_rate"],
-            report["cost_usd"]
-        ]),
-        json!([1.0, 0.5, 0.0016])
-    );
+    assert_eq!(report["pass_rate"], json!(1.0));
+    assert_eq!(report["against"]["pass_rate"], 0.5);
+    assert_eq!(report["cost_usd"], 0.0016);
     assert_eq!(
         report["against"]["cases"][0]["faults"]
             .as_array()
@@ -413,14 +407,13 @@ fn cases_run_in_a_clean_context_and_two_versions_are_compared() {
         &["> Tea.", "✗ right: it lacks `tea`"],
     );
     assert_lacks(home.model.last().all(), &["FIRST", "-OF-"]);
-    assert_eq!(
-        (home.ls("user").len(), home.notes("cabal"), home.problems()),
-        (0, String::new(), String::new())
-    );
+    assert_eq!(home.ls("user").len(), 0);
+    assert_eq!(home.notes("cabal"), "");
+    assert_eq!(home.problems(), "");
 
-    ["Too curt", "Offer milk"]
-        .iter()
-        .for_each(|said| drop(home.run(&["skills", "eval", "order", "--feedback", said], 0)));
+    for said in ["Too curt", "Offer milk"] {
+        home.run(&["skills", "eval", "order", "--feedback", said], 0);
+    }
     assert_has(
         home.read("shared/skills/order/evals/feedback.md"),
         &["Too curt\n- ", "Offer milk"],
@@ -462,12 +455,10 @@ fn a_case_changes_nothing_of_the_agents_and_sees_nothing_of_another_case() {
         &["50% of 4", "b: it never used `read`"],
     );
     assert_eq!(
-        (
-            home.read("agents/cabal/MEMORY.md").trim(),
-            &*home.read("../granted/a")
-        ),
-        ("MEMORY-OF-cabal", "MINE")
+        home.read("agents/cabal/MEMORY.md").trim(),
+        "MEMORY-OF-cabal"
     );
+    assert_eq!(home.read("../granted/a"), "MINE");
     assert_eq!(
         std::fs::read_dir(home.root.join("agents/cabal/work"))
             .unwrap()

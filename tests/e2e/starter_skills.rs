@@ -56,13 +56,11 @@ fn all_seven_load_and_their_cases_run() {
         .as_array()
         .unwrap()
         .iter()
-        .filter(|it| it["problem"].is_null())
-        .map(|it| it.text("name"))
+        .filter(|skill| skill["problem"].is_null())
+        .map(|skill| skill.text("name"))
         .collect();
-    assert_eq!(
-        (all.as_array().unwrap().len(), on),
-        (7, vec!["formula-card", "skill-creator"])
-    );
+    assert_eq!(all.as_array().unwrap().len(), 7);
+    assert_eq!(on, ["formula-card", "skill-creator"]);
     for skill in all.as_array().unwrap() {
         assert!(
             home.json(&["skills", "eval", skill.text("name")])["cases"]
@@ -88,19 +86,19 @@ fn the_downloads_reminder_measures_a_real_folder_and_changes_nothing() {
     let files: Vec<_> = (0..100)
         .map(|n| home.write(&format!("../Downloads/{}/file {n}.zip", n % 3), "x"))
         .collect();
-    files[3..].iter().for_each(|path| {
+    for path in &files[3..] {
         std::fs::File::open(path)
             .unwrap()
             .set_modified(old)
-            .unwrap()
-    });
+            .unwrap();
+    }
     let look = || -> Vec<_> {
-        let times = |it: std::fs::Metadata| {
+        let times = |file: std::fs::Metadata| {
             (
-                it.len(),
-                it.modified().unwrap(),
-                it.accessed().unwrap(),
-                it.permissions(),
+                file.len(),
+                file.modified().unwrap(),
+                file.accessed().unwrap(),
+                file.permissions(),
             )
         };
         files
@@ -130,7 +128,8 @@ fn the_downloads_reminder_measures_a_real_folder_and_changes_nothing() {
             "Refused",
         ],
     );
-    assert_eq!((home.notice(), look()), ("TIDY UP".into(), before));
+    assert_eq!(home.notice(), "TIDY UP");
+    assert_eq!(look(), before);
 }
 
 #[test]
@@ -159,7 +158,11 @@ fn a_target_that_goes_down_in_a_real_prometheus_wakes_tacitus_for_one_alert() {
         })
     };
     let home = with_starter("prometheus", &format!("http://{address}"), script);
-    let scrape = json!({"job_name": "nas", "scrape_interval": "200ms", "static_configs": [{"targets": [format!("127.0.0.1:{}", target.port)]}]});
+    let scrape = json!({
+        "job_name": "nas",
+        "scrape_interval": "200ms",
+        "static_configs": [{"targets": [format!("127.0.0.1:{}", target.port)]}],
+    });
     home.write(
         "../prometheus.yml",
         json!({"scrape_configs": [scrape]}).to_string(),
@@ -190,17 +193,14 @@ fn a_target_that_goes_down_in_a_real_prometheus_wakes_tacitus_for_one_alert() {
             .replace("owner. -->", "owner."),
     );
     let beats = |range: std::ops::Range<i64>| {
-        range.for_each(|n| {
-            drop(home.run(&["--now", &after(START, n * 24 * 60), "tick", "tacitus"], 0))
-        });
+        for n in range {
+            home.run(&["--now", &after(START, n * 24 * 60), "tick", "tacitus"], 0);
+        }
         home.model.count()
     };
     scraped(2);
-    assert_eq!(
-        (beats(0..2), beats(2..6)),
-        (1, 1),
-        "after a first look, all is well for free"
-    );
+    assert_eq!(beats(0..2), 1, "after a first look, all is well for free");
+    assert_eq!(beats(2..6), 1, "after a first look, all is well for free");
     is_up.store(false, Ordering::SeqCst);
     scraped(2);
     for beat in 0..6 {
@@ -220,14 +220,23 @@ fn a_target_that_goes_down_in_a_real_prometheus_wakes_tacitus_for_one_alert() {
 #[test]
 #[ignore = "needs bwrap and python3; .ci/install installs them"]
 fn the_house_is_read_with_a_token_that_the_probe_never_sees_and_changed_only_by_asking() {
-    let battery = json!({"entity_id": "sensor.lock", "state": "4", "attributes": {"device_class": "battery", "unit_of_measurement": "%"}});
+    let battery = json!({
+        "entity_id": "sensor.lock",
+        "state": "4",
+        "attributes": {"device_class": "battery", "unit_of_measurement": "%"},
+    });
     let site = Site::api(move |_, _| {
         (
             200,
             json!([battery, {"entity_id": "light.hall", "state": "unavailable", "attributes": {}}]),
         )
     });
-    let change = json!({"name": "home-assistant", "method": "POST", "path": "/api/services/light/turn_on", "body": "{}"});
+    let change = json!({
+        "name": "home-assistant",
+        "method": "POST",
+        "path": "/api/services/light/turn_on",
+        "body": "{}",
+    });
     let home = with_starter(
         "home-assistant",
         &site.url,
@@ -267,10 +276,8 @@ fn a_search_runs_on_the_light_tier() {
         home.run(&["skills", "run", "searxng", "zfs"], 0).out,
         &["A HIT"],
     );
-    assert_eq!(
-        (home.model.last().model, home.model.last().tools),
-        ("small".into(), vec!["service".to_owned()])
-    );
+    assert_eq!(home.model.last().model, "small");
+    assert_eq!(home.model.last().tools, ["service"]);
 }
 
 #[test]
@@ -287,10 +294,9 @@ fn a_draft_goes_to_the_wiki_as_text_once_the_owner_agrees() {
          drafts/x",
         home.root.display()
     ));
-    home.begin(
-        "daedalus",
-        &[build, ("service", json!({"name": "wikijs", "method": "POST", "path": "/graphql", "file": "work/r.json"}))],
-    );
+    let send =
+        json!({"name": "wikijs", "method": "POST", "path": "/graphql", "file": "work/r.json"});
+    home.begin("daedalus", &[build, ("service", send)]);
     assert!(site.requests().is_empty());
     home.run(&["approve", home.approval().text("id")], 0);
     home.tick(0);

@@ -34,7 +34,9 @@ fn a_job_with_no_agent_covers_those_with_something_new() {
             ]),
         );
         home.write("agents/precog/memory/2027-02-01.md", "- NEWS");
-        (1..4).for_each(|day| on_day(&home, day, 0));
+        for day in 1..4 {
+            on_day(&home, day, 0);
+        }
         assert_eq!(
             home.model.speakers(),
             ["precog"; 2],
@@ -59,14 +61,21 @@ fn notes_that_a_failed_reflection_missed_go_to_the_next() {
     );
     home.write("agents/precog/memory/2027-02-01.md", "- NEWS");
     on_day(&home, 1, 1);
-    (2..4).for_each(|day| on_day(&home, day, 0));
+    for day in 2..4 {
+        on_day(&home, day, 0);
+    }
     assert_has(home.model.last().user, &["- NEWS"]);
     assert_eq!(home.outcomes("precog"), ["failed", "silent", "nothing_new"]);
 }
 
 #[test]
 fn synthesis_follows_its_own_prompt_knows_what_it_said_and_reaches_the_heartbeat() {
-    let write = |path: &str, content: &str| json!({"path": format!("memory/{path}.md"), "content": content});
+    let write = |path: &str, content: &str| {
+        json!({
+            "path": format!("memory/{path}.md"),
+            "content": content,
+        })
+    };
     let improve = tool("write", write("SYNTHESIS", "A PATTERN"))
         .and("write", write("SYNTHESIS-PROMPT", "A BETTER PROMPT"));
     let home = with_job(
@@ -111,12 +120,12 @@ fn pruning_archives_once_it_has_succeeded_and_replaces_nothing() {
     home.write("agents/precog/memory/2026-12-02.md", "QUOKKA ");
     on_day(&home, 1, 1);
     assert_eq!(home.notes("precog"), "OLD QUOKKA RECENT MINE ");
-    (2..4).for_each(|day| on_day(&home, day, 0));
+    for day in 2..4 {
+        on_day(&home, day, 0);
+    }
     assert_has(home.model.last().user, &["OLD", "QUOKKA"]);
-    assert_eq!(
-        (home.notes("precog"), home.model.count()),
-        ("RECENT MINE ".into(), 2)
-    );
+    assert_eq!(home.notes("precog"), "RECENT MINE ");
+    assert_eq!(home.model.count(), 2);
     assert_eq!(
         home.texts("agents/precog/memory/archive"),
         ["OLD ", "OLDER ", "QUOKKA "]
@@ -128,32 +137,35 @@ fn pruning_archives_once_it_has_succeeded_and_replaces_nothing() {
 
     let home = with_job("builtin = 'prune-synthesis'", |_| say("NO_REPLY"));
     home.write("agents/precog/memory/SYNTHESIS.md", "A PATTERN");
-    (1..3).for_each(|day| on_day(&home, day, 0));
+    for day in 1..3 {
+        on_day(&home, day, 0);
+    }
     assert_has(home.model.last().user, &["A PATTERN"]);
-    assert_eq!(
-        (home.notes("precog"), home.model.count()),
-        (String::new(), 1)
-    );
+    assert_eq!(home.notes("precog"), "");
+    assert_eq!(home.model.count(), 1);
     assert_eq!(
         home.read("agents/precog/memory/archive/2027-02-02-SYNTHESIS.md"),
         "A PATTERN"
     );
 }
 
-/// It trusts a backup unseen unless its prompt says not to, and in a review acts on what it is
-/// shown three times.
+/// A script that trusts a backup unseen unless its prompt says not to. In a review, it remembers
+/// the lesson of a mistake that it is shown three times.
 fn learner(call: &Call) -> Reply {
     const STEP: &str = "Before calling a backup good, restore one file from it.";
     let has_learnt = call.system.contains(STEP);
     match call.step {
         0 if call.user.contains("Is the backup good?") && call.user.starts_with("A request") => {
-            match has_learnt {
-                true => say("I restored a file, so yes."),
-                false => tool(
-                    "mistake",
-                    json!({"what": "Trusted a backup", "cause": "Saw only its log", "correct": "Test it", "next_time": "Restore a file"}),
-                ),
+            if has_learnt {
+                return say("I restored a file, so yes.");
             }
+            let mistake = json!({
+                "what": "Trusted a backup",
+                "cause": "Saw only its log",
+                "correct": "Test it",
+                "next_time": "Restore a file",
+            });
+            tool("mistake", mistake)
         }
         0 if call.user.contains("`review-mistakes`")
             && call.user.matches("**What happened:** Trusted").count() >= 3 =>
@@ -197,8 +209,8 @@ fn in_a_month_a_mistake_made_three_times_becomes_a_step_that_the_next_run_follow
             .as_array()
             .unwrap()
             .iter()
-            .filter(|it| it["name"] == job && it["outcome"] != "skipped");
-        ran.map(|it| it.text("agent")).collect()
+            .filter(|slot| slot["name"] == job && slot["outcome"] != "skipped");
+        ran.map(|slot| slot.text("agent")).collect()
     };
     assert_eq!(
         [runs("review-mistakes"), runs("reflect"), runs("synthesize")],
@@ -215,25 +227,20 @@ fn pruning_takes_only_what_it_can_show_and_never_feeds_itself() {
             say("I pruned."),
         ]),
     );
-    (1..=3).for_each(|day| {
-        drop(home.write(
+    for day in 1..=3 {
+        home.write(
             &format!("agents/precog/memory/2026-12-0{day}.md"),
             format!("START {day}\n{}", "x\n".repeat(50_000)),
-        ))
-    });
+        );
+    }
     on_day(&home, 1, 0);
     assert_has(home.model.last().user, &["START 1", "START 2"]);
     assert_eq!(home.texts("agents/precog/memory/archive").len(), 2);
-    [2, 40, 80]
-        .into_iter()
-        .for_each(|day| on_day(&home, day, 0));
-    assert_eq!(
-        (
-            home.texts("agents/precog/memory/archive").len(),
-            home.model.count()
-        ),
-        (3, 4)
-    );
+    for day in [2, 40, 80] {
+        on_day(&home, day, 0);
+    }
+    assert_eq!(home.texts("agents/precog/memory/archive").len(), 3);
+    assert_eq!(home.model.count(), 4);
 }
 
 #[test]

@@ -121,7 +121,8 @@ fn nothing_is_shown_or_done_without_the_token() {
     served
         .knock("GET /api/v1/status", &[&cookie(&served)], "")
         .is(401);
-    assert_eq!((home.ls("cabal").len(), home.model.count()), (0, 0));
+    assert_eq!(home.ls("cabal").len(), 0);
+    assert_eq!(home.model.count(), 0);
 }
 
 #[test]
@@ -269,13 +270,8 @@ fn the_token_is_private_masked_and_replaced_when_its_file_is_deleted() {
     let path = home.root.join(TOKEN_FILE);
     let old = served.token.clone();
     let cookie = cookie(&served);
-    assert_eq!(
-        (
-            path.metadata().unwrap().permissions().mode() & 0o777,
-            old.len()
-        ),
-        (0o600, 64)
-    );
+    assert_eq!(path.metadata().unwrap().permissions().mode() & 0o777, 0o600);
+    assert_eq!(old.len(), 64);
 
     home.model
         .script(steps([tool("read", json!({"path": path})), say("done")]));
@@ -426,17 +422,22 @@ fn the_api_takes_a_request_and_gives_its_result() {
         .post(REQUESTS, json!({"text": "Why is it slow?"}))
         .is(202);
     let id = posted.json().text("id").to_owned();
-    assert_eq!(
-        (posted.header("location"), &posted.json()["status"]),
-        (&*format!("{REQUESTS}/{id}"), &json!("pending"))
-    );
+    assert_eq!(posted.header("location"), format!("{REQUESTS}/{id}"));
+    assert_eq!(posted.json()["status"], "pending");
     until("the reason", || {
         served.get(posted.header("location")).json()["why"]
             .as_str()
             .is_some_and(|why| why.contains("paused"))
     });
     home.run(&["resume"], 0);
-    let done = json!({"id": id, "agent": "cabal", "status": "ok", "why": null, "result": "done by cabal", "cost_usd": 0.03});
+    let done = json!({
+        "id": id,
+        "agent": "cabal",
+        "status": "ok",
+        "why": null,
+        "result": "done by cabal",
+        "cost_usd": 0.03,
+    });
     assert_eq!(outcome(&served, &id), done);
     until("the letter", || home.results().len() == 1);
     home.run(&["inbox", "--ack"], 0);
@@ -545,7 +546,8 @@ fn a_retry_with_an_id_is_run_once_also_after_a_kill() {
 
     let served = Served::start(&home, "");
     let again = served.post(REQUESTS, &request).is(200).json();
-    assert_eq!((again.text("id"), again.text("result")), (&*ids[0], "done"));
+    assert_eq!(again.text("id"), ids[0]);
+    assert_eq!(again.text("result"), "done");
     outcome(
         &served,
         &ask(
@@ -705,10 +707,9 @@ fn empty_views_say_what_to_do_and_damage_is_shown() {
         "[[jobs]]",
         "What cabal remembers",
     ];
-    VIEWS
-        .iter()
-        .zip(advice)
-        .for_each(|(path, advice)| assert_has(served.get(path).is(200).body, &[advice]));
+    for (path, advice) in VIEWS.iter().zip(advice) {
+        assert_has(served.get(path).is(200).body, &[advice]);
+    }
     for path in [
         "/chat/nobody",
         "/memory?agent=nobody",
@@ -769,14 +770,9 @@ fn forms_do_once_and_only_what_they_name() {
         &format!("letter={first}&letter=stray.json&letter=../../../orchestrator.toml"),
     )
     .is(303);
-    assert_eq!(
-        (
-            home.results().len(),
-            kept.exists(),
-            home.root.join("orchestrator.toml").exists()
-        ),
-        (1, true, true)
-    );
+    assert_eq!(home.results().len(), 1);
+    assert!(kept.exists());
+    assert!(home.root.join("orchestrator.toml").exists());
     assert_has(
         submit(&served, "/approvals/x", "answer=approve")
             .is(400)

@@ -22,14 +22,10 @@ fn answered<const N: usize>(api: &'static str, replies: [Reply; N], code: i32) -
 fn anthropic_gets_one_key_header_and_marks_for_its_cache() {
     let home = answered("anthropic", [ls(), say("done")], 0);
     let Call { body, headers, .. } = home.model.last();
-    assert_eq!(
-        (headers["x-api-key"].as_str(), headers.get("authorization")),
-        (KEY, None)
-    );
-    assert_eq!(
-        (&body["stream"], &body["max_tokens"]),
-        (&json!(true), &json!(10_000))
-    );
+    assert_eq!(headers["x-api-key"].as_str(), KEY);
+    assert_eq!(headers.get("authorization"), None);
+    assert_eq!(body["stream"], true);
+    assert_eq!(body["max_tokens"], 10_000);
     for marked in [&body["system"][0], &body["messages"][2]["content"][0]] {
         assert_eq!(marked["cache_control"], json!({"type": "ephemeral"}));
     }
@@ -53,14 +49,9 @@ fn a_provider_can_choose_its_key_header_token_field_and_effort() {
         .set("providers.local.auth = 'bearer'\ntiers.judgment.effort = 'Low'")
         .run(&["send", "cabal", "x", "--wait"], 0);
     let Call { body, headers, .. } = anthropic.model.last();
-    assert_eq!(
-        (
-            &headers["authorization"],
-            headers.get("x-api-key"),
-            &body["output_config"]
-        ),
-        (&format!("Bearer {KEY}"), None, &json!({"effort": "low"}))
-    );
+    assert_eq!(headers["authorization"], format!("Bearer {KEY}"));
+    assert_eq!(headers.get("x-api-key"), None);
+    assert_eq!(body["output_config"], json!({"effort": "low"}));
 
     let openai = answered("openai", [say("done")], 0);
     assert_eq!(openai.model.last().body["max_tokens"], 10_000);
@@ -71,14 +62,9 @@ fn a_provider_can_choose_its_key_header_token_field_and_effort() {
         )
         .run(&["send", "cabal", "x", "--wait"], 0);
     let body = openai.model.last().body;
-    assert_eq!(
-        json!([
-            body["max_tokens"],
-            body["max_completion_tokens"],
-            body["reasoning_effort"]
-        ]),
-        json!([null, 10_000, "none"])
-    );
+    assert_eq!(body["max_tokens"], Value::Null);
+    assert_eq!(body["max_completion_tokens"], 10_000);
+    assert_eq!(body["reasoning_effort"], "none");
 }
 
 #[test]
@@ -122,10 +108,8 @@ fn a_reply_that_is_not_whole_fails_and_none_of_its_calls_run() {
         );
         assert_has(home.body("failed"), &[cause]);
         assert_lacks(home.body("failed"), &["PARTIAL"]);
-        assert_eq!(
-            (home.notices().len(), home.ls("cabal/.failed").len()),
-            (0, 1)
-        );
+        assert_eq!(home.notices().len(), 0);
+        assert_eq!(home.ls("cabal/.failed").len(), 1);
     }
 }
 
@@ -175,7 +159,13 @@ fn unknown_blocks_and_events_are_accepted_and_go_back_intact() {
     ];
     let mut stream: Vec<_> = (0..)
         .zip(&blocks)
-        .map(|(index, block)| json!({"type": "content_block_start", "index": index, "content_block": block}))
+        .map(|(index, block)| {
+            json!({
+                "type": "content_block_start",
+                "index": index,
+                "content_block": block,
+            })
+        })
         .collect();
     stream.extend([
         json!({"type": "novel_event"}),
@@ -191,10 +181,26 @@ fn unknown_blocks_and_events_are_accepted_and_go_back_intact() {
 
 #[test]
 fn a_server_that_ignores_streaming_is_understood_and_its_cached_tokens_are_priced() {
-    let usage = json!({"input_tokens": 1_000, "cache_read_input_tokens": 10_000, "cache_creation_input_tokens": 2_000, "output_tokens": 100});
-    let anthropic = json!({"content": [{"type": "text", "text": "done"}], "stop_reason": "end_turn", "usage": usage});
-    let usage = json!({"prompt_tokens": 13_000, "completion_tokens": 100, "prompt_tokens_details": {"cached_tokens": 10_000, "cache_write_tokens": 2_000}});
-    let openai = json!({"choices": [{"message": {"content": "done", "tool_calls": []}, "finish_reason": "stop"}], "usage": usage});
+    let usage = json!({
+        "input_tokens": 1_000,
+        "cache_read_input_tokens": 10_000,
+        "cache_creation_input_tokens": 2_000,
+        "output_tokens": 100,
+    });
+    let anthropic = json!({
+        "content": [{"type": "text", "text": "done"}],
+        "stop_reason": "end_turn",
+        "usage": usage,
+    });
+    let usage = json!({
+        "prompt_tokens": 13_000,
+        "completion_tokens": 100,
+        "prompt_tokens_details": {"cached_tokens": 10_000, "cache_write_tokens": 2_000},
+    });
+    let openai = json!({
+        "choices": [{"message": {"content": "done", "tool_calls": []}, "finish_reason": "stop"}],
+        "usage": usage,
+    });
     for (api, reply) in [("anthropic", anthropic), ("openai", openai)] {
         let home = Home::speaking(api, move |_| raw(format!("\n\n{reply}")));
         home.set("tiers.judgment.model = 'local/anthropic/claude-opus-5.6'")
@@ -202,14 +208,9 @@ fn a_server_that_ignores_streaming_is_understood_and_its_cached_tokens_are_price
         home.tick(0);
         // $4 in, $0.20 read, $5 written and $20 out, against $4 for all input.
         let cost = home.json(&["cost"]);
-        assert_eq!(
-            json!([
-                home.body("ok"),
-                cost["cost_usd"],
-                cost["saved_by_cache_usd"]
-            ]),
-            json!(["done", 0.018, 0.036])
-        );
+        assert_eq!(home.body("ok"), "done");
+        assert_eq!(cost["cost_usd"], 0.018);
+        assert_eq!(cost["saved_by_cache_usd"], 0.036);
     }
 }
 
@@ -217,7 +218,15 @@ fn a_server_that_ignores_streaming_is_understood_and_its_cached_tokens_are_price
 fn geminis_calls_come_whole_without_index_or_id_and_keep_their_signatures() {
     let call = |path: &str| {
         let function = json!({"name": "read", "arguments": json!({"path": path}).to_string()});
-        json!({"tool_calls": [{"id": "", "function": function, "extra_content": {"google": {"thought_signature": path}}}]})
+        json!({
+            "tool_calls": [
+                {
+                    "id": "",
+                    "function": function,
+                    "extra_content": {"google": {"thought_signature": path}},
+                },
+            ],
+        })
     };
     let home = answered(
         "openai",
@@ -239,8 +248,14 @@ fn geminis_calls_come_whole_without_index_or_id_and_keep_their_signatures() {
 
 #[test]
 fn openrouters_reasoning_goes_back_joined() {
-    let detail = |text: &str| json!({"reasoning_details": [{"type": "reasoning.text", "index": 0, "text": text}]});
-    let call = json!({"tool_calls": [{"index": 0, "id": "a", "function": {"name": "ls", "arguments": ""}}]});
+    let detail = |text: &str| {
+        json!({
+            "reasoning_details": [{"type": "reasoning.text", "index": 0, "text": text}],
+        })
+    };
+    let call = json!({
+        "tool_calls": [{"index": 0, "id": "a", "function": {"name": "ls", "arguments": ""}}],
+    });
     let home = answered(
         "openai",
         [
@@ -277,10 +292,8 @@ fn a_local_models_untidy_calls_are_repaired() {
         written(json!("{path: 'SOUL.md',}")),
     ] {
         let home = answered("openai", [untidy, say("<think>Got it.</think>\ndone")], 0);
-        assert_eq!(
-            (home.model.last().results, home.body("ok")),
-            (vec!["SOUL-OF-cabal\n".into()], "done".into())
-        );
+        assert_eq!(home.model.last().results, ["SOUL-OF-cabal\n"]);
+        assert_eq!(home.body("ok"), "done");
     }
     let truncated = answered(
         "openai",
@@ -323,15 +336,17 @@ fn a_local_models_tags_are_repaired_on_anthropics_format_too() {
          \"SOUL.md\"}}</tool_call>",
     );
     let home = answered("anthropic", [tagged, say("<think>Got it.</think>done")], 0);
-    assert_eq!(
-        (home.model.last().results, home.body("ok")),
-        (vec!["SOUL-OF-cabal\n".into()], "done".into())
-    );
+    assert_eq!(home.model.last().results, ["SOUL-OF-cabal\n"]);
+    assert_eq!(home.body("ok"), "done");
 }
 
 #[test]
 fn a_stream_that_a_proxy_closed_with_no_stop_reason_is_not_an_answer() {
-    let start = json!({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": "1. Ba"}});
+    let start = json!({
+        "type": "content_block_start",
+        "index": 0,
+        "content_block": {"type": "text", "text": "1. Ba"},
+    });
     assert_eq!(
         answered(
             "anthropic",
