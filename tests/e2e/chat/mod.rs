@@ -1,5 +1,8 @@
 //! The chat services, against mocks on loopback.
 
+mod failures;
+mod settings;
+
 use std::fs::File;
 use std::process::Command;
 
@@ -198,44 +201,6 @@ fn each_service_answers_in_the_right_place_once_and_only_those_allowed() {
 }
 
 #[test]
-fn a_long_reply_arrives_whole_and_in_order_through_failures_and_a_restart() {
-    let long: String = (0..900)
-        .map(|n| {
-            format!(
-                "{n} 磁盘😀 a&b{}",
-                if n % 200 == 7 { "\n```\n" } else { "" }
-            )
-        })
-        .collect();
-    for dialect in SERVICES {
-        let reply = long.clone();
-        let bot = Bot::new(dialect, move |_| say(&reply));
-        let server = bot.serve();
-        bot.mock.state().failures = [Some(Failure::Busy), None]
-            .into_iter()
-            .chain([Some(Failure::Broken); 99])
-            .collect();
-        bot.mock.write("x");
-        until("the second piece fails", || {
-            bot.mock.state().failures.len() < 99 && bot.state() == "failing"
-        });
-        assert_has(bot.home.problems(), &["nothing goes out through"]);
-        drop(server);
-        assert_has(bot.home.problems(), &["has 1 letter to send"]);
-        bot.mock.state().failures.clear();
-        let _server = bot.serve();
-        until("it is sent", || bot.is_drained());
-        assert!(bot.mock.texts().len() >= 3);
-        let words = bot.mock.texts().into_iter().map(|text| {
-            text.strip_prefix("🔹 cabal: ")
-                .unwrap()
-                .replace("&amp;", "&")
-        });
-        assert_eq!(words.collect::<String>(), long);
-    }
-}
-
-#[test]
 fn what_a_model_writes_is_no_mention_and_no_markup() {
     let wild = "<!channel> <@U1> & @all, me@nas <AT user_id=\"all\"></at> 1<2 [a](b)";
     let tamed = [
@@ -258,80 +223,6 @@ fn what_a_model_writes_is_no_mention_and_no_markup() {
             dialect.name() != "slack" || (body["mrkdwn"] == false && body["unfurl_links"] == false)
         );
     }
-}
-
-#[test]
-fn a_hopeless_letter_is_set_aside_reported_once_and_can_be_sent_again() {
-    for dialect in SERVICES {
-        let bot = Bot::echoing(dialect);
-        bot.mock.state().failures = [Some(Failure::Hopeless); 2].into();
-        let _server = bot.with_owner("").serve();
-        bot.mock.write("FIRST");
-        // The notice about it fails too, and makes no other.
-        let failed = || bot.home.json(&["status"])["channels"][0]["failed"].clone();
-        until("both are set aside", || failed() == 2);
-        assert_has(bot.home.notice(), &["NO WAY"]);
-        let id = |text: &str| text.split("orchestrator retry ").nth(1).unwrap()[..26].to_owned();
-        bot.home.run(&["retry", &id(&bot.home.notice())], 0);
-        assert_has(bot.mock.post(1).text, &["FIRST"]);
-        bot.home.run(&["cancel", &id(&bot.home.problems())], 0);
-        assert_eq!(bot.home.problems(), "");
-        assert_eq!(failed(), 0);
-    }
-}
-
-#[test]
-fn a_letter_that_always_breaks_the_service_does_not_hold_up_the_rest_for_ever() {
-    let bot = Bot::echoing(TELEGRAM);
-    bot.mock.state().poison = Some("POISON");
-    let _server = bot.set("", "silence = '2s'").serve();
-    bot.mock.write("POISON");
-    bot.mock.write("NEXT");
-    until("it fails", || {
-        bot.state() == "failing" && bot.home.ls("telegram").len() == 2
-    });
-    bot.in_group(None, "ELSEWHERE");
-    assert_has(bot.mock.post(1).text, &["ELSEWHERE"]);
-    assert_has(bot.mock.post(2).text, &["NEXT"]);
-    until("it is set aside", || bot.home.notices().len() == 1);
-    until("all is well", || bot.state() == "connected");
-}
-
-#[test]
-fn an_edit_restarts_only_its_own_channel_and_lets_a_send_finish() {
-    let bot = Bot::echoing(TELEGRAM);
-    let _server = bot.serve();
-    bot.mock.state().is_slow = true;
-    bot.answer("ONCE");
-    bot.set("", "agent = 'precog'");
-    until("the edit is seen", || {
-        bot.home.read("log").contains("read again")
-    });
-    bot.mock.state().is_slow = false;
-    until("it restarts", || bot.mock.state().connections == 2);
-    bot.set(
-        &format!("channels.slack.base_url = '{}'", bot.mock.url),
-        "agent = 'precog'",
-    );
-    until("the edit counts", || {
-        bot.home.read("log").contains("💬 slack")
-    });
-    assert_has(bot.answer("NEXT"), &["precog: NEXT"]);
-    assert_eq!(bot.mock.texts().len(), 2);
-    assert_eq!(bot.mock.state().connections, 2);
-}
-
-#[test]
-fn a_connection_that_fails_at_once_never_counts_as_connected() {
-    let bot = Bot::echoing(TELEGRAM);
-    bot.mock.state().has_rival = true;
-    let _server = bot.start();
-    until("it has tried often", || bot.mock.state().connections >= 3);
-    assert_has(
-        bot.home.read("log"),
-        &["can't listen: another program polls"],
-    );
-    assert_lacks(bot.home.read("log"), &["is connected"]);
 }
 
 #[test]
@@ -367,72 +258,6 @@ fn in_a_group_only_what_calls_this_bot_is_heard() {
         }
         assert_has(bot.mock.post(1).text, &[words]);
         assert_eq!(bot.home.model.count(), 1);
-    }
-}
-
-#[test]
-fn answers_for_a_channel_that_has_gone_are_reported() {
-    let bot = Bot::echoing(TELEGRAM);
-    let server = bot.serve();
-    bot.mock.state().poison = Some("x");
-    bot.mock.write("x");
-    until("it fails", || bot.state() == "failing");
-    drop(server);
-    assert_has(
-        bot.home.set("").problems(),
-        &["answers for a channel that has gone"],
-    );
-}
-
-#[test]
-fn a_silent_connection_is_shown_and_reopened_and_so_is_one_that_the_service_ends() {
-    for dialect in SERVICES {
-        let bot = Bot::echoing(dialect);
-        let _server = bot.set("", "silence = '2s'").serve();
-        bot.mock.state().is_silent = true;
-        until("it is noticed", || {
-            bot.home.problems().contains("nothing comes in through")
-        });
-        bot.mock.state().is_silent = false;
-        assert_has(bot.answer("BACK"), &["BACK"]);
-        if dialect.name() != "telegram" {
-            let before = bot.mock.state().connections;
-            bot.mock.state().wants_to_part = true;
-            until("it moves", || bot.mock.state().connections > before);
-            assert_has(bot.answer("MOVED"), &["MOVED"]);
-        }
-        assert!(bot.home.notices().is_empty());
-    }
-}
-
-#[test]
-fn a_wrong_token_is_reported_once_and_mending_it_needs_no_restart() {
-    for dialect in SERVICES {
-        let mut bot = Bot::echoing(dialect);
-        bot.home.env.clear();
-        let save = |token: &str, app_token: &str| {
-            let draft = bot.home.write(
-                "keys.draft",
-                format!("BOT={token}\nSLACK_APP_TOKEN={app_token}"),
-            );
-            std::fs::set_permissions(&draft, std::os::unix::fs::PermissionsExt::from_mode(0o600))
-                .unwrap();
-            std::fs::rename(&draft, draft.with_extension("env")).unwrap();
-        };
-        assert_has(
-            bot.home.run(&["doctor"], 1).out,
-            &["BOT is not set, but a channel needs it"],
-        );
-        save("the-wrong-token", "the-wrong-token");
-        let _server = bot.start();
-        until("it is reported", || !bot.home.notices().is_empty());
-        assert_has(bot.home.problems(), &["nothing comes in", "check"]);
-        save(TOKEN, APP_TOKEN);
-        assert_has(bot.answer("HELLO"), &["HELLO"]);
-        assert_lacks(
-            bot.home.notice() + &bot.home.read("log"),
-            &["the-wrong-token", TOKEN],
-        );
     }
 }
 
@@ -578,44 +403,6 @@ fn an_answer_without_an_id_decides_only_what_its_sender_was_looking_at() {
         bot.home.root.join("agents/precog/work/a").exists()
     });
     assert!(!bot.home.root.join("agents/tacitus/work/a").exists());
-}
-
-#[test]
-fn a_channel_can_be_added_while_serving_and_its_settings_are_checked() {
-    let bot = Bot::echoing(SLACK);
-    for (settings, cause) in [
-        ("channels.work = {}", "set `service`"),
-        ("channels.cabal.service = 'slack'", "is taken"),
-        ("channels.feishu = {}", "needs `app_id`"),
-        ("channels.telegram.allow_from = ['@me']", "takes ids"),
-        ("channels.slack.allow_from = ['U1, U2']", "takes ids"),
-        ("channels.slack.owner = '#lab'", "takes ids"),
-        (
-            "channels = {slack = {}, work = {service = 'slack'}}",
-            "its own bot",
-        ),
-        ("channels.slack.agent = 'cable'", "nearest is `cabal`"),
-        (
-            "channels.slack.token_env = 'xoxb-123'",
-            "not the key itself",
-        ),
-    ] {
-        assert_has(
-            bot.home.set(settings).run(&["status"], 2).err,
-            &["orchestrator.toml, line", cause],
-        );
-    }
-    assert_has(
-        bot.home.set("channels.slack = {}").problems(),
-        &["hears nobody"],
-    );
-    bot.home.set("");
-    let _server = bot.start();
-    until("it serves", || {
-        bot.home.json(&["status"])["serving"] == true
-    });
-    assert_has(bot.set("", "").answer("HELLO"), &["HELLO"]);
-    assert_has(bot.home.run(&["status"], 0).out, &["slack: connected"]);
 }
 
 /// The services' own clients check that the mocks are faithful. Telegram makes none, so
