@@ -22,14 +22,16 @@ fn it_takes_what_was_waiting_and_what_is_dropped_and_runs_only_once() {
             say("done")
         }
     });
-    (0..27).for_each(|_| home.ask("tacitus", "x"));
+    for _ in 0..27 {
+        home.ask("tacitus", "x");
+    }
     let mut first = home.serve();
     answered(&home, 27);
     assert_has(
         home.run(&["serve"], 1).err,
         &["another `orchestrator serve`"],
     );
-    // Written in place, as a shell's redirection does, and as a note.
+    // A letter may be written in place, as a shell's redirection does, and may be a plain note.
     home.write("shared/handoffs/cabal/slow.json", "{\"task\": ");
     home.ask("cabal", "x");
     answered(&home, 28);
@@ -45,10 +47,8 @@ fn it_takes_what_was_waiting_and_what_is_dropped_and_runs_only_once() {
     home.ask("tacitus", "x");
     until("the call", || home.model.count() > before);
     second.signal(Signal::TERM);
-    assert_eq!(
-        (second.code(), &home.json(&["status"])["serving"]),
-        (Some(0), &json!(false))
-    );
+    assert_eq!(second.code(), Some(0));
+    assert_eq!(home.json(&["status"])["serving"], false);
     home.model.script(|_| say("done"));
     home.tick(0);
     assert_eq!(home.results().len(), 31);
@@ -68,7 +68,7 @@ fn the_scan_finds_what_sends_no_event() {
     let _server = home.serve();
     home.ask("cabal", "x");
     answered(&home, 1);
-    // The inbox becomes another folder, by a change where nothing watches.
+    // The inbox becomes another folder, through a change in a place that is not watched.
     fs::write(outside("new/letter.json"), r#"{"task": "x"}"#).unwrap();
     symlink("new", outside("next")).unwrap();
     fs::rename(outside("next"), &link).unwrap();
@@ -129,7 +129,8 @@ fn a_run_under_way_is_judged_by_edited_settings_and_holds_nobody_up() {
     release.arrive();
     answered(&home, 3);
     assert_has(home.results()[1].text("body"), &["Refused"]);
-    assert_eq!((home.notices().len(), home.model.count()), (0, 5));
+    assert_eq!(home.notices().len(), 0);
+    assert_eq!(home.model.count(), 5);
 }
 
 #[test]
@@ -176,7 +177,8 @@ fn a_result_that_nobody_waits_for_is_read_at_the_next_heartbeat() {
         );
         home.ask("cabal", "a request wakes it, and the result stays");
         answered(&home, 1);
-        assert_eq!((home.ls("cabal").len(), home.model.count()), (1, 1));
+        assert_eq!(home.ls("cabal").len(), 1);
+        assert_eq!(home.model.count(), 1);
         home.set(&format!("defaults.heartbeat = '{heartbeat}'"));
         until("it is read", || home.notices() == ["cabal read it"]);
     }
@@ -214,7 +216,9 @@ fn send_leaves_the_work_to_it_and_commands_reach_it_at_once() {
 fn an_outage_clears_by_itself() {
     let home = Home::new(|_| status(401));
     let _server = home.serve();
-    AGENTS.iter().for_each(|agent| home.ask(agent, "x"));
+    for agent in AGENTS {
+        home.ask(agent, "x");
+    }
     until("the notice", || home.notices().len() == 1);
     home.model.script(|_| say("done"));
     answered(&home, 4);
@@ -253,13 +257,22 @@ fn keys_come_from_a_file_that_only_the_owner_can_read() {
     assert_lacks(doctor, &[KEY]);
 }
 
-#[test]
-#[ignore = "needs systemd-analyze; .ci/install installs it"]
-fn the_service_is_installed_where_systemd_looks_and_systemd_accepts_it() {
+const INSTALL_SERVICE: [&str; 4] = ["service", "--manager", "systemd", "--install"];
+/// Where systemd looks for the unit, below the user's own folder.
+const UNIT_FILE: &str = ".config/systemd/user/orchestrator.service";
+
+/// A home whose path has the characters that a unit file or a plist must escape.
+fn home_with_awkward_path() -> Home {
     let mut home = Home::new(|_| say("done"));
     let awkward = home.root.with_file_name("my \"team\" 100% $HOME & <co>");
     fs::rename(&home.root, &awkward).unwrap();
     home.root = awkward;
+    home
+}
+
+#[test]
+fn the_service_is_installed_where_systemd_looks() {
+    let home = home_with_awkward_path();
     let printed = home.run(&["service", "--manager", "systemd"], 0);
     assert_has(
         &printed.out,
@@ -271,28 +284,32 @@ fn the_service_is_installed_where_systemd_looks_and_systemd_accepts_it() {
     assert_has(&printed.err, &["MODEL_KEY=$MODEL_KEY", "keys.env"]);
     assert_lacks(printed.out.clone() + &printed.err, &[KEY]);
 
-    let install = ["service", "--manager", "systemd", "--install"];
-    let unit = home
-        .outside
-        .path()
-        .join(".config/systemd/user/orchestrator.service");
-    for code in [0, 0] {
+    let unit = home.outside.path().join(UNIT_FILE);
+    // Installing the same unit again is no error.
+    for _ in 0..2 {
         assert_has(
-            home.run(&install, code).out,
+            home.run(&INSTALL_SERVICE, 0).out,
             &["systemctl --user enable --now orchestrator"],
         );
     }
     assert_eq!(fs::read_to_string(&unit).unwrap(), printed.out);
-    require_program("systemd-analyze");
-    let verified = run(Command::new("systemd-analyze")
-        .args(["verify", "--user"])
-        .arg(&unit)
-        .env("XDG_RUNTIME_DIR", home.outside.path()));
-    assert_lacks(verified.exits(0).err, &["orchestrator.service"]);
     fs::write(&unit, "mine").unwrap();
-    assert_has(home.run(&install, 2).err, &["--force"]);
+    assert_has(home.run(&INSTALL_SERVICE, 2).err, &["--force"]);
     assert_has(
         home.run(&["service", "--manager", "launchd"], 0).out,
         &["100% $HOME &amp; &lt;co&gt;</string><string>serve<"],
     );
+}
+
+#[test]
+#[ignore = "needs systemd-analyze; .ci/install installs it"]
+fn systemd_accepts_the_service() {
+    require_program("systemd-analyze");
+    let home = home_with_awkward_path();
+    home.run(&INSTALL_SERVICE, 0);
+    let verified = run(Command::new("systemd-analyze")
+        .args(["verify", "--user"])
+        .arg(home.outside.path().join(UNIT_FILE))
+        .env("XDG_RUNTIME_DIR", home.outside.path()));
+    assert_lacks(verified.exits(0).err, &["orchestrator.service"]);
 }

@@ -1,5 +1,8 @@
 //! The chat services, against mocks on loopback.
 
+mod failures;
+mod settings;
+
 use std::fs::File;
 use std::process::Command;
 
@@ -30,7 +33,7 @@ impl Bot {
         bot
     }
 
-    /// It says the last line of what it is asked.
+    /// A bot whose model repeats the last line of what it is asked.
     fn echoing(dialect: &'static dyn Dialect) -> Self {
         Self::new(dialect, |call| say(call.user.lines().last().unwrap()))
     }
@@ -82,7 +85,7 @@ impl Bot {
         self.home.json(&["status"])["channels"][0]["state"].clone()
     }
 
-    /// The next post after this message.
+    /// Sends a message as the owner, and returns the text of the bot's next post.
     #[track_caller]
     fn answer(&self, text: &str) -> String {
         let before = self.mock.texts().len();
@@ -146,16 +149,12 @@ fn a_slack_message_crosses_a_handoff_an_approval_and_a_kill_and_is_answered_once
     bot.mock.deliver(word);
     let answer = bot.mock.post(3);
     assert_has(&answer.text, &["cabal: Wrote work/fix", "go ahead"]);
-    assert_eq!(
-        (&answer.chat, &answer.thread),
-        (&question.chat, &question.thread)
-    );
+    assert_eq!(answer.chat, question.chat);
+    assert_eq!(answer.thread, question.thread);
     bot.mock.settle();
     assert_has(bot.answer("!status"), &["Every agent is idle"]);
-    assert_eq!(
-        (bot.mock.texts().len(), bot.home.problems()),
-        (4, String::new())
-    );
+    assert_eq!(bot.mock.texts().len(), 4);
+    assert_eq!(bot.home.problems(), "");
 }
 
 #[test]
@@ -170,10 +169,9 @@ fn each_service_answers_in_the_right_place_once_and_only_those_allowed() {
         });
         let first = bot.mock.write("你好");
         let post = bot.mock.post(1);
-        assert_eq!(
-            (&*post.chat, post.thread, &*post.text),
-            (direct, None, "🔹 cabal: 你好")
-        );
+        assert_eq!(post.chat, direct);
+        assert_eq!(post.thread, None);
+        assert_eq!(post.text, "🔹 cabal: 你好");
         assert_has(
             bot.home.model.last().user,
             &["A chat message from the owner"],
@@ -182,66 +180,23 @@ fn each_service_answers_in_the_right_place_once_and_only_those_allowed() {
 
         let mut server = restart(server, &bot);
         bot.mock.deliver(first);
-        let thread = Some("77").filter(|_| dialect.name() != "dingtalk");
+        let has_threads = dialect.name() != "dingtalk";
+        let thread = has_threads.then_some("77");
         bot.in_group(thread, "in a group");
         let post = bot.mock.post(2);
-        assert_eq!(
-            (&*post.chat, post.thread.as_deref(), &*post.text),
-            (group, thread, "🔹 precog: in a group")
-        );
+        assert_eq!(post.chat, group);
+        assert_eq!(post.thread.as_deref(), thread);
+        assert_eq!(post.text, "🔹 precog: in a group");
         bot.mock.state().pass += 1;
         assert_eq!(
             bot.answer("Tacitus, the NAS"),
             "🔹 tacitus: Tacitus, the NAS"
         );
         server.signal(Signal::TERM);
-        assert_eq!(
-            (
-                server.code(),
-                bot.home.model.count(),
-                bot.mock.texts().len()
-            ),
-            (Some(0), 3, 3)
-        );
+        assert_eq!(server.code(), Some(0));
+        assert_eq!(bot.home.model.count(), 3);
+        assert_eq!(bot.mock.texts().len(), 3);
         assert_has(bot.home.read("log"), &["ignores \"666\""]);
-    }
-}
-
-#[test]
-fn a_long_reply_arrives_whole_and_in_order_through_failures_and_a_restart() {
-    let long: String = (0..900)
-        .map(|n| {
-            format!(
-                "{n} 磁盘😀 a&b{}",
-                if n % 200 == 7 { "\n```\n" } else { "" }
-            )
-        })
-        .collect();
-    for dialect in SERVICES {
-        let reply = long.clone();
-        let bot = Bot::new(dialect, move |_| say(&reply));
-        let server = bot.serve();
-        bot.mock.state().failures = [Some(Failure::Busy), None]
-            .into_iter()
-            .chain([Some(Failure::Broken); 99])
-            .collect();
-        bot.mock.write("x");
-        until("the second piece fails", || {
-            bot.mock.state().failures.len() < 99 && bot.state() == "failing"
-        });
-        assert_has(bot.home.problems(), &["nothing goes out through"]);
-        drop(server);
-        assert_has(bot.home.problems(), &["has 1 letter to send"]);
-        bot.mock.state().failures.clear();
-        let _server = bot.serve();
-        until("it is sent", || bot.is_drained());
-        assert!(bot.mock.texts().len() >= 3);
-        let words = bot.mock.texts().into_iter().map(|text| {
-            text.strip_prefix("🔹 cabal: ")
-                .unwrap()
-                .replace("&amp;", "&")
-        });
-        assert_eq!(words.collect::<String>(), long);
     }
 }
 
@@ -271,81 +226,11 @@ fn what_a_model_writes_is_no_mention_and_no_markup() {
 }
 
 #[test]
-fn a_hopeless_letter_is_set_aside_reported_once_and_can_be_sent_again() {
-    for dialect in SERVICES {
-        let bot = Bot::echoing(dialect);
-        bot.mock.state().failures = [Some(Failure::Hopeless); 2].into();
-        let _server = bot.with_owner("").serve();
-        bot.mock.write("FIRST");
-        // The notice about it fails too, and makes no other.
-        let failed = || bot.home.json(&["status"])["channels"][0]["failed"].clone();
-        until("both are set aside", || failed() == 2);
-        assert_has(bot.home.notice(), &["NO WAY"]);
-        let id = |text: &str| text.split("orchestrator retry ").nth(1).unwrap()[..26].to_owned();
-        bot.home.run(&["retry", &id(&bot.home.notice())], 0);
-        assert_has(bot.mock.post(1).text, &["FIRST"]);
-        bot.home.run(&["cancel", &id(&bot.home.problems())], 0);
-        assert_eq!((bot.home.problems(), failed()), (String::new(), json!(0)));
-    }
-}
-
-#[test]
-fn a_letter_that_always_breaks_the_service_does_not_hold_up_the_rest_for_ever() {
-    let bot = Bot::echoing(TELEGRAM);
-    bot.mock.state().poison = Some("POISON");
-    let _server = bot.set("", "silence = '2s'").serve();
-    bot.mock.write("POISON");
-    bot.mock.write("NEXT");
-    until("it fails", || {
-        bot.state() == "failing" && bot.home.ls("telegram").len() == 2
-    });
-    bot.in_group(None, "ELSEWHERE");
-    assert_has(bot.mock.post(1).text, &["ELSEWHERE"]);
-    assert_has(bot.mock.post(2).text, &["NEXT"]);
-    until("it is set aside", || bot.home.notices().len() == 1);
-    until("all is well", || bot.state() == "connected");
-}
-
-#[test]
-fn an_edit_restarts_only_its_own_channel_and_lets_a_send_finish() {
-    let bot = Bot::echoing(TELEGRAM);
-    let _server = bot.serve();
-    bot.mock.state().is_slow = true;
-    bot.answer("ONCE");
-    bot.set("", "agent = 'precog'");
-    until("the edit is seen", || {
-        bot.home.read("log").contains("read again")
-    });
-    bot.mock.state().is_slow = false;
-    until("it restarts", || bot.mock.state().connections == 2);
-    bot.set(
-        &format!("channels.slack.base_url = '{}'", bot.mock.url),
-        "agent = 'precog'",
-    );
-    until("the edit counts", || {
-        bot.home.read("log").contains("💬 slack")
-    });
-    assert_has(bot.answer("NEXT"), &["precog: NEXT"]);
-    assert_eq!(bot.mock.texts().len(), 2);
-    assert_eq!(bot.mock.state().connections, 2);
-}
-
-#[test]
-fn a_connection_that_fails_at_once_never_counts_as_connected() {
-    let bot = Bot::echoing(TELEGRAM);
-    bot.mock.state().has_rival = true;
-    let _server = bot.start();
-    until("it has tried often", || bot.mock.state().connections >= 3);
-    assert_has(
-        bot.home.read("log"),
-        &["can't listen: another program polls"],
-    );
-    assert_lacks(bot.home.read("log"), &["is connected"]);
-}
-
-#[test]
 fn in_a_group_only_what_calls_this_bot_is_heard() {
-    let post = json!({"title": "TITLE", "content": [[{"tag": "a", "text": "this", "href": "https://a.example"}]]});
+    let post = json!({
+        "title": "TITLE",
+        "content": [[{"tag": "a", "text": "this", "href": "https://a.example"}]],
+    });
     let other =
         json!({"mentions": [{"key": "@_user_1", "name": "Bob", "id": {"open_id": "ou_bob"}}]});
     for (dialect, unheard, heard, words) in [
@@ -373,72 +258,6 @@ fn in_a_group_only_what_calls_this_bot_is_heard() {
         }
         assert_has(bot.mock.post(1).text, &[words]);
         assert_eq!(bot.home.model.count(), 1);
-    }
-}
-
-#[test]
-fn answers_for_a_channel_that_has_gone_are_reported() {
-    let bot = Bot::echoing(TELEGRAM);
-    let server = bot.serve();
-    bot.mock.state().poison = Some("x");
-    bot.mock.write("x");
-    until("it fails", || bot.state() == "failing");
-    drop(server);
-    assert_has(
-        bot.home.set("").problems(),
-        &["answers for a channel that has gone"],
-    );
-}
-
-#[test]
-fn a_silent_connection_is_shown_and_reopened_and_so_is_one_that_the_service_ends() {
-    for dialect in SERVICES {
-        let bot = Bot::echoing(dialect);
-        let _server = bot.set("", "silence = '2s'").serve();
-        bot.mock.state().is_silent = true;
-        until("it is noticed", || {
-            bot.home.problems().contains("nothing comes in through")
-        });
-        bot.mock.state().is_silent = false;
-        assert_has(bot.answer("BACK"), &["BACK"]);
-        if dialect.name() != "telegram" {
-            let before = bot.mock.state().connections;
-            bot.mock.state().wants_to_part = true;
-            until("it moves", || bot.mock.state().connections > before);
-            assert_has(bot.answer("MOVED"), &["MOVED"]);
-        }
-        assert!(bot.home.notices().is_empty());
-    }
-}
-
-#[test]
-fn a_wrong_token_is_reported_once_and_mending_it_needs_no_restart() {
-    for dialect in SERVICES {
-        let mut bot = Bot::echoing(dialect);
-        bot.home.env.clear();
-        let save = |token: &str, app_token: &str| {
-            let draft = bot.home.write(
-                "keys.draft",
-                format!("BOT={token}\nSLACK_APP_TOKEN={app_token}"),
-            );
-            std::fs::set_permissions(&draft, std::os::unix::fs::PermissionsExt::from_mode(0o600))
-                .unwrap();
-            std::fs::rename(&draft, draft.with_extension("env")).unwrap();
-        };
-        assert_has(
-            bot.home.run(&["doctor"], 1).out,
-            &["BOT is not set, but a channel needs it"],
-        );
-        save("the-wrong-token", "the-wrong-token");
-        let _server = bot.start();
-        until("it is reported", || !bot.home.notices().is_empty());
-        assert_has(bot.home.problems(), &["nothing comes in", "check"]);
-        save(TOKEN, APP_TOKEN);
-        assert_has(bot.answer("HELLO"), &["HELLO"]);
-        assert_lacks(
-            bot.home.notice() + &bot.home.read("log"),
-            &["the-wrong-token", TOKEN],
-        );
     }
 }
 
@@ -509,10 +328,8 @@ fn the_owners_letters_reach_their_chat_once_and_stay_in_their_inbox() {
         0,
     );
     bot.home.ask("cabal", "DROPPED");
-    assert_eq!(
-        (bot.mock.post(1).chat, bot.mock.post(1).text),
-        ("-1001".into(), "🔹 cabal: DROPPED".into())
-    );
+    assert_eq!(bot.mock.post(1).chat, "-1001");
+    assert_eq!(bot.mock.post(1).text, "🔹 cabal: DROPPED");
     until("it is sent", || bot.is_drained());
     drop(server);
     bot.home.write("shared/handoffs/cabal/bad.json", "nonsense");
@@ -522,7 +339,8 @@ fn the_owners_letters_reach_their_chat_once_and_stay_in_their_inbox() {
     bot.home
         .drop_file("telegram", "note.txt", "The backup is done", 5);
     assert_eq!(bot.mock.post(3).text, "The backup is done");
-    assert_eq!((bot.mock.texts().len(), bot.home.ls("user").len()), (3, 4));
+    assert_eq!(bot.mock.texts().len(), 3);
+    assert_eq!(bot.home.ls("user").len(), 4);
 }
 
 #[test]
@@ -587,46 +405,8 @@ fn an_answer_without_an_id_decides_only_what_its_sender_was_looking_at() {
     assert!(!bot.home.root.join("agents/tacitus/work/a").exists());
 }
 
-#[test]
-fn a_channel_can_be_added_while_serving_and_its_settings_are_checked() {
-    let bot = Bot::echoing(SLACK);
-    for (settings, cause) in [
-        ("channels.work = {}", "set `service`"),
-        ("channels.cabal.service = 'slack'", "is taken"),
-        ("channels.feishu = {}", "needs `app_id`"),
-        ("channels.telegram.allow_from = ['@me']", "takes ids"),
-        ("channels.slack.allow_from = ['U1, U2']", "takes ids"),
-        ("channels.slack.owner = '#lab'", "takes ids"),
-        (
-            "channels = {slack = {}, work = {service = 'slack'}}",
-            "its own bot",
-        ),
-        ("channels.slack.agent = 'cable'", "nearest is `cabal`"),
-        (
-            "channels.slack.token_env = 'xoxb-123'",
-            "not the key itself",
-        ),
-    ] {
-        assert_has(
-            bot.home.set(settings).run(&["status"], 2).err,
-            &["orchestrator.toml, line", cause],
-        );
-    }
-    assert_has(
-        bot.home.set("channels.slack = {}").problems(),
-        &["hears nobody"],
-    );
-    bot.home.set("");
-    let _server = bot.start();
-    until("it serves", || {
-        bot.home.json(&["status"])["serving"] == true
-    });
-    assert_has(bot.set("", "").answer("HELLO"), &["HELLO"]);
-    assert_has(bot.home.run(&["status"], 0).out, &["slack: connected"]);
-}
-
-/// So that the mocks are not just our own belief. Telegram has no SDK of its maker's, so its is
-/// python-telegram-bot.
+/// The services' own clients check that the mocks are faithful. Telegram makes none, so
+/// python-telegram-bot stands in.
 #[test]
 #[ignore = "needs the chat services' SDKs; .ci/install installs them"]
 fn the_makers_own_clients_can_talk_to_the_mocks() {
@@ -643,10 +423,8 @@ fn the_makers_own_clients_can_talk_to_the_mocks() {
                 .spawn()
                 .unwrap(),
         );
-        assert_eq!(
-            (&*mock.post(1).chat, &*mock.post(1).text),
-            (dialect.chats()[0], "1001 said 你好")
-        );
+        assert_eq!(mock.post(1).chat, dialect.chats()[0]);
+        assert_eq!(mock.post(1).text, "1001 said 你好");
         mock.settle();
     }
 }
