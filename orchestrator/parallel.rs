@@ -2,31 +2,38 @@
 //! goes on in the caller.
 
 use std::thread::{self, Builder, ScopedJoinHandle};
+use std::{io, panic};
 
-/// The second runs on this thread.
+/// Runs `first` on a new thread, and `second` on this one.
 pub fn both<A: Send, B>(first: impl Fn() -> A + Sync, second: impl FnOnce() -> B) -> (A, B) {
     thread::scope(|scope| {
-        let thread = Builder::new().spawn_scoped(scope, &first);
-        let second = second();
-        (thread.map_or_else(|_| first(), join), second)
+        let spawned = Builder::new().spawn_scoped(scope, &first);
+        let second_result = second();
+        (join_or_run(spawned, &first), second_result)
     })
 }
 
+/// Works on each item on a thread of its own, and returns the results in the items' order.
 pub fn each<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     thread::scope(|scope| {
         let mut threads = Vec::new();
         for item in items {
-            threads.push((item, Builder::new().spawn_scoped(scope, || work(item))));
+            threads.push(Builder::new().spawn_scoped(scope, || work(item)));
         }
-        threads
-            .into_iter()
-            .map(|(item, thread)| thread.map_or_else(|_| work(item), join))
+        items
+            .iter()
+            .zip(threads)
+            .map(|(item, spawned)| join_or_run(spawned, || work(item)))
             .collect()
     })
 }
 
-fn join<T>(thread: ScopedJoinHandle<'_, T>) -> T {
-    thread
-        .join()
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+/// Waits for a thread or, if it could not be started, does its work here.
+fn join_or_run<T>(spawned: io::Result<ScopedJoinHandle<'_, T>>, work: impl FnOnce() -> T) -> T {
+    match spawned {
+        Ok(thread) => thread
+            .join()
+            .unwrap_or_else(|payload| panic::resume_unwind(payload)),
+        Err(_) => work(),
+    }
 }

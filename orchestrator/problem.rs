@@ -1,5 +1,7 @@
 //! Errors that the owner can mend by changing a command or the settings.
 
+use std::io::{self, ErrorKind};
+
 /// Wrong usage or settings. A command that ends with one exits 2.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -7,30 +9,38 @@ pub struct Misuse(pub String);
 
 /// An error with its causes on one line, and the remedy if the file system is at fault.
 pub fn explain(error: &anyhow::Error) -> String {
-    use std::io::ErrorKind::{AlreadyExists, NotADirectory, PermissionDenied, ReadOnlyFilesystem};
-    let remedy = match io_kind(error) {
-        _ if is_disk_full(error) => ". Free some space; the work goes on at the next tick",
-        Some(PermissionDenied | ReadOnlyFilesystem) => {
-            ". Give this user access to it; the work goes on at the next tick"
+    match remedy(error) {
+        Some(remedy) => format!("{error:#}. {remedy}; the work goes on at the next tick"),
+        None => format!("{error:#}"),
+    }
+}
+
+fn remedy(error: &anyhow::Error) -> Option<&'static str> {
+    if is_disk_full(error) {
+        return Some("Free some space");
+    }
+    match io_kind(error)? {
+        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => {
+            Some("Give this user access to it")
         }
-        Some(NotADirectory | AlreadyExists) => {
-            ". Move away the file that is in the way; the work goes on at the next tick"
+        ErrorKind::NotADirectory | ErrorKind::AlreadyExists => {
+            Some("Move away the file that is in the way")
         }
-        _ => "",
-    };
-    format!("{error:#}{remedy}")
+        _ => None,
+    }
 }
 
 pub fn is_disk_full(error: &anyhow::Error) -> bool {
     matches!(
         io_kind(error),
-        Some(std::io::ErrorKind::StorageFull | std::io::ErrorKind::QuotaExceeded)
+        Some(ErrorKind::StorageFull | ErrorKind::QuotaExceeded)
     )
 }
 
-pub fn io_kind(error: &anyhow::Error) -> Option<std::io::ErrorKind> {
+/// The kind of the first I/O error among an error's causes.
+pub fn io_kind(error: &anyhow::Error) -> Option<ErrorKind> {
     error
         .chain()
-        .find_map(|cause| cause.downcast_ref::<std::io::Error>())
-        .map(std::io::Error::kind)
+        .find_map(|cause| cause.downcast_ref::<io::Error>())
+        .map(io::Error::kind)
 }

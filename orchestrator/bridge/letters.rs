@@ -70,7 +70,7 @@ impl Sender<'_> {
                     && filed.was_claimed()
                     && self.has_destination(&inbox, path)
                 {
-                    store::shift(path, &inbox.claimed(filed.id, filed.name()).path)?;
+                    store::move_unsynced(path, &inbox.claimed(filed.id, filed.name()).path)?;
                 }
             }
         }
@@ -159,7 +159,7 @@ impl Sender<'_> {
         if letter.kind == Kind::Request {
             self.fail_request(&envelope, &cause)?;
         } else if letter.kind == Kind::Result || letter.to.is_owner() {
-            let kept_at = inbox.aside(claim);
+            let kept_at = inbox.set_aside_path(claim);
             if let Some(start) = self.cut_to_fit(envelope, self.team.home.relative(&kept_at))? {
                 self.send_letter(to, start).await?;
                 cause += ". Its start was sent";
@@ -187,7 +187,7 @@ impl Sender<'_> {
         let identity = letter.identities().next().unwrap_or(id);
         let thread = letter.thread_as(identity);
         if thread == identity && letter.kind == Kind::Request {
-            Abroad::leaves(home, thread, letter.clone())?;
+            Abroad::record_request(home, thread, letter.clone())?;
         }
         let mut approval = None;
         // The letter that announces an approval has that approval's id.

@@ -30,7 +30,7 @@ pub fn unpack(team: &Team, host: &Name, bytes: &[u8]) -> Result<Option<String>> 
     match content {
         Content::Letter(envelope) => return deliver(team, host, &from, *envelope),
         Content::Thread { id, tally } => {
-            if Thread::hear(home, id, tally, host)?.cancelled {
+            if Thread::merge_tally(home, id, tally, host)?.cancelled {
                 owner::dismiss(home, id)?;
             }
             crate::live::nudge(home, Some(id));
@@ -60,13 +60,13 @@ fn deliver(team: &Team, host: &Name, from: &Name, envelope: Envelope) -> Result<
         tally,
         approval,
     } = envelope;
-    Thread::hear(home, thread, tally, host)?;
+    Thread::merge_tally(home, thread, tally, host)?;
     let starts_a_run = team.agent(&letter.to).is_some() && letter.kind != Kind::Result;
     if starts_a_run
         && let Some(run) = letter.identities().next()
         && run != thread
     {
-        Thread::welcome(home, thread, run)?;
+        Thread::record_arrival(home, thread, run)?;
     }
     if let Some(mut approval) = approval
         && !home.decision(approval.id).exists()
@@ -92,7 +92,7 @@ pub fn deliver_once(home: &Home, id: Id, letter: &Letter) -> Result<bool> {
         letter,
     )?;
     let is_new = path.is_some();
-    Abroad::hear(home, letter, path)?;
+    Abroad::record_result(home, letter, path)?;
     Ok(is_new)
 }
 

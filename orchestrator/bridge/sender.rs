@@ -50,7 +50,7 @@ impl Sender<'_> {
             extensions: thread.extensions,
             cancelled: thread.cancelled,
         };
-        let mut tally = Thread::hear(home, id, own, host)?
+        let mut tally = Thread::merge_tally(home, id, own, host)?
             .tally
             .context("the tally was not kept")?;
         let share = Share {

@@ -6,39 +6,12 @@ use anyhow::Result;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use super::{Quote, Scope};
-use crate::config::{Model, ModelId, Tier, Tokens};
+use super::call::{Bill, Ticket};
+use super::caps::Scope;
 use crate::home::Home;
 use crate::id::Id;
 use crate::money::Usd;
-use crate::name::Name;
 use crate::store::{Log, LogEntry};
-
-/// One call: who made it, and the most that it could cost.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Ticket {
-    pub call: Id,
-    pub day: NaiveDate,
-    pub agent: Name,
-    pub thread: Id,
-    pub run: Id,
-    /// None for an embedding.
-    pub tier: Option<Tier>,
-    pub model: ModelId,
-    pub reserved_usd: Usd,
-    /// A job or a heartbeat began its thread.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub routine: bool,
-}
-
-/// What a call cost. Savings are worked out at once, since prices change.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct Bill {
-    pub tokens: Tokens,
-    pub cost_usd: Usd,
-    pub saved_by_cache_usd: Usd,
-    pub saved_by_tier_usd: Usd,
-}
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "snake_case")]
@@ -46,7 +19,9 @@ enum Entry {
     Reserved {
         #[serde(flatten)]
         ticket: Ticket,
-        seat: u32,
+        /// The number of the lock that its process holds.
+        #[serde(rename = "seat")]
+        process: u32,
     },
     Booked {
         #[serde(flatten)]
@@ -60,69 +35,11 @@ enum Entry {
 
 impl LogEntry for Entry {}
 
-impl Ticket {
-    pub(super) fn new(quote: &Quote<'_>, day: NaiveDate) -> Self {
-        let Quote {
-            agent,
-            run,
-            thread,
-            tier,
-            model,
-            worst,
-            routine,
-            ..
-        } = *quote;
-        Self {
-            call: Id::fresh(),
-            day,
-            agent: agent.clone(),
-            thread,
-            run,
-            tier,
-            model: model.clone(),
-            reserved_usd: worst,
-            routine,
-        }
-    }
-
-    pub(super) fn scopes(&self) -> Vec<Scope> {
-        let mut scopes = vec![
-            Scope::Day,
-            Scope::AgentDay(self.agent.clone()),
-            Scope::Thread(self.thread),
-        ];
-        scopes.extend(self.routine.then_some(Scope::Routines));
-        scopes
-    }
-}
-
-impl Bill {
-    /// `coordinator` is the model that would have done the work if there were no cheaper tiers.
-    pub fn new(tokens: Tokens, model: &Model, coordinator: &Model) -> Self {
-        let cost_usd = model.price.cost(tokens);
-        let saved_by_cache_usd = model.price.cost(tokens.uncached()) - cost_usd;
-        Self {
-            tokens,
-            cost_usd,
-            saved_by_cache_usd,
-            saved_by_tier_usd: coordinator.price.cost(tokens) - cost_usd,
-        }
-    }
-
-    /// For a call whose real cost will never be known.
-    pub fn in_full(ticket: &Ticket) -> Self {
-        Self {
-            cost_usd: ticket.reserved_usd,
-            ..Self::default()
-        }
-    }
-}
-
 /// A day's calls, for reports.
 #[derive(Default)]
 pub struct Ledger {
     pub booked: Vec<(Ticket, Bill)>,
-    /// In flight or cut off. They count at their reservation.
+    /// The calls that are in flight or were cut off. They count at their reservation.
     pub unsettled: Vec<Ticket>,
     pub damage: Vec<String>,
 }
@@ -133,7 +50,9 @@ impl Ledger {
         let mut open = HashMap::new();
         for line in Log::read(&home.ledger(day))? {
             match line.map(|line| line.entry) {
-                Ok(Entry::Reserved { ticket, .. }) => drop(open.insert(ticket.call, ticket)),
+                Ok(Entry::Reserved { ticket, .. }) => {
+                    open.insert(ticket.call, ticket);
+                }
                 Ok(Entry::Booked { ticket, bill }) => {
                     open.remove(&ticket.call);
                     ledger.booked.push((ticket, bill));
@@ -167,8 +86,14 @@ pub(super) struct Day {
 #[derive(Default)]
 struct Totals {
     booked: HashMap<Scope, Usd>,
-    /// Each with its process's seat, until it is cut off.
-    unsettled: HashMap<Id, (Ticket, Option<u32>)>,
+    unbooked: HashMap<Id, Unbooked>,
+}
+
+/// A call that has been reserved, and not booked.
+struct Unbooked {
+    ticket: Ticket,
+    /// The number of its process's lock, or `None` once the call has been cut off.
+    process: Option<u32>,
 }
 
 impl Day {
@@ -190,58 +115,55 @@ impl Day {
         })
     }
 
+    /// What has been booked, together with the reservations of calls that were cut off.
     pub fn spent(&self, scope: &Scope) -> Usd {
-        let booked = self.totals.booked.get(scope);
-        booked.copied().unwrap_or_default() + self.reserved(scope, Option::is_none)
+        let booked = self.totals.booked.get(scope).copied().unwrap_or_default();
+        booked + self.reserved(scope, |call| call.process.is_none())
     }
 
     pub fn in_flight(&self, scope: &Scope) -> Usd {
-        self.reserved(scope, Option::is_some)
+        self.reserved(scope, |call| call.process.is_some())
     }
 
+    /// The calls that seem to be in flight, each with the number of its process's lock.
     pub fn open_calls(&self) -> Vec<(Id, u32)> {
-        self.totals
-            .unsettled
-            .iter()
-            .filter_map(|(call, (_, seat))| Some((*call, (*seat)?)))
+        let calls = self.totals.unbooked.iter();
+        calls
+            .filter_map(|(id, call)| Some((*id, call.process?)))
             .collect()
     }
 
-    /// Returns the sync that must come before the call.
+    /// Writes a reservation, and returns the sync that must come before its call.
     pub fn reserve(
         &mut self,
         ticket: &Ticket,
-        seat: u32,
+        process: u32,
     ) -> Result<impl FnOnce() -> Result<()> + use<>> {
-        self.add(Entry::Reserved {
-            ticket: ticket.clone(),
-            seat,
-        })?;
+        let ticket = ticket.clone();
+        self.add(Entry::Reserved { ticket, process })?;
         Ok(self.log.sync_later())
     }
 
+    /// Booking a call again changes nothing.
     pub fn book(&mut self, ticket: &Ticket, bill: Bill) -> Result<()> {
-        if self.totals.unsettled.contains_key(&ticket.call) {
-            self.add(Entry::Booked {
-                ticket: ticket.clone(),
-                bill,
-            })
-        } else {
-            Ok(())
+        if !self.totals.unbooked.contains_key(&ticket.call) {
+            return Ok(());
         }
+        let ticket = ticket.clone();
+        self.add(Entry::Booked { ticket, bill })
     }
 
     pub fn cut_off(&mut self, call: Id) -> Result<()> {
         self.add(Entry::CutOff { call })
     }
 
-    fn reserved(&self, scope: &Scope, counts: fn(&Option<u32>) -> bool) -> Usd {
-        let calls = self
-            .totals
-            .unsettled
+    fn reserved(&self, scope: &Scope, counts: impl Fn(&Unbooked) -> bool) -> Usd {
+        self.totals
+            .unbooked
             .values()
-            .filter(|(ticket, seat)| counts(seat) && ticket.scopes().contains(scope));
-        calls.map(|(ticket, _)| ticket.reserved_usd).sum()
+            .filter(|call| counts(call) && call.ticket.scopes().contains(scope))
+            .map(|call| call.ticket.reserved_usd)
+            .sum()
     }
 
     fn add(&mut self, entry: Entry) -> Result<()> {
@@ -254,16 +176,18 @@ impl Day {
 impl Totals {
     fn apply(&mut self, entry: Entry) {
         match entry {
-            Entry::Reserved { ticket, seat } => {
-                drop(self.unsettled.insert(ticket.call, (ticket, Some(seat))))
+            Entry::Reserved { ticket, process } => {
+                let process = Some(process);
+                self.unbooked
+                    .insert(ticket.call, Unbooked { ticket, process });
             }
-            Entry::CutOff { call } => drop(
-                self.unsettled
-                    .entry(call)
-                    .and_modify(|(_, seat)| *seat = None),
-            ),
+            Entry::CutOff { call } => {
+                if let Some(call) = self.unbooked.get_mut(&call) {
+                    call.process = None;
+                }
+            }
             Entry::Booked { ticket, bill } => {
-                self.unsettled.remove(&ticket.call);
+                self.unbooked.remove(&ticket.call);
                 for scope in ticket.scopes() {
                     *self.booked.entry(scope).or_default() += bill.cost_usd;
                 }

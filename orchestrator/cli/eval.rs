@@ -60,7 +60,7 @@ pub fn run(team: &Arc<Team>, agent: &Agent, asked: &Eval, out: Out) -> Result<We
             text,
             is_vital: true,
         }
-        .apply(team.home.root(), false)?;
+        .append(team.home.root())?;
         out.report(&json!({"path": target}), |_| {
             format!("Kept in {target}, for the next revision.")
         })?;

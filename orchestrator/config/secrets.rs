@@ -15,17 +15,17 @@ pub(super) const SHORTEST_KEY: usize = 8;
 /// Masking a shorter value would mangle ordinary text.
 pub(super) const SHORTEST_GRANT: usize = 4;
 
-/// The longest first.
+/// The secrets to mask. The longest comes first, since it may contain another.
 #[derive(Clone, Default)]
-pub struct Secrets(Vec<Known>);
+pub struct Secrets(Vec<KnownSecret>);
 
 #[derive(Clone)]
-struct Known {
+struct KnownSecret {
     value: String,
     /// Its longest run of letters and digits, which every form has. Most text is cleared by that
     /// alone.
     core: String,
-    /// With any other character as it is, or escaped as in JSON or a URL.
+    /// This matches the value, with any other character as it is or escaped as in JSON or a URL.
     forms: Option<Regex>,
     mask: String,
 }
@@ -35,74 +35,55 @@ impl Secrets {
         if value.len() < shortest || self.0.iter().any(|known| known.value == value) {
             return;
         }
-        let forms = value.chars().map(|c| {
-            let plain = c.to_string();
-            let json = Value::from(c.to_string()).to_string();
-            let percent: String = plain.bytes().map(|byte| format!("%{byte:02x}")).collect();
-            let plain = regex_lite::escape(&plain);
-            let json = regex_lite::escape(&json[1..json.len() - 1]);
-            if c.is_ascii_alphanumeric() {
-                plain
-            } else {
-                format!(
-                    r"(?:{json}|\\?{plain}|(?i:{percent}|\\u{:04x}))",
-                    u32::from(c)
-                )
-            }
-        });
         let core = value
             .split(|c: char| !c.is_ascii_alphanumeric())
             .max_by_key(|run| run.len())
             .unwrap_or_default();
-        let forms = Regex::new(&forms.collect::<String>()).ok();
-        let mask = format!("[secret {variable}]");
-        self.0.push(Known {
+        let pattern: String = value.chars().map(pattern_of).collect();
+        self.0.push(KnownSecret {
             value: value.into(),
             core: core.into(),
-            forms,
-            mask,
+            forms: Regex::new(&pattern).ok(),
+            mask: format!("[secret {variable}]"),
         });
         self.0.sort_by_key(|known| Reverse(known.value.len()));
     }
 
-    /// Also while the page is off, since the file would still open it later.
+    /// The token is masked even while the page is off, since it would still open the page later.
     pub(super) fn with_web_token(mut self, home: &Home) -> Self {
-        self.add(
-            "web token",
-            text::read(home.web_token()).unwrap_or_default().trim(),
-            SHORTEST_KEY,
-        );
+        let token = text::read(home.web_token()).unwrap_or_default();
+        self.add("web token", token.trim(), SHORTEST_KEY);
         self
     }
 
     pub fn mask(&self, text: impl Into<String>) -> String {
-        self.0.iter().fold(text.into(), Known::mask)
+        let mut text = text.into();
+        for known in &self.0 {
+            known.mask_in(&mut text);
+        }
+        text
     }
 
-    /// For what a model wrote. It was never shown a secret, so a short one there is an ordinary
+    /// Masks what a model wrote. It was never shown a secret, so a short one there is an ordinary
     /// word.
     pub fn mask_long(&self, text: &mut String) {
-        *text = self
-            .0
-            .iter()
-            .filter(|known| known.value.len() >= SHORTEST_KEY)
-            .fold(std::mem::take(text), Known::mask);
+        for known in self.long() {
+            known.mask_in(text);
+        }
     }
 
     /// Takes from the front of a text that is still arriving as much as can be shown, masked. What
     /// stays may yet turn out to be the start of a secret.
     pub fn take_showable(&self, arriving: &mut String) -> String {
-        let long = || {
-            self.0
-                .iter()
-                .filter(|known| known.value.len() >= SHORTEST_KEY)
-        };
-        let mut end = long()
+        let mut end = self
+            .long()
             .map(|known| known.earliest_start_in(arriving))
             .min()
             .unwrap_or(arriving.len());
         // A cut through a whole secret would leave two parts that no mask matches.
-        while let Some(start) = long().find_map(|known| known.start_of_match_across(arriving, end))
+        while let Some(start) = self
+            .long()
+            .find_map(|known| known.start_of_match_across(arriving, end))
         {
             end = start;
         }
@@ -114,12 +95,16 @@ impl Secrets {
     pub fn mask_long_within(&self, value: &mut Value) {
         match value {
             Value::String(text) => self.mask_long(text),
-            Value::Array(items) => items
-                .iter_mut()
-                .for_each(|item| self.mask_long_within(item)),
-            Value::Object(fields) => fields
-                .values_mut()
-                .for_each(|field| self.mask_long_within(field)),
+            Value::Array(items) => {
+                for item in items {
+                    self.mask_long_within(item);
+                }
+            }
+            Value::Object(fields) => {
+                for field in fields.values_mut() {
+                    self.mask_long_within(field);
+                }
+            }
             Value::Null | Value::Bool(_) | Value::Number(_) => {}
         }
     }
@@ -130,9 +115,15 @@ impl Secrets {
             .iter()
             .any(|known| new.contains(&known.mask) && old().contains(&known.value))
     }
+
+    fn long(&self) -> impl Iterator<Item = &KnownSecret> {
+        self.0
+            .iter()
+            .filter(|known| known.value.len() >= SHORTEST_KEY)
+    }
 }
 
-impl Known {
+impl KnownSecret {
     /// Where this secret may have begun at the end of a text, or else the text's length. Escapes
     /// are ASCII and never a space, and make a byte at most six long.
     fn earliest_start_in(&self, text: &str) -> usize {
@@ -148,13 +139,29 @@ impl Known {
         Some(across.start())
     }
 
-    fn mask(text: String, known: &Self) -> String {
-        match &known.forms {
-            _ if !text.contains(&known.core) => text,
-            Some(forms) => forms.replace_all(&text, NoExpand(&known.mask)).into_owned(),
-            None => text.replace(&known.value, &known.mask),
+    fn mask_in(&self, text: &mut String) {
+        if !text.contains(&self.core) {
+            return;
         }
+        *text = match &self.forms {
+            Some(forms) => forms.replace_all(text, NoExpand(&self.mask)).into_owned(),
+            None => text.replace(&self.value, &self.mask),
+        };
     }
+}
+
+/// A pattern that matches one character of a secret, however it is escaped.
+fn pattern_of(c: char) -> String {
+    let text = c.to_string();
+    if c.is_ascii_alphanumeric() {
+        return text;
+    }
+    let plain = regex_lite::escape(&text);
+    let quoted = Value::from(text.as_str()).to_string();
+    let json = regex_lite::escape(&quoted[1..quoted.len() - 1]);
+    let percent: String = text.bytes().map(|byte| format!("%{byte:02x}")).collect();
+    let code = u32::from(c);
+    format!(r"(?:{json}|\\?{plain}|(?i:{percent}|\\u{code:04x}))")
 }
 
 impl fmt::Debug for Secrets {

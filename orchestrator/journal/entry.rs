@@ -5,15 +5,15 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::purpose::Seen;
+use super::start::Start;
 use super::wait::{Question, Wait};
-use super::{Seen, Start};
 use crate::budget::{Bill, Ticket};
 use crate::config::ModelId;
 use crate::id::{Digest, Id};
 use crate::mailbox::{Posted, Status};
 use crate::model::{Outcome, Reply};
 use crate::money::Usd;
-
 use crate::store::{Appended, LogEntry, Staged};
 
 /// One step of a run. `call` is a place in the last reply's list of calls.
@@ -30,6 +30,7 @@ pub enum Entry {
         #[serde(default, skip_serializing_if = "std::ops::Not::not")]
         fallback: bool,
     },
+    /// A model call ended with no reply.
     Faulted {
         model: ModelId,
         cause: String,
@@ -55,7 +56,7 @@ pub enum Entry {
         #[serde(flatten)]
         memories: Memories,
     },
-    /// A skill's probe has run. It goes on from this opening, unless its policy objects.
+    /// A skill's probe has run. The run goes on from this opening, unless its policy objects.
     Measured {
         opening: String,
         objection: Option<String>,
@@ -67,6 +68,7 @@ pub enum Entry {
         speaker: String,
         cost_usd: Usd,
     },
+    /// A roundtable has saved its transcript.
     Saved {
         file: Staged,
     },
@@ -136,7 +138,7 @@ pub struct Memories {
 pub struct Child {
     pub run: Id,
     pub save_to: Option<String>,
-    /// It may see what its parent has no record of.
+    /// The child is a skill, so it may see what its parent has no record of.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub looks_around: bool,
 }
@@ -151,7 +153,7 @@ pub struct Answer {
     pub files: Vec<Staged>,
     #[serde(default, skip_serializing_if = "Seen::is_empty")]
     pub saw: Seen,
-    /// What the child run or the other agent spent on it.
+    /// What a child run or another agent spent on the call.
     #[serde(default)]
     pub cost_usd: Usd,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -162,7 +164,7 @@ pub struct Answer {
     /// What a heartbeat meant to tell the owner, whether or not it was news.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub said: Option<String>,
-    /// The fingerprint of the result that it came in.
+    /// The fingerprint of the result that brought this answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<Digest>,
 }
@@ -174,17 +176,20 @@ pub enum Ending {
     /// A skill has nothing to tell, for this reason.
     Silent(String),
     Failed {
-        why: Why,
+        #[serde(rename = "why")]
+        kind: FailureKind,
+        /// What went wrong, in words for the owner.
         cause: String,
     },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Why {
+pub enum FailureKind {
     Cancelled,
-    /// It would not have ended by itself: too many steps, repeats or crashes.
+    /// The run would not have ended by itself: too many steps, repeats or crashes.
     Runaway,
+    /// Its prompt doesn't fit the model's context.
     TooLong,
     Other,
 }
@@ -216,6 +221,17 @@ impl Entry {
         }
     }
 
+    /// Whether this is a wait for a repair. That may follow a step whose effects could not be put
+    /// in place, so it doesn't count as the last step.
+    pub(super) fn is_wait_for_repair(&self) -> bool {
+        matches!(
+            self,
+            Self::Waiting {
+                on: Wait::Repair(_)
+            }
+        )
+    }
+
     /// The lines that this step adds to files.
     pub(super) fn lines(&self) -> &[Appended] {
         match self {
@@ -226,7 +242,7 @@ impl Entry {
     }
 
     /// The files that this step puts in place.
-    pub(super) fn effects(&self) -> impl Iterator<Item = &Staged> {
+    pub(super) fn files(&self) -> impl Iterator<Item = &Staged> {
         let files = match self {
             Self::Answered { answer, .. } => answer.files.as_slice(),
             Self::Finished { memories, .. } | Self::Closed { memories, .. } => &memories.files,
@@ -258,7 +274,7 @@ impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Done(text) => f.write_str(text),
-            Self::Silent(why) => write!(f, "Nothing to tell: {}.", why.trim_end_matches('.')),
+            Self::Silent(reason) => write!(f, "Nothing to tell: {}.", reason.trim_end_matches('.')),
             Self::Failed { cause, .. } => write!(
                 f,
                 "The request was not done: {}.",
@@ -269,6 +285,13 @@ impl fmt::Display for Ending {
 }
 
 impl Ending {
+    pub fn failed(kind: FailureKind, cause: impl Into<String>) -> Self {
+        Self::Failed {
+            kind,
+            cause: cause.into(),
+        }
+    }
+
     pub fn status(&self) -> Status {
         match self {
             Self::Done(_) | Self::Silent(_) => Status::Ok,
@@ -276,8 +299,18 @@ impl Ending {
         }
     }
 
+    pub fn is_cancelled(&self) -> bool {
+        matches!(
+            self,
+            Self::Failed {
+                kind: FailureKind::Cancelled,
+                ..
+            }
+        )
+    }
+
     /// Whether it counts as a failure. What the owner cancelled does not.
     pub fn is_failure(&self) -> bool {
-        matches!(self, Self::Failed { why, .. } if *why != Why::Cancelled)
+        self.status() == Status::Failed && !self.is_cancelled()
     }
 }

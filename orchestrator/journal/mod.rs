@@ -1,7 +1,7 @@
 //! A run's journal: an append-only file of steps, from which the run can be taken up at any point.
 
 mod entry;
-
+mod phase;
 mod purpose;
 mod start;
 mod state;
@@ -10,11 +10,13 @@ mod wait;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
+use camino::Utf8Path;
 
-pub use entry::{Answer, Child, Ending, Entry, Memories, Why};
+pub use entry::{Answer, Child, Ending, Entry, FailureKind, Memories};
+pub use phase::{Handoff, Phase, Progress};
 pub use purpose::{HeartbeatContext, Purpose, Seen, Told, UpkeepJob};
-pub use start::{Brief, Conduct, Origin, Seat, SkillRun, Start, Table};
-pub use state::{Handoff, Phase, Progress, State};
+pub use start::{Brief, Origin, RunKind, Seat, SkillRun, Start, Table};
+pub use state::State;
 pub use wait::{Question, Wait};
 
 use crate::home::Home;
@@ -27,10 +29,16 @@ pub struct Journal<'a> {
     home: &'a Home,
     log: Log<Entry>,
     state: State,
-    /// The last step's effects. Each step's are in place before the next is written, so only these
-    /// can be missing.
-    effects: Vec<Staged>,
+    /// Each step's effects are in place before the next step is written, so only those of the last
+    /// one can be missing.
+    last_effects: Effects,
+}
+
+/// What a step changes outside the journal.
+#[derive(Default)]
+struct Effects {
     lines: Vec<Appended>,
+    files: Vec<Staged>,
 }
 
 /// A journal as an onlooker reads it.
@@ -45,10 +53,11 @@ pub struct Taken(Id);
 
 impl<'a> Journal<'a> {
     pub fn begin(home: &'a Home, id: Id, start: Start) -> Result<Self> {
-        let mut log = Log::open(&home.journal(id))?;
+        let path = home.journal(id);
+        let mut log = Log::open(&path)?;
         // Copies of one letter in two inboxes both want its id.
-        let _alone = Lock::wait(&home.journal(id))?;
-        if !Log::<Entry>::read(&home.journal(id))?.is_empty() {
+        let _lock = Lock::wait(&path)?;
+        if !Log::<Entry>::read(&path)?.is_empty() {
             bail!(Taken(id));
         }
         log.catch_up()?;
@@ -60,8 +69,7 @@ impl<'a> Journal<'a> {
             home,
             log,
             state,
-            effects: Vec::new(),
-            lines: Vec::new(),
+            last_effects: Effects::default(),
         })
     }
 
@@ -71,32 +79,18 @@ impl<'a> Journal<'a> {
             return Ok(None);
         }
         let mut log = Log::open(&home.journal(id))?;
-        let Some(History { lines, state }) = History::of(id, log.catch_up()?)? else {
+        let Some(History { lines, state }) = History::fold(id, log.catch_up()?)? else {
             return Ok(None);
         };
-        // A wait for a repair may follow a step whose effects could not be put in place.
-        let last_step = lines.iter().rev().find(|line| {
-            !matches!(
-                line.entry,
-                Entry::Waiting {
-                    on: Wait::Repair(_)
-                }
-            )
-        });
-        let effects = last_step
-            .into_iter()
-            .flat_map(|line| line.entry.effects())
-            .cloned()
-            .collect();
-        let lines = last_step
-            .map(|line| line.entry.lines().to_vec())
+        let last_step = lines.iter().rfind(|line| !line.entry.is_wait_for_repair());
+        let last_effects = last_step
+            .map(|line| Effects::of(&line.entry))
             .unwrap_or_default();
         Ok(Some(Self {
             home,
             log,
             state,
-            effects,
-            lines,
+            last_effects,
         }))
     }
 
@@ -109,36 +103,32 @@ impl<'a> Journal<'a> {
     pub fn record(&mut self, entry: Entry) -> Result<Entry> {
         let Line { at, entry, .. } = self.log.append(entry)?;
         self.state.apply(at, &entry);
-        if !matches!(
-            entry,
-            Entry::Waiting {
-                on: Wait::Repair(_)
-            }
-        ) {
-            self.effects = entry.effects().cloned().collect();
-            self.lines = entry.lines().to_vec();
-            self.take_effect(false)?;
+        if !entry.is_wait_for_repair() {
+            self.last_effects = Effects::of(&entry);
+            self.take_effect(Appended::append)?;
         }
         Ok(entry)
     }
 
     /// Puts the last step's effects in place, if they aren't.
     pub fn complete(&mut self) -> Result<()> {
-        self.take_effect(true)
+        self.take_effect(Appended::append_if_missing)
     }
 
-    fn take_effect(&mut self, is_again: bool) -> Result<()> {
-        if !(self.effects.is_empty() && self.lines.is_empty()) {
-            self.sync()?;
-            self.lines
-                .iter()
-                .try_for_each(|line| line.apply(self.home.root(), is_again))?;
-            self.lines.clear();
-            self.effects
-                .iter()
-                .try_for_each(|file| file.publish(self.home.root()))?;
-            self.effects.clear();
+    fn take_effect(&mut self, append: fn(&Appended, &Utf8Path) -> Result<()>) -> Result<()> {
+        let Effects { lines, files } = &mut self.last_effects;
+        if lines.is_empty() && files.is_empty() {
+            return Ok(());
         }
+        self.log.sync()?;
+        for line in lines.iter() {
+            append(line, self.home.root())?;
+        }
+        lines.clear();
+        for file in files.iter() {
+            file.publish(self.home.root())?;
+        }
+        files.clear();
         Ok(())
     }
 
@@ -147,10 +137,19 @@ impl<'a> Journal<'a> {
     }
 }
 
+impl Effects {
+    fn of(entry: &Entry) -> Self {
+        Self {
+            lines: entry.lines().to_vec(),
+            files: entry.files().cloned().collect(),
+        }
+    }
+}
+
 impl History {
-    /// None if the run has not begun.
+    /// Returns `None` if the run has not begun.
     pub fn read(home: &Home, id: Id) -> Result<Option<Self>> {
-        Self::of(id, Log::read(&home.journal(id))?)
+        Self::fold(id, Log::read(&home.journal(id))?)
     }
 
     /// The result or notice that the run ended with.
@@ -158,27 +157,23 @@ impl History {
         self.state.last_word.as_ref()
     }
 
-    fn of(id: Id, lines: Vec<Result<Line<Entry>>>) -> Result<Option<Self>> {
+    fn fold(id: Id, lines: Vec<Result<Line<Entry>>>) -> Result<Option<Self>> {
         let damaged = |cause| {
             anyhow!("{cause:#}. Mend that journal, or delete it to start its letter afresh")
         };
         let lines: Vec<_> = lines.into_iter().collect::<Result<_>>().map_err(damaged)?;
-        let mut state = match lines.first() {
-            None => return Ok(None),
-            Some(Line {
-                at,
-                entry: Entry::Started(start),
-                ..
-            }) => State::new(id, *at, Arc::clone(start)),
-            Some(_) => {
-                return Err(damaged(anyhow!(
-                    "the journal of the run {id} lacks its first line"
-                )));
-            }
+        let Some(first) = lines.first() else {
+            return Ok(None);
         };
-        lines
-            .iter()
-            .for_each(|line| state.apply(line.at, &line.entry));
+        let Entry::Started(start) = &first.entry else {
+            return Err(damaged(anyhow!(
+                "the journal of the run {id} lacks its first line"
+            )));
+        };
+        let mut state = State::new(id, first.at, Arc::clone(start));
+        for line in &lines {
+            state.apply(line.at, &line.entry);
+        }
         Ok(Some(Self { lines, state }))
     }
 }

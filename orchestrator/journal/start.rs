@@ -43,9 +43,10 @@ pub struct Brief {
     pub tier: Tier,
     /// Who speaks, if it isn't the agent itself.
     pub persona: Option<String>,
-    pub conduct: Conduct,
+    #[serde(rename = "conduct")]
+    pub kind: RunKind,
     pub system: String,
-    /// How many bytes at its start later runs will share.
+    /// How many bytes at the start of `system` later runs will share, and so are worth caching.
     #[serde(default)]
     pub lasting: usize,
     pub tools: Vec<ToolSpec>,
@@ -56,11 +57,11 @@ pub struct Brief {
 /// How a run goes about its work.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Conduct {
+pub enum RunKind {
     Agent,
     Persona,
     Skill(SkillRun),
-    /// In this folder, as the agent would type it.
+    /// Claude Code works in this folder, which is written as the agent would type it.
     ClaudeCode(String),
     Roundtable(Table),
 }
@@ -69,20 +70,21 @@ pub enum Conduct {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct SkillRun {
     pub name: String,
-    /// Of its SKILL.md, from the home.
+    /// The path of its SKILL.md, from the home.
     pub path: Utf8PathBuf,
-    /// Its cooldown, probe and policy come first.
+    /// Whether its cooldown, probe and policy come before the model.
     pub measures: bool,
-    /// The model answers whether to notify the owner.
+    /// Whether the model must end with a verdict on notifying the owner.
     pub judges: bool,
-    /// What stands in for its probe.
+    /// In a trial, these facts take the place of the probe's.
     pub facts: Option<Facts>,
 }
 
+/// Who speaks at a roundtable, and for how long.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Table {
     pub seats: Vec<Seat>,
-    /// How many more are to be made up.
+    /// How many more speakers are to be made up.
     pub vacancies: usize,
     pub rounds: usize,
 }
@@ -129,14 +131,12 @@ impl Start {
 }
 
 impl Brief {
-    /// For one answer, with no tools.
+    /// The brief of a run that gives one answer, with no tools.
     pub fn plain(tier: Tier, speaker: &str, system: String, opening: String) -> Self {
-        let persona = Some(speaker.into());
-        let conduct = Conduct::Persona;
         Self {
             tier,
-            persona,
-            conduct,
+            persona: Some(speaker.into()),
+            kind: RunKind::Persona,
             system,
             lasting: 0,
             tools: Vec::new(),
@@ -154,15 +154,19 @@ impl Brief {
         }
     }
 
-    /// An agent may use what the settings allow it now. Any other run, only what it was offered
-    /// too.
+    /// An agent may use whatever the settings allow it now. Any other run must also have been
+    /// offered the tool.
     pub fn permits(&self, tool: &str) -> bool {
-        matches!(self.conduct, Conduct::Agent)
-            || self.tools.iter().any(|offered| offered.name == tool)
+        matches!(self.kind, RunKind::Agent) || self.tools.iter().any(|offered| offered.name == tool)
+    }
+
+    /// Whether the run must end with a verdict on notifying the owner.
+    pub fn judges(&self) -> bool {
+        self.skill_run().is_some_and(|skill_run| skill_run.judges)
     }
 
     pub fn skill_run(&self) -> Option<&SkillRun> {
-        if let Conduct::Skill(skill_run) = &self.conduct {
+        if let RunKind::Skill(skill_run) = &self.kind {
             Some(skill_run)
         } else {
             None

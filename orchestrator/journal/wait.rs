@@ -37,7 +37,8 @@ pub struct Question {
     pub approval: Id,
     pub headline: String,
     /// The digest of all that the owner is shown.
-    pub deed: Digest,
+    #[serde(rename = "deed")]
+    pub digest: Digest,
 }
 
 impl Wait {
@@ -50,10 +51,11 @@ impl Wait {
                 team.home.decision(id).exists() || !team.home.approval(id).exists()
             }
             Self::Cap(over) => over.is_lifted(&team.home, &team.settings),
-            Self::Provider(outage) => !team
-                .settings
-                .all_models()
-                .any(|model| model.id == outage.model),
+            Self::Provider(outage) => {
+                let mut models = team.settings.all_models();
+                let is_still_used = models.any(|model| model.id == outage.model);
+                !is_still_used
+            }
             Self::Paused(agent) => {
                 Pauses::read(&team.home).is_ok_and(|pauses| !pauses.is_paused(agent))
             }

@@ -4,13 +4,14 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Letter};
+use super::letter::{Kind, Letter};
 use crate::home::Home;
 use crate::id::Id;
 use crate::name::Name;
 use crate::store::{self, V1};
 
-const LATEST: usize = 100;
+/// How many of the latest requests are looked at for one that has no result.
+const MOST_SEARCHED: usize = 100;
 
 #[derive(Serialize, Deserialize)]
 pub struct Abroad {
@@ -26,7 +27,7 @@ impl Abroad {
         store::load(&home.request_abroad(thread))
     }
 
-    /// The threads, newest first.
+    /// The threads of all such requests, newest first.
     pub fn all(home: &Home) -> Result<impl Iterator<Item = Id> + use<>> {
         Ok(store::list(&home.requests_abroad())?
             .into_iter()
@@ -34,46 +35,42 @@ impl Abroad {
             .filter_map(|path| path.file_stem()?.parse().ok()))
     }
 
-    /// Those of the latest that have no result, each with its agent.
+    /// The recent requests that have no result, each as its thread and its agent.
     pub fn unanswered(home: &Home) -> Result<Vec<(Id, Name)>> {
-        let open = |id| {
-            Self::read(home, id)
-                .ok()?
-                .filter(|it| it.result.is_none())
-                .map(|it| (id, it.request.to))
-        };
-        Ok(Self::all(home)?.take(LATEST).filter_map(open).collect())
+        let mut unanswered = Vec::new();
+        for thread in Self::all(home)?.take(MOST_SEARCHED) {
+            if let Ok(Some(abroad)) = Self::read(home, thread)
+                && abroad.result.is_none()
+            {
+                unanswered.push((thread, abroad.request.to));
+            }
+        }
+        Ok(unanswered)
     }
 
-    pub fn leaves(home: &Home, thread: Id, request: Letter) -> Result<()> {
-        store::create(
-            &home.request_abroad(thread),
-            store::json(&Self {
-                v: V1,
-                request,
-                result: None,
-                path: None,
-            })?,
-        )
-        .map(drop)
+    /// Records a request that is about to leave, unless that has been done.
+    pub fn record_request(home: &Home, thread: Id, request: Letter) -> Result<()> {
+        let abroad = Self {
+            v: V1,
+            request,
+            result: None,
+            path: None,
+        };
+        store::create(&home.request_abroad(thread), store::json(&abroad)?)?;
+        Ok(())
     }
 
-    /// Notes a letter that has been delivered, if it is the result of such a request.
-    pub fn hear(home: &Home, letter: &Letter, path: Option<Utf8PathBuf>) -> Result<()> {
-        let Some(thread) = letter.thread.filter(|_| letter.kind == Kind::Result) else {
-            return Ok(());
-        };
-        let Some(it) = Self::read(home, thread)?.filter(|it| it.request.id == letter.in_reply_to)
-        else {
-            return Ok(());
-        };
-        store::update(
-            &home.request_abroad(thread),
-            &store::json(&Self {
-                result: Some(letter.clone()),
-                path: path.or(it.path),
-                ..it
-            })?,
-        )
+    /// Records a letter that has been delivered, if it is the result of such a request.
+    pub fn record_result(home: &Home, letter: &Letter, path: Option<Utf8PathBuf>) -> Result<()> {
+        if letter.kind == Kind::Result
+            && let Some(thread) = letter.thread
+            && let Some(mut abroad) = Self::read(home, thread)?
+            && abroad.request.id == letter.in_reply_to
+        {
+            abroad.result = Some(letter.clone());
+            abroad.path = path.or(abroad.path);
+            store::update(&home.request_abroad(thread), &store::json(&abroad)?)?;
+        }
+        Ok(())
     }
 }

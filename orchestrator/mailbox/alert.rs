@@ -4,7 +4,8 @@
 use anyhow::Result;
 use camino::Utf8PathBuf;
 
-use super::{Kind, Letter, once};
+use super::letter::{Kind, Letter};
+use super::once;
 use crate::home::Home;
 use crate::id::{Digest, Id};
 use crate::name::Name;
@@ -18,35 +19,29 @@ pub fn once(
     body: &str,
 ) -> Result<Option<Utf8PathBuf>> {
     let id = Id::fresh();
-    let letter = Letter::bare(
-        Kind::Notice,
-        Name::runtime(),
-        Name::owner(),
-        body.to_owned(),
-    )
-    .stamped(id);
-    let letter = Letter {
-        thread: thread.or(letter.thread),
-        ..letter
-    };
-    let _alone = Lock::wait_for_folder(&home.alerts())?;
-    once::deliver(home, &mark(home, subject), subject, id, &letter)
+    let mut letter =
+        Letter::bare(Kind::Notice, Name::runtime(), Name::owner(), body.into()).stamped(id);
+    if thread.is_some() {
+        letter.thread = thread;
+    }
+    let _lock = Lock::wait_for_folder(&home.alerts())?;
+    once::deliver(home, &receipt_path(home, subject), subject, id, &letter)
 }
 
-/// The subject is over, so its next occurrence is news.
+/// Ends a subject, so that the owner is told again if it comes back.
 pub fn clear(home: &Home, subject: &str) -> Result<()> {
-    let mark = mark(home, subject);
-    if !mark.exists() {
+    let receipt = receipt_path(home, subject);
+    if !receipt.exists() {
         return Ok(());
     }
-    let _alone = Lock::wait_for_folder(&home.alerts())?;
-    if once::finish(home, &mark)? {
-        store::remove(&mark)?;
-        store::sync_name(&mark)?;
+    let _lock = Lock::wait_for_folder(&home.alerts())?;
+    if once::finish(home, &receipt)? {
+        store::remove(&receipt)?;
+        store::sync_name(&receipt)?;
     }
     Ok(())
 }
 
-fn mark(home: &Home, subject: &str) -> Utf8PathBuf {
+fn receipt_path(home: &Home, subject: &str) -> Utf8PathBuf {
     home.alert(Digest::of(subject).id())
 }

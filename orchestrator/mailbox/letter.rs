@@ -40,7 +40,7 @@ pub struct Letter {
     pub conversation: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub priority: Option<Priority>,
-    /// On a letter that the schedule sent, and on the reply to it.
+    /// This is set on a letter that the schedule sent, and on the reply to it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub schedule: Option<Slot>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -60,7 +60,7 @@ pub enum Method {
 /// One case of a skill's evaluation. It leaves no memory, and tells nobody anything.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Trial {
-    /// A SKILL.md, from the home.
+    /// The path of a SKILL.md, from the home.
     pub path: Utf8PathBuf,
     /// These stand in for its probe.
     pub facts: Option<Facts>,
@@ -84,7 +84,7 @@ pub struct Gathering {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Slot {
     pub routine: Routine,
-    /// None if the owner asked for it.
+    /// This is `None` if the owner asked for the run.
     pub due: Option<Time>,
     /// The routine's last run.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -102,11 +102,11 @@ pub enum Routine {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
-    /// Gets exactly one result.
+    /// A request gets exactly one result.
     Request,
-    /// Is acted on, but not answered.
+    /// A notice is acted on, but not answered.
     Notice,
-    /// Is never answered.
+    /// A result is never answered.
     Result,
 }
 
@@ -117,7 +117,7 @@ pub enum Status {
     Failed,
 }
 
-/// In the order in which they are taken.
+/// The variants are in the order in which letters are taken.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Priority {
@@ -128,7 +128,7 @@ pub enum Priority {
 }
 
 impl Letter {
-    /// The least that a letter can be.
+    /// A letter with none of the optional fields.
     pub fn bare(kind: Kind, from: Name, to: Name, body: String) -> Self {
         Self {
             v: V1,
@@ -179,7 +179,8 @@ impl Letter {
 
     /// The runtime's id, if the runtime wrote this letter.
     pub fn stamp(&self) -> Option<Id> {
-        self.thread.and(self.id.as_ref()?.parse().ok())
+        let id = self.id.as_ref()?.parse().ok()?;
+        self.thread.is_some().then_some(id)
     }
 
     /// The slot that it wakes its agent for, if the schedule sent it.
@@ -189,12 +190,12 @@ impl Letter {
             .filter(|_| self.from == Name::runtime() && self.kind == Kind::Notice)
     }
 
-    /// "a request from user", "its heartbeat"
+    /// How a sentence names it, such as "a request from user" or "its heartbeat".
     pub fn title(&self) -> String {
-        self.summons().map_or_else(
-            || format!("a {} from {}", self.kind, self.from),
-            |slot| format!("its {}", slot.routine),
-        )
+        match self.summons() {
+            Some(slot) => format!("its {}", slot.routine),
+            None => format!("a {} from {}", self.kind, self.from),
+        }
     }
 
     /// Whether it is a message from the owner in a conversation.
@@ -207,7 +208,7 @@ impl Letter {
         store::json(self).is_ok_and(|json| json.len() <= text::LARGEST)
     }
 
-    /// The same for the same sender, id and content in the same inbox.
+    /// A digest that is the same for the same sender, id and content in the same inbox.
     pub fn fingerprint(&self) -> Digest {
         let parts = serde_json::json!([
             self.to,
@@ -224,9 +225,8 @@ impl Letter {
     /// The ids under which this letter would have been run before, in the order in which to try
     /// them. A letter without an id has none, and so is always new.
     pub fn identities(&self) -> impl Iterator<Item = Id> {
-        self.stamp()
-            .into_iter()
-            .chain(self.id.as_ref().map(|_| self.fingerprint().id()))
+        let by_content = self.id.is_some().then(|| self.fingerprint().id());
+        self.stamp().into_iter().chain(by_content)
     }
 
     /// Its thread, given its own id. An edited copy of a first letter has a new id, and starts a

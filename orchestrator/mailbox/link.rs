@@ -30,16 +30,16 @@ pub struct Health {
     v: V1,
     /// Why nothing comes in.
     #[serde(rename = "deaf")]
-    pub inbound: Option<Trouble>,
+    pub inbound: Option<Failure>,
     /// Why nothing goes out.
     #[serde(rename = "mute")]
-    pub outbound: Option<Trouble>,
+    pub outbound: Option<Failure>,
     /// Why what has gone out doesn't arrive.
-    pub beyond: Option<Trouble>,
+    pub beyond: Option<Failure>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Trouble {
+pub struct Failure {
     pub since: Time,
     pub cause: String,
 }
@@ -61,7 +61,7 @@ pub enum Notify {
 }
 
 impl Health {
-    fn trouble_mut(&mut self, way: Way) -> &mut Option<Trouble> {
+    fn failure_mut(&mut self, way: Way) -> &mut Option<Failure> {
         match way {
             Way::In => &mut self.inbound,
             Way::Out => &mut self.outbound,
@@ -92,7 +92,7 @@ impl Link<'_> {
         let recorded = self.health().ok().flatten();
         let is_first_record = recorded.is_none();
         let mut health = recorded.unwrap_or_default();
-        let was_failing = health.trouble_mut(way).take().is_some();
+        let was_failing = health.failure_mut(way).take().is_some();
         self.save(&health)?;
         Ok(is_first_record || was_failing)
     }
@@ -100,17 +100,17 @@ impl Link<'_> {
     /// Records a failure, and tells the owner once. Returns whether the link's health has changed.
     pub fn record_failure(&self, way: Way, cause: &str, notify: Notify) -> Result<bool> {
         let mut health = self.health().ok().flatten().unwrap_or_default();
-        let earlier = health.trouble_mut(way).take();
-        let trouble = Trouble {
+        let earlier = health.failure_mut(way).take();
+        let failure = Failure {
             since: earlier
                 .as_ref()
                 .map_or_else(clock::now, |earlier| earlier.since),
             cause: cause.into(),
         };
-        *health.trouble_mut(way) = Some(trouble.clone());
+        *health.failure_mut(way) = Some(failure.clone());
         self.save(&health)?;
-        if notify == Notify::AtOnce || clock::since(trouble.since) >= TOLERATED_OUTAGE {
-            let notice = self.problem(way, &trouble);
+        if notify == Notify::AtOnce || clock::since(failure.since) >= TOLERATED_OUTAGE {
+            let notice = self.problem(way, &failure);
             alert::once(self.home, &self.alert_subject(way), None, &notice)?;
         }
         Ok(earlier.is_none_or(|earlier| earlier.cause != cause))
@@ -121,9 +121,9 @@ impl Link<'_> {
         alert::clear(self.home, &self.alert_subject(way))
     }
 
-    /// Puts a trouble in words for the owner.
-    pub fn problem(&self, way: Way, trouble: &Trouble) -> String {
-        let cause = &trouble.cause;
+    /// Puts a failure in words for the owner.
+    pub fn problem(&self, way: Way, failure: &Failure) -> String {
+        let cause = &failure.cause;
         match way {
             Way::Beyond => cause.clone(),
             Way::In => format!(

@@ -5,11 +5,14 @@ use std::path::PathBuf;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::{Inbox, Kind, Letter, Pending, Unreadable};
+use super::files::Pending;
+use super::inbox::Inbox;
+use super::letter::{Kind, Letter};
+use super::parse::Unreadable;
 
 #[derive(Serialize)]
 pub struct Item {
-    /// From the home.
+    /// The file's path from the home.
     pub path: String,
     #[serde(flatten)]
     pub letter: Option<Letter>,
@@ -26,47 +29,47 @@ pub struct Letters {
 }
 
 impl Letters {
-    /// Oldest first.
+    /// All that lies in an inbox, oldest first.
     pub fn of(inbox: Inbox) -> Result<Self> {
         let files = inbox.pending()?;
         Ok(Self::among(inbox, files))
     }
 
     pub fn among(inbox: Inbox, files: impl IntoIterator<Item = Pending>) -> Self {
-        let item = |file: Pending| {
-            let (letter, problem) = match inbox.read(&file.path) {
-                Err(Unreadable::Gone) => return None,
-                Err(cause) => (None, Some(cause.to_string())),
-                Ok(letter) => (Some(letter), None),
-            };
-            let path = inbox
-                .home
-                .relative(&inbox.folder)
-                .join(file.name())
-                .into_string();
-            Some(Item {
-                path,
-                letter,
-                problem,
-                file: file.path,
-            })
-        };
-        Self {
-            items: files.into_iter().filter_map(item).collect(),
-            inbox,
-        }
+        let items = files
+            .into_iter()
+            .filter_map(|file| Item::read(&inbox, file))
+            .collect();
+        Self { inbox, items }
     }
 
-    /// Returns how many.
+    /// Archives the letters that can be archived, and returns how many those are.
     pub fn archive(&self) -> Result<usize> {
-        let mut read = self.items.iter().filter(|item| item.can_be_archived());
-        read.try_fold(0, |count, item| {
-            self.inbox.archive(&item.file).map(|_| count + 1)
-        })
+        let mut count = 0;
+        for item in self.items.iter().filter(|item| item.can_be_archived()) {
+            self.inbox.archive(&item.file)?;
+            count += 1;
+        }
+        Ok(count)
     }
 }
 
 impl Item {
+    /// Returns `None` if the file has gone.
+    fn read(inbox: &Inbox, file: Pending) -> Option<Self> {
+        let letter = inbox.read(&file.path);
+        if matches!(letter, Err(Unreadable::Gone)) {
+            return None;
+        }
+        let path = inbox.home.relative(&inbox.folder).join(file.name());
+        Some(Self {
+            path: path.into_string(),
+            problem: letter.as_ref().err().map(Unreadable::to_string),
+            letter: letter.ok(),
+            file: file.path,
+        })
+    }
+
     /// A request here is a stray that nobody has worked on, so it stays.
     pub fn can_be_archived(&self) -> bool {
         self.letter

@@ -1,60 +1,57 @@
-//! Delivering a letter exactly once with no run to journal it. A mark stands in for the journal.
+//! Delivering a letter exactly once with no run to journal it. A receipt stands in for the journal.
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::{Letter, place};
+use super::delivery::delivery_path;
+use super::letter::Letter;
 use crate::home::Home;
 use crate::id::{Digest, Id};
 use crate::store::{self, Staged, V1};
 
 #[derive(Serialize, Deserialize)]
-struct Mark {
+struct Receipt {
     v: V1,
-    /// For whoever reads the file.
+    /// This is only for a person who reads the file.
     subject: String,
     letter: Staged,
 }
 
-/// Delivers unless the mark is there, and returns where a new letter lies. Only one caller at a
-/// time may use a mark.
+/// Delivers unless the receipt is there, and returns where a new letter lies. Only one caller at a
+/// time may use a receipt.
 pub fn deliver(
     home: &Home,
-    mark: &Utf8Path,
+    receipt: &Utf8Path,
     subject: &str,
     id: Id,
     letter: &Letter,
 ) -> Result<Option<Utf8PathBuf>> {
-    if finish(home, mark)? {
+    if finish(home, receipt)? {
         return Ok(None);
     }
+    let mut target = delivery_path(home, id, letter);
     // Another letter with this id may lie there unread.
-    let target = Some(place(home, id, letter)).filter(|path| !path.exists());
-    let target = target.unwrap_or_else(|| place(home, Id::fresh(), letter));
-    let letter = Staged::write(
-        home.root(),
-        &target,
-        Digest::of(subject).id(),
-        store::json(letter)?,
-    )?;
-    store::create(
-        mark,
-        store::json(&Mark {
-            v: V1,
-            subject: subject.into(),
-            letter: letter.clone(),
-        })?,
-    )?;
-    letter.publish(home.root())?;
-    Ok(Some(letter.target))
+    if target.exists() {
+        target = delivery_path(home, Id::fresh(), letter);
+    }
+    let draft_id = Digest::of(subject).id();
+    let record = Receipt {
+        v: V1,
+        subject: subject.into(),
+        letter: Staged::write(home.root(), &target, draft_id, store::json(letter)?)?,
+    };
+    store::create(receipt, store::json(&record)?)?;
+    record.letter.publish(home.root())?;
+    Ok(Some(record.letter.target))
 }
 
-/// Finishes the delivery that a crash may have cut off. Returns whether there is a mark.
-pub fn finish(home: &Home, mark: &Utf8Path) -> Result<bool> {
-    let Some(Mark { letter, .. }) = store::load(mark)? else {
+/// Finishes the delivery that a crash may have cut off. Returns whether there is a receipt.
+pub fn finish(home: &Home, receipt: &Utf8Path) -> Result<bool> {
+    let Some(Receipt { letter, .. }) = store::load(receipt)? else {
         return Ok(false);
     };
-    store::sync_name(mark)?;
-    letter.publish(home.root()).map(|()| true)
+    store::sync_name(receipt)?;
+    letter.publish(home.root())?;
+    Ok(true)
 }

@@ -1,14 +1,19 @@
 //! Letters as people write them.
 
-use std::io::ErrorKind;
+use std::fs::File;
+use std::io::{self, ErrorKind};
 use std::path::Path;
+use std::str::FromStr;
 use std::time::Duration;
 
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
-use super::{Kind, Letter, Priority, Status};
+use super::files::name_of;
+use super::letter::{Kind, Letter, Priority, Status};
+use crate::id::Id;
 use crate::json::{self, NotJson};
 use crate::money::Usd;
 use crate::name::{self, Name};
@@ -31,6 +36,19 @@ const BODY_KEYS: [&str; 8] = [
     "instructions",
 ];
 
+const KINDS: &[(&str, Kind)] = &[
+    ("request", Kind::Request),
+    ("notice", Kind::Notice),
+    ("result", Kind::Result),
+];
+const PRIORITIES: &[(&str, Priority)] = &[
+    ("high", Priority::High),
+    ("urgent", Priority::High),
+    ("normal", Priority::Normal),
+    ("low", Priority::Low),
+];
+const STATUSES: &[(&str, Status)] = &[("ok", Status::Ok), ("failed", Status::Failed)];
+
 #[derive(Debug, thiserror::Error)]
 pub enum Unreadable {
     /// It may still be being written.
@@ -42,7 +60,7 @@ pub enum Unreadable {
     Gone,
     /// The machine is at fault, not the letter.
     #[error("{0}")]
-    Io(std::io::Error),
+    Io(io::Error),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,11 +71,7 @@ pub enum Form {
 
 impl Form {
     pub fn of(path: &Path) -> Self {
-        let name = path
-            .file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .to_lowercase();
+        let name = name_of(path).to_lowercase();
         // Notepad adds `.txt` to the name that was typed.
         let is_note = [".md", ".markdown", ".txt"]
             .iter()
@@ -69,19 +83,17 @@ impl Form {
 
 pub(super) fn file(path: &Path, inbox: &Name) -> Result<Letter, Unreadable> {
     let not_plain = || refuse("it is a link, a folder or a pipe; put the file itself in the inbox");
-    let file = match rustix::fs::open(
-        path,
-        OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC,
-        Mode::empty(),
-    ) {
+    let flags = OFlags::RDONLY | OFlags::NOFOLLOW | OFlags::NONBLOCK | OFlags::CLOEXEC;
+    let file = match rustix::fs::open(path, flags, Mode::empty()) {
         Err(Errno::LOOP | Errno::NXIO) => return Err(not_plain()),
-        opened => std::fs::File::from(opened.map_err(std::io::Error::from)?),
+        opened => File::from(opened.map_err(io::Error::from)?),
     };
-    let about = file.metadata()?;
-    if !about.is_file() {
+    let metadata = file.metadata()?;
+    if !metadata.is_file() {
         return Err(not_plain());
     }
-    bytes(&text::content(&file, about.len())?, Form::of(path), inbox)
+    let content = text::content(&file, metadata.len())?;
+    bytes(&content, Form::of(path), inbox)
 }
 
 pub fn bytes(content: &[u8], form: Form, inbox: &Name) -> Result<Letter, Unreadable> {
@@ -116,12 +128,7 @@ struct Fields(Map<String, Value>);
 
 impl Fields {
     fn into_letter(mut self, inbox: &Name) -> Result<Letter, Unreadable> {
-        if let Some(version) = self
-            .take("v", |value| scalar(value)?.parse::<f64>().ok())
-            .filter(|version| *version > 1.0)
-        {
-            V1::try_from(version.ceil() as u64).map_err(refuse)?;
-        }
+        self.check_version()?;
         let from = self.name("from")?.unwrap_or_else(Name::owner);
         if let Some(to) = self.name("to")?.filter(|to| to != inbox) {
             return Err(refuse(format!(
@@ -129,62 +136,29 @@ impl Fields {
                  `to`"
             )));
         }
-        let kind = self.word(
-            "kind",
-            &[
-                ("request", Kind::Request),
-                ("notice", Kind::Notice),
-                ("result", Kind::Result),
-            ],
-        );
-        let mut letter = Letter::bare(
-            kind.unwrap_or(Kind::Request),
-            from,
-            inbox.clone(),
-            String::new(),
-        );
-        // Rounded to a float, two ids could become one.
-        if self
-            .take("id", |value| {
-                value
-                    .as_f64()
-                    .filter(|id| value.is_f64() && id.abs() > 1e15)
-            })
-            .is_some()
-        {
-            return Err(refuse(
-                "its `id` is too long for a number; put it in quotes",
-            ));
-        }
-        letter.id = self.take("id", scalar);
-        letter.created_at = self.take("created_at", |value| scalar(value)?.parse().ok());
+        let kind = self.word("kind", KINDS).unwrap_or(Kind::Request);
+        let mut letter = Letter::bare(kind, from, inbox.clone(), String::new());
+        letter.id = self.id()?;
+        letter.created_at = self.parsed("created_at");
         // A thread is always one of the runtime's ids, so it counts only beside another.
-        if letter
+        let has_runtimes_id = letter
             .id
             .as_ref()
-            .is_some_and(|id| id.parse::<crate::id::Id>().is_ok())
-        {
-            letter.thread = self.take("thread", |value| scalar(value)?.parse().ok());
-            letter.schedule = self.take("schedule", |value| {
-                serde_json::from_value(value.clone()).ok()
-            });
-            letter.method = self.take("method", |value| serde_json::from_value(value.clone()).ok());
+            .is_some_and(|id| id.parse::<Id>().is_ok());
+        if has_runtimes_id {
+            letter.thread = self.parsed("thread");
+            letter.schedule = self.decoded("schedule");
+            letter.method = self.decoded("method");
         }
         letter.hops = self
             .take("hops", |value| value.as_u64()?.try_into().ok())
             .unwrap_or(0);
         letter.persona = self.take("persona", scalar);
         letter.conversation = self.take("conversation", scalar);
-        let priorities = [
-            ("high", Priority::High),
-            ("urgent", Priority::High),
-            ("normal", Priority::Normal),
-            ("low", Priority::Low),
-        ];
-        letter.priority = self.word("priority", &priorities);
+        letter.priority = self.word("priority", PRIORITIES);
         if letter.kind == Kind::Result {
             letter.in_reply_to = self.take("in_reply_to", scalar);
-            letter.status = self.word("status", &[("ok", Status::Ok), ("failed", Status::Failed)]);
+            letter.status = self.word("status", STATUSES);
             letter.cost_usd = self.take("cost_usd", |value| {
                 value.as_f64().filter(|cost| *cost >= 0.0).map(Usd::from)
             });
@@ -194,6 +168,30 @@ impl Fields {
             return Err(refuse("it asks for nothing; write the request in `task`"));
         }
         Ok(letter)
+    }
+
+    fn check_version(&mut self) -> Result<(), Unreadable> {
+        if let Some(version) = self.parsed::<f64>("v")
+            && version > 1.0
+        {
+            V1::try_from(version.ceil() as u64).map_err(refuse)?;
+        }
+        Ok(())
+    }
+
+    fn id(&mut self) -> Result<Option<String>, Unreadable> {
+        // Two long numbers could be rounded to one float, and then be taken for the same id.
+        let rounded = |value: &Value| {
+            value
+                .as_f64()
+                .filter(|id| value.is_f64() && id.abs() > 1e15)
+        };
+        if self.take("id", rounded).is_some() {
+            return Err(refuse(
+                "its `id` is too long for a number; put it in quotes",
+            ));
+        }
+        Ok(self.take("id", scalar))
     }
 
     /// Removes a field, in any letter case, if it is blank or `read` understands it.
@@ -206,6 +204,14 @@ impl Fields {
         let understood = if is_blank { None } else { Some(read(value)?) };
         self.0.shift_remove(&found.clone());
         understood
+    }
+
+    fn parsed<T: FromStr>(&mut self, key: &str) -> Option<T> {
+        self.take(key, |value| scalar(value)?.parse().ok())
+    }
+
+    fn decoded<T: DeserializeOwned>(&mut self, key: &str) -> Option<T> {
+        self.take(key, |value| serde_json::from_value(value.clone()).ok())
     }
 
     fn word<T: Copy>(&mut self, key: &str, meanings: &[(&str, T)]) -> Option<T> {
@@ -231,25 +237,25 @@ impl Fields {
     }
 
     fn into_body(mut self) -> String {
-        let shown = |value: &Value| {
-            Some(
-                value
-                    .as_str()
-                    .map_or_else(|| format!("{value:#}"), |text| text.trim().to_owned()),
-            )
+        let shown = |value: &Value| match value {
+            Value::String(text) => Some(text.trim().to_owned()),
+            other => Some(format!("{other:#}")),
         };
         let body = BODY_KEYS.iter().find_map(|key| self.take(key, shown));
-        // In order, so that the same fields in another order are the same content.
+        if self.0.is_empty() {
+            return body.unwrap_or_default();
+        }
+        // The rest is sorted, so that the same fields in another order are the same content.
         let mut rest = Value::from(self.0);
         rest.sort_all_objects();
         match body {
-            _ if rest.as_object().is_some_and(Map::is_empty) => body.unwrap_or_default(),
             Some(body) => format!("{body}\n\nOther fields of the letter:\n{rest:#}"),
             None => format!("{rest:#}"),
         }
     }
 }
 
+/// A string or a number, as text.
 fn scalar(value: &Value) -> Option<String> {
     match value {
         Value::String(text) => Some(text.trim().to_owned()),
@@ -283,8 +289,8 @@ impl From<NotJson> for Unreadable {
     }
 }
 
-impl From<std::io::Error> for Unreadable {
-    fn from(error: std::io::Error) -> Self {
+impl From<io::Error> for Unreadable {
+    fn from(error: io::Error) -> Self {
         match error.kind() {
             ErrorKind::NotFound => Self::Gone,
             ErrorKind::PermissionDenied => {

@@ -8,13 +8,13 @@ use std::collections::BTreeMap;
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
-use super::Routine;
+use super::letter::Routine;
 use crate::clock::Time;
 use crate::home::Home;
 use crate::id::Id;
 use crate::money::Usd;
 use crate::name::Name;
-use crate::store::{self, Line, Lock, Log, V1};
+use crate::store::{self, Line, Lock, Log, LogEntry, V1};
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "snake_case")]
@@ -34,6 +34,8 @@ enum Entry {
         letter: Id,
     },
 }
+
+impl LogEntry for Entry {}
 
 /// A note to the bridge that the other hosts have yet to hear of a change to a thread.
 #[derive(Serialize, Deserialize)]
@@ -69,7 +71,7 @@ pub struct Thread {
     /// The chat messages that have extended it.
     extended_by: Vec<Id>,
     pub cancelled: bool,
-    /// None unless it has crossed the bridge.
+    /// A thread has a tally only once it has crossed the bridge.
     pub tally: Option<Tally>,
     /// The letters that other hosts sent to agents here.
     pub arrivals: Vec<Id>,
@@ -84,7 +86,7 @@ struct SentLetter {
 
 impl Thread {
     pub fn read(home: &Home, id: Id) -> Result<Self> {
-        Self::of(Log::read(&home.thread(id))?)
+        Self::fold(Log::read(&home.thread(id))?)
     }
 
     /// How many times it has been granted its budget.
@@ -107,7 +109,7 @@ impl Thread {
     }
 
     /// Merges in a tally from another host. `host` is this one, whose own share is not kept here.
-    pub fn hear(home: &Home, id: Id, mut heard: Tally, host: &Name) -> Result<Self> {
+    pub fn merge_tally(home: &Home, id: Id, mut heard: Tally, host: &Name) -> Result<Self> {
         heard.shares.remove(host);
         Self::change(home, id, |thread| {
             let merged = match &thread.tally {
@@ -119,7 +121,7 @@ impl Thread {
     }
 
     /// Notes that another host has sent this letter to an agent here.
-    pub fn welcome(home: &Home, id: Id, letter: Id) -> Result<Self> {
+    pub fn record_arrival(home: &Home, id: Id, letter: Id) -> Result<Self> {
         Self::change(home, id, |thread| {
             (!thread.arrivals.contains(&letter)).then_some(Entry::Arrived { letter })
         })
@@ -168,7 +170,7 @@ impl Thread {
     fn change(home: &Home, id: Id, decide: impl FnOnce(&Self) -> Option<Entry>) -> Result<Self> {
         let lock = Lock::wait_for_folder(&home.threads())?;
         let mut log = Log::open(&home.thread(id))?;
-        let mut thread = Self::of(log.catch_up()?)?;
+        let mut thread = Self::fold(log.catch_up()?)?;
         if let Some(entry) = decide(&thread) {
             thread.apply(log.append(entry)?.entry);
         }
@@ -177,7 +179,7 @@ impl Thread {
         Ok(thread)
     }
 
-    fn of(lines: Vec<Result<Line<Entry>>>) -> Result<Self> {
+    fn fold(lines: Vec<Result<Line<Entry>>>) -> Result<Self> {
         let mut thread = Self::default();
         for line in lines {
             let line = line.map_err(|damage| anyhow!("{damage:#}. Delete that line"))?;
@@ -222,5 +224,3 @@ impl Tally {
         }
     }
 }
-
-impl crate::store::LogEntry for Entry {}

@@ -55,7 +55,7 @@ pub fn archive(agent: &Agent, file: &Utf8Path, name: &str) -> Result<()> {
     if place.symlink_metadata().is_ok() {
         place.set_extension(format!("{}.md", Id::fresh()));
     }
-    if store::shift(file.as_std_path(), &place)? {
+    if store::move_unsynced(file.as_std_path(), &place)? {
         store::sync_name(&place)?;
     }
     Ok(())

@@ -1,30 +1,34 @@
 //! One attempt at one call, over HTTP.
 
+use std::error::Error;
 use std::sync::OnceLock;
 use std::time::Duration;
 
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
+use chrono::DateTime;
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{RequestBuilder, Response};
 use tokio::time::timeout;
 
 use super::stream::Reader;
 use super::{Fault, FaultKind, Finish, Reply, Request, Trouble, anthropic, openai, rehearsal};
-use crate::clock;
 use crate::config::{Api, Auth, Model, Provider, Secret};
+use crate::{clock, http};
 
-const CONNECT: Duration = Duration::from_secs(10);
-/// Ends a stream that sends only keep-alives.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+/// This ends a stream that sends only keep-alives.
 const LONGEST_CALL: Duration = Duration::from_hours(2);
 /// How long to wait for the end of a body whose reply is whole, so that the connection can be used
 /// again.
 const LINGER: Duration = Duration::from_millis(200);
 const LARGEST_ERROR: usize = 64 << 10;
+/// A guess that errs towards more tokens, for a server that gives no counts.
+const BYTES_PER_TOKEN: usize = 3;
 
 #[derive(Default)]
 pub struct Client {
-    /// Without TLS and with it. Loading the system's certificates is slow, so it waits until they
-    /// are needed.
-    pools: [OnceLock<reqwest::Result<reqwest::Client>>; 2],
+    plain: OnceLock<reqwest::Result<reqwest::Client>>,
+    /// Loading the system's certificates is slow, so this pool waits until it is needed.
+    with_tls: OnceLock<reqwest::Result<reqwest::Client>>,
 }
 
 impl Client {
@@ -48,10 +52,10 @@ impl Client {
         let reader = Reader::new(model.provider.api, !request.tools.is_empty());
         let size = body.len();
         let post = self.post(&model.provider, path, key)?.body(body);
-        let reply = timeout(LONGEST_CALL, exchange(model, post, reader, on_text)).await;
-        let reply =
-            reply.unwrap_or_else(|_| Err(Fault::broken("the reply did not end within two hours")));
-        reply.map(|reply| audit(model, reply, size))
+        let reply = timeout(LONGEST_CALL, exchange(model, post, reader, on_text))
+            .await
+            .map_err(|_| Fault::broken("the reply did not end within two hours"))??;
+        Ok(fill_gaps(model, reply, size))
     }
 
     pub(super) fn post(
@@ -60,37 +64,48 @@ impl Client {
         path: &str,
         key: Option<&str>,
     ) -> Result<RequestBuilder, Fault> {
-        let secure = provider.base_url.starts_with("https:");
-        let build = || {
-            crate::http::client_for(&provider.base_url)
-                .connect_timeout(CONNECT)
-                .build()
-        };
-        let pool = self.pools[usize::from(secure)].get_or_init(build);
-        let pool = pool.as_ref().map_err(|error| {
-            Fault::new(FaultKind::Provider(Trouble::Unreachable), root_cause(error))
-        })?;
-        let mut post = pool
+        let mut post = self
+            .pool_for(provider)?
             .post(format!("{}{path}", provider.base_url))
             .header(CONTENT_TYPE, "application/json");
         if provider.api == Api::Anthropic {
             post = post.header("anthropic-version", anthropic::VERSION);
         }
-        let secret = key.map(|key| match provider.auth {
-            Auth::ApiKey => ("x-api-key", HeaderValue::from_str(key)),
-            Auth::Bearer => (
-                AUTHORIZATION.as_str(),
-                HeaderValue::from_str(&format!("Bearer {key}")),
-            ),
-        });
-        if let Some((name, Ok(mut value))) = secret {
-            value.set_sensitive(true);
+        if let Some((name, value)) = key.and_then(|key| key_header(provider, key)) {
             post = post.header(name, value);
         }
         Ok(post)
     }
+
+    fn pool_for(&self, provider: &Provider) -> Result<&reqwest::Client, Fault> {
+        let url = &provider.base_url;
+        let pool = if url.starts_with("https:") {
+            &self.with_tls
+        } else {
+            &self.plain
+        };
+        pool.get_or_init(|| {
+            http::client_for(url)
+                .connect_timeout(CONNECT_TIMEOUT)
+                .build()
+        })
+        .as_ref()
+        .map_err(|error| Fault::new(FaultKind::Provider(Trouble::Unreachable), root_cause(error)))
+    }
 }
 
+/// Returns `None` for a key that no header can hold.
+fn key_header(provider: &Provider, key: &str) -> Option<(HeaderName, HeaderValue)> {
+    let (name, value) = match provider.auth {
+        Auth::ApiKey => (HeaderName::from_static("x-api-key"), key.to_owned()),
+        Auth::Bearer => (AUTHORIZATION, format!("Bearer {key}")),
+    };
+    let mut value = HeaderValue::from_str(&value).ok()?;
+    value.set_sensitive(true);
+    Some((name, value))
+}
+
+/// Sends the request, and reads its reply.
 async fn exchange(
     model: &Model,
     post: RequestBuilder,
@@ -98,61 +113,55 @@ async fn exchange(
     mut on_text: impl FnMut(&str),
 ) -> Result<Reply, Fault> {
     let patience = model.provider.timeout;
-    let silent = || {
-        Fault::broken(format!(
-            "it was silent for {}",
-            humantime::format_duration(patience)
-        ))
-    };
     let mut response = timeout(patience, post.send())
         .await
-        .map_err(|_| silent())?
-        .map_err(|error| {
-            let cause = format!("{}: {}", model.provider.base_url, root_cause(&error));
-            // A streamed reply sends its headers first, so a server that hangs up without them has
-            // made nothing to charge for.
-            Fault::new(
-                FaultKind::Provider(if error.is_connect() {
-                    Trouble::Unreachable
-                } else {
-                    Trouble::Failing
-                }),
-                cause,
-            )
-        })?;
-    let request_id =
-        header(response.headers(), "request-id").or(header(response.headers(), "x-request-id"));
+        .map_err(|_| silence(patience))?
+        .map_err(|error| no_response(&model.provider, &error))?;
+    let headers = response.headers();
+    let request_id = header(headers, "request-id").or(header(headers, "x-request-id"));
     tracing::info!(model = %model.id, status = response.status().as_u16(), request_id, "model responded");
     if !response.status().is_success() {
-        return Err(complaint(response, patience).await);
+        return Err(read_error(response, patience).await);
     }
-    let broke = loop {
-        match timeout(
-            if reader.has_ended() { LINGER } else { patience },
-            response.chunk(),
-        )
-        .await
-        {
+    let interruption = loop {
+        let limit = if reader.has_ended() { LINGER } else { patience };
+        match timeout(limit, response.chunk()).await {
             Ok(Ok(Some(bytes))) => {
                 reader.feed(&bytes)?;
                 on_text(&reader.take_new_text());
             }
             Ok(Ok(None)) => break None,
             Ok(Err(error)) => {
-                break Some(Fault::broken(format!(
-                    "the reply was cut off: {}",
-                    root_cause(&error)
-                )));
+                let cause = format!("the reply was cut off: {}", root_cause(&error));
+                break Some(Fault::broken(cause));
             }
-            Err(_) => break Some(silent()),
+            Err(_) => break Some(silence(patience)),
         }
     };
+    // An interruption does no harm if the reply was whole by then.
     reader
         .finish(&model.id)
-        .map_err(|unfinished| broke.unwrap_or(unfinished))
+        .map_err(|unfinished| interruption.unwrap_or(unfinished))
 }
 
-async fn complaint(mut response: Response, patience: Duration) -> Fault {
+fn silence(patience: Duration) -> Fault {
+    let patience = humantime::format_duration(patience);
+    Fault::broken(format!("it was silent for {patience}"))
+}
+
+/// A streamed reply sends its headers first, so a server that hangs up without them has made
+/// nothing to charge for.
+fn no_response(provider: &Provider, error: &reqwest::Error) -> Fault {
+    let trouble = if error.is_connect() {
+        Trouble::Unreachable
+    } else {
+        Trouble::Failing
+    };
+    let cause = format!("{}: {}", provider.base_url, root_cause(error));
+    Fault::new(FaultKind::Provider(trouble), cause)
+}
+
+async fn read_error(mut response: Response, patience: Duration) -> Fault {
     let mut body = Vec::new();
     while body.len() < LARGEST_ERROR
         && let Ok(Ok(Some(bytes))) = timeout(patience, response.chunk()).await
@@ -174,7 +183,7 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         Duration::try_from_secs_f64(header(headers, name)?.parse::<f64>().ok()? * unit).ok()
     };
     let date = || {
-        let date = chrono::DateTime::parse_from_rfc2822(header(headers, "retry-after")?).ok()?;
+        let date = DateTime::parse_from_rfc2822(header(headers, "retry-after")?).ok()?;
         (date.to_utc() - clock::now()).to_std().ok()
     };
     seconds("retry-after-ms", 0.001)
@@ -183,32 +192,36 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
 }
 
 /// Makes up for what a server left unsaid about a request of `size` bytes.
-fn audit(model: &Model, mut reply: Reply, size: usize) -> Reply {
+fn fill_gaps(model: &Model, mut reply: Reply, size: usize) -> Reply {
     // The one sign of a silent cut is a prompt that fills a context exactly, and contexts are
     // powers of two.
     let prompt = reply.tokens.prompt();
     if model.provider.truncates && prompt >= 2048 && prompt.is_power_of_two() {
         reply.finish = Finish::WindowFull;
     }
-    reply.uncounted = prompt == 0
-        || (reply.tokens.output == 0 && !(reply.text.is_empty() && reply.calls.is_empty()));
+    let has_output = !reply.text.is_empty() || !reply.calls.is_empty();
+    reply.uncounted = prompt == 0 || (reply.tokens.output == 0 && has_output);
     if prompt == 0 {
-        reply.tokens.input = size.div_ceil(3) as u64;
+        reply.tokens.input = guess_tokens(size);
     }
     if reply.tokens.output == 0 {
-        reply.tokens.output =
-            (reply.raw.to_string().len().div_ceil(3) as u64).min(model.max_tokens.into());
+        let guess = guess_tokens(reply.raw.to_string().len());
+        reply.tokens.output = guess.min(model.max_tokens.into());
     }
     reply
+}
+
+fn guess_tokens(bytes: usize) -> u64 {
+    bytes.div_ceil(BYTES_PER_TOKEN) as u64
 }
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     Some(headers.get(name)?.to_str().ok()?.trim())
 }
 
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source())
-        .last()
-        .unwrap_or(error)
-        .to_string()
+fn root_cause(mut error: &dyn Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
 }

@@ -1,6 +1,7 @@
 //! Calling models. Nothing else knows a provider's wire format.
 
 mod anthropic;
+mod assembler;
 pub mod claude_code;
 mod embed;
 mod fault;
@@ -13,7 +14,7 @@ mod repair;
 pub mod stream;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub use fault::{Fault, FaultKind, Trouble};
 pub use http::Client;
@@ -21,6 +22,10 @@ pub use offer::ToolSpec;
 pub use outage::{Access, Outage, Outages, Permit};
 
 use crate::config::{Model, ModelId, Secrets, Tokens};
+
+/// Room, in tokens, for the markup that a provider puts round a message, and round the tools.
+const MESSAGE_MARKUP: u64 = 32;
+const TOOL_LIST_MARKUP: u64 = 512;
 
 /// What a model is shown. Once sent, no part of it may change: it can only grow at the end.
 #[derive(Clone, Copy)]
@@ -50,7 +55,7 @@ pub struct Reply {
     /// The provider gave no counts, so `tokens` is a guess that leaves out any hidden thinking.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub uncounted: bool,
-    /// As the provider gave it, thinking and signatures included, to be sent back whole.
+    /// The reply as the provider gave it, with thinking and signatures. It is sent back whole.
     pub raw: Value,
 }
 
@@ -58,7 +63,7 @@ pub struct Reply {
 pub struct Call {
     pub id: String,
     pub tool: String,
-    /// An object, unless the model wrote something else.
+    /// This is an object, unless the model wrote something else.
     pub arguments: Value,
 }
 
@@ -112,35 +117,38 @@ impl Outcome {
 }
 
 impl Request<'_> {
-    /// No fewer tokens than the prompt has: a token is at least a byte, and what this model has
-    /// counted is known.
+    /// An upper bound on the prompt's tokens. A token is at least a byte, and what this model has
+    /// counted already is known exactly.
     pub fn most_tokens(&self, model: &Model) -> u64 {
-        /// Room for the markup that a provider puts round a message, and round the list of tools.
-        const FRAME: u64 = 32;
-        let size = |text: &str| text.len() as u64 + FRAME;
-        let mut tokens = size(self.system) + FRAME * 16 * u64::from(!self.tools.is_empty());
-        tokens += self
-            .tools
-            .iter()
-            .map(|tool| size(&tool.description) + size(&tool.parameters.to_string()))
-            .sum::<u64>();
+        let mut tokens = most_tokens_in(self.system);
+        if !self.tools.is_empty() {
+            tokens += TOOL_LIST_MARKUP;
+        }
+        for tool in self.tools {
+            tokens += most_tokens_in(&tool.description);
+            tokens += most_tokens_in(&tool.parameters.to_string());
+        }
         for turn in self.turns {
-            tokens = match turn {
-                Turn::User(text) => tokens.saturating_add(size(text)),
+            match turn {
+                Turn::User(text) => tokens = tokens.saturating_add(most_tokens_in(text)),
                 Turn::Model(reply, outcomes) => {
-                    let said = size(&reply.raw.to_string()).max(reply.tokens.output);
-                    let before = if reply.model == model.id && !reply.uncounted {
-                        reply.tokens.prompt()
-                    } else {
-                        tokens
-                    };
-                    let answers: u64 = outcomes.iter().map(|outcome| size(&outcome.text)).sum();
-                    before.saturating_add(said).saturating_add(answers)
+                    if reply.model == model.id && !reply.uncounted {
+                        tokens = reply.tokens.prompt();
+                    }
+                    let said = most_tokens_in(&reply.raw.to_string()).max(reply.tokens.output);
+                    tokens = tokens.saturating_add(said);
+                    for outcome in outcomes {
+                        tokens = tokens.saturating_add(most_tokens_in(&outcome.text));
+                    }
                 }
-            };
+            }
         }
         tokens
     }
+}
+
+fn most_tokens_in(message: &str) -> u64 {
+    message.len() as u64 + MESSAGE_MARKUP
 }
 
 impl Reply {
@@ -148,9 +156,9 @@ impl Reply {
     pub fn mask(&mut self, secrets: &Secrets) {
         secrets.mask_long(&mut self.text);
         secrets.mask_long_within(&mut self.raw);
-        self.calls
-            .iter_mut()
-            .for_each(|call| secrets.mask_long_within(&mut call.arguments));
+        for call in &mut self.calls {
+            secrets.mask_long_within(&mut call.arguments);
+        }
     }
 
     /// The id under which a call is sent back. Ids from another provider may break this one's
@@ -168,7 +176,7 @@ impl Call {
         if self.arguments.is_object() {
             self.arguments.clone()
         } else {
-            serde_json::json!({})
+            json!({})
         }
     }
 }

@@ -40,7 +40,7 @@ struct Record {
     outage: Outage,
 }
 
-enum Health {
+enum ModelHealth {
     /// Nothing is known against it.
     Untried,
     /// Its last call was answered.
@@ -57,7 +57,7 @@ enum Health {
 /// The health of each model, as this worker knows it.
 pub struct Outages {
     home: Home,
-    health: Mutex<BTreeMap<ModelId, Health>>,
+    health: Mutex<BTreeMap<ModelId, ModelHealth>>,
 }
 
 /// Whether a model may be called now.
@@ -100,15 +100,17 @@ impl Outages {
             return Ok(Access::Down(outage));
         }
         let mut known = self.known();
-        let health = known.entry(model.id.clone()).or_insert(Health::Untried);
+        let health = known
+            .entry(model.id.clone())
+            .or_insert(ModelHealth::Untried);
         let is_trial = match health {
-            Health::Untried | Health::Up => false,
-            Health::Suspect => true,
-            Health::OnTrial => return Ok(Access::OnTrial),
-            Health::Down { outage, .. } => return Ok(Access::Down(outage.clone())),
+            ModelHealth::Untried | ModelHealth::Up => false,
+            ModelHealth::Suspect => true,
+            ModelHealth::OnTrial => return Ok(Access::OnTrial),
+            ModelHealth::Down { outage, .. } => return Ok(Access::Down(outage.clone())),
         };
         if is_trial {
-            *health = Health::OnTrial;
+            *health = ModelHealth::OnTrial;
         }
         Ok(Access::Granted(Permit {
             outages: self,
@@ -129,23 +131,20 @@ impl Outages {
     /// Why the model can't be called now, as far as that is known without calling it.
     pub fn outage_of(&self, model: &Model) -> Result<Option<Outage>> {
         let is_known = match self.known().get(&model.id) {
-            Some(Health::Down { outage, .. }) => return Ok(Some(outage.clone())),
+            Some(ModelHealth::Down { outage, .. }) => return Ok(Some(outage.clone())),
             health => health.is_some(),
         };
         if let Err(cause) = &model.key {
-            return Ok(Some(self.record(
-                model,
-                Trouble::Key,
-                cause.clone(),
-                None,
-            )?));
+            let outage = self.record(model, Trouble::Key, cause.clone(), None)?;
+            return Ok(Some(outage));
         }
         if !is_known {
-            let earlier: Option<Record> = store::load_if_sound(&record_of(&self.home, &model.id))?;
+            let earlier: Option<Record> =
+                store::load_if_sound(&record_path(&self.home, &model.id))?;
             let health = if earlier.is_some() {
-                Health::Suspect
+                ModelHealth::Suspect
             } else {
-                Health::Untried
+                ModelHealth::Untried
             };
             self.known().entry(model.id.clone()).or_insert(health);
         }
@@ -154,8 +153,8 @@ impl Outages {
 
     /// When a model that is down is next worth trying.
     pub fn next_retry(&self) -> Option<Time> {
-        let retry_at = |health: &Health| match health {
-            Health::Down { retry_at, .. } => Some(*retry_at),
+        let retry_at = |health: &ModelHealth| match health {
+            ModelHealth::Down { retry_at, .. } => Some(*retry_at),
             _ => None,
         };
         self.known().values().filter_map(retry_at).min()
@@ -176,17 +175,18 @@ impl Outages {
 
     /// Whether the model's last call was answered.
     pub fn is_up(&self, model: &Model) -> bool {
-        matches!(self.known().get(&model.id), Some(Health::Up))
+        matches!(self.known().get(&model.id), Some(ModelHealth::Up))
     }
 
     fn retry_if(&self, is_due: impl Fn(Time) -> bool) {
         for health in self.known().values_mut() {
-            if matches!(health, Health::Down { retry_at, .. } if is_due(*retry_at)) {
-                *health = Health::Suspect;
+            if matches!(health, ModelHealth::Down { retry_at, .. } if is_due(*retry_at)) {
+                *health = ModelHealth::Suspect;
             }
         }
     }
 
+    /// Marks a model as down, both here and on disk.
     fn record(
         &self,
         model: &Model,
@@ -200,13 +200,13 @@ impl Outages {
             cause,
             key_env: model.provider.key_env.clone(),
         };
-        let path = record_of(&self.home, &model.id);
+        let path = record_path(&self.home, &model.id);
         let earlier: Option<Record> = store::load_if_sound(&path)?;
         let at = clock::now();
         let since = earlier.as_ref().map_or(at, |earlier| earlier.since);
         let pause = retry_after.unwrap_or_default().max(clock::since(since) / 4);
         let retry_at = at + pause.clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-        let health = Health::Down {
+        let health = ModelHealth::Down {
             outage: outage.clone(),
             retry_at,
         };
@@ -228,7 +228,7 @@ impl Outages {
         Ok(record.outage)
     }
 
-    fn known(&self) -> MutexGuard<'_, BTreeMap<ModelId, Health>> {
+    fn known(&self) -> MutexGuard<'_, BTreeMap<ModelId, ModelHealth>> {
         self.health.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -242,8 +242,8 @@ impl Permit<'_> {
     pub fn answered(self) -> Result<()> {
         let home = &self.outages.home;
         let model = &self.model.id;
-        let before = self.outages.known().insert(model.clone(), Health::Up);
-        if matches!(before, Some(Health::Up)) {
+        let before = self.outages.known().insert(model.clone(), ModelHealth::Up);
+        if matches!(before, Some(ModelHealth::Up)) {
             return Ok(());
         }
         for (_, outage) in Outages::recorded(home)? {
@@ -253,7 +253,7 @@ impl Permit<'_> {
             );
             if outage.model == *model || (is_shared && outage.model.provider == model.provider) {
                 alert::clear(home, &outage.subject())?;
-                store::remove(&record_of(home, &outage.model))?;
+                store::remove(&record_path(home, &outage.model))?;
             }
         }
         Ok(())
@@ -273,16 +273,17 @@ impl Permit<'_> {
 impl Drop for Permit<'_> {
     fn drop(&mut self) {
         if self.is_trial
-            && let Some(health @ Health::OnTrial) = self.outages.known().get_mut(&self.model.id)
+            && let Some(health @ ModelHealth::OnTrial) =
+                self.outages.known().get_mut(&self.model.id)
         {
-            *health = Health::Suspect;
+            *health = ModelHealth::Suspect;
         }
     }
 }
 
 impl Outage {
-    /// The same for all that one alert covers. A provider that is unwell shows it in several ways
-    /// by turns.
+    /// The subject of its alert. A provider that is down shows it in several ways by turns, so those
+    /// share one subject.
     pub fn subject(&self) -> String {
         let trouble = match self.trouble {
             Trouble::Key => "key",
@@ -340,6 +341,6 @@ impl fmt::Display for Outage {
     }
 }
 
-fn record_of(home: &Home, model: &ModelId) -> Utf8PathBuf {
+fn record_path(home: &Home, model: &ModelId) -> Utf8PathBuf {
     home.outage(Digest::of(model.to_string()).id())
 }

@@ -2,38 +2,24 @@
 
 use std::num::NonZeroUsize;
 
-use serde_json::Value;
 use sse_core::{SseDecoder, SseEvent};
 
-use super::{Fault, Reply, anthropic, openai, text_at};
+use super::assembler::Assembler;
+use super::{Fault, Reply, anthropic, openai};
 use crate::config::{Api, ModelId};
 
-/// Far above what any `max_tokens` allows, with the framing of an event for each token.
+/// This is far above what any `max_tokens` allows, even with an event for each token.
 const LARGEST: NonZeroUsize = NonZeroUsize::new(64 << 20).unwrap();
-
-/// Puts one provider's events together.
-pub(super) trait Assembler: Send {
-    fn take(&mut self, event: &Value) -> Result<(), Fault>;
-    /// For a server that ignored `stream`, and sent one JSON object.
-    fn take_whole(&mut self, response: &Value) -> Result<(), Fault>;
-    /// The stream's closing mark that isn't JSON.
-    fn take_done(&mut self) {}
-    fn has_ended(&self) -> bool;
-    /// The reply, if the provider said that it is complete.
-    fn reply(&mut self, model: &ModelId) -> Option<Reply>;
-}
 
 pub struct Reader {
     assembler: Box<dyn Assembler>,
     body: Body,
     size: usize,
-    /// Where an event of this format holds a piece of the reply's text.
-    text_pointer: &'static str,
     new_text: String,
 }
 
 enum Body {
-    /// Only white space so far.
+    /// Only white space has come so far.
     Unknown,
     Events(SseDecoder),
     Json(Vec<u8>),
@@ -45,15 +31,10 @@ impl Reader {
             Api::Anthropic => Box::new(anthropic::Message::new(has_tools)),
             Api::OpenAi | Api::Rehearsal => Box::new(openai::Completion::new(has_tools)),
         };
-        let text_pointer = match api {
-            Api::Anthropic => "/delta/text",
-            Api::OpenAi | Api::Rehearsal => "/choices/0/delta/content",
-        };
         Self {
             assembler,
             body: Body::Unknown,
             size: 0,
-            text_pointer,
             new_text: String::new(),
         }
     }
@@ -80,16 +61,7 @@ impl Reader {
                     let SseEvent::Message(event) = event.map_err(|_| too_large())? else {
                         continue;
                     };
-                    match event.data.trim() {
-                        _ if self.assembler.has_ended() => {}
-                        "" => {}
-                        "[DONE]" => self.assembler.take_done(),
-                        data => {
-                            let event = serde_json::from_str(data).map_err(not_json)?;
-                            self.assembler.take(&event)?;
-                            self.new_text += text_at(&event, self.text_pointer);
-                        }
-                    }
+                    self.new_text += &add_data(&mut *self.assembler, event.data.trim())?;
                 }
             }
         }
@@ -108,13 +80,27 @@ impl Reader {
 
     pub fn finish(mut self, model: &ModelId) -> Result<Reply, Fault> {
         if let Body::Json(all) = &self.body {
-            self.assembler
-                .take_whole(&serde_json::from_slice(all).map_err(not_json)?)?;
+            let response = serde_json::from_slice(all).map_err(not_json)?;
+            self.assembler.add_whole_response(&response)?;
         }
         self.assembler
             .reply(model)
             .ok_or_else(|| Fault::broken("the reply was cut off before its end"))
     }
+}
+
+/// Passes on the data of one event, and returns the piece of the reply's text that it holds.
+fn add_data(assembler: &mut dyn Assembler, data: &str) -> Result<String, Fault> {
+    if assembler.has_ended() || data.is_empty() {
+        return Ok(String::new());
+    }
+    if data == "[DONE]" {
+        assembler.add_done_mark();
+        return Ok(String::new());
+    }
+    let event = serde_json::from_str(data).map_err(not_json)?;
+    assembler.add_event(&event)?;
+    Ok(assembler.text_in(&event).to_owned())
 }
 
 fn not_json(error: serde_json::Error) -> Fault {

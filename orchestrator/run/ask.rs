@@ -6,10 +6,11 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::env::quote;
-use super::{Halt, Run, Step};
+use super::halt::{Halt, Step};
+use super::{Run, repeats};
 use crate::budget::{self, Bill, Obstacle, Quote, Reservation, Ticket};
 use crate::config::{Model, Tier};
-use crate::journal::{Entry, Wait, Why};
+use crate::journal::{Entry, FailureKind, Wait};
 use crate::live::News;
 use crate::model::{Access, Fault, FaultKind, Outage, Permit, Reply, Trouble};
 use crate::stop::Stopped;
@@ -24,14 +25,11 @@ impl Run<'_> {
     pub(super) fn ask(&mut self) -> Step {
         self.check_limits()?;
         let team = Arc::clone(&self.env.team);
-        let mut models: Vec<_> = team
-            .settings
-            .models(self.state().start.brief.tier)
-            .iter()
-            .collect();
-        // The one that spoke last goes first: its cache and its thinking are of use only to itself.
-        let last = self.state().last_reply().map(|reply| &reply.model);
-        models.sort_by_key(|model| Some(&model.id) != last);
+        let tier = self.state().start.brief.tier;
+        let mut models: Vec<_> = team.settings.models(tier).iter().collect();
+        // The model that replied last goes first, since no other can use its cache or its thinking.
+        let last_model = self.state().last_reply().map(|reply| &reply.model);
+        models.sort_by_key(|model| Some(&model.id) != last_model);
 
         let outages = &self.env.engine.outages;
         let mut first_outage = None;
@@ -50,18 +48,19 @@ impl Run<'_> {
             };
             first_outage.get_or_insert(outage);
         }
-        match on_trial {
-            // A trial can take minutes even when it goes well, and the owner is waiting.
-            Some(model) if self.is_talk() => {
-                match self.ask_model(model, outages.beside_trial(model))? {
-                    Some(outage) => Err(Halt::Wait(Wait::Provider(outage))),
-                    None => Ok(()),
-                }
-            }
-            Some(model) => self.wait_for_other_call(Wait::Trial(model.id.clone())),
-            None => Err(Halt::Wait(
+
+        let Some(model) = on_trial else {
+            return Err(Halt::Wait(
                 first_outage.map_or(Wait::NextTick, Wait::Provider),
-            )),
+            ));
+        };
+        if !self.is_talk() {
+            return self.wait_for_other_call(Wait::Trial(model.id.clone()));
+        }
+        // A trial can take minutes even when it goes well, and the owner is waiting.
+        match self.ask_model(model, outages.beside_trial(model))? {
+            Some(outage) => Err(Halt::Wait(Wait::Provider(outage))),
+            None => Ok(()),
         }
     }
 
@@ -71,12 +70,12 @@ impl Run<'_> {
             let cause = format!(
                 "it was not done within {most} steps; `steps` under [limits] sets that limit"
             );
-            return Err(Halt::failed(Why::Runaway, cause));
+            return Err(Halt::failed(FailureKind::Runaway, cause));
         }
-        self.check_repeats()
+        repeats::check(self.state())
     }
 
-    /// Returns the outage if the model turns out to be down.
+    /// Asks one model, and journals what came of it. Returns the outage if it turns out to be down.
     fn ask_model(&mut self, model: &Model, permit: Permit<'_>) -> Result<Option<Outage>, Halt> {
         let Err(fault) = self.call_with_retries(model, &permit)? else {
             permit.answered()?;
@@ -88,27 +87,28 @@ impl Run<'_> {
             retry_after,
             ..
         } = fault;
-        let is_own_fault = self.state().is_stubborn() && self.env.engine.outages.is_up(model);
+        let is_caused_by_run = self.state().is_stubborn() && self.env.engine.outages.is_up(model);
         match kind {
             FaultKind::TooLong => {
                 self.record(Entry::Overflowed)?;
                 Ok(None)
             }
             FaultKind::Rejected => Err(Halt::failed(
-                Why::Other,
+                FailureKind::Other,
                 format!("{} rejected the request: {cause}", model.id),
             )),
-            FaultKind::Provider(Trouble::Failing) if is_own_fault => {
+            FaultKind::Provider(Trouble::Failing) if is_caused_by_run => {
                 let cause = format!(
                     "{} answers other letters, but keeps failing on this one: {cause}",
                     model.id
                 );
-                Err(Halt::failed(Why::Other, cause))
+                Err(Halt::failed(FailureKind::Other, cause))
             }
             FaultKind::Provider(trouble) => Ok(Some(permit.failed(trouble, cause, retry_after)?)),
         }
     }
 
+    /// The inner error is the fault of the last attempt.
     fn call_with_retries(
         &mut self,
         model: &Model,
@@ -123,14 +123,13 @@ impl Run<'_> {
                 .retry_after
                 .unwrap_or(FIRST_PAUSE * 2u32.pow(attempt - 1));
             // Learning that a model is still down must not cost four reservations.
-            let is_dear_trial = permit.is_trial() && fault.billable;
-            if !fault.passing || attempt == ATTEMPTS || pause > LONGEST_PAUSE || is_dear_trial {
+            let is_costly_trial = permit.is_trial() && fault.billable;
+            if !fault.passing || attempt == ATTEMPTS || pause > LONGEST_PAUSE || is_costly_trial {
                 return Ok(Err(fault));
             }
             // Jitter only adds, so that a pause that the provider asked for is kept.
-            self.env
-                .stop
-                .sleep(pause.mul_f64(1.0 + fastrand::f64() / 4.0))?;
+            let jitter = 1.0 + fastrand::f64() / 4.0;
+            self.env.stop.sleep(pause.mul_f64(jitter))?;
             attempt += 1;
         }
     }
@@ -144,7 +143,7 @@ impl Run<'_> {
                 Err(Obstacle::Over(over)) => return Err(Halt::Wait(Wait::Cap(over))),
                 Err(Obstacle::Crowded(scope)) => self.wait_for_other_call(Wait::Crowded(scope))?,
             }
-            // The wait may have been long, and the owner may have lowered a cap or paused the agent.
+            // During the wait the owner may have lowered a cap or paused the agent.
             self.check_may_go_on()?;
         };
         if let Err(error) = self.record(Entry::Calling(reservation.ticket.clone())) {
@@ -199,18 +198,15 @@ impl Run<'_> {
             arriving.push_str(piece);
             let text = self.env.team.settings.secrets.take_showable(&mut arriving);
             if !text.is_empty() {
-                self.env.publish(
-                    Some(state.start.thread),
-                    News::Text {
-                        run: state.id,
-                        text,
-                    },
-                );
+                let run = state.id;
+                self.env
+                    .publish(Some(state.start.thread), News::Text { run, text });
             }
         };
+        let client = &self.env.engine.client;
         self.env
             .stop
-            .wait_for(self.env.engine.client.call(model, state.request(), on_text))
+            .wait_for(client.call(model, state.request(), on_text))
     }
 
     fn settle_reply(&mut self, model: &Model, ticket: &Ticket, mut reply: Reply) -> Result<()> {

@@ -3,15 +3,14 @@
 
 use std::cell::RefCell;
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 
-use super::hands::{self, Caller};
-use super::{Env, Halt, Rest, Run, Step};
+use super::delegate::{self, StartedBy};
+use super::halt::{Halt, Step};
+use super::{Rest, Run, repeats};
 use crate::approvals::{self, Verdict};
-use crate::id::{Digest, Id};
-use crate::journal::{
-    Answer, Brief, Child, Entry, Journal, Origin, Phase, Progress, Question, Start, Wait,
-};
+use crate::id::Digest;
+use crate::journal::{Answer, Child, Ending, Entry, Phase, Progress, Question, Wait};
 use crate::mailbox::{Letter, Status};
 use crate::model::{Call, Outcome};
 use crate::money::Usd;
@@ -19,36 +18,31 @@ use crate::parallel;
 use crate::tools::{self, Action, Context, Errand};
 
 /// How many children of one step run at once.
-const ABREAST: usize = 8;
+const MOST_CHILDREN_AT_ONCE: usize = 8;
 
-impl<'a> Run<'a> {
+impl Run<'_> {
+    /// Takes the next step on the last reply's calls. Throughout this file, `call` is a place in
+    /// that reply's list of calls.
     pub(super) fn answer_calls(&mut self) -> Step {
-        let Phase::Working(reply, progress) = &self.state().phase else {
+        let Phase::AnsweringCalls(reply, progress) = &self.state().phase else {
             return Ok(());
         };
-        // In order, since a call may count on the one before. So one that asks holds back the rest.
+        // Calls go in order, since each may count on the one before. So a call that asks the owner
+        // holds back the rest.
         for (call, progress) in progress.iter().enumerate() {
             match progress {
                 Progress::New => return self.answer(call, &reply.calls[call].clone(), None),
-                Progress::Approved(deed) => {
-                    return self.answer(call, &reply.calls[call].clone(), Some(*deed));
+                Progress::Approved(digest) => {
+                    return self.answer(call, &reply.calls[call].clone(), Some(*digest));
                 }
-                Progress::Asked(question) => return self.hear_owner(call, question.clone()),
-                Progress::Begun => {
-                    return Ok(self.record(Entry::Answered {
-                        call,
-                        answer: Outcome::error(Errand::UNKNOWN).into(),
-                    })?);
-                }
+                Progress::Asked(question) => return self.apply_verdict(call, question.clone()),
+                Progress::Begun => return Ok(self.record_error(call, Errand::UNKNOWN)?),
                 Progress::Sent(_) | Progress::Delegated(_) | Progress::Done(_) => {}
             }
         }
-        self.drive_children()?;
-        let mut agents: Vec<_> = self
-            .state()
-            .handoffs()
-            .map(|(_, handoff)| handoff.to.clone())
-            .collect();
+        self.drive_delegated()?;
+        let handoffs = self.state().handoffs();
+        let mut agents: Vec<_> = handoffs.map(|(_, handoff)| handoff.to.clone()).collect();
         agents.dedup();
         if agents.is_empty() {
             Ok(())
@@ -57,15 +51,17 @@ impl<'a> Run<'a> {
         }
     }
 
+    /// Puts one call through the gate, and journals what it leads to. `approved` is the digest of
+    /// what the owner has allowed it to do.
     fn answer(&mut self, call: usize, written: &Call, approved: Option<Digest>) -> Step {
-        self.check_repeats()?;
+        repeats::check(self.state())?;
         if written.tool.to_lowercase().starts_with("mcp_") {
             self.env.refresh_tools()?;
         }
         let engine = self.env.engine;
         let _one_change_at_a_time =
             tools::changes_files(&written.tool).then(|| engine.lock_file_changes());
-        let team = &std::sync::Arc::clone(&self.env.team);
+        let team = &self.env.team;
         let context = Context {
             approved,
             ..self.context(call)
@@ -77,30 +73,27 @@ impl<'a> Run<'a> {
             Action::Await(letter) => Entry::Sent { call, letter },
             Action::Delegate(assignment) => {
                 let run = context.id_for("child");
-                let brief = hands::brief(
+                let brief = delegate::brief(
                     team,
                     self.env.agent,
                     assignment.hand,
                     &assignment.task,
-                    Caller::Agent,
+                    StartedBy::Agent,
                 )?;
-                let looks_around = brief.skill_run().is_some();
+                let child = Child {
+                    run,
+                    save_to: assignment.save_to,
+                    looks_around: brief.skill_run().is_some(),
+                };
                 self.create_child(run, brief)?;
-                Entry::Delegated {
-                    call,
-                    child: Child {
-                        run,
-                        save_to: assignment.save_to,
-                        looks_around,
-                    },
-                }
+                Entry::Delegated { call, child }
             }
             Action::Ask(approval) => {
                 let (file, letter) = approval.stage(team)?;
                 let question = Question {
                     approval: approval.id,
                     headline: approval.headline(),
-                    deed: Digest::of(&approval.summary),
+                    digest: Digest::of(&approval.summary),
                 };
                 Entry::Asked {
                     call,
@@ -117,8 +110,8 @@ impl<'a> Run<'a> {
         Ok(self.record(entry)?)
     }
 
-    /// The journal says that it has begun before it does, so that not even a power cut makes it run
-    /// twice.
+    /// Runs an errand. The journal says that it has begun before it does, so that not even a power
+    /// cut makes it run twice.
     fn perform(&mut self, call: usize, errand: Errand) -> Step {
         let is_repeatable = errand.is_repeatable();
         self.record(Entry::Begun {
@@ -133,7 +126,8 @@ impl<'a> Run<'a> {
         Ok(self.record(Entry::Answered { call, answer })?)
     }
 
-    fn hear_owner(&mut self, call: usize, question: Question) -> Step {
+    /// Acts on the owner's answer to a call that asked, or waits for that answer.
+    fn apply_verdict(&mut self, call: usize, question: Question) -> Step {
         let Some((verdict, note)) = approvals::verdict(self.env.home(), question.approval)? else {
             return Err(Halt::Wait(Wait::Approval(question)));
         };
@@ -145,23 +139,24 @@ impl<'a> Run<'a> {
         let note = note
             .map(|note| format!(" They said: {note}"))
             .unwrap_or_default();
-        let outcome = Outcome::error(format!(
-            "Refused: {why}. Don't try another way to the same end.{note}"
-        ));
-        Ok(self.record(Entry::Answered {
-            call,
-            answer: outcome.into(),
-        })?)
+        let refusal = format!("Refused: {why}. Don't try another way to the same end.{note}");
+        Ok(self.record_error(call, refusal)?)
+    }
+
+    /// Answers a call with an error for the model to read.
+    pub(super) fn record_error(&mut self, call: usize, text: impl Into<String>) -> Result<()> {
+        let answer = Outcome::error(text).into();
+        self.record(Entry::Answered { call, answer })
     }
 
     /// Takes in the result of a handoff, durably.
     pub fn receive(&mut self, call: usize, result: &Letter) -> Result<()> {
-        let outcome = match result.status {
-            Some(Status::Failed) => {
-                Outcome::error(format!("{} failed. {}", result.from, result.body))
-            }
-            _ if result.body.is_empty() => Outcome::ok("[The result is empty.]"),
-            _ => Outcome::ok(&result.body),
+        let outcome = if result.status == Some(Status::Failed) {
+            Outcome::error(format!("{} failed. {}", result.from, result.body))
+        } else if result.body.is_empty() {
+            Outcome::ok("[The result is empty.]")
+        } else {
+            Outcome::ok(&result.body)
         };
         let answer = tools::capped(&self.context(call), outcome)?;
         let answer = Answer {
@@ -173,82 +168,46 @@ impl<'a> Run<'a> {
         self.journal.sync()
     }
 
-    /// Gives a child run its journal, unless a crashed attempt did.
-    pub(super) fn create_child(&self, id: Id, brief: Brief) -> Result<()> {
-        let parent = self.state();
-        let journal = match Journal::resume(self.env.home(), id)? {
-            Some(journal) => journal,
-            None => {
-                let Start {
-                    agent,
-                    thread,
-                    thread_began,
-                    purpose,
-                    ..
-                } = &*parent.start;
-                let origin = Origin::Parent(parent.id);
-                let start = Start {
-                    agent: agent.clone(),
-                    thread: *thread,
-                    thread_began: *thread_began,
-                    purpose: purpose.for_child(),
-                    origin,
-                    brief,
-                    flaw: None,
-                };
-                Journal::begin(self.env.home(), id, start)?
-            }
-        };
-        journal.sync()
-    }
-
-    /// Where it comes to rest, and what it has cost.
-    pub(super) fn drive_child(&self, id: Id) -> Result<(Rest, Usd)> {
-        let journal = Journal::resume(self.env.home(), id)?;
-        let journal = journal
-            .ok_or_else(|| anyhow!("the journal of the run {id} is missing. Cancel its thread"))?;
-        let mut child = Run::resume(
-            Env {
-                agent: self.actor(),
-                ..self.env.clone()
-            },
-            journal,
-        )?;
-        Ok((child.drive()?, child.state().cost()))
-    }
-
-    fn drive_children(&mut self) -> Step {
-        let children: Vec<_> = self
-            .state()
-            .children()
+    /// Drives all the child runs that calls wait for. One that must wait doesn't hold up the rest,
+    /// and an error goes before a wait.
+    fn drive_delegated(&mut self) -> Step {
+        let children = self.state().children();
+        let children: Vec<_> = children
             .map(|(call, child)| (call, child.clone()))
             .collect();
-        let mut first_halt = None;
-        for batch in children.chunks(ABREAST) {
+        let mut halt = None;
+        for batch in children.chunks(MOST_CHILDREN_AT_ONCE) {
             let rests = parallel::each(batch, |(_, child)| self.drive_child(child.run));
             for ((call, child), rest) in batch.iter().zip(rests) {
                 match rest {
                     Ok((Rest::Finished(ending), cost_usd)) => {
-                        let engine = self.env.engine;
-                        let _one_change_at_a_time = engine.lock_file_changes();
-                        let answer = tools::child_answer(
-                            &self.context(*call),
-                            &ending,
-                            child.save_to.as_deref(),
-                        )?;
-                        self.record(Entry::Answered {
-                            call: *call,
-                            answer: Answer { cost_usd, ..answer },
-                        })?;
+                        self.answer_from_child(*call, child, &ending, cost_usd)?;
                     }
                     Ok((Rest::Waiting(wait), _)) => {
-                        first_halt.get_or_insert(Halt::Wait(wait));
+                        halt.get_or_insert(Halt::Wait(wait));
                     }
-                    Err(error) => first_halt = Some(error.into()),
+                    Err(error) => halt = Some(Halt::Broken(error)),
                 }
             }
         }
-        first_halt.map_or(Ok(()), Err)
+        match halt {
+            Some(halt) => Err(halt),
+            None => Ok(()),
+        }
+    }
+
+    fn answer_from_child(
+        &mut self,
+        call: usize,
+        child: &Child,
+        ending: &Ending,
+        cost_usd: Usd,
+    ) -> Result<()> {
+        let engine = self.env.engine;
+        let _one_change_at_a_time = engine.lock_file_changes();
+        let answer = tools::child_answer(&self.context(call), ending, child.save_to.as_deref())?;
+        let answer = Answer { cost_usd, ..answer };
+        self.record(Entry::Answered { call, answer })
     }
 
     fn context(&self, call: usize) -> Context<'_> {

@@ -5,19 +5,20 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 
-use super::env::quote;
-use super::{Halt, Run, Step};
+use super::Run;
+use super::env::{Env, quote};
+use super::halt::{Halt, Step};
 use crate::budget::{Bill, Quote};
-use crate::config::{Api, Model};
-use crate::journal::{Entry, Wait, Why};
+use crate::config::{Api, Model, Tokens};
+use crate::journal::{Brief, Entry, FailureKind, Wait};
 use crate::model::claude_code::{self, PROGRAM, Report};
 use crate::money::Usd;
 use crate::sandbox::{End, Input, Launch, Place, system};
 use crate::stop::Stopped;
 use crate::tools;
 
-/// It checks its budget only after a call, so one more call with a context this full is reserved
-/// beside it.
+/// Claude Code checks its budget only after a call. So one more call, with a prompt of this many
+/// tokens, is reserved beside that budget.
 const LAST_PROMPT: u64 = 200_000;
 
 impl Run<'_> {
@@ -27,7 +28,7 @@ impl Run<'_> {
         let limits = team.settings.limits;
         let failed = |cause: &str| {
             Halt::failed(
-                Why::Other,
+                FailureKind::Other,
                 format!("Claude Code did not finish: {cause}. See {folder}"),
             )
         };
@@ -38,43 +39,27 @@ impl Run<'_> {
         if let Some(outage) = self.env.engine.outages.outage_of(model)? {
             return Err(Halt::Wait(Wait::Provider(outage)));
         }
-        let launch = self.launch(model, folder);
+        let launch = prepare_launch(&self.env, &start.brief, model, folder);
         self.env.stop.check()?;
         let launch = launch.map_err(|cause| {
-            Halt::failed(Why::Other, format!("Claude Code can't start: {cause:#}"))
+            Halt::failed(
+                FailureKind::Other,
+                format!("Claude Code can't start: {cause:#}"),
+            )
         })?;
-        let overshoot = model.price.worst(LAST_PROMPT, model.max_tokens);
-        let worst = if overshoot == Usd::ZERO {
-            Usd::ZERO
-        } else {
-            limits.claude_code_usd + overshoot
-        };
         let quote = Quote {
-            worst,
+            worst: worst_cost(model, limits.claude_code_usd),
             ..quote(self.state().id, &start, model, self.state().request())
         };
         let reservation = self.reserve(&quote)?;
         let ticket = &reservation.ticket;
-        // It must never be begun twice, not even after a power cut.
+        // Claude Code must never be begun twice, not even after a power cut.
         if let Err(error) = self.journal.sync() {
             self.env.budget.book(ticket, Bill::default())?;
             return Err(error.into());
         }
 
-        let Report { reply, spent } =
-            match launch.run(limits.claude_code_time, &|| self.env.stop.is_asked()) {
-                Ok(ran) if matches!(ran.end, End::Exited(_)) => {
-                    claude_code::read(model, &team.settings.secrets.mask(ran.output))
-                }
-                Ok(ran) => Report {
-                    reply: Err(ran.end.to_string()),
-                    spent: None,
-                },
-                Err(error) => Report {
-                    reply: Err(format!("{error:#}")),
-                    spent: Some(Default::default()),
-                },
-            };
+        let Report { reply, spent } = execute(&self.env, launch, model);
         let bill = match spent {
             Some((tokens, cost_usd)) => Bill {
                 tokens,
@@ -83,7 +68,7 @@ impl Run<'_> {
             },
             None => Bill::in_full(ticket),
         };
-        self.record(match &reply {
+        let entry = match &reply {
             Ok(reply) => Entry::Replied {
                 reply: reply.clone(),
                 bill,
@@ -94,7 +79,8 @@ impl Run<'_> {
                 cause: cause.clone(),
                 bill,
             },
-        })?;
+        };
+        self.record(entry)?;
         self.journal.sync()?;
         self.env.budget.book(ticket, bill)?;
         match reply {
@@ -103,42 +89,72 @@ impl Run<'_> {
             Err(cause) => Err(failed(&cause)),
         }
     }
+}
 
-    fn launch(&self, model: &Model, folder: &str) -> Result<Launch> {
-        let team = &std::sync::Arc::clone(&self.env.team);
-        let brief = &self.state().start.brief;
-        ensure!(
-            model.provider.api == Api::Anthropic,
-            "the {} tier's provider must speak Anthropic's API",
-            brief.tier
-        );
-        let key = model.key.as_ref().map_err(|cause| anyhow!("{cause}"))?;
-        let program = system::program(PROGRAM)
-            .context("`claude` is not on the PATH; install it")?
-            .canonicalize_utf8()?;
-        let (folder, mut cell) =
-            tools::confine_to_folder(team, self.env.agent, folder, self.env.stop)?;
-        cell.places.push(Place {
-            real: program.clone(),
-            known_as: program.clone(),
-            is_writable: false,
-        });
-        let limits = team.settings.limits;
-        let arguments =
-            claude_code::arguments(model, &brief.system, limits.claude_code_usd, limits.steps);
-        Ok(Launch {
-            words: [program.into_string()]
-                .into_iter()
-                .chain(arguments)
-                .collect(),
-            folder,
-            env: system::environment()
-                .into_iter()
-                .chain(claude_code::environment(model, key.as_ref()))
-                .collect(),
-            has_scratch: true,
-            cell: Some(cell),
-            input: Input::Given(brief.opening.clone()),
-        })
+fn worst_cost(model: &Model, budget: Usd) -> Usd {
+    let overshoot = model.price.worst(LAST_PROMPT, model.max_tokens);
+    let is_free = overshoot == Usd::ZERO;
+    if is_free {
+        Usd::ZERO
+    } else {
+        budget + overshoot
     }
+}
+
+/// Runs Claude Code to its end, and reads what it says of its work and its cost.
+fn execute(env: &Env<'_>, launch: Launch, model: &Model) -> Report {
+    let settings = &env.team.settings;
+    match launch.run(settings.limits.claude_code_time, &|| env.stop.is_asked()) {
+        Ok(ran) if matches!(ran.end, End::Exited(_)) => {
+            claude_code::read(model, &settings.secrets.mask(ran.output))
+        }
+        Ok(ran) => Report {
+            reply: Err(ran.end.to_string()),
+            spent: None,
+        },
+        // It never started, so it has spent nothing.
+        Err(error) => Report {
+            reply: Err(format!("{error:#}")),
+            spent: Some((Tokens::default(), Usd::ZERO)),
+        },
+    }
+}
+
+/// The command that runs Claude Code, confined to `folder`.
+fn prepare_launch(env: &Env<'_>, brief: &Brief, model: &Model, folder: &str) -> Result<Launch> {
+    let team = &env.team;
+    ensure!(
+        model.provider.api == Api::Anthropic,
+        "the {} tier's provider must speak Anthropic's API",
+        brief.tier
+    );
+    let key = model.key.as_ref().map_err(|cause| anyhow!("{cause}"))?;
+    let program = system::program(PROGRAM)
+        .context("`claude` is not on the PATH; install it")?
+        .canonicalize_utf8()?;
+    let (folder, mut cell) = tools::confine_to_folder(team, env.agent, folder, env.stop)?;
+    cell.places.push(Place {
+        real: program.clone(),
+        known_as: program.clone(),
+        is_writable: false,
+    });
+    let limits = team.settings.limits;
+    let mut words = vec![program.into_string()];
+    words.extend(claude_code::arguments(
+        model,
+        &brief.system,
+        limits.claude_code_usd,
+        limits.steps,
+    ));
+    Ok(Launch {
+        words,
+        folder,
+        env: system::environment()
+            .into_iter()
+            .chain(claude_code::environment(model, key.as_ref()))
+            .collect(),
+        has_scratch: true,
+        cell: Some(cell),
+        input: Input::Given(brief.opening.clone()),
+    })
 }

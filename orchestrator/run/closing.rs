@@ -1,11 +1,17 @@
 //! Summing up a conversation in today's note, on `/new` or when its history has grown too long.
 
-use super::{Halt, Rest, Run, Step, opening};
+use anyhow::Result;
+
+use super::halt::{Halt, Step};
+use super::opening::{self, Background};
+use super::{Env, Rest, Run};
 use crate::config::Tier;
 use crate::id::Id;
-use crate::journal::{Brief, Ending, Entry, Memories, State, Why};
-use crate::memory::conversation::{self, Conversation};
+use crate::journal::{Brief, Ending, Entry, FailureKind, Memories, State};
+use crate::mailbox::Letter;
+use crate::memory::conversation::{self, Conversation, Messages};
 use crate::memory::notes;
+use crate::money::Usd;
 
 const INSTRUCTIONS: &str = "Sum up this conversation between an agent and the person it works for, for the agent's \
      notes. In a few lines, give what was asked, decided and learnt, and what is still open. Keep \
@@ -16,87 +22,45 @@ pub(super) fn child_id(state: &State) -> Id {
     state.id_for("closing")
 }
 
+/// The text of a summary, or why it could not be made. An empty conversation has no text.
+type Summary = Result<Option<String>, String>;
+
 impl Run<'_> {
     pub(super) fn close_conversation(&mut self) -> Step {
-        let team = &std::sync::Arc::clone(&self.env.team);
-        let agent = self.env.agent;
         let state = self.state();
-        let Some((letter, talk)) = state
-            .start
-            .letter()
-            .and_then(|letter| Some((letter.clone(), Conversation::of(&team.home, letter)?)))
-        else {
-            return Err(Halt::failed(Why::Other, "it belongs to no conversation"));
-        };
+        let no_conversation = || Halt::failed(FailureKind::Other, "it belongs to no conversation");
+        let letter = state.start.letter().ok_or_else(no_conversation)?;
+        let conversation =
+            Conversation::of(&self.env.team.home, letter).ok_or_else(no_conversation)?;
         let run = child_id(state);
-        let messages = talk.messages()?;
-        let (summary, cost_usd) = if messages.is_empty() {
-            (Ok(None), Default::default())
-        } else {
-            self.create_child(
-                run,
-                Brief::plain(
-                    Tier::Light,
-                    "summary",
-                    INSTRUCTIONS.into(),
-                    messages.to_sum_up(),
-                ),
-            )?;
-            let (rest, cost_usd) = self.drive_child(run)?;
-            let summary = match rest {
-                Rest::Finished(Ending::Done(summary) | Ending::Silent(summary)) => {
-                    Ok(Some(summary))
-                }
-                Rest::Finished(Ending::Failed { cause, .. }) => Err(cause),
-                // Later turns would not be in it, and it can be made next time.
-                Rest::Waiting(wait) if wait.is_problem() => Err(wait.to_string()),
-                Rest::Waiting(wait) => return Err(Halt::Wait(wait)),
-            };
-            (summary, cost_usd)
-        };
-        let (opening, memories) = match &summary {
-            Err(cause) if conversation::asks_to_restart(&letter) => {
-                return Err(Halt::failed(
-                    Why::Other,
-                    format!(
-                        "the conversation is kept as it was, since its summary failed: {cause}"
-                    ),
-                ));
-            }
-            Err(_) => (None, Memories::default()),
+        let messages = conversation.messages()?;
+        let (summary, cost_usd) = self.sum_up_messages(run, &messages)?;
+        let (opening, memories) = match summary {
             Ok(summary) => {
-                let note = |summary| {
-                    notes::item(
-                        team,
-                        agent,
-                        self.state().stepped_at,
-                        &format!("A conversation, in short: {summary}"),
-                        true,
-                    )
+                let kept = match &summary {
+                    Some(summary) if !conversation::asks_to_restart(letter) => {
+                        messages.after(summary)
+                    }
+                    _ => Messages::default(),
                 };
-                let left = summary
-                    .as_deref()
-                    .filter(|_| !conversation::asks_to_restart(&letter))
-                    .map(|it| messages.after(it));
-                let left = left.unwrap_or_default();
-                let files = talk.restart(run, &left)?;
-                let opening = opening::of(
-                    team,
-                    agent,
-                    &letter,
-                    &opening::Background {
-                        messages: left,
-                        ..Default::default()
-                    },
-                )?;
-                (
-                    Some(opening),
-                    Memories {
-                        lines: summary.iter().map(note).collect(),
-                        files,
-                    },
-                )
+                let files = conversation.restart(run, &kept)?;
+                let opening = opening_with(&self.env, letter, kept)?;
+                let mut lines = Vec::new();
+                if let Some(summary) = summary {
+                    let Env { team, agent, .. } = &self.env;
+                    let note = format!("A conversation, in short: {summary}");
+                    lines.push(notes::item(team, agent, state.stepped_at, &note, true));
+                }
+                (Some(opening), Memories { lines, files })
             }
+            Err(cause) if conversation::asks_to_restart(letter) => {
+                let cause = format!(
+                    "the conversation is kept as it was, since its summary failed: {cause}"
+                );
+                return Err(Halt::failed(FailureKind::Other, cause));
+            }
+            // The run goes on with the whole history, and the next letter tries again.
+            Err(_) => (None, Memories::default()),
         };
         Ok(self.record(Entry::Closed {
             run,
@@ -105,4 +69,36 @@ impl Run<'_> {
             memories,
         })?)
     }
+
+    /// Has the child run with this id write the summary, and returns that with its cost.
+    fn sum_up_messages(&self, run: Id, messages: &Messages) -> Result<(Summary, Usd), Halt> {
+        if messages.is_empty() {
+            return Ok((Ok(None), Usd::ZERO));
+        }
+        let brief = Brief::plain(
+            Tier::Light,
+            "summary",
+            INSTRUCTIONS.into(),
+            messages.to_sum_up(),
+        );
+        self.create_child(run, brief)?;
+        let (rest, cost_usd) = self.drive_child(run)?;
+        let summary = match rest {
+            Rest::Finished(Ending::Done(summary) | Ending::Silent(summary)) => Ok(Some(summary)),
+            Rest::Finished(Ending::Failed { cause, .. }) => Err(cause),
+            // A summary that waited would lack the later turns, and one can be made next time.
+            Rest::Waiting(wait) if wait.is_problem() => Err(wait.to_string()),
+            Rest::Waiting(wait) => return Err(Halt::Wait(wait)),
+        };
+        Ok((summary, cost_usd))
+    }
+}
+
+/// The run's first message, with only these messages as the conversation so far.
+fn opening_with(env: &Env<'_>, letter: &Letter, messages: Messages) -> Result<String> {
+    let background = Background {
+        messages,
+        ..Background::default()
+    };
+    opening::of(&env.team, env.agent, letter, &background)
 }

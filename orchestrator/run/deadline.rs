@@ -6,7 +6,6 @@ use super::Run;
 use crate::clock;
 use crate::id::Id;
 use crate::journal::Entry;
-use crate::model::Outcome;
 
 #[derive(Clone, Copy)]
 pub enum Overdue {
@@ -18,27 +17,23 @@ pub enum Overdue {
 
 impl Run<'_> {
     pub fn pass_deadline(&mut self, letter: Id, overdue: Overdue) -> Result<()> {
-        let Some((call, handoff)) = self
+        let handoff = self
             .state()
             .handoffs()
-            .find(|(_, handoff)| handoff.letter == letter)
-        else {
+            .find(|(_, handoff)| handoff.letter == letter);
+        let Some((call, handoff)) = handoff else {
             return Ok(());
         };
-        let entry = match overdue {
-            Overdue::Held => Entry::Postponed { call },
+        match overdue {
+            Overdue::Held => self.record(Entry::Postponed { call }),
             Overdue::Abandoned => {
                 let patience = clock::roughly(self.env.team.settings.limits.handoff_wait);
                 let text = format!(
                     "{} gave no result within {patience}. Go on without it, and say so.",
                     handoff.to
                 );
-                Entry::Answered {
-                    call,
-                    answer: Outcome::error(text).into(),
-                }
+                self.record_error(call, text)
             }
-        };
-        self.record(entry)
+        }
     }
 }

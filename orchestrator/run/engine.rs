@@ -27,7 +27,7 @@ pub struct Engine {
     /// This is called with each letter that a run has put in an inbox.
     pub(super) on_delivery: Box<dyn Fn(&Posted) + Send + Sync>,
     /// The subjects of which the owner is known to have been told, which saves asking the disk.
-    told: Mutex<HashSet<String>>,
+    alerted: Mutex<HashSet<String>>,
     file_changes: Mutex<()>,
     is_handing_over: AtomicBool,
 }
@@ -37,17 +37,17 @@ impl Engine {
         team: Arc<LatestTeam>,
         on_delivery: impl Fn(&Posted) + Send + Sync + 'static,
     ) -> Self {
-        let first = team.last_read();
+        let snapshot = team.last_read();
         Self {
-            home: first.home.clone(),
+            home: snapshot.home.clone(),
             team,
-            outages: Outages::new(&first.home),
+            outages: Outages::new(&snapshot.home),
             servers: Servers::default(),
             hub: Hub::default(),
-            budget: Budget::new(&first.home, &first.settings),
+            budget: Budget::new(&snapshot.home, &snapshot.settings),
             client: Client::default(),
             on_delivery: Box::new(on_delivery),
-            told: Mutex::default(),
+            alerted: Mutex::default(),
             file_changes: Mutex::default(),
             is_handing_over: AtomicBool::new(false),
         }
@@ -64,10 +64,9 @@ impl Engine {
 
     /// Forgets what would otherwise grow or go stale in a worker that runs for months.
     pub fn forget_the_past(&self) {
-        self.told().clear();
-        self.budget
-            .under(&self.team.last_read().settings)
-            .forget_other_days();
+        self.alerted().clear();
+        let team = self.team.last_read();
+        self.budget.under(&team.settings).forget_other_days();
     }
 
     /// A run holds this from reading a file until its changed copy is in place, so that two runs
@@ -85,21 +84,21 @@ impl Engine {
         thread: Option<Id>,
         body: &str,
     ) -> Result<Option<Utf8PathBuf>> {
-        if self.told().contains(subject) {
+        if self.alerted().contains(subject) {
             return Ok(None);
         }
         let notice = alert::once(&self.home, subject, thread, body)?;
-        self.told().insert(subject.to_owned());
+        self.alerted().insert(subject.to_owned());
         Ok(notice)
     }
 
-    /// The subject is over, so its next occurrence is news.
-    pub(super) fn all_clear(&self, subject: &str) -> Result<()> {
-        self.told().remove(subject);
+    /// Ends a subject, so that the owner is told again if it comes back.
+    pub(super) fn clear_alert(&self, subject: &str) -> Result<()> {
+        self.alerted().remove(subject);
         alert::clear(&self.home, subject)
     }
 
-    fn told(&self) -> MutexGuard<'_, HashSet<String>> {
-        self.told.lock().unwrap_or_else(PoisonError::into_inner)
+    fn alerted(&self) -> MutexGuard<'_, HashSet<String>> {
+        self.alerted.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

@@ -20,7 +20,7 @@ use crate::team::{Agent, Pauses, Team};
 pub struct Env<'a> {
     pub engine: &'a Engine,
     pub agent: &'a Agent,
-    /// A signal asks for this, and so does a cancel of the run's thread.
+    /// A signal asks for this stop, and so does a cancel of the run's thread.
     pub stop: &'a Stop,
     pub team: Arc<Team>,
     pub(super) budget: Budget,
@@ -74,18 +74,13 @@ impl<'a> Env<'a> {
         let servers = self.team.settings.mcp.iter();
         for server in servers.filter(|server| server.agents.contains(&self.agent.name)) {
             let subject = format!("MCP server {}", server.name);
-            match self
-                .engine
-                .servers
-                .refresh(&self.team, server, self.stop)?
-                .problem
-            {
-                Some(problem) => self.alert(
-                    &subject,
-                    None,
-                    &format!("Work goes on without it, but {problem}."),
-                )?,
-                None => self.engine.all_clear(&subject)?,
+            let offer = self.engine.servers.refresh(&self.team, server, self.stop)?;
+            match offer.problem {
+                Some(problem) => {
+                    let body = format!("Work goes on without it, but {problem}.");
+                    self.alert(&subject, None, &body)?;
+                }
+                None => self.engine.clear_alert(&subject)?,
             }
         }
         Ok(())
@@ -125,11 +120,8 @@ impl<'a> Env<'a> {
             | Wait::Paused(_)
             | Wait::NextTick => return Ok(()),
         };
-        self.alert(
-            &subject,
-            thread,
-            &format!("Work is waiting, and nothing is lost: {wait}."),
-        )
+        let body = format!("Work is waiting, and nothing is lost: {wait}.");
+        self.alert(&subject, thread, &body)
     }
 
     /// Tells the owner once of each subject.
@@ -141,6 +133,7 @@ impl<'a> Env<'a> {
     }
 }
 
+/// Describes a call for the budget, with the most that it could cost.
 pub(super) fn quote<'a>(
     run: Id,
     start: &'a Start,

@@ -1,149 +1,102 @@
-//! The end of a run, and who hears of it.
+//! The end of a run: nothing is left open behind it, and the owner hears of a failure.
 
 use anyhow::Result;
 
-use super::Run;
+use super::{Env, Run, closing, last_word, memories, roundtable, summary};
 use crate::approvals;
-use crate::journal::{Ending, Entry, Why};
-use crate::mailbox::{Kind, Letter, Posted, Slot};
-use crate::name::Name;
-use crate::schedule::{heartbeat, silence};
+use crate::id::Id;
+use crate::journal::{Ending, Entry, FailureKind, Journal, State};
+use crate::mailbox::{Kind, Posted};
+
+const TOO_LARGE: &str =
+    "the answer is over 4 MiB, too large for a letter; it is in the run's journal";
 
 impl Run<'_> {
     pub(super) fn finish(&mut self, mut ending: Ending) -> Result<()> {
-        if self.last_word(&ending).is_some_and(|letter| !letter.fits()) {
-            ending = Ending::Failed {
-                why: Why::Other,
-                cause: "the answer is over 4 MiB, too large for a letter; it is in the run's \
-                        journal"
-                    .into(),
-            };
+        let home = self.env.home();
+        let state = self.state();
+        if last_word::of(state, &ending).is_some_and(|letter| !letter.fits()) {
+            ending = Ending::failed(FailureKind::Other, TOO_LARGE);
         }
-        self.tell_owner(&ending)?;
-        if matches!(
-            ending,
-            Ending::Failed {
-                why: Why::Cancelled,
-                ..
-            }
-        ) {
-            self.clear_up_after_cancel(&ending)?;
-        } else if let Some(question) = self.state().question() {
-            approvals::withdraw(self.env.home(), question.approval)?;
+        update_failure_alert(&self.env, state, &ending)?;
+        if ending.is_cancelled() {
+            self.finish_open_children(&ending)?;
+            approvals::withdraw_thread(home, state.start.thread)?;
+        } else if let Some(question) = state.question() {
+            approvals::withdraw(home, question.approval)?;
         }
-        let id = self.state().id_for("last word");
-        let last_word = self.last_word(&ending);
-        let memories = self.memories(&ending, last_word.as_ref())?;
-        let letter = last_word
-            .map(|letter| Posted::stage(self.env.home(), id, &letter))
-            .transpose()?;
+        let last_word = last_word::of(state, &ending);
+        let memories = memories::stage(&self.env, state, &ending, last_word.as_ref())?;
+        let letter = match &last_word {
+            Some(letter) => Some(Posted::stage(home, last_word::id(state), letter)?),
+            None => None,
+        };
         // Sending a letter syncs the journal anyway.
-        let needs_sync = letter.is_none() && self.state().start.letter().is_some();
+        let needs_sync = letter.is_none() && state.start.letter().is_some();
         self.record(Entry::Finished {
             ending,
             letter,
             memories,
         })?;
         if needs_sync {
-            self.journal.sync()
-        } else {
-            Ok(())
+            self.journal.sync()?;
         }
+        Ok(())
     }
 
-    /// A request gets its result. What comes of a routine, or of a result that nobody waited for,
-    /// goes to the owner.
-    fn last_word(&self, ending: &Ending) -> Option<Letter> {
-        let state = self.state();
-        let Some(letter) = state.start.letter() else {
-            return self.verdict_of_child(ending);
-        };
-        let from = state.start.agent.clone();
-        let write = |kind, to, body| Letter {
-            thread: Some(state.start.thread),
-            hops: letter.hops.saturating_add(1),
-            conversation: letter.conversation.clone(),
-            ..Letter::bare(kind, from, to, body).stamped(state.id_for("last word"))
-        };
-        match (letter.kind, ending) {
-            (Kind::Request, _) => Some(Letter {
-                in_reply_to: Some(letter.id.clone().unwrap_or_else(|| state.id.to_string())),
-                status: Some(ending.status()),
-                cost_usd: Some(state.cost()),
-                ..write(Kind::Result, letter.from.clone(), ending.to_string())
-            }),
-            (kind, Ending::Done(reply)) if kind == Kind::Result || letter.summons().is_some() => {
-                let text = silence::spoken(
-                    reply,
-                    kind == Kind::Notice && state.start.purpose.heartbeat().is_some(),
-                );
-                let news = text.filter(|text| !heartbeat::is_repeat(state, text))?;
-                let schedule = letter.summons().map(|slot| Slot {
-                    follows: None,
-                    ..slot.clone()
-                });
-                Some(Letter {
-                    schedule,
-                    ..write(Kind::Notice, Name::owner(), news.to_owned())
-                })
+    fn finish_open_children(&self, ending: &Ending) -> Result<()> {
+        for id in possible_children(self.state()) {
+            // A damaged child must not keep its thread from being cancelled.
+            let Ok(Some(journal)) = Journal::resume(self.env.home(), id) else {
+                continue;
+            };
+            if journal.state().ending().is_none() {
+                Run::resume(self.child_env(), journal)?.finish(ending.clone())?;
             }
-            (Kind::Result | Kind::Notice, _) => None,
         }
+        Ok(())
     }
+}
 
-    /// A skill that judges tells the owner itself, also when an agent has started it.
-    fn verdict_of_child(&self, ending: &Ending) -> Option<Letter> {
-        let (state, Ending::Done(reason)) = (self.state(), ending) else {
-            return None;
-        };
-        let notice = Letter::bare(
-            Kind::Notice,
-            state.start.agent.clone(),
-            Name::owner(),
-            reason.clone(),
-        );
-        let notice = Letter {
-            thread: Some(state.start.thread),
-            ..notice.stamped(state.id_for("last word"))
-        };
-        state
-            .start
-            .brief
-            .skill_run()
-            .filter(|skill_run| skill_run.judges)
-            .map(|_| notice)
-    }
+/// The journal names a summary or a speaker only once it has ended, but their ids are known.
+fn possible_children(state: &State) -> Vec<Id> {
+    let mut children: Vec<_> = state.children().map(|(_, child)| child.run).collect();
+    children.extend([summary::child_id(state), closing::child_id(state)]);
+    children.extend(roundtable::child_ids(state));
+    children
+}
 
-    /// Of a failure that no result reports, and of a runaway whose result goes to someone else.
-    fn tell_owner(&self, ending: &Ending) -> Result<()> {
-        let state = self.state();
-        let Some(letter) = state.start.letter() else {
-            return Ok(());
-        };
-        let id = state.id;
-        let thread = state.start.thread;
-        let agent = &state.start.agent;
-        // One notice covers a routine for as long as it keeps failing.
-        let streak = letter
-            .summons()
-            .map(|slot| format!("failure of {agent}'s {}", slot.routine));
-        let Ending::Failed { why, cause } = ending else {
-            return streak.map_or(Ok(()), |subject| self.env.engine.all_clear(&subject));
-        };
-        let subject = match (why, letter.kind) {
-            (Why::Cancelled, _) => return Ok(()),
-            (Why::Runaway, Kind::Request) if !self.env.team.settings.is_owner(&letter.from) => {
-                format!("runaway in thread {thread}")
-            }
-            (_, Kind::Request) => return Ok(()),
-            (_, Kind::Notice | Kind::Result) => {
-                streak.unwrap_or_else(|| format!("failure of run {id}"))
-            }
-        };
-        let body = format!(
-            "{agent} failed on {}: {cause}. `orchestrator trace {thread}` shows the steps.",
-            letter.title()
-        );
-        self.env.alert(&subject, Some(thread), &body)
-    }
+/// Tells the owner of a failure that no result reports, and of a runaway whose result goes to
+/// someone else. One notice covers a routine until it next succeeds.
+fn update_failure_alert(env: &Env<'_>, state: &State, ending: &Ending) -> Result<()> {
+    let Some(letter) = state.start.letter() else {
+        return Ok(());
+    };
+    let id = state.id;
+    let thread = state.start.thread;
+    let agent = &state.start.agent;
+    let routine_subject = letter
+        .summons()
+        .map(|slot| format!("failure of {agent}'s {}", slot.routine));
+    let Ending::Failed { kind, cause } = ending else {
+        if let Some(subject) = routine_subject {
+            env.engine.clear_alert(&subject)?;
+        }
+        return Ok(());
+    };
+    let subject = match (kind, letter.kind) {
+        (FailureKind::Cancelled, _) => return Ok(()),
+        (FailureKind::Runaway, Kind::Request) if !env.team.settings.is_owner(&letter.from) => {
+            format!("runaway in thread {thread}")
+        }
+        (_, Kind::Request) => return Ok(()),
+        (_, Kind::Notice | Kind::Result) => {
+            routine_subject.unwrap_or_else(|| format!("failure of run {id}"))
+        }
+    };
+    let body = format!(
+        "{agent} failed on {}: {cause}. `orchestrator trace {thread}` shows the steps.",
+        letter.title()
+    );
+    env.alert(&subject, Some(thread), &body)
 }

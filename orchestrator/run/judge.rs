@@ -1,99 +1,107 @@
-//! A reply with no calls to run. Only a whole answer is passed on.
+//! What becomes of a reply with no calls to run. Only a whole answer is passed on.
 
-use super::{Halt, Run, Step, skill};
-use crate::journal::{Ending, Entry, Why};
+use super::skill;
+use crate::journal::{Ending, FailureKind, State};
 use crate::mailbox::Kind;
 use crate::model::{Finish, Reply, Turn};
 use crate::text;
 
 const MOST_NUDGES: u32 = 2;
+const NO_TEXT: &str = "Your last reply had no text. Give your result now.";
+const GARBLED: &str = "Your last reply had a tool call that could not be read, so none of it ran. \
+                       Try again, with valid JSON.";
 
-impl Run<'_> {
-    pub(super) fn judge(&mut self, reply: &Reply) -> Step {
-        let state = self.state();
-        let model = &reply.model;
-        let can_nudge = state.nudges < MOST_NUDGES;
-        let cause = match &reply.finish {
-            Finish::Whole | Finish::Paused => {
-                let answer = self.whole_text(reply);
-                let needs_answer = state
-                    .start
-                    .letter()
-                    .is_none_or(|letter| letter.kind == Kind::Request);
-                if state
-                    .start
-                    .brief
-                    .skill_run()
-                    .is_some_and(|skill_run| skill_run.judges)
-                {
-                    return match skill::verdict(&answer) {
-                        Some(ending) => Err(Halt::End(ending)),
-                        None if can_nudge => self.nudge(skill::VERDICT),
-                        None => Err(Halt::failed(
-                            Why::Other,
-                            format!("{model} gave no verdict, but: {}", text::gist(&answer, 300)),
-                        )),
-                    };
-                } else if !answer.is_empty() || !needs_answer {
-                    return Err(Halt::End(Ending::Done(answer)));
-                } else if can_nudge {
-                    return self.nudge("Your last reply had no text. Give your result now.");
-                }
-                // Words said on the way may be the answer, or only "let me look".
-                let earlier = self
-                    .earlier()
-                    .map(|reply| reply.text.trim())
-                    .find(|text| !text.is_empty());
-                let earlier = earlier
-                    .map(|text| format!(". Before that it said: {}", text::gist(text, 2_000)));
-                format!(
-                    "{model} ended with only empty replies{}",
-                    earlier.unwrap_or_default()
-                )
-            }
-            Finish::Garbled if can_nudge => {
-                return self.nudge(
-                    "Your last reply had a tool call that could not be read, so none of it ran. \
-                     Try again, with valid JSON.",
-                );
-            }
-            Finish::Garbled => format!(
-                "{model} keeps writing tool calls that can't be read; the tier needs a model that \
-                 can use tools"
-            ),
-            Finish::WindowFull => return Ok(self.record(Entry::Overflowed)?),
-            Finish::MaxTokens => {
-                let tier = state.start.brief.tier;
-                format!(
-                    "the reply of {model} was cut off at `max_tokens`; ask for less at a time, or \
-                     raise it under [tiers.{tier}]"
-                )
-            }
-            Finish::Refused(reason) if reason.is_empty() => format!("{model} refused to answer"),
-            Finish::Refused(reason) => format!("{model} refused to answer ({reason})"),
-        };
-        Err(Halt::failed(Why::Other, cause))
-    }
+pub(super) enum Judgement {
+    End(Ending),
+    /// The reply is dropped, and the model is told this.
+    Nudge(&'static str),
+    /// The model's context is full, so the run must go on from a summary.
+    Summarise,
+}
 
-    /// The reply's text, after that of the paused replies which it continues.
-    fn whole_text(&self, reply: &Reply) -> String {
-        let paused = self
-            .earlier()
-            .take_while(|earlier| earlier.finish == Finish::Paused && earlier.calls.is_empty());
-        paused
-            .fold(reply.text.clone(), |text, earlier| {
-                earlier.text.clone() + &text
-            })
-            .trim()
-            .to_owned()
+pub(super) fn final_reply(state: &State, reply: &Reply) -> Judgement {
+    let model = &reply.model;
+    match &reply.finish {
+        Finish::Whole | Finish::Paused if state.start.brief.judges() => verdict(state, reply),
+        Finish::Whole | Finish::Paused => answer(state, reply),
+        Finish::WindowFull => Judgement::Summarise,
+        Finish::Garbled if can_nudge(state) => Judgement::Nudge(GARBLED),
+        Finish::Garbled => failure(format!(
+            "{model} keeps writing tool calls that can't be read; the tier needs a model that can \
+             use tools"
+        )),
+        Finish::MaxTokens => {
+            let tier = state.start.brief.tier;
+            failure(format!(
+                "the reply of {model} was cut off at `max_tokens`; ask for less at a time, or \
+                 raise it under [tiers.{tier}]"
+            ))
+        }
+        Finish::Refused(reason) if reason.is_empty() => {
+            failure(format!("{model} refused to answer"))
+        }
+        Finish::Refused(reason) => failure(format!("{model} refused to answer ({reason})")),
     }
+}
 
-    /// The latest first.
-    fn earlier(&self) -> impl Iterator<Item = &Reply> {
-        self.state().turns.iter().rev().filter_map(Turn::reply)
+/// Judges the reply of a skill that must say whether to notify the owner.
+fn verdict(state: &State, reply: &Reply) -> Judgement {
+    let answer = whole_text(state, reply);
+    if let Some(ending) = skill::verdict(&answer) {
+        return Judgement::End(ending);
     }
+    if can_nudge(state) {
+        return Judgement::Nudge(skill::VERDICT);
+    }
+    let model = &reply.model;
+    failure(format!(
+        "{model} gave no verdict, but: {}",
+        text::gist(&answer, 300)
+    ))
+}
 
-    fn nudge(&mut self, text: &str) -> Step {
-        Ok(self.record(Entry::Nudged { text: text.into() })?)
+/// Judges any other whole reply. It may be empty only if nobody waits for it.
+fn answer(state: &State, reply: &Reply) -> Judgement {
+    let answer = whole_text(state, reply);
+    let is_awaited = state
+        .start
+        .letter()
+        .is_none_or(|letter| letter.kind == Kind::Request);
+    if !answer.is_empty() || !is_awaited {
+        return Judgement::End(Ending::Done(answer));
     }
+    if can_nudge(state) {
+        return Judgement::Nudge(NO_TEXT);
+    }
+    let mut cause = format!("{} ended with only empty replies", reply.model);
+    // Words said on the way may be the answer, or only "let me look".
+    let mut earlier_texts = earlier_replies(state).map(|reply| reply.text.trim());
+    if let Some(text) = earlier_texts.find(|text| !text.is_empty()) {
+        cause += &format!(". Before that it said: {}", text::gist(text, 2_000));
+    }
+    failure(cause)
+}
+
+/// The reply's text, after that of the paused replies which it continues.
+fn whole_text(state: &State, reply: &Reply) -> String {
+    let is_continued =
+        |earlier: &&Reply| earlier.finish == Finish::Paused && earlier.calls.is_empty();
+    let mut text = reply.text.clone();
+    for earlier in earlier_replies(state).take_while(is_continued) {
+        text.insert_str(0, &earlier.text);
+    }
+    text.trim().to_owned()
+}
+
+/// The replies before the one that is being judged, latest first.
+fn earlier_replies(state: &State) -> impl Iterator<Item = &Reply> {
+    state.turns.iter().rev().filter_map(Turn::reply)
+}
+
+fn can_nudge(state: &State) -> bool {
+    state.nudges < MOST_NUDGES
+}
+
+fn failure(cause: String) -> Judgement {
+    Judgement::End(Ending::failed(FailureKind::Other, cause))
 }

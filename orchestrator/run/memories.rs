@@ -2,9 +2,9 @@
 
 use anyhow::Result;
 
-use super::Run;
+use super::env::Env;
 use crate::home::BOOTSTRAP;
-use crate::journal::{Ending, Memories, SkillRun, Why};
+use crate::journal::{Ending, FailureKind, Memories, State};
 use crate::mailbox::{Kind, Letter};
 use crate::memory::conversation::{self, Conversation};
 use crate::memory::mistakes::Mistake;
@@ -12,120 +12,141 @@ use crate::memory::notes;
 use crate::name::Name;
 use crate::schedule::{sight, upkeep};
 use crate::skills::cooldown;
-use crate::store::{self, Staged};
+use crate::store::{self, Appended, Staged};
+use crate::team::Agent;
 use crate::text::{self, gist};
 
+/// How much of the task, and of its outcome, goes in the day's note.
 const TASK_NOTED: usize = 200;
 const OUTCOME_NOTED: usize = 300;
 
-impl Run<'_> {
-    /// `last_word` is the letter that it is about to send.
-    pub(super) fn memories(&self, ending: &Ending, last_word: Option<&Letter>) -> Result<Memories> {
-        let team = &std::sync::Arc::clone(&self.env.team);
-        let agent = self.env.agent;
-        let state = self.state();
-        let home = &team.home;
-        let start = &state.start;
-        let mut memories = Memories::default();
-        if start.is_trial() {
-            return Ok(memories);
-        } else if let (
-            Some(SkillRun {
-                name,
-                measures: true,
-                judges,
-                ..
-            }),
-            Ending::Done(_),
-            Some(word),
-        ) = (start.brief.skill_run(), ending, last_word)
-            && (*judges || word.kind == Kind::Notice)
-        {
-            memories.files.push(cooldown::start(
-                home,
-                &agent.name,
-                name,
-                state.started_at,
-                state.id_for("cooldown"),
-            )?);
+/// Prepares what takes effect once the run's end is journalled. `last_word` is the letter that it
+/// is about to send.
+pub(super) fn stage(
+    env: &Env<'_>,
+    state: &State,
+    ending: &Ending,
+    last_word: Option<&Letter>,
+) -> Result<Memories> {
+    let Env { team, agent, .. } = env;
+    let start = &state.start;
+    let mut memories = Memories::default();
+    if start.is_trial() {
+        return Ok(memories);
+    }
+    if let (Ending::Done(_), Some(last_word)) = (ending, last_word) {
+        memories
+            .files
+            .extend(stage_cooldown(env, state, last_word)?);
+    }
+    let Some(letter) = start.letter() else {
+        return Ok(memories);
+    };
+    if conversation::asks_to_restart(letter) {
+        return Ok(memories);
+    }
+    let outcome = match ending {
+        Ending::Silent(_) => return Ok(memories),
+        Ending::Failed { kind, cause } => {
+            match kind {
+                FailureKind::Cancelled => return Ok(memories),
+                FailureKind::Runaway => memories
+                    .files
+                    .extend(stage_mistake(env, state, letter, cause)?),
+                FailureKind::TooLong | FailureKind::Other => {}
+            }
+            format!("failed: {cause}")
         }
-        let Some(letter) = start
-            .letter()
-            .filter(|letter| !conversation::asks_to_restart(letter))
-        else {
-            return Ok(memories);
-        };
-        let outcome = match ending {
-            Ending::Failed {
-                why: Why::Cancelled,
-                ..
+        Ending::Done(reply) => {
+            if let Some(job) = start.purpose.upkeep() {
+                upkeep::put_away(team, agent, job)?;
             }
-            | Ending::Silent(_) => return Ok(memories),
-            Ending::Failed { why, cause } => {
-                if *why == Why::Runaway {
-                    let id = state.id_for("mistake");
-                    let (path, text) = Mistake::looped(&letter.body, cause).file(
-                        team,
-                        &agent.name,
-                        start.thread,
-                        id,
-                    );
-                    // The result matters more than this.
-                    memories
-                        .files
-                        .extend(Staged::write(home.root(), &path, id, &text).ok());
-                    start
-                        .purpose
-                        .is_quiet()
-                        .then(|| sight::leave_trail(home, &path, text.as_bytes()))
-                        .transpose()?;
-                }
-                format!("failed: {cause}")
-            }
-            Ending::Done(reply) => {
-                start
-                    .purpose
-                    .upkeep()
-                    .iter()
-                    .try_for_each(|job| upkeep::put_away(team, agent, job))?;
-                reply.clone()
-            }
-        };
+            reply.clone()
+        }
+    };
+    if let Some(conversation) = Conversation::of(&team.home, letter) {
         let speaker = if team.settings.is_owner(&letter.from) {
             Name::owner()
         } else {
             letter.from.clone()
         };
-        let turn = |talk: Conversation<'_>| talk.turn(state.id, speaker, &letter.body, &outcome);
+        let turn = conversation.turn(state.id, speaker, &letter.body, &outcome)?;
+        memories.lines.push(turn);
+    }
+    if letter.conversation.is_some() {
+        remove_emptied_bootstrap(agent)?;
+    }
+    // A routine is noted only if it told the owner something, whose next words may be about that.
+    let routine_has_spoken = letter.summons().is_some() && last_word.is_some();
+    if !start.purpose.is_routine() || routine_has_spoken {
         memories
             .lines
-            .extend(Conversation::of(home, letter).map(turn).transpose()?);
-        // The agent says that its first conversation is over by emptying the script.
-        if letter.conversation.is_some()
-            && text::read(agent.file(BOOTSTRAP)).is_ok_and(|script| script.trim().is_empty())
-        {
-            store::remove(&agent.file(BOOTSTRAP))?;
-        }
-        // A routine is noted only if it told the owner something, whose next words may be about
-        // that.
-        if !start.purpose.is_routine() || (letter.summons().is_some() && last_word.is_some()) {
-            let text = format!(
-                "Took {}: {} → {} ({})",
-                letter.title(),
-                gist(&letter.body, TASK_NOTED),
-                gist(&outcome, OUTCOME_NOTED),
-                state.id
-            );
-            let line = notes::item(team, agent, state.stepped_at, &text, false);
-            if start.purpose.is_routine() {
-                sight::leave_trail(
-                    home,
-                    &home.root().join(&line.target),
-                    &line.result(home.root()),
-                )?;
-            }
-            memories.lines.push(line);
-        }
-        Ok(memories)
+            .push(daily_note(env, state, letter, &outcome)?);
     }
+    Ok(memories)
+}
+
+/// A skill's cooldown starts when it notifies the owner.
+fn stage_cooldown(env: &Env<'_>, state: &State, last_word: &Letter) -> Result<Option<Staged>> {
+    let Some(skill_run) = state.start.brief.skill_run() else {
+        return Ok(None);
+    };
+    let notifies = skill_run.judges || last_word.kind == Kind::Notice;
+    if !skill_run.measures || !notifies {
+        return Ok(None);
+    }
+    let id = state.id_for("cooldown");
+    let file = cooldown::start(
+        &env.team.home,
+        &env.agent.name,
+        &skill_run.name,
+        state.started_at,
+        id,
+    )?;
+    Ok(Some(file))
+}
+
+/// Files a runaway among the agent's mistakes.
+fn stage_mistake(
+    env: &Env<'_>,
+    state: &State,
+    letter: &Letter,
+    cause: &str,
+) -> Result<Option<Staged>> {
+    let home = &env.team.home;
+    let id = state.id_for("mistake");
+    let mistake = Mistake::looped(&letter.body, cause);
+    let (path, text) = mistake.file(&env.team, &env.agent.name, state.start.thread, id);
+    // The result matters more than this file, so a failure to write it is ignored.
+    let file = Staged::write(home.root(), &path, id, &text).ok();
+    if state.start.purpose.is_quiet() {
+        sight::leave_trail(home, &path, text.as_bytes())?;
+    }
+    Ok(file)
+}
+
+/// The agent says that its first conversation is over by emptying the script.
+fn remove_emptied_bootstrap(agent: &Agent) -> Result<()> {
+    let path = agent.file(BOOTSTRAP);
+    if text::read(&path).is_ok_and(|script| script.trim().is_empty()) {
+        store::remove(&path)?;
+    }
+    Ok(())
+}
+
+fn daily_note(env: &Env<'_>, state: &State, letter: &Letter, outcome: &str) -> Result<Appended> {
+    let home = &env.team.home;
+    let text = format!(
+        "Took {}: {} → {} ({})",
+        letter.title(),
+        gist(&letter.body, TASK_NOTED),
+        gist(outcome, OUTCOME_NOTED),
+        state.id
+    );
+    let line = notes::item(&env.team, env.agent, state.stepped_at, &text, false);
+    if state.start.purpose.is_routine() {
+        let path = home.root().join(&line.target);
+        sight::leave_trail(home, &path, &line.result(home.root()))?;
+    }
+    Ok(line)
 }

@@ -3,15 +3,17 @@
 
 mod ask;
 mod calls;
-mod cancel;
+mod children;
 mod claude_code;
 mod closing;
 mod deadline;
+mod delegate;
 mod engine;
 mod env;
 mod finish;
-mod hands;
+mod halt;
 mod judge;
+mod last_word;
 mod memories;
 mod opening;
 pub mod prompt;
@@ -31,8 +33,13 @@ pub use engine::Engine;
 pub use env::Env;
 pub use start::start;
 
+use halt::{Halt, Step};
+use judge::Judgement;
+
 use crate::id::Id;
-use crate::journal::{Conduct, Ending, Entry, Journal, Phase, Purpose, Start, State, Wait, Why};
+use crate::journal::{
+    Ending, Entry, FailureKind, Journal, Phase, Purpose, RunKind, Start, State, Wait,
+};
 use crate::live::News;
 use crate::mailbox::Thread;
 use crate::memory::conversation;
@@ -59,15 +66,6 @@ pub enum Rest {
     Waiting(Wait),
 }
 
-/// Why the loop can't go on.
-enum Halt {
-    End(Ending),
-    Wait(Wait),
-    Broken(anyhow::Error),
-}
-
-type Step = Result<(), Halt>;
-
 /// Finishes what a crash left half done in a run and its children, and takes no new step.
 pub fn complete_last_step(engine: &Engine, id: Id) -> Result<()> {
     let Some(mut journal) = Journal::resume(&engine.home, id)? else {
@@ -83,6 +81,7 @@ pub fn complete_last_step(engine: &Engine, id: Id) -> Result<()> {
     Ok(())
 }
 
+/// Puts the last step's effects in place, and books its model call, unless that has been done.
 fn complete(engine: &Engine, journal: &mut Journal<'_>) -> Result<()> {
     journal.complete()?;
     if let Some((ticket, Some(bill))) = &journal.state().last_call {
@@ -143,9 +142,11 @@ impl<'a> Run<'a> {
         match &rest {
             Ok(Rest::Finished(_)) => {}
             Ok(Rest::Waiting(wait)) => self.note_wait(wait.clone())?,
-            // This keeps it from being taken for a crash. On a full disk it fails too, and the first
-            // error says why.
-            Err(error) => _ = self.note_wait(Wait::Repair(problem::explain(error))),
+            Err(error) => {
+                // The wait keeps the run from being taken for a crash. On a full disk it can't be
+                // written either, and the first error says why.
+                let _ = self.note_wait(Wait::Repair(problem::explain(error)));
+            }
         }
         rest
     }
@@ -170,44 +171,47 @@ impl<'a> Run<'a> {
         self.check_may_go_on()?;
         let state = self.state();
         if let Some(flaw) = &state.start.flaw {
-            return Err(Halt::failed(Why::Other, flaw));
+            return Err(Halt::failed(FailureKind::Other, flaw));
         }
         if state.crashes >= MOST_CRASHES {
             let cause = format!(
                 "the process died {MOST_CRASHES} times in a row at the same step of its run"
             );
-            return Err(Halt::failed(Why::Runaway, cause));
+            return Err(Halt::failed(FailureKind::Runaway, cause));
         }
-        let only_starts_afresh = matches!(state.start.purpose, Purpose::ClosesConversation)
-            && state
-                .start
-                .letter()
-                .is_some_and(conversation::asks_to_restart);
         match &state.phase {
+            Phase::NeedsProbe(skill_run) => self.run_probe(&skill_run.clone()),
+            Phase::BlockedByPolicy(objection) => Err(Halt::End(Ending::Silent(objection.clone()))),
             Phase::Ready if state.must_close => self.close_conversation(),
-            Phase::Ready if only_starts_afresh => {
+            Phase::Ready if only_restarts_conversation(&state.start) => {
                 Err(Halt::End(Ending::Done(NEW_CONVERSATION.into())))
             }
-            Phase::Ready => match &state.start.brief.conduct {
-                Conduct::Agent | Conduct::Persona | Conduct::Skill(_) => self.ask(),
-                Conduct::ClaudeCode(folder) => self.run_claude_code(&folder.clone()),
-                Conduct::Roundtable(table) => self.hold_roundtable(&table.clone()),
+            Phase::Ready => match &state.start.brief.kind {
+                RunKind::Agent | RunKind::Persona | RunKind::Skill(_) => self.ask(),
+                RunKind::ClaudeCode(folder) => self.run_claude_code(&folder.clone()),
+                RunKind::Roundtable(table) => self.hold_roundtable(&table.clone()),
             },
-            Phase::Unmeasured(skill) => self.measure(&skill.clone()),
-            Phase::Barred(why) => Err(Halt::End(Ending::Silent(why.clone()))),
-            Phase::Working(..) => self.answer_calls(),
-            Phase::Spoke(reply) => self.judge(&reply.clone()),
-            Phase::Overflowed(failures) => self.summarise(*failures),
+            Phase::AnsweringCalls(..) => self.answer_calls(),
+            Phase::FinalReply(reply) => match judge::final_reply(state, reply) {
+                Judgement::End(ending) => Err(Halt::End(ending)),
+                Judgement::Nudge(text) => Ok(self.record(Entry::Nudged { text: text.into() })?),
+                Judgement::Summarise => Ok(self.record(Entry::Overflowed)?),
+            },
+            Phase::NeedsSummary { failures } => self.summarise(*failures),
             Phase::Finished(_) => Ok(()),
         }
     }
 
     /// Takes up edits to the home, and halts if the owner or the worker wants no further step.
     fn check_may_go_on(&mut self) -> Step {
-        // A cancel is written down before the stop is asked for, so they are read the other way round.
+        // A cancel is written down before the stop is asked for, so they are read the other way
+        // round.
         let is_stopped = self.env.stop.is_asked();
         if Thread::read(self.env.home(), self.state().start.thread)?.cancelled {
-            return Err(Halt::failed(Why::Cancelled, "the owner cancelled it"));
+            return Err(Halt::failed(
+                FailureKind::Cancelled,
+                "the owner cancelled it",
+            ));
         }
         if is_stopped {
             return Err(Halt::Wait(Wait::NextTick));
@@ -218,14 +222,15 @@ impl<'a> Run<'a> {
         self.env.refresh()?;
         let has_left = self.env.team.resident(&self.env.agent.name).is_none();
         // An answer that has been written is still delivered, and the owner is still answered.
-        let has_spoken = matches!(self.state().phase, Phase::Spoke(_));
-        let must_yield = self.env.engine.is_handing_over() && !has_spoken && !self.is_talk();
+        let has_answered = matches!(self.state().phase, Phase::FinalReply(_));
+        let must_yield = self.env.engine.is_handing_over() && !has_answered && !self.is_talk();
         if has_left || must_yield {
             return Err(Halt::Wait(Wait::NextTick));
         }
         Ok(())
     }
 
+    /// Journals a wait, unless the run is in that very wait already.
     fn note_wait(&mut self, wait: Wait) -> Result<()> {
         if self.state().wait.as_ref() == Some(&wait) {
             return Ok(());
@@ -265,17 +270,8 @@ impl<'a> Run<'a> {
     }
 }
 
-impl Halt {
-    fn failed(why: Why, cause: impl Into<String>) -> Self {
-        Self::End(Ending::Failed {
-            why,
-            cause: cause.into(),
-        })
-    }
-}
-
-impl<E: Into<anyhow::Error>> From<E> for Halt {
-    fn from(error: E) -> Self {
-        Self::Broken(error.into())
-    }
+/// Whether the letter asks for a new conversation, and so for no work of the model's.
+fn only_restarts_conversation(start: &Start) -> bool {
+    matches!(start.purpose, Purpose::ClosesConversation)
+        && start.letter().is_some_and(conversation::asks_to_restart)
 }

@@ -31,20 +31,18 @@ Paths start at your own folder, or at the team's if they begin with shared/, age
 
 /// An agent's system prompt.
 pub struct Prompt {
-    /// Each with a label: a path from the home, or what the runtime calls it.
+    /// Each part is a label and a text. The label is a path from the home, or the runtime's name
+    /// for the part.
     pub parts: Vec<(String, String)>,
     /// The length of the parts that seldom change.
     pub(super) lasting: usize,
+    /// The files that the agent may rewrite, as the prompt shows them.
     pub(super) saw: Seen,
 }
 
 impl Prompt {
     pub fn of(team: &Team, agent: &Agent) -> Result<Self> {
-        let mut prompt = Self {
-            parts: vec![("preamble".into(), PREAMBLE.into())],
-            lasting: 0,
-            saw: Seen::new(),
-        };
+        let mut prompt = Self::starting_with("preamble", PREAMBLE);
         let [lasting, changing] = team.prompt_files(agent)?;
         prompt.attach(team, &lasting)?;
         prompt.parts.push(("roster".into(), roster(team, agent)));
@@ -53,15 +51,19 @@ impl Prompt {
         Ok(prompt)
     }
 
-    /// For a run that sees only its own instructions and one shared file.
-    pub(super) fn around(team: &Team, instructions: &str, file: &Utf8Path) -> Result<String> {
-        let mut prompt = Self {
-            parts: vec![(String::new(), instructions.into())],
-            lasting: 0,
-            saw: Seen::new(),
-        };
+    /// The system prompt of a run that sees only its own instructions and one shared file.
+    pub(super) fn for_delegate(team: &Team, instructions: &str, file: &Utf8Path) -> Result<String> {
+        let mut prompt = Self::starting_with("", instructions);
         prompt.attach(team, &[file.to_owned()])?;
         Ok(team.settings.secrets.mask(prompt.text()))
+    }
+
+    fn starting_with(label: &str, text: &str) -> Self {
+        Self {
+            parts: vec![(label.into(), text.into())],
+            lasting: 0,
+            saw: Seen::new(),
+        }
     }
 
     pub fn text(&self) -> String {
@@ -75,38 +77,36 @@ impl Prompt {
     fn attach(&mut self, team: &Team, paths: &[Utf8PathBuf]) -> Result<()> {
         for path in paths {
             let label = team.home.relative(path);
-            let part = if path
+            let is_note = path
                 .parent()
-                .is_some_and(|folder| is_named(folder, home::NOTES))
-            {
+                .is_some_and(|folder| is_named(folder, home::NOTES));
+            let part = if is_note {
                 upkeep::attached(team, path, notes::LARGEST_IN_PROMPT)
             } else {
                 self.read(team, path)
                     .with_context(|| format!("{label} can't go in the prompt"))?
             };
-            self.parts
-                .extend(part.map(|part| (label.to_string(), part)));
+            if let Some(part) = part {
+                self.parts.push((label.to_string(), part));
+            }
         }
         Ok(())
     }
 
-    /// None if the file is missing or blank.
+    /// Returns a file as the prompt shows it, or `None` if it is missing or blank.
     fn read(&mut self, team: &Team, path: &Utf8Path) -> Result<Option<String>> {
-        let (label, bytes) = match text::read_bytes(path) {
-            Err(error)
-                if matches!(
-                    io_kind(&error),
-                    Some(ErrorKind::NotFound | ErrorKind::NotADirectory)
-                ) =>
-            {
+        let bytes = match text::read_bytes(path) {
+            Ok(bytes) => bytes,
+            Err(error) if is_missing(&error) => {
                 ensure!(
                     !path.is_symlink(),
                     "it is a link that leads nowhere; mend or delete the link"
                 );
                 return Ok(None);
             }
-            bytes => (team.home.relative(path), bytes?),
+            Err(error) => return Err(error),
         };
+        let label = team.home.relative(path);
         // An agent rewrites its memory from what the prompt showed it.
         if is_named(path, MEMORY) {
             self.saw.insert(label.to_owned(), Digest::of(&bytes));
@@ -120,8 +120,18 @@ impl Prompt {
                 text.len()
             );
         }
-        Ok((!text.trim().is_empty()).then(|| text::enclosed(label.as_str(), &text)))
+        if text.trim().is_empty() {
+            return Ok(None);
+        }
+        Ok(Some(text::enclosed(label.as_str(), &text)))
     }
+}
+
+fn is_missing(error: &anyhow::Error) -> bool {
+    matches!(
+        io_kind(error),
+        Some(ErrorKind::NotFound | ErrorKind::NotADirectory)
+    )
 }
 
 fn is_named(path: &Utf8Path, name: &str) -> bool {
@@ -129,59 +139,55 @@ fn is_named(path: &Utf8Path, name: &str) -> bool {
         .is_some_and(|found| found.eq_ignore_ascii_case(name))
 }
 
+/// Lists the other agents, the personas and the skills that an agent can turn to.
 fn roster(team: &Team, agent: &Agent) -> String {
-    let others = team.agents.iter().filter(|other| other.name != agent.name);
-    let place = |other: &Agent| {
-        team.settings
-            .remote_host_of(&other.name)
-            .map_or("", |_| " (on another machine, and shares no files)")
-    };
-    let agents: String = others
-        .map(|other| format!("\n- {}{}: {}", other.name, place(other), other.role))
-        .collect();
-    let personas = team.personas().usable().map(|persona| {
-        let mark = if persona.runner == Runner::ClaudeCode {
-            " (Claude Code)"
-        } else {
-            ""
+    let mut roster = format!("You are {}.\n\n## Agents", agent.name);
+    for other in team.agents.iter().filter(|other| other.name != agent.name) {
+        let place = match team.settings.remote_host_of(&other.name) {
+            Some(_) => " (on another machine, and shares no files)",
+            None => "",
         };
-        (format!("{}{mark}", persona.name), &persona.description)
-    });
-    let skills = skills::offered(team, agent).map(|skill| (skill.name.clone(), &skill.description));
-    format!(
-        "You are {}.\n\n## Agents{agents}{}{}",
-        agent.name,
-        listed(
-            "Personas",
-            personas.collect(),
-            100,
-            &format!("`ls` {}/", home::PERSONAS)
-        ),
-        listed(
-            "Skills",
-            skills.collect(),
-            300,
-            "call `skill` with a few keywords"
-        )
-    )
+        roster += &format!("\n- {}{place}: {}", other.name, other.role);
+    }
+
+    let mut personas = Vec::new();
+    for persona in team.personas().usable() {
+        let name = match persona.runner {
+            Runner::Model => persona.name.clone(),
+            Runner::ClaudeCode => format!("{} (Claude Code)", persona.name),
+        };
+        personas.push((name, persona.description.as_str()));
+    }
+    roster += &section(
+        "Personas",
+        &personas,
+        100,
+        &format!("`ls` {}/", home::PERSONAS),
+    );
+
+    let skills: Vec<_> = skills::offered(team, agent)
+        .map(|skill| (skill.name.clone(), skill.description.as_str()))
+        .collect();
+    roster + &section("Skills", &skills, 300, "call `skill` with a few keywords")
 }
 
-/// As much about each as fits: a description of this width, a shorter one, only the name, or only
-/// how to search.
-fn listed(title: &str, items: Vec<(String, &String)>, width: usize, search: &str) -> String {
-    let line = |(name, about): &(String, &String), width| match width {
-        0 => format!("\n{name}"),
-        _ => format!("\n- {name}: {}", text::clipped(about, width)),
-    };
-    let mut lists = [width, width / 2, 0]
-        .into_iter()
-        .map(|width| items.iter().map(|item| line(item, width)).collect());
-    let list = lists.find(|list: &String| list.len() <= LARGEST_ROSTER);
-    let list =
-        list.unwrap_or_else(|| format!("\nThere are too many to list: {search} to find one."));
+/// Lists names and descriptions in as much detail as fits: with a description of this width, with a
+/// shorter one, by name alone, or only by saying how to search.
+fn section(title: &str, items: &[(String, &str)], width: usize, search: &str) -> String {
     if items.is_empty() {
-        list
-    } else {
-        format!("\n\n## {title}{list}")
+        return String::new();
     }
+    for width in [width, width / 2, 0] {
+        let mut list = String::new();
+        for (name, description) in items {
+            list += &match width {
+                0 => format!("\n{name}"),
+                _ => format!("\n- {name}: {}", text::clipped(description, width)),
+            };
+        }
+        if list.len() <= LARGEST_ROSTER {
+            return format!("\n\n## {title}{list}");
+        }
+    }
+    format!("\n\n## {title}\nThere are too many to list: {search} to find one.")
 }

@@ -2,61 +2,72 @@
 
 use serde_json::Value;
 
-use super::{Halt, Run, Step};
-use crate::journal::{Phase, Progress, Why};
+use super::halt::{Halt, Step};
+use crate::journal::{FailureKind, Phase, Progress, State};
 use crate::model::{Call, Outcome, Turn};
 
 const MOST_REPEATS: usize = 5;
 
-type Deed<'a> = (&'a str, &'a Value, &'a Outcome);
+/// A call with its outcome. The call's id is left out, since that differs each time.
+#[derive(PartialEq)]
+struct AnsweredCall<'a> {
+    tool: &'a str,
+    arguments: &'a Value,
+    outcome: &'a Outcome,
+}
 
-impl Run<'_> {
-    /// Fails if the last few calls, or the last few whole steps, are all the same and had the same
-    /// outcomes.
-    pub(super) fn check_repeats(&self) -> Step {
-        let state = self.state();
-        let mut steps: Vec<Vec<Deed<'_>>> = (state.turns.iter().rev().take(MOST_REPEATS))
-            .map_while(|turn| match turn {
-                Turn::Model(reply, outcomes) => {
-                    Some(reply.calls.iter().zip(outcomes).map(deed).collect())
-                }
-                Turn::User(_) => None,
-            })
-            .collect();
-        if let Phase::Working(reply, progress) = &state.phase {
-            let done = progress.iter().map_while(|it| {
-                if let Progress::Done(outcome) = it {
-                    Some(outcome)
-                } else {
-                    None
-                }
-            });
-            steps.insert(0, reply.calls.iter().zip(done).map(deed).collect());
-        }
-        let calls: Vec<_> = steps
-            .iter()
-            .flat_map(|step| step.iter().rev())
-            .take(MOST_REPEATS)
-            .collect();
-        match calls.first() {
-            Some((tool, ..)) if is_a_rut(&calls) || is_a_rut(&steps) => Err(Halt::failed(
-                Why::Runaway,
-                format!(
-                    "the model repeated the same `{tool}` call {MOST_REPEATS} times, with the \
-                     same outcome"
-                ),
-            )),
-            _ => Ok(()),
-        }
+/// Fails if the last few calls, or the last few whole steps, are all the same and had the same
+/// outcomes.
+pub(super) fn check(state: &State) -> Step {
+    let steps = latest_steps(state);
+    let calls: Vec<_> = steps
+        .iter()
+        .flat_map(|step| step.iter().rev())
+        .take(MOST_REPEATS)
+        .collect();
+    if let Some(AnsweredCall { tool, .. }) = calls.first()
+        && (starts_with_repeats(&calls) || starts_with_repeats(&steps))
+    {
+        let cause = format!(
+            "the model repeated the same `{tool}` call {MOST_REPEATS} times, with the same outcome"
+        );
+        return Err(Halt::failed(FailureKind::Runaway, cause));
     }
+    Ok(())
 }
 
-fn deed<'a>((call, outcome): (&'a Call, &'a Outcome)) -> Deed<'a> {
-    (&call.tool, &call.arguments, outcome)
+/// The answered calls of each of the last few steps, with the latest step first.
+fn latest_steps(state: &State) -> Vec<Vec<AnsweredCall<'_>>> {
+    let mut steps = Vec::new();
+    if let Phase::AnsweringCalls(reply, progress) = &state.phase {
+        let outcomes = progress.iter().map_while(Progress::outcome);
+        steps.push(answered(&reply.calls, outcomes));
+    }
+    for turn in state.turns.iter().rev().take(MOST_REPEATS) {
+        let Turn::Model(reply, outcomes) = turn else {
+            break;
+        };
+        steps.push(answered(&reply.calls, outcomes));
+    }
+    steps
 }
 
-fn is_a_rut<T: PartialEq>(latest: &[T]) -> bool {
-    latest
-        .get(..MOST_REPEATS)
-        .is_some_and(|latest| latest.iter().all(|it| *it == latest[0]))
+fn answered<'a>(
+    calls: &'a [Call],
+    outcomes: impl IntoIterator<Item = &'a Outcome>,
+) -> Vec<AnsweredCall<'a>> {
+    calls
+        .iter()
+        .zip(outcomes)
+        .map(|(call, outcome)| AnsweredCall {
+            tool: &call.tool,
+            arguments: &call.arguments,
+            outcome,
+        })
+        .collect()
+}
+
+/// Whether the first [`MOST_REPEATS`] items are there, and all equal.
+fn starts_with_repeats<T: PartialEq>(items: &[T]) -> bool {
+    items.len() >= MOST_REPEATS && items[..MOST_REPEATS].iter().all(|item| *item == items[0])
 }

@@ -2,8 +2,10 @@
 
 use serde_json::Value;
 
-use super::{Halt, Run, Step};
-use crate::journal::{Ending, Entry, SkillRun, Why};
+use super::halt::{Halt, Step};
+use super::{Env, Run};
+use crate::journal::{Ending, Entry, FailureKind, SkillRun};
+use crate::live::News;
 use crate::skills::cooldown;
 use crate::team::{Facts, Skill};
 use crate::{clock, json, text, tools};
@@ -12,64 +14,76 @@ pub const VERDICT: &str = "End with only this JSON: {\"notify\": true or false, 
                            \"…\"}. With true, the reason goes to the owner, so write it for them. \
                            Say true only if it is worth interrupting them.";
 
+/// How many opening braces, from the end of a reply, are tried as the start of its verdict.
+const MOST_BRACES_TRIED: usize = 20;
+
 impl Run<'_> {
-    pub(super) fn measure(&mut self, skill_run: &SkillRun) -> Step {
-        let team = &std::sync::Arc::clone(&self.env.team);
-        let agent = self.env.agent;
-        let skill = Skill::read(&team.home, &team.home.root().join(&skill_run.path));
-        skill
-            .problem
-            .as_ref()
-            .map_or(Ok(()), |problem| Err(Halt::failed(Why::Other, problem)))?;
-        if let Some(span) = skill
-            .permissions
-            .cooldown
-            .filter(|_| !self.state().start.is_trial())
-            && let Some(age) = cooldown::running(&team.home, &agent.name, &skill_run.name, span)?
-        {
-            let why = format!(
-                "it notified {} ago, and its cooldown is {}",
-                clock::roughly(age),
-                clock::roughly(span)
-            );
-            return Err(Halt::End(Ending::Silent(why)));
+    /// Does what comes before the model: the skill's cooldown, its probe and its policy.
+    pub(super) fn run_probe(&mut self, skill_run: &SkillRun) -> Step {
+        let env = &self.env;
+        let start = &self.state().start;
+        let skill = Skill::read(&env.team.home, &env.team.home.root().join(&skill_run.path));
+        if let Some(problem) = &skill.problem {
+            return Err(Halt::failed(FailureKind::Other, problem));
         }
-        let facts = match (&skill_run.facts, &skill.permissions.probe) {
-            (Some(given), _) => given.clone(),
-            (None, None) => Facts::new(),
-            (None, Some(_)) => {
-                tools::measure(team, agent, &skill, self.env.stop)?.map_err(|cause| {
-                    Halt::failed(
-                        Why::Other,
-                        format!("the probe of {} failed: {cause}", skill.path),
-                    )
-                })?
-            }
+        if !start.is_trial() {
+            check_cooldown(env, &skill, skill_run)?;
+        }
+        let facts = match &skill_run.facts {
+            Some(given) => given.clone(),
+            None => probe(env, &skill)?,
         };
-        let ruling = skill.permissions.policy.map(|policy| policy.rule(&facts));
-        let (objection, warnings) = ruling
-            .map(|ruling| (ruling.objection, ruling.warnings))
-            .unwrap_or_default();
-        warnings.iter().for_each(|warning| {
-            self.env.publish(
-                Some(self.state().start.thread),
-                crate::live::News::Warning(format!("{}: {warning}", skill.path)),
-            )
-        });
+        let mut objection = None;
+        let mut warnings = Vec::new();
+        if let Some(policy) = &skill.permissions.policy {
+            let ruling = policy.rule(&facts);
+            objection = ruling.objection;
+            warnings = ruling.warnings;
+        }
+        for warning in &warnings {
+            let warning = format!("{}: {warning}", skill.path);
+            env.publish(Some(start.thread), News::Warning(warning));
+        }
         let opening = format!(
             "{}\n\n{}",
-            self.state().start.brief.opening,
+            start.brief.opening,
             shown(&skill_run.name, &facts)
         );
-        self.record(Entry::Measured {
+        Ok(self.record(Entry::Measured {
             opening,
             objection,
             warnings,
-        })
-        .map_err(Into::into)
+        })?)
     }
 }
 
+/// Ends the run in silence if the skill has notified the owner too recently.
+fn check_cooldown(env: &Env<'_>, skill: &Skill, skill_run: &SkillRun) -> Step {
+    if let Some(span) = skill.permissions.cooldown
+        && let Some(age) =
+            cooldown::running(&env.team.home, &env.agent.name, &skill_run.name, span)?
+    {
+        let reason = format!(
+            "it notified {} ago, and its cooldown is {}",
+            clock::roughly(age),
+            clock::roughly(span)
+        );
+        return Err(Halt::End(Ending::Silent(reason)));
+    }
+    Ok(())
+}
+
+fn probe(env: &Env<'_>, skill: &Skill) -> Result<Facts, Halt> {
+    if skill.permissions.probe.is_none() {
+        return Ok(Facts::new());
+    }
+    tools::measure(&env.team, env.agent, skill, env.stop)?.map_err(|cause| {
+        let cause = format!("the probe of {} failed: {cause}", skill.path);
+        Halt::failed(FailureKind::Other, cause)
+    })
+}
+
+/// A probe's facts as a model is shown them.
 pub fn shown(skill: &str, facts: &Facts) -> String {
     format!(
         "What the probe found. {}",
@@ -83,19 +97,18 @@ pub fn verdict(reply: &str) -> Option<Ending> {
     let end = reply.rfind('}')?;
     let mut readings = reply[..end]
         .rmatch_indices('{')
-        .take(20)
+        .take(MOST_BRACES_TRIED)
         .filter_map(|(start, _)| json::parse(&reply[start..=end]).ok());
     let object = readings.find(|object| object["notify"].is_boolean())?;
-    match (
-        object["notify"] == true,
-        object["reason"]
-            .as_str()
-            .map(str::trim)
-            .filter(|reason| !reason.is_empty()),
-    ) {
-        (true, reason) => Some(Ending::Done(reason?.into())),
-        (false, reason) => Some(Ending::Silent(
-            reason.unwrap_or("the model saw no need").into(),
-        )),
+    let reason = object["reason"]
+        .as_str()
+        .map(str::trim)
+        .filter(|reason| !reason.is_empty());
+    if object["notify"] == true {
+        // Without a reason there is nothing to send, so that is no verdict.
+        Some(Ending::Done(reason?.into()))
+    } else {
+        let reason = reason.unwrap_or("the model saw no need");
+        Some(Ending::Silent(reason.into()))
     }
 }

@@ -2,13 +2,13 @@
 
 use anyhow::Result;
 
-use super::hands;
+use super::delegate::{self, Assignee};
 use super::opening::{self, Background};
 use super::prompt::Prompt;
 use crate::id::Id;
-use crate::journal::{Brief, Conduct, History, Origin, Purpose, Start};
+use crate::journal::{Brief, History, Origin, Purpose, RunKind, Start};
 use crate::mailbox::{Letter, Routine, Thread};
-use crate::memory::conversation::{self, Conversation};
+use crate::memory::conversation::{self, Conversation, Messages};
 use crate::schedule::{Duty, heartbeat};
 use crate::team::{Agent, Team};
 use crate::{clock, tools};
@@ -19,15 +19,16 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
     let duty = slot.and_then(|slot| Duty::summoned(team, agent, &slot.routine));
     let previous_run = slot.and_then(|slot| slot.follows);
     let conversation = Conversation::of(&team.home, letter);
-    let messages = conversation
-        .as_ref()
-        .map(Conversation::messages)
-        .transpose()?
-        .unwrap_or_default();
-    let material = duty
-        .map(|duty| duty.material(previous_run))
-        .transpose()?
-        .flatten();
+    let messages = match &conversation {
+        Some(conversation) => conversation.messages()?,
+        None => Messages::default(),
+    };
+    let material = match duty {
+        Some(duty) => duty.material(previous_run)?,
+        None => None,
+    };
+    let must_close =
+        conversation.is_some() && (conversation::asks_to_restart(letter) || messages.is_too_long());
 
     let purpose = match (slot.map(|slot| slot.routine.clone()), &material) {
         (Some(Routine::Heartbeat), _) => {
@@ -37,12 +38,7 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
             Purpose::Upkeep(name, Some(material.job.clone()))
         }
         (Some(Routine::Job(name)), None) => Purpose::Job(name),
-        (None, _)
-            if conversation.is_some()
-                && (conversation::asks_to_restart(letter) || messages.is_too_long()) =>
-        {
-            Purpose::ClosesConversation
-        }
+        (None, _) if must_close => Purpose::ClosesConversation,
         (None, _) => Purpose::Requested,
     };
     let told = purpose
@@ -54,11 +50,14 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
         material,
         messages,
     };
-    let (mut brief, flaw) = match hands::for_letter(team, agent, letter)? {
-        Ok(Some(brief)) => (brief, None),
-        chosen => (for_agent(team, agent, letter, &background)?, chosen.err()),
+    let (mut brief, flaw) = match delegate::for_letter(team, agent, letter)? {
+        Assignee::Delegate(brief) => (*brief, None),
+        Assignee::Agent => (for_agent(team, agent, letter, &background)?, None),
+        Assignee::Nobody(flaw) => (for_agent(team, agent, letter, &background)?, Some(flaw)),
     };
-    brief.tier = duty.and_then(|duty| duty.job?.tier).unwrap_or(brief.tier);
+    if let Some(tier) = duty.and_then(|duty| duty.job?.tier) {
+        brief.tier = tier;
+    }
     let start = Start {
         agent: agent.name.clone(),
         thread: letter.thread_as(id),
@@ -84,7 +83,8 @@ fn join_thread(team: &Team, start: Start) -> Result<Start> {
         Ok(Some(History { state: first, .. })) => {
             (first.started_at, first.start.purpose.for_handoff())
         }
-        _ => match Thread::read(&team.home, start.thread)?.tally {
+        // The first run has no readable journal here, as when the thread began on another host.
+        Ok(None) | Err(_) => match Thread::read(&team.home, start.thread)?.tally {
             Some(tally) => (tally.began, Purpose::of_routine(tally.routine)),
             None => return Ok(start),
         },
@@ -110,7 +110,7 @@ fn for_agent(
     Ok(Brief {
         tier: team.settings.rules(&agent.name).tier,
         persona: None,
-        conduct: Conduct::Agent,
+        kind: RunKind::Agent,
         system: team.settings.secrets.mask(prompt.text()),
         lasting: prompt.lasting,
         tools: tools::offered(team, agent),

@@ -1,15 +1,18 @@
 //! Going on from a summary when a run outgrows its model's context. The journal keeps every step.
 
-use super::{Halt, Rest, Run, Step};
+use super::halt::{Halt, Step};
+use super::{Rest, Run};
 use crate::config::Tier;
 use crate::id::Id;
-use crate::journal::{Brief, Ending, Entry, State, Why};
+use crate::journal::{Brief, Ending, Entry, FailureKind, State};
 use crate::model::Turn;
 use crate::text;
 
 const ATTEMPTS: u32 = 3;
-/// In bytes. It keeps the summary of a very long run cheap.
+/// The most bytes that are given to be summed up. It keeps the summary of a very long run cheap.
 const LARGEST_RECORD: usize = 300_000;
+/// Passages are shortened no further once they are down to this many bytes.
+const SHORTEST_PASSAGE: usize = 200;
 
 const INSTRUCTIONS: &str = "An agent's work has outgrown its context. Write a summary from which \
                             it can carry on without the record: what it has done and must not do \
@@ -33,85 +36,85 @@ impl Run<'_> {
                 "the prompt is too long for the context of the {tier} tier's model; send less, or \
                  give the model a larger context"
             );
-            return Err(Halt::failed(Why::TooLong, cause));
+            return Err(Halt::failed(FailureKind::TooLong, cause));
         }
         let run = child_id(state);
-        let opening = record(&state.turns, failures + 1);
-        self.create_child(
-            run,
-            Brief::plain(Tier::Light, "summary", INSTRUCTIONS.into(), opening),
-        )?;
+        let record = record(&state.turns, failures + 1);
+        let brief = Brief::plain(Tier::Light, "summary", INSTRUCTIONS.into(), record);
+        self.create_child(run, brief)?;
         let (rest, cost_usd) = self.drive_child(run)?;
-        let (opening, failure) = match rest {
+        let ending = match rest {
+            Rest::Finished(ending) => ending,
             Rest::Waiting(wait) => return Err(Halt::Wait(wait)),
-            Rest::Finished(Ending::Failed {
-                why: Why::TooLong, ..
-            }) => (None, None),
-            Rest::Finished(Ending::Failed { why, cause }) => (None, Some((why, cause))),
-            Rest::Finished(Ending::Done(summary) | Ending::Silent(summary)) => {
-                let letter = &state.start.brief.opening;
-                (
-                    Some(format!(
-                        "{letter}\n\nYou have begun on this, and your steps no longer fit your \
-                         context. Go on from this summary of them:\n\n{summary}"
-                    )),
-                    None,
-                )
-            }
+        };
+        let opening = match &ending {
+            Ending::Done(summary) | Ending::Silent(summary) => Some(opening_from(state, summary)),
+            Ending::Failed { .. } => None,
         };
         self.record(Entry::Summarised {
             run,
             cost_usd,
             opening,
         })?;
-        failure.map_or(Ok(()), |(why, cause)| {
-            Err(Halt::failed(
-                why,
-                format!("it outgrew its context, and the summary failed: {cause}"),
-            ))
-        })
+        // A record that was too long is tried again, shorter, at the next step.
+        if let Ending::Failed { kind, cause } = ending
+            && kind != FailureKind::TooLong
+        {
+            let cause = format!("it outgrew its context, and the summary failed: {cause}");
+            return Err(Halt::failed(kind, cause));
+        }
+        Ok(())
     }
+}
+
+fn opening_from(state: &State, summary: &str) -> String {
+    let letter = &state.start.brief.opening;
+    format!(
+        "{letter}\n\nYou have begun on this, and your steps no longer fit your context. Go on from \
+         this summary of them:\n\n{summary}"
+    )
 }
 
 /// The exchanges as text, halved in size so many times. The longest passages give way first.
 fn record(turns: &[Turn], halvings: u32) -> String {
+    let passages = passages(turns);
+    let size_within = |longest: usize| -> usize {
+        passages
+            .iter()
+            .map(|passage| passage.len().min(longest))
+            .sum()
+    };
+    let room = size_within(usize::MAX).min(2 * LARGEST_RECORD) >> halvings;
+    let mut longest = room.max(SHORTEST_PASSAGE);
+    while longest > SHORTEST_PASSAGE && size_within(longest) > room {
+        longest = longest * 9 / 10;
+    }
+    let mut record = String::new();
+    for passage in &passages {
+        record += text::head(passage, longest);
+        if passage.len() > longest {
+            record += " [cut]";
+        }
+        record += "\n\n";
+    }
+    record
+}
+
+fn passages(turns: &[Turn]) -> Vec<String> {
     let mut passages = Vec::new();
     for turn in turns {
         match turn {
             Turn::User(text) => passages.push(format!("The agent was told: {text}")),
             Turn::Model(reply, outcomes) => {
-                passages
-                    .extend((!reply.text.is_empty()).then(|| format!("It said: {}", reply.text)));
+                if !reply.text.is_empty() {
+                    passages.push(format!("It said: {}", reply.text));
+                }
                 for (call, outcome) in reply.calls.iter().zip(outcomes) {
-                    passages.extend([
-                        format!("It called {} {}", call.tool, call.arguments),
-                        format!("That gave: {}", outcome.text),
-                    ]);
+                    passages.push(format!("It called {} {}", call.tool, call.arguments));
+                    passages.push(format!("That gave: {}", outcome.text));
                 }
             }
         }
     }
-    let size_within = |longest: usize| {
-        passages
-            .iter()
-            .map(|passage| passage.len().min(longest))
-            .sum::<usize>()
-    };
-    let room = size_within(usize::MAX).min(2 * LARGEST_RECORD) >> halvings;
-    let mut longest = room.max(200);
-    while longest > 200 && size_within(longest) > room {
-        longest = longest * 9 / 10;
-    }
-    let cut = |passage: &String| {
-        format!(
-            "{}{}\n\n",
-            text::head(passage, longest),
-            if passage.len() > longest {
-                " [cut]"
-            } else {
-                ""
-            }
-        )
-    };
-    passages.iter().map(cut).collect()
+    passages
 }

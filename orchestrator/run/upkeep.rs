@@ -1,7 +1,7 @@
 //! What an agent is told to do for each kind of upkeep, with the files that it needs.
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
+use camino::Utf8Path;
 
 use crate::config::Upkeep;
 use crate::home::{ARCHIVE, SYNTHESIS, SYNTHESIS_PROMPT};
@@ -43,11 +43,13 @@ const PRUNE_SYNTHESIS: &str = "Your synthesis, below, goes to the archive when y
                                be done goes in work/open.md. Tell the owner only what needs their \
                                decision.";
 
-pub fn of(team: &Team, agent: &Agent, Material { job, news }: &Material) -> Result<String> {
+/// The task and its files, for the end of an opening. A task that the owner wrote gets neither.
+pub fn of(team: &Team, agent: &Agent, material: &Material) -> Result<String> {
+    let Material { job, news } = material;
     let all: Vec<_> = job.material.keys().cloned().collect();
     let (task, files) = match job.builtin {
         Some(Upkeep::Reflect) => (REFLECT.into(), news),
-        Some(Upkeep::Synthesize) => (format!("{SYNTHESIZE}\n\n{}", thinking(team, agent)?), news),
+        Some(Upkeep::Synthesize) => (synthesis_task(team, agent)?, news),
         Some(Upkeep::ReviewMistakes) => (REVIEW_MISTAKES.into(), &all),
         Some(Upkeep::PruneNotes) => (PRUNE_NOTES.into(), &all),
         Some(Upkeep::PruneSynthesis) => (PRUNE_SYNTHESIS.into(), news),
@@ -57,53 +59,43 @@ pub fn of(team: &Team, agent: &Agent, Material { job, news }: &Material) -> Resu
         .iter()
         .map(|path| team.home.root().join(path))
         .collect();
-    // If they don't all fit, each gets an even share.
-    let share = if paths.iter().map(|path| upkeep::size(path)).sum::<usize>() > ROOM {
+    // If the files don't all fit, each gets an even share.
+    let total_size: usize = paths.iter().map(|path| upkeep::size(path)).sum();
+    let share = if total_size > ROOM {
         ROOM / paths.len()
     } else {
         ROOM
     };
-    Ok([task]
-        .into_iter()
-        .chain(paths.iter().filter_map(|path| attached(team, path, share)))
-        .collect::<Vec<_>>()
-        .join("\n\n"))
+    let mut parts = vec![task];
+    parts.extend(paths.iter().filter_map(|path| attached(team, path, share)));
+    Ok(parts.join("\n\n"))
 }
 
-/// The end of a file, if it has anything.
-pub fn attached(team: &Team, path: &Utf8PathBuf, room: usize) -> Option<String> {
-    let text = text::read_latest(path, room, |text| team.settings.secrets.mask(text))
-        .ok()
-        .filter(|text| !text.is_empty())?;
-    let remark = if text.contains('\u{fffd}') {
-        "\n[Parts of this file can't be read: it is not all UTF-8.]"
-    } else {
-        ""
-    };
-    Some(text::enclosed(
-        team.home.relative(path).as_str(),
-        &(text + remark),
-    ))
+/// The last `room` bytes of a file as a prompt shows them, or `None` if it is empty or unreadable.
+pub fn attached(team: &Team, path: &Utf8Path, room: usize) -> Option<String> {
+    let mut text = text::read_latest(path, room, |text| team.settings.secrets.mask(text)).ok()?;
+    if text.is_empty() {
+        return None;
+    }
+    if text.contains(char::REPLACEMENT_CHARACTER) {
+        text += "\n[Parts of this file can't be read: it is not all UTF-8.]";
+    }
+    Some(text::enclosed(team.home.relative(path).as_str(), &text))
 }
 
-/// The prompt for synthesis, and what it has said before, also before the last pruning.
-fn thinking(team: &Team, agent: &Agent) -> Result<String> {
-    let prompt = attached(
-        team,
-        &agent.memory_file(SYNTHESIS_PROMPT),
-        ROOM_FOR_SYNTHESIS,
-    )
-    .unwrap_or(FIRST_PROMPT.into());
-    let pruned = store::list(&agent.memory_file(ARCHIVE))?
-        .into_iter()
-        .rfind(|path| path.as_str().ends_with(SYNTHESIS));
-    let said = pruned
-        .into_iter()
-        .chain([agent.memory_file(SYNTHESIS)])
-        .filter_map(|path| attached(team, &path, ROOM_FOR_SYNTHESIS));
-    Ok([prompt]
-        .into_iter()
-        .chain(said)
-        .collect::<Vec<_>>()
-        .join("\n\n"))
+/// The task of synthesis, with its prompt and with what it has said before, also before the last
+/// pruning.
+fn synthesis_task(team: &Team, agent: &Agent) -> Result<String> {
+    let attach = |path: &Utf8Path| attached(team, path, ROOM_FOR_SYNTHESIS);
+    let prompt = attach(&agent.memory_file(SYNTHESIS_PROMPT)).unwrap_or(FIRST_PROMPT.into());
+    let mut parts = vec![SYNTHESIZE.into(), prompt];
+    let archive = store::list(&agent.memory_file(ARCHIVE))?;
+    if let Some(pruned) = archive
+        .iter()
+        .rfind(|path| path.as_str().ends_with(SYNTHESIS))
+    {
+        parts.extend(attach(pruned));
+    }
+    parts.extend(attach(&agent.memory_file(SYNTHESIS)));
+    Ok(parts.join("\n\n"))
 }

@@ -10,7 +10,8 @@ use std::os::fd::AsRawFd;
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
-use libc::{c_int, off_t};
+use libc::{c_int, c_short, off_t};
+use rustix::process::getpid;
 
 use super::lock::open_folder;
 
@@ -25,7 +26,7 @@ pub struct Flag {
 impl Flag {
     pub fn raise(folder: &Utf8Path, kind: u8) -> Result<Self> {
         let file = open_folder(folder)?;
-        let byte = off_t::from(kind) * RANGE + off_t::from(rustix::process::getpid().as_raw_pid());
+        let byte = off_t::from(kind) * RANGE + off_t::from(getpid().as_raw_pid());
         fcntl(&file, libc::F_OFD_SETLK, libc::F_RDLCK as _, byte, 1)
             .with_context(|| format!("can't lock {folder}"))?;
         Ok(Self { _folder: file })
@@ -36,7 +37,7 @@ impl Flag {
         let file = File::open(folder).ok()?;
         let first = off_t::from(kind) * RANGE;
         let found = fcntl(&file, libc::F_OFD_GETLK, libc::F_WRLCK as _, first, RANGE).ok()?;
-        if found.l_type == libc::F_UNLCK as libc::c_short {
+        if found.l_type == libc::F_UNLCK as c_short {
             return None;
         }
         u32::try_from(found.l_start - first).ok()
@@ -48,7 +49,7 @@ impl Flag {
 fn fcntl(
     file: &File,
     command: c_int,
-    mode: libc::c_short,
+    mode: c_short,
     start: off_t,
     length: off_t,
 ) -> io::Result<libc::flock> {

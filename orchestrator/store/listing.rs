@@ -1,6 +1,8 @@
 //! What is in a folder, and whether a file has changed. Dot files are never listed.
 
-use std::fs::{DirEntry, Metadata};
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::fs::{self, DirEntry, Metadata};
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
 
@@ -31,7 +33,7 @@ pub fn list(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
 
 /// Like [`list`], in no order, and with the names that are not UTF-8.
 pub fn entries(folder: &Utf8Path) -> Result<Vec<DirEntry>> {
-    let listing = match std::fs::read_dir(folder) {
+    let listing = match fs::read_dir(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
         listing => listing.and_then(Iterator::collect),
     };
@@ -43,57 +45,50 @@ pub fn entries(folder: &Utf8Path) -> Result<Vec<DirEntry>> {
 /// The files at any depth below a folder, in order, and why any folder can't be listed. Links are
 /// followed, but each folder is entered only once.
 pub fn walk(root: &Utf8Path) -> (Vec<Utf8PathBuf>, Vec<String>) {
-    let mut visited = std::collections::HashSet::new();
+    let mut visited = HashSet::new();
     let is_wanted = |entry: &walkdir::DirEntry| {
         let name = entry.file_name();
         if entry.depth() > 0 && (is_hidden(name) || name == "node_modules") {
             return false;
         }
-        !entry.file_type().is_dir()
-            || visited.insert(
-                entry
-                    .metadata()
-                    .ok()
-                    .map(|folder| (folder.dev(), folder.ino())),
-            )
+        if !entry.file_type().is_dir() {
+            return true;
+        }
+        let folder = entry.metadata().ok();
+        visited.insert(folder.map(|folder| (folder.dev(), folder.ino())))
     };
+    let walk = WalkDir::new(root).follow_links(true).sort_by_file_name();
     let mut files = Vec::new();
     let mut problems = Vec::new();
-    for entry in WalkDir::new(root)
-        .follow_links(true)
-        .sort_by_file_name()
-        .into_iter()
-        .filter_entry(is_wanted)
-    {
-        match entry {
-            Ok(entry) if entry.file_type().is_dir() => {}
-            Ok(entry) => files.push(entry.into_path()),
-            Err(error) => match (error.path(), error.io_error()) {
-                (Some(path), _) if error.depth() > 0 && path.file_name().is_some_and(is_hidden) => {
+    for entry in walk.into_iter().filter_entry(is_wanted) {
+        let error = match entry {
+            Ok(entry) => {
+                if !entry.file_type().is_dir() {
+                    files.push(entry.into_path());
                 }
-                // Whoever reads a broken link says what is wrong with it.
-                (Some(path), Some(_))
-                    if error.depth() > 0 && path.is_symlink() && !path.exists() =>
-                {
-                    files.push(path.to_owned())
-                }
-                (Some(path), Some(cause)) if cause.kind() != ErrorKind::NotFound => {
-                    problems.push(format!("can't list {}: {cause}", path.display()));
-                }
-                // A link that leads in a circle, or a folder that is missing, holds nothing new.
-                _ => {}
-            },
+                continue;
+            }
+            Err(error) => error,
+        };
+        // A link that leads in a circle has no I/O error, and holds nothing new.
+        let (Some(path), Some(cause)) = (error.path(), error.io_error()) else {
+            continue;
+        };
+        let is_below_root = error.depth() > 0;
+        if is_below_root && path.file_name().is_some_and(is_hidden) {
+            continue;
+        }
+        if is_below_root && path.is_symlink() && !path.exists() {
+            // Whoever reads a broken link says what is wrong with it.
+            files.push(path.to_owned());
+        } else if cause.kind() != ErrorKind::NotFound {
+            problems.push(format!("can't list {}: {cause}", path.display()));
         }
     }
-    (
-        files
-            .into_iter()
-            .filter_map(|path| path.try_into().ok())
-            .collect(),
-        problems,
-    )
+    let files = files.into_iter().filter_map(|path| path.try_into().ok());
+    (files.collect(), problems)
 }
 
-fn is_hidden(name: &std::ffi::OsStr) -> bool {
+fn is_hidden(name: &OsStr) -> bool {
     name.as_encoded_bytes().starts_with(b".")
 }

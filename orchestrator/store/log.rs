@@ -1,7 +1,7 @@
 //! Append-only files of JSON Lines.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::marker::PhantomData;
 use std::os::unix::fs::MetadataExt;
 use std::sync::Arc;
@@ -12,8 +12,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::disk::{self, sync_name};
 use super::version::refuse_newer;
-use super::{disk, sync_name};
 use crate::clock::{self, Time};
 
 /// What a log holds, one to a line.
@@ -38,7 +38,7 @@ pub struct Line<T> {
 /// A log open for appending. Whoever appends must hold a lock that keeps other writers out, and be
 /// caught up.
 pub struct Log<T> {
-    file: Arc<Handle>,
+    handle: Arc<Handle>,
     cursor: Cursor,
     entries: PhantomData<T>,
 }
@@ -47,7 +47,7 @@ struct Handle {
     file: File,
     path: Utf8PathBuf,
     /// Whether this process has made sure that the file's name is durable.
-    named: AtomicBool,
+    is_name_synced: AtomicBool,
 }
 
 /// The end of the last whole line.
@@ -59,13 +59,13 @@ struct Cursor {
 
 impl<T: LogEntry> Log<T> {
     pub fn open(path: &Utf8Path) -> Result<Self> {
-        let file = Handle {
+        let handle = Handle {
             file: disk::open_log(path)?,
             path: path.into(),
-            named: AtomicBool::new(false),
+            is_name_synced: AtomicBool::new(false),
         };
         Ok(Self {
-            file: Arc::new(file),
+            handle: Arc::new(handle),
             cursor: Cursor::default(),
             entries: PhantomData,
         })
@@ -87,15 +87,14 @@ impl<T: LogEntry> Log<T> {
         let mut cursor =
             Cursor::near_end(&file, bytes).with_context(|| format!("can't read {path}"))?;
         let mut lines = Vec::new();
-        cursor
-            .advance(&file, path, |line| lines.push(line))
-            .map(|()| lines)
+        cursor.advance(&file, path, |line| lines.push(line))?;
+        Ok(lines)
     }
 
     /// Opens a log so that catching up reads only about so many bytes at its end.
     pub fn open_near_end(path: &Utf8Path, bytes: u64) -> Result<Self> {
         let log = Self::open(path)?;
-        let cursor = Cursor::near_end(&log.file.file, bytes)
+        let cursor = Cursor::near_end(&log.handle.file, bytes)
             .with_context(|| format!("can't read {path}"))?;
         Ok(Self { cursor, ..log })
     }
@@ -103,12 +102,13 @@ impl<T: LogEntry> Log<T> {
     /// Reads what was added since the last look, and cuts off what a crash left half written.
     pub fn catch_up(&mut self) -> Result<Vec<Result<Line<T>>>> {
         let mut lines = Vec::new();
-        self.catch_up_with(|line| lines.push(line)).map(|()| lines)
+        self.catch_up_with(|line| lines.push(line))?;
+        Ok(lines)
     }
 
     /// Like [`Log::catch_up`], for a log too long to hold in memory.
     pub fn catch_up_with(&mut self, take: impl FnMut(Result<Line<T>>)) -> Result<()> {
-        let Handle { file, path, .. } = &*self.file;
+        let Handle { file, path, .. } = &*self.handle;
         let length = file
             .metadata()
             .with_context(|| format!("can't read {path}"))?
@@ -125,7 +125,7 @@ impl<T: LogEntry> Log<T> {
 
     /// Adds a line that survives a crash. It survives a power cut after [`Log::sync`].
     pub fn append(&mut self, entry: T) -> Result<Line<T>> {
-        let Handle { file, path, .. } = &*self.file;
+        let Handle { file, path, .. } = &*self.handle;
         let line = Line {
             v: entry.version(),
             at: clock::now(),
@@ -138,17 +138,14 @@ impl<T: LogEntry> Log<T> {
             let _ = disk::truncate(file, path, self.cursor.bytes);
             return Err(error);
         }
-        self.cursor = Cursor {
-            bytes: self.cursor.bytes + text.len() as u64,
-            lines: self.cursor.lines + 1,
-        };
+        self.cursor.pass_line(text.len());
         Ok(line)
     }
 
     /// Whether the file was deleted, replaced or cut short since it was last read, as an editor or
     /// git may do.
     pub fn is_stale(&self) -> bool {
-        match (self.file.file.metadata(), self.file.path.metadata()) {
+        match (self.handle.file.metadata(), self.handle.path.metadata()) {
             (Ok(open), Ok(named)) => open.ino() != named.ino() || named.len() < self.cursor.bytes,
             _ => true,
         }
@@ -160,12 +157,12 @@ impl<T: LogEntry> Log<T> {
 
     /// A sync to do once the lock is released, so that writers share the wait for the disk.
     pub fn sync_later(&self) -> impl FnOnce() -> Result<()> + use<T> {
-        let handle = Arc::clone(&self.file);
+        let handle = Arc::clone(&self.handle);
         move || {
             disk::sync(&handle.file, &handle.path)?;
-            if !handle.named.load(Ordering::Acquire) {
+            if !handle.is_name_synced.load(Ordering::Acquire) {
                 sync_name(&handle.path)?;
-                handle.named.store(true, Ordering::Release);
+                handle.is_name_synced.store(true, Ordering::Release);
             }
             Ok(())
         }
@@ -175,26 +172,28 @@ impl<T: LogEntry> Log<T> {
 impl Cursor {
     /// The start of a line in the last so many bytes or, if no whole line is there, of the file.
     /// Lines count from it.
-    fn near_end(mut file: &File, bytes: u64) -> std::io::Result<Self> {
-        let from @ 1.. = file.metadata()?.len().saturating_sub(bytes) else {
+    fn near_end(mut file: &File, bytes: u64) -> io::Result<Self> {
+        let from = file.metadata()?.len().saturating_sub(bytes);
+        if from == 0 {
             return Ok(Self::default());
-        };
-        let mut end = Vec::new();
+        }
+        let mut tail = Vec::new();
         file.seek(SeekFrom::Start(from))?;
-        file.read_to_end(&mut end)?;
-        let mut breaks = (from + 1..)
-            .zip(end)
+        file.read_to_end(&mut tail)?;
+        // Nothing after a zero counts, as in `advance`.
+        let mut line_ends = (from + 1..)
+            .zip(tail)
             .take_while(|(_, byte)| *byte != 0)
             .filter(|(_, byte)| *byte == b'\n');
-        Ok(Self {
-            bytes: breaks
-                .next()
-                .filter(|_| breaks.next().is_some())
-                .map_or(0, |(start, _)| start),
-            lines: 0,
-        })
+        let first_end = line_ends.next();
+        let has_whole_line = line_ends.next().is_some();
+        match first_end {
+            Some((bytes, _)) if has_whole_line => Ok(Self { bytes, lines: 0 }),
+            _ => Ok(Self::default()),
+        }
     }
 
+    /// Moves to the end of the last whole line, and gives each line on the way to `take`.
     fn advance<T: LogEntry>(
         &mut self,
         file: &File,
@@ -225,8 +224,12 @@ impl Cursor {
             if !text.trim_ascii().is_empty() {
                 take(decoded.with_context(|| format!("can't read {place}")));
             }
-            self.bytes += text.len() as u64;
-            self.lines += 1;
+            self.pass_line(text.len());
         }
+    }
+
+    fn pass_line(&mut self, length: usize) {
+        self.bytes += length as u64;
+        self.lines += 1;
     }
 }

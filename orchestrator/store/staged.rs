@@ -3,13 +3,17 @@
 //! Finding nothing at the target proves nothing, since its reader may have moved it on. A staged
 //! file that is recorded but gone is the proof that it was published.
 
+use std::fs;
 use std::io::ErrorKind;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::{disk, draft_beside, exact, folder_of, sync_name};
+use super::disk::{self, folder_of, sync_name};
+use super::exact;
+use super::files::draft_beside;
+use super::listing::stamp_of;
 use crate::id::{Digest, Id};
 use crate::text;
 
@@ -18,7 +22,7 @@ use crate::text;
 pub struct Staged {
     draft: Utf8PathBuf,
     pub target: Utf8PathBuf,
-    /// What the target held at the time.
+    /// What the target held when the draft was written.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     replaces: Option<Digest>,
     /// No link may be followed on the way to it.
@@ -46,7 +50,8 @@ impl Staged {
         })
     }
 
-    /// For a path with no link in it, in a place that an agent's commands may be changing.
+    /// Like [`Self::write`], for a path with no link in it, in a place that an agent's commands may
+    /// be changing.
     pub fn write_exact(
         root: &Utf8Path,
         target: &Utf8Path,
@@ -73,7 +78,7 @@ impl Staged {
         let content =
             text::read_bytes(file).with_context(|| format!("can't keep a copy of {file}"))?;
         let staged = Self::write(root, target, id, content)?;
-        std::fs::set_permissions(root.join(&staged.draft), mode)?;
+        fs::set_permissions(root.join(&staged.draft), mode)?;
         Ok(Some(staged))
     }
 
@@ -85,53 +90,64 @@ impl Staged {
     pub fn publish(&self, root: &Utf8Path) -> Result<()> {
         let draft = root.join(&self.draft);
         let target = root.join(&self.target);
-        if draft
+        let has_draft = draft
             .try_exists()
-            .with_context(|| format!("can't reach {target}"))?
-        {
-            let rename = |from: &Utf8Path, to: &Utf8Path| {
-                if self.exact {
-                    disk::rename_exact(from, to)
-                } else {
-                    disk::rename_new(from.as_std_path(), to)
-                }
-            };
-            match digest_at(&target)? {
-                None => rename(&draft, &target)?,
-                held if held == self.replaces && self.exact => rename(&draft, &target)?,
-                held if held == self.replaces => disk::rename_over(&draft, &target)?,
-                Some(_) => {
-                    let kept = folder_of(&target).join(format!(
-                        "{}.{}.conflict",
-                        target.file_name().unwrap_or_default(),
-                        Id::fresh()
-                    ));
-                    tracing::warn!(
-                        "{target} was edited while a write to it was interrupted; that edit is \
-                         kept as {kept}"
-                    );
-                    rename(&target, &kept)?;
-                    rename(&draft, &target)?;
-                }
-            }
+            .with_context(|| format!("can't reach {target}"))?;
+        if has_draft {
+            self.move_into_place(&draft, &target)?;
         }
-        // Also when it was gone: the process that renamed it may have died before syncing.
+        // The sync is needed even if the draft was gone: the process that renamed it may have died
+        // before its own.
         if folder_of(&target).is_dir() {
-            sync_name(&target)
+            sync_name(&target)?;
+        }
+        Ok(())
+    }
+
+    fn move_into_place(&self, draft: &Utf8Path, target: &Utf8Path) -> Result<()> {
+        let held = digest_at(target)?;
+        if held.is_none() {
+            return self.rename_to_free_name(draft, target);
+        }
+        if held == self.replaces {
+            return self.rename_over(draft, target);
+        }
+        let name = target.file_name().unwrap_or_default();
+        let kept = folder_of(target).join(format!("{name}.{}.conflict", Id::fresh()));
+        tracing::warn!(
+            "{target} was edited while a write to it was interrupted; that edit is kept as {kept}"
+        );
+        self.rename_to_free_name(target, &kept)?;
+        self.rename_to_free_name(draft, target)
+    }
+
+    fn rename_to_free_name(&self, from: &Utf8Path, to: &Utf8Path) -> Result<()> {
+        if self.exact {
+            exact::rename(from, to)
         } else {
-            Ok(())
+            disk::rename_new(from.as_std_path(), to)
+        }
+    }
+
+    fn rename_over(&self, from: &Utf8Path, to: &Utf8Path) -> Result<()> {
+        if self.exact {
+            exact::rename(from, to)
+        } else {
+            disk::rename_over(from, to)
         }
     }
 }
 
-/// What is too large to read, or is no plain file, goes by its stamp.
+/// The digest of what is at a path, if anything is. What is too large to read, or is no plain file,
+/// goes by its stamp.
 fn digest_at(path: &Utf8Path) -> Result<Option<Digest>> {
-    let file = match path.metadata() {
+    let metadata = match path.metadata() {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
-        file => file.with_context(|| format!("can't reach {path}"))?,
+        metadata => metadata.with_context(|| format!("can't reach {path}"))?,
     };
-    Ok(Some(text::read_bytes(path).map_or_else(
-        |_| Digest::of(format!("{:?}", super::stamp_of(&file))),
-        Digest::of,
-    )))
+    let digest = match text::read_bytes(path) {
+        Ok(bytes) => Digest::of(bytes),
+        Err(_) => Digest::of(format!("{:?}", stamp_of(&metadata))),
+    };
+    Ok(Some(digest))
 }

@@ -15,7 +15,7 @@ mod template;
 use std::sync::OnceLock;
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 pub use latest::{Current, LatestTeam};
 pub use pauses::Pauses;
@@ -45,7 +45,6 @@ pub struct Team {
     pub settings_flaw: Option<String>,
     personas: OnceLock<Personas>,
     skills: OnceLock<Skills>,
-
     settings_file: Utf8PathBuf,
     settings_stamp: Option<store::Stamp>,
     keys_stamp: Option<store::Stamp>,
@@ -69,38 +68,15 @@ impl Team {
 
     pub fn open_with(
         home: Home,
-        settings: impl FnOnce(&Home, &[&Name]) -> Result<Settings>,
+        load_settings: impl FnOnce(&Home, &[&Name]) -> Result<Settings>,
     ) -> Result<Self> {
-        let mut agents = Vec::<Agent>::new();
-        let mut problems = Vec::new();
-        for folder in store::list(&home.agents())?
-            .into_iter()
-            .filter(|path| path.is_dir())
-        {
-            let cause = match folder.file_name().unwrap_or_default().parse::<Name>() {
-                Err(bad) => bad.to_string(),
-                Ok(name) if name.is_reserved() => format!("the name `{name}` is reserved"),
-                Ok(name) if agents.iter().any(|agent| agent.name == name) => {
-                    format!("another folder is also `{name}`")
-                }
-                Ok(name) => {
-                    agents.push(Agent::read(name, folder));
-                    continue;
-                }
-            };
-            problems.push(format!(
-                "{} is not used as an agent: {cause}. Rename the folder",
-                home.relative(&folder)
-            ));
-        }
-        agents.sort_by(|a, b| a.name.cmp(&b.name));
+        let (agents, problems) = read_agents(&home)?;
         let settings_file = home.settings();
+        // The stamps are taken first, so that an edit during the load shows as a change.
         let settings_stamp = store::stamp(&settings_file);
         let keys_stamp = store::stamp(&home.keys());
-        let settings = settings(
-            &home,
-            &agents.iter().map(|agent| &agent.name).collect::<Vec<_>>(),
-        )?;
+        let names: Vec<_> = agents.iter().map(|agent| &agent.name).collect();
+        let settings = load_settings(&home, &names)?;
         Ok(Self {
             home,
             settings,
@@ -153,11 +129,12 @@ impl Team {
             .filter(|agent| self.settings.remote_host_of(&agent.name).is_none())
     }
 
-    /// For what can be done only on the host that has this inbox.
+    /// Refuses what can be done only on the host that has this inbox, unless that is this host.
     pub fn must_be_here(&self, inbox: &Name) -> Result<(), Misuse> {
-        self.settings.remote_host_of(inbox).map_or(Ok(()), |host| {
-            Err(Misuse(format!("{inbox} lives on `{host}`; run this there")))
-        })
+        match self.settings.remote_host_of(inbox) {
+            Some(host) => Err(Misuse(format!("{inbox} lives on `{host}`; run this there"))),
+            None => Ok(()),
+        }
     }
 
     pub fn is_central(&self, agent: &Agent) -> bool {
@@ -167,34 +144,21 @@ impl Team {
     /// The files of an agent's prompt, whether they exist or not: those that seldom change, then
     /// those that often do.
     pub fn prompt_files(&self, agent: &Agent) -> Result<[Vec<Utf8PathBuf>; 2]> {
-        let markdown = |folder| {
-            Ok::<_, anyhow::Error>(
-                store::list(folder)?
-                    .into_iter()
-                    .filter(|path| home::is_markdown(path)),
-            )
-        };
-        let global = self.home.global();
-        let broadcasts = self.home.broadcasts();
+        let mut lasting = markdown_files(&self.home.global())?;
+        lasting.extend([home::IDENTITY, home::SOUL, home::MANUAL].map(|name| agent.file(name)));
+
+        let mut changing = markdown_files(&self.home.broadcasts())?;
+        changing.push(agent.file(home::MEMORY));
         let notes = agent.file(home::NOTES);
         let today = clock::today(self.settings.timezone);
-        let days = today
-            .pred_opt()
-            .into_iter()
-            .chain([today])
-            .map(|day| notes.join(format!("{day}.md")));
-        Ok([
-            markdown(&global)?
-                .chain([home::IDENTITY, home::SOUL, home::MANUAL].map(|name| agent.file(name)))
-                .collect(),
-            markdown(&broadcasts)?
-                .chain([agent.file(home::MEMORY)])
-                .chain(days)
-                .collect(),
-        ])
+        if let Some(yesterday) = today.pred_opt() {
+            changing.push(notes.join(format!("{yesterday}.md")));
+        }
+        changing.push(notes.join(format!("{today}.md")));
+        Ok([lasting, changing])
     }
 
-    /// Read on first use, since most commands need none.
+    /// The personas are read on first use, since most commands need none.
     pub fn personas(&self) -> &Personas {
         self.personas.get_or_init(|| Personas::read(&self.home))
     }
@@ -206,6 +170,7 @@ impl Team {
 }
 
 impl Agent {
+    /// The agent as a skill's trial sees it, with a scratch folder in place of its own.
     pub fn stand_in(&self, trial: Id) -> Self {
         Self {
             folder: self.file(home::WORK).join(format!(".trial-{trial}")),
@@ -250,6 +215,44 @@ impl Agent {
     pub fn file(&self, name: &str) -> Utf8PathBuf {
         home::any_case(&self.folder, name)
     }
+}
+
+/// Returns the agents in order of name, and why any other folder can't be one.
+fn read_agents(home: &Home) -> Result<(Vec<Agent>, Vec<String>)> {
+    let mut agents = Vec::new();
+    let mut problems = Vec::new();
+    for folder in store::list(&home.agents())? {
+        if !folder.is_dir() {
+            continue;
+        }
+        match agent_name(&folder, &agents) {
+            Ok(name) => agents.push(Agent::read(name, folder)),
+            Err(cause) => problems.push(format!(
+                "{} is not used as an agent: {cause}. Rename the folder",
+                home.relative(&folder)
+            )),
+        }
+    }
+    agents.sort_by(|a, b| a.name.cmp(&b.name));
+    Ok((agents, problems))
+}
+
+fn agent_name(folder: &Utf8Path, earlier: &[Agent]) -> Result<Name, String> {
+    let typed = folder.file_name().unwrap_or_default();
+    let name = typed.parse::<Name>().map_err(|bad| bad.to_string())?;
+    if name.is_reserved() {
+        return Err(format!("the name `{name}` is reserved"));
+    }
+    if earlier.iter().any(|agent| agent.name == name) {
+        return Err(format!("another folder is also `{name}`"));
+    }
+    Ok(name)
+}
+
+fn markdown_files(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
+    let mut paths = store::list(folder)?;
+    paths.retain(|path| home::is_markdown(path));
+    Ok(paths)
 }
 
 /// A broadcast as it is saved. Every run of every agent pays for it, so it must fit a prompt whole.

@@ -124,7 +124,7 @@ impl Search<'_> {
     fn written_at(&self, agent: &Name, id: Id, name: &str) -> Option<Time> {
         let inbox = Inbox::of(self.home, agent);
         let claim = inbox.claimed(id, name);
-        let mut places = vec![claim.path.clone(), inbox.aside(&claim)];
+        let mut places = vec![claim.path.clone(), inbox.set_aside_path(&claim)];
         for month in inbox.months().ok()?.iter().rev() {
             places.push(month.join(claim.path.file_name()?));
         }

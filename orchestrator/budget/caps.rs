@@ -1,0 +1,144 @@
+//! What each cap covers, and how the owner is told of one that holds work. These types are a stored
+//! format.
+
+use std::fmt;
+
+use chrono::NaiveDate;
+use serde::{Deserialize, Serialize};
+
+use crate::clock;
+use crate::config::{Cap, Caps, Settings};
+use crate::home::Home;
+use crate::id::Id;
+use crate::mailbox::Thread;
+use crate::money::Usd;
+use crate::name::Name;
+
+/// What a cap covers.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Scope {
+    Day,
+    AgentDay(Name),
+    Thread(Id),
+    /// The day's jobs and heartbeats, with all that they cause.
+    Routines,
+}
+
+impl Scope {
+    /// The cap that the settings give it. A thread's extensions are not counted here.
+    pub fn cap(&self, caps: Caps) -> Cap {
+        match self {
+            Self::Day => caps.day,
+            Self::AgentDay(_) => caps.agent_day,
+            Self::Thread(_) => caps.thread,
+            Self::Routines => match caps.day {
+                Cap::At(day) => Cap::At(day.half()),
+                Cap::Unlimited => Cap::Unlimited,
+            },
+        }
+    }
+}
+
+/// A call that doesn't fit under a cap.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OverCap {
+    pub scope: Scope,
+    cap: Usd,
+    day: NaiveDate,
+    /// Its worst case, if that alone is over the cap, so that waiting won't help.
+    never_fits: Option<Usd>,
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Day => f.write_str("the team's cap for the day"),
+            Self::AgentDay(agent) => write!(f, "{agent}'s cap for the day"),
+            Self::Thread(_) => f.write_str("the thread's cap"),
+            Self::Routines => f.write_str("the cap for jobs and heartbeats"),
+        }
+    }
+}
+
+impl OverCap {
+    pub(super) fn new(scope: Scope, cap: Usd, day: NaiveDate, worst: Usd) -> Self {
+        Self {
+            scope,
+            cap,
+            day,
+            never_fits: (worst > cap).then_some(worst),
+        }
+    }
+
+    /// Whether a new day, new settings or an extension has lifted it since.
+    pub fn is_lifted(&self, home: &Home, settings: &Settings) -> bool {
+        let Cap::At(cap) = self.scope.cap(settings.budget) else {
+            return true;
+        };
+        if let Scope::Thread(id) = self.scope {
+            let grants = Thread::read(home, id).map_or(1, |thread| thread.grants());
+            return cap.times(grants) > self.cap;
+        }
+        let is_new_day = self.day != clock::today(settings.timezone);
+        cap > self.cap || (is_new_day && self.never_fits.is_none())
+    }
+
+    /// The subject of its alert, which is the same for every call that this cap holds.
+    pub fn subject(&self) -> String {
+        let Self {
+            scope, cap, day, ..
+        } = self;
+        match scope {
+            Scope::Day => format!("cap of {cap} on {day}"),
+            Scope::AgentDay(agent) => format!("cap of {cap} for {agent} on {day}"),
+            Scope::Thread(thread) => format!("cap of {cap} for thread {thread}"),
+            Scope::Routines => format!("cap of {cap} for routines on {day}"),
+        }
+    }
+}
+
+impl fmt::Display for OverCap {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self {
+            scope,
+            cap,
+            day,
+            never_fits,
+        } = self;
+        let whose = match scope {
+            Scope::Day => format!("the team's cap of {cap} for {day}"),
+            Scope::AgentDay(agent) => format!("{agent}'s cap of {cap} for {day}"),
+            Scope::Thread(thread) => format!("the cap of {cap} for thread {thread}"),
+            Scope::Routines => {
+                format!("the {cap} that jobs and heartbeats may spend on {day}, half the day's cap")
+            }
+        };
+        let key = match scope {
+            Scope::Day | Scope::Routines => "day",
+            Scope::AgentDay(_) => "agent_day",
+            Scope::Thread(_) => "thread",
+        };
+        let raise = format!("raise `{key}` under [budget] in orchestrator.toml");
+        match (never_fits, scope) {
+            (Some(worst), _) => {
+                write!(
+                    f,
+                    "one call could cost {worst}, more than {whose}. Lower the tier's \
+                     `max_tokens`, or {raise}"
+                )
+            }
+            (None, Scope::Thread(thread)) => {
+                write!(
+                    f,
+                    "the next call could go over {whose}. Run `orchestrator extend {thread}` to \
+                     go on, or `cancel` to stop"
+                )
+            }
+            (None, _) => write!(
+                f,
+                "the next call could go over {whose}. Work goes on the next day, or {raise}"
+            ),
+        }
+    }
+}

@@ -1,0 +1,227 @@
+//! How each line of a journal changes the state.
+
+use super::State;
+use crate::budget::{Bill, Ticket};
+use crate::clock::Time;
+use crate::journal::entry::{Answer, Entry};
+use crate::journal::phase::{Handoff, Phase, Progress};
+use crate::journal::purpose::Seen;
+use crate::journal::wait::Wait;
+use crate::mailbox::Posted;
+use crate::model::{Finish, Reply, Trouble, Turn};
+use crate::money::Usd;
+
+impl State {
+    /// Folds in the journal's next line.
+    pub(in crate::journal) fn apply(&mut self, at: Time, entry: &Entry) {
+        self.lines += 1;
+        let was_waiting = self.wait.take().is_some();
+        if gets_further(entry) {
+            self.crashes = 0;
+        }
+        match entry {
+            Entry::Started(_) | Entry::Saved { .. } => {}
+            Entry::Calling(ticket) => self.on_calling(ticket),
+            Entry::Replied { reply, bill, .. } => self.on_replied(at, reply, *bill),
+            Entry::Faulted { bill, .. } => self.settle_last_call(*bill),
+            Entry::Nudged { text } => self.on_nudged(text),
+            Entry::Overflowed => self.phase = Phase::NeedsSummary { failures: 0 },
+            Entry::Summarised {
+                cost_usd, opening, ..
+            } => self.on_summarised(*cost_usd, opening.as_deref()),
+            Entry::Closed {
+                cost_usd, opening, ..
+            } => self.on_closed(*cost_usd, opening.as_deref()),
+            Entry::Measured {
+                opening, objection, ..
+            } => self.on_measured(opening, objection.as_deref()),
+            Entry::Consulted { run, cost_usd, .. } => {
+                self.consulted.push(*run);
+                self.delegated_cost += *cost_usd;
+            }
+            Entry::Looked { paths } => self.on_looked(paths),
+            Entry::Asked { call, question, .. } => {
+                self.set_progress(*call, Progress::Asked(question.clone()))
+            }
+            Entry::Approved { call, note } => self.on_approved(*call, note.as_deref()),
+            Entry::Begun {
+                call,
+                is_repeatable,
+            } => {
+                self.looked_outside = true;
+                if !is_repeatable {
+                    self.set_progress(*call, Progress::Begun);
+                }
+            }
+            Entry::Sent { call, letter } => self.on_sent(at, *call, letter),
+            Entry::Delegated { call, child } => {
+                self.looked_outside |= child.looks_around;
+                self.set_progress(*call, Progress::Delegated(child.clone()));
+            }
+            Entry::Answered { call, answer } => self.on_answered(*call, answer),
+            Entry::Postponed { call } => self.on_postponed(at, *call),
+            Entry::Waiting { on } => {
+                if !was_waiting && is_provider_failing(on) {
+                    self.outages += 1;
+                }
+                self.wait = Some(on.clone());
+            }
+            Entry::Recovered => self.crashes += 1,
+            Entry::Finished { ending, letter, .. } => {
+                self.phase = Phase::Finished(ending.clone());
+                self.last_word = letter.clone();
+            }
+        }
+    }
+
+    fn on_calling(&mut self, ticket: &Ticket) {
+        self.own_cost += ticket.reserved_usd;
+        self.last_call = Some((ticket.clone(), None));
+    }
+
+    fn on_replied(&mut self, at: Time, reply: &Reply, bill: Bill) {
+        self.settle_last_call(bill);
+        self.steps += 1;
+        self.stepped_at = at;
+        self.outages = 0;
+        let reply = reply.clone();
+        let calls = reply.calls.len();
+        match reply.finish {
+            Finish::Whole | Finish::Paused if calls > 0 => {
+                self.phase = Phase::AnsweringCalls(reply, vec![Progress::New; calls]);
+                self.nudges = 0;
+            }
+            Finish::Paused => self.turns.push(Turn::Model(Box::new(reply), Vec::new())),
+            _ => self.phase = Phase::FinalReply(reply),
+        }
+    }
+
+    fn on_nudged(&mut self, text: &str) {
+        self.turns.push(Turn::User(text.into()));
+        self.phase = Phase::Ready;
+        self.nudges += 1;
+    }
+
+    fn on_summarised(&mut self, cost: Usd, opening: Option<&str>) {
+        self.delegated_cost += cost;
+        self.summaries += 1;
+        if let Some(opening) = opening {
+            self.restart_turns(opening);
+            self.phase = Phase::Ready;
+        } else if let Phase::NeedsSummary { failures } = &mut self.phase {
+            *failures += 1;
+        }
+    }
+
+    fn on_closed(&mut self, cost: Usd, opening: Option<&str>) {
+        self.delegated_cost += cost;
+        self.must_close = false;
+        if let Some(opening) = opening {
+            self.restart_turns(opening);
+        }
+    }
+
+    fn on_measured(&mut self, opening: &str, objection: Option<&str>) {
+        self.restart_turns(opening);
+        self.phase = match objection {
+            Some(objection) => Phase::BlockedByPolicy(objection.into()),
+            None => Phase::Ready,
+        };
+    }
+
+    fn on_looked(&mut self, paths: &Seen) {
+        for (path, digest) in paths {
+            self.looked.entry(path.clone()).or_insert(*digest);
+        }
+    }
+
+    fn on_approved(&mut self, call: usize, note: Option<&str>) {
+        if let Some(note) = note {
+            self.approval_notes.insert(call, note.into());
+        }
+        if let Some(question) = self.question() {
+            self.set_progress(call, Progress::Approved(question.digest));
+        }
+    }
+
+    fn on_sent(&mut self, at: Time, call: usize, letter: &Posted) {
+        let handoff = Handoff {
+            letter: letter.id,
+            to: letter.to.clone(),
+            since: at,
+        };
+        self.set_progress(call, Progress::Sent(handoff));
+    }
+
+    fn on_answered(&mut self, call: usize, answer: &Answer) {
+        self.saw.extend(answer.saw.clone());
+        self.results.extend(answer.result);
+        self.was_refused |= answer.is_refusal;
+        self.said.extend(answer.said.clone());
+        self.delegated_cost += answer.cost_usd;
+        let mut outcome = answer.outcome.clone();
+        if let Some(note) = self.approval_notes.remove(&call) {
+            outcome.text += &format!("\n\nThe owner approved this, and said: {note}");
+        }
+        self.set_progress(call, Progress::Done(outcome));
+    }
+
+    fn on_postponed(&mut self, at: Time, call: usize) {
+        if let Phase::AnsweringCalls(_, calls) = &mut self.phase
+            && let Some(Progress::Sent(handoff)) = calls.get_mut(call)
+        {
+            handoff.since = at;
+        }
+    }
+
+    fn restart_turns(&mut self, opening: &str) {
+        self.turns = vec![Turn::User(opening.into())];
+    }
+
+    /// Counts the last model call at its real cost, in place of its reservation.
+    fn settle_last_call(&mut self, bill: Bill) {
+        if let Some((ticket, known_bill)) = &mut self.last_call
+            && known_bill.is_none()
+        {
+            self.own_cost = self.own_cost - ticket.reserved_usd + bill.cost_usd;
+            *known_bill = Some(bill);
+        }
+    }
+
+    /// Once every call has its outcome, the reply becomes a turn and the model is next.
+    fn set_progress(&mut self, call: usize, progress: Progress) {
+        let Phase::AnsweringCalls(reply, calls) = &mut self.phase else {
+            return;
+        };
+        if let Some(old) = calls.get_mut(call) {
+            *old = progress;
+        }
+        if calls.iter().all(|call| call.outcome().is_some()) {
+            let outcomes = calls
+                .iter()
+                .filter_map(Progress::outcome)
+                .cloned()
+                .collect();
+            self.turns
+                .push(Turn::Model(Box::new(reply.clone()), outcomes));
+            self.phase = Phase::Ready;
+        }
+    }
+}
+
+/// Whether a line ends a series of crashes. Those that don't are written again at each attempt at
+/// the same step.
+fn gets_further(entry: &Entry) -> bool {
+    !matches!(
+        entry,
+        Entry::Recovered
+            | Entry::Calling(_)
+            | Entry::Faulted { .. }
+            | Entry::Looked { .. }
+            | Entry::Begun { .. }
+    )
+}
+
+fn is_provider_failing(wait: &Wait) -> bool {
+    matches!(wait, Wait::Provider(outage) if outage.trouble == Trouble::Failing)
+}

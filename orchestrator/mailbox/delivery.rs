@@ -1,0 +1,56 @@
+//! Putting a letter in an inbox, under a name that says what it is.
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+use serde::{Deserialize, Serialize};
+
+use super::files::Pending;
+use super::letter::{Kind, Letter};
+use crate::home::Home;
+use crate::id::Id;
+use crate::name::{self, Name};
+use crate::store::{self, Staged};
+
+/// A letter that is staged in its inbox, or was.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Posted {
+    pub id: Id,
+    pub to: Name,
+    pub file: Staged,
+}
+
+impl Posted {
+    /// Stages a letter that a run sends. It arrives when the run has journalled it.
+    pub fn stage(home: &Home, id: Id, letter: &Letter) -> Result<Self> {
+        let path = delivery_path(home, id, letter);
+        let file = Staged::write(home.root(), &path, id, store::json(letter)?)?;
+        Ok(Self {
+            id,
+            to: letter.to.clone(),
+            file,
+        })
+    }
+}
+
+/// Delivers a letter from outside any run, durably, and returns where it lies.
+pub fn deliver(home: &Home, id: Id, letter: &Letter) -> Result<Utf8PathBuf> {
+    let path = delivery_path(home, id, letter);
+    store::create(&path, store::json(letter)?)?;
+    Ok(path)
+}
+
+/// Whether the runtime delivered this file as a result or a notice, going by its name.
+pub fn is_delivered_reply(letter: &Pending) -> bool {
+    let name = letter.name();
+    let is_named_as = |kind: Kind| name.contains(&format!(".{kind}-from-"));
+    letter.id().is_some() && (is_named_as(Kind::Result) || is_named_as(Kind::Notice))
+}
+
+pub(super) fn delivery_path(home: &Home, id: Id, letter: &Letter) -> Utf8PathBuf {
+    let what = match letter.summons() {
+        Some(slot) => name::fold(&slot.routine.to_string()),
+        None => letter.kind.to_string(),
+    };
+    home.inbox(&letter.to)
+        .join(format!("{id}.{what}-from-{}.json", letter.from))
+}
