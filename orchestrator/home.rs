@@ -36,28 +36,10 @@ pub struct Home {
 }
 
 impl Home {
-    /// The given folder, or else the nearest one upward that holds the settings.
+    /// Opens the given folder, or else the nearest one upward that holds the settings.
     pub fn find(given: Option<&Utf8Path>) -> Result<Self> {
         let Some(folder) = given else {
-            let here = Utf8PathBuf::try_from(
-                std::env::current_dir().context("can't find the current folder")?,
-            )?;
-            let homes = || {
-                here.ancestors()
-                    .filter(|folder| any_case(folder, SETTINGS).is_file())
-            };
-            // An agent can write settings of its own in its work/, and the owner may be standing
-            // there.
-            let is_an_agents = |folder: &Utf8Path| {
-                homes().any(|outer| folder.starts_with(any_case(outer, "agents")))
-            };
-            return match homes().find(|folder| !is_an_agents(folder)) {
-                Some(root) => Self::at(root),
-                None => bail!(Misuse(format!(
-                    "there is no {SETTINGS} in {here} or above it. Make a home with `orchestrator \
-                     init`, or name one with --home"
-                ))),
-            };
+            return Self::find_upward();
         };
         match Self::at(folder) {
             Ok(home) if home.settings().exists() || home.agents().is_dir() => Ok(home),
@@ -65,6 +47,29 @@ impl Home {
                 "{folder} is not a home. Make it one with `orchestrator init {folder}`"
             ))),
         }
+    }
+
+    fn find_upward() -> Result<Self> {
+        let here = std::env::current_dir().context("can't find the current folder")?;
+        let here = Utf8PathBuf::try_from(here)?;
+        let candidates: Vec<_> = here
+            .ancestors()
+            .filter(|folder| any_case(folder, SETTINGS).is_file())
+            .collect();
+        for folder in &candidates {
+            // An agent can write settings of its own in its work/, and the owner may be standing
+            // there.
+            let belongs_to_an_agent = candidates
+                .iter()
+                .any(|outer| folder.starts_with(any_case(outer, "agents")));
+            if !belongs_to_an_agent {
+                return Self::at(folder);
+            }
+        }
+        bail!(Misuse(format!(
+            "there is no {SETTINGS} in {here} or above it. Make a home with `orchestrator init`, \
+             or name one with --home"
+        )))
     }
 
     pub fn at(root: &Utf8Path) -> Result<Self> {
@@ -75,22 +80,22 @@ impl Home {
         })
     }
 
-    /// For a home that need not exist yet.
+    /// Like [`Home::at`], for a folder that need not exist yet.
     pub fn planned(root: &Utf8Path) -> Result<Self> {
         let root = camino::absolute_utf8(root)?;
-        let there = root
+        let existing = root
             .ancestors()
             .find(|folder| folder.exists())
             .unwrap_or(&root);
-        let rest = root.strip_prefix(there)?.iter();
+        let rest = root.strip_prefix(existing)?.iter();
         if rest.clone().any(|name| name == "..") {
             bail!(Misuse(format!(
                 "{root} goes up from a folder that isn't there; write it without `..`"
             )));
         }
-        Ok(Self {
-            root: rest.fold(Self::at(there)?.root, |folder, name| folder.join(name)),
-        })
+        let mut home = Self::at(existing)?;
+        home.root.extend(rest);
+        Ok(home)
     }
 
     pub fn root(&self) -> &Utf8Path {
@@ -123,7 +128,7 @@ impl Home {
         self.root.join(KEYS)
     }
 
-    /// Its hooks run as the owner, and its history holds every file.
+    /// Git's folder is kept from agents: its hooks run as the owner, and its history holds every file.
     pub fn git(&self) -> Utf8PathBuf {
         self.root.join(".git")
     }
@@ -233,8 +238,12 @@ impl Home {
         self.approvals().join(format!("{id}.json"))
     }
 
+    pub fn decisions(&self) -> Utf8PathBuf {
+        self.state().join("decisions")
+    }
+
     pub fn decision(&self, id: Id) -> Utf8PathBuf {
-        self.state().join(format!("decisions/{id}.json"))
+        self.decisions().join(format!("{id}.json"))
     }
 
     /// Where a file's earlier texts are kept.
@@ -304,7 +313,7 @@ impl Home {
         self.state().join("bridge/marks.json")
     }
 
-    /// One for each letter that came over the bridge.
+    /// This folder has a receipt for each letter that came over the bridge.
     pub fn receipts(&self) -> Utf8PathBuf {
         self.state().join("bridge/receipts")
     }
@@ -364,7 +373,8 @@ impl Home {
         self.state().join("locks")
     }
 
-    /// Not under `state/cache`: deleting a lock file that is held would let a second process in.
+    /// Lock files are not under `state/cache`, since deleting one that is held would let a second
+    /// process in.
     pub fn lock(&self, name: &str) -> Utf8PathBuf {
         self.locks().join(format!("{name}.lock"))
     }
@@ -389,12 +399,13 @@ pub fn any_case(folder: &Utf8Path, name: &str) -> Utf8PathBuf {
 
 /// Expands a leading `~` to the user's own folder.
 pub fn expand(typed: &str) -> Utf8PathBuf {
-    let own = || Utf8PathBuf::try_from(std::env::home_dir()?).ok();
-    let expanded = Utf8Path::new(typed)
-        .strip_prefix("~")
-        .ok()
-        .and_then(|rest| Some(own()?.join(rest)));
-    expanded.unwrap_or_else(|| typed.into())
+    if let Ok(rest) = Utf8Path::new(typed).strip_prefix("~")
+        && let Some(own) = std::env::home_dir()
+        && let Ok(own) = Utf8PathBuf::try_from(own)
+    {
+        return own.join(rest);
+    }
+    typed.into()
 }
 
 /// Whether a path that starts with this name starts at the home.

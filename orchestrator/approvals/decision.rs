@@ -77,10 +77,7 @@ pub fn unknown(typed: &str) -> Misuse {
 /// The ids of all approvals, whether they wait or are settled.
 pub fn all_ids(home: &Home) -> Result<Vec<Id>> {
     let mut ids = ids_in(&home.approvals())?;
-    // Every decision lies in the same folder.
-    if let Some(decisions) = home.decision(Id::fresh()).parent() {
-        ids.extend(ids_in(decisions)?);
-    }
+    ids.extend(ids_in(&home.decisions())?);
     Ok(ids)
 }
 

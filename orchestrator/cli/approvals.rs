@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::Went;
+use super::Exit;
 use super::args::Decision;
 use super::out::{Out, section};
 use crate::approvals::{self, Approval, Verdict};
@@ -11,15 +11,15 @@ use crate::owner::Verb;
 use crate::problem::explain;
 use crate::team::Team;
 
-pub fn list(team: &Team, out: Out) -> Result<Went> {
+pub fn list(team: &Team, out: Out) -> Result<Exit> {
     let mut pending = Vec::new();
-    let mut went = Went::Fine;
+    let mut went = Exit::Success;
     for read in approvals::pending(&team.home)? {
         match read {
             Ok(approval) => pending.push(approval),
             Err(error) => {
                 out.aside(&explain(&error));
-                went = Went::Badly;
+                went = Exit::Failure;
             }
         }
     }

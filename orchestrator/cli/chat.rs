@@ -7,7 +7,7 @@ use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
 use super::out::{Out, section};
-use super::{Went, control, wait};
+use super::{Exit, control, wait};
 use crate::approvals::{self, Approval};
 use crate::home::Home;
 use crate::id::Id;
@@ -37,7 +37,7 @@ struct Terminal {
     out: Out,
 }
 
-pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<Went> {
+pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<Exit> {
     if out.is_json() {
         bail!(Misuse(
             "`chat` is for people. A script can use `send --wait --conversation NAME`".into()
@@ -76,7 +76,7 @@ pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<We
             out.error(&owner::in_chat_form(&explain(&error), PREFIX));
         }
     }
-    Ok(Went::fine_if(!terminal.has_failed))
+    Ok(Exit::success_if(!terminal.has_failed))
 }
 
 impl Terminal {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::Went;
+use super::Exit;
 use super::out::Out;
 use crate::bridge;
 use crate::home::Home;
@@ -13,26 +13,26 @@ use crate::problem::explain;
 use crate::stop::Stop;
 use crate::team::Team;
 
-pub fn run(team: &Arc<Team>, verb: Verb<'_>, out: Out) -> Result<Went> {
+pub fn run(team: &Arc<Team>, verb: Verb<'_>, out: Out) -> Result<Exit> {
     show(&owner::apply(team, Caller::CommandLine, verb)?, out)
 }
 
 /// Runs `pause` or `resume`, which need no valid settings.
-pub fn pause(home: Home, verb: Verb<'_>, out: Out) -> Result<Went> {
+pub fn pause(home: Home, verb: Verb<'_>, out: Out) -> Result<Exit> {
     run(&Arc::new(owner::team_for_pause(home)?), verb, out)
 }
 
 /// Like `send`, it prints only the new id on standard output.
-pub fn retry(team: &Arc<Team>, id: String, out: Out) -> Result<Went> {
+pub fn retry(team: &Arc<Team>, id: String, out: Out) -> Result<Exit> {
     let outcome = owner::apply(team, Caller::CommandLine, Verb::Retry { id })?;
     out.report(&outcome.json, |_| {
         outcome.threads.iter().map(ToString::to_string).collect()
     })?;
     out.aside(&outcome.text);
-    Ok(Went::Fine)
+    Ok(Exit::Success)
 }
 
-pub fn cancel(team: &Arc<Team>, id: String, out: Out) -> Result<Went> {
+pub fn cancel(team: &Arc<Team>, id: String, out: Out) -> Result<Exit> {
     let mut outcome = owner::apply(team, Caller::CommandLine, Verb::Cancel { id })?;
     if let Err(error) = tell_other_hosts(team, out) {
         outcome.problems.push(explain(&error));
@@ -46,10 +46,10 @@ pub fn tell_other_hosts(team: &Arc<Team>, out: Out) -> Result<()> {
     bridge::exchange(team, &Stop::on_signals()?, &say)
 }
 
-fn show(outcome: &Outcome, out: Out) -> Result<Went> {
+fn show(outcome: &Outcome, out: Out) -> Result<Exit> {
     out.report(&outcome.json, |_| outcome.text.clone())?;
     for problem in &outcome.problems {
         out.aside(problem);
     }
-    Ok(Went::fine_if(outcome.problems.is_empty()))
+    Ok(Exit::success_if(outcome.problems.is_empty()))
 }

@@ -10,7 +10,7 @@ use tempfile::TempDir;
 
 use super::args::Eval;
 use super::out::{Out, section};
-use super::{Went, send};
+use super::{Exit, send};
 use crate::home::{self, SKILL, WORK};
 use crate::id::Id;
 use crate::journal::History;
@@ -42,81 +42,98 @@ struct Attempt {
     passed: bool,
     faults: Vec<String>,
     reply: String,
+    #[serde(skip)]
+    cost_usd: Usd,
 }
 
-pub fn run(team: &Arc<Team>, agent: &Agent, asked: &Eval, out: Out) -> Result<Went> {
+/// What every case of one evaluation shares.
+struct Evaluation<'a> {
+    team: &'a Arc<Team>,
+    agent: &'a Agent,
+    cases: &'a [Case],
+    repeats: usize,
+    stop: Stop,
+    out: Out,
+}
+
+pub fn run(team: &Arc<Team>, agent: &Agent, asked: &Eval, out: Out) -> Result<Exit> {
     let skill = team.skills().find(agent, &asked.name).map_err(Misuse)?;
-    let [source, feedback, results] =
-        [CASES, FEEDBACK, RESULTS].map(|name| cases::file(&skill.folder, name));
-    if let Some(said) = &asked.feedback {
-        let text = format!(
-            "- {}: {}\n",
-            clock::today(team.settings.timezone),
-            notes::indented(said)
-        );
-        let target = team.home.relative(&feedback).to_owned();
-        Appended {
-            target: target.clone(),
-            text,
-            is_vital: true,
-        }
-        .apply(team.home.root(), false)?;
-        out.report(&json!({"path": target}), |_| {
-            format!("Kept in {target}, for the next revision.")
-        })?;
-        return Ok(Went::Fine);
+    if let Some(feedback) = &asked.feedback {
+        return keep_feedback(team, skill, feedback, out);
     }
-    let cases = text::read(&source).and_then(|text| cases::parse(&text));
-    let cases = cases.map_err(|cause| {
-        Misuse(format!(
-            "can't use {}: {cause:#}",
-            team.home.relative(&source)
-        ))
-    })?;
-    let cases: Vec<_> = cases
-        .iter()
-        .flat_map(|case| vec![case; asked.repeat.into()])
-        .collect();
+    let cases = read_cases(team, skill)?;
     // The other version must lie where the agent can read its files.
     let scratch = scratch_for(agent, Id::fresh())?;
     let copy = Utf8PathBuf::try_from(scratch.path().join("skill"))?;
-    let other = asked
-        .against
-        .as_ref()
-        .map(|other| Ok::<_, anyhow::Error>((other, copy_of(skill, other, &copy)?)))
-        .transpose()?;
-
-    let stop = Stop::on_signals()?;
-    let score = |version: &Utf8Path, path: &Utf8Path| {
-        Score::of(team, agent, version, path, &cases, &stop, out)
+    let against = match &asked.against {
+        Some(version) => Some((version, copy_version(skill, version, &copy)?)),
+        None => None,
     };
-    let current = score(&skill.path, &skill.path)?;
-    let other = other.map(|(other, path)| score(other, &path)).transpose()?;
-    let all = || [&current].into_iter().chain(&other);
+
+    let evaluation = Evaluation {
+        team,
+        agent,
+        cases: &cases,
+        repeats: asked.repeat.into(),
+        stop: Stop::on_signals()?,
+        out,
+    };
+    let current = evaluation.score(&skill.path, &skill.path)?;
+    let other = match against {
+        Some((version, path)) => Some(evaluation.score(version, &path)?),
+        None => None,
+    };
+
     let when = clock::shown(clock::now(), team.settings.timezone);
-    store::replace(
-        &results,
-        format!(
-            "# Results of {when}\n{}",
-            all().map(Score::markdown).collect::<String>()
-        ),
-    )?;
+    let mut markdown = format!("# Results of {when}\n");
+    let mut summary = String::new();
+    for score in [&current].into_iter().chain(&other) {
+        markdown += &score.markdown();
+        summary += &section(&score.heading(), score.cases.iter().map(Attempt::line));
+    }
+    let results = cases::file(&skill.folder, RESULTS);
+    store::replace(&results, markdown)?;
+
     let mut report = json!(current);
     report["against"] = json!(other);
     out.report(&report, |_| {
-        let scores: String = all()
-            .map(|score| section(&score.heading(), score.cases.iter().map(Attempt::line)))
-            .collect();
-        format!(
-            "{}\n\nThe replies are in {}.",
-            scores.trim_start(),
-            team.home.relative(&results)
-        )
+        let results = team.home.relative(&results);
+        format!("{}\n\nThe replies are in {results}.", summary.trim_start())
     })?;
-    Ok(Went::fine_if(current.cases.iter().all(|case| case.passed)))
+    Ok(Exit::success_if(
+        current.cases.iter().all(|case| case.passed),
+    ))
 }
 
-/// The folder of the agent's stand-in, until this is dropped.
+fn keep_feedback(team: &Team, skill: &Skill, feedback: &str, out: Out) -> Result<Exit> {
+    let path = cases::file(&skill.folder, FEEDBACK);
+    let path = team.home.relative(&path);
+    let today = clock::today(team.settings.timezone);
+    let line = Appended {
+        target: path.to_owned(),
+        text: format!("- {today}: {}\n", notes::indented(feedback)),
+        is_vital: true,
+    };
+    line.apply(team.home.root(), false)?;
+    out.report(&json!({"path": path}), |_| {
+        format!("Kept in {path}, for the next revision.")
+    })?;
+    Ok(Exit::Success)
+}
+
+fn read_cases(team: &Team, skill: &Skill) -> Result<Vec<Case>, Misuse> {
+    let path = cases::file(&skill.folder, CASES);
+    text::read(&path)
+        .and_then(|text| cases::parse(&text))
+        .map_err(|cause| {
+            Misuse(format!(
+                "can't use {}: {cause:#}",
+                team.home.relative(&path)
+            ))
+        })
+}
+
+/// Makes the folder of the agent's stand-in in a trial. It is removed when the result is dropped.
 fn scratch_for(agent: &Agent, trial: Id) -> Result<TempDir> {
     let work = agent.file(WORK);
     let folder = agent.stand_in(trial).folder;
@@ -127,8 +144,9 @@ fn scratch_for(agent: &Agent, trial: Id) -> Result<TempDir> {
         .tempdir_in(work)?)
 }
 
-/// Returns its SKILL.md. A lone one gets the skill's other files.
-fn copy_of(skill: &Skill, other: &Utf8Path, copy: &Utf8Path) -> Result<Utf8PathBuf> {
+/// Copies another version of a skill, and returns the copy's SKILL.md. If the version is only that
+/// file, the copy gets the skill's other files.
+fn copy_version(skill: &Skill, other: &Utf8Path, copy: &Utf8Path) -> Result<Utf8PathBuf> {
     let (folder, file) = if other.is_dir() {
         (other, home::any_case(other, SKILL))
     } else {
@@ -138,68 +156,62 @@ fn copy_of(skill: &Skill, other: &Utf8Path, copy: &Utf8Path) -> Result<Utf8PathB
         text::read(&file).map_err(|cause| Misuse(format!("can't read {file}: {cause:#}")))?;
     store::copy_folder(folder, &Contents::of(folder)?.files, copy)?;
     let path = home::any_case(copy, SKILL);
-    store::replace(&path, text).map(|()| path)
+    store::replace(&path, text)?;
+    Ok(path)
 }
 
-impl Score {
-    fn of(
-        team: &Arc<Team>,
-        agent: &Agent,
-        version: &Utf8Path,
-        path: &Utf8Path,
-        cases: &[&Case],
-        stop: &Stop,
-        out: Out,
-    ) -> Result<Self> {
+impl Evaluation<'_> {
+    /// Runs every case on the SKILL.md at `path`. The owner knows that file as `version`.
+    fn score(&self, version: &Utf8Path, path: &Utf8Path) -> Result<Score> {
         let mut attempts = Vec::new();
-        let mut cost_usd = Usd::ZERO;
-        for case in cases {
-            let path = team.home.relative(path).to_owned();
-            let judges = case.notify.is_some();
-            let trial = Trial {
-                path,
-                facts: case.facts.clone(),
-                judges,
-                id: Id::fresh(),
-            };
-            let _scratch = scratch_for(agent, trial.id)?;
-            let input = case
-                .input
-                .as_deref()
-                .filter(|input| !input.trim().is_empty());
-            let letter = owner::request(team, agent, input.unwrap_or(skills::NO_INPUT));
-            let answer = send::ask(
-                team,
-                stop,
-                Letter {
-                    method: Some(Method::Trial(trial)),
-                    ..letter
-                },
-                out,
-            )?;
-            answer.archive(team)?;
-            cost_usd += answer.finished.cost_usd;
-            let run = answer.finished.id;
-            let history = History::read(&team.home, run)?.context("its journal has gone")?;
-            let faults = case.faults(&history, |reply| silence::spoken(reply, false).is_none());
-            attempts.push(Attempt {
-                name: case.name.clone(),
-                run,
-                passed: faults.is_empty(),
-                faults,
-                reply: answer.body,
-            });
+        for case in self.cases {
+            for _ in 0..self.repeats {
+                attempts.push(self.attempt(case, path)?);
+            }
         }
-        let pass_rate =
-            attempts.iter().filter(|attempt| attempt.passed).count() as f64 / attempts.len() as f64;
-        Ok(Self {
+        let passed = attempts.iter().filter(|attempt| attempt.passed).count();
+        Ok(Score {
             version: version.to_owned(),
-            pass_rate,
-            cost_usd,
+            pass_rate: passed as f64 / attempts.len() as f64,
+            cost_usd: attempts.iter().map(|attempt| attempt.cost_usd).sum(),
             cases: attempts,
         })
     }
 
+    fn attempt(&self, case: &Case, path: &Utf8Path) -> Result<Attempt> {
+        let team = self.team;
+        let trial = Trial {
+            path: team.home.relative(path).to_owned(),
+            facts: case.facts.clone(),
+            judges: case.notify.is_some(),
+            id: Id::fresh(),
+        };
+        let _scratch = scratch_for(self.agent, trial.id)?;
+        let input = case
+            .input
+            .as_deref()
+            .filter(|input| !input.trim().is_empty());
+        let letter = Letter {
+            method: Some(Method::Trial(trial)),
+            ..owner::request(team, self.agent, input.unwrap_or(skills::NO_INPUT))
+        };
+        let answer = send::ask(team, &self.stop, letter, self.out)?;
+        answer.archive(team)?;
+        let run = answer.finished.id;
+        let history = History::read(&team.home, run)?.context("its journal has gone")?;
+        let faults = case.faults(&history, |reply| silence::spoken(reply, false).is_none());
+        Ok(Attempt {
+            name: case.name.clone(),
+            run,
+            passed: faults.is_empty(),
+            faults,
+            reply: answer.body,
+            cost_usd: answer.finished.cost_usd,
+        })
+    }
+}
+
+impl Score {
     fn heading(&self) -> String {
         format!(
             "{}: {:.0}% of {} pass, for {}",
@@ -211,18 +223,12 @@ impl Score {
     }
 
     fn markdown(&self) -> String {
-        let case = |it: &Attempt| {
-            format!(
-                "\n### {}\n\n> {}\n",
-                it.line(),
-                it.reply.replace('\n', "\n> ")
-            )
-        };
-        format!(
-            "\n## {}\n{}",
-            self.heading(),
-            self.cases.iter().map(case).collect::<String>()
-        )
+        let mut markdown = format!("\n## {}\n", self.heading());
+        for attempt in &self.cases {
+            let quoted = attempt.reply.replace('\n', "\n> ");
+            markdown += &format!("\n### {}\n\n> {quoted}\n", attempt.line());
+        }
+        markdown
     }
 }
 

@@ -9,7 +9,7 @@ use crate::clock;
 use crate::id::Id;
 use crate::live::{Event, News};
 use crate::name::Name;
-use crate::report::trace::{Run, Trace};
+use crate::report::trace::{Trace, TracedRun};
 use crate::team::Team;
 
 /// Without the worker's events, the journals are read this often.
@@ -88,7 +88,7 @@ impl<'a> Follower<'a> {
         !self.written.is_empty() && answer == Some(self.written.trim())
     }
 
-    fn show_past(&mut self, run: &Run) {
+    fn show_past(&mut self, run: &TracedRun) {
         for step in &run.steps {
             self.step(
                 &run.agent,

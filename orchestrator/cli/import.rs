@@ -3,14 +3,14 @@
 use anyhow::Result;
 use camino::Utf8Path;
 
-use super::Went;
+use super::Exit;
 use super::args::Import;
 use super::out::{Out, section};
 use crate::home::{Home, KEYS, SETTINGS};
 use crate::import::{self, ImportReport};
 use crate::text::count;
 
-pub fn run(given_home: Option<&Utf8Path>, command: Import, out: Out) -> Result<Went> {
+pub fn run(given_home: Option<&Utf8Path>, command: Import, out: Out) -> Result<Exit> {
     let Import::Openclaw { dir, dry_run } = command;
     // A home that is named need not exist yet.
     let home = match given_home {
@@ -19,7 +19,7 @@ pub fn run(given_home: Option<&Utf8Path>, command: Import, out: Out) -> Result<W
     };
     let report = import::openclaw(&dir, &home, dry_run)?;
     out.report(&report, render)?;
-    Ok(Went::Fine)
+    Ok(Exit::Success)
 }
 
 fn render(report: &ImportReport) -> String {

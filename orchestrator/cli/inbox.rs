@@ -2,7 +2,7 @@
 
 use anyhow::{Result, bail};
 
-use super::Went;
+use super::Exit;
 use super::out::{self, Out};
 use crate::clock;
 use crate::mailbox::{Inbox, Item, Letters, Status};
@@ -11,7 +11,7 @@ use crate::problem::Misuse;
 use crate::team::Team;
 use crate::text::count;
 
-pub fn run(team: &Team, name: &Name, ack: bool, out: Out) -> Result<Went> {
+pub fn run(team: &Team, name: &Name, ack: bool, out: Out) -> Result<Exit> {
     let inbox = Inbox::of(&team.home, name);
     if team.agent(name).is_some() && ack {
         bail!(Misuse(format!(
@@ -37,11 +37,11 @@ pub fn run(team: &Team, name: &Name, ack: bool, out: Out) -> Result<Went> {
         rendered.join("\n\n")
     })?;
     // Letters are archived only if they were printed, and not if the reader closed the pipe.
-    if ack && out::was_heard() {
+    if ack && out::all_was_printed() {
         let archived = letters.archive()?;
         out.aside(&format!("Archived {}.", count(archived, "letter")));
     }
-    Ok(Went::Fine)
+    Ok(Exit::Success)
 }
 
 fn render(team: &Team, item: &Item) -> String {

@@ -5,7 +5,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use serde_json::json;
 
-use super::Went;
+use super::Exit;
 use super::args::Models;
 use super::out::{Out, section};
 use crate::config::Preset;
@@ -39,7 +39,7 @@ impl Written {
     }
 }
 
-pub fn run(folder: &Utf8Path, models: &Models, out: Out) -> Result<Went> {
+pub fn run(folder: &Utf8Path, models: &Models, out: Out) -> Result<Exit> {
     let done = write(folder, models)?;
     let had_settings = done.kept.contains(&SETTINGS);
     out.report(&done, |done| {
@@ -55,7 +55,7 @@ pub fn run(folder: &Utf8Path, models: &Models, out: Out) -> Result<Went> {
              providers and tiers there with:\n\n{sections}"
         ));
     }
-    Ok(Went::Fine)
+    Ok(Exit::Success)
 }
 
 fn first_steps(folder: &Utf8Path, models: &Models) -> String {
@@ -113,7 +113,7 @@ fn make_inboxes(home: &Home) -> Result<()> {
     Inbox::of(home, &Name::owner()).make()
 }
 
-pub fn agent(home: &Home, new: &NewAgent, out: Out) -> Result<Went> {
+pub fn agent(home: &Home, new: &NewAgent, out: Out) -> Result<Exit> {
     for (path, content) in new.files(home).map_err(|cause| Misuse(cause.to_string()))? {
         store::create(&path, content)?;
     }
@@ -132,7 +132,7 @@ pub fn agent(home: &Home, new: &NewAgent, out: Out) -> Result<Went> {
             new.name
         )
     })?;
-    Ok(Went::Fine)
+    Ok(Exit::Success)
 }
 
 impl Models {

@@ -4,262 +4,272 @@ use std::sync::Arc;
 
 use anyhow::{Result, bail};
 
+use super::args::Jobs;
 use super::out::{Out, row, section, table};
-use super::{Went, send, wait};
+use super::wait::{self, Answer};
+use super::{Exit, send};
+use crate::config::Job;
 use crate::mailbox::Status;
-use crate::name;
+use crate::name::{self, Name};
 use crate::problem::Misuse;
 use crate::report::forecast::Forecast;
-use crate::report::schedule::{Local, Occasion, Outcome, Outlook};
+use crate::report::schedule::{Local, PastSlot, RoutineStatus, SlotOutcome};
 use crate::run::prompt::Prompt;
-use crate::schedule::Duty;
+use crate::schedule::AgentRoutine;
 use crate::stop::Stop;
 use crate::team::{Pauses, Team};
 use crate::text::count;
 use crate::tools;
 
-pub fn list(team: &Team, out: Out) -> Result<Went> {
-    let pauses = Pauses::read(&team.home)?;
-    let jobs = Outlook::of_jobs(team, &pauses);
-    out.report(&jobs, |jobs| {
-        if jobs.is_empty() {
-            return "There are no jobs. Add one under [[jobs]] in orchestrator.toml.".into();
+pub fn run(team: &Arc<Team>, action: Option<Jobs>, out: Out) -> Result<Exit> {
+    match action.unwrap_or(Jobs::List) {
+        Jobs::List => list(team, out),
+        Jobs::Run { name, heartbeat } => {
+            let routine = if heartbeat {
+                AgentRoutine::heartbeat(team, team.find(&name).map_err(Misuse)?)
+            } else {
+                find_job(team, &name)?
+            };
+            run_now(team, routine, out.reserved())
         }
-        let rows = jobs.iter().map(|it| {
-            row![
-                it.name,
-                it.agent.as_ref().map_or("everyone", |agent| agent.as_str()),
-                it.schedule,
-                it.timezone,
-                next(it),
-                last(it)
-            ]
-        });
-        table(
-            [row!["job", "agent", "schedule", "zone", "next", "last"]]
-                .into_iter()
-                .chain(rows),
-        ) + &section(
-            "Problems",
-            jobs.iter().filter_map(|job| job.problem.as_ref()),
-        )
-    })?;
-    Ok(Went::fine_if(jobs.iter().all(|job| job.problem.is_none())))
-}
-
-pub fn next(outlook: &Outlook) -> String {
-    match outlook.next {
-        _ if !outlook.enabled => "off".into(),
-        Some(_) if outlook.overdue => format!("{}, overdue", shown(outlook.next)),
-        next => shown(next),
+        Jobs::History { name, days } => history(team, name.as_deref(), days, out),
     }
 }
 
-pub fn last(outlook: &Outlook) -> String {
-    let why = outlook
-        .skipped
-        .as_ref()
-        .map(|why| format!(": {why}"))
-        .unwrap_or_default();
-    outlook.outcome.map_or("never".into(), |outcome| {
-        format!("{} {outcome}{why}", shown(outlook.last))
-    })
+fn list(team: &Team, out: Out) -> Result<Exit> {
+    let jobs = RoutineStatus::of_jobs(team, &Pauses::read(&team.home)?);
+    out.report(&jobs, |jobs| list_text(jobs))?;
+    Ok(Exit::success_if(
+        jobs.iter().all(|job| job.problem.is_none()),
+    ))
+}
+
+fn list_text(jobs: &[RoutineStatus]) -> String {
+    if jobs.is_empty() {
+        return "There are no jobs. Add one under [[jobs]] in orchestrator.toml.".into();
+    }
+    let mut rows = vec![row!["job", "agent", "schedule", "zone", "next", "last"]];
+    for job in jobs {
+        let agent = job.agent.as_ref().map_or("everyone", Name::as_str);
+        rows.push(row![
+            job.name,
+            agent,
+            job.schedule,
+            job.timezone,
+            next_slot(job),
+            last_slot(job)
+        ]);
+    }
+    let problems = jobs.iter().filter_map(|job| job.problem.as_ref());
+    table(rows) + &section("Problems", problems)
+}
+
+pub fn next_slot(routine: &RoutineStatus) -> String {
+    if !routine.enabled {
+        "off".into()
+    } else if routine.overdue {
+        format!("{}, overdue", shown(routine.next))
+    } else {
+        shown(routine.next)
+    }
+}
+
+pub fn last_slot(routine: &RoutineStatus) -> String {
+    let Some(outcome) = routine.outcome else {
+        return "never".into();
+    };
+    let when = shown(routine.last);
+    match &routine.skipped {
+        Some(why) => format!("{when} {outcome}: {why}"),
+        None => format!("{when} {outcome}"),
+    }
 }
 
 fn shown(time: Option<Local>) -> String {
-    time.map_or("never".into(), |time| {
-        time.format("%a %Y-%m-%d %H:%M").to_string()
-    })
+    match time {
+        Some(time) => time.format("%a %Y-%m-%d %H:%M").to_string(),
+        None => "never".into(),
+    }
 }
 
-pub fn run(team: &Arc<Team>, typed: &str, is_heartbeat: bool, out: Out) -> Result<Went> {
-    let out = out.reserved();
-    let stop = Stop::on_signals()?;
-    let ask = |duty: Duty<'_>| {
-        let id = duty.ask(&|agent, skill| tools::measure(team, agent, skill, &stop))?;
-        wait::answer(team, &stop, &duty.agent.name, id, out)
-    };
-    let duty = if is_heartbeat {
-        Duty::heartbeat(team, team.find(typed).map_err(Misuse)?)
-    } else {
-        let named = team
-            .settings
-            .jobs
-            .iter()
-            .filter(|job| job.name.as_str() == name::fold(typed));
-        named
-            .filter_map(|job| job.agent.as_ref())
-            .try_for_each(|agent| team.must_be_here(agent))?;
-        let job = Duty::jobs(team).find(|duty| is_named(*duty, typed));
-        job.ok_or_else(|| {
-            Misuse(name::unknown(
-                "job",
-                typed,
-                team.settings.jobs.iter().map(|job| job.name.as_str()),
-            ))
-        })?
-    };
-    if let Some(job) = duty.job.filter(|job| job.agent.is_none()) {
-        let mut answers = Vec::new();
-        for duty in Duty::of_job(team, job) {
-            if duty
-                .material(duty.standing(duty.recent()?.last()).run)?
-                .is_some_and(|material| !material.news.is_empty())
-            {
-                answers.push(ask(duty)?);
-            }
+fn find_job<'a>(team: &'a Team, typed: &str) -> Result<AgentRoutine<'a>> {
+    let jobs = &team.settings.jobs;
+    for job in jobs.iter().filter(|job| is_named(job, typed)) {
+        if let Some(agent) = &job.agent {
+            team.must_be_here(agent)?;
         }
-        out.report(&answers, |answers| match answers.as_slice() {
-            [] => "No agent has anything new for it.".into(),
-            all => all
-                .iter()
-                .map(|it| format!("{}: {}", it.finished.agent, it.body))
-                .collect::<Vec<_>>()
-                .join("\n"),
-        })?;
-        return Ok(Went::fine_if(
-            answers
-                .iter()
-                .all(|answer| answer.finished.status == Status::Ok),
-        ));
+        if let Some(routine) = AgentRoutine::of_job(team, job).next() {
+            return Ok(routine);
+        }
     }
-    team.must_be_here(&duty.agent.name)?;
-    if !duty.has_work()? {
+    let names = jobs.iter().map(|job| job.name.as_str());
+    bail!(Misuse(name::unknown("job", typed, names)))
+}
+
+fn is_named(job: &Job, typed: &str) -> bool {
+    job.name.as_str() == name::fold(typed)
+}
+
+fn run_now(team: &Arc<Team>, routine: AgentRoutine<'_>, out: Out) -> Result<Exit> {
+    let stop = Stop::on_signals()?;
+    if let Some(job) = routine.job
+        && job.agent.is_none()
+    {
+        return run_for_everyone(team, job, &stop, out);
+    }
+    team.must_be_here(&routine.agent.name)?;
+    if !routine.has_work()? {
         bail!(Misuse(format!(
-            "{duty} has nothing to do; write a checklist in its HEARTBEAT.md"
+            "{routine} has nothing to do; write a checklist in its HEARTBEAT.md"
         )));
     }
-    send::report(&ask(duty)?, out)
+    send::report(&fire_and_wait(team, routine, &stop, out)?, out)
 }
 
-pub fn history(team: &Team, typed: Option<&str>, days: u32, out: Out) -> Result<Went> {
-    let is_wanted = |duty: &Duty<'_>| {
-        typed.is_none_or(|it| is_named(*duty, it) || duty.agent.name.as_str() == name::fold(it))
-    };
-    let duties: Vec<_> = Duty::all(team).filter(is_wanted).collect();
-    if let Some(typed) = typed.filter(|_| duties.is_empty()) {
-        let names = team
-            .settings
-            .jobs
+/// Runs a job of upkeep for each agent that has anything new for it.
+fn run_for_everyone(team: &Arc<Team>, job: &Job, stop: &Stop, out: Out) -> Result<Exit> {
+    let mut answers = Vec::new();
+    let mut lines = Vec::new();
+    for routine in AgentRoutine::of_job(team, job) {
+        let material = routine.material(routine.read_position()?.run)?;
+        if material.is_some_and(|material| !material.news.is_empty()) {
+            let answer = fire_and_wait(team, routine, stop, out)?;
+            lines.push(format!("{}: {}", answer.finished.agent, answer.body));
+            answers.push(answer);
+        }
+    }
+    if answers.is_empty() {
+        lines.push("No agent has anything new for it.".into());
+    }
+    out.report(&answers, |_| lines.join("\n"))?;
+    Ok(Exit::success_if(
+        answers
             .iter()
-            .map(|job| &job.name)
-            .chain(team.agents.iter().map(|agent| &agent.name));
+            .all(|answer| answer.finished.status == Status::Ok),
+    ))
+}
+
+fn fire_and_wait(
+    team: &Arc<Team>,
+    routine: AgentRoutine<'_>,
+    stop: &Stop,
+    out: Out,
+) -> Result<Answer> {
+    let id = routine.fire_now(&|agent, skill| tools::measure(team, agent, skill, stop))?;
+    wait::answer(team, stop, &routine.agent.name, id, out)
+}
+
+fn history(team: &Team, typed: Option<&str>, days: u32, out: Out) -> Result<Exit> {
+    let routines = match typed {
+        Some(typed) => routines_of_job_or_agent(team, typed)?,
+        None => AgentRoutine::all(team).collect(),
+    };
+    let mut all = Vec::new();
+    let mut text = String::new();
+    for routine in routines {
+        let slots = PastSlot::recent(routine, days)?;
+        // Skips in a row for one reason share a line.
+        let groups =
+            slots.chunk_by(|earlier, later| earlier.skip.is_some() && earlier.skip == later.skip);
+        let title = format!("{}'s {}", routine.agent.name, routine.name());
+        text += &section(&title, groups.map(history_line));
+        all.extend(slots);
+    }
+    if all.is_empty() {
+        text = "No slot has come round.".into();
+    }
+    out.report(&all, |_| text.trim_start().into())?;
+    Ok(Exit::Success)
+}
+
+fn routines_of_job_or_agent<'a>(team: &'a Team, typed: &str) -> Result<Vec<AgentRoutine<'a>>> {
+    let is_meant = |routine: &AgentRoutine<'_>| {
+        routine.job.is_some_and(|job| is_named(job, typed))
+            || routine.agent.name.as_str() == name::fold(typed)
+    };
+    let routines: Vec<_> = AgentRoutine::all(team).filter(is_meant).collect();
+    if routines.is_empty() {
+        let jobs = team.settings.jobs.iter().map(|job| job.name.as_str());
+        let agents = team.agents.iter().map(|agent| agent.name.as_str());
         bail!(Misuse(name::unknown(
             "job or agent",
             typed,
-            names.map(|name| name.as_str())
+            jobs.chain(agents)
         )));
     }
-    let by_duty = duties
-        .into_iter()
-        .map(|duty| Occasion::recent(duty, days))
-        .collect::<Result<Vec<_>>>()?;
-    out.report(&by_duty.iter().flatten().collect::<Vec<_>>(), |_| {
-        let sections: String = by_duty
-            .iter()
-            .filter_map(|occasions| words(occasions))
-            .collect();
-        if sections.is_empty() {
-            "No slot has come round.".into()
-        } else {
-            sections.trim_start().into()
-        }
-    })?;
-    Ok(Went::Fine)
+    Ok(routines)
 }
 
-/// Skips in a row for one reason share a line.
-fn words(occasions: &[Occasion]) -> Option<String> {
-    let rows = occasions
-        .chunk_by(|a, b| a.skip.is_some() && a.skip == b.skip)
-        .map(|alike| {
-            let Occasion {
-                at,
-                outcome,
-                why,
-                run,
-                cost_usd,
-                ..
-            } = &alike[0];
-            let what = match outcome {
-                Outcome::Skipped => format!(
-                    "{} skipped",
-                    count(alike.iter().map(|it| it.slots).sum(), "slot")
-                ),
-                other => other.to_string(),
-            };
-            let details: Vec<_> = run
-                .map(|run| format!("run {run}, {cost_usd}"))
-                .into_iter()
-                .chain(why.clone())
-                .collect();
-            format!(
-                "{}  {what}{}{}",
-                shown(Some(*at)),
-                if details.is_empty() { "" } else { ": " },
-                details.join(": ")
-            )
-        });
-    let first = occasions.first()?;
-    Some(section(&format!("{}'s {}", first.agent, first.name), rows))
+/// Describes one slot, or several that were skipped for the same reason.
+fn history_line(group: &[PastSlot]) -> String {
+    let first = &group[0];
+    let mut line = format!("{}  ", shown(Some(first.at)));
+    if first.outcome == SlotOutcome::Skipped {
+        let slots = group.iter().map(|skipped| skipped.slots).sum();
+        line += &format!("{} skipped", count(slots, "slot"));
+    } else {
+        line += &first.outcome.to_string();
+    }
+    if let Some(run) = first.run {
+        line += &format!(": run {run}, {}", first.cost_usd);
+    }
+    if let Some(why) = &first.why {
+        line += &format!(": {why}");
+    }
+    line
 }
 
-fn is_named(duty: Duty<'_>, typed: &str) -> bool {
-    duty.job
-        .is_some_and(|job| job.name.as_str() == name::fold(typed))
-}
-
-pub fn forecast(team: &Team, out: Out) -> Result<Went> {
+pub fn forecast(team: &Team, out: Out) -> Result<Exit> {
     let forecast = Forecast::of(team, |agent| {
-        Ok(Prompt::of(team, agent)?.text().len()
-            + serde_json::to_string(&tools::offered(team, agent))?.len())
+        let prompt = Prompt::of(team, agent)?.text();
+        let tools = serde_json::to_string(&tools::offered(team, agent))?;
+        Ok(prompt.len() + tools.len())
     })?;
     out.report(&forecast, |forecast| {
-        let Forecast {
-            wakeups,
-            likely_usd,
-            busy_usd,
-            worst_usd,
-            routines,
-            problems,
-            ..
-        } = forecast;
-        let rows = routines.iter().filter(|it| it.likely_runs > 0).map(|it| {
-            let basis = if it.past_runs == 0 {
-                "prompt size".into()
-            } else {
-                format!("mean of {}", it.past_runs)
-            };
-            row![
-                format!("{}'s {}", it.agent, it.name),
-                shown(it.next),
-                it.wakeups,
-                it.likely_runs,
-                it.per_run_usd,
-                basis,
-                it.likely_usd
-            ]
-        });
-        let heading = row![
-            "",
-            "next",
-            "wake-ups",
-            "likely runs",
-            "each",
-            "going by",
-            "likely"
-        ];
-        let words = match wakeups {
-            0 => "No job or heartbeat can call a model in the next 7 days.".into(),
-            _ => format!(
-                "{}\n\nIn the next 7 days, likely {likely_usd}. If none of the {} is skipped, \
-                 {busy_usd}. The most that the caps allow is {worst_usd}.\nYour own requests come \
-                 on top, and so does the upkeep that they cause.",
-                table([heading].into_iter().chain(rows)),
-                count(*wakeups, "wake-up")
-            ),
-        };
-        words + &section("Problems", problems)
+        forecast_text(forecast) + &section("Problems", &forecast.problems)
     })?;
-    Ok(Went::fine_if(forecast.problems.is_empty()))
+    Ok(Exit::success_if(forecast.problems.is_empty()))
+}
+
+fn forecast_text(forecast: &Forecast) -> String {
+    if forecast.wakeups == 0 {
+        return "No job or heartbeat can call a model in the next 7 days.".into();
+    }
+    let mut rows = vec![row![
+        "",
+        "next",
+        "wake-ups",
+        "likely runs",
+        "each",
+        "going by",
+        "likely"
+    ]];
+    for routine in forecast
+        .routines
+        .iter()
+        .filter(|routine| routine.likely_runs > 0)
+    {
+        let basis = match routine.past_runs {
+            0 => "prompt size".into(),
+            runs => format!("mean of {runs}"),
+        };
+        rows.push(row![
+            format!("{}'s {}", routine.agent, routine.name),
+            shown(routine.next),
+            routine.wakeups,
+            routine.likely_runs,
+            routine.per_run_usd,
+            basis,
+            routine.likely_usd
+        ]);
+    }
+    format!(
+        "{}\n\nIn the next 7 days, likely {}. If none of the {} is skipped, {}. The most that the \
+         caps allow is {}.\nYour own requests come on top, and so does the upkeep that they cause.",
+        table(rows),
+        forecast.likely_usd,
+        count(forecast.wakeups, "wake-up"),
+        forecast.busy_usd,
+        forecast.worst_usd
+    )
 }

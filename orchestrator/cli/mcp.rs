@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::out::Out;
-use super::{Went, control, memory, send};
+use super::{Exit, control, memory, send};
 use crate::approvals::Verdict;
 use crate::home::Home;
 use crate::mailbox::{Inbox, Letter, Letters};
@@ -81,7 +81,7 @@ struct AgentNames {
     agents: Vec<String>,
 }
 
-pub fn serve(home: Home, out: Out) -> Result<Went> {
+pub fn serve(home: Home, out: Out) -> Result<Exit> {
     let stop = Stop::on_signals()?;
     let server = Server {
         home,
@@ -97,7 +97,7 @@ pub fn serve(home: Home, out: Out) -> Result<Went> {
     stop.ask();
     match served {
         Ok(Err(error)) => Err(error),
-        Ok(Ok(())) | Err(Stopped) => Ok(Went::Fine),
+        Ok(Ok(())) | Err(Stopped) => Ok(Exit::Success),
     }
 }
 

@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use serde_json::json;
 
-use super::Went;
+use super::Exit;
 use super::out::{Out, row, section, table};
 use crate::config::{Level, ModelId, Tier};
 use crate::id::Id;
@@ -37,7 +37,7 @@ struct AgentSummary<'a> {
     services: Vec<&'a Name>,
 }
 
-pub fn agents(team: &Team, out: Out) -> Result<Went> {
+pub fn agents(team: &Team, out: Out) -> Result<Exit> {
     let agents: Vec<_> = team
         .agents
         .iter()
@@ -52,7 +52,7 @@ pub fn agents(team: &Team, out: Out) -> Result<Went> {
         };
         list + &section("Problems", &team.problems)
     })?;
-    Ok(Went::Fine)
+    Ok(Exit::Success)
 }
 
 impl<'a> AgentSummary<'a> {
@@ -125,7 +125,7 @@ fn list_line(label: &str, items: impl IntoIterator<Item = impl ToString>) -> Str
     format!("\n   {label}: {}", items.join(", "))
 }
 
-pub fn personas(team: &Team, out: Out) -> Result<Went> {
+pub fn personas(team: &Team, out: Out) -> Result<Exit> {
     let personas = team.personas();
     let mut list = Vec::new();
     for persona in &personas.all {
@@ -148,10 +148,10 @@ pub fn personas(team: &Team, out: Out) -> Result<Went> {
         });
         table(rows) + &section("Problems", personas.problems())
     })?;
-    Ok(Went::Fine)
+    Ok(Exit::Success)
 }
 
-pub fn prompt(team: &Team, typed: &str, request: String, out: Out) -> Result<Went> {
+pub fn prompt(team: &Team, typed: &str, request: String, out: Out) -> Result<Exit> {
     let agent = team.find(typed).map_err(Misuse)?;
     let letter = Letter::bare(Kind::Request, Name::owner(), agent.name.clone(), request);
     let brief = crate::run::start(team, agent, Id::fresh(), "", &letter)?.brief;
@@ -195,5 +195,5 @@ pub fn prompt(team: &Team, typed: &str, request: String, out: Out) -> Result<Wen
             table(rows)
         )
     })?;
-    Ok(Went::Fine)
+    Ok(Exit::Success)
 }

@@ -6,7 +6,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::Went;
+use super::Exit;
 use super::args::{Memory, MemoryFile};
 use super::out::{Out, section};
 use crate::clock::{self, Time};
@@ -31,7 +31,7 @@ struct Version {
     diff: String,
 }
 
-pub fn run(team: &Team, typed: Option<&str>, action: &Memory, out: Out) -> Result<Went> {
+pub fn run(team: &Team, typed: Option<&str>, action: &Memory, out: Out) -> Result<Exit> {
     let agent = match typed {
         Some(typed) => Some(team.find(typed).map_err(Misuse)?),
         None => None,
@@ -82,7 +82,7 @@ pub fn searching(
     found
 }
 
-fn search(team: &Team, agent: Option<&Agent>, query: &str, limit: u16, out: Out) -> Result<Went> {
+fn search(team: &Team, agent: Option<&Agent>, query: &str, limit: u16, out: Out) -> Result<Exit> {
     let found = searching(team, agent, &Stop::on_signals()?, |search| {
         search.find(query, limit.into())
     })?;
@@ -101,10 +101,10 @@ fn search(team: &Team, agent: Option<&Agent>, query: &str, limit: u16, out: Out)
         text.trim_start().to_owned()
     })?;
     show_caveats(&found, out);
-    Ok(Went::Fine)
+    Ok(Exit::Success)
 }
 
-fn index(team: &Team, agent: Option<&Agent>, out: Out) -> Result<Went> {
+fn index(team: &Team, agent: Option<&Agent>, out: Out) -> Result<Exit> {
     let found = searching(team, agent, &Stop::on_signals()?, |search| search.prepare())?;
     out.report(&found, |found| {
         let files = count(found.files, "file");
@@ -112,7 +112,9 @@ fn index(team: &Team, agent: Option<&Agent>, out: Out) -> Result<Went> {
     })?;
     show_caveats(&found, out);
     let embedder_failed = team.settings.memory.embedder.is_some() && found.keywords_only.is_some();
-    Ok(Went::fine_if(found.problems.is_empty() && !embedder_failed))
+    Ok(Exit::success_if(
+        found.problems.is_empty() && !embedder_failed,
+    ))
 }
 
 fn show_caveats(found: &Found, out: Out) {
@@ -124,7 +126,7 @@ fn show_caveats(found: &Found, out: Out) {
     }
 }
 
-fn history(team: &Team, file: &Utf8Path, out: Out) -> Result<Went> {
+fn history(team: &Team, file: &Utf8Path, out: Out) -> Result<Exit> {
     let name = file.file_name().unwrap_or_default();
     let mut history = Vec::new();
     // The latest version comes first, so each is compared with the one before it in the list.
@@ -152,10 +154,10 @@ fn history(team: &Team, file: &Utf8Path, out: Out) -> Result<Went> {
         }
         text.trim_start().to_owned()
     })?;
-    Ok(Went::Fine)
+    Ok(Exit::Success)
 }
 
-fn restore(team: &Team, file: &Utf8Path, typed: &str, out: Out) -> Result<Went> {
+fn restore(team: &Team, file: &Utf8Path, typed: &str, out: Out) -> Result<Exit> {
     let path = team.home.relative(file);
     let typed = typed.trim();
     let versions = versions::list(&team.home, file)?;
@@ -176,7 +178,7 @@ fn restore(team: &Team, file: &Utf8Path, typed: &str, out: Out) -> Result<Went> 
     out.report(&json!({"path": path, "restored": id}), |_| {
         format!("{path} is as it was. What it replaced is a version too.")
     })?;
-    Ok(Went::Fine)
+    Ok(Exit::Success)
 }
 
 impl MemoryFile {

@@ -34,11 +34,12 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use args::{Agents, Cli, Command, Jobs, Personas};
+use args::{AgentNames, Agents, Cli, Command, Personas};
 use out::Out;
 
 use crate::approvals::Verdict;
 use crate::home::Home;
+use crate::live::Role;
 use crate::mcp::Servers;
 use crate::owner::Verb;
 use crate::problem::{self, Misuse};
@@ -46,19 +47,23 @@ use crate::stop::Stop;
 use crate::team::{NewAgent, Team};
 use crate::{clock, sandbox, worker};
 
-/// How a command that ran to its end went.
+/// How a command ends. Each value is its exit code.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Went {
-    Fine,
+enum Exit {
+    Success = 0,
     /// Something failed or is stuck, and the output says what.
-    Badly,
-    /// The settings are wrong, and the output says how.
-    Misused,
+    Failure = 1,
+    /// The command or the settings are wrong, and the output says how.
+    Misuse = 2,
 }
 
-impl Went {
-    fn fine_if(is_fine: bool) -> Self {
-        if is_fine { Self::Fine } else { Self::Badly }
+impl Exit {
+    fn success_if(has_succeeded: bool) -> Self {
+        if has_succeeded {
+            Self::Success
+        } else {
+            Self::Failure
+        }
     }
 }
 
@@ -71,66 +76,53 @@ pub fn main() -> ExitCode {
     }
     let cli = Cli::parse();
     start_logging(cli.verbose);
-    cli.now.into_iter().for_each(clock::start_at);
+    if let Some(now) = cli.now {
+        clock::start_at(now);
+    }
     let out = Out::new(cli.json);
-    let code = match run(cli, out) {
-        Ok(Went::Fine) => ExitCode::SUCCESS,
-        Ok(Went::Badly) => ExitCode::FAILURE,
-        Ok(Went::Misused) => ExitCode::from(2),
-        Err(error) => {
-            out.error(&problem::explain(&error));
-            ExitCode::from(if error.is::<Misuse>() { 2 } else { 1 })
+    let exit = run(cli, out).unwrap_or_else(|error| {
+        out.error(&problem::explain(&error));
+        if error.is::<Misuse>() {
+            Exit::Misuse
+        } else {
+            Exit::Failure
         }
-    };
+    });
     worker::wait_for_handover(|| {
         out.aside("Finishing a step of other work, before another process takes over.")
     });
-    code
+    ExitCode::from(exit as u8)
 }
 
-fn run(cli: Cli, out: Out) -> Result<Went> {
+fn run(cli: Cli, out: Out) -> Result<Exit> {
     // An empty variable counts as unset.
     let given = cli
         .home
         .as_deref()
         .filter(|home| !home.is_empty())
         .map(Utf8Path::new);
-    let team = || open(&Home::find(given)?, out);
-    let shared = || team().map(Arc::new);
+    // Each command opens only what it needs, so that some work even while the settings are wrong.
+    let home = || Home::find(given);
+    let team = || open_team(&home()?, out);
+    let shared_team = || team().map(Arc::new);
     match cli.command {
         Command::Demo(demo) => demo::run(&demo, out),
         Command::Init { dir, models } => {
             init::run(dir.as_deref().or(given).unwrap_or(".".into()), &models, out)
         }
         Command::Import(what) => import::run(given, what, out),
-        Command::Tick(tick) => tick::run(&shared()?, &tick, out),
-        Command::Serve { web } => serve::run(Home::find(given)?, web, out),
+        Command::Tick(tick) => tick::run(&shared_team()?, &tick, out),
+        Command::Serve { web } => serve::run(home()?, web, out),
         Command::Service(service) => service::run(&team()?, &service, out),
-        Command::Pause(whom) => control::pause(
-            Home::find(given)?,
-            Verb::Pause {
-                agents: whom.agents,
-            },
-            out,
-        ),
-        Command::Resume(whom) => control::pause(
-            Home::find(given)?,
-            Verb::Resume {
-                agents: whom.agents,
-            },
-            out,
-        ),
-        Command::Jobs {
-            action: None | Some(Jobs::List),
-        } => jobs::list(&team()?, out),
-        Command::Jobs {
-            action: Some(Jobs::Run { name, heartbeat }),
-        } => jobs::run(&shared()?, &name, heartbeat, out),
-        Command::Jobs {
-            action: Some(Jobs::History { name, days }),
-        } => jobs::history(&team()?, name.as_deref(), days, out),
+        Command::Pause(AgentNames { agents, .. }) => {
+            control::pause(home()?, Verb::Pause { agents }, out)
+        }
+        Command::Resume(AgentNames { agents, .. }) => {
+            control::pause(home()?, Verb::Resume { agents }, out)
+        }
+        Command::Jobs { action } => jobs::run(&shared_team()?, action, out),
         Command::Forecast => jobs::forecast(&team()?, out),
-        Command::Send(send) => send::run(&shared()?, &send, out),
+        Command::Send(send) => send::run(&shared_team()?, &send, out),
         Command::Chat {
             agent,
             conversation,
@@ -140,68 +132,70 @@ fn run(cli: Cli, out: Out) -> Result<Went> {
         Command::Trace(which) => views::trace(&team()?, &which.id, out),
         Command::Approvals => approvals::list(&team()?, out),
         Command::Approve(decision) => {
-            control::run(&shared()?, decision.verb(Verdict::Approved), out)
+            control::run(&shared_team()?, decision.verb(Verdict::Approved), out)
         }
-        Command::Deny(decision) => control::run(&shared()?, decision.verb(Verdict::Denied), out),
-        Command::Retry(which) => control::retry(&shared()?, which.id, out),
-        Command::Cancel(which) => control::cancel(&shared()?, which.id, out),
-        Command::Extend(which) => control::run(&shared()?, Verb::Extend { id: which.id }, out),
+        Command::Deny(decision) => {
+            control::run(&shared_team()?, decision.verb(Verdict::Denied), out)
+        }
+        Command::Retry(which) => control::retry(&shared_team()?, which.id, out),
+        Command::Cancel(which) => control::cancel(&shared_team()?, which.id, out),
+        Command::Extend(which) => control::run(&shared_team()?, Verb::Extend { id: which.id }, out),
         Command::Status => views::status(&team()?, out),
-        Command::Doctor => views::doctor(team().and_then(connected), out),
+        Command::Doctor => views::doctor(team().and_then(with_mcp_tools), out),
         Command::Cost { days } => views::cost(&team()?, days, out),
-        Command::Prompt { agent, text } => members::prompt(&connected(team()?)?, &agent, text, out),
-        Command::Agents {
-            action: None | Some(Agents::List),
-        } => members::agents(&connected(team()?)?, out),
-        Command::Agents {
-            action: Some(Agents::Add { name, role, emoji }),
-        } => init::agent(
-            &Home::find(given)?,
-            &NewAgent {
-                name,
-                role,
-                emoji,
-                soul: None,
-                manual: None,
-            },
-            out,
-        ),
-        Command::Personas {
-            action: None | Some(Personas::List),
-        } => members::personas(&team()?, out),
-        Command::Personas {
-            action: Some(Personas::Run { name, body, agent }),
-        } => send::to_persona(&shared()?, name, body, agent, out),
-        Command::Skills { agent, action } => skills::run(&shared()?, agent.as_deref(), action, out),
-        Command::Roundtable(table) => send::roundtable(&shared()?, table, out),
+        Command::Prompt { agent, text } => {
+            members::prompt(&with_mcp_tools(team()?)?, &agent, text, out)
+        }
+        Command::Agents { action } => match action.unwrap_or(Agents::List) {
+            Agents::List => members::agents(&with_mcp_tools(team()?)?, out),
+            Agents::Add { name, role, emoji } => {
+                let agent = NewAgent {
+                    name,
+                    role,
+                    emoji,
+                    soul: None,
+                    manual: None,
+                };
+                init::agent(&home()?, &agent, out)
+            }
+        },
+        Command::Personas { action } => match action.unwrap_or(Personas::List) {
+            Personas::List => members::personas(&team()?, out),
+            Personas::Run { name, body, agent } => {
+                send::to_persona(&shared_team()?, name, body, agent, out)
+            }
+        },
+        Command::Skills { agent, action } => {
+            skills::run(&shared_team()?, agent.as_deref(), action, out)
+        }
+        Command::Roundtable(table) => send::roundtable(&shared_team()?, table, out),
         Command::Mcp => mcp::serve(team()?.home, out),
         Command::Broadcast(body) => send::broadcast(&team()?, &body, out),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "orchestrator", &mut script);
             out::print(&String::from_utf8_lossy(&script));
-            Ok(Went::Fine)
+            Ok(Exit::Success)
         }
     }
 }
 
 /// Wrong settings stop a command but not `serve`, and the owner may fear that they have.
-fn open(home: &Home, out: Out) -> Result<Team> {
+fn open_team(home: &Home, out: Out) -> Result<Team> {
     Team::open(home.clone()).inspect_err(|_| {
-        if crate::live::Role::Server.is_filled(home) {
+        if Role::Server.is_filled(home) {
             out.aside("`serve` is still running, with the last valid settings.");
         }
     })
 }
 
-/// For a view that shows what the MCP servers offer now.
-fn connected(team: Team) -> Result<Team> {
+/// Asks the MCP servers for their tools, so that a view shows what they offer now.
+fn with_mcp_tools(team: Team) -> Result<Team> {
     let stop = Stop::on_signals()?;
     let servers = Servers::default();
-    team.settings
-        .mcp
-        .iter()
-        .try_for_each(|server| servers.refresh(&team, server, &stop).map(drop))?;
+    for server in &team.settings.mcp {
+        servers.refresh(&team, server, &stop)?;
+    }
     Ok(team)
 }
 

@@ -1,15 +1,18 @@
 //! All that is printed. Text can't drive the terminal, and a closed pipe never stops the work.
 
+use std::fmt::Display;
 use std::io::{IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anyhow::Result;
 use serde::Serialize;
+use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
 use crate::{store, text};
 
-static UNHEARD: AtomicBool = AtomicBool::new(false);
+/// Whether a write to standard output has failed, as it does once a pipe is closed.
+static OUTPUT_LOST: AtomicBool = AtomicBool::new(false);
 
 #[derive(Clone, Copy)]
 pub struct Out {
@@ -42,6 +45,7 @@ impl Out {
         let _ = std::io::stdout().flush();
     }
 
+    /// Keeps standard output for the result, so that progress goes to standard error.
     pub fn reserved(self) -> Self {
         Self {
             reserved: true,
@@ -49,17 +53,17 @@ impl Out {
         }
     }
 
-    /// A command's one report, as JSON or in words.
+    /// Prints a command's one report, as JSON or in words.
     pub fn report<T: Serialize>(self, value: &T, words: impl FnOnce(&T) -> String) -> Result<()> {
-        print(&if self.json {
-            store::json(value)?
+        if self.json {
+            print(&store::json(value)?);
         } else {
-            line(&words(value))
-        });
+            print(&line(&words(value)));
+        }
         Ok(())
     }
 
-    /// What happens on the way.
+    /// Prints a line about work that is under way.
     pub fn progress(self, text: &str) {
         if self.json || self.reserved {
             self.aside(text)
@@ -68,6 +72,7 @@ impl Out {
         }
     }
 
+    /// Prints a line on standard error.
     pub fn aside(self, text: &str) {
         let _ = std::io::stderr().write_all(line(text).as_bytes());
     }
@@ -75,20 +80,20 @@ impl Out {
     pub fn error(self, text: &str) {
         self.aside(&format!("error: {text}"));
         if self.json {
-            print(&store::json(&serde_json::json!({"error": text})).unwrap_or_default());
+            print(&store::json(&json!({"error": text})).unwrap_or_default());
         }
     }
 }
 
 pub fn print(text: &str) {
     if std::io::stdout().write_all(text.as_bytes()).is_err() {
-        UNHEARD.store(true, Ordering::Relaxed);
+        OUTPUT_LOST.store(true, Ordering::Relaxed);
     }
 }
 
-/// Whether all that was printed so far was taken.
-pub fn was_heard() -> bool {
-    !UNHEARD.load(Ordering::Relaxed)
+/// Whether every write to standard output has succeeded.
+pub fn all_was_printed() -> bool {
+    !OUTPUT_LOST.load(Ordering::Relaxed)
 }
 
 fn line(words: &str) -> String {
@@ -99,39 +104,52 @@ fn line(words: &str) -> String {
     }
 }
 
-/// Lines up cells in columns. A column that ends in a figure goes to the right.
+/// Lines up cells in columns.
 pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
     let rows: Vec<_> = rows.into_iter().collect();
-    let column = |place: usize| rows.iter().filter_map(move |row| row.get(place));
-    let is_figure = |cell: &String| {
-        cell.len() < 16 && cell.starts_with(|c: char| c.is_ascii_digit() || c == '$' || c == '-')
-    };
-    let layout: Vec<_> = (0..rows.iter().map(Vec::len).max().unwrap_or(0))
-        .map(|place| {
-            (
-                column(place).map(|cell| cell.width()).max().unwrap_or(0),
-                place > 0 && column(place).next_back().is_some_and(is_figure),
-            )
-        })
+    let column_count = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let columns: Vec<_> = (0..column_count)
+        .map(|index| Column::of(&rows, index))
         .collect();
-    let cell = |(cell, (width, to_right)): (&String, &(usize, bool))| {
-        let padding = " ".repeat(width - cell.width());
-        if *to_right {
-            padding + cell
+    let mut lines = Vec::new();
+    for row in &rows {
+        let cells: Vec<_> = row
+            .iter()
+            .zip(&columns)
+            .map(|(cell, column)| column.pad(cell))
+            .collect();
+        lines.push(cells.join("  ").trim_end().to_owned());
+    }
+    lines.join("\n")
+}
+
+struct Column {
+    width: usize,
+    is_right_aligned: bool,
+}
+
+impl Column {
+    /// A column whose last cell is a figure is aligned to the right, unless it is the first.
+    fn of(rows: &[Vec<String>], index: usize) -> Self {
+        let cells: Vec<_> = rows.iter().filter_map(|row| row.get(index)).collect();
+        Self {
+            width: cells.iter().map(|cell| cell.width()).max().unwrap_or(0),
+            is_right_aligned: index > 0 && cells.last().is_some_and(|cell| is_figure(cell)),
+        }
+    }
+
+    fn pad(&self, cell: &str) -> String {
+        let padding = " ".repeat(self.width - cell.width());
+        if self.is_right_aligned {
+            format!("{padding}{cell}")
         } else {
             format!("{cell}{padding}")
         }
-    };
-    let lines = rows.iter().map(|row| {
-        row.iter()
-            .zip(&layout)
-            .map(cell)
-            .collect::<Vec<_>>()
-            .join("  ")
-            .trim_end()
-            .to_owned()
-    });
-    lines.collect::<Vec<_>>().join("\n")
+    }
+}
+
+fn is_figure(cell: &str) -> bool {
+    cell.len() < 16 && cell.starts_with(|c: char| c.is_ascii_digit() || c == '$' || c == '-')
 }
 
 /// A row of a [`table`], from anything that can be shown.
@@ -141,7 +159,7 @@ macro_rules! row {
 pub(super) use row;
 
 /// A blank line, a title and its items, or nothing if there are none.
-pub fn section(title: &str, items: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+pub fn section(title: &str, items: impl IntoIterator<Item = impl Display>) -> String {
     let items: String = items
         .into_iter()
         .map(|item| format!("\n  {}", item.to_string().replace('\n', "\n  ")))

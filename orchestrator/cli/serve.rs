@@ -9,7 +9,7 @@ use anyhow::{Context, Result, anyhow};
 use serde_json::json;
 
 use super::out::Out;
-use super::{Went, narration};
+use super::{Exit, narration};
 use crate::home::Home;
 use crate::journal::Wait;
 use crate::live::{Event, News};
@@ -24,7 +24,7 @@ use crate::{bridge, chat, clock};
 /// Each sweep finds a problem again. It is news again only after it has been gone for this long.
 const PROBLEM_IS_OVER: Duration = Duration::from_mins(5);
 
-pub fn run(home: Home, wants_page: bool, out: Out) -> Result<Went> {
+pub fn run(home: Home, wants_page: bool, out: Out) -> Result<Exit> {
     // systemd's journal adds the time itself.
     let zone = std::env::var_os("JOURNAL_STREAM")
         .is_none()
@@ -75,7 +75,7 @@ pub fn run(home: Home, wants_page: bool, out: Out) -> Result<Went> {
     out.report(&json!({"stopped": true}), |_| {
         "Stopped. Nothing is lost: the next start goes on from here.".into()
     })?;
-    Ok(Went::Fine)
+    Ok(Exit::Success)
 }
 
 /// Without one of its edges `serve` would look well and not hear the owner. So an edge that crashes

@@ -6,7 +6,7 @@ use anyhow::{Result, bail};
 use camino::Utf8PathBuf;
 use serde_json::json;
 
-use super::Went;
+use super::Exit;
 use super::args::{Manager, Service};
 use super::out::{Out, section};
 use crate::config::Settings;
@@ -55,7 +55,7 @@ impl Program {
     }
 }
 
-pub fn run(team: &Team, service: &Service, out: Out) -> Result<Went> {
+pub fn run(team: &Team, service: &Service, out: Out) -> Result<Exit> {
     let name = service_name(&service.name)?;
     let program = Program::serving(team)?;
     let native_manager = if cfg!(target_os = "macos") {
@@ -91,7 +91,7 @@ pub fn run(team: &Team, service: &Service, out: Out) -> Result<Went> {
     })?;
     let advice = advice_on_keys(team, &unsaved);
     out.aside(advice.strip_prefix('\n').unwrap_or(&advice));
-    Ok(Went::Fine)
+    Ok(Exit::Success)
 }
 
 fn service_name(typed: &str) -> Result<&str> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::Went;
+use super::Exit;
 use super::args::Tick;
 use super::narration;
 use super::out::{Out, row, section, table};
@@ -19,7 +19,7 @@ use crate::team::Team;
 use crate::text::count;
 use crate::worker::{self, Summary};
 
-pub fn run(team: &Arc<Team>, tick: &Tick, out: Out) -> Result<Went> {
+pub fn run(team: &Arc<Team>, tick: &Tick, out: Out) -> Result<Exit> {
     let mut agents = BTreeSet::new();
     for typed in &tick.agents {
         let agent = team.find(typed).map_err(Misuse)?;
@@ -49,9 +49,9 @@ pub fn run(team: &Arc<Team>, tick: &Tick, out: Out) -> Result<Went> {
         out.aside(&format!("error: {misuse}"));
     }
     Ok(if summary.misuses.is_empty() {
-        Went::fine_if(summary.is_fine())
+        Exit::success_if(summary.is_fine())
     } else {
-        Went::Misused
+        Exit::Misuse
     })
 }
 

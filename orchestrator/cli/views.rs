@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::out::{Out, row, section, table};
-use super::{Went, jobs};
+use super::{Exit, jobs};
 use crate::clock;
 use crate::money::Usd;
 use crate::problem::Misuse;
@@ -13,265 +13,233 @@ use crate::report::cost::{Cost, Row};
 use crate::report::doctor::Diagnosis;
 use crate::report::find;
 use crate::report::status::Status;
-use crate::report::trace::{Run, Trace};
-use crate::team::Team;
+use crate::report::trace::{Trace, TracedRun};
+use crate::team::{Agent, Team};
 use crate::text::count;
 
 const THREADS_SHOWN: usize = 10;
 
-pub fn status(team: &Team, out: Out) -> Result<Went> {
+pub fn status(team: &Team, out: Out) -> Result<Exit> {
     let status = Status::of(team)?;
-    out.report(&status, |status| {
-        let rows = team.agents.iter().zip(&status.agents).map(|(agent, it)| {
-            let oldest = it
-                .oldest_seconds
-                .map_or("-".into(), |age| clock::roughly(Duration::from_secs(age)));
-            let aside = it
-                .host
-                .as_ref()
-                .map(|host| format!(" (on {host})"))
-                .or(it.paused.then(|| " (paused)".into()));
-            row![
-                format!("{} {}{}", agent.emoji, it.name, aside.unwrap_or_default()),
-                it.pending,
-                it.running,
-                it.waiting,
-                it.failed,
-                oldest,
-                it.spent_today_usd
-            ]
-        });
-        let waits = status.agents.iter().flat_map(|agent| {
-            agent
-                .waits
-                .iter()
-                .map(|it| format!("{} {}: {}", agent.name, it.id, it.why))
-        });
-        let unread: String = [
-            (status.unread, "letter", "inbox"),
-            (status.approvals, "question", "approvals"),
-        ]
+    out.report(&status, |status| status_text(team, status))?;
+    Ok(Exit::success_if(status.problems.is_empty()))
+}
+
+fn status_text(team: &Team, status: &Status) -> String {
+    let channels = status.channels.iter().map(|channel| {
+        format!(
+            "{}: {}, {} to send",
+            channel.name, channel.state, channel.pending
+        )
+    });
+    let bridge = status
+        .bridge
         .iter()
-        .filter(|(number, ..)| *number > 0)
-        .map(|(number, noun, command)| {
-            format!(
-                " You have {}: `orchestrator {command}`.",
-                count(*number, noun)
-            )
-        })
-        .collect();
-        let routines = status
-            .agents
-            .iter()
-            .filter(|it| it.host.is_none())
-            .map(|agent| &agent.heartbeat)
-            .chain(&status.jobs);
-        let routines =
-            routines.map(|it| row![it.title(), it.schedule, jobs::next(it), jobs::last(it)]);
-        let serving = if status.serving {
-            "`serve` is running."
-        } else {
-            "Nothing is serving."
-        };
-        table(
-            [row![
-                "   agent", "pending", "running", "waiting", "failed", "oldest", "today"
-            ]]
-            .into_iter()
-            .chain(rows),
-        ) + &format!(
-            "\n\n{}",
-            table(
-                [row!["", "schedule", "next", "last"]]
-                    .into_iter()
-                    .chain(routines)
-            )
-        ) + &format!(
-            "\n\n{serving} Spent today: {} of {}.{unread}",
-            status.spent_today_usd, status.day_cap_usd
-        ) + &section(
-            "Channels",
-            status
-                .channels
-                .iter()
-                .map(|it| format!("{}: {}, {} to send", it.name, it.state, it.pending)),
-        ) + &section(
-            "Bridge",
-            status
-                .bridge
-                .iter()
-                .map(|it| format!("this is {}: {}", it.host, it.state)),
-        ) + &section("Waiting", waits)
-            + &section("Problems", &status.problems)
-    })?;
-    Ok(Went::fine_if(status.problems.is_empty()))
-}
-
-pub fn doctor(team: Result<Team>, out: Out) -> Result<Went> {
-    let is_misused = team.as_ref().is_err_and(anyhow::Error::is::<Misuse>);
-    let diagnosis = Diagnosis::of(team);
-    out.report(&diagnosis, |diagnosis| {
-        let lines = diagnosis.checks.iter().map(|check| {
-            let lines: String = check
-                .problems
-                .iter()
-                .chain(&check.notes)
-                .map(|line| format!("\n    {line}"))
-                .collect();
-            format!(
-                "{} {}{lines}",
-                if check.problems.is_empty() {
-                    "✓"
-                } else {
-                    "✗"
-                },
-                check.name
-            )
-        });
-        let failed: Vec<_> = diagnosis
-            .checks
-            .iter()
-            .filter(|it| !it.problems.is_empty())
-            .map(|it| it.name)
-            .collect();
-        let verdict = if failed.is_empty() {
-            "No problems.".into()
-        } else {
-            format!("To mend, marked ✗ above: {}.", failed.join(", "))
-        };
-        lines
-            .chain([format!("\n{verdict}")])
-            .collect::<Vec<_>>()
-            .join("\n")
-    })?;
-    Ok(if is_misused {
-        Went::Misused
-    } else {
-        Went::fine_if(diagnosis.problems.is_empty())
-    })
-}
-
-pub fn cost(team: &Team, days: u32, out: Out) -> Result<Went> {
-    let cost = Cost::of(team, days)?;
-    out.report(&cost, |cost| {
-        let Cost {
-            from,
-            to,
-            total,
-            saved_by_cache_usd,
-            saved_by_tiers_usd,
-            unsettled_usd,
-            ..
-        } = cost;
-        let mut words = format!(
-            "{} for {}, from {from} to {to}.",
-            total.cost_usd,
-            count(total.calls, "model call")
-        );
-        if total.calls > 0 {
-            words += &format!(
-                " Caching saved {saved_by_cache_usd}, and cheaper tiers {saved_by_tiers_usd}."
-            );
-            let threads = &cost.by_thread[..cost.by_thread.len().min(THREADS_SHOWN)];
-            let groups = [
-                ("day", &*cost.by_day),
-                ("agent", &cost.by_agent),
-                ("tier", &cost.by_tier),
-                ("model", &cost.by_model),
-                ("thread, dearest first", threads),
-            ];
-            words += &format!(
-                "\n{}",
-                table(
-                    groups
-                        .into_iter()
-                        .flat_map(|(title, rows)| breakdown(title, rows))
-                )
-            );
+        .map(|bridge| format!("this is {}: {}", bridge.host, bridge.state));
+    let mut waits = Vec::new();
+    for agent in &status.agents {
+        for wait in &agent.waits {
+            waits.push(format!("{} {}: {}", agent.name, wait.id, wait.why));
         }
-        let unsettled = format!(
-            "{unsettled_usd} of it is calls that are in flight or were cut off, counted at their \
-             worst case."
-        );
-        words
-            + &section(
-                "Notes",
-                (*unsettled_usd > Usd::ZERO)
-                    .then_some(&unsettled)
-                    .into_iter()
-                    .chain(&cost.problems),
-            )
-    })?;
-    Ok(Went::fine_if(cost.problems.is_empty()))
+    }
+    let mut text = [
+        agents_table(team, status),
+        routines_table(status),
+        summary(status),
+    ]
+    .join("\n\n");
+    text += &section("Channels", channels);
+    text += &section("Bridge", bridge);
+    text += &section("Waiting", waits);
+    text += &section("Problems", &status.problems);
+    text
 }
 
-fn breakdown(title: &str, rows: &[Row]) -> Vec<Vec<String>> {
-    let rows = rows.iter().map(|Row { name, sum }| {
-        row![
+fn agents_table(team: &Team, status: &Status) -> String {
+    let mut rows = vec![row![
+        "   agent", "pending", "running", "waiting", "failed", "oldest", "today"
+    ]];
+    for (Agent { emoji, .. }, agent) in team.agents.iter().zip(&status.agents) {
+        let remark = match &agent.host {
+            Some(host) => format!(" (on {host})"),
+            None if agent.paused => " (paused)".into(),
+            None => String::new(),
+        };
+        let oldest = match agent.oldest_seconds {
+            Some(seconds) => clock::roughly(Duration::from_secs(seconds)),
+            None => "-".into(),
+        };
+        rows.push(row![
+            format!("{emoji} {}{remark}", agent.name),
+            agent.pending,
+            agent.running,
+            agent.waiting,
+            agent.failed,
+            oldest,
+            agent.spent_today_usd
+        ]);
+    }
+    table(rows)
+}
+
+fn routines_table(status: &Status) -> String {
+    let local_agents = status.agents.iter().filter(|agent| agent.host.is_none());
+    let heartbeats = local_agents.map(|agent| &agent.heartbeat);
+    let mut rows = vec![row!["", "schedule", "next", "last"]];
+    for routine in heartbeats.chain(&status.jobs) {
+        rows.push(row![
+            routine.title(),
+            routine.schedule,
+            jobs::next_slot(routine),
+            jobs::last_slot(routine)
+        ]);
+    }
+    table(rows)
+}
+
+fn summary(status: &Status) -> String {
+    let serving = if status.serving {
+        "`serve` is running."
+    } else {
+        "Nothing is serving."
+    };
+    let mut text = format!(
+        "{serving} Spent today: {} of {}.",
+        status.spent_today_usd, status.day_cap_usd
+    );
+    if status.unread > 0 {
+        let letters = count(status.unread, "letter");
+        text += &format!(" You have {letters}: `orchestrator inbox`.");
+    }
+    if status.approvals > 0 {
+        let questions = count(status.approvals, "question");
+        text += &format!(" You have {questions}: `orchestrator approvals`.");
+    }
+    text
+}
+
+pub fn doctor(team: Result<Team>, out: Out) -> Result<Exit> {
+    let is_misuse = team.as_ref().is_err_and(|error| error.is::<Misuse>());
+    let diagnosis = Diagnosis::of(team);
+    out.report(&diagnosis, diagnosis_text)?;
+    if is_misuse {
+        return Ok(Exit::Misuse);
+    }
+    Ok(Exit::success_if(diagnosis.problems.is_empty()))
+}
+
+fn diagnosis_text(diagnosis: &Diagnosis) -> String {
+    let mut text = String::new();
+    let mut failed = Vec::new();
+    for check in &diagnosis.checks {
+        if check.has_passed() {
+            text += &format!("✓ {}\n", check.name);
+        } else {
+            text += &format!("✗ {}\n", check.name);
+            failed.push(check.name);
+        }
+        for finding in check.findings.problems.iter().chain(&check.findings.notes) {
+            text += &format!("    {finding}\n");
+        }
+    }
+    if failed.is_empty() {
+        format!("{text}\nNo problems.")
+    } else {
+        format!("{text}\nTo mend, marked ✗ above: {}.", failed.join(", "))
+    }
+}
+
+pub fn cost(team: &Team, days: u32, out: Out) -> Result<Exit> {
+    let cost = Cost::of(team, days)?;
+    out.report(&cost, cost_text)?;
+    Ok(Exit::success_if(cost.problems.is_empty()))
+}
+
+fn cost_text(cost: &Cost) -> String {
+    let calls = count(cost.total.calls, "model call");
+    let mut text = format!(
+        "{} for {calls}, from {} to {}.",
+        cost.total.cost_usd, cost.from, cost.to
+    );
+    if cost.total.calls > 0 {
+        let threads = &cost.by_thread[..cost.by_thread.len().min(THREADS_SHOWN)];
+        let rows = [
+            breakdown("day", &cost.by_day),
+            breakdown("agent", &cost.by_agent),
+            breakdown("tier", &cost.by_tier),
+            breakdown("model", &cost.by_model),
+            breakdown("thread, dearest first", threads),
+        ];
+        text += &format!(
+            " Caching saved {}, and cheaper tiers {}.\n{}",
+            cost.saved_by_cache_usd,
+            cost.saved_by_tiers_usd,
+            table(rows.concat())
+        );
+    }
+    let mut notes = Vec::new();
+    if cost.unsettled_usd > Usd::ZERO {
+        notes.push(format!(
+            "{} of it is calls that are in flight or were cut off, counted at their worst case.",
+            cost.unsettled_usd
+        ));
+    }
+    notes.extend_from_slice(&cost.problems);
+    text + &section("Notes", notes)
+}
+
+/// Makes one part of the table of costs: a blank row, a heading, and the sums.
+fn breakdown(title: &str, sums: &[Row]) -> Vec<Vec<String>> {
+    let heading = row![
+        format!("By {title}"),
+        "calls",
+        "tokens in",
+        "cached",
+        "out",
+        "cost"
+    ];
+    let mut rows = vec![Vec::new(), heading];
+    for Row { name, sum } in sums {
+        rows.push(row![
             format!("  {name}"),
             sum.calls,
             sum.tokens.prompt(),
             sum.tokens.cache_read,
             sum.tokens.output,
             sum.cost_usd
-        ]
-    });
-    [
-        Vec::new(),
-        row![
-            format!("By {title}"),
-            "calls",
-            "tokens in",
-            "cached",
-            "out",
-            "cost"
-        ],
-    ]
-    .into_iter()
-    .chain(rows)
-    .collect()
+        ]);
+    }
+    rows
 }
 
-pub fn trace(team: &Team, typed: &str, out: Out) -> Result<Went> {
-    out.report(
-        &Trace::of(team, find::thread(&team.home, typed)?)?,
-        |trace| tree(team, trace),
-    )?;
-    Ok(Went::Fine)
+pub fn trace(team: &Team, typed: &str, out: Out) -> Result<Exit> {
+    let trace = Trace::of(team, find::thread(&team.home, typed)?)?;
+    out.report(&trace, |trace| tree(team, trace))?;
+    Ok(Exit::Success)
 }
 
 pub fn tree(team: &Team, trace: &Trace) -> String {
+    let thread = trace.thread;
     if trace.run.is_none() && !trace.is_partial {
-        return format!(
-            "Thread {} has no run: its letter is pending, or was refused.",
-            trace.thread
-        );
+        return format!("Thread {thread} has no run: its letter is pending, or was refused.");
     }
-    let mut lines = vec![format!(
-        "Thread {}: {}, {}",
-        trace.thread,
-        count(trace.model_calls, "model call"),
-        trace.cost_usd
-    )];
-    trace
-        .run
-        .iter()
-        .chain(&trace.branches)
-        .for_each(|run| branch(team, run, "", &mut lines));
-    lines.extend(
-        trace
-            .is_partial
-            .then(|| "That is this host's part. Run this on the other hosts for theirs.".into()),
-    );
+    let calls = count(trace.model_calls, "model call");
+    let mut lines = vec![format!("Thread {thread}: {calls}, {}", trace.cost_usd)];
+    for run in trace.run.iter().chain(&trace.branches) {
+        draw_run(team, run, "", &mut lines);
+    }
+    if trace.is_partial {
+        lines.push("That is this host's part. Run this on the other hosts for theirs.".into());
+    }
     lines.join("\n")
 }
 
-fn branch(team: &Team, run: &Run, margin: &str, lines: &mut Vec<String>) {
+fn draw_run(team: &Team, run: &TracedRun, margin: &str, lines: &mut Vec<String>) {
     let emoji = team.agent(&run.agent).map_or("", |agent| &agent.emoji);
-    let who = run.persona.as_ref().map_or_else(
-        || format!("{emoji} {}", run.agent),
-        |persona| format!("↳ {persona}"),
-    );
+    let who = match &run.persona {
+        Some(persona) => format!("↳ {persona}"),
+        None => format!("{emoji} {}", run.agent),
+    };
     lines.push(format!(
         "{margin}{who} ({}): {}, {}",
         run.tier, run.status, run.cost_usd
@@ -285,8 +253,8 @@ fn branch(team: &Team, run: &Run, margin: &str, lines: &mut Vec<String>) {
     {
         lines.push(format!("{margin}│  {why}"));
     }
-    for (place, step) in run.steps.iter().enumerate() {
-        let (twig, stem) = if place + 1 == run.steps.len() {
+    for (index, step) in run.steps.iter().enumerate() {
+        let (connector, indent) = if index + 1 == run.steps.len() {
             ("└─", "   ")
         } else {
             ("├─", "│  ")
@@ -295,9 +263,9 @@ fn branch(team: &Team, run: &Run, margin: &str, lines: &mut Vec<String>) {
             .at
             .with_timezone(&team.settings.timezone)
             .format("%H:%M:%S");
-        lines.push(format!("{margin}{twig} {time} {}", step.text));
+        lines.push(format!("{margin}{connector} {time} {}", step.text));
         if let Some(caused) = &step.run {
-            branch(team, caused, &format!("{margin}{stem}"), lines);
+            draw_run(team, caused, &format!("{margin}{indent}"), lines);
         }
     }
 }

@@ -2,8 +2,10 @@
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
+use std::iter::successors;
 
 use anyhow::Result;
+use chrono::NaiveDate;
 
 use super::standing::{Look, Standing};
 use crate::budget::Ledger;
@@ -35,7 +37,7 @@ impl Exchange {
         }
         for agent in &team.agents {
             if let Some(letter) = Inbox::of(&team.home, &agent.name)
-                .in_hand(|it| it == id)?
+                .in_hand(|candidate| candidate == id)?
                 .pop()
             {
                 return Self::in_hand(team, letter).map(Some);
@@ -45,19 +47,18 @@ impl Exchange {
         Self::begun(team, id)
     }
 
-    /// None if there is no run on such a letter.
+    /// Returns `None` unless a run has begun on the letter, or it has left for another host.
     pub fn begun(team: &Team, id: Id) -> Result<Option<Self>> {
         let Some(History { state, .. }) = History::read(&team.home, id)? else {
             return Ok(Abroad::read(&team.home, id)?.map(|abroad| Self::abroad(id, abroad)));
         };
-        state
-            .start
-            .letter()
-            .map(|letter| Self::running(team, letter, &state))
-            .transpose()
+        let Some(letter) = state.start.letter() else {
+            return Ok(None);
+        };
+        Self::of_run(team, letter, &state).map(Some)
     }
 
-    /// For a letter that is pending or claimed.
+    /// Makes the exchange of a letter that is pending or claimed.
     pub fn in_hand(team: &Team, (id, letter): (Id, Letter)) -> Result<Self> {
         if let Some(begun) = Self::begun(team, id)? {
             return Ok(begun);
@@ -81,44 +82,24 @@ impl Exchange {
     /// read, and `status` says why.
     pub fn recent(team: &Team, most: usize) -> Result<Vec<Self>> {
         let mut seen = HashSet::new();
-        let mut found = Vec::new();
-        for agent in &team.agents {
-            let letters = Inbox::of(&team.home, &agent.name)
-                .in_hand(|_| true)
-                .unwrap_or_default();
-            let firsts = letters
-                .into_iter()
-                .filter(|(id, letter)| letter.thread_as(*id) == *id && seen.insert(*id));
-            found.extend(
-                firsts
-                    .take(most)
-                    .filter_map(|letter| Self::in_hand(team, letter).ok()),
-            );
-        }
-        let days = std::iter::successors(Some(clock::today(team.settings.timezone)), |day| {
-            day.pred_opt()
-        });
+        let mut found = Self::open(team, most, &mut seen);
         let enough = found.len() + most;
-        for day in days.take(RECENT_DAYS) {
-            let room = enough - found.len();
-            if room == 0 {
+        let today = clock::today(team.settings.timezone);
+        for day in successors(Some(today), NaiveDate::pred_opt).take(RECENT_DAYS) {
+            if found.len() == enough {
                 break;
             }
             let ledger = Ledger::read(&team.home, day)?;
-            let asked_for: Vec<_> = ledger
-                .calls()
-                .map(|(ticket, _)| ticket)
-                .filter(|ticket| !ticket.routine)
-                .collect();
-            let new = asked_for
-                .iter()
-                .rev()
-                .map(|ticket| ticket.thread)
-                .filter(|thread| seen.insert(*thread));
-            found.extend(
-                new.filter_map(|thread| Self::begun(team, thread).ok()?)
-                    .take(room),
-            );
+            let calls: Vec<_> = ledger.calls().collect();
+            for (ticket, _) in calls.iter().rev() {
+                if found.len() < enough
+                    && !ticket.routine
+                    && seen.insert(ticket.thread)
+                    && let Ok(Some(exchange)) = Self::begun(team, ticket.thread)
+                {
+                    found.push(exchange);
+                }
+            }
         }
         found.sort_by_key(|exchange| Reverse(exchange.at));
         found.truncate(most);
@@ -129,12 +110,29 @@ impl Exchange {
         self.letter.thread_as(self.id)
     }
 
-    fn abroad(
-        id: Id,
-        Abroad {
+    /// The first letters that are pending or claimed, up to `most` for each agent. Their threads are
+    /// added to `seen`.
+    fn open(team: &Team, most: usize, seen: &mut HashSet<Id>) -> Vec<Self> {
+        let mut found = Vec::new();
+        for agent in &team.agents {
+            let letters = Inbox::of(&team.home, &agent.name).in_hand(|_| true);
+            let firsts = letters
+                .unwrap_or_default()
+                .into_iter()
+                .filter(|(id, letter)| letter.thread_as(*id) == *id && seen.insert(*id));
+            for letter in firsts.take(most) {
+                if let Ok(exchange) = Self::in_hand(team, letter) {
+                    found.push(exchange);
+                }
+            }
+        }
+        found
+    }
+
+    fn abroad(id: Id, abroad: Abroad) -> Self {
+        let Abroad {
             request, result, ..
-        }: Abroad,
-    ) -> Self {
+        } = abroad;
         let standing = match &result {
             Some(result) => Standing::Ended(result.status.unwrap_or(Status::Ok)),
             None => Standing::Waiting(Wait::Results(vec![request.to.clone()])),
@@ -152,7 +150,7 @@ impl Exchange {
         }
     }
 
-    fn running(team: &Team, letter: &Letter, state: &State) -> Result<Self> {
+    fn of_run(team: &Team, letter: &Letter, state: &State) -> Result<Self> {
         Ok(Self {
             id: state.id,
             letter: letter.clone(),

@@ -1,8 +1,11 @@
 //! What has gone wrong lately: runs that failed, and calls that the gate refused.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
+use std::iter::successors;
 
 use anyhow::Result;
+use chrono::NaiveDate;
 use serde::Serialize;
 
 use super::steps;
@@ -27,47 +30,57 @@ pub struct Failure {
     what: String,
 }
 
-/// The latest first. The ledger says which runs there were, so the archive is never listed.
+/// Returns the failures of the last so many days, the latest first.
 pub fn recent(team: &Team, days: u32) -> Result<Vec<Failure>> {
-    let mut runs = BTreeSet::new();
-    for day in std::iter::successors(Some(clock::today(team.settings.timezone)), |day| {
-        day.pred_opt()
-    })
-    .take(days as usize)
-    {
-        let ledger = Ledger::read(&team.home, day)?;
-        for (ticket, _) in ledger.calls().collect::<Vec<_>>().into_iter().rev() {
-            runs.extend((runs.len() < MOST_RUNS).then_some(ticket.run));
-        }
-    }
     let mut failures = Vec::new();
-    for History { lines, state } in runs
-        .into_iter()
-        .filter_map(|run| History::read(&team.home, run).ok()?)
-    {
-        let mut calls = [].as_slice();
-        for line in &lines {
-            if let Entry::Replied { reply, .. } = &line.entry {
-                calls = &reply.calls;
-            }
-            let has_failed = match &line.entry {
-                Entry::Answered { answer, .. } => answer.is_refusal,
-                Entry::Finished { ending, .. } => ending.is_failure(),
-                _ => false,
-            };
-            if let Some(what) = steps::describe(&line.entry, calls).filter(|_| has_failed) {
-                let start = &state.start;
-                failures.push(Failure {
-                    at: line.at,
-                    agent: start.agent.clone(),
-                    persona: start.brief.persona.clone(),
-                    thread: start.thread,
-                    what,
-                });
-            }
+    for run in latest_runs(team, days)? {
+        if let Ok(Some(history)) = History::read(&team.home, run) {
+            failures.extend(failures_in(&history));
         }
     }
-    failures.sort_by_key(|failure| std::cmp::Reverse(failure.at));
+    failures.sort_by_key(|failure| Reverse(failure.at));
     failures.truncate(MOST_SHOWN);
     Ok(failures)
+}
+
+/// The ledger says which runs there were, so the archive is never listed.
+fn latest_runs(team: &Team, days: u32) -> Result<BTreeSet<Id>> {
+    let mut runs = BTreeSet::new();
+    let today = clock::today(team.settings.timezone);
+    for day in successors(Some(today), NaiveDate::pred_opt).take(days as usize) {
+        let ledger = Ledger::read(&team.home, day)?;
+        let calls: Vec<_> = ledger.calls().collect();
+        for (ticket, _) in calls.iter().rev() {
+            if runs.len() < MOST_RUNS {
+                runs.insert(ticket.run);
+            }
+        }
+    }
+    Ok(runs)
+}
+
+fn failures_in(history: &History) -> Vec<Failure> {
+    let start = &history.state.start;
+    let mut failures = Vec::new();
+    let mut calls = [].as_slice();
+    for line in &history.lines {
+        if let Entry::Replied { reply, .. } = &line.entry {
+            calls = &reply.calls;
+        }
+        let has_failed = match &line.entry {
+            Entry::Answered { answer, .. } => answer.is_refusal,
+            Entry::Finished { ending, .. } => ending.is_failure(),
+            _ => false,
+        };
+        if has_failed && let Some(what) = steps::describe(&line.entry, calls) {
+            failures.push(Failure {
+                at: line.at,
+                agent: start.agent.clone(),
+                persona: start.brief.persona.clone(),
+                thread: start.thread,
+                what,
+            });
+        }
+    }
+    failures
 }

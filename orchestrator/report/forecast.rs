@@ -6,14 +6,14 @@ use anyhow::Result;
 use chrono::{NaiveDate, TimeDelta};
 use serde::Serialize;
 
-use super::schedule::{self, Local, Occasion, Outcome};
+use super::schedule::{self, Local, PastSlot, SlotOutcome};
 use crate::budget::Scope;
 use crate::clock::{self, Time};
-use crate::config::{Cap, Tokens};
+use crate::config::{Cap, Model, Tokens};
 use crate::money::Usd;
 use crate::name::Name;
 use crate::problem::explain;
-use crate::schedule::{Duty, Skip, checklist};
+use crate::schedule::{AgentRoutine, Position, Skip, checklist};
 use crate::team::{Agent, Pauses, Team};
 
 const DAYS: u32 = 7;
@@ -22,6 +22,8 @@ const DAYS: u32 = 7;
 const GUESSED_CALLS: u32 = 3;
 const GUESSED_OUTPUT: u64 = 500;
 const BYTES_PER_TOKEN: usize = 4;
+/// Fewer past beats than this say little about the next, since the first always runs.
+const ENOUGH_BEATS: usize = 24;
 
 #[derive(Serialize)]
 pub struct Forecast {
@@ -29,16 +31,16 @@ pub struct Forecast {
     pub to: Time,
     pub wakeups: usize,
     pub likely_usd: Usd,
-    /// If no wake-up is skipped.
+    /// The cost if no wake-up is skipped.
     pub busy_usd: Usd,
-    /// If every run spends all that the caps allow.
+    /// The cost if every run spends all that the caps allow.
     pub worst_usd: Cap,
-    pub routines: Vec<Row>,
+    pub routines: Vec<RoutineForecast>,
     pub problems: Vec<String>,
 }
 
 #[derive(Serialize)]
-pub struct Row {
+pub struct RoutineForecast {
     pub name: String,
     pub agent: Name,
     pub next: Option<Local>,
@@ -51,7 +53,7 @@ pub struct Row {
     pub past_runs: usize,
     pub likely_usd: Usd,
     #[serde(skip)]
-    by_day: BTreeMap<NaiveDate, usize>,
+    wakeups_by_day: BTreeMap<NaiveDate, usize>,
 }
 
 impl Forecast {
@@ -62,66 +64,36 @@ impl Forecast {
         let to = from + TimeDelta::days(DAYS.into());
         let mut routines = Vec::new();
         let mut problems = Vec::new();
-        for duty in Duty::all(team)
-            .filter(|duty| duty.timetable().is_some() && !pauses.is_paused(&duty.agent.name))
-        {
-            match prompt_size(duty.agent).and_then(|size| Row::of(duty, from, to, size)) {
-                Ok(row) => routines.push(row),
+        for routine in AgentRoutine::all(team) {
+            if !routine.is_enabled() || pauses.is_paused(&routine.agent.name) {
+                continue;
+            }
+            match prompt_size(routine.agent)
+                .and_then(|size| RoutineForecast::of(routine, from, to, size))
+            {
+                Ok(forecast) => routines.push(forecast),
                 Err(error) => problems.push(explain(&error)),
             }
         }
-        let caps = team.settings.budget;
-        let is_free = team
-            .settings
-            .all_models()
-            .all(|model| model.price.worst(1, model.max_tokens) == Usd::ZERO);
-        let mut worst_usd = Cap::At(Usd::ZERO);
-        for day in clock::day_of(from, team.settings.timezone)
-            .iter_days()
-            .take(DAYS as usize + 2)
-        {
-            let runs: usize = routines.iter().filter_map(|row| row.by_day.get(&day)).sum();
-            let bounds = [
-                times(caps.thread, runs),
-                Scope::Routines.cap(caps),
-                times(caps.agent_day, team.agents.len()),
-            ];
-            let most = if runs == 0 || is_free {
-                Cap::At(Usd::ZERO)
-            } else {
-                bounds.into_iter().fold(Cap::Unlimited, Cap::min)
-            };
-            worst_usd = if let (Cap::At(sum), Cap::At(most)) = (worst_usd, most) {
-                Cap::At(sum + most)
-            } else {
-                Cap::Unlimited
-            };
-        }
-        let capped = |sum: Usd| {
-            if let Cap::At(worst) = worst_usd {
-                sum.min(worst)
-            } else {
-                sum
-            }
+        let worst_usd = worst_case(team, from, &routines);
+        let capped = |sum: Usd| match worst_usd {
+            Cap::At(worst) => sum.min(worst),
+            Cap::Unlimited => sum,
         };
-        let wanted = routines.iter().map(|row| row.likely_usd).sum();
-        if capped(wanted) < wanted {
+        let likely = routines.iter().map(|routine| routine.likely_usd).sum();
+        let busy = routines.iter().map(RoutineForecast::busy_usd).sum();
+        if capped(likely) < likely {
             problems.push(format!(
-                "the likely work would cost {wanted}, so the caps will hold some of it. Raise \
+                "the likely work would cost {likely}, so the caps will hold some of it. Raise \
                  them under [budget] in orchestrator.toml, or schedule less"
             ));
         }
         Ok(Self {
             from,
             to,
-            wakeups: routines.iter().map(|row| row.wakeups).sum(),
-            likely_usd: capped(wanted),
-            busy_usd: capped(
-                routines
-                    .iter()
-                    .map(|row| row.per_run_usd.times(row.wakeups as u32))
-                    .sum(),
-            ),
+            wakeups: routines.iter().map(|routine| routine.wakeups).sum(),
+            likely_usd: capped(likely),
+            busy_usd: capped(busy),
             worst_usd,
             routines,
             problems,
@@ -129,110 +101,151 @@ impl Forecast {
     }
 }
 
-impl Row {
-    fn of(duty: Duty<'_>, from: Time, to: Time, prompt_size: usize) -> Result<Self> {
-        let settings = &duty.team.settings;
-        let past = Occasion::recent(duty, DAYS)?;
-        let task = match duty.job {
+impl RoutineForecast {
+    fn of(routine: AgentRoutine<'_>, from: Time, to: Time, prompt_size: usize) -> Result<Self> {
+        let past = PastSlot::recent(routine, DAYS)?;
+        let task = match routine.job {
             Some(job) => Some(job.task.clone()),
-            None => checklist::read(duty.team, duty.agent)?,
+            None => checklist::read(routine.team, routine.agent)?,
         };
-        let standing = duty.standing(duty.recent()?.last());
-        // Of the slots that are overdue, one runs.
-        let overdue = duty
-            .slots(&standing)
-            .next()
-            .filter(|slot| *slot <= from)
-            .map(|_| from);
-        let slots = overdue.into_iter().chain(
-            duty.slots_after(from, &standing)
-                .take_while(|slot| *slot <= to),
-        );
-        let mut slots = slots
-            .filter(|slot| duty.is_awake(*slot))
-            .take_while(|_| task.is_some())
-            .peekable();
-        let next = slots.peek().map(|slot| schedule::local(duty, *slot));
-        let mut by_day = BTreeMap::new();
-        slots.for_each(|slot| {
-            *by_day
-                .entry(clock::day_of(slot, settings.timezone))
-                .or_default() += 1
-        });
+        let position = routine.read_position()?;
 
-        let is_run = |it: &&Occasion| {
-            matches!(
-                it.outcome,
-                Outcome::Silent | Outcome::Spoke | Outcome::Failed
-            )
-        };
-        let costs: Vec<_> = past.iter().filter(is_run).map(|it| it.cost_usd).collect();
-        let per_run_usd = match costs.len() {
-            0 => {
-                let input = (prompt_size + task.map_or(0, |task| task.len())) / BYTES_PER_TOKEN;
-                let tokens = Tokens {
-                    input: input as u64,
-                    output: GUESSED_OUTPUT,
-                    ..Tokens::default()
-                };
-                settings
-                    .first_choice(duty.tier())
-                    .price
-                    .cost(tokens)
-                    .times(GUESSED_CALLS)
+        let mut next = None;
+        let mut wakeups_by_day = BTreeMap::new();
+        if task.is_some() {
+            for slot in wakeups_between(routine, &position, from, to) {
+                next.get_or_insert(schedule::local(routine, slot));
+                let day = clock::day_of(slot, routine.team.settings.timezone);
+                *wakeups_by_day.entry(day).or_default() += 1;
             }
-            runs => Usd::from(f64::from(costs.iter().copied().sum::<Usd>()) / runs as f64),
+        }
+        let wakeups = wakeups_by_day.values().sum();
+
+        let runs = past.iter().filter(|slot| has_ended(slot));
+        let past_runs = runs.clone().count();
+        let per_run_usd = if past_runs == 0 {
+            guessed_cost(routine, prompt_size + task.unwrap_or_default().len())
+        } else {
+            let total: Usd = runs.map(|slot| slot.cost_usd).sum();
+            Usd::from(f64::from(total) / past_runs as f64)
         };
-        let wakeups = by_day.values().sum();
-        let likely_runs = match duty.material(standing.run)? {
-            // As often as last week, and once more for what is new now.
-            Some(material) => (costs.len() + usize::from(!material.news.is_empty())).min(wakeups),
-            None if duty.job.is_some() => wakeups,
-            None => likely_beats(duty, wakeups, costs.len(), &past),
+        let likely_runs = match routine.material(position.run)? {
+            // Upkeep runs as often as last week, and once more for what is new now.
+            Some(material) => (past_runs + usize::from(!material.news.is_empty())).min(wakeups),
+            None if routine.is_heartbeat() => likely_beats(routine, wakeups, past_runs, &past),
+            None => wakeups,
         };
         Ok(Self {
-            name: schedule::name(duty),
-            agent: duty.agent.name.clone(),
+            name: routine.name().into(),
+            agent: routine.agent.name.clone(),
             next,
             wakeups,
             likely_runs,
             per_run_usd,
-            past_runs: costs.len(),
+            past_runs,
             likely_usd: per_run_usd.times(likely_runs as u32),
-            by_day,
+            wakeups_by_day,
         })
+    }
+
+    fn busy_usd(&self) -> Usd {
+        self.per_run_usd.times(self.wakeups as u32)
     }
 }
 
-/// One for each `max_quiet`, or last week's share of the beats if that is more and is known.
-fn likely_beats(duty: Duty<'_>, wakeups: usize, runs: usize, past: &[Occasion]) -> usize {
-    /// Fewer beats than this say little, since the first always runs.
-    const ENOUGH: usize = 24;
-    let max_quiet = duty
-        .team
-        .settings
-        .rules(&duty.agent.name)
-        .max_quiet
-        .as_secs()
-        .max(1);
+fn wakeups_between(
+    routine: AgentRoutine<'_>,
+    position: &Position,
+    from: Time,
+    to: Time,
+) -> impl Iterator<Item = Time> {
+    // However many slots are overdue, one of them runs, and it does so at once.
+    let is_overdue = routine
+        .slots(position)
+        .next()
+        .is_some_and(|slot| slot <= from);
+    let overdue = is_overdue.then_some(from);
+    let coming = routine
+        .slots_after(from, position)
+        .take_while(move |slot| *slot <= to);
+    overdue
+        .into_iter()
+        .chain(coming)
+        .filter(move |slot| routine.may_start_at(*slot))
+}
+
+fn has_ended(slot: &PastSlot) -> bool {
+    matches!(
+        slot.outcome,
+        SlotOutcome::Silent | SlotOutcome::Spoke | SlotOutcome::Failed
+    )
+}
+
+fn guessed_cost(routine: AgentRoutine<'_>, input_bytes: usize) -> Usd {
+    let tokens = Tokens {
+        input: (input_bytes / BYTES_PER_TOKEN) as u64,
+        output: GUESSED_OUTPUT,
+        ..Tokens::default()
+    };
+    let model = routine.team.settings.first_choice(routine.tier());
+    model.price.cost(tokens).times(GUESSED_CALLS)
+}
+
+/// A heartbeat runs once for each `max_quiet`, or on last week's share of its beats if that is more
+/// and is known.
+fn likely_beats(
+    routine: AgentRoutine<'_>,
+    wakeups: usize,
+    past_runs: usize,
+    past: &[PastSlot],
+) -> usize {
+    let max_quiet = routine.rules().max_quiet.as_secs().max(1);
     let least = (u64::from(DAYS) * 86_400).div_ceil(max_quiet) as usize;
-    let beats = runs
-        + past
-            .iter()
-            .filter(|it| matches!(it.skip, Some(Skip::Unchanged | Skip::Fruitless)))
-            .count();
-    let as_before = if beats < ENOUGH {
+    let has_rested =
+        |slot: &&PastSlot| matches!(slot.skip, Some(Skip::Unchanged | Skip::Fruitless));
+    let past_beats = past_runs + past.iter().filter(has_rested).count();
+    let as_before = if past_beats < ENOUGH_BEATS {
         0
     } else {
-        wakeups * runs / beats
+        wakeups * past_runs / past_beats
     };
     least.max(as_before).min(wakeups)
 }
 
+/// Adds up, for each day that has a wake-up, the lowest of the caps that bind it.
+fn worst_case(team: &Team, from: Time, routines: &[RoutineForecast]) -> Cap {
+    let settings = &team.settings;
+    let is_free = |model: &Model| model.price.worst(1, model.max_tokens) == Usd::ZERO;
+    if settings.all_models().all(is_free) {
+        return Cap::At(Usd::ZERO);
+    }
+    let caps = settings.budget;
+    let first_day = clock::day_of(from, settings.timezone);
+    let mut total = Usd::ZERO;
+    // The week starts within one day and ends within another, and the clocks may change in it.
+    for day in first_day.iter_days().take(DAYS as usize + 2) {
+        let runs = routines
+            .iter()
+            .filter_map(|routine| routine.wakeups_by_day.get(&day))
+            .sum();
+        if runs == 0 {
+            continue;
+        }
+        let lowest = Scope::Routines
+            .cap(caps)
+            .min(times(caps.thread, runs))
+            .min(times(caps.agent_day, team.agents.len()));
+        match lowest {
+            Cap::At(most) => total += most,
+            Cap::Unlimited => return Cap::Unlimited,
+        }
+    }
+    Cap::At(total)
+}
+
 fn times(cap: Cap, factor: usize) -> Cap {
-    if let Cap::At(cap) = cap {
-        Cap::At(cap.times(factor as u32))
-    } else {
-        cap
+    match cap {
+        Cap::At(cap) => Cap::At(cap.times(factor as u32)),
+        Cap::Unlimited => Cap::Unlimited,
     }
 }

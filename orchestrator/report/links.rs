@@ -26,7 +26,7 @@ pub struct ChannelStatus {
 
 #[derive(Serialize)]
 pub struct BridgeStatus {
-    /// This one.
+    /// The name of this host.
     pub host: Name,
     pub state: LinkState,
     #[serde(skip)]
@@ -44,39 +44,13 @@ pub enum LinkState {
 }
 
 impl LinkState {
-    /// With what is wrong.
-    fn of(link: &Link<'_>, is_serving: bool) -> Result<(Self, Vec<String>)> {
-        let Some(Health {
-            inbound,
-            outbound,
-            beyond,
-            ..
-        }) = link.health()?.filter(|_| is_serving)
-        else {
-            return Ok((
-                if is_serving {
-                    Self::Connecting
-                } else {
-                    Self::Off
-                },
-                Vec::new(),
-            ));
-        };
-        let state = if inbound.is_some() || outbound.is_some() {
-            Self::Failing
-        } else {
-            Self::Connected
-        };
-        let troubles = [
-            (Way::In, inbound),
-            (Way::Out, outbound),
-            (Way::Beyond, beyond),
-        ]
-        .into_iter();
-        let problems: Vec<_> = troubles
-            .filter_map(|(way, trouble)| Some(link.problem(way, &trouble?)))
-            .collect();
-        Ok((state, problems))
+    /// The state of a link that something is keeping up.
+    fn of(health: Option<&Health>) -> Self {
+        match health {
+            None => Self::Connecting,
+            Some(health) if health.inbound.is_some() || health.outbound.is_some() => Self::Failing,
+            Some(_) => Self::Connected,
+        }
     }
 }
 
@@ -85,23 +59,20 @@ impl BridgeStatus {
         let Some(bridge) = &team.settings.bridge else {
             return Ok(None);
         };
-        // A tick crosses it too, so what it last met counts even while nothing is serving.
-        let (state, problems) = LinkState::of(
-            &Link {
-                home: &team.home,
-                name: &Name::bridge(),
-            },
-            true,
-        )?;
-        let state = if is_serving || state == LinkState::Failing {
-            state
-        } else {
-            LinkState::Off
+        let link = Link {
+            home: &team.home,
+            name: &Name::bridge(),
         };
+        let health = link.health()?;
+        let mut state = LinkState::of(health.as_ref());
+        // A tick uses the bridge too, so a failure counts even while nothing is serving.
+        if !is_serving && state != LinkState::Failing {
+            state = LinkState::Off;
+        }
         Ok(Some(Self {
             host: bridge.host.clone(),
             state,
-            problems,
+            problems: problems_of(&link, health),
         }))
     }
 }
@@ -111,7 +82,13 @@ impl ChannelStatus {
         let home = &team.home;
         let name = &channel.name;
         let inbox = Inbox::of(home, name);
-        let (state, mut problems) = LinkState::of(&Link { home, name }, is_serving)?;
+        let link = Link { home, name };
+        let health = link.health()?;
+        let (state, mut problems) = if is_serving {
+            (LinkState::of(health.as_ref()), problems_of(&link, health))
+        } else {
+            (LinkState::Off, Vec::new())
+        };
         let pending = inbox.pending()?.len();
         let failed = inbox.failed()?;
         if channel.hears_nobody() {
@@ -155,4 +132,17 @@ impl fmt::Display for LinkState {
             Self::Failing => "failing",
         })
     }
+}
+
+fn problems_of(link: &Link<'_>, health: Option<Health>) -> Vec<String> {
+    let health = health.unwrap_or_default();
+    let troubles = [
+        (Way::In, health.inbound),
+        (Way::Out, health.outbound),
+        (Way::Beyond, health.beyond),
+    ];
+    troubles
+        .into_iter()
+        .filter_map(|(way, trouble)| Some(link.problem(way, &trouble?)))
+        .collect()
 }

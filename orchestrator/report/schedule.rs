@@ -14,23 +14,26 @@ use crate::clock::{self, Time};
 use crate::config::Tier;
 use crate::id::Id;
 use crate::journal::{Ending, History};
-use crate::mailbox::Inbox;
+use crate::mailbox::{Inbox, Posted};
 use crate::money::Usd;
 use crate::name::Name;
 use crate::problem::explain;
-use crate::schedule::{self, Duty, Event, GRACE, Mark, Skip};
+use crate::schedule::{AgentRoutine, GRACE, Skip, SlotEntry, SlotEvent};
 use crate::store::Line;
 use crate::team::{Pauses, Team};
 
-/// Enough slots to get through a night of one-second beats.
-const MOST_ASLEEP: usize = 100_000;
-const UNSEEN: Duration = Duration::from_hours(1);
+/// How many slots are searched for one within the active hours. It is enough to get through a
+/// night of one-second beats.
+const MOST_SEARCHED: usize = 100_000;
+/// A tick should have seen a routine this long after the settings were saved.
+const SEEN_WITHIN: Duration = Duration::from_hours(1);
 
-/// In the duty's own zone.
+/// A time in the routine's own zone.
 pub type Local = DateTime<FixedOffset>;
 
+/// When a routine comes next, and how it last went.
 #[derive(Serialize)]
-pub struct Outlook {
+pub struct RoutineStatus {
     /// The job's name, or `heartbeat`.
     pub name: String,
     /// None for a job that covers every agent.
@@ -43,7 +46,7 @@ pub struct Outlook {
     pub tier: Tier,
     /// The last slot that came round, what became of it, and why if it was skipped.
     pub last: Option<Local>,
-    pub outcome: Option<Outcome>,
+    pub outcome: Option<SlotOutcome>,
     pub skipped: Option<String>,
     pub overdue: bool,
     /// No tick has seen it, long after the settings were saved.
@@ -53,13 +56,13 @@ pub struct Outlook {
 
 /// What became of a slot, or of several missed in a row.
 #[derive(Serialize)]
-pub struct Occasion {
+pub struct PastSlot {
     pub name: String,
     pub agent: Name,
     /// When it was due, or when the owner asked for it.
     pub at: Local,
     pub slots: usize,
-    pub outcome: Outcome,
+    pub outcome: SlotOutcome,
     pub skip: Option<Skip>,
     /// The reason for a skip, a wait or a failure, in words.
     pub why: Option<String>,
@@ -69,7 +72,7 @@ pub struct Occasion {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Outcome {
+pub enum SlotOutcome {
     Skipped,
     Outstanding,
     Silent,
@@ -78,172 +81,172 @@ pub enum Outcome {
     Failed,
 }
 
-impl Outlook {
-    /// One for each job. Of one that covers every agent, the worst and the latest counts.
+impl RoutineStatus {
+    /// Returns one for each job, even if the job covers every agent.
     pub fn of_jobs(team: &Team, pauses: &Pauses) -> Vec<Self> {
-        let merge = |a: Self, b: Self| {
-            let next = a.next.into_iter().chain(b.next).min();
-            let overdue = a.overdue || b.overdue;
-            let unseen = a.unseen || b.unseen;
-            let problem = a.problem.clone().or(b.problem.clone());
-            Self {
-                next,
-                overdue,
-                unseen,
-                problem,
-                ..if (b.last, b.outcome) > (a.last, a.outcome) {
-                    b
-                } else {
-                    a
-                }
-            }
+        let of_job = |job| {
+            AgentRoutine::of_job(team, job)
+                .map(|routine| Self::of(routine, pauses))
+                .reduce(Self::merged)
         };
-        team.settings
-            .jobs
-            .iter()
-            .filter_map(|job| {
-                Duty::of_job(team, job)
-                    .map(|duty| Self::of(duty, pauses))
-                    .reduce(merge)
-            })
-            .collect()
+        team.settings.jobs.iter().filter_map(of_job).collect()
     }
 
-    pub fn title(&self) -> String {
-        format!(
-            "{}'s {}",
-            self.agent.as_ref().map_or("everyone", Name::as_str),
-            self.name
-        )
-    }
-
-    pub fn of(duty: Duty<'_>, pauses: &Pauses) -> Self {
-        let (lines, mut problem) = match duty.recent() {
+    pub fn of(routine: AgentRoutine<'_>, pauses: &Pauses) -> Self {
+        let (lines, mut problem) = match routine.log_tail() {
             Ok(lines) => (lines, None),
             Err(error) => (Vec::new(), Some(explain(&error))),
         };
-        let standing = duty.standing(lines.last());
-        let has_work = duty.timetable().is_some()
-            && duty.has_work().unwrap_or_else(|error| {
+        let has_work = routine.is_enabled()
+            && routine.has_work().unwrap_or_else(|error| {
                 problem.get_or_insert(explain(&error));
                 false
             });
-        let last = lines
-            .iter()
-            .rev()
-            .find_map(|line| Occasion::of(duty, line, &withdrawn(&lines)).ok()?);
-        let is_terminal_control = has_work && !pauses.is_paused(&duty.agent.name);
-        let edited = || {
-            duty.team
-                .home
-                .settings()
-                .metadata()
-                .and_then(|file| file.modified())
-        };
-        let unseen = is_terminal_control
+        // A beat with an empty checklist would have done nothing, so it is never overdue.
+        let should_run = has_work && !pauses.is_paused(&routine.agent.name);
+        let logged = lines.last().map(|line| &line.entry.position);
+        let unseen = should_run
             && problem.is_none()
-            && !duty.has_begun(lines.last())
-            && edited().is_ok_and(|time| clock::age_of(time) > UNSEEN);
-        let next = duty
-            .slots(&standing)
-            .take(MOST_ASLEEP)
-            .find(|slot| duty.is_awake(*slot));
-        let timetable = duty.timetable().or(duty.job.map(|job| &job.timetable));
+            && !routine.has_begun(logged)
+            && are_settings_old(routine.team);
+        let position = routine.position(logged);
+        let next = routine
+            .slots(&position)
+            .take(MOST_SEARCHED)
+            .find(|slot| routine.may_start_at(*slot));
+        let last = PastSlot::last(routine, &lines);
+        let (agent, timetable) = match routine.job {
+            Some(job) => (job.agent.clone(), Some(&job.timetable)),
+            None => (Some(routine.agent.name.clone()), routine.timetable()),
+        };
         Self {
-            name: name(duty),
-            agent: duty
-                .job
-                .map_or(Some(duty.agent.name.clone()), |job| job.agent.clone()),
-            next: next.map(|next| local(duty, next)),
-            enabled: duty.timetable().is_some(),
+            name: routine.name().into(),
+            agent,
+            next: next.map(|next| local(routine, next)),
+            enabled: routine.is_enabled(),
             schedule: timetable.map_or("off".into(), |timetable| timetable.text.clone()),
-            timezone: duty.zone().name(),
-            tier: duty.tier(),
+            timezone: routine.zone().name(),
+            tier: routine.tier(),
             last: last.as_ref().map(|last| last.at),
             outcome: last.as_ref().map(|last| last.outcome),
             skipped: last
-                .filter(|last| last.outcome == Outcome::Skipped)
+                .filter(|last| last.outcome == SlotOutcome::Skipped)
                 .and_then(|last| last.why),
-            // A beat with an empty checklist would have done nothing, so nothing is overdue.
-            overdue: is_terminal_control && next.is_some_and(|next| next + GRACE < clock::now()),
+            overdue: should_run && next.is_some_and(|next| next + GRACE < clock::now()),
             unseen,
-            problem: problem.or_else(|| duty.never_fires(&standing)),
+            problem: problem.or_else(|| routine.never_fires(&position)),
+        }
+    }
+
+    pub fn title(&self) -> String {
+        let agent = self.agent.as_ref().map_or("everyone", Name::as_str);
+        format!("{agent}'s {}", self.name)
+    }
+
+    /// Joins two agents' parts in one job. The latest slot counts, and of two at one time the worse.
+    fn merged(self, other: Self) -> Self {
+        let next = self.next.into_iter().chain(other.next).min();
+        let overdue = self.overdue || other.overdue;
+        let unseen = self.unseen || other.unseen;
+        let problem = self.problem.clone().or(other.problem.clone());
+        let is_other_later = (other.last, other.outcome) > (self.last, self.outcome);
+        let latest = if is_other_later { other } else { self };
+        Self {
+            next,
+            overdue,
+            unseen,
+            problem,
+            ..latest
         }
     }
 }
 
-impl Occasion {
-    /// Those that were dealt with in the last so many days, oldest first.
-    pub fn recent(duty: Duty<'_>, days: u32) -> Result<Vec<Self>> {
+impl PastSlot {
+    /// The slots that were dealt with in the last so many days, oldest first.
+    pub fn recent(routine: AgentRoutine<'_>, days: u32) -> Result<Vec<Self>> {
         let from = clock::now() - TimeDelta::days(days.into());
-        let mut bytes = 64 << 10;
-        let mut lines = schedule::read_log(duty, bytes)?;
-        while lines.first().is_some_and(|first| first.at >= from) {
-            bytes *= 4;
-            let count = std::mem::replace(&mut lines, schedule::read_log(duty, bytes)?).len();
-            if lines.len() == count {
-                break;
-            }
+        let lines = read_log_back_to(routine, from)?;
+        let withdrawn = withdrawn_letters(&lines);
+        let mut slots = Vec::new();
+        for line in lines.iter().filter(|line| line.at >= from) {
+            slots.extend(Self::of(routine, line, &withdrawn)?);
         }
-        let withdrawn = withdrawn(&lines);
+        Ok(slots)
+    }
+
+    /// The last slot in these lines whose run can be read.
+    fn last(routine: AgentRoutine<'_>, lines: &[Line<SlotEntry>]) -> Option<Self> {
+        let withdrawn = withdrawn_letters(lines);
         lines
             .iter()
-            .filter(|line| line.at >= from)
-            .filter_map(|line| Self::of(duty, line, &withdrawn).transpose())
-            .collect()
+            .rev()
+            .find_map(|line| Self::of(routine, line, &withdrawn).ok()?)
     }
 
+    /// Returns `None` for a line that is about no slot.
     fn of(
-        duty: Duty<'_>,
-        line: &Line<Mark>,
+        routine: AgentRoutine<'_>,
+        line: &Line<SlotEntry>,
         withdrawn: &HashMap<Id, Skip>,
     ) -> Result<Option<Self>> {
-        let home = &duty.team.home;
-        let (at, slots, skip, letter) = match &line.entry.event {
-            Event::Skipped { slot, slots, why } => (*slot, *slots, Some(*why), None),
-            Event::Fired { slot, letter } => (
-                slot.unwrap_or(line.at),
-                1,
-                withdrawn.get(&letter.id).copied(),
-                Some(letter),
-            ),
-            Event::Began | Event::ClockWentBack | Event::Withdrawn { .. } => return Ok(None),
-        };
-        let history = letter
-            .map(|letter| History::read(home, letter.id))
-            .transpose()?
-            .flatten();
-        let (outcome, why) = match (skip, &history, letter) {
-            (Some(skip), ..) => (Outcome::Skipped, Some(skip.to_string())),
-            (None, Some(history), _) => outcome(duty.team, history),
-            (.., Some(letter))
-                if letter.file.is_unpublished(home.root())
-                    || Inbox::of(home, &letter.to).path_of(letter.id)?.is_some() =>
-            {
-                (Outcome::Outstanding, None)
+        match &line.entry.event {
+            SlotEvent::Skipped { slot, slots, why } => {
+                Ok(Some(Self::skipped(routine, *slot, *slots, Some(*why))))
             }
-            _ => (
-                Outcome::Skipped,
-                Some("its letter or journal was removed".into()),
-            ),
-        };
-        let (run, cost_usd) =
-            history.map_or((None, Usd::ZERO), |it| (Some(it.state.id), it.state.cost()));
-        Ok(Some(Self {
-            name: name(duty),
-            agent: duty.agent.name.clone(),
-            at: local(duty, at),
+            SlotEvent::Fired { slot, letter } => {
+                let at = slot.unwrap_or(line.at);
+                let withdrawal = withdrawn.get(&letter.id).copied();
+                Self::fired(routine, at, letter, withdrawal).map(Some)
+            }
+            SlotEvent::Began | SlotEvent::ClockWentBack | SlotEvent::Withdrawn { .. } => Ok(None),
+        }
+    }
+
+    fn skipped(routine: AgentRoutine<'_>, at: Time, slots: usize, skip: Option<Skip>) -> Self {
+        Self {
+            name: routine.name().into(),
+            agent: routine.agent.name.clone(),
+            at: local(routine, at),
             slots,
-            outcome,
+            outcome: SlotOutcome::Skipped,
             skip,
-            why,
-            run,
-            cost_usd,
-        }))
+            why: skip.map(|skip| skip.to_string()),
+            run: None,
+            cost_usd: Usd::ZERO,
+        }
+    }
+
+    /// A slot that sent a letter still counts as skipped if that was withdrawn or removed.
+    fn fired(
+        routine: AgentRoutine<'_>,
+        at: Time,
+        letter: &Posted,
+        withdrawal: Option<Skip>,
+    ) -> Result<Self> {
+        let home = &routine.team.home;
+        let mut slot = Self::skipped(routine, at, 1, withdrawal);
+        let history = History::read(home, letter.id)?;
+        if let Some(History { state, .. }) = &history {
+            slot.run = Some(state.id);
+            slot.cost_usd = state.cost();
+        }
+        if withdrawal.is_some() {
+            return Ok(slot);
+        }
+        if let Some(history) = &history {
+            (slot.outcome, slot.why) = outcome_of_run(routine.team, history);
+        } else if letter.file.is_unpublished(home.root())
+            || Inbox::of(home, &letter.to).path_of(letter.id)?.is_some()
+        {
+            slot.outcome = SlotOutcome::Outstanding;
+        } else {
+            slot.why = Some("its letter or journal was removed".into());
+        }
+        Ok(slot)
     }
 }
 
-impl fmt::Display for Outcome {
+impl fmt::Display for SlotOutcome {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Skipped => "skipped",
@@ -255,38 +258,53 @@ impl fmt::Display for Outcome {
     }
 }
 
-fn withdrawn(lines: &[Line<Mark>]) -> HashMap<Id, Skip> {
-    let reason = |event: &Event| {
-        if let Event::Withdrawn { letter, why } = event {
-            Some((*letter, *why))
-        } else {
-            None
-        }
-    };
-    lines
-        .iter()
-        .filter_map(|line| reason(&line.entry.event))
-        .collect()
+fn are_settings_old(team: &Team) -> bool {
+    let saved = team
+        .home
+        .settings()
+        .metadata()
+        .and_then(|file| file.modified());
+    saved.is_ok_and(|time| clock::age_of(time) > SEEN_WITHIN)
 }
 
-fn outcome(team: &Team, history: &History) -> (Outcome, Option<String>) {
+/// Reads ever more of a log's end, until that reaches back to `from` or is the whole log.
+fn read_log_back_to(routine: AgentRoutine<'_>, from: Time) -> Result<Vec<Line<SlotEntry>>> {
+    let mut bytes = 64 << 10;
+    let mut lines = routine.read_log(bytes)?;
+    while lines.first().is_some_and(|first| first.at >= from) {
+        bytes *= 4;
+        let more = routine.read_log(bytes)?;
+        if more.len() == lines.len() {
+            break;
+        }
+        lines = more;
+    }
+    Ok(lines)
+}
+
+fn withdrawn_letters(lines: &[Line<SlotEntry>]) -> HashMap<Id, Skip> {
+    let mut withdrawn = HashMap::new();
+    for line in lines {
+        if let SlotEvent::Withdrawn { letter, why } = line.entry.event {
+            withdrawn.insert(letter, why);
+        }
+    }
+    withdrawn
+}
+
+fn outcome_of_run(team: &Team, history: &History) -> (SlotOutcome, Option<String>) {
     match history.state.ending() {
         None => (
-            Outcome::Outstanding,
+            SlotOutcome::Outstanding,
             Look::at(team).of_run(&history.state).why(),
         ),
-        Some(Ending::Failed { cause, .. }) => (Outcome::Failed, Some(cause.clone())),
-        Some(Ending::Done(_)) if history.last_word().is_some() => (Outcome::Spoke, None),
-        Some(Ending::Done(_)) => (Outcome::Silent, None),
-        Some(Ending::Silent(why)) => (Outcome::Silent, Some(why.clone())),
+        Some(Ending::Failed { cause, .. }) => (SlotOutcome::Failed, Some(cause.clone())),
+        Some(Ending::Done(_)) if history.last_word().is_some() => (SlotOutcome::Spoke, None),
+        Some(Ending::Done(_)) => (SlotOutcome::Silent, None),
+        Some(Ending::Silent(why)) => (SlotOutcome::Silent, Some(why.clone())),
     }
 }
 
-pub(super) fn name(duty: Duty<'_>) -> String {
-    duty.job
-        .map_or("heartbeat".into(), |job| job.name.to_string())
-}
-
-pub(super) fn local(duty: Duty<'_>, time: Time) -> Local {
-    time.with_timezone(&duty.zone()).fixed_offset()
+pub(super) fn local(routine: AgentRoutine<'_>, time: Time) -> Local {
+    time.with_timezone(&routine.zone()).fixed_offset()
 }

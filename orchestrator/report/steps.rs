@@ -2,17 +2,21 @@
 
 use serde_json::Value;
 
+use crate::budget::Bill;
 use crate::journal::{Ending, Entry, Origin};
 use crate::model::{Call, Finish, Reply};
-use crate::text::{self, gist};
+use crate::text::gist;
 
+/// How much of a text is quoted, in characters.
 const WIDTH: usize = 72;
+/// How much of a cause is quoted. The owner may need it to mend something.
+const CAUSE_WIDTH: usize = 200;
 
 /// What a step is about.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Nature {
-    /// The run's own course: its start, its end and its summaries.
-    Course,
+pub enum StepKind {
+    /// The run itself: its start, its end and its summaries.
+    Run,
     Model,
     Tool,
     /// Work given to another agent, a persona or a skill.
@@ -21,7 +25,7 @@ pub enum Nature {
     Trouble,
 }
 
-impl Nature {
+impl StepKind {
     pub fn of(entry: &Entry) -> Self {
         match entry {
             Entry::Answered { answer, .. } if answer.outcome.is_error => Self::Trouble,
@@ -49,12 +53,12 @@ impl Nature {
             | Entry::Closed { .. }
             | Entry::Overflowed
             | Entry::Summarised { .. }
-            | Entry::Finished { .. } => Self::Course,
+            | Entry::Finished { .. } => Self::Run,
         }
     }
 }
 
-/// One line, unless the step is only bookkeeping. `calls` are those of the run's last reply.
+/// Puts a step in one line, unless it is only bookkeeping. `calls` are those of the run's last reply.
 pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
     let call = |index: &usize| calls.get(*index).map_or_else(String::new, headline);
     Some(match entry {
@@ -70,23 +74,17 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
             bill,
             fallback,
         } => {
-            let tokens = bill.tokens;
             let fallback = if *fallback { " (fallback)" } else { "" };
-            let cached = if tokens.cache_read > 0 {
-                format!(" ({} cached)", tokens.cache_read)
-            } else {
-                String::new()
-            };
             format!(
-                "{}{fallback}: {} in{cached}, {} out, {}{}",
+                "{}{fallback}: {}{}",
                 reply.model,
-                tokens.prompt(),
-                tokens.output,
-                bill.cost_usd,
+                usage(bill),
                 remark(reply)
             )
         }
-        Entry::Faulted { model, cause, .. } => format!("{model} failed: {}", gist(cause, 200)),
+        Entry::Faulted { model, cause, .. } => {
+            format!("{model} failed: {}", gist(cause, CAUSE_WIDTH))
+        }
         Entry::Nudged { .. } => "asks the model again".into(),
         Entry::Closed {
             opening: Some(_), ..
@@ -140,22 +138,14 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
         Entry::Waiting { on } if on.is_problem() => format!("is held: {on}"),
         Entry::Waiting { on } => on.to_string(),
         Entry::Recovered => "takes the run up again after a crash".into(),
-        Entry::Finished {
-            ending: Ending::Done(text),
-            letter,
-            ..
-        } => match letter {
-            Some(letter) => format!("answers {}: {}", letter.to, gist(text, WIDTH)),
-            None => format!("is done: {}", gist(text, WIDTH)),
+        Entry::Finished { ending, letter, .. } => match ending {
+            Ending::Done(text) => match letter {
+                Some(letter) => format!("answers {}: {}", letter.to, gist(text, WIDTH)),
+                None => format!("is done: {}", gist(text, WIDTH)),
+            },
+            Ending::Silent(why) => format!("stays silent: {}", gist(why, CAUSE_WIDTH)),
+            Ending::Failed { cause, .. } => format!("fails: {cause}"),
         },
-        Entry::Finished {
-            ending: Ending::Silent(why),
-            ..
-        } => format!("stays silent: {}", gist(why, 200)),
-        Entry::Finished {
-            ending: Ending::Failed { cause, .. },
-            ..
-        } => format!("fails: {cause}"),
     })
 }
 
@@ -167,10 +157,25 @@ pub fn headline(call: &Call) -> String {
     gist(&format!("{} {}", call.tool, aim.unwrap_or_default()), 60)
 }
 
+fn usage(bill: &Bill) -> String {
+    let tokens = bill.tokens;
+    let cached = match tokens.cache_read {
+        0 => String::new(),
+        cached => format!(" ({cached} cached)"),
+    };
+    format!(
+        "{} in{cached}, {} out, {}",
+        tokens.prompt(),
+        tokens.output,
+        bill.cost_usd
+    )
+}
+
+/// What the model said beside its calls, or why it stopped early.
 fn remark(reply: &Reply) -> String {
     match &reply.finish {
         Finish::Whole if reply.calls.is_empty() || reply.text.trim().is_empty() => String::new(),
-        Finish::Whole => format!(": {}", text::gist(&reply.text, WIDTH)),
+        Finish::Whole => format!(": {}", gist(&reply.text, WIDTH)),
         Finish::Paused => ", paused".into(),
         Finish::MaxTokens | Finish::WindowFull => ", cut off".into(),
         Finish::Refused(_) => ", refused".into(),

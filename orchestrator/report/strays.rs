@@ -2,81 +2,97 @@
 
 use anyhow::Result;
 
-use crate::mailbox::{self, Inbox, Kind, Letter};
+use crate::mailbox::{self, Inbox, Kind, Pending};
 use crate::name;
 use crate::team::Team;
 use crate::{store, text};
 
+/// Describes each place that holds such letters, and what to do about it.
 pub fn find(team: &Team) -> Result<Vec<String>> {
     let home = &team.home;
-    let mut strays = Vec::new();
+    let mut problems = Vec::new();
     let example = home.inbox(&team.settings.central);
-    for loose in store::list(&home.inboxes())?
-        .iter()
-        .filter(|path| !path.is_dir())
-    {
-        strays.push(format!(
-            "{} is in no inbox. Move it into one, such as {}/",
-            home.relative(loose),
-            home.relative(&example)
-        ));
+    for path in store::list(&home.inboxes())? {
+        if !path.is_dir() {
+            problems.push(format!(
+                "{} is in no inbox. Move it into one, such as {}/",
+                home.relative(&path),
+                home.relative(&example)
+            ));
+        }
     }
     for inbox in Inbox::all(home)? {
-        let is_worked =
+        let is_an_agents =
             team.agent(&inbox.name).is_some() && inbox.folder == home.inbox(&inbox.name);
-        if is_worked || team.settings.is_channel(&inbox.name) {
-            continue;
+        if !is_an_agents && !team.settings.is_channel(&inbox.name) {
+            problems.extend(in_unworked_inbox(team, &inbox)?);
         }
-        if let claimed @ 1.. = inbox.active()?.len() {
-            strays.push(format!(
-                "{}/.active/ holds {} of an agent that has gone. Bring back agents/{}, or move \
-                 them to another inbox",
-                home.relative(&inbox.folder),
-                text::count(claimed, "unfinished letter"),
-                inbox.name
-            ));
-        }
-        let mut requests = inbox.pending()?;
-        let is_for_chat = |letter: Letter| {
-            letter
-                .conversation
-                .is_some_and(|it| it.starts_with(&format!("{}:", inbox.name)))
-        };
-        if home.chat_marks(&inbox.name).exists()
-            && requests
-                .iter()
-                .any(|file| inbox.read(&file.path).is_ok_and(is_for_chat))
-        {
-            strays.push(format!(
-                "{}/ holds answers for a channel that has gone. Bring back [channels.{}], or read \
-                 and delete them",
-                home.relative(&inbox.folder),
-                inbox.name
-            ));
-        }
-        requests.retain(|file| {
-            !mailbox::is_delivered_reply(file)
-                && !inbox
-                    .read(&file.path)
-                    .is_ok_and(|it| it.kind != Kind::Request)
-        });
-        let Some(first) = requests.first() else {
-            continue;
-        };
-        let agents = team.agents.iter().map(|agent| agent.name.as_str());
-        let nearest = if inbox.name.is_owner() {
-            None
-        } else {
-            name::nearest(inbox.name.as_str(), agents)
-        };
-        strays.push(format!(
-            "{}/ is no agent's inbox, but holds {}, such as {}. Move stray requests to an agent's \
-             inbox; the nearest is `{}`",
-            home.relative(&inbox.folder),
-            text::count(requests.len(), "request"),
-            first.name(),
-            nearest.unwrap_or(team.settings.central.as_str()),
+    }
+    Ok(problems)
+}
+
+fn in_unworked_inbox(team: &Team, inbox: &Inbox) -> Result<Vec<String>> {
+    let name = &inbox.name;
+    let folder = team.home.relative(&inbox.folder);
+    let mut problems = Vec::new();
+    let claimed = inbox.active()?.len();
+    if claimed > 0 {
+        problems.push(format!(
+            "{folder}/.active/ holds {} of an agent that has gone. Bring back agents/{name}, or \
+             move them to another inbox",
+            text::count(claimed, "unfinished letter"),
         ));
     }
-    Ok(strays)
+    let pending = inbox.pending()?;
+    let was_a_channel = team.home.chat_marks(name).exists();
+    if was_a_channel && pending.iter().any(|file| is_for_chat(inbox, file)) {
+        problems.push(format!(
+            "{folder}/ holds answers for a channel that has gone. Bring back [channels.{name}], or \
+             read and delete them"
+        ));
+    }
+    let requests: Vec<_> = pending
+        .iter()
+        .filter(|file| may_be_request(inbox, file))
+        .collect();
+    if let Some(first) = requests.first() {
+        problems.push(format!(
+            "{folder}/ is no agent's inbox, but holds {}, such as {}. Move stray requests to an \
+             agent's inbox; the nearest is `{}`",
+            text::count(requests.len(), "request"),
+            first.name(),
+            nearest_agent(team, inbox),
+        ));
+    }
+    Ok(problems)
+}
+
+fn is_for_chat(inbox: &Inbox, file: &Pending) -> bool {
+    let Ok(letter) = inbox.read(&file.path) else {
+        return false;
+    };
+    let prefix = format!("{}:", inbox.name);
+    letter
+        .conversation
+        .is_some_and(|conversation| conversation.starts_with(&prefix))
+}
+
+/// A file that can't be read may well have been meant as a request.
+fn may_be_request(inbox: &Inbox, file: &Pending) -> bool {
+    if mailbox::is_delivered_reply(file) {
+        return false;
+    }
+    match inbox.read(&file.path) {
+        Ok(letter) => letter.kind == Kind::Request,
+        Err(_) => true,
+    }
+}
+
+fn nearest_agent<'a>(team: &'a Team, inbox: &Inbox) -> &'a str {
+    let central = team.settings.central.as_str();
+    if inbox.name.is_owner() {
+        return central;
+    }
+    let agents = team.agents.iter().map(|agent| agent.name.as_str());
+    name::nearest(inbox.name.as_str(), agents).unwrap_or(central)
 }

@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::Serialize;
 
 use super::standing::{Look, Stage};
-use super::steps::{self, Nature};
+use super::steps::{self, StepKind};
 use crate::clock::Time;
 use crate::config::{ModelId, Tier, Tokens};
 use crate::id::Id;
@@ -20,15 +20,15 @@ pub struct Trace {
     pub cost_usd: Usd,
     pub model_calls: usize,
     /// None until the first letter has been taken, and if another host took it.
-    pub run: Option<Run>,
+    pub run: Option<TracedRun>,
     /// The runs here that other hosts caused.
-    pub branches: Vec<Run>,
+    pub branches: Vec<TracedRun>,
     /// Whether any of it is on another host.
     pub is_partial: bool,
 }
 
 #[derive(Serialize)]
-pub struct Run {
+pub struct TracedRun {
     pub id: Id,
     pub agent: Name,
     pub persona: Option<String>,
@@ -36,7 +36,7 @@ pub struct Run {
     pub status: Stage,
     /// Why it stands still, if it does.
     pub why: Option<String>,
-    /// Its personas and finished handoffs included.
+    /// This includes its personas and its finished handoffs.
     pub cost_usd: Usd,
     pub steps: Vec<Step>,
 }
@@ -49,12 +49,12 @@ pub struct Step {
     pub at: Time,
     pub text: String,
     #[serde(skip)]
-    pub nature: Nature,
+    pub kind: StepKind,
     #[serde(flatten)]
     pub call: Option<ModelCall>,
     /// The run that this step caused.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub run: Option<Run>,
+    pub run: Option<TracedRun>,
 }
 
 #[derive(Serialize)]
@@ -80,14 +80,16 @@ impl Trace {
         };
         let look = &Look::at(team);
         trace.run = trace.follow(team, look, thread)?;
-        trace.branches = arrivals
-            .into_iter()
-            .filter_map(|id| trace.follow(team, look, id).transpose())
-            .collect::<Result<_>>()?;
+        for id in arrivals {
+            if let Some(run) = trace.follow(team, look, id)? {
+                trace.branches.push(run);
+            }
+        }
         Ok(trace)
     }
 
-    fn follow(&mut self, team: &Team, look: &Look<'_>, id: Id) -> Result<Option<Run>> {
+    /// Traces a run and all that it caused, and adds them to the totals.
+    fn follow(&mut self, team: &Team, look: &Look<'_>, id: Id) -> Result<Option<TracedRun>> {
         let Some(History { lines, state }) = History::read(&team.home, id)? else {
             return Ok(None);
         };
@@ -118,15 +120,15 @@ impl Trace {
                 _ => {}
             }
             if let Some(text) = steps::describe(&line.entry, calls) {
-                let run = caused
-                    .map(|id| self.follow(team, look, id))
-                    .transpose()?
-                    .flatten();
+                let run = match caused {
+                    Some(id) => self.follow(team, look, id)?,
+                    None => None,
+                };
                 steps.push(Step {
                     line: number,
                     at: line.at,
                     text,
-                    nature: Nature::of(&line.entry),
+                    kind: StepKind::of(&line.entry),
                     call,
                     run,
                 });
@@ -136,7 +138,7 @@ impl Trace {
         let standing = look.of_run(&state);
         let cost_usd = state.cost();
         let start = state.start;
-        Ok(Some(Run {
+        Ok(Some(TracedRun {
             id,
             agent: start.agent.clone(),
             persona: start.brief.persona.clone(),

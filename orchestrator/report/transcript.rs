@@ -15,7 +15,7 @@ use crate::team::{Agent, Team};
 const MOST_UNREAD: usize = 100;
 
 pub struct Transcript {
-    /// Of the turns before these.
+    /// The summary of the turns before these.
     pub summary: Option<String>,
     /// Oldest first.
     pub exchanges: Vec<Exchange>,
@@ -31,21 +31,24 @@ impl Transcript {
             letter
                 .conversation
                 .as_deref()
-                .is_some_and(|it| name::fold(it) == name::fold(conversation))
+                .is_some_and(|own| name::fold(own) == name::fold(conversation))
         };
-        let in_hand = Inbox::of(&team.home, &agent.name).in_hand(|_| true)?;
-        let open = in_hand
-            .into_iter()
-            .filter(|(_, letter)| letter.from.is_owner() && belongs(letter));
-        let mut exchanges: Vec<_> = open
-            .map(|letter| Exchange::in_hand(team, letter))
-            .collect::<Result<_>>()?;
+        let mut exchanges = Vec::new();
+        for (id, letter) in Inbox::of(&team.home, &agent.name).in_hand(|_| true)? {
+            if letter.from.is_owner() && belongs(&letter) {
+                exchanges.push(Exchange::in_hand(team, (id, letter))?);
+            }
+        }
 
         if team.settings.remote_host_of(&agent.name).is_some() {
-            let sent = Abroad::all(&team.home)?
-                .take(MOST_UNREAD)
-                .filter_map(|id| Exchange::begun(team, id).ok()?);
-            exchanges.extend(sent.filter(|it| it.letter.to == agent.name && belongs(&it.letter)));
+            for id in Abroad::all(&team.home)?.take(MOST_UNREAD) {
+                if let Ok(Some(sent)) = Exchange::begun(team, id)
+                    && sent.letter.to == agent.name
+                    && belongs(&sent.letter)
+                {
+                    exchanges.push(sent);
+                }
+            }
         }
 
         let mut summary = None;
@@ -72,15 +75,11 @@ impl Transcript {
         let latest = inbox.pending()?.into_iter().rev().take(MOST_UNREAD);
         let mut unread = Vec::new();
         for item in Letters::among(inbox, latest).items {
-            let result = item
-                .letter
-                .as_ref()
-                .filter(|letter| letter.from == agent.name && belongs(letter));
-            let request = result.and_then(|result| result.in_reply_to.as_ref()?.parse().ok());
-            if let Some(exchange) = request
-                .map(|id| Exchange::begun(team, id))
-                .transpose()?
-                .flatten()
+            if let Some(result) = &item.letter
+                && result.from == agent.name
+                && belongs(result)
+                && let Some(Ok(request)) = result.in_reply_to.as_deref().map(str::parse)
+                && let Some(exchange) = Exchange::begun(team, request)?
             {
                 exchanges.push(exchange);
                 unread.push(item);

@@ -10,7 +10,7 @@ use crate::memory::conversation::{self, Conversation};
 use crate::memory::mistakes::Mistake;
 use crate::memory::notes;
 use crate::name::Name;
-use crate::schedule::{sight, upkeep};
+use crate::schedule::{appearance, upkeep};
 use crate::skills::cooldown;
 use crate::store::{self, Staged};
 use crate::text::{self, gist};
@@ -77,7 +77,7 @@ impl Run<'_> {
                     start
                         .purpose
                         .is_quiet()
-                        .then(|| sight::leave_trail(home, &path, text.as_bytes()))
+                        .then(|| appearance::leave_trail(home, &path, text.as_bytes()))
                         .transpose()?;
                 }
                 format!("failed: {cause}")
@@ -118,7 +118,7 @@ impl Run<'_> {
             );
             let line = notes::item(team, agent, state.stepped_at, &text, false);
             if start.purpose.is_routine() {
-                sight::leave_trail(
+                appearance::leave_trail(
                     home,
                     &home.root().join(&line.target),
                     &line.result(home.root()),

@@ -9,14 +9,14 @@ use crate::id::Id;
 use crate::journal::{Brief, Conduct, History, Origin, Purpose, Start};
 use crate::mailbox::{Letter, Routine, Thread};
 use crate::memory::conversation::{self, Conversation};
-use crate::schedule::{Duty, heartbeat};
+use crate::schedule::{AgentRoutine, heartbeat};
 use crate::team::{Agent, Team};
 use crate::{clock, tools};
 
 /// How a run on this letter would start. `file` is the letter's name among the claimed ones.
 pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) -> Result<Start> {
     let slot = letter.summons();
-    let duty = slot.and_then(|slot| Duty::summoned(team, agent, &slot.routine));
+    let scheduled = slot.and_then(|slot| AgentRoutine::find(team, agent, &slot.routine));
     let previous_run = slot.and_then(|slot| slot.follows);
     let conversation = Conversation::of(&team.home, letter);
     let messages = conversation
@@ -24,8 +24,8 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
         .map(Conversation::messages)
         .transpose()?
         .unwrap_or_default();
-    let material = duty
-        .map(|duty| duty.material(previous_run))
+    let material = scheduled
+        .map(|scheduled| scheduled.material(previous_run))
         .transpose()?
         .flatten();
 
@@ -58,7 +58,9 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
         Ok(Some(brief)) => (brief, None),
         chosen => (for_agent(team, agent, letter, &background)?, chosen.err()),
     };
-    brief.tier = duty.and_then(|duty| duty.job?.tier).unwrap_or(brief.tier);
+    brief.tier = scheduled
+        .and_then(|scheduled| scheduled.job?.tier)
+        .unwrap_or(brief.tier);
     let start = Start {
         agent: agent.name.clone(),
         thread: letter.thread_as(id),

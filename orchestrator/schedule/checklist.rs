@@ -1,33 +1,42 @@
 //! An agent's HEARTBEAT.md.
 
 use anyhow::{Context, Result, ensure};
+use camino::Utf8Path;
 
 use crate::home::HEARTBEAT;
 use crate::team::{Agent, LARGEST_PROMPT_FILE, Team};
 use crate::text;
 
-/// The checklist without its comments, unless it asks for nothing.
+/// Reads the checklist without its comments. Returns `None` if it asks for nothing.
 pub fn read(team: &Team, agent: &Agent) -> Result<Option<String>> {
     let path = agent.file(HEARTBEAT);
     if path.symlink_metadata().is_err() {
         return Ok(None);
     }
-    let text = text::read(&path).and_then(|text| {
-        let text = without_comments(&text);
-        ensure!(
-            text.len() <= LARGEST_PROMPT_FILE,
-            "it is over 64 KiB; shorten it"
-        );
-        Ok(text)
-    });
-    let text = text
+    let text = read_without_comments(&path)
         .with_context(|| format!("{} can't be used as a checklist", team.home.relative(&path)))?;
-    let lines: Vec<_> = text.lines().map(str::trim).chain([""]).collect();
-    let is_underlined = |next: &str| !next.is_empty() && next.chars().all(|c| c == '=');
-    let asks = lines
-        .windows(2)
-        .any(|pair| !is_scaffolding(pair[0]) && !is_underlined(pair[1]));
-    Ok(asks.then(|| text.trim().to_owned()))
+    Ok(asks_for_anything(&text).then(|| text.trim().to_owned()))
+}
+
+fn read_without_comments(path: &Utf8Path) -> Result<String> {
+    let text = without_comments(&text::read(path)?);
+    ensure!(
+        text.len() <= LARGEST_PROMPT_FILE,
+        "it is over 64 KiB; shorten it"
+    );
+    Ok(text)
+}
+
+fn asks_for_anything(text: &str) -> bool {
+    let is_underline = |line: &&str| !line.is_empty() && line.chars().all(|c| c == '=');
+    let mut lines = text.lines().map(str::trim).peekable();
+    while let Some(line) = lines.next() {
+        let is_underlined_heading = lines.peek().is_some_and(is_underline);
+        if !is_scaffolding(line) && !is_underlined_heading {
+            return true;
+        }
+    }
+    false
 }
 
 /// A comment that is never closed stays, so that a slip can't switch the rest of the list off.
@@ -42,7 +51,7 @@ fn without_comments(mut rest: &str) -> String {
     text + rest
 }
 
-/// A heading, a fence, a rule, or an item with nothing in it.
+/// Whether a line is a heading, a fence, a rule, or an item with nothing in it.
 fn is_scaffolding(line: &str) -> bool {
     let is_heading = line.starts_with('#')
         && line

@@ -7,7 +7,7 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 use regex_lite::Regex;
 
-use super::{GRACE, Skip, sight, silence};
+use super::{GRACE, Skip, appearance, silence};
 use crate::home::HEARTBEAT;
 use crate::id::{Digest, Id};
 use crate::journal::{Ending, HeartbeatContext, History, State, Told};
@@ -16,164 +16,191 @@ use crate::team::{Agent, Team};
 use crate::{clock, text};
 
 /// After this long, an alert that still stands is sent again.
-const REMINDER: Duration = Duration::from_hours(24);
+const REMIND_AFTER: Duration = Duration::from_hours(24);
 const MOST_TOLD: usize = 16;
 /// After this many beats in a row that fail or only repeat themselves, the next rest as if they had
 /// been silent.
 const MOST_FRUITLESS: u32 = 3;
 
-/// How a heartbeat starts. Take it before reading the files, so that a change in between wakes the
-/// next one.
-pub fn context(team: &Team, agent: &Agent, follows: Option<Id>) -> Result<HeartbeatContext> {
-    let mut context = follows
-        .and_then(|last| history(team, last))
-        .map(|last| legacy(&last, &helpers(team, &last)))
-        .unwrap_or_default();
-    let look = |path: Utf8PathBuf| {
-        (
-            team.home.relative(&path).to_owned(),
-            sight::of(&team.home, &path),
-        )
-    };
-    context.looked = own_files(team, agent)?.map(look).collect();
+/// A beat's run, with those of other agents on its behalf. What they saw and said counts as its own.
+struct Beat {
+    run: State,
+    helpers: Vec<State>,
+}
+
+/// Returns what a new beat starts with. Call it before reading the agent's files, so that a change
+/// in between wakes the next beat.
+pub fn context(team: &Team, agent: &Agent, previous: Option<Id>) -> Result<HeartbeatContext> {
+    let mut context = HeartbeatContext::default();
+    if let Some(previous) = previous
+        && let Some(beat) = Beat::read(team, previous)
+    {
+        context = beat.context_for_next();
+    }
+    for path in own_files(team, agent)? {
+        let seen = appearance::of(&team.home, &path);
+        context
+            .looked
+            .insert(team.home.relative(&path).to_owned(), seen);
+    }
     Ok(context)
 }
 
 /// Whether the owner has heard this from every beat since it was first said.
 pub fn is_repeat(run: &State, text: &str) -> bool {
-    run.start
-        .purpose
-        .heartbeat()
+    let Some(context) = run.start.purpose.heartbeat() else {
+        return false;
+    };
+    let words = digest_of_words(text);
+    context
+        .told
         .iter()
-        .flat_map(|context| &context.told)
-        .any(|told| told.standing && told.words == words(text))
+        .any(|told| told.standing && told.words == words)
 }
 
-/// Why another heartbeat would find nothing that the last one didn't.
+/// Why another beat would find nothing that the last one didn't.
 pub(super) fn reason_to_rest(team: &Team, agent: &Agent, last: Id) -> Result<Option<Skip>> {
-    let Some(last) = history(team, last) else {
+    let Some(beat) = Beat::read(team, last) else {
         return Ok(None);
     };
-    let helpers = helpers(team, &last);
     let rules = team.settings.rules(&agent.name);
-    let State {
-        started_at,
-        stepped_at,
-        ..
-    } = last.state;
-    // Counted from its start and a little short, or a daily beat would find yesterday's a moment
-    // too young.
-    let ran_at = if stepped_at - started_at > GRACE {
-        stepped_at
+    let has_probe = rules.probe.is_some();
+    // Only a probe can tell whether the outside world has changed.
+    if !has_probe && beat.runs().any(|run| run.looked_outside) {
+        return Ok(None);
+    }
+    // The rest ends a little early, or a daily beat would find yesterday's a moment too young.
+    if !is_within(beat.ran_at(), rules.max_quiet - rules.max_quiet / 1_000) {
+        return Ok(None);
+    }
+    // With a probe the facts are known to be the same, so another beat could only reword its alert.
+    let why = if beat.has_succeeded() && (has_probe || beat.reply().is_none()) {
+        Skip::Unchanged
+    } else if beat.context_for_next().fruitless >= MOST_FRUITLESS {
+        Skip::Fruitless
     } else {
-        started_at
+        return Ok(None);
     };
-    let why = match last.state.ending() {
-        _ if rules.probe.is_none()
-            && helpers
-                .iter()
-                .chain([&last.state])
-                .any(|run| run.looked_outside) =>
-        {
-            return Ok(None);
+    if beat.would_see_changes(team, agent)? {
+        return Ok(None);
+    }
+    Ok(Some(why))
+}
+
+impl Beat {
+    /// A journal that is gone or damaged counts as none, which only costs one more beat.
+    fn read(team: &Team, id: Id) -> Option<Self> {
+        let read_run = |id| Some(History::read(&team.home, id).ok()??.state);
+        let run = read_run(id)?;
+        let thread = Thread::read(&team.home, id).unwrap_or_default();
+        let helpers = thread.letters().filter_map(read_run).collect();
+        Some(Self { run, helpers })
+    }
+
+    fn runs(&self) -> impl Iterator<Item = &State> {
+        self.helpers.iter().chain([&self.run])
+    }
+
+    /// A beat is dated by its start, unless it was held up for long.
+    fn ran_at(&self) -> clock::Time {
+        if self.run.stepped_at - self.run.started_at > GRACE {
+            self.run.stepped_at
+        } else {
+            self.run.started_at
         }
-        _ if !is_within(ran_at, rules.max_quiet - rules.max_quiet / 1_000) => return Ok(None),
-        // With a probe the facts are known to be the same, so another beat could only reword its
-        // alert.
-        Some(Ending::Done(reply))
-            if rules.probe.is_some() || silence::spoken(reply, true).is_none() =>
-        {
-            Skip::Unchanged
+    }
+
+    fn has_succeeded(&self) -> bool {
+        matches!(self.run.ending(), Some(Ending::Done(_)))
+    }
+
+    /// What the beat's last reply told the owner, unless it was silent.
+    fn reply(&self) -> Option<&str> {
+        match self.run.ending() {
+            Some(Ending::Done(reply)) => silence::spoken(reply, true),
+            _ => None,
         }
-        _ if legacy(&last, &helpers).fruitless >= MOST_FRUITLESS => Skip::Fruitless,
-        _ => return Ok(None),
-    };
-    let mut looked = last.state.looked;
-    for run in helpers {
-        looked = run.looked.into_iter().chain(looked).collect();
     }
-    for path in own_files(team, agent)? {
-        looked
-            .entry(team.home.relative(&path).to_owned())
-            .or_insert_with(sight::nothing);
+
+    /// Whether anything that the beat looked at, or any file of the agent's prompt, has changed.
+    fn would_see_changes(&self, team: &Team, agent: &Agent) -> Result<bool> {
+        let home = &team.home;
+        // Where several runs saw one path, the first of them counts.
+        let mut looked = self.run.looked.clone();
+        for (path, seen) in self.helpers.iter().flat_map(|run| &run.looked) {
+            looked.entry(path.clone()).or_insert(*seen);
+        }
+        for path in own_files(team, agent)? {
+            looked
+                .entry(home.relative(&path).to_owned())
+                .or_insert_with(appearance::nothing);
+        }
+        for (path, seen) in looked {
+            if appearance::of(home, &home.root().join(path)) != seen {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
-    let is_same = looked
-        .iter()
-        .all(|(path, then)| sight::of(&team.home, &team.home.root().join(path)) == *then);
-    Ok(is_same.then_some(why))
+
+    /// Works out what the owner has been told by now, and how many beats in a row got nowhere.
+    fn context_for_next(&self) -> HeartbeatContext {
+        let has_failed = !self.has_succeeded();
+        let earlier = self
+            .run
+            .start
+            .purpose
+            .heartbeat()
+            .cloned()
+            .unwrap_or_default();
+        let notices = self.runs().flat_map(|run| &run.said).map(String::as_str);
+        let said: Vec<_> = notices.chain(self.reply()).collect();
+
+        // An alert that a beat no longer repeats is over. A beat that failed says nothing about that.
+        let mut told = earlier.told;
+        for alert in &mut told {
+            let is_repeated = said.iter().any(|text| digest_of_words(text) == alert.words);
+            alert.standing &= has_failed || is_repeated;
+        }
+        let news: Vec<_> = said
+            .iter()
+            .filter(|text| !is_repeat(&self.run, text))
+            .collect();
+        for text in &news {
+            let words = digest_of_words(text);
+            told.retain(|alert| alert.words != words);
+            told.push(Told {
+                at: self.run.stepped_at,
+                gist: text::gist(text, 300),
+                words,
+                standing: true,
+            });
+        }
+        told.retain(|alert| is_within(alert.at, REMIND_AFTER));
+        told.drain(..told.len().saturating_sub(MOST_TOLD));
+
+        let is_fruitless = has_failed || (news.is_empty() && !said.is_empty());
+        let fruitless = if is_fruitless {
+            earlier.fruitless + 1
+        } else {
+            0
+        };
+        HeartbeatContext {
+            told,
+            fruitless,
+            ..HeartbeatContext::default()
+        }
+    }
 }
 
-/// What a finished heartbeat leaves to the next.
-fn legacy(last: &History, helpers: &[State]) -> HeartbeatContext {
-    let state = &last.state;
-    let has_failed = !matches!(last.state.ending(), Some(Ending::Done(_)));
-    let HeartbeatContext {
-        mut told,
-        fruitless,
-        ..
-    } = state.start.purpose.heartbeat().cloned().unwrap_or_default();
-    let reply = if let Some(Ending::Done(reply)) = state.ending() {
-        silence::spoken(reply, true)
-    } else {
-        None
-    };
-    let said: Vec<_> = helpers
-        .iter()
-        .chain([state])
-        .flat_map(|run| &run.said)
-        .map(String::as_str)
-        .chain(reply)
-        .collect();
-    let news: Vec<_> = said.iter().filter(|text| !is_repeat(state, text)).collect();
-    for earlier in &mut told {
-        earlier.standing &= has_failed || said.iter().any(|text| words(text) == earlier.words);
+/// The files that every beat sees without a tool: its prompt, its checklist and its probe's reading.
+fn own_files(team: &Team, agent: &Agent) -> Result<Vec<Utf8PathBuf>> {
+    let mut files: Vec<_> = team.prompt_files(agent)?.into_iter().flatten().collect();
+    files.push(agent.file(HEARTBEAT));
+    if team.settings.rules(&agent.name).probe.is_some() {
+        files.push(team.home.reading(&agent.name));
     }
-    for text in &news {
-        told.retain(|earlier| earlier.words != words(text));
-        told.push(Told {
-            at: state.stepped_at,
-            gist: text::gist(text, 300),
-            words: words(text),
-            standing: true,
-        });
-    }
-    told.retain(|told| is_within(told.at, REMINDER));
-    told.drain(..told.len().saturating_sub(MOST_TOLD));
-    let is_fruitless = has_failed || (news.is_empty() && !said.is_empty());
-    HeartbeatContext {
-        told,
-        fruitless: if is_fruitless { fruitless + 1 } else { 0 },
-        ..HeartbeatContext::default()
-    }
-}
-
-/// The runs of other agents on its behalf. What they saw and said counts as its own.
-fn helpers(team: &Team, beat: &History) -> Vec<State> {
-    let thread = Thread::read(&team.home, beat.state.id).unwrap_or_default();
-    thread
-        .letters()
-        .filter_map(|letter| Some(history(team, letter)?.state))
-        .collect()
-}
-
-fn own_files(team: &Team, agent: &Agent) -> Result<impl Iterator<Item = Utf8PathBuf>> {
-    let reading = team
-        .settings
-        .rules(&agent.name)
-        .probe
-        .as_ref()
-        .map(|_| team.home.reading(&agent.name));
-    Ok(team
-        .prompt_files(agent)?
-        .into_iter()
-        .flatten()
-        .chain([agent.file(HEARTBEAT)])
-        .chain(reading))
-}
-
-/// A journal that is gone or damaged only costs one more beat.
-fn history(team: &Team, run: Id) -> Option<History> {
-    History::read(&team.home, run).ok().flatten()
+    Ok(files)
 }
 
 /// A time in the future comes from a clock that was wrong, and must not keep anyone quiet.
@@ -181,9 +208,9 @@ fn is_within(time: clock::Time, span: Duration) -> bool {
     (clock::now() - time).to_std().is_ok_and(|age| age < span)
 }
 
-/// The same whatever the letter case, spacing, emphasis and punctuation, and whatever dates and
-/// times it gives.
-fn words(text: &str) -> Digest {
+/// Digests a text so that letter case, spacing, emphasis, punctuation, dates and times make no
+/// difference.
+fn digest_of_words(text: &str) -> Digest {
     static WHEN: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"\d{4}-\d\d-\d\dT?|\b\d?\d:\d\d(:\d\d)?\b").expect("the pattern is valid")
     });

@@ -1,59 +1,47 @@
-//! A duty's log: a line for every slot. Each line also says where the duty then stands, so one
-//! write commits both.
+//! A routine's log, which has a line for every slot. Each line also holds the routine's position,
+//! so one write commits both.
 
 use std::fmt;
-use std::io::Read;
+use std::fs::File;
+use std::io::{BufReader, Read};
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
-use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
-use super::Duty;
+use super::{AgentRoutine, Position};
 use crate::clock::Time;
 use crate::home::Home;
 use crate::id::Id;
 use crate::mailbox::Posted;
-use crate::store::{self, Line, Lock, Log};
+use crate::store::{self, Line, Lock, Log, LogEntry};
 
-/// A dozen lines or so.
-const END: u64 = 4 << 10;
+/// How much of a log's end is read to find its position. It is a dozen lines or so.
+const TAIL_BYTES: u64 = 4 << 10;
+const LINE_START: &[u8] = br#"{"v":1,"at""#;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Mark {
+pub struct SlotEntry {
     #[serde(flatten)]
-    pub event: Event,
-    pub standing: Position,
+    pub event: SlotEvent,
+    #[serde(rename = "standing")]
+    pub position: Position,
 }
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Position {
-    /// The timetable's text, unless it is switched off.
-    pub schedule: Option<String>,
-    pub(super) anchor: Time,
-    /// When this timetable was first seen.
-    pub(super) since: Time,
-    /// Every slot up to this time has been dealt with.
-    pub(super) through: Time,
-    /// The furthest that `through` has been before a clock went back.
-    pub(super) furthest: Time,
-    pub(super) zone: Tz,
-    /// The last letter that was sent.
-    pub run: Option<Id>,
-}
+impl LogEntry for SlotEntry {}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "snake_case")]
-pub enum Event {
+pub enum SlotEvent {
     /// The timetable is new, changed or switched off.
     Began,
     ClockWentBack,
-    /// With no slot, the owner asked for it.
+    /// A letter was sent. If there is no slot, the owner asked for it.
     Fired {
         slot: Option<Time>,
         letter: Posted,
     },
-    /// `slots` of them, from `slot` on.
+    /// So many slots were skipped, from `slot` on.
     Skipped {
         slot: Time,
         slots: usize,
@@ -83,79 +71,80 @@ pub enum Skip {
 }
 
 /// A log open for writing, under [`lock`].
-pub(super) struct Book<'a> {
+pub(super) struct SlotLog<'a> {
     home: &'a Home,
-    log: Log<Mark>,
-    pub last: Option<Line<Mark>>,
+    log: Log<SlotEntry>,
+    pub last: Option<Line<SlotEntry>>,
 }
 
 pub(super) fn lock(home: &Home) -> Result<Lock> {
     Lock::wait_for_folder(&home.slot_logs())
 }
 
-impl<'a> Book<'a> {
-    /// Also sends the letter that a crash left staged.
-    pub fn open(duty: Duty<'a>) -> Result<Self> {
-        // Read before catching up, which would take a stranger's text for a torn line and cut it
-        // off.
-        Self::at(&duty.team.home, &duty.log(), duty.recent()?.pop())
+impl<'a> SlotLog<'a> {
+    /// Opens a routine's log, and sends any letter that a crash left staged.
+    pub fn open(routine: AgentRoutine<'a>) -> Result<Self> {
+        // The log is read before it is opened for writing, since catching up would take a
+        // stranger's text for a torn line and cut it off.
+        let last = routine.log_tail()?.pop();
+        Self::at(&routine.team.home, &routine.log_path(), last)
     }
 
     /// Switches off the log of a job that has left the settings, so that it counts afresh if it
     /// comes back.
     pub fn retire(home: &'a Home, path: &Utf8Path) -> Result<()> {
-        let Some(Ok(last)) = Log::<Mark>::read_end(path, END)?.pop() else {
+        let Some(Ok(last)) = Log::<SlotEntry>::read_end(path, TAIL_BYTES)?.pop() else {
             return Ok(());
         };
-        let standing = Position {
+        if last.entry.position.schedule.is_none() {
+            return Ok(());
+        }
+        let position = Position {
             schedule: None,
-            ..last.entry.standing.clone()
+            ..last.entry.position.clone()
         };
-        if last.entry.standing.schedule.is_some() {
-            Self::at(home, path, Some(last))?.add(Event::Began, &standing)
-        } else {
-            Ok(())
-        }
+        Self::at(home, path, Some(last))?.append(SlotEvent::Began, &position)
     }
 
-    fn at(home: &'a Home, path: &Utf8Path, last: Option<Line<Mark>>) -> Result<Self> {
-        let mut log = Log::open_near_end(path, END)?;
+    fn at(home: &'a Home, path: &Utf8Path, last: Option<Line<SlotEntry>>) -> Result<Self> {
+        let mut log = Log::open_near_end(path, TAIL_BYTES)?;
         log.catch_up()?;
-        let book = Self { home, log, last };
-        if book
-            .last_letter()
-            .is_some_and(|letter| letter.file.is_unpublished(home.root()))
+        let opened = Self { home, log, last };
+        if let Some(letter) = opened.last_letter()
+            && letter.file.is_unpublished(home.root())
         {
-            book.publish()?;
+            opened.publish_last_letter()?;
         }
-        Ok(book)
+        Ok(opened)
     }
 
-    pub fn add(&mut self, event: Event, standing: &Position) -> Result<()> {
-        // Only the last line's letter is ever looked for again.
-        self.publish()?;
-        let is_start = matches!(event, Event::Began);
-        self.last = Some(self.log.append(Mark {
-            event,
-            standing: standing.clone(),
-        })?);
+    pub fn last_position(&self) -> Option<&Position> {
+        self.last.as_ref().map(|line| &line.entry.position)
+    }
+
+    pub fn append(&mut self, event: SlotEvent, position: &Position) -> Result<()> {
+        // Recovery looks only at the last line, so that line's letter must be out before another
+        // follows.
+        self.publish_last_letter()?;
+        let is_start = matches!(event, SlotEvent::Began);
+        let position = position.clone();
+        self.last = Some(self.log.append(SlotEntry { event, position })?);
         // A skip that a power cut undoes is decided again, but a start must last, or the first slot
         // could be lost.
         if is_start {
             self.log.sync()?;
         }
-        self.publish()
+        self.publish_last_letter()
     }
 
     fn last_letter(&self) -> Option<&Posted> {
-        if let Event::Fired { letter, .. } = &self.last.as_ref()?.entry.event {
-            Some(letter)
-        } else {
-            None
+        match &self.last.as_ref()?.entry.event {
+            SlotEvent::Fired { letter, .. } => Some(letter),
+            _ => None,
         }
     }
 
-    fn publish(&self) -> Result<()> {
+    fn publish_last_letter(&self) -> Result<()> {
         let Some(letter) = self.last_letter() else {
             return Ok(());
         };
@@ -164,63 +153,70 @@ impl<'a> Book<'a> {
     }
 }
 
-impl Duty<'_> {
-    pub(super) fn log(self) -> Utf8PathBuf {
+impl AgentRoutine<'_> {
+    pub(super) fn log_path(self) -> Utf8PathBuf {
         self.team.home.slot_log(&self.key())
     }
 
-    /// The last few lines of its log.
-    pub fn recent(self) -> Result<Vec<Line<Mark>>> {
-        read_log(self, END)
+    /// Reads the routine's position from its log.
+    pub fn read_position(self) -> Result<Position> {
+        let last = self.log_tail()?.pop();
+        Ok(self.position(last.map(|line| line.entry.position).as_ref()))
+    }
+
+    /// Reads the last few lines of the routine's log.
+    pub fn log_tail(self) -> Result<Vec<Line<SlotEntry>>> {
+        self.read_log(TAIL_BYTES)
+    }
+
+    /// Reads about so many bytes from the end of the routine's log. Only the last line has to be
+    /// sound.
+    pub fn read_log(self, bytes: u64) -> Result<Vec<Line<SlotEntry>>> {
+        let path = self.log_path();
+        let lines = Log::read_end(&path, bytes)?;
+        let cause = match lines.last() {
+            Some(Err(error)) => error.root_cause().to_string(),
+            None if is_foreign(&path) => "it is not a log".to_owned(),
+            _ => return Ok(lines.into_iter().flatten().collect()),
+        };
+        let path = self.team.home.relative(&path);
+        bail!(
+            "{self} is stopped, because {path} is damaged: {cause}. Delete its last line, or the \
+             file to count from now"
+        )
     }
 }
 
-/// About so many bytes from the end of a duty's log. Only its last line has to be sound.
-pub fn read_log(duty: Duty<'_>, bytes: u64) -> Result<Vec<Line<Mark>>> {
-    let path = duty.log();
-    let lines = Log::read_end(&path, bytes)?;
-    let cause = match lines.last() {
-        Some(Err(error)) => error.root_cause().to_string(),
-        None if is_foreign(&path) => "it is not a log".to_owned(),
-        _ => return Ok(lines.into_iter().flatten().collect()),
-    };
-    let path = duty.team.home.relative(&path);
-    Err(anyhow!(
-        "{duty} is stopped, because {path} is damaged: {cause}. Delete its last line, or the file \
-         to count from now"
-    ))
-}
-
-/// Whether a file with no whole line holds something other than the start of one.
+/// Whether a file with no whole line holds something other than the start of one, or the zeros that
+/// a power cut leaves.
 fn is_foreign(path: &Utf8Path) -> bool {
-    let start = std::fs::File::open(path)
-        .into_iter()
-        .flat_map(|file| std::io::BufReader::new(file).bytes());
-    start
+    let Ok(file) = File::open(path) else {
+        return false;
+    };
+    BufReader::new(file)
+        .bytes()
         .map_while(Result::ok)
-        .zip(br#"{"v":1,"at""#)
-        .any(|(byte, usual)| byte != 0 && byte != *usual)
+        .zip(LINE_START)
+        .any(|(byte, expected)| byte != 0 && byte != *expected)
 }
 
-/// Drops the lines from before a time, but never a log's last.
+/// Drops the lines from before a time, but never a log's last, which holds its position. A damaged
+/// log is left alone.
 pub fn trim_logs(home: &Home, before: Time) -> Result<()> {
-    let _alone = lock(home)?;
+    let _lock = lock(home)?;
     for path in store::list(&home.slot_logs())? {
-        let Ok(lines) = Log::<Mark>::read(&path)?
-            .into_iter()
-            .collect::<Result<Vec<_>>>()
-        else {
+        let lines: Result<Vec<_>> = Log::<SlotEntry>::read(&path)?.into_iter().collect();
+        let Ok(lines) = lines else {
             continue;
         };
-        let kept: Vec<_> = (1..)
-            .zip(&lines)
-            .filter(|(number, line)| line.at >= before || *number == lines.len())
-            .collect();
+        let mut kept = Vec::new();
+        for (index, line) in lines.iter().enumerate() {
+            if line.at >= before || index + 1 == lines.len() {
+                kept.push(serde_json::to_string(line)? + "\n");
+            }
+        }
         if kept.len() < lines.len() {
-            let kept = kept
-                .iter()
-                .map(|(_, line)| Ok(serde_json::to_string(line)? + "\n"));
-            store::replace(&path, kept.collect::<Result<String>>()?)?;
+            store::replace(&path, kept.concat())?;
         }
     }
     Ok(())
@@ -243,5 +239,3 @@ impl fmt::Display for Skip {
         })
     }
 }
-
-impl crate::store::LogEntry for Mark {}

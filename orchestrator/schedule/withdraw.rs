@@ -2,21 +2,21 @@
 
 use anyhow::Result;
 
-use super::log::Book;
-use super::{Duty, Event, Fired};
+use super::log::SlotLog;
+use super::{AgentRoutine, Fired, SlotEvent};
 use crate::journal::{History, Wait};
-use crate::mailbox::{Inbox, Letter, Slot, Thread};
+use crate::mailbox::{Inbox, Letter, Thread};
 use crate::team::{Agent, Team};
 
-/// Covers letters in the inbox, and runs that have been held since before their first reply.
+/// Withdraws the stale letters in an agent's inbox, and cancels the stale runs that have been held
+/// since before their first reply.
 pub(super) fn stale_letters(team: &Team, agent: &Agent, fired: &mut Fired) -> Result<()> {
     let home = &team.home;
-    let inbox = Inbox::of(&team.home, &agent.name);
+    let inbox = Inbox::of(home, &agent.name);
     for file in inbox.pending()? {
         if let Some(letter) = inbox.summons(&file.path) {
-            judge(team, &letter, fired, || {
-                Ok(inbox.archive(&file.path)?.exists())
-            })?;
+            let archive = || Ok(inbox.archive(&file.path)?.exists());
+            withdraw_if_stale(team, &letter, fired, archive)?;
         }
     }
     for claim in inbox.active()? {
@@ -26,52 +26,50 @@ pub(super) fn stale_letters(team: &Team, agent: &Agent, fired: &mut Fired) -> Re
             && state.wait.as_ref().is_some_and(Wait::is_hold)
             && !Thread::read(home, claim.id)?.cancelled
         {
-            judge(team, &letter, fired, || {
-                Ok(Thread::cancel(home, claim.id)?.cancelled)
-            })?;
+            let cancel = || Ok(Thread::cancel(home, claim.id)?.cancelled);
+            withdraw_if_stale(team, &letter, fired, cancel)?;
         }
     }
     Ok(())
 }
 
-/// `take_back` says whether it was in time.
-fn judge(
+/// `take_back` withdraws the letter, and returns false if a run took it first.
+fn withdraw_if_stale(
     team: &Team,
     letter: &Letter,
     fired: &mut Fired,
     take_back: impl FnOnce() -> Result<bool>,
 ) -> Result<()> {
-    let (
-        Some(id),
-        Some(Slot {
-            routine,
-            due: Some(due),
-            ..
-        }),
-    ) = (letter.stamp(), letter.summons())
-    else {
+    let (Some(id), Some(slot)) = (letter.stamp(), letter.summons()) else {
         return Ok(());
     };
-    let Some(duty) = team
-        .agent(&letter.to)
-        .and_then(|agent| Duty::summoned(team, agent, routine))
-    else {
-        fired.skipped.extend(
-            take_back()?
-                .then(|| format!("the {routine} has been removed, so its letter is withdrawn")),
-        );
+    // A letter that the owner asked for is wanted, however late.
+    let Some(due) = slot.due else {
         return Ok(());
     };
-    // A letter that `retry` sent is the owner's wish, however late.
-    let why = duty.objection(*due).filter(|_| duty.letter_id(*due) == id);
-    if let Some(why) = why
+    let agent = team.agent(&letter.to);
+    let Some(routine) = agent.and_then(|agent| AgentRoutine::find(team, agent, &slot.routine))
+    else {
+        if take_back()? {
+            let removed = &slot.routine;
+            fired.skipped.push(format!(
+                "the {removed} has been removed, so its letter is withdrawn"
+            ));
+        }
+        return Ok(());
+    };
+    // So is one that `retry` sent, which has an id of its own.
+    if routine.letter_id(due) != id {
+        return Ok(());
+    }
+    if let Some(why) = routine.reason_not_to_start(due)
         && take_back()?
     {
-        let mut book = Book::open(duty)?;
-        if let Some(last) = book.last.clone() {
-            book.add(Event::Withdrawn { letter: id, why }, &last.entry.standing)?;
+        let mut log = SlotLog::open(routine)?;
+        if let Some(position) = log.last_position().cloned() {
+            log.append(SlotEvent::Withdrawn { letter: id, why }, &position)?;
         }
-        fired.note(duty, *due, 1, why);
+        fired.note_skip(routine, due, 1, why);
     }
     Ok(())
 }

@@ -12,7 +12,7 @@ use crate::id::Digest;
 use crate::journal::{Answer, Seen};
 use crate::memory::versions;
 use crate::model::Outcome;
-use crate::schedule::sight;
+use crate::schedule::appearance;
 use crate::store::Staged;
 use crate::{problem, store, text};
 
@@ -52,7 +52,7 @@ pub fn look(context: &Context<'_>, path: &Utf8Path) {
         context
             .looked
             .borrow_mut()
-            .insert(home.relative(path).to_owned(), sight::of(home, path));
+            .insert(home.relative(path).to_owned(), appearance::of(home, path));
     }
 }
 
@@ -185,7 +185,7 @@ pub fn stage(context: &Context<'_>, path: &Utf8Path, content: &str) -> Result<An
         Err(error) => return Err(format!("Can't write {shown}: {}.", error.root_cause()).into()),
     };
     if context.run.start.purpose.is_quiet() {
-        sight::leave_trail(home, path, content.as_bytes())?;
+        appearance::leave_trail(home, path, content.as_bytes())?;
     }
     let mut files = Vec::new();
     if bounds::is_versioned(context.team, path) {

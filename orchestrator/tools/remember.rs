@@ -11,7 +11,7 @@ use crate::home::MEMORY;
 use crate::journal::Answer;
 use crate::memory::notes;
 use crate::model::Outcome;
-use crate::schedule::sight;
+use crate::schedule::appearance;
 use crate::team::LARGEST_PROMPT_FILE;
 
 const LONGEST_NOTE: usize = 8_000;
@@ -56,7 +56,7 @@ fn add_to_note(context: &Context<'_>, text: &str) -> Result<Answer, Error> {
     let line = notes::item(team, agent, run.stepped_at, text, true);
     let root = team.home.root();
     if run.start.purpose.is_quiet() {
-        sight::leave_trail(&team.home, &root.join(&line.target), &line.result(root))?;
+        appearance::leave_trail(&team.home, &root.join(&line.target), &line.result(root))?;
     }
     Ok(Answer {
         line: Some(line),

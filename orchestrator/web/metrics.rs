@@ -12,7 +12,7 @@ use super::{AppState, HttpError};
 use crate::config::Cap;
 use crate::report::cost::Cost;
 use crate::report::links::LinkState;
-use crate::report::schedule::Outcome;
+use crate::report::schedule::SlotOutcome;
 use crate::report::status::{AgentStatus, Status};
 use crate::team::Team;
 
@@ -148,7 +148,10 @@ fn add_routines(metrics: &mut Metrics, status: &Status) {
         "Whether a job or a heartbeat failed in its last slot.",
     );
     for (labels, outlook) in &routines {
-        gauge.sample(labels, u8::from(outlook.outcome == Some(Outcome::Failed)));
+        gauge.sample(
+            labels,
+            u8::from(outlook.outcome == Some(SlotOutcome::Failed)),
+        );
     }
 }
 

@@ -13,7 +13,7 @@ use super::orders::{Order, Orders};
 use crate::mailbox::{Inbox, alert};
 use crate::name::Name;
 use crate::run::Engine;
-use crate::schedule::{self, Duty, Fired};
+use crate::schedule::{self, AgentRoutine, Fired};
 use crate::stop::Stop;
 use crate::team::Team;
 use crate::{approvals, tools};
@@ -121,7 +121,7 @@ impl Job {
                 if let Some(agent) = team.resident(name) {
                     let measure =
                         |agent: &_, skill: &_| tools::measure(&team, agent, skill, &self.stop);
-                    return Ok(Duty::heartbeat(&team, agent).probe_and_fire(&measure));
+                    return Ok(AgentRoutine::heartbeat(&team, agent).probe_and_fire(&measure));
                 }
             }
             Chore::Reload => {

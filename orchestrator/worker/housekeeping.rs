@@ -28,91 +28,108 @@ struct Tidied {
 pub fn tidy(team: &Team) -> Result<()> {
     let home = &team.home;
     let retention = team.settings.retention;
-    let day = clock::today(team.settings.timezone);
-    if retention.journals.or(retention.archive).is_none() {
+    if retention.journals.is_none() && retention.archive.is_none() {
         return Ok(());
     }
+    let zone = team.settings.timezone;
     let last = store::load_if_sound::<Tidied>(&home.last_tidied())?.map(|last| last.at);
-    if last.is_some_and(|last| clock::day_of(last, team.settings.timezone) == day) {
+    if last.is_some_and(|last| clock::day_of(last, zone) == clock::today(zone)) {
         return Ok(());
     }
-    // Only what was old last time too, so that a clock that jumps ahead once deletes nothing.
-    let before = |span: Option<Duration>| {
-        last?
-            .min(clock::now())
-            .checked_sub_signed(TimeDelta::from_std(span?).ok()?)
-    };
-    let journals = before(retention.journals);
-    let archive = before(retention.archive);
-    let Some(_alone) = Lock::attempt(&home.lock("housekeeping"))? else {
+    let Some(_lock) = Lock::attempt(&home.lock("housekeeping"))? else {
         return Ok(());
     };
-    if let Some(before) = journals {
-        drop_journals(home, before)?;
-        for folder in [home.receipts(), home.requests_abroad()] {
-            old_files(&folder, before)?
-                .iter()
-                .try_for_each(|record| store::remove(record))?;
-        }
+    if let Some(before) = cutoff(last, retention.journals) {
+        delete_journals(home, before)?;
+        delete_bridge_records(home, before)?;
         schedule::trim_logs(home, before)?;
     }
-    if let Some(before) = archive {
-        for inbox in Inbox::all(home)? {
-            for month in inbox.months()? {
-                old_files(&month, before)?
-                    .iter()
-                    .try_for_each(|letter| store::remove(letter))?;
-                // This month's folder may be about to get a letter.
-                if is_old(&month, before.min(clock::now() - TimeDelta::days(32))) {
-                    store::remove_empty_folder(&month);
-                }
-            }
-        }
+    if let Some(before) = cutoff(last, retention.archive) {
+        delete_archived_letters(home, before)?;
     }
-    store::replace(
-        &home.last_tidied(),
-        store::json(&Tidied {
-            v: V1,
-            at: clock::now(),
-        })?,
-    )
+    let tidied = Tidied {
+        v: V1,
+        at: clock::now(),
+    };
+    store::replace(&home.last_tidied(), store::json(&tidied)?)
 }
 
-/// However old, a journal stays while any letter of its thread is pending, claimed or failed, or if
-/// it can't be read.
-fn drop_journals(home: &Home, before: Time) -> Result<()> {
-    let mut live = HashSet::new();
-    for inbox in Inbox::all(home)? {
-        if !inbox.name.is_owner() {
-            live.extend(
-                inbox
-                    .pending()?
-                    .iter()
-                    .filter_map(|file| inbox.read(&file.path).ok()?.thread),
-            );
-        }
-        live.extend(
-            inbox
-                .active()?
-                .iter()
-                .chain(&inbox.failed()?)
-                .map(|letter| find::thread_of(home, letter)),
-        );
-    }
-    let id = |path: &Utf8Path| path.file_stem()?.parse::<Id>().ok();
+/// Returns the time before which files may go. It is counted from the last housekeeping, so that a
+/// clock that jumps ahead once deletes nothing.
+fn cutoff(last_tidied: Option<Time>, retention: Option<Duration>) -> Option<Time> {
+    let retention = TimeDelta::from_std(retention?).ok()?;
+    last_tidied?.min(clock::now()).checked_sub_signed(retention)
+}
+
+/// However old, a journal stays while its thread is open, or if it can't be read.
+fn delete_journals(home: &Home, before: Time) -> Result<()> {
+    let open = open_threads(home)?;
     for path in old_files(&home.journals(), before)? {
-        let history = id(&path).and_then(|run| History::read(home, run).ok()?);
-        if history.is_some_and(|history| !live.contains(&history.state.start.thread)) {
+        if let Some(run) = id_of(&path)
+            && let Ok(Some(history)) = History::read(home, run)
+            && !open.contains(&history.state.start.thread)
+        {
             store::remove(&path)?;
         }
     }
     for path in old_files(&home.threads(), before)? {
-        if id(&path).is_some_and(|thread| !live.contains(&thread) && !home.journal(thread).exists())
+        if let Some(thread) = id_of(&path)
+            && !open.contains(&thread)
+            && !home.journal(thread).exists()
         {
             store::remove(&path)?;
         }
     }
     Ok(())
+}
+
+/// The threads that have a letter that is pending, claimed or failed.
+fn open_threads(home: &Home) -> Result<HashSet<Id>> {
+    let mut open = HashSet::new();
+    for inbox in Inbox::all(home)? {
+        if !inbox.name.is_owner() {
+            for file in inbox.pending()? {
+                if let Ok(letter) = inbox.read(&file.path)
+                    && let Some(thread) = letter.thread
+                {
+                    open.insert(thread);
+                }
+            }
+        }
+        for letter in inbox.active()?.iter().chain(&inbox.failed()?) {
+            open.insert(find::thread_of(home, letter));
+        }
+    }
+    Ok(open)
+}
+
+fn delete_bridge_records(home: &Home, before: Time) -> Result<()> {
+    for folder in [home.receipts(), home.requests_abroad()] {
+        for record in old_files(&folder, before)? {
+            store::remove(&record)?;
+        }
+    }
+    Ok(())
+}
+
+fn delete_archived_letters(home: &Home, before: Time) -> Result<()> {
+    // This month's folder stays even if it is empty, since it may be about to get a letter.
+    let folders_before = before.min(clock::now() - TimeDelta::days(32));
+    for inbox in Inbox::all(home)? {
+        for month in inbox.months()? {
+            for letter in old_files(&month, before)? {
+                store::remove(&letter)?;
+            }
+            if is_old(&month, folders_before) {
+                store::remove_empty_folder(&month);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn id_of(path: &Utf8Path) -> Option<Id> {
+    path.file_stem()?.parse().ok()
 }
 
 fn old_files(folder: &Utf8Path, before: Time) -> Result<Vec<Utf8PathBuf>> {
@@ -122,7 +139,7 @@ fn old_files(folder: &Utf8Path, before: Time) -> Result<Vec<Utf8PathBuf>> {
         .collect())
 }
 
-/// By the last change of any kind, which for an archived letter is its move there.
+/// A file's age goes by its last change of any kind, which for an archived letter is its move there.
 fn is_old(path: &Utf8Path, before: Time) -> bool {
     path.symlink_metadata()
         .is_ok_and(|file| file.ctime().max(file.mtime()) < before.timestamp())

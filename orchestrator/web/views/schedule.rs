@@ -8,8 +8,8 @@ use axum::extract::State;
 use super::ViewResult;
 use super::frame::Section;
 use super::words::{self, Badge, Tone};
-use crate::report::schedule::{Occasion, Outcome, Outlook};
-use crate::schedule::Duty;
+use crate::report::schedule::{PastSlot, RoutineStatus, SlotOutcome};
+use crate::schedule::AgentRoutine;
 use crate::team::{Pauses, Team};
 use crate::text;
 use crate::web::{AppState, markdown};
@@ -20,10 +20,10 @@ const RUNS_SHOWN: usize = 30;
 #[template(path = "schedule.html")]
 struct View<'a> {
     team: &'a Team,
-    jobs: Vec<Outlook>,
-    heartbeats: Vec<Outlook>,
+    jobs: Vec<RoutineStatus>,
+    heartbeats: Vec<RoutineStatus>,
     /// The runs of the last day, newest first.
-    runs: Vec<Occasion>,
+    runs: Vec<PastSlot>,
     skipped: usize,
 }
 
@@ -33,18 +33,18 @@ pub async fn show(State(site): State<AppState>) -> ViewResult {
         let heartbeats = team
             .agents
             .iter()
-            .map(|agent| Outlook::of(Duty::heartbeat(team, agent), &pauses))
+            .map(|agent| RoutineStatus::of(AgentRoutine::heartbeat(team, agent), &pauses))
             .collect();
         // A log that can't be read shows as its routine's problem.
-        let occasions =
-            Duty::all(team).flat_map(|duty| Occasion::recent(duty, 1).unwrap_or_default());
+        let occasions = AgentRoutine::all(team)
+            .flat_map(|routine| PastSlot::recent(routine, 1).unwrap_or_default());
         let (skips, mut runs): (Vec<_>, Vec<_>) =
-            occasions.partition(|occasion| occasion.outcome == Outcome::Skipped);
+            occasions.partition(|occasion| occasion.outcome == SlotOutcome::Skipped);
         runs.sort_by_key(|run| Reverse(run.at));
         let skipped = skips.iter().map(|skip| skip.slots).sum();
         let view = View {
             team,
-            jobs: Outlook::of_jobs(team, &pauses),
+            jobs: RoutineStatus::of_jobs(team, &pauses),
             heartbeats,
             runs,
             skipped,
@@ -54,12 +54,12 @@ pub async fn show(State(site): State<AppState>) -> ViewResult {
     .await
 }
 
-fn badge(outcome: &Outcome) -> Badge {
+fn badge(outcome: &SlotOutcome) -> Badge {
     let tone = match outcome {
-        Outcome::Skipped => Tone::Quiet,
-        Outcome::Outstanding => Tone::Busy,
-        Outcome::Silent | Outcome::Spoke => Tone::Good,
-        Outcome::Failed => Tone::Bad,
+        SlotOutcome::Skipped => Tone::Quiet,
+        SlotOutcome::Outstanding => Tone::Busy,
+        SlotOutcome::Silent | SlotOutcome::Spoke => Tone::Good,
+        SlotOutcome::Failed => Tone::Bad,
     };
     tone.badge(outcome)
 }

@@ -12,8 +12,8 @@ use crate::id::Id;
 use crate::problem::{Misuse, explain};
 use crate::report::exchange::{Exchange, RECENT_DAYS};
 use crate::report::find;
-use crate::report::steps::Nature;
-use crate::report::trace::{Run, Trace};
+use crate::report::steps::StepKind;
+use crate::report::trace::{Trace, TracedRun};
 use crate::team::Team;
 use crate::text;
 use crate::web::{AppState, HttpError, markdown};
@@ -41,7 +41,7 @@ struct View<'a> {
 #[template(path = "run.html")]
 struct RunView<'a> {
     team: &'a Team,
-    run: &'a Run,
+    run: &'a TracedRun,
 }
 
 pub async fn list(State(site): State<AppState>) -> ViewResult {
@@ -89,7 +89,7 @@ fn find_thread(team: &Team, typed: &str) -> Result<Id> {
 }
 
 impl<'a> RunView<'a> {
-    fn of(team: &'a Team, run: &'a Run) -> Self {
+    fn of(team: &'a Team, run: &'a TracedRun) -> Self {
         Self { team, run }
     }
 
@@ -100,13 +100,13 @@ impl<'a> RunView<'a> {
     }
 }
 
-fn label(nature: &Nature) -> &'static str {
-    match nature {
-        Nature::Course => "run",
-        Nature::Model => "model",
-        Nature::Tool => "tool",
-        Nature::Delegation => "asks",
-        Nature::Wait => "wait",
-        Nature::Trouble => "fault",
+fn label(kind: &StepKind) -> &'static str {
+    match kind {
+        StepKind::Run => "run",
+        StepKind::Model => "model",
+        StepKind::Tool => "tool",
+        StepKind::Delegation => "asks",
+        StepKind::Wait => "wait",
+        StepKind::Trouble => "fault",
     }
 }

@@ -1,0 +1,96 @@
+//! Checks of what runs outside this process: skills, runners and the sandbox.
+
+use rustix::process::geteuid;
+
+use super::Findings;
+use crate::config::SandboxChoice;
+use crate::home::SKILL;
+use crate::model::claude_code;
+use crate::sandbox::{Sandbox, system};
+use crate::team::{Runner, Skill, Team};
+use crate::{skills, store};
+
+pub fn skills_and_runners(team: &Team) -> Findings {
+    let home = &team.home;
+    let all_skills = &team.skills().all;
+    let mut found = Findings::default();
+    // A skill that is off costs nothing, so it is no problem.
+    for skill in all_skills.iter().filter(|skill| skill.problem.is_none()) {
+        if let Err(lack) = skills::users(team, skill) {
+            found.note(format!(
+                "`{}` is off: {lack}{}",
+                skill.name,
+                setup_advice(skill)
+            ));
+        }
+    }
+    for path in store::list(&home.skills()).unwrap_or_default() {
+        if !all_skills
+            .iter()
+            .any(|skill| skill.folder.starts_with(&path))
+        {
+            let path = home.relative(&path);
+            found.note(format!(
+                "{path} is no skill, which is a folder with a {SKILL}"
+            ));
+        }
+    }
+    let (persona_files, _) = store::walk(&home.personas());
+    for path in persona_files {
+        if path.extension() == Some("txt") {
+            let path = home.relative(&path);
+            found.note(format!("{path} is no persona until its name ends in .md"));
+        }
+    }
+    for persona in team.personas().usable() {
+        if persona.runner == Runner::ClaudeCode && system::program(claude_code::PROGRAM).is_none() {
+            found.problem(format!(
+                "{} runs on Claude Code, but `claude` is not on the PATH. Install it, or remove \
+                 `runner`",
+                persona.path
+            ));
+        }
+    }
+    found
+}
+
+pub fn sandbox(team: &Team) -> Findings {
+    let choice = team.settings.sandbox;
+    let mut found = Findings::default();
+    match Sandbox::choose(choice) {
+        Ok(sandbox) => {
+            found.note(format!(
+                "commands run in {sandbox}. It can't stop one from:"
+            ));
+            for gap in sandbox.gaps() {
+                found.note(format!("- {gap}"));
+            }
+        }
+        Err(cause) => {
+            if matches!(choice, SandboxChoice::Bubblewrap | SandboxChoice::Landlock) {
+                found.problem(format!(
+                    "{cause}. Mend that, or remove `sandbox` from orchestrator.toml"
+                ));
+            }
+            found.note(format!(
+                "there is none: {cause}. So every command asks, and one that you approve has all \
+                 your rights"
+            ));
+        }
+    }
+    if geteuid().is_root() {
+        found.note(
+            "this is root, so a command can read whatever root owns among the system's programs. \
+             Prefer a user of its own",
+        );
+    }
+    found
+}
+
+fn setup_advice(skill: &Skill) -> String {
+    let Some(lines) = &skill.permissions.setup else {
+        return String::new();
+    };
+    let indented = lines.replace('\n', "\n    ");
+    format!(". For that, put in orchestrator.toml:\n    {indented}")
+}

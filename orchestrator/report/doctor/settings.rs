@@ -1,0 +1,105 @@
+//! Checks of the settings and the keys that they name.
+
+use super::Findings;
+use crate::budget::Scope;
+use crate::config::{Cap, Tier};
+use crate::home::KEYS;
+use crate::money::Usd;
+use crate::schedule::AgentRoutine;
+use crate::team::Team;
+
+pub fn models_and_caps(team: &Team) -> Findings {
+    let settings = &team.settings;
+    let mut found = Findings::default();
+    found.problems.extend(
+        settings
+            .paid_models()
+            .filter_map(|model| model.price_warning()),
+    );
+    if team.agents.is_empty() {
+        found.problem(
+            "there are no agents. Run `orchestrator init`, or `orchestrator agents add NAME`",
+        );
+    } else if team.agent(&settings.central).is_none() {
+        found.problem(
+            "no agent is central, so none can broadcast. Set `central` in orchestrator.toml",
+        );
+    }
+
+    let caps = [
+        ("day", settings.budget.day),
+        ("agent_day", settings.budget.agent_day),
+        ("thread", settings.budget.thread),
+    ];
+    for tier in Tier::ALL {
+        let least = least_reservation(team, tier);
+        if let Some((key, cap)) = caps.iter().find(|(_, cap)| *cap < Cap::At(least)) {
+            found.problem(format!(
+                "no call on the {tier} tier fits the `{key}` cap of {cap}: each reserves {least} \
+                 or more. Raise the cap, or lower the tier's `max_tokens`"
+            ));
+        }
+    }
+
+    let share = Scope::Routines.cap(settings.budget);
+    for routine in AgentRoutine::all(team) {
+        let tier = routine.tier();
+        let will_call = routine.is_enabled() && routine.has_work().unwrap_or(false);
+        if will_call && share < Cap::At(least_reservation(team, tier)) {
+            found.problem(format!(
+                "no call on the {tier} tier fits the {share} that jobs and heartbeats may spend in \
+                 a day. Raise `day`, or lower the tier's `max_tokens`"
+            ));
+        }
+    }
+    found
+}
+
+pub fn keys(team: &Team) -> Findings {
+    let settings = &team.settings;
+    let keys = &settings.keys;
+    let mut found = Findings::default();
+    for model in settings.paid_models() {
+        if let Err(cause) = &model.key {
+            let provider = &model.id.provider;
+            found.problem(format!(
+                "{cause}. The provider `{provider}` needs it: export it, or put it in {KEYS}"
+            ));
+        }
+    }
+    for variable in settings.granted_variables() {
+        if let Err(cause) = keys.value(variable) {
+            found.problem(format!(
+                "{cause}, but the settings grant it. Export it, or put it in {KEYS}"
+            ));
+        }
+    }
+    for variable in settings
+        .own_channels()
+        .flat_map(|channel| channel.variables())
+    {
+        if let Err(cause) = keys.token(variable) {
+            found.problem(format!(
+                "{cause}, but a channel needs it. Export it, or put it in {KEYS}"
+            ));
+        }
+    }
+    if let Some(bridge) = &settings.bridge
+        && let Some(variable) = &bridge.secret_env
+        && let Err(cause) = keys.token(variable)
+    {
+        found.problem(format!(
+            "{cause}, but the bridge needs it. Export it, or put it in {KEYS}"
+        ));
+    }
+    if let Some(problem) = keys.problem() {
+        found.problem(problem);
+    }
+    found
+}
+
+/// What a call on this tier reserves even if its prompt is empty.
+fn least_reservation(team: &Team, tier: Tier) -> Usd {
+    let model = team.settings.first_choice(tier);
+    model.price.worst(0, model.max_tokens)
+}

@@ -1,0 +1,58 @@
+//! Whether a slot that is due should run.
+
+use anyhow::Result;
+
+use super::{AgentRoutine, GRACE, Position, Skip, heartbeat};
+use crate::clock::{self, Time};
+use crate::config::Missed;
+use crate::journal::History;
+
+impl AgentRoutine<'_> {
+    pub(super) fn reason_to_skip(self, slot: Time, position: &Position) -> Result<Option<Skip>> {
+        if let Some(why) = self.reason_not_to_start(slot) {
+            return Ok(Some(why));
+        }
+        if self.has_run(slot) && !self.ran_early(slot) {
+            return Ok(Some(Skip::AlreadyRun));
+        }
+        if self.outstanding()?.is_some() {
+            return Ok(Some(Skip::Outstanding));
+        }
+        if self.is_heartbeat()
+            && let Some(last) = position.run
+        {
+            return heartbeat::reason_to_rest(self.team, self.agent, last);
+        }
+        match self.material(position.run)? {
+            Some(material) if material.news.is_empty() => Ok(Some(Skip::NothingNew)),
+            _ => Ok(None),
+        }
+    }
+
+    /// Why a slot should not start now, whatever ran before.
+    pub(super) fn reason_not_to_start(self, slot: Time) -> Option<Skip> {
+        let now = clock::now();
+        if !self.is_enabled() {
+            return Some(Skip::SwitchedOff);
+        }
+        if self.job.is_some_and(|job| job.missed == Missed::Skip) && now - slot > GRACE {
+            return Some(Skip::Late);
+        }
+        if !self.may_start_at(now) {
+            return Some(Skip::OutsideHours);
+        }
+        match self.has_work() {
+            Ok(true) => None,
+            Ok(false) => Some(Skip::EmptyChecklist),
+            Err(_) => Some(Skip::UnreadableChecklist),
+        }
+    }
+
+    /// Whether the slot's run is dated later than now, which means that the clock was ahead then.
+    fn ran_early(self, slot: Time) -> bool {
+        match History::read(&self.team.home, self.letter_id(slot)) {
+            Ok(Some(run)) => run.state.started_at > clock::now() + GRACE,
+            Ok(None) | Err(_) => false,
+        }
+    }
+}
