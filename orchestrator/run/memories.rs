@@ -10,7 +10,7 @@ use crate::memory::conversation::{self, Conversation};
 use crate::memory::mistakes::Mistake;
 use crate::memory::notes;
 use crate::name::Name;
-use crate::schedule::{sight, upkeep};
+use crate::schedule::{appearance, upkeep};
 use crate::skills::cooldown;
 use crate::store::{self, Appended, Staged};
 use crate::team::Agent;
@@ -120,7 +120,7 @@ fn stage_mistake(
     // The result matters more than this file, so a failure to write it is ignored.
     let file = Staged::write(home.root(), &path, id, &text).ok();
     if state.start.purpose.is_quiet() {
-        sight::leave_trail(home, &path, text.as_bytes())?;
+        appearance::leave_trail(home, &path, text.as_bytes())?;
     }
     Ok(file)
 }
@@ -146,7 +146,7 @@ fn daily_note(env: &Env<'_>, state: &State, letter: &Letter, outcome: &str) -> R
     let line = notes::item(&env.team, env.agent, state.stepped_at, &text, false);
     if state.start.purpose.is_routine() {
         let path = home.root().join(&line.target);
-        sight::leave_trail(home, &path, &line.result(home.root()))?;
+        appearance::leave_trail(home, &path, &line.result(home.root()))?;
     }
     Ok(line)
 }

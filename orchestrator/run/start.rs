@@ -9,22 +9,22 @@ use crate::id::Id;
 use crate::journal::{Brief, History, Origin, Purpose, RunKind, Start};
 use crate::mailbox::{Letter, Routine, Thread};
 use crate::memory::conversation::{self, Conversation, Messages};
-use crate::schedule::{Duty, heartbeat};
+use crate::schedule::{AgentRoutine, heartbeat};
 use crate::team::{Agent, Team};
 use crate::{clock, tools};
 
 /// How a run on this letter would start. `file` is the letter's name among the claimed ones.
 pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) -> Result<Start> {
     let slot = letter.summons();
-    let duty = slot.and_then(|slot| Duty::summoned(team, agent, &slot.routine));
+    let scheduled = slot.and_then(|slot| AgentRoutine::find(team, agent, &slot.routine));
     let previous_run = slot.and_then(|slot| slot.follows);
     let conversation = Conversation::of(&team.home, letter);
     let messages = match &conversation {
         Some(conversation) => conversation.messages()?,
         None => Messages::default(),
     };
-    let material = match duty {
-        Some(duty) => duty.material(previous_run)?,
+    let material = match scheduled {
+        Some(scheduled) => scheduled.material(previous_run)?,
         None => None,
     };
     let must_close =
@@ -55,7 +55,7 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
         Assignee::Agent => (for_agent(team, agent, letter, &background)?, None),
         Assignee::Nobody(flaw) => (for_agent(team, agent, letter, &background)?, Some(flaw)),
     };
-    if let Some(tier) = duty.and_then(|duty| duty.job?.tier) {
+    if let Some(tier) = scheduled.and_then(|scheduled| scheduled.job?.tier) {
         brief.tier = tier;
     }
     let start = Start {
