@@ -5,6 +5,7 @@ mod call;
 mod caps;
 mod ledger;
 mod open_ledger;
+mod precedence;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
@@ -17,6 +18,8 @@ pub use call::{Bill, Quote, Ticket};
 pub use caps::{OverCap, Scope};
 pub use ledger::Ledger;
 use open_ledger::OpenLedger;
+pub use precedence::KeptRoom;
+use precedence::Precedence;
 
 use crate::clock::{self, Time};
 use crate::config::{Cap, Caps, Settings};
@@ -38,6 +41,7 @@ pub struct Budget {
     caps: Caps,
     zone: Tz,
     ledger: Arc<Mutex<OpenLedger>>,
+    precedence: Precedence,
 }
 
 /// Why a call can't be reserved now.
@@ -60,6 +64,7 @@ impl Budget {
             caps: settings.budget,
             zone: settings.timezone,
             ledger: Arc::new(Mutex::new(OpenLedger::new(home))),
+            precedence: Precedence::default(),
         }
     }
 
@@ -110,6 +115,22 @@ impl Budget {
                 Err(Obstacle::Crowded(_)) => stop.sleep(LOOK_AGAIN)?,
             }
         }
+    }
+
+    /// Keeps the next room under a crowded cap for a conversation's call.
+    pub fn keep_room(&self, scope: Scope) -> KeptRoom {
+        self.precedence.keep(scope)
+    }
+
+    /// A cap under which this call would take room that is being kept.
+    pub fn room_kept_from(&self, quote: &Quote<'_>) -> Option<Scope> {
+        if quote.worst == Usd::ZERO {
+            return None;
+        }
+        let scopes = Ticket::new(quote, clock::today(self.zone)).scopes();
+        scopes
+            .into_iter()
+            .find(|scope| self.precedence.is_kept(scope))
     }
 
     /// Frees the totals of other days. A thread that still needs one reads it again.

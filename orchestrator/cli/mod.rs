@@ -89,7 +89,10 @@ pub fn main() -> ExitCode {
         }
     });
     worker::wait_for_handover(|| {
-        out.aside("Finishing a step of other work, before another process takes over.")
+        out.aside(
+            "Your part is done. This process exits when a step of someone else's work has ended; \
+             Ctrl-C would interrupt that step.",
+        );
     });
     ExitCode::from(exit as u8)
 }

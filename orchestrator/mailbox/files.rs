@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::fs::Metadata;
 use std::io;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -32,6 +33,8 @@ pub struct Pending {
     pub path: PathBuf,
     pub modified: SystemTime,
     size: u64,
+    /// This tells a file from a copy of it that has the same name, time and size.
+    inode: u64,
 }
 
 /// A letter that has left the inbox. Its file is named `<id>.<the name it came with>`.
@@ -56,6 +59,7 @@ impl Pending {
                 path,
                 modified: file.modified()?,
                 size: file.len(),
+                inode: file.ino(),
             })),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             Err(error) => Err(error),

@@ -54,7 +54,7 @@ impl Run<'_> {
                 first_outage.map_or(Wait::NextTick, Wait::Provider),
             ));
         };
-        if !self.is_talk() {
+        if !self.env.is_talk {
             return self.wait_for_other_call(Wait::Trial(model.id.clone()));
         }
         // A trial can take minutes even when it goes well, and the owner is waiting.
@@ -136,21 +136,35 @@ impl Run<'_> {
 
     /// Reserves a call's worst case, and journals that the call is about to be made.
     pub(super) fn reserve(&mut self, quote: &Quote<'_>) -> Result<Reservation, Halt> {
-        let reservation = loop {
-            self.env.stop.check()?;
-            match self.env.budget.try_reserve(quote)? {
-                Ok(reservation) => break reservation,
-                Err(Obstacle::Over(over)) => return Err(Halt::Wait(Wait::Cap(over))),
-                Err(Obstacle::Crowded(scope)) => self.wait_for_other_call(Wait::Crowded(scope))?,
-            }
-            // During the wait the owner may have lowered a cap or paused the agent.
-            self.check_may_go_on()?;
-        };
+        let reservation = self.wait_for_room(quote)?;
         if let Err(error) = self.record(Entry::Calling(reservation.ticket.clone())) {
             self.env.budget.book(&reservation.ticket, Bill::default())?;
             return Err(error.into());
         }
         Ok(reservation)
+    }
+
+    /// Tries to reserve until the calls that crowd this one have ended. A conversation goes first.
+    fn wait_for_room(&mut self, quote: &Quote<'_>) -> Result<Reservation, Halt> {
+        let mut _kept_room = None;
+        loop {
+            self.env.stop.check()?;
+            let budget = &self.env.budget;
+            let crowded = match budget.room_kept_from(quote) {
+                Some(scope) if !self.env.is_talk => scope,
+                _ => match budget.try_reserve(quote)? {
+                    Ok(reservation) => return Ok(reservation),
+                    Err(Obstacle::Over(over)) => return Err(Halt::Wait(Wait::Cap(over))),
+                    Err(Obstacle::Crowded(scope)) => scope,
+                },
+            };
+            if self.env.is_talk {
+                _kept_room = Some(budget.keep_room(crowded.clone()));
+            }
+            self.wait_for_other_call(Wait::Crowded(crowded))?;
+            // During the wait the owner may have lowered a cap or paused the agent.
+            self.check_may_go_on()?;
+        }
     }
 
     /// Shows the wait in the journal, and lets a moment pass. The run keeps its lane, since the

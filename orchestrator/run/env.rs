@@ -23,6 +23,8 @@ pub struct Env<'a> {
     /// A signal asks for this stop, and so does a cancel of the run's thread.
     pub stop: &'a Stop,
     pub team: Arc<Team>,
+    /// Whether the owner waits for this run in a conversation, or for its parent.
+    pub is_talk: bool,
     pub(super) budget: Budget,
 }
 
@@ -35,6 +37,7 @@ impl<'a> Env<'a> {
             agent,
             stop,
             team,
+            is_talk: false,
             budget,
         }
     }

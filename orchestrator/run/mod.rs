@@ -58,6 +58,8 @@ pub struct Run<'a> {
     journal: Journal<'a>,
     /// In a skill's trial, this takes the agent's place.
     stand_in: Option<Agent>,
+    /// How many lines the journal had when this thread took the run up.
+    lines_at_first: usize,
 }
 
 /// Where a run has come to rest.
@@ -94,10 +96,12 @@ impl<'a> Run<'a> {
     fn new(env: Env<'a>, journal: Journal<'a>) -> Self {
         let trial = journal.state().start.trial();
         let stand_in = trial.map(|trial| env.agent.stand_in(trial.id));
+        let lines_at_first = journal.state().lines;
         Self {
             env,
             journal,
             stand_in,
+            lines_at_first,
         }
     }
 
@@ -125,14 +129,6 @@ impl<'a> Run<'a> {
     /// The agent whose folder and bounds the run's tools and children have.
     fn actor(&self) -> &Agent {
         self.stand_in.as_ref().unwrap_or(self.env.agent)
-    }
-
-    /// Whether the owner is waiting for this run in a conversation.
-    fn is_talk(&self) -> bool {
-        self.state()
-            .start
-            .letter()
-            .is_some_and(|letter| letter.is_talk(&self.env.team.settings))
     }
 
     /// Works until the run ends or must wait. A waiting run is only its journal: it holds no lock
@@ -221,13 +217,20 @@ impl<'a> Run<'a> {
         }
         self.env.refresh()?;
         let has_left = self.env.team.resident(&self.env.agent.name).is_none();
-        // An answer that has been written is still delivered, and the owner is still answered.
-        let has_answered = matches!(self.state().phase, Phase::FinalReply(_));
-        let must_yield = self.env.engine.is_handing_over() && !has_answered && !self.is_talk();
-        if has_left || must_yield {
+        if has_left || self.must_yield_for_handover() {
             return Err(Halt::Wait(Wait::NextTick));
         }
         Ok(())
+    }
+
+    /// The worker may take a run up again while a long step delays the handover. Such a run gets
+    /// one step each time, or it would be started and stopped without end.
+    fn must_yield_for_handover(&self) -> bool {
+        let state = self.state();
+        let has_taken_a_step = state.wait.is_none() && state.lines > self.lines_at_first;
+        // An answer that has been written is still delivered, and the owner is still answered.
+        let has_answered = matches!(state.phase, Phase::FinalReply(_));
+        self.env.engine.is_handing_over() && has_taken_a_step && !has_answered && !self.env.is_talk
     }
 
     /// Journals a wait, unless the run is in that very wait already.

@@ -16,7 +16,6 @@ use crate::mailbox::parse::WRITER_HAS;
 use crate::mailbox::{Filed, Letter, Pending, Unreadable};
 use crate::run::{self, Engine, Env, Rest, Run};
 use crate::stop::Stopped;
-
 use crate::{clock, problem};
 
 /// A task under way.
@@ -31,7 +30,8 @@ struct Intake<'a> {
 
 /// Whatever goes wrong with one file, even a bug of ours, stops only that file.
 pub fn perform(task: &Task, engine: &Engine) -> Leftovers {
-    let env = Env::new(engine, &task.agent, &task.stop);
+    let mut env = Env::new(engine, &task.agent, &task.stop);
+    env.is_talk = task.lane == Lane::Talk;
     let mut intake = Intake {
         task,
         env,

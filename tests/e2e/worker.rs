@@ -126,7 +126,8 @@ fn a_long_step_that_delays_a_handover_keeps_no_client_waiting() {
     let home = Home::new(move |call| match (call.who(), call.step) {
         ("cabal", _) => say(held.pass().to_string()),
         ("precog", _) => Reply::Silent,
-        ("tacitus" | "daedalus", 0) => persona("editor", "x"), _ => say("done"),
+        ("tacitus" | "daedalus", 0) => persona("editor", "x"),
+        _ => say("done"),
     });
     let mut worker = start_waiting(&home, "cabal", "x");
     until("the first call", || home.model.count() == 1);
@@ -145,10 +146,12 @@ fn a_long_step_that_delays_a_handover_keeps_no_client_waiting() {
         "done\n"
     );
     let talk = ["send", "daedalus", "x", "--wait", "--conversation", "c"];
- assert_eq!(home.run(&talk, 0).out, "done\n");
- assert_eq!(home.model.count(), 8); }
+    assert_eq!(home.run(&talk, 0).out, "done\n");
+    assert_eq!(home.model.count(), 8);
+}
 
-#[test] fn serve_starts_beside_a_long_tick_and_takes_over() {
+#[test]
+fn serve_starts_beside_a_long_tick_and_takes_over() {
     let (home, gate) = with_gate();
     home.ask("cabal", "SLOW");
     let mut tick = home.start(&["tick", "cabal"]);
@@ -218,12 +221,12 @@ fn deleting_all_that_git_may_ignore_lets_no_second_worker_in() {
 fn everything_works_without_a_socket() {
     let (home, gate) = with_gate();
     // A folder is in the socket's way.
- home.write("state/locks/worker.sock/file", "");
+    home.write("state/locks/worker.sock/file", "");
     let _server = home.serve();
     let sent = home.run(&["send", "cabal", "x", "--wait"], 0);
     assert_eq!(sent.out, "done by cabal\n");
     assert_has(sent.err, &["takes a request", "answers user"]);
-    
+
     assert_has(home.tick(0), &["another process"]);
 
     let id = home.run(&["send", "cabal", "SLOW"], 0).out;
@@ -364,7 +367,10 @@ fn a_home_with_a_very_long_path_has_a_socket_too() {
     home.ask("cabal", "SLOW");
     let _tick = home.start(&["tick", "cabal"]);
     until("the slow call", || home.model.count() == 1);
-    assert_eq!(home.run(&["send", "precog", "x", "--wait"], 0).out, "done by precog\n");
+    assert_eq!(
+        home.run(&["send", "precog", "x", "--wait"], 0).out,
+        "done by precog\n"
+    );
     assert_eq!(home.results().len(), 1);
     gate.open();
 }
