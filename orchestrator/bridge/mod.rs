@@ -22,6 +22,7 @@ use session::{Round, Session};
 
 use crate::config::Bridge;
 use crate::home::Home;
+use crate::live;
 use crate::mailbox::link::{self, Link, Notify, Way};
 use crate::name::Name;
 use crate::problem::{Misuse, explain};
@@ -44,8 +45,7 @@ pub fn exchange(team: &Arc<Team>, stop: &Stop, say: Say<'_>) -> Result<()> {
     let Some(bridge) = &team.settings.bridge else {
         return Ok(());
     };
-    let Some(_alone) =
-        take(&team.home)?.filter(|_| !crate::live::Role::Server.is_filled(&team.home))
+    let Some(_alone) = take(&team.home)?.filter(|_| !live::Role::Server.is_filled(&team.home))
     else {
         return Ok(());
     };

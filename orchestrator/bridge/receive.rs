@@ -9,6 +9,7 @@ use super::state::BridgeState;
 use crate::approvals::{self, Verdict};
 use crate::home::{self, Home};
 use crate::id::{Digest, Id};
+use crate::live;
 use crate::mailbox::{Abroad, Kind, Letter, Thread, alert, once};
 use crate::name::Name;
 use crate::owner;
@@ -33,7 +34,7 @@ pub fn unpack(team: &Team, host: &Name, bytes: &[u8]) -> Result<Option<String>> 
             if Thread::merge_tally(home, id, tally, host)?.cancelled {
                 owner::dismiss(home, id)?;
             }
-            crate::live::nudge(home, Some(id));
+            live::nudge(home, Some(id));
         }
         Content::Decision {
             approval,

@@ -15,6 +15,7 @@ use super::marks::StateFile;
 use super::wire::ApiResponse;
 use crate::config::Channel;
 use crate::home::KEYS;
+use crate::http;
 use crate::mailbox::link::{self, Link, Notify, Way};
 use crate::problem::explain;
 use crate::team::Current;
@@ -38,7 +39,7 @@ pub struct ChannelContext<'a> {
 impl<'a> ChannelContext<'a> {
     pub fn open(channel: &'a Channel, current: &'a Current, say: &'a dyn Fn(&str)) -> Result<Self> {
         // Only HTTP/1.1 can be upgraded.
-        let client = crate::http::client_for(&channel.base_url).http1_only();
+        let client = http::client_for(&channel.base_url).http1_only();
         let home = current.borrow().home.clone();
         let link = Link {
             home: &home,

@@ -13,6 +13,7 @@ use crate::clock;
 use crate::id::{Digest, Id};
 use crate::mailbox::{self, Inbox, Kind, Letter, Pending};
 use crate::name::Name;
+use crate::owner;
 use crate::report::exchange::Exchange;
 use crate::team::Team;
 
@@ -83,7 +84,7 @@ impl ChannelContext<'_> {
             );
             letter.body = approval.words(team, &how);
         } else if letter.from == Name::runtime() {
-            letter.body = crate::owner::in_chat_form(&letter.body, prefix);
+            letter.body = owner::in_chat_form(&letter.body, prefix);
         }
         for address in self.destinations(team, &letter) {
             let conversation = address.conversation(self.channel);

@@ -14,6 +14,7 @@ use crate::id::Id;
 use crate::mailbox::{Kind, Letter};
 use crate::name::Name;
 use crate::problem::Misuse;
+use crate::run;
 use crate::run::prompt::Prompt;
 use crate::team::{Agent, Team};
 use crate::{text, tools};
@@ -154,7 +155,7 @@ pub fn personas(team: &Team, out: Out) -> Result<Exit> {
 pub fn prompt(team: &Team, typed: &str, request: String, out: Out) -> Result<Exit> {
     let agent = team.find(typed).map_err(Misuse)?;
     let letter = Letter::bare(Kind::Request, Name::owner(), agent.name.clone(), request);
-    let brief = crate::run::start(team, agent, Id::fresh(), "", &letter)?.brief;
+    let brief = run::start(team, agent, Id::fresh(), "", &letter)?.brief;
     let mut sizes: Vec<_> = Prompt::of(team, agent)?
         .parts
         .into_iter()

@@ -14,6 +14,7 @@ use reqwest::{Client, Method, Url};
 pub use page::Page;
 
 use crate::config::Host;
+use crate::http;
 
 const MOST_REDIRECTS: usize = 5;
 
@@ -83,7 +84,7 @@ impl Request {
             matches!(url.scheme(), "http" | "https"),
             "only http and https are fetched, and not {url}"
         );
-        let client = crate::http::client_for(url.as_str()).no_proxy();
+        let client = http::client_for(url.as_str()).no_proxy();
         let host = url.host_str().context("the address has no host")?;
         let port = url
             .port_or_known_default()

@@ -82,14 +82,20 @@ impl Link<'_> {
         store::load(&self.home.link(self.name))
     }
 
+    /// Reads a record that is about to be replaced. It may be damaged, but not from a later release.
+    fn sound_health(&self) -> Result<Option<Health>> {
+        store::load_if_sound(&self.home.link(self.name))
+    }
+
     /// Forgets the health that an earlier process saw, since it says nothing about now.
     pub fn reset(&self) -> Result<()> {
+        self.sound_health()?;
         store::remove(&self.home.link(self.name))
     }
 
     /// Records that the link works this way. Returns whether its health has changed.
     pub fn record_success(&self, way: Way) -> Result<bool> {
-        let recorded = self.health().ok().flatten();
+        let recorded = self.sound_health()?;
         let is_first_record = recorded.is_none();
         let mut health = recorded.unwrap_or_default();
         let was_failing = health.failure_mut(way).take().is_some();
@@ -99,7 +105,7 @@ impl Link<'_> {
 
     /// Records a failure, and tells the owner once. Returns whether the link's health has changed.
     pub fn record_failure(&self, way: Way, cause: &str, notify: Notify) -> Result<bool> {
-        let mut health = self.health().ok().flatten().unwrap_or_default();
+        let mut health = self.sound_health()?.unwrap_or_default();
         let earlier = health.failure_mut(way).take();
         let failure = Failure {
             since: earlier

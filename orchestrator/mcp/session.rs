@@ -14,6 +14,7 @@ use serde_json::{Map, Value};
 use tokio::net::unix::pipe;
 
 use crate::config::{McpServer, Transport};
+use crate::http;
 use crate::model::Outcome;
 use crate::sandbox::{Attached, Launch};
 use crate::stop::{Stop, Stopped};
@@ -45,7 +46,7 @@ impl Session {
                     let token = team.settings.keys.token(name).map_err(anyhow::Error::msg)?;
                     config.auth_header = Some(token.reveal().to_owned());
                 }
-                let http = crate::http::client_for(url.as_str()).no_proxy().build()?;
+                let http = http::client_for(url.as_str()).no_proxy().build()?;
                 within(timeout, stop, async {
                     let transport = StreamableHttpClientTransport::with_client(http, config);
                     Ok(client().serve(transport).await?)

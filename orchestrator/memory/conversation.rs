@@ -9,7 +9,7 @@ use crate::home::Home;
 use crate::id::{Digest, Id};
 use crate::mailbox::{Kind, Letter};
 use crate::name::{self, Name};
-use crate::store::{Appended, Staged, V1};
+use crate::store::{self, Appended, Staged, V1};
 use crate::text;
 
 /// A letter with this body starts its conversation afresh.
@@ -75,8 +75,7 @@ impl<'a> Conversation<'a> {
         };
         let mut lines = Vec::new();
         for line in text.lines() {
-            if let Ok(Record { run, said, .. }) = crate::store::decode(line.as_bytes(), &self.path)?
-            {
+            if let Ok(Record { run, said, .. }) = store::decode(line.as_bytes(), &self.path)? {
                 lines.push((run, said));
             }
         }

@@ -51,6 +51,8 @@ pub fn of(home: &Home, path: &Utf8Path) -> Digest {
 
 /// Records how a file looks, before a heartbeat or upkeep writes this content to it.
 pub fn leave_trail(home: &Home, path: &Utf8Path, content: &[u8]) -> Result<()> {
+    // A trail that a later release wrote must not be replaced.
+    store::load_if_sound::<Trail>(&trail_path(home, path))?;
     let trail = Trail {
         v: V1,
         written: digest_of_content(content),

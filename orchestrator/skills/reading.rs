@@ -41,7 +41,10 @@ impl Reading {
     }
 
     pub fn save(&self, team: &Team, agent: &Agent) -> Result<()> {
-        store::update(&team.home.reading(&agent.name), &store::json(self)?)
+        let path = team.home.reading(&agent.name);
+        // A reading that a later release wrote must not be replaced.
+        store::load_if_sound::<Self>(&path)?;
+        store::update(&path, &store::json(self)?)
     }
 
     pub fn problem(&self, agent: &Agent) -> Option<String> {

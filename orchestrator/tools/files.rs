@@ -8,6 +8,7 @@ use super::bounds::{self, Access};
 use super::{Action, Context, Error, TOO_LARGE_TO_SHOW};
 use crate::approvals::LARGEST_SUMMARY;
 use crate::config::Level;
+use crate::home;
 use crate::id::Digest;
 use crate::journal::{Answer, Seen};
 use crate::memory::versions;
@@ -139,8 +140,7 @@ pub fn writable(context: &Context<'_>, typed: &str) -> Result<Utf8PathBuf, Error
 
 /// Checks that a path can hold a plain file, and that writing it would undo nobody's change.
 fn check_target(context: &Context<'_>, typed: &str, path: &Utf8Path) -> Result<(), Error> {
-    let names_a_folder =
-        typed.trim_end().ends_with('/') || path == context.agent.file(crate::home::WORK);
+    let names_a_folder = typed.trim_end().ends_with('/') || path == context.agent.file(home::WORK);
     if names_a_folder || (path.exists() && !path.is_file()) {
         return Err(format!("{typed} is a folder, or not a plain file. Name a file.").into());
     }

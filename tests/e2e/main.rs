@@ -23,6 +23,7 @@ mod loops;
 mod mcp;
 mod memory;
 mod month;
+mod newer;
 mod providers;
 mod reach;
 mod roundtable;

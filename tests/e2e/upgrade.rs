@@ -65,7 +65,7 @@ fn thaw(name: &str, script: fn(&Call) -> Reply) -> Home {
 }
 
 /// The same for one host of a team, whose server is on this port.
-fn thaw_host(name: &str, port: u16) -> Home {
+pub fn thaw_host(name: &str, port: u16) -> Home {
     let home = thaw(name, echo);
     let server = format!("nats://127.0.0.1:{port}");
     home.write(
@@ -76,7 +76,7 @@ fn thaw_host(name: &str, port: u16) -> Home {
 }
 
 /// Runs a command so many minutes after the homes were written.
-fn later(home: &Home, minutes: i64, words: &[&str]) -> Ran {
+pub fn later(home: &Home, minutes: i64, words: &[&str]) -> Ran {
     run(home
         .command(&["--now", &after(WRITTEN_AT, minutes), "--json"])
         .args(words))
@@ -135,7 +135,7 @@ fn open_work(status: &Value) -> Value {
 
 /// The port of a server that hangs up on everyone. It stays taken, so that no other test's server
 /// can get it.
-fn broken_server() -> u16 {
+pub fn broken_server() -> u16 {
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     let port = listener.local_addr().unwrap().port();
     std::thread::spawn(move || listener.incoming().for_each(drop));

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::clock::Time;
 use crate::home::Home;
 use crate::id::{Digest, Id};
-use crate::store::{Lock, Log};
+use crate::store::{self, Lock, Log};
 use crate::team::Agent;
 
 /// Only the end of the log is read, so that a long one does not slow the page.
@@ -34,7 +34,7 @@ struct Entry {
     effect: Effect,
 }
 
-impl crate::store::LogEntry for Entry {}
+impl store::LogEntry for Entry {}
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "snake_case")]

@@ -1,0 +1,86 @@
+//! Records that a later release wrote. Each is refused with "upgrade", and is left as it is.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::support::*;
+use crate::upgrade::{broken_server, later, thaw_host};
+
+const NEWER: &str = "{\"v\":99,\"shape\":\"unknown\"}\n";
+
+/// Makes every record of a store newer, and returns their files.
+fn make_newer(home: &Home, store: &str) -> Vec<PathBuf> {
+    let path = format!("state/{store}");
+    let files = if home.root.join(&path).is_dir() {
+        home.ls(&path)
+    } else {
+        vec![home.root.join(&path)]
+    };
+    assert!(!files.is_empty(), "{store} has no records");
+    for file in &files {
+        fs::write(file, NEWER).unwrap();
+    }
+    files
+}
+
+#[test]
+fn every_store_refuses_a_newer_record_and_keeps_it() {
+    let stores = [
+        "alerts",
+        "approvals",
+        "bridge/marks.json",
+        "bridge/requests",
+        "conversations/precog",
+        "ledger",
+        "links",
+        "outages",
+        "paused.json",
+        "runs",
+        "schedule",
+        "threads",
+        "tidied.json",
+    ];
+    for store in stores {
+        let home = thaw_host("0.1.0-busy", broken_server());
+        let files = make_newer(&home, store);
+        let tick = later(&home, 6, &["tick", "--all"]).exits(1);
+        let status = later(&home, 6, &["status"]).exits(1);
+        let said = [tick.out, tick.err, status.out, status.err].concat();
+        assert!(said.contains("upgrade orchestrator"), "{store}: {said}");
+        assert!(!said.contains("damaged"), "{store}: {said}");
+        for file in files {
+            assert_eq!(fs::read_to_string(&file).unwrap(), NEWER, "{file:?}");
+        }
+    }
+}
+
+#[test]
+fn a_newer_line_in_the_ledger_stops_the_calls() {
+    let home = Home::new(|_| say("done"));
+    home.ask("cabal", "first");
+    home.tick(0);
+    let ledger = &home.ls("state/ledger")[0];
+    fs::write(ledger, fs::read_to_string(ledger).unwrap() + NEWER).unwrap();
+
+    home.ask("cabal", "second");
+    assert_has(home.tick(1), &["ledger", "upgrade orchestrator"]);
+    assert_has(home.run(&["cost"], 1).err, &["upgrade orchestrator"]);
+    assert_eq!(home.model.count(), 1);
+}
+
+#[test]
+fn a_newer_decision_is_neither_obeyed_nor_replaced() {
+    let home = Home::new(|_| tool("write", json!({"path": "work/fix", "content": "x"})));
+    home.set("defaults.tools.write = 'ask'");
+    home.ask("cabal", "x");
+    home.tick(0);
+    let approval = home.approval();
+    let decision = format!("state/decisions/{}.json", approval.text("id"));
+    home.write(&decision, NEWER);
+
+    let approved = home.run(&["approve", approval.text("id")], 1);
+    assert_has(approved.err, &["upgrade orchestrator"]);
+    assert_has(home.tick(1), &["upgrade orchestrator"]);
+    assert_eq!(home.read(&decision), NEWER);
+    assert!(!home.root.join("agents/cabal/work/fix").exists());
+}
