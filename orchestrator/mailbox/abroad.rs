@@ -39,7 +39,7 @@ impl Abroad {
     pub fn unanswered(home: &Home) -> Result<Vec<(Id, Name)>> {
         let mut unanswered = Vec::new();
         for thread in Self::all(home)?.take(MOST_SEARCHED) {
-            if let Ok(Some(abroad)) = Self::read(home, thread)
+            if let Some(abroad) = store::load_if_sound::<Self>(&home.request_abroad(thread))?
                 && abroad.result.is_none()
             {
                 unanswered.push((thread, abroad.request.to));

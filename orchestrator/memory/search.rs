@@ -253,7 +253,9 @@ impl Search<'_> {
     ) -> Result<Vec<u8>> {
         let query_vector = match index.vector(&embedder.name, query)? {
             Some(vector) => vector,
-            None => self.embed(index, embedder, &[query.to_owned()])?.concat(),
+            None => self
+                .vectors_of(index, embedder, &[query.to_owned()])?
+                .concat(),
         };
         let missing = index.unembedded(&embedder.name, query_vector.len())?;
         for (number, batch) in missing.chunks(BATCH).enumerate() {
@@ -262,7 +264,7 @@ impl Search<'_> {
             for id in batch {
                 texts.push(corpus::joined(&index.passage(*id)?));
             }
-            let vectors = self.embed(index, embedder, &texts)?;
+            let vectors = self.vectors_of(index, embedder, &texts)?;
             ensure!(
                 vectors[0].len() == query_vector.len(),
                 "its vectors have changed size. Run `orchestrator memory index`"
@@ -272,7 +274,7 @@ impl Search<'_> {
     }
 
     /// Embeds some texts, and caches their vectors.
-    fn embed(
+    fn vectors_of(
         &self,
         index: &Index<'_>,
         embedder: &mut Embedder<'_>,

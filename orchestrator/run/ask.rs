@@ -207,20 +207,27 @@ impl Run<'_> {
     /// Calls the model, and passes its text on to the clients as it arrives.
     fn stream(&self, model: &Model) -> Result<Result<Reply, Fault>, Stopped> {
         let state = self.state();
-        let mut arriving = String::new();
-        let on_text = |piece: &str| {
-            arriving.push_str(piece);
-            let text = self.env.team.settings.secrets.take_showable(&mut arriving);
+        let secrets = &self.env.team.settings.secrets;
+        let publish = |text: String| {
             if !text.is_empty() {
                 let run = state.id;
                 self.env
                     .publish(Some(state.start.thread), News::Text { run, text });
             }
         };
-        let client = &self.env.engine.client;
-        self.env
-            .stop
-            .wait_for(client.call(model, state.request(), on_text))
+        let mut arriving = String::new();
+        let on_text = |piece: &str| {
+            arriving.push_str(piece);
+            publish(secrets.take_showable(&mut arriving));
+        };
+        let call = self.env.engine.client.call(model, state.request(), on_text);
+        let reply = self.env.stop.wait_for(call)?;
+        // The end of a reply that broke off is never shown, since it may be half of a secret.
+        if reply.is_ok() {
+            secrets.mask_long(&mut arriving);
+            publish(arriving);
+        }
+        Ok(reply)
     }
 
     fn settle_reply(&mut self, model: &Model, ticket: &Ticket, mut reply: Reply) -> Result<()> {

@@ -17,7 +17,7 @@ pub fn load<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {
     decoded.with_context(|| format!("{path} is damaged; delete it"))
 }
 
-/// Like [`load`], for a record that will be written again anyway. A damaged one counts as none.
+/// Like [`load`], for a record that can be done without. A damaged one counts as none.
 pub fn load_if_sound<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {
     Ok(read_record(path)?.and_then(Result::ok))
 }

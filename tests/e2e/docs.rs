@@ -92,22 +92,22 @@ fn every_example_of_settings_is_valid() {
 
 /// For each group of settings, the page and the heading under which its keys are explained.
 const SECTIONS: [(&str, &str, &str); 16] = [
-    ("File", "settings.md", "Settings"),
-    ("ProviderKeys", "settings.md", "`[providers."),
-    ("TierKeys", "settings.md", "`[tiers."),
-    ("PriceKeys", "settings.md", "`[prices."),
-    ("BudgetKeys", "settings.md", "`[budget]`"),
-    ("LimitKeys", "settings.md", "`[limits]`"),
-    ("AgentKeys", "settings.md", "`[defaults]`"),
-    ("ServiceKeys", "tools.md", "Services"),
-    ("CommandKeys", "tools.md", "Commands"),
-    ("JobKeys", "schedule.md", "Jobs"),
-    ("McpKeys", "mcp.md", "Lending a server's tools"),
-    ("ChannelKeys", "chat.md", "Setting up"),
-    ("WebKeys", "web.md", "Settings"),
-    ("BridgeKeys", "bridge.md", "Several machines"),
-    ("MemoryKeys", "memory.md", "Search"),
-    ("RetentionKeys", "service.md", "Housekeeping"),
+    ("SettingsFile", "settings.md", "Settings"),
+    ("ProviderSection", "settings.md", "`[providers."),
+    ("TierSection", "settings.md", "`[tiers."),
+    ("PriceSection", "settings.md", "`[prices."),
+    ("BudgetSection", "settings.md", "`[budget]`"),
+    ("LimitsSection", "settings.md", "`[limits]`"),
+    ("AgentSection", "settings.md", "`[defaults]`"),
+    ("ServiceSection", "tools.md", "Services"),
+    ("CommandSection", "tools.md", "Commands"),
+    ("JobSection", "schedule.md", "Jobs"),
+    ("McpSection", "mcp.md", "Lending a server's tools"),
+    ("ChannelSection", "chat.md", "Setting up"),
+    ("WebSection", "web.md", "Settings"),
+    ("BridgeSection", "bridge.md", "Several machines"),
+    ("MemorySection", "memory.md", "Search"),
+    ("RetentionSection", "service.md", "Housekeeping"),
 ];
 
 /// The text between the heading that has these words and the next heading.
@@ -160,7 +160,7 @@ fn every_setting_is_in_its_own_section_of_the_docs() {
         for field in fields {
             let (key, kind) = field.split_once(": ").unwrap();
             // A table has a section of its own, to which the page of settings must lead.
-            let is_table = name == "File" && kind.contains("Keys");
+            let is_table = name == "SettingsFile" && kind.contains("Section");
             if is_table && !found(r"`\[+(\w+)", &index).iter().any(|table| table == key) {
                 missing.push(format!("`[{key}]` is not in docs/settings.md"));
             } else if !is_table && !named.iter().any(|named| named == key) {

@@ -213,12 +213,17 @@ fn a_trial_call_holds_up_nobody_who_has_a_fallback() {
     home.set("tiers.judgment.fallback = ['local/mid']");
     home.ask("cabal", "x");
     home.tick(0);
-    home.model.script(|call| {
-        if call.model == "big" {
-            Reply::Silent
-        } else {
-            say("done")
-        }
+    let calls_to_big = || {
+        home.model
+            .calls()
+            .iter()
+            .filter(|call| call.model == "big")
+            .count()
+    };
+    let earlier = calls_to_big();
+    home.model.script(|call| match call.model.as_str() {
+        "big" => Reply::Silent,
+        _ => say("done"),
     });
     for agent in AGENTS {
         home.ask(agent, "x");
@@ -227,14 +232,8 @@ fn a_trial_call_holds_up_nobody_who_has_a_fallback() {
     until("all but the one that makes the trial", || {
         home.results().len() == AGENTS.len()
     });
-    assert_eq!(
-        home.model
-            .calls()
-            .iter()
-            .filter(|call| call.model == "big")
-            .count(),
-        2
-    );
+    until("the trial", || calls_to_big() > earlier);
+    assert_eq!(calls_to_big(), earlier + 1);
 }
 
 #[test]

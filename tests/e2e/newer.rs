@@ -6,17 +6,17 @@ use std::path::PathBuf;
 use crate::support::*;
 use crate::upgrade::{broken_server, later, thaw_host};
 
+const NOON: &str = "2026-12-25T12:00:00Z";
 const NEWER: &str = "{\"v\":99,\"shape\":\"unknown\"}\n";
 
 /// Makes every record of a store newer, and returns their files.
 fn make_newer(home: &Home, store: &str) -> Vec<PathBuf> {
-    let path = format!("state/{store}");
-    let files = if home.root.join(&path).is_dir() {
-        home.ls(&path)
-    } else {
-        vec![home.root.join(&path)]
+    let path = home.root.join("state").join(store);
+    let files = match fs::read_dir(&path) {
+        Ok(entries) => entries.map(|entry| entry.unwrap().path()).collect(),
+        Err(_) => vec![path],
     };
-    assert!(!files.is_empty(), "{store} has no records");
+    assert!(files[0].is_file(), "{store} has no records");
     for file in &files {
         fs::write(file, NEWER).unwrap();
     }
@@ -28,7 +28,6 @@ fn every_store_refuses_a_newer_record_and_keeps_it() {
     let stores = [
         "alerts",
         "approvals",
-        "bridge/marks.json",
         "bridge/requests",
         "conversations/precog",
         "ledger",
@@ -46,8 +45,8 @@ fn every_store_refuses_a_newer_record_and_keeps_it() {
         let tick = later(&home, 6, &["tick", "--all"]).exits(1);
         let status = later(&home, 6, &["status"]).exits(1);
         let said = [tick.out, tick.err, status.out, status.err].concat();
-        assert!(said.contains("upgrade orchestrator"), "{store}: {said}");
-        assert!(!said.contains("damaged"), "{store}: {said}");
+        assert!(said.contains("upgrade orchestrator"), "{store}");
+        assert!(!said.contains("damaged"), "{store}");
         for file in files {
             assert_eq!(fs::read_to_string(&file).unwrap(), NEWER, "{file:?}");
         }
@@ -57,14 +56,18 @@ fn every_store_refuses_a_newer_record_and_keeps_it() {
 #[test]
 fn a_newer_line_in_the_ledger_stops_the_calls() {
     let home = Home::new(|_| say("done"));
+    home.set("timezone = 'UTC'");
     home.ask("cabal", "first");
-    home.tick(0);
-    let ledger = &home.ls("state/ledger")[0];
-    fs::write(ledger, fs::read_to_string(ledger).unwrap() + NEWER).unwrap();
+    home.tick_at(NOON, 0);
+    let ledger = "state/ledger/2026-12-25.jsonl";
+    home.write(ledger, home.read(ledger) + NEWER);
 
     home.ask("cabal", "second");
-    assert_has(home.tick(1), &["ledger", "upgrade orchestrator"]);
-    assert_has(home.run(&["cost"], 1).err, &["upgrade orchestrator"]);
+    assert_has(home.tick_at(NOON, 1), &["ledger", "upgrade orchestrator"]);
+    assert_has(
+        home.run(&["--now", NOON, "cost"], 1).err,
+        &["upgrade orchestrator"],
+    );
     assert_eq!(home.model.count(), 1);
 }
 

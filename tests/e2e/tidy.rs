@@ -291,7 +291,7 @@ fn only_three_files_call_a_model_or_an_embedder_and_each_reserves_first() {
                 .find(source)
                 .map(|found| found.start())
         };
-        let reserved = place(r"budget\s*\.reserve\(");
+        let reserved = place(r"\.reserve\(&quote");
         assert!(
             reserved.is_some() && reserved < place(pattern),
             "{path} must reserve before it calls"
