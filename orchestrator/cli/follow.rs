@@ -9,6 +9,7 @@ use crate::clock;
 use crate::id::Id;
 use crate::live::{Event, News};
 use crate::name::Name;
+use crate::report::steps;
 use crate::report::trace::{Trace, TracedRun};
 use crate::team::Team;
 
@@ -108,9 +109,12 @@ impl<'a> Follower<'a> {
             return;
         }
         *last_shown = line;
-        if run == self.request {
+        let text = if run == self.request {
             self.end_reply();
-        }
+            steps::without_quotation(text, &self.written)
+        } else {
+            text
+        };
         self.print(narration::line(self.team, agent, text));
     }
 

@@ -36,8 +36,12 @@ fn status_text(team: &Team, status: &Status) -> String {
         .bridge
         .iter()
         .map(|bridge| format!("this is {}: {}", bridge.host, bridge.state));
+    let mut runs = Vec::new();
     let mut waits = Vec::new();
     for agent in &status.agents {
+        for run in &agent.runs {
+            runs.push(format!("{} {}: {}", agent.name, run.id, run.subject));
+        }
         for wait in &agent.waits {
             waits.push(format!("{} {}: {}", agent.name, wait.id, wait.why));
         }
@@ -50,6 +54,7 @@ fn status_text(team: &Team, status: &Status) -> String {
     .join("\n\n");
     text += &section("Channels", channels);
     text += &section("Bridge", bridge);
+    text += &section("Running", runs);
     text += &section("Waiting", waits);
     text += &section("Problems", &status.problems);
     text

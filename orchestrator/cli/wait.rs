@@ -118,7 +118,7 @@ impl Waiter<'_> {
                 bail!("{hold}. {kept}");
             }
             if self.stop.sleep(LOOK_AGAIN).is_err() {
-                bail!("stopped. {kept}");
+                bail!("stopped. {kept}. `orchestrator cancel {request}` ends it");
             }
         }
     }

@@ -21,6 +21,8 @@ use crate::{approvals, worker};
 
 /// What cancelling one thread did.
 struct Cancelled {
+    /// Whether any of its letters was still without a result.
+    was_open: bool,
     stopped: usize,
     dismissed: usize,
     problems: Vec<String>,
@@ -47,6 +49,7 @@ pub(super) fn cancel(team: &Arc<Team>, typed: &str) -> Result<Outcome> {
     }
 
     let Cancelled {
+        was_open,
         stopped,
         dismissed,
         problems,
@@ -60,7 +63,13 @@ pub(super) fn cancel(team: &Arc<Team>, typed: &str) -> Result<Outcome> {
         );
     }
     text += ".";
-    if problems.is_empty() && is_running(home, thread) {
+    if !was_open && dismissed == 0 {
+        text = format!(
+            "Thread {thread} had ended already. `orchestrator status` shows what is running."
+        );
+    } else if !problems.is_empty() {
+        text += " Its work has not stopped yet.";
+    } else if is_running(home, thread) {
         text += " A run that another process has is stopping.";
     }
     let json = json!({"thread": thread, "stopped": stopped, "dismissed": dismissed});
@@ -87,7 +96,7 @@ pub(super) fn cancel_open<'a>(chat: &Chat<'a>, named: Option<&'a Agent>) -> Resu
         let with = named.map_or(String::new(), |agent| format!(" with {}", agent.name));
         format!(
             "Nothing is under way{with} in this conversation. To stop other work, use \
-             `orchestrator cancel last` or `orchestrator cancel ID`."
+             `orchestrator cancel ID`, with an id from `orchestrator status`."
         )
     } else {
         lines.join("\n")
@@ -124,6 +133,7 @@ fn cancel_thread(team: &Arc<Team>, thread: Id) -> Result<Cancelled> {
     let have_ended = || open.iter().all(|letter| has_ended(home, *letter));
     let summary = worker::wind_down(team, &Stop::on_signals()?, thread, &have_ended);
     Ok(Cancelled {
+        was_open: !open.is_empty(),
         stopped: open
             .into_iter()
             .filter(|letter| has_ended(home, *letter))

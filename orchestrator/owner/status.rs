@@ -29,7 +29,7 @@ pub(super) fn status(team: &Team) -> Result<Outcome> {
     Ok(Outcome::new(json!(status), lines.join("\n")))
 }
 
-/// A line like "tacitus: paused, 2 pending", or none for an idle agent.
+/// A line like "tacitus: paused, 2 pending" and one for each run, or none for an idle agent.
 fn activity(agent: &AgentStatus) -> Option<String> {
     let mut parts = Vec::new();
     if agent.paused {
@@ -44,5 +44,15 @@ fn activity(agent: &AgentStatus) -> Option<String> {
             parts.push(format!("{number} {state}"));
         }
     }
-    (!parts.is_empty()).then(|| format!("{}: {}", agent.name, parts.join(", ")))
+    if parts.is_empty() {
+        return None;
+    }
+    let mut text = format!("{}: {}", agent.name, parts.join(", "));
+    for run in &agent.runs {
+        text += &format!("\n  {} “{}”", run.id, run.subject);
+    }
+    for wait in &agent.waits {
+        text += &format!("\n  {} waits", wait.id);
+    }
+    Some(text)
 }

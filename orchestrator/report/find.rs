@@ -41,7 +41,8 @@ impl Target {
         }
         let Some(id) = short_id(home, typed)? else {
             bail!(Misuse(format!(
-                "there is no letter or thread `{}`. `orchestrator inbox` and `status` show ids",
+                "there is no letter or thread `{}`. `orchestrator inbox` and `status` show ids, \
+                 and the last four characters of one will do",
                 text::gist(typed, 60)
             )));
         };

@@ -149,6 +149,12 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
     })
 }
 
+/// A step's line without its quotation of a text, for a reader who has just seen all of that.
+pub fn without_quotation<'a>(line: &'a str, text: &str) -> &'a str {
+    let quotation = format!(": {}", gist(text, WIDTH));
+    line.strip_suffix(&quotation).unwrap_or(line)
+}
+
 /// A tool's name and what it was aimed at.
 pub fn headline(call: &Call) -> String {
     let aim = ["to", "name", "path", "command", "url", "what", "query"]

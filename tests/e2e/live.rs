@@ -106,3 +106,52 @@ fn chat_streams_no_secret_and_no_control_code() {
     );
     assert_lacks(terminal.text(), &[&KEY[..8], "\u{1b}[2J"]);
 }
+
+#[test]
+fn chat_hears_commands_and_messages_while_an_answer_is_on_its_way() {
+    let gate = Gate::default();
+    let held = gate.clone();
+    let home = Home::new(move |call| match call.serial {
+        0 => Reply::Silent,
+        serial => say(format!("ANSWER-{serial}-{}", held.pass())),
+    });
+    let mut terminal = Terminal::open(&home, &["chat", "cabal"]);
+    terminal.keyboard.write_all(b"SLOW\n").unwrap();
+    until("the first call", || home.model.count() == 1);
+    terminal.keyboard.write_all(b"/status\n").unwrap();
+    terminal.shows("“SLOW”");
+    terminal.keyboard.write_all(b"/stop\n").unwrap();
+    terminal.shows("Cancelled: cabal");
+
+    terminal.keyboard.write_all(b"one\n").unwrap();
+    until("the second call", || home.model.count() == 2);
+    terminal.keyboard.write_all(b"two\nthree\n/quit\n").unwrap();
+    gate.open();
+    assert_eq!(terminal.process.code(), Some(0), "{}", terminal.text());
+    terminal.shows("ANSWER-3-true");
+    for answer in ["ANSWER-1-true", "ANSWER-2-true", "ANSWER-3-true"] {
+        assert_eq!(
+            terminal.text().matches(answer).count(),
+            1,
+            "{}",
+            terminal.text()
+        );
+    }
+}
+
+#[test]
+fn chat_shows_an_answer_whose_call_was_approved_elsewhere() {
+    let home = Home::new(|call| match call.step {
+        0 => tool("write", json!({"path": "work/fix", "content": "x"})),
+        _ => say("MENDED"),
+    });
+    home.set("defaults.tools.write = 'ask'");
+    let _server = home.serve();
+    let mut terminal = Terminal::open(&home, &["chat", "cabal"]);
+    terminal.keyboard.write_all(b"mend it\n").unwrap();
+    terminal.shows("/approve or /deny?");
+    home.run(&["approve", home.approval().text("id")], 0);
+    until("the result", || home.results().len() == 1);
+    terminal.keyboard.write_all(b"\n").unwrap();
+    terminal.shows("MENDED");
+}

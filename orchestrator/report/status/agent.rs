@@ -18,10 +18,12 @@ use crate::report::schedule::RoutineStatus;
 use crate::report::standing::{Look, Standing};
 use crate::schedule::AgentRoutine;
 use crate::team::{Agent, Pauses, Team};
-use crate::text::count;
+use crate::text::{count, gist};
 
 /// How many of an agent's failed letters are explained one by one.
 const FAILURES_SHOWN: usize = 5;
+/// In characters.
+const SUBJECT_WIDTH: usize = 60;
 
 #[derive(Serialize)]
 pub struct AgentStatus {
@@ -31,6 +33,7 @@ pub struct AgentStatus {
     pub failed: usize,
     pub spent_today_usd: Usd,
     pub running: usize,
+    pub runs: Vec<Running>,
     /// The age of its oldest letter that is pending or claimed.
     pub oldest_seconds: Option<u64>,
     pub waits: Vec<Waiting>,
@@ -41,6 +44,14 @@ pub struct AgentStatus {
     /// Something that `status` names holds some of its work.
     #[serde(skip)]
     pub is_held: bool,
+}
+
+#[derive(Serialize)]
+pub struct Running {
+    pub id: Id,
+    pub thread: Id,
+    /// The start of its letter.
+    pub subject: String,
 }
 
 #[derive(Serialize)]
@@ -78,6 +89,7 @@ impl Survey<'_> {
             failed: 0,
             spent_today_usd: calls.map(|(_, bill)| bill.cost_usd).sum(),
             running: 0,
+            runs: Vec::new(),
             oldest_seconds: None,
             waits: Vec::new(),
             paused: self.pauses.is_paused(name),
@@ -129,6 +141,7 @@ impl Survey<'_> {
         explain_failures(self.team, &inbox, &failed, problems);
 
         status.pending += pending.len();
+        status.running = status.runs.len();
         status.waiting = status.waits.len();
         status.failed = failed.len();
         status.is_held |= status.paused;
@@ -136,9 +149,13 @@ impl Survey<'_> {
     }
 
     fn count_claim(&self, claim: &Filed, status: &mut AgentStatus, problems: &mut Problems) {
+        let mut subject = String::new();
         let (standing, thread) = match problems.check(History::read(&self.team.home, claim.id)) {
             Some(Some(History { state, .. })) => {
                 status.note_age(clock::since(state.started_at));
+                if let Some(letter) = state.start.letter() {
+                    subject = gist(&letter.body, SUBJECT_WIDTH);
+                }
                 (self.look.of_run(&state), state.start.thread)
             }
             _ => (
@@ -163,7 +180,11 @@ impl Survey<'_> {
                 why,
                 is_hold: standing.hold().is_some(),
             }),
-            None if standing == Standing::Running => status.running += 1,
+            None if standing == Standing::Running => status.runs.push(Running {
+                id: claim.id,
+                thread,
+                subject,
+            }),
             // The run has yet to begin, or has ended and has yet to be filed.
             None => status.pending += 1,
         }

@@ -1,16 +1,25 @@
 //! `chat`: a conversation in the terminal. A line becomes a letter, unless it is a command.
 
+mod typing;
+
+use std::collections::VecDeque;
+use std::panic::resume_unwind;
 use std::sync::Arc;
+use std::thread;
 
 use anyhow::{Result, bail};
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
+use typing::Typed;
+
 use super::out::{Out, section};
+use super::wait::Answer;
 use super::{Exit, control, wait};
 use crate::approvals::{self, Approval};
 use crate::home::Home;
 use crate::id::Id;
+use crate::journal::History;
 use crate::mailbox::{Status, Thread};
 use crate::name::Name;
 use crate::owner::{self, Chat, Command, Partners};
@@ -27,14 +36,25 @@ struct Terminal {
     agent: Name,
     conversation: String,
     stop: Stop,
-    /// The requests whose answers have been waited for.
-    requests: Vec<Id>,
-    /// Those of them that were held, and whose answers have not been shown.
-    held: Vec<Id>,
+    /// The requests whose answers are to be waited for, in order.
+    queue: VecDeque<Request>,
+    /// The threads that have been waited for.
+    threads: Vec<Id>,
+    /// The requests that came to a stop without an answer.
+    held: Vec<Request>,
     /// The approval that the owner was last shown.
     shown: Option<Approval>,
     has_failed: bool,
+    /// The owner has asked to leave, once the answers on their way have come.
+    is_leaving: bool,
     out: Out,
+}
+
+#[derive(Clone)]
+struct Request {
+    team: Arc<Team>,
+    agent: Name,
+    id: Id,
 }
 
 pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<Exit> {
@@ -53,33 +73,77 @@ pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<Ex
         agent,
         conversation,
         stop: Stop::on_signals()?,
-        requests: Vec::new(),
+        queue: VecDeque::new(),
+        threads: Vec::new(),
         held: Vec::new(),
         shown: None,
         has_failed: false,
+        is_leaving: false,
         out: out.reserved(),
     };
-    while !terminal.stop.is_asked() {
+    while !terminal.stop.is_asked() && !terminal.is_leaving {
         let line = match editor.readline("> ") {
             Err(ReadlineError::Eof | ReadlineError::Interrupted) => break,
             line => line?,
         };
         editor.add_history_entry(&line)?;
-        let line = line.trim();
-        match line.to_lowercase().as_str() {
-            "" => continue,
-            "/quit" | "/exit" => break,
-            _ => {}
-        }
-        if let Err(error) = terminal.handle(line) {
-            terminal.has_failed = true;
-            out.error(&owner::in_chat_form(&explain(&error), PREFIX));
-        }
+        terminal.queue_what_went_on_elsewhere();
+        terminal.take(&line);
+        terminal.show_answers();
     }
     Ok(Exit::success_if(!terminal.has_failed))
 }
 
 impl Terminal {
+    /// Obeys a command, or sends a letter. It waits for no answer.
+    fn take(&mut self, line: &str) {
+        let line = line.trim();
+        match line.to_lowercase().as_str() {
+            "" => {}
+            "/quit" | "/exit" => self.is_leaving = true,
+            _ => {
+                let handled = self.handle(line);
+                self.report_error(handled);
+            }
+        }
+    }
+
+    fn show_answers(&mut self) {
+        while !self.stop.is_asked()
+            && let Some(request) = self.queue.pop_front()
+        {
+            let shown = self.show_answer(request);
+            self.report_error(shown);
+        }
+    }
+
+    fn report_error(&mut self, done: Result<()>) {
+        if let Err(error) = done {
+            self.has_failed = true;
+            self.out
+                .error(&owner::in_chat_form(&explain(&error), PREFIX));
+        }
+    }
+
+    /// The owner may have approved a call, or lifted a hold, somewhere else.
+    fn queue_what_went_on_elsewhere(&mut self) {
+        let has_ended = |request: &mut Request| {
+            let history = History::read(&self.home, request.id);
+            matches!(history, Ok(Some(history)) if history.state.ending().is_some())
+        };
+        self.queue.extend(self.held.extract_if(.., has_ended));
+    }
+
+    fn enqueue(&mut self, team: &Arc<Team>, agent: &Name, id: Id) {
+        if self.queue.iter().all(|request| request.id != id) {
+            self.queue.push_back(Request {
+                team: Arc::clone(team),
+                agent: agent.clone(),
+                id,
+            });
+        }
+    }
+
     fn handle(&mut self, line: &str) -> Result<()> {
         let team = Arc::new(self.open_team(line)?);
         let agent = team.find(self.agent.as_str()).map_err(Misuse)?;
@@ -98,7 +162,8 @@ impl Terminal {
             Some(command) => self.obey(&chat, &command),
             None => {
                 let request = chat.ask(agent, line)?;
-                self.wait_for(&team, &agent.name, request)
+                self.enqueue(&team, &agent.name, request);
+                Ok(())
             }
         }
     }
@@ -124,10 +189,10 @@ impl Terminal {
         self.has_failed |= !outcome.problems.is_empty();
         match name {
             "stop" => {
-                self.held.retain(|held| !is_cancelled(&self.home, *held));
+                self.held.retain(|held| !is_cancelled(&self.home, held.id));
                 control::tell_other_hosts(chat.team, self.out)?;
             }
-            "resume" => outcome.threads.clone_from(&self.held),
+            "resume" => outcome.threads = self.held.iter().map(|held| held.id).collect(),
             _ => {}
         }
         // The answer to a request of this conversation belongs here, whatever set it going.
@@ -135,10 +200,11 @@ impl Terminal {
             if let Some(exchange) = Exchange::of(chat.team, thread)?
                 && chat.has_asked(&exchange.letter)
             {
-                self.wait_for(chat.team, &exchange.letter.to, thread)?;
+                self.enqueue(chat.team, &exchange.letter.to, thread);
             }
         }
-        if let Some(shown) = &self.shown
+        if self.queue.is_empty()
+            && let Some(shown) = &self.shown
             && !self.home.approval(shown.id).exists()
         {
             self.show_approval()?;
@@ -147,36 +213,53 @@ impl Terminal {
     }
 
     /// Shows the answer to a request, or the approval that it waits for.
-    fn wait_for(&mut self, team: &Arc<Team>, agent: &Name, request: Id) -> Result<()> {
-        self.requests.push(request);
-        self.held.retain(|held| *held != request);
-        let answer = wait::answer(team, &self.stop, agent, request, self.out);
+    fn show_answer(&mut self, request: Request) -> Result<()> {
+        self.threads.push(request.id);
+        self.held.retain(|held| held.id != request.id);
+        let answer = self.listen_until_answered(&request);
+        // The owner has been told already that what they stopped is cancelled.
+        let is_stopped = is_cancelled(&self.home, request.id);
         if let Ok(answer) = &answer {
-            self.has_failed |= answer.finished.status == Status::Failed;
-            self.out.report(answer, |answer| {
-                if answer.is_shown {
-                    String::new()
-                } else {
-                    format!("\n{}\n", answer.body)
-                }
-            })?;
-            answer.archive(team)?;
+            self.has_failed |= answer.finished.status == Status::Failed && !is_stopped;
+            let is_news = !is_stopped || answer.finished.status != Status::Failed;
+            if is_news && !answer.is_shown {
+                self.out
+                    .report(answer, |answer| format!("\n{}\n", answer.body))?;
+            }
+            answer.archive(&request.team)?;
         }
         self.show_approval()?;
-        let is_asking = matches!(&self.shown, Some(approval) if approval.thread == request);
-        match answer {
-            Err(hold) if !is_asking => {
-                self.held.push(request);
-                Err(hold)
+        let Err(hold) = answer else {
+            return Ok(());
+        };
+        let is_asking = matches!(&self.shown, Some(approval) if approval.thread == request.id);
+        self.held.push(request);
+        if is_asking { Ok(()) } else { Err(hold) }
+    }
+
+    /// Waits for an answer, and takes each line that is typed meanwhile.
+    fn listen_until_answered(&mut self, request: &Request) -> Result<Answer> {
+        let stop = self.stop.clone();
+        let out = self.out;
+        let Request { team, agent, id } = request;
+        thread::scope(|scope| {
+            let waiting = thread::Builder::new()
+                .spawn_scoped(scope, || wait::answer(team, &stop, agent, *id, out))?;
+            while typing::is_by_a_person() && !self.is_leaving && !waiting.is_finished() {
+                match typing::next() {
+                    Typed::Nothing => {}
+                    Typed::Line(line) => self.take(&line),
+                    Typed::End => self.is_leaving = true,
+                }
             }
-            _ => Ok(()),
-        }
+            waiting.join().unwrap_or_else(|panic| resume_unwind(panic))
+        })
     }
 
     /// Shows the latest thing that this chat's requests have asked or proposed, if any still waits.
     fn show_approval(&mut self) -> Result<()> {
         self.shown = approvals::readable(&self.home)?
-            .filter(|approval| self.requests.contains(&approval.thread))
+            .filter(|approval| self.threads.contains(&approval.thread))
             .max_by_key(|approval| approval.thread);
         if let Some(Approval { agent, summary, .. }) = &self.shown {
             let question = section(&format!("{agent} asks to"), [summary.trim_end()]);
