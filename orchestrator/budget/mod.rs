@@ -3,6 +3,7 @@
 
 mod call;
 mod caps;
+mod day;
 mod ledger;
 mod open_ledger;
 mod precedence;

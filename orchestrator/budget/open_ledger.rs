@@ -8,7 +8,7 @@ use camino::Utf8PathBuf;
 use chrono::NaiveDate;
 
 use super::call::Ticket;
-use super::ledger::Day;
+use super::day::Day;
 use crate::home::Home;
 use crate::id::Id;
 use crate::store::Lock;

@@ -1,5 +1,6 @@
 //! The command line: it turns arguments into letters, and files into views.
 
+mod allocator;
 mod approvals;
 mod args;
 mod chat;
@@ -115,7 +116,10 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
         }
         Command::Import(what) => import::run(given, what, out),
         Command::Tick(tick) => tick::run(&shared_team()?, &tick, out),
-        Command::Serve { web } => serve::run(home()?, web, out),
+        Command::Serve { web } => {
+            allocator::share_heaps_between_threads();
+            serve::run(home()?, web, out)
+        }
         Command::Service(service) => service::run(&team()?, &service, out),
         Command::Pause(AgentNames { agents, .. }) => {
             control::pause(home()?, Verb::Pause { agents }, out)

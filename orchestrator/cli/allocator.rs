@@ -1,0 +1,13 @@
+//! Keeping the memory of a process that runs for months from creeping up.
+
+/// glibc gives threads up to eight heaps for each core, and keeps the peak of each. Runs come and go
+/// on threads of their own, so `serve` would end up holding all of them.
+#[cfg(target_env = "gnu")]
+pub fn share_heaps_between_threads() {
+    const HEAPS: libc::c_int = 2;
+    // SAFETY: this only sets one of the allocator's numbers.
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, HEAPS) };
+}
+
+#[cfg(not(target_env = "gnu"))]
+pub fn share_heaps_between_threads() {}
