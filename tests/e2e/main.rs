@@ -2,6 +2,7 @@
 
 mod support;
 
+mod accidents;
 mod approvals;
 mod bridge;
 mod browser;

@@ -1,0 +1,1 @@
+//! Answers that come twice, and jobs that are approved between two ticks.

@@ -1,0 +1,1 @@
+//! Backups of a busy home, and restoring them.

@@ -1,0 +1,1 @@
+//! Clocks that fall back, jump ahead or change their zone.

@@ -1,0 +1,1 @@
+//! The copies that editors, file sync and storage boxes leave in a home.

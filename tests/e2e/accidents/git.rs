@@ -1,0 +1,1 @@
+//! Git, editors and moves that replace a home's files under it.

@@ -1,0 +1,1 @@
+//! Homes with a long past.

@@ -1,0 +1,1 @@
+//! A server or a host that goes back in time.

@@ -1,0 +1,1 @@
+//! Outages and letters that could waste the budget.

@@ -1,0 +1,1 @@
+//! Commands that take too many processes, or too much memory or disk.

@@ -1,0 +1,1 @@
+//! Settings that have been emptied.

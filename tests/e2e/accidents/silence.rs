@@ -1,0 +1,1 @@
+//! Work that stands still, whatever the cause.
