@@ -1,10 +1,12 @@
 //! One thing that waits for the owner, and the list of all that do.
 
+use std::time::Duration;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::proposal::Proposal;
-use crate::clock::{self, Time};
+use crate::clock::{self, Deadline, Time};
 use crate::home::Home;
 use crate::id::Id;
 use crate::mailbox::{Kind, Letter, Posted};
@@ -12,6 +14,10 @@ use crate::name::Name;
 use crate::store::{self, Staged, V1};
 use crate::team::Team;
 use crate::text;
+
+/// A team that runs sees an approval's time run out much sooner than this. So one that is further
+/// overdue has met a clock that was set, or a machine that was off, and it waits on.
+const LATEST_EXPIRY: Duration = Duration::from_hours(14 * 24);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Approval {
@@ -32,6 +38,16 @@ pub struct Approval {
     pub host: Option<Name>,
 }
 
+/// An approval as its own host keeps it while it waits.
+#[derive(Serialize, Deserialize)]
+pub(super) struct OpenApproval {
+    #[serde(flatten)]
+    pub approval: Approval,
+    /// A copy from another host has none.
+    #[serde(default)]
+    deadline: Option<Deadline>,
+}
+
 impl Approval {
     /// Stages its file and the letter to the owner. Both appear once the run has journalled them.
     pub fn stage(&self, team: &Team) -> Result<(Staged, Posted)> {
@@ -43,7 +59,11 @@ impl Approval {
             thread: Some(self.thread),
             ..Letter::bare(Kind::Notice, Name::runtime(), Name::owner(), body).stamped(id)
         };
-        let file = Staged::write(home.root(), &home.approval(id), id, store::json(self)?)?;
+        let open = OpenApproval {
+            approval: self.clone(),
+            deadline: Some(Deadline::at(self.expires_at)),
+        };
+        let file = Staged::write(home.root(), &home.approval(id), id, store::json(&open)?)?;
         Ok((file, Posted::stage(home, id, &letter)?))
     }
 
@@ -66,9 +86,16 @@ impl Approval {
     pub fn headline(&self) -> String {
         text::gist(self.summary.lines().next().unwrap_or_default(), 100)
     }
+}
 
-    pub(super) fn has_expired(&self) -> bool {
-        clock::now() >= self.expires_at
+impl OpenApproval {
+    pub fn has_expired(&self) -> bool {
+        let expires_at = self.approval.expires_at;
+        let has_passed = match &self.deadline {
+            Some(deadline) => deadline.has_passed(),
+            None => clock::now() >= expires_at,
+        };
+        has_passed && clock::since(expires_at) < LATEST_EXPIRY
     }
 }
 
@@ -77,10 +104,10 @@ impl Approval {
 pub fn pending(home: &Home) -> Result<Vec<Result<Approval>>> {
     let mut pending = Vec::new();
     for path in store::list(&home.approvals())? {
-        match store::load::<Approval>(&path) {
-            Ok(Some(approval)) => {
-                if !approval.has_expired() && !home.decision(approval.id).exists() {
-                    pending.push(Ok(approval));
+        match store::load::<OpenApproval>(&path) {
+            Ok(Some(open)) => {
+                if !open.has_expired() && !home.decision(open.approval.id).exists() {
+                    pending.push(Ok(open.approval));
                 }
             }
             Ok(None) => {}

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
-use super::approval::{Approval, readable};
+use super::approval::{Approval, OpenApproval, readable};
 use crate::clock::{self, Time};
 use crate::home::Home;
 use crate::id::Id;
@@ -52,6 +52,7 @@ pub fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Re
     }
     let approval: Approval =
         store::load(&home.approval(id))?.ok_or_else(|| unknown(&id.to_string()))?;
+    finish_cut_off_decisions(home)?;
     let effects = stage_effects(team, &approval, verdict, note.as_deref())?;
     let decision = Decision {
         v: V1,
@@ -134,6 +135,17 @@ pub fn sweep(home: &Home) -> Result<()> {
     }
 }
 
+/// Publishes what earlier decisions staged before a crash. A new change is made from the files as
+/// they are, and would otherwise leave those out. The caller holds the lock.
+fn finish_cut_off_decisions(home: &Home) -> Result<()> {
+    for id in ids_in(&home.approvals())? {
+        if home.decision(id).exists() {
+            settle(home, id)?;
+        }
+    }
+    Ok(())
+}
+
 /// Stages what deciding a proposal changes. A call has no such effects, since its run makes it, and
 /// nor has a copy from another host, since that host acts on the answer.
 fn stage_effects(
@@ -180,10 +192,12 @@ fn settle(home: &Home, id: Id) -> Result<Option<Decision>> {
         }
         return Ok(Some(decision));
     }
-    match store::load::<Approval>(&home.approval(id))? {
-        Some(approval) if approval.has_expired() => {
-            Ok(Some(close_unanswered(home, approval, Verdict::Expired)?))
-        }
+    match store::load::<OpenApproval>(&home.approval(id))? {
+        Some(open) if open.has_expired() => Ok(Some(close_unanswered(
+            home,
+            open.approval,
+            Verdict::Expired,
+        )?)),
         _ => Ok(None),
     }
 }

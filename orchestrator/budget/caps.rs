@@ -6,11 +6,11 @@ use std::fmt;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
 
-use crate::clock;
+use super::today::Today;
 use crate::config::{Cap, Caps, Settings};
 use crate::home::Home;
 use crate::id::Id;
-use crate::mailbox::Thread;
+use crate::mailbox::{Thread, alert};
 use crate::money::Usd;
 use crate::name::Name;
 
@@ -80,8 +80,16 @@ impl OverCap {
             let grants = Thread::read(home, id).map_or(1, |thread| thread.grants());
             return cap.times(grants) > self.cap;
         }
-        let is_new_day = self.day != clock::today(settings.timezone);
+        let today = Today::read(home, settings.timezone);
+        let is_new_day = today.is_ok_and(|today| today.date != self.day);
         cap > self.cap || (is_new_day && self.never_fits.is_none())
+    }
+
+    /// Whether another try could tell more than [`Self::is_lifted`]. A thread that has spent its
+    /// budget stays so, and finding that out again means reading every ledger since it began.
+    pub fn is_worth_trying_again(&self, home: &Home) -> bool {
+        let is_spent = matches!(self.scope, Scope::Thread(_)) && self.never_fits.is_none();
+        !is_spent || !alert::is_told(home, &self.subject())
     }
 
     /// The subject of its alert, which is the same for every call that this cap holds.

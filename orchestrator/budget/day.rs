@@ -61,6 +61,20 @@ impl Day {
         self.reserved(scope, |call| call.process.is_some())
     }
 
+    /// What each thread has spent or reserved.
+    pub fn used_by_threads(&self) -> HashMap<Id, Usd> {
+        let mut used = HashMap::new();
+        for (scope, booked) in &self.totals.booked {
+            if let Scope::Thread(thread) = scope {
+                used.insert(*thread, *booked);
+            }
+        }
+        for Unbooked { ticket, .. } in self.totals.unbooked.values() {
+            *used.entry(ticket.thread).or_default() += ticket.reserved_usd;
+        }
+        used
+    }
+
     /// The calls that seem to be in flight, each with the number of its process's lock.
     pub fn open_calls(&self) -> Vec<(Id, u32)> {
         let calls = self.totals.unbooked.iter();

@@ -7,12 +7,13 @@ mod day;
 mod ledger;
 mod open_ledger;
 mod precedence;
+mod today;
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
-use chrono::NaiveDate;
+
 use chrono_tz::Tz;
 
 pub use call::{Bill, Quote, Ticket};
@@ -21,6 +22,7 @@ pub use ledger::Ledger;
 use open_ledger::OpenLedger;
 pub use precedence::KeptRoom;
 use precedence::Precedence;
+pub use today::Today;
 
 use crate::clock::{self, Time};
 use crate::config::{Cap, Caps, Settings};
@@ -81,7 +83,8 @@ impl Budget {
     /// The cap that would hold this call now, if any.
     pub fn check(&self, quote: &Quote<'_>) -> Result<Option<OverCap>> {
         let (mut ledger, _lock) = self.lock_ledger()?;
-        match self.obstacle(&mut ledger, quote, clock::today(self.zone))? {
+        let today = Today::settle(&self.home, self.zone)?;
+        match self.obstacle(&mut ledger, quote, &today)? {
             Some(Obstacle::Over(over)) => Ok(Some(over)),
             Some(Obstacle::Crowded(_)) | None => Ok(None),
         }
@@ -90,11 +93,11 @@ impl Budget {
     /// Reserves a call's worst case, durably, if it fits now.
     pub fn try_reserve(&self, quote: &Quote<'_>) -> Result<Result<Reservation, Obstacle>> {
         let (mut ledger, lock) = self.lock_ledger()?;
-        let today = clock::today(self.zone);
-        if let Some(obstacle) = self.obstacle(&mut ledger, quote, today)? {
+        let today = Today::settle(&self.home, self.zone)?;
+        if let Some(obstacle) = self.obstacle(&mut ledger, quote, &today)? {
             return Ok(Err(obstacle));
         }
-        let ticket = Ticket::new(quote, today);
+        let ticket = Ticket::new(quote, today.date);
         let sync = ledger.reserve(&ticket)?;
         // The wait for the disk comes after the locks, so that calls can share it.
         drop(lock);
@@ -150,21 +153,9 @@ impl Budget {
     /// What this host has spent on a thread, without the calls in flight.
     pub fn spent_on(&self, thread: Id, began: Time) -> Result<Usd> {
         let (mut ledger, _lock) = self.lock_ledger()?;
-        let mut spent = Usd::ZERO;
-        for day in self.days_since(began) {
-            spent += ledger.day(day)?.spent(&Scope::Thread(thread));
-        }
-        Ok(spent)
-    }
-
-    /// The days from then until today that have a ledger.
-    fn days_since(&self, began: Time) -> impl Iterator<Item = NaiveDate> {
-        let today = clock::today(self.zone);
-        let first = clock::day_of(began, self.zone).min(today);
-        first
-            .iter_days()
-            .take_while(move |day| *day <= today)
-            .filter(|day| self.home.ledger(*day).exists())
+        let today = Today::read(&self.home, self.zone)?;
+        let on_other_days = self.used_on_other_days(&mut ledger, thread, began, &today)?;
+        Ok(on_other_days + ledger.day(today.date)?.spent(&Scope::Thread(thread)))
     }
 
     /// Keeps out this process's other threads, and then all other processes.
@@ -178,18 +169,18 @@ impl Budget {
         &self,
         ledger: &mut OpenLedger,
         quote: &Quote<'_>,
-        today: NaiveDate,
+        today: &Today,
     ) -> Result<Option<Obstacle>> {
-        ledger.cut_off_dead_calls(today)?;
+        ledger.cut_off_dead_calls(today.date)?;
         if quote.worst == Usd::ZERO {
             return Ok(None);
         }
         let thread = Thread::read(&self.home, quote.thread)?;
-        let used_by_thread =
-            thread.elsewhere().spent_usd + self.used_by_thread_before(ledger, quote, today)?;
-        let totals = ledger.day(today)?;
+        let used_by_thread = thread.elsewhere().spent_usd
+            + self.used_on_other_days(ledger, quote.thread, quote.thread_began, today)?;
+        let totals = ledger.day(today.date)?;
         let mut crowded = None;
-        for scope in Ticket::new(quote, today).scopes() {
+        for scope in Ticket::new(quote, today.date).scopes() {
             let Cap::At(mut cap) = scope.cap(self.caps) else {
                 continue;
             };
@@ -199,7 +190,7 @@ impl Budget {
                 needed += used_by_thread;
             }
             if needed > cap {
-                let over = OverCap::new(scope, cap, today, quote.worst);
+                let over = OverCap::new(scope, cap, today.date, quote.worst);
                 return Ok(Some(Obstacle::Over(over)));
             }
             if needed + totals.in_flight(&scope) > cap {
@@ -209,19 +200,22 @@ impl Budget {
         Ok(crowded)
     }
 
-    /// What a call's thread has spent or reserved on this host, on the days before `today`.
-    fn used_by_thread_before(
+    /// What a thread has spent or reserved on this host on any day but today. After a wrong clock,
+    /// some of those days are still to come.
+    fn used_on_other_days(
         &self,
         ledger: &mut OpenLedger,
-        quote: &Quote<'_>,
-        today: NaiveDate,
+        thread: Id,
+        began: Time,
+        today: &Today,
     ) -> Result<Usd> {
-        let scope = Scope::Thread(quote.thread);
         let mut used = Usd::ZERO;
-        for day in self.days_since(quote.thread_began) {
-            if day < today {
-                let totals = ledger.day(day)?;
-                used += totals.spent(&scope) + totals.in_flight(&scope);
+        let Some(first) = today.first_day_of(began, self.zone) else {
+            return Ok(used);
+        };
+        for day in ledger.days()? {
+            if day >= first && day != today.date {
+                used += ledger.used_by_thread(day, thread)?;
             }
         }
         Ok(used)

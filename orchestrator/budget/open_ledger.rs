@@ -1,7 +1,7 @@
 //! The ledger as one process has it open: the totals that it has read, and its own calls in flight.
 
 use std::collections::btree_map::Entry;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
@@ -11,13 +11,21 @@ use super::call::Ticket;
 use super::day::Day;
 use crate::home::Home;
 use crate::id::Id;
-use crate::store::Lock;
+use crate::money::Usd;
+use crate::store::{self, Lock, Stamp};
 
 pub(super) struct OpenLedger {
     home: Home,
     days: BTreeMap<NaiveDate, Day>,
+    /// The days that are only read. They keep no file open, since a thread may span a year of them.
+    closed_days: BTreeMap<NaiveDate, ClosedDay>,
     process_lock: Option<ProcessLock>,
     in_flight: HashSet<Id>,
+}
+
+struct ClosedDay {
+    stamp: Option<Stamp>,
+    used_by_threads: HashMap<Id, Usd>,
 }
 
 /// A numbered lock that shows that this process is alive. Each reservation names that number, so
@@ -32,6 +40,7 @@ impl OpenLedger {
         Self {
             home: home.clone(),
             days: BTreeMap::new(),
+            closed_days: BTreeMap::new(),
             process_lock: None,
             in_flight: HashSet::new(),
         }
@@ -50,7 +59,37 @@ impl OpenLedger {
         Ok(day)
     }
 
+    /// The days that have a ledger.
+    pub fn days(&self) -> Result<Vec<NaiveDate>> {
+        let files = store::list(&self.home.ledgers())?;
+        Ok(files
+            .iter()
+            .filter_map(|path| path.file_stem()?.parse().ok())
+            .collect())
+    }
+
+    /// What a thread has spent or reserved on a day on which no call is being made.
+    pub fn used_by_thread(&mut self, date: NaiveDate, thread: Id) -> Result<Usd> {
+        let path = self.home.ledger(date);
+        let known = self.closed_days.remove(&date);
+        let closed = match known.filter(|known| known.stamp == store::stamp(&path)) {
+            Some(closed) => closed,
+            None => {
+                let mut day = Day::open(&self.home, date)?;
+                day.catch_up()?;
+                ClosedDay {
+                    stamp: store::stamp(&path),
+                    used_by_threads: day.used_by_threads(),
+                }
+            }
+        };
+        let used = closed.used_by_threads.get(&thread).copied();
+        self.closed_days.insert(date, closed);
+        Ok(used.unwrap_or_default())
+    }
+
     pub fn forget_days_except(&mut self, kept: NaiveDate) {
+        self.closed_days.clear();
         self.days.retain(|day, _| *day == kept);
     }
 

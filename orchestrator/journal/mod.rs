@@ -75,7 +75,7 @@ impl<'a> Journal<'a> {
 
     /// Opens the journal of a run that has begun. Call [`Journal::complete`] before adding to it.
     pub fn resume(home: &'a Home, id: Id) -> Result<Option<Self>> {
-        if !home.journal(id).try_exists()? {
+        if !Log::<Entry>::exists(&home.journal(id))? {
             return Ok(None);
         }
         let mut log = Log::open(&home.journal(id))?;

@@ -1,8 +1,10 @@
 //! Notices from the runtime to the owner: one for each subject, whatever crashes and however many
 //! processes see it.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 use super::letter::{Kind, Letter};
 use super::once;
@@ -18,6 +20,40 @@ pub fn once(
     thread: Option<Id>,
     body: &str,
 ) -> Result<Option<Utf8PathBuf>> {
+    tell(home, &receipt_path(home, subject), subject, thread, body)
+}
+
+pub fn is_told(home: &Home, subject: &str) -> bool {
+    receipt_path(home, subject).exists()
+}
+
+/// Ends a subject, so that the owner is told again if it comes back.
+pub fn clear(home: &Home, subject: &str) -> Result<()> {
+    forget(home, &receipt_path(home, subject))
+}
+
+/// Tells the owner once of each of a topic's subjects, and ends those that are no longer among them.
+pub fn keep_up(home: &Home, topic: &str, bodies: &BTreeMap<String, String>) -> Result<()> {
+    let folder = home.alerts().join(topic);
+    let mut ended = store::list(&folder)?;
+    for (subject, body) in bodies {
+        let receipt = folder.join(format!("{}.json", Digest::of(subject).id()));
+        ended.retain(|path| *path != receipt);
+        tell(home, &receipt, subject, None, body)?;
+    }
+    for receipt in ended {
+        forget(home, &receipt)?;
+    }
+    Ok(())
+}
+
+fn tell(
+    home: &Home,
+    receipt: &Utf8Path,
+    subject: &str,
+    thread: Option<Id>,
+    body: &str,
+) -> Result<Option<Utf8PathBuf>> {
     let id = Id::fresh();
     let mut letter =
         Letter::bare(Kind::Notice, Name::runtime(), Name::owner(), body.into()).stamped(id);
@@ -25,19 +61,17 @@ pub fn once(
         letter.thread = thread;
     }
     let _lock = Lock::wait_for_folder(&home.alerts())?;
-    once::deliver(home, &receipt_path(home, subject), subject, id, &letter)
+    once::deliver(home, receipt, subject, id, &letter)
 }
 
-/// Ends a subject, so that the owner is told again if it comes back.
-pub fn clear(home: &Home, subject: &str) -> Result<()> {
-    let receipt = receipt_path(home, subject);
+fn forget(home: &Home, receipt: &Utf8Path) -> Result<()> {
     if !receipt.exists() {
         return Ok(());
     }
     let _lock = Lock::wait_for_folder(&home.alerts())?;
-    if once::finish(home, &receipt)? {
-        store::remove(&receipt)?;
-        store::sync_name(&receipt)?;
+    if once::finish(home, receipt)? {
+        store::remove(receipt)?;
+        store::sync_name(receipt)?;
     }
     Ok(())
 }

@@ -24,11 +24,16 @@ impl Inbox {
         Ok(store::move_unsynced(&letter.path, &claim.path)?.then_some(claim))
     }
 
+    /// The folder of the claimed letters, which changes whenever one is taken or finished.
+    pub fn claims_folder(&self) -> Utf8PathBuf {
+        self.folder.join(ACTIVE)
+    }
+
     /// Where the letter with this id and name lies while it is claimed.
     pub fn claimed(&self, id: Id, name: &str) -> Filed {
         Filed {
             id,
-            path: self.folder.join(ACTIVE).join(format!("{id}.{name}")),
+            path: self.claims_folder().join(format!("{id}.{name}")),
         }
     }
 

@@ -8,6 +8,7 @@ pub mod find;
 pub mod forecast;
 pub mod links;
 pub mod schedule;
+pub mod stalls;
 pub mod standing;
 pub mod status;
 pub mod steps;

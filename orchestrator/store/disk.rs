@@ -3,16 +3,20 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
+use std::sync::OnceLock;
 
-use anyhow::{Context, Result};
-use camino::Utf8Path;
+use anyhow::{Context, Result, bail};
+use camino::{Utf8Path, Utf8PathBuf};
 use rustix::fs::{CWD, RenameFlags, renameat_with};
 use rustix::io::Errno;
 
 #[cfg(debug_assertions)]
 use super::faults;
 use super::step::Step;
+
+static NEVER_MADE: OnceLock<Utf8PathBuf> = OnceLock::new();
 
 /// Every change passes here, so that tests can kill the process or fill the disk at each one.
 pub fn take<T>(step: Step<'_>, call: impl FnOnce() -> io::Result<T>) -> Result<T> {
@@ -21,10 +25,18 @@ pub fn take<T>(step: Step<'_>, call: impl FnOnce() -> io::Result<T>) -> Result<T
     call().with_context(|| step.failure())
 }
 
+/// Keeps this process from making the home anew at its old path, should it be moved.
+pub fn never_make(root: &Utf8Path) {
+    NEVER_MADE.get_or_init(|| root.to_owned());
+}
+
 /// Makes a folder and any that are missing above it, durably.
 pub fn make_folder(path: &Utf8Path) -> Result<()> {
     if path.is_dir() {
         return Ok(());
+    }
+    if NEVER_MADE.get().is_some_and(|root| root == path) {
+        bail!("the home {path} has been moved or deleted. Start again where it is now");
     }
     let Some(parent) = path.parent() else {
         return Ok(());
@@ -127,6 +139,14 @@ pub fn remove(path: &Utf8Path) -> Result<()> {
 /// A folder that holds anything stays.
 pub fn remove_empty_folder(path: &Utf8Path) {
     let _ = fs::remove_dir(path);
+}
+
+/// Whether a path leads to this open file.
+pub fn is_named(file: &File, path: &Utf8Path) -> bool {
+    match (file.metadata(), path.metadata()) {
+        (Ok(open), Ok(named)) => (open.dev(), open.ino()) == (named.dev(), named.ino()),
+        _ => false,
+    }
 }
 
 pub fn folder_of(path: &Utf8Path) -> &Utf8Path {

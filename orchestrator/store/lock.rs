@@ -5,7 +5,7 @@ use std::fs::{File, TryLockError};
 use anyhow::{Context, Result};
 use camino::Utf8Path;
 
-use super::disk::{folder_of, make_folder};
+use super::disk::{folder_of, is_named, make_folder};
 
 /// A lock that is held until it is dropped.
 #[derive(Debug)]
@@ -40,6 +40,11 @@ impl Lock {
     pub fn is_held(path: &Utf8Path) -> bool {
         File::open(path)
             .is_ok_and(|file| matches!(file.try_lock_shared(), Err(TryLockError::WouldBlock)))
+    }
+
+    /// Whether this path still leads to what is locked.
+    pub fn is_on(&self, path: &Utf8Path) -> bool {
+        is_named(&self.file, path)
     }
 
     /// Lets go at once, even if a child that is about to start still shares the descriptor.

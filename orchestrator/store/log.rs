@@ -1,9 +1,9 @@
 //! Append-only files of JSON Lines.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::marker::PhantomData;
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::FileExt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -12,8 +12,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use super::disk::{self, sync_name};
+use super::disk::{self, is_named, sync_name};
 use super::version::refuse_newer;
+use super::{files, spare};
 use crate::clock::{self, Time};
 
 /// What a log holds, one to a line.
@@ -58,9 +59,16 @@ struct Cursor {
 }
 
 impl<T: LogEntry> Log<T> {
+    /// A log that something has put back in time first gets its lost lines again.
     pub fn open(path: &Utf8Path) -> Result<Self> {
+        if let Some(spare) = Self::spare_ahead_of(path) {
+            let content = fs::read(&spare).with_context(|| format!("can't read {spare}"))?;
+            files::replace(path, content)?;
+        }
+        let file = disk::open_log(path)?;
+        spare::keep(&file, path);
         let handle = Handle {
-            file: disk::open_log(path)?,
+            file,
             path: path.into(),
             is_name_synced: AtomicBool::new(false),
         };
@@ -69,6 +77,11 @@ impl<T: LogEntry> Log<T> {
             cursor: Cursor::default(),
             entries: PhantomData,
         })
+    }
+
+    /// Whether there is such a log. This is an error if that can't be told.
+    pub fn exists(path: &Utf8Path) -> Result<bool> {
+        Ok(path.try_exists()? || Self::spare_ahead_of(path).is_some())
     }
 
     /// Reads a log that someone else may be writing. A missing one is empty, and a damaged line is
@@ -80,7 +93,8 @@ impl<T: LogEntry> Log<T> {
     /// Like [`Log::read`], for about so many bytes at the end. A log of any length then costs the
     /// same.
     pub fn read_end(path: &Utf8Path, bytes: u64) -> Result<Vec<Result<Line<T>>>> {
-        let file = match File::open(path) {
+        let spare = Self::spare_ahead_of(path);
+        let file = match File::open(spare.as_deref().unwrap_or(path)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             opened => opened.with_context(|| format!("can't read {path}"))?,
         };
@@ -125,6 +139,9 @@ impl<T: LogEntry> Log<T> {
 
     /// Adds a line that survives a crash. It survives a power cut after [`Log::sync`].
     pub fn append(&mut self, entry: T) -> Result<Line<T>> {
+        if self.is_stale() {
+            self.put_back()?;
+        }
         let Handle { file, path, .. } = &*self.handle;
         let line = Line {
             v: entry.version(),
@@ -145,10 +162,27 @@ impl<T: LogEntry> Log<T> {
     /// Whether the file was deleted, replaced or cut short since it was last read, as an editor or
     /// git may do.
     pub fn is_stale(&self) -> bool {
-        match (self.handle.file.metadata(), self.handle.path.metadata()) {
-            (Ok(open), Ok(named)) => open.ino() != named.ino() || named.len() < self.cursor.bytes,
-            _ => true,
-        }
+        let Handle { file, path, .. } = &*self.handle;
+        let is_whole = file
+            .metadata()
+            .is_ok_and(|file| file.len() >= self.cursor.bytes);
+        !is_whole || !is_named(file, path)
+    }
+
+    /// Writes the log anew under its name, which has been given to another file or to none. It is an
+    /// error if the open file itself has been cut short.
+    fn put_back(&mut self) -> Result<()> {
+        let Handle { file, path, .. } = &*self.handle;
+        let mut content = vec![0; usize::try_from(self.cursor.bytes)?];
+        file.read_exact_at(&mut content, 0)
+            .with_context(|| format!("{path} was cut short while it was in use"))?;
+        files::replace(path, content)?;
+        self.handle = Self::open(path)?.handle;
+        Ok(())
+    }
+
+    fn spare_ahead_of(path: &Utf8Path) -> Option<Utf8PathBuf> {
+        spare::ahead_of(path, |line| serde_json::from_slice::<Line<T>>(line).is_ok())
     }
 
     pub fn sync(&self) -> Result<()> {

@@ -14,12 +14,13 @@ mod listing;
 mod lock;
 mod log;
 mod records;
+mod spare;
 mod staged;
 mod step;
 mod version;
 
 pub use appended::Appended;
-pub use disk::{make_folder, remove, remove_empty_folder, sync_name};
+pub use disk::{make_folder, never_make, remove_empty_folder, sync_name};
 pub use exact::{make_folder as make_folder_exact, open as open_exact};
 pub use files::{
     copy_folder, create, create_private, move_unsynced, replace, replace_unsynced, update,
@@ -29,5 +30,6 @@ pub use listing::{Stamp, entries, list, stamp, stamp_of, walk};
 pub use lock::Lock;
 pub use log::{Line, Log, LogEntry};
 pub use records::{json, load, load_if_sound};
+pub use spare::{forget_old_spares, remove};
 pub use staged::Staged;
 pub use version::{V1, decode};

@@ -8,8 +8,8 @@ use std::sync::mpsc::Sender;
 use anyhow::Result;
 
 use super::event::{self, Chore, Event};
-use super::housekeeping;
 use super::orders::{Order, Orders};
+use super::{housekeeping, silence};
 use crate::mailbox::{Inbox, alert};
 use crate::name::Name;
 use crate::run::Engine;
@@ -132,6 +132,7 @@ impl ChoreThread {
                     None => alert::clear(&team.home, WRONG_SETTINGS)?,
                 }
             }
+            Chore::Watch => silence::tell_of_stalls(&team, None)?,
             Chore::Tidy => {
                 self.engine.forget_the_past();
                 housekeeping::tidy(&team)?;

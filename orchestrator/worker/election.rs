@@ -1,6 +1,6 @@
 //! Becoming the worker.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 
 use crate::home::Home;
 use crate::store::{self, Lock};
@@ -11,16 +11,31 @@ use crate::store::{self, Lock};
 /// by `git clean` for one, and a second worker would then find nothing locked.
 pub struct Tenure {
     lock: Lock,
+    home: Home,
 }
 
 impl Tenure {
     /// Gives `None` if the home has a worker.
     pub fn take(home: &Home) -> Result<Option<Self>> {
+        store::never_make(home.root());
         let Some(lock) = Lock::attempt_folder(home.root())? else {
             return Ok(None);
         };
         upgrade_home(home)?;
-        Ok(Some(Self { lock }))
+        Ok(Some(Self {
+            lock,
+            home: home.clone(),
+        }))
+    }
+
+    /// Fails once the home's path leads to no folder, or to another than the one that is locked.
+    pub fn check_home(&self) -> Result<()> {
+        let root = self.home.root();
+        ensure!(
+            self.lock.is_on(root),
+            "the home {root} has been moved or replaced. Start again where it is now"
+        );
+        Ok(())
     }
 
     pub fn give_up(&self) {

@@ -43,6 +43,8 @@ pub enum Chore {
     Probe(Name),
     /// Deleting what `[retention]` no longer keeps.
     Tidy,
+    /// Telling the owner of work that has stood still for too long.
+    Watch,
 }
 
 /// Starts a thread whose end the loop always hears of.

@@ -74,6 +74,7 @@ impl Worker {
         worker.post_holds();
         let flag = Role::Worker.announce(&worker.engine.home)?;
         loop {
+            tenure.check_home()?;
             worker.act()?;
             if worker.has_ended() {
                 break;
@@ -196,13 +197,14 @@ impl Worker {
                 self.holds_file.renew();
             }
             // A tick fires and retries only at its start, so that it ends.
-            Timer::Sweep | Timer::Slot | Timer::Retry if !self.is_serving() => {}
+            Timer::Sweep | Timer::Slot | Timer::Retry | Timer::Watch if !self.is_serving() => {}
             Timer::Sweep => {
                 self.engine.outages.retry_due();
                 self.chores.want(Chore::Fire);
                 self.chores.want(Chore::Tidy);
             }
             Timer::Slot => self.chores.want(Chore::Fire),
+            Timer::Watch => self.chores.want(Chore::Watch),
             Timer::Retry => {
                 self.engine.outages.retry_due();
                 self.dispatcher.retry_outages();
@@ -257,7 +259,7 @@ impl Worker {
                 self.holds_file.outdate();
             }
             Chore::Probe(_) => self.dispatcher.look_at_inboxes(),
-            Chore::Reload | Chore::Tidy => {}
+            Chore::Reload | Chore::Tidy | Chore::Watch => {}
         }
         // A result that no run waits for wakes nobody. It is read at the agent's next heartbeat.
         if self.is_serving() {

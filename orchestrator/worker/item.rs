@@ -246,6 +246,9 @@ impl Item {
         let is_worth_trying = match &self.state {
             State::Waiting(Wait::Results(_)) => false,
             State::Waiting(pause @ Wait::Paused(_)) => pause.is_over(team),
+            State::Waiting(cap @ Wait::Cap(over)) => {
+                over.is_worth_trying_again(&team.home) || cap.is_over(team)
+            }
             State::Waiting(_) | State::Unfinished => true,
             State::Ready | State::Active | State::Settling | State::Unawaited => false,
         };

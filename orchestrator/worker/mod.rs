@@ -23,6 +23,7 @@ mod listener;
 mod orders;
 mod recovery;
 mod serve;
+mod silence;
 mod summary;
 mod table;
 mod task;
@@ -32,5 +33,6 @@ mod watcher;
 
 pub use client::{Update, attend, wait_for_handover};
 pub use serve::Server;
+pub use silence::tell_of_stalls;
 pub use summary::Summary;
 pub use tick::{tick, wind_down};

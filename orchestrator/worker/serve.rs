@@ -10,7 +10,7 @@ use super::election;
 use crate::home::Home;
 use crate::live::{Business, Role};
 use crate::stop::Stop;
-use crate::store::{Flag, Lock};
+use crate::store::{self, Flag, Lock};
 use crate::team::{Current, LatestTeam};
 
 /// The one `serve` of a home.
@@ -21,6 +21,7 @@ pub struct Server {
 
 impl Server {
     pub fn take(home: Home) -> Result<Self> {
+        store::never_make(home.root());
         election::upgrade_home(&home)?;
         // Two that start at once must not both find the role free.
         let _one_at_a_time = Lock::wait(&home.lock("starting"))?;

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::client::{Update, attend};
-use super::housekeeping;
 use super::summary::Summary;
-use crate::clock;
+use super::{housekeeping, silence};
 use crate::home::Home;
 use crate::id::{Digest, Id};
 use crate::live::{Business, Event, News, Presence, Role};
@@ -16,6 +15,7 @@ use crate::name::Name;
 use crate::stop::Stop;
 use crate::store::Lock;
 use crate::team::{LatestTeam, Team};
+use crate::{clock, problem};
 
 /// A worker that has not taken a client on after this long is asked whether it is awake.
 const TIME_TO_ACCEPT: Duration = Duration::from_millis(500);
@@ -56,11 +56,13 @@ pub fn tick(
     drop(tick.place);
     let mut summary = tick.summary;
     summary.interrupted = stop.is_asked();
-    if let Err(error) = attended {
-        summary.note_problem(&error);
-    } else if !summary.interrupted
-        && let Err(error) = housekeeping::tidy(team)
-    {
+    if summary.interrupted && attended.is_ok() {
+        return summary;
+    }
+    let obstacle = attended.as_ref().err().map(problem::explain);
+    let told = silence::tell_of_stalls(team, obstacle);
+    let tidied = attended.and_then(|()| housekeeping::tidy(team));
+    for error in [tidied, told].into_iter().filter_map(Result::err) {
         summary.note_problem(&error);
     }
     summary

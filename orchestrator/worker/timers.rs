@@ -20,12 +20,15 @@ pub enum Timer {
     Slot,
     /// A model that was down is worth another try.
     Retry,
+    /// Look for work that has stood still for too long.
+    Watch,
 }
 
 pub struct Timers {
     glance: Instant,
     scan: Instant,
     sweep: Instant,
+    watch: Instant,
     slot: Option<Time>,
     pub retry: Option<Time>,
 }
@@ -37,6 +40,8 @@ impl Timers {
             glance: now + GLANCE,
             scan: now + SCAN,
             sweep: now + SWEEP,
+            // By then a new worker has taken up whatever it can.
+            watch: now + SCAN,
             slot: None,
             retry: None,
         }
@@ -67,6 +72,7 @@ impl Timers {
             (Timer::Glance, &mut self.glance, GLANCE),
             (Timer::Scan, &mut self.scan, SCAN),
             (Timer::Sweep, &mut self.sweep, SWEEP),
+            (Timer::Watch, &mut self.watch, SWEEP),
         ] {
             if now >= *next {
                 *next = now + interval;

@@ -192,6 +192,10 @@ impl Survey<'_> {
 }
 
 impl AgentStatus {
+    pub(super) fn has_work(&self) -> bool {
+        self.pending + self.running + self.waiting > 0
+    }
+
     fn note_age(&mut self, age: Duration) {
         self.oldest_seconds = self.oldest_seconds.max(Some(age.as_secs()));
     }

@@ -16,8 +16,8 @@ use problems::Problems;
 use super::links::{BridgeStatus, ChannelStatus};
 use super::schedule::RoutineStatus;
 use super::standing::Look;
-use super::strays;
-use crate::budget::Ledger;
+use super::{stalls, strays};
+use crate::budget::{Ledger, Today};
 use crate::config::Cap;
 use crate::live::{Holds, Presence, Role};
 use crate::mailbox::{Abroad, Inbox};
@@ -60,9 +60,9 @@ impl Status {
     fn of_work(team: &Team) -> Self {
         let home = &team.home;
         let mut problems = Problems::default();
-        let today = clock::today(team.settings.timezone);
+        let today = Today::read(home, team.settings.timezone);
         let ledger = problems
-            .check(Ledger::read(home, today))
+            .check(today.and_then(|today| Ledger::read(home, today.date)))
             .unwrap_or_default();
         problems.extend(ledger.damage.clone());
         let serving = Role::Server.is_filled(home);
@@ -98,6 +98,16 @@ impl Status {
                 problems.extend(channel.problems.clone());
                 channels.push(channel);
             }
+        }
+
+        let stalls = stalls::find(team).into_iter();
+        problems.extend(
+            stalls
+                .filter(|stall| !stall.shows_anyway())
+                .map(|stall| stall.to_string()),
+        );
+        if agents.iter().any(AgentStatus::has_work) {
+            problems.extend(stalls::unwritable(team));
         }
 
         let approvals = count_approvals(team, &mut problems);

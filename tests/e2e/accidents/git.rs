@@ -1,1 +1,192 @@
 //! Git, editors and moves that replace a home's files under it.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use crate::support::*;
+
+const NOON: &str = "2027-01-05T12:00:00Z";
+
+pub fn git(home: &Home, words: &[&str]) -> Ran {
+    require_program("git");
+    run(Command::new("git")
+        .current_dir(&home.root)
+        .env("GIT_CONFIG_GLOBAL", "/dev/null")
+        .args([
+            "-c",
+            "user.name=owner",
+            "-c",
+            "user.email=owner@example.org",
+        ])
+        .args(words))
+}
+
+pub fn commit(home: &Home) {
+    home.write(".gitignore", "/state/cache/\n/state/locks/\n");
+    for words in [
+        &["init"][..],
+        &["add", "-A"],
+        &["commit", "--allow-empty", "-m", "nightly"],
+    ] {
+        git(home, words).exits(0);
+    }
+}
+
+/// Puts another file in this one's place, as most editors do.
+pub fn save_over(path: &Path, content: &[u8]) {
+    let draft = path.with_file_name(".draft");
+    fs::write(&draft, content).unwrap();
+    fs::rename(draft, path).unwrap();
+}
+
+/// A home whose cabal leaves one mark with a command, and then answers.
+fn marking(settings: &str) -> Home {
+    let home = Home::new(steps([tool("command_mark", json!({})), say("done")]));
+    let script = format!("echo ran >> {}/marks", home.outside.path().display());
+    home.set(&format!(
+        "{settings}\n[commands.mark]\nagents = ['cabal']\ndescription = 'x'\nrun = ['/bin/sh', '-c', '{script}']"
+    ));
+    home
+}
+
+fn marks(home: &Home) -> usize {
+    let marks = fs::read_to_string(home.outside.path().join("marks"));
+    marks.unwrap().lines().count()
+}
+
+#[test]
+#[ignore = "needs git; .ci/install installs it"]
+fn going_back_to_a_commit_runs_no_command_again() {
+    for going_back in [
+        &["stash"][..],
+        &["checkout", "."],
+        &["stash", "--include-untracked"],
+    ] {
+        let home = marking("defaults.tools.command_mark = 'ask'");
+        home.ask("cabal", "x");
+        home.tick(0);
+        commit(&home);
+        home.run(&["approve", home.approval().text("id")], 0);
+        home.tick(0);
+        git(&home, going_back).exits(0);
+        home.tick(0);
+        assert_eq!((marks(&home), home.model.count()), (1, 2), "{going_back:?}");
+        let is_result_stashed = going_back.len() == 2 && going_back[0] == "stash";
+        assert_eq!(home.results().len(), usize::from(!is_result_stashed));
+        assert_eq!(home.problems(), "");
+    }
+}
+
+#[test]
+#[ignore = "needs git; .ci/install installs it"]
+fn git_brings_back_neither_a_spent_cap_nor_an_answered_request() {
+    for going_back in [&["stash"][..], &["stash", "--include-untracked"]] {
+        let home = Home::new(|_| say("done").costing_cents(10));
+        home.set("budget.day = 0.35");
+        home.ask("cabal", "first");
+        home.tick_at(NOON, 0);
+        home.run(&["send", "cabal", "second"], 0);
+        commit(&home);
+        home.tick_at(NOON, 0);
+        git(&home, going_back).exits(0);
+        for _ in 0..3 {
+            home.ask("cabal", "later");
+        }
+        home.tick_at(NOON, 1);
+        assert_eq!(home.model.count(), 3, "{going_back:?}");
+        assert_has(home.model.last().user, &["later"]);
+    }
+}
+
+#[test]
+fn a_ledger_that_an_editor_saves_from_an_old_buffer_forgets_nothing() {
+    let home = Home::new(|_| say("done").costing_cents(10));
+    home.set("timezone = 'UTC'\nbudget.day = 0.55");
+    let _server = home.start(&["--now", NOON, "serve"]);
+    let ledger = home.root.join("state/ledger/2027-01-05.jsonl");
+    let mut buffer = Vec::new();
+    for done in 1..=3 {
+        home.ask("cabal", "x");
+        until("a result", || home.results().len() == done);
+        if done == 1 {
+            buffer = fs::read(&ledger).unwrap();
+        }
+    }
+    save_over(&ledger, &buffer);
+    for _ in 0..6 {
+        home.ask("cabal", "x");
+    }
+    until("the cap", || home.notices().len() == 1);
+    assert_eq!(home.model.count(), 5);
+    assert_eq!(
+        fs::read_to_string(ledger)
+            .unwrap()
+            .matches("\"booked\"")
+            .count(),
+        5
+    );
+}
+
+#[test]
+fn a_journal_that_is_replaced_during_its_run_loses_no_step() {
+    let gate = Gate::default();
+    let held = gate.clone();
+    let home = Home::new(move |_| say(held.pass().to_string()));
+    let sent = home.json(&["send", "cabal", "x"]);
+    let mut tick = home.start_tick();
+    until("the call", || home.model.count() == 1);
+    let journal = format!("state/runs/{}.jsonl", sent.text("id"));
+    save_over(&home.root.join(&journal), home.read(&journal).as_bytes());
+    fs::remove_dir_all(home.root.join("state/cache")).unwrap();
+    gate.open();
+    assert_eq!(tick.code(), Some(0));
+    assert_has(home.read(&journal), &["\"replied\"", "\"finished\""]);
+}
+
+#[test]
+fn serve_leaves_a_home_that_was_moved_and_makes_nothing_in_its_place() {
+    let gate = Gate::default();
+    let held = gate.clone();
+    let mut home = Home::new(move |_| say(held.pass().to_string()));
+    let mut server = home.serve();
+    home.ask("cabal", "x");
+    until("the call", || home.model.count() == 1);
+    let old = home.root.clone();
+    home.root.set_file_name("moved");
+    fs::rename(&old, &home.root).unwrap();
+    gate.open();
+    assert_eq!(server.code(), Some(1));
+    assert!(!old.exists());
+    home.tick(0);
+    assert_eq!(home.body("ok"), "true");
+}
+
+#[test]
+#[cfg(debug_assertions)]
+fn an_approval_that_is_killed_at_any_step_is_not_undone_by_the_next() {
+    let lesson =
+        |text: &str| json!({"summary": "x", "lesson": {"persona": "editor", "text": text}});
+    for step in 0.. {
+        let both = tool("propose", lesson("LESSON-A")).and("propose", lesson("LESSON-B"));
+        let home = Home::new(steps([both, say("done")]));
+        home.ask("cabal", "x");
+        home.tick(0);
+        let waiting = home.json(&["approvals"]);
+        let mut first = home.command(&["approve", waiting[0].text("id")]);
+        let first = run(first.env("ORCHESTRATOR_TEST_KILL_AT", step.to_string()));
+        home.run(&["approve", waiting[1].text("id")], 0);
+        for left in home.json(&["approvals"]).as_array().unwrap() {
+            home.run(&["approve", left.text("id")], 0);
+        }
+        home.tick(0);
+        assert_has(
+            home.read("personas/writing/editor.md"),
+            &["LESSON-A", "LESSON-B"],
+        );
+        if first.code.is_some() {
+            assert!(step > 3, "no step was killed");
+            break;
+        }
+    }
+}

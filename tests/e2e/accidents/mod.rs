@@ -9,6 +9,8 @@ mod git;
 mod history;
 mod hosts;
 mod money;
+#[cfg(debug_assertions)]
+mod month;
 #[cfg(target_os = "linux")]
 mod quotas;
 mod settings;

@@ -1,1 +1,109 @@
 //! Work that stands still, whatever the cause.
+
+use std::process::Command;
+
+use rustix::process::Signal;
+
+use crate::support::*;
+
+/// So many hours from now.
+fn later(hours: i64) -> String {
+    after(&chrono::Utc::now().to_rfc3339(), hours * 60)
+}
+
+fn problems_at(home: &Home, time: &str) -> String {
+    home.json(&["--now", time, "status"])["problems"].to_string()
+}
+
+#[test]
+fn a_file_that_stops_the_whole_team_is_told_once_and_again_if_it_comes_back() {
+    let home = Home::new(|_| say("done"));
+    for round in 1..=2 {
+        home.write("shared/global/USER.md", b"I live in Z\xfcrich\n");
+        for agent in AGENTS {
+            home.ask(agent, "x");
+        }
+        home.tick(1);
+        assert_eq!(home.notices().len(), round - 1);
+        home.tick_at(&later(2), 1);
+        home.tick_at(&later(30), 1);
+        assert_eq!(home.notices().len(), round);
+        assert_has(
+            &home.notices()[round - 1],
+            &["USER.md", "UTF-8", "cabal", "tacitus"],
+        );
+        home.write("shared/global/USER.md", "I live in Zürich\n");
+        home.tick(0);
+    }
+}
+
+#[test]
+fn serve_tells_of_work_that_has_stood() {
+    let home = Home::new(|_| say("done"));
+    home.write("shared/global/USER.md", b"Z\xfcrich\n");
+    home.ask("cabal", "x");
+    let _server = home.start(&["--now", &later(2), "serve"]);
+    until("the notice", || home.notices().len() == 1);
+    assert_has(home.notice(), &["USER.md"]);
+}
+
+#[test]
+fn a_letter_that_nothing_takes_up_is_a_problem_and_is_told() {
+    let home = Home::new(|_| say("done"));
+    home.ask("precog", "x");
+    assert_lacks(problems_at(&home, &later(11)), &["has stood"]);
+    assert_has(
+        problems_at(&home, &later(13)),
+        &["work of precog has stood for 13 h", "tick --all"],
+    );
+    for hours in [13, 14] {
+        home.run(&["--now", &later(hours), "tick", "cabal"], 0);
+    }
+    assert_has(home.notice(), &["precog", "nothing takes it up"]);
+}
+
+#[test]
+fn a_pause_and_a_question_are_no_stall() {
+    let home = Home::new(|_| tool("write", json!({"path": "work/x", "content": "x"})));
+    home.set("defaults.tools.write = 'ask'");
+    home.run(&["pause", "precog"], 0);
+    home.ask("precog", "x");
+    home.ask("cabal", "x");
+    home.tick(0);
+    home.tick_at(&later(48), 0);
+    assert_lacks(problems_at(&home, &later(48)), &["has stood"]);
+    assert_has(home.notice(), &["waits for your approval"]);
+}
+
+#[test]
+fn a_suspended_worker_is_told_by_the_ticks_that_find_it() {
+    let home = Home::new(|_| Reply::Silent);
+    let server = home.serve();
+    home.ask("cabal", "x");
+    until("the call", || home.model.count() == 1);
+    server.signal(Signal::STOP);
+    home.tick_at(&later(13), 1);
+    assert_has(home.notice(), &["cabal", &server.0.id().to_string()]);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+#[ignore = "needs bwrap; .ci/install installs it"]
+fn a_home_that_has_become_read_only_is_a_problem_at_once() {
+    require_program("bwrap");
+    let home = Home::new(|_| say("done"));
+    home.tick(0);
+    home.ask("cabal", "x");
+    let status = home.command(&["status"]);
+    let mut confined = Command::new("bwrap");
+    confined
+        .args(["--dev-bind", "/", "/", "--ro-bind"])
+        .args([&home.root, &home.root])
+        .arg(status.get_program())
+        .args(status.get_args())
+        .env("MODEL_KEY", KEY);
+    assert_has(
+        run(&mut confined).exits(1).out,
+        &["can't be written", "Read-only"],
+    );
+}

@@ -1,10 +1,14 @@
 //! The time. Nothing else reads it, so `--now` moves all of it.
 
+mod deadline;
+
 use std::sync::OnceLock;
 use std::time::{Duration, Instant, SystemTime};
 
 use chrono::{DateTime, NaiveDate, NaiveDateTime, SubsecRound, TimeDelta, TimeZone, Utc};
 use chrono_tz::{GapInfo, Tz};
+
+pub use deadline::Deadline;
 
 pub type Time = DateTime<Utc>;
 

@@ -1,0 +1,127 @@
+//! The day whose caps apply. It follows the clock, but a clock or a zone that is changed opens no
+//! cap again. This type is a stored format.
+
+use std::ops::Range;
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+use chrono::{Datelike, NaiveDate, NaiveTime, TimeDelta};
+use chrono_tz::Tz;
+use serde::{Deserialize, Serialize};
+
+use crate::clock::{self, Deadline, Time};
+use crate::home::Home;
+use crate::store::{self, V1};
+
+/// A clock that shows an earlier year than this program's own is wrong.
+const EARLIEST_YEAR: i32 = 2026;
+/// A clock that goes back further than this, to where it was before, had jumped ahead.
+const LONGEST_FALL: TimeDelta = TimeDelta::days(7);
+/// The same for a home's first day, before which it is not known where the clock was.
+const LONGEST_FALL_ON_THE_FIRST_DAY: TimeDelta = TimeDelta::days(90);
+/// A clock that has stayed behind for this long is believed. If it has moved on by more, it has been
+/// set again.
+const BELIEVED_AFTER: Range<TimeDelta> = TimeDelta::days(1)..TimeDelta::days(3);
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Today {
+    v: V1,
+    pub date: NaiveDate,
+    /// When calls began to count against it.
+    began: Time,
+    /// Its midnight, in the zone that the home had then.
+    ends: Deadline,
+    /// The day that calls counted against before.
+    previous: Option<NaiveDate>,
+    /// When the clock was first seen to show an earlier day.
+    behind_since: Option<Time>,
+}
+
+impl Today {
+    /// For a view, which writes nothing.
+    pub fn read(home: &Home, zone: Tz) -> Result<Self> {
+        Ok(Self::following(store::load_if_sound(&path(home))?, zone))
+    }
+
+    /// Like [`Self::read`], and keeps any change. The caller holds the ledger's lock.
+    pub(super) fn settle(home: &Home, zone: Tz) -> Result<Self> {
+        let recorded: Option<Self> = store::load_if_sound(&path(home))?;
+        let today = Self::following(recorded.clone(), zone);
+        if recorded.as_ref() != Some(&today) {
+            store::replace(&path(home), store::json(&today)?)?;
+        }
+        Ok(today)
+    }
+
+    /// The first day on which a thread can have spent anything, unless that can only be this one.
+    pub(super) fn first_day_of(&self, thread_began: Time, zone: Tz) -> Option<NaiveDate> {
+        if thread_began > clock::now() {
+            return Some(NaiveDate::MIN);
+        }
+        // The zone may have been another then, and its day an earlier one.
+        let earliest = thread_began - TimeDelta::days(1);
+        (thread_began < self.began).then(|| clock::day_of(earliest, zone))
+    }
+
+    fn following(recorded: Option<Self>, zone: Tz) -> Self {
+        let now = clock::now();
+        let shown = clock::day_of(now, zone);
+        let Some(recorded) = recorded else {
+            return Self::begin(now, zone, None);
+        };
+        if shown > recorded.date && recorded.ends.has_passed() {
+            return Self::begin(now, zone, Some(recorded.date));
+        }
+        if shown >= recorded.date {
+            return Self {
+                behind_since: None,
+                ..recorded
+            };
+        }
+        if recorded.was_a_jump_ahead_of(shown) {
+            return Self::begin(now, zone, recorded.previous);
+        }
+        let behind_since = match recorded.behind_since {
+            Some(since) if BELIEVED_AFTER.contains(&(now - since)) => {
+                return Self::begin(now, zone, None);
+            }
+            Some(since) if (TimeDelta::zero()..BELIEVED_AFTER.start).contains(&(now - since)) => {
+                since
+            }
+            _ => now,
+        };
+        Self {
+            behind_since: Some(behind_since),
+            ..recorded
+        }
+    }
+
+    fn begin(now: Time, zone: Tz, previous: Option<NaiveDate>) -> Self {
+        let date = clock::day_of(now, zone);
+        let midnight = date
+            .succ_opt()
+            .and_then(|next| clock::moment(next.and_time(NaiveTime::MIN), zone));
+        Self {
+            v: V1,
+            date,
+            began: now,
+            ends: Deadline::at(midnight.unwrap_or(now)),
+            previous,
+            behind_since: None,
+        }
+    }
+
+    /// Whether this day was the mistake, and not the earlier one that the clock shows now.
+    fn was_a_jump_ahead_of(&self, shown: NaiveDate) -> bool {
+        let fall = self.date - shown;
+        let is_too_far = match self.previous {
+            Some(previous) => previous <= shown && fall > LONGEST_FALL,
+            None => fall > LONGEST_FALL_ON_THE_FIRST_DAY,
+        };
+        is_too_far && shown.year() >= EARLIEST_YEAR
+    }
+}
+
+fn path(home: &Home) -> Utf8PathBuf {
+    home.ledgers().join("today.json")
+}
