@@ -10,7 +10,7 @@ use super::args::Models;
 use super::out::{Out, section};
 use crate::config::Preset;
 use crate::home::{Home, IGNORED, SETTINGS};
-use crate::mailbox::Inbox;
+use crate::mailbox::{self, Inbox};
 use crate::name::Name;
 use crate::problem::Misuse;
 use crate::team::NewAgent;
@@ -91,6 +91,7 @@ pub fn write(folder: &Utf8Path, models: &Models) -> Result<Written> {
         }
     }
     make_inboxes(&home)?;
+    mailbox::keep_drops_out_of_git(&home)?;
     Ok(done)
 }
 

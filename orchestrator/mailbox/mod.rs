@@ -12,6 +12,7 @@ mod moves;
 pub mod once;
 pub mod parse;
 mod thread;
+mod untracked;
 
 pub use abroad::Abroad;
 pub use delivery::{Posted, deliver, is_delivered_reply};
@@ -21,3 +22,4 @@ pub use letter::{Gathering, Kind, Letter, Method, Priority, Routine, Slot, Statu
 pub use listing::{Item, Letters};
 pub use parse::Unreadable;
 pub use thread::{Announcement, Share, Tally, Thread};
+pub use untracked::keep_drops_out_of_git;

@@ -1,4 +1,4 @@
-//! Deleting old journals and archived letters, once a day, and only if `[retention]` asks for it.
+//! What is done once a day. Old journals and archived letters go only if `[retention]` asks for it.
 
 use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
@@ -13,7 +13,7 @@ use crate::clock::{self, Time};
 use crate::home::Home;
 use crate::id::Id;
 use crate::journal::History;
-use crate::mailbox::Inbox;
+use crate::mailbox::{self, Inbox};
 use crate::report::find;
 use crate::schedule;
 use crate::store::{self, Lock, V1};
@@ -28,9 +28,7 @@ struct Tidied {
 pub fn tidy(team: &Team) -> Result<()> {
     let home = &team.home;
     let retention = team.settings.retention;
-    if retention.journals.is_none() && retention.archive.is_none() {
-        return Ok(());
-    }
+    
     let zone = team.settings.timezone;
     let last = store::load_if_sound::<Tidied>(&home.last_tidied())?.map(|last| last.at);
     if last.is_some_and(|last| clock::day_of(last, zone) == clock::today(zone)) {
@@ -39,6 +37,8 @@ pub fn tidy(team: &Team) -> Result<()> {
     let Some(_lock) = Lock::attempt(&home.lock("housekeeping"))? else {
         return Ok(());
     };
+    mailbox::keep_drops_out_of_git(home)?;
+    store::forget_old_spares(&home.state())?;
     if let Some(before) = cutoff(last, retention.journals) {
         delete_journals(home, before)?;
         delete_bridge_records(home, before)?;

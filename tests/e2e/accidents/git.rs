@@ -100,6 +100,20 @@ fn git_brings_back_neither_a_spent_cap_nor_an_answered_request() {
 }
 
 #[test]
+#[ignore = "needs git; .ci/install installs it"]
+fn git_drops_no_request_again_and_takes_none_away() {
+    let home = marking("");
+    home.tick(0);
+    home.drop("cabal", json!({"task": "no id"}));
+    commit(&home);
+    git(&home, &["stash", "--include-untracked"]).exits(0);
+    home.tick(0);
+    git(&home, &["stash"]).exits(0);
+    home.tick(0);
+    assert_eq!((marks(&home), home.results().len()), (1, 1));
+}
+
+#[test]
 fn a_ledger_that_an_editor_saves_from_an_old_buffer_forgets_nothing() {
     let home = Home::new(|_| say("done").costing_cents(10));
     home.set("timezone = 'UTC'\nbudget.day = 0.55");
