@@ -1,18 +1,22 @@
 //! YAML as people write it: repaired if it doesn't parse, with keys in any letter case and lists
 //! with no brackets.
 
+use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
 use crate::json;
 
 /// A larger block is read line by line, so that no file can make the YAML parser slow.
 const LARGEST_YAML: usize = 64 << 10;
+/// How many values, and how many bytes of text, each byte of YAML may grow to through its anchors.
+const VALUES_PER_BYTE: usize = 2;
+const TEXT_PER_BYTE: usize = 32;
 
 /// Reads a block of fields. One that isn't valid YAML is read a field at a time, so that a colon in
 /// the description costs no other field its meaning.
 pub(super) fn parse(block: &str) -> Map<String, Value> {
     let is_small = block.len() <= LARGEST_YAML;
-    if is_small && let Ok(fields) = serde_saphyr::from_str(block) {
+    if is_small && let Ok(fields) = parse_strictly(block) {
         return fields;
     }
     let mut fields = Map::new();
@@ -26,6 +30,20 @@ pub(super) fn parse(block: &str) -> Map<String, Value> {
         }
     }
     fields
+}
+
+/// Reads valid YAML, on a budget in proportion to its length. So a file's fields share one budget
+/// when they are read one at a time, and many small files cost no more than a large one.
+pub(super) fn parse_strictly<T: DeserializeOwned>(yaml: &str) -> Result<T, serde_saphyr::Error> {
+    // An empty document has one value too, which is null.
+    let length = yaml.len().max(1);
+    let options = serde_saphyr::options! {
+        budget: serde_saphyr::budget! {
+            max_nodes: length * VALUES_PER_BYTE,
+            max_total_scalar_bytes: length * TEXT_PER_BYTE,
+        },
+    };
+    serde_saphyr::from_str_with_options(yaml, options)
 }
 
 /// A field of an object, in any letter case.
@@ -94,9 +112,9 @@ fn nested_object(text: &str) -> Option<Value> {
     if !text.starts_with(['\n', '{']) {
         return None;
     }
-    let value: Value = serde_saphyr::from_str(text)
+    let value: Value = parse_strictly(text)
         .or_else(|_| json::parse(text))
-        .or_else(|_| serde_saphyr::from_str(&quote_values_with_colons(text)))
+        .or_else(|_| parse_strictly(&quote_values_with_colons(text)))
         .ok()?;
     value.is_object().then_some(value)
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 use serde_json::{Map, Value};
 
-use super::loose_yaml::field;
+use super::loose_yaml::{field, parse_strictly};
 
 pub type Facts = Map<String, Value>;
 
@@ -31,7 +31,7 @@ pub struct Ruling {
 
 impl Policy {
     pub(super) fn parse(text: &str) -> Result<Self> {
-        let document: Value = serde_saphyr::from_str(&text.replace('\t', "  "))?;
+        let document: Value = parse_strictly(&text.replace('\t', "  "))?;
         for (key, value) in document.as_object().into_iter().flatten() {
             if Bound::parse(key, value).is_ok() {
                 bail!("`{key}` bounds nothing where it is; indent it under `notify:`");
