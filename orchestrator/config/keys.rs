@@ -5,24 +5,103 @@ use std::collections::HashMap;
 use std::fmt;
 use std::os::unix::fs::PermissionsExt;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::Result;
 
 use super::secrets::{SHORTEST_GRANT, SHORTEST_KEY, Secrets};
 use crate::home::{Home, KEYS};
-use crate::text;
+use crate::text::{self, env_file};
 
-const QUOTES: [char; 2] = ['"', '\''];
+/// A word inside a longer value is masked by itself from this length, as in `Bearer <token>`.
+const SHORTEST_INNER_KEY: usize = 16;
+/// From this length, a word of letters alone is no word of a language.
+const SHORTEST_GIBBERISH: usize = 20;
 
 #[derive(Clone)]
 pub struct Secret(String);
 
-/// What the keys file holds, or why it can't be used.
-#[derive(Clone, Debug)]
-pub struct Keys(Result<HashMap<String, Secret>, String>);
+/// What the keys file holds. A fault in it never turns masking off.
+#[derive(Clone, Debug, Default)]
+pub struct Keys {
+    /// The values that may be used, by name.
+    saved: HashMap<String, Secret>,
+    /// All in the file that may be a key, used or not, each with the name for its mask.
+    to_mask: Vec<(String, Secret)>,
+    /// What is wrong with the file. It never quotes the file.
+    problem: Option<String>,
+}
 
 impl Keys {
     pub(super) fn read(home: &Home) -> Self {
-        Self(read_file(home).map_err(|cause| format!("{KEYS} can't be used: {cause:#}")))
+        Self::read_file(home).unwrap_or_else(|cause| Self {
+            problem: Some(format!(
+                "{KEYS} can't be used, nor its keys masked: {cause:#}"
+            )),
+            ..Self::default()
+        })
+    }
+
+    fn read_file(home: &Home) -> Result<Self> {
+        let path = home.keys();
+        let mut keys = Self::default();
+        if path.symlink_metadata().is_err() {
+            return Ok(keys);
+        }
+        let mut faults = Vec::new();
+        let text = text::read(&path).or_else(|cause| {
+            faults.push(format!("{cause:#}"));
+            text::read_lossy(&path)
+        })?;
+        let lines = env_file::parse(&text);
+        if let Some(stray) = lines.iter().find(|line| line.assignment.is_none()) {
+            faults.push(format!(
+                "write line {} as NAME=value, or start it with #",
+                stray.number
+            ));
+        }
+        for line in lines {
+            keys.take_in(line);
+        }
+        let mut state = "has a fault";
+        if path.metadata()?.permissions().mode() & 0o077 != 0 {
+            keys.saved.clear();
+            state = "can't be used";
+            faults.insert(
+                0,
+                format!("other users may open it. Run `chmod 600 {KEYS}`"),
+            );
+        }
+        if !faults.is_empty() {
+            keys.problem = Some(format!("{KEYS} {state}: {}", faults.join(". Also, ")));
+        }
+        Ok(keys)
+    }
+
+    fn take_in(&mut self, line: env_file::Line<'_>) {
+        // Saving a variable that isn't exported adds a line with no value, which must not hide an
+        // earlier line. A key in Base64 that was pasted with no name looks much the same.
+        let assignment = line
+            .assignment
+            .filter(|it| !it.value.trim_matches('=').is_empty());
+        let Some(env_file::Assignment { name, value }) = assignment else {
+            let name = format!("on line {} of {KEYS}", line.number);
+            self.mask_possible_keys(&name, line.text, SHORTEST_KEY);
+            return;
+        };
+        self.to_mask
+            .push((name.into(), Secret(value.trim().into())));
+        self.mask_possible_keys(name, &value, SHORTEST_INNER_KEY);
+        if !value.contains(char::REPLACEMENT_CHARACTER) {
+            self.saved.insert(name.into(), Secret(value));
+        }
+    }
+
+    fn mask_possible_keys(&mut self, name: &str, text: &str, shortest: usize) {
+        for word in text.split(|c: char| !c.is_ascii_graphic()) {
+            let word = word.trim_matches(|c: char| !c.is_ascii_alphanumeric());
+            if word.len() >= shortest && may_be_a_key(word) {
+                self.to_mask.push((name.into(), Secret(word.into())));
+            }
+        }
     }
 
     /// A variable's value, from the environment or else from the file. No error repeats a value.
@@ -32,13 +111,13 @@ impl Keys {
         {
             return Ok(Secret(exported.trim().to_owned()));
         }
-        let saved = self
-            .0
-            .as_ref()
-            .map_err(|cause| format!("{variable} is not set, and {cause}"))?;
-        match saved.get(variable).map(|secret| secret.0.trim()) {
-            None | Some("") => Err(format!("{variable} is not set")),
-            Some(value) => Ok(Secret(value.to_owned())),
+        let saved = self.saved.get(variable).map(|secret| secret.0.trim());
+        match (saved, &self.problem) {
+            (None | Some(""), None) => Err(format!("{variable} is not set")),
+            (None | Some(""), Some(problem)) => {
+                Err(format!("{variable} is not set, and {problem}"))
+            }
+            (Some(value), _) => Ok(Secret(value.to_owned())),
         }
     }
 
@@ -63,78 +142,37 @@ impl Keys {
             if let Ok(value) = self.value(variable) {
                 secrets.add(variable, &value.0, SHORTEST_GRANT);
             }
+            // The file's own value may be out of use, as when its mode is wrong.
+            for (_, value) in self.to_mask.iter().filter(|(name, _)| name == variable) {
+                secrets.add(variable, &value.0, SHORTEST_GRANT);
+            }
         }
         for variable in keys {
             if let Ok(value) = self.value(variable) {
                 secrets.add(variable, &value.0, SHORTEST_KEY);
             }
         }
-        if let Ok(saved) = &self.0 {
-            for (variable, value) in saved {
-                secrets.add(variable, &value.0, SHORTEST_KEY);
-            }
+        for (name, value) in &self.to_mask {
+            secrets.add(name, &value.0, SHORTEST_KEY);
         }
         secrets
     }
 
     pub fn has_saved(&self, variable: &str) -> bool {
-        self.0
-            .as_ref()
-            .is_ok_and(|saved| saved.contains_key(variable))
+        self.saved.contains_key(variable)
     }
 
     pub fn problem(&self) -> Option<&String> {
-        self.0.as_ref().err()
+        self.problem.as_ref()
     }
 }
 
-/// Reads the keys file, which has lines of `NAME=value`. Nothing in them is expanded.
-fn read_file(home: &Home) -> Result<HashMap<String, Secret>> {
-    let path = home.keys();
-    if path.symlink_metadata().is_err() {
-        return Ok(HashMap::new());
-    }
-    ensure!(
-        path.metadata()?.permissions().mode() & 0o077 == 0,
-        "other users may open it. Run `chmod 600 {KEYS}`"
-    );
-    let mut saved = HashMap::new();
-    for (number, line) in (1..).zip(text::read(&path)?.lines()) {
-        let line = line.trim();
-        if line.is_empty() || line.starts_with('#') {
-            continue;
-        }
-        let Some((name, value)) = line.split_once('=') else {
-            bail!("write line {number} as NAME=value");
-        };
-        // The name is the last word, since `export` may come before it.
-        let name = name.split_whitespace().last().unwrap_or_default();
-        let value = parse_value(value);
-        // Saving a variable that isn't exported adds a line with no value, which must not hide an
-        // earlier line.
-        if !value.is_empty() {
-            saved.insert(name.to_owned(), Secret(value));
-        }
-    }
-    Ok(saved)
-}
-
-/// The value that the text after a `=` stands for.
-///
-/// A value in quotes is read as a shell would read it. Any other is taken literally, because keys
-/// are pasted in as they are, with their spaces, backslashes and stray quotes.
-fn parse_value(typed: &str) -> String {
-    if typed.trim_start().starts_with(QUOTES)
-        && let Some([word]) = shlex::split(typed).as_deref()
-    {
-        return word.clone();
-    }
-    let comment = [" #", "\t#"]
-        .iter()
-        .filter_map(|start| typed.find(start))
-        .min();
-    let value = &typed[..comment.unwrap_or(typed.len())];
-    value.trim().trim_matches(QUOTES).to_owned()
+/// Whether a word is neither prose, nor a number or a date, nor the name of a variable.
+fn may_be_a_key(word: &str) -> bool {
+    let is_name = word.contains('_') && !word.contains(|c: char| c.is_ascii_lowercase());
+    let is_prose = word.len() < SHORTEST_GIBBERISH
+        && word.chars().all(|c| c.is_ascii_alphabetic() || c == '\'');
+    word.contains(|c: char| c.is_ascii_alphabetic()) && !is_name && !is_prose
 }
 
 impl Secret {

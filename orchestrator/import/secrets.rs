@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::source::{self, ImportSource};
 use super::values::{fields, is_secret_name, items, read_json, referenced_variable};
-use crate::{home, store, text};
+use crate::text::{self, env_file};
+use crate::{home, store};
 
 /// Shorter values are placeholders, and would match ordinary words.
 const SHORTEST: usize = 8;
@@ -31,9 +32,15 @@ impl Redactor {
             redactor.gather("", &profiles, Detect::ByNameOrShape);
         }
         let variables = text::read_lossy(source.root.join(".env")).unwrap_or_default();
-        for (name, value) in variables.lines().filter_map(|line| line.split_once('=')) {
-            let value = value.trim().trim_matches(['"', '\'']);
-            redactor.gather(name.trim(), &value.into(), Detect::ByNameOrShape);
+        // A key that is commented out may still work, so it must not be copied either.
+        let uncommented: Vec<_> = variables
+            .lines()
+            .map(|line| line.trim_start_matches(['#', ' ']))
+            .collect();
+        for line in env_file::parse(&uncommented.join("\n")) {
+            if let Some(env_file::Assignment { name, value }) = line.assignment {
+                redactor.gather(name, &value.trim().into(), Detect::ByNameOrShape);
+            }
         }
         redactor
     }

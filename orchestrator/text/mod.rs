@@ -1,5 +1,6 @@
 //! Text made fit to show. `file` reads it as people save it.
 
+pub mod env_file;
 mod file;
 
 pub use file::{

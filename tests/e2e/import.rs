@@ -464,7 +464,7 @@ fn a_lone_agent_comes_from_the_copy_with_its_odd_files_and_without_its_keys() {
     config["models"] =
         json!({"providers": {"x": {"headers": {"Authorization": format!("Bearer {header}")}}}});
     migration.put("openclaw.json", config.to_string());
-    migration.put(".env", format!("A_TOKEN='{dotenv}'"));
+    migration.put(".env", format!("export A_TOKEN='{dotenv}' # mine"));
     migration.put("workspace/AGENTS.md", b"caf\xe9 RULES");
     migration.put(
         "workspace/TOOLS.md",

@@ -125,6 +125,7 @@ fn problems_in_files(team: &Team) -> Vec<String> {
     let in_personas = team.personas().problems();
     in_personas
         .chain(team.skills().problems())
+        .chain(team.settings.keys.problem())
         .cloned()
         .collect()
 }

@@ -1,5 +1,6 @@
 //! Files as people save them, and replies as small models write them.
 
+mod keys;
 
 use crate::support::*;
 
