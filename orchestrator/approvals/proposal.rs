@@ -39,8 +39,8 @@ pub enum Proposal {
 /// A change to one file.
 struct Edit {
     path: Utf8PathBuf,
-    /// The file has Windows line endings, which are kept.
-    has_crlf: bool,
+    /// The file as it is saved, of which `old` is the text.
+    bytes: Vec<u8>,
     old: String,
     new: String,
 }
@@ -77,11 +77,7 @@ impl Proposal {
         for edit in edits {
             let id = approval.child(asked_at, home.relative(&edit.path));
             staged.extend(versions::keep(home, &edit.path, id)?);
-            let content = if edit.has_crlf {
-                edit.new.replace('\n', "\r\n")
-            } else {
-                edit.new
-            };
+            let content = text::revised(&edit.bytes, &edit.new)?;
             // A link stays a link, and the file behind it is replaced.
             let target = edit.path.canonicalize_utf8().unwrap_or(edit.path);
             staged.push(Staged::write(home.root(), &target, id, content)?);
@@ -129,8 +125,8 @@ impl Edit {
         };
         Ok(Self {
             path,
-            has_crlf: bytes.contains(&b'\r'),
             old: text::decode(&bytes)?,
+            bytes,
             new: String::new(),
         })
     }
@@ -180,7 +176,7 @@ fn add_agent(team: &Team, agent: &NewAgent) -> Result<Change> {
         .into_iter()
         .map(|(path, new)| Edit {
             path,
-            has_crlf: false,
+            bytes: Vec::new(),
             old: String::new(),
             new,
         });
@@ -247,7 +243,7 @@ fn changed_lines(diff: &str) -> impl Iterator<Item = &str> {
 
 /// Adds a lesson at the end of a persona's section on lessons, which is made if there is none.
 fn with_lesson(persona: &str, lesson: &str) -> String {
-    let mut lines: Vec<_> = persona.trim_end().lines().collect();
+    let mut lines: Vec<_> = persona.lines().collect();
     if let Some(heading) = lines.iter().rposition(|line| is_lessons_heading(line)) {
         let mut last_filled = heading;
         for (place, line) in lines.iter().enumerate().skip(heading + 1) {
@@ -260,9 +256,14 @@ fn with_lesson(persona: &str, lesson: &str) -> String {
         }
         lines.insert(last_filled + 1, lesson);
     } else {
-        lines.extend(["", LESSONS, lesson]);
+        if lines.last().is_some_and(|line| !line.trim().is_empty()) {
+            lines.push("");
+        }
+        lines.extend([LESSONS, lesson]);
     }
-    lines.join("\n") + "\n"
+    // A last line that has no end gets none, unless the lesson follows it.
+    let has_last_end = persona.ends_with('\n') || lines.last() == Some(&lesson);
+    lines.join("\n") + if has_last_end { "\n" } else { "" }
 }
 
 fn is_lessons_heading(line: &str) -> bool {

@@ -22,6 +22,7 @@ use crate::owner::{self, Caller, Verb};
 use crate::problem::{Misuse, explain};
 use crate::stop::{Stop, Stopped};
 use crate::team::Team;
+use crate::tools;
 
 const DEFAULT_HITS: u8 = 6;
 
@@ -102,8 +103,8 @@ pub fn serve(home: Home, out: Out) -> Result<Exit> {
 }
 
 impl Server {
-    fn answer(&self, call: Value) -> Result<Value> {
-        match serde_json::from_value(call)? {
+    fn answer(&self, request: CallToolRequestParams) -> Result<Value> {
+        match understand(request)? {
             Call::Send {
                 agent,
                 text,
@@ -195,65 +196,80 @@ impl Server {
             .iter()
             .map(|agent| format!("\n- {}: {}", agent.name, agent.role))
             .collect();
-        let text = json!({"type": "string"});
-        let flag = json!({"type": "boolean"});
-        let number = json!({"type": "integer"});
-        let send = format!(
-            "Send one of the owner's agents a request, which costs money. With `wait` you get the \
-             result, perhaps after minutes. Without, you get an id, and the result comes to \
-             `inbox` once the team has worked. The agents:{roster}"
-        );
-        Ok(ListToolsResult::with_all_items(vec![
-            tool(
-                "send",
-                &send,
-                json!({"agent": text, "text": text, "wait": flag, "conversation": text}),
-                &["agent", "text"],
-            )?,
-            tool(
-                "inbox",
-                "Read the owner's results and notices. `ack` archives them.",
-                json!({"ack": flag}),
-                &[],
-            )?,
-            tool(
-                "status",
-                "What each agent has in hand, today's spend, and what is stuck.",
-                json!({}),
-                &[],
-            )?,
-            tool(
-                "search",
-                "Search the agents' notes and lessons: everyone's, or one agent's.",
-                json!({"query": text, "agent": text, "limit": number}),
-                &["query"],
-            )?,
-            tool(
-                "cancel",
-                "Stop a request and all that it caused, for good. `id` is the one that `send` gave.",
-                json!({"id": text}),
-                &["id"],
-            )?,
-            tool(
-                "retry",
-                "Send a failed request again, which costs money. You get the new request's id.",
-                json!({"id": text}),
-                &["id"],
-            )?,
-            tool(
-                "pause",
-                "Stop these agents from working, or all of them. Only the owner can resume them.",
-                json!({"agents": {"type": "array", "items": text}}),
-                &[],
-            )?,
-            tool(
-                "cost",
-                "What was spent in the last `days` (30), by day, agent, tier, model and thread.",
-                json!({"days": number}),
-                &[],
-            )?,
-        ]))
+        offered(&roster).map(ListToolsResult::with_all_items)
     }
+}
+
+/// The tools that a client is offered. The `roster` of agents goes in the description of `send`.
+fn offered(roster: &str) -> Result<Vec<Tool>> {
+    let text = json!({"type": "string"});
+    let flag = json!({"type": "boolean"});
+    let number = json!({"type": "integer"});
+    let send = format!(
+        "Send one of the owner's agents a request, which costs money. With `wait` you get the \
+         result, perhaps after minutes. Without, you get an id, and the result comes to \
+         `inbox` once the team has worked. The agents:{roster}"
+    );
+    Ok(vec![
+        tool(
+            "send",
+            &send,
+            json!({"agent": text, "text": text, "wait": flag, "conversation": text}),
+            &["agent", "text"],
+        )?,
+        tool(
+            "inbox",
+            "Read the owner's results and notices. `ack` archives them.",
+            json!({"ack": flag}),
+            &[],
+        )?,
+        tool(
+            "status",
+            "What each agent has in hand, today's spend, and what is stuck.",
+            json!({}),
+            &[],
+        )?,
+        tool(
+            "search",
+            "Search the agents' notes and lessons: everyone's, or one agent's.",
+            json!({"query": text, "agent": text, "limit": number}),
+            &["query"],
+        )?,
+        tool(
+            "cancel",
+            "Stop a request and all that it caused, for good. `id` is the one that `send` gave.",
+            json!({"id": text}),
+            &["id"],
+        )?,
+        tool(
+            "retry",
+            "Send a failed request again, which costs money. You get the new request's id.",
+            json!({"id": text}),
+            &["id"],
+        )?,
+        tool(
+            "pause",
+            "Stop these agents from working, or all of them. Only the owner can resume them.",
+            json!({"agents": {"type": "array", "items": text}}),
+            &[],
+        )?,
+        tool(
+            "cost",
+            "What was spent in the last `days` (30), by day, agent, tier, model and thread.",
+            json!({"days": number}),
+            &[],
+        )?,
+    ])
+}
+
+/// Reads a call. The client is a model too, so its arguments get the types that the tool asks for.
+fn understand(request: CallToolRequestParams) -> Result<Call> {
+    let mut arguments = Value::from(request.arguments.unwrap_or_default());
+    if let Some(tool) = offered("")?.iter().find(|tool| tool.name == request.name) {
+        arguments = tools::fitted(&arguments, &json!(*tool.input_schema));
+    }
+    let call = json!({"name": request.name, "arguments": arguments});
+    Ok(serde_json::from_value(call)?)
 }
 
 fn tool(name: &str, description: &str, properties: Value, required: &[&str]) -> Result<Tool> {
@@ -286,12 +302,10 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         _: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let call =
-            json!({"name": request.name, "arguments": request.arguments.unwrap_or_default()});
         let server = self.clone();
         let (send, answered) = tokio::sync::oneshot::channel();
         // The work blocks, and itself waits on this runtime.
-        std::thread::spawn(move || send.send(server.answer(call)));
+        std::thread::spawn(move || send.send(server.answer(request)));
         let result = match answered
             .await
             .map_err(|_| ErrorData::internal_error("orchestrator crashed", None))?

@@ -115,7 +115,9 @@ pub fn broadcast(team: &Team, body: &Body, out: Out) -> Result<Exit> {
     let body = body.read(team)?;
     let text = team::broadcast_text(&body).map_err(|cause| Misuse(cause.into()))?;
     let path = team.home.broadcast();
-    store::replace(&path, text)?;
+    // If the file is a link, it stays one.
+    let real = path.canonicalize_utf8().unwrap_or_else(|_| path.clone());
+    store::replace(&real, text)?;
     let path = team.home.relative(&path);
     out.report(&json!({"path": path}), |_| {
         format!("Every run from now on sees it, in {path}.")

@@ -41,8 +41,10 @@ pub fn sources<'a>(team: &'a Team, only: Option<&str>) -> Result<Vec<Source<'a>>
     for agent in &team.agents {
         let owner = agent.name.as_str();
         if only.is_none_or(|name| name == owner) {
-            gather(&team.home, &agent.file(MEMORY), owner, &mut sources)?;
-            gather(&team.home, &agent.file(NOTES), owner, &mut sources)?;
+            let tops = [agent.file(MEMORY), agent.file(NOTES)];
+            for top in tops.iter().filter(|top| team.is_sound(top)) {
+                gather(&team.home, top, owner, &mut sources)?;
+            }
         }
     }
     gather(&team.home, &team.home.mistakes(), SHARED, &mut sources)?;

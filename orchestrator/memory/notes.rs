@@ -9,6 +9,7 @@ use crate::home::{self, ARCHIVE, NOTES};
 use crate::id::Id;
 use crate::store::{self, Appended};
 use crate::team::{Agent, Team};
+use crate::text;
 
 /// The most of one day's note that goes in a prompt, in bytes.
 pub const LARGEST_IN_PROMPT: usize = 8 << 10;
@@ -55,8 +56,28 @@ pub fn archive(agent: &Agent, file: &Utf8Path, name: &str) -> Result<()> {
     if place.symlink_metadata().is_ok() {
         place.set_extension(format!("{}.md", Id::fresh()));
     }
+    if file.is_symlink() {
+        return archive_linked(file, &place);
+    }
     if store::move_unsynced(file.as_std_path(), &place)? {
         store::sync_name(&place)?;
     }
     Ok(())
+}
+
+/// A link that was moved might lead nowhere, so its text is copied. A day's link then goes, and its
+/// file is left alone. Any other file is in use for good, so it is emptied and keeps its link.
+fn archive_linked(link: &Utf8Path, place: &Utf8Path) -> Result<()> {
+    let Ok(real) = link.canonicalize_utf8() else {
+        return Ok(());
+    };
+    let content = text::read_bytes(&real)?;
+    if !content.is_empty() {
+        store::create(place, content)?;
+    }
+    if day_of(link).is_some() {
+        store::remove(link)
+    } else {
+        store::replace(&real, "")
+    }
 }

@@ -15,6 +15,7 @@ use crate::skills::cooldown;
 use crate::store::{self, Appended, Staged};
 use crate::team::Agent;
 use crate::text::{self, gist};
+use crate::tools;
 
 /// How much of the task, and of its outcome, goes in the day's note.
 const TASK_NOTED: usize = 200;
@@ -61,7 +62,8 @@ pub(super) fn stage(
             if let Some(job) = start.purpose.upkeep() {
                 upkeep::put_away(team, agent, job)?;
             }
-            reply.clone()
+            // What was sent may be less than the reply, and the page shows these turns.
+            last_word.map_or(reply, |sent| &sent.body).clone()
         }
     };
     if let Some(conversation) = Conversation::of(&team.home, letter) {
@@ -81,7 +83,7 @@ pub(super) fn stage(
     if !start.purpose.is_routine() || routine_has_spoken {
         memories
             .lines
-            .push(daily_note(env, state, letter, &outcome)?);
+            .extend(daily_note(env, state, letter, &outcome)?);
     }
     Ok(memories)
 }
@@ -134,7 +136,13 @@ fn remove_emptied_bootstrap(agent: &Agent) -> Result<()> {
     Ok(())
 }
 
-fn daily_note(env: &Env<'_>, state: &State, letter: &Letter, outcome: &str) -> Result<Appended> {
+/// There is no note if it would go through a link that an agent could have made.
+fn daily_note(
+    env: &Env<'_>,
+    state: &State,
+    letter: &Letter,
+    outcome: &str,
+) -> Result<Option<Appended>> {
     let home = &env.team.home;
     let text = format!(
         "Took {}: {} → {} ({})",
@@ -144,9 +152,13 @@ fn daily_note(env: &Env<'_>, state: &State, letter: &Letter, outcome: &str) -> R
         state.id
     );
     let line = notes::item(&env.team, env.agent, state.stepped_at, &text, false);
-    if state.start.purpose.is_routine() {
-        let path = home.root().join(&line.target);
-        appearance::leave_trail(home, &path, &line.result(home.root()))?;
+    let path = home.root().join(&line.target);
+    if !env.team.is_sound(&path) {
+        return Ok(None);
     }
-    Ok(line)
+    if state.start.purpose.is_routine() {
+        let real = tools::real(&path).unwrap_or(path);
+        appearance::leave_trail(home, &real, &line.result(home.root()))?;
+    }
+    Ok(Some(line))
 }

@@ -77,6 +77,11 @@ impl Prompt {
     fn attach(&mut self, team: &Team, paths: &[Utf8PathBuf]) -> Result<()> {
         for path in paths {
             let label = team.home.relative(path);
+            ensure!(
+                team.is_sound(path),
+                "{label} can't go in the prompt: it leads through a link that an agent could have \
+                 made; link it to the real file"
+            );
             let is_note = path
                 .parent()
                 .is_some_and(|folder| is_named(folder, home::NOTES));

@@ -71,8 +71,12 @@ pub fn of(team: &Team, agent: &Agent, material: &Material) -> Result<String> {
     Ok(parts.join("\n\n"))
 }
 
-/// The last `room` bytes of a file as a prompt shows them, or `None` if it is empty or unreadable.
+/// The last `room` bytes of a file as a prompt shows them, or `None` if it is empty, unreadable,
+/// or behind a link that an agent could have made.
 pub fn attached(team: &Team, path: &Utf8Path, room: usize) -> Option<String> {
+    if !team.is_sound(path) {
+        return None;
+    }
     let mut text = text::read_latest(path, room, |text| team.settings.secrets.mask(text)).ok()?;
     if text.is_empty() {
         return None;

@@ -13,12 +13,16 @@ pub fn read(team: &Team, agent: &Agent) -> Result<Option<String>> {
     if path.symlink_metadata().is_err() {
         return Ok(None);
     }
-    let text = read_without_comments(&path)
+    let text = read_without_comments(team, &path)
         .with_context(|| format!("{} can't be used as a checklist", team.home.relative(&path)))?;
     Ok(asks_for_anything(&text).then(|| text.trim().to_owned()))
 }
 
-fn read_without_comments(path: &Utf8Path) -> Result<String> {
+fn read_without_comments(team: &Team, path: &Utf8Path) -> Result<String> {
+    ensure!(
+        team.is_sound(path),
+        "it leads through a link that an agent could have made; link it to the real file"
+    );
     let text = without_comments(&text::read(path)?);
     ensure!(
         text.len() <= LARGEST_PROMPT_FILE,

@@ -11,6 +11,10 @@ use serde::{Deserialize, Serialize};
 use super::disk::{self, sync_name};
 use crate::text;
 
+/// So many bytes at each end of a file show its encoding and its line ends. The number is even, so
+/// that it cuts no unit of UTF-16 in two.
+const SAMPLE: usize = 16 << 10;
+
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Appended {
     /// The file's path from the home.
@@ -38,7 +42,8 @@ impl Appended {
     /// What the file will hold once the text is added.
     pub fn result(&self, root: &Utf8Path) -> Vec<u8> {
         let mut bytes = text::read_bytes(root.join(&self.target)).unwrap_or_default();
-        bytes.extend(self.encoded(&bytes, &bytes));
+        let end = &bytes[bytes.len().saturating_sub(SAMPLE)..];
+        bytes.extend(text::addition(&bytes, end, &self.text));
         bytes
     }
 
@@ -68,27 +73,16 @@ impl Appended {
     }
 
     fn write(&self, file: &File, path: &Utf8Path) -> Result<()> {
-        // Two bytes at each end are enough for a byte order mark, and for a line break in UTF-16.
-        let mut start = [0; 2];
-        let mut end = [0; 2];
-        let length = file.read_at(&mut start, 0)?;
-        file.read_at(&mut end, file.metadata()?.len().saturating_sub(2))?;
-        disk::write(file, path, &self.encoded(&start[..length], &end[..length]))
+        let length = file.metadata()?.len();
+        let start = sample(file, 0)?;
+        let end = sample(file, length.saturating_sub(SAMPLE as u64))?;
+        disk::write(file, path, &text::addition(&start, &end, &self.text))
     }
+}
 
-    /// The text as it must be added to a file that starts and ends with these bytes: in that file's
-    /// encoding, and on a line of its own.
-    fn encoded(&self, start: &[u8], end: &[u8]) -> Vec<u8> {
-        let encode = |text: &str| match start {
-            [0xff, 0xfe, ..] => text.encode_utf16().flat_map(u16::to_le_bytes).collect(),
-            [0xfe, 0xff, ..] => text.encode_utf16().flat_map(u16::to_be_bytes).collect(),
-            _ => text.as_bytes().to_vec(),
-        };
-        let line_break = encode("\n");
-        if end.is_empty() || end.ends_with(&line_break) {
-            encode(&self.text)
-        } else {
-            [line_break, encode(&self.text)].concat()
-        }
-    }
+fn sample(file: &File, offset: u64) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; SAMPLE];
+    let length = file.read_at(&mut bytes, offset)?;
+    bytes.truncate(length);
+    Ok(bytes)
 }

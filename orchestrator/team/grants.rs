@@ -23,9 +23,16 @@ impl Team {
                 .canonicalize_utf8()
                 .is_ok_and(|real| path.starts_with(real))
         };
+        // No grant opens the shared files, or any of an agent's folder but `work/`.
+        let mut closed = Vec::from(self.home.commons());
+        closed.push(self.home.agents());
+        closed.extend(self.agents.iter().map(|agent| agent.folder.clone()));
+        let is_closed = closed
+            .iter()
+            .any(|place| path.starts_with(place) || is_within(place));
         self.agents.iter().any(|agent| {
             let granted = &self.settings.rules(&agent.name).write;
-            is_within(&agent.file(WORK)) || granted.iter().any(is_within)
+            is_within(&agent.file(WORK)) || (!is_closed && granted.iter().any(is_within))
         })
     }
 }

@@ -23,6 +23,16 @@ pub enum NotText {
 
 /// UTF-8, or UTF-16 with a byte-order mark, with any line ends turned into `\n`.
 pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
+    Ok(with_line_feeds(&decode_exactly(bytes)?))
+}
+
+/// The text with any line ends turned into `\n`.
+pub fn with_line_feeds(text: &str) -> String {
+    text.replace("\r\n", "\n").replace('\r', "\n")
+}
+
+/// Like [`decode`], with the line ends left as they are.
+pub(super) fn decode_exactly(bytes: &[u8]) -> Result<String, NotText> {
     let is_half_a_bom = matches!(bytes, [0xff | 0xfe]);
     if is_half_a_bom {
         return Err(NotText::StopsShort);
@@ -46,7 +56,7 @@ pub fn decode(bytes: &[u8]) -> Result<String, NotText> {
     if text.contains('\0') {
         return Err(NotText::OtherEncoding);
     }
-    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
+    Ok(text)
 }
 
 /// The bytes of a plain file that is no larger than [`LARGEST`].

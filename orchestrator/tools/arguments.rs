@@ -4,24 +4,44 @@
 //! The model reads each field's `description`, and would read a doc comment in its place. A field
 //! marked `#[schemars(!default)]` is asked for as required, although a call may leave it out.
 
+mod fit;
+
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+
+pub use fit::fitted;
 
 use super::Error;
 use crate::text;
 
 /// Reads the arguments that the model wrote.
 pub fn parse<T: DeserializeOwned>(written: &Value) -> Result<T, Error> {
-    let Some(fields) = written.as_object() else {
-        return Err("The arguments must be one whole JSON object. Call the tool again.".into());
-    };
     // Models write null for what they mean to leave out.
-    let mut given = fields.clone();
+    let mut given = object(written)?.clone();
     given.retain(|_, value| !value.is_null());
     serde_json::from_value(given.into())
         .map_err(|error| format!("Bad arguments: {}.", text::gist(&error.to_string(), 200)).into())
+}
+
+/// The arguments as the object that they must be.
+pub fn object(written: &Value) -> Result<&Map<String, Value>, Error> {
+    let refusal = "The arguments must be one whole JSON object. Call the tool again.";
+    written.as_object().ok_or(refusal.into())
+}
+
+/// Like [`fitted`], for a built-in tool. None of those has an optional argument for which "null"
+/// would make sense as a text, so there it means that the argument is left out.
+pub fn fitted_to_built_in(written: &Value, schema: &Value) -> Value {
+    let mut arguments = fitted(written, schema);
+    let required = schema["required"].as_array().cloned().unwrap_or_default();
+    if let Some(fields) = arguments.as_object_mut() {
+        fields.retain(|name, value| {
+            required.contains(&name.as_str().into()) || !fit::means_nothing(value)
+        });
+    }
+    arguments
 }
 
 /// The JSON Schema that describes `T` to a model.

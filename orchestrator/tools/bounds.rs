@@ -1,7 +1,12 @@
 //! Which files an agent may read and write. A path is judged by where it really leads, so no link
-//! leads out. Throughout, `typed` is a path as the model wrote it.
+//! leads out. The exception is the owner's own link in place of one of an agent's files: what it
+//! leads to counts as that file. Throughout, `typed` is a path as the model wrote it.
+
+mod links;
 
 use camino::{Utf8Component, Utf8Path, Utf8PathBuf};
+
+pub use links::link_targets;
 
 use super::Error;
 use super::spec::allow_if;
@@ -23,6 +28,7 @@ pub enum Access {
 }
 
 /// Where a path lies, as far as access goes.
+#[derive(Clone, Copy)]
 enum Area<'a> {
     /// The settings, the keys, the state and the inboxes, which no grant opens.
     Runtime,
@@ -33,6 +39,7 @@ enum Area<'a> {
 }
 
 /// A part of an agent's folder.
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Part {
     Work,
     /// MEMORY.md and the synthesis files.
@@ -76,12 +83,23 @@ pub fn judge(
     if level != Level::Deny {
         return Ok((path, level));
     }
+    let named = start_of(team, agent, typed).join(typed);
+    if !team.is_sound(&named) {
+        return Err(Error::Refused(format!(
+            "{typed} leads out of your bounds, through a link that an agent could have made."
+        )));
+    }
     let (verb, bounds) = match access {
         Access::Read => ("read", "your folder, the agents' work/, the shared files"),
         Access::Write => ("write", "your work/, your MEMORY.md"),
     };
+    let what = if named.is_symlink() {
+        "is a link to a place"
+    } else {
+        "is"
+    };
     Err(Error::Refused(format!(
-        "you may not {verb} {typed}: it is outside {bounds} and your grants."
+        "you may not {verb} {typed}: it {what} outside {bounds} and your grants."
     )))
 }
 
@@ -94,7 +112,7 @@ pub fn level(team: &Team, agent: &Agent, access: Access, path: &Utf8Path) -> Lev
 }
 
 fn may_read(team: &Team, agent: &Agent, path: &Utf8Path) -> bool {
-    let area = area(team, path);
+    let area = area(team, Some(agent), path);
     match area {
         Area::Runtime => false,
         Area::Common | Area::Agent(_, Part::Work) => true,
@@ -112,7 +130,7 @@ fn write_level(team: &Team, agent: &Agent, path: &Utf8Path) -> Level {
     if agent.is_stand_in {
         return allow_if(is_within(path, &agent.folder));
     }
-    let area = area(team, path);
+    let area = area(team, Some(agent), path);
     let has_grant = || is_granted(team, &team.settings.rules(&agent.name).write, path, &area);
     match &area {
         // While it gets to know the owner, an agent may offer to fill in their page.
@@ -162,17 +180,24 @@ pub fn runtime_paths(team: &Team) -> Vec<Utf8PathBuf> {
 /// Whether a file's old text is kept when it changes.
 pub fn is_versioned(team: &Team, path: &Utf8Path) -> bool {
     matches!(
-        area(team, path),
+        area(team, None, path),
         Area::Agent(_, Part::Curated | Part::Identity)
     ) || is_owners_page(team, path)
 }
 
 /// Whether a path is none of the team's files.
 pub fn is_elsewhere(team: &Team, path: &Utf8Path) -> bool {
-    matches!(area(team, path), Area::Elsewhere)
+    matches!(area(team, None, path), Area::Elsewhere)
 }
 
-fn area<'a>(team: &'a Team, path: &Utf8Path) -> Area<'a> {
+/// The area of a real path. Where the owner has linked it into several agents' folders, it counts as
+/// the `asker`'s.
+fn area<'a>(team: &'a Team, asker: Option<&Agent>, path: &Utf8Path) -> Area<'a> {
+    let by_place = area_by_place(team, path);
+    links::area(team, asker, path, by_place).unwrap_or(by_place)
+}
+
+fn area_by_place<'a>(team: &'a Team, path: &Utf8Path) -> Area<'a> {
     let home = &team.home;
     if runtime_paths(team)
         .iter()
@@ -208,20 +233,23 @@ fn part(inside: &[&str]) -> Part {
     }
 }
 
-/// The real path that `typed` leads to. It starts at the home if it begins with one of the home's
-/// top folders, and otherwise at the agent's folder.
+/// The folder at which a relative path starts: the home if it begins with one of the home's top
+/// folders, and otherwise the agent's folder.
+fn start_of<'a>(team: &'a Team, agent: &'a Agent, typed: &str) -> &'a Utf8Path {
+    let mut parts = Utf8Path::new(typed).components();
+    match parts.find(|part| *part != Utf8Component::CurDir) {
+        Some(first) if home::is_top_folder(first.as_str()) => team.home.root(),
+        _ => &agent.folder,
+    }
+}
+
+/// The real path that `typed` leads to.
 ///
 /// Letter case is ignored where the file exists, except when writing under `work/`, where an
 /// agent's files may differ by case alone.
 fn resolve(team: &Team, agent: &Agent, access: Access, typed: &str) -> Option<Utf8PathBuf> {
+    let start = start_of(team, agent, typed);
     let typed = home::expand(typed);
-    let first = typed
-        .components()
-        .find(|part| *part != Utf8Component::CurDir);
-    let start = match first {
-        Some(first) if home::is_top_folder(first.as_str()) => team.home.root(),
-        _ => &agent.folder,
-    };
     let case_sensitive = match access {
         Access::Read => None,
         Access::Write => real(&agent.file(WORK)),
@@ -240,6 +268,11 @@ pub fn real(path: &Utf8Path) -> Option<Utf8PathBuf> {
     path.canonicalize_utf8()
         .ok()
         .or_else(|| follow(path, |_| false))
+}
+
+/// Like [`real`], unless a link on the way is one that an agent could have made.
+pub fn real_if_sound(team: &Team, path: &Utf8Path) -> Option<Utf8PathBuf> {
+    real(path).filter(|_| team.is_sound(path))
 }
 
 fn is_within(path: &Utf8Path, place: &Utf8Path) -> bool {

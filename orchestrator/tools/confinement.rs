@@ -89,6 +89,7 @@ fn candidates(team: &Team, agent: &Agent, access: Access) -> Vec<Utf8PathBuf> {
         Access::Read => {
             paths.extend(team.home.commons());
             paths.extend(team.agents.iter().flat_map(shareable_parts));
+            paths.extend(bounds::link_targets(team));
             paths.extend_from_slice(&rules.read);
         }
         Access::Write => paths.push(agent.file(WORK)),
@@ -108,6 +109,7 @@ fn borders(team: &Team) -> Vec<Utf8PathBuf> {
     let mut paths = vec![team.home.agents()];
     paths.extend(team.home.commons());
     paths.extend(team.agents.iter().flat_map(shareable_parts));
+    paths.extend(bounds::link_targets(team));
     let mut borders = bounds::runtime_paths(team);
     borders.extend(paths.iter().filter_map(|path| bounds::real(path)));
     borders

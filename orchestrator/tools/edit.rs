@@ -6,6 +6,9 @@ use serde_json::Value;
 
 use super::files::Change;
 use super::{Action, BuiltIn, Context, Error, arguments, files};
+use crate::text;
+
+const LONGEST_LINE_SHOWN: usize = 2_000;
 
 const DESCRIPTION: &str = "Replace a passage of a file.";
 
@@ -32,25 +35,46 @@ fn change(context: &Context<'_>, written: &Value) -> Result<Change, Error> {
         old_text,
         new_text,
     } = arguments::parse(written)?;
-    Change::new(context, &path, || {
+    let old_text = text::with_line_feeds(&old_text);
+    Change::new(context, &path, |_| {
         let file = files::load(context, &path)?;
         // An edit that matched part of a secret would confirm a guess at it, letter by letter.
         let masked = context.team.settings.secrets.mask(&file.text);
-        let times = masked.matches(&old_text).count();
-        if times > 1 {
+        if !masked.contains(&old_text) {
+            return Err(explain_miss(&path, &masked, &old_text).into());
+        }
+        if only_place(&masked, &old_text).is_none() {
+            // Two places that overlap are counted as one.
+            let times = masked.matches(&old_text).count().max(2);
             return Err(format!(
                 "`old_text` occurs {times} times in {path}. Give more of the passage."
             )
             .into());
         }
-        if times == 0 || file.text.matches(&old_text).count() != 1 {
-            return Err(format!(
-                "`old_text` is not in {path}. Read the file, and copy the passage exactly."
-            )
-            .into());
-        }
-        Ok(file.with_same_line_ends(file.text.replacen(&old_text, &new_text, 1)))
+        let start = only_place(&file.text, &old_text).ok_or(
+            "A secret in the file is masked, and can't be matched. Choose a passage without it.",
+        )?;
+        file.spliced(start..start + old_text.len(), &new_text)
     })
+}
+
+/// Where a passage starts, if it occurs exactly once.
+fn only_place(text: &str, passage: &str) -> Option<usize> {
+    text.find(passage)
+        .filter(|first| text.rfind(passage) == Some(*first))
+}
+
+/// Tells the model that its passage is not in the file, and shows the line that comes closest.
+fn explain_miss(path: &str, masked: &str, old_text: &str) -> String {
+    let miss = format!("`old_text` is not in {path}.");
+    let Some((number, line)) = text::nearest_line(masked, old_text) else {
+        return format!("{miss} Read the file, and copy the passage exactly.");
+    };
+    let mut line = text::clipped(line, LONGEST_LINE_SHOWN);
+    if text::is_marked_outside(masked) {
+        line = text::outside(path, &line);
+    }
+    format!("{miss} Copy the passage exactly. The nearest is line {number}:\n{line}")
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {

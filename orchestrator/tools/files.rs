@@ -1,6 +1,7 @@
 //! Reading and writing a file on an agent's behalf.
 
 use std::io::ErrorKind;
+use std::ops::Range;
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -18,23 +19,20 @@ use crate::store::Staged;
 use crate::{problem, store, text};
 
 const LONGEST_NAME: usize = 255;
+const HOLDS_A_ZERO: &str = "That can't be written: the content holds a zero byte.";
 
 pub struct TextFile {
     /// The content, with plain line feeds.
     pub text: String,
-    /// Whether its lines end in CR LF on disk.
-    is_crlf: bool,
+    bytes: Vec<u8>,
     pub saw: Seen,
 }
 
 impl TextFile {
-    /// New text for this file, with the line ends that the file has on disk.
-    pub fn with_same_line_ends(&self, text: String) -> String {
-        if self.is_crlf {
-            text.replace('\n', "\r\n")
-        } else {
-            text
-        }
+    /// The file's bytes with `new` in place of a passage of its text, and no other change.
+    pub fn spliced(&self, passage: Range<usize>, new: &str) -> Result<Vec<u8>, Error> {
+        text::spliced(&self.bytes, passage, new)
+            .map_err(|cause| format!("Can't change the file: {cause}.").into())
     }
 }
 
@@ -71,8 +69,8 @@ pub fn load(context: &Context<'_>, typed: &str) -> Result<TextFile, Error> {
     let text = text::decode(&bytes).map_err(|cause| explain(cause.into()))?;
     Ok(TextFile {
         text,
-        is_crlf: bytes.windows(2).any(|pair| pair == b"\r\n"),
         saw: seen(context, &path, &bytes),
+        bytes,
     })
 }
 
@@ -84,33 +82,34 @@ pub fn save(context: &Context<'_>, typed: &str, content: &str) -> Result<Answer,
 /// show the diff.
 pub struct Change {
     path: Utf8PathBuf,
-    content: String,
+    pub content: Vec<u8>,
     pub asks: bool,
 }
 
 impl Change {
-    /// `content` is called only once the path has been found fit to write.
+    /// `content` is called with the real path, once that has been found fit to write.
     pub fn new(
         context: &Context<'_>,
         typed: &str,
-        content: impl FnOnce() -> Result<String, Error>,
+        content: impl FnOnce(&Utf8Path) -> Result<Vec<u8>, Error>,
     ) -> Result<Self, Error> {
         let (path, level) = bounds::judge(context.team, context.agent, Access::Write, typed)?;
         check_target(context, typed, &path)?;
         Ok(Self {
+            content: content(&path)?,
             path,
-            content: content()?,
             asks: level == Level::Ask,
         })
     }
 
     pub fn show(&self, context: &Context<'_>) -> Result<String, Error> {
         let old = self.old_text()?;
-        if old.len().max(self.content.len()) > LARGEST_SUMMARY {
+        let new = text::decode(&self.content).map_err(|_| HOLDS_A_ZERO)?;
+        if old.len().max(new.len()) > LARGEST_SUMMARY {
             return Err(TOO_LARGE_TO_SHOW.into());
         }
         let path = context.team.home.relative(&self.path).as_str();
-        let diff = text::diff(path, &old, &self.content.replace("\r\n", "\n"));
+        let diff = text::diff(path, &old, &new);
         Ok(format!("change {path}\n{diff}"))
     }
 
@@ -148,8 +147,8 @@ fn check_target(context: &Context<'_>, typed: &str, path: &Utf8Path) -> Result<(
     if path.extension() == Some("staged") {
         return Err("Names that end in .staged are reserved. Choose another.".into());
     }
-    if let Some(saw) = context.run.saw.get(context.team.home.relative(path))
-        && text::read_bytes(path).is_ok_and(|now| Digest::of(now) != *saw)
+    if let Some(saw) = last_seen(context, path)
+        && text::read_bytes(path).is_ok_and(|now| Digest::of(now) != saw)
     {
         return Err(format!(
             "{typed} has changed since you last saw it. Read it again, then make your change."
@@ -159,20 +158,43 @@ fn check_target(context: &Context<'_>, typed: &str, path: &Utf8Path) -> Result<(
     Ok(())
 }
 
+/// The digest of the file at a real path, as the run last saw it.
+pub fn last_seen(context: &Context<'_>, path: &Utf8Path) -> Option<Digest> {
+    let seen_as = |name: &Utf8Path| {
+        context
+            .run
+            .saw
+            .get(context.team.home.relative(name))
+            .copied()
+    };
+    // The prompt knows MEMORY.md by that name, also if it is a link.
+    let memory = context.agent.file(home::MEMORY);
+    let is_memory = bounds::real(&memory).as_deref() == Some(path);
+    seen_as(path).or(seen_as(&memory).filter(|_| is_memory))
+}
+
 /// Stages a file at a real path, which the caller has checked.
-pub fn stage(context: &Context<'_>, path: &Utf8Path, content: &str) -> Result<Answer, Error> {
+pub fn stage(
+    context: &Context<'_>,
+    path: &Utf8Path,
+    content: impl AsRef<[u8]>,
+) -> Result<Answer, Error> {
+    let content = content.as_ref();
     let home = &context.team.home;
     let shown = path
         .strip_prefix(&context.agent.folder)
         .unwrap_or(home.relative(path));
-    if path.iter().any(|name| name.len() > LONGEST_NAME) || content.contains('\0') {
-        return Err(format!(
-            "Can't write {shown}: a name is too long, or the content holds a zero byte."
-        )
-        .into());
+    if path.iter().any(|name| name.len() > LONGEST_NAME) {
+        return Err(format!("Can't write {shown}: a name is too long.").into());
     }
+    let new_text = text::decode(content).map_err(|_| HOLDS_A_ZERO)?;
     let old_text = || text::read(path).unwrap_or_default();
-    if context.team.settings.secrets.would_lose(old_text, content) {
+    if context
+        .team
+        .settings
+        .secrets
+        .would_lose(old_text, &new_text)
+    {
         return Err(format!(
             "That would put a mask in place of a secret in {shown}. Use `edit`, and leave that \
              part out."
@@ -185,7 +207,7 @@ pub fn stage(context: &Context<'_>, path: &Utf8Path, content: &str) -> Result<An
         Err(error) => return Err(format!("Can't write {shown}: {}.", error.root_cause()).into()),
     };
     if context.run.start.purpose.is_quiet() {
-        appearance::leave_trail(home, path, content.as_bytes())?;
+        appearance::leave_trail(home, path, content)?;
     }
     let mut files = Vec::new();
     if bounds::is_versioned(context.team, path) {
@@ -198,7 +220,7 @@ pub fn stage(context: &Context<'_>, path: &Utf8Path, content: &str) -> Result<An
     ));
     Ok(Answer {
         files,
-        saw: seen(context, path, content.as_bytes()),
+        saw: seen(context, path, content),
         ..outcome.into()
     })
 }

@@ -26,6 +26,12 @@ pub fn all(team: &Team) -> Vec<McpTool<'_>> {
     tools
 }
 
+impl McpTool<'_> {
+    fn fitted(&self, written: &Value) -> Value {
+        arguments::fitted(written, &self.listing.spec.parameters)
+    }
+}
+
 impl Tool for McpTool<'_> {
     fn name(&self) -> &str {
         &self.listing.spec.name
@@ -44,6 +50,7 @@ impl Tool for McpTool<'_> {
     }
 
     fn show(&self, _: &Context<'_>, written: &Value) -> Result<String, Error> {
+        let written = self.fitted(written);
         Ok(format!(
             "use `{}` of the MCP server `{}`\n{written:#}",
             self.listing.original, self.server.name
@@ -56,7 +63,7 @@ impl Tool for McpTool<'_> {
         Ok(Action::Perform(Errand::Mcp {
             server,
             tool,
-            arguments: arguments::parse(written)?,
+            arguments: arguments::object(&self.fitted(written))?.clone(),
         }))
     }
 }

@@ -39,6 +39,7 @@ use std::time::Duration;
 
 use chrono::TimeDelta;
 
+pub use arguments::fitted;
 pub use bounds::real;
 pub use confinement::confine_to_folder;
 pub use errand::Errand;

@@ -38,9 +38,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let text = context.team.settings.secrets.mask(file.text);
     let mut shown = excerpt.of(&text)?;
     // A long web page is saved with its outside mark at the top, so a later excerpt needs its own.
-    if text::head(&text, 200).contains(text::OUTSIDE)
-        && excerpt.offset.is_some_and(|offset| offset > 1)
-    {
+    if text::is_marked_outside(&text) && excerpt.offset.is_some_and(|offset| offset > 1) {
         shown = text::outside(&excerpt.path, &shown);
     }
     Ok(Action::Done(Answer {

@@ -5,7 +5,6 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::bounds::{self, Access};
-use super::files::TextFile;
 use super::{Action, BuiltIn, Context, Error, arguments, files};
 use crate::home::MEMORY;
 use crate::journal::Answer;
@@ -55,8 +54,12 @@ fn add_to_note(context: &Context<'_>, text: &str) -> Result<Answer, Error> {
     } = context;
     let line = notes::item(team, agent, run.stepped_at, text, true);
     let root = team.home.root();
+    let path = bounds::real_if_sound(team, &root.join(&line.target)).ok_or(
+        "Today's note is behind a link that is broken, or that an agent could have made. Tell the \
+         owner.",
+    )?;
     if run.start.purpose.is_quiet() {
-        appearance::leave_trail(&team.home, &root.join(&line.target), &line.result(root))?;
+        appearance::leave_trail(&team.home, &path, &line.result(root))?;
     }
     Ok(Answer {
         line: Some(line),
@@ -65,39 +68,34 @@ fn add_to_note(context: &Context<'_>, text: &str) -> Result<Answer, Error> {
 }
 
 fn add_to_memory(context: &Context<'_>, text: &str) -> Result<Answer, Error> {
-    let item = format!("- {}\n", notes::indented(text));
+    let mut item = format!("- {}\n", notes::indented(text));
     let path = bounds::allow(context.team, context.agent, Access::Write, MEMORY)?;
     let old = if path.exists() {
         Some(files::load(context, MEMORY)?)
     } else {
         None
     };
-    let mut memory = old.as_ref().map_or("", |file| &file.text).to_owned();
+    let memory = old.as_ref().map_or("", |file| &file.text);
     if format!("\n{memory}\n").contains(&format!("\n{item}")) {
         return Ok(Outcome::ok("MEMORY.md has that already.").into());
     }
     if !memory.is_empty() && !memory.ends_with('\n') {
-        memory.push('\n');
+        item.insert(0, '\n');
     }
-    memory.push_str(&item);
-    if memory.len() > LARGEST_PROMPT_FILE {
+    if memory.len() + item.len() > LARGEST_PROMPT_FILE {
         return Err("MEMORY.md would no longer fit your prompt. Shorten it first.".into());
     }
-    if let Some(old) = &old {
-        memory = old.with_same_line_ends(memory);
-    }
-    let mut answer = files::stage(context, &path, &memory)?;
+    let content = match &old {
+        Some(file) => file.spliced(memory.len()..memory.len(), &item)?,
+        None => item.into(),
+    };
+    let mut answer = files::stage(context, &path, content)?;
     answer.outcome = Outcome::ok("It is in MEMORY.md.");
     // If the file has changed since the run saw it, adding a line doesn't count as reading it. A
     // later `write` must still be stopped from undoing that change.
-    if old.is_some_and(|old| !has_seen(context, &old)) {
+    let last_seen = files::last_seen(context, &path);
+    if old.is_some_and(|old| old.saw.into_values().next() != last_seen) {
         answer.saw.clear();
     }
     Ok(answer)
-}
-
-fn has_seen(context: &Context<'_>, file: &TextFile) -> bool {
-    file.saw
-        .iter()
-        .all(|(path, digest)| context.run.saw.get(path) == Some(digest))
 }

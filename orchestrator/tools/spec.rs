@@ -68,6 +68,10 @@ impl BuiltIn {
             changes_files: false,
         }
     }
+
+    fn fitted(&self, written: &Value) -> Value {
+        arguments::fitted_to_built_in(written, &self.parameters)
+    }
 }
 
 impl Tool for BuiltIn {
@@ -88,18 +92,19 @@ impl Tool for BuiltIn {
     }
 
     fn asks(&self, context: &Context<'_>, written: &Value) -> Result<bool, Error> {
-        (self.asks)(context, written)
+        (self.asks)(context, &self.fitted(written))
     }
 
     fn show(&self, context: &Context<'_>, written: &Value) -> Result<String, Error> {
+        let written = self.fitted(written);
         match self.show {
-            Some(show) => show(context, written),
+            Some(show) => show(context, &written),
             None => Ok(format!("use `{}`\n{written:#}", self.name)),
         }
     }
 
     fn run<'a>(&self, context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-        (self.run)(context, written)
+        (self.run)(context, &self.fitted(written))
     }
 
     fn is_faked_in_trials(&self) -> bool {

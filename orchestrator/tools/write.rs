@@ -1,11 +1,13 @@
 //! `write`: a whole file.
 
+use camino::Utf8Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
 use super::files::Change;
-use super::{Action, BuiltIn, Context, Error, arguments};
+use super::{Action, BuiltIn, Context, Error, arguments, bounds, files};
+use crate::{store, text};
 
 const DESCRIPTION: &str = "Write a whole file, making its folders.";
 
@@ -26,9 +28,33 @@ struct Arguments {
 
 fn change(context: &Context<'_>, written: &Value) -> Result<Change, Error> {
     let Arguments { path, content } = arguments::parse(written)?;
-    Change::new(context, &path, || Ok(content))
+    Change::new(context, &path, |real| {
+        Ok(revision(context, real, &content).unwrap_or(content.into()))
+    })
+}
+
+/// A model that rewrites a file which it was shown could not see its encoding and line ends, so
+/// those are kept. Any other file is replaced by exactly what the model wrote.
+fn revision(context: &Context<'_>, path: &Utf8Path, content: &str) -> Option<Vec<u8>> {
+    // The files of which versions are kept are those of the prompt.
+    let was_shown =
+        files::last_seen(context, path).is_some() || bounds::is_versioned(context.team, path);
+    let chooses_line_ends = content.contains('\r');
+    if !was_shown || chooses_line_ends {
+        return None;
+    }
+    let old = text::read_open(store::open_exact(path).ok()?).ok()?;
+    text::revised(&old, content).ok()
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    change(context, written)?.make(context)
+    let Arguments { content, .. } = arguments::parse(written)?;
+    let change = change(context, written)?;
+    let has_kept_form = change.content != content.as_bytes();
+    let mut action = change.make(context)?;
+    // A model that meant to convert the file must learn that it has not.
+    if has_kept_form && let Action::Done(answer) = &mut action {
+        answer.outcome.text += " It keeps the encoding and the line ends that it had.";
+    }
+    Ok(action)
 }

@@ -578,6 +578,8 @@ fn an_mcp_client_can_stop_work_but_never_approve_extend_or_resume() {
     );
     assert_eq!(call("retry", json!({"id": "last"}))["retries"], failed);
     assert_eq!(call("cost", json!({"days": 1}))["calls"], 2);
+    // A small model writes a number as text.
+    assert_eq!(call("cost", json!({"days": "1"}))["calls"], 2);
     assert_eq!(call("status", json!({}))["approvals"], 0);
 }
 

@@ -1,6 +1,9 @@
 //! Files as people save them, and replies as small models write them.
 
+mod arguments;
+mod edits;
 mod keys;
+mod links;
 
 use crate::support::*;
 
