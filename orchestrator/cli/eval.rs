@@ -199,7 +199,7 @@ impl Evaluation<'_> {
         answer.archive(team)?;
         let run = answer.finished.id;
         let history = History::read(&team.home, run)?.context("its journal has gone")?;
-        let faults = case.faults(&history, |reply| silence::spoken(reply, false).is_none());
+        let faults = case.faults(&history, |reply| silence::spoken(reply).is_none());
         Ok(Attempt {
             name: case.name.clone(),
             run,

@@ -11,6 +11,7 @@ use crate::live::{Event, News};
 use crate::name::Name;
 use crate::report::steps;
 use crate::report::trace::{Trace, TracedRun};
+use crate::schedule::silence;
 use crate::team::Team;
 
 /// Without the worker's events, the journals are read this often.
@@ -86,7 +87,9 @@ impl<'a> Follower<'a> {
     /// Ends the last line, and returns whether all of this answer has been printed.
     pub fn finish(mut self, answer: Option<&str>) -> bool {
         self.end_reply();
-        !self.written.is_empty() && answer == Some(self.written.trim())
+        let written = self.written.trim();
+        let is_written = |answer| answer == written || answer == silence::without_sign_off(written);
+        !written.is_empty() && answer.is_some_and(is_written)
     }
 
     fn show_past(&mut self, run: &TracedRun) {

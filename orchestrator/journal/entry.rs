@@ -36,9 +36,13 @@ pub enum Entry {
         cause: String,
         bill: Bill,
     },
-    /// The last reply was of no use. It is dropped, and the model is told this.
+    /// The last reply could not be passed on, and the model is told this.
     Nudged {
         text: String,
+        /// With this, the reply stays in the conversation, and these words of it go to the owner
+        /// unless the model answers otherwise. Without, the reply is dropped.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        withheld: Option<String>,
     },
     /// The prompt no longer fits the model's context.
     Overflowed,
@@ -161,7 +165,7 @@ pub struct Answer {
     /// The agent tried what it may not.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_refusal: bool,
-    /// What a heartbeat meant to tell the owner, whether or not it was news.
+    /// What the call meant to tell the owner, whether or not it was news.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub said: Option<String>,
     /// The fingerprint of the result that brought this answer.
@@ -201,6 +205,9 @@ impl LogEntry for Entry {
         match self {
             Self::Waiting {
                 on: Wait::Crowded(_) | Wait::Trial(_),
+            } => 2,
+            Self::Nudged {
+                withheld: Some(_), ..
             } => 2,
             _ => 1,
         }

@@ -39,8 +39,11 @@ pub struct State {
     pub saw: Seen,
     /// Each path as a heartbeat first looked at it.
     pub looked: Seen,
-    /// What a heartbeat has given to `notify`.
+    /// What it has told the owner so far, by `notify` or through a skill.
     pub said: Vec<String>,
+    /// Words for the owner that stood beside a silent word, once the model has been asked which it
+    /// meant.
+    pub withheld: Option<String>,
     /// Whether it has used a command or the network, where anything may have changed since.
     pub looked_outside: bool,
     /// Whether the gate has refused it anything.
@@ -92,6 +95,7 @@ impl State {
             saw: start.brief.saw.clone(),
             looked,
             said: Vec::new(),
+            withheld: None,
             looked_outside: false,
             was_refused: false,
             must_close: matches!(start.purpose, Purpose::ClosesConversation),

@@ -15,7 +15,7 @@ impl Run<'_> {
     pub(super) fn finish(&mut self, mut ending: Ending) -> Result<()> {
         let home = self.env.home();
         let state = self.state();
-        if last_word::of(state, &ending).is_some_and(|letter| !letter.fits()) {
+        if last_word::of(&self.env.team, state, &ending).is_some_and(|letter| !letter.fits()) {
             ending = Ending::failed(FailureKind::Other, TOO_LARGE);
         }
         update_failure_alert(&self.env, state, &ending)?;
@@ -25,7 +25,7 @@ impl Run<'_> {
         } else if let Some(question) = state.question() {
             approvals::withdraw(home, question.approval)?;
         }
-        let last_word = last_word::of(state, &ending);
+        let last_word = last_word::of(&self.env.team, state, &ending);
         let memories = memories::stage(&self.env, state, &ending, last_word.as_ref())?;
         let letter = match &last_word {
             Some(letter) => Some(Posted::stage(home, last_word::id(state), letter)?),

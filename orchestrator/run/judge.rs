@@ -1,28 +1,41 @@
 //! What becomes of a reply with no calls to run. Only a whole answer is passed on.
 
-use super::skill;
+use super::{last_word, skill};
+use crate::home::Home;
 use crate::journal::{Ending, FailureKind, State};
 use crate::mailbox::Kind;
 use crate::model::{Finish, Reply, Turn};
+use crate::schedule::heartbeat;
+use crate::schedule::silence::{self, Meaning};
 use crate::text;
 
 const MOST_NUDGES: u32 = 2;
 const NO_TEXT: &str = "Your last reply had no text. Give your result now.";
 const GARBLED: &str = "Your last reply had a tool call that could not be read, so none of it ran. \
                        Try again, with valid JSON.";
+const WHICH: &str = "That reply has both a message and the word for silence, so it has not been \
+                     sent. Which did you mean? If any of it needs the owner, and you have not \
+                     told them yet, reply with the whole message, without that word. If not, \
+                     reply with that word alone.";
 
 pub(super) enum Judgement {
     End(Ending),
     /// The reply is dropped, and the model is told this.
     Nudge(&'static str),
+    /// The reply's words are withheld, and the model is asked this about them.
+    Ask {
+        question: &'static str,
+        withheld: String,
+    },
     /// The model's context is full, so the run must go on from a summary.
     Summarise,
 }
 
-pub(super) fn final_reply(state: &State, reply: &Reply) -> Judgement {
+pub(super) fn final_reply(home: &Home, state: &State, reply: &Reply) -> Judgement {
     let model = &reply.model;
     match &reply.finish {
         Finish::Whole | Finish::Paused if state.start.brief.judges() => verdict(state, reply),
+        Finish::Whole | Finish::Paused if last_word::is_notice(state) => notice(home, state, reply),
         Finish::Whole | Finish::Paused => answer(state, reply),
         Finish::WindowFull => Judgement::Summarise,
         Finish::Garbled if can_nudge(state) => Judgement::Nudge(GARBLED),
@@ -56,8 +69,40 @@ fn verdict(state: &State, reply: &Reply) -> Judgement {
     let model = &reply.model;
     failure(format!(
         "{model} gave no verdict, but: {}",
-        text::gist(&answer, 300)
+        text::gist(&silence::spoken(&answer).unwrap_or_default(), 300)
     ))
+}
+
+/// Judges a reply that goes to the owner unless it is silent. No words are dropped on a guess: if
+/// they stand beside a silent word the model is asked once, and only that word alone takes them
+/// back.
+fn notice(home: &Home, state: &State, reply: &Reply) -> Judgement {
+    let answer = whole_text(state, reply);
+    let text = match (silence::meaning(&answer), &state.withheld) {
+        (Meaning::Silent, Some(withheld)) if !silence::has_silent_word(&answer) => withheld.clone(),
+        (Meaning::Silent | Meaning::Spoken(_), _) => answer,
+        (Meaning::Unclear(words), Some(withheld)) => combined(withheld, &words),
+        // These words won't be sent either way, so the question would be paid for in vain.
+        (Meaning::Unclear(words), None) if heartbeat::has_been_told(home, state, &words) => words,
+        (Meaning::Unclear(words), None) => {
+            return Judgement::Ask {
+                question: WHICH,
+                withheld: words,
+            };
+        }
+    };
+    Judgement::End(Ending::Done(text))
+}
+
+/// Both texts, or only one of them if it holds the other.
+fn combined(first: &str, second: &str) -> String {
+    if first.contains(second) {
+        first.to_owned()
+    } else if second.contains(first) {
+        second.to_owned()
+    } else {
+        format!("{first}\n\n{second}")
+    }
 }
 
 /// Judges any other whole reply. It may be empty only if nobody waits for it.

@@ -5,6 +5,9 @@ use crate::journal::{Ending, State};
 use crate::mailbox::{Kind, Letter, Slot};
 use crate::name::Name;
 use crate::schedule::{heartbeat, silence};
+use crate::team::Team;
+
+const NOTHING_TO_TELL: &str = "Nothing to tell.";
 
 pub(super) fn id(state: &State) -> Id {
     state.id_for("last word")
@@ -12,40 +15,60 @@ pub(super) fn id(state: &State) -> Id {
 
 /// A request gets its result. What comes of a routine, or of a result that nobody waited for, goes
 /// to the owner.
-pub(super) fn of(state: &State, ending: &Ending) -> Option<Letter> {
-    let Some(letter) = state.start.letter() else {
-        return verdict_of_child(state, ending);
-    };
-    match letter.kind {
-        Kind::Request => Some(result(state, letter, ending)),
-        Kind::Notice if letter.summons().is_none() => None,
-        Kind::Notice | Kind::Result => notice_to_owner(state, letter, ending),
+pub(super) fn of(team: &Team, state: &State, ending: &Ending) -> Option<Letter> {
+    match state.start.letter() {
+        None => verdict_of_child(team, state, ending),
+        Some(letter) if letter.kind == Kind::Request => Some(result(team, state, letter, ending)),
+        Some(letter) if is_notice(state) => notice_to_owner(team, state, letter, ending),
+        Some(_) => None,
     }
 }
 
-fn result(state: &State, request: &Letter, ending: &Ending) -> Letter {
+/// Whether the run's last reply goes to the owner as a notice, unless it is silent.
+pub(super) fn is_notice(state: &State) -> bool {
+    state
+        .start
+        .letter()
+        .is_some_and(|letter| match letter.kind {
+            Kind::Request => false,
+            Kind::Notice => letter.summons().is_some(),
+            Kind::Result => true,
+        })
+}
+
+fn result(team: &Team, state: &State, request: &Letter, ending: &Ending) -> Letter {
+    let is_for_owner = team.settings.is_owner(&request.from) && !state.start.is_trial();
+    let body = match ending {
+        Ending::Done(answer) if is_for_owner => answer_for_owner(request, answer).to_owned(),
+        _ => ending.to_string(),
+    };
     Letter {
         in_reply_to: Some(request.id.clone().unwrap_or_else(|| state.id.to_string())),
         status: Some(ending.status()),
         cost_usd: Some(state.cost()),
-        ..following(
-            state,
-            request,
-            Kind::Result,
-            request.from.clone(),
-            ending.to_string(),
-        )
+        ..following(state, request, Kind::Result, request.from.clone(), body)
     }
 }
 
-/// There is no notice if the model chose to stay silent, or a heartbeat only repeats itself.
-fn notice_to_owner(state: &State, letter: &Letter, ending: &Ending) -> Option<Letter> {
+/// A model may sign off with a silent word out of habit. The owner is spared that, unless their
+/// request names the word.
+fn answer_for_owner<'a>(request: &Letter, answer: &'a str) -> &'a str {
+    if silence::has_silent_word(&request.body) || !silence::has_silent_word(answer) {
+        answer
+    } else if silence::spoken(answer).is_none() {
+        NOTHING_TO_TELL
+    } else {
+        silence::without_sign_off(answer)
+    }
+}
+
+/// There is no notice if the model chose to stay silent, or only repeats itself.
+fn notice_to_owner(team: &Team, state: &State, letter: &Letter, ending: &Ending) -> Option<Letter> {
     let Ending::Done(reply) = ending else {
         return None;
     };
-    let is_heartbeat = letter.kind == Kind::Notice && state.start.purpose.heartbeat().is_some();
-    let text = silence::spoken(reply, is_heartbeat)?;
-    if heartbeat::is_repeat(state, text) {
+    let text = silence::spoken(reply)?;
+    if heartbeat::has_been_told(&team.home, state, &text) {
         return None;
     }
     Some(Letter {
@@ -53,21 +76,18 @@ fn notice_to_owner(state: &State, letter: &Letter, ending: &Ending) -> Option<Le
             follows: None,
             ..slot.clone()
         }),
-        ..following(state, letter, Kind::Notice, Name::owner(), text.to_owned())
+        ..following(state, letter, Kind::Notice, Name::owner(), text)
     })
 }
 
 /// A skill that judges tells the owner itself, also when an agent has started it.
-fn verdict_of_child(state: &State, ending: &Ending) -> Option<Letter> {
-    match ending {
-        Ending::Done(reason) if state.start.brief.judges() => Some(in_thread(
-            state,
-            Kind::Notice,
-            Name::owner(),
-            reason.clone(),
-        )),
-        _ => None,
-    }
+fn verdict_of_child(team: &Team, state: &State, ending: &Ending) -> Option<Letter> {
+    let Ending::Done(reason) = ending else {
+        return None;
+    };
+    let is_news =
+        state.start.brief.judges() && !heartbeat::has_been_told(&team.home, state, reason);
+    is_news.then(|| in_thread(state, Kind::Notice, Name::owner(), reason.clone()))
 }
 
 /// A letter that is one hop further than `earlier`, and in the same conversation.

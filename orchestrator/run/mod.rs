@@ -152,7 +152,8 @@ impl<'a> Run<'a> {
             if let Some(ending) = self.state().ending() {
                 return Ok(Rest::Finished(ending.clone()));
             }
-            match self.step() {
+            let stepped = self.step();
+            match stepped.map_err(|halt| self.release_withheld_words(halt)) {
                 Ok(()) => {}
                 Err(Halt::End(ending)) => self.finish(ending)?,
                 Err(Halt::Wait(wait)) => return Ok(Rest::Waiting(wait)),
@@ -188,13 +189,33 @@ impl<'a> Run<'a> {
                 RunKind::Roundtable(table) => self.hold_roundtable(&table.clone()),
             },
             Phase::AnsweringCalls(..) => self.answer_calls(),
-            Phase::FinalReply(reply) => match judge::final_reply(state, reply) {
+            Phase::FinalReply(reply) => match judge::final_reply(self.env.home(), state, reply) {
                 Judgement::End(ending) => Err(Halt::End(ending)),
-                Judgement::Nudge(text) => Ok(self.record(Entry::Nudged { text: text.into() })?),
+                Judgement::Nudge(text) => self.nudge(text, None),
+                Judgement::Ask { question, withheld } => self.nudge(question, Some(withheld)),
                 Judgement::Summarise => Ok(self.record(Entry::Overflowed)?),
             },
             Phase::NeedsSummary { failures } => self.summarise(*failures),
             Phase::Finished(_) => Ok(()),
+        }
+    }
+
+    fn nudge(&mut self, text: &str, withheld: Option<String>) -> Step {
+        let text = text.into();
+        Ok(self.record(Entry::Nudged { text, withheld })?)
+    }
+
+    /// Withheld words may be an alarm. So if the question about them fails, or must wait for money
+    /// or for a provider, they go to the owner as they are.
+    fn release_withheld_words(&self, halt: Halt) -> Halt {
+        let gets_no_answer = match &halt {
+            Halt::End(ending) => ending.is_failure(),
+            Halt::Wait(wait) => matches!(wait, Wait::Cap(_) | Wait::Provider(_)),
+            Halt::Broken(_) => false,
+        };
+        match &self.state().withheld {
+            Some(words) if gets_no_answer => Halt::End(Ending::Done(words.clone())),
+            _ => halt,
         }
     }
 

@@ -6,6 +6,7 @@ use super::halt::{Halt, Step};
 use super::{Env, Run};
 use crate::journal::{Ending, Entry, FailureKind, SkillRun};
 use crate::live::News;
+use crate::schedule::silence;
 use crate::skills::cooldown;
 use crate::team::{Facts, Skill};
 use crate::{clock, json, text, tools};
@@ -13,6 +14,8 @@ use crate::{clock, json, text, tools};
 pub const VERDICT: &str = "End with only this JSON: {\"notify\": true or false, \"reason\": \
                            \"…\"}. With true, the reason goes to the owner, so write it for them. \
                            Say true only if it is worth interrupting them.";
+
+const NO_NEED: &str = "the model saw no need";
 
 /// How many opening braces, from the end of a reply, are tried as the start of its verdict.
 const MOST_BRACES_TRIED: usize = 20;
@@ -94,21 +97,29 @@ pub fn shown(skill: &str, facts: &Facts) -> String {
 /// The ending that a reply means, if it holds a verdict. Models like to put prose or a fence round
 /// it.
 pub fn verdict(reply: &str) -> Option<Ending> {
+    if silence::has_silent_word(reply) && silence::spoken(reply).is_none() {
+        return Some(Ending::Silent(NO_NEED.into()));
+    }
     let end = reply.rfind('}')?;
     let mut readings = reply[..end]
         .rmatch_indices('{')
         .take(MOST_BRACES_TRIED)
         .filter_map(|(start, _)| json::parse(&reply[start..=end]).ok());
-    let object = readings.find(|object| object["notify"].is_boolean())?;
-    let reason = object["reason"]
-        .as_str()
-        .map(str::trim)
-        .filter(|reason| !reason.is_empty());
-    if object["notify"] == true {
+    let (notifies, object) =
+        readings.find_map(|object| Some((flag(&object["notify"])?, object)))?;
+    let reason = object["reason"].as_str().and_then(silence::spoken);
+    if notifies {
         // Without a reason there is nothing to send, so that is no verdict.
-        Some(Ending::Done(reason?.into()))
+        Some(Ending::Done(reason?))
     } else {
-        let reason = reason.unwrap_or("the model saw no need");
-        Some(Ending::Silent(reason.into()))
+        Some(Ending::Silent(reason.unwrap_or(NO_NEED.into())))
+    }
+}
+
+/// True or false, which a small model may write as text.
+fn flag(value: &Value) -> Option<bool> {
+    match value {
+        Value::String(text) => text.trim().to_lowercase().parse().ok(),
+        other => other.as_bool(),
     }
 }

@@ -8,7 +8,7 @@ use camino::Utf8PathBuf;
 use regex_lite::Regex;
 
 use super::{GRACE, Skip, appearance, silence};
-use crate::home::HEARTBEAT;
+use crate::home::{HEARTBEAT, Home};
 use crate::id::{Digest, Id};
 use crate::journal::{Ending, HeartbeatContext, History, State, Told};
 use crate::mailbox::Thread;
@@ -46,8 +46,37 @@ pub fn context(team: &Team, agent: &Agent, previous: Option<Id>) -> Result<Heart
     Ok(context)
 }
 
+/// Whether the owner has had this message already: from this run, from another run that works on
+/// the same job or heartbeat, or from earlier beats.
+pub fn has_been_told(home: &Home, run: &State, text: &str) -> bool {
+    let has_said_it = |run: &State| run.said.iter().any(|said| is_same_message(said, text));
+    if has_said_it(run) || is_repeat(run, text) {
+        return true;
+    }
+    if !run.start.purpose.is_routine() {
+        return false;
+    }
+    let first = run.start.thread;
+    let thread = Thread::read(home, first).unwrap_or_default();
+    let others = thread.letters().chain([first]).filter(|id| *id != run.id);
+    others
+        .filter_map(|id| read_run(home, id))
+        .any(|other| has_said_it(&other))
+}
+
+/// Whether two texts differ only in letter case, spacing, emphasis and a last full stop. Within one
+/// piece of work, another date or time makes another message.
+fn is_same_message(one: &str, other: &str) -> bool {
+    let bare = |text: &str| {
+        text.replace(|c: char| c.is_whitespace() || "*_`".contains(c), "")
+            .trim_end_matches(['.', '。'])
+            .to_lowercase()
+    };
+    bare(one) == bare(other)
+}
+
 /// Whether the owner has heard this from every beat since it was first said.
-pub fn is_repeat(run: &State, text: &str) -> bool {
+fn is_repeat(run: &State, text: &str) -> bool {
     let Some(context) = run.start.purpose.heartbeat() else {
         return false;
     };
@@ -87,13 +116,20 @@ pub(super) fn reason_to_rest(team: &Team, agent: &Agent, last: Id) -> Result<Opt
     Ok(Some(why))
 }
 
+/// A journal that is gone or damaged counts as none, which only costs one more beat or notice.
+fn read_run(home: &Home, id: Id) -> Option<State> {
+    Some(History::read(home, id).ok()??.state)
+}
+
 impl Beat {
-    /// A journal that is gone or damaged counts as none, which only costs one more beat.
     fn read(team: &Team, id: Id) -> Option<Self> {
-        let read_run = |id| Some(History::read(&team.home, id).ok()??.state);
-        let run = read_run(id)?;
-        let thread = Thread::read(&team.home, id).unwrap_or_default();
-        let helpers = thread.letters().filter_map(read_run).collect();
+        let home = &team.home;
+        let run = read_run(home, id)?;
+        let thread = Thread::read(home, id).unwrap_or_default();
+        let helpers = thread
+            .letters()
+            .filter_map(|id| read_run(home, id))
+            .collect();
         Some(Self { run, helpers })
     }
 
@@ -114,12 +150,13 @@ impl Beat {
         matches!(self.run.ending(), Some(Ending::Done(_)))
     }
 
-    /// What the beat's last reply told the owner, unless it was silent.
-    fn reply(&self) -> Option<&str> {
-        match self.run.ending() {
-            Some(Ending::Done(reply)) => silence::spoken(reply, true),
-            _ => None,
-        }
+    /// What the beat's last reply told the owner, or would have if it had been news.
+    fn reply(&self) -> Option<String> {
+        let Some(Ending::Done(reply)) = self.run.ending() else {
+            return None;
+        };
+        silence::spoken(reply)
+            .filter(|text| self.run.last_word.is_some() || is_repeat(&self.run, text))
     }
 
     /// Whether anything that the beat looked at, or any file of the agent's prompt, has changed.
@@ -153,7 +190,7 @@ impl Beat {
             .heartbeat()
             .cloned()
             .unwrap_or_default();
-        let notices = self.runs().flat_map(|run| &run.said).map(String::as_str);
+        let notices = self.runs().flat_map(|run| &run.said).cloned();
         let said: Vec<_> = notices.chain(self.reply()).collect();
 
         // An alert that a beat no longer repeats is over. A beat that failed says nothing about that.

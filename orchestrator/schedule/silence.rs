@@ -1,82 +1,171 @@
-//! Replies that mean "nothing needs the owner", by the rule that OpenClaw's users know.
+//! The silent words, `HEARTBEAT_OK` and `NO_REPLY`, with which a model says that nothing needs the
+//! owner.
 
-const TOKENS: [&str; 2] = ["HEARTBEAT_OK", "NO_REPLY"];
-/// The longest remark that a heartbeat may put beside a token and still be silent, in characters.
-const LONGEST_ASIDE: usize = 300;
-/// How many characters, such as `!` or an emoji, may follow a token at the end.
-const LONGEST_SUFFIX: usize = 4;
+use std::ops::Range;
+use std::sync::LazyLock;
 
-/// What the owner should hear of a reply. A token counts only at either end, and is taken off.
-pub fn spoken(reply: &str, is_heartbeat: bool) -> Option<&str> {
-    let mut text = reply.trim();
-    while let Some(rest) = TOKENS
-        .iter()
-        .find_map(|token| strip_leading_token(text, token).or(strip_trailing_token(text, token)))
-    {
-        text = rest;
+use regex_lite::Regex;
+
+/// What is put round a word to emphasise or to quote it.
+const DRESS: [char; 16] = [
+    '*', '_', '~', '`', '"', '\'', '“', '”', '[', ']', '(', ')', '<', '>', '【', '】',
+];
+const SENTENCE_ENDS: [char; 6] = ['.', '!', '?', '。', '！', '？'];
+
+/// What a reply that would go to the owner means.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Meaning {
+    /// It is empty, or has no words but a silent one.
+    Silent,
+    Spoken(String),
+    /// These words stand beside a silent one. They may be an all-clear or an alarm, and only the
+    /// model can say which.
+    Unclear(String),
+}
+
+pub fn meaning(reply: &str) -> Meaning {
+    let reply = reply.trim();
+    if reply.is_empty() {
+        return Meaning::Silent;
     }
-    let has_token = text.len() < reply.trim().len();
-    let is_aside = !text.contains(char::is_alphanumeric)
-        || (is_heartbeat && text.chars().count() <= LONGEST_ASIDE);
-    if text.is_empty() || (has_token && is_aside) {
-        None
+    if !has_silent_word(reply) {
+        return Meaning::Spoken(reply.to_owned());
+    }
+    let words = without_silent_words(reply);
+    if has_words(&words) {
+        Meaning::Unclear(words)
     } else {
-        Some(text)
+        Meaning::Silent
     }
 }
 
-fn strip_leading_token<'a>(text: &'a str, token: &str) -> Option<&'a str> {
-    let rest = trim_markup_start(text).strip_prefix(token)?;
-    let is_longer_word = rest
-        .trim_start_matches('_')
-        .starts_with(|c: char| c.is_ascii_alphanumeric());
-    if is_longer_word {
-        return None;
+/// What the owner should hear of a text when there is nobody to ask: all its words but the silent
+/// ones.
+pub fn spoken(text: &str) -> Option<String> {
+    match meaning(text) {
+        Meaning::Silent => None,
+        Meaning::Spoken(words) | Meaning::Unclear(words) => Some(words),
     }
-    // Only the token's own markup comes off, and not that of the text after it.
-    let word_end = rest.find(char::is_whitespace).unwrap_or(rest.len());
-    let markup_end = word_end - trim_markup_start(&rest[..word_end]).len();
-    let rest = rest[markup_end..].trim_start_matches(['.', ',', ':', ';', '!']);
-    Some(rest.trim_start())
 }
 
-fn strip_trailing_token<'a>(text: &'a str, token: &str) -> Option<&'a str> {
-    let (rest, after) = text.rsplit_once(token)?;
-    let suffix = trim_markup_end(trim_markup_start(after));
-    let is_last =
-        suffix.chars().count() <= LONGEST_SUFFIX && !suffix.contains(char::is_alphanumeric);
-    let is_longer_word = rest
-        .trim_end_matches('_')
-        .ends_with(|c: char| c.is_ascii_alphanumeric());
-    if !is_last || is_longer_word {
-        return None;
+pub fn has_silent_word(text: &str) -> bool {
+    silent_words(text).next().is_some()
+}
+
+/// An answer without a silent word that is a first or last sentence of its own. Within a sentence
+/// the word stays, since an answer may be about it.
+pub fn without_sign_off(answer: &str) -> &str {
+    let mut answer = answer.trim();
+    if let Some(word) = silent_words(answer).last() {
+        let word = with_dress(answer, word);
+        let before = &answer[..word.start];
+        if ends_a_sentence(before) && !has_words(&answer[word.end..]) && !is_in_fence(before) {
+            answer = before.trim_end();
+        }
     }
-    let word_start = rest.trim_end_matches(|c: char| !c.is_whitespace()).len();
-    let markup_start = word_start + trim_markup_end(&rest[word_start..]).len();
-    Some(rest[..markup_start].trim_end())
+    if let Some(word) = silent_words(answer).next() {
+        let word = with_dress(answer, word);
+        let after = answer[word.end..].trim_start_matches(' ');
+        if word.start == 0 && (after.starts_with('\n') || after.starts_with(SENTENCE_ENDS)) {
+            answer = without_leading_punctuation(after);
+        }
+    }
+    answer
 }
 
-fn is_markup(c: char) -> bool {
-    c.is_whitespace() || "*_~`".contains(c)
+/// The places of the silent words in a text. One that is part of a longer name, or of an address
+/// like `NO_REPLY@example.com`, doesn't count. Nor does one in small letters whose sentence goes on,
+/// as in `heartbeat_ok: false`.
+fn silent_words(text: &str) -> impl Iterator<Item = Range<usize>> {
+    // A model that writes Markdown may escape the underscore.
+    static WORD: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?i)HEARTBEAT\\?_OK|NO\\?_REPLY").expect("the pattern is valid")
+    });
+    let continues_a_name = |c: char| c.is_ascii_alphanumeric() || c == '@';
+    let places = WORD.find_iter(text).map(|found| found.range());
+    places.filter(move |word| {
+        let before = text[..word.start].trim_end_matches('_');
+        let after = text[word.end..].trim_start_matches('_');
+        let is_part_of_name =
+            before.ends_with(continues_a_name) || after.starts_with(continues_a_name);
+        let has_small_letters = text[word.clone()].contains(char::is_lowercase);
+        let is_other_name = is_part_of_name || (has_small_letters && goes_on(after));
+        !is_other_name
+    })
 }
 
-/// Takes spaces, Markdown emphasis and HTML tags off the start.
-fn trim_markup_start(mut text: &str) -> &str {
-    loop {
-        text = text.trim_start_matches(is_markup);
-        let Some((_, rest)) = text.strip_prefix('<').and_then(|tag| tag.split_once('>')) else {
-            return text;
+/// Whether the sentence has more words, given all the text that follows a place in it.
+fn goes_on(after: &str) -> bool {
+    let line = after.lines().next().unwrap_or_default();
+    has_words(line.split(". ").next().unwrap_or_default())
+}
+
+/// Widens a word's place by the emphasis, quotes and brackets that touch it.
+fn with_dress(text: &str, word: Range<usize>) -> Range<usize> {
+    let before = text[..word.start].trim_end_matches(DRESS);
+    let after = text[word.end..].trim_start_matches(DRESS);
+    before.len()..text.len() - after.len()
+}
+
+fn without_silent_words(reply: &str) -> String {
+    let mut text = String::new();
+    for piece in pieces_between_silent_words(reply) {
+        if text.is_empty() {
+            text.push_str(piece);
+            continue;
+        }
+        // Within a sentence, a mark shows that something was left out.
+        let joint = if ends_a_sentence(&text) {
+            "\n"
+        } else {
+            " … "
         };
-        text = rest;
+        text = format!("{}{joint}{piece}", text.trim_end());
     }
+    text.trim_end_matches(|c: char| c.is_whitespace() || ",，:：".contains(c))
+        .to_owned()
 }
 
-fn trim_markup_end(mut text: &str) -> &str {
-    loop {
-        text = text.trim_end_matches(is_markup);
-        let Some((rest, _)) = text.strip_suffix('>').and_then(|tag| tag.rsplit_once('<')) else {
-            return text;
-        };
-        text = rest;
+/// The pieces of a text that say something, before, between and after its silent words.
+fn pieces_between_silent_words(text: &str) -> Vec<&str> {
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    for word in silent_words(text) {
+        let word = with_dress(text, word);
+        pieces.push(&text[start..word.start.max(start)]);
+        start = word.end;
     }
+    pieces.push(&text[start..]);
+    for piece in &mut pieces[1..] {
+        *piece = without_leading_punctuation(piece);
+    }
+    pieces.retain(|piece| has_words(piece));
+    pieces
+}
+
+fn without_leading_punctuation(text: &str) -> &str {
+    text.trim_start_matches(SENTENCE_ENDS)
+        .trim_start_matches([',', '，', ':', '：', ';'])
+        .trim_start()
+}
+
+/// Whether a text has a letter or a digit, other than in an HTML tag or in the opening of a fence.
+fn has_words(text: &str) -> bool {
+    // A word's dress includes angle brackets, so the tag that touches it has lost one.
+    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(<|^)/[a-z]+>|<(b|br|code|div|em|i|p|pre|span|strong)(/?>|$)|```[a-z]+\n")
+            .expect("the pattern is valid")
+    });
+    MARKUP
+        .split(text)
+        .any(|piece| piece.contains(char::is_alphanumeric))
+}
+
+fn ends_a_sentence(text: &str) -> bool {
+    let text = text.trim_end_matches(' ');
+    text.ends_with('\n') || text.ends_with(SENTENCE_ENDS)
+}
+
+fn is_in_fence(before: &str) -> bool {
+    before.matches("```").count() % 2 == 1
 }

@@ -9,7 +9,7 @@ use crate::journal::Answer;
 use crate::mailbox::Kind;
 use crate::model::Outcome;
 use crate::name::Name;
-use crate::schedule::heartbeat;
+use crate::schedule::{heartbeat, silence};
 use crate::skills::cooldown;
 
 const DESCRIPTION: &str = "Send the owner a notice, for what needs them and won't reach them in \
@@ -32,9 +32,12 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let Context {
         team, agent, run, ..
     } = context;
-    // A heartbeat's journal records what it told the owner, so that the next doesn't repeat it.
-    let said = run.start.purpose.heartbeat().map(|_| text.clone());
-    if heartbeat::is_repeat(run, &text) {
+    let Some(text) = silence::spoken(&text) else {
+        return Err("Not sent: a notice needs some text. To stay silent, send none.".into());
+    };
+    // The journal records what the owner was told, so that no later step or beat repeats it.
+    let said = Some(text.clone());
+    if heartbeat::has_been_told(&team.home, run, &text) {
         return Ok(Action::Done(Answer {
             said,
             ..Outcome::ok("Not sent: the owner has been told this already.").into()

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Action, Assignment, BuiltIn, Context, Delegate, Error, arguments, capped, files};
-use crate::journal::{Answer, Ending};
+use crate::journal::{Answer, Ending, History};
 use crate::model::Outcome;
 use crate::team::Runner;
 use crate::text;
@@ -82,9 +82,26 @@ pub fn child_answer(
             Ok(Outcome::error(format!("It failed: {cause}")).into())
         }
         (Ending::Silent(_), _) => capped(context, Outcome::ok(ending.to_string())),
+        (Ending::Done(output), None) if child_has_notified(context)? => {
+            let outcome = Outcome::ok(format!("The owner has been sent this already: {output}"));
+            Ok(Answer {
+                said: Some(output.clone()),
+                ..capped(context, outcome)?
+            })
+        }
         (Ending::Done(output), None) => capped(context, Outcome::ok(output)),
         (Ending::Done(output), Some(typed)) => save_output(context, typed, output),
     }
+}
+
+/// Whether the call's child is a skill that has sent the owner its verdict.
+fn child_has_notified(context: &Context<'_>) -> anyhow::Result<bool> {
+    let mut children = context.run.children();
+    let Some((_, child)) = children.find(|(call, _)| *call == context.call) else {
+        return Ok(false);
+    };
+    let history = History::read(&context.team.home, child.run)?;
+    Ok(history.is_some_and(|history| history.last_word().is_some()))
 }
 
 fn save_output(context: &Context<'_>, typed: &str, output: &str) -> anyhow::Result<Answer> {

@@ -196,35 +196,46 @@ fn what_heartbeats_write_wakes_no_heartbeat_but_what_others_write_does() {
 }
 
 #[test]
-fn silence_is_recognised_at_either_end_of_a_reply() {
+fn a_silent_word_is_recognised_in_any_dress_and_no_other_word_is_dropped() {
     let home = Beating::new("defaults.max_quiet = 0", |_| say(""));
-    let long = "word ".repeat(61) + "end";
-    for (reply, heard) in [
-        ("", None),
-        ("NO_REPLY", None),
-        ("**HEARTBEAT_OK**.", None),
-        ("<p><b>HEARTBEAT_OK</b></p>", None),
-        ("```\nHEARTBEAT_OK\n```", None),
-        ("_HEARTBEAT_OK_ Nothing needs you.", None),
-        ("All is well. `HEARTBEAT_OK` ✅", None),
-        ("一切正常HEARTBEAT_OK。", None),
+    // A reply with both takes two calls, and this model gives the same one again.
+    for (reply, calls, heard) in [
+        ("", 1, None),
+        ("NO_REPLY", 1, None),
+        ("**HEARTBEAT_OK**.", 1, None),
+        ("<p><b>HEARTBEAT_OK</b></p>", 1, None),
+        ("```text\nHEARTBEAT_OK\n```", 1, None),
+        ("✅ [heartbeat\\_ok]。", 1, None),
         (
-            &format!("HEARTBEAT_OK NO_REPLY **{long}**"),
-            Some(&*format!("**{long}**")),
+            "_HEARTBEAT_OK_ Nothing needs you.",
+            2,
+            Some("Nothing needs you."),
         ),
-        (
-            &format!("{long} again *HEARTBEAT_OK*!"),
-            Some(&format!("{long} again")),
-        ),
+        ("All is well. `HEARTBEAT_OK` ✅", 2, Some("All is well.")),
+        ("一切正常，HEARTBEAT_OK。", 2, Some("一切正常")),
+        ("HEARTBEAT_OK NO_REPLY **Fan**", 2, Some("**Fan**")),
+        ("<disk full> HEARTBEAT_OK", 2, Some("<disk full>")),
+        ("<fire> HEARTBEAT_OK", 2, Some("<fire>")),
+        ("HEARTBEAT_OK\n-5 °C inside", 2, Some("-5 °C inside")),
+        ("Up.\nNO_REPLY\nBut hot.", 2, Some("Up.\nBut hot.")),
         (
             "Not HEARTBEAT_OK today: disk full",
-            Some("Not HEARTBEAT_OK today: disk full"),
+            2,
+            Some("Not … today: disk full"),
         ),
-        ("HEARTBEAT_OKAY", Some("HEARTBEAT_OKAY")),
-        ("NOT_HEARTBEAT_OK", Some("NOT_HEARTBEAT_OK")),
+        (
+            "From no_reply@bank.example",
+            1,
+            Some("From no_reply@bank.example"),
+        ),
+        ("heartbeat_ok: false", 1, Some("heartbeat_ok: false")),
+        ("See no_reply.log", 1, Some("See no_reply.log")),
+        ("Heartbeat_ok. All is well.", 2, Some("All is well.")),
+        ("HEARTBEAT_OKAY", 1, Some("HEARTBEAT_OKAY")),
+        ("NOT_HEARTBEAT_OK", 1, Some("NOT_HEARTBEAT_OK")),
     ] {
         home.model.script(in_turn([say(reply)]));
-        assert_eq!(home.pass(30), 1, "{reply:?}");
+        assert_eq!(home.pass(30), calls, "{reply:?}");
         assert_eq!(home.notices().pop().as_deref(), heard, "{reply:?}");
         home.run(&["inbox", "--ack"], 0);
     }

@@ -92,5 +92,5 @@ fn repeats_within_one_reply_are_stopped_too() {
     home.ask("cabal", "x");
     home.tick(1);
     assert_has(home.body("failed"), &["repeated the same `notify` call"]);
-    assert_eq!(home.notices().len(), 5);
+    assert_eq!(home.notices(), ["again"]);
 }

@@ -24,7 +24,7 @@ impl State {
             Entry::Calling(ticket) => self.on_calling(ticket),
             Entry::Replied { reply, bill, .. } => self.on_replied(at, reply, *bill),
             Entry::Faulted { bill, .. } => self.settle_last_call(*bill),
-            Entry::Nudged { text } => self.on_nudged(text),
+            Entry::Nudged { text, withheld } => self.on_nudged(text, withheld.as_deref()),
             Entry::Overflowed => self.phase = Phase::NeedsSummary { failures: 0 },
             Entry::Summarised {
                 cost_usd, opening, ..
@@ -96,7 +96,14 @@ impl State {
         }
     }
 
-    fn on_nudged(&mut self, text: &str) {
+    fn on_nudged(&mut self, text: &str, withheld: Option<&str>) {
+        if let Some(words) = withheld
+            && let Phase::FinalReply(reply) = &self.phase
+        {
+            self.turns
+                .push(Turn::Model(Box::new(reply.clone()), Vec::new()));
+            self.withheld = Some(words.into());
+        }
         self.turns.push(Turn::User(text.into()));
         self.phase = Phase::Ready;
         self.nudges += 1;

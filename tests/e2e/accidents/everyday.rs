@@ -4,6 +4,7 @@ mod arguments;
 mod edits;
 mod keys;
 mod links;
+mod silent_words;
 
 use crate::support::*;
 
