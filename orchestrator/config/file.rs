@@ -18,6 +18,7 @@ use super::mcp::{self, McpSection};
 use super::models::{MemorySection, ModelResolver, PriceSection, ProviderSection, TierSection};
 use super::rules::AgentSection;
 use super::services::ServiceSection;
+use super::size::Size;
 use super::values::{Count, Dollars, PositiveDuration, Zone};
 use super::web::WebSection;
 use super::{Cap, Caps, Keys, Limits, ModelId, Retention, SandboxChoice, Secrets, Settings, Tier};
@@ -69,6 +70,9 @@ struct LimitsSection {
     handoff_wait: Option<PositiveDuration>,
     approval_wait: Option<PositiveDuration>,
     command_time: Option<PositiveDuration>,
+    command_processes: Option<Count<1>>,
+    command_memory: Option<Size>,
+    keep_free: Option<Size>,
     fetch_time: Option<PositiveDuration>,
     claude_code_time: Option<PositiveDuration>,
     claude_code_usd: Option<Dollars>,
@@ -206,6 +210,9 @@ impl LimitsSection {
             handoff_wait: time_or(self.handoff_wait, Duration::from_hours(24)),
             approval_wait: time_or(self.approval_wait, Duration::from_hours(72)),
             command_time: time_or(self.command_time, Duration::from_mins(5)),
+            command_processes: self.command_processes.map(|count| count.0),
+            command_memory: self.command_memory,
+            keep_free: self.keep_free,
             fetch_time: time_or(self.fetch_time, Duration::from_secs(30)),
             claude_code_time: time_or(self.claude_code_time, Duration::from_mins(30)),
             claude_code_usd: self.claude_code_usd.map_or(2.0, |dollars| dollars.0).into(),

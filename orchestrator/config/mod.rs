@@ -17,6 +17,7 @@ mod prices;
 mod rules;
 mod secrets;
 mod services;
+mod size;
 mod timetable;
 mod values;
 mod web;
@@ -39,6 +40,7 @@ pub use prices::{Price, Tokens};
 pub use rules::Rules;
 pub use secrets::Secrets;
 pub use services::Service;
+pub use size::Size;
 pub use timetable::Timetable;
 pub use values::{
     Api, Auth, Cap, ChatService, Level, Missed, ModelId, SandboxChoice, Tier, TokenField, Upkeep,
@@ -90,6 +92,12 @@ pub struct Limits {
     pub handoff_wait: Duration,
     pub approval_wait: Duration,
     pub command_time: Duration,
+    /// Unset, it follows from the machine's cores and limits.
+    pub command_processes: Option<u32>,
+    /// Unset, it follows from the machine's memory.
+    pub command_memory: Option<Size>,
+    /// Unset, it follows from the size of the home's disk.
+    pub keep_free: Option<Size>,
     pub fetch_time: Duration,
     pub claude_code_time: Duration,
     pub claude_code_usd: Usd,

@@ -55,6 +55,7 @@ impl Run<'_> {
     /// what the owner has allowed it to do.
     fn answer(&mut self, call: usize, written: &Call, approved: Option<Digest>) -> Step {
         repeats::check(self.state())?;
+        tools::tell_owner_if_disk_is_low(&self.env.team);
         if written.tool.to_lowercase().starts_with("mcp_") {
             self.env.refresh_tools()?;
         }
@@ -122,6 +123,7 @@ impl Run<'_> {
             self.journal.sync()?;
         }
         let outcome = errand.run(&self.env.team, &self.env.engine.servers, self.env.stop)?;
+        tools::tell_owner_if_disk_is_low(&self.env.team);
         let answer = tools::capped(&self.context(call), outcome)?;
         Ok(self.record(Entry::Answered { call, answer })?)
     }

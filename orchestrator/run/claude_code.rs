@@ -13,7 +13,7 @@ use crate::config::{Api, Model, Tokens};
 use crate::journal::{Brief, Entry, FailureKind, Wait};
 use crate::model::claude_code::{self, PROGRAM, Report};
 use crate::money::Usd;
-use crate::sandbox::{End, Input, Launch, Place, system};
+use crate::sandbox::{End, Input, Launch, Place, Quotas, system};
 use crate::stop::Stopped;
 use crate::tools;
 
@@ -83,6 +83,7 @@ impl Run<'_> {
         self.record(entry)?;
         self.journal.sync()?;
         self.env.budget.book(ticket, bill)?;
+        tools::tell_owner_if_disk_is_low(&team);
         match reply {
             Ok(_) => Ok(()),
             Err(_) if self.env.stop.is_asked() => Err(Stopped.into()),
@@ -155,6 +156,7 @@ fn prepare_launch(env: &Env<'_>, brief: &Brief, model: &Model, folder: &str) -> 
             .collect(),
         has_scratch: true,
         cell: Some(cell),
+        quotas: Some(Quotas::of(team)),
         input: Input::Given(brief.opening.clone()),
     })
 }

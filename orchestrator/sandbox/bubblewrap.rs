@@ -20,6 +20,8 @@ pub fn spawn(
 ) -> Result<Child> {
     let tmp = scratch.join("tmp");
     store::make_folder(&tmp)?;
+    let shared_memory = scratch.join(".shm");
+    store::make_folder(&shared_memory)?;
     let devices = own_devices(scratch);
     let places = mounts(&confinement.places);
 
@@ -33,6 +35,9 @@ pub fn spawn(
     for (copy, device) in &devices {
         words.extend(["--dev-bind", copy.as_str(), device.as_str()]);
     }
+    // Files in bubblewrap's own `/dev` would take memory that no quota sees.
+    words.extend(["--bind", shared_memory.as_str(), "/dev/shm"]);
+    words.extend(["--remount-ro", "/dev"]);
     // The folders above a place are made up. Writing to them must fail, or the model would think it
     // had changed the home. So the home is a mount of its own, made read-only once it is filled.
     if let Some(home) = &confinement.home {

@@ -1,5 +1,5 @@
-//! Running commands: always under a supervisor that ends their whole tree, and in a sandbox where
-//! there is one.
+//! Running commands: always under a supervisor that holds their whole tree to its quotas and ends
+//! it, and in a sandbox where there is one.
 //!
 //! `docs/security.md` says what each sandbox enforces.
 
@@ -7,14 +7,20 @@
 mod broker;
 #[cfg(target_os = "linux")]
 mod bubblewrap;
+mod disk;
+mod disk_watch;
 #[cfg(target_os = "linux")]
 mod landlock;
+mod machine;
+mod proc;
 mod process;
+mod quotas;
 #[cfg(target_os = "linux")]
 mod seccomp;
 mod supervisor;
 pub mod system;
 mod threads;
+mod tree;
 
 use std::fmt;
 use std::sync::OnceLock;
@@ -23,7 +29,9 @@ use std::time::Duration;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+pub use disk::Reserve;
 pub use process::{Attached, End, Ran};
+pub use quotas::{Breach, Quotas};
 pub use supervisor::{FLAG, supervise};
 
 use crate::config::SandboxChoice;
@@ -56,6 +64,8 @@ pub struct Launch {
     pub has_scratch: bool,
     /// Without a confinement, the command has all the owner's rights.
     pub cell: Option<Confinement>,
+    /// Only the trial of a sandbox, which does nothing, goes without.
+    pub quotas: Option<Quotas>,
     pub input: Input,
 }
 
@@ -159,7 +169,7 @@ impl Sandbox {
     /// What this sandbox can't stop a command from doing.
     pub fn gaps(&self) -> Vec<&'static str> {
         let mut gaps = vec![
-            "filling the disk or the memory, or using all the CPU, until its time is up",
+            "using all the CPU until its time is up",
             "reaching any address, private ones too, for an agent with `network = true`",
         ];
         if let Self::Landlock = self {
@@ -185,6 +195,7 @@ impl Sandbox {
             env: Vec::new(),
             has_scratch: true,
             cell: Some(confinement),
+            quotas: None,
             input: Input::None,
         };
         let cause = match launch.run(TRY_OUT_TIME, is_stopped) {
@@ -228,6 +239,7 @@ impl Launch {
             env,
             has_scratch: false,
             cell: None,
+            quotas: Some(Quotas::of(team)),
             input: Input::None,
         })
     }

@@ -11,7 +11,7 @@ use anyhow::{Context, Result, bail};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 
 use super::threads::{self, Standby};
-use super::{FLAG, Input, Launch};
+use super::{Breach, FLAG, Input, Launch};
 use crate::{clock, text};
 
 /// Of longer output, so many bytes are kept from the start and from the end.
@@ -36,10 +36,11 @@ pub struct Attached {
     pub error_output: mpsc::Receiver<String>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum End {
     Exited(i32),
     TimedOut(Duration),
+    OverQuota(Breach),
     Stopped,
 }
 
@@ -52,8 +53,8 @@ struct Capture {
 }
 
 impl Launch {
-    /// Runs the command until it exits, its time is up, or `is_stopped` says so. An error means
-    /// that the command never started.
+    /// Runs the command until it exits, goes over a quota, its time is up, or `is_stopped` says so.
+    /// An error means that the command never started.
     pub fn run(&self, limit: Duration, is_stopped: &dyn Fn() -> bool) -> Result<Ran> {
         let mut supervisor = self.start()?;
         // The supervisor ends the command when this closes, which it also does if we die.
@@ -80,7 +81,7 @@ impl Launch {
             } else if began.elapsed() > limit {
                 end.get_or_insert(End::TimedOut(limit));
             }
-            let Some(end) = end else { continue };
+            let Some(end) = end.clone() else { continue };
             drop(keep_alive.take());
             if stopped_at.is_some_and(|time| time.elapsed() > WAIT_AFTER_STOP) {
                 reap_later(supervisor);
@@ -91,7 +92,10 @@ impl Launch {
             }
         }
         let ended = supervisor.wait_with_output()?;
-        if !ended.stderr.is_empty() {
+        // The supervisor's standard error holds a breach, or why the command never started.
+        if let Ok(breach) = serde_json::from_slice(&ended.stderr) {
+            end = Some(End::OverQuota(breach));
+        } else if !ended.stderr.is_empty() {
             bail!("{}", String::from_utf8_lossy(&ended.stderr).trim());
         }
         Ok(Ran {
@@ -213,6 +217,7 @@ impl fmt::Display for End {
                 "Ended, with all that it started, at its time limit of {}",
                 humantime::format_duration(*limit)
             ),
+            Self::OverQuota(breach) => breach.fmt(f),
             Self::Stopped => f.write_str(
                 "Interrupted part of the way, so its outcome is unknown. Look before you run it \
                  again",

@@ -1,5 +1,5 @@
-//! This program again, as the parent of one command. It outlives the runtime just long enough to
-//! end the command's tree.
+//! This program again, as the parent of one command. It holds the command's tree to its quotas, and
+//! outlives the runtime just long enough to end that tree.
 
 use std::fs::{File, Permissions};
 use std::io::{Read, Write, stdin};
@@ -13,11 +13,12 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
-use rustix::process::{Pid, Signal, WaitOptions, kill_process, kill_process_group, wait};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, wait};
 
 use super::threads::{self, Standby};
-use super::{Confinement, Input, Launch, Place};
-use crate::store;
+use super::tree::Finder;
+use super::{Breach, Confinement, Input, Launch, Place};
 
 /// The one argument that makes this program a supervisor. Its [`Launch`] comes as a line of JSON on
 /// standard input.
@@ -32,6 +33,14 @@ const GRACE: Duration = Duration::from_secs(2);
 const WITH_GIVEN_INPUT: &str = r#""$@" <"$TMPDIR/.input" 2>"$TMPDIR/.errors" || { status=$?; cat "$TMPDIR/.errors"; exit $status; }"#;
 const DEEPEST_FOLDER: usize = 100;
 
+/// Why the command is over.
+enum Cause {
+    Exited(ExitStatus),
+    OverQuota(Breach),
+    /// The runtime has closed the pipe, or died.
+    LetGo,
+}
+
 pub fn supervise() -> ExitCode {
     run().unwrap_or_else(|error| {
         eprintln!("{error:#}");
@@ -42,7 +51,7 @@ pub fn supervise() -> ExitCode {
 fn run() -> Result<ExitCode> {
     let mut line = String::new();
     stdin().read_line(&mut line)?;
-    let launch: Launch = serde_json::from_str(&line)?;
+    let mut launch: Launch = serde_json::from_str(&line)?;
     // In a new session the command has no terminal to type into, and the owner's Ctrl-C goes to
     // the runtime alone.
     rustix::process::setsid()?;
@@ -55,51 +64,69 @@ fn run() -> Result<ExitCode> {
         .tempdir()
         .context("can't make a temporary folder")?;
     let scratch_path = Utf8PathBuf::try_from(scratch.path().canonicalize()?)?;
+    launch.move_into(&scratch_path)?;
 
-    // Whichever comes first is sent: the command's status, or `None` when the runtime lets go.
+    // Whichever cause is sent first counts.
     let (end, ended) = mpsc::channel();
     let writer = relay_input(&launch.input, end.clone())?;
-    let waiter = Standby::start(move |mut child: Child| {
-        let _ = end.send(child.wait().ok());
+    let exited = end.clone();
+    let waiter = Standby::start(move |command| {
+        let _ = exited.send(wait_for(command).map_or(Cause::LetGo, Cause::Exited));
     })?;
+    let report = move |breach| {
+        let _ = end.send(Cause::OverQuota(breach));
+    };
+    let ballast = match &launch.quotas {
+        Some(quotas) => quotas.enforce(&launch, report)?,
+        None => None,
+    };
 
-    let mut child = spawn(launch, &scratch_path)?;
-    let group = Pid::from_child(&child);
+    let mut child = spawn(&launch, &scratch_path)?;
+    let command = Pid::from_child(&child);
     if let Some((writer, input)) = writer.zip(child.stdin.take()) {
         writer.give(input);
     }
-    waiter.give(child);
-    let status = ended.recv().unwrap_or_default();
-    end_tree(group);
+    waiter.give(command);
+    let cause = ended.recv().unwrap_or(Cause::LetGo);
+    end_tree(command);
+    drop(ballast);
     make_deletable(scratch.path(), DEEPEST_FOLDER);
-    Ok(exit_code(status))
+    match cause {
+        Cause::Exited(status) => return Ok(exit_code(status)),
+        // A server shares this standard error, which is then read as words.
+        Cause::OverQuota(breach) if matches!(launch.input, Input::Piped) => eprintln!("{breach}"),
+        Cause::OverQuota(breach) => eprintln!("{}", serde_json::to_string(&breach)?),
+        Cause::LetGo => {}
+    }
+    Ok(ExitCode::from(u8::MAX))
 }
 
-/// The code that a shell would give. There is no status if the runtime ended the command.
-fn exit_code(status: Option<ExitStatus>) -> ExitCode {
-    let Some(status) = status else {
-        return ExitCode::from(u8::MAX);
-    };
+/// Waits for the command. The orphans that end meanwhile are reaped, or they would count against
+/// its quota.
+fn wait_for(command: Pid) -> Option<ExitStatus> {
+    loop {
+        match wait(WaitOptions::empty()) {
+            Ok(Some((ended, status))) if ended == command => {
+                return Some(ExitStatus::from_raw(status.as_raw()));
+            }
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(_) => return None,
+        }
+    }
+}
+
+/// The code that a shell would give.
+fn exit_code(status: ExitStatus) -> ExitCode {
     let code = status.code().or(status.signal().map(|signal| 128 + signal));
     ExitCode::from(code.map_or(u8::MAX, |code| code as u8))
 }
 
-fn spawn(mut launch: Launch, scratch: &Utf8Path) -> Result<Child> {
-    if launch.has_scratch {
-        launch.env.push(("HOME".into(), scratch.to_string()));
-        launch.env.push(("TMPDIR".into(), scratch.to_string()));
-    }
-    if let Input::Given(text) = &launch.input {
-        File::create(scratch.join(".input"))?.write_all(text.as_bytes())?;
-        let wrapper = ["/bin/sh", "-c", WITH_GIVEN_INPUT, "sh"];
-        launch.words.splice(..0, wrapper.map(String::from));
-    }
-    let Some(mut confinement) = launch.cell.take() else {
+fn spawn(launch: &Launch, scratch: &Utf8Path) -> Result<Child> {
+    let Some(confinement) = &launch.cell else {
         let child = launch.command(&[])?.spawn();
         return child.with_context(|| format!("can't run {}", launch.words[0]));
     };
-    confinement.places.push(Place::writable(scratch.to_owned()));
-    spawn_confined(&launch, &confinement, scratch)
+    spawn_confined(launch, confinement, scratch)
 }
 
 #[cfg(target_os = "linux")]
@@ -131,6 +158,23 @@ fn spawn_confined(_: &Launch, _: &Confinement, _: &Utf8Path) -> Result<Child> {
 }
 
 impl Launch {
+    /// Gives the command its temporary folder, and saves its input there.
+    fn move_into(&mut self, scratch: &Utf8Path) -> Result<()> {
+        if self.has_scratch {
+            self.env.push(("HOME".into(), scratch.to_string()));
+            self.env.push(("TMPDIR".into(), scratch.to_string()));
+        }
+        if let Input::Given(text) = &self.input {
+            File::create(scratch.join(".input"))?.write_all(text.as_bytes())?;
+            let wrapper = ["/bin/sh", "-c", WITH_GIVEN_INPUT, "sh"];
+            self.words.splice(..0, wrapper.map(String::from));
+        }
+        if let Some(confinement) = &mut self.cell {
+            confinement.places.push(Place::writable(scratch.to_owned()));
+        }
+        Ok(())
+    }
+
     /// The command, with a wrapper's words in front of its own.
     pub(super) fn command(&self, wrapper: &[&str]) -> Result<Command> {
         let mut words = wrapper
@@ -154,14 +198,11 @@ impl Launch {
     }
 }
 
-/// Reads standard input until the runtime closes it, and then sends `None` to `end`.
+/// Reads standard input until the runtime closes it, and then says so to `end`.
 ///
 /// For a command with piped input, it returns the thread that passes on what is read. That is a
 /// thread of its own, so that the close is seen even if the command has stopped reading.
-fn relay_input(
-    input: &Input,
-    end: Sender<Option<ExitStatus>>,
-) -> Result<Option<Standby<ChildStdin>>> {
+fn relay_input(input: &Input, end: Sender<Cause>) -> Result<Option<Standby<ChildStdin>>> {
     let (sender, pieces) = mpsc::channel::<Vec<u8>>();
     let mut writer = None;
     let mut grace = Duration::ZERO;
@@ -183,7 +224,7 @@ fn relay_input(
         }
         drop(sender);
         std::thread::sleep(grace);
-        let _ = end.send(None);
+        let _ = end.send(Cause::LetGo);
     })?;
     Ok(writer)
 }
@@ -192,13 +233,12 @@ fn relay_input(
 /// hands its children to the supervisor, so this goes on until there are none.
 fn end_tree(group: Pid) {
     let _ = kill_process_group(group, Signal::KILL);
+    let mut finder = Finder::default();
     for _ in 0..MOST_KILL_ROUNDS {
         if !reap_children() {
             return;
         }
-        for child in children() {
-            let _ = kill_process(child, Signal::KILL);
-        }
+        finder.kill_all();
         std::thread::sleep(Duration::from_millis(1));
     }
 }
@@ -228,27 +268,4 @@ fn make_deletable(folder: &Path, depth: usize) {
             make_deletable(&entry.path(), depth - 1);
         }
     }
-}
-
-fn children() -> Vec<Pid> {
-    let supervisor = rustix::process::getpid();
-    let folders = store::list("/proc".into()).unwrap_or_default();
-    folders
-        .iter()
-        .filter_map(|folder| parse_pid(folder.file_name()?))
-        .filter(|process| parent_of(*process) == Some(supervisor))
-        .collect()
-}
-
-fn parent_of(process: Pid) -> Option<Pid> {
-    // The line reads "pid (name) state parent ...". A process chooses its name, which may hold any
-    // bytes.
-    let stat = std::fs::read(format!("/proc/{}/stat", process.as_raw_pid())).ok()?;
-    let stat = String::from_utf8_lossy(&stat);
-    let (_, after_name) = stat.rsplit_once(')')?;
-    parse_pid(after_name.split_whitespace().nth(1)?)
-}
-
-fn parse_pid(text: &str) -> Option<Pid> {
-    Pid::from_raw(text.parse().ok()?)
 }

@@ -6,10 +6,11 @@ use std::time::Duration;
 use reqwest::Method;
 use serde_json::{Map, Value};
 
+use super::space;
 use crate::config::McpServer;
 use crate::mcp::Servers;
 use crate::model::Outcome;
-use crate::sandbox::{End, Launch, Ran};
+use crate::sandbox::{Breach, End, Launch, Ran};
 use crate::stop::{Stop, Stopped};
 use crate::team::Team;
 use crate::{fetch, text};
@@ -43,7 +44,7 @@ impl Errand {
     pub fn run(self, team: &Team, servers: &Servers, stop: &Stop) -> Result<Outcome, Stopped> {
         let is_repeatable = self.is_repeatable();
         let outcome = match self {
-            Self::Command { launch, limit } => run_command(&launch, limit, stop),
+            Self::Command { launch, limit } => run_command(team, &launch, limit, stop),
             Self::Mcp {
                 server,
                 tool,
@@ -65,18 +66,23 @@ impl Errand {
     }
 }
 
-fn run_command(launch: &Launch, limit: Duration, stop: &Stop) -> Outcome {
+fn run_command(team: &Team, launch: &Launch, limit: Duration, stop: &Stop) -> Outcome {
     let Ran { output, end } = match launch.run(limit, &|| stop.is_asked()) {
         Ok(ran) => ran,
         Err(error) => return Outcome::error(format!("It could not be started: {error:#}.")),
     };
-    if end != End::Exited(0) {
+    let mut outcome = if end != End::Exited(0) {
         Outcome::error(format!("[{end}.]\n{output}"))
     } else if output.trim().is_empty() {
         Outcome::ok("[No output.]")
     } else {
         Outcome::ok(output)
+    };
+    let knows_of_disk = matches!(end, End::OverQuota(Breach::Disk { .. }));
+    if !knows_of_disk && let Some(note) = space::note_for_model(team) {
+        outcome.text = format!("{}\n{note}", outcome.text.trim_end());
     }
+    outcome
 }
 
 fn mcp_outcome(server: &McpServer, called: anyhow::Result<Outcome>) -> Outcome {

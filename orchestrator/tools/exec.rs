@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::{Action, BuiltIn, Context, Errand, Error, arguments, bounds, confinement};
 use crate::home::WORK;
-use crate::sandbox::{self, Input, Launch, Sandbox, system};
+use crate::sandbox::{self, Input, Launch, Quotas, Sandbox, system};
 use crate::store;
 use crate::team::{Agent, Team};
 
@@ -115,6 +115,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         env,
         has_scratch: true,
         cell,
+        quotas: Some(Quotas::of(team)),
         input: Input::None,
     };
     Ok(Action::Perform(Errand::Command {

@@ -179,6 +179,7 @@ pub fn stage(context: &Context<'_>, path: &Utf8Path, content: &str) -> Result<An
         )
         .into());
     }
+    super::space::check_room(context.team, path, content)?;
     let file = match Staged::write_exact(home.root(), path, context.id_for("file"), content) {
         Ok(file) => file,
         Err(error) if problem::is_disk_full(&error) => return Err(Error::Machine(error)),

@@ -30,6 +30,7 @@ mod report;
 mod roundtable;
 mod service;
 mod skill;
+mod space;
 mod spec;
 mod web_fetch;
 mod write;
@@ -48,6 +49,7 @@ pub use output::capped;
 pub use persona::child_answer;
 pub use probe::measure;
 pub use roundtable::table;
+pub use space::tell_owner_if_disk_is_low;
 use spec::BuiltIn;
 
 use crate::approvals::{Approval, LARGEST_SUMMARY};

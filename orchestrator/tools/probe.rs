@@ -6,7 +6,7 @@ use reqwest::Method;
 use serde_json::Value;
 
 use super::{confinement, exec, service};
-use crate::sandbox::{self, End, Input, Launch, Sandbox};
+use crate::sandbox::{self, End, Input, Launch, Quotas, Sandbox};
 use crate::stop::{Stop, Stopped};
 use crate::team::{Agent, Facts, Skill, Team};
 use crate::{json, text};
@@ -51,6 +51,7 @@ fn facts(team: &Team, agent: &Agent, skill: &Skill, stop: &Stop) -> Result<Facts
         env,
         has_scratch: true,
         cell: Some(confinement),
+        quotas: Some(Quotas::of(team)),
         input: Input::Given(replies(team, skill, stop)?.to_string()),
     };
     let ran = launch.run(settings.limits.fetch_time, &|| stop.is_asked())?;

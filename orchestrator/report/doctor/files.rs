@@ -4,15 +4,13 @@ use std::collections::BTreeSet;
 
 use anyhow::Result;
 use camino::Utf8Path;
-use rustix::fs::{Access, access, statvfs};
+use rustix::fs::{Access, access};
 
 use super::Findings;
 use crate::mailbox::Inbox;
 use crate::memory::notes;
 use crate::team::{LARGEST_PROMPT_FILE, Team};
 use crate::text;
-
-const LOW_SPACE: u64 = 100 << 20;
 
 pub fn folders(team: &Team) -> Result<Findings> {
     let home = &team.home;
@@ -35,10 +33,6 @@ pub fn folders(team: &Team) -> Result<Findings> {
         }
     }
     check_grants(team, &mut found);
-    let disk = statvfs(home.root().as_std_path())?;
-    if disk.f_bavail.saturating_mul(disk.f_frsize) < LOW_SPACE {
-        found.problem("the home's disk has under 100 MiB free. Free some space");
-    }
     Ok(found)
 }
 

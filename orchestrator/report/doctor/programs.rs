@@ -6,7 +6,7 @@ use super::Findings;
 use crate::config::SandboxChoice;
 use crate::home::SKILL;
 use crate::model::claude_code;
-use crate::sandbox::{Sandbox, system};
+use crate::sandbox::{Quotas, Sandbox, system};
 use crate::team::{Runner, Skill, Team};
 use crate::{skills, store};
 
@@ -78,6 +78,7 @@ pub fn sandbox(team: &Team) -> Findings {
             ));
         }
     }
+    found.note(format!("each command may have {}", Quotas::of(team)));
     if geteuid().is_root() {
         found.note(
             "this is root, so a command can read whatever root owns among the system's programs. \

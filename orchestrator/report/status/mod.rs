@@ -25,6 +25,7 @@ use crate::mcp::catalogue::Catalogue;
 use crate::model::Outages;
 use crate::money::Usd;
 use crate::name::Name;
+use crate::sandbox::Reserve;
 use crate::team::{Pauses, Team};
 use crate::{approvals, clock, parallel};
 
@@ -68,6 +69,7 @@ impl Status {
         let serving = Role::Server.is_filled(home);
         problems.extend(Presence::of(home).problem());
         problems.check(Holds::read(home));
+        problems.extend(Reserve::of(team).problem());
 
         let survey = Survey {
             team,

@@ -10,6 +10,8 @@ mod nats;
 #[cfg(debug_assertions)]
 pub mod power;
 mod site;
+#[cfg(target_os = "linux")]
+pub mod small_machine;
 mod strict;
 
 use std::sync::{Arc, Condvar, Mutex};
