@@ -318,6 +318,25 @@ impl Home {
         self.state().join("bridge/receipts")
     }
 
+    pub fn receipt(&self, parcel: Id) -> Utf8PathBuf {
+        self.receipts().join(format!("{parcel}.json"))
+    }
+
+    /// What has been sent to other hosts, and is not known to have arrived.
+    pub fn unacknowledged_parcels(&self) -> Utf8PathBuf {
+        self.state().join("bridge/outbox/unacknowledged")
+    }
+
+    /// The requests that other hosts have taken, and whose results have yet to come.
+    pub fn unanswered_parcels(&self) -> Utf8PathBuf {
+        self.state().join("bridge/outbox/unanswered")
+    }
+
+    /// Every other letter that has been sent to another host.
+    pub fn settled_parcels(&self) -> Utf8PathBuf {
+        self.state().join("bridge/outbox/settled")
+    }
+
     pub fn requests_abroad(&self) -> Utf8PathBuf {
         self.state().join("bridge/requests")
     }

@@ -1,5 +1,5 @@
-//! Draining the inboxes whose owners live elsewhere. A letter is archived only once the server has
-//! stored it.
+//! Draining the inboxes whose owners live elsewhere. A letter is archived only once it is in the
+//! outbox, and the server has stored it.
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -7,11 +7,15 @@ use std::time::Duration;
 
 use anyhow::Result;
 use camino::Utf8Path;
+use chrono::SubsecRound;
 
+use super::arrival;
+use super::identity::{self, Identity};
+use super::outbox::Stage;
 use super::parcel::{Content, Destination, Envelope};
-use super::receive;
 use super::sender::Sender;
 use super::state::BridgeState;
+use crate::clock::Time;
 use crate::id::Id;
 use crate::mailbox::{
     Abroad, Filed, Inbox, Kind, Letter, Pending, Status, Thread, Unreadable, alert,
@@ -20,13 +24,19 @@ use crate::money::Usd;
 use crate::name::Name;
 use crate::{clock, store, text};
 
-/// How far back letters are sent again after the server has lost them.
+/// How far back letters that left with no outbox to keep them are sent again.
 const RESEND_WINDOW: Duration = Duration::from_hours(7 * 24);
 
 impl Sender<'_> {
     /// Sends every letter that is for another host. `local_letters` remembers those that belong
     /// here, so that each is read only once.
     pub async fn send_letters(&self, local_letters: &mut HashSet<Pending>) -> Result<()> {
+        let home = &self.team.home;
+        let state = BridgeState::read(home)?;
+        let predates_outbox = state.stream.is_some();
+        if predates_outbox {
+            self.reclaim_recent_letters()?;
+        }
         for inbox in self.outgoing_inboxes()? {
             for claim in inbox.active()? {
                 if !self.was_run_here(&claim) {
@@ -39,26 +49,41 @@ impl Sender<'_> {
                 }
                 if self.is_guest(&inbox.name) && !self.has_destination(&inbox, &file.path) {
                     local_letters.insert(file);
-                } else if let Some(claim) = inbox.claim(&file, Id::fresh())? {
+                    continue;
+                }
+                let id = self.claim_id(&inbox, &file, state.newest_drop)?;
+                if let Some(claim) = inbox.claim(&file, id)? {
                     self.send_claimed(&inbox, &claim).await?;
                 }
             }
         }
+        if predates_outbox {
+            BridgeState::change(home, |state| {
+                state.stream = None;
+                state.broadcasts.clear();
+            })?;
+        }
         Ok(())
     }
 
-    /// A new stream means that the server has lost what it held, so whatever left lately is queued
-    /// again. The other hosts' receipts keep a letter from arriving twice.
-    pub fn requeue_after_stream_loss(&self) -> Result<()> {
-        let home = &self.team.home;
-        let stream = self.server.stream_created();
-        let Some(known_stream) = BridgeState::read(home)?.stream else {
-            return BridgeState::change(home, |state| state.stream = Some(stream));
-        };
-        if known_stream == stream {
-            return Ok(());
+    /// A dropped letter may have no id but its claim's, which must be the same if this host is
+    /// restored and sends the file again. A file that is no newer than an earlier one may be the
+    /// same template dropped anew, and is always a new letter.
+    fn claim_id(&self, inbox: &Inbox, file: &Pending, newest_drop: Option<Time>) -> Result<Id> {
+        let written = Time::from(file.modified).trunc_subsecs(0);
+        if file.id().is_some() || Some(written) <= newest_drop {
+            return Ok(Id::fresh());
         }
-        (self.say)("finds that the server has lost its stream, and sends its recent letters again");
+        BridgeState::change(&self.team.home, |state| {
+            state.newest_drop = state.newest_drop.max(Some(written));
+        })?;
+        let host = &self.server.bridge.host;
+        Ok(identity::of_file(host, &inbox.name, file, written))
+    }
+
+    /// Claims again what left lately with no outbox to keep it, since it may never have arrived.
+    /// The other hosts' receipts keep a letter from arriving twice.
+    fn reclaim_recent_letters(&self) -> Result<()> {
         // Receipts are kept only as long as journals.
         let retention = self.team.settings.retention.journals;
         let window = retention.unwrap_or(RESEND_WINDOW).min(RESEND_WINDOW);
@@ -74,10 +99,7 @@ impl Sender<'_> {
                 }
             }
         }
-        BridgeState::change(home, |state| {
-            state.stream = Some(stream);
-            state.broadcasts.clear();
-        })
+        Ok(())
     }
 
     /// Returns the inboxes that may hold letters for another host.
@@ -90,7 +112,7 @@ impl Sender<'_> {
     }
 
     /// A guest is a sender that is neither an agent nor the owner, such as a script.
-    fn is_guest(&self, inbox: &Name) -> bool {
+    pub fn is_guest(&self, inbox: &Name) -> bool {
         self.team.agent(inbox).is_none() && !self.team.settings.is_owner(inbox)
     }
 
@@ -168,10 +190,26 @@ impl Sender<'_> {
         self.refuse(inbox, claim, &cause)
     }
 
-    async fn send_letter(&self, to: &Destination, envelope: Envelope) -> Result<()> {
-        let letter = &envelope.letter;
+    async fn send_letter(&self, to: &Destination, mut envelope: Envelope) -> Result<()> {
+        let (id, local_id) = match Identity::of(self.team, &envelope)? {
+            Identity::Lasting(id) => (id, None),
+            Identity::WithinThread { parcel, local } => (parcel, Some(local)),
+        };
+        if let Some((Stage::Unanswered | Stage::Settled, _)) = self.outbox().find(id)? {
+            return Ok(());
+        }
+        let letter = &mut envelope.letter;
+        // A result names its request, so a request goes by the id that outlasts a restore. One
+        // that may have left before there was an outbox keeps the id that it had then.
+        if letter.kind == Kind::Request
+            && local_id.is_some()
+            && BridgeState::read(&self.team.home)?.stream.is_none()
+        {
+            letter.id = Some(id.to_string());
+        }
         let line = format!("{} is on its way to {}", letter.title(), letter.to);
-        self.send(to, Content::Letter(envelope.into())).await?;
+        self.post_as(id, local_id, to.clone(), Content::Letter(envelope.into()))
+            .await?;
         (self.say)(&line);
         Ok(())
     }
@@ -183,6 +221,7 @@ impl Sender<'_> {
         if letter.id.is_none() {
             letter.id = Some(id.to_string());
             letter.thread.get_or_insert(id);
+            letter.created_at.get_or_insert_with(clock::now);
         }
         let identity = letter.identities().next().unwrap_or(id);
         let thread = letter.thread_as(identity);
@@ -247,7 +286,7 @@ impl Sender<'_> {
             ..Letter::bare(Kind::Result, letter.to.clone(), letter.from.clone(), body)
                 .stamped(Id::fresh())
         };
-        receive::deliver_once(&self.team.home, *id, &letter)?;
+        arrival::deliver_once(&self.team.home, *id, &letter)?;
         Ok(())
     }
 

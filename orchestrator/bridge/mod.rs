@@ -1,10 +1,15 @@
 //! Several hosts, joined by NATS JetStream. It only moves files: every host works its own inboxes
 //! as if it were alone.
 
+mod arrival;
+mod connection;
+mod identity;
 mod letters;
+mod outbox;
 mod parcel;
 mod presence;
 mod receive;
+mod recovery;
 mod sender;
 mod server;
 mod session;

@@ -1,100 +1,210 @@
-//! Taking in a parcel. Taking in the same one again changes nothing.
+//! Taking in a parcel. Taking in the same one again changes nothing, except that an answer which
+//! it has had is sent again.
 
 use anyhow::{Result, bail};
 use camino::Utf8Path;
 use serde_json::Value;
 
-use super::parcel::{Content, Envelope, Parcel};
+use super::outbox::{Outbox, Stage};
+use super::parcel::{Awaited, Content, Parcel, Version};
 use super::state::BridgeState;
+use super::{arrival, identity};
 use crate::approvals::{self, Verdict};
-use crate::home::{self, Home};
+use crate::config::Bridge;
+use crate::home;
 use crate::id::{Digest, Id};
 use crate::live;
-use crate::mailbox::{Abroad, Kind, Letter, Thread, alert, once};
+use crate::mailbox::{Kind, Tally, Thread, alert};
 use crate::name::Name;
 use crate::owner;
 use crate::problem::{Misuse, explain};
-use crate::store::{self, V1};
+use crate::store;
 use crate::team::Team;
 
-/// Acts on a parcel, after which it is safe to acknowledge. `host` is this host. Returns a line for
-/// the log if a new letter came.
-pub fn unpack(team: &Team, host: &Name, bytes: &[u8]) -> Result<Option<String>> {
-    let home = &team.home;
-    let Parcel { from, content, .. } = match serde_json::from_slice(bytes) {
+/// What is left to do once a parcel has been taken in.
+#[derive(Default)]
+pub struct Unpacked {
+    /// A line for the log, if a new letter came.
+    pub news: Option<String>,
+    /// The acknowledgement, and the host that it is for.
+    pub acknowledgement: Option<(Name, Content)>,
+    /// The parcels that are back in the outbox, since the other host lacks them.
+    pub reopened: Vec<Id>,
+}
+
+/// One parcel that is being taken in.
+struct Receiver<'a> {
+    team: &'a Team,
+    bridge: &'a Bridge,
+    from: Name,
+    /// What the sender awaits an answer to, and this host knows nothing of.
+    missing: Vec<Id>,
+    unpacked: Unpacked,
+}
+
+/// Acts on a parcel, after which it is safe to acknowledge.
+pub fn unpack(team: &Team, bridge: &Bridge, bytes: &[u8]) -> Result<Unpacked> {
+    let Parcel {
+        id, from, content, ..
+    } = match serde_json::from_slice(bytes) {
         Ok(parcel) => parcel,
         Err(cause) => {
             keep_unreadable(team, bytes, &cause)?;
-            return Ok(None);
+            return Ok(Unpacked::default());
         }
     };
-    match content {
-        Content::Letter(envelope) => return deliver(team, host, &from, *envelope),
-        Content::Thread { id, tally } => {
-            if Thread::merge_tally(home, id, tally, host)?.cancelled {
-                owner::dismiss(home, id)?;
-            }
-            live::nudge(home, Some(id));
-        }
-        Content::Decision {
-            approval,
-            verdict,
-            note,
-        } => decide(team, approval, verdict, note)?,
-        Content::Broadcast { file, text } => {
-            let is_markdown_file_name = Utf8Path::new(&file).file_name() == Some(&file)
-                && home::is_markdown(file.as_str().into());
-            if is_markdown_file_name {
-                store::update(&home::any_case(&home.broadcasts(), &file), &text)?;
-            }
-        }
+    let mut receiver = Receiver {
+        team,
+        bridge,
+        from,
+        missing: Vec::new(),
+        unpacked: Unpacked::default(),
+    };
+    receiver.take(id, content)?;
+    if let Some(parcel) = id {
+        let acknowledgement = Content::Acknowledgement {
+            parcel,
+            missing: receiver.missing,
+            broadcasts: BridgeState::read(&team.home)?.broadcasts_taken,
+        };
+        receiver.unpacked.acknowledgement = Some((receiver.from, acknowledgement));
     }
-    Ok(None)
+    Ok(receiver.unpacked)
 }
 
-fn deliver(team: &Team, host: &Name, from: &Name, envelope: Envelope) -> Result<Option<String>> {
-    let home = &team.home;
-    let Envelope {
-        id,
-        letter,
-        thread,
-        tally,
-        approval,
-    } = envelope;
-    Thread::merge_tally(home, thread, tally, host)?;
-    let starts_a_run = team.agent(&letter.to).is_some() && letter.kind != Kind::Result;
-    if starts_a_run
-        && let Some(run) = letter.identities().next()
-        && run != thread
-    {
-        Thread::record_arrival(home, thread, run)?;
+impl Receiver<'_> {
+    fn take(&mut self, id: Option<Id>, content: Content) -> Result<()> {
+        let team = self.team;
+        let home = &team.home;
+        match content {
+            Content::Letter(envelope) => {
+                let letter = &envelope.letter;
+                let from = &self.from;
+                let news = format!("{} for {} has come from {from}", letter.title(), letter.to);
+                let is_request = letter.kind == Kind::Request;
+                let result = identity::of_result_to(&envelope);
+                let id = id.unwrap_or(envelope.id);
+                if arrival::deliver(team, &self.bridge.host, from, id, *envelope)? {
+                    self.unpacked.news = Some(news);
+                } else if is_request {
+                    self.repeat_result(result)?;
+                }
+            }
+            Content::Thread { id, tally } => self.update_thread(id, tally)?,
+            Content::Decision {
+                approval,
+                verdict,
+                note,
+            } => decide(team, approval, verdict, note)?,
+            Content::Broadcast { file, text } => {
+                let is_markdown_file_name = Utf8Path::new(&file).file_name() == Some(&file)
+                    && home::is_markdown(file.as_str().into());
+                if is_markdown_file_name {
+                    store::update(&home::any_case(&home.broadcasts(), &file), &text)?;
+                }
+                BridgeState::change(home, |state| {
+                    state.broadcasts_taken.insert(file, Digest::of(&text))
+                })?;
+            }
+            Content::Inquiry(all) => {
+                for awaited in all {
+                    self.answer(awaited)?;
+                }
+            }
+            Content::Acknowledgement {
+                parcel,
+                missing,
+                broadcasts,
+            } => {
+                for id in missing {
+                    self.make_up_for(id)?;
+                }
+                if self.bridge.host == self.bridge.central {
+                    BridgeState::change(home, |state| {
+                        state.broadcasts.insert(self.from.clone(), broadcasts)
+                    })?;
+                }
+                Outbox(home).acknowledge(parcel)?;
+            }
+        }
+        Ok(())
     }
-    if let Some(mut approval) = approval
-        && !home.decision(approval.id).exists()
-    {
-        BridgeState::change(home, |state| {
-            state.approvals.insert(approval.id, from.clone())
-        })?;
-        approval.host = Some(from.clone());
-        store::create(&home.approval(approval.id), store::json(&approval)?)?;
-    }
-    let is_new = deliver_once(home, id, &letter)?;
-    Ok(is_new.then(|| format!("{} for {} has come from {from}", letter.title(), letter.to)))
-}
 
-/// Delivers a letter unless the parcel with this id has come before. Returns whether it did.
-pub fn deliver_once(home: &Home, id: Id, letter: &Letter) -> Result<bool> {
-    let receipt = home.receipts().join(format!("{id}.json"));
-    let path = once::deliver(
-        home,
-        &receipt,
-        &format!("parcel {id}"),
-        letter.stamp().unwrap_or(id),
-        letter,
-    )?;
-    let is_new = path.is_some();
-    Abroad::record_result(home, letter, path)?;
-    Ok(is_new)
+    fn update_thread(&self, id: Id, tally: Tally) -> Result<()> {
+        let home = &self.team.home;
+        if Thread::merge_tally(home, id, tally, &self.bridge.host)?.cancelled {
+            owner::dismiss(home, id)?;
+        }
+        live::nudge(home, Some(id));
+        Ok(())
+    }
+
+    /// Looks at one thing that the other host awaits from this one.
+    fn answer(&mut self, awaited: Awaited) -> Result<()> {
+        let home = &self.team.home;
+        match awaited {
+            Awaited::Result {
+                request,
+                result,
+                thread,
+                tally,
+            } => {
+                if let Some(tally) = tally {
+                    self.update_thread(thread, tally)?;
+                }
+                if home.receipt(request).exists() {
+                    self.repeat_result(result)?;
+                } else {
+                    self.missing.push(request);
+                }
+            }
+            // A decision that another host is listed for is sent in this round.
+            Awaited::Decision { approval } if home.decision(approval).exists() => {
+                BridgeState::change(home, |state| {
+                    state.approvals.insert(approval, self.from.clone())
+                })?;
+            }
+            Awaited::Decision { approval } => {
+                if !home.approval(approval).exists() && !home.receipt(approval).exists() {
+                    self.missing.push(approval);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Has a stored result sent again, if the host that it went to still asks for it.
+    fn repeat_result(&mut self, id: Id) -> Result<()> {
+        let outbox = Outbox(&self.team.home);
+        if let Some((Stage::Settled, result)) = outbox.find(id)?
+            && *result.to.host(self.bridge) == self.from
+        {
+            outbox.reopen(Stage::Settled, result)?;
+            self.unpacked.reopened.push(id);
+        }
+        Ok(())
+    }
+
+    /// Deals with a request or an approval that the other host has forgotten.
+    fn make_up_for(&mut self, id: Id) -> Result<()> {
+        let home = &self.team.home;
+        let outbox = Outbox(home);
+        match outbox.find(id)? {
+            Some((Stage::Unacknowledged, _)) => {}
+            Some((stage, parcel)) => {
+                outbox.reopen(stage, parcel)?;
+                self.unpacked.reopened.push(id);
+            }
+            // The host that asked a question has forgotten it, so an answer would reach no run.
+            None => {
+                let mut waiting = approvals::readable(home)?;
+                if waiting.any(|copy| copy.id == id && copy.host.as_ref() == Some(&self.from)) {
+                    decide(self.team, id, Verdict::Withdrawn, None)?;
+                }
+            }
+        }
+        Ok(())
+    }
 }
 
 fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Result<()> {
@@ -125,7 +235,7 @@ fn keep_unreadable(team: &Team, bytes: &[u8], cause: &serde_json::Error) -> Resu
     let version = serde_json::from_slice::<Value>(bytes)
         .ok()
         .and_then(|parcel| parcel["v"].as_u64());
-    if let Some(Err(cause)) = version.map(V1::try_from) {
+    if let Some(Err(cause)) = version.map(Version::try_from) {
         bail!(Misuse(format!("a parcel waits, but {cause}")));
     }
     let path = team.home.unreadable_parcel(Digest::of(bytes).id());

@@ -2,7 +2,8 @@
 
 use anyhow::{Context, Result};
 
-use super::parcel::{Content, Destination, Envelope, Parcel};
+use super::outbox::{Outbox, Outgoing};
+use super::parcel::{Content, Destination, Envelope, Parcel, Version};
 use super::server::Server;
 use crate::budget::Budget;
 use crate::clock;
@@ -12,7 +13,8 @@ use crate::mailbox::{Share, Tally, Thread};
 use crate::store::V1;
 use crate::team::Team;
 
-/// The sending half of a round. `letters` and `updates` add a method for each thing that leaves.
+/// The sending half of a round. `letters`, `updates` and `recovery` add a method for each thing
+/// that leaves.
 pub struct Sender<'a> {
     pub team: &'a Team,
     pub server: &'a Server,
@@ -21,13 +23,45 @@ pub struct Sender<'a> {
 }
 
 impl Sender<'_> {
-    pub async fn send(&self, to: &Destination, content: Content) -> Result<()> {
-        self.server.send(to, &self.parcel(content)).await
+    pub fn outbox(&self) -> Outbox<'_> {
+        Outbox(&self.team.home)
+    }
+
+    /// Sends a parcel, and keeps it until its host has acknowledged it. It replaces any
+    /// unacknowledged parcel with this id.
+    pub async fn post(&self, id: Id, to: Destination, content: Content) -> Result<()> {
+        self.post_as(id, None, to, content).await
+    }
+
+    /// Like [`Self::post`], for a letter that may have another id on this host.
+    pub async fn post_as(
+        &self,
+        id: Id,
+        local_id: Option<Id>,
+        to: Destination,
+        content: Content,
+    ) -> Result<()> {
+        let parcel = Outgoing {
+            v: V1,
+            id,
+            host: to.host(&self.server.bridge).clone(),
+            to,
+            since: clock::now(),
+            local_id,
+            content,
+        };
+        self.outbox().add(&parcel)?;
+        self.send(&parcel.to, Some(id), parcel.content).await
+    }
+
+    /// Hands a parcel to the server, and keeps nothing.
+    pub async fn send(&self, to: &Destination, id: Option<Id>, content: Content) -> Result<()> {
+        self.server.send(to, &self.parcel(id, content)).await
     }
 
     /// Returns how many bytes an envelope takes on the wire.
     pub fn size(&self, envelope: &Envelope) -> Result<usize> {
-        let parcel = self.parcel(Content::Letter(envelope.clone().into()));
+        let parcel = self.parcel(Some(envelope.id), Content::Letter(envelope.clone().into()));
         Ok(serde_json::to_vec(&parcel)?.len())
     }
 
@@ -61,9 +95,10 @@ impl Sender<'_> {
         Ok(tally)
     }
 
-    fn parcel(&self, content: Content) -> Parcel {
+    fn parcel(&self, id: Option<Id>, content: Content) -> Parcel {
         Parcel {
-            v: V1,
+            v: Version::of(&content),
+            id,
             from: self.server.bridge.host.clone(),
             content,
         }

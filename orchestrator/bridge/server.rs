@@ -4,25 +4,28 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result, anyhow, bail};
 use async_nats::jetstream::consumer::{AckPolicy, PullConsumer, pull};
-use async_nats::jetstream::stream::{self, RetentionPolicy, Stream};
-use async_nats::jetstream::{self, AckKind, Context, Message};
-use async_nats::{Client, ConnectError, ConnectErrorKind, ConnectOptions, Subscriber};
+use async_nats::jetstream::context::CreateStreamErrorKind;
+use async_nats::jetstream::stream::{self, DiscardPolicy, RetentionPolicy, Stream};
+use async_nats::jetstream::{self, AckKind, Context, ErrorCode, Message};
+use async_nats::{Client, Subscriber};
 use futures_util::{StreamExt, TryStreamExt};
 use tokio::task::JoinSet;
 use tokio::time::timeout;
 
+use super::connection::{self, Faults};
 use super::parcel::{self, Destination, Parcel};
 use super::presence;
-use crate::clock::{self, Time};
 use crate::config::{Bridge, Keys};
-use crate::home::KEYS;
 use crate::name::Name;
 use crate::problem::Misuse;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// The sizes that are tried, in turn, in an account that demands one for each stream.
+const STREAM_SIZES: [i64; 5] = [256 << 20, 64 << 20, 16 << 20, 4 << 20, 1 << 20];
 
 pub struct Server {
     pub bridge: Bridge,
+    pub faults: Faults,
     client: Client,
     context: Context,
     stream: Stream,
@@ -34,28 +37,23 @@ pub struct Server {
 
 impl Server {
     pub async fn connect(bridge: &Bridge, keys: &Keys) -> Result<Self> {
-        let url = &bridge.url;
-        let team = parcel::token(&bridge.team);
-        let client = options(bridge, keys)?
-            .connect(url)
+        let (client, faults) = connection::open(bridge, keys).await?;
+        faults
+            .clone()
+            .guard(Self::set_up(bridge, client, faults))
             .await
-            .map_err(|cause| connect_error(url, &cause))?;
+    }
+
+    async fn set_up(bridge: &Bridge, client: Client, faults: Faults) -> Result<Self> {
+        let team = parcel::token(&bridge.team);
         let mut context = jetstream::new(client.clone());
         context.set_timeout(TIMEOUT);
-        let config = stream::Config {
-            name: team.clone(),
-            subjects: vec![format!("{team}.to.*")],
-            retention: RetentionPolicy::WorkQueue,
-            ..stream::Config::default()
-        };
-        let stream = context.get_or_create_stream(config).await;
-        let stream = stream.with_context(|| {
-            format!("{url} gives no stream; is JetStream on (`nats-server -js`)?")
-        })?;
+        let stream = open_stream(&context, &bridge.url, &team).await?;
         let _presence = presence::answer(&client, bridge).await?;
         let bell = client.subscribe(format!("{team}.bell")).await?;
         Ok(Self {
             bridge: bridge.clone(),
+            faults,
             client,
             context,
             stream,
@@ -119,7 +117,7 @@ impl Server {
                 // new one starts from what is left, since the stream keeps whatever was never
                 // acknowledged.
                 let is_ahead = old.delivered.stream_sequence > last;
-                !is_wanted || is_ahead || self.oldest_parcel(&old.name).await.is_some()
+                !is_wanted || is_ahead || self.has_parcels_at(&old.name).await
             } else {
                 is_wanted && self.has_gone(&holder).await
             };
@@ -135,9 +133,8 @@ impl Server {
         let Ok(host) = host.parse::<Name>() else {
             return false;
         };
-        let is_known =
-            host == self.bridge.host || self.bridge.other_hosts().any(|other| *other == host);
-        !is_known && !presence::is_connected(&self.client, &self.bridge, &host).await
+        !self.bridge.has_host(&host)
+            && !presence::is_connected(&self.client, &self.bridge, &host).await
     }
 
     /// Fetches the next parcel for a consumer. It comes again unless it is acknowledged.
@@ -161,10 +158,6 @@ impl Server {
     pub async fn give_back(&self, message: &Message) -> Result<()> {
         self.with_timeout(message.ack_with(AckKind::Nak(None)))
             .await
-    }
-
-    pub fn stream_created(&self) -> i128 {
-        self.stream.cached_info().created.unix_timestamp_nanos()
     }
 
     pub async fn is_claimed(&self, destination: &Destination) -> bool {
@@ -196,21 +189,16 @@ impl Server {
         (&mut self.bell).ready_chunks(1_000).next().await;
     }
 
-    /// Returns how long the oldest parcel has waited at this destination.
-    pub async fn backlog(&self, destination: &Destination) -> Option<Duration> {
-        self.oldest_parcel(&destination.token())
-            .await
-            .map(clock::since)
+    /// Returns whether any parcel waits on the server for a destination.
+    pub async fn has_parcels(&self, destination: &Destination) -> bool {
+        self.has_parcels_at(&destination.token()).await
     }
 
-    /// Returns when the oldest parcel for a destination's token was stored.
-    async fn oldest_parcel(&self, token: &str) -> Option<Time> {
-        let first = self
-            .stream
+    async fn has_parcels_at(&self, token: &str) -> bool {
+        self.stream
             .get_first_raw_message_by_subject(self.subject(token), 0)
             .await
-            .ok()?;
-        Time::from_timestamp(first.time.unix_timestamp(), 0)
+            .is_ok()
     }
 
     async fn with_timeout<T>(
@@ -230,65 +218,39 @@ impl Server {
     fn subject(&self, token: &str) -> String {
         format!("{}.to.{token}", self.name())
     }
-
-    /// Returns once the connection has been lost.
-    pub fn lost(&self) -> impl Future<Output = anyhow::Error> + use<> {
-        let client = self.client.clone();
-        let url = self.bridge.url.clone();
-        async move {
-            while client.connection_state() == async_nats::connection::State::Connected {
-                tokio::time::sleep(super::POLL_INTERVAL).await;
-            }
-            anyhow!("the connection to {url} was lost")
-        }
-    }
 }
 
-fn options(bridge: &Bridge, keys: &Keys) -> Result<ConnectOptions> {
-    // The client could reconnect by itself, but a server that comes back may have lost its stream
-    // or its consumers.
-    let mut options = ConnectOptions::new()
-        .name(&bridge.host)
-        .no_echo()
-        .max_reconnects(1)
-        .ignore_discovered_servers();
-    if let Some(variable) = &bridge.secret_env {
-        let secret = keys
-            .token(variable)
-            .map_err(|cause| Misuse(format!("{cause}; put it in {KEYS}")))?;
-        options = match bridge.user.clone() {
-            Some(user) => options.user_and_password(user, secret.reveal().into()),
-            None => options.token(secret.reveal().into()),
-        };
-    }
-    if let Some(missing) = bridge
-        .ca
-        .iter()
-        .chain(bridge.identity.iter().flatten())
-        .find(|path| !path.is_file())
-    {
-        bail!(Misuse(format!(
-            "there is no file {missing}; mend its path under [bridge]"
-        )));
-    }
-    if let Some(ca) = bridge.ca.clone() {
-        options = options.add_root_certificates(ca.into()).require_tls(true);
-    }
-    if let Some([cert, key]) = bridge.identity.clone() {
-        options = options
-            .add_client_certificate(cert.into(), key.into())
-            .require_tls(true);
-    }
-    Ok(options)
-}
-
-fn connect_error(url: &str, cause: &ConnectError) -> anyhow::Error {
-    let suspects = match cause.kind() {
-        ConnectErrorKind::AuthorizationViolation | ConnectErrorKind::Authentication => {
-            "the credentials"
-        }
-        ConnectErrorKind::Tls | ConnectErrorKind::Configuration => "`url`, `ca`, `cert` and `key`",
-        _ => return anyhow!("can't reach {url}: {cause}"),
+/// Finds or makes the team's stream. It has a size only if the account demands one.
+async fn open_stream(context: &Context, url: &str, team: &str) -> Result<Stream> {
+    let mut config = stream::Config {
+        name: team.into(),
+        subjects: vec![format!("{team}.to.*")],
+        retention: RetentionPolicy::WorkQueue,
+        // A full stream refuses a new parcel, and drops no old one.
+        discard: DiscardPolicy::New,
+        ..stream::Config::default()
     };
-    Misuse(format!("{url}: {cause}; check {suspects} under [bridge]")).into()
+    let mut sizes = STREAM_SIZES.into_iter();
+    loop {
+        let error = match context.get_or_create_stream(config.clone()).await {
+            Ok(stream) => return Ok(stream),
+            Err(error) => error,
+        };
+        let refusal = match error.kind() {
+            CreateStreamErrorKind::JetStream(refusal) => refusal,
+            CreateStreamErrorKind::JetStreamUnavailable => {
+                bail!("{url} gives no stream; is JetStream on (`nats-server -js`)?")
+            }
+            _ => bail!("{url} gives no stream: {error}"),
+        };
+        let needs_size =
+            config.max_bytes > 0 || refusal.error_code() == ErrorCode::STREAM_MAX_BYTES_REQUIRED;
+        match sizes.next() {
+            Some(size) if needs_size => config.max_bytes = size,
+            _ => bail!(
+                "{url} refuses the stream `{team}`: {refusal}. In the server's settings, give \
+                 this user's account JetStream, and room for a stream"
+            ),
+        }
+    }
 }

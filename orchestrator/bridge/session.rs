@@ -20,15 +20,25 @@ use crate::name::Name;
 use crate::problem::Misuse;
 use crate::team::Team;
 
-/// How often the claims and the other hosts are looked at.
+/// How often the claims are looked at.
 const SNAPSHOT_LIFE: Duration = Duration::from_mins(1);
-/// A host that has left a parcel for so long is taken to be down.
-const HOST_DOWN_AFTER: Duration = Duration::from_hours(1);
+/// How often the outbox is checked for what has been lost. The time doubles for as long as each
+/// check finds something, as it does when a host takes parcels and acknowledges none.
+const CHECK_INTERVAL: Duration = Duration::from_secs(10);
+const LONGEST_CHECK_INTERVAL: Duration = Duration::from_mins(5);
 
 pub struct Session<'a> {
     pub server: Server,
     say: &'a dyn Fn(&str),
     snapshot: Option<Snapshot>,
+    check: Check,
+}
+
+/// When the outbox is next checked, and what the last check found.
+struct Check {
+    due: Instant,
+    interval: Duration,
+    stalled: Option<String>,
 }
 
 /// What is kept from round to round. It is made anew every so often, so that nothing in it goes
@@ -37,7 +47,6 @@ struct Snapshot {
     team: Arc<Team>,
     until: Instant,
     consumers: Vec<Result<PullConsumer, Misuse>>,
-    stalled: Option<String>,
     budget: Budget,
     local_letters: HashSet<Pending>,
 }
@@ -46,7 +55,7 @@ struct Snapshot {
 pub struct Round {
     pub received: Result<()>,
     pub sent: Result<()>,
-    /// Why parcels that have left lie on the server.
+    /// Why parcels that have left go unacknowledged.
     pub stalled: Option<String>,
 }
 
@@ -66,16 +75,17 @@ impl<'a> Session<'a> {
             server: Server::connect(bridge, &team.settings.keys).await?,
             say,
             snapshot: None,
+            check: Check {
+                due: clock::instant(),
+                interval: CHECK_INTERVAL,
+                stalled: None,
+            },
         })
     }
 
     /// Runs one round. An error means that the connection is of no more use.
     pub async fn round(&mut self, team: &Arc<Team>) -> Result<Round> {
-        let lost = self.server.lost();
-        tokio::select! {
-            round = self.exchange(team) => round,
-            cause = lost => Err(cause),
-        }
+        self.server.faults.clone().guard(self.exchange(team)).await
     }
 
     async fn exchange(&mut self, team: &Arc<Team>) -> Result<Round> {
@@ -86,32 +96,51 @@ impl<'a> Session<'a> {
             Some(snapshot) => snapshot,
             None => self.take_snapshot(team).await?,
         };
-        let mut received = Ok(());
-        for consumer in &snapshot.consumers {
-            let drained = match consumer {
-                Ok(consumer) => self.drain(team, consumer).await?,
-                Err(Misuse(conflict)) => Err(Misuse(conflict.clone()).into()),
-            };
-            received = received.and(drained);
-        }
         let sender = Sender {
             team,
             server: &self.server,
             budget: &snapshot.budget,
             say: self.say,
         };
-        let sent = [
-            sender.requeue_after_stream_loss(),
+        let is_check_due = clock::instant() >= self.check.due;
+        let mut lost = Vec::new();
+        if is_check_due {
+            lost = sender.off_server().await;
+        }
+        let mut received = Ok(());
+        for consumer in &snapshot.consumers {
+            let drained = match consumer {
+                Ok(consumer) => drain(&sender, consumer).await?,
+                Err(Misuse(conflict)) => Err(Misuse(conflict.clone()).into()),
+            };
+            received = received.and(drained);
+        }
+        lost.retain(|id| sender.outbox().is_unacknowledged(*id));
+        let mut sent = vec![
+            sender.send_again(&lost).await,
             sender.send_broadcasts().await,
             sender.send_threads().await,
             sender.send_letters(&mut snapshot.local_letters).await,
             sender.send_decisions().await,
         ];
+        if is_check_due {
+            sent.push(sender.inquire().await);
+            sent.push(
+                sender
+                    .why_stalled()
+                    .await
+                    .map(|why| self.check.stalled = why),
+            );
+        }
         let round = Round {
             received,
             sent: sent.into_iter().collect(),
-            stalled: snapshot.stalled.clone(),
+            stalled: self.check.stalled.clone(),
         };
+        // A check that fails stays due, so that its trouble is not taken to have passed.
+        if is_check_due && round.sent.is_ok() {
+            self.check.put_off(!lost.is_empty());
+        }
         // After a failure to send, the next round starts from a new snapshot.
         if round.sent.is_ok() {
             self.snapshot = Some(snapshot);
@@ -119,73 +148,62 @@ impl<'a> Session<'a> {
         Ok(round)
     }
 
-    /// Takes in every parcel that waits for a consumer. The outer error is the server's, and the
-    /// inner one is this host's.
-    async fn drain(&self, team: &Team, consumer: &PullConsumer) -> Result<Result<()>> {
-        while let Some(message) = self.server.next(consumer).await? {
-            match receive::unpack(team, &self.server.bridge.host, &message.payload) {
-                Ok(Some(line)) => (self.say)(&line),
-                Ok(None) => {}
-                Err(error) => {
-                    self.server.give_back(&message).await?;
-                    return Ok(Err(error));
-                }
-            }
-            self.server.acknowledge(&message).await?;
-        }
-        Ok(Ok(()))
-    }
-
     async fn take_snapshot(&self, team: &Arc<Team>) -> Result<Snapshot> {
-        let bridge = &self.server.bridge;
-        let mut own = Vec::new();
-        let mut stalled = None;
-        for (destination, host) in destinations(team, bridge) {
-            if *host == bridge.host {
-                own.push(destination);
-            } else if let Some(cause) = self.why_stalled(&destination, host).await {
-                stalled = Some(cause);
-            }
-        }
+        let own = own_destinations(team, &self.server.bridge);
         Ok(Snapshot {
             team: Arc::clone(team),
             until: clock::instant() + SNAPSHOT_LIFE,
             consumers: self.server.claim(&own).await?,
-            stalled,
             budget: Budget::new(&team.home, &team.settings),
             local_letters: HashSet::new(),
         })
     }
+}
 
-    /// Says why parcels for another host's destination lie on the server, if they do.
-    async fn why_stalled(&self, destination: &Destination, host: &Name) -> Option<String> {
-        let age = self.server.backlog(destination).await?;
-        if age > HOST_DOWN_AFTER {
-            Some(format!(
-                "`{host}` has left what waits for {destination} for over an hour. Start it"
-            ))
-        } else if age > SNAPSHOT_LIFE && !self.server.is_claimed(destination).await {
-            Some(format!(
-                "no host takes what waits for {destination}. Start `{host}`, with the same \
-                 [bridge.hosts]"
-            ))
-        } else {
-            None
+impl Check {
+    fn put_off(&mut self, has_found_losses: bool) {
+        if !has_found_losses {
+            self.interval = CHECK_INTERVAL;
         }
+        self.due = clock::instant() + self.interval;
+        self.interval = LONGEST_CHECK_INTERVAL.min(self.interval * 2);
     }
 }
 
-/// Lists every destination with the host that should take its parcels. The hosts' own come first,
-/// so that a broadcast arrives before a letter that was sent after it.
-fn destinations<'a>(team: &Team, bridge: &'a Bridge) -> Vec<(Destination, &'a Name)> {
-    let mut all = vec![(Destination::Host(bridge.host.clone()), &bridge.host)];
-    for host in bridge.other_hosts() {
-        all.push((Destination::Host(host.clone()), host));
+/// Takes in every parcel that waits for a consumer. The outer error is the server's, and the inner
+/// one is this host's.
+async fn drain(sender: &Sender<'_>, consumer: &PullConsumer) -> Result<Result<()>> {
+    let server = sender.server;
+    let mut outcome = Ok(());
+    while let Some(message) = server.next(consumer).await? {
+        let unpacked = match receive::unpack(sender.team, &server.bridge, &message.payload) {
+            Ok(unpacked) => unpacked,
+            Err(error) => {
+                server.give_back(&message).await?;
+                return Ok(Err(error));
+            }
+        };
+        if let Some(line) = unpacked.news {
+            (sender.say)(&line);
+        }
+        // The parcel leaves the server even if nothing can be sent, or a full stream would stay
+        // full. Its sender then sends it again, and gets its acknowledgement.
+        if let Some((host, acknowledgement)) = unpacked.acknowledgement {
+            let to = Destination::Host(host);
+            outcome = outcome.and(sender.send(&to, None, acknowledgement).await);
+        }
+        server.acknowledge(&message).await?;
+        outcome = outcome.and(sender.send_again(&unpacked.reopened).await);
     }
+    Ok(outcome)
+}
+
+/// The destinations whose parcels this host takes. The host's own comes first, so that a broadcast
+/// arrives before a letter that was sent after it.
+fn own_destinations(team: &Team, bridge: &Bridge) -> Vec<Destination> {
     let agents = team.agents.iter().map(|agent| agent.name.clone());
-    for name in agents.chain([Name::owner()]) {
-        let host = bridge.host_of(&name);
-        all.push((Destination::Inbox(name), host));
-    }
-    all
+    let inboxes = agents.chain([Name::owner()]).map(Destination::Inbox);
+    let mut own = vec![Destination::Host(bridge.host.clone())];
+    own.extend(inboxes.filter(|inbox| *inbox.host(bridge) == bridge.host));
+    own
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use crate::clock::Time;
 use crate::home::Home;
 use crate::id::{Digest, Id};
 use crate::name::Name;
@@ -14,10 +15,18 @@ use crate::store::{self, V1};
 #[derive(Default, Serialize, Deserialize)]
 pub struct BridgeState {
     v: V1,
-    /// When the server made the stream that has been sent to, in nanoseconds.
+    /// This is set in a home whose letters left with no outbox to keep them, until the recent ones
+    /// are in it. It is when the server made the stream that they went to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
     pub stream: Option<i128>,
-    /// What each other host was last sent, by file.
+    /// What each other host has, or has been sent since it last said so, by file.
     pub broadcasts: BTreeMap<Name, BTreeMap<String, Digest>>,
+    /// What the central host has sent to this one, by file.
+    #[serde(default)]
+    pub broadcasts_taken: BTreeMap<String, Digest>,
+    /// The second in which the newest dropped file that has been claimed was written.
+    #[serde(default)]
+    pub newest_drop: Option<Time>,
     /// The open approvals that another host has too, each with that host.
     pub approvals: BTreeMap<Id, Name>,
 }

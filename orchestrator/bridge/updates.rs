@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use anyhow::Result;
 
+use super::identity;
 use super::parcel::{Content, Destination};
 use super::sender::Sender;
 use super::state::BridgeState;
@@ -25,7 +26,10 @@ impl Sender<'_> {
                     id,
                     tally: self.tally(id)?,
                 };
-                self.send(&Destination::Host(host.clone()), content).await?;
+                let file = path.file_name().unwrap_or_default();
+                let parcel = identity::named(format_args!("announcement {file} to {host}"));
+                self.post(parcel, Destination::Host(host.clone()), content)
+                    .await?;
             }
             store::remove(&path)?;
         }
@@ -35,13 +39,14 @@ impl Sender<'_> {
     pub async fn send_decisions(&self) -> Result<()> {
         let home = &self.team.home;
         for (approval, host) in BridgeState::read(home)?.approvals {
-            if !home.decision(approval).exists() {
+            // A decision must not overtake its approval.
+            if !home.decision(approval).exists() || self.outbox().is_unacknowledged(approval) {
                 continue;
             }
             let Some((verdict, note)) = approvals::verdict(home, approval)? else {
                 continue;
             };
-            // The decision takes the way that the approval took, so as not to overtake it.
+            // The owner's inbox may have moved to another host, and the approval with it.
             let to = if host == self.server.bridge.central {
                 Destination::Inbox(Name::owner())
             } else {
@@ -52,7 +57,8 @@ impl Sender<'_> {
                 verdict,
                 note,
             };
-            self.send(&to, content).await?;
+            let parcel = identity::named(format_args!("decision on {approval}"));
+            self.post(parcel, to, content).await?;
             BridgeState::change(home, |state| state.approvals.remove(&approval))?;
         }
         Ok(())
@@ -77,7 +83,7 @@ impl Sender<'_> {
         Ok(())
     }
 
-    /// Sends a host each broadcast that differs from what it was last sent. `texts` is by file.
+    /// Sends a host each broadcast that differs from what it has. `texts` is by file.
     async fn update_broadcasts(&self, host: &Name, texts: &BTreeMap<String, String>) -> Result<()> {
         let home = &self.team.home;
         let sent = BridgeState::read(home)?
@@ -97,7 +103,9 @@ impl Sender<'_> {
                 file: file.clone(),
                 text,
             };
-            self.send(&Destination::Host(host.clone()), content).await?;
+            let parcel = identity::named(format_args!("broadcast {file} to {host}"));
+            self.post(parcel, Destination::Host(host.clone()), content)
+                .await?;
             BridgeState::change(home, |state| {
                 let sent = state.broadcasts.entry(host.clone()).or_default();
                 sent.insert(file.clone(), digest);

@@ -32,7 +32,7 @@ use anyhow::Result;
 use camino::Utf8Path;
 use clap::{CommandFactory, Parser};
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
+use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use args::{AgentNames, Agents, Cli, Command, Personas};
@@ -212,6 +212,12 @@ fn start_logging(verbose: u8) {
         1 => (Level::DEBUG, Level::WARN),
         _ => (Level::DEBUG, Level::DEBUG),
     };
+    // The NATS client logs the errors that it also returns, and the bridge explains those.
+    let nats = if verbose == 0 {
+        LevelFilter::OFF
+    } else {
+        others.into()
+    };
     let lines = tracing_subscriber::fmt::layer()
         .without_time()
         .with_target(false)
@@ -221,6 +227,7 @@ fn start_logging(verbose: u8) {
         .with(
             Targets::new()
                 .with_target("orchestrator", own)
+                .with_target("async_nats", nats)
                 .with_default(others),
         )
         .init();

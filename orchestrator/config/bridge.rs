@@ -54,6 +54,10 @@ impl Bridge {
             .map_or(&self.central, |(host, _)| host)
     }
 
+    pub fn has_host(&self, host: &Name) -> bool {
+        self.hosts.contains_key(host)
+    }
+
     pub fn other_hosts(&self) -> impl Iterator<Item = &Name> {
         self.hosts.keys().filter(|host| **host != self.host)
     }

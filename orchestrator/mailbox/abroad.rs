@@ -60,12 +60,14 @@ impl Abroad {
         Ok(())
     }
 
-    /// Records a letter that has been delivered, if it is the result of such a request.
+    /// Records a letter that has been delivered, if it is the result of such a request. `path` is
+    /// `None` for one that had come before.
     pub fn record_result(home: &Home, letter: &Letter, path: Option<Utf8PathBuf>) -> Result<()> {
         if letter.kind == Kind::Result
             && let Some(thread) = letter.thread
             && let Some(mut abroad) = Self::read(home, thread)?
             && abroad.request.id == letter.in_reply_to
+            && (path.is_some() || abroad.result.is_none())
         {
             abroad.result = Some(letter.clone());
             abroad.path = path.or(abroad.path);

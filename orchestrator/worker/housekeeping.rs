@@ -104,7 +104,11 @@ fn open_threads(home: &Home) -> Result<HashSet<Id>> {
 }
 
 fn delete_bridge_records(home: &Home, before: Time) -> Result<()> {
-    for folder in [home.receipts(), home.requests_abroad()] {
+    for folder in [
+        home.receipts(),
+        home.requests_abroad(),
+        home.settled_parcels(),
+    ] {
         for record in old_files(&folder, before)? {
             store::remove(&record)?;
         }

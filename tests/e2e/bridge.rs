@@ -6,7 +6,7 @@ use std::process::Command;
 use crate::support::*;
 
 impl Nats {
-    fn settings(&self, host: &str, more: &str) -> String {
+    pub fn settings(&self, host: &str, more: &str) -> String {
         let hosts = "hosts = {main = ['cabal'], hub = ['tacitus']}";
         format!(
             "{more}\nbridge.url = '127.0.0.1:{}'\nbridge.host = '{host}'\nbridge.{hosts}",
@@ -16,14 +16,14 @@ impl Nats {
 }
 
 /// tacitus lives on `hub`, and the rest on `main`.
-struct Lab {
-    nats: Nats,
-    main: Home,
-    hub: Home,
+pub struct Lab {
+    pub nats: Nats,
+    pub main: Home,
+    pub hub: Home,
 }
 
 impl Lab {
-    fn new(server: &str) -> Self {
+    pub fn new(server: &str) -> Self {
         let lab = Self {
             nats: Nats::start(|_| server.into()),
             main: Home::new(relay),
@@ -33,19 +33,19 @@ impl Lab {
         lab
     }
 
-    fn set(&self, more: &str) -> &Self {
+    pub fn set(&self, more: &str) -> &Self {
         self.main.set(&self.nats.settings("main", more));
         self.hub.set(&self.nats.settings("hub", more));
         self
     }
 
-    fn serve(&self) -> [Running; 2] {
+    pub fn serve(&self) -> [Running; 2] {
         [&self.main, &self.hub].map(|home| home.start(&["serve"]))
     }
 
     /// Ticks `main`, `hub` and `main` again, which takes a letter there and its result back.
     #[track_caller]
-    fn go_round(&self, codes: [i32; 3]) {
+    pub fn go_round(&self, codes: [i32; 3]) {
         for (home, code) in [&self.main, &self.hub, &self.main].into_iter().zip(codes) {
             home.tick(code);
         }
@@ -458,7 +458,7 @@ fn credentials_and_tls_are_settings() {
             .set(&nats.settings("main", &whole.replace(old, new)))
             .command(&["tick", "--all"]));
         assert_has(&said.out, &[cause]);
-        assert_lacks(said.out + &said.err, &["-token"]);
+        assert_lacks(said.out + &said.err, &["-token", "ERROR"]);
     }
     home.set(&nats.settings("main", &whole)).ask("tacitus", "x");
     assert_has(home.tick(0), &["on its way to tacitus"]);
@@ -474,9 +474,7 @@ fn what_a_wiped_server_has_lost_is_sent_again_and_what_had_arrived_is_not_double
     lab.main.ask("tacitus", "LOST");
     lab.main.tick(0);
     assert_has(lab.main.run(&["status"], 0).out, &["has no result yet"]);
-    lab.nats.process = None;
-    std::fs::remove_dir_all(lab.nats.folder.path().join("jetstream")).unwrap();
-    lab.nats.restart();
+    lab.nats.wipe();
     lab.go_round([0; 3]);
     assert_eq!(lab.main.results().len(), 2);
     assert_eq!(lab.hub.model.count(), 2);

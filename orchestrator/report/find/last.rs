@@ -85,7 +85,9 @@ impl Search<'_> {
     fn look_abroad(&mut self) -> Result<()> {
         for id in Abroad::all(self.home)?.take(MOST_ABROAD) {
             if let Ok(Some(abroad)) = Abroad::read(self.home, id) {
-                self.consider(&abroad.request, id.time(), Request::Known(id));
+                // The id of a dropped file has its time only to the second.
+                let made = id.time().max(abroad.request.created_at.unwrap_or_default());
+                self.consider(&abroad.request, made, Request::Known(id));
             }
         }
         Ok(())

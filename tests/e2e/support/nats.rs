@@ -37,6 +37,13 @@ impl Nats {
         nats
     }
 
+    /// Restarts the server with an empty store.
+    pub fn wipe(&mut self) {
+        self.process = None;
+        std::fs::remove_dir_all(self.folder.path().join("jetstream")).unwrap();
+        self.restart();
+    }
+
     pub fn restart(&mut self) {
         self.process = None;
         let mut command = if Path::new(DEBIAN_PATH).exists() {
