@@ -208,6 +208,15 @@ impl Home {
         self.ledgers().join(format!("{day}.jsonl"))
     }
 
+    pub fn ledger_summary(&self, day: NaiveDate) -> Utf8PathBuf {
+        self.cache().join(format!("spend/{day}.jsonl"))
+    }
+
+    /// All that is in this folder can be made afresh.
+    pub fn cache(&self) -> Utf8PathBuf {
+        self.state().join("cache")
+    }
+
     pub fn outages(&self) -> Utf8PathBuf {
         self.state().join("outages")
     }

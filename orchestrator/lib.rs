@@ -23,6 +23,7 @@ mod tools;
 mod report;
 
 mod approvals;
+mod backup;
 mod budget;
 mod fetch;
 mod journal;

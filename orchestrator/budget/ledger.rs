@@ -1,10 +1,14 @@
 //! The ledger: a file for each day, in which every call is first reserved and then booked.
 
+mod summary;
+
 use std::collections::HashMap;
 
 use anyhow::Result;
 use chrono::NaiveDate;
 use serde::{Deserialize, Serialize};
+
+pub use summary::{DaySummary, Detail, Group, Sum};
 
 use super::call::{Bill, Ticket};
 use crate::home::Home;

@@ -17,7 +17,7 @@ use chrono_tz::Tz;
 
 pub use call::{Bill, Quote, Ticket};
 pub use caps::{OverCap, Scope};
-pub use ledger::Ledger;
+pub use ledger::{DaySummary, Detail, Group, Ledger, Sum};
 use open_ledger::OpenLedger;
 pub use precedence::KeptRoom;
 use precedence::Precedence;

@@ -1,5 +1,7 @@
 //! The command line. Help and completions derive from this file.
 
+use std::num::NonZeroUsize;
+
 use camino::Utf8PathBuf;
 use clap::{ArgAction, ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
@@ -98,15 +100,8 @@ pub enum Command {
         #[command(subcommand)]
         action: Memory,
     },
-    /// Read the letters in an inbox
-    Inbox {
-        /// Whose
-        #[arg(default_value = "user")]
-        name: Name,
-        /// Archive the results and notices that are shown
-        #[arg(long)]
-        ack: bool,
-    },
+    /// Read the letters in an inbox, a page at a time
+    Inbox(ReadInbox),
     /// Show a thread as a tree, with steps, models and cost
     Trace(ThreadId),
     /// Show what waits for your word, with the exact command or diff
@@ -164,6 +159,13 @@ pub enum Command {
     },
     /// Tell every agent what matters now, replacing shared/context/interests.md
     Broadcast(Body),
+    /// Save the home as a .tar.gz, even while it works, without keys or caches
+    Backup {
+        /// Where. An earlier backup is replaced, and any other file is not
+        file: Utf8PathBuf,
+    },
+    /// Bring a backup back into --home, which must be empty or missing
+    Restore { file: Utf8PathBuf },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
 }
@@ -399,6 +401,25 @@ pub struct Send {
     /// Do the work now, and print the result
     #[arg(long)]
     pub wait: bool,
+}
+
+#[derive(Args)]
+pub struct ReadInbox {
+    /// Whose
+    #[arg(default_value = "user")]
+    pub name: Name,
+    /// Archive the results and notices that are shown
+    #[arg(long)]
+    pub ack: bool,
+    /// Which page; the first has the newest letters
+    #[arg(long, value_name = "N")]
+    pub page: Option<NonZeroUsize>,
+    /// How many letters a page has [default: 50, or all with --json and no --page]
+    #[arg(long, value_name = "N")]
+    pub limit: Option<NonZeroUsize>,
+    /// Show every letter
+    #[arg(long, conflicts_with_all = ["page", "limit"])]
+    pub all: bool,
 }
 
 #[derive(Args)]

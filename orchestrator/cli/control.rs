@@ -19,7 +19,7 @@ pub fn run(team: &Arc<Team>, verb: Verb<'_>, out: Out) -> Result<Exit> {
 
 /// Runs `pause` or `resume`, which need no valid settings.
 pub fn pause(home: Home, verb: Verb<'_>, out: Out) -> Result<Exit> {
-    run(&Arc::new(owner::team_for_pause(home)?), verb, out)
+    run(&Arc::new(Team::open_despite_settings(home)?), verb, out)
 }
 
 /// Like `send`, it prints only the new id on standard output.

@@ -1,17 +1,58 @@
 //! `inbox`: reading letters, and putting them away.
 
+use std::cell::RefCell;
+use std::num::NonZeroUsize;
+
 use anyhow::{Result, bail};
+use serde::{Serialize, Serializer};
 
 use super::Exit;
+use super::args::ReadInbox;
 use super::out::{self, Out};
 use crate::clock;
-use crate::mailbox::{Inbox, Item, Letters, Status};
+use crate::mailbox::{Inbox, Item, Page, Pending, Status};
 use crate::name::{self, Name};
 use crate::problem::Misuse;
 use crate::team::Team;
 use crate::text::count;
 
-pub fn run(team: &Team, name: &Name, ack: bool, out: Out) -> Result<Exit> {
+/// Letters that are read one at a time as they are printed, so that any number fits in memory.
+struct Printing<'a> {
+    inbox: &'a Inbox,
+    files: &'a [Pending],
+    /// The letters so far that `--ack` would archive.
+    to_archive: RefCell<Vec<&'a Pending>>,
+}
+
+pub fn run(team: &Team, asked: &ReadInbox, out: Out) -> Result<Exit> {
+    let inbox = find(team, &asked.name, asked.ack)?;
+    let number = asked.page.unwrap_or(NonZeroUsize::MIN);
+    let page = Page::of(&inbox, page_size(asked, out), number)?;
+    let printing = Printing {
+        inbox: &inbox,
+        files: &page.files,
+        to_archive: RefCell::default(),
+    };
+    out.report(&printing, |printing| {
+        // Progress goes to standard output here, since no JSON is wanted.
+        for (index, item) in printing.items().enumerate() {
+            let gap = if index == 0 { "" } else { "\n" };
+            out.progress(&format!("{gap}{}", render(team, &item)));
+        }
+        footer(&page, asked, number)
+    })?;
+    // Letters are archived only if they were printed, and not if the reader closed the pipe.
+    if asked.ack && out::all_was_printed() {
+        let printed = printing.to_archive.into_inner();
+        for file in &printed {
+            inbox.archive(&file.path)?;
+        }
+        out.aside(&format!("Archived {}.", count(printed.len(), "letter")));
+    }
+    Ok(Exit::Success)
+}
+
+fn find(team: &Team, name: &Name, ack: bool) -> Result<Inbox> {
     let inbox = Inbox::of(&team.home, name);
     if team.agent(name).is_some() && ack {
         bail!(Misuse(format!(
@@ -28,20 +69,59 @@ pub fn run(team: &Team, name: &Name, ack: bool, out: Out) -> Result<Exit> {
             .chain(agents);
         bail!(Misuse(name::unknown("inbox", name.as_str(), known)));
     }
-    let letters = Letters::of(inbox)?;
-    out.report(&letters.items, |items| {
-        if items.is_empty() {
-            return format!("The inbox of {name} is empty.");
-        }
-        let rendered: Vec<_> = items.iter().map(|item| render(team, item)).collect();
-        rendered.join("\n\n")
-    })?;
-    // Letters are archived only if they were printed, and not if the reader closed the pipe.
-    if ack && out::all_was_printed() {
-        let archived = letters.archive()?;
-        out.aside(&format!("Archived {}.", count(archived, "letter")));
+    Ok(inbox)
+}
+
+/// A list in JSON has no place to say that there is more, so it is whole unless a page is asked for.
+fn page_size(asked: &ReadInbox, out: Out) -> NonZeroUsize {
+    let wants_all = asked.all || (out.is_json() && asked.page.is_none());
+    match asked.limit {
+        Some(limit) => limit,
+        None if wants_all => NonZeroUsize::MAX,
+        None => Page::USUAL_SIZE,
     }
-    Ok(Exit::Success)
+}
+
+/// Says what the page has left out.
+fn footer(page: &Page, asked: &ReadInbox, number: NonZeroUsize) -> String {
+    let name = &asked.name;
+    if page.total == 0 {
+        return format!("The inbox of {name} is empty.");
+    }
+    let total = count(page.total, "letter");
+    if page.files.is_empty() {
+        return format!("The inbox of {name} has {total}, and no page {number}.");
+    }
+    if page.older == 0 {
+        return String::new();
+    }
+    let next = if asked.ack {
+        "Run this again".into()
+    } else {
+        format!("Add `--page {}`", number.saturating_add(1))
+    };
+    format!(
+        "\nThat is {} of {total}. {next} for the ones before these, or add `--all`.",
+        page.files.len()
+    )
+}
+
+impl Printing<'_> {
+    fn items(&self) -> impl Iterator<Item = Item> {
+        self.files.iter().filter_map(|file| {
+            let item = Item::read(self.inbox, file.clone())?;
+            if item.can_be_archived() {
+                self.to_archive.borrow_mut().push(file);
+            }
+            Some(item)
+        })
+    }
+}
+
+impl Serialize for Printing<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.items())
+    }
 }
 
 fn render(team: &Team, item: &Item) -> String {

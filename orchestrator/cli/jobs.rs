@@ -3,6 +3,8 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use serde::ser::{Error, SerializeSeq};
+use serde::{Serialize, Serializer};
 
 use super::args::Jobs;
 use super::out::{Out, row, section, table};
@@ -20,6 +22,13 @@ use crate::stop::Stop;
 use crate::team::{Pauses, Team};
 use crate::text::count;
 use crate::tools;
+
+/// The past slots of some routines. A year of heartbeats is too much to hold in memory, so they are
+/// read for one routine at a time as they are printed.
+struct PastSlots<'a> {
+    routines: &'a [AgentRoutine<'a>],
+    days: u32,
+}
 
 pub fn run(team: &Arc<Team>, action: Option<Jobs>, out: Out) -> Result<Exit> {
     match action.unwrap_or(Jobs::List) {
@@ -164,22 +173,34 @@ fn history(team: &Team, typed: Option<&str>, days: u32, out: Out) -> Result<Exit
         Some(typed) => routines_of_job_or_agent(team, typed)?,
         None => AgentRoutine::all(team).collect(),
     };
-    let mut all = Vec::new();
+    // The words are made even for JSON, so that a damaged log is found before any of that is printed.
     let mut text = String::new();
-    for routine in routines {
-        let slots = PastSlot::recent(routine, days)?;
+    for routine in &routines {
+        let slots = PastSlot::recent(*routine, days)?;
         // Skips in a row for one reason share a line.
         let groups =
             slots.chunk_by(|earlier, later| earlier.skip.is_some() && earlier.skip == later.skip);
         let title = format!("{}'s {}", routine.agent.name, routine.name());
         text += &section(&title, groups.map(history_line));
-        all.extend(slots);
     }
-    if all.is_empty() {
+    if text.is_empty() {
         text = "No slot has come round.".into();
     }
-    out.report(&all, |_| text.trim_start().into())?;
+    let routines = &routines;
+    out.report(&PastSlots { routines, days }, |_| text.trim_start().into())?;
     Ok(Exit::Success)
+}
+
+impl Serialize for PastSlots<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut list = serializer.serialize_seq(None)?;
+        for routine in self.routines {
+            for slot in PastSlot::recent(*routine, self.days).map_err(S::Error::custom)? {
+                list.serialize_element(&slot)?;
+            }
+        }
+        list.end()
+    }
 }
 
 fn routines_of_job_or_agent<'a>(team: &'a Team, typed: &str) -> Result<Vec<AgentRoutine<'a>>> {

@@ -1,5 +1,6 @@
 //! `mcp`: the team as an MCP server. A client can ask, look and stop work, but approve nothing.
 
+use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -16,12 +17,13 @@ use super::out::Out;
 use super::{Exit, control, memory, send};
 use crate::approvals::Verdict;
 use crate::home::Home;
-use crate::mailbox::{Inbox, Letter, Letters};
+use crate::mailbox::{Inbox, Letter, Letters, Page};
 use crate::name::Name;
 use crate::owner::{self, Caller, Verb};
 use crate::problem::{Misuse, explain};
 use crate::stop::{Stop, Stopped};
 use crate::team::Team;
+use crate::text::count;
 
 const DEFAULT_HITS: u8 = 6;
 
@@ -43,6 +45,7 @@ enum Call {
     },
     Inbox {
         ack: Option<bool>,
+        page: Option<NonZeroUsize>,
     },
     Status {},
     Search {
@@ -102,8 +105,8 @@ pub fn serve(home: Home, out: Out) -> Result<Exit> {
 }
 
 impl Server {
-    fn answer(&self, call: Value) -> Result<Value> {
-        match serde_json::from_value(call)? {
+    fn answer(&self, call: Value) -> Result<Vec<ContentBlock>> {
+        let answer = match serde_json::from_value(call)? {
             Call::Send {
                 agent,
                 text,
@@ -117,17 +120,14 @@ impl Server {
                     ..owner::request(&team, agent, &text)
                 };
                 if wait == Some(true) {
-                    return Ok(json!(send::ask(&team, &self.stop, letter, self.out)?));
+                    Ok(json!(send::ask(&team, &self.stop, letter, self.out)?))
+                } else {
+                    let (id, _) = owner::post(&team, letter)?;
+                    Ok(json!({"id": id}))
                 }
-                let (id, _) = owner::post(&team, letter)?;
-                Ok(json!({"id": id}))
             }
-            Call::Inbox { ack } => {
-                let letters = Letters::of(Inbox::of(&self.home, &Name::owner()))?;
-                if ack == Some(true) {
-                    letters.archive()?;
-                }
-                Ok(json!(letters.items))
+            Call::Inbox { ack, page } => {
+                return self.inbox(ack == Some(true), page.unwrap_or(NonZeroUsize::MIN));
             }
             Call::Search {
                 query,
@@ -150,7 +150,31 @@ impl Server {
             Call::Deny { id } => self.decide(id, Verdict::Denied),
             Call::Extend { id } => self.apply(Verb::Extend { id }),
             Call::Resume(AgentNames { agents }) => self.apply(Verb::Resume { agents }),
+        }?;
+        Ok(vec![ContentBlock::text(answer.to_string())])
+    }
+
+    /// A page of letters and, if there are more, a sentence that says so.
+    fn inbox(&self, ack: bool, number: NonZeroUsize) -> Result<Vec<ContentBlock>> {
+        let inbox = Inbox::of(&self.home, &Name::owner());
+        let page = Page::of(&inbox, Page::USUAL_SIZE, number)?;
+        let letters = Letters::among(inbox, page.files);
+        if ack {
+            letters.archive()?;
         }
+        let mut blocks = vec![ContentBlock::text(json!(letters.items).to_string())];
+        if page.older > 0 {
+            let next = if ack {
+                number
+            } else {
+                number.saturating_add(1)
+            };
+            let older = count(page.older, "older letter");
+            blocks.push(ContentBlock::text(format!(
+                "The inbox has {older}. Call this again with `page` {next}."
+            )));
+        }
+        Ok(blocks)
     }
 
     /// The team is opened for each call, since the settings may have been edited since the last.
@@ -160,7 +184,9 @@ impl Server {
 
     fn apply(&self, verb: Verb<'_>) -> Result<Value> {
         let team = match verb {
-            Verb::Pause { .. } => Arc::new(owner::team_for_pause(self.home.clone())?),
+            Verb::Status | Verb::Cost { .. } | Verb::Pause { .. } => {
+                Arc::new(Team::open_despite_settings(self.home.clone())?)
+            }
             _ => self.team()?,
         };
         let outcome = owner::apply(&team, Caller::McpClient, verb)?;
@@ -189,7 +215,7 @@ impl Server {
 
     fn tools(&self) -> Result<ListToolsResult> {
         // A client that gets no list can't call `pause` either.
-        let team = owner::team_for_pause(self.home.clone())?;
+        let team = Team::open_despite_settings(self.home.clone())?;
         let roster: String = team
             .agents
             .iter()
@@ -212,8 +238,9 @@ impl Server {
             )?,
             tool(
                 "inbox",
-                "Read the owner's results and notices. `ack` archives them.",
-                json!({"ack": flag}),
+                "Read a page of the owner's results and notices; the first has the newest. `ack` \
+                 archives those that you get.",
+                json!({"ack": flag, "page": number}),
                 &[],
             )?,
             tool(
@@ -296,7 +323,7 @@ impl ServerHandler for Server {
             .await
             .map_err(|_| ErrorData::internal_error("orchestrator crashed", None))?
         {
-            Ok(answer) => CallToolResult::success(vec![ContentBlock::text(answer.to_string())]),
+            Ok(blocks) => CallToolResult::success(blocks),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(explain(&error))]),
         };
         Ok(result.into())

@@ -3,6 +3,7 @@
 mod allocator;
 mod approvals;
 mod args;
+mod backup;
 mod chat;
 mod control;
 mod demo;
@@ -35,7 +36,7 @@ use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
-use args::{AgentNames, Agents, Cli, Command, Personas};
+use args::{AgentNames, Agents, Cli, Command, Memory, Personas};
 use out::Out;
 
 use crate::approvals::Verdict;
@@ -108,6 +109,7 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
     // Each command opens only what it needs, so that some work even while the settings are wrong.
     let home = || Home::find(given);
     let team = || open_team(&home()?, out);
+    let team_to_read = || open_team_to_read(home()?, out);
     let shared_team = || team().map(Arc::new);
     match cli.command {
         Command::Demo(demo) => demo::run(&demo, out),
@@ -134,10 +136,16 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
             agent,
             conversation,
         } => chat::run(team()?, &agent, conversation, out),
-        Command::Memory { agent, action } => memory::run(&team()?, agent.as_deref(), &action, out),
-        Command::Inbox { name, ack } => inbox::run(&team()?, &name, ack, out),
-        Command::Trace(which) => views::trace(&team()?, &which.id, out),
-        Command::Approvals => approvals::list(&team()?, out),
+        Command::Memory { agent, action } => {
+            let team = match action {
+                Memory::Search { .. } | Memory::History(_) => team_to_read()?,
+                Memory::Index | Memory::Restore { .. } => team()?,
+            };
+            memory::run(&team, agent.as_deref(), &action, out)
+        }
+        Command::Inbox(asked) => inbox::run(&team_to_read()?, &asked, out),
+        Command::Trace(which) => views::trace(&team_to_read()?, &which.id, out),
+        Command::Approvals => approvals::list(&team_to_read()?, out),
         Command::Approve(decision) => {
             control::run(&shared_team()?, decision.verb(Verdict::Approved), out)
         }
@@ -147,9 +155,9 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
         Command::Retry(which) => control::retry(&shared_team()?, which.id, out),
         Command::Cancel(which) => control::cancel(&shared_team()?, which.id, out),
         Command::Extend(which) => control::run(&shared_team()?, Verb::Extend { id: which.id }, out),
-        Command::Status => views::status(&team()?, out),
+        Command::Status => views::status(&team_to_read()?, out),
         Command::Doctor => views::doctor(team().and_then(with_mcp_tools), out),
-        Command::Cost { days } => views::cost(&team()?, days, out),
+        Command::Cost { days } => views::cost(&team_to_read()?, days, out),
         Command::Prompt { agent, text } => {
             members::prompt(&with_mcp_tools(team()?)?, &agent, text, out)
         }
@@ -167,7 +175,7 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
             }
         },
         Command::Personas { action } => match action.unwrap_or(Personas::List) {
-            Personas::List => members::personas(&team()?, out),
+            Personas::List => members::personas(&team_to_read()?, out),
             Personas::Run { name, body, agent } => {
                 send::to_persona(&shared_team()?, name, body, agent, out)
             }
@@ -176,8 +184,10 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
             skills::run(&shared_team()?, agent.as_deref(), action, out)
         }
         Command::Roundtable(table) => send::roundtable(&shared_team()?, table, out),
-        Command::Mcp => mcp::serve(team()?.home, out),
+        Command::Mcp => mcp::serve(team_to_read()?.home, out),
         Command::Broadcast(body) => send::broadcast(&team()?, &body, out),
+        Command::Backup { file } => backup::make(&team_to_read()?, &file, out),
+        Command::Restore { file } => backup::restore(given.unwrap_or(".".into()), &file, out),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "orchestrator", &mut script);
@@ -187,13 +197,25 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
     }
 }
 
-/// Wrong settings stop a command but not `serve`, and the owner may fear that they have.
 fn open_team(home: &Home, out: Out) -> Result<Team> {
-    Team::open(home.clone()).inspect_err(|_| {
-        if Role::Server.is_filled(home) {
-            out.aside("`serve` is still running, with the last valid settings.");
-        }
-    })
+    Team::open(home.clone()).inspect_err(|_| say_if_serving(home, out))
+}
+
+/// Opens the team for a command that only reads, which wrong settings must not stop.
+fn open_team_to_read(home: Home, out: Out) -> Result<Team> {
+    let team = Team::open_despite_settings(home)?;
+    if let Some(flaw) = &team.settings_flaw {
+        out.aside(&format!("warning: {flaw}"));
+        say_if_serving(&team.home, out);
+    }
+    Ok(team)
+}
+
+/// Wrong settings stop a command but not `serve`, and the owner may fear that they have.
+fn say_if_serving(home: &Home, out: Out) {
+    if Role::Server.is_filled(home) {
+        out.aside("`serve` is still running, with the last valid settings.");
+    }
 }
 
 /// Asks the MCP servers for their tools, so that a view shows what they offer now.

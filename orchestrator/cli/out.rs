@@ -56,7 +56,7 @@ impl Out {
     /// Prints a command's one report, as JSON or in words.
     pub fn report<T: Serialize>(self, value: &T, words: impl FnOnce(&T) -> String) -> Result<()> {
         if self.json {
-            print(&store::json(value)?);
+            store::json_in_pieces(value, print)?;
         } else {
             print(&line(&words(value)));
         }

@@ -1,5 +1,6 @@
 //! `status`, `doctor`, `cost` and `trace`, in words.
 
+use std::fmt::Display;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -21,7 +22,10 @@ const THREADS_SHOWN: usize = 10;
 
 pub fn status(team: &Team, out: Out) -> Result<Exit> {
     let status = Status::of(team)?;
-    out.report(&status, |status| status_text(team, status))?;
+    out.report(&status.to_json(team), |_| status_text(team, &status))?;
+    if team.lacks_settings {
+        return Ok(Exit::Misuse);
+    }
     Ok(Exit::success_if(status.problems.is_empty()))
 }
 
@@ -46,12 +50,12 @@ fn status_text(team: &Team, status: &Status) -> String {
             waits.push(format!("{} {}: {}", agent.name, wait.id, wait.why));
         }
     }
-    let mut text = [
-        agents_table(team, status),
-        routines_table(status),
-        summary(status),
-    ]
-    .join("\n\n");
+    let mut parts = vec![agents_table(team, status)];
+    if !team.lacks_settings {
+        parts.push(routines_table(status));
+    }
+    parts.push(summary(status));
+    let mut text = parts.join("\n\n");
     text += &section("Channels", channels);
     text += &section("Bridge", bridge);
     text += &section("Running", runs);
@@ -108,10 +112,7 @@ fn summary(status: &Status) -> String {
     } else {
         "Nothing is serving."
     };
-    let mut text = format!(
-        "{serving} Spent today: {} of {}.",
-        status.spent_today_usd, status.day_cap_usd
-    );
+    let mut text = format!("{serving} {}", status.spend_in_words());
     if status.unread > 0 {
         let letters = count(status.unread, "letter");
         text += &format!(" You have {letters}: `orchestrator inbox`.");
@@ -194,7 +195,7 @@ fn cost_text(cost: &Cost) -> String {
 }
 
 /// Makes one part of the table of costs: a blank row, a heading, and the sums.
-fn breakdown(title: &str, sums: &[Row]) -> Vec<Vec<String>> {
+fn breakdown(title: &str, sums: &[Row<impl Display>]) -> Vec<Vec<String>> {
     let heading = row![
         format!("By {title}"),
         "calls",

@@ -1,11 +1,14 @@
 //! An inbox as its reader sees it, and putting away what they have read.
 
+use std::fs;
+use std::io::ErrorKind;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::Serialize;
 
-use super::files::Pending;
+use super::files::{Pending, id_in};
 use super::inbox::Inbox;
 use super::letter::{Kind, Letter};
 use super::parse::Unreadable;
@@ -28,13 +31,85 @@ pub struct Letters {
     pub items: Vec<Item>,
 }
 
-impl Letters {
-    /// All that lies in an inbox, oldest first.
-    pub fn of(inbox: Inbox) -> Result<Self> {
-        let files = inbox.pending()?;
-        Ok(Self::among(inbox, files))
-    }
+/// Some of an inbox's files. The first page has the newest.
+pub struct Page {
+    /// Oldest first.
+    pub files: Vec<Pending>,
+    /// How many files are on later pages.
+    pub older: usize,
+    pub total: usize,
+}
 
+/// What lies in an inbox, as far as the names tell. An inbox that nobody empties holds thousands of
+/// replies, and asking the disk about each would take longer than all the rest of a `status`.
+#[derive(Default)]
+pub struct Census {
+    /// How many results and notices the runtime has delivered.
+    replies: usize,
+    /// All the rest, oldest first.
+    pub others: Vec<Pending>,
+}
+
+impl Inbox {
+    pub fn census(&self) -> Result<Census> {
+        let unlistable = || format!("can't list {}", self.folder);
+        let mut census = Census::default();
+        let entries = match fs::read_dir(&self.folder) {
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(census),
+            listed => listed.with_context(unlistable)?,
+        };
+        for entry in entries {
+            let name = entry.with_context(unlistable)?.file_name();
+            if name.to_str().is_some_and(is_plainly_a_reply) {
+                census.replies += 1;
+            } else {
+                census.others.extend(self.pending_named(&name));
+            }
+        }
+        census
+            .others
+            .sort_by(|a, b| (a.modified, &a.path).cmp(&(b.modified, &b.path)));
+        Ok(census)
+    }
+}
+
+impl Census {
+    pub fn total(&self) -> usize {
+        self.replies + self.others.len()
+    }
+}
+
+/// Whether this is `<id>.<kind>-from-<sender>.json`, with nothing that a copy's name would add.
+fn is_plainly_a_reply(name: &str) -> bool {
+    let Some((_, rest)) = name.split_once('.') else {
+        return false;
+    };
+    let sender = ["result-from-", "notice-from-"]
+        .iter()
+        .find_map(|kind| rest.strip_prefix(kind)?.strip_suffix(".json"));
+    let is_plain = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
+    sender.is_some_and(|sender| sender.chars().all(is_plain)) && id_in(name).is_some()
+}
+
+impl Page {
+    pub const USUAL_SIZE: NonZeroUsize = NonZeroUsize::new(50).unwrap();
+
+    pub fn of(inbox: &Inbox, size: NonZeroUsize, number: NonZeroUsize) -> Result<Self> {
+        let mut files = inbox.pending()?;
+        let total = files.len();
+        let newer = size.get().saturating_mul(number.get() - 1);
+        files.truncate(total.saturating_sub(newer));
+        let older = files.len().saturating_sub(size.get());
+        files.drain(..older);
+        Ok(Self {
+            files,
+            older,
+            total,
+        })
+    }
+}
+
+impl Letters {
     pub fn among(inbox: Inbox, files: impl IntoIterator<Item = Pending>) -> Self {
         let items = files
             .into_iter()
@@ -56,7 +131,7 @@ impl Letters {
 
 impl Item {
     /// Returns `None` if the file has gone.
-    fn read(inbox: &Inbox, file: Pending) -> Option<Self> {
+    pub fn read(inbox: &Inbox, file: Pending) -> Option<Self> {
         let letter = inbox.read(&file.path);
         if matches!(letter, Err(Unreadable::Gone)) {
             return None;

@@ -18,6 +18,6 @@ pub use delivery::{Posted, deliver, is_delivered_reply};
 pub use files::{Filed, Pending};
 pub use inbox::Inbox;
 pub use letter::{Gathering, Kind, Letter, Method, Priority, Routine, Slot, Status, Trial};
-pub use listing::{Item, Letters};
+pub use listing::{Item, Letters, Page};
 pub use parse::Unreadable;
 pub use thread::{Announcement, Share, Tally, Thread};

@@ -223,7 +223,12 @@ impl Search<'_> {
     ) -> Result<Option<Scores>> {
         let settings = &self.team.settings;
         let Some(chosen) = &settings.memory.embedder else {
-            found.keywords_only = Some("no `embedder` is set".into());
+            let cause = if self.team.lacks_settings {
+                "the settings are wrong"
+            } else {
+                "no `embedder` is set"
+            };
+            found.keywords_only = Some(cause.into());
             return Ok(None);
         };
         let mut embedder = Embedder::new(&self.team.home, chosen, &self.payer);

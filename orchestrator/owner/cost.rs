@@ -11,12 +11,15 @@ use crate::text::count;
 
 pub const DEFAULT_COST_DAYS: u32 = 30;
 const MOST_DAYS: u32 = 36_500;
+/// The answer is built in memory, in a process that stays, so it has only the dearest threads.
+const MOST_THREADS: usize = 1_000;
 
 pub(super) fn cost(team: &Team, days: u32) -> Result<Outcome> {
     if !(1..=MOST_DAYS).contains(&days) {
         bail!(wrong_days());
     }
-    let cost = Cost::of(team, days)?;
+    let mut cost = Cost::of(team, days)?;
+    cost.by_thread.truncate(MOST_THREADS);
     let mut lines = vec![format!(
         "{} for {}, from {} to {}.",
         cost.total.cost_usd,

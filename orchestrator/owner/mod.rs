@@ -28,6 +28,5 @@ pub use command::{Command, addressee, in_chat_form};
 pub use cost::DEFAULT_COST_DAYS;
 pub use decide::decide;
 pub use outcome::Outcome;
-pub use pause::team_for_pause;
 pub use request::{post, post_as, request};
 pub use verb::{Verb, apply};

@@ -4,18 +4,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::outcome::Outcome;
-use crate::config::Settings;
-use crate::home::Home;
 use crate::live::nudge;
 use crate::name::Name;
 use crate::problem::Misuse;
 use crate::team::{Pauses, Team};
-
-/// Opens the team even if its settings are wrong. `serve` works on with the last valid ones, so the
-/// owner must still be able to stop it.
-pub fn team_for_pause(home: Home) -> Result<Team> {
-    Team::open(home.clone()).or_else(|_| Team::open_with(home, |home, _| Settings::blank(home)))
-}
 
 pub(super) fn pause(team: &Team, typed: &[String]) -> Result<Outcome> {
     let pauses = Pauses::set(&team.home, &residents(team, typed)?, true)?;

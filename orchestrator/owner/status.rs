@@ -1,7 +1,6 @@
 //! `status`, short enough for a phone.
 
 use anyhow::Result;
-use serde_json::json;
 
 use super::decide::offer;
 use super::outcome::Outcome;
@@ -15,10 +14,7 @@ pub(super) fn status(team: &Team) -> Result<Outcome> {
     if lines.is_empty() {
         lines.push("Every agent is idle.".into());
     }
-    lines.push(format!(
-        "Spent today: {} of {}.",
-        status.spent_today_usd, status.day_cap_usd
-    ));
+    lines.push(status.spend_in_words());
     // If they can't be listed, that is among the problems.
     for approval in approvals::readable(&team.home).into_iter().flatten() {
         lines.push(format!("\n{}", offer(&approval)));
@@ -26,7 +22,7 @@ pub(super) fn status(team: &Team) -> Result<Outcome> {
     for problem in &status.problems {
         lines.push(format!("\nProblem: {problem}"));
     }
-    Ok(Outcome::new(json!(status), lines.join("\n")))
+    Ok(Outcome::new(status.to_json(team), lines.join("\n")))
 }
 
 /// A line like "tacitus: paused, 2 pending" and one for each run, or none for an idle agent.

@@ -7,13 +7,14 @@ use anyhow::Result;
 use chrono::{Days, NaiveDate};
 use serde::Serialize;
 
-use crate::budget::{Bill, Ledger, Ticket};
+use crate::budget::{DaySummary, Detail, Group, Sum};
 use crate::clock;
-use crate::config::{Tier, Tokens};
+use crate::config::Tier;
+use crate::id::Id;
 use crate::money::Usd;
 use crate::team::Team;
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct Cost {
     pub from: NaiveDate,
     pub to: NaiveDate,
@@ -29,92 +30,113 @@ pub struct Cost {
     pub by_agent: Vec<Row>,
     pub by_tier: Vec<Row>,
     pub by_model: Vec<Row>,
-    pub by_thread: Vec<Row>,
+    /// How many threads there were, even if `by_thread` has been cut short.
+    pub threads: usize,
+    pub by_thread: Vec<Row<Id>>,
     /// Embeddings have no tier.
     #[serde(skip)]
     pub by_day_and_tier: BTreeMap<(NaiveDate, Option<Tier>), Usd>,
     pub problems: Vec<String>,
 }
 
-#[derive(Default, Serialize)]
-pub struct Sum {
-    pub calls: usize,
-    pub tokens: Tokens,
-    pub cost_usd: Usd,
-}
-
 #[derive(Serialize)]
-pub struct Row {
-    pub name: String,
+pub struct Row<Name = String> {
+    pub name: Name,
     #[serde(flatten)]
     pub sum: Sum,
 }
 
+/// Sums that are being gathered, each under its name.
+#[derive(Default)]
+struct Breakdown(BTreeMap<String, Sum>);
+
 impl Cost {
     /// Covers the last so many days, today included.
     pub fn of(team: &Team, days: u32) -> Result<Self> {
+        Self::gather(team, days, Detail::Threads)
+    }
+
+    /// Like [`Self::of`], at a price that does not grow with the number of threads.
+    pub fn without_threads(team: &Team, days: u32) -> Result<Self> {
+        Self::gather(team, days, Detail::Groups)
+    }
+
+    fn gather(team: &Team, days: u32, detail: Detail) -> Result<Self> {
         let to = clock::today(team.settings.timezone);
         let earlier_days = Days::new(days.saturating_sub(1).into());
         let from = to.checked_sub_days(earlier_days).unwrap_or(to);
-        let mut ledgers = Vec::new();
-        for day in from.iter_days().take_while(|day| *day <= to) {
-            ledgers.push(Ledger::read(&team.home, day)?);
-        }
-        let calls: Vec<_> = ledgers.iter().flat_map(Ledger::calls).collect();
-
-        let mut total = Sum::default();
-        let mut by_day_and_tier = BTreeMap::new();
-        for (ticket, bill) in &calls {
-            total.add(*bill);
-            let day_and_tier = (ticket.day, ticket.tier);
-            *by_day_and_tier.entry(day_and_tier).or_default() += bill.cost_usd;
-        }
-        let unsettled = ledgers.iter().flat_map(|ledger| &ledger.unsettled);
-        let damage = ledgers.iter().flat_map(|ledger| ledger.damage.clone());
-        Ok(Self {
+        let mut cost = Self {
             from,
             to,
-            total,
-            saved_by_cache_usd: calls.iter().map(|(_, bill)| bill.saved_by_cache_usd).sum(),
-            saved_by_tiers_usd: calls.iter().map(|(_, bill)| bill.saved_by_tier_usd).sum(),
-            unsettled_usd: unsettled.map(|ticket| ticket.reserved_usd).sum(),
-            by_day: group_by(&calls, |ticket| ticket.day.to_string()),
-            by_agent: dearest_first(group_by(&calls, |ticket| ticket.agent.to_string())),
-            by_tier: dearest_first(group_by(&calls, tier_name)),
-            by_model: dearest_first(group_by(&calls, |ticket| ticket.model.to_string())),
-            by_thread: dearest_first(group_by(&calls, |ticket| ticket.thread.to_string())),
-            by_day_and_tier,
-            problems: damage.collect(),
-        })
+            ..Self::default()
+        };
+        let mut by_day = Breakdown::default();
+        let mut by_agent = Breakdown::default();
+        let mut by_tier = Breakdown::default();
+        let mut by_model = Breakdown::default();
+        let mut by_thread = Vec::new();
+        for day in from.iter_days().take_while(|day| *day <= to) {
+            let summary = DaySummary::read(&team.home, day, detail)?;
+            for group in &summary.groups {
+                by_day.add(day, group.sum);
+                by_agent.add(&group.agent, group.sum);
+                by_tier.add(tier_name(group), group.sum);
+                by_model.add(&group.model, group.sum);
+                *cost.by_day_and_tier.entry((day, group.tier)).or_default() += group.sum.cost_usd;
+                cost.total += group.sum;
+            }
+            cost.saved_by_cache_usd += summary.saved_by_cache_usd;
+            cost.saved_by_tiers_usd += summary.saved_by_tier_usd;
+            cost.unsettled_usd += summary.unsettled_usd;
+            cost.problems.extend(summary.damage);
+            let threads = summary.threads.into_iter();
+            by_thread.extend(threads.map(|(name, sum)| Row { name, sum }));
+        }
+        cost.by_day = by_day.rows();
+        cost.by_agent = dearest_first(by_agent.rows());
+        cost.by_tier = dearest_first(by_tier.rows());
+        cost.by_model = dearest_first(by_model.rows());
+        cost.by_thread = dearest_first(one_row_each(by_thread));
+        cost.threads = cost.by_thread.len();
+        Ok(cost)
     }
 }
 
-impl Sum {
-    fn add(&mut self, bill: Bill) {
-        self.calls += 1;
-        self.tokens += bill.tokens;
-        self.cost_usd += bill.cost_usd;
+impl Breakdown {
+    fn add(&mut self, name: impl ToString, sum: Sum) {
+        *self.0.entry(name.to_string()).or_default() += sum;
+    }
+
+    /// One row for each name, in the order of the names.
+    fn rows(self) -> Vec<Row> {
+        let sums = self.0.into_iter();
+        sums.map(|(name, sum)| Row { name, sum }).collect()
     }
 }
 
-/// One row for each name, in the order of the names.
-fn group_by(calls: &[(&Ticket, Bill)], name_of: fn(&Ticket) -> String) -> Vec<Row> {
-    let mut sums = BTreeMap::<String, Sum>::new();
-    for (ticket, bill) in calls {
-        sums.entry(name_of(ticket)).or_default().add(*bill);
-    }
-    sums.into_iter()
-        .map(|(name, sum)| Row { name, sum })
-        .collect()
-}
-
-fn dearest_first(mut rows: Vec<Row>) -> Vec<Row> {
-    rows.sort_by_key(|row| Reverse(row.sum.cost_usd));
+/// Joins the rows of a thread that took several days. It does so in place, since a map of all
+/// threads would need twice the memory.
+fn one_row_each(mut rows: Vec<Row<Id>>) -> Vec<Row<Id>> {
+    rows.sort_unstable_by_key(|row| row.name);
+    rows.dedup_by(|later, earlier| {
+        let is_same_thread = later.name == earlier.name;
+        if is_same_thread {
+            earlier.sum += later.sum;
+        }
+        is_same_thread
+    });
     rows
 }
 
-fn tier_name(ticket: &Ticket) -> String {
-    match ticket.tier {
+fn dearest_first<Name: Ord>(mut rows: Vec<Row<Name>>) -> Vec<Row<Name>> {
+    rows.sort_unstable_by(|a, b| {
+        (Reverse(a.sum.cost_usd), &a.name).cmp(&(Reverse(b.sum.cost_usd), &b.name))
+    });
+    rows
+}
+
+fn tier_name(group: &Group) -> String {
+    match group.tier {
         Some(tier) => tier.to_string(),
         None => "embedding".into(),
     }

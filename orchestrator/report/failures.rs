@@ -48,6 +48,9 @@ fn latest_runs(team: &Team, days: u32) -> Result<BTreeSet<Id>> {
     let mut runs = BTreeSet::new();
     let today = clock::today(team.settings.timezone);
     for day in successors(Some(today), NaiveDate::pred_opt).take(days as usize) {
+        if runs.len() == MOST_RUNS {
+            break;
+        }
         let ledger = Ledger::read(&team.home, day)?;
         let calls: Vec<_> = ledger.calls().collect();
         for (ticket, _) in calls.iter().rev() {

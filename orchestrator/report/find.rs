@@ -7,9 +7,12 @@
 mod last;
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
+use std::fs;
+use std::io::ErrorKind;
 use std::path::Path;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail};
 use camino::Utf8Path;
 
 use crate::home::Home;
@@ -17,7 +20,7 @@ use crate::id::Id;
 use crate::journal::History;
 use crate::mailbox::{Filed, Inbox};
 use crate::problem::Misuse;
-use crate::{approvals, store, text};
+use crate::{approvals, text};
 
 /// The word for the owner's latest request.
 pub const LAST: &str = "last";
@@ -75,7 +78,11 @@ pub fn short_id(home: &Home, typed: &str) -> Result<Option<Id>> {
     }
     let mut ids: Vec<_> = letters_at_hand(home)?.into_keys().collect();
     for folder in [home.journals(), home.threads(), home.requests_abroad()] {
-        ids.extend(ids_in(&folder)?);
+        for_each_id_in(&folder, |id| {
+            if is_ending(typed, id) {
+                ids.push(id);
+            }
+        })?;
     }
     by_ending(typed, ids)
 }
@@ -205,11 +212,22 @@ fn letters_at_hand(home: &Home) -> Result<BTreeMap<Id, Id>> {
     Ok(threads)
 }
 
-fn ids_in(folder: &Utf8Path) -> Result<Vec<Id>> {
-    Ok(store::list(folder)?
-        .iter()
-        .filter_map(|path| path.file_stem()?.parse().ok())
-        .collect())
+/// Goes through the ids that name a folder's files. The folder may hold years of them, so it is never
+/// held in memory.
+fn for_each_id_in(folder: &Utf8Path, mut take: impl FnMut(Id)) -> Result<()> {
+    let unlistable = || format!("can't list {folder}");
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+        listed => listed.with_context(unlistable)?,
+    };
+    for entry in entries {
+        let name = entry.with_context(unlistable)?.file_name();
+        let stem = Path::new(&name).file_stem().and_then(OsStr::to_str);
+        if let Some(Ok(id)) = stem.map(str::parse) {
+            take(id);
+        }
+    }
+    Ok(())
 }
 
 fn failed_where(

@@ -43,15 +43,16 @@ fn in_unworked_inbox(team: &Team, inbox: &Inbox) -> Result<Vec<String>> {
             text::count(claimed, "unfinished letter"),
         ));
     }
-    let pending = inbox.pending()?;
     let was_a_channel = team.home.chat_marks(name).exists();
-    if was_a_channel && pending.iter().any(|file| is_for_chat(inbox, file)) {
+    if was_a_channel && inbox.pending()?.iter().any(|file| is_for_chat(inbox, file)) {
         problems.push(format!(
             "{folder}/ holds answers for a channel that has gone. Bring back [channels.{name}], or \
              read and delete them"
         ));
     }
-    let requests: Vec<_> = pending
+    let census = inbox.census()?;
+    let requests: Vec<_> = census
+        .others
         .iter()
         .filter(|file| may_be_request(inbox, file))
         .collect();

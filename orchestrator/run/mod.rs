@@ -36,6 +36,7 @@ pub use start::start;
 use halt::{Halt, Step};
 use judge::Judgement;
 
+use crate::backup::hold;
 use crate::id::Id;
 use crate::journal::{
     Ending, Entry, FailureKind, Journal, Phase, Purpose, RunKind, Start, State, Wait,
@@ -200,6 +201,7 @@ impl<'a> Run<'a> {
 
     /// Takes up edits to the home, and halts if the owner or the worker wants no further step.
     fn check_may_go_on(&mut self) -> Step {
+        hold::wait_until_over(self.env.home(), self.env.stop);
         // A cancel is written down before the stop is asked for, so they are read the other way
         // round.
         let is_stopped = self.env.stop.is_asked();

@@ -5,6 +5,7 @@
 
 mod appended;
 mod disk;
+mod draft;
 mod exact;
 #[cfg(debug_assertions)]
 mod faults;
@@ -20,6 +21,7 @@ mod version;
 
 pub use appended::Appended;
 pub use disk::{make_folder, remove, remove_empty_folder, sync_name};
+pub use draft::{DraftFile, DraftFolder, LOST_AND_FOUND};
 pub use exact::{make_folder as make_folder_exact, open as open_exact};
 pub use files::{
     copy_folder, create, create_private, move_unsynced, replace, replace_unsynced, update,
@@ -28,6 +30,6 @@ pub use flag::Flag;
 pub use listing::{Stamp, entries, list, stamp, stamp_of, walk};
 pub use lock::Lock;
 pub use log::{Line, Log, LogEntry};
-pub use records::{json, load, load_if_sound};
+pub use records::{json, json_in_pieces, load, load_if_sound};
 pub use staged::Staged;
 pub use version::{V1, decode};

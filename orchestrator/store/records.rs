@@ -1,7 +1,7 @@
 //! Files that hold one JSON record.
 
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind, Write};
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
@@ -10,6 +10,8 @@ use serde::de::DeserializeOwned;
 
 use super::version::decode;
 use crate::text;
+
+const PIECE_BYTES: usize = 64 << 10;
 
 /// Reads a JSON file that the runtime wrote, if it is there.
 pub fn load<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {
@@ -31,17 +33,49 @@ fn read_record<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<serde_json
     }
 }
 
-/// A record as it is stored. JSON lets some terminal control codes stand, and these files get shown
-/// with `cat`, so those are escaped too.
+/// A record as it is stored.
 pub fn json(value: &impl Serialize) -> Result<String> {
-    let json = serde_json::to_string_pretty(value)? + "\n";
-    let mut escaped = String::with_capacity(json.len());
-    for c in json.chars() {
-        if text::is_terminal_control(c) {
-            escaped += &format!("\\u{:04x}", u32::from(c));
-        } else {
-            escaped.push(c);
+    let mut json = String::new();
+    json_in_pieces(value, |piece| json.push_str(piece))?;
+    Ok(json)
+}
+
+/// Like [`json`], for a value whose text may be too long to hold in memory.
+pub fn json_in_pieces(value: &impl Serialize, take: impl FnMut(&str)) -> Result<()> {
+    let mut pieces = Pieces {
+        gathered: String::new(),
+        take,
+    };
+    serde_json::to_writer_pretty(&mut pieces, value)?;
+    pieces.write_all(b"\n")?;
+    Ok(pieces.flush()?)
+}
+
+/// Gathers what the serializer writes, which is always whole characters. JSON lets some terminal
+/// control codes stand, and these files get shown with `cat`, so those are escaped here.
+struct Pieces<F> {
+    gathered: String,
+    take: F,
+}
+
+impl<F: FnMut(&str)> Write for Pieces<F> {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        for c in str::from_utf8(bytes).map_err(io::Error::other)?.chars() {
+            if text::is_terminal_control(c) {
+                self.gathered += &format!("\\u{:04x}", u32::from(c));
+            } else {
+                self.gathered.push(c);
+            }
         }
+        if self.gathered.len() >= PIECE_BYTES {
+            self.flush()?;
+        }
+        Ok(bytes.len())
     }
-    Ok(escaped)
+
+    fn flush(&mut self) -> io::Result<()> {
+        (self.take)(&self.gathered);
+        self.gathered.clear();
+        Ok(())
+    }
 }

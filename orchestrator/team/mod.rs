@@ -11,6 +11,7 @@ mod persona;
 mod policy;
 mod skill;
 mod template;
+mod wrong_settings;
 
 use std::sync::OnceLock;
 
@@ -41,8 +42,10 @@ pub struct Team {
     pub agents: Vec<Agent>,
     /// Folders in `agents/` that can't be agents, each with the reason.
     pub problems: Vec<String>,
-    /// Why the settings file is not in use, if these are the last valid settings instead.
+    /// Why the settings file is not in use, if it isn't.
     pub settings_flaw: Option<String>,
+    /// The defaults stand in for a settings file that is wrong, since no valid one is known.
+    pub lacks_settings: bool,
     personas: OnceLock<Personas>,
     skills: OnceLock<Skills>,
     settings_file: Utf8PathBuf,
@@ -85,6 +88,7 @@ impl Team {
             personas: OnceLock::new(),
             skills: OnceLock::new(),
             settings_flaw: None,
+            lacks_settings: false,
             settings_file,
             settings_stamp,
             keys_stamp,

@@ -23,7 +23,7 @@ pub async fn show(State(site): State<AppState>) -> Result<impl IntoResponse, Htt
 
 fn render(team: &Team) -> Result<String> {
     let status = Status::of(team)?;
-    let today = Cost::of(team, 1)?;
+    let today = Cost::without_threads(team, 1)?;
     let mut metrics = Metrics::default();
     metrics
         .gauge("build_info", "The release.")

@@ -1,4 +1,5 @@
-//! Deleting old journals and archived letters, once a day, and only if `[retention]` asks for it.
+//! Summing up yesterday's ledger and, once a day if `[retention]` asks for it, deleting old
+//! journals and archived letters.
 
 use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
@@ -9,6 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
+use crate::budget::DaySummary;
 use crate::clock::{self, Time};
 use crate::home::Home;
 use crate::id::Id;
@@ -27,11 +29,14 @@ struct Tidied {
 
 pub fn tidy(team: &Team) -> Result<()> {
     let home = &team.home;
+    let zone = team.settings.timezone;
+    if let Some(yesterday) = clock::today(zone).pred_opt() {
+        DaySummary::prepare(home, yesterday);
+    }
     let retention = team.settings.retention;
     if retention.journals.is_none() && retention.archive.is_none() {
         return Ok(());
     }
-    let zone = team.settings.timezone;
     let last = store::load_if_sound::<Tidied>(&home.last_tidied())?.map(|last| last.at);
     if last.is_some_and(|last| clock::day_of(last, zone) == clock::today(zone)) {
         return Ok(());

@@ -24,6 +24,7 @@ const ROWS: [&[&str]; 8] = [
     &["report"],
     &[
         "approvals",
+        "backup",
         "budget",
         "fetch",
         "journal",

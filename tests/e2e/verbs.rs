@@ -603,3 +603,37 @@ fn pause_works_everywhere_while_the_settings_are_wrong() {
         .unwrap();
     assert_eq!(paused(home.set("")), AGENTS);
 }
+
+#[test]
+fn an_mcp_client_reads_a_page_at_a_time_even_while_the_settings_are_wrong() {
+    let home = home();
+    for number in 0..60 {
+        let letter = json!({"kind": "result", "from": "cabal", "body": number.to_string()});
+        home.drop_file(
+            "user",
+            &format!("{number}.json"),
+            letter.to_string(),
+            100 - number,
+        );
+    }
+    home.write("orchestrator.toml", "not = settings");
+    let mut client = McpClient::start(&home);
+
+    let newest = client.request("tools/call", json!({"name": "inbox", "arguments": {}}));
+    assert_has(
+        newest["content"][1].text("text"),
+        &["10 older letters", "`page` 2"],
+    );
+    let oldest = client.call("inbox", json!({"page": 2})).unwrap();
+    assert_eq!(oldest.as_array().unwrap().len(), 10);
+    assert_eq!(oldest[0]["body"], "0");
+
+    let status = client.call("status", json!({})).unwrap();
+    assert_has(
+        status["problems"][0].to_string(),
+        &["orchestrator.toml, line 1"],
+    );
+    assert_eq!(client.call("cost", json!({})).unwrap()["calls"], 0);
+    let refused = client.call("send", json!({"agent": "cabal", "text": "x"}));
+    assert_has(refused.unwrap_err(), &["orchestrator.toml, line 1"]);
+}

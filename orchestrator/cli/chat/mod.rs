@@ -171,9 +171,9 @@ impl Terminal {
     /// The team is opened for each line, since the settings may have been edited meanwhile.
     fn open_team(&self, line: &str) -> Result<Team> {
         Team::open(self.home.clone()).or_else(|error| {
-            let team = owner::team_for_pause(self.home.clone())?;
+            let team = Team::open_despite_settings(self.home.clone())?;
             match Command::parse(&team, line).and_then(|command| command.name()) {
-                Some("pause") => Ok(team),
+                Some("status" | "cost" | "pause") => Ok(team),
                 _ => Err(error),
             }
         })

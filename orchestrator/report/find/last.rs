@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use chrono::TimeDelta;
 
+use super::for_each_id_in;
 use crate::clock::{self, Time};
 use crate::home::Home;
 use crate::id::Id;
@@ -14,7 +15,6 @@ use crate::mailbox::{Abroad, Inbox, Kind, Letter};
 use crate::memory::conversation;
 use crate::name::Name;
 use crate::problem::Misuse;
-use crate::store;
 
 /// How many of the requests that went to other hosts are looked at.
 const MOST_ABROAD: usize = 100;
@@ -95,14 +95,12 @@ impl Search<'_> {
     /// latest request are read, however many there are.
     fn look_at_journals(&mut self) -> Result<()> {
         let mut journals = Vec::new();
-        for path in store::list(&self.home.journals())? {
-            if let Some(Ok(id)) = path.file_stem().map(str::parse)
-                && let Some(changed) = modified(path.as_std_path())
-            {
+        for_each_id_in(&self.home.journals(), |id| {
+            if let Some(changed) = modified(self.home.journal(id).as_std_path()) {
                 journals.push((latest_start(id, changed), id));
             }
-        }
-        journals.sort_by_key(|journal| Reverse(*journal));
+        })?;
+        journals.sort_unstable_by_key(|journal| Reverse(*journal));
         for (started_by, id) in journals {
             // A file's time comes from a coarser clock than a letter's.
             let started_by = started_by + TimeDelta::seconds(1);

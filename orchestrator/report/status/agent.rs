@@ -7,7 +7,7 @@ use camino::Utf8Path;
 use serde::Serialize;
 
 use super::problems::Problems;
-use crate::budget::Ledger;
+use crate::budget::DaySummary;
 use crate::clock;
 use crate::id::Id;
 use crate::journal::{Ending, History, Wait};
@@ -72,22 +72,18 @@ pub struct Survey<'a> {
     /// The unanswered requests that went to other hosts, each with its agent.
     pub abroad: Vec<(Id, Name)>,
     /// Today's ledger.
-    pub ledger: Ledger,
+    pub ledger: DaySummary,
 }
 
 impl Survey<'_> {
     pub fn agent(&self, agent: &Agent, problems: &mut Problems) -> AgentStatus {
         let name = &agent.name;
-        let calls = self
-            .ledger
-            .calls()
-            .filter(|(ticket, _)| ticket.agent == *name);
         let mut status = AgentStatus {
             name: name.clone(),
             pending: 0,
             waiting: 0,
             failed: 0,
-            spent_today_usd: calls.map(|(_, bill)| bill.cost_usd).sum(),
+            spent_today_usd: self.ledger.spent_by(name),
             running: 0,
             runs: Vec::new(),
             oldest_seconds: None,

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use anyhow::Result;
 use serde::Serialize;
+use serde_json::{Value, json};
 
 pub use agent::AgentStatus;
 use agent::Survey;
@@ -17,7 +18,7 @@ use super::links::{BridgeStatus, ChannelStatus};
 use super::schedule::RoutineStatus;
 use super::standing::Look;
 use super::strays;
-use crate::budget::Ledger;
+use crate::budget::{DaySummary, Detail};
 use crate::config::Cap;
 use crate::live::{Holds, Presence, Role};
 use crate::mailbox::{Abroad, Inbox};
@@ -37,7 +38,8 @@ pub struct Status {
     pub agents: Vec<AgentStatus>,
     pub problems: Vec<String>,
     pub spent_today_usd: Usd,
-    pub day_cap_usd: Cap,
+    /// None if wrong settings keep it from being known.
+    pub day_cap_usd: Option<Cap>,
     /// Letters in the owner's inbox.
     pub unread: usize,
     /// Calls and proposals that wait for the owner's word.
@@ -53,8 +55,34 @@ impl Status {
         // Parsing the personas and skills takes as long as all the rest.
         let (in_files, mut status) =
             parallel::both(|| problems_in_files(team), || Self::of_work(team));
-        status.problems = [team.problems.clone(), in_files, status.problems].concat();
+        let in_settings = team.settings_flaw.iter().cloned().collect();
+        status.problems = [
+            in_settings,
+            team.problems.clone(),
+            in_files,
+            status.problems,
+        ]
+        .concat();
         Ok(status)
+    }
+
+    /// If the settings are wrong, the heartbeats are null, so that no default passes for the
+    /// owner's choice.
+    pub fn to_json(&self, team: &Team) -> Value {
+        let mut json = json!(self);
+        if team.lacks_settings {
+            for agent in json["agents"].as_array_mut().into_iter().flatten() {
+                agent["heartbeat"] = Value::Null;
+            }
+        }
+        json
+    }
+
+    pub fn spend_in_words(&self) -> String {
+        match self.day_cap_usd {
+            Some(cap) => format!("Spent today: {} of {cap}.", self.spent_today_usd),
+            None => format!("Spent today: {}.", self.spent_today_usd),
+        }
     }
 
     fn of_work(team: &Team) -> Self {
@@ -62,7 +90,7 @@ impl Status {
         let mut problems = Problems::default();
         let today = clock::today(team.settings.timezone);
         let ledger = problems
-            .check(Ledger::read(home, today))
+            .check(DaySummary::read(home, today, Detail::Groups))
             .unwrap_or_default();
         problems.extend(ledger.damage.clone());
         let serving = Role::Server.is_filled(home);
@@ -84,8 +112,13 @@ impl Status {
             .collect();
         let heartbeats = agents.iter().map(|agent| &agent.heartbeat);
         let all_routines: Vec<_> = heartbeats.chain(&jobs).collect();
-        routines::check_schedule(&all_routines, serving, &mut problems);
-        routines::check_skills(team, &mut problems);
+        // Without the settings it is not known what is scheduled, or which inboxes are channels.
+        if !team.lacks_settings {
+            routines::check_schedule(&all_routines, serving, &mut problems);
+            routines::check_skills(team, &mut problems);
+            let strays = problems.check(strays::find(team));
+            problems.extend(strays.unwrap_or_default());
+        }
         check_mcp_servers(team, &mut problems);
 
         let bridge = problems.check(BridgeStatus::of(team, serving)).flatten();
@@ -102,16 +135,13 @@ impl Status {
 
         let approvals = count_approvals(team, &mut problems);
         check_outages(team, &mut problems);
-        let unread = problems.check(Inbox::of(home, &Name::owner()).pending());
-        if let Some(strays) = problems.check(strays::find(team)) {
-            problems.extend(strays);
-        }
+        let unread = problems.check(Inbox::of(home, &Name::owner()).census());
         Self {
             agents,
             problems: problems.into(),
-            spent_today_usd: survey.ledger.calls().map(|(_, bill)| bill.cost_usd).sum(),
-            day_cap_usd: team.settings.budget.day,
-            unread: unread.map_or(0, |letters| letters.len()),
+            spent_today_usd: survey.ledger.spent(),
+            day_cap_usd: (!team.lacks_settings).then_some(team.settings.budget.day),
+            unread: unread.map_or(0, |letters| letters.total()),
             approvals,
             serving,
             jobs,

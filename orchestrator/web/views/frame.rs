@@ -120,8 +120,8 @@ impl Section {
     fn waiting(self, team: &Team) -> usize {
         match self {
             Self::Inbox => Inbox::of(&team.home, &Name::owner())
-                .pending()
-                .map_or(0, |letters| letters.len()),
+                .census()
+                .map_or(0, |letters| letters.total()),
             Self::Approvals => approvals::pending(&team.home).map_or(0, |all| all.len()),
             _ => 0,
         }

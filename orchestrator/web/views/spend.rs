@@ -31,7 +31,7 @@ pub struct Span {
 pub async fn show(State(site): State<AppState>, Query(span): Query<Span>) -> ViewResult {
     let days = span.days.unwrap_or(SPANS[0]).clamp(1, LONGEST_SPAN);
     site.work(move |team| {
-        let cost = Cost::of(team, days)?;
+        let cost = Cost::without_threads(team, days)?;
         let view = View {
             days,
             chart: Columns::of(&cost),

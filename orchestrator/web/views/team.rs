@@ -48,7 +48,7 @@ impl View<'_> {
     fn today(&self) -> Meter {
         Meter {
             spent: self.status.spent_today_usd,
-            cap: self.status.day_cap_usd,
+            cap: self.team.settings.budget.day,
         }
     }
 
