@@ -1,4 +1,5 @@
-//! What is done once a day. Old journals and archived letters go only if `[retention]` asks for it.
+//! What is done once a day, such as summing up yesterday's ledger. Old journals and archived
+//! letters go only if `[retention]` asks for it.
 
 use std::collections::HashSet;
 use std::os::unix::fs::MetadataExt;
@@ -9,6 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
+use crate::budget::DaySummary;
 use crate::clock::{self, Time};
 use crate::home::Home;
 use crate::id::Id;
@@ -27,9 +29,11 @@ struct Tidied {
 
 pub fn tidy(team: &Team) -> Result<()> {
     let home = &team.home;
-    let retention = team.settings.retention;
-    
     let zone = team.settings.timezone;
+    if let Some(yesterday) = clock::today(zone).pred_opt() {
+        DaySummary::prepare(home, yesterday);
+    }
+    let retention = team.settings.retention;
     let last = store::load_if_sound::<Tidied>(&home.last_tidied())?.map(|last| last.at);
     if last.is_some_and(|last| clock::day_of(last, zone) == clock::today(zone)) {
         return Ok(());
