@@ -352,6 +352,11 @@ impl Home {
         self.state().join("paused.json")
     }
 
+    /// A copy of the settings that the team last worked with.
+    pub fn last_settings(&self) -> Utf8PathBuf {
+        self.state().join("last-settings.toml")
+    }
+
     pub fn web_token(&self) -> Utf8PathBuf {
         self.state().join("web-token")
     }

@@ -81,6 +81,16 @@ pub fn all_ids(home: &Home) -> Result<Vec<Id>> {
     Ok(ids)
 }
 
+/// Whether something else of its thread had been decided before this was asked.
+pub fn follows_a_decision(home: &Home, approval: &Approval) -> Result<bool> {
+    Ok(ids_in(&home.decisions())?.into_iter().rev().any(|id| {
+        let Ok(Some(earlier)) = store::load::<Decision>(&home.decision(id)) else {
+            return false;
+        };
+        earlier.approval.thread == approval.thread && earlier.at <= approval.asked_at
+    }))
+}
+
 /// The verdict on an approval, with the owner's note. None while it waits.
 pub fn verdict(home: &Home, id: Id) -> Result<Option<(Verdict, Option<String>)>> {
     let _lock = lock(home)?;

@@ -9,7 +9,10 @@ mod job;
 mod proposal;
 
 pub use approval::{Approval, pending, readable};
-pub use decision::{Verdict, all_ids, decide, sweep, unknown, verdict, withdraw, withdraw_thread};
+pub use decision::{
+    Verdict, all_ids, decide, follows_a_decision, sweep, unknown, verdict, withdraw,
+    withdraw_thread,
+};
 pub use proposal::Proposal;
 
 /// The most bytes that an approval shows. Nobody could review more.

@@ -145,6 +145,12 @@ impl Edit {
 
 fn change_job(team: &Team, change: &JobChange) -> Result<Change> {
     let mut edit = Edit::of(team.home.settings())?;
+    // A job in a file that has been emptied would make that pass for the owner's settings.
+    ensure!(
+        team.settings.is_blank || (team.settings_flaw.is_none() && !edit.old.trim().is_empty()),
+        "{} must be mended first",
+        home::SETTINGS
+    );
     let (headline, new) = change.apply(&edit.old)?;
     let agents: Vec<_> = team.agents.iter().map(|agent| &agent.name).collect();
     let settings = Settings::of(&new, &team.home, &agents)?;

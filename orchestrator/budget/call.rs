@@ -92,6 +92,15 @@ impl Bill {
         }
     }
 
+    /// The bill of a call that broke off after using about so much. It has saved nothing.
+    pub fn of_broken(ticket: &Ticket, used: Tokens, model: &Model) -> Self {
+        Self {
+            tokens: used,
+            cost_usd: model.price.cost(used).min(ticket.reserved_usd),
+            ..Self::default()
+        }
+    }
+
     /// The bill of a call whose real cost will never be known.
     pub fn in_full(ticket: &Ticket) -> Self {
         Self {

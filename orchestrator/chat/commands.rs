@@ -6,8 +6,9 @@ use anyhow::Result;
 
 use super::context::ChannelContext;
 use super::service::Message;
+use crate::clock;
 use crate::id::Id;
-use crate::owner::{Chat, Partners};
+use crate::owner::{Chat, Partners, Shown};
 use crate::problem::Misuse;
 use crate::team::Team;
 
@@ -50,8 +51,10 @@ impl ChannelContext<'_> {
 
     /// The approvals that the sender can have been looking at: those shown in this chat or thread
     /// before they wrote.
-    fn approvals_shown_before(&self, message: &Message) -> Result<Vec<Id>> {
+    fn approvals_shown_before(&self, message: &Message) -> Result<Vec<Shown>> {
         let here = &message.address;
+        // The service's clock may be ahead of ours, which would make every question look old.
+        let written = message.sent_at.min(clock::now());
         let mut approvals = Vec::new();
         for shown in self.state.read()?.shown {
             // Some services address a direct chat by the person's id.
@@ -60,7 +63,10 @@ impl ChannelContext<'_> {
             // Some give a message's time in whole seconds.
             let was_earlier = shown.at.timestamp() <= message.sent_at.timestamp();
             if is_same_chat && is_same_thread && was_earlier {
-                approvals.push(shown.approval);
+                approvals.push(Shown {
+                    approval: shown.approval,
+                    age: (written - shown.at).to_std().unwrap_or_default(),
+                });
             }
         }
         Ok(approvals)

@@ -234,7 +234,7 @@ impl<'a, S: Service> Outbox<'a, S> {
         let body = text::inert(&masked);
         let state = &self.context.state;
         let name = file.name();
-        let began = clock::now();
+        let mut last_piece_sent = clock::now();
         let already_sent = state.read()?.sent.get(&name).copied().unwrap_or_default();
         for (index, piece) in split::pieces(&body, room, S::escape)
             .enumerate()
@@ -242,6 +242,7 @@ impl<'a, S: Service> Outbox<'a, S> {
         {
             let key = Digest::of(&name).id().child(file.modified.into(), index);
             let _sending = self.context.sending.lock().await;
+            last_piece_sent = clock::now();
             self.service
                 .send(address, &format!("{speaker}{piece}"), key)
                 .await?;
@@ -253,7 +254,7 @@ impl<'a, S: Service> Outbox<'a, S> {
         if let Some(id) = letter.stamp()
             && team.home.approval(id).exists()
         {
-            self.record_shown(id, address, began)?;
+            self.record_shown(id, address, last_piece_sent)?;
         }
         Ok(())
     }

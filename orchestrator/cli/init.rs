@@ -84,7 +84,11 @@ pub fn write(folder: &Utf8Path, models: &Models) -> Result<Written> {
             Some(sections) if path == SETTINGS => with_models(content, sections)?,
             _ => content.to_owned(),
         };
-        if store::create(&home.path(path), content)? {
+        if store::create(&home.path(path), &content)? {
+            // An earlier copy is of the owner's own settings, and may be all that is left.
+            if path == SETTINGS && !home.last_settings().exists() {
+                store::create_private(&home.last_settings(), &content)?;
+            }
             done.written.push(path);
         } else {
             done.kept.push(path);

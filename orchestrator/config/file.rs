@@ -102,7 +102,8 @@ impl Settings {
         let mut settings = SettingsFile::parse(source)
             .and_then(|file| file.resolve(home, agents))
             .map_err(|error| error.into_misuse(source))?;
-        settings.is_blank = source.trim().is_empty();
+        let mut lines = source.lines().map(str::trim);
+        settings.is_blank = lines.all(|line| line.is_empty() || line.starts_with('#'));
         Ok(settings)
     }
 }

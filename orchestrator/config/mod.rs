@@ -67,7 +67,7 @@ pub struct Settings {
     pub keys: Keys,
     pub secrets: Secrets,
     pub web: Web,
-    /// The file is empty or missing.
+    /// The file is missing, or holds no more than comments.
     pub is_blank: bool,
     /// The models of each tier: the first choice, then the fallbacks.
     tiers: [Vec<Model>; 3],

@@ -82,6 +82,10 @@ impl Timetable {
         })
     }
 
+    pub fn is_one_off(&self) -> bool {
+        matches!(self.recurrence, Recurrence::At { .. })
+    }
+
     pub fn interval(&self) -> Option<TimeDelta> {
         if let Recurrence::Every(step) = self.recurrence {
             Some(step)

@@ -11,19 +11,9 @@ use camino::Utf8PathBuf;
 
 use super::letter::Kind;
 use crate::id::Id;
+use crate::store::Leftover;
 use crate::text;
 
-/// How the names of editors' and browsers' temporary files end.
-const LEFTOVERS: [&str; 8] = [
-    ".tmp",
-    "~",
-    ".swp",
-    ".swo",
-    ".part",
-    ".partial",
-    ".crdownload",
-    "#",
-];
 /// The longest name, in bytes, that leaves room for ids in front of it.
 const LONGEST_NAME: usize = 190;
 
@@ -45,13 +35,10 @@ pub struct Filed {
 }
 
 impl Pending {
-    /// Gives `None` for a file that has gone, is hidden, or is an editor's or a browser's leftover.
+    /// Gives `None` for a file that has gone, is hidden, or is a [`Leftover`].
     pub(super) fn new(path: PathBuf, metadata: io::Result<Metadata>) -> io::Result<Option<Self>> {
-        let name = name_of(&path).to_lowercase();
-        if name.starts_with('.')
-            || name.starts_with("~$")
-            || LEFTOVERS.iter().any(|end| name.ends_with(end))
-        {
+        let name = name_of(&path);
+        if name.starts_with('.') || Leftover::named(&name).is_some() {
             return Ok(None);
         }
         match metadata {

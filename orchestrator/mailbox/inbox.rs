@@ -9,6 +9,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use super::files::{Filed, Pending, id_in};
 use super::letter::Letter;
 use super::parse::{self, Form, NOTE_SETTLES, Unreadable, WRITER_HAS};
+use crate::clock::Time;
 use crate::home::Home;
 use crate::id::Id;
 use crate::name::Name;
@@ -131,6 +132,21 @@ impl Inbox {
             letters.extend(filed_in(&month)?);
         }
         Ok(letters)
+    }
+
+    /// Whether a letter that has left the inbox passes the test. The archive is listed from the
+    /// month of `since`, and no further than the first such letter.
+    pub fn has_filed(&self, since: Time, is_wanted: impl Fn(&Filed) -> bool) -> Result<bool> {
+        let first_month = since.format("%Y-%m").to_string();
+        let mut months = self.months()?;
+        months.retain(|month| month.file_name() >= Some(first_month.as_str()));
+        let others = [self.folder.join(ACTIVE), self.folder.join(FAILED)];
+        for folder in others.iter().chain(&months) {
+            if filed_in(folder)?.iter().any(&is_wanted) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// The folders of the archive.

@@ -8,6 +8,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use crate::home::{self, Home, MEMORY, NOTES};
 use crate::id::Digest;
+use crate::store::Leftover;
 use crate::team::Team;
 use crate::{clock, store, text};
 
@@ -64,7 +65,9 @@ fn gather<'a>(
         };
         if metadata.is_dir() {
             for entry in store::entries(&path)? {
-                if let Some(name) = entry.file_name().to_str() {
+                if let Some(name) = entry.file_name().to_str()
+                    && Leftover::named(name).is_none()
+                {
                     unvisited.push((path.join(name), entry.metadata()));
                 }
             }

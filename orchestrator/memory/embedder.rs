@@ -96,9 +96,11 @@ impl<'a> Embedder<'a> {
             budget.book(&reservation.ticket, Bill::in_full(&reservation.ticket))?;
             return Err(Stopped.into());
         };
-        let input = embedded
-            .as_ref()
-            .map_or(0, |embedded| embedded.tokens.unwrap_or(most_tokens));
+        let input = match &embedded {
+            Ok(embedded) => embedded.tokens.unwrap_or(most_tokens),
+            Err(fault) if fault.billable => most_tokens,
+            Err(_) => 0,
+        };
         let tokens = Tokens {
             input,
             ..Tokens::default()
@@ -106,7 +108,8 @@ impl<'a> Embedder<'a> {
         let bill = Bill::new(tokens, model, model);
         budget.book(&reservation.ticket, bill)?;
         self.cost_usd += bill.cost_usd;
-        Ok(embedded?.vectors)
+        let embedded = embedded.map_err(|fault| anyhow!(fault.cause))?;
+        Ok(embedded.vectors)
     }
 
     #[cfg(feature = "local-embedder")]

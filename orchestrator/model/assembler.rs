@@ -3,7 +3,16 @@
 use serde_json::Value;
 
 use super::{Fault, Reply};
-use crate::config::ModelId;
+use crate::config::{ModelId, Tokens};
+
+/// What has come of a reply so far.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Arrived {
+    /// The provider's latest counts. Any that it has not given are zero.
+    pub tokens: Tokens,
+    /// The size of what the model has written, with its thinking and its calls.
+    pub bytes: usize,
+}
 
 /// Puts one provider's events together into a reply.
 pub(super) trait Assembler: Send {
@@ -20,6 +29,18 @@ pub(super) trait Assembler: Send {
 
     fn has_ended(&self) -> bool;
 
+    fn arrived(&self) -> Arrived;
+
     /// The reply, if the provider said that it is complete.
     fn reply(&mut self, model: &ModelId) -> Option<Reply>;
+}
+
+/// The bytes of all the texts within a value.
+pub(super) fn size_of_texts(value: &Value) -> usize {
+    match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(size_of_texts).sum(),
+        Value::Object(fields) => fields.values().map(size_of_texts).sum(),
+        Value::Null | Value::Bool(_) | Value::Number(_) => 0,
+    }
 }

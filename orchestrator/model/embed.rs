@@ -2,12 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
 use reqwest::RequestBuilder;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Client, Fault, count_at};
+use super::{Client, Fault, FaultKind, Trouble, count_at};
 use crate::config::{Model, Provider, Secret};
 
 /// A search waits for the call, and can do without it.
@@ -53,32 +52,37 @@ impl Format {
 
 impl Client {
     /// Embeds the texts in one call. Gemini takes at most 100.
-    pub async fn embed(&self, model: &Model, texts: &[String]) -> Result<Embedded> {
-        let key = model.key.as_ref().map_err(|cause| anyhow!("{cause}"))?;
+    pub async fn embed(&self, model: &Model, texts: &[String]) -> Result<Embedded, Fault> {
+        let key = model
+            .key
+            .as_ref()
+            .map_err(|cause| Fault::new(FaultKind::Provider(Trouble::Key), cause))?;
         let key = key.as_ref().map(Secret::reveal);
         let format = Format::of(model);
         let request = match format {
             Format::OpenAi => self.openai_embed_request(model, key, texts),
             Format::Gemini => self.gemini_embed_request(model, key, texts),
         };
-        let response = request
-            .map_err(|fault| anyhow!(fault.cause))?
+        let response = request?
             .timeout(model.provider.timeout.min(LONGEST_CALL))
             .send()
-            .await?;
+            .await
+            .map_err(interrupted)?;
         let status = response.status();
-        let body = response.text().await?;
-        ensure!(
-            status.is_success(),
-            Fault::of_response(status.as_u16(), &body).cause
-        );
+        let body = response.text().await;
+        if !status.is_success() {
+            return Err(Fault::of_response(
+                status.as_u16(),
+                &body.unwrap_or_default(),
+            ));
+        }
 
-        let reply: Value = serde_json::from_str(&body).context("its reply is not JSON")?;
+        let reply: Value = serde_json::from_str(&body.map_err(interrupted)?)
+            .map_err(|error| Fault::broken(format!("its reply is not JSON: {error}")))?;
         let vectors = format.vectors(&reply);
-        ensure!(
-            vectors.len() == texts.len() && !vectors.iter().any(Vec::is_empty),
-            "its reply lacks a vector for each text"
-        );
+        if vectors.len() != texts.len() || vectors.iter().any(Vec::is_empty) {
+            return Err(Fault::broken("its reply lacks a vector for each text"));
+        }
         Ok(Embedded {
             vectors,
             tokens: reply["usage"]["prompt_tokens"].as_u64(),
@@ -117,5 +121,16 @@ impl Client {
             .map(|text| json!({"model": name, "content": {"parts": [{"text": text}]}}))
             .collect();
         Ok(request.body(json!({"requests": items}).to_string()))
+    }
+}
+
+/// The reply is sent only once the work is done, so any request that got through may be charged.
+fn interrupted(error: reqwest::Error) -> Fault {
+    let has_got_through = !error.is_connect();
+    let cause = format!("{:#}", anyhow::Error::from(error));
+    if has_got_through {
+        Fault::broken(cause)
+    } else {
+        Fault::new(FaultKind::Provider(Trouble::Unreachable), cause)
     }
 }

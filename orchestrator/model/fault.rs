@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::text_at;
+use crate::config::Tokens;
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq)]
@@ -17,6 +18,8 @@ pub struct Fault {
     pub retry_after: Option<Duration>,
     /// Whether the provider may have charged for it.
     pub billable: bool,
+    /// About what it charged for, if the reply broke off. Without this, all must be reckoned with.
+    pub used: Option<Tokens>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -73,6 +76,7 @@ impl Fault {
             passing,
             retry_after: None,
             billable: false,
+            used: None,
         }
     }
 

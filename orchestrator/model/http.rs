@@ -9,6 +9,7 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, Header
 use reqwest::{RequestBuilder, Response};
 use tokio::time::timeout;
 
+use super::meter::{Meter, guess_tokens};
 use super::stream::Reader;
 use super::{Fault, FaultKind, Finish, Reply, Request, Trouble, anthropic, openai, rehearsal};
 use crate::config::{Api, Auth, Model, Provider, Secret};
@@ -21,8 +22,6 @@ const LONGEST_CALL: Duration = Duration::from_hours(2);
 /// again.
 const LINGER: Duration = Duration::from_millis(200);
 const LARGEST_ERROR: usize = 64 << 10;
-/// A guess that errs towards more tokens, for a server that gives no counts.
-const BYTES_PER_TOKEN: usize = 3;
 
 #[derive(Default)]
 pub struct Client {
@@ -52,10 +51,16 @@ impl Client {
         let reader = Reader::new(model.provider.api, !request.tools.is_empty());
         let size = body.len();
         let post = self.post(&model.provider, path, key)?.body(body);
-        let reply = timeout(LONGEST_CALL, exchange(model, post, reader, on_text))
-            .await
-            .map_err(|_| Fault::broken("the reply did not end within two hours"))??;
-        Ok(fill_gaps(model, reply, size))
+        let mut meter = Meter::start(size);
+        let exchange = exchange(model, post, reader, &mut meter, on_text);
+        match timeout(LONGEST_CALL, exchange).await {
+            Ok(Ok(reply)) => Ok(fill_gaps(model, reply, size)),
+            Ok(Err(fault)) => Err(Fault {
+                used: fault.billable.then(|| meter.used(model)),
+                ..fault
+            }),
+            Err(_) => Err(Fault::broken("the reply did not end within two hours")),
+        }
     }
 
     pub(super) fn post(
@@ -110,6 +115,7 @@ async fn exchange(
     model: &Model,
     post: RequestBuilder,
     mut reader: Reader,
+    meter: &mut Meter,
     mut on_text: impl FnMut(&str),
 ) -> Result<Reply, Fault> {
     let patience = model.provider.timeout;
@@ -117,6 +123,7 @@ async fn exchange(
         .await
         .map_err(|_| silence(patience))?
         .map_err(|error| no_response(&model.provider, &error))?;
+    meter.note_sign_of_life();
     let headers = response.headers();
     let request_id = header(headers, "request-id").or(header(headers, "x-request-id"));
     tracing::info!(model = %model.id, status = response.status().as_u16(), request_id, "model responded");
@@ -127,7 +134,11 @@ async fn exchange(
         let limit = if reader.has_ended() { LINGER } else { patience };
         match timeout(limit, response.chunk()).await {
             Ok(Ok(Some(bytes))) => {
-                reader.feed(&bytes)?;
+                meter.note_sign_of_life();
+                if let Err(fault) = reader.feed(&bytes) {
+                    meter.arrived = reader.arrived();
+                    return Err(fault);
+                }
                 on_text(&reader.take_new_text());
             }
             Ok(Ok(None)) => break None,
@@ -138,6 +149,7 @@ async fn exchange(
             Err(_) => break Some(silence(patience)),
         }
     };
+    meter.arrived = reader.arrived();
     // An interruption does no harm if the reply was whole by then.
     reader
         .finish(&model.id)
@@ -209,10 +221,6 @@ fn fill_gaps(model: &Model, mut reply: Reply, size: usize) -> Reply {
         reply.tokens.output = guess.min(model.max_tokens.into());
     }
     reply
-}
-
-fn guess_tokens(bytes: usize) -> u64 {
-    bytes.div_ceil(BYTES_PER_TOKEN) as u64
 }
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {

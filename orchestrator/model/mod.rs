@@ -6,6 +6,7 @@ pub mod claude_code;
 mod embed;
 mod fault;
 mod http;
+mod meter;
 mod offer;
 mod openai;
 mod outage;

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 
 use sse_core::{SseDecoder, SseEvent};
 
-use super::assembler::Assembler;
+use super::assembler::{Arrived, Assembler};
 use super::{Fault, Reply, anthropic, openai};
 use crate::config::{Api, ModelId};
 
@@ -76,6 +76,14 @@ impl Reader {
 
     pub fn has_ended(&self) -> bool {
         self.assembler.has_ended()
+    }
+
+    pub(super) fn arrived(&self) -> Arrived {
+        let mut arrived = self.assembler.arrived();
+        if let Body::Json(all) = &self.body {
+            arrived.bytes = all.len();
+        }
+        arrived
     }
 
     pub fn finish(mut self, model: &ModelId) -> Result<Reply, Fault> {

@@ -1,6 +1,7 @@
 //! The place in which a line was typed: the terminal, the page, or a chat or thread of a service.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::Result;
 
@@ -9,6 +10,10 @@ use crate::id::Id;
 use crate::mailbox::{Kind, Letter};
 use crate::name::{self, Name};
 use crate::team::{Agent, Team};
+
+/// An answer that comes sooner than this after a question was most likely meant for the one before,
+/// as the second of two taps is.
+pub(super) const TIME_TO_READ: Duration = Duration::from_secs(3);
 
 /// A chat at the moment of one message.
 pub struct Chat<'a> {
@@ -24,10 +29,18 @@ pub struct Chat<'a> {
     /// The first paragraph of `/help`.
     pub introduction: String,
     /// The approvals that were shown here before the message was written.
-    pub shown: Vec<Id>,
+    pub shown: Vec<Shown>,
     /// Whatever comes of the message has an id that derives from this one, so a message that is
     /// delivered again doubles nothing. Its time is when the message was written.
     pub message: Id,
+}
+
+/// An approval that the writer of a message can have seen.
+#[derive(Clone, Copy)]
+pub struct Shown {
+    pub approval: Id,
+    /// How long it had been there when they wrote.
+    pub age: Duration,
 }
 
 /// Whose answers a chat shows, and so whom a bare `/new` or `/stop` reaches.

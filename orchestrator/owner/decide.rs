@@ -4,12 +4,16 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::caller::Caller;
+use super::chat::TIME_TO_READ;
 use super::outcome::Outcome;
-use crate::approvals::{self, Approval, Verdict};
+use crate::approvals::{self, Approval, Proposal, Verdict};
+use crate::clock;
 use crate::id::Id;
 use crate::live::nudge;
+use crate::name::Name;
 use crate::problem::Misuse;
 use crate::report::find;
+use crate::schedule::AgentRoutine;
 use crate::team::Team;
 
 pub(super) fn answer(
@@ -20,10 +24,14 @@ pub(super) fn answer(
     note: &str,
 ) -> Result<Outcome> {
     let id = find::approval(&team.home, typed)?;
-    if let Some(message) = caller.message()
-        && !find::is_ending(typed, id)
+    // A thread's id stands for whatever waits in it, which may be something nobody has seen.
+    if !find::is_ending(typed, id)
+        && let Some(approval) = approvals::readable(&team.home)?.find(|other| other.id == id)
     {
-        must_be_older(team, id, message)?;
+        match caller.message() {
+            Some(message) => must_be_older(&approval, message)?,
+            None => must_be_no_repeat(team, &approval)?,
+        }
     }
     let approval = decide(team, &id.to_string(), verdict, note)?;
     let text = match caller {
@@ -33,20 +41,38 @@ pub(super) fn answer(
     Ok(outcome(&approval, verdict, text))
 }
 
-/// A thread's id stands for whatever waits in it. In a message that comes late or twice, that may
-/// be something which its writer has never seen.
-fn must_be_older(team: &Team, id: Id, message: Id) -> Result<()> {
+/// A message may come late or twice, so the question must have been there when it was written.
+fn must_be_older(approval: &Approval, message: Id) -> Result<()> {
+    let written = message.time();
     // Some services give a message's time in whole seconds.
-    let written = message.time().timestamp();
-    let newer = approvals::readable(&team.home)?
-        .find(|approval| approval.id == id && approval.asked_at.timestamp() > written);
-    if let Some(approval) = newer {
+    if approval.asked_at.timestamp() > written.timestamp() {
         bail!(Misuse(format!(
             "this was asked after you wrote, so give its own id.\n\n{}",
-            offer(&approval)
+            offer(approval)
         )));
     }
+    if written.min(clock::now()) < approval.asked_at + TIME_TO_READ {
+        bail!(too_soon(approval));
+    }
     Ok(())
+}
+
+/// A command that is run twice would answer the question that its first run led to.
+fn must_be_no_repeat(team: &Team, approval: &Approval) -> Result<()> {
+    if clock::since(approval.asked_at) < TIME_TO_READ
+        && approvals::follows_a_decision(&team.home, approval)?
+    {
+        bail!(too_soon(approval));
+    }
+    Ok(())
+}
+
+/// The error for an answer that doesn't name its question, and came before that could be read.
+pub(super) fn too_soon(approval: &Approval) -> Misuse {
+    Misuse(format!(
+        "this question has only just appeared. Read it, and then answer again.\n\n{}",
+        offer(approval)
+    ))
 }
 
 /// Records the owner's word, given on this host or another.
@@ -55,8 +81,26 @@ pub fn decide(team: &Team, typed: &str, verdict: Verdict, note: &str) -> Result<
     let note = team.settings.secrets.mask(note.trim());
     let note = (!note.is_empty()).then_some(note);
     let approval = approvals::decide(team, id, verdict, note)?;
+    if verdict == Verdict::Approved
+        && approval.host.is_none()
+        && let Some(Proposal::Job(change)) = &approval.proposal
+        && let Err(error) = begin_job(team, &change.name)
+    {
+        tracing::warn!(
+            "the job `{}` counts only from the next tick: {error:#}",
+            change.name
+        );
+    }
     nudge(&team.home, Some(approval.thread));
     Ok(approval)
+}
+
+/// A job counts from its approval, since its first slot may come before the next tick does.
+fn begin_job(team: &Team, name: &Name) -> Result<()> {
+    let changed = Team::open(team.home.clone())?;
+    AgentRoutine::jobs(&changed)
+        .filter(|routine| routine.name() == name.as_str())
+        .try_for_each(AgentRoutine::begin)
 }
 
 /// One line on what waits, with the command that approves it.

@@ -23,7 +23,7 @@ mod which_approval;
 
 pub use caller::Caller;
 pub use cancel::dismiss;
-pub use chat::{Chat, Partners};
+pub use chat::{Chat, Partners, Shown};
 pub use command::{Command, addressee, in_chat_form};
 pub use cost::DEFAULT_COST_DAYS;
 pub use decide::decide;

@@ -5,8 +5,8 @@
 
 use anyhow::{Result, bail};
 
-use super::chat::Chat;
-use super::decide::offer;
+use super::chat::{Chat, TIME_TO_READ};
+use super::decide::{offer, too_soon};
 use crate::approvals::{self, Approval};
 use crate::id::Id;
 use crate::problem::Misuse;
@@ -61,10 +61,14 @@ fn only_one_shown(chat: &Chat<'_>, named: Option<&Agent>, pending: &[Approval]) 
     }
     let shown: Vec<_> = pending
         .iter()
-        .filter(|approval| chat.shown.contains(&approval.id))
+        .filter(|approval| chat.shown.iter().any(|shown| shown.approval == approval.id))
         .filter(|approval| named.is_none_or(|agent| agent.name == approval.agent))
         .collect();
     if let [only] = shown.as_slice() {
+        let mut showings = chat.shown.iter().filter(|shown| shown.approval == only.id);
+        if showings.all(|shown| shown.age < TIME_TO_READ) {
+            bail!(too_soon(only));
+        }
         return Ok(only.id);
     }
     let offers: Vec<_> = pending.iter().map(offer).collect();

@@ -1,5 +1,7 @@
 //! Requests that lie where no agent will ever look.
 
+mod copies;
+
 use anyhow::Result;
 
 use crate::mailbox::{self, Inbox, Kind, Pending};
@@ -21,10 +23,13 @@ pub fn find(team: &Team) -> Result<Vec<String>> {
             ));
         }
     }
+    problems.extend(copies::of_inboxes(home)?);
     for inbox in Inbox::all(home)? {
         let is_an_agents =
             team.agent(&inbox.name).is_some() && inbox.folder == home.inbox(&inbox.name);
-        if !is_an_agents && !team.settings.is_channel(&inbox.name) {
+        if is_an_agents || team.settings.is_channel(&inbox.name) {
+            problems.extend(copies::in_inbox(home, &inbox)?);
+        } else {
             problems.extend(in_unworked_inbox(team, &inbox)?);
         }
     }

@@ -13,6 +13,7 @@ use crate::config::{Model, Tier};
 use crate::journal::{Entry, FailureKind, Wait};
 use crate::live::News;
 use crate::model::{Access, Fault, FaultKind, Outage, Permit, Reply, Trouble};
+use crate::money::Usd;
 use crate::stop::Stopped;
 
 const ATTEMPTS: u32 = 4;
@@ -114,6 +115,7 @@ impl Run<'_> {
         model: &Model,
         permit: &Permit<'_>,
     ) -> Result<Result<(), Fault>, Halt> {
+        let cost_before = self.state().own_cost;
         let mut attempt = 1;
         loop {
             let Err(fault) = self.call(model)? else {
@@ -122,9 +124,10 @@ impl Run<'_> {
             let pause = fault
                 .retry_after
                 .unwrap_or(FIRST_PAUSE * 2u32.pow(attempt - 1));
-            // Learning that a model is still down must not cost four reservations.
+            // Learning that a model is down, or still down, must not cost four calls.
             let is_costly_trial = permit.is_trial() && fault.billable;
-            if !fault.passing || attempt == ATTEMPTS || pause > LONGEST_PAUSE || is_costly_trial {
+            let is_costly = is_costly_trial || self.has_wasted_much_since(cost_before);
+            if !fault.passing || attempt == ATTEMPTS || pause > LONGEST_PAUSE || is_costly {
                 return Ok(Err(fault));
             }
             // Jitter only adds, so that a pause that the provider asked for is kept.
@@ -132,6 +135,15 @@ impl Run<'_> {
             self.env.stop.sleep(pause.mul_f64(jitter))?;
             attempt += 1;
         }
+    }
+
+    /// Whether the attempts since the run had cost so much took over half of one's worst case.
+    fn has_wasted_much_since(&self, cost_before: Usd) -> bool {
+        let state = self.state();
+        let Some((ticket, _)) = &state.last_call else {
+            return false;
+        };
+        state.own_cost - cost_before > ticket.reserved_usd.half()
     }
 
     /// Reserves a call's worst case, and journals that the call is about to be made.
@@ -188,10 +200,10 @@ impl Run<'_> {
             }
             Ok(Err(mut fault)) => {
                 fault.cause = self.env.team.settings.secrets.mask(fault.cause);
-                let bill = if fault.billable {
-                    Bill::in_full(ticket)
-                } else {
-                    Bill::default()
+                let bill = match fault.used {
+                    Some(used) => Bill::of_broken(ticket, used, model),
+                    None if fault.billable => Bill::in_full(ticket),
+                    None => Bill::default(),
                 };
                 self.settle_fault(ticket, fault.cause.clone(), bill)?;
                 Ok(Err(fault))

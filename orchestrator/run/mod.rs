@@ -19,6 +19,7 @@ mod opening;
 pub mod prompt;
 mod repeats;
 mod roundtable;
+mod size;
 mod skill;
 mod start;
 mod summary;

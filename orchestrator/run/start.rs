@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::delegate::{self, Assignee};
 use super::opening::{self, Background};
 use super::prompt::Prompt;
+use super::size;
 use crate::id::Id;
 use crate::journal::{Brief, History, Origin, Purpose, RunKind, Start};
 use crate::mailbox::{Letter, Routine, Thread};
@@ -58,7 +59,7 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
     if let Some(tier) = scheduled.and_then(|scheduled| scheduled.job?.tier) {
         brief.tier = tier;
     }
-    let start = Start {
+    let mut start = Start {
         agent: agent.name.clone(),
         thread: letter.thread_as(id),
         thread_began: clock::now(),
@@ -70,11 +71,13 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
         brief,
         flaw,
     };
-    if start.thread == id {
-        Ok(start)
-    } else {
-        join_thread(team, start)
+    if start.thread != id {
+        start = join_thread(team, start)?;
     }
+    if start.flaw.is_none() {
+        start.flaw = size::check(team, agent, id, &start)?;
+    }
+    Ok(start)
 }
 
 /// A later run counts against the caps of its thread, so it takes over when and why that began.

@@ -1,7 +1,7 @@
 //! Going on from a summary when a run outgrows its model's context. The journal keeps every step.
 
 use super::halt::{Halt, Step};
-use super::{Rest, Run};
+use super::{Rest, Run, size};
 use crate::config::Tier;
 use crate::id::Id;
 use crate::journal::{Brief, Ending, Entry, FailureKind, State};
@@ -32,8 +32,9 @@ impl Run<'_> {
         let state = self.state();
         if state.last_reply().is_none() || failures == ATTEMPTS {
             let tier = state.start.brief.tier;
+            let remedy = size::remedy(&self.env.team, self.env.agent, &state.start);
             let cause = format!(
-                "the prompt is too long for the context of the {tier} tier's model; send less, or \
+                "the prompt is too long for the context of the {tier} tier's model; {remedy}, or \
                  give the model a larger context"
             );
             return Err(Halt::failed(FailureKind::TooLong, cause));

@@ -39,7 +39,7 @@ pub fn of(home: &Home, path: &Utf8Path) -> Digest {
         return of_file(home, path).content;
     }
     let mut listing = String::new();
-    for child in store::list(path).unwrap_or_default() {
+    for child in store::list_with_leftovers(path).unwrap_or_default() {
         if let Some(name) = child.file_name()
             && let Some(entry) = listed(home, &child)
         {
@@ -65,7 +65,7 @@ pub fn leave_trail(home: &Home, path: &Utf8Path, content: &[u8]) -> Result<()> {
 /// a write makes its own folders.
 fn listed(home: &Home, path: &Utf8Path) -> Option<Digest> {
     if path.is_dir() && !path.is_symlink() {
-        for child in store::list(path).unwrap_or_default() {
+        for child in store::list_with_leftovers(path).unwrap_or_default() {
             if listed(home, &child).is_some() {
                 return Some(nothing());
             }

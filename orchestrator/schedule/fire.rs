@@ -95,6 +95,17 @@ impl AgentRoutine<'_> {
         Ok(id)
     }
 
+    /// Makes a new or changed timetable count from now, and fires nothing.
+    pub fn begin(self) -> Result<()> {
+        let _lock = log::lock(&self.team.home)?;
+        let mut log = SlotLog::open(self)?;
+        if self.has_begun(log.last_position()) {
+            return Ok(());
+        }
+        let position = self.position(log.last_position());
+        log.append(SlotEvent::Began, &position)
+    }
+
     /// Runs a heartbeat's probe, and then deals with the slot that waited for it.
     pub fn probe_and_fire(self, measure: Measure<'_>) -> Fired {
         let mut fired = Fired::default();

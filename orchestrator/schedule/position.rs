@@ -35,12 +35,13 @@ impl<'a> AgentRoutine<'a> {
         let mut position = match logged {
             Some(position) if self.has_begun(logged) => position.clone(),
             _ => {
+                let since = self.saved_in_time(now).unwrap_or(now);
                 return Position {
                     schedule: self.timetable_text(),
                     anchor: now.trunc_subsecs(0) - self.head_start(),
-                    since: now,
-                    through: now,
-                    furthest: now,
+                    since,
+                    through: since,
+                    furthest: since,
                     zone,
                     run: logged.and_then(|position| position.run),
                 };
@@ -61,6 +62,18 @@ impl<'a> AgentRoutine<'a> {
             position.through = position.furthest.clamp(position.since, now);
         }
         Position { zone, ..position }
+    }
+
+    /// When the settings were saved, if this is a one-off job whose time has come since. No tick has
+    /// seen it, but that is no fault of its writer's, and it has no other slot.
+    fn saved_in_time(self, now: Time) -> Option<Time> {
+        let timetable = self
+            .timetable()
+            .filter(|timetable| timetable.is_one_off())?;
+        let saved = self.team.home.settings().metadata().ok()?.modified().ok()?;
+        let saved = now.checked_sub_signed(TimeDelta::from_std(clock::age_of(saved)).ok()?)?;
+        let slot = timetable.next(saved, saved)?;
+        (slot <= now).then_some(saved)
     }
 
     /// Whether a tick has seen the timetable as it is now.
@@ -86,7 +99,7 @@ impl<'a> AgentRoutine<'a> {
         std::iter::successors(next(&after), next)
     }
 
-    /// Describes the problem if this is a one-off job whose time had passed when it was first seen.
+    /// Describes the problem if this is a one-off job whose time had passed when it was saved.
     pub fn never_fires(self, position: &Position) -> Option<String> {
         let timetable = self.timetable()?;
         let start = position.since.min(position.through);
@@ -94,7 +107,7 @@ impl<'a> AgentRoutine<'a> {
             return None;
         }
         Some(format!(
-            "{self} can never fire: `{}` had passed when it was first seen. Change it in \
+            "{self} can never fire: `{}` had passed when it was saved. Change it in \
              orchestrator.toml, or remove it",
             timetable.text
         ))

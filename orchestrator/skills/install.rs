@@ -41,12 +41,12 @@ impl Contents {
             links: Vec::new(),
         };
         let mut size = 0;
-        let mut unvisited = store::list(folder)?;
+        let mut unvisited = store::list_with_leftovers(folder)?;
         while let Some(path) = unvisited.pop() {
             let metadata = path.symlink_metadata()?;
             let within = path.strip_prefix(folder)?.to_owned();
             if metadata.is_dir() {
-                unvisited.extend(store::list(&path)?);
+                unvisited.extend(store::list_with_leftovers(&path)?);
                 continue;
             }
             size += metadata.len();

@@ -1,4 +1,5 @@
-//! What is in a folder, and whether a file has changed. Dot files are never listed.
+//! What is in a folder, and whether a file has changed. Dot files are never listed, and a
+//! [`Leftover`] only for those who ask.
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
@@ -9,6 +10,8 @@ use std::os::unix::fs::MetadataExt;
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use walkdir::WalkDir;
+
+use super::Leftover;
 
 /// A file's inode, length and time of change. It differs after any change to the file.
 pub type Stamp = (u64, u64, i64, i64);
@@ -23,6 +26,13 @@ pub fn stamp_of(file: &Metadata) -> Stamp {
 
 /// A folder's entries in order. A missing folder is empty, and an unreadable one is an error.
 pub fn list(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
+    let mut paths = list_with_leftovers(folder)?;
+    paths.retain(|path| Leftover::named(path.file_name().unwrap_or_default()).is_none());
+    Ok(paths)
+}
+
+/// Like [`list`], for showing, copying or granting a folder as it is.
+pub fn list_with_leftovers(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
     let mut paths: Vec<_> = entries(folder)?
         .iter()
         .filter_map(|entry| entry.path().try_into().ok())
@@ -31,7 +41,7 @@ pub fn list(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
     Ok(paths)
 }
 
-/// Like [`list`], in no order, and with the names that are not UTF-8.
+/// Like [`list_with_leftovers`], in no order, and with the names that are not UTF-8.
 pub fn entries(folder: &Utf8Path) -> Result<Vec<DirEntry>> {
     let listing = match fs::read_dir(folder) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
@@ -47,8 +57,7 @@ pub fn entries(folder: &Utf8Path) -> Result<Vec<DirEntry>> {
 pub fn walk(root: &Utf8Path) -> (Vec<Utf8PathBuf>, Vec<String>) {
     let mut visited = HashSet::new();
     let is_wanted = |entry: &walkdir::DirEntry| {
-        let name = entry.file_name();
-        if entry.depth() > 0 && (is_hidden(name) || name == "node_modules") {
+        if entry.depth() > 0 && is_passed_over(entry.file_name()) {
             return false;
         }
         if !entry.file_type().is_dir() {
@@ -75,7 +84,7 @@ pub fn walk(root: &Utf8Path) -> (Vec<Utf8PathBuf>, Vec<String>) {
             continue;
         };
         let is_below_root = error.depth() > 0;
-        if is_below_root && path.file_name().is_some_and(is_hidden) {
+        if is_below_root && path.file_name().is_some_and(is_passed_over) {
             continue;
         }
         if is_below_root && path.is_symlink() && !path.exists() {
@@ -87,6 +96,11 @@ pub fn walk(root: &Utf8Path) -> (Vec<Utf8PathBuf>, Vec<String>) {
     }
     let files = files.into_iter().filter_map(|path| path.try_into().ok());
     (files.collect(), problems)
+}
+
+fn is_passed_over(name: &OsStr) -> bool {
+    let is_leftover = Leftover::named(&name.to_string_lossy()).is_some();
+    is_leftover || is_hidden(name) || name == "node_modules"
 }
 
 fn is_hidden(name: &OsStr) -> bool {

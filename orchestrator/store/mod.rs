@@ -10,6 +10,7 @@ mod exact;
 mod faults;
 mod files;
 mod flag;
+mod leftover;
 mod listing;
 mod lock;
 mod log;
@@ -25,7 +26,8 @@ pub use files::{
     copy_folder, create, create_private, move_unsynced, replace, replace_unsynced, update,
 };
 pub use flag::Flag;
-pub use listing::{Stamp, entries, list, stamp, stamp_of, walk};
+pub use leftover::Leftover;
+pub use listing::{Stamp, entries, list, list_with_leftovers, stamp, stamp_of, walk};
 pub use lock::Lock;
 pub use log::{Line, Log, LogEntry};
 pub use records::{json, load, load_if_sound};

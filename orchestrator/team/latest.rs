@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use tokio::sync::watch;
 
-use super::Team;
+use super::{Team, last_settings};
 use crate::config::Settings;
 use crate::home::{self, Home, SETTINGS};
 use crate::name::Name;
@@ -46,6 +46,7 @@ impl LatestTeam {
     }
 
     fn as_of(fingerprint: u64, team: Arc<Team>) -> Arc<Self> {
+        last_settings::keep(&team);
         Arc::new(Self {
             current: watch::Sender::new(team),
             read: fingerprint.into(),
@@ -137,12 +138,13 @@ fn reopen(old: &Team) -> Result<Team> {
         }))
     })?;
     team.settings_flaw = flaw;
+    last_settings::keep(&team);
     Ok(team)
 }
 
 fn load_settings(old: &Team, home: &Home, agents: &[&Name]) -> Result<Settings> {
-    let settings = Settings::load(home, agents)?;
-    // An empty file is valid, but it is what a failed save leaves, and it would lift every rule.
+    let settings = last_settings::load(home, agents)?;
+    // The copy in `state/` may have gone along with the settings.
     ensure!(
         !settings.is_blank || old.settings.is_blank,
         "{SETTINGS} is empty or missing"

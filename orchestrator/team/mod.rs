@@ -3,6 +3,7 @@
 
 pub mod front_matter;
 mod grants;
+mod last_settings;
 mod latest;
 mod loose_yaml;
 mod pauses;
@@ -63,7 +64,7 @@ pub struct Agent {
 
 impl Team {
     pub fn open(home: Home) -> Result<Self> {
-        Self::open_with(home, Settings::load)
+        Self::open_with(home, last_settings::load)
     }
 
     pub fn open_with(

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::home::{self, Home};
 use crate::name::Name;
+use crate::store::Leftover;
 use crate::text;
 
 const FIRST_CONVERSATION: &str = "\
@@ -42,6 +43,10 @@ impl NewAgent {
         ensure!(
             !name.is_reserved(),
             "the name `{name}` is reserved; choose another"
+        );
+        ensure!(
+            Leftover::named(name.as_str()).is_none(),
+            "`{name}` is how a backup or a conflict copy is named; choose another"
         );
         ensure!(
             !folder.exists(),

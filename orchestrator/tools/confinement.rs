@@ -133,7 +133,7 @@ fn allowed_parts(
         .any(|border| border.starts_with(&place.real) && *border != place.real);
     let mut parts = Vec::new();
     if has_border_inside {
-        for real in store::list(&place.real).unwrap_or_default() {
+        for real in store::list_with_leftovers(&place.real).unwrap_or_default() {
             // A link is judged where it leads.
             if real.is_symlink() || NEVER_GRANTED.contains(&real.as_str()) {
                 continue;

@@ -22,7 +22,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
             excerpt.path
         )));
     }
-    let entries = store::list(&folder)
+    let entries = store::list_with_leftovers(&folder)
         .map_err(|error| format!("Can't list {}: {}.", excerpt.path, error.root_cause()))?;
     let listing: String = entries.iter().map(|path| describe(path)).collect();
     Ok(Action::reply(excerpt.of(&listing)?))

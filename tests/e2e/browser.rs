@@ -39,6 +39,15 @@ fn a_conversation_with_a_handoff_and_an_approval() {
         )),
         false
     );
+    // Starting the animation again shows the button as it was when it appeared.
+    let at_first = "(button => { button.style.animationName = 'none'; button.offsetWidth; \
+                    button.style.animationName = ''; return getComputedStyle(button).pointerEvents \
+                    })(document.querySelector('[value=approve]'))";
+    assert_eq!(browser.eval(at_first), "none");
+    until("the button is within reach", || {
+        browser.eval("getComputedStyle(document.querySelector('[value=approve]')).pointerEvents")
+            == "auto"
+    });
     browser.click("button[value=approve]");
     browser.sees(".bubble strong", "scrub");
     assert_has(

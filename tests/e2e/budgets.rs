@@ -163,10 +163,13 @@ fn zero_means_zero_and_only_what_is_free_fits() {
 fn the_prompt_is_reserved_too_and_a_huge_letter_holds_only_itself() {
     let home = Home::new(|_| say("done"));
     home.set("budget.day = 1\nprices.'local/big'.input = 10");
-    home.ask("cabal", &"x".repeat(500_000));
+    // Each fits the day alone, and costs about $0.15.
+    for _ in 0..2 {
+        home.ask("cabal", &"x".repeat(60_000));
+    }
     home.ask("cabal", "small");
     home.tick(1);
-    assert_eq!(home.model.count(), 1);
+    assert_eq!(home.model.count(), 2);
     assert_eq!(home.ls("cabal").len(), 1);
 }
 

@@ -9,14 +9,14 @@ use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use crate::support::*;
 
 /// A process with a terminal for its input and output.
-struct Terminal {
+pub struct Terminal {
     process: Running,
-    keyboard: File,
+    pub keyboard: File,
     screen: Arc<Mutex<Vec<u8>>>,
 }
 
 impl Terminal {
-    fn open(home: &Home, words: &[&str]) -> Self {
+    pub fn open(home: &Home, words: &[&str]) -> Self {
         let near = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
         grantpt(&near).unwrap();
         unlockpt(&near).unwrap();
@@ -47,12 +47,12 @@ impl Terminal {
         }
     }
 
-    fn text(&self) -> String {
+    pub fn text(&self) -> String {
         String::from_utf8_lossy(&self.screen.lock().unwrap()).into_owned()
     }
 
     #[track_caller]
-    fn shows(&self, text: &str) {
+    pub fn shows(&self, text: &str) {
         until(text, || self.text().contains(text));
     }
 }

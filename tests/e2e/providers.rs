@@ -45,7 +45,7 @@ fn retry_after_is_obeyed_and_a_long_one_holds_the_work() {
 }
 
 #[test]
-fn a_cut_or_silent_stream_is_asked_for_again_and_booked_in_full() {
+fn a_cut_or_silent_stream_is_asked_for_again_and_counts() {
     for api in APIS {
         let home = Home::speaking(
             api,
@@ -58,8 +58,10 @@ fn a_cut_or_silent_stream_is_asked_for_again_and_booked_in_full() {
         home.set("providers.local.timeout = '1s'").ask("cabal", "x");
         assert_has(home.tick(0), &["was cut off", "silent for 1s"]);
         assert_eq!(home.body("ok"), "done");
-        assert_eq!(home.result()["cost_usd"], 0.2002);
-        assert_eq!(home.json(&["cost"])["cost_usd"], 0.2002);
+        // Each is booked at a hundred tokens of output or more, and below its reservation.
+        let cost = home.result()["cost_usd"].as_f64().unwrap();
+        assert!((0.0022..0.1).contains(&cost), "{cost}");
+        assert_eq!(home.json(&["cost"])["cost_usd"], cost);
     }
 }
 
@@ -313,5 +315,6 @@ fn an_outage_does_not_eat_the_budget() {
         .script(|_| Reply::Cut(Box::new(say("NOT THE WHOLE"))));
     home.tick(1);
     assert_eq!(home.model.count(), 5);
-    assert_eq!(home.json(&["cost"])["cost_usd"], 0.1);
+    let cost = home.json(&["cost"])["cost_usd"].as_f64().unwrap();
+    assert!((0.001..0.05).contains(&cost), "{cost}");
 }

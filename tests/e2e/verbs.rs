@@ -52,13 +52,13 @@ fn terminal(home: &Home, typed: &str) -> Ran {
 }
 
 /// A chat service's mock, with `serve` connected to it.
-struct Service {
-    mock: Mock,
+pub struct Service {
+    pub mock: Mock,
     served: Served,
 }
 
 impl Service {
-    fn start(home: &mut Home, dialect: &'static dyn Dialect, settings: &str) -> Self {
+    pub fn start(home: &mut Home, dialect: &'static dyn Dialect, settings: &str) -> Self {
         let mock = Mock::start(dialect);
         home.env.push(("BOT".into(), TOKEN.into()));
         home.env.push(("SLACK_APP_TOKEN".into(), APP_TOKEN.into()));
@@ -75,14 +75,14 @@ impl Service {
 
     /// Writes a message, and waits for a later post that has these words.
     #[track_caller]
-    fn expect(&self, text: &str, words: &str) -> String {
+    pub fn expect(&self, text: &str, words: &str) -> String {
         let before = self.mock.texts().len();
         self.mock.write(text);
         self.post_with(before, words)
     }
 
     #[track_caller]
-    fn post_with(&self, after: usize, words: &str) -> String {
+    pub fn post_with(&self, after: usize, words: &str) -> String {
         let find = || {
             let mut posts = self.mock.texts().into_iter().skip(after);
             posts.find(|post| post.contains(words))
@@ -93,7 +93,7 @@ impl Service {
 }
 
 /// Sends the form of the page's chat, and returns the reply that the page then shows last.
-fn type_on_page(served: &Served, text: &str) -> String {
+pub fn type_on_page(served: &Served, text: &str) -> String {
     let nonce = nonce(served);
     submit(served, &nonce, text);
     let page = served.get("/chat/cabal").is(200).body;
@@ -101,12 +101,12 @@ fn type_on_page(served: &Served, text: &str) -> String {
     last.split("<small>").next().unwrap().to_owned()
 }
 
-fn nonce(served: &Served) -> String {
+pub fn nonce(served: &Served) -> String {
     let page = served.get("/chat/cabal").is(200).body;
     page.split_once("name=\"nonce\" value=\"").unwrap().1[..26].to_owned()
 }
 
-fn submit(served: &Served, nonce: &str, text: &str) {
+pub fn submit(served: &Served, nonce: &str, text: &str) {
     let form = format!("nonce={nonce}&text={}", text.replace(' ', "+"));
     served.send("POST /chat/cabal", &[FORM], &form).is(303);
 }
@@ -334,9 +334,9 @@ fn every_chat_service_has_every_verb() {
             expect("WRITE", "waits for your approval");
             until("it is sent", || home.ls(dialect.name()).is_empty());
             expect("/approve last", "Not done");
-            let thread = ending(home.approval().text("thread"));
+            let id = ending(home.approval().text("id"));
             let before = service.mock.texts().len();
-            expect(&format!("{verb} {thread} {word}"), reply);
+            expect(&format!("{verb} {id} {word}"), reply);
             service.post_with(before, &format!("said: {word}"));
         }
         expect("/new", "This is a new");
@@ -397,6 +397,7 @@ fn a_word_that_may_be_an_id_never_becomes_the_note_on_another_approval() {
     });
     service.post_with(before, "asked after you wrote");
     assert_eq!(home.approval(), approval);
+    take_time_to_read();
     service.expect("/approve thanks, use 2 disks", "said: thanks, use 2 disks");
 }
 
@@ -493,6 +494,7 @@ fn the_pages_chat_has_every_verb_and_answers_for_free() {
     until("it asks", || waiting(&home) == 1);
     submit(&served, &stale, "/approve");
     assert_has(served.get("/chat/cabal").body, &["say which"]);
+    take_time_to_read();
     expect("/approve", "Approved: cabal");
     until("it is answered", || home.results().len() == 2);
 

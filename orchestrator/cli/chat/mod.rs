@@ -6,6 +6,7 @@ use std::collections::VecDeque;
 use std::panic::resume_unwind;
 use std::sync::Arc;
 use std::thread;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 use rustyline::DefaultEditor;
@@ -17,12 +18,13 @@ use super::out::{Out, section};
 use super::wait::Answer;
 use super::{Exit, control, wait};
 use crate::approvals::{self, Approval};
+use crate::clock;
 use crate::home::Home;
 use crate::id::Id;
 use crate::journal::History;
 use crate::mailbox::{Status, Thread};
 use crate::name::Name;
-use crate::owner::{self, Chat, Command, Partners};
+use crate::owner::{self, Chat, Command, Partners, Shown};
 use crate::problem::{Misuse, explain};
 use crate::report::exchange::Exchange;
 use crate::stop::Stop;
@@ -44,6 +46,8 @@ struct Terminal {
     held: Vec<Request>,
     /// The approval that the owner was last shown.
     shown: Option<Approval>,
+    /// When that first appeared.
+    shown_at: Instant,
     has_failed: bool,
     /// The owner has asked to leave, once the answers on their way have come.
     is_leaving: bool,
@@ -77,6 +81,7 @@ pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<Ex
         threads: Vec::new(),
         held: Vec::new(),
         shown: None,
+        shown_at: clock::instant(),
         has_failed: false,
         is_leaving: false,
         out: out.reserved(),
@@ -155,7 +160,7 @@ impl Terminal {
             partners: Partners::OneAgent,
             prefix: PREFIX,
             introduction: format!("What you write here goes to {}. {HOW_TO_LEAVE}", agent.name),
-            shown: self.shown.iter().map(|approval| approval.id).collect(),
+            shown: self.shown_approval().into_iter().collect(),
             message: Id::fresh(),
         };
         match Command::parse(&team, line) {
@@ -166,6 +171,17 @@ impl Terminal {
                 Ok(())
             }
         }
+    }
+
+    fn shown_approval(&self) -> Option<Shown> {
+        let approval = self.shown.as_ref()?.id;
+        // A script's answers were written beforehand, so no wait would make them better informed.
+        let age = if typing::is_by_a_person() {
+            self.shown_at.elapsed()
+        } else {
+            Duration::MAX
+        };
+        Some(Shown { approval, age })
     }
 
     /// The team is opened for each line, since the settings may have been edited meanwhile.
@@ -258,9 +274,13 @@ impl Terminal {
 
     /// Shows the latest thing that this chat's requests have asked or proposed, if any still waits.
     fn show_approval(&mut self) -> Result<()> {
+        let before = self.shown.as_ref().map(|approval| approval.id);
         self.shown = approvals::readable(&self.home)?
             .filter(|approval| self.threads.contains(&approval.thread))
             .max_by_key(|approval| approval.thread);
+        if self.shown.as_ref().map(|approval| approval.id) != before {
+            self.shown_at = clock::instant();
+        }
         if let Some(Approval { agent, summary, .. }) = &self.shown {
             let question = section(&format!("{agent} asks to"), [summary.trim_end()]);
             self.out

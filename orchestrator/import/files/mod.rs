@@ -266,7 +266,7 @@ impl Planner<'_> {
             let to = format!("agents/{}/{WORK}/shared", central.name);
             self.take(&root.join("shared"), to.into())?;
         }
-        for path in store::list(root)? {
+        for path in store::list_with_leftovers(root)? {
             let name = path.file_name().unwrap_or_default();
             let is_internal = INTERNAL_FILES.contains(&name) || name.starts_with(source::CONFIG);
             if is_internal || self.taken.iter().any(|taken| taken.starts_with(&path)) {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value};
 
 use super::{text_block, tool_use};
 use crate::config::{ModelId, Tokens};
-use crate::model::assembler::Assembler;
+use crate::model::assembler::{Arrived, Assembler, size_of_texts};
 use crate::model::repair::{self, InText};
 use crate::model::{Call, Fault, Finish, Reply, count_at, text_at};
 
@@ -83,6 +83,13 @@ impl Assembler for Message {
 
     fn has_ended(&self) -> bool {
         self.stopped
+    }
+
+    fn arrived(&self) -> Arrived {
+        Arrived {
+            tokens: tokens(&self.usage.clone().into()),
+            bytes: self.blocks.values().map(Block::size).sum(),
+        }
     }
 
     fn reply(&mut self, model: &ModelId) -> Option<Reply> {
@@ -163,6 +170,10 @@ impl Message {
 }
 
 impl Block {
+    fn size(&self) -> usize {
+        self.partial_input.len() + self.fields.values().map(size_of_texts).sum::<usize>()
+    }
+
     fn into_value(self) -> Value {
         let mut block = Value::from(self.fields);
         if !self.partial_input.is_empty() {

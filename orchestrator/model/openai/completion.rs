@@ -6,7 +6,7 @@ use serde_json::{Map, Value};
 
 use super::write_call;
 use crate::config::{ModelId, Tokens};
-use crate::model::assembler::Assembler;
+use crate::model::assembler::{Arrived, Assembler, size_of_texts};
 use crate::model::repair::{self, InText};
 use crate::model::{Call, Fault, Finish, Reply, count_at, text_at};
 
@@ -88,6 +88,14 @@ impl Assembler for Completion {
 
     fn has_ended(&self) -> bool {
         self.done
+    }
+
+    fn arrived(&self) -> Arrived {
+        let written = self.message.iter().filter(|(key, _)| *key != "role");
+        Arrived {
+            tokens: tokens(&self.usage),
+            bytes: written.map(|(_, value)| size_of_texts(value)).sum(),
+        }
     }
 
     fn reply(&mut self, model: &ModelId) -> Option<Reply> {

@@ -1,5 +1,6 @@
 //! Everything that can be checked without calling a model.
 
+mod copies;
 mod files;
 mod programs;
 mod settings;
@@ -47,6 +48,7 @@ impl Diagnosis {
                 Check::new("settings", Ok(settings::models_and_caps(&team))),
                 Check::new("keys", Ok(settings::keys(&team))),
                 Check::new("folders", files::folders(&team)),
+                Check::new("copies", Ok(copies::find(&team))),
                 Check::new("prompts", files::prompts(&team)),
                 Check::new("letters and work", work(&team)),
                 Check::new(

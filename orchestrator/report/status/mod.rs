@@ -76,7 +76,7 @@ impl Status {
             abroad: problems.check(Abroad::unanswered(home)).unwrap_or_default(),
             ledger,
         };
-        let jobs = RoutineStatus::of_jobs(team, &survey.pauses);
+        let jobs = routines::current_jobs(team, &survey.pauses);
         let agents: Vec<_> = team
             .agents
             .iter()

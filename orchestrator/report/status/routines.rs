@@ -1,11 +1,22 @@
-//! What is wrong with the jobs and heartbeats.
+//! The jobs that `status` shows, and what is wrong with jobs and heartbeats.
 
 use super::problems::Problems;
-use crate::report::schedule::RoutineStatus;
+use crate::report::schedule::{RoutineStatus, SlotOutcome};
 use crate::schedule::AgentRoutine;
 use crate::skills::reading::Reading;
-use crate::team::Team;
+use crate::team::{Pauses, Team};
 use crate::{clock, skills};
+
+/// The jobs, without the one-offs that are over. `jobs` still lists those.
+pub fn current_jobs(team: &Team, pauses: &Pauses) -> Vec<RoutineStatus> {
+    let is_over = |job: &RoutineStatus| {
+        let has_no_slot_left = job.enabled && job.next.is_none();
+        has_no_slot_left && job.problem.is_none() && job.outcome != Some(SlotOutcome::Outstanding)
+    };
+    let mut jobs = RoutineStatus::of_jobs(team, pauses);
+    jobs.retain(|job| !is_over(job));
+    jobs
+}
 
 /// Reports the routines that are stopped, overdue, or unknown to any tick.
 pub fn check_schedule(routines: &[&RoutineStatus], is_serving: bool, problems: &mut Problems) {

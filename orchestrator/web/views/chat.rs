@@ -2,6 +2,8 @@
 
 mod replies;
 
+use std::time::Duration;
+
 use anyhow::Result;
 use askama::Template;
 use axum::Form;
@@ -14,11 +16,12 @@ use replies::{Effect, Reply, ReplyLog};
 use super::approvals::Question;
 use super::frame::Section;
 use super::{Back, ViewResult, from_textarea, words};
+use crate::clock;
 use crate::id::Id;
 use crate::mailbox::{Item, Status};
 use crate::memory::conversation;
 use crate::name::Name;
-use crate::owner::{Chat, Command, Partners};
+use crate::owner::{Chat, Command, Partners, Shown};
 use crate::report::exchange::Exchange;
 use crate::report::standing::Stage;
 use crate::report::transcript::Transcript;
@@ -26,6 +29,8 @@ use crate::team::{Agent, Team};
 use crate::web::{AppState, HttpError, markdown};
 
 const CONVERSATION: &str = "web";
+/// An open page fetches itself often enough to show a question within this time.
+const APPEARS_WITHIN: Duration = Duration::from_secs(1);
 
 #[derive(Template)]
 #[template(path = "chat.html")]
@@ -129,13 +134,21 @@ fn obey<'a>(chat: &'a Chat<'a>, command: &'a Command<'a>, text: &str) -> Result<
 }
 
 /// The approvals that this chat showed when its form was made, which is the time of the nonce.
-fn shown_approvals(chat: &Chat<'_>) -> Result<Vec<Id>> {
+fn shown_approvals(chat: &Chat<'_>) -> Result<Vec<Shown>> {
     let transcript = Transcript::of(chat.team, chat.agent, CONVERSATION)?;
-    Ok(questions(chat.team, &transcript)?
-        .iter()
-        .filter(|question| question.approval.asked_at <= chat.message.time())
-        .map(|question| question.approval.id)
-        .collect())
+    let form_made = chat.message.time();
+    let mut shown = Vec::new();
+    for Question { approval, .. } in questions(chat.team, &transcript)? {
+        if approval.asked_at <= form_made {
+            // The form is made anew with each fetch, so it may be much younger than the question.
+            let appeared = form_made.min(approval.asked_at + APPEARS_WITHIN);
+            shown.push(Shown {
+                approval: approval.id,
+                age: clock::since(appeared),
+            });
+        }
+    }
+    Ok(shown)
 }
 
 /// What the requests of a conversation wait for.

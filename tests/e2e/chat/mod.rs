@@ -141,6 +141,7 @@ fn a_slack_message_crosses_a_handoff_an_approval_and_a_kill_and_is_answered_once
     bot.mock.deliver(first);
     let calls = bot.home.model.count();
     bot.home.model.script(|_| Reply::Silent);
+    take_time_to_read();
     let word = bot.in_group(Some(thread), "/approve go ahead");
     assert_has(bot.mock.post(2).text, &["Approved: tacitus"]);
     until("the run goes on", || bot.home.model.count() > calls);
@@ -398,6 +399,7 @@ fn an_answer_without_an_id_decides_only_what_its_sender_was_looking_at() {
         bot.answer(&format!("/deny {} too risky", id.to_lowercase())),
         &["Denied: tacitus"],
     );
+    take_time_to_read();
     assert_has(bot.answer("/approve"), &["Approved: precog"]);
     until("it is written", || {
         bot.home.root.join("agents/precog/work/a").exists()

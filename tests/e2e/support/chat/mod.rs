@@ -9,7 +9,7 @@ mod telegram;
 use std::collections::VecDeque;
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex, MutexGuard};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tokio_tungstenite::tungstenite::{self, Message as Frame, WebSocket};
 
@@ -318,4 +318,13 @@ fn scalar_text(value: &Value) -> Option<String> {
 /// Parses JSON that was sent inside a string.
 fn embedded_json(value: &Value) -> Value {
     serde_json::from_str(value.as_str().unwrap()).unwrap()
+}
+
+/// Waits until a question that has just been shown is old enough for an answer without its id.
+/// That takes three seconds, and some chats count in whole ones.
+pub fn take_time_to_read() {
+    let shown = Instant::now();
+    until("the owner has read it", || {
+        shown.elapsed() > Duration::from_secs(4)
+    });
 }
