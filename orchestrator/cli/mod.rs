@@ -117,7 +117,15 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
             init::run(dir.as_deref().or(given).unwrap_or(".".into()), &models, out)
         }
         Command::Import(what) => import::run(given, what, out),
-        Command::Tick(tick) => tick::run(&shared_team()?, &tick, out),
+        Command::Tick(tick) => match shared_team() {
+            Ok(team) => tick::run(&team, &tick, out),
+            Err(error) => {
+                if let Err(untold) = home().and_then(tick::tell_of_held_work) {
+                    tracing::debug!("can't tell the owner of work that stands: {untold:#}");
+                }
+                Err(error)
+            }
+        },
         Command::Serve { web } => {
             allocator::share_heaps_between_threads();
             serve::run(home()?, web, out)

@@ -10,6 +10,7 @@ use super::args::Tick;
 use super::narration;
 use super::out::{Out, row, section, table};
 use crate::bridge;
+use crate::home::Home;
 use crate::journal::Wait;
 use crate::mailbox::Status;
 use crate::problem::{self, Misuse};
@@ -53,6 +54,13 @@ pub fn run(team: &Arc<Team>, tick: &Tick, out: Out) -> Result<Exit> {
     } else {
         Exit::Misuse
     })
+}
+
+/// Nobody reads what a tick from cron prints. So one that wrong settings stop still tells the owner
+/// of the work that has stood too long.
+pub fn tell_of_held_work(home: Home) -> Result<()> {
+    let team = Team::open_despite_settings(home)?;
+    worker::tell_of_stalls(&team, team.settings_flaw.clone())
 }
 
 /// Fetches what the other hosts have sent, does the work, and sends what that has made for them.

@@ -7,8 +7,7 @@ use anyhow::Result;
 use chrono::{Days, NaiveDate};
 use serde::Serialize;
 
-use crate::budget::{DaySummary, Detail, Group, Sum};
-use crate::clock;
+use crate::budget::{DaySummary, Detail, Group, Sum, Today};
 use crate::config::Tier;
 use crate::id::Id;
 use crate::money::Usd;
@@ -62,7 +61,7 @@ impl Cost {
     }
 
     fn gather(team: &Team, days: u32, detail: Detail) -> Result<Self> {
-        let to = clock::today(team.settings.timezone);
+        let to = Today::read(&team.home, team.settings.timezone)?.date;
         let earlier_days = Days::new(days.saturating_sub(1).into());
         let from = to.checked_sub_days(earlier_days).unwrap_or(to);
         let mut cost = Self {

@@ -8,7 +8,7 @@ use anyhow::Result;
 use chrono::NaiveDate;
 
 use super::standing::{Look, Standing};
-use crate::budget::Ledger;
+use crate::budget::{Ledger, Today};
 use crate::clock::{self, Time};
 use crate::id::Id;
 use crate::journal::{History, State, Wait};
@@ -84,7 +84,7 @@ impl Exchange {
         let mut seen = HashSet::new();
         let mut found = Self::open(team, most, &mut seen);
         let enough = found.len() + most;
-        let today = clock::today(team.settings.timezone);
+        let today = Today::read(&team.home, team.settings.timezone)?.date;
         for day in successors(Some(today), NaiveDate::pred_opt).take(RECENT_DAYS) {
             if found.len() == enough {
                 break;

@@ -9,8 +9,8 @@ use chrono::NaiveDate;
 use serde::Serialize;
 
 use super::steps;
-use crate::budget::Ledger;
-use crate::clock::{self, Time};
+use crate::budget::{Ledger, Today};
+use crate::clock::Time;
 use crate::id::Id;
 use crate::journal::{Entry, History};
 use crate::name::Name;
@@ -46,7 +46,7 @@ pub fn recent(team: &Team, days: u32) -> Result<Vec<Failure>> {
 /// The ledger says which runs there were, so the archive is never listed.
 fn latest_runs(team: &Team, days: u32) -> Result<BTreeSet<Id>> {
     let mut runs = BTreeSet::new();
-    let today = clock::today(team.settings.timezone);
+    let today = Today::read(&team.home, team.settings.timezone)?.date;
     for day in successors(Some(today), NaiveDate::pred_opt).take(days as usize) {
         if runs.len() == MOST_RUNS {
             break;

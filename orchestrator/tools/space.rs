@@ -12,7 +12,7 @@ const LOW_DISK: &str = "low disk";
 
 /// Refuses a file that would eat the space that is kept back. One that doesn't grow may always be
 /// written.
-pub fn check_room(team: &Team, path: &Utf8Path, content: &str) -> Result<(), Error> {
+pub fn check_room(team: &Team, path: &Utf8Path, content: &[u8]) -> Result<(), Error> {
     let size = content.len() as u64;
     if path.metadata().is_ok_and(|old| old.len() >= size) {
         return Ok(());

@@ -216,7 +216,7 @@ impl Month {
         let accident = lasting.map(|(accident, _)| accident);
         self.home.model.script(move |call| match accident {
             Some(Accident::ProviderDown) => status(503),
-            Some(Accident::StreamsCut) => status(503),
+            Some(Accident::StreamsCut) => Reply::Cut(Box::new(working(call))),
             _ => working(call),
         });
         let marks = self.home.outside.path().join("marks");

@@ -38,6 +38,16 @@ fn a_file_that_stops_the_whole_team_is_told_once_and_again_if_it_comes_back() {
 }
 
 #[test]
+fn a_tick_that_wrong_settings_stop_tells_of_the_work_that_stands() {
+    let home = Home::new(|_| say("done"));
+    home.ask("cabal", "x");
+    home.write("orchestrator.toml", "budget = ");
+    home.tick_at(&later(13), 2);
+    home.tick_at(&later(14), 2);
+    assert_has(home.notice(), &["cabal", "orchestrator.toml"]);
+}
+
+#[test]
 fn serve_tells_of_work_that_has_stood() {
     let home = Home::new(|_| say("done"));
     home.write("shared/global/USER.md", b"Z\xfcrich\n");
