@@ -230,6 +230,11 @@ impl Home {
         self.state().join("cache/holds.json")
     }
 
+    /// When work was first seen to stand for no known cause.
+    pub fn first_seen_standing(&self) -> Utf8PathBuf {
+        self.state().join("cache/standing.json")
+    }
+
     pub fn alerts(&self) -> Utf8PathBuf {
         self.state().join("alerts")
     }

@@ -144,12 +144,14 @@ fn with_credentials(
 }
 
 fn connect_error(url: &str, cause: &ConnectError) -> anyhow::Error {
-    let suspects = match cause.kind() {
+    let problem = match cause.kind() {
         ConnectErrorKind::AuthorizationViolation | ConnectErrorKind::Authentication => {
-            "the credentials"
+            format!("{url}: {}; check the credentials", cause.kind())
         }
-        ConnectErrorKind::Tls | ConnectErrorKind::Configuration => "`url`, `ca`, `cert` and `key`",
+        ConnectErrorKind::Tls | ConnectErrorKind::Configuration => {
+            format!("{url}: {cause}; check `url`, `ca`, `cert` and `key`")
+        }
         _ => return anyhow!("can't reach {url}: {cause}"),
     };
-    Misuse(format!("{url}: {cause}; check {suspects} under [bridge]")).into()
+    Misuse(format!("{problem} under [bridge]")).into()
 }

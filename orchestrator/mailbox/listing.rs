@@ -87,7 +87,7 @@ fn is_plainly_a_reply(name: &str) -> bool {
     let sender = ["result-from-", "notice-from-"]
         .iter()
         .find_map(|kind| rest.strip_prefix(kind)?.strip_suffix(".json"));
-    let is_plain = |c: char| c.is_alphanumeric() || c == '-' || c == '_';
+    let is_plain = |c: char| c.is_alphanumeric() || c == '-';
     sender.is_some_and(|sender| sender.chars().all(is_plain)) && id_in(name).is_some()
 }
 

@@ -159,7 +159,8 @@ fn open_work(team: &Team, look: &Look<'_>, agent: &Name) -> Vec<Stall> {
 fn of_claim(team: &Team, look: &Look<'_>, agent: &Name, claim: &Filed) -> (Standing, Option<Time>) {
     let path = claim.path.as_std_path();
     let Ok(Some(History { lines, state })) = History::read(&team.home, claim.id) else {
-        return (look.of_letter(agent, path), changed_at(path));
+        let claimed = changed_at(path).max(Some(claim.id.time()));
+        return (look.of_letter(agent, path), claimed);
     };
     // A run that has ended stays claimed while its result can't be delivered.
     let standing = match look.hold_on(&claim.path) {

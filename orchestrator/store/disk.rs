@@ -3,7 +3,7 @@
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
 
-use std::os::unix::fs::MetadataExt;
+use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::OnceLock;
 
@@ -59,6 +59,13 @@ pub fn make_folder(path: &Utf8Path) -> Result<()> {
 pub fn create(path: &Utf8Path) -> Result<File> {
     remove(path)?;
     take(Step::Create { path }, || File::create_new(path))
+}
+
+/// Makes a new, empty file that no other user can open.
+pub fn create_private(path: &Utf8Path) -> Result<File> {
+    take(Step::Create { path }, || {
+        File::options().write(true).create_new(true).mode(0o600).open(path)
+    })
 }
 
 /// Opens a file for reading and appending, and makes it if it is missing.

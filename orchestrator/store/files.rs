@@ -34,13 +34,13 @@ pub fn create(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<bool> {
 /// Like [`create`], for a secret: at no moment can another user open the file.
 pub fn create_private(path: &Utf8Path, content: &str) -> Result<()> {
     make_folder(folder_of(path))?;
-    let draft = tempfile::Builder::new()
-        .prefix(".")
-        .suffix(".staged")
-        .tempfile_in(folder_of(path))?;
-    disk::write(draft.as_file(), path, content.as_bytes())?;
-    disk::sync(draft.as_file(), path)?;
-    disk::rename_new(draft.path(), path)?;
+    let draft = draft_path(path, Id::fresh());
+    let file = disk::create_private(&draft)?;
+    disk::write(&file, &draft, content.as_bytes())
+        .and_then(|()| disk::sync(&file, &draft))
+        .and_then(|()| disk::rename_new(draft.as_std_path(), path))
+        // The first error is the one to report.
+        .inspect_err(|_| _ = remove(&draft))?;
     sync_name(path)
 }
 
@@ -110,7 +110,7 @@ pub fn move_unsynced(from: &Path, to: &Utf8Path) -> Result<bool> {
 /// Writes and syncs a hidden file in the target's own folder, from where a rename can't cross file
 /// systems.
 pub(super) fn draft_beside(target: &Utf8Path, id: Id, content: &[u8]) -> Result<Utf8PathBuf> {
-    let draft = folder_of(target).join(format!(".{id}.staged"));
+    let draft = draft_path(target, id);
     make_folder(folder_of(target))?;
     if let Err(error) = write_draft(&draft, target, content) {
         // The first error is the one to report.
@@ -118,6 +118,10 @@ pub(super) fn draft_beside(target: &Utf8Path, id: Id, content: &[u8]) -> Result<
         return Err(error);
     }
     Ok(draft)
+}
+
+fn draft_path(target: &Utf8Path, id: Id) -> Utf8PathBuf {
+    folder_of(target).join(format!(".{id}.staged"))
 }
 
 fn write_draft(draft: &Utf8Path, target: &Utf8Path, content: &[u8]) -> Result<()> {

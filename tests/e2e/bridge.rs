@@ -335,6 +335,7 @@ fn a_letter_too_large_for_the_server_is_refused_or_cut_and_always_kept() {
 #[ignore = "needs nats-server; .ci/install installs it"]
 fn while_the_server_is_down_letters_stay_in_sight_and_local_work_goes_on() {
     let mut lab = Lab::new("");
+    lab.hub.tick(0);
     lab.nats.process = None;
     lab.main.ask("tacitus", "FAR");
     lab.main.ask("precog", "NEAR");

@@ -189,8 +189,7 @@ fn a_suspended_worker_is_named_and_only_one_tick_waits_for_it() {
 
 #[test]
 fn deleting_all_that_git_may_ignore_lets_no_second_worker_in() {
-    // Without its journal a run starts afresh, so that case pays for one more call.
-    for (ignored, calls) in [("state/locks", 2), ("state", 3)] {
+    for ignored in ["state/locks", "state"] {
         let (home, gate) = with_gate();
         let _server = home.serve();
         home.ask("cabal", "SLOW");
@@ -213,7 +212,7 @@ fn deleting_all_that_git_may_ignore_lets_no_second_worker_in() {
             "done by cabal\n"
         );
         assert_eq!(home.results().len(), 2);
-        assert_eq!(home.model.count(), calls);
+        assert_eq!(home.model.count(), 2);
     }
 }
 

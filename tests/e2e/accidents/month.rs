@@ -78,14 +78,14 @@ struct Month {
     notices_when_clear: usize,
 }
 
-/// A request's task says what it takes. cabal hands commands on, and hal9000 must ask for them.
+/// A request's task says what it takes. cabal hands commands on, and precog must ask for them.
 fn working(call: &Call) -> Reply {
     let task = task_of(call);
     match (call.who(), task.split('-').next().unwrap(), call.step) {
         (_, "endless", step) => tool("ls", json!({"path": format!("x{step}")})),
         ("cabal", "free", 0) => handoff("tacitus", task),
-        ("cabal", "asking", 0) => handoff("hal9000", task),
-        ("tacitus" | "hal9000", _, 0) => tool("command_mark", json!({"task": task})),
+        ("cabal", "asking", 0) => handoff("precog", task),
+        ("tacitus" | "precog", _, 0) => tool("command_mark", json!({"task": task})),
         _ => say("done"),
     }
     .costing_cents(10)
@@ -223,9 +223,9 @@ impl Month {
         self.home.set(&format!(
             "timezone = 'UTC'
              budget = {{day = {}, agent_day = {}, thread = {}}}
-             agents.hal9000.tools.command_mark = 'ask'
+             agents.precog.tools.command_mark = 'ask'
              [commands.mark]
-             agents = ['tacitus', 'hal9000']
+             agents = ['tacitus', 'precog']
              description = 'x'
              arguments = {{task = '.*'}}
              run = ['/bin/sh', '-c', 'echo $0 >> {}', '{{task}}']",

@@ -66,8 +66,9 @@ fn a_letter_that_nothing_takes_up_is_a_problem_and_is_told() {
         problems_at(&home, &later(13)),
         &["work of precog has stood for 13 h", "tick --all"],
     );
-    for hours in [13, 14] {
+    for (hours, notices) in [(13, 0), (14, 1), (15, 1)] {
         home.run(&["--now", &later(hours), "tick", "cabal"], 0);
+        assert_eq!(home.notices().len(), notices);
     }
     assert_has(home.notice(), &["precog", "nothing takes it up"]);
 }
