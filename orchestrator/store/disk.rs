@@ -64,7 +64,11 @@ pub fn create(path: &Utf8Path) -> Result<File> {
 /// Makes a new, empty file that no other user can open.
 pub fn create_private(path: &Utf8Path) -> Result<File> {
     take(Step::Create { path }, || {
-        File::options().write(true).create_new(true).mode(0o600).open(path)
+        File::options()
+            .write(true)
+            .create_new(true)
+            .mode(0o600)
+            .open(path)
     })
 }
 

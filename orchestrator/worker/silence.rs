@@ -48,7 +48,6 @@ pub fn tell_of_stalls(team: &Team, obstacle: Option<String>) -> Result<()> {
         stalls.retain(|stall| !is_unexplained(stall));
     }
 
-
     let mut by_subject = BTreeMap::<String, (String, Vec<Stall>)>::new();
     for stall in stalls {
         let cause = obstacle.clone().unwrap_or_else(|| stall.cause());

@@ -471,6 +471,6 @@ fn a_missing_permission_is_named() {
 fn a_wrong_password_is_told_in_our_words_alone() {
     let nats = Nats::start(|_| "authorization { user: me, password: another }".into());
     let said = logging_in(&nats).run(&["tick", "--all"], 2);
-    assert_has(said.out, &["check the credentials"]);
-    assert_eq!(said.err, "");
+    assert_has(&said.err, &["check the credentials"]);
+    assert_eq!(said.err.lines().count(), 1, "{}", said.err);
 }
