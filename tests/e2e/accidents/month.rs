@@ -7,6 +7,7 @@ use std::fs;
 use std::ops::Range;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Mutex;
 
 use fastrand::Rng;
 
@@ -23,6 +24,8 @@ const ROUNDS: i64 = 60;
 const CALLS_A_DAY: usize = 14;
 const CALLS_AN_AGENT: usize = 10;
 const CALLS_A_THREAD: usize = 12;
+/// A month mostly waits between tries of a provider that is down, so several share a core.
+const SIDE_BY_SIDE: usize = 8;
 const USER: &str = "shared/global/USER.md";
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -389,7 +392,19 @@ fn dollars(calls: usize) -> f64 {
 }
 
 fn live_months(seeds: Range<u64>) {
-    let lived: Vec<_> = seeds.map(|seed| Month::new(seed).live()).collect();
+    let seeds = Mutex::new(seeds);
+    let live_some = || -> Vec<_> {
+        std::iter::from_fn(|| seeds.lock().unwrap().next())
+            .map(|seed| Month::new(seed).live())
+            .collect()
+    };
+    let lived: Vec<_> = std::thread::scope(|scope| {
+        let threads = [(); SIDE_BY_SIDE].map(|()| scope.spawn(live_some));
+        threads
+            .into_iter()
+            .flat_map(|thread| thread.join().unwrap())
+            .collect()
+    });
     let requests: usize = lived.iter().map(|(requests, _)| requests).sum();
     let accidents: usize = lived.iter().map(|(_, accidents)| accidents).sum();
     println!(
