@@ -230,9 +230,9 @@ impl Home {
         self.state().join("cache/holds.json")
     }
 
-    /// When work was first seen to stand for no known cause.
-    pub fn first_seen_standing(&self) -> Utf8PathBuf {
-        self.state().join("cache/standing.json")
+    /// When each cause for which work stands was first seen.
+    pub fn sightings(&self) -> Utf8PathBuf {
+        self.state().join("cache/sightings.json")
     }
 
     pub fn alerts(&self) -> Utf8PathBuf {
@@ -382,6 +382,10 @@ impl Home {
     }
 
     pub fn pauses(&self) -> Utf8PathBuf {
+        self.state().join("pauses.jsonl")
+    }
+
+    pub fn pauses_before_the_log(&self) -> Utf8PathBuf {
         self.state().join("paused.json")
     }
 

@@ -63,7 +63,7 @@ pub fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Re
         effects,
     };
     commit(home, &decision)?;
-    archive_letters(home, |asked| asked == id)?;
+    archive_letter(home, id)?;
     Ok(decision.approval)
 }
 
@@ -237,6 +237,11 @@ fn commit(home: &Home, decision: &Decision) -> Result<()> {
         file.publish(home.root())?;
     }
     store::remove(&home.approval(id))
+}
+
+/// Takes the letter that asked for an approval out of the owner's inbox.
+pub fn archive_letter(home: &Home, id: Id) -> Result<()> {
+    archive_letters(home, |asked| asked == id)
 }
 
 /// Takes letters that asked out of the owner's inbox. Each has its approval's id.

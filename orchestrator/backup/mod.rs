@@ -26,7 +26,7 @@ use walk::Walk;
 use crate::clock::{self, Time};
 use crate::problem::Misuse;
 use crate::stop::Stop;
-use crate::store::{DraftFile, V1};
+use crate::store::{self, DraftFile, V1};
 use crate::team::Team;
 
 /// The first file in a backup. It is not restored.
@@ -52,7 +52,10 @@ pub struct LeftOut {
 
 /// Writes a backup, which appears whole or not at all.
 pub fn make(team: &Team, file: &Utf8Path, stop: &Stop) -> Result<Manifest> {
+    refuse_what_names_no_file(file)?;
     refuse_to_replace_another_file(file)?;
+    // The spares are left out, so what only they hold must be in the logs again.
+    store::restore_logs(&team.home.state())?;
     let draft = DraftFile::begin(file)?;
     let walk = Walk::new(team, &[file, draft.path()]);
     let mut snapshot = Snapshot::take(&team.home, &walk, draft.scratch_file()?, stop)?;
@@ -68,6 +71,22 @@ pub fn make(team: &Team, file: &Utf8Path, stop: &Stop) -> Result<Manifest> {
     writer.finish()?;
     draft.publish()?;
     Ok(manifest)
+}
+
+fn refuse_what_names_no_file(path: &Utf8Path) -> Result<()> {
+    if path == "-" || path.as_str().ends_with('/') {
+        bail!(Misuse(format!(
+            "`{path}` names no file. Give a name such as team.tar.gz"
+        )));
+    }
+    if let Some(folder) = camino::absolute_utf8(path)?.parent()
+        && !folder.exists()
+    {
+        bail!(Misuse(format!(
+            "there is no folder {folder}. Make it, or mount its disk"
+        )));
+    }
+    Ok(())
 }
 
 /// A line in cron may write the same backup each night, but a slip must not cost any other file.

@@ -95,8 +95,16 @@ impl OverCap {
     /// The subject of its alert, which is the same for every call that this cap holds.
     pub fn subject(&self) -> String {
         let Self {
-            scope, cap, day, ..
+            scope,
+            cap,
+            day,
+            never_fits,
         } = self;
+        // A new day changes nothing for a call that can never fit, so it brings no new notice.
+        let day = match never_fits {
+            Some(worst) => format!("any day, for a call of {worst}"),
+            None => day.to_string(),
+        };
         match scope {
             Scope::Day => format!("cap of {cap} on {day}"),
             Scope::AgentDay(agent) => format!("cap of {cap} for {agent} on {day}"),

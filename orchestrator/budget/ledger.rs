@@ -13,7 +13,7 @@ pub use summary::{DaySummary, Detail, Group, Sum};
 use super::call::{Bill, Ticket};
 use crate::home::Home;
 use crate::id::Id;
-use crate::store::{Log, LogEntry};
+use crate::store::{self, Log, LogEntry};
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "snake_case")]
@@ -47,6 +47,15 @@ pub struct Ledger {
 }
 
 impl Ledger {
+    /// The days that have a ledger, in order.
+    pub(super) fn days(home: &Home) -> Result<Vec<NaiveDate>> {
+        let files = store::list_logs(&home.ledgers())?;
+        Ok(files
+            .iter()
+            .filter_map(|path| path.file_stem()?.parse().ok())
+            .collect())
+    }
+
     pub fn read(home: &Home, day: NaiveDate) -> Result<Self> {
         let mut ledger = Self::default();
         let mut open = HashMap::new();

@@ -213,7 +213,7 @@ impl Budget {
         let Some(first) = today.first_day_of(began, self.zone) else {
             return Ok(used);
         };
-        for day in ledger.days()? {
+        for day in Ledger::days(&self.home)? {
             if day >= first && day != today.date {
                 used += ledger.used_by_thread(day, thread)?;
             }

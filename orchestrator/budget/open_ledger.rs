@@ -59,15 +59,6 @@ impl OpenLedger {
         Ok(day)
     }
 
-    /// The days that have a ledger.
-    pub fn days(&self) -> Result<Vec<NaiveDate>> {
-        let files = store::list(&self.home.ledgers())?;
-        Ok(files
-            .iter()
-            .filter_map(|path| path.file_stem()?.parse().ok())
-            .collect())
-    }
-
     /// What a thread has spent or reserved on a day on which no call is being made.
     pub fn used_by_thread(&mut self, date: NaiveDate, thread: Id) -> Result<Usd> {
         let path = self.home.ledger(date);

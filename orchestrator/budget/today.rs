@@ -9,13 +9,14 @@ use chrono::{Datelike, NaiveDate, NaiveTime, TimeDelta};
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
+use super::ledger::Ledger;
 use crate::clock::{self, Deadline, Time};
 use crate::home::Home;
 use crate::store::{self, V1};
 
 /// A clock that shows an earlier year than this program's own is wrong.
 const EARLIEST_YEAR: i32 = 2026;
-/// A clock that goes back further than this, to where it was before, had jumped ahead.
+/// A clock that goes back further than this, to a day that it had skipped, had jumped ahead.
 const LONGEST_FALL: TimeDelta = TimeDelta::days(7);
 /// The same for a home's first day, before which it is not known where the clock was.
 const LONGEST_FALL_ON_THE_FIRST_DAY: TimeDelta = TimeDelta::days(90);
@@ -40,13 +41,13 @@ pub struct Today {
 impl Today {
     /// For a view, which writes nothing.
     pub fn read(home: &Home, zone: Tz) -> Result<Self> {
-        Ok(Self::following(store::load_if_sound(&path(home))?, zone))
+        Self::following(home, store::load_if_sound(&path(home))?, zone)
     }
 
     /// Like [`Self::read`], and keeps any change. The caller holds the ledger's lock.
     pub(super) fn settle(home: &Home, zone: Tz) -> Result<Self> {
         let recorded: Option<Self> = store::load_if_sound(&path(home))?;
-        let today = Self::following(recorded.clone(), zone);
+        let today = Self::following(home, recorded.clone(), zone)?;
         if recorded.as_ref() != Some(&today) {
             store::replace(&path(home), store::json(&today)?)?;
         }
@@ -63,12 +64,25 @@ impl Today {
         (thread_began < self.began).then(|| clock::day_of(earliest, zone))
     }
 
-    fn following(recorded: Option<Self>, zone: Tz) -> Self {
+    fn following(home: &Home, recorded: Option<Self>, zone: Tz) -> Result<Self> {
+        let recorded = match recorded {
+            Some(recorded) => recorded,
+            None => Self::of_ledgers(home, zone)?,
+        };
+        Ok(Self::after(recorded, zone))
+    }
+
+    /// Without a record, as after an upgrade, the ledgers show which days calls counted against.
+    fn of_ledgers(home: &Home, zone: Tz) -> Result<Self> {
+        let now = clock::now();
+        let mut days = Ledger::days(home)?;
+        let date = days.pop().unwrap_or(clock::day_of(now, zone));
+        Ok(Self::on(date, now, zone, days.pop()))
+    }
+
+    fn after(recorded: Self, zone: Tz) -> Self {
         let now = clock::now();
         let shown = clock::day_of(now, zone);
-        let Some(recorded) = recorded else {
-            return Self::begin(now, zone, None);
-        };
         if shown > recorded.date && recorded.ends.has_passed() {
             return Self::begin(now, zone, Some(recorded.date));
         }
@@ -97,7 +111,10 @@ impl Today {
     }
 
     fn begin(now: Time, zone: Tz, previous: Option<NaiveDate>) -> Self {
-        let date = clock::day_of(now, zone);
+        Self::on(clock::day_of(now, zone), now, zone, previous)
+    }
+
+    fn on(date: NaiveDate, now: Time, zone: Tz, previous: Option<NaiveDate>) -> Self {
         let midnight = date
             .succ_opt()
             .and_then(|next| clock::moment(next.and_time(NaiveTime::MIN), zone));
@@ -115,7 +132,11 @@ impl Today {
     fn was_a_jump_ahead_of(&self, shown: NaiveDate) -> bool {
         let fall = self.date - shown;
         let is_too_far = match self.previous {
-            Some(previous) => previous <= shown && fall > LONGEST_FALL,
+            Some(previous) => {
+                let is_back_where_it_was =
+                    (shown - previous).num_days() <= 1 && fall.num_days() > 1;
+                previous <= shown && (is_back_where_it_was || fall > LONGEST_FALL)
+            }
             None => fall > LONGEST_FALL_ON_THE_FIRST_DAY,
         };
         is_too_far && shown.year() >= EARLIEST_YEAR

@@ -86,11 +86,14 @@ impl ChannelContext<'_> {
         } else if letter.from == Name::runtime() {
             letter.body = owner::in_chat_form(&letter.body, prefix);
         }
+        let sent_at = file.id().map_or(file.modified.into(), Id::time);
         for address in self.destinations(team, &letter) {
             let conversation = address.conversation(self.channel);
-            let id = Digest::of(file.name())
-                .id()
-                .child(file.modified.into(), &conversation);
+            let id = Digest::of(file.name()).id().child(sent_at, &conversation);
+            // Git can bring back a letter, or the marks from before it was forwarded.
+            if Inbox::of(home, &self.channel.name).has_filed(sent_at, |copy| copy.id == id)? {
+                continue;
+            }
             let copy = Letter {
                 to: self.channel.name.clone(),
                 conversation: Some(conversation),

@@ -13,8 +13,8 @@ use crate::bridge;
 use crate::home::Home;
 use crate::journal::Wait;
 use crate::mailbox::Status;
-use crate::problem::{self, Misuse};
-use crate::report::strays;
+use crate::problem::Misuse;
+
 use crate::stop::Stop;
 use crate::team::Team;
 use crate::text::count;
@@ -36,9 +36,7 @@ pub fn run(team: &Arc<Team>, tick: &Tick, out: Out) -> Result<Exit> {
             narration::show(team, event, out)
         })
     });
-    summary
-        .warnings
-        .extend(strays::find(team).unwrap_or_else(|error| vec![problem::explain(&error)]));
+
     summary.warnings.extend(
         team.problems
             .iter()
@@ -60,7 +58,7 @@ pub fn run(team: &Arc<Team>, tick: &Tick, out: Out) -> Result<Exit> {
 /// of the work that has stood too long.
 pub fn tell_of_held_work(home: Home) -> Result<()> {
     let team = Team::open_despite_settings(home)?;
-    worker::tell_of_stalls(&team, team.settings_flaw.clone())
+    worker::tell_of_stalls(&team, team.settings_flaw.clone(), &[])
 }
 
 /// Fetches what the other hosts have sent, does the work, and sends what that has made for them.

@@ -33,13 +33,16 @@ pub fn clear(home: &Home, subject: &str) -> Result<()> {
 }
 
 /// Tells the owner once of each of a topic's subjects, and ends those that are no longer among them.
-pub fn keep_up(home: &Home, topic: &str, bodies: &BTreeMap<String, String>) -> Result<()> {
+/// A subject that has no body yet is neither told nor ended.
+pub fn keep_up(home: &Home, topic: &str, bodies: &BTreeMap<String, Option<String>>) -> Result<()> {
     let folder = home.alerts().join(topic);
     let mut ended = store::list(&folder)?;
     for (subject, body) in bodies {
         let receipt = folder.join(format!("{}.json", Digest::of(subject).id()));
         ended.retain(|path| *path != receipt);
-        tell(home, &receipt, subject, None, body)?;
+        if let Some(body) = body {
+            tell(home, &receipt, subject, None, body)?;
+        }
     }
     for receipt in ended {
         forget(home, &receipt)?;

@@ -161,16 +161,14 @@ fn silence(patience: Duration) -> Fault {
     Fault::broken(format!("it was silent for {patience}"))
 }
 
-/// A streamed reply sends its headers first, so a server that hangs up without them has made
-/// nothing to charge for.
+/// A server that hangs up once it has the request may have read the prompt, and may charge for it.
 fn no_response(provider: &Provider, error: &reqwest::Error) -> Fault {
-    let trouble = if error.is_connect() {
-        Trouble::Unreachable
-    } else {
-        Trouble::Failing
-    };
     let cause = format!("{}: {}", provider.base_url, root_cause(error));
-    Fault::new(FaultKind::Provider(trouble), cause)
+    if error.is_connect() {
+        Fault::new(FaultKind::Provider(Trouble::Unreachable), cause)
+    } else {
+        Fault::broken(cause)
+    }
 }
 
 async fn read_error(mut response: Response, patience: Duration) -> Fault {

@@ -5,6 +5,9 @@ use serde_json::json;
 
 use super::caller::Caller;
 use super::outcome::Outcome;
+use crate::clock::Time;
+use crate::home::Home;
+use crate::journal::History;
 use crate::live::nudge;
 use crate::mailbox::{self, Abroad, Filed, Inbox};
 use crate::problem::Misuse;
@@ -20,8 +23,7 @@ pub(super) fn retry(team: &Team, caller: Caller, typed: &str) -> Result<Outcome>
         .map_err(|cause| anyhow!("{} can't be sent: {cause}", failed.path))?;
     // The id is always the same, so a retry that is cut off and repeated makes a duplicate, and not
     // a second request.
-    let modified = failed.path.metadata()?.modified()?;
-    let id = failed.id.child(modified.into(), "retry");
+    let id = failed.id.child(failed_at(home, &failed)?, "retry");
     let path = mailbox::deliver(home, id, &letter.stamped(id))?;
     inbox.archive(failed.path.as_std_path())?;
     nudge(home, Some(id));
@@ -32,6 +34,16 @@ pub(super) fn retry(team: &Team, caller: Caller, typed: &str) -> Result<Outcome>
     };
     let json = json!({"id": id, "path": home.relative(&path), "retries": failed.id});
     Ok(Outcome::new(json, text).continuing(id))
+}
+
+/// A journal's times stay as they are when git brings a file back. A refused letter has no journal.
+fn failed_at(home: &Home, failed: &Filed) -> Result<Time> {
+    if let Ok(Some(history)) = History::read(home, failed.id)
+        && let Some(last) = history.lines.last()
+    {
+        return Ok(last.at);
+    }
+    Ok(failed.path.metadata()?.modified()?.into())
 }
 
 /// The failed letter that was named, or else the only one in the thread that was.

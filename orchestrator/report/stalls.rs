@@ -19,40 +19,55 @@ use crate::problem::explain;
 use crate::team::Team;
 
 /// How long work may stand before something that is known to be wrong.
-const PATIENCE_WITH_A_FAULT: Duration = Duration::from_hours(1);
+pub const PATIENCE_WITH_A_FAULT: Duration = Duration::from_hours(1);
 /// How long it may stand otherwise. That leaves room for a rare tick, or a very long command.
 const PATIENCE: Duration = Duration::from_hours(12);
 
 /// An agent's work that stands still for one cause.
 pub struct Stall {
     pub agent: Name,
-    /// How long the oldest of it has stood.
-    pub stood: Duration,
+    /// When the oldest of it last moved. That is still to come if the clock has fallen back since.
+    pub since: Time,
     pub standing: Standing,
+    /// How long it may stand.
+    pub patience: Duration,
 }
 
-/// The stalls of this host's agents. An inbox that can't be listed is a hold on all its letters.
+/// A letter or a run, however short a time it has stood.
+struct Work {
+    agent: Name,
+    since: Time,
+    standing: Standing,
+}
+
+/// The stalls of this host's agents, with the work whose age the clock can't tell. An inbox that
+/// can't be listed is a hold on all its letters.
 pub fn find(team: &Team) -> Vec<Stall> {
     let look = Look::at(team);
-    let mut work: Vec<_> = team
+    let mut open: Vec<_> = team
         .residents()
         .flat_map(|agent| open_work(team, &look, &agent.name))
         .collect();
-    let busy: Vec<_> = work
+    let busy: Vec<_> = open
         .iter()
-        .filter(|work| work.standing == Standing::Running && work.stood < PATIENCE)
+        .filter(|work| work.standing == Standing::Running && clock::since(work.since) < PATIENCE)
         .map(|work| work.agent.clone())
         .collect();
-    work.retain(|work| {
-        work.patience(team, &busy)
-            .is_some_and(|patience| work.stood > patience)
-    });
-    work.sort_by_key(|stall| std::cmp::Reverse(stall.stood));
+    open.sort_by_key(|work| work.since);
 
     let mut stalls: Vec<Stall> = Vec::new();
-    for stall in work {
+    for work in open {
+        let Some(patience) = work.patience(team, &busy) else {
+            continue;
+        };
+        let stall = Stall {
+            agent: work.agent,
+            since: work.since,
+            standing: work.standing,
+            patience,
+        };
         let is_same = |older: &Stall| older.agent == stall.agent && older.cause() == stall.cause();
-        if !stalls.iter().any(is_same) {
+        if (stall.is_overdue() || stall.since > clock::now()) && !stalls.iter().any(is_same) {
             stalls.push(stall);
         }
     }
@@ -71,6 +86,10 @@ pub fn unwritable(team: &Team) -> Option<String> {
 }
 
 impl Stall {
+    pub fn is_overdue(&self) -> bool {
+        clock::since(self.since) > self.patience
+    }
+
     /// Whether `status` names its cause from the first moment on.
     pub fn shows_anyway(&self) -> bool {
         self.standing == Standing::CutOff || self.standing.wait().is_some_and(Wait::is_problem)
@@ -89,7 +108,9 @@ impl Stall {
             _ => "nothing takes it up. Run `orchestrator tick --all`, or start `serve`".into(),
         }
     }
+}
 
+impl Work {
     /// How long it may stand, or `None` if it has a good reason to. The `busy` agents are at work.
     fn patience(&self, team: &Team, busy: &[Name]) -> Option<Duration> {
         match self.standing.wait() {
@@ -107,7 +128,7 @@ impl Stall {
 
 impl fmt::Display for Stall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let stood = clock::roughly(self.stood);
+        let stood = clock::roughly(clock::since(self.since));
         write!(
             f,
             "work of {} has stood for {stood}: {}",
@@ -117,8 +138,7 @@ impl fmt::Display for Stall {
     }
 }
 
-/// All of an agent's letters and runs, however short a time they have stood.
-fn open_work(team: &Team, look: &Look<'_>, agent: &Name) -> Vec<Stall> {
+fn open_work(team: &Team, look: &Look<'_>, agent: &Name) -> Vec<Work> {
     let inbox = Inbox::of(&team.home, agent);
     let mut found = Vec::new();
     let (pending, claims) = match (inbox.pending(), inbox.active()) {
@@ -145,14 +165,14 @@ fn open_work(team: &Team, look: &Look<'_>, agent: &Name) -> Vec<Stall> {
     for claim in claims {
         found.push(of_claim(team, look, agent, &claim));
     }
-    let stall = |(standing, since): (Standing, Option<Time>)| {
-        Some(Stall {
+    let work = |(standing, since): (Standing, Option<Time>)| {
+        Some(Work {
             agent: agent.clone(),
-            stood: clock::since(since?),
+            since: since?,
             standing,
         })
     };
-    found.into_iter().filter_map(stall).collect()
+    found.into_iter().filter_map(work).collect()
 }
 
 /// How a claimed letter stands, and since when.

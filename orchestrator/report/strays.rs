@@ -7,7 +7,7 @@ use anyhow::Result;
 use crate::mailbox::{self, Inbox, Kind, Pending};
 use crate::name;
 use crate::team::Team;
-use crate::{store, text};
+use crate::{problem, store, text};
 
 /// Describes each place that holds such letters, and what to do about it.
 pub fn find(team: &Team) -> Result<Vec<String>> {
@@ -34,6 +34,11 @@ pub fn find(team: &Team) -> Result<Vec<String>> {
         }
     }
     Ok(problems)
+}
+
+/// Like [`find`], with any error as the only problem.
+pub fn or_why_not(team: &Team) -> Vec<String> {
+    find(team).unwrap_or_else(|error| vec![problem::explain(&error)])
 }
 
 fn in_unworked_inbox(team: &Team, inbox: &Inbox) -> Result<Vec<String>> {

@@ -13,10 +13,10 @@ const MOST_NUDGES: u32 = 2;
 const NO_TEXT: &str = "Your last reply had no text. Give your result now.";
 const GARBLED: &str = "Your last reply had a tool call that could not be read, so none of it ran. \
                        Try again, with valid JSON.";
-const WHICH: &str = "That reply has both a message and the word for silence, so it has not been \
-                     sent. Which did you mean? If any of it needs the owner, and you have not \
-                     told them yet, reply with the whole message, without that word. If not, \
-                     reply with that word alone.";
+const WHICH: &str = "That reply has both a message and a word for silence (HEARTBEAT_OK or \
+                     NO_REPLY), so it has not been sent. Which did you mean? If any of it needs \
+                     the owner, and you have not told them yet, reply with the whole message, \
+                     without that word. If not, reply with that word alone.";
 
 pub(super) enum Judgement {
     End(Ending),

@@ -1,6 +1,6 @@
 //! Append-only files of JSON Lines.
 
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Seek, SeekFrom};
 use std::marker::PhantomData;
 use std::os::unix::fs::FileExt;
@@ -61,14 +61,9 @@ struct Cursor {
 impl<T: LogEntry> Log<T> {
     /// A log that something has put back in time first gets its lost lines again.
     pub fn open(path: &Utf8Path) -> Result<Self> {
-        if let Some(spare) = Self::spare_ahead_of(path) {
-            let content = fs::read(&spare).with_context(|| format!("can't read {spare}"))?;
-            files::replace(path, content)?;
-        }
-        let file = disk::open_log(path)?;
-        spare::keep(&file, path);
+        spare::restore(path)?;
         let handle = Handle {
-            file,
+            file: disk::open_log(path)?,
             path: path.into(),
             is_name_synced: AtomicBool::new(false),
         };
@@ -81,7 +76,7 @@ impl<T: LogEntry> Log<T> {
 
     /// Whether there is such a log. This is an error if that can't be told.
     pub fn exists(path: &Utf8Path) -> Result<bool> {
-        Ok(path.try_exists()? || Self::spare_ahead_of(path).is_some())
+        Ok(spare::fullest(path).try_exists()?)
     }
 
     /// Reads a log that someone else may be writing. A missing one is empty, and a damaged line is
@@ -93,8 +88,7 @@ impl<T: LogEntry> Log<T> {
     /// Like [`Log::read`], for about so many bytes at the end. A log of any length then costs the
     /// same.
     pub fn read_end(path: &Utf8Path, bytes: u64) -> Result<Vec<Result<Line<T>>>> {
-        let spare = Self::spare_ahead_of(path);
-        let file = match File::open(spare.as_deref().unwrap_or(path)) {
+        let file = match File::open(spare::fullest(path)) {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
             opened => opened.with_context(|| format!("can't read {path}"))?,
         };
@@ -149,12 +143,16 @@ impl<T: LogEntry> Log<T> {
             entry,
         };
         let text = serde_json::to_string(&line)? + "\n";
+        let before = file
+            .metadata()
+            .with_context(|| format!("can't read {path}"))?;
         if let Err(error) = disk::write(file, path, text.as_bytes()) {
             // Part of a line would spoil the next. If this fails too, the next `catch_up` cuts it
             // off.
             let _ = disk::truncate(file, path, self.cursor.bytes);
             return Err(error);
         }
+        spare::follow(path, &before, text.as_bytes());
         self.cursor.pass_line(text.len());
         Ok(line)
     }
@@ -169,20 +167,17 @@ impl<T: LogEntry> Log<T> {
         !is_whole || !is_named(file, path)
     }
 
-    /// Writes the log anew under its name, which has been given to another file or to none. It is an
-    /// error if the open file itself has been cut short.
+    /// Writes the log anew under its name, from the open file. If that has been cut short itself,
+    /// only the spare is left.
     fn put_back(&mut self) -> Result<()> {
         let Handle { file, path, .. } = &*self.handle;
         let mut content = vec![0; usize::try_from(self.cursor.bytes)?];
         file.read_exact_at(&mut content, 0)
+            .or_else(|_| File::open(spare::fullest(path))?.read_exact(&mut content))
             .with_context(|| format!("{path} was cut short while it was in use"))?;
         files::replace(path, content)?;
         self.handle = Self::open(path)?.handle;
         Ok(())
-    }
-
-    fn spare_ahead_of(path: &Utf8Path) -> Option<Utf8PathBuf> {
-        spare::ahead_of(path, |line| serde_json::from_slice::<Line<T>>(line).is_ok())
     }
 
     pub fn sync(&self) -> Result<()> {

@@ -34,6 +34,6 @@ pub use listing::{Stamp, entries, list, list_with_leftovers, stamp, stamp_of, wa
 pub use lock::Lock;
 pub use log::{Line, Log, LogEntry};
 pub use records::{json, json_in_pieces, load, load_if_sound};
-pub use spare::{forget_old_spares, remove};
+pub use spare::{fullest, list_logs, remove, restore_logs, shrink_old_spares};
 pub use staged::Staged;
 pub use version::{V1, decode};

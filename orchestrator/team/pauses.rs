@@ -3,25 +3,44 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::home::Home;
 use crate::name::Name;
-use crate::store::{self, Lock, V1};
+use crate::store::{self, Lock, Log, LogEntry, V1};
 
+/// Only the last line counts, and no team has names enough to make it longer than this.
+const TAIL_BYTES: u64 = 16 << 10;
+
+/// Each change is a line of a log, since a log is what git can't put back in time.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Pauses {
-    v: V1,
     /// Whether everyone is paused, including agents that are added later.
     all: bool,
     /// The agents that run although `all` is set, or are paused although it is not.
     except: BTreeSet<Name>,
 }
 
+/// How 0.1.0 kept them. Its file counts until the next change.
+#[derive(Deserialize)]
+struct PausesFile {
+    #[serde(rename = "v")]
+    _version: V1,
+    #[serde(flatten)]
+    pauses: Pauses,
+}
+
+impl LogEntry for Pauses {}
+
 impl Pauses {
     pub fn read(home: &Home) -> Result<Self> {
-        Ok(store::load(&home.pauses())?.unwrap_or_default())
+        if let Some(last) = Log::read_end(&home.pauses(), TAIL_BYTES)?.pop() {
+            let last = last.context("run `orchestrator pause` or `resume` to say who works")?;
+            return Ok(last.entry);
+        }
+        let file = store::load::<PausesFile>(&home.pauses_before_the_log())?;
+        Ok(file.map(|file| file.pauses).unwrap_or_default())
     }
 
     /// Whether this agent is paused.
@@ -44,7 +63,11 @@ impl Pauses {
         if paused != pauses.all {
             pauses.except.extend(agents.iter().copied().cloned());
         }
-        store::replace(&home.pauses(), store::json(&pauses)?)?;
-        Ok(pauses)
+        let mut log = Log::open_near_end(&home.pauses(), TAIL_BYTES)?;
+        log.catch_up()?;
+        let line = log.append(pauses)?;
+        log.sync()?;
+        store::remove(&home.pauses_before_the_log())?;
+        Ok(line.entry)
     }
 }

@@ -16,13 +16,20 @@ pub use fit::fitted;
 use super::Error;
 use crate::text;
 
+/// serde's errors call a number by its type's name, which tells a model little.
+const WHOLE_NUMBERS: [&str; 3] = ["u32", "u64", "usize"];
+
 /// Reads the arguments that the model wrote.
 pub fn parse<T: DeserializeOwned>(written: &Value) -> Result<T, Error> {
     // Models write null for what they mean to leave out.
     let mut given = object(written)?.clone();
     given.retain(|_, value| !value.is_null());
-    serde_json::from_value(given.into())
-        .map_err(|error| format!("Bad arguments: {}.", text::gist(&error.to_string(), 200)).into())
+    serde_path_to_error::deserialize(Value::from(given)).map_err(|error| {
+        let cause = WHOLE_NUMBERS.iter().fold(error.to_string(), |cause, name| {
+            cause.replace(&format!("expected {name}"), "expected a whole number")
+        });
+        format!("Bad arguments: {}.", text::gist(&cause, 200)).into()
+    })
 }
 
 /// The arguments as the object that they must be.

@@ -9,17 +9,16 @@ use anyhow::Result;
 
 use super::event::{self, Chore, Event};
 use super::orders::{Order, Orders};
+use super::silence::WRONG_SETTINGS;
 use super::{housekeeping, silence};
 use crate::mailbox::{Inbox, alert};
 use crate::name::Name;
+use crate::report::strays;
 use crate::run::Engine;
 use crate::schedule::{self, AgentRoutine, Fired};
 use crate::stop::Stop;
 use crate::team::Team;
 use crate::{approvals, tools};
-
-/// The subject of the notice that the settings are wrong.
-const WRONG_SETTINGS: &str = "invalid settings";
 
 pub struct Chores {
     engine: Arc<Engine>,
@@ -132,7 +131,7 @@ impl ChoreThread {
                     None => alert::clear(&team.home, WRONG_SETTINGS)?,
                 }
             }
-            Chore::Watch => silence::tell_of_stalls(&team, None)?,
+            Chore::Watch => silence::tell_of_stalls(&team, None, &strays::or_why_not(&team))?,
             Chore::Tidy => {
                 self.engine.forget_the_past();
                 housekeeping::tidy(&team)?;

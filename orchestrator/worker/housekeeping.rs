@@ -10,6 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
+use super::recovery;
 use crate::budget::DaySummary;
 use crate::clock::{self, Time};
 use crate::home::Home;
@@ -42,7 +43,12 @@ pub fn tidy(team: &Team) -> Result<()> {
         return Ok(());
     };
     mailbox::keep_drops_out_of_git(home)?;
-    store::forget_old_spares(&home.state())?;
+    for log in store::restore_logs(&home.state())? {
+        if let Some(run) = id_of(&log).filter(|run| log == home.journal(*run)) {
+            recovery::claim_again(home, run)?;
+        }
+    }
+    store::shrink_old_spares(&home.state())?;
     if let Some(before) = cutoff(last, retention.journals) {
         delete_journals(home, before)?;
         delete_bridge_records(home, before)?;

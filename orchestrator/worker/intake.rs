@@ -8,6 +8,7 @@ use anyhow::{Context, Result, anyhow};
 
 use super::identity::Identity;
 use super::item::{Item, Lane, Role, Source, State};
+use super::recovery;
 use super::task::{Leftovers, Task};
 use crate::id::Id;
 use crate::journal::{History, Journal, Start, Taken, Wait};
@@ -155,8 +156,12 @@ impl<'a> Intake<'a> {
         self.env.refresh()?;
         // Only this letter's own journal is ours to open for writing.
         let history = History::read(self.env.home(), claim.id)?;
-        if !history.is_some_and(|history| history.state.start.is_on(&self.task.inbox.name, claim)) {
+        let is_own = |history: &History| history.state.start.is_on(&self.task.inbox.name, claim);
+        let Some(history) = history.filter(is_own) else {
             return self.admit(claim);
+        };
+        if history.state.ending().is_some() {
+            recovery::close_questions(self.env.home(), &history)?;
         }
         let mut run = self.resume(claim.id)?;
         for (letter, overdue) in &self.task.overdue {
@@ -226,6 +231,7 @@ impl<'a> Intake<'a> {
                 self.run_from_start(claim, id, start)
             }
             Identity::DuplicateOf(of) => {
+                recovery::claim_again(self.env.home(), of)?;
                 self.task.inbox.archive(claim.path.as_std_path())?;
                 self.publish(News::Duplicate {
                     file: claim.name().into(),

@@ -12,6 +12,7 @@ use crate::home::Home;
 use crate::id::{Digest, Id};
 use crate::live::{Business, Event, News, Presence, Role};
 use crate::name::Name;
+use crate::report::strays;
 use crate::stop::Stop;
 use crate::store::Lock;
 use crate::team::{LatestTeam, Team};
@@ -60,7 +61,9 @@ pub fn tick(
         return summary;
     }
     let obstacle = attended.as_ref().err().map(problem::explain);
-    let told = silence::tell_of_stalls(team, obstacle);
+    let strays = strays::or_why_not(team);
+    let told = silence::tell_of_stalls(team, obstacle, &strays);
+    summary.warnings.extend(strays);
     let tidied = attended.and_then(|()| housekeeping::tidy(team));
     for error in [tidied, told].into_iter().filter_map(Result::err) {
         summary.note_problem(&error);

@@ -77,7 +77,7 @@ struct Kept<Summary> {
 
 impl DaySummary {
     pub fn read(home: &Home, day: NaiveDate, detail: Detail) -> Result<Self> {
-        let path = home.ledger(day);
+        let path = store::fullest(&home.ledger(day));
         // The stamp is taken first, so that a line that is added meanwhile outdates the summary.
         let file = match path.metadata() {
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Self::default()),

@@ -135,12 +135,12 @@ impl Status {
             }
         }
 
-        let stalls = stalls::find(team).into_iter();
-        problems.extend(
-            stalls
-                .filter(|stall| !stall.shows_anyway())
-                .map(|stall| stall.to_string()),
-        );
+        // Wrong settings stop all work, and are a problem already.
+        if !team.lacks_settings {
+            let mut stalls = stalls::find(team);
+            stalls.retain(|stall| stall.is_overdue() && !stall.shows_anyway());
+            problems.extend(stalls.iter().map(ToString::to_string));
+        }
         if agents.iter().any(AgentStatus::has_work) {
             problems.extend(stalls::unwritable(team));
         }

@@ -68,6 +68,13 @@ pub fn cut(record: &Path, seed: Option<u64>) {
             }
         }
     }
+    // The logs' spares are never synced. With a seed, they may be all that was written in time.
+    if !chance.as_mut().is_some_and(fastrand::Rng::bool) {
+        let states = names.keys().flat_map(|path| path.ancestors());
+        for state in states.filter(|folder| folder.ends_with("state")) {
+            let _ = fs::remove_dir_all(state.join("cache/spares"));
+        }
+    }
     let mut unsynced: Vec<_> = names
         .iter()
         .filter(|(_, file)| files[**file].synced < files[**file].written)
