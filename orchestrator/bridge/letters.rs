@@ -17,6 +17,7 @@ use super::sender::Sender;
 use super::state::BridgeState;
 use crate::clock::Time;
 use crate::id::Id;
+use crate::journal::History;
 use crate::mailbox::{
     Abroad, Filed, Inbox, Kind, Letter, Pending, Status, Thread, Unreadable, alert,
 };
@@ -118,7 +119,7 @@ impl Sender<'_> {
 
     /// A letter that has a journal was run here, before its agent moved to another host.
     fn was_run_here(&self, filed: &Filed) -> bool {
-        self.team.home.journal(filed.id).exists()
+        History::exists(&self.team.home, filed.id)
     }
 
     fn has_destination(&self, inbox: &Inbox, path: &Path) -> bool {

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
-use chrono::{Datelike, NaiveDate, NaiveTime, TimeDelta};
+use chrono::{NaiveDate, NaiveTime, TimeDelta};
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
@@ -14,12 +14,12 @@ use crate::clock::{self, Deadline, Time};
 use crate::home::Home;
 use crate::store::{self, V1};
 
-/// A clock that shows an earlier year than this program's own is wrong.
-const EARLIEST_YEAR: i32 = 2026;
+/// A clock that shows a day before this program was written is wrong.
+const EARLIEST_DAY: NaiveDate = NaiveDate::from_ymd_opt(2026, 12, 1).unwrap();
 /// A clock that goes back further than this, to a day that it had skipped, had jumped ahead.
 const LONGEST_FALL: TimeDelta = TimeDelta::days(7);
 /// The same for a home's first day, before which it is not known where the clock was.
-const LONGEST_FALL_ON_THE_FIRST_DAY: TimeDelta = TimeDelta::days(90);
+const LONGEST_FALL_ON_THE_FIRST_DAY: TimeDelta = TimeDelta::days(180);
 /// A clock that has stayed behind for this long is believed. If it has moved on by more, it has been
 /// set again.
 const BELIEVED_AFTER: Range<TimeDelta> = TimeDelta::days(1)..TimeDelta::days(3);
@@ -139,7 +139,7 @@ impl Today {
             }
             None => fall > LONGEST_FALL_ON_THE_FIRST_DAY,
         };
-        is_too_far && shown.year() >= EARLIEST_YEAR
+        is_too_far && shown >= EARLIEST_DAY
     }
 }
 

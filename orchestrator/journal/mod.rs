@@ -22,7 +22,7 @@ pub use wait::{Question, Wait};
 use crate::home::Home;
 use crate::id::Id;
 use crate::mailbox::Posted;
-use crate::store::{Appended, Line, Lock, Log, Staged};
+use crate::store::{self, Appended, Line, Lock, Log, Staged};
 
 /// A journal open for writing, by the one thread that has its run.
 pub struct Journal<'a> {
@@ -147,6 +147,11 @@ impl Effects {
 }
 
 impl History {
+    /// Whether the run has a journal, also if git has taken that away.
+    pub fn exists(home: &Home, id: Id) -> bool {
+        store::fullest(&home.journal(id)).exists()
+    }
+
     /// Returns `None` if the run has not begun.
     pub fn read(home: &Home, id: Id) -> Result<Option<Self>> {
         Self::fold(id, Log::read(&home.journal(id))?)

@@ -8,6 +8,7 @@ use super::log::SlotLog;
 use super::{AgentRoutine, Position, SlotEvent};
 use crate::clock::Time;
 use crate::id::{Digest, Id};
+use crate::journal::History;
 use crate::mailbox::{Inbox, Kind, Letter, Method, Posted, Priority, Slot, Thread};
 use crate::name::Name;
 use crate::skills;
@@ -63,7 +64,7 @@ impl AgentRoutine<'_> {
     }
 
     pub(super) fn has_run(self, slot: Time) -> bool {
-        self.team.home.journal(self.letter_id(slot)).exists()
+        History::exists(&self.team.home, self.letter_id(slot))
     }
 
     /// The id derives from the routine and the slot alone, so a slot that is fired twice is noticed.

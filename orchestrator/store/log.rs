@@ -126,6 +126,8 @@ impl<T: LogEntry> Log<T> {
         }
         self.cursor.advance(file, path, take)?;
         if length > self.cursor.bytes {
+            // The spare may have the lines that are cut off, which must not come back later.
+            spare::forget(path)?;
             disk::truncate(file, path, self.cursor.bytes)?;
         }
         Ok(())

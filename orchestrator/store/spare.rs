@@ -95,23 +95,32 @@ pub fn follow(log: &Utf8Path, before: &Metadata, line: &[u8]) {
 
 /// Removes a file if it is there, without syncing. A log's spare goes with it.
 pub fn remove(path: &Utf8Path) -> Result<()> {
-    if let Some(spare) = spare_of(path) {
-        disk::remove(&spare)?;
-    }
+    forget(path)?;
     disk::remove(path)
 }
 
-/// Frees the space that the spares of old logs take. Call [`restore_logs`] first.
-pub fn shrink_old_spares(state: &Utf8Path) -> Result<()> {
+/// Removes a log's spare. It gets a new one with its next line.
+pub fn forget(log: &Utf8Path) -> Result<()> {
+    spare_of(log).map_or(Ok(()), |spare| disk::remove(&spare))
+}
+
+/// Frees the space that the spares of idle logs take, apart from those that `may_go_on`. Call
+/// [`restore_logs`] first.
+pub fn shrink_old_spares(state: &Utf8Path, may_go_on: impl Fn(&Utf8Path) -> bool) -> Result<()> {
     for (log, spare) in logs_with_spares(state) {
-        // Losing its other name is a change of the file's.
-        if let Ok(file) = spare.metadata()
-            && file.nlink() == 1
-            && let Some(changed) = DateTime::from_timestamp(file.ctime(), 0)
-            && clock::age_of(changed.into()) > IN_USE_FOR
-        {
+        let Ok(file) = spare.metadata() else { continue };
+        if file.nlink() > 1 || is_in_use(&spare) {
+            continue;
+        }
+        if !log.exists() {
+            // Losing its other name is a change of the file's.
+            let changed = DateTime::from_timestamp(file.ctime(), 0).unwrap_or_default();
+            if clock::age_of(changed.into()) > IN_USE_FOR {
+                disk::remove(&spare)?;
+            }
+        } else if !may_go_on(&log) {
             disk::remove(&spare)?;
-            // A log that has gone, or a file system without hard links, goes without.
+            // A file system without hard links goes without.
             let _ = fs::hard_link(&log, &spare);
         }
     }

@@ -43,12 +43,7 @@ pub fn tidy(team: &Team) -> Result<()> {
         return Ok(());
     };
     mailbox::keep_drops_out_of_git(home)?;
-    for log in store::restore_logs(&home.state())? {
-        if let Some(run) = id_of(&log).filter(|run| log == home.journal(*run)) {
-            recovery::claim_again(home, run)?;
-        }
-    }
-    store::shrink_old_spares(&home.state())?;
+    tend_spares(home)?;
     if let Some(before) = cutoff(last, retention.journals) {
         delete_journals(home, before)?;
         delete_bridge_records(home, before)?;
@@ -62,6 +57,19 @@ pub fn tidy(team: &Team) -> Result<()> {
         at: clock::now(),
     };
     store::replace(&home.last_tidied(), store::json(&tidied)?)
+}
+
+fn tend_spares(home: &Home) -> Result<()> {
+    let run_of = |log: &Utf8Path| id_of(log).filter(|run| log == home.journal(*run));
+    for log in store::restore_logs(&home.state())? {
+        if let Some(run) = run_of(&log) {
+            recovery::claim_again(home, run)?;
+        }
+    }
+    store::shrink_old_spares(&home.state(), |log| {
+        let history = run_of(log).and_then(|run| History::read(home, run).ok()?);
+        history.is_some_and(|history| history.state.ending().is_none())
+    })
 }
 
 /// Returns the time before which files may go. It is counted from the last housekeeping, so that a

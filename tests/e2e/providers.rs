@@ -309,7 +309,7 @@ fn an_outage_does_not_eat_the_budget() {
     home.ask("cabal", "x");
     home.tick(1);
     assert_eq!(home.model.count(), 4);
-    assert_eq!(home.json(&["cost"])["cost_usd"], json!(0.0));
+    assert_eq!(home.json(&["cost"])["calls"], 4, "each may be charged for");
     // A reply that breaks may be charged for, so a probe makes only one attempt.
     home.model
         .script(|_| Reply::Cut(Box::new(say("NOT THE WHOLE"))));

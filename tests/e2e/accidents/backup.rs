@@ -288,9 +288,12 @@ fn a_backup_replaces_only_a_backup_and_never_holds_itself() {
     assert_has(refused.err, &["is no backup"]);
     assert_eq!(home.read("orchestrator.toml"), settings);
     assert_has(
-        home.run(&["backup", "missing/x.tar.gz"], 1).err,
-        &["can't write in", "missing"],
+        home.run(&["backup", "missing/x.tar.gz"], 2).err,
+        &["there is no folder", "missing"],
     );
+    for name in ["-", "new/"] {
+        assert_has(home.run(&["backup", name], 2).err, &["names no file"]);
+    }
 
     let expected = tree(&home.root);
     for _ in 0..2 {

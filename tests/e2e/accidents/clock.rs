@@ -39,6 +39,7 @@ fn a_clock_that_falls_back_opens_no_cap_again() {
     for wrong in [
         "2027-01-04T23:17:00Z",
         "2026-12-06T09:00:00Z",
+        "2026-03-01T09:00:00Z",
         "1970-01-01T00:00:30Z",
     ] {
         let home = with_backlog("timezone = 'UTC'");
@@ -51,6 +52,17 @@ fn a_clock_that_falls_back_opens_no_cap_again() {
         ];
         assert_eq!(calls_at(&home, &times), [5, 0, 0, 0, 5], "{wrong}");
     }
+}
+
+#[test]
+fn without_a_record_of_the_day_the_ledgers_say_which_it_is() {
+    let home = with_backlog("timezone = 'UTC'");
+    assert_eq!(calls_at(&home, &[NOON]), [5]);
+    std::fs::remove_file(home.root.join("state/ledger/today.json")).unwrap();
+    assert_eq!(
+        calls_at(&home, &[&after(NOON, -DAY), &after(NOON, DAY)]),
+        [0, 5]
+    );
 }
 
 #[test]
@@ -69,7 +81,7 @@ fn a_clock_that_stays_behind_gets_one_cap_a_day() {
 
 #[test]
 fn a_jump_ahead_that_is_corrected_blocks_nothing() {
-    for jump in [30 * DAY, 3_650 * DAY] {
+    for jump in [3 * DAY, 30 * DAY, 3_650 * DAY] {
         let home = with_backlog("timezone = 'UTC'");
         let times = [
             NOON,

@@ -1,8 +1,10 @@
 //! Git, editors and moves that replace a home's files under it.
 
 use std::fs;
+use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 use std::process::Command;
+use std::time::{Duration, SystemTime};
 
 use crate::support::*;
 
@@ -40,6 +42,15 @@ pub fn save_over(path: &Path, content: &[u8]) {
     fs::rename(draft, path).unwrap();
 }
 
+type Save = fn(&Path, &[u8]);
+
+/// Some editors write into the file itself, and some drop its last line end.
+pub const EDITORS: [Save; 3] = [
+    save_over,
+    |path, content| fs::write(path, content).unwrap(),
+    |path, content| save_over(path, content.trim_ascii_end()),
+];
+
 /// A home whose cabal leaves one mark with a command, and then answers.
 fn marking(settings: &str) -> Home {
     let home = Home::new(steps([tool("command_mark", json!({})), say("done")]));
@@ -74,6 +85,8 @@ fn going_back_to_a_commit_runs_no_command_again() {
         assert_eq!((marks(&home), home.model.count()), (1, 2), "{going_back:?}");
         let is_result_stashed = going_back.len() == 2 && going_back[0] == "stash";
         assert_eq!(home.results().len(), usize::from(!is_result_stashed));
+        assert_eq!(home.json(&["approvals"]), json!([]));
+        assert_eq!(home.notices(), [""; 0], "the question is not asked again");
         assert_eq!(home.problems(), "");
     }
 }
@@ -115,6 +128,12 @@ fn git_drops_no_request_again_and_takes_none_away() {
 
 #[test]
 fn a_ledger_that_an_editor_saves_from_an_old_buffer_forgets_nothing() {
+    for save in EDITORS {
+        save_the_ledger_under_serve(save);
+    }
+}
+
+fn save_the_ledger_under_serve(save: Save) {
     let home = Home::new(|_| say("done").costing_cents(10));
     home.set("timezone = 'UTC'\nbudget.day = 0.55");
     let _server = home.start(&["--now", NOON, "serve"]);
@@ -127,7 +146,7 @@ fn a_ledger_that_an_editor_saves_from_an_old_buffer_forgets_nothing() {
             buffer = fs::read(&ledger).unwrap();
         }
     }
-    save_over(&ledger, &buffer);
+    save(&ledger, &buffer);
     for _ in 0..6 {
         home.ask("cabal", "x");
     }
@@ -139,6 +158,114 @@ fn a_ledger_that_an_editor_saves_from_an_old_buffer_forgets_nothing() {
             .matches("\"booked\"")
             .count(),
         5
+    );
+}
+
+#[test]
+fn a_journal_that_an_editor_saves_from_an_old_buffer_runs_no_command_again() {
+    for save in EDITORS {
+        let home = marking("defaults.tools.command_mark = 'ask'");
+        let mark = || tool("command_mark", json!({}));
+        home.model.script(steps([mark(), mark(), say("done")]));
+        let sent = home.json(&["send", "cabal", "x"]);
+        home.tick(0);
+        let journal = format!("state/runs/{}.jsonl", sent.text("id"));
+        let buffer = home.read(&journal);
+        home.run(&["approve", home.approval().text("id")], 0);
+        home.tick(0);
+        save(&home.root.join(journal), buffer.as_bytes());
+        home.tick(0);
+        assert_eq!((marks(&home), home.model.count()), (1, 2));
+    }
+}
+
+#[test]
+#[ignore = "needs git; .ci/install installs it"]
+fn a_run_whose_files_git_takes_away_still_gets_its_result() {
+    let tomorrow = after(NOON, 24 * 60);
+    for is_request_committed in [true, false] {
+        let home = marking("defaults.tools.command_mark = 'ask'");
+        home.tick_at(NOON, 0);
+        commit(&home);
+        home.run(&["--now", NOON, "send", "cabal", "x"], 0);
+        if is_request_committed {
+            commit(&home);
+        }
+        home.tick_at(NOON, 0);
+        git(&home, &["stash", "--include-untracked"]).exits(0);
+        home.tick_at(&tomorrow, 0);
+        home.tick_at(&tomorrow, 0);
+        assert_eq!(home.body("ok"), "done");
+        assert_eq!(home.json(&["--now", &tomorrow, "cost"])["calls"], 2);
+    }
+}
+
+#[test]
+#[ignore = "needs git; .ci/install installs it"]
+fn git_lifts_no_pause() {
+    let home = Home::new(|_| say("done"));
+    home.run(&["resume"], 0);
+    commit(&home);
+    home.run(&["pause"], 0);
+    home.ask("cabal", "x");
+    git(&home, &["stash"]).exits(0);
+    home.tick(0);
+    assert_eq!(home.model.count(), 0);
+}
+
+#[test]
+#[ignore = "needs git; .ci/install installs it"]
+fn a_failed_letter_that_git_brings_back_is_retried_only_once() {
+    let home = Home::new(in_turn([status(400), say("done"), say("again")]));
+    let sent = home.json(&["send", "cabal", "x"]);
+    home.tick(1);
+    commit(&home);
+    for _ in 0..2 {
+        home.run(&["retry", sent.text("id")], 0);
+        home.tick(0);
+        git(&home, &["stash"]).exits(0);
+    }
+    assert_eq!((home.model.count(), home.results().len()), (2, 2));
+}
+
+#[test]
+#[ignore = "needs git; .ci/install installs it"]
+fn a_backup_just_after_a_stash_knows_what_was_done() {
+    let mut home = marking("defaults.tools.command_mark = 'ask'");
+    home.ask("cabal", "x");
+    home.tick(0);
+    commit(&home);
+    home.run(&["approve", home.approval().text("id")], 0);
+    home.tick(0);
+    git(&home, &["stash"]).exits(0);
+    let file = home.outside.path().join("team.tar.gz");
+    home.run(&["backup", file.to_str().unwrap()], 0);
+    home.root.set_file_name("restored");
+    home.run(&["restore", file.to_str().unwrap()], 0);
+    home.tick(0);
+    assert_eq!((marks(&home), home.results().len()), (1, 1));
+}
+
+#[test]
+fn the_spare_of_an_old_journal_takes_no_space_once_its_run_has_ended() {
+    let home = marking("agents.cabal.tools.command_mark = 'ask'");
+    let journals = ["cabal", "precog"].map(|agent| {
+        let sent = home.json(&["--now", NOON, "send", agent, "x"]);
+        format!("runs/{}.jsonl", sent.text("id"))
+    });
+    home.tick_at(NOON, 0);
+    let last_month = SystemTime::now() - Duration::from_hours(30 * 24);
+    let spares = journals.map(|journal| home.root.join("state/cache/spares").join(journal));
+    for spare in &spares {
+        fs::File::open(spare)
+            .unwrap()
+            .set_modified(last_month)
+            .unwrap();
+    }
+    home.tick_at(&after(NOON, 24 * 60), 0);
+    assert_eq!(
+        spares.map(|spare| spare.metadata().unwrap().nlink()),
+        [1, 2]
     );
 }
 

@@ -74,7 +74,7 @@ fn a_days_summary_stands_in_for_its_ledger_and_says_the_same() {
 }
 
 #[test]
-fn a_ledger_that_is_edited_replaced_or_deleted_is_believed() {
+fn a_ledger_that_is_edited_or_replaced_is_believed_and_one_that_is_deleted_is_not() {
     let home = home_with_a_past();
     let ledger = home.root.join(LEDGER);
     let text = home.read(LEDGER);
@@ -99,6 +99,8 @@ fn a_ledger_that_is_edited_replaced_or_deleted_is_believed() {
     assert_has(cost(&home)["problems"].to_string(), &["line 5 of"]);
 
     fs::remove_file(&ledger).unwrap();
+    assert_eq!(cost(&home)["calls"], 2);
+    fs::remove_dir_all(home.root.join("state/cache/spares")).unwrap();
     assert_eq!(cost(&home)["calls"], 0);
 }
 

@@ -11,7 +11,7 @@ use std::sync::Mutex;
 
 use fastrand::Rng;
 
-use super::git::{commit, git, save_over};
+use super::git::{EDITORS, commit, git};
 use crate::support::*;
 
 const START: &str = "2027-03-01T03:00:00Z";
@@ -182,8 +182,9 @@ impl Month {
                 self.editor_buffers = logs.concat().into_iter().map(read).collect();
             }
             Accident::LogsSavedFromTheEditor => {
+                let save = self.random.choice(EDITORS).unwrap();
                 for (path, buffer) in self.editor_buffers.drain(..) {
-                    save_over(&path, &buffer);
+                    save(&path, &buffer);
                 }
             }
             Accident::GitCommit => commit(&self.home),

@@ -48,6 +48,49 @@ fn a_tick_that_wrong_settings_stop_tells_of_the_work_that_stands() {
 }
 
 #[test]
+fn wrong_settings_are_told_after_an_hour_though_no_letter_waits() {
+    let home = Home::new(|_| say("done"));
+    home.write("orchestrator.toml", "budget = ");
+    for (hours, notices) in [(0, 0), (2, 1), (50, 1)] {
+        home.tick_at(&later(hours), 2);
+        assert_eq!(home.notices().len(), notices);
+    }
+    assert_has(home.notice(), &["orchestrator.toml"]);
+}
+
+#[test]
+fn a_request_in_no_agents_inbox_is_told() {
+    let home = Home::new(|_| say("done"));
+    home.ask("precogg", "x");
+    for hours in [0, 2, 50] {
+        home.tick_at(&later(hours), 0);
+    }
+    assert_has(home.notice(), &["precogg", "no agent's inbox"]);
+}
+
+#[test]
+fn a_clock_that_has_fallen_back_keeps_no_stall_from_being_told() {
+    let home = Home::new(|_| say("done"));
+    home.write("shared/global/USER.md", b"Z\xfcrich\n");
+    home.ask("cabal", "x");
+    for (hours, notices) in [(-500, 0), (-498, 1), (-400, 1)] {
+        home.tick_at(&later(hours), 1);
+        assert_eq!(home.notices().len(), notices);
+    }
+}
+
+#[test]
+fn a_call_that_can_never_fit_is_told_only_once() {
+    let home = Home::new(|_| say("done"));
+    home.set("budget.day = 0.05");
+    home.ask("cabal", "x");
+    for hours in [0, 24, 48] {
+        home.tick_at(&later(hours), 1);
+    }
+    assert_has(home.notice(), &["one call could cost"]);
+}
+
+#[test]
 fn serve_tells_of_work_that_has_stood() {
     let home = Home::new(|_| say("done"));
     home.write("shared/global/USER.md", b"Z\xfcrich\n");

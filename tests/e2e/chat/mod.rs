@@ -430,3 +430,19 @@ fn the_makers_own_clients_can_talk_to_the_mocks() {
         mock.settle();
     }
 }
+
+#[test]
+fn a_letter_that_comes_back_from_the_archive_is_not_sent_again() {
+    let bot = Bot::echoing(SERVICES[0]);
+    let _server = bot.with_owner("").serve();
+    bot.home.ask("cabal", "FIRST");
+    bot.mock.post(1);
+    let result = bot.home.ls("user").remove(0);
+    let content = std::fs::read(&result).unwrap();
+    bot.home.run(&["inbox", "--ack"], 0);
+    bot.home.ask("cabal", "SECOND");
+    bot.mock.post(2);
+    std::fs::write(result, content).unwrap();
+    bot.home.ask("cabal", "THIRD");
+    assert_has(bot.mock.post(3).text, &["THIRD"]);
+}

@@ -29,7 +29,10 @@ fn a_built_in_tool_understands_numbers_flags_and_lists_as_text() {
     ];
     let outcomes = home.answers("cabal", &calls);
     assert_eq!(outcomes[..2], ["SECOND\n", "FIRST\nSECOND\n"]);
-    assert_has(&outcomes[2], &["Bad arguments", "two"]);
+    assert_has(
+        &outcomes[2],
+        &["Bad arguments: offset", "two", "a whole number"],
+    );
     assert_eq!(
         home.read("agents/cabal/MEMORY.md"),
         "MEMORY-OF-cabal\n- 42\n"
