@@ -77,7 +77,7 @@ struct Month {
     editor_buffers: Vec<(PathBuf, Vec<u8>)>,
     /// The paid calls under each cap, as the provider counts them.
     paid: HashMap<String, usize>,
-    /// How many notices the owner had when nothing was last open.
+    /// How many notices the owner had when nothing was last open or wrong.
     notices_when_clear: usize,
 }
 
@@ -278,14 +278,10 @@ impl Month {
             self.lasting,
             Some((Accident::ProviderDown | Accident::StreamsCut, end)) if self.minute < end
         );
-        for call in self
-            .home
-            .model
-            .calls()
-            .iter()
-            .skip(before)
-            .filter(|_| !is_unpaid)
-        {
+        if is_unpaid {
+            return;
+        }
+        for call in &self.home.model.calls_from(before) {
             for (scope, cap) in [
                 (day.clone(), CALLS_A_DAY),
                 (format!("{} on {day}", call.who()), CALLS_AN_AGENT),
@@ -313,7 +309,7 @@ impl Month {
     fn check_that_what_is_stuck_was_told(&mut self, status: &Value) {
         let open = self.open_requests();
         let notices = self.home.notices().len();
-        if open.is_empty() {
+        if open.is_empty() && status["problems"] == json!([]) {
             self.notices_when_clear = notices;
         } else if open.iter().any(|made| *made < self.minute) {
             let is_shown = status["problems"] != json!([]) || status["approvals"] != 0;

@@ -208,7 +208,11 @@ impl Model {
     }
 
     pub fn calls(&self) -> Vec<Call> {
-        self.shared.calls.lock().unwrap().clone()
+        self.calls_from(0)
+    }
+
+    pub fn calls_from(&self, serial: usize) -> Vec<Call> {
+        self.shared.calls.lock().unwrap()[serial..].to_vec()
     }
 
     pub fn count(&self) -> usize {
