@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::ledger::Ledger;
 use crate::clock::{self, Deadline, Time};
 use crate::home::Home;
-use crate::store::{self, V1};
+use crate::store::{self, Lock, V1};
 
 /// A clock that shows a day before this program was written is wrong.
 const EARLIEST_DAY: NaiveDate = NaiveDate::from_ymd_opt(2026, 12, 1).unwrap();
@@ -42,6 +42,12 @@ impl Today {
     /// For a view, which writes nothing.
     pub fn read(home: &Home, zone: Tz) -> Result<Self> {
         Self::following(home, store::load_if_sound(&path(home))?, zone)
+    }
+
+    /// Keeps up with the clock on a day without calls, so that idle days don't pass for a jump.
+    pub fn keep_up(home: &Home, zone: Tz) -> Result<()> {
+        let _lock = Lock::wait_for_folder(&home.ledgers())?;
+        Self::settle(home, zone).map(drop)
     }
 
     /// Like [`Self::read`], and keeps any change. The caller holds the ledger's lock.

@@ -11,7 +11,7 @@ use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
 use super::recovery;
-use crate::budget::DaySummary;
+use crate::budget::{DaySummary, Today};
 use crate::clock::{self, Time};
 use crate::home::Home;
 use crate::id::Id;
@@ -44,6 +44,7 @@ pub fn tidy(team: &Team) -> Result<()> {
     };
     mailbox::keep_drops_out_of_git(home)?;
     tend_spares(home)?;
+    Today::keep_up(home, zone)?;
     if let Some(before) = cutoff(last, retention.journals) {
         delete_journals(home, before)?;
         delete_bridge_records(home, before)?;

@@ -66,6 +66,21 @@ fn without_a_record_of_the_day_the_ledgers_say_which_it_is() {
 }
 
 #[test]
+fn a_fall_into_days_without_calls_is_not_taken_for_a_corrected_jump() {
+    let home = with_backlog("timezone = 'UTC'");
+    assert_eq!(calls_at(&home, &[NOON]), [5]);
+    home.run(&["pause"], 0);
+    for day in 1..5 {
+        home.tick_at(&after(NOON, day * DAY), 0);
+    }
+    home.run(&["resume"], 0);
+    assert_eq!(
+        calls_at(&home, &[&after(NOON, 5 * DAY), &after(NOON, DAY)]),
+        [5, 0]
+    );
+}
+
+#[test]
 fn a_clock_that_stays_behind_gets_one_cap_a_day() {
     let home = with_backlog("timezone = 'UTC'");
     let wrong = "1970-01-01T12:00:00Z";

@@ -79,6 +79,8 @@ struct Month {
     paid: HashMap<String, usize>,
     /// How many notices the owner had when nothing was last open or wrong.
     notices_when_clear: usize,
+    /// Whether `status` showed a problem in the last round.
+    had_problems: bool,
 }
 
 /// A request's task says what it takes. cabal hands commands on, and precog must ask for them.
@@ -110,6 +112,7 @@ impl Month {
             editor_buffers: Vec::new(),
             paid: HashMap::new(),
             notices_when_clear: 0,
+            had_problems: false,
         };
         month.set_the_scene();
         commit(&month.home);
@@ -309,16 +312,19 @@ impl Month {
     fn check_that_what_is_stuck_was_told(&mut self, status: &Value) {
         let open = self.open_requests();
         let notices = self.home.notices().len();
-        if open.is_empty() && status["problems"] == json!([]) {
+        let has_problems = status["problems"] != json!([]);
+        let had_problems = std::mem::replace(&mut self.had_problems, has_problems);
+        if open.is_empty() && !has_problems {
             self.notices_when_clear = notices;
         } else if open.iter().any(|made| *made < self.minute) {
-            let is_shown = status["problems"] != json!([]) || status["approvals"] != 0;
+            let is_shown = has_problems || status["approvals"] != 0;
             assert!(
                 is_shown,
                 "{}",
                 self.report("work stands, and `status` is clean")
             );
-            let is_told = notices > self.notices_when_clear;
+            // A fault is told once it has lasted an hour, and this one may be seconds old.
+            let is_told = notices > self.notices_when_clear || (has_problems && !had_problems);
             assert!(
                 is_told,
                 "{}",
