@@ -208,6 +208,11 @@ impl Home {
         self.ledgers().join(format!("{day}.jsonl"))
     }
 
+    /// The days whose caps have applied.
+    pub fn days(&self) -> Utf8PathBuf {
+        self.state().join("days.jsonl")
+    }
+
     pub fn ledger_summary(&self, day: NaiveDate) -> Utf8PathBuf {
         self.cache().join(format!("spend/{day}.jsonl"))
     }
@@ -228,6 +233,11 @@ impl Home {
     /// What the worker knows about held letters, for the views.
     pub fn holds(&self) -> Utf8PathBuf {
         self.state().join("cache/holds.json")
+    }
+
+    /// When a tick last left each agent with open work.
+    pub fn last_ticks(&self) -> Utf8PathBuf {
+        self.state().join("cache/ticks.json")
     }
 
     /// When each cause for which work stands was first seen.

@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
+
 use chrono::{NaiveDate, NaiveTime, TimeDelta};
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::ledger::Ledger;
 use crate::clock::{self, Deadline, Time};
 use crate::home::Home;
-use crate::store::{self, Lock, V1};
+use crate::store::{Lock, Log, LogEntry};
 
 /// A clock that shows a day before this program was written is wrong.
 const EARLIEST_DAY: NaiveDate = NaiveDate::from_ymd_opt(2026, 12, 1).unwrap();
@@ -24,9 +24,12 @@ const LONGEST_FALL_ON_THE_FIRST_DAY: TimeDelta = TimeDelta::days(180);
 /// set again.
 const BELIEVED_AFTER: Range<TimeDelta> = TimeDelta::days(1)..TimeDelta::days(3);
 
+/// Only the log's last line counts.
+const TAIL_BYTES: u64 = 1 << 10;
+
+/// Each change is a line of a log, since a log is what git and editors can't put back in time.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Today {
-    v: V1,
     pub date: NaiveDate,
     /// When calls began to count against it.
     began: Time,
@@ -38,10 +41,12 @@ pub struct Today {
     behind_since: Option<Time>,
 }
 
+impl LogEntry for Today {}
+
 impl Today {
     /// For a view, which writes nothing.
     pub fn read(home: &Home, zone: Tz) -> Result<Self> {
-        Self::following(home, store::load_if_sound(&path(home))?, zone)
+        Self::following(home, Self::recorded(home)?, zone)
     }
 
     /// Keeps up with the clock on a day without calls, so that idle days don't pass for a jump.
@@ -52,10 +57,13 @@ impl Today {
 
     /// Like [`Self::read`], and keeps any change. The caller holds the ledger's lock.
     pub(super) fn settle(home: &Home, zone: Tz) -> Result<Self> {
-        let recorded: Option<Self> = store::load_if_sound(&path(home))?;
+        let recorded = Self::recorded(home)?;
         let today = Self::following(home, recorded.clone(), zone)?;
         if recorded.as_ref() != Some(&today) {
-            store::replace(&path(home), store::json(&today)?)?;
+            let mut log = Log::open_near_end(&home.days(), TAIL_BYTES)?;
+            log.catch_up()?;
+            log.append(today.clone())?;
+            log.sync()?;
         }
         Ok(today)
     }
@@ -68,6 +76,12 @@ impl Today {
         // The zone may have been another then, and its day an earlier one.
         let earliest = thread_began - TimeDelta::days(1);
         (thread_began < self.began).then(|| clock::day_of(earliest, zone))
+    }
+
+    /// A damaged record counts as none.
+    fn recorded(home: &Home) -> Result<Option<Self>> {
+        let last = Log::read_end(&home.days(), TAIL_BYTES)?.pop();
+        Ok(last.and_then(Result::ok).map(|line| line.entry))
     }
 
     fn following(home: &Home, recorded: Option<Self>, zone: Tz) -> Result<Self> {
@@ -125,7 +139,6 @@ impl Today {
             .succ_opt()
             .and_then(|next| clock::moment(next.and_time(NaiveTime::MIN), zone));
         Self {
-            v: V1,
             date,
             began: now,
             ends: Deadline::at(midnight.unwrap_or(now)),
@@ -147,8 +160,4 @@ impl Today {
         };
         is_too_far && shown >= EARLIEST_DAY
     }
-}
-
-fn path(home: &Home) -> Utf8PathBuf {
-    home.ledgers().join("today.json")
 }

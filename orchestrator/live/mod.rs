@@ -9,6 +9,7 @@ mod event;
 mod holds;
 mod hub;
 mod presence;
+mod ticks;
 
 pub use address::SocketAddress;
 pub use connection::{Business, Connection, Heard, Hint, Message, nudge};
@@ -16,3 +17,4 @@ pub use event::{Event, Finished, News};
 pub use holds::Holds;
 pub use hub::{Hub, Sink};
 pub use presence::{Presence, Role};
+pub use ticks::LastTicks;

@@ -13,6 +13,7 @@ use rustix::io::Errno;
 use super::standing::{Look, Standing};
 use crate::clock::{self, Time};
 use crate::journal::{Entry, History, Wait};
+use crate::live::LastTicks;
 use crate::mailbox::{Filed, Inbox, Kind};
 use crate::name::Name;
 use crate::problem::explain;
@@ -53,6 +54,14 @@ pub fn find(team: &Team) -> Vec<Stall> {
         .filter(|work| work.standing == Standing::Running && clock::since(work.since) < PATIENCE)
         .map(|work| work.agent.clone())
         .collect();
+    let last_ticks = LastTicks::read(&team.home);
+    for work in &mut open {
+        if work.is_ready()
+            && let Some(ticked) = last_ticks.of(&work.agent)
+        {
+            work.since = work.since.max(ticked);
+        }
+    }
     open.sort_by_key(|work| work.since);
 
     let mut stalls: Vec<Stall> = Vec::new();
@@ -111,6 +120,14 @@ impl Stall {
 }
 
 impl Work {
+    /// Whether the next tick would take it up.
+    fn is_ready(&self) -> bool {
+        matches!(
+            self.standing,
+            Standing::Queued | Standing::CanGoOn | Standing::Waiting(Wait::NextTick)
+        )
+    }
+
     /// How long it may stand, or `None` if it has a good reason to. The `busy` agents are at work.
     fn patience(&self, team: &Team, busy: &[Name]) -> Option<Duration> {
         match self.standing.wait() {

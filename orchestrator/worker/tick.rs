@@ -10,7 +10,7 @@ use super::summary::Summary;
 use super::{housekeeping, silence};
 use crate::home::Home;
 use crate::id::{Digest, Id};
-use crate::live::{Business, Event, News, Presence, Role};
+use crate::live::{Business, Event, LastTicks, News, Presence, Role};
 use crate::name::Name;
 use crate::report::strays;
 use crate::stop::Stop;
@@ -54,11 +54,19 @@ pub fn tick(
             tick.hear(update)
         },
     );
+    let was_the_worker = matches!(tick.place, Place::Working);
     drop(tick.place);
     let mut summary = tick.summary;
     summary.interrupted = stop.is_asked();
     if summary.interrupted && attended.is_ok() {
         return summary;
+    }
+    if was_the_worker
+        && attended.is_ok()
+        && let Err(error) = LastTicks::record(&team.home, &tick.agents)
+    {
+        // A full or read-only disk is reported by the work that it stops.
+        tracing::debug!("can't record the tick: {error:#}");
     }
     let obstacle = attended.as_ref().err().map(problem::explain);
     let strays = strays::or_why_not(team);

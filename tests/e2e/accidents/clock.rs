@@ -58,7 +58,9 @@ fn a_clock_that_falls_back_opens_no_cap_again() {
 fn without_a_record_of_the_day_the_ledgers_say_which_it_is() {
     let home = with_backlog("timezone = 'UTC'");
     assert_eq!(calls_at(&home, &[NOON]), [5]);
-    std::fs::remove_file(home.root.join("state/ledger/today.json")).unwrap();
+    for record in ["state/days.jsonl", "state/cache/spares/days.jsonl"] {
+        std::fs::remove_file(home.root.join(record)).unwrap();
+    }
     assert_eq!(
         calls_at(&home, &[&after(NOON, -DAY), &after(NOON, DAY)]),
         [0, 5]

@@ -127,6 +127,17 @@ fn a_pause_and_a_question_are_no_stall() {
     home.tick_at(&later(48), 0);
     assert_lacks(problems_at(&home, &later(48)), &["has stood"]);
     assert_has(home.notice(), &["waits for your approval"]);
+
+    home.run(
+        &["--now", &later(49), "approve", home.approval().text("id")],
+        0,
+    );
+    home.run(&["resume"], 0);
+    assert_lacks(problems_at(&home, &later(49)), &["has stood"]);
+    assert_has(
+        problems_at(&home, &later(61)),
+        &["work of cabal", "work of precog"],
+    );
 }
 
 #[test]

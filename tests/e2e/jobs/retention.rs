@@ -50,7 +50,7 @@ fn retention_deletes_only_old_finished_work_and_only_when_asked() {
     home.tick_at(&days(499), 0);
     home.tick_at(&days(500), 0);
     assert_eq!(archived(), 0);
-    assert_eq!(count("state/ledger"), 2, "a day and today.json");
+    assert_eq!(count("state/ledger"), 1);
     assert_eq!(home.ls("user").len(), 2);
     assert_lacks(
         home.read("state/schedule/heartbeat.cabal.jsonl"),
