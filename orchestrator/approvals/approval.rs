@@ -16,7 +16,7 @@ use crate::team::Team;
 use crate::text;
 
 /// A team that runs sees an approval's time run out much sooner than this. So one that is further
-/// overdue has met a clock that was set, or a machine that was off, and it waits on.
+/// overdue has met a clock that was set, or a machine that was off.
 const LATEST_EXPIRY: Duration = Duration::from_hours(14 * 24);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -46,6 +46,9 @@ pub(super) struct OpenApproval {
     /// A copy from another host has none.
     #[serde(default)]
     deadline: Option<Deadline>,
+    /// The end of a second wait, which it gets if a wrong clock may have ended the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    reprieve: Option<Deadline>,
 }
 
 impl Approval {
@@ -62,6 +65,7 @@ impl Approval {
         let open = OpenApproval {
             approval: self.clone(),
             deadline: Some(Deadline::at(self.expires_at)),
+            reprieve: None,
         };
         let file = Staged::write(home.root(), &home.approval(id), id, store::json(&open)?)?;
         Ok((file, Posted::stage(home, id, &letter)?))
@@ -90,12 +94,39 @@ impl Approval {
 
 impl OpenApproval {
     pub fn has_expired(&self) -> bool {
-        let expires_at = self.approval.expires_at;
-        let has_passed = match &self.deadline {
+        self.is_overdue()
+            && match &self.reprieve {
+                Some(reprieve) => reprieve.has_passed(),
+                None => !self.may_have_met_a_wrong_clock(),
+            }
+    }
+
+    /// Starts the second wait when it is due, and forgets it once the clock has been set right.
+    /// Returns whether that changed anything.
+    pub fn update_reprieve(&mut self) -> bool {
+        let had_one = self.reprieve.is_some();
+        if !self.is_overdue() {
+            self.reprieve = None;
+        } else if !had_one && self.may_have_met_a_wrong_clock() {
+            let wait = self.approval.expires_at - self.approval.asked_at;
+            self.reprieve = Some(Deadline::at(clock::now() + wait));
+        }
+        self.reprieve.is_some() != had_one
+    }
+
+    fn is_overdue(&self) -> bool {
+        match &self.deadline {
             Some(deadline) => deadline.has_passed(),
-            None => clock::now() >= expires_at,
+            None => clock::now() >= self.approval.expires_at,
+        }
+    }
+
+    fn may_have_met_a_wrong_clock(&self) -> bool {
+        let is_sure = match &self.deadline {
+            Some(deadline) => deadline.is_sure(),
+            None => clock::is_simulated(),
         };
-        has_passed && clock::since(expires_at) < LATEST_EXPIRY
+        !is_sure || clock::since(self.approval.expires_at) > LATEST_EXPIRY
     }
 }
 

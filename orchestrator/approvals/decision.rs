@@ -105,6 +105,12 @@ pub fn verdict(home: &Home, id: Id) -> Result<Option<(Verdict, Option<String>)>>
     }
 }
 
+/// Whether something, such as git, has taken an approval away before anyone decided it.
+pub fn has_gone(home: &Home, id: Id) -> Result<bool> {
+    // A decision is written before its approval is removed, so they are read the other way round.
+    Ok(!home.approval(id).try_exists()? && !home.decision(id).try_exists()?)
+}
+
 pub fn withdraw(home: &Home, id: Id) -> Result<()> {
     let _lock = lock(home)?;
     if settle(home, id)?.is_none()
@@ -202,14 +208,16 @@ fn settle(home: &Home, id: Id) -> Result<Option<Decision>> {
         }
         return Ok(Some(decision));
     }
-    match store::load::<OpenApproval>(&home.approval(id))? {
-        Some(open) if open.has_expired() => Ok(Some(close_unanswered(
-            home,
-            open.approval,
-            Verdict::Expired,
-        )?)),
-        _ => Ok(None),
+    let Some(mut open) = store::load::<OpenApproval>(&home.approval(id))? else {
+        return Ok(None);
+    };
+    if open.has_expired() {
+        return close_unanswered(home, open.approval, Verdict::Expired).map(Some);
     }
+    if open.update_reprieve() {
+        store::replace(&home.approval(id), store::json(&open)?)?;
+    }
+    Ok(None)
 }
 
 fn close_unanswered(home: &Home, approval: Approval, verdict: Verdict) -> Result<Decision> {

@@ -71,6 +71,11 @@ impl OverCap {
         }
     }
 
+    /// Whether no day has room for the call, though there is for one with this worst case.
+    pub fn would_only_fit_at(&self, worst: Usd) -> bool {
+        self.never_fits.is_some() && worst <= self.cap
+    }
+
     /// Whether a new day, new settings or an extension has lifted it since.
     pub fn is_lifted(&self, home: &Home, settings: &Settings) -> bool {
         let Cap::At(cap) = self.scope.cap(settings.budget) else {

@@ -4,7 +4,6 @@
 use std::ops::Range;
 
 use anyhow::Result;
-
 use chrono::{NaiveDate, NaiveTime, TimeDelta};
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
@@ -23,9 +22,6 @@ const LONGEST_FALL_ON_THE_FIRST_DAY: TimeDelta = TimeDelta::days(180);
 /// A clock that has stayed behind for this long is believed. If it has moved on by more, it has been
 /// set again.
 const BELIEVED_AFTER: Range<TimeDelta> = TimeDelta::days(1)..TimeDelta::days(3);
-
-/// Only the log's last line counts.
-const TAIL_BYTES: u64 = 1 << 10;
 
 /// Each change is a line of a log, since a log is what git and editors can't put back in time.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -46,7 +42,7 @@ impl LogEntry for Today {}
 impl Today {
     /// For a view, which writes nothing.
     pub fn read(home: &Home, zone: Tz) -> Result<Self> {
-        Self::following(home, Self::recorded(home)?, zone)
+        Ok(Self::last_known(home, zone)?.advanced(zone))
     }
 
     /// Keeps up with the clock on a day without calls, so that idle days don't pass for a jump.
@@ -57,15 +53,15 @@ impl Today {
 
     /// Like [`Self::read`], and keeps any change. The caller holds the ledger's lock.
     pub(super) fn settle(home: &Home, zone: Tz) -> Result<Self> {
-        let recorded = Self::recorded(home)?;
-        let today = Self::following(home, recorded.clone(), zone)?;
-        if recorded.as_ref() != Some(&today) {
-            let mut log = Log::open_near_end(&home.days(), TAIL_BYTES)?;
-            log.catch_up()?;
-            log.append(today.clone())?;
-            log.sync()?;
+        let Some(recorded) = Self::recorded(home)? else {
+            let today = Self::from_ledgers(home, zone)?.advanced(zone);
+            return Log::set_latest(&home.days(), today);
+        };
+        let today = recorded.clone().advanced(zone);
+        if today == recorded {
+            return Ok(today);
         }
-        Ok(today)
+        Log::set_latest(&home.days(), today)
     }
 
     /// The first day on which a thread can have spent anything, unless that can only be this one.
@@ -78,63 +74,28 @@ impl Today {
         (thread_began < self.began).then(|| clock::day_of(earliest, zone))
     }
 
-    /// A damaged record counts as none.
-    fn recorded(home: &Home) -> Result<Option<Self>> {
-        let last = Log::read_end(&home.days(), TAIL_BYTES)?.pop();
-        Ok(last.and_then(Result::ok).map(|line| line.entry))
+    fn last_known(home: &Home, zone: Tz) -> Result<Self> {
+        match Self::recorded(home)? {
+            Some(recorded) => Ok(recorded),
+            None => Self::from_ledgers(home, zone),
+        }
     }
 
-    fn following(home: &Home, recorded: Option<Self>, zone: Tz) -> Result<Self> {
-        let recorded = match recorded {
-            Some(recorded) => recorded,
-            None => Self::of_ledgers(home, zone)?,
-        };
-        Ok(Self::after(recorded, zone))
+    /// A damaged record counts as none.
+    fn recorded(home: &Home) -> Result<Option<Self>> {
+        Ok(Log::latest(&home.days())?.and_then(Result::ok))
     }
 
     /// Without a record, as after an upgrade, the ledgers show which days calls counted against.
-    fn of_ledgers(home: &Home, zone: Tz) -> Result<Self> {
-        let now = clock::now();
+    fn from_ledgers(home: &Home, zone: Tz) -> Result<Self> {
         let mut days = Ledger::days(home)?;
-        let date = days.pop().unwrap_or(clock::day_of(now, zone));
-        Ok(Self::on(date, now, zone, days.pop()))
+        let date = days.pop().unwrap_or(clock::today(zone));
+        Ok(Self::new(date, zone, days.pop()))
     }
 
-    fn after(recorded: Self, zone: Tz) -> Self {
+    /// A day against which calls count from now on.
+    fn new(date: NaiveDate, zone: Tz, previous: Option<NaiveDate>) -> Self {
         let now = clock::now();
-        let shown = clock::day_of(now, zone);
-        if shown > recorded.date && recorded.ends.has_passed() {
-            return Self::begin(now, zone, Some(recorded.date));
-        }
-        if shown >= recorded.date {
-            return Self {
-                behind_since: None,
-                ..recorded
-            };
-        }
-        if recorded.was_a_jump_ahead_of(shown) {
-            return Self::begin(now, zone, recorded.previous);
-        }
-        let behind_since = match recorded.behind_since {
-            Some(since) if BELIEVED_AFTER.contains(&(now - since)) => {
-                return Self::begin(now, zone, None);
-            }
-            Some(since) if (TimeDelta::zero()..BELIEVED_AFTER.start).contains(&(now - since)) => {
-                since
-            }
-            _ => now,
-        };
-        Self {
-            behind_since: Some(behind_since),
-            ..recorded
-        }
-    }
-
-    fn begin(now: Time, zone: Tz, previous: Option<NaiveDate>) -> Self {
-        Self::on(clock::day_of(now, zone), now, zone, previous)
-    }
-
-    fn on(date: NaiveDate, now: Time, zone: Tz, previous: Option<NaiveDate>) -> Self {
         let midnight = date
             .succ_opt()
             .and_then(|next| clock::moment(next.and_time(NaiveTime::MIN), zone));
@@ -144,6 +105,38 @@ impl Today {
             ends: Deadline::at(midnight.unwrap_or(now)),
             previous,
             behind_since: None,
+        }
+    }
+
+    /// What follows from this day and from what the clock shows now.
+    fn advanced(self, zone: Tz) -> Self {
+        let now = clock::now();
+        let shown = clock::day_of(now, zone);
+        if shown > self.date && self.ends.has_passed() {
+            return Self::new(shown, zone, Some(self.date));
+        }
+        if shown >= self.date {
+            return Self {
+                behind_since: None,
+                ..self
+            };
+        }
+        // A clock that no time server has checked corrects nothing.
+        if self.was_a_jump_ahead_of(shown) && !clock::is_unchecked() {
+            return Self::new(shown, zone, self.previous);
+        }
+        let behind_since = match self.behind_since {
+            Some(since) if BELIEVED_AFTER.contains(&(now - since)) => {
+                return Self::new(shown, zone, None);
+            }
+            Some(since) if (TimeDelta::zero()..BELIEVED_AFTER.start).contains(&(now - since)) => {
+                since
+            }
+            _ => now,
+        };
+        Self {
+            behind_since: Some(behind_since),
+            ..self
         }
     }
 

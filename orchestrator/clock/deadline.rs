@@ -4,7 +4,7 @@ use std::fs;
 
 use serde::{Deserialize, Serialize};
 
-use super::{OFFSET, Time, now, until};
+use super::{Time, is_simulated, now, until};
 
 /// Until the machine restarts, a deadline goes by its uptime. After that only the clock is left.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -35,12 +35,20 @@ impl Deadline {
             _ => now() >= self.at,
         }
     }
+
+    /// Whether something other than a clock, which may have been set, says how much time has passed.
+    pub fn is_sure(&self) -> bool {
+        match (&self.uptime, Uptime::now()) {
+            (Some(due), Some(now)) => due.boot == now.boot,
+            _ => is_simulated(),
+        }
+    }
 }
 
 impl Uptime {
     /// Only Linux has one. Under `--now` there is none, since that stands for time that has passed.
     fn now() -> Option<Self> {
-        if OFFSET.get().is_some() {
+        if is_simulated() {
             return None;
         }
         let boot = fs::read_to_string("/proc/sys/kernel/random/boot_id").ok()?;

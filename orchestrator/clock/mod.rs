@@ -19,6 +19,27 @@ pub fn start_at(time: Time) {
     OFFSET.get_or_init(|| time - Utc::now());
 }
 
+/// Whether `--now` was given.
+pub fn is_simulated() -> bool {
+    OFFSET.get().is_some()
+}
+
+/// Whether the kernel says that no time server has set the clock. Only Linux tells.
+pub fn is_unchecked() -> bool {
+    !is_simulated() && kernel_clock_is_unsynchronised()
+}
+
+#[cfg(target_os = "linux")]
+fn kernel_clock_is_unsynchronised() -> bool {
+    // SAFETY: the struct holds only numbers, and with all of them zero the call only reads.
+    unsafe { libc::adjtimex(&mut std::mem::zeroed()) == libc::TIME_ERROR }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn kernel_clock_is_unsynchronised() -> bool {
+    false
+}
+
 pub fn now() -> Time {
     (Utc::now() + OFFSET.get().copied().unwrap_or_default()).trunc_subsecs(3)
 }

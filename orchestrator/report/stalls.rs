@@ -26,19 +26,18 @@ const PATIENCE: Duration = Duration::from_hours(12);
 
 /// An agent's work that stands still for one cause.
 pub struct Stall {
-    pub agent: Name,
-    /// When the oldest of it last moved. That is still to come if the clock has fallen back since.
-    pub since: Time,
-    pub standing: Standing,
+    /// The oldest of it.
+    pub work: Work,
     /// How long it may stand.
     pub patience: Duration,
 }
 
 /// A letter or a run, however short a time it has stood.
-struct Work {
-    agent: Name,
-    since: Time,
-    standing: Standing,
+pub struct Work {
+    pub agent: Name,
+    /// When it last moved. That is still to come if the clock has fallen back since.
+    pub since: Time,
+    pub standing: Standing,
 }
 
 /// The stalls of this host's agents, with the work whose age the clock can't tell. An inbox that
@@ -69,14 +68,10 @@ pub fn find(team: &Team) -> Vec<Stall> {
         let Some(patience) = work.patience(team, &busy) else {
             continue;
         };
-        let stall = Stall {
-            agent: work.agent,
-            since: work.since,
-            standing: work.standing,
-            patience,
-        };
-        let is_same = |older: &Stall| older.agent == stall.agent && older.cause() == stall.cause();
-        if (stall.is_overdue() || stall.since > clock::now()) && !stalls.iter().any(is_same) {
+        let stall = Stall { work, patience };
+        let is_same =
+            |older: &Stall| older.work.agent == stall.work.agent && older.cause() == stall.cause();
+        if (stall.is_overdue() || stall.work.since > clock::now()) && !stalls.iter().any(is_same) {
             stalls.push(stall);
         }
     }
@@ -96,17 +91,18 @@ pub fn unwritable(team: &Team) -> Option<String> {
 
 impl Stall {
     pub fn is_overdue(&self) -> bool {
-        clock::since(self.since) > self.patience
+        clock::since(self.work.since) > self.patience
     }
 
     /// Whether `status` names its cause from the first moment on.
     pub fn shows_anyway(&self) -> bool {
-        self.standing == Standing::CutOff || self.standing.wait().is_some_and(Wait::is_problem)
+        self.work.standing == Standing::CutOff
+            || self.work.standing.wait().is_some_and(Wait::is_problem)
     }
 
     /// The cause and the remedy, in words that don't change while it lasts.
     pub fn cause(&self) -> String {
-        match &self.standing {
+        match &self.work.standing {
             Standing::Held(wait) | Standing::Waiting(wait) if wait.is_problem() => wait.to_string(),
             Standing::Held(wait) | Standing::Waiting(wait) => {
                 format!("it {wait}, and nothing is at work on that. Run `orchestrator tick --all`")
@@ -145,11 +141,11 @@ impl Work {
 
 impl fmt::Display for Stall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let stood = clock::roughly(clock::since(self.since));
+        let stood = clock::roughly(clock::since(self.work.since));
         write!(
             f,
             "work of {} has stood for {stood}: {}",
-            self.agent,
+            self.work.agent,
             self.cause()
         )
     }

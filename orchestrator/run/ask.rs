@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::env::quote;
 use super::halt::{Halt, Step};
 use super::{Run, repeats};
-use crate::budget::{self, Bill, Obstacle, Quote, Reservation, Ticket};
+use crate::budget::{self, Bill, Obstacle, OverCap, Quote, Reservation, Ticket};
 use crate::config::{Model, Tier};
 use crate::journal::{Entry, FailureKind, Wait};
 use crate::live::News;
@@ -78,9 +78,17 @@ impl Run<'_> {
 
     /// Asks one model, and journals what came of it. Returns the outage if it turns out to be down.
     fn ask_model(&mut self, model: &Model, permit: Permit<'_>) -> Result<Option<Outage>, Halt> {
-        let Err(fault) = self.call_with_retries(model, &permit)? else {
-            permit.answered()?;
-            return Ok(None);
+        let fault = match self.call_with_retries(model, &permit) {
+            Ok(Ok(())) => {
+                permit.answered()?;
+                return Ok(None);
+            }
+            Ok(Err(fault)) => fault,
+            Err(Halt::Wait(Wait::Cap(over))) if self.has_outgrown(&over, model) => {
+                self.record(Entry::Overflowed)?;
+                return Ok(None);
+            }
+            Err(halt) => return Err(halt),
         };
         let Fault {
             kind,
@@ -107,6 +115,15 @@ impl Run<'_> {
             }
             FaultKind::Provider(trouble) => Ok(Some(permit.failed(trouble, cause, retry_after)?)),
         }
+    }
+
+    /// Whether the run's steps have made its calls too dear for a cap on any day, so that only a
+    /// summary of them can help.
+    fn has_outgrown(&self, over: &OverCap, model: &Model) -> bool {
+        let state = self.state();
+        let opening = state.start.brief.request(&state.turns[..1]);
+        let at_first = quote(state.id, &state.start, model, opening).worst;
+        state.last_reply().is_some() && over.would_only_fit_at(at_first)
     }
 
     /// The inner error is the fault of the last attempt.

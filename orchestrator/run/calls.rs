@@ -35,6 +35,11 @@ impl Run<'_> {
                 Progress::Approved(digest) => {
                     return self.answer(call, &reply.calls[call].clone(), Some(*digest));
                 }
+                Progress::Asked(question)
+                    if approvals::has_gone(self.env.home(), question.approval)? =>
+                {
+                    return self.answer(call, &reply.calls[call].clone(), None);
+                }
                 Progress::Asked(question) => return self.apply_verdict(call, question.clone()),
                 Progress::Begun => return Ok(self.record_error(call, Errand::UNKNOWN)?),
                 Progress::Sent(_) | Progress::Delegated(_) | Progress::Done(_) => {}
@@ -135,7 +140,8 @@ impl Run<'_> {
         };
         let why = match verdict {
             Verdict::Approved => return Ok(self.record(Entry::Approved { call, note })?),
-            Verdict::Denied | Verdict::Withdrawn => "the owner denied it",
+            Verdict::Denied => "the owner denied it",
+            Verdict::Withdrawn => "the question was withdrawn before the owner answered",
             Verdict::Expired => "the owner gave no answer in time, which counts as denied",
         };
         let note = note

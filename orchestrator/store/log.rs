@@ -17,6 +17,9 @@ use super::version::refuse_newer;
 use super::{files, spare};
 use crate::clock::{self, Time};
 
+/// How far from a log's end its last line is looked for, before the whole log is read.
+const TAIL_BYTES: u64 = 4 << 10;
+
 /// What a log holds, one to a line.
 pub trait LogEntry: Serialize + DeserializeOwned {
     /// The latest version that this release reads. One newer line makes the whole log unreadable.
@@ -97,6 +100,21 @@ impl<T: LogEntry> Log<T> {
         let mut lines = Vec::new();
         cursor.advance(&file, path, |line| lines.push(line))?;
         Ok(lines)
+    }
+
+    /// The value of a log in which only the last line counts. A damaged line is the inner `Err`.
+    pub fn latest(path: &Utf8Path) -> Result<Option<Result<T>>> {
+        let last = Self::read_end(path, TAIL_BYTES)?.pop();
+        Ok(last.map(|line| Ok(line?.entry)))
+    }
+
+    /// Gives such a log a new value, durably, and returns it. The caller keeps other writers out.
+    pub fn set_latest(path: &Utf8Path, value: T) -> Result<T> {
+        let mut log = Self::open_near_end(path, TAIL_BYTES)?;
+        log.catch_up()?;
+        let line = log.append(value)?;
+        log.sync()?;
+        Ok(line.entry)
     }
 
     /// Opens a log so that catching up reads only about so many bytes at its end.

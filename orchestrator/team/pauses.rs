@@ -10,9 +10,6 @@ use crate::home::Home;
 use crate::name::Name;
 use crate::store::{self, Lock, Log, LogEntry, V1};
 
-/// Only the last line counts, and no team has names enough to make it longer than this.
-const TAIL_BYTES: u64 = 16 << 10;
-
 /// Each change is a line of a log, since a log is what git can't put back in time.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Pauses {
@@ -35,9 +32,8 @@ impl LogEntry for Pauses {}
 
 impl Pauses {
     pub fn read(home: &Home) -> Result<Self> {
-        if let Some(last) = Log::read_end(&home.pauses(), TAIL_BYTES)?.pop() {
-            let last = last.context("run `orchestrator pause` or `resume` to say who works")?;
-            return Ok(last.entry);
+        if let Some(last) = Log::latest(&home.pauses())? {
+            return last.context("run `orchestrator pause` or `resume` to say who works");
         }
         let file = store::load::<PausesFile>(&home.pauses_before_the_log())?;
         Ok(file.map(|file| file.pauses).unwrap_or_default())
@@ -63,11 +59,8 @@ impl Pauses {
         if paused != pauses.all {
             pauses.except.extend(agents.iter().copied().cloned());
         }
-        let mut log = Log::open_near_end(&home.pauses(), TAIL_BYTES)?;
-        log.catch_up()?;
-        let line = log.append(pauses)?;
-        log.sync()?;
+        let pauses = Log::set_latest(&home.pauses(), pauses)?;
         store::remove(&home.pauses_before_the_log())?;
-        Ok(line.entry)
+        Ok(pauses)
     }
 }

@@ -14,7 +14,7 @@ use crate::id::Id;
 use crate::journal::{History, Journal, Start, Taken, Wait};
 use crate::live::{Finished, News};
 use crate::mailbox::parse::WRITER_HAS;
-use crate::mailbox::{Filed, Letter, Pending, Unreadable};
+use crate::mailbox::{self, Filed, Letter, Pending, Unreadable};
 use crate::run::{self, Engine, Env, Rest, Run};
 use crate::stop::Stopped;
 use crate::{clock, problem};
@@ -122,9 +122,26 @@ impl<'a> Intake<'a> {
         if let Some(pause) = self.env.pause()? {
             return self.hold(pause);
         }
+        if letter.id.is_none() {
+            return self.take_without_id(file, &letter);
+        }
         match Identity::of(self.env.home(), &letter, Id::fresh())? {
             Identity::New(id) => self.start_unless_held(file, id, &letter),
             Identity::DuplicateOf(_) => self.claim_and_admit(file),
+        }
+    }
+
+    /// A letter without an id is new, unless git has put it back.
+    fn take_without_id(&mut self, file: &Pending, letter: &Letter) -> Result<()> {
+        if mailbox::is_git_at_work(&file.path) && clock::age_of(file.modified) < WRITER_HAS {
+            self.state = Some(State::Unfinished);
+            return Ok(());
+        }
+        match mailbox::id_in_git(&file.path) {
+            Some(id) if History::read(self.env.home(), id)?.is_some() => {
+                self.archive_duplicate(&file.path, &file.name(), id)
+            }
+            id => self.start_unless_held(file, id.unwrap_or_else(Id::fresh), letter),
         }
     }
 
@@ -231,15 +248,17 @@ impl<'a> Intake<'a> {
                 self.run_from_start(claim, id, start)
             }
             Identity::DuplicateOf(of) => {
-                recovery::claim_again(self.env.home(), of)?;
-                self.task.inbox.archive(claim.path.as_std_path())?;
-                self.publish(News::Duplicate {
-                    file: claim.name().into(),
-                    of,
-                });
-                Ok(())
+                self.archive_duplicate(claim.path.as_std_path(), claim.name(), of)
             }
         }
+    }
+
+    fn archive_duplicate(&self, path: &Path, name: &str, of: Id) -> Result<()> {
+        recovery::claim_again(self.env.home(), of)?;
+        self.task.inbox.archive(path)?;
+        let file = name.into();
+        self.publish(News::Duplicate { file, of });
+        Ok(())
     }
 
     /// How the run would start, on a letter that is to be filed as this claim.

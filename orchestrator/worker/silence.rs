@@ -61,7 +61,7 @@ pub fn tell_of_stalls(team: &Team, obstacle: Option<String>, strays: &[String]) 
     // A cap and an outage are told as soon as they hold anything.
     stalls.retain(|stall| {
         !matches!(
-            stall.standing.wait(),
+            stall.work.standing.wait(),
             Some(Wait::Cap(_) | Wait::Provider(_))
         )
     });
@@ -128,9 +128,9 @@ impl Trouble {
         let stalls = self.stalls.iter();
         let since = stalls
             .clone()
-            .map(|stall| stall.since)
+            .map(|stall| stall.work.since)
             .fold(first_seen, Time::min);
-        let mut agents: Vec<_> = stalls.map(|stall| stall.agent.as_str()).collect();
+        let mut agents: Vec<_> = stalls.map(|stall| stall.work.agent.as_str()).collect();
         agents.sort_unstable();
         agents.dedup();
         let work = if agents.is_empty() {

@@ -181,11 +181,12 @@ fn setting_the_clock_expires_no_approval() {
 /// The test can't set the machine's clock, so it moves the approval's times back instead.
 #[test]
 #[cfg(target_os = "linux")]
-fn an_approval_goes_by_the_machines_uptime_while_it_can() {
+fn an_approval_goes_by_the_machines_uptime_and_waits_again_after_a_restart() {
     let home = with_approval(&[]);
     let path = format!("state/approvals/{}.json", home.approval().text("id"));
     let mut stored: Value = serde_json::from_str(&home.read(&path)).unwrap();
     let yesterday = json!(after(stored.text("asked_at"), -DAY));
+    stored["asked_at"] = json!(after(stored.text("asked_at"), -4 * DAY));
     stored["expires_at"] = yesterday.clone();
     stored["deadline"]["at"] = yesterday;
     home.write(&path, stored.to_string());
@@ -195,5 +196,20 @@ fn an_approval_goes_by_the_machines_uptime_while_it_can() {
     stored["deadline"]["uptime"]["boot"] = json!("an earlier start");
     home.write(&path, stored.to_string());
     home.tick(0);
+    assert_eq!(home.approval()["tool"], "write");
+
+    let mut stored: Value = serde_json::from_str(&home.read(&path)).unwrap();
+    stored["reprieve"]["uptime"]["seconds"] = json!(0);
+    home.write(&path, stored.to_string());
+    home.tick(0);
     assert_has(home.model.last().all(), &["denied"]);
+}
+
+#[test]
+fn an_approval_that_met_a_wrong_clock_gets_its_whole_wait_again() {
+    let home = with_approval(&["--now", "1970-01-01T00:00:30Z"]);
+    for (days, results) in [(0, 0), (2, 0), (4, 1)] {
+        home.tick_at(&after(NOON, days * DAY), 0);
+        assert_eq!(home.results().len(), results, "after {days} days");
+    }
 }

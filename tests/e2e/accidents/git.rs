@@ -195,7 +195,10 @@ fn a_run_whose_files_git_takes_away_still_gets_its_result() {
         git(&home, &["stash", "--include-untracked"]).exits(0);
         home.tick_at(&tomorrow, 0);
         home.tick_at(&tomorrow, 0);
-        assert_eq!(home.body("ok"), "done");
+        let asked = home.json(&["--now", &tomorrow, "approvals"]);
+        home.run(&["--now", &tomorrow, "approve", asked[0].text("id")], 0);
+        home.tick_at(&tomorrow, 0);
+        assert_eq!((marks(&home), home.body("ok").as_str()), (1, "done"));
         assert_eq!(home.json(&["--now", &tomorrow, "cost"])["calls"], 2);
     }
 }
@@ -330,4 +333,39 @@ fn an_approval_that_is_killed_at_any_step_is_not_undone_by_the_next() {
             break;
         }
     }
+}
+
+#[test]
+#[ignore = "needs git; .ci/install installs it"]
+fn a_request_without_an_id_that_git_knows_runs_once_and_a_new_copy_runs_too() {
+    let home = marking("");
+    home.ask("cabal", "no id");
+    commit(&home);
+    home.tick(0);
+    for going_back in [&["stash"][..], &["checkout", "."]] {
+        git(&home, going_back).exits(0);
+        assert_eq!(home.ls("cabal").len(), 1);
+        home.tick(0);
+        assert_eq!((marks(&home), home.ls("cabal").len()), (1, 0));
+    }
+    home.ask("cabal", "no id");
+    home.tick(0);
+    assert_eq!((marks(&home), home.results().len()), (2, 2));
+}
+
+#[test]
+#[ignore = "needs git; .ci/install installs it"]
+fn an_approval_that_git_takes_away_is_asked_again() {
+    let home = marking("defaults.tools.command_mark = 'ask'");
+    home.tick(0);
+    commit(&home);
+    home.ask("cabal", "x");
+    home.tick(0);
+    git(&home, &["clean", "--force", "-d", "state/approvals"]).exits(0);
+    assert_eq!(home.json(&["approvals"]), json!([]));
+    home.tick(0);
+    assert_has(home.notice(), &["waits for your approval"]);
+    home.run(&["approve", home.approval().text("id")], 0);
+    home.tick(0);
+    assert_eq!((marks(&home), home.body("ok").as_str()), (1, "done"));
 }

@@ -158,3 +158,18 @@ fn a_file_that_fills_the_models_context_is_named() {
         &["starting with shared/global/USER.md"],
     );
 }
+
+#[test]
+fn a_run_whose_steps_outgrow_every_cap_goes_on_from_a_summary() {
+    let home = Home::new(|call| match call.model.as_str() {
+        "small" => say("THE-SUMMARY"),
+        _ if call.user.contains("THE-SUMMARY") => say("done"),
+        _ => tool("read", json!({"path": "work/log"})),
+    });
+    home.write("agents/cabal/work/log", "a line of the log\n".repeat(1_500));
+    home.set("prices.'local/big'.input = 10\nbudget.thread = 0.4");
+    home.ask("cabal", "x");
+    home.tick(0);
+    assert_eq!(home.body("ok"), "done");
+    assert_eq!(home.model.count(), 3);
+}
