@@ -230,6 +230,10 @@ impl Home {
         self.outages().join(format!("{id}.json"))
     }
 
+    pub fn refusals(&self, model: Id) -> Utf8PathBuf {
+        self.cache().join(format!("refusals/{model}.json"))
+    }
+
     /// What the worker knows about held letters, for the views.
     pub fn holds(&self) -> Utf8PathBuf {
         self.state().join("cache/holds.json")

@@ -1,17 +1,67 @@
 //! What every HTTP client here has in common.
 
-use reqwest::ClientBuilder;
+use std::net::IpAddr;
+
+use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::redirect::Policy;
+use reqwest::{ClientBuilder, Url};
+
+/// The variables that choose a proxy.
+const PROXY_VARIABLES: [&str; 8] = [
+    "HTTPS_PROXY",
+    "https_proxy",
+    "HTTP_PROXY",
+    "http_proxy",
+    "ALL_PROXY",
+    "all_proxy",
+    "NO_PROXY",
+    "no_proxy",
+];
+/// The variables that name certificates to trust in place of the system's.
+pub const CERTIFICATE_FILE: &str = "SSL_CERT_FILE";
+pub const CERTIFICATE_FOLDERS: &str = "SSL_CERT_DIR";
 
 /// A client for this URL. It follows no redirect, which would carry a token elsewhere. Loading
-/// certificates is slow, so a client for plain HTTP gets none.
+/// certificates is slow, so a client that will only speak plain HTTP gets none.
 pub fn client_for(url: &str) -> ClientBuilder {
-    let builder = ClientBuilder::new()
+    let mut builder = ClientBuilder::new()
         .redirect(Policy::none())
         .user_agent(concat!("orchestrator/", env!("CARGO_PKG_VERSION")));
-    if url.starts_with("http:") {
-        builder.tls_certs_only([])
-    } else {
-        builder
+    if is_loopback(url) {
+        builder = builder.no_proxy();
+    }
+    let has_tls_proxy = proxy_for(url).is_some_and(|proxy| proxy.starts_with("https:"));
+    if url.starts_with("http:") && !has_tls_proxy {
+        builder = builder.tls_certs_only([]);
+    }
+    builder
+}
+
+/// The variables that choose a proxy for this process, with their values.
+pub fn proxy_variables() -> impl Iterator<Item = (String, String)> {
+    PROXY_VARIABLES.into_iter().filter_map(|name| {
+        let value = std::env::var(name).ok().filter(|value| !value.is_empty())?;
+        Some((name.to_owned(), value))
+    })
+}
+
+/// The address of the proxy that a request to this URL goes through, without its password.
+pub fn proxy_for(url: &str) -> Option<String> {
+    if is_loopback(url) {
+        return None;
+    }
+    let proxy = Matcher::from_env().intercept(&url.parse().ok()?)?;
+    Some(proxy.uri().to_string().trim_end_matches('/').to_owned())
+}
+
+/// Whether a URL names this machine. A proxy would take that for its own.
+pub fn is_loopback(url: &str) -> bool {
+    let Ok(url) = Url::parse(url) else {
+        return false;
+    };
+    let host = url.host_str().unwrap_or_default();
+    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
+        Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
+        Err(_) => host.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
     }
 }

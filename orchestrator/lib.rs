@@ -16,6 +16,7 @@ mod owner;
 
 mod worker;
 
+mod doctor;
 mod run;
 
 mod tools;

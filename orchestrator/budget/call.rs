@@ -7,6 +7,7 @@ use super::caps::Scope;
 use crate::clock::Time;
 use crate::config::{Model, ModelId, Tier, Tokens};
 use crate::id::Id;
+use crate::model::{Fault, Reply};
 use crate::money::Usd;
 use crate::name::Name;
 
@@ -92,12 +93,29 @@ impl Bill {
         }
     }
 
-    /// The bill of a call that broke off after using about so much. It has saved nothing.
-    pub fn of_broken(ticket: &Ticket, used: Tokens, model: &Model) -> Self {
-        Self {
-            tokens: used,
-            cost_usd: model.price.cost(used).min(ticket.reserved_usd),
-            ..Self::default()
+    pub fn of_reply(ticket: &Ticket, reply: &Reply, model: &Model, coordinator: &Model) -> Self {
+        match reply.cost(model) {
+            Some(cost_usd) => Self {
+                cost_usd,
+                ..Self::new(reply.tokens, model, coordinator)
+            },
+            None => Self {
+                tokens: reply.tokens,
+                ..Self::in_full(ticket)
+            },
+        }
+    }
+
+    /// A call that failed has saved nothing.
+    pub fn of_fault(ticket: &Ticket, fault: &Fault, model: &Model) -> Self {
+        match fault.used {
+            Some(used) => Self {
+                tokens: used,
+                cost_usd: model.price.cost(used).min(ticket.reserved_usd),
+                ..Self::default()
+            },
+            None if fault.billable => Self::in_full(ticket),
+            None => Self::default(),
         }
     }
 

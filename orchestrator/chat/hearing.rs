@@ -27,8 +27,7 @@ impl ChannelContext<'_> {
             self.log_stranger(&message);
             return Ok(());
         }
-        let channel = Digest::of(self.channel.name.as_str()).id();
-        let id = channel.child(message.sent_at, &message.key);
+        let id = self.id_of(&message);
         if self.state.read()?.heard.contains(&id) {
             return Ok(());
         }
@@ -40,8 +39,18 @@ impl ChannelContext<'_> {
         if !reply.is_empty() {
             self.post_reply(&message, id, reply)?;
         }
+        self.note_as_heard(&message)
+    }
+
+    /// The same message always gets the same id.
+    fn id_of(&self, message: &Message) -> Id {
+        let channel = Digest::of(self.channel.name.as_str()).id();
+        channel.child(message.sent_at, &message.key)
+    }
+
+    pub(super) fn note_as_heard(&self, message: &Message) -> Result<()> {
         self.state.change(|marks| {
-            marks.heard.push_back(id);
+            marks.heard.push_back(self.id_of(message));
             let excess = marks.heard.len().saturating_sub(MOST_REMEMBERED);
             marks.heard.drain(..excess);
         })

@@ -15,6 +15,7 @@ mod hearing;
 mod listen;
 mod marks;
 mod outbox;
+mod pairing;
 mod service;
 mod slack;
 mod socket;
@@ -28,6 +29,8 @@ use std::time::Duration;
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use tokio::time::timeout;
+
+pub use pairing::{Invitation, try_channel};
 
 use context::ChannelContext;
 use dingtalk::DingTalk;

@@ -3,19 +3,22 @@
 use std::num::NonZeroUsize;
 
 use camino::Utf8PathBuf;
+use chrono_tz::Tz;
 use clap::{ArgAction, ArgGroup, Args, Parser, Subcommand, ValueEnum};
 
 use crate::clock::Time;
-use crate::config::Preset;
+use crate::config::{self, ChatService, Preset};
 use crate::name::Name;
 use crate::owner::DEFAULT_COST_DAYS;
+
+pub const DEFAULT_SERVICE_NAME: &str = "orchestrator";
 
 /// Runs a standing team of AI agents over a folder of plain files.
 #[derive(Parser)]
 #[command(
     name = "orchestrator",
     version,
-    after_help = "New here? `orchestrator demo` needs no key.\nExit status: 0 fine, 1 something \
+    after_help = "New here? `orchestrator demo` needs no key, and `orchestrator setup` makes your team.\nExit status: 0 fine, 1 something \
                   failed or is stuck, 2 wrong usage or settings."
 )]
 pub struct Cli {
@@ -50,6 +53,10 @@ pub struct Cli {
 pub enum Command {
     /// Show the team at work in a scratch home; needs no key
     Demo(Demo),
+    /// Set a team up by answering a few questions, and try it
+    ///
+    /// It adds only what is missing, so it can be run again. Without a terminal, the flags answer.
+    Setup(Box<Setup>),
     /// Write the starter team, never over an existing file
     Init {
         /// Where [default: --home, or the current folder]
@@ -119,7 +126,7 @@ pub enum Command {
     /// Show what each agent has in hand, and what is stuck
     Status,
     /// Check the home, settings, keys and work, and give each problem its remedy
-    Doctor,
+    Doctor(Doctor),
     /// Break spend down by day, agent, tier, model and thread
     Cost {
         /// How many days, today included
@@ -326,7 +333,7 @@ pub struct Service {
     #[arg(long, ignore_case = true)]
     pub manager: Option<Manager>,
     /// The service's name, if you run several homes
-    #[arg(long, default_value = "orchestrator")]
+    #[arg(long, default_value = DEFAULT_SERVICE_NAME)]
     pub name: String,
 }
 
@@ -368,6 +375,65 @@ pub struct Models {
     /// The provider's address, if it isn't the usual one
     #[arg(long, value_name = "URL", value_parser = web_address)]
     pub base_url: Option<reqwest::Url>,
+}
+
+#[derive(Args)]
+pub struct Setup {
+    /// Where [default: --home, the home that you are in, or the current folder]
+    pub dir: Option<Utf8PathBuf>,
+    #[command(flatten)]
+    pub models: Models,
+    /// Read the provider's key from standard input [default: from the environment]
+    #[arg(long)]
+    pub key_stdin: bool,
+    /// What the team should call you
+    #[arg(long)]
+    pub name: Option<String>,
+    /// Your time zone, like Europe/Berlin
+    #[arg(long, alias = "time-zone", value_name = "ZONE", value_parser = config::time_zone)]
+    pub timezone: Option<Tz>,
+    #[command(flatten)]
+    pub chat: NewChannel,
+    /// Install the service that runs `serve`
+    #[arg(long)]
+    pub service: bool,
+    /// Ask nothing, even in a terminal
+    #[arg(long, short)]
+    pub yes: bool,
+}
+
+#[derive(Args)]
+pub struct NewChannel {
+    /// Add telegram, slack, dingtalk or feishu, whose secrets are in the environment
+    #[arg(id = "chat", long = "chat", value_name = "SERVICE")]
+    pub service: Option<ChatService>,
+    /// Your own id there
+    #[arg(long = "chat-user", value_name = "ID", requires = "chat")]
+    pub user: Option<String>,
+    /// The chat that gets your alerts [default, on Telegram: your own]
+    #[arg(
+        long = "chat-owner",
+        value_name = "ID",
+        requires = "chat",
+        allow_negative_numbers = true
+    )]
+    pub owner: Option<String>,
+    /// The app's id, for DingTalk and Feishu
+    #[arg(long = "chat-app", value_name = "ID", requires = "chat")]
+    pub app_id: Option<String>,
+    /// The chat service's address, if it isn't the usual one
+    #[arg(long = "chat-url", value_name = "URL", value_parser = web_address)]
+    pub url: Option<reqwest::Url>,
+}
+
+#[derive(Args)]
+pub struct Doctor {
+    /// Also try each tier's model and fallbacks, with one tiny paid call each
+    #[arg(long)]
+    pub live: bool,
+    /// Also list what is fine, what the sandbox can't stop, and how to switch skills on
+    #[arg(long)]
+    pub all: bool,
 }
 
 #[derive(Args)]
@@ -462,7 +528,7 @@ pub enum Import {
     },
 }
 
-fn web_address(typed: &str) -> Result<reqwest::Url, &'static str> {
+pub fn web_address(typed: &str) -> Result<reqwest::Url, &'static str> {
     match typed.parse::<reqwest::Url>() {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
         _ => Err("write an address that starts with http:// or https://"),

@@ -29,7 +29,7 @@ pub struct Written {
 }
 
 impl Written {
-    fn summary(&self) -> String {
+    pub fn summary(&self) -> String {
         let files = text::count(self.written.len(), "file");
         let home = &self.home;
         match self.kept.len() {
@@ -49,13 +49,25 @@ pub fn run(folder: &Utf8Path, models: &Models, out: Out) -> Result<Exit> {
         }
         text
     })?;
-    if had_settings && let Some(sections) = models.sections()? {
+    if had_settings {
+        say_that_models_are_kept(models, out)?;
+    }
+    Ok(Exit::Success)
+}
+
+/// Says how to use the models that were asked for, if any were, in settings that exist.
+pub fn say_that_models_are_kept(models: &Models, out: Out) -> Result<()> {
+    if let Some(sections) = models.sections()? {
         out.aside(&format!(
             "\n{SETTINGS} was there already, so the provider is not set. To use it, replace the \
              providers and tiers there with:\n\n{sections}"
         ));
     }
-    Ok(Exit::Success)
+    Ok(())
+}
+
+pub fn first_request(agent: &Name) -> String {
+    format!("orchestrator send {agent} \"What can the team do for me?\" --wait")
 }
 
 fn first_steps(folder: &Utf8Path, models: &Models) -> String {
@@ -66,7 +78,7 @@ fn first_steps(folder: &Utf8Path, models: &Models) -> String {
     if let Some(variable) = models.preset().key_env {
         steps.push(format!("export {variable}=…"));
     }
-    steps.push("orchestrator send cabal \"What can the team do for me?\" --wait".into());
+    steps.push(first_request(&Name::central()));
     section("Next:", steps) + "\nThen tell the team about yourself in shared/global/USER.md."
 }
 
@@ -146,7 +158,7 @@ impl Models {
     }
 
     /// The settings that these options ask for, if they ask for any.
-    fn sections(&self) -> Result<Option<String>> {
+    pub fn sections(&self) -> Result<Option<String>> {
         if self.provider.is_none() && self.model.is_none() && self.base_url.is_none() {
             return Ok(None);
         }

@@ -7,6 +7,7 @@ mod backup;
 mod chat;
 mod control;
 mod demo;
+mod doctor;
 mod eval;
 mod follow;
 mod import;
@@ -21,6 +22,7 @@ mod out;
 mod send;
 mod serve;
 mod service;
+mod setup;
 mod skills;
 mod tick;
 mod views;
@@ -116,6 +118,7 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
         Command::Init { dir, models } => {
             init::run(dir.as_deref().or(given).unwrap_or(".".into()), &models, out)
         }
+        Command::Setup(asked) => setup::run(given, &asked, out),
         Command::Import(what) => import::run(given, what, out),
         Command::Tick(tick) => match shared_team() {
             Ok(team) => tick::run(&team, &tick, out),
@@ -164,7 +167,7 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
         Command::Cancel(which) => control::cancel(&shared_team()?, which.id, out),
         Command::Extend(which) => control::run(&shared_team()?, Verb::Extend { id: which.id }, out),
         Command::Status => views::status(&team_to_read()?, out),
-        Command::Doctor => views::doctor(team().and_then(with_mcp_tools), out),
+        Command::Doctor(asked) => doctor::run(team().and_then(with_mcp_tools), &asked, out),
         Command::Cost { days } => views::cost(&team_to_read()?, days, out),
         Command::Prompt { agent, text } => {
             members::prompt(&with_mcp_tools(team()?)?, &agent, text, out)

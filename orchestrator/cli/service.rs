@@ -7,13 +7,13 @@ use camino::Utf8PathBuf;
 use serde_json::json;
 
 use super::Exit;
-use super::args::{Manager, Service};
+use super::args::{DEFAULT_SERVICE_NAME, Manager, Service};
 use super::out::{Out, section};
 use crate::config::Settings;
 use crate::home::{self, KEYS};
 use crate::problem::Misuse;
-use crate::store;
 use crate::team::Team;
+use crate::{http, store};
 
 /// A service manager's file, where it goes, and the commands that start it.
 struct Unit {
@@ -22,11 +22,13 @@ struct Unit {
     start: Vec<String>,
 }
 
-/// What is run. It keeps the shell's time zone and `PATH`, so that slots and programs are where the
-/// owner finds them.
+/// What is run. It keeps the shell's time zone, `PATH`, proxy and certificates, so that slots,
+/// programs and services are where the owner finds them.
 struct Program {
     arguments: [String; 4],
-    env: Vec<(&'static str, String)>,
+    env: Vec<(String, String)>,
+    /// The variables that hold a password, which a unit must not, since others can read it.
+    left_out: Vec<String>,
 }
 
 impl Program {
@@ -38,11 +40,21 @@ impl Program {
             team.home.root().to_string(),
             "serve".into(),
         ];
+        let given = |name: &str| std::env::var(name).ok().filter(|value| !value.is_empty());
         let mut env = Vec::new();
         for name in ["TZ", "PATH"] {
-            if let Ok(value) = std::env::var(name)
-                && !value.is_empty()
-            {
+            env.extend(given(name).map(|value| (name.to_owned(), value)));
+        }
+        for name in [http::CERTIFICATE_FILE, http::CERTIFICATE_FOLDERS] {
+            if let Some(paths) = given(name) {
+                env.push((name.to_owned(), absolute_paths(&paths)?));
+            }
+        }
+        let mut left_out = Vec::new();
+        for (name, value) in http::proxy_variables() {
+            if value.contains('@') {
+                left_out.push(name);
+            } else {
                 env.push((name, value));
             }
         }
@@ -51,22 +63,27 @@ impl Program {
             let cause = "the path of the home or of this program holds a control code; rename it";
             bail!(Misuse(cause.into()));
         }
-        Ok(Self { arguments, env })
+        Ok(Self {
+            arguments,
+            env,
+            left_out,
+        })
     }
+}
+
+/// A service starts in another folder. `paths` are separated by colons.
+fn absolute_paths(paths: &str) -> Result<String> {
+    let mut absolute = Vec::new();
+    for path in paths.split(':').filter(|path| !path.is_empty()) {
+        absolute.push(camino::absolute_utf8(path)?.into_string());
+    }
+    Ok(absolute.join(":"))
 }
 
 pub fn run(team: &Team, service: &Service, out: Out) -> Result<Exit> {
     let name = service_name(&service.name)?;
     let program = Program::serving(team)?;
-    let native_manager = if cfg!(target_os = "macos") {
-        Manager::Launchd
-    } else {
-        Manager::Systemd
-    };
-    let unit = match service.manager.unwrap_or(native_manager) {
-        Manager::Systemd => systemd(name, &program),
-        Manager::Launchd => launchd(name, &program),
-    };
+    let unit = Unit::of(service.manager, name, &program);
     if service.install {
         if service.force {
             store::replace(&unit.path, &unit.text)?;
@@ -81,17 +98,55 @@ pub fn run(team: &Team, service: &Service, out: Out) -> Result<Exit> {
         "installed": service.install,
         "start": unit.start,
         "keys_to_save": unsaved,
+    "variables_left_out": program.left_out,
     });
     out.report(&report, |_| {
         if service.install {
-            format!("Wrote {}.", unit.path) + &section("Start it with", &unit.start)
+            unit.how_to_start()
         } else {
             unit.text.trim_end().into()
         }
     })?;
-    let advice = advice_on_keys(team, &unsaved);
+    let advice = advice(team, &program, &unit);
     out.aside(advice.strip_prefix('\n').unwrap_or(&advice));
     Ok(Exit::Success)
+}
+
+/// Installs the usual unit, and returns what to tell the owner.
+pub fn install(team: &Team) -> Result<String> {
+    let program = Program::serving(team)?;
+    let unit = Unit::of(None, DEFAULT_SERVICE_NAME, &program);
+    install_unless_different(&unit)?;
+    Ok(unit.how_to_start() + &advice(team, &program, &unit))
+}
+
+pub fn is_installed(team: &Team) -> bool {
+    Program::serving(team)
+        .is_ok_and(|program| Unit::of(None, DEFAULT_SERVICE_NAME, &program).path.exists())
+}
+
+impl Unit {
+    /// With no manager, it is for this system's.
+    fn of(manager: Option<Manager>, name: &str, program: &Program) -> Self {
+        match manager {
+            Some(Manager::Launchd) => launchd(name, program),
+            None if cfg!(target_os = "macos") => launchd(name, program),
+            Some(Manager::Systemd) | None => systemd(name, program),
+        }
+    }
+
+    fn how_to_start(&self) -> String {
+        format!("Wrote {}.", self.path) + &section("Start it with", &self.start)
+    }
+}
+
+/// What the service would lack of the shell's environment.
+fn advice(team: &Team, program: &Program, unit: &Unit) -> String {
+    let title = format!(
+        "These hold a password, so the service lacks them. Add them to {}, and let only you read it",
+        unit.path
+    );
+    advice_on_keys(team, &unsaved_variables(&team.settings)) + &section(&title, &program.left_out)
 }
 
 fn service_name(typed: &str) -> Result<&str> {

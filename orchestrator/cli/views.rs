@@ -9,9 +9,9 @@ use super::out::{Out, row, section, table};
 use super::{Exit, jobs};
 use crate::clock;
 use crate::money::Usd;
-use crate::problem::Misuse;
+
 use crate::report::cost::{Cost, Row};
-use crate::report::doctor::Diagnosis;
+
 use crate::report::find;
 use crate::report::status::Status;
 use crate::report::trace::{Trace, TracedRun};
@@ -122,37 +122,6 @@ fn summary(status: &Status) -> String {
         text += &format!(" You have {questions}: `orchestrator approvals`.");
     }
     text
-}
-
-pub fn doctor(team: Result<Team>, out: Out) -> Result<Exit> {
-    let is_misuse = team.as_ref().is_err_and(|error| error.is::<Misuse>());
-    let diagnosis = Diagnosis::of(team);
-    out.report(&diagnosis, diagnosis_text)?;
-    if is_misuse {
-        return Ok(Exit::Misuse);
-    }
-    Ok(Exit::success_if(diagnosis.problems.is_empty()))
-}
-
-fn diagnosis_text(diagnosis: &Diagnosis) -> String {
-    let mut text = String::new();
-    let mut failed = Vec::new();
-    for check in &diagnosis.checks {
-        if check.has_passed() {
-            text += &format!("✓ {}\n", check.name);
-        } else {
-            text += &format!("✗ {}\n", check.name);
-            failed.push(check.name);
-        }
-        for finding in check.findings.problems.iter().chain(&check.findings.notes) {
-            text += &format!("    {finding}\n");
-        }
-    }
-    if failed.is_empty() {
-        format!("{text}\nNo problems.")
-    } else {
-        format!("{text}\nTo mend, marked ✗ above: {}.", failed.join(", "))
-    }
 }
 
 pub fn cost(team: &Team, days: u32, out: Out) -> Result<Exit> {

@@ -15,13 +15,17 @@ use super::commands::CommandSection;
 use super::error::ConfigError;
 use super::jobs::{self, JobSection};
 use super::mcp::{self, McpSection};
-use super::models::{MemorySection, ModelResolver, PriceSection, ProviderSection, TierSection};
+use super::models::{MemorySection, ModelResolver, PriceSection, TierSection};
+use super::providers::ProviderSection;
 use super::rules::AgentSection;
+use super::secrets::SHORTEST_KEY;
 use super::services::ServiceSection;
 use super::size::Size;
 use super::values::{Count, Dollars, PositiveDuration, Zone};
 use super::web::WebSection;
-use super::{Cap, Caps, Keys, Limits, ModelId, Retention, SandboxChoice, Secrets, Settings, Tier};
+use super::{
+    Cap, Caps, Keys, Limits, ModelId, Provider, Retention, SandboxChoice, Secrets, Settings, Tier,
+};
 use crate::home::{Home, SETTINGS};
 use crate::name::Name;
 use crate::problem::Misuse;
@@ -184,8 +188,15 @@ impl SettingsFile {
             agents: rules_by_agent,
         };
         // The secrets come last, because the other settings say which variables hold them.
-        let key_variables = settings.key_variables().chain(models.key_variables());
-        let secrets = keys.secrets(key_variables, settings.granted_variables());
+        let declared = models.declared().flat_map(Provider::variables);
+        let key_variables = settings.key_variables().chain(declared.map(String::as_str));
+        let mut secrets = keys.secrets(key_variables, settings.granted_variables());
+        let used = settings.paid_models().map(|model| &model.provider);
+        for provider in models.declared().chain(used) {
+            for (header, value) in provider.headers.secrets() {
+                secrets.add(header, value, SHORTEST_KEY);
+            }
+        }
         settings.secrets = secrets.with_web_token(home);
         Ok(settings)
     }

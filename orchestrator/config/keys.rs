@@ -31,7 +31,7 @@ pub struct Keys {
 }
 
 impl Keys {
-    pub(super) fn read(home: &Home) -> Self {
+    pub fn read(home: &Home) -> Self {
         Self::read_file(home).unwrap_or_else(|cause| Self {
             problem: Some(format!(
                 "{KEYS} can't be used, nor its keys masked: {cause:#}"
@@ -156,6 +156,11 @@ impl Keys {
             secrets.add(name, &value.0, SHORTEST_KEY);
         }
         secrets
+    }
+
+    /// Whether the environment has a value, which then wins over the file's.
+    pub fn is_exported(variable: &str) -> bool {
+        Self::default().value(variable).is_ok()
     }
 
     pub fn has_saved(&self, variable: &str) -> bool {

@@ -6,6 +6,7 @@ mod checks;
 mod commands;
 mod error;
 mod file;
+mod headers;
 mod host;
 mod hours;
 mod jobs;
@@ -14,6 +15,7 @@ mod mcp;
 mod models;
 mod presets;
 mod prices;
+mod providers;
 mod rules;
 mod secrets;
 mod services;
@@ -30,6 +32,7 @@ use chrono_tz::Tz;
 pub use bridge::Bridge;
 pub use channels::Channel;
 pub use commands::{Command, Piece};
+pub use headers::ANTHROPIC_HEADERS;
 pub use host::Host;
 pub use hours::Hours;
 pub use jobs::Job;
@@ -37,6 +40,7 @@ pub use keys::{Keys, Secret};
 pub use mcp::{McpServer, Transport};
 pub use presets::Preset;
 pub use prices::{Price, Tokens};
+pub use providers::{Dialect, Provider};
 pub use rules::Rules;
 pub use secrets::Secrets;
 pub use services::Service;
@@ -44,7 +48,7 @@ pub use size::Size;
 pub use timetable::Timetable;
 pub use values::{
     Api, Auth, Cap, ChatService, Level, Missed, ModelId, SandboxChoice, Tier, TokenField, Upkeep,
-    duration_or_off,
+    duration_or_off, time_zone,
 };
 pub use web::Web;
 
@@ -125,19 +129,6 @@ pub struct Retention {
     pub archive: Option<Duration>,
 }
 
-#[derive(Clone, Debug)]
-pub struct Provider {
-    pub api: Api,
-    pub base_url: String,
-    pub key_env: Option<String>,
-    pub auth: Auth,
-    pub max_tokens_field: TokenField,
-    /// The longest silence in a reply.
-    pub timeout: Duration,
-    /// The server cuts a prompt that is too long, where others refuse it.
-    pub truncates: bool,
-}
-
 /// Everything needed to call one model of a tier.
 #[derive(Clone, Debug)]
 pub struct Model {
@@ -148,7 +139,7 @@ pub struct Model {
     pub max_tokens: u32,
     pub effort: Option<String>,
     pub price: Price,
-    /// No price is known, so `price` is the dearest that is.
+    /// No price is known or reported, so `price` is the dearest that is known.
     pub unpriced: bool,
 }
 
@@ -193,7 +184,9 @@ impl Settings {
 
     /// The variables that hold the secrets which this host can't do without.
     pub fn needed_variables(&self) -> impl Iterator<Item = &str> {
-        let models = self.paid_models().flat_map(|model| &model.provider.key_env);
+        let models = self
+            .paid_models()
+            .flat_map(|model| model.provider.variables());
         let channels = self.own_channels().flat_map(Channel::variables);
         let bridge = self.bridge.iter().flat_map(|bridge| &bridge.secret_env);
         models

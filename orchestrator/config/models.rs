@@ -1,32 +1,15 @@
-//! `[providers]`, `[tiers]`, `[prices]` and `[memory]`: from a model's name to all that a call
-//! needs.
+//! `[tiers]`, `[prices]` and `[memory]`: from a model's name to all that a call needs.
 
 use std::collections::BTreeMap;
-use std::time::Duration;
 
 use serde::Deserialize;
 use toml::Spanned;
 
-use super::checks::{self, variable_name};
 use super::error::ConfigError;
-use super::values::{Count, Dollars, PositiveDuration, Share};
-use super::{
-    Api, Auth, Embedder, Keys, Memory, Model, ModelId, Preset, Price, Provider, Tier, TokenField,
-};
+use super::providers::ProviderSection;
+use super::values::{Count, Dollars, Share};
+use super::{Api, Dialect, Embedder, Keys, Memory, Model, ModelId, Preset, Price, Provider, Tier};
 use crate::name::{self, Name};
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub(super) struct ProviderSection {
-    api: Option<Api>,
-    base_url: Option<Spanned<String>>,
-    key_env: Option<Spanned<String>>,
-    free: Option<bool>,
-    auth: Option<Auth>,
-    max_tokens_field: Option<TokenField>,
-    timeout: Option<PositiveDuration>,
-    truncates: Option<bool>,
-}
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -57,26 +40,21 @@ pub(super) struct MemorySection {
 
 /// Joins a model's id to its provider, its key and its price.
 pub(super) struct ModelResolver<'a> {
-    providers: &'a BTreeMap<Spanned<Name>, ProviderSection>,
+    providers: BTreeMap<Name, Provider>,
     prices: &'a BTreeMap<ModelId, PriceSection>,
     keys: &'a Keys,
-}
-
-struct ResolvedProvider {
-    provider: Provider,
-    /// Its models cost nothing, unless the settings give them a price.
-    is_free: bool,
 }
 
 impl<'a> ModelResolver<'a> {
     /// Checks every provider, even one that no tier uses.
     pub fn new(
-        providers: &'a BTreeMap<Spanned<Name>, ProviderSection>,
+        sections: &BTreeMap<Spanned<Name>, ProviderSection>,
         prices: &'a BTreeMap<ModelId, PriceSection>,
         keys: &'a Keys,
     ) -> Result<Self, ConfigError> {
-        for (name, section) in providers {
-            section.resolve(name)?;
+        let mut providers = BTreeMap::new();
+        for (name, section) in sections {
+            providers.insert(name.get_ref().clone(), section.resolve(name, keys)?);
         }
         Ok(Self {
             providers,
@@ -85,12 +63,9 @@ impl<'a> ModelResolver<'a> {
         })
     }
 
-    /// The variables that the providers name for their keys.
-    pub fn key_variables(&self) -> impl Iterator<Item = &'a str> {
-        self.providers
-            .values()
-            .filter_map(|section| section.key_env.as_ref())
-            .map(|variable| variable.get_ref().trim().trim_start_matches('$'))
+    /// The providers that have a section, whether or not a tier uses them.
+    pub fn declared(&self) -> impl Iterator<Item = &Provider> {
+        self.providers.values()
     }
 
     /// The models of a tier: the first choice, then the fallbacks.
@@ -136,7 +111,7 @@ impl<'a> ModelResolver<'a> {
             return Ok(Embedder::Local(id.get_ref().name.clone()));
         }
         let model = self.model(id, 0)?;
-        if model.provider.api != Api::OpenAi {
+        if model.provider.api == Api::Anthropic {
             let cause =
                 "Anthropic's API has no embeddings; name a provider with `api = \"openai\"`";
             return Err(ConfigError::new(id.span(), cause));
@@ -145,17 +120,19 @@ impl<'a> ModelResolver<'a> {
     }
 
     fn model(&self, id: &Spanned<ModelId>, max_tokens: u32) -> Result<Model, ConfigError> {
-        let ResolvedProvider { provider, is_free } = self.provider(id)?;
+        let provider = self.provider(id)?;
         let id = id.get_ref();
         let price = match self.configured_price(id) {
             Some(price) => Some(price),
-            None if is_free => Some(Price::FREE),
+            None if provider.is_free => Some(Price::FREE),
             None => Price::known(&id.name),
         };
-        let key = match &provider.key_env {
-            Some(variable) => self.keys.token(variable).map(Some),
-            None => Ok(None),
+        let key = match (&provider.headers.lack, &provider.key_env) {
+            (Some(cause), _) => Err(cause.clone()),
+            (None, Some(variable)) => self.keys.token(variable).map(Some),
+            (None, None) => Ok(None),
         };
+        let reports_its_cost = provider.dialect == Dialect::OpenRouter;
         Ok(Model {
             id: id.clone(),
             provider,
@@ -163,19 +140,19 @@ impl<'a> ModelResolver<'a> {
             max_tokens,
             effort: None,
             price: price.unwrap_or_else(|| self.dearest_price()),
-            unpriced: price.is_none(),
+            unpriced: price.is_none() && !reports_its_cost,
         })
     }
 
-    fn provider(&self, model: &Spanned<ModelId>) -> Result<ResolvedProvider, ConfigError> {
+    fn provider(&self, model: &Spanned<ModelId>) -> Result<Provider, ConfigError> {
         let name = Spanned::new(model.span(), model.get_ref().provider.clone());
-        if let Some(section) = self.providers.get(&name) {
-            return section.resolve(&name);
+        if let Some(provider) = self.providers.get(name.get_ref()) {
+            return Ok(provider.clone());
         }
         if Preset::named(name.get_ref().as_str()).is_ok() {
-            return ProviderSection::default().resolve(&name);
+            return ProviderSection::default().resolve(&name, self.keys);
         }
-        let declared = self.providers.keys().map(|name| name.get_ref().as_str());
+        let declared = self.providers.keys().map(Name::as_str);
         let known = declared.chain(Preset::ALL.iter().map(|preset| preset.name));
         let cause = name::unknown("provider", name.get_ref().as_str(), known);
         Err(ConfigError::new(name.span(), cause))
@@ -208,51 +185,6 @@ fn default_model(tier: Tier) -> Result<Spanned<ModelId>, ConfigError> {
     let id = ModelId::try_from(Preset::default_model(tier))
         .map_err(|cause| ConfigError::new(0..0, cause))?;
     Ok(Spanned::new(0..0, id))
-}
-
-impl ProviderSection {
-    fn resolve(&self, name: &Spanned<Name>) -> Result<ResolvedProvider, ConfigError> {
-        let preset = Preset::named(name.get_ref().as_str()).ok();
-        let base_url = match (&self.base_url, preset) {
-            (Some(url), _) => checks::base_url(url)?,
-            (None, Some(preset)) => preset.base_url.to_owned(),
-            (None, None) => {
-                let cause = format!("the provider `{}` needs a `base_url`", name.get_ref());
-                return Err(ConfigError::new(name.span(), cause));
-            }
-        };
-        let key_env = match (&self.key_env, preset) {
-            (Some(variable), _) => Some(variable_name(variable)?),
-            // A maker's key goes, unasked, only to the maker's own address.
-            (None, Some(preset)) if preset.base_url == base_url => preset.key_env.map(String::from),
-            (None, _) => None,
-        };
-        let default_api = preset.map_or(Api::OpenAi, |preset| preset.api);
-        let api = self.api.unwrap_or(default_api);
-        let default_auth = match api {
-            Api::Anthropic => Auth::ApiKey,
-            Api::OpenAi | Api::Rehearsal => Auth::Bearer,
-        };
-        let default_field = if base_url.starts_with("https://api.openai.com/") {
-            TokenField::Completion
-        } else {
-            TokenField::Classic
-        };
-        let truncates_by_default = preset.is_some_and(|preset| preset.truncates);
-        let is_local = preset.is_some_and(|preset| preset.key_env.is_none()) && key_env.is_none();
-        Ok(ResolvedProvider {
-            provider: Provider {
-                api,
-                base_url,
-                key_env,
-                auth: self.auth.unwrap_or(default_auth),
-                max_tokens_field: self.max_tokens_field.unwrap_or(default_field),
-                timeout: self.timeout.map_or(Duration::from_mins(5), |time| time.0),
-                truncates: self.truncates.unwrap_or(truncates_by_default),
-            },
-            is_free: self.free.unwrap_or(is_local),
-        })
-    }
 }
 
 impl PriceSection {

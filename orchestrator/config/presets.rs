@@ -18,7 +18,7 @@ pub struct Preset {
     /// A model for each tier. A local server has none, since its owner chooses what to install.
     models: Option<[&'static str; 3]>,
     pub(super) truncates: bool,
-    pub effort: Option<&'static str>,
+
     /// A comment to put above the provider in the settings.
     note: Option<&'static str>,
 }
@@ -32,7 +32,7 @@ const ANTHROPIC: Preset = Preset {
     key_env: Some("ANTHROPIC_API_KEY"),
     models: Some(CLAUDE),
     truncates: false,
-    effort: None,
+
     note: None,
 };
 
@@ -54,10 +54,7 @@ impl Preset {
             base_url: "https://api.openai.com/v1",
             key_env: Some("OPENAI_API_KEY"),
             models: Some(["gpt-6.1-terra", "gpt-6.1-terra", "gpt-6-luna"]),
-            effort: Some("none"),
-            note: Some(
-                "On this API, OpenAI's current models take tools only with their reasoning off.",
-            ),
+            api: Api::Responses,
             ..COMPATIBLE
         },
         Self {
@@ -148,11 +145,6 @@ impl Preset {
         for (tier, model) in Tier::ALL.into_iter().zip(models) {
             writeln!(out, "\n[tiers.{tier}]")?;
             writeln!(out, "model = {}", quoted(&format!("{name}/{model}")))?;
-            if tier == Tier::Judgment
-                && let Some(effort) = self.effort
-            {
-                writeln!(out, "effort = \"{effort}\"")?;
-            }
         }
         Ok(out)
     }

@@ -16,6 +16,18 @@ pub struct Tokens {
 }
 
 impl Tokens {
+    /// Takes counts as OpenAI gives them, where the prompt's includes those of the cache.
+    pub fn within_prompt(prompt: u64, cache_read: u64, cache_write: u64, output: u64) -> Self {
+        let cache_read = cache_read.min(prompt);
+        let cache_write = cache_write.min(prompt - cache_read);
+        Self {
+            input: prompt - cache_read - cache_write,
+            cache_read,
+            cache_write,
+            output,
+        }
+    }
+
     pub fn prompt(self) -> u64 {
         self.input
             .saturating_add(self.cache_read)
@@ -48,41 +60,54 @@ pub struct Price {
     cache_read: f64,
     cache_write: f64,
     long_prompt: Option<Surcharge>,
+    /// What every rate is multiplied by if a workspace keeps its calls within the US.
+    us_factor: f64,
 }
 
-/// For a prompt of more than `above_tokens`, every rate is multiplied by `factor`.
+/// For a prompt of more than `above_tokens`, the rates for input and output are multiplied.
 #[derive(Clone, Copy, Debug, PartialEq)]
 struct Surcharge {
     above_tokens: u64,
-    factor: f64,
+    input: f64,
+    output: f64,
 }
 
 /// The prices that the makers listed in December 2026, for input, output and reading the cache.
-/// OpenAI's surcharge on long prompts is taken to be double.
 #[rustfmt::skip]
 const KNOWN: &[(&str, Price)] = &[
-    ("claude-fable-5-2", Price::of(8.0, 40.0, 0.20)),
-    ("claude-opus-5-6", Price::of(4.0, 20.0, 0.20)),
-    ("claude-opus-5-5", Price::of(4.0, 20.0, 0.20)),
-    ("claude-opus-5", Price::of(5.0, 25.0, 0.50)),
-    ("claude-opus-4-8", Price::of(5.0, 25.0, 0.50)),
-    ("claude-sonnet-5-6", Price::of(2.0, 10.0, 0.10)),
-    ("claude-sonnet-5-5", Price::of(2.0, 10.0, 0.10)),
-    ("claude-sonnet-5", Price::of(2.0, 10.0, 0.20)),
-    ("claude-sonnet-4-6", Price::of(3.0, 15.0, 0.30)),
-    ("claude-haiku-5-5", Price::of(0.10, 0.50, 0.01).above(100_000, 5.0)),
+    ("claude-fable-5-2", Price::claude(8.0, 40.0, 0.20)),
+    ("claude-fable-5-1", Price::claude(10.0, 50.0, 0.25)),
+    ("claude-fable-5", Price::claude(10.0, 50.0, 1.0)),
+    ("claude-opus-5-6", Price::claude(4.0, 20.0, 0.20)),
+    ("claude-opus-5-5", Price::claude(4.0, 20.0, 0.20)),
+    ("claude-opus-5", Price::claude(5.0, 25.0, 0.50)),
+    ("claude-opus-4-8", Price::claude(5.0, 25.0, 0.50)),
+    ("claude-opus-4-7", Price::claude(5.0, 25.0, 0.50)),
+    ("claude-opus-4-6", Price::claude(5.0, 25.0, 0.50)),
+    ("claude-sonnet-5-6", Price::claude(2.0, 10.0, 0.10)),
+    ("claude-sonnet-5-5", Price::claude(2.0, 10.0, 0.10)),
+    ("claude-sonnet-5", Price::claude(2.0, 10.0, 0.20)),
+    ("claude-sonnet-4-6", Price::claude(3.0, 15.0, 0.30)),
+    ("claude-haiku-5-5", Price::claude(0.10, 0.50, 0.01).above(100_000, 5.0, 5.0)),
     ("claude-haiku-4-5", Price::of(1.0, 5.0, 0.10)),
-    ("gpt-6-2-astra", Price::of(8.0, 40.0, 0.40).above(272_000, 2.0)),
-    ("gpt-6-2-sol", Price::of(2.0, 10.0, 0.10).above(272_000, 2.0)),
-    ("gpt-6-1-terra", Price::of(1.0, 5.0, 0.05).above(272_000, 2.0)),
-    ("gpt-6-luna", Price::of(0.10, 0.50, 0.01).above(272_000, 2.0)),
-    ("deepseek-v4-pro", Price::of(1.32, 3.96, 1.32)),
-    ("deepseek-flash", Price::of(0.30, 1.20, 0.30)),
+    ("gpt-6-3-astra", Price::gpt(8.0, 40.0, 0.40)),
+    ("gpt-6-2-astra", Price::gpt(8.0, 40.0, 0.40)),
+    ("gpt-6-astra", Price::gpt(10.0, 50.0, 1.0)),
+    ("gpt-6-2-sol", Price::gpt(2.0, 10.0, 0.10)),
+    ("gpt-6-1-sol", Price::gpt(2.0, 10.0, 0.10)),
+    ("gpt-6-sol", Price::gpt(2.0, 10.0, 0.20)),
+    ("gpt-6-1-terra", Price::gpt(1.0, 5.0, 0.05)),
+    ("gpt-6-luna", Price::gpt(0.10, 0.50, 0.01)),
+    ("deepseek-v4-pro", Price::of(1.32, 3.96, 0.044)),
+    ("deepseek-flash", Price::of(0.30, 1.20, 0.006)),
+    ("gemini-4-carbon", Price::of(4.0, 20.0, 0.20)),
+    ("gemini-4-neon", Price::of(3.0, 15.0, 0.15)),
+    ("gemini-4-hydrogen", Price::of(1.5, 7.5, 0.075)),
+    ("gemini-3-8-flash", Price::of(0.75, 3.75, 0.075)),
     ("text-embedding-3-small", Price::of(0.02, 0.0, 0.02)),
     ("text-embedding-3-large", Price::of(0.13, 0.0, 0.13)),
     ("gemini-embedding-001", Price::of(0.15, 0.0, 0.15)),
     ("gemini-embedding-2", Price::of(0.20, 0.0, 0.20)),
-    ("gemini-3-8-flash", Price::of(0.75, 3.75, 0.75)),
 ];
 
 impl Price {
@@ -96,14 +121,27 @@ impl Price {
             cache_read,
             cache_write: input * 1.25,
             long_prompt: None,
+            us_factor: 1.0,
         }
     }
 
-    const fn above(self, tokens: u64, factor: f64) -> Self {
+    const fn claude(input: f64, output: f64, cache_read: f64) -> Self {
+        Self {
+            us_factor: 1.1,
+            ..Self::of(input, output, cache_read)
+        }
+    }
+
+    const fn gpt(input: f64, output: f64, cache_read: f64) -> Self {
+        Self::of(input, output, cache_read).above(272_000, 2.0, 1.5)
+    }
+
+    const fn above(self, tokens: u64, input: f64, output: f64) -> Self {
         Self {
             long_prompt: Some(Surcharge {
                 above_tokens: tokens,
-                factor,
+                input,
+                output,
             }),
             ..self
         }
@@ -122,7 +160,7 @@ impl Price {
         let id = model.rsplit('/').next()?.to_lowercase().replace('.', "-");
         KNOWN
             .iter()
-            .find(|(known, _)| *known == id)
+            .find(|(known, _)| id.strip_prefix(known).is_some_and(is_date_or_nothing))
             .map(|(_, price)| *price)
     }
 
@@ -134,6 +172,7 @@ impl Price {
             dearest.output = dearest.output.max(price.output);
             dearest.cache_read = dearest.cache_read.max(price.cache_read);
             dearest.cache_write = dearest.cache_write.max(price.cache_write);
+            dearest.us_factor = dearest.us_factor.max(price.us_factor);
         }
         dearest
     }
@@ -152,31 +191,44 @@ impl Price {
     }
 
     pub fn cost(&self, tokens: Tokens) -> Usd {
-        let factor = match self.long_prompt {
-            Some(surcharge) if tokens.prompt() > surcharge.above_tokens => surcharge.factor,
-            _ => 1.0,
-        };
-        let millionths = tokens.input as f64 * self.input
+        let mut for_input = tokens.input as f64 * self.input
             + tokens.cache_read as f64 * self.cache_read
-            + tokens.cache_write as f64 * self.cache_write
-            + tokens.output as f64 * self.output;
-        Usd::from(millionths * factor / 1e6)
+            + tokens.cache_write as f64 * self.cache_write;
+        let mut for_output = tokens.output as f64 * self.output;
+        if let Some(surcharge) = self.long_prompt
+            && tokens.prompt() > surcharge.above_tokens
+        {
+            for_input *= surcharge.input;
+            for_output *= surcharge.output;
+        }
+        Usd::from((for_input + for_output) / 1e6)
     }
 
-    /// The most that a call can cost, however its prompt is billed.
+    pub fn in_the_us(&self, tokens: Tokens) -> Usd {
+        Usd::from(f64::from(self.cost(tokens)) * self.us_factor)
+    }
+
+    /// The most that a call can cost, wherever it runs and however its prompt is billed.
     pub fn worst(&self, prompt: u64, output: u32) -> Usd {
         let reply = Tokens {
             output: output.into(),
             ..Tokens::default()
         };
-        let as_input = self.cost(Tokens {
+        let as_input = self.in_the_us(Tokens {
             input: prompt,
             ..reply
         });
-        let as_cache_write = self.cost(Tokens {
+        let as_cache_write = self.in_the_us(Tokens {
             cache_write: prompt,
             ..reply
         });
         as_input.max(as_cache_write)
     }
+}
+
+/// Whether the end of an id only picks a snapshot, like `-20251001`, `@20251001` or `-2026-04-23`.
+fn is_date_or_nothing(end: &str) -> bool {
+    let digits = end.replace(['-', '@'], "");
+    let is_date = digits.len() == 8 && digits.chars().all(|c| c.is_ascii_digit());
+    end.is_empty() || end == "-latest" || (end.starts_with(['-', '@']) && is_date)
 }

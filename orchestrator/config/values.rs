@@ -62,7 +62,7 @@ words! {
 }
 words! {
     /// A wire format. No word selects `Rehearsal`, so no real home can fall back to it.
-    Api as "API" { Anthropic = "anthropic", OpenAi = "openai" } Rehearsal
+    Api as "API" { Anthropic = "anthropic", OpenAi = "openai", Responses = "responses" } Rehearsal
 }
 words! {
     /// The header that carries a key.
@@ -122,6 +122,11 @@ pub struct ModelId {
 }
 
 impl ModelId {
+    /// Routers and clouds put the maker before a model's name.
+    pub fn is_claude(&self) -> bool {
+        self.name.starts_with("claude") || self.name.contains("anthropic")
+    }
+
     pub(super) fn rehearsal(tier: Tier) -> Self {
         Self {
             provider: Name::rehearsal(),
@@ -313,15 +318,18 @@ impl TryFrom<String> for Zone {
     type Error = String;
 
     fn try_from(typed: String) -> Result<Self, String> {
-        let zone = Tz::from_str_insensitive(&typed.trim().replace(' ', "_"));
-        zone.map(Self).map_err(|_| {
-            name::unknown(
-                "time zone",
-                &typed,
-                TZ_VARIANTS.iter().map(|zone| zone.name()),
-            )
-        })
+        time_zone(&typed).map(Self)
     }
+}
+
+pub fn time_zone(typed: &str) -> Result<Tz, String> {
+    Tz::from_str_insensitive(&typed.trim().replace(' ', "_")).map_err(|_| {
+        name::unknown(
+            "time zone",
+            typed,
+            TZ_VARIANTS.iter().map(|zone| zone.name()),
+        )
+    })
 }
 
 /// Reads a length of time in another file as the settings would read it.

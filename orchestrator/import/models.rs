@@ -120,7 +120,7 @@ impl<'a> Tiers<'a> {
         if entry["headers"].is_object() {
             draft.report.note_left_out(
                 format!("the headers of {name}"),
-                "No extra header is sent. Put a proxy in between if it needs them",
+                "They may hold secrets. Add any that it needs as `headers`, under the provider",
             );
         }
         let is_local =
@@ -164,7 +164,7 @@ impl<'a> Tiers<'a> {
             "model": id,
             "fallback": (!fallbacks.is_empty()).then_some(fallbacks),
             "max_tokens": max_tokens.map(|tokens| tokens.min(MOST_TOKENS)),
-            "effort": Preset::named(provider).ok().and_then(|preset| preset.effort),
+
         });
         if draft.add_section(&format!("the model {model}"), &header("tiers", tier), &keys) {
             draft.report.came.push(format!("{id} as the {tier} tier"));
@@ -222,9 +222,9 @@ fn endpoint(their_api: Option<&str>, url: &str, preset: Option<&Preset>) -> Opti
         Some("anthropic-messages") => Some((Api::Anthropic, unversioned.into())),
         None if is_anthropic => Some((Api::Anthropic, unversioned.into())),
         Some("ollama") => Some((Api::OpenAi, format!("{unversioned}/v1"))),
-        None | Some("openai-completions" | "openai-responses" | "google-generative-ai") => {
-            Some((Api::OpenAi, url.into()))
-        }
+        Some("openai-responses") => Some((Api::Responses, url.into())),
+        Some("openai-completions" | "google-generative-ai") => Some((Api::OpenAi, url.into())),
+        None => Some((preset.map_or(Api::OpenAi, |preset| preset.api), url.into())),
         Some(_) => None,
     }
 }

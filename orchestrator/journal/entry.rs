@@ -209,6 +209,10 @@ impl LogEntry for Entry {
             Self::Nudged {
                 withheld: Some(_), ..
             } => 2,
+            Self::Waiting {
+                on: Wait::Provider(outage),
+            } if !outage.trouble.is_in_version_1() => 2,
+            Self::Replied { reply, .. } if !reply.is_in_version_1() => 2,
             _ => 1,
         }
     }

@@ -16,7 +16,7 @@ use crate::budget::{Bill, Ticket};
 use crate::clock::Time;
 use crate::id::{Digest, Id};
 use crate::mailbox::Posted;
-use crate::model::{Reply, Request, Turn};
+use crate::model::{Reply, Request, Trouble, Turn};
 use crate::money::Usd;
 
 /// After so many outages in a row, the run itself may be what makes the provider fail.
@@ -69,6 +69,10 @@ pub struct State {
     outages: u32,
     /// The last model call, with its bill once that is known.
     pub last_call: Option<(Ticket, Option<Bill>)>,
+    /// Why that call got no reply, if it failed.
+    pub last_fault: Option<String>,
+    /// Whether it has waited for a provider since that call.
+    pub was_turned_away: bool,
     /// The fingerprints of the results that it has taken in.
     pub results: Vec<Digest>,
     /// The result or notice that it ended with.
@@ -110,6 +114,8 @@ impl State {
             crashes: 0,
             outages: 0,
             last_call: None,
+            last_fault: None,
+            was_turned_away: false,
             results: Vec::new(),
             last_word: None,
             start,
@@ -145,6 +151,13 @@ impl State {
     /// Whether its provider has broken on it so often that the run itself may be the cause.
     pub fn is_stubborn(&self) -> bool {
         self.outages >= SUSPICIOUS_OUTAGES
+    }
+
+    /// Whether another run should be the first to try its provider again. That a provider refuses
+    /// all requests is only a guess, which another request can disprove.
+    pub fn should_go_last(&self) -> bool {
+        let is_refused = matches!(&self.wait, Some(Wait::Provider(outage)) if outage.trouble == Trouble::Refusing);
+        is_refused || self.is_stubborn()
     }
 
     /// The last reply whose calls were taken up.

@@ -133,7 +133,36 @@ fn parameters(schema: &Value) -> Value {
     }
     top.insert("type".into(), json!("object"));
     top.insert("properties".into(), properties.into());
-    top.into()
+    let mut schema = top.into();
+    give_arrays_items(&mut schema);
+    schema
+}
+
+/// OpenAI refuses an array that doesn't say what it holds, even if that is anything.
+fn give_arrays_items(schema: &mut Value) {
+    let fields = match schema {
+        Value::Object(fields) => fields,
+        Value::Array(schemas) => return schemas.iter_mut().for_each(give_arrays_items),
+        _ => return,
+    };
+    let is_array = match fields.get("type") {
+        Some(Value::Array(types)) => types.contains(&json!("array")),
+        one => one == Some(&json!("array")),
+    };
+    if is_array {
+        fields.entry("items").or_insert(json!({}));
+    }
+    for (keyword, inner) in fields {
+        match (keyword.as_str(), inner) {
+            // These hold values, and no schemas.
+            ("const" | "default" | "enum" | "examples", _) => {}
+            // Here a key is a name, whatever it spells.
+            ("properties" | "$defs" | "definitions", Value::Object(named)) => {
+                named.values_mut().for_each(give_arrays_items);
+            }
+            (_, inner) => give_arrays_items(inner),
+        }
+    }
 }
 
 /// `serde_json` keeps some keys for itself. A catalogue or a journal that held one could be

@@ -4,7 +4,7 @@ mod message;
 
 use serde_json::{Value, json};
 
-pub use message::Message;
+pub use message::{Message, tokens};
 
 use super::{Call, Outcome, Reply, Request, ToolSpec, Turn, text_at};
 use crate::config::Model;
@@ -34,7 +34,7 @@ fn tool_definition(tool: &ToolSpec) -> Value {
 
 /// The system prompt is cached in two blocks. Every run adds to the day's note, and that must not
 /// spoil the cache of all that comes before it.
-fn system_blocks(request: Request<'_>) -> Value {
+pub fn system_blocks(request: Request<'_>) -> Value {
     let (lasting, changing) = request
         .system
         .split_at_checked(request.lasting)
@@ -101,7 +101,7 @@ fn reply_and_results(
     [("assistant", blocks), ("user", results)]
 }
 
-fn cache_breakpoint() -> Value {
+pub fn cache_breakpoint() -> Value {
     json!({"type": "ephemeral"})
 }
 

@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::{Finish, Reply, count_at, text_at};
-use crate::config::{Auth, Model, Secret, Tokens};
+use super::{Fault, Finish, Next, Reply, Trouble, anthropic, count_at, text_at};
+use crate::config::{ANTHROPIC_HEADERS, Auth, Model, Secret, Tokens};
 use crate::money::Usd;
 use crate::text;
 
@@ -31,6 +31,18 @@ pub struct Report {
     pub reply: Result<Reply, String>,
     /// This is `None` if Claude Code reported no cost.
     pub spent: Option<(Tokens, Usd)>,
+    /// Why the provider turned it away, if that was before it had done anything.
+    pub trouble: Option<Trouble>,
+}
+
+impl Report {
+    pub fn of_failure(cause: String, spent: Option<(Tokens, Usd)>) -> Self {
+        Self {
+            reply: Err(cause),
+            spent,
+            trouble: None,
+        }
+    }
 }
 
 /// The task goes on standard input, where no flag can swallow it.
@@ -47,10 +59,19 @@ pub fn arguments(model: &Model, instructions: &str, budget: Usd, steps: u32) -> 
              and reply with what you changed."
         ),
     ];
-    FLAGS.into_iter().map(String::from).chain(own).collect()
+    let effort = model
+        .effort
+        .iter()
+        .map(|effort| format!("--effort={effort}"));
+    FLAGS
+        .into_iter()
+        .map(String::from)
+        .chain(effort)
+        .chain(own)
+        .collect()
 }
 
-pub fn environment(model: &Model, key: Option<&Secret>) -> [(String, String); 5] {
+pub fn environment(model: &Model, key: Option<&Secret>) -> [(String, String); 6] {
     let variable = if model.provider.auth == Auth::Bearer {
         "ANTHROPIC_AUTH_TOKEN"
     } else {
@@ -59,6 +80,7 @@ pub fn environment(model: &Model, key: Option<&Secret>) -> [(String, String); 5]
     let all = [
         (variable, key.map_or("none", Secret::reveal)),
         ("ANTHROPIC_BASE_URL", &model.provider.base_url),
+        (ANTHROPIC_HEADERS, &model.provider.headers.to_lines()),
         (
             "CLAUDE_CODE_MAX_OUTPUT_TOKENS",
             &model.max_tokens.to_string(),
@@ -78,31 +100,60 @@ pub fn read(model: &Model, output: &str) -> Report {
         .and_then(Result::ok)
         .filter(|raw| raw["type"] == "result")
     else {
-        return Report {
-            reply: Err(format!("it printed no report: {}", text::gist(output, 400))),
-            spent: None,
-        };
+        let cause = format!("it printed no report: {}", text::gist(output, 400));
+        return Report::of_failure(cause, None);
     };
-    let tokens = Tokens {
-        input: count_at(&raw, "/usage/input_tokens"),
-        cache_read: count_at(&raw, "/usage/cache_read_input_tokens"),
-        cache_write: count_at(&raw, "/usage/cache_creation_input_tokens"),
-        output: count_at(&raw, "/usage/output_tokens"),
-    };
+    let tokens = tokens(&raw);
     let spent = raw["total_cost_usd"]
         .as_f64()
         .filter(|reported| *reported >= 0.0)
         .map(|reported| (tokens, cost(model, tokens, reported)));
     let reply = answer(&raw).map(|text| Reply {
-        model: model.id.clone(),
         text,
-        calls: Vec::new(),
-        finish: Finish::Whole,
         tokens,
-        uncounted: false,
-        raw: Value::Null,
+        ..Reply::empty(&model.id, Finish::Whole)
     });
-    Report { reply, spent }
+    let has_done_nothing = reply.is_err() && spent == Some((Tokens::default(), Usd::ZERO));
+    let trouble = trouble(&raw).filter(|_| has_done_nothing);
+    Report {
+        reply,
+        spent,
+        trouble,
+    }
+}
+
+/// `usage` leaves out the call that broke the budget. `modelUsage` has them all.
+fn tokens(report: &Value) -> Tokens {
+    let mut tokens = Tokens::default();
+    let by_model = report["modelUsage"].as_object().into_iter().flatten();
+    for (_, usage) in by_model {
+        tokens += Tokens {
+            input: count_at(usage, "/inputTokens"),
+            cache_read: count_at(usage, "/cacheReadInputTokens"),
+            cache_write: count_at(usage, "/cacheCreationInputTokens"),
+            output: count_at(usage, "/outputTokens"),
+        };
+    }
+    if tokens == Tokens::default() {
+        anthropic::tokens(&report["usage"])
+    } else {
+        tokens
+    }
+}
+
+fn trouble(report: &Value) -> Option<Trouble> {
+    let status = match report["api_error_status"].as_u64() {
+        Some(status) => status.try_into().ok()?,
+        // An error with no status is one of the connection.
+        None => return (report["terminal_reason"] == "api_error").then_some(Trouble::Unreachable),
+    };
+    match Fault::of_response(status, text_at(report, "/result"))
+        .kind
+        .next()
+    {
+        Next::Wait(trouble) | Next::FallBack(trouble) => Some(trouble),
+        Next::AskAgain | Next::Adjust(_) | Next::Shrink | Next::Fail => None,
+    }
 }
 
 /// Claude Code reports its cost at list prices, which is wrong if the owner has set others.

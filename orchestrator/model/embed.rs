@@ -6,8 +6,9 @@ use reqwest::RequestBuilder;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::http::no_response;
 use super::{Client, Fault, FaultKind, Trouble, count_at};
-use crate::config::{Model, Provider, Secret};
+use crate::config::{Dialect, Model, Provider, Secret};
 
 /// A search waits for the call, and can do without it.
 const LONGEST_CALL: Duration = Duration::from_mins(2);
@@ -26,7 +27,7 @@ enum Format {
 
 impl Format {
     fn of(model: &Model) -> Self {
-        if model.id.provider.as_str() == "gemini"
+        if model.provider.dialect == Dialect::Gemini
             || model.provider.base_url.ends_with("/v1beta/openai")
         {
             Self::Gemini
@@ -63,6 +64,8 @@ impl Client {
             Format::OpenAi => self.openai_embed_request(model, key, texts),
             Format::Gemini => self.gemini_embed_request(model, key, texts),
         };
+        // The reply is sent only once the work is done, so any request that got through may be charged.
+        let interrupted = |error| no_response(&model.provider, &error);
         let response = request?
             .timeout(model.provider.timeout.min(LONGEST_CALL))
             .send()
@@ -121,16 +124,5 @@ impl Client {
             .map(|text| json!({"model": name, "content": {"parts": [{"text": text}]}}))
             .collect();
         Ok(request.body(json!({"requests": items}).to_string()))
-    }
-}
-
-/// The reply is sent only once the work is done, so any request that got through may be charged.
-fn interrupted(error: reqwest::Error) -> Fault {
-    let has_got_through = !error.is_connect();
-    let cause = format!("{:#}", anyhow::Error::from(error));
-    if has_got_through {
-        Fault::broken(cause)
-    } else {
-        Fault::new(FaultKind::Provider(Trouble::Unreachable), cause)
     }
 }

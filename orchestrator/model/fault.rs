@@ -1,13 +1,20 @@
-//! The ways in which a call fails, sorted by who must react.
+//! A call that failed, read from whatever the provider said.
+
+mod kind;
+mod signs;
 
 use std::time::Duration;
 
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+pub use kind::{Blame, FaultKind, Next, Trouble};
 
 use super::text_at;
 use crate::config::Tokens;
 use crate::text;
+
+/// The fields of an error that repeat what the user or the model wrote, which may say anything.
+const ECHOES: [&str; 3] = ["flagged_input", "failed_generation", "input"];
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Fault {
@@ -22,58 +29,12 @@ pub struct Fault {
     pub used: Option<Tokens>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum FaultKind {
-    /// No request would fare better, so the work waits.
-    Provider(Trouble),
-    /// The prompt is larger than the model's context.
-    TooLong,
-    /// The provider will never accept this request.
-    Rejected,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Trouble {
-    Key,
-    Credit,
-    Unreachable,
-    NoSuchModel,
-    RateLimit,
-    /// The provider takes requests and then breaks. One request may be the cause.
-    Failing,
-}
-
-const OUT_OF_CREDIT: [&str; 8] = [
-    "spend_limit",
-    "spend limit",
-    "insufficient_quota",
-    "credit_balance",
-    "credit balance",
-    "usage_limit",
-    "usage limits",
-    "billing_error",
-];
-const TOO_LONG: [&str; 7] = [
-    "prompt is too long",
-    "exceed context limit",
-    "context_length_exceeded",
-    "exceed_context_size",
-    "maximum context length",
-    "exceeds the maximum number of tokens",
-    "exceeds the available context",
-];
-
 impl Fault {
     pub(super) fn new(kind: FaultKind, cause: impl Into<String>) -> Self {
-        let passing = matches!(
-            kind,
-            FaultKind::Provider(Trouble::Unreachable | Trouble::RateLimit | Trouble::Failing)
-        );
         Self {
             kind,
             cause: cause.into(),
-            passing,
+            passing: kind.blame() == Blame::Passing,
             retry_after: None,
             billable: false,
             used: None,
@@ -89,58 +50,79 @@ impl Fault {
     }
 
     pub(super) fn of_response(status: u16, body: &str) -> Self {
-        let json: Value = serde_json::from_str(body).unwrap_or_default();
+        let json = serde_json::from_str(body).unwrap_or_else(|_| Value::from(body));
         // Gemini wraps its errors in an array.
-        let json = json.get(0).unwrap_or(&json);
-        let message = ["/error/message", "/error", "/message"]
-            .into_iter()
-            .map(|pointer| text_at(json, pointer))
-            .find(|text| !text.is_empty())
-            .unwrap_or(body);
-        let mut cause = format!("HTTP {status} {}", text::gist(message, 300));
-        // Some servers repeat the key in their complaint, and half of one can't be masked.
-        if cause.ends_with('…') {
-            cause = format!("{}…", text::without_last_word(&cause));
-        }
-        Self::new(classify(status, &body.to_lowercase()), cause.trim_end())
+        Self::of_error(Some(status), json.get(0).unwrap_or(&json))
     }
 
     /// Makes the fault for an error that came inside a reply with status 200.
     pub(super) fn of_event(event: &Value, billable: bool) -> Self {
-        let code = event
-            .pointer("/error/code")
-            .and_then(Value::as_u64)
-            .and_then(|code| code.try_into().ok());
-        let status = code.unwrap_or(match text_at(event, "/error/type") {
-            "invalid_request_error" => 400,
-            "authentication_error" => 401,
-            "permission_error" => 403,
-            "not_found_error" => 404,
-            "rate_limit_error" => 429,
-            "overloaded_error" => 529,
-            _ => 500,
-        });
+        let error = event.get("error").unwrap_or(event);
+        let code = error["code"].as_u64().and_then(|code| code.try_into().ok());
+        let status = code.or_else(|| signs::status_of_type(text_at(error, "/type")));
         Self {
             billable,
-            ..Self::of_response(status, &event.to_string())
+            ..Self::of_error(status, event)
+        }
+    }
+
+    fn of_error(status: Option<u16>, body: &Value) -> Self {
+        let mut message = text::gist(&message_in(body), 300);
+        // Some servers repeat the key in their complaint, and half of one can't be masked.
+        if message.ends_with('…') {
+            message = format!("{}…", text::without_last_word(&message));
+        }
+        let cause = match status {
+            Some(status) => format!("HTTP {status} {message}"),
+            None => format!("it sent an error: {message}"),
+        };
+        let kind = signs::recognise(status, &own_words(body).to_lowercase());
+        Self {
+            retry_after: retry_delay(body),
+            ..Self::new(kind, cause.trim_end())
         }
     }
 }
 
-fn classify(status: u16, body: &str) -> FaultKind {
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| body.contains(phrase));
-    FaultKind::Provider(match status {
-        402 => Trouble::Credit,
-        400 | 403 | 429 if says(&OUT_OF_CREDIT) => Trouble::Credit,
-        413 => return FaultKind::TooLong,
-        400 | 422 | 500 if says(&TOO_LONG) => return FaultKind::TooLong,
-        401 | 403 => Trouble::Key,
-        // Gemini and OpenRouter answer 400 where others answer 401 and 404.
-        400 if says(&["api key not valid", "valid api key", "api_key_invalid"]) => Trouble::Key,
-        400 if says(&["not a valid model", "model not exist"]) => Trouble::NoSuchModel,
-        300..400 | 404 | 405 => Trouble::NoSuchModel,
-        429 => Trouble::RateLimit,
-        408 | 409 | 500.. => Trouble::Failing,
-        _ => return FaultKind::Rejected,
-    })
+/// What an error says for people. OpenRouter keeps the words of the service behind it apart.
+fn message_in(body: &Value) -> String {
+    let message = ["/error/message", "/error", "/message", ""]
+        .into_iter()
+        .map(|pointer| text_at(body, pointer))
+        .find(|text| !text.is_empty());
+    let message = match message {
+        Some(message) => message.to_owned(),
+        None if body.is_string() => String::new(),
+        None => body.to_string(),
+    };
+    match text_at(body, "/error/metadata/raw") {
+        "" => message,
+        raw => {
+            let upstream = serde_json::from_str(raw).unwrap_or_else(|_| Value::from(raw));
+            format!("{message}: {}", message_in(&upstream))
+        }
+    }
+}
+
+/// All the texts and codes in an error, apart from what it echoes.
+fn own_words(value: &Value) -> String {
+    let parts: Vec<_> = match value {
+        Value::String(text) => return text.clone(),
+        Value::Array(items) => items.iter().map(own_words).collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .filter(|(name, _)| !ECHOES.contains(&name.as_str()))
+            .map(|(_, field)| own_words(field))
+            .collect(),
+        Value::Null | Value::Bool(_) | Value::Number(_) => Vec::new(),
+    };
+    parts.join("\n")
+}
+
+/// Gemini asks for its pause in the body, like `"retryDelay": "5.5s"`.
+fn retry_delay(body: &Value) -> Option<Duration> {
+    let details = body.pointer("/error/details")?.as_array()?;
+    details
+        .iter()
+        .find_map(|detail| humantime::parse_duration(detail["retryDelay"].as_str()?).ok())
 }

@@ -1,7 +1,7 @@
 //! One attempt at one call, over HTTP.
 
-use std::error::Error;
-use std::sync::OnceLock;
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 use chrono::DateTime;
@@ -9,9 +9,10 @@ use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, Header
 use reqwest::{RequestBuilder, Response};
 use tokio::time::timeout;
 
-use super::meter::{Meter, guess_tokens};
+use super::meter::Meter;
 use super::stream::Reader;
-use super::{Fault, FaultKind, Finish, Reply, Request, Trouble, anthropic, openai, rehearsal};
+use super::{Fault, FaultKind, Reply, Request, Trouble};
+use super::{anthropic, counts, openai, rehearsal, responses};
 use crate::config::{Api, Auth, Model, Provider, Secret};
 use crate::{clock, http};
 
@@ -23,11 +24,10 @@ const LONGEST_CALL: Duration = Duration::from_hours(2);
 const LINGER: Duration = Duration::from_millis(200);
 const LARGEST_ERROR: usize = 64 << 10;
 
+/// A pool of connections for each provider's address, made when it is first needed.
 #[derive(Default)]
 pub struct Client {
-    plain: OnceLock<reqwest::Result<reqwest::Client>>,
-    /// Loading the system's certificates is slow, so this pool waits until it is needed.
-    with_tls: OnceLock<reqwest::Result<reqwest::Client>>,
+    pools: Mutex<HashMap<String, reqwest::Client>>,
 }
 
 impl Client {
@@ -41,6 +41,7 @@ impl Client {
         let (path, body) = match model.provider.api {
             Api::Anthropic => (anthropic::PATH, anthropic::body(model, request)),
             Api::OpenAi => (openai::PATH, openai::body(model, request)),
+            Api::Responses => (responses::PATH, responses::body(model, request)),
             Api::Rehearsal => return Ok(rehearsal::reply(model, request)),
         };
         let key = model
@@ -54,7 +55,7 @@ impl Client {
         let mut meter = Meter::start(size);
         let exchange = exchange(model, post, reader, &mut meter, on_text);
         match timeout(LONGEST_CALL, exchange).await {
-            Ok(Ok(reply)) => Ok(fill_gaps(model, reply, size)),
+            Ok(Ok(reply)) => counts::check(model, request, size, reply),
             Ok(Err(fault)) => Err(Fault {
                 used: fault.billable.then(|| meter.used(model)),
                 ..fault
@@ -79,23 +80,27 @@ impl Client {
         if let Some((name, value)) = key.and_then(|key| key_header(provider, key)) {
             post = post.header(name, value);
         }
-        Ok(post)
+        // These replace any header of the same name.
+        Ok(post.headers(provider.headers.to_send()))
     }
 
-    fn pool_for(&self, provider: &Provider) -> Result<&reqwest::Client, Fault> {
+    pub(super) fn pool_for(&self, provider: &Provider) -> Result<reqwest::Client, Fault> {
         let url = &provider.base_url;
-        let pool = if url.starts_with("https:") {
-            &self.with_tls
-        } else {
-            &self.plain
-        };
-        pool.get_or_init(|| {
-            http::client_for(url)
-                .connect_timeout(CONNECT_TIMEOUT)
-                .build()
-        })
-        .as_ref()
-        .map_err(|error| Fault::new(FaultKind::Provider(Trouble::Unreachable), root_cause(error)))
+        let mut pools = self.pools.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(pool) = pools.get(url) {
+            return Ok(pool.clone());
+        }
+        let pool = http::client_for(url)
+            .connect_timeout(CONNECT_TIMEOUT)
+            .build()
+            .map_err(|error| {
+                Fault::new(
+                    FaultKind::Provider(Trouble::Certificate),
+                    root_cause(&error),
+                )
+            })?;
+        pools.insert(url.clone(), pool.clone());
+        Ok(pool)
     }
 }
 
@@ -162,13 +167,23 @@ fn silence(patience: Duration) -> Fault {
 }
 
 /// A server that hangs up once it has the request may have read the prompt, and may charge for it.
-fn no_response(provider: &Provider, error: &reqwest::Error) -> Fault {
-    let cause = format!("{}: {}", provider.base_url, root_cause(error));
-    if error.is_connect() {
-        Fault::new(FaultKind::Provider(Trouble::Unreachable), cause)
-    } else {
-        Fault::broken(cause)
+pub(super) fn no_response(provider: &Provider, error: &reqwest::Error) -> Fault {
+    let url = &provider.base_url;
+    let proxy = http::proxy_for(url);
+    let root_cause = root_cause(error);
+    let cause = match &proxy {
+        Some(proxy) => format!("{url}, through the proxy {proxy}: {root_cause}"),
+        None => format!("{url}: {root_cause}"),
+    };
+    if !error.is_connect() {
+        return Fault::broken(cause);
     }
+    let trouble = match proxy {
+        _ if root_cause.contains("certificate") => Trouble::Certificate,
+        Some(_) => Trouble::Proxy,
+        None => Trouble::Unreachable,
+    };
+    Fault::new(FaultKind::Provider(trouble), cause)
 }
 
 async fn read_error(mut response: Response, patience: Duration) -> Fault {
@@ -179,7 +194,7 @@ async fn read_error(mut response: Response, patience: Duration) -> Fault {
         body.extend(bytes);
     }
     let mut fault = Fault::of_response(response.status().as_u16(), &String::from_utf8_lossy(&body));
-    fault.retry_after = retry_after(response.headers());
+    fault.retry_after = retry_after(response.headers()).or(fault.retry_after);
     if let Some(advice) =
         header(response.headers(), "x-should-retry").and_then(|advice| advice.parse().ok())
     {
@@ -201,31 +216,11 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
         .or_else(date)
 }
 
-/// Makes up for what a server left unsaid about a request of `size` bytes.
-fn fill_gaps(model: &Model, mut reply: Reply, size: usize) -> Reply {
-    // The one sign of a silent cut is a prompt that fills a context exactly, and contexts are
-    // powers of two.
-    let prompt = reply.tokens.prompt();
-    if model.provider.truncates && prompt >= 2048 && prompt.is_power_of_two() {
-        reply.finish = Finish::WindowFull;
-    }
-    let has_output = !reply.text.is_empty() || !reply.calls.is_empty();
-    reply.uncounted = prompt == 0 || (reply.tokens.output == 0 && has_output);
-    if prompt == 0 {
-        reply.tokens.input = guess_tokens(size);
-    }
-    if reply.tokens.output == 0 {
-        let guess = guess_tokens(reply.raw.to_string().len());
-        reply.tokens.output = guess.min(model.max_tokens.into());
-    }
-    reply
-}
-
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     Some(headers.get(name)?.to_str().ok()?.trim())
 }
 
-fn root_cause(mut error: &dyn Error) -> String {
+fn root_cause(mut error: &dyn std::error::Error) -> String {
     while let Some(source) = error.source() {
         error = source;
     }

@@ -51,9 +51,9 @@ impl Meter {
     }
 
     /// Anthropic sends pings while its model thinks, so silence there is no work. In OpenAI's
-    /// format a model may think in silence, until it begins to write.
+    /// formats a model may think in silence, until it begins to write.
     fn seconds_at_work(&self, model: &Model) -> f64 {
-        let may_think_in_silence = model.provider.api == Api::OpenAi && self.arrived.bytes == 0;
+        let may_think_in_silence = model.provider.api != Api::Anthropic && self.arrived.bytes == 0;
         let end = if may_think_in_silence {
             clock::instant()
         } else {

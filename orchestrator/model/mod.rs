@@ -1,28 +1,38 @@
 //! Calling models. Nothing else knows a provider's wire format.
 
+mod adjustment;
 mod anthropic;
 mod assembler;
 pub mod claude_code;
+mod counts;
 mod embed;
 mod fault;
+mod finish;
 mod http;
+pub mod local;
 mod meter;
 mod offer;
 mod openai;
 mod outage;
+mod refusals;
 mod rehearsal;
+mod remedy;
 mod repair;
+mod responses;
 pub mod stream;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub use fault::{Fault, FaultKind, Trouble};
+pub use adjustment::{Adjustment, Adjustments};
+pub use fault::{Blame, Fault, FaultKind, Next, Trouble};
+pub use finish::Finish;
 pub use http::Client;
 pub use offer::ToolSpec;
 pub use outage::{Access, Outage, Outages, Permit};
 
-use crate::config::{Model, ModelId, Secrets, Tokens};
+use crate::config::{Dialect, Model, ModelId, Secrets, Tokens};
+use crate::money::Usd;
 
 /// Room, in tokens, for the markup that a provider puts round a message, and round the tools.
 const MESSAGE_MARKUP: u64 = 32;
@@ -58,6 +68,9 @@ pub struct Reply {
     pub uncounted: bool,
     /// The reply as the provider gave it, with thinking and signatures. It is sent back whole.
     pub raw: Value,
+    /// This goes into the bill, and is not stored by itself.
+    #[serde(skip)]
+    pub charge: Charge,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -68,19 +81,14 @@ pub struct Call {
     pub arguments: Value,
 }
 
-/// Why a reply ended.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Finish {
-    /// The model said all that it meant to.
-    Whole,
-    /// It goes on when its reply is sent back.
-    Paused,
-    MaxTokens,
-    WindowFull,
-    Refused(String),
-    /// Its tool calls can't be trusted, and none may run.
-    Garbled,
+/// What a provider says of a reply's price, beside the tokens.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Charge {
+    #[default]
+    Listed,
+    /// The call was kept within the US, which costs more.
+    InTheUs,
+    Reported(Usd),
 }
 
 /// What a tool gives back to the model.
@@ -115,9 +123,20 @@ impl Outcome {
             is_error: true,
         }
     }
+
+    /// The text for a format that has no flag for an error.
+    fn marked_text(&self) -> String {
+        let mark = if self.is_error { "Error: " } else { "" };
+        format!("{mark}{}", self.text)
+    }
 }
 
 impl Request<'_> {
+    /// The most that this model could charge for it.
+    pub fn worst_cost(&self, model: &Model) -> Usd {
+        model.price.worst(self.most_tokens(model), model.max_tokens)
+    }
+
     /// An upper bound on the prompt's tokens. A token is at least a byte, and what this model has
     /// counted already is known exactly.
     pub fn most_tokens(&self, model: &Model) -> u64 {
@@ -153,6 +172,35 @@ fn most_tokens_in(message: &str) -> u64 {
 }
 
 impl Reply {
+    fn empty(model: &ModelId, finish: Finish) -> Self {
+        Self {
+            model: model.clone(),
+            text: String::new(),
+            calls: Vec::new(),
+            finish,
+            tokens: Tokens::default(),
+            uncounted: false,
+            raw: Value::Null,
+            charge: Charge::Listed,
+        }
+    }
+
+    /// What it cost, unless the provider left too much unsaid. Others than OpenRouter may report a
+    /// cost in units of their own.
+    pub fn cost(&self, model: &Model) -> Option<Usd> {
+        match self.charge {
+            Charge::Reported(cost) if model.provider.dialect == Dialect::OpenRouter => Some(cost),
+            _ if self.uncounted => None,
+            Charge::InTheUs => Some(model.price.in_the_us(self.tokens)),
+            Charge::Listed | Charge::Reported(_) => Some(model.price.cost(self.tokens)),
+        }
+    }
+
+    /// Whether a reader of version 1 of a journal understands it, and could send it back.
+    pub fn is_in_version_1(&self) -> bool {
+        !matches!(self.finish, Finish::Unknown(_)) && self.raw["output"].is_null()
+    }
+
     /// A model that was never shown a secret can't repeat it, but a proxy in between might.
     pub fn mask(&mut self, secrets: &Secrets) {
         secrets.mask_long(&mut self.text);
@@ -167,12 +215,17 @@ impl Reply {
     fn call_id(&self, is_native: bool, turn: usize, index: usize) -> String {
         match self.calls.get(index) {
             Some(call) if is_native => call.id.clone(),
-            _ => format!("call_{turn}_{index}"),
+            _ => Call::plain_id(turn, index),
         }
     }
 }
 
 impl Call {
+    /// An id that every server takes. Mistral's rule is the strictest: nine letters or digits.
+    fn plain_id(turn: usize, index: usize) -> String {
+        format!("c{turn:04}{index:04}")
+    }
+
     fn arguments_object(&self) -> Value {
         if self.arguments.is_object() {
             self.arguments.clone()

@@ -1,24 +1,59 @@
 //! OpenAI's Chat Completions, as the many compatible servers really speak it.
 
 mod completion;
+mod delta;
 
 use serde_json::{Value, json};
 
 pub use completion::Completion;
 
+use super::anthropic::{cache_breakpoint, system_blocks};
 use super::{Call, Outcome, Reply, Request, Turn};
-use crate::config::Model;
+use crate::config::{Dialect, Model};
 
 pub const PATH: &str = "/chat/completions";
 
+/// Mistral refuses a user's message straight after a tool's, and an empty one of its own between.
+const AFTER_RESULTS: &str = "I have the results.";
+
 pub fn body(model: &Model, request: Request<'_>) -> String {
+    let mut body = json!({"model": model.id.name, "stream": true});
+    if model.provider.takes_stream_options {
+        body["stream_options"] = json!({"include_usage": true});
+    }
+    body[model.provider.max_tokens_field.to_string()] = model.max_tokens.into();
+    if let Some(effort) = &model.effort {
+        body["reasoning_effort"] = effort.as_str().into();
+    }
+    body["messages"] = messages(model, request).into();
+    if !request.tools.is_empty() {
+        let definition = |tool| json!({"type": "function", "function": tool});
+        body["tools"] = request.tools.iter().map(definition).collect();
+    }
+    // OpenRouter caches Claude only when asked. The mark at the top stands for the last message.
+    if model.provider.dialect == Dialect::OpenRouter && model.id.is_claude() {
+        body["messages"][0]["content"] = system_blocks(request);
+        if !request.tools.is_empty() {
+            body["cache_control"] = cache_breakpoint();
+        }
+    }
+    body.to_string()
+}
+
+fn messages(model: &Model, request: Request<'_>) -> Vec<Value> {
     let mut messages = vec![json!({"role": "system", "content": request.system})];
     for (position, turn) in request.turns.iter().enumerate() {
         match turn {
-            Turn::User(text) => messages.push(json!({"role": "user", "content": text})),
+            Turn::User(text) => {
+                if messages.last().is_some_and(|last| last["role"] == "tool") {
+                    messages.push(assistant_message(model, AFTER_RESULTS));
+                }
+                messages.push(json!({"role": "user", "content": text}));
+            }
             Turn::Model(reply, outcomes) => {
                 // Servers hide signatures and reasoning in fields of their own, and want them back.
-                let is_native = reply.raw.is_object() && reply.model.provider == model.id.provider;
+                // Behind a router, each model may have another server.
+                let is_native = reply.raw["role"] == "assistant" && reply.model == model.id;
                 if is_native {
                     messages.push(reply.raw.clone());
                 } else {
@@ -31,38 +66,30 @@ pub fn body(model: &Model, request: Request<'_>) -> String {
             }
         }
     }
-    let mut body =
-        json!({"model": model.id.name, "stream": true, "stream_options": {"include_usage": true}});
-    body[model.provider.max_tokens_field.to_string()] = model.max_tokens.into();
-    if let Some(effort) = &model.effort {
-        body["reasoning_effort"] = effort.as_str().into();
-    }
-    body["messages"] = messages.into();
-    if !request.tools.is_empty() {
-        let definition = |tool| json!({"type": "function", "function": tool});
-        body["tools"] = request.tools.iter().map(definition).collect();
-    }
-    body.to_string()
+    messages
 }
 
-/// The format has no flag for an error, so the text says it.
 fn tool_result(id: &str, outcome: &Outcome) -> Value {
-    let prefix = if outcome.is_error { "Error: " } else { "" };
-    json!({"role": "tool", "tool_call_id": id, "content": format!("{prefix}{}", outcome.text)})
+    json!({"role": "tool", "tool_call_id": id, "content": outcome.marked_text()})
 }
 
-/// Writes another provider's reply, with stand-ins for what DeepSeek and Gemini insist on getting
-/// back.
-fn foreign_reply(model: &Model, position: usize, reply: &Reply) -> Value {
-    let mut message = json!({"role": "assistant", "content": reply.text});
-    if model.provider.base_url.contains("deepseek") {
+/// A message that the model did not write. DeepSeek insists on reasoning in each.
+fn assistant_message(model: &Model, text: &str) -> Value {
+    let mut message = json!({"role": "assistant", "content": text});
+    if model.provider.dialect == Dialect::DeepSeek {
         message["reasoning_content"] = "".into();
     }
+    message
+}
+
+/// Writes another model's reply. Gemini insists on a signature in each call, or on this stand-in.
+fn foreign_reply(model: &Model, position: usize, reply: &Reply) -> Value {
+    let mut message = assistant_message(model, &reply.text);
     let mut calls = Vec::new();
     for (index, call) in reply.calls.iter().enumerate() {
         let mut written = json!({});
         write_call(&mut written, &reply.call_id(false, position, index), call);
-        if model.provider.base_url.contains("googleapis") {
+        if model.provider.dialect == Dialect::Gemini {
             written["extra_content"] =
                 json!({"google": {"thought_signature": "skip_thought_signature_validator"}});
         }

@@ -9,11 +9,12 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::Trouble;
+use super::refusals::Refusals;
+use super::{Blame, Trouble, remedy};
 use crate::clock::{self, Time};
 use crate::config::{Model, ModelId};
-use crate::home::{Home, KEYS};
-use crate::id::Digest;
+use crate::home::Home;
+use crate::id::{Digest, Id};
 use crate::mailbox::alert;
 use crate::store::{self, V1};
 
@@ -194,12 +195,7 @@ impl Outages {
         cause: String,
         retry_after: Option<Duration>,
     ) -> Result<Outage> {
-        let outage = Outage {
-            model: model.id.clone(),
-            trouble,
-            cause,
-            key_env: model.provider.key_env.clone(),
-        };
+        let outage = Outage::new(model, trouble, cause);
         let path = record_path(&self.home, &model.id);
         let earlier: Option<Record> = store::load_if_sound(&path)?;
         let at = clock::now();
@@ -246,17 +242,32 @@ impl Permit<'_> {
         if matches!(before, Some(ModelHealth::Up)) {
             return Ok(());
         }
+        Refusals::forget(home, model)?;
         for (_, outage) in Outages::recorded(home)? {
-            let is_shared = matches!(
-                outage.trouble,
-                Trouble::Key | Trouble::Credit | Trouble::Unreachable
-            );
+            let is_shared = outage.trouble.concerns_the_whole_provider();
             if outage.model == *model || (is_shared && outage.model.provider == model.provider) {
                 alert::clear(home, &outage.subject())?;
                 store::remove(&record_path(home, &outage.model))?;
             }
         }
         Ok(())
+    }
+
+    /// Notes a refusal that says nothing we know. Returns the outage if it seems to concern every
+    /// request, and not only this thread's.
+    pub fn refused(self, thread: Id, cause: String) -> Result<Option<Outage>> {
+        let model = &self.model.id;
+        let mut known = self.outages.known();
+        let concerns_all = Refusals::add(&self.outages.home, model, thread, &cause)?;
+        // The next answer then forgets these refusals.
+        if let Some(health @ ModelHealth::Up) = known.get_mut(model) {
+            *health = ModelHealth::Untried;
+        }
+        drop(known);
+        if !concerns_all {
+            return Ok(None);
+        }
+        self.failed(Trouble::Refusing, cause, None).map(Some)
     }
 
     pub fn failed(
@@ -282,14 +293,24 @@ impl Drop for Permit<'_> {
 }
 
 impl Outage {
+    pub fn new(model: &Model, trouble: Trouble, cause: String) -> Self {
+        Self {
+            model: model.id.clone(),
+            trouble,
+            cause,
+            key_env: model.provider.key_env.clone(),
+        }
+    }
+
     /// The subject of its alert. A provider that is down shows it in several ways by turns, so those
     /// share one subject.
     pub fn subject(&self) -> String {
-        let trouble = match self.trouble {
-            Trouble::Key => "key",
-            Trouble::Credit => "credit",
-            Trouble::NoSuchModel => &self.model.name,
-            Trouble::Unreachable | Trouble::RateLimit | Trouble::Failing => "down",
+        let trouble = match (self.trouble, self.trouble.blame()) {
+            (Trouble::Key, _) => "key",
+            (Trouble::Credit, _) => "credit",
+            (_, Blame::Account) => "account",
+            (_, Blame::Model | Blame::Request) => &self.model.name,
+            (_, Blame::Passing) => "down",
         };
         format!("provider {}: {trouble}", self.model.provider)
     }
@@ -297,47 +318,10 @@ impl Outage {
 
 impl fmt::Display for Outage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self {
-            model,
-            trouble,
-            cause,
-            key_env,
-        } = self;
-        write!(
-            f,
-            "{model} can't be used: {}. ",
-            cause.trim_end_matches('.')
-        )?;
-        match (trouble, key_env) {
-            (Trouble::Key, Some(variable)) => {
-                write!(
-                    f,
-                    "Set {variable} to a valid key, in {KEYS} or in the environment, which wins, \
-                     or name another model"
-                )
-            }
-            (Trouble::Key, None) => {
-                write!(
-                    f,
-                    "Set `key_env` under [providers.{}] in orchestrator.toml",
-                    model.provider
-                )
-            }
-            (Trouble::Credit, _) => {
-                f.write_str("Add credit, or raise the spend limit, with the provider")
-            }
-            (Trouble::NoSuchModel, _) => f.write_str(
-                "Check the tier's `model` and the provider's `base_url` in orchestrator.toml. For \
-                 OpenAI's API, that usually ends in /v1",
-            ),
-            (Trouble::Unreachable, _) => f.write_str(
-                "Check that the server is up and `base_url` is right. The runtime tries again by \
-                 itself",
-            ),
-            (Trouble::RateLimit | Trouble::Failing, _) => {
-                f.write_str("The runtime tries again by itself; a tier's `fallback` can stand in")
-            }
-        }
+        let model = &self.model;
+        let cause = self.cause.trim_end_matches('.');
+        let remedy = remedy::of(self.trouble, &model.provider, self.key_env.as_deref());
+        write!(f, "{model} can't be used: {cause}. {remedy}")
     }
 }
 

@@ -50,13 +50,10 @@ pub fn reply(model: &Model, request: Request<'_>) -> Reply {
         ..Tokens::default()
     };
     Reply {
-        model: model.id.clone(),
         text,
         calls: call.into_iter().collect(),
-        finish: Finish::Whole,
         tokens,
-        uncounted: false,
-        raw: Value::Null,
+        ..Reply::empty(&model.id, Finish::Whole)
     }
 }
 

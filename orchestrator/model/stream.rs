@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 use sse_core::{SseDecoder, SseEvent};
 
 use super::assembler::{Arrived, Assembler};
-use super::{Fault, Reply, anthropic, openai};
+use super::{Fault, Reply, anthropic, openai, responses};
 use crate::config::{Api, ModelId};
 
 /// This is far above what any `max_tokens` allows, even with an event for each token.
@@ -29,6 +29,7 @@ impl Reader {
     pub fn new(api: Api, has_tools: bool) -> Self {
         let assembler: Box<dyn Assembler> = match api {
             Api::Anthropic => Box::new(anthropic::Message::new(has_tools)),
+            Api::Responses => Box::new(responses::Response::new(has_tools)),
             Api::OpenAi | Api::Rehearsal => Box::new(openai::Completion::new(has_tools)),
         };
         Self {

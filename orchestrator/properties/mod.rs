@@ -45,7 +45,7 @@ pub fn front_matter(bytes: &[u8]) {
 
 /// How the bytes are split makes no difference, and a reply can be journalled.
 pub fn event_stream(bytes: &[u8]) {
-    for api in [Api::Anthropic, Api::OpenAi] {
+    for api in [Api::Anthropic, Api::OpenAi, Api::Responses] {
         let whole = read_stream(api, [bytes]);
         assert_eq!(read_stream(api, bytes.chunks(1 + bytes.len() % 7)), whole);
         if let Ok(reply) = whole {

@@ -1,7 +1,7 @@
 //! Views of the files, computed once for every edge. Nothing here writes.
 
 pub mod cost;
-pub mod doctor;
+
 pub mod exchange;
 pub mod failures;
 pub mod find;

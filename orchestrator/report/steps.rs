@@ -184,6 +184,7 @@ fn remark(reply: &Reply) -> String {
         Finish::Whole => format!(": {}", gist(&reply.text, WIDTH)),
         Finish::Paused => ", paused".into(),
         Finish::MaxTokens | Finish::WindowFull => ", cut off".into(),
+        Finish::Unknown(reason) => format!(", ended in `{}`", gist(reason, WIDTH)),
         Finish::Refused(_) => ", refused".into(),
         Finish::Garbled => ", with a tool call that can't be read".into(),
     }

@@ -7,14 +7,12 @@ use anyhow::Result;
 
 use super::env::quote;
 use super::halt::{Halt, Step};
-use super::{Run, repeats};
-use crate::budget::{self, Bill, Obstacle, OverCap, Quote, Reservation, Ticket};
-use crate::config::{Model, Tier};
+use super::{Run, judge, repeats};
+use crate::budget::OverCap;
+use crate::config::Model;
 use crate::journal::{Entry, FailureKind, Wait};
-use crate::live::News;
-use crate::model::{Access, Fault, FaultKind, Outage, Permit, Reply, Trouble};
+use crate::model::{Access, Fault, FaultKind, Next, Outage, Permit, Trouble};
 use crate::money::Usd;
-use crate::stop::Stopped;
 
 const ATTEMPTS: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
@@ -90,31 +88,47 @@ impl Run<'_> {
             }
             Err(halt) => return Err(halt),
         };
+        self.act_on_fault(model, permit, fault)
+    }
+
+    /// Does what follows from the fault of a model's last attempt. Returns the outage if it is down.
+    fn act_on_fault(
+        &mut self,
+        model: &Model,
+        permit: Permit<'_>,
+        fault: Fault,
+    ) -> Result<Option<Outage>, Halt> {
         let Fault {
             kind,
             cause,
             retry_after,
             ..
         } = fault;
+        let failed = |cause| Halt::failed(FailureKind::Other, format!("{} {cause}", model.id));
         let is_caused_by_run = self.state().is_stubborn() && self.env.engine.outages.is_up(model);
-        match kind {
-            FaultKind::TooLong => {
-                self.record(Entry::Overflowed)?;
-                Ok(None)
+        match kind.next() {
+            Next::AskAgain => self.follow(judge::garbled(self.state(), &model.id))?,
+            Next::Shrink => self.record(Entry::Overflowed)?,
+            Next::Wait(Trouble::Failing) if is_caused_by_run => {
+                return Err(failed(format!(
+                    "answers other letters, but keeps failing on this one: {cause}"
+                )));
             }
-            FaultKind::Rejected => Err(Halt::failed(
-                FailureKind::Other,
-                format!("{} rejected the request: {cause}", model.id),
-            )),
-            FaultKind::Provider(Trouble::Failing) if is_caused_by_run => {
-                let cause = format!(
-                    "{} answers other letters, but keeps failing on this one: {cause}",
-                    model.id
-                );
-                Err(Halt::failed(FailureKind::Other, cause))
+            Next::Wait(trouble) | Next::FallBack(trouble) => {
+                return Ok(Some(permit.failed(trouble, cause, retry_after)?));
             }
-            FaultKind::Provider(trouble) => Ok(Some(permit.failed(trouble, cause, retry_after)?)),
+            // Any adjustment that could be made has been tried.
+            Next::Fail | Next::Adjust(_) => {
+                let thread = self.state().start.thread;
+                if kind == FaultKind::Unexplained
+                    && let Some(outage) = permit.refused(thread, cause.clone())?
+                {
+                    return Ok(Some(outage));
+                }
+                return Err(failed(format!("rejected the request: {cause}")));
+            }
         }
+        Ok(None)
     }
 
     /// Whether the run's steps have made its calls too dear for a cap on any day, so that only a
@@ -135,8 +149,11 @@ impl Run<'_> {
         let cost_before = self.state().own_cost;
         let mut attempt = 1;
         loop {
-            let Err(fault) = self.call(model)? else {
+            let Err(fault) = self.attempt(&self.adjustments.applied_to(model))? else {
                 return Ok(Ok(()));
+            };
+            let Some(fault) = self.adjustments.learn_from(fault, model) else {
+                continue;
             };
             let pause = fault
                 .retry_after
@@ -161,131 +178,5 @@ impl Run<'_> {
             return false;
         };
         state.own_cost - cost_before > ticket.reserved_usd.half()
-    }
-
-    /// Reserves a call's worst case, and journals that the call is about to be made.
-    pub(super) fn reserve(&mut self, quote: &Quote<'_>) -> Result<Reservation, Halt> {
-        let reservation = self.wait_for_room(quote)?;
-        if let Err(error) = self.record(Entry::Calling(reservation.ticket.clone())) {
-            self.env.budget.book(&reservation.ticket, Bill::default())?;
-            return Err(error.into());
-        }
-        Ok(reservation)
-    }
-
-    /// Tries to reserve until the calls that crowd this one have ended. A conversation goes first.
-    fn wait_for_room(&mut self, quote: &Quote<'_>) -> Result<Reservation, Halt> {
-        let mut _kept_room = None;
-        loop {
-            self.env.stop.check()?;
-            let budget = &self.env.budget;
-            let crowded = match budget.room_kept_from(quote) {
-                Some(scope) if !self.env.is_talk => scope,
-                _ => match budget.try_reserve(quote)? {
-                    Ok(reservation) => return Ok(reservation),
-                    Err(Obstacle::Over(over)) => return Err(Halt::Wait(Wait::Cap(over))),
-                    Err(Obstacle::Crowded(scope)) => scope,
-                },
-            };
-            if self.env.is_talk {
-                _kept_room = Some(budget.keep_room(crowded.clone()));
-            }
-            self.wait_for_other_call(Wait::Crowded(crowded))?;
-            // During the wait the owner may have lowered a cap or paused the agent.
-            self.check_may_go_on()?;
-        }
-    }
-
-    /// Shows the wait in the journal, and lets a moment pass. The run keeps its lane, since the
-    /// agent's next letter would only meet the same wait.
-    fn wait_for_other_call(&mut self, wait: Wait) -> Step {
-        self.note_wait(wait)?;
-        Ok(self.env.stop.sleep(budget::LOOK_AGAIN)?)
-    }
-
-    /// Makes one attempt. The journal is written before the ledger, since recovery can book a
-    /// journalled call, but can't bring back a reply.
-    fn call(&mut self, model: &Model) -> Result<Result<(), Fault>, Halt> {
-        let start = Arc::clone(&self.state().start);
-        let quote = quote(self.state().id, &start, model, self.state().request());
-        let reservation = self.reserve(&quote)?;
-        let ticket = &reservation.ticket;
-        match self.stream(model) {
-            Ok(Ok(reply)) => {
-                self.settle_reply(model, ticket, reply)?;
-                Ok(Ok(()))
-            }
-            Ok(Err(mut fault)) => {
-                fault.cause = self.env.team.settings.secrets.mask(fault.cause);
-                let bill = match fault.used {
-                    Some(used) => Bill::of_broken(ticket, used, model),
-                    None if fault.billable => Bill::in_full(ticket),
-                    None => Bill::default(),
-                };
-                self.settle_fault(ticket, fault.cause.clone(), bill)?;
-                Ok(Err(fault))
-            }
-            Err(stopped) => {
-                // The provider may charge for all of it.
-                self.settle_fault(ticket, stopped.to_string(), Bill::in_full(ticket))?;
-                Err(stopped.into())
-            }
-        }
-    }
-
-    /// Calls the model, and passes its text on to the clients as it arrives.
-    fn stream(&self, model: &Model) -> Result<Result<Reply, Fault>, Stopped> {
-        let state = self.state();
-        let secrets = &self.env.team.settings.secrets;
-        let publish = |text: String| {
-            if !text.is_empty() {
-                let run = state.id;
-                self.env
-                    .publish(Some(state.start.thread), News::Text { run, text });
-            }
-        };
-        let mut arriving = String::new();
-        let on_text = |piece: &str| {
-            arriving.push_str(piece);
-            publish(secrets.take_showable(&mut arriving));
-        };
-        let call = self.env.engine.client.call(model, state.request(), on_text);
-        let reply = self.env.stop.wait_for(call)?;
-        // The end of a reply that broke off is never shown, since it may be half of a secret.
-        if reply.is_ok() {
-            secrets.mask_long(&mut arriving);
-            publish(arriving);
-        }
-        Ok(reply)
-    }
-
-    fn settle_reply(&mut self, model: &Model, ticket: &Ticket, mut reply: Reply) -> Result<()> {
-        let settings = &self.env.team.settings;
-        reply.mask(&settings.secrets);
-        let bill = if reply.uncounted {
-            Bill {
-                tokens: reply.tokens,
-                ..Bill::in_full(ticket)
-            }
-        } else {
-            Bill::new(reply.tokens, model, settings.first_choice(Tier::Judgment))
-        };
-        let fallback = model.id != settings.first_choice(self.state().start.brief.tier).id;
-        self.record(Entry::Replied {
-            reply,
-            bill,
-            fallback,
-        })?;
-        self.journal.sync()?;
-        self.env.budget.book(ticket, bill)
-    }
-
-    fn settle_fault(&mut self, ticket: &Ticket, cause: String, bill: Bill) -> Result<()> {
-        self.record(Entry::Faulted {
-            model: ticket.model.clone(),
-            cause,
-            bill,
-        })?;
-        self.env.budget.book(ticket, bill)
     }
 }

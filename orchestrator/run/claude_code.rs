@@ -9,13 +9,13 @@ use super::Run;
 use super::env::{Env, quote};
 use super::halt::{Halt, Step};
 use crate::budget::{Bill, Quote};
-use crate::config::{Api, Model, Tokens};
+use crate::config::{Api, Model};
 use crate::journal::{Brief, Entry, FailureKind, Wait};
 use crate::model::claude_code::{self, PROGRAM, Report};
 use crate::money::Usd;
 use crate::sandbox::{End, Input, Launch, Place, Quotas, system};
 use crate::stop::Stopped;
-use crate::tools;
+use crate::{http, tools};
 
 /// Claude Code checks its budget only after a call. So one more call, with a prompt of this many
 /// tokens, is reserved beside that budget.
@@ -32,7 +32,7 @@ impl Run<'_> {
                 format!("Claude Code did not finish: {cause}. See {folder}"),
             )
         };
-        if self.state().last_call.is_some() {
+        if self.state().last_call.is_some() && !self.state().was_turned_away {
             return Err(failed("it was interrupted, and is not run again"));
         }
         let model = team.settings.first_choice(start.brief.tier);
@@ -59,7 +59,11 @@ impl Run<'_> {
             return Err(error.into());
         }
 
-        let Report { reply, spent } = execute(&self.env, launch, model);
+        let Report {
+            reply,
+            spent,
+            trouble,
+        } = execute(&self.env, launch, model);
         let bill = match spent {
             Some((tokens, cost_usd)) => Bill {
                 tokens,
@@ -84,10 +88,16 @@ impl Run<'_> {
         self.journal.sync()?;
         self.env.budget.book(ticket, bill)?;
         tools::tell_owner_if_disk_is_low(&team);
-        match reply {
-            Ok(_) => Ok(()),
-            Err(_) if self.env.stop.is_asked() => Err(Stopped.into()),
-            Err(cause) => Err(failed(&cause)),
+        // It may work for half an hour, which is too long to keep others waiting for a trial.
+        let permit = self.env.engine.outages.beside_trial(model);
+        match (reply, trouble) {
+            (Ok(_), _) => Ok(permit.answered()?),
+            (Err(_), _) if self.env.stop.is_asked() => Err(Stopped.into()),
+            (Err(cause), Some(trouble)) => {
+                let outage = permit.failed(trouble, cause, None)?;
+                Err(Halt::Wait(Wait::Provider(outage)))
+            }
+            (Err(cause), None) => Err(failed(&cause)),
         }
     }
 }
@@ -109,15 +119,9 @@ fn execute(env: &Env<'_>, launch: Launch, model: &Model) -> Report {
         Ok(ran) if matches!(ran.end, End::Exited(_)) => {
             claude_code::read(model, &settings.secrets.mask(ran.output))
         }
-        Ok(ran) => Report {
-            reply: Err(ran.end.to_string()),
-            spent: None,
-        },
+        Ok(ran) => Report::of_failure(ran.end.to_string(), None),
         // It never started, so it has spent nothing.
-        Err(error) => Report {
-            reply: Err(format!("{error:#}")),
-            spent: Some((Tokens::default(), Usd::ZERO)),
-        },
+        Err(error) => Report::of_failure(format!("{error:#}"), Some(Default::default())),
     }
 }
 
@@ -139,6 +143,21 @@ fn prepare_launch(env: &Env<'_>, brief: &Brief, model: &Model, folder: &str) -> 
         known_as: program.clone(),
         is_writable: false,
     });
+    let mut variables = system::environment();
+    variables.extend(claude_code::environment(model, key.as_ref()));
+    if !http::is_loopback(&model.provider.base_url) {
+        variables.extend(http::proxy_variables());
+    }
+    if let Ok(file) = std::env::var(http::CERTIFICATE_FILE)
+        && !file.is_empty()
+        && let Some(certificates) = Place::existing(camino::absolute_utf8(file)?)
+    {
+        variables.push((
+            "NODE_EXTRA_CA_CERTS".into(),
+            certificates.known_as.to_string(),
+        ));
+        cell.places.push(certificates);
+    }
     let limits = team.settings.limits;
     let mut words = vec![program.into_string()];
     words.extend(claude_code::arguments(
@@ -150,10 +169,7 @@ fn prepare_launch(env: &Env<'_>, brief: &Brief, model: &Model, folder: &str) -> 
     Ok(Launch {
         words,
         folder,
-        env: system::environment()
-            .into_iter()
-            .chain(claude_code::environment(model, key.as_ref()))
-            .collect(),
+        env: variables,
         has_scratch: true,
         cell: Some(cell),
         quotas: Some(Quotas::of(team)),

@@ -150,9 +150,7 @@ pub(super) fn quote<'a>(
         thread_began: start.thread_began,
         tier: Some(start.brief.tier),
         model: &model.id,
-        worst: model
-            .price
-            .worst(request.most_tokens(model), model.max_tokens),
+        worst: request.worst_cost(model),
         routine: start.purpose.is_routine(),
     }
 }

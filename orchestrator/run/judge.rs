@@ -1,10 +1,11 @@
 //! What becomes of a reply with no calls to run. Only a whole answer is passed on.
 
-use super::{last_word, skill};
+use super::{answer, last_word, skill};
+use crate::config::ModelId;
 use crate::home::Home;
 use crate::journal::{Ending, FailureKind, State};
 use crate::mailbox::Kind;
-use crate::model::{Finish, Reply, Turn};
+use crate::model::{Finish, Reply};
 use crate::schedule::heartbeat;
 use crate::schedule::silence::{self, Meaning};
 use crate::text;
@@ -13,6 +14,11 @@ const MOST_NUDGES: u32 = 2;
 const NO_TEXT: &str = "Your last reply had no text. Give your result now.";
 const GARBLED: &str = "Your last reply had a tool call that could not be read, so none of it ran. \
                        Try again, with valid JSON.";
+const CUT_OFF: &str = "Your last reply was too long and was cut off, so nobody saw it and none of \
+                       its calls ran. Try again with a much shorter one.";
+const IN_PARTS: &str = " Write a long file in several steps.";
+const BROKE_OFF: &str = "Your last reply broke off, so nobody saw it and none of its calls ran. \
+                         Give it again.";
 const WHICH: &str = "That reply has both a message and a word for silence (HEARTBEAT_OK or \
                      NO_REPLY), so it has not been sent. Which did you mean? If any of it needs \
                      the owner, and you have not told them yet, reply with the whole message, \
@@ -21,7 +27,7 @@ const WHICH: &str = "That reply has both a message and a word for silence (HEART
 pub(super) enum Judgement {
     End(Ending),
     /// The reply is dropped, and the model is told this.
-    Nudge(&'static str),
+    Nudge(String),
     /// The reply's words are withheld, and the model is asked this about them.
     Ask {
         question: &'static str,
@@ -36,20 +42,28 @@ pub(super) fn final_reply(home: &Home, state: &State, reply: &Reply) -> Judgemen
     match &reply.finish {
         Finish::Whole | Finish::Paused if state.start.brief.judges() => verdict(state, reply),
         Finish::Whole | Finish::Paused if last_word::is_notice(state) => notice(home, state, reply),
-        Finish::Whole | Finish::Paused => answer(state, reply),
+        Finish::Whole | Finish::Paused => result(state, reply),
+        Finish::WindowFull if state.last_reply().is_some() => Judgement::Summarise,
+        Finish::WindowFull | Finish::MaxTokens if can_nudge(state) => {
+            let has_tools = !state.start.brief.tools.is_empty();
+            let advice = if has_tools { IN_PARTS } else { "" };
+            Judgement::Nudge(format!("{CUT_OFF}{advice}"))
+        }
+        // With no steps to sum up, that ends the run and says what is too long.
         Finish::WindowFull => Judgement::Summarise,
-        Finish::Garbled if can_nudge(state) => Judgement::Nudge(GARBLED),
-        Finish::Garbled => failure(format!(
-            "{model} keeps writing tool calls that can't be read; the tier needs a model that can \
-             use tools"
-        )),
         Finish::MaxTokens => {
             let tier = state.start.brief.tier;
             failure(format!(
-                "the reply of {model} was cut off at `max_tokens`; ask for less at a time, or \
-                 raise it under [tiers.{tier}]"
+                "the replies of {model} keep being cut off at `max_tokens`; ask for less at a \
+                 time, or raise it under [tiers.{tier}]"
             ))
         }
+        Finish::Garbled => garbled(state, model),
+        Finish::Unknown(_) if can_nudge(state) => Judgement::Nudge(BROKE_OFF.into()),
+        Finish::Unknown(reason) => failure(format!(
+            "the replies of {model} keep ending in `{}`, which may mean that they are not whole",
+            text::gist(reason, 60)
+        )),
         Finish::Refused(reason) if reason.is_empty() => {
             failure(format!("{model} refused to answer"))
         }
@@ -57,14 +71,25 @@ pub(super) fn final_reply(home: &Home, state: &State, reply: &Reply) -> Judgemen
     }
 }
 
+/// Judges a reply whose tool calls we or the provider could not read.
+pub(super) fn garbled(state: &State, model: &ModelId) -> Judgement {
+    if can_nudge(state) {
+        return Judgement::Nudge(GARBLED.into());
+    }
+    failure(format!(
+        "{model} keeps writing tool calls that can't be read; the tier needs a model that can use \
+         tools"
+    ))
+}
+
 /// Judges the reply of a skill that must say whether to notify the owner.
 fn verdict(state: &State, reply: &Reply) -> Judgement {
-    let answer = whole_text(state, reply);
+    let answer = answer::last_words(state, reply);
     if let Some(ending) = skill::verdict(&answer) {
         return Judgement::End(ending);
     }
     if can_nudge(state) {
-        return Judgement::Nudge(skill::VERDICT);
+        return Judgement::Nudge(skill::VERDICT.into());
     }
     let model = &reply.model;
     failure(format!(
@@ -77,7 +102,7 @@ fn verdict(state: &State, reply: &Reply) -> Judgement {
 /// they stand beside a silent word the model is asked once, and only that word alone takes them
 /// back.
 fn notice(home: &Home, state: &State, reply: &Reply) -> Judgement {
-    let answer = whole_text(state, reply);
+    let answer = answer::whole(state, reply);
     let text = match (silence::meaning(&answer), &state.withheld) {
         (Meaning::Silent, Some(withheld)) if !silence::has_silent_word(&answer) => withheld.clone(),
         (Meaning::Silent | Meaning::Spoken(_), _) => answer,
@@ -106,41 +131,31 @@ fn combined(first: &str, second: &str) -> String {
 }
 
 /// Judges any other whole reply. It may be empty only if nobody waits for it.
-fn answer(state: &State, reply: &Reply) -> Judgement {
-    let answer = whole_text(state, reply);
+fn result(state: &State, reply: &Reply) -> Judgement {
+    let answer = answer::whole(state, reply);
     let is_awaited = state
         .start
         .letter()
         .is_none_or(|letter| letter.kind == Kind::Request);
+    if is_awaited && !answer.is_empty() && answer::may_have_been_missed(state, &answer) {
+        return Judgement::Nudge(format!(
+            "Nobody sees text that stands beside a tool call. All that would be delivered is \
+             this:\n\n{answer}\n\nReply once more, with your whole result."
+        ));
+    }
     if !answer.is_empty() || !is_awaited {
         return Judgement::End(Ending::Done(answer));
     }
     if can_nudge(state) {
-        return Judgement::Nudge(NO_TEXT);
+        return Judgement::Nudge(NO_TEXT.into());
     }
     let mut cause = format!("{} ended with only empty replies", reply.model);
     // Words said on the way may be the answer, or only "let me look".
-    let mut earlier_texts = earlier_replies(state).map(|reply| reply.text.trim());
+    let mut earlier_texts = answer::earlier_replies(state).map(|reply| reply.text.trim());
     if let Some(text) = earlier_texts.find(|text| !text.is_empty()) {
         cause += &format!(". Before that it said: {}", text::gist(text, 2_000));
     }
     failure(cause)
-}
-
-/// The reply's text, after that of the paused replies which it continues.
-fn whole_text(state: &State, reply: &Reply) -> String {
-    let is_continued =
-        |earlier: &&Reply| earlier.finish == Finish::Paused && earlier.calls.is_empty();
-    let mut text = reply.text.clone();
-    for earlier in earlier_replies(state).take_while(is_continued) {
-        text.insert_str(0, &earlier.text);
-    }
-    text.trim().to_owned()
-}
-
-/// The replies before the one that is being judged, latest first.
-fn earlier_replies(state: &State) -> impl Iterator<Item = &Reply> {
-    state.turns.iter().rev().filter_map(Turn::reply)
 }
 
 fn can_nudge(state: &State) -> bool {

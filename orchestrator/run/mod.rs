@@ -1,7 +1,9 @@
 //! One agent's work on one letter. The journal says what is next; this module does it and writes it
 //! down.
 
+mod answer;
 mod ask;
+mod attempt;
 mod calls;
 mod children;
 mod claude_code;
@@ -45,6 +47,7 @@ use crate::journal::{
 use crate::live::News;
 use crate::mailbox::Thread;
 use crate::memory::conversation;
+use crate::model::Adjustments;
 use crate::problem;
 use crate::report::steps;
 use crate::stop::Stopped;
@@ -62,6 +65,7 @@ pub struct Run<'a> {
     stand_in: Option<Agent>,
     /// How many lines the journal had when this thread took the run up.
     lines_at_first: usize,
+    adjustments: Adjustments,
 }
 
 /// Where a run has come to rest.
@@ -104,6 +108,7 @@ impl<'a> Run<'a> {
             journal,
             stand_in,
             lines_at_first,
+            adjustments: Adjustments::default(),
         }
     }
 
@@ -191,20 +196,28 @@ impl<'a> Run<'a> {
                 RunKind::Roundtable(table) => self.hold_roundtable(&table.clone()),
             },
             Phase::AnsweringCalls(..) => self.answer_calls(),
-            Phase::FinalReply(reply) => match judge::final_reply(self.env.home(), state, reply) {
-                Judgement::End(ending) => Err(Halt::End(ending)),
-                Judgement::Nudge(text) => self.nudge(text, None),
-                Judgement::Ask { question, withheld } => self.nudge(question, Some(withheld)),
-                Judgement::Summarise => Ok(self.record(Entry::Overflowed)?),
-            },
+            Phase::FinalReply(reply) => {
+                self.follow(judge::final_reply(self.env.home(), state, reply))
+            }
             Phase::NeedsSummary { failures } => self.summarise(*failures),
             Phase::Finished(_) => Ok(()),
         }
     }
 
-    fn nudge(&mut self, text: &str, withheld: Option<String>) -> Step {
-        let text = text.into();
-        Ok(self.record(Entry::Nudged { text, withheld })?)
+    fn follow(&mut self, judgement: Judgement) -> Step {
+        let entry = match judgement {
+            Judgement::End(ending) => return Err(Halt::End(ending)),
+            Judgement::Nudge(text) => Entry::Nudged {
+                text,
+                withheld: None,
+            },
+            Judgement::Ask { question, withheld } => Entry::Nudged {
+                text: question.into(),
+                withheld: Some(withheld),
+            },
+            Judgement::Summarise => Entry::Overflowed,
+        };
+        Ok(self.record(entry)?)
     }
 
     /// Withheld words may be an alarm. So if the question about them fails, or must wait for money

@@ -5,7 +5,7 @@ use super::{Rest, Run, size};
 use crate::config::Tier;
 use crate::id::Id;
 use crate::journal::{Brief, Ending, Entry, FailureKind, State};
-use crate::model::Turn;
+use crate::model::{Adjustments, Turn};
 use crate::text;
 
 const ATTEMPTS: u32 = 3;
@@ -33,10 +33,13 @@ impl Run<'_> {
         if state.last_reply().is_none() || failures == ATTEMPTS {
             let tier = state.start.brief.tier;
             let remedy = size::remedy(&self.env.team, self.env.agent, &state.start);
-            let cause = format!(
+            let mut cause = format!(
                 "the prompt is too long for the context of the {tier} tier's model; {remedy}, or \
                  give the model a larger context"
             );
+            if let Some(fault) = &state.last_fault {
+                cause += &format!(" ({fault})");
+            }
             return Err(Halt::failed(FailureKind::TooLong, cause));
         }
         let run = child_id(state);
@@ -57,6 +60,8 @@ impl Run<'_> {
             cost_usd,
             opening,
         })?;
+        // The shorter prompt may leave room for the whole of `max_tokens` again.
+        self.adjustments = Adjustments::default();
         // A record that was too long is tried again, shorter, at the next step.
         if let Ending::Failed { kind, cause } = ending
             && kind != FailureKind::TooLong

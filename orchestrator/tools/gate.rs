@@ -73,6 +73,13 @@ pub fn changes_files(tool_name: &str) -> bool {
         .any(|tool| tool.changes_files && tool.name.eq_ignore_ascii_case(tool_name))
 }
 
+/// Whether a call of this tool only puts something on record, and so tells the model nothing new.
+pub fn only_records(tool_name: &str) -> bool {
+    BUILT_IN.iter().any(|tool| {
+        (tool.changes_files || tool.is_for_the_record) && tool.name.eq_ignore_ascii_case(tool_name)
+    })
+}
+
 /// Decides what becomes of a call. The current settings decide, whatever the run was offered when
 /// it began, and whatever was approved since.
 pub fn call<'a>(context: &Context<'a>, call: &Call) -> anyhow::Result<Action<'a>> {

@@ -13,6 +13,7 @@ const DESCRIPTION: &str = "Record a mistake of yours, so that the team learns fr
 pub fn tool() -> BuiltIn {
     BuiltIn {
         is_faked_in_trials: true,
+        is_for_the_record: true,
         ..BuiltIn::new::<Arguments>("mistake", DESCRIPTION, run)
     }
 }

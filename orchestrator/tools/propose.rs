@@ -21,6 +21,7 @@ const DESCRIPTION: &str = "Propose one change to the team. It is made only if th
 pub fn tool() -> BuiltIn {
     BuiltIn {
         is_faked_in_trials: true,
+        is_for_the_record: true,
         ..BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
     }
 }

@@ -46,6 +46,8 @@ pub struct BuiltIn {
     /// Whether the tool stages a changed copy of a file that another run may change too. A lock is
     /// held during such a call, so it must never wait for the network or a command.
     pub changes_files: bool,
+    /// Whether it leaves something for later, such as a proposal, and its outcome only confirms that.
+    pub is_for_the_record: bool,
 }
 
 impl BuiltIn {
@@ -66,6 +68,7 @@ impl BuiltIn {
             run,
             is_faked_in_trials: false,
             changes_files: false,
+            is_for_the_record: false,
         }
     }
 

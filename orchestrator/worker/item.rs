@@ -295,10 +295,10 @@ fn addressee(team: &Team, result: &Letter) -> Option<Id> {
         .sender_of(request)
 }
 
-/// Whether the run is stubborn, or a persona that it waits for.
+/// Whether the run may be why its provider fails, or a persona that it waits for.
 fn is_stubborn(team: &Team, run: &journal::State) -> bool {
     let mut children = run
         .children()
         .filter_map(|(_, child)| History::read(&team.home, child.run).ok()?);
-    run.is_stubborn() || children.any(|child| child.state.is_stubborn())
+    run.should_go_last() || children.any(|child| child.state.should_go_last())
 }

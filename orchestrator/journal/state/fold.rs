@@ -23,7 +23,10 @@ impl State {
             Entry::Started(_) | Entry::Saved { .. } => {}
             Entry::Calling(ticket) => self.on_calling(ticket),
             Entry::Replied { reply, bill, .. } => self.on_replied(at, reply, *bill),
-            Entry::Faulted { bill, .. } => self.settle_last_call(*bill),
+            Entry::Faulted { bill, cause, .. } => {
+                self.settle_last_call(*bill);
+                self.last_fault = Some(cause.clone());
+            }
             Entry::Nudged { text, withheld } => self.on_nudged(text, withheld.as_deref()),
             Entry::Overflowed => self.phase = Phase::NeedsSummary { failures: 0 },
             Entry::Summarised {
@@ -64,6 +67,7 @@ impl State {
                 if !was_waiting && is_provider_failing(on) {
                     self.outages += 1;
                 }
+                self.was_turned_away |= matches!(on, Wait::Provider(_));
                 self.wait = Some(on.clone());
             }
             Entry::Recovered => self.crashes += 1,
@@ -77,6 +81,8 @@ impl State {
     fn on_calling(&mut self, ticket: &Ticket) {
         self.own_cost += ticket.reserved_usd;
         self.last_call = Some((ticket.clone(), None));
+        self.last_fault = None;
+        self.was_turned_away = false;
     }
 
     fn on_replied(&mut self, at: Time, reply: &Reply, bill: Bill) {

@@ -8,8 +8,8 @@ use serde_json::{Map, Value};
 use super::{text_block, tool_use};
 use crate::config::{ModelId, Tokens};
 use crate::model::assembler::{Arrived, Assembler, size_of_texts};
-use crate::model::repair::{self, InText};
-use crate::model::{Call, Fault, Finish, Reply, count_at, text_at};
+use crate::model::repair;
+use crate::model::{Call, Charge, Fault, Finish, Reply, count_at, text_at};
 
 /// A message as it streams in.
 #[derive(Default)]
@@ -102,23 +102,24 @@ impl Assembler for Message {
         for block in mem::take(&mut self.blocks).into_values() {
             content.add(block.into_value());
         }
-        let mut finish = self.finish(&content.calls);
-        // Local servers speak this format too, and leave their models' tags in the text.
-        if finish == Finish::Whole && !model.name.contains("claude") {
-            content.text = repair::without_thinking(&content.text).to_owned();
-            if self.has_tools && content.calls.is_empty() {
-                finish = content.recover_calls_from_text();
-            }
-        }
-        Some(Reply {
-            model: model.clone(),
-            finish,
+        let usage = Value::from(mem::take(&mut self.usage));
+        let finish = self.finish(&content.calls)?;
+        let mut reply = Reply {
             text: content.text,
             calls: content.calls,
-            tokens: tokens(&mem::take(&mut self.usage).into()),
-            uncounted: false,
-            raw: content.raw.into(),
-        })
+            tokens: tokens(&usage),
+            charge: charge(&usage),
+            ..Reply::empty(model, finish)
+        };
+        // Local servers speak this format too, and leave their models' tags in the text.
+        if repair::tags(&mut reply, self.has_tools) {
+            content.raw.retain(|block| block["type"] != "text");
+            content.raw.push(text_block(&reply.text));
+            let calls = reply.calls.iter().map(|call| tool_use(&call.id, call));
+            content.raw.extend(calls);
+        }
+        reply.raw = content.raw.into();
+        Some(reply)
     }
 }
 
@@ -147,13 +148,9 @@ impl Message {
         }
     }
 
-    fn finish(&self, calls: &[Call]) -> Finish {
+    fn finish(&self, calls: &[Call]) -> Option<Finish> {
         match text_at(&self.ending, "/stop_reason") {
-            "tool_use" if calls.is_empty() => Finish::Garbled,
-            "pause_turn" => Finish::Paused,
-            "max_tokens" => Finish::MaxTokens,
-            "model_context_window_exceeded" => Finish::WindowFull,
-            "schema_enforcement_failed" => Finish::Garbled,
+            "tool_use" if calls.is_empty() => Some(Finish::Garbled),
             "refusal" => {
                 let details = &self.ending["stop_details"];
                 let mut parts = vec![
@@ -161,10 +158,9 @@ impl Message {
                     text_at(details, "/explanation"),
                 ];
                 parts.retain(|part| !part.is_empty());
-                Finish::Refused(parts.join(": "))
+                Some(Finish::Refused(parts.join(": ")))
             }
-            // `end_turn`, `tool_use`, `stop_sequence`, and whatever a compatible server calls them.
-            _ => Finish::Whole,
+            reason => Finish::of(reason),
         }
     }
 }
@@ -217,30 +213,21 @@ impl Content {
         }
         self.raw.push(block);
     }
-
-    /// Turns any calls that are written in the text into real ones. Returns how the reply ends.
-    fn recover_calls_from_text(&mut self) -> Finish {
-        match repair::calls_in_text(&self.text) {
-            InText::None => Finish::Whole,
-            InText::Broken => Finish::Garbled,
-            InText::Found(prose, calls) => {
-                self.raw.retain(|block| block["type"] != "text");
-                self.raw.push(text_block(&prose));
-                self.raw
-                    .extend(calls.iter().map(|call| tool_use(&call.id, call)));
-                self.text = prose;
-                self.calls = calls;
-                Finish::Whole
-            }
-        }
-    }
 }
 
-fn tokens(usage: &Value) -> Tokens {
+pub fn tokens(usage: &Value) -> Tokens {
     Tokens {
         input: count_at(usage, "/input_tokens"),
         cache_read: count_at(usage, "/cache_read_input_tokens"),
         cache_write: count_at(usage, "/cache_creation_input_tokens"),
         output: count_at(usage, "/output_tokens"),
+    }
+}
+
+fn charge(usage: &Value) -> Charge {
+    if usage["inference_geo"] == "us" {
+        Charge::InTheUs
+    } else {
+        Charge::Listed
     }
 }

@@ -2,11 +2,15 @@
 
 use super::Findings;
 use crate::budget::Scope;
-use crate::config::{Cap, Tier};
-use crate::home::KEYS;
+use crate::config::{Api, Cap, Tier};
+use crate::home::{KEYS, SETTINGS};
 use crate::money::Usd;
 use crate::schedule::AgentRoutine;
 use crate::team::Team;
+use crate::{text, tools};
+
+/// The most tools that some services take in one request.
+const MOST_TOOLS: usize = 128;
 
 pub fn models_and_caps(team: &Team) -> Findings {
     let settings = &team.settings;
@@ -52,7 +56,56 @@ pub fn models_and_caps(team: &Team) -> Findings {
             ));
         }
     }
+    note_lines_for_chat_completions(team, &mut found);
+    note_too_many_tools(team, &mut found);
     found
+}
+
+/// 0.1.0 set OpenAI up on Chat Completions, where its models take tools only with their reasoning off.
+fn note_lines_for_chat_completions(team: &Team, found: &mut Findings) {
+    let source = text::read(team.home.settings()).unwrap_or_default();
+    let Ok(settings) = toml_edit::Document::parse(source.as_str()) else {
+        return;
+    };
+    // Names the line of a key, if it has this value.
+    let line_of = |path: [&str; 3], value: &str| {
+        let [table, section, key] = path;
+        let item = settings.get(table)?.get(section)?.get(key)?;
+        let number = source[..item.span()?.start].split('\n').count();
+        (item.as_str()? == value)
+            .then(|| format!("line {number}, `{key} = \"{value}\"` under [{table}.{section}]"))
+    };
+    let Some(api) = line_of(["providers", "openai", "api"], "openai") else {
+        return;
+    };
+    let mut lines = vec![api];
+    for tier in Tier::ALL {
+        if team.settings.first_choice(tier).id.provider.as_str() == "openai" {
+            lines.extend(line_of(["tiers", &tier.to_string(), "effort"], "none"));
+        }
+    }
+    found.note(format!(
+        "OpenAI's models can't reason while they use tools on Chat Completions. To use the \
+         Responses API, remove from {SETTINGS}: {}",
+        lines.join("; ")
+    ));
+}
+
+fn note_too_many_tools(team: &Team, found: &mut Findings) {
+    for agent in team.residents() {
+        let models = team.settings.models(team.settings.rules(&agent.name).tier);
+        let may_be_limited = models
+            .iter()
+            .any(|model| model.provider.api != Api::Anthropic);
+        let count = tools::offered(team, agent).len();
+        if may_be_limited && count > MOST_TOOLS {
+            found.note(format!(
+                "{name} has {count} tools, and OpenAI and Groq refuse more than {MOST_TOOLS}. Deny \
+                 those that it doesn't need, in `tools` under [agents.{name}]",
+                name = agent.name
+            ));
+        }
+    }
 }
 
 pub fn keys(team: &Team) -> Findings {

@@ -15,14 +15,22 @@ pub fn skills_and_runners(team: &Team) -> Findings {
     let all_skills = &team.skills().all;
     let mut found = Findings::default();
     // A skill that is off costs nothing, so it is no problem.
+    let mut off = Vec::new();
     for skill in all_skills.iter().filter(|skill| skill.problem.is_none()) {
         if let Err(lack) = skills::users(team, skill) {
-            found.note(format!(
+            off.push(skill.name.as_str());
+            found.detail(format!(
                 "`{}` is off: {lack}{}",
                 skill.name,
                 setup_advice(skill)
             ));
         }
+    }
+    if !off.is_empty() {
+        found.note(format!(
+            "skills that are off until you set them up: {}",
+            off.join(", ")
+        ));
     }
     for path in store::list(&home.skills()).unwrap_or_default() {
         if !all_skills
@@ -59,11 +67,10 @@ pub fn sandbox(team: &Team) -> Findings {
     let mut found = Findings::default();
     match Sandbox::choose(choice) {
         Ok(sandbox) => {
-            found.note(format!(
-                "commands run in {sandbox}. It can't stop one from:"
-            ));
+            found.note(format!("commands run in {sandbox}"));
+            found.detail("it can't stop one from:");
             for gap in sandbox.gaps() {
-                found.note(format!("- {gap}"));
+                found.detail(format!("- {gap}"));
             }
         }
         Err(cause) => {
@@ -73,12 +80,12 @@ pub fn sandbox(team: &Team) -> Findings {
                 ));
             }
             found.note(format!(
-                "there is none: {cause}. So every command asks, and one that you approve has all \
+                "there is no sandbox: {cause}. So every command asks, and one that you approve has all \
                  your rights"
             ));
         }
     }
-    found.note(format!("each command may have {}", Quotas::of(team)));
+    found.detail(format!("each command may have {}", Quotas::of(team)));
     if geteuid().is_root() {
         found.note(
             "this is root, so a command can read whatever root owns among the system's programs. \

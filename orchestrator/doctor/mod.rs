@@ -1,7 +1,9 @@
-//! Everything that can be checked without calling a model.
+//! Everything that can be checked of a home. Only `live` calls a model.
 
 mod copies;
 mod files;
+mod live;
+mod models;
 mod programs;
 mod settings;
 
@@ -11,9 +13,12 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::Serialize;
 
-use super::status::Status;
+pub use live::try_models;
+pub use models::{Answer, Tried};
+
 use crate::clock;
 use crate::problem::explain;
+use crate::report::status::Status;
 use crate::team::Team;
 
 /// A letter that has waited this long with nothing holding it suggests that no tick runs.
@@ -37,13 +42,22 @@ pub struct Check {
 pub struct Findings {
     pub problems: BTreeSet<String>,
     /// What the owner should know, though nothing is wrong.
-    pub notes: Vec<String>,
+    pub notes: Vec<Note>,
+}
+
+#[derive(Serialize)]
+#[serde(transparent)]
+pub struct Note {
+    pub text: String,
+    /// Whether it is shown only to an owner who asks for everything.
+    #[serde(skip)]
+    pub is_detail: bool,
 }
 
 impl Diagnosis {
     /// Settings that can't be loaded are one more finding, though they leave nothing else to check.
-    pub fn of(team: Result<Team>) -> Self {
-        let checks = match team {
+    pub fn of(team: Result<Team>, tried: &[Tried]) -> Self {
+        let mut checks = match team {
             Ok(team) => vec![
                 Check::new("settings", Ok(settings::models_and_caps(&team))),
                 Check::new("keys", Ok(settings::keys(&team))),
@@ -59,6 +73,9 @@ impl Diagnosis {
             ],
             Err(error) => vec![Check::new("settings", Err(error))],
         };
+        if !tried.is_empty() {
+            checks.insert(0, Check::new("models", Ok(models::findings(tried))));
+        }
         let problems = checks
             .iter()
             .flat_map(|check| check.findings.problems.clone())
@@ -88,7 +105,17 @@ impl Findings {
     }
 
     fn note(&mut self, note: impl Into<String>) {
-        self.notes.push(note.into());
+        self.notes.push(Note {
+            text: note.into(),
+            is_detail: false,
+        });
+    }
+
+    fn detail(&mut self, detail: impl Into<String>) {
+        self.notes.push(Note {
+            text: detail.into(),
+            is_detail: true,
+        });
     }
 }
 
