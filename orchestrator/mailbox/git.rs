@@ -4,12 +4,12 @@
 //! was dropped by hand may have none, and would be a new request.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
 
 use anyhow::Result;
 
 use crate::home::Home;
 use crate::id::{Digest, Id};
+use crate::sandbox::git;
 use crate::store;
 
 const RULES: &str = "\
@@ -41,26 +41,12 @@ pub fn is_git_at_work(file: &Path) -> bool {
 pub fn id_in_git(file: &Path) -> Option<Id> {
     file.ancestors()
         .find(|folder| folder.join(".git").exists())?;
-    let entry = ask_git(
+    let entry = git::about_file(
         &["ls-files", "--error-unmatch", "--stage", "--full-name"],
         file,
     )?;
     // This goes by the file's inode and times, so it fails for a copy that git didn't make.
-    ask_git(&["diff-files", "--quiet"], file)?;
-    let commit = ask_git(&["rev-list", "--max-count=1", "HEAD"], file).unwrap_or_default();
+    git::about_file(&["diff-files", "--quiet"], file)?;
+    let commit = git::about_file(&["rev-list", "--max-count=1", "HEAD"], file).unwrap_or_default();
     Some(Digest::of([entry, commit].concat()).id())
-}
-
-/// What a git command prints about one file, if it succeeds.
-fn ask_git(command: &[&str], file: &Path) -> Option<Vec<u8>> {
-    let output = Command::new("git")
-        .current_dir(file.parent()?)
-        .args(["--literal-pathspecs", "-c", "core.fsmonitor=false"])
-        .args(command)
-        .arg("--")
-        .arg(file.file_name()?)
-        .stdin(Stdio::null())
-        .output()
-        .ok()?;
-    output.status.success().then_some(output.stdout)
 }

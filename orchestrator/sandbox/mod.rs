@@ -9,6 +9,7 @@ mod broker;
 mod bubblewrap;
 mod disk;
 mod disk_watch;
+pub mod git;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod machine;

@@ -125,11 +125,17 @@ fn draft_path(target: &Utf8Path, id: Id) -> Utf8PathBuf {
 }
 
 fn write_draft(draft: &Utf8Path, target: &Utf8Path, content: &[u8]) -> Result<()> {
-    let file = disk::create(draft)?;
-    if let Ok(old) = target.metadata() {
-        file.set_permissions(old.permissions())
-            .with_context(|| format!("can't keep the mode of {target}"))?;
-    }
+    let file = match target.metadata() {
+        Ok(old) => {
+            // The target may hold secrets, so nobody may open the draft before it has its mode.
+            remove(draft)?;
+            let file = disk::create_private(draft)?;
+            file.set_permissions(old.permissions())
+                .with_context(|| format!("can't keep the mode of {target}"))?;
+            file
+        }
+        Err(_) => disk::create(draft)?,
+    };
     disk::write(&file, draft, content)?;
     disk::sync(&file, draft)
 }

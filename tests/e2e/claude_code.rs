@@ -184,3 +184,36 @@ fn what_it_lacks_is_named() {
         ],
     );
 }
+
+#[test]
+#[ignore = "needs claude and bwrap; .ci/install installs them"]
+fn it_gets_the_tiers_effort_and_the_providers_headers() {
+    let settings = "tiers.writing = { model = 'local/claude-sonnet-5-6', effort = 'low' }\n\
+                    providers.local.headers = { anthropic-workspace-id = 'wrkspc_1' }";
+    let home = with_coder(settings, |_| say("BUILT"));
+    ask(&home, 0);
+    let Call { body, headers, .. } = home.model.last();
+    assert_eq!(body["output_config"]["effort"], "low");
+    assert_eq!(headers["anthropic-workspace-id"], "wrkspc_1");
+}
+
+#[test]
+#[ignore = "needs claude and bwrap; .ci/install installs them"]
+fn it_waits_out_an_outage_only_if_it_has_done_nothing() {
+    let home = with_coder("", |_| status(529));
+    home.drop("cabal", json!({"persona": "coder", "task": "x"}));
+    home.tick(1);
+    assert_has(home.notice(), &["local/mid can't be used", "529"]);
+
+    let closed = format!(
+        "providers.local.base_url = 'http://127.0.0.1:{}'",
+        free_port()
+    );
+    assert_has(home.set(&closed).tick(1), &["Check that the server is up"]);
+    assert_eq!(home.results().len(), 0);
+
+    let look = tool("Glob", json!({"pattern": "*"}));
+    home.set("").model.script(steps([look, status(529)]));
+    home.tick(1);
+    assert_has(home.body("failed"), &["did not finish", "529"]);
+}

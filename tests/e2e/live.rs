@@ -1,61 +1,8 @@
 //! The answer on a terminal, as the model writes it.
 
-use std::fs::File;
-use std::io::{Read, Write};
-use std::sync::{Arc, Mutex};
-
-use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
+use std::io::Write;
 
 use crate::support::*;
-
-/// A process with a terminal for its input and output.
-pub struct Terminal {
-    process: Running,
-    pub keyboard: File,
-    screen: Arc<Mutex<Vec<u8>>>,
-}
-
-impl Terminal {
-    pub fn open(home: &Home, words: &[&str]) -> Self {
-        let near = openpt(OpenptFlags::RDWR | OpenptFlags::NOCTTY | OpenptFlags::CLOEXEC).unwrap();
-        grantpt(&near).unwrap();
-        unlockpt(&near).unwrap();
-        let path = ptsname(&near, Vec::new()).unwrap().into_string().unwrap();
-        let far = || File::options().read(true).write(true).open(&path).unwrap();
-        let mut command = home.command(words);
-        command
-            .env("TERM", "dumb")
-            .stdin(far())
-            .stdout(far())
-            .stderr(far());
-        let process = Running(command.spawn().unwrap());
-
-        let keyboard = File::from(near);
-        let mut output = keyboard.try_clone().unwrap();
-        let screen = Arc::new(Mutex::new(Vec::new()));
-        let shown = Arc::clone(&screen);
-        std::thread::spawn(move || {
-            let mut buffer = [0; 4096];
-            while let Ok(length @ 1..) = output.read(&mut buffer) {
-                shown.lock().unwrap().extend(&buffer[..length]);
-            }
-        });
-        Self {
-            process,
-            keyboard,
-            screen,
-        }
-    }
-
-    pub fn text(&self) -> String {
-        String::from_utf8_lossy(&self.screen.lock().unwrap()).into_owned()
-    }
-
-    #[track_caller]
-    pub fn shows(&self, text: &str) {
-        until(text, || self.text().contains(text));
-    }
-}
 
 /// The model writes `first` and stalls until the gate opens. Then it writes `second`, and END. The
 /// filler in front is longer than a step's line shows of an answer.

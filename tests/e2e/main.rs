@@ -19,13 +19,14 @@ mod jobs;
 mod lanes;
 mod letters;
 mod live;
-mod local_model;
+
 mod loops;
 mod mcp;
 mod memory;
+mod models;
 mod month;
 mod newer;
-mod providers;
+
 mod reach;
 mod roundtable;
 mod runs;
@@ -35,6 +36,7 @@ mod search;
 mod secrets;
 mod serve;
 mod settings;
+mod setup;
 mod skill_runs;
 mod skills;
 mod soak;
@@ -47,5 +49,5 @@ mod upgrade;
 mod upkeep;
 mod verbs;
 mod web;
-mod wire;
+
 mod worker;

@@ -19,7 +19,7 @@ const ROWS: [&[&str]; 8] = [
     ],
     &["owner"],
     &["worker"],
-    &["run"],
+    &["doctor", "run"],
     &["tools"],
     &["report"],
     &[
@@ -220,6 +220,7 @@ fn only_model_knows_a_wire_format() {
     let addresses = [
         "\"/v1/messages",
         "/chat/completions",
+        "\"/responses",
         "/embeddings",
         "batchEmbedContents",
         "anthropic-version",
@@ -252,7 +253,7 @@ fn only_model_knows_a_wire_format() {
 }
 
 #[test]
-fn only_three_files_call_a_model_or_an_embedder_and_each_reserves_first() {
+fn only_four_files_call_a_model_or_an_embedder_and_each_reserves_first() {
     // These are all the ways out of `model` to a provider. A new one needs its rule below.
     let files = files();
     let model = files.iter().filter(|(path, _)| path.starts_with("model/"));
@@ -261,18 +262,21 @@ fn only_three_files_call_a_model_or_an_embedder_and_each_reserves_first() {
         .flat_map(|(_, it)| public.captures_iter(it))
         .map(|it| it[1].to_owned())
         .collect();
-    assert_eq!(Vec::from_iter(ways), ["call", "embed"]);
+    let free = ["context_of", "models_at"];
+    let paid = ways.iter().filter(|way| !free.contains(&way.as_str()));
+    assert_eq!(Vec::from_iter(paid), ["call", "embed"]);
 
     // A provider's client takes the model and one more argument, which tells its calls from others
     // of the same name.
     let call = r"Client::call\b|\.call\(\s*[^,()]+,\s*[^,]*(request|Request)|client\s*\.call\(";
     let embed = r"Client::embed\b|\.embed\(\s*[^,()]+,|client\s*\.embed\(";
     let callers = [
-        ("run/ask.rs", call),
+        ("run/attempt.rs", call),
+        ("doctor/live.rs", call),
         ("run/claude_code.rs", r"launch\s*\.run\("),
         ("memory/embedder.rs", embed),
     ];
-    assert_only_in(&["run/ask.rs"], &[call]);
+    assert_only_in(&["run/attempt.rs", "doctor/live.rs"], &[call]);
     assert_only_in(&["memory/embedder.rs"], &[embed, "Encoder::load"]);
     assert_only_in(
         &["run/claude_code.rs"],
@@ -280,7 +284,7 @@ fn only_three_files_call_a_model_or_an_embedder_and_each_reserves_first() {
     );
     // Whoever has no client can call no provider, however the call is spelt.
     assert_only_in(
-        &["run/", "memory/embedder.rs"],
+        &["run/", "doctor/live.rs", "memory/embedder.rs"],
         &[r"\bmodel::(\{[^;]*)?\bClient\b"],
     );
 

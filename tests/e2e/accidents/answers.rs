@@ -4,7 +4,6 @@ use std::fs::File;
 use std::io::Write;
 use std::time::{Duration, SystemTime};
 
-use crate::live::Terminal;
 use crate::support::chat::*;
 use crate::support::*;
 use crate::verbs::{Service, nonce, submit, type_on_page};

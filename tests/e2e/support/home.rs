@@ -12,7 +12,7 @@ use tempfile::TempDir;
 use super::{Call, Model, Reply, Text, say, steps};
 
 pub const AGENTS: [&str; 4] = ["cabal", "daedalus", "precog", "tacitus"];
-pub const APIS: [&str; 2] = ["anthropic", "openai"];
+pub const APIS: [&str; 3] = ["anthropic", "openai", "responses"];
 pub const KEY: &str = "dummy-key-for-tests";
 pub const UNLIMITED: &str = "[budget]\nday = 'unlimited'\nagent_day = 'unlimited'";
 
@@ -103,8 +103,7 @@ impl Home {
     /// Writes the settings: these lines, over three tiers of the scripted model whose every call
     /// reserves $0.10.
     pub fn set(&self, lines: &str) -> &Self {
-        let prefix = if self.api == "openai" { "/v1" } else { "" };
-        let url = format!("{}{prefix}", self.model.url);
+        let url = self.model.base_url(self.api);
         let provider = json!({"api": self.api, "base_url": url, "key_env": "MODEL_KEY"});
         let mut settings = json!({"providers": {"local": provider}});
         for (tier, model) in [

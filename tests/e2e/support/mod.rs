@@ -13,6 +13,7 @@ mod site;
 #[cfg(target_os = "linux")]
 pub mod small_machine;
 mod strict;
+mod terminal;
 
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
@@ -23,6 +24,7 @@ pub use model::*;
 pub use nats::*;
 pub use serde_json::{Value, json};
 pub use site::*;
+pub use terminal::*;
 
 /// Only a test that is about to fail waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);

@@ -1,4 +1,4 @@
-//! A scripted model server that speaks both wire formats.
+//! A scripted model server that speaks all three wire formats.
 
 use std::collections::HashMap;
 use std::io::{BufReader, Read, Write};
@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use super::http::read_head;
 use super::{Gate, strict};
 
-/// One request, the same for both formats.
+/// One request, the same for all formats.
 #[derive(Clone, Debug)]
 pub struct Call {
     /// How many calls the model got before this one.
@@ -112,6 +112,11 @@ pub fn events(payloads: &[Value]) -> Reply {
         .collect::<String>())
 }
 
+/// A chunk of a chat completion. `finish` is empty in all but the last.
+pub fn chunk(delta: Value, finish: &str) -> Value {
+    json!({"choices": [{"delta": delta, "finish_reason": finish}]})
+}
+
 /// An HTTP error that may be retried at once.
 pub fn fail(status: u16, error: Value) -> Reply {
     Reply::Raw {
@@ -203,6 +208,12 @@ impl Model {
         model
     }
 
+    /// Its address as a provider with this wire format takes it.
+    pub fn base_url(&self, api: &str) -> String {
+        let path = if api == "anthropic" { "" } else { "/v1" };
+        format!("{}{path}", self.url)
+    }
+
     pub fn script(&self, script: impl Fn(&Call) -> Reply + Send + Sync + 'static) {
         *self.shared.script.lock().unwrap() = Arc::new(script);
     }
@@ -259,6 +270,7 @@ impl Shared {
                 .filter_map(|line| line.split_once(": "))
                 .map(|(name, value)| (name.to_lowercase(), value.to_owned()))
                 .collect();
+            // A request with no body asks what only a local server tells, and is hung up on.
             let mut body = vec![0; headers.get("content-length")?.parse().ok()?];
             reader.read_exact(&mut body).ok()?;
             let body: Value = serde_json::from_slice(&body).ok()?;

@@ -91,6 +91,53 @@ fn trouble_holds_the_letters_alerts_once_and_clears_by_itself() {
             1,
             "Add credit",
         ),
+        (
+            fail(403, json!({"message": "Key limit exceeded (daily limit)."})),
+            1,
+            "raise the spend limit",
+        ),
+        (
+            fail(403, json!({"type": "permission_error"})),
+            1,
+            "Set MODEL_KEY",
+        ),
+        (
+            fail(
+                400,
+                json!({"details": {"error_code": "organization_on_hold"}}),
+            ),
+            1,
+            "See to the account",
+        ),
+        (
+            fail(
+                400,
+                json!({"message": "anthropic-workspace-id is required"}),
+            ),
+            1,
+            "Add `headers",
+        ),
+        (
+            fail(400, json!({"message": "big does not support tools"})),
+            1,
+            "needs tools",
+        ),
+        (
+            fail(
+                400,
+                json!({"details": {"error_code": "request_body_timeout"}}),
+            ),
+            4,
+            "tries again",
+        ),
+        (
+            fail(
+                402,
+                json!({"metadata": {"reason": "in_flight_budget_exhausted"}}),
+            ),
+            4,
+            "tries again",
+        ),
         (status(404), 1, "Check the tier's `model`"),
         (status(503), 4, "tries again"),
     ] {
@@ -214,7 +261,10 @@ fn a_letter_that_breaks_the_provider_does_not_hold_the_rest_for_ever() {
 
 #[test]
 fn a_fallback_on_another_api_takes_over_in_mid_run_and_shows_in_the_trace() {
-    for (first, second, path) in [("anthropic", "openai", "/v1"), ("openai", "anthropic", "")] {
+    for (first, second) in APIS
+        .into_iter()
+        .flat_map(|first| APIS.map(|second| (first, second)))
+    {
         let spare = Model::start(|call| {
             if call.step == 1 {
                 tool("ls", json!({}))
@@ -228,8 +278,8 @@ fn a_fallback_on_another_api_takes_over_in_mid_run_and_shows_in_the_trace() {
         );
         home.set(&format!(
             "tiers.judgment.fallback = ['spare/other']\nproviders.spare = {{ api = '{second}', \
-             base_url = '{}{path}', free = true }}",
-            spare.url
+             base_url = '{}', free = true }}",
+            spare.base_url(second)
         ));
         home.ask("cabal", "x");
         home.tick(0);
@@ -242,6 +292,8 @@ fn a_fallback_on_another_api_takes_over_in_mid_run_and_shows_in_the_trace() {
         );
         assert_has(home.problems(), &["local/big can't be used"]);
         assert_lacks(format!("{:?}", spare.last().headers), &[KEY]);
+        // This is the one form of id that Mistral takes.
+        assert_has(spare.last().body.to_string(), &["\"c00010000\""]);
     }
 }
 

@@ -1,22 +1,7 @@
-//! The two wire formats, and the habits of the servers that speak them.
+//! The wire formats, and the habits of the servers that speak them.
 
+use super::{answered, ls};
 use crate::support::*;
-
-fn ls() -> Reply {
-    tool("ls", json!({"path": "."}))
-}
-
-fn chunk(delta: Value, finish: &str) -> Value {
-    json!({"choices": [{"delta": delta, "finish_reason": finish}]})
-}
-
-/// Runs one request against these replies, and returns the home.
-fn answered<const N: usize>(api: &'static str, replies: [Reply; N], code: i32) -> Home {
-    let home = Home::speaking(api, in_turn(replies));
-    home.ask("cabal", "x");
-    home.tick(code);
-    home
-}
 
 #[test]
 fn anthropic_gets_one_key_header_and_marks_for_its_cache() {
@@ -89,7 +74,7 @@ fn whole_and_paused_replies_become_the_result() {
 fn a_reply_that_is_not_whole_fails_and_none_of_its_calls_run() {
     for (api, stop, cause) in [
         ("anthropic", "max_tokens", "cut off at `max_tokens`"),
-        ("anthropic", "refusal", "refused to answer (CATEGORY)"),
+        ("anthropic", "refusal", "refused to answer (cyber)"),
         (
             "anthropic",
             "model_context_window_exceeded",
@@ -97,12 +82,24 @@ fn a_reply_that_is_not_whole_fails_and_none_of_its_calls_run() {
         ),
         ("anthropic", "schema_enforcement_failed", "can't be read"),
         ("openai", "length", "cut off at `max_tokens`"),
-        ("openai", "content_filter", "content filter"),
+        ("openai", "content_filter", "the provider's filter"),
+        ("openai", "content_filter: RECITATION", "RECITATION"),
+        ("openai", "model_length", "too long for the context"),
+        ("responses", "max_output_tokens", "cut off at `max_tokens`"),
+        ("responses", "content_filter", "the provider's filter"),
+        (
+            "responses",
+            "reasoning_deadline_exceeded",
+            "ending in `reasoning_deadline_exceeded`",
+        ),
+        ("anthropic", "novel", "ending in `novel`"),
+        ("openai", "novel", "ending in `novel`"),
     ] {
         let home = answered(
             api,
             [say("PARTIAL")
                 .and("notify", json!({"text": "x"}))
+                .costing_cents(10)
                 .stopping(stop)],
             1,
         );
@@ -119,9 +116,10 @@ fn a_personas_cut_output_is_neither_passed_on_nor_saved() {
         "persona",
         json!({"name": "editor", "task": "x", "save_to": "work/a.md"}),
     );
+    let cut = say("PARTIAL").costing_cents(10).stopping("max_tokens");
     let home = answered(
         "anthropic",
-        [call, say("PARTIAL").stopping("max_tokens"), say("done")],
+        [call, cut.clone(), cut.clone(), cut, say("done")],
         0,
     );
     assert_has(
@@ -288,6 +286,13 @@ fn a_local_models_untidy_calls_are_repaired() {
              {\"path\": \"SOUL.md\"}}\n</tool_call>",
         ),
         say("<tool_call>[{'name': 'read', 'parameters': '{\"path\": \"SOUL.md\"}'}]"),
+        say(
+            "Hmm.\n</think>\n\n<function=read>\n<parameter=path>\nSOUL.md\n</parameter>\n</function>\n</tool_call>",
+        ),
+        say(
+            "<tool_call>\n<function=read><parameter=path>SOUL.md</parameter></function>\n</tool_call>",
+        ),
+        say("<function=read>{\"path\": \"SOUL.md\"}</function>"),
         written(json!({"path": "SOUL.md"})),
         written(json!("{path: 'SOUL.md',}")),
     ] {
@@ -312,32 +317,26 @@ fn calls_beyond_repair_fail_visibly_and_quoted_ones_stay_text() {
     assert_has(broken.body("failed"), &["tool calls that can't be read"]);
     assert_lacks(broken.body("failed"), &["<tool_call>"]);
     assert_eq!(broken.model.count(), 3);
-    let quoting = "Qwen writes:\n```\n<tool_call>{\"name\": \"ls\"}</tool_call>\n```";
-    assert_eq!(answered("openai", [say(quoting)], 0).body("ok"), quoting);
+    for quoting in [
+        "Qwen writes:\n```\n<tool_call>{\"name\": \"ls\"}</tool_call>\n```",
+        "Strip `</think>` and `<function=ls>` first.",
+        "Its reasoning ends at </think> and the answer follows.",
+    ] {
+        assert_eq!(answered("openai", [say(quoting)], 0).body("ok"), quoting);
+    }
 }
 
 #[test]
-fn a_prompt_that_ollama_cut_silently_is_not_answered_as_if_whole() {
-    let reply = events(&[
-        chunk(json!({"content": "a guess"}), "stop"),
-        json!({"choices": [], "usage": {"prompt_tokens": 4096, "completion_tokens": 2}}),
-    ]);
-    let home = Home::speaking("openai", in_turn([reply]));
-    home.set("providers.local.truncates = true")
-        .ask("cabal", "x");
-    home.tick(1);
-    assert_has(home.body("failed"), &["larger context"]);
-}
-
-#[test]
-fn a_local_models_tags_are_repaired_on_anthropics_format_too() {
+fn a_local_models_tags_are_repaired_in_every_format() {
     let tagged = say(
         "<think>Hmm.</think><tool_call>{\"name\": \"read\", \"arguments\": {\"path\": \
          \"SOUL.md\"}}</tool_call>",
     );
-    let home = answered("anthropic", [tagged, say("<think>Got it.</think>done")], 0);
-    assert_eq!(home.model.last().results, ["SOUL-OF-cabal\n"]);
-    assert_eq!(home.body("ok"), "done");
+    for api in APIS {
+        let home = answered(api, [tagged.clone(), say("Got it.\n</think>\n\ndone")], 0);
+        assert_eq!(home.model.last().results, ["SOUL-OF-cabal\n"]);
+        assert_eq!(home.body("ok"), "done");
+    }
 }
 
 #[test]
@@ -358,5 +357,22 @@ fn a_stream_that_a_proxy_closed_with_no_stop_reason_is_not_an_answer() {
         )
         .body("ok"),
         "done"
+    );
+}
+
+#[test]
+fn mistrals_content_in_parts_is_joined_without_its_reasoning() {
+    let thought = json!({"type": "thinking", "thinking": [{"type": "text", "text": "Hmm."}]});
+    let parts = events(&[
+        chunk(json!({"content": [thought]}), ""),
+        chunk(
+            json!({"content": [{"type": "text", "text": "Do not "}]}),
+            "",
+        ),
+        chunk(json!({"content": "delete it."}), "stop"),
+    ]);
+    assert_eq!(
+        answered("openai", [parts], 0).body("ok"),
+        "Do not delete it."
     );
 }
