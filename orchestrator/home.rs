@@ -395,6 +395,20 @@ impl Home {
         self.state().join(format!("trails/{id}.json"))
     }
 
+    /// Every log in `state/` that has a spare.
+    pub fn logs(&self) -> Result<Vec<Utf8PathBuf>> {
+        let mut logs = vec![self.days(), self.pauses()];
+        for folder in [
+            self.journals(),
+            self.threads(),
+            self.ledgers(),
+            self.slot_logs(),
+        ] {
+            logs.extend(store::list(&folder)?);
+        }
+        Ok(logs)
+    }
+
     pub fn pauses(&self) -> Utf8PathBuf {
         self.state().join("pauses.jsonl")
     }

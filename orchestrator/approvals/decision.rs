@@ -121,6 +121,18 @@ pub fn withdraw(home: &Home, id: Id) -> Result<()> {
     Ok(())
 }
 
+/// Follows the host that asked, whose own wait is over. A copy's clock never ends the original.
+pub fn expire_copy(home: &Home, id: Id) -> Result<()> {
+    let _lock = lock(home)?;
+    if settle(home, id)?.is_none()
+        && let Ok(Some(approval)) = store::load::<Approval>(&home.approval(id))
+        && approval.host.is_some()
+    {
+        close_unanswered(home, approval, Verdict::Expired)?;
+    }
+    Ok(())
+}
+
 /// Withdraws every call and proposal that a thread has asked on this host, and archives the letters
 /// that asked. What another host asked is withdrawn there. Doing it again changes nothing.
 pub fn withdraw_thread(home: &Home, thread: Id) -> Result<()> {

@@ -10,8 +10,8 @@ mod proposal;
 
 pub use approval::{Approval, pending, readable};
 pub use decision::{
-    Verdict, all_ids, archive_letter, decide, follows_a_decision, has_gone, sweep, unknown,
-    verdict, withdraw, withdraw_thread,
+    Verdict, all_ids, archive_letter, decide, expire_copy, follows_a_decision, has_gone, sweep,
+    unknown, verdict, withdraw, withdraw_thread,
 };
 pub use proposal::Proposal;
 

@@ -210,8 +210,7 @@ impl Receiver<'_> {
 fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Result<()> {
     let home = &team.home;
     match verdict {
-        // Each host expires its own copy, by its own clock.
-        Verdict::Expired => {}
+        Verdict::Expired => approvals::expire_copy(home, id)?,
         Verdict::Withdrawn => approvals::withdraw(home, id)?,
         Verdict::Approved | Verdict::Denied => {
             let earlier = approvals::verdict(home, id)?.map(|(verdict, _)| verdict);

@@ -15,6 +15,8 @@ use crate::store::{Lock, Log, LogEntry};
 
 /// A clock that shows a day before this program was written is wrong.
 const EARLIEST_DAY: NaiveDate = NaiveDate::from_ymd_opt(2026, 12, 1).unwrap();
+/// No day ends later than this, however far behind the clock was when it began.
+const LONGEST_DAY: TimeDelta = TimeDelta::hours(26);
 /// A clock that goes back further than this, to a day that it had skipped, had jumped ahead.
 const LONGEST_FALL: TimeDelta = TimeDelta::days(7);
 /// The same for a home's first day, before which it is not known where the clock was.
@@ -102,7 +104,7 @@ impl Today {
         Self {
             date,
             began: now,
-            ends: Deadline::at(midnight.unwrap_or(now)),
+            ends: Deadline::at(midnight.unwrap_or(now).min(now + LONGEST_DAY)),
             previous,
             behind_since: None,
         }
@@ -112,7 +114,7 @@ impl Today {
     fn advanced(self, zone: Tz) -> Self {
         let now = clock::now();
         let shown = clock::day_of(now, zone);
-        if shown > self.date && self.ends.has_passed() {
+        if shown > self.date && self.ends.has_passed() && !clock::is_about_to_be_checked() {
             return Self::new(shown, zone, Some(self.date));
         }
         if shown >= self.date {

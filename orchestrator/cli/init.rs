@@ -107,7 +107,7 @@ pub fn write(folder: &Utf8Path, models: &Models) -> Result<Written> {
         }
     }
     make_inboxes(&home)?;
-    mailbox::keep_drops_out_of_git(&home)?;
+    mailbox::keep_open_letters_out_of_git(&home)?;
     Ok(done)
 }
 

@@ -98,7 +98,7 @@ pub fn run(team: &Team, service: &Service, out: Out) -> Result<Exit> {
         "installed": service.install,
         "start": unit.start,
         "keys_to_save": unsaved,
-    "variables_left_out": program.left_out,
+        "variables_left_out": program.left_out,
     });
     out.report(&report, |_| {
         if service.install {

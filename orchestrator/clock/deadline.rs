@@ -1,6 +1,7 @@
 //! A time to come that setting the clock brings no nearer. These types are a stored format.
 
 use std::fs;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +44,11 @@ impl Deadline {
             _ => is_simulated(),
         }
     }
+}
+
+/// How long ago the machine started.
+pub(super) fn uptime() -> Option<Duration> {
+    Duration::try_from_secs_f64(Uptime::now()?.seconds).ok()
 }
 
 impl Uptime {

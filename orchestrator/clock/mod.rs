@@ -29,6 +29,12 @@ pub fn is_unchecked() -> bool {
     !is_simulated() && kernel_clock_is_unsynchronised()
 }
 
+/// Whether the machine has only just started, and a time server has yet to set its clock.
+pub fn is_about_to_be_checked() -> bool {
+    const TIME_TO_CHECK: Duration = Duration::from_mins(2);
+    is_unchecked() && deadline::uptime().is_some_and(|uptime| uptime < TIME_TO_CHECK)
+}
+
 #[cfg(target_os = "linux")]
 fn kernel_clock_is_unsynchronised() -> bool {
     // SAFETY: the struct holds only numbers, and with all of them zero the call only reads.

@@ -164,7 +164,6 @@ impl<'a> Tiers<'a> {
             "model": id,
             "fallback": (!fallbacks.is_empty()).then_some(fallbacks),
             "max_tokens": max_tokens.map(|tokens| tokens.min(MOST_TOKENS)),
-
         });
         if draft.add_section(&format!("the model {model}"), &header("tiers", tier), &keys) {
             draft.report.came.push(format!("{id} as the {tier} tier"));

@@ -17,7 +17,7 @@ mod thread;
 pub use abroad::Abroad;
 pub use delivery::{Posted, deliver, is_delivered_reply};
 pub use files::{Filed, Pending};
-pub use git::{id_in_git, is_git_at_work, keep_drops_out_of_git};
+pub use git::{id_in_git, is_git_at_work, keep_open_letters_out_of_git};
 pub use inbox::Inbox;
 pub use letter::{Gathering, Kind, Letter, Method, Priority, Routine, Slot, Status, Trial};
 pub use listing::{Item, Letters, Page};

@@ -16,9 +16,10 @@ const PERSONAS: [&str; 2] = [
 ];
 const ANTHROPIC: &str = include_str!("../../fuzz/seeds/event-stream/anthropic.txt");
 const OPENAI: &str = include_str!("../../fuzz/seeds/event-stream/openai.txt");
+const RESPONSES: &str = include_str!("../../fuzz/seeds/event-stream/responses.txt");
 
 /// One of the samples with a few bytes changed, which gets further into a parser than noise does.
-fn damaged(samples: [&'static str; 2]) -> impl Strategy<Value = Vec<u8>> {
+fn damaged<const N: usize>(samples: [&'static str; N]) -> impl Strategy<Value = Vec<u8>> {
     let byte = prop_oneof![any::<u8>(), select(b"{}[]\",:\n\\-0 ".to_vec())];
     let changes = prop::collection::vec((any::<Index>(), byte), 0..4);
     (select(samples.to_vec()), changes).prop_map(|(sample, changes)| {
@@ -66,7 +67,7 @@ proptest! {
     }
 
     #[test]
-    fn damaged_streams(bytes in damaged([ANTHROPIC, OPENAI])) {
+    fn damaged_streams(bytes in damaged([ANTHROPIC, OPENAI, RESPONSES])) {
         event_stream(&bytes);
     }
 
@@ -118,7 +119,11 @@ proptest! {
         cuts in prop::collection::vec(any::<Index>(), 0..30),
         line_end in select(vec!["\n", "\r\n", "\r"]),
     ) {
-        for (api, sample) in [(Api::Anthropic, ANTHROPIC), (Api::OpenAi, OPENAI)] {
+        for (api, sample) in [
+            (Api::Anthropic, ANTHROPIC),
+            (Api::OpenAi, OPENAI),
+            (Api::Responses, RESPONSES),
+        ] {
             let bytes = sample.replace('\n', line_end).into_bytes();
             let mut cuts: Vec<_> = cuts.iter().map(|cut| cut.index(bytes.len())).collect();
             cuts.extend([0, bytes.len()]);
@@ -136,6 +141,7 @@ proptest! {
         for (api, sample, end) in [
             (Api::Anthropic, ANTHROPIC, "message_stop"),
             (Api::OpenAi, OPENAI, "finish_reason"),
+            (Api::Responses, RESPONSES, "output_tokens"),
         ] {
             let before_the_end = &sample.as_bytes()[..cut.index(sample.find(end).unwrap())];
             prop_assert!(read_stream(api, [before_the_end]).is_err());

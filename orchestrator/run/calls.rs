@@ -19,6 +19,8 @@ use crate::tools::{self, Action, Context, Errand};
 
 /// How many children of one step run at once.
 const MOST_CHILDREN_AT_ONCE: usize = 8;
+const NO_LONGER_AS_ASKED: &str = "Not done: this would no longer do exactly what the owner was \
+                                  asked about. Look again, and call anew.";
 
 impl Run<'_> {
     /// Takes the next step on the last reply's calls. Throughout this file, `call` is a place in
@@ -95,11 +97,18 @@ impl Run<'_> {
                 Entry::Delegated { call, child }
             }
             Action::Ask(approval) => {
+                let digest = Digest::of(&approval.summary);
+                // Asking again uses the same id, which the owner knows from the first question.
+                let earlier = self.state().question();
+                if earlier.is_some_and(|earlier| earlier.digest != digest) {
+                    approvals::archive_letter(&team.home, approval.id)?;
+                    return Ok(self.record_error(call, NO_LONGER_AS_ASKED)?);
+                }
                 let (file, letter) = approval.stage(team)?;
                 let question = Question {
                     approval: approval.id,
                     headline: approval.headline(),
-                    digest: Digest::of(&approval.summary),
+                    digest,
                 };
                 Entry::Asked {
                     call,

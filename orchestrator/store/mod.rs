@@ -15,6 +15,7 @@ mod leftover;
 mod listing;
 mod lock;
 mod log;
+mod lost_lines;
 mod records;
 mod spare;
 mod staged;
@@ -34,6 +35,9 @@ pub use listing::{Stamp, entries, list, list_with_leftovers, stamp, stamp_of, wa
 pub use lock::Lock;
 pub use log::{Line, Log, LogEntry};
 pub use records::{json, json_in_pieces, load, load_if_sound};
-pub use spare::{fullest, list_logs, remove, restore_logs, shrink_old_spares};
+pub use spare::{
+    fullest, has_spares, list_logs, live_logs, make_missing_spares, remove, restore_logs,
+    shrink_old_spares,
+};
 pub use staged::Staged;
 pub use version::{V1, decode};

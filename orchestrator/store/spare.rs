@@ -5,32 +5,34 @@
 //! its steps again, and the ledger forget what was spent.
 //!
 //! A spare is a copy while its log is in use, and then a hard link, which takes no space. A line
-//! goes to the log first, so a spare that is longer shows that the log has lost something.
+//! goes to the log first, so a spare with more lines shows that the log has lost something.
 
 use std::fs::{self, File, Metadata};
 use std::io::{self, Write};
 use std::os::unix::fs::MetadataExt;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use chrono::DateTime;
-use serde::de::IgnoredAny;
 
 use super::disk::{self, folder_of};
-use super::files;
 use super::listing::{list, walk};
+use super::{files, lost_lines};
 use crate::clock;
 
 const STATE: &str = "state";
 const SPARES: &str = "cache/spares";
+const COMPLETE: &str = ".complete";
 /// A log that gets no line for this long is no longer in use. If it then goes and stays away for as
 /// long, that was meant.
 const IN_USE_FOR: Duration = Duration::from_hours(7 * 24);
 
 /// The file to read a log from: its spare, if the log has gone or has lost lines at its end.
 pub fn fullest(log: &Utf8Path) -> Utf8PathBuf {
-    ahead_of(log).unwrap_or_else(|| log.to_owned())
+    completed(log)
+        .and_then(|_| spare_of(log))
+        .unwrap_or_else(|| log.to_owned())
 }
 
 /// The files of a folder of logs, with those that only a spare is left of.
@@ -46,26 +48,45 @@ pub fn list_logs(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
     Ok(logs)
 }
 
-/// Gives a log the lines that it has lost, and returns whether there were any.
-pub fn restore(log: &Utf8Path) -> Result<bool> {
-    let Some(spare) = ahead_of(log) else {
-        return Ok(false);
-    };
-    let content = fs::read(&spare).with_context(|| format!("can't read {spare}"))?;
-    files::replace(log, content)?;
-    Ok(true)
+/// Gives a log the lines that it has lost, if any.
+pub fn restore(log: &Utf8Path) -> Result<()> {
+    completed(log).map_or(Ok(()), |content| files::replace(log, content))
 }
 
-/// Restores each log that is in use or has been cut short, and returns those that needed it.
-pub fn restore_logs(state: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
-    let mut restored = Vec::new();
+/// Restores each log that is in use or has been cut short.
+pub fn restore_logs(state: &Utf8Path) -> Result<()> {
     for (log, spare) in logs_with_spares(state) {
-        let was_deleted = !log.exists() && !is_in_use(&spare);
-        if !was_deleted && restore(&log)? {
-            restored.push(log);
+        if log.exists() || is_in_use(&spare) {
+            restore(&log)?;
         }
     }
-    Ok(restored)
+    Ok(())
+}
+
+/// Whether the cache is still there since [`make_missing_spares`].
+pub fn has_spares(state: &Utf8Path) -> bool {
+    state.join(SPARES).join(COMPLETE).exists()
+}
+
+/// Gives a spare to each log that has had no line since the cache was made. It is a hard link, so
+/// that it can't fall behind a line that is being added.
+pub fn make_missing_spares(state: &Utf8Path, logs: Vec<Utf8PathBuf>) -> Result<()> {
+    for log in logs {
+        if let Some(spare) = spare_of(&log).filter(|spare| !spare.exists() && log.exists()) {
+            disk::make_folder(folder_of(&spare))?;
+            // A file system without hard links goes without.
+            let _ = fs::hard_link(&log, &spare);
+        }
+    }
+    files::create(&state.join(SPARES).join(COMPLETE), "").map(drop)
+}
+
+/// The logs that were written lately, or whose spares were kept as copies since they may go on.
+pub fn live_logs(state: &Utf8Path) -> impl Iterator<Item = Utf8PathBuf> {
+    let is_copy = |spare: &Utf8Path| spare.metadata().is_ok_and(|file| file.nlink() == 1);
+    logs_with_spares(state)
+        .filter(move |(log, spare)| log.exists() && (is_copy(spare) || is_in_use(spare)))
+        .map(|(log, _)| log)
 }
 
 /// Adds to the spare the line that its log has just got. `before` is how the log was without it.
@@ -127,28 +148,20 @@ pub fn shrink_old_spares(state: &Utf8Path, may_go_on: impl Fn(&Utf8Path) -> bool
     Ok(())
 }
 
-/// The spare of a log that has lost lines at its end, or has gone. Lines that the owner was told to
-/// delete must stay deleted, so all of the lost ones have to be sound.
-fn ahead_of(log: &Utf8Path) -> Option<Utf8PathBuf> {
+/// What a log should hold, if it has lost lines at its end or has gone.
+fn completed(log: &Utf8Path) -> Option<Vec<u8>> {
     let spare = spare_of(log)?;
-    // The spare is measured first, so that a line that is being added can't make it seem longer.
     let length = spare.metadata().ok()?.len();
-    let left = match log.metadata() {
-        Ok(file) if file.len() >= length => return None,
-        Ok(_) => fs::read(log).ok()?,
+    if log.metadata().is_ok_and(|file| file.len() == length) {
+        return None;
+    }
+    // The spare is read first, so that a line that is being added can't make it seem ahead.
+    let kept = fs::read(&spare).ok()?;
+    let left = match fs::read(log) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Vec::new(),
-        Err(_) => return None,
+        left => left.ok()?,
     };
-    let kept = fs::read(&spare)
-        .ok()
-        .filter(|kept| kept.starts_with(&left))?;
-    let last_line_end = left.iter().rposition(|byte| *byte == b'\n');
-    let lost: Vec<_> = kept[last_line_end.map_or(0, |end| end + 1)..]
-        .split_inclusive(|byte| *byte == b'\n')
-        .filter(|line| line.ends_with(b"\n"))
-        .collect();
-    let is_sound = |line: &&[u8]| serde_json::from_slice::<IgnoredAny>(line).is_ok();
-    (!lost.is_empty() && lost.iter().all(is_sound)).then_some(spare)
+    lost_lines::put_back(&left, &kept)
 }
 
 fn is_in_use(spare: &Utf8Path) -> bool {

@@ -36,14 +36,15 @@ pub fn tidy(team: &Team) -> Result<()> {
     }
     let retention = team.settings.retention;
     let last = store::load_if_sound::<Tidied>(&home.last_tidied())?.map(|last| last.at);
-    if last.is_some_and(|last| clock::day_of(last, zone) == clock::today(zone)) {
+    let is_done = last.is_some_and(|last| clock::day_of(last, zone) == clock::today(zone));
+    if is_done && store::has_spares(&home.state()) {
         return Ok(());
     }
     let Some(_lock) = Lock::attempt(&home.lock("housekeeping"))? else {
         return Ok(());
     };
-    mailbox::keep_drops_out_of_git(home)?;
-    tend_spares(home)?;
+    mailbox::keep_open_letters_out_of_git(home)?;
+    tend_spares(team)?;
     Today::keep_up(home, zone)?;
     if let Some(before) = cutoff(last, retention.journals) {
         delete_journals(home, before)?;
@@ -60,17 +61,24 @@ pub fn tidy(team: &Team) -> Result<()> {
     store::replace(&home.last_tidied(), store::json(&tidied)?)
 }
 
-fn tend_spares(home: &Home) -> Result<()> {
+fn tend_spares(team: &Team) -> Result<()> {
+    let home = &team.home;
+    store::restore_logs(&home.state())?;
+    store::make_missing_spares(&home.state(), home.logs()?)?;
     let run_of = |log: &Utf8Path| id_of(log).filter(|run| log == home.journal(*run));
-    for log in store::restore_logs(&home.state())? {
-        if let Some(run) = run_of(&log) {
-            recovery::claim_again(home, run)?;
+    let mut unfinished = HashSet::new();
+    for log in store::live_logs(&home.state()) {
+        if let Some(run) = run_of(&log)
+            && let Ok(Some(History { state, .. })) = History::read(home, run)
+            && state.ending().is_none()
+        {
+            if team.resident(&state.start.agent).is_some() {
+                recovery::claim_again(home, run)?;
+            }
+            unfinished.insert(log);
         }
     }
-    store::shrink_old_spares(&home.state(), |log| {
-        let history = run_of(log).and_then(|run| History::read(home, run).ok()?);
-        history.is_some_and(|history| history.state.ending().is_none())
-    })
+    store::shrink_old_spares(&home.state(), |log| unfinished.contains(log))
 }
 
 /// Returns the time before which files may go. It is counted from the last housekeeping, so that a

@@ -3,6 +3,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::path::Path;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 
@@ -18,6 +19,9 @@ use crate::mailbox::{self, Filed, Letter, Pending, Unreadable};
 use crate::run::{self, Engine, Env, Rest, Run};
 use crate::stop::Stopped;
 use crate::{clock, problem};
+
+/// How long after writing a file git may take to note that in its index.
+const GIT_HAS: Duration = Duration::from_secs(30);
 
 /// A task under way.
 struct Intake<'a> {
@@ -133,16 +137,29 @@ impl<'a> Intake<'a> {
 
     /// A letter without an id is new, unless git has put it back.
     fn take_without_id(&mut self, file: &Pending, letter: &Letter) -> Result<()> {
-        if mailbox::is_git_at_work(&file.path) && clock::age_of(file.modified) < WRITER_HAS {
-            self.state = Some(State::Unfinished);
-            return Ok(());
+        // A lock that outlasts this was left by a git that died.
+        while clock::age_of(file.modified) < GIT_HAS && mailbox::is_git_at_work(&file.path) {
+            self.task.stop.sleep(Duration::from_millis(100))?;
         }
         match mailbox::id_in_git(&file.path) {
             Some(id) if History::read(self.env.home(), id)?.is_some() => {
+                self.tell_of_return(file, id)?;
                 self.archive_duplicate(&file.path, &file.name(), id)
             }
             id => self.start_unless_held(file, id.unwrap_or_else(Id::fresh), letter),
         }
+    }
+
+    /// Once git has looked at a new copy of a file that it knows, nothing shows who wrote that.
+    fn tell_of_return(&self, file: &Pending, run: Id) -> Result<()> {
+        let notice = format!(
+            "{} in the inbox of {} is a request that git has kept, and it was taken before as {run}. \
+             So it was archived, and did not run again. If you meant it to, drop it under another name.",
+            file.name(),
+            self.task.inbox.name
+        );
+        let subject = format!("return of {run} at {:?}", file.modified);
+        self.env.alert(&subject, None, &notice)
     }
 
     /// A letter whose first call could not be made stays in the inbox.

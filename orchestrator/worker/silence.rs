@@ -52,6 +52,10 @@ pub fn tell_of_stalls(team: &Team, obstacle: Option<String>, strays: &[String]) 
     if team.lacks_settings && alert::is_told(&team.home, WRONG_SETTINGS) {
         return Ok(());
     }
+    if !team.lacks_settings && team.settings_flaw.is_none() {
+        // The `serve` that told of wrong settings may have ended before they were mended.
+        alert::clear(&team.home, WRONG_SETTINGS)?;
+    }
     let mut troubles = Troubles::default();
     // An obstacle also stops jobs and heartbeats, which leave no letter to stand.
     for cause in obstacle.iter().chain(strays) {

@@ -42,6 +42,7 @@ pub fn tick(
         lock_name: format!("tick.{}", Digest::of(format!("{agents:?} {once}")).id()),
         agents,
         place: Place::Arriving,
+        silent_worker: None,
     };
     let attended = attend(
         &LatestTeam::new(Arc::clone(team)),
@@ -68,7 +69,8 @@ pub fn tick(
         // A full or read-only disk is reported by the work that it stops.
         tracing::debug!("can't record the tick: {error:#}");
     }
-    let obstacle = attended.as_ref().err().map(problem::explain);
+    let failure = attended.as_ref().err().map(problem::explain);
+    let obstacle = failure.or(tick.silent_worker);
     let strays = strays::or_why_not(team);
     let told = silence::tell_of_stalls(team, obstacle, &strays);
     summary.warnings.extend(strays);
@@ -120,6 +122,8 @@ struct Tick<'a> {
     /// The lock that all ticks for the same business share.
     lock_name: String,
     place: Place,
+    /// What is wrong with the worker, if the tick left because that gave no answer.
+    silent_worker: Option<String>,
 }
 
 enum Place {
@@ -158,6 +162,7 @@ impl Tick<'_> {
             Presence::Absent | Presence::Answering => ControlFlow::Continue(()),
             Presence::OutOfReach => self.leave(),
             silent @ Presence::Silent { .. } => {
+                self.silent_worker = silent.problem();
                 self.summary.held.extend(silent.problem());
                 ControlFlow::Break(())
             }

@@ -116,7 +116,10 @@ fn the_owners_price_counts_where_it_is_not_the_list_price() {
         tool("Glob", json!({"pattern": format!("*{}", call.step)})).costing_cents(1)
     });
     assert_has(ask(&home, 1), &["claude_code_usd"]);
-    assert!(home.json(&["cost"])["cost_usd"].as_f64().unwrap() <= 3.0);
+    let booked = home.json(&["cost"])["cost_usd"].as_f64().unwrap();
+    // That includes the call which broke its budget.
+    assert_eq!((booked * 2.0).round() as usize, home.model.count());
+    assert!(booked <= 3.0);
 }
 
 #[test]

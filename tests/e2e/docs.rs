@@ -47,7 +47,10 @@ fn the_first_week_can_be_followed_word_for_word() {
         &fs::read_to_string(root().join("docs/guide.md")).unwrap(),
     )
     .concat();
-    let script = script.replace("init team", &format!("init team --base-url {}", model.url));
+    let script = script.replace(
+        "setup team",
+        &format!("setup team --provider anthropic --base-url {}", model.url),
+    );
     let programs = Path::new(env!("CARGO_BIN_EXE_orchestrator"))
         .parent()
         .unwrap();
@@ -64,7 +67,7 @@ fn the_first_week_can_be_followed_word_for_word() {
         run(&mut shell).exits(0).out,
         &["THE-ANSWER", "We are vegetarians", "preserve"],
     );
-    assert_eq!(model.count(), 5);
+    assert_eq!(model.count(), 8);
 }
 
 #[test]

@@ -317,3 +317,14 @@ fn an_interrupted_start_is_not_remembered_as_the_servers_failure() {
     assert_lacks(home.problems(), &["wiki"]);
     assert_eq!(home.notices(), [""; 0]);
 }
+
+#[test]
+#[ignore = "needs the Python packages; .ci/install installs them"]
+fn an_array_that_does_not_say_what_it_holds_may_hold_anything() {
+    let home = home_with_unruly_server("");
+    let prompt = home.json(&["prompt", "precog"]);
+    assert_has(
+        prompt["tools"].to_string(),
+        &[r#""tags":{"type":"array","items":{}}"#],
+    );
+}

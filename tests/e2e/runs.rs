@@ -275,7 +275,7 @@ fn a_result_that_nobody_waits_for_is_read_at_the_next_tick() {
 fn a_failure_further_down_comes_back_as_the_tools_error() {
     let home = Home::new(|call| {
         if call.who() == "precog" {
-            say("half").stopping("max_tokens")
+            say("half").costing_cents(10).stopping("max_tokens")
         } else {
             chain(call)
         }

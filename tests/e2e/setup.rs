@@ -105,7 +105,7 @@ fn a_few_answers_lead_from_nothing_to_a_team_that_answers_in_a_chat() {
     let _server = home.serve();
     telegram.write("Who am I?");
     assert_has(telegram.post(1).text, &["That worked"]);
-    assert_eq!(telegram.post(2).text, "THE-ANSWER");
+    assert_eq!(telegram.post(2).text, "🧭 cabal: THE-ANSWER");
     assert_has(home.model.last().all(), &["**Call me:** Zoë", "Who am I?"]);
 }
 

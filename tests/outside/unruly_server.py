@@ -8,7 +8,7 @@ import sys
 from typing import Any
 
 PAGES = [["pid", "files.read", "files_read"], ["搜索", "x" * 90, "PID"], ["hang", "die", "fail", "unwritable"]]
-EITHER = {"anyOf": [{"properties": {"path": {"type": "string"}}}]}
+EITHER = {"anyOf": [{"properties": {"path": {"type": "string"}, "tags": {"type": "array"}}}]}
 # A key that the client's JSON library keeps for itself.
 SCHEMAS = {"unwritable": {"$schema": "", "$serde_json::private::RawValue": 1}}
 

@@ -109,7 +109,8 @@ impl Assembler for Response {
             ..Reply::empty(model, finish)
         };
         if repair::tags(&mut reply, self.has_tools) {
-            items.retain(|item| item["type"] != "message");
+            // Reasoning is tied to the message that followed it, so it goes when that is replaced.
+            items.retain(|item| item["type"] != "message" && item["type"] != "reasoning");
             if !reply.text.is_empty() {
                 items.push(message("assistant", &reply.text));
             }

@@ -35,6 +35,13 @@ pub fn commit(home: &Home) {
     }
 }
 
+/// Git then has the open letters too, as in a home that was committed before it had rules.
+fn commit_everything(home: &Home) {
+    commit(home);
+    git(home, &["add", "--force", "shared"]).exits(0);
+    git(home, &["commit", "--amend", "--allow-empty", "--no-edit"]).exits(0);
+}
+
 /// Puts another file in this one's place, as most editors do.
 pub fn save_over(path: &Path, content: &[u8]) {
     let draft = path.with_file_name(".draft");
@@ -44,11 +51,15 @@ pub fn save_over(path: &Path, content: &[u8]) {
 
 type Save = fn(&Path, &[u8]);
 
-/// Some editors write into the file itself, and some drop its last line end.
-pub const EDITORS: [Save; 3] = [
+/// Some editors write into the file itself, and some change its line ends.
+pub const EDITORS: [Save; 4] = [
     save_over,
     |path, content| fs::write(path, content).unwrap(),
     |path, content| save_over(path, content.trim_ascii_end()),
+    |path, content| {
+        let text = String::from_utf8_lossy(content).replace('\n', "\r\n") + "\r\n";
+        save_over(path, text.as_bytes());
+    },
 ];
 
 /// A home whose cabal leaves one mark with a command, and then answers.
@@ -77,7 +88,7 @@ fn going_back_to_a_commit_runs_no_command_again() {
         let home = marking("defaults.tools.command_mark = 'ask'");
         home.ask("cabal", "x");
         home.tick(0);
-        commit(&home);
+        commit_everything(&home);
         home.run(&["approve", home.approval().text("id")], 0);
         home.tick(0);
         git(&home, going_back).exits(0);
@@ -100,7 +111,7 @@ fn git_brings_back_neither_a_spent_cap_nor_an_answered_request() {
         home.ask("cabal", "first");
         home.tick_at(NOON, 0);
         home.run(&["send", "cabal", "second"], 0);
-        commit(&home);
+        commit_everything(&home);
         home.tick_at(NOON, 0);
         git(&home, going_back).exits(0);
         for _ in 0..3 {
@@ -189,7 +200,7 @@ fn a_run_whose_files_git_takes_away_still_gets_its_result() {
         commit(&home);
         home.run(&["--now", NOON, "send", "cabal", "x"], 0);
         if is_request_committed {
-            commit(&home);
+            commit_everything(&home);
         }
         home.tick_at(NOON, 0);
         git(&home, &["stash", "--include-untracked"]).exits(0);
@@ -237,7 +248,7 @@ fn a_backup_just_after_a_stash_knows_what_was_done() {
     let mut home = marking("defaults.tools.command_mark = 'ask'");
     home.ask("cabal", "x");
     home.tick(0);
-    commit(&home);
+    commit_everything(&home);
     home.run(&["approve", home.approval().text("id")], 0);
     home.tick(0);
     git(&home, &["stash"]).exits(0);
@@ -342,12 +353,17 @@ fn a_request_without_an_id_that_git_knows_runs_once_and_a_new_copy_runs_too() {
     home.ask("cabal", "no id");
     commit(&home);
     home.tick(0);
-    for going_back in [&["stash"][..], &["checkout", "."]] {
-        git(&home, going_back).exits(0);
+    let go_back = |words: &[&str]| {
+        git(&home, words).exits(0);
         assert_eq!(home.ls("cabal").len(), 1);
         home.tick(0);
         assert_eq!((marks(&home), home.ls("cabal").len()), (1, 0));
-    }
+    };
+    go_back(&["stash"]);
+    go_back(&["checkout", "."]);
+    commit(&home);
+    go_back(&["checkout", "HEAD~1", "--", "shared"]);
+    assert_has(&home.notices()[0], &["did not run again", "another name"]);
     home.ask("cabal", "no id");
     home.tick(0);
     assert_eq!((marks(&home), home.results().len()), (2, 2));
@@ -368,4 +384,69 @@ fn an_approval_that_git_takes_away_is_asked_again() {
     home.run(&["approve", home.approval().text("id")], 0);
     home.tick(0);
     assert_eq!((marks(&home), home.body("ok").as_str()), (1, "done"));
+}
+
+#[test]
+#[ignore = "needs git; .ci/install installs it"]
+fn a_question_that_is_lost_is_not_asked_again_about_something_else() {
+    let write = tool("write", json!({"path": "work/plan.md", "content": "new"}));
+    let home = Home::new(steps([write, say("done")]));
+    home.set("defaults.tools.write = 'ask'");
+    home.write("agents/cabal/work/plan.md", "old");
+    commit(&home);
+    home.ask("cabal", "x");
+    home.tick(0);
+    git(&home, &["clean", "--force", "-d", "state/approvals"]).exits(0);
+    home.write("agents/cabal/work/plan.md", "a week of the owner's work");
+    home.tick(0);
+    assert_has(home.model.last().body.to_string(), &["call anew"]);
+    assert_eq!(home.json(&["approvals"]), json!([]));
+    assert_eq!(home.notices(), [""; 0]);
+}
+
+#[test]
+#[ignore = "needs git; .ci/install installs it"]
+fn cleaning_up_takes_no_open_letter() {
+    let home = marking("defaults.tools.command_mark = 'ask'");
+    home.tick(0);
+    commit(&home);
+    home.ask("cabal", "claimed");
+    home.tick(0);
+    home.run(&["send", "precog", "pending"], 0);
+    for _ in 0..2 {
+        git(&home, &["clean", "--force", "-d", "shared"]).exits(0);
+    }
+    home.run(&["approve", home.approval().text("id")], 0);
+    home.tick(0);
+    assert_eq!((marks(&home), home.results().len()), (1, 2));
+}
+
+#[test]
+fn a_run_whose_claim_is_deleted_gets_it_back_within_a_day() {
+    let home = marking("defaults.tools.command_mark = 'ask'");
+    home.ask("cabal", "x");
+    home.tick_at(NOON, 0);
+    fs::remove_dir_all(home.root.join("shared/handoffs/cabal/.active")).unwrap();
+    let asked = home.json(&["--now", NOON, "approvals"]);
+    home.run(&["--now", NOON, "approve", asked[0].text("id")], 0);
+    for _ in 0..2 {
+        home.tick_at(&after(NOON, 24 * 60), 0);
+    }
+    assert_eq!((marks(&home), home.body("ok").as_str()), (1, "done"));
+}
+
+#[test]
+#[ignore = "needs git; .ci/install installs it"]
+fn the_logs_get_spares_again_once_the_cache_is_deleted() {
+    let home = marking("defaults.tools.command_mark = 'ask'");
+    home.ask("cabal", "x");
+    home.tick(0);
+    commit_everything(&home);
+    home.run(&["approve", home.approval().text("id")], 0);
+    home.tick(0);
+    fs::remove_dir_all(home.root.join("state/cache")).unwrap();
+    home.tick(0);
+    git(&home, &["stash"]).exits(0);
+    home.tick(0);
+    assert_eq!((marks(&home), home.model.count()), (1, 2));
 }

@@ -474,3 +474,17 @@ fn a_wrong_password_is_told_in_our_words_alone() {
     assert_has(&said.err, &["check the credentials"]);
     assert_eq!(said.err.lines().count(), 1, "{}", said.err);
 }
+
+#[test]
+#[ignore = "needs nats-server; .ci/install installs it"]
+fn an_approval_that_expires_on_its_own_host_can_no_longer_be_answered_on_another() {
+    let lab = Lab::asking();
+    lab.go_round([0; 3]);
+    lab.main.approval();
+    let next_week = after(&chrono::Utc::now().to_rfc3339(), 7 * 24 * 60);
+    for _ in 0..2 {
+        lab.hub.tick_at(&next_week, 0);
+    }
+    lab.main.tick(0);
+    assert_eq!(lab.main.json(&["approvals"]), json!([]));
+}

@@ -172,3 +172,31 @@ fn a_home_that_has_become_read_only_is_a_problem_at_once() {
         &["can't be written", "Read-only"],
     );
 }
+
+#[test]
+fn a_suspended_worker_is_told_though_it_stops_only_jobs_and_heartbeats() {
+    let home = Home::new(|_| say("done"));
+    let server = home.serve();
+    server.signal(Signal::STOP);
+    for (hours, notices) in [(0, 0), (2, 1), (3, 1)] {
+        home.tick_at(&later(hours), 1);
+        assert_eq!(home.notices().len(), notices);
+    }
+    assert_has(home.notice(), &[&server.0.id().to_string()]);
+}
+
+#[test]
+fn wrong_settings_that_serve_has_told_of_do_not_hide_later_ones() {
+    let home = Home::new(|_| say("done"));
+    let settings = home.read("orchestrator.toml");
+    let server = home.serve();
+    home.write("orchestrator.toml", "budget = ");
+    until("the notice", || home.notices().len() == 1);
+    drop(server);
+    home.write("orchestrator.toml", &settings);
+    home.tick(0);
+    home.write("orchestrator.toml", "limits = ");
+    home.tick(2);
+    home.tick_at(&later(2), 2);
+    assert_eq!(home.notices().len(), 2);
+}

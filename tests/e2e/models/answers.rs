@@ -90,7 +90,9 @@ fn one_reply_that_is_cut_off_or_ends_oddly_throws_no_work_away() {
         ("openai", "novel"),
         ("responses", "max_output_tokens"),
     ] {
-        let cut = say("PARTIAL").costing_cents(10).stopping(stop);
+        // A reply that has reached the cap on its tokens is a dear one.
+        let cents = if stop == "aborted" { 1 } else { 10 };
+        let cut = say("PARTIAL").costing_cents(cents).stopping(stop);
         let home = answered(api, [ls(), cut, say("whole")], 0);
         assert_eq!(home.body("ok"), "whole");
         let last = home.model.last();

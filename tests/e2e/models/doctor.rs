@@ -122,3 +122,22 @@ fn live_finds_a_local_server_whose_context_is_too_small() {
         assert_has(home.run(&["doctor", "--live"], 1).out, &[context, "16384"]);
     }
 }
+
+#[test]
+fn it_names_an_agent_that_has_more_tools_than_a_service_takes() {
+    let commands: Vec<_> = (0..128)
+        .map(|n| {
+            format!(
+                "commands.c{n} = {{ agents = ['cabal'], description = 'x', run = ['/bin/true'] }}"
+            )
+        })
+        .collect();
+    let home = Home::new(|_| ready());
+    home.set(&format!(
+        "providers.local.api = 'openai'\n{}",
+        commands.join("\n")
+    ));
+    let said = home.run(&["doctor"], 0).out;
+    assert_has(&said, &["cabal has", "more than 128"]);
+    assert_lacks(&said, &["precog has"]);
+}
