@@ -57,9 +57,14 @@ pub fn run(folder: &Utf8Path, models: &Models, out: Out) -> Result<Exit> {
 
 /// Says how to use the models that were asked for, if any were, in settings that exist.
 pub fn say_that_models_are_kept(models: &Models, out: Out) -> Result<()> {
-    if let Some(sections) = models.sections()? {
+    if models.provider.is_none() && (models.model.is_some() || models.base_url.is_some()) {
         out.aside(&format!(
-            "\n{SETTINGS} was there already, so the provider is not set. To use it, replace the \
+            "\n{SETTINGS} was there already, and its models stay. To change one, edit its tier's \
+             `model` or its provider's `base_url` there."
+        ));
+    } else if let Some(sections) = models.sections()? {
+        out.aside(&format!(
+            "\n{SETTINGS} was there already, and its models stay. To use these, replace the \
              providers and tiers there with:\n\n{sections}"
         ));
     }

@@ -179,7 +179,7 @@ fn advice_on_keys(team: &Team, unsaved: &BTreeSet<&str>) -> String {
     );
     let commands = unsaved
         .iter()
-        .map(|variable| format!("(umask 077; echo \"{variable}=${variable}\" >> {KEYS})"));
+        .map(|variable| format!("(umask 077; echo \"{variable}='${variable}'\" >> {KEYS})"));
     section(&title, commands)
 }
 

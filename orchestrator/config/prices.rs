@@ -158,6 +158,8 @@ impl Price {
     /// with a dot.
     pub(super) fn known(model: &str) -> Option<Self> {
         let id = model.rsplit('/').next()?.to_lowercase().replace('.', "-");
+        // Bedrock writes `us.anthropic.claude-haiku-4-5-20251001-v1:0`.
+        let id = id.split("anthropic-").last()?.trim_end_matches("-v1:0");
         KNOWN
             .iter()
             .find(|(known, _)| id.strip_prefix(known).is_some_and(is_date_or_nothing))
@@ -226,9 +228,9 @@ impl Price {
     }
 }
 
-/// Whether the end of an id only picks a snapshot, like `-20251001`, `@20251001` or `-2026-04-23`.
+/// Whether the end of an id only picks a snapshot, like `-0813`, `@20251001` or `-2026-04-23`.
 fn is_date_or_nothing(end: &str) -> bool {
     let digits = end.replace(['-', '@'], "");
-    let is_date = digits.len() == 8 && digits.chars().all(|c| c.is_ascii_digit());
+    let is_date = [4, 8].contains(&digits.len()) && digits.chars().all(|c| c.is_ascii_digit());
     end.is_empty() || end == "-latest" || (end.starts_with(['-', '@']) && is_date)
 }

@@ -323,12 +323,17 @@ impl TryFrom<String> for Zone {
 }
 
 pub fn time_zone(typed: &str) -> Result<Tz, String> {
-    Tz::from_str_insensitive(&typed.trim().replace(' ', "_")).map_err(|_| {
-        name::unknown(
-            "time zone",
-            typed,
-            TZ_VARIANTS.iter().map(|zone| zone.name()),
-        )
+    let name = typed.trim().replace(' ', "_");
+    Tz::from_str_insensitive(&name).map_err(|_| {
+        let known = TZ_VARIANTS.iter().map(|zone| zone.name());
+        let city = format!("/{}", name.to_lowercase());
+        match known
+            .clone()
+            .find(|zone| zone.to_lowercase().ends_with(&city))
+        {
+            Some(zone) => format!("write the time zone `{typed}` as `{zone}`"),
+            None => name::unknown("time zone", typed, known),
+        }
     })
 }
 

@@ -57,7 +57,7 @@ fn candidates(team: &Team) -> Vec<Candidate<'_>> {
             };
             let same = candidates
                 .iter_mut()
-                .find(|other| other.model.id == model.id && other.model.effort == model.effort);
+                .find(|other| is_called_alike(other.model, model));
             match same {
                 Some(candidate) => candidate.roles.push(role),
                 None => candidates.push(Candidate {
@@ -69,6 +69,11 @@ fn candidates(team: &Team) -> Vec<Candidate<'_>> {
         }
     }
     candidates
+}
+
+/// A server may refuse one tier's `max_tokens` or `effort`, and take another's.
+fn is_called_alike(one: &Model, other: &Model) -> bool {
+    one.id == other.id && one.effort == other.effort && one.max_tokens == other.max_tokens
 }
 
 impl Checkup<'_> {

@@ -33,6 +33,21 @@ pub enum Answer {
     OverCap(OverCap),
 }
 
+impl Tried {
+    /// Whether both are down, and one remedy serves for both.
+    fn is_down_like(&self, other: &Self) -> bool {
+        let (Answer::Down(trouble, cause), Answer::Down(_, other_cause)) =
+            (&self.answer, &other.answer)
+        else {
+            return false;
+        };
+        let shares_the_fault = self.model.id == other.model.id
+            || (trouble.concerns_the_whole_provider()
+                && self.model.id.provider == other.model.id.provider);
+        shares_the_fault && cause == other_cause
+    }
+}
+
 pub fn findings(all: &[Tried]) -> Findings {
     let mut found = Findings::default();
     for tried in all {
@@ -41,8 +56,10 @@ pub fn findings(all: &[Tried]) -> Findings {
         match &tried.answer {
             Answer::Replied(reply) => judge_reply(tried, reply, &mut found),
             Answer::Down(trouble, cause) => {
-                let outage = Outage::new(&tried.model, *trouble, cause.clone());
-                found.problem(format!("{roles}: {outage}"));
+                let alike: Vec<_> = all.iter().filter(|it| it.is_down_like(tried)).collect();
+                let roles: Vec<_> = alike.iter().map(|it| it.roles.as_str()).collect();
+                let outage = Outage::new(&alike[0].model, *trouble, cause.clone());
+                found.problem(format!("{}: {outage}", roles.join(", ")));
             }
             Answer::Rejected(cause) => found.problem(format!(
                 "{roles}: {id} rejected the simplest request: {}. Check the tier's `model`, \

@@ -10,15 +10,20 @@ const MOST_BYTES_OF_A_TEXT: usize = 5;
 /// No server has a smaller context.
 const SMALLEST_CONTEXT: u64 = 2_048;
 
-/// Corrects how a reply ended, and fills in missing counts. `size` is the request's, in bytes.
+/// Newer versions of Ollama cut a prompt to half of the context, and at most so many tokens more.
+const KEPT_BESIDE_HALF: u64 = 8;
+
+/// Corrects how a reply ended, and fills in missing counts. `size` is the request's, in bytes, and
+/// `context` is the model's, in tokens, if its server tells.
 pub(super) fn check(
     model: &Model,
     request: Request<'_>,
     size: usize,
+    context: Option<u64>,
     mut reply: Reply,
 ) -> Result<Reply, Fault> {
     let prompt = reply.tokens.prompt();
-    if model.provider.truncates && prompt > 0 && was_prompt_cut(model, request, prompt) {
+    if model.provider.truncates && prompt > 0 && was_prompt_cut(model, request, prompt, context) {
         let cause = format!("it cut the prompt to {prompt} tokens without saying so");
         return Err(Fault {
             billable: true,
@@ -54,29 +59,42 @@ fn true_finish(model: &Model, reply: &Reply) -> Finish {
 
 /// Ollama drops the oldest messages, task first, or the middle of a long one. Older versions then
 /// count exactly their context, which is a power of two.
-fn was_prompt_cut(model: &Model, request: Request<'_>, counted: u64) -> bool {
-    let fills_a_context = counted >= SMALLEST_CONTEXT && counted.is_power_of_two();
-    fills_a_context || counted < fewest_tokens(model, request)
+fn was_prompt_cut(model: &Model, request: Request<'_>, counted: u64, context: Option<u64>) -> bool {
+    let is_a_context = |tokens: u64| tokens >= SMALLEST_CONTEXT && tokens.is_power_of_two();
+    let most = tokens_by(model, request, most_tokens_in);
+    let is_half_a_context = (0..=KEPT_BESIDE_HALF).any(|kept| {
+        let double = counted.saturating_sub(kept).saturating_mul(2);
+        (is_a_context(double) || Some(double) == context) && most > double
+    });
+    // A short task that is dropped hardly shows in the count. So steps that may have filled the
+    // context are summed up in any case.
+    let may_be_full = request.turns.len() > 1 && context.is_some_and(|context| most > context);
+    is_a_context(counted)
+        || is_half_a_context
+        || may_be_full
+        || counted < tokens_by(model, request, fewest_tokens_in)
 }
 
-/// A lower bound on the prompt's tokens. What this model has counted already is known exactly.
-fn fewest_tokens(model: &Model, request: Request<'_>) -> u64 {
-    let mut tokens = fewest_tokens_in(request.system);
+/// The prompt's tokens by this measure. What this model has counted already is known exactly.
+fn tokens_by(model: &Model, request: Request<'_>, measure: fn(&str) -> u64) -> u64 {
+    let mut tokens = measure(request.system);
     for tool in request.tools {
-        tokens += fewest_tokens_in(&tool.description);
+        tokens += measure(&tool.description) + measure(&tool.parameters["properties"].to_string());
     }
     for turn in request.turns {
-        match turn {
-            Turn::User(text) => tokens = tokens.saturating_add(fewest_tokens_in(text)),
+        let added = match turn {
+            Turn::User(text) => measure(text),
             Turn::Model(reply, outcomes) => {
                 if reply.model == model.id && !reply.uncounted {
                     tokens = reply.tokens.prompt();
                 }
-                for outcome in outcomes {
-                    tokens = tokens.saturating_add(fewest_tokens_in(&outcome.text));
-                }
+                let calls = reply.calls.iter();
+                let arguments = calls.map(|call| measure(&call.arguments.to_string()));
+                let results = outcomes.iter().map(|outcome| measure(&outcome.text));
+                arguments.chain(results).sum()
             }
-        }
+        };
+        tokens = tokens.saturating_add(added);
     }
     tokens
 }
@@ -88,4 +106,14 @@ fn fewest_tokens_in(text: &str) -> u64 {
         .map(|word| word.len().div_ceil(MOST_BYTES_OF_A_WORD))
         .sum();
     by_words.min(text.len() / MOST_BYTES_OF_A_TEXT) as u64
+}
+
+/// Three letters of English make a token at the most, but a digit, a sign or a character of another
+/// script may be one by itself.
+fn most_tokens_in(text: &str) -> u64 {
+    let thirds = text.chars().map(|c| match c {
+        'a'..='z' | 'A'..='Z' | ' ' => 1,
+        _ => 3,
+    });
+    thirds.sum::<u64>() / 3
 }

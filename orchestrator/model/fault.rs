@@ -58,7 +58,8 @@ impl Fault {
     /// Makes the fault for an error that came inside a reply with status 200.
     pub(super) fn of_event(event: &Value, billable: bool) -> Self {
         let error = event.get("error").unwrap_or(event);
-        let code = error["code"].as_u64().and_then(|code| code.try_into().ok());
+        // Some servers write the number in quotes.
+        let code = error["code"].to_string().trim_matches('"').parse().ok();
         let status = code.or_else(|| signs::status_of_type(text_at(error, "/type")));
         Self {
             billable,

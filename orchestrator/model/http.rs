@@ -55,7 +55,10 @@ impl Client {
         let mut meter = Meter::start(size);
         let exchange = exchange(model, post, reader, &mut meter, on_text);
         match timeout(LONGEST_CALL, exchange).await {
-            Ok(Ok(reply)) => counts::check(model, request, size, reply),
+            Ok(Ok(reply)) if model.provider.truncates => {
+                counts::check(model, request, size, self.context_of(model).await, reply)
+            }
+            Ok(Ok(reply)) => counts::check(model, request, size, None, reply),
             Ok(Err(fault)) => Err(Fault {
                 used: fault.billable.then(|| meter.used(model)),
                 ..fault
@@ -134,6 +137,10 @@ async fn exchange(
     tracing::info!(model = %model.id, status = response.status().as_u16(), request_id, "model responded");
     if !response.status().is_success() {
         return Err(read_error(response, patience).await);
+    }
+    if header(response.headers(), "content-type").is_some_and(|kind| kind.contains("text/html")) {
+        let cause = "its address gives a web page";
+        return Err(Fault::new(FaultKind::Provider(Trouble::NoSuchModel), cause));
     }
     let interruption = loop {
         let limit = if reader.has_ended() { LINGER } else { patience };

@@ -32,12 +32,12 @@ pub(super) fn of(trouble: Trouble, provider: &Name, key_env: Option<&str>) -> St
                                  signs the certificate, set SSL_CERT_FILE to a file that holds it"
             .into(),
         Trouble::NoSuchModel => format!(
-            "Check the tier's `model` and the provider's `base_url` in {SETTINGS}. For OpenAI's \
-             APIs, that usually ends in /v1"
+            "Check the tier's `model` and the provider's `base_url` in {SETTINGS}. That ends in /v1 \
+             for OpenAI's APIs, and not for Anthropic's. On Ollama, `ollama pull` gets a model"
         ),
         Trouble::NoTools => format!(
             "The team needs tools, so name a model that has them in {SETTINGS}, or start the \
-             server with them on"
+             server with them on: --jinja for llama.cpp, --enable-auto-tool-choice for vLLM"
         ),
         Trouble::NeedsResponses => {
             format!("Set `api = \"responses\"` {section}, or remove the tier's `effort`")

@@ -15,16 +15,22 @@ use crate::tools;
 const LONGEST_AFTERWORD: usize = 160;
 /// Text of this many bytes is more than a remark on the way.
 const SHORTEST_ESSAY: usize = 400;
-/// Fewer words than this, such as "Got it", tell nothing.
-const FEWEST_WORDS: usize = 3;
-/// The part of a sentence that only announces a call, such as "Let me save that" or "Saving it now".
-/// One in another language is delivered, since a line too many does less harm than a lost answer.
+/// How the verbs begin with which a model speaks of putting something on record.
+const RECORDING: &str = "(add|creat|edit|fix|jot|keep|kept|log|mak|not(e|ing)|record|rememb|sav|\
+                         stor|updat|writ|wrote)";
+/// The rest of a sentence from where it only announces a call, as in "Let me save that". One in
+/// another language is delivered, since a line too many does less harm than a lost answer.
 static ANNOUNCEMENT: LazyLock<Regex> = LazyLock::new(|| {
-    let intent = r"\b(let me|let's|i'll|i will|i'm going to|i need to|i should|one moment)\b";
-    let action = r"\b(adding|creating|editing|fixing|noting|recording|saving|updating|writing) ";
-    let pattern = format!(r"(?im)({intent}|(^|[.!] |now |i'm ){action}).*?([.!] |$)");
-    Regex::new(&pattern).expect("the pattern is valid")
+    let intent = r"\b(let me|let's|i'll|i will|i'm going to|i need to|i should) (\w+ )?";
+    let under_way = format!(r"(^|[.!] |now |i'm ){RECORDING}\w{{0,3}}ing ");
+    pattern(&format!(r"({intent}{RECORDING}|{under_way}).*?([.!] |$)"))
 });
+static COURTESY: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\b(all ?right|done|good|got it|great|noted|ok|okay|one moment|sure|understood)\b")
+});
+/// As in "I have saved that".
+static CONFIRMATION: LazyLock<Regex> =
+    LazyLock::new(|| pattern(&format!(r"^\W*(i have|i've|i) (\w+ )?{RECORDING}")));
 
 /// The last reply's text, after that of the paused replies which it continues.
 pub(super) fn last_words(state: &State, reply: &Reply) -> String {
@@ -45,29 +51,37 @@ pub(super) fn whole(state: &State, reply: &Reply) -> String {
         let Turn::Model(earlier, outcomes) = turn else {
             break;
         };
-        let only_recorded = earlier
-            .calls
-            .iter()
-            .all(|call| tools::only_records(&call.tool));
-        if earlier.calls.is_empty() || !only_recorded || outcomes.iter().any(|it| it.is_error) {
+        if !only_records(earlier) {
             break;
         }
         let words = earlier.text.trim();
-        if !is_remark(words) && is_afterword(&answer, words) {
+        // Beside a change to a file a model mostly talks of its work, which may then have failed.
+        let is_at_work = earlier
+            .calls
+            .iter()
+            .any(|call| tools::works_on_a_file(&call.tool));
+        let is_about_work = is_at_work
+            && (outcomes.iter().any(|outcome| outcome.is_error) || leads_up_to_a_call(words));
+        if !is_about_work && !is_remark(words) && is_afterword(&answer, words) {
             answer = format!("{words}\n\n{answer}").trim_end().to_owned();
         }
     }
     answer
 }
 
-/// Whether a long text beside the last calls may be the answer, though those calls brought news.
-/// Only the model can tell.
+/// Whether a long text beside the last calls that brought news may be the answer. Only the model
+/// can tell.
 pub(super) fn may_have_been_missed(state: &State, answer: &str) -> bool {
-    let Some(Turn::Model(earlier, _)) = state.turns.last() else {
-        return false;
-    };
-    let words = earlier.text.trim();
-    words.len() >= SHORTEST_ESSAY && is_afterword(answer, words)
+    for earlier in state.turns.iter().rev().map_while(Turn::reply) {
+        let words = earlier.text.trim();
+        if words.len() >= SHORTEST_ESSAY && is_afterword(answer, words) {
+            return true;
+        }
+        if !only_records(earlier) {
+            break;
+        }
+    }
+    false
 }
 
 /// The replies before the one that is being judged, latest first.
@@ -75,20 +89,31 @@ pub(super) fn earlier_replies(state: &State) -> impl Iterator<Item = &Reply> {
     state.turns.iter().rev().filter_map(Turn::reply)
 }
 
-/// Whether `later` is too short to have said these words again.
-fn is_afterword(later: &str, words: &str) -> bool {
-    let is_short = later.len() < LONGEST_AFTERWORD || later.len() * 2 < words.len();
-    is_short && !later.contains(words)
+fn only_records(reply: &Reply) -> bool {
+    let mut calls = reply.calls.iter();
+    !reply.calls.is_empty() && calls.all(|call| tools::only_records(&call.tool))
 }
 
-/// Whether a text says next to nothing, apart from what the model is about to do.
+/// Whether `later` is too short to have said these words again, or only confirms the calls.
+fn is_afterword(later: &str, words: &str) -> bool {
+    let is_short = later.len() < LONGEST_AFTERWORD || later.len() * 2 < words.len();
+    let confirms = later.len() < SHORTEST_ESSAY && CONFIRMATION.is_match(&later.replace('’', "'"));
+    (is_short || confirms) && !later.contains(words)
+}
+
+fn leads_up_to_a_call(text: &str) -> bool {
+    let announces = text.ends_with([':', '：']) || ANNOUNCEMENT.is_match(&text.replace('’', "'"));
+    announces && text.len() < SHORTEST_ESSAY
+}
+
+/// Whether a text says nothing, apart from what the model is about to do.
 fn is_remark(text: &str) -> bool {
-    if text.len() >= SHORTEST_ESSAY {
-        return false;
-    }
     let plain = text.replace('’', "'");
-    let told = ANNOUNCEMENT.replace_all(&plain, " ");
-    // A figure may be the whole answer, and some scripts put no spaces between words.
-    let is_telling = |c: char| c.is_numeric() || (c.is_alphabetic() && !c.is_ascii());
-    !told.contains(is_telling) && told.split_whitespace().count() < FEWEST_WORDS
+    let unannounced = ANNOUNCEMENT.replace_all(&plain, " ");
+    let told = COURTESY.replace_all(&unannounced, " ");
+    text.len() < SHORTEST_ESSAY && !told.contains(char::is_alphanumeric)
+}
+
+fn pattern(text: &str) -> Regex {
+    Regex::new(&format!("(?im){text}")).expect("the pattern is valid")
 }

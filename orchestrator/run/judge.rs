@@ -43,6 +43,8 @@ pub(super) fn final_reply(home: &Home, state: &State, reply: &Reply) -> Judgemen
         Finish::Whole | Finish::Paused if state.start.brief.judges() => verdict(state, reply),
         Finish::Whole | Finish::Paused if last_word::is_notice(state) => notice(home, state, reply),
         Finish::Whole | Finish::Paused => result(state, reply),
+        // Withheld words go out as they are once a run fails, so they wait for no second try.
+        _ if state.withheld.is_some() => failure(format!("the reply of {model} was not whole")),
         Finish::WindowFull if state.last_reply().is_some() => Judgement::Summarise,
         Finish::WindowFull | Finish::MaxTokens if can_nudge(state) => {
             let has_tools = !state.start.brief.tools.is_empty();

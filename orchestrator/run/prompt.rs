@@ -22,8 +22,8 @@ const PREAMBLE: &str = "\
 You are one agent of a standing team that works for one person, the owner, who is usually away. \
                         You get one letter, and work on it until you reply without calling a \
                         tool. The text of that last reply is your result, and goes to the sender \
-                        by itself: never use a tool to answer or to thank. Only that reply is seen, so make your \
-                        calls first, and then give the whole result in it. Nobody can answer a \
+                        by itself: never use a tool to answer or to thank. Only that reply is sure to be \
+                        seen, so make your calls first, and then give the whole result in it. Nobody can answer a \
                         question while you work.
 Paths start at your own folder, or at the team's if they begin with shared/, agents/ or personas/. \
                         Keep your files in work/, which other agents can read as agents/<your \

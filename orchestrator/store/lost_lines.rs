@@ -18,7 +18,11 @@ pub(super) fn put_back(left: &[u8], kept: &[u8]) -> Option<Vec<u8>> {
         .rsplit(|byte| *byte == b'\n')
         .next()
         .map(<[u8]>::trim_ascii);
-    lines.extend(unended.filter(|line| is_sound(line)));
+    let is_cut = |line: &[u8]| {
+        kept.iter()
+            .any(|whole| whole.starts_with(line) && *whole != line)
+    };
+    lines.extend(unended.filter(|line| !line.is_empty() && !is_cut(line)));
 
     let lost = kept.get(count_accounted_for(&lines, &kept)?..)?;
     if lost.is_empty() || !lost.iter().all(|line| is_sound(line)) {
@@ -33,8 +37,8 @@ pub(super) fn put_back(left: &[u8], kept: &[u8]) -> Option<Vec<u8>> {
 /// How many of the kept lines come before the log's end. Lines after the last one that both have
 /// were edited. A log that has lines, and none in common, is another log.
 fn count_accounted_for(lines: &[&[u8]], kept: &[&[u8]]) -> Option<usize> {
-    if lines.is_empty() {
-        return Some(0);
+    if kept.starts_with(lines) {
+        return Some(lines.len());
     }
     let count_up_to: HashMap<_, usize> = kept.iter().zip(1..).collect();
     let mut from_the_end = lines.iter().rev().enumerate();

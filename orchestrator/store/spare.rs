@@ -70,15 +70,16 @@ pub fn has_spares(state: &Utf8Path) -> bool {
 
 /// Gives a spare to each log that has had no line since the cache was made. It is a hard link, so
 /// that it can't fall behind a line that is being added.
-pub fn make_missing_spares(state: &Utf8Path, logs: Vec<Utf8PathBuf>) -> Result<()> {
+pub fn make_missing_spares(state: &Utf8Path, logs: Vec<Utf8PathBuf>) {
     for log in logs {
         if let Some(spare) = spare_of(&log).filter(|spare| !spare.exists() && log.exists()) {
-            disk::make_folder(folder_of(&spare))?;
             // A file system without hard links goes without.
-            let _ = fs::hard_link(&log, &spare);
+            let _ =
+                fs::create_dir_all(folder_of(&spare)).and_then(|()| fs::hard_link(&log, &spare));
         }
     }
-    files::create(&state.join(SPARES).join(COMPLETE), "").map(drop)
+    let _ = fs::create_dir_all(state.join(SPARES))
+        .and_then(|()| fs::write(state.join(SPARES).join(COMPLETE), ""));
 }
 
 /// The logs that were written lately, or whose spares were kept as copies since they may go on.

@@ -10,6 +10,7 @@ use crate::text;
 
 const LONGEST_LINE_SHOWN: usize = 2_000;
 
+pub const NAME: &str = "edit";
 const DESCRIPTION: &str = "Replace a passage of a file.";
 
 pub fn tool() -> BuiltIn {
@@ -17,7 +18,7 @@ pub fn tool() -> BuiltIn {
         asks: |context, written| Ok(change(context, written)?.asks),
         show: Some(|context, written| change(context, written)?.show(context)),
         changes_files: true,
-        ..BuiltIn::new::<Arguments>("edit", DESCRIPTION, run)
+        ..BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
     }
 }
 

@@ -80,6 +80,12 @@ pub fn only_records(tool_name: &str) -> bool {
     })
 }
 
+pub fn works_on_a_file(tool_name: &str) -> bool {
+    [write::NAME, edit::NAME]
+        .iter()
+        .any(|name| name.eq_ignore_ascii_case(tool_name))
+}
+
 /// Decides what becomes of a call. The current settings decide, whatever the run was offered when
 /// it began, and whatever was approved since.
 pub fn call<'a>(context: &Context<'a>, call: &Call) -> anyhow::Result<Action<'a>> {

@@ -44,7 +44,7 @@ pub use arguments::fitted;
 pub use bounds::real;
 pub use confinement::confine_to_folder;
 pub use errand::Errand;
-pub use gate::{call, changes_files, levels, offered, only_records};
+pub use gate::{call, changes_files, levels, offered, only_records, works_on_a_file};
 use output::LARGEST_OUTPUT;
 pub use output::capped;
 pub use persona::child_answer;

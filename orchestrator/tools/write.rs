@@ -9,6 +9,7 @@ use super::files::Change;
 use super::{Action, BuiltIn, Context, Error, arguments, bounds, files};
 use crate::{store, text};
 
+pub const NAME: &str = "write";
 const DESCRIPTION: &str = "Write a whole file, making its folders.";
 
 pub fn tool() -> BuiltIn {
@@ -16,7 +17,7 @@ pub fn tool() -> BuiltIn {
         asks: |context, written| Ok(change(context, written)?.asks),
         show: Some(|context, written| change(context, written)?.show(context)),
         changes_files: true,
-        ..BuiltIn::new::<Arguments>("write", DESCRIPTION, run)
+        ..BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
     }
 }
 

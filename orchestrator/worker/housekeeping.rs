@@ -64,7 +64,7 @@ pub fn tidy(team: &Team) -> Result<()> {
 fn tend_spares(team: &Team) -> Result<()> {
     let home = &team.home;
     store::restore_logs(&home.state())?;
-    store::make_missing_spares(&home.state(), home.logs()?)?;
+    store::make_missing_spares(&home.state(), home.logs()?);
     let run_of = |log: &Utf8Path| id_of(log).filter(|run| log == home.journal(*run));
     let mut unfinished = HashSet::new();
     for log in store::live_logs(&home.state()) {

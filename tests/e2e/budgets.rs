@@ -194,7 +194,7 @@ fn a_model_without_a_price_counts_at_the_dearest() {
         .ask("cabal", "x");
     assert_has(home.tick(0), &["no price is known for local/mystery"]);
     let cost = home.json(&["cost"]);
-    let expected = (cost["tokens"]["input"].as_f64().unwrap() * 8.0 + 1_000.0 * 40.0) / 1e6;
+    let expected = (cost["tokens"]["input"].as_f64().unwrap() * 10.0 + 1_000.0 * 50.0) / 1e6;
     assert!(
         (cost["cost_usd"].as_f64().unwrap() - expected).abs() < 1e-9,
         "{cost}"

@@ -142,7 +142,7 @@ fn init_writes_the_starter_team_and_never_overwrites() {
     assert_eq!(again.json()["written"], json!(["agents/cabal/MEMORY.md"]));
     assert_has(
         again.err,
-        &["the provider is not set", "[providers.openai]"],
+        &["its models stay", "[providers.openai]"],
     );
 }
 

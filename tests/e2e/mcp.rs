@@ -152,7 +152,10 @@ fn every_page_is_listed_under_names_that_providers_accept() {
     }
     assert_eq!(
         tools[0]["parameters"],
-        json!({"type": "object", "properties": {"path": {"type": "string"}}})
+        json!({"type": "object", "properties": {
+            "path": {"type": "string"},
+            "tags": {"type": "array", "items": {}},
+        }})
     );
     let answers = home.answers(
         "precog",
@@ -316,15 +319,4 @@ fn an_interrupted_start_is_not_remembered_as_the_servers_failure() {
     tick.code();
     assert_lacks(home.problems(), &["wiki"]);
     assert_eq!(home.notices(), [""; 0]);
-}
-
-#[test]
-#[ignore = "needs the Python packages; .ci/install installs them"]
-fn an_array_that_does_not_say_what_it_holds_may_hold_anything() {
-    let home = home_with_unruly_server("");
-    let prompt = home.json(&["prompt", "precog"]);
-    assert_has(
-        prompt["tools"].to_string(),
-        &[r#""tags":{"type":"array","items":{}}"#],
-    );
 }

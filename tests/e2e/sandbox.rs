@@ -420,7 +420,7 @@ fn with_broken_bubblewrap() -> Home {
 #[ignore = "needs a kernel with Landlock"]
 fn landlock_stands_in_for_a_broken_bubblewrap() {
     assert_has(
-        with_broken_bubblewrap().run(&["doctor"], 0).out,
+        with_broken_bubblewrap().run(&["doctor", "--all"], 0).out,
         &["commands run in Landlock", "can't stop", "command lines"],
     );
 }

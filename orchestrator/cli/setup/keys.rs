@@ -34,6 +34,12 @@ impl Guide<'_> {
             let key = key_in(&io::read_to_string(io::stdin())?, variable)
                 .ok_or_else(|| Misuse(format!("standard input holds no key: {NOT_A_KEY}")))?;
             self.save(home, variable, &key)?;
+            if Keys::is_exported(variable) && std::env::var(variable).is_ok_and(|it| it != key) {
+                bail!(Misuse(format!(
+                    "the key is saved, but {variable} in your environment is another, and wins. \
+                     Unset it, and run `orchestrator setup` again"
+                )));
+            }
         }
         for variable in variables {
             self.save_key(home, variable)?;

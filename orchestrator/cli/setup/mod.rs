@@ -156,5 +156,8 @@ fn next_steps(team: &Team) -> Vec<String> {
         steps.push(format!("cd {path}"));
     }
     steps.push(init::first_request(&team.settings.central));
+    if !team.settings.channels.is_empty() {
+        steps.push("orchestrator serve   # or start the service; then write to your bot".into());
+    }
     steps
 }

@@ -16,21 +16,22 @@ const ZONE: &str = "Time zone";
 impl Guide<'_> {
     pub(super) fn learn_of_owner(&self, home: &Home) -> Result<()> {
         let path = home.owners_page();
-        let old = text::read(&path).unwrap_or_default();
-        let mut page = old.clone();
-        if labelled(&page, NAME) == Some("") {
-            page = filled_in(&page, NAME, &self.name()?);
+        let page = || text::read(&path).unwrap_or_default();
+        // Each answer is saved at once, so that leaving at the next question loses none.
+        let fill_in = |label, value: &str| match filled_in(&page(), label, value) {
+            unchanged if unchanged == page() => Ok(()),
+            new => files::revise(&path, &new),
+        };
+        if labelled(&page(), NAME) == Some("") {
+            fill_in(NAME, &self.name()?)?;
         } else if self.given.name.is_some() {
             let path = home.relative(&path);
             self.say(&format!("Your name stays as {path} has it."));
         }
-        if let Some(zone) = self.set_zone(home)? {
-            page = filled_in(&page, ZONE, zone.name());
+        match self.set_zone(home)? {
+            Some(zone) => fill_in(ZONE, zone.name()),
+            None => Ok(()),
         }
-        if page != old {
-            files::revise(&path, &page)?;
-        }
-        Ok(())
     }
 
     fn name(&self) -> Result<String> {

@@ -27,13 +27,23 @@ const SIGNS: &[Sign] = &[
     // What concerns one request, though its status may suggest otherwise.
     Sign {
         statuses: &[],
-        words: &["flagged", "moderation"],
+        words: &[
+            "input was flagged",
+            "prompt was flagged",
+            "requires moderation",
+        ],
         means: Refused,
         source: "openrouter.ai/docs/errors",
     },
     Sign {
         statuses: &[],
-        words: &["invalid_prompt", "policy_violation", "bio_policy"],
+        words: &[
+            "invalid_prompt",
+            "invalid_image",
+            "policy_violation",
+            "bio_policy",
+            "cyber_policy",
+        ],
         means: Refused,
         source: "OpenAI's SDK, types/responses/response_error.py",
     },
@@ -42,6 +52,18 @@ const SIGNS: &[Sign] = &[
         words: &["tool_use_failed"],
         means: Garbled,
         source: "Groq, in anomalyco/opencode#1018",
+    },
+    Sign {
+        statuses: &[],
+        words: &["content_filter", "content violates usage guidelines"],
+        means: Refused,
+        source: "users' reports of Azure and xAI",
+    },
+    Sign {
+        statuses: &[],
+        words: &["error parsing tool call", "failed to parse tool call"],
+        means: Garbled,
+        source: "users' reports of Ollama and llama.cpp",
     },
     // What a small change to the request mends.
     Sign {
@@ -73,9 +95,10 @@ const SIGNS: &[Sign] = &[
             "'max_completion_tokens' is too large",
             "maximum allowed number of output tokens",
             "valid range of max_tokens",
+            "`max_tokens` must be less than",
         ],
         means: Unsuited(HalveMaxTokens),
-        source: "users' reports of OpenAI, vLLM, Anthropic and DeepSeek",
+        source: "users' reports of OpenAI, vLLM, Anthropic, DeepSeek and Groq",
     },
     Sign {
         statuses: &[400],
@@ -119,6 +142,19 @@ const SIGNS: &[Sign] = &[
         words: &["greater than the context length"],
         means: TooLong,
         source: "lmstudio-ai/lmstudio-bug-tracker#2205",
+    },
+    Sign {
+        statuses: &[],
+        words: &[
+            "maximum prompt length",
+            "input is too long",
+            "longer than the maximum model length",
+            "exceeds the context window",
+            "context the overflows",
+            "context size has been exceeded",
+        ],
+        means: TooLong,
+        source: "users' reports of xAI, Bedrock, vLLM, OpenAI, LM Studio and llama.cpp",
     },
     Sign {
         statuses: &[413],
@@ -207,9 +243,20 @@ const SIGNS: &[Sign] = &[
     },
     Sign {
         statuses: &[403],
-        words: &["permission", "api key", "authenticat", "unauthorized"],
+        words: &[
+            "permission_error",
+            "permission_denied",
+            "invalid api key",
+            "authenticat",
+        ],
         means: Provider(Key),
         source: "Anthropic's `permission_error`, and Google's `PERMISSION_DENIED`",
+    },
+    Sign {
+        statuses: &[],
+        words: &["invalid_api_key"],
+        means: Provider(Key),
+        source: "OpenAI's guide to errors",
     },
     // What concerns the model.
     Sign {

@@ -290,7 +290,7 @@ fn the_default_quotas_fit_inside_a_containers_limits() {
                   echo 1073741824 > memory.max; echo 300 > pids.max";
     run(machine.enter().args(["sh", "-c", limits])).exits(0);
     assert_has(
-        machine.run(&["doctor"]).out,
+        machine.run(&["doctor", "--all"]).out,
         &["150 processes and 768 MiB of memory, and must leave 8 MiB of the disk free"],
     );
 }
@@ -300,7 +300,7 @@ fn a_size_is_read_with_its_unit_and_a_wrong_one_is_explained() {
     let home = Home::new(|_| say("done"));
     let doctor = |size: &str| {
         home.set(&format!("limits.command_memory = {size}"));
-        let ran = run(&mut home.command(&["doctor"]));
+        let ran = run(&mut home.command(&["doctor", "--all"]));
         ran.out + &ran.err
     };
     for (size, shown) in [

@@ -7,12 +7,27 @@ fn noting(text: &str) -> Reply {
     say(text).and("remember", json!({"text": "likes trains"}))
 }
 
+fn writing(text: &str) -> Reply {
+    say(text).and("write", json!({"path": "work/a.md", "content": "a"}))
+}
+
+#[test]
+fn an_answer_outlasts_a_failed_note_and_a_long_confirmation() {
+    let confirmation = format!("I have saved that.{}", " It helps next time.".repeat(9));
+    let failing = say("Take the 9:15.").and("remember", json!({}));
+    let home = answered("anthropic", [failing, noting(""), say(&confirmation)], 0);
+    assert_eq!(home.body("ok"), format!("Take the 9:15.\n\n{confirmation}"));
+}
+
 #[test]
 fn an_answer_beside_a_note_is_delivered_before_the_afterword() {
     let plan = "Take the early train, and change at the junction. ".repeat(12);
     for answer in [
         plan.trim(),
         "It's 42.",
+        "Paris.",
+        "Let's take the 9:15 from the main station.",
+        "I should warn you that the backup disk is full.",
         "It leaves at 7:42, and I'll note that.",
         "早班火车最好。",
     ] {
@@ -37,6 +52,8 @@ fn a_remark_on_the_way_is_not_delivered() {
         noting("Got it. I’ll remember that you like trains."),
         noting("Saving that to my notes now."),
         noting("One moment."),
+        writing("Now for the first file:"),
+        writing("Hmm, that has a typo. Let me fix it."),
         say("It is probably in the archive.").and("ls", json!({})),
         say("The file now has the plan.")
             .and("write", json!({"path": "/etc/plan", "content": "x"})),
@@ -61,7 +78,7 @@ fn the_model_is_asked_once_about_a_long_text_beside_a_call_that_brought_news() {
     let essay = say("Take the early train. ".repeat(30)).and("ls", json!({}));
     let home = answered(
         "anthropic",
-        [essay.clone(), say("As above."), say("THE-PLAN")],
+        [essay.clone(), noting(""), say("As above."), say("THE-PLAN")],
         0,
     );
     assert_eq!(home.body("ok"), "THE-PLAN");

@@ -43,6 +43,12 @@ fn listed_prices_hold_for_dated_ids_cache_reads_and_long_prompts() {
         ("deepseek-v4-pro", 100_000, 100_000, 0.00836),
         ("gemini-3.8-flash", 100_000, 100_000, 0.01125),
         ("claude-haiku-4-5-20251001", 100_000, 0, 0.105),
+        (
+            "us.anthropic.claude-haiku-4-5-20251001-v1:0",
+            100_000,
+            0,
+            0.105,
+        ),
         ("gpt-6-luna-2026-11-04", 100_000, 0, 0.0105),
         ("gpt-6-astra", 300_000, 0, 6.075),
         ("claude-opus-5-9", 100_000, 0, 1.05),

@@ -32,6 +32,14 @@ fn flagged_or_oversized_letters_fail_alone_however_many_they_are() {
     for (refusal, cause) in [
         (fail(403, flagged), "was flagged"),
         (
+            error(403, "No permission. Content violates usage guidelines"),
+            "guidelines",
+        ),
+        (
+            events(&[json!({"error": {"code": "content_filter", "message": "filtered"}})]),
+            "filtered",
+        ),
+        (
             error(429, "Request too large for big on tokens per min"),
             "per min",
         ),
@@ -101,6 +109,8 @@ fn an_overflow_in_any_servers_words_is_summed_up() {
     for overflow in [
         error(400, "the prompt is longer than the context length"),
         error(500, "no user query found in messages"),
+        error(500, "Context size has been exceeded."),
+        error(400, "Input is too long for requested model."),
         error(400, "the input is longer than the model's context length"),
         events(&[in_stream]),
     ] {

@@ -52,3 +52,13 @@ fn text_that_takes_few_tokens_is_not_taken_for_cut() {
     home.tick(0);
     assert_eq!(home.body("ok"), "done");
 }
+
+#[test]
+fn a_prompt_of_figures_that_was_cut_to_half_is_noticed() {
+    let usage = json!({"prompt_tokens": 4_099, "completion_tokens": 2});
+    let home = Home::speaking("openai", in_turn([counted("a guess", usage)]));
+    home.set(TRUNCATES)
+        .ask("cabal", &"2027-01-05,1234.56,99817\n".repeat(300));
+    home.tick(1);
+    assert_has(home.body("failed"), &["cut the prompt to 4099 tokens"]);
+}

@@ -52,7 +52,7 @@ fn the_model_is_asked_once_and_only_the_word_alone_takes_a_message_back() {
         ] {
             let home = after_one_slot(routine, steps([say(BOTH), answer]));
             assert_eq!(home.notices(), heard, "{routine}");
-            assert_eq!(home.model.count(), 2);
+            assert_eq!(home.model.count(), 2, "{heard:?}");
             assert_has(
                 home.model.last().body.to_string(),
                 &[ALARM, "Which did you mean?"],

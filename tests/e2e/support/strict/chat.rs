@@ -13,7 +13,9 @@ pub fn read(body: &Value, call: &mut Call) -> Result<(), String> {
     let mut unanswered: Vec<&str> = Vec::new();
     for (place, message) in list(&body["messages"]).iter().enumerate() {
         let role = message.text("role");
-        let content = message.text("content");
+        let parts = list(&message["content"]).iter();
+        let parts: String = parts.map(|part| part.text("text")).collect();
+        let content = message["content"].as_str().unwrap_or(&parts);
         require(
             unanswered.first().copied() == message["tool_call_id"].as_str(),
             "each call needs its one tool message",

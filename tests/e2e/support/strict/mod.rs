@@ -34,8 +34,7 @@ fn require(holds: bool, rule: &str) -> Result<(), String> {
 /// A hash of the prompt, the tools and the first `upto` messages, without their cache marks.
 fn signature(body: &Value, upto: usize) -> String {
     let prefix = json!([
-        body["system"],
-        body["instructions"],
+        body.get("instructions").unwrap_or(&body["system"]),
         body["tools"],
         history(body)[..upto]
     ])
