@@ -22,10 +22,12 @@ pub(super) fn put_back(left: &[u8], kept: &[u8]) -> Option<Vec<u8>> {
         kept.iter()
             .any(|whole| whole.starts_with(line) && *whole != line)
     };
-    lines.extend(unended.filter(|line| !line.is_empty() && !is_cut(line)));
+    let unended = unended.filter(|line| !line.is_empty() && !is_cut(line));
+    lines.extend(unended);
 
     let lost = kept.get(count_accounted_for(&lines, &kept)?..)?;
-    if lost.is_empty() || !lost.iter().all(|line| is_sound(line)) {
+    let is_complete = lost.is_empty() && !unended.is_some_and(is_sound);
+    if is_complete || !lost.iter().all(|line| is_sound(line)) {
         return None;
     }
     lines.extend(lost);
@@ -69,6 +71,7 @@ mod tests {
         for (left, completed) in [
             ("", Some(kept)),
             ("[1]\n[2", Some(kept)),
+            ("[1]\n[2]\n[3]", Some(kept)),
             ("[1]\r\n\r\n[2]", Some(kept)),
             ("[1]\n[22]\n", Some("[1]\n[22]\n[3]\n")),
             ("[11]\n[2]\n", Some("[11]\n[2]\n[3]\n")),

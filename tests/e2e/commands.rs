@@ -140,10 +140,7 @@ fn init_writes_the_starter_team_and_never_overwrites() {
     fs::remove_file(memory).unwrap();
     let again = command(&["init", "--provider", "openai", "--json"]);
     assert_eq!(again.json()["written"], json!(["agents/cabal/MEMORY.md"]));
-    assert_has(
-        again.err,
-        &["its models stay", "[providers.openai]"],
-    );
+    assert_has(again.err, &["its models stay", "[providers.openai]"]);
 }
 
 #[test]
