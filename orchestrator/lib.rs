@@ -23,7 +23,7 @@ mod tools;
 
 mod report;
 
-mod approvals;
+mod asks;
 mod backup;
 mod budget;
 mod fetch;

@@ -6,7 +6,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::approvals::{Approval, Verdict};
+use crate::asks::{Ask, Verdict};
 use crate::config::Bridge;
 use crate::id::{Digest, Id};
 use crate::mailbox::{Letter, Tally};
@@ -84,7 +84,7 @@ pub struct Envelope {
     pub thread: Id,
     pub tally: Tally,
     /// The approval that the letter tells the owner of.
-    pub approval: Option<Approval>,
+    pub approval: Option<Ask>,
 }
 
 /// Where a parcel goes. Each destination has a subject and a consumer on the server.

@@ -9,7 +9,7 @@ use super::outbox::{Outbox, Stage};
 use super::parcel::{Awaited, Content, Parcel, Version};
 use super::state::BridgeState;
 use super::{arrival, identity};
-use crate::approvals::{self, Verdict};
+use crate::asks::{self, Verdict};
 use crate::config::Bridge;
 use crate::home;
 use crate::id::{Digest, Id};
@@ -197,7 +197,7 @@ impl Receiver<'_> {
             }
             // The host that asked a question has forgotten it, so an answer would reach no run.
             None => {
-                let mut waiting = approvals::readable(home)?;
+                let mut waiting = asks::readable(home)?;
                 if waiting.any(|copy| copy.id == id && copy.host.as_ref() == Some(&self.from)) {
                     decide(self.team, id, Verdict::Withdrawn, None)?;
                 }
@@ -210,10 +210,10 @@ impl Receiver<'_> {
 fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Result<()> {
     let home = &team.home;
     match verdict {
-        Verdict::Expired => approvals::expire_copy(home, id)?,
-        Verdict::Withdrawn => approvals::withdraw(home, id)?,
+        Verdict::Expired => asks::expire_copy(home, id)?,
+        Verdict::Withdrawn => asks::withdraw(home, id)?,
         Verdict::Approved | Verdict::Denied => {
-            let earlier = approvals::verdict(home, id)?.map(|(verdict, _)| verdict);
+            let earlier = asks::verdict(home, id)?.map(|(verdict, _)| verdict);
             if earlier != Some(verdict)
                 && let Err(error) =
                     owner::decide(team, &id.to_string(), verdict, &note.unwrap_or_default())

@@ -13,7 +13,7 @@ use crate::mailbox::Announcement;
 use crate::name::Name;
 use crate::store;
 use crate::team::LARGEST_PROMPT_FILE;
-use crate::{approvals, home, text};
+use crate::{asks, home, text};
 
 impl Sender<'_> {
     pub async fn send_threads(&self) -> Result<()> {
@@ -43,7 +43,7 @@ impl Sender<'_> {
             if !home.decision(approval).exists() || self.outbox().is_unacknowledged(approval) {
                 continue;
             }
-            let Some((verdict, note)) = approvals::verdict(home, approval)? else {
+            let Some((verdict, note)) = asks::verdict(home, approval)? else {
                 continue;
             };
             // The owner's inbox may have moved to another host, and the approval with it.

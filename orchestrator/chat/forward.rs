@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::address::Address;
 use super::context::ChannelContext;
-use crate::approvals;
+use crate::asks;
 use crate::clock;
 use crate::id::{Digest, Id};
 use crate::mailbox::{self, Inbox, Kind, Letter, Pending};
@@ -75,7 +75,7 @@ impl ChannelContext<'_> {
         if is_shown_elsewhere || is_decided_approval {
             return Ok(());
         }
-        let approval = approvals::readable(home)?.find(|approval| Some(approval.id) == own_id);
+        let approval = asks::readable(home)?.find(|approval| Some(approval.id) == own_id);
         if let Some(approval) = approval {
             let how = format!(
                 "Answer {prefix}approve or {prefix}deny (and {} if several wait). In a group, \

@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::Exit;
 use super::args::Decision;
 use super::out::{Out, section};
-use crate::approvals::{self, Approval, Verdict};
+use crate::asks::{self, Ask, Verdict};
 use crate::clock;
 use crate::owner::Verb;
 use crate::problem::explain;
@@ -14,7 +14,7 @@ use crate::team::Team;
 pub fn list(team: &Team, out: Out) -> Result<Exit> {
     let mut pending = Vec::new();
     let mut went = Exit::Success;
-    for read in approvals::pending(&team.home)? {
+    for read in asks::pending(&team.home)? {
         match read {
             Ok(approval) => pending.push(approval),
             Err(error) => {
@@ -39,8 +39,8 @@ pub fn list(team: &Team, out: Out) -> Result<Exit> {
     Ok(went)
 }
 
-fn describe(team: &Team, approval: &Approval) -> String {
-    let Approval { id, agent, .. } = approval;
+fn describe(team: &Team, approval: &Ask) -> String {
+    let Ask { id, agent, .. } = approval;
     let verb = if approval.proposal.is_some() {
         "proposes"
     } else {

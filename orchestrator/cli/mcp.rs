@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::out::Out;
 use super::{Exit, control, memory, send};
-use crate::approvals::Verdict;
+use crate::asks::Verdict;
 use crate::home::Home;
 use crate::mailbox::{Inbox, Letter, Letters, Page};
 use crate::name::Name;

@@ -41,7 +41,7 @@ use tracing_subscriber::prelude::*;
 use args::{AgentNames, Agents, Cli, Command, Memory, Personas};
 use out::Out;
 
-use crate::approvals::Verdict;
+use crate::asks::Verdict;
 use crate::home::Home;
 use crate::live::Role;
 use crate::mcp::Servers;

@@ -20,7 +20,7 @@ use crate::report::standing::{Look, Standing};
 use crate::stop::Stop;
 use crate::team::{LatestTeam, Team};
 use crate::worker::{self, Summary, Update};
-use crate::{approvals, clock};
+use crate::{asks, clock};
 
 /// A thread that is neither held nor done waits for another host, which is asked this often.
 const LOOK_AGAIN: Duration = Duration::from_millis(300);
@@ -241,7 +241,7 @@ impl Waiter<'_> {
         {
             return Ok(ControlFlow::Continue(bridge.problems.into_iter().next()));
         }
-        let question = approvals::readable(home)?
+        let question = asks::readable(home)?
             .find(|asked| asked.thread == self.request && asked.proposal.is_none());
         let hold = question.map(|asked| {
             format!(

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::purpose::Seen;
 use super::start::Start;
-use super::wait::{Question, Wait};
+use super::wait::{Asked, Wait};
 use crate::budget::{Bill, Ticket};
 use crate::config::ModelId;
 use crate::id::{Digest, Id};
@@ -84,7 +84,7 @@ pub enum Entry {
     /// A call waits for the owner.
     Asked {
         call: usize,
-        question: Question,
+        question: Asked,
         file: Staged,
         letter: Posted,
     },

@@ -17,7 +17,7 @@ pub use phase::{Handoff, Phase, Progress};
 pub use purpose::{HeartbeatContext, Purpose, Seen, Told, UpkeepJob};
 pub use start::{Brief, Origin, RunKind, Seat, SkillRun, Start, Table};
 pub use state::State;
-pub use wait::{Question, Wait};
+pub use wait::{Asked, Wait};
 
 use crate::home::Home;
 use crate::id::Id;

@@ -2,7 +2,7 @@
 
 use super::entry::{Child, Ending};
 use super::start::SkillRun;
-use super::wait::Question;
+use super::wait::Asked;
 use crate::clock::Time;
 use crate::id::{Digest, Id};
 use crate::model::{Outcome, Reply};
@@ -31,7 +31,7 @@ pub enum Phase {
 #[derive(Clone, Debug)]
 pub enum Progress {
     New,
-    Asked(Question),
+    Asked(Asked),
     /// The owner has allowed what they were shown, which has this digest.
     Approved(Digest),
     /// The call has reached outside, and has no outcome on record.

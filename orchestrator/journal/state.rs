@@ -11,7 +11,7 @@ use super::entry::{Child, Ending};
 use super::phase::{Handoff, Phase, Progress};
 use super::purpose::{Purpose, Seen};
 use super::start::Start;
-use super::wait::{Question, Wait};
+use super::wait::{Asked, Wait};
 use crate::budget::{Bill, Ticket};
 use crate::clock::Time;
 use crate::id::{Digest, Id};
@@ -186,7 +186,7 @@ impl State {
     }
 
     /// What it has asked the owner. Later calls wait behind it, so there is at most one.
-    pub fn question(&self) -> Option<&Question> {
+    pub fn asked(&self) -> Option<&Asked> {
         self.calls().find_map(|(_, progress)| match progress {
             Progress::Asked(question) => Some(question),
             _ => None,

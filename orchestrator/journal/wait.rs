@@ -16,7 +16,7 @@ use crate::team::{Pauses, Team};
 pub enum Wait {
     /// It waits for the results of handoffs to these agents.
     Results(Vec<Name>),
-    Approval(Question),
+    Approval(Asked),
     Cap(OverCap),
     /// Calls in flight have reserved the room that it needs under this cap.
     Crowded(Scope),
@@ -33,7 +33,7 @@ pub enum Wait {
 
 /// A call that the owner has been asked to approve.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Question {
+pub struct Asked {
     pub approval: Id,
     pub headline: String,
     /// The digest of all that the owner is shown.
@@ -88,7 +88,7 @@ impl fmt::Display for Wait {
                 let names: Vec<_> = agents.iter().map(Name::as_str).collect();
                 write!(f, "waits for {}", names.join(", "))
             }
-            Self::Approval(Question {
+            Self::Approval(Asked {
                 approval, headline, ..
             }) => write!(
                 f,

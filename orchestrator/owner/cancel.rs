@@ -17,7 +17,7 @@ use crate::report::find::{self, Target};
 use crate::stop::Stop;
 use crate::team::{Agent, Team};
 use crate::text::{count, gist};
-use crate::{approvals, worker};
+use crate::{asks, worker};
 
 /// What cancelling one thread did.
 struct Cancelled {
@@ -129,7 +129,7 @@ fn cancel_thread(team: &Arc<Team>, thread: Id) -> Result<Cancelled> {
     if team.settings.bridge.is_some() {
         Thread::announce(home, thread)?;
     }
-    approvals::withdraw_thread(home, thread)?;
+    asks::withdraw_thread(home, thread)?;
     let have_ended = || open.iter().all(|letter| has_ended(home, *letter));
     let summary = worker::wind_down(team, &Stop::on_signals()?, thread, &have_ended);
     Ok(Cancelled {

@@ -8,7 +8,7 @@ use super::outcome::Outcome;
 use super::slip::is_slip_for;
 use super::verb::{Verb, apply};
 use super::{cost, which_approval};
-use crate::approvals::Verdict;
+use crate::asks::Verdict;
 use crate::problem::Misuse;
 use crate::report::find;
 use crate::team::{Agent, Team};

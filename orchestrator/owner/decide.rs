@@ -6,7 +6,7 @@ use serde_json::json;
 use super::caller::Caller;
 use super::chat::TIME_TO_READ;
 use super::outcome::Outcome;
-use crate::approvals::{self, Approval, Proposal, Verdict};
+use crate::asks::{self, Ask, Proposal, Verdict};
 use crate::clock;
 use crate::id::Id;
 use crate::live::nudge;
@@ -26,7 +26,7 @@ pub(super) fn answer(
     let id = find::approval(&team.home, typed)?;
     // A thread's id stands for whatever waits in it, which may be something nobody has seen.
     if !find::is_ending(typed, id)
-        && let Some(approval) = approvals::readable(&team.home)?.find(|other| other.id == id)
+        && let Some(approval) = asks::readable(&team.home)?.find(|other| other.id == id)
     {
         match caller.message() {
             Some(message) => must_be_older(&approval, message)?,
@@ -42,7 +42,7 @@ pub(super) fn answer(
 }
 
 /// A message may come late or twice, so the question must have been there when it was written.
-fn must_be_older(approval: &Approval, message: Id) -> Result<()> {
+fn must_be_older(approval: &Ask, message: Id) -> Result<()> {
     let written = message.time();
     // Some services give a message's time in whole seconds.
     if approval.asked_at.timestamp() > written.timestamp() {
@@ -58,9 +58,9 @@ fn must_be_older(approval: &Approval, message: Id) -> Result<()> {
 }
 
 /// A command that is run twice would answer the question that its first run led to.
-fn must_be_no_repeat(team: &Team, approval: &Approval) -> Result<()> {
+fn must_be_no_repeat(team: &Team, approval: &Ask) -> Result<()> {
     if clock::since(approval.asked_at) < TIME_TO_READ
-        && approvals::follows_a_decision(&team.home, approval)?
+        && asks::follows_a_decision(&team.home, approval)?
     {
         bail!(too_soon(approval));
     }
@@ -68,7 +68,7 @@ fn must_be_no_repeat(team: &Team, approval: &Approval) -> Result<()> {
 }
 
 /// The error for an answer that doesn't name its question, and came before that could be read.
-pub(super) fn too_soon(approval: &Approval) -> Misuse {
+pub(super) fn too_soon(approval: &Ask) -> Misuse {
     Misuse(format!(
         "this question has only just appeared. Read it, and then answer again.\n\n{}",
         offer(approval)
@@ -76,11 +76,11 @@ pub(super) fn too_soon(approval: &Approval) -> Misuse {
 }
 
 /// Records the owner's word, given on this host or another.
-pub fn decide(team: &Team, typed: &str, verdict: Verdict, note: &str) -> Result<Approval> {
+pub fn decide(team: &Team, typed: &str, verdict: Verdict, note: &str) -> Result<Ask> {
     let id = find::approval(&team.home, typed)?;
     let note = team.settings.secrets.mask(note.trim());
     let note = (!note.is_empty()).then_some(note);
-    let approval = approvals::decide(team, id, verdict, note)?;
+    let approval = asks::decide(team, id, verdict, note)?;
     if verdict == Verdict::Approved
         && approval.host.is_none()
         && let Some(Proposal::Job(change)) = &approval.proposal
@@ -104,7 +104,7 @@ fn begin_job(team: &Team, name: &Name) -> Result<()> {
 }
 
 /// One line on what waits, with the command that approves it.
-pub(super) fn offer(approval: &Approval) -> String {
+pub(super) fn offer(approval: &Ask) -> String {
     format!(
         "{} asks to {}: `orchestrator approve {}`",
         approval.agent,
@@ -113,7 +113,7 @@ pub(super) fn offer(approval: &Approval) -> String {
     )
 }
 
-fn outcome(approval: &Approval, verdict: Verdict, text: String) -> Outcome {
+fn outcome(approval: &Ask, verdict: Verdict, text: String) -> Outcome {
     let json = json!({
         "id": approval.id,
         "agent": approval.agent,
@@ -129,7 +129,7 @@ fn outcome(approval: &Approval, verdict: Verdict, text: String) -> Outcome {
     }
 }
 
-fn short_text(approval: &Approval, verdict: Verdict) -> String {
+fn short_text(approval: &Ask, verdict: Verdict) -> String {
     let done = match verdict {
         Verdict::Approved => "Approved",
         _ => "Denied",
@@ -137,7 +137,7 @@ fn short_text(approval: &Approval, verdict: Verdict) -> String {
     format!("{done}: {}, to {}.", approval.agent, approval.headline())
 }
 
-fn long_text(approval: &Approval, verdict: Verdict) -> String {
+fn long_text(approval: &Ask, verdict: Verdict) -> String {
     let done = match (verdict, &approval.proposal) {
         (Verdict::Approved, Some(_)) => "Done",
         (Verdict::Approved, None) => "Approved, once",

@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::decide::offer;
 use super::outcome::Outcome;
-use crate::approvals;
+use crate::asks;
 use crate::report::status::{AgentStatus, Status};
 use crate::team::Team;
 
@@ -16,7 +16,7 @@ pub(super) fn status(team: &Team) -> Result<Outcome> {
     }
     lines.push(status.spend_in_words());
     // If they can't be listed, that is among the problems.
-    for approval in approvals::readable(&team.home).into_iter().flatten() {
+    for approval in asks::readable(&team.home).into_iter().flatten() {
         lines.push(format!("\n{}", offer(&approval)));
     }
     for problem in &status.problems {

@@ -8,7 +8,7 @@ use super::caller::Caller;
 use super::chat::Chat;
 use super::outcome::Outcome;
 use super::{cancel, cost, decide, extend, new, pause, retry, status};
-use crate::approvals::Verdict;
+use crate::asks::Verdict;
 use crate::problem::Misuse;
 use crate::team::{Agent, Team};
 

@@ -7,7 +7,7 @@ use anyhow::{Result, bail};
 
 use super::chat::{Chat, TIME_TO_READ};
 use super::decide::{offer, too_soon};
-use crate::approvals::{self, Approval};
+use crate::asks::{self, Ask};
 use crate::id::Id;
 use crate::problem::Misuse;
 use crate::report::find;
@@ -26,8 +26,8 @@ pub(super) fn split<'a>(
     }
 
     let home = &chat.team.home;
-    let pending: Vec<_> = approvals::readable(home)?.collect();
-    let mut known = approvals::all_ids(home)?;
+    let pending: Vec<_> = asks::readable(home)?.collect();
+    let mut known = asks::all_ids(home)?;
     known.extend(pending.iter().map(|approval| approval.thread));
     let ends_known_id = |word: &str| known.iter().any(|id| find::is_ending(word, *id));
 
@@ -55,7 +55,7 @@ pub(super) fn split<'a>(
 }
 
 /// The one approval that the owner can have been looking at.
-fn only_one_shown(chat: &Chat<'_>, named: Option<&Agent>, pending: &[Approval]) -> Result<Id> {
+fn only_one_shown(chat: &Chat<'_>, named: Option<&Agent>, pending: &[Ask]) -> Result<Id> {
     if pending.is_empty() {
         bail!(Misuse("nothing waits for your word".into()));
     }

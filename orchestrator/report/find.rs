@@ -20,7 +20,7 @@ use crate::id::Id;
 use crate::journal::History;
 use crate::mailbox::{Filed, Inbox};
 use crate::problem::Misuse;
-use crate::{approvals, text};
+use crate::{asks, text};
 
 /// The word for the owner's latest request.
 pub const LAST: &str = "last";
@@ -96,15 +96,14 @@ pub fn approval(home: &Home, typed: &str) -> Result<Id> {
              `orchestrator approvals` lists what waits"
         )));
     }
-    let waiting: Vec<_> = approvals::readable(home)?
+    let waiting: Vec<_> = asks::readable(home)?
         .filter(|approval| is_ending(typed, approval.id) || is_ending(typed, approval.thread))
         .map(|approval| approval.id)
         .collect();
     match waiting.as_slice() {
         [only] => Ok(*only),
         // For one that is settled, the owner is to hear what became of it.
-        [] => by_ending(typed, approvals::all_ids(home)?)?
-            .ok_or_else(|| approvals::unknown(typed).into()),
+        [] => by_ending(typed, asks::all_ids(home)?)?.ok_or_else(|| asks::unknown(typed).into()),
         _ => bail!(ambiguous(typed, "fits several things that wait", waiting)),
     }
 }

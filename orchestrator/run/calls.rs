@@ -8,9 +8,9 @@ use anyhow::Result;
 use super::delegate::{self, StartedBy};
 use super::halt::{Halt, Step};
 use super::{Rest, Run, repeats};
-use crate::approvals::{self, Verdict};
+use crate::asks::{self, Verdict};
 use crate::id::Digest;
-use crate::journal::{Answer, Child, Ending, Entry, Phase, Progress, Question, Wait};
+use crate::journal::{Answer, Asked, Child, Ending, Entry, Phase, Progress, Wait};
 use crate::mailbox::{Letter, Status};
 use crate::model::{Call, Outcome};
 use crate::money::Usd;
@@ -38,7 +38,7 @@ impl Run<'_> {
                     return self.answer(call, &reply.calls[call].clone(), Some(*digest));
                 }
                 Progress::Asked(question)
-                    if approvals::has_gone(self.env.home(), question.approval)? =>
+                    if asks::has_gone(self.env.home(), question.approval)? =>
                 {
                     return self.answer(call, &reply.calls[call].clone(), None);
                 }
@@ -99,13 +99,13 @@ impl Run<'_> {
             Action::Ask(approval) => {
                 let digest = Digest::of(&approval.summary);
                 // Asking again uses the same id, which the owner knows from the first question.
-                let earlier = self.state().question();
+                let earlier = self.state().asked();
                 if earlier.is_some_and(|earlier| earlier.digest != digest) {
-                    approvals::archive_letter(&team.home, approval.id)?;
+                    asks::archive_letter(&team.home, approval.id)?;
                     return Ok(self.record_error(call, NO_LONGER_AS_ASKED)?);
                 }
                 let (file, letter) = approval.stage(team)?;
-                let question = Question {
+                let question = Asked {
                     approval: approval.id,
                     headline: approval.headline(),
                     digest,
@@ -143,8 +143,8 @@ impl Run<'_> {
     }
 
     /// Acts on the owner's answer to a call that asked, or waits for that answer.
-    fn apply_verdict(&mut self, call: usize, question: Question) -> Step {
-        let Some((verdict, note)) = approvals::verdict(self.env.home(), question.approval)? else {
+    fn apply_verdict(&mut self, call: usize, question: Asked) -> Step {
+        let Some((verdict, note)) = asks::verdict(self.env.home(), question.approval)? else {
             return Err(Halt::Wait(Wait::Approval(question)));
         };
         let why = match verdict {

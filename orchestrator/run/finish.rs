@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Env, Run, closing, last_word, memories, roundtable, summary};
-use crate::approvals;
+use crate::asks;
 use crate::id::Id;
 use crate::journal::{Ending, Entry, FailureKind, Journal, State};
 use crate::mailbox::{Kind, Posted};
@@ -21,9 +21,9 @@ impl Run<'_> {
         update_failure_alert(&self.env, state, &ending)?;
         if ending.is_cancelled() {
             self.finish_open_children(&ending)?;
-            approvals::withdraw_thread(home, state.start.thread)?;
-        } else if let Some(question) = state.question() {
-            approvals::withdraw(home, question.approval)?;
+            asks::withdraw_thread(home, state.start.thread)?;
+        } else if let Some(question) = state.asked() {
+            asks::withdraw(home, question.approval)?;
         }
         let last_word = last_word::of(&self.env.team, state, &ending);
         let memories = memories::stage(&self.env, state, &ending, last_word.as_ref())?;

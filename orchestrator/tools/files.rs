@@ -7,7 +7,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::bounds::{self, Access};
 use super::{Action, Context, Error, TOO_LARGE_TO_SHOW};
-use crate::approvals::LARGEST_SUMMARY;
+use crate::asks::LARGEST_SUMMARY;
 use crate::config::Level;
 use crate::home;
 use crate::id::Digest;

@@ -53,7 +53,7 @@ pub use roundtable::table;
 pub use space::tell_owner_if_disk_is_low;
 use spec::BuiltIn;
 
-use crate::approvals::{Approval, LARGEST_SUMMARY};
+use crate::asks::{Ask, LARGEST_SUMMARY};
 use crate::budget::Budget;
 use crate::clock;
 use crate::id::{Digest, Id};
@@ -93,7 +93,7 @@ pub enum Action<'a> {
     /// Run this child. Its output is the answer.
     Delegate(Assignment<'a>),
     /// Wait for the owner, and then call again.
-    Ask(Approval),
+    Ask(Ask),
     /// Do this outside. Its outcome is the answer.
     Perform(Errand),
 }
@@ -125,7 +125,7 @@ pub enum Error {
 }
 
 impl Context<'_> {
-    fn approval(&self, tool: &str, summary: String) -> Result<Approval, Error> {
+    fn approval(&self, tool: &str, summary: String) -> Result<Ask, Error> {
         if summary.len() > LARGEST_SUMMARY {
             return Err(TOO_LARGE_TO_SHOW.into());
         }
@@ -133,7 +133,7 @@ impl Context<'_> {
         let now = clock::now();
         let wait = settings.limits.approval_wait.min(LONGEST_APPROVAL_WAIT);
         let wait = TimeDelta::from_std(wait).unwrap_or_default();
-        Ok(Approval {
+        Ok(Ask {
             v: V1,
             id: self.id_for("approval"),
             agent: self.agent.name.clone(),

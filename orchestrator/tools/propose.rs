@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Action, BuiltIn, Context, Error, arguments};
-use crate::approvals::{self, Approval, Proposal};
+use crate::asks::{self, Ask, Proposal};
 use crate::journal::Answer;
 use crate::mailbox::Routine;
 use crate::model::Outcome;
@@ -100,7 +100,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let (headline, diff) = proposal
         .show(team)
         .map_err(|cause| format!("That can't be proposed: {cause:#}."))?;
-    let pending: Vec<_> = approvals::readable(&team.home)?
+    let pending: Vec<_> = asks::readable(&team.home)?
         .filter(|approval| approval.proposal.is_some())
         .collect();
     if pending.iter().any(|other| other.summary.ends_with(&diff)) {
@@ -117,7 +117,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         "{headline}\nIts reason: {}\n{diff}",
         text::gist(&summary, 2_000)
     );
-    let approval = Approval {
+    let approval = Ask {
         proposal: Some(proposal),
         ..context.approval(NAME, summary)?
     };

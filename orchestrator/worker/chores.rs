@@ -18,7 +18,7 @@ use crate::run::Engine;
 use crate::schedule::{self, AgentRoutine, Fired};
 use crate::stop::Stop;
 use crate::team::Team;
-use crate::{approvals, tools};
+use crate::{asks, tools};
 
 pub struct Chores {
     engine: Arc<Engine>,
@@ -151,7 +151,7 @@ impl ChoreThread {
             .iter()
             .filter_map(|agent| Inbox::of(&team.home, &agent.name).make().err())
             .collect();
-        problems.extend(approvals::sweep(&team.home).err());
+        problems.extend(asks::sweep(&team.home).err());
         let mut fired = schedule::fire(team, &agents);
         fired.problems.extend(problems);
         fired

@@ -9,7 +9,7 @@ use crate::journal::{Handoff, Wait};
 use crate::name::Name;
 use crate::run::Overdue;
 use crate::team::Team;
-use crate::{approvals, clock};
+use crate::{asks, clock};
 
 /// What has become of a handoff, from the least hopeful.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -57,7 +57,7 @@ impl Deadlines<'_> {
             return Fate::Alive;
         }
         // All that is known of a run on another host is what it asks the owner.
-        let mut questions = approvals::readable(&self.team.home).into_iter().flatten();
+        let mut questions = asks::readable(&self.team.home).into_iter().flatten();
         if questions.any(|asked| Some(asked.thread) == run.thread && asked.host.is_some()) {
             return Fate::Held;
         }

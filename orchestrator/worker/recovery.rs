@@ -8,7 +8,7 @@ use crate::journal::{Entry, History};
 use crate::mailbox::Inbox;
 use crate::run::{self, Engine};
 use crate::team::Team;
-use crate::{approvals, store};
+use crate::{asks, store};
 
 /// Puts in place the files that the last worker's runs had journalled when it died. It can't be
 /// left to each run, since a run in the other lane may be about to change the same file.
@@ -42,8 +42,8 @@ pub fn claim_again(home: &Home, run: Id) -> Result<()> {
 pub fn close_questions(home: &Home, history: &History) -> Result<()> {
     for line in &history.lines {
         if let Entry::Asked { question, .. } = &line.entry {
-            approvals::withdraw(home, question.approval)?;
-            approvals::archive_letter(home, question.approval)?;
+            asks::withdraw(home, question.approval)?;
+            asks::archive_letter(home, question.approval)?;
         }
     }
     Ok(())

@@ -17,7 +17,7 @@ use typing::Typed;
 use super::out::{Out, section};
 use super::wait::Answer;
 use super::{Exit, control, wait};
-use crate::approvals::{self, Approval};
+use crate::asks::{self, Ask};
 use crate::clock;
 use crate::home::Home;
 use crate::id::Id;
@@ -45,7 +45,7 @@ struct Terminal {
     /// The requests that came to a stop without an answer.
     held: Vec<Request>,
     /// The approval that the owner was last shown.
-    shown: Option<Approval>,
+    shown: Option<Ask>,
     /// When that first appeared.
     shown_at: Instant,
     has_failed: bool,
@@ -275,13 +275,13 @@ impl Terminal {
     /// Shows the latest thing that this chat's requests have asked or proposed, if any still waits.
     fn show_approval(&mut self) -> Result<()> {
         let before = self.shown.as_ref().map(|approval| approval.id);
-        self.shown = approvals::readable(&self.home)?
+        self.shown = asks::readable(&self.home)?
             .filter(|approval| self.threads.contains(&approval.thread))
             .max_by_key(|approval| approval.thread);
         if self.shown.as_ref().map(|approval| approval.id) != before {
             self.shown_at = clock::instant();
         }
-        if let Some(Approval { agent, summary, .. }) = &self.shown {
+        if let Some(Ask { agent, summary, .. }) = &self.shown {
             let question = section(&format!("{agent} asks to"), [summary.trim_end()]);
             self.out
                 .aside(&format!("{}\n\n/approve or /deny?", question.trim_start()));

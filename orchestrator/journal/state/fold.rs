@@ -152,7 +152,7 @@ impl State {
         if let Some(note) = note {
             self.approval_notes.insert(call, note.into());
         }
-        if let Some(question) = self.question() {
+        if let Some(question) = self.asked() {
             self.set_progress(call, Progress::Approved(question.digest));
         }
     }

@@ -28,7 +28,7 @@ use crate::money::Usd;
 use crate::name::Name;
 use crate::sandbox::Reserve;
 use crate::team::{Pauses, Team};
-use crate::{approvals, clock, parallel};
+use crate::{asks, clock, parallel};
 
 /// An outage that holds no work, because a fallback serves, is shown for this long after it was
 /// last seen.
@@ -182,7 +182,7 @@ fn check_mcp_servers(team: &Team, problems: &mut Problems) {
 
 fn count_approvals(team: &Team, problems: &mut Problems) -> usize {
     let pending = problems
-        .check(approvals::pending(&team.home))
+        .check(asks::pending(&team.home))
         .unwrap_or_default();
     pending
         .into_iter()

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::frame::Section;
 use super::{Back, ViewResult, from_textarea, words};
-use crate::approvals::{self, Approval, Verdict};
+use crate::asks::{self, Ask, Verdict};
 use crate::owner::{self, Caller, Verb};
 use crate::problem::explain;
 use crate::team::Team;
@@ -19,13 +19,13 @@ use crate::web::{AppState, HttpError, markdown};
 #[template(path = "approvals.html")]
 struct View<'a> {
     team: &'a Team,
-    questions: Vec<Question>,
+    questions: Vec<AskCard>,
     problems: Vec<String>,
 }
 
 /// An approval, as any view shows it.
-pub struct Question {
-    pub approval: Approval,
+pub struct AskCard {
+    pub approval: Ask,
 }
 
 #[derive(Deserialize)]
@@ -51,9 +51,9 @@ pub async fn show(State(site): State<AppState>) -> ViewResult {
             questions: Vec::new(),
             problems: Vec::new(),
         };
-        for read in approvals::pending(&team.home)? {
+        for read in asks::pending(&team.home)? {
             match read {
-                Ok(approval) => view.questions.push(Question { approval }),
+                Ok(approval) => view.questions.push(AskCard { approval }),
                 Err(error) => view.problems.push(explain(&error)),
             }
         }
@@ -79,9 +79,9 @@ pub async fn answer(
     Ok(form.back)
 }
 
-impl Question {
-    pub fn among(team: &Team, is_wanted: impl Fn(&Approval) -> bool) -> Result<Vec<Self>> {
-        let readable = approvals::readable(&team.home)?;
+impl AskCard {
+    pub fn among(team: &Team, is_wanted: impl Fn(&Ask) -> bool) -> Result<Vec<Self>> {
+        let readable = asks::readable(&team.home)?;
         Ok(readable
             .filter(is_wanted)
             .map(|approval| Self { approval })

@@ -13,7 +13,7 @@ use serde::Deserialize;
 
 use replies::{Effect, Reply, ReplyLog};
 
-use super::approvals::Question;
+use super::approvals::AskCard;
 use super::frame::Section;
 use super::{Back, ViewResult, from_textarea, words};
 use crate::clock;
@@ -39,7 +39,7 @@ struct View<'a> {
     agent: &'a Agent,
     transcript: Transcript,
     replies: Vec<Reply>,
-    questions: Vec<Question>,
+    questions: Vec<AskCard>,
     /// The form sends this back with the message, so that a form that is sent twice acts once.
     nonce: Id,
 }
@@ -138,7 +138,7 @@ fn shown_approvals(chat: &Chat<'_>) -> Result<Vec<Shown>> {
     let transcript = Transcript::of(chat.team, chat.agent, CONVERSATION)?;
     let form_made = chat.message.time();
     let mut shown = Vec::new();
-    for Question { approval, .. } in questions(chat.team, &transcript)? {
+    for AskCard { approval, .. } in questions(chat.team, &transcript)? {
         if approval.asked_at <= form_made {
             // The form is made anew with each fetch, so it may be much younger than the question.
             let appeared = form_made.min(approval.asked_at + APPEARS_WITHIN);
@@ -152,8 +152,8 @@ fn shown_approvals(chat: &Chat<'_>) -> Result<Vec<Shown>> {
 }
 
 /// What the requests of a conversation wait for.
-fn questions(team: &Team, transcript: &Transcript) -> Result<Vec<Question>> {
-    Question::among(team, |approval| {
+fn questions(team: &Team, transcript: &Transcript) -> Result<Vec<AskCard>> {
+    AskCard::among(team, |approval| {
         let mut exchanges = transcript.exchanges.iter();
         exchanges.any(|exchange| exchange.id == approval.thread)
     })

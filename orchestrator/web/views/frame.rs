@@ -4,7 +4,7 @@ use anyhow::Result;
 use askama::Template;
 use axum::response::Html;
 
-use crate::approvals;
+use crate::asks;
 use crate::mailbox::Inbox;
 use crate::name::Name;
 use crate::team::Team;
@@ -122,7 +122,7 @@ impl Section {
             Self::Inbox => Inbox::of(&team.home, &Name::owner())
                 .census()
                 .map_or(0, |letters| letters.total()),
-            Self::Approvals => approvals::pending(&team.home).map_or(0, |all| all.len()),
+            Self::Approvals => asks::pending(&team.home).map_or(0, |all| all.len()),
             _ => 0,
         }
     }

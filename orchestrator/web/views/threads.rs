@@ -4,7 +4,7 @@ use anyhow::Result;
 use askama::Template;
 use axum::extract::{Path, State};
 
-use super::approvals::Question;
+use super::approvals::AskCard;
 use super::frame::Section;
 use super::{ViewResult, words};
 use crate::clock::Time;
@@ -33,7 +33,7 @@ struct View<'a> {
     team: &'a Team,
     first: Exchange,
     trace: Trace,
-    questions: Vec<Question>,
+    questions: Vec<AskCard>,
 }
 
 /// A run, with the runs that it caused inside it.
@@ -63,7 +63,7 @@ pub async fn show(State(site): State<AppState>, Path(typed): Path<String>) -> Vi
                 "no agent has worked on {thread}, or its journal has been deleted"
             ))
         })?;
-        let questions = Question::among(team, |approval| approval.thread == thread)?;
+        let questions = AskCard::among(team, |approval| approval.thread == thread)?;
         let view = View {
             team,
             first,

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
-use super::approval::{Approval, OpenApproval, readable};
+use super::ask::{Ask, OpenAsk, readable};
 use crate::clock::{self, Time};
 use crate::home::Home;
 use crate::id::Id;
@@ -32,13 +32,14 @@ struct Decision {
     at: Time,
     verdict: Verdict,
     note: Option<String>,
-    approval: Approval,
+    #[serde(rename = "approval")]
+    ask: Ask,
     /// A proposal's changes, and the letter with the note.
     effects: Vec<Staged>,
 }
 
 /// Records the owner's answer. An approved proposal is applied before this returns.
-pub fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Result<Approval> {
+pub fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Result<Ask> {
     let home = &team.home;
     let _lock = lock(home)?;
     if let Some(earlier) = settle(home, id)? {
@@ -50,21 +51,20 @@ pub fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Re
         };
         bail!(Misuse(format!("{id} {what}")));
     }
-    let approval: Approval =
-        store::load(&home.approval(id))?.ok_or_else(|| unknown(&id.to_string()))?;
+    let ask: Ask = store::load(&home.approval(id))?.ok_or_else(|| unknown(&id.to_string()))?;
     finish_cut_off_decisions(home)?;
-    let effects = stage_effects(team, &approval, verdict, note.as_deref())?;
+    let effects = stage_effects(team, &ask, verdict, note.as_deref())?;
     let decision = Decision {
         v: V1,
         at: clock::now(),
         verdict,
         note,
-        approval,
+        ask,
         effects,
     };
     commit(home, &decision)?;
     archive_letter(home, id)?;
-    Ok(decision.approval)
+    Ok(decision.ask)
 }
 
 /// The error for an id under which nothing waits.
@@ -83,12 +83,12 @@ pub fn all_ids(home: &Home) -> Result<Vec<Id>> {
 }
 
 /// Whether something else of its thread had been decided before this was asked.
-pub fn follows_a_decision(home: &Home, approval: &Approval) -> Result<bool> {
+pub fn follows_a_decision(home: &Home, ask: &Ask) -> Result<bool> {
     Ok(ids_in(&home.decisions())?.into_iter().rev().any(|id| {
         let Ok(Some(earlier)) = store::load::<Decision>(&home.decision(id)) else {
             return false;
         };
-        earlier.approval.thread == approval.thread && earlier.at <= approval.asked_at
+        earlier.ask.thread == ask.thread && earlier.at <= ask.asked_at
     }))
 }
 
@@ -114,9 +114,9 @@ pub fn has_gone(home: &Home, id: Id) -> Result<bool> {
 pub fn withdraw(home: &Home, id: Id) -> Result<()> {
     let _lock = lock(home)?;
     if settle(home, id)?.is_none()
-        && let Ok(Some(approval)) = store::load(&home.approval(id))
+        && let Ok(Some(ask)) = store::load(&home.approval(id))
     {
-        close_unanswered(home, approval, Verdict::Withdrawn)?;
+        close_unanswered(home, ask, Verdict::Withdrawn)?;
     }
     Ok(())
 }
@@ -125,10 +125,10 @@ pub fn withdraw(home: &Home, id: Id) -> Result<()> {
 pub fn expire_copy(home: &Home, id: Id) -> Result<()> {
     let _lock = lock(home)?;
     if settle(home, id)?.is_none()
-        && let Ok(Some(approval)) = store::load::<Approval>(&home.approval(id))
-        && approval.host.is_some()
+        && let Ok(Some(ask)) = store::load::<Ask>(&home.approval(id))
+        && ask.host.is_some()
     {
-        close_unanswered(home, approval, Verdict::Expired)?;
+        close_unanswered(home, ask, Verdict::Expired)?;
     }
     Ok(())
 }
@@ -136,15 +136,15 @@ pub fn expire_copy(home: &Home, id: Id) -> Result<()> {
 /// Withdraws every call and proposal that a thread has asked on this host, and archives the letters
 /// that asked. What another host asked is withdrawn there. Doing it again changes nothing.
 pub fn withdraw_thread(home: &Home, thread: Id) -> Result<()> {
-    for approval in readable(home)? {
-        if approval.thread == thread && approval.host.is_none() {
-            withdraw(home, approval.id)?;
+    for ask in readable(home)? {
+        if ask.thread == thread && ask.host.is_none() {
+            withdraw(home, ask.id)?;
         }
     }
     // This goes by the decisions, so it also finds a letter whose approval was withdrawn earlier.
     archive_letters(home, |id| {
         let decision = store::load::<Decision>(&home.decision(id));
-        matches!(decision, Ok(Some(decision)) if decision.approval.thread == thread)
+        matches!(decision, Ok(Some(decision)) if decision.ask.thread == thread)
     })
 }
 
@@ -178,21 +178,21 @@ fn finish_cut_off_decisions(home: &Home) -> Result<()> {
 /// nor has a copy from another host, since that host acts on the answer.
 fn stage_effects(
     team: &Team,
-    approval: &Approval,
+    ask: &Ask,
     verdict: Verdict,
     note: Option<&str>,
 ) -> Result<Vec<Staged>> {
     let mut effects = Vec::new();
-    let Some(proposal) = &approval.proposal else {
+    let Some(proposal) = &ask.proposal else {
         return Ok(effects);
     };
-    if approval.host.is_some() {
+    if ask.host.is_some() {
         return Ok(effects);
     }
     if verdict == Verdict::Approved {
         effects = proposal
-            .stage(team, approval.id, approval.asked_at, &approval.summary)
-            .with_context(|| format!("{} can't be applied, so deny it", approval.id))?;
+            .stage(team, ask.id, ask.asked_at, &ask.summary)
+            .with_context(|| format!("{} can't be applied, so deny it", ask.id))?;
     }
     // No run waits for a proposal, so a note goes by letter.
     if let Some(note) = note {
@@ -200,12 +200,9 @@ fn stage_effects(
             Verdict::Approved => "approved",
             _ => "denied",
         };
-        let body = format!(
-            "I {decided} your proposal to {}. {note}",
-            approval.headline()
-        );
-        let id = approval.id.child(approval.asked_at, "note");
-        let letter = Letter::bare(Kind::Notice, Name::owner(), approval.agent.clone(), body);
+        let body = format!("I {decided} your proposal to {}. {note}", ask.headline());
+        let id = ask.id.child(ask.asked_at, "note");
+        let letter = Letter::bare(Kind::Notice, Name::owner(), ask.agent.clone(), body);
         effects.push(Posted::stage(&team.home, id, &letter.stamped(id))?.file);
     }
     Ok(effects)
@@ -220,11 +217,11 @@ fn settle(home: &Home, id: Id) -> Result<Option<Decision>> {
         }
         return Ok(Some(decision));
     }
-    let Some(mut open) = store::load::<OpenApproval>(&home.approval(id))? else {
+    let Some(mut open) = store::load::<OpenAsk>(&home.approval(id))? else {
         return Ok(None);
     };
     if open.has_expired() {
-        return close_unanswered(home, open.approval, Verdict::Expired).map(Some);
+        return close_unanswered(home, open.ask, Verdict::Expired).map(Some);
     }
     if open.update_reprieve() {
         store::replace(&home.approval(id), store::json(&open)?)?;
@@ -232,13 +229,13 @@ fn settle(home: &Home, id: Id) -> Result<Option<Decision>> {
     Ok(None)
 }
 
-fn close_unanswered(home: &Home, approval: Approval, verdict: Verdict) -> Result<Decision> {
+fn close_unanswered(home: &Home, ask: Ask, verdict: Verdict) -> Result<Decision> {
     let decision = Decision {
         v: V1,
         at: clock::now(),
         verdict,
         note: None,
-        approval,
+        ask,
         effects: Vec::new(),
     };
     commit(home, &decision)?;
@@ -248,7 +245,7 @@ fn close_unanswered(home: &Home, approval: Approval, verdict: Verdict) -> Result
 /// Writes a decision and publishes its effects. Doing so again changes nothing. The approval's file
 /// is removed last, so that after a crash it shows that there is more to do.
 fn commit(home: &Home, decision: &Decision) -> Result<()> {
-    let id = decision.approval.id;
+    let id = decision.ask.id;
     let is_new = store::create(&home.decision(id), store::json(decision)?)?;
     if !is_new {
         store::sync_name(&home.decision(id))?;

@@ -63,7 +63,7 @@ impl Proposal {
     pub(super) fn stage(
         &self,
         team: &Team,
-        approval: Id,
+        ask: Id,
         asked_at: Time,
         shown: &str,
     ) -> Result<Vec<Staged>> {
@@ -75,7 +75,7 @@ impl Proposal {
         );
         let mut staged = Vec::new();
         for edit in edits {
-            let id = approval.child(asked_at, home.relative(&edit.path));
+            let id = ask.child(asked_at, home.relative(&edit.path));
             staged.extend(versions::keep(home, &edit.path, id)?);
             let content = text::revised(&edit.bytes, &edit.new)?;
             // A link stays a link, and the file behind it is replaced.

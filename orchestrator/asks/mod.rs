@@ -3,12 +3,12 @@
 //! Only `decide` can approve, and only `owner` calls it. No letter and no tool leads
 //! there.
 
-mod approval;
+mod ask;
 mod decision;
 mod job;
 mod proposal;
 
-pub use approval::{Approval, pending, readable};
+pub use ask::{Ask, pending, readable};
 pub use decision::{
     Verdict, all_ids, archive_letter, decide, expire_copy, follows_a_decision, has_gone, sweep,
     unknown, verdict, withdraw, withdraw_thread,

@@ -20,7 +20,7 @@ use crate::text;
 const LATEST_EXPIRY: Duration = Duration::from_hours(14 * 24);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Approval {
+pub struct Ask {
     pub v: V1,
     pub id: Id,
     pub agent: Name,
@@ -40,9 +40,9 @@ pub struct Approval {
 
 /// An approval as its own host keeps it while it waits.
 #[derive(Serialize, Deserialize)]
-pub(super) struct OpenApproval {
+pub(super) struct OpenAsk {
     #[serde(flatten)]
-    pub approval: Approval,
+    pub ask: Ask,
     /// A copy from another host has none.
     #[serde(default)]
     deadline: Option<Deadline>,
@@ -51,7 +51,7 @@ pub(super) struct OpenApproval {
     reprieve: Option<Deadline>,
 }
 
-impl Approval {
+impl Ask {
     /// Stages its file and the letter to the owner. Both appear once the run has journalled them.
     pub fn stage(&self, team: &Team) -> Result<(Staged, Posted)> {
         let home = &team.home;
@@ -62,8 +62,8 @@ impl Approval {
             thread: Some(self.thread),
             ..Letter::bare(Kind::Notice, Name::runtime(), Name::owner(), body).stamped(id)
         };
-        let open = OpenApproval {
-            approval: self.clone(),
+        let open = OpenAsk {
+            ask: self.clone(),
             deadline: Some(Deadline::at(self.expires_at)),
             reprieve: None,
         };
@@ -92,7 +92,7 @@ impl Approval {
     }
 }
 
-impl OpenApproval {
+impl OpenAsk {
     pub fn has_expired(&self) -> bool {
         self.is_overdue()
             && match &self.reprieve {
@@ -108,7 +108,7 @@ impl OpenApproval {
         if !self.is_overdue() {
             self.reprieve = None;
         } else if !had_one && self.may_have_met_a_wrong_clock() {
-            let wait = self.approval.expires_at - self.approval.asked_at;
+            let wait = self.ask.expires_at - self.ask.asked_at;
             self.reprieve = Some(Deadline::at(clock::now() + wait));
         }
         self.reprieve.is_some() != had_one
@@ -117,7 +117,7 @@ impl OpenApproval {
     fn is_overdue(&self) -> bool {
         match &self.deadline {
             Some(deadline) => deadline.has_passed(),
-            None => clock::now() >= self.approval.expires_at,
+            None => clock::now() >= self.ask.expires_at,
         }
     }
 
@@ -126,19 +126,19 @@ impl OpenApproval {
             Some(deadline) => deadline.is_sure(),
             None => clock::is_simulated(),
         };
-        !is_sure || clock::since(self.approval.expires_at) > LATEST_EXPIRY
+        !is_sure || clock::since(self.ask.expires_at) > LATEST_EXPIRY
     }
 }
 
 /// The approvals that can still be answered, oldest first. A damaged file is an `Err` in the list,
 /// so that it hides no other.
-pub fn pending(home: &Home) -> Result<Vec<Result<Approval>>> {
+pub fn pending(home: &Home) -> Result<Vec<Result<Ask>>> {
     let mut pending = Vec::new();
     for path in store::list(&home.approvals())? {
-        match store::load::<OpenApproval>(&path) {
+        match store::load::<OpenAsk>(&path) {
             Ok(Some(open)) => {
-                if !open.has_expired() && !home.decision(open.approval.id).exists() {
-                    pending.push(Ok(open.approval));
+                if !open.has_expired() && !home.decision(open.ask.id).exists() {
+                    pending.push(Ok(open.ask));
                 }
             }
             Ok(None) => {}
@@ -149,6 +149,6 @@ pub fn pending(home: &Home) -> Result<Vec<Result<Approval>>> {
 }
 
 /// The pending approvals that can be read. `status` reports the rest.
-pub fn readable(home: &Home) -> Result<impl Iterator<Item = Approval> + use<>> {
+pub fn readable(home: &Home) -> Result<impl Iterator<Item = Ask> + use<>> {
     Ok(pending(home)?.into_iter().flatten())
 }
