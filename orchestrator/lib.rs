@@ -47,6 +47,7 @@ mod money;
 mod name;
 mod parallel;
 mod problem;
+mod steering;
 mod stop;
 mod store;
 mod team;

@@ -5,6 +5,7 @@
 
 use std::io;
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
@@ -25,11 +26,42 @@ static ROOT: LazyLock<io::Result<(Runtime, CancellationToken)>> = LazyLock::new(
     let token = CancellationToken::new();
     let on_signal = token.clone();
     reactor.spawn(async move {
-        tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+        loop {
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => break }
+            if !IS_CTRL_C_CAUGHT.load(Ordering::Acquire) {
+                break;
+            }
+            WAS_CTRL_C_PRESSED.store(true, Ordering::Release);
+        }
         on_signal.cancel();
     });
     Ok((reactor, token))
 });
+
+static IS_CTRL_C_CAUGHT: AtomicBool = AtomicBool::new(false);
+static WAS_CTRL_C_PRESSED: AtomicBool = AtomicBool::new(false);
+
+/// While this lives, Ctrl-C stops nothing, and is only noted. SIGTERM still stops the process.
+pub struct CaughtCtrlC(());
+
+impl CaughtCtrlC {
+    pub fn begin() -> Self {
+        WAS_CTRL_C_PRESSED.store(false, Ordering::Release);
+        IS_CTRL_C_CAUGHT.store(true, Ordering::Release);
+        Self(())
+    }
+
+    /// Whether it was pressed since this was last asked.
+    pub fn was_pressed(&self) -> bool {
+        WAS_CTRL_C_PRESSED.swap(false, Ordering::AcqRel)
+    }
+}
+
+impl Drop for CaughtCtrlC {
+    fn drop(&mut self) {
+        IS_CTRL_C_CAUGHT.store(false, Ordering::Release);
+    }
+}
 
 #[derive(Debug, thiserror::Error)]
 #[error("it was interrupted")]

@@ -6,12 +6,14 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
 use super::proposal::Proposal;
+use super::question::Question;
 use crate::clock::{self, Deadline, Time};
 use crate::home::Home;
-use crate::id::Id;
+use crate::id::{Digest, Id};
+use crate::journal::{Asked, Wanted};
 use crate::mailbox::{Kind, Letter, Posted};
 use crate::name::Name;
-use crate::store::{self, Staged, V1};
+use crate::store::{self, Staged, V1Or2};
 use crate::team::Team;
 use crate::text;
 
@@ -21,18 +23,20 @@ const LATEST_EXPIRY: Duration = Duration::from_hours(14 * 24);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ask {
-    pub v: V1,
+    pub v: V1Or2,
     pub id: Id,
     pub agent: Name,
     pub tool: String,
     /// The runtime's own account of what would be done: a headline, then the exact command or
-    /// diff.
+    /// diff. For a question, it is the agent's own words.
     pub summary: String,
     pub thread: Id,
     pub asked_at: Time,
     pub expires_at: Time,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proposal: Option<Proposal>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub question: Option<Question>,
     /// On a copy: the host that asked, and that acts on the answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host: Option<Name>,
@@ -56,7 +60,13 @@ impl Ask {
     pub fn stage(&self, team: &Team) -> Result<(Staged, Posted)> {
         let home = &team.home;
         let id = self.id;
-        let how_to_answer = format!("Run `orchestrator approve {id}` or `orchestrator deny {id}`");
+        let how_to_answer = if self.is_question() {
+            format!("Run `orchestrator answer {id} TEXT`")
+        } else {
+            format!(
+                "Run `orchestrator approve {id}` or `orchestrator deny {id}`, with a note if you like"
+            )
+        };
         let body = self.words(team, &how_to_answer);
         let letter = Letter {
             thread: Some(self.thread),
@@ -71,24 +81,55 @@ impl Ask {
         Ok((file, Posted::stage(home, id, &letter)?))
     }
 
-    /// The question to the owner. The summary is indented, so that no line of it can pass for ours.
+    /// What the owner is sent. The agent's part is indented, so that no line of it can pass for ours.
     pub fn words(&self, team: &Team, how_to_answer: &str) -> String {
         let agent = &self.agent;
-        let asks = if self.proposal.is_some() {
-            "proposes this"
-        } else {
-            "waits for your approval"
+        let (asks, otherwise) = match (&self.question, &self.proposal) {
+            (Some(question), _) => match &question.default {
+                Some(default) => ("asks you", format!("it takes “{default}”")),
+                None => ("asks you", "it goes on without one".into()),
+            },
+            (None, Some(_)) => ("proposes this", "it is denied".into()),
+            (None, None) => ("waits for your approval", "it is denied".into()),
         };
-        let summary = self.summary.trim_end().replace('\n', "\n    ");
+        let text = self.in_full().replace('\n', "\n    ");
         let deadline = clock::shown(self.expires_at, team.settings.timezone);
         format!(
-            "{agent} {asks}:\n\n    {summary}\n\n{how_to_answer}, with a note if you like. With no \
-             answer by {deadline}, it is denied."
+            "{agent} {asks}:\n\n    {text}\n\n{how_to_answer}. With no answer by {deadline}, \
+             {otherwise}."
         )
+    }
+
+    /// The summary, with a question's options.
+    pub fn in_full(&self) -> String {
+        let mut lines = vec![self.summary.trim_end().to_owned()];
+        lines.extend(self.question.iter().flat_map(Question::listed_options));
+        lines.join("\n")
+    }
+
+    pub fn is_question(&self) -> bool {
+        self.question.is_some()
     }
 
     pub fn headline(&self) -> String {
         text::gist(self.summary.lines().next().unwrap_or_default(), 100)
+    }
+}
+
+impl From<&Ask> for Asked {
+    fn from(ask: &Ask) -> Self {
+        let wanted = match &ask.question {
+            Some(question) => Wanted::Answer {
+                default: question.default.clone(),
+            },
+            None => Wanted::Approval,
+        };
+        Self {
+            id: ask.id,
+            headline: ask.headline(),
+            digest: Digest::of(&ask.summary),
+            wanted,
+        }
     }
 }
 
@@ -130,7 +171,7 @@ impl OpenAsk {
     }
 }
 
-/// The approvals that can still be answered, oldest first. A damaged file is an `Err` in the list,
+/// The asks that can still be answered, oldest first. A damaged file is an `Err` in the list,
 /// so that it hides no other.
 pub fn pending(home: &Home) -> Result<Vec<Result<Ask>>> {
     let mut pending = Vec::new();
@@ -148,7 +189,16 @@ pub fn pending(home: &Home) -> Result<Vec<Result<Ask>>> {
     Ok(pending)
 }
 
-/// The pending approvals that can be read. `status` reports the rest.
+/// The pending asks that can be read. `status` reports the rest.
 pub fn readable(home: &Home) -> Result<impl Iterator<Item = Ask> + use<>> {
     Ok(pending(home)?.into_iter().flatten())
+}
+
+/// Those that wait for a yes or a no.
+pub fn approvals(home: &Home) -> Result<impl Iterator<Item = Ask> + use<>> {
+    Ok(readable(home)?.filter(|ask| !ask.is_question()))
+}
+
+pub fn questions(home: &Home) -> Result<impl Iterator<Item = Ask> + use<>> {
+    Ok(readable(home)?.filter(Ask::is_question))
 }

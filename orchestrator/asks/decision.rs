@@ -11,7 +11,7 @@ use crate::id::Id;
 use crate::mailbox::{Inbox, Kind, Letter, Posted};
 use crate::name::Name;
 use crate::problem::Misuse;
-use crate::store::{self, Lock, Staged, V1};
+use crate::store::{self, Lock, Staged, V1Or2};
 use crate::team::Team;
 use crate::text;
 
@@ -20,18 +20,23 @@ use crate::text;
 pub enum Verdict {
     Approved,
     Denied,
+    /// The note is the answer to a question.
+    Answered,
     Expired,
-    /// Its run ended or was cancelled, or its file was deleted.
+    /// Its run ended, was steered or was cancelled, or its file was deleted.
     Withdrawn,
 }
 
 /// A decision's file is written once, and that commits it.
 #[derive(Serialize, Deserialize)]
 struct Decision {
-    v: V1,
+    v: V1Or2,
     at: Time,
     verdict: Verdict,
     note: Option<String>,
+    /// The chat message that decided it, which a service may deliver again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    message: Option<Id>,
     #[serde(rename = "approval")]
     ask: Ask,
     /// A proposal's changes, and the letter with the note.
@@ -39,26 +44,37 @@ struct Decision {
 }
 
 /// Records the owner's answer. An approved proposal is applied before this returns.
-pub fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Result<Ask> {
+pub fn decide(
+    team: &Team,
+    id: Id,
+    verdict: Verdict,
+    note: Option<String>,
+    message: Option<Id>,
+) -> Result<Ask> {
     let home = &team.home;
     let _lock = lock(home)?;
     if let Some(earlier) = settle(home, id)? {
-        let what = match earlier.verdict {
-            Verdict::Approved => "was approved already",
-            Verdict::Denied => "was denied already",
-            Verdict::Expired => "has expired, which counts as denied",
-            Verdict::Withdrawn => "was withdrawn, since its run has ended",
-        };
-        bail!(Misuse(format!("{id} {what}")));
+        bail!(Misuse(format!("{id} {}", earlier.in_words())));
     }
     let ask: Ask = store::load(&home.approval(id))?.ok_or_else(|| unknown(&id.to_string()))?;
+    match (verdict, ask.is_question()) {
+        (Verdict::Approved, true) => bail!(Misuse(format!(
+            "that is a question, so use `orchestrator answer {id} TEXT`"
+        ))),
+        (Verdict::Answered, false) => bail!(Misuse(format!(
+            "that needs a yes or a no, so use `orchestrator approve {id}` or `orchestrator deny \
+             {id}`. To ask about it first, use `orchestrator ask {id} TEXT`"
+        ))),
+        _ => {}
+    }
     finish_cut_off_decisions(home)?;
     let effects = stage_effects(team, &ask, verdict, note.as_deref())?;
     let decision = Decision {
-        v: V1,
+        v: ask.v,
         at: clock::now(),
         verdict,
         note,
+        message,
         ask,
         effects,
     };
@@ -67,10 +83,41 @@ pub fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Re
     Ok(decision.ask)
 }
 
+impl Decision {
+    fn in_words(&self) -> &'static str {
+        match self.verdict {
+            Verdict::Approved => "was approved already",
+            Verdict::Denied => "was denied already",
+            Verdict::Answered => "was answered already",
+            Verdict::Expired if self.ask.is_question() => "has expired",
+            Verdict::Expired => "has expired, which counts as denied",
+            Verdict::Withdrawn => "was withdrawn, since its run has ended or was steered",
+        }
+    }
+}
+
+/// An ask that waits no longer.
+pub struct Settled {
+    pub ask: Ask,
+    /// What became of it, like "was denied already".
+    pub fate: &'static str,
+    /// The chat message that decided it.
+    pub message: Option<Id>,
+}
+
+pub fn settled(home: &Home, id: Id) -> Result<Option<Settled>> {
+    let decision = store::load::<Decision>(&home.decision(id))?;
+    Ok(decision.map(|decision| Settled {
+        fate: decision.in_words(),
+        message: decision.message,
+        ask: decision.ask,
+    }))
+}
+
 /// The error for an id under which nothing waits.
 pub fn unknown(typed: &str) -> Misuse {
     Misuse(format!(
-        "nothing waits as `{}`; `orchestrator approvals` lists what does",
+        "nothing waits as `{}`; `orchestrator approvals` and `questions` list what does",
         text::gist(typed, 60)
     ))
 }
@@ -231,10 +278,11 @@ fn settle(home: &Home, id: Id) -> Result<Option<Decision>> {
 
 fn close_unanswered(home: &Home, ask: Ask, verdict: Verdict) -> Result<Decision> {
     let decision = Decision {
-        v: V1,
+        v: ask.v,
         at: clock::now(),
         verdict,
         note: None,
+        message: None,
         ask,
         effects: Vec::new(),
     };

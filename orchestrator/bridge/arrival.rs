@@ -10,11 +10,10 @@ use super::parcel::Envelope;
 use super::state::BridgeState;
 use crate::home::Home;
 use crate::id::Id;
-use crate::mailbox::{Abroad, Inbox, Kind, Letter, Thread, once};
+use crate::mailbox::{Abroad, Kind, Letter, Thread, once};
 use crate::name::Name;
-use crate::report::find;
-use crate::store;
 use crate::team::Team;
+use crate::{steering, store};
 
 /// Delivers the letter in the parcel with this id, and returns whether it is new. `host` is this
 /// host.
@@ -44,7 +43,7 @@ pub fn deliver(team: &Team, host: &Name, from: &Name, id: Id, envelope: Envelope
         } else if request != thread && known.sender_of(request).is_none() {
             // This host has gone back to before it asked. If the thread is still at work it will
             // ask again, and get the stored result then.
-            if is_at_work(team, thread)? {
+            if steering::is_at_work(team, thread)? {
                 return Ok(false);
             }
             id = identity::named(format_args!("unasked {id}"));
@@ -100,23 +99,4 @@ fn carry_over_receipt(home: &Home, claim: Id, parcel: Id) -> Result<()> {
 fn local_id(home: &Home, parcel: Id) -> Result<Option<Id>> {
     let sent = Outbox(home).find(parcel)?;
     Ok(sent.and_then(|(_, sent)| sent.local_id))
-}
-
-/// Whether an agent on this host has a letter of the thread, pending or claimed.
-fn is_at_work(team: &Team, thread: Id) -> Result<bool> {
-    let home = &team.home;
-    for agent in team.residents() {
-        let inbox = Inbox::of(home, &agent.name);
-        let pending = inbox.pending()?;
-        let mut letters = pending.iter().filter_map(|it| inbox.read(&it.path).ok());
-        let is_pending = letters.any(|letter| {
-            let id = letter.identities().next();
-            letter.kind != Kind::Result && id.map(|id| letter.thread_as(id)) == Some(thread)
-        });
-        let is_in_thread = |claim| find::thread_of(home, claim) == thread;
-        if is_pending || inbox.active()?.iter().any(is_in_thread) {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

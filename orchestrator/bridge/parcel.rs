@@ -11,10 +11,11 @@ use crate::config::Bridge;
 use crate::id::{Digest, Id};
 use crate::mailbox::{Letter, Tally};
 use crate::name::Name;
+use crate::store::V1Or2;
 
 #[derive(Serialize, Deserialize)]
 pub struct Parcel {
-    pub v: Version,
+    pub v: V1Or2,
     /// A parcel that has an id is sent until its host acknowledges that id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<Id>,
@@ -22,16 +23,11 @@ pub struct Parcel {
     pub content: Content,
 }
 
-/// The format of a parcel. It is 2 for content that format 1 has no words for.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-#[serde(try_from = "u64")]
-pub struct Version(u64);
-
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Content {
     Letter(Box<Envelope>),
-    /// The owner has cancelled or extended a thread.
+    /// The owner has cancelled, extended or steered a thread.
     Thread {
         id: Id,
         tally: Tally,
@@ -67,7 +63,7 @@ pub enum Awaited {
         request: Id,
         result: Id,
         thread: Id,
-        /// This is set if the owner has cancelled or extended the thread.
+        /// This is set if the owner has cancelled, extended or steered the thread.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         tally: Option<Tally>,
     },
@@ -96,30 +92,19 @@ pub enum Destination {
     Host(Name),
 }
 
-impl Version {
-    const LATEST: u64 = 2;
-
-    pub fn of(content: &Content) -> Self {
-        match content {
-            Content::Letter(_)
-            | Content::Thread { .. }
-            | Content::Decision { .. }
-            | Content::Broadcast { .. } => Self(1),
-            Content::Inquiry(_) | Content::Acknowledgement { .. } => Self(2),
-        }
-    }
-}
-
-impl TryFrom<u64> for Version {
-    type Error = String;
-
-    fn try_from(version: u64) -> Result<Self, String> {
-        if version > Self::LATEST {
-            return Err(format!(
-                "it is in format {version}, which a later release wrote; upgrade orchestrator"
-            ));
-        }
-        Ok(Self(version))
+impl Content {
+    /// It is 2 for content that format 1 has no words for.
+    pub fn version(&self) -> V1Or2 {
+        V1Or2::two_if(match self {
+            Self::Letter(envelope) => {
+                let is_question = envelope.approval.as_ref().is_some_and(Ask::is_question);
+                is_question || envelope.letter.is_reminder() || !envelope.tally.steers.is_empty()
+            }
+            Self::Thread { tally, .. } => !tally.steers.is_empty(),
+            Self::Decision { verdict, .. } => *verdict == Verdict::Answered,
+            Self::Broadcast { .. } => false,
+            Self::Inquiry(_) | Self::Acknowledgement { .. } => true,
+        })
     }
 }
 

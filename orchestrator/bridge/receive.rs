@@ -6,7 +6,7 @@ use camino::Utf8Path;
 use serde_json::Value;
 
 use super::outbox::{Outbox, Stage};
-use super::parcel::{Awaited, Content, Parcel, Version};
+use super::parcel::{Awaited, Content, Parcel};
 use super::state::BridgeState;
 use super::{arrival, identity};
 use crate::asks::{self, Verdict};
@@ -14,7 +14,7 @@ use crate::config::Bridge;
 use crate::home;
 use crate::id::{Digest, Id};
 use crate::live;
-use crate::mailbox::{Kind, Tally, Thread, alert};
+use crate::mailbox::{Kind, Reminder, Tally, Thread, alert};
 use crate::name::Name;
 use crate::owner;
 use crate::problem::{Misuse, explain};
@@ -134,6 +134,7 @@ impl Receiver<'_> {
         let home = &self.team.home;
         if Thread::merge_tally(home, id, tally, &self.bridge.host)?.cancelled {
             owner::dismiss(home, id)?;
+            Reminder::cancel_all_of(home, id)?;
         }
         live::nudge(home, Some(id));
         Ok(())
@@ -212,7 +213,7 @@ fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Result
     match verdict {
         Verdict::Expired => asks::expire_copy(home, id)?,
         Verdict::Withdrawn => asks::withdraw(home, id)?,
-        Verdict::Approved | Verdict::Denied => {
+        Verdict::Approved | Verdict::Denied | Verdict::Answered => {
             let earlier = asks::verdict(home, id)?.map(|(verdict, _)| verdict);
             if earlier != Some(verdict)
                 && let Err(error) =
@@ -234,7 +235,7 @@ fn keep_unreadable(team: &Team, bytes: &[u8], cause: &serde_json::Error) -> Resu
     let version = serde_json::from_slice::<Value>(bytes)
         .ok()
         .and_then(|parcel| parcel["v"].as_u64());
-    if let Some(Err(cause)) = version.map(Version::try_from) {
+    if let Some(Err(cause)) = version.map(store::V1Or2::try_from) {
         bail!(Misuse(format!("a parcel waits, but {cause}")));
     }
     let path = team.home.unreadable_parcel(Digest::of(bytes).id());

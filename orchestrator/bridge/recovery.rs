@@ -115,7 +115,8 @@ impl Sender<'_> {
             return Ok(None);
         }
         let thread = Thread::read(home, envelope.thread)?;
-        let has_owners_word = thread.cancelled || thread.extensions > 0;
+        let has_owners_word =
+            thread.cancelled || thread.extensions > 0 || !thread.steers.is_empty();
         let tally = has_owners_word.then(|| self.tally(envelope.thread));
         Ok(Some(Awaited::Result {
             request: request.id,

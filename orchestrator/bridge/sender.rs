@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 
 use super::outbox::{Outbox, Outgoing};
-use super::parcel::{Content, Destination, Envelope, Parcel, Version};
+use super::parcel::{Content, Destination, Envelope, Parcel};
 use super::server::Server;
 use crate::budget::Budget;
 use crate::clock;
@@ -83,6 +83,7 @@ impl Sender<'_> {
             shares: [].into(),
             extensions: thread.extensions,
             cancelled: thread.cancelled,
+            steers: thread.steers.clone(),
         };
         let mut tally = Thread::merge_tally(home, id, own, host)?
             .tally
@@ -97,7 +98,7 @@ impl Sender<'_> {
 
     fn parcel(&self, id: Option<Id>, content: Content) -> Parcel {
         Parcel {
-            v: Version::of(&content),
+            v: content.version(),
             id,
             from: self.server.bridge.host.clone(),
             content,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::context::ChannelContext;
-use super::service::Message;
+use super::message::Message;
 use crate::clock;
 use crate::id::Id;
 use crate::owner::{Chat, Partners, Shown};
@@ -36,6 +36,10 @@ impl ChannelContext<'_> {
             names.join(", "),
             address.chat
         );
+        let quote = match message.words().and_then(|words| words.replies_to.as_ref()) {
+            Some(earlier) => self.quote_of(team, &address.chat, earlier)?,
+            None => None,
+        };
         Ok(Chat {
             team,
             inbox: self.channel.name.clone(),
@@ -45,11 +49,12 @@ impl ChannelContext<'_> {
             prefix,
             introduction,
             shown: self.approvals_shown_before(message)?,
+            quote,
             message: id,
         })
     }
 
-    /// The approvals that the sender can have been looking at: those shown in this chat or thread
+    /// The asks that the sender can have been looking at: those shown in this chat or thread
     /// before they wrote.
     fn approvals_shown_before(&self, message: &Message) -> Result<Vec<Shown>> {
         let here = &message.address;

@@ -12,10 +12,12 @@ use tokio::time::{sleep, timeout};
 
 use super::error::{ChatError, ErrorKind};
 use super::marks::StateFile;
+use super::progress::Queue;
 use super::wire::ApiResponse;
 use crate::config::Channel;
 use crate::home::KEYS;
 use crate::http;
+use crate::mailbox::alert;
 use crate::mailbox::link::{self, Link, Notify, Way};
 use crate::problem::explain;
 use crate::team::Current;
@@ -32,6 +34,8 @@ pub struct ChannelContext<'a> {
     pub strangers: RefCell<BTreeSet<(String, String)>>,
     /// This lock is held from when a piece is sent until that is written down.
     pub sending: Mutex<()>,
+    /// The threads whose progress is yet to be shown.
+    pub awaited: Queue,
     current: &'a Current,
     say: &'a dyn Fn(&str),
 }
@@ -53,6 +57,7 @@ impl<'a> ChannelContext<'a> {
             state,
             strangers: RefCell::default(),
             sending: Mutex::default(),
+            awaited: Queue::default(),
             current,
             say,
         })
@@ -151,6 +156,20 @@ impl<'a> ChannelContext<'a> {
             self.log(&explain(&error));
             T::default()
         })
+    }
+
+    /// Tells the owner, once, of something in the bot's set-up that only they can mend.
+    pub fn warn_once(&self, subject: &str, advice: &str) {
+        let name = &self.channel.name;
+        let body = format!("On `{name}`, {advice}.");
+        if let Err(error) = alert::once(
+            &self.team().home,
+            &format!("{subject} of {name}"),
+            None,
+            &body,
+        ) {
+            self.log(&explain(&error));
+        }
     }
 
     pub fn log(&self, text: &str) {

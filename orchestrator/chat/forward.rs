@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::address::Address;
 use super::context::ChannelContext;
-use crate::asks;
+use crate::asks::{self, Ask};
 use crate::clock;
 use crate::id::{Digest, Id};
 use crate::mailbox::{self, Inbox, Kind, Letter, Pending};
@@ -75,14 +75,8 @@ impl ChannelContext<'_> {
         if is_shown_elsewhere || is_decided_approval {
             return Ok(());
         }
-        let approval = asks::readable(home)?.find(|approval| Some(approval.id) == own_id);
-        if let Some(approval) = approval {
-            let how = format!(
-                "Answer {prefix}approve or {prefix}deny (and {} if several wait). In a group, \
-                 mention the bot first",
-                approval.id
-            );
-            letter.body = approval.words(team, &how);
+        if let Some(ask) = asks::readable(home)?.find(|ask| Some(ask.id) == own_id) {
+            letter.body = ask.words(team, &how_to_answer(&ask, prefix));
         } else if letter.from == Name::runtime() {
             letter.body = owner::in_chat_form(&letter.body, prefix);
         }
@@ -104,11 +98,11 @@ impl ChannelContext<'_> {
         Ok(())
     }
 
-    /// A letter goes to the owner's chat. A notice from the runtime also goes to where its thread
-    /// was asked for, since it may say what holds the request up.
+    /// A letter goes to the owner's chat. A notice also goes to where its thread was asked for,
+    /// since it may be a question, a reminder, or what holds the request up.
     fn destinations(&self, team: &Team, letter: &Letter) -> Vec<Address> {
         let mut addresses = Vec::new();
-        if letter.from == Name::runtime()
+        if letter.kind == Kind::Notice
             && let Some(thread) = letter.thread
             && let Some(origin) = self.origin(team, thread)
         {
@@ -126,4 +120,16 @@ impl ChannelContext<'_> {
     fn origin(&self, team: &Team, thread: Id) -> Option<Address> {
         Address::of_letter(&Exchange::begun(team, thread).ok()??.letter, self.channel)
     }
+}
+
+/// It is one line, and names the ask's id, by which a reply that quotes it is understood.
+fn how_to_answer(ask: &Ask, prefix: char) -> String {
+    let id = ask.id;
+    if ask.is_question() {
+        return format!("Reply to this, or write {prefix}answer {id} TEXT");
+    }
+    format!(
+        "Answer {prefix}approve or {prefix}deny (and {id} if several wait), with a note if you \
+         like, or reply with a question. In a group, mention the bot first"
+    )
 }

@@ -2,13 +2,16 @@
 
 use anyhow::Result;
 
+use super::button::Action;
 use super::context::ChannelContext;
-use super::service::Message;
+use super::message::{Content, Message, Words};
+use super::progress::Awaited;
 use crate::id::{Digest, Id};
 use crate::mailbox::{self, Kind, Letter};
 use crate::name::Name;
-use crate::owner::{self, Command};
+use crate::owner::{Chat, Command, Outcome};
 use crate::problem::Misuse;
+use crate::{asks, text};
 
 /// Far more than a service holds back to deliver again.
 const MOST_REMEMBERED: usize = 1_000;
@@ -16,6 +19,7 @@ const MOST_STRANGERS: usize = 100;
 /// What is left at the start of "@bot, …" once the service has taken out the mention.
 const AFTER_A_MENTION: [char; 6] = [' ', '\n', ':', ',', '：', '，'];
 const ONLY_TEXT: &str = "Only text gets through, so that was not passed on.";
+const NO_EDITED_COMMANDS: &str = "A command that you edit is not run. Send it as a new message.";
 
 impl ChannelContext<'_> {
     /// Once this has returned, the message is safe to acknowledge.
@@ -31,13 +35,20 @@ impl ChannelContext<'_> {
         if self.state.read()?.heard.contains(&id) {
             return Ok(());
         }
-        let reply = match self.act_on(&message, id, prefix) {
-            Ok(reply) => reply,
-            Err(error) if error.is::<Misuse>() => format!("Not done: {error:#}."),
+        let outcome = match self.act_on(&message, id, prefix) {
+            Ok(outcome) => outcome,
+            Err(error) if error.is::<Misuse>() => Outcome::not_done(&error, prefix),
             Err(error) => return Err(error),
         };
-        if !reply.is_empty() {
-            self.post_reply(&message, id, reply)?;
+        if !outcome.text.is_empty() {
+            self.post_reply(&message, id, outcome.text)?;
+        }
+        for thread in outcome.threads {
+            self.awaited.add(Awaited {
+                thread,
+                address: message.address.clone(),
+                message: message.id.clone(),
+            });
         }
         self.note_as_heard(&message)
     }
@@ -56,27 +67,18 @@ impl ChannelContext<'_> {
         })
     }
 
-    /// Returns the reply, which is empty if an agent is to answer.
-    fn act_on(&self, message: &Message, id: Id, prefix: char) -> Result<String> {
+    /// The outcome's text is the reply, which is empty if only an agent is to answer.
+    fn act_on(&self, message: &Message, id: Id, prefix: char) -> Result<Outcome> {
         let team = self.team();
         let chat = self.chat_of(&team, message, id, prefix)?;
-        let text = message.text.trim().trim_start_matches(AFTER_A_MENTION);
-        if text.is_empty() && message.has_attachment {
-            return Ok(ONLY_TEXT.into());
+        match &message.content {
+            Content::Words(words) => take_words(&chat, words),
+            Content::Press(action) => {
+                let line = command_for(&chat, *action)?;
+                let command = Command::parse(&team, &line).unwrap_or_else(Command::help);
+                Ok(command.reply(&chat))
+            }
         }
-        if text.is_empty() {
-            return Ok(Command::help().reply(&chat));
-        }
-        if let Some(command) = Command::parse(&team, text) {
-            return Ok(command.reply(&chat));
-        }
-        let agent = owner::addressee(&team, text).map_or(chat.agent, |(agent, _)| agent);
-        let mut request = text.to_owned();
-        if message.has_attachment {
-            request += "\n\n[It came with an attachment, which you can't see.]";
-        }
-        chat.ask(agent, &request)?;
-        Ok(String::new())
     }
 
     /// A reply goes through the channel's inbox, like everything else that is sent.
@@ -106,4 +108,61 @@ impl ChannelContext<'_> {
             ));
         }
     }
+}
+
+fn take_words(chat: &Chat<'_>, words: &Words) -> Result<Outcome> {
+    let reply = |text: &str| Outcome {
+        text: text.into(),
+        ..Outcome::default()
+    };
+    let typed = words.text.trim().trim_start_matches(AFTER_A_MENTION);
+    if typed.is_empty() && words.material.is_empty() {
+        if words.has_attachment {
+            return Ok(reply(ONLY_TEXT));
+        }
+        return Ok(Command::help().reply(chat));
+    }
+    match Command::parse(chat.team, typed) {
+        // It would act on how things stand now, and was written for how they stood then.
+        Some(_) if words.is_edit => return Ok(reply(NO_EDITED_COMMANDS)),
+        Some(command) => return Ok(command.reply(chat)),
+        None => {}
+    }
+
+    let mut paragraphs = vec![match typed {
+        "" => "[The owner passes this on, with no words of their own.]".into(),
+        typed => typed.to_owned(),
+    }];
+    if words.is_edit {
+        paragraphs.push("[That is an earlier message, as they have now edited it.]".into());
+    }
+    paragraphs.extend(
+        words
+            .material
+            .iter()
+            .map(|(what, text)| text::outside(what, text)),
+    );
+    if words.has_attachment {
+        paragraphs.push("[It came with an attachment, which you can't see.]".into());
+    }
+    let line = paragraphs.join("\n\n");
+    if words.is_edit || typed.is_empty() {
+        chat.request(&line)
+    } else {
+        chat.say(&line)
+    }
+}
+
+/// What the owner would have typed in place of pressing a button.
+fn command_for(chat: &Chat<'_>, action: Action) -> Result<String> {
+    Ok(match action {
+        Action::Approve(id) => format!("/approve {id}"),
+        Action::Deny(id) => format!("/deny {id}"),
+        Action::Choose(id, place) => {
+            let open = asks::questions(&chat.team.home)?.find(|ask| ask.id == id);
+            let option = open.and_then(|ask| ask.question?.options.into_iter().nth(place));
+            // For a question that has gone any words do, since the reply says what became of it.
+            format!("/answer {id} {}", option.as_deref().unwrap_or("?"))
+        }
+    })
 }

@@ -21,11 +21,26 @@ pub struct ChannelState {
     pub forwarded: Option<BTreeSet<String>>,
     /// How many pieces of a file in the channel's inbox have been sent.
     pub sent: BTreeMap<String, usize>,
-    /// The latest approvals that were sent, oldest first.
+    /// The latest approvals and questions that were sent, oldest first.
     pub shown: Vec<Shown>,
+    /// The latest messages that were sent, oldest first, so that a reply to one is understood.
+    #[serde(default)]
+    pub posts: VecDeque<SentPost>,
+    /// The bot's own id, for when the service won't tell it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bot: Option<String>,
 }
 
-/// An approval that a chat has been shown in full.
+#[derive(Serialize, Deserialize)]
+pub struct SentPost {
+    pub chat: String,
+    /// The service's id for the message.
+    pub id: String,
+    /// The name of its letter's file.
+    pub letter: String,
+}
+
+/// An approval or a question that a chat has been shown in full.
 #[derive(Serialize, Deserialize)]
 pub struct Shown {
     pub approval: Id,

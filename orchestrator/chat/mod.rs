@@ -1,10 +1,11 @@
 //! Chat services. A message becomes a letter from its channel, and the channel's inbox is drained
 //! into the chats.
 //!
-//! All channels share one thread. Each service has one file, which knows its wire and nothing of
+//! All channels share one thread. Each service has one folder, which knows its wire and nothing of
 //! letters.
 
 mod address;
+mod button;
 mod commands;
 mod context;
 mod dingtalk;
@@ -13,9 +14,15 @@ mod feishu;
 mod forward;
 mod hearing;
 mod listen;
+mod markdown;
 mod marks;
+mod message;
 mod outbox;
 mod pairing;
+mod progress;
+mod quotes;
+mod rich;
+mod sending;
 mod service;
 mod slack;
 mod socket;
@@ -115,8 +122,9 @@ async fn relay(context: &ChannelContext<'_>, service: impl Service, end: impl Fu
         timeout(SEND_GRACE, context.sending.lock()).await
     };
     tokio::select! {
-        () = listen::keep_listening(context, &service) => {}
-        () = Outbox::new(context, &service).keep_draining() => {}
-        _ = end_between_sends => {}
-    }
+           () = listen::keep_listening(context, &service) => {}
+           () = Outbox::new(context, &service).keep_draining() => {}
+           () = progress::keep_showing(context, &service) => {}
+    _ = end_between_sends => {}
+       }
 }

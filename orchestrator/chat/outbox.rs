@@ -11,16 +11,13 @@ use super::address::Address;
 use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
 use super::forward::Backlog;
-use super::marks::Shown;
+use super::sending;
 use super::service::Service;
-use super::split;
-use crate::clock::{self, Time};
-use crate::id::{Digest, Id};
 use crate::mailbox::link::Way;
-use crate::mailbox::{Inbox, Letter, Pending, Unreadable, alert};
+use crate::mailbox::{Inbox, Pending, Unreadable, alert};
 use crate::name::Name;
 use crate::team::Team;
-use crate::{store, text};
+use crate::{clock, store};
 
 /// How often the inboxes are checked for a change, which costs two `stat` calls.
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
@@ -30,7 +27,6 @@ const RESCAN_INTERVAL: Duration = Duration::from_secs(10);
 const SILENCES_OF_PATIENCE: u32 = 5;
 /// Once a later letter has got through, this many more failures are the letter's own fault.
 const TRIES_ONCE_OVERTAKEN: u32 = 2;
-const MOST_APPROVALS_REMEMBERED: usize = 200;
 
 pub struct Outbox<'a, S> {
     context: &'a ChannelContext<'a>,
@@ -142,7 +138,8 @@ impl<'a, S: Service> Outbox<'a, S> {
             if held_chats.contains(&chat) {
                 continue;
             }
-            let Err(error) = self.send(&team, &file, &letter, address.as_ref()).await else {
+            let sent = sending::send(self.context, self.service, &file, &letter, address.as_ref());
+            let Err(error) = sent.await else {
                 store::sync_name(&inbox.archive(&file.path)?)?;
                 alert::clear(&team.home, &alert_subject(&inbox, &chat))?;
                 self.note_overtaken(&passed_over);
@@ -205,69 +202,6 @@ impl<'a, S: Service> Outbox<'a, S> {
         self.retries.remove(&file.name());
         self.context.state.change(|marks| {
             marks.sent.remove(&file.name());
-        })
-    }
-
-    /// Sends those pieces of a letter that have not been sent yet.
-    async fn send(
-        &self,
-        team: &Team,
-        file: &Pending,
-        letter: &Letter,
-        address: Option<&Address>,
-    ) -> Result<(), ChatError> {
-        let address = address.ok_or_else(|| {
-            ErrorKind::Permanent.because("it names no chat, and the channel has no `owner`")
-        })?;
-        // An agent's words always come under its name, so that they can't pass for the runtime's.
-        let speaker = team
-            .agent(&letter.from)
-            .map(|agent| S::escape(&format!("{} {}: ", agent.emoji, agent.name)))
-            .unwrap_or_default();
-        let room = S::LONGEST_MESSAGE
-            .saturating_sub(speaker.encode_utf16().count())
-            .max(S::LONGEST_MESSAGE / 2);
-        let masked = team
-            .settings
-            .secrets
-            .mask(letter.body.replace("\r\n", "\n"));
-        let body = text::inert(&masked);
-        let state = &self.context.state;
-        let name = file.name();
-        let mut last_piece_sent = clock::now();
-        let already_sent = state.read()?.sent.get(&name).copied().unwrap_or_default();
-        for (index, piece) in split::pieces(&body, room, S::escape)
-            .enumerate()
-            .skip(already_sent)
-        {
-            let key = Digest::of(&name).id().child(file.modified.into(), index);
-            let _sending = self.context.sending.lock().await;
-            last_piece_sent = clock::now();
-            self.service
-                .send(address, &format!("{speaker}{piece}"), key)
-                .await?;
-            state.change(|marks| {
-                marks.sent.insert(name.clone(), index + 1);
-            })?;
-        }
-        // The letter that announces an approval has that approval's id.
-        if let Some(id) = letter.stamp()
-            && team.home.approval(id).exists()
-        {
-            self.record_shown(id, address, last_piece_sent)?;
-        }
-        Ok(())
-    }
-
-    fn record_shown(&self, approval: Id, address: &Address, at: Time) -> Result<()> {
-        self.context.state.change(|marks| {
-            marks.shown.push(Shown {
-                approval,
-                address: address.clone(),
-                at,
-            });
-            let excess = marks.shown.len().saturating_sub(MOST_APPROVALS_REMEMBERED);
-            marks.shown.drain(..excess);
         })
     }
 

@@ -10,10 +10,10 @@ use tokio::time::timeout;
 
 use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
-use super::service::{Message, Service};
+use super::message::Message;
+use super::service::{Post, Service};
 use super::{DingTalk, Feishu, Slack, Telegram};
 use crate::config::{Channel, ChatService};
-use crate::id::Id;
 use crate::stop::Stop;
 use crate::team::Team;
 
@@ -66,7 +66,10 @@ async fn meet(
     show();
     let (found, mut with_code) = mpsc::unbounded_channel();
     let on_message = |message: Message| {
-        if message.text.contains(code) {
+        if message
+            .words()
+            .is_some_and(|words| words.text.contains(code))
+        {
             // The service may deliver it again, and it is no request.
             context.note_as_heard(&message)?;
             let _ = found.send(message);
@@ -81,7 +84,9 @@ async fn meet(
         let Ok(Some(message)) = timeout(PATIENCE, with_code.recv()).await else {
             return Err(ErrorKind::Transient.because("no message with that code came"));
         };
-        service.send(&message.address, WELCOME, Id::fresh()).await?;
+        service
+            .send(&message.address, &Post::plain(WELCOME))
+            .await?;
         Ok(Some(Pairing {
             sender: message.sender,
             chat: message.address.chat,

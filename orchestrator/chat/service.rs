@@ -1,8 +1,12 @@
 //! What a chat service must be able to do.
 
+use std::time::Duration;
+
 use super::address::Address;
+use super::button::Button;
 use super::error::ChatError;
-use crate::clock::Time;
+use super::message::Message;
+use super::rich::Rich;
 use crate::id::Id;
 
 pub trait Service {
@@ -10,11 +14,17 @@ pub trait Service {
     const LONGEST_MESSAGE: usize;
     /// What people put before a command.
     const PREFIX: char = '/';
+    /// How often one message can be edited.
+    const MOST_EDITS: usize = usize::MAX;
+    /// How often the sign of work must be shown again, if it fades by itself.
+    const SIGN_FADES_AFTER: Option<Duration> = None;
 
     type Connection;
 
-    /// Changes a text so that the service finds no mention and no markup in it.
-    fn escape(text: &str) -> String;
+    /// Changes a plain text so that the service finds no mention and no markup in it.
+    fn escape(text: &str) -> String {
+        text.into()
+    }
 
     async fn connect(&self) -> Result<Self::Connection, ChatError>;
 
@@ -26,22 +36,39 @@ pub trait Service {
         on_message: OnMessage<'_>,
     ) -> Result<(), ChatError>;
 
-    /// Posts one message. `key` is the same on every attempt, so a service can drop a duplicate.
-    async fn send(&self, to: &Address, text: &str, key: Id) -> Result<(), ChatError>;
+    /// Posts one message. Returns the service's id for it, if replies will name that.
+    async fn send(&self, to: &Address, post: &Post) -> Result<Option<String>, ChatError>;
+
+    /// Gives a message of the bot's another plain text.
+    async fn edit(&self, at: &Address, message: &str, text: &str) -> Result<(), ChatError>;
+
+    /// Shows that the bot is at work on a message. Returns what [`Self::remove_sign`] needs.
+    async fn show_sign(&self, at: &Address, message: &str) -> Result<String, ChatError>;
+
+    async fn remove_sign(&self, at: &Address, message: &str, sign: &str) -> Result<(), ChatError>;
 }
 
 pub type OnMessage<'a> = &'a dyn Fn(Message) -> anyhow::Result<()>;
 
-/// What someone wrote in a chat.
-pub struct Message {
-    /// The key is the same when the service delivers the message again.
-    pub key: String,
-    pub sender: String,
-    pub sent_at: Time,
-    /// Where an answer belongs.
-    pub address: Address,
-    /// This is false for talk that the bot only overhears.
-    pub is_for_bot: bool,
-    pub text: String,
-    pub has_attachment: bool,
+/// One message of the bot's.
+#[derive(Clone)]
+pub struct Post {
+    pub text: Rich,
+    /// A service that has no buttons leaves them out, since the text says what to type.
+    pub buttons: Vec<Button>,
+    /// It is the same on every attempt, so a service can drop a duplicate.
+    pub key: Id,
+    /// Whether the phone had better not ring for it.
+    pub is_quiet: bool,
+}
+
+impl Post {
+    pub fn plain(text: &str) -> Self {
+        Self {
+            text: Rich::plain(text),
+            buttons: Vec::new(),
+            key: Id::fresh(),
+            is_quiet: false,
+        }
+    }
 }

@@ -1,21 +1,21 @@
 //! Cutting a text into messages.
 
+use std::ops::Range;
+
 /// The places to cut at, best first: after a paragraph, a line, a word or a Chinese sentence.
 const BREAKS: [&str; 4] = ["\n\n", "\n", " ", "。"];
 
-/// Cuts a text into escaped pieces of at most `longest` UTF-16 units. Only pieces that are blank
-/// are left out.
-pub fn pieces(
-    mut text: &str,
-    longest: usize,
-    escape: fn(&str) -> String,
-) -> impl Iterator<Item = String> {
-    let all = std::iter::from_fn(move || {
-        let (piece, rest) = text.split_at(end_of_piece(text, longest, escape));
-        text = rest;
-        (!piece.is_empty()).then_some(piece)
-    });
-    all.filter(|piece| !piece.trim().is_empty()).map(escape)
+/// Cuts a text into pieces of at most `longest` UTF-16 units once they are escaped. Only pieces that
+/// are blank are left out.
+pub fn pieces(text: &str, longest: usize, escape: fn(&str) -> String) -> Vec<Range<usize>> {
+    let mut pieces = Vec::new();
+    let mut start = 0;
+    while let length @ 1.. = end_of_piece(&text[start..], longest, escape) {
+        pieces.push(start..start + length);
+        start += length;
+    }
+    pieces.retain(|piece| !text[piece.clone()].trim().is_empty());
+    pieces
 }
 
 /// Returns where the first piece ends: at a break, if the second half of what fits has one.

@@ -127,3 +127,26 @@ pub fn time_in_millis(value: &Value) -> Option<Time> {
 fn whole_number(value: &Value) -> Option<i64> {
     id_or_text(value)?.split('.').next()?.parse().ok()
 }
+
+/// Every string under this key, at any depth, for a structure whose kinds of part keep growing.
+pub fn texts_under<'a>(key: &str, value: &'a Value) -> Vec<&'a str> {
+    match value {
+        Value::Array(items) => items
+            .iter()
+            .flat_map(|item| texts_under(key, item))
+            .collect(),
+        Value::Object(fields) => fields
+            .iter()
+            .flat_map(|(name, field)| match field {
+                Value::String(text) if name == key => vec![text.as_str()],
+                _ => texts_under(key, field),
+            })
+            .collect(),
+        _ => Vec::new(),
+    }
+}
+
+/// The items of a list. Anything else has none.
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}

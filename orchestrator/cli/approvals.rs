@@ -16,6 +16,7 @@ pub fn list(team: &Team, out: Out) -> Result<Exit> {
     let mut went = Exit::Success;
     for read in asks::pending(&team.home)? {
         match read {
+            Ok(ask) if ask.is_question() => {}
             Ok(approval) => pending.push(approval),
             Err(error) => {
                 out.aside(&explain(&error));
@@ -32,7 +33,7 @@ pub fn list(team: &Team, out: Out) -> Result<Exit> {
             .map(|approval| describe(team, approval))
             .collect();
         format!(
-            "{}\n\nAnswer with `orchestrator approve ID` or `deny ID`.",
+            "{}\n\nAnswer with `orchestrator approve ID` or `deny ID`. To know more first, use `ask ID TEXT`.",
             sections.trim_start()
         )
     })?;

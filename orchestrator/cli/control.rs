@@ -32,15 +32,16 @@ pub fn retry(team: &Arc<Team>, id: String, out: Out) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-pub fn cancel(team: &Arc<Team>, id: String, out: Out) -> Result<Exit> {
-    let mut outcome = owner::apply(team, Caller::CommandLine, Verb::Cancel { id })?;
+/// Runs a verb that other hosts must hear of at once.
+pub fn run_everywhere(team: &Arc<Team>, verb: Verb<'_>, out: Out) -> Result<Exit> {
+    let mut outcome = owner::apply(team, Caller::CommandLine, verb)?;
     if let Err(error) = tell_other_hosts(team, out) {
         outcome.problems.push(explain(&error));
     }
     show(&outcome, out)
 }
 
-/// With no `serve` to do it, other hosts would hear of a cancel only at the next tick.
+/// With no `serve` to do it, other hosts would hear of a cancel or a steer only at the next tick.
 pub fn tell_other_hosts(team: &Arc<Team>, out: Out) -> Result<()> {
     let say = |text: &str| out.progress(&format!("🌉 {text}"));
     bridge::exchange(team, &Stop::on_signals()?, &say)

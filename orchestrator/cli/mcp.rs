@@ -57,6 +57,10 @@ enum Call {
     Cancel {
         id: String,
     },
+    Steer {
+        id: String,
+        text: String,
+    },
     Retry {
         id: String,
     },
@@ -70,6 +74,9 @@ enum Call {
         id: String,
     },
     Deny {
+        id: String,
+    },
+    Answer {
         id: String,
     },
     Extend {
@@ -135,6 +142,11 @@ impl Server {
                 agent,
                 limit,
             } => self.search(&query, agent.as_deref(), limit.unwrap_or(DEFAULT_HITS)),
+            Call::Steer { id, text } => self.apply(Verb::Steer { id, text }),
+            Call::Answer { id } => {
+                let text = String::new();
+                self.apply(Verb::Answer { id, text })
+            }
             Call::Status {} => self.apply(Verb::Status),
             Call::Cost { days } => {
                 let days = days.unwrap_or(owner::DEFAULT_COST_DAYS);
@@ -267,6 +279,13 @@ fn offered(roster: &str) -> Result<Vec<Tool>> {
             "Stop a request and all that it caused, for good. `id` is the one that `send` gave.",
             json!({"id": text}),
             &["id"],
+        )?,
+        tool(
+            "steer",
+            "Correct a request that is still being worked on. Whoever has the work hears `text` \
+             before their next step.",
+            json!({"id": text, "text": text}),
+            &["id", "text"],
         )?,
         tool(
             "retry",

@@ -38,7 +38,7 @@ use tracing::Level;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use args::{AgentNames, Agents, Cli, Command, Memory, Personas};
+use args::{AgentNames, Agents, Cli, Command, Memory, Personas, Reminders, Words};
 use out::Out;
 
 use crate::asks::Verdict;
@@ -143,6 +143,15 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
         Command::Jobs { action } => jobs::run(&shared_team()?, action, out),
         Command::Forecast => jobs::forecast(&team()?, out),
         Command::Send(send) => send::run(&shared_team()?, &send, out),
+        Command::Steer(Words { id, text }) => {
+            let text = text.join(" ");
+            control::run_everywhere(&shared_team()?, Verb::Steer { id, text }, out)
+        }
+        Command::Reply {
+            earlier,
+            body,
+            wait,
+        } => send::reply(&shared_team()?, &earlier.id, &body, wait, out),
         Command::Chat {
             agent,
             conversation,
@@ -163,8 +172,29 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
         Command::Deny(decision) => {
             control::run(&shared_team()?, decision.verb(Verdict::Denied), out)
         }
+        Command::Ask(Words { id, text }) => {
+            let text = text.join(" ");
+            control::run_everywhere(&shared_team()?, Verb::AskBack { id, text }, out)
+        }
+        Command::Questions => control::run(&Arc::new(team_to_read()?), Verb::Questions, out),
+        Command::Answer(Words { id, text }) => {
+            let text = text.join(" ");
+            control::run(&shared_team()?, Verb::Answer { id, text }, out)
+        }
+        Command::Reminders { action } => match action.unwrap_or(Reminders::List) {
+            Reminders::List => control::run(&Arc::new(team_to_read()?), Verb::Reminders, out),
+            Reminders::Move { id, when } => {
+                let when = when.join(" ");
+                control::run(&shared_team()?, Verb::MoveReminder { id, when }, out)
+            }
+            Reminders::Cancel { id } => {
+                control::run(&shared_team()?, Verb::CancelReminder { id }, out)
+            }
+        },
         Command::Retry(which) => control::retry(&shared_team()?, which.id, out),
-        Command::Cancel(which) => control::cancel(&shared_team()?, which.id, out),
+        Command::Cancel(which) => {
+            control::run_everywhere(&shared_team()?, Verb::Cancel { id: which.id }, out)
+        }
         Command::Extend(which) => control::run(&shared_team()?, Verb::Extend { id: which.id }, out),
         Command::Status => views::status(&team_to_read()?, out),
         Command::Doctor(asked) => doctor::run(team().and_then(with_mcp_tools), &asked, out),

@@ -1,4 +1,4 @@
-//! `send`, `personas run`, `roundtable` and `broadcast`: the owner's words on their way in.
+//! `send`, `reply`, `personas run`, `roundtable` and `broadcast`: the owner's words on their way in.
 
 use std::io::Read;
 use std::sync::Arc;
@@ -10,11 +10,13 @@ use super::Exit;
 use super::args::{Body, Roundtable, Send};
 use super::out::Out;
 use super::wait::{self, Answer};
+use crate::asks::Ask;
 use crate::journal::Wait;
 use crate::live::Role;
 use crate::mailbox::{Gathering, Letter, Method, Status};
+use crate::memory::conversation;
 use crate::name::Name;
-use crate::owner::{post, request};
+use crate::owner::{self, Caller, Verb, post, request};
 use crate::problem::Misuse;
 use crate::stop::Stop;
 use crate::team::{self, Agent, Pauses, Team};
@@ -32,16 +34,64 @@ pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Exit> {
         conversation: send.conversation.clone(),
         ..request(team, agent, &send.body.read(team)?)
     };
-    if send.wait {
+    match question_answered_by(team, &letter)? {
+        Some(question) => answer(team, &question, letter, send.wait, out),
+        None => deliver(team, letter, send.wait, out),
+    }
+}
+
+pub fn reply(team: &Arc<Team>, typed: &str, body: &Body, wait: bool, out: Out) -> Result<Exit> {
+    let letter = owner::follow_up(team, typed, &body.read(team)?)?;
+    deliver(team, letter, wait, out)
+}
+
+/// The only question that is open in the letter's conversation, if the letter is a plain message.
+fn question_answered_by(team: &Team, letter: &Letter) -> Result<Option<Ask>> {
+    let is_plain = letter.from.is_owner()
+        && letter.persona.is_none()
+        && !conversation::asks_to_restart(letter);
+    let Some(conversation) = letter.conversation.as_ref().filter(|_| is_plain) else {
+        return Ok(None);
+    };
+    let mut questions = owner::asked_in(team, &letter.to, conversation)?;
+    questions.retain(Ask::is_question);
+    Ok(questions.pop().filter(|_| questions.is_empty()))
+}
+
+/// The request that asked takes the letter's place: its id is printed, or its result waited for.
+fn answer(team: &Arc<Team>, question: &Ask, letter: Letter, wait: bool, out: Out) -> Result<Exit> {
+    let verb = Verb::Answer {
+        id: question.id.to_string(),
+        text: letter.body,
+    };
+    owner::apply(team, Caller::CommandLine, verb)?;
+    out.aside(&format!("That answers “{}”.", question.headline()));
+    let thread = question.thread;
+    if wait {
+        let stop = Stop::on_signals()?;
+        return report(
+            &wait::answer(team, &stop, &letter.to, thread, out.reserved())?,
+            out,
+        );
+    }
+    out.report(&json!({"id": thread, "answers": question.id}), |_| {
+        thread.to_string()
+    })?;
+    Ok(Exit::Success)
+}
+
+fn deliver(team: &Arc<Team>, letter: Letter, wait: bool, out: Out) -> Result<Exit> {
+    if wait {
         return ask_and_report(team, letter, out);
     }
+    let agent = letter.to.clone();
     let (id, path) = post(team, letter)?;
     out.report(
         &json!({"id": id, "path": team.home.relative(&path)}),
         |_| id.to_string(),
     )?;
-    if Pauses::read(&team.home).is_ok_and(|pauses| pauses.is_paused(&agent.name)) {
-        out.aside(&Wait::Paused(agent.name.clone()).to_string());
+    if Pauses::read(&team.home).is_ok_and(|pauses| pauses.is_paused(&agent)) {
+        out.aside(&Wait::Paused(agent).to_string());
     } else if !Role::Server.is_filled(&team.home) {
         out.aside("It waits for `orchestrator tick --all`. To get the answer here, add --wait.");
     }

@@ -118,8 +118,12 @@ fn summary(status: &Status) -> String {
         text += &format!(" You have {letters}: `orchestrator inbox`.");
     }
     if status.approvals > 0 {
-        let questions = count(status.approvals, "question");
-        text += &format!(" You have {questions}: `orchestrator approvals`.");
+        let approvals = count(status.approvals, "thing");
+        text += &format!(" You have {approvals} to approve: `orchestrator approvals`.");
+    }
+    if status.questions > 0 {
+        let questions = count(status.questions, "question");
+        text += &format!(" You have {questions}: `orchestrator questions`.");
     }
     text
 }

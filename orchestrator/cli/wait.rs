@@ -11,9 +11,9 @@ use super::follow::Follower;
 use super::out::Out;
 use super::tick;
 use crate::id::Id;
-use crate::journal::{Ending, History};
+use crate::journal::{Asked, Ending, History, Wait};
 use crate::live::{Business, Finished, News, Presence, Role};
-use crate::mailbox::{Abroad, Inbox};
+use crate::mailbox::{Abroad, Inbox, Thread};
 use crate::name::Name;
 use crate::report::links::{BridgeStatus, LinkState};
 use crate::report::standing::{Look, Standing};
@@ -127,7 +127,7 @@ impl Waiter<'_> {
     fn work(&mut self) -> Summary {
         let mut summary = Summary::default();
         let mut is_worker = false;
-        let business = Business::Thread(self.request);
+        let business = Business::Thread(self.thread_to_work());
         let latest = Arc::clone(&self.latest);
         let attended = worker::attend(&latest, self.stop, &business, &mut |update| {
             match update {
@@ -152,6 +152,14 @@ impl Waiter<'_> {
             summary.note_problem(&error);
         }
         summary
+    }
+
+    /// A request that has joined a run gets no further than that run does.
+    fn thread_to_work(&self) -> Id {
+        let home = &self.team.home;
+        let joined = Thread::joined_by(home, self.request).ok().flatten();
+        let open = joined.filter(|run| !History::has_ended(home, *run));
+        open.unwrap_or(self.request)
     }
 
     /// Follows the thread in the journals, while the worker sends no events.
@@ -243,13 +251,7 @@ impl Waiter<'_> {
         }
         let question = asks::readable(home)?
             .find(|asked| asked.thread == self.request && asked.proposal.is_none());
-        let hold = question.map(|asked| {
-            format!(
-                "{} needs approval to {}. See `orchestrator approvals`",
-                asked.agent,
-                asked.headline()
-            )
-        });
+        let hold = question.map(|ask| format!("{} {}", ask.agent, Wait::Owner(Asked::from(&ask))));
         Ok(ControlFlow::Continue(hold))
     }
 }

@@ -1,6 +1,7 @@
 //! The time. Nothing else reads it, so `--now` moves all of it.
 
 mod deadline;
+mod typed;
 
 use std::sync::OnceLock;
 use std::time::{Duration, Instant, SystemTime};
@@ -9,6 +10,7 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, SubsecRound, TimeDelta, TimeZon
 use chrono_tz::{GapInfo, Tz};
 
 pub use deadline::Deadline;
+pub use typed::{span, time_to_come};
 
 pub type Time = DateTime<Utc>;
 
@@ -104,6 +106,12 @@ pub fn shown(time: Time, zone: Tz) -> String {
     time.with_timezone(&zone)
         .format("%Y-%m-%d %H:%M")
         .to_string()
+}
+
+/// The same with its weekday, for a reader who may not know today's date.
+pub fn dated(time: Time, zone: Tz) -> String {
+    let local = time.with_timezone(&zone);
+    local.format("%a %Y-%m-%d %H:%M").to_string()
 }
 
 /// A length of time in its largest unit, for people.

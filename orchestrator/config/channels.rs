@@ -69,6 +69,10 @@ impl Channel {
         self.owner.as_deref() == Some(chat) || self.chats.contains_key(&chat.to_lowercase())
     }
 
+    pub fn known_chats(&self) -> impl Iterator<Item = &String> {
+        self.owner.iter().chain(self.chats.keys())
+    }
+
     /// The agent that gets a message in this chat if the message names none.
     pub fn agent_for(&self, chat: &str) -> &Name {
         self.chats.get(&chat.to_lowercase()).unwrap_or(&self.agent)

@@ -44,6 +44,18 @@ pub enum Entry {
         #[serde(default, skip_serializing_if = "Option::is_none")]
         withheld: Option<String>,
     },
+    /// The model is told this of what the owner has added, in these steers.
+    Heard {
+        steers: Vec<Id>,
+        text: String,
+    },
+    /// The owner has asked about an approval, in this steer, and a child run has answered them.
+    Explained {
+        steer: Id,
+        run: Id,
+        cost_usd: Usd,
+        letter: Posted,
+    },
     /// The prompt no longer fits the model's context.
     Overflowed,
     /// A child run was to sum up the work so far. If it did, the run goes on from this opening.
@@ -204,8 +216,15 @@ impl LogEntry for Entry {
     fn version(&self) -> u64 {
         match self {
             Self::Waiting {
-                on: Wait::Crowded(_) | Wait::Trial(_),
-            } => 2,
+                on: Wait::Crowded(_) | Wait::Trial(_) | Wait::Joined(_),
+            }
+            | Self::Heard { .. }
+            | Self::Explained { .. } => 2,
+            Self::Started(start) if !start.is_in_version_1() => 2,
+            Self::Asked { question, .. }
+            | Self::Waiting {
+                on: Wait::Owner(question),
+            } if question.is_question() => 2,
             Self::Nudged {
                 withheld: Some(_), ..
             } => 2,
@@ -222,7 +241,9 @@ impl Entry {
     /// The letter that this step sends.
     pub fn letter(&self) -> Option<&Posted> {
         match self {
-            Self::Sent { letter, .. } | Self::Asked { letter, .. } => Some(letter),
+            Self::Sent { letter, .. }
+            | Self::Asked { letter, .. }
+            | Self::Explained { letter, .. } => Some(letter),
             Self::Answered {
                 answer: Answer { letter, .. },
                 ..

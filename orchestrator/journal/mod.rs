@@ -17,7 +17,7 @@ pub use phase::{Handoff, Phase, Progress};
 pub use purpose::{HeartbeatContext, Purpose, Seen, Told, UpkeepJob};
 pub use start::{Brief, Origin, RunKind, Seat, SkillRun, Start, Table};
 pub use state::State;
-pub use wait::{Asked, Wait};
+pub use wait::{Asked, Wait, Wanted};
 
 use crate::home::Home;
 use crate::id::Id;
@@ -150,6 +150,11 @@ impl History {
     /// Whether the run has a journal, also if git has taken that away.
     pub fn exists(home: &Home, id: Id) -> bool {
         store::fullest(&home.journal(id)).exists()
+    }
+
+    /// A letter stays claimed for a moment after its run has ended.
+    pub fn has_ended(home: &Home, id: Id) -> bool {
+        matches!(Self::read(home, id), Ok(Some(history)) if history.state.ending().is_some())
     }
 
     /// Returns `None` if the run has not begun.

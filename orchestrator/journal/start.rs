@@ -64,6 +64,8 @@ pub enum RunKind {
     /// Claude Code works in this folder, which is written as the agent would type it.
     ClaudeCode(String),
     Roundtable(Table),
+    /// Its letter has joined the run on this one, so it only passes on that run's result.
+    Joined(Id),
 }
 
 /// A skill that has a run of its own.
@@ -107,6 +109,28 @@ impl Start {
 
     pub fn is_trial(&self) -> bool {
         self.trial().is_some()
+    }
+
+    /// The run that its letter has joined, if it has.
+    pub fn joined(&self) -> Option<Id> {
+        match self.brief.kind {
+            RunKind::Joined(run) => Some(run),
+            _ => None,
+        }
+    }
+
+    /// Whether what the owner adds to its thread is put to its model. Any other run is one piece of
+    /// work for a run that does hear it, or has no next step.
+    pub fn hears_steers(&self) -> bool {
+        match self.brief.kind {
+            RunKind::Agent | RunKind::Skill(_) => true,
+            RunKind::Persona => self.letter().is_some(),
+            RunKind::ClaudeCode(_) | RunKind::Roundtable(_) | RunKind::Joined(_) => false,
+        }
+    }
+
+    pub(super) fn is_in_version_1(&self) -> bool {
+        self.joined().is_none() && !self.letter().is_some_and(Letter::is_reminder)
     }
 
     /// The name that its letter has among the claimed ones. A child run has none.

@@ -50,6 +50,10 @@ pub struct State {
     pub was_refused: bool,
     /// Whether its conversation has yet to be summed up.
     pub must_close: bool,
+    /// The steers that it has heard or answered.
+    pub heard: Vec<Id>,
+    /// What the model was told of them, which no summary may shorten.
+    pub owners_words: Vec<String>,
     /// The child runs of a roundtable that have been paid for.
     pub consulted: Vec<Id>,
     /// What the owner said in approving a call, which goes with that call's outcome.
@@ -103,6 +107,8 @@ impl State {
             looked_outside: false,
             was_refused: false,
             must_close: matches!(start.purpose, Purpose::ClosesConversation),
+            heard: Vec::new(),
+            owners_words: Vec::new(),
             consulted: Vec::new(),
             approval_notes: BTreeMap::new(),
             own_cost: Usd::ZERO,

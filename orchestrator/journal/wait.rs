@@ -4,6 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::History;
 use crate::budget::{OverCap, Scope};
 use crate::config::ModelId;
 use crate::id::{Digest, Id};
@@ -16,7 +17,11 @@ use crate::team::{Pauses, Team};
 pub enum Wait {
     /// It waits for the results of handoffs to these agents.
     Results(Vec<Name>),
-    Approval(Asked),
+    /// It waits for the owner's word. Version 1 had only approvals.
+    #[serde(rename = "approval")]
+    Owner(Asked),
+    /// Its letter has joined the run on this one, and will get the same result.
+    Joined(Id),
     Cap(OverCap),
     /// Calls in flight have reserved the room that it needs under this cap.
     Crowded(Scope),
@@ -31,14 +36,33 @@ pub enum Wait {
     NextTick,
 }
 
-/// A call that the owner has been asked to approve.
+/// What a call has asked the owner.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Asked {
-    pub approval: Id,
+    #[serde(rename = "approval")]
+    pub id: Id,
     pub headline: String,
     /// The digest of all that the owner is shown.
     #[serde(rename = "deed")]
     pub digest: Digest,
+    #[serde(default)]
+    pub wanted: Wanted,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Wanted {
+    #[default]
+    Approval,
+    Answer {
+        default: Option<String>,
+    },
+}
+
+impl Asked {
+    pub fn is_question(&self) -> bool {
+        self.wanted != Wanted::Approval
+    }
 }
 
 impl Wait {
@@ -46,10 +70,10 @@ impl Wait {
     /// outage or a repair only another try can tell, and results end their wait by arriving.
     pub fn is_over(&self, team: &Team) -> bool {
         match self {
-            Self::Approval(question) => {
-                let id = question.approval;
-                team.home.decision(id).exists() || !team.home.approval(id).exists()
+            Self::Owner(Asked { id, .. }) => {
+                team.home.decision(*id).exists() || !team.home.approval(*id).exists()
             }
+            Self::Joined(run) => History::has_ended(&team.home, *run),
             Self::Cap(over) => over.is_lifted(&team.home, &team.settings),
             Self::Provider(outage) => {
                 let mut models = team.settings.all_models();
@@ -72,7 +96,7 @@ impl Wait {
 
     /// Whether the owner may have to act. The other waits end in the ordinary course of work.
     pub fn is_hold(&self) -> bool {
-        self.is_problem() || matches!(self, Self::Paused(_) | Self::Approval(_))
+        self.is_problem() || matches!(self, Self::Paused(_) | Self::Owner(_))
     }
 
     /// Whether it is a hold that the owner's own rules didn't ask for.
@@ -88,13 +112,17 @@ impl fmt::Display for Wait {
                 let names: Vec<_> = agents.iter().map(Name::as_str).collect();
                 write!(f, "waits for {}", names.join(", "))
             }
-            Self::Approval(Asked {
-                approval, headline, ..
-            }) => write!(
+            Self::Owner(asked @ Asked { id, headline, .. }) if asked.is_question() => write!(
                 f,
-                "needs approval to {headline}. See `orchestrator approvals`, then `approve \
-                 {approval}` or `deny`"
+                "needs your answer to “{headline}”. See `orchestrator questions`, then `answer \
+                 {id} TEXT`"
             ),
+            Self::Owner(Asked { id, headline, .. }) => write!(
+                f,
+                "needs approval to {headline}. See `orchestrator approvals`, then `approve {id}` \
+                 or `deny`"
+            ),
+            Self::Joined(run) => write!(f, "has joined {run}, and waits for its result"),
             Self::Cap(over) => over.fmt(f),
             Self::Crowded(scope) => write!(
                 f,

@@ -42,7 +42,7 @@ pub enum News {
     },
     /// The run on a letter has ended, and the letter has been filed.
     Finished {
-        letter: Finished,
+        letter: Box<Finished>,
         is_failure: bool,
     },
     Refused {
@@ -84,6 +84,9 @@ pub struct Finished {
     pub cost_usd: Usd,
     /// Where its result was delivered, from the home.
     pub result: Option<Utf8PathBuf>,
+    /// The request that it has joined, whose result says the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub joined: Option<Id>,
 }
 
 /// News that is about no agent and no thread.
@@ -129,6 +132,7 @@ impl Finished {
                 .last_word
                 .as_ref()
                 .map(|letter| letter.file.target.clone()),
+            joined: state.start.joined(),
         })
     }
 
@@ -143,6 +147,7 @@ impl Finished {
             status: result.status.unwrap_or(Status::Ok),
             cost_usd: result.cost_usd.unwrap_or_default(),
             result: path,
+            joined: result.joined,
         }
     }
 }

@@ -11,6 +11,9 @@ use crate::id::Id;
 use crate::name::{self, Name};
 use crate::store::{self, Staged};
 
+/// A reminder's file is named like `<id>.reminder.notice-from-cabal.json`.
+pub(super) const REMINDER_IN_A_NAME: &str = ".reminder.";
+
 /// A letter that is staged in its inbox, or was.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Posted {
@@ -51,6 +54,11 @@ pub(super) fn delivery_path(home: &Home, id: Id, letter: &Letter) -> Utf8PathBuf
         Some(slot) => name::fold(&slot.routine.to_string()),
         None => letter.kind.to_string(),
     };
+    let mark = if letter.is_reminder() {
+        REMINDER_IN_A_NAME
+    } else {
+        "."
+    };
     home.inbox(&letter.to)
-        .join(format!("{id}.{what}-from-{}.json", letter.from))
+        .join(format!("{id}{mark}{what}-from-{}.json", letter.from))
 }

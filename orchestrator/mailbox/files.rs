@@ -73,7 +73,10 @@ impl Filed {
     /// This is false for a reply that was archived straight from the inbox, whose id is then the
     /// one that it came with.
     pub fn was_claimed(&self) -> bool {
-        let is_named_as = |kind: Kind| self.name().starts_with(&format!("{kind}-from-"));
+        let is_named_as = |kind: Kind| {
+            let name = self.name().trim_start_matches("reminder.");
+            name.starts_with(&format!("{kind}-from-"))
+        };
         !is_named_as(Kind::Result) && !is_named_as(Kind::Notice)
     }
 

@@ -1,11 +1,14 @@
 //! An inbox, and what lies in it and in its folders. Nothing here moves a letter.
 
 use std::ffi::OsStr;
+use std::fs::DirEntry;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
+use super::delivery::REMINDER_IN_A_NAME;
 use super::files::{Filed, Pending, id_in};
 use super::letter::Letter;
 use super::parse::{self, Form, NOTE_SETTLES, Unreadable, WRITER_HAS};
@@ -149,6 +152,34 @@ impl Inbox {
         Ok(false)
     }
 
+    /// The files, read or unread, that the runtime has delivered from this sender in so long, each
+    /// with its time. Only the names of the others are looked at.
+    pub fn delivered_lately(
+        &self,
+        from: &Name,
+        span: Duration,
+    ) -> Result<Vec<(Time, Utf8PathBuf)>> {
+        let first_month = (clock::now() - span).format("%Y-%m").to_string();
+        let mut folders = self.months()?;
+        folders.retain(|month| month.file_name() >= Some(first_month.as_str()));
+        folders.push(self.folder.clone());
+        let ending = format!("-from-{from}.json");
+        let mut found = Vec::new();
+        for folder in folders {
+            for entry in store::entries(&folder)? {
+                let name = entry.file_name().to_string_lossy().into_owned();
+                let Some(id) = id_in(&name).filter(|_| name.ends_with(&ending)) else {
+                    continue;
+                };
+                let at = delivery_time(id, &name, &entry);
+                if clock::since(at) <= span {
+                    found.push((at, folder.join(name)));
+                }
+            }
+        }
+        Ok(found)
+    }
+
     /// The folders of the archive.
     pub fn months(&self) -> Result<Vec<Utf8PathBuf>> {
         let mut paths = store::list(&self.folder.join(DONE))?;
@@ -186,6 +217,13 @@ impl Inbox {
         }
         age < WRITER_HAS && matches!(self.read(&file.path), Err(Unreadable::Unfinished(_)))
     }
+}
+
+/// A reminder has its id from when it was set, and its file's time from when it came.
+fn delivery_time(id: Id, name: &str, entry: &DirEntry) -> Time {
+    let modified = || Some(Time::from(entry.metadata().ok()?.modified().ok()?));
+    let came = name.contains(REMINDER_IN_A_NAME).then(modified).flatten();
+    came.unwrap_or(id.time())
 }
 
 /// The letters in one of an inbox's folders.

@@ -9,7 +9,7 @@ use crate::clock::{self, Time};
 use crate::config::{Secrets, Settings};
 use crate::id::{Digest, Id};
 use crate::money::Usd;
-use crate::name::Name;
+use crate::name::{self, Name};
 use crate::store::{self, V1};
 use crate::team::Facts;
 use crate::text;
@@ -45,16 +45,21 @@ pub struct Letter {
     pub schedule: Option<Slot>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub method: Option<Method>,
+    /// On a result: its request joined this one, whose result says the same.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub joined: Option<Id>,
     pub body: String,
 }
 
-/// How a command or a job wants its letter worked on, if not in the usual way.
+/// How a command, a job or a tool wants its letter worked on, if not in the usual way.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Method {
     Skill(String),
     Trial(Trial),
     Roundtable(Gathering),
+    /// It was set earlier, to come now.
+    Reminder,
 }
 
 /// One case of a skill's evaluation. It leaves no memory, and tells nobody anything.
@@ -147,6 +152,7 @@ impl Letter {
             priority: None,
             schedule: None,
             method: None,
+            joined: None,
             body,
         }
     }
@@ -194,8 +200,18 @@ impl Letter {
     pub fn title(&self) -> String {
         match self.summons() {
             Some(slot) => format!("its {}", slot.routine),
+            None if self.is_reminder() => format!("a reminder from {}", self.from),
             None => format!("a {} from {}", self.kind, self.from),
         }
+    }
+
+    pub fn is_reminder(&self) -> bool {
+        self.method == Some(Method::Reminder)
+    }
+
+    /// Whether it belongs to the conversation with this name.
+    pub fn is_in(&self, conversation: &str) -> bool {
+        self.conversation.as_deref().map(name::fold) == Some(name::fold(conversation))
     }
 
     /// Whether it is a message from the owner in a conversation.

@@ -12,6 +12,7 @@ mod listing;
 mod moves;
 pub mod once;
 pub mod parse;
+mod reminder;
 mod thread;
 
 pub use abroad::Abroad;
@@ -22,4 +23,5 @@ pub use inbox::Inbox;
 pub use letter::{Gathering, Kind, Letter, Method, Priority, Routine, Slot, Status, Trial};
 pub use listing::{Item, Letters, Page};
 pub use parse::Unreadable;
-pub use thread::{Announcement, Share, Tally, Thread};
+pub use reminder::Reminder;
+pub use thread::{Announcement, Share, Steer, Tally, Thread};

@@ -159,6 +159,7 @@ impl Fields {
         if letter.kind == Kind::Result {
             letter.in_reply_to = self.take("in_reply_to", scalar);
             letter.status = self.word("status", STATUSES);
+            letter.joined = self.parsed("joined");
             letter.cost_usd = self.take("cost_usd", |value| {
                 value.as_f64().filter(|cost| *cost >= 0.0).map(Usd::from)
             });

@@ -33,9 +33,40 @@ enum Entry {
     Arrived {
         letter: Id,
     },
+    Steered {
+        steer: Steer,
+    },
+    /// Its one letter is about to become a steer of this other thread.
+    Joining {
+        thread: Id,
+    },
 }
 
-impl LogEntry for Entry {}
+impl LogEntry for Entry {
+    const LATEST: u64 = 2;
+
+    fn version(&self) -> u64 {
+        match self {
+            Self::Steered { .. } | Self::Joining { .. } => 2,
+            Self::Tallied(tally) if !tally.steers.is_empty() => 2,
+            _ => 1,
+        }
+    }
+}
+
+/// Words that the owner has added to work that is under way.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Steer {
+    pub id: Id,
+    pub at: Time,
+    pub text: String,
+    /// The agent that has put them in its own words, if one has.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub relayed_by: Option<Name>,
+    /// With this they change nothing, and only ask about this approval.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub about: Option<Id>,
+}
 
 /// A note to the bridge that the other hosts have yet to hear of a change to a thread.
 #[derive(Serialize, Deserialize)]
@@ -56,6 +87,8 @@ pub struct Tally {
     pub shares: BTreeMap<Name, Share>,
     pub extensions: u32,
     pub cancelled: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub steers: Vec<Steer>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -75,6 +108,8 @@ pub struct Thread {
     pub tally: Option<Tally>,
     /// The letters that other hosts sent to agents here.
     pub arrivals: Vec<Id>,
+    pub steers: Vec<Steer>,
+    joining: Option<Id>,
 }
 
 /// A letter that a tool sent.
@@ -159,6 +194,44 @@ impl Thread {
         })
     }
 
+    /// Adds a steer, and returns whether it is new.
+    pub fn steer(home: &Home, id: Id, steer: Steer) -> Result<bool> {
+        let mut is_new = false;
+        Self::change(home, id, |thread| {
+            is_new = !has(&thread.steers, steer.id);
+            is_new.then_some(Entry::Steered { steer })
+        })?;
+        Ok(is_new)
+    }
+
+    /// Prepares a letter to join a thread. It has joined once that has a steer with its id.
+    pub fn prepare_to_join(home: &Home, letter: Id, thread: Id) -> Result<Self> {
+        Self::change(home, letter, |own| {
+            (own.joining != Some(thread)).then_some(Entry::Joining { thread })
+        })
+    }
+
+    /// The thread that this letter has joined, if any.
+    pub fn joined_by(home: &Home, letter: Id) -> Result<Option<Id>> {
+        let Some(thread) = Self::read(home, letter)?.joining else {
+            return Ok(None);
+        };
+        Ok(has(&Self::read(home, thread)?.steers, letter).then_some(thread))
+    }
+
+    /// The steers that change what is asked for.
+    pub fn corrections(&self) -> impl Iterator<Item = &Steer> {
+        self.steers.iter().filter(|steer| steer.about.is_none())
+    }
+
+    /// The text of its first letter, with all that the owner has added since.
+    pub fn whole_request(&self, first_text: &str) -> String {
+        let added = self
+            .corrections()
+            .map(|steer| format!("\n\n[Added later:] {}", steer.text));
+        first_text.to_owned() + &added.collect::<String>()
+    }
+
     /// Has the bridge tell the other hosts, at its next exchange, how the thread stands.
     pub fn announce(home: &Home, id: Id) -> Result<()> {
         let path = home.announcements().join(format!("{}.json", Id::fresh()));
@@ -197,9 +270,12 @@ impl Thread {
                 self.extended_by.extend(message);
             }
             Entry::Cancelled => self.cancelled = true,
+            Entry::Steered { steer } => self.steers.push(steer),
+            Entry::Joining { thread } => self.joining = Some(thread),
             Entry::Tallied(tally) => {
                 self.extensions = self.extensions.max(tally.extensions);
                 self.cancelled |= tally.cancelled;
+                add_new(&mut self.steers, tally.steers.clone());
                 self.tally = Some(tally);
             }
         }
@@ -215,6 +291,7 @@ impl Tally {
                 letters: known.letters.max(heard.letters),
             };
         }
+        add_new(&mut self.steers, other.steers);
         Self {
             began: self.began.min(other.began),
             routine: self.routine.or(other.routine),
@@ -223,4 +300,13 @@ impl Tally {
             ..self
         }
     }
+}
+
+fn has(steers: &[Steer], id: Id) -> bool {
+    steers.iter().any(|steer| steer.id == id)
+}
+
+fn add_new(known: &mut Vec<Steer>, mut heard: Vec<Steer>) {
+    heard.retain(|steer| !has(known, steer.id));
+    known.extend(heard);
 }

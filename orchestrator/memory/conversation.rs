@@ -2,9 +2,11 @@
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
+use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
 use super::versions;
+use crate::clock::{self, Time};
 use crate::home::Home;
 use crate::id::{Digest, Id};
 use crate::mailbox::{Kind, Letter};
@@ -17,7 +19,8 @@ pub const NEW: &str = "/new";
 /// Beyond either of these, a history is summed up.
 const MOST_MESSAGES: usize = 40;
 const LARGEST_HISTORY: usize = 32 << 10;
-const MESSAGES_SUMMED_UP: usize = 15;
+/// A history grows this large only if its summaries keep failing.
+const LARGEST_SUMMED_UP: usize = 256 << 10;
 const LONGEST_MESSAGE: usize = 8 << 10;
 
 #[derive(Serialize, Deserialize)]
@@ -35,6 +38,9 @@ pub enum Said {
         text: String,
     },
     Turn {
+        /// When the request was made. Version 0.1.0 did not record that.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        at: Option<Time>,
         from: Name,
         request: String,
         reply: String,
@@ -89,8 +95,16 @@ impl<'a> Conversation<'a> {
     }
 
     /// Makes the line that adds a request and its reply to the history.
-    pub fn turn(&self, run: Id, from: Name, request: &str, reply: &str) -> Result<Appended> {
+    pub fn turn(
+        &self,
+        run: Id,
+        at: Time,
+        from: Name,
+        request: &str,
+        reply: &str,
+    ) -> Result<Appended> {
         let turn = Said::Turn {
+            at: Some(at),
             from,
             request: shortened(request),
             reply: shortened(reply),
@@ -118,79 +132,75 @@ impl<'a> Conversation<'a> {
 
 impl Messages {
     pub fn is_empty(&self) -> bool {
-        self.rendered().is_empty()
+        self.rendered(Tz::UTC).is_empty()
     }
 
     pub fn is_too_long(&self) -> bool {
-        let messages = self.rendered();
+        let messages = self.rendered(Tz::UTC);
         messages.len() > MOST_MESSAGES || messages.concat().len() > LARGEST_HISTORY
     }
 
     /// Returns the text that a summary is made from.
-    pub fn to_sum_up(&self) -> String {
-        self.text_from(self.rendered().len().saturating_sub(MESSAGES_SUMMED_UP))
+    pub fn to_sum_up(&self, zone: Tz) -> String {
+        self.latest(zone, usize::MAX, LARGEST_SUMMED_UP)
     }
 
     /// Returns the latest messages that fit in a prompt, if there are any.
-    pub fn shown(&self) -> Option<String> {
-        let messages = self.rendered();
-        let size_from = |first: usize| messages[first..].iter().map(String::len).sum::<usize>();
-        let first = (messages.len().saturating_sub(MOST_MESSAGES)..messages.len())
-            .find(|first| size_from(*first) <= LARGEST_HISTORY);
-        let text = self.text_from(first.unwrap_or(0));
+    pub fn shown(&self, zone: Tz) -> Option<String> {
+        let text = self.latest(zone, MOST_MESSAGES, LARGEST_HISTORY);
         (!text.is_empty()).then_some(text)
     }
 
     /// Returns the history that follows a summary: the summary itself, and the last turn, which the
     /// next letter may well refer to.
     pub fn after(&self, summary: &str) -> Self {
-        let text = match self.rendered().len().saturating_sub(MESSAGES_SUMMED_UP) {
-            0 => summary.into(),
-            lost => format!(
-                "{summary} [This leaves out {}. Your notes have their gist.]",
-                text::count(lost, "earlier message")
-            ),
-        };
+        let text = summary.into();
         let mut kept = vec![Said::Summary { text }];
         kept.extend(self.0.last().cloned());
         Self(kept)
     }
 
     /// Returns each request and each reply as a model is shown it.
-    fn rendered(&self) -> Vec<String> {
+    fn rendered(&self, zone: Tz) -> Vec<String> {
         let mut messages = Vec::new();
         for said in &self.0 {
             if let Said::Turn {
+                at,
                 from,
                 request,
                 reply,
             } = said
             {
+                let date = at.map_or(String::new(), |at| format!("[{}] ", clock::dated(at, zone)));
                 let who = if from.is_owner() {
                     "The owner"
                 } else {
                     from.as_str()
                 };
-                messages.push(format!("{who}: {request}"));
+                messages.push(format!("{date}{who}: {request}"));
                 messages.push(format!("You: {reply}"));
             }
         }
         messages
     }
 
-    /// Returns any summary, and then the messages from the one with index `first`.
-    fn text_from(&self, first: usize) -> String {
+    /// Returns any summary, and then as many of the latest messages as these limits allow.
+    fn latest(&self, zone: Tz, most: usize, largest: usize) -> String {
+        let mut messages = self.rendered(zone);
+        let sizes = messages.iter().rev().take(most).scan(0, |size, message| {
+            *size += message.len();
+            Some(*size)
+        });
+        let left_out = messages.len() - sizes.take_while(|size| *size <= largest).count();
         let mut paragraphs = Vec::new();
         if let Some(Said::Summary { text }) = self.0.first() {
             paragraphs.push(format!("Earlier, in short: {text}"));
         }
-        if first > 0 {
-            paragraphs.push(format!(
-                "[{} are left out.]",
-                text::count(first, "earlier message")
-            ));
+        if left_out > 0 {
+            let count = text::count(left_out, "earlier message");
+            paragraphs.push(format!("[{count} are left out.]"));
         }
-        paragraphs.extend(self.rendered().into_iter().skip(first));
+        paragraphs.extend(messages.split_off(left_out));
         paragraphs.join("\n\n")
     }
 }

@@ -47,10 +47,14 @@ pub fn system_blocks(request: Request<'_>) -> Value {
 }
 
 fn messages(model: &Model, request: Request<'_>) -> Value {
-    let mut messages = Vec::new();
+    let mut messages = Vec::<(&str, Vec<Value>)>::new();
     for (position, turn) in request.turns.iter().enumerate() {
         match turn {
-            Turn::User(text) => messages.push(("user", vec![text_block(text)])),
+            // Words that follow results go in their message, and never inside one of them.
+            Turn::User(text) => match messages.last_mut() {
+                Some(("user", blocks)) => blocks.push(text_block(text)),
+                _ => messages.push(("user", vec![text_block(text)])),
+            },
             Turn::Model(reply, outcomes) => {
                 messages.extend(reply_and_results(model, position, reply, outcomes))
             }

@@ -17,7 +17,7 @@ use crate::report::find::{self, Target};
 use crate::stop::Stop;
 use crate::team::{Agent, Team};
 use crate::text::{count, gist};
-use crate::{asks, worker};
+use crate::{steering, worker};
 
 /// What cancelling one thread did.
 struct Cancelled {
@@ -25,6 +25,7 @@ struct Cancelled {
     was_open: bool,
     stopped: usize,
     dismissed: usize,
+    reminders: usize,
     problems: Vec<String>,
 }
 
@@ -52,6 +53,7 @@ pub(super) fn cancel(team: &Arc<Team>, typed: &str) -> Result<Outcome> {
         was_open,
         stopped,
         dismissed,
+        reminders,
         problems,
     } = cancel_thread(team, thread)?;
     let mut text = format!("Thread {thread} is cancelled");
@@ -63,6 +65,12 @@ pub(super) fn cancel(team: &Arc<Team>, typed: &str) -> Result<Outcome> {
         );
     }
     text += ".";
+    if reminders > 0 {
+        text += &format!(
+            " So is what it had set for later: {}.",
+            count(reminders, "reminder")
+        );
+    }
     if !was_open && dismissed == 0 {
         text = format!(
             "Thread {thread} had ended already. `orchestrator status` shows what is running."
@@ -120,30 +128,28 @@ fn cancel_thread(team: &Arc<Team>, thread: Id) -> Result<Cancelled> {
         .into_iter()
         .chain(log.letters())
         .chain(log.arrivals.iter().copied());
-    let open: Vec<_> = letters.filter(|letter| !has_ended(home, *letter)).collect();
-    // The log comes first. A run that found its approval gone before then would take that for a
-    // refusal, and go on.
-    Thread::cancel(home, thread)?;
-    // The runs stop while their approvals are being withdrawn.
-    nudge(home, Some(thread));
-    if team.settings.bridge.is_some() {
-        Thread::announce(home, thread)?;
-    }
-    asks::withdraw_thread(home, thread)?;
-    let have_ended = || open.iter().all(|letter| has_ended(home, *letter));
+    let open: Vec<_> = letters
+        .filter(|letter| !History::has_ended(home, *letter))
+        .collect();
+    let reminders = steering::cancel(team, thread)?;
+    let have_ended = || open.iter().all(|letter| History::has_ended(home, *letter));
     let summary = worker::wind_down(team, &Stop::on_signals()?, thread, &have_ended);
     Ok(Cancelled {
         was_open: !open.is_empty(),
         stopped: open
             .into_iter()
-            .filter(|letter| has_ended(home, *letter))
+            .filter(|letter| History::has_ended(home, *letter))
             .count(),
         dismissed: dismiss(home, thread)?,
+        reminders,
         problems: summary.held.into_iter().collect(),
     })
 }
 
-fn open_requests<'a>(chat: &Chat<'a>, named: Option<&'a Agent>) -> Result<BTreeMap<Id, Letter>> {
+pub(super) fn open_requests<'a>(
+    chat: &Chat<'a>,
+    named: Option<&'a Agent>,
+) -> Result<BTreeMap<Id, Letter>> {
     let home = &chat.team.home;
     let sent_abroad = Abroad::unanswered(home)?;
     let mut open = BTreeMap::new();
@@ -157,8 +163,9 @@ fn open_requests<'a>(chat: &Chat<'a>, named: Option<&'a Agent>) -> Result<BTreeM
         for (id, letter) in letters {
             let thread = letter.thread_as(id);
             if chat.has_asked(&letter)
-                && !has_ended(home, id)
+                && !History::has_ended(home, id)
                 && !Thread::read(home, thread)?.cancelled
+                && Thread::joined_by(home, thread)?.is_none()
             {
                 open.insert(thread, letter);
             }
@@ -169,9 +176,4 @@ fn open_requests<'a>(chat: &Chat<'a>, named: Option<&'a Agent>) -> Result<BTreeM
 
 fn is_running(home: &Home, run: Id) -> bool {
     matches!(History::read(home, run), Ok(Some(history)) if history.state.ending().is_none())
-}
-
-/// A letter stays claimed for a moment after its result has been sent.
-fn has_ended(home: &Home, run: Id) -> bool {
-    matches!(History::read(home, run), Ok(Some(history)) if history.state.ending().is_some())
 }

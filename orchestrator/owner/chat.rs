@@ -5,10 +5,12 @@ use std::time::Duration;
 
 use anyhow::Result;
 
+use super::caller::Caller;
 use super::request::{post_as, request};
+use super::say::Quote;
 use crate::id::Id;
 use crate::mailbox::{Kind, Letter};
-use crate::name::{self, Name};
+use crate::name::Name;
 use crate::team::{Agent, Team};
 
 /// An answer that comes sooner than this after a question was most likely meant for the one before,
@@ -28,14 +30,16 @@ pub struct Chat<'a> {
     pub prefix: char,
     /// The first paragraph of `/help`.
     pub introduction: String,
-    /// The approvals that were shown here before the message was written.
+    /// The approvals and questions that were shown here before the message was written.
     pub shown: Vec<Shown>,
+    /// The earlier message that this one replies to.
+    pub quote: Option<Quote>,
     /// Whatever comes of the message has an id that derives from this one, so a message that is
     /// delivered again doubles nothing. Its time is when the message was written.
     pub message: Id,
 }
 
-/// An approval that the writer of a message can have seen.
+/// An approval or a question that the writer of a message can have seen.
 #[derive(Clone, Copy)]
 pub struct Shown {
     pub approval: Id,
@@ -68,12 +72,17 @@ impl<'a> Chat<'a> {
         self.message.child(self.message.time(), label)
     }
 
+    /// The caller of the verb that this text of the message leads to.
+    pub(super) fn caller(&self, text: &str) -> Caller {
+        let message = self.id_for(self.agent, text);
+        Caller::Chat { message }
+    }
+
     /// Whether a letter is a request that was made here.
     pub fn has_asked(&self, letter: &Letter) -> bool {
-        let conversation = letter.conversation.as_deref().map(name::fold);
         letter.kind == Kind::Request
             && letter.from == self.inbox
-            && conversation == Some(name::fold(&self.conversation))
+            && letter.is_in(&self.conversation)
     }
 
     /// The agent that was named, or else all with whom one can talk here.

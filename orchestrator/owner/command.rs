@@ -2,12 +2,12 @@
 
 use anyhow::{Result, bail};
 
-use super::caller::Caller;
 use super::chat::Chat;
 use super::outcome::Outcome;
+use super::respell::in_chat_form;
 use super::slip::is_slip_for;
 use super::verb::{Verb, apply};
-use super::{cost, which_approval};
+use super::{answer, cost, reminders, steer, which_approval};
 use crate::asks::Verdict;
 use crate::problem::Misuse;
 use crate::report::find;
@@ -27,7 +27,7 @@ struct Syntax {
     verb: for<'a> fn(&'a Command<'a>, &'a Chat<'a>) -> Result<Verb<'a>>,
 }
 
-static COMMANDS: [Syntax; 10] = [
+static COMMANDS: [Syntax; 15] = [
     Syntax {
         names: &["status"],
         help: "shows who is busy, what waits for you, and any problem",
@@ -39,6 +39,11 @@ static COMMANDS: [Syntax; 10] = [
         verb: |command, chat| Ok(command.cancel(chat)),
     },
     Syntax {
+        names: &["steer"],
+        help: "[ID] TEXT corrects your latest open request here, or that thread",
+        verb: |command, chat| steer::parse(chat, command.named, command.rest),
+    },
+    Syntax {
         names: &["approve"],
         help: "[ID] [NOTE] allows what an agent asks",
         verb: |command, chat| command.decide(chat, Verdict::Approved),
@@ -47,6 +52,30 @@ static COMMANDS: [Syntax; 10] = [
         names: &["deny"],
         help: "[ID] [NOTE] refuses it",
         verb: |command, chat| command.decide(chat, Verdict::Denied),
+    },
+    Syntax {
+        names: &["ask"],
+        help: "[ID] TEXT asks the agent about it first",
+        verb: |command, chat| {
+            let (id, text) = which_approval::split(chat, command.named, command.rest)?;
+            let text = text.into();
+            Ok(Verb::AskBack { id, text })
+        },
+    },
+    Syntax {
+        names: &["questions"],
+        help: "shows what agents have asked you",
+        verb: |_, _| Ok(Verb::Questions),
+    },
+    Syntax {
+        names: &["answer"],
+        help: "[ID] TEXT answers one; so does a plain reply to it",
+        verb: |command, chat| answer::parse(chat, command.named, command.rest),
+    },
+    Syntax {
+        names: &["reminders"],
+        help: "[cancel ID | move ID TIME] shows or changes your reminders",
+        verb: |command, _| reminders::parse(command.argument()),
     },
     Syntax {
         names: &["retry"],
@@ -157,9 +186,8 @@ impl<'a> Command<'a> {
                 ..Outcome::default()
             });
         };
-        let message = chat.id_for(chat.agent, self.line);
         let verb = (syntax.verb)(self, chat)?;
-        let mut outcome = apply(chat.team, Caller::Chat { message }, verb)?;
+        let mut outcome = apply(chat.team, chat.caller(self.line), verb)?;
         for problem in &outcome.problems {
             outcome.text += &format!("\n\nProblem: {problem}");
         }
@@ -168,14 +196,9 @@ impl<'a> Command<'a> {
     }
 
     /// Like [`Command::obey`], where an error is just another reply. It is empty after `/new`.
-    pub fn reply(&'a self, chat: &'a Chat<'a>) -> String {
-        match self.obey(chat) {
-            Ok(outcome) => outcome.text,
-            Err(error) => {
-                let cause = in_chat_form(&format!("{error:#}"), chat.prefix);
-                format!("Not done: {cause}.")
-            }
-        }
+    pub fn reply(&'a self, chat: &'a Chat<'a>) -> Outcome {
+        self.obey(chat)
+            .unwrap_or_else(|error| Outcome::not_done(&error, chat.prefix))
     }
 
     /// The words after its name, without the quotes and punctuation that come with pasting.
@@ -233,7 +256,7 @@ impl<'a> Command<'a> {
 }
 
 /// The agent with whose name a line starts, and the rest of the line.
-pub fn addressee<'a>(team: &'a Team, line: &'a str) -> Option<(&'a Agent, &'a str)> {
+pub(super) fn addressee<'a>(team: &'a Team, line: &'a str) -> Option<(&'a Agent, &'a str)> {
     let (first, rest) = line.split_once(AFTER_A_NAME).unwrap_or((line, ""));
     if first.starts_with(PREFIXES) {
         return None;
@@ -242,42 +265,8 @@ pub fn addressee<'a>(team: &'a Team, line: &'a str) -> Option<(&'a Agent, &'a st
     Some((agent, rest.trim_start()))
 }
 
-/// Respells each command that a text quotes, so `` `orchestrator retry ID` `` becomes `/retry ID`.
-/// A command that no chat has stays as it is.
-pub fn in_chat_form(text: &str, prefix: char) -> String {
-    let lines: Vec<_> = text
-        .split('\n')
-        .map(|line| line_in_chat_form(line, prefix))
-        .collect();
-    lines.join("\n")
-}
-
-fn line_in_chat_form(line: &str, prefix: char) -> String {
-    let mut respelled = String::new();
-    let mut rest = line;
-    let mut last_argument = "";
-    while let Some((before, quoted_on)) = rest.split_once('`')
-        && let Some((quoted, after)) = quoted_on.split_once('`')
-    {
-        respelled += before;
-        rest = after;
-        let command = quoted.strip_prefix("orchestrator ").unwrap_or(quoted);
-        let (name, argument) = match command.split_once(' ') {
-            Some(both) => both,
-            // `/status` lists what waits.
-            None if command == "approvals" => ("status", ""),
-            // As in "run `orchestrator extend ID`, or `cancel`". A bare `/cancel` means other work.
-            None if command == "cancel" => (command, last_argument),
-            None => (command, ""),
-        };
-        if syntax_of(name).is_some() {
-            respelled += format!("{prefix}{name} {argument}").trim_end();
-            last_argument = argument;
-        } else {
-            respelled += &format!("`{quoted}`");
-        }
-    }
-    respelled + rest
+pub(super) fn is_command(name: &str) -> bool {
+    syntax_of(name).is_some()
 }
 
 fn help(chat: &Chat<'_>) -> String {

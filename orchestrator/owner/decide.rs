@@ -16,7 +16,7 @@ use crate::report::find;
 use crate::schedule::AgentRoutine;
 use crate::team::Team;
 
-pub(super) fn answer(
+pub(super) fn approve_or_deny(
     team: &Team,
     caller: Caller,
     typed: &str,
@@ -35,6 +35,7 @@ pub(super) fn answer(
     }
     let approval = decide(team, &id.to_string(), verdict, note)?;
     let text = match caller {
+        _ if approval.is_question() => format!("{} goes on without an answer.", approval.agent),
         Caller::CommandLine => long_text(&approval, verdict),
         _ => short_text(&approval, verdict),
     };
@@ -80,7 +81,7 @@ pub fn decide(team: &Team, typed: &str, verdict: Verdict, note: &str) -> Result<
     let id = find::approval(&team.home, typed)?;
     let note = team.settings.secrets.mask(note.trim());
     let note = (!note.is_empty()).then_some(note);
-    let approval = asks::decide(team, id, verdict, note)?;
+    let approval = asks::decide(team, id, verdict, note, None)?;
     if verdict == Verdict::Approved
         && approval.host.is_none()
         && let Some(Proposal::Job(change)) = &approval.proposal
@@ -103,8 +104,15 @@ fn begin_job(team: &Team, name: &Name) -> Result<()> {
         .try_for_each(AgentRoutine::begin)
 }
 
-/// One line on what waits, with the command that approves it.
+/// One line on what waits, with the command that approves or answers it.
 pub(super) fn offer(approval: &Ask) -> String {
+    if approval.is_question() {
+        let Ask { id, agent, .. } = approval;
+        return format!(
+            "{agent} asks “{}”: `orchestrator answer {id} TEXT`",
+            approval.headline()
+        );
+    }
     format!(
         "{} asks to {}: `orchestrator approve {}`",
         approval.agent,

@@ -4,6 +4,8 @@
 //! Each verb has a file. A new one also needs its variant in `verb.rs` and, if it can be typed in a
 //! chat, its row in `command.rs`.
 
+mod answer;
+mod ask_back;
 mod caller;
 mod cancel;
 mod chat;
@@ -14,19 +16,28 @@ mod extend;
 mod new;
 mod outcome;
 mod pause;
+mod reminders;
+mod reply;
 mod request;
+mod respell;
 mod retry;
+mod say;
 mod slip;
 mod status;
+mod steer;
 mod verb;
 mod which_approval;
 
+pub use answer::asked_in;
 pub use caller::Caller;
 pub use cancel::dismiss;
 pub use chat::{Chat, Partners, Shown};
-pub use command::{Command, addressee, in_chat_form};
+pub use command::Command;
 pub use cost::DEFAULT_COST_DAYS;
 pub use decide::decide;
 pub use outcome::Outcome;
+pub use reply::follow_up;
 pub use request::{post, post_as, request};
+pub use respell::in_chat_form;
+pub use say::{Author, Quote};
 pub use verb::{Verb, apply};

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::respell::in_chat_form;
 use crate::id::Id;
 
 #[derive(Default)]
@@ -23,6 +24,12 @@ impl Outcome {
             text,
             ..Self::default()
         }
+    }
+
+    /// An error, as the reply of a chat whose commands start with this prefix.
+    pub fn not_done(error: &anyhow::Error, prefix: char) -> Self {
+        let cause = in_chat_form(&format!("{error:#}"), prefix);
+        Self::new(Value::Null, format!("Not done: {cause}."))
     }
 
     pub(super) fn continuing(mut self, thread: Id) -> Self {

@@ -9,7 +9,7 @@ use crate::clock::Time;
 use crate::home::Home;
 use crate::journal::History;
 use crate::live::nudge;
-use crate::mailbox::{self, Abroad, Filed, Inbox};
+use crate::mailbox::{self, Abroad, Filed, Inbox, Letter, Thread};
 use crate::problem::Misuse;
 use crate::report::find::{self, Target};
 use crate::team::Team;
@@ -21,6 +21,8 @@ pub(super) fn retry(team: &Team, caller: Caller, typed: &str) -> Result<Outcome>
     let letter = inbox
         .read(failed.path.as_std_path())
         .map_err(|cause| anyhow!("{} can't be sent: {cause}", failed.path))?;
+    let body = Thread::read(home, find::thread_of(home, &failed))?.whole_request(&letter.body);
+    let letter = Letter { body, ..letter };
     // The id is always the same, so a retry that is cut off and repeated makes a duplicate, and not
     // a second request.
     let id = failed.id.child(failed_at(home, &failed)?, "retry");

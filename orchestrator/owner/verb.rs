@@ -7,7 +7,9 @@ use anyhow::{Result, bail};
 use super::caller::Caller;
 use super::chat::Chat;
 use super::outcome::Outcome;
-use super::{cancel, cost, decide, extend, new, pause, retry, status};
+use super::{
+    answer, ask_back, cancel, cost, decide, extend, new, pause, reminders, retry, status, steer,
+};
 use crate::asks::Verdict;
 use crate::problem::Misuse;
 use crate::team::{Agent, Team};
@@ -30,6 +32,28 @@ pub enum Verb<'a> {
         id: String,
         verdict: Verdict,
         note: String,
+    },
+    /// Asks the agent about an approval, which stays open.
+    AskBack {
+        id: String,
+        text: String,
+    },
+    Questions,
+    Answer {
+        id: String,
+        text: String,
+    },
+    Steer {
+        id: String,
+        text: String,
+    },
+    Reminders,
+    CancelReminder {
+        id: String,
+    },
+    MoveReminder {
+        id: String,
+        when: String,
     },
     Retry {
         id: String,
@@ -55,7 +79,7 @@ pub enum Verb<'a> {
 pub fn apply(team: &Arc<Team>, caller: Caller, verb: Verb<'_>) -> Result<Outcome> {
     if caller == Caller::McpClient && !verb.is_open_to_models() {
         bail!(Misuse(
-            "only the owner can approve, deny, extend or resume. Ask them to do it in a chat, on \
+            "only the owner can approve, deny, answer, extend or resume. Ask them to do it in a chat, on \
              the page or on the command line"
                 .into()
         ));
@@ -65,7 +89,16 @@ pub fn apply(team: &Arc<Team>, caller: Caller, verb: Verb<'_>) -> Result<Outcome
         Verb::Cost { days } => cost::cost(team, days),
         Verb::Cancel { id } => cancel::cancel(team, &id),
         Verb::CancelOpen { chat, agent } => cancel::cancel_open(chat, agent),
-        Verb::Decide { id, verdict, note } => decide::answer(team, caller, &id, verdict, &note),
+        Verb::Decide { id, verdict, note } => {
+            decide::approve_or_deny(team, caller, &id, verdict, &note)
+        }
+        Verb::AskBack { id, text } => ask_back::ask_back(team, caller, &id, &text),
+        Verb::Questions => answer::list(team),
+        Verb::Answer { id, text } => answer::answer(team, caller, &id, &text),
+        Verb::Steer { id, text } => steer::steer(team, caller, &id, &text),
+        Verb::Reminders => reminders::list(team),
+        Verb::CancelReminder { id } => reminders::cancel(team, &id),
+        Verb::MoveReminder { id, when } => reminders::postpone(team, &id, &when),
         Verb::Retry { id } => retry::retry(team, caller, &id),
         Verb::Extend { id } => extend::extend(team, caller, &id),
         Verb::Pause { agents } => pause::pause(team, &agents),
@@ -86,10 +119,19 @@ impl Verb<'_> {
             | Self::Cost { .. }
             | Self::Cancel { .. }
             | Self::CancelOpen { .. }
+            | Self::Questions
+            | Self::Steer { .. }
+            | Self::Reminders
             | Self::Retry { .. }
             | Self::Pause { .. }
             | Self::New { .. } => true,
-            Self::Decide { .. } | Self::Extend { .. } | Self::Resume { .. } => false,
+            Self::Decide { .. }
+            | Self::AskBack { .. }
+            | Self::Answer { .. }
+            | Self::CancelReminder { .. }
+            | Self::MoveReminder { .. }
+            | Self::Extend { .. }
+            | Self::Resume { .. } => false,
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Which approval an `/approve` or a `/deny` means, and which of its words are the note.
 //!
-//! With no id, it means the one that the chat was shown. So a word that may be an id must never be
+//! With no id, it means the one that it quotes, or that the chat was shown. So a word that may be an id must never be
 //! taken for a note, or the owner would decide one thing while naming another.
 
 use anyhow::{Result, bail};
@@ -26,7 +26,7 @@ pub(super) fn split<'a>(
     }
 
     let home = &chat.team.home;
-    let pending: Vec<_> = asks::readable(home)?.collect();
+    let pending: Vec<_> = asks::approvals(home)?.collect();
     let mut known = asks::all_ids(home)?;
     known.extend(pending.iter().map(|approval| approval.thread));
     let ends_known_id = |word: &str| known.iter().any(|id| find::is_ending(word, *id));
@@ -50,6 +50,9 @@ pub(super) fn split<'a>(
         bail!(Misuse(format!(
             "`{word}` may be an id. Put the id first, and then the note"
         )));
+    }
+    if let Some(quoted) = chat.quote.as_ref().and_then(|quote| quote.ask) {
+        return Ok((quoted.to_string(), words));
     }
     Ok((only_one_shown(chat, named, &pending)?.to_string(), words))
 }
@@ -79,7 +82,7 @@ fn only_one_shown(chat: &Chat<'_>, named: Option<&Agent>, pending: &[Ask]) -> Re
 }
 
 /// The first word without its punctuation, and the rest.
-fn first_word(words: &str) -> (&str, &str) {
+pub(super) fn first_word(words: &str) -> (&str, &str) {
     let (first, rest) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
     (
         first.trim_matches(|c: char| !c.is_alphanumeric()),
@@ -98,7 +101,7 @@ fn is_no_word(word: &str) -> bool {
 }
 
 /// Ids are shown in capitals.
-fn is_copied_id(word: &str) -> bool {
+pub(super) fn is_copied_id(word: &str) -> bool {
     find::could_be_ending(word)
         && word.chars().any(|c| c.is_ascii_uppercase())
         && !word.chars().any(|c| c.is_ascii_lowercase())

@@ -22,6 +22,8 @@ pub const RECENT_DAYS: usize = 7;
 pub struct Exchange {
     pub id: Id,
     pub letter: Letter,
+    /// What the owner has added to it. Only a conversation's transcript fills this in.
+    pub added: Vec<String>,
     pub at: Time,
     /// A hold further down its handoffs counts as its own.
     pub standing: Standing,
@@ -70,6 +72,7 @@ impl Exchange {
         Ok(Self {
             id,
             letter,
+            added: Vec::new(),
             at,
             standing,
             answer: None,
@@ -147,13 +150,15 @@ impl Exchange {
                 .unwrap_or_default(),
             answer: result.map(|result| result.body),
             letter: request,
+            added: Vec::new(),
         }
     }
 
-    fn of_run(team: &Team, letter: &Letter, state: &State) -> Result<Self> {
+    pub(super) fn of_run(team: &Team, letter: &Letter, state: &State) -> Result<Self> {
         Ok(Self {
             id: state.id,
             letter: letter.clone(),
+            added: Vec::new(),
             at: letter.created_at.unwrap_or(state.started_at),
             standing: Look::at(team).of_request(state)?,
             answer: state.ending().map(ToString::to_string),

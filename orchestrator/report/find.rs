@@ -15,12 +15,13 @@ use std::path::Path;
 use anyhow::{Context, Result, bail};
 use camino::Utf8Path;
 
+use crate::asks::{self, Ask};
 use crate::home::Home;
 use crate::id::Id;
 use crate::journal::History;
-use crate::mailbox::{Filed, Inbox};
+use crate::mailbox::{Filed, Inbox, Thread};
 use crate::problem::Misuse;
-use crate::{asks, text};
+use crate::text;
 
 /// The word for the owner's latest request.
 pub const LAST: &str = "last";
@@ -36,7 +37,23 @@ pub struct Target {
 }
 
 impl Target {
+    /// A message that has joined a run stands for that run's thread.
     pub fn find(home: &Home, typed: &str) -> Result<Self> {
+        let named = Self::as_named(home, typed)?;
+        // A log that can't be read is reported by whatever is done with its thread.
+        let joined = Thread::joined_by(home, named.thread).ok().flatten();
+        Ok(Self {
+            thread: joined.unwrap_or(named.thread),
+            ..named
+        })
+    }
+
+    /// The run that was named, if one was, and not only its thread.
+    pub fn run(&self) -> Option<Id> {
+        self.name.parse().ok()
+    }
+
+    fn as_named(home: &Home, typed: &str) -> Result<Self> {
         let typed = typed.trim();
         if let Some(thread) = thread_named(home, typed)? {
             let name = typed.into();
@@ -96,9 +113,25 @@ pub fn approval(home: &Home, typed: &str) -> Result<Id> {
              `orchestrator approvals` lists what waits"
         )));
     }
+    ask(home, typed, |ask| !ask.is_question())
+}
+
+/// Like [`approval`], for a question. [`LAST`] stands for the thread of the latest request.
+pub fn question(home: &Home, typed: &str) -> Result<Id> {
+    let typed = typed.trim();
+    if is_last(typed) {
+        return ask(home, &thread(home, typed)?.to_string(), Ask::is_question);
+    }
+    ask(home, typed, Ask::is_question)
+}
+
+/// An ask of the wrong kind is found by its own id, so that the owner can be told what it needs.
+fn ask(home: &Home, typed: &str, is_of_the_kind: impl Fn(&Ask) -> bool) -> Result<Id> {
     let waiting: Vec<_> = asks::readable(home)?
-        .filter(|approval| is_ending(typed, approval.id) || is_ending(typed, approval.thread))
-        .map(|approval| approval.id)
+        .filter(|ask| {
+            is_ending(typed, ask.id) || (is_ending(typed, ask.thread) && is_of_the_kind(ask))
+        })
+        .map(|ask| ask.id)
         .collect();
     match waiting.as_slice() {
         [only] => Ok(*only),

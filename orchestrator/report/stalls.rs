@@ -128,7 +128,7 @@ impl Work {
     fn patience(&self, team: &Team, busy: &[Name]) -> Option<Duration> {
         match self.standing.wait() {
             Some(wait) if wait.is_problem() => Some(PATIENCE_WITH_A_FAULT),
-            Some(Wait::Paused(_) | Wait::Approval(_)) => None,
+            Some(Wait::Paused(_) | Wait::Owner(_) | Wait::Joined(_)) => None,
             Some(Wait::Results(_)) => {
                 let patience = team.settings.limits.handoff_wait.saturating_add(PATIENCE);
                 busy.is_empty().then_some(patience)

@@ -145,8 +145,12 @@ impl<'a> Look<'a> {
         if own.wait().is_none() || own.hold().is_some() {
             return Ok(own);
         }
-        for (_, handoff) in run.handoffs() {
-            if let Some(deeper) = self.find(&handoff.to, handoff.letter)?
+        let handoffs = run
+            .handoffs()
+            .map(|(_, handoff)| (&handoff.to, handoff.letter));
+        let joined = run.start.joined().map(|other| (&run.start.agent, other));
+        for (agent, letter) in handoffs.chain(joined) {
+            if let Some(deeper) = self.find(agent, letter)?
                 && let Some(hold) = deeper.hold()
             {
                 return Ok(Standing::Waiting(hold.clone()));

@@ -50,6 +50,8 @@ impl StepKind {
             | Entry::Postponed { .. }
             | Entry::Waiting { .. } => Self::Wait,
             Entry::Started(_)
+            | Entry::Heard { .. }
+            | Entry::Explained { .. }
             | Entry::Closed { .. }
             | Entry::Overflowed
             | Entry::Summarised { .. }
@@ -86,6 +88,13 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
             format!("{model} failed: {}", gist(cause, CAUSE_WIDTH))
         }
         Entry::Nudged { .. } => "asks the model again".into(),
+        Entry::Heard { text, .. } => {
+            let words = text
+                .split_once("\n\n")
+                .map_or(text.as_str(), |(_, words)| words);
+            format!("hears the owner: {}", gist(words, WIDTH))
+        }
+        Entry::Explained { .. } => "has answered the owner about what it asks".into(),
         Entry::Closed {
             opening: Some(_), ..
         } => "has summed up the conversation in today's note".into(),

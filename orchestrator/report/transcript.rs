@@ -5,10 +5,10 @@ use anyhow::Result;
 
 use super::exchange::Exchange;
 use super::standing::Standing;
-use crate::mailbox::{Abroad, Inbox, Item, Kind, Letter, Letters, Status};
+use crate::mailbox::{Abroad, Inbox, Item, Kind, Letter, Letters, Status, Thread};
 use crate::memory::conversation::{Conversation, Said};
 use crate::money::Usd;
-use crate::name::{self, Name};
+use crate::name::Name;
 use crate::team::{Agent, Team};
 
 /// An inbox that nobody empties must not make each look dearer.
@@ -27,12 +27,7 @@ impl Transcript {
     /// A request is looked for in the order in which it moves, so one that moves meanwhile is still
     /// found.
     pub fn of(team: &Team, agent: &Agent, conversation: &str) -> Result<Self> {
-        let belongs = |letter: &Letter| {
-            letter
-                .conversation
-                .as_deref()
-                .is_some_and(|own| name::fold(own) == name::fold(conversation))
-        };
+        let belongs = |letter: &Letter| letter.is_in(conversation);
         let mut exchanges = Vec::new();
         for (id, letter) in Inbox::of(&team.home, &agent.name).in_hand(|_| true)? {
             if letter.from.is_owner() && belongs(&letter) {
@@ -57,13 +52,15 @@ impl Transcript {
                 Said::Summary { text } => summary = Some(text),
                 // The journal has the whole text and the cost, for as long as it is kept.
                 Said::Turn {
+                    at,
                     from,
                     request,
                     reply,
                 } => exchanges.push(Exchange::begun(team, id)?.unwrap_or(Exchange {
                     id,
                     letter: Letter::bare(Kind::Request, from, agent.name.clone(), request),
-                    at: id.time(),
+                    added: Vec::new(),
+                    at: at.unwrap_or(id.time()),
                     standing: Standing::Ended(Status::Ok),
                     answer: Some(reply),
                     cost_usd: Usd::ZERO,
@@ -90,6 +87,15 @@ impl Transcript {
         exchanges.reverse();
         exchanges.sort_by_key(|exchange| (exchange.at, exchange.id));
         exchanges.dedup_by_key(|exchange| exchange.id);
+        // A message that has joined a run is shown with that run's request.
+        let mut joined = Vec::new();
+        for exchange in &mut exchanges {
+            for steer in Thread::read(&team.home, exchange.id)?.corrections() {
+                joined.push(steer.id);
+                exchange.added.push(steer.text.clone());
+            }
+        }
+        exchanges.retain(|exchange| !joined.contains(&exchange.id));
         Ok(Self {
             summary,
             exchanges,

@@ -7,11 +7,11 @@ use anyhow::Result;
 
 use super::delegate::{self, StartedBy};
 use super::halt::{Halt, Step};
-use super::{Rest, Run, repeats};
-use crate::asks::{self, Verdict};
+use super::{Rest, Run, explain, hearing, repeats};
+use crate::asks;
 use crate::id::Digest;
 use crate::journal::{Answer, Asked, Child, Ending, Entry, Phase, Progress, Wait};
-use crate::mailbox::{Letter, Status};
+use crate::mailbox::{Letter, Status, Thread};
 use crate::model::{Call, Outcome};
 use crate::money::Usd;
 use crate::parallel;
@@ -25,21 +25,29 @@ const NO_LONGER_AS_ASKED: &str = "Not done: this would no longer do exactly what
 impl Run<'_> {
     /// Takes the next step on the last reply's calls. Throughout this file, `call` is a place in
     /// that reply's list of calls.
-    pub(super) fn answer_calls(&mut self) -> Step {
+    pub(super) fn answer_calls(&mut self, thread: &Thread) -> Step {
         let Phase::AnsweringCalls(reply, progress) = &self.state().phase else {
             return Ok(());
         };
+        let is_steered = hearing::has_news(self.state(), thread);
         // Calls go in order, since each may count on the one before. So a call that asks the owner
         // holds back the rest.
         for (call, progress) in progress.iter().enumerate() {
+            if let Progress::Asked(asked) = progress
+                && let Some(question) = explain::open_question(self.state(), thread, asked)
+            {
+                return self.explain(call, question);
+            }
             match progress {
+                Progress::New | Progress::Approved(_) if is_steered => {
+                    return Ok(self.record_error(call, hearing::NOT_RUN)?);
+                }
+                Progress::Asked(asked) if is_steered => return self.withdraw(call, asked.clone()),
                 Progress::New => return self.answer(call, &reply.calls[call].clone(), None),
                 Progress::Approved(digest) => {
                     return self.answer(call, &reply.calls[call].clone(), Some(*digest));
                 }
-                Progress::Asked(question)
-                    if asks::has_gone(self.env.home(), question.approval)? =>
-                {
+                Progress::Asked(question) if asks::has_gone(self.env.home(), question.id)? => {
                     return self.answer(call, &reply.calls[call].clone(), None);
                 }
                 Progress::Asked(question) => return self.apply_verdict(call, question.clone()),
@@ -97,19 +105,14 @@ impl Run<'_> {
                 Entry::Delegated { call, child }
             }
             Action::Ask(approval) => {
-                let digest = Digest::of(&approval.summary);
+                let question = Asked::from(&approval);
                 // Asking again uses the same id, which the owner knows from the first question.
                 let earlier = self.state().asked();
-                if earlier.is_some_and(|earlier| earlier.digest != digest) {
+                if earlier.is_some_and(|earlier| earlier.digest != question.digest) {
                     asks::archive_letter(&team.home, approval.id)?;
                     return Ok(self.record_error(call, NO_LONGER_AS_ASKED)?);
                 }
                 let (file, letter) = approval.stage(team)?;
-                let question = Asked {
-                    approval: approval.id,
-                    headline: approval.headline(),
-                    digest,
-                };
                 Entry::Asked {
                     call,
                     question,
@@ -140,24 +143,6 @@ impl Run<'_> {
         tools::tell_owner_if_disk_is_low(&self.env.team);
         let answer = tools::capped(&self.context(call), outcome)?;
         Ok(self.record(Entry::Answered { call, answer })?)
-    }
-
-    /// Acts on the owner's answer to a call that asked, or waits for that answer.
-    fn apply_verdict(&mut self, call: usize, question: Asked) -> Step {
-        let Some((verdict, note)) = asks::verdict(self.env.home(), question.approval)? else {
-            return Err(Halt::Wait(Wait::Approval(question)));
-        };
-        let why = match verdict {
-            Verdict::Approved => return Ok(self.record(Entry::Approved { call, note })?),
-            Verdict::Denied => "the owner denied it",
-            Verdict::Withdrawn => "the question was withdrawn before the owner answered",
-            Verdict::Expired => "the owner gave no answer in time, which counts as denied",
-        };
-        let note = note
-            .map(|note| format!(" They said: {note}"))
-            .unwrap_or_default();
-        let refusal = format!("Refused: {why}. Don't try another way to the same end.{note}");
-        Ok(self.record_error(call, refusal)?)
     }
 
     /// Answers a call with an error for the model to read.

@@ -60,7 +60,7 @@ pub fn for_letter(team: &Team, agent: &Agent, letter: &Letter) -> Result<Assigne
             let persona = team.personas().find(name);
             persona.map(|persona| Delegate::Persona(persona, None))
         }
-        (None, None) => return Ok(Assignee::Agent),
+        (None, None) | (Some(Method::Reminder), _) => return Ok(Assignee::Agent),
     };
     match delegate {
         Ok(delegate) => {

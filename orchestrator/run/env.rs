@@ -116,7 +116,8 @@ impl<'a> Env<'a> {
             },
             Wait::Provider(outage) => (outage.subject(), None),
             Wait::Results(_)
-            | Wait::Approval(_)
+            | Wait::Owner(_)
+            | Wait::Joined(_)
             | Wait::Crowded(_)
             | Wait::Trial(_)
             | Wait::Repair(_)

@@ -2,11 +2,11 @@
 
 use anyhow::Result;
 
-use super::{Env, Run, closing, last_word, memories, roundtable, summary};
+use super::{Env, Run, closing, hearing, last_word, memories, roundtable, summary};
 use crate::asks;
 use crate::id::Id;
 use crate::journal::{Ending, Entry, FailureKind, Journal, State};
-use crate::mailbox::{Kind, Posted};
+use crate::mailbox::{Kind, Posted, Reminder, Status};
 
 const TOO_LARGE: &str =
     "the answer is over 4 MiB, too large for a letter; it is in the run's journal";
@@ -22,8 +22,9 @@ impl Run<'_> {
         if ending.is_cancelled() {
             self.finish_open_children(&ending)?;
             asks::withdraw_thread(home, state.start.thread)?;
+            Reminder::cancel_all_of(home, state.start.thread)?;
         } else if let Some(question) = state.asked() {
-            asks::withdraw(home, question.approval)?;
+            asks::withdraw(home, question.id)?;
         }
         let last_word = last_word::of(&self.env.team, state, &ending);
         let memories = memories::stage(&self.env, state, &ending, last_word.as_ref())?;
@@ -31,6 +32,7 @@ impl Run<'_> {
             Some(letter) => Some(Posted::stage(home, last_word::id(state), letter)?),
             None => None,
         };
+        let has_succeeded = ending.status() == Status::Ok;
         // Sending a letter syncs the journal anyway.
         let needs_sync = letter.is_none() && state.start.letter().is_some();
         self.record(Entry::Finished {
@@ -40,6 +42,9 @@ impl Run<'_> {
         })?;
         if needs_sync {
             self.journal.sync()?;
+        }
+        if has_succeeded {
+            hearing::tell_of_late_steers(&self.env, self.state())?;
         }
         Ok(())
     }

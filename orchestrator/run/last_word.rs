@@ -13,8 +13,8 @@ pub(super) fn id(state: &State) -> Id {
     state.id_for("last word")
 }
 
-/// A request gets its result. What comes of a routine, or of a result that nobody waited for, goes
-/// to the owner.
+/// A request gets its result. What comes of a routine, a reminder, or a result that nobody waited
+/// for, goes to the owner.
 pub(super) fn of(team: &Team, state: &State, ending: &Ending) -> Option<Letter> {
     match state.start.letter() {
         None => verdict_of_child(team, state, ending),
@@ -31,7 +31,7 @@ pub(super) fn is_notice(state: &State) -> bool {
         .letter()
         .is_some_and(|letter| match letter.kind {
             Kind::Request => false,
-            Kind::Notice => letter.summons().is_some(),
+            Kind::Notice => letter.summons().is_some() || letter.is_reminder(),
             Kind::Result => true,
         })
 }
@@ -46,6 +46,7 @@ fn result(team: &Team, state: &State, request: &Letter, ending: &Ending) -> Lett
         in_reply_to: Some(request.id.clone().unwrap_or_else(|| state.id.to_string())),
         status: Some(ending.status()),
         cost_usd: Some(state.cost()),
+        joined: state.start.joined(),
         ..following(state, request, Kind::Result, request.from.clone(), body)
     }
 }

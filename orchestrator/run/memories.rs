@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::env::Env;
 use crate::home::BOOTSTRAP;
 use crate::journal::{Ending, FailureKind, Memories, State};
-use crate::mailbox::{Kind, Letter};
+use crate::mailbox::{Kind, Letter, Thread};
 use crate::memory::conversation::{self, Conversation};
 use crate::memory::mistakes::Mistake;
 use crate::memory::notes;
@@ -32,7 +32,8 @@ pub(super) fn stage(
     let Env { team, agent, .. } = env;
     let start = &state.start;
     let mut memories = Memories::default();
-    if start.is_trial() {
+    // The run that a letter has joined remembers both.
+    if start.is_trial() || start.joined().is_some() {
         return Ok(memories);
     }
     if let (Ending::Done(_), Some(last_word)) = (ending, last_word) {
@@ -72,7 +73,8 @@ pub(super) fn stage(
         } else {
             letter.from.clone()
         };
-        let turn = conversation.turn(state.id, speaker, &letter.body, &outcome)?;
+        let request = Thread::read(&team.home, start.thread)?.whole_request(&letter.body);
+        let turn = conversation.turn(state.id, state.started_at, speaker, &request, &outcome)?;
         memories.lines.push(turn);
     }
     if letter.conversation.is_some() {

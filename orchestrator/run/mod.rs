@@ -12,8 +12,11 @@ mod deadline;
 mod delegate;
 mod engine;
 mod env;
+mod explain;
 mod finish;
 mod halt;
+mod hearing;
+mod joining;
 mod judge;
 mod last_word;
 mod memories;
@@ -21,11 +24,13 @@ mod opening;
 pub mod prompt;
 mod repeats;
 mod roundtable;
+mod situation;
 mod size;
 mod skill;
 mod start;
 mod summary;
 mod upkeep;
+mod verdict;
 
 use std::sync::Arc;
 
@@ -172,7 +177,10 @@ impl<'a> Run<'a> {
     }
 
     fn step(&mut self) -> Step {
-        self.check_may_go_on()?;
+        let mut thread = self.check_may_go_on()?;
+        if self.let_messages_join()? {
+            thread = Thread::read(self.env.home(), self.state().start.thread)?;
+        }
         let state = self.state();
         if let Some(flaw) = &state.start.flaw {
             return Err(Halt::failed(FailureKind::Other, flaw));
@@ -190,12 +198,16 @@ impl<'a> Run<'a> {
             Phase::Ready if only_restarts_conversation(&state.start) => {
                 Err(Halt::End(Ending::Done(NEW_CONVERSATION.into())))
             }
+            Phase::Ready | Phase::FinalReply(_) if hearing::has_news(state, &thread) => {
+                self.hear(&thread)
+            }
             Phase::Ready => match &state.start.brief.kind {
                 RunKind::Agent | RunKind::Persona | RunKind::Skill(_) => self.ask(),
                 RunKind::ClaudeCode(folder) => self.run_claude_code(&folder.clone()),
                 RunKind::Roundtable(table) => self.hold_roundtable(&table.clone()),
+                RunKind::Joined(run) => Err(joining::share_result(self.env.home(), *run)?),
             },
-            Phase::AnsweringCalls(..) => self.answer_calls(),
+            Phase::AnsweringCalls(..) => self.answer_calls(&thread),
             Phase::FinalReply(reply) => {
                 self.follow(judge::final_reply(self.env.home(), state, reply))
             }
@@ -235,12 +247,14 @@ impl<'a> Run<'a> {
     }
 
     /// Takes up edits to the home, and halts if the owner or the worker wants no further step.
-    fn check_may_go_on(&mut self) -> Step {
+    /// Returns how the run's thread stands.
+    fn check_may_go_on(&mut self) -> Result<Thread, Halt> {
         hold::wait_until_over(self.env.home(), self.env.stop);
         // A cancel is written down before the stop is asked for, so they are read the other way
         // round.
         let is_stopped = self.env.stop.is_asked();
-        if Thread::read(self.env.home(), self.state().start.thread)?.cancelled {
+        let thread = Thread::read(self.env.home(), self.state().start.thread)?;
+        if thread.cancelled {
             return Err(Halt::failed(
                 FailureKind::Cancelled,
                 "the owner cancelled it",
@@ -257,7 +271,7 @@ impl<'a> Run<'a> {
         if has_left || self.must_yield_for_handover() {
             return Err(Halt::Wait(Wait::NextTick));
         }
-        Ok(())
+        Ok(thread)
     }
 
     /// The worker may take a run up again while a long step delays the handover. Such a run gets

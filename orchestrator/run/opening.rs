@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
-use super::{skill, upkeep};
+use super::{situation, skill, upkeep};
 use crate::clock::{self, Time};
 use crate::home::{BOOTSTRAP, HEARTBEAT, SYNTHESIS};
 use crate::journal::Told;
 use crate::mailbox::{Kind, Letter, Method, Routine, Status};
 use crate::memory::conversation::Messages;
 use crate::name::Name;
+use crate::report::exchange::Exchange;
 use crate::schedule::checklist;
 use crate::schedule::upkeep::Material;
 use crate::skills::reading::{Found, Reading};
@@ -23,8 +24,10 @@ const HEARTBEAT_HEADING: &str = "Your heartbeat: nobody has asked for anything. 
                                  If not, reply HEARTBEAT_OK alone, and never put it beside news. \
                                  Prefer `read` and `ls`: after a command or a fetch, the next beat \
                                  can't be skipped.";
-const CHAT_HEADING: &str = "A chat message from the owner. They will see your reply as plain text, \
-                            so keep it short and use no Markdown.";
+const CHAT_HEADING: &str = "A chat message from the owner, who reads your reply on a phone. Keep it \
+                            short. Bold, lists, links and code are shown well, and tables are not.";
+/// The most bytes of a request, and of its result, that go with a reminder.
+const LARGEST_RECALLED: usize = 16 << 10;
 
 /// What goes with a letter's own text.
 #[derive(Default)]
@@ -57,12 +60,19 @@ pub fn of(team: &Team, agent: &Agent, letter: &Letter, background: &Background) 
             text::enclosed(BOOTSTRAP, &script)
         ));
     }
-    if let Some(messages) = background.messages.shown() {
-        parts.push(format!(
-            "The conversation so far:\n\n{messages}\n\nThe new message:"
-        ));
+    let mut before = Vec::new();
+    if let Some(messages) = background.messages.shown(team.settings.timezone) {
+        before.push(format!("The conversation so far:\n\n{messages}"));
+    }
+    if letter.is_talk(&team.settings) {
+        before.extend(situation::of(team, letter)?);
+    }
+    if !before.is_empty() {
+        parts.extend(before);
+        parts.push("The new message:".into());
     }
     parts.push(body);
+    parts.extend(reminders_origin(team, letter));
     if let Some(Method::Skill(name)) = &letter.method
         && let Ok(skill) = skills::find(team, agent, name)
     {
@@ -84,6 +94,19 @@ fn letter_heading(team: &Team, letter: &Letter) -> String {
     match letter.kind {
         Kind::Request if team.settings.is_channel(&letter.from) => CHAT_HEADING.into(),
         Kind::Request => format!("A request from {from}."),
+        Kind::Notice if letter.is_reminder() => {
+            let setter = if letter.from == letter.to {
+                "you"
+            } else {
+                from
+            };
+            let set = letter.created_at.unwrap_or_else(clock::now);
+            format!(
+                "A reminder that {setter} set on {}, and whose time has come. Do what it says. Your \
+                 reply goes to the owner; reply NO_REPLY if they need not know.",
+                clock::dated(set, team.settings.timezone)
+            )
+        }
         Kind::Notice => {
             format!("A notice from {from}. Act on it if need be; your reply goes to nobody.")
         }
@@ -98,6 +121,21 @@ fn letter_heading(team: &Team, letter: &Letter) -> String {
             )
         }
     }
+}
+
+/// The request from which a reminder came, with its result, if this host has them.
+fn reminders_origin(team: &Team, letter: &Letter) -> Option<String> {
+    let thread = letter.thread.filter(|_| letter.is_reminder())?;
+    let first = Exchange::begun(team, thread).ok()??;
+    let recalled = |text: &str| situation::shortened(text, LARGEST_RECALLED);
+    let result = first.answer.as_deref().unwrap_or("None yet.");
+    Some(format!(
+        "It came of this earlier work of {}, which is not to be done again.\n\nThe request: {}\n\nThe \
+         result: {}",
+        first.letter.to,
+        recalled(&first.letter.body),
+        recalled(result)
+    ))
 }
 
 fn job_heading(team: &Team, name: &Name, due: Option<Time>) -> String {

@@ -6,6 +6,7 @@ use super::delegate::{self, Assignee};
 use super::opening::{self, Background};
 use super::prompt::Prompt;
 use super::size;
+use crate::config::Tier;
 use crate::id::Id;
 use crate::journal::{Brief, History, Origin, Purpose, RunKind, Start};
 use crate::mailbox::{Letter, Routine, Thread};
@@ -16,6 +17,11 @@ use crate::{clock, tools};
 
 /// How a run on this letter would start. `file` is the letter's name among the claimed ones.
 pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) -> Result<Start> {
+    if letter.is_talk(&team.settings)
+        && let Some(run) = Thread::joined_by(&team.home, id)?
+    {
+        return Ok(after_joining(agent, id, file, letter, run));
+    }
     let slot = letter.summons();
     let scheduled = slot.and_then(|slot| AgentRoutine::find(team, agent, &slot.routine));
     let previous_run = slot.and_then(|slot| slot.follows);
@@ -64,10 +70,7 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
         thread: letter.thread_as(id),
         thread_began: clock::now(),
         purpose,
-        origin: Origin::Letter {
-            file: file.to_owned(),
-            letter: Box::new(letter.clone()),
-        },
+        origin: origin(file, letter),
         brief,
         flaw,
     };
@@ -78,6 +81,30 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
         start.flaw = size::check(team, agent, id, &start)?;
     }
     Ok(start)
+}
+
+fn origin(file: &str, letter: &Letter) -> Origin {
+    Origin::Letter {
+        file: file.to_owned(),
+        letter: Box::new(letter.clone()),
+    }
+}
+
+/// The start of a run that calls no model, since its letter has joined this other run.
+fn after_joining(agent: &Agent, id: Id, file: &str, letter: &Letter, run: Id) -> Start {
+    Start {
+        agent: agent.name.clone(),
+        thread: id,
+        thread_began: clock::now(),
+        purpose: Purpose::Requested,
+        origin: origin(file, letter),
+        brief: Brief {
+            persona: None,
+            kind: RunKind::Joined(run),
+            ..Brief::plain(Tier::Light, "", String::new(), String::new())
+        },
+        flaw: None,
+    }
 }
 
 /// A later run counts against the caps of its thread, so it takes over when and why that began.
@@ -110,13 +137,18 @@ fn for_agent(
     background: &Background,
 ) -> Result<Brief> {
     let prompt = Prompt::of(team, agent)?;
+    let tools = if letter.is_talk(&team.settings) {
+        tools::offered_in_conversation(team, agent)
+    } else {
+        tools::offered(team, agent)
+    };
     Ok(Brief {
         tier: team.settings.rules(&agent.name).tier,
         persona: None,
         kind: RunKind::Agent,
         system: team.settings.secrets.mask(prompt.text()),
         lasting: prompt.lasting,
-        tools: tools::offered(team, agent),
+        tools,
         opening: opening::of(team, agent, letter, background)?,
         saw: prompt.saw,
     })

@@ -74,7 +74,9 @@ impl Run<'_> {
 }
 
 fn opening_from(state: &State, summary: &str) -> String {
-    let letter = &state.start.brief.opening;
+    let mut given = vec![state.start.brief.opening.as_str()];
+    given.extend(state.owners_words.iter().map(String::as_str));
+    let letter = given.join("\n\n");
     format!(
         "{letter}\n\nYou have begun on this, and your steps no longer fit your context. Go on from \
          this summary of them:\n\n{summary}"
@@ -82,7 +84,7 @@ fn opening_from(state: &State, summary: &str) -> String {
 }
 
 /// The exchanges as text, halved in size so many times. The longest passages give way first.
-fn record(turns: &[Turn], halvings: u32) -> String {
+pub(super) fn record(turns: &[Turn], halvings: u32) -> String {
     let passages = passages(turns);
     let size_within = |longest: usize| -> usize {
         passages

@@ -40,4 +40,4 @@ pub use spare::{
     shrink_old_spares,
 };
 pub use staged::Staged;
-pub use version::{V1, decode};
+pub use version::{V1, V1Or2, decode};

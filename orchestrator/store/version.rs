@@ -12,6 +12,14 @@ use serde::{Deserialize, Serialize};
 #[serde(try_from = "u64", into = "u64")]
 pub struct V1;
 
+/// The `v` field of a format that has grown. A record has the oldest version that can express it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "u64", into = "u64")]
+pub enum V1Or2 {
+    One = 1,
+    Two = 2,
+}
+
 /// A record that a later release wrote.
 #[derive(Debug, thiserror::Error)]
 #[error("{place} is in format {version}, which a later release wrote; upgrade orchestrator")]
@@ -39,7 +47,33 @@ impl From<V1> for u64 {
     }
 }
 
-/// Decodes a record of version 1. The outer error is a newer record, and the inner one is damage.
+impl V1Or2 {
+    pub fn two_if(needs_two: bool) -> Self {
+        if needs_two { Self::Two } else { Self::One }
+    }
+}
+
+impl TryFrom<u64> for V1Or2 {
+    type Error = String;
+
+    fn try_from(version: u64) -> Result<Self, String> {
+        match version {
+            1 => Ok(Self::One),
+            2 => Ok(Self::Two),
+            _ => Err(format!(
+                "it is in format {version}, which a later release wrote; upgrade orchestrator"
+            )),
+        }
+    }
+}
+
+impl From<V1Or2> for u64 {
+    fn from(version: V1Or2) -> Self {
+        version as Self
+    }
+}
+
+/// Decodes a record. The outer error is a newer record, and the inner one is damage.
 pub fn decode<T: DeserializeOwned>(
     json: &[u8],
     place: impl Display,

@@ -33,7 +33,7 @@ enum Area<'a> {
     /// The settings, the keys, the state and the inboxes, which no grant opens.
     Runtime,
     Agent(&'a Agent, Part),
-    /// What every agent reads, and only the owner writes.
+    /// What every agent reads, and changes only if the owner approves, or not at all.
     Common,
     Elsewhere,
 }
@@ -133,8 +133,7 @@ fn write_level(team: &Team, agent: &Agent, path: &Utf8Path) -> Level {
     let area = area(team, Some(agent), path);
     let has_grant = || is_granted(team, &team.settings.rules(&agent.name).write, path, &area);
     match &area {
-        // While it gets to know the owner, an agent may offer to fill in their page.
-        Area::Common if is_owners_page(team, path) && agent.bootstrap().is_some() => Level::Ask,
+        Area::Common if is_global_page(team, path) => Level::Ask,
         Area::Runtime | Area::Common => Level::Deny,
         Area::Agent(holder, part) if holder.name == agent.name => match part {
             Part::Work | Part::Curated => Level::Allow,
@@ -158,8 +157,12 @@ fn is_granted(team: &Team, grants: &[Utf8PathBuf], path: &Utf8Path, area: &Area<
         .any(|grant| is_within(path, grant) && !is_too_wide(grant) && team.is_sound(grant))
 }
 
-fn is_owners_page(team: &Team, path: &Utf8Path) -> bool {
-    real(&team.home.owners_page()).as_deref() == Some(path)
+/// Whether it is, or would be, a Markdown file of `shared/global/`, which is in every agent's prompt.
+fn is_global_page(team: &Team, path: &Utf8Path) -> bool {
+    let is_in_place =
+        home::is_markdown(path) && path.parent() == real(&team.home.global()).as_deref();
+    let mut linked = links::global_pages(team);
+    is_in_place || linked.any(|page| real(&page).as_deref() == Some(path))
 }
 
 /// The real paths that no grant opens.
@@ -182,7 +185,7 @@ pub fn is_versioned(team: &Team, path: &Utf8Path) -> bool {
     matches!(
         area(team, None, path),
         Area::Agent(_, Part::Curated | Part::Identity)
-    ) || is_owners_page(team, path)
+    ) || is_global_page(team, path)
 }
 
 /// Whether a path is none of the team's files.

@@ -7,8 +7,8 @@ use super::mcp::McpTool;
 use super::spec::{BuiltIn, Tool};
 use super::{Action, Context, Error};
 use super::{
-    broadcast, edit, exec, handoff, ls, mcp, memory_search, mistake, notify, persona, propose,
-    read, remember, report, roundtable, service, skill, web_fetch, write,
+    ask_owner, broadcast, edit, exec, handoff, later, ls, mcp, memory_search, mistake, notify,
+    persona, propose, read, remember, report, roundtable, service, skill, steer, web_fetch, write,
 };
 use crate::config::Level;
 use crate::id::Digest;
@@ -25,6 +25,8 @@ static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
         handoff::tool(),
         persona::tool(),
         notify::tool(),
+        ask_owner::tool(),
+        later::tool(),
         broadcast::tool(),
         read::tool(),
         ls::tool(),
@@ -40,11 +42,19 @@ static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
         roundtable::tool(),
         propose::tool(),
         report::tool(),
+        steer::tool(),
     ]
 });
 
 /// The tools that an agent is told about.
 pub fn offered(team: &Team, agent: &Agent) -> Vec<ToolSpec> {
+    let mut tools = offered_in_conversation(team, agent);
+    tools.retain(|tool| tool.name != steer::NAME);
+    tools
+}
+
+/// The same, with those that it has only while it talks with the owner.
+pub fn offered_in_conversation(team: &Team, agent: &Agent) -> Vec<ToolSpec> {
     all(team, &mcp::all(team))
         .filter(|tool| level(*tool, team, agent) != Level::Deny)
         .map(|tool| tool.spec(team, agent))

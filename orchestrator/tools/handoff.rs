@@ -41,7 +41,10 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     } = arguments::parse(written)?;
     let team = context.team;
     if to.parse::<Name>().is_ok_and(|name| name.is_owner()) {
-        return Err("The owner takes no handoffs. Put it in your result, or use `notify`.".into());
+        return Err(
+            "The owner takes no handoffs. Put it in your result, or use `notify` or `ask_owner`."
+                .into(),
+        );
     }
     let recipient = team.find(&to)?;
     if !files.is_empty() {

@@ -1,10 +1,22 @@
 //! Sending a letter on an agent's behalf, within its thread's limits.
 
 use super::{Context, Error};
+use crate::id::Id;
 use crate::mailbox::{Kind, Letter, Posted, Thread, alert};
 use crate::name::Name;
 
 pub fn send(context: &Context<'_>, kind: Kind, to: &Name, body: String) -> Result<Posted, Error> {
+    let (id, letter) = admit(context, kind, to, body)?;
+    Ok(Posted::stage(&context.team.home, id, &letter)?)
+}
+
+/// Writes the call's letter, and counts it against the thread's limits. Returns it with its id.
+pub fn admit(
+    context: &Context<'_>,
+    kind: Kind,
+    to: &Name,
+    body: String,
+) -> Result<(Id, Letter), Error> {
     let Context {
         team, agent, run, ..
     } = context;
@@ -33,7 +45,7 @@ pub fn send(context: &Context<'_>, kind: Kind, to: &Name, body: String) -> Resul
             limits.thread_letters,
         )?);
     }
-    Ok(Posted::stage(&team.home, id, &letter)?)
+    Ok((id, letter))
 }
 
 /// Tells the owner that the thread has reached the limit named `key`, and returns the refusal for

@@ -4,6 +4,7 @@
 //! journalled them. What can't be staged, such as a command, it hands to the run as an errand.
 
 mod arguments;
+mod ask_owner;
 mod bounds;
 mod broadcast;
 mod command;
@@ -14,6 +15,7 @@ mod exec;
 mod files;
 mod gate;
 mod handoff;
+mod later;
 mod letters;
 mod ls;
 mod mcp;
@@ -32,6 +34,7 @@ mod service;
 mod skill;
 mod space;
 mod spec;
+mod steer;
 mod web_fetch;
 mod write;
 
@@ -44,7 +47,9 @@ pub use arguments::fitted;
 pub use bounds::real;
 pub use confinement::confine_to_folder;
 pub use errand::Errand;
-pub use gate::{call, changes_files, levels, offered, only_records, works_on_a_file};
+pub use gate::{
+    call, changes_files, levels, offered, offered_in_conversation, only_records, works_on_a_file,
+};
 use output::LARGEST_OUTPUT;
 pub use output::capped;
 pub use persona::child_answer;
@@ -61,7 +66,7 @@ use crate::journal::{Answer, Seen, State, Table};
 use crate::mailbox::{Posted, Routine};
 use crate::model::Outcome;
 use crate::stop::Stop;
-use crate::store::V1;
+use crate::store::V1Or2;
 use crate::team::{Agent, Persona, Skill, Team};
 
 /// The longest that an approval may wait, so that its expiry is a date that can be written.
@@ -92,7 +97,8 @@ pub enum Action<'a> {
     Await(Posted),
     /// Run this child. Its output is the answer.
     Delegate(Assignment<'a>),
-    /// Wait for the owner, and then call again.
+    /// Wait for the owner. Their answer to a question is the answer, and after an approval the call
+    /// is made again.
     Ask(Ask),
     /// Do this outside. Its outcome is the answer.
     Perform(Errand),
@@ -134,7 +140,7 @@ impl Context<'_> {
         let wait = settings.limits.approval_wait.min(LONGEST_APPROVAL_WAIT);
         let wait = TimeDelta::from_std(wait).unwrap_or_default();
         Ok(Ask {
-            v: V1,
+            v: V1Or2::One,
             id: self.id_for("approval"),
             agent: self.agent.name.clone(),
             tool: tool.to_owned(),
@@ -144,6 +150,7 @@ impl Context<'_> {
             expires_at: now + wait,
             host: None,
             proposal: None,
+            question: None,
         })
     }
 

@@ -3,22 +3,20 @@
 use std::time::Duration;
 
 use anyhow::{Result, bail};
+use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::header::LOCATION;
 use axum::response::{IntoResponse, Response};
-use axum::routing;
-use axum::{Json, Router};
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::{AppState, HttpError};
 use crate::id::Id;
 use crate::mailbox::Letter;
 use crate::money::Usd;
 use crate::name::Name;
-use crate::owner::{self, Caller, Verb};
+use crate::owner;
 use crate::problem::Misuse;
 use crate::report::exchange::Exchange;
 use crate::report::find;
@@ -60,20 +58,6 @@ pub struct WaitQuery {
     /// How many seconds to wait for the result.
     #[serde(default)]
     wait: u64,
-}
-
-/// The body of `pause` and `resume`. With no agents, it means everyone.
-#[derive(Default, Deserialize)]
-#[serde(deny_unknown_fields)]
-struct AgentNames {
-    #[serde(default)]
-    agents: Vec<String>,
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct CostQuery {
-    days: Option<u32>,
 }
 
 #[derive(Serialize)]
@@ -176,65 +160,6 @@ pub async fn status(State(site): State<AppState>) -> Result<Json<Status>, HttpEr
     site.work(Status::of).await.map(Json)
 }
 
-/// The routes of the owner's verbs. Each answers with the JSON of the command of its name.
-pub fn verbs() -> Router<AppState> {
-    Router::new()
-        .route("/api/v1/requests/{id}/cancel", routing::post(cancel))
-        .route("/api/v1/requests/{id}/retry", routing::post(retry))
-        .route("/api/v1/requests/{id}/extend", routing::post(extend))
-        .route("/api/v1/pause", routing::post(pause))
-        .route("/api/v1/resume", routing::post(resume))
-        .route("/api/v1/cost", routing::get(cost))
-}
-
-type Answer = Result<Json<Value>, HttpError>;
-
-async fn cancel(State(site): State<AppState>, Path(id): Path<String>) -> Answer {
-    must_exist(&site, id.clone()).await?;
-    apply(&site, Verb::Cancel { id }).await
-}
-
-async fn retry(State(site): State<AppState>, Path(id): Path<String>) -> Answer {
-    must_exist(&site, id.clone()).await?;
-    apply(&site, Verb::Retry { id }).await
-}
-
-async fn extend(State(site): State<AppState>, Path(id): Path<String>) -> Answer {
-    must_exist(&site, id.clone()).await?;
-    apply(&site, Verb::Extend { id }).await
-}
-
-async fn pause(State(site): State<AppState>, body: Bytes) -> Answer {
-    let AgentNames { agents } = AgentNames::parse(&body)?;
-    apply(&site, Verb::Pause { agents }).await
-}
-
-async fn resume(State(site): State<AppState>, body: Bytes) -> Answer {
-    let AgentNames { agents } = AgentNames::parse(&body)?;
-    apply(&site, Verb::Resume { agents }).await
-}
-
-async fn cost(State(site): State<AppState>, Query(query): Query<CostQuery>) -> Answer {
-    let days = query.days.unwrap_or(owner::DEFAULT_COST_DAYS);
-    apply(&site, Verb::Cost { days }).await
-}
-
-async fn apply(site: &AppState, verb: Verb<'static>) -> Answer {
-    let team = site.team();
-    let outcome = site.work(move |_| owner::apply(&team, Caller::Web, verb));
-    Ok(Json(outcome.await?.json))
-}
-
-/// An id that names no one thread is a 404, where any other misuse is a 400.
-async fn must_exist(site: &AppState, typed: String) -> Result<(), HttpError> {
-    site.work(move |team| match find::thread(&team.home, &typed) {
-        Ok(_) => Ok(()),
-        Err(error) if error.is::<Misuse>() => bail!(HttpError::not_found(error.to_string())),
-        Err(error) => Err(error),
-    })
-    .await
-}
-
 /// As with any letter, the same id and content again is a duplicate. Two that arrive at once are
 /// still run once.
 fn accept(team: &Team, letter: Letter, senders_id: Option<String>) -> Result<Response> {
@@ -252,20 +177,6 @@ fn accept(team: &Team, letter: Letter, senders_id: Option<String>) -> Result<Res
     };
     let headers = [(LOCATION, format!("/api/v1/requests/{id}"))];
     Ok((status, headers, Json(Request::from(exchange))).into_response())
-}
-
-impl AgentNames {
-    fn parse(body: &[u8]) -> Result<Self> {
-        if body.trim_ascii().is_empty() {
-            return Ok(Self::default());
-        }
-        let names = serde_json::from_slice(body).map_err(|cause| {
-            Misuse(format!(
-                "the body must be empty, or JSON like {{\"agents\": [\"cabal\"]}}: {cause}"
-            ))
-        })?;
-        Ok(names)
-    }
 }
 
 impl From<SendersId> for String {

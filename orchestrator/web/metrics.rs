@@ -45,6 +45,9 @@ fn add_owner(metrics: &mut Metrics, status: &Status) {
         .gauge("approvals", "Calls and proposals that wait for the owner.")
         .sample(&[], status.approvals);
     metrics
+        .gauge("questions", "Questions that wait for the owner's answer.")
+        .sample(&[], status.questions);
+    metrics
         .gauge("unread_letters", "Letters in the owner's inbox.")
         .sample(&[], status.unread);
 }

@@ -10,6 +10,7 @@ mod metrics;
 mod server;
 mod session;
 mod token;
+mod verbs;
 mod views;
 
 use std::sync::Arc;
@@ -78,7 +79,7 @@ impl AppState {
             .route("/api/v1/requests/{id}", get(api::read))
             .route("/api/v1/webhooks/{agent}", post(api::webhook))
             .route("/api/v1/status", get(api::status))
-            .merge(api::verbs())
+            .merge(verbs::routes())
             .route("/metrics", get(metrics::show))
             .route_layer(from_fn_with_state(self.clone(), token::require));
         let for_anyone = Router::new()

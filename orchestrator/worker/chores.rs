@@ -11,7 +11,7 @@ use super::event::{self, Chore, Event};
 use super::orders::{Order, Orders};
 use super::silence::WRONG_SETTINGS;
 use super::{housekeeping, silence};
-use crate::mailbox::{Inbox, alert};
+use crate::mailbox::{Inbox, Reminder, alert};
 use crate::name::Name;
 use crate::report::strays;
 use crate::run::Engine;
@@ -152,6 +152,7 @@ impl ChoreThread {
             .filter_map(|agent| Inbox::of(&team.home, &agent.name).make().err())
             .collect();
         problems.extend(asks::sweep(&team.home).err());
+        problems.extend(Reminder::deliver_due(&team.home).err());
         let mut fired = schedule::fire(team, &agents);
         fired.problems.extend(problems);
         fired

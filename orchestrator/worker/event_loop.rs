@@ -22,7 +22,7 @@ use super::timers::{Timer, Timers};
 use super::watcher::Watcher;
 use crate::clock;
 use crate::live::{Business, Hint, News, Role, Sink};
-use crate::mailbox::Posted;
+use crate::mailbox::{Posted, Reminder};
 use crate::run::Engine;
 use crate::schedule::Fired;
 use crate::stop::Stop;
@@ -195,6 +195,7 @@ impl Worker {
                 self.look_at_home();
                 self.dispatcher.scan();
                 self.holds_file.renew();
+                self.look_at_reminders();
             }
             // A tick fires and retries only at its start, so that it ends.
             Timer::Sweep | Timer::Slot | Timer::Retry | Timer::Watch if !self.is_serving() => {}
@@ -274,6 +275,16 @@ impl Worker {
         }
         if !self.listener.keep_listening() {
             self.dispatcher.look_for_cancels();
+        }
+    }
+
+    /// A reminder comes when the slots are next fired. If they can't be listed, that firing says so.
+    fn look_at_reminders(&mut self) {
+        if self.is_serving()
+            && let Ok(reminders) = Reminder::all(&self.engine.home)
+            && let Some(next) = reminders.first()
+        {
+            self.timers.add_slot(next.at);
         }
     }
 

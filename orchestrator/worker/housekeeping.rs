@@ -16,7 +16,7 @@ use crate::clock::{self, Time};
 use crate::home::Home;
 use crate::id::Id;
 use crate::journal::History;
-use crate::mailbox::{self, Inbox};
+use crate::mailbox::{self, Inbox, Reminder};
 use crate::report::find;
 use crate::schedule;
 use crate::store::{self, Lock, V1};
@@ -110,9 +110,12 @@ fn delete_journals(home: &Home, before: Time) -> Result<()> {
     Ok(())
 }
 
-/// The threads that have a letter that is pending, claimed or failed.
+/// The threads that have a letter that is pending, claimed, failed or kept for later.
 fn open_threads(home: &Home) -> Result<HashSet<Id>> {
-    let mut open = HashSet::new();
+    let mut open: HashSet<_> = Reminder::all(home)?
+        .iter()
+        .filter_map(Reminder::thread)
+        .collect();
     for inbox in Inbox::all(home)? {
         if !inbox.name.is_owner() {
             for file in inbox.pending()? {

@@ -166,8 +166,9 @@ impl<'a> Intake<'a> {
     fn start_unless_held(&mut self, file: &Pending, id: Id, letter: &Letter) -> Result<()> {
         let start = self.start(&self.task.inbox.claim_for(file, id), letter)?;
         // A skill that measures first seldom needs a model at all.
-        let may_be_free =
-            start.flaw.is_some() || start.brief.skill_run().is_some_and(|skill| skill.measures);
+        let may_be_free = start.flaw.is_some()
+            || start.joined().is_some()
+            || start.brief.skill_run().is_some_and(|skill| skill.measures);
         if !may_be_free && let Some(hold) = self.env.hold_on(id, &start)? {
             return self.hold(hold);
         }
@@ -318,15 +319,16 @@ impl<'a> Intake<'a> {
             }
             Rest::Finished(ending) => ending,
         };
-        // A trial that fails is a finding, and nothing to retry.
-        let filed = if ending.is_failure() && !run.state().start.is_trial() {
+        // A trial that fails is a finding, and a letter that has joined a run is retried with that.
+        let start = &run.state().start;
+        let filed = if ending.is_failure() && !start.is_trial() && start.joined().is_none() {
             self.task.inbox.set_aside(claim)
         } else {
             self.task.inbox.archive(claim.path.as_std_path())
         };
         if !had_ended && let Some(letter) = Finished::of(run.state()) {
             self.publish(News::Finished {
-                letter,
+                letter: letter.into(),
                 is_failure: ending.is_failure(),
             });
         }

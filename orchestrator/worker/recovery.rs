@@ -42,8 +42,8 @@ pub fn claim_again(home: &Home, run: Id) -> Result<()> {
 pub fn close_questions(home: &Home, history: &History) -> Result<()> {
     for line in &history.lines {
         if let Entry::Asked { question, .. } = &line.entry {
-            asks::withdraw(home, question.approval)?;
-            asks::archive_letter(home, question.approval)?;
+            asks::withdraw(home, question.id)?;
+            asks::archive_letter(home, question.id)?;
         }
     }
     Ok(())

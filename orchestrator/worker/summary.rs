@@ -59,7 +59,7 @@ impl Summary {
                 self.cost_usd += cost;
             }
             News::Finished { letter, is_failure } => {
-                self.finished.push(letter);
+                self.finished.push(*letter);
                 self.has_failure |= is_failure;
             }
             News::Refused { file, cause } => self
@@ -98,7 +98,7 @@ impl Summary {
     fn note_hold(&mut self, agent: Name, hold: &Wait) {
         match hold {
             Wait::Paused(_) => self.paused.push(agent),
-            Wait::Approval(_) => self.asking.push(format!("{agent} {hold}")),
+            Wait::Owner(_) => self.asking.push(format!("{agent} {hold}")),
             _ => {
                 self.held.insert(hold.to_string());
             }

@@ -16,7 +16,7 @@ pub enum Timer {
     Scan,
     /// Try again whatever is held, for a new day's budget or a repair.
     Sweep,
-    /// A job's or a heartbeat's slot has come.
+    /// A job's or a heartbeat's slot has come, or a reminder's time.
     Slot,
     /// A model that was down is worth another try.
     Retry,

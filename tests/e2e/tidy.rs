@@ -24,7 +24,7 @@ const ROWS: [&[&str]; 8] = [
     &["report"],
     &[
         "asks", "backup", "budget", "fetch", "journal", "live", "mailbox", "mcp", "memory",
-        "model", "sandbox", "schedule", "skills",
+        "model", "sandbox", "schedule", "skills", "steering",
     ],
     &[
         "clock", "config", "home", "id", "json", "money", "name", "problem", "stop", "store",

@@ -1,13 +1,21 @@
-//! Reading a message out of one of Feishu's events.
+//! Reading a message or a press out of one of Feishu's events.
 
 use serde_json::Value;
 
 use crate::chat::address::Address;
-use crate::chat::service::Message;
-use crate::chat::wire::{embedded_json, id_or_text, time_in_millis};
+use crate::chat::button::Action;
+use crate::chat::message::{Content, Earlier, Message, Words, Writer};
+use crate::chat::wire::{embedded_json, id_or_text, time_in_millis, time_in_seconds};
+use crate::text;
 
-/// Returns `None` unless a person wrote a message. `bot` is the bot's own id.
+/// A time in seconds has so many digits. That of a press goes on with milliseconds or microseconds.
+const DIGITS_OF_SECONDS: usize = 10;
+
+/// Returns `None` unless a person wrote a message or pressed a button. `bot` is the bot's own id.
 pub fn parse(payload: &Value, bot: &str) -> Option<Message> {
+    if payload["header"]["event_type"] == "card.action.trigger" {
+        return parse_press(payload);
+    }
     let sender = &payload["event"]["sender"];
     if payload["header"]["event_type"] != "im.message.receive_v1" || sender["sender_type"] != "user"
     {
@@ -25,7 +33,17 @@ pub fn parse(payload: &Value, bot: &str) -> Option<Message> {
         Some("post") => content.to_string().contains("image_key"),
         _ => true,
     };
+    let words = Words {
+        text: name_mentions(text_of(&content), &mentions, bot),
+        has_attachment,
+        replies_to: id_or_text(&message["parent_id"]).map(|id| Earlier {
+            id: Some(id),
+            ..Earlier::default()
+        }),
+        ..Words::default()
+    };
     Some(Message {
+        id: key.clone(),
         key,
         sender: id_or_text(&sender["sender_id"]["open_id"])?,
         sent_at: time_in_millis(&message["create_time"])?,
@@ -37,9 +55,35 @@ pub fn parse(payload: &Value, bot: &str) -> Option<Message> {
             || mentions
                 .iter()
                 .any(|mention| mention["id"]["open_id"] == bot),
-        text: name_mentions(text_of(&content), &mentions, bot),
-        has_attachment,
+        content: Content::Words(words),
     })
+}
+
+fn parse_press(payload: &Value) -> Option<Message> {
+    let event = &payload["event"];
+    let time = id_or_text(&payload["header"]["create_time"])?;
+    Some(Message {
+        key: id_or_text(&payload["header"]["event_id"])?,
+        id: id_or_text(&event["context"]["open_message_id"]).unwrap_or_default(),
+        sender: id_or_text(&event["operator"]["open_id"])?,
+        sent_at: time_in_seconds(&text::head(&time, DIGITS_OF_SECONDS).into())?,
+        address: Address {
+            chat: id_or_text(&event["context"]["open_chat_id"])?,
+            thread: None,
+        },
+        is_for_bot: true,
+        content: Content::Press(Action::parse(event["action"]["value"]["action"].as_str()?)?),
+    })
+}
+
+/// Adds what the API has said of an earlier message. `app` is the bot's own app.
+pub fn fill_in(earlier: &mut Earlier, fetched: &Value, app: &str) {
+    earlier.text = text_of(&embedded_json(&fetched["body"]["content"]));
+    earlier.writer = match id_or_text(&fetched["sender"]["id"]) {
+        Some(id) if id == app => Writer::Bot,
+        Some(id) => Writer::Person(id),
+        None => Writer::Unknown,
+    };
 }
 
 /// A plain message is one text. A rich one is a title, and paragraphs that are lists of parts.

@@ -1,113 +1,52 @@
 //! Feishu and Lark, on a long connection.
 
+mod connection;
+mod content;
 mod message;
 
-use std::collections::BTreeMap;
 use std::time::Duration;
 
-use prost::Message as _;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
-use tokio::time::{Interval, interval};
+
+use connection::Connection;
 
 use super::address::Address;
 use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
-use super::service::{OnMessage, Service};
-use super::socket::Socket;
+use super::message::{Content, Message};
+use super::service::{OnMessage, Post, Service};
 use super::wire::{AccessToken, ApiResponse, id_or_text, with_json};
 use crate::id::Id;
 
-/// The `method` of a frame that carries no event.
-const CONTROL: i32 = 0;
-/// How many parts of incomplete events are kept.
-const MOST_PARTS: usize = 32;
+const MESSAGES: &str = "open-apis/im/v1/messages";
+const REFUSED_BY_AUDIT: i64 = 230_028;
+const MONTHS_CALLS_USED_UP: i64 = 99_991_403;
+/// The message that a reply is for has been recalled or deleted.
+const TARGET_GONE: [i64; 5] = [230_002, 230_005, 230_011, 230_017, 231_003];
+/// An event must be acknowledged within three seconds.
+const TIME_TO_FETCH_A_QUOTE: Duration = Duration::from_secs(2);
 
 pub struct Feishu<'a> {
     context: &'a ChannelContext<'a>,
     access_token: AccessToken,
 }
 
-pub struct Connection<'a> {
-    socket: Socket<'a>,
-    /// The bot's own id, to tell a mention of it from any other.
-    bot: String,
-    service: i32,
-    /// The service wants pings of its own kind, beside the socket's.
-    pings: Interval,
-    /// The parts of incomplete events, by message id and position.
-    parts: BTreeMap<(String, usize), Vec<u8>>,
-}
-
-/// A frame is proto2, so its first four fields are written even when they are zero.
-#[derive(Clone, prost::Message)]
-struct Frame {
-    #[prost(uint64, required, tag = 1)]
-    sequence: u64,
-    #[prost(uint64, required, tag = 2)]
-    log: u64,
-    #[prost(int32, required, tag = 3)]
-    service: i32,
-    #[prost(int32, required, tag = 4)]
-    method: i32,
-    #[prost(message, repeated, tag = 5)]
-    headers: Vec<Header>,
-    #[prost(string, optional, tag = 6)]
-    payload_encoding: Option<String>,
-    #[prost(string, optional, tag = 7)]
-    payload_type: Option<String>,
-    #[prost(bytes = "vec", optional, tag = 8)]
-    payload: Option<Vec<u8>>,
-    #[prost(string, optional, tag = 9)]
-    new_log: Option<String>,
-}
-
-#[derive(Clone, prost::Message)]
-struct Header {
-    #[prost(string, required, tag = 1)]
-    key: String,
-    #[prost(string, required, tag = 2)]
-    value: String,
-}
-
 impl<'a> Service for Feishu<'a> {
     const LONGEST_MESSAGE: usize = 3_500;
+    const MOST_EDITS: usize = 20;
 
     type Connection = Connection<'a>;
 
-    /// Even plain text has links and these tags, and no way to escape them, so a look-alike stands
-    /// in for the bracket.
     fn escape(text: &str) -> String {
-        let mut escaped = String::new();
-        for (index, c) in text.char_indices() {
-            let opens_tag = c == '<' && starts_with_tag_name(&text[index + 1..]);
-            escaped.push(if opens_tag { '＜' } else { c });
-        }
-        escaped.replace("](", "] (")
+        content::escape(text)
     }
 
     async fn connect(&self) -> Result<Self::Connection, ChatError> {
         let body =
             json!({"AppID": self.context.channel.app_id, "AppSecret": self.context.secret()?});
         let granted = self.sign_in("callback/ws/endpoint", &body).await?;
-        let url = granted["data"]["URL"].as_str().unwrap_or_default();
-        let service = url
-            .split(['?', '&'])
-            .find_map(|pair| pair.strip_prefix("service_id=")?.parse().ok());
-        let ping_seconds = granted["data"]["ClientConfig"]["PingInterval"]
-            .as_u64()
-            .unwrap_or(120)
-            .clamp(1, 600);
-        let me = self
-            .call(self.context.request(Method::GET, "open-apis/bot/v3/info"))
-            .await?;
-        Ok(Connection {
-            bot: id_or_text(&me["bot"]["open_id"]).unwrap_or_default(),
-            socket: Socket::open(self.context, url).await?,
-            service: service.unwrap_or_default(),
-            pings: interval(Duration::from_secs(ping_seconds)),
-            parts: BTreeMap::new(),
-        })
+        Connection::open(self.context, &granted["data"], self.own_id().await?).await
     }
 
     async fn listen(
@@ -116,46 +55,61 @@ impl<'a> Service for Feishu<'a> {
         on_message: OnMessage<'_>,
     ) -> Result<(), ChatError> {
         loop {
-            let bytes = tokio::select! {
-                bytes = connection.socket.next() => bytes?,
-                _ = connection.pings.tick() => {
-                    connection.ping().await?;
-                    continue;
+            let (event, frame) = connection.next().await?;
+            let mut pressed = None;
+            if let Some(mut message) = message::parse(&event, &connection.bot) {
+                if self.context.channel.allows(&message.sender) {
+                    self.fetch_quote(&mut message).await;
+                    pressed = message.words().is_none().then(|| message.id.clone());
                 }
-            };
-            if let Ok(frame) = Frame::decode(bytes)
-                && frame.method != CONTROL
-                && let Some(event) = connection.add_part(&frame)
-            {
-                if let Some(message) = message::parse(&event, &connection.bot) {
-                    on_message(message)?;
-                }
-                connection.acknowledge(frame).await?;
+                on_message(message)?;
+            }
+            connection.acknowledge(frame).await?;
+            if let Some(card) = pressed {
+                self.finish_press(&card).await;
             }
         }
     }
 
-    async fn send(&self, to: &Address, text: &str, key: Id) -> Result<(), ChatError> {
-        let mut body =
-            json!({"msg_type": "text", "content": json!({"text": text}).to_string(), "uuid": key});
-        let path = if let Some(root) = &to.thread {
-            body["reply_in_thread"] = json!(true);
-            format!(
-                "open-apis/im/v1/messages/{}/reply",
-                root.replace(|c: char| !c.is_alphanumeric() && c != '_', "")
-            )
-        } else {
-            body["receive_id"] = json!(to.chat);
-            let kind = if to.chat.starts_with("ou_") {
-                "open_id"
-            } else {
-                "chat_id"
-            };
-            format!("open-apis/im/v1/messages?receive_id_type={kind}")
-        };
-        self.call(with_json(self.context.post(&path), &body))
+    async fn send(&self, to: &Address, post: &Post) -> Result<Option<String>, ChatError> {
+        let mut response = self.post(to, content::of(&post.text), post.key).await?;
+        if response.body["code"] == REFUSED_BY_AUDIT {
+            let content = content::without_email_addresses(&post.text.text);
+            response = self.post(to, content, post.key).await?;
+        }
+        let id = id_or_text(&self.result(response)?["data"]["message_id"]);
+        if !post.buttons.is_empty() {
+            let key = post.key.child(post.key.time(), "buttons");
+            self.result(self.post(to, content::buttons(&post.buttons), key).await?)?;
+        }
+        Ok(id)
+    }
+
+    async fn edit(&self, _: &Address, message: &str, text: &str) -> Result<(), ChatError> {
+        let (kind, content) = content::plain(text);
+        let body = json!({"msg_type": kind, "content": content.to_string()});
+        self.call(with_json(self.about(Method::PUT, message, ""), &body))
+            .await
+            .map(drop)
+    }
+
+    /// A bot has no typing sign, but there is a reaction that looks like one.
+    async fn show_sign(&self, _: &Address, message: &str) -> Result<String, ChatError> {
+        let body = json!({"reaction_type": {"emoji_type": "Typing"}});
+        let added = self
+            .call(with_json(
+                self.about(Method::POST, message, "/reactions"),
+                &body,
+            ))
             .await?;
-        Ok(())
+        Ok(id_or_text(&added["data"]["reaction_id"]).unwrap_or_default())
+    }
+
+    async fn remove_sign(&self, _: &Address, message: &str, sign: &str) -> Result<(), ChatError> {
+        let part = format!("/reactions/{}", in_a_path(sign));
+        self.call(self.about(Method::DELETE, message, &part))
+            .await
+            .map(drop)
     }
 }
 
@@ -167,19 +121,121 @@ impl<'a> Feishu<'a> {
         }
     }
 
+    /// The id is remembered, so that the bot still listens when it may make no more calls.
+    async fn own_id(&self) -> Result<String, ChatError> {
+        let state = &self.context.state;
+        let response = self
+            .try_call(self.context.request(Method::GET, "open-apis/bot/v3/info"))
+            .await?;
+        if response.body["code"] == MONTHS_CALLS_USED_UP {
+            return Ok(state.read()?.bot.unwrap_or_default());
+        }
+        let id = id_or_text(&self.result(response)?["bot"]["open_id"]);
+        state.change(|marks| marks.bot.clone_from(&id))?;
+        Ok(id.unwrap_or_default())
+    }
+
+    /// A reply gives only the id of its earlier message. Without the text it is passed on all the same.
+    async fn fetch_quote(&self, message: &mut Message) {
+        let Content::Words(words) = &mut message.content else {
+            return;
+        };
+        // Each message in a thread replies to the first, which its conversation has had already.
+        if message.address.thread.is_none()
+            && let Some(earlier) = &mut words.replies_to
+            && let Some(id) = &earlier.id
+            && matches!(
+                self.context.letter_sent_as(&message.address.chat, id),
+                Ok(None)
+            )
+            && let Ok(fetched) = self
+                .call(
+                    self.about(Method::GET, id, "")
+                        .timeout(TIME_TO_FETCH_A_QUOTE),
+                )
+                .await
+        {
+            message::fill_in(
+                earlier,
+                &fetched["data"]["items"][0],
+                &self.context.channel.app_id,
+            );
+        }
+    }
+
+    /// Takes the buttons away. If that fails, another press only says that it has been decided.
+    async fn finish_press(&self, card: &str) {
+        let (_, content) = content::pressed_buttons();
+        let body = json!({"content": content.to_string()});
+        let _ = self
+            .call(with_json(self.about(Method::PATCH, card, ""), &body))
+            .await;
+    }
+
+    /// Posts in a thread or, if there is none or its first message has gone, in the chat itself.
+    async fn post(
+        &self,
+        to: &Address,
+        (kind, content): content::Content,
+        key: Id,
+    ) -> Result<ApiResponse, ChatError> {
+        let mut body = json!({"msg_type": kind, "content": content.to_string(), "uuid": key});
+        if let Some(root) = &to.thread {
+            let mut reply = body.clone();
+            reply["reply_in_thread"] = true.into();
+            let response = self
+                .try_call(with_json(self.about(Method::POST, root, "/reply"), &reply))
+                .await?;
+            if !TARGET_GONE
+                .iter()
+                .any(|code| response.body["code"] == *code)
+            {
+                return Ok(response);
+            }
+        }
+        body["receive_id"] = json!(to.chat);
+        let id_kind = if to.chat.starts_with("ou_") {
+            "open_id"
+        } else {
+            "chat_id"
+        };
+        let request = self
+            .context
+            .post(&format!("{MESSAGES}?receive_id_type={id_kind}"));
+        self.try_call(with_json(request, &body)).await
+    }
+
+    /// A request about one message, or a `part` of it.
+    fn about(&self, method: Method, message: &str, part: &str) -> RequestBuilder {
+        self.context
+            .request(method, &format!("{MESSAGES}/{}{part}", in_a_path(message)))
+    }
+
     async fn call(&self, request: RequestBuilder) -> Result<Value, ChatError> {
+        self.result(self.try_call(request).await?)
+    }
+
+    async fn try_call(&self, request: RequestBuilder) -> Result<ApiResponse, ChatError> {
         let token = self.access_token.get(self.fetch_access_token()).await?;
-        let response = ApiResponse::of(request.bearer_auth(token)).await?;
+        ApiResponse::of(request.bearer_auth(token)).await
+    }
+
+    fn result(&self, response: ApiResponse) -> Result<Value, ChatError> {
         let kind = match response.body["code"].as_i64() {
             Some(0) => return Ok(response.body),
             // The app or the chat has hit a rate limit.
-            Some(99_991_400 | 230_020) => {
+            Some(99_991_400 | 99_991_402 | 230_020) => {
                 ErrorKind::Busy(response.seconds_in_header("x-ogw-ratelimit-reset"))
             }
             // The access token is no longer valid.
-            Some(99_991_663) => {
+            Some(99_991_663..=99_991_666 | 99_991_668) => {
                 self.access_token.forget();
                 ErrorKind::Busy(None)
+            }
+            Some(MONTHS_CALLS_USED_UP) => {
+                let cause =
+                    "the organisation has used up this month's calls; answers wait for the next";
+                return Err(ErrorKind::Misconfigured.because(cause));
             }
             // The bot is switched off, or lacks a permission.
             Some(230_006 | 99_991_672) => ErrorKind::Misconfigured,
@@ -216,71 +272,10 @@ impl<'a> Feishu<'a> {
     }
 }
 
-impl Connection<'_> {
-    async fn ping(&mut self) -> Result<(), ChatError> {
-        let ping = Frame {
-            service: self.service,
-            method: CONTROL,
-            ..Frame::default()
-        };
-        self.socket
-            .send(ping.with_header("type", "ping").encode_to_vec())
-            .await
-    }
-
-    async fn acknowledge(&mut self, mut frame: Frame) -> Result<(), ChatError> {
-        frame.payload = Some(br#"{"code":200}"#.into());
-        self.socket
-            .send(frame.with_header("biz_rt", "0").encode_to_vec())
-            .await
-    }
-
-    /// Keeps one part of an event, and returns the event once all of its parts are here.
-    fn add_part(&mut self, frame: &Frame) -> Option<Value> {
-        let id = frame.header("message_id");
-        let count: usize = frame.header("sum").parse().unwrap_or_default();
-        let position = frame.header("seq").parse().unwrap_or_default();
-        // What is dropped is never acknowledged, so it comes again.
-        if self.parts.len() >= MOST_PARTS {
-            self.parts.clear();
-        }
-        self.parts.insert(
-            (id.into(), position),
-            frame.payload.clone().unwrap_or_default(),
-        );
-        let mut bytes = Vec::new();
-        for position in 0..count.max(1) {
-            bytes.extend_from_slice(self.parts.get(&(id.into(), position))?);
-        }
-        self.parts.retain(|(other, _), _| other != id);
-        Some(serde_json::from_slice(&bytes).unwrap_or_default())
-    }
-}
-
-impl Frame {
-    fn header(&self, key: &str) -> &str {
-        self.headers
-            .iter()
-            .find(|header| header.key == key)
-            .map_or("", |header| &header.value)
-    }
-
-    fn with_header(mut self, key: &str, value: &str) -> Self {
-        self.headers.push(Header {
-            key: key.into(),
-            value: value.into(),
-        });
-        self
-    }
-}
-
-fn starts_with_tag_name(text: &str) -> bool {
-    let name = text
-        .trim_start_matches('/')
-        .split(|c: char| !c.is_ascii_alphabetic())
-        .next()
-        .unwrap_or_default();
-    ["at", "b", "i", "u", "s"]
-        .iter()
-        .any(|tag| tag.eq_ignore_ascii_case(name))
+/// An id that came from outside, with nothing that could lead to another route.
+fn in_a_path(id: &str) -> String {
+    id.replace(
+        |c: char| !c.is_ascii_alphanumeric() && !"_-=".contains(c),
+        "",
+    )
 }

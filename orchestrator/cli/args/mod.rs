@@ -93,6 +93,18 @@ pub enum Command {
     Forecast,
     /// Deliver a request, and print its id
     Send(Send),
+    /// Correct a request while it is being worked on
+    Steer(Words),
+    /// Send a new request that goes on from an earlier one's result
+    Reply {
+        #[command(flatten)]
+        earlier: ThreadId,
+        #[command(flatten)]
+        body: Body,
+        /// Do the work now, and print the result
+        #[arg(long)]
+        wait: bool,
+    },
     /// Talk to an agent in the terminal
     Chat {
         agent: String,
@@ -118,6 +130,17 @@ pub enum Command {
     Approve(Decision),
     /// Refuse a call or a proposal
     Deny(Decision),
+    /// Ask an agent about a call or a proposal, before you decide
+    Ask(Words),
+    /// Show what agents have asked you
+    Questions,
+    /// Answer a question, in words or with an option's number
+    Answer(Words),
+    /// List, move or cancel the reminders that agents have set
+    Reminders {
+        #[command(subcommand)]
+        action: Option<Reminders>,
+    },
     /// Send a failed request again, as a new one
     Retry(ThreadId),
     /// Stop a thread, or dismiss a failed letter

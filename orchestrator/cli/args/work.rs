@@ -117,3 +117,26 @@ pub struct AgentNames {
     #[arg(long, conflicts_with = "agents")]
     pub all: bool,
 }
+
+#[derive(Args)]
+pub struct Words {
+    /// Its id, or the last four characters of that
+    pub id: String,
+    #[arg(required = true, allow_negative_numbers = true)]
+    pub text: Vec<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Reminders {
+    /// Show each reminder, the next one first
+    List,
+    /// Give one another time
+    Move {
+        id: String,
+        /// A time like 2027-01-05T09:00 or 18:30, or a wait like 2h
+        #[arg(required = true)]
+        when: Vec<String>,
+    },
+    /// Cancel one
+    Cancel { id: String },
+}

@@ -9,10 +9,8 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
-use rustyline::DefaultEditor;
-use rustyline::error::ReadlineError;
 
-use typing::Typed;
+use typing::{Input, Typed};
 
 use super::out::{Out, section};
 use super::wait::Answer;
@@ -21,13 +19,13 @@ use crate::asks::{self, Ask};
 use crate::clock;
 use crate::home::Home;
 use crate::id::Id;
-use crate::journal::History;
-use crate::mailbox::{Status, Thread};
+use crate::mailbox::{Inbox, Status, Thread};
 use crate::name::Name;
 use crate::owner::{self, Chat, Command, Partners, Shown};
 use crate::problem::{Misuse, explain};
 use crate::report::exchange::Exchange;
-use crate::stop::Stop;
+use crate::report::standing::{Look, Standing};
+use crate::stop::{CaughtCtrlC, Stop};
 use crate::team::Team;
 
 const PREFIX: char = '/';
@@ -44,7 +42,7 @@ struct Terminal {
     threads: Vec<Id>,
     /// The requests that came to a stop without an answer.
     held: Vec<Request>,
-    /// The approval that the owner was last shown.
+    /// The approval or the question that the owner was last shown.
     shown: Option<Ask>,
     /// When that first appeared.
     shown_at: Instant,
@@ -59,6 +57,8 @@ struct Request {
     team: Arc<Team>,
     agent: Name,
     id: Id,
+    /// Whether it last came to a stop for the owner's word.
+    was_asking: bool,
 }
 
 pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<Exit> {
@@ -68,17 +68,18 @@ pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<Ex
         ));
     }
     let agent = team.find(typed).map_err(Misuse)?.name.clone();
-    let mut editor = DefaultEditor::new()?;
+    let mut input = Input::open()?;
     out.aside(&format!(
-        "Talking to {agent}. /help lists the commands, and {HOW_TO_LEAVE}"
+        "Talking to {agent}. /help lists the commands, Ctrl-C stops an answer, and {HOW_TO_LEAVE}"
     ));
+    let waiting = owner::asked_in(&team, &agent, &conversation)?;
     let mut terminal = Terminal {
         home: team.home,
         agent,
         conversation,
         stop: Stop::on_signals()?,
         queue: VecDeque::new(),
-        threads: Vec::new(),
+        threads: waiting.iter().map(|ask| ask.thread).collect(),
         held: Vec::new(),
         shown: None,
         shown_at: clock::instant(),
@@ -86,15 +87,18 @@ pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<Ex
         is_leaving: false,
         out: out.reserved(),
     };
+    terminal.show_ask()?;
     while !terminal.stop.is_asked() && !terminal.is_leaving {
-        let line = match editor.readline("> ") {
-            Err(ReadlineError::Eof | ReadlineError::Interrupted) => break,
-            line => line?,
-        };
-        editor.add_history_entry(&line)?;
-        terminal.queue_what_went_on_elsewhere();
-        terminal.take(&line);
-        terminal.show_answers();
+        match input.next(&terminal.stop)? {
+            Typed::Message(message) => {
+                terminal.queue_what_went_on_elsewhere();
+                terminal.take(&message);
+                terminal.show_answers();
+            }
+            Typed::Interrupt => out.aside(HOW_TO_LEAVE),
+            Typed::Nothing => {}
+            Typed::End => break,
+        }
     }
     Ok(Exit::success_if(!terminal.has_failed))
 }
@@ -103,13 +107,11 @@ impl Terminal {
     /// Obeys a command, or sends a letter. It waits for no answer.
     fn take(&mut self, line: &str) {
         let line = line.trim();
-        match line.to_lowercase().as_str() {
-            "" => {}
-            "/quit" | "/exit" => self.is_leaving = true,
-            _ => {
-                let handled = self.handle(line);
-                self.report_error(handled);
-            }
+        if typing::asks_to_leave(line) {
+            self.is_leaving = true;
+        } else if !line.is_empty() {
+            let handled = self.handle(line);
+            self.report_error(handled);
         }
     }
 
@@ -119,6 +121,7 @@ impl Terminal {
         {
             let shown = self.show_answer(request);
             self.report_error(shown);
+            self.queue_what_went_on_elsewhere();
         }
     }
 
@@ -130,13 +133,20 @@ impl Terminal {
         }
     }
 
-    /// The owner may have approved a call, or lifted a hold, somewhere else.
+    /// The owner may have approved a call, or lifted a hold, somewhere else. Or a later turn may have
+    /// steered the request, which withdraws what it had asked.
     fn queue_what_went_on_elsewhere(&mut self) {
-        let has_ended = |request: &mut Request| {
-            let history = History::read(&self.home, request.id);
-            matches!(history, Ok(Some(history)) if history.state.ending().is_some())
+        let has_gone_on = |request: &mut Request| {
+            let standing = Look::at(&request.team).find(&request.agent, request.id);
+            let is_steered = Thread::read(&self.home, request.id)
+                .is_ok_and(|it| it.corrections().next().is_some());
+            match standing {
+                Ok(Some(Standing::Ended(_))) => true,
+                Ok(Some(standing)) => is_steered && standing.hold().is_none() && request.was_asking,
+                Ok(None) | Err(_) => false,
+            }
         };
-        self.queue.extend(self.held.extract_if(.., has_ended));
+        self.queue.extend(self.held.extract_if(.., has_gone_on));
     }
 
     fn enqueue(&mut self, team: &Arc<Team>, agent: &Name, id: Id) {
@@ -145,6 +155,7 @@ impl Terminal {
                 team: Arc::clone(team),
                 agent: agent.clone(),
                 id,
+                was_asking: false,
             });
         }
     }
@@ -161,13 +172,19 @@ impl Terminal {
             prefix: PREFIX,
             introduction: format!("What you write here goes to {}. {HOW_TO_LEAVE}", agent.name),
             shown: self.shown_approval().into_iter().collect(),
+            quote: None,
             message: Id::fresh(),
         };
         match Command::parse(&team, line) {
             Some(command) => self.obey(&chat, &command),
             None => {
-                let request = chat.ask(agent, line)?;
-                self.enqueue(&team, &agent.name, request);
+                let outcome = chat.say(line)?;
+                if !outcome.text.is_empty() {
+                    self.out.aside(&outcome.text);
+                }
+                for thread in outcome.threads {
+                    self.enqueue(&team, &agent.name, thread);
+                }
                 Ok(())
             }
         }
@@ -208,6 +225,7 @@ impl Terminal {
                 self.held.retain(|held| !is_cancelled(&self.home, held.id));
                 control::tell_other_hosts(chat.team, self.out)?;
             }
+            "steer" | "ask" => control::tell_other_hosts(chat.team, self.out)?,
             "resume" => outcome.threads = self.held.iter().map(|held| held.id).collect(),
             _ => {}
         }
@@ -223,7 +241,7 @@ impl Terminal {
             && let Some(shown) = &self.shown
             && !self.home.approval(shown.id).exists()
         {
-            self.show_approval()?;
+            self.show_ask()?;
         }
         Ok(())
     }
@@ -236,55 +254,96 @@ impl Terminal {
         // The owner has been told already that what they stopped is cancelled.
         let is_stopped = is_cancelled(&self.home, request.id);
         if let Ok(answer) = &answer {
-            self.has_failed |= answer.finished.status == Status::Failed && !is_stopped;
-            let is_news = !is_stopped || answer.finished.status != Status::Failed;
+            self.has_failed |= answer.finished.status == Status::Failed
+                && !is_stopped
+                && answer.finished.joined.is_none();
+            let is_news = (!is_stopped || answer.finished.status != Status::Failed)
+                && answer.finished.joined.is_none();
             if is_news && !answer.is_shown {
                 self.out
                     .report(answer, |answer| format!("\n{}\n", answer.body))?;
             }
             answer.archive(&request.team)?;
         }
-        self.show_approval()?;
+        self.show_notices()?;
+        self.show_ask()?;
         let Err(hold) = answer else {
             return Ok(());
         };
-        let is_asking = matches!(&self.shown, Some(approval) if approval.thread == request.id);
-        self.held.push(request);
-        if is_asking { Ok(()) } else { Err(hold) }
+        let thread = Thread::joined_by(&self.home, request.id)?.unwrap_or(request.id);
+        let was_asking = matches!(&self.shown, Some(ask) if ask.thread == thread);
+        self.held.push(Request {
+            was_asking,
+            ..request
+        });
+        if was_asking { Ok(()) } else { Err(hold) }
     }
 
-    /// Waits for an answer, and takes each line that is typed meanwhile.
+    /// Waits for an answer, and takes each line that is typed meanwhile. Ctrl-C cancels the request,
+    /// and a second one leaves.
     fn listen_until_answered(&mut self, request: &Request) -> Result<Answer> {
         let stop = self.stop.clone();
         let out = self.out;
-        let Request { team, agent, id } = request;
+        let Request {
+            team, agent, id, ..
+        } = request;
+        let mut ctrl_c = typing::is_by_a_person().then(CaughtCtrlC::begin);
         thread::scope(|scope| {
             let waiting = thread::Builder::new()
                 .spawn_scoped(scope, || wait::answer(team, &stop, agent, *id, out))?;
             while typing::is_by_a_person() && !self.is_leaving && !waiting.is_finished() {
-                match typing::next() {
-                    Typed::Nothing => {}
-                    Typed::Line(line) => self.take(&line),
-                    Typed::End => self.is_leaving = true,
+                if ctrl_c.take_if(|caught| caught.was_pressed()).is_some() {
+                    self.take(&format!("{PREFIX}stop {id}"));
+                }
+                match typing::meanwhile() {
+                    Ok(Typed::Nothing | Typed::Interrupt) => {}
+                    Ok(Typed::Message(message)) => self.take(&message),
+                    Ok(Typed::End) => self.is_leaving = true,
+                    Err(error) => self.report_error(Err(error)),
                 }
             }
+            drop(ctrl_c);
             waiting.join().unwrap_or_else(|panic| resume_unwind(panic))
         })
     }
 
+    /// Shows what agents have told the owner in this chat's threads, beside their results.
+    fn show_notices(&self) -> Result<()> {
+        let inbox = Inbox::of(&self.home, &Name::owner());
+        for file in inbox.pending()? {
+            if file.name().contains(".notice-from-")
+                && let Ok(letter) = inbox.read(&file.path)
+                && letter.from != Name::runtime()
+                && letter
+                    .thread
+                    .is_some_and(|thread| self.threads.contains(&thread))
+            {
+                self.out.report(&letter, |letter| {
+                    format!("\n{}: {}\n", letter.from, letter.body)
+                })?;
+                inbox.archive(&file.path)?;
+            }
+        }
+        Ok(())
+    }
+
     /// Shows the latest thing that this chat's requests have asked or proposed, if any still waits.
-    fn show_approval(&mut self) -> Result<()> {
-        let before = self.shown.as_ref().map(|approval| approval.id);
+    fn show_ask(&mut self) -> Result<()> {
+        let before = self.shown.as_ref().map(|ask| ask.id);
         self.shown = asks::readable(&self.home)?
-            .filter(|approval| self.threads.contains(&approval.thread))
-            .max_by_key(|approval| approval.thread);
-        if self.shown.as_ref().map(|approval| approval.id) != before {
+            .filter(|ask| self.threads.contains(&ask.thread))
+            .max_by_key(|ask| ask.thread);
+        if self.shown.as_ref().map(|ask| ask.id) != before {
             self.shown_at = clock::instant();
         }
-        if let Some(Ask { agent, summary, .. }) = &self.shown {
-            let question = section(&format!("{agent} asks to"), [summary.trim_end()]);
-            self.out
-                .aside(&format!("{}\n\n/approve or /deny?", question.trim_start()));
+        if let Some(ask) = &self.shown {
+            let (asks, how) = if ask.is_question() {
+                ("asks you", "Type your answer.")
+            } else {
+                ("asks to", "/approve or /deny? To know more first, /ask.")
+            };
+            let words = section(&format!("{} {asks}", ask.agent), [ask.in_full()]);
+            self.out.aside(&format!("{}\n\n{how}", words.trim_start()));
         }
         Ok(())
     }

@@ -1,38 +1,122 @@
-//! Hearing what the owner types while an answer is on its way.
+//! What the owner types, pastes or pipes in. Lines that come together are one message.
 
+use std::collections::VecDeque;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
+use anyhow::{Context, Result, ensure};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustyline::DefaultEditor;
+use rustyline::error::ReadlineError;
 
-/// The end of an answer is noticed at most this late.
+use crate::owner::Command;
+use crate::stop::Stop;
+use crate::text;
+
+/// The end of an answer is noticed at most this late. A paste has no longer gaps, and typing has.
 const PATIENCE: Duration = Duration::from_millis(20);
-/// A terminal's own limit on a line that it edits, in bytes.
-const LONGEST_LINE: usize = 4096;
+/// A program that pauses for this long is waiting for an answer.
+const PAUSE_IN_A_PIPE: Duration = Duration::from_millis(500);
+
+pub enum Input {
+    Keyboard(Box<DefaultEditor>),
+    /// It holds the messages that have been read and not yet taken.
+    Pipe(VecDeque<String>),
+}
 
 pub enum Typed {
     Nothing,
-    Line(String),
-    /// Ctrl-D, or the terminal has gone.
+    Message(String),
+    /// Ctrl-C at the prompt.
+    Interrupt,
+    /// Ctrl-D, or the input has ended.
     End,
 }
 
-/// A script's lines are taken one at a time, since each may depend on the answer before it.
+impl Input {
+    pub fn open() -> Result<Self> {
+        if is_by_a_person() {
+            Ok(Self::Keyboard(DefaultEditor::new()?.into()))
+        } else {
+            Ok(Self::Pipe(VecDeque::new()))
+        }
+    }
+
+    /// Waits for the next message, when no answer is on its way.
+    pub fn next(&mut self, stop: &Stop) -> Result<Typed> {
+        match self {
+            Self::Keyboard(editor) => match editor.readline("> ") {
+                Err(ReadlineError::Eof) => Ok(Typed::End),
+                Err(ReadlineError::Interrupted) => Ok(Typed::Interrupt),
+                typed => {
+                    let message = typed?;
+                    editor.add_history_entry(&message)?;
+                    Ok(Typed::Message(message))
+                }
+            },
+            Self::Pipe(waiting) => {
+                while waiting.is_empty() && !stop.is_asked() {
+                    match burst(PAUSE_IN_A_PIPE)? {
+                        Typed::Message(lines) => waiting.extend(split_at_commands(&lines)),
+                        Typed::End => break,
+                        Typed::Nothing | Typed::Interrupt => {}
+                    }
+                }
+                Ok(waiting.pop_front().map_or(Typed::End, Typed::Message))
+            }
+        }
+    }
+}
+
+/// A script's messages are taken one at a time, since each may depend on the answer before it.
 pub fn is_by_a_person() -> bool {
     io::stdin().is_terminal()
 }
 
-/// Waits a moment for a line. Between prompts the terminal hands over only whole ones.
-pub fn next() -> Typed {
-    let keyboard = io::stdin();
-    let limit = Timespec::try_from(PATIENCE).unwrap_or_default();
-    let mut watched = [PollFd::new(&keyboard, PollFlags::IN)];
-    if !poll(&mut watched, Some(&limit)).is_ok_and(|ready| ready > 0) {
-        return Typed::Nothing;
+/// Waits a moment for what a person types between prompts, which comes only in whole lines.
+pub fn meanwhile() -> Result<Typed> {
+    burst(PATIENCE)
+}
+
+pub fn asks_to_leave(line: &str) -> bool {
+    ["/quit", "/exit"].contains(&line.trim().to_lowercase().as_str())
+}
+
+/// Reads until nothing has come for this long.
+fn burst(gap: Duration) -> Result<Typed> {
+    let mut bytes = Vec::new();
+    let mut piece = [0; 8 << 10];
+    while has_input_within(gap) {
+        match rustix::io::read(io::stdin(), &mut piece) {
+            Ok(0) | Err(_) if bytes.is_empty() => return Ok(Typed::End),
+            Ok(0) | Err(_) => break,
+            Ok(length) => bytes.extend(&piece[..length]),
+        }
+        ensure!(
+            bytes.len() <= text::LARGEST,
+            "the input is over 4 MiB; put it in a file in the agent's work/ folder"
+        );
     }
-    let mut line = [0; LONGEST_LINE];
-    match rustix::io::read(&keyboard, &mut line) {
-        Ok(0) | Err(_) => Typed::End,
-        Ok(length) => Typed::Line(String::from_utf8_lossy(&line[..length]).into_owned()),
+    if bytes.is_empty() {
+        return Ok(Typed::Nothing);
     }
+    let lines = text::decode(&bytes).context("can't read the input")?;
+    Ok(Typed::Message(lines))
+}
+
+fn has_input_within(span: Duration) -> bool {
+    let input = io::stdin();
+    let limit = Timespec::try_from(span).unwrap_or_default();
+    let mut watched = [PollFd::new(&input, PollFlags::IN)];
+    poll(&mut watched, Some(&limit)).is_ok_and(|ready| ready > 0)
+}
+
+/// In a script, each command is a message of its own, and so are the lines between two commands.
+fn split_at_commands(script: &str) -> Vec<String> {
+    let is_command = |line: &str| {
+        Command::name_in(line).is_some() || asks_to_leave(line) || line.trim() == "/help"
+    };
+    let lines: Vec<_> = script.lines().collect();
+    let groups = lines.chunk_by(|one, next| !is_command(one) && !is_command(next));
+    groups.map(|group| group.join("\n")).collect()
 }

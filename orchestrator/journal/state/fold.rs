@@ -3,6 +3,7 @@
 use super::State;
 use crate::budget::{Bill, Ticket};
 use crate::clock::Time;
+use crate::id::Id;
 use crate::journal::entry::{Answer, Entry};
 use crate::journal::phase::{Handoff, Phase, Progress};
 use crate::journal::purpose::Seen;
@@ -28,6 +29,13 @@ impl State {
                 self.last_fault = Some(cause.clone());
             }
             Entry::Nudged { text, withheld } => self.on_nudged(text, withheld.as_deref()),
+            Entry::Heard { steers, text } => self.on_heard(steers, text),
+            Entry::Explained {
+                steer, cost_usd, ..
+            } => {
+                self.heard.push(*steer);
+                self.delegated_cost += *cost_usd;
+            }
             Entry::Overflowed => self.phase = Phase::NeedsSummary { failures: 0 },
             Entry::Summarised {
                 cost_usd, opening, ..
@@ -113,6 +121,22 @@ impl State {
         self.turns.push(Turn::User(text.into()));
         self.phase = Phase::Ready;
         self.nudges += 1;
+    }
+
+    /// An answer that was about to be delivered stays in the conversation, if it is whole.
+    fn on_heard(&mut self, steers: &[Id], text: &str) {
+        if let Phase::FinalReply(reply) = &self.phase
+            && reply.finish == Finish::Whole
+            && !reply.text.trim().is_empty()
+        {
+            self.turns
+                .push(Turn::Model(Box::new(reply.clone()), Vec::new()));
+        }
+        self.turns.push(Turn::User(text.into()));
+        self.heard.extend(steers);
+        self.owners_words.push(text.into());
+        self.phase = Phase::Ready;
+        self.nudges = 0;
     }
 
     fn on_summarised(&mut self, cost: Usd, opening: Option<&str>) {

@@ -45,6 +45,7 @@ pub struct Status {
     pub unread: usize,
     /// Calls and proposals that wait for the owner's word.
     pub approvals: usize,
+    pub questions: usize,
     pub serving: bool,
     pub jobs: Vec<RoutineStatus>,
     pub channels: Vec<ChannelStatus>,
@@ -145,7 +146,11 @@ impl Status {
             problems.extend(stalls::unwritable(team));
         }
 
-        let approvals = count_approvals(team, &mut problems);
+        let overdue = problems.check(super::reminders::overdue(home));
+        problems.extend(overdue.flatten());
+
+        let asks = open_asks(team, &mut problems);
+        let questions = asks.iter().filter(|ask| ask.is_question()).count();
         check_outages(team, &mut problems);
         let unread = problems.check(Inbox::of(home, &Name::owner()).census());
         Self {
@@ -154,7 +159,8 @@ impl Status {
             spent_today_usd: survey.ledger.spent(),
             day_cap_usd: (!team.lacks_settings).then_some(team.settings.budget.day),
             unread: unread.map_or(0, |letters| letters.total()),
-            approvals,
+            approvals: asks.len() - questions,
+            questions,
             serving,
             jobs,
             channels,
@@ -180,14 +186,10 @@ fn check_mcp_servers(team: &Team, problems: &mut Problems) {
     }
 }
 
-fn count_approvals(team: &Team, problems: &mut Problems) -> usize {
-    let pending = problems
-        .check(asks::pending(&team.home))
-        .unwrap_or_default();
-    pending
-        .into_iter()
-        .filter_map(|approval| problems.check(approval))
-        .count()
+fn open_asks(team: &Team, problems: &mut Problems) -> Vec<asks::Ask> {
+    let pending = problems.check(asks::pending(&team.home));
+    let all = pending.into_iter().flatten();
+    all.filter_map(|ask| problems.check(ask)).collect()
 }
 
 fn check_outages(team: &Team, problems: &mut Problems) {

@@ -4,7 +4,8 @@
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{Area, IDENTITY_FILES, Part, real_if_sound};
-use crate::home::{MEMORY, NOTES, SYNTHESIS, SYNTHESIS_PROMPT, WORK};
+use crate::home::{self, MEMORY, NOTES, SYNTHESIS, SYNTHESIS_PROMPT, WORK};
+use crate::store;
 use crate::team::{Agent, Team};
 
 /// One of the team's files or folders, which really lies at `target`.
@@ -46,6 +47,13 @@ pub fn link_targets(team: &Team) -> impl Iterator<Item = Utf8PathBuf> {
     all(team).into_iter().map(|link| link.target)
 }
 
+/// The Markdown files of `shared/global/` that are links.
+pub(super) fn global_pages(team: &Team) -> impl Iterator<Item = Utf8PathBuf> {
+    let all = store::list(&team.home.global()).unwrap_or_default();
+    all.into_iter()
+        .filter(|path| home::is_markdown(path) && path.is_symlink())
+}
+
 /// Whether a link leads to the same part of another agent's folder, as when two share one memory.
 fn is_same_part(linked: Area<'_>, by_place: Area<'_>) -> bool {
     matches!((linked, by_place), (Area::Agent(_, one), Area::Agent(_, other)) if one == other)
@@ -62,10 +70,9 @@ fn is_unclaimed(linked: Area<'_>, by_place: Area<'_>) -> bool {
 
 /// The links that only the owner can have made.
 fn all(team: &Team) -> Vec<Link<'_>> {
-    let mut linked = Vec::new();
-    if team.home.owners_page().is_symlink() {
-        linked.push((team.home.owners_page(), Area::Common));
-    }
+    let mut linked: Vec<_> = global_pages(team)
+        .map(|page| (page, Area::Common))
+        .collect();
     for agent in &team.agents {
         for (path, part) in linked_parts(agent) {
             linked.push((path, Area::Agent(agent, part)));

@@ -23,7 +23,7 @@ struct View<'a> {
     problems: Vec<String>,
 }
 
-/// An approval, as any view shows it.
+/// An approval or a question, as any view shows it.
 pub struct AskCard {
     pub approval: Ask,
 }
@@ -42,6 +42,10 @@ pub struct Answer {
 enum Choice {
     Approve,
     Deny,
+    /// The note is a question about an approval.
+    Ask,
+    /// The note is the answer to a question.
+    Answer,
 }
 
 pub async fn show(State(site): State<AppState>) -> ViewResult {
@@ -67,12 +71,14 @@ pub async fn answer(
     Path(id): Path<String>,
     Form(form): Form<Answer>,
 ) -> Result<Back, HttpError> {
-    let verdict = match form.answer {
-        Choice::Approve => Verdict::Approved,
-        Choice::Deny => Verdict::Denied,
+    let text = from_textarea(&form.note);
+    let decide = |id, verdict, note| Verb::Decide { id, verdict, note };
+    let verb = match form.answer {
+        Choice::Approve => decide(id, Verdict::Approved, text),
+        Choice::Deny => decide(id, Verdict::Denied, text),
+        Choice::Ask => Verb::AskBack { id, text },
+        Choice::Answer => Verb::Answer { id, text },
     };
-    let note = from_textarea(&form.note);
-    let verb = Verb::Decide { id, verdict, note };
     let team = site.team();
     site.work(move |_| owner::apply(&team, Caller::Web, verb))
         .await?;

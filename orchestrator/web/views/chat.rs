@@ -21,7 +21,7 @@ use crate::id::Id;
 use crate::mailbox::{Item, Status};
 use crate::memory::conversation;
 use crate::name::Name;
-use crate::owner::{Chat, Command, Partners, Shown};
+use crate::owner::{self, Chat, Command, Partners, Shown};
 use crate::report::exchange::Exchange;
 use crate::report::standing::Stage;
 use crate::report::transcript::Transcript;
@@ -105,13 +105,13 @@ pub async fn say(
             prefix: '/',
             introduction: format!("What you write here goes to {}.", agent.name),
             shown: Vec::new(),
+            quote: None,
             message: message.nonce.unwrap_or_else(Id::fresh),
         };
-        if let Some(command) = Command::parse(&team, &text) {
-            chat.shown = shown_approvals(&chat)?;
-            obey(&chat, &command, &text)?;
-        } else {
-            chat.ask(agent, &text)?;
+        chat.shown = shown_asks(&chat)?;
+        match Command::parse(&team, &text) {
+            Some(command) => obey(&chat, &command, &text)?,
+            None => say_plainly(&chat, &text)?,
         }
         Ok(here.path().to_owned().into())
     })
@@ -123,7 +123,7 @@ fn obey<'a>(chat: &'a Chat<'a>, command: &'a Command<'a>, text: &str) -> Result<
     let secrets = &chat.team.settings.secrets;
     let id = chat.id_for(chat.agent, text);
     ReplyLog::of(&chat.team.home, chat.agent).record_once(id, || {
-        match command.reply(chat).as_str() {
+        match command.reply(chat).text.as_str() {
             "" => Effect::StartedAfresh,
             reply => Effect::Replied {
                 typed: secrets.mask(text.trim()),
@@ -133,12 +133,26 @@ fn obey<'a>(chat: &'a Chat<'a>, command: &'a Command<'a>, text: &str) -> Result<
     })
 }
 
-/// The approvals that this chat showed when its form was made, which is the time of the nonce.
-fn shown_approvals(chat: &Chat<'_>) -> Result<Vec<Shown>> {
-    let transcript = Transcript::of(chat.team, chat.agent, CONVERSATION)?;
+/// A request shows by itself, and an answer to a question is kept like a command.
+fn say_plainly(chat: &Chat<'_>, text: &str) -> Result<()> {
+    let log = ReplyLog::of(&chat.team.home, chat.agent);
+    let id = chat.id_for(chat.agent, text);
+    if log.latest()?.iter().any(|reply| reply.id == id) {
+        return Ok(());
+    }
+    let reply = chat.say(text)?.text;
+    if reply.is_empty() {
+        return Ok(());
+    }
+    let typed = chat.team.settings.secrets.mask(text.trim());
+    log.record_once(id, || Effect::Replied { typed, reply })
+}
+
+/// The asks that this chat showed when its form was made, which is the time of the nonce.
+fn shown_asks(chat: &Chat<'_>) -> Result<Vec<Shown>> {
     let form_made = chat.message.time();
     let mut shown = Vec::new();
-    for AskCard { approval, .. } in questions(chat.team, &transcript)? {
+    for approval in owner::asked_in(chat.team, &chat.agent.name, CONVERSATION)? {
         if approval.asked_at <= form_made {
             // The form is made anew with each fetch, so it may be much younger than the question.
             let appeared = form_made.min(approval.asked_at + APPEARS_WITHIN);

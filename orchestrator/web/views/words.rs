@@ -56,7 +56,7 @@ pub fn stage(stage: &Stage) -> Badge {
 
 pub fn progress(exchange: &Exchange) -> Badge {
     match exchange.standing.hold() {
-        Some(Wait::Approval(_)) => Tone::Warning.badge("needs you"),
+        Some(Wait::Owner(_)) => Tone::Warning.badge("needs you"),
         Some(_) => Tone::Warning.badge("held"),
         None => stage(&exchange.standing.stage()),
     }
@@ -65,7 +65,7 @@ pub fn progress(exchange: &Exchange) -> Badge {
 /// Says why a request stands still, unless that is a question, which is shown whole.
 pub fn delay(exchange: &Exchange) -> Option<String> {
     match exchange.standing.wait() {
-        Some(Wait::Approval(_)) => None,
+        Some(Wait::Owner(_)) => None,
         _ => exchange.standing.why(),
     }
 }

@@ -1,6 +1,8 @@
 //! The chat services, against mocks on loopback.
 
+mod alive;
 mod failures;
+mod kinds;
 mod settings;
 
 use std::fs::File;
@@ -203,12 +205,12 @@ fn each_service_answers_in_the_right_place_once_and_only_those_allowed() {
 
 #[test]
 fn what_a_model_writes_is_no_mention_and_no_markup() {
-    let wild = "<!channel> <@U1> & @all, me@nas <AT user_id=\"all\"></at> 1<2 [a](b)";
+    let wild = "<!channel> <@U1> & @all, me@nas <AT user_id=\"all\"></at> 1<2 [a](b c)";
     let tamed = [
         "&lt;!channel&gt; &lt;@U1&gt; &amp; @all",
-        "<!channel> <@\u{2060}U1> & @\u{2060}all, me@nas",
         wild,
-        "＜AT user_id=\"all\">＜/at> 1<2 [a] (b)",
+        wild,
+        "＜AT user_id=\"all\">＜/at> 1<2 [a] (b c)",
     ];
     for (dialect, tamed) in SERVICES.into_iter().zip(tamed) {
         let bot = Bot::new(dialect, move |_| say(format!("{wild} {TOKEN}")));
@@ -219,6 +221,11 @@ fn what_a_model_writes_is_no_mention_and_no_markup() {
             ["parse_mode", "at", "link_names"]
                 .iter()
                 .all(|key| body.get(key).is_none())
+        );
+        let mentions = body["entities"].as_array().map_or(0, Vec::len);
+        assert!(
+            dialect.name() != "telegram" || mentions == 2,
+            "each is marked as code"
         );
         assert!(
             dialect.name() != "slack" || (body["mrkdwn"] == false && body["unfurl_links"] == false)
@@ -427,6 +434,16 @@ fn the_makers_own_clients_can_talk_to_the_mocks() {
         );
         assert_eq!(mock.post(1).chat, dialect.chats()[0]);
         assert_eq!(mock.post(1).text, "1001 said 你好");
+        mock.has_done("sign");
+        if dialect.name() != "telegram" {
+            mock.has_done("unsign");
+        }
+        if dialect.name() != "dingtalk" {
+            until("the edit", || mock.state().progress == ["edited"]);
+            mock.press("Yes", OWNER);
+            assert_eq!(mock.post(2).text, "1001 pressed yes");
+            mock.has_done("unbutton");
+        }
         mock.settle();
     }
 }

@@ -15,7 +15,12 @@ impl Dialect for DingTalk {
     fn answer(&self, mock: &Mock, Request { path, head, body }: &Request) -> (u16, Value) {
         let pass = format!("pass-{}", mock.state().pass);
         let send = |chat: &Value| {
-            let text = embedded_json(&body["msgParam"]).text("content").into();
+            let field = if body["msgKey"] == "sampleText" {
+                "content"
+            } else {
+                "text"
+            };
+            let text = embedded_json(&body["msgParam"]).text(field).into();
             let post = Post {
                 chat: scalar_text(chat).unwrap(),
                 thread: None,
@@ -28,9 +33,18 @@ impl Dialect for DingTalk {
                 json!({"processQueryKey": "k", "invalidStaffIdList": []}),
             )
         };
-        let may_send = head.contains(&format!("x-acs-dingtalk-access-token: {pass}"))
-            && body["robotCode"] == APP
-            && body["msgKey"] == "sampleText";
+        let is_robot = head.contains(&format!("x-acs-dingtalk-access-token: {pass}"))
+            && body["robotCode"] == APP;
+        let may_send =
+            is_robot && (body["msgKey"] == "sampleText" || body["msgKey"] == "sampleMarkdown");
+        let may_react = is_robot
+            && body["openMsgId"]
+                .as_str()
+                .is_some_and(|id| id.starts_with("msg"))
+            && body["openConversationId"]
+                .as_str()
+                .is_some_and(|id| id.starts_with("cid"))
+            && body["textEmotion"]["emotionName"] == body["emotionName"];
         match path.trim_end_matches('?') {
             "/v1.0/gateway/connections/open"
                 if body["clientId"] == APP && body["clientSecret"] == TOKEN =>
@@ -39,6 +53,19 @@ impl Dialect for DingTalk {
             }
             "/v1.0/oauth2/accessToken" if body["appKey"] == APP && body["appSecret"] == TOKEN => {
                 (200, json!({"accessToken": pass, "expireIn": 7_200}))
+            }
+            "/v1.0/robot/emotion/reply" if may_react => mock.note("sign", json!({"success": true})),
+            "/v1.0/robot/emotion/recall" if may_react => {
+                mock.note("unsign", json!({"success": true}))
+            }
+            "/robot/sendBySession" if body["msgtype"] == "text" => {
+                let post = Post {
+                    chat: "session".into(),
+                    thread: None,
+                    text: body["text"].text("content").into(),
+                    body: body.clone(),
+                };
+                mock.accept(post, 5_000, json!({"errcode": 0}))
             }
             "/v1.0/robot/oToMessages/batchSend" if may_send => send(&body["userIds"][0]),
             "/v1.0/robot/groupMessages/send" if may_send => send(&body["openConversationId"]),
@@ -62,10 +89,16 @@ impl Dialect for DingTalk {
 
     fn frames(&self, event: &Event) -> Vec<Frame> {
         let is_direct = !event.chat.starts_with("cid");
+        let mut text = json!({"content": format!(" {}", event.text)});
+        if let EventKind::Reply(_, earlier) = &event.kind {
+            text["isReplyMsg"] = true.into();
+            text["repliedMsg"] =
+                json!({"msgId": "other", "msgType": "text", "content": {"text": earlier}});
+        }
         let data = event.with_extra_fields(json!({
             "msgId": format!("msg{}", event.serial),
             "msgtype": "text",
-            "text": {"content": format!(" {}", event.text)},
+            "text": text,
             "conversationId": if is_direct { "cidDirect" } else { &event.chat },
             "conversationType": if is_direct { "1" } else { "2" },
             "senderStaffId": event.sender,

@@ -15,18 +15,27 @@ impl Dialect for Feishu {
     fn answer(&self, mock: &Mock, Request { path, head, body }: &Request) -> (u16, Value) {
         let pass = format!("pass-{}", mock.state().pass);
         let send = |chat: &str, thread: Option<&str>| {
-            let text = embedded_json(&body["content"]).text("text").into();
+            let content = embedded_json(&body["content"]);
+            let success = json!({"code": 0, "data": {"message_id": format!("om_sent{}", mock.next_number())}});
+            if body["msg_type"] == "interactive" {
+                for button in items(&content["elements"][0]["actions"]) {
+                    let label = button["text"].text("content").into();
+                    mock.state()
+                        .buttons
+                        .push((label, button["value"].text("action").into()));
+                }
+                return (200, success);
+            }
+            let parts = items(&content["zh_cn"]["content"]).iter().flat_map(items);
+            let rich: String = parts.map(|part| part.text("text")).collect();
+            let text = content["text"].as_str().map_or(rich, String::from);
             let post = Post {
                 chat: chat.into(),
                 thread: thread.map(String::from),
                 text,
                 body: body.clone(),
             };
-            mock.accept(
-                post,
-                5_000,
-                json!({"code": 0, "msg": "success", "data": {}}),
-            )
+            mock.accept(post, 5_000, success)
         };
         match path.as_str() {
             "/callback/ws/endpoint" if body["AppID"] == APP && body["AppSecret"] == TOKEN => {
@@ -60,6 +69,26 @@ impl Dialect for Feishu {
             "/open-apis/im/v1/messages?receive_id_type=chat_id" => {
                 send(body.text("receive_id"), None)
             }
+            _ if path.ends_with("/reactions")
+                && body["reaction_type"]["emoji_type"].is_string() =>
+            {
+                mock.note("sign", json!({"code": 0, "data": {"reaction_id": "r-1"}}))
+            }
+            _ if head.starts_with("delete") && path.ends_with("/reactions/r-1") => {
+                mock.note("unsign", json!({"code": 0}))
+            }
+            _ if head.starts_with("patch") && body["content"].is_string() => {
+                mock.note("unbutton", json!({"code": 0}))
+            }
+            _ if head.starts_with("put") && body["msg_type"] == "text" => mock.note_edit(
+                embedded_json(&body["content"]).text("text"),
+                json!({"code": 0}),
+            ),
+            _ if head.starts_with("get") => {
+                let content = json!({"text": "FETCHED"}).to_string();
+                let item = json!({"sender": {"id": "ou_other"}, "body": {"content": content}});
+                (200, json!({"code": 0, "data": {"items": [item]}}))
+            }
             _ => send(
                 "oc_group",
                 path.strip_suffix("/reply").unwrap().rsplit('/').next(),
@@ -92,22 +121,37 @@ impl Dialect for Feishu {
             "chat_type": if is_direct { "p2p" } else { "group" },
             "message_type": "text",
             "content": json!({"text": text}).to_string(),
+            "parent_id": match event.kind {
+                EventKind::Reply(post, _) => Some(format!("om_sent{post}")),
+                _ => None,
+            },
             "root_id": event.thread,
             "thread_id": event.thread.as_ref().map(|_| "omt_1"),
             "mentions": if is_direct { Value::Null } else { mentions },
         }));
-        let payload = json!({
-            "schema": "2.0",
-            "header": {
-                "event_type": "im.message.receive_v1",
-                "event_id": fastrand::u32(..).to_string(),
-            },
-            "event": {
-                "sender": {"sender_id": {"open_id": event.sender}, "sender_type": "user"},
-                "message": message,
-            },
-        })
-        .to_string();
+        let (kind, content) = match event.kind {
+            EventKind::Press => (
+                "card.action.trigger",
+                json!({
+                    "operator": {"open_id": event.sender},
+                    "action": {"tag": "button", "value": {"action": event.text}},
+                    "context": {"open_message_id": "om_card", "open_chat_id": event.chat},
+                }),
+            ),
+            _ => (
+                "im.message.receive_v1",
+                json!({
+                    "sender": {"sender_id": {"open_id": event.sender}, "sender_type": "user"},
+                    "message": message,
+                }),
+            ),
+        };
+        let header = json!({
+            "event_type": kind,
+            "event_id": format!("event{}", event.serial),
+            "create_time": (event.millis * 1_000).to_string(),
+        });
+        let payload = json!({"schema": "2.0", "header": header, "event": content}).to_string();
         let frame = |(place, part): (usize, &[u8])| {
             let id = format!("serial {};", event.serial);
             let place = place.to_string();

@@ -15,7 +15,8 @@ use tokio_tungstenite::tungstenite::{self, Message as Frame, WebSocket};
 
 use super::{Site, Value, json_page, until};
 
-pub const SERVICES: [&dyn Dialect; 4] = [SLACK, TELEGRAM, &dingtalk::DingTalk, FEISHU];
+pub const SERVICES: [&dyn Dialect; 4] = [SLACK, TELEGRAM, DINGTALK, FEISHU];
+pub const DINGTALK: &dyn Dialect = &dingtalk::DingTalk;
 pub const SLACK: &dyn Dialect = &slack::Slack;
 pub const TELEGRAM: &dyn Dialect = &telegram::Telegram;
 pub const FEISHU: &dyn Dialect = &feishu::Feishu;
@@ -66,6 +67,17 @@ pub struct Event {
     pub text: String,
     /// Fields that replace or add to those of the service's own form of the message.
     pub extra: Value,
+    pub kind: EventKind,
+}
+
+#[derive(Clone)]
+pub enum EventKind {
+    Message,
+    /// A reply to the post with this number, from 1, and this text.
+    Reply(usize, String),
+    Edit,
+    /// A press of the button whose data is the event's text.
+    Press,
 }
 
 /// A message that the bot has sent.
@@ -84,6 +96,8 @@ pub enum Failure {
     Hopeless,
 }
 
+type Refusal = fn(&Request) -> Option<(u16, Value)>;
+
 #[derive(Default)]
 pub struct State {
     pub events: Vec<Event>,
@@ -91,6 +105,14 @@ pub struct State {
     /// The serial numbers of the events that the socket has yet to push.
     queue: VecDeque<usize>,
     pub posts: Vec<Post>,
+    /// Each text that a message of progress has had. Those are not among the posts.
+    pub progress: Vec<String>,
+    /// The label and the data of each button that was sent.
+    pub buttons: Vec<(String, String)>,
+    /// What else the bot has done: `sign`, `unsign` or `unbutton`.
+    pub deeds: Vec<&'static str>,
+    /// The service refuses each request for which this gives a response.
+    pub refuse: Option<Refusal>,
     /// How the next sends fail, in turn. A `None` lets its send succeed.
     pub failures: VecDeque<Option<Failure>>,
     /// Every send that contains this text fails as `Broken`.
@@ -136,7 +158,8 @@ impl Mock {
                 head: head.to_lowercase(),
                 body,
             };
-            let (status, reply) = dialect.answer(&api, &request);
+            let refusal = api.state().refuse.and_then(|refuse| refuse(&request));
+            let (status, reply) = refusal.unwrap_or_else(|| dialect.answer(&api, &request));
             json_page(status, &reply)
         });
         std::thread::spawn(move || {
@@ -175,7 +198,54 @@ impl Mock {
             thread: None,
             text: text.into(),
             extra: Value::Null,
+            kind: EventKind::Message,
         }
+    }
+
+    /// Delivers the owner's reply to the post with this number, from 1.
+    pub fn reply_to(&self, number: usize, text: &str) -> usize {
+        let kind = EventKind::Reply(number, self.post(number).text);
+        self.push(Event {
+            kind,
+            ..self.event(text)
+        })
+    }
+
+    /// Waits for a button with this label, and has someone press the latest.
+    pub fn press(&self, label: &str, sender: &str) -> usize {
+        let data = || {
+            let state = self.state();
+            let button = state.buttons.iter().rfind(|button| button.0 == label);
+            button.map(|button| button.1.clone())
+        };
+        until(label, || data().is_some());
+        self.push(Event {
+            sender: sender.into(),
+            kind: EventKind::Press,
+            ..self.event(&data().unwrap())
+        })
+    }
+
+    #[track_caller]
+    pub fn has_done(&self, deed: &str) {
+        until(&format!("{deed} on {}", self.dialect.name()), || {
+            self.state().deeds.contains(&deed)
+        });
+    }
+
+    fn note(&self, deed: &'static str, success: Value) -> (u16, Value) {
+        self.state().deeds.push(deed);
+        (200, success)
+    }
+
+    fn note_edit(&self, text: &str, success: Value) -> (u16, Value) {
+        self.state().progress.push(text.into());
+        (200, success)
+    }
+
+    /// The number, from 1, that the next post will have.
+    fn next_number(&self) -> usize {
+        self.state().posts.len() + 1
     }
 
     pub fn push(&self, event: Event) -> usize {
@@ -221,6 +291,9 @@ impl Mock {
 
     /// Takes a post unless it is to fail, or is longer than `longest`.
     fn accept(&self, post: Post, longest: usize, success: Value) -> (u16, Value) {
+        if post.text.starts_with('⏳') {
+            return self.note_edit(&post.text, success);
+        }
         let mut state = self.state();
         let is_bad = post.text.trim().is_empty() || post.text.encode_utf16().count() > longest;
         let is_poisoned = state
@@ -327,4 +400,8 @@ pub fn take_time_to_read() {
     until("the owner has read it", || {
         shown.elapsed() > Duration::from_secs(4)
     });
+}
+
+fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
 }

@@ -42,11 +42,35 @@ impl Dialect for Telegram {
                     "parameters": {"migrate_to_chat_id": -1001},
                 }),
             ),
+            Some("sendChatAction") if body["action"] == "typing" && !body["chat_id"].is_null() => {
+                mock.note("sign", success(true.into()))
+            }
+            Some("answerCallbackQuery") if body["callback_query_id"].is_string() => {
+                (200, success(true.into()))
+            }
+            Some("editMessageReplyMarkup") if !body["message_id"].is_null() => {
+                mock.note("unbutton", success(true.into()))
+            }
+            Some("editMessageText") if !body["message_id"].is_null() => {
+                mock.note_edit(body.text("text"), success(true.into()))
+            }
             Some("sendMessage") => {
+                // A form holds nested values as JSON.
+                let markup = match &body["reply_markup"] {
+                    text @ Value::String(_) => embedded_json(text),
+                    markup => markup.clone(),
+                };
+                for button in items(&markup["inline_keyboard"]).iter().flat_map(items) {
+                    let data = button.text("callback_data");
+                    assert!(data.len() <= 64);
+                    mock.state()
+                        .buttons
+                        .push((button.text("text").into(), data.into()));
+                }
                 let chat = scalar_text(&body["chat_id"]).unwrap();
                 let text = body.text("text").into();
                 let sent = success(json!({
-                    "message_id": 1,
+                    "message_id": FIRST_POST + mock.next_number(),
                     "date": 1,
                     "chat": {"id": 1, "type": "private"},
                 }));
@@ -84,6 +108,7 @@ impl Dialect for Telegram {
 }
 
 const FIRST_UPDATE: usize = 500;
+const FIRST_POST: usize = 9_000;
 
 /// Drops the updates that the request's offset acknowledges, and waits for any others.
 fn long_poll(mock: &Mock, request: &Value) -> Value {
@@ -121,5 +146,27 @@ fn update(event: &Event) -> Value {
         message["is_topic_message"] = json!(true);
         message["message_thread_id"] = json!(number(topic));
     }
-    json!({"update_id": FIRST_UPDATE + event.serial, "message": event.with_extra_fields(message)})
+    let mut field = "message";
+    match &event.kind {
+        EventKind::Message => {}
+        EventKind::Edit => field = "edited_message",
+        EventKind::Reply(post, text) => {
+            message["reply_to_message"] = json!({
+                "message_id": FIRST_POST + post,
+                "from": {"id": 4242, "is_bot": true, "username": "the_bot"},
+                "text": text,
+            });
+        }
+        EventKind::Press => {
+            field = "callback_query";
+            message = json!({
+                "id": event.serial.to_string(),
+                "from": message["from"],
+                "chat_instance": "1",
+                "message": {"message_id": FIRST_POST, "date": message["date"], "chat": message["chat"]},
+                "data": event.text,
+            });
+        }
+    }
+    json!({"update_id": FIRST_UPDATE + event.serial, field: event.with_extra_fields(message)})
 }

@@ -1,18 +1,25 @@
 //! DingTalk, in Stream mode. Replies use the robot API, since a session's webhook expires long
 //! before an approval does.
 
+mod event;
+mod markup;
+mod webhook;
+
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use webhook::Webhooks;
+
 use super::address::Address;
 use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
-use super::service::{Message, OnMessage, Service};
+use super::service::{OnMessage, Post, Service};
 use super::socket::Socket;
-use super::wire::{AccessToken, ApiResponse, embedded_json, id_or_text, time_in_millis};
-use crate::id::Id;
+use super::wire::{AccessToken, ApiResponse, embedded_json, id_or_text};
 
+/// A robot has no typing sign, so it puts this reaction on the message.
+const SIGN: &str = "🤔思考中";
 const MESSAGE_TOPIC: &str = "/v1.0/im/bot/messages/get";
 /// How a group's id starts. A direct chat goes by its person's staff id.
 const GROUP_PREFIX: &str = "cid";
@@ -20,17 +27,15 @@ const GROUP_PREFIX: &str = "cid";
 pub struct DingTalk<'a> {
     context: &'a ChannelContext<'a>,
     access_token: AccessToken,
+    webhooks: Webhooks,
 }
 
 impl<'a> Service for DingTalk<'a> {
     const LONGEST_MESSAGE: usize = 3_500;
+    /// Only a card can be edited, and each edit uses up one of a month's few calls.
+    const MOST_EDITS: usize = 0;
 
     type Connection = Socket<'a>;
-
-    /// Nothing needs escaping, since a mention takes a field that is never sent.
-    fn escape(text: &str) -> String {
-        text.into()
-    }
 
     async fn connect(&self) -> Result<Self::Connection, ChatError> {
         let body = json!({
@@ -57,7 +62,9 @@ impl<'a> Service for DingTalk<'a> {
                 Some("disconnect") => return Ok(()),
                 Some("ping") => frame["data"].clone(),
                 Some(MESSAGE_TOPIC) => {
-                    if let Some(message) = parse_message(&embedded_json(&frame["data"])) {
+                    let data = embedded_json(&frame["data"]);
+                    if let Some(message) = event::parse(&data) {
+                        self.webhooks.note(self.context, &message, &data);
                         on_message(message)?;
                     }
                     json!(r#"{"response":null}"#)
@@ -77,11 +84,17 @@ impl<'a> Service for DingTalk<'a> {
         }
     }
 
-    async fn send(&self, to: &Address, text: &str, _: Id) -> Result<(), ChatError> {
+    /// A mention takes a field that is never sent. A reply names no id that a send returns.
+    async fn send(&self, to: &Address, post: &Post) -> Result<Option<String>, ChatError> {
+        if let Some(url) = self.webhooks.of(&to.chat) {
+            webhook::send(self.context, &url, &post.text.text).await?;
+            return Ok(None);
+        }
+        let (kind, content) = markup::message(&post.text);
         let mut body = json!({
             "robotCode": self.context.channel.app_id,
-            "msgKey": "sampleText",
-            "msgParam": json!({"content": text}).to_string(),
+            "msgKey": kind,
+            "msgParam": content.to_string(),
         });
         let path = if to.chat.starts_with(GROUP_PREFIX) {
             body["openConversationId"] = json!(to.chat);
@@ -90,12 +103,54 @@ impl<'a> Service for DingTalk<'a> {
             body["userIds"] = json!([to.chat]);
             "v1.0/robot/oToMessages/batchSend"
         };
+        self.call(path, &body).await?;
+        Ok(None)
+    }
+
+    async fn edit(&self, _: &Address, _: &str, _: &str) -> Result<(), ChatError> {
+        Err(ErrorKind::Permanent.because("a message can't be edited"))
+    }
+
+    async fn show_sign(&self, _: &Address, message: &str) -> Result<String, ChatError> {
+        self.call("v1.0/robot/emotion/reply", &self.reaction(message, SIGN))
+            .await?;
+        Ok(SIGN.into())
+    }
+
+    async fn remove_sign(&self, _: &Address, message: &str, sign: &str) -> Result<(), ChatError> {
+        self.call("v1.0/robot/emotion/recall", &self.reaction(message, sign))
+            .await
+    }
+}
+
+impl<'a> DingTalk<'a> {
+    pub fn new(context: &'a ChannelContext<'a>) -> Self {
+        Self {
+            context,
+            access_token: AccessToken::default(),
+            webhooks: Webhooks::default(),
+        }
+    }
+
+    fn reaction(&self, message: &str, name: &str) -> Value {
+        let (conversation, message) = message.split_once(event::BETWEEN_IDS).unwrap_or_default();
+        json!({
+            "robotCode": self.context.channel.app_id,
+            "openConversationId": conversation,
+            "openMsgId": message,
+            "emotionType": 2,
+            "emotionName": name,
+            "textEmotion": {"emotionId": "2659900", "emotionName": name, "text": name, "backgroundId": "im_bg_1"},
+        })
+    }
+
+    async fn call(&self, path: &str, body: &Value) -> Result<(), ChatError> {
         let token = self.access_token.get(self.fetch_access_token()).await?;
         let request = self
             .context
             .post(path)
             .header("x-acs-dingtalk-access-token", token);
-        let response = ApiResponse::of_json(request, &body).await?;
+        let response = ApiResponse::of_json(request, body).await?;
         let lists_someone = |field: &str| !response.body[field][0].is_null();
         let code = response.body["code"].as_str().unwrap_or_default();
         let kind = if lists_someone("flowControlledStaffIdList")
@@ -104,9 +159,11 @@ impl<'a> Service for DingTalk<'a> {
         {
             ErrorKind::Busy(None)
         } else if lists_someone("invalidStaffIdList") || lists_someone("filteredStaffIdList") {
-            return Err(
-                ErrorKind::Permanent.because(format!("it can't reach the user {}", to.chat))
-            );
+            return Err(ErrorKind::Permanent.because(format!(
+                "it can't reach the user {}; {}",
+                body["userIds"][0],
+                webhook::PUBLISH
+            )));
         } else if response.status.is_success() && response.body.is_object() {
             return Ok(());
         } else if response.status == 401 || code == "InvalidAuthentication" {
@@ -118,15 +175,6 @@ impl<'a> Service for DingTalk<'a> {
             response.error_kind()
         };
         Err(response.error(kind, "message"))
-    }
-}
-
-impl<'a> DingTalk<'a> {
-    pub fn new(context: &'a ChannelContext<'a>) -> Self {
-        Self {
-            context,
-            access_token: AccessToken::default(),
-        }
     }
 
     async fn fetch_access_token(&self) -> Result<(String, Duration), ChatError> {
@@ -152,29 +200,4 @@ impl<'a> DingTalk<'a> {
             kind => Err(response.error(kind, "message")),
         }
     }
-}
-
-/// Every message is for the bot, since in a group it is sent only what mentions it.
-fn parse_message(data: &Value) -> Option<Message> {
-    let sender = id_or_text(&data["senderStaffId"]).or_else(|| id_or_text(&data["senderId"]))?;
-    let chat = if data["conversationType"] == "1" {
-        sender.clone()
-    } else {
-        id_or_text(&data["conversationId"])?
-    };
-    // A part that has no text is a picture or the like.
-    let rich_parts = data["content"]["richText"].as_array().into_iter().flatten();
-    let mut parts: Vec<_> = rich_parts.map(|part| part["text"].as_str()).collect();
-    if let Some(plain) = data["text"].get("content") {
-        parts.push(plain.as_str());
-    }
-    Some(Message {
-        key: id_or_text(&data["msgId"])?,
-        sender,
-        sent_at: time_in_millis(&data["createAt"])?,
-        address: Address { chat, thread: None },
-        is_for_bot: true,
-        has_attachment: parts.is_empty() || parts.contains(&None),
-        text: parts.into_iter().flatten().collect(),
-    })
 }

@@ -1,19 +1,21 @@
 //! Slack, in Socket Mode.
 
-use std::sync::LazyLock;
+mod blocks;
+mod event;
+
 use std::time::Duration;
 
-use regex_lite::{Captures, Regex};
 use serde_json::{Value, json};
 
 use super::address::Address;
 use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
-use super::service::{Message, OnMessage, Service};
+use super::service::{OnMessage, Post, Service};
 use super::socket::Socket;
-use super::wire::{ApiResponse, id_or_text, time_in_seconds};
-use crate::id::Id;
+use super::wire::{ApiResponse, id_or_text, items};
 
+/// A bot has no typing sign outside a thread, so it puts this reaction on the message.
+const SIGN: &str = "eyes";
 /// How long to pause when Slack limits the rate and doesn't say for how long.
 const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(30);
 
@@ -61,36 +63,86 @@ impl<'a> Service for Slack<'a> {
                 }
                 return Ok(());
             }
-            if let Some(message) = parse_message(&frame["payload"]["event"]) {
+            let payload = &frame["payload"];
+            if let Some(message) = event::parse(payload) {
                 on_message(message)?;
             }
             if let Some(id) = frame.get("envelope_id") {
                 socket.send(json!({"envelope_id": id}).to_string()).await?;
             }
+            if payload["type"] == "block_actions" {
+                self.finish_press(payload).await;
+            }
         }
     }
 
-    async fn send(&self, to: &Address, text: &str, _: Id) -> Result<(), ChatError> {
+    async fn send(&self, to: &Address, post: &Post) -> Result<Option<String>, ChatError> {
         // Unfurling would have Slack fetch whatever address a model wrote.
         let mut body = json!({
             "channel": to.chat,
-            "text": text,
+            "text": Self::escape(&post.text.text),
             "mrkdwn": false,
             "unfurl_links": false,
             "unfurl_media": false,
         });
+        if !post.text.is_plain() || !post.buttons.is_empty() {
+            body["blocks"] = blocks::of(post).into();
+        }
         if let Some(thread) = &to.thread {
             body["thread_ts"] = json!(thread);
         }
-        self.call("chat.postMessage", &self.context.channel.token_env, &body)
-            .await?;
-        Ok(())
+        Ok(id_or_text(
+            &self.call_as_bot("chat.postMessage", &body).await?["ts"],
+        ))
+    }
+
+    async fn edit(&self, at: &Address, message: &str, text: &str) -> Result<(), ChatError> {
+        // An edit has no switch for markup, but blocks have none.
+        let body = json!({
+            "channel": at.chat,
+            "ts": message,
+            "text": Self::escape(text),
+            "blocks": blocks::of(&Post::plain(text)),
+        });
+        self.call_as_bot("chat.update", &body).await.map(drop)
+    }
+
+    async fn show_sign(&self, at: &Address, message: &str) -> Result<String, ChatError> {
+        let body = json!({"channel": at.chat, "timestamp": message, "name": SIGN});
+        self.call_as_bot("reactions.add", &body).await?;
+        Ok(SIGN.into())
+    }
+
+    async fn remove_sign(&self, at: &Address, message: &str, sign: &str) -> Result<(), ChatError> {
+        let body = json!({"channel": at.chat, "timestamp": message, "name": sign});
+        self.call_as_bot("reactions.remove", &body).await.map(drop)
     }
 }
 
 impl<'a> Slack<'a> {
     pub fn new(context: &'a ChannelContext<'a>) -> Self {
         Self { context }
+    }
+
+    /// Takes the buttons away after the owner's press. If that fails, another press only says that it
+    /// has been decided.
+    async fn finish_press(&self, press: &Value) {
+        if id_or_text(&press["user"]["id"]).is_some_and(|who| self.context.channel.allows(&who)) {
+            let message = &press["message"];
+            let blocks = items(&message["blocks"]).iter();
+            let body = json!({
+                "channel": press["channel"]["id"],
+                "ts": message["ts"],
+                "text": message["text"],
+                "blocks": blocks.filter(|block| block["type"] != "actions").collect::<Vec<_>>(),
+            });
+            let _ = self.call_as_bot("chat.update", &body).await;
+        }
+    }
+
+    async fn call_as_bot(&self, method: &str, body: &Value) -> Result<Value, ChatError> {
+        self.call(method, &self.context.channel.token_env, body)
+            .await
     }
 
     /// Calls a method of the Web API, with the token that `variable` holds.
@@ -132,55 +184,4 @@ impl<'a> Slack<'a> {
         };
         Err(response.error(kind, "error"))
     }
-}
-
-/// Returns `None` for edits, for what bots post, and for any event that is not a message.
-fn parse_message(event: &Value) -> Option<Message> {
-    let is_typed = matches!(
-        event["subtype"].as_str(),
-        None | Some("file_share" | "thread_broadcast")
-    );
-    let is_mention = event["type"] == "app_mention";
-    let is_message = is_mention || event["type"] == "message";
-    if !is_message || !is_typed || !event["bot_id"].is_null() {
-        return None;
-    }
-    let chat = id_or_text(&event["channel"])?;
-    let ts = id_or_text(&event["ts"])?;
-    let is_direct = event["channel_type"] == "im" || chat.starts_with('D');
-    // Outside a direct chat, the answer starts a thread under the message.
-    let new_thread = if is_direct { None } else { Some(ts.clone()) };
-    Some(Message {
-        // One mention comes as two events.
-        key: format!("{chat}/{ts}"),
-        sender: id_or_text(&event["user"])?,
-        sent_at: time_in_seconds(&event["ts"])?,
-        address: Address {
-            chat,
-            thread: id_or_text(&event["thread_ts"]).or(new_thread),
-        },
-        is_for_bot: is_direct || is_mention,
-        text: as_typed(event["text"].as_str().unwrap_or_default()),
-        has_attachment: event["files"].is_array(),
-    })
-}
-
-/// Removes the mention that called the bot, and the links and escapes that Slack added.
-fn as_typed(text: &str) -> String {
-    static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"^\s*<@\w+(?:\|[^>]*)?>:?|<([^<>|]*)(?:\|([^<>]*))?>")
-            .expect("the pattern is valid")
-    });
-    let unlinked = MARKUP.replace_all(text, |link: &Captures<'_>| {
-        let target = link.get(1).map_or("", |target| target.as_str());
-        match link.get(2).map(|label| label.as_str()) {
-            Some(label) if target.ends_with(label) => label.to_owned(),
-            Some(label) => format!("{label} ({target})"),
-            None => target.to_owned(),
-        }
-    });
-    unlinked
-        .replace("&lt;", "<")
-        .replace("&gt;", ">")
-        .replace("&amp;", "&")
 }

@@ -1,0 +1,132 @@
+//! One letter as the messages of a chat.
+
+use super::address::Address;
+use super::button::Button;
+use super::context::ChannelContext;
+use super::error::{ChatError, ErrorKind};
+use super::marks::{SentPost, Shown};
+use super::rich::Rich;
+use super::service::{Post, Service};
+use super::{markdown, split};
+use crate::asks::{self, Ask};
+use crate::id::Digest;
+use crate::mailbox::{Letter, Pending};
+use crate::team::{Agent, Team};
+use crate::{clock, text};
+
+const MOST_ASKS_REMEMBERED: usize = 200;
+const MOST_POSTS_REMEMBERED: usize = 300;
+
+/// Sends those pieces of a letter that have not been sent yet.
+pub async fn send<S: Service>(
+    context: &ChannelContext<'_>,
+    service: &S,
+    file: &Pending,
+    letter: &Letter,
+    address: Option<&Address>,
+) -> Result<(), ChatError> {
+    // The chat has had this answer, as the result of the request that this one joined.
+    if letter.joined.is_some() {
+        return Ok(());
+    }
+    let address = address.ok_or_else(|| {
+        ErrorKind::Permanent.because("it names no chat, and the channel has no `owner`")
+    })?;
+    let team = context.team();
+    // The letter that announces an ask has that ask's id.
+    let ask = asks::readable(&team.home)?.find(|ask| Some(ask.id) == letter.stamp());
+    let posts = posts_of::<S>(&team, file, letter, ask.as_ref());
+    let name = file.name();
+    let already_sent = context.state.read()?.sent.get(&name).copied();
+    for (index, post) in posts.iter().enumerate().skip(already_sent.unwrap_or(0)) {
+        let _sending = context.sending.lock().await;
+        let at = clock::now();
+        let id = send_as_best_it_goes(service, address, post).await?;
+        context.state.change(|marks| {
+            marks.sent.insert(name.clone(), index + 1);
+            marks.posts.extend(id.map(|id| SentPost {
+                chat: address.chat.clone(),
+                id,
+                letter: name.clone(),
+            }));
+            marks
+                .posts
+                .drain(..marks.posts.len().saturating_sub(MOST_POSTS_REMEMBERED));
+            if let Some(ask) = ask.as_ref().filter(|_| index + 1 == posts.len()) {
+                marks.shown.push(Shown {
+                    approval: ask.id,
+                    address: address.clone(),
+                    at,
+                });
+                marks
+                    .shown
+                    .drain(..marks.shown.len().saturating_sub(MOST_ASKS_REMEMBERED));
+            }
+        })?;
+    }
+    Ok(())
+}
+
+/// An agent's words always come under its name, so that they can't pass for the runtime's.
+pub fn speaker(agent: &Agent) -> String {
+    format!("{} {}: ", agent.emoji, agent.name)
+}
+
+fn posts_of<S: Service>(
+    team: &Team,
+    file: &Pending,
+    letter: &Letter,
+    ask: Option<&Ask>,
+) -> Vec<Post> {
+    let masked = team
+        .settings
+        .secrets
+        .mask(letter.body.replace("\r\n", "\n"));
+    let body = text::inert(&masked);
+    // Only an agent writes Markdown. A command or a diff that is to be approved is shown as it is.
+    let (speaker, whole) = match team.agent(&letter.from) {
+        Some(agent) => (speaker(agent), markdown::render(&body)),
+        None => (String::new(), Rich::plain(&body)),
+    };
+    let room = S::LONGEST_MESSAGE
+        .saturating_sub(S::escape(&speaker).encode_utf16().count())
+        .max(S::LONGEST_MESSAGE / 2);
+    let mut posts = Vec::new();
+    for (index, piece) in split::pieces(&whole.text, room, S::escape)
+        .into_iter()
+        .enumerate()
+    {
+        posts.push(Post {
+            text: whole.part(&speaker, piece),
+            buttons: Vec::new(),
+            key: Digest::of(file.name())
+                .id()
+                .child(file.modified.into(), index),
+            is_quiet: false,
+        });
+    }
+    // The buttons come only once all that they would decide has been shown.
+    if let Some((ask, last)) = ask.zip(posts.last_mut()) {
+        last.buttons = Button::all_for(ask);
+    }
+    posts
+}
+
+/// The words matter more than their styles or buttons, which a service may refuse.
+async fn send_as_best_it_goes(
+    service: &impl Service,
+    address: &Address,
+    post: &Post,
+) -> Result<Option<String>, ChatError> {
+    let is_bare = post.text.is_plain() && post.buttons.is_empty();
+    match service.send(address, post).await {
+        Err(error) if error.kind == ErrorKind::Permanent && !is_bare => {
+            let bare = Post {
+                key: post.key,
+                ..Post::plain(&post.text.text)
+            };
+            service.send(address, &bare).await
+        }
+        sent => sent,
+    }
+}

@@ -1,0 +1,57 @@
+//! A time to come, as an owner or a model types it.
+
+use std::time::Duration;
+
+use chrono::{DateTime, NaiveDateTime, NaiveTime, SubsecRound, TimeDelta};
+use chrono_tz::Tz;
+
+use super::{Time, in_words, moment, now, shown, today};
+use crate::text;
+
+const FURTHEST: TimeDelta = TimeDelta::days(10 * 366);
+
+/// Reads a date and time in this zone, a time of day, or a length of time from now. The error gives
+/// those forms and the present time.
+pub fn time_to_come(typed: &str, zone: Tz) -> Result<Time, String> {
+    let cause = match after(typed).or_else(|| at(typed, zone)) {
+        None => format!("`{}` is no time that can be read", text::gist(typed, 40)),
+        Some(time) if time <= now() => format!("{} has passed", shown(time, zone)),
+        Some(time) if time > now() + FURTHEST => "that is over ten years away".into(),
+        Some(time) => return Ok(time.round_subsecs(0)),
+    };
+    let tomorrow = (now() + TimeDelta::days(1)).with_timezone(&zone);
+    Err(format!(
+        "{cause}. Write a time like {}, or a wait like 90m or 2d. It is {} now",
+        tomorrow.format("%Y-%m-%dT09:00"),
+        in_words(zone)
+    ))
+}
+
+/// Reads a length of time like `90m`, `2 days` or `in 1h 30m`.
+pub fn span(typed: &str) -> Option<Duration> {
+    humantime::parse_duration(typed.trim().to_lowercase().trim_start_matches("in ")).ok()
+}
+
+fn after(typed: &str) -> Option<Time> {
+    now().checked_add_signed(TimeDelta::from_std(span(typed)?).ok()?)
+}
+
+fn at(typed: &str, zone: Tz) -> Option<Time> {
+    let words: Vec<_> = typed.split_whitespace().collect();
+    let text = words.join("T").to_uppercase();
+    if let Ok(of_day) = NaiveTime::parse_from_str(&text, "%H:%M") {
+        let days = today(zone).iter_days().take(2);
+        let mut times = days.filter_map(|day| moment(day.and_time(of_day), zone));
+        return times.find(|time| *time > now());
+    }
+    ["%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S%.f"]
+        .into_iter()
+        .find_map(|form| match NaiveDateTime::parse_from_str(&text, form) {
+            Ok(local) => moment(local, zone),
+            Err(_) => Some(
+                DateTime::parse_from_str(&text, &format!("{form}%#z"))
+                    .ok()?
+                    .to_utc(),
+            ),
+        })
+}

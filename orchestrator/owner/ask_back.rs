@@ -1,0 +1,60 @@
+//! `ask`: asking an agent about its approval, before deciding.
+
+use anyhow::{Result, bail};
+use serde_json::json;
+
+use super::caller::Caller;
+use super::outcome::Outcome;
+use super::request::{post_as, request};
+use super::steer::owners_words;
+use crate::asks::{self, Ask};
+use crate::id::Id;
+use crate::mailbox::Steer;
+use crate::problem::Misuse;
+use crate::report::find;
+use crate::steering;
+use crate::team::Team;
+
+pub(super) fn ask_back(team: &Team, caller: Caller, typed: &str, text: &str) -> Result<Outcome> {
+    let id = find::approval(&team.home, typed)?;
+    let Some(ask) = asks::approvals(&team.home)?.find(|ask| ask.id == id) else {
+        bail!(Misuse(match asks::settled(&team.home, id)? {
+            Some(settled) => format!("{id} {}", settled.fate),
+            None => format!("{id} is no approval that waits"),
+        }));
+    };
+    let question = Steer {
+        about: Some(id),
+        ..owners_words(team, caller, text)?
+    };
+    let thread = if ask.proposal.is_some() {
+        ask_about_proposal(team, &ask, question)?
+    } else {
+        steering::steer(team, ask.thread, question)?;
+        ask.thread
+    };
+    let when = match caller {
+        Caller::CommandLine => {
+            " It answers to your inbox at the next tick, or at once under `serve`."
+        }
+        _ => "",
+    };
+    let text = format!(
+        "{} is asked.{when} Nothing is decided until you use `orchestrator approve {id}` or \
+         `orchestrator deny {id}`.",
+        ask.agent
+    );
+    let json = json!({"id": id, "agent": ask.agent, "thread": thread});
+    Ok(Outcome::new(json, text).continuing(thread))
+}
+
+/// No run waits for a proposal, so the question is a new request. Returns its id.
+fn ask_about_proposal(team: &Team, ask: &Ask, question: Steer) -> Result<Id> {
+    let agent = team.find(ask.agent.as_str()).map_err(Misuse)?;
+    let text = format!(
+        "{}\n\nThat is about this proposal of yours, which I have not decided yet: {}",
+        question.text, ask.summary
+    );
+    let (id, _) = post_as(team, question.id, request(team, agent, &text))?;
+    Ok(id)
+}

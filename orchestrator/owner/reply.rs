@@ -1,0 +1,48 @@
+//! `reply`: a new request that goes on from an earlier one's result.
+
+use anyhow::{Result, bail};
+
+use super::request::request;
+use crate::clock;
+use crate::mailbox::{Letter, Thread};
+use crate::problem::Misuse;
+use crate::report::exchange::Exchange;
+use crate::report::find::Target;
+use crate::team::Team;
+
+/// The letter holds all that it refers to, so it means the same on any host and at any later time.
+pub fn follow_up(team: &Team, typed: &str, text: &str) -> Result<Letter> {
+    let earlier = exchange(team, typed)?;
+    let Some(result) = &earlier.answer else {
+        bail!(Misuse(format!(
+            "it has no result yet. To change it meanwhile, use `orchestrator steer {} TEXT`",
+            earlier.thread()
+        )));
+    };
+    let agent = team.find(earlier.letter.to.as_str()).map_err(Misuse)?;
+    let asked = Thread::read(&team.home, earlier.thread())?.whole_request(&earlier.letter.body);
+    let date = clock::dated(earlier.at, team.settings.timezone);
+    let text = format!(
+        "{text}\n\nThat is a reply to earlier work of yours, of {date}.\n\n<earlier_request>\n{asked}\n\
+         </earlier_request>\n\n<your_result>\n{result}\n</your_result>"
+    );
+    Ok(request(team, agent, &text))
+}
+
+/// The run that was named, or else the first of its thread.
+fn exchange(team: &Team, typed: &str) -> Result<Exchange> {
+    let target = Target::find(&team.home, typed)?;
+    if let Some(run) = target.run()
+        && let Some(named) = Exchange::of(team, run)?
+        && named.thread() == target.thread
+    {
+        return Ok(named);
+    }
+    let gone = || {
+        Misuse(format!(
+            "this host has no record of what was asked in {}. Send a new request",
+            target.thread
+        ))
+    };
+    Ok(Exchange::of(team, target.thread)?.ok_or_else(gone)?)
+}

@@ -1,0 +1,150 @@
+//! What becomes of a line in a chat that is no command. It answers a question, asks about an
+//! approval, or is a request.
+
+use anyhow::Result;
+
+use super::answer::only_question;
+use super::chat::{Chat, Partners};
+use super::command::addressee;
+use super::outcome::Outcome;
+use super::respell::in_chat_form;
+use super::verb::{Verb, apply};
+use crate::asks::{self, Ask};
+use crate::id::Id;
+use crate::name::Name;
+use crate::team::Agent;
+use crate::text;
+
+/// The most bytes of a quoted message that go with a request.
+const LARGEST_QUOTE: usize = 16 << 10;
+/// A message that comes again has answered one of the latest questions, if any.
+const LATEST_SHOWN: usize = 10;
+
+/// An earlier message of a chat, to which a new one replies.
+pub struct Quote {
+    pub text: String,
+    pub author: Author,
+    /// The approval or the question that it put.
+    pub ask: Option<Id>,
+}
+
+pub enum Author {
+    Agent(Name),
+    Runtime,
+    Owner,
+    Stranger,
+}
+
+impl<'a> Chat<'a> {
+    /// The outcome's text is the whole reply. It is empty if only an agent is to answer.
+    pub fn say(&self, line: &str) -> Result<Outcome> {
+        if self.has_decided(line)? {
+            return Ok(Outcome::default());
+        }
+        let text = line.into();
+        let Some(quote) = &self.quote else {
+            let Some(question) = only_question(self, self.named_in(line))? else {
+                return self.request(line);
+            };
+            let id = question.id.to_string();
+            let mut outcome = self.apply(line, Verb::Answer { id, text })?;
+            outcome.text += " If that was no answer, send it again.";
+            return Ok(outcome);
+        };
+        let Some(asked) = quote.ask else {
+            return self.request(line);
+        };
+        let id = asked.to_string();
+        match asks::readable(&self.team.home)?.find(|ask| ask.id == asked) {
+            Some(ask) if ask.is_question() => self.apply(line, Verb::Answer { id, text }),
+            Some(Ask { proposal: None, .. }) => self.apply(line, Verb::AskBack { id, text }),
+            Some(proposal) => self.request_to(self.agent_named(&proposal.agent), line),
+            None => self.request_about_settled(asked, line),
+        }
+    }
+
+    /// Sends a line to the agent that it names, or whose message it quotes, or else to the chat's own.
+    pub fn request(&self, line: &str) -> Result<Outcome> {
+        let spoke = match self.quote.as_ref().map(|quote| &quote.author) {
+            Some(Author::Agent(name)) => self.agent_named(name),
+            _ => self.agent,
+        };
+        self.request_to(self.named_in(line).unwrap_or(spoke), line)
+    }
+
+    fn request_to(&self, agent: &Agent, line: &str) -> Result<Outcome> {
+        let text = match &self.quote {
+            Some(quote) => format!("{line}\n\n{}", quote.for_model(&agent.name)),
+            None => line.into(),
+        };
+        Ok(Outcome::default().continuing(self.ask(agent, &text)?))
+    }
+
+    fn request_about_settled(&self, asked: Id, line: &str) -> Result<Outcome> {
+        let Some(settled) = asks::settled(&self.team.home, asked)? else {
+            return self.request(line);
+        };
+        let agent = self.agent_named(&settled.ask.agent);
+        let text = format!(
+            "That {}, so your message goes to {} as a new one.",
+            settled.fate, agent.name
+        );
+        Ok(Outcome {
+            text,
+            ..self.request_to(agent, line)?
+        })
+    }
+
+    fn apply(&self, line: &str, verb: Verb<'_>) -> Result<Outcome> {
+        let mut outcome = apply(self.team, self.caller(line), verb)?;
+        outcome.text = in_chat_form(&outcome.text, self.prefix);
+        Ok(outcome)
+    }
+
+    /// Whether this very message has answered a question before, and has only come again.
+    fn has_decided(&self, line: &str) -> Result<bool> {
+        let message = self.caller(line).message();
+        let latest = self
+            .shown
+            .iter()
+            .rev()
+            .take(LATEST_SHOWN)
+            .map(|shown| shown.approval);
+        for id in latest.chain(self.quote.as_ref().and_then(|quote| quote.ask)) {
+            if asks::settled(&self.team.home, id)?.is_some_and(|it| it.message == message) {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    fn named_in<'b>(&'b self, line: &'b str) -> Option<&'b Agent> {
+        let (agent, _) = addressee(self.team, line)?;
+        (self.partners == Partners::WholeTeam).then_some(agent)
+    }
+
+    /// An agent may have been removed since it spoke.
+    fn agent_named(&self, name: &Name) -> &'a Agent {
+        self.team.agent(name).unwrap_or(self.agent)
+    }
+}
+
+impl Quote {
+    fn for_model(&self, reader: &Name) -> String {
+        let words = text::head(&self.text, LARGEST_QUOTE).trim();
+        let whose = match &self.author {
+            Author::Agent(name) if name == reader => "your message".into(),
+            Author::Agent(name) => format!("this message of {name}'s"),
+            Author::Runtime => "this notice".into(),
+            Author::Owner => "their own earlier message".into(),
+            Author::Stranger => {
+                let message = text::outside("someone else's message", words);
+                return format!("[They are replying to this:]\n{message}");
+            }
+        };
+        format!(
+            "[They are replying to {whose}:]\n> {}",
+            words.replace('\n', "\n> ")
+        )
+    }
+}

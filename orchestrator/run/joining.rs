@@ -1,0 +1,104 @@
+//! Messages that come while their conversation's run is active. Each becomes a steer of that run's
+//! thread. Its letter stays in the inbox, and later gets a run that only passes on the same result.
+
+use anyhow::Result;
+
+use super::Run;
+use super::halt::Halt;
+use crate::home::Home;
+use crate::id::Id;
+use crate::journal::{FailureKind, History, Phase, RunKind, Wait};
+use crate::mailbox::{Inbox, Letter, Steer, Thread};
+use crate::memory::conversation;
+use crate::steering::{self, LARGEST_STEER};
+
+impl Run<'_> {
+    /// Returns whether any message has joined the run just now.
+    pub(super) fn let_messages_join(&self) -> Result<bool> {
+        let Some(own) = self.letter_to_join() else {
+            return Ok(false);
+        };
+        let team = &self.env.team;
+        let state = self.state();
+        let mut has_any_joined = false;
+        for (id, letter) in later_messages(&team.home, own)? {
+            // A script may queue several letters of one conversation, and want an answer to each.
+            let was_queued = letter.created_at < Some(state.started_at);
+            if (was_queued && !team.settings.is_channel(&own.from)) || !can_join(&letter) {
+                break;
+            }
+            let is_taken = state.heard.contains(&id)
+                || History::exists(&team.home, id)
+                || Thread::read(&team.home, id)?.cancelled
+                || Thread::joined_by(&team.home, id)?.is_some();
+            if is_taken {
+                continue;
+            }
+            let steer = Steer {
+                id,
+                at: letter.created_at.unwrap_or(id.time()),
+                text: team.settings.secrets.mask(letter.body),
+                relayed_by: None,
+                about: None,
+            };
+            Thread::prepare_to_join(&team.home, id, state.id)?;
+            steering::steer(team, state.id, steer)?;
+            has_any_joined = true;
+        }
+        Ok(has_any_joined)
+    }
+
+    /// The run's own letter, if messages can join it now. One that comes during a wait starts a turn
+    /// of its own.
+    fn letter_to_join(&self) -> Option<&Letter> {
+        let state = self.state();
+        let is_at_work = state.wait.is_none()
+            && matches!(state.start.brief.kind, RunKind::Agent)
+            && !matches!(state.phase, Phase::NeedsSummary { .. })
+            && state.start.flaw.is_none()
+            && state.id == state.start.thread;
+        let letter = state.start.letter().filter(|_| is_at_work)?;
+        (letter.is_talk(&self.env.team.settings) && !conversation::asks_to_restart(letter))
+            .then_some(letter)
+    }
+}
+
+/// The pending messages of a letter's conversation, oldest first.
+fn later_messages(home: &Home, own: &Letter) -> Result<Vec<(Id, Letter)>> {
+    let inbox = Inbox::of(home, &own.to);
+    let ending = format!(".{}-from-{}.json", own.kind, own.from);
+    let conversation = own.conversation.as_deref().unwrap_or_default();
+    let mut messages = Vec::new();
+    for file in inbox.pending()? {
+        if file.name().ends_with(&ending)
+            && let Ok(letter) = inbox.read(&file.path)
+            && let Some(id) = letter.stamp()
+            && letter.is_in(conversation)
+            && letter.thread == Some(id)
+        {
+            messages.push((id, letter));
+        }
+    }
+    messages.sort_by_key(|(_, letter)| letter.created_at);
+    Ok(messages)
+}
+
+/// A message that can't join keeps its place, so those after it wait too.
+fn can_join(letter: &Letter) -> bool {
+    letter.persona.is_none()
+        && letter.method.is_none()
+        && letter.body.len() <= LARGEST_STEER
+        && !conversation::asks_to_restart(letter)
+}
+
+/// How the run on a letter that has joined another stops: with the same ending, or to wait for that.
+pub(super) fn share_result(home: &Home, joined: Id) -> Result<Halt> {
+    let Some(History { state, .. }) = History::read(home, joined)? else {
+        let cause = format!("it had joined the run {joined}, whose journal has gone");
+        return Ok(Halt::failed(FailureKind::Other, cause));
+    };
+    Ok(match state.ending() {
+        Some(ending) => Halt::End(ending.clone()),
+        None => Halt::Wait(Wait::Joined(joined)),
+    })
+}

@@ -1,0 +1,75 @@
+//! What becomes of a call that has asked the owner.
+
+use super::halt::{Halt, Step};
+use super::{Run, hearing};
+use crate::asks::{self, Verdict};
+use crate::journal::{Asked, Entry, Wait, Wanted};
+use crate::model::Outcome;
+
+impl Run<'_> {
+    /// Acts on the owner's answer to a call that asked, or waits for that answer.
+    pub(super) fn apply_verdict(&mut self, call: usize, asked: Asked) -> Step {
+        let Some((verdict, note)) = asks::verdict(self.env.home(), asked.id)? else {
+            return Err(Halt::Wait(Wait::Owner(asked)));
+        };
+        let outcome = match (&asked.wanted, verdict) {
+            (Wanted::Approval, Verdict::Approved) => {
+                return Ok(self.record(Entry::Approved { call, note })?);
+            }
+            (Wanted::Approval, _) => refusal(verdict, note),
+            (Wanted::Answer { default }, _) => {
+                answer_to_question(verdict, note, default.as_deref())
+            }
+        };
+        if asked.is_question() {
+            asks::archive_letter(self.env.home(), asked.id)?;
+        }
+        let answer = outcome.into();
+        Ok(self.record(Entry::Answered { call, answer })?)
+    }
+
+    /// Takes back what a call has asked, since the owner has steered the work. An answer that they
+    /// gave first still counts, and an approval does not.
+    pub(super) fn withdraw(&mut self, call: usize, asked: Asked) -> Step {
+        let home = self.env.home();
+        asks::withdraw(home, asked.id)?;
+        asks::archive_letter(home, asked.id)?;
+        match asks::verdict(home, asked.id)? {
+            Some((Verdict::Answered | Verdict::Denied, _)) => self.apply_verdict(call, asked),
+            _ => Ok(self.record_error(call, hearing::NOT_RUN)?),
+        }
+    }
+}
+
+fn refusal(verdict: Verdict, note: Option<String>) -> Outcome {
+    let why = match verdict {
+        Verdict::Withdrawn => "the question was withdrawn before the owner answered",
+        Verdict::Expired => "the owner gave no answer in time, which counts as denied",
+        Verdict::Approved | Verdict::Denied | Verdict::Answered => "the owner denied it",
+    };
+    let said = they_said(note);
+    Outcome::error(format!(
+        "Refused: {why}. Don't try another way to the same end.{said}"
+    ))
+}
+
+fn answer_to_question(verdict: Verdict, note: Option<String>, default: Option<&str>) -> Outcome {
+    let why = match verdict {
+        Verdict::Answered => {
+            return Outcome::ok(format!("The owner answered: {}", note.unwrap_or_default()));
+        }
+        Verdict::Denied => "The owner chose not to answer",
+        Verdict::Approved | Verdict::Expired | Verdict::Withdrawn => "Nobody answered in time",
+    };
+    let said = they_said(note);
+    Outcome::ok(match default {
+        Some(default) => format!("{why}.{said} So your default holds: {default}"),
+        None => format!(
+            "{why}.{said} Don't ask again: do what you safely can, and say what you assumed."
+        ),
+    })
+}
+
+fn they_said(note: Option<String>) -> String {
+    note.map_or(String::new(), |note| format!(" They said: {note}"))
+}
