@@ -25,7 +25,6 @@ pub fn steer(team: &Team, thread: Id, steer: Steer) -> Result<()> {
         // Another host withdraws its own, when it hears of the steer.
         for ask in outdated.iter().filter(|ask| ask.host.is_none()) {
             asks::withdraw(home, ask.id)?;
-            asks::archive_letter(home, ask.id)?;
         }
     }
     spread(team, thread)

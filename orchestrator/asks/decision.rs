@@ -158,6 +158,7 @@ pub fn has_gone(home: &Home, id: Id) -> Result<bool> {
     Ok(!home.approval(id).try_exists()? && !home.decision(id).try_exists()?)
 }
 
+/// Closes an ask unless it is settled, and takes its letter out of the owner's inbox.
 pub fn withdraw(home: &Home, id: Id) -> Result<()> {
     let _lock = lock(home)?;
     if settle(home, id)?.is_none()
@@ -165,7 +166,7 @@ pub fn withdraw(home: &Home, id: Id) -> Result<()> {
     {
         close_unanswered(home, ask, Verdict::Withdrawn)?;
     }
-    Ok(())
+    archive_letter(home, id)
 }
 
 /// Follows the host that asked, whose own wait is over. A copy's clock never ends the original.

@@ -7,7 +7,9 @@ use super::narration;
 use super::out::Out;
 use crate::clock;
 use crate::id::Id;
+use crate::journal::History;
 use crate::live::{Event, News};
+use crate::mailbox::Thread;
 use crate::name::Name;
 use crate::report::steps;
 use crate::report::trace::{Trace, TracedRun};
@@ -21,6 +23,8 @@ pub struct Follower<'a> {
     team: &'a Team,
     request: Id,
     out: Out,
+    /// The request has joined a run that has ended, and only gets that one's result.
+    is_echo: bool,
     /// The last line of each run's journal that has been shown.
     shown: HashMap<Id, usize>,
     last_read: Option<Instant>,
@@ -32,10 +36,12 @@ pub struct Follower<'a> {
 
 impl<'a> Follower<'a> {
     pub fn new(team: &'a Team, request: Id, out: Out) -> Self {
+        let joined = Thread::joined_by(&team.home, request).ok().flatten();
         Self {
             team,
             request,
             out,
+            is_echo: joined.is_some_and(|run| History::has_ended(&team.home, run)),
             shown: HashMap::new(),
             last_read: None,
             written: String::new(),
@@ -122,6 +128,9 @@ impl<'a> Follower<'a> {
     }
 
     fn print(&mut self, line: String) {
+        if self.is_echo {
+            return;
+        }
         match &mut self.held_back {
             Some(lines) => lines.push(line),
             None => self.out.progress(&line),

@@ -39,8 +39,8 @@ pub fn run(team: &Team, typed: Option<&str>, action: &Memory, out: Out) -> Resul
     match action {
         Memory::Search { query, limit } => search(team, agent, &query.join(" "), *limit, out),
         Memory::Index => index(team, agent, out),
-        Memory::History(file) => history(team, &file.path(agent)?, out),
-        Memory::Restore { version, file } => restore(team, &file.path(agent)?, version, out),
+        Memory::History(file) => history(team, &file.path(team, agent)?, out),
+        Memory::Restore { version, file } => restore(team, &file.path(team, agent)?, version, out),
     }
 }
 
@@ -182,12 +182,14 @@ fn restore(team: &Team, file: &Utf8Path, typed: &str, out: Out) -> Result<Exit> 
 }
 
 impl MemoryFile {
-    fn path(&self, agent: Option<&Agent>) -> Result<Utf8PathBuf> {
-        let Some(agent) = agent else {
-            bail!(Misuse("say whose, with --agent".into()));
+    fn path(&self, team: &Team, agent: Option<&Agent>) -> Result<Utf8PathBuf> {
+        let typed = self.file.as_deref().unwrap_or(MEMORY);
+        let (mut path, inside) = match (typed.strip_prefix("shared/global/"), agent) {
+            (Some(name), _) => (team.home.global(), name),
+            (None, Some(agent)) => (agent.folder.clone(), typed),
+            (None, None) => bail!(Misuse("say whose, with --agent".into())),
         };
-        let mut path = agent.folder.clone();
-        for name in self.file.as_deref().unwrap_or(MEMORY).split('/') {
+        for name in inside.split('/') {
             match name {
                 "." => {}
                 "" | ".." => bail!(Misuse(

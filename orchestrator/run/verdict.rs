@@ -33,7 +33,6 @@ impl Run<'_> {
     pub(super) fn withdraw(&mut self, call: usize, asked: Asked) -> Step {
         let home = self.env.home();
         asks::withdraw(home, asked.id)?;
-        asks::archive_letter(home, asked.id)?;
         match asks::verdict(home, asked.id)? {
             Some((Verdict::Answered | Verdict::Denied, _)) => self.apply_verdict(call, asked),
             _ => Ok(self.record_error(call, hearing::NOT_RUN)?),

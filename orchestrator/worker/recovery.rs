@@ -43,7 +43,6 @@ pub fn close_questions(home: &Home, history: &History) -> Result<()> {
     for line in &history.lines {
         if let Entry::Asked { question, .. } = &line.entry {
             asks::withdraw(home, question.id)?;
-            asks::archive_letter(home, question.id)?;
         }
     }
     Ok(())

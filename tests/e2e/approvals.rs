@@ -56,7 +56,7 @@ fn an_approval_covers_one_call_once_and_its_note_reaches_the_agent() {
     );
     assert_has(
         home.run(&["status"], 0).out,
-        &["needs approval to run a command", "1 question"],
+        &["needs approval to run a command", "1 thing to approve"],
     );
 
     let id = answer(&home, "approve", &["just", "once"]);

@@ -534,3 +534,35 @@ fn a_handoff_outlasts_its_deadline_while_another_host_waits_for_the_owner() {
         .tick_at(&after(&chrono::Utc::now().to_rfc3339(), 25 * 60), 0);
     assert!(lab.main.results().is_empty());
 }
+
+#[test]
+#[ignore = "needs nats-server; .ci/install installs it"]
+fn a_question_a_steer_and_a_reminder_cross_the_bridge() {
+    let lab = Lab::new("");
+    lab.hub.model.script(|call| match call.step {
+        0 => tool("ask_owner", json!({"question": "Which pool?"})),
+        1 => tool("write", json!({"path": "SOUL.md", "content": "x"})),
+        2 => tool("later", json!({"after": "2s", "text": "SCRUB"})),
+        _ => say(call.all()),
+    });
+    let _hosts = lab.serve();
+    let waiting = |kind: &str| lab.main.json(&[kind]).as_array().unwrap().len();
+    lab.main.run(&["send", "cabal", "NAS"], 0);
+    until("the question", || waiting("questions") == 1);
+    let question = &lab.main.json(&["questions"])[0];
+    lab.main.run(&["answer", question.text("id"), "TANK"], 0);
+
+    until("the approval", || waiting("approvals") == 1);
+    lab.main.run(&["steer", "last", "LEAVE THAT"], 0);
+    until("the result", || lab.main.results().len() == 1);
+    assert_has(
+        lab.hub.model.last().all(),
+        &["The owner answered: TANK", "Not run", "LEAVE THAT"],
+    );
+    assert_eq!(lab.hub.read("agents/tacitus/SOUL.md"), "SOUL-OF-tacitus\n");
+    until("the reminder", || {
+        lab.main.notices().iter().any(|it| it.contains("SCRUB"))
+    });
+    assert_eq!(waiting("approvals"), 0);
+    assert_eq!(lab.main.notices(), ["Reminder: SCRUB"]);
+}

@@ -12,6 +12,13 @@ fn chat(home: &Home, agent: &str, typed: &str) -> Ran {
         .stdin(File::open(keyboard).unwrap()))
 }
 
+/// Says each line to cabal in a chat of its own, since piped lines are one message.
+fn say_each(home: &Home, lines: impl IntoIterator<Item = String>) {
+    for line in lines {
+        chat(home, "cabal", &line).exits(0);
+    }
+}
+
 /// A script that replies with the number of the call, and sums up on the light tier.
 fn talkative() -> Home {
     Home::new(|call| {
@@ -81,20 +88,15 @@ fn chat_shows_progress_and_replies_and_goes_on_where_it_left_off() {
 }
 
 #[test]
-fn new_sums_up_the_last_fifteen_messages_cheaply_and_starts_afresh() {
+fn new_sums_up_the_whole_history_cheaply_and_starts_afresh() {
     let home = talkative();
-    let typed = (0..10)
-        .map(|n| format!("message {n}.\n"))
-        .collect::<String>();
-    chat(&home, "cabal", &format!("/new\n{typed}/NEW\nfresh\n")).exits(0);
+    chat(&home, "cabal", "/new").exits(0);
+    say_each(&home, (0..10).map(|n| format!("message {n}.")));
+    chat(&home, "cabal", "/NEW\nfresh\n").exits(0);
     let calls = home.model.calls();
     assert_eq!(calls.len(), 12);
     assert_eq!(calls[10].model, "small");
-    assert_has(
-        &calls[10].user,
-        &["5 earlier messages are left out", "reply 2.", "message 9."],
-    );
-    assert_lacks(&calls[10].user, &["message 2."]);
+    assert_has(&calls[10].user, &["message 0.", "reply 2.", "message 9."]);
     assert_has(&calls[11].system, &["A conversation, in short: THE GIST"]);
     assert_lacks(&calls[11].user, &["message 9.", "THE GIST"]);
 }
@@ -102,24 +104,14 @@ fn new_sums_up_the_last_fifteen_messages_cheaply_and_starts_afresh() {
 #[test]
 fn a_history_that_grows_too_long_goes_on_from_a_summary() {
     let home = talkative();
-    chat(
-        &home,
-        "cabal",
-        &(0..23)
-            .map(|n| format!("message {n}.\n"))
-            .collect::<String>(),
-    )
-    .exits(0);
+    say_each(&home, (0..23).map(|n| format!("message {n}.")));
     let calls = home.model.calls();
     assert_eq!(calls.iter().filter(|call| call.model == "small").count(), 1);
+    assert_has(&calls[21].user, &["message 0.", "message 20."]);
     for call in &calls[22..] {
         assert_has(
             &call.user,
-            &[
-                "THE GIST [This leaves out 27 earlier messages",
-                "message 20.",
-                "message 21.",
-            ],
+            &["Earlier, in short: THE GIST", "message 20.", "message 21."],
         );
         assert_lacks(&call.user, &["message 3."]);
     }
@@ -141,15 +133,10 @@ fn a_failed_summary_loses_nothing() {
             }
         });
         let long = "long ".repeat(1_500);
-        let ran = chat(
-            &home,
-            "cabal",
-            &format!(
-                "KEEP THIS\n/new\n{}still there?\n",
-                format!("{long}\n").repeat(5)
-            ),
-        );
+        let ran = chat(&home, "cabal", "KEEP THIS\n/new\n");
         assert_has(ran.exits(1).out, &["the conversation is kept as it was"]);
+        say_each(&home, vec![long; 5]);
+        chat(&home, "cabal", "still there?").exits(0);
         assert_has(
             home.model.last().user,
             &["earlier messages are left out", "still there?"],
@@ -189,21 +176,6 @@ fn a_new_agent_finds_out_who_it_is_with_the_owners_approval() {
         "I keep the garden.Grows leeks."
     );
     assert!(!home.root.join("agents/gardener/BOOTSTRAP.md").exists());
-
-    let answers = home.answers(
-        "gardener",
-        &[
-            (
-                "write",
-                json!({"path": "shared/global/USER.md", "content": ""}),
-            ),
-            ("write", json!({"path": "BOOTSTRAP.md", "content": "again"})),
-        ],
-    );
-    assert!(
-        answers.iter().all(|answer| answer.contains("Refused")),
-        "{answers:?}"
-    );
 }
 
 #[test]
@@ -213,12 +185,9 @@ fn a_failed_turn_and_an_open_question_are_kept_through_other_messages() {
         tool("write", json!({"path": "SOUL.md", "content": "NEW"})),
         say("ok"),
     ]));
-    chat(
-        &home,
-        "cabal",
-        "FIRST\ntry again\nwhat is that?\n/approve\n",
-    )
-    .exits(1);
+    chat(&home, "cabal", "FIRST").exits(1);
+    chat(&home, "cabal", "try again").exits(0);
+    chat(&home, "cabal", "what is that?\n/approve\n").exits(0);
     assert_has(
         &home.model.calls()[1].user,
         &["The owner: FIRST\n\nYou: failed"],

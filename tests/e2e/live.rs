@@ -72,18 +72,15 @@ fn chat_hears_commands_and_messages_while_an_answer_is_on_its_way() {
 
     terminal.keyboard.write_all(b"one\n").unwrap();
     until("the second call", || home.model.count() == 2);
-    terminal.keyboard.write_all(b"two\nthree\n/quit\n").unwrap();
+    terminal.keyboard.write_all(b"two\nthree\n").unwrap();
+    until("it is sent", || home.ls("cabal").len() == 1);
     gate.open();
+    terminal.shows("ANSWER-2-true");
+    terminal.keyboard.write_all(b"/quit\n").unwrap();
     assert_eq!(terminal.process.code(), Some(0), "{}", terminal.text());
-    terminal.shows("ANSWER-3-true");
-    for answer in ["ANSWER-1-true", "ANSWER-2-true", "ANSWER-3-true"] {
-        assert_eq!(
-            terminal.text().matches(answer).count(),
-            1,
-            "{}",
-            terminal.text()
-        );
-    }
+    assert_has(home.model.last().user, &["The owner: two\nthree"]);
+    assert_eq!(home.model.count(), 3);
+    assert_eq!(terminal.text().matches("ANSWER-2-true").count(), 1);
 }
 
 #[test]

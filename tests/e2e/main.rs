@@ -43,6 +43,7 @@ mod soak;
 mod starter_skills;
 #[cfg(debug_assertions)]
 mod takeover;
+mod talking;
 mod tidy;
 mod tools;
 mod upgrade;

@@ -283,7 +283,7 @@ fn the_official_sdk_can_send_read_look_and_search_but_not_approve() {
     assert_eq!(
         seen["tools"],
         json!([
-            "send", "inbox", "status", "search", "cancel", "retry", "pause", "cost"
+            "send", "inbox", "status", "search", "cancel", "steer", "retry", "pause", "cost"
         ])
     );
     let expected = [

@@ -262,7 +262,7 @@ fn a_commands_arguments_stay_arguments() {
         home.tick(0);
         assert_has(&home.model.last().results[0], &[&format!("<{partly}>")]);
     }
-    assert_has(home.run(&["agents"], 0).out, &["uses: command_nas"]);
+    assert_has(home.run(&["agents"], 0).out, &[" command_nas,"]);
 }
 
 #[test]

@@ -281,7 +281,7 @@ fn the_service_is_installed_where_systemd_looks() {
             "Restart=on-failure",
         ],
     );
-    assert_has(&printed.err, &["MODEL_KEY=$MODEL_KEY", "keys.env"]);
+    assert_has(&printed.err, &["MODEL_KEY='$MODEL_KEY'", "keys.env"]);
     assert_lacks(printed.out.clone() + &printed.err, &[KEY]);
 
     let unit = home.outside.path().join(UNIT_FILE);

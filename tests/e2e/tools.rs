@@ -135,7 +135,6 @@ fn grants_open_what_they_name_but_never_the_runtimes_files() {
         "../../orchestrator.toml",
         "../../state/x",
         "shared/handoffs/cabal/a.json",
-        "shared/global/VOICE.md",
         "agents/cabal/SOUL.md",
         "agents/new/SOUL.md",
     ];

@@ -411,7 +411,9 @@ fn a_slip_is_free_and_a_path_goes_through() {
     assert_eq!(home.model.count(), 0);
     let texts =
         "/host is down\n/etc is full\n/shop needs milk\n/top shows 90%\n/var/log\n/net down\n";
-    terminal(&home, texts).exits(0);
+    for text in texts.lines() {
+        terminal(&home, text).exits(0);
+    }
     assert_eq!(home.model.count(), 6);
 }
 

@@ -124,7 +124,7 @@ pub enum Memory {
 
 #[derive(Args)]
 pub struct MemoryFile {
-    /// Another file of the agent's, such as SOUL.md or memory/SYNTHESIS.md
+    /// Another file of the agent's, such as SOUL.md, or one like shared/global/VOICE.md
     #[arg(long, value_name = "PATH")]
     pub file: Option<String>,
 }

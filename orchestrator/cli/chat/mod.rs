@@ -74,7 +74,7 @@ pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<Ex
     ));
     let waiting = owner::asked_in(&team, &agent, &conversation)?;
     let mut terminal = Terminal {
-        home: team.home,
+        home: team.home.clone(),
         agent,
         conversation,
         stop: Stop::on_signals()?,
@@ -89,7 +89,7 @@ pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<Ex
     };
     terminal.show_ask()?;
     while !terminal.stop.is_asked() && !terminal.is_leaving {
-        match input.next(&terminal.stop)? {
+        match input.next(&team, &terminal.stop)? {
             Typed::Message(message) => {
                 terminal.queue_what_went_on_elsewhere();
                 terminal.take(&message);

@@ -1,6 +1,7 @@
 //! What the owner types, pastes or pipes in. Lines that come together are one message.
 
 use std::collections::VecDeque;
+use std::env;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
@@ -10,16 +11,20 @@ use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
 
 use crate::owner::Command;
-use crate::stop::Stop;
+use crate::stop::{CaughtCtrlC, Stop};
+use crate::team::Team;
 use crate::text;
 
+const PROMPT: &str = "> ";
 /// The end of an answer is noticed at most this late. A paste has no longer gaps, and typing has.
 const PATIENCE: Duration = Duration::from_millis(20);
 /// A program that pauses for this long is waiting for an answer.
 const PAUSE_IN_A_PIPE: Duration = Duration::from_millis(500);
 
 pub enum Input {
-    Keyboard(Box<DefaultEditor>),
+    Editor(Box<DefaultEditor>),
+    /// A terminal that can't mark a paste. The editor would take only the first line of one.
+    PlainTerminal,
     /// It holds the messages that have been read and not yet taken.
     Pipe(VecDeque<String>),
 }
@@ -35,17 +40,19 @@ pub enum Typed {
 
 impl Input {
     pub fn open() -> Result<Self> {
-        if is_by_a_person() {
-            Ok(Self::Keyboard(DefaultEditor::new()?.into()))
-        } else {
-            Ok(Self::Pipe(VecDeque::new()))
+        if !is_by_a_person() {
+            return Ok(Self::Pipe(VecDeque::new()));
         }
+        Ok(match env::var("TERM").unwrap_or_default().as_str() {
+            "" | "dumb" | "linux" | "vt100" | "vt220" => Self::PlainTerminal,
+            _ => Self::Editor(DefaultEditor::new()?.into()),
+        })
     }
 
     /// Waits for the next message, when no answer is on its way.
-    pub fn next(&mut self, stop: &Stop) -> Result<Typed> {
+    pub fn next(&mut self, team: &Team, stop: &Stop) -> Result<Typed> {
         match self {
-            Self::Keyboard(editor) => match editor.readline("> ") {
+            Self::Editor(editor) => match editor.readline(PROMPT) {
                 Err(ReadlineError::Eof) => Ok(Typed::End),
                 Err(ReadlineError::Interrupted) => Ok(Typed::Interrupt),
                 typed => {
@@ -54,10 +61,11 @@ impl Input {
                     Ok(Typed::Message(message))
                 }
             },
+            Self::PlainTerminal => at_a_plain_prompt(stop),
             Self::Pipe(waiting) => {
                 while waiting.is_empty() && !stop.is_asked() {
                     match burst(PAUSE_IN_A_PIPE)? {
-                        Typed::Message(lines) => waiting.extend(split_at_commands(&lines)),
+                        Typed::Message(lines) => waiting.extend(split_at_commands(team, &lines)),
                         Typed::End => break,
                         Typed::Nothing | Typed::Interrupt => {}
                     }
@@ -80,6 +88,19 @@ pub fn meanwhile() -> Result<Typed> {
 
 pub fn asks_to_leave(line: &str) -> bool {
     ["/quit", "/exit"].contains(&line.trim().to_lowercase().as_str())
+}
+
+fn at_a_plain_prompt(stop: &Stop) -> Result<Typed> {
+    let ctrl_c = CaughtCtrlC::begin();
+    eprint!("{PROMPT}");
+    while !stop.is_asked() {
+        match burst(PATIENCE)? {
+            Typed::Nothing if ctrl_c.was_pressed() => return Ok(Typed::Interrupt),
+            Typed::Nothing => {}
+            typed => return Ok(typed),
+        }
+    }
+    Ok(Typed::End)
 }
 
 /// Reads until nothing has come for this long.
@@ -112,10 +133,8 @@ fn has_input_within(span: Duration) -> bool {
 }
 
 /// In a script, each command is a message of its own, and so are the lines between two commands.
-fn split_at_commands(script: &str) -> Vec<String> {
-    let is_command = |line: &str| {
-        Command::name_in(line).is_some() || asks_to_leave(line) || line.trim() == "/help"
-    };
+fn split_at_commands(team: &Team, script: &str) -> Vec<String> {
+    let is_command = |line: &str| Command::parse(team, line).is_some();
     let lines: Vec<_> = script.lines().collect();
     let groups = lines.chunk_by(|one, next| !is_command(one) && !is_command(next));
     groups.map(|group| group.join("\n")).collect()

@@ -223,7 +223,7 @@ fn reading_works_while_the_settings_are_wrong() {
     }
 
     let words = home.run(&["status"], 2).out;
-    assert_has(&words, &["orchestrator.toml, line 2", "1 question"]);
+    assert_has(&words, &["orchestrator.toml, line 2", "1 thing to approve"]);
     assert_lacks(&words, &["$20", "heartbeat", "channel that has gone"]);
     let status = home.run(&["status", "--json"], 2).json();
     assert_eq!(

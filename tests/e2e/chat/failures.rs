@@ -7,12 +7,7 @@ use crate::support::*;
 #[test]
 fn a_long_reply_arrives_whole_and_in_order_through_failures_and_a_restart() {
     let long: String = (0..900)
-        .map(|n| {
-            format!(
-                "{n} 磁盘😀 a&b{}",
-                if n % 200 == 7 { "\n```\n" } else { "" }
-            )
-        })
+        .map(|n| format!("{n} 磁盘😀 a&b{}", if n % 200 == 7 { "\n" } else { "" }))
         .collect();
     for dialect in SERVICES {
         let reply = long.clone();
@@ -68,6 +63,7 @@ fn a_letter_that_always_breaks_the_service_does_not_hold_up_the_rest_for_ever() 
     bot.mock.state().poison = Some("POISON");
     let _server = bot.set("", "silence = '2s'").serve();
     bot.mock.write("POISON");
+    until("it is answered", || bot.home.ls("telegram").len() == 1);
     bot.mock.write("NEXT");
     until("it fails", || {
         bot.state() == "failing" && bot.home.ls("telegram").len() == 2

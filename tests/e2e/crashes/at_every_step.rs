@@ -44,7 +44,7 @@ fn kill_at(home: &Home, step: usize) -> bool {
     run(&mut tick).code.is_none()
 }
 
-fn record(home: &Home) -> std::path::PathBuf {
+pub fn record(home: &Home) -> std::path::PathBuf {
     home.outside.path().join("record")
 }
 

@@ -2,6 +2,8 @@
 
 #[cfg(debug_assertions)]
 mod at_every_step;
+#[cfg(debug_assertions)]
+mod talking;
 
 use std::fs;
 

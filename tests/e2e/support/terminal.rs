@@ -77,3 +77,11 @@ impl Terminal {
             .contains(LocalModes::ECHO)
     }
 }
+
+impl Drop for Terminal {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            println!("The screen showed:\n{}", self.text());
+        }
+    }
+}
