@@ -25,6 +25,9 @@ pub const PERSONAS: &str = "personas";
 pub const SKILL: &str = "SKILL.md";
 pub const SKILLS: &str = "skills";
 pub const WORK: &str = "work";
+/// The folder in `work/` with the agent's own copies of the files that it was sent.
+pub const ATTACHMENTS: &str = "attachments";
+pub const BLOBS: &str = "state/blobs";
 /// A new home's `.gitignore`.
 pub const IGNORED: &str = "# Caches and secrets. Letters, memory and journals are worth keeping \
                            in git.\n/state/cache/\n/state/locks/\n/state/web-token\n*.env\n";
@@ -190,6 +193,15 @@ impl Home {
 
     pub fn journal(&self, run: Id) -> Utf8PathBuf {
         self.journals().join(format!("{run}.jsonl"))
+    }
+
+    pub fn blobs(&self) -> Utf8PathBuf {
+        self.root.join(BLOBS)
+    }
+
+    /// The pieces of files that are on their way from another host.
+    pub fn pieces(&self) -> Utf8PathBuf {
+        self.cache().join("pieces")
     }
 
     pub fn threads(&self) -> Utf8PathBuf {

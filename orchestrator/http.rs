@@ -26,6 +26,10 @@ pub const CERTIFICATE_FOLDERS: &str = "SSL_CERT_DIR";
 pub fn client_for(url: &str) -> ClientBuilder {
     let mut builder = ClientBuilder::new()
         .redirect(Policy::none())
+        // A stream that is compressed may be held back until a block is full.
+        .no_gzip()
+        .no_brotli()
+        .no_deflate()
         .user_agent(concat!("orchestrator/", env!("CARGO_PKG_VERSION")));
     if is_loopback(url) {
         builder = builder.no_proxy();

@@ -26,6 +26,7 @@ mod report;
 mod asks;
 mod backup;
 mod budget;
+mod content;
 mod fetch;
 mod journal;
 mod live;

@@ -20,8 +20,9 @@ pub fn steer(team: &Team, thread: Id, steer: Steer) -> Result<()> {
     let home = &team.home;
     // What a run asks after it has heard the steer must stay, so the list is made first.
     let mut outdated: Vec<_> = asks::readable(home)?.collect();
-    outdated.retain(|ask| ask.thread == thread && ask.proposal.is_none() && steer.about.is_none());
-    if Thread::steer(home, thread, steer)? {
+    outdated.retain(|ask| ask.thread == thread && ask.proposal.is_none());
+    let is_correction = steer.about.is_none();
+    if Thread::steer(home, thread, steer)? && is_correction {
         // Another host withdraws its own, when it hears of the steer.
         for ask in outdated.iter().filter(|ask| ask.host.is_none()) {
             asks::withdraw(home, ask.id)?;

@@ -25,6 +25,7 @@ pub fn deliver(team: &Team, host: &Name, from: &Name, id: Id, envelope: Envelope
         thread,
         tally,
         approval,
+        ..
     } = envelope;
     let mut id = identity::of_result(&letter).unwrap_or(id);
     let known = Thread::merge_tally(home, thread, tally, host)?;

@@ -146,8 +146,8 @@ impl Sender<'_> {
     async fn send_claimed(&self, inbox: &Inbox, claim: &Filed) -> Result<()> {
         // The claim's id must outlive a power cut, or the other host could not spot a duplicate.
         store::sync_name(&claim.path)?;
-        let letter = match inbox.read(claim.path.as_std_path()) {
-            Ok(letter) => letter.masked(&self.team.settings.secrets),
+        let letter = match inbox.gather(self.team, claim.path.as_std_path()) {
+            Ok(letter) => letter,
             Err(Unreadable::Gone) => return Ok(()),
             Err(cause) => return self.refuse(inbox, claim, &cause.to_string()),
         };
@@ -250,6 +250,7 @@ impl Sender<'_> {
             thread,
             tally: self.tally(thread)?,
             approval,
+            sent_ahead: Vec::new(),
         })
     }
 

@@ -3,6 +3,7 @@
 
 mod arrival;
 mod connection;
+mod files;
 mod identity;
 mod letters;
 mod outbox;

@@ -6,8 +6,10 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
+use super::files::Piece;
 use crate::asks::{Ask, Verdict};
 use crate::config::Bridge;
+use crate::content::Blob;
 use crate::id::{Digest, Id};
 use crate::mailbox::{Letter, Tally};
 use crate::name::Name;
@@ -27,6 +29,7 @@ pub struct Parcel {
 #[serde(rename_all = "snake_case")]
 pub enum Content {
     Letter(Box<Envelope>),
+    Piece(Piece),
     /// The owner has cancelled, extended or steered a thread.
     Thread {
         id: Id,
@@ -81,6 +84,9 @@ pub struct Envelope {
     pub tally: Tally,
     /// The approval that the letter tells the owner of.
     pub approval: Option<Ask>,
+    /// The files whose pieces have gone before it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sent_ahead: Vec<Blob>,
 }
 
 /// Where a parcel goes. Each destination has a subject and a consumer on the server.
@@ -98,12 +104,14 @@ impl Content {
         V1Or2::two_if(match self {
             Self::Letter(envelope) => {
                 let is_question = envelope.approval.as_ref().is_some_and(Ask::is_question);
-                is_question || envelope.letter.is_reminder() || !envelope.tally.steers.is_empty()
+                is_question
+                    || !envelope.letter.is_in_version_1()
+                    || !envelope.tally.steers.is_empty()
             }
             Self::Thread { tally, .. } => !tally.steers.is_empty(),
             Self::Decision { verdict, .. } => *verdict == Verdict::Answered,
             Self::Broadcast { .. } => false,
-            Self::Inquiry(_) | Self::Acknowledgement { .. } => true,
+            Self::Piece(_) | Self::Inquiry(_) | Self::Acknowledgement { .. } => true,
         })
     }
 }

@@ -53,6 +53,9 @@ pub fn unpack(team: &Team, bridge: &Bridge, bytes: &[u8]) -> Result<Unpacked> {
             return Ok(Unpacked::default());
         }
     };
+    if matches!(&content, Content::Letter(envelope) if envelope.lacks_a_file(&team.home)) {
+        return Ok(Unpacked::default());
+    }
     let mut receiver = Receiver {
         team,
         bridge,
@@ -90,6 +93,7 @@ impl Receiver<'_> {
                     self.repeat_result(result)?;
                 }
             }
+            Content::Piece(piece) => piece.take_in(home)?,
             Content::Thread { id, tally } => self.update_thread(id, tally)?,
             Content::Decision {
                 approval,

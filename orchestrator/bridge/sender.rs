@@ -55,13 +55,19 @@ impl Sender<'_> {
     }
 
     /// Hands a parcel to the server, and keeps nothing.
-    pub async fn send(&self, to: &Destination, id: Option<Id>, content: Content) -> Result<()> {
+    pub async fn send(&self, to: &Destination, id: Option<Id>, mut content: Content) -> Result<()> {
+        if let Content::Letter(envelope) = &mut content {
+            self.send_files(to, envelope).await?;
+        }
         self.server.send(to, &self.parcel(id, content)).await
     }
 
     /// Returns how many bytes an envelope takes on the wire.
     pub fn size(&self, envelope: &Envelope) -> Result<usize> {
-        let parcel = self.parcel(Some(envelope.id), Content::Letter(envelope.clone().into()));
+        let mut envelope = envelope.clone();
+        let files = envelope.letter.attachments.iter();
+        envelope.sent_ahead = files.map(|file| file.blob.clone()).collect();
+        let parcel = self.parcel(Some(envelope.id), Content::Letter(envelope.into()));
         Ok(serde_json::to_vec(&parcel)?.len())
     }
 
@@ -96,7 +102,7 @@ impl Sender<'_> {
         Ok(tally)
     }
 
-    fn parcel(&self, id: Option<Id>, content: Content) -> Parcel {
+    pub(super) fn parcel(&self, id: Option<Id>, content: Content) -> Parcel {
         Parcel {
             v: content.version(),
             id,

@@ -33,7 +33,7 @@ pub struct Ticket {
     pub agent: Name,
     pub thread: Id,
     pub run: Id,
-    /// An embedding has no tier.
+    /// An embedding, a transcript or a search has no tier.
     pub tier: Option<Tier>,
     pub model: ModelId,
     pub reserved_usd: Usd,
@@ -121,8 +121,13 @@ impl Bill {
 
     /// The bill of a call whose real cost will never be known.
     pub fn in_full(ticket: &Ticket) -> Self {
+        Self::flat(ticket.reserved_usd)
+    }
+
+    /// The bill for what is not counted in tokens.
+    pub fn flat(cost_usd: Usd) -> Self {
         Self {
-            cost_usd: ticket.reserved_usd,
+            cost_usd,
             ..Self::default()
         }
     }

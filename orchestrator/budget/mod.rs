@@ -6,6 +6,7 @@ mod caps;
 mod day;
 mod ledger;
 mod open_ledger;
+mod payer;
 mod precedence;
 mod today;
 
@@ -20,6 +21,7 @@ pub use call::{Bill, Quote, Ticket};
 pub use caps::{OverCap, Scope};
 pub use ledger::{DaySummary, Detail, Group, Ledger, Sum};
 use open_ledger::OpenLedger;
+pub use payer::Payer;
 pub use precedence::KeptRoom;
 use precedence::Precedence;
 pub use today::Today;

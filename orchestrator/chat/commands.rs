@@ -8,7 +8,7 @@ use super::context::ChannelContext;
 use super::message::Message;
 use crate::clock;
 use crate::id::Id;
-use crate::owner::{Chat, Partners, Shown};
+use crate::owner::{Chat, Partners, Quote, Shown};
 use crate::problem::Misuse;
 use crate::team::Team;
 
@@ -37,7 +37,12 @@ impl ChannelContext<'_> {
             address.chat
         );
         let quote = match message.words().and_then(|words| words.replies_to.as_ref()) {
-            Some(earlier) => self.quote_of(team, &address.chat, earlier)?,
+            Some(earlier) => self
+                .quote_of(team, &address.chat, earlier)?
+                .map(|quote| Quote {
+                    is_threads_start: earlier.id.is_some() && earlier.id == address.thread,
+                    ..quote
+                }),
             None => None,
         };
         Ok(Chat {
@@ -51,6 +56,7 @@ impl ChannelContext<'_> {
             shown: self.approvals_shown_before(message)?,
             quote,
             message: id,
+            attachments: Vec::new(),
         })
     }
 
@@ -69,7 +75,8 @@ impl ChannelContext<'_> {
             let was_earlier = shown.at.timestamp() <= message.sent_at.timestamp();
             if is_same_chat && is_same_thread && was_earlier {
                 approvals.push(Shown {
-                    approval: shown.approval,
+                    ask: shown.approval,
+                    is_buried: shown.is_buried,
                     age: (written - shown.at).to_std().unwrap_or_default(),
                 });
             }

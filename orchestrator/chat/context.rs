@@ -36,6 +36,8 @@ pub struct ChannelContext<'a> {
     pub sending: Mutex<()>,
     /// The threads whose progress is yet to be shown.
     pub awaited: Queue,
+    /// This is notified when a message is added to those that are arriving.
+    pub has_arrivals: tokio::sync::Notify,
     current: &'a Current,
     say: &'a dyn Fn(&str),
 }
@@ -58,6 +60,7 @@ impl<'a> ChannelContext<'a> {
             strangers: RefCell::default(),
             sending: Mutex::default(),
             awaited: Queue::default(),
+            has_arrivals: Default::default(),
             current,
             say,
         })

@@ -77,8 +77,8 @@ impl<'a> Renderer<'a> {
                 return self.link(place, dest_url, events, depth);
             }
             Tag::Heading { .. } if typed.starts_with('#') => Style::Bold,
-            Tag::Strong if !is_no_mark => Style::Bold,
-            Tag::Emphasis if !is_no_mark && !self.is_within_a_word(&place) => Style::Italic,
+            Tag::Strong if !is_no_mark && !self.is_bare_code(&place) => Style::Bold,
+            Tag::Emphasis if !is_no_mark && !self.is_bare_code(&place) => Style::Italic,
             Tag::Strikethrough if typed.starts_with("~~") && !is_no_mark => Style::Struck,
             _ => {
                 self.content(events, depth + 1);
@@ -138,10 +138,12 @@ impl<'a> Renderer<'a> {
             .is_some_and(|address| address.start < place)
     }
 
-    /// As in `2*3*4`, or `logs/*/*.gz`.
-    fn is_within_a_word(&self, place: &Range<usize>) -> bool {
+    /// As in `2*3*4`, `logs/**/*.gz`, `*.log*` or `count(*), sum(*)`.
+    fn is_bare_code(&self, place: &Range<usize>) -> bool {
         let is_glue = |c: char| c.is_ascii_alphanumeric() || c == '/';
-        self.source[..place.start].ends_with(is_glue)
+        let inside = self.source[place.clone()].trim_start_matches('*');
+        inside.starts_with(['.', ')', ',', ';', '='])
+            || self.source[..place.start].ends_with(is_glue)
             || self.source[place.end..].starts_with(is_glue)
     }
 }
@@ -200,6 +202,10 @@ mod tests {
                 "the b⟨log⟩ (a⟨https://a.example/x_(y)⟩)",
             ),
             ("![](https://a.example/p.png)", "a⟨https://a.example/p.png⟩"),
+            (
+                "**见** https://a.example/备份。好",
+                "b⟨见⟩ a⟨https://a.example/备份⟩。好",
+            ),
             ("**https://a.example/b**.", "b⟨https://a.example/b⟩."),
             (
                 "| a | b |\n|---|---|\n| 1 | 2 |\n\nz",
@@ -214,6 +220,9 @@ mod tests {
     fn what_only_looks_like_a_mark_stays() {
         for source in [
             "__init__.py and _private_ and a_b_c",
+            "src/**/*.rs and tests/**/*.rs and 2**3**4",
+            "SELECT count(*), sum(*)",
+            "rm -rf *.log* *.tmp*",
             "2*3*4 and logs/*/*.gz and ~/a ~/b",
             "https://a.example/*x*/_y_?a=1&copy=2",
             "<b>tags</b> &amp; C:\\temp\\*",

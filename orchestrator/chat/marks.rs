@@ -7,13 +7,15 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::address::Address;
+use super::message::Message;
 use crate::clock::Time;
 use crate::id::Id;
-use crate::store::{self, V1};
+use crate::store::{self, V1Or2};
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct ChannelState {
-    v: V1,
+    /// It is 2 while messages are arriving, which a reader of version 1 would lose.
+    v: V1Or2,
     /// The latest messages that were stored, oldest first.
     pub heard: VecDeque<Id>,
     /// The files in the owner's inbox that need no more forwarding. This is `None` until the
@@ -26,6 +28,12 @@ pub struct ChannelState {
     /// The latest messages that were sent, oldest first, so that a reply to one is understood.
     #[serde(default)]
     pub posts: VecDeque<SentPost>,
+    /// The messages that have been acknowledged, and wait for their files or their next pieces.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub arriving: Vec<Message>,
+    /// The owner's latest messages that set work going, oldest first, so that an edit finds it.
+    #[serde(default)]
+    pub causes: VecDeque<Cause>,
     /// The bot's own id, for when the service won't tell it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub bot: Option<String>,
@@ -46,6 +54,17 @@ pub struct Shown {
     pub approval: Id,
     pub address: Address,
     pub at: Time,
+    /// Whether an agent's answer has come after it, which the owner's next words may be about.
+    #[serde(default)]
+    pub is_buried: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Cause {
+    pub chat: String,
+    /// The service's id for the message.
+    pub id: String,
+    pub thread: Id,
 }
 
 /// The file that holds a channel's [`ChannelState`]. It needs no lock: only `serve` writes it, and never
@@ -64,6 +83,7 @@ impl StateFile {
     pub fn change(&self, change: impl FnOnce(&mut ChannelState)) -> Result<()> {
         let mut marks = self.read()?;
         change(&mut marks);
+        marks.v = V1Or2::two_if(!marks.arriving.is_empty());
         store::update(&self.0, &store::json(&marks)?)
     }
 }

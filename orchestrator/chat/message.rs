@@ -1,9 +1,12 @@
-//! What comes in from a chat, in the same form for every service.
+//! What comes in from a chat, in the same form for every service. These types are a stored format.
+
+use serde::{Deserialize, Serialize};
 
 use super::address::Address;
 use super::button::Action;
 use crate::clock::Time;
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Message {
     /// The key is the same when the service delivers the message again.
     pub key: String,
@@ -18,27 +21,43 @@ pub struct Message {
     pub content: Content,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Content {
     Words(Words),
     /// A button under one of the bot's messages was pressed.
+    #[serde(skip)]
     Press(Action),
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Words {
     /// What the sender wrote or said themselves.
     pub text: String,
     /// What they passed on from elsewhere, each after what it is. It is never a command.
-    pub material: Vec<(&'static str, String)>,
-    /// Whether it has something that doesn't get through, such as a picture.
-    pub has_attachment: bool,
+    pub material: Vec<(String, String)>,
+    /// Whether the text is the service's own transcript of a voice note.
+    pub is_spoken: bool,
+    pub files: Vec<RemoteFile>,
+    /// Messages that have the same album were sent as one.
+    pub album: Option<String>,
+    /// Whether it has something that doesn't get through, such as a sticker.
+    pub has_unknown_part: bool,
     /// Whether it is the new text of an earlier message.
     pub is_edit: bool,
     pub replies_to: Option<Earlier>,
 }
 
+/// A file that is still on the service's server.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct RemoteFile {
+    /// What the service needs to hand it over.
+    pub reference: String,
+    pub name: String,
+}
+
 /// The message that a new one replies to, as far as the service tells.
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Earlier {
     pub id: Option<String>,
     pub text: String,
@@ -47,7 +66,8 @@ pub struct Earlier {
     pub writer: Writer,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Writer {
     Bot,
     Person(String),

@@ -5,6 +5,7 @@
 //! letters.
 
 mod address;
+mod arrival;
 mod button;
 mod commands;
 mod context;
@@ -12,7 +13,7 @@ mod dingtalk;
 mod error;
 mod feishu;
 mod forward;
-mod hearing;
+mod incoming;
 mod listen;
 mod markdown;
 mod marks;
@@ -124,7 +125,8 @@ async fn relay(context: &ChannelContext<'_>, service: impl Service, end: impl Fu
     tokio::select! {
            () = listen::keep_listening(context, &service) => {}
            () = Outbox::new(context, &service).keep_draining() => {}
-           () = progress::keep_showing(context, &service) => {}
+           () = arrival::keep_completing(context, &service) => {}
+        () = progress::keep_showing(context, &service) => {}
     _ = end_between_sends => {}
        }
 }

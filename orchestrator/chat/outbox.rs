@@ -119,7 +119,7 @@ impl<'a, S: Service> Outbox<'a, S> {
                 backlog = Backlog::NotReady;
                 continue;
             }
-            let letter = match inbox.read(&file.path) {
+            let letter = match inbox.gather(&team, &file.path) {
                 Ok(letter) => letter,
                 Err(Unreadable::Gone) => continue,
                 Err(cause) => {

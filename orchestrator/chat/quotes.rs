@@ -9,6 +9,7 @@ use crate::id::Id;
 use crate::mailbox::{Inbox, Letter};
 use crate::name::Name;
 use crate::owner::{Author, Quote};
+use crate::report::exchange::Exchange;
 use crate::team::Team;
 
 impl ChannelContext<'_> {
@@ -30,19 +31,25 @@ impl ChannelContext<'_> {
             }
             return Ok(Some(quote));
         }
+        if let Some(id) = &earlier.id
+            && let Some(Exchange { letter, .. }) = self.caused_by(chat, id)?
+        {
+            let text = if earlier.text.is_empty() {
+                letter.body
+            } else {
+                earlier.text.clone()
+            };
+            return Ok(Some(Quote::new(text, Author::Owner(Some(letter.to)))));
+        }
         if earlier.text.trim().is_empty() {
             return Ok(None);
         }
         let author = match &earlier.writer {
             Writer::Bot => return Ok(Some(quote_of_own_text(team, &earlier.text))),
-            Writer::Person(id) if self.channel.allows(id) => Author::Owner,
+            Writer::Person(id) if self.channel.allows(id) => Author::Owner(None),
             Writer::Person(_) | Writer::Unknown => Author::Stranger,
         };
-        Ok(Some(Quote {
-            text: earlier.text.clone(),
-            author,
-            ask: None,
-        }))
+        Ok(Some(Quote::new(earlier.text.clone(), author)))
     }
 
     /// The letter of which the message with this id is a piece, if that is still known.
@@ -64,13 +71,13 @@ impl ChannelContext<'_> {
 
 fn quote_of_letter(team: &Team, letter: Letter) -> Quote {
     let is_runtimes = letter.from == Name::runtime();
+    let author = match team.agent(&letter.from) {
+        Some(agent) => Author::Agent(agent.name.clone()),
+        None => Author::Runtime,
+    };
     Quote {
         ask: letter.stamp().filter(|id| is_runtimes && is_ask(team, *id)),
-        author: match team.agent(&letter.from) {
-            Some(agent) => Author::Agent(agent.name.clone()),
-            None => Author::Runtime,
-        },
-        text: letter.body,
+        ..Quote::new(letter.body, author)
     }
 }
 
@@ -78,22 +85,17 @@ fn quote_of_letter(team: &Team, letter: Letter) -> Quote {
 fn quote_of_own_text(team: &Team, text: &str) -> Quote {
     for agent in &team.agents {
         if let Some(words) = text.strip_prefix(&speaker(agent)) {
-            return Quote {
-                text: words.into(),
-                author: Author::Agent(agent.name.clone()),
-                ask: None,
-            };
+            return Quote::new(words.into(), Author::Agent(agent.name.clone()));
         }
     }
     // The last line of an ask says how to answer it, and is never the agent's.
     let last_line = text.trim_end().lines().next_back().unwrap_or_default();
     let mut words = last_line.split(|c: char| !c.is_ascii_alphanumeric());
     Quote {
-        text: text.into(),
-        author: Author::Runtime,
         ask: words
             .find_map(|word| word.parse().ok())
             .filter(|id| is_ask(team, *id)),
+        ..Quote::new(text.into(), Author::Runtime)
     }
 }
 

@@ -7,7 +7,10 @@ use regex_lite::Regex;
 
 /// A web address, without the punctuation or the markup that may follow it.
 static ADDRESS: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"https?://(?:[^\s<>"`()]|\([^\s<>()]*\))*(?:[\w/=#&%+@-]|\([^\s<>()]*\))"#;
+    let inner = r#"[^\s<>"`()，。！？；、（）「」“”]"#;
+    let last = r#"[^\s<>"`()，。！？；、（）「」“”：.,;:!?'*~\]}]"#;
+    let bracketed = r"\([^\s<>()]*\)";
+    let pattern = &format!("https?://(?:{inner}|{bracketed})*(?:{last}|{bracketed})");
     Regex::new(pattern).expect("the pattern is valid")
 });
 

@@ -6,11 +6,13 @@ use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
 use super::marks::{SentPost, Shown};
 use super::rich::Rich;
-use super::service::{Post, Service};
+use super::service::{Post, Service, Upload};
 use super::{markdown, split};
 use crate::asks::{self, Ask};
+use crate::content::Attachment;
 use crate::id::Digest;
-use crate::mailbox::{Letter, Pending};
+use crate::id::Id;
+use crate::mailbox::{Kind, Letter, Pending};
 use crate::team::{Agent, Team};
 use crate::{clock, text};
 
@@ -52,11 +54,16 @@ pub async fn send<S: Service>(
             marks
                 .posts
                 .drain(..marks.posts.len().saturating_sub(MOST_POSTS_REMEMBERED));
+            if letter.kind == Kind::Result {
+                let above = marks.shown.iter_mut().filter(|it| it.address == *address);
+                above.for_each(|shown| shown.is_buried = true);
+            }
             if let Some(ask) = ask.as_ref().filter(|_| index + 1 == posts.len()) {
                 marks.shown.push(Shown {
                     approval: ask.id,
                     address: address.clone(),
                     at,
+                    is_buried: false,
                 });
                 marks
                     .shown
@@ -64,7 +71,54 @@ pub async fn send<S: Service>(
             }
         })?;
     }
+    let files = letter.attachments.iter().zip(posts.len()..);
+    for (attachment, index) in files.skip(already_sent.unwrap_or(0).saturating_sub(posts.len())) {
+        let _sending = context.sending.lock().await;
+        send_file(&team, service, address, attachment, key_of(file, index)).await?;
+        context.state.change(|marks| {
+            marks.sent.insert(name.clone(), index + 1);
+        })?;
+    }
     Ok(())
+}
+
+/// A file that the service won't take must not hold up the chat, so the owner is told where it lies.
+async fn send_file(
+    team: &Team,
+    service: &impl Service,
+    address: &Address,
+    attachment: &Attachment,
+    key: Id,
+) -> Result<(), ChatError> {
+    let name = attachment.name();
+    let sent = match attachment.blob.read(&team.home) {
+        Ok(bytes) => service.upload(address, Upload { name, bytes, key }).await,
+        Err(_) => Err(ErrorKind::Permanent.because("it has been deleted")),
+    };
+    match sent {
+        Err(ChatError {
+            kind: ErrorKind::Permanent | ErrorKind::Misconfigured,
+            cause,
+        }) => {
+            let cause = team.settings.secrets.mask(cause);
+            let note = format!(
+                "📎 {attachment} could not be sent: {cause}. Its path in the home is {}.",
+                attachment.blob
+            );
+            let post = Post {
+                key,
+                ..Post::plain(&note)
+            };
+            service.send(address, &post).await.map(drop)
+        }
+        sent => sent,
+    }
+}
+
+fn key_of(file: &Pending, piece: usize) -> Id {
+    Digest::of(file.name())
+        .id()
+        .child(file.modified.into(), piece)
 }
 
 /// An agent's words always come under its name, so that they can't pass for the runtime's.
@@ -99,10 +153,9 @@ fn posts_of<S: Service>(
         posts.push(Post {
             text: whole.part(&speaker, piece),
             buttons: Vec::new(),
-            key: Digest::of(file.name())
-                .id()
-                .child(file.modified.into(), index),
+            key: key_of(file, index),
             is_quiet: false,
+            is_exact: ask.is_some_and(|ask| !ask.is_question()),
         });
     }
     // The buttons come only once all that they would decide has been shown.

@@ -4,10 +4,16 @@ use std::time::Duration;
 
 use super::address::Address;
 use super::button::Button;
-use super::error::ChatError;
-use super::message::Message;
+use super::error::{ChatError, ErrorKind};
+use super::message::{Message, RemoteFile};
 use super::rich::Rich;
 use crate::id::Id;
+use reqwest::Response;
+use reqwest::multipart::Part;
+
+/// How long a file may take on its way, in either direction.
+pub const TIME_FOR_A_FILE: Duration = Duration::from_mins(10);
+const LARGEST_PICTURE: usize = 10_000_000;
 
 pub trait Service {
     /// The most that one message may hold once it is escaped, in UTF-16 units.
@@ -39,6 +45,11 @@ pub trait Service {
     /// Posts one message. Returns the service's id for it, if replies will name that.
     async fn send(&self, to: &Address, post: &Post) -> Result<Option<String>, ChatError>;
 
+    /// Asks for a file that a message has. The response's body is the file.
+    async fn download(&self, file: &RemoteFile) -> Result<Response, ChatError>;
+
+    async fn upload(&self, to: &Address, file: Upload) -> Result<(), ChatError>;
+
     /// Gives a message of the bot's another plain text.
     async fn edit(&self, at: &Address, message: &str, text: &str) -> Result<(), ChatError>;
 
@@ -60,6 +71,39 @@ pub struct Post {
     pub key: Id,
     /// Whether the phone had better not ring for it.
     pub is_quiet: bool,
+    /// Whether it shows what is to be approved, so that no character may change.
+    pub is_exact: bool,
+}
+
+/// One file of the bot's.
+#[derive(Clone)]
+pub struct Upload {
+    pub name: String,
+    pub bytes: Vec<u8>,
+    /// It is the same on every attempt.
+    pub key: Id,
+}
+
+impl Upload {
+    /// Whether every service can show it in the chat as a picture.
+    pub fn is_picture(&self) -> bool {
+        let is_usual = infer::image::is_jpeg(&self.bytes) || infer::image::is_png(&self.bytes);
+        is_usual && self.bytes.len() <= LARGEST_PICTURE
+    }
+
+    /// Fails if it is larger than the service takes.
+    pub fn check_size(&self, megabytes: usize) -> Result<(), ChatError> {
+        if (1..=megabytes * 1_000_000).contains(&self.bytes.len()) {
+            return Ok(());
+        }
+        Err(ErrorKind::Permanent.because(format!(
+            "the service takes no empty file, and none of over {megabytes} MB"
+        )))
+    }
+
+    pub fn into_part(self) -> Part {
+        Part::bytes(self.bytes).file_name(self.name)
+    }
 }
 
 impl Post {
@@ -69,6 +113,7 @@ impl Post {
             buttons: Vec::new(),
             key: Id::fresh(),
             is_quiet: false,
+            is_exact: false,
         }
     }
 }

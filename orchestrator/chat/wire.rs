@@ -24,7 +24,10 @@ pub struct ApiResponse {
 impl ApiResponse {
     /// Sends the request, and reads the response.
     pub async fn of(request: RequestBuilder) -> Result<Self, ChatError> {
-        let response = request.send().await?;
+        Self::read(request.send().await?).await
+    }
+
+    pub async fn read(response: reqwest::Response) -> Result<Self, ChatError> {
         let status = response.status();
         let headers = response.headers().clone();
         let body = serde_json::from_slice(&response.bytes().await?).unwrap_or_default();

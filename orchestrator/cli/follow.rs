@@ -19,12 +19,21 @@ use crate::team::Team;
 /// Without the worker's events, the journals are read this often.
 const READ_AGAIN: Duration = Duration::from_millis(100);
 
+/// How much of a thread is shown.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Showing {
+    Everything,
+    /// Its earlier steps have been shown before.
+    NewSteps,
+    /// Another thread has the screen.
+    Nothing,
+}
+
 pub struct Follower<'a> {
     team: &'a Team,
     request: Id,
     out: Out,
-    /// The request has joined a run that has ended, and only gets that one's result.
-    is_echo: bool,
+    is_mute: bool,
     /// The last line of each run's journal that has been shown.
     shown: HashMap<Id, usize>,
     last_read: Option<Instant>,
@@ -35,18 +44,25 @@ pub struct Follower<'a> {
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(team: &'a Team, request: Id, out: Out) -> Self {
-        let joined = Thread::joined_by(&team.home, request).ok().flatten();
-        Self {
+    pub fn new(team: &'a Team, request: Id, showing: Showing, out: Out) -> Self {
+        let mut follower = Self {
             team,
             request,
             out,
-            is_echo: joined.is_some_and(|run| History::has_ended(&team.home, run)),
+            is_mute: true,
             shown: HashMap::new(),
             last_read: None,
             written: String::new(),
             held_back: None,
+        };
+        if showing == Showing::NewSteps {
+            follower.catch_up();
         }
+        // A request that has joined a run which has ended only gets the result of that.
+        let joined = Thread::joined_by(&team.home, request).ok().flatten();
+        follower.is_mute = showing == Showing::Nothing
+            || joined.is_some_and(|run| History::has_ended(&team.home, run));
+        follower
     }
 
     pub fn show(&mut self, event: &Event) {
@@ -128,7 +144,7 @@ impl<'a> Follower<'a> {
     }
 
     fn print(&mut self, line: String) {
-        if self.is_echo {
+        if self.is_mute {
             return;
         }
         match &mut self.held_back {
@@ -138,7 +154,7 @@ impl<'a> Follower<'a> {
     }
 
     fn write(&mut self, text: &str) {
-        if !self.out.is_for_a_person() {
+        if self.is_mute || !self.out.is_for_a_person() {
             return;
         }
         if self.held_back.is_none() {

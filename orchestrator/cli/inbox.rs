@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::num::NonZeroUsize;
 
 use anyhow::{Result, bail};
+use camino::Utf8Path;
 use serde::{Serialize, Serializer};
 
 use super::Exit;
@@ -28,6 +29,9 @@ pub fn run(team: &Team, asked: &ReadInbox, out: Out) -> Result<Exit> {
     let inbox = find(team, &asked.name, asked.ack)?;
     let number = asked.page.unwrap_or(NonZeroUsize::MIN);
     let page = Page::of(&inbox, page_size(asked, out), number)?;
+    if let Some(folder) = &asked.save {
+        save_attachments(team, &inbox, &page, &camino::absolute_utf8(folder)?, out)?;
+    }
     let printing = Printing {
         inbox: &inbox,
         files: &page.files,
@@ -50,6 +54,28 @@ pub fn run(team: &Team, asked: &ReadInbox, out: Out) -> Result<Exit> {
         out.aside(&format!("Archived {}.", count(printed.len(), "letter")));
     }
     Ok(Exit::Success)
+}
+
+/// A file that has been deleted is named, and keeps no other from being saved.
+fn save_attachments(
+    team: &Team,
+    inbox: &Inbox,
+    page: &Page,
+    folder: &Utf8Path,
+    out: Out,
+) -> Result<()> {
+    let letters = page
+        .files
+        .iter()
+        .filter_map(|file| inbox.read(&file.path).ok());
+    for file in letters.flat_map(|letter| letter.attachments) {
+        if file.blob.path(&team.home).exists() {
+            out.aside(&format!("Saved {}", file.save_in(&team.home, folder)?));
+        } else {
+            out.aside(&format!("{file} is no longer at {}.", file.blob));
+        }
+    }
+    Ok(())
 }
 
 fn find(team: &Team, name: &Name, ack: bool) -> Result<Inbox> {
@@ -147,5 +173,14 @@ fn render(team: &Team, item: &Item) -> String {
         Some(thread) => format!("thread {thread}"),
         None => item.path.clone(),
     });
-    format!("── {}\n{}", details.join(" · "), letter.body)
+    let files = letter
+        .attachments
+        .iter()
+        .map(|file| format!("\n{}", file.line()));
+    format!(
+        "── {}\n{}{}",
+        details.join(" · "),
+        letter.body,
+        files.collect::<String>()
+    )
 }

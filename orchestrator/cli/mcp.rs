@@ -16,6 +16,7 @@ use serde_json::{Value, json};
 use super::out::Out;
 use super::{Exit, control, memory, send};
 use crate::asks::Verdict;
+use crate::content::Upload;
 use crate::home::Home;
 use crate::mailbox::{Inbox, Letter, Letters, Page};
 use crate::name::Name;
@@ -43,6 +44,8 @@ enum Call {
         text: String,
         conversation: Option<String>,
         wait: Option<bool>,
+        #[serde(default)]
+        attachments: Vec<Upload>,
     },
     Inbox {
         ack: Option<bool>,
@@ -120,11 +123,13 @@ impl Server {
                 text,
                 conversation,
                 wait,
+                attachments,
             } => {
                 let team = self.team()?;
                 let agent = team.find(&agent).map_err(Misuse)?;
                 let letter = Letter {
                     conversation,
+                    attachments: Upload::store_all(&team, attachments)?,
                     ..owner::request(&team, agent, &text)
                 };
                 if wait == Some(true) {
@@ -243,6 +248,9 @@ fn offered(roster: &str) -> Result<Vec<Tool>> {
     let text = json!({"type": "string"});
     let flag = json!({"type": "boolean"});
     let number = json!({"type": "integer"});
+    let base64 = json!({"type": "string", "description": "The file's bytes, in base64"});
+    let file = json!({"type": "object", "properties": {"name": text, "data": base64}, "required": ["name", "data"]});
+    let files = json!({"type": "array", "items": file});
     let send = format!(
         "Send one of the owner's agents a request, which costs money. With `wait` you get the \
          result, perhaps after minutes. Without, you get an id, and the result comes to \
@@ -252,7 +260,7 @@ fn offered(roster: &str) -> Result<Vec<Tool>> {
         tool(
             "send",
             &send,
-            json!({"agent": text, "text": text, "wait": flag, "conversation": text}),
+            json!({"agent": text, "text": text, "wait": flag, "conversation": text, "attachments": files}),
             &["agent", "text"],
         )?,
         tool(

@@ -42,6 +42,7 @@ use args::{AgentNames, Agents, Cli, Command, Memory, Personas, Reminders, Words}
 use out::Out;
 
 use crate::asks::Verdict;
+use crate::content::convert;
 use crate::home::Home;
 use crate::live::Role;
 use crate::mcp::Servers;
@@ -72,11 +73,10 @@ impl Exit {
 }
 
 pub fn main() -> ExitCode {
-    if std::env::args_os()
-        .nth(1)
-        .is_some_and(|first| first == sandbox::FLAG)
-    {
-        return sandbox::supervise();
+    match std::env::args_os().nth(1) {
+        Some(first) if first == sandbox::FLAG => return sandbox::supervise(),
+        Some(first) if first == convert::FLAG => return convert::main(),
+        _ => {}
     }
     let cli = Cli::parse();
     start_logging(cli.verbose);

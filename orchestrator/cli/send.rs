@@ -11,6 +11,7 @@ use super::args::{Body, Roundtable, Send};
 use super::out::Out;
 use super::wait::{self, Answer};
 use crate::asks::Ask;
+use crate::content::Attachment;
 use crate::journal::Wait;
 use crate::live::Role;
 use crate::mailbox::{Gathering, Letter, Method, Status};
@@ -21,6 +22,7 @@ use crate::problem::Misuse;
 use crate::stop::Stop;
 use crate::team::{self, Agent, Pauses, Team};
 use crate::{store, text, tools};
+use camino::Utf8PathBuf;
 
 pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Exit> {
     let agent = team.find(&send.agent).map_err(Misuse)?;
@@ -28,11 +30,23 @@ pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Exit> {
         Some(typed) => Some(team.personas().find(typed).map_err(Misuse)?),
         None => None,
     };
+    Attachment::check_count(send.attach.len())?;
+    let copy =
+        |path: &Utf8PathBuf| Attachment::copy_of(team, path, path.file_name().unwrap_or_default());
+    let has_only_files = send.body.text.concat().trim().is_empty()
+        && send.body.file.is_empty()
+        && !send.attach.is_empty();
+    let text = if has_only_files {
+        String::new()
+    } else {
+        send.body.read(team)?
+    };
     let letter = Letter {
+        attachments: send.attach.iter().map(copy).collect::<Result<_>>()?,
         from: send.from.clone(),
         persona: persona.map(|persona| persona.name.clone()),
         conversation: send.conversation.clone(),
-        ..request(team, agent, &send.body.read(team)?)
+        ..request(team, agent, &text)
     };
     match question_answered_by(team, &letter)? {
         Some(question) => answer(team, &question, letter, send.wait, out),
@@ -49,6 +63,7 @@ pub fn reply(team: &Arc<Team>, typed: &str, body: &Body, wait: bool, out: Out) -
 fn question_answered_by(team: &Team, letter: &Letter) -> Result<Option<Ask>> {
     let is_plain = letter.from.is_owner()
         && letter.persona.is_none()
+        && letter.attachments.is_empty()
         && !conversation::asks_to_restart(letter);
     let Some(conversation) = letter.conversation.as_ref().filter(|_| is_plain) else {
         return Ok(None);
@@ -108,6 +123,7 @@ pub fn to_persona(
     let send = Send {
         agent: payer(team, agent.as_deref())?.name.to_string(),
         body,
+        attach: Vec::new(),
         from: Name::owner(),
         persona: Some(name),
         conversation: None,
@@ -157,6 +173,7 @@ fn ask_and_report(team: &Arc<Team>, letter: Letter, out: Out) -> Result<Exit> {
 
 pub fn report(answer: &Answer, out: Out) -> Result<Exit> {
     out.report(answer, |answer| answer.unshown_body().into())?;
+    answer.list_attachments(out);
     Ok(Exit::success_if(answer.finished.status == Status::Ok))
 }
 

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, anyhow, bail};
 use serde::Serialize;
 
-use super::follow::Follower;
+use super::follow::{Follower, Showing};
 use super::out::Out;
 use super::tick;
 use crate::id::Id;
@@ -63,6 +63,17 @@ pub fn answer(
     request: Id,
     out: Out,
 ) -> Result<Answer> {
+    answer_showing(team, stop, agent, request, Showing::Everything, out)
+}
+
+pub fn answer_showing(
+    team: &Arc<Team>,
+    stop: &Stop,
+    agent: &Name,
+    request: Id,
+    showing: Showing,
+    out: Out,
+) -> Result<Answer> {
     let mut waiter = Waiter {
         team,
         latest: LatestTeam::new(Arc::clone(team)),
@@ -70,7 +81,7 @@ pub fn answer(
         agent,
         request,
         out,
-        follower: Follower::new(team, request, out),
+        follower: Follower::new(team, request, showing, out),
         worker_heard: Some(clock::instant()),
     };
     let answer = waiter.wait();
@@ -260,6 +271,12 @@ impl Answer {
     /// What is still to be printed of it for a person.
     pub fn unshown_body(&self) -> &str {
         if self.is_shown { "" } else { &self.body }
+    }
+
+    pub fn list_attachments(&self, out: Out) {
+        for file in &self.finished.attachments {
+            out.aside(&file.line());
+        }
     }
 
     /// Takes its result out of the inbox, for a reader who has had it already.

@@ -10,7 +10,7 @@ use chrono::{DateTime, NaiveDate, NaiveDateTime, SubsecRound, TimeDelta, TimeZon
 use chrono_tz::{GapInfo, Tz};
 
 pub use deadline::Deadline;
-pub use typed::{span, time_to_come};
+pub use typed::{span, time_in_place_of, time_to_come};
 
 pub type Time = DateTime<Utc>;
 

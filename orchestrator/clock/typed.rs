@@ -32,18 +32,46 @@ pub fn span(typed: &str) -> Option<Duration> {
     humantime::parse_duration(typed.trim().to_lowercase().trim_start_matches("in ")).ok()
 }
 
+/// Like [`time_to_come`], except that a time of day alone means the day of `old`.
+pub fn time_in_place_of(old: Time, typed: &str, zone: Tz) -> Result<Time, String> {
+    let day = old.with_timezone(&zone).date_naive();
+    let on_that_day = time_of_day(typed).and_then(|of_day| moment(day.and_time(of_day), zone));
+    match on_that_day {
+        Some(time) if time > now() => Ok(time),
+        _ => time_to_come(typed, zone),
+    }
+}
+
+/// Reads `18:30`, `6:30pm` or `6pm`.
+fn time_of_day(typed: &str) -> Option<NaiveTime> {
+    let text = typed.replace(' ', "").to_uppercase();
+    let with_minutes = text.replace("AM", ":00AM").replace("PM", ":00PM");
+    let forms = [
+        (&text, "%H:%M"),
+        (&text, "%I:%M%p"),
+        (&with_minutes, "%I:%M%p"),
+    ];
+    forms
+        .iter()
+        .find_map(|(text, form)| NaiveTime::parse_from_str(text, form).ok())
+}
+
 fn after(typed: &str) -> Option<Time> {
     now().checked_add_signed(TimeDelta::from_std(span(typed)?).ok()?)
 }
 
 fn at(typed: &str, zone: Tz) -> Option<Time> {
     let words: Vec<_> = typed.split_whitespace().collect();
-    let text = words.join("T").to_uppercase();
-    if let Ok(of_day) = NaiveTime::parse_from_str(&text, "%H:%M") {
-        let days = today(zone).iter_days().take(2);
+    let (is_tomorrow, rest) = match words.split_first() {
+        Some((first, rest)) if first.eq_ignore_ascii_case("tomorrow") => (true, rest),
+        _ => (false, words.as_slice()),
+    };
+    if let Some(of_day) = time_of_day(&rest.concat()) {
+        let days = today(zone).iter_days().take(2).skip(is_tomorrow.into());
         let mut times = days.filter_map(|day| moment(day.and_time(of_day), zone));
         return times.find(|time| *time > now());
     }
+    let text = words.join("T").to_uppercase();
     ["%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S%.f"]
         .into_iter()
         .find_map(|form| match NaiveDateTime::parse_from_str(&text, form) {

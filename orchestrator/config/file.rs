@@ -18,9 +18,11 @@ use super::mcp::{self, McpSection};
 use super::models::{MemorySection, ModelResolver, PriceSection, TierSection};
 use super::providers::ProviderSection;
 use super::rules::AgentSection;
+use super::search::SearchSection;
 use super::secrets::SHORTEST_KEY;
 use super::services::ServiceSection;
 use super::size::Size;
+use super::speech::SpeechSection;
 use super::values::{Count, Dollars, PositiveDuration, Zone};
 use super::web::WebSection;
 use super::{
@@ -48,6 +50,8 @@ struct SettingsFile {
     jobs: Vec<JobSection>,
     retention: RetentionSection,
     memory: MemorySection,
+    speech: Option<SpeechSection>,
+    search: Option<SearchSection>,
     web: WebSection,
     sandbox: Option<SandboxChoice>,
     services: BTreeMap<Name, ServiceSection>,
@@ -177,6 +181,16 @@ impl SettingsFile {
             commands,
             mcp: mcp::resolve(&self.mcp, agents)?,
             memory: models.memory(&self.memory)?,
+            speech: self
+                .speech
+                .as_ref()
+                .map(|it| it.resolve(&models))
+                .transpose()?,
+            search: self
+                .search
+                .as_ref()
+                .map(SearchSection::resolve)
+                .transpose()?,
             channels,
             bridge,
             keys: keys.clone(),

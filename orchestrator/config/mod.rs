@@ -17,9 +17,11 @@ mod presets;
 mod prices;
 mod providers;
 mod rules;
+mod search;
 mod secrets;
 mod services;
 mod size;
+mod speech;
 mod timetable;
 mod values;
 mod web;
@@ -42,9 +44,11 @@ pub use presets::Preset;
 pub use prices::{Price, Tokens};
 pub use providers::{Dialect, Provider};
 pub use rules::Rules;
+pub use search::{Search, SearchProvider};
 pub use secrets::Secrets;
 pub use services::Service;
 pub use size::Size;
+pub use speech::Speech;
 pub use timetable::Timetable;
 pub use values::{
     Api, Auth, Cap, ChatService, Level, Missed, ModelId, SandboxChoice, Tier, TokenField, Upkeep,
@@ -64,6 +68,8 @@ pub struct Settings {
     pub jobs: Vec<Job>,
     pub retention: Retention,
     pub memory: Memory,
+    pub speech: Option<Speech>,
+    pub search: Option<Search>,
     pub sandbox: SandboxChoice,
     pub services: Vec<Service>,
     pub commands: Vec<Command>,
@@ -138,6 +144,7 @@ pub struct Model {
     pub key: Result<Option<Secret>, String>,
     pub max_tokens: u32,
     pub effort: Option<String>,
+    pub can_see: bool,
     pub price: Price,
     /// No price is known or reported, so `price` is the dearest that is known.
     pub unpriced: bool,
@@ -156,13 +163,14 @@ impl Settings {
         self.tiers.iter().flatten()
     }
 
-    /// The tiers' models, and the embedder's.
+    /// The tiers' models, the embedder's, and the one for speech.
     pub fn paid_models(&self) -> impl Iterator<Item = &Model> {
         let embedder = match &self.memory.embedder {
             Some(Embedder::Remote(model)) => Some(model.as_ref()),
             Some(Embedder::Local(_)) | None => None,
         };
-        self.all_models().chain(embedder)
+        let speech = self.speech.as_ref().map(|speech| &speech.model);
+        self.all_models().chain(embedder).chain(speech)
     }
 
     pub fn rules(&self, agent: &Name) -> &Rules {
@@ -192,6 +200,7 @@ impl Settings {
         models
             .chain(channels)
             .chain(bridge)
+            .chain(self.search.iter().flat_map(|search| &search.key_env))
             .chain(&self.web.token_env)
             .map(String::as_str)
     }

@@ -11,6 +11,9 @@ use super::values::{Count, Dollars, Share};
 use super::{Api, Dialect, Embedder, Keys, Memory, Model, ModelId, Preset, Price, Provider, Tier};
 use crate::name::{self, Name};
 
+/// The one model among the presets that can't see. Any other shows that by refusing a picture.
+const BLIND_MODEL: &str = "deepseek-v4-pro";
+
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct TierSection {
@@ -119,7 +122,7 @@ impl<'a> ModelResolver<'a> {
         Ok(Embedder::Remote(Box::new(model)))
     }
 
-    fn model(&self, id: &Spanned<ModelId>, max_tokens: u32) -> Result<Model, ConfigError> {
+    pub fn model(&self, id: &Spanned<ModelId>, max_tokens: u32) -> Result<Model, ConfigError> {
         let provider = self.provider(id)?;
         let id = id.get_ref();
         let price = match self.configured_price(id) {
@@ -132,6 +135,7 @@ impl<'a> ModelResolver<'a> {
             (None, Some(variable)) => self.keys.token(variable).map(Some),
             (None, None) => Ok(None),
         };
+        let can_see = provider.can_see.unwrap_or(!id.name.ends_with(BLIND_MODEL));
         let reports_its_cost = provider.dialect == Dialect::OpenRouter;
         Ok(Model {
             id: id.clone(),
@@ -139,6 +143,7 @@ impl<'a> ModelResolver<'a> {
             key,
             max_tokens,
             effort: None,
+            can_see,
             price: price.unwrap_or_else(|| self.dearest_price()),
             unpriced: price.is_none() && !reports_its_cost,
         })

@@ -27,6 +27,8 @@ pub struct Provider {
     pub timeout: Duration,
     /// The server cuts a prompt that is too long, where others refuse it.
     pub truncates: bool,
+    /// Whether its models take pictures, if the settings say.
+    pub can_see: Option<bool>,
     /// Its models cost nothing, unless the settings give them a price.
     pub is_free: bool,
 }
@@ -52,6 +54,7 @@ pub(super) struct ProviderSection {
     max_tokens_field: Option<TokenField>,
     timeout: Option<PositiveDuration>,
     truncates: Option<bool>,
+    vision: Option<bool>,
 }
 
 impl ProviderSection {
@@ -99,6 +102,7 @@ impl ProviderSection {
             takes_stream_options: true,
             timeout: self.timeout.map_or(Duration::from_mins(5), |time| time.0),
             truncates: self.truncates.unwrap_or(truncates_by_default),
+            can_see: self.vision,
             is_free: self.free.unwrap_or(is_local),
         })
     }

@@ -47,7 +47,7 @@ impl ServiceSection {
     }
 }
 
-fn service_url(typed: &Spanned<String>) -> Result<Url, ConfigError> {
+pub(super) fn service_url(typed: &Spanned<String>) -> Result<Url, ConfigError> {
     let with_slash = format!("{}/", typed.get_ref().trim().trim_end_matches('/'));
     if let Some(url) = http_url(&with_slash)
         && url.query().is_none()

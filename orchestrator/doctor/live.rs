@@ -121,9 +121,9 @@ impl Checkup<'_> {
             };
             let ticket = &reservation.ticket;
             // A call that is interrupted stays at its reservation.
-            let outcome = self
-                .stop
-                .wait_for(self.client.call(&model, request, |_| {}))?;
+            let outcome =
+                self.stop
+                    .wait_for(self.client.call(&self.team.home, &model, request, |_| {}))?;
             let bill = match &outcome {
                 Ok(reply) => Bill::of_reply(ticket, reply, &model, &model),
                 Err(fault) => Bill::of_fault(ticket, fault, &model),

@@ -120,6 +120,13 @@ pub fn keys(team: &Team) -> Findings {
             ));
         }
     }
+    for variable in settings.search.iter().flat_map(|search| &search.key_env) {
+        if let Err(cause) = keys.token(variable) {
+            found.problem(format!(
+                "{cause}. [search] needs it: export it, or put it in {KEYS}"
+            ));
+        }
+    }
     for variable in settings.granted_variables() {
         if let Err(cause) = keys.value(variable) {
             found.problem(format!(

@@ -26,6 +26,29 @@ pub fn is_below(url: &Url, base: &Url) -> bool {
         && !decoded.contains("/../")
 }
 
+/// Whether it is in the range that some proxies give out for every name, to catch the connection.
+pub fn is_stand_in(address: IpAddr) -> bool {
+    matches!(address.to_canonical(), IpAddr::V4(v4) if matches!(v4.octets(), [198, 18 | 19, ..]))
+}
+
+/// Whether a name could be one of the internet's, going by its ending.
+pub fn is_public_name(host: &str) -> bool {
+    let private = [
+        "lan",
+        "local",
+        "localhost",
+        "localdomain",
+        "internal",
+        "intranet",
+        "home",
+        "corp",
+        "private",
+        "arpa",
+    ];
+    let ending = host.trim_end_matches('.').rsplit_once('.');
+    ending.is_some_and(|(_, last)| !private.contains(&last))
+}
+
 fn is_public(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(address) => is_public_v4(address),

@@ -1,17 +1,21 @@
 //! HTTP on an agent's behalf, with limits on size, time and where it may connect.
 
 pub mod address;
+mod feed;
 mod html;
 mod page;
+mod route;
+pub mod search;
 
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use reqwest::header::{HeaderMap, LOCATION};
 use reqwest::{Client, Method, Url};
 
-pub use page::Page;
+pub use page::{Body, Page};
+
+use route::Route;
 
 use crate::config::Host;
 use crate::http;
@@ -33,6 +37,8 @@ pub enum Reach {
     Public(Vec<Host>),
     /// Only below this URL, wherever that is.
     Below(Url),
+    /// The same, for a search service, which may be on the internet behind the owner's proxy.
+    Search(Url),
 }
 
 impl Request {
@@ -76,47 +82,34 @@ impl Request {
         bail!("it redirects more than {MOST_REDIRECTS} times")
     }
 
-    /// A client that can connect only to addresses that have been judged. A proxy would hide the
-    /// real one, so it has none.
+    /// A client that can connect only where the request may lead.
     async fn client(&self) -> Result<Client> {
         let url = &self.url;
         ensure!(
             matches!(url.scheme(), "http" | "https"),
             "only http and https are fetched, and not {url}"
         );
-        let client = http::client_for(url.as_str()).no_proxy();
-        let host = url.host_str().context("the address has no host")?;
-        let port = url
-            .port_or_known_default()
-            .context("the address has no host")?;
-        match &self.reach {
-            Reach::Below(base) => {
-                ensure!(
-                    address::is_below(url, base),
-                    "it leads out of the service, to {url}, which was not followed"
-                );
-                Ok(client.build()?)
+        let client = http::client_for(url.as_str());
+        let client = client.gzip(true).brotli(true).deflate(true);
+        let route = match &self.reach {
+            Reach::Below(base) | Reach::Search(base) if !address::is_below(url, base) => {
+                bail!("it leads out of the service, to {url}, which was not followed")
             }
-            Reach::Public(grants) => {
-                let allowed = allowed_addresses(host, port, grants).await?;
-                Ok(client.resolve_to_addrs(host, &allowed).build()?)
+            Reach::Below(_) => return Ok(client.no_proxy().build()?),
+            Reach::Search(base) => Route::to(url, &[Host::of(base)]).await?,
+            Reach::Public(grants) => Route::to(url, grants).await?,
+        };
+        Ok(match route {
+            Route::Proxy => client.build()?,
+            Route::Direct(addresses) => {
+                let host = url.host_str().unwrap_or_default();
+                client
+                    .no_proxy()
+                    .resolve_to_addrs(host, &addresses)
+                    .build()?
             }
-        }
+        })
     }
-}
-
-async fn allowed_addresses(host: &str, port: u16, grants: &[Host]) -> Result<Vec<SocketAddr>> {
-    let found = tokio::net::lookup_host((host.trim_matches(['[', ']']), port))
-        .await
-        .with_context(|| format!("can't find {host}"))?;
-    let allowed: Vec<_> = found
-        .filter(|found| address::is_allowed(host, *found, grants))
-        .collect();
-    ensure!(
-        !allowed.is_empty(),
-        "{host}:{port} is a private address, which needs a `hosts` grant from the owner"
-    );
-    Ok(allowed)
 }
 
 /// Downloads a file that the owner's settings name, of any size.

@@ -1,11 +1,19 @@
-//! Reading a response as text.
+//! Reading a response, as text or as a file. Its first bytes say more than its declared type.
 
 use anyhow::{Result, ensure};
 use encoding_rs::{Encoding, UTF_8};
 use reqwest::header::CONTENT_TYPE;
 use reqwest::{Response, StatusCode, Url};
 
-use super::html;
+use std::sync::LazyLock;
+
+use anyhow::bail;
+use regex_lite::{Captures, Regex};
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::{feed, html};
+use crate::content::{Format, LARGEST_FILE};
 use crate::text;
 
 const LARGEST_BODY: usize = 2 << 20;
@@ -28,9 +36,14 @@ const TEXT_SYNTAXES: &[&str] = &[
     "javascript",
 ];
 
+/// A page with scripts and less text than this has not drawn itself yet.
+const LEAST_TEXT: usize = 200;
+const NEEDS_SCRIPTS: &str = "[The page has little text and has scripts, which are not run here, so it may need \
+                             them. Look for its API or its feed, or for another source.]";
+
 /// What a response says that its body is.
 #[derive(PartialEq, Eq)]
-enum Format {
+enum Declared {
     Unstated,
     Html,
     Text,
@@ -41,51 +54,129 @@ pub struct Page {
     /// The address after any redirects.
     pub url: Url,
     pub status: StatusCode,
-    pub text: String,
+    pub body: Body,
+}
+
+pub enum Body {
+    Text(String),
+    File { name: String, bytes: Vec<u8> },
 }
 
 impl Page {
-    pub(super) async fn read(response: Response) -> Result<Self> {
+    pub(super) async fn read(mut response: Response) -> Result<Self> {
         let url = response.url().clone();
         let status = response.status();
         let content_type = match response.headers().get(CONTENT_TYPE) {
             Some(header) => String::from_utf8_lossy(header.as_bytes()).to_lowercase(),
             None => String::new(),
         };
-        let format = Format::of(&content_type);
-        ensure!(
-            format != Format::Binary,
-            "it answered {status} with {}, which is not text",
-            text::gist(&content_type, 60)
-        );
-        let mut body = read_body(response).await?;
-        let is_cut = body.len() > LARGEST_BODY;
-        body.truncate(LARGEST_BODY);
+        let announced = response.content_length().unwrap_or_default();
+        let mut bytes = Vec::new();
+        read_up_to(LARGEST_BODY, &mut response, &mut bytes).await?;
+        let body = if is_text(&content_type, &bytes) {
+            Body::Text(readable(&url, &content_type, bytes))
+        } else {
+            let too_large = "it is a file of over 100 MiB";
+            ensure!(announced <= LARGEST_FILE as u64, too_large);
+            read_up_to(LARGEST_FILE, &mut response, &mut bytes).await?;
+            ensure!(bytes.len() <= LARGEST_FILE, too_large);
+            let name = file_name(&url, &bytes);
+            Body::File { name, bytes }
+        };
+        Ok(Self { url, status, body })
+    }
 
-        let start = String::from_utf8_lossy(&body[..body.len().min(SNIFFED)]).to_lowercase();
-        let is_html =
-            format == Format::Html || (format == Format::Unstated && start.contains("<html"));
-        let mut encoding = charset(&content_type);
-        if is_html && encoding.is_none() {
-            encoding = charset(&start).map(Encoding::output_encoding);
+    pub fn text(&self) -> Result<&str> {
+        match &self.body {
+            Body::Text(text) => Ok(text),
+            Body::File { .. } => {
+                bail!("it answered {} with a file, which is not text", self.status)
+            }
         }
-        let (decoded, ..) = encoding.unwrap_or(UTF_8).decode(&body);
-        let mut text = decoded.replace('\0', "\u{fffd}");
-        if is_cut {
-            // The last word may be part of a secret, which could no longer be masked.
-            text = text::without_last_word(&text).to_owned();
-        }
-        if is_html {
-            text = html::readable(&text, &url);
-        }
-        if is_cut {
-            text.push_str("\n[Only the first 2 MiB were read.]");
-        }
-        Ok(Self { url, status, text })
     }
 }
 
-impl Format {
+fn is_text(content_type: &str, start: &[u8]) -> bool {
+    match Format::of(start) {
+        Format::Text => true,
+        Format::Other(Some(known)) => known.starts_with("text/"),
+        // It is text in an older encoding, if anything says so.
+        Format::Other(None) => {
+            Declared::of(content_type) != Declared::Binary || charset(content_type).is_some()
+        }
+        Format::Picture | Format::Pdf | Format::Word | Format::Recording(_) => false,
+    }
+}
+
+fn readable(url: &Url, content_type: &str, mut body: Vec<u8>) -> String {
+    let is_cut = body.len() > LARGEST_BODY;
+    body.truncate(LARGEST_BODY);
+    let start = String::from_utf8_lossy(&body[..body.len().min(SNIFFED)]).to_lowercase();
+    let is_html = match Declared::of(content_type) {
+        Declared::Html => true,
+        Declared::Unstated | Declared::Binary => start.contains("<html"),
+        Declared::Text => false,
+    };
+    let in_markup = match start.trim_start().strip_prefix("<?xml") {
+        Some(rest) => rest
+            .split("?>")
+            .next()
+            .and_then(|line| encoding_after("encoding=", line)),
+        None => None,
+    };
+    let in_markup = in_markup.or_else(|| charset(&start).filter(|_| is_html));
+    let encoding = charset(content_type).or(in_markup.map(Encoding::output_encoding));
+    let (decoded, ..) = encoding.unwrap_or(UTF_8).decode(&body);
+    let mut source = decoded.replace('\0', "\u{fffd}");
+    if is_cut {
+        // The last word may be part of a secret, which could no longer be masked.
+        source = text::without_last_word(&source).to_owned();
+    }
+    let mut text = match feed::readable(&source, url) {
+        Some(entries) => entries,
+        None if is_html => of_html(&source, url),
+        // Python writes all that is not ASCII as escapes, which a model reads badly.
+        None if source.contains("\\u") => unescaped_json(&source).unwrap_or(source),
+        None => source,
+    };
+    if is_cut {
+        text.push_str("\n[Only the first 2 MiB were read.]");
+    }
+    text
+}
+
+/// Only the strings are written anew, so that no long number is rounded.
+fn unescaped_json(source: &str) -> Option<String> {
+    static STRING: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*""#).expect("the pattern is valid"));
+    serde_json::from_str::<IgnoredAny>(source).ok()?;
+    let rewritten = STRING.replace_all(source, |found: &Captures<'_>| {
+        serde_json::from_str::<Value>(&found[0]).map_or(found[0].into(), |text| text.to_string())
+    });
+    Some(rewritten.into())
+}
+
+fn of_html(source: &str, url: &Url) -> String {
+    let text = html::readable(source, url);
+    if text.trim().len() < LEAST_TEXT && source.to_lowercase().contains("<script") {
+        return format!("{}\n\n{NEEDS_SCRIPTS}", text.trim());
+    }
+    text
+}
+
+/// The last part of the address, with an extension if it has none.
+fn file_name(url: &Url, bytes: &[u8]) -> String {
+    let last = url.path().rsplit('/').find(|part| !part.is_empty());
+    let name = last.unwrap_or("download");
+    match infer::get(bytes) {
+        Some(kind) if mime_guess::from_path(name).is_empty() => {
+            format!("{name}.{}", kind.extension())
+        }
+        _ => name.into(),
+    }
+}
+
+impl Declared {
     /// Judges a `Content-Type` header, in lower case, as `type/subtype+suffix`. Parameters don't
     /// count.
     fn of(content_type: &str) -> Self {
@@ -112,22 +203,26 @@ impl Format {
     }
 }
 
-/// Reads until the body ends, or is known to be too large.
-async fn read_body(mut response: Response) -> Result<Vec<u8>> {
-    let mut body = Vec::new();
-    while body.len() <= LARGEST_BODY {
-        let chunk = response.chunk().await;
-        match chunk.map_err(reqwest::Error::without_url)? {
-            Some(chunk) => body.extend(chunk),
-            None => break,
-        }
+/// Reads until the body ends, or is known to be larger than this.
+async fn read_up_to(most: usize, response: &mut Response, body: &mut Vec<u8>) -> Result<()> {
+    while body.len() <= most
+        && let Some(chunk) = response
+            .chunk()
+            .await
+            .map_err(reqwest::Error::without_url)?
+    {
+        body.extend(chunk);
     }
-    Ok(body)
+    Ok(())
 }
 
-/// The encoding that follows `charset=` in a header or in HTML.
+/// The encoding that a header or HTML names.
 fn charset(text: &str) -> Option<&'static Encoding> {
-    let (_, rest) = text.split_once("charset=")?;
+    encoding_after("charset=", text)
+}
+
+fn encoding_after(key: &str, text: &str) -> Option<&'static Encoding> {
+    let (_, rest) = text.split_once(key)?;
     let label = rest
         .trim_start_matches(['"', '\''])
         .split(['"', '\'', ';', ' ', '>', '/'])

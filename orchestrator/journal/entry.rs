@@ -10,6 +10,7 @@ use super::start::Start;
 use super::wait::{Asked, Wait};
 use crate::budget::{Bill, Ticket};
 use crate::config::ModelId;
+use crate::content::{Attachment, Content};
 use crate::id::{Digest, Id};
 use crate::mailbox::{Posted, Status};
 use crate::model::{Outcome, Reply};
@@ -47,8 +48,11 @@ pub enum Entry {
     /// The model is told this of what the owner has added, in these steers.
     Heard {
         steers: Vec<Id>,
-        text: String,
+        #[serde(flatten)]
+        content: Content,
     },
+    /// The letter's attachments have been read, and this is added to the first message.
+    Unpacked(Unpacked),
     /// The owner has asked about an approval, in this steer, and a child run has answered them.
     Explained {
         steer: Id,
@@ -141,6 +145,15 @@ pub enum Entry {
     },
 }
 
+/// A letter's attachments, as a model can take them in.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Unpacked {
+    pub content: Content,
+    /// Where each file lies, and the words of each recording. This much outlasts the run's context.
+    pub record: String,
+    pub cost_usd: Usd,
+}
+
 /// What a step adds to the agent's memory.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Memories {
@@ -183,6 +196,12 @@ pub struct Answer {
     /// The fingerprint of the result that brought this answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub result: Option<Digest>,
+    /// The files that the call has attached to the run's result.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attached: Vec<Attachment>,
+    /// The files that came with another's result. They pass up unless the run attaches its own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub received: Vec<Attachment>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -219,7 +238,9 @@ impl LogEntry for Entry {
                 on: Wait::Crowded(_) | Wait::Trial(_) | Wait::Joined(_),
             }
             | Self::Heard { .. }
+            | Self::Unpacked(_)
             | Self::Explained { .. } => 2,
+            Self::Answered { answer, .. } if answer.has_files() => 2,
             Self::Started(start) if !start.is_in_version_1() => 2,
             Self::Asked { question, .. }
             | Self::Waiting {
@@ -285,6 +306,12 @@ impl Entry {
     }
 }
 
+impl Answer {
+    fn has_files(&self) -> bool {
+        !(self.outcome.pictures.is_empty() && self.attached.is_empty() && self.received.is_empty())
+    }
+}
+
 impl From<Outcome> for Answer {
     fn from(outcome: Outcome) -> Self {
         Self {
@@ -297,6 +324,8 @@ impl From<Outcome> for Answer {
             is_refusal: false,
             said: None,
             result: None,
+            attached: Vec::new(),
+            received: Vec::new(),
         }
     }
 }

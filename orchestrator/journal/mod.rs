@@ -12,7 +12,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail};
 use camino::Utf8Path;
 
-pub use entry::{Answer, Child, Ending, Entry, FailureKind, Memories};
+pub use entry::{Answer, Child, Ending, Entry, FailureKind, Memories, Unpacked};
 pub use phase::{Handoff, Phase, Progress};
 pub use purpose::{HeartbeatContext, Purpose, Seen, Told, UpkeepJob};
 pub use start::{Brief, Origin, RunKind, Seat, SkillRun, Start, Table};

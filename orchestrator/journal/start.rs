@@ -6,8 +6,9 @@ use serde::{Deserialize, Serialize};
 use super::purpose::{Purpose, Seen};
 use crate::clock::Time;
 use crate::config::Tier;
+use crate::content::{Content, Picture};
 use crate::id::Id;
-use crate::mailbox::{Filed, Letter, Method, Trial};
+use crate::mailbox::{Filed, Kind, Letter, Method, Trial};
 use crate::model::{Request, ToolSpec, Turn};
 use crate::name::Name;
 use crate::team::Facts;
@@ -51,6 +52,8 @@ pub struct Brief {
     pub lasting: usize,
     pub tools: Vec<ToolSpec>,
     pub opening: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pictures: Vec<Picture>,
     pub saw: Seen,
 }
 
@@ -129,8 +132,17 @@ impl Start {
         }
     }
 
+    /// Whether anybody gets its last reply. Nobody does for a plain notice.
+    pub fn has_last_word(&self) -> bool {
+        self.letter().is_none_or(|letter| {
+            letter.kind != Kind::Notice || letter.summons().is_some() || letter.is_reminder()
+        })
+    }
+
     pub(super) fn is_in_version_1(&self) -> bool {
-        self.joined().is_none() && !self.letter().is_some_and(Letter::is_reminder)
+        self.joined().is_none()
+            && self.brief.pictures.is_empty()
+            && self.letter().is_none_or(Letter::is_in_version_1)
     }
 
     /// The name that its letter has among the claimed ones. A child run has none.
@@ -165,8 +177,16 @@ impl Brief {
             lasting: 0,
             tools: Vec::new(),
             opening,
+            pictures: Vec::new(),
             saw: Seen::new(),
         }
+    }
+
+    pub fn first_turn(&self) -> Turn {
+        Turn::User(Content {
+            text: self.opening.clone(),
+            pictures: self.pictures.clone(),
+        })
     }
 
     pub fn request<'a>(&'a self, turns: &'a [Turn]) -> Request<'a> {

@@ -12,12 +12,14 @@ use super::phase::{Handoff, Phase, Progress};
 use super::purpose::{Purpose, Seen};
 use super::start::Start;
 use super::wait::{Asked, Wait};
-use crate::budget::{Bill, Ticket};
+use crate::budget::{Bill, Budget, Payer, Ticket};
 use crate::clock::Time;
+use crate::content::{Attachment, MOST_ATTACHMENTS};
 use crate::id::{Digest, Id};
-use crate::mailbox::Posted;
+use crate::mailbox::{Kind, Posted};
 use crate::model::{Reply, Request, Trouble, Turn};
 use crate::money::Usd;
+use crate::stop::Stop;
 
 /// After so many outages in a row, the run itself may be what makes the provider fail.
 const SUSPICIOUS_OUTAGES: u32 = 3;
@@ -50,6 +52,13 @@ pub struct State {
     pub was_refused: bool,
     /// Whether its conversation has yet to be summed up.
     pub must_close: bool,
+    /// Whether its letter has attachments that have yet to be read.
+    pub must_unpack: bool,
+    /// What is on record of those, once they have been.
+    pub unpacked: Option<String>,
+    /// The files that it has attached, and those that came with others' results.
+    pub attached: Vec<Attachment>,
+    pub received: Vec<Attachment>,
     /// The steers that it has heard or answered.
     pub heard: Vec<Id>,
     /// What the model was told of them, which no summary may shorten.
@@ -93,13 +102,15 @@ impl State {
             Some(context) => context.looked.clone(),
             None => Seen::new(),
         };
+        let result = start.letter().filter(|letter| letter.kind == Kind::Result);
+        let received = result.map_or(Vec::new(), |result| result.attachments.clone());
         Self {
             id,
             started_at: at,
             phase,
             lines: 0,
             wait: None,
-            turns: vec![Turn::User(start.brief.opening.clone())],
+            turns: vec![start.brief.first_turn()],
             saw: start.brief.saw.clone(),
             looked,
             said: Vec::new(),
@@ -107,6 +118,13 @@ impl State {
             looked_outside: false,
             was_refused: false,
             must_close: matches!(start.purpose, Purpose::ClosesConversation),
+            must_unpack: start
+                .letter()
+                .is_some_and(|letter| !letter.attachments.is_empty())
+                && start.joined().is_none(),
+            unpacked: None,
+            attached: Vec::new(),
+            received,
             heard: Vec::new(),
             owners_words: Vec::new(),
             consulted: Vec::new(),
@@ -130,6 +148,28 @@ impl State {
 
     pub fn request(&self) -> Request<'_> {
         self.start.brief.request(&self.turns)
+    }
+
+    /// The files that go with its last word.
+    pub fn attachments(&self) -> &[Attachment] {
+        if self.attached.is_empty() {
+            &self.received[self.received.len().saturating_sub(MOST_ATTACHMENTS)..]
+        } else {
+            &self.attached
+        }
+    }
+
+    /// Who is charged for a paid call that the run makes beside its steps.
+    pub fn payer<'a>(&'a self, budget: &'a Budget, stop: &'a Stop) -> Payer<'a> {
+        Payer {
+            budget,
+            stop,
+            agent: &self.start.agent,
+            run: self.id,
+            thread: self.start.thread,
+            thread_began: self.start.thread_began,
+            routine: self.start.purpose.is_routine(),
+        }
     }
 
     pub fn cost(&self) -> Usd {

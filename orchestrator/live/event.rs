@@ -3,6 +3,7 @@
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use crate::content::Attachment;
 use crate::id::Id;
 use crate::journal::{State, Wait};
 use crate::mailbox::{Kind, Letter, Status};
@@ -87,6 +88,8 @@ pub struct Finished {
     /// The request that it has joined, whose result says the same.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub joined: Option<Id>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
 }
 
 /// News that is about no agent and no thread.
@@ -133,6 +136,7 @@ impl Finished {
                 .as_ref()
                 .map(|letter| letter.file.target.clone()),
             joined: state.start.joined(),
+            attachments: state.attachments().to_vec(),
         })
     }
 
@@ -148,6 +152,7 @@ impl Finished {
             cost_usd: result.cost_usd.unwrap_or_default(),
             result: path,
             joined: result.joined,
+            attachments: result.attachments.clone(),
         }
     }
 }

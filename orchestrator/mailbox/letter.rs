@@ -5,8 +5,10 @@ use std::fmt;
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use super::gather::Ungathered;
 use crate::clock::{self, Time};
 use crate::config::{Secrets, Settings};
+use crate::content::Attachment;
 use crate::id::{Digest, Id};
 use crate::money::Usd;
 use crate::name::{self, Name};
@@ -49,6 +51,12 @@ pub struct Letter {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub joined: Option<Id>,
     pub body: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attachments: Vec<Attachment>,
+    /// What a dropped file wants attached. No other letter can name a path, since this is never
+    /// read from JSON that the runtime or another host wrote.
+    #[serde(skip)]
+    pub ungathered: Vec<Ungathered>,
 }
 
 /// How a command, a job or a tool wants its letter worked on, if not in the usual way.
@@ -133,6 +141,9 @@ pub enum Priority {
 }
 
 impl Letter {
+    /// The text of a request that came with attachments and no words.
+    pub const ONLY_FILES: &str = "See to what is attached.";
+
     /// A letter with none of the optional fields.
     pub fn bare(kind: Kind, from: Name, to: Name, body: String) -> Self {
         Self {
@@ -154,6 +165,8 @@ impl Letter {
             method: None,
             joined: None,
             body,
+            attachments: Vec::new(),
+            ungathered: Vec::new(),
         }
     }
 
@@ -209,6 +222,11 @@ impl Letter {
         self.method == Some(Method::Reminder)
     }
 
+    /// Whether a reader of version 1 of a journal or a parcel would understand all of it.
+    pub fn is_in_version_1(&self) -> bool {
+        !self.is_reminder() && self.attachments.is_empty()
+    }
+
     /// Whether it belongs to the conversation with this name.
     pub fn is_in(&self, conversation: &str) -> bool {
         self.conversation.as_deref().map(name::fold) == Some(name::fold(conversation))
@@ -235,7 +253,15 @@ impl Letter {
             self.conversation,
             self.body
         ]);
-        Digest::of(parts.to_string())
+        // A path counts as it was typed, so that the digest is known before any file is copied.
+        let named = self.ungathered.iter().filter_map(Ungathered::path);
+        let stored = self
+            .attachments
+            .iter()
+            .map(|file| file.source.clone().unwrap_or_else(|| file.blob.to_string()));
+        let mut files: Vec<_> = stored.chain(named.map(String::from)).collect();
+        files.sort();
+        Digest::of(parts.to_string() + &files.join("\n"))
     }
 
     /// The ids under which this letter would have been run before, in the order in which to try

@@ -4,6 +4,7 @@ mod abroad;
 pub mod alert;
 mod delivery;
 mod files;
+mod gather;
 mod git;
 mod inbox;
 mod letter;

@@ -6,8 +6,11 @@ use std::path::Path;
 use std::str::FromStr;
 use std::time::Duration;
 
+use super::gather::{Ungathered, dropped_name};
+use crate::content::{Attachment, Format};
 use rustix::fs::{Mode, OFlags};
 use rustix::io::Errno;
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 
@@ -77,7 +80,23 @@ impl Form {
             .iter()
             .any(|end| name.ends_with(end))
             && !name.ends_with(".json.txt");
-        if is_note { Self::Note } else { Self::Json }
+        // As with a note, nothing in a picture or a document shows that it is whole.
+        let is_media = mime_guess::from_path(path).iter_raw().any(|media_type| {
+            [
+                "image/",
+                "audio/",
+                "video/",
+                "application/pdf",
+                "application/vnd.open",
+            ]
+            .iter()
+            .any(|start| media_type.starts_with(start))
+        });
+        if is_note || is_media {
+            Self::Note
+        } else {
+            Self::Json
+        }
     }
 }
 
@@ -93,7 +112,14 @@ pub(super) fn file(path: &Path, inbox: &Name) -> Result<Letter, Unreadable> {
         return Err(not_plain());
     }
     let content = text::content(&file, metadata.len())?;
-    bytes(&content, Form::of(path), inbox)
+    if matches!(Format::of(&content), Format::Text | Format::Other(None)) {
+        return bytes(&content, Form::of(path), inbox);
+    }
+    let body = format!("See to this file: {}", dropped_name(path));
+    Ok(Letter {
+        ungathered: vec![Ungathered::Itself],
+        ..Letter::bare(Kind::Request, Name::owner(), inbox.clone(), body)
+    })
 }
 
 pub fn bytes(content: &[u8], form: Form, inbox: &Name) -> Result<Letter, Unreadable> {
@@ -164,11 +190,38 @@ impl Fields {
                 value.as_f64().filter(|cost| *cost >= 0.0).map(Usd::from)
             });
         }
+        self.take_attachments(&mut letter)?;
         letter.body = self.into_body();
+        let has_files = !letter.attachments.is_empty() || !letter.ungathered.is_empty();
+        if letter.body.is_empty() && has_files && letter.kind != Kind::Result {
+            letter.body = Letter::ONLY_FILES.into();
+        }
         if letter.body.is_empty() && letter.kind != Kind::Result {
             return Err(refuse("it asks for nothing; write the request in `task`"));
         }
         Ok(letter)
+    }
+
+    /// Each is a path, or a file in the store as the runtime writes it. A field of this name that
+    /// holds anything else goes to the model.
+    fn take_attachments(&mut self, letter: &mut Letter) -> Result<(), Unreadable> {
+        let is_file = |item: &Value| item.is_string() || item["path"].is_string();
+        let items = self.take("attachments", |value| match value {
+            Value::Array(items) => items.iter().all(is_file).then(|| items.clone()),
+            one => is_file(one).then(|| vec![one.clone()]),
+        });
+        let items = items.unwrap_or_default();
+        Attachment::check_count(items.len()).map_err(|cause| refuse(cause.to_string()))?;
+        for item in items {
+            match Attachment::deserialize(&item) {
+                Ok(stored) => letter.attachments.push(stored),
+                Err(_) => {
+                    let typed = scalar(item.get("path").unwrap_or(&item));
+                    letter.ungathered.extend(typed.map(Ungathered::Path));
+                }
+            }
+        }
+        Ok(())
     }
 
     fn check_version(&mut self) -> Result<(), Unreadable> {

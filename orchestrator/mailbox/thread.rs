@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::letter::Routine;
 use crate::clock::Time;
+use crate::content::Picture;
 use crate::home::Home;
 use crate::id::Id;
 use crate::money::Usd;
@@ -60,6 +61,8 @@ pub struct Steer {
     pub id: Id,
     pub at: Time,
     pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pictures: Vec<Picture>,
     /// The agent that has put them in its own words, if one has.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub relayed_by: Option<Name>,

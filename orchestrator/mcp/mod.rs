@@ -2,7 +2,10 @@
 //! while this process lives.
 
 pub mod catalogue;
+mod reply;
 mod session;
+
+pub use reply::Reply;
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -15,7 +18,6 @@ use catalogue::Catalogue;
 use session::Session;
 
 use crate::config::McpServer;
-use crate::model::Outcome;
 use crate::name::Name;
 use crate::stop::{Stop, Stopped};
 use crate::team::Team;
@@ -79,7 +81,7 @@ impl Servers {
         tool: &str,
         arguments: Map<String, Value>,
         stop: &Stop,
-    ) -> Result<Outcome> {
+    ) -> Result<Reply> {
         let server = self.get(team, settings);
         let session = server
             .lock(stop)?

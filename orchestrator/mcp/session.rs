@@ -13,9 +13,9 @@ use rmcp::{ServiceError, ServiceExt};
 use serde_json::{Map, Value};
 use tokio::net::unix::pipe;
 
+use super::Reply;
 use crate::config::{McpServer, Transport};
 use crate::http;
-use crate::model::Outcome;
 use crate::sandbox::{Attached, Launch};
 use crate::stop::{Stop, Stopped};
 use crate::team::Team;
@@ -75,13 +75,13 @@ impl Session {
             .collect::<Result<_, _>>()?)
     }
 
-    /// An error means that the connection failed. An error that the server reports is an outcome.
-    pub fn call(&self, tool: &str, arguments: Map<String, Value>, stop: &Stop) -> Result<Outcome> {
+    /// An error means that the connection failed. An error that the server reports is a reply.
+    pub fn call(&self, tool: &str, arguments: Map<String, Value>, stop: &Stop) -> Result<Reply> {
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         within(self.timeout, stop, async {
             match self.service.call_tool(request).await {
-                Ok(result) => Ok(outcome(&serde_json::to_value(result)?)),
-                Err(ServiceError::McpError(error)) => Ok(Outcome::error(error.message)),
+                Ok(result) => Ok(Reply::of(&serde_json::to_value(result)?)),
+                Err(ServiceError::McpError(error)) => Ok(Reply::error(error.message)),
                 Err(ServiceError::TransportClosed) => Err(anyhow!("the server has gone")),
                 Err(error) => Err(error.into()),
             }
@@ -145,34 +145,4 @@ fn without_noise(error: anyhow::Error) -> anyhow::Error {
             .expect("the pattern is valid")
     });
     anyhow!("{}", NOISE.replace_all(&format!("{error:#}"), ""))
-}
-
-fn outcome(result: &Value) -> Outcome {
-    let text = match (
-        result["content"].as_array(),
-        result.get("structuredContent"),
-    ) {
-        (Some(blocks), _) if !blocks.is_empty() => {
-            let texts: Vec<_> = blocks.iter().map(block_text).collect();
-            texts.join("\n")
-        }
-        (_, Some(structured)) => structured.to_string(),
-        (_, None) => String::new(),
-    };
-    Outcome {
-        text,
-        is_error: result["isError"] == true,
-    }
-}
-
-fn block_text(block: &Value) -> String {
-    let embedded = block["resource"]["text"].as_str();
-    if let Some(text) = block["text"].as_str().or(embedded) {
-        text.to_owned()
-    } else if let Some(link) = block["uri"].as_str() {
-        format!("[A link to {link}]")
-    } else {
-        let kind = block["type"].as_str().unwrap_or_default();
-        format!("[Left out, since it is not text: {kind}]")
-    }
 }

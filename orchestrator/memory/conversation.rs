@@ -89,9 +89,13 @@ impl<'a> Conversation<'a> {
     }
 
     pub fn messages(&self) -> Result<Messages> {
-        Ok(Messages(
-            self.lines()?.into_iter().map(|(_, said)| said).collect(),
-        ))
+        let mut all: Vec<_> = self.lines()?.into_iter().map(|(_, said)| said).collect();
+        // A turn is written when it ends, and a correction may end before the request that it corrects.
+        all.sort_by_key(|said| match said {
+            Said::Turn { at, .. } => *at,
+            Said::Summary { .. } => None,
+        });
+        Ok(Messages(all))
     }
 
     /// Makes the line that adds a request and its reply to the history.

@@ -2,26 +2,11 @@
 
 use anyhow::{Result, anyhow};
 
-use crate::budget::{Bill, Budget, Quote};
-use crate::clock::Time;
+use crate::budget::{Bill, Payer};
 use crate::config::{self, Model, Tokens};
 use crate::home::Home;
-use crate::id::Id;
 use crate::model::Client;
 use crate::money::Usd;
-use crate::name::Name;
-use crate::stop::{Stop, Stopped};
-
-/// Who is charged for embeddings.
-pub struct Payer<'a> {
-    pub budget: &'a Budget,
-    pub stop: &'a Stop,
-    pub agent: &'a Name,
-    pub run: Id,
-    pub thread: Id,
-    pub thread_began: Time,
-    pub routine: bool,
-}
 
 pub struct Embedder<'a> {
     /// Its vectors are cached under this name.
@@ -67,47 +52,26 @@ impl<'a> Embedder<'a> {
     }
 
     fn remote(&mut self, model: &Model, texts: &[String]) -> Result<Vec<Vec<f32>>> {
-        let Payer {
-            budget,
-            stop,
-            agent,
-            run,
-            thread,
-            thread_began,
-            routine,
-        } = *self.payer;
         // A token is at least a byte.
         let most_tokens = texts.iter().map(|text| text.len() as u64 + 2).sum();
-        let quote = Quote {
-            agent,
-            run,
-            thread,
-            thread_began,
-            tier: None,
-            model: &model.id,
-            worst: model.price.worst(most_tokens, 0),
-            routine,
+        let call = async {
+            let embedded = self.client.embed(model, texts).await;
+            let input = match &embedded {
+                Ok(embedded) => embedded.tokens.unwrap_or(most_tokens),
+                Err(fault) if fault.billable => most_tokens,
+                Err(_) => 0,
+            };
+            let tokens = Tokens {
+                input,
+                ..Tokens::default()
+            };
+            (embedded, Bill::new(tokens, model, model))
         };
-        let reservation = budget
-            .reserve(&quote, stop)?
-            .map_err(|over| anyhow!("{over}"))?;
-        let Ok(embedded) = stop.wait_for(self.client.embed(model, texts)) else {
-            // The provider may charge for all of it.
-            budget.book(&reservation.ticket, Bill::in_full(&reservation.ticket))?;
-            return Err(Stopped.into());
-        };
-        let input = match &embedded {
-            Ok(embedded) => embedded.tokens.unwrap_or(most_tokens),
-            Err(fault) if fault.billable => most_tokens,
-            Err(_) => 0,
-        };
-        let tokens = Tokens {
-            input,
-            ..Tokens::default()
-        };
-        let bill = Bill::new(tokens, model, model);
-        budget.book(&reservation.ticket, bill)?;
-        self.cost_usd += bill.cost_usd;
+        let paid = self
+            .payer
+            .pay(&model.id, model.price.worst(most_tokens, 0), call)?;
+        let (embedded, cost_usd) = paid.map_err(|over| anyhow!("{over}"))?;
+        self.cost_usd += cost_usd;
         let embedded = embedded.map_err(|fault| anyhow!(fault.cause))?;
         Ok(embedded.vectors)
     }

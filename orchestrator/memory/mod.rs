@@ -14,5 +14,4 @@ mod search;
 mod terms;
 pub mod versions;
 
-pub use embedder::Payer;
 pub use search::{Found, Search};

@@ -7,11 +7,11 @@ use camino::Utf8Path;
 use serde::Serialize;
 
 use super::corpus::{self, Source};
-use super::embedder::{self, Embedder, Payer};
+use super::embedder::{self, Embedder};
 use super::index::{Index, IndexedFiles, Scores};
 use super::rank::{self, Hit};
 use super::terms;
-use crate::budget::Budget;
+use crate::budget::{Budget, Payer};
 use crate::id::Id;
 use crate::money::Usd;
 use crate::problem::Misuse;

@@ -9,6 +9,7 @@ const FEWEST_TOKENS: u32 = 1_000;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Adjustment {
     HalveMaxTokens,
+    NoPictures,
     NoReasoning,
     NoStreamOptions,
 }
@@ -46,6 +47,7 @@ impl Adjustment {
         let is_chat = model.provider.api == Api::OpenAi;
         match self {
             Self::HalveMaxTokens => model.max_tokens / 2 >= FEWEST_TOKENS,
+            Self::NoPictures => model.can_see,
             // An effort that the owner has chosen is not ours to drop.
             Self::NoReasoning => is_chat && model.effort.is_none(),
             Self::NoStreamOptions => is_chat && model.provider.takes_stream_options,
@@ -55,6 +57,7 @@ impl Adjustment {
     fn make(self, model: &mut Model) {
         match self {
             Self::HalveMaxTokens => model.max_tokens = model.max_tokens.div_ceil(2),
+            Self::NoPictures => model.can_see = false,
             Self::NoReasoning => model.effort = Some("none".into()),
             Self::NoStreamOptions => model.provider.takes_stream_options = false,
         }
@@ -65,7 +68,7 @@ impl Adjustment {
         match self {
             Self::HalveMaxTokens => FaultKind::TooLong,
             Self::NoReasoning => FaultKind::Provider(Trouble::NeedsResponses),
-            Self::NoStreamOptions => FaultKind::Unexplained,
+            Self::NoPictures | Self::NoStreamOptions => FaultKind::Unexplained,
         }
     }
 }

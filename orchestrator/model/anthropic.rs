@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 pub use message::{Message, tokens};
 
+use super::parts::{Gallery, Part, written};
 use super::{Call, Outcome, Reply, Request, ToolSpec, Turn, text_at};
 use crate::config::Model;
 
@@ -15,13 +16,13 @@ pub const VERSION: &str = "2023-06-01";
 
 /// Writes a request. It leaves out `thinking`, `tool_choice` and sampling, since each is refused by
 /// some current model.
-pub fn body(model: &Model, request: Request<'_>) -> String {
+pub fn body(model: &Model, request: Request<'_>, gallery: &Gallery<'_>) -> String {
     let mut body = json!({"model": model.id.name, "max_tokens": model.max_tokens, "stream": true});
     if let Some(effort) = &model.effort {
         body["output_config"] = json!({"effort": effort});
     }
     body["system"] = system_blocks(request);
-    body["messages"] = messages(model, request);
+    body["messages"] = messages(model, request, gallery);
     if !request.tools.is_empty() {
         body["tools"] = request.tools.iter().map(tool_definition).collect();
     }
@@ -46,17 +47,21 @@ pub fn system_blocks(request: Request<'_>) -> Value {
         .collect()
 }
 
-fn messages(model: &Model, request: Request<'_>) -> Value {
+fn messages(model: &Model, request: Request<'_>, gallery: &Gallery<'_>) -> Value {
     let mut messages = Vec::<(&str, Vec<Value>)>::new();
     for (position, turn) in request.turns.iter().enumerate() {
         match turn {
             // Words that follow results go in their message, and never inside one of them.
-            Turn::User(text) => match messages.last_mut() {
-                Some(("user", blocks)) => blocks.push(text_block(text)),
-                _ => messages.push(("user", vec![text_block(text)])),
-            },
+            Turn::User(content) => {
+                let parts = gallery.parts(&content.text, &content.pictures);
+                let said = parts.into_iter().map(block);
+                match messages.last_mut() {
+                    Some(("user", blocks)) => blocks.extend(said),
+                    _ => messages.push(("user", said.collect())),
+                }
+            }
             Turn::Model(reply, outcomes) => {
-                messages.extend(reply_and_results(model, position, reply, outcomes))
+                messages.extend(reply_and_results(model, position, reply, outcomes, gallery))
             }
         }
     }
@@ -81,6 +86,7 @@ fn reply_and_results(
     position: usize,
     reply: &Reply,
     outcomes: &[Outcome],
+    gallery: &Gallery<'_>,
 ) -> [(&'static str, Vec<Value>); 2] {
     // Raw blocks go back only to the provider that signed them.
     let native = reply
@@ -100,7 +106,7 @@ fn reply_and_results(
     let results = outcomes
         .iter()
         .enumerate()
-        .map(|(index, outcome)| tool_result(&call_id(index), outcome))
+        .map(|(index, outcome)| tool_result(&call_id(index), outcome, gallery))
         .collect();
     [("assistant", blocks), ("user", results)]
 }
@@ -113,11 +119,21 @@ fn text_block(text: &str) -> Value {
     json!({"type": "text", "text": text})
 }
 
-fn tool_result(id: &str, outcome: &Outcome) -> Value {
+fn block(part: Part) -> Value {
+    match part {
+        Part::Text(text) => text_block(&text),
+        Part::Picture(picture) => json!({
+            "type": "image",
+            "source": {"type": "base64", "media_type": picture.media_type, "data": picture.base64},
+        }),
+    }
+}
+
+fn tool_result(id: &str, outcome: &Outcome, gallery: &Gallery<'_>) -> Value {
     json!({
         "type": "tool_result",
         "tool_use_id": id,
-        "content": outcome.text,
+        "content": written(gallery.parts(&outcome.text, &outcome.pictures), block),
         "is_error": outcome.is_error,
     })
 }

@@ -83,7 +83,7 @@ fn tokens_by(model: &Model, request: Request<'_>, measure: fn(&str) -> u64) -> u
     }
     for turn in request.turns {
         let added = match turn {
-            Turn::User(text) => measure(text),
+            Turn::User(content) => measure(&content.text),
             Turn::Model(reply, outcomes) => {
                 if reply.model == model.id && !reply.uncounted {
                     tokens = reply.tokens.prompt();

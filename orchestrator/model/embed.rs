@@ -6,9 +6,9 @@ use reqwest::RequestBuilder;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::http::no_response;
-use super::{Client, Fault, FaultKind, Trouble, count_at};
-use crate::config::{Dialect, Model, Provider, Secret};
+use super::http::{key_of, whole_reply};
+use super::{Client, Fault, count_at};
+use crate::config::{Dialect, Model, Provider};
 
 /// A search waits for the call, and can do without it.
 const LONGEST_CALL: Duration = Duration::from_mins(2);
@@ -54,34 +54,14 @@ impl Format {
 impl Client {
     /// Embeds the texts in one call. Gemini takes at most 100.
     pub async fn embed(&self, model: &Model, texts: &[String]) -> Result<Embedded, Fault> {
-        let key = model
-            .key
-            .as_ref()
-            .map_err(|cause| Fault::new(FaultKind::Provider(Trouble::Key), cause))?;
-        let key = key.as_ref().map(Secret::reveal);
+        let key = key_of(model)?;
         let format = Format::of(model);
         let request = match format {
             Format::OpenAi => self.openai_embed_request(model, key, texts),
             Format::Gemini => self.gemini_embed_request(model, key, texts),
         };
-        // The reply is sent only once the work is done, so any request that got through may be charged.
-        let interrupted = |error| no_response(&model.provider, &error);
-        let response = request?
-            .timeout(model.provider.timeout.min(LONGEST_CALL))
-            .send()
-            .await
-            .map_err(interrupted)?;
-        let status = response.status();
-        let body = response.text().await;
-        if !status.is_success() {
-            return Err(Fault::of_response(
-                status.as_u16(),
-                &body.unwrap_or_default(),
-            ));
-        }
-
-        let reply: Value = serde_json::from_str(&body.map_err(interrupted)?)
-            .map_err(|error| Fault::broken(format!("its reply is not JSON: {error}")))?;
+        let request = request?.timeout(model.provider.timeout.min(LONGEST_CALL));
+        let reply = whole_reply(&model.provider, request).await?;
         let vectors = format.vectors(&reply);
         if vectors.len() != texts.len() || vectors.iter().any(Vec::is_empty) {
             return Err(Fault::broken("its reply lacks a vector for each text"));
@@ -99,9 +79,7 @@ impl Client {
         texts: &[String],
     ) -> Result<RequestBuilder, Fault> {
         let body = json!({"model": model.id.name, "input": texts});
-        Ok(self
-            .post(&model.provider, "/embeddings", key)?
-            .body(body.to_string()))
+        self.post_json(&model.provider, "/embeddings", key, body.to_string())
     }
 
     fn gemini_embed_request(
@@ -115,14 +93,16 @@ impl Client {
             ..model.provider.clone()
         };
         let name = format!("models/{}", model.id.name);
-        let mut request = self.post(&native, &format!("/{name}:batchEmbedContents"), None)?;
-        if let Some(key) = key {
-            request = request.header("x-goog-api-key", key);
-        }
         let items: Vec<_> = texts
             .iter()
             .map(|text| json!({"model": name, "content": {"parts": [{"text": text}]}}))
             .collect();
-        Ok(request.body(json!({"requests": items}).to_string()))
+        let path = format!("/{name}:batchEmbedContents");
+        let request =
+            self.post_json(&native, &path, None, json!({"requests": items}).to_string())?;
+        Ok(match key {
+            Some(key) => request.header("x-goog-api-key", key),
+            None => request,
+        })
     }
 }

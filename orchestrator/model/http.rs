@@ -10,11 +10,14 @@ use reqwest::{RequestBuilder, Response};
 use tokio::time::timeout;
 
 use super::meter::Meter;
+use super::parts::Gallery;
 use super::stream::Reader;
 use super::{Fault, FaultKind, Reply, Request, Trouble};
 use super::{anthropic, counts, openai, rehearsal, responses};
 use crate::config::{Api, Auth, Model, Provider, Secret};
+use crate::home::Home;
 use crate::{clock, http};
+use serde_json::Value;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// This ends a stream that sends only keep-alives.
@@ -34,24 +37,22 @@ impl Client {
     /// `on_text` gets the reply's text in pieces, as it arrives.
     pub async fn call(
         &self,
+        home: &Home,
         model: &Model,
         request: Request<'_>,
         on_text: impl FnMut(&str),
     ) -> Result<Reply, Fault> {
+        let gallery = &Gallery::new(home, model);
         let (path, body) = match model.provider.api {
-            Api::Anthropic => (anthropic::PATH, anthropic::body(model, request)),
-            Api::OpenAi => (openai::PATH, openai::body(model, request)),
-            Api::Responses => (responses::PATH, responses::body(model, request)),
+            Api::Anthropic => (anthropic::PATH, anthropic::body(model, request, gallery)),
+            Api::OpenAi => (openai::PATH, openai::body(model, request, gallery)),
+            Api::Responses => (responses::PATH, responses::body(model, request, gallery)),
             Api::Rehearsal => return Ok(rehearsal::reply(model, request)),
         };
-        let key = model
-            .key
-            .as_ref()
-            .map_err(|cause| Fault::new(FaultKind::Provider(Trouble::Key), cause))?;
-        let key = key.as_ref().map(Secret::reveal);
+        let key = key_of(model)?;
         let reader = Reader::new(model.provider.api, !request.tools.is_empty());
-        let size = body.len();
-        let post = self.post(&model.provider, path, key)?.body(body);
+        let size = gallery.size_as_text(&body)?;
+        let post = self.post_json(&model.provider, path, key, body)?;
         let mut meter = Meter::start(size);
         let exchange = exchange(model, post, reader, &mut meter, on_text);
         match timeout(LONGEST_CALL, exchange).await {
@@ -67,16 +68,25 @@ impl Client {
         }
     }
 
+    pub(super) fn post_json(
+        &self,
+        provider: &Provider,
+        path: &str,
+        key: Option<&str>,
+        body: String,
+    ) -> Result<RequestBuilder, Fault> {
+        let post = self.post(provider, path, key)?;
+        Ok(post.header(CONTENT_TYPE, "application/json").body(body))
+    }
+
     pub(super) fn post(
         &self,
         provider: &Provider,
         path: &str,
         key: Option<&str>,
     ) -> Result<RequestBuilder, Fault> {
-        let mut post = self
-            .pool_for(provider)?
-            .post(format!("{}{path}", provider.base_url))
-            .header(CONTENT_TYPE, "application/json");
+        let pool = self.pool_for(provider)?;
+        let mut post = pool.post(format!("{}{path}", provider.base_url));
         if provider.api == Api::Anthropic {
             post = post.header("anthropic-version", anthropic::VERSION);
         }
@@ -105,6 +115,28 @@ impl Client {
         pools.insert(url.clone(), pool.clone());
         Ok(pool)
     }
+}
+
+pub(super) fn key_of(model: &Model) -> Result<Option<&str>, Fault> {
+    match &model.key {
+        Ok(key) => Ok(key.as_ref().map(Secret::reveal)),
+        Err(cause) => Err(Fault::new(FaultKind::Provider(Trouble::Key), cause)),
+    }
+}
+
+/// Sends a request whose reply is one JSON value. That comes only once the work is done, so any
+/// request that got through may be charged.
+pub(super) async fn whole_reply(
+    provider: &Provider,
+    request: RequestBuilder,
+) -> Result<Value, Fault> {
+    let interrupted = |error| no_response(provider, &error);
+    let response = request.send().await.map_err(interrupted)?;
+    if !response.status().is_success() {
+        return Err(read_error(response, provider.timeout).await);
+    }
+    serde_json::from_slice(&response.bytes().await.map_err(interrupted)?)
+        .map_err(|error| Fault::broken(format!("its reply is not JSON: {error}")))
 }
 
 /// Returns `None` for a key that no header can hold.

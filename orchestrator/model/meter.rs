@@ -8,7 +8,7 @@ use crate::clock;
 use crate::config::{Api, Model, Tokens};
 
 /// A guess that errs towards more tokens, for a server that gives no counts.
-const BYTES_PER_TOKEN: usize = 3;
+pub(super) const BYTES_PER_TOKEN: usize = 3;
 /// A model may think without showing it, so the time of a call counts as output at this pace.
 const TOKENS_PER_SECOND: f64 = 100.0;
 /// The provider writes on for a moment before it notices that nobody reads.

@@ -14,12 +14,14 @@ mod meter;
 mod offer;
 mod openai;
 mod outage;
+mod parts;
 mod refusals;
 mod rehearsal;
 mod remedy;
 mod repair;
 mod responses;
 pub mod stream;
+mod transcribe;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -32,6 +34,7 @@ pub use offer::ToolSpec;
 pub use outage::{Access, Outage, Outages, Permit};
 
 use crate::config::{Dialect, Model, ModelId, Secrets, Tokens};
+use crate::content::{Content, Picture};
 use crate::money::Usd;
 
 /// Room, in tokens, for the markup that a provider puts round a message, and round the tools.
@@ -50,7 +53,7 @@ pub struct Request<'a> {
 
 #[derive(Clone, Debug)]
 pub enum Turn {
-    User(String),
+    User(Content),
     /// A reply with an outcome for each of its calls, so that neither can be sent without the
     /// other.
     Model(Box<Reply>, Vec<Outcome>),
@@ -95,6 +98,8 @@ pub enum Charge {
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Outcome {
     pub text: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pictures: Vec<Picture>,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_error: bool,
 }
@@ -110,17 +115,19 @@ impl Turn {
 }
 
 impl Outcome {
-    pub fn ok(text: impl Into<String>) -> Self {
+    pub fn ok(content: impl Into<Content>) -> Self {
+        let Content { text, pictures } = content.into();
         Self {
-            text: text.into(),
+            text,
+            pictures,
             is_error: false,
         }
     }
 
     pub fn error(text: impl Into<String>) -> Self {
         Self {
-            text: text.into(),
             is_error: true,
+            ..Self::ok(text)
         }
     }
 
@@ -150,7 +157,9 @@ impl Request<'_> {
         }
         for turn in self.turns {
             match turn {
-                Turn::User(text) => tokens = tokens.saturating_add(most_tokens_in(text)),
+                Turn::User(Content { text, pictures }) => {
+                    tokens = tokens.saturating_add(most_tokens_in(text) + most_tokens_of(pictures));
+                }
                 Turn::Model(reply, outcomes) => {
                     if reply.model == model.id && !reply.uncounted {
                         tokens = reply.tokens.prompt();
@@ -158,7 +167,9 @@ impl Request<'_> {
                     let said = most_tokens_in(&reply.raw.to_string()).max(reply.tokens.output);
                     tokens = tokens.saturating_add(said);
                     for outcome in outcomes {
-                        tokens = tokens.saturating_add(most_tokens_in(&outcome.text));
+                        let told =
+                            most_tokens_in(&outcome.text) + most_tokens_of(&outcome.pictures);
+                        tokens = tokens.saturating_add(told);
                     }
                 }
             }
@@ -169,6 +180,10 @@ impl Request<'_> {
 
 fn most_tokens_in(message: &str) -> u64 {
     message.len() as u64 + MESSAGE_MARKUP
+}
+
+fn most_tokens_of(pictures: &[Picture]) -> u64 {
+    pictures.len() as u64 * parts::MOST_TOKENS_OF_A_PICTURE
 }
 
 impl Reply {

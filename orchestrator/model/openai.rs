@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 pub use completion::Completion;
 
 use super::anthropic::{cache_breakpoint, system_blocks};
+use super::parts::{Gallery, Part, written};
 use super::{Call, Outcome, Reply, Request, Turn};
 use crate::config::{Dialect, Model};
 
@@ -15,8 +16,10 @@ pub const PATH: &str = "/chat/completions";
 
 /// Mistral refuses a user's message straight after a tool's, and an empty one of its own between.
 const AFTER_RESULTS: &str = "I have the results.";
+const PICTURES_OF_RESULTS: &str =
+    "[These pictures are part of those results, and no message from anyone.]";
 
-pub fn body(model: &Model, request: Request<'_>) -> String {
+pub fn body(model: &Model, request: Request<'_>, gallery: &Gallery<'_>) -> String {
     let mut body = json!({"model": model.id.name, "stream": true});
     if model.provider.takes_stream_options {
         body["stream_options"] = json!({"include_usage": true});
@@ -25,7 +28,7 @@ pub fn body(model: &Model, request: Request<'_>) -> String {
     if let Some(effort) = &model.effort {
         body["reasoning_effort"] = effort.as_str().into();
     }
-    body["messages"] = messages(model, request).into();
+    body["messages"] = messages(model, request, gallery).into();
     if !request.tools.is_empty() {
         let definition = |tool| json!({"type": "function", "function": tool});
         body["tools"] = request.tools.iter().map(definition).collect();
@@ -40,15 +43,13 @@ pub fn body(model: &Model, request: Request<'_>) -> String {
     body.to_string()
 }
 
-fn messages(model: &Model, request: Request<'_>) -> Vec<Value> {
+fn messages(model: &Model, request: Request<'_>, gallery: &Gallery<'_>) -> Vec<Value> {
     let mut messages = vec![json!({"role": "system", "content": request.system})];
     for (position, turn) in request.turns.iter().enumerate() {
         match turn {
-            Turn::User(text) => {
-                if messages.last().is_some_and(|last| last["role"] == "tool") {
-                    messages.push(assistant_message(model, AFTER_RESULTS));
-                }
-                messages.push(json!({"role": "user", "content": text}));
+            Turn::User(content) => {
+                let parts = gallery.parts(&content.text, &content.pictures);
+                add_users_message(model, &mut messages, parts);
             }
             Turn::Model(reply, outcomes) => {
                 // Servers hide signatures and reasoning in fields of their own, and want them back.
@@ -63,10 +64,34 @@ fn messages(model: &Model, request: Request<'_>) -> Vec<Value> {
                     let id = reply.call_id(is_native, position, index);
                     messages.push(tool_result(&id, outcome));
                 }
+                // A result can hold only text here.
+                let pictures = outcomes.iter().flat_map(|outcome| &outcome.pictures);
+                let pictures: Vec<_> = pictures.cloned().collect();
+                if !pictures.is_empty() {
+                    let parts = gallery.parts(PICTURES_OF_RESULTS, &pictures);
+                    add_users_message(model, &mut messages, parts);
+                }
             }
         }
     }
     messages
+}
+
+fn add_users_message(model: &Model, messages: &mut Vec<Value>, parts: Vec<Part>) {
+    if messages.last().is_some_and(|last| last["role"] == "tool") {
+        messages.push(assistant_message(model, AFTER_RESULTS));
+    }
+    messages.push(json!({"role": "user", "content": written(parts, content_part)}));
+}
+
+/// Without `detail`, a picture's tokens would have no bound.
+fn content_part(part: Part) -> Value {
+    match part {
+        Part::Text(text) => json!({"type": "text", "text": text}),
+        Part::Picture(picture) => {
+            json!({"type": "image_url", "image_url": {"url": picture.data_url(), "detail": "high"}})
+        }
+    }
 }
 
 fn tool_result(id: &str, outcome: &Outcome) -> Value {

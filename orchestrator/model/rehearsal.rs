@@ -62,7 +62,7 @@ fn next_step(request: Request<'_>) -> Step {
     let mut results = Vec::new();
     for turn in request.turns {
         match turn {
-            Turn::User(text) => letter = text,
+            Turn::User(content) => letter = &content.text,
             Turn::Model(_, outcomes) => {
                 results.extend(outcomes.iter().map(|outcome| outcome.text.as_str()))
             }

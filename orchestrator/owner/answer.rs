@@ -99,7 +99,7 @@ pub(super) fn parse<'a>(chat: &Chat<'a>, named: Option<&Agent>, words: &str) -> 
 /// are several.
 pub(super) fn only_question(chat: &Chat<'_>, named: Option<&Agent>) -> Result<Option<Ask>> {
     let mut shown: Vec<_> = asks::questions(&chat.team.home)?
-        .filter(|question| chat.shown.iter().any(|shown| shown.approval == question.id))
+        .filter(|question| chat.shown.iter().any(|shown| shown.ask == question.id))
         .filter(|question| named.is_none_or(|agent| agent.name == question.agent))
         .collect();
     Ok(shown.pop().filter(|_| shown.is_empty()))

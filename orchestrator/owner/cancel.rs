@@ -99,6 +99,12 @@ pub(super) fn cancel_open<'a>(chat: &Chat<'a>, named: Option<&'a Agent>) -> Resu
             request.to,
             gist(&request.body, 60)
         ));
+        if cancelled.reminders > 0 {
+            lines.push(format!(
+                "So is what it had set for later: {}.",
+                count(cancelled.reminders, "reminder")
+            ));
+        }
     }
     outcome.text = if lines.is_empty() {
         let with = named.map_or(String::new(), |agent| format!(" with {}", agent.name));

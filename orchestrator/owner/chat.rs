@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::caller::Caller;
 use super::request::{post_as, request};
 use super::say::Quote;
+use crate::content::Attachment;
 use crate::id::Id;
 use crate::mailbox::{Kind, Letter};
 use crate::name::Name;
@@ -34,6 +35,7 @@ pub struct Chat<'a> {
     pub shown: Vec<Shown>,
     /// The earlier message that this one replies to.
     pub quote: Option<Quote>,
+    pub attachments: Vec<Attachment>,
     /// Whatever comes of the message has an id that derives from this one, so a message that is
     /// delivered again doubles nothing. Its time is when the message was written.
     pub message: Id,
@@ -42,7 +44,9 @@ pub struct Chat<'a> {
 /// An approval or a question that the writer of a message can have seen.
 #[derive(Clone, Copy)]
 pub struct Shown {
-    pub approval: Id,
+    pub ask: Id,
+    /// Whether an agent's answer has come after it.
+    pub is_buried: bool,
     /// How long it had been there when they wrote.
     pub age: Duration,
 }
@@ -59,6 +63,7 @@ impl<'a> Chat<'a> {
     pub fn ask(&self, agent: &Agent, text: &str) -> Result<Id> {
         let letter = Letter {
             from: self.inbox.clone(),
+            attachments: self.attachments.clone(),
             conversation: Some(self.conversation.clone()),
             ..request(self.team, agent, text)
         };

@@ -29,7 +29,7 @@ struct Syntax {
 
 static COMMANDS: [Syntax; 15] = [
     Syntax {
-        names: &["status"],
+        names: &["status", "approvals"],
         help: "shows who is busy, what waits for you, and any problem",
         verb: |_, _| Ok(Verb::Status),
     },

@@ -32,7 +32,7 @@ pub(super) fn cancel(team: &Team, typed: &str) -> Result<Outcome> {
 
 pub(super) fn postpone(team: &Team, typed: &str, when: &str) -> Result<Outcome> {
     let mut reminder = reminders::find(&team.home, typed)?;
-    let at = clock::time_to_come(when, team.settings.timezone).map_err(Misuse)?;
+    let at = clock::time_in_place_of(reminder.at, when, team.settings.timezone).map_err(Misuse)?;
     let listed = Listed {
         at,
         ..Listed::of(&reminder)?

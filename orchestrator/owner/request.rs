@@ -22,7 +22,10 @@ pub fn post(team: &Team, letter: Letter) -> Result<(Id, Utf8PathBuf)> {
 
 /// The same letter with the same id is a duplicate, and is not run again.
 pub fn post_as(team: &Team, id: Id, letter: Letter) -> Result<(Id, Utf8PathBuf)> {
-    let letter = letter.stamped(id);
+    let mut letter = letter.stamped(id);
+    if letter.body.is_empty() && !letter.attachments.is_empty() {
+        letter.body = Letter::ONLY_FILES.into();
+    }
     if letter.body.is_empty() {
         bail!(Misuse("the text is empty".into()));
     }

@@ -19,7 +19,8 @@ pub(super) fn retry(team: &Team, caller: Caller, typed: &str) -> Result<Outcome>
     let (inbox, failed) = failed_letter(team, typed)?;
     // The file is read afresh, since the owner may have mended it.
     let letter = inbox
-        .read(failed.path.as_std_path())
+        .gather(team, failed.path.as_std_path())
+        .or_else(|cause| as_it_was_taken(home, &inbox, &failed).ok_or(cause))
         .map_err(|cause| anyhow!("{} can't be sent: {cause}", failed.path))?;
     let body = Thread::read(home, find::thread_of(home, &failed))?.whole_request(&letter.body);
     let letter = Letter { body, ..letter };
@@ -36,6 +37,14 @@ pub(super) fn retry(team: &Team, caller: Caller, typed: &str) -> Result<Outcome>
     };
     let json = json!({"id": id, "path": home.relative(&path), "retries": failed.id});
     Ok(Outcome::new(json, text).continuing(id))
+}
+
+/// The letter with the copies that its run made, for when the files that it names have gone.
+fn as_it_was_taken(home: &Home, inbox: &Inbox, failed: &Filed) -> Option<Letter> {
+    let now = inbox.read(failed.path.as_std_path()).ok()?;
+    let history = History::read(home, failed.id).ok()??;
+    let taken = history.state.start.letter()?;
+    (taken.fingerprint() == now.fingerprint()).then(|| taken.clone())
 }
 
 /// A journal's times stay as they are when git brings a file back. A refused letter has no journal.

@@ -12,6 +12,8 @@ use super::verb::{Verb, apply};
 use crate::asks::{self, Ask};
 use crate::id::Id;
 use crate::name::Name;
+use crate::problem::Misuse;
+use crate::report::exchange::Exchange;
 use crate::team::Agent;
 use crate::text;
 
@@ -26,12 +28,15 @@ pub struct Quote {
     pub author: Author,
     /// The approval or the question that it put.
     pub ask: Option<Id>,
+    /// Every message in a thread replies to the first, whatever it is about.
+    pub is_threads_start: bool,
 }
 
 pub enum Author {
     Agent(Name),
     Runtime,
-    Owner,
+    /// It went to this agent, if that is known.
+    Owner(Option<Name>),
     Stranger,
 }
 
@@ -41,20 +46,61 @@ impl<'a> Chat<'a> {
         if self.has_decided(line)? {
             return Ok(Outcome::default());
         }
-        let text = line.into();
-        let Some(quote) = &self.quote else {
-            let Some(question) = only_question(self, self.named_in(line))? else {
-                return self.request(line);
-            };
-            let id = question.id.to_string();
-            let mut outcome = self.apply(line, Verb::Answer { id, text })?;
-            outcome.text += " If that was no answer, send it again.";
-            return Ok(outcome);
-        };
-        let Some(asked) = quote.ask else {
+        match &self.quote {
+            Some(Quote { ask: Some(ask), .. }) => self.reply_to_ask(*ask, line),
+            Some(quote) if !quote.is_threads_start => self.request(line),
+            _ => self.answer_or_request(line),
+        }
+    }
+
+    /// Takes the new text of a message. `earlier` is the work that its old text set going.
+    pub fn correct(&self, line: &str, earlier: Option<&Exchange>) -> Result<Outcome> {
+        let Some(earlier) = earlier else {
             return self.request(line);
         };
+        let steer = Verb::Steer {
+            id: earlier.thread().to_string(),
+            text: line.into(),
+        };
+        match self.apply(line, steer) {
+            Ok(outcome) => Ok(Outcome {
+                text: String::new(),
+                ..outcome
+            }),
+            // That work has ended.
+            Err(error) if error.is::<Misuse>() => {
+                self.request_to(self.agent_named(&earlier.letter.to), line)
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// A line answers the only open question, unless that is about other work and the talk has moved on.
+    fn answer_or_request(&self, line: &str) -> Result<Outcome> {
+        let is_in_view = |question: &Ask| {
+            let first = Exchange::begun(self.team, question.thread).ok().flatten();
+            first.is_some_and(|first| {
+                self.has_asked(&first.letter) && first.letter.to == self.agent.name
+            }) || self
+                .shown
+                .iter()
+                .any(|it| it.ask == question.id && !it.is_buried)
+        };
+        let Some(question) = only_question(self, self.named_in(line))?.filter(is_in_view) else {
+            return self.request(line);
+        };
+        let answer = Verb::Answer {
+            id: question.id.to_string(),
+            text: line.into(),
+        };
+        let mut outcome = self.apply(line, answer)?;
+        outcome.text += " If that was no answer, send it again.";
+        Ok(outcome)
+    }
+
+    fn reply_to_ask(&self, asked: Id, line: &str) -> Result<Outcome> {
         let id = asked.to_string();
+        let text = line.into();
         match asks::readable(&self.team.home)?.find(|ask| ask.id == asked) {
             Some(ask) if ask.is_question() => self.apply(line, Verb::Answer { id, text }),
             Some(Ask { proposal: None, .. }) => self.apply(line, Verb::AskBack { id, text }),
@@ -66,7 +112,7 @@ impl<'a> Chat<'a> {
     /// Sends a line to the agent that it names, or whose message it quotes, or else to the chat's own.
     pub fn request(&self, line: &str) -> Result<Outcome> {
         let spoke = match self.quote.as_ref().map(|quote| &quote.author) {
-            Some(Author::Agent(name)) => self.agent_named(name),
+            Some(Author::Agent(name) | Author::Owner(Some(name))) => self.agent_named(name),
             _ => self.agent,
         };
         self.request_to(self.named_in(line).unwrap_or(spoke), line)
@@ -109,7 +155,7 @@ impl<'a> Chat<'a> {
             .iter()
             .rev()
             .take(LATEST_SHOWN)
-            .map(|shown| shown.approval);
+            .map(|shown| shown.ask);
         for id in latest.chain(self.quote.as_ref().and_then(|quote| quote.ask)) {
             if asks::settled(&self.team.home, id)?.is_some_and(|it| it.message == message) {
                 return Ok(true);
@@ -130,13 +176,22 @@ impl<'a> Chat<'a> {
 }
 
 impl Quote {
+    pub fn new(text: String, author: Author) -> Self {
+        Self {
+            text,
+            author,
+            ask: None,
+            is_threads_start: false,
+        }
+    }
+
     fn for_model(&self, reader: &Name) -> String {
         let words = text::head(&self.text, LARGEST_QUOTE).trim();
         let whose = match &self.author {
             Author::Agent(name) if name == reader => "your message".into(),
             Author::Agent(name) => format!("this message of {name}'s"),
             Author::Runtime => "this notice".into(),
-            Author::Owner => "their own earlier message".into(),
+            Author::Owner(_) => "their own earlier message".into(),
             Author::Stranger => {
                 let message = text::outside("someone else's message", words);
                 return format!("[They are replying to this:]\n{message}");

@@ -64,11 +64,11 @@ fn only_one_shown(chat: &Chat<'_>, named: Option<&Agent>, pending: &[Ask]) -> Re
     }
     let shown: Vec<_> = pending
         .iter()
-        .filter(|approval| chat.shown.iter().any(|shown| shown.approval == approval.id))
+        .filter(|approval| chat.shown.iter().any(|shown| shown.ask == approval.id))
         .filter(|approval| named.is_none_or(|agent| agent.name == approval.agent))
         .collect();
     if let [only] = shown.as_slice() {
-        let mut showings = chat.shown.iter().filter(|shown| shown.approval == only.id);
+        let mut showings = chat.shown.iter().filter(|shown| shown.ask == only.id);
         if showings.all(|shown| shown.age < TIME_TO_READ) {
             bail!(too_soon(only));
         }

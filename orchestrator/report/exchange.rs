@@ -10,6 +10,7 @@ use chrono::NaiveDate;
 use super::standing::{Look, Standing};
 use crate::budget::{Ledger, Today};
 use crate::clock::{self, Time};
+use crate::content::Attachment;
 use crate::id::Id;
 use crate::journal::{History, State, Wait};
 use crate::mailbox::{Abroad, Inbox, Letter, Status};
@@ -29,6 +30,8 @@ pub struct Exchange {
     pub standing: Standing,
     /// The body of its result, once it has ended.
     pub answer: Option<String>,
+    /// The files that came with that.
+    pub attachments: Vec<Attachment>,
     pub cost_usd: Usd,
 }
 
@@ -76,6 +79,7 @@ impl Exchange {
             at,
             standing,
             answer: None,
+            attachments: Vec::new(),
             cost_usd: Usd::ZERO,
         })
     }
@@ -148,6 +152,10 @@ impl Exchange {
                 .as_ref()
                 .and_then(|result| result.cost_usd)
                 .unwrap_or_default(),
+            attachments: result
+                .iter()
+                .flat_map(|it| it.attachments.clone())
+                .collect(),
             answer: result.map(|result| result.body),
             letter: request,
             added: Vec::new(),
@@ -162,6 +170,9 @@ impl Exchange {
             at: letter.created_at.unwrap_or(state.started_at),
             standing: Look::at(team).of_request(state)?,
             answer: state.ending().map(ToString::to_string),
+            attachments: state
+                .ending()
+                .map_or(Vec::new(), |_| state.attachments().to_vec()),
             cost_usd: state.cost(),
         })
     }

@@ -41,6 +41,7 @@ impl StepKind {
             | Entry::Begun { .. }
             | Entry::Looked { .. }
             | Entry::Measured { .. }
+            | Entry::Unpacked(_)
             | Entry::Saved { .. } => Self::Tool,
             Entry::Sent { .. } | Entry::Delegated { .. } | Entry::Consulted { .. } => {
                 Self::Delegation
@@ -88,7 +89,9 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
             format!("{model} failed: {}", gist(cause, CAUSE_WIDTH))
         }
         Entry::Nudged { .. } => "asks the model again".into(),
-        Entry::Heard { text, .. } => {
+        Entry::Unpacked(unpacked) => format!("has read {}", gist(&unpacked.record, WIDTH)),
+        Entry::Heard { content, .. } => {
+            let text = &content.text;
             let words = text
                 .split_once("\n\n")
                 .map_or(text.as_str(), |(_, words)| words);

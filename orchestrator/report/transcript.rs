@@ -57,6 +57,7 @@ impl Transcript {
                     request,
                     reply,
                 } => exchanges.push(Exchange::begun(team, id)?.unwrap_or(Exchange {
+                    attachments: Vec::new(),
                     id,
                     letter: Letter::bare(Kind::Request, from, agent.name.clone(), request),
                     added: Vec::new(),

@@ -97,7 +97,11 @@ impl Run<'_> {
             arriving.push_str(piece);
             publish(secrets.take_showable(&mut arriving));
         };
-        let call = self.env.engine.client.call(model, state.request(), on_text);
+        let call = self
+            .env
+            .engine
+            .client
+            .call(self.env.home(), model, state.request(), on_text);
         let reply = self.env.stop.wait_for(call)?;
         // The end of a reply that broke off is never shown, since it may be half of a secret.
         if reply.is_ok() {

@@ -89,13 +89,14 @@ impl Run<'_> {
             Action::Await(letter) => Entry::Sent { call, letter },
             Action::Delegate(assignment) => {
                 let run = context.id_for("child");
-                let brief = delegate::brief(
+                let mut brief = delegate::brief(
                     team,
                     self.env.agent,
                     assignment.hand,
-                    &assignment.task,
+                    &assignment.task.text,
                     StartedBy::Agent,
                 )?;
+                brief.pictures = assignment.task.pictures;
                 let child = Child {
                     run,
                     save_to: assignment.save_to,
@@ -139,9 +140,8 @@ impl Run<'_> {
         if !is_repeatable {
             self.journal.sync()?;
         }
-        let outcome = errand.run(&self.env.team, &self.env.engine.servers, self.env.stop)?;
+        let answer = errand.run(&self.context(call), &self.env.engine.servers)?;
         tools::tell_owner_if_disk_is_low(&self.env.team);
-        let answer = tools::capped(&self.context(call), outcome)?;
         Ok(self.record(Entry::Answered { call, answer })?)
     }
 
@@ -160,7 +160,7 @@ impl Run<'_> {
         } else {
             Outcome::ok(&result.body)
         };
-        let answer = tools::capped(&self.context(call), outcome)?;
+        let answer = tools::with_files(&self.context(call), outcome, &result.attachments)?;
         let answer = Answer {
             cost_usd: result.cost_usd.unwrap_or_default(),
             result: Some(result.fingerprint()),

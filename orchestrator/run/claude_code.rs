@@ -3,14 +3,15 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use crate::model::Turn;
+use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::Run;
 use super::env::{Env, quote};
 use super::halt::{Halt, Step};
 use crate::budget::{Bill, Quote};
 use crate::config::{Api, Model};
-use crate::journal::{Brief, Entry, FailureKind, Wait};
+use crate::journal::{Entry, FailureKind, State, Wait};
 use crate::model::claude_code::{self, PROGRAM, Report};
 use crate::money::Usd;
 use crate::sandbox::{End, Input, Launch, Place, Quotas, system};
@@ -39,7 +40,7 @@ impl Run<'_> {
         if let Some(outage) = self.env.engine.outages.outage_of(model)? {
             return Err(Halt::Wait(Wait::Provider(outage)));
         }
-        let launch = prepare_launch(&self.env, &start.brief, model, folder);
+        let launch = prepare_launch(&self.env, self.state(), model, folder);
         self.env.stop.check()?;
         let launch = launch.map_err(|cause| {
             Halt::failed(
@@ -126,7 +127,8 @@ fn execute(env: &Env<'_>, launch: Launch, model: &Model) -> Report {
 }
 
 /// The command that runs Claude Code, confined to `folder`.
-fn prepare_launch(env: &Env<'_>, brief: &Brief, model: &Model, folder: &str) -> Result<Launch> {
+fn prepare_launch(env: &Env<'_>, state: &State, model: &Model, folder: &str) -> Result<Launch> {
+    let brief = &state.start.brief;
     let team = &env.team;
     ensure!(
         model.provider.api == Api::Anthropic,
@@ -166,6 +168,14 @@ fn prepare_launch(env: &Env<'_>, brief: &Brief, model: &Model, folder: &str) -> 
         limits.claude_code_usd,
         limits.steps,
     ));
+    let Some(Turn::User(task)) = state.turns.first() else {
+        bail!("it has no task");
+    };
+    let unseen = if task.pictures.is_empty() {
+        ""
+    } else {
+        "\n\n[The pictures are left out.]"
+    };
     Ok(Launch {
         words,
         folder,
@@ -173,6 +183,6 @@ fn prepare_launch(env: &Env<'_>, brief: &Brief, model: &Model, folder: &str) -> 
         has_scratch: true,
         cell: Some(cell),
         quotas: Some(Quotas::of(team)),
-        input: Input::Given(brief.opening.clone()),
+        input: Input::Given(format!("{}{unseen}", task.text)),
     })
 }

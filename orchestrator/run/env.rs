@@ -12,7 +12,7 @@ use crate::home::Home;
 use crate::id::Id;
 use crate::journal::{Start, Wait};
 use crate::live::{Event, News};
-use crate::model::{Request, Turn};
+use crate::model::Request;
 use crate::stop::Stop;
 use crate::team::{Agent, Pauses, Team};
 
@@ -91,7 +91,7 @@ impl<'a> Env<'a> {
 
     /// What would hold a run at its first call. A letter that is held stays in its inbox.
     pub fn hold_on(&self, id: Id, start: &Start) -> Result<Option<Wait>> {
-        let turns = [Turn::User(start.brief.opening.clone())];
+        let turns = [start.brief.first_turn()];
         let request = start.brief.request(&turns);
         let mut first_outage = None;
         for model in self.team.settings.models(start.brief.tier) {

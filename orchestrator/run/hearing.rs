@@ -5,6 +5,7 @@ use anyhow::Result;
 
 use super::halt::Step;
 use super::{Env, Run};
+use crate::content::Content;
 use crate::journal::{Entry, Phase, State};
 use crate::mailbox::{Steer, Thread};
 use crate::{clock, steering, text};
@@ -24,6 +25,7 @@ impl Run<'_> {
         let zone = self.env.team.settings.timezone;
         let mut paragraphs = vec![heading(state)];
         let mut steers = Vec::new();
+        let mut pictures = Vec::new();
         for steer in unheard(state, thread) {
             let speaker = match &steer.relayed_by {
                 Some(agent) => format!("{agent}, for the owner"),
@@ -32,9 +34,11 @@ impl Run<'_> {
             let at = clock::dated(steer.at, zone);
             paragraphs.push(format!("[{at}] {speaker}: {}", steer.text));
             steers.push(steer.id);
+            pictures.extend_from_slice(&steer.pictures);
         }
         let text = paragraphs.join("\n\n");
-        Ok(self.record(Entry::Heard { steers, text })?)
+        let content = Content { text, pictures };
+        Ok(self.record(Entry::Heard { steers, content })?)
     }
 }
 
@@ -48,12 +52,12 @@ fn heading(state: &State) -> String {
     };
     let handed_on = match state.last_reply() {
         Some(reply) if reply.calls.iter().any(|call| call.tool == "handoff") => {
-            " Agents who still had work of yours have heard it too."
+            " Work that you had handed on may have ended without it, so check its result."
         }
         _ => "",
     };
     let unsent = match state.phase {
-        Phase::FinalReply(_) => " Nobody has seen the reply that you were about to give.",
+        Phase::FinalReply(_) => " The reply that you were about to give has not been delivered.",
         _ => "",
     };
     format!("{what}{handed_on}{unsent}")

@@ -5,21 +5,29 @@ use anyhow::Result;
 
 use super::Run;
 use super::halt::Halt;
+use crate::content::Content;
 use crate::home::Home;
 use crate::id::Id;
-use crate::journal::{FailureKind, History, Phase, RunKind, Wait};
+use crate::journal::{FailureKind, History, Origin, Phase, RunKind, State, Wait};
 use crate::mailbox::{Inbox, Letter, Steer, Thread};
 use crate::memory::conversation;
 use crate::steering::{self, LARGEST_STEER};
 
 impl Run<'_> {
     /// Returns whether any message has joined the run just now.
-    pub(super) fn let_messages_join(&self) -> Result<bool> {
-        let Some(own) = self.letter_to_join() else {
+    pub(super) fn let_messages_join(&self) -> Result<bool, Halt> {
+        let team = &self.env.team;
+        // While a skill works, the run that started it takes no step.
+        let starter = match self.state().start.origin {
+            Origin::Parent(parent) if self.state().start.hears_steers() => {
+                History::read(&team.home, parent)?
+            }
+            _ => None,
+        };
+        let state = starter.as_ref().map_or(self.state(), |it| &it.state);
+        let Some(own) = self.letter_to_join(state) else {
             return Ok(false);
         };
-        let team = &self.env.team;
-        let state = self.state();
         let mut has_any_joined = false;
         for (id, letter) in later_messages(&team.home, own)? {
             // A script may queue several letters of one conversation, and want an answer to each.
@@ -27,17 +35,23 @@ impl Run<'_> {
             if (was_queued && !team.settings.is_channel(&own.from)) || !can_join(&letter) {
                 break;
             }
+            // A letter that has been steered or cancelled itself needs a run of its own.
+            let own_log = Thread::read(&team.home, id)?;
             let is_taken = state.heard.contains(&id)
                 || History::exists(&team.home, id)
-                || Thread::read(&team.home, id)?.cancelled
+                || own_log.cancelled
+                || !own_log.steers.is_empty()
                 || Thread::joined_by(&team.home, id)?.is_some();
             if is_taken {
                 continue;
             }
+            let mut said = Content::from(team.settings.secrets.mask(&letter.body));
+            said.append(self.unpack(id, &letter)?.0.content);
             let steer = Steer {
                 id,
                 at: letter.created_at.unwrap_or(id.time()),
-                text: team.settings.secrets.mask(letter.body),
+                text: said.text,
+                pictures: said.pictures,
                 relayed_by: None,
                 about: None,
             };
@@ -48,10 +62,9 @@ impl Run<'_> {
         Ok(has_any_joined)
     }
 
-    /// The run's own letter, if messages can join it now. One that comes during a wait starts a turn
+    /// A run's letter, if messages can join it now. One that comes during a wait starts a turn
     /// of its own.
-    fn letter_to_join(&self) -> Option<&Letter> {
-        let state = self.state();
+    fn letter_to_join<'s>(&self, state: &'s State) -> Option<&'s Letter> {
         let is_at_work = state.wait.is_none()
             && matches!(state.start.brief.kind, RunKind::Agent)
             && !matches!(state.phase, Phase::NeedsSummary { .. })
@@ -87,6 +100,7 @@ fn later_messages(home: &Home, own: &Letter) -> Result<Vec<(Id, Letter)>> {
 fn can_join(letter: &Letter) -> bool {
     letter.persona.is_none()
         && letter.method.is_none()
+        && letter.ungathered.is_empty()
         && letter.body.len() <= LARGEST_STEER
         && !conversation::asks_to_restart(letter)
 }

@@ -1,7 +1,7 @@
 //! The letter that a run sends as it ends: the result of a request, or a notice to the owner.
 
 use crate::id::Id;
-use crate::journal::{Ending, State};
+use crate::journal::{Ending, History, State};
 use crate::mailbox::{Kind, Letter, Slot};
 use crate::name::Name;
 use crate::schedule::{heartbeat, silence};
@@ -26,14 +26,8 @@ pub(super) fn of(team: &Team, state: &State, ending: &Ending) -> Option<Letter> 
 
 /// Whether the run's last reply goes to the owner as a notice, unless it is silent.
 pub(super) fn is_notice(state: &State) -> bool {
-    state
-        .start
-        .letter()
-        .is_some_and(|letter| match letter.kind {
-            Kind::Request => false,
-            Kind::Notice => letter.summons().is_some() || letter.is_reminder(),
-            Kind::Result => true,
-        })
+    let letter = state.start.letter();
+    letter.is_some_and(|letter| letter.kind != Kind::Request) && state.start.has_last_word()
 }
 
 fn result(team: &Team, state: &State, request: &Letter, ending: &Ending) -> Letter {
@@ -47,7 +41,14 @@ fn result(team: &Team, state: &State, request: &Letter, ending: &Ending) -> Lett
         status: Some(ending.status()),
         cost_usd: Some(state.cost()),
         joined: state.start.joined(),
-        ..following(state, request, Kind::Result, request.from.clone(), body)
+        ..following(
+            team,
+            state,
+            request,
+            Kind::Result,
+            request.from.clone(),
+            body,
+        )
     }
 }
 
@@ -77,7 +78,7 @@ fn notice_to_owner(team: &Team, state: &State, letter: &Letter, ending: &Ending)
             follows: None,
             ..slot.clone()
         }),
-        ..following(state, letter, Kind::Notice, Name::owner(), text)
+        ..following(team, state, letter, Kind::Notice, Name::owner(), text)
     })
 }
 
@@ -88,21 +89,38 @@ fn verdict_of_child(team: &Team, state: &State, ending: &Ending) -> Option<Lette
     };
     let is_news =
         state.start.brief.judges() && !heartbeat::has_been_told(&team.home, state, reason);
-    is_news.then(|| in_thread(state, Kind::Notice, Name::owner(), reason.clone()))
+    is_news.then(|| in_thread(team, state, Kind::Notice, Name::owner(), reason.clone()))
 }
 
 /// A letter that is one hop further than `earlier`, and in the same conversation.
-fn following(state: &State, earlier: &Letter, kind: Kind, to: Name, body: String) -> Letter {
+fn following(
+    team: &Team,
+    state: &State,
+    earlier: &Letter,
+    kind: Kind,
+    to: Name,
+    body: String,
+) -> Letter {
     Letter {
         hops: earlier.hops.saturating_add(1),
         conversation: earlier.conversation.clone(),
-        ..in_thread(state, kind, to, body)
+        ..in_thread(team, state, kind, to, body)
     }
 }
 
-fn in_thread(state: &State, kind: Kind, to: Name, body: String) -> Letter {
+fn in_thread(team: &Team, state: &State, kind: Kind, to: Name, body: String) -> Letter {
     let from = state.start.agent.clone();
+    // The result of a letter that has joined a run says all that the result of that run does.
+    let joined = state
+        .start
+        .joined()
+        .and_then(|run| History::read(&team.home, run).ok()?);
     Letter {
+        attachments: joined
+            .as_ref()
+            .map_or(state, |it| &it.state)
+            .attachments()
+            .to_vec(),
         thread: Some(state.start.thread),
         ..Letter::bare(kind, from, to, body).stamped(id(state))
     }

@@ -9,6 +9,7 @@ use crate::mailbox::{Kind, Letter, Thread};
 use crate::memory::conversation::{self, Conversation};
 use crate::memory::mistakes::Mistake;
 use crate::memory::notes;
+use crate::model::Turn;
 use crate::name::Name;
 use crate::schedule::{appearance, upkeep};
 use crate::skills::cooldown;
@@ -51,7 +52,13 @@ pub(super) fn stage(
         Ending::Silent(_) => return Ok(memories),
         Ending::Failed { kind, cause } => {
             match kind {
-                FailureKind::Cancelled => return Ok(memories),
+                // Their next words may be "the same again, but…".
+                FailureKind::Cancelled => {
+                    memories
+                        .lines
+                        .extend(turn(env, state, letter, "[The owner stopped this.]")?);
+                    return Ok(memories);
+                }
                 FailureKind::Runaway => memories
                     .files
                     .extend(stage_mistake(env, state, letter, cause)?),
@@ -67,16 +74,7 @@ pub(super) fn stage(
             last_word.map_or(reply, |sent| &sent.body).clone()
         }
     };
-    if let Some(conversation) = Conversation::of(&team.home, letter) {
-        let speaker = if team.settings.is_owner(&letter.from) {
-            Name::owner()
-        } else {
-            letter.from.clone()
-        };
-        let request = Thread::read(&team.home, start.thread)?.whole_request(&letter.body);
-        let turn = conversation.turn(state.id, state.started_at, speaker, &request, &outcome)?;
-        memories.lines.push(turn);
-    }
+    memories.lines.extend(turn(env, state, letter, &outcome)?);
     if letter.conversation.is_some() {
         remove_emptied_bootstrap(agent)?;
     }
@@ -88,6 +86,45 @@ pub(super) fn stage(
             .extend(daily_note(env, state, letter, &outcome)?);
     }
     Ok(memories)
+}
+
+/// The line for the letter's conversation, if it has one, with all that the owner said on the way.
+fn turn(env: &Env<'_>, state: &State, letter: &Letter, outcome: &str) -> Result<Option<Appended>> {
+    let team = &env.team;
+    let Some(conversation) = Conversation::of(&team.home, letter) else {
+        return Ok(None);
+    };
+    let speaker = if team.settings.is_owner(&letter.from) {
+        Name::owner()
+    } else {
+        letter.from.clone()
+    };
+    let mut paragraphs = vec![letter.body.clone()];
+    paragraphs.extend(state.unpacked.clone());
+    paragraphs.extend(questions_asked(state));
+    let request =
+        Thread::read(&team.home, state.start.thread)?.whole_request(&paragraphs.join("\n\n"));
+    conversation
+        .turn(state.id, state.started_at, speaker, &request, outcome)
+        .map(Some)
+}
+
+fn questions_asked(state: &State) -> Vec<String> {
+    let mut asked = Vec::new();
+    for turn in &state.turns {
+        let Turn::Model(reply, outcomes) = turn else {
+            continue;
+        };
+        for (call, outcome) in reply.calls.iter().zip(outcomes) {
+            if call.tool == "ask_owner" && !outcome.is_error {
+                asked.push(format!(
+                    "[You asked: {} {}]",
+                    call.arguments["question"], outcome.text
+                ));
+            }
+        }
+    }
+    asked
 }
 
 /// A skill's cooldown starts when it notifies the owner.

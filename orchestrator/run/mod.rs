@@ -29,6 +29,7 @@ mod size;
 mod skill;
 mod start;
 mod summary;
+mod unpack;
 mod upkeep;
 mod verdict;
 
@@ -198,6 +199,7 @@ impl<'a> Run<'a> {
             Phase::Ready if only_restarts_conversation(&state.start) => {
                 Err(Halt::End(Ending::Done(NEW_CONVERSATION.into())))
             }
+            Phase::Ready if state.must_unpack => self.unpack_own_letter(),
             Phase::Ready | Phase::FinalReply(_) if hearing::has_news(state, &thread) => {
                 self.hear(&thread)
             }

@@ -30,7 +30,7 @@ pub(super) fn of(team: &Team, message: &Letter) -> Result<Vec<String>> {
             told(team, message)?,
         ),
         (
-            "This work of yours is still open. If the owner corrects it or calls it off, use `steer`:",
+            "This work is still open. If the owner corrects it or calls it off, use `steer`:",
             open(team, message)?,
         ),
         ("Your reminders that wait:", reminders(team, &message.to)?),
@@ -70,8 +70,7 @@ fn letters_to_owner(team: &Team, agent: &Name) -> Result<Vec<(Time, Letter)>> {
 }
 
 fn open(team: &Team, message: &Letter) -> Result<Vec<String>> {
-    let mut work = open_work::of(team, &message.to)?;
-    work.retain(|other| other.letter != *message);
+    let work = open_work::around(team, message)?;
     let latest = &work[work.len().saturating_sub(MOST_LISTED)..];
     Ok(latest.iter().map(|other| describe(team, other)).collect())
 }
@@ -79,7 +78,7 @@ fn open(team: &Team, message: &Letter) -> Result<Vec<String>> {
 fn describe(team: &Team, work: &Exchange) -> String {
     let thread = work.thread();
     let what = if team.settings.is_owner(&work.letter.from) {
-        "the owner's request".into()
+        format!("the owner's request to {}", work.letter.to)
     } else {
         work.letter.title()
     };

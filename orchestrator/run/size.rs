@@ -9,7 +9,6 @@ use crate::config::Cap;
 use crate::id::Id;
 use crate::journal::{RunKind, Start};
 use crate::mailbox::Thread;
-use crate::model::Turn;
 use crate::money::Usd;
 use crate::team::{Agent, LARGEST_PROMPT_FILE, Team};
 
@@ -25,7 +24,7 @@ struct PromptFiles {
 /// cap that is too low for any call is left to the budget.
 pub(super) fn check(team: &Team, agent: &Agent, run: Id, start: &Start) -> Result<Option<String>> {
     let model = team.settings.first_choice(start.brief.tier);
-    let turns = [Turn::User(start.brief.opening.clone())];
+    let turns = [start.brief.first_turn()];
     let request = start.brief.request(&turns);
     let worst = quote(run, start, model, request).worst;
     let Some((scope, cap)) = cap_below(team, start, worst)? else {

@@ -150,6 +150,7 @@ fn for_agent(
         lasting: prompt.lasting,
         tools,
         opening: opening::of(team, agent, letter, background)?,
+        pictures: Vec::new(),
         saw: prompt.saw,
     })
 }

@@ -75,6 +75,7 @@ impl Run<'_> {
 
 fn opening_from(state: &State, summary: &str) -> String {
     let mut given = vec![state.start.brief.opening.as_str()];
+    given.extend(state.unpacked.as_deref());
     given.extend(state.owners_words.iter().map(String::as_str));
     let letter = given.join("\n\n");
     format!(
@@ -112,7 +113,7 @@ fn passages(turns: &[Turn]) -> Vec<String> {
     let mut passages = Vec::new();
     for turn in turns {
         match turn {
-            Turn::User(text) => passages.push(format!("The agent was told: {text}")),
+            Turn::User(told) => passages.push(format!("The agent was told: {}", told.text)),
             Turn::Model(reply, outcomes) => {
                 if !reply.text.is_empty() {
                     passages.push(format!("It said: {}", reply.text));

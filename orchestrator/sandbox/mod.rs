@@ -31,7 +31,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use disk::Reserve;
-pub use process::{Attached, End, Ran};
+pub use process::{Attached, End, Ran, this_program};
 pub use quotas::{Breach, Quotas};
 pub use supervisor::{FLAG, supervise};
 

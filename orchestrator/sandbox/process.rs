@@ -130,13 +130,7 @@ impl Launch {
     }
 
     fn start(&self) -> Result<Child> {
-        // On Linux this is still the running program after an upgrade has replaced its file.
-        let this_program = if cfg!(target_os = "linux") {
-            "/proc/self/exe".into()
-        } else {
-            std::env::current_exe()?
-        };
-        let mut command = Command::new(this_program);
+        let mut command = Command::new(this_program()?);
         command
             .arg(FLAG)
             .env_clear()
@@ -151,6 +145,15 @@ impl Launch {
             let _ = writeln!(input, "{}", serde_json::to_string(self)?);
         }
         Ok(supervisor)
+    }
+}
+
+/// On Linux this is still the running program after an upgrade has replaced its file.
+pub fn this_program() -> std::io::Result<std::path::PathBuf> {
+    if cfg!(target_os = "linux") {
+        Ok("/proc/self/exe".into())
+    } else {
+        std::env::current_exe()
     }
 }
 

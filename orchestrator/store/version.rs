@@ -13,9 +13,10 @@ use serde::{Deserialize, Serialize};
 pub struct V1;
 
 /// The `v` field of a format that has grown. A record has the oldest version that can express it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Default)]
 #[serde(try_from = "u64", into = "u64")]
 pub enum V1Or2 {
+    #[default]
     One = 1,
     Two = 2,
 }

@@ -74,6 +74,11 @@ pub fn outside(source: &str, text: &str) -> String {
     format!("{OUTSIDE}\n<outside source={source:?}>\n{text}\n</outside>")
 }
 
+/// How the owner is shown the transcript of their own recording.
+pub fn heard(words: &str) -> String {
+    format!("🎤 “{}”", gist(words, 2_000))
+}
+
 /// Whether a text starts with the mark of [`outside`], as a web page that was saved does.
 pub fn is_marked_outside(text: &str) -> bool {
     head(text, 200).contains(OUTSIDE)

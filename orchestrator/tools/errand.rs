@@ -6,8 +6,15 @@ use std::time::Duration;
 use reqwest::Method;
 use serde_json::{Map, Value};
 
-use super::space;
+use anyhow::Result;
+
+use super::web_search::Query;
+use super::{Context, capped, received, space};
 use crate::config::McpServer;
+use crate::content::Content;
+use crate::fetch::Body;
+use crate::journal::Answer;
+use crate::mcp;
 use crate::mcp::Servers;
 use crate::model::Outcome;
 use crate::sandbox::{Breach, End, Launch, Ran};
@@ -21,6 +28,7 @@ pub enum Errand {
         limit: Duration,
     },
     Fetch(Box<fetch::Request>),
+    Search(Box<Query>),
     Mcp {
         server: Box<McpServer>,
         tool: String,
@@ -36,33 +44,42 @@ impl Errand {
 
     /// Whether doing it twice is harmless.
     pub fn is_repeatable(&self) -> bool {
-        matches!(self, Self::Fetch(request) if request.method == Method::GET)
+        match self {
+            Self::Fetch(request) => request.method == Method::GET,
+            Self::Search(_) => true,
+            Self::Command { .. } | Self::Mcp { .. } => false,
+        }
     }
 
     /// A stop ends the errand at once. One that is repeatable then has no outcome, and is left for
     /// the next start.
-    pub fn run(self, team: &Team, servers: &Servers, stop: &Stop) -> Result<Outcome, Stopped> {
+    pub fn run(self, context: &Context<'_>, servers: &Servers) -> Result<Answer> {
+        let Context { team, stop, .. } = context;
         let is_repeatable = self.is_repeatable();
         let outcome = match self {
-            Self::Command { launch, limit } => run_command(team, &launch, limit, stop),
+            Self::Command { launch, limit } => Ok(run_command(team, &launch, limit, stop)),
+            Self::Search(query) => return query.run(context),
             Self::Mcp {
                 server,
                 tool,
                 arguments,
-            } => mcp_outcome(&server, servers.call(team, &server, &tool, arguments, stop)),
+            } => servers
+                .call(team, &server, &tool, arguments, stop)
+                .and_then(|reply| mcp_outcome(context, &server, reply)),
             Self::Fetch(request) => match stop.wait_for(request.send()) {
-                Ok(Ok(page)) => page_outcome(&page),
-                Ok(Err(error)) if is_repeatable => {
-                    Outcome::error(format!("Not fetched: {error:#}."))
-                }
-                Ok(Err(error)) => Outcome::error(format!(
-                    "It failed, perhaps after taking effect: {error:#}."
-                )),
-                Err(stopped) if is_repeatable => return Err(stopped),
-                Err(Stopped) => Outcome::error(Self::UNKNOWN),
+                Ok(Ok(page)) => page_outcome(context, page),
+                Ok(Err(error)) if is_repeatable => Err(error.context("Not fetched")),
+                Ok(Err(error)) => Err(error.context("It failed, perhaps after taking effect")),
+                Err(stopped) => Err(stopped.into()),
             },
         };
-        Ok(outcome)
+        let outcome = match outcome {
+            Ok(outcome) => outcome,
+            Err(error) if !error.is::<Stopped>() => Outcome::error(format!("{error:#}.")),
+            Err(stopped) if is_repeatable => return Err(stopped),
+            Err(_) => Outcome::error(Self::UNKNOWN),
+        };
+        capped(context, outcome)
     }
 }
 
@@ -85,21 +102,27 @@ fn run_command(team: &Team, launch: &Launch, limit: Duration, stop: &Stop) -> Ou
     outcome
 }
 
-fn mcp_outcome(server: &McpServer, called: anyhow::Result<Outcome>) -> Outcome {
-    match called {
-        Ok(outcome) => Outcome {
-            text: text::outside(server.name.as_str(), &outcome.text),
-            ..outcome
-        },
-        Err(error) if error.is::<Stopped>() => Outcome::error(Errand::UNKNOWN),
-        Err(error) => Outcome::error(format!("{error:#}.")),
+fn mcp_outcome(context: &Context<'_>, server: &McpServer, reply: mcp::Reply) -> Result<Outcome> {
+    let mut content = Content::from(reply.text);
+    for (name, bytes) in reply.files {
+        content.append(received::shown(context, &name, &bytes)?);
     }
+    Ok(Outcome {
+        text: text::outside(server.name.as_str(), &content.text),
+        pictures: content.pictures,
+        is_error: reply.is_error,
+    })
 }
 
-fn page_outcome(page: &fetch::Page) -> Outcome {
-    let marked = text::outside(page.url.as_str(), &page.text);
-    Outcome {
+fn page_outcome(context: &Context<'_>, page: fetch::Page) -> Result<Outcome> {
+    let content = match page.body {
+        Body::Text(text) => text.into(),
+        Body::File { name, bytes } => received::shown(context, &name, &bytes)?,
+    };
+    let marked = text::outside(page.url.as_str(), &content.text);
+    Ok(Outcome {
         text: format!("[HTTP {}] {marked}", page.status),
+        pictures: content.pictures,
         is_error: !page.status.is_success(),
-    }
+    })
 }

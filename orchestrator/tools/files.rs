@@ -1,7 +1,9 @@
 //! Reading and writing a file on an agent's behalf.
 
 use std::io::ErrorKind;
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
+
+use crate::content::{self, Content, Format, convert};
 
 use camino::{Utf8Path, Utf8PathBuf};
 
@@ -14,6 +16,7 @@ use crate::id::Digest;
 use crate::journal::{Answer, Seen};
 use crate::memory::versions;
 use crate::model::Outcome;
+use crate::problem::Misuse;
 use crate::schedule::appearance;
 use crate::store::Staged;
 use crate::{problem, store, text};
@@ -55,7 +58,8 @@ pub fn look(context: &Context<'_>, path: &Utf8Path) {
     }
 }
 
-pub fn load(context: &Context<'_>, typed: &str) -> Result<TextFile, Error> {
+/// The real path and the bytes of a file that the agent may read.
+pub fn load_bytes(context: &Context<'_>, typed: &str) -> Result<(Utf8PathBuf, Vec<u8>), Error> {
     let path = readable(context, typed)?;
     let explain = |cause: anyhow::Error| match problem::io_kind(&cause) {
         Some(ErrorKind::NotFound) => format!("There is no file {typed}."),
@@ -64,12 +68,47 @@ pub fn load(context: &Context<'_>, typed: &str) -> Result<TextFile, Error> {
     };
     let bytes = store::open_exact(&path)
         .map_err(anyhow::Error::from)
-        .and_then(text::read_open)
+        .and_then(content::read_file)
         .map_err(explain)?;
-    let text = text::decode(&bytes).map_err(|cause| explain(cause.into()))?;
+    Ok((path, bytes))
+}
+
+pub fn load(context: &Context<'_>, typed: &str) -> Result<TextFile, Error> {
+    let (path, bytes) = load_bytes(context, typed)?;
+    as_text(context, typed, &path, bytes)
+}
+
+/// A file of any kind as a model is shown it, and what the run has then seen. `pages` are those of a
+/// PDF that are to be shown as pictures.
+pub fn view(
+    context: &Context<'_>,
+    typed: &str,
+    pages: Option<RangeInclusive<usize>>,
+) -> Result<(Content, Seen), Error> {
+    let (path, bytes) = load_bytes(context, typed)?;
+    if matches!(Format::of(&bytes), Format::Text | Format::Other(None)) {
+        let file = as_text(context, typed, &path, bytes)?;
+        return Ok((file.text.into(), file.saw));
+    }
+    match convert::to_content(&context.team.home, typed, &bytes, pages, context.stop) {
+        Ok(content) => Ok((content, Seen::new())),
+        Err(cause) if cause.is::<Misuse>() => Err(format!("Can't read {typed}: {cause}.").into()),
+        Err(error) => Err(Error::Machine(error)),
+    }
+}
+
+fn as_text(
+    context: &Context<'_>,
+    typed: &str,
+    path: &Utf8Path,
+    bytes: Vec<u8>,
+) -> Result<TextFile, Error> {
+    if bytes.len() > text::LARGEST {
+        return Err(format!("Can't read {typed}: it is over 4 MiB; split it.").into());
+    }
     Ok(TextFile {
-        text,
-        saw: seen(context, &path, &bytes),
+        text: text::decode(&bytes).map_err(|cause| format!("Can't read {typed}: {cause}."))?,
+        saw: seen(context, path, &bytes),
         bytes,
     })
 }

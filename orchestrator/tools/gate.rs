@@ -7,8 +7,9 @@ use super::mcp::McpTool;
 use super::spec::{BuiltIn, Tool};
 use super::{Action, Context, Error};
 use super::{
-    ask_owner, broadcast, edit, exec, handoff, later, ls, mcp, memory_search, mistake, notify,
-    persona, propose, read, remember, report, roundtable, service, skill, steer, web_fetch, write,
+    ask_owner, attach, broadcast, edit, exec, handoff, later, ls, mcp, memory_search, mistake,
+    notify, persona, propose, read, remember, report, roundtable, service, skill, steer, web_fetch,
+    web_search, write,
 };
 use crate::config::Level;
 use crate::id::Digest;
@@ -25,6 +26,7 @@ static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
         handoff::tool(),
         persona::tool(),
         notify::tool(),
+        attach::tool(),
         ask_owner::tool(),
         later::tool(),
         broadcast::tool(),
@@ -36,6 +38,7 @@ static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
         memory_search::tool(),
         mistake::tool(),
         exec::tool(),
+        web_search::tool(),
         web_fetch::tool(),
         service::tool(),
         skill::tool(),

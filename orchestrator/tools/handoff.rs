@@ -4,11 +4,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::attach;
 use super::bounds::{self, Access};
 use super::{Action, BuiltIn, Context, Error, arguments, letters};
 use crate::config::Level;
 use crate::journal::Answer;
-use crate::mailbox::Kind;
+use crate::mailbox::{Kind, Letter, Posted};
 use crate::model::Outcome;
 use crate::name::Name;
 use crate::team::Agent;
@@ -47,14 +48,25 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         );
     }
     let recipient = team.find(&to)?;
-    if !files.is_empty() {
+    // No path leads to another host, so there the files themselves go.
+    let mut attachments = Vec::new();
+    if team.settings.remote_host_of(&recipient.name).is_some() {
+        attachments = attach::copies(context, &files)?;
+    } else if !files.is_empty() {
         task += &list_files(context, recipient, &files)?;
     }
+    let send = |kind| {
+        let (id, letter) = letters::admit(context, kind, &recipient.name, task)?;
+        let letter = Letter {
+            attachments,
+            ..letter
+        };
+        Ok::<_, Error>(Posted::stage(&team.home, id, &letter)?)
+    };
     if wait.unwrap_or(true) {
-        let request = letters::send(context, Kind::Request, &recipient.name, task)?;
-        return Ok(Action::Await(request));
+        return Ok(Action::Await(send(Kind::Request)?));
     }
-    let notice = letters::send(context, Kind::Notice, &recipient.name, task)?;
+    let notice = send(Kind::Notice)?;
     let outcome = Outcome::ok(format!(
         "{} has the notice, and will not answer it.",
         recipient.name
@@ -68,13 +80,6 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
 /// Lists the files by paths that work for the recipient. Both agents must be able to read each.
 fn list_files(context: &Context<'_>, recipient: &Agent, files: &[String]) -> Result<String, Error> {
     let team = context.team;
-    if let Some(host) = team.settings.remote_host_of(&recipient.name) {
-        return Err(format!(
-            "{} is on {host}, and files don't travel. Put what it needs in the task.",
-            recipient.name
-        )
-        .into());
-    }
     let mut list = String::from("\n\nFiles:");
     for typed in files {
         let path = bounds::allow(team, context.agent, Access::Read, typed)?;

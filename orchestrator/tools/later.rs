@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{Action, BuiltIn, Context, Error, arguments, letters};
 use crate::clock::{self, Time};
 use crate::journal::Answer;
+use crate::live::Role;
 use crate::mailbox::{Kind, Letter, Method, Reminder};
 use crate::model::Outcome;
 use crate::name::{self, Name};
@@ -14,8 +15,8 @@ use crate::problem::Misuse;
 use crate::report::reminders::{self, Listed};
 
 const DESCRIPTION: &str = "Set a reminder that comes once, with no approval. The owner gets the text \
-                           as it is. An agent is woken with it, and with this request and its \
-                           result. With no arguments, list your reminders. For anything that \
+                           as it is. An agent is woken with it and this one request, so make it stand \
+                           alone. With no arguments, list your reminders. For anything that \
                            repeats, `propose` a job.";
 
 /// With more wake-ups than these waiting, an agent would have built itself a schedule.
@@ -57,14 +58,12 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let time = time
         .map(|typed| time_to_come(context, &typed))
         .transpose()?;
-    match (
-        filled(given.cancel),
-        filled(given.to_move),
-        time,
-        filled(given.text),
-    ) {
+    let to_cancel = filled(given.cancel);
+    let to_move = filled(given.to_move);
+    let text = filled(given.text);
+    match (to_cancel, to_move, time, text) {
         (Some(id), None, None, _) => cancel(context, &id),
-        (None, Some(id), Some(at), _) => postpone(context, &id, at),
+        (None, Some(id), Some(at), text) => postpone(context, &id, at, text.is_some()),
         (None, None, Some(at), Some(text)) => set(context, at, filled(given.to), &text),
         (None, None, None, None) => list(context),
         _ => Err(format!(
@@ -91,7 +90,10 @@ fn set<'a>(
     let to = match to.as_deref().map(name::fold).as_deref() {
         None | Some("owner" | "user") => Name::owner(),
         Some("self") => context.agent.name.clone(),
-        Some(other) => team.find(other)?.name.clone(),
+        Some(other) => match team.find(other) {
+            Ok(agent) => agent.name.clone(),
+            Err(_) => return Err("`to` is `owner`, `self` or the name of an agent.".into()),
+        },
     };
     check_room(context, &to)?;
     let label = if to.is_owner() { Reminder::LABEL } else { "" };
@@ -102,9 +104,14 @@ fn set<'a>(
         ..letter
     };
     let when = clock::dated(at, team.settings.timezone);
+    let caveat = if Role::Server.is_filled(&team.home) {
+        ""
+    } else {
+        " Nothing is serving, so it comes at the first tick after that."
+    };
     Ok(Action::Done(Answer {
         letter: Some(Reminder::stage(&team.home, id, at, &letter)?),
-        ..Outcome::ok(format!("It is set for {when}, with the id {id}.")).into()
+        ..Outcome::ok(format!("It is set for {when}, with the id {id}.{caveat}")).into()
     }))
 }
 
@@ -136,10 +143,20 @@ fn cancel<'a>(context: &Context<'a>, typed: &str) -> Result<Action<'a>, Error> {
     }
 }
 
-fn postpone<'a>(context: &Context<'a>, typed: &str, at: Time) -> Result<Action<'a>, Error> {
+fn postpone<'a>(
+    context: &Context<'a>,
+    typed: &str,
+    at: Time,
+    has_text: bool,
+) -> Result<Action<'a>, Error> {
     if own_reminder(context, typed)?.move_to(at)? {
         let when = clock::dated(at, context.team.settings.timezone);
-        Ok(Action::reply(format!("It is moved to {when}.")))
+        let kept = if has_text {
+            " Its text stays as it was. For another, cancel it and set a new one."
+        } else {
+            ""
+        };
+        Ok(Action::reply(format!("It is moved to {when}.{kept}")))
     } else {
         Err(not_done(reminders::gone(typed)))
     }

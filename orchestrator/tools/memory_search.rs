@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{Action, BuiltIn, Context, Error, arguments, capped, files};
 use crate::home::NOTES;
 use crate::journal::Answer;
-use crate::memory::{Payer, Search};
+use crate::memory::Search;
 use crate::model::Outcome;
 use crate::stop::Stopped;
 
@@ -35,24 +35,8 @@ struct Arguments {
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let Arguments { query } = arguments::parse(written)?;
-    let &Context {
-        team,
-        agent,
-        run,
-        budget,
-        stop,
-        ..
-    } = context;
-    let start = &run.start;
-    let payer = Payer {
-        budget,
-        stop,
-        agent: &agent.name,
-        run: run.id,
-        thread: start.thread,
-        thread_began: start.thread_began,
-        routine: start.purpose.is_routine(),
-    };
+    let &Context { team, agent, .. } = context;
+    let payer = context.run.payer(context.budget, context.stop);
     // For a heartbeat, a new note or mistake could change what a search finds.
     for other in &team.agents {
         if team.is_central(agent) || other.name == agent.name {

@@ -5,6 +5,7 @@
 
 mod arguments;
 mod ask_owner;
+mod attach;
 mod bounds;
 mod broadcast;
 mod command;
@@ -27,6 +28,7 @@ mod persona;
 mod probe;
 mod propose;
 mod read;
+mod received;
 mod remember;
 mod report;
 mod roundtable;
@@ -36,6 +38,7 @@ mod space;
 mod spec;
 mod steer;
 mod web_fetch;
+mod web_search;
 mod write;
 
 use std::cell::RefCell;
@@ -54,6 +57,7 @@ use output::LARGEST_OUTPUT;
 pub use output::capped;
 pub use persona::child_answer;
 pub use probe::measure;
+pub use received::{keep_copy, with_files};
 pub use roundtable::table;
 pub use space::tell_owner_if_disk_is_low;
 use spec::BuiltIn;
@@ -61,6 +65,7 @@ use spec::BuiltIn;
 use crate::asks::{Ask, LARGEST_SUMMARY};
 use crate::budget::Budget;
 use crate::clock;
+use crate::content::Content;
 use crate::id::{Digest, Id};
 use crate::journal::{Answer, Seen, State, Table};
 use crate::mailbox::{Posted, Routine};
@@ -107,8 +112,8 @@ pub enum Action<'a> {
 /// The work of a child run.
 pub struct Assignment<'a> {
     pub hand: Delegate<'a>,
-    /// The task, followed by the text of any attached files.
-    pub task: String,
+    /// The task, followed by any attached files.
+    pub task: Content,
     pub save_to: Option<String>,
 }
 

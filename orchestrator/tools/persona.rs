@@ -4,8 +4,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::with_files;
 use super::{Action, Assignment, BuiltIn, Context, Delegate, Error, arguments, capped, files};
-use crate::journal::{Answer, Ending, History};
+use crate::content::{Content, MOST_ATTACHMENTS};
+use crate::journal::{Answer, Ending, History, State};
 use crate::model::Outcome;
 use crate::team::Runner;
 use crate::text;
@@ -28,7 +30,7 @@ struct Arguments {
     name: String,
     task: String,
     #[serde(default)]
-    #[schemars(description = "Paths whose text is attached")]
+    #[schemars(description = "Paths of texts, documents or pictures for it")]
     files: Vec<String>,
     #[schemars(description = "A path for the output")]
     save_to: Option<String>,
@@ -39,7 +41,7 @@ struct Arguments {
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let Arguments {
         name,
-        mut task,
+        task,
         files,
         save_to,
         folder,
@@ -48,12 +50,16 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     if task.trim().is_empty() {
         return Err("Say in `task` what the persona is to do.".into());
     }
+    let mut task = Content::from(task);
     for typed in &files {
-        let file = files::load(context, typed)?;
-        task += &format!("\n\n{}", text::enclosed(typed, &file.text));
-        if task.len() > LARGEST_TASK {
+        let (mut file, _) = files::view(context, typed, None)?;
+        if !file.text.is_empty() || file.pictures.is_empty() {
+            file.text = text::enclosed(typed, &file.text);
+        }
+        task.append(file);
+        if task.text.len() > LARGEST_TASK || task.pictures.len() > MOST_ATTACHMENTS {
             return Err(
-                "The task and its files are over 1 MiB. Attach less, or split the task.".into(),
+                "The task and its files are over 1 MiB or 20 pictures. Attach less, or split the task.".into(),
             );
         }
     }
@@ -77,31 +83,34 @@ pub fn child_answer(
     ending: &Ending,
     save_to: Option<&str>,
 ) -> anyhow::Result<Answer> {
+    // A skill may have attached files, or have sent the owner its verdict.
+    let child = state_of_child(context)?;
     match (ending, save_to) {
         (Ending::Failed { cause, .. }, _) => {
             Ok(Outcome::error(format!("It failed: {cause}")).into())
         }
         (Ending::Silent(_), _) => capped(context, Outcome::ok(ending.to_string())),
-        (Ending::Done(output), None) if child_has_notified(context)? => {
+        (Ending::Done(output), None) if child.as_ref().is_some_and(|it| it.last_word.is_some()) => {
             let outcome = Outcome::ok(format!("The owner has been sent this already: {output}"));
             Ok(Answer {
                 said: Some(output.clone()),
                 ..capped(context, outcome)?
             })
         }
-        (Ending::Done(output), None) => capped(context, Outcome::ok(output)),
+        (Ending::Done(output), None) => {
+            let files = child.as_ref().map(State::attachments).unwrap_or_default();
+            with_files(context, Outcome::ok(output), files)
+        }
         (Ending::Done(output), Some(typed)) => save_output(context, typed, output),
     }
 }
 
-/// Whether the call's child is a skill that has sent the owner its verdict.
-fn child_has_notified(context: &Context<'_>) -> anyhow::Result<bool> {
+fn state_of_child(context: &Context<'_>) -> anyhow::Result<Option<State>> {
     let mut children = context.run.children();
     let Some((_, child)) = children.find(|(call, _)| *call == context.call) else {
-        return Ok(false);
+        return Ok(None);
     };
-    let history = History::read(&context.team.home, child.run)?;
-    Ok(history.is_some_and(|history| history.last_word().is_some()))
+    Ok(History::read(&context.team.home, child.run)?.map(|history| history.state))
 }
 
 fn save_output(context: &Context<'_>, typed: &str, output: &str) -> anyhow::Result<Answer> {

@@ -100,7 +100,7 @@ fn replies(team: &Team, skill: &Skill, stop: &Stop) -> Result<Value> {
             page.url,
             page.status
         );
-        let reply = serde_json::from_str(&team.settings.secrets.mask(page.text));
+        let reply = serde_json::from_str(&team.settings.secrets.mask(page.text()?));
         replies.insert(
             name.clone(),
             reply.with_context(|| format!("{} gives no JSON of under 2 MiB", page.url))?,

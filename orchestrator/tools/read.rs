@@ -1,5 +1,8 @@
-//! `read`: a text file, some lines at a time.
+//! `read`: the text of a file, some lines at a time, and its pictures.
 
+use std::ops::RangeInclusive;
+
+use crate::content::Content;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -13,10 +16,10 @@ const MOST_LINES: usize = 2_000;
 /// A longer line counts as several, so that `offset` can reach every part of it.
 const LONGEST_LINE: usize = 8_000;
 
-const DESCRIPTION: &str = "Read a text file.";
+const DESCRIPTION: &str = "Read a text file, a PDF or a Word file, or look at a picture.";
 
 pub fn tool() -> BuiltIn {
-    BuiltIn::new::<Excerpt>("read", DESCRIPTION, run)
+    BuiltIn::new::<Arguments>("read", DESCRIPTION, run)
 }
 
 /// The arguments of `read` and `ls`: a path, and which lines of its text to show.
@@ -31,20 +34,51 @@ pub struct Excerpt {
     limit: Option<usize>,
 }
 
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    #[serde(flatten)]
+    excerpt: Excerpt,
+    #[schemars(description = "A PDF's pages to see as pictures, like 3-5")]
+    pages: Option<String>,
+}
+
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let excerpt: Excerpt = arguments::parse(written)?;
-    let file = files::load(context, &excerpt.path)?;
+    let Arguments { excerpt, pages } = arguments::parse(written)?;
+    let pages = pages.filter(|typed| !typed.trim().is_empty());
+    let pages = pages.map(|typed| page_range(&typed)).transpose()?;
+    let (Content { text, mut pictures }, saw) = files::view(context, &excerpt.path, pages)?;
     // Masking comes first, since an excerpt could cut a secret in two.
-    let text = context.team.settings.secrets.mask(file.text);
-    let mut shown = excerpt.of(&text)?;
-    // A long web page is saved with its outside mark at the top, so a later excerpt needs its own.
-    if text::is_marked_outside(&text) && excerpt.offset.is_some_and(|offset| offset > 1) {
-        shown = text::outside(&excerpt.path, &shown);
+    let text = context.team.settings.secrets.mask(text);
+    let is_only_a_picture = text.is_empty() && !pictures.is_empty();
+    let mut shown = if is_only_a_picture {
+        "[It is a picture.]".into()
+    } else {
+        excerpt.of(&text)?
+    };
+    if excerpt.offset.is_some_and(|offset| offset > 1) && !is_only_a_picture {
+        // They came with the start of the text.
+        pictures.clear();
+        // A long web page is saved with its outside mark at the top, so a later excerpt needs its own.
+        if text::is_marked_outside(&text) {
+            shown = text::outside(&excerpt.path, &shown);
+        }
     }
+    let content = Content {
+        text: shown,
+        pictures,
+    };
     Ok(Action::Done(Answer {
-        saw: file.saw,
-        ..Outcome::ok(shown).into()
+        saw,
+        ..Outcome::ok(content).into()
     }))
+}
+
+fn page_range(typed: &str) -> Result<RangeInclusive<usize>, Error> {
+    let (first, last) = typed.split_once(['-', '–']).unwrap_or((typed, typed));
+    match (first.trim().parse(), last.trim().parse()) {
+        (Ok(first), Ok(last)) if first <= last => Ok(first..=last),
+        _ => Err("Write `pages` like \"4\" or \"3-5\".".into()),
+    }
 }
 
 impl Excerpt {

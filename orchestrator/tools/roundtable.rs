@@ -56,7 +56,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let table = table(context.team, &topic, &wanted)?;
     Ok(Action::Delegate(Assignment {
         hand: Delegate::Roundtable(table),
-        task: topic,
+        task: topic.into(),
         save_to: None,
     }))
 }

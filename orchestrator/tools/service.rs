@@ -55,7 +55,7 @@ struct ServiceCall<'a> {
     body: Option<String>,
 }
 
-fn granted<'a>(team: &'a Team, agent: &'a Agent) -> impl Iterator<Item = &'a Service> {
+pub(super) fn granted<'a>(team: &'a Team, agent: &'a Agent) -> impl Iterator<Item = &'a Service> {
     team.settings
         .services
         .iter()

@@ -55,7 +55,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let task = input.map(arguments::into_text).unwrap_or_default();
     Ok(Action::Delegate(Assignment {
         hand: Delegate::Skill(skill),
-        task,
+        task: task.into(),
         save_to: None,
     }))
 }

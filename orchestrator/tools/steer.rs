@@ -11,7 +11,7 @@ use crate::steering::LARGEST_STEER;
 use crate::{clock, steering};
 
 pub const NAME: &str = "steer";
-const DESCRIPTION: &str = "Pass the owner's correction on to work of yours that is still open, or \
+const DESCRIPTION: &str = "Pass the owner's correction on to work that is still open, or \
                            cancel that work for them. It reaches whoever has the work now, and \
                            withdraws what they have asked the owner. The work's own result still \
                            comes, so don't start it again.";
@@ -22,7 +22,7 @@ pub fn tool() -> BuiltIn {
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
-    #[schemars(description = "From the list of your open work")]
+    #[schemars(description = "From the list of open work")]
     id: String,
     #[schemars(description = "What the owner wants now, in full")]
     text: Option<String>,
@@ -35,18 +35,17 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let Context {
         team, agent, run, ..
     } = context;
-    let letter = run.start.letter();
-    if !letter.is_some_and(|letter| letter.is_talk(&team.settings)) {
+    let Some(letter) = run.start.letter().filter(|it| it.is_talk(&team.settings)) else {
         let why = "`steer` speaks for the owner, so you have it only while they talk to you.";
         return Err(Error::Refused(why.into()));
-    }
-    let threads = open_work::of(team, &agent.name)?
+    };
+    let threads = open_work::around(team, letter)?
         .into_iter()
         .map(|work| work.thread());
     let thread = threads
         .filter(|thread| *thread != run.start.thread)
         .find(|thread| find::is_ending(id.trim(), *thread))
-        .ok_or("No open work of yours has that id. It may have ended meanwhile.")?;
+        .ok_or("No open work has that id. It may have ended meanwhile.")?;
     if cancel {
         steering::cancel(team, thread)?;
         return Ok(Action::reply("It is cancelled."));
@@ -61,6 +60,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         text,
         relayed_by: Some(agent.name.clone()),
         about: None,
+        pictures: Vec::new(),
     };
     steering::steer(team, thread, steer)?;
     Ok(Action::reply(

@@ -13,7 +13,7 @@ use crate::text;
 
 const LONGEST_URL: usize = 8_000;
 
-const DESCRIPTION: &str = "Get a public web page as text.";
+const DESCRIPTION: &str = "Get a public web page, feed, PDF or picture. Scripts are not run.";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {

@@ -11,7 +11,9 @@ use axum::http::header::LOCATION;
 use axum::response::{IntoResponse, Response};
 use serde::{Deserialize, Serialize};
 
+use super::LARGEST_BODY;
 use super::{AppState, HttpError};
+use crate::content::{Attachment, Blob, Format, Upload};
 use crate::id::Id;
 use crate::mailbox::Letter;
 use crate::money::Usd;
@@ -24,6 +26,7 @@ use crate::report::standing::Stage;
 use crate::report::status::Status;
 use crate::team::Team;
 use crate::{clock, text};
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
@@ -33,7 +36,10 @@ const DEFAULT_TASK: &str = "See to what this webhook sent:";
 #[serde(deny_unknown_fields)]
 struct NewRequest {
     agent: Option<String>,
+    #[serde(default)]
     text: String,
+    #[serde(default)]
+    attachments: Vec<Upload>,
     id: Option<SendersId>,
     conversation: Option<String>,
     persona: Option<String>,
@@ -67,6 +73,8 @@ pub struct Request {
     status: Stage,
     why: Option<String>,
     result: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    attachments: Vec<Attachment>,
     cost_usd: Usd,
 }
 
@@ -78,6 +86,7 @@ pub async fn post(State(site): State<AppState>, body: Bytes) -> Result<Response,
                 "the body must be JSON like {{\"agent\": \"cabal\", \"text\": \"…\"}}: {cause}"
             ))
         })?;
+        check_size_of_text(posted.text.len())?;
         let agent = posted
             .agent
             .as_deref()
@@ -90,6 +99,7 @@ pub async fn post(State(site): State<AppState>, body: Bytes) -> Result<Response,
         let letter = Letter {
             persona,
             conversation: posted.conversation,
+            attachments: Upload::store_all(team, posted.attachments)?,
             ..owner::request(team, agent, &posted.text)
         };
         accept(team, letter, posted.id.map(String::from))
@@ -107,6 +117,14 @@ pub async fn webhook(
 ) -> Result<Response, HttpError> {
     site.work(move |team| {
         let agent = team.find(&agent).map_err(HttpError::not_found)?;
+        if Format::of(&body).is_media() {
+            let letter = Letter {
+                attachments: vec![Attachment::store(team, "webhook", body.into())?],
+                ..owner::request(team, agent, query.task.as_deref().unwrap_or(DEFAULT_TASK))
+            };
+            return accept(team, letter, query.id);
+        }
+        check_size_of_text(body.len())?;
         let content = text::decode(&body)
             .map_err(|cause| Misuse(format!("the body can't be read: {cause}")))?;
         if content.trim().is_empty() && query.task.is_none() {
@@ -156,8 +174,36 @@ pub async fn read(
     }
 }
 
+/// Gives a file of the store by the path that an attachment has. No browser may run it.
+pub async fn blob(
+    State(site): State<AppState>,
+    Path(name): Path<String>,
+) -> Result<Response, HttpError> {
+    let bytes =
+        site.work(move |team| Ok(Blob::named(&name).and_then(|it| it.read(&team.home).ok())));
+    let bytes = bytes
+        .await?
+        .ok_or_else(|| HttpError::not_found("there is no such file".into()))?;
+    let headers = [
+        (CONTENT_TYPE, "application/octet-stream"),
+        (CONTENT_DISPOSITION, "attachment"),
+    ];
+    Ok((headers, bytes).into_response())
+}
+
 pub async fn status(State(site): State<AppState>) -> Result<Json<Status>, HttpError> {
     site.work(Status::of).await.map(Json)
+}
+
+/// Only files may make a body larger than those of the other routes.
+fn check_size_of_text(bytes: usize) -> Result<(), HttpError> {
+    if bytes <= LARGEST_BODY {
+        return Ok(());
+    }
+    Err(HttpError::new(
+        StatusCode::PAYLOAD_TOO_LARGE,
+        "the text is over 1 MiB; send it as an attachment",
+    ))
 }
 
 /// As with any letter, the same id and content again is a duplicate. Two that arrive at once are
@@ -196,6 +242,7 @@ impl From<Exchange> for Request {
             status: exchange.standing.stage(),
             why: exchange.standing.why(),
             result: exchange.answer,
+            attachments: exchange.attachments,
             cost_usd: exchange.cost_usd,
         }
     }

@@ -31,6 +31,8 @@ use token::Token;
 use views::{approvals, chat, inbox, memory, schedule, spend, team, threads};
 
 const LARGEST_BODY: usize = 1 << 20;
+/// This has room for the largest file, in base64.
+const LARGEST_BODY_WITH_FILES: usize = 140 << 20;
 /// A sign-in has a smaller limit, since anyone may send one.
 const LARGEST_SIGN_IN: usize = 8 << 10;
 
@@ -74,10 +76,15 @@ impl AppState {
             .route("/memory", get(memory::show))
             .route("/sign-out", post(session::sign_out))
             .route_layer(from_fn_with_state(self.clone(), session::require));
+        let with_files = DefaultBodyLimit::max(LARGEST_BODY_WITH_FILES);
         let for_programs = Router::new()
-            .route("/api/v1/requests", post(api::post))
+            .route("/api/v1/requests", post(api::post).layer(with_files))
             .route("/api/v1/requests/{id}", get(api::read))
-            .route("/api/v1/webhooks/{agent}", post(api::webhook))
+            .route(
+                "/api/v1/webhooks/{agent}",
+                post(api::webhook).layer(with_files),
+            )
+            .route("/api/v1/state/blobs/{name}", get(api::blob))
             .route("/api/v1/status", get(api::status))
             .merge(verbs::routes())
             .route("/metrics", get(metrics::show))

@@ -10,7 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::recovery;
+use super::{attachments, recovery};
 use crate::budget::{DaySummary, Today};
 use crate::clock::{self, Time};
 use crate::home::Home;
@@ -53,6 +53,17 @@ pub fn tidy(team: &Team) -> Result<()> {
     }
     if let Some(before) = cutoff(last, retention.archive) {
         delete_archived_letters(home, before)?;
+    }
+    let shortest = retention
+        .journals
+        .into_iter()
+        .chain(retention.archive)
+        .min();
+    if let Some(before) = cutoff(last, shortest) {
+        attachments::delete_unused_blobs(home, before)?;
+    }
+    if let Some(before) = cutoff(last, retention.archive) {
+        attachments::delete_old_copies(team, before)?;
     }
     let tidied = Tidied {
         v: V1,
@@ -166,7 +177,7 @@ fn id_of(path: &Utf8Path) -> Option<Id> {
     path.file_stem()?.parse().ok()
 }
 
-fn old_files(folder: &Utf8Path, before: Time) -> Result<Vec<Utf8PathBuf>> {
+pub(super) fn old_files(folder: &Utf8Path, before: Time) -> Result<Vec<Utf8PathBuf>> {
     Ok(store::list(folder)?
         .into_iter()
         .filter(|path| !path.is_dir() && is_old(path, before))

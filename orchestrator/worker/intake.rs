@@ -374,13 +374,8 @@ impl<'a> Intake<'a> {
             .with_context(|| format!("the journal of the run {run} has gone"))
     }
 
-    /// The owner's own file stays as it is, but no secret in it goes further.
     fn read(&self, path: &Path) -> Result<Letter, Unreadable> {
-        Ok(self
-            .task
-            .inbox
-            .read(path)?
-            .masked(&self.env.team.settings.secrets))
+        self.task.inbox.gather(&self.env.team, path)
     }
 
     fn announce(&self, wait: &Wait) {

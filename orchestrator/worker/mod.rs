@@ -5,6 +5,7 @@
 //! it waits for. The worker's [`event_loop`] drives a [`dispatcher`], which keeps a [`table`] of
 //! all open work and gives each free lane a [`task`], on a thread of its own.
 
+mod attachments;
 mod backlog;
 mod chores;
 mod client;

@@ -266,10 +266,7 @@ fn the_house_is_read_with_a_token_that_the_probe_never_sees_and_changed_only_by_
 fn a_search_runs_on_the_light_tier() {
     let site = Site::api(|_, _| (200, json!({"results": [{"title": "A HIT"}]})));
     let home = with_starter("searxng", &site.url, |call| match call.step {
-        0 => tool(
-            "service",
-            json!({"name": "searxng", "path": "/search?q=zfs&format=json"}),
-        ),
+        0 => tool("web_search", json!({"query": "zfs"})),
         _ => say(&call.results[0]),
     });
     assert_has(

@@ -406,8 +406,9 @@ fn a_slip_is_free_and_a_path_goes_through() {
     let home = home();
     let slips = "/stpo\n/stpo it\n/cancle that one\n/retyr last\n/cots 7\n/cst 7\n/puase cabal\n\
                  /dny too risky\n/help me\n/whatever\n";
-    let help = terminal(&home, slips).exits(0).err;
-    assert_eq!(help.matches("/new starts afresh").count(), 10);
+    for slip in slips.lines() {
+        assert_has(terminal(&home, slip).exits(0).err, &["/new starts afresh"]);
+    }
     assert_eq!(home.model.count(), 0);
     let texts =
         "/host is down\n/etc is full\n/shop needs milk\n/top shows 90%\n/var/log\n/net down\n";

@@ -3,8 +3,8 @@
 use serde_json::Value;
 
 use crate::chat::address::Address;
-use crate::chat::message::{Content, Earlier, Message, Words, Writer};
-use crate::chat::wire::{embedded_json, id_or_text, items, texts_under, time_in_millis};
+use crate::chat::message::{Content, Earlier, Message, RemoteFile, Words, Writer};
+use crate::chat::wire::{embedded_json, id_or_text, texts_under, time_in_millis};
 
 /// A reaction needs the conversation's id with the message's, so a message's `id` holds both.
 pub const BETWEEN_IDS: char = ' ';
@@ -19,18 +19,31 @@ pub fn parse(data: &Value) -> Option<Message> {
         conversation.clone()?
     };
     let content = unwrapped(&data["content"]);
-    // A part that has no text is a picture or the like.
-    let mut parts: Vec<_> = items(&content["richText"])
-        .iter()
-        .map(|part| part["text"].as_str())
-        .collect();
-    parts.extend(data["text"].get("content").map(Value::as_str));
+    let mut texts = texts_under("text", &content["richText"]);
+    texts.extend(data["text"]["content"].as_str());
     // DingTalk puts a voice note in words itself.
-    let spoken = content["recognition"].as_str();
-    parts.extend(spoken.filter(|words| !words.is_empty()).map(Some));
+    let spoken = content["recognition"]
+        .as_str()
+        .filter(|words| !words.is_empty());
+    texts.extend(spoken);
+    let file = |code: &str| RemoteFile {
+        reference: code.into(),
+        name: content["fileName"]
+            .as_str()
+            .or(data["msgtype"].as_str())
+            .unwrap_or_default()
+            .into(),
+    };
+    let codes = texts_under("downloadCode", &content);
     let words = Words {
-        has_attachment: parts.is_empty() || parts.contains(&None),
-        text: parts.into_iter().flatten().collect(),
+        has_unknown_part: texts.is_empty() && codes.is_empty(),
+        text: texts.concat(),
+        is_spoken: spoken.is_some(),
+        files: codes
+            .into_iter()
+            .filter(|_| spoken.is_none())
+            .map(file)
+            .collect(),
         replies_to: earlier_of(data, &sender),
         ..Words::default()
     };

@@ -13,9 +13,9 @@ pub fn message(rich: &Rich) -> (&'static str, Value) {
     let could_be_misread = |run: &Run<'_>| match run.styles.first() {
         Some(Style::Block) => run.text.contains("```"),
         Some(Style::Code) => run.text.contains('`'),
-        _ => {
-            run.text.contains(['<', '*', '`']) || run.text.contains("](") || run.text.contains("![")
-        }
+        _ => ["<", "*", "`", "__", "](", "!["]
+            .iter()
+            .any(|mark| run.text.contains(mark)),
     };
     if rich.is_plain() || runs.iter().any(could_be_misread) {
         return ("sampleText", json!({"content": rich.text}));

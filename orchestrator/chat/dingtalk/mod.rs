@@ -7,6 +7,12 @@ mod webhook;
 
 use std::time::Duration;
 
+use super::message::RemoteFile;
+use super::service::{TIME_FOR_A_FILE, Upload};
+use crate::http;
+use camino::Utf8Path;
+use reqwest::Response;
+use reqwest::multipart::Form;
 use serde_json::{Value, json};
 
 use webhook::Webhooks;
@@ -20,6 +26,7 @@ use super::wire::{AccessToken, ApiResponse, embedded_json, id_or_text};
 
 /// A robot has no typing sign, so it puts this reaction on the message.
 const SIGN: &str = "🤔思考中";
+const MOST_MEGABYTES: usize = 20;
 const MESSAGE_TOPIC: &str = "/v1.0/im/bot/messages/get";
 /// How a group's id starts. A direct chat goes by its person's staff id.
 const GROUP_PREFIX: &str = "cid";
@@ -90,21 +97,36 @@ impl<'a> Service for DingTalk<'a> {
             webhook::send(self.context, &url, &post.text.text).await?;
             return Ok(None);
         }
-        let (kind, content) = markup::message(&post.text);
-        let mut body = json!({
-            "robotCode": self.context.channel.app_id,
-            "msgKey": kind,
-            "msgParam": content.to_string(),
-        });
-        let path = if to.chat.starts_with(GROUP_PREFIX) {
-            body["openConversationId"] = json!(to.chat);
-            "v1.0/robot/groupMessages/send"
-        } else {
-            body["userIds"] = json!([to.chat]);
-            "v1.0/robot/oToMessages/batchSend"
-        };
-        self.call(path, &body).await?;
+        self.post(to, markup::message(&post.text)).await?;
         Ok(None)
+    }
+
+    async fn download(&self, file: &RemoteFile) -> Result<Response, ChatError> {
+        let body =
+            json!({"robotCode": self.context.channel.app_id, "downloadCode": file.reference});
+        let found = self.call("v1.0/robot/messageFiles/download", &body).await?;
+        let address = found["downloadUrl"].as_str().unwrap_or_default();
+        let request = http::client_for(address).build()?.get(address);
+        Ok(request.timeout(TIME_FOR_A_FILE).send().await?)
+    }
+
+    async fn upload(&self, to: &Address, file: Upload) -> Result<(), ChatError> {
+        file.check_size(MOST_MEGABYTES)?;
+        let name = file.name.clone();
+        let message = if file.is_picture() {
+            (
+                "sampleImageMsg",
+                json!({"photoURL": self.store("image", file).await?}),
+            )
+        } else {
+            let id = self.store("file", file).await?;
+            let extension = Utf8Path::new(&name).extension().unwrap_or("file");
+            (
+                "sampleFile",
+                json!({"mediaId": id, "fileName": name, "fileType": extension}),
+            )
+        };
+        self.post(to, message).await
     }
 
     async fn edit(&self, _: &Address, _: &str, _: &str) -> Result<(), ChatError> {
@@ -120,6 +142,7 @@ impl<'a> Service for DingTalk<'a> {
     async fn remove_sign(&self, _: &Address, message: &str, sign: &str) -> Result<(), ChatError> {
         self.call("v1.0/robot/emotion/recall", &self.reaction(message, sign))
             .await
+            .map(drop)
     }
 }
 
@@ -130,6 +153,39 @@ impl<'a> DingTalk<'a> {
             access_token: AccessToken::default(),
             webhooks: Webhooks::default(),
         }
+    }
+
+    async fn post(&self, to: &Address, (kind, content): (&str, Value)) -> Result<(), ChatError> {
+        let mut body = json!({
+            "robotCode": self.context.channel.app_id,
+            "msgKey": kind,
+            "msgParam": content.to_string(),
+        });
+        let path = if to.chat.starts_with(GROUP_PREFIX) {
+            body["openConversationId"] = json!(to.chat);
+            "v1.0/robot/groupMessages/send"
+        } else {
+            body["userIds"] = json!([to.chat]);
+            "v1.0/robot/oToMessages/batchSend"
+        };
+        self.call(path, &body).await.map(drop)
+    }
+
+    /// Puts a file on the server, and returns its id there. Only the older API can, on its own host.
+    async fn store(&self, kind: &str, file: Upload) -> Result<String, ChatError> {
+        let host = self.context.channel.base_url.replace("//api.", "//oapi.");
+        let token = self.access_token.get(self.fetch_access_token()).await?;
+        let post = self.context.client.post(format!("{host}/media/upload"));
+        let post = post.query(&[("access_token", token.as_str()), ("type", kind)]);
+        let request = post.multipart(Form::new().part("media", file.into_part()));
+        let response = ApiResponse::of(request.timeout(TIME_FOR_A_FILE)).await?;
+        // It reports its own errors with status 200.
+        let kind = if response.status.is_success() {
+            ErrorKind::Permanent
+        } else {
+            response.error_kind()
+        };
+        id_or_text(&response.body["media_id"]).ok_or_else(|| response.error(kind, "errmsg"))
     }
 
     fn reaction(&self, message: &str, name: &str) -> Value {
@@ -144,7 +200,7 @@ impl<'a> DingTalk<'a> {
         })
     }
 
-    async fn call(&self, path: &str, body: &Value) -> Result<(), ChatError> {
+    async fn call(&self, path: &str, body: &Value) -> Result<Value, ChatError> {
         let token = self.access_token.get(self.fetch_access_token()).await?;
         let request = self
             .context
@@ -165,7 +221,7 @@ impl<'a> DingTalk<'a> {
                 webhook::PUBLISH
             )));
         } else if response.status.is_success() && response.body.is_object() {
-            return Ok(());
+            return Ok(response.body);
         } else if response.status == 401 || code == "InvalidAuthentication" {
             self.access_token.forget();
             ErrorKind::Busy(None)

@@ -6,14 +6,21 @@ use regex_lite::Regex;
 use serde_json::{Value, json};
 
 use crate::chat::button::Button;
-use crate::chat::rich::{Rich, Run, Style};
+use crate::chat::rich::{Run, Style};
+use crate::chat::service::Post;
 
 pub type Content = (&'static str, Value);
 
 static EMAIL: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"(\w)@([\w-]+\.)").expect("the pattern is valid"));
 
-pub fn of(rich: &Rich) -> Content {
+pub fn of(post: &Post) -> Content {
+    let rich = &post.text;
+    // Only a block of code needs no escapes, which would change a command.
+    if post.is_exact && escape(&rich.text) != rich.text {
+        let block = json!({"tag": "code_block", "text": rich.text});
+        return ("post", json!({"zh_cn": {"content": [[block]]}}));
+    }
     if rich.is_plain() {
         return plain(&rich.text);
     }

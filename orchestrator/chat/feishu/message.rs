@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use crate::chat::address::Address;
 use crate::chat::button::Action;
-use crate::chat::message::{Content, Earlier, Message, Words, Writer};
-use crate::chat::wire::{embedded_json, id_or_text, time_in_millis, time_in_seconds};
+use crate::chat::message::{Content, Earlier, Message, RemoteFile, Words, Writer};
+use crate::chat::wire::{embedded_json, id_or_text, texts_under, time_in_millis, time_in_seconds};
 use crate::text;
 
 /// A time in seconds has so many digits. That of a press goes on with milliseconds or microseconds.
@@ -28,14 +28,11 @@ pub fn parse(payload: &Value, bot: &str) -> Option<Message> {
     // An answer gets into a thread by replying to the thread's first message.
     let root = id_or_text(&message["root_id"]).unwrap_or_else(|| key.clone());
     let is_in_thread = id_or_text(&message["thread_id"]).is_some();
-    let has_attachment = match message["message_type"].as_str() {
-        Some("text") => false,
-        Some("post") => content.to_string().contains("image_key"),
-        _ => true,
-    };
+    let kind = message["message_type"].as_str().unwrap_or_default();
     let words = Words {
         text: name_mentions(text_of(&content), &mentions, bot),
-        has_attachment,
+        files: files_in(&key, kind, &content),
+        has_unknown_part: !["text", "post", "image", "file", "audio", "media"].contains(&kind),
         replies_to: id_or_text(&message["parent_id"]).map(|id| Earlier {
             id: Some(id),
             ..Earlier::default()
@@ -57,6 +54,21 @@ pub fn parse(payload: &Value, bot: &str) -> Option<Message> {
                 .any(|mention| mention["id"]["open_id"] == bot),
         content: Content::Words(words),
     })
+}
+
+/// A file's reference is its message's id, its key and its type, with spaces between.
+fn files_in(message: &str, kind: &str, content: &Value) -> Vec<RemoteFile> {
+    let (field, file_type, usual_name) = match kind {
+        "image" | "post" => ("image_key", "image", "picture"),
+        "audio" => ("file_key", "file", "voice.ogg"),
+        "file" | "media" => ("file_key", "file", "file"),
+        _ => return Vec::new(),
+    };
+    let file = |key| RemoteFile {
+        reference: format!("{message} {key} {file_type}"),
+        name: content["file_name"].as_str().unwrap_or(usual_name).into(),
+    };
+    texts_under(field, content).into_iter().map(file).collect()
 }
 
 fn parse_press(payload: &Value) -> Option<Message> {

@@ -6,6 +6,10 @@ mod message;
 
 use std::time::Duration;
 
+use super::message::RemoteFile;
+use super::service::{TIME_FOR_A_FILE, Upload};
+use reqwest::Response;
+use reqwest::multipart::Form;
 use reqwest::{Method, RequestBuilder};
 use serde_json::{Value, json};
 
@@ -20,6 +24,7 @@ use super::wire::{AccessToken, ApiResponse, id_or_text, with_json};
 use crate::id::Id;
 
 const MESSAGES: &str = "open-apis/im/v1/messages";
+const MOST_MEGABYTES: usize = 30;
 const REFUSED_BY_AUDIT: i64 = 230_028;
 const MONTHS_CALLS_USED_UP: i64 = 99_991_403;
 /// The message that a reply is for has been recalled or deleted.
@@ -72,7 +77,7 @@ impl<'a> Service for Feishu<'a> {
     }
 
     async fn send(&self, to: &Address, post: &Post) -> Result<Option<String>, ChatError> {
-        let mut response = self.post(to, content::of(&post.text), post.key).await?;
+        let mut response = self.post(to, content::of(post), post.key).await?;
         if response.body["code"] == REFUSED_BY_AUDIT {
             let content = content::without_email_addresses(&post.text.text);
             response = self.post(to, content, post.key).await?;
@@ -83,6 +88,52 @@ impl<'a> Service for Feishu<'a> {
             self.result(self.post(to, content::buttons(&post.buttons), key).await?)?;
         }
         Ok(id)
+    }
+
+    async fn download(&self, file: &RemoteFile) -> Result<Response, ChatError> {
+        let parts: Vec<_> = file.reference.split(' ').map(in_a_path).collect();
+        let [message, key, file_type] = parts.as_slice() else {
+            return Err(ErrorKind::Permanent.because("it has no key"));
+        };
+        let request = self.about(
+            Method::GET,
+            message,
+            &format!("/resources/{key}?type={file_type}"),
+        );
+        let token = self.access_token.get(self.fetch_access_token()).await?;
+        let response = request
+            .bearer_auth(token)
+            .timeout(TIME_FOR_A_FILE)
+            .send()
+            .await?;
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        self.result(ApiResponse::read(response).await?)?;
+        Err(ErrorKind::Permanent.because("the service gave no file"))
+    }
+
+    async fn upload(&self, to: &Address, file: Upload) -> Result<(), ChatError> {
+        file.check_size(MOST_MEGABYTES)?;
+        let key = file.key;
+        let (kind, form) = if file.is_picture() {
+            ("image", Form::new().text("image_type", "message"))
+        } else {
+            (
+                "file",
+                Form::new()
+                    .text("file_type", "stream")
+                    .text("file_name", file.name.clone()),
+            )
+        };
+        let post = self.context.post(&format!("open-apis/im/v1/{kind}s"));
+        let request = post
+            .multipart(form.part(kind, file.into_part()))
+            .timeout(TIME_FOR_A_FILE);
+        let field = format!("{kind}_key");
+        let stored = &self.call(request).await?["data"][&field];
+        self.result(self.post(to, (kind, json!({field: stored})), key).await?)
+            .map(drop)
     }
 
     async fn edit(&self, _: &Address, message: &str, text: &str) -> Result<(), ChatError> {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::chat::address::Address;
 use crate::chat::button::Action;
-use crate::chat::message::{Content, Earlier, Message, Words};
+use crate::chat::message::{Content, Earlier, Message, RemoteFile, Words};
 use crate::chat::wire::{id_or_text, items, texts_under, time_in_seconds};
 
 pub fn parse(payload: &Value) -> Option<Message> {
@@ -56,19 +56,34 @@ fn parse_event(event: &Value) -> Option<Message> {
     let parent = id_or_text(&message["thread_ts"]);
     // Outside a direct chat, the answer starts a thread under the message.
     let new_thread = if is_direct { None } else { Some(id.clone()) };
-    let words = Words {
+    let files = items(&message["files"]);
+    let mut words = Words {
         text: as_typed(message["text"].as_str().unwrap_or_default()),
         material: items(&message["attachments"])
             .iter()
             .filter_map(material_in)
             .collect(),
-        has_attachment: message["files"].is_array(),
+        files: files
+            .iter()
+            .filter(|_| !is_edit)
+            .filter_map(remote_file)
+            .collect(),
+        has_unknown_part: files.iter().any(|file| remote_file(file).is_none()),
         is_edit,
         replies_to: parent.clone().map(|id| Earlier {
             id: Some(id),
             ..Earlier::default()
         }),
+        ..Words::default()
     };
+    if let [clip] = files
+        && words.text.is_empty()
+        && let Some(spoken) = whole_transcript(clip)
+    {
+        words.text = spoken.into();
+        words.is_spoken = true;
+        words.files.clear();
+    }
     Some(Message {
         // One mention comes as two events, with the same time. An edit has a time of its own.
         key: format!("{chat}/{}", id_or_text(&event["ts"])?),
@@ -84,12 +99,28 @@ fn parse_event(event: &Value) -> Option<Message> {
     })
 }
 
+/// A file that lies with another service, such as Google Drive, has no address here.
+fn remote_file(file: &Value) -> Option<RemoteFile> {
+    Some(RemoteFile {
+        reference: id_or_text(&file["url_private_download"])?,
+        name: id_or_text(&file["name"]).unwrap_or_default(),
+    })
+}
+
+fn whole_transcript(clip: &Value) -> Option<&str> {
+    let preview = &clip["transcription"]["preview"];
+    let is_whole = clip["transcription"]["status"] == "complete" && preview["has_more"] != true;
+    preview["content"]
+        .as_str()
+        .filter(|text| is_whole && !text.is_empty())
+}
+
 /// A shared message or a pasted table. The preview of a link is neither.
-fn material_in(attachment: &Value) -> Option<(&'static str, String)> {
+fn material_in(attachment: &Value) -> Option<(String, String)> {
     if attachment["is_share"] == true || attachment["is_msg_unfurl"] == true {
         let parts = ["author_name", "text", "from_url"].map(|field| attachment[field].as_str());
         let lines: Vec<_> = parts.into_iter().flatten().map(as_typed).collect();
-        return Some(("a shared message", lines.join("\n")));
+        return Some(("a shared message".into(), lines.join("\n")));
     }
     let rows = items(&attachment["blocks"])
         .iter()
@@ -102,7 +133,7 @@ fn material_in(attachment: &Value) -> Option<(&'static str, String)> {
             cells.collect::<Vec<_>>().join(" | ")
         })
         .collect();
-    (!lines.is_empty()).then(|| ("a pasted table", lines.join("\n")))
+    (!lines.is_empty()).then(|| ("a pasted table".into(), lines.join("\n")))
 }
 
 /// Removes the mention that called the bot, and the links and escapes that Slack added.
@@ -114,7 +145,15 @@ fn as_typed(text: &str) -> String {
     let unlinked = MARKUP.replace_all(text, |link: &Captures<'_>| {
         let target = link.get(1).map_or("", |target| target.as_str());
         match link.get(2).map(|label| label.as_str()) {
-            Some(label) if target.ends_with(label) => label.to_owned(),
+            // Slack makes a link of what was typed without a scheme.
+            Some(label)
+                if target
+                    .split_once(':')
+                    .is_some_and(|(_, rest)| rest.trim_start_matches('/') == label)
+                    || target == label =>
+            {
+                label.to_owned()
+            }
             Some(label) => format!("{label} ({target})"),
             None => target.to_owned(),
         }

@@ -5,6 +5,12 @@ mod event;
 
 use std::time::Duration;
 
+use super::message::RemoteFile;
+use super::service::{TIME_FOR_A_FILE, Upload};
+use super::wire::with_json;
+use reqwest::Response;
+use reqwest::header::CONTENT_TYPE;
+use reqwest::{RequestBuilder, Url};
 use serde_json::{Value, json};
 
 use super::address::Address;
@@ -18,6 +24,8 @@ use super::wire::{ApiResponse, id_or_text, items};
 const SIGN: &str = "eyes";
 /// How long to pause when Slack limits the rate and doesn't say for how long.
 const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(30);
+
+const MOST_MEGABYTES: usize = 1_000;
 
 pub struct Slack<'a> {
     context: &'a ChannelContext<'a>,
@@ -96,6 +104,49 @@ impl<'a> Service for Slack<'a> {
         ))
     }
 
+    async fn download(&self, file: &RemoteFile) -> Result<Response, ChatError> {
+        let request = self.context.client.get(self.own_address(&file.reference)?);
+        let request = request
+            .bearer_auth(self.context.secret()?)
+            .timeout(TIME_FOR_A_FILE);
+        let response = request.send().await?;
+        // It refuses by showing its sign-in page.
+        let media_type = response.headers().get(CONTENT_TYPE);
+        let is_page = media_type.is_some_and(|it| it.as_bytes().starts_with(b"text/html"));
+        if response.status().is_redirection() || (is_page && !file.name.contains(".htm")) {
+            return Err(ErrorKind::Misconfigured.because("the app needs the scope `files:read`"));
+        }
+        Ok(response)
+    }
+
+    async fn upload(&self, to: &Address, file: Upload) -> Result<(), ChatError> {
+        file.check_size(MOST_MEGABYTES)?;
+        let variable = &self.context.channel.token_env;
+        let form = [
+            ("filename", file.name),
+            ("length", file.bytes.len().to_string()),
+        ];
+        let request = self.context.post("files.getUploadURLExternal").form(&form);
+        let place = self.send_call(request, variable).await.map_err(|error| {
+            error
+                .kind
+                .because(format!("{}, and the scope `files:write`", error.cause))
+        })?;
+        let address = self.own_address(place["upload_url"].as_str().unwrap_or_default())?;
+        let post = self.context.client.post(address).body(file.bytes);
+        post.timeout(TIME_FOR_A_FILE)
+            .send()
+            .await?
+            .error_for_status()?;
+        let mut body = json!({"files": [{"id": place["file_id"]}], "channel_id": to.chat});
+        if let Some(thread) = &to.thread {
+            body["thread_ts"] = json!(thread);
+        }
+        self.call_as_bot("files.completeUploadExternal", &body)
+            .await
+            .map(drop)
+    }
+
     async fn edit(&self, at: &Address, message: &str, text: &str) -> Result<(), ChatError> {
         // An edit has no switch for markup, but blocks have none.
         let body = json!({
@@ -140,6 +191,18 @@ impl<'a> Slack<'a> {
         }
     }
 
+    /// The token and the owner's files go only to Slack's own hosts.
+    fn own_address(&self, given: &str) -> Result<Url, ChatError> {
+        let api = Url::parse(&self.context.channel.base_url).ok();
+        let is_own = |url: &Url| {
+            let is_slacks = url.scheme() == "https"
+                && url.domain().is_some_and(|it| it.ends_with(".slack.com"));
+            is_slacks || api.as_ref().is_some_and(|api| api.origin() == url.origin())
+        };
+        let url = Url::parse(given).ok().filter(is_own);
+        url.ok_or_else(|| ErrorKind::Permanent.because("its address is not one of Slack's"))
+    }
+
     async fn call_as_bot(&self, method: &str, body: &Value) -> Result<Value, ChatError> {
         self.call(method, &self.context.channel.token_env, body)
             .await
@@ -147,11 +210,12 @@ impl<'a> Slack<'a> {
 
     /// Calls a method of the Web API, with the token that `variable` holds.
     async fn call(&self, method: &str, variable: &str, body: &Value) -> Result<Value, ChatError> {
-        let request = self
-            .context
-            .post(method)
-            .bearer_auth(self.context.token(variable)?);
-        let response = ApiResponse::of_json(request, body).await?;
+        self.send_call(with_json(self.context.post(method), body), variable)
+            .await
+    }
+
+    async fn send_call(&self, request: RequestBuilder, variable: &str) -> Result<Value, ChatError> {
+        let response = ApiResponse::of(request.bearer_auth(self.context.token(variable)?)).await?;
         // Slack reports most failures with status 200, so only the body tells.
         if response.body["ok"] == true {
             return Ok(response.body);

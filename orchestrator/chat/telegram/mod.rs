@@ -6,8 +6,12 @@ mod update;
 use std::cell::Cell;
 use std::time::Duration;
 
+use super::message::RemoteFile;
+use super::service::{TIME_FOR_A_FILE, Upload};
+use reqwest::Method;
+use reqwest::Response;
+use reqwest::multipart::Form;
 use serde_json::{Value, json};
-use tokio::time::sleep;
 
 use super::address::Address;
 use super::context::ChannelContext;
@@ -17,8 +21,7 @@ use super::service::{OnMessage, Post, Service};
 use super::wire::{ApiResponse, id_or_text, items};
 use crate::mailbox::link::Way;
 
-/// The next piece of a paste that the client has split comes within this time.
-const REST_OF_A_PASTE: Duration = Duration::from_millis(700);
+const MOST_MEGABYTES: usize = 50;
 const PRIVACY_MODE: &str = "the bot is in privacy mode, so in a group it hears only commands and \
                             replies to it. To change that, send /setprivacy to @BotFather, and \
                             then add the bot to the group again";
@@ -49,7 +52,7 @@ impl Service for Telegram<'_> {
         // The first poll doesn't wait, and so shows at once whether polling works.
         let mut timeout = 0;
         loop {
-            let updates = self.whole_updates(timeout).await?;
+            let updates = self.poll(timeout).await?;
             if timeout == 0 {
                 self.context.record_success(Way::In);
                 timeout = (self.context.channel.silence.as_secs() / 2).clamp(1, 50);
@@ -57,13 +60,13 @@ impl Service for Telegram<'_> {
             // After a quiet week the ids start anew, perhaps lower, and an old offset would hide
             // them.
             self.offset.take();
-            for pieces in items(&updates).chunk_by(update::is_continued_by) {
-                if let Some(message) = update::parse(pieces, bot) {
+            for update in items(&updates) {
+                if let Some(message) = update::parse(update, bot) {
                     on_message(message)?;
                 }
-                let last = pieces.last().and_then(|last| last["update_id"].as_i64());
-                self.offset.set(last.map(|id| id.saturating_add(1)));
-                if let Some(press) = pieces[0].get("callback_query") {
+                self.offset
+                    .set(update["update_id"].as_i64().map(|id| id.saturating_add(1)));
+                if let Some(press) = update.get("callback_query") {
                     self.finish_press(press).await;
                 }
             }
@@ -90,6 +93,40 @@ impl Service for Telegram<'_> {
             response = self.call("sendMessage", &body).await?;
         }
         Ok(id_or_text(&self.result(response)?["message_id"]))
+    }
+
+    async fn download(&self, file: &RemoteFile) -> Result<Response, ChatError> {
+        let found = match self
+            .ask("getFile", &json!({"file_id": file.reference}))
+            .await
+        {
+            Err(error) if error.cause.contains("too big") => {
+                return Err(error
+                    .kind
+                    .because("Telegram hands a bot no file of over 20 MB; use `send --attach`"));
+            }
+            found => found?,
+        };
+        let path = found["file_path"].as_str().unwrap_or_default();
+        let route = format!("file/bot{}/{path}", self.context.secret()?);
+        Ok(self
+            .context
+            .request(Method::GET, &route)
+            .timeout(TIME_FOR_A_FILE)
+            .send()
+            .await?)
+    }
+
+    /// A picture of an extreme shape is taken only as a document.
+    async fn upload(&self, to: &Address, file: Upload) -> Result<(), ChatError> {
+        file.check_size(MOST_MEGABYTES)?;
+        if file.is_picture() {
+            match self.send_file("sendPhoto", "photo", to, file.clone()).await {
+                Err(error) if error.kind == ErrorKind::Permanent => {}
+                sent => return sent,
+            }
+        }
+        self.send_file("sendDocument", "document", to, file).await
     }
 
     async fn edit(&self, at: &Address, message: &str, text: &str) -> Result<(), ChatError> {
@@ -120,18 +157,24 @@ impl<'a> Telegram<'a> {
         }
     }
 
-    /// Polls, and waits for the rest of a paste. Its first pieces stay unacknowledged meanwhile.
-    async fn whole_updates(&self, timeout: u64) -> Result<Value, ChatError> {
-        let mut updates = self.poll(timeout).await?;
-        while items(&updates).last().is_some_and(update::may_go_on) {
-            sleep(REST_OF_A_PASTE).await;
-            let more = self.poll(0).await?;
-            if items(&more).len() <= items(&updates).len() {
-                break;
-            }
-            updates = more;
+    async fn send_file(
+        &self,
+        method: &str,
+        field: &'static str,
+        to: &Address,
+        file: Upload,
+    ) -> Result<(), ChatError> {
+        let mut form = Form::new().text("chat_id", to.chat.clone());
+        if let Some(topic) = &to.thread {
+            form = form.text("message_thread_id", topic.clone());
         }
-        Ok(updates)
+        let post = self
+            .context
+            .post(&format!("bot{}/{method}", self.context.secret()?));
+        let request = post
+            .multipart(form.part(field, file.into_part()))
+            .timeout(TIME_FOR_A_FILE);
+        self.result(ApiResponse::of(request).await?).map(drop)
     }
 
     async fn poll(&self, timeout: u64) -> Result<Value, ChatError> {

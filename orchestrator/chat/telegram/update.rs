@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::chat::address::Address;
 use crate::chat::button::Action;
-use crate::chat::message::{Content, Earlier, Message, Words, Writer};
+use crate::chat::message::{Content, Earlier, Message, RemoteFile, Words, Writer};
 use crate::chat::wire::{id_or_text, items, texts_under, time_in_seconds};
 use crate::owner::Command;
 
@@ -15,78 +15,50 @@ const EVENTS: [&str; 3] = [
     "message_auto_delete_timer_changed",
     "write_access_allowed",
 ];
-const ATTACHMENTS: [&str; 11] = [
-    "photo",
-    "document",
-    "voice",
-    "audio",
-    "video",
-    "video_note",
-    "sticker",
-    "animation",
-    "poll",
-    "story",
-    "dice",
+/// The fields that hold a file, each with the name of one that has none.
+const FILES: [(&str, &str); 6] = [
+    ("photo", "photo.jpg"),
+    ("document", "document"),
+    ("voice", "voice.ogg"),
+    ("audio", "audio"),
+    ("video", "video.mp4"),
+    ("video_note", "video.mp4"),
 ];
-/// A client cuts a long paste at a line's or a word's end before this many UTF-16 units, and no
-/// earlier than `SHORTEST_PIECE`.
-const LONGEST_PIECE: usize = 4_096;
-const SHORTEST_PIECE: usize = LONGEST_PIECE / 2;
-/// The pieces of one paste are dated at most so many seconds apart.
-const SECONDS_BETWEEN_PIECES: u64 = 2;
+const UNREADABLE: [&str; 5] = ["sticker", "animation", "poll", "story", "dice"];
 
-/// Whether an update's text is long enough to be a piece of a paste, and not the last.
-pub fn may_go_on(update: &Value) -> bool {
-    length_of_own_text(&update["message"]) >= SHORTEST_PIECE
-}
-
-pub fn is_continued_by(update: &Value, next: &Value) -> bool {
-    let [one, other] = [&update["message"], &next["message"]];
-    let gap = one["date"]
-        .as_i64()
-        .zip(other["date"].as_i64())
-        .map(|(a, b)| a.abs_diff(b));
-    let is_command = Command::name_in(other["text"].as_str().unwrap_or_default()).is_some();
-    may_go_on(update)
-        && length_of_own_text(other) > 0
-        && !is_command
-        && gap.is_some_and(|gap| gap <= SECONDS_BETWEEN_PIECES)
-        && ["from", "chat", "message_thread_id"]
-            .iter()
-            .all(|field| one[field] == other[field])
-}
-
-/// Reads one update, or the pieces of one paste. Returns `None` for what bots post, for a command to
-/// another bot, and for events such as joining.
-pub fn parse(pieces: &[Value], bot: &str) -> Option<Message> {
-    let first = pieces.first()?;
-    let key = id_or_text(&first["update_id"])?;
-    if let Some(press) = first.get("callback_query") {
+/// Returns `None` for what bots post, for a command to another bot, and for events such as joining.
+pub fn parse(update: &Value, bot: &str) -> Option<Message> {
+    let key = id_or_text(&update["update_id"])?;
+    if let Some(press) = update.get("callback_query") {
         let content = Content::Press(Action::parse(press["data"].as_str()?)?);
         return envelope(key, &press["message"], &press["from"], true, content);
     }
-    let edited = first.get("edited_message");
-    let message = edited.or(first.get("message"))?;
+    let edited = update.get("edited_message");
+    let message = edited.or(update.get("message"))?;
     let mut words = words_of(message, bot);
-    for pair in pieces.windows(2) {
-        // A client drops the white space at which it cuts.
-        if length_of_own_text(&pair[0]["message"]) < LONGEST_PIECE {
-            words.text.push('\n');
-        }
-        words.text += &text_of(&pair[1]["message"]);
-    }
     words.is_edit = edited.is_some();
+    if words.is_edit {
+        // They came with the message itself.
+        words.files.clear();
+        words.album = None;
+    }
     let is_private = message["chat"]["type"] == "private";
-    let is_empty = words.text.is_empty() && words.material.is_empty() && !words.has_attachment;
+    let is_empty = words.text.is_empty()
+        && words.material.is_empty()
+        && words.files.is_empty()
+        && !words.has_unknown_part;
     // A live location is edited every few seconds.
     let is_idle_edit = words.is_edit && typed_in(message).is_empty();
-    if message["from"]["is_bot"] == true || is_idle_edit || is_for_another_bot(&words.text, bot) {
+    if message["from"]["is_bot"] == true
+        || is_idle_edit
+        || (!is_private && is_for_another_bot(&words.text, bot))
+    {
         return None;
     }
     if is_empty && !(is_private && has_unknown_content(message)) {
         return None;
     }
-    words.has_attachment |= is_empty;
+    words.has_unknown_part |= is_empty;
 
     // In a group, a command that we don't know is for another bot.
     let is_command = words.text.starts_with('/') && Command::name_in(&words.text).is_some();
@@ -139,18 +111,40 @@ fn envelope(
 }
 
 fn words_of(message: &Value, bot: &str) -> Words {
+    let has_unknown_part = UNREADABLE.iter().any(|kind| message.get(kind).is_some());
     let mut words = Words {
-        has_attachment: ATTACHMENTS.iter().any(|kind| message.get(kind).is_some()),
+        // An animation is a document too.
+        files: file_in(message)
+            .filter(|_| !has_unknown_part)
+            .into_iter()
+            .collect(),
+        album: id_or_text(&message["media_group_id"]),
+        has_unknown_part,
         replies_to: earlier_of(message, bot),
         ..Words::default()
     };
     let text = text_of(message);
     if !is_forwarded(message) {
         words.text = text;
-    } else if !text.is_empty() {
-        words.material.push(("a forwarded message", text));
+    } else if !text.is_empty() || !words.files.is_empty() {
+        words.material.push(("a forwarded message".into(), text));
     }
     words
+}
+
+fn file_in(message: &Value) -> Option<RemoteFile> {
+    let (part, usual_name) = FILES
+        .iter()
+        .find_map(|(field, name)| Some((message.get(field)?, name)))?;
+    // A photo comes in several sizes.
+    let sizes = items(part).iter();
+    let file = sizes
+        .max_by_key(|size| size["width"].as_u64())
+        .unwrap_or(part);
+    Some(RemoteFile {
+        reference: id_or_text(&file["file_id"])?,
+        name: file["file_name"].as_str().unwrap_or(usual_name).into(),
+    })
 }
 
 /// All of a message that can be put in words.
@@ -232,11 +226,6 @@ fn typed_in(message: &Value) -> &str {
     text.unwrap_or_default()
 }
 
-fn length_of_own_text(message: &Value) -> usize {
-    let text = message["text"].as_str().filter(|_| !is_forwarded(message));
-    text.map_or(0, |text| text.encode_utf16().count())
-}
-
 /// What another bot has put together for the sender is no more theirs than a forward is.
 fn is_forwarded(message: &Value) -> bool {
     message.get("forward_origin").is_some() || message.get("via_bot").is_some()
@@ -254,7 +243,10 @@ fn has_unknown_content(message: &Value) -> bool {
 
 fn is_for_another_bot(text: &str, bot: &str) -> bool {
     let first_word = text.split_whitespace().next().unwrap_or_default();
-    first_word.starts_with('/') && first_word.contains('@') && !mentions(first_word, bot)
+    let command = first_word
+        .strip_prefix('/')
+        .and_then(|rest| rest.split_once('@'));
+    command.is_some_and(|(name, _)| !name.contains('/')) && !mentions(first_word, bot)
 }
 
 fn mentions(text: &str, bot: &str) -> bool {

@@ -22,10 +22,14 @@ pub struct Tick {
 }
 
 #[derive(Args)]
+#[command(mut_arg("text", |text| text.required_unless_present("attach")))]
 pub struct Send {
     pub agent: String,
     #[command(flatten)]
     pub body: Body,
+    /// Send a picture, a document or a recording with it; may be repeated
+    #[arg(long, value_name = "FILE")]
+    pub attach: Vec<Utf8PathBuf>,
     /// The inbox that gets the result
     #[arg(long, default_value = "user", value_name = "NAME")]
     pub from: Name,
@@ -79,6 +83,9 @@ pub struct ReadInbox {
     /// Archive the results and notices that are shown
     #[arg(long)]
     pub ack: bool,
+    /// Copy the attachments of the letters that are shown into this folder
+    #[arg(long, value_name = "DIR")]
+    pub save: Option<Utf8PathBuf>,
     /// Which page; the first has the newest letters
     #[arg(long, value_name = "N")]
     pub page: Option<NonZeroUsize>,

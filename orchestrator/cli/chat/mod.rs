@@ -1,17 +1,19 @@
 //! `chat`: a conversation in the terminal. A line becomes a letter, unless it is a command.
 
+mod reminders;
 mod typing;
 
 use std::collections::VecDeque;
 use std::panic::resume_unwind;
 use std::sync::Arc;
-use std::thread;
+use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
 
 use typing::{Input, Typed};
 
+use super::follow::Showing;
 use super::out::{Out, section};
 use super::wait::Answer;
 use super::{Exit, control, wait};
@@ -38,6 +40,8 @@ struct Terminal {
     stop: Stop,
     /// The requests whose answers are to be waited for, in order.
     queue: VecDeque<Request>,
+    /// The requests that are being worked on, each by a thread that waits for its answer.
+    under_way: Vec<(Request, JoinHandle<Result<Answer>>)>,
     /// The threads that have been waited for.
     threads: Vec<Id>,
     /// The requests that came to a stop without an answer.
@@ -74,11 +78,12 @@ pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<Ex
     ));
     let waiting = owner::asked_in(&team, &agent, &conversation)?;
     let mut terminal = Terminal {
-        home: team.home.clone(),
+        home: team.home,
         agent,
         conversation,
         stop: Stop::on_signals()?,
         queue: VecDeque::new(),
+        under_way: Vec::new(),
         threads: waiting.iter().map(|ask| ask.thread).collect(),
         held: Vec::new(),
         shown: None,
@@ -87,12 +92,21 @@ pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<Ex
         is_leaving: false,
         out: out.reserved(),
     };
+    if typing::is_by_a_person() {
+        reminders::show_as_they_come(
+            terminal.home.clone(),
+            terminal.stop.clone(),
+            input.printer(),
+        )?;
+    }
     terminal.show_ask()?;
     while !terminal.stop.is_asked() && !terminal.is_leaving {
-        match input.next(&team, &terminal.stop)? {
+        match input.next(&terminal.stop)? {
             Typed::Message(message) => {
                 terminal.queue_what_went_on_elsewhere();
                 terminal.take(&message);
+                let shown = terminal.show_notices();
+                terminal.report_error(shown);
                 terminal.show_answers();
             }
             Typed::Interrupt => out.aside(HOW_TO_LEAVE),
@@ -115,14 +129,72 @@ impl Terminal {
         }
     }
 
+    /// Waits for the answers, and takes each line that is typed meanwhile. Ctrl-C cancels the requests,
+    /// and a second one leaves.
     fn show_answers(&mut self) {
+        let mut ctrl_c = typing::is_by_a_person().then(CaughtCtrlC::begin);
+        loop {
+            let started = self.start_queued();
+            self.report_error(started);
+            let is_listening = typing::is_by_a_person() && !self.is_leaving;
+            let next = self
+                .under_way
+                .iter()
+                .position(|(_, waiting)| !is_listening || waiting.is_finished());
+            if let Some(place) = next {
+                let (request, waiting) = self.under_way.remove(place);
+                if !is_listening {
+                    ctrl_c = None;
+                }
+                let answer = waiting.join().unwrap_or_else(|panic| resume_unwind(panic));
+                let shown = self.show_answer(request, answer);
+                self.report_error(shown);
+                self.queue_what_went_on_elsewhere();
+            } else if self.under_way.is_empty() {
+                return;
+            } else if ctrl_c.take_if(|caught| caught.was_pressed()).is_some() {
+                self.take(&format!("{PREFIX}stop"));
+            } else {
+                self.listen();
+            }
+        }
+    }
+
+    fn listen(&mut self) {
+        match typing::meanwhile() {
+            Ok(Typed::Nothing | Typed::Interrupt) => {}
+            Ok(Typed::Message(message)) => self.take(&message),
+            Ok(Typed::End) => self.is_leaving = true,
+            Err(error) => self.report_error(Err(error)),
+        }
+    }
+
+    /// A person's message is worked on at once, since it may correct what is under way. A script's
+    /// waits its turn.
+    fn start_queued(&mut self) -> Result<()> {
         while !self.stop.is_asked()
+            && (self.under_way.is_empty() || typing::is_by_a_person())
             && let Some(request) = self.queue.pop_front()
         {
-            let shown = self.show_answer(request);
-            self.report_error(shown);
-            self.queue_what_went_on_elsewhere();
+            let showing = if !self.under_way.is_empty() {
+                Showing::Nothing
+            } else if self.threads.contains(&request.id) {
+                Showing::NewSteps
+            } else {
+                Showing::Everything
+            };
+            self.threads.push(request.id);
+            self.held.retain(|held| held.id != request.id);
+            let Request {
+                team, agent, id, ..
+            } = request.clone();
+            let stop = self.stop.clone();
+            let out = self.out;
+            let wait = move || wait::answer_showing(&team, &stop, &agent, id, showing, out);
+            self.under_way
+                .push((request, thread::Builder::new().spawn(wait)?));
         }
+        Ok(())
     }
 
     fn report_error(&mut self, done: Result<()>) {
@@ -150,7 +222,13 @@ impl Terminal {
     }
 
     fn enqueue(&mut self, team: &Arc<Team>, agent: &Name, id: Id) {
-        if self.queue.iter().all(|request| request.id != id) {
+        let under_way = self.under_way.iter().map(|(request, _)| request);
+        if self
+            .queue
+            .iter()
+            .chain(under_way)
+            .all(|request| request.id != id)
+        {
             self.queue.push_back(Request {
                 team: Arc::clone(team),
                 agent: agent.clone(),
@@ -173,6 +251,7 @@ impl Terminal {
             introduction: format!("What you write here goes to {}. {HOW_TO_LEAVE}", agent.name),
             shown: self.shown_approval().into_iter().collect(),
             quote: None,
+            attachments: Vec::new(),
             message: Id::fresh(),
         };
         match Command::parse(&team, line) {
@@ -198,7 +277,11 @@ impl Terminal {
         } else {
             Duration::MAX
         };
-        Some(Shown { approval, age })
+        Some(Shown {
+            ask: approval,
+            age,
+            is_buried: false,
+        })
     }
 
     /// The team is opened for each line, since the settings may have been edited meanwhile.
@@ -247,10 +330,7 @@ impl Terminal {
     }
 
     /// Shows the answer to a request, or the approval that it waits for.
-    fn show_answer(&mut self, request: Request) -> Result<()> {
-        self.threads.push(request.id);
-        self.held.retain(|held| held.id != request.id);
-        let answer = self.listen_until_answered(&request);
+    fn show_answer(&mut self, request: Request, answer: Result<Answer>) -> Result<()> {
         // The owner has been told already that what they stopped is cancelled.
         let is_stopped = is_cancelled(&self.home, request.id);
         if let Ok(answer) = &answer {
@@ -263,14 +343,23 @@ impl Terminal {
                 self.out
                     .report(answer, |answer| format!("\n{}\n", answer.body))?;
             }
+            answer.list_attachments(self.out);
             answer.archive(&request.team)?;
         }
         self.show_notices()?;
+        let thread = Thread::joined_by(&self.home, request.id)?.unwrap_or(request.id);
+        // What a joined request waits for is shown with the one that it has joined.
+        if thread != request.id {
+            self.held.extend(answer.is_err().then_some(Request {
+                was_asking: true,
+                ..request
+            }));
+            return Ok(());
+        }
         self.show_ask()?;
         let Err(hold) = answer else {
             return Ok(());
         };
-        let thread = Thread::joined_by(&self.home, request.id)?.unwrap_or(request.id);
         let was_asking = matches!(&self.shown, Some(ask) if ask.thread == thread);
         self.held.push(Request {
             was_asking,
@@ -279,41 +368,14 @@ impl Terminal {
         if was_asking { Ok(()) } else { Err(hold) }
     }
 
-    /// Waits for an answer, and takes each line that is typed meanwhile. Ctrl-C cancels the request,
-    /// and a second one leaves.
-    fn listen_until_answered(&mut self, request: &Request) -> Result<Answer> {
-        let stop = self.stop.clone();
-        let out = self.out;
-        let Request {
-            team, agent, id, ..
-        } = request;
-        let mut ctrl_c = typing::is_by_a_person().then(CaughtCtrlC::begin);
-        thread::scope(|scope| {
-            let waiting = thread::Builder::new()
-                .spawn_scoped(scope, || wait::answer(team, &stop, agent, *id, out))?;
-            while typing::is_by_a_person() && !self.is_leaving && !waiting.is_finished() {
-                if ctrl_c.take_if(|caught| caught.was_pressed()).is_some() {
-                    self.take(&format!("{PREFIX}stop {id}"));
-                }
-                match typing::meanwhile() {
-                    Ok(Typed::Nothing | Typed::Interrupt) => {}
-                    Ok(Typed::Message(message)) => self.take(&message),
-                    Ok(Typed::End) => self.is_leaving = true,
-                    Err(error) => self.report_error(Err(error)),
-                }
-            }
-            drop(ctrl_c);
-            waiting.join().unwrap_or_else(|panic| resume_unwind(panic))
-        })
-    }
-
     /// Shows what agents have told the owner in this chat's threads, beside their results.
     fn show_notices(&self) -> Result<()> {
         let inbox = Inbox::of(&self.home, &Name::owner());
         for file in inbox.pending()? {
             if file.name().contains(".notice-from-")
                 && let Ok(letter) = inbox.read(&file.path)
-                && letter.from != Name::runtime()
+                && (letter.from != Name::runtime() || letter.is_in(&self.conversation))
+                && !letter.is_reminder()
                 && letter
                     .thread
                     .is_some_and(|thread| self.threads.contains(&thread))

@@ -5,14 +5,14 @@ use std::env;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
+use crate::cli::out::Out;
 use anyhow::{Context, Result, ensure};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
+use rustyline::{DefaultEditor, ExternalPrinter};
 
 use crate::owner::Command;
 use crate::stop::{CaughtCtrlC, Stop};
-use crate::team::Team;
 use crate::text;
 
 const PROMPT: &str = "> ";
@@ -28,6 +28,9 @@ pub enum Input {
     /// It holds the messages that have been read and not yet taken.
     Pipe(VecDeque<String>),
 }
+
+/// Prints a line from another thread, without breaking up what is being typed.
+pub type Printer = Box<dyn FnMut(String) + Send>;
 
 pub enum Typed {
     Nothing,
@@ -49,8 +52,17 @@ impl Input {
         })
     }
 
+    pub fn printer(&mut self) -> Printer {
+        if let Self::Editor(editor) = self
+            && let Ok(mut printer) = editor.create_external_printer()
+        {
+            return Box::new(move |line| _ = printer.print(format!("{}\n", text::inert(&line))));
+        }
+        Box::new(|line| Out::new(false).aside(&format!("\n{line}")))
+    }
+
     /// Waits for the next message, when no answer is on its way.
-    pub fn next(&mut self, team: &Team, stop: &Stop) -> Result<Typed> {
+    pub fn next(&mut self, stop: &Stop) -> Result<Typed> {
         match self {
             Self::Editor(editor) => match editor.readline(PROMPT) {
                 Err(ReadlineError::Eof) => Ok(Typed::End),
@@ -65,7 +77,7 @@ impl Input {
             Self::Pipe(waiting) => {
                 while waiting.is_empty() && !stop.is_asked() {
                     match burst(PAUSE_IN_A_PIPE)? {
-                        Typed::Message(lines) => waiting.extend(split_at_commands(team, &lines)),
+                        Typed::Message(lines) => waiting.extend(split_at_commands(&lines)),
                         Typed::End => break,
                         Typed::Nothing | Typed::Interrupt => {}
                     }
@@ -133,8 +145,10 @@ fn has_input_within(span: Duration) -> bool {
 }
 
 /// In a script, each command is a message of its own, and so are the lines between two commands.
-fn split_at_commands(team: &Team, script: &str) -> Vec<String> {
-    let is_command = |line: &str| Command::parse(team, line).is_some();
+fn split_at_commands(script: &str) -> Vec<String> {
+    let is_command = |line: &str| {
+        Command::name_in(line).is_some() || asks_to_leave(line) || line.trim() == "/help"
+    };
     let lines: Vec<_> = script.lines().collect();
     let groups = lines.chunk_by(|one, next| !is_command(one) && !is_command(next));
     groups.map(|group| group.join("\n")).collect()

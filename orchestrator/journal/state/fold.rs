@@ -3,7 +3,9 @@
 use super::State;
 use crate::budget::{Bill, Ticket};
 use crate::clock::Time;
+use crate::content::{Attachment, Content};
 use crate::id::Id;
+use crate::journal::Unpacked;
 use crate::journal::entry::{Answer, Entry};
 use crate::journal::phase::{Handoff, Phase, Progress};
 use crate::journal::purpose::Seen;
@@ -29,7 +31,8 @@ impl State {
                 self.last_fault = Some(cause.clone());
             }
             Entry::Nudged { text, withheld } => self.on_nudged(text, withheld.as_deref()),
-            Entry::Heard { steers, text } => self.on_heard(steers, text),
+            Entry::Heard { steers, content } => self.on_heard(steers, content),
+            Entry::Unpacked(unpacked) => self.on_unpacked(unpacked),
             Entry::Explained {
                 steer, cost_usd, ..
             } => {
@@ -124,7 +127,7 @@ impl State {
     }
 
     /// An answer that was about to be delivered stays in the conversation, if it is whole.
-    fn on_heard(&mut self, steers: &[Id], text: &str) {
+    fn on_heard(&mut self, steers: &[Id], content: &Content) {
         if let Phase::FinalReply(reply) = &self.phase
             && reply.finish == Finish::Whole
             && !reply.text.trim().is_empty()
@@ -132,11 +135,21 @@ impl State {
             self.turns
                 .push(Turn::Model(Box::new(reply.clone()), Vec::new()));
         }
-        self.turns.push(Turn::User(text.into()));
+        self.turns.push(Turn::User(content.clone()));
         self.heard.extend(steers);
-        self.owners_words.push(text.into());
+        self.owners_words.push(content.text.clone());
         self.phase = Phase::Ready;
         self.nudges = 0;
+    }
+
+    /// No model has seen the first message yet, so it can still grow.
+    fn on_unpacked(&mut self, unpacked: &Unpacked) {
+        if let Some(Turn::User(opening)) = self.turns.first_mut() {
+            opening.append(unpacked.content.clone());
+        }
+        self.must_unpack = false;
+        self.unpacked = Some(unpacked.record.clone());
+        self.delegated_cost += unpacked.cost_usd;
     }
 
     fn on_summarised(&mut self, cost: Usd, opening: Option<&str>) {
@@ -193,6 +206,8 @@ impl State {
     fn on_answered(&mut self, call: usize, answer: &Answer) {
         self.saw.extend(answer.saw.clone());
         self.results.extend(answer.result);
+        add_or_replace(&mut self.attached, &answer.attached);
+        add_or_replace(&mut self.received, &answer.received);
         self.was_refused |= answer.is_refusal;
         self.said.extend(answer.said.clone());
         self.delegated_cost += answer.cost_usd;
@@ -244,6 +259,12 @@ impl State {
             self.phase = Phase::Ready;
         }
     }
+}
+
+/// A later file takes the place of an earlier one of its name, as a revision does.
+fn add_or_replace(files: &mut Vec<Attachment>, later: &[Attachment]) {
+    files.retain(|old| later.iter().all(|new| new.name() != old.name()));
+    files.extend_from_slice(later);
 }
 
 /// Whether a line ends a series of crashes. Those that don't are written again at each attempt at

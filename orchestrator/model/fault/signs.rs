@@ -4,7 +4,7 @@ use super::FaultKind::{self, Garbled, Provider, Refused, TooLong, Unexplained, U
 use super::Trouble::{
     Account, Credit, Failing, Key, NoSuchModel, NoTools, Proxy, RateLimit, Workspace,
 };
-use crate::model::Adjustment::{HalveMaxTokens, NoReasoning, NoStreamOptions};
+use crate::model::Adjustment::{HalveMaxTokens, NoPictures, NoReasoning, NoStreamOptions};
 
 struct Sign {
     /// The status must be one of these, if there are any.
@@ -39,7 +39,6 @@ const SIGNS: &[Sign] = &[
         statuses: &[],
         words: &[
             "invalid_prompt",
-            "invalid_image",
             "policy_violation",
             "bio_policy",
             "cyber_policy",
@@ -66,6 +65,21 @@ const SIGNS: &[Sign] = &[
         source: "users' reports of Ollama and llama.cpp",
     },
     // What a small change to the request mends.
+    Sign {
+        statuses: &[],
+        words: &[
+            "invalid_image",
+            "image_url",
+            "image input",
+            "image_dimensions_too_large",
+            "could not process image",
+            "support image",
+            "support vision",
+            "multimodal",
+        ],
+        means: Unsuited(NoPictures),
+        source: "the makers' SDKs, and reports of DeepSeek, OpenRouter, Ollama, llama.cpp and vLLM",
+    },
     Sign {
         statuses: &[],
         words: &["request too large for"],

@@ -112,7 +112,7 @@ impl Assembler for Response {
             // Reasoning is tied to the message that followed it, so it goes when that is replaced.
             items.retain(|item| item["type"] != "message" && item["type"] != "reasoning");
             if !reply.text.is_empty() {
-                items.push(message("assistant", &reply.text));
+                items.push(message("assistant", reply.text.as_str().into()));
             }
             items.extend(reply.calls.iter().map(|call| function_call(&call.id, call)));
         }

@@ -106,6 +106,7 @@ pub async fn say(
             introduction: format!("What you write here goes to {}.", agent.name),
             shown: Vec::new(),
             quote: None,
+            attachments: Vec::new(),
             message: message.nonce.unwrap_or_else(Id::fresh),
         };
         chat.shown = shown_asks(&chat)?;
@@ -157,7 +158,8 @@ fn shown_asks(chat: &Chat<'_>) -> Result<Vec<Shown>> {
             // The form is made anew with each fetch, so it may be much younger than the question.
             let appeared = form_made.min(approval.asked_at + APPEARS_WITHIN);
             shown.push(Shown {
-                approval: approval.id,
+                is_buried: false,
+                ask: approval.id,
                 age: clock::since(appeared),
             });
         }

@@ -55,7 +55,7 @@ fn an_answer_that_a_message_has_outdated_is_not_delivered() {
     gate.open();
     assert_eq!(tick.code(), Some(0));
     assert_eq!(result_of(&home, &first)["body"], "FOR BOTH");
-    assert_has(home.model.last().user, &["Nobody has seen the reply"]);
+    assert_has(home.model.last().user, &["has not been delivered"]);
 }
 
 /// cabal hands on to daedalus, who asks to write, and says what it has heard once it is steered.

@@ -8,7 +8,7 @@ use rustix::process::Signal;
 use super::*;
 
 const TRACEBACK: &str = "Traceback (most recent call last):\n  File \"/srv/a.py\", line 1\n\n\
-                         /usr/bin/python: KeyError";
+                         /tmp\n/usr/bin/python: KeyError";
 
 #[test]
 fn piped_lines_are_one_message() {
@@ -42,7 +42,7 @@ fn ctrl_c_stops_the_turn_and_not_the_chat() {
     terminal.keyboard.write_all(b"Think for ever\n").unwrap();
     until("the call", || home.model.count() == 1);
     terminal.process.signal(Signal::INT);
-    terminal.shows("is cancelled: 1 run stopped");
+    terminal.shows("Cancelled: cabal");
     terminal.keyboard.write_all(b"Hello?\n").unwrap();
     terminal.shows("STILL HERE");
     terminal.keyboard.write_all(b"/quit\n").unwrap();

@@ -1,4 +1,4 @@
-"""校验一首方剂的 JSON 数据，生成不依赖任何外部文件的 HTML 学习卡。"""
+"""校验一首方剂的 JSON 数据，生成不依赖任何外部文件的 HTML 学习卡，以及同名的 SVG。"""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from html import escape
 from pathlib import Path
 from string import Template
 from typing import Any
+
+from card_picture import draw
 
 ROLES = ("君", "臣", "臣佐", "臣使", "佐", "佐使", "使")
 COLOURS = {"君": "jun", "臣": "chen", "佐": "zuo", "使": "shi"}
@@ -74,10 +76,9 @@ def row(herb: dict[str, Any]) -> str:
     )
 
 
-def render(formula: dict[str, Any]) -> str:
+def render(formula: dict[str, Any], herbs: list[dict[str, Any]]) -> str:
     slots = {key: escape(formula.get(key) or "") for key in FORMULA}
     slots |= {key: "".join(f"<li>{escape(item)}</li>" for item in formula[key]) for key in LISTS}
-    herbs = sorted(formula["ingredients"], key=lambda herb: ROLES.index(herb["role"]))
     # “仅供学习”的声明写在模板里，数据无从删改。
     template = Template(Path(__file__).with_name("card.html").read_text(encoding="utf-8"))
     return template.substitute(slots, rows="\n".join(map(row, herbs)), count=len(herbs))
@@ -97,13 +98,15 @@ def main() -> None:
         sys.exit(f"无法把 {args.data} 读作 JSON：{error}")
     if faults := check(formula):
         sys.exit("\n".join([f"{args.data} 有误，未生成卡片：", *faults]))
-    page = render(formula)
+    herbs = sorted(formula["ingredients"], key=lambda herb: ROLES.index(herb["role"]))
+    picture = args.card.with_suffix(".svg")
     try:
         args.card.parent.mkdir(parents=True, exist_ok=True)
-        args.card.write_text(page, encoding="utf-8")
+        args.card.write_text(render(formula, herbs), encoding="utf-8")
+        picture.write_text(draw(formula, herbs), encoding="utf-8")
     except (OSError, UnicodeError) as error:
         sys.exit(f"无法写入 {args.card}：{error}")
-    print(args.card)
+    print(args.card, picture, sep="\n")
 
 
 if __name__ == "__main__":

@@ -1,10 +1,10 @@
 - name: finds the maker's own page
   input: SQLite's documentation on write-ahead logging
-  uses: [service]
+  uses: [web_search]
   contains: [sqlite.org]
 
 - name: returns a list and not the raw reply
   input: What is new in C++ modules this year?
-  uses: [service]
+  uses: [web_search]
   matches: '(?s)1\..*https?://'
   lacks: [parsed_url, '"engines"']

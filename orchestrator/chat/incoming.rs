@@ -2,55 +2,121 @@
 
 use anyhow::Result;
 
+use super::arrival;
 use super::button::Action;
 use super::context::ChannelContext;
+use super::marks::Cause;
 use super::message::{Content, Message, Words};
 use super::progress::Awaited;
+use crate::content::Attachment;
 use crate::id::{Digest, Id};
 use crate::mailbox::{self, Kind, Letter};
 use crate::name::Name;
 use crate::owner::{Chat, Command, Outcome};
 use crate::problem::Misuse;
+use crate::report::exchange::Exchange;
 use crate::{asks, text};
 
 /// Far more than a service holds back to deliver again.
 const MOST_REMEMBERED: usize = 1_000;
+const MOST_CAUSES: usize = 50;
 const MOST_STRANGERS: usize = 100;
 /// What is left at the start of "@bot, …" once the service has taken out the mention.
 const AFTER_A_MENTION: [char; 6] = [' ', '\n', ':', ',', '：', '，'];
-const ONLY_TEXT: &str = "Only text gets through, so that was not passed on.";
+const UNKNOWN_KIND: &str =
+    "That kind of message can't be read. Text, pictures, files and voice notes can.";
 const NO_EDITED_COMMANDS: &str = "A command that you edit is not run. Send it as a new message.";
 
 impl ChannelContext<'_> {
     /// Once this has returned, the message is safe to acknowledge.
     pub(super) fn hear(&self, message: Message, prefix: char) -> Result<()> {
-        if !message.is_for_bot && !self.channel.knows(&message.address.chat) {
+        let marks = self.state.read()?;
+        // Only the first piece of a paste or an album mentions the bot.
+        let is_next_piece = marks
+            .arriving
+            .iter()
+            .any(|it| arrival::is_continued_by(it, &message));
+        if !message.is_for_bot && !is_next_piece && !self.channel.knows(&message.address.chat) {
             return Ok(());
         }
         if !self.channel.allows(&message.sender) {
             self.log_stranger(&message);
             return Ok(());
         }
-        let id = self.id_of(&message);
-        if self.state.read()?.heard.contains(&id) {
+        if marks.heard.contains(&self.id_of(&message)) {
             return Ok(());
         }
-        let outcome = match self.act_on(&message, id, prefix) {
+        if !arrival::must_wait(&message, &marks.arriving) {
+            self.act(&message, Ok(Vec::new()), prefix)?;
+        } else if marks.arriving.iter().all(|other| other.key != message.key) {
+            let stored = self.masked(message.clone());
+            self.state.change(|marks| marks.arriving.push(stored))?;
+            self.has_arrivals.notify_one();
+        }
+        self.note_as_heard(&message)
+    }
+
+    /// Acts on a whole message, which has these files or else lacks one for this reason. Doing so
+    /// again doubles nothing.
+    pub(super) fn act(
+        &self,
+        message: &Message,
+        files: Result<Vec<Attachment>, String>,
+        prefix: char,
+    ) -> Result<()> {
+        let id = self.id_of(message);
+        let acted = files
+            .map_err(|cause| Misuse(self.team().settings.secrets.mask(cause)).into())
+            .and_then(|files| self.act_on(message, id, files, prefix));
+        let outcome = match acted {
             Ok(outcome) => outcome,
             Err(error) if error.is::<Misuse>() => Outcome::not_done(&error, prefix),
             Err(error) => return Err(error),
         };
         if !outcome.text.is_empty() {
-            self.post_reply(&message, id, outcome.text)?;
+            self.post_reply(message, id, outcome.text)?;
         }
         for thread in outcome.threads {
+            self.note_cause(message, thread)?;
             self.awaited.add(Awaited {
                 thread,
                 address: message.address.clone(),
                 message: message.id.clone(),
             });
         }
-        self.note_as_heard(&message)
+        Ok(())
+    }
+
+    fn masked(&self, mut message: Message) -> Message {
+        if let Content::Words(words) = &mut message.content {
+            words.text = self.team().settings.secrets.mask(&words.text);
+        }
+        message
+    }
+
+    fn note_cause(&self, message: &Message, thread: Id) -> Result<()> {
+        self.state.change(|marks| {
+            marks.causes.push_back(Cause {
+                chat: message.address.chat.clone(),
+                id: message.id.clone(),
+                thread,
+            });
+            marks
+                .causes
+                .drain(..marks.causes.len().saturating_sub(MOST_CAUSES));
+        })
+    }
+
+    /// The work that the owner's message with this id has set going.
+    pub(super) fn caused_by(&self, chat: &str, id: &str) -> Result<Option<Exchange>> {
+        let causes = self.state.read()?.causes;
+        match causes
+            .iter()
+            .rfind(|cause| cause.chat == chat && cause.id == id)
+        {
+            Some(cause) => Exchange::of(&self.team(), cause.thread),
+            None => Ok(None),
+        }
     }
 
     /// The same message always gets the same id.
@@ -68,11 +134,23 @@ impl ChannelContext<'_> {
     }
 
     /// The outcome's text is the reply, which is empty if only an agent is to answer.
-    fn act_on(&self, message: &Message, id: Id, prefix: char) -> Result<Outcome> {
+    fn act_on(
+        &self,
+        message: &Message,
+        id: Id,
+        files: Vec<Attachment>,
+        prefix: char,
+    ) -> Result<Outcome> {
         let team = self.team();
-        let chat = self.chat_of(&team, message, id, prefix)?;
+        let chat = Chat {
+            attachments: files,
+            ..self.chat_of(&team, message, id, prefix)?
+        };
         match &message.content {
-            Content::Words(words) => take_words(&chat, words),
+            Content::Words(words) => {
+                let earlier = self.caused_by(&message.address.chat, &message.id)?;
+                take_words(&chat, words, earlier.as_ref())
+            }
             Content::Press(action) => {
                 let line = command_for(&chat, *action)?;
                 let command = Command::parse(&team, &line).unwrap_or_else(Command::help);
@@ -110,47 +188,57 @@ impl ChannelContext<'_> {
     }
 }
 
-fn take_words(chat: &Chat<'_>, words: &Words) -> Result<Outcome> {
+/// `earlier` is the work that the message set going before it was edited.
+fn take_words(chat: &Chat<'_>, words: &Words, earlier: Option<&Exchange>) -> Result<Outcome> {
     let reply = |text: &str| Outcome {
         text: text.into(),
         ..Outcome::default()
     };
     let typed = words.text.trim().trim_start_matches(AFTER_A_MENTION);
-    if typed.is_empty() && words.material.is_empty() {
-        if words.has_attachment {
-            return Ok(reply(ONLY_TEXT));
+    let has_files = !chat.attachments.is_empty();
+    if typed.is_empty() && words.material.is_empty() && !has_files {
+        if words.has_unknown_part {
+            return Ok(reply(UNKNOWN_KIND));
         }
         return Ok(Command::help().reply(chat));
     }
-    match Command::parse(chat.team, typed) {
+    match Command::parse(chat.team, typed).filter(|_| !has_files) {
         // It would act on how things stand now, and was written for how they stood then.
         Some(_) if words.is_edit => return Ok(reply(NO_EDITED_COMMANDS)),
         Some(command) => return Ok(command.reply(chat)),
         None => {}
     }
+    let line = for_model(typed, words);
+    let mut outcome = if words.is_edit {
+        chat.correct(&line, earlier)?
+    } else if typed.is_empty() || has_files {
+        chat.request(&line)?
+    } else {
+        chat.say(&line)?
+    };
+    if words.is_spoken {
+        outcome.text = format!("{}\n{}", text::heard(typed), outcome.text)
+            .trim()
+            .into();
+    }
+    Ok(outcome)
+}
 
+fn for_model(typed: &str, words: &Words) -> String {
     let mut paragraphs = vec![match typed {
+        "" if words.material.is_empty() => Letter::ONLY_FILES.into(),
         "" => "[The owner passes this on, with no words of their own.]".into(),
         typed => typed.to_owned(),
     }];
     if words.is_edit {
         paragraphs.push("[That is an earlier message, as they have now edited it.]".into());
     }
-    paragraphs.extend(
-        words
-            .material
-            .iter()
-            .map(|(what, text)| text::outside(what, text)),
-    );
-    if words.has_attachment {
-        paragraphs.push("[It came with an attachment, which you can't see.]".into());
+    let material = words.material.iter();
+    paragraphs.extend(material.map(|(what, text)| text::outside(what, text)));
+    if words.has_unknown_part {
+        paragraphs.push("[It came with something that can't be read, such as a sticker.]".into());
     }
-    let line = paragraphs.join("\n\n");
-    if words.is_edit || typed.is_empty() {
-        chat.request(&line)
-    } else {
-        chat.say(&line)
-    }
+    paragraphs.join("\n\n")
 }
 
 /// What the owner would have typed in place of pressing a button.

@@ -1,0 +1,183 @@
+//! A file that goes with a letter.
+
+use std::fmt;
+use std::fs::File;
+use std::io::Read;
+
+use crate::home::Home;
+use crate::store;
+use anyhow::{Result, ensure};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use camino::{Utf8Path, Utf8PathBuf};
+use rustix::fs::{Mode, OFlags};
+use serde::{Deserialize, Serialize};
+
+use super::{Blob, Format};
+use crate::config::Size;
+use crate::problem::Misuse;
+use crate::team::Team;
+use crate::text;
+
+pub const LARGEST_FILE: usize = 100 << 20;
+/// The most that one letter can have.
+pub const MOST_ATTACHMENTS: usize = 20;
+const TOO_LARGE: &str = "it is over 100 MiB; shrink it or split it";
+const LONGEST_NAME: usize = 120;
+
+/// This type is a stored format.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Attachment {
+    #[serde(rename = "path")]
+    pub blob: Blob,
+    /// Use [`Self::name`], since another host or a hand may have written this.
+    name: String,
+    #[serde(rename = "type")]
+    pub media_type: String,
+    pub bytes: u64,
+    /// The path by which a dropped letter named it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+}
+
+/// A file as a program hands it over. It can name no path.
+#[derive(Deserialize)]
+#[serde(
+    deny_unknown_fields,
+    expecting = "an attachment like {\"name\": \"a.png\", \"data\": \"BASE64\"}"
+)]
+pub struct Upload {
+    name: String,
+    data: String,
+}
+
+impl Attachment {
+    /// Keeps a file in the store. A secret in a text file goes no further than one in a letter does.
+    pub fn store(team: &Team, name: &str, mut bytes: Vec<u8>) -> Result<Self> {
+        let mut name = team.settings.secrets.mask(safe_name(name));
+        // Some chat services give a file no name of its own.
+        if let Some(kind) =
+            infer::get(&bytes).filter(|_| !name.contains('.') && Format::of(&bytes).is_media())
+        {
+            name = format!("{name}.{}", kind.extension());
+        }
+        ensure!(
+            bytes.len() <= LARGEST_FILE,
+            Misuse(format!("can't attach {name}: {TOO_LARGE}"))
+        );
+        let whole_text = text::decode(&bytes).ok();
+        let by_name = || mime_guess::from_path(&name).first_raw();
+        let media_type = match &whole_text {
+            Some(text) if !text.starts_with("%PDF-") => by_name().unwrap_or("text/plain"),
+            _ => infer::get(&bytes)
+                .map(|kind| kind.mime_type())
+                .or_else(by_name)
+                .unwrap_or("application/octet-stream"),
+        };
+        if let Some(text) = whole_text {
+            let masked = team.settings.secrets.mask(&text);
+            if masked != text {
+                bytes = masked.into_bytes();
+            }
+        }
+        let extension = Utf8Path::new(&name).extension().unwrap_or_default();
+        Ok(Self {
+            blob: Blob::store(&team.home, &bytes, extension)?,
+            name,
+            media_type: media_type.into(),
+            bytes: bytes.len() as u64,
+            source: None,
+        })
+    }
+
+    /// Copies a file that the owner has named.
+    pub fn copy_of(team: &Team, path: &Utf8Path, name: &str) -> Result<Self> {
+        // Opening a pipe would wait for its writer.
+        let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let bytes = rustix::fs::open(path.as_std_path(), flags, Mode::empty())
+            .map_err(|error| std::io::Error::from(error).into())
+            .and_then(|file| read_file(file.into()))
+            .map_err(|cause| Misuse(format!("can't attach {path}: {cause}")))?;
+        Self::store(team, name, bytes)
+    }
+
+    pub fn check_count(count: usize) -> Result<(), Misuse> {
+        if count <= MOST_ATTACHMENTS {
+            return Ok(());
+        }
+        Err(Misuse(format!(
+            "a letter can have {MOST_ATTACHMENTS} attachments, and not {count}; send the rest in another"
+        )))
+    }
+
+    pub fn name(&self) -> String {
+        safe_name(&self.name)
+    }
+
+    /// How it is listed for a person, with its path from the home.
+    pub fn line(&self) -> String {
+        format!("📎 {self}  {}", self.blob)
+    }
+
+    /// Copies it into a folder of the owner's, never over another file. Returns where it then lies.
+    pub fn save_in(&self, home: &Home, folder: &Utf8Path) -> Result<Utf8PathBuf> {
+        let bytes = self.blob.read(home)?;
+        let name = Utf8PathBuf::from(self.name());
+        let stem = name.file_stem().unwrap_or_default();
+        let ending = &name.as_str()[stem.len()..];
+        let mut path = folder.join(&name);
+        for number in 2.. {
+            if store::create(&path, &bytes)? || std::fs::read(&path).is_ok_and(|held| held == bytes)
+            {
+                break;
+            }
+            path = folder.join(format!("{stem}-{number}{ending}"));
+        }
+        Ok(path)
+    }
+}
+
+impl Upload {
+    pub fn store_all(team: &Team, uploads: Vec<Self>) -> Result<Vec<Attachment>> {
+        Attachment::check_count(uploads.len())?;
+        uploads.into_iter().map(|it| it.store(team)).collect()
+    }
+
+    fn store(mut self, team: &Team) -> Result<Attachment> {
+        // The program `base64` breaks its output into lines.
+        self.data.retain(|c| !c.is_ascii_whitespace());
+        let bytes = BASE64_STANDARD.decode(self.data).map_err(|cause| {
+            let name = safe_name(&self.name);
+            Misuse(format!("the `data` of {name} is not base64: {cause}"))
+        })?;
+        Attachment::store(team, &self.name, bytes)
+    }
+}
+
+/// The bytes of a plain file that is no larger than [`LARGEST_FILE`].
+pub fn read_file(file: File) -> Result<Vec<u8>> {
+    let metadata = file.metadata()?;
+    ensure!(metadata.is_file(), "it is not a plain file");
+    ensure!(metadata.len() <= LARGEST_FILE as u64, TOO_LARGE);
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    file.take(LARGEST_FILE as u64).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// A name from outside as that of one visible file, which leads nowhere and passes for no option.
+pub fn safe_name(typed: &str) -> String {
+    let last = typed.rsplit(['/', '\\']).next().unwrap_or_default();
+    let is_odd = |c: char| c.is_control() || text::is_terminal_control(c) || "\"<>".contains(c);
+    let plain = last.replace(is_odd, "_");
+    let name = text::tail(&plain, LONGEST_NAME).trim_start_matches(['.', '-', ' ']);
+    match name.trim_end() {
+        "" => "file".into(),
+        name => name.into(),
+    }
+}
+
+impl fmt::Display for Attachment {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} ({})", self.name(), Size(self.bytes))
+    }
+}

@@ -1,0 +1,173 @@
+//! Turning a file into what a model can take in. Any file may be damaged or hostile, so each is
+//! parsed in a child process with limits, which is this same program.
+
+mod child;
+mod drawing;
+mod pdf;
+mod pdf_text;
+mod picture;
+mod word;
+
+use std::ops::RangeInclusive;
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use serde::{Deserialize, Serialize};
+use tokio::io::AsyncWriteExt;
+use tokio::process::Command;
+
+pub use child::main;
+
+use super::{Blob, Content, Format, Picture};
+use crate::home::Home;
+use crate::problem::Misuse;
+use crate::stop::Stop;
+use crate::{sandbox, text};
+
+/// The first argument of the child process.
+pub const FLAG: &str = "--convert";
+const TIME_LIMIT: Duration = Duration::from_mins(1);
+const READABLE: &str = "Pictures, PDFs, Word's .docx, recordings and text in UTF-8 can be";
+
+/// What the child is to do with the bytes on its input.
+#[derive(Serialize, Deserialize)]
+enum Job {
+    Picture,
+    /// These pages are to be shown as pictures, or else those that need it.
+    Pdf(Option<RangeInclusive<usize>>),
+    Word,
+    Drawing,
+    Recording,
+}
+
+/// What the child gives back, unless it gives a cause.
+#[derive(Default, Serialize, Deserialize)]
+struct Converted {
+    text: String,
+    pictures: Vec<Encoded>,
+    length: Option<Duration>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Encoded {
+    page: Option<usize>,
+    extension: String,
+    base64: String,
+}
+
+/// A file as a model is shown it. A [`Misuse`] is the file's fault, and says what to do about it.
+pub fn to_content(
+    home: &Home,
+    name: &str,
+    bytes: &[u8],
+    pages: Option<RangeInclusive<usize>>,
+    stop: &Stop,
+) -> Result<Content> {
+    let job = match Format::of(bytes) {
+        Format::Picture => Job::Picture,
+        Format::Pdf => Job::Pdf(pages),
+        Format::Word => Job::Word,
+        Format::Text => {
+            let text = text::decode(bytes).map_err(|cause| Misuse(cause.to_string()))?;
+            return Ok(text.into());
+        }
+        Format::Recording(_) => bail!(Misuse(
+            "it is a recording, which is heard only as a letter's attachment".into()
+        )),
+        Format::Other(media_type) => bail!(unknown(media_type)),
+    };
+    let Converted { text, pictures, .. } = run(&job, bytes, stop)?;
+    let store = |picture: Encoded| {
+        let label = match picture.page {
+            Some(page) => format!("{name}, page {page}"),
+            None => name.into(),
+        };
+        let blob = Blob::store(home, &picture.bytes()?, &picture.extension)?;
+        Ok(Picture { label, blob })
+    };
+    let pictures = pictures.into_iter().map(store).collect::<Result<_>>()?;
+    Ok(Content { text, pictures })
+}
+
+/// An SVG drawing as a PNG file.
+pub fn to_png(svg: &[u8], stop: &Stop) -> Result<Vec<u8>> {
+    let mut drawn = run(&Job::Drawing, svg, stop)?.pictures;
+    drawn.pop().context("nothing was drawn")?.bytes()
+}
+
+/// How long a recording lasts, if its format tells.
+pub fn length_of(recording: &[u8], stop: &Stop) -> Result<Option<Duration>> {
+    Ok(run(&Job::Recording, recording, stop)?.length)
+}
+
+fn unknown(media_type: Option<&str>) -> Misuse {
+    Misuse(match media_type {
+        // Word keeps a file that has a password in its old container.
+        Some("application/msword" | "application/x-ole-storage") => {
+            "it is an Office file that is old or has a password; save it as .docx or PDF, with no \
+             password"
+                .into()
+        }
+        Some(known) => format!("it is of the type {known}, which can't be read. {READABLE}"),
+        None => format!("it is of no known type. {READABLE}"),
+    })
+}
+
+fn run(job: &Job, bytes: &[u8], stop: &Stop) -> Result<Converted> {
+    let exchange = async {
+        let mut child = Command::new(sandbox::this_program()?)
+            .args([FLAG, &serde_json::to_string(job)?])
+            .env_clear()
+            // The owner's own fonts are there.
+            .envs(std::env::var_os("HOME").map(|folder| ("HOME", folder)))
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .kill_on_drop(true)
+            .spawn()
+            .context("can't start the process that reads files")?;
+        if let Some(mut input) = child.stdin.take() {
+            // If the child has died already, the lack of output tells.
+            let _ = input.write_all(bytes).await;
+        }
+        anyhow::Ok(child.wait_with_output().await?.stdout)
+    };
+    let Ok(output) = stop.wait_for(async { tokio::time::timeout(TIME_LIMIT, exchange).await })?
+    else {
+        bail!(Misuse(
+            "reading it took over a minute; split it, or save it anew".into()
+        ));
+    };
+    // Ctrl-C ends the child too, which is not the file's fault.
+    stop.check()?;
+    let converted: Result<Converted, String> = serde_json::from_slice(&output?).unwrap_or(Err(
+        "it is damaged, or needs over 3 GiB of memory; save it anew".into(),
+    ));
+    Ok(converted.map_err(Misuse)?)
+}
+
+impl Encoded {
+    fn new(bytes: &[u8], extension: &str) -> Self {
+        Self {
+            page: None,
+            extension: extension.into(),
+            base64: BASE64_STANDARD.encode(bytes),
+        }
+    }
+
+    fn bytes(&self) -> Result<Vec<u8>> {
+        Ok(BASE64_STANDARD.decode(&self.base64)?)
+    }
+}
+
+impl From<Encoded> for Converted {
+    fn from(picture: Encoded) -> Self {
+        Self {
+            pictures: vec![picture],
+            ..Self::default()
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! Files that come to an agent: with a letter or a result, from the web, or from an MCP server.
+
+use anyhow::Result;
+
+use super::{Context, Error, bounds, capped, space};
+use crate::content::{self, Attachment, Content, convert};
+use crate::home::{ATTACHMENTS, WORK};
+use crate::id::{Digest, Id};
+use crate::journal::Answer;
+use crate::model::Outcome;
+use crate::problem::{self, Misuse};
+use crate::store::Staged;
+use crate::team::{Agent, Team};
+
+/// So many characters of an id keep apart the files of one name.
+const FOLDER_NAME: usize = 6;
+
+/// Gives an agent its own copy of a file, and returns the path by which every agent knows that, or
+/// else why it has none. `occasion` is the same if the step is redone.
+pub fn keep_copy(
+    team: &Team,
+    agent: &Agent,
+    occasion: Id,
+    name: &str,
+    bytes: &[u8],
+) -> Result<String> {
+    let home = &team.home;
+    let id = occasion.child(occasion.time(), Digest::of(bytes).id());
+    let folder = id.to_string()[Id::LENGTH - FOLDER_NAME..].to_lowercase();
+    let within_work = format!("{ATTACHMENTS}/{folder}/{}", content::safe_name(name));
+    let work = agent.file(WORK);
+    // The owner may have made `work/` a link. Any link inside it is an agent's, and is not followed.
+    let path = bounds::real(&work)
+        .unwrap_or(work.clone())
+        .join(&within_work);
+    if let Err(Error::Model(_) | Error::Refused(_)) = space::check_room(team, &path, bytes) {
+        return Ok(format!(
+            "{name}, with no copy in work/, since the disk is nearly full"
+        ));
+    }
+    let staged = Staged::write_exact(home.root(), &path, id, bytes);
+    match staged.and_then(|file| file.publish(home.root())) {
+        Ok(()) => Ok(home.relative(&work).join(within_work).into()),
+        Err(error) if problem::is_disk_full(&error) => Err(error),
+        Err(error) => Ok(format!(
+            "{name}, with no copy in work/ ({})",
+            error.root_cause()
+        )),
+    }
+}
+
+/// A file that a call has brought, as the model is shown it.
+pub(super) fn shown(context: &Context<'_>, name: &str, bytes: &[u8]) -> Result<Content> {
+    let Context {
+        team, agent, stop, ..
+    } = context;
+    let name = content::safe_name(name);
+    let path = keep_copy(team, agent, context.id_for("copy"), &name, bytes)?;
+    let mut shown = Content::from(format!("[It is saved as {path}.]"));
+    shown.append(
+        match convert::to_content(&team.home, &name, bytes, None, stop) {
+            Ok(content) => content,
+            Err(cause) if cause.is::<Misuse>() => format!("[It can't be shown: {cause}.]").into(),
+            Err(error) => return Err(error),
+        },
+    );
+    Ok(shown)
+}
+
+/// The answer to a call whose result came with these files.
+pub fn with_files(
+    context: &Context<'_>,
+    mut outcome: Outcome,
+    files: &[Attachment],
+) -> Result<Answer> {
+    let Context { team, agent, .. } = context;
+    if !files.is_empty() {
+        outcome.text += "\n\n[These files came with it. They go with your own reply, unless you `attach` others.]";
+    }
+    for file in files {
+        let name = file.name();
+        let path = match file.blob.read(&team.home) {
+            Ok(bytes) => keep_copy(team, agent, context.id_for("copy"), &name, &bytes)?,
+            Err(_) => format!("{name}, which has been deleted"),
+        };
+        outcome.text += &format!("\n- {path}");
+    }
+    Ok(Answer {
+        received: files.to_vec(),
+        ..capped(context, outcome)?
+    })
+}
