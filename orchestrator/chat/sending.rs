@@ -13,6 +13,7 @@ use crate::content::Attachment;
 use crate::id::Digest;
 use crate::id::Id;
 use crate::mailbox::{Kind, Letter, Pending};
+use crate::report::exchange::Exchange;
 use crate::team::{Agent, Team};
 use crate::{clock, text};
 
@@ -38,6 +39,11 @@ pub async fn send<S: Service>(
     // The letter that announces an ask has that ask's id.
     let ask = asks::readable(&team.home)?.find(|ask| Some(ask.id) == letter.stamp());
     let posts = posts_of::<S>(&team, file, letter, ask.as_ref());
+    let request = letter
+        .thread
+        .and_then(|thread| Exchange::begun(&team, thread).ok()?);
+    let answers_this_chat = letter.kind == Kind::Result
+        && request.is_some_and(|it| it.letter.from == context.channel.name);
     let name = file.name();
     let already_sent = context.state.read()?.sent.get(&name).copied();
     for (index, post) in posts.iter().enumerate().skip(already_sent.unwrap_or(0)) {
@@ -54,7 +60,7 @@ pub async fn send<S: Service>(
             marks
                 .posts
                 .drain(..marks.posts.len().saturating_sub(MOST_POSTS_REMEMBERED));
-            if letter.kind == Kind::Result {
+            if answers_this_chat {
                 let above = marks.shown.iter_mut().filter(|it| it.address == *address);
                 above.for_each(|shown| shown.is_buried = true);
             }

@@ -10,6 +10,7 @@ mod bubblewrap;
 mod disk;
 mod disk_watch;
 pub mod git;
+mod helper;
 #[cfg(target_os = "linux")]
 mod landlock;
 mod machine;
@@ -31,7 +32,8 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use disk::Reserve;
-pub use process::{Attached, End, Ran, this_program};
+pub use helper::ask_helper;
+pub use process::{Attached, End, Ran};
 pub use quotas::{Breach, Quotas};
 pub use supervisor::{FLAG, supervise};
 

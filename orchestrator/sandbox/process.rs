@@ -149,7 +149,7 @@ impl Launch {
 }
 
 /// On Linux this is still the running program after an upgrade has replaced its file.
-pub fn this_program() -> std::io::Result<std::path::PathBuf> {
+pub(super) fn this_program() -> std::io::Result<std::path::PathBuf> {
     if cfg!(target_os = "linux") {
         Ok("/proc/self/exe".into())
     } else {

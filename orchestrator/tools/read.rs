@@ -22,7 +22,7 @@ pub fn tool() -> BuiltIn {
     BuiltIn::new::<Arguments>("read", DESCRIPTION, run)
 }
 
-/// The arguments of `read` and `ls`: a path, and which lines of its text to show.
+/// A path, and which lines of its text to show. These are also the arguments of `ls`.
 #[derive(Deserialize, JsonSchema)]
 pub struct Excerpt {
     #[serde(default)]
@@ -36,14 +36,29 @@ pub struct Excerpt {
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
-    #[serde(flatten)]
-    excerpt: Excerpt,
+    #[serde(default)]
+    #[schemars(!default)]
+    path: String,
+    #[schemars(description = "The first line, from 1")]
+    offset: Option<usize>,
+    #[schemars(description = "How many lines")]
+    limit: Option<usize>,
     #[schemars(description = "A PDF's pages to see as pictures, like 3-5")]
     pages: Option<String>,
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let Arguments { excerpt, pages } = arguments::parse(written)?;
+    let Arguments {
+        path,
+        offset,
+        limit,
+        pages,
+    } = arguments::parse(written)?;
+    let excerpt = Excerpt {
+        path,
+        offset,
+        limit,
+    };
     let pages = pages.filter(|typed| !typed.trim().is_empty());
     let pages = pages.map(|typed| page_range(&typed)).transpose()?;
     let (Content { text, mut pictures }, saw) = files::view(context, &excerpt.path, pages)?;

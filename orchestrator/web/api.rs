@@ -86,7 +86,11 @@ pub async fn post(State(site): State<AppState>, body: Bytes) -> Result<Response,
                 "the body must be JSON like {{\"agent\": \"cabal\", \"text\": \"…\"}}: {cause}"
             ))
         })?;
-        check_size_of_text(posted.text.len())?;
+        check_size_of_text(if posted.attachments.is_empty() {
+            body.len()
+        } else {
+            posted.text.len()
+        })?;
         let agent = posted
             .agent
             .as_deref()

@@ -94,7 +94,9 @@ fn every_example_of_settings_is_valid() {
 }
 
 /// For each group of settings, the page and the heading under which its keys are explained.
-const SECTIONS: [(&str, &str, &str); 16] = [
+const SECTIONS: [(&str, &str, &str); 18] = [
+    ("SpeechSection", "files.md", "Voice"),
+    ("SearchSection", "tools.md", "`web_search`"),
     ("SettingsFile", "settings.md", "Settings"),
     ("ProviderSection", "settings.md", "`[providers."),
     ("TierSection", "settings.md", "`[tiers."),

@@ -13,6 +13,7 @@ mod commands;
 mod conversations;
 mod crashes;
 mod docs;
+mod files;
 mod heartbeats;
 mod import;
 mod jobs;

@@ -41,11 +41,13 @@ fn the_reference_server_works_over_stdio_behind_the_gate() {
         without_arguments("mcp_ref_toggle-simulated-logging"),
     ];
     let answers = home.answers("precog", &calls);
-    for (answer, part) in
-        answers
-            .iter()
-            .zip(["42", "WIKI_TOKEN", "not text: image", "nvalid", "Refused"])
-    {
+    for (answer, part) in answers.iter().zip([
+        "42",
+        "WIKI_TOKEN",
+        "[Picture: image.png]",
+        "nvalid",
+        "Refused",
+    ]) {
         assert_has(answer, &[part]);
     }
     assert_has(&answers[0], &["outside content"]);

@@ -104,7 +104,7 @@ fn a_private_address_needs_a_grant_however_it_is_spelt_or_reached() {
 }
 
 #[test]
-fn a_fetch_has_limits_on_size_time_and_kind() {
+fn a_fetch_has_limits_on_size_and_time() {
     let site = Site::start(|path| match path {
         "/large" => page(
             "200 OK\r\ncontent-type: text/html",
@@ -116,7 +116,7 @@ fn a_fetch_has_limits_on_size_time_and_kind() {
     let home = home_granted(&site, "");
     let outcomes = home.answers(
         "precog",
-        &["/large", "/image"].map(|path| fetch(format!("{}{path}", site.url))),
+        &["/large"].map(|path| fetch(format!("{}{path}", site.url))),
     );
     assert!(outcomes[0].len() < 49_000);
     assert!(outcomes[0].ends_with("[Only the first 2 MiB were read.]\n</outside>"));
@@ -129,7 +129,6 @@ fn a_fetch_has_limits_on_size_time_and_kind() {
         &home.answers("precog", &[("read", json!({"path": saved, "offset": 99}))])[0],
         &["outside content"],
     );
-    assert_has(&outcomes[1], &["image/png, which is not text"]);
     assert_has(
         &home_granted(&site, "limits.fetch_time = '1s'").answers("precog", &[fetch(&site.url)])[0],
         &["within 1s"],
@@ -296,7 +295,7 @@ fn wrong_grants_are_named_with_their_line() {
             "[defaults]\ntools.command_nsa = 'deny'\n[commands.nas]\nrun = ['true']",
             "nearest is `command_nas`",
         ),
-        ("[defaults]\nhosts = ['10.0.0.0/8']", "one name or address"),
+        ("[defaults]\nhosts = ['10.0.0.*']", "one name or address"),
         (
             "[defaults]\ntools.'web-*' = 'deny'",
             "nearest is `web_fetch`",
@@ -320,7 +319,7 @@ fn a_media_type_is_judged_by_its_type_subtype_and_suffix() {
         )
     });
     let home = home_granted(&site, "");
-    let refused = [
+    let vague = [
         "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
         "application/vnd.sun.xml.writer",
         "application/vnd.wap.wbxml",
@@ -340,7 +339,7 @@ fn a_media_type_is_judged_by_its_type_subtype_and_suffix() {
     ];
     let converted = ["text/html;charset=utf-8", "application/xhtml+xml"];
     for (media_types, expected) in [
-        (refused.as_slice(), "which is not text"),
+        (vague.as_slice(), "\n<b>BODY</b>\n"),
         (&unchanged, "\n<b>BODY</b>\n"),
         (&converted, "\nBODY\n"),
     ] {

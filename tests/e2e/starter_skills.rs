@@ -327,4 +327,10 @@ fn a_formula_card_is_marked_as_study_material_and_keeps_text_as_text() {
         home.read("agents/precog/work/card.html"),
         &["桂枝汤", "伤寒论", "&lt;i&gt;芍药", "not medical advice"],
     );
+    assert_has(
+        home.read("agents/precog/work/card.svg"),
+        &["&lt;i&gt;芍药", "not medical advice"],
+    );
+    let attached = home.answers("precog", &[("attach", json!({"paths": ["work/card.svg"]}))]);
+    assert_has(&attached[0], &["Attached", "card.png"]);
 }

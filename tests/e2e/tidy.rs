@@ -23,8 +23,8 @@ const ROWS: [&[&str]; 8] = [
     &["tools"],
     &["report"],
     &[
-        "asks", "backup", "budget", "fetch", "journal", "live", "mailbox", "mcp", "memory",
-        "model", "sandbox", "schedule", "skills", "steering",
+        "asks", "backup", "budget", "content", "fetch", "journal", "live", "mailbox", "mcp",
+        "memory", "model", "sandbox", "schedule", "skills", "steering",
     ],
     &[
         "clock", "config", "home", "id", "json", "money", "name", "problem", "stop", "store",
@@ -242,7 +242,7 @@ fn only_model_knows_a_wire_format() {
 }
 
 #[test]
-fn only_four_files_call_a_model_or_an_embedder_and_each_reserves_first() {
+fn only_five_files_call_a_model_or_an_embedder_and_each_reserves_first() {
     // These are all the ways out of `model` to a provider. A new one needs its rule below.
     let files = files();
     let model = files.iter().filter(|(path, _)| path.starts_with("model/"));
@@ -253,20 +253,25 @@ fn only_four_files_call_a_model_or_an_embedder_and_each_reserves_first() {
         .collect();
     let free = ["context_of", "models_at"];
     let paid = ways.iter().filter(|way| !free.contains(&way.as_str()));
-    assert_eq!(Vec::from_iter(paid), ["call", "embed"]);
+    assert_eq!(Vec::from_iter(paid), ["call", "embed", "transcribe"]);
 
-    // A provider's client takes the model and one more argument, which tells its calls from others
+    // A provider's client takes the model and then the request, which tells its calls from others
     // of the same name.
-    let call = r"Client::call\b|\.call\(\s*[^,()]+,\s*[^,]*(request|Request)|client\s*\.call\(";
+    let call =
+        r"Client::call\b|\.call\([^,]+,\s*[^,()]+,\s*[^,]*(request|Request)|client\s*\.call\(";
     let embed = r"Client::embed\b|\.embed\(\s*[^,()]+,|client\s*\.embed\(";
     let callers = [
         ("run/attempt.rs", call),
         ("doctor/live.rs", call),
         ("run/claude_code.rs", r"launch\s*\.run\("),
-        ("memory/embedder.rs", embed),
     ];
     assert_only_in(&["run/attempt.rs", "doctor/live.rs"], &[call]);
     assert_only_in(&["memory/embedder.rs"], &[embed, "Encoder::load"]);
+    assert_only_in(&["run/unpack.rs"], &[r"client\s*\.transcribe\("]);
+    // These two hand their call to a `Payer`, which reserves before it starts that.
+    for path in ["memory/embedder.rs", "run/unpack.rs"] {
+        assert!(files[path].contains(".pay("), "{path} pays for nothing");
+    }
     assert_only_in(
         &["run/claude_code.rs"],
         &[r"claude_code::(\{[^}]*)?\b(arguments|environment)\b"],

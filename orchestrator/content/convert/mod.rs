@@ -9,15 +9,12 @@ mod picture;
 mod word;
 
 use std::ops::RangeInclusive;
-use std::process::Stdio;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
-use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
 
 pub use child::main;
 
@@ -117,24 +114,8 @@ fn unknown(media_type: Option<&str>) -> Misuse {
 }
 
 fn run(job: &Job, bytes: &[u8], stop: &Stop) -> Result<Converted> {
-    let exchange = async {
-        let mut child = Command::new(sandbox::this_program()?)
-            .args([FLAG, &serde_json::to_string(job)?])
-            .env_clear()
-            // The owner's own fonts are there.
-            .envs(std::env::var_os("HOME").map(|folder| ("HOME", folder)))
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::null())
-            .kill_on_drop(true)
-            .spawn()
-            .context("can't start the process that reads files")?;
-        if let Some(mut input) = child.stdin.take() {
-            // If the child has died already, the lack of output tells.
-            let _ = input.write_all(bytes).await;
-        }
-        anyhow::Ok(child.wait_with_output().await?.stdout)
-    };
+    let arguments = [FLAG, &serde_json::to_string(job)?];
+    let exchange = sandbox::ask_helper(&arguments, bytes);
     let Ok(output) = stop.wait_for(async { tokio::time::timeout(TIME_LIMIT, exchange).await })?
     else {
         bail!(Misuse(

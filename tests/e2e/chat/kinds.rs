@@ -45,7 +45,7 @@ fn telegram_passes_on_links_places_and_contacts_and_answers_what_it_cannot() {
         assert_has(heard(&bot, "", extra), &[words]);
     }
     heard(&bot, "", json!({"text": null, "hologram": {}}));
-    assert_has(bot.mock.post(5).text, &["Only text"]);
+    assert_has(bot.mock.post(5).text, &["can't be read"]);
 }
 
 #[test]
@@ -99,18 +99,43 @@ fn an_edited_message_is_heard_and_an_edited_command_is_not_run() {
 }
 
 #[test]
-fn a_paste_that_telegram_has_split_is_one_request() {
-    let bot = Bot::new(TELEGRAM, |_| say("done"));
-    let pieces = ["a".repeat(4_096), "b".repeat(4_000), "END".into()];
-    for piece in &pieces {
-        bot.mock.write(piece);
+fn a_paste_that_the_client_has_split_is_one_request() {
+    for dialect in [TELEGRAM, SLACK, FEISHU] {
+        let bot = Bot::new(dialect, |_| say("done"));
+        let pieces = ["a".repeat(4_096), "b".repeat(3_900), "END".into()];
+        for piece in &pieces {
+            bot.mock.write(piece);
+        }
+        let _server = bot.serve();
+        bot.mock.post(1);
+        assert_has(
+            &bot.home.model.calls()[0].user,
+            &[&format!("{}{}\nEND", pieces[0], pieces[1])],
+        );
     }
-    let _server = bot.serve();
-    bot.mock.post(1);
+}
+
+#[test]
+fn a_path_with_an_at_sign_and_a_link_behind_its_last_word_get_through() {
+    let (bot, _server) = answering(TELEGRAM);
     assert_has(
-        &bot.home.model.calls()[0].user,
-        &[&format!("{}{}\nEND", pieces[0], pieces[1])],
+        heard(&bot, "/srv/node_modules/@types is huge", Value::Null),
+        &["@types"],
     );
+    let (bot, _server) = answering(SLACK);
+    let links = "<https://a.example/restores|restores> <http://b.example|b.example>";
+    assert_has(
+        heard(&bot, links, Value::Null),
+        &["restores (https://a.example/restores) b.example"],
+    );
+}
+
+#[test]
+fn feishu_shows_a_command_that_is_to_be_approved_exactly() {
+    let command = "echo 'fs[0](1) <b>' <i.html";
+    let bot = Bot::new(FEISHU, move |_| tool("exec", json!({"command": command})));
+    let _server = bot.set("sandbox = 'none'", "").serve();
+    assert_has(bot.answer("x"), &[command]);
 }
 
 #[test]
@@ -132,10 +157,15 @@ fn telegrams_privacy_mode_is_explained_to_an_owner_who_has_a_group() {
 fn dingtalks_transcript_is_used_and_an_unpublished_robot_still_answers() {
     let (bot, _server) = answering(DINGTALK);
     let content = json!({"recognition": "SPOKEN"}).to_string();
+    bot.mock.push(Event {
+        extra: json!({"text": null, "content": content}),
+        ..bot.mock.event("")
+    });
     assert_has(
-        heard(&bot, "", json!({"text": null, "content": content})),
-        &["SPOKEN"],
+        bot.mock.post(2).text + &bot.mock.post(1).text,
+        &["🎤 “SPOKEN”"],
     );
+    assert_has(bot.home.model.last().user, &["SPOKEN"]);
     let unpublished = json!({
         "senderStaffId": null,
         "senderId": OWNER,
@@ -143,7 +173,7 @@ fn dingtalks_transcript_is_used_and_an_unpublished_robot_still_answers() {
         "sessionWebhookExpiredTime": 1_u64 << 42,
     });
     heard(&bot, "x", unpublished);
-    assert_eq!(bot.mock.post(2).chat, "session");
+    assert_eq!(bot.mock.post(3).chat, "session");
     assert_has(bot.home.notice(), &["publish the robot"]);
 }
 

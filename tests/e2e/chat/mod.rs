@@ -2,8 +2,10 @@
 
 mod alive;
 mod failures;
+mod files;
 mod kinds;
 mod settings;
+mod whom;
 
 use std::fs::File;
 use std::process::Command;
@@ -284,7 +286,7 @@ fn a_chat_is_a_conversation_with_commands() {
         extra: json!({"text": null, "voice": {}}),
         ..bot.mock.event("")
     });
-    assert_has(bot.mock.post(5).text, &["Only text"]);
+    assert_has(bot.mock.post(5).text, &["can't be read"]);
     assert_eq!(bot.home.model.count(), 0);
 
     assert_has(

@@ -157,3 +157,12 @@ impl Text for Value {
             .unwrap_or_else(|| panic!("no text at {key} in {self}"))
     }
 }
+
+/// The path of a file in `tests/files`, which real programs have made.
+pub fn sample(name: &str) -> String {
+    format!("{}/tests/files/{name}", env!("CARGO_MANIFEST_DIR"))
+}
+
+pub fn sample_bytes(name: &str) -> Vec<u8> {
+    std::fs::read(sample(name)).unwrap()
+}

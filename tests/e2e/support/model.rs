@@ -21,6 +21,8 @@ pub struct Call {
     pub system: String,
     pub user: String,
     pub results: Vec<String>,
+    /// The bytes of each picture that it holds.
+    pub pictures: Vec<Vec<u8>>,
     /// How many replies its conversation holds.
     pub step: usize,
     pub tools: Vec<String>,

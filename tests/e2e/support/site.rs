@@ -86,10 +86,10 @@ fn read_request(stream: &TcpStream) -> Option<String> {
             .parse()
             .ok()
     });
-    let mut request = head.join("\n") + "\n\n";
+    let mut body = Vec::new();
     reader
         .take(length.unwrap_or(0))
-        .read_to_string(&mut request)
+        .read_to_end(&mut body)
         .ok()?;
-    Some(request)
+    Some(head.join("\n") + "\n\n" + &String::from_utf8_lossy(&body))
 }

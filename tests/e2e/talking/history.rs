@@ -58,3 +58,36 @@ fn a_turn_sees_dated_history_what_it_has_lately_told_the_owner_and_its_reminders
     assert_has(&turns[0].user, &["DISK 3 IS FAILING", "RENEW"]);
     assert_lacks(&turns[1].user, &["DISK 3", "RENEW"]);
 }
+
+#[test]
+fn history_keeps_a_stopped_request_and_an_answered_question_in_the_order_of_asking() {
+    let home = home(|call| match (call.serial, call.step) {
+        (0, _) => tool("ask_owner", json!({"question": "Which pool?"})),
+        (2, _) => write("work/x"),
+        _ => say("ok"),
+    });
+    talk(&home, "FIRST");
+    home.tick(0);
+    home.run(&["answer", question(&home).text("id"), "TANK"], 0);
+    home.tick(0);
+    let stopped = talk(&home, "SECOND");
+    home.tick(0);
+    talk(&home, "THIRD");
+    home.tick(0);
+    home.run(&["cancel", &stopped], 0);
+    talk(&home, "FOURTH");
+    home.tick(0);
+    let shown = home.model.last().user;
+    let words = [
+        "FIRST",
+        "Which pool?",
+        "TANK",
+        "SECOND",
+        "stopped this",
+        "THIRD",
+    ];
+    assert!(
+        words.map(|word| shown.find(word).expect(word)).is_sorted(),
+        "{shown}"
+    );
+}

@@ -152,6 +152,9 @@ fn the_owner_moves_and_cancels_them_and_cancelling_a_thread_ends_its_own() {
     home.run(&["reminders", "move", id(1), "2035-05-01", "08:00"], 0);
     assert_eq!(listed(&home, "reminders")[1]["at"], "2035-05-01T08:00:00Z");
 
+    home.run(&["reminders", "move", id(1), "6pm"], 0);
+    assert_eq!(listed(&home, "reminders")[1]["at"], "2035-05-01T18:00:00Z");
+
     let served = Served::start(&home, SETTINGS);
     let route = format!("/api/v1/reminders/{}", id(1));
     let time = json!({"at": "2034-05-01T08:00:00Z"});

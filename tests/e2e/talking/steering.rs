@@ -212,3 +212,40 @@ fn the_api_steers() {
     until("the result", || home.results().len() == 1);
     assert_eq!(home.body("ok"), "cabal knows: true");
 }
+
+#[test]
+fn a_message_reaches_a_skill_that_has_a_run_of_its_own_before_it_acts() {
+    let home = Home::new(|_| say("unused"));
+    home.set("defaults.heartbeat = 'off'").write(
+        "shared/skills/writer/SKILL.md",
+        "---\nname: writer\ndescription: Writes\nmetadata:\n  orchestrator:\n    tools: [write]\n---\nWrite.",
+    );
+    let gate = Gate::default();
+    let held = gate.clone();
+    home.model.script(move |call| match call.serial {
+        0 => tool("skill", json!({"name": "writer", "input": "borg"})),
+        1 if held.pass() => write("work/borg"),
+        _ => say("done"),
+    });
+    talk(&home, "Write up borg");
+    let mut tick = home.start_tick();
+    until("the skill's call", || home.model.count() == 2);
+    talk(&home, "Sorry, KOPIA");
+    gate.open();
+    assert_eq!(tick.code(), Some(0));
+    assert_has(&home.model.calls()[2].user, &["KOPIA"]);
+    assert!(!home.root.join("agents/cabal/work/borg").exists());
+}
+
+#[test]
+fn a_queued_message_that_has_been_steered_itself_gets_its_own_turn() {
+    let home = home(|_| say("unused"));
+    talk(&home, "FIRST");
+    let (gate, mut tick) = hold_first_call(&home, say("ok"));
+    let second = talk(&home, "SECOND");
+    home.run(&["steer", &second, "IN EUROS"], 0);
+    gate.open();
+    assert_eq!(tick.code(), Some(0));
+    home.tick(0);
+    assert_has(home.model.last().user, &["SECOND", "IN EUROS"]);
+}

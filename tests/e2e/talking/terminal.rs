@@ -65,3 +65,38 @@ fn a_question_is_shown_and_the_next_line_answers_it() {
     until("it goes on", || home.model.count() == 2);
     assert_has(&home.model.last().results[0], &["The owner answered: b"]);
 }
+
+#[test]
+fn with_no_serve_a_message_gets_its_turn_while_another_agent_has_the_work() {
+    let gate = Gate::default();
+    let held = gate.clone();
+    let home = home(move |call| match (call.who(), call.step) {
+        ("cabal", 0) if call.user.contains("weekly") => say("PASSED ON"),
+        ("cabal", 0) => handoff("tacitus", "x"),
+        ("tacitus", _) => say(held.pass().to_string()),
+        _ => say("ALL DONE"),
+    });
+    let mut terminal = Terminal::open(&home, &["chat", "cabal"]);
+    terminal.keyboard.write_all(b"Plan backups\n").unwrap();
+    until("tacitus works", || home.model.count() == 2);
+    terminal.keyboard.write_all(b"Make it weekly\n").unwrap();
+    terminal.shows("PASSED ON");
+    gate.open();
+    terminal.shows("ALL DONE");
+    assert_eq!(terminal.text().matches("PASSED ON").count(), 1);
+}
+
+#[test]
+fn a_reminder_comes_to_an_idle_terminal_with_no_serve() {
+    for kind in ["xterm", "dumb"] {
+        let mut home = home(steps([
+            tool("later", json!({"after": "2s", "text": "TEA"})),
+            say("set"),
+        ]));
+        home.env.push(("TERM".into(), kind.into()));
+        let mut terminal = Terminal::open(&home, &["chat", "cabal"]);
+        terminal.shows("> ");
+        terminal.keyboard.write_all(b"Remind me\r").unwrap();
+        terminal.shows("cabal: Reminder: TEA");
+    }
+}

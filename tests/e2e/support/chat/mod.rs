@@ -3,6 +3,7 @@
 
 mod dingtalk;
 mod feishu;
+mod files;
 mod slack;
 mod telegram;
 
@@ -118,6 +119,10 @@ pub struct State {
     /// Every send that contains this text fails as `Broken`.
     pub poison: Option<&'static str>,
     pub connections: usize,
+    /// What any download gets, once there is something.
+    pub file: Option<Vec<u8>>,
+    /// The body of each upload, and then that of the call which posts it.
+    pub uploads: Vec<String>,
     /// The service neither answers nor closes the connection.
     pub is_silent: bool,
     /// The service is about to ask for a new connection.
@@ -152,13 +157,19 @@ impl Mock {
         let pusher = mock.clone();
         let site = Site::listen(move |path, request| {
             let (head, body) = request.split_once("\n\n").unwrap();
-            let body = serde_json::from_str(body).unwrap_or_else(|_| parse_form(body));
+            let raw = body;
+            let body = serde_json::from_str(raw).unwrap_or_else(|_| parse_form(raw));
             let request = Request {
                 path: path.into(),
                 head: head.to_lowercase(),
                 body,
             };
             let refusal = api.state().refuse.and_then(|refuse| refuse(&request));
+            if refusal.is_none()
+                && let Some(response) = files::answer(&api, &request, raw)
+            {
+                return response;
+            }
             let (status, reply) = refusal.unwrap_or_else(|| dialect.answer(&api, &request));
             json_page(status, &reply)
         });

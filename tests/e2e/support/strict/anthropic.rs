@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Message, list, named_events, require, signature, two_pieces};
+use super::{Message, list, named_events, read_content, require, signature, two_pieces};
 use crate::support::{Call, Text};
 
 /// Parses a request of Claude Code's. That is not our client, so no rule is checked.
@@ -86,8 +86,11 @@ pub fn read(body: &Value, call: &mut Call) -> Result<(), String> {
         } else {
             call.user
                 .extend(of_type("text").map(|block| format!("{}\n", block.text("text"))));
-            call.results
-                .extend(of_type("tool_result").map(|block| block.text("content").to_owned()));
+            for result in of_type("tool_result") {
+                let text = read_content(&result["content"], call)?;
+                call.results.push(text);
+            }
+            read_content(&message["content"], call)?;
         }
     }
     require(unanswered.is_empty(), "each call needs its result")

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Message, list, require, signature, two_pieces};
+use super::{Message, list, read_content, require, signature, two_pieces};
 use crate::support::{Call, Text};
 
 pub fn read(body: &Value, call: &mut Call) -> Result<(), String> {
@@ -13,9 +13,11 @@ pub fn read(body: &Value, call: &mut Call) -> Result<(), String> {
     let mut unanswered: Vec<&str> = Vec::new();
     for (place, message) in list(&body["messages"]).iter().enumerate() {
         let role = message.text("role");
-        let parts = list(&message["content"]).iter();
-        let parts: String = parts.map(|part| part.text("text")).collect();
-        let content = message["content"].as_str().unwrap_or(&parts);
+        require(
+            role != "tool" || message["content"].is_string(),
+            "a result is only text",
+        )?;
+        let content = &read_content(&message["content"], call)?;
         require(
             unanswered.first().copied() == message["tool_call_id"].as_str(),
             "each call needs its one tool message",

@@ -11,6 +11,8 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Instant;
 
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 
 use super::{Call, Text};
@@ -46,6 +48,41 @@ fn signature(body: &Value, upto: usize) -> String {
     hasher.finish().to_string()
 }
 
+/// The text of a message's content, which is a string or a list of parts. Pictures go to `call`.
+fn read_content(content: &Value, call: &mut Call) -> Result<String, String> {
+    let mut text = content.as_str().unwrap_or_default().to_owned();
+    for part in list(content) {
+        let (media_type, data) = match part.text("type") {
+            "text" | "input_text" | "output_text" => {
+                text += part.text("text");
+                continue;
+            }
+            "image" => (
+                part["source"].text("media_type"),
+                part["source"].text("data"),
+            ),
+            "image_url" => data_url(&part["image_url"], "url")?,
+            "input_image" => data_url(part, "image_url")?,
+            _ => continue,
+        };
+        let bytes = BASE64_STANDARD.decode(data).unwrap();
+        let is_as_said = infer::get(&bytes).is_some_and(|kind| kind.mime_type() == media_type);
+        require(
+            is_as_said && data.len() <= 5_000_000,
+            "a picture is too large, or not of its type",
+        )?;
+        call.pictures.push(bytes);
+    }
+    Ok(text)
+}
+
+fn data_url<'a>(part: &'a Value, field: &str) -> Result<(&'a str, &'a str), String> {
+    require(part["detail"] == "high", "a picture's tokens have no bound")?;
+    let rest = part.text(field).strip_prefix("data:");
+    rest.and_then(|rest| rest.split_once(";base64,"))
+        .ok_or("no data URL".into())
+}
+
 /// Parses a request, or returns the rule that it breaks.
 pub fn read(path: &str, body: &Value, headers: HashMap<String, String>) -> Result<Call, String> {
     let mut call = Call {
@@ -54,6 +91,7 @@ pub fn read(path: &str, body: &Value, headers: HashMap<String, String>) -> Resul
         system: String::new(),
         user: String::new(),
         results: vec![],
+        pictures: vec![],
         step: 0,
         tools: vec![],
         body: body.clone(),

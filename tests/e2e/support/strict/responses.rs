@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Message, list, named_events, require, signature, two_pieces};
+use super::{Message, list, named_events, read_content, require, signature, two_pieces};
 use crate::support::{Call, Text};
 
 pub fn read(body: &Value, call: &mut Call) -> Result<(), String> {
@@ -54,9 +54,13 @@ pub fn read(body: &Value, call: &mut Call) -> Result<(), String> {
                     "an output needs its call",
                 )?;
                 unanswered.retain(|id| *id != item.text("call_id"));
-                call.results.push(item.text("output").to_owned());
+                let output = read_content(&item["output"], call)?;
+                call.results.push(output);
             }
-            _ if item["role"] == "user" => call.user += &format!("{}\n", item.text("content")),
+            _ if item["role"] == "user" => {
+                let text = read_content(&item["content"], call)?;
+                call.user += &format!("{text}\n");
+            }
             _ => {}
         }
     }
