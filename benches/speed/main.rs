@@ -37,6 +37,7 @@ fn main() {
     commands(&mock, peers);
     draining(&mock);
     serving(&mock);
+    photos(&mock);
     talking();
     prompt_size(&mock);
     caching();
@@ -152,6 +153,46 @@ fn serving(mock: &Mock) {
     println!(
         "serve, idle afterwards: {:.1} MiB, {share:.2}% of a core",
         resident_mib(&process)
+    );
+}
+
+/// The time from dropping a 12-megapixel photo to the model call, and `serve` after a hundred.
+fn photos(mock: &Mock) {
+    let team = Team::starter(mock);
+    let server = Running(
+        team.command()
+            .arg("serve")
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap(),
+    );
+    // Its grain makes it as large as a phone's, and as slow to decode.
+    let grainy = image::RgbImage::from_fn(4_000, 3_000, |x, y| {
+        image::Rgb([x / 20, y / 15, 99].map(|shade| shade as u8 + fastrand::u8(..40)))
+    });
+    let mut photo = Vec::new();
+    let encoder = image::codecs::jpeg::JpegEncoder::new_with_quality(&mut photo, 85);
+    grainy.write_with_encoder(encoder).unwrap();
+    let drop_one = |number: u8| {
+        mock.take_calls();
+        let draft = team.inbox("cabal").join(".draft");
+        fs::write(&draft, [&photo[..], &[number]].concat()).unwrap();
+        // A file must have stood still for a second.
+        File::open(&draft)
+            .unwrap()
+            .set_modified(std::time::UNIX_EPOCH)
+            .unwrap();
+        let dropped = Instant::now();
+        fs::rename(&draft, draft.with_file_name("photo.jpg")).unwrap();
+        team.collect(1);
+        mock.take_calls()[0].at - dropped
+    };
+    let time = median((0..100).map(drop_one));
+    sleep(Duration::from_secs(1));
+    let memory = resident_mib(&Path::new("/proc").join(server.0.id().to_string()));
+    let megabytes = photo.len() as f64 / 1e6;
+    println!(
+        "a photo of {megabytes:.1} MB, to the model call: {time:.0?}; serve after 100: {memory:.1} MiB"
     );
 }
 

@@ -274,7 +274,7 @@ fn a_search_runs_on_the_light_tier() {
         &["A HIT"],
     );
     assert_eq!(home.model.last().model, "small");
-    assert_eq!(home.model.last().tools, ["service"]);
+    assert_eq!(home.model.last().tools, ["web_search"]);
 }
 
 #[test]

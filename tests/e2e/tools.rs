@@ -378,6 +378,7 @@ fn schemas_hold_only_what_every_provider_accepts() {
             "path": {"type": "string"},
             "offset": {"type": "integer", "description": "The first line, from 1"},
             "limit": {"type": "integer", "description": "How many lines"},
+            "pages": {"type": "string", "description": "A PDF's pages to see as pictures, like 3-5"},
         },
         "required": ["path"],
     });
