@@ -38,7 +38,9 @@ class Card:
 
     def write(self, text: str, size: int, colour: str, left: int = MARGIN) -> None:
         for line in filter(None, wrapped(text, size, WIDTH - MARGIN - left)):
-            self.shapes.append(f'<text x="{left}" y="{self.top + size}" font-size="{size}" fill="{colour}">{escape(line)}</text>')
+            self.shapes.append(
+                f'<text x="{left}" y="{self.top + size}" font-size="{size}" fill="{colour}">{escape(line)}</text>'
+            )
             self.top += size * 3 // 2
 
     def rule(self, colour: str) -> None:
@@ -47,8 +49,12 @@ class Card:
 
     def herb(self, herb: dict[str, Any]) -> None:
         role = herb["role"]
-        self.shapes.append(f'<rect x="{MARGIN}" y="{self.top}" width="48" height="32" rx="4" fill="{COLOURS[role[0]]}"/>')
-        self.shapes.append(f'<text x="{MARGIN + 24}" y="{self.top + 23}" font-size="18" fill="#fff" text-anchor="middle">{role}</text>')
+        self.shapes.append(
+            f'<rect x="{MARGIN}" y="{self.top}" width="48" height="32" rx="4" fill="{COLOURS[role[0]]}"/>'
+        )
+        self.shapes.append(
+            f'<text x="{MARGIN + 24}" y="{self.top + 23}" font-size="18" fill="#fff" text-anchor="middle">{role}</text>'
+        )
         preparation = f"（{herb['preparation']}）" if herb.get("preparation") else " "
         self.write(f"{herb['name']}{preparation}{herb['dose']}", 24, INK, MARGIN + 64)
         self.write(herb["purpose"], 18, FAINT, MARGIN + 64)
@@ -81,10 +87,12 @@ def draw(formula: dict[str, Any], herbs: list[dict[str, Any]]) -> str:
     card.write("内容由模型整理，请以原书为准。用药请咨询执业医师。", 15, FAINT)
     card.write("Study material, not medical advice.", 15, FAINT)
     height = card.top + MARGIN
-    return "\n".join([
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" font-family="{FONTS}">',
-        f'<rect width="{WIDTH}" height="{height}" fill="{PAPER}"/>',
-        f'<rect x="13" y="13" width="{WIDTH - 26}" height="{height - 26}" fill="none" stroke="#c5a98c"/>',
-        *card.shapes,
-        "</svg>\n",
-    ])
+    return "\n".join(
+        [
+            f'<svg xmlns="http://www.w3.org/2000/svg" width="{WIDTH}" height="{height}" font-family="{FONTS}">',
+            f'<rect width="{WIDTH}" height="{height}" fill="{PAPER}"/>',
+            f'<rect x="13" y="13" width="{WIDTH - 26}" height="{height - 26}" fill="none" stroke="#c5a98c"/>',
+            *card.shapes,
+            "</svg>\n",
+        ]
+    )
