@@ -199,6 +199,11 @@ impl Home {
         self.root.join(BLOBS)
     }
 
+    /// What has been heard in a recording, so that it is paid for once.
+    pub fn transcript(&self, blob: Id) -> Utf8PathBuf {
+        self.cache().join(format!("transcripts/{blob}.txt"))
+    }
+
     /// The pieces of files that are on their way from another host.
     pub fn pieces(&self) -> Utf8PathBuf {
         self.cache().join("pieces")

@@ -142,7 +142,7 @@ async fn download_all(
         for file in files {
             let failed = |cause: String| {
                 format!(
-                    "{} didn't get through: {cause}",
+                    "{} didn't get through, so nothing of that message was passed on: {cause}",
                     content::safe_name(&file.name)
                 )
             };

@@ -22,7 +22,7 @@ use crate::problem::Misuse;
 use crate::stop::Stop;
 use crate::team::{self, Agent, Pauses, Team};
 use crate::{store, text, tools};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 
 pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Exit> {
     let agent = team.find(&send.agent).map_err(Misuse)?;
@@ -30,19 +30,30 @@ pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Exit> {
         Some(typed) => Some(team.personas().find(typed).map_err(Misuse)?),
         None => None,
     };
-    Attachment::check_count(send.attach.len())?;
+    // `--attach *.jpg` leaves all but the first among the words.
+    let is_file = |word: &String| !send.attach.is_empty() && Utf8Path::new(word).is_file();
+    let (more_files, words): (Vec<_>, _) = send.body.text.iter().cloned().partition(is_file);
+    let files = [
+        send.attach.clone(),
+        more_files.into_iter().map(Into::into).collect(),
+    ]
+    .concat();
+    Attachment::check_count(files.len())?;
     let copy =
         |path: &Utf8PathBuf| Attachment::copy_of(team, path, path.file_name().unwrap_or_default());
-    let has_only_files = send.body.text.concat().trim().is_empty()
-        && send.body.file.is_empty()
-        && !send.attach.is_empty();
+    let body = Body {
+        text: words,
+        file: send.body.file.clone(),
+    };
+    let has_only_files =
+        !files.is_empty() && body.file.is_empty() && body.text.concat().trim().is_empty();
     let text = if has_only_files {
         String::new()
     } else {
-        send.body.read(team)?
+        body.read(team)?
     };
     let letter = Letter {
-        attachments: send.attach.iter().map(copy).collect::<Result<_>>()?,
+        attachments: files.iter().map(copy).collect::<Result<_>>()?,
         from: send.from.clone(),
         persona: persona.map(|persona| persona.name.clone()),
         conversation: send.conversation.clone(),

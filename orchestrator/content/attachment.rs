@@ -35,7 +35,7 @@ pub struct Attachment {
     #[serde(rename = "type")]
     pub media_type: String,
     pub bytes: u64,
-    /// The path by which a dropped letter named it.
+    /// The path from which it was copied, if a dropped letter or an agent named one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
 }
@@ -79,6 +79,16 @@ impl Attachment {
             if masked != text {
                 bytes = masked.into_bytes();
             }
+        } else if Format::of(&bytes) == Format::Other(None) || Format::of(&bytes) == Format::Text {
+            // In an older encoding, a secret is among the stretches that are UTF-8 as well.
+            let masked = bytes.utf8_chunks().flat_map(|it| {
+                [
+                    team.settings.secrets.mask(it.valid()).as_bytes(),
+                    it.invalid(),
+                ]
+                .concat()
+            });
+            bytes = masked.collect();
         }
         let extension = Utf8Path::new(&name).extension().unwrap_or_default();
         Ok(Self {
@@ -112,6 +122,10 @@ impl Attachment {
 
     pub fn name(&self) -> String {
         safe_name(&self.name)
+    }
+
+    pub fn is_revision_of(&self, other: &Self) -> bool {
+        self.source.is_some() && self.source == other.source && self.name == other.name
     }
 
     /// How it is listed for a person, with its path from the home.

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 pub use attachment::{Attachment, LARGEST_FILE, MOST_ATTACHMENTS, Upload, read_file, safe_name};
 pub use blob::Blob;
-pub use format::Format;
+pub use format::{Format, stops_short};
 
 /// A message for a model: its text, and then its pictures.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

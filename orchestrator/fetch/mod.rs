@@ -1,8 +1,6 @@
 //! HTTP on an agent's behalf, with limits on size, time and where it may connect.
 
 pub mod address;
-mod feed;
-mod html;
 mod page;
 mod route;
 pub mod search;

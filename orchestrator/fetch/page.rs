@@ -12,13 +12,12 @@ use regex_lite::{Captures, Regex};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
-use super::{feed, html};
 use crate::content::{Format, LARGEST_FILE};
-use crate::text;
+use crate::text::{self, html};
 
 const LARGEST_BODY: usize = 2 << 20;
 /// How much of a body is searched for an `<html` tag or a charset.
-const SNIFFED: usize = 2_048;
+const SNIFFED: usize = 16 << 10;
 
 /// The subtypes and suffixes that mean text although their type is not `text`, without any `x-`.
 const TEXT_SYNTAXES: &[&str] = &[
@@ -37,7 +36,7 @@ const TEXT_SYNTAXES: &[&str] = &[
 ];
 
 /// A page with scripts and less text than this has not drawn itself yet.
-const LEAST_TEXT: usize = 200;
+const LEAST_TEXT: usize = 500;
 const NEEDS_SCRIPTS: &str = "[The page has little text and has scripts, which are not run here, so it may need \
                              them. Look for its API or its feed, or for another source.]";
 
@@ -100,11 +99,11 @@ fn is_text(content_type: &str, start: &[u8]) -> bool {
     match Format::of(start) {
         Format::Text => true,
         Format::Other(Some(known)) => known.starts_with("text/"),
-        // It is text in an older encoding, if anything says so.
+        // Text in an older encoding has no zero byte.
         Format::Other(None) => {
-            Declared::of(content_type) != Declared::Binary || charset(content_type).is_some()
+            !start.contains(&0) || Declared::of(content_type) != Declared::Binary
         }
-        Format::Picture | Format::Pdf | Format::Word | Format::Recording(_) => false,
+        Format::Picture | Format::Pdf | Format::Office(_) | Format::Recording(_) => false,
     }
 }
 
@@ -117,27 +116,16 @@ fn readable(url: &Url, content_type: &str, mut body: Vec<u8>) -> String {
         Declared::Unstated | Declared::Binary => start.contains("<html"),
         Declared::Text => false,
     };
-    let in_markup = match start.trim_start().strip_prefix("<?xml") {
-        Some(rest) => rest
-            .split("?>")
-            .next()
-            .and_then(|line| encoding_after("encoding=", line)),
-        None => None,
-    };
-    let in_markup = in_markup.or_else(|| charset(&start).filter(|_| is_html));
-    let encoding = charset(content_type).or(in_markup.map(Encoding::output_encoding));
-    let (decoded, ..) = encoding.unwrap_or(UTF_8).decode(&body);
+    let (decoded, ..) = declared_encoding(content_type, &start, is_html).decode(&body);
     let mut source = decoded.replace('\0', "\u{fffd}");
     if is_cut {
         // The last word may be part of a secret, which could no longer be masked.
         source = text::without_last_word(&source).to_owned();
     }
-    let mut text = match feed::readable(&source, url) {
-        Some(entries) => entries,
-        None if is_html => of_html(&source, url),
-        // Python writes all that is not ASCII as escapes, which a model reads badly.
-        None if source.contains("\\u") => unescaped_json(&source).unwrap_or(source),
-        None => source,
+    let mut text = if is_html {
+        of_html(&source, url)
+    } else {
+        unescaped_json(&source).unwrap_or(source)
     };
     if is_cut {
         text.push_str("\n[Only the first 2 MiB were read.]");
@@ -145,11 +133,27 @@ fn readable(url: &Url, content_type: &str, mut body: Vec<u8>) -> String {
     text
 }
 
-/// Only the strings are written anew, so that no long number is rounded.
+/// The header counts first, then XML's first line, and then HTML's own tag.
+fn declared_encoding(content_type: &str, start: &str, is_html: bool) -> &'static Encoding {
+    let first_line = start
+        .trim_start()
+        .strip_prefix("<?xml")
+        .and_then(|rest| rest.split("?>").next());
+    let in_xml = first_line.and_then(|line| encoding_after("encoding=", line));
+    let in_markup = in_xml.or_else(|| charset(start).filter(|_| is_html));
+    charset(content_type)
+        .or(in_markup.map(Encoding::output_encoding))
+        .unwrap_or(UTF_8)
+}
+
+/// Python writes all that is not ASCII as escapes, which a model reads badly. Only the strings are
+/// written anew, so that no long number is rounded.
 fn unescaped_json(source: &str) -> Option<String> {
     static STRING: LazyLock<Regex> =
         LazyLock::new(|| Regex::new(r#""(?:[^"\\]|\\.)*""#).expect("the pattern is valid"));
-    serde_json::from_str::<IgnoredAny>(source).ok()?;
+    if !source.contains("\\u") || serde_json::from_str::<IgnoredAny>(source).is_err() {
+        return None;
+    }
     let rewritten = STRING.replace_all(source, |found: &Captures<'_>| {
         serde_json::from_str::<Value>(&found[0]).map_or(found[0].into(), |text| text.to_string())
     });

@@ -5,9 +5,9 @@ use reqwest::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName
 use reqwest::{Method, Url};
 use serde_json::{Value, json};
 
-use super::{Page, Reach, Request, html};
+use super::{Page, Reach, Request};
 use crate::config::{Search, SearchProvider, Settings};
-use crate::text;
+use crate::text::{self, html};
 
 const MOST_RESULTS: usize = 8;
 const LONGEST_SNIPPET: usize = 400;

@@ -2,13 +2,16 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use std::fs::File;
+
+use crate::clock;
+use anyhow::{Result, bail};
 use camino::Utf8Path;
 
 use super::files::{id_in, name_of};
 use super::inbox::Inbox;
 use super::letter::Letter;
-use super::parse::Unreadable;
+use super::parse::{Unreadable, WRITER_HAS};
 use crate::content::{self, Attachment};
 use crate::home;
 use crate::id::Id;
@@ -33,13 +36,13 @@ impl Ungathered {
 
     fn copy(self, team: &Team, letters_file: &Path) -> Result<Attachment> {
         let Self::Path(typed) = self else {
-            let name = dropped_name(letters_file);
-            let bytes = content::read_file(std::fs::File::open(letters_file)?);
-            return Attachment::store(
-                team,
-                &name,
-                bytes.map_err(|cause| Misuse(cause.to_string()))?,
-            );
+            let file = File::open(letters_file)?;
+            let age = clock::age_of(file.metadata()?.modified()?);
+            let bytes = content::read_file(file).map_err(|cause| Misuse(cause.to_string()))?;
+            if age < WRITER_HAS && content::stops_short(&bytes) {
+                bail!(Unreadable::Unfinished("it stops short".into()));
+            }
+            return Attachment::store(team, &dropped_name(letters_file), bytes);
         };
         let path = team.home.root().join(home::expand(&typed));
         let name = Utf8Path::new(&typed).file_name().unwrap_or_default();
@@ -57,15 +60,17 @@ impl Inbox {
         for wanted in std::mem::take(&mut letter.ungathered) {
             letter
                 .attachments
-                .push(wanted.copy(team, path).map_err(|error| {
-                    if error.is::<Misuse>() {
-                        Unreadable::Refused(explain(&error))
-                    } else {
-                        Unreadable::Io(std::io::Error::other(explain(&error)))
-                    }
-                })?);
+                .push(wanted.copy(team, path).map_err(as_unreadable)?);
         }
         Ok(letter.masked(&team.settings.secrets))
+    }
+}
+
+fn as_unreadable(error: anyhow::Error) -> Unreadable {
+    match error.downcast() {
+        Ok(unreadable) => unreadable,
+        Err(error) if error.is::<Misuse>() => Unreadable::Refused(explain(&error)),
+        Err(error) => Unreadable::Io(std::io::Error::other(explain(&error))),
     }
 }
 

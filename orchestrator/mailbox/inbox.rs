@@ -212,7 +212,7 @@ impl Inbox {
     /// stops short while its writer still has time.
     pub fn is_being_written(&self, file: &Pending) -> bool {
         let age = clock::age_of(file.modified);
-        if age < NOTE_SETTLES && Form::of(&file.path) == Form::Note {
+        if age < NOTE_SETTLES && Form::of(&file.path) != Form::Json {
             return true;
         }
         age < WRITER_HAS && matches!(self.read(&file.path), Err(Unreadable::Unfinished(_)))

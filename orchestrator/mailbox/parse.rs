@@ -70,6 +70,8 @@ pub enum Unreadable {
 pub enum Form {
     Json,
     Note,
+    /// It is no letter, but what a request is about.
+    Attachment,
 }
 
 impl Form {
@@ -80,7 +82,9 @@ impl Form {
             .iter()
             .any(|end| name.ends_with(end))
             && !name.ends_with(".json.txt");
-        // As with a note, nothing in a picture or a document shows that it is whole.
+        let is_data = [".csv", ".tsv", ".log"]
+            .iter()
+            .any(|end| name.ends_with(end));
         let is_media = mime_guess::from_path(path).iter_raw().any(|media_type| {
             [
                 "image/",
@@ -92,8 +96,10 @@ impl Form {
             .iter()
             .any(|start| media_type.starts_with(start))
         });
-        if is_note || is_media {
+        if is_note {
             Self::Note
+        } else if is_data || is_media {
+            Self::Attachment
         } else {
             Self::Json
         }
@@ -112,8 +118,10 @@ pub(super) fn file(path: &Path, inbox: &Name) -> Result<Letter, Unreadable> {
         return Err(not_plain());
     }
     let content = text::content(&file, metadata.len())?;
-    if matches!(Format::of(&content), Format::Text | Format::Other(None)) {
-        return bytes(&content, Form::of(path), inbox);
+    let form = Form::of(path);
+    let may_be_text = matches!(Format::of(&content), Format::Text | Format::Other(None));
+    if content.is_empty() || (may_be_text && form != Form::Attachment) {
+        return bytes(&content, form, inbox);
     }
     let body = format!("See to this file: {}", dropped_name(path));
     Ok(Letter {
@@ -134,7 +142,7 @@ pub fn bytes(content: &[u8], form: Form, inbox: &Name) -> Result<Letter, Unreada
         return Err(Unreadable::Unfinished("it is empty".into()));
     }
     match form {
-        Form::Note => Ok(Letter::bare(
+        Form::Note | Form::Attachment => Ok(Letter::bare(
             Kind::Request,
             Name::owner(),
             inbox.clone(),
@@ -206,11 +214,14 @@ impl Fields {
     /// holds anything else goes to the model.
     fn take_attachments(&mut self, letter: &mut Letter) -> Result<(), Unreadable> {
         let is_file = |item: &Value| item.is_string() || item["path"].is_string();
-        let items = self.take("attachments", |value| match value {
+        let read = |value: &Value| match value {
             Value::Array(items) => items.iter().all(is_file).then(|| items.clone()),
             one => is_file(one).then(|| vec![one.clone()]),
-        });
-        let items = items.unwrap_or_default();
+        };
+        let items = self
+            .take("attachments", read)
+            .or_else(|| self.take("attachment", read))
+            .unwrap_or_default();
         Attachment::check_count(items.len()).map_err(|cause| refuse(cause.to_string()))?;
         for item in items {
             match Attachment::deserialize(&item) {

@@ -4,6 +4,7 @@ use anyhow::{Result, bail};
 
 use super::request::request;
 use crate::clock;
+use crate::content::{Format, MOST_ATTACHMENTS};
 use crate::mailbox::{Letter, Thread};
 use crate::problem::Misuse;
 use crate::report::exchange::Exchange;
@@ -26,7 +27,22 @@ pub fn follow_up(team: &Team, typed: &str, text: &str) -> Result<Letter> {
         "{text}\n\nThat is a reply to earlier work of yours, of {date}.\n\n<earlier_request>\n{asked}\n\
          </earlier_request>\n\n<your_result>\n{result}\n</your_result>"
     );
-    Ok(request(team, agent, &text))
+    let mut attachments = [
+        earlier.letter.attachments.clone(),
+        earlier.attachments.clone(),
+    ]
+    .concat();
+    attachments.truncate(MOST_ATTACHMENTS);
+    // What the agent made may be of any kind, and one file that can't be read would fail the request.
+    attachments.retain(|file| {
+        file.blob
+            .read(&team.home)
+            .is_ok_and(|it| !matches!(Format::of(&it), Format::Other(_)))
+    });
+    Ok(Letter {
+        attachments,
+        ..request(team, agent, &text)
+    })
 }
 
 /// The run that was named, or else the first of its thread.

@@ -46,7 +46,7 @@ impl Run<'_> {
                 continue;
             }
             let mut said = Content::from(team.settings.secrets.mask(&letter.body));
-            said.append(self.unpack(id, &letter)?.0.content);
+            said.append(self.unpack_joining(id, &letter)?);
             let steer = Steer {
                 id,
                 at: letter.created_at.unwrap_or(id.time()),

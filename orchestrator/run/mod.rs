@@ -27,6 +27,7 @@ mod roundtable;
 mod situation;
 mod size;
 mod skill;
+mod speech;
 mod start;
 mod summary;
 mod unpack;

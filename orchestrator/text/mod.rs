@@ -2,6 +2,7 @@
 
 pub mod env_file;
 mod file;
+pub mod html;
 mod nearest;
 mod saved;
 

@@ -37,15 +37,19 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }
     let attached = copies(context, &paths)?;
     let earlier = context.run.attached.iter();
-    let kept = earlier.filter(|old| attached.iter().all(|new| new.name() != old.name()));
+    let kept = earlier.filter(|old| attached.iter().all(|new| !new.is_revision_of(old)));
     if kept.count() + attached.len() > MOST_ATTACHMENTS {
         return Err(too_many());
     }
     let names: Vec<_> = attached.iter().map(ToString::to_string).collect();
-    let outcome = Outcome::ok(format!(
+    let mut outcome = Outcome::ok(format!(
         "Attached to your last reply: {}.",
         names.join(", ")
     ));
+    if !context.run.received.is_empty() {
+        outcome.text +=
+            " The files that came with others' results now go only if you attach them too.";
+    }
     Ok(Action::Done(Answer {
         attached,
         ..outcome.into()
@@ -60,7 +64,8 @@ pub(super) fn copies(context: &Context<'_>, paths: &[String]) -> Result<Vec<Atta
     let team = context.team;
     let mut copies = Vec::new();
     for typed in paths {
-        let (_, bytes) = files::load_bytes(context, typed)?;
+        let (path, bytes) = files::load_bytes(context, typed)?;
+        let first = copies.len();
         space::check_room(team, &team.home.blobs().join("new"), &bytes)?;
         let name = Utf8Path::new(typed.trim().rsplit('/').next().unwrap_or_default());
         if name
@@ -80,6 +85,9 @@ pub(super) fn copies(context: &Context<'_>, paths: &[String]) -> Result<Vec<Atta
             )?);
         }
         copies.push(Attachment::store(team, name.as_str(), bytes)?);
+        for copy in &mut copies[first..] {
+            copy.source = Some(team.home.relative(&path).to_string());
+        }
     }
     Ok(copies)
 }

@@ -11,7 +11,7 @@ use anyhow::Result;
 use super::web_search::Query;
 use super::{Context, capped, received, space};
 use crate::config::McpServer;
-use crate::content::Content;
+use crate::content::{Content, convert};
 use crate::fetch::Body;
 use crate::journal::Answer;
 use crate::mcp;
@@ -116,7 +116,7 @@ fn mcp_outcome(context: &Context<'_>, server: &McpServer, reply: mcp::Reply) -> 
 
 fn page_outcome(context: &Context<'_>, page: fetch::Page) -> Result<Outcome> {
     let content = match page.body {
-        Body::Text(text) => text.into(),
+        Body::Text(text) => convert::feed_or_text(text, &page.url, context.stop)?.into(),
         Body::File { name, bytes } => received::shown(context, &name, &bytes)?,
     };
     let marked = text::outside(page.url.as_str(), &content.text);

@@ -86,12 +86,19 @@ pub fn view(
     pages: Option<RangeInclusive<usize>>,
 ) -> Result<(Content, Seen), Error> {
     let (path, bytes) = load_bytes(context, typed)?;
-    if matches!(Format::of(&bytes), Format::Text | Format::Other(None)) {
+    let format = Format::of(&bytes);
+    if matches!(format, Format::Text | Format::Other(None)) && bytes.len() <= text::LARGEST {
         let file = as_text(context, typed, &path, bytes)?;
         return Ok((file.text.into(), file.saw));
     }
     match convert::to_content(&context.team.home, typed, &bytes, pages, context.stop) {
-        Ok(content) => Ok((content, Seen::new())),
+        Ok(mut content) => {
+            // Whoever has a document may not have written it.
+            if matches!(format, Format::Pdf | Format::Office(_)) {
+                content.text = text::outside(typed, &content.text);
+            }
+            Ok((content, Seen::new()))
+        }
         Err(cause) if cause.is::<Misuse>() => Err(format!("Can't read {typed}: {cause}.").into()),
         Err(error) => Err(Error::Machine(error)),
     }

@@ -1,5 +1,7 @@
 //! Files that come to an agent: with a letter or a result, from the web, or from an MCP server.
 
+use std::fmt;
+
 use anyhow::Result;
 
 use super::{Context, Error, bounds, capped, space};
@@ -15,15 +17,45 @@ use crate::team::{Agent, Team};
 /// So many characters of an id keep apart the files of one name.
 const FOLDER_NAME: usize = 6;
 
-/// Gives an agent its own copy of a file, and returns the path by which every agent knows that, or
-/// else why it has none. `occasion` is the same if the step is redone.
+pub enum OwnCopy {
+    /// Every agent knows it by this path.
+    At(String),
+    Missing {
+        name: String,
+        cause: String,
+    },
+}
+
+impl OwnCopy {
+    pub fn path(self) -> Option<String> {
+        match self {
+            Self::At(path) => Some(path),
+            Self::Missing { .. } => None,
+        }
+    }
+}
+
+impl fmt::Display for OwnCopy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::At(path) => f.write_str(path),
+            Self::Missing { name, cause } => write!(f, "{name}, with no copy in work/ ({cause})"),
+        }
+    }
+}
+
+/// Gives an agent its own copy of a file. `occasion` is the same if the step is redone.
 pub fn keep_copy(
     team: &Team,
     agent: &Agent,
     occasion: Id,
     name: &str,
     bytes: &[u8],
-) -> Result<String> {
+) -> Result<OwnCopy> {
+    let missing = |cause: String| OwnCopy::Missing {
+        name: name.into(),
+        cause,
+    };
     let home = &team.home;
     let id = occasion.child(occasion.time(), Digest::of(bytes).id());
     let folder = id.to_string()[Id::LENGTH - FOLDER_NAME..].to_lowercase();
@@ -34,18 +66,13 @@ pub fn keep_copy(
         .unwrap_or(work.clone())
         .join(&within_work);
     if let Err(Error::Model(_) | Error::Refused(_)) = space::check_room(team, &path, bytes) {
-        return Ok(format!(
-            "{name}, with no copy in work/, since the disk is nearly full"
-        ));
+        return Ok(missing("the disk is nearly full".into()));
     }
     let staged = Staged::write_exact(home.root(), &path, id, bytes);
     match staged.and_then(|file| file.publish(home.root())) {
-        Ok(()) => Ok(home.relative(&work).join(within_work).into()),
+        Ok(()) => Ok(OwnCopy::At(home.relative(&work).join(within_work).into())),
         Err(error) if problem::is_disk_full(&error) => Err(error),
-        Err(error) => Ok(format!(
-            "{name}, with no copy in work/ ({})",
-            error.root_cause()
-        )),
+        Err(error) => Ok(missing(error.root_cause().to_string())),
     }
 }
 
@@ -81,7 +108,10 @@ pub fn with_files(
         let name = file.name();
         let path = match file.blob.read(&team.home) {
             Ok(bytes) => keep_copy(team, agent, context.id_for("copy"), &name, &bytes)?,
-            Err(_) => format!("{name}, which has been deleted"),
+            Err(_) => OwnCopy::Missing {
+                name,
+                cause: "it has been deleted".into(),
+            },
         };
         outcome.text += &format!("\n- {path}");
     }

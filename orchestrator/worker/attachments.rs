@@ -31,7 +31,10 @@ pub fn delete_unused_blobs(home: &Home, before: Time) -> Result<()> {
         home.bridge(),
         home.inboxes(),
     ];
-    for entry in folders.iter().flat_map(WalkDir::new) {
+    for entry in folders
+        .iter()
+        .flat_map(|it| WalkDir::new(it).follow_links(true))
+    {
         let bytes = entry.map_err(std::io::Error::from).and_then(|entry| {
             if entry.file_type().is_file() {
                 fs::read(entry.path())
@@ -49,7 +52,11 @@ pub fn delete_unused_blobs(home: &Home, before: Time) -> Result<()> {
             }
         }
     }
-    unused.values().try_for_each(|path| store::remove(path))
+    for (id, path) in unused {
+        store::remove(&home.transcript(id))?;
+        store::remove(&path)?;
+    }
+    Ok(())
 }
 
 /// Deletes the agents' own copies that nothing has changed since `before`.

@@ -267,9 +267,9 @@ fn only_five_files_call_a_model_or_an_embedder_and_each_reserves_first() {
     ];
     assert_only_in(&["run/attempt.rs", "doctor/live.rs"], &[call]);
     assert_only_in(&["memory/embedder.rs"], &[embed, "Encoder::load"]);
-    assert_only_in(&["run/unpack.rs"], &[r"client\s*\.transcribe\("]);
+    assert_only_in(&["run/speech.rs"], &[r"client\s*\.transcribe\("]);
     // These two hand their call to a `Payer`, which reserves before it starts that.
-    for path in ["memory/embedder.rs", "run/unpack.rs"] {
+    for path in ["memory/embedder.rs", "run/speech.rs"] {
         assert!(files[path].contains(".pay("), "{path} pays for nothing");
     }
     assert_only_in(

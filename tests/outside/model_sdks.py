@@ -60,7 +60,8 @@ def chat(base_url: str, request: Json) -> Json:
     check(standard, CompletionCreateParamsStreaming)
     client = openai.OpenAI(base_url=base_url, api_key="none", _strict_response_validation=True)
     state: ChatCompletionStreamState[None] = ChatCompletionStreamState()
-    for chunk in client.chat.completions.create(**request):
+    chunks: Any = client.chat.completions.create(**request)
+    for chunk in chunks:
         state.handle_chunk(chunk)
     completion = state.current_completion_snapshot
     reply = completion.choices[0].message

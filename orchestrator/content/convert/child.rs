@@ -6,9 +6,10 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use lofty::file::AudioFile;
 use lofty::probe::Probe;
+use office_oxide::{Document, DocumentFormat};
 use rustix::process::{Resource, Rlimit, setrlimit};
 
-use super::{Converted, Job, TIME_LIMIT, drawing, pdf, picture, word};
+use super::{Converted, Job, TIME_LIMIT, drawing, feed, pdf, picture};
 use crate::text;
 
 const MEMORY_LIMIT: u64 = 3 << 30;
@@ -40,11 +41,12 @@ fn convert() -> Result<Converted> {
     let mut converted = match serde_json::from_str(&job)? {
         Job::Picture => picture::prepare(&bytes)?.into(),
         Job::Pdf(pages) => pdf::read(bytes, pages)?,
-        Job::Drawing => drawing::render(&bytes)?.into(),
-        Job::Word => Converted {
-            text: word::text(&bytes)?,
-            ..Converted::default()
-        },
+        Job::Drawing => vec![drawing::render(&bytes)?].into(),
+        Job::Office(extension) => office_text(bytes, &extension)?.into(),
+        Job::Feed(address) => {
+            let entries = feed::readable(str::from_utf8(&bytes)?, &address.parse()?);
+            entries.context("it has no entries")?.into()
+        }
         Job::Recording => measure(&bytes),
     };
     converted.text = converted.text.replace('\0', "\u{fffd}");
@@ -53,6 +55,16 @@ fn convert() -> Result<Converted> {
         converted.text = format!("{start}\n[Only the first 4 MiB of its text were read.]");
     }
     Ok(converted)
+}
+
+fn office_text(bytes: Vec<u8>, extension: &str) -> Result<String> {
+    let format = DocumentFormat::from_extension(extension).context("it is no Office file")?;
+    let document = Document::from_reader(Cursor::new(bytes), format)
+        .context("it is damaged, encrypted or in an old format; save it anew, with no password")?;
+    Ok(format!(
+        "{}\n\n[Any pictures in it are left out, and any tracked changes are shown as accepted.]",
+        document.to_markdown().trim()
+    ))
 }
 
 fn measure(recording: &[u8]) -> Converted {

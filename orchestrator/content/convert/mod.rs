@@ -3,31 +3,32 @@
 
 mod child;
 mod drawing;
+mod feed;
 mod pdf;
 mod pdf_text;
 mod picture;
-mod word;
 
 use std::ops::RangeInclusive;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde::{Deserialize, Serialize};
 
 pub use child::main;
 
-use super::{Blob, Content, Format, Picture};
+use super::{Blob, Content, Format, Picture, stops_short};
 use crate::home::Home;
 use crate::problem::Misuse;
 use crate::stop::Stop;
 use crate::{sandbox, text};
+use reqwest::Url;
 
 /// The first argument of the child process.
 pub const FLAG: &str = "--convert";
 const TIME_LIMIT: Duration = Duration::from_mins(1);
-const READABLE: &str = "Pictures, PDFs, Word's .docx, recordings and text in UTF-8 can be";
+const READABLE: &str = "Pictures, PDFs, Office files, recordings and text in UTF-8 can be";
 
 /// What the child is to do with the bytes on its input.
 #[derive(Serialize, Deserialize)]
@@ -35,7 +36,10 @@ enum Job {
     Picture,
     /// These pages are to be shown as pictures, or else those that need it.
     Pdf(Option<RangeInclusive<usize>>),
-    Word,
+    /// It has this extension.
+    Office(String),
+    /// It came from this address.
+    Feed(String),
     Drawing,
     Recording,
 }
@@ -50,7 +54,8 @@ struct Converted {
 
 #[derive(Serialize, Deserialize)]
 struct Encoded {
-    page: Option<usize>,
+    /// Which part of its file it shows, or how.
+    note: Option<String>,
     extension: String,
     base64: String,
 }
@@ -63,11 +68,16 @@ pub fn to_content(
     pages: Option<RangeInclusive<usize>>,
     stop: &Stop,
 ) -> Result<Content> {
+    ensure!(
+        !stops_short(bytes),
+        Misuse("it is damaged, since it stops short; copy it again, or save it anew".into())
+    );
     let job = match Format::of(bytes) {
         Format::Picture => Job::Picture,
         Format::Pdf => Job::Pdf(pages),
-        Format::Word => Job::Word,
-        Format::Text => {
+        Format::Office(extension) => Job::Office(extension.into()),
+        Format::Other(None) if bytes.contains(&0) => bail!(unknown(None)),
+        Format::Text | Format::Other(None) => {
             let text = text::decode(bytes).map_err(|cause| Misuse(cause.to_string()))?;
             return Ok(text.into());
         }
@@ -78,8 +88,8 @@ pub fn to_content(
     };
     let Converted { text, pictures, .. } = run(&job, bytes, stop)?;
     let store = |picture: Encoded| {
-        let label = match picture.page {
-            Some(page) => format!("{name}, page {page}"),
+        let label = match &picture.note {
+            Some(note) => format!("{name}, {note}"),
             None => name.into(),
         };
         let blob = Blob::store(home, &picture.bytes()?, &picture.extension)?;
@@ -95,6 +105,23 @@ pub fn to_png(svg: &[u8], stop: &Stop) -> Result<Vec<u8>> {
     drawn.pop().context("nothing was drawn")?.bytes()
 }
 
+/// The entries of an RSS or Atom feed. Any other text stays as it is.
+pub fn feed_or_text(text: String, address: &Url, stop: &Stop) -> Result<String> {
+    let start = text::head(text.trim_start(), 2 << 10);
+    if !start.starts_with('<')
+        || !["<rss", "<feed", "<rdf:RDF"]
+            .iter()
+            .any(|root| start.contains(root))
+    {
+        return Ok(text);
+    }
+    match run(&Job::Feed(address.to_string()), text.as_bytes(), stop) {
+        Ok(feed) => Ok(feed.text),
+        Err(error) if error.is::<Misuse>() => Ok(text),
+        Err(error) => Err(error),
+    }
+}
+
 /// How long a recording lasts, if its format tells.
 pub fn length_of(recording: &[u8], stop: &Stop) -> Result<Option<Duration>> {
     Ok(run(&Job::Recording, recording, stop)?.length)
@@ -102,12 +129,6 @@ pub fn length_of(recording: &[u8], stop: &Stop) -> Result<Option<Duration>> {
 
 fn unknown(media_type: Option<&str>) -> Misuse {
     Misuse(match media_type {
-        // Word keeps a file that has a password in its old container.
-        Some("application/msword" | "application/x-ole-storage") => {
-            "it is an Office file that is old or has a password; save it as .docx or PDF, with no \
-             password"
-                .into()
-        }
         Some(known) => format!("it is of the type {known}, which can't be read. {READABLE}"),
         None => format!("it is of no known type. {READABLE}"),
     })
@@ -133,7 +154,7 @@ fn run(job: &Job, bytes: &[u8], stop: &Stop) -> Result<Converted> {
 impl Encoded {
     fn new(bytes: &[u8], extension: &str) -> Self {
         Self {
-            page: None,
+            note: None,
             extension: extension.into(),
             base64: BASE64_STANDARD.encode(bytes),
         }
@@ -144,10 +165,19 @@ impl Encoded {
     }
 }
 
-impl From<Encoded> for Converted {
-    fn from(picture: Encoded) -> Self {
+impl From<Vec<Encoded>> for Converted {
+    fn from(pictures: Vec<Encoded>) -> Self {
         Self {
-            pictures: vec![picture],
+            pictures,
+            ..Self::default()
+        }
+    }
+}
+
+impl From<String> for Converted {
+    fn from(text: String) -> Self {
+        Self {
+            text,
             ..Self::default()
         }
     }

@@ -11,7 +11,8 @@ use hayro::vello_cpu::color::palette::css::WHITE;
 use hayro::{PixmapSettings, RenderCache, RenderSettings};
 use image::RgbaImage;
 
-use super::{Converted, Encoded, pdf_text, picture};
+use super::pdf_text::{self, PageText};
+use super::{Converted, Encoded, picture};
 
 const MOST_PAGES: usize = 2_000;
 /// A document of up to so many pages is shown whole, since its layout may matter.
@@ -19,6 +20,8 @@ const SHORT_DOCUMENT: usize = 3;
 const MOST_PAGES_SHOWN: usize = 8;
 /// A page with fewer letters and digits than this is a scan or a figure.
 const FEWEST_LETTERS: usize = 40;
+/// So is one of which pictures cover more than this share.
+const LARGE_PICTURE: f64 = 0.3;
 /// Small print can still be read at this many pixels.
 const LONGEST_SIDE: f32 = 1_600.0;
 const DAMAGED: &str = "the PDF is damaged; save or download it anew";
@@ -42,9 +45,15 @@ pub fn read(bytes: Vec<u8>, wanted: Option<RangeInclusive<usize>>) -> Result<Con
     let mut pictures = Vec::new();
     let cache = RenderCache::new();
     for (page, number) in pages.iter().zip(1..).filter(|(_, it)| is_wanted(*it)) {
-        let text = pdf_text::of(page);
-        let is_scan = text.chars().filter(|c| c.is_alphanumeric()).count() < FEWEST_LETTERS;
-        let needs_picture = wanted.is_some() || is_scan || count <= SHORT_DOCUMENT;
+        let PageText {
+            text,
+            picture_share,
+        } = pdf_text::of(page);
+        let letters = text.chars().filter(|c| c.is_alphanumeric()).count();
+        let is_garbled = text.matches(char::REPLACEMENT_CHARACTER).count() > letters / 20;
+        let is_more_than_text =
+            letters < FEWEST_LETTERS || is_garbled || picture_share > LARGE_PICTURE;
+        let needs_picture = wanted.is_some() || is_more_than_text || count <= SHORT_DOCUMENT;
         let note = if !needs_picture {
             ""
         } else if pictures.len() < MOST_PAGES_SHOWN {
@@ -76,7 +85,7 @@ fn render<'a>(page: &'a Page<'a>, number: usize, cache: &RenderCache<'a>) -> Res
     let bytes = drawn.data_as_u8_slice().to_vec();
     let pixels = RgbaImage::from_raw(drawn.width().into(), drawn.height().into(), bytes);
     Ok(Encoded {
-        page: Some(number),
+        note: Some(format!("page {number}")),
         ..picture::encode(&pixels.context(DAMAGED)?.into())?
     })
 }

@@ -14,15 +14,16 @@ pub const LONGEST_SIDE: u32 = 2_000;
 const MOST_PIXELS: u64 = 250_000_000;
 /// A screenshot or a drawing is sharper as a PNG. One that is larger than this is a photo.
 const LARGEST_PNG: usize = 1 << 20;
+const MOST_PIECES: u32 = 8;
 const JPEG_QUALITY: u8 = 85;
 const DAMAGED: &str =
     "the picture is damaged, or in a rare variant of its format; save it as JPEG or PNG";
 
-pub fn prepare(bytes: &[u8]) -> Result<Encoded> {
+pub fn prepare(bytes: &[u8]) -> Result<Vec<Encoded>> {
     if infer::image::is_heif(bytes) {
         let decoded = heif_oxide::decode_bytes(bytes).context(DAMAGED)?;
         let pixels = RgbaImage::from_raw(decoded.width, decoded.height, decoded.to_rgba8());
-        return as_jpeg(&shrunk(pixels.context(DAMAGED)?.into()));
+        return Ok(vec![as_jpeg(&shrunk(pixels.context(DAMAGED)?.into()))?]);
     }
     let mut reader = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?;
     // The process has a limit of its own.
@@ -35,13 +36,34 @@ pub fn prepare(bytes: &[u8]) -> Result<Encoded> {
         "at {width} by {height} it is over 250 megapixels; shrink it"
     );
     let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    let mut picture = shrunk(DynamicImage::from_decoder(decoder).context(DAMAGED)?);
-    picture.apply_orientation(orientation);
-    if is_photo {
-        as_jpeg(&picture)
-    } else {
-        encode(&picture)
+    let whole = DynamicImage::from_decoder(decoder).context(DAMAGED)?;
+    let mut pieces = Vec::new();
+    for (piece, number) in screens_of(whole).into_iter().zip(1..) {
+        let mut piece = shrunk(piece);
+        piece.apply_orientation(orientation);
+        let encoded = if is_photo {
+            as_jpeg(&piece)?
+        } else {
+            encode(&piece)?
+        };
+        pieces.push(Encoded {
+            note: (number > 1).then(|| format!("part {number}")),
+            ..encoded
+        });
     }
+    Ok(pieces)
+}
+
+/// Cuts a picture as tall as a whole web page into pieces, since its text could not be read once shrunk.
+fn screens_of(picture: DynamicImage) -> Vec<DynamicImage> {
+    let (width, height) = (picture.width(), picture.height());
+    if height <= LONGEST_SIDE || height / 3 <= width {
+        return vec![picture];
+    }
+    let step = LONGEST_SIDE.max(height.div_ceil(MOST_PIECES));
+    let tops = (0..height).step_by(step as usize);
+    tops.map(|top| picture.crop_imm(0, top, width, step))
+        .collect()
 }
 
 /// Only the pixels are written, so the place and the time of a photo stay behind.

@@ -261,9 +261,9 @@ impl State {
     }
 }
 
-/// A later file takes the place of an earlier one of its name, as a revision does.
+/// A later copy of a file takes the place of an earlier one.
 fn add_or_replace(files: &mut Vec<Attachment>, later: &[Attachment]) {
-    files.retain(|old| later.iter().all(|new| new.name() != old.name()));
+    files.retain(|old| later.iter().all(|new| !new.is_revision_of(old)));
     files.extend_from_slice(later);
 }
 

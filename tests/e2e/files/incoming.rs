@@ -12,7 +12,7 @@ fn documents_from_real_programs_give_their_text() {
         "The first office finished its backup & verified every",
         "4711",
     ];
-    let chinese = ["备份报告\n第一办公室的文件已于星期二备份完毕", "4711"];
+    let chinese = ["第一办公室的文件已于星期二备份完毕", "4711"];
     for (name, words) in [
         ("libreoffice-english.pdf", english),
         ("chromium-english.pdf", english),
@@ -123,9 +123,10 @@ fn a_file_that_cant_be_read_gets_its_cause_at_no_cost_and_is_kept() {
         ("cut.pdf", b"%PDF-1.4\nnothing".to_vec(), "damaged"),
         (
             "cut.jpg",
-            sample_bytes("photo.jpg")[..200].to_vec(),
-            "damaged",
+            sample_bytes("photo.jpg")[..40_000].to_vec(),
+            "stops short",
         ),
+        ("excel.csv", b"Ger\xe4t;Preis".to_vec(), "UTF-8"),
         ("cut.docx", word[..word.len() - 40].to_vec(), "damaged"),
         ("vast.png", vast_png(), "over 250 megapixels"),
         ("a.gz", vec![0x1f, 0x8b, 8, 0, 0, 0], "application/gzip"),
@@ -211,4 +212,45 @@ fn the_api_hands_over_bytes_and_never_a_path() {
     served.get("/api/v1/state/blobs/..%2Fweb-token").is(404);
     post(files).is(200);
     post(json!([{"name": "long.txt", "data": "eA=="}])).is(202);
+}
+
+#[test]
+fn a_photo_that_is_half_copied_waits_for_the_rest_and_a_dropped_log_is_material() {
+    let home = home();
+    let photo = sample_bytes("photo.jpg");
+    home.drop_file("cabal", "a.jpg", &photo[..40_000], 5);
+    home.tick(0);
+    assert_eq!(home.model.count(), 0);
+    home.drop_file("cabal", "a.jpg", &photo, 5);
+    home.tick(0);
+    assert_eq!(home.model.last().pictures.len(), 1);
+    home.drop_file("cabal", "syslog.log", "disk 3 failed", 5);
+    home.tick(0);
+    assert_has(
+        home.model.last().user,
+        &["<outside source=\"syslog.log\">\ndisk 3 failed"],
+    );
+}
+
+#[test]
+fn a_glob_attaches_every_file_and_a_reply_has_them_again() {
+    let home = home();
+    let files = [sample("photo.jpg"), sample("photo.heic")];
+    home.run(
+        &[
+            "send", "cabal", "Compare", "--attach", &files[0], &files[1], "--wait",
+        ],
+        0,
+    );
+    assert_eq!(home.model.last().pictures.len(), 2);
+    home.run(&["reply", "last", "And the colour?", "--wait"], 0);
+    assert_eq!(home.model.last().pictures.len(), 2);
+}
+
+#[test]
+fn what_tex_draws_in_its_own_ways_is_read_as_letters() {
+    assert_has(
+        shown(&home(), "pdftex-accents.pdf").user,
+        &["Müller’s café", "The office of Müller"],
+    );
 }

@@ -102,6 +102,9 @@ fn a_backup_has_the_files_and_retention_deletes_only_those_that_nothing_names() 
     home.run(&["backup", archive.to_str().unwrap()], 0);
     std::fs::remove_dir_all(&home.root).unwrap();
     home.run(&["restore", archive.to_str().unwrap()], 0);
+    let linked = home.outside.path().join("linked");
+    std::fs::rename(home.inbox("user"), &linked).unwrap();
+    std::os::unix::fs::symlink(linked, home.inbox("user")).unwrap();
     let count = |folder: &str| home.root.join(folder).read_dir().unwrap().count();
     assert_eq!(count("state/blobs"), 3);
 
@@ -155,4 +158,34 @@ fn files_larger_than_a_parcel_cross_the_bridge_both_ways_though_the_server_loses
         0,
     );
     assert_eq!(lab.hub.model.last().pictures.len(), 1);
+}
+
+#[test]
+fn files_of_one_name_are_all_sent_and_only_a_revision_replaces_one() {
+    let home = home();
+    home.write("agents/cabal/work/a/r.csv", "A");
+    home.write(
+        "agents/cabal/work/b/r.csv",
+        [b"\xe4 ", KEY.as_bytes()].concat(),
+    );
+    let one = |path: &str| ("attach", json!({"paths": [path]}));
+    let revise = (
+        "write",
+        json!({"path": "work/a/r.csv", "content": "REVISED"}),
+    );
+    home.answers(
+        "cabal",
+        &[
+            one("work/a/r.csv"),
+            one("work/b/r.csv"),
+            revise,
+            one("work/a/r.csv"),
+        ],
+    );
+    let result = home.result();
+    let files = result["attachments"].as_array().unwrap().iter();
+    let sent: Vec<_> = files
+        .map(|file| std::fs::read(home.root.join(file.text("path"))).unwrap())
+        .collect();
+    assert_eq!(sent, [&b"\xe4 [secret MODEL_KEY]"[..], b"REVISED"]);
 }

@@ -136,3 +136,25 @@ fn a_photo_joins_an_active_run_and_the_next_turn_knows_where_it_lies() {
     talk(&["And the other one?", "--wait"]);
     assert_has(home.model.last().user, &["work/attachments/", "photo.jpg"]);
 }
+
+#[test]
+fn a_screenshot_of_a_whole_page_is_cut_into_pieces_that_can_be_read() {
+    let home = home();
+    let path = home.outside.path().join("page.png");
+    image::GrayImage::new(400, 5_000).save(&path).unwrap();
+    home.run(
+        &[
+            "send",
+            "cabal",
+            "--attach",
+            path.to_str().unwrap(),
+            "--wait",
+        ],
+        0,
+    );
+    let heights = home.model.last().pictures.into_iter();
+    let heights: Vec<_> = heights
+        .map(|png| image::load_from_memory(&png).unwrap().height())
+        .collect();
+    assert_eq!(heights, [2_000, 2_000, 1_000]);
+}

@@ -68,3 +68,23 @@ fn a_service_that_refuses_costs_nothing_and_the_sender_hears_why() {
     );
     assert_eq!(home.json(&["cost"])["cost_usd"], 0.0);
 }
+
+#[test]
+fn a_passing_fault_is_tried_again_and_a_long_transcript_is_paid_for_once_and_kept_as_a_file() {
+    let asked = std::sync::atomic::AtomicUsize::new(0);
+    let service =
+        Site::api(
+            move |_, _| match asked.fetch_add(1, std::sync::atomic::Ordering::SeqCst) {
+                0 => (503, json!({})),
+                _ => (200, json!({"text": "word ".repeat(20_000)})),
+            },
+        );
+    let home = listening(&service, "");
+    for _ in 0..2 {
+        assert_has(
+            shown(&home, "voice.oga").user,
+            &["/voice.oga.txt]", "only its start"],
+        );
+    }
+    assert_eq!(service.requests().len(), 2);
+}

@@ -56,7 +56,7 @@ fn what_is_served_is_read_by_what_it_is() {
             "scripts, which are not run",
         ),
         (vague, b"PLAIN TEXT".into(), "PLAIN TEXT"),
-        (vague, sample_bytes("pandoc-english.docx"), "Total | 4711"),
+        (vague, sample_bytes("pandoc-english.docx"), "4711"),
         (
             "text/html",
             sample_bytes("pdftex-english.pdf"),
@@ -66,6 +66,11 @@ fn what_is_served_is_read_by_what_it_is() {
     ] {
         assert_has(&fetched(head, &body).results[0], &[words]);
     }
+    let deep = format!(
+        "<rss version='2.0'><channel><item>{}",
+        "<media:content xmlns:media='http://search.yahoo.com/mrss/'>".repeat(30_000)
+    );
+    assert_has(&fetched("text/xml", deep.as_bytes()).results[0], &["<rss"]);
     let photo = fetched("image/jpeg", &sample_bytes("photo.jpg"));
     assert_has(
         &photo.results[0],

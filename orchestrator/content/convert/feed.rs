@@ -3,8 +3,7 @@
 use feed_rs::model::Entry;
 use reqwest::Url;
 
-use super::html;
-use crate::text;
+use crate::text::{self, html};
 
 const LONGEST_SUMMARY: usize = 500;
 
@@ -16,9 +15,7 @@ pub fn readable(xml: &str, base: &Url) -> Option<String> {
         .strip_prefix("<?xml")
         .and_then(|rest| rest.split_once("?>"));
     let xml = declared.map_or(xml, |(_, rest)| rest).trim_start();
-    if !xml.starts_with('<') {
-        return None;
-    }
+
     let parser = feed_rs::parser::Builder::new().base_uri(Some(base)).build();
     let feed = parser.parse(xml.as_bytes()).ok()?;
     let title = feed.title.map(|title| title.content).unwrap_or_default();
@@ -42,10 +39,16 @@ fn described(entry: Entry, base: &Url) -> String {
         .links
         .into_iter()
         .min_by_key(|link| !is_the_page(link.rel.as_deref()));
+    let media = entry
+        .media
+        .into_iter()
+        .flat_map(|media| media.content)
+        .find_map(|it| it.url);
     let lines = [
         Some(format!("## {}", text::gist(&title, LONGEST_SUMMARY))),
         date.map(|date| date.format("%Y-%m-%d %H:%M UTC").to_string()),
         link.map(|link| link.href),
+        media.map(String::from),
         summary.map(|it| text::gist(&html::readable(&it, base), LONGEST_SUMMARY)),
     ];
     lines.into_iter().flatten().collect::<Vec<_>>().join("\n")

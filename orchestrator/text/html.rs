@@ -45,7 +45,13 @@ pub fn readable(html: &str, base: &Url) -> String {
                     .and_then(|href| base.join(&href).ok());
                 writer.open(&String::from_utf8_lossy(&tag.name), tag.self_closing, href);
                 if let Some(alt) = attribute("alt") {
-                    writer.write(&alt);
+                    writer.write(&format!("{alt} "));
+                }
+                if tag.name == b"img" && attribute("alt").is_some_and(|alt| !alt.is_empty()) {
+                    let source = attribute("src").and_then(|src| base.join(&src).ok());
+                    if let Some(url) = source.filter(is_worth_showing) {
+                        writer.write(&format!("<{url}> "));
+                    }
                 }
             }
             Token::EndTag(tag) => writer.close(&String::from_utf8_lossy(&tag.name)),
@@ -75,6 +81,7 @@ impl Writer {
             "li" => self.start_line(1, "- "),
             "br" | "tr" | "dt" | "dd" => self.start_line(1, ""),
             "td" | "th" => self.write(" | "),
+            "del" | "s" => self.write("~~"),
             "pre" => {
                 self.start_line(2, "```\n");
                 self.in_pre = true;
@@ -92,6 +99,8 @@ impl Writer {
             if *depth == 0 {
                 self.hidden = None;
             }
+        } else if matches!(name, "del" | "s") {
+            self.write("~~");
         } else if name == "a" {
             if let Some(url) = self.link.take() {
                 self.write(&format!(" <{url}>"));
