@@ -124,7 +124,7 @@ fn a_refresh_keeps_the_focus_and_a_note_stays_with_its_approval() {
     home.ask("tacitus", "x");
     browser.sees(".question", "tacitus");
 
-    browser.press(&format!("now{TAB}{ENTER}"));
+    browser.press(&format!("now{TAB}{TAB}{ENTER}"));
     until("the denial", || {
         home.model
             .calls()
