@@ -21,6 +21,8 @@ pub const SYNTHESIS: &str = "SYNTHESIS.md";
 pub const SYNTHESIS_PROMPT: &str = "SYNTHESIS-PROMPT.md";
 pub const ARCHIVE: &str = "archive";
 pub const NOTES: &str = "memory";
+/// The folder, among an agent's notes, of those that were made after outside text.
+pub const OUTSIDE_NOTES: &str = "outside";
 pub const PERSONAS: &str = "personas";
 pub const SKILL: &str = "SKILL.md";
 pub const SKILLS: &str = "skills";
@@ -414,7 +416,7 @@ impl Home {
 
     /// Every log in `state/` that has a spare.
     pub fn logs(&self) -> Result<Vec<Utf8PathBuf>> {
-        let mut logs = vec![self.days(), self.pauses()];
+        let mut logs = vec![self.days(), self.pauses(), self.permissions()];
         for folder in [
             self.journals(),
             self.threads(),
@@ -424,6 +426,14 @@ impl Home {
             logs.extend(store::list(&folder)?);
         }
         Ok(logs)
+    }
+
+    pub fn permissions(&self) -> Utf8PathBuf {
+        self.state().join("permissions.jsonl")
+    }
+
+    pub fn marked_files(&self) -> Utf8PathBuf {
+        self.state().join("outside.json")
     }
 
     pub fn pauses(&self) -> Utf8PathBuf {

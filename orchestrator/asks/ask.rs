@@ -5,21 +5,26 @@ use std::time::Duration;
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
+use super::background::Background;
 use super::proposal::Proposal;
 use super::question::Question;
 use crate::clock::{self, Deadline, Time};
 use crate::home::Home;
 use crate::id::{Digest, Id};
-use crate::journal::{Asked, Wanted};
+use crate::journal::{Asked, State, Wanted};
 use crate::mailbox::{Kind, Letter, Posted};
 use crate::name::Name;
+use crate::outside::Mark;
 use crate::store::{self, Staged, V1Or2};
-use crate::team::Team;
-use crate::text;
+use crate::team::{Grant, Team};
+use crate::text::{self, Subject};
 
 /// A team that runs sees an approval's time run out much sooner than this. So one that is further
 /// overdue has met a clock that was set, or a machine that was off.
 const LATEST_EXPIRY: Duration = Duration::from_hours(14 * 24);
+
+/// The longest that an approval may wait, so that its expiry is a date that can be written.
+const LONGEST_WAIT: Duration = Duration::from_hours(24 * 365 * 100);
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ask {
@@ -37,6 +42,14 @@ pub struct Ask {
     pub proposal: Option<Proposal>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub question: Option<Question>,
+    /// What a permission's pattern would be matched against.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<Subject>,
+    /// The access that it asks for.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub grant: Option<Grant>,
+    #[serde(default)]
+    pub background: Background,
     /// On a copy: the host that asked, and that acts on the answer.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub host: Option<Name>,
@@ -56,6 +69,32 @@ pub(super) struct OpenAsk {
 }
 
 impl Ask {
+    /// An approval that waits from now, for as long as the settings say.
+    pub fn new(team: &Team, id: Id, run: &State, tool: &str, summary: String) -> Self {
+        let settings = &team.settings;
+        let now = clock::now();
+        let outside = run.binding_mark(settings).map(|mark| mark.source.clone());
+        Self {
+            v: V1Or2::One,
+            id,
+            agent: run.start.agent.clone(),
+            tool: tool.to_owned(),
+            summary: settings.secrets.mask(summary),
+            thread: run.start.thread,
+            asked_at: now,
+            expires_at: now + settings.limits.approval_wait.min(LONGEST_WAIT),
+            proposal: None,
+            question: None,
+            subject: None,
+            grant: None,
+            background: Background {
+                outside,
+                ..Background::default()
+            },
+            host: None,
+        }
+    }
+
     /// Stages its file and the letter to the owner. Both appear once the run has journalled them.
     pub fn stage(&self, team: &Team) -> Result<(Staged, Posted)> {
         let home = &team.home;
@@ -67,11 +106,12 @@ impl Ask {
                 "Run `orchestrator approve {id}` or `orchestrator deny {id}`, with a note if you like"
             )
         };
-        let body = self.words(team, &how_to_answer);
+        let body = self.words(team, &self.offers(), &how_to_answer);
         let letter = Letter {
             thread: Some(self.thread),
             ..Letter::bare(Kind::Notice, Name::runtime(), Name::owner(), body).stamped(id)
         };
+        let letter = letter.marked(self.background.outside.as_ref().map(Mark::new).as_ref());
         let open = OpenAsk {
             ask: self.clone(),
             deadline: Some(Deadline::at(self.expires_at)),
@@ -82,7 +122,7 @@ impl Ask {
     }
 
     /// What the owner is sent. The agent's part is indented, so that no line of it can pass for ours.
-    pub fn words(&self, team: &Team, how_to_answer: &str) -> String {
+    pub fn words(&self, team: &Team, offers: &[String], how_to_answer: &str) -> String {
         let agent = &self.agent;
         let (asks, otherwise) = match (&self.question, &self.proposal) {
             (Some(question), _) => match &question.default {
@@ -92,12 +132,18 @@ impl Ask {
             (None, Some(_)) => ("proposes this", "it is denied".into()),
             (None, None) => ("waits for your approval", "it is denied".into()),
         };
-        let text = self.in_full().replace('\n', "\n    ");
+        let indented = |text: &str| format!("    {}", text.replace('\n', "\n    "));
+        let mut paragraphs = vec![format!("{agent} {asks}:"), indented(&self.in_full())];
+        for (title, items) in self.background.parts() {
+            paragraphs.push(title.into());
+            paragraphs.extend(items.iter().map(|item| indented(item)));
+        }
+        paragraphs.extend_from_slice(offers);
         let deadline = clock::shown(self.expires_at, team.settings.timezone);
-        format!(
-            "{agent} {asks}:\n\n    {text}\n\n{how_to_answer}. With no answer by {deadline}, \
-             {otherwise}."
-        )
+        paragraphs.push(format!(
+            "{how_to_answer}. With no answer by {deadline}, {otherwise}."
+        ));
+        paragraphs.join("\n\n")
     }
 
     /// The summary, with a question's options.
@@ -129,6 +175,7 @@ impl From<&Ask> for Asked {
             headline: ask.headline(),
             digest: Digest::of(&ask.summary),
             wanted,
+            is_marked: ask.background.outside.is_some(),
         }
     }
 }

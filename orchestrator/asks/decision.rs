@@ -5,15 +5,19 @@ use camino::Utf8Path;
 use serde::{Deserialize, Serialize};
 
 use super::ask::{Ask, OpenAsk, readable};
+use super::{Extent, Permission};
 use crate::clock::{self, Time};
 use crate::home::Home;
-use crate::id::Id;
+use crate::id::{Digest, Id};
 use crate::mailbox::{Inbox, Kind, Letter, Posted};
 use crate::name::Name;
 use crate::problem::Misuse;
 use crate::store::{self, Lock, Staged, V1Or2};
 use crate::team::Team;
 use crate::text;
+
+/// Only so many of the latest decisions are searched for approvals of the same thing.
+const DECISIONS_RECALLED: usize = 300;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -27,13 +31,32 @@ pub enum Verdict {
     Withdrawn,
 }
 
+/// The owner's word on an ask, or what stands in for it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Word {
+    pub verdict: Verdict,
+    pub note: Option<String>,
+    #[serde(default, skip_serializing_if = "Extent::is_once")]
+    pub extent: Extent,
+}
+
+impl From<Verdict> for Word {
+    fn from(verdict: Verdict) -> Self {
+        Self {
+            verdict,
+            note: None,
+            extent: Extent::Once,
+        }
+    }
+}
+
 /// A decision's file is written once, and that commits it.
 #[derive(Serialize, Deserialize)]
 struct Decision {
     v: V1Or2,
     at: Time,
-    verdict: Verdict,
-    note: Option<String>,
+    #[serde(flatten)]
+    word: Word,
     /// The chat message that decided it, which a service may deliver again.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     message: Option<Id>,
@@ -44,20 +67,14 @@ struct Decision {
 }
 
 /// Records the owner's answer. An approved proposal is applied before this returns.
-pub fn decide(
-    team: &Team,
-    id: Id,
-    verdict: Verdict,
-    note: Option<String>,
-    message: Option<Id>,
-) -> Result<Ask> {
+pub fn decide(team: &Team, id: Id, word: Word, message: Option<Id>) -> Result<Ask> {
     let home = &team.home;
     let _lock = lock(home)?;
     if let Some(earlier) = settle(home, id)? {
         bail!(Misuse(format!("{id} {}", earlier.in_words())));
     }
     let ask: Ask = store::load(&home.approval(id))?.ok_or_else(|| unknown(&id.to_string()))?;
-    match (verdict, ask.is_question()) {
+    match (word.verdict, ask.is_question()) {
         (Verdict::Approved, true) => bail!(Misuse(format!(
             "that is a question, so use `orchestrator answer {id} TEXT`"
         ))),
@@ -67,13 +84,13 @@ pub fn decide(
         ))),
         _ => {}
     }
+    word.extent.check(&ask)?;
     finish_cut_off_decisions(home)?;
-    let effects = stage_effects(team, &ask, verdict, note.as_deref())?;
+    let effects = stage_effects(team, &ask, word.verdict, word.note.as_deref())?;
     let decision = Decision {
         v: ask.v,
         at: clock::now(),
-        verdict,
-        note,
+        word,
         message,
         ask,
         effects,
@@ -85,7 +102,7 @@ pub fn decide(
 
 impl Decision {
     fn in_words(&self) -> &'static str {
-        match self.verdict {
+        match self.word.verdict {
             Verdict::Approved => "was approved already",
             Verdict::Denied => "was denied already",
             Verdict::Answered => "was answered already",
@@ -103,6 +120,8 @@ pub struct Settled {
     pub fate: &'static str,
     /// The chat message that decided it.
     pub message: Option<Id>,
+    /// The later calls of its step that were approved with it, each with the digest of what was shown.
+    pub also_approved: Vec<(usize, Digest)>,
 }
 
 pub fn settled(home: &Home, id: Id) -> Result<Option<Settled>> {
@@ -110,6 +129,10 @@ pub fn settled(home: &Home, id: Id) -> Result<Option<Settled>> {
     Ok(decision.map(|decision| Settled {
         fate: decision.in_words(),
         message: decision.message,
+        also_approved: match decision.word.extent {
+            Extent::Step => decision.ask.background.approved_with_step().collect(),
+            _ => Vec::new(),
+        },
         ask: decision.ask,
     }))
 }
@@ -139,16 +162,29 @@ pub fn follows_a_decision(home: &Home, ask: &Ask) -> Result<bool> {
     }))
 }
 
-/// The verdict on an approval, with the owner's note. None while it waits.
-pub fn verdict(home: &Home, id: Id) -> Result<Option<(Verdict, Option<String>)>> {
+/// How often the owner has lately approved just what this asks.
+pub fn times_approved(home: &Home, ask: &Ask) -> Result<usize> {
+    let latest = ids_in(&home.decisions())?
+        .into_iter()
+        .rev()
+        .take(DECISIONS_RECALLED);
+    let decisions = latest.filter_map(|id| store::load::<Decision>(&home.decision(id)).ok()?);
+    let is_same = |other: &Ask| other.agent == ask.agent && other.summary == ask.summary;
+    Ok(decisions
+        .filter(|it| it.word.verdict == Verdict::Approved && is_same(&it.ask))
+        .count())
+}
+
+/// None while the ask waits.
+pub fn word_on(home: &Home, id: Id) -> Result<Option<Word>> {
     let _lock = lock(home)?;
     if let Some(decision) = settle(home, id)? {
-        return Ok(Some((decision.verdict, decision.note)));
+        return Ok(Some(decision.word));
     }
     if home.approval(id).exists() {
         Ok(None)
     } else {
-        Ok(Some((Verdict::Withdrawn, None)))
+        Ok(Some(Verdict::Withdrawn.into()))
     }
 }
 
@@ -201,7 +237,7 @@ pub fn withdraw_thread(home: &Home, thread: Id) -> Result<()> {
 pub fn sweep(home: &Home) -> Result<()> {
     let mut first_error = None;
     for id in ids_in(&home.approvals())? {
-        if let Err(error) = verdict(home, id) {
+        if let Err(error) = word_on(home, id) {
             first_error.get_or_insert(error);
         }
     }
@@ -281,8 +317,7 @@ fn close_unanswered(home: &Home, ask: Ask, verdict: Verdict) -> Result<Decision>
     let decision = Decision {
         v: ask.v,
         at: clock::now(),
-        verdict,
-        note: None,
+        word: verdict.into(),
         message: None,
         ask,
         effects: Vec::new(),
@@ -301,6 +336,10 @@ fn commit(home: &Home, decision: &Decision) -> Result<()> {
     }
     for file in &decision.effects {
         file.publish(home.root())?;
+    }
+    // The host that asked keeps the permission, since its gate is the one that looks.
+    if decision.word.verdict == Verdict::Approved && decision.ask.host.is_none() {
+        Permission::give(home, &decision.ask, &decision.word.extent)?;
     }
     store::remove(&home.approval(id))
 }

@@ -5,16 +5,22 @@
 //! there.
 
 mod ask;
+mod background;
 mod decision;
+mod extent;
 mod job;
+mod permission;
 mod proposal;
 mod question;
 
 pub use ask::{Ask, approvals, pending, questions, readable};
+pub use background::{Background, LaterCall};
 pub use decision::{
-    Verdict, all_ids, archive_letter, decide, expire_copy, follows_a_decision, has_gone, settled,
-    sweep, unknown, verdict, withdraw, withdraw_thread,
+    Verdict, Word, all_ids, archive_letter, decide, expire_copy, follows_a_decision, has_gone,
+    settled, sweep, times_approved, unknown, withdraw, withdraw_thread, word_on,
 };
+pub use extent::Extent;
+pub use permission::Permission;
 pub use proposal::Proposal;
 pub use question::Question;
 

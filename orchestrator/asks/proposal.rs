@@ -1,5 +1,7 @@
 //! The changes that an agent may propose, as edits to the owner's files.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use camino::Utf8PathBuf;
 use chrono::NaiveDate;
@@ -10,6 +12,7 @@ use super::job::JobChange;
 use crate::clock::Time;
 use crate::config::Settings;
 use crate::id::Id;
+use crate::memory::passage::Passage;
 use crate::memory::versions;
 use crate::name::Name;
 use crate::skills::cases;
@@ -34,6 +37,8 @@ pub enum Proposal {
         content: String,
         cases: Option<String>,
     },
+    /// All that one marked run would have changed in the files of a prompt.
+    Passages(Vec<Passage>),
 }
 
 /// A change to one file.
@@ -99,6 +104,7 @@ impl Proposal {
                 content,
                 cases,
             } => write_skill(team, name, content, cases.as_deref())?,
+            Self::Passages(passages) => change_passages(team, passages)?,
         };
         ensure!(
             change.edits.iter().any(|edit| edit.old != edit.new),
@@ -226,6 +232,29 @@ fn write_skill(team: &Team, name: &Name, content: &str, cases: Option<&str>) -> 
     Ok(Change {
         headline: format!("{verb} the skill `{name}`"),
         edits,
+    })
+}
+
+fn change_passages(team: &Team, passages: &[Passage]) -> Result<Change> {
+    let mut edits = BTreeMap::<_, Edit>::new();
+    for passage in passages {
+        let mut edit = match edits.remove(&passage.path) {
+            Some(edit) => edit,
+            None => {
+                let edit = Edit::of(team.home.root().join(&passage.path))?;
+                Edit {
+                    new: edit.old.clone(),
+                    ..edit
+                }
+            }
+        };
+        edit.new = passage.apply(&edit.new)?;
+        edits.insert(&passage.path, edit);
+    }
+    let paths: Vec<_> = edits.keys().map(|path| path.as_str()).collect();
+    Ok(Change {
+        headline: format!("change {}", paths.join(" and ")),
+        edits: edits.into_values().collect(),
     })
 }
 

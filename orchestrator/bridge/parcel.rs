@@ -7,7 +7,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use super::files::Piece;
-use crate::asks::{Ask, Verdict};
+use crate::asks::{Ask, Verdict, Word};
 use crate::config::Bridge;
 use crate::content::Blob;
 use crate::id::{Digest, Id};
@@ -37,8 +37,8 @@ pub enum Content {
     },
     Decision {
         approval: Id,
-        verdict: Verdict,
-        note: Option<String>,
+        #[serde(flatten)]
+        word: Word,
     },
     /// A broadcast file's new text, which is empty if the file has gone.
     Broadcast {
@@ -109,7 +109,9 @@ impl Content {
                     || !envelope.tally.steers.is_empty()
             }
             Self::Thread { tally, .. } => !tally.steers.is_empty(),
-            Self::Decision { verdict, .. } => *verdict == Verdict::Answered,
+            Self::Decision { word, .. } => {
+                word.verdict == Verdict::Answered || !word.extent.is_once()
+            }
             Self::Broadcast { .. } => false,
             Self::Piece(_) | Self::Inquiry(_) | Self::Acknowledgement { .. } => true,
         })

@@ -9,7 +9,7 @@ use super::outbox::{Outbox, Stage};
 use super::parcel::{Awaited, Content, Parcel};
 use super::state::BridgeState;
 use super::{arrival, identity};
-use crate::asks::{self, Verdict};
+use crate::asks::{self, Verdict, Word};
 use crate::config::Bridge;
 use crate::home;
 use crate::id::{Digest, Id};
@@ -95,11 +95,7 @@ impl Receiver<'_> {
             }
             Content::Piece(piece) => piece.take_in(home)?,
             Content::Thread { id, tally } => self.update_thread(id, tally)?,
-            Content::Decision {
-                approval,
-                verdict,
-                note,
-            } => decide(team, approval, verdict, note)?,
+            Content::Decision { approval, word } => decide(team, approval, word)?,
             Content::Broadcast { file, text } => {
                 let is_markdown_file_name = Utf8Path::new(&file).file_name() == Some(&file)
                     && home::is_markdown(file.as_str().into());
@@ -204,7 +200,7 @@ impl Receiver<'_> {
             None => {
                 let mut waiting = asks::readable(home)?;
                 if waiting.any(|copy| copy.id == id && copy.host.as_ref() == Some(&self.from)) {
-                    decide(self.team, id, Verdict::Withdrawn, None)?;
+                    decide(self.team, id, Verdict::Withdrawn.into())?;
                 }
             }
         }
@@ -212,16 +208,15 @@ impl Receiver<'_> {
     }
 }
 
-fn decide(team: &Team, id: Id, verdict: Verdict, note: Option<String>) -> Result<()> {
+fn decide(team: &Team, id: Id, word: Word) -> Result<()> {
     let home = &team.home;
-    match verdict {
+    match word.verdict {
         Verdict::Expired => asks::expire_copy(home, id)?,
         Verdict::Withdrawn => asks::withdraw(home, id)?,
         Verdict::Approved | Verdict::Denied | Verdict::Answered => {
-            let earlier = asks::verdict(home, id)?.map(|(verdict, _)| verdict);
-            if earlier != Some(verdict)
-                && let Err(error) =
-                    owner::decide(team, &id.to_string(), verdict, &note.unwrap_or_default())
+            let earlier = asks::word_on(home, id)?.map(|earlier| earlier.verdict);
+            if earlier != Some(word.verdict)
+                && let Err(error) = owner::decide(team, &id.to_string(), word)
             {
                 let body = format!(
                     "Your answer to {id} came from another host, and had no effect: {}.",

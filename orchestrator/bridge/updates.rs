@@ -43,7 +43,7 @@ impl Sender<'_> {
             if !home.decision(approval).exists() || self.outbox().is_unacknowledged(approval) {
                 continue;
             }
-            let Some((verdict, note)) = asks::verdict(home, approval)? else {
+            let Some(word) = asks::word_on(home, approval)? else {
                 continue;
             };
             // The owner's inbox may have moved to another host, and the approval with it.
@@ -52,11 +52,7 @@ impl Sender<'_> {
             } else {
                 Destination::Host(host)
             };
-            let content = Content::Decision {
-                approval,
-                verdict,
-                note,
-            };
+            let content = Content::Decision { approval, word };
             let parcel = identity::named(format_args!("decision on {approval}"));
             self.post(parcel, to, content).await?;
             BridgeState::change(home, |state| state.approvals.remove(&approval))?;

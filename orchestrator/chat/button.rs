@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::asks::Ask;
+use crate::asks::{Ask, Extent};
 use crate::id::Id;
 use crate::text;
 
@@ -19,6 +19,10 @@ pub struct Button {
 #[derive(Clone, Copy)]
 pub enum Action {
     Approve(Id),
+    ApproveStep(Id),
+    Always(Id),
+    /// The pattern is the one that the approval offers.
+    Like(Id),
     Deny(Id),
     /// A question, and the place of one of its options.
     Choose(Id, usize),
@@ -31,10 +35,17 @@ impl Button {
             action,
         };
         let Some(question) = &ask.question else {
-            return vec![
+            let mut buttons = vec![
                 button("Approve", Action::Approve(ask.id)),
                 button("Deny", Action::Deny(ask.id)),
             ];
+            for (label, extent) in ask.wider_extents() {
+                // A pattern that is cut short would allow what the owner has not seen.
+                if label.chars().count() <= LONGEST_LABEL {
+                    buttons.push(button(&label, Action::approving(ask.id, &extent)));
+                }
+            }
+            return buttons;
         };
         let options = question.options.iter().enumerate();
         options
@@ -44,9 +55,21 @@ impl Button {
 }
 
 impl Action {
+    fn approving(id: Id, extent: &Extent) -> Self {
+        match extent {
+            Extent::Once => Self::Approve(id),
+            Extent::Step => Self::ApproveStep(id),
+            Extent::Always => Self::Always(id),
+            Extent::Like(_) => Self::Like(id),
+        }
+    }
+
     pub fn parse(data: &str) -> Option<Self> {
         match data.split(' ').collect::<Vec<_>>()[..] {
             ["approve", id] => Some(Self::Approve(id.parse().ok()?)),
+            ["step", id] => Some(Self::ApproveStep(id.parse().ok()?)),
+            ["always", id] => Some(Self::Always(id.parse().ok()?)),
+            ["like", id] => Some(Self::Like(id.parse().ok()?)),
             ["deny", id] => Some(Self::Deny(id.parse().ok()?)),
             ["choose", id, place] => Some(Self::Choose(id.parse().ok()?, place.parse().ok()?)),
             _ => None,
@@ -58,6 +81,9 @@ impl fmt::Display for Action {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Approve(id) => write!(f, "approve {id}"),
+            Self::ApproveStep(id) => write!(f, "step {id}"),
+            Self::Always(id) => write!(f, "always {id}"),
+            Self::Like(id) => write!(f, "like {id}"),
             Self::Deny(id) => write!(f, "deny {id}"),
             Self::Choose(id, place) => write!(f, "choose {id} {place}"),
         }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::context::ChannelContext;
-use super::message::Message;
+use super::message::{Message, Words};
 use crate::clock;
 use crate::id::Id;
 use crate::owner::{Chat, Partners, Quote, Shown};
@@ -57,6 +57,8 @@ impl ChannelContext<'_> {
             quote,
             message: id,
             attachments: Vec::new(),
+            outside: message.words().and_then(Words::mark),
+            is_group: message.is_in_group && !self.channel.is_private(&address.chat),
         })
     }
 

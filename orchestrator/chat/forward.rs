@@ -76,7 +76,9 @@ impl ChannelContext<'_> {
             return Ok(());
         }
         if let Some(ask) = asks::readable(home)?.find(|ask| Some(ask.id) == own_id) {
-            letter.body = ask.words(team, &how_to_answer(&ask, prefix));
+            let offers = ask.offers().into_iter();
+            let offers: Vec<_> = offers.map(|it| owner::in_chat_form(&it, prefix)).collect();
+            letter.body = ask.words(team, &offers, &how_to_answer(&ask, prefix));
         } else if letter.from == Name::runtime() {
             letter.body = owner::in_chat_form(&letter.body, prefix);
         }

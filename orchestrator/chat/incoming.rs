@@ -209,7 +209,10 @@ fn take_words(chat: &Chat<'_>, words: &Words, earlier: Option<&Exchange>) -> Res
         None => {}
     }
     let line = for_model(typed, words);
-    let mut outcome = if words.is_edit {
+    // What is passed on is neither the owner's correction nor their answer.
+    let mut outcome = if chat.outside.is_some() {
+        chat.request(&line)?
+    } else if words.is_edit {
         chat.correct(&line, earlier)?
     } else if typed.is_empty() || has_files {
         chat.request(&line)?
@@ -245,6 +248,13 @@ fn for_model(typed: &str, words: &Words) -> String {
 fn command_for(chat: &Chat<'_>, action: Action) -> Result<String> {
     Ok(match action {
         Action::Approve(id) => format!("/approve {id}"),
+        Action::ApproveStep(id) => format!("/approve {id} --step"),
+        Action::Always(id) => format!("/approve {id} --always"),
+        Action::Like(id) => {
+            let open = asks::approvals(&chat.team.home)?.find(|ask| ask.id == id);
+            let pattern = open.and_then(|ask| ask.likely_pattern());
+            format!("/approve {id} --like {}", pattern.as_deref().unwrap_or("?"))
+        }
         Action::Deny(id) => format!("/deny {id}"),
         Action::Choose(id, place) => {
             let open = asks::questions(&chat.team.home)?.find(|ask| ask.id == id);

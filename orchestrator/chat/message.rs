@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::address::Address;
 use super::button::Action;
 use crate::clock::Time;
+use crate::outside::Mark;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Message {
@@ -18,6 +19,9 @@ pub struct Message {
     pub address: Address,
     /// This is false for talk that the bot only overhears.
     pub is_for_bot: bool,
+    /// A press of a button starts no request, so there this is not known, and is left unset.
+    #[serde(default)]
+    pub is_in_group: bool,
     pub content: Content,
 }
 
@@ -73,6 +77,17 @@ pub enum Writer {
     Person(String),
     #[default]
     Unknown,
+}
+
+impl Words {
+    /// The mark of what they pass on, if anything.
+    pub fn mark(&self) -> Option<Mark> {
+        let marks = self
+            .material
+            .iter()
+            .map(|(what, text)| Mark::with_links_of(what, text));
+        Mark::merged(marks)
+    }
 }
 
 impl Message {

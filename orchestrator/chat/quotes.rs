@@ -8,6 +8,7 @@ use super::sending::speaker;
 use crate::id::Id;
 use crate::mailbox::{Inbox, Letter};
 use crate::name::Name;
+use crate::outside::Mark;
 use crate::owner::{Author, Quote};
 use crate::report::exchange::Exchange;
 use crate::team::Team;
@@ -39,13 +40,22 @@ impl ChannelContext<'_> {
             } else {
                 earlier.text.clone()
             };
-            return Ok(Some(Quote::new(text, Author::Owner(Some(letter.to)))));
+            return Ok(Some(Quote {
+                outside: letter.outside,
+                ..Quote::new(text, Author::Owner(Some(letter.to)))
+            }));
         }
         if earlier.text.trim().is_empty() {
             return Ok(None);
         }
         let author = match &earlier.writer {
-            Writer::Bot => return Ok(Some(quote_of_own_text(team, &earlier.text))),
+            // With no letter to tell, it may have come of outside text.
+            Writer::Bot => {
+                return Ok(Some(Quote {
+                    outside: Some(Mark::new("an earlier message whose origin is not known")),
+                    ..quote_of_own_text(team, &earlier.text)
+                }));
+            }
             Writer::Person(id) if self.channel.allows(id) => Author::Owner(None),
             Writer::Person(_) | Writer::Unknown => Author::Stranger,
         };
@@ -77,6 +87,7 @@ fn quote_of_letter(team: &Team, letter: Letter) -> Quote {
     };
     Quote {
         ask: letter.stamp().filter(|id| is_runtimes && is_ask(team, *id)),
+        outside: letter.outside,
         ..Quote::new(letter.body, author)
     }
 }

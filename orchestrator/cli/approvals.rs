@@ -3,9 +3,9 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::args::Decision;
+use super::args::{Approval, Decision};
 use super::out::{Out, section};
-use crate::asks::{self, Ask, Verdict};
+use crate::asks::{self, Ask, Extent, Verdict};
 use crate::clock;
 use crate::owner::Verb;
 use crate::problem::explain;
@@ -33,7 +33,7 @@ pub fn list(team: &Team, out: Out) -> Result<Exit> {
             .map(|approval| describe(team, approval))
             .collect();
         format!(
-            "{}\n\nAnswer with `orchestrator approve ID` or `deny ID`. To know more first, use `ask ID TEXT`.",
+            "{}\n\nAnswer with `orchestrator approve ID` or `deny ID`. With `--always` or `--like PATTERN` it asks no more.\nTo know more first, use `ask ID TEXT`.",
             sections.trim_start()
         )
     })?;
@@ -49,14 +49,40 @@ fn describe(team: &Team, approval: &Ask) -> String {
     };
     let until = clock::shown(approval.expires_at, team.settings.timezone);
     let title = format!("{id}  {agent} {verb}, until {until}, to");
-    section(&title, [approval.summary.trim_end()])
+    let offers = approval.offers().into_iter();
+    let offers: String = offers.map(|offer| format!("\n\n{offer}")).collect();
+    section(&title, [approval.summary.trim_end()]) + &background(approval) + &offers
+}
+
+pub fn background(ask: &Ask) -> String {
+    let parts = ask.background.parts().into_iter();
+    parts
+        .map(|(title, items)| section(title, items).replacen("\n\n", "\n", 1))
+        .collect()
+}
+
+impl Approval {
+    pub fn verb(self) -> Verb<'static> {
+        let extent = match self.like {
+            Some(pattern) => Extent::Like(pattern.trim().into()),
+            None if self.always => Extent::Always,
+            None if self.step => Extent::Step,
+            None => Extent::Once,
+        };
+        self.decision.verb(Verdict::Approved, extent)
+    }
 }
 
 impl Decision {
-    pub fn verb(self, verdict: Verdict) -> Verb<'static> {
+    pub fn verb(self, verdict: Verdict, extent: Extent) -> Verb<'static> {
         let words = self.note.iter().chain(&self.words);
         let note = words.map(|word| word.trim()).collect::<Vec<_>>().join(" ");
         let id = self.id;
-        Verb::Decide { id, verdict, note }
+        Verb::Decide {
+            id,
+            verdict,
+            extent,
+            note,
+        }
     }
 }

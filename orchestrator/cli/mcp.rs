@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 use super::out::Out;
 use super::{Exit, control, memory, send};
-use crate::asks::Verdict;
+use crate::asks::{Extent, Verdict};
 use crate::content::Upload;
 use crate::home::Home;
 use crate::mailbox::{Inbox, Letter, Letters, Page};
@@ -216,7 +216,13 @@ impl Server {
 
     fn decide(&self, id: String, verdict: Verdict) -> Result<Value> {
         let note = String::new();
-        self.apply(Verb::Decide { id, verdict, note })
+        let extent = Extent::Once;
+        self.apply(Verb::Decide {
+            id,
+            verdict,
+            extent,
+            note,
+        })
     }
 
     fn search(&self, query: &str, agent: Option<&str>, limit: u8) -> Result<Value> {

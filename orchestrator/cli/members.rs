@@ -34,6 +34,7 @@ struct AgentSummary<'a> {
     write: &'a [Utf8PathBuf],
     hosts: Vec<String>,
     network: bool,
+    network_hosts: Vec<String>,
     env: &'a [String],
     services: Vec<&'a Name>,
 }
@@ -76,7 +77,13 @@ impl<'a> AgentSummary<'a> {
             read: &rules.read,
             write: &rules.write,
             hosts: rules.hosts.iter().map(ToString::to_string).collect(),
-            network: rules.network,
+            network: rules.network.is_whole(),
+            network_hosts: rules
+                .network
+                .hosts()
+                .iter()
+                .map(ToString::to_string)
+                .collect(),
             env: &rules.env,
             services: services.map(|service| &service.name).collect(),
         }
@@ -95,6 +102,7 @@ impl<'a> AgentSummary<'a> {
         if self.network {
             given_to_commands.push("the network");
         }
+        given_to_commands.extend(self.network_hosts.iter().map(String::as_str));
         given_to_commands.extend(self.env.iter().map(String::as_str));
         [
             format!("{emoji} {name} ({tier}{central})\n   {role}"),

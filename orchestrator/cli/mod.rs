@@ -38,10 +38,10 @@ use tracing::Level;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use args::{AgentNames, Agents, Cli, Command, Memory, Personas, Reminders, Words};
+use args::{AgentNames, Agents, Cli, Command, Memory, Permissions, Personas, Reminders, Words};
 use out::Out;
 
-use crate::asks::Verdict;
+use crate::asks::{Extent, Verdict};
 use crate::content::convert;
 use crate::home::Home;
 use crate::live::Role;
@@ -166,12 +166,19 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
         Command::Inbox(asked) => inbox::run(&team_to_read()?, &asked, out),
         Command::Trace(which) => views::trace(&team_to_read()?, &which.id, out),
         Command::Approvals => approvals::list(&team_to_read()?, out),
-        Command::Approve(decision) => {
-            control::run(&shared_team()?, decision.verb(Verdict::Approved), out)
+        Command::Approve(approval) => control::run(&shared_team()?, approval.verb(), out),
+        Command::Permissions { action } => {
+            let verb = match action {
+                None | Some(Permissions::List) => Verb::Permissions,
+                Some(Permissions::Revoke { id }) => Verb::Revoke { id },
+            };
+            control::run(&Arc::new(team_to_read()?), verb, out)
         }
-        Command::Deny(decision) => {
-            control::run(&shared_team()?, decision.verb(Verdict::Denied), out)
-        }
+        Command::Deny(decision) => control::run(
+            &shared_team()?,
+            decision.verb(Verdict::Denied, Extent::Once),
+            out,
+        ),
         Command::Ask(Words { id, text }) => {
             let text = text.join(" ");
             control::run_everywhere(&shared_team()?, Verb::AskBack { id, text }, out)

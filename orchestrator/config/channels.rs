@@ -27,6 +27,8 @@ pub struct Channel {
     /// After so long with no sign of life, a connection is opened anew.
     pub silence: Duration,
     allow_from: Vec<String>,
+    /// The groups in which nobody reads along.
+    private: Vec<String>,
     agent: Name,
     chats: BTreeMap<String, Name>,
 }
@@ -42,6 +44,7 @@ pub(super) struct ChannelSection {
     owner: Option<Spanned<ServiceId>>,
     silence: Option<PositiveDuration>,
     allow_from: Vec<Spanned<ServiceId>>,
+    private: Vec<Spanned<ServiceId>>,
     agent: Option<Spanned<Name>>,
     chats: BTreeMap<String, Spanned<Name>>,
 }
@@ -58,6 +61,10 @@ enum ServiceId {
 impl Channel {
     pub fn allows(&self, sender: &str) -> bool {
         self.allow_from.iter().any(|allowed| allowed == sender)
+    }
+
+    pub fn is_private(&self, chat: &str) -> bool {
+        self.private.iter().any(|listed| listed == chat)
     }
 
     pub fn hears_nobody(&self) -> bool {
@@ -163,11 +170,8 @@ impl ChannelSection {
             app_token_env,
             owner: owner.filter(|chat| !chat.is_empty()),
             silence: silence.max(Duration::from_secs(1)),
-            allow_from: self
-                .allow_from
-                .iter()
-                .map(|sender| sender.get_ref().text())
-                .collect(),
+            allow_from: texts(&self.allow_from),
+            private: texts(&self.private),
             agent,
             chats,
         })
@@ -183,7 +187,12 @@ impl ChannelSection {
     }
 
     fn check_ids(&self) -> Result<(), ConfigError> {
-        for id in self.allow_from.iter().chain(&self.owner) {
+        for id in self
+            .allow_from
+            .iter()
+            .chain(&self.private)
+            .chain(&self.owner)
+        {
             if id.get_ref().is_name_or_pattern() {
                 let cause = "this takes ids, each in its own quotes, and no names or patterns. \
                              Write to the bot, and `serve` logs the ids that it ignored";
@@ -201,6 +210,10 @@ fn check_inbox_is_free(name: &Spanned<Name>, agents: &[&Name]) -> Result<(), Con
         return Err(ConfigError::new(name.span(), cause));
     }
     Ok(())
+}
+
+fn texts(ids: &[Spanned<ServiceId>]) -> Vec<String> {
+    ids.iter().map(|id| id.get_ref().text()).collect()
 }
 
 fn variable_or(typed: Option<&Spanned<String>>, default: &str) -> Result<String, ConfigError> {

@@ -21,6 +21,8 @@ pub struct Command {
     pub arguments: BTreeMap<String, Pattern>,
     pub env: Vec<String>,
     pub agents: Vec<Name>,
+    /// Whether its output is outside text.
+    pub is_outside: bool,
 }
 
 /// A part of one word of a command.
@@ -60,6 +62,8 @@ pub(super) struct CommandSection {
     env: Vec<Spanned<String>>,
     #[serde(default)]
     agents: Vec<Spanned<Name>>,
+    #[serde(default)]
+    outside: bool,
 }
 
 impl CommandSection {
@@ -93,6 +97,7 @@ impl CommandSection {
             arguments,
             env: variable_names(&self.env)?,
             agents: known_agents(&self.agents, agents)?,
+            is_outside: self.outside,
         })
     }
 

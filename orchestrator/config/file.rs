@@ -26,7 +26,8 @@ use super::speech::SpeechSection;
 use super::values::{Count, Dollars, PositiveDuration, Zone};
 use super::web::WebSection;
 use super::{
-    Cap, Caps, Keys, Limits, ModelId, Provider, Retention, SandboxChoice, Secrets, Settings, Tier,
+    Cap, Caps, Keys, Limits, ModelId, Outside, Provider, Retention, SandboxChoice, Secrets,
+    Settings, Tier,
 };
 use crate::home::{Home, SETTINGS};
 use crate::name::Name;
@@ -54,6 +55,7 @@ struct SettingsFile {
     search: Option<SearchSection>,
     web: WebSection,
     sandbox: Option<SandboxChoice>,
+    security: SecuritySection,
     services: BTreeMap<Name, ServiceSection>,
     commands: BTreeMap<Spanned<Name>, CommandSection>,
     mcp: BTreeMap<Spanned<Name>, McpSection>,
@@ -93,6 +95,12 @@ struct RetentionSection {
     archive: Option<PositiveDuration>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct SecuritySection {
+    outside: Option<Outside>,
+}
+
 impl Settings {
     /// Reads the home's settings. `agents` are the names that they may mention.
     pub fn load(home: &Home, agents: &[&Name]) -> Result<Self> {
@@ -128,7 +136,7 @@ impl SettingsFile {
         Self::deserialize(toml::de::Deserializer::from(document)).map_err(reword)
     }
 
-    fn resolve(self, home: &Home, agents: &[&Name]) -> Result<Settings, ConfigError> {
+    fn resolve(mut self, home: &Home, agents: &[&Name]) -> Result<Settings, ConfigError> {
         // A later version has been refused while parsing.
         let V1 = self.version;
         for name in self.agents.keys() {
@@ -150,6 +158,7 @@ impl SettingsFile {
             Tier::ALL.map(|tier| models.tier(tier, self.tiers.get(&tier)));
         let tiers = [judgment?, writing?, light?];
 
+        self.defaults.outside = self.defaults.outside.or(self.security.outside);
         let defaults =
             AgentSection::default().resolve(&self.defaults, home, timezone, &commands)?;
         let mut rules_by_agent = BTreeMap::new();

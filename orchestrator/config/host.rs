@@ -9,7 +9,7 @@ use reqwest::Url;
 use serde::Deserialize;
 
 /// A name or an address, on one port or on all, or a range like `192.168.1.0/24`.
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[serde(try_from = "String")]
 pub struct Host {
     name: String,
@@ -31,7 +31,11 @@ impl Host {
             .is_ok_and(|range| range.contains(&ip));
         let is_same_address = own_ip == Ok(ip) || is_in_range;
         let is_same_name = self.name == host.trim_end_matches('.');
-        (is_same_address || is_same_name) && self.port.is_none_or(|port| port == address.port())
+        (is_same_address || is_same_name) && self.has_port(address.port())
+    }
+
+    pub(super) fn has_port(&self, port: u16) -> bool {
+        self.port.is_none_or(|own| own == port)
     }
 
     fn parse(typed: &str) -> Option<Self> {

@@ -13,6 +13,7 @@ mod jobs;
 mod keys;
 mod mcp;
 mod models;
+mod network;
 mod presets;
 mod prices;
 mod providers;
@@ -40,10 +41,13 @@ pub use hours::Hours;
 pub use jobs::Job;
 pub use keys::{Keys, Secret};
 pub use mcp::{McpServer, Transport};
+pub use network::{ListedHost, Network};
 pub use presets::Preset;
 pub use prices::{Price, Tokens};
 pub use providers::{Dialect, Provider};
 pub use rules::Rules;
+#[cfg(test)]
+pub use rules::TOOLS;
 pub use search::{Search, SearchProvider};
 pub use secrets::Secrets;
 pub use services::Service;
@@ -51,8 +55,8 @@ pub use size::Size;
 pub use speech::Speech;
 pub use timetable::Timetable;
 pub use values::{
-    Api, Auth, Cap, ChatService, Level, Missed, ModelId, SandboxChoice, Tier, TokenField, Upkeep,
-    duration_or_off, time_zone,
+    Api, Auth, Cap, ChatService, Level, Missed, ModelId, Outside, SandboxChoice, Tier, TokenField,
+    Upkeep, duration_or_off, time_zone,
 };
 pub use web::Web;
 

@@ -13,15 +13,16 @@ use toml::Spanned;
 use super::checks::variable_names;
 use super::error::ConfigError;
 use super::values::DurationOrOff;
-use super::{Command, Host, Hours, Level, Tier, Timetable};
+use super::{Command, Host, Hours, Level, Network, Outside, Tier, Timetable};
 use crate::home::{self, Home};
 use crate::name;
 
 /// The names that a rule may use.
 #[rustfmt::skip]
-const TOOLS: [&str; 18] = [
-    "handoff", "persona", "notify", "broadcast", "read", "ls", "write", "edit", "exec", "web_fetch",
-    "service", "propose", "report", "remember", "memory_search", "mistake", "skill", "roundtable",
+pub const TOOLS: [&str; 24] = [
+    "handoff", "persona", "notify", "attach", "ask_owner", "ask_access", "later", "broadcast", "read",
+    "ls", "write", "edit", "remember", "memory_search", "mistake", "exec", "web_search", "web_fetch",
+    "service", "skill", "roundtable", "propose", "report", "steer",
 ];
 
 #[derive(Clone, Debug)]
@@ -32,8 +33,9 @@ pub struct Rules {
     pub read: Vec<Utf8PathBuf>,
     pub write: Vec<Utf8PathBuf>,
     pub hosts: Vec<Host>,
-    /// Whether `exec` has the network.
-    pub network: bool,
+    /// What `exec` can reach.
+    pub network: Network,
+    pub outside: Outside,
     /// The variables that `exec` is given.
     pub env: Vec<String>,
     pub heartbeat: Option<Timetable>,
@@ -52,7 +54,8 @@ pub(super) struct AgentSection {
     read: Option<Vec<String>>,
     write: Option<Vec<String>>,
     hosts: Option<Vec<Host>>,
-    network: Option<bool>,
+    network: Option<Network>,
+    pub(super) outside: Option<Outside>,
     env: Option<Vec<Spanned<String>>>,
     heartbeat: Option<Spanned<DurationOrOff>>,
     active_hours: Option<Hours>,
@@ -62,10 +65,23 @@ pub(super) struct AgentSection {
 
 impl Rules {
     pub fn level(&self, tool: &str) -> Level {
-        self.tools
-            .iter()
-            .find(|(glob, _)| glob.is_match(tool))
+        self.rule_for(tool)
             .map_or(Level::Allow, |(_, level)| *level)
+    }
+
+    /// Whether a rule names the tool as allowed. The rule for all tools names none.
+    pub fn expressly_allows(&self, tool: &str) -> bool {
+        self.rule_for(tool)
+            .is_some_and(|(glob, level)| *level == Level::Allow && glob.glob().glob() != "*")
+    }
+
+    /// Whether outside text limits what the agent may do.
+    pub fn heeds_mark(&self) -> bool {
+        self.outside == Outside::Mark
+    }
+
+    fn rule_for(&self, tool: &str) -> Option<&(GlobMatcher, Level)> {
+        self.tools.iter().find(|(glob, _)| glob.is_match(tool))
     }
 }
 
@@ -90,7 +106,12 @@ impl AgentSection {
             read: granted_paths(home, list_or(&self.read, &defaults.read)),
             write: granted_paths(home, list_or(&self.write, &defaults.write)),
             hosts: list_or(&self.hosts, &defaults.hosts).to_vec(),
-            network: self.network.or(defaults.network).unwrap_or(false),
+            network: self
+                .network
+                .clone()
+                .or(defaults.network.clone())
+                .unwrap_or_default(),
+            outside: self.outside.or(defaults.outside).unwrap_or(Outside::Mark),
             env: variable_names(env)?,
             heartbeat: self.heartbeat(defaults, zone)?,
             active_hours: self.active_hours.or(defaults.active_hours),

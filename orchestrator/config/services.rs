@@ -1,14 +1,17 @@
 //! `[services.NAME]`: a web API that the owner lends to some agents, with a token that they never
 //! see.
 
-use reqwest::Url;
 use reqwest::header::HeaderName;
+use reqwest::{Method, Url};
 use serde::Deserialize;
 use toml::Spanned;
 
 use super::checks::{http_url, known_agents, variable_name};
 use super::error::ConfigError;
 use crate::name::Name;
+use crate::text::Subject;
+
+const WRITES: [&str; 5] = ["POST", "PUT", "PATCH", "DELETE", "*"];
 
 #[derive(Clone, Debug)]
 pub struct Service {
@@ -20,6 +23,10 @@ pub struct Service {
     pub token_header: Option<HeaderName>,
     pub description: String,
     pub agents: Vec<Name>,
+    /// Whether its replies are outside text.
+    pub is_outside: bool,
+    /// The writes that need no approval, each a method and a path.
+    pub allow: Vec<String>,
 }
 
 #[derive(Deserialize)]
@@ -32,6 +39,34 @@ pub(super) struct ServiceSection {
     description: String,
     #[serde(default)]
     agents: Vec<Spanned<Name>>,
+    outside: Option<bool>,
+    #[serde(default)]
+    allow: Vec<Spanned<String>>,
+}
+
+impl Service {
+    /// Whether `allow` lists this write. A listed path may start at the server's root or at the
+    /// service's, as an agent's may.
+    pub fn allows(&self, method: &Method, url: &Url) -> bool {
+        // A server that decodes these would see another path than the one that is matched.
+        let lowercase = url.path().to_lowercase();
+        if ["%2f", "%5c", "%25", ";"]
+            .iter()
+            .any(|it| lowercase.contains(it))
+        {
+            return false;
+        }
+        let from_service = url
+            .path()
+            .strip_prefix(self.url.path().trim_end_matches('/'));
+        [Some(url.path()), from_service]
+            .into_iter()
+            .flatten()
+            .any(|path| {
+                let write = Subject::Text(format!("{method} {path}"));
+                self.allow.iter().any(|pattern| write.is_like(pattern))
+            })
+    }
 }
 
 impl ServiceSection {
@@ -43,6 +78,12 @@ impl ServiceSection {
             token_header: self.token_header.as_ref().map(header_name).transpose()?,
             description: self.description.trim().to_owned(),
             agents: known_agents(&self.agents, agents)?,
+            is_outside: self.outside.unwrap_or(name.as_str() == "searxng"),
+            allow: self
+                .allow
+                .iter()
+                .map(allowed_write)
+                .collect::<Result<_, _>>()?,
         })
     }
 }
@@ -63,4 +104,17 @@ pub(super) fn service_url(typed: &Spanned<String>) -> Result<Url, ConfigError> {
 fn header_name(typed: &Spanned<String>) -> Result<HeaderName, ConfigError> {
     HeaderName::try_from(typed.get_ref().trim())
         .map_err(|_| ConfigError::new(typed.span(), "write a header's name, like \"X-Api-Key\""))
+}
+
+fn allowed_write(typed: &Spanned<String>) -> Result<String, ConfigError> {
+    if let [method, path] = typed.get_ref().split_whitespace().collect::<Vec<_>>()[..]
+        && WRITES.contains(&method.to_uppercase().as_str())
+        && path.starts_with('/')
+        && !path.contains('?')
+    {
+        return Ok(format!("{} {path}", method.to_uppercase()));
+    }
+    let cause = "write POST, PUT, PATCH or DELETE and a path with no query, like \"POST \
+                 /api/services/light/*\"";
+    Err(ConfigError::new(typed.span(), cause))
 }

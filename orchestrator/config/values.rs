@@ -76,6 +76,11 @@ words! {
     /// How freely an agent may do something, from the most free.
     Level as "level" { Allow = "allow", Ask = "ask", Deny = "deny" }
 }
+
+words! {
+    /// What becomes of a run that has read outside text.
+    Outside as "value" { Mark = "mark", Trust = "trust" }
+}
 words! {
     ChatService as "chat service" {
         Slack = "slack",

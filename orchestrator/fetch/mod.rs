@@ -2,6 +2,7 @@
 
 pub mod address;
 mod page;
+mod proxy;
 mod route;
 pub mod search;
 
@@ -12,6 +13,7 @@ use reqwest::header::{HeaderMap, LOCATION};
 use reqwest::{Client, Method, Url};
 
 pub use page::{Body, Page};
+pub use proxy::Proxy;
 
 use route::Route;
 

@@ -48,7 +48,7 @@ impl Route {
                 first.ip()
             ),
             Some(_) => bail!(
-                "{host}:{port} is a private address, which needs a `hosts` grant from the owner"
+                "{host}:{port} is a private address, which needs a `hosts` grant from the owner. `ask_access` can ask for it"
             ),
         }
     }

@@ -13,8 +13,10 @@ use crate::config::ModelId;
 use crate::content::{Attachment, Content};
 use crate::id::{Digest, Id};
 use crate::mailbox::{Posted, Status};
+use crate::memory::passage::Passage;
 use crate::model::{Outcome, Reply};
 use crate::money::Usd;
+use crate::outside::{Links, Mark};
 use crate::store::{Appended, LogEntry, Staged};
 
 /// One step of a run. `call` is a place in the last reply's list of calls.
@@ -107,6 +109,20 @@ pub enum Entry {
     Approved {
         call: usize,
         note: Option<String>,
+        /// The later calls that were approved with it, each with the digest of what was shown.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        also: Vec<(usize, Digest)>,
+    },
+    /// A call that would have asked is covered by this permission.
+    Permitted {
+        call: usize,
+        permission: Id,
+    },
+    /// The run is about to take in outside text, for the first time.
+    Marked(Mark),
+    /// A marked run is about to be given these addresses.
+    Linked {
+        links: Links,
     },
     /// A call is about to reach outside. One that could change something there is never begun
     /// twice.
@@ -202,6 +218,9 @@ pub struct Answer {
     /// The files that came with another's result. They pass up unless the run attaches its own.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub received: Vec<Attachment>,
+    /// A change that goes to the owner when the run ends, since the run is marked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub proposed: Option<Passage>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -239,7 +258,11 @@ impl LogEntry for Entry {
             }
             | Self::Heard { .. }
             | Self::Unpacked(_)
+            | Self::Permitted { .. }
+            | Self::Marked(_)
+            | Self::Linked { .. }
             | Self::Explained { .. } => 2,
+            Self::Approved { also, .. } if !also.is_empty() => 2,
             Self::Answered { answer, .. } if answer.has_files() => 2,
             Self::Started(start) if !start.is_in_version_1() => 2,
             Self::Asked { question, .. }
@@ -326,6 +349,7 @@ impl From<Outcome> for Answer {
             result: None,
             attached: Vec::new(),
             received: Vec::new(),
+            proposed: None,
         }
     }
 }

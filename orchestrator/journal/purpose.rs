@@ -10,6 +10,7 @@ use crate::config::Upkeep;
 use crate::id::Digest;
 use crate::mailbox::Routine;
 use crate::name::Name;
+use crate::outside::Mark;
 
 /// Files as a run saw them, by their path from the home.
 pub type Seen = BTreeMap<Utf8PathBuf, Digest>;
@@ -48,6 +49,8 @@ pub struct Told {
     pub words: Digest,
     /// Every beat since has said it too.
     pub standing: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outside: Option<Mark>,
 }
 
 /// The upkeep that a run is for.

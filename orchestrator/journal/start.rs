@@ -11,6 +11,7 @@ use crate::id::Id;
 use crate::mailbox::{Filed, Kind, Letter, Method, Trial};
 use crate::model::{Request, ToolSpec, Turn};
 use crate::name::Name;
+use crate::outside::Mark;
 use crate::team::Facts;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -25,6 +26,12 @@ pub struct Start {
     /// Why the letter can't be worked on. The run then only sends the failed result.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub flaw: Option<String>,
+    /// The mark of what its brief holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outside: Option<Mark>,
+    /// Whether it works for a chat where others read along.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_overheard: bool,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -141,6 +148,8 @@ impl Start {
 
     pub(super) fn is_in_version_1(&self) -> bool {
         self.joined().is_none()
+            && self.outside.is_none()
+            && !self.is_overheard
             && self.brief.pictures.is_empty()
             && self.letter().is_none_or(Letter::is_in_version_1)
     }

@@ -14,11 +14,14 @@ use super::start::Start;
 use super::wait::{Asked, Wait};
 use crate::budget::{Bill, Budget, Payer, Ticket};
 use crate::clock::Time;
+use crate::config::Settings;
 use crate::content::{Attachment, MOST_ATTACHMENTS};
 use crate::id::{Digest, Id};
 use crate::mailbox::{Kind, Posted};
-use crate::model::{Reply, Request, Trouble, Turn};
+use crate::memory::passage::Passage;
+use crate::model::{Call, Reply, Request, Trouble, Turn};
 use crate::money::Usd;
+use crate::outside::Mark;
 use crate::stop::Stop;
 
 /// After so many outages in a row, the run itself may be what makes the provider fail.
@@ -50,6 +53,14 @@ pub struct State {
     pub looked_outside: bool,
     /// Whether the gate has refused it anything.
     pub was_refused: bool,
+    /// Whether the owner has denied a call of the current step, or let it expire.
+    pub was_step_denied: bool,
+    /// Set once it has taken in outside text.
+    pub mark: Option<Mark>,
+    /// Whether the model had been shown any when it wrote its last reply.
+    is_reply_marked: bool,
+    /// What it would have changed in the files of a prompt, but for the mark.
+    pub proposed: Vec<Passage>,
     /// Whether its conversation has yet to be summed up.
     pub must_close: bool,
     /// Whether its letter has attachments that have yet to be read.
@@ -117,6 +128,10 @@ impl State {
             withheld: None,
             looked_outside: false,
             was_refused: false,
+            was_step_denied: false,
+            mark: start.outside.clone(),
+            is_reply_marked: start.outside.is_some(),
+            proposed: Vec::new(),
             must_close: matches!(start.purpose, Purpose::ClosesConversation),
             must_unpack: start
                 .letter()
@@ -148,6 +163,21 @@ impl State {
 
     pub fn request(&self) -> Request<'_> {
         self.start.brief.request(&self.turns)
+    }
+
+    /// The mark that limits the current step's calls. What one of them brings in can't have shaped
+    /// the others, which were written before it.
+    pub fn binding_mark(&self, settings: &Settings) -> Option<&Mark> {
+        let binds = self.is_reply_marked && settings.rules(&self.start.agent).heeds_mark();
+        self.mark.as_ref().filter(|_| binds)
+    }
+
+    /// The calls of the current step, each with how far it has got.
+    pub fn step(&self) -> Vec<(&Call, &Progress)> {
+        match &self.phase {
+            Phase::AnsweringCalls(reply, progress) => reply.calls.iter().zip(progress).collect(),
+            _ => Vec::new(),
+        }
     }
 
     /// The files that go with its last word.
@@ -231,7 +261,7 @@ impl State {
         })
     }
 
-    /// What it has asked the owner. Later calls wait behind it, so there is at most one.
+    /// What it has asked the owner. No later call asks meanwhile, so there is at most one.
     pub fn asked(&self) -> Option<&Asked> {
         self.calls().find_map(|(_, progress)| match progress {
             Progress::Asked(question) => Some(question),

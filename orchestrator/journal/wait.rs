@@ -47,6 +47,9 @@ pub struct Asked {
     pub digest: Digest,
     #[serde(default)]
     pub wanted: Wanted,
+    /// Whether a marked model had a hand in the headline.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_marked: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -12,13 +12,14 @@ use crate::content::Attachment;
 use crate::id::{Digest, Id};
 use crate::money::Usd;
 use crate::name::{self, Name};
-use crate::store::{self, V1};
+use crate::outside::Mark;
+use crate::store::{self, V1Or2};
 use crate::team::Facts;
 use crate::text;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Letter {
-    pub v: V1,
+    pub v: V1Or2,
     /// The sender's id for it, which is an [`Id`] when the runtime wrote it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
@@ -50,6 +51,12 @@ pub struct Letter {
     /// On a result: its request joined this one, whose result says the same.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub joined: Option<Id>,
+    /// Set this with [`Letter::marked`].
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outside: Option<Mark>,
+    /// Its thread was asked for in a chat where others read along. Set this with [`Letter::overheard`].
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub group: bool,
     pub body: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
@@ -147,7 +154,7 @@ impl Letter {
     /// A letter with none of the optional fields.
     pub fn bare(kind: Kind, from: Name, to: Name, body: String) -> Self {
         Self {
-            v: V1,
+            v: V1Or2::One,
             id: None,
             kind,
             from,
@@ -164,6 +171,8 @@ impl Letter {
             schedule: None,
             method: None,
             joined: None,
+            outside: None,
+            group: false,
             body,
             attachments: Vec::new(),
             ungathered: Vec::new(),
@@ -177,6 +186,25 @@ impl Letter {
             created_at: Some(clock::now()),
             thread: Some(id),
             hops: 0,
+            ..self
+        }
+    }
+
+    /// Adds the mark of whatever it was written under, if that has one.
+    pub fn marked(mut self, mark: Option<&Mark>) -> Self {
+        let added = mark.map(|mark| mark.for_text(&self.body));
+        self.outside = Mark::merged(self.outside.into_iter().chain(added));
+        self.with_version()
+    }
+
+    pub fn overheard(self, group: bool) -> Self {
+        Self { group, ..self }.with_version()
+    }
+
+    /// A release that would overlook the mark or the group must refuse the letter.
+    fn with_version(self) -> Self {
+        Self {
+            v: V1Or2::two_if(self.outside.is_some() || self.group),
             ..self
         }
     }
@@ -224,7 +252,7 @@ impl Letter {
 
     /// Whether a reader of version 1 of a journal or a parcel would understand all of it.
     pub fn is_in_version_1(&self) -> bool {
-        !self.is_reminder() && self.attachments.is_empty()
+        self.v == V1Or2::One && !self.is_reminder() && self.attachments.is_empty()
     }
 
     /// Whether it belongs to the conversation with this name.

@@ -20,7 +20,8 @@ use crate::id::Id;
 use crate::json::{self, NotJson};
 use crate::money::Usd;
 use crate::name::{self, Name};
-use crate::store::V1;
+use crate::outside::Mark;
+use crate::store::{V1, V1Or2};
 use crate::text::{self, NotText};
 
 /// How long a note must stand still before it is taken, since nothing in it shows that it is whole.
@@ -183,6 +184,7 @@ impl Fields {
             letter.thread = self.parsed("thread");
             letter.schedule = self.decoded("schedule");
             letter.method = self.decoded("method");
+            letter.group = self.decoded("group").unwrap_or(false);
         }
         letter.hops = self
             .take("hops", |value| value.as_u64()?.try_into().ok())
@@ -199,7 +201,10 @@ impl Fields {
             });
         }
         self.take_attachments(&mut letter)?;
+        let outside = self.take("outside", |value| Some(value.clone()));
         letter.body = self.into_body();
+        let mark = outside.and_then(|value| mark_of(value, &letter.body));
+        letter = letter.marked(mark.as_ref());
         let has_files = !letter.attachments.is_empty() || !letter.ungathered.is_empty();
         if letter.body.is_empty() && has_files && letter.kind != Kind::Result {
             letter.body = Letter::ONLY_FILES.into();
@@ -239,7 +244,16 @@ impl Fields {
         if let Some(version) = self.parsed::<f64>("v")
             && version > 1.0
         {
-            V1::try_from(version.ceil() as u64).map_err(refuse)?;
+            let version = version.ceil() as u64;
+            // Format 2 adds only these fields. With neither, it is not one that this release knows.
+            if ["outside", "group"]
+                .iter()
+                .any(|key| self.0.contains_key(*key))
+            {
+                V1Or2::try_from(version).map_err(refuse)?;
+            } else {
+                V1::try_from(version).map_err(refuse)?;
+            }
         }
         Ok(())
     }
@@ -318,6 +332,16 @@ impl Fields {
             None => format!("{rest:#}"),
         }
     }
+}
+
+/// The runtime writes a whole mark. A script names the source, or only says `true`.
+fn mark_of(value: Value, body: &str) -> Option<Mark> {
+    let source = match &value {
+        Value::Bool(false) => return None,
+        Value::String(source) => source,
+        _ => "a letter that says so",
+    };
+    Some(Mark::deserialize(&value).unwrap_or_else(|_| Mark::with_links_of(source, body)))
 }
 
 /// A string or a number, as text.

@@ -15,7 +15,9 @@ use crate::home::Home;
 use crate::id::Id;
 use crate::money::Usd;
 use crate::name::Name;
+use crate::outside::Mark;
 use crate::store::{self, Line, Lock, Log, LogEntry, V1};
+use crate::team::Grant;
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "snake_case")]
@@ -41,6 +43,10 @@ enum Entry {
     Joining {
         thread: Id,
     },
+    Granted {
+        agent: Name,
+        grant: Grant,
+    },
 }
 
 impl LogEntry for Entry {
@@ -48,7 +54,7 @@ impl LogEntry for Entry {
 
     fn version(&self) -> u64 {
         match self {
-            Self::Steered { .. } | Self::Joining { .. } => 2,
+            Self::Steered { .. } | Self::Joining { .. } | Self::Granted { .. } => 2,
             Self::Tallied(tally) if !tally.steers.is_empty() => 2,
             _ => 1,
         }
@@ -69,6 +75,8 @@ pub struct Steer {
     /// With this they change nothing, and only ask about this approval.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub about: Option<Id>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outside: Option<Mark>,
 }
 
 /// A note to the bridge that the other hosts have yet to hear of a change to a thread.
@@ -113,6 +121,7 @@ pub struct Thread {
     pub arrivals: Vec<Id>,
     pub steers: Vec<Steer>,
     joining: Option<Id>,
+    granted: Vec<(Name, Grant)>,
 }
 
 /// A letter that a tool sent.
@@ -197,6 +206,24 @@ impl Thread {
         })
     }
 
+    /// Gives an agent access for the rest of the thread.
+    pub fn grant(home: &Home, id: Id, agent: Name, grant: Grant) -> Result<Self> {
+        Self::change(home, id, |_| Some(Entry::Granted { agent, grant }))
+    }
+
+    pub fn granted_to(&self, agent: &Name) -> impl Iterator<Item = Grant> {
+        let own = self
+            .granted
+            .iter()
+            .filter(move |(holder, _)| holder == agent);
+        own.map(|(_, grant)| grant.clone())
+    }
+
+    /// The marks of what the owner has added.
+    pub fn marks(&self) -> impl Iterator<Item = Mark> {
+        self.steers.iter().filter_map(|steer| steer.outside.clone())
+    }
+
     /// Adds a steer, and returns whether it is new.
     pub fn steer(home: &Home, id: Id, steer: Steer) -> Result<bool> {
         let mut is_new = false;
@@ -275,6 +302,7 @@ impl Thread {
             Entry::Cancelled => self.cancelled = true,
             Entry::Steered { steer } => self.steers.push(steer),
             Entry::Joining { thread } => self.joining = Some(thread),
+            Entry::Granted { agent, grant } => self.granted.push((agent, grant)),
             Entry::Tallied(tally) => {
                 self.extensions = self.extensions.max(tally.extensions);
                 self.cancelled |= tally.cancelled;

@@ -29,6 +29,12 @@ pub struct Listing {
     /// The server's own name for the tool.
     pub original: String,
     pub spec: ToolSpec,
+    /// Whether the server says that the tool changes nothing.
+    #[serde(default)]
+    pub is_read_only: bool,
+    /// Whether it says that the tool reaches nothing beyond the server's own data.
+    #[serde(default)]
+    pub is_closed: bool,
 }
 
 impl Catalogue {
@@ -83,6 +89,8 @@ impl Catalogue {
             tools.push(Listing {
                 original: original.into(),
                 spec,
+                is_read_only: tool["annotations"]["readOnlyHint"] == true,
+                is_closed: tool["annotations"]["openWorldHint"] == false,
             });
         }
         Self {

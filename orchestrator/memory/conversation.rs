@@ -11,7 +11,8 @@ use crate::home::Home;
 use crate::id::{Digest, Id};
 use crate::mailbox::{Kind, Letter};
 use crate::name::{self, Name};
-use crate::store::{self, Appended, Staged, V1};
+use crate::outside::Mark;
+use crate::store::{self, Appended, Staged, V1Or2};
 use crate::text;
 
 /// A letter with this body starts its conversation afresh.
@@ -25,7 +26,7 @@ const LONGEST_MESSAGE: usize = 8 << 10;
 
 #[derive(Serialize, Deserialize)]
 struct Record {
-    v: V1,
+    v: V1Or2,
     run: Id,
     #[serde(flatten)]
     said: Said,
@@ -36,6 +37,8 @@ struct Record {
 pub enum Said {
     Summary {
         text: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        outside: Option<Mark>,
     },
     Turn {
         /// When the request was made. Version 0.1.0 did not record that.
@@ -44,7 +47,27 @@ pub enum Said {
         from: Name,
         request: String,
         reply: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        outside: Option<Mark>,
     },
+}
+
+impl Said {
+    /// `mark` is that of the run that gave the reply.
+    pub fn turn(at: Time, from: Name, request: &str, reply: &str, mark: Option<&Mark>) -> Self {
+        Self::Turn {
+            at: Some(at),
+            from,
+            request: shortened(request),
+            reply: shortened(reply),
+            outside: mark.map(|mark| mark.for_text(&format!("{request}\n{reply}"))),
+        }
+    }
+
+    fn mark(&self) -> Option<&Mark> {
+        let (Self::Summary { outside, .. } | Self::Turn { outside, .. }) = self;
+        outside.as_ref()
+    }
 }
 
 pub struct Conversation<'a> {
@@ -99,20 +122,7 @@ impl<'a> Conversation<'a> {
     }
 
     /// Makes the line that adds a request and its reply to the history.
-    pub fn turn(
-        &self,
-        run: Id,
-        at: Time,
-        from: Name,
-        request: &str,
-        reply: &str,
-    ) -> Result<Appended> {
-        let turn = Said::Turn {
-            at: Some(at),
-            from,
-            request: shortened(request),
-            reply: shortened(reply),
-        };
+    pub fn turn(&self, run: Id, turn: Said) -> Result<Appended> {
         let text = json_line(run, turn)?;
         Ok(Appended {
             target: self.home.relative(&self.path).to_owned(),
@@ -144,6 +154,17 @@ impl Messages {
         messages.len() > MOST_MESSAGES || messages.concat().len() > LARGEST_HISTORY
     }
 
+    /// Returns the text of each entry, with its mark.
+    pub fn with_marks(&self) -> impl Iterator<Item = (String, Option<Mark>)> {
+        self.0.iter().map(|said| {
+            let text = match said {
+                Said::Summary { text, .. } => text.clone(),
+                Said::Turn { request, reply, .. } => format!("{request}\n{reply}"),
+            };
+            (text, said.mark().cloned())
+        })
+    }
+
     /// Returns the text that a summary is made from.
     pub fn to_sum_up(&self, zone: Tz) -> String {
         self.latest(zone, usize::MAX, LARGEST_SUMMED_UP)
@@ -157,9 +178,10 @@ impl Messages {
 
     /// Returns the history that follows a summary: the summary itself, and the last turn, which the
     /// next letter may well refer to.
-    pub fn after(&self, summary: &str) -> Self {
+    pub fn after(&self, summary: &str, mark: Option<&Mark>) -> Self {
+        let outside = mark.map(|mark| mark.for_text(summary));
         let text = summary.into();
-        let mut kept = vec![Said::Summary { text }];
+        let mut kept = vec![Said::Summary { text, outside }];
         kept.extend(self.0.last().cloned());
         Self(kept)
     }
@@ -173,6 +195,7 @@ impl Messages {
                 from,
                 request,
                 reply,
+                ..
             } = said
             {
                 let date = at.map_or(String::new(), |at| format!("[{}] ", clock::dated(at, zone)));
@@ -197,7 +220,7 @@ impl Messages {
         });
         let left_out = messages.len() - sizes.take_while(|size| *size <= largest).count();
         let mut paragraphs = Vec::new();
-        if let Some(Said::Summary { text }) = self.0.first() {
+        if let Some(Said::Summary { text, .. }) = self.0.first() {
             paragraphs.push(format!("Earlier, in short: {text}"));
         }
         if left_out > 0 {
@@ -215,7 +238,8 @@ pub fn asks_to_restart(letter: &Letter) -> bool {
 }
 
 fn json_line(run: Id, said: Said) -> Result<String> {
-    Ok(serde_json::to_string(&Record { v: V1, run, said })? + "\n")
+    let v = V1Or2::two_if(said.mark().is_some());
+    Ok(serde_json::to_string(&Record { v, run, said })? + "\n")
 }
 
 fn shortened(message: &str) -> String {

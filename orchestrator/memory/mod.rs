@@ -9,6 +9,7 @@ mod index;
 mod local;
 pub mod mistakes;
 pub mod notes;
+pub mod passage;
 mod rank;
 mod search;
 mod terms;

@@ -5,8 +5,9 @@ use camino::{Utf8Path, Utf8PathBuf};
 use chrono::NaiveDate;
 
 use crate::clock::{self, Time};
-use crate::home::{self, ARCHIVE, NOTES};
+use crate::home::{self, ARCHIVE, NOTES, OUTSIDE_NOTES};
 use crate::id::Id;
+use crate::outside::Mark;
 use crate::store::{self, Appended};
 use crate::team::{Agent, Team};
 use crate::text;
@@ -14,19 +15,27 @@ use crate::text;
 /// The most of one day's note that goes in a prompt, in bytes.
 pub const LARGEST_IN_PROMPT: usize = 8 << 10;
 
-/// Makes an item for the note of that day, with its time in front.
-pub fn item(team: &Team, agent: &Agent, at: Time, text: &str, is_vital: bool) -> Appended {
+/// Makes an item for the note of that day, with its time in front. One with a mark goes in a note of
+/// its own, which no prompt holds.
+pub fn item(team: &Team, agent: &Agent, at: Time, text: &str, mark: Option<&Mark>) -> Appended {
     let zone = team.settings.timezone;
-    let path = agent.memory_file(&format!("{}.md", clock::day_of(at, zone)));
+    let name = format!("{}.md", clock::day_of(at, zone));
+    let (path, text) = match mark {
+        Some(mark) => (
+            agent.memory_file(OUTSIDE_NOTES).join(name),
+            format!("[After {}] {}", mark.source, text.trim()),
+        ),
+        None => (agent.memory_file(&name), text.into()),
+    };
     let text = format!(
         "- {} {}\n",
         at.with_timezone(&zone).format("%H:%M"),
-        indented(text)
+        indented(&text)
     );
     Appended {
         target: team.home.relative(&path).to_owned(),
         text,
-        is_vital,
+        is_vital: true,
     }
 }
 

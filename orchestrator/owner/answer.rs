@@ -9,7 +9,7 @@ use super::decide::offer;
 use super::outcome::Outcome;
 use super::verb::Verb;
 use super::which_approval::{first_word, is_copied_id};
-use crate::asks::{self, Ask, Verdict};
+use crate::asks::{self, Ask, Verdict, Word};
 use crate::clock;
 use crate::live::nudge;
 use crate::name::Name;
@@ -46,8 +46,10 @@ pub(super) fn answer(team: &Team, caller: Caller, typed: &str, text: &str) -> Re
     let ask = asks::decide(
         team,
         id,
-        Verdict::Answered,
-        Some(answer.clone()),
+        Word {
+            note: Some(answer.clone()),
+            ..Verdict::Answered.into()
+        },
         caller.message(),
     )?;
     nudge(home, Some(ask.thread));

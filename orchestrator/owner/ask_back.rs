@@ -10,6 +10,7 @@ use super::steer::owners_words;
 use crate::asks::{self, Ask};
 use crate::id::Id;
 use crate::mailbox::Steer;
+use crate::outside::Mark;
 use crate::problem::Misuse;
 use crate::report::find;
 use crate::steering;
@@ -55,6 +56,11 @@ fn ask_about_proposal(team: &Team, ask: &Ask, question: Steer) -> Result<Id> {
         "{}\n\nThat is about this proposal of yours, which I have not decided yet: {}",
         question.text, ask.summary
     );
-    let (id, _) = post_as(team, question.id, request(team, agent, &text))?;
+    let mark = ask.background.outside.as_ref().map(Mark::new);
+    let (id, _) = post_as(
+        team,
+        question.id,
+        request(team, agent, &text).marked(mark.as_ref()),
+    )?;
     Ok(id)
 }

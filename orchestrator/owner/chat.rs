@@ -12,6 +12,7 @@ use crate::content::Attachment;
 use crate::id::Id;
 use crate::mailbox::{Kind, Letter};
 use crate::name::Name;
+use crate::outside::Mark;
 use crate::team::{Agent, Team};
 
 /// An answer that comes sooner than this after a question was most likely meant for the one before,
@@ -36,6 +37,10 @@ pub struct Chat<'a> {
     /// The earlier message that this one replies to.
     pub quote: Option<Quote>,
     pub attachments: Vec<Attachment>,
+    /// The mark of what the message passes on from elsewhere.
+    pub outside: Option<Mark>,
+    /// Whether other people read along.
+    pub is_group: bool,
     /// Whatever comes of the message has an id that derives from this one, so a message that is
     /// delivered again doubles nothing. Its time is when the message was written.
     pub message: Id,
@@ -61,12 +66,21 @@ pub enum Partners {
 impl<'a> Chat<'a> {
     /// Posts a request, and returns its id.
     pub fn ask(&self, agent: &Agent, text: &str) -> Result<Id> {
+        self.ask_with(agent, text, text)
+    }
+
+    /// The same, where only `own_words` of the text are no quote.
+    pub(super) fn ask_with(&self, agent: &Agent, text: &str, own_words: &str) -> Result<Id> {
         let letter = Letter {
             from: self.inbox.clone(),
             attachments: self.attachments.clone(),
             conversation: Some(self.conversation.clone()),
             ..request(self.team, agent, text)
         };
+        let quoted = self.quote.as_ref().and_then(|quote| quote.outside.clone());
+        let mark = Mark::merged(self.outside.clone().into_iter().chain(quoted));
+        let mark = mark.map(|mark| mark.with_links_in(own_words));
+        let letter = letter.marked(mark.as_ref()).overheard(self.is_group);
         let (id, _) = post_as(self.team, self.id_for(agent, text), letter)?;
         Ok(id)
     }

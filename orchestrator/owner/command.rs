@@ -7,8 +7,8 @@ use super::outcome::Outcome;
 use super::respell::in_chat_form;
 use super::slip::is_slip_for;
 use super::verb::{Verb, apply};
-use super::{answer, cost, reminders, steer, which_approval};
-use crate::asks::Verdict;
+use super::{answer, cost, extent, permissions, reminders, steer, which_approval};
+use crate::asks::{Extent, Verdict};
 use crate::problem::Misuse;
 use crate::report::find;
 use crate::team::{Agent, Team};
@@ -27,7 +27,7 @@ struct Syntax {
     verb: for<'a> fn(&'a Command<'a>, &'a Chat<'a>) -> Result<Verb<'a>>,
 }
 
-static COMMANDS: [Syntax; 15] = [
+static COMMANDS: [Syntax; 16] = [
     Syntax {
         names: &["status", "approvals"],
         help: "shows who is busy, what waits for you, and any problem",
@@ -45,7 +45,7 @@ static COMMANDS: [Syntax; 15] = [
     },
     Syntax {
         names: &["approve"],
-        help: "[ID] [NOTE] allows what an agent asks",
+        help: "[ID] [NOTE] allows what an agent asks; --step, --always or --like PATTERN allows more",
         verb: |command, chat| command.decide(chat, Verdict::Approved),
     },
     Syntax {
@@ -61,6 +61,11 @@ static COMMANDS: [Syntax; 15] = [
             let text = text.into();
             Ok(Verb::AskBack { id, text })
         },
+    },
+    Syntax {
+        names: &["permissions"],
+        help: "[revoke ID] shows what is always allowed, or takes one back",
+        verb: |command, _| permissions::parse(command.argument()),
     },
     Syntax {
         names: &["questions"],
@@ -249,9 +254,18 @@ impl<'a> Command<'a> {
     }
 
     fn decide(&self, chat: &Chat<'a>, verdict: Verdict) -> Result<Verb<'a>> {
-        let (id, note) = which_approval::split(chat, self.named, self.rest)?;
+        let (extent, words) = match verdict {
+            Verdict::Approved => extent::split(self.rest)?,
+            _ => (Extent::Once, self.rest.into()),
+        };
+        let (id, note) = which_approval::split(chat, self.named, &words)?;
         let note = note.into();
-        Ok(Verb::Decide { id, verdict, note })
+        Ok(Verb::Decide {
+            id,
+            verdict,
+            extent,
+            note,
+        })
     }
 }
 

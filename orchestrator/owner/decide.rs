@@ -6,7 +6,7 @@ use serde_json::json;
 use super::caller::Caller;
 use super::chat::TIME_TO_READ;
 use super::outcome::Outcome;
-use crate::asks::{self, Ask, Proposal, Verdict};
+use crate::asks::{self, Ask, Extent, Proposal, Verdict, Word};
 use crate::clock;
 use crate::id::Id;
 use crate::live::nudge;
@@ -20,8 +20,7 @@ pub(super) fn approve_or_deny(
     team: &Team,
     caller: Caller,
     typed: &str,
-    verdict: Verdict,
-    note: &str,
+    word: Word,
 ) -> Result<Outcome> {
     let id = find::approval(&team.home, typed)?;
     // A thread's id stands for whatever waits in it, which may be something nobody has seen.
@@ -33,13 +32,15 @@ pub(super) fn approve_or_deny(
             None => must_be_no_repeat(team, &approval)?,
         }
     }
-    let approval = decide(team, &id.to_string(), verdict, note)?;
-    let text = match caller {
-        _ if approval.is_question() => format!("{} goes on without an answer.", approval.agent),
-        Caller::CommandLine => long_text(&approval, verdict),
-        _ => short_text(&approval, verdict),
+    let approval = decide(team, &id.to_string(), word.clone())?;
+    let text = if approval.is_question() {
+        format!("{} goes on without an answer.", approval.agent)
+    } else if caller == Caller::CommandLine {
+        long_text(&approval, &word) + &what_stands(&approval, &word.extent)
+    } else {
+        short_text(&approval, word.verdict) + &what_stands(&approval, &word.extent)
     };
-    Ok(outcome(&approval, verdict, text))
+    Ok(outcome(&approval, word.verdict, text))
 }
 
 /// A message may come late or twice, so the question must have been there when it was written.
@@ -77,11 +78,14 @@ pub(super) fn too_soon(approval: &Ask) -> Misuse {
 }
 
 /// Records the owner's word, given on this host or another.
-pub fn decide(team: &Team, typed: &str, verdict: Verdict, note: &str) -> Result<Ask> {
+pub fn decide(team: &Team, typed: &str, mut word: Word) -> Result<Ask> {
     let id = find::approval(&team.home, typed)?;
-    let note = team.settings.secrets.mask(note.trim());
-    let note = (!note.is_empty()).then_some(note);
-    let approval = asks::decide(team, id, verdict, note, None)?;
+    let note = word
+        .note
+        .map(|note| team.settings.secrets.mask(note.trim()));
+    word.note = note.filter(|note| !note.is_empty());
+    let verdict = word.verdict;
+    let approval = asks::decide(team, id, word, None)?;
     if verdict == Verdict::Approved
         && approval.host.is_none()
         && let Some(Proposal::Job(change)) = &approval.proposal
@@ -145,10 +149,36 @@ fn short_text(approval: &Ask, verdict: Verdict) -> String {
     format!("{done}: {}, to {}.", approval.agent, approval.headline())
 }
 
-fn long_text(approval: &Ask, verdict: Verdict) -> String {
-    let done = match (verdict, &approval.proposal) {
-        (Verdict::Approved, Some(_)) => "Done",
-        (Verdict::Approved, None) => "Approved, once",
+/// What an approval allows besides the call itself.
+fn what_stands(approval: &Ask, extent: &Extent) -> String {
+    let marked = match (&approval.background.outside, &approval.grant) {
+        (None, None) => ", except after outside text",
+        _ => "",
+    };
+    let what = match extent {
+        Extent::Once => return String::new(),
+        Extent::Step => {
+            return " So is the rest of the step that was shown, up to the first failure.".into();
+        }
+        Extent::Always => "This".into(),
+        Extent::Like(pattern) => format!("What is like “{pattern}”"),
+    };
+    let place = approval
+        .host
+        .as_ref()
+        .map_or(String::new(), |host| format!(" on {host}"));
+    format!(
+        " {what} asks no more{marked}, until you use `orchestrator permissions revoke {}`{place}.",
+        approval.id
+    )
+}
+
+fn long_text(approval: &Ask, word: &Word) -> String {
+    let done = match word.verdict {
+        Verdict::Approved if approval.proposal.is_some() => "Done",
+        Verdict::Approved if !word.extent.is_once() => "Approved",
+        Verdict::Approved if approval.grant.is_some() => "Approved, for this request",
+        Verdict::Approved => "Approved, once",
         _ => "Denied",
     };
     let mut text = format!("{done}: {}.", approval.headline());

@@ -33,10 +33,8 @@ pub(super) fn cancel(team: &Team, typed: &str) -> Result<Outcome> {
 pub(super) fn postpone(team: &Team, typed: &str, when: &str) -> Result<Outcome> {
     let mut reminder = reminders::find(&team.home, typed)?;
     let at = clock::time_in_place_of(reminder.at, when, team.settings.timezone).map_err(Misuse)?;
-    let listed = Listed {
-        at,
-        ..Listed::of(&reminder)?
-    };
+    let mut listed = Listed::of(&reminder)?;
+    listed.at = at;
     ensure!(reminder.move_to(at)?, reminders::gone(typed));
     Ok(Outcome::new(
         json!(listed),

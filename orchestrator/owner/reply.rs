@@ -23,6 +23,7 @@ pub fn follow_up(team: &Team, typed: &str, text: &str) -> Result<Letter> {
     let agent = team.find(earlier.letter.to.as_str()).map_err(Misuse)?;
     let asked = Thread::read(&team.home, earlier.thread())?.whole_request(&earlier.letter.body);
     let date = clock::dated(earlier.at, team.settings.timezone);
+    let mark = earlier.outside.clone().map(|mark| mark.with_links_in(text));
     let text = format!(
         "{text}\n\nThat is a reply to earlier work of yours, of {date}.\n\n<earlier_request>\n{asked}\n\
          </earlier_request>\n\n<your_result>\n{result}\n</your_result>"
@@ -39,10 +40,11 @@ pub fn follow_up(team: &Team, typed: &str, text: &str) -> Result<Letter> {
             .read(&team.home)
             .is_ok_and(|it| !matches!(Format::of(&it), Format::Other(_)))
     });
-    Ok(Letter {
+    let letter = Letter {
         attachments,
         ..request(team, agent, &text)
-    })
+    };
+    Ok(letter.marked(mark.as_ref()))
 }
 
 /// The run that was named, or else the first of its thread.

@@ -10,6 +10,7 @@ use crate::home::Home;
 use crate::journal::History;
 use crate::live::nudge;
 use crate::mailbox::{self, Abroad, Filed, Inbox, Letter, Thread};
+use crate::outside::Mark;
 use crate::problem::Misuse;
 use crate::report::find::{self, Target};
 use crate::team::Team;
@@ -22,8 +23,9 @@ pub(super) fn retry(team: &Team, caller: Caller, typed: &str) -> Result<Outcome>
         .gather(team, failed.path.as_std_path())
         .or_else(|cause| as_it_was_taken(home, &inbox, &failed).ok_or(cause))
         .map_err(|cause| anyhow!("{} can't be sent: {cause}", failed.path))?;
-    let body = Thread::read(home, find::thread_of(home, &failed))?.whole_request(&letter.body);
-    let letter = Letter { body, ..letter };
+    let thread = Thread::read(home, find::thread_of(home, &failed))?;
+    let body = thread.whole_request(&letter.body);
+    let letter = Letter { body, ..letter }.marked(Mark::merged(thread.marks()).as_ref());
     // The id is always the same, so a retry that is cut off and repeated makes a duplicate, and not
     // a second request.
     let id = failed.id.child(failed_at(home, &failed)?, "retry");

@@ -12,6 +12,7 @@ use super::verb::{Verb, apply};
 use crate::asks::{self, Ask};
 use crate::id::Id;
 use crate::name::Name;
+use crate::outside::Mark;
 use crate::problem::Misuse;
 use crate::report::exchange::Exchange;
 use crate::team::Agent;
@@ -30,6 +31,7 @@ pub struct Quote {
     pub ask: Option<Id>,
     /// Every message in a thread replies to the first, whatever it is about.
     pub is_threads_start: bool,
+    pub outside: Option<Mark>,
 }
 
 pub enum Author {
@@ -123,7 +125,7 @@ impl<'a> Chat<'a> {
             Some(quote) => format!("{line}\n\n{}", quote.for_model(&agent.name)),
             None => line.into(),
         };
-        Ok(Outcome::default().continuing(self.ask(agent, &text)?))
+        Ok(Outcome::default().continuing(self.ask_with(agent, &text, line)?))
     }
 
     fn request_about_settled(&self, asked: Id, line: &str) -> Result<Outcome> {
@@ -177,9 +179,12 @@ impl<'a> Chat<'a> {
 
 impl Quote {
     pub fn new(text: String, author: Author) -> Self {
+        let outside = matches!(author, Author::Stranger)
+            .then(|| Mark::with_links_of("someone else's message", &text));
         Self {
             text,
             author,
+            outside,
             ask: None,
             is_threads_start: false,
         }

@@ -55,6 +55,7 @@ pub(super) fn owners_words(team: &Team, caller: Caller, text: &str) -> Result<St
         text,
         relayed_by: None,
         about: None,
+        outside: None,
         pictures: Vec::new(),
     })
 }

@@ -8,9 +8,10 @@ use super::caller::Caller;
 use super::chat::Chat;
 use super::outcome::Outcome;
 use super::{
-    answer, ask_back, cancel, cost, decide, extend, new, pause, reminders, retry, status, steer,
+    answer, ask_back, cancel, cost, decide, extend, new, pause, permissions, reminders, retry,
+    status, steer,
 };
-use crate::asks::Verdict;
+use crate::asks::{Extent, Verdict, Word};
 use crate::problem::Misuse;
 use crate::team::{Agent, Team};
 
@@ -31,12 +32,17 @@ pub enum Verb<'a> {
     Decide {
         id: String,
         verdict: Verdict,
+        extent: Extent,
         note: String,
     },
     /// Asks the agent about an approval, which stays open.
     AskBack {
         id: String,
         text: String,
+    },
+    Permissions,
+    Revoke {
+        id: String,
     },
     Questions,
     Answer {
@@ -89,9 +95,23 @@ pub fn apply(team: &Arc<Team>, caller: Caller, verb: Verb<'_>) -> Result<Outcome
         Verb::Cost { days } => cost::cost(team, days),
         Verb::Cancel { id } => cancel::cancel(team, &id),
         Verb::CancelOpen { chat, agent } => cancel::cancel_open(chat, agent),
-        Verb::Decide { id, verdict, note } => {
-            decide::approve_or_deny(team, caller, &id, verdict, &note)
-        }
+        Verb::Decide {
+            id,
+            verdict,
+            extent,
+            note,
+        } => decide::approve_or_deny(
+            team,
+            caller,
+            &id,
+            Word {
+                verdict,
+                extent,
+                note: Some(note),
+            },
+        ),
+        Verb::Permissions => permissions::list(team),
+        Verb::Revoke { id } => permissions::revoke(team, &id),
         Verb::AskBack { id, text } => ask_back::ask_back(team, caller, &id, &text),
         Verb::Questions => answer::list(team),
         Verb::Answer { id, text } => answer::answer(team, caller, &id, &text),
@@ -119,6 +139,7 @@ impl Verb<'_> {
             | Self::Cost { .. }
             | Self::Cancel { .. }
             | Self::CancelOpen { .. }
+            | Self::Permissions
             | Self::Questions
             | Self::Steer { .. }
             | Self::Reminders
@@ -126,6 +147,7 @@ impl Verb<'_> {
             | Self::Pause { .. }
             | Self::New { .. } => true,
             Self::Decide { .. }
+            | Self::Revoke { .. }
             | Self::AskBack { .. }
             | Self::Answer { .. }
             | Self::CancelReminder { .. }

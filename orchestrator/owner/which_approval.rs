@@ -14,11 +14,11 @@ use crate::report::find;
 use crate::team::Agent;
 
 /// Returns the id, which may be a short one, and the note.
-pub(super) fn split<'a>(
+pub(super) fn split<'a, 'w>(
     chat: &Chat<'a>,
     mut named: Option<&'a Agent>,
-    mut words: &'a str,
-) -> Result<(String, &'a str)> {
+    mut words: &'w str,
+) -> Result<(String, &'w str)> {
     let (first, rest) = first_word(words);
     if let Ok(agent) = chat.team.find(first) {
         named = Some(agent);

@@ -15,6 +15,7 @@ use crate::id::Id;
 use crate::journal::{History, State, Wait};
 use crate::mailbox::{Abroad, Inbox, Letter, Status};
 use crate::money::Usd;
+use crate::outside::Mark;
 use crate::team::Team;
 
 /// How far back [`Exchange::recent`] looks.
@@ -33,6 +34,8 @@ pub struct Exchange {
     /// The files that came with that.
     pub attachments: Vec<Attachment>,
     pub cost_usd: Usd,
+    /// The mark of the letter, and of the work on it so far.
+    pub outside: Option<Mark>,
 }
 
 impl Exchange {
@@ -74,6 +77,7 @@ impl Exchange {
         let at = letter.created_at.unwrap_or_else(clock::now);
         Ok(Self {
             id,
+            outside: letter.outside.clone(),
             letter,
             added: Vec::new(),
             at,
@@ -156,6 +160,7 @@ impl Exchange {
                 .iter()
                 .flat_map(|it| it.attachments.clone())
                 .collect(),
+            outside: result.as_ref().unwrap_or(&request).outside.clone(),
             answer: result.map(|result| result.body),
             letter: request,
             added: Vec::new(),
@@ -174,6 +179,7 @@ impl Exchange {
                 .ending()
                 .map_or(Vec::new(), |_| state.attachments().to_vec()),
             cost_usd: state.cost(),
+            outside: state.mark.clone(),
         })
     }
 }

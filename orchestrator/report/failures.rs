@@ -14,6 +14,7 @@ use crate::clock::Time;
 use crate::id::Id;
 use crate::journal::{Entry, History};
 use crate::name::Name;
+use crate::outside::Mark;
 use crate::team::Team;
 
 /// Only so many of the latest runs are read, so that a busy team's report costs no more.
@@ -28,6 +29,8 @@ pub struct Failure {
     persona: Option<String>,
     thread: Id,
     what: String,
+    #[serde(skip)]
+    pub outside: Option<Mark>,
 }
 
 /// Returns the failures of the last so many days, the latest first.
@@ -82,6 +85,11 @@ fn failures_in(history: &History) -> Vec<Failure> {
                 persona: start.brief.persona.clone(),
                 thread: start.thread,
                 what,
+                outside: history
+                    .state
+                    .mark
+                    .as_ref()
+                    .map(|mark| Mark::new(&mark.source)),
             });
         }
     }

@@ -15,5 +15,6 @@ pub mod standing;
 pub mod status;
 pub mod steps;
 pub mod strays;
+pub mod told;
 pub mod trace;
 pub mod transcript;

@@ -11,8 +11,9 @@ use crate::home::Home;
 use crate::id::Id;
 use crate::mailbox::Reminder;
 use crate::name::Name;
+use crate::outside::Mark;
 use crate::problem::Misuse;
-use crate::team::Team;
+use crate::team::{Agent, Team};
 use crate::text;
 
 /// A tick from cron may be this far off.
@@ -26,6 +27,10 @@ pub struct Listed {
     pub to: Name,
     pub text: String,
     pub thread: Option<Id>,
+    #[serde(skip)]
+    pub outside: Option<Mark>,
+    #[serde(skip)]
+    group: bool,
 }
 
 impl Listed {
@@ -45,12 +50,19 @@ impl Listed {
             from: letter.from,
             to: letter.to,
             thread: letter.thread,
+            outside: letter.outside,
+            group: letter.group,
         })
     }
 
     /// Whether an agent has set it, or will get it.
     pub fn concerns(&self, agent: &Name) -> bool {
         self.from == *agent || self.to == *agent
+    }
+
+    /// An agent that works for a group chat is shown only what was set in one.
+    pub fn is_shown_to(&self, agent: &Agent) -> bool {
+        self.concerns(&agent.name) && (self.group || !agent.is_overheard)
     }
 
     pub fn line(&self, team: &Team) -> String {

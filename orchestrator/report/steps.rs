@@ -40,6 +40,9 @@ impl StepKind {
             Entry::Answered { .. }
             | Entry::Begun { .. }
             | Entry::Looked { .. }
+            | Entry::Marked(_)
+            | Entry::Linked { .. }
+            | Entry::Permitted { .. }
             | Entry::Measured { .. }
             | Entry::Unpacked(_)
             | Entry::Saved { .. } => Self::Tool,
@@ -67,11 +70,27 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
     Some(match entry {
         Entry::Started(start) => match &start.origin {
             Origin::Letter { letter, .. } => {
-                format!("takes {}: {}", letter.title(), gist(&letter.body, WIDTH))
+                let marked = start
+                    .outside
+                    .as_ref()
+                    .map(|mark| format!(", marked by {}", mark.source));
+                let body = gist(&letter.body, WIDTH);
+                format!(
+                    "takes {}{}: {body}",
+                    letter.title(),
+                    marked.unwrap_or_default()
+                )
             }
             Origin::Parent(_) => return None,
         },
-        Entry::Calling(_) | Entry::Looked { .. } | Entry::Begun { .. } => return None,
+        Entry::Calling(_) | Entry::Looked { .. } | Entry::Begun { .. } | Entry::Linked { .. } => {
+            return None;
+        }
+        Entry::Marked(mark) => format!("is marked by outside text: {}", mark.source),
+        Entry::Permitted {
+            call: index,
+            permission,
+        } => format!("{} is allowed by the permission {permission}", call(index)),
         Entry::Replied {
             reply,
             bill,

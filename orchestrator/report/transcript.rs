@@ -49,18 +49,20 @@ impl Transcript {
         let mut summary = None;
         for (id, said) in Conversation::named(&team.home, &agent.name, conversation).lines()? {
             match said {
-                Said::Summary { text } => summary = Some(text),
+                Said::Summary { text, .. } => summary = Some(text),
                 // The journal has the whole text and the cost, for as long as it is kept.
                 Said::Turn {
                     at,
                     from,
                     request,
                     reply,
+                    outside,
                 } => exchanges.push(Exchange::begun(team, id)?.unwrap_or(Exchange {
                     attachments: Vec::new(),
                     id,
                     letter: Letter::bare(Kind::Request, from, agent.name.clone(), request),
                     added: Vec::new(),
+                    outside,
                     at: at.unwrap_or(id.time()),
                     standing: Standing::Ended(Status::Ok),
                     answer: Some(reply),

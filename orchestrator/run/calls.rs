@@ -1,37 +1,49 @@
 //! Answering the calls of one reply: at once, by an errand or a child run, or by a result that
 //! comes later.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 
 use anyhow::Result;
 
 use super::delegate::{self, StartedBy};
 use super::halt::{Halt, Step};
 use super::{Rest, Run, explain, hearing, repeats};
-use crate::asks;
+use crate::asks::{self, Permission};
 use crate::id::Digest;
-use crate::journal::{Answer, Asked, Child, Ending, Entry, Phase, Progress, Wait};
+use crate::journal::{Answer, Brief, Child, Ending, Entry, Phase, Progress, Wait};
 use crate::mailbox::{Letter, Status, Thread};
+use crate::marked_files;
 use crate::model::{Call, Outcome};
 use crate::money::Usd;
 use crate::parallel;
-use crate::tools::{self, Action, Context, Errand};
+use crate::tools::{self, Action, Assignment, Context, Errand, Intake};
 
 /// How many children of one step run at once.
 const MOST_CHILDREN_AT_ONCE: usize = 8;
-const NO_LONGER_AS_ASKED: &str = "Not done: this would no longer do exactly what the owner was \
-                                  asked about. Look again, and call anew.";
+
+/// An [`Action`] that no longer borrows the run, so that the journal can be written.
+enum Next {
+    Answer(Answer),
+    Record(Entry),
+    Delegate(Brief, Option<String>),
+    Perform(Errand),
+}
 
 impl Run<'_> {
     /// Takes the next step on the last reply's calls. Throughout this file, `call` is a place in
     /// that reply's list of calls.
     pub(super) fn answer_calls(&mut self, thread: &Thread) -> Step {
+        let name = &self.actor.name;
+        let mut granted = Permission::grants_of(self.env.home(), name)?;
+        granted.extend(thread.granted_to(name));
+        self.actor.granted = granted;
+
         let Phase::AnsweringCalls(reply, progress) = &self.state().phase else {
             return Ok(());
         };
         let is_steered = hearing::has_news(self.state(), thread);
         // Calls go in order, since each may count on the one before. So a call that asks the owner
-        // holds back the rest.
+        // holds back the rest, except for free readings.
         for (call, progress) in progress.iter().enumerate() {
             if let Progress::Asked(asked) = progress
                 && let Some(question) = explain::open_question(self.state(), thread, asked)
@@ -50,7 +62,16 @@ impl Run<'_> {
                 Progress::Asked(question) if asks::has_gone(self.env.home(), question.id)? => {
                     return self.answer(call, &reply.calls[call].clone(), None);
                 }
-                Progress::Asked(question) => return self.apply_verdict(call, question.clone()),
+                Progress::Asked(question) => {
+                    let is_open = !self.env.home().decision(question.id).exists();
+                    return match is_open
+                        .then(|| tools::next_free_reading(&self.context(call)))
+                        .flatten()
+                    {
+                        Some(later) => self.answer(later, &reply.calls[later].clone(), None),
+                        None => self.apply_verdict(call, question.clone()),
+                    };
+                }
                 Progress::Begun => return Ok(self.record_error(call, Errand::UNKNOWN)?),
                 Progress::Sent(_) | Progress::Delegated(_) | Progress::Done(_) => {}
             }
@@ -78,55 +99,68 @@ impl Run<'_> {
         let _one_change_at_a_time =
             tools::changes_files(&written.tool).then(|| engine.lock_file_changes());
         let team = &self.env.team;
-        let context = Context {
-            approved,
-            ..self.context(call)
-        };
+        let context = self.context(call);
+        context.approved.set(approved);
         let action = tools::call(&context, written)?;
         let paths = context.looked.take();
-        let entry = match action {
-            Action::Done(answer) => Entry::Answered { call, answer },
-            Action::Await(letter) => Entry::Sent { call, letter },
+        let intake = context.intake.take();
+        let permission = context.permission.get();
+        let next = match action {
+            Action::Done(answer) => Next::Answer(answer),
+            Action::Await(letter) => Next::Record(Entry::Sent { call, letter }),
             Action::Delegate(assignment) => {
-                let run = context.id_for("child");
-                let mut brief = delegate::brief(
-                    team,
-                    self.env.agent,
-                    assignment.hand,
-                    &assignment.task.text,
-                    StartedBy::Agent,
-                )?;
-                brief.pictures = assignment.task.pictures;
-                let child = Child {
-                    run,
-                    save_to: assignment.save_to,
-                    looks_around: brief.skill_run().is_some(),
-                };
-                self.create_child(run, brief)?;
-                Entry::Delegated { call, child }
+                let Assignment {
+                    hand,
+                    task,
+                    save_to,
+                } = assignment;
+                let mut brief =
+                    delegate::brief(team, &self.actor, hand, &task.text, StartedBy::Agent)?;
+                brief.pictures = task.pictures;
+                Next::Delegate(brief, save_to)
             }
-            Action::Ask(approval) => {
-                let question = Asked::from(&approval);
-                // Asking again uses the same id, which the owner knows from the first question.
-                let earlier = self.state().asked();
-                if earlier.is_some_and(|earlier| earlier.digest != question.digest) {
-                    asks::archive_letter(&team.home, approval.id)?;
-                    return Ok(self.record_error(call, NO_LONGER_AS_ASKED)?);
-                }
-                let (file, letter) = approval.stage(team)?;
-                Entry::Asked {
-                    call,
-                    question,
-                    file,
-                    letter,
-                }
-            }
-            Action::Perform(errand) => return self.perform(call, errand),
+            Action::Ask(approval) => return self.put_to_owner(call, &approval),
+            Action::Perform(errand) => Next::Perform(errand),
         };
+        self.take_in(intake)?;
+        if let Some(permission) = permission {
+            self.record(Entry::Permitted { call, permission })?;
+        }
         if !paths.is_empty() {
             self.record(Entry::Looked { paths })?;
         }
-        Ok(self.record(entry)?)
+        match next {
+            Next::Answer(answer) => Ok(self.record_answer(call, answer)?),
+            Next::Record(entry) => Ok(self.record(entry)?),
+            Next::Delegate(brief, save_to) => Ok(self.delegate(call, brief, save_to)?),
+            Next::Perform(errand) => self.perform(call, errand),
+        }
+    }
+
+    fn delegate(&mut self, call: usize, brief: Brief, save_to: Option<String>) -> Result<()> {
+        let child = Child {
+            run: self.context(call).id_for("child"),
+            save_to,
+            looks_around: brief.skill_run().is_some(),
+        };
+        self.create_child(child.run, brief)?;
+        self.record(Entry::Delegated { call, child })
+    }
+
+    fn record_answer(&mut self, call: usize, mut answer: Answer) -> Result<()> {
+        if self.state().asked().is_some() {
+            tools::note_if_early(&self.context(call), &mut answer.outcome);
+        }
+        let written: Vec<_> = answer
+            .files
+            .iter()
+            .map(|file| file.target.clone())
+            .collect();
+        self.record(Entry::Answered { call, answer })?;
+        if self.state().mark.is_none() {
+            marked_files::clear(self.env.home(), &written)?;
+        }
+        Ok(())
     }
 
     /// Runs an errand. The journal says that it has begun before it does, so that not even a power
@@ -140,9 +174,11 @@ impl Run<'_> {
         if !is_repeatable {
             self.journal.sync()?;
         }
-        let answer = errand.run(&self.context(call), &self.env.engine.servers)?;
+        let context = self.context(call);
+        let answer = errand.run(&context, &self.env.engine.servers)?;
         tools::tell_owner_if_disk_is_low(&self.env.team);
-        Ok(self.record(Entry::Answered { call, answer })?)
+        self.take_in(context.intake.into_inner())?;
+        Ok(self.record_answer(call, answer)?)
     }
 
     /// Answers a call with an error for the model to read.
@@ -160,6 +196,7 @@ impl Run<'_> {
         } else {
             Outcome::ok(&result.body)
         };
+        self.take_in(Intake::of(&result.body, result.outside.clone()))?;
         let answer = tools::with_files(&self.context(call), outcome, &result.attachments)?;
         let answer = Answer {
             cost_usd: result.cost_usd.unwrap_or_default(),
@@ -207,20 +244,23 @@ impl Run<'_> {
     ) -> Result<()> {
         let engine = self.env.engine;
         let _one_change_at_a_time = engine.lock_file_changes();
-        let answer = tools::child_answer(&self.context(call), ending, child.save_to.as_deref())?;
-        let answer = Answer { cost_usd, ..answer };
-        self.record(Entry::Answered { call, answer })
+        let context = self.context(call);
+        let answer = tools::child_answer(&context, ending, child.save_to.as_deref())?;
+        self.take_in(context.intake.into_inner())?;
+        self.record_answer(call, Answer { cost_usd, ..answer })
     }
 
     fn context(&self, call: usize) -> Context<'_> {
         Context {
             team: &self.env.team,
-            agent: self.actor(),
+            agent: &self.actor,
             run: self.state(),
             call,
             budget: &self.env.budget,
             stop: self.env.stop,
-            approved: None,
+            approved: Cell::default(),
+            permission: Cell::default(),
+            intake: RefCell::default(),
             looked: RefCell::default(),
         }
     }

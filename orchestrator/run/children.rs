@@ -21,6 +21,11 @@ impl Run<'_> {
             thread_began: parent.start.thread_began,
             purpose: parent.start.purpose.for_child(),
             origin: Origin::Parent(parent.id),
+            outside: parent
+                .mark
+                .as_ref()
+                .map(|mark| mark.for_text(&brief.opening)),
+            is_overheard: parent.start.is_overheard,
             brief,
             flaw: None,
         };
@@ -38,7 +43,7 @@ impl Run<'_> {
 
     pub(super) fn child_env(&self) -> Env<'_> {
         Env {
-            agent: self.actor(),
+            agent: &self.actor,
             ..self.env.clone()
         }
     }

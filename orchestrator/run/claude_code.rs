@@ -14,9 +14,11 @@ use crate::config::{Api, Model};
 use crate::journal::{Entry, FailureKind, State, Wait};
 use crate::model::claude_code::{self, PROGRAM, Report};
 use crate::money::Usd;
+use crate::outside::Mark;
 use crate::sandbox::{End, Input, Launch, Place, Quotas, system};
 use crate::stop::Stopped;
-use crate::{http, tools};
+use crate::tools::{self, Intake};
+use crate::{http, marked_files};
 
 /// Claude Code checks its budget only after a call. So one more call, with a prompt of this many
 /// tokens, is reserved beside that budget.
@@ -48,6 +50,9 @@ impl Run<'_> {
                 format!("Claude Code can't start: {cause:#}"),
             )
         })?;
+        let mark = Mark::new("Claude Code, which had the network");
+        marked_files::mark(&team.home, &launch.folder, mark.clone())?;
+        self.take_in(Intake::of("", Some(mark)))?;
         let quote = Quote {
             worst: worst_cost(model, limits.claude_code_usd),
             ..quote(self.state().id, &start, model, self.state().request())

@@ -12,6 +12,7 @@ use crate::mailbox::Letter;
 use crate::memory::conversation::{self, Conversation, Messages};
 use crate::memory::notes;
 use crate::money::Usd;
+use crate::team::{Agent, Team};
 
 const INSTRUCTIONS: &str = "Sum up this conversation between an agent and the person it works for, for the agent's \
      notes. In a few lines, give what was asked, decided and learnt, and what is still open. Keep \
@@ -39,17 +40,18 @@ impl Run<'_> {
             Ok(summary) => {
                 let kept = match &summary {
                     Some(summary) if !conversation::asks_to_restart(letter) => {
-                        messages.after(summary)
+                        messages.after(summary, state.mark.as_ref())
                     }
                     _ => Messages::default(),
                 };
                 let files = conversation.restart(run, &kept)?;
-                let opening = opening_with(&self.env, letter, kept)?;
+                let opening = opening_with(&self.env.team, &self.actor, letter, kept)?;
                 let mut lines = Vec::new();
                 if let Some(summary) = summary {
                     let Env { team, agent, .. } = &self.env;
                     let note = format!("A conversation, in short: {summary}");
-                    lines.push(notes::item(team, agent, state.stepped_at, &note, true));
+                    let mark = state.binding_mark(&team.settings);
+                    lines.push(notes::item(team, agent, state.stepped_at, &note, mark));
                 }
                 (Some(opening), Memories { lines, files })
             }
@@ -95,10 +97,10 @@ impl Run<'_> {
 }
 
 /// The run's first message, with only these messages as the conversation so far.
-fn opening_with(env: &Env<'_>, letter: &Letter, messages: Messages) -> Result<String> {
+fn opening_with(team: &Team, agent: &Agent, letter: &Letter, messages: Messages) -> Result<String> {
     let background = Background {
         messages,
         ..Background::default()
     };
-    opening::of(&env.team, env.agent, letter, &background)
+    opening::of(team, agent, letter, &background)
 }

@@ -112,7 +112,7 @@ fn for_persona(
     folder: Option<String>,
     mut task: String,
 ) -> Result<Brief> {
-    let system = Prompt::for_delegate(team, &persona.instructions, &team.home.voice())?;
+    let system = Prompt::for_delegate(team, &persona.instructions, Some(team.home.voice()))?;
     if task.is_empty() {
         task = "[The letter is empty.]".into();
     }
@@ -179,7 +179,8 @@ fn for_skill(
         facts,
     };
     let tier = permissions.tier.unwrap_or(settings.rules(&agent.name).tier);
-    let system = Prompt::for_delegate(team, &instructions, &team.home.owners_page())?;
+    let owners_page = (!agent.is_overheard).then(|| team.home.owners_page());
+    let system = Prompt::for_delegate(team, &instructions, owners_page)?;
     Ok(Brief {
         kind: RunKind::Skill(skill_run),
         tools,

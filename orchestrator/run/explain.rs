@@ -55,7 +55,11 @@ impl Run<'_> {
             thread: Some(start.thread),
             ..Letter::bare(Kind::Notice, start.agent.clone(), Name::owner(), body).stamped(id)
         };
-        Posted::stage(self.env.home(), id, &letter)
+        Posted::stage(
+            self.env.home(),
+            id,
+            &letter.marked(self.state().mark.as_ref()),
+        )
     }
 }
 

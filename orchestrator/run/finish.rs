@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Env, Run, closing, hearing, last_word, memories, roundtable, summary};
+use super::{Env, Run, closing, hearing, last_word, memories, proposing, roundtable, summary};
 use crate::asks;
 use crate::id::Id;
 use crate::journal::{Ending, Entry, FailureKind, Journal, State};
@@ -27,7 +27,12 @@ impl Run<'_> {
             asks::withdraw(home, question.id)?;
         }
         let last_word = last_word::of(&self.env.team, state, &ending);
-        let memories = memories::stage(&self.env, state, &ending, last_word.as_ref())?;
+        let mut memories = memories::stage(&self.env, state, &ending, last_word.as_ref())?;
+        if !ending.is_cancelled() {
+            memories
+                .files
+                .extend(proposing::stage(&self.env.team, state)?);
+        }
         let letter = match &last_word {
             Some(letter) => Some(Posted::stage(home, last_word::id(state), letter)?),
             None => None,

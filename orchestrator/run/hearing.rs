@@ -8,6 +8,7 @@ use super::{Env, Run};
 use crate::content::Content;
 use crate::journal::{Entry, Phase, State};
 use crate::mailbox::{Steer, Thread};
+use crate::tools::Intake;
 use crate::{clock, steering, text};
 
 /// The outcome of a call that had not begun when the owner spoke.
@@ -26,6 +27,7 @@ impl Run<'_> {
         let mut paragraphs = vec![heading(state)];
         let mut steers = Vec::new();
         let mut pictures = Vec::new();
+        let mut intake = Intake::default();
         for steer in unheard(state, thread) {
             let speaker = match &steer.relayed_by {
                 Some(agent) => format!("{agent}, for the owner"),
@@ -34,10 +36,12 @@ impl Run<'_> {
             let at = clock::dated(steer.at, zone);
             paragraphs.push(format!("[{at}] {speaker}: {}", steer.text));
             steers.push(steer.id);
+            intake.add(&steer.text, steer.outside.clone());
             pictures.extend_from_slice(&steer.pictures);
         }
         let text = paragraphs.join("\n\n");
         let content = Content { text, pictures };
+        self.take_in(intake)?;
         Ok(self.record(Entry::Heard { steers, content })?)
     }
 }

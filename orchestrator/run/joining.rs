@@ -46,7 +46,8 @@ impl Run<'_> {
                 continue;
             }
             let mut said = Content::from(team.settings.secrets.mask(&letter.body));
-            said.append(self.unpack_joining(id, &letter)?);
+            let (files, outside) = self.unpack_joining(id, &letter)?;
+            said.append(files);
             let steer = Steer {
                 id,
                 at: letter.created_at.unwrap_or(id.time()),
@@ -54,6 +55,7 @@ impl Run<'_> {
                 pictures: said.pictures,
                 relayed_by: None,
                 about: None,
+                outside,
             };
             Thread::prepare_to_join(&team.home, id, state.id)?;
             steering::steer(team, state.id, steer)?;

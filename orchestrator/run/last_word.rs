@@ -115,13 +115,13 @@ fn in_thread(team: &Team, state: &State, kind: Kind, to: Name, body: String) -> 
         .start
         .joined()
         .and_then(|run| History::read(&team.home, run).ok()?);
-    Letter {
-        attachments: joined
-            .as_ref()
-            .map_or(state, |it| &it.state)
-            .attachments()
-            .to_vec(),
+    let worked = joined.as_ref().map_or(state, |it| &it.state);
+    let letter = Letter {
+        attachments: worked.attachments().to_vec(),
         thread: Some(state.start.thread),
         ..Letter::bare(kind, from, to, body).stamped(id(state))
-    }
+    };
+    letter
+        .marked(worked.mark.as_ref())
+        .overheard(state.start.is_overheard)
 }

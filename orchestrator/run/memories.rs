@@ -6,17 +6,18 @@ use super::env::Env;
 use crate::home::BOOTSTRAP;
 use crate::journal::{Ending, FailureKind, Memories, State};
 use crate::mailbox::{Kind, Letter, Thread};
-use crate::memory::conversation::{self, Conversation};
+use crate::memory::conversation::{self, Conversation, Said};
 use crate::memory::mistakes::Mistake;
 use crate::memory::notes;
 use crate::model::Turn;
 use crate::name::Name;
+use crate::outside::Mark;
 use crate::schedule::{appearance, upkeep};
 use crate::skills::cooldown;
 use crate::store::{self, Appended, Staged};
 use crate::team::Agent;
 use crate::text::{self, gist};
-use crate::tools;
+use crate::{marked_files, tools};
 
 /// How much of the task, and of its outcome, goes in the day's note.
 const TASK_NOTED: usize = 200;
@@ -83,7 +84,7 @@ pub(super) fn stage(
     if !start.purpose.is_routine() || routine_has_spoken {
         memories
             .lines
-            .extend(daily_note(env, state, letter, &outcome)?);
+            .extend(daily_notes(env, state, letter, &outcome)?);
     }
     Ok(memories)
 }
@@ -105,7 +106,16 @@ fn turn(env: &Env<'_>, state: &State, letter: &Letter, outcome: &str) -> Result<
     let request =
         Thread::read(&team.home, state.start.thread)?.whole_request(&paragraphs.join("\n\n"));
     conversation
-        .turn(state.id, state.started_at, speaker, &request, outcome)
+        .turn(
+            state.id,
+            Said::turn(
+                state.started_at,
+                speaker,
+                &request,
+                outcome,
+                state.mark.as_ref(),
+            ),
+        )
         .map(Some)
 }
 
@@ -159,6 +169,13 @@ fn stage_mistake(
     let mistake = Mistake::looped(&letter.body, cause);
     let (path, text) = mistake.file(&env.team, &env.agent.name, state.start.thread, id);
     // The result matters more than this file, so a failure to write it is ignored.
+    if let Some(mark) = &state.mark {
+        marked_files::mark(
+            home,
+            &tools::real(&path).unwrap_or(path.clone()),
+            mark.for_text(&text),
+        )?;
+    }
     let file = Staged::write(home.root(), &path, id, &text).ok();
     if state.start.purpose.is_quiet() {
         appearance::leave_trail(home, &path, text.as_bytes())?;
@@ -175,22 +192,42 @@ fn remove_emptied_bootstrap(agent: &Agent) -> Result<()> {
     Ok(())
 }
 
-/// There is no note if it would go through a link that an agent could have made.
-fn daily_note(
+/// A marked run's outcome goes in the outside notes. What it was asked still goes in the day's own,
+/// unless that is marked too.
+fn daily_notes(
     env: &Env<'_>,
     state: &State,
     letter: &Letter,
     outcome: &str,
-) -> Result<Option<Appended>> {
-    let home = &env.team.home;
-    let text = format!(
-        "Took {}: {} → {} ({})",
+) -> Result<Vec<Appended>> {
+    let took = format!(
+        "Took {}: {}",
         letter.title(),
-        gist(&letter.body, TASK_NOTED),
-        gist(outcome, OUTCOME_NOTED),
-        state.id
+        gist(&letter.body, TASK_NOTED)
     );
-    let line = notes::item(&env.team, env.agent, state.stepped_at, &text, false);
+    let whole = format!("{took} → {} ({})", gist(outcome, OUTCOME_NOTED), state.id);
+    let mark = state
+        .mark
+        .as_ref()
+        .filter(|_| env.team.settings.rules(&env.agent.name).heeds_mark());
+    let mut lines = Vec::from_iter(note(env, state, &whole, mark)?);
+    if mark.is_some() && letter.outside.is_none() {
+        let text = format!(
+            "{took} → it read outside text; `memory_search` has the outcome ({})",
+            state.id
+        );
+        lines.extend(note(env, state, &text, None)?);
+    }
+    Ok(lines)
+}
+
+/// There is no note if it would go through a link that an agent could have made.
+fn note(env: &Env<'_>, state: &State, text: &str, mark: Option<&Mark>) -> Result<Option<Appended>> {
+    let home = &env.team.home;
+    let line = Appended {
+        is_vital: false,
+        ..notes::item(&env.team, env.agent, state.stepped_at, text, mark)
+    };
     let path = home.root().join(&line.target);
     if !env.team.is_sound(&path) {
         return Ok(None);

@@ -19,9 +19,11 @@ mod hearing;
 mod joining;
 mod judge;
 mod last_word;
+mod marking;
 mod memories;
 mod opening;
 pub mod prompt;
+mod proposing;
 mod repeats;
 mod roundtable;
 mod situation;
@@ -55,10 +57,10 @@ use crate::live::News;
 use crate::mailbox::Thread;
 use crate::memory::conversation;
 use crate::model::Adjustments;
-use crate::problem;
 use crate::report::steps;
 use crate::stop::Stopped;
 use crate::team::Agent;
+use crate::{marked_files, problem};
 
 /// A letter is set aside after so many crashes in a row, with no step between them.
 const MOST_CRASHES: u32 = 5;
@@ -68,8 +70,9 @@ const NEW_CONVERSATION: &str =
 pub struct Run<'a> {
     env: Env<'a>,
     journal: Journal<'a>,
-    /// In a skill's trial, this takes the agent's place.
-    stand_in: Option<Agent>,
+    /// The agent whose folder and bounds the run's tools and children have. In a skill's trial, it is
+    /// a stand-in.
+    actor: Agent,
     /// How many lines the journal had when this thread took the run up.
     lines_at_first: usize,
     adjustments: Adjustments,
@@ -107,13 +110,17 @@ fn complete(engine: &Engine, journal: &mut Journal<'_>) -> Result<()> {
 
 impl<'a> Run<'a> {
     fn new(env: Env<'a>, journal: Journal<'a>) -> Self {
-        let trial = journal.state().start.trial();
-        let stand_in = trial.map(|trial| env.agent.stand_in(trial.id));
+        let start = &journal.state().start;
+        let mut actor = match start.trial() {
+            Some(trial) => env.agent.stand_in(trial.id),
+            None => env.agent.clone(),
+        };
+        actor.is_overheard = start.is_overheard;
         let lines_at_first = journal.state().lines;
         Self {
             env,
             journal,
-            stand_in,
+            actor,
             lines_at_first,
             adjustments: Adjustments::default(),
         }
@@ -131,6 +138,7 @@ impl<'a> Run<'a> {
         complete(env.engine, &mut journal)?;
         let mut run = Self::new(env, journal);
         if run.state().has_crashed() {
+            marked_files::finish_writing(run.env.home(), run.state().id)?;
             run.record(Entry::Recovered)?;
         }
         Ok(run)
@@ -138,11 +146,6 @@ impl<'a> Run<'a> {
 
     pub fn state(&self) -> &State {
         self.journal.state()
-    }
-
-    /// The agent whose folder and bounds the run's tools and children have.
-    fn actor(&self) -> &Agent {
-        self.stand_in.as_ref().unwrap_or(self.env.agent)
     }
 
     /// Works until the run ends or must wait. A waiting run is only its journal: it holds no lock

@@ -26,6 +26,9 @@ const HEARTBEAT_HEADING: &str = "Your heartbeat: nobody has asked for anything. 
                                  can't be skipped.";
 const CHAT_HEADING: &str = "A chat message from the owner, who reads your reply on a phone. Keep it \
                             short. Bold, lists, links and code are shown well, and tables are not.";
+const GROUP: &str = "This was asked in a group chat, where other people read the answer. So your \
+                     memory and what you know of the owner are withheld. Say nothing private, and \
+                     if you need those, ask the owner to write to you directly.";
 /// The most bytes of a request, and of its result, that go with a reminder.
 const LARGEST_RECALLED: usize = 16 << 10;
 
@@ -50,7 +53,9 @@ pub fn of(team: &Team, agent: &Agent, letter: &Letter, background: &Background) 
     };
     let now = clock::in_words(team.settings.timezone);
     let mut parts = vec![format!("{heading} It is {now}.")];
-    if letter.conversation.is_some()
+    if letter.group {
+        parts.push(GROUP.into());
+    } else if letter.conversation.is_some()
         && let Some(script) = agent.bootstrap()
     {
         parts.push(format!(
@@ -65,7 +70,7 @@ pub fn of(team: &Team, agent: &Agent, letter: &Letter, background: &Background) 
         before.push(format!("The conversation so far:\n\n{messages}"));
     }
     if letter.is_talk(&team.settings) {
-        before.extend(situation::of(team, letter)?);
+        before.extend(situation::of(team, agent, letter)?);
     }
     if !before.is_empty() {
         parts.extend(before);
@@ -123,10 +128,14 @@ fn letter_heading(team: &Team, letter: &Letter) -> String {
     }
 }
 
+pub(super) fn origin_of_reminder(team: &Team, letter: &Letter) -> Option<Exchange> {
+    let thread = letter.thread.filter(|_| letter.is_reminder())?;
+    Exchange::begun(team, thread).ok()?
+}
+
 /// The request from which a reminder came, with its result, if this host has them.
 fn reminders_origin(team: &Team, letter: &Letter) -> Option<String> {
-    let thread = letter.thread.filter(|_| letter.is_reminder())?;
-    let first = Exchange::begun(team, thread).ok()??;
+    let first = origin_of_reminder(team, letter)?;
     let recalled = |text: &str| situation::shortened(text, LARGEST_RECALLED);
     let result = first.answer.as_deref().unwrap_or("None yet.");
     Some(format!(

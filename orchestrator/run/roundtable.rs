@@ -9,6 +9,7 @@ use crate::config::Tier;
 use crate::home::WORK;
 use crate::id::Id;
 use crate::journal::{Brief, Ending, Entry, FailureKind, RunKind, Seat, State, Table};
+use crate::marked_files;
 use crate::store::Staged;
 use crate::{clock, name, parallel, text, tools};
 
@@ -179,6 +180,9 @@ impl Run<'_> {
             .with_context(|| format!("{work} is a broken link; mend or delete it"))?
             .join(format!("roundtables/{day}-{words}-{id}.md"));
         let content = transcript(topic, speeches, usize::MAX);
+        if let Some(mark) = &self.state().mark {
+            marked_files::mark(&team.home, &path, mark.for_text(&content))?;
+        }
         let file = Staged::write_exact(team.home.root(), &path, id, content)?;
         let from_home = team.home.relative(&path).to_string();
         self.record(Entry::Saved { file })?;

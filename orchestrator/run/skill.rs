@@ -9,7 +9,8 @@ use crate::live::News;
 use crate::schedule::silence;
 use crate::skills::cooldown;
 use crate::team::{Facts, Skill};
-use crate::{clock, json, text, tools};
+use crate::tools::{self, Intake};
+use crate::{clock, json, text};
 
 pub const VERDICT: &str = "End with only this JSON: {\"notify\": true or false, \"reason\": \
                            \"…\"}. With true, the reason goes to the owner, so write it for them. \
@@ -52,6 +53,11 @@ impl Run<'_> {
             start.brief.opening,
             shown(&skill_run.name, &facts)
         );
+        let found = Value::from(facts).to_string();
+        self.take_in(Intake::of(
+            &found,
+            tools::mark_of_facts(&env.team, env.agent, &skill, &found),
+        ))?;
         Ok(self.record(Entry::Measured {
             opening,
             objection,

@@ -5,7 +5,8 @@ use anyhow::Result;
 use super::delegate::{self, Assignee};
 use super::opening::{self, Background};
 use super::prompt::Prompt;
-use super::size;
+use super::{marking, size};
+use crate::asks::Permission;
 use crate::config::Tier;
 use crate::id::Id;
 use crate::journal::{Brief, History, Origin, Purpose, RunKind, Start};
@@ -22,6 +23,11 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
     {
         return Ok(after_joining(agent, id, file, letter, run));
     }
+    let agent = &Agent {
+        granted: Permission::grants_of(&team.home, &agent.name)?,
+        is_overheard: letter.group,
+        ..agent.clone()
+    };
     let slot = letter.summons();
     let scheduled = slot.and_then(|slot| AgentRoutine::find(team, agent, &slot.routine));
     let previous_run = slot.and_then(|slot| slot.follows);
@@ -71,6 +77,8 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
         thread_began: clock::now(),
         purpose,
         origin: origin(file, letter),
+        outside: marking::at_start(team, agent, letter, &background, &brief)?,
+        is_overheard: letter.group,
         brief,
         flaw,
     };
@@ -104,6 +112,8 @@ fn after_joining(agent: &Agent, id: Id, file: &str, letter: &Letter, run: Id) ->
             ..Brief::plain(Tier::Light, "", String::new(), String::new())
         },
         flaw: None,
+        outside: None,
+        is_overheard: letter.group,
     }
 }
 

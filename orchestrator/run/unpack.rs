@@ -11,8 +11,10 @@ use crate::id::Id;
 use crate::journal::{Entry, FailureKind, Unpacked};
 use crate::mailbox::{self, Inbox, Kind, Letter};
 use crate::name::Name;
+use crate::outside::Mark;
 use crate::problem::{Misuse, explain};
-use crate::{text, tools};
+use crate::text;
+use crate::tools::{self, Intake};
 
 /// How many bytes of the files' text go in the message. An agent reads the rest as it needs it, and
 /// a persona can't.
@@ -29,6 +31,7 @@ struct Unpacker<'a> {
     letter: &'a Letter,
     room: usize,
     unpacked: Unpacked,
+    intake: Intake,
     /// Why any file could not be read.
     flaws: Vec<String>,
 }
@@ -41,21 +44,30 @@ impl Run<'_> {
             return Ok(());
         };
         let Unpacker {
-            unpacked, flaws, ..
+            unpacked,
+            flaws,
+            intake,
+            ..
         } = Unpacker::read(self, self.state().id, letter)?;
         if !flaws.is_empty() && self.env.team.agent(&letter.from).is_none() {
             return Err(Halt::failed(FailureKind::Other, flaws.join(". And ")));
         }
+        self.take_in(intake)?;
         Ok(self.record(Entry::Unpacked(unpacked))?)
     }
 
     /// The run goes on whatever becomes of these files, so the sender is told of a flaw by a notice.
-    pub(super) fn unpack_joining(&self, id: Id, letter: &Letter) -> Result<Content, Halt> {
+    /// Returns them with the mark of the whole letter.
+    pub(super) fn unpack_joining(
+        &self,
+        id: Id,
+        letter: &Letter,
+    ) -> Result<(Content, Option<Mark>), Halt> {
         let unpacker = Unpacker::read(self, id, letter)?;
         for flaw in &unpacker.flaws {
             unpacker.tell_sender(format!("{flaw}."))?;
         }
-        Ok(unpacker.unpacked.content)
+        Ok((unpacker.unpacked.content, unpacker.intake.into_mark()))
     }
 }
 
@@ -72,6 +84,7 @@ impl<'a> Unpacker<'a> {
                 ROOM_FOR_A_PERSONA
             },
             unpacked: Unpacked::default(),
+            intake: Intake::of(&letter.body, letter.outside.clone()),
             flaws: Vec::new(),
         };
         for file in &letter.attachments {
@@ -103,8 +116,10 @@ impl<'a> Unpacker<'a> {
                 file.blob
             )));
         };
-        let copy = self.keep_copy(&name, &bytes)?;
-        let read = match Format::of(&bytes) {
+        let format = Format::of(&bytes);
+        let is_document = !matches!(format, Format::Picture | Format::Recording(_));
+        let copy = self.keep_copy(&name, &bytes, is_document)?;
+        let read = match format {
             Format::Recording(extension) => {
                 let recording = Recording {
                     blob: &file.blob,
@@ -121,6 +136,10 @@ impl<'a> Unpacker<'a> {
             }
             _ => match convert::to_content(env.home(), &name, &bytes, None, env.stop) {
                 Ok(content) => {
+                    if is_document {
+                        let mark = self.mark_of_document(&name, &content.text);
+                        self.intake.add("", mark);
+                    }
                     self.add_excerpt(&name, content);
                     Ok(())
                 }
@@ -135,21 +154,50 @@ impl<'a> Unpacker<'a> {
     }
 
     /// Returns the copy's path, if one could be made.
-    fn keep_copy(&mut self, name: &str, bytes: &[u8]) -> Result<Option<String>> {
-        let copy = tools::keep_copy(&self.run.env.team, self.run.actor(), self.id, name, bytes)?;
+    fn keep_copy(&mut self, name: &str, bytes: &[u8], is_document: bool) -> Result<Option<String>> {
+        let mark = if is_document {
+            self.mark_of_document(name, str::from_utf8(bytes).unwrap_or_default())
+        } else {
+            self.letter
+                .outside
+                .as_ref()
+                .map(|mark| Mark::new(&mark.source))
+        };
+        let copy = tools::keep_copy(
+            &self.run.env.team,
+            &self.run.actor,
+            self.id,
+            name,
+            bytes,
+            mark,
+        )?;
         self.put_on_record(&format!("[Attached: {copy}]"));
         Ok(copy.path())
     }
 
+    /// Whoever sends a document from outside the team may not have written it. An agent's has the
+    /// mark of its letter, and any address in it may be made up.
+    fn mark_of_document(&self, name: &str, text: &str) -> Option<Mark> {
+        if self.run.env.team.agent(&self.letter.from).is_some() {
+            return self.letter.outside.as_ref().map(|mark| mark.for_text(text));
+        }
+        Some(Mark::with_links_of(
+            format!("the attached document {name}"),
+            text,
+        ))
+    }
+
     fn add_transcript(&mut self, name: &str, words: String) -> Result<()> {
         self.tell_sender(text::heard(&words))?;
-        if words.len() <= LONGEST_VOICE_NOTE {
+        // A recording that was passed on is someone else's voice.
+        if words.len() <= LONGEST_VOICE_NOTE && self.letter.outside.is_none() {
+            self.intake.add(&words, None);
             self.put_on_record(&format!(
                 "It says, by a transcript that may have errors: {words}"
             ));
         } else {
             let name = format!("{name}.txt");
-            self.keep_copy(&name, words.as_bytes())?;
+            self.keep_copy(&name, words.as_bytes(), false)?;
             self.add_excerpt(&name, words.into());
         }
         Ok(())

@@ -1,20 +1,44 @@
-//! What becomes of a call that has asked the owner.
+//! A call that asks the owner, and what becomes of it.
 
 use super::halt::{Halt, Step};
 use super::{Run, hearing};
-use crate::asks::{self, Verdict};
+use crate::asks::{self, Ask, Verdict, Word};
 use crate::journal::{Asked, Entry, Wait, Wanted};
 use crate::model::Outcome;
+use crate::tools::Intake;
+
+const NO_LONGER_AS_ASKED: &str = "Not done: this would no longer do exactly what the owner was \
+                                  asked about. Look again, and call anew.";
 
 impl Run<'_> {
+    pub(super) fn put_to_owner(&mut self, call: usize, ask: &Ask) -> Step {
+        let question = Asked::from(ask);
+        // Asking again uses the same id, which the owner knows from the first question.
+        let earlier = self.state().asked();
+        if earlier.is_some_and(|earlier| earlier.digest != question.digest) {
+            asks::archive_letter(self.env.home(), ask.id)?;
+            return Ok(self.record_error(call, NO_LONGER_AS_ASKED)?);
+        }
+        let (file, letter) = ask.stage(&self.env.team)?;
+        Ok(self.record(Entry::Asked {
+            call,
+            question,
+            file,
+            letter,
+        })?)
+    }
+
     /// Acts on the owner's answer to a call that asked, or waits for that answer.
     pub(super) fn apply_verdict(&mut self, call: usize, asked: Asked) -> Step {
-        let Some((verdict, note)) = asks::verdict(self.env.home(), asked.id)? else {
+        let Some(Word { verdict, note, .. }) = asks::word_on(self.env.home(), asked.id)? else {
             return Err(Halt::Wait(Wait::Owner(asked)));
         };
+        self.take_in(Intake::of(note.as_deref().unwrap_or_default(), None))?;
         let outcome = match (&asked.wanted, verdict) {
             (Wanted::Approval, Verdict::Approved) => {
-                return Ok(self.record(Entry::Approved { call, note })?);
+                let settled = asks::settled(self.env.home(), asked.id)?;
+                let also = settled.map(|it| it.also_approved).unwrap_or_default();
+                return Ok(self.record(Entry::Approved { call, note, also })?);
             }
             (Wanted::Approval, _) => refusal(verdict, note),
             (Wanted::Answer { default }, _) => {
@@ -33,8 +57,8 @@ impl Run<'_> {
     pub(super) fn withdraw(&mut self, call: usize, asked: Asked) -> Step {
         let home = self.env.home();
         asks::withdraw(home, asked.id)?;
-        match asks::verdict(home, asked.id)? {
-            Some((Verdict::Answered | Verdict::Denied, _)) => self.apply_verdict(call, asked),
+        match asks::word_on(home, asked.id)?.map(|word| word.verdict) {
+            Some(Verdict::Answered | Verdict::Denied) => self.apply_verdict(call, asked),
             _ => Ok(self.record_error(call, hearing::NOT_RUN)?),
         }
     }

@@ -1,7 +1,8 @@
-//! Changing files' modes and times on a command's behalf.
+//! Making the calls that the kernel hands to the supervisor: connections, and changes to files' modes
+//! and times.
 //!
-//! Landlock can't bound these calls, and git and cargo need them. So the kernel hands each to the
-//! supervisor, which opens the file, looks where it is, and changes that open file. The command
+//! Landlock can't bound those changes, and git and cargo need them. So the
+//! supervisor opens the file, looks where it is, and changes that open file. The command
 //! can't swap it in between.
 
 use std::ffi::{CStr, OsStr};
@@ -19,6 +20,8 @@ use libc::{
 };
 use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps, UTIME_NOW};
 use rustix::io::Errno;
+
+use super::{Sockets, connections};
 
 #[cfg(target_arch = "x86_64")]
 pub const CALLS: &[c_long] = &[SYS_fchmod, SYS_fchmodat, SYS_utimensat, libc::SYS_chmod];
@@ -43,7 +46,7 @@ enum Link {
 }
 
 /// Answers the command's calls until the listener fails.
-pub fn serve(listener: &OwnedFd, writable: &[Utf8PathBuf]) {
+pub fn serve(listener: &OwnedFd, writable: &[Utf8PathBuf], sockets: &Sockets) {
     loop {
         let call = match receive(listener) {
             Ok(call) => call,
@@ -57,7 +60,10 @@ pub fn serve(listener: &OwnedFd, writable: &[Utf8PathBuf]) {
             proc: format!("/proc/{}", call.pid).into(),
             writable,
         };
-        let result = caller.perform(call.data.nr.into(), call.data.args);
+        let result = match call.data.nr.into() {
+            libc::SYS_connect => caller.connect(listener, &call, sockets),
+            number => caller.perform(number, call.data.args),
+        };
         respond(listener, call.id, result);
     }
 }
@@ -88,6 +94,20 @@ fn respond(listener: &OwnedFd, id: u64, result: Result<(), Errno>) {
 }
 
 impl Caller<'_> {
+    fn connect(
+        &self,
+        listener: &OwnedFd,
+        call: &seccomp_notif,
+        sockets: &Sockets,
+    ) -> Result<(), Errno> {
+        let [descriptor, address, ..] = call.data.args;
+        let stream = connections::open(
+            sockets,
+            &self.read(address, size_of::<libc::sockaddr_in>())?,
+        )?;
+        connections::hand_over(listener, call.id, &self.proc, descriptor as u32, &stream)
+    }
+
     /// Makes one of [`CALLS`], whose arguments are as the kernel got them.
     fn perform(&self, call: c_long, arguments: [u64; 6]) -> Result<(), Errno> {
         if call == SYS_utimensat {

@@ -7,7 +7,8 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use rustix::fs::{CWD, FileType, Mode, mknodat};
 
-use super::{Confinement, Launch, Place, seccomp};
+use super::threads::Standby;
+use super::{Confinement, Launch, Place, Sockets, broker, seccomp};
 use crate::store;
 
 const DEVICES: [&str; 6] = ["null", "zero", "full", "random", "urandom", "tty"];
@@ -27,7 +28,7 @@ pub fn spawn(
 
     let mut words = vec![bwrap.as_str(), "--die-with-parent", "--new-session"];
     words.extend(["--unshare-all", "--cap-drop", "ALL"]);
-    if confinement.network {
+    if !matches!(confinement.network, Sockets::Nowhere) {
         words.push("--share-net");
     }
     words.extend(["--proc", "/proc", "--dev", "/dev"]);
@@ -56,8 +57,16 @@ pub fn spawn(
     }
     words.extend(["--remount-ro", "/", "--chdir", launch.folder.as_str(), "--"]);
 
-    // Without a grant the network is a loopback of its own, so those sockets lead nowhere.
-    seccomp::apply(seccomp::Sockets::Internet)?;
+    if let Sockets::Listed { .. } = &confinement.network {
+        // A filter binds the threads that start after it, so the broker's must start first.
+        let sockets = confinement.network.clone();
+        let broker = Standby::start(move |listener| broker::serve(&listener, &[], &sockets))?;
+        seccomp::apply(&confinement.network)?;
+        broker.give(seccomp::listen_for_connections()?);
+    } else {
+        // Without a grant the network is a loopback of its own, so those sockets lead nowhere.
+        seccomp::apply(&Sockets::Anywhere)?;
+    }
     Ok(launch.command(&words)?.spawn()?)
 }
 

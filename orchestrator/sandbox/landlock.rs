@@ -11,9 +11,8 @@ use landlock::{
 };
 use rustix::thread::{CapabilitySet, CapabilitySets, set_capabilities};
 
-use super::seccomp::{self, Sockets};
 use super::threads::{CANT_START, Standby};
-use super::{Confinement, Launch, broker};
+use super::{Confinement, Launch, broker, seccomp};
 
 /// The first version of Landlock that keeps signals in. A kernel that would ignore any rule is
 /// refused.
@@ -40,16 +39,13 @@ pub fn spawn(launch: &Launch, confinement: &Confinement) -> Result<Child> {
         .map(|place| place.real.clone())
         .collect();
     // The broker acts for the command, so it must start after the capabilities have gone.
-    let broker = Standby::start(move |listener| broker::serve(&listener, &writable))?;
+    let sockets = confinement.network.clone();
+    let broker = Standby::start(move |listener| broker::serve(&listener, &writable, &sockets))?;
     let mut command = launch.command(&WAIT_FOR_START)?;
     let confine = || {
         restrict(confinement).context("it needs Linux 6.12 or later, with Landlock switched on")?;
-        seccomp::apply(if confinement.network {
-            Sockets::Internet
-        } else {
-            Sockets::None
-        })?;
-        let listener = seccomp::apply_without_namespaces()?;
+        seccomp::apply(&confinement.network)?;
+        let listener = seccomp::apply_without_namespaces(&confinement.network)?;
         let child = command.stdin(Stdio::piped()).spawn()?;
         anyhow::Ok((listener, child))
     };

@@ -7,6 +7,8 @@
 mod broker;
 #[cfg(target_os = "linux")]
 mod bubblewrap;
+#[cfg(target_os = "linux")]
+mod connections;
 mod disk;
 mod disk_watch;
 pub mod git;
@@ -37,7 +39,7 @@ pub use process::{Attached, End, Ran};
 pub use quotas::{Breach, Quotas};
 pub use supervisor::{FLAG, supervise};
 
-use crate::config::SandboxChoice;
+use crate::config::{ListedHost, SandboxChoice};
 use crate::stop::{Stop, Stopped};
 use crate::team::Team;
 use crate::{home, text};
@@ -90,7 +92,19 @@ pub struct Confinement {
     pub places: Vec<Place>,
     /// The home. What is not among the places must not seem to be writable there.
     pub home: Option<Utf8PathBuf>,
-    pub network: bool,
+    pub network: Sockets,
+}
+
+/// Where a command's sockets can lead.
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Sockets {
+    Nowhere,
+    /// By TCP, to a proxy on this port of loopback, and to the addresses among these hosts.
+    Listed {
+        proxy: u16,
+        hosts: Vec<ListedHost>,
+    },
+    Anywhere,
 }
 
 /// A file, or a folder with all that is in it.
@@ -190,7 +204,7 @@ impl Sandbox {
             sandbox: self.clone(),
             places: system::places(),
             home: None,
-            network: false,
+            network: Sockets::Nowhere,
         };
         let launch = Launch {
             words: shell("exit 0"),

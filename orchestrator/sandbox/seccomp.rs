@@ -11,7 +11,7 @@ use seccompiler::{
     SeccompRule, apply_filter, sock_filter,
 };
 
-use super::broker;
+use super::{Sockets, broker};
 
 /// These filters take account of every call up to this number. Later ones, and x32's aliases, are
 /// made to seem absent, so that programs fall back on older ones.
@@ -31,12 +31,6 @@ const OLD_METADATA_CALLS: &[c_long] = &[
 ];
 #[cfg(not(target_arch = "x86_64"))]
 const OLD_METADATA_CALLS: &[c_long] = &[];
-
-/// The sockets that a command may make.
-pub enum Sockets {
-    None,
-    Internet,
-}
 
 const SHARED_MEMORY_CALLS: &[c_long] = &[
     libc::SYS_shmget,
@@ -69,7 +63,7 @@ type Calls = BTreeMap<c_long, Vec<SeccompRule>>;
 
 /// What both sandboxes need: no way to a Unix socket, the kernel's keyrings, or io_uring, which no
 /// filter sees into.
-pub fn apply(sockets: Sockets) -> Result<()> {
+pub fn apply(sockets: &Sockets) -> Result<()> {
     let mut calls = always(&[
         libc::SYS_io_uring_setup,
         libc::SYS_keyctl,
@@ -77,8 +71,9 @@ pub fn apply(sockets: Sockets) -> Result<()> {
         libc::SYS_request_key,
     ]);
     match sockets {
-        Sockets::None => calls.extend(always(&[libc::SYS_socket])),
-        Sockets::Internet => {
+        Sockets::Listed { .. } => calls.extend(all_but_outgoing_tcp()?),
+        Sockets::Nowhere => calls.extend(always(&[libc::SYS_socket])),
+        Sockets::Anywhere => {
             let allowed = [libc::AF_INET, libc::AF_INET6, libc::AF_NETLINK];
             let other_family = when(&allowed.map(|family| (0, Ne, family as u64)))?;
             calls.insert(libc::SYS_socket, vec![other_family]);
@@ -90,6 +85,32 @@ pub fn apply(sockets: Sockets) -> Result<()> {
     calls.insert(libc::SYS_socketpair, datagrams);
     refuse(calls, libc::EPERM)?;
     hide_unknown_calls()
+}
+
+/// Leaves `connect`, on a TCP socket, as the only way to reach anything or be reached.
+fn all_but_outgoing_tcp() -> Result<Calls> {
+    let mut other_sockets = vec![
+        when(&[(0, Ne, libc::AF_INET as u64)])?,
+        when(&[(2, Ne, 0), (2, Ne, libc::IPPROTO_TCP as u64)])?,
+    ];
+    for kind in (0..=SOCK_TYPE_MASK).filter(|kind| *kind != libc::SOCK_STREAM as u64) {
+        other_sockets.push(when(&[(1, MaskedEq(SOCK_TYPE_MASK), kind)])?);
+    }
+    // With this flag, sending makes a connection.
+    let fast_open = libc::MSG_FASTOPEN as u64;
+    let opens = |position| anyhow::Ok(vec![when(&[(position, MaskedEq(fast_open), fast_open)])?]);
+    Ok(Calls::from([
+        (libc::SYS_socket, other_sockets),
+        (libc::SYS_listen, Vec::new()),
+        (libc::SYS_sendto, opens(3)?),
+        (libc::SYS_sendmsg, opens(2)?),
+        (libc::SYS_sendmmsg, opens(3)?),
+    ]))
+}
+
+/// Has the kernel hand each `connect` to the listener that is returned.
+pub fn listen_for_connections() -> Result<OwnedFd> {
+    listen_for(always(&[libc::SYS_connect]))
 }
 
 /// seccompiler can't compare a call's number with a bound, so this filter is written by hand.
@@ -111,8 +132,8 @@ fn hide_unknown_calls() -> Result<()> {
 
 /// What Landlock needs besides: no changes to the owners and attributes of files, or to other
 /// processes' limits and shared memory. Changes of mode and time go to the listener that is
-/// returned.
-pub fn apply_without_namespaces() -> Result<OwnedFd> {
+/// returned, and so do connections to listed hosts, since a process can have only one.
+pub fn apply_without_namespaces(sockets: &Sockets) -> Result<OwnedFd> {
     let mut calls = always(&[libc::SYS_fchown, libc::SYS_fchownat]);
     calls.extend(always(OLD_METADATA_CALLS));
     calls.extend(always(SHARED_MEMORY_CALLS));
@@ -130,7 +151,11 @@ pub fn apply_without_namespaces() -> Result<OwnedFd> {
     refuse(calls, libc::EPERM)?;
     // An access list changes a file's mode. Told that there are none, programs use chmod.
     refuse(always(ATTRIBUTE_CALLS), libc::EOPNOTSUPP)?;
-    listen_for(always(broker::CALLS))
+    let mut brokered = always(broker::CALLS);
+    if let Sockets::Listed { .. } = sockets {
+        brokered.extend(always(&[libc::SYS_connect]));
+    }
+    listen_for(brokered)
 }
 
 fn refuse(calls: Calls, errno: i32) -> Result<()> {

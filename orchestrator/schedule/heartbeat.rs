@@ -211,6 +211,7 @@ impl Beat {
                 gist: text::gist(text, 300),
                 words,
                 standing: true,
+                outside: self.run.mark.as_ref().map(|mark| mark.for_text(text)),
             });
         }
         told.retain(|alert| is_within(alert.at, REMIND_AFTER));

@@ -19,6 +19,7 @@ use std::sync::OnceLock;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
+pub use grants::Grant;
 pub use latest::{Current, LatestTeam};
 pub use pauses::Pauses;
 pub use persona::{Persona, Personas, Runner};
@@ -63,6 +64,10 @@ pub struct Agent {
     pub emoji: String,
     /// It stands in for the agent in a trial, and can change nothing outside `folder`.
     pub is_stand_in: bool,
+    /// The access that it has asked for and got. Only a run's own copy of the agent has any.
+    pub granted: Vec<Grant>,
+    /// It works for a group chat, and so has none of what is private.
+    pub is_overheard: bool,
 }
 
 impl Team {
@@ -160,6 +165,10 @@ impl Team {
             changing.push(notes.join(format!("{yesterday}.md")));
         }
         changing.push(notes.join(format!("{today}.md")));
+        if agent.is_overheard {
+            lasting.retain(|path| *path != self.home.owners_page());
+            changing.clear();
+        }
         Ok([lasting, changing])
     }
 
@@ -201,6 +210,8 @@ impl Agent {
             role,
             emoji,
             is_stand_in: false,
+            granted: Vec::new(),
+            is_overheard: false,
         }
     }
 

@@ -15,7 +15,7 @@ use crate::home::{
     self, BOOTSTRAP, HEARTBEAT, IDENTITY, MANUAL, MEMORY, NOTES, SOUL, SYNTHESIS, SYNTHESIS_PROMPT,
     WORK,
 };
-use crate::team::{Agent, Team};
+use crate::team::{Agent, Grant, Team};
 use crate::text;
 
 const LONGEST_PATH: usize = 4096;
@@ -74,11 +74,7 @@ pub fn judge(
     typed: &str,
 ) -> Result<(Utf8PathBuf, Level), Error> {
     let typed = typed.trim();
-    if typed.len() > LONGEST_PATH || typed.contains(char::is_control) {
-        return Err(format!("{:?} is not a path.", text::gist(typed, 80)).into());
-    }
-    let path = resolve(team, agent, access, typed)
-        .ok_or_else(|| Error::Refused(format!("{typed} leads through a broken link.")))?;
+    let path = real_path(team, agent, access, typed)?;
     let level = level(team, agent, access, &path);
     if level != Level::Deny {
         return Ok((path, level));
@@ -98,13 +94,49 @@ pub fn judge(
     } else {
         "is"
     };
-    Err(Error::Refused(format!(
-        "you may not {verb} {typed}: it {what} outside {bounds} and your grants."
-    )))
+    let why = format!("you may not {verb} {typed}: it {what} outside {bounds} and your grants.");
+    if could_be_granted(team, agent, access, &path) {
+        return Err(Error::NoAccess(format!(
+            "{why} If the task needs it, use `ask_access`."
+        )));
+    }
+    Err(Error::Refused(why))
+}
+
+/// The real path that `typed` leads to, whether or not the agent may go there.
+pub fn real_path(
+    team: &Team,
+    agent: &Agent,
+    access: Access,
+    typed: &str,
+) -> Result<Utf8PathBuf, Error> {
+    let typed = typed.trim();
+    if typed.len() > LONGEST_PATH || typed.contains(char::is_control) {
+        return Err(format!("{:?} is not a path.", text::gist(typed, 80)).into());
+    }
+    resolve(team, agent, access, typed)
+        .ok_or_else(|| Error::Refused(format!("{typed} leads through a broken link.")))
+}
+
+/// Whether a grant of this very real path would open it.
+pub fn could_be_granted(team: &Team, agent: &Agent, access: Access, path: &Utf8Path) -> bool {
+    let mut with_grant = agent.clone();
+    with_grant.granted.push(match access {
+        Access::Read => Grant::Read(path.into()),
+        Access::Write => Grant::Write(path.into()),
+    });
+    // These show other processes' keys.
+    let is_kernels = ["/proc", "/dev", "/sys"]
+        .iter()
+        .any(|top| path.starts_with(top));
+    !is_kernels && path != "/" && level(team, &with_grant, access, path) != Level::Deny
 }
 
 /// How freely the agent may read or write a real path.
 pub fn level(team: &Team, agent: &Agent, access: Access, path: &Utf8Path) -> Level {
+    if agent.is_overheard && is_private(team, path) {
+        return Level::Deny;
+    }
     match access {
         Access::Read => allow_if(may_read(team, agent, path)),
         Access::Write => write_level(team, agent, path),
@@ -119,9 +151,9 @@ fn may_read(team: &Team, agent: &Agent, path: &Utf8Path) -> bool {
         Area::Agent(holder, _) if holder.name == agent.name => true,
         Area::Agent(_, Part::Curated | Part::Notes) if team.is_central(agent) => true,
         Area::Agent(..) | Area::Elsewhere => {
-            let rules = team.settings.rules(&agent.name);
-            is_granted(team, &rules.read, path, &area)
-                || is_granted(team, &rules.write, path, &area)
+            let grants = team.grants(agent);
+            is_granted(team, &grants.read, path, &area)
+                || is_granted(team, &grants.write, path, &area)
         }
     }
 }
@@ -131,7 +163,7 @@ fn write_level(team: &Team, agent: &Agent, path: &Utf8Path) -> Level {
         return allow_if(is_within(path, &agent.folder));
     }
     let area = area(team, Some(agent), path);
-    let has_grant = || is_granted(team, &team.settings.rules(&agent.name).write, path, &area);
+    let has_grant = || is_granted(team, &team.grants(agent).write, path, &area);
     match &area {
         Area::Common if is_global_page(team, path) => Level::Ask,
         Area::Runtime | Area::Common => Level::Deny,
@@ -186,6 +218,30 @@ pub fn is_versioned(team: &Team, path: &Utf8Path) -> bool {
         area(team, None, path),
         Area::Agent(_, Part::Curated | Part::Identity)
     ) || is_global_page(team, path)
+}
+
+/// Whether the file at a real path goes into prompts unasked.
+pub fn is_in_prompts(team: &Team, path: &Utf8Path) -> bool {
+    is_versioned(team, path) || real(&team.home.broadcast()).as_deref() == Some(path)
+}
+
+/// The shared places that tell of the owner, and not of the team.
+pub fn private_commons(team: &Team) -> [Utf8PathBuf; 3] {
+    [
+        team.home.owners_page(),
+        team.home.broadcasts(),
+        team.home.mistakes(),
+    ]
+}
+
+/// Whether a real path is kept from an agent that works for a group chat.
+fn is_private(team: &Team, path: &Utf8Path) -> bool {
+    matches!(
+        area(team, None, path),
+        Area::Agent(_, Part::Curated | Part::Notes)
+    ) || private_commons(team)
+        .iter()
+        .any(|place| is_within(path, place))
 }
 
 /// Whether a path is none of the team's files.

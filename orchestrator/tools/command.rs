@@ -4,12 +4,15 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
+use super::errand;
 use super::spec::{Tool, allow_if};
+use super::step::{Nature, Realm};
 use super::{Action, Context, Errand, Error, arguments};
 use crate::config::{Command, Level, Piece};
 use crate::model::ToolSpec;
 use crate::sandbox::Launch;
 use crate::team::{Agent, Team};
+use crate::text::Subject;
 
 const LONGEST_VALUE: usize = 32 << 10;
 
@@ -53,24 +56,44 @@ impl Tool for Command {
             .any(|(name, pattern)| !pattern.whole.is_match(&values[name])))
     }
 
+    fn subject(&self, _: &Context<'_>, written: &Value) -> Result<Option<Subject>, Error> {
+        Ok(Some(Subject::Command(line(self, written)?)))
+    }
+
+    fn nature(&self, _: &Value) -> Nature {
+        Nature::Acts(Realm::Files)
+    }
+
     fn show(&self, _: &Context<'_>, written: &Value) -> Result<String, Error> {
-        let words = words(self, written)?;
-        let quoted: Vec<_> = words.iter().map(|word| quoted(word)).collect();
         Ok(format!(
             "run `{}`, outside the sandbox\n{}",
             self.tool,
-            quoted.join(" ")
+            line(self, written)?
         ))
     }
 
     fn run<'a>(&self, context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
         let launch = Launch::owners(context.team, words(self, written)?, &self.env)
             .map_err(|cause| format!("The owner has to mend this command: {cause}."))?;
-        Ok(Action::Perform(Errand::Command {
-            launch: launch.into(),
-            limit: context.team.settings.limits.command_time,
-        }))
+        Ok(Action::Perform(Errand::Command(Box::new(
+            errand::Command {
+                launch,
+                limit: context.team.settings.limits.command_time,
+                proxy: None,
+                outside: self
+                    .is_outside
+                    .then(|| format!("the output of `{}`", self.tool)),
+            },
+        ))))
     }
+}
+
+fn line(command: &Command, written: &Value) -> Result<String, Error> {
+    let quoted: Vec<_> = words(command, written)?
+        .iter()
+        .map(|word| quoted(word))
+        .collect();
+    Ok(quoted.join(" "))
 }
 
 /// A word as a shell would need it, so that the owner can see where each word ends.

@@ -5,9 +5,10 @@ use anyhow::{Context, anyhow};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::bounds::{self, Access};
-use crate::config::Level;
+use crate::config::{Level, Network};
+use crate::fetch::Proxy;
 use crate::home::{MEMORY, NOTES, WORK};
-use crate::sandbox::{Confinement, Place, Sandbox, system};
+use crate::sandbox::{Confinement, Place, Sandbox, Sockets, system};
 use crate::stop::Stop;
 use crate::store;
 use crate::team::{Agent, Team};
@@ -15,14 +16,44 @@ use crate::team::{Agent, Team};
 /// The sandbox provides its own devices and processes.
 const NEVER_GRANTED: [&str; 2] = ["/dev", "/proc"];
 
-/// The confinement of an agent's commands.
-pub fn of(team: &Team, agent: &Agent, sandbox: Sandbox) -> Confinement {
-    Confinement {
+/// The confinement of an agent's commands. If they may reach only listed hosts, they do so through
+/// the proxy, for as long as that is kept.
+pub fn of(
+    team: &Team,
+    agent: &Agent,
+    sandbox: Sandbox,
+    stop: &Stop,
+) -> anyhow::Result<(Confinement, Option<Proxy>)> {
+    let (network, proxy) = match team.grants(agent).network {
+        Network::None => (Sockets::Nowhere, None),
+        Network::Whole => (Sockets::Anywhere, None),
+        Network::Listed(hosts) => {
+            let proxy = Proxy::start(&hosts, stop)?;
+            (
+                Sockets::Listed {
+                    proxy: proxy.port,
+                    hosts,
+                },
+                Some(proxy),
+            )
+        }
+    };
+    let confinement = Confinement {
         sandbox,
         places: agents_places(team, agent),
         home: Some(team.home.root().to_owned()),
-        network: team.settings.rules(&agent.name).network,
-    }
+        network,
+    };
+    Ok((confinement, proxy))
+}
+
+/// The real paths under which an agent's commands can write.
+pub fn writable_paths(team: &Team, agent: &Agent) -> Vec<Utf8PathBuf> {
+    let places = agents_places(team, agent).into_iter();
+    places
+        .filter(|place| place.is_writable)
+        .map(|place| place.real)
+        .collect()
 }
 
 /// Makes a folder under `work/` for a program that has the network and a model's key. The program
@@ -49,14 +80,23 @@ pub fn confine_to_folder(
         sandbox,
         places,
         home: Some(team.home.root().to_owned()),
-        network: true,
+        network: Sockets::Anywhere,
     };
     Ok((folder, confinement))
 }
 
 fn agents_places(team: &Team, agent: &Agent) -> Vec<Place> {
-    let borders = borders(team);
-    let mut places = Vec::from_iter(own_folder(team, agent));
+    let mut borders = borders(team);
+    let mut places = Vec::new();
+    if agent.is_overheard {
+        borders.extend(
+            bounds::private_commons(team)
+                .iter()
+                .filter_map(|path| bounds::real(path)),
+        );
+    } else {
+        places.extend(own_folder(team, agent));
+    }
     places.extend(system_places(team, &borders));
     for access in [Access::Read, Access::Write] {
         let is_allowed = |path: &Utf8Path| bounds::level(team, agent, access, path) == Level::Allow;
@@ -83,18 +123,19 @@ fn own_folder(team: &Team, agent: &Agent) -> Option<Place> {
 
 /// The paths under which the agent may have this access. The bounds decide where it really has.
 fn candidates(team: &Team, agent: &Agent, access: Access) -> Vec<Utf8PathBuf> {
-    let rules = team.settings.rules(&agent.name);
+    let grants = team.grants(agent);
     let mut paths = Vec::new();
     match access {
         Access::Read => {
+            paths.extend(agent.is_overheard.then(|| agent.folder.clone()));
             paths.extend(team.home.commons());
             paths.extend(team.agents.iter().flat_map(shareable_parts));
             paths.extend(bounds::link_targets(team));
-            paths.extend_from_slice(&rules.read);
+            paths.extend(grants.read);
         }
         Access::Write => paths.push(agent.file(WORK)),
     }
-    paths.extend_from_slice(&rules.write);
+    paths.extend(grants.write);
     paths
 }
 

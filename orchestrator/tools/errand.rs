@@ -9,31 +9,42 @@ use serde_json::{Map, Value};
 use anyhow::Result;
 
 use super::web_search::Query;
-use super::{Context, capped, received, space};
+use super::{Context, capped, confinement, received, refusals, space};
 use crate::config::McpServer;
 use crate::content::{Content, convert};
-use crate::fetch::Body;
+use crate::fetch::{Body, Proxy};
 use crate::journal::Answer;
+use crate::marked_files::Watch;
 use crate::mcp;
 use crate::mcp::Servers;
 use crate::model::Outcome;
 use crate::sandbox::{Breach, End, Launch, Ran};
-use crate::stop::{Stop, Stopped};
-use crate::team::Team;
+use crate::stop::Stopped;
 use crate::{fetch, text};
 
 pub enum Errand {
-    Command {
-        launch: Box<Launch>,
-        limit: Duration,
+    Command(Box<Command>),
+    Fetch {
+        request: Box<fetch::Request>,
+        /// What the reply is, if it is outside text.
+        outside: Option<String>,
     },
-    Fetch(Box<fetch::Request>),
     Search(Box<Query>),
     Mcp {
         server: Box<McpServer>,
         tool: String,
+        /// Such a tool is free in a marked run, and may give back whatever it has been told.
+        is_closed: bool,
         arguments: Map<String, Value>,
     },
+}
+
+pub struct Command {
+    pub launch: Launch,
+    pub limit: Duration,
+    pub proxy: Option<Proxy>,
+    /// What its output is, if that is outside text.
+    pub outside: Option<String>,
 }
 
 impl Errand {
@@ -45,9 +56,9 @@ impl Errand {
     /// Whether doing it twice is harmless.
     pub fn is_repeatable(&self) -> bool {
         match self {
-            Self::Fetch(request) => request.method == Method::GET,
+            Self::Fetch { request, .. } => request.method == Method::GET,
             Self::Search(_) => true,
-            Self::Command { .. } | Self::Mcp { .. } => false,
+            Self::Command(_) | Self::Mcp { .. } => false,
         }
     }
 
@@ -57,21 +68,50 @@ impl Errand {
         let Context { team, stop, .. } = context;
         let is_repeatable = self.is_repeatable();
         let outcome = match self {
-            Self::Command { launch, limit } => Ok(run_command(team, &launch, limit, stop)),
+            Self::Command(command) => {
+                if let Some(source) = &command.outside {
+                    context.mark_run(source);
+                }
+                Ok(watched(context, || run_command(context, &command))?)
+            }
             Self::Search(query) => return query.run(context),
             Self::Mcp {
                 server,
                 tool,
+                is_closed,
                 arguments,
-            } => servers
-                .call(team, &server, &tool, arguments, stop)
-                .and_then(|reply| mcp_outcome(context, &server, reply)),
-            Self::Fetch(request) => match stop.wait_for(request.send()) {
-                Ok(Ok(page)) => page_outcome(context, page),
-                Ok(Err(error)) if is_repeatable => Err(error.context("Not fetched")),
-                Ok(Err(error)) => Err(error.context("It failed, perhaps after taking effect")),
-                Err(stopped) => Err(stopped.into()),
-            },
+            } => {
+                let source = format!("the MCP server {}", server.name);
+                let sent = Value::from(arguments.clone()).to_string();
+                context.mark_run(&source);
+                let outcome = watched(context, || {
+                    servers.call(team, &server, &tool, arguments, stop)
+                })?
+                .and_then(|reply| mcp_outcome(context, &server, reply));
+                if let Ok(outcome) = &outcome
+                    && (!is_closed || context.run.mark.is_none())
+                {
+                    context.take_in_reply(&source, &outcome.text, &sent);
+                }
+                outcome
+            }
+            Self::Fetch { request, outside } => {
+                let sent = sent_in(&request);
+                // Even an error can hold the server's words, as in the address of a redirect.
+                if let Some(source) = &outside {
+                    context.mark_run(source);
+                }
+                match stop.wait_for(request.send()) {
+                    Ok(Ok(page)) => page_outcome(context, page).inspect(|outcome| {
+                        if let Some(source) = &outside {
+                            context.take_in_reply(source, &outcome.text, &sent);
+                        }
+                    }),
+                    Ok(Err(error)) if is_repeatable => Err(error.context("Not fetched")),
+                    Ok(Err(error)) => Err(error.context("It failed, perhaps after taking effect")),
+                    Err(stopped) => Err(stopped.into()),
+                }
+            }
         };
         let outcome = match outcome {
             Ok(outcome) => outcome,
@@ -83,8 +123,33 @@ impl Errand {
     }
 }
 
-fn run_command(team: &Team, launch: &Launch, limit: Duration, stop: &Stop) -> Outcome {
-    let Ran { output, end } = match launch.run(limit, &|| stop.is_asked()) {
+/// Follows the outside mark through work that can read and write the agent's files.
+fn watched<T>(context: &Context<'_>, work: impl FnOnce() -> T) -> Result<T> {
+    let Context {
+        team, agent, run, ..
+    } = context;
+    let places = confinement::writable_paths(team, agent);
+    let watch = Watch::begin(team, run.id, places, context.mark().as_ref())?;
+    let done = work();
+    context.take_in("", watch.end()?);
+    Ok(done)
+}
+
+/// What a server could repeat of a request.
+fn sent_in(request: &fetch::Request) -> String {
+    let values = request
+        .url
+        .query_pairs()
+        .map(|(_, value)| value.into_owned());
+    values
+        .chain(request.body.clone())
+        .collect::<Vec<_>>()
+        .join("\n")
+}
+
+fn run_command(context: &Context<'_>, command: &Command) -> Outcome {
+    let Context { team, stop, .. } = context;
+    let Ran { output, end } = match command.launch.run(command.limit, &|| stop.is_asked()) {
         Ok(ran) => ran,
         Err(error) => return Outcome::error(format!("It could not be started: {error:#}.")),
     };
@@ -95,6 +160,9 @@ fn run_command(team: &Team, launch: &Launch, limit: Duration, stop: &Stop) -> Ou
     } else {
         Outcome::ok(output)
     };
+    for note in refusals::notes(context, command, &outcome) {
+        outcome.text = format!("{}\n[{note}]", outcome.text.trim_end());
+    }
     let knows_of_disk = matches!(end, End::OverQuota(Breach::Disk { .. }));
     if !knows_of_disk && let Some(note) = space::note_for_model(team) {
         outcome.text = format!("{}\n{note}", outcome.text.trim_end());

@@ -7,11 +7,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::errand::Command;
+use super::step::{Nature, Realm};
 use super::{Action, BuiltIn, Context, Errand, Error, arguments, bounds, confinement};
+use crate::config::Network;
+use crate::fetch::Proxy;
 use crate::home::WORK;
 use crate::sandbox::{self, Input, Launch, Quotas, Sandbox, system};
 use crate::store;
 use crate::team::{Agent, Team};
+use crate::text::Subject;
 
 /// The kernel takes at most 128 KiB in one argument.
 const LONGEST_COMMAND: usize = 100_000;
@@ -25,6 +30,9 @@ pub fn tool() -> BuiltIn {
     BuiltIn {
         details,
         asks,
+        asks_when_marked: |context, _| Ok(network(context).is_whole()),
+        subject: |_, written| Ok(Some(Subject::Command(Arguments::read(written)?.command))),
+        nature: |_| Nature::Acts(Realm::Files),
         show: Some(show),
         ..BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
     }
@@ -53,15 +61,15 @@ impl Arguments {
 
 fn details(team: &Team, agent: &Agent) -> String {
     let rules = team.settings.rules(&agent.name);
-    let mut details = String::from(if rules.network {
-        " It has the network."
-    } else {
-        " It has no network."
-    });
+    let mut details = format!(" It has {}.", team.grants(agent).network);
     if !rules.env.is_empty() {
         details += &format!(" It gets ${}.", rules.env.join(", $"));
     }
     details
+}
+
+fn network(context: &Context<'_>) -> Network {
+    context.team.grants(context.agent).network
 }
 
 /// The inner result is the sandbox, or why there is none.
@@ -79,11 +87,9 @@ fn asks(context: &Context<'_>, written: &Value) -> Result<bool, Error> {
 
 fn show(context: &Context<'_>, written: &Value) -> Result<String, Error> {
     let place = match sandbox(context)? {
-        Ok(_) if context.team.settings.rules(&context.agent.name).network => {
-            "in the sandbox, with the network"
-        }
-        Ok(_) => "in the sandbox",
-        Err(_) => "WITH NO SANDBOX, so with all your own rights",
+        Ok(_) if network(context).is_none() => "in the sandbox".into(),
+        Ok(_) => format!("in the sandbox, with {}", network(context)),
+        Err(_) => "WITH NO SANDBOX, so with all your own rights".into(),
     };
     Ok(format!(
         "run a command {place}\n{}",
@@ -97,13 +103,25 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let settings = &team.settings;
     store::make_folder(&agent.file(WORK))?;
     let folder = bounds::real(&agent.folder).ok_or("Your folder has gone.")?;
-    let cell = match sandbox(context)? {
-        Ok(sandbox) => Some(confinement::of(team, agent, sandbox)),
-        Err(_) if context.approved.is_some() => None,
+    let (mut cell, proxy) = match sandbox(context)? {
+        Ok(sandbox) => {
+            let (cell, proxy) = confinement::of(team, agent, sandbox, context.stop)?;
+            (Some(cell), proxy)
+        }
+        Err(_) if context.is_approved() => (None, None),
         Err(cause) => return Err(format!("There is no sandbox: {cause}.").into()),
     };
+    if let Some(cell) = &mut cell
+        && context.mark_against_prompts().is_some()
+    {
+        for place in &mut cell.places {
+            place.is_writable &= !bounds::is_in_prompts(team, &place.real);
+        }
+    }
+    let has_network = cell.is_none() || !network(context).is_none();
     let mut env = environment(team, agent);
     env.extend(toolchain_variables(agent, &folder));
+    env.extend(proxy.iter().flat_map(Proxy::variables));
     let longest = settings.limits.command_time;
     let limit = match timeout {
         None | Some(0) => longest,
@@ -118,10 +136,12 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         quotas: Some(Quotas::of(team)),
         input: Input::None,
     };
-    Ok(Action::Perform(Errand::Command {
-        launch: launch.into(),
+    Ok(Action::Perform(Errand::Command(Box::new(Command {
+        launch,
         limit,
-    }))
+        proxy,
+        outside: has_network.then(|| format!("a command that had the network: {command}")),
+    }))))
 }
 
 /// The basic variables, and those that the agent is granted.

@@ -14,6 +14,8 @@ use crate::config::Level;
 use crate::home;
 use crate::id::Digest;
 use crate::journal::{Answer, Seen};
+use crate::marked_files::{self, MarkedFiles};
+use crate::memory::passage::Passage;
 use crate::memory::versions;
 use crate::model::Outcome;
 use crate::problem::Misuse;
@@ -70,6 +72,11 @@ pub fn load_bytes(context: &Context<'_>, typed: &str) -> Result<(Utf8PathBuf, Ve
         .map_err(anyhow::Error::from)
         .and_then(content::read_file)
         .map_err(explain)?;
+    // The mark is looked up after the reading, since a file is marked before it is written.
+    context.take_in_file(
+        &path,
+        text::head(str::from_utf8(&bytes).unwrap_or_default(), text::LARGEST),
+    )?;
     Ok((path, bytes))
 }
 
@@ -95,6 +102,10 @@ pub fn view(
         Ok(mut content) => {
             // Whoever has a document may not have written it.
             if matches!(format, Format::Pdf | Format::Office(_)) {
+                // The addresses in a marked one count only as far as its own mark lists them.
+                let is_marked = MarkedFiles::read(context.team)?.mark_of(&path).is_some();
+                let given = if is_marked { "" } else { &content.text };
+                context.take_in_reply(&format!("the document {typed}"), given, "");
                 content.text = text::outside(typed, &content.text);
             }
             Ok((content, Seen::new()))
@@ -160,7 +171,7 @@ impl Change {
     }
 
     pub fn make<'a>(self, context: &Context<'a>) -> Result<Action<'a>, Error> {
-        if self.asks && context.approved.is_none() {
+        if self.asks && !context.is_approved() {
             return Err("The path has changed meanwhile. Call again.".into());
         }
         Ok(Action::Done(stage(context, &self.path, &self.content)?))
@@ -248,6 +259,21 @@ pub fn stage(
         .into());
     }
     super::space::check_room(context.team, path, content)?;
+    if bounds::is_in_prompts(context.team, path) {
+        if context.mark_against_prompts().is_some() && !context.is_approved() {
+            let passage = Passage::between(home.relative(path).into(), &old_text(), &new_text);
+            let outcome = Outcome::ok(format!(
+                "You have read outside text, so {shown} stays as it is for now. The change goes to \
+                 the owner as a proposal when you finish. Don't make it again."
+            ));
+            return Ok(Answer {
+                proposed: Some(passage),
+                ..outcome.into()
+            });
+        }
+    } else if let Some(mark) = context.mark() {
+        marked_files::mark(home, path, mark.for_text(&new_text))?;
+    }
     let file = match Staged::write_exact(home.root(), path, context.id_for("file"), content) {
         Ok(file) => file,
         Err(error) if problem::is_disk_full(&error) => return Err(Error::Machine(error)),

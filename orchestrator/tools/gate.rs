@@ -3,14 +3,18 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
+use serde_json::Value;
+
 use super::mcp::McpTool;
 use super::spec::{BuiltIn, Tool};
+use super::step::Nature;
 use super::{Action, Context, Error};
 use super::{
-    ask_owner, attach, broadcast, edit, exec, handoff, later, ls, mcp, memory_search, mistake,
-    notify, persona, propose, read, remember, report, roundtable, service, skill, steer, web_fetch,
-    web_search, write,
+    ask_access, ask_owner, attach, background, broadcast, edit, exec, handoff, later, ls, mcp,
+    memory_search, mistake, notify, persona, propose, read, remember, report, roundtable, service,
+    skill, steer, step, web_fetch, web_search, write,
 };
+use crate::asks::{Ask, Permission};
 use crate::config::Level;
 use crate::id::Digest;
 use crate::journal::Answer;
@@ -28,6 +32,7 @@ static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
         notify::tool(),
         attach::tool(),
         ask_owner::tool(),
+        ask_access::tool(),
         later::tool(),
         broadcast::tool(),
         read::tool(),
@@ -123,40 +128,101 @@ fn file_refusal(context: &Context<'_>, call: &Call, answer: &mut Answer) -> anyh
 }
 
 fn judge<'a>(context: &Context<'a>, call: &Call) -> Result<Action<'a>, Error> {
-    let start = &context.run.start;
     let mcp_tools = mcp::all(context.team);
-    let Some(tool) =
-        all(context.team, &mcp_tools).find(|tool| tool.name().eq_ignore_ascii_case(&call.tool))
-    else {
-        let known = start.brief.tools.iter().map(|tool| tool.name.as_str());
-        return Err(name::unknown("tool", &call.tool, known).into());
-    };
-    let level = level(tool, context.team, context.agent);
-    if level == Level::Deny || !start.brief.permits(tool.name()) {
-        let why = format!("you may not use `{}`.", tool.name());
-        return Err(Error::Refused(why));
-    }
+    let tool = usable(context, &mcp_tools, call)?;
     let written = &call.arguments;
-    let asks = tool.asks(context, written)? || level == Level::Ask;
-    if start.is_trial() && (asks || tool.is_faked_in_trials()) {
+    if matches!(tool.nature(written), Nature::Acts(_)) && step::has_gone_wrong(context) {
+        return Err(step::NOT_RUN.into());
+    }
+    let asks = asks(context, tool, written)?;
+    if context.run.start.is_trial() && (asks || tool.is_faked_in_trials()) {
         return Ok(Action::reply(
             "This is a test, so it was not really done. Go on as if it had been.",
         ));
     }
     if asks {
-        let approval = context.approval(tool.name(), tool.show(context, written)?)?;
-        let Some(approved) = context.approved else {
+        let mut approval = approval(context, tool, written)?;
+        let shown = Digest::of(&approval.summary);
+        if let Some(approved) = context.approved.get() {
+            if approved != shown {
+                return Err(
+                    "Not done: this would no longer do exactly what the owner approved. Look \
+                     again, and call anew."
+                        .into(),
+                );
+            }
+        } else if let Some(permission) = Permission::covering(&context.team.home, &approval)? {
+            permission.count_use(&context.team.home)?;
+            context.approved.set(Some(shown));
+            context.permission.set(Some(permission.id));
+        } else {
+            approval.background = background::of(context, &approval)?;
             return Ok(Action::Ask(approval));
-        };
-        if approved != Digest::of(&approval.summary) {
-            return Err(
-                "Not done: this would no longer do exactly what the owner approved. Look again, \
-                 and call anew."
-                    .into(),
-            );
         }
     }
     tool.run(context, written)
+}
+
+/// The approval that a call would ask for now, if any. Nothing is done.
+pub(super) fn would_ask(context: &Context<'_>, call: &Call) -> Option<Ask> {
+    let mcp_tools = mcp::all(context.team);
+    let tool = usable(context, &mcp_tools, call).ok()?;
+    if !asks(context, tool, &call.arguments).ok()? {
+        return None;
+    }
+    let approval = approval(context, tool, &call.arguments).ok()?;
+    let permission = Permission::covering(&context.team.home, &approval);
+    (!matches!(permission, Ok(Some(_)))).then_some(approval)
+}
+
+pub(super) fn nature(team: &Team, call: &Call) -> Nature {
+    let mcp_tools = mcp::all(team);
+    find(team, &mcp_tools, call).map_or(Nature::Other, |tool| tool.nature(&call.arguments))
+}
+
+/// The tool that a call names, unless the run may not use it.
+fn usable<'a>(
+    context: &Context<'a>,
+    mcp_tools: &'a [McpTool<'a>],
+    call: &Call,
+) -> Result<&'a dyn Tool, Error> {
+    let brief = &context.run.start.brief;
+    let Some(tool) = find(context.team, mcp_tools, call) else {
+        let known = brief.tools.iter().map(|tool| tool.name.as_str());
+        return Err(name::unknown("tool", &call.tool, known).into());
+    };
+    if level(tool, context.team, context.agent) == Level::Deny || !brief.permits(tool.name()) {
+        let why = format!("you may not use `{}`.", tool.name());
+        return Err(Error::Refused(why));
+    }
+    Ok(tool)
+}
+
+/// The tool itself may ask, or the settings, or the outside mark.
+fn asks(context: &Context<'_>, tool: &dyn Tool, written: &Value) -> Result<bool, Error> {
+    let Context {
+        team, agent, run, ..
+    } = context;
+    let is_guarded = run.binding_mark(&team.settings).is_some()
+        && !team
+            .settings
+            .rules(&agent.name)
+            .expressly_allows(tool.name());
+    Ok(tool.asks(context, written)?
+        || level(tool, team, agent) == Level::Ask
+        || (is_guarded && tool.asks_when_marked(context, written)?))
+}
+
+fn approval(context: &Context<'_>, tool: &dyn Tool, written: &Value) -> Result<Ask, Error> {
+    Ok(Ask {
+        subject: tool.subject(context, written)?,
+        grant: tool.grant(context, written)?,
+        ..context.approval(tool.name(), tool.show(context, written)?)?
+    })
+}
+
+fn find<'a>(team: &'a Team, mcp_tools: &'a [McpTool<'a>], call: &Call) -> Option<&'a dyn Tool> {
+    all(team, mcp_tools).find(|tool| tool.name().eq_ignore_ascii_case(&call.tool))
 }
 
 fn all<'a>(team: &'a Team, mcp_tools: &'a [McpTool<'a>]) -> impl Iterator<Item = &'a dyn Tool> {
@@ -175,6 +241,12 @@ fn level(tool: &dyn Tool, team: &Team, agent: &Agent) -> Level {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_rule_can_name_every_tool() {
+        let names: Vec<_> = BUILT_IN.iter().map(|tool| tool.name).collect();
+        assert_eq!(names, crate::config::TOOLS);
+    }
 
     #[test]
     fn only_the_tools_that_replace_a_file_change_files() {

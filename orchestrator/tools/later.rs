@@ -164,7 +164,10 @@ fn postpone<'a>(
 
 fn list<'a>(context: &Context<'a>) -> Result<Action<'a>, Error> {
     let mut own = Listed::all(&context.team.home)?;
-    own.retain(|reminder| reminder.concerns(&context.agent.name));
+    own.retain(|reminder| reminder.is_shown_to(context.agent));
+    for reminder in &own {
+        context.take_in(&reminder.text, reminder.outside.clone());
+    }
     let lines: Vec<_> = own.iter().map(|it| it.line(context.team)).collect();
     if lines.is_empty() {
         return Ok(Action::reply("You have no reminders."));

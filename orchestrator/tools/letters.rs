@@ -31,6 +31,9 @@ pub fn admit(
         priority: cause.and_then(|cause| cause.priority),
         ..Letter::bare(kind, agent.name.clone(), to.clone(), body.trim().to_owned()).stamped(id)
     };
+    let letter = letter
+        .marked(context.mark().as_ref())
+        .overheard(agent.is_overheard);
     if letter.body.is_empty() || !letter.fits() {
         return Err("A letter needs some text, and can hold at most 4 MiB.".into());
     }

@@ -4,13 +4,21 @@ use camino::Utf8Path;
 use serde_json::Value;
 
 use super::read::Excerpt;
+use super::step::{Nature, Realm};
 use super::{Action, BuiltIn, Context, Error, arguments, files};
+use crate::marked_files::MarkedFiles;
 use crate::store;
+
+/// A longer name, or one with spaces, could be a sentence. So it counts as its file's text.
+const LONGEST_PLAIN_NAME: usize = 48;
 
 const DESCRIPTION: &str = "List a folder, with sizes.";
 
 pub fn tool() -> BuiltIn {
-    BuiltIn::new::<Excerpt>("ls", DESCRIPTION, run)
+    BuiltIn {
+        nature: |_| Nature::Reads(Realm::Files),
+        ..BuiltIn::new::<Excerpt>("ls", DESCRIPTION, run)
+    }
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
@@ -24,6 +32,12 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }
     let entries = store::list_with_leftovers(&folder)
         .map_err(|error| format!("Can't list {}: {}.", excerpt.path, error.root_cause()))?;
+    let marked = MarkedFiles::read(context.team)?;
+    let mut wordy = entries.iter().filter(|path| {
+        let name = path.file_name().unwrap_or_default();
+        name.len() > LONGEST_PLAIN_NAME || name.contains(char::is_whitespace)
+    });
+    context.take_in("", wordy.find_map(|path| marked.mark_of(path)));
     let listing: String = entries.iter().map(|path| describe(path)).collect();
     Ok(Action::reply(excerpt.of(&listing)?))
 }

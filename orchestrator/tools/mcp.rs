@@ -3,11 +3,13 @@
 use serde_json::Value;
 
 use super::spec::{Tool, allow_if};
+use super::step::{Nature, Realm};
 use super::{Action, Context, Errand, Error, arguments};
 use crate::config::{Level, McpServer};
 use crate::mcp::catalogue::{Catalogue, Listing};
 use crate::model::ToolSpec;
 use crate::team::{Agent, Team};
+use crate::text::Subject;
 
 pub struct McpTool<'a> {
     server: &'a McpServer,
@@ -49,6 +51,22 @@ impl Tool for McpTool<'_> {
         Ok(false)
     }
 
+    fn asks_when_marked(&self, _: &Context<'_>, _: &Value) -> Result<bool, Error> {
+        Ok(!(self.listing.is_read_only && self.listing.is_closed))
+    }
+
+    fn subject(&self, _: &Context<'_>, written: &Value) -> Result<Option<Subject>, Error> {
+        Ok(Some(Subject::Text(self.fitted(written).to_string())))
+    }
+
+    fn nature(&self, _: &Value) -> Nature {
+        if self.listing.is_read_only {
+            Nature::Reads(Realm::Mcp)
+        } else {
+            Nature::Acts(Realm::Mcp)
+        }
+    }
+
     fn show(&self, _: &Context<'_>, written: &Value) -> Result<String, Error> {
         let written = self.fitted(written);
         Ok(format!(
@@ -63,6 +81,7 @@ impl Tool for McpTool<'_> {
         Ok(Action::Perform(Errand::Mcp {
             server,
             tool,
+            is_closed: self.listing.is_closed,
             arguments: arguments::object(&self.fitted(written))?.clone(),
         }))
     }

@@ -4,12 +4,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, BuiltIn, Context, Error, arguments, capped, files};
+use super::spec::allow_if;
+use super::step::{Nature, Realm};
+use super::{Action, BuiltIn, Context, Error, arguments, bounds, capped, files};
 use crate::home::NOTES;
 use crate::journal::Answer;
+use crate::marked_files::MarkedFiles;
 use crate::memory::Search;
 use crate::model::Outcome;
 use crate::stop::Stopped;
+use crate::text;
 
 const MOST_HITS: usize = 8;
 
@@ -24,6 +28,8 @@ pub fn tool() -> BuiltIn {
                 String::new()
             }
         },
+        freest_level: |_, agent| allow_if(!agent.is_overheard),
+        nature: |_| Nature::Reads(Realm::Files),
         ..BuiltIn::new::<Arguments>("memory_search", DESCRIPTION, run)
     }
 }
@@ -55,11 +61,19 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         Err(error) if error.is::<Stopped>() => return Err(Error::Machine(error)),
         Err(error) => return Err(format!("The search failed: {error:#}.").into()),
     };
+    let marked = MarkedFiles::read(team)?;
     let mut parts = Vec::new();
     for hit in &found.hits {
+        let path = bounds::real(&team.home.root().join(&hit.path));
+        let mark = path.and_then(|path| marked.mark_of(&path));
+        let shown = match mark {
+            Some(_) => text::outside(hit.path.as_str(), &hit.text),
+            None => hit.text.clone(),
+        };
+        context.take_in(&hit.text, mark);
         parts.push(format!(
-            "{}, lines {}-{}:\n{}",
-            hit.path, hit.start_line, hit.end_line, hit.text
+            "{}, lines {}-{}:\n{shown}",
+            hit.path, hit.start_line, hit.end_line
         ));
     }
     if found.hits.is_empty() {

@@ -4,8 +4,10 @@
 //! journalled them. What can't be staged, such as a command, it hands to the run as an errand.
 
 mod arguments;
+mod ask_access;
 mod ask_owner;
 mod attach;
+mod background;
 mod bounds;
 mod broadcast;
 mod command;
@@ -16,6 +18,7 @@ mod exec;
 mod files;
 mod gate;
 mod handoff;
+mod intake;
 mod later;
 mod letters;
 mod ls;
@@ -29,6 +32,7 @@ mod probe;
 mod propose;
 mod read;
 mod received;
+mod refusals;
 mod remember;
 mod report;
 mod roundtable;
@@ -37,14 +41,12 @@ mod skill;
 mod space;
 mod spec;
 mod steer;
+mod step;
 mod web_fetch;
 mod web_search;
 mod write;
 
-use std::cell::RefCell;
-use std::time::Duration;
-
-use chrono::TimeDelta;
+use std::cell::{Cell, RefCell};
 
 pub use arguments::fitted;
 pub use bounds::real;
@@ -53,29 +55,26 @@ pub use errand::Errand;
 pub use gate::{
     call, changes_files, levels, offered, offered_in_conversation, only_records, works_on_a_file,
 };
+pub use intake::Intake;
 use output::LARGEST_OUTPUT;
 pub use output::capped;
 pub use persona::child_answer;
-pub use probe::measure;
+pub use probe::{mark_of_facts, measure};
 pub use received::{keep_copy, with_files};
 pub use roundtable::table;
 pub use space::tell_owner_if_disk_is_low;
 use spec::BuiltIn;
+pub use step::{next_free_reading, note_if_early};
 
 use crate::asks::{Ask, LARGEST_SUMMARY};
 use crate::budget::Budget;
-use crate::clock;
 use crate::content::Content;
 use crate::id::{Digest, Id};
 use crate::journal::{Answer, Seen, State, Table};
 use crate::mailbox::{Posted, Routine};
 use crate::model::Outcome;
 use crate::stop::Stop;
-use crate::store::V1Or2;
 use crate::team::{Agent, Persona, Skill, Team};
-
-/// The longest that an approval may wait, so that its expiry is a date that can be written.
-const LONGEST_APPROVAL_WAIT: Duration = Duration::from_hours(24 * 365 * 100);
 
 const TOO_LARGE_TO_SHOW: &str =
     "Refused: that needs the owner's approval, and at over 256 KiB is too large to show them.";
@@ -89,8 +88,12 @@ pub struct Context<'a> {
     pub call: usize,
     pub budget: &'a Budget,
     pub stop: &'a Stop,
-    /// The digest of the summary that the owner was shown, if they approved this call.
-    pub approved: Option<Digest>,
+    /// The digest of the summary that the owner was shown, if they or a permission approved this call.
+    pub approved: Cell<Option<Digest>>,
+    /// The permission that did, if one did.
+    pub permission: Cell<Option<Id>>,
+    /// What the call is about to show the model, as far as the outside mark goes.
+    pub intake: RefCell<Intake>,
     /// The paths that the call has looked at, if it serves a heartbeat.
     pub looked: RefCell<Seen>,
 }
@@ -131,6 +134,8 @@ pub enum Error {
     Model(String),
     /// The agent tried what it may not. The model reads it, and it is filed as a mistake.
     Refused(String),
+    /// The agent lacks access that it can ask for. The model reads it, and it is no mistake.
+    NoAccess(String),
     /// The machine is at fault, and the run waits until it is mended.
     Machine(anyhow::Error),
 }
@@ -140,23 +145,29 @@ impl Context<'_> {
         if summary.len() > LARGEST_SUMMARY {
             return Err(TOO_LARGE_TO_SHOW.into());
         }
-        let settings = &self.team.settings;
-        let now = clock::now();
-        let wait = settings.limits.approval_wait.min(LONGEST_APPROVAL_WAIT);
-        let wait = TimeDelta::from_std(wait).unwrap_or_default();
-        Ok(Ask {
-            v: V1Or2::One,
-            id: self.id_for("approval"),
-            agent: self.agent.name.clone(),
-            tool: tool.to_owned(),
-            summary: settings.secrets.mask(summary),
-            thread: self.run.start.thread,
-            asked_at: now,
-            expires_at: now + wait,
-            host: None,
-            proposal: None,
-            question: None,
-        })
+        Ok(Ask::new(
+            self.team,
+            self.id_for("approval"),
+            self.run,
+            tool,
+            summary,
+        ))
+    }
+
+    fn is_approved(&self) -> bool {
+        self.approved.get().is_some()
+    }
+
+    /// The context of another call of the same step, for finding out what that would do.
+    fn for_call(&self, call: usize) -> Self {
+        Self {
+            call,
+            approved: Cell::default(),
+            permission: Cell::default(),
+            intake: RefCell::default(),
+            looked: RefCell::default(),
+            ..*self
+        }
     }
 
     fn serves_heartbeat(&self) -> bool {
@@ -184,6 +195,7 @@ impl Error {
                 is_refusal: true,
                 ..Outcome::error(format!("Refused: {why}")).into()
             }),
+            Self::NoAccess(why) => Ok(Outcome::error(format!("Refused: {why}")).into()),
             Self::Machine(error) => Err(error),
         }
     }

@@ -9,8 +9,8 @@ use super::{Action, Assignment, BuiltIn, Context, Delegate, Error, arguments, ca
 use crate::content::{Content, MOST_ATTACHMENTS};
 use crate::journal::{Answer, Ending, History, State};
 use crate::model::Outcome;
-use crate::team::Runner;
-use crate::text;
+use crate::team::{Persona, Runner};
+use crate::text::{self, Subject};
 
 /// The most that a persona is handed, in bytes.
 const LARGEST_TASK: usize = 1 << 20;
@@ -22,7 +22,19 @@ const DESCRIPTION: &str = "Have a persona do one task on a cheaper model. It has
                            sees only the task and the files. Calls in one step run in parallel.";
 
 pub fn tool() -> BuiltIn {
-    BuiltIn::new::<Arguments>("persona", DESCRIPTION, run)
+    BuiltIn {
+        // Claude Code runs commands, with the network.
+        asks_when_marked: |context, written| {
+            Ok(named(context, written)?.runner == Runner::ClaudeCode)
+        },
+        subject: |context, written| Ok(Some(Subject::Text(named(context, written)?.name.clone()))),
+        ..BuiltIn::new::<Arguments>("persona", DESCRIPTION, run)
+    }
+}
+
+fn named<'a>(context: &Context<'a>, written: &Value) -> Result<&'a Persona, Error> {
+    let Arguments { name, .. } = arguments::parse(written)?;
+    Ok(context.team.personas().find(&name)?)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -85,6 +97,9 @@ pub fn child_answer(
 ) -> anyhow::Result<Answer> {
     // A skill may have attached files, or have sent the owner its verdict.
     let child = state_of_child(context)?;
+    let words = ending.to_string();
+    let mark = child.as_ref().and_then(|child| child.mark.as_ref());
+    context.take_in(&words, mark.map(|mark| mark.for_text(&words)));
     match (ending, save_to) {
         (Ending::Failed { cause, .. }, _) => {
             Ok(Outcome::error(format!("It failed: {cause}")).into())
@@ -125,7 +140,7 @@ fn save_output(context: &Context<'_>, typed: &str, output: &str) -> anyhow::Resu
             Ok(answer)
         }
         // The output has been paid for, so the agent gets it anyway.
-        Err(Error::Model(cause) | Error::Refused(cause)) => capped(
+        Err(Error::Model(cause) | Error::Refused(cause) | Error::NoAccess(cause)) => capped(
             context,
             Outcome::error(format!("The output was not saved. {cause}\n\n{output}")),
         ),

@@ -6,6 +6,8 @@ use reqwest::Method;
 use serde_json::Value;
 
 use super::{confinement, exec, service};
+use crate::fetch::Proxy;
+use crate::outside::Mark;
 use crate::sandbox::{self, End, Input, Launch, Quotas, Sandbox};
 use crate::stop::{Stop, Stopped};
 use crate::team::{Agent, Facts, Skill, Team};
@@ -25,6 +27,17 @@ pub fn measure(
     Ok(facts.map_err(|cause| text::gist(&team.settings.secrets.mask(format!("{cause:#}")), 600)))
 }
 
+/// The mark of a probe's facts, if it can have had them from outside.
+pub fn mark_of_facts(team: &Team, agent: &Agent, skill: &Skill, facts: &str) -> Option<Mark> {
+    let mut services = team.settings.services.iter();
+    let needed = skill.permissions.needs_service.as_ref();
+    let is_outside = services.any(|service| Some(&service.name) == needed && service.is_outside)
+        || !team.grants(agent).network.is_none();
+    let has_probe = skill.permissions.probe.is_some();
+    (is_outside && has_probe)
+        .then(|| Mark::with_links_of(format!("the probe of {}", skill.name), facts))
+}
+
 fn facts(team: &Team, agent: &Agent, skill: &Skill, stop: &Stop) -> Result<Facts> {
     let settings = &team.settings;
     let permissions = &skill.permissions;
@@ -34,11 +47,12 @@ fn facts(team: &Team, agent: &Agent, skill: &Skill, stop: &Stop) -> Result<Facts
         .with_context(|| format!("{} has no `probe`", skill.path))?;
     let sandbox = Sandbox::choose_unless_stopped(settings.sandbox, stop)?
         .map_err(|cause| anyhow!("it needs a sandbox: {cause}"))?;
-    let mut confinement = confinement::of(team, agent, sandbox);
+    let (mut confinement, proxy) = confinement::of(team, agent, sandbox, stop)?;
     for place in &mut confinement.places {
         place.is_writable = false;
     }
     let mut env = exec::environment(team, agent);
+    env.extend(proxy.iter().flat_map(Proxy::variables));
     if let Some(path) = &permissions.needs_read {
         env.push((
             "NEEDS_READ".into(),

@@ -7,9 +7,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::step::{Nature, Realm};
 use super::{Action, BuiltIn, Context, Error, LARGEST_OUTPUT, arguments, files};
 use crate::journal::Answer;
 use crate::model::Outcome;
+use crate::report::told;
 use crate::text;
 
 const MOST_LINES: usize = 2_000;
@@ -19,7 +21,10 @@ const LONGEST_LINE: usize = 8_000;
 const DESCRIPTION: &str = "Read a text file, a PDF or a Word file, or look at a picture.";
 
 pub fn tool() -> BuiltIn {
-    BuiltIn::new::<Arguments>("read", DESCRIPTION, run)
+    BuiltIn {
+        nature: |_| Nature::Reads(Realm::Files),
+        ..BuiltIn::new::<Arguments>("read", DESCRIPTION, run)
+    }
 }
 
 /// A path, and which lines of its text to show. These are also the arguments of `ls`.
@@ -59,6 +64,12 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         offset,
         limit,
     };
+    if let Some(typed) = excerpt.path.trim().strip_prefix(told::PREFIX) {
+        let letter = told::find(context.team, context.agent, typed)?
+            .ok_or("You have sent the owner no such message lately.")?;
+        context.take_in(&letter.body, letter.outside.clone());
+        return Ok(Action::reply(excerpt.of(&letter.body)?));
+    }
     let pages = pages.filter(|typed| !typed.trim().is_empty());
     let pages = pages.map(|typed| page_range(&typed)).transpose()?;
     let (Content { text, mut pictures }, saw) = files::view(context, &excerpt.path, pages)?;

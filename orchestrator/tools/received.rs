@@ -9,7 +9,9 @@ use crate::content::{self, Attachment, Content, convert};
 use crate::home::{ATTACHMENTS, WORK};
 use crate::id::{Digest, Id};
 use crate::journal::Answer;
+use crate::marked_files;
 use crate::model::Outcome;
+use crate::outside::Mark;
 use crate::problem::{self, Misuse};
 use crate::store::Staged;
 use crate::team::{Agent, Team};
@@ -51,6 +53,7 @@ pub fn keep_copy(
     occasion: Id,
     name: &str,
     bytes: &[u8],
+    mark: Option<Mark>,
 ) -> Result<OwnCopy> {
     let missing = |cause: String| OwnCopy::Missing {
         name: name.into(),
@@ -68,6 +71,9 @@ pub fn keep_copy(
     if let Err(Error::Model(_) | Error::Refused(_)) = space::check_room(team, &path, bytes) {
         return Ok(missing("the disk is nearly full".into()));
     }
+    if let Some(mark) = mark {
+        marked_files::mark(home, &path, mark)?;
+    }
     let staged = Staged::write_exact(home.root(), &path, id, bytes);
     match staged.and_then(|file| file.publish(home.root())) {
         Ok(()) => Ok(OwnCopy::At(home.relative(&work).join(within_work).into())),
@@ -76,13 +82,23 @@ pub fn keep_copy(
     }
 }
 
+fn copy_for(context: &Context<'_>, name: &str, bytes: &[u8]) -> Result<OwnCopy> {
+    let mark = context.mark().map(|mark| Mark::new(mark.source));
+    keep_copy(
+        context.team,
+        context.agent,
+        context.id_for("copy"),
+        name,
+        bytes,
+        mark,
+    )
+}
+
 /// A file that a call has brought, as the model is shown it.
 pub(super) fn shown(context: &Context<'_>, name: &str, bytes: &[u8]) -> Result<Content> {
-    let Context {
-        team, agent, stop, ..
-    } = context;
+    let Context { team, stop, .. } = context;
     let name = content::safe_name(name);
-    let path = keep_copy(team, agent, context.id_for("copy"), &name, bytes)?;
+    let path = copy_for(context, &name, bytes)?;
     let mut shown = Content::from(format!("[It is saved as {path}.]"));
     shown.append(
         match convert::to_content(&team.home, &name, bytes, None, stop) {
@@ -100,14 +116,14 @@ pub fn with_files(
     mut outcome: Outcome,
     files: &[Attachment],
 ) -> Result<Answer> {
-    let Context { team, agent, .. } = context;
+    let team = context.team;
     if !files.is_empty() {
         outcome.text += "\n\n[These files came with it. They go with your own reply, unless you `attach` others.]";
     }
     for file in files {
         let name = file.name();
         let path = match file.blob.read(&team.home) {
-            Ok(bytes) => keep_copy(team, agent, context.id_for("copy"), &name, &bytes)?,
+            Ok(bytes) => copy_for(context, &name, &bytes)?,
             Err(_) => OwnCopy::Missing {
                 name,
                 cause: "it has been deleted".into(),

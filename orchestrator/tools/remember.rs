@@ -40,7 +40,8 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
             "A note needs some text, and at most 8,000 bytes. Put anything longer in work/.".into(),
         );
     }
-    let answer = if lasting {
+    // In a group chat the agent has no MEMORY.md. Reflection can still take it from the note.
+    let answer = if lasting && !context.agent.is_overheard {
         add_to_memory(context, &text)?
     } else {
         add_to_note(context, &text)?
@@ -52,7 +53,8 @@ fn add_to_note(context: &Context<'_>, text: &str) -> Result<Answer, Error> {
     let Context {
         team, agent, run, ..
     } = context;
-    let line = notes::item(team, agent, run.stepped_at, text, true);
+    let mark = context.mark_against_prompts();
+    let line = notes::item(team, agent, run.stepped_at, text, mark.as_ref());
     let root = team.home.root();
     let path = bounds::real_if_sound(team, &root.join(&line.target)).ok_or(
         "Today's note is behind a link that is broken, or that an agent could have made. Tell the \
@@ -63,7 +65,13 @@ fn add_to_note(context: &Context<'_>, text: &str) -> Result<Answer, Error> {
     }
     Ok(Answer {
         line: Some(line),
-        ..Outcome::ok("It is in today's note.").into()
+        ..Outcome::ok(match mark {
+            Some(_) => {
+                "It is noted. Since you have read outside text, only `memory_search` will show it."
+            }
+            None => "It is in today's note.",
+        })
+        .into()
     })
 }
 
@@ -90,6 +98,9 @@ fn add_to_memory(context: &Context<'_>, text: &str) -> Result<Answer, Error> {
         None => item.into(),
     };
     let mut answer = files::stage(context, &path, content)?;
+    if answer.proposed.is_some() {
+        return Ok(answer);
+    }
     answer.outcome = Outcome::ok("It is in MEMORY.md.");
     // If the file has changed since the run saw it, adding a line doesn't count as reading it. A
     // later `write` must still be stopped from undoing that change.

@@ -22,7 +22,8 @@ const DESCRIPTION: &str = "Get the team's status, or its costs or failures in th
 pub fn tool() -> BuiltIn {
     BuiltIn {
         freest_level: |team, agent| {
-            allow_if(team.is_central(agent) || agent.name.as_str() == AUDITOR)
+            let is_in_charge = team.is_central(agent) || agent.name.as_str() == AUDITOR;
+            allow_if(is_in_charge && !agent.is_overheard)
         },
         ..BuiltIn::new::<Arguments>("report", DESCRIPTION, run)
     }
@@ -38,12 +39,18 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let Arguments { what } = arguments::parse(written)?;
     let team = context.team;
     let report = match name::fold(&what).as_str() {
-        "status" => Status::of(team).map(|status| json!(status)),
+        "status" => Status::of(team).map(|status| {
+            context.take_in("", status.mark(team));
+            json!(status)
+        }),
         "costs" | "cost" => Cost::of(team, DAYS).map(|mut cost| {
             cost.by_thread.truncate(THREADS_SHOWN);
             json!(cost)
         }),
-        "failures" => failures::recent(team, DAYS).map(|failures| json!(failures)),
+        "failures" => failures::recent(team, DAYS).map(|failures| {
+            context.take_in("", failures.iter().find_map(|it| it.outside.clone()));
+            json!(failures)
+        }),
         _ => return Err(name::unknown("report", &what, ["status", "costs", "failures"]).into()),
     };
     let report = report.map_err(|cause| format!("That report can't be made: {cause:#}."))?;

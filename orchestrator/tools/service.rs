@@ -7,11 +7,13 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::spec::allow_if;
+use super::step::{Nature, Realm};
 use super::{Action, BuiltIn, Context, Errand, Error, arguments, files};
 use crate::config::Service;
 use crate::fetch::{Reach, Request, address};
 use crate::name;
 use crate::team::{Agent, Team};
+use crate::text::Subject;
 
 const METHODS: [Method; 5] = [
     Method::GET,
@@ -22,13 +24,35 @@ const METHODS: [Method; 5] = [
 ];
 
 const DESCRIPTION: &str = "Call an HTTP API of the owner's. Its token is added for you. Any \
-                           method but GET waits for their approval.";
+                           method but GET waits for their approval, unless it is listed as free.";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
         details,
         freest_level: |team, agent| allow_if(granted(team, agent).next().is_some()),
-        asks: |context, written| Ok(ServiceCall::read(context, written)?.method != Method::GET),
+        asks: |context, written| {
+            let ServiceCall {
+                service,
+                method,
+                url,
+                ..
+            } = ServiceCall::read(context, written)?;
+            Ok(method != Method::GET && !service.allows(&method, &url))
+        },
+        subject: |context, written| {
+            let ServiceCall { method, url, .. } = ServiceCall::read(context, written)?;
+            let query = url
+                .query()
+                .map_or(String::new(), |query| format!("?{query}"));
+            Ok(Some(Subject::Text(format!(
+                "{method} {}{query}",
+                url.path()
+            ))))
+        },
+        nature: |written| match written["method"].as_str().map(str::trim) {
+            Some(method) if !method.eq_ignore_ascii_case("GET") => Nature::Acts(Realm::Services),
+            _ => Nature::Reads(Realm::Services),
+        },
         show: Some(show),
         ..BuiltIn::new::<Arguments>("service", DESCRIPTION, run)
     }
@@ -67,6 +91,9 @@ fn details(team: &Team, agent: &Agent) -> String {
     for service in granted(team, agent) {
         let path = service.url.path();
         list += &format!("\n- {} at {path} {}", service.name, service.description);
+        if !service.allow.is_empty() {
+            list += &format!(" Free: {}", service.allow.join(", "));
+        }
     }
     list
 }
@@ -153,7 +180,12 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     } = ServiceCall::read(context, written)?;
     let request = request(context.team, service, method, url, body)
         .map_err(|cause| format!("The owner has to mend this service: {cause:#}."))?;
-    Ok(Action::Perform(Errand::Fetch(request.into())))
+    Ok(Action::Perform(Errand::Fetch {
+        request: request.into(),
+        outside: service
+            .is_outside
+            .then(|| format!("the service {}", service.name)),
+    }))
 }
 
 pub fn request(

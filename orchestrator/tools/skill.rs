@@ -45,6 +45,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     files::look(context, &team.home.root().join(&skill.path));
     if !skill.permissions.are_enforced() {
         let instructions = Outcome::ok(skills::instructions(skill));
+        context.take_in(&instructions.text, None);
         return Ok(Action::Done(capped(context, instructions)?));
     }
     if skill.permissions.cooldown.is_some() && is_under_way(context, skill) {

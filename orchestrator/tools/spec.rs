@@ -3,10 +3,12 @@
 use schemars::JsonSchema;
 use serde_json::Value;
 
+use super::step::Nature;
 use super::{Action, Context, Error, arguments};
 use crate::config::Level;
 use crate::model::ToolSpec;
-use crate::team::{Agent, Team};
+use crate::team::{Agent, Grant, Team};
+use crate::text::Subject;
 
 /// A built-in tool, a command of the owner's, or a tool of an MCP server. In each method, `written`
 /// is the call's arguments as the model wrote them.
@@ -17,6 +19,18 @@ pub trait Tool {
     fn freest_level(&self, team: &Team, agent: &Agent) -> Level;
     /// Whether this call asks the owner, although the tool is allowed.
     fn asks(&self, context: &Context<'_>, written: &Value) -> Result<bool, Error>;
+    /// Whether it asks in a run that outside text may be steering, since it could carry something
+    /// away or do harm.
+    fn asks_when_marked(&self, _: &Context<'_>, _: &Value) -> Result<bool, Error> {
+        Ok(false)
+    }
+    /// What a permission's pattern is matched against, if the call can have one.
+    fn subject(&self, context: &Context<'_>, written: &Value) -> Result<Option<Subject>, Error>;
+    /// The access that approving the call gives.
+    fn grant(&self, _: &Context<'_>, _: &Value) -> Result<Option<Grant>, Error> {
+        Ok(None)
+    }
+    fn nature(&self, written: &Value) -> Nature;
     /// What the owner is asked to approve: a first line that follows the word "to", and then
     /// exactly what the call would do.
     fn show(&self, context: &Context<'_>, written: &Value) -> Result<String, Error>;
@@ -40,6 +54,10 @@ pub struct BuiltIn {
     pub parameters: Value,
     pub freest_level: fn(&Team, &Agent) -> Level,
     pub asks: Examine<bool>,
+    pub asks_when_marked: Examine<bool>,
+    pub subject: Examine<Option<Subject>>,
+    pub grant: Examine<Option<Grant>>,
+    pub nature: fn(&Value) -> Nature,
     pub show: Option<Examine<String>>,
     pub run: Run,
     pub is_faked_in_trials: bool,
@@ -64,6 +82,10 @@ impl BuiltIn {
             parameters: arguments::schema::<Arguments>(),
             freest_level: |_, _| Level::Allow,
             asks: |_, _| Ok(false),
+            asks_when_marked: |_, _| Ok(false),
+            subject: |_, _| Ok(None),
+            grant: |_, _| Ok(None),
+            nature: |_| Nature::Other,
             show: None,
             run,
             is_faked_in_trials: false,
@@ -96,6 +118,22 @@ impl Tool for BuiltIn {
 
     fn asks(&self, context: &Context<'_>, written: &Value) -> Result<bool, Error> {
         (self.asks)(context, &self.fitted(written))
+    }
+
+    fn asks_when_marked(&self, context: &Context<'_>, written: &Value) -> Result<bool, Error> {
+        (self.asks_when_marked)(context, &self.fitted(written))
+    }
+
+    fn subject(&self, context: &Context<'_>, written: &Value) -> Result<Option<Subject>, Error> {
+        (self.subject)(context, &self.fitted(written))
+    }
+
+    fn grant(&self, context: &Context<'_>, written: &Value) -> Result<Option<Grant>, Error> {
+        (self.grant)(context, &self.fitted(written))
+    }
+
+    fn nature(&self, written: &Value) -> Nature {
+        (self.nature)(&self.fitted(written))
     }
 
     fn show(&self, context: &Context<'_>, written: &Value) -> Result<String, Error> {

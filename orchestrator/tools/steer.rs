@@ -57,6 +57,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let steer = Steer {
         id: context.id_for("steer"),
         at: clock::now(),
+        outside: context.mark().map(|mark| mark.for_text(&text)),
         text,
         relayed_by: Some(agent.name.clone()),
         about: None,

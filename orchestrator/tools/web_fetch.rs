@@ -6,18 +6,30 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::step::{Nature, Realm};
 use super::{Action, BuiltIn, Context, Errand, Error, arguments};
+use crate::config::ListedHost;
 use crate::fetch::{Reach, Request};
 use crate::team::{Agent, Team};
-use crate::text;
+use crate::text::{self, Subject};
 
 const LONGEST_URL: usize = 8_000;
 
-const DESCRIPTION: &str = "Get a public web page, feed, PDF or picture. Scripts are not run.";
+const DESCRIPTION: &str = "Get a public web page, feed, PDF or picture. Scripts are not run. Once you have read outside text, an address that you make up or alter waits for the owner, so copy them exactly.";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
         details,
+        asks_when_marked: |context, written| {
+            let url = url(written)?;
+            Ok(!context
+                .run
+                .mark
+                .as_ref()
+                .is_some_and(|mark| mark.links.contains(&url)))
+        },
+        subject: |_, written| Ok(Some(Subject::Address(url(written)?.into()))),
+        nature: |_| Nature::Reads(Realm::Web),
         show: Some(|_, written| Ok(format!("fetch a page\n{}", url(written)?))),
         ..BuiltIn::new::<Arguments>("web_fetch", DESCRIPTION, run)
     }
@@ -54,12 +66,18 @@ fn url(written: &Value) -> Result<Url, Error> {
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let settings = &context.team.settings;
-    Ok(Action::Perform(Errand::Fetch(Box::new(Request {
-        method: Method::GET,
-        url: url(written)?,
-        headers: HeaderMap::new(),
-        body: None,
-        reach: Reach::Public(settings.rules(&context.agent.name).hosts.clone()),
-        limit: settings.limits.fetch_time,
-    }))))
+    let url = url(written)?;
+    let mut hosts = settings.rules(&context.agent.name).hosts.clone();
+    hosts.extend(context.agent.asked_hosts().filter_map(ListedHost::named));
+    Ok(Action::Perform(Errand::Fetch {
+        outside: Some(format!("the page {url}")),
+        request: Box::new(Request {
+            method: Method::GET,
+            url,
+            headers: HeaderMap::new(),
+            body: None,
+            reach: Reach::Public(hosts),
+            limit: settings.limits.fetch_time,
+        }),
+    }))
 }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::spec::allow_if;
+use super::step::{Nature, Realm};
 use super::{Action, BuiltIn, Context, Errand, Error, arguments, capped, service};
 use crate::budget::Bill;
 use crate::config::{ModelId, SearchProvider, Service};
@@ -27,6 +28,7 @@ pub fn tool() -> BuiltIn {
         freest_level: |team, agent| {
             allow_if(team.settings.search.is_some() || lent_searxng(team, agent).is_some())
         },
+        nature: |_| Nature::Reads(Realm::Web),
         ..BuiltIn::new::<Arguments>("web_search", DESCRIPTION, run)
     }
 }
@@ -37,6 +39,7 @@ struct Arguments {
 }
 
 pub struct Query {
+    words: String,
     provider: SearchProvider,
     request: Request,
     price: Usd,
@@ -63,6 +66,7 @@ impl Query {
         let settings = &context.team.settings;
         if let Some(search) = &settings.search {
             return Ok(Self {
+                words: words.into(),
                 provider: search.provider,
                 request: search::request(settings, search, words)?,
                 price: search.price,
@@ -72,6 +76,7 @@ impl Query {
             anyhow::Context::context(lent_searxng(context.team, context.agent), "there are none")?;
         let url = search::searxng_url(&lent.url, words)?;
         Ok(Self {
+            words: words.into(),
             provider: SearchProvider::Searxng,
             request: service::request(context.team, lent, Method::GET, url, None)?,
             price: Usd::ZERO,
@@ -80,6 +85,7 @@ impl Query {
 
     pub(super) fn run(self, context: &Context<'_>) -> Result<Answer> {
         let Self {
+            words,
             provider,
             request,
             price,
@@ -104,7 +110,10 @@ impl Query {
             }
         };
         let outcome = match page.and_then(|page| search::results(provider, &page)) {
-            Ok(results) => Outcome::ok(text::outside("a web search", &results)),
+            Ok(results) => {
+                context.take_in_reply(&format!("a web search for “{words}”"), &results, &words);
+                Outcome::ok(text::outside("a web search", &results))
+            }
             Err(cause) => Outcome::error(format!(
                 "The search failed, which is not the same as finding nothing: {cause:#}."
             )),

@@ -18,6 +18,7 @@ use crate::id::Id;
 use crate::mailbox::Letter;
 use crate::money::Usd;
 use crate::name::Name;
+use crate::outside::Mark;
 use crate::owner;
 use crate::problem::Misuse;
 use crate::report::exchange::Exchange;
@@ -30,6 +31,7 @@ use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
+const WEBHOOK: &str = "a webhook";
 const DEFAULT_TASK: &str = "See to what this webhook sent:";
 
 #[derive(Deserialize)]
@@ -126,7 +128,7 @@ pub async fn webhook(
                 attachments: vec![Attachment::store(team, "webhook", body.into())?],
                 ..owner::request(team, agent, query.task.as_deref().unwrap_or(DEFAULT_TASK))
             };
-            return accept(team, letter, query.id);
+            return accept(team, letter.marked(Some(&Mark::new(WEBHOOK))), query.id);
         }
         check_size_of_text(body.len())?;
         let content = text::decode(&body)
@@ -141,7 +143,12 @@ pub async fn webhook(
             query.task.as_deref().unwrap_or(DEFAULT_TASK),
             text::outside("webhook", &content)
         );
-        accept(team, owner::request(team, agent, &request), query.id)
+        let mark = Mark::with_links_of(WEBHOOK, &request);
+        accept(
+            team,
+            owner::request(team, agent, &request).marked(Some(&mark)),
+            query.id,
+        )
     })
     .await
 }

@@ -35,6 +35,8 @@ pub fn routes() -> Router<AppState> {
         .route("/api/v1/requests/{id}/steer", routing::post(steer))
         .route("/api/v1/questions", routing::get(questions))
         .route("/api/v1/questions/{id}/answer", routing::post(answer))
+        .route("/api/v1/permissions", routing::get(permissions))
+        .route("/api/v1/permissions/{id}/revoke", routing::post(revoke))
         .route("/api/v1/reminders", routing::get(reminders))
         .route("/api/v1/reminders/{id}/move", routing::post(move_reminder))
         .route(
@@ -76,6 +78,14 @@ async fn questions(State(site): State<AppState>) -> Answer {
 async fn answer(State(site): State<AppState>, Path(id): Path<String>, body: Bytes) -> Answer {
     let text = text_in(&body, "text")?;
     apply(&site, Verb::Answer { id, text }).await
+}
+
+async fn permissions(State(site): State<AppState>) -> Answer {
+    apply(&site, Verb::Permissions).await
+}
+
+async fn revoke(State(site): State<AppState>, Path(id): Path<String>) -> Answer {
+    apply(&site, Verb::Revoke { id }).await
 }
 
 async fn reminders(State(site): State<AppState>) -> Answer {

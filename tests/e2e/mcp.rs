@@ -197,13 +197,14 @@ fn a_tool_whose_schema_cant_be_used_is_left_out_alone() {
 #[test]
 #[ignore = "needs python3; .ci/install installs it"]
 fn a_server_that_dies_or_hangs_costs_one_call_and_none_outlives_the_tick() {
-    let home = home_with_unruly_server("timeout = '3s'");
-    let calls =
-        ["fail", "fail", "die", "fail", "hang", "fail"].map(|tool| format!("mcp_odd_{tool}"));
-    let answers = home.answers(
-        "precog",
-        &calls.each_ref().map(|tool| without_arguments(tool)),
-    );
+    let home =
+        home_with_unruly_server("timeout = '3s'\n[agents.precog]\ntools.'mcp_odd_*' = 'allow'");
+    let call = |name: &str| tool(&format!("mcp_odd_{name}"), json!({}));
+    let [a, b, c, d, e, f] = ["fail", "fail", "die", "fail", "hang", "fail"].map(call);
+    home.model.script(steps([a, b, c, d, e, f, say("done")]));
+    home.ask("precog", "x");
+    home.tick(0);
+    let answers = home.model.last().results;
     assert_has(&answers[2], &["perhaps after taking effect"]);
     assert_has(&answers[4], &["no answer within its `timeout` of 3s"]);
     let [first, second, after_death, after_hang] = [0, 1, 3, 5].map(|call| {

@@ -14,7 +14,7 @@ use rustix::process::Signal;
 use crate::support::*;
 
 /// Runs a test in each sandbox, with these settings.
-fn in_each_sandbox(settings: &str, test: impl Fn(&mut Home)) {
+pub fn in_each_sandbox(settings: &str, test: impl Fn(&mut Home)) {
     require_program("bwrap");
     for sandbox in ["bubblewrap", "landlock"] {
         let mut home = Home::new(|_| say("done"));

@@ -23,12 +23,26 @@ const ROWS: [&[&str]; 8] = [
     &["tools"],
     &["report"],
     &[
-        "asks", "backup", "budget", "content", "fetch", "journal", "live", "mailbox", "mcp",
-        "memory", "model", "sandbox", "schedule", "skills", "steering",
+        "asks",
+        "backup",
+        "budget",
+        "content",
+        "fetch",
+        "journal",
+        "live",
+        "mailbox",
+        "mcp",
+        "memory",
+        "model",
+        "sandbox",
+        "schedule",
+        "skills",
+        "steering",
+        "marked_files",
     ],
     &[
         "clock", "config", "home", "id", "json", "money", "name", "problem", "stop", "store",
-        "team", "text", "http", "parallel",
+        "team", "text", "http", "outside", "parallel",
     ],
 ];
 
@@ -68,7 +82,7 @@ fn uses(source: &str) -> BTreeSet<&str> {
     paths
         .filter_map(|path| {
             path.trim_start()
-                .split(|c: char| !c.is_alphanumeric())
+                .split(|c: char| !c.is_alphanumeric() && c != '_')
                 .next()
         })
         .collect()
@@ -126,7 +140,7 @@ fn each_kind_of_access_has_one_owner() {
             "clock",
             &["Utc::now", "Local::now", "SystemTime::now", "Instant::now"],
         ),
-        ("owner", &["approvals::decide"]),
+        ("owner", &["asks::decide"]),
         ("sandbox", &["process::Command", "Command::new"]),
     ];
     for (module, source) in modules() {

@@ -55,6 +55,7 @@ pub fn parse(data: &Value) -> Option<Message> {
         sent_at: time_in_millis(&data["createAt"])?,
         address: Address { chat, thread: None },
         is_for_bot: true,
+        is_in_group: data["conversationType"] != "1",
         content: Content::Words(words),
     })
 }

@@ -48,6 +48,7 @@ pub fn parse(payload: &Value, bot: &str) -> Option<Message> {
             chat: id_or_text(&message["chat_id"])?,
             thread: is_in_thread.then_some(root),
         },
+        is_in_group: message["chat_type"] != "p2p",
         is_for_bot: message["chat_type"] == "p2p"
             || mentions
                 .iter()
@@ -84,6 +85,7 @@ fn parse_press(payload: &Value) -> Option<Message> {
             thread: None,
         },
         is_for_bot: true,
+        is_in_group: false,
         content: Content::Press(Action::parse(event["action"]["value"]["action"].as_str()?)?),
     })
 }

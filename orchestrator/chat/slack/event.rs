@@ -31,6 +31,7 @@ fn parse_press(press: &Value) -> Option<Message> {
             thread: id_or_text(&press["message"]["thread_ts"]),
         },
         is_for_bot: true,
+        is_in_group: false,
         content: Content::Press(Action::parse(action["value"].as_str()?)?),
     })
 }
@@ -95,6 +96,7 @@ fn parse_event(event: &Value) -> Option<Message> {
             thread: parent.or(new_thread),
         },
         is_for_bot: is_direct || is_mention,
+        is_in_group: !is_direct,
         content: Content::Words(words),
     })
 }

@@ -106,6 +106,7 @@ fn envelope(
             thread,
         },
         is_for_bot,
+        is_in_group: message["chat"]["type"] != "private",
         content,
     })
 }

@@ -126,12 +126,17 @@ pub enum Command {
     Trace(ThreadId),
     /// Show what waits for your word, with the exact command or diff
     Approvals,
-    /// Allow one call, once, or apply a proposal
-    Approve(Decision),
+    /// Allow a call, or apply a proposal
+    Approve(Approval),
     /// Refuse a call or a proposal
     Deny(Decision),
     /// Ask an agent about a call or a proposal, before you decide
     Ask(Words),
+    /// List or revoke what you have allowed for good
+    Permissions {
+        #[command(subcommand)]
+        action: Option<Permissions>,
+    },
     /// Show what agents have asked you
     Questions,
     /// Answer a question, in words or with an option's number

@@ -110,6 +110,30 @@ pub struct Decision {
 }
 
 #[derive(Args)]
+#[command(group = ArgGroup::new("extent").args(["step", "always", "like"]))]
+pub struct Approval {
+    #[command(flatten)]
+    pub decision: Decision,
+    /// Also the later calls of its step that were shown, up to the first that fails
+    #[arg(long)]
+    pub step: bool,
+    /// From now on, let this agent make this very call unasked
+    #[arg(long)]
+    pub always: bool,
+    /// The same for calls that match, like "zfs list *"
+    #[arg(long, value_name = "PATTERN")]
+    pub like: Option<String>,
+}
+
+#[derive(Subcommand)]
+pub enum Permissions {
+    /// Show each permission, and how often it was used
+    List,
+    /// Take one back
+    Revoke { id: String },
+}
+
+#[derive(Args)]
 pub struct ThreadId {
     /// An id or its ending, `last` for your latest request, or a letter's own id or file name
     pub id: String,

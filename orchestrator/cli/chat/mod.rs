@@ -252,6 +252,8 @@ impl Terminal {
             shown: self.shown_approval().into_iter().collect(),
             quote: None,
             attachments: Vec::new(),
+            outside: None,
+            is_group: false,
             message: Id::fresh(),
         };
         match Command::parse(&team, line) {
@@ -404,7 +406,8 @@ impl Terminal {
             } else {
                 ("asks to", "/approve or /deny? To know more first, /ask.")
             };
-            let words = section(&format!("{} {asks}", ask.agent), [ask.in_full()]);
+            let words = section(&format!("{} {asks}", ask.agent), [ask.in_full()])
+                + &super::approvals::background(ask);
             self.out.aside(&format!("{}\n\n{how}", words.trim_start()));
         }
         Ok(())

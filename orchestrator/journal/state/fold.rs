@@ -4,7 +4,7 @@ use super::State;
 use crate::budget::{Bill, Ticket};
 use crate::clock::Time;
 use crate::content::{Attachment, Content};
-use crate::id::Id;
+use crate::id::{Digest, Id};
 use crate::journal::Unpacked;
 use crate::journal::entry::{Answer, Entry};
 use crate::journal::phase::{Handoff, Phase, Progress};
@@ -23,7 +23,13 @@ impl State {
             self.crashes = 0;
         }
         match entry {
-            Entry::Started(_) | Entry::Saved { .. } => {}
+            Entry::Started(_) | Entry::Saved { .. } | Entry::Permitted { .. } => {}
+            Entry::Marked(mark) => self.mark = Some(mark.clone()),
+            Entry::Linked { links } => {
+                if let Some(mark) = &mut self.mark {
+                    mark.links.add(links.clone());
+                }
+            }
             Entry::Calling(ticket) => self.on_calling(ticket),
             Entry::Replied { reply, bill, .. } => self.on_replied(at, reply, *bill),
             Entry::Faulted { bill, cause, .. } => {
@@ -57,7 +63,10 @@ impl State {
             Entry::Asked { call, question, .. } => {
                 self.set_progress(*call, Progress::Asked(question.clone()))
             }
-            Entry::Approved { call, note } => self.on_approved(*call, note.as_deref()),
+            Entry::Approved { call, note, also } => {
+                self.on_approved(*call, note.as_deref());
+                self.approve_later_calls(also);
+            }
             Entry::Begun {
                 call,
                 is_repeatable,
@@ -101,6 +110,8 @@ impl State {
         self.steps += 1;
         self.stepped_at = at;
         self.outages = 0;
+        self.was_step_denied = false;
+        self.is_reply_marked = self.mark.is_some();
         let reply = reply.clone();
         let calls = reply.calls.len();
         match reply.finish {
@@ -194,6 +205,14 @@ impl State {
         }
     }
 
+    fn approve_later_calls(&mut self, approved: &[(usize, Digest)]) {
+        for (call, digest) in approved {
+            if matches!(self.step().get(*call), Some((_, Progress::New))) {
+                self.set_progress(*call, Progress::Approved(*digest));
+            }
+        }
+    }
+
     fn on_sent(&mut self, at: Time, call: usize, letter: &Posted) {
         let handoff = Handoff {
             letter: letter.id,
@@ -209,6 +228,9 @@ impl State {
         add_or_replace(&mut self.attached, &answer.attached);
         add_or_replace(&mut self.received, &answer.received);
         self.was_refused |= answer.is_refusal;
+        let had_asked = matches!(self.step().get(call), Some((_, Progress::Asked(_))));
+        self.was_step_denied |= had_asked && answer.outcome.is_error;
+        self.proposed.extend(answer.proposed.clone());
         self.said.extend(answer.said.clone());
         self.delegated_cost += answer.cost_usd;
         let mut outcome = answer.outcome.clone();
@@ -275,6 +297,7 @@ fn gets_further(entry: &Entry) -> bool {
         Entry::Recovered
             | Entry::Calling(_)
             | Entry::Faulted { .. }
+            | Entry::Permitted { .. }
             | Entry::Looked { .. }
             | Entry::Begun { .. }
     )

@@ -20,12 +20,15 @@ use super::standing::Look;
 use super::{stalls, strays};
 use crate::budget::{DaySummary, Detail, Today};
 use crate::config::Cap;
+use crate::id::Id;
+use crate::journal::History;
 use crate::live::{Holds, Presence, Role};
 use crate::mailbox::{Abroad, Inbox};
 use crate::mcp::catalogue::Catalogue;
 use crate::model::Outages;
 use crate::money::Usd;
 use crate::name::Name;
+use crate::outside::Mark;
 use crate::sandbox::Reserve;
 use crate::team::{Pauses, Team};
 use crate::{asks, clock, parallel};
@@ -53,6 +56,24 @@ pub struct Status {
 }
 
 impl Status {
+    /// The mark of the first marked run that it quotes.
+    pub fn mark(&self, team: &Team) -> Option<Mark> {
+        let mut quoted = Vec::new();
+        for agent in &self.agents {
+            quoted.extend(agent.runs.iter().map(|run| run.id));
+            quoted.extend(agent.waits.iter().map(|run| run.id));
+        }
+        let words = self
+            .problems
+            .iter()
+            .flat_map(|problem| problem.split(|c: char| !c.is_alphanumeric()));
+        quoted.extend(words.filter_map(|word| word.parse::<Id>().ok()));
+        let mark = quoted
+            .into_iter()
+            .find_map(|run| History::read(&team.home, run).ok()??.state.mark)?;
+        Some(Mark::new(mark.source))
+    }
+
     pub fn of(team: &Team) -> Result<Self> {
         // Parsing the personas and skills takes as long as all the rest.
         let (in_files, mut status) =

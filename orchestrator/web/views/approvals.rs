@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::frame::Section;
 use super::{Back, ViewResult, from_textarea, words};
-use crate::asks::{self, Ask, Verdict};
+use crate::asks::{self, Ask, Extent, Verdict};
 use crate::owner::{self, Caller, Verb};
 use crate::problem::explain;
 use crate::team::Team;
@@ -33,6 +33,9 @@ pub struct Answer {
     answer: Choice,
     #[serde(default)]
     note: String,
+    /// The pattern of [`Choice::Like`].
+    #[serde(default)]
+    pattern: String,
     #[serde(default)]
     back: Back,
 }
@@ -41,6 +44,9 @@ pub struct Answer {
 #[serde(rename_all = "snake_case")]
 enum Choice {
     Approve,
+    Step,
+    Always,
+    Like,
     Deny,
     /// The note is a question about an approval.
     Ask,
@@ -72,10 +78,18 @@ pub async fn answer(
     Form(form): Form<Answer>,
 ) -> Result<Back, HttpError> {
     let text = from_textarea(&form.note);
-    let decide = |id, verdict, note| Verb::Decide { id, verdict, note };
+    let decide = |id, verdict, extent, note| Verb::Decide {
+        id,
+        verdict,
+        extent,
+        note,
+    };
     let verb = match form.answer {
-        Choice::Approve => decide(id, Verdict::Approved, text),
-        Choice::Deny => decide(id, Verdict::Denied, text),
+        Choice::Approve => decide(id, Verdict::Approved, Extent::Once, text),
+        Choice::Step => decide(id, Verdict::Approved, Extent::Step, text),
+        Choice::Always => decide(id, Verdict::Approved, Extent::Always, text),
+        Choice::Like => decide(id, Verdict::Approved, Extent::Like(form.pattern), text),
+        Choice::Deny => decide(id, Verdict::Denied, Extent::Once, text),
         Choice::Ask => Verb::AskBack { id, text },
         Choice::Answer => Verb::Answer { id, text },
     };
@@ -92,6 +106,20 @@ impl AskCard {
             .filter(is_wanted)
             .map(|approval| Self { approval })
             .collect())
+    }
+
+    /// The buttons that approve more than one call, each as its value and its label.
+    pub fn wider_buttons(&self) -> Vec<(&'static str, String)> {
+        let value = |extent| match extent {
+            Extent::Once => "approve",
+            Extent::Step => "step",
+            Extent::Always => "always",
+            Extent::Like(_) => "like",
+        };
+        let extents = self.approval.wider_extents().into_iter();
+        extents
+            .map(|(label, extent)| (value(extent), label))
+            .collect()
     }
 
     /// The summary's first line. It is never cut short, since the owner must see all that they

@@ -107,6 +107,8 @@ pub async fn say(
             shown: Vec::new(),
             quote: None,
             attachments: Vec::new(),
+            outside: None,
+            is_group: false,
             message: message.nonce.unwrap_or_else(Id::fresh),
         };
         chat.shown = shown_asks(&chat)?;

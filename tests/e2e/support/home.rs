@@ -14,6 +14,7 @@ use super::{Call, Model, Reply, Text, say, steps};
 pub const AGENTS: [&str; 4] = ["cabal", "daedalus", "precog", "tacitus"];
 pub const APIS: [&str; 3] = ["anthropic", "openai", "responses"];
 pub const KEY: &str = "dummy-key-for-tests";
+pub const NOT_RUN: &str = "Not run, since an earlier call";
 pub const UNLIMITED: &str = "[budget]\nday = 'unlimited'\nagent_day = 'unlimited'";
 
 pub struct Home {
@@ -294,11 +295,22 @@ impl Home {
         run(self.command(args).arg("--json")).json()
     }
 
-    /// Has an agent make these calls in one step, and returns their outcomes.
+    /// Has an agent make these calls in one step, and returns their outcomes. A call that is not run
+    /// because one before it has failed is made again, so that every one is tried.
     #[track_caller]
     pub fn answers(&self, agent: &str, calls: &[(&str, Value)]) -> Vec<String> {
         self.begin(agent, calls);
-        self.model.last().results
+        let mut outcomes = self.model.last().results;
+        let left: Vec<_> = (0..outcomes.len())
+            .filter(|place| outcomes[*place].starts_with(NOT_RUN))
+            .collect();
+        if !left.is_empty() {
+            let again: Vec<_> = left.iter().map(|place| calls[*place].clone()).collect();
+            for (place, outcome) in left.into_iter().zip(self.answers(agent, &again)) {
+                outcomes[place] = outcome;
+            }
+        }
+        outcomes
     }
 
     /// Has an agent make these calls in one step and then say "done", as far as one tick gets.

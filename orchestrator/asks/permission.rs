@@ -1,0 +1,173 @@
+//! Permissions: approvals that stand until the owner revokes them. They are kept in a log, which git
+//! can't put back in time, so one that is revoked stays so. These types are a stored format.
+
+use std::fmt;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+use super::{Ask, Extent};
+use crate::home::Home;
+use crate::id::{Digest, Id};
+use crate::name::Name;
+use crate::store::{Lock, Log, LogEntry};
+use crate::team::Grant;
+use crate::text;
+
+const WIDTH_SHOWN: usize = 300;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Permission {
+    /// It has the id of the approval that gave it.
+    pub id: Id,
+    pub agent: Name,
+    pub tool: String,
+    pub covers: Covers,
+    /// Whether it was given for a marked call, and so holds for others.
+    pub holds_when_marked: bool,
+    #[serde(skip)]
+    pub used: usize,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Covers {
+    /// The calls whose summary has this digest.
+    Call {
+        digest: Digest,
+        gist: String,
+    },
+    /// The headline says where a call runs, so a pattern holds only under the same one.
+    Like {
+        headline: String,
+        pattern: String,
+    },
+    Access(Grant),
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(tag = "entry", rename_all = "snake_case")]
+enum Entry {
+    Given { permission: Permission },
+    Used { id: Id },
+    Revoked { id: Id },
+}
+
+impl LogEntry for Entry {}
+
+impl Permission {
+    /// The permissions that stand, oldest first.
+    pub fn all(home: &Home) -> Result<Vec<Self>> {
+        let mut all = Vec::<Self>::new();
+        for entry in entries(home)? {
+            match entry {
+                Entry::Given { permission } => all.push(permission),
+                Entry::Used { id } => {
+                    if let Some(permission) = all.iter_mut().find(|it| it.id == id) {
+                        permission.used += 1;
+                    }
+                }
+                Entry::Revoked { id } => all.retain(|it| it.id != id),
+            }
+        }
+        Ok(all)
+    }
+
+    /// The permission, if any, that answers this ask in the owner's place.
+    pub fn covering(home: &Home, ask: &Ask) -> Result<Option<Self>> {
+        Ok(Self::all(home)?.into_iter().find(|it| it.answers(ask)))
+    }
+
+    /// The access that an agent has been given for good.
+    pub fn grants_of(home: &Home, agent: &Name) -> Result<Vec<Grant>> {
+        let own = Self::all(home)?.into_iter().filter(|it| it.agent == *agent);
+        let grants = own.filter_map(|permission| match permission.covers {
+            Covers::Access(grant) => Some(grant),
+            Covers::Call { .. } | Covers::Like { .. } => None,
+        });
+        Ok(grants.collect())
+    }
+
+    pub fn count_use(&self, home: &Home) -> Result<()> {
+        append(home, Entry::Used { id: self.id })
+    }
+
+    pub fn revoke(&self, home: &Home) -> Result<()> {
+        append(home, Entry::Revoked { id: self.id })
+    }
+
+    /// Gives the permission that an approval of this extent means, if any. Doing so again changes
+    /// nothing, even if it has been revoked since.
+    pub(super) fn give(home: &Home, ask: &Ask, extent: &Extent) -> Result<()> {
+        let covers = match (extent, &ask.grant) {
+            (Extent::Once | Extent::Step, _) => return Ok(()),
+            (_, Some(grant)) => Covers::Access(grant.clone()),
+            (Extent::Always, None) => Covers::Call {
+                digest: Digest::of(&ask.summary),
+                gist: text::gist(&ask.summary.replacen('\n', ": ", 1), WIDTH_SHOWN),
+            },
+            (Extent::Like(pattern), None) => Covers::Like {
+                headline: first_line(ask).into(),
+                pattern: pattern.clone(),
+            },
+        };
+        let is_this =
+            |entry: &Entry| matches!(entry, Entry::Given { permission } if permission.id == ask.id);
+        if entries(home)?.iter().any(is_this) {
+            return Ok(());
+        }
+        let permission = Self {
+            id: ask.id,
+            agent: ask.agent.clone(),
+            tool: ask.tool.clone(),
+            covers,
+            // Access is like a grant in the settings, which the mark never takes away.
+            holds_when_marked: ask.background.outside.is_some() || ask.grant.is_some(),
+            used: 0,
+        };
+        append(home, Entry::Given { permission })
+    }
+
+    fn answers(&self, ask: &Ask) -> bool {
+        let is_covered = match &self.covers {
+            Covers::Call { digest, .. } => *digest == Digest::of(&ask.summary),
+            Covers::Like { headline, pattern } => {
+                headline == first_line(ask)
+                    && ask.subject.as_ref().is_some_and(|it| it.is_like(pattern))
+            }
+            Covers::Access(_) => false,
+        };
+        let holds = self.holds_when_marked || ask.background.outside.is_none();
+        self.agent == ask.agent && self.tool == ask.tool && is_covered && holds
+    }
+}
+
+/// It follows the word "may".
+impl fmt::Display for Covers {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Call { gist, .. } => f.write_str(gist),
+            Self::Like { headline, pattern } => write!(f, "{headline}, like: {pattern}"),
+            Self::Access(grant) => grant.fmt(f),
+        }
+    }
+}
+
+fn first_line(ask: &Ask) -> &str {
+    ask.summary.lines().next().unwrap_or_default()
+}
+
+/// A damaged line may have revoked something, so it is never passed over.
+fn entries(home: &Home) -> Result<Vec<Entry>> {
+    let lines = Log::read(&home.permissions())?.into_iter();
+    let entries: Result<_> = lines.map(|line| Ok(line?.entry)).collect();
+    entries.context("delete that line, and then check `orchestrator permissions`")
+}
+
+fn append(home: &Home, entry: Entry) -> Result<()> {
+    let _lock = Lock::wait(&home.lock("permissions"))?;
+    let mut log = Log::open(&home.permissions())?;
+    log.catch_up_with(drop)?;
+    log.append(entry)?;
+    log.sync()
+}

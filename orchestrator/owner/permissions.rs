@@ -1,0 +1,83 @@
+//! `permissions`: listing and revoking them.
+
+use anyhow::{Result, bail};
+use serde_json::{Value, json};
+
+use super::outcome::Outcome;
+use super::verb::Verb;
+use super::which_approval::first_word;
+use crate::asks::Permission;
+use crate::problem::Misuse;
+use crate::report::find;
+use crate::team::Team;
+use crate::text;
+
+pub(super) fn list(team: &Team) -> Result<Outcome> {
+    let all = Permission::all(&team.home)?;
+    let mut lines: Vec<_> = all.iter().map(line).collect();
+    lines.push(if all.is_empty() {
+        "No permission stands. To give one, approve with --always or --like.".into()
+    } else {
+        "\nTo take one back, use `orchestrator permissions revoke ID`.".into()
+    });
+    Ok(Outcome::new(
+        all.iter().map(as_json).collect(),
+        lines.join("\n"),
+    ))
+}
+
+pub(super) fn revoke(team: &Team, typed: &str) -> Result<Outcome> {
+    let all = Permission::all(&team.home)?;
+    let id = find::by_ending(typed.trim(), all.iter().map(|permission| permission.id))?;
+    let Some(permission) = all.iter().find(|permission| Some(permission.id) == id) else {
+        bail!(Misuse(format!(
+            "there is no permission `{}`; `orchestrator permissions` lists them",
+            text::gist(typed, 60)
+        )));
+    };
+    permission.revoke(&team.home)?;
+    Ok(Outcome::new(
+        as_json(permission),
+        format!("Revoked: {}", line(permission)),
+    ))
+}
+
+/// Reads the words after `/permissions`.
+pub(super) fn parse<'a>(words: &str) -> Result<Verb<'a>> {
+    let (action, rest) = first_word(words);
+    Ok(match (action.to_lowercase().as_str(), first_word(rest)) {
+        ("" | "list", ("", _)) => Verb::Permissions,
+        ("revoke", (id, "")) if !id.is_empty() => Verb::Revoke { id: id.into() },
+        _ => bail!(Misuse("write `orchestrator permissions revoke ID`".into())),
+    })
+}
+
+fn line(permission: &Permission) -> String {
+    let Permission {
+        id,
+        agent,
+        covers,
+        used,
+        ..
+    } = permission;
+    let marked = if permission.holds_when_marked {
+        ", also after outside text"
+    } else {
+        ""
+    };
+    format!(
+        "{id}  {agent} may {covers} (used {}{marked})",
+        text::count(*used, "time")
+    )
+}
+
+fn as_json(permission: &Permission) -> Value {
+    json!({
+        "id": permission.id,
+        "agent": permission.agent,
+        "tool": permission.tool,
+        "covers": permission.covers.to_string(),
+        "used": permission.used,
+        "outside": permission.holds_when_marked,
+    })
+}
