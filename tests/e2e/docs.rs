@@ -94,7 +94,8 @@ fn every_example_of_settings_is_valid() {
 }
 
 /// For each group of settings, the page and the heading under which its keys are explained.
-const SECTIONS: [(&str, &str, &str); 18] = [
+const SECTIONS: [(&str, &str, &str); 19] = [
+    ("SecuritySection", "security.md", "Switching it off"),
     ("SpeechSection", "files.md", "Voice"),
     ("SearchSection", "tools.md", "`web_search`"),
     ("SettingsFile", "settings.md", "Settings"),

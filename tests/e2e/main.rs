@@ -47,6 +47,7 @@ mod takeover;
 mod talking;
 mod tidy;
 mod tools;
+mod trust;
 mod upgrade;
 mod upkeep;
 mod verbs;

@@ -5,6 +5,7 @@ mod failures;
 mod files;
 mod kinds;
 mod settings;
+mod trust;
 mod whom;
 
 use std::fs::File;
