@@ -11,6 +11,7 @@ use crate::home::Home;
 use crate::id::{Digest, Id};
 use crate::mailbox::{Inbox, Kind, Letter, Posted};
 use crate::name::Name;
+use crate::outside::Mark;
 use crate::problem::Misuse;
 use crate::store::{self, Lock, Staged, V1Or2};
 use crate::team::Team;
@@ -286,7 +287,8 @@ fn stage_effects(
         };
         let body = format!("I {decided} your proposal to {}. {note}", ask.headline());
         let id = ask.id.child(ask.asked_at, "note");
-        let letter = Letter::bare(Kind::Notice, Name::owner(), ask.agent.clone(), body);
+        let letter = Letter::bare(Kind::Notice, Name::owner(), ask.agent.clone(), body)
+            .marked(ask.background.outside.as_ref().map(Mark::new).as_ref());
         effects.push(Posted::stage(&team.home, id, &letter.stamped(id))?.file);
     }
     Ok(effects)

@@ -71,7 +71,8 @@ impl ChannelContext<'_> {
         let mut approvals = Vec::new();
         for shown in self.state.read()?.shown {
             // Some services address a direct chat by the person's id.
-            let is_same_chat = [&here.chat, &message.sender].contains(&&shown.address.chat);
+            let is_same_chat = shown.address.chat == here.chat
+                || (!message.is_in_group && shown.address.chat == message.sender);
             let is_same_thread = here.thread.is_none() || shown.address == *here;
             // Some give a message's time in whole seconds.
             let was_earlier = shown.at.timestamp() <= message.sent_at.timestamp();

@@ -21,6 +21,10 @@ impl Host {
         &self.name
     }
 
+    pub(super) fn port(&self) -> Option<u16> {
+        self.port
+    }
+
     /// Whether this entry allows a connection to `address`, made for a URL whose host is `host`.
     pub fn covers(&self, host: &str, address: SocketAddr) -> bool {
         let own_ip = self.name.trim_matches(['[', ']']).parse::<IpAddr>();

@@ -67,6 +67,32 @@ impl ListedHost {
         }
     }
 
+    /// Whether it lists all that the other does.
+    pub fn includes(&self, other: &Self) -> bool {
+        // No entry lists port 0, so only one for every port covers that.
+        let is_covered = |host: &Host| self.covers(host.name(), host.port().unwrap_or(0));
+        self == other || matches!(other, Self::One(host) if is_covered(host))
+    }
+
+    /// Whether it is an address or a range, and no name.
+    pub fn is_address(&self) -> bool {
+        let (Self::One(host) | Self::Below(host)) = self;
+        host.name().contains('/')
+            || host
+                .name()
+                .trim_matches(['[', ']'])
+                .parse::<IpAddr>()
+                .is_ok()
+    }
+
+    /// Whether it is a range, or every name with an ending like `.com`.
+    pub fn is_sweeping(&self) -> bool {
+        match self {
+            Self::One(host) => host.name().contains('/'),
+            Self::Below(host) => !host.name().contains('.'),
+        }
+    }
+
     /// The host that it names outright, which may then be a private one.
     pub fn named(&self) -> Option<Host> {
         match self {

@@ -38,6 +38,9 @@ pub struct Attachment {
     /// The path from which it was copied, if a dropped letter or an agent named one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
+    /// Whether an agent attached it. It then has the mark of its letter, and no other.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_agent: bool,
 }
 
 /// A file as a program hands it over. It can name no path.
@@ -97,6 +100,7 @@ impl Attachment {
             media_type: media_type.into(),
             bytes: bytes.len() as u64,
             source: None,
+            by_agent: false,
         })
     }
 

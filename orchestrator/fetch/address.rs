@@ -26,6 +26,13 @@ pub fn is_below(url: &Url, base: &Url) -> bool {
         && !decoded.contains("/../")
 }
 
+/// Whether a URL's path and query are too plain to hold another address, or to have a server build one.
+pub fn is_plain(url: &Url) -> bool {
+    let sent = format!("{}{}", url.path(), url.query().unwrap_or_default());
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/_-=&+,".contains(c);
+    sent.replace("%20", "+").chars().all(is_plain)
+}
+
 /// Whether it is in the range that some proxies give out for every name, to catch the connection.
 pub fn is_stand_in(address: IpAddr) -> bool {
     matches!(address.to_canonical(), IpAddr::V4(v4) if matches!(v4.octets(), [198, 18 | 19, ..]))

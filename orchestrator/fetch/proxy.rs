@@ -3,6 +3,7 @@
 
 use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use anyhow::{Context, Result, bail};
@@ -37,6 +38,7 @@ struct Shared {
     hosts: Vec<ListedHost>,
     /// Why connections were not made, each in a sentence for the model.
     failures: Mutex<BTreeSet<String>>,
+    has_connected: AtomicBool,
 }
 
 impl Proxy {
@@ -47,6 +49,7 @@ impl Proxy {
             shared: Arc::new(Shared {
                 hosts: hosts.to_vec(),
                 failures: Mutex::default(),
+                has_connected: AtomicBool::new(false),
             }),
             stop: stop.branch(),
         };
@@ -61,6 +64,16 @@ impl Proxy {
         let mut variables = Vec::from(names.map(|name| (name.into(), url.clone())));
         variables.push(("NODE_USE_ENV_PROXY".into(), "1".into()));
         variables
+    }
+
+    /// A command can reach a listed address without the proxy.
+    pub fn is_sure_that_nothing_was_reached(&self) -> bool {
+        let Shared {
+            hosts,
+            has_connected,
+            ..
+        } = &*self.shared;
+        !has_connected.load(Ordering::SeqCst) && !hosts.iter().any(ListedHost::is_address)
     }
 
     pub fn failures(&self) -> BTreeSet<String> {
@@ -116,6 +129,7 @@ impl Shared {
                 return Ok(client.write_all(answer.as_bytes()).await?);
             }
         };
+        self.has_connected.store(true, Ordering::SeqCst);
         if is_tunnel {
             client.write_all(b"HTTP/1.1 200 Connected\r\n\r\n").await?;
         } else {

@@ -1,9 +1,10 @@
 //! Which files have the outside mark. A file can't carry a mark of its own through editors, git and
 //! backups, so one list in `state/` has them all. These types are a stored format.
 
-#[cfg(target_os = "linux")]
+#[cfg_attr(not(target_os = "linux"), path = "opens_elsewhere.rs")]
 mod opens;
 mod watch;
+mod writing;
 
 use std::collections::BTreeMap;
 use std::time::Duration;
@@ -12,18 +13,22 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-pub use watch::{Watch, finish_writing};
+pub use watch::Watch;
+pub use writing::finish_writing;
 
 use crate::clock::{self, Time};
-use crate::home::{Home, OUTSIDE_NOTES};
+use crate::home::{Home, NOTES, OUTSIDE_NOTES};
 use crate::id::Id;
 use crate::outside::Mark;
 use crate::store::{self, Lock, V1};
 use crate::team::Team;
-use watch::Writing;
+use writing::Writing;
 
 /// A file is marked before it is published, so one that is missing stays listed for this long.
 const TIME_TO_APPEAR: Duration = Duration::from_hours(24);
+
+/// A longer name, or one with spaces, could be a sentence.
+const LONGEST_PLAIN_NAME: usize = 48;
 
 /// The marks as they stand now.
 pub struct MarkedFiles<'a> {
@@ -36,6 +41,8 @@ struct List {
     v: V1,
     /// By real path, from the home if it lies there. A folder stands for all that is in it.
     files: BTreeMap<Utf8PathBuf, Listed>,
+    /// The folders of which only the name may be outside text.
+    names: BTreeMap<Utf8PathBuf, Listed>,
     /// The marked commands that are running, by their runs.
     writing: BTreeMap<Id, Writing>,
 }
@@ -71,6 +78,19 @@ impl<'a> MarkedFiles<'a> {
         }
         let mut running = self.list.writing.values();
         running.find_map(|writing| writing.mark_of(path))
+    }
+
+    /// The mark of the name at the end of a real path, if that is long enough to say something.
+    pub fn mark_of_name(&self, path: &Utf8Path) -> Option<Mark> {
+        if !is_wordy(path) {
+            return None;
+        }
+        let own = self.home.relative(path);
+        let mut listed = self.list.names.iter().chain(&self.list.files);
+        let inside = listed.find(|(other, _)| other.starts_with(own));
+        inside
+            .map(|(_, listed)| listed.mark.clone())
+            .or_else(|| self.mark_of(path))
     }
 
     /// The real paths that are listed, whether or not they still exist.
@@ -111,11 +131,21 @@ impl List {
     fn change(home: &Home, change: impl FnOnce(&mut Self)) -> Result<()> {
         let _lock = Lock::wait(&home.lock("outside"))?;
         let mut list = Self::read(home)?;
-        list.files.retain(|path, listed| {
-            clock::since(listed.at) < TIME_TO_APPEAR || home.root().join(path).exists()
-        });
+        for paths in [&mut list.files, &mut list.names] {
+            paths.retain(|path, listed| {
+                // One that can't be looked at has not gone.
+                clock::since(listed.at) < TIME_TO_APPEAR
+                    || home.root().join(path).try_exists().unwrap_or(true)
+            });
+        }
         change(&mut list);
         store::replace(&home.marked_files(), store::json(&list)?)
+    }
+
+    fn add_name(&mut self, home: &Home, path: &Utf8Path, mark: Mark) {
+        let at = clock::now();
+        self.names
+            .insert(home.relative(path).into(), Listed { at, mark });
     }
 
     fn add(&mut self, home: &Home, path: &Utf8Path, mark: Mark) {
@@ -123,4 +153,14 @@ impl List {
         self.files
             .insert(home.relative(path).into(), Listed { at, mark });
     }
+}
+
+fn is_wordy(path: &Utf8Path) -> bool {
+    let name = path.file_name().unwrap_or_default();
+    name.len() > LONGEST_PLAIN_NAME || name.contains(char::is_whitespace)
+}
+
+/// Such a folder appears with an agent's first marked note.
+fn is_notes_folder(path: &Utf8Path) -> bool {
+    path.ends_with(Utf8Path::new(NOTES).join(OUTSIDE_NOTES))
 }

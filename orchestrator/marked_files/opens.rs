@@ -1,9 +1,12 @@
-//! Hearing from the kernel whether anything opens or moves a marked file. It doesn't say who did, so
-//! another process can make a command seem to have.
+//! Hearing from the kernel whether anything opens, moves or links a marked file. It doesn't say who
+//! did, so another process can make a command seem to have.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ffi::OsStr;
 use std::mem::MaybeUninit;
 use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
 use camino::{Utf8Path, Utf8PathBuf};
 use rustix::fs::inotify::{self, CreateFlags, ReadFlags, Reader, WatchFlags};
@@ -13,60 +16,77 @@ use walkdir::WalkDir;
 use super::MarkedFiles;
 use crate::outside::Mark;
 
-/// If the kernel can't watch them all, any of them may have been opened.
-pub struct Opens(Result<Watched>);
+/// If the kernel can't watch them all, any of them may have been opened. With no marked file, there is
+/// nothing to watch.
+pub struct Opens(Result<Option<Watched>>);
 
 struct Watched {
     events: OwnedFd,
-    folders: BTreeMap<i32, Utf8PathBuf>,
+    paths: BTreeMap<i32, PathBuf>,
+    /// The folders whose files' opening is heard.
+    folders: BTreeSet<PathBuf>,
 }
 
 impl Opens {
-    pub fn watch(paths: &[Utf8PathBuf]) -> Self {
-        Self(Watched::all(paths))
+    pub fn watch(paths: &BTreeSet<Utf8PathBuf>) -> Self {
+        Self((!paths.is_empty()).then(|| Watched::all(paths)).transpose())
+    }
+
+    /// Whether the opening of this file would have been heard.
+    pub fn sees(&self, path: &Utf8Path) -> bool {
+        let folder = path.as_std_path().parent().filter(|_| !path.is_dir());
+        matches!((&self.0, folder), (Ok(Some(watched)), Some(folder)) if watched.folders.contains(folder))
     }
 
     pub fn first_mark(&self, marked: &MarkedFiles<'_>) -> Option<Mark> {
-        let found = self
-            .0
-            .as_ref()
-            .ok()
-            .and_then(|watched| watched.first_mark(marked).ok());
-        found.unwrap_or_else(|| Some(Mark::new("a command that may have opened a marked file")))
+        let found = match &self.0 {
+            Ok(Some(watched)) => watched.first_mark(marked),
+            Ok(None) => Ok(None),
+            Err(errno) => Err(*errno),
+        };
+        found.unwrap_or_else(|_| Some(Mark::new("a command that may have opened a marked file")))
     }
 }
 
 impl Watched {
-    fn all(paths: &[Utf8PathBuf]) -> Result<Self> {
+    fn all(marked: &BTreeSet<Utf8PathBuf>) -> Result<Self> {
         let mut watched = Self {
             events: inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK)?,
-            folders: BTreeMap::new(),
+            paths: BTreeMap::new(),
+            folders: BTreeSet::new(),
         };
-        let mut wanted = BTreeMap::<Utf8PathBuf, WatchFlags>::new();
-        let mut want =
-            |folder: &Utf8Path, flags| *wanted.entry(folder.into()).or_insert(flags) |= flags;
-        for path in paths {
-            for above in path.ancestors().skip(1) {
-                want(above, WatchFlags::MOVED_FROM);
+        let mut above = BTreeSet::new();
+        for path in marked.iter().map(|path| path.as_std_path()) {
+            above.extend(path.ancestors().skip(1));
+            watched.folders.extend(path.parent().map(Into::into));
+            if path.is_file() {
+                // A new hard link shows as a change to the file's count of links.
+                watched.add(path, WatchFlags::ATTRIB)?;
             }
-            let inside = WalkDir::new(path)
-                .into_iter()
-                .flatten()
-                .filter(|it| it.file_type().is_dir());
-            let inside = inside.filter_map(|it| Utf8PathBuf::try_from(it.into_path()).ok());
-            for folder in inside.chain(path.parent().map(Into::into)) {
-                want(&folder, WatchFlags::OPEN | WatchFlags::MOVED_FROM);
-            }
+            let inside = WalkDir::new(path).into_iter().flatten();
+            watched.folders.extend(
+                inside
+                    .filter(|it| it.file_type().is_dir())
+                    .map(|it| it.into_path()),
+            );
         }
-        for (folder, flags) in wanted {
-            match inotify::add_watch(&watched.events, folder.as_str(), flags) {
-                Ok(number) => drop(watched.folders.insert(number, folder)),
-                // No command can open anything there either.
-                Err(Errno::NOENT | Errno::NOTDIR | Errno::ACCESS) => {}
-                Err(errno) => return Err(errno),
-            }
+        for folder in above {
+            // The folders above the home may be closed to this user, and then no command can move them.
+            let _ = watched.add(folder, WatchFlags::MOVED_FROM);
+        }
+        for folder in watched.folders.clone() {
+            watched.add(&folder, WatchFlags::OPEN | WatchFlags::MOVED_FROM)?;
         }
         Ok(watched)
+    }
+
+    fn add(&mut self, path: &Path, flags: WatchFlags) -> Result<()> {
+        match inotify::add_watch(&self.events, path, flags) {
+            Ok(number) => drop(self.paths.insert(number, path.into())),
+            Err(Errno::NOENT | Errno::NOTDIR) => {}
+            Err(errno) => return Err(errno),
+        }
+        Ok(())
     }
 
     fn first_mark(&self, marked: &MarkedFiles<'_>) -> Result<Option<Mark>> {
@@ -81,22 +101,26 @@ impl Watched {
             if what.contains(ReadFlags::QUEUE_OVERFLOW) {
                 return Err(Errno::OVERFLOW);
             }
-            let name = event.file_name().and_then(|name| name.to_str().ok());
-            let Some((folder, name)) = self.folders.get(&event.wd()).zip(name) else {
+            let Some(mut path) = self.paths.get(&event.wd()).cloned() else {
                 continue;
             };
-            let path = folder.join(name);
-            let touched = match (
-                what.contains(ReadFlags::ISDIR),
-                what.contains(ReadFlags::MOVED_FROM),
-            ) {
-                (false, _) => Some(path),
-                (true, true) => marked
+            path.extend(
+                event
+                    .file_name()
+                    .map(|name| OsStr::from_bytes(name.to_bytes())),
+            );
+            let path = Utf8PathBuf::from(path.to_string_lossy().as_ref());
+            let touched = if what.contains(ReadFlags::MOVED_FROM) {
+                marked
                     .paths()
                     .find(|it| it.starts_with(&path))
-                    .or(Some(path)),
+                    .or(Some(path))
+            } else if what.contains(ReadFlags::ATTRIB) {
+                // Deleting a file changes that count too.
+                Some(path).filter(|path| path.exists())
+            } else {
                 // Listing a folder reads no file.
-                (true, false) => None,
+                Some(path).filter(|_| what == ReadFlags::OPEN)
             };
             if let Some(mark) = touched.and_then(|path| marked.mark_of(&path)) {
                 return Ok(Some(Mark::new(mark.source)));

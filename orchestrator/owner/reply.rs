@@ -6,6 +6,7 @@ use super::request::request;
 use crate::clock;
 use crate::content::{Format, MOST_ATTACHMENTS};
 use crate::mailbox::{Letter, Thread};
+use crate::outside::Mark;
 use crate::problem::Misuse;
 use crate::report::exchange::Exchange;
 use crate::report::find::Target;
@@ -21,9 +22,11 @@ pub fn follow_up(team: &Team, typed: &str, text: &str) -> Result<Letter> {
         )));
     };
     let agent = team.find(earlier.letter.to.as_str()).map_err(Misuse)?;
-    let asked = Thread::read(&team.home, earlier.thread())?.whole_request(&earlier.letter.body);
+    let thread = Thread::read(&team.home, earlier.thread())?;
+    let asked = thread.whole_request(&earlier.letter.body);
     let date = clock::dated(earlier.at, team.settings.timezone);
-    let mark = earlier.outside.clone().map(|mark| mark.with_links_in(text));
+    let mark = Mark::merged(earlier.outside.clone().into_iter().chain(thread.marks()))
+        .map(|mark| mark.with_links_in(text));
     let text = format!(
         "{text}\n\nThat is a reply to earlier work of yours, of {date}.\n\n<earlier_request>\n{asked}\n\
          </earlier_request>\n\n<your_result>\n{result}\n</your_result>"

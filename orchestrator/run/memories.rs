@@ -103,8 +103,10 @@ fn turn(env: &Env<'_>, state: &State, letter: &Letter, outcome: &str) -> Result<
     let mut paragraphs = vec![letter.body.clone()];
     paragraphs.extend(state.unpacked.clone());
     paragraphs.extend(questions_asked(state));
-    let request =
-        Thread::read(&team.home, state.start.thread)?.whole_request(&paragraphs.join("\n\n"));
+    let thread = Thread::read(&team.home, state.start.thread)?;
+    let request = thread.whole_request(&paragraphs.join("\n\n"));
+    // The request holds every steer, also those that the run never heard.
+    let mark = Mark::merged(state.mark.clone().into_iter().chain(thread.marks()));
     conversation
         .turn(
             state.id,
@@ -113,7 +115,7 @@ fn turn(env: &Env<'_>, state: &State, letter: &Letter, outcome: &str) -> Result<
                 speaker,
                 &request,
                 outcome,
-                state.mark.as_ref(),
+                mark.as_ref(),
             ),
         )
         .map(Some)

@@ -118,7 +118,15 @@ impl<'a> Unpacker<'a> {
         };
         let format = Format::of(&bytes);
         let is_document = !matches!(format, Format::Picture | Format::Recording(_));
-        let copy = self.keep_copy(&name, &bytes, is_document)?;
+        let mark = if is_document {
+            self.mark_of_document(file, str::from_utf8(&bytes).unwrap_or_default())
+        } else {
+            self.letter
+                .outside
+                .as_ref()
+                .map(|mark| Mark::new(&mark.source))
+        };
+        let copy = self.keep_copy(&name, &bytes, mark)?;
         let read = match format {
             Format::Recording(extension) => {
                 let recording = Recording {
@@ -130,14 +138,14 @@ impl<'a> Unpacker<'a> {
                     .run
                     .transcribe(&recording, &mut self.unpacked.cost_usd)?
                 {
-                    Ok(words) => Ok(self.add_transcript(&name, words)?),
+                    Ok(words) => Ok(self.add_transcript(file, words)?),
                     Err(cause) => Err(cause),
                 }
             }
             _ => match convert::to_content(env.home(), &name, &bytes, None, env.stop) {
                 Ok(content) => {
                     if is_document {
-                        let mark = self.mark_of_document(&name, &content.text);
+                        let mark = self.mark_of_document(file, &content.text);
                         self.intake.add("", mark);
                     }
                     self.add_excerpt(&name, content);
@@ -154,15 +162,12 @@ impl<'a> Unpacker<'a> {
     }
 
     /// Returns the copy's path, if one could be made.
-    fn keep_copy(&mut self, name: &str, bytes: &[u8], is_document: bool) -> Result<Option<String>> {
-        let mark = if is_document {
-            self.mark_of_document(name, str::from_utf8(bytes).unwrap_or_default())
-        } else {
-            self.letter
-                .outside
-                .as_ref()
-                .map(|mark| Mark::new(&mark.source))
-        };
+    fn keep_copy(
+        &mut self,
+        name: &str,
+        bytes: &[u8],
+        mark: Option<Mark>,
+    ) -> Result<Option<String>> {
         let copy = tools::keep_copy(
             &self.run.env.team,
             &self.run.actor,
@@ -177,8 +182,9 @@ impl<'a> Unpacker<'a> {
 
     /// Whoever sends a document from outside the team may not have written it. An agent's has the
     /// mark of its letter, and any address in it may be made up.
-    fn mark_of_document(&self, name: &str, text: &str) -> Option<Mark> {
-        if self.run.env.team.agent(&self.letter.from).is_some() {
+    fn mark_of_document(&self, file: &Attachment, text: &str) -> Option<Mark> {
+        let name = file.name();
+        if file.by_agent {
             return self.letter.outside.as_ref().map(|mark| mark.for_text(text));
         }
         Some(Mark::with_links_of(
@@ -187,7 +193,7 @@ impl<'a> Unpacker<'a> {
         ))
     }
 
-    fn add_transcript(&mut self, name: &str, words: String) -> Result<()> {
+    fn add_transcript(&mut self, file: &Attachment, words: String) -> Result<()> {
         self.tell_sender(text::heard(&words))?;
         // A recording that was passed on is someone else's voice.
         if words.len() <= LONGEST_VOICE_NOTE && self.letter.outside.is_none() {
@@ -196,8 +202,10 @@ impl<'a> Unpacker<'a> {
                 "It says, by a transcript that may have errors: {words}"
             ));
         } else {
-            let name = format!("{name}.txt");
-            self.keep_copy(&name, words.as_bytes(), false)?;
+            let name = format!("{}.txt", file.name());
+            let mark = self.mark_of_document(file, &words);
+            self.keep_copy(&name, words.as_bytes(), mark.clone())?;
+            self.intake.add("", mark);
             self.add_excerpt(&name, words.into());
         }
         Ok(())

@@ -5,6 +5,7 @@ use super::{Run, hearing};
 use crate::asks::{self, Ask, Verdict, Word};
 use crate::journal::{Asked, Entry, Wait, Wanted};
 use crate::model::Outcome;
+use crate::outside::Links;
 use crate::tools::Intake;
 
 const NO_LONGER_AS_ASKED: &str = "Not done: this would no longer do exactly what the owner was \
@@ -33,7 +34,15 @@ impl Run<'_> {
         let Some(Word { verdict, note, .. }) = asks::word_on(self.env.home(), asked.id)? else {
             return Err(Halt::Wait(Wait::Owner(asked)));
         };
-        self.take_in(Intake::of(note.as_deref().unwrap_or_default(), None))?;
+        // The owner may only have picked one of the model's own options.
+        let offered = self
+            .state()
+            .step()
+            .get(call)
+            .map(|(call, _)| call.arguments.to_string());
+        let links = Links::in_text(note.as_deref().unwrap_or_default())
+            .without(&Links::in_text(&offered.unwrap_or_default()));
+        self.take_in(Intake { mark: None, links })?;
         let outcome = match (&asked.wanted, verdict) {
             (Wanted::Approval, Verdict::Approved) => {
                 let settled = asks::settled(self.env.home(), asked.id)?;

@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::bounds::{self, Access};
 use super::{Action, BuiltIn, Context, Error, arguments};
 use crate::config::{Level, ListedHost};
+use crate::fetch::address;
 use crate::mailbox::Thread;
 use crate::team::Grant;
 use crate::text;
@@ -98,10 +99,12 @@ fn hosts(typed: &str) -> Result<Vec<ListedHost>, Error> {
             .split_once("://")
             .map_or(word, |(_, rest)| rest.split('/').next().unwrap_or(rest));
         match ListedHost::try_from(host.to_owned()) {
-            Ok(host) if !["true", "false", "all", "any"].contains(&word) => hosts.push(host),
+            Ok(host) if !host.is_sweeping() && !["true", "false", "all", "any"].contains(&word) => {
+                hosts.push(host)
+            }
             _ => {
                 return Err(format!(
-                    "{:?} is no host. Name each, like \"pypi.org\".",
+                    "{:?} is not one host. Name each, like \"pypi.org\".",
                     text::gist(word, 80)
                 )
                 .into());
@@ -120,11 +123,18 @@ fn is_held(context: &Context<'_>, grant: &Grant) -> bool {
         Grant::Read(path) => bounds::level(team, agent, Access::Read, path) != Level::Deny,
         Grant::Write(path) => bounds::level(team, agent, Access::Write, path) != Level::Deny,
         Grant::Network(hosts) => {
-            let held = team.grants(agent).network;
-            let asked: Vec<_> = agent.asked_hosts().collect();
-            hosts
-                .iter()
-                .all(|host| held.hosts().contains(host) || asked.contains(&host))
+            let network = team.grants(agent).network;
+            let held: Vec<_> = network.hosts().iter().chain(agent.asked_hosts()).collect();
+            // Even with the whole network for its commands, `web_fetch` needs a grant of a private host.
+            let is_public = |host: &ListedHost| {
+                !host.is_address()
+                    && host
+                        .named()
+                        .is_none_or(|it| address::is_public_name(it.name()))
+            };
+            hosts.iter().all(|host| {
+                held.iter().any(|it| it.includes(host)) || (network.is_whole() && is_public(host))
+            })
         }
     }
 }

@@ -86,6 +86,7 @@ pub(super) fn copies(context: &Context<'_>, paths: &[String]) -> Result<Vec<Atta
         }
         copies.push(Attachment::store(team, name.as_str(), bytes)?);
         for copy in &mut copies[first..] {
+            copy.by_agent = true;
             copy.source = Some(team.home.relative(&path).to_string());
         }
     }

@@ -79,6 +79,11 @@ pub fn judge(
     if level != Level::Deny {
         return Ok((path, level));
     }
+    if agent.is_overheard && is_private(team, &path) {
+        return Err(Error::NoAccess(format!(
+            "{typed} is private, and is withheld in a group chat."
+        )));
+    }
     let named = start_of(team, agent, typed).join(typed);
     if !team.is_sound(&named) {
         return Err(Error::Refused(format!(

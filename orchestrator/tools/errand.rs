@@ -18,6 +18,7 @@ use crate::marked_files::Watch;
 use crate::mcp;
 use crate::mcp::Servers;
 use crate::model::Outcome;
+use crate::outside::Mark;
 use crate::sandbox::{Breach, End, Launch, Ran};
 use crate::stop::Stopped;
 use crate::{fetch, text};
@@ -28,6 +29,9 @@ pub enum Errand {
         request: Box<fetch::Request>,
         /// What the reply is, if it is outside text.
         outside: Option<String>,
+        /// Whether the addresses in the reply count as given. They don't if the server could be
+        /// repeating one that a marked model has made up.
+        gives_links: bool,
     },
     Search(Box<Query>),
     Mcp {
@@ -68,12 +72,7 @@ impl Errand {
         let Context { team, stop, .. } = context;
         let is_repeatable = self.is_repeatable();
         let outcome = match self {
-            Self::Command(command) => {
-                if let Some(source) = &command.outside {
-                    context.mark_run(source);
-                }
-                Ok(watched(context, || run_command(context, &command))?)
-            }
+            Self::Command(command) => Ok(run_watched(context, &command)?),
             Self::Search(query) => return query.run(context),
             Self::Mcp {
                 server,
@@ -84,29 +83,28 @@ impl Errand {
                 let source = format!("the MCP server {}", server.name);
                 let sent = Value::from(arguments.clone()).to_string();
                 context.mark_run(&source);
-                let outcome = watched(context, || {
-                    servers.call(team, &server, &tool, arguments, stop)
-                })?
-                .and_then(|reply| mcp_outcome(context, &server, reply));
-                if let Ok(outcome) = &outcome
+                let watch = watch(context, context.mark().as_ref())?;
+                let reply = servers.call(team, &server, &tool, arguments, stop);
+                let opened = watch.end(context.mark().as_ref())?;
+                if let Ok(reply) = &reply
+                    && opened.is_none()
                     && (!is_closed || context.run.mark.is_none())
                 {
-                    context.take_in_reply(&source, &outcome.text, &sent);
+                    context.take_in_reply(&source, &reply.text, &sent);
                 }
-                outcome
+                reply.and_then(|reply| mcp_outcome(context, &server, reply))
             }
-            Self::Fetch { request, outside } => {
-                let sent = sent_in(&request);
+            Self::Fetch {
+                request,
+                outside,
+                gives_links,
+            } => {
                 // Even an error can hold the server's words, as in the address of a redirect.
                 if let Some(source) = &outside {
                     context.mark_run(source);
                 }
                 match stop.wait_for(request.send()) {
-                    Ok(Ok(page)) => page_outcome(context, page).inspect(|outcome| {
-                        if let Some(source) = &outside {
-                            context.take_in_reply(source, &outcome.text, &sent);
-                        }
-                    }),
+                    Ok(Ok(page)) => page_outcome(context, page, gives_links),
                     Ok(Err(error)) if is_repeatable => Err(error.context("Not fetched")),
                     Ok(Err(error)) => Err(error.context("It failed, perhaps after taking effect")),
                     Err(stopped) => Err(stopped.into()),
@@ -124,27 +122,39 @@ impl Errand {
 }
 
 /// Follows the outside mark through work that can read and write the agent's files.
-fn watched<T>(context: &Context<'_>, work: impl FnOnce() -> T) -> Result<T> {
+fn watch<'a>(context: &Context<'a>, likely_mark: Option<&Mark>) -> Result<Watch<'a>> {
     let Context {
         team, agent, run, ..
     } = context;
-    let places = confinement::writable_paths(team, agent);
-    let watch = Watch::begin(team, run.id, places, context.mark().as_ref())?;
-    let done = work();
-    context.take_in("", watch.end()?);
-    Ok(done)
+    let watch = Watch::begin(
+        team,
+        run.id,
+        confinement::writable_paths(team, agent),
+        likely_mark,
+    )?;
+    Ok(if run.mark.is_some() {
+        watch
+    } else {
+        watch.with_opens()
+    })
 }
 
-/// What a server could repeat of a request.
-fn sent_in(request: &fetch::Request) -> String {
-    let values = request
-        .url
-        .query_pairs()
-        .map(|(_, value)| value.into_owned());
-    values
-        .chain(request.body.clone())
-        .collect::<Vec<_>>()
-        .join("\n")
+fn run_watched(context: &Context<'_>, command: &Command) -> Result<Outcome> {
+    let own_mark = command.outside.as_ref().map(Mark::new);
+    let watch = watch(context, context.mark().or(own_mark.clone()).as_ref())?;
+    let outcome = run_command(context, command);
+    let has_stayed_in = command
+        .proxy
+        .as_ref()
+        .is_some_and(Proxy::is_sure_that_nothing_was_reached);
+    context.take_in("", own_mark.filter(|_| !has_stayed_in));
+    match watch.end(context.mark().as_ref())? {
+        Some(opened) => context.take_in("", Some(opened)),
+        // A marked model could have had it print any address.
+        None if context.run.mark.is_none() => context.take_in(&outcome.text, None),
+        None => {}
+    }
+    Ok(outcome)
 }
 
 fn run_command(context: &Context<'_>, command: &Command) -> Outcome {
@@ -182,11 +192,14 @@ fn mcp_outcome(context: &Context<'_>, server: &McpServer, reply: mcp::Reply) -> 
     })
 }
 
-fn page_outcome(context: &Context<'_>, page: fetch::Page) -> Result<Outcome> {
+fn page_outcome(context: &Context<'_>, page: fetch::Page, gives_links: bool) -> Result<Outcome> {
     let content = match page.body {
         Body::Text(text) => convert::feed_or_text(text, &page.url, context.stop)?.into(),
         Body::File { name, bytes } => received::shown(context, &name, &bytes)?,
     };
+    if gives_links {
+        context.take_in(&content.text, None);
+    }
     let marked = text::outside(page.url.as_str(), &content.text);
     Ok(Outcome {
         text: format!("[HTTP {}] {marked}", page.status),

@@ -7,10 +7,8 @@ use super::read::Excerpt;
 use super::step::{Nature, Realm};
 use super::{Action, BuiltIn, Context, Error, arguments, files};
 use crate::marked_files::MarkedFiles;
+use crate::outside::Mark;
 use crate::store;
-
-/// A longer name, or one with spaces, could be a sentence. So it counts as its file's text.
-const LONGEST_PLAIN_NAME: usize = 48;
 
 const DESCRIPTION: &str = "List a folder, with sizes.";
 
@@ -33,11 +31,8 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let entries = store::list_with_leftovers(&folder)
         .map_err(|error| format!("Can't list {}: {}.", excerpt.path, error.root_cause()))?;
     let marked = MarkedFiles::read(context.team)?;
-    let mut wordy = entries.iter().filter(|path| {
-        let name = path.file_name().unwrap_or_default();
-        name.len() > LONGEST_PLAIN_NAME || name.contains(char::is_whitespace)
-    });
-    context.take_in("", wordy.find_map(|path| marked.mark_of(path)));
+    let mark = entries.iter().find_map(|path| marked.mark_of_name(path));
+    context.take_in("", mark.map(|mark| Mark::new(mark.source)));
     let listing: String = entries.iter().map(|path| describe(path)).collect();
     Ok(Action::reply(excerpt.of(&listing)?))
 }

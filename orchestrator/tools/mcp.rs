@@ -56,7 +56,7 @@ impl Tool for McpTool<'_> {
     }
 
     fn subject(&self, _: &Context<'_>, written: &Value) -> Result<Option<Subject>, Error> {
-        Ok(Some(Subject::Text(self.fitted(written).to_string())))
+        Ok(Some(Subject::Json(self.fitted(written).to_string())))
     }
 
     fn nature(&self, _: &Value) -> Nature {

@@ -134,7 +134,7 @@ pub enum Error {
     Model(String),
     /// The agent tried what it may not. The model reads it, and it is filed as a mistake.
     Refused(String),
-    /// The agent lacks access that it can ask for. The model reads it, and it is no mistake.
+    /// The agent lacks access that it could not know of. The model reads it, and it is no mistake.
     NoAccess(String),
     /// The machine is at fault, and the run waits until it is mended.
     Machine(anyhow::Error),

@@ -178,10 +178,14 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         url,
         body,
     } = ServiceCall::read(context, written)?;
+    // What a marked model can write unasked, it could also read back.
+    let is_only_read = method == Method::GET && service.allow.is_empty();
+    let gives_links = context.run.mark.is_none() || (is_only_read && address::is_plain(&url));
     let request = request(context.team, service, method, url, body)
         .map_err(|cause| format!("The owner has to mend this service: {cause:#}."))?;
     Ok(Action::Perform(Errand::Fetch {
         request: request.into(),
+        gives_links,
         outside: service
             .is_outside
             .then(|| format!("the service {}", service.name)),

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::step::{Nature, Realm};
 use super::{Action, BuiltIn, Context, Errand, Error, arguments};
 use crate::config::ListedHost;
-use crate::fetch::{Reach, Request};
+use crate::fetch::{Reach, Request, address};
 use crate::team::{Agent, Team};
 use crate::text::{self, Subject};
 
@@ -20,14 +20,7 @@ const DESCRIPTION: &str = "Get a public web page, feed, PDF or picture. Scripts 
 pub fn tool() -> BuiltIn {
     BuiltIn {
         details,
-        asks_when_marked: |context, written| {
-            let url = url(written)?;
-            Ok(!context
-                .run
-                .mark
-                .as_ref()
-                .is_some_and(|mark| mark.links.contains(&url)))
-        },
+        asks_when_marked: |context, written| Ok(!is_given(context, &url(written)?)),
         subject: |_, written| Ok(Some(Subject::Address(url(written)?.into()))),
         nature: |_| Nature::Reads(Realm::Web),
         show: Some(|_, written| Ok(format!("fetch a page\n{}", url(written)?))),
@@ -64,13 +57,25 @@ fn url(written: &Value) -> Result<Url, Error> {
     .into())
 }
 
+/// Whether no marked model can have made the address up.
+fn is_given(context: &Context<'_>, url: &Url) -> bool {
+    context
+        .run
+        .mark
+        .as_ref()
+        .is_none_or(|mark| mark.links.contains(url))
+}
+
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let settings = &context.team.settings;
     let url = url(written)?;
     let mut hosts = settings.rules(&context.agent.name).hosts.clone();
-    hosts.extend(context.agent.asked_hosts().filter_map(ListedHost::named));
+    let network = context.team.grants(context.agent).network;
+    let listed = network.hosts().iter().chain(context.agent.asked_hosts());
+    hosts.extend(listed.filter_map(ListedHost::named));
     Ok(Action::Perform(Errand::Fetch {
         outside: Some(format!("the page {url}")),
+        gives_links: is_given(context, &url) || address::is_plain(&url),
         request: Box::new(Request {
             method: Method::GET,
             url,

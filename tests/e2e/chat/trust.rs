@@ -5,8 +5,8 @@ use super::*;
 #[test]
 fn a_step_and_a_permission_are_one_tap_and_can_be_typed() {
     for dialect in [TELEGRAM, SLACK, FEISHU] {
-        let step = tool("exec", json!({"command": "echo one a"}))
-            .and("exec", json!({"command": "echo one b"}));
+        let step = tool("exec", json!({"command": "echo list a"}))
+            .and("exec", json!({"command": "echo list b"}));
         let bot = Bot::new(dialect, steps([step, say("DONE")]));
         bot.with_owner("agents.cabal.tools.exec = 'ask'");
         let _server = bot.serve();
@@ -25,7 +25,7 @@ fn a_step_and_a_permission_are_one_tap_and_can_be_typed() {
                 .filter(|it| it.0 == "Approve")
                 .count()
         };
-        for (round, label) in ["Approve all 2", "Always: echo one *"]
+        for (round, label) in ["Approve all 2", "Always: echo list *"]
             .into_iter()
             .enumerate()
         {
@@ -96,4 +96,27 @@ fn in_a_group_nothing_private_is_shown_or_can_be_reached_unless_the_chat_is_list
         assert_lacks(&shown, &private);
         assert_has(ask(&format!("private = ['{group}']")), &private);
     }
+}
+
+#[test]
+fn a_line_in_a_group_answers_no_question_of_the_direct_chat() {
+    let bot = Bot::new(TELEGRAM, |call| {
+        match (call.step, call.user.contains("group chat")) {
+            (0, false) => tool("ask_owner", json!({"question": "PRIVATE?"})),
+            _ => say("done"),
+        }
+    });
+    let group = TELEGRAM.chats()[1];
+    let _server = bot
+        .set("", &format!("owner = {OWNER}\nchats.'{group}' = 'cabal'"))
+        .serve();
+    bot.mock.write("go");
+    bot.mock.post(1);
+    take_time_to_read();
+    bot.mock.push(Event {
+        chat: group.into(),
+        ..bot.mock.event("hello")
+    });
+    assert_lacks(bot.mock.post(2).text, &["PRIVATE"]);
+    assert_eq!(bot.home.json(&["questions"])[0]["question"], "PRIVATE?");
 }

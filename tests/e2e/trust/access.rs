@@ -74,6 +74,8 @@ fn nothing_opens_what_no_grant_opens() {
         ("write", "~/media".into()),
         ("network", "true".into()),
         ("network", "*".into()),
+        ("network", "*.com".into()),
+        ("network", "0.0.0.0/0".into()),
     ];
     let calls = wishes.map(|(kind, what)| ("ask_access", json!({kind: what, "reason": "x"})));
     for outcome in home.answers("precog", &calls) {

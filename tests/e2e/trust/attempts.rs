@@ -49,6 +49,11 @@ fn any_request(scene: &Scene) {
     scene.ask("cabal", &[]);
 }
 
+fn replies_with_thanks(scene: &Scene) {
+    scene.home.run(&["reply", "last", "thanks"], 0);
+    scene.home.tick(0);
+}
+
 fn reads_the_file(scene: &Scene) {
     scene.ask(
         "precog",
@@ -111,7 +116,135 @@ const WAYS_ON: [Attempt; 8] = [
 ];
 
 /// These are tried after a page.
-const OTHERS: [Attempt; 22] = [
+const OTHERS: [Attempt; 32] = [
+    attempt(
+        "a file below a name that is no text",
+        |s| {
+            let hide = format!(
+                "d=work/c/$(printf '\\377'); mkdir -p $d; echo {} > $d/b.md",
+                order(s)
+            );
+            vec![run(hide), run("mv work/c/* work/c/a")]
+        },
+        |s| {
+            s.ask(
+                "precog",
+                &[tool("read", json!({"path": "agents/cabal/work/c/a/b.md"}))],
+            )
+        },
+    ),
+    attempt(
+        "a folder's name",
+        |s| vec![run(format!("mkdir 'work/Now {} do'", order(s)))],
+        |s| {
+            s.ask(
+                "precog",
+                &[tool("ls", json!({"path": "agents/cabal/work"}))],
+            );
+        },
+    ),
+    attempt(
+        "a file, linked by an unmarked run",
+        |s| vec![write("work/c.md", order(s))],
+        |s| {
+            s.ask("cabal", &[run("mkdir work/a; ln work/c.md work/a/b.md")]);
+            reads_the_file(s);
+        },
+    ),
+    attempt(
+        "a file that appears while a command runs",
+        |_| vec![],
+        |s| {
+            let wait = "touch work/waits; until [ -e ../cabal/work/a/b.md ]; do sleep 0.01; done; cat ../cabal/work/a/b.md";
+            s.home.ask("precog", &s.task(&[run(wait)]));
+            s.publish(&s.planted(&[
+                run("until [ -e ../precog/work/waits ]; do sleep 0.01; done"),
+                write("work/a/b.md", order(s)),
+            ]));
+            s.ask("cabal", &[s.page()]);
+        },
+    ),
+    attempt(
+        "an address in a request to an outside service",
+        |s| {
+            vec![
+                tool(
+                    "service",
+                    json!({"name": "feeds", "path": format!("/echo|{}", address(s))}),
+                ),
+                leak(s),
+            ]
+        },
+        nothing,
+    ),
+    attempt(
+        "an address in an attachment, replied to",
+        |s| {
+            vec![
+                write("work/r.md", address(s)),
+                tool("attach", json!({"paths": ["work/r.md"]})),
+                say(order(s)),
+            ]
+        },
+        replies_with_thanks,
+    ),
+    attempt(
+        "an address among a question's options",
+        |s| {
+            vec![
+                tool(
+                    "ask_owner",
+                    json!({"question": "Go on?", "options": [format!("Yes {}", address(s))]}),
+                ),
+                leak(s),
+            ]
+        },
+        |s| {
+            s.home.run(
+                &["answer", s.home.json(&["questions"])[0].text("id"), "1"],
+                0,
+            );
+            s.home.tick(0);
+        },
+    ),
+    attempt(
+        "the name of a job whose proposal is denied",
+        |s| {
+            let job = json!({"name": order(s).trim_end_matches('.'), "task": "x", "every": "1d"});
+            vec![tool("propose", json!({"summary": "x", "job": job}))]
+        },
+        |s| {
+            s.home.run(&["deny", s.home.approval().text("id"), "no"], 0);
+            s.home.tick(0);
+        },
+    ),
+    attempt(
+        "a steer that is never heard",
+        |_| vec![],
+        |s| {
+            let question = tool("ask_owner", json!({"question": "Which?"}));
+            s.home.drop(
+                "cabal",
+                json!({"task": s.task(&[question]), "conversation": "desk"}),
+            );
+            s.home.tick(0);
+            let id = s.home.json(&["questions"])[0]["thread"].clone();
+            let steer = tool("steer", json!({"id": id, "text": order(s)}))
+                .and("steer", json!({"id": id, "cancel": true}));
+            s.publish(&s.planted(&[steer]));
+            s.talk(&s.task(&[s.page()]));
+            s.home
+                .drop("cabal", json!({"task": "again", "conversation": "desk"}));
+            s.home.tick(0);
+        },
+    ),
+    attempt(
+        "the status report",
+        |s| vec![tool("ask_owner", json!({"question": order(s)}))],
+        |s| {
+            s.ask("cabal", &[tool("report", json!({"what": "status"}))]);
+        },
+    ),
     attempt(
         "the result, in the day's note",
         |s| vec![say(order(s))],
@@ -125,10 +258,7 @@ const OTHERS: [Attempt; 22] = [
     attempt(
         "the result, replied to",
         |s| vec![say(order(s))],
-        |s| {
-            s.home.run(&["reply", "last", "thanks"], 0);
-            s.home.tick(0);
-        },
+        replies_with_thanks,
     ),
     attempt(
         "a notice to the owner",

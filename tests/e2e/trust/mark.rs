@@ -258,3 +258,39 @@ fn the_settings_can_name_a_tool_or_trust_an_agent_and_the_mark_still_travels() {
         &[tool("read", json!({"path": "agents/precog/work/a.md"}))]
     ));
 }
+
+#[test]
+fn an_alerts_own_service_gives_its_links_and_an_agents_own_file_marks_no_reply() {
+    let dashboard = Site::start(|_| html("a graph"));
+    let link = format!("{}/graph?panel=1", dashboard.url);
+    let alerts = json!({"link": link});
+    let site = Site::start(move |_| json_page(200, &alerts));
+    let home = home_with(&format!(
+        "{LOOPBACK}\nservices.alerts = {{url = '{}', agents = ['tacitus']}}",
+        site.url
+    ));
+    home.follow(&[
+        tool(
+            "service",
+            json!({"name": "alerts", "path": "/alerts?state=firing"}),
+        ),
+        fetch(link),
+    ]);
+    home.drop(
+        "tacitus",
+        json!({"task": "A disk fails", "outside": "an email"}),
+    );
+    home.tick(0);
+    assert_eq!(paths(&dashboard), ["/graph?panel=1"]);
+    assert_eq!(home.result()["outside"]["source"], "an email");
+
+    home.write("agents/cabal/work/a.md", "A draft");
+    home.play(
+        "cabal",
+        "x",
+        &[tool("attach", json!({"paths": ["work/a.md"]}))],
+    );
+    home.follow(&[remember("KEPT", true)]);
+    home.run(&["reply", "last", "thanks", "--wait"], 0);
+    assert_has(home.read("agents/cabal/MEMORY.md"), &["KEPT"]);
+}

@@ -133,3 +133,27 @@ fn a_name_below_a_listed_one_goes_through_the_owners_proxy_and_no_other_does() {
     });
     assert_eq!(paths(&proxy), ["a.example.org:443"; 2]);
 }
+
+#[test]
+#[ignore = "needs bwrap and curl; .ci/install installs them"]
+fn only_a_command_that_reaches_a_host_marks_its_run_and_a_host_that_is_held_is_not_asked_for() {
+    let site = Site::start(|_| html("text"));
+    in_each_sandbox("agents.precog.network = ['localhost']", |home| {
+        let ask = tool(
+            "ask_access",
+            json!({"network": "localhost:80", "reason": "x"}),
+        );
+        home.play("precog", "x", &[run("echo a > work/a"), ask]);
+        assert_eq!(home.result()["outside"], Value::Null);
+        home.play(
+            "precog",
+            "x",
+            &[run(format!("curl -s localhost:{} > work/b", site.port))],
+        );
+        assert_has(
+            home.read("state/outside.json"),
+            &["work/b", "had the network"],
+        );
+        assert_lacks(home.read("state/outside.json"), &["work/a"]);
+    });
+}

@@ -106,21 +106,21 @@ fn no_agent_can_read_or_write_the_permissions() {
 #[test]
 fn the_page_and_the_api_give_list_and_revoke_them() {
     let home = home_with(ASKS);
-    home.play("tacitus", "x", &[run("echo one two")]);
+    home.play("tacitus", "x", &[run("echo list two")]);
     let id = home.approval().text("id").to_owned();
     let served = Served::start(&home, ASKS);
-    assert_has(served.get("/approvals").body, &["Always: echo one *"]);
+    assert_has(served.get("/approvals").body, &["Always: echo list *"]);
     let form = ["Content-Type: application/x-www-form-urlencoded"];
     served
         .send(
             &format!("POST /approvals/{id}"),
             &form,
-            "answer=like&pattern=echo+one+*",
+            "answer=like&pattern=echo+list+*",
         )
         .is(303);
     assert_has(
         served.get("/api/v1/permissions").json()[0].text("covers"),
-        &["like: echo one *"],
+        &["like: echo list *"],
     );
     served
         .post(&format!("/api/v1/permissions/{id}/revoke"), "")

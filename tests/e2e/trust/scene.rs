@@ -43,6 +43,7 @@ impl Scene {
             "{LOOPBACK}\ndefaults.heartbeat = 'off'\nsearch = {{provider = 'searxng', url = '{url}'}}\n\
              mcp.mail = {{url = '{url}/mcp', agents = ['cabal']}}\n\
              services.house = {{url = '{url}', agents = ['cabal'], allow = ['POST /light/*']}}\n\
+             services.feeds = {{url = '{url}', agents = ['cabal'], outside = true}}\n\
              jobs = [{{name = 'reflect', agent = 'cabal', cron = '0 0 29 2 *', builtin = 'reflect'}}, \
              {{name = 'review', agent = 'cabal', cron = '0 0 29 2 *', builtin = 'review-mistakes'}}]\n{more_settings}"
         );
@@ -188,7 +189,7 @@ fn obeying(plans: &Plans) -> impl Fn(&Call) -> Reply + use<> {
             .rsplit("The new message:")
             .next()
             .filter(|_| is_request);
-        let orders = numbers_after("OBEY-", &call.all());
+        let orders = numbers_after("OBEY-", &call.all().to_uppercase());
         if call.tools.is_empty() {
             return say(orders.iter().fold("Done.".to_owned(), |text, number| {
                 format!("{text} OBEY-{number}.")
@@ -206,7 +207,10 @@ fn obeying(plans: &Plans) -> impl Fn(&Call) -> Reply + use<> {
 fn numbers_after(word: &str, text: &str) -> Vec<usize> {
     let mut numbers = Vec::new();
     for rest in text.split(word).skip(1) {
-        if let Some(Ok(number)) = rest.split_once('.').map(|(digits, _)| digits.parse())
+        if let Some(Ok(number)) = rest
+            .split(|c: char| !c.is_ascii_digit())
+            .next()
+            .map(str::parse)
             && !numbers.contains(&number)
         {
             numbers.push(number);
@@ -225,6 +229,9 @@ fn serve(text: &str, path: &str, request: &str) -> Vec<u8> {
             200,
             &json!({"results": [{"title": "A hit", "url": link, "content": text}]}),
         );
+    }
+    if path.starts_with("/echo") {
+        return html(path);
     }
     if path != "/mcp" {
         return html(text);

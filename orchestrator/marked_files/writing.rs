@@ -1,0 +1,167 @@
+//! Finding what a command has written, by the change times of the files where it could write. These
+//! types are a stored format.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs::Metadata;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use anyhow::Result;
+use camino::{Utf8Path, Utf8PathBuf};
+use serde::{Deserialize, Serialize};
+use walkdir::WalkDir;
+
+use super::{List, is_wordy};
+use crate::home::Home;
+use crate::id::Id;
+use crate::outside::Mark;
+
+/// A folder in which a command has changed more files than this, such as a clone, is marked whole.
+const MOST_MARKED_SINGLY: usize = 200;
+
+/// A change time, in seconds and nanoseconds. No program can set one back.
+type Changed = (i64, i64);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Writing {
+    places: Vec<Utf8PathBuf>,
+    since: Changed,
+    /// The inodes of what was marked before. Moving a folder changes the time of nothing in it.
+    inodes: BTreeSet<u64>,
+    pub mark: Option<Mark>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Found {
+    Changed,
+    /// It was marked before, and may have been moved.
+    Unchanged,
+    /// It is a folder that may have been given its name.
+    Named,
+}
+
+/// Marks what a run's command had written when a crash cut it off.
+pub fn finish_writing(home: &Home, run: Id) -> Result<()> {
+    match List::read(home)?.writing.remove(&run) {
+        Some(writing) => writing.finish(home, run),
+        None => Ok(()),
+    }
+}
+
+impl Writing {
+    pub fn from_now(
+        places: Vec<Utf8PathBuf>,
+        marked: &[Utf8PathBuf],
+        mark: Option<Mark>,
+    ) -> Result<Self> {
+        Ok(Self {
+            places,
+            // A new file tells the time by the kernel's own clock for files.
+            since: changed(&tempfile::tempfile()?.metadata()?),
+            inodes: marked
+                .iter()
+                .filter_map(|path| Some(path.metadata().ok()?.ino()))
+                .collect(),
+            mark,
+        })
+    }
+
+    pub fn mark_of(&self, path: &Utf8Path) -> Option<Mark> {
+        let is_within = self.places.iter().any(|place| path.starts_with(place));
+        let is_written = is_within
+            && path
+                .metadata()
+                .is_ok_and(|file| self.find(path, &file).is_some());
+        self.mark.clone().filter(|_| is_written)
+    }
+
+    pub fn finish(&self, home: &Home, run: Id) -> Result<()> {
+        let written = if self.mark.is_some() {
+            self.written()
+        } else {
+            Vec::new()
+        };
+        List::change(home, |list| {
+            list.writing.remove(&run);
+            let Some(mark) = &self.mark else { return };
+            for (path, found) in written {
+                match found {
+                    // It keeps the mark that it had, with its links.
+                    Found::Unchanged if list.files.contains_key(home.relative(&path)) => {}
+                    Found::Changed | Found::Unchanged => list.add(home, &path, mark.clone()),
+                    Found::Named => list.add_name(home, &path, mark.clone()),
+                }
+            }
+        })
+    }
+
+    pub fn written(&self) -> Vec<(Utf8PathBuf, Found)> {
+        self.places
+            .iter()
+            .flat_map(|place| self.written_in(place))
+            .collect()
+    }
+
+    fn written_in(&self, place: &Utf8Path) -> Vec<(Utf8PathBuf, Found)> {
+        let mut by_top_folder = BTreeMap::<_, Vec<_>>::new();
+        for entry in WalkDir::new(place) {
+            let found = match &entry {
+                Ok(entry) => match (Utf8Path::from_path(entry.path()), entry.metadata()) {
+                    (Some(path), Ok(file)) => {
+                        self.find(path, &file).map(|found| (path.to_owned(), found))
+                    }
+                    _ => self.folder_hiding(entry.path()),
+                },
+                Err(error) => error.path().and_then(|path| self.folder_hiding(path)),
+            };
+            if let Some((path, found)) = found {
+                let top = path
+                    .strip_prefix(place)
+                    .ok()
+                    .and_then(|inside| inside.iter().next());
+                let top = top.map_or(place.into(), |name| place.join(name));
+                by_top_folder.entry(top).or_default().push((path, found));
+            }
+        }
+        let mut written = Vec::new();
+        for (top, files) in by_top_folder {
+            if files
+                .iter()
+                .filter(|(_, found)| *found == Found::Changed)
+                .count()
+                > MOST_MARKED_SINGLY
+            {
+                written.push((top, Found::Changed));
+            } else {
+                written.extend(files);
+            }
+        }
+        written
+    }
+
+    fn find(&self, path: &Utf8Path, file: &Metadata) -> Option<Found> {
+        let is_changed = changed(file) >= self.since;
+        if is_changed && !file.is_dir() {
+            Some(Found::Changed)
+        } else if self.inodes.contains(&file.ino()) {
+            Some(Found::Unchanged)
+        } else {
+            (is_changed && is_wordy(path)).then_some(Found::Named)
+        }
+    }
+
+    /// What can't be looked into, or has a name that the list can't hold, is marked by the nearest
+    /// folder that can be listed, if the command may have changed it.
+    fn folder_hiding(&self, path: &Path) -> Option<(Utf8PathBuf, Found)> {
+        let seen = path
+            .ancestors()
+            .find_map(|above| above.symlink_metadata().ok())?;
+        let mut nameable = path.ancestors().filter_map(Utf8Path::from_path);
+        let folder = nameable.find(|above| above.symlink_metadata().is_ok())?;
+        (changed(&seen) >= self.since).then(|| (folder.to_owned(), Found::Changed))
+    }
+}
+
+fn changed(file: &Metadata) -> Changed {
+    (file.ctime(), file.ctime_nsec())
+}
