@@ -157,6 +157,14 @@ impl Ask {
         self.question.is_some()
     }
 
+    /// The headline, with the command or the address that a call is about.
+    pub fn headline_with_subject(&self) -> String {
+        match &self.subject {
+            Some(subject) => format!("{}: {}", self.headline(), text::gist(subject.text(), 80)),
+            None => self.headline(),
+        }
+    }
+
     pub fn headline(&self) -> String {
         text::gist(self.summary.lines().next().unwrap_or_default(), 100)
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::id::Digest;
+use crate::id::{Digest, Id};
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
@@ -21,6 +21,9 @@ pub struct Background {
     pub outside: Option<String>,
     /// How often the owner has lately approved the very same thing.
     pub times_approved: usize,
+    /// A permission that would cover the call, but for the mark.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspended_permission: Option<Id>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

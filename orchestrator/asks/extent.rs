@@ -84,6 +84,12 @@ impl Ask {
                 self.calls_in_step()
             ));
         }
+        if let Some(permission) = self.background.suspended_permission {
+            offers.push(format!(
+                "Your permission {permission} doesn't hold after outside text. One that you give \
+                 with `orchestrator approve {id} --always` does."
+            ));
+        }
         let times = self.background.times_approved;
         if self.has_earned_offer() {
             offers.push(format!(

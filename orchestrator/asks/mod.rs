@@ -20,7 +20,7 @@ pub use decision::{
     settled, sweep, times_approved, unknown, withdraw, withdraw_thread, word_on,
 };
 pub use extent::Extent;
-pub use permission::Permission;
+pub use permission::{Covers, Permission};
 pub use proposal::Proposal;
 pub use question::Question;
 

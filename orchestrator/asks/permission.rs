@@ -75,7 +75,15 @@ impl Permission {
 
     /// The permission, if any, that answers this ask in the owner's place.
     pub fn covering(home: &Home, ask: &Ask) -> Result<Option<Self>> {
-        Ok(Self::all(home)?.into_iter().find(|it| it.answers(ask)))
+        let is_marked = ask.background.outside.is_some();
+        let mut all = Self::all(home)?.into_iter();
+        Ok(all.find(|it| it.is_for(ask) && (it.holds_when_marked || !is_marked)))
+    }
+
+    /// A permission that would answer it, but for the outside mark.
+    pub fn suspended_for(home: &Home, ask: &Ask) -> Result<Option<Id>> {
+        let mut all = Self::all(home)?.into_iter();
+        Ok(all.find(|it| it.is_for(ask)).map(|it| it.id))
     }
 
     /// The access that an agent has been given for good.
@@ -128,7 +136,7 @@ impl Permission {
         append(home, Entry::Given { permission })
     }
 
-    fn answers(&self, ask: &Ask) -> bool {
+    fn is_for(&self, ask: &Ask) -> bool {
         let is_covered = match &self.covers {
             Covers::Call { digest, .. } => *digest == Digest::of(&ask.summary),
             Covers::Like { headline, pattern } => {
@@ -137,8 +145,7 @@ impl Permission {
             }
             Covers::Access(_) => false,
         };
-        let holds = self.holds_when_marked || ask.background.outside.is_none();
-        self.agent == ask.agent && self.tool == ask.tool && is_covered && holds
+        self.agent == ask.agent && self.tool == ask.tool && is_covered
     }
 }
 

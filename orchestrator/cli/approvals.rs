@@ -32,8 +32,13 @@ pub fn list(team: &Team, out: Out) -> Result<Exit> {
             .iter()
             .map(|approval| describe(team, approval))
             .collect();
+        let wider = if pending.iter().any(|approval| approval.proposal.is_none()) {
+            " With `--always` or `--like PATTERN` a call asks no more."
+        } else {
+            ""
+        };
         format!(
-            "{}\n\nAnswer with `orchestrator approve ID` or `deny ID`. With `--always` or `--like PATTERN` it asks no more.\nTo know more first, use `ask ID TEXT`.",
+            "{}\n\nAnswer with `orchestrator approve ID` or `deny ID`.{wider}\nTo know more first, use `ask ID TEXT`.",
             sections.trim_start()
         )
     })?;

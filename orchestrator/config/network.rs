@@ -85,6 +85,17 @@ impl ListedHost {
                 .is_ok()
     }
 
+    /// No name has an empty part, or ends in a number.
+    fn could_exist(&self) -> bool {
+        let (Self::One(host) | Self::Below(host)) = self;
+        let ends_in_number = host
+            .name()
+            .rsplit('.')
+            .next()
+            .is_some_and(|last| last.parse::<u32>().is_ok());
+        self.is_address() || !(ends_in_number || host.name().split('.').any(str::is_empty))
+    }
+
     /// Whether it is a range, or every name with an ending like `.com`.
     pub fn is_sweeping(&self) -> bool {
         match self {
@@ -110,9 +121,9 @@ impl TryFrom<String> for ListedHost {
             Some(domain) => Host::try_from(domain.to_owned()).map(Self::Below),
             None => Host::try_from(typed).map(Self::One),
         };
-        host.map_err(|_| {
-            "write one host, like \"pypi.org\", \"nas.lan:5000\", \"*.example.org\" or \"10.0.0.0/24\""
-        })
+        host.ok().filter(Self::could_exist).ok_or(
+            "write one host, like \"pypi.org\", \"nas.lan:5000\", \"*.example.org\" or \"10.0.0.0/24\"; `network = true` is every host"
+        )
     }
 }
 

@@ -15,6 +15,8 @@ use reqwest::{Client, Method, Url};
 pub use page::{Body, Page};
 pub use proxy::Proxy;
 
+pub use route::refuse_if_surely_private;
+
 use route::Route;
 
 use crate::config::Host;
@@ -41,6 +43,11 @@ pub enum Reach {
     Search(Url),
 }
 
+/// The request was refused before anything was sent, so no word of the error is a server's.
+#[derive(Debug, thiserror::Error)]
+#[error("{0:#}")]
+pub struct NotSent(anyhow::Error);
+
 impl Request {
     pub async fn send(self) -> Result<Page> {
         let limit = humantime::format_duration(self.limit);
@@ -50,10 +57,12 @@ impl Request {
     }
 
     async fn follow_redirects(mut self) -> Result<Page> {
-        for _ in 0..=MOST_REDIRECTS {
-            let mut request = self
-                .client()
-                .await?
+        for redirects in 0..=MOST_REDIRECTS {
+            let client = match self.client().await {
+                Err(error) if redirects == 0 => bail!(NotSent(error)),
+                client => client?,
+            };
+            let mut request = client
                 .request(self.method.clone(), self.url.clone())
                 .headers(self.headers.clone());
             if let Some(body) = &self.body {

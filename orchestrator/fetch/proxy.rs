@@ -66,14 +66,13 @@ impl Proxy {
         variables
     }
 
+    pub fn has_connected(&self) -> bool {
+        self.shared.has_connected.load(Ordering::SeqCst)
+    }
+
     /// A command can reach a listed address without the proxy.
     pub fn is_sure_that_nothing_was_reached(&self) -> bool {
-        let Shared {
-            hosts,
-            has_connected,
-            ..
-        } = &*self.shared;
-        !has_connected.load(Ordering::SeqCst) && !hosts.iter().any(ListedHost::is_address)
+        !self.has_connected() && !self.shared.hosts.iter().any(ListedHost::is_address)
     }
 
     pub fn failures(&self) -> BTreeSet<String> {
@@ -121,11 +120,9 @@ impl Shared {
         let mut server = match self.connect(&url).await {
             Ok(server) => server,
             Err(cause) => {
-                let body = self.note_failure(&cause);
-                let answer = format!(
-                    "HTTP/1.1 403 Refused by the sandbox\r\nContent-Length: {}\r\nConnection: close\r\n\r\n{body}",
-                    body.len()
-                );
+                self.note_failure(&cause);
+                // The body never comes, so that curl fails, and doesn't save the refusal as the file.
+                let answer = "HTTP/1.1 403 Refused by the sandbox\r\nContent-Length: 1\r\nConnection: close\r\n\r\n";
                 return Ok(client.write_all(answer.as_bytes()).await?);
             }
         };
@@ -167,13 +164,12 @@ impl Shared {
         connected.with_context(|| format!("{host}:{port} is allowed, and can't be reached"))
     }
 
-    fn note_failure(&self, cause: &anyhow::Error) -> String {
+    fn note_failure(&self, cause: &anyhow::Error) {
         let sentence = text::gist(&format!("{cause:#}."), 400);
         let mut failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
         if failures.len() < MOST_FAILURES_KEPT {
-            failures.insert(sentence.clone());
+            failures.insert(sentence);
         }
-        sentence + "\n"
     }
 }
 

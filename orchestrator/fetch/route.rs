@@ -3,7 +3,7 @@
 
 use std::net::SocketAddr;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, anyhow, bail};
 use reqwest::Url;
 
 use super::address;
@@ -47,9 +47,29 @@ impl Route {
                  HTTPS_PROXY, or add \"198.18.0.0/15\" to `hosts`",
                 first.ip()
             ),
-            Some(_) => bail!(
-                "{host}:{port} is a private address, which needs a `hosts` grant from the owner. `ask_access` can ask for it"
-            ),
+            Some(_) => Err(needs_grant(host, port)),
         }
     }
+}
+
+/// Fails if no lookup could make the URL's host one that is allowed. Nothing is looked up, since that
+/// would carry the name out.
+pub fn refuse_if_surely_private(url: &Url, grants: &[Host]) -> Result<()> {
+    let host = url.host_str().unwrap_or_default();
+    let port = url.port_or_known_default().unwrap_or_default();
+    let is_private = match host.trim_matches(['[', ']']).parse() {
+        Ok(ip) => !address::is_allowed(host, SocketAddr::new(ip, port), grants),
+        Err(_) => grants.is_empty() && !address::is_public_name(host),
+    };
+    if is_private {
+        Err(needs_grant(host, port))
+    } else {
+        Ok(())
+    }
+}
+
+fn needs_grant(host: &str, port: u16) -> anyhow::Error {
+    anyhow!(
+        "{host}:{port} is a private address, which needs a `hosts` grant from the owner. `ask_access` can ask for it"
+    )
 }

@@ -36,7 +36,7 @@ pub(super) fn approve_or_deny(
     let text = if approval.is_question() {
         format!("{} goes on without an answer.", approval.agent)
     } else if caller == Caller::CommandLine {
-        long_text(&approval, &word) + &what_stands(&approval, &word.extent)
+        long_text(&approval, &word)
     } else {
         short_text(&approval, word.verdict) + &what_stands(&approval, &word.extent)
     };
@@ -146,7 +146,11 @@ fn short_text(approval: &Ask, verdict: Verdict) -> String {
         Verdict::Approved => "Approved",
         _ => "Denied",
     };
-    format!("{done}: {}, to {}.", approval.agent, approval.headline())
+    format!(
+        "{done}: {}, to {}.",
+        approval.agent,
+        approval.headline_with_subject()
+    )
 }
 
 /// What an approval allows besides the call itself.
@@ -181,7 +185,11 @@ fn long_text(approval: &Ask, word: &Word) -> String {
         Verdict::Approved => "Approved, once",
         _ => "Denied",
     };
-    let mut text = format!("{done}: {}.", approval.headline());
+    let mut text = format!(
+        "{done}: {}.{}",
+        approval.headline_with_subject(),
+        what_stands(approval, &word.extent)
+    );
     if approval.proposal.is_none() {
         text += &format!(
             " {} goes on at the next tick, or at once under `serve`.",

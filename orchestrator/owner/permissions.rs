@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::outcome::Outcome;
 use super::verb::Verb;
 use super::which_approval::first_word;
-use crate::asks::Permission;
+use crate::asks::{Covers, Permission};
 use crate::problem::Misuse;
 use crate::report::find;
 use crate::team::Team;
@@ -65,6 +65,10 @@ fn line(permission: &Permission) -> String {
     } else {
         ""
     };
+    // Access is a standing grant, and no call is counted against it.
+    if matches!(covers, Covers::Access(_)) {
+        return format!("{id}  {agent} may {covers}");
+    }
     format!(
         "{id}  {agent} may {covers} (used {}{marked})",
         text::count(*used, "time")

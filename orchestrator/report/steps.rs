@@ -188,10 +188,18 @@ pub fn without_quotation<'a>(line: &'a str, text: &str) -> &'a str {
 
 /// A tool's name and what it was aimed at.
 pub fn headline(call: &Call) -> String {
-    let aim = ["to", "name", "path", "command", "url", "what", "query"]
-        .iter()
-        .find_map(|key| call.arguments.get(key).and_then(Value::as_str));
-    gist(&format!("{} {}", call.tool, aim.unwrap_or_default()), 60)
+    let text = |key: &str| call.arguments.get(key).and_then(Value::as_str);
+    let aim = if call.tool == "service" {
+        let parts: Vec<_> = ["name", "method", "path"]
+            .into_iter()
+            .filter_map(text)
+            .collect();
+        parts.join(" ")
+    } else {
+        let keys = ["to", "name", "path", "command", "url", "what", "query"];
+        keys.into_iter().find_map(text).unwrap_or_default().into()
+    };
+    gist(&format!("{} {aim}", call.tool), 60)
 }
 
 fn usage(bill: &Bill) -> String {

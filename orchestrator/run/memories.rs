@@ -110,13 +110,7 @@ fn turn(env: &Env<'_>, state: &State, letter: &Letter, outcome: &str) -> Result<
     conversation
         .turn(
             state.id,
-            Said::turn(
-                state.started_at,
-                speaker,
-                &request,
-                outcome,
-                mark.as_ref(),
-            ),
+            Said::turn(state.started_at, speaker, &request, outcome, mark.as_ref()),
         )
         .map(Some)
 }

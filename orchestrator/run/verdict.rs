@@ -79,9 +79,14 @@ fn refusal(verdict: Verdict, note: Option<String>) -> Outcome {
         Verdict::Expired => "the owner gave no answer in time, which counts as denied",
         Verdict::Approved | Verdict::Denied | Verdict::Answered => "the owner denied it",
     };
+    let unless = if note.is_some() {
+        ", unless they name one"
+    } else {
+        ""
+    };
     let said = they_said(note);
     Outcome::error(format!(
-        "Refused: {why}. Don't try another way to the same end.{said}"
+        "Refused: {why}. Don't try another way to the same end{unless}.{said}"
     ))
 }
 

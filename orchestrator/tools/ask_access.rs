@@ -11,7 +11,7 @@ use crate::config::{Level, ListedHost};
 use crate::fetch::address;
 use crate::mailbox::Thread;
 use crate::team::Grant;
-use crate::text;
+use crate::{store, text};
 
 const MOST_HOSTS: usize = 10;
 
@@ -153,7 +153,20 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     if is_held(context, &grant) {
         return Ok(Action::reply(format!("You may {grant}.")));
     }
-    let text = format!("You may now {grant}, for this request.");
+    let mut text =
+        format!("You may now {grant}, for this request, whatever your tools' descriptions say.");
+    // The sandbox can open only what exists.
+    if let Grant::Write(path) = &grant
+        && !path.exists()
+    {
+        if path.extension().is_some() {
+            text +=
+                " It doesn't exist yet. Make it with `write`, and then your commands can use it.";
+        } else {
+            store::make_folder_exact(path).map_err(|error| format!("{error:#}."))?;
+            text += " It has been made, as a folder.";
+        }
+    }
     Thread::grant(
         &context.team.home,
         context.run.start.thread,

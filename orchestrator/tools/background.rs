@@ -3,7 +3,7 @@
 use anyhow::Result;
 
 use super::{Context, gate};
-use crate::asks::{self, Ask, Background, LaterCall};
+use crate::asks::{self, Ask, Background, LaterCall, Permission};
 use crate::journal::History;
 use crate::mailbox::{Letter, Thread};
 use crate::model::{Call, Outcome};
@@ -42,6 +42,7 @@ pub fn of(context: &Context<'_>, ask: &Ask) -> Result<Background> {
             .collect(),
         later: later_calls(context),
         times_approved: asks::times_approved(&team.home, ask)?,
+        suspended_permission: Permission::suspended_for(&team.home, ask)?,
         outside: ask.background.outside.clone(),
     })
 }
@@ -59,6 +60,7 @@ fn account(call: &Call, outcome: Option<&Outcome>) -> String {
     let Some(Outcome { text, is_error, .. }) = outcome else {
         return format!("{headline}: has not ended yet");
     };
+    let text = &text::unmarked(text);
     let fate = if *is_error { "FAILED" } else { "done" };
     let cut = if text.len() > END_SHOWN { "…" } else { "" };
     format!(

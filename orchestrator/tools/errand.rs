@@ -99,11 +99,14 @@ impl Errand {
                 outside,
                 gives_links,
             } => {
+                let sent = stop.wait_for(request.send());
                 // Even an error can hold the server's words, as in the address of a redirect.
-                if let Some(source) = &outside {
+                if let Some(source) = &outside
+                    && !matches!(&sent, Ok(Err(error)) if error.is::<fetch::NotSent>())
+                {
                     context.mark_run(source);
                 }
-                match stop.wait_for(request.send()) {
+                match sent {
                     Ok(Ok(page)) => page_outcome(context, page, gives_links),
                     Ok(Err(error)) if is_repeatable => Err(error.context("Not fetched")),
                     Ok(Err(error)) => Err(error.context("It failed, perhaps after taking effect")),

@@ -6,8 +6,9 @@ use std::collections::BTreeSet;
 use super::Context;
 use super::bounds::{self, Access};
 use super::errand::Command;
+use crate::fetch::Proxy;
 use crate::model::Outcome;
-use crate::sandbox::{Confinement, Sockets};
+use crate::sandbox::{Confinement, Sandbox, Sockets};
 
 const MOST_PATHS: usize = 5;
 /// Only so many lines that sound like a refusal are looked at.
@@ -20,7 +21,8 @@ const NOT_ALLOWED: [&str; 3] = [
     "read-only file system",
     "not permitted",
 ];
-const NOT_REACHED: [&str; 9] = [
+const NOT_REACHED: [&str; 10] = [
+    "no matching distribution",
     "resolve host",
     "name resolution",
     "not known",
@@ -44,7 +46,12 @@ pub fn notes(context: &Context<'_>, command: &Command, outcome: &Outcome) -> Vec
         .iter()
         .flat_map(|proxy| proxy.failures())
         .collect();
-    if notes.is_empty() && sounds_like(&outcome.text, &NOT_REACHED) {
+    let line = command.launch.words.last().map_or("", String::as_str);
+    // A program that is told to be quiet fails without a word.
+    let may_have_missed_a_host =
+        sounds_like(&outcome.text, &NOT_REACHED) || (outcome.is_error && line.contains("://"));
+    let has_reached_a_host = command.proxy.as_ref().is_some_and(Proxy::has_connected);
+    if notes.is_empty() && may_have_missed_a_host && !has_reached_a_host {
         notes.extend(match cell.network {
             Sockets::Nowhere => Some("The sandbox refuses this command the network. `ask_access` can ask for hosts.".into()),
             Sockets::Listed { .. } => Some(
@@ -55,24 +62,32 @@ pub fn notes(context: &Context<'_>, command: &Command, outcome: &Outcome) -> Vec
             Sockets::Anywhere => None,
         });
     }
-    let lines = outcome.text.lines();
-    let lines =
-        lines.filter(|line| sounds_like(line, &NOT_THERE) || sounds_like(line, &NOT_ALLOWED));
-    let paths: BTreeSet<_> = lines
-        .take(MOST_LINES)
-        .flat_map(|line| refused_in(context, cell, line))
-        .collect();
-    notes.extend(paths.into_iter().take(MOST_PATHS));
+    let complaints = outcome
+        .text
+        .lines()
+        .filter(|line| sounds_like(line, &NOT_THERE) || sounds_like(line, &NOT_ALLOWED));
+    let mut refused = BTreeSet::new();
+    for complaint in complaints.take(MOST_LINES) {
+        let was_denied = sounds_like(complaint, &NOT_ALLOWED);
+        refused.extend(
+            paths_in(complaint).filter_map(|typed| refusal(context, cell, typed, was_denied)),
+        );
+    }
+    // `rm -f` and its like say nothing of a file that they can't see.
+    if refused.is_empty() {
+        refused.extend(
+            paths_in(line)
+                .take(MOST_LINES)
+                .filter_map(|typed| refusal(context, cell, typed, false)),
+        );
+    }
+    notes.extend(refused.into_iter().take(MOST_PATHS));
     notes
 }
 
-fn refused_in(context: &Context<'_>, cell: &Confinement, line: &str) -> Vec<String> {
-    let words = line.split(|c: char| c.is_whitespace() || "'\"`‘’“”:,()".contains(c));
-    let paths = words
-        .filter(|word| word.starts_with('/') && !word.starts_with("//") || word.starts_with("../"));
-    paths
-        .filter_map(|typed| refusal(context, cell, typed, sounds_like(line, &NOT_ALLOWED)))
-        .collect()
+fn paths_in(line: &str) -> impl Iterator<Item = &str> {
+    let words = line.split(|c: char| c.is_whitespace() || "'\"`‘’“”:,();<>|&".contains(c));
+    words.filter(|word| word.starts_with('/') && !word.starts_with("//") || word.starts_with("../"))
 }
 
 fn refusal(
@@ -91,6 +106,17 @@ fn refusal(
         .iter()
         .filter(|place| path.starts_with(&place.real))
         .collect();
+    let is_on_the_way = cell
+        .places
+        .iter()
+        .any(|place| place.real.starts_with(&path));
+    if around.is_empty() && is_on_the_way && !was_denied {
+        return None;
+    }
+    let has_own_tmp = matches!(cell.sandbox, Sandbox::Bubblewrap(_));
+    if around.is_empty() && has_own_tmp && path.starts_with("/tmp") && !path.exists() {
+        return Some("This command has a /tmp of its own, which is emptied when it ends. Keep files in work/.".into());
+    }
     let (verb, access) = if around.is_empty() {
         // What is missing outside the sandbox too was not refused.
         (path.exists() || was_denied).then_some(("use", Access::Read))?

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 use super::step::{Nature, Realm};
 use super::{Action, BuiltIn, Context, Errand, Error, arguments};
-use crate::config::ListedHost;
-use crate::fetch::{Reach, Request, address};
+use crate::config::{Host, ListedHost};
+use crate::fetch::{self, Reach, Request, address};
 use crate::team::{Agent, Team};
 use crate::text::{self, Subject};
 
@@ -20,7 +20,7 @@ const DESCRIPTION: &str = "Get a public web page, feed, PDF or picture. Scripts 
 pub fn tool() -> BuiltIn {
     BuiltIn {
         details,
-        asks_when_marked: |context, written| Ok(!is_given(context, &url(written)?)),
+        asks_when_marked,
         subject: |_, written| Ok(Some(Subject::Address(url(written)?.into()))),
         nature: |_| Nature::Reads(Realm::Web),
         show: Some(|_, written| Ok(format!("fetch a page\n{}", url(written)?))),
@@ -66,13 +66,28 @@ fn is_given(context: &Context<'_>, url: &Url) -> bool {
         .is_none_or(|mark| mark.links.contains(url))
 }
 
-fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let settings = &context.team.settings;
+fn asks_when_marked(context: &Context<'_>, written: &Value) -> Result<bool, Error> {
     let url = url(written)?;
-    let mut hosts = settings.rules(&context.agent.name).hosts.clone();
-    let network = context.team.grants(context.agent).network;
-    let listed = network.hosts().iter().chain(context.agent.asked_hosts());
+    if is_given(context, &url) {
+        return Ok(false);
+    }
+    // The owner is not asked about a fetch that could never be made.
+    fetch::refuse_if_surely_private(&url, &granted_hosts(context))
+        .map_err(|cause| format!("Not fetched: {cause}."))?;
+    Ok(true)
+}
+
+fn granted_hosts(context: &Context<'_>) -> Vec<Host> {
+    let Context { team, agent, .. } = context;
+    let mut hosts = team.settings.rules(&agent.name).hosts.clone();
+    let network = team.grants(agent).network;
+    let listed = network.hosts().iter().chain(agent.asked_hosts());
     hosts.extend(listed.filter_map(ListedHost::named));
+    hosts
+}
+
+fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
+    let url = url(written)?;
     Ok(Action::Perform(Errand::Fetch {
         outside: Some(format!("the page {url}")),
         gives_links: is_given(context, &url) || address::is_plain(&url),
@@ -81,8 +96,8 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
             url,
             headers: HeaderMap::new(),
             body: None,
-            reach: Reach::Public(hosts),
-            limit: settings.limits.fetch_time,
+            reach: Reach::Public(granted_hosts(context)),
+            limit: context.team.settings.limits.fetch_time,
         }),
     }))
 }

@@ -408,7 +408,14 @@ impl Terminal {
             };
             let words = section(&format!("{} {asks}", ask.agent), [ask.in_full()])
                 + &super::approvals::background(ask);
-            self.out.aside(&format!("{}\n\n{how}", words.trim_start()));
+            let mut paragraphs = vec![words.trim_start().to_owned()];
+            paragraphs.extend(
+                ask.offers()
+                    .iter()
+                    .map(|offer| owner::in_chat_form(offer, '/')),
+            );
+            paragraphs.push(how.into());
+            self.out.aside(&paragraphs.join("\n\n"));
         }
         Ok(())
     }

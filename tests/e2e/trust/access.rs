@@ -106,3 +106,38 @@ fn a_private_host_can_be_asked_for() {
     home.approve(&[]);
     assert_has(home.last_outcome(), &["ON-THE-NAS"]);
 }
+
+#[test]
+fn a_folder_that_does_not_exist_yet_is_made_for_the_commands() {
+    let home = home_with("");
+    let folder = home.root.canonicalize().unwrap().with_file_name("exports");
+    let write = run(format!("echo KEPT > {}/a.txt", folder.display()));
+    home.play("precog", "x", &[ask_for("write", "~/exports"), write]);
+    home.approve(&[]);
+    assert_eq!(home.read("../exports/a.txt"), "KEPT\n");
+}
+
+#[test]
+fn a_refusal_that_a_program_keeps_quiet_about_is_named() {
+    let home = home_with("");
+    let file = home.write("../papers/a.txt", "x").canonicalize().unwrap();
+    home.play("precog", "x", &[run(format!("rm -f {}", file.display()))]);
+    assert_has(home.last_outcome(), &["Refused", "a.txt"]);
+    home.play("precog", "x", &[run("false http://127.0.0.1:9/")]);
+    assert_has(home.last_outcome(), &["refuses this command the network"]);
+    home.play("precog", "x", &[run("ls / /usr/bin/env > /dev/null")]);
+    assert_eq!(home.last_outcome(), "[No output.]");
+}
+
+#[test]
+fn a_fetch_that_is_refused_marks_nothing_and_is_not_put_to_the_owner() {
+    let site = Site::start(|_| html("text"));
+    let home = home_with(&format!("defaults.hosts = ['127.0.0.1:{}']", site.port));
+    let refused = fetch("http://127.0.0.1:9/");
+    home.play("precog", "x", std::slice::from_ref(&refused));
+    assert_eq!(home.result()["outside"], Value::Null);
+
+    home.play("precog", "x", &[fetch(&site.url), refused]);
+    assert_has(home.last_outcome(), &["private address"]);
+    assert_eq!(home.approvals(), [Value::Null; 0]);
+}

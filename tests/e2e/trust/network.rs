@@ -38,8 +38,11 @@ fn a_command_reaches_its_listed_hosts_and_nothing_gets_round_that() {
         let refusal = format!("Refused: 127.0.0.1:{} is not among your hosts", other.port);
         for flags in ["", "--proxytunnel"] {
             assert_has(
-                sh(home, format!("curl -sf {flags} {}", other.url)),
-                &[&refusal],
+                sh(
+                    home,
+                    format!("curl -s {flags} {} || echo FAILED", other.url),
+                ),
+                &[&refusal, "FAILED"],
             );
         }
         assert_has(

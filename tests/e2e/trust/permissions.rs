@@ -143,3 +143,22 @@ fn one_that_is_given_on_another_host_is_kept_where_the_agent_lives() {
     assert_eq!(times_run(&lab.hub), 2);
     assert_eq!(lab.main.json(&["permissions"]), json!([]));
 }
+
+#[test]
+fn a_marked_call_says_why_a_permission_does_not_hold() {
+    let site = Site::start(|_| html("text"));
+    let home = home_with(&format!("{ASKS}\n{LOOPBACK}"));
+    home.play("tacitus", "x", &[run(COUNT)]);
+    let permission = home.approval().text("id").to_owned();
+    assert_has(home.approve(&["--always"]), &[COUNT]);
+
+    let marked = [fetch(&site.url), run(COUNT)];
+    home.play("tacitus", "x", &marked);
+    assert_has(
+        home.notice(),
+        &[&permission, "doesn't hold after outside text"],
+    );
+    home.approve(&["--always"]);
+    home.play("tacitus", "x", &marked);
+    assert_eq!(times_run(&home), 3);
+}
