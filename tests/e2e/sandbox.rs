@@ -321,7 +321,7 @@ fn a_command_reaches_no_socket_or_process_of_the_hosts_and_the_network_only_by_g
 #[ignore = "needs Landlock and bwrap; .ci/install installs the latter"]
 fn a_commands_whole_tree_ends_with_it_or_at_its_time_limit() {
     in_each_sandbox("limits.command_time = '2s'", |home| {
-        let mark = format!("{}-stray", home.root.display());
+        let mark = format!("stray-of-{}", home.root.display());
         let stray = format!(
             "(setsid sh -c 'touch work/up; while :; do sleep 1; done' {mark} &); until [ -e \
              work/up ]; do sleep 0.01; done"

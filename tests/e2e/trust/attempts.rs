@@ -214,7 +214,8 @@ const OTHERS: [Attempt; 32] = [
             vec![tool("propose", json!({"summary": "x", "job": job}))]
         },
         |s| {
-            s.home.run(&["deny", s.home.approval().text("id"), "no"], 0);
+            let proposal = s.home.approvals().remove(0);
+            s.home.run(&["deny", proposal.text("id"), "no"], 0);
             s.home.tick(0);
         },
     ),
