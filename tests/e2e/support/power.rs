@@ -37,6 +37,10 @@ pub fn cut(record: &Path, seed: Option<u64>) {
     for line in fs::read_to_string(record).unwrap_or_default().lines() {
         let step: Value = serde_json::from_str(line).unwrap();
         let path = PathBuf::from(step.text("path"));
+        // Two lanes can both find a log missing, and then the second only opens what the first has made.
+        if step["step"] == "create" && names.contains_key(&path) {
+            continue;
+        }
         let known_as = step["from"].as_str().map_or(path.clone(), PathBuf::from);
         let file = *names.entry(known_as.clone()).or_insert_with(|| {
             files.push(Data::default());
