@@ -112,13 +112,7 @@ fn draining(mock: &Mock) {
 /// How soon `serve` wakes for a letter, and what it uses under load and when idle.
 fn serving(mock: &Mock) {
     let team = Team::starter(mock);
-    let server = Running(
-        team.command()
-            .arg("serve")
-            .stdout(Stdio::null())
-            .spawn()
-            .unwrap(),
-    );
+    let server = team.serve();
     let process = Path::new("/proc").join(server.0.id().to_string());
     until("it serves", || {
         run(team.command().args(["status", "--json"])).json()["serving"] == true
@@ -159,13 +153,7 @@ fn serving(mock: &Mock) {
 /// The time from dropping a 12-megapixel photo to the model call, and `serve` after a hundred.
 fn photos(mock: &Mock) {
     let team = Team::starter(mock);
-    let server = Running(
-        team.command()
-            .arg("serve")
-            .stdout(Stdio::null())
-            .spawn()
-            .unwrap(),
-    );
+    let server = team.serve();
     // Its grain makes it as large as a phone's, and as slow to decode.
     let grainy = image::RgbImage::from_fn(4_000, 3_000, |x, y| {
         image::Rgb([x / 20, y / 15, 99].map(|shade| shade as u8 + fastrand::u8(..40)))
@@ -321,6 +309,11 @@ impl Team {
         let team = Self::bare(mock, 0);
         run(team.command().arg("init")).exits(0);
         team
+    }
+
+    fn serve(&self) -> Running {
+        let mut command = self.command();
+        Running(command.arg("serve").stdout(Stdio::null()).spawn().unwrap())
     }
 
     /// Agents with no files of their own, so that all of a prompt is the runtime's.

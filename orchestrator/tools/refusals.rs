@@ -41,48 +41,57 @@ pub fn notes(context: &Context<'_>, command: &Command, outcome: &Outcome) -> Vec
     let Some(cell) = &command.launch.cell else {
         return Vec::new();
     };
-    let mut notes: Vec<_> = command
-        .proxy
-        .iter()
-        .flat_map(|proxy| proxy.failures())
-        .collect();
-    let line = command.launch.words.last().map_or("", String::as_str);
-    // A program that is told to be quiet fails without a word.
-    let may_have_missed_a_host =
-        sounds_like(&outcome.text, &NOT_REACHED) || (outcome.is_error && line.contains("://"));
-    let has_reached_a_host = command.proxy.as_ref().is_some_and(Proxy::has_connected);
-    if notes.is_empty() && may_have_missed_a_host && !has_reached_a_host {
-        notes.extend(match cell.network {
-            Sockets::Nowhere => Some("The sandbox refuses this command the network. `ask_access` can ask for hosts.".into()),
-            Sockets::Listed { .. } => Some(
-                "The sandbox refuses DNS, UDP, and any connection but to a listed address or through \
-                 $https_proxy. `ask_access` can ask for hosts."
-                    .into(),
-            ),
-            Sockets::Anywhere => None,
-        });
+    let command_line = command.launch.words.last().map_or("", String::as_str);
+    let proxy = command.proxy.as_ref();
+    let mut notes = Vec::from_iter(proxy.map(Proxy::failures).unwrap_or_default());
+    if notes.is_empty() && !proxy.is_some_and(Proxy::has_connected) {
+        notes.extend(refused_network(cell, command_line, outcome));
     }
-    let complaints = outcome
-        .text
-        .lines()
-        .filter(|line| sounds_like(line, &NOT_THERE) || sounds_like(line, &NOT_ALLOWED));
+    let paths = refused_paths(context, cell, command_line, &outcome.text);
+    notes.extend(paths.into_iter().take(MOST_PATHS));
+    notes
+}
+
+fn refused_network(cell: &Confinement, command_line: &str, outcome: &Outcome) -> Option<String> {
+    // A program that is told to be quiet fails without a word.
+    let has_failed_with_a_url = outcome.is_error && command_line.contains("://");
+    if !has_failed_with_a_url && !sounds_like(&outcome.text, &NOT_REACHED) {
+        return None;
+    }
+    let refused = match cell.network {
+        Sockets::Nowhere => "this command the network",
+        Sockets::Listed { .. } => {
+            "DNS, UDP, and any connection but to a listed address or through $https_proxy"
+        }
+        Sockets::Anywhere => return None,
+    };
+    Some(format!(
+        "The sandbox refuses {refused}. `ask_access` can ask for hosts."
+    ))
+}
+
+fn refused_paths(
+    context: &Context<'_>,
+    cell: &Confinement,
+    command_line: &str,
+    output: &str,
+) -> BTreeSet<String> {
+    let is_complaint =
+        |line: &&str| sounds_like(line, &NOT_THERE) || sounds_like(line, &NOT_ALLOWED);
     let mut refused = BTreeSet::new();
-    for complaint in complaints.take(MOST_LINES) {
+    for complaint in output.lines().filter(is_complaint).take(MOST_LINES) {
         let was_denied = sounds_like(complaint, &NOT_ALLOWED);
-        refused.extend(
-            paths_in(complaint).filter_map(|typed| refusal(context, cell, typed, was_denied)),
-        );
+        for typed in paths_in(complaint) {
+            refused.extend(refusal(context, cell, typed, was_denied));
+        }
     }
     // `rm -f` and its like say nothing of a file that they can't see.
     if refused.is_empty() {
-        refused.extend(
-            paths_in(line)
-                .take(MOST_LINES)
-                .filter_map(|typed| refusal(context, cell, typed, false)),
-        );
+        for typed in paths_in(command_line).take(MOST_LINES) {
+            refused.extend(refusal(context, cell, typed, false));
+        }
     }
-    notes.extend(refused.into_iter().take(MOST_PATHS));
-    notes
+    refused
 }
 
 fn paths_in(line: &str) -> impl Iterator<Item = &str> {
@@ -106,6 +115,7 @@ fn refusal(
         .iter()
         .filter(|place| path.starts_with(&place.real))
         .collect();
+    // A folder above a place, such as `/`, can be passed through.
     let is_on_the_way = cell
         .places
         .iter()

@@ -141,3 +141,30 @@ fn a_fetch_that_is_refused_marks_nothing_and_is_not_put_to_the_owner() {
     assert_has(home.last_outcome(), &["private address"]);
     assert_eq!(home.approvals(), [Value::Null; 0]);
 }
+
+#[test]
+#[ignore = "needs bwrap; .ci/install installs it"]
+fn a_command_is_told_that_what_it_leaves_in_tmp_is_not_kept() {
+    let home = home_with("sandbox = 'bubblewrap'");
+    home.play(
+        "precog",
+        "x",
+        &[run("echo a > /tmp/a-report-that-is-not-kept")],
+    );
+    assert_has(home.last_outcome(), &["/tmp of its own", "work/"]);
+}
+
+#[test]
+fn a_denial_with_a_note_leaves_open_the_way_that_the_note_names() {
+    let home = home_with(ASKS);
+    home.play("tacitus", "x", &[run("true")]);
+    home.run(
+        &["deny", home.approval().text("id"), "use the other disk"],
+        0,
+    );
+    home.tick(0);
+    assert_has(
+        home.last_outcome(),
+        &["unless they name one", "use the other disk"],
+    );
+}

@@ -160,3 +160,14 @@ fn only_a_command_that_reaches_a_host_marks_its_run_and_a_host_that_is_held_is_n
         assert_lacks(home.read("state/outside.json"), &["work/a"]);
     });
 }
+
+#[test]
+fn a_listed_host_that_could_not_exist_is_named_with_the_remedy() {
+    for host in [".pypi.org", "192.168.1.300", "*"] {
+        let home = home_with(&format!("agents.precog.network = ['{host}']"));
+        assert_has(
+            home.run(&["tick", "--all"], 2).err,
+            &["orchestrator.toml", "write one host", "`network = true`"],
+        );
+    }
+}
