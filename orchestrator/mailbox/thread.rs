@@ -256,9 +256,10 @@ impl Thread {
 
     /// The text of its first letter, with all that the owner has added since.
     pub fn whole_request(&self, first_text: &str) -> String {
-        let added = self
-            .corrections()
-            .map(|steer| format!("\n\n[Added later:] {}", steer.text));
+        let added = self.corrections().map(|steer| match &steer.relayed_by {
+            Some(agent) => format!("\n\n[Added later, in {agent}'s words:] {}", steer.text),
+            None => format!("\n\n[Added later:] {}", steer.text),
+        });
         first_text.to_owned() + &added.collect::<String>()
     }
 

@@ -23,6 +23,8 @@ const LARGEST_HISTORY: usize = 32 << 10;
 /// A history grows this large only if its summaries keep failing.
 const LARGEST_SUMMED_UP: usize = 256 << 10;
 const LONGEST_MESSAGE: usize = 8 << 10;
+/// So many characters of a request are quoted beside a reply that came after other messages.
+const WIDTH_QUOTED: usize = 60;
 
 #[derive(Serialize, Deserialize)]
 struct Record {
@@ -44,6 +46,8 @@ pub enum Said {
         /// When the request was made. Version 0.1.0 did not record that.
         #[serde(default, skip_serializing_if = "Option::is_none")]
         at: Option<Time>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        answered_at: Option<Time>,
         from: Name,
         request: String,
         reply: String,
@@ -57,10 +61,18 @@ impl Said {
     pub fn turn(at: Time, from: Name, request: &str, reply: &str, mark: Option<&Mark>) -> Self {
         Self::Turn {
             at: Some(at),
+            answered_at: Some(clock::now()),
             from,
             request: shortened(request),
             reply: shortened(reply),
             outside: mark.map(|mark| mark.for_text(&format!("{request}\n{reply}"))),
+        }
+    }
+
+    fn began_at(&self) -> Option<Time> {
+        match self {
+            Self::Turn { at, .. } => *at,
+            Self::Summary { .. } => None,
         }
     }
 
@@ -114,10 +126,7 @@ impl<'a> Conversation<'a> {
     pub fn messages(&self) -> Result<Messages> {
         let mut all: Vec<_> = self.lines()?.into_iter().map(|(_, said)| said).collect();
         // A turn is written when it ends, and a correction may end before the request that it corrects.
-        all.sort_by_key(|said| match said {
-            Said::Turn { at, .. } => *at,
-            Said::Summary { .. } => None,
-        });
+        all.sort_by_key(Said::began_at);
         Ok(Messages(all))
     }
 
@@ -186,29 +195,43 @@ impl Messages {
         Self(kept)
     }
 
-    /// Returns each request and each reply as a model is shown it.
+    /// Returns each request and each reply as a model is shown it, in the order in which they came.
+    /// A run that waits lets later turns overtake it.
     fn rendered(&self, zone: Tz) -> Vec<String> {
         let mut messages = Vec::new();
-        for said in &self.0 {
-            if let Said::Turn {
+        for (place, said) in self.0.iter().enumerate() {
+            let Said::Turn {
                 at,
+                answered_at,
                 from,
                 request,
                 reply,
                 ..
             } = said
-            {
-                let date = at.map_or(String::new(), |at| format!("[{}] ", clock::dated(at, zone)));
-                let who = if from.is_owner() {
-                    "The owner"
-                } else {
-                    from.as_str()
-                };
-                messages.push(format!("{date}{who}: {request}"));
-                messages.push(format!("You: {reply}"));
+            else {
+                continue;
+            };
+            let date = at.map_or(String::new(), |at| format!("[{}] ", clock::dated(at, zone)));
+            let who = if from.is_owner() {
+                "The owner"
+            } else {
+                from.as_str()
+            };
+            messages.push((*at, format!("{date}{who}: {request}")));
+
+            let next_began = self.0.get(place + 1).and_then(Said::began_at);
+            if next_began.is_some() && next_began < *answered_at {
+                let quoted = text::gist(request, WIDTH_QUOTED);
+                messages.push((
+                    *answered_at,
+                    format!("You, in answer to “{quoted}”: {reply}"),
+                ));
+            } else {
+                messages.push((*at, format!("You: {reply}")));
             }
         }
-        messages
+        messages.sort_by_key(|(at, _)| *at);
+        messages.into_iter().map(|(_, message)| message).collect()
     }
 
     /// Returns any summary, and then as many of the latest messages as these limits allow.

@@ -57,6 +57,7 @@ impl Transcript {
                     request,
                     reply,
                     outside,
+                    ..
                 } => exchanges.push(Exchange::begun(team, id)?.unwrap_or(Exchange {
                     attachments: Vec::new(),
                     id,

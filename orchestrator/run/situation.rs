@@ -94,6 +94,10 @@ fn describe(team: &Team, agent: &Agent, work: &Exchange) -> String {
     };
     let standing = match work.standing.wait() {
         Some(Wait::Owner(asked)) if asked.is_marked => "waits for the owner's word".into(),
+        Some(Wait::Owner(asked)) if !asked.is_question() => format!(
+            "needs approval to {}. Only the owner can give that: in a chat with /approve, or else with `orchestrator approve {}`",
+            asked.headline, asked.id
+        ),
         _ => work.standing.why().unwrap_or("is running".into()),
     };
     let date = clock::dated(work.at, team.settings.timezone);

@@ -55,6 +55,29 @@ fn letters_with_one_name_share_a_history_with_one_agent() {
 }
 
 #[test]
+fn a_reply_that_later_turns_have_overtaken_stands_after_them() {
+    let home = Home::new(|call| match (call.serial, call.step) {
+        (0, _) => tool("write", json!({"path": "SOUL.md", "content": "new"})),
+        (_, 0) => say("NOT-YET"),
+        _ => say("DONE"),
+    });
+    let talk = |text: &str| {
+        home.drop("cabal", json!({"conversation": "c", "task": text}));
+        home.tick(0);
+    };
+    talk("CHANGE-IT");
+    talk("YES");
+    assert_has(home.model.last().user, &["in a chat with /approve"]);
+    home.run(&["approve", home.approval().text("id")], 0);
+    home.tick(0);
+    talk("AND-NOW");
+    assert_has(
+        home.model.last().user,
+        &["The owner: YES\n\nYou: NOT-YET\n\nYou, in answer to “CHANGE-IT”: DONE"],
+    );
+}
+
+#[test]
 fn chat_shows_progress_and_replies_and_goes_on_where_it_left_off() {
     let home = Home::new(|call| {
         if call.who() == "cabal" && call.step == 0 {

@@ -60,7 +60,7 @@ fn a_turn_sees_dated_history_what_it_has_lately_told_the_owner_and_its_reminders
 }
 
 #[test]
-fn history_keeps_a_stopped_request_and_an_answered_question_in_the_order_of_asking() {
+fn history_keeps_a_stopped_request_and_an_answered_question_in_the_order_of_events() {
     let home = home(|call| match (call.serial, call.step) {
         (0, _) => tool("ask_owner", json!({"question": "Which pool?"})),
         (2, _) => write("work/x"),
@@ -83,8 +83,8 @@ fn history_keeps_a_stopped_request_and_an_answered_question_in_the_order_of_aski
         "Which pool?",
         "TANK",
         "SECOND",
-        "stopped this",
         "THIRD",
+        "in answer to “SECOND”: [The owner stopped this.]",
     ];
     assert!(
         words.map(|word| shown.find(word).expect(word)).is_sorted(),

@@ -135,6 +135,12 @@ fn a_message_to_a_waiting_run_is_a_turn_that_sees_the_work_and_can_steer_or_canc
         assert_eq!(result_of(&home, &second)["status"], "ok");
         assert_eq!(result_of(&home, &first)["status"], status);
         assert_eq!(listed(&home, "approvals").len(), 0);
+        if status == "ok" {
+            home.model.script(|_| say("ok"));
+            talk(&home, "And now?");
+            home.tick(0);
+            assert_has(home.model.last().user, &["in cabal's words:] KOPIA"]);
+        }
     }
 }
 
