@@ -29,6 +29,12 @@ pub const SKILLS: &str = "skills";
 pub const WORK: &str = "work";
 /// The folder in `work/` with the agent's own copies of the files that it was sent.
 pub const ATTACHMENTS: &str = "attachments";
+/// The folder in `work/` with the whole of each output that was too long for the model.
+pub const OVERFLOW: &str = "overflow";
+/// The folder in `work/` with the clones of the owner's repositories.
+pub const REPOS: &str = "repos";
+/// The folder in `work/` where cargo keeps its downloads from one command to the next.
+pub const CARGO_HOME: &str = ".cargo";
 pub const BLOBS: &str = "state/blobs";
 /// A new home's `.gitignore`.
 pub const IGNORED: &str = "# Caches and secrets. Letters, memory and journals are worth keeping \
@@ -167,13 +173,14 @@ impl Home {
     }
 
     /// The folders that every agent may read.
-    pub fn commons(&self) -> [Utf8PathBuf; 5] {
+    pub fn commons(&self) -> [Utf8PathBuf; 6] {
         [
             self.global(),
             self.broadcasts(),
             self.mistakes(),
             self.skills(),
             self.personas(),
+            self.projects(),
         ]
     }
 
@@ -201,6 +208,15 @@ impl Home {
         self.root.join(BLOBS)
     }
 
+    /// The copies of the places where commands can write, by which their changes are found.
+    pub fn copies(&self) -> Utf8PathBuf {
+        self.cache().join("copies")
+    }
+
+    pub fn copies_of(&self, place: Id) -> Utf8PathBuf {
+        self.copies().join(format!("{place}.sqlite"))
+    }
+
     /// What has been heard in a recording, so that it is paid for once.
     pub fn transcript(&self, blob: Id) -> Utf8PathBuf {
         self.cache().join(format!("transcripts/{blob}.txt"))
@@ -217,6 +233,28 @@ impl Home {
 
     pub fn thread(&self, thread: Id) -> Utf8PathBuf {
         self.threads().join(format!("{thread}.jsonl"))
+    }
+
+    pub fn catalogue_of_threads(&self) -> Utf8PathBuf {
+        self.cache().join("threads.json")
+    }
+
+    /// The plans, which the owner writes.
+    pub fn projects(&self) -> Utf8PathBuf {
+        self.path("shared/projects")
+    }
+
+    pub fn project_logs(&self) -> Utf8PathBuf {
+        self.state().join("projects")
+    }
+
+    pub fn project_log(&self, name: &Name) -> Utf8PathBuf {
+        self.project_logs().join(format!("{name}.jsonl"))
+    }
+
+    /// How far the owner's digests have got.
+    pub fn digests(&self) -> Utf8PathBuf {
+        self.state().join("digests.jsonl")
     }
 
     pub fn ledgers(&self) -> Utf8PathBuf {
@@ -293,13 +331,15 @@ impl Home {
         self.decisions().join(format!("{id}.json"))
     }
 
+    pub fn all_versions(&self) -> Utf8PathBuf {
+        self.state().join("versions")
+    }
+
     /// Where a file's earlier texts are kept.
     pub fn versions(&self, file: &Utf8Path) -> Utf8PathBuf {
         let real = file.canonicalize_utf8().unwrap_or_else(|_| file.to_owned());
         let names = self.relative(&real).iter().filter(|name| *name != "/");
-        names.fold(self.state().join("versions"), |folder, name| {
-            any_case(&folder, name)
-        })
+        names.fold(self.all_versions(), |folder, name| any_case(&folder, name))
     }
 
     pub fn mistakes(&self) -> Utf8PathBuf {
@@ -416,12 +456,18 @@ impl Home {
 
     /// Every log in `state/` that has a spare.
     pub fn logs(&self) -> Result<Vec<Utf8PathBuf>> {
-        let mut logs = vec![self.days(), self.pauses(), self.permissions()];
+        let mut logs = vec![
+            self.days(),
+            self.pauses(),
+            self.permissions(),
+            self.digests(),
+        ];
         for folder in [
             self.journals(),
             self.threads(),
             self.ledgers(),
             self.slot_logs(),
+            self.project_logs(),
         ] {
             logs.extend(store::list(&folder)?);
         }

@@ -26,6 +26,11 @@ impl Id {
         self.0.datetime().into()
     }
 
+    /// Its last characters, which are enough to type and short enough to read.
+    pub fn ending(self) -> String {
+        self.to_string().split_off(Self::LENGTH - 6)
+    }
+
     /// The id of something that this one causes. It comes out the same when a step is redone after
     /// a crash.
     pub fn child(self, at: Time, label: impl fmt::Display) -> Self {

@@ -108,6 +108,8 @@ fn commands(homes: &[Home]) {
         "inbox",
         "inbox --json",
         "trace last",
+        "threads",
+        "digest",
         "doctor",
         "forecast",
         "jobs history",

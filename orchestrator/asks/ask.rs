@@ -71,28 +71,45 @@ pub(super) struct OpenAsk {
 impl Ask {
     /// An approval that waits from now, for as long as the settings say.
     pub fn new(team: &Team, id: Id, run: &State, tool: &str, summary: String) -> Self {
+        let mut ask = Self::by(team, id, &run.start.agent, run.start.thread, tool, summary);
+        ask.background.outside = run
+            .binding_mark(&team.settings)
+            .map(|mark| mark.source.clone());
+        ask
+    }
+
+    /// The same, for an ask that no run makes.
+    pub fn by(team: &Team, id: Id, agent: &Name, thread: Id, tool: &str, summary: String) -> Self {
         let settings = &team.settings;
         let now = clock::now();
-        let outside = run.binding_mark(settings).map(|mark| mark.source.clone());
         Self {
             v: V1Or2::One,
             id,
-            agent: run.start.agent.clone(),
+            agent: agent.clone(),
             tool: tool.to_owned(),
             summary: settings.secrets.mask(summary),
-            thread: run.start.thread,
+            thread,
             asked_at: now,
             expires_at: now + settings.limits.approval_wait.min(LONGEST_WAIT),
             proposal: None,
             question: None,
             subject: None,
             grant: None,
-            background: Background {
-                outside,
-                ..Background::default()
-            },
+            background: Background::default(),
             host: None,
         }
+    }
+
+    pub fn without_expiry(self) -> Self {
+        Self {
+            expires_at: self.asked_at + LONGEST_WAIT,
+            ..self
+        }
+    }
+
+    /// When its time is up, unless it waits for as long as the owner takes.
+    pub fn deadline(&self) -> Option<Time> {
+        (self.expires_at < self.asked_at + LONGEST_WAIT).then_some(self.expires_at)
     }
 
     /// Stages its file and the letter to the owner. Both appear once the run has journalled them.
@@ -139,10 +156,13 @@ impl Ask {
             paragraphs.extend(items.iter().map(|item| indented(item)));
         }
         paragraphs.extend_from_slice(offers);
-        let deadline = clock::shown(self.expires_at, team.settings.timezone);
-        paragraphs.push(format!(
-            "{how_to_answer}. With no answer by {deadline}, {otherwise}."
-        ));
+        paragraphs.push(match self.deadline() {
+            Some(time) => {
+                let deadline = clock::shown(time, team.settings.timezone);
+                format!("{how_to_answer}. With no answer by {deadline}, {otherwise}.")
+            }
+            None => format!("{how_to_answer}. It waits until you do."),
+        });
         paragraphs.join("\n\n")
     }
 
@@ -151,6 +171,16 @@ impl Ask {
         let mut lines = vec![self.summary.trim_end().to_owned()];
         lines.extend(self.question.iter().flat_map(Question::listed_options));
         lines.join("\n")
+    }
+
+    /// One line on what waits, with the command that approves or answers it.
+    pub fn offer(&self) -> String {
+        let Self { id, agent, .. } = self;
+        let headline = self.headline();
+        if self.is_question() {
+            return format!("{agent} asks “{headline}”: `orchestrator answer {id} TEXT`");
+        }
+        format!("{agent} asks to {headline}: `orchestrator approve {id}`")
     }
 
     pub fn is_question(&self) -> bool {

@@ -15,6 +15,7 @@ use crate::id::Id;
 use crate::memory::passage::Passage;
 use crate::memory::versions;
 use crate::name::Name;
+use crate::projects::{Plan, PlanFile};
 use crate::skills::cases;
 use crate::store::Staged;
 use crate::team::{NewAgent, Skill, Team};
@@ -36,6 +37,11 @@ pub enum Proposal {
         name: Name,
         content: String,
         cases: Option<String>,
+    },
+    /// A new plan, or the new text of one.
+    Project {
+        name: Name,
+        content: String,
     },
     /// All that one marked run would have changed in the files of a prompt.
     Passages(Vec<Passage>),
@@ -104,6 +110,7 @@ impl Proposal {
                 content,
                 cases,
             } => write_skill(team, name, content, cases.as_deref())?,
+            Self::Project { name, content } => write_project(team, name, content)?,
             Self::Passages(passages) => change_passages(team, passages)?,
         };
         ensure!(
@@ -232,6 +239,27 @@ fn write_skill(team: &Team, name: &Name, content: &str, cases: Option<&str>) -> 
     Ok(Change {
         headline: format!("{verb} the skill `{name}`"),
         edits,
+    })
+}
+
+fn write_project(team: &Team, name: &Name, content: &str) -> Result<Change> {
+    let plan = Plan::parse(&text::with_line_feeds(content))?;
+    team.find(plan.agent.as_str())
+        .map_err(|cause| anyhow!(cause))?;
+    if let Some(host) = team.settings.remote_host_of(&plan.agent) {
+        bail!("its agent lives on `{host}`, so that agent must propose it");
+    }
+    let (verb, path) = match PlanFile::named(&team.home, name)? {
+        Some(file) => ("change", file.path),
+        None => ("start", team.home.projects().join(format!("{name}.md"))),
+    };
+    let open = text::count(plan.items.len() - plan.done().count(), "step");
+    Ok(Change {
+        headline: format!(
+            "{verb} the project `{name}`: {open} by {}, with a budget of {}",
+            plan.agent, plan.budget
+        ),
+        edits: vec![Edit::replacing(path, content)?],
     })
 }
 

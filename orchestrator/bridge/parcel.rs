@@ -106,9 +106,9 @@ impl Content {
                 let is_question = envelope.approval.as_ref().is_some_and(Ask::is_question);
                 is_question
                     || !envelope.letter.is_in_version_1()
-                    || !envelope.tally.steers.is_empty()
+                    || !envelope.tally.is_in_version_1()
             }
-            Self::Thread { tally, .. } => !tally.steers.is_empty(),
+            Self::Thread { tally, .. } => !tally.is_in_version_1(),
             Self::Decision { word, .. } => {
                 word.verdict == Verdict::Answered || !word.extent.is_once()
             }

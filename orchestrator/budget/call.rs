@@ -23,6 +23,8 @@ pub struct Quote<'a> {
     pub worst: Usd,
     /// Whether a job or a heartbeat began its thread.
     pub routine: bool,
+    /// The project of which its thread is a step.
+    pub project: Option<&'a Name>,
 }
 
 /// One call: who made it, and the most that it could cost.

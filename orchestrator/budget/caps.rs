@@ -13,6 +13,7 @@ use crate::id::Id;
 use crate::mailbox::{Thread, alert};
 use crate::money::Usd;
 use crate::name::Name;
+use crate::projects::Purse;
 
 /// What a cap covers.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -21,17 +22,21 @@ pub enum Scope {
     Day,
     AgentDay(Name),
     Thread(Id),
-    /// The day's jobs and heartbeats, with all that they cause.
+    /// The day's jobs, heartbeats and projects, with all that they cause.
     Routines,
+    /// Every step of a project, over its whole life.
+    Project(Name),
 }
 
 impl Scope {
-    /// The cap that the settings give it. A thread's extensions are not counted here.
+    /// The cap that the settings give it. A thread's extensions are not counted here, and a project's
+    /// cap is in its plan.
     pub fn cap(&self, caps: Caps) -> Cap {
         match self {
             Self::Day => caps.day,
             Self::AgentDay(_) => caps.agent_day,
             Self::Thread(_) => caps.thread,
+            Self::Project(_) => Cap::Unlimited,
             Self::Routines => match caps.day {
                 Cap::At(day) => Cap::At(day.half()),
                 Cap::Unlimited => Cap::Unlimited,
@@ -57,6 +62,7 @@ impl fmt::Display for Scope {
             Self::AgentDay(agent) => write!(f, "{agent}'s cap for the day"),
             Self::Thread(_) => f.write_str("the thread's cap"),
             Self::Routines => f.write_str("the cap for jobs and heartbeats"),
+            Self::Project(name) => write!(f, "the budget of the project `{name}`"),
         }
     }
 }
@@ -78,6 +84,10 @@ impl OverCap {
 
     /// Whether a new day, new settings or an extension has lifted it since.
     pub fn is_lifted(&self, home: &Home, settings: &Settings) -> bool {
+        if let Scope::Project(name) = &self.scope {
+            return Purse::of(home, name)
+                .is_ok_and(|purse| purse.is_none_or(|it| it.cap > Cap::At(self.cap)));
+        }
         let Cap::At(cap) = self.scope.cap(settings.budget) else {
             return true;
         };
@@ -93,7 +103,8 @@ impl OverCap {
     /// Whether another try could tell more than [`Self::is_lifted`]. A thread that has spent its
     /// budget stays so, and finding that out again means reading every ledger since it began.
     pub fn is_worth_trying_again(&self, home: &Home) -> bool {
-        let is_spent = matches!(self.scope, Scope::Thread(_)) && self.never_fits.is_none();
+        let is_spent =
+            matches!(self.scope, Scope::Thread(_) | Scope::Project(_)) && self.never_fits.is_none();
         !is_spent || !alert::is_told(home, &self.subject())
     }
 
@@ -115,6 +126,7 @@ impl OverCap {
             Scope::AgentDay(agent) => format!("cap of {cap} for {agent} on {day}"),
             Scope::Thread(thread) => format!("cap of {cap} for thread {thread}"),
             Scope::Routines => format!("cap of {cap} for routines on {day}"),
+            Scope::Project(name) => format!("cap of {cap} for the project {name}"),
         }
     }
 }
@@ -128,6 +140,14 @@ impl fmt::Display for OverCap {
             never_fits,
         } = self;
         let whose = match scope {
+            Scope::Project(name) => {
+                return write!(
+                    f,
+                    "the next call could go over the {cap} that the project `{name}` may spend. Run \
+                     `orchestrator extend {name}` to grant its budget once more, or raise `budget` in its \
+                     file in shared/projects/"
+                );
+            }
             Scope::Day => format!("the team's cap of {cap} for {day}"),
             Scope::AgentDay(agent) => format!("{agent}'s cap of {cap} for {day}"),
             Scope::Thread(thread) => format!("the cap of {cap} for thread {thread}"),
@@ -138,7 +158,7 @@ impl fmt::Display for OverCap {
         let key = match scope {
             Scope::Day | Scope::Routines => "day",
             Scope::AgentDay(_) => "agent_day",
-            Scope::Thread(_) => "thread",
+            Scope::Thread(_) | Scope::Project(_) => "thread",
         };
         let raise = format!("raise `{key}` under [budget] in orchestrator.toml");
         match (never_fits, scope) {

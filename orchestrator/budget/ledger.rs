@@ -2,18 +2,22 @@
 
 mod summary;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use anyhow::Result;
-use chrono::NaiveDate;
+use chrono::{NaiveDate, TimeDelta};
 use serde::{Deserialize, Serialize};
 
 pub use summary::{DaySummary, Detail, Group, Sum};
 
 use super::call::{Bill, Ticket};
+use crate::clock::Time;
 use crate::home::Home;
 use crate::id::Id;
 use crate::store::{self, Log, LogEntry};
+
+/// A look back takes no more runs than this, so that a busy team's costs no more.
+const MOST_RUNS: usize = 1_000;
 
 #[derive(Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "snake_case")]
@@ -48,7 +52,7 @@ pub struct Ledger {
 
 impl Ledger {
     /// The days that have a ledger, in order.
-    pub(super) fn days(home: &Home) -> Result<Vec<NaiveDate>> {
+    pub fn days(home: &Home) -> Result<Vec<NaiveDate>> {
         let files = store::list_logs(&home.ledgers())?;
         Ok(files
             .iter()
@@ -74,6 +78,51 @@ impl Ledger {
         }
         ledger.unsettled = open.into_values().collect();
         Ok(ledger)
+    }
+
+    /// The latest runs that have made a call since the day of this time, if `is_wanted` of that call.
+    /// So no view has to list the journals to find them.
+    pub fn runs_since(
+        home: &Home,
+        since: Time,
+        is_wanted: impl Fn(&Ticket) -> bool,
+    ) -> Result<Vec<Id>> {
+        let mut runs = Vec::new();
+        let mut seen = HashSet::new();
+        for day in Self::days_since(home, since)?.into_iter().rev() {
+            let ledger = Self::read(home, day)?;
+            let calls: Vec<_> = ledger.calls().collect();
+            for (ticket, _) in calls.into_iter().rev() {
+                if is_wanted(ticket) && seen.insert(ticket.run) {
+                    runs.push(ticket.run);
+                }
+                if runs.len() == MOST_RUNS {
+                    return Ok(runs);
+                }
+            }
+        }
+        Ok(runs)
+    }
+
+    /// What each thread has spent since this time. A call's id tells when it was made.
+    pub fn costs_since(home: &Home, since: Time) -> Result<BTreeMap<Id, Sum>> {
+        let mut costs = BTreeMap::<_, Sum>::new();
+        for day in Self::days_since(home, since)? {
+            for (ticket, bill) in Self::read(home, day)?.calls() {
+                if ticket.call.time() >= since {
+                    *costs.entry(ticket.thread).or_default() += bill.into();
+                }
+            }
+        }
+        Ok(costs)
+    }
+
+    /// The ledger's day is a local one, and may be the one before a time's own.
+    fn days_since(home: &Home, since: Time) -> Result<Vec<NaiveDate>> {
+        let first = (since - TimeDelta::days(1)).date_naive();
+        let mut days = Self::days(home)?;
+        days.retain(|day| *day >= first);
+        Ok(days)
     }
 
     pub fn calls(&self) -> impl Iterator<Item = (&Ticket, Bill)> {

@@ -32,6 +32,7 @@ use crate::home::Home;
 use crate::id::Id;
 use crate::mailbox::Thread;
 use crate::money::Usd;
+use crate::projects::Purse;
 use crate::stop::Stop;
 use crate::store::Lock;
 
@@ -156,7 +157,7 @@ impl Budget {
     pub fn spent_on(&self, thread: Id, began: Time) -> Result<Usd> {
         let (mut ledger, _lock) = self.lock_ledger()?;
         let today = Today::read(&self.home, self.zone)?;
-        let on_other_days = self.used_on_other_days(&mut ledger, thread, began, &today)?;
+        let on_other_days = self.used_on_other_days(&mut ledger, &[thread], began, &today)?;
         Ok(on_other_days + ledger.day(today.date)?.spent(&Scope::Thread(thread)))
     }
 
@@ -179,9 +180,13 @@ impl Budget {
         }
         let thread = Thread::read(&self.home, quote.thread)?;
         let used_by_thread = thread.elsewhere().spent_usd
-            + self.used_on_other_days(ledger, quote.thread, quote.thread_began, today)?;
+            + self.used_on_other_days(ledger, &[quote.thread], quote.thread_began, today)?;
+        let of_project = self.obstacle_of_project(ledger, quote, today)?;
+        if matches!(of_project, Some(Obstacle::Over(_))) {
+            return Ok(of_project);
+        }
         let totals = ledger.day(today.date)?;
-        let mut crowded = None;
+        let mut crowded = of_project;
         for scope in Ticket::new(quote, today.date).scopes() {
             let Cap::At(mut cap) = scope.cap(self.caps) else {
                 continue;
@@ -202,12 +207,51 @@ impl Budget {
         Ok(crowded)
     }
 
-    /// What a thread has spent or reserved on this host on any day but today. After a wrong clock,
+    /// A project's spend is that of its threads, on every day and host.
+    fn obstacle_of_project(
+        &self,
+        ledger: &mut OpenLedger,
+        quote: &Quote<'_>,
+        today: &Today,
+    ) -> Result<Option<Obstacle>> {
+        let Some(name) = quote.project else {
+            return Ok(None);
+        };
+        let Some(Purse {
+            cap: Cap::At(cap),
+            began,
+            threads,
+        }) = Purse::of(&self.home, name)?
+        else {
+            return Ok(None);
+        };
+        let mut needed = quote.worst + self.used_on_other_days(ledger, &threads, began, today)?;
+        let mut in_flight = Usd::ZERO;
+        let totals = ledger.day(today.date)?;
+        for thread in threads {
+            needed += Thread::read(&self.home, thread)?.elsewhere().spent_usd;
+            needed += totals.spent(&Scope::Thread(thread));
+            in_flight += totals.in_flight(&Scope::Thread(thread));
+        }
+        let scope = Scope::Project(name.clone());
+        Ok(if needed > cap {
+            Some(Obstacle::Over(OverCap::new(
+                scope,
+                cap,
+                today.date,
+                quote.worst,
+            )))
+        } else {
+            (needed + in_flight > cap).then_some(Obstacle::Crowded(scope))
+        })
+    }
+
+    /// What some threads have spent or reserved on this host on any day but today. After a wrong clock,
     /// some of those days are still to come.
     fn used_on_other_days(
         &self,
         ledger: &mut OpenLedger,
-        thread: Id,
+        threads: &[Id],
         began: Time,
         today: &Today,
     ) -> Result<Usd> {
@@ -217,7 +261,7 @@ impl Budget {
         };
         for day in Ledger::days(&self.home)? {
             if day >= first && day != today.date {
-                used += ledger.used_by_thread(day, thread)?;
+                used += ledger.used_by_threads(day, threads)?;
             }
         }
         Ok(used)

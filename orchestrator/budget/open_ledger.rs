@@ -59,8 +59,8 @@ impl OpenLedger {
         Ok(day)
     }
 
-    /// What a thread has spent or reserved on a day on which no call is being made.
-    pub fn used_by_thread(&mut self, date: NaiveDate, thread: Id) -> Result<Usd> {
+    /// What some threads have spent or reserved on a day on which no call is being made.
+    pub fn used_by_threads(&mut self, date: NaiveDate, threads: &[Id]) -> Result<Usd> {
         let path = self.home.ledger(date);
         let known = self.closed_days.remove(&date);
         let closed = match known.filter(|known| known.stamp == store::stamp(&path)) {
@@ -74,9 +74,12 @@ impl OpenLedger {
                 }
             }
         };
-        let used = closed.used_by_threads.get(&thread).copied();
+        let each = threads
+            .iter()
+            .filter_map(|thread| closed.used_by_threads.get(thread));
+        let used = each.copied().sum();
         self.closed_days.insert(date, closed);
-        Ok(used.unwrap_or_default())
+        Ok(used)
     }
 
     pub fn forget_days_except(&mut self, kept: NaiveDate) {

@@ -19,6 +19,7 @@ pub struct Payer<'a> {
     pub thread: Id,
     pub thread_began: Time,
     pub routine: bool,
+    pub project: Option<&'a Name>,
 }
 
 impl Payer<'_> {
@@ -38,6 +39,7 @@ impl Payer<'_> {
             model,
             worst,
             routine: self.routine,
+            project: self.project,
         };
         let reservation = match self.budget.reserve(&quote, self.stop)? {
             Ok(reservation) => reservation,

@@ -15,7 +15,7 @@ use crate::id::Id;
 use crate::mailbox::{Kind, Letter, Pending};
 use crate::report::exchange::Exchange;
 use crate::team::{Agent, Team};
-use crate::{clock, text};
+use crate::{clock, owner, text};
 
 const MOST_ASKS_REMEMBERED: usize = 200;
 const MOST_POSTS_REMEMBERED: usize = 300;
@@ -138,10 +138,11 @@ fn posts_of<S: Service>(
     letter: &Letter,
     ask: Option<&Ask>,
 ) -> Vec<Post> {
-    let masked = team
-        .settings
-        .secrets
-        .mask(letter.body.replace("\r\n", "\n"));
+    let mut words = letter.body.replace("\r\n", "\n");
+    if let Some(changed) = letter.changes_in_words() {
+        words += &format!("\n\n{}", owner::in_chat_form(&changed, S::PREFIX));
+    }
+    let masked = team.settings.secrets.mask(words);
     let body = text::inert(&masked);
     // Only an agent writes Markdown. A command or a diff that is to be approved is shown as it is.
     let (speaker, whole) = match team.agent(&letter.from) {

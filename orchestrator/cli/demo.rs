@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::args::{Demo, Models};
 use super::out::{Out, section};
-use super::{Exit, init, views, wait};
+use super::{Exit, init, wait};
 use crate::config::Preset;
 use crate::home::{self, Home};
 use crate::id::Id;
@@ -73,7 +73,7 @@ pub fn run(demo: &Demo, out: Out) -> Result<Exit> {
         "files": files,
     });
     out.report(&report, |_| {
-        format!("\n{}", views::tree(&team, &trace))
+        format!("\n{}", trace.tree(&team))
             + &section("The result", [text::head(&answer.body, 4_000)])
             + &section(&format!("The files, in {root}"), &files)
             + "\n\n`orchestrator init DIR` makes a home of your own."

@@ -106,12 +106,17 @@ impl<'a> Follower<'a> {
         true
     }
 
-    /// Ends the last line, and returns whether all of this answer has been printed.
-    pub fn finish(mut self, answer: Option<&str>) -> bool {
+    /// Ends the last line, and returns how many bytes of this answer have been printed. The runtime
+    /// may have added a paragraph to what the model wrote.
+    pub fn finish(mut self, answer: Option<&str>) -> usize {
         self.end_reply();
         let written = self.written.trim();
-        let is_written = |answer| answer == written || answer == silence::without_sign_off(written);
-        !written.is_empty() && answer.is_some_and(is_written)
+        let starts_answer = |start: &&str| {
+            let rest = answer.and_then(|answer| answer.strip_prefix(start));
+            rest.is_some_and(|rest| rest.is_empty() || rest.starts_with("\n\n"))
+        };
+        let starts = [written, silence::without_sign_off(written)];
+        starts.into_iter().find(starts_answer).map_or(0, str::len)
     }
 
     fn show_past(&mut self, run: &TracedRun) {

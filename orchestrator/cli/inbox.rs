@@ -11,6 +11,7 @@ use super::Exit;
 use super::args::ReadInbox;
 use super::out::{self, Out};
 use crate::clock;
+use crate::content::Attachment;
 use crate::mailbox::{Inbox, Item, Page, Pending, Status};
 use crate::name::{self, Name};
 use crate::problem::Misuse;
@@ -176,7 +177,9 @@ fn render(team: &Team, item: &Item) -> String {
     let files = letter
         .attachments
         .iter()
-        .map(|file| format!("\n{}", file.line()));
+        .map(Attachment::line)
+        .chain(letter.changes_in_words())
+        .map(|line| format!("\n{line}"));
     format!(
         "── {}\n{}{}",
         details.join(" · "),

@@ -165,6 +165,25 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
         }
         Command::Inbox(asked) => inbox::run(&team_to_read()?, &asked, out),
         Command::Trace(which) => views::trace(&team_to_read()?, &which.id, out),
+        Command::Threads { words, all } => {
+            let words = words.join(" ");
+            control::run(
+                &Arc::new(team_to_read()?),
+                Verb::Threads { words, all },
+                out,
+            )
+        }
+        Command::Digest { days } => {
+            control::run(&Arc::new(team_to_read()?), Verb::Digest { days }, out)
+        }
+        Command::Projects => control::run(&Arc::new(team_to_read()?), Verb::Projects, out),
+        Command::Changes(which) => control::run(
+            &Arc::new(team_to_read()?),
+            Verb::Changes { id: which.id },
+            out,
+        ),
+        Command::Undo(which) => control::run(&shared_team()?, Verb::Undo { id: which.id }, out),
+        Command::Take(which) => control::run(&shared_team()?, Verb::Take { id: which.id }, out),
         Command::Approvals => approvals::list(&team_to_read()?, out),
         Command::Approve(approval) => control::run(&shared_team()?, approval.verb(), out),
         Command::Permissions { action } => {

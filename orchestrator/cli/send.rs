@@ -14,14 +14,14 @@ use crate::asks::Ask;
 use crate::content::Attachment;
 use crate::journal::Wait;
 use crate::live::Role;
-use crate::mailbox::{Gathering, Letter, Method, Status};
+use crate::mailbox::{Gathering, Letter, Method, Repo, Status};
 use crate::memory::conversation;
 use crate::name::Name;
 use crate::owner::{self, Caller, Verb, post, request};
 use crate::problem::Misuse;
 use crate::stop::Stop;
 use crate::team::{self, Agent, Pauses, Team};
-use crate::{store, text, tools};
+use crate::{repos, store, text, tools};
 use camino::{Utf8Path, Utf8PathBuf};
 
 pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Exit> {
@@ -57,12 +57,29 @@ pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Exit> {
         from: send.from.clone(),
         persona: persona.map(|persona| persona.name.clone()),
         conversation: send.conversation.clone(),
+        repo: send
+            .repo
+            .as_ref()
+            .map(|path| clone(team, agent, path, &text, out))
+            .transpose()?,
         ..request(team, agent, &text)
     };
     match question_answered_by(team, &letter)? {
         Some(question) => answer(team, &question, letter, send.wait, out),
         None => deliver(team, letter, send.wait, out),
     }
+}
+
+fn clone(team: &Team, agent: &Agent, path: &Utf8Path, request: &str, out: Out) -> Result<Repo> {
+    team.must_be_here(&agent.name)?;
+    let (repo, has_uncommitted_work) = repos::clone_for(team, agent, path, request)?;
+    if has_uncommitted_work {
+        out.aside(&format!(
+            "{} has changes that are not committed. {} won't see those.",
+            repo.origin, agent.name
+        ));
+    }
+    Ok(repo)
 }
 
 pub fn reply(team: &Arc<Team>, typed: &str, body: &Body, wait: bool, out: Out) -> Result<Exit> {
@@ -74,6 +91,7 @@ pub fn reply(team: &Arc<Team>, typed: &str, body: &Body, wait: bool, out: Out) -
 fn question_answered_by(team: &Team, letter: &Letter) -> Result<Option<Ask>> {
     let is_plain = letter.from.is_owner()
         && letter.persona.is_none()
+        && letter.repo.is_none()
         && letter.attachments.is_empty()
         && !conversation::asks_to_restart(letter);
     let Some(conversation) = letter.conversation.as_ref().filter(|_| is_plain) else {
@@ -135,6 +153,7 @@ pub fn to_persona(
         agent: payer(team, agent.as_deref())?.name.to_string(),
         body,
         attach: Vec::new(),
+        repo: None,
         from: Name::owner(),
         persona: Some(name),
         conversation: None,
@@ -184,7 +203,7 @@ fn ask_and_report(team: &Arc<Team>, letter: Letter, out: Out) -> Result<Exit> {
 
 pub fn report(answer: &Answer, out: Out) -> Result<Exit> {
     out.report(answer, |answer| answer.unshown_body().into())?;
-    answer.list_attachments(out);
+    answer.list_files(out);
     Ok(Exit::success_if(answer.finished.status == Status::Ok))
 }
 

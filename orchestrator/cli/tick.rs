@@ -141,7 +141,9 @@ fn headline(summary: &Summary) -> String {
             && summary.asking.is_empty()
             && summary.busy.is_empty()
             && summary.paused.is_empty();
-        return if is_all_clear {
+        return if summary.has_stepped {
+            "No letter was finished, and no model was called."
+        } else if is_all_clear {
             "Nothing to do."
         } else {
             "Nothing was done."

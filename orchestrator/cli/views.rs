@@ -10,15 +10,13 @@ use super::{Exit, jobs};
 use crate::clock;
 use crate::money::Usd;
 
-use crate::report::cost::{Cost, Row};
+use crate::report::cost::{Cost, Row, THREADS_NAMED};
 
 use crate::report::find;
 use crate::report::status::Status;
-use crate::report::trace::{Trace, TracedRun};
+use crate::report::trace::Trace;
 use crate::team::{Agent, Team};
 use crate::text::count;
-
-const THREADS_SHOWN: usize = 10;
 
 pub fn status(team: &Team, out: Out) -> Result<Exit> {
     let status = Status::of(team)?;
@@ -141,7 +139,7 @@ fn cost_text(cost: &Cost) -> String {
         cost.total.cost_usd, cost.from, cost.to
     );
     if cost.total.calls > 0 {
-        let threads = &cost.by_thread[..cost.by_thread.len().min(THREADS_SHOWN)];
+        let threads = &cost.by_thread[..cost.by_thread.len().min(THREADS_NAMED)];
         let rows = [
             breakdown("day", &cost.by_day),
             breakdown("agent", &cost.by_agent),
@@ -178,14 +176,15 @@ fn breakdown(title: &str, sums: &[Row<impl Display>]) -> Vec<Vec<String>> {
         "cost"
     ];
     let mut rows = vec![Vec::new(), heading];
-    for Row { name, sum } in sums {
+    for Row { name, subject, sum } in sums {
         rows.push(row![
             format!("  {name}"),
             sum.calls,
             sum.tokens.prompt(),
             sum.tokens.cache_read,
             sum.tokens.output,
-            sum.cost_usd
+            sum.cost_usd,
+            subject.as_deref().unwrap_or_default()
         ]);
     }
     rows
@@ -193,58 +192,6 @@ fn breakdown(title: &str, sums: &[Row<impl Display>]) -> Vec<Vec<String>> {
 
 pub fn trace(team: &Team, typed: &str, out: Out) -> Result<Exit> {
     let trace = Trace::of(team, find::thread(&team.home, typed)?)?;
-    out.report(&trace, |trace| tree(team, trace))?;
+    out.report(&trace, |trace| trace.tree(team))?;
     Ok(Exit::Success)
-}
-
-pub fn tree(team: &Team, trace: &Trace) -> String {
-    let thread = trace.thread;
-    if trace.run.is_none() && !trace.is_partial {
-        return format!("Thread {thread} has no run: its letter is pending, or was refused.");
-    }
-    let calls = count(trace.model_calls, "model call");
-    let mut lines = vec![format!("Thread {thread}: {calls}, {}", trace.cost_usd)];
-    for run in trace.run.iter().chain(&trace.branches) {
-        draw_run(team, run, "", &mut lines);
-    }
-    if trace.is_partial {
-        lines.push("That is this host's part. Run this on the other hosts for theirs.".into());
-    }
-    lines.join("\n")
-}
-
-fn draw_run(team: &Team, run: &TracedRun, margin: &str, lines: &mut Vec<String>) {
-    let emoji = team.agent(&run.agent).map_or("", |agent| &agent.emoji);
-    let who = match &run.persona {
-        Some(persona) => format!("↳ {persona}"),
-        None => format!("{emoji} {}", run.agent),
-    };
-    lines.push(format!(
-        "{margin}{who} ({}): {}, {}",
-        run.tier, run.status, run.cost_usd
-    ));
-    // A wait is the run's last step, and is shown there, unless the journal doesn't tell it.
-    if let Some(why) = &run.why
-        && !run
-            .steps
-            .last()
-            .is_some_and(|last| last.text.ends_with(why))
-    {
-        lines.push(format!("{margin}│  {why}"));
-    }
-    for (index, step) in run.steps.iter().enumerate() {
-        let (connector, indent) = if index + 1 == run.steps.len() {
-            ("└─", "   ")
-        } else {
-            ("├─", "│  ")
-        };
-        let time = step
-            .at
-            .with_timezone(&team.settings.timezone)
-            .format("%H:%M:%S");
-        lines.push(format!("{margin}{connector} {time} {}", step.text));
-        if let Some(caused) = &step.run {
-            draw_run(team, caused, &format!("{margin}{indent}"), lines);
-        }
-    }
 }

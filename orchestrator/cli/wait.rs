@@ -13,7 +13,7 @@ use super::tick;
 use crate::id::Id;
 use crate::journal::{Asked, Ending, History, Wait};
 use crate::live::{Business, Finished, News, Presence, Role};
-use crate::mailbox::{Abroad, Inbox, Thread};
+use crate::mailbox::{Abroad, Inbox, Thread, changes_in_words};
 use crate::name::Name;
 use crate::report::links::{BridgeStatus, LinkState};
 use crate::report::standing::{Look, Standing};
@@ -37,9 +37,9 @@ pub struct Answer {
     /// A skill had nothing to tell.
     #[serde(skip)]
     pub is_silent: bool,
-    /// The body has been printed already, as the model wrote it.
+    /// So many bytes of the body have been printed already, as the model wrote them.
     #[serde(skip)]
-    pub is_shown: bool,
+    shown: usize,
 }
 
 struct Waiter<'a> {
@@ -85,13 +85,10 @@ pub fn answer_showing(
         worker_heard: Some(clock::instant()),
     };
     let answer = waiter.wait();
-    let is_shown = waiter
+    let shown = waiter
         .follower
         .finish(answer.as_ref().ok().map(|answer| answer.body.as_str()));
-    Ok(Answer {
-        is_shown,
-        ..answer?
-    })
+    Ok(Answer { shown, ..answer? })
 }
 
 impl Waiter<'_> {
@@ -228,7 +225,7 @@ impl Waiter<'_> {
                 finished,
                 body: ending.to_string(),
                 is_silent,
-                is_shown: false,
+                shown: 0,
             }));
         }
         Ok(ControlFlow::Continue(
@@ -251,7 +248,7 @@ impl Waiter<'_> {
                 finished,
                 body: result.body,
                 is_silent: false,
-                is_shown: false,
+                shown: 0,
             }));
         }
         if Role::Server.is_filled(home)
@@ -270,10 +267,13 @@ impl Waiter<'_> {
 impl Answer {
     /// What is still to be printed of it for a person.
     pub fn unshown_body(&self) -> &str {
-        if self.is_shown { "" } else { &self.body }
+        self.body[self.shown..].trim_start_matches('\n')
     }
 
-    pub fn list_attachments(&self, out: Out) {
+    pub fn list_files(&self, out: Out) {
+        if let Some(line) = changes_in_words(&self.finished.files, self.finished.thread) {
+            out.aside(&line);
+        }
         for file in &self.finished.attachments {
             out.aside(&file.line());
         }

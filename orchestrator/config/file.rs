@@ -23,7 +23,7 @@ use super::secrets::SHORTEST_KEY;
 use super::services::ServiceSection;
 use super::size::Size;
 use super::speech::SpeechSection;
-use super::values::{Count, Dollars, PositiveDuration, Zone};
+use super::values::{Count, Dollars, DurationOrOff, PositiveDuration, Zone};
 use super::web::WebSection;
 use super::{
     Cap, Caps, Keys, Limits, ModelId, Outside, Provider, Retention, SandboxChoice, Secrets,
@@ -41,6 +41,7 @@ struct SettingsFile {
     version: V1,
     timezone: Option<Zone>,
     central: Option<Spanned<Name>>,
+    digest: Option<DurationOrOff>,
     providers: BTreeMap<Spanned<Name>, ProviderSection>,
     tiers: BTreeMap<Tier, TierSection>,
     prices: BTreeMap<ModelId, PriceSection>,
@@ -93,6 +94,7 @@ struct LimitsSection {
 struct RetentionSection {
     journals: Option<PositiveDuration>,
     archive: Option<PositiveDuration>,
+    undo: Option<Size>,
 }
 
 #[derive(Default, Deserialize)]
@@ -185,6 +187,9 @@ impl SettingsFile {
             limits: self.limits.resolve(),
             jobs,
             retention: self.retention.resolve(),
+            digest: self
+                .digest
+                .map_or(Some(Duration::from_hours(7 * 24)), |it| it.0),
             sandbox: self.sandbox.unwrap_or(SandboxChoice::Auto),
             services,
             commands,
@@ -260,6 +265,7 @@ impl RetentionSection {
         Retention {
             journals: self.journals.map(|time| time.0),
             archive: self.archive.map(|time| time.0),
+            undo: self.undo.unwrap_or(Size(2 << 30)),
         }
     }
 }

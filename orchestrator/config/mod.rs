@@ -71,6 +71,8 @@ pub struct Settings {
     pub limits: Limits,
     pub jobs: Vec<Job>,
     pub retention: Retention,
+    /// How often the owner is sent the digest, if at all.
+    pub digest: Option<Duration>,
     pub memory: Memory,
     pub speech: Option<Speech>,
     pub search: Option<Search>,
@@ -137,6 +139,8 @@ pub enum Embedder {
 pub struct Retention {
     pub journals: Option<Duration>,
     pub archive: Option<Duration>,
+    /// The room for the contents that `undo` needs.
+    pub undo: Size,
 }
 
 /// Everything needed to call one model of a tier.

@@ -114,6 +114,13 @@ words! {
     Missed as "rule for missed slots" { RunOnce = "run-once" | "run_once", Skip = "skip" }
 }
 
+impl Upkeep {
+    /// Whether it is shown each line of the daily notes once.
+    pub fn reads_new_notes(self) -> bool {
+        matches!(self, Self::Reflect | Self::Synthesize)
+    }
+}
+
 impl Tier {
     pub const ALL: [Self; 3] = [Self::Judgment, Self::Writing, Self::Light];
 }

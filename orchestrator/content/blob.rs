@@ -14,6 +14,11 @@ use crate::{clock, store};
 const LONGEST_EXTENSION: usize = 8;
 const NO_EXTENSION: &str = "bin";
 
+/// The extension of the contents that are kept for `undo`, and the rule that keeps them out of git.
+/// They may be of private files from outside the home.
+const FOR_UNDO: &str = "undo";
+const OUT_OF_GIT: &str = "/.gitignore\n*.undo\n";
+
 /// It is written as its path from the home, and no other path can be read as one.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -26,7 +31,8 @@ pub struct Blob {
 impl Blob {
     /// Stores these bytes, durably.
     pub fn store(home: &Home, bytes: &[u8], extension: &str) -> Result<Self> {
-        let extension = Some(extension).filter(|typed| is_extension(typed));
+        let extension = Some(extension)
+            .filter(|typed| is_extension(typed) && !typed.eq_ignore_ascii_case(FOR_UNDO));
         let blob = Self {
             id: Digest::of(bytes).id(),
             extension: extension.unwrap_or(NO_EXTENSION).to_ascii_lowercase(),
@@ -39,6 +45,34 @@ impl Blob {
         let _ = File::open(&path).and_then(|file| file.set_modified(clock::now().into()));
         let _ = fs::set_permissions(&path, Permissions::from_mode(0o444));
         Ok(blob)
+    }
+
+    /// The blob that [`Self::keep_for_undo`] makes of these bytes.
+    pub fn for_undo(bytes: &[u8]) -> Self {
+        Self {
+            id: Digest::of(bytes).id(),
+            extension: FOR_UNDO.into(),
+        }
+    }
+
+    /// Stores a version of a file, durably, where only the owner can read it.
+    pub fn keep_for_undo(home: &Home, bytes: &[u8]) -> Result<Self> {
+        let blob = Self::for_undo(bytes);
+        let path = blob.path(home);
+        store::create(&home.blobs().join(".gitignore"), OUT_OF_GIT)?;
+        if !path.exists()
+            && let Err(error) = store::create_private(&path, bytes)
+            && !path.exists()
+        {
+            return Err(error);
+        }
+        // Retention goes by this time, and it matters little.
+        let _ = File::open(&path).and_then(|file| file.set_modified(clock::now().into()));
+        Ok(blob)
+    }
+
+    pub fn is_for_undo(&self) -> bool {
+        self.extension == FOR_UNDO
     }
 
     pub fn read(&self, home: &Home) -> Result<Vec<u8>> {

@@ -170,6 +170,7 @@ impl Checkup<'_> {
             model: &model.id,
             worst: request.worst_cost(model),
             routine: false,
+            project: None,
         }
     }
 }

@@ -3,12 +3,14 @@
 use std::fmt;
 use std::sync::Arc;
 
+use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::purpose::Seen;
 use super::start::Start;
 use super::wait::{Asked, Wait};
-use crate::budget::{Bill, Ticket};
+use crate::budget::{Bill, Scope, Ticket};
+use crate::changes::{Change, Recorded};
 use crate::config::ModelId;
 use crate::content::{Attachment, Content};
 use crate::id::{Digest, Id};
@@ -129,6 +131,14 @@ pub enum Entry {
     Begun {
         call: usize,
         is_repeatable: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        reach: Option<Reach>,
+    },
+    /// A tool is about to change these files, or a command has.
+    Changed(Recorded),
+    /// The model is told this, since its steps are running out.
+    Hurried {
+        text: String,
     },
     /// A call waits for the result of this letter.
     Sent {
@@ -142,7 +152,7 @@ pub enum Entry {
     },
     Answered {
         call: usize,
-        answer: Answer,
+        answer: Box<Answer>,
     },
     /// A handoff's deadline starts again, because work further down is held.
     Postponed {
@@ -159,6 +169,18 @@ pub enum Entry {
         #[serde(flatten)]
         memories: Memories,
     },
+}
+
+/// Where a call can have effects that `undo` doesn't reach.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reach {
+    /// It runs outside the sandbox, with the owner's own rights.
+    Machine,
+    /// It is confined, and has the network.
+    Network,
+    /// It asks a service or an MCP server to do something.
+    Service,
 }
 
 /// A letter's attachments, as a model can take them in.
@@ -221,6 +243,12 @@ pub struct Answer {
     /// A change that goes to the owner when the run ends, since the run is marked.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub proposed: Option<Passage>,
+    /// The files that a child run or another agent has changed for the call.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changed_by_others: Vec<Utf8PathBuf>,
+    /// What its own files change. The run journals that in a line of its own.
+    #[serde(skip)]
+    pub changes: Vec<Change>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -260,8 +288,13 @@ impl LogEntry for Entry {
             | Self::Unpacked(_)
             | Self::Permitted { .. }
             | Self::Marked(_)
+            | Self::Changed(_)
+            | Self::Hurried { .. }
             | Self::Linked { .. }
             | Self::Explained { .. } => 2,
+            Self::Waiting {
+                on: Wait::Cap(over),
+            } if matches!(over.scope, Scope::Project(_)) => 2,
             Self::Approved { also, .. } if !also.is_empty() => 2,
             Self::Answered { answer, .. } if answer.has_files() => 2,
             Self::Started(start) if !start.is_in_version_1() => 2,
@@ -282,18 +315,31 @@ impl LogEntry for Entry {
 }
 
 impl Entry {
+    pub fn answered(call: usize, answer: impl Into<Answer>) -> Self {
+        let answer = Box::new(answer.into());
+        Self::Answered { call, answer }
+    }
+
     /// The letter that this step sends.
     pub fn letter(&self) -> Option<&Posted> {
         match self {
             Self::Sent { letter, .. }
             | Self::Asked { letter, .. }
             | Self::Explained { letter, .. } => Some(letter),
-            Self::Answered {
-                answer: Answer { letter, .. },
-                ..
-            }
-            | Self::Finished { letter, .. } => letter.as_ref(),
+            Self::Answered { answer, .. } => answer.letter.as_ref(),
+            Self::Finished { letter, .. } => letter.as_ref(),
             _ => None,
+        }
+    }
+
+    /// The run that this step causes, if its letter or its child gets one.
+    pub fn caused(&self) -> Option<Id> {
+        match self {
+            Self::Delegated { child, .. } => Some(child.run),
+            Self::Summarised { run, .. }
+            | Self::Closed { run, .. }
+            | Self::Consulted { run, .. } => Some(*run),
+            _ => self.letter().map(|letter| letter.id),
         }
     }
 
@@ -350,6 +396,8 @@ impl From<Outcome> for Answer {
             attached: Vec::new(),
             received: Vec::new(),
             proposed: None,
+            changed_by_others: Vec::new(),
+            changes: Vec::new(),
         }
     }
 }

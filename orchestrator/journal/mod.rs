@@ -1,6 +1,9 @@
 //! A run's journal: an append-only file of steps, from which the run can be taken up at any point.
 
+mod calls;
+mod catalogue;
 mod entry;
+mod mishaps;
 mod phase;
 mod purpose;
 mod start;
@@ -12,7 +15,10 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail};
 use camino::Utf8Path;
 
-pub use entry::{Answer, Child, Ending, Entry, FailureKind, Memories, Unpacked};
+pub use calls::{MadeCall, Way};
+pub use catalogue::Outline;
+pub use entry::{Answer, Child, Ending, Entry, FailureKind, Memories, Reach, Unpacked};
+pub use mishaps::{Mishap, MishapKind};
 pub use phase::{Handoff, Phase, Progress};
 pub use purpose::{HeartbeatContext, Purpose, Seen, Told, UpkeepJob};
 pub use start::{Brief, Origin, RunKind, Seat, SkillRun, Start, Table};

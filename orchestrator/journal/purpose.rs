@@ -26,6 +26,8 @@ pub enum Purpose {
     Heartbeat(Option<HeartbeatContext>),
     /// This job began the thread.
     Job(Name),
+    /// The thread is a step of this project.
+    Project(Name),
     /// This job began the thread, to look after the agent's memory. Only the first run has the
     /// material.
     Upkeep(Name, Option<UpkeepJob>),
@@ -60,6 +62,13 @@ pub struct UpkeepJob {
     pub builtin: Option<Upkeep>,
     /// How the files that it covers looked.
     pub material: Seen,
+    /// The length and the digest of the text of each note among them. The next run is shown only
+    /// what has been added.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub texts: BTreeMap<Utf8PathBuf, (usize, Digest)>,
+    /// When it was gathered.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gathered_at: Option<Time>,
 }
 
 impl Purpose {
@@ -69,6 +78,7 @@ impl Purpose {
             None => Self::Requested,
             Some(Routine::Heartbeat) => Self::Heartbeat(None),
             Some(Routine::Job(name)) => Self::Job(name),
+            Some(Routine::Project(name)) => Self::Project(name),
         }
     }
 
@@ -97,6 +107,7 @@ impl Purpose {
         match self {
             Self::Requested | Self::ClosesConversation => None,
             Self::Heartbeat(_) => Some(Routine::Heartbeat),
+            Self::Project(name) => Some(Routine::Project(name.clone())),
             Self::Job(name) | Self::Upkeep(name, _) => Some(Routine::Job(name.clone())),
         }
     }
@@ -108,6 +119,13 @@ impl Purpose {
     /// Whether what the run writes must wake no heartbeat and no upkeep.
     pub fn is_quiet(&self) -> bool {
         matches!(self, Self::Heartbeat(_) | Self::Upkeep(..))
+    }
+
+    pub fn project(&self) -> Option<&Name> {
+        match self {
+            Self::Project(name) => Some(name),
+            _ => None,
+        }
     }
 
     pub fn heartbeat(&self) -> Option<&HeartbeatContext> {
@@ -147,6 +165,7 @@ impl From<Stored> for Purpose {
             None if stored.closes => Self::ClosesConversation,
             None => Self::Requested,
             Some(Routine::Heartbeat) => Self::Heartbeat(stored.heartbeat),
+            Some(Routine::Project(name)) => Self::Project(name),
             Some(Routine::Job(name)) if stored.is_upkeep => Self::Upkeep(name, stored.upkeep),
             Some(Routine::Job(name)) => Self::Job(name),
         }
@@ -160,7 +179,7 @@ impl From<Purpose> for Stored {
             ..Self::default()
         };
         match purpose {
-            Purpose::Requested | Purpose::Job(_) => plain,
+            Purpose::Requested | Purpose::Job(_) | Purpose::Project(_) => plain,
             Purpose::ClosesConversation => Self {
                 closes: true,
                 ..plain

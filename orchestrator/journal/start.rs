@@ -73,6 +73,8 @@ pub enum RunKind {
     Skill(SkillRun),
     /// Claude Code works in this folder, which is written as the agent would type it.
     ClaudeCode(String),
+    /// A persona with tools works in this folder, which is written likewise.
+    Coder(String),
     Roundtable(Table),
     /// Its letter has joined the run on this one, so it only passes on that run's result.
     Joined(Id),
@@ -133,7 +135,7 @@ impl Start {
     /// work for a run that does hear it, or has no next step.
     pub fn hears_steers(&self) -> bool {
         match self.brief.kind {
-            RunKind::Agent | RunKind::Skill(_) => true,
+            RunKind::Agent | RunKind::Skill(_) | RunKind::Coder(_) => true,
             RunKind::Persona => self.letter().is_some(),
             RunKind::ClaudeCode(_) | RunKind::Roundtable(_) | RunKind::Joined(_) => false,
         }
@@ -148,6 +150,8 @@ impl Start {
 
     pub(super) fn is_in_version_1(&self) -> bool {
         self.joined().is_none()
+            && self.purpose.project().is_none()
+            && !matches!(self.brief.kind, RunKind::Coder(_))
             && self.outside.is_none()
             && !self.is_overheard
             && self.brief.pictures.is_empty()

@@ -3,9 +3,11 @@
 
 mod fold;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Display;
 use std::sync::Arc;
+
+use camino::Utf8PathBuf;
 
 use super::entry::{Child, Ending};
 use super::phase::{Handoff, Phase, Progress};
@@ -13,6 +15,7 @@ use super::purpose::{Purpose, Seen};
 use super::start::Start;
 use super::wait::{Asked, Wait};
 use crate::budget::{Bill, Budget, Payer, Ticket};
+use crate::changes::{self, Change};
 use crate::clock::Time;
 use crate::config::Settings;
 use crate::content::{Attachment, MOST_ATTACHMENTS};
@@ -70,6 +73,14 @@ pub struct State {
     /// The files that it has attached, and those that came with others' results.
     pub attached: Vec<Attachment>,
     pub received: Vec<Attachment>,
+    /// What it has changed in `work/` and in write grants.
+    pub changes: Vec<Change>,
+    /// Whether it has taken no step since it recorded changes.
+    pub has_just_recorded: bool,
+    /// The files that child runs and other agents have changed for it.
+    changed_by_others: Vec<Utf8PathBuf>,
+    /// Whether it has been told that its steps are running out.
+    pub was_hurried: bool,
     /// The steers that it has heard or answered.
     pub heard: Vec<Id>,
     /// What the model was told of them, which no summary may shorten.
@@ -140,6 +151,10 @@ impl State {
             unpacked: None,
             attached: Vec::new(),
             received,
+            changes: Vec::new(),
+            has_just_recorded: false,
+            changed_by_others: Vec::new(),
+            was_hurried: false,
             heard: Vec::new(),
             owners_words: Vec::new(),
             consulted: Vec::new(),
@@ -189,6 +204,15 @@ impl State {
         }
     }
 
+    /// The files that it has changed, itself or through others, in order.
+    pub fn changed_files(&self) -> Vec<Utf8PathBuf> {
+        let own = changes::by_file(&self.changes).into_iter();
+        let own = own.filter(|file| file.kind().is_some());
+        let mut paths: BTreeSet<_> = own.map(|file| file.latest.path).collect();
+        paths.extend(self.changed_by_others.iter().cloned());
+        paths.into_iter().collect()
+    }
+
     /// Who is charged for a paid call that the run makes beside its steps.
     pub fn payer<'a>(&'a self, budget: &'a Budget, stop: &'a Stop) -> Payer<'a> {
         Payer {
@@ -199,6 +223,7 @@ impl State {
             thread: self.start.thread,
             thread_began: self.start.thread_began,
             routine: self.start.purpose.is_routine(),
+            project: self.start.purpose.project(),
         }
     }
 

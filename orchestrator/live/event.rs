@@ -90,6 +90,9 @@ pub struct Finished {
     pub joined: Option<Id>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
+    /// The files that it has changed, as its result names them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<Utf8PathBuf>,
 }
 
 /// News that is about no agent and no thread.
@@ -123,6 +126,8 @@ impl Finished {
     /// Gives `None` for a child run, and for a run that has not ended.
     pub fn of(state: &State) -> Option<Self> {
         let letter = state.start.letter()?;
+        let mut files = state.changed_files();
+        files.truncate(Letter::MOST_FILES);
         Some(Self {
             id: state.id,
             thread: state.start.thread,
@@ -137,6 +142,7 @@ impl Finished {
                 .map(|letter| letter.file.target.clone()),
             joined: state.start.joined(),
             attachments: state.attachments().to_vec(),
+            files,
         })
     }
 
@@ -153,6 +159,7 @@ impl Finished {
             result: path,
             joined: result.joined,
             attachments: result.attachments.clone(),
+            files: result.files.clone(),
         }
     }
 }

@@ -11,6 +11,7 @@ use super::once;
 use crate::home::Home;
 use crate::id::{Digest, Id};
 use crate::name::Name;
+use crate::outside::Mark;
 use crate::store::{self, Lock};
 
 /// Tells the owner, unless they have been told of this subject. Returns where a new notice lies.
@@ -20,7 +21,25 @@ pub fn once(
     thread: Option<Id>,
     body: &str,
 ) -> Result<Option<Utf8PathBuf>> {
-    tell(home, &receipt_path(home, subject), subject, thread, body)
+    tell(
+        home,
+        &receipt_path(home, subject),
+        subject,
+        thread,
+        notice(body),
+    )
+}
+
+/// Like [`once`], for a text that may quote outside text.
+pub fn once_with_mark(home: &Home, subject: &str, body: &str, mark: Option<&Mark>) -> Result<()> {
+    tell(
+        home,
+        &receipt_path(home, subject),
+        subject,
+        None,
+        notice(body).marked(mark),
+    )
+    .map(drop)
 }
 
 pub fn is_told(home: &Home, subject: &str) -> bool {
@@ -41,7 +60,7 @@ pub fn keep_up(home: &Home, topic: &str, bodies: &BTreeMap<String, Option<String
         let receipt = folder.join(format!("{}.json", Digest::of(subject).id()));
         ended.retain(|path| *path != receipt);
         if let Some(body) = body {
-            tell(home, &receipt, subject, None, body)?;
+            tell(home, &receipt, subject, None, notice(body))?;
         }
     }
     for receipt in ended {
@@ -50,16 +69,19 @@ pub fn keep_up(home: &Home, topic: &str, bodies: &BTreeMap<String, Option<String
     Ok(())
 }
 
+fn notice(body: &str) -> Letter {
+    Letter::bare(Kind::Notice, Name::runtime(), Name::owner(), body.into())
+}
+
 fn tell(
     home: &Home,
     receipt: &Utf8Path,
     subject: &str,
     thread: Option<Id>,
-    body: &str,
+    notice: Letter,
 ) -> Result<Option<Utf8PathBuf>> {
     let id = Id::fresh();
-    let mut letter =
-        Letter::bare(Kind::Notice, Name::runtime(), Name::owner(), body.into()).stamped(id);
+    let mut letter = notice.stamped(id);
     if thread.is_some() {
         letter.thread = thread;
     }

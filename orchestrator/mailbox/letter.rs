@@ -6,6 +6,7 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::gather::Ungathered;
+use super::repo::Repo;
 use crate::clock::{self, Time};
 use crate::config::{Secrets, Settings};
 use crate::content::Attachment;
@@ -16,6 +17,10 @@ use crate::outside::Mark;
 use crate::store::{self, V1Or2};
 use crate::team::Facts;
 use crate::text;
+
+/// In characters.
+const LONGEST_SUBJECT: usize = 80;
+const MOST_FILES_SHOWN: usize = 5;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Letter {
@@ -57,7 +62,15 @@ pub struct Letter {
     /// Its thread was asked for in a chat where others read along. Set this with [`Letter::overheard`].
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub group: bool,
+    /// On a request that `retry` sent: the failed run from which it goes on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retries: Option<Id>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub repo: Option<Repo>,
     pub body: String,
+    /// On a run's last word: the files that it has changed, itself or through others.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub files: Vec<Utf8PathBuf>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attachments: Vec<Attachment>,
     /// What a dropped file wants attached. No other letter can name a path, since this is never
@@ -117,6 +130,7 @@ pub struct Slot {
 pub enum Routine {
     Heartbeat,
     Job(Name),
+    Project(Name),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -151,6 +165,9 @@ impl Letter {
     /// The text of a request that came with attachments and no words.
     pub const ONLY_FILES: &str = "See to what is attached.";
 
+    /// `files` names no more than this. `changes` has the rest.
+    pub const MOST_FILES: usize = 1_000;
+
     /// A letter with none of the optional fields.
     pub fn bare(kind: Kind, from: Name, to: Name, body: String) -> Self {
         Self {
@@ -173,7 +190,10 @@ impl Letter {
             joined: None,
             outside: None,
             group: false,
+            retries: None,
+            repo: None,
             body,
+            files: Vec::new(),
             attachments: Vec::new(),
             ungathered: Vec::new(),
         }
@@ -220,6 +240,10 @@ impl Letter {
             body: mask(self.body),
             id,
             conversation: self.conversation.map(mask),
+            repo: self.repo.map(|repo| Repo {
+                rules: mask(repo.rules),
+                ..repo
+            }),
             ..self
         }
     }
@@ -246,13 +270,40 @@ impl Letter {
         }
     }
 
+    /// What it is about, in a few words.
+    pub fn subject(&self) -> String {
+        let body = text::unmarked(&self.body);
+        let subject = match self.summons().map(|slot| &slot.routine) {
+            Some(routine @ Routine::Heartbeat) => routine.to_string(),
+            Some(routine) => format!("{routine}: {}", body.lines().next().unwrap_or_default()),
+            None => body.trim().split("\n\n").next().unwrap_or_default().into(),
+        };
+        text::gist(&subject, LONGEST_SUBJECT)
+    }
+
+    /// The project of which it asks for a step, if it does.
+    pub fn project(&self) -> Option<&Name> {
+        match &self.summons()?.routine {
+            Routine::Project(name) => Some(name),
+            Routine::Heartbeat | Routine::Job(_) => None,
+        }
+    }
+
+    /// A line on the files that it names as changed, if there are any.
+    pub fn changes_in_words(&self) -> Option<String> {
+        changes_in_words(&self.files, self.thread?)
+    }
+
     pub fn is_reminder(&self) -> bool {
         self.method == Some(Method::Reminder)
     }
 
     /// Whether a reader of version 1 of a journal or a parcel would understand all of it.
     pub fn is_in_version_1(&self) -> bool {
-        self.v == V1Or2::One && !self.is_reminder() && self.attachments.is_empty()
+        self.v == V1Or2::One
+            && !self.is_reminder()
+            && self.repo.is_none()
+            && self.attachments.is_empty()
     }
 
     /// Whether it belongs to the conversation with this name.
@@ -308,6 +359,17 @@ impl Letter {
     }
 }
 
+/// Tells the owner which files a thread has changed, if any, and how to see more.
+pub fn changes_in_words(files: &[Utf8PathBuf], thread: Id) -> Option<String> {
+    let listed = text::listed(files, MOST_FILES_SHOWN);
+    (!files.is_empty()).then(|| {
+        format!(
+            "Changed: {listed}. See `orchestrator changes {}`.",
+            thread.ending()
+        )
+    })
+}
+
 impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
@@ -332,6 +394,7 @@ impl fmt::Display for Routine {
         match self {
             Self::Heartbeat => f.write_str("heartbeat"),
             Self::Job(name) => write!(f, "job {name}"),
+            Self::Project(name) => write!(f, "project {name}"),
         }
     }
 }

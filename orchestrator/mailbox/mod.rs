@@ -14,6 +14,7 @@ mod moves;
 pub mod once;
 pub mod parse;
 mod reminder;
+mod repo;
 mod thread;
 
 pub use abroad::Abroad;
@@ -21,8 +22,11 @@ pub use delivery::{Posted, deliver, is_delivered_reply};
 pub use files::{Filed, Pending};
 pub use git::{id_in_git, is_git_at_work, keep_open_letters_out_of_git};
 pub use inbox::Inbox;
-pub use letter::{Gathering, Kind, Letter, Method, Priority, Routine, Slot, Status, Trial};
+pub use letter::{
+    Gathering, Kind, Letter, Method, Priority, Routine, Slot, Status, Trial, changes_in_words,
+};
 pub use listing::{Item, Letters, Page};
 pub use parse::Unreadable;
 pub use reminder::Reminder;
+pub use repo::Repo;
 pub use thread::{Announcement, Share, Steer, Tally, Thread};

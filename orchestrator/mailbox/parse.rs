@@ -185,6 +185,11 @@ impl Fields {
             letter.schedule = self.decoded("schedule");
             letter.method = self.decoded("method");
             letter.group = self.decoded("group").unwrap_or(false);
+            letter.retries = self.parsed("retries");
+            letter.repo = self.decoded("repo");
+            if kind != Kind::Request {
+                letter.files = self.decoded("files").unwrap_or_default();
+            }
         }
         letter.hops = self
             .take("hops", |value| value.as_u64()?.try_into().ok())

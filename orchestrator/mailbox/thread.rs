@@ -9,6 +9,7 @@ use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
 use super::letter::Routine;
+use crate::changes::Change;
 use crate::clock::Time;
 use crate::content::Picture;
 use crate::home::Home;
@@ -47,6 +48,14 @@ enum Entry {
         agent: Name,
         grant: Grant,
     },
+    /// This is no thread of runs, but the owner's undoing of that one, by these changes.
+    Undoes {
+        thread: Id,
+        changes: Vec<Change>,
+    },
+    Undone {
+        by: Id,
+    },
 }
 
 impl LogEntry for Entry {
@@ -54,8 +63,12 @@ impl LogEntry for Entry {
 
     fn version(&self) -> u64 {
         match self {
-            Self::Steered { .. } | Self::Joining { .. } | Self::Granted { .. } => 2,
-            Self::Tallied(tally) if !tally.steers.is_empty() => 2,
+            Self::Steered { .. }
+            | Self::Joining { .. }
+            | Self::Granted { .. }
+            | Self::Undoes { .. }
+            | Self::Undone { .. } => 2,
+            Self::Tallied(tally) if !tally.is_in_version_1() => 2,
             _ => 1,
         }
     }
@@ -122,6 +135,11 @@ pub struct Thread {
     pub steers: Vec<Steer>,
     joining: Option<Id>,
     granted: Vec<(Name, Grant)>,
+    /// The thread that it undoes, if it is an undo.
+    pub undoes: Option<Id>,
+    /// What it has changed in doing so.
+    pub changes: Vec<Change>,
+    pub undone_by: Vec<Id>,
 }
 
 /// A letter that a tool sent.
@@ -219,6 +237,24 @@ impl Thread {
         own.map(|(_, grant)| grant.clone())
     }
 
+    /// Records what an undo is about to change.
+    pub fn begin_undo(home: &Home, undo: Id, thread: Id, changes: Vec<Change>) -> Result<Self> {
+        Self::change(home, undo, |_| Some(Entry::Undoes { thread, changes }))
+    }
+
+    pub fn end_undo(home: &Home, undo: Id, thread: Id) -> Result<Self> {
+        Self::change(home, thread, |_| Some(Entry::Undone { by: undo }))
+    }
+
+    /// Its last undo, unless that has been undone in turn.
+    pub fn standing_undo(&self, home: &Home) -> Result<Option<Id>> {
+        let Some(&undo) = self.undone_by.last() else {
+            return Ok(None);
+        };
+        let stands = Self::read(home, undo)?.standing_undo(home)?.is_none();
+        Ok(stands.then_some(undo))
+    }
+
     /// The marks of what the owner has added.
     pub fn marks(&self) -> impl Iterator<Item = Mark> {
         self.steers.iter().filter_map(|steer| steer.outside.clone())
@@ -301,6 +337,11 @@ impl Thread {
                 self.extended_by.extend(message);
             }
             Entry::Cancelled => self.cancelled = true,
+            Entry::Undoes { thread, changes } => {
+                self.undoes = Some(thread);
+                self.changes.extend(changes);
+            }
+            Entry::Undone { by } => self.undone_by.push(by),
             Entry::Steered { steer } => self.steers.push(steer),
             Entry::Joining { thread } => self.joining = Some(thread),
             Entry::Granted { agent, grant } => self.granted.push((agent, grant)),
@@ -315,6 +356,10 @@ impl Thread {
 }
 
 impl Tally {
+    pub fn is_in_version_1(&self) -> bool {
+        self.steers.is_empty() && !matches!(self.routine, Some(Routine::Project(_)))
+    }
+
     fn merged(mut self, other: Self) -> Self {
         for (host, heard) in other.shares {
             let known = self.shares.entry(host).or_default();

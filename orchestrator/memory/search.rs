@@ -69,6 +69,7 @@ impl Search<'_> {
             thread: id,
             thread_began: clock::now(),
             routine: false,
+            project: None,
         };
         work(Search {
             team,

@@ -5,7 +5,6 @@ use serde_json::{Value, json};
 
 use super::caller::Caller;
 use super::chat::Chat;
-use super::decide::offer;
 use super::outcome::Outcome;
 use super::verb::Verb;
 use super::which_approval::{first_word, is_copied_id};
@@ -84,7 +83,7 @@ pub(super) fn parse<'a>(chat: &Chat<'a>, named: Option<&Agent>, words: &str) -> 
         if open.is_empty() {
             bail!(Misuse("no question waits for you".into()));
         }
-        let offers: Vec<_> = open.iter().map(offer).collect();
+        let offers: Vec<_> = open.iter().map(Ask::offer).collect();
         bail!(Misuse(format!(
             "say which, by its id.\n\n{}",
             offers.join("\n\n")
@@ -120,7 +119,9 @@ pub fn asked_in(team: &Team, agent: &Name, conversation: &str) -> Result<Vec<Ask
 
 fn describe(team: &Team, question: &Ask) -> String {
     let Ask { id, agent, .. } = question;
-    let until = clock::shown(question.expires_at, team.settings.timezone);
+    let until = question.deadline().map_or("you answer".into(), |time| {
+        clock::shown(time, team.settings.timezone)
+    });
     let text = question.in_full().replace('\n', "\n  ");
     format!("{id}  {agent} asks, until {until}\n  {text}")
 }

@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::chat::Chat;
+use super::history::DEFAULT_DIGEST_DAYS;
 use super::outcome::Outcome;
 use super::respell::in_chat_form;
 use super::slip::is_slip_for;
@@ -27,7 +28,7 @@ struct Syntax {
     verb: for<'a> fn(&'a Command<'a>, &'a Chat<'a>) -> Result<Verb<'a>>,
 }
 
-static COMMANDS: [Syntax; 16] = [
+static COMMANDS: [Syntax; 22] = [
     Syntax {
         names: &["status", "approvals"],
         help: "shows who is busy, what waits for you, and any problem",
@@ -89,12 +90,12 @@ static COMMANDS: [Syntax; 16] = [
     },
     Syntax {
         names: &["extend"],
-        help: "[ID] grants your last request its budget once more, or that one",
+        help: "[ID] grants your last request its budget once more, or that one or a project",
         verb: |command, _| Ok(Verb::Extend { id: command.id()? }),
     },
     Syntax {
         names: &["pause"],
-        help: "[AGENT] stops everyone from working, or that agent",
+        help: "[AGENT] stops everyone from working, or that agent or project",
         verb: |command, _| {
             let agents = command.agents();
             Ok(Verb::Pause { agents })
@@ -112,9 +113,45 @@ static COMMANDS: [Syntax; 16] = [
         names: &["cost"],
         help: "[DAYS] shows what was spent",
         verb: |command, _| {
-            let days = cost::parse_days(command.argument())?;
+            let days = cost::parse_days(command.argument(), cost::DEFAULT_COST_DAYS)?;
             Ok(Verb::Cost { days })
         },
+    },
+    Syntax {
+        names: &["digest"],
+        help: "[DAYS] shows what has happened",
+        verb: |command, _| {
+            let days = cost::parse_days(command.argument(), DEFAULT_DIGEST_DAYS)?;
+            Ok(Verb::Digest { days })
+        },
+    },
+    Syntax {
+        names: &["threads"],
+        help: "[WORDS] lists the latest work, or finds some",
+        verb: |command, _| {
+            let words = command.argument().into();
+            Ok(Verb::Threads { words, all: false })
+        },
+    },
+    Syntax {
+        names: &["projects"],
+        help: "shows how each project stands",
+        verb: |_, _| Ok(Verb::Projects),
+    },
+    Syntax {
+        names: &["changes"],
+        help: "[ID] shows which files your last request changed, or that one",
+        verb: |command, _| Ok(Verb::Changes { id: command.id()? }),
+    },
+    Syntax {
+        names: &["undo"],
+        help: "[ID] puts those files back",
+        verb: |command, _| Ok(Verb::Undo { id: command.id()? }),
+    },
+    Syntax {
+        names: &["take"],
+        help: "[ID] fetches its commits into your repository, as a branch",
+        verb: |command, _| Ok(Verb::Take { id: command.id()? }),
     },
     Syntax {
         names: &["new"],

@@ -7,39 +7,31 @@ use super::outcome::Outcome;
 use crate::problem::Misuse;
 use crate::report::cost::Cost;
 use crate::team::Team;
-use crate::text::count;
 
 pub const DEFAULT_COST_DAYS: u32 = 30;
 const MOST_DAYS: u32 = 36_500;
+const THREADS_SHOWN: usize = 3;
 /// The answer is built in memory, in a process that stays, so it has only the dearest threads.
 const MOST_THREADS: usize = 1_000;
 
 pub(super) fn cost(team: &Team, days: u32) -> Result<Outcome> {
+    check_days(days)?;
+    let mut cost = Cost::of(team, days)?;
+    cost.by_thread.truncate(MOST_THREADS);
+    Ok(Outcome::new(json!(cost), cost.in_words(THREADS_SHOWN)))
+}
+
+pub(super) fn check_days(days: u32) -> Result<()> {
     if !(1..=MOST_DAYS).contains(&days) {
         bail!(wrong_days());
     }
-    let mut cost = Cost::of(team, days)?;
-    cost.by_thread.truncate(MOST_THREADS);
-    let mut lines = vec![format!(
-        "{} for {}, from {} to {}.",
-        cost.total.cost_usd,
-        count(cost.total.calls, "model call"),
-        cost.from,
-        cost.to
-    )];
-    for agent in &cost.by_agent {
-        lines.push(format!("{}: {}", agent.name, agent.sum.cost_usd));
-    }
-    for problem in &cost.problems {
-        lines.push(format!("\nProblem: {problem}"));
-    }
-    Ok(Outcome::new(json!(cost), lines.join("\n")))
+    Ok(())
 }
 
 /// Reads "7", "7d" or "7 days".
-pub(super) fn parse_days(typed: &str) -> Result<u32> {
+pub(super) fn parse_days(typed: &str, default: u32) -> Result<u32> {
     if typed.is_empty() {
-        return Ok(DEFAULT_COST_DAYS);
+        return Ok(default);
     }
     let typed = typed.to_lowercase();
     let number = ["days", "day", "d"]

@@ -50,7 +50,7 @@ fn must_be_older(approval: &Ask, message: Id) -> Result<()> {
     if approval.asked_at.timestamp() > written.timestamp() {
         bail!(Misuse(format!(
             "this was asked after you wrote, so give its own id.\n\n{}",
-            offer(approval)
+            approval.offer()
         )));
     }
     if written.min(clock::now()) < approval.asked_at + TIME_TO_READ {
@@ -73,7 +73,7 @@ fn must_be_no_repeat(team: &Team, approval: &Ask) -> Result<()> {
 pub(super) fn too_soon(approval: &Ask) -> Misuse {
     Misuse(format!(
         "this question has only just appeared. Read it, and then answer again.\n\n{}",
-        offer(approval)
+        approval.offer()
     ))
 }
 
@@ -106,23 +106,6 @@ fn begin_job(team: &Team, name: &Name) -> Result<()> {
     AgentRoutine::jobs(&changed)
         .filter(|routine| routine.name() == name.as_str())
         .try_for_each(AgentRoutine::begin)
-}
-
-/// One line on what waits, with the command that approves or answers it.
-pub(super) fn offer(approval: &Ask) -> String {
-    if approval.is_question() {
-        let Ask { id, agent, .. } = approval;
-        return format!(
-            "{agent} asks “{}”: `orchestrator answer {id} TEXT`",
-            approval.headline()
-        );
-    }
-    format!(
-        "{} asks to {}: `orchestrator approve {}`",
-        approval.agent,
-        approval.headline(),
-        approval.id
-    )
 }
 
 fn outcome(approval: &Ask, verdict: Verdict, text: String) -> Outcome {

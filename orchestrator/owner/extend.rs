@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::caller::Caller;
 use super::outcome::Outcome;
+use super::project;
 use crate::config::Cap;
 use crate::live::nudge;
 use crate::mailbox::Thread;
@@ -13,6 +14,9 @@ use crate::report::find;
 use crate::team::Team;
 
 pub(super) fn extend(team: &Team, caller: Caller, typed: &str) -> Result<Outcome> {
+    if let Some(project) = project::named(team, typed)? {
+        return project::extend(team, caller, project);
+    }
     let home = &team.home;
     let id = find::thread(home, typed)?;
     let Cap::At(grant) = team.settings.budget.thread else {

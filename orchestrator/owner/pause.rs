@@ -4,21 +4,48 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::outcome::Outcome;
+use super::project;
 use crate::live::nudge;
 use crate::name::Name;
 use crate::problem::Misuse;
 use crate::team::{Pauses, Team};
 
 pub(super) fn pause(team: &Team, typed: &[String]) -> Result<Outcome> {
-    let pauses = Pauses::set(&team.home, &residents(team, typed)?, true)?;
-    nudge(&team.home, None);
-    Ok(outcome(team, &pauses))
+    set(team, typed, true)
 }
 
 pub(super) fn resume(team: &Team, typed: &[String]) -> Result<Outcome> {
-    let pauses = Pauses::set(&team.home, &residents(team, typed)?, false)?;
+    set(team, typed, false)
+}
+
+/// Each name is an agent's or a project's. No name at all means every agent.
+fn set(team: &Team, typed: &[String], is_paused: bool) -> Result<Outcome> {
+    let mut agents = Vec::new();
+    let mut projects = Vec::new();
+    for typed in typed {
+        match project::named(team, typed)? {
+            Some(file) => projects.push(file.name),
+            None => agents.push(typed.clone()),
+        }
+    }
+    let is_for_agents = !agents.is_empty() || projects.is_empty();
+    let pauses = if is_for_agents {
+        Pauses::set(&team.home, &residents(team, &agents)?, is_paused)?
+    } else {
+        Pauses::read(&team.home)?
+    };
+    let mut outcome = outcome(team, &pauses);
+    let mut lines = Vec::from_iter(is_for_agents.then_some(outcome.text));
+    for name in &projects {
+        lines.push(if is_paused {
+            project::pause(team, name)?
+        } else {
+            project::resume(team, name)?
+        });
+    }
+    outcome.text = lines.join("\n");
     nudge(&team.home, None);
-    Ok(outcome(team, &pauses))
+    Ok(outcome)
 }
 
 /// The agents with these names, all of whom must live on this host.

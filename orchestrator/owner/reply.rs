@@ -45,6 +45,7 @@ pub fn follow_up(team: &Team, typed: &str, text: &str) -> Result<Letter> {
     });
     let letter = Letter {
         attachments,
+        repo: earlier.letter.repo.clone(),
         ..request(team, agent, &text)
     };
     Ok(letter.marked(mark.as_ref()))

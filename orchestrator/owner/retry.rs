@@ -13,6 +13,7 @@ use crate::mailbox::{self, Abroad, Filed, Inbox, Letter, Thread};
 use crate::outside::Mark;
 use crate::problem::Misuse;
 use crate::report::find::{self, Target};
+use crate::schedule::projects;
 use crate::team::Team;
 
 pub(super) fn retry(team: &Team, caller: Caller, typed: &str) -> Result<Outcome> {
@@ -25,11 +26,23 @@ pub(super) fn retry(team: &Team, caller: Caller, typed: &str) -> Result<Outcome>
         .map_err(|cause| anyhow!("{} can't be sent: {cause}", failed.path))?;
     let thread = Thread::read(home, find::thread_of(home, &failed))?;
     let body = thread.whole_request(&letter.body);
-    let letter = Letter { body, ..letter }.marked(Mark::merged(thread.marks()).as_ref());
+    let retries = History::exists(home, failed.id).then_some(failed.id);
+    let letter = Letter {
+        body,
+        retries,
+        ..letter
+    }
+    .marked(Mark::merged(thread.marks()).as_ref());
     // The id is always the same, so a retry that is cut off and repeated makes a duplicate, and not
     // a second request.
     let id = failed.id.child(failed_at(home, &failed)?, "retry");
-    let path = mailbox::deliver(home, id, &letter.stamped(id))?;
+    let letter = letter.stamped(id);
+    let path = match letter.project() {
+        Some(project) => home
+            .root()
+            .join(projects::retry(team, project, failed.id, id, &letter)?),
+        None => mailbox::deliver(home, id, &letter)?,
+    };
     inbox.archive(failed.path.as_std_path())?;
     nudge(home, Some(id));
 

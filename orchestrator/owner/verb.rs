@@ -8,11 +8,12 @@ use super::caller::Caller;
 use super::chat::Chat;
 use super::outcome::Outcome;
 use super::{
-    answer, ask_back, cancel, cost, decide, extend, new, pause, permissions, reminders, retry,
-    status, steer,
+    answer, ask_back, cancel, cost, decide, extend, history, new, pause, permissions, reminders,
+    retry, steer, take, undo,
 };
 use crate::asks::{Extent, Verdict, Word};
 use crate::problem::Misuse;
+use crate::report::status::Status;
 use crate::team::{Agent, Team};
 
 /// Ids and names are as they were typed. None of these calls a model.
@@ -20,6 +21,24 @@ pub enum Verb<'a> {
     Status,
     Cost {
         days: u32,
+    },
+    Digest {
+        days: u32,
+    },
+    /// With `all`, the words are as complete as the JSON.
+    Threads {
+        words: String,
+        all: bool,
+    },
+    Projects,
+    Changes {
+        id: String,
+    },
+    Undo {
+        id: String,
+    },
+    Take {
+        id: String,
     },
     Cancel {
         id: String,
@@ -91,7 +110,16 @@ pub fn apply(team: &Arc<Team>, caller: Caller, verb: Verb<'_>) -> Result<Outcome
         ));
     }
     match verb {
-        Verb::Status => status::status(team),
+        Verb::Status => {
+            let status = Status::of(team)?;
+            Ok(Outcome::new(status.to_json(team), status.in_words(team)))
+        }
+        Verb::Digest { days } => history::digest(team, days),
+        Verb::Threads { words, all } => history::threads(team, caller, &words, all),
+        Verb::Projects => history::projects(team),
+        Verb::Changes { id } => history::changes(team, caller, &id),
+        Verb::Undo { id } => undo::undo(team, &id),
+        Verb::Take { id } => take::take(team, &id),
         Verb::Cost { days } => cost::cost(team, days),
         Verb::Cancel { id } => cancel::cancel(team, &id),
         Verb::CancelOpen { chat, agent } => cancel::cancel_open(chat, agent),
@@ -137,6 +165,10 @@ impl Verb<'_> {
         match self {
             Self::Status
             | Self::Cost { .. }
+            | Self::Digest { .. }
+            | Self::Threads { .. }
+            | Self::Projects
+            | Self::Changes { .. }
             | Self::Cancel { .. }
             | Self::CancelOpen { .. }
             | Self::Permissions
@@ -147,6 +179,8 @@ impl Verb<'_> {
             | Self::Pause { .. }
             | Self::New { .. } => true,
             Self::Decide { .. }
+            | Self::Undo { .. }
+            | Self::Take { .. }
             | Self::Revoke { .. }
             | Self::AskBack { .. }
             | Self::Answer { .. }

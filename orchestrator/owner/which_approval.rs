@@ -6,7 +6,7 @@
 use anyhow::{Result, bail};
 
 use super::chat::{Chat, TIME_TO_READ};
-use super::decide::{offer, too_soon};
+use super::decide::too_soon;
 use crate::asks::{self, Ask};
 use crate::id::Id;
 use crate::problem::Misuse;
@@ -74,7 +74,7 @@ fn only_one_shown(chat: &Chat<'_>, named: Option<&Agent>, pending: &[Ask]) -> Re
         }
         return Ok(only.id);
     }
-    let offers: Vec<_> = pending.iter().map(offer).collect();
+    let offers: Vec<_> = pending.iter().map(Ask::offer).collect();
     bail!(Misuse(format!(
         "say which, by its id.\n\n{}",
         offers.join("\n\n")

@@ -1,17 +1,24 @@
 //! Where the money went.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use chrono::{Days, NaiveDate};
 use serde::Serialize;
 
-use crate::budget::{DaySummary, Detail, Group, Sum, Today};
+use super::exchange::Exchange;
+use crate::budget::{DaySummary, Detail, Group, Ledger, Sum, Today};
 use crate::config::Tier;
+use crate::home::Home;
 use crate::id::Id;
 use crate::money::Usd;
+use crate::outside::Mark;
 use crate::team::Team;
+use crate::text::count;
+
+/// So many of the dearest threads are shown, by their subject.
+pub const THREADS_NAMED: usize = 10;
 
 #[derive(Default, Serialize)]
 pub struct Cost {
@@ -36,11 +43,17 @@ pub struct Cost {
     #[serde(skip)]
     pub by_day_and_tier: BTreeMap<(NaiveDate, Option<Tier>), Usd>,
     pub problems: Vec<String>,
+    /// The mark of a subject, if one has any.
+    #[serde(skip)]
+    pub outside: Option<Mark>,
 }
 
 #[derive(Serialize)]
 pub struct Row<Name = String> {
     pub name: Name,
+    /// What a thread is about. Only the dearest threads have one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
     #[serde(flatten)]
     pub sum: Sum,
 }
@@ -58,6 +71,33 @@ impl Cost {
     /// Like [`Self::of`], at a price that does not grow with the number of threads.
     pub fn without_threads(team: &Team, days: u32) -> Result<Self> {
         Self::gather(team, days, Detail::Groups)
+    }
+
+    /// Short enough for a phone, with so many of the dearest threads.
+    pub fn in_words(&self, threads: usize) -> String {
+        let calls = count(self.total.calls, "model call");
+        let mut lines = vec![format!(
+            "{} for {calls}, from {} to {}.",
+            self.total.cost_usd, self.from, self.to
+        )];
+        lines.extend(
+            self.by_agent
+                .iter()
+                .map(|agent| format!("{}: {}", agent.name, agent.sum.cost_usd)),
+        );
+        if !self.by_thread.is_empty() {
+            lines.push("\nThe dearest:".into());
+        }
+        for Row { name, subject, sum } in self.by_thread.iter().take(threads) {
+            let subject = subject.as_deref().unwrap_or("no longer on record");
+            lines.push(format!("{} {subject} ({})", sum.cost_usd, name.ending()));
+        }
+        lines.extend(
+            self.problems
+                .iter()
+                .map(|problem| format!("\nProblem: {problem}")),
+        );
+        lines.join("\n")
     }
 
     fn gather(team: &Team, days: u32, detail: Detail) -> Result<Self> {
@@ -89,7 +129,11 @@ impl Cost {
             cost.unsettled_usd += summary.unsettled_usd;
             cost.problems.extend(summary.damage);
             let threads = summary.threads.into_iter();
-            by_thread.extend(threads.map(|(name, sum)| Row { name, sum }));
+            by_thread.extend(threads.map(|(name, sum)| Row {
+                name,
+                subject: None,
+                sum,
+            }));
         }
         cost.by_day = by_day.rows();
         cost.by_agent = dearest_first(by_agent.rows());
@@ -97,8 +141,30 @@ impl Cost {
         cost.by_model = dearest_first(by_model.rows());
         cost.by_thread = dearest_first(one_row_each(by_thread));
         cost.threads = cost.by_thread.len();
+        for row in cost.by_thread.iter_mut().take(THREADS_NAMED) {
+            if let Ok(Some(Exchange {
+                letter, outside, ..
+            })) = Exchange::begun(team, row.name)
+            {
+                row.subject = Some(format!("{}: {}", letter.to, letter.subject()));
+                cost.outside = cost
+                    .outside
+                    .or(outside.filter(|_| letter.outside.is_some()));
+            }
+        }
         Ok(cost)
     }
+}
+
+/// What each thread has cost on this host, on this day and since.
+pub fn by_thread(home: &Home, first: NaiveDate) -> Result<HashMap<Id, Usd>> {
+    let mut costs = HashMap::new();
+    for day in Ledger::days(home)?.into_iter().filter(|day| *day >= first) {
+        for (thread, sum) in DaySummary::read(home, day, Detail::Threads)?.threads {
+            *costs.entry(thread).or_default() += sum.cost_usd;
+        }
+    }
+    Ok(costs)
 }
 
 impl Breakdown {
@@ -109,7 +175,12 @@ impl Breakdown {
     /// One row for each name, in the order of the names.
     fn rows(self) -> Vec<Row> {
         let sums = self.0.into_iter();
-        sums.map(|(name, sum)| Row { name, sum }).collect()
+        sums.map(|(name, sum)| Row {
+            name,
+            subject: None,
+            sum,
+        })
+        .collect()
     }
 }
 

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::iter::successors;
 
 use anyhow::Result;
+use camino::Utf8PathBuf;
 use chrono::NaiveDate;
 
 use super::standing::{Look, Standing};
@@ -33,6 +34,8 @@ pub struct Exchange {
     pub answer: Option<String>,
     /// The files that came with that.
     pub attachments: Vec<Attachment>,
+    /// The files that the work on it has changed so far.
+    pub files: Vec<Utf8PathBuf>,
     pub cost_usd: Usd,
     /// The mark of the letter, and of the work on it so far.
     pub outside: Option<Mark>,
@@ -84,6 +87,7 @@ impl Exchange {
             standing,
             answer: None,
             attachments: Vec::new(),
+            files: Vec::new(),
             cost_usd: Usd::ZERO,
         })
     }
@@ -115,6 +119,11 @@ impl Exchange {
         found.sort_by_key(|exchange| Reverse(exchange.at));
         found.truncate(most);
         Ok(found)
+    }
+
+    /// The first letters that are pending or claimed.
+    pub fn all_open(team: &Team) -> Vec<Self> {
+        Self::open(team, usize::MAX, &mut HashSet::new())
     }
 
     pub fn thread(&self) -> Id {
@@ -160,6 +169,7 @@ impl Exchange {
                 .iter()
                 .flat_map(|it| it.attachments.clone())
                 .collect(),
+            files: result.iter().flat_map(|it| it.files.clone()).collect(),
             outside: result.as_ref().unwrap_or(&request).outside.clone(),
             answer: result.map(|result| result.body),
             letter: request,
@@ -178,6 +188,7 @@ impl Exchange {
             attachments: state
                 .ending()
                 .map_or(Vec::new(), |_| state.attachments().to_vec()),
+            files: state.changed_files(),
             cost_usd: state.cost(),
             outside: state.mark.clone(),
         })

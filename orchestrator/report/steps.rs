@@ -36,11 +36,15 @@ impl StepKind {
             }
             | Entry::Faulted { .. }
             | Entry::Recovered => Self::Trouble,
-            Entry::Calling(_) | Entry::Replied { .. } | Entry::Nudged { .. } => Self::Model,
+            Entry::Calling(_)
+            | Entry::Replied { .. }
+            | Entry::Nudged { .. }
+            | Entry::Hurried { .. } => Self::Model,
             Entry::Answered { .. }
             | Entry::Begun { .. }
             | Entry::Looked { .. }
             | Entry::Marked(_)
+            | Entry::Changed(_)
             | Entry::Linked { .. }
             | Entry::Permitted { .. }
             | Entry::Measured { .. }
@@ -83,6 +87,8 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
             }
             Origin::Parent(_) => return None,
         },
+        Entry::Changed(recorded) => return recorded.gaps.first().cloned(),
+        Entry::Hurried { .. } => "is told to wrap up, since its steps are running out".into(),
         Entry::Calling(_) | Entry::Looked { .. } | Entry::Begun { .. } | Entry::Linked { .. } => {
             return None;
         }

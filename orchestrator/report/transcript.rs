@@ -60,6 +60,7 @@ impl Transcript {
                     ..
                 } => exchanges.push(Exchange::begun(team, id)?.unwrap_or(Exchange {
                     attachments: Vec::new(),
+                    files: Vec::new(),
                     id,
                     letter: Letter::bare(Kind::Request, from, agent.name.clone(), request),
                     added: Vec::new(),

@@ -11,10 +11,12 @@ use super::{Run, judge, repeats};
 use crate::budget::OverCap;
 use crate::config::Model;
 use crate::journal::{Entry, FailureKind, Wait};
-use crate::model::{Access, Fault, FaultKind, Next, Outage, Permit, Trouble};
+use crate::model::{Access, Fault, FaultKind, Next, Outage, Permit, Trouble, Turn};
 use crate::money::Usd;
+use crate::text;
 
 const ATTEMPTS: u32 = 4;
+const STEPS_TO_WRAP_UP: u32 = 3;
 const FIRST_PAUSE: Duration = Duration::from_millis(500);
 /// A provider that asks for a longer pause counts as down, and is tried again at the next tick.
 const LONGEST_PAUSE: Duration = Duration::from_mins(1);
@@ -23,6 +25,7 @@ impl Run<'_> {
     /// Calls the first of the tier's models that is not down, and journals its reply.
     pub(super) fn ask(&mut self) -> Step {
         self.check_limits()?;
+        self.hurry_if_steps_run_out()?;
         let team = Arc::clone(&self.env.team);
         let tier = self.state().start.brief.tier;
         let mut models: Vec<_> = team.settings.models(tier).iter().collect();
@@ -72,6 +75,27 @@ impl Run<'_> {
             return Err(Halt::failed(FailureKind::Runaway, cause));
         }
         repeats::check(self.state())
+    }
+
+    /// Tells the model, once, while it still has the steps to save its work and to answer.
+    fn hurry_if_steps_run_out(&mut self) -> Result<()> {
+        let state = self.state();
+        let left = self.env.team.settings.limits.steps - state.steps;
+        let has_just_called = state
+            .turns
+            .last()
+            .and_then(Turn::reply)
+            .is_some_and(|it| !it.calls.is_empty());
+        if state.was_hurried || left > STEPS_TO_WRAP_UP || !has_just_called {
+            return Ok(());
+        }
+        let text = format!(
+            "[From the runtime: you are near this run's step limit, with {} left. Wrap up now: \
+             save what you have, and start nothing new. Your last step must be a reply with no \
+             tool call, which says what is done, where it is, and what is left.]",
+            text::count(left as usize, "step")
+        );
+        self.record(Entry::Hurried { text })
     }
 
     /// Asks one model, and journals what came of it. Returns the outage if it turns out to be down.

@@ -2,6 +2,7 @@
 //! comes later.
 
 use std::cell::{Cell, RefCell};
+use std::sync::Arc;
 
 use anyhow::Result;
 
@@ -33,11 +34,7 @@ impl Run<'_> {
     /// Takes the next step on the last reply's calls. Throughout this file, `call` is a place in
     /// that reply's list of calls.
     pub(super) fn answer_calls(&mut self, thread: &Thread) -> Step {
-        let name = &self.actor.name;
-        let mut granted = Permission::grants_of(self.env.home(), name)?;
-        granted.extend(thread.granted_to(name));
-        self.actor.granted = granted;
-
+        self.take_up_grants(thread)?;
         let Phase::AnsweringCalls(reply, progress) = &self.state().phase else {
             return Ok(());
         };
@@ -85,6 +82,15 @@ impl Run<'_> {
         } else {
             Err(Halt::Wait(Wait::Results(agents)))
         }
+    }
+
+    /// Gives the actor the access that the owner has granted so far.
+    pub(super) fn take_up_grants(&mut self, thread: &Thread) -> Result<()> {
+        let name = &self.actor.name;
+        let mut granted = Permission::grants_of(self.env.home(), name)?;
+        granted.extend(thread.granted_to(name));
+        self.actor.granted = granted;
+        Ok(())
     }
 
     /// Puts one call through the gate, and journals what it leads to. `approved` is the digest of
@@ -156,7 +162,8 @@ impl Run<'_> {
             .iter()
             .map(|file| file.target.clone())
             .collect();
-        self.record(Entry::Answered { call, answer })?;
+        self.record_writing(std::mem::take(&mut answer.changes))?;
+        self.record(Entry::answered(call, answer))?;
         if self.state().mark.is_none() {
             marked_files::clear(self.env.home(), &written)?;
         }
@@ -167,9 +174,12 @@ impl Run<'_> {
     /// cut makes it run twice.
     fn perform(&mut self, call: usize, errand: Errand) -> Step {
         let is_repeatable = errand.is_repeatable();
+        let team = Arc::clone(&self.env.team);
+        let recording = (!is_repeatable).then(|| self.begin_recording(&team));
         self.record(Entry::Begun {
             call,
             is_repeatable,
+            reach: errand.reach(),
         })?;
         if !is_repeatable {
             self.journal.sync()?;
@@ -178,13 +188,15 @@ impl Run<'_> {
         let answer = errand.run(&context, &self.env.engine.servers)?;
         tools::tell_owner_if_disk_is_low(&self.env.team);
         self.take_in(context.intake.into_inner())?;
+        if let Some(recording) = recording {
+            self.end_recording(recording)?;
+        }
         Ok(self.record_answer(call, answer)?)
     }
 
     /// Answers a call with an error for the model to read.
     pub(super) fn record_error(&mut self, call: usize, text: impl Into<String>) -> Result<()> {
-        let answer = Outcome::error(text).into();
-        self.record(Entry::Answered { call, answer })
+        self.record(Entry::answered(call, Outcome::error(text)))
     }
 
     /// Takes in the result of a handoff, durably.
@@ -201,9 +213,9 @@ impl Run<'_> {
         let answer = Answer {
             cost_usd: result.cost_usd.unwrap_or_default(),
             result: Some(result.fingerprint()),
-            ..answer
+            ..tools::with_changed_files(answer, result.files.clone())
         };
-        self.record(Entry::Answered { call, answer })?;
+        self.record(Entry::answered(call, answer))?;
         self.journal.sync()
     }
 

@@ -57,7 +57,14 @@ impl Run<'_> {
             worst: worst_cost(model, limits.claude_code_usd),
             ..quote(self.state().id, &start, model, self.state().request())
         };
-        let reservation = self.reserve(&quote)?;
+        let recording = self.begin_recording(&team);
+        let reservation = match self.reserve(&quote) {
+            Ok(reservation) => reservation,
+            Err(halt) => {
+                recording.close();
+                return Err(halt);
+            }
+        };
         let ticket = &reservation.ticket;
         // Claude Code must never be begun twice, not even after a power cut.
         if let Err(error) = self.journal.sync() {
@@ -70,6 +77,7 @@ impl Run<'_> {
             spent,
             trouble,
         } = execute(&self.env, launch, model);
+        self.end_recording(recording)?;
         let bill = match spent {
             Some((tokens, cost_usd)) => Bill {
                 tokens,

@@ -8,6 +8,7 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 
 use crate::budget::Budget;
+use crate::changes::ToolWrites;
 use crate::home::Home;
 use crate::id::Id;
 use crate::live::Hub;
@@ -24,6 +25,7 @@ pub struct Engine {
     pub hub: Hub,
     pub(super) budget: Budget,
     pub(super) client: Client,
+    pub(super) tool_writes: ToolWrites,
     /// This is called with each letter that a run has put in an inbox.
     pub(super) on_delivery: Box<dyn Fn(&Posted) + Send + Sync>,
     /// The subjects of which the owner is known to have been told, which saves asking the disk.
@@ -46,6 +48,7 @@ impl Engine {
             hub: Hub::default(),
             budget: Budget::new(&snapshot.home, &snapshot.settings),
             client: Client::default(),
+            tool_writes: ToolWrites::default(),
             on_delivery: Box::new(on_delivery),
             alerted: Mutex::default(),
             file_changes: Mutex::default(),

@@ -153,5 +153,6 @@ pub(super) fn quote<'a>(
         model: &model.id,
         worst: request.worst_cost(model),
         routine: start.purpose.is_routine(),
+        project: start.purpose.project(),
     }
 }

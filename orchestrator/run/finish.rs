@@ -2,19 +2,22 @@
 
 use anyhow::Result;
 
-use super::{Env, Run, closing, hearing, last_word, memories, proposing, roundtable, summary};
+use super::{
+    Env, Run, closing, hearing, last_word, memories, proposing, repo, roundtable, summary,
+};
 use crate::asks;
 use crate::id::Id;
 use crate::journal::{Ending, Entry, FailureKind, Journal, State};
-use crate::mailbox::{Kind, Posted, Reminder, Status};
+use crate::mailbox::{Kind, Posted, Reminder, Status, changes_in_words};
 
 const TOO_LARGE: &str =
     "the answer is over 4 MiB, too large for a letter; it is in the run's journal";
 
 impl Run<'_> {
-    pub(super) fn finish(&mut self, mut ending: Ending) -> Result<()> {
+    pub(super) fn finish(&mut self, ending: Ending) -> Result<()> {
         let home = self.env.home();
         let state = self.state();
+        let mut ending = repo::with_branch(&self.env.team, &self.actor, state, ending);
         if last_word::of(&self.env.team, state, &ending).is_some_and(|letter| !letter.fits()) {
             ending = Ending::failed(FailureKind::Other, TOO_LARGE);
         }
@@ -79,7 +82,8 @@ fn possible_children(state: &State) -> Vec<Id> {
 /// Tells the owner of a failure that no result reports, and of a runaway whose result goes to
 /// someone else. One notice covers a routine until it next succeeds.
 fn update_failure_alert(env: &Env<'_>, state: &State, ending: &Ending) -> Result<()> {
-    let Some(letter) = state.start.letter() else {
+    // A project tells of its own steps.
+    let Some(letter) = state.start.letter().filter(|it| it.project().is_none()) else {
         return Ok(());
     };
     let id = state.id;
@@ -104,9 +108,15 @@ fn update_failure_alert(env: &Env<'_>, state: &State, ending: &Ending) -> Result
             routine_subject.unwrap_or_else(|| format!("failure of run {id}"))
         }
     };
-    let body = format!(
+    let mut body = format!(
         "{agent} failed on {}: {cause}. `orchestrator trace {thread}` shows the steps.",
         letter.title()
     );
+    // An alert has no mark, so it can't hold names that outside text may have chosen.
+    if state.mark.is_none()
+        && let Some(changed) = changes_in_words(&state.changed_files(), thread)
+    {
+        body += &format!(" {changed}");
+    }
     env.alert(&subject, Some(thread), &body)
 }

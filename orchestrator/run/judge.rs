@@ -8,7 +8,7 @@ use crate::mailbox::Kind;
 use crate::model::{Finish, Reply};
 use crate::schedule::heartbeat;
 use crate::schedule::silence::{self, Meaning};
-use crate::text;
+use crate::{projects, text};
 
 const MOST_NUDGES: u32 = 2;
 const NO_TEXT: &str = "Your last reply had no text. Give your result now.";
@@ -138,12 +138,20 @@ fn result(state: &State, reply: &Reply) -> Judgement {
     let is_awaited = state
         .start
         .letter()
-        .is_none_or(|letter| letter.kind == Kind::Request);
+        .is_none_or(|letter| letter.kind == Kind::Request || letter.project().is_some());
     if is_awaited && !answer.is_empty() && answer::may_have_been_missed(state, &answer) {
         return Judgement::Nudge(format!(
             "Nobody sees text that stands beside a tool call. All that would be delivered is \
              this:\n\n{answer}\n\nReply once more, with your whole result."
         ));
+    }
+    if state
+        .start
+        .letter()
+        .is_some_and(|it| it.project().is_some())
+        && let Some(why) = projects::why_blocked(&answer)
+    {
+        return failure(format!("the agent could not do it: {why}"));
     }
     if !answer.is_empty() || !is_awaited {
         return Judgement::End(Ending::Done(answer));

@@ -24,10 +24,12 @@ pub(super) fn of(team: &Team, state: &State, ending: &Ending) -> Option<Letter> 
     }
 }
 
-/// Whether the run's last reply goes to the owner as a notice, unless it is silent.
+/// Whether the run's last reply goes to the owner as a notice, unless it is silent. That of a
+/// project's step goes to the project.
 pub(super) fn is_notice(state: &State) -> bool {
     let letter = state.start.letter();
-    letter.is_some_and(|letter| letter.kind != Kind::Request) && state.start.has_last_word()
+    letter.is_some_and(|letter| letter.kind != Kind::Request && letter.project().is_none())
+        && state.start.has_last_word()
 }
 
 fn result(team: &Team, state: &State, request: &Letter, ending: &Ending) -> Letter {
@@ -116,7 +118,10 @@ fn in_thread(team: &Team, state: &State, kind: Kind, to: Name, body: String) -> 
         .joined()
         .and_then(|run| History::read(&team.home, run).ok()?);
     let worked = joined.as_ref().map_or(state, |it| &it.state);
+    let mut files = worked.changed_files();
+    files.truncate(Letter::MOST_FILES);
     let letter = Letter {
+        files,
         attachments: worked.attachments().to_vec(),
         thread: Some(state.start.thread),
         ..Letter::bare(kind, from, to, body).stamped(id(state))

@@ -2,8 +2,8 @@
 
 use anyhow::Result;
 
-use super::Run;
 use super::opening::{self, Background};
+use super::{Run, earlier};
 use crate::journal::{Brief, Entry, State};
 use crate::mailbox::{Letter, Routine};
 use crate::marked_files::MarkedFiles;
@@ -83,6 +83,10 @@ pub(super) fn at_start(
         let answer = origin.answer.unwrap_or_default();
         intake.add(&answer, origin.outside.map(|mark| mark.for_text(&answer)));
     }
+    for run in earlier::tries(team, letter) {
+        intake.add("", run.mark);
+    }
+    intake.add(letter.repo.as_ref().map_or("", |repo| &repo.rules), None);
     if let Some(material) = &background.material {
         let marked = MarkedFiles::read(team)?;
         for path in material.job.material.keys().chain(&material.news) {

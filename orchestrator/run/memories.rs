@@ -80,7 +80,8 @@ pub(super) fn stage(
         remove_emptied_bootstrap(agent)?;
     }
     // A routine is noted only if it told the owner something, whose next words may be about that.
-    let routine_has_spoken = letter.summons().is_some() && last_word.is_some();
+    let routine_has_spoken =
+        (letter.summons().is_some() && last_word.is_some()) || letter.project().is_some();
     if !start.purpose.is_routine() || routine_has_spoken {
         memories
             .lines
@@ -199,7 +200,10 @@ fn daily_notes(
     let took = format!(
         "Took {}: {}",
         letter.title(),
-        gist(&letter.body, TASK_NOTED)
+        match letter.project() {
+            Some(_) => gist(letter.body.lines().next().unwrap_or_default(), TASK_NOTED),
+            None => gist(&letter.body, TASK_NOTED),
+        }
     );
     let whole = format!("{took} → {} ({})", gist(outcome, OUTCOME_NOTED), state.id);
     let mark = state

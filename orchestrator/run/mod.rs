@@ -10,6 +10,7 @@ mod claude_code;
 mod closing;
 mod deadline;
 mod delegate;
+mod earlier;
 mod engine;
 mod env;
 mod explain;
@@ -24,7 +25,9 @@ mod memories;
 mod opening;
 pub mod prompt;
 mod proposing;
+mod recording;
 mod repeats;
+mod repo;
 mod roundtable;
 mod situation;
 mod size;
@@ -60,7 +63,7 @@ use crate::model::Adjustments;
 use crate::report::steps;
 use crate::stop::Stopped;
 use crate::team::Agent;
-use crate::{marked_files, problem};
+use crate::{marked_files, problem, tools};
 
 /// A letter is set aside after so many crashes in a row, with no step between them.
 const MOST_CRASHES: u32 = 5;
@@ -116,6 +119,11 @@ impl<'a> Run<'a> {
             None => env.agent.clone(),
         };
         actor.is_overheard = start.is_overheard;
+        if let RunKind::Coder(folder) = &start.brief.kind {
+            // If a link now leads the folder elsewhere, the persona can write nothing.
+            let real = tools::real_folder(&env.team, &actor, folder);
+            actor.workplace = Some(real.unwrap_or_else(|_| "/dev/null".into()));
+        }
         let lines_at_first = journal.state().lines;
         Self {
             env,
@@ -141,6 +149,7 @@ impl<'a> Run<'a> {
             marked_files::finish_writing(run.env.home(), run.state().id)?;
             run.record(Entry::Recovered)?;
         }
+        run.end_interrupted_recording()?;
         Ok(run)
     }
 
@@ -208,7 +217,9 @@ impl<'a> Run<'a> {
                 self.hear(&thread)
             }
             Phase::Ready => match &state.start.brief.kind {
-                RunKind::Agent | RunKind::Persona | RunKind::Skill(_) => self.ask(),
+                RunKind::Agent | RunKind::Persona | RunKind::Skill(_) | RunKind::Coder(_) => {
+                    self.ask()
+                }
                 RunKind::ClaudeCode(folder) => self.run_claude_code(&folder.clone()),
                 RunKind::Roundtable(table) => self.hold_roundtable(&table.clone()),
                 RunKind::Joined(run) => Err(joining::share_result(self.env.home(), *run)?),

@@ -2,13 +2,14 @@
 
 use anyhow::Result;
 
-use super::{situation, skill, upkeep};
+use super::{earlier, repo, situation, skill, upkeep};
 use crate::clock::{self, Time};
 use crate::home::{BOOTSTRAP, HEARTBEAT, SYNTHESIS};
 use crate::journal::Told;
 use crate::mailbox::{Kind, Letter, Method, Routine, Status};
 use crate::memory::conversation::Messages;
 use crate::name::Name;
+use crate::projects::BLOCKED;
 use crate::report::exchange::Exchange;
 use crate::schedule::checklist;
 use crate::schedule::upkeep::Material;
@@ -48,6 +49,7 @@ pub fn of(team: &Team, agent: &Agent, letter: &Letter, background: &Background) 
                 (HEARTBEAT_HEADING.into(), body)
             }
             Routine::Job(name) => (job_heading(team, name, slot.due), letter.body.clone()),
+            Routine::Project(name) => (project_heading(name), letter.body.clone()),
         },
         None => (letter_heading(team, letter), letter.body.clone()),
     };
@@ -78,6 +80,8 @@ pub fn of(team: &Team, agent: &Agent, letter: &Letter, background: &Background) 
     }
     parts.push(body);
     parts.extend(reminders_origin(team, letter));
+    parts.extend(letter.repo.iter().map(|it| repo::briefing(agent, it)));
+    parts.extend(earlier::account(team, letter)?);
     if let Some(Method::Skill(name)) = &letter.method
         && let Ok(skill) = skills::find(team, agent, name)
     {
@@ -155,6 +159,16 @@ fn job_heading(team: &Team, name: &Name, due: Option<Time>) -> String {
     format!(
         "The scheduled job `{name}`{due}. This is no new request: it is scheduled already, so just \
          do it. Your reply goes to the owner; reply NO_REPLY if they need not know."
+    )
+}
+
+fn project_heading(name: &Name) -> String {
+    format!(
+        "One step of the project `{name}`, which the owner has set. Do this step and no later one: \
+         each has a run of its own, and the runtime ticks it off. Keep what you make in work/. Your \
+         reply is the step's outcome, from which the next step and the owner go on, so say what you \
+         did and where it is. If the step can't be done, begin your reply with {BLOCKED} and say \
+         why: the project then waits for the owner."
     )
 }
 

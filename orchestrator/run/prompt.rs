@@ -43,8 +43,21 @@ pub struct Prompt {
 
 impl Prompt {
     pub fn of(team: &Team, agent: &Agent) -> Result<Self> {
+        Self::of_files(team, agent, team.prompt_files(agent)?)
+    }
+
+    pub(super) fn without_notes(team: &Team, agent: &Agent) -> Result<Self> {
+        let [lasting, mut changing] = team.prompt_files(agent)?;
+        changing.retain(|path| !is_note(path));
+        Self::of_files(team, agent, [lasting, changing])
+    }
+
+    fn of_files(
+        team: &Team,
+        agent: &Agent,
+        [lasting, changing]: [Vec<Utf8PathBuf>; 2],
+    ) -> Result<Self> {
         let mut prompt = Self::starting_with("preamble", PREAMBLE);
-        let [lasting, changing] = team.prompt_files(agent)?;
         prompt.attach(team, &lasting)?;
         prompt.parts.push(("roster".into(), roster(team, agent)));
         prompt.lasting = prompt.text().len();
@@ -87,10 +100,7 @@ impl Prompt {
                 "{label} can't go in the prompt: it leads through a link that an agent could have \
                  made; link it to the real file"
             );
-            let is_note = path
-                .parent()
-                .is_some_and(|folder| is_named(folder, home::NOTES));
-            let part = if is_note {
+            let part = if is_note(path) {
                 upkeep::attached(team, path, notes::LARGEST_IN_PROMPT)
             } else {
                 self.read(team, path)
@@ -144,6 +154,11 @@ fn is_missing(error: &anyhow::Error) -> bool {
     )
 }
 
+fn is_note(path: &Utf8Path) -> bool {
+    path.parent()
+        .is_some_and(|folder| is_named(folder, home::NOTES))
+}
+
 fn is_named(path: &Utf8Path, name: &str) -> bool {
     path.file_name()
         .is_some_and(|found| found.eq_ignore_ascii_case(name))
@@ -182,6 +197,7 @@ fn roster(team: &Team, agent: &Agent) -> String {
     for persona in team.personas().usable() {
         let name = match persona.runner {
             Runner::Model => persona.name.clone(),
+            Runner::Tools => format!("{} (has tools)", persona.name),
             Runner::ClaudeCode => format!("{} (Claude Code)", persona.name),
         };
         personas.push((name, persona.description.as_str()));

@@ -5,6 +5,7 @@ use anyhow::Context as _;
 
 use super::halt::{Halt, Step};
 use super::{Rest, Run};
+use crate::changes::Change;
 use crate::config::Tier;
 use crate::home::WORK;
 use crate::id::Id;
@@ -183,8 +184,10 @@ impl Run<'_> {
         if let Some(mark) = &self.state().mark {
             marked_files::mark(&team.home, &path, mark.for_text(&content))?;
         }
+        let changes = Change::of_writing(team, &path, content.as_bytes())?;
         let file = Staged::write_exact(team.home.root(), &path, id, content)?;
         let from_home = team.home.relative(&path).to_string();
+        self.record_writing(changes)?;
         self.record(Entry::Saved { file })?;
         Ok(from_home)
     }

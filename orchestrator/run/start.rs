@@ -14,7 +14,7 @@ use crate::mailbox::{Letter, Routine, Thread};
 use crate::memory::conversation::{self, Conversation, Messages};
 use crate::schedule::{AgentRoutine, heartbeat};
 use crate::team::{Agent, Team};
-use crate::{clock, tools};
+use crate::{clock, repos, tools};
 
 /// How a run on this letter would start. `file` is the letter's name among the claimed ones.
 pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) -> Result<Start> {
@@ -51,6 +51,7 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
             Purpose::Upkeep(name, Some(material.job.clone()))
         }
         (Some(Routine::Job(name)), None) => Purpose::Job(name),
+        (Some(Routine::Project(name)), _) => Purpose::Project(name),
         (None, _) if must_close => Purpose::ClosesConversation,
         (None, _) => Purpose::Requested,
     };
@@ -84,6 +85,11 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
     };
     if start.thread != id {
         start = join_thread(team, start)?;
+    }
+    if let Some(repo) = &letter.repo
+        && let Err(gone) = repos::folder(agent, repo)
+    {
+        start.flaw = Some(gone.to_string());
     }
     if start.flaw.is_none() {
         start.flaw = size::check(team, agent, id, &start)?;
@@ -146,7 +152,15 @@ fn for_agent(
     letter: &Letter,
     background: &Background,
 ) -> Result<Brief> {
-    let prompt = Prompt::of(team, agent)?;
+    // Such a run is given the notes in its first message.
+    let upkeep = background
+        .material
+        .as_ref()
+        .and_then(|material| material.job.builtin);
+    let prompt = match upkeep {
+        Some(upkeep) if upkeep.reads_new_notes() => Prompt::without_notes(team, agent)?,
+        _ => Prompt::of(team, agent)?,
+    };
     let tools = if letter.is_talk(&team.settings) {
         tools::offered_in_conversation(team, agent)
     } else {

@@ -84,8 +84,14 @@ fn opening_from(state: &State, summary: &str) -> String {
     )
 }
 
-/// The exchanges as text, halved in size so many times. The longest passages give way first.
+/// The exchanges as text, halved in size so many times.
 pub(super) fn record(turns: &[Turn], halvings: u32) -> String {
+    let size: usize = passages(turns).iter().map(String::len).sum();
+    record_within(turns, size.min(2 * LARGEST_RECORD) >> halvings)
+}
+
+/// The exchanges as text, in about so many bytes. The longest passages give way first.
+pub(super) fn record_within(turns: &[Turn], room: usize) -> String {
     let passages = passages(turns);
     let size_within = |longest: usize| -> usize {
         passages
@@ -93,7 +99,6 @@ pub(super) fn record(turns: &[Turn], halvings: u32) -> String {
             .map(|passage| passage.len().min(longest))
             .sum()
     };
-    let room = size_within(usize::MAX).min(2 * LARGEST_RECORD) >> halvings;
     let mut longest = room.max(SHORTEST_PASSAGE);
     while longest > SHORTEST_PASSAGE && size_within(longest) > room {
         longest = longest * 9 / 10;

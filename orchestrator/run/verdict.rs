@@ -57,8 +57,7 @@ impl Run<'_> {
         if asked.is_question() {
             asks::archive_letter(self.env.home(), asked.id)?;
         }
-        let answer = outcome.into();
-        Ok(self.record(Entry::Answered { call, answer })?)
+        Ok(self.record(Entry::answered(call, outcome))?)
     }
 
     /// Takes back what a call has asked, since the owner has steered the work. An answer that they

@@ -3,6 +3,7 @@
 
 pub mod appearance;
 pub mod checklist;
+pub mod evidence;
 mod fire;
 mod fired;
 pub mod heartbeat;
@@ -10,6 +11,7 @@ mod letters;
 mod log;
 mod position;
 mod probe;
+pub mod projects;
 mod routine;
 pub mod silence;
 mod skip;

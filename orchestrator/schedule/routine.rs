@@ -55,10 +55,11 @@ impl<'a> AgentRoutine<'a> {
     }
 
     /// Finds the routine that a letter to this agent names, unless it is a job that has been
-    /// removed. A job that has moved to another agent still runs its old slot with this one.
+    /// removed, or a project. A job that has moved to another agent still runs its old slot with this one.
     pub fn find(team: &'a Team, agent: &'a Agent, routine: &Routine) -> Option<Self> {
         let job = match routine {
             Routine::Heartbeat => None,
+            Routine::Project(_) => return None,
             Routine::Job(name) => Some(team.settings.jobs.iter().find(|job| job.name == *name)?),
         };
         Some(Self { team, agent, job })

@@ -24,7 +24,7 @@ impl AgentRoutine<'_> {
             return heartbeat::reason_to_rest(self.team, self.agent, last);
         }
         match self.material(position.run)? {
-            Some(material) if material.news.is_empty() => Ok(Some(Skip::NothingNew)),
+            Some(material) if !material.has_news() => Ok(Some(Skip::NothingNew)),
             _ => Ok(None),
         }
     }

@@ -1,20 +1,26 @@
 //! Upkeep: which files each kind works on, whether any of that is new, and putting it away
 //! afterwards.
 
+use std::collections::BTreeMap;
+
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
-use chrono::Days;
+use chrono::{Days, TimeDelta};
 
+use super::evidence::{self, Account};
 use super::{AgentRoutine, appearance};
 use crate::config::Upkeep;
 use crate::home::SYNTHESIS;
-use crate::id::Id;
+use crate::id::{Digest, Id};
 use crate::journal::{Ending, History, Seen, UpkeepJob};
 use crate::memory::{mistakes, notes};
 use crate::team::{Agent, Team};
 use crate::{clock, text};
 
 const NOTES_STAY: Days = Days::new(30);
+
+/// Reflection looks no further back in the journals than this.
+const EVIDENCE_STAYS: TimeDelta = TimeDelta::days(8);
 /// How many failed runs are looked past for the last that succeeded.
 const MOST_FAILURES: usize = 20;
 /// What a heartbeat writes never counts as new. So many mistakes call for a review even if
@@ -28,6 +34,16 @@ pub struct Material {
     pub job: UpkeepJob,
     /// The files among it that the last successful run didn't see as they are now, oldest first.
     pub news: Vec<Utf8PathBuf>,
+    /// For reflection and synthesis: the text in each of those that no earlier run was shown.
+    pub new_texts: Vec<(Utf8PathBuf, String)>,
+    /// For reflection: what the journals say has happened since.
+    pub evidence: Vec<Account>,
+}
+
+impl Material {
+    pub fn has_news(&self) -> bool {
+        !self.news.is_empty() || !self.evidence.is_empty()
+    }
 }
 
 impl AgentRoutine<'_> {
@@ -42,20 +58,67 @@ impl AgentRoutine<'_> {
         for path in self.files_for(upkeep)? {
             material.insert(home.relative(&path).to_owned(), appearance::of(home, &path));
         }
-        let known = if material.is_empty() {
-            Seen::new()
+        let gathered_at = clock::now();
+        let last = if material.is_empty() && upkeep != Upkeep::Reflect {
+            None
         } else {
-            material_of_last_success(self.team, previous)
+            last_success(self.team, previous)
         };
+        let known = last
+            .as_ref()
+            .map(|last| last.material.clone())
+            .unwrap_or_default();
         let news = new_files(upkeep, &material, &known);
-        let builtin = (upkeep != Upkeep::OwnTask).then_some(upkeep);
-        let job = UpkeepJob { builtin, material };
-        Ok(Some(Material { job, news }))
+
+        let mut texts = BTreeMap::new();
+        let mut new_texts = Vec::new();
+        for path in material.keys().filter(|_| upkeep.reads_new_notes()) {
+            let shown_before = last.as_ref().and_then(|last| last.texts.get(path));
+            let full_path = home.root().join(path);
+            if news.contains(path) && self.team.is_sound(&full_path) {
+                let text = text::read_lossy(full_path).unwrap_or_default();
+                texts.insert(path.clone(), (text.len(), Digest::of(&text)));
+                new_texts.push((path.clone(), added_to(&text, shown_before).to_owned()));
+            } else {
+                texts.extend(shown_before.map(|shown| (path.clone(), *shown)));
+            }
+        }
+        let mut evidence = Vec::new();
+        if upkeep == Upkeep::Reflect {
+            let since = last
+                .and_then(|last| last.gathered_at)
+                .filter(|since| *since <= gathered_at);
+            let earliest = gathered_at - EVIDENCE_STAYS;
+            evidence = evidence::gather(
+                self.team,
+                self.agent,
+                since.map_or(earliest, |since| since.max(earliest)),
+            )?;
+        }
+        let job = UpkeepJob {
+            builtin: (upkeep != Upkeep::OwnTask).then_some(upkeep),
+            material,
+            texts,
+            gathered_at: Some(gathered_at),
+        };
+        Ok(Some(Material {
+            job,
+            news,
+            new_texts,
+            evidence,
+        }))
     }
 
     fn files_for(self, upkeep: Upkeep) -> Result<Vec<Utf8PathBuf>> {
         let Self { team, agent, job } = self;
         match upkeep {
+            Upkeep::Synthesize if team.is_central(agent) => {
+                let mut everyones = Vec::new();
+                for member in &team.agents {
+                    everyones.extend(Notes::of(team, member)?.recent);
+                }
+                Ok(everyones)
+            }
             Upkeep::Reflect | Upkeep::Synthesize | Upkeep::OwnTask => {
                 Ok(Notes::of(team, agent)?.recent)
             }
@@ -152,21 +215,27 @@ pub fn size(path: &Utf8Path) -> usize {
     path.metadata().map_or(0, |file| file.len() as usize)
 }
 
-/// Follows a routine's runs backwards to the last that succeeded, and returns what that one saw.
-fn material_of_last_success(team: &Team, mut previous: Option<Id>) -> Seen {
+/// The end of a note that was not there when it had this length and digest. If the rest has been
+/// edited, all of it counts.
+fn added_to<'a>(text: &'a str, before: Option<&(usize, Digest)>) -> &'a str {
+    let split = before.and_then(|(length, digest)| {
+        let (old, new) = text.split_at_checked(*length)?;
+        (Digest::of(old) == *digest).then_some(new)
+    });
+    split.unwrap_or(text)
+}
+
+/// Follows a routine's runs backwards to the last that succeeded, and returns what that one had.
+fn last_success(team: &Team, mut previous: Option<Id>) -> Option<UpkeepJob> {
     for _ in 0..MOST_FAILURES {
-        let Some(id) = previous else { break };
-        let Ok(Some(History { state, .. })) = History::read(&team.home, id) else {
-            break;
-        };
+        let History { state, .. } = History::read(&team.home, previous?).ok()??;
         if matches!(state.ending(), Some(Ending::Done(_) | Ending::Silent(_))) {
-            let job = state.start.purpose.upkeep();
-            return job.map(|job| job.material.clone()).unwrap_or_default();
+            return state.start.purpose.upkeep().cloned();
         }
         previous = state
             .start
             .letter()
             .and_then(|letter| letter.summons()?.follows);
     }
-    Seen::new()
+    None
 }

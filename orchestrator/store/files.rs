@@ -32,11 +32,11 @@ pub fn create(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<bool> {
 }
 
 /// Like [`create`], for a secret: at no moment can another user open the file.
-pub fn create_private(path: &Utf8Path, content: &str) -> Result<()> {
+pub fn create_private(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
     make_folder(folder_of(path))?;
     let draft = draft_path(path, Id::fresh());
     let file = disk::create_private(&draft)?;
-    disk::write(&file, &draft, content.as_bytes())
+    disk::write(&file, &draft, content.as_ref())
         .and_then(|()| disk::sync(&file, &draft))
         .and_then(|()| disk::rename_new(draft.as_std_path(), path))
         // The first error is the one to report.
@@ -49,6 +49,19 @@ pub fn replace(path: &Utf8Path, content: impl AsRef<[u8]>) -> Result<()> {
     let draft = draft_beside(path, Id::fresh(), content.as_ref())?;
     disk::rename_over(&draft, path)?;
     sync_name(path)
+}
+
+/// Like [`replace`], for a file that someone may be editing. Returns false, and changes nothing, if
+/// it no longer holds `old`.
+pub fn replace_if_unchanged(path: &Utf8Path, old: &[u8], new: &[u8]) -> Result<bool> {
+    let draft = draft_beside(path, Id::fresh(), new)?;
+    if !fs::read(path).is_ok_and(|held| held == old) {
+        remove(&draft)?;
+        return Ok(false);
+    }
+    disk::rename_over(&draft, path)?;
+    sync_name(path)?;
+    Ok(true)
 }
 
 /// Like [`replace`], without waiting for the disk. After a power cut the file may be damaged.

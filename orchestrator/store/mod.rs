@@ -25,9 +25,14 @@ mod version;
 pub use appended::Appended;
 pub use disk::{make_folder, never_make, remove_empty_folder, sync_name};
 pub use draft::{DraftFile, DraftFolder, LOST_AND_FOUND};
-pub use exact::{make_folder as make_folder_exact, open as open_exact};
+pub use exact::{
+    link as link_exact, make_folder as make_folder_exact, open as open_exact, publish_folder,
+    remove as remove_exact, remove_empty_folder as remove_empty_folder_exact,
+    rename as rename_exact, replace as replace_exact,
+};
 pub use files::{
-    copy_folder, create, create_private, move_unsynced, replace, replace_unsynced, update,
+    copy_folder, create, create_private, move_unsynced, replace, replace_if_unchanged,
+    replace_unsynced, update,
 };
 pub use flag::Flag;
 pub use leftover::Leftover;

@@ -68,6 +68,8 @@ pub struct Agent {
     pub granted: Vec<Grant>,
     /// It works for a group chat, and so has none of what is private.
     pub is_overheard: bool,
+    /// A persona works for it in the folder at this real path. Paths start there, and only that is written.
+    pub workplace: Option<Utf8PathBuf>,
 }
 
 impl Team {
@@ -212,7 +214,13 @@ impl Agent {
             is_stand_in: false,
             granted: Vec::new(),
             is_overheard: false,
+            workplace: None,
         }
+    }
+
+    /// Whether it is the starter team's agent for improving the team, which sees how the others work.
+    pub fn is_auditor(&self) -> bool {
+        self.name.as_str() == "legion"
     }
 
     /// A file or folder among its notes.

@@ -30,6 +30,8 @@ pub struct Persona {
 #[serde(rename_all = "kebab-case")]
 pub enum Runner {
     Model,
+    /// Its model has tools, with which it works in one folder.
+    Tools,
     ClaudeCode,
 }
 
@@ -169,10 +171,11 @@ fn read_runner(document: &Document<'_>) -> Result<Runner> {
         refuse_misspelling(document, "runner")?;
         return Ok(Runner::Model);
     };
-    if name::fold(&typed).replace('_', "-") != "claude-code" {
-        bail!(name::unknown("runner", &typed, ["claude-code"]));
+    match name::fold(&typed).replace('_', "-").as_str() {
+        "claude-code" => Ok(Runner::ClaudeCode),
+        "tools" => Ok(Runner::Tools),
+        _ => bail!(name::unknown("runner", &typed, ["tools", "claude-code"])),
     }
-    Ok(Runner::ClaudeCode)
 }
 
 fn refuse_misspelling(document: &Document<'_>, key: &str) -> Result<()> {

@@ -105,21 +105,23 @@ pub fn read_latest(
     room: usize,
     mask: impl Fn(String) -> String,
 ) -> Result<String> {
-    let text = mask(read_lossy(path)?);
+    Ok(latest(mask(read_lossy(path)?), room))
+}
+
+/// The last whole lines of a file's text that fit in `room` bytes.
+pub fn latest(text: String, room: usize) -> String {
     if text.trim().is_empty() {
-        return Ok(String::new());
+        return String::new();
     }
     if text.len() <= room {
-        return Ok(text);
+        return text;
     }
     let shown = tail(&text, room);
     let shown = shown
         .trim_end()
         .split_once('\n')
         .map_or(shown, |(_, lines)| lines);
-    Ok(format!(
-        "[The start is left out here. The file has it.]\n{shown}"
-    ))
+    format!("[The start is left out here. The file has it.]\n{shown}")
 }
 
 fn open(path: &Path) -> io::Result<File> {

@@ -8,8 +8,8 @@ mod saved;
 mod wildcard;
 
 pub use file::{
-    LARGEST, NotText, content, decode, read, read_bytes, read_latest, read_lossy, read_open,
-    with_line_feeds,
+    LARGEST, NotText, content, decode, latest, read, read_bytes, read_latest, read_lossy,
+    read_open, with_line_feeds,
 };
 pub use nearest::nearest_line;
 pub use saved::{addition, revised, spliced};
@@ -112,7 +112,10 @@ pub fn is_terminal_control(c: char) -> bool {
 
 /// A change to a file, as `diff -u` shows it.
 pub fn diff(path: &str, old: &str, new: &str) -> String {
-    similar::TextDiff::from_lines(old, new)
+    // Two huge texts get a rougher pairing of their lines.
+    similar::TextDiff::configure()
+        .timeout(std::time::Duration::from_secs(1))
+        .diff_lines(old, new)
         .unified_diff()
         .context_radius(2)
         .header(path, path)
@@ -122,4 +125,21 @@ pub fn diff(path: &str, old: &str, new: &str) -> String {
 /// A number with its noun, like "1 letter" or "2 letters".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first few of a list on one line, like "a, b and 3 more".
+pub fn listed(items: &[impl std::fmt::Display], most: usize) -> String {
+    let shown: Vec<_> = items.iter().take(most).map(ToString::to_string).collect();
+    match items.len() - shown.len() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
+}
+
+/// A text without its middle, if it has more than so many bytes at each end.
+pub fn both_ends(text: &str, bytes: usize) -> String {
+    if text.len() <= 2 * bytes {
+        return text.into();
+    }
+    format!("{} [… cut …] {}", head(text, bytes), tail(text, bytes))
 }

@@ -12,8 +12,8 @@ use super::Error;
 use super::spec::allow_if;
 use crate::config::Level;
 use crate::home::{
-    self, BOOTSTRAP, HEARTBEAT, IDENTITY, MANUAL, MEMORY, NOTES, SOUL, SYNTHESIS, SYNTHESIS_PROMPT,
-    WORK,
+    self, BOOTSTRAP, CARGO_HOME, HEARTBEAT, IDENTITY, MANUAL, MEMORY, NOTES, OVERFLOW, SOUL,
+    SYNTHESIS, SYNTHESIS_PROMPT, WORK,
 };
 use crate::team::{Agent, Grant, Team};
 use crate::text;
@@ -92,6 +92,11 @@ pub fn judge(
     }
     let (verb, bounds) = match access {
         Access::Read => ("read", "your folder, the agents' work/, the shared files"),
+        Access::Write if agent.workplace.is_some() => {
+            return Err(Error::NoAccess(format!(
+                "you may write only in your own folder, and {typed} is outside it."
+            )));
+        }
         Access::Write => ("write", "your work/, your MEMORY.md"),
     };
     let what = if named.is_symlink() {
@@ -155,6 +160,7 @@ fn may_read(team: &Team, agent: &Agent, path: &Utf8Path) -> bool {
         Area::Common | Area::Agent(_, Part::Work) => true,
         Area::Agent(holder, _) if holder.name == agent.name => true,
         Area::Agent(_, Part::Curated | Part::Notes) if team.is_central(agent) => true,
+        Area::Agent(_, Part::Identity) if agent.is_auditor() => true,
         Area::Agent(..) | Area::Elsewhere => {
             let grants = team.grants(agent);
             is_granted(team, &grants.read, path, &area)
@@ -166,6 +172,13 @@ fn may_read(team: &Team, agent: &Agent, path: &Utf8Path) -> bool {
 fn write_level(team: &Team, agent: &Agent, path: &Utf8Path) -> Level {
     if agent.is_stand_in {
         return allow_if(is_within(path, &agent.folder));
+    }
+    if agent.workplace.is_some() {
+        return allow_if(
+            open_to_persona(agent)
+                .iter()
+                .any(|place| path.starts_with(place)),
+        );
     }
     let area = area(team, Some(agent), path);
     let has_grant = || is_granted(team, &team.grants(agent).write, path, &area);
@@ -182,6 +195,18 @@ fn write_level(team: &Team, agent: &Agent, path: &Utf8Path) -> Level {
         // A new folder in `agents/` would be a new agent.
         Area::Elsewhere => allow_if(has_grant() && !is_within(path, &team.home.agents())),
     }
+}
+
+/// The real paths that a persona can write: its folder, and those that the runtime uses for its calls.
+pub fn open_to_persona(agent: &Agent) -> Vec<Utf8PathBuf> {
+    let work = real(&agent.file(WORK));
+    let for_calls = work
+        .iter()
+        .flat_map(|work| [OVERFLOW, CARGO_HOME].map(|name| work.join(name)));
+    let all = for_calls.chain(agent.workplace.clone());
+    // A link that has come since could lead anywhere.
+    all.filter(|place| real(place).as_ref() == Some(place))
+        .collect()
 }
 
 /// Whether one of the grants covers the path. A grant of the home, or of a folder above it, doesn't
@@ -231,11 +256,12 @@ pub fn is_in_prompts(team: &Team, path: &Utf8Path) -> bool {
 }
 
 /// The shared places that tell of the owner, and not of the team.
-pub fn private_commons(team: &Team) -> [Utf8PathBuf; 3] {
+pub fn private_commons(team: &Team) -> [Utf8PathBuf; 4] {
     [
         team.home.owners_page(),
         team.home.broadcasts(),
         team.home.mistakes(),
+        team.home.projects(),
     ]
 }
 
@@ -247,6 +273,14 @@ fn is_private(team: &Team, path: &Utf8Path) -> bool {
     ) || private_commons(team)
         .iter()
         .any(|place| is_within(path, place))
+}
+
+/// Whether a real path lies where work is done: in an agent's `work/`, or outside the team's files.
+pub fn is_workplace(team: &Team, path: &Utf8Path) -> bool {
+    matches!(
+        area(team, None, path),
+        Area::Agent(_, Part::Work) | Area::Elsewhere
+    )
 }
 
 /// Whether a path is none of the team's files.
@@ -298,8 +332,11 @@ fn part(inside: &[&str]) -> Part {
 }
 
 /// The folder at which a relative path starts: the home if it begins with one of the home's top
-/// folders, and otherwise the agent's folder.
+/// folders, and otherwise the agent's folder. A persona's paths all start in its own.
 fn start_of<'a>(team: &'a Team, agent: &'a Agent, typed: &str) -> &'a Utf8Path {
+    if let Some(folder) = &agent.workplace {
+        return folder;
+    }
     let mut parts = Utf8Path::new(typed).components();
     match parts.find(|part| *part != Utf8Component::CurDir) {
         Some(first) if home::is_top_folder(first.as_str()) => team.home.root(),

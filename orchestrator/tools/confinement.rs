@@ -1,10 +1,11 @@
 //! The places that an agent's commands can reach: the same bounds as its file tools have, as whole
 //! files and folders.
 
-use anyhow::{Context, anyhow};
+use anyhow::anyhow;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::bounds::{self, Access};
+use super::real_folder;
 use crate::config::{Level, Network};
 use crate::fetch::Proxy;
 use crate::home::{MEMORY, NOTES, WORK};
@@ -56,6 +57,15 @@ pub fn writable_paths(team: &Team, agent: &Agent) -> Vec<Utf8PathBuf> {
         .collect()
 }
 
+/// The places whose changes are recorded while one of the agent's commands runs.
+pub fn recorded_places(team: &Team, agent: &Agent) -> Vec<Utf8PathBuf> {
+    let mut places = writable_paths(team, agent);
+    // It may not have been made yet, and it holds all that a persona can write.
+    places.extend(bounds::real(&agent.file(WORK)));
+    places.retain(|place| bounds::is_workplace(team, place));
+    places
+}
+
 /// Makes a folder under `work/` for a program that has the network and a model's key. The program
 /// is confined to that folder and the system's programs.
 pub fn confine_to_folder(
@@ -66,13 +76,7 @@ pub fn confine_to_folder(
 ) -> anyhow::Result<(Utf8PathBuf, Confinement)> {
     let sandbox = Sandbox::choose_unless_stopped(team.settings.sandbox, stop)?
         .map_err(|cause| anyhow!("it needs a sandbox: {cause}"))?;
-    let is_in_work = |path: &Utf8PathBuf| {
-        bounds::real(&agent.file(WORK)).is_some_and(|work| path.starts_with(work))
-    };
-    let folder = bounds::allow(team, agent, Access::Write, typed)
-        .ok()
-        .filter(is_in_work)
-        .with_context(|| format!("its folder must lie under work/, and {typed} doesn't"))?;
+    let folder = real_folder(team, agent, typed).map_err(|cause| anyhow!(cause))?;
     store::make_folder_exact(&folder)?;
     let mut places = vec![Place::writable(folder.clone())];
     places.extend(system_places(team, &borders(team)));
@@ -133,6 +137,7 @@ fn candidates(team: &Team, agent: &Agent, access: Access) -> Vec<Utf8PathBuf> {
             paths.extend(bounds::link_targets(team));
             paths.extend(grants.read);
         }
+        Access::Write if agent.workplace.is_some() => return bounds::open_to_persona(agent),
         Access::Write => paths.push(agent.file(WORK)),
     }
     paths.extend(grants.write);

@@ -13,13 +13,13 @@ use super::{Context, capped, confinement, received, refusals, space};
 use crate::config::McpServer;
 use crate::content::{Content, convert};
 use crate::fetch::{Body, Proxy};
-use crate::journal::Answer;
+use crate::journal::{Answer, Reach};
 use crate::marked_files::Watch;
 use crate::mcp;
 use crate::mcp::Servers;
 use crate::model::Outcome;
 use crate::outside::Mark;
-use crate::sandbox::{Breach, End, Launch, Ran};
+use crate::sandbox::{Breach, End, Launch, Ran, Sockets};
 use crate::stop::Stopped;
 use crate::{fetch, text};
 
@@ -63,6 +63,21 @@ impl Errand {
             Self::Fetch { request, .. } => request.method == Method::GET,
             Self::Search(_) => true,
             Self::Command(_) | Self::Mcp { .. } => false,
+        }
+    }
+
+    /// Where it can have effects that are not recorded.
+    pub fn reach(&self) -> Option<Reach> {
+        match self {
+            Self::Command(command) => match &command.launch.cell {
+                None => Some(Reach::Machine),
+                Some(cell) if matches!(cell.network, Sockets::Nowhere) => None,
+                Some(_) => Some(Reach::Network),
+            },
+            Self::Mcp { .. } => Some(Reach::Service),
+            Self::Fetch { .. } | Self::Search(_) => {
+                (!self.is_repeatable()).then_some(Reach::Service)
+            }
         }
     }
 

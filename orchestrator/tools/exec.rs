@@ -12,7 +12,7 @@ use super::step::{Nature, Realm};
 use super::{Action, BuiltIn, Context, Errand, Error, arguments, bounds, confinement};
 use crate::config::Network;
 use crate::fetch::Proxy;
-use crate::home::WORK;
+use crate::home::{CARGO_HOME, WORK};
 use crate::sandbox::{self, Input, Launch, Quotas, Sandbox, system};
 use crate::store;
 use crate::team::{Agent, Team};
@@ -22,9 +22,9 @@ use crate::text::Subject;
 const LONGEST_COMMAND: usize = 100_000;
 
 pub const NAME: &str = "exec";
-const DESCRIPTION: &str = "Run a command with sh, in your folder. It can read what you can, and \
-                           write only work/, $TMPDIR and your grants. Nothing that it starts \
-                           outlives it.";
+const DESCRIPTION: &str =
+    "Run a command with sh, in your folder. Nothing that it starts outlives it.";
+pub const WRITABLE: &str = "work/, $TMPDIR and your grants";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
@@ -61,7 +61,10 @@ impl Arguments {
 
 fn details(team: &Team, agent: &Agent) -> String {
     let rules = team.settings.rules(&agent.name);
-    let mut details = format!(" It has {}.", team.grants(agent).network);
+    let mut details = format!(
+        " It can read what you can, and write only {WRITABLE}. It has {}.",
+        team.grants(agent).network
+    );
     if !rules.env.is_empty() {
         details += &format!(" It gets ${}.", rules.env.join(", $"));
     }
@@ -103,6 +106,20 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let settings = &team.settings;
     store::make_folder(&agent.file(WORK))?;
     let folder = bounds::real(&agent.folder).ok_or("Your folder has gone.")?;
+    if let Some(workplace) = &agent.workplace {
+        // The sandbox can open only what is there.
+        for place in [
+            workplace,
+            &folder
+                .join(WORK)
+                .canonicalize_utf8()
+                .map_err(anyhow::Error::from)?
+                .join(CARGO_HOME),
+        ] {
+            store::make_folder_exact(place)
+                .map_err(|cause| format!("Your folder can't be used: {cause:#}."))?;
+        }
+    }
     let (mut cell, proxy) = match sandbox(context)? {
         Ok(sandbox) => {
             let (cell, proxy) = confinement::of(team, agent, sandbox, context.stop)?;
@@ -129,7 +146,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     };
     let launch = Launch {
         words: sandbox::shell(&command),
-        folder,
+        folder: agent.workplace.clone().unwrap_or(folder),
         env,
         has_scratch: true,
         cell,
@@ -168,7 +185,7 @@ fn toolchain_variables(agent: &Agent, folder: &Utf8Path) -> [(String, String); 6
         // Git must not take the home's repository for the agent's.
         ("GIT_CEILING_DIRECTORIES", folder.to_string()),
         // `HOME` lasts for one command, and cargo should keep its downloads.
-        ("CARGO_HOME", format!("{folder}/{WORK}/.cargo")),
+        ("CARGO_HOME", format!("{folder}/{WORK}/{CARGO_HOME}")),
     ]
     .map(|(name, value)| (name.to_owned(), value))
 }

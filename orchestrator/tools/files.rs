@@ -21,7 +21,7 @@ use crate::model::Outcome;
 use crate::problem::Misuse;
 use crate::schedule::appearance;
 use crate::store::Staged;
-use crate::{problem, store, text};
+use crate::{changes, problem, store, text};
 
 const LONGEST_NAME: usize = 255;
 const HOLDS_A_ZERO: &str = "That can't be written: the content holds a zero byte.";
@@ -239,7 +239,13 @@ pub fn stage(
     let content = content.as_ref();
     let home = &context.team.home;
     let shown = path
-        .strip_prefix(&context.agent.folder)
+        .strip_prefix(
+            context
+                .agent
+                .workplace
+                .as_ref()
+                .unwrap_or(&context.agent.folder),
+        )
         .unwrap_or(home.relative(path));
     if path.iter().any(|name| name.len() > LONGEST_NAME) {
         return Err(format!("Can't write {shown}: a name is too long.").into());
@@ -259,6 +265,11 @@ pub fn stage(
         .into());
     }
     super::space::check_room(context.team, path, content)?;
+    let changes = if is_undoable(context, path) {
+        changes::Change::of_writing(context.team, path, content)?
+    } else {
+        Vec::new()
+    };
     if bounds::is_in_prompts(context.team, path) {
         if context.mark_against_prompts().is_some() && !context.is_approved() {
             let passage = Passage::between(home.relative(path).into(), &old_text(), &new_text);
@@ -293,9 +304,19 @@ pub fn stage(
     ));
     Ok(Answer {
         files,
+        changes,
         saw: seen(context, path, content),
         ..outcome.into()
     })
+}
+
+/// The files of a prompt have versions of their own, and the rest are the runtime's.
+fn is_undoable(context: &Context<'_>, path: &Utf8Path) -> bool {
+    let Context { team, agent, .. } = context;
+    let overflow = bounds::real(&agent.file(home::WORK).join(home::OVERFLOW));
+    bounds::is_workplace(team, path)
+        && !agent.is_stand_in
+        && !overflow.is_some_and(|folder| path.starts_with(folder))
 }
 
 fn seen(context: &Context<'_>, path: &Utf8Path, content: &[u8]) -> Seen {

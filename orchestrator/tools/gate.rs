@@ -69,6 +69,26 @@ pub fn offered_in_conversation(team: &Team, agent: &Agent) -> Vec<ToolSpec> {
         .collect()
 }
 
+/// The tools of a persona that works in a folder: those for files and commands that its agent has.
+pub fn offered_to_coder(team: &Team, agent: &Agent) -> Vec<ToolSpec> {
+    let mut tools = offered(team, agent);
+    let names = [
+        "read",
+        "ls",
+        write::NAME,
+        edit::NAME,
+        exec::NAME,
+        "ask_access",
+    ];
+    tools.retain(|tool| names.contains(&tool.name.as_str()));
+    for tool in &mut tools {
+        tool.description = tool
+            .description
+            .replace(exec::WRITABLE, "that folder and $TMPDIR");
+    }
+    tools
+}
+
 /// Every tool, with how freely the agent can use it on this machine.
 pub fn levels(team: &Team, agent: &Agent) -> BTreeMap<String, Level> {
     let mut levels = BTreeMap::new();

@@ -44,27 +44,30 @@ mod steer;
 mod step;
 mod web_fetch;
 mod web_search;
+mod workplace;
 mod write;
 
 use std::cell::{Cell, RefCell};
 
 pub use arguments::fitted;
 pub use bounds::real;
-pub use confinement::confine_to_folder;
+pub use confinement::{confine_to_folder, recorded_places};
 pub use errand::Errand;
 pub use gate::{
-    call, changes_files, levels, offered, offered_in_conversation, only_records, works_on_a_file,
+    call, changes_files, levels, offered, offered_in_conversation, offered_to_coder, only_records,
+    works_on_a_file,
 };
 pub use intake::Intake;
 use output::LARGEST_OUTPUT;
 pub use output::capped;
 pub use persona::child_answer;
 pub use probe::{mark_of_facts, measure};
-pub use received::{keep_copy, with_files};
+pub use received::{keep_copy, with_changed_files, with_files};
 pub use roundtable::table;
 pub use space::tell_owner_if_disk_is_low;
 use spec::BuiltIn;
 pub use step::{next_free_reading, note_if_early};
+pub use workplace::{Workplace, real_folder};
 
 use crate::asks::{Ask, LARGEST_SUMMARY};
 use crate::budget::Budget;
@@ -122,8 +125,7 @@ pub struct Assignment<'a> {
 
 /// Who works in an agent's place.
 pub enum Delegate<'a> {
-    /// A persona and, if it runs on Claude Code, the folder to work in.
-    Persona(&'a Persona, Option<String>),
+    Persona(&'a Persona, Workplace),
     Skill(&'a Skill),
     Roundtable(Table),
 }

@@ -1,6 +1,7 @@
 //! Keeping a tool's output to a size that the model can be sent.
 
 use super::{Context, files};
+use crate::home::{OVERFLOW, WORK};
 use crate::journal::Answer;
 use crate::model::Outcome;
 use crate::text;
@@ -17,7 +18,10 @@ pub fn capped(context: &Context<'_>, mut outcome: Outcome) -> anyhow::Result<Ans
     if outcome.text.len() <= LARGEST_OUTPUT {
         return Ok(outcome.into());
     }
-    let path = format!("work/overflow/{}.md", context.id_for("overflow"));
+    let mut path = format!("{WORK}/{OVERFLOW}/{}.md", context.id_for("overflow"));
+    if context.agent.workplace.is_some() {
+        path = context.agent.folder.join(path).into();
+    }
     let (mut answer, advice) = match files::save(context, &path, &outcome.text) {
         Ok(answer) => (
             answer,

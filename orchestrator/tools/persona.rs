@@ -4,8 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::with_files;
 use super::{Action, Assignment, BuiltIn, Context, Delegate, Error, arguments, capped, files};
+use super::{Workplace, with_changed_files, with_files};
 use crate::content::{Content, MOST_ATTACHMENTS};
 use crate::journal::{Answer, Ending, History, State};
 use crate::model::Outcome;
@@ -18,8 +18,9 @@ const LARGEST_TASK: usize = 1 << 20;
 /// dear tier.
 const PREVIEW: usize = 2_000;
 
-const DESCRIPTION: &str = "Have a persona do one task on a cheaper model. It has no tools, and \
-                           sees only the task and the files. Calls in one step run in parallel.";
+const DESCRIPTION: &str = "Have a persona do one task on a cheaper model. It sees only the task and \
+                           the files, and has no tools unless its name says so. Calls in one step run \
+                           in parallel.";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
@@ -46,7 +47,7 @@ struct Arguments {
     files: Vec<String>,
     #[schemars(description = "A path for the output")]
     save_to: Option<String>,
-    #[schemars(description = "Under work/, for a persona on Claude Code")]
+    #[schemars(description = "Under work/, for a persona with tools or on Claude Code")]
     folder: Option<String>,
 }
 
@@ -80,10 +81,14 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     if let Some(typed) = &save_to {
         files::writable(context, typed)?;
     }
-    let folder =
-        folder.filter(|typed| persona.runner == Runner::ClaudeCode && !typed.trim().is_empty());
+    let repo = context
+        .run
+        .start
+        .letter()
+        .and_then(|letter| letter.repo.as_ref());
+    let workplace = Workplace::of(context.team, context.agent, persona, folder, repo)?;
     Ok(Action::Delegate(Assignment {
-        hand: Delegate::Persona(persona, folder),
+        hand: Delegate::Persona(persona, workplace),
         task,
         save_to,
     }))
@@ -100,7 +105,7 @@ pub fn child_answer(
     let words = ending.to_string();
     let mark = child.as_ref().and_then(|child| child.mark.as_ref());
     context.take_in(&words, mark.map(|mark| mark.for_text(&words)));
-    match (ending, save_to) {
+    let answer = match (ending, save_to) {
         (Ending::Failed { cause, .. }, _) => {
             Ok(Outcome::error(format!("It failed: {cause}")).into())
         }
@@ -117,7 +122,9 @@ pub fn child_answer(
             with_files(context, Outcome::ok(output), files)
         }
         (Ending::Done(output), Some(typed)) => save_output(context, typed, output),
-    }
+    };
+    let changed = child.as_ref().map(State::changed_files).unwrap_or_default();
+    Ok(with_changed_files(answer?, changed))
 }
 
 fn state_of_child(context: &Context<'_>) -> anyhow::Result<Option<State>> {

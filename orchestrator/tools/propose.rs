@@ -9,13 +9,14 @@ use crate::asks::{self, Ask, Proposal};
 use crate::journal::Answer;
 use crate::mailbox::Routine;
 use crate::model::Outcome;
+use crate::store::V1Or2;
 use crate::{clock, name, text};
 
 /// How many proposals of one agent may wait for the owner at one time.
 const MOST_PENDING: usize = 10;
 
 const NAME: &str = "propose";
-const DESCRIPTION: &str = "Propose one change to the team. It is made only if the owner approves, \
+const DESCRIPTION: &str = "Propose one change to the team, or a project. It is made only if the owner approves, \
                            and you don't wait for that.";
 
 pub fn tool() -> BuiltIn {
@@ -49,6 +50,19 @@ mod offered {
         lesson: Option<Lesson>,
         #[schemars(description = "The texts of SKILL.md and cases.yaml")]
         skill: Option<Skill>,
+        #[schemars(description = "Work that takes days, done a step at a time")]
+        project: Option<Project>,
+    }
+
+    #[derive(JsonSchema)]
+    struct Project {
+        name: Option<String>,
+        #[schemars(
+            description = "Markdown: front matter with `agent`, `budget` (dollars in all) and \
+                                  optionally `pace` (like 1d); the goal; then `- [ ]` steps, each small \
+                                  enough for one run. After one that ends in (review), the owner is asked"
+        )]
+        content: Option<String>,
     }
 
     #[derive(JsonSchema)]
@@ -118,6 +132,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         text::gist(&summary, 2_000)
     );
     let approval = Ask {
+        v: V1Or2::two_if(matches!(proposal, Proposal::Project { .. })),
         proposal: Some(proposal),
         ..context.approval(NAME, summary)?
     };
@@ -136,7 +151,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
 fn complete(context: &Context<'_>, mut changes: Map<String, Value>) -> Result<Proposal, Error> {
     let settings = &context.team.settings;
     if changes.len() != 1 {
-        return Err("Give exactly one of `job`, `agent`, `lesson` and `skill`.".into());
+        return Err("Give exactly one of `job`, `agent`, `lesson`, `skill` and `project`.".into());
     }
     if let Some(Value::Object(lesson)) = changes.get_mut("lesson") {
         lesson.insert("date".into(), json!(clock::today(settings.timezone)));

@@ -3,21 +3,21 @@
 use std::fmt;
 
 use anyhow::Result;
+use camino::Utf8PathBuf;
 
 use super::{Context, Error, bounds, capped, space};
 use crate::content::{self, Attachment, Content, convert};
 use crate::home::{ATTACHMENTS, WORK};
 use crate::id::{Digest, Id};
 use crate::journal::Answer;
-use crate::marked_files;
 use crate::model::Outcome;
 use crate::outside::Mark;
 use crate::problem::{self, Misuse};
 use crate::store::Staged;
 use crate::team::{Agent, Team};
+use crate::{marked_files, text};
 
-/// So many characters of an id keep apart the files of one name.
-const FOLDER_NAME: usize = 6;
+const MOST_CHANGED_SHOWN: usize = 30;
 
 pub enum OwnCopy {
     /// Every agent knows it by this path.
@@ -61,7 +61,7 @@ pub fn keep_copy(
     };
     let home = &team.home;
     let id = occasion.child(occasion.time(), Digest::of(bytes).id());
-    let folder = id.to_string()[Id::LENGTH - FOLDER_NAME..].to_lowercase();
+    let folder = id.ending().to_lowercase();
     let within_work = format!("{ATTACHMENTS}/{folder}/{}", content::safe_name(name));
     let work = agent.file(WORK);
     // The owner may have made `work/` a link. Any link inside it is an agent's, and is not followed.
@@ -135,4 +135,16 @@ pub fn with_files(
         received: files.to_vec(),
         ..capped(context, outcome)?
     })
+}
+
+/// Adds the files that others have changed for a call, by paths that the asker can open.
+pub fn with_changed_files(mut answer: Answer, files: Vec<Utf8PathBuf>) -> Answer {
+    if !files.is_empty() {
+        let listed = text::listed(&files, MOST_CHANGED_SHOWN);
+        answer.outcome.text += &format!("\n\n[It changed these files: {listed}]");
+    }
+    Answer {
+        changed_by_others: files,
+        ..answer
+    }
 }

@@ -1,29 +1,40 @@
 //! `report`: how the team is doing, from the same views that the owner has.
 
+use std::time::Duration;
+
+use anyhow::Result;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::spec::allow_if;
 use super::{Action, BuiltIn, Context, Error, arguments, capped};
 use crate::model::Outcome;
 use crate::name;
-use crate::report::cost::Cost;
-use crate::report::failures;
+use crate::outside::Mark;
+use crate::report::changes::Changes;
+use crate::report::cost::{Cost, THREADS_NAMED};
+use crate::report::digest::Digest;
+use crate::report::projects::{self, Project};
 use crate::report::status::Status;
+use crate::report::trace::Trace;
+use crate::report::{failures, find, threads};
+use crate::team::Team;
 
-/// The starter team's agent for improving the team.
-const AUDITOR: &str = "legion";
+const REPORTS: [&str; 7] = [
+    "status", "digest", "projects", "threads", "trace", "costs", "failures",
+];
+const DIGEST_DAYS: u32 = 7;
 const DAYS: u32 = 14;
-const THREADS_SHOWN: usize = 10;
+const MOST_DAYS: u32 = 366;
+const THREADS_SHOWN: usize = 30;
 
-const DESCRIPTION: &str = "Get the team's status, or its costs or failures in the last 14 days.";
+const DESCRIPTION: &str = "See how the team is doing, or what it has done.";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
         freest_level: |team, agent| {
-            let is_in_charge = team.is_central(agent) || agent.name.as_str() == AUDITOR;
-            allow_if(is_in_charge && !agent.is_overheard)
+            allow_if((team.is_central(agent) || agent.is_auditor()) && !agent.is_overheard)
         },
         ..BuiltIn::new::<Arguments>("report", DESCRIPTION, run)
     }
@@ -31,29 +42,83 @@ pub fn tool() -> BuiltIn {
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
-    #[schemars(description = "status, costs or failures")]
+    #[schemars(
+        description = "status, digest (what happened), projects, threads, trace, costs or failures"
+    )]
     what: String,
+    #[serde(default)]
+    #[schemars(!default, description = "Words for threads to match, or the thread's id for a trace")]
+    about: String,
+    #[schemars(description = "How far back")]
+    days: Option<u32>,
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    let Arguments { what } = arguments::parse(written)?;
-    let team = context.team;
-    let report = match name::fold(&what).as_str() {
-        "status" => Status::of(team).map(|status| {
-            context.take_in("", status.mark(team));
-            json!(status)
-        }),
-        "costs" | "cost" => Cost::of(team, DAYS).map(|mut cost| {
-            cost.by_thread.truncate(THREADS_SHOWN);
-            json!(cost)
-        }),
-        "failures" => failures::recent(team, DAYS).map(|failures| {
-            context.take_in("", failures.iter().find_map(|it| it.outside.clone()));
-            json!(failures)
-        }),
-        _ => return Err(name::unknown("report", &what, ["status", "costs", "failures"]).into()),
+    let arguments: Arguments = arguments::parse(written)?;
+    let (text, mark) = report(context.team, &arguments)
+        .map_err(|cause| format!("That report can't be made: {cause:#}."))?;
+    context.take_in("", mark);
+    Ok(Action::Done(capped(context, Outcome::ok(text))?))
+}
+
+/// The report, and the mark of what it quotes.
+fn report(team: &Team, arguments: &Arguments) -> Result<(String, Option<Mark>)> {
+    let Arguments { what, about, days } = arguments;
+    let days = |usual: u32| {
+        days.filter(|days| *days > 0)
+            .unwrap_or(usual)
+            .min(MOST_DAYS)
     };
-    let report = report.map_err(|cause| format!("That report can't be made: {cause:#}."))?;
-    let outcome = Outcome::ok(report.to_string());
-    Ok(Action::Done(capped(context, outcome)?))
+    Ok(match name::fold(what).as_str() {
+        "status" => {
+            let status = Status::of(team)?;
+            (status.in_words(team), status.mark(team))
+        }
+        "digest" => {
+            let digest = Digest::of_days(team, days(DIGEST_DAYS))?;
+            (digest.in_words(team), digest.outside)
+        }
+        // Why a project waits may quote what a run has asked.
+        "projects" => (
+            projects::in_words(&Project::all(team)?),
+            Status::of(team)?.mark(team),
+        ),
+        "threads" => {
+            let found = threads::matching(team, about)?;
+            let with_silent = !about.trim().is_empty();
+            let mut shown = found
+                .iter()
+                .filter(|it| with_silent || !it.silent)
+                .take(THREADS_SHOWN);
+            let mark = shown
+                .any(|it| it.is_marked)
+                .then(|| Mark::new("a request that held outside text"));
+            (
+                threads::in_words(team, &found, THREADS_SHOWN, with_silent),
+                mark,
+            )
+        }
+        "trace" => {
+            let thread = find::thread(&team.home, about)?;
+            (
+                Trace::of(team, thread)?.tree(team),
+                Changes::of(team, thread)?.mark(),
+            )
+        }
+        "costs" | "cost" => {
+            let cost = Cost::of(team, days(DAYS))?;
+            let tiers = cost
+                .by_tier
+                .iter()
+                .map(|tier| format!("\n{}: {}", tier.name, tier.sum.cost_usd));
+            let text = format!(
+                "{}\n\nBy tier:{}",
+                cost.in_words(THREADS_NAMED),
+                tiers.collect::<String>()
+            );
+            (text, cost.outside.map(|mark| Mark::new(mark.source)))
+        }
+        "failures" => failures::recent(team, Duration::from_hours(24) * days(DAYS))?,
+        _ => anyhow::bail!(name::unknown("report", what, REPORTS)),
+    })
 }

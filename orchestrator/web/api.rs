@@ -9,6 +9,7 @@ use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
 use axum::http::header::LOCATION;
 use axum::response::{IntoResponse, Response};
+use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::LARGEST_BODY;
@@ -77,6 +78,8 @@ pub struct Request {
     result: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     attachments: Vec<Attachment>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    files: Vec<Utf8PathBuf>,
     cost_usd: Usd,
 }
 
@@ -254,6 +257,7 @@ impl From<Exchange> for Request {
             why: exchange.standing.why(),
             result: exchange.answer,
             attachments: exchange.attachments,
+            files: exchange.files,
             cost_usd: exchange.cost_usd,
         }
     }

@@ -112,7 +112,7 @@ fn from_file(home: &Home) -> Result<String> {
         let mut bytes = [0; RANDOM_BYTES];
         getrandom::fill(&mut bytes).context("can't get random bytes for the page's token")?;
         let hex = bytes.map(|byte| format!("{byte:02x}")).concat();
-        store::create_private(&path, &format!("{hex}\n"))?;
+        store::create_private(&path, format!("{hex}\n"))?;
     }
     let token = text::read(&path).with_context(|| format!("can't read {path}"))?;
     ensure!(

@@ -22,8 +22,15 @@ struct AgentNames {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct CostQuery {
+struct DaysQuery {
     days: Option<u32>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct WordsQuery {
+    #[serde(default)]
+    words: String,
 }
 
 /// The routes of the owner's verbs. Each answers with the JSON of the command of its name.
@@ -46,6 +53,11 @@ pub fn routes() -> Router<AppState> {
         .route("/api/v1/pause", routing::post(pause))
         .route("/api/v1/resume", routing::post(resume))
         .route("/api/v1/cost", routing::get(cost))
+        .route("/api/v1/digest", routing::get(digest))
+        .route("/api/v1/threads", routing::get(threads))
+        .route("/api/v1/projects", routing::get(projects))
+        .route("/api/v1/requests/{id}/changes", routing::get(changes))
+        .route("/api/v1/requests/{id}/undo", routing::post(undo))
 }
 
 type Answer = Result<Json<Value>, HttpError>;
@@ -115,9 +127,33 @@ async fn resume(State(site): State<AppState>, body: Bytes) -> Answer {
     apply(&site, Verb::Resume { agents }).await
 }
 
-async fn cost(State(site): State<AppState>, Query(query): Query<CostQuery>) -> Answer {
+async fn cost(State(site): State<AppState>, Query(query): Query<DaysQuery>) -> Answer {
     let days = query.days.unwrap_or(owner::DEFAULT_COST_DAYS);
     apply(&site, Verb::Cost { days }).await
+}
+
+async fn digest(State(site): State<AppState>, Query(query): Query<DaysQuery>) -> Answer {
+    let days = query.days.unwrap_or(owner::DEFAULT_DIGEST_DAYS);
+    apply(&site, Verb::Digest { days }).await
+}
+
+async fn threads(State(site): State<AppState>, Query(query): Query<WordsQuery>) -> Answer {
+    let words = query.words;
+    apply(&site, Verb::Threads { words, all: false }).await
+}
+
+async fn projects(State(site): State<AppState>) -> Answer {
+    apply(&site, Verb::Projects).await
+}
+
+async fn changes(State(site): State<AppState>, Path(id): Path<String>) -> Answer {
+    must_exist(&site, id.clone()).await?;
+    apply(&site, Verb::Changes { id }).await
+}
+
+async fn undo(State(site): State<AppState>, Path(id): Path<String>) -> Answer {
+    must_exist(&site, id.clone()).await?;
+    apply(&site, Verb::Undo { id }).await
 }
 
 async fn apply(site: &AppState, verb: Verb<'static>) -> Answer {

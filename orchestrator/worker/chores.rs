@@ -154,6 +154,7 @@ impl ChoreThread {
         problems.extend(asks::sweep(&team.home).err());
         problems.extend(Reminder::deliver_due(&team.home).err());
         let mut fired = schedule::fire(team, &agents);
+        problems.extend(schedule::projects::fire(team, &agents, &mut fired).err());
         fired.problems.extend(problems);
         fired
     }

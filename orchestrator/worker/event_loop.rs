@@ -24,8 +24,9 @@ use crate::clock;
 use crate::live::{Business, Hint, News, Role, Sink};
 use crate::mailbox::{Posted, Reminder};
 use crate::run::Engine;
-use crate::schedule::Fired;
+use crate::schedule::{Fired, projects};
 use crate::stop::Stop;
+use crate::store::Stamp;
 use crate::team::LatestTeam;
 
 /// A worker that has nothing running and can start no thread gives up after this long.
@@ -40,6 +41,7 @@ pub struct Worker {
     /// Only `serve` needs file events.
     watcher: Option<Watcher>,
     timers: Timers,
+    project_stamps: Vec<Option<Stamp>>,
     sender: Sender<Event>,
     events: Receiver<Event>,
     /// This is also asked for when the worker ends, which ends all that it had in the background.
@@ -109,6 +111,7 @@ impl Worker {
             holds_file: HoldsFile::new(engine.home.clone()),
             watcher: None,
             timers: Timers::new(),
+            project_stamps: Vec::new(),
             phase: Phase::Working,
             without_threads_since: None,
             engine,
@@ -196,6 +199,7 @@ impl Worker {
                 self.dispatcher.scan();
                 self.holds_file.renew();
                 self.look_at_reminders();
+                self.look_at_projects();
             }
             // A tick fires and retries only at its start, so that it ends.
             Timer::Sweep | Timer::Slot | Timer::Retry | Timer::Watch if !self.is_serving() => {}
@@ -285,6 +289,18 @@ impl Worker {
             && let Some(next) = reminders.first()
         {
             self.timers.add_slot(next.at);
+        }
+    }
+
+    /// A project goes on when the slots are next fired, so an edit or an answer brings that forward.
+    fn look_at_projects(&mut self) {
+        if !self.is_serving() {
+            return;
+        }
+        let stamps = projects::stamps(&self.engine.home);
+        if stamps != self.project_stamps {
+            self.project_stamps = stamps;
+            self.chores.want(Chore::Fire);
         }
     }
 

@@ -10,7 +10,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 use chrono::TimeDelta;
 use serde::{Deserialize, Serialize};
 
-use super::{attachments, recovery};
+use super::{attachments, digest, recovery};
 use crate::budget::{DaySummary, Today};
 use crate::clock::{self, Time};
 use crate::home::Home;
@@ -18,9 +18,9 @@ use crate::id::Id;
 use crate::journal::History;
 use crate::mailbox::{self, Inbox, Reminder};
 use crate::report::find;
-use crate::schedule;
 use crate::store::{self, Lock, V1};
 use crate::team::Team;
+use crate::{changes, schedule};
 
 #[derive(Serialize, Deserialize)]
 struct Tidied {
@@ -34,6 +34,7 @@ pub fn tidy(team: &Team) -> Result<()> {
     if let Some(yesterday) = clock::today(zone).pred_opt() {
         DaySummary::prepare(home, yesterday);
     }
+    digest::send_if_due(team)?;
     let retention = team.settings.retention;
     let last = store::load_if_sound::<Tidied>(&home.last_tidied())?.map(|last| last.at);
     let is_done = last.is_some_and(|last| clock::day_of(last, zone) == clock::today(zone));
@@ -48,6 +49,7 @@ pub fn tidy(team: &Team) -> Result<()> {
     Today::keep_up(home, zone)?;
     if let Some(before) = cutoff(last, retention.journals) {
         delete_journals(home, before)?;
+        store::remove(&home.catalogue_of_threads())?;
         delete_bridge_records(home, before)?;
         schedule::trim_logs(home, before)?;
     }
@@ -65,6 +67,8 @@ pub fn tidy(team: &Team) -> Result<()> {
     if let Some(before) = cutoff(last, retention.archive) {
         attachments::delete_old_copies(team, before)?;
     }
+    changes::tidy(team)?;
+
     let tidied = Tidied {
         v: V1,
         at: clock::now(),

@@ -17,6 +17,7 @@ use crate::live::{Finished, News};
 use crate::mailbox::parse::WRITER_HAS;
 use crate::mailbox::{self, Filed, Letter, Pending, Unreadable};
 use crate::run::{self, Engine, Env, Rest, Run};
+use crate::schedule::{Fired, projects};
 use crate::stop::Stopped;
 use crate::{clock, problem};
 
@@ -333,6 +334,12 @@ impl<'a> Intake<'a> {
             });
         }
         filed?;
+        if let Some(project) = run.state().start.purpose.project() {
+            // The next firing tries again, and says what is wrong.
+            if let Err(error) = projects::advance(&self.env.team, project, &mut Fired::default()) {
+                tracing::debug!("the project `{project}` can't go on yet: {error:#}");
+            }
+        }
         Ok(())
     }
 

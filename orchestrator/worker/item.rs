@@ -75,7 +75,7 @@ pub enum Role {
     Ordinary,
     /// It could not be read as a letter, or not yet.
     Unread,
-    /// The schedule sent it.
+    /// It is a job's or a heartbeat's.
     Summons,
     Result {
         /// The run that sent the request, if a run did.
@@ -165,7 +165,7 @@ impl Item {
             {
                 item.lane = Lane::of(team, request);
             }
-        } else if letter.summons().is_some() {
+        } else if letter.summons().is_some() && letter.project().is_none() {
             item.role = Role::Summons;
         }
         item

@@ -10,6 +10,7 @@ mod backlog;
 mod chores;
 mod client;
 mod deadlines;
+mod digest;
 mod dispatcher;
 mod election;
 mod event;

@@ -31,6 +31,9 @@ pub struct Summary {
     /// What is wrong with the settings, among `held`.
     #[serde(skip)]
     pub misuses: Vec<String>,
+    /// Whether any run has taken a step.
+    #[serde(skip)]
+    pub has_stepped: bool,
     /// Whether a run failed that the owner had not cancelled.
     #[serde(skip)]
     has_failure: bool,
@@ -83,11 +86,8 @@ impl Summary {
                     self.note_hold(agent, &hold);
                 }
             }
-            News::Step { .. }
-            | News::Text { .. }
-            | News::Told(_)
-            | News::Held(_)
-            | News::Reloaded => {}
+            News::Step { .. } => self.has_stepped = true,
+            News::Text { .. } | News::Told(_) | News::Held(_) | News::Reloaded => {}
         }
     }
 

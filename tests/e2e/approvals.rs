@@ -380,22 +380,3 @@ fn a_proposal_that_is_unsound_stale_or_from_a_job_changes_nothing() {
     assert_eq!(home.json(&["approvals"]), json!([]));
     assert_eq!(home.read("orchestrator.toml"), settings);
 }
-
-#[test]
-fn report_gives_the_central_agent_the_teams_status_costs_and_failures() {
-    let home = home_with("");
-    let report = |what| ("report", json!({"what": what}));
-    assert_has(
-        &home.answers("precog", &[report("status")])[0],
-        &["may not use `report`"],
-    );
-    home.model.script(|_| say("").stopping("refusal"));
-    home.run(&["send", "tacitus", "x", "--wait"], 1);
-    let reports = home.answers("cabal", &["status", "Costs", "failures"].map(report));
-    let [status, costs, failures] =
-        [0, 1, 2].map(|call| serde_json::from_str::<Value>(&reports[call]).unwrap());
-    assert_eq!(status["agents"][3]["failed"], 1);
-    assert_eq!(costs["calls"], 4);
-    assert_eq!(failures[0]["agent"], "tacitus");
-    assert_eq!(failures[1]["agent"], "precog");
-}

@@ -129,7 +129,7 @@ fn init_writes_the_starter_team_and_never_overwrites() {
             .as_array()
             .unwrap()
             .len(),
-        35
+        36
     );
     assert_eq!(command(&["doctor", "--json"]).json()["problems"], json!([]));
 

@@ -15,6 +15,7 @@ mod crashes;
 mod docs;
 mod files;
 mod heartbeats;
+mod history;
 mod import;
 mod jobs;
 mod lanes;

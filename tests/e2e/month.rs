@@ -103,8 +103,10 @@ fn every_slot_is_run_or_skipped_through_restarts_outages_and_a_clock_change() {
     }
     let topics = runs.remove("daedalus's topic-discovery").unwrap();
     assert!((52..60).contains(&topics), "{topics} searches");
+    // Daedalus reflects on what that job has told the owner.
+    assert!(runs.contains_key("daedalus's reflect"), "{runs:?}");
     assert!(
-        runs.len() == 4 && runs.values().all(|runs| (24..=30).contains(runs)),
+        runs.len() == 5 && runs.values().all(|runs| (24..=30).contains(runs)),
         "{runs:?}"
     );
     assert!(

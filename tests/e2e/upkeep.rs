@@ -39,15 +39,15 @@ fn a_job_with_no_agent_covers_those_with_something_new() {
         }
         assert_eq!(
             home.model.speakers(),
-            ["precog"; 2],
+            ["cabal"; 2],
             "what {keys} wrote itself is nothing new"
         );
         assert_has(home.model.last().all(), &["NEWS"]);
         assert_eq!(
-            home.outcomes("precog"),
+            home.outcomes("cabal"),
             ["spoke", "nothing_new", "nothing_new"]
         );
-        home.write("agents/precog/memory/2027-02-01.md", "- NEWS\n- and more");
+        home.write("agents/cabal/memory/2027-02-01.md", "- NEWS\n- and more");
         on_day(&home, 4, 0);
         assert_eq!(home.model.count(), 4);
     }
@@ -79,7 +79,7 @@ fn synthesis_follows_its_own_prompt_knows_what_it_said_and_reaches_the_heartbeat
     let improve = tool("write", write("SYNTHESIS", "A PATTERN"))
         .and("write", write("SYNTHESIS-PROMPT", "A BETTER PROMPT"));
     let home = with_job(
-        "builtin = 'synthesize'",
+        "builtin = 'synthesize', agent = 'precog'",
         in_turn([improve, say("NO_REPLY")]),
     );
     for day in 1..3 {
@@ -214,7 +214,11 @@ fn in_a_month_a_mistake_made_three_times_becomes_a_step_that_the_next_run_follow
     };
     assert_eq!(
         [runs("review-mistakes"), runs("reflect"), runs("synthesize")],
-        [vec!["tacitus"; 3], vec!["tacitus"; 4], vec!["tacitus"; 4]]
+        [
+            vec!["tacitus"; 3],
+            vec!["tacitus"; 4],
+            [["cabal"; 4], ["tacitus"; 4]].concat()
+        ]
     );
 }
 

@@ -12,7 +12,7 @@ pub use starting::*;
 pub use work::*;
 
 use crate::clock::Time;
-use crate::owner::DEFAULT_COST_DAYS;
+use crate::owner::{DEFAULT_COST_DAYS, DEFAULT_DIGEST_DAYS};
 
 /// Runs a standing team of AI agents over a folder of plain files.
 #[derive(Parser)]
@@ -78,9 +78,9 @@ pub enum Command {
     },
     /// Print or install a systemd user unit or a launchd agent that runs `serve`
     Service(Service),
-    /// Stop agents from working; their letters wait
+    /// Stop agents or projects from working; their letters wait
     Pause(AgentNames),
-    /// Let paused agents work again
+    /// Let paused agents or projects work again
     Resume(AgentNames),
     /// List or run scheduled jobs, or show what became of each slot
     ///
@@ -124,6 +124,29 @@ pub enum Command {
     Inbox(ReadInbox),
     /// Show a thread as a tree, with steps, models and cost
     Trace(ThreadId),
+    /// List all threads, or those that match some words
+    Threads {
+        words: Vec<String>,
+        /// Not only the latest 50, and also the jobs and heartbeats that stayed silent
+        #[arg(long)]
+        all: bool,
+    },
+    /// Show what waits for you, what was made, what failed and what it cost
+    Digest {
+        /// How many days back
+        #[arg(long, default_value_t = DEFAULT_DIGEST_DAYS, value_parser = clap::value_parser!(u32).range(1..=36_500))]
+        days: u32,
+    },
+    /// Show how each project stands
+    ///
+    /// To add one, write shared/projects/NAME.md, or ask an agent to plan it.
+    Projects,
+    /// Show the files that a thread changed, with diffs
+    Changes(ThreadId),
+    /// Put back the files that a thread changed; this can itself be undone
+    Undo(ThreadId),
+    /// Fetch a thread's commits into your repository, as a new branch
+    Take(ThreadId),
     /// Show what waits for your word, with the exact command or diff
     Approvals,
     /// Allow a call, or apply a proposal
@@ -146,11 +169,11 @@ pub enum Command {
         #[command(subcommand)]
         action: Option<Reminders>,
     },
-    /// Send a failed request again, as a new one
+    /// Send a failed request again, to go on from where it stopped
     Retry(ThreadId),
     /// Stop a thread, or dismiss a failed letter
     Cancel(ThreadId),
-    /// Grant a thread its budget once more
+    /// Grant a thread or a project its budget once more
     Extend(ThreadId),
     /// Show what each agent has in hand, and what is stuck
     Status,

@@ -30,6 +30,9 @@ pub struct Send {
     /// Send a picture, a document or a recording with it; may be repeated
     #[arg(long, value_name = "FILE")]
     pub attach: Vec<Utf8PathBuf>,
+    /// Work on a clone of this git repository; `take` brings the commits back
+    #[arg(long, value_name = "PATH")]
+    pub repo: Option<Utf8PathBuf>,
     /// The inbox that gets the result
     #[arg(long, default_value = "user", value_name = "NAME")]
     pub from: Name,
@@ -141,7 +144,7 @@ pub struct ThreadId {
 
 #[derive(Args)]
 pub struct AgentNames {
-    /// Which agents [default: all]
+    /// Which agents or projects [default: every agent]
     #[arg(value_name = "AGENT")]
     pub agents: Vec<String>,
     /// Every agent, and any added later

@@ -341,11 +341,11 @@ impl Terminal {
                 && answer.finished.joined.is_none();
             let is_news = (!is_stopped || answer.finished.status != Status::Failed)
                 && answer.finished.joined.is_none();
-            if is_news && !answer.is_shown {
+            if is_news && !answer.unshown_body().is_empty() {
                 self.out
-                    .report(answer, |answer| format!("\n{}\n", answer.body))?;
+                    .report(answer, |answer| format!("\n{}\n", answer.unshown_body()))?;
             }
-            answer.list_attachments(self.out);
+            answer.list_files(self.out);
             answer.archive(&request.team)?;
         }
         self.show_notices()?;

@@ -22,6 +22,9 @@ impl State {
         if gets_further(entry) {
             self.crashes = 0;
         }
+        if !matches!(entry, Entry::Recovered | Entry::Waiting { .. }) {
+            self.has_just_recorded = matches!(entry, Entry::Changed(_));
+        }
         match entry {
             Entry::Started(_) | Entry::Saved { .. } | Entry::Permitted { .. } => {}
             Entry::Marked(mark) => self.mark = Some(mark.clone()),
@@ -29,6 +32,11 @@ impl State {
                 if let Some(mark) = &mut self.mark {
                     mark.links.add(links.clone());
                 }
+            }
+            Entry::Changed(recorded) => self.changes.extend_from_slice(&recorded.files),
+            Entry::Hurried { text } => {
+                self.turns.push(Turn::User(text.as_str().into()));
+                self.was_hurried = true;
             }
             Entry::Calling(ticket) => self.on_calling(ticket),
             Entry::Replied { reply, bill, .. } => self.on_replied(at, reply, *bill),
@@ -70,6 +78,7 @@ impl State {
             Entry::Begun {
                 call,
                 is_repeatable,
+                ..
             } => {
                 self.looked_outside = true;
                 if !is_repeatable {
@@ -227,6 +236,8 @@ impl State {
         self.results.extend(answer.result);
         add_or_replace(&mut self.attached, &answer.attached);
         add_or_replace(&mut self.received, &answer.received);
+        self.changed_by_others
+            .extend_from_slice(&answer.changed_by_others);
         self.was_refused |= answer.is_refusal;
         let had_asked = matches!(self.step().get(call), Some((_, Progress::Asked(_))));
         self.was_step_denied |= had_asked && answer.outcome.is_error;
@@ -299,6 +310,7 @@ fn gets_further(entry: &Entry) -> bool {
             | Entry::Faulted { .. }
             | Entry::Permitted { .. }
             | Entry::Looked { .. }
+            | Entry::Changed(_)
             | Entry::Begun { .. }
     )
 }

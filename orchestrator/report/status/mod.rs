@@ -3,6 +3,7 @@
 mod agent;
 mod problems;
 mod routines;
+mod words;
 
 use std::time::Duration;
 
@@ -15,6 +16,7 @@ use agent::Survey;
 use problems::Problems;
 
 use super::links::{BridgeStatus, ChannelStatus};
+use super::projects::Project;
 use super::schedule::RoutineStatus;
 use super::standing::Look;
 use super::{stalls, strays};
@@ -56,7 +58,7 @@ pub struct Status {
 }
 
 impl Status {
-    /// The mark of the first marked run that it quotes.
+    /// The mark of the first marked run or ask that it quotes.
     pub fn mark(&self, team: &Team) -> Option<Mark> {
         let mut quoted = Vec::new();
         for agent in &self.agents {
@@ -68,10 +70,14 @@ impl Status {
             .iter()
             .flat_map(|problem| problem.split(|c: char| !c.is_alphanumeric()));
         quoted.extend(words.filter_map(|word| word.parse::<Id>().ok()));
-        let mark = quoted
+        let mut asks = asks::readable(&team.home).into_iter().flatten();
+        let of_runs = quoted
             .into_iter()
-            .find_map(|run| History::read(&team.home, run).ok()??.state.mark)?;
-        Some(Mark::new(mark.source))
+            .find_map(|run| History::read(&team.home, run).ok()??.state.mark);
+        let source = of_runs
+            .map(|mark| mark.source)
+            .or_else(|| asks.find_map(|ask| ask.background.outside))?;
+        Some(Mark::new(source))
     }
 
     pub fn of(team: &Team) -> Result<Self> {
@@ -167,6 +173,15 @@ impl Status {
             problems.extend(stalls::unwritable(team));
         }
 
+        let projects = problems
+            .check(Project::without_costs(team))
+            .unwrap_or_default();
+        problems.extend(
+            projects
+                .into_iter()
+                .filter(|it| it.is_problem)
+                .filter_map(|it| it.why),
+        );
         let overdue = problems.check(super::reminders::overdue(home));
         problems.extend(overdue.flatten());
 

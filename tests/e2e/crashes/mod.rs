@@ -3,7 +3,11 @@
 #[cfg(debug_assertions)]
 mod at_every_step;
 #[cfg(debug_assertions)]
+mod projects;
+#[cfg(debug_assertions)]
 mod talking;
+#[cfg(debug_assertions)]
+mod trial;
 
 use std::fs;
 

@@ -1,28 +1,26 @@
-//! `status`, short enough for a phone.
+//! A status in a few lines, for a phone or a model.
 
-use anyhow::Result;
-
-use super::decide::offer;
-use super::outcome::Outcome;
+use super::{AgentStatus, Status};
 use crate::asks;
-use crate::report::status::{AgentStatus, Status};
 use crate::team::Team;
 
-pub(super) fn status(team: &Team) -> Result<Outcome> {
-    let status = Status::of(team)?;
-    let mut lines: Vec<_> = status.agents.iter().filter_map(activity).collect();
-    if lines.is_empty() {
-        lines.push("Every agent is idle.".into());
+impl Status {
+    pub fn in_words(&self, team: &Team) -> String {
+        let mut lines: Vec<_> = self.agents.iter().filter_map(activity).collect();
+        if lines.is_empty() {
+            lines.push("Every agent is idle.".into());
+        }
+        lines.push(self.spend_in_words());
+
+        // If they can't be listed, that is among the problems.
+        for ask in asks::readable(&team.home).into_iter().flatten() {
+            lines.push(format!("\n{}", ask.offer()));
+        }
+        for problem in &self.problems {
+            lines.push(format!("\nProblem: {problem}"));
+        }
+        lines.join("\n")
     }
-    lines.push(status.spend_in_words());
-    // If they can't be listed, that is among the problems.
-    for approval in asks::readable(&team.home).into_iter().flatten() {
-        lines.push(format!("\n{}", offer(&approval)));
-    }
-    for problem in &status.problems {
-        lines.push(format!("\nProblem: {problem}"));
-    }
-    Ok(Outcome::new(status.to_json(team), lines.join("\n")))
 }
 
 /// A line like "tacitus: paused, 2 pending" and one for each run, or none for an idle agent.

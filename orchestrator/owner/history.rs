@@ -1,0 +1,90 @@
+//! The verbs that look back: `threads`, `digest`, `projects` and `changes`.
+
+use anyhow::Result;
+use serde_json::json;
+
+use super::caller::Caller;
+use super::cost::check_days;
+use super::outcome::Outcome;
+use crate::report::changes::Changes;
+use crate::report::digest::Digest;
+use crate::report::projects::{self, Project};
+use crate::report::{find, threads};
+use crate::team::Team;
+use crate::text;
+
+pub const DEFAULT_DIGEST_DAYS: u32 = 7;
+
+/// How much a phone is sent. The command line gets whole diffs, and more threads.
+const DIFFS_IN_A_CHAT: usize = 3_000;
+const FILES_IN_A_CHAT: usize = 30;
+const THREADS_IN_A_CHAT: usize = 15;
+const THREADS_IN_A_TERMINAL: usize = 50;
+
+pub(super) fn threads(
+    team: &Team,
+    caller: Caller,
+    words: &str,
+    wants_all: bool,
+) -> Result<Outcome> {
+    let found = threads::matching(team, words)?;
+    let most = match caller {
+        _ if wants_all => usize::MAX,
+        Caller::CommandLine => THREADS_IN_A_TERMINAL,
+        _ => THREADS_IN_A_CHAT,
+    };
+    let text = threads::in_words(team, &found, most, wants_all || !words.trim().is_empty());
+    Ok(Outcome::new(json!(found), text))
+}
+
+pub(super) fn digest(team: &Team, days: u32) -> Result<Outcome> {
+    check_days(days)?;
+    let digest = Digest::of_days(team, days)?;
+    Ok(Outcome::new(json!(digest), digest.in_words(team)))
+}
+
+pub(super) fn projects(team: &Team) -> Result<Outcome> {
+    let all = Project::all(team)?;
+    Ok(Outcome::new(json!(all), projects::in_words(&all)))
+}
+
+pub(super) fn changes(team: &Team, caller: Caller, typed: &str) -> Result<Outcome> {
+    let thread = find::thread(&team.home, typed)?;
+    let changes = Changes::of(team, thread)?;
+    let files = changes.with_diffs(team);
+    let (most_files, room) = match caller {
+        Caller::CommandLine => (usize::MAX, usize::MAX),
+        _ => (FILES_IN_A_CHAT, DIFFS_IN_A_CHAT),
+    };
+
+    let mut list = format!(
+        "Thread {thread} changed {}",
+        text::count(files.len(), "file")
+    );
+    list += if files.is_empty() { "." } else { ":" };
+    for file in files.iter().take(most_files) {
+        list += &format!("\n  {:8} {}", file.change, file.path);
+    }
+    let diffs = files.iter().map(|file| match file.diff.starts_with('[') {
+        true => format!("{}: {}", file.path, file.diff),
+        false => file.diff.clone(),
+    });
+    let diffs = diffs.collect::<Vec<_>>().join("\n");
+    let mut parts = vec![list, text::head(&diffs, room).trim_end().to_owned()];
+    if diffs.len() > room || files.len() > most_files {
+        parts.push("That is the start. The command line shows it all.".into());
+    }
+    parts.extend(beyond_undo(&changes));
+    if let Some(undo) = changes.log.standing_undo(&team.home)? {
+        parts.push(format!(
+            "It has been undone. `orchestrator undo {}` brings it back.",
+            undo.ending()
+        ));
+    }
+    parts.retain(|part| !part.is_empty());
+    Ok(Outcome::new(json!(files), parts.join("\n\n")))
+}
+
+pub(super) fn beyond_undo(changes: &Changes) -> Option<String> {
+    super::undo::paragraph("What can't be undone:", &changes.beyond_undo)
+}

@@ -1,0 +1,276 @@
+//! What has happened while the owner was away, from the files alone.
+
+use std::collections::BTreeSet;
+
+use anyhow::Result;
+use camino::Utf8PathBuf;
+use chrono::TimeDelta;
+use serde::Serialize;
+
+use super::changes::{self, Changes};
+use super::projects::{Project, Status as ProjectStatus};
+use super::status::Status;
+use crate::asks;
+use crate::budget::Ledger;
+use crate::clock::{self, Time};
+use crate::id::Id;
+use crate::journal::{Ending, Outline};
+use crate::money::Usd;
+use crate::name::Name;
+use crate::outside::Mark;
+use crate::team::Team;
+use crate::text::{self, count};
+
+/// The most lines in one section of the words. The JSON has them all.
+const MOST_LINES: usize = 12;
+const MOST_FILES: usize = 4;
+
+#[derive(Serialize)]
+pub struct Digest {
+    pub from: Time,
+    pub to: Time,
+    /// What needs the owner's word or repair now, each with its command.
+    pub waiting: Vec<String>,
+    pub outside_sandbox: Vec<Unconfined>,
+    /// The threads that have ended well, and were not silent. The newest is first.
+    pub made: Vec<Work>,
+    pub failed: Vec<Work>,
+    pub projects: Vec<Project>,
+    /// How many threads have had a model call, and have yet to end.
+    pub open: usize,
+    /// How many jobs and heartbeats had nothing to tell.
+    pub silent: usize,
+    pub calls: usize,
+    pub cost_usd: Usd,
+    /// The mark of whatever it quotes.
+    #[serde(skip)]
+    pub outside: Option<Mark>,
+}
+
+#[derive(Serialize)]
+pub struct Work {
+    pub id: Id,
+    pub agent: Name,
+    pub subject: String,
+    pub started_at: Time,
+    pub files: Vec<Utf8PathBuf>,
+    pub undone: bool,
+    /// Why it failed, if it did.
+    pub cause: Option<String>,
+    pub cost_usd: Usd,
+}
+
+#[derive(Serialize)]
+pub struct Unconfined {
+    pub thread: Id,
+    pub agent: Name,
+    pub at: Time,
+    pub command: String,
+}
+
+impl Digest {
+    pub fn since(team: &Team, from: Time) -> Result<Self> {
+        let status = Status::of(team)?;
+        let asks = asks::readable(&team.home)?.map(|ask| ask.offer());
+        let mut digest = Self {
+            from,
+            to: clock::now(),
+            outside: status.mark(team),
+            waiting: asks.chain(status.problems).collect(),
+            outside_sandbox: Vec::new(),
+            made: Vec::new(),
+            failed: Vec::new(),
+            projects: Project::all(team)?,
+            open: 0,
+            silent: 0,
+            calls: 0,
+            cost_usd: Usd::ZERO,
+        };
+        let mut threads = BTreeSet::new();
+        for (thread, cost) in Ledger::costs_since(&team.home, from)? {
+            digest.calls += cost.calls;
+            digest.cost_usd += cost.cost_usd;
+            // `status` names a journal that can't be read, if its run is still open.
+            if let Ok(changes) = Changes::of(team, thread) {
+                digest.add(team, thread, cost.cost_usd, &changes)?;
+            }
+            threads.insert(thread);
+        }
+        let is_news = |project: &Project| {
+            project.status != ProjectStatus::Done
+                || project.thread.is_some_and(|it| threads.contains(&it))
+        };
+        digest.projects.retain(is_news);
+        for list in [&mut digest.made, &mut digest.failed] {
+            list.sort_by_key(|work| std::cmp::Reverse(work.started_at));
+        }
+        digest
+            .outside_sandbox
+            .sort_by_key(|it| std::cmp::Reverse(it.at));
+        Ok(digest)
+    }
+
+    pub fn of_days(team: &Team, days: u32) -> Result<Self> {
+        Self::since(team, clock::now() - TimeDelta::days(days.into()))
+    }
+
+    /// Whether every run was silent, if there was any.
+    pub fn is_uneventful(&self) -> bool {
+        self.made.is_empty() && self.failed.is_empty() && self.open == 0
+    }
+
+    fn add(&mut self, team: &Team, thread: Id, cost_usd: Usd, changes: &Changes) -> Result<()> {
+        let ran_before = self.outside_sandbox.len();
+        for run in &changes.runs {
+            for made in run.calls().iter().filter(|made| made.at >= self.from) {
+                self.outside_sandbox
+                    .extend(changes::unconfined(made).map(|command| Unconfined {
+                        thread,
+                        agent: run.state.start.agent.clone(),
+                        at: made.at,
+                        command,
+                    }));
+            }
+        }
+        let Some(first) = changes.runs.first().map(|run| &run.state) else {
+            return Ok(());
+        };
+        let outline = Outline::of(first).filter(|outline| !outline.is_silent);
+        if outline.is_some() || self.outside_sandbox.len() > ran_before {
+            self.outside = self.outside.take().or(changes.mark());
+        }
+        let Some(outline) = outline else {
+            self.silent += usize::from(first.id == thread);
+            return Ok(());
+        };
+
+        let files = changes.files.iter().filter(|file| file.kind().is_some());
+        let mut work = Work {
+            id: thread,
+            agent: outline.agent,
+            subject: outline.subject,
+            started_at: outline.started_at,
+            files: files.map(|file| file.latest.path.clone()).collect(),
+            undone: changes.log.standing_undo(&team.home)?.is_some(),
+            cause: None,
+            cost_usd,
+        };
+        match first.ending() {
+            Some(Ending::Failed { cause, .. }) => {
+                work.cause = Some(cause.clone());
+                self.failed.push(work);
+            }
+            Some(Ending::Done(_) | Ending::Silent(_)) => self.made.push(work),
+            None => self.open += 1,
+        }
+        Ok(())
+    }
+
+    pub fn in_words(&self, team: &Team) -> String {
+        let zone = team.settings.timezone;
+        let (with_files, answered): (Vec<_>, Vec<_>) =
+            self.made.iter().partition(|work| !work.files.is_empty());
+        let lines = |works: Vec<&Work>| works.into_iter().map(Work::line).collect();
+        let sections = [
+            section("Waiting for you", self.waiting.clone()),
+            section("Ran outside the sandbox", self.unconfined_lines()),
+            section(
+                "Projects",
+                self.projects.iter().map(ToString::to_string).collect(),
+            ),
+            section("Made", lines(with_files)),
+            section("Answered or told", lines(answered)),
+            section("Failed or cancelled", lines(self.failed.iter().collect())),
+        ];
+        let mut parts = vec![format!(
+            "The digest from {} to {}",
+            clock::dated(self.from, zone),
+            clock::dated(self.to, zone)
+        )];
+        parts.extend(sections.into_iter().flatten());
+        if parts.len() == 1 && self.open == 0 {
+            parts.push("Nothing has happened.".into());
+        }
+        let mut cost = format!(
+            "It cost {}, for {}.",
+            self.cost_usd,
+            count(self.calls, "model call")
+        );
+        if self.open > 0 {
+            cost += &format!(" Still under way: {}.", count(self.open, "thread"));
+        }
+        if self.silent > 0 {
+            cost += &format!(
+                " Jobs and heartbeats stayed silent {}.",
+                count(self.silent, "time")
+            );
+        }
+        parts.push(cost);
+        if self
+            .made
+            .iter()
+            .chain(&self.failed)
+            .any(|work| !work.files.is_empty())
+        {
+            parts.push("`orchestrator changes ID` shows what a thread changed, and `orchestrator undo ID` takes that back.".into());
+        }
+        parts.join("\n\n")
+    }
+
+    /// A command that ran several times has one line.
+    fn unconfined_lines(&self) -> Vec<String> {
+        let mut lines = Vec::new();
+        let mut seen = BTreeSet::new();
+        for Unconfined {
+            thread,
+            agent,
+            command,
+            ..
+        } in &self.outside_sandbox
+        {
+            if seen.insert((agent, command)) {
+                let same = self
+                    .outside_sandbox
+                    .iter()
+                    .filter(|it| it.agent == *agent && it.command == *command);
+                lines.push(format!(
+                    "{agent}: {command} ({}, last in {})",
+                    count(same.count(), "time"),
+                    thread.ending()
+                ));
+            }
+        }
+        lines
+    }
+}
+
+impl Work {
+    fn line(&self) -> String {
+        let undone = if self.undone { ", undone" } else { "" };
+        let mut line = format!(
+            "{}: {} ({}, {}{undone})",
+            self.agent,
+            self.subject,
+            self.id.ending(),
+            self.cost_usd
+        );
+        if let Some(cause) = &self.cause {
+            line += &format!("\n  {}", text::gist(cause, 200));
+        }
+        if !self.files.is_empty() {
+            line += &format!("\n  {}", text::listed(&self.files, MOST_FILES));
+        }
+        line
+    }
+}
+
+fn section(title: &str, lines: Vec<String>) -> Option<String> {
+    let mut text = format!("{title}:");
+    for line in lines.iter().take(MOST_LINES) {
+        text += &format!("\n- {line}");
+    }
+    if lines.len() > MOST_LINES {
+        text += &format!("\n- and {} more", lines.len() - MOST_LINES);
+    }
+    (!lines.is_empty()).then_some(text)
+}

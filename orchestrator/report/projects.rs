@@ -1,0 +1,213 @@
+//! How each project stands.
+
+use std::fmt;
+
+use anyhow::Result;
+use chrono::TimeDelta;
+use serde::Serialize;
+
+use super::cost;
+use super::standing::Look;
+use crate::clock;
+use crate::config::Cap;
+use crate::id::Id;
+use crate::journal::Wait;
+use crate::mailbox::Thread;
+use crate::money::Usd;
+use crate::name::Name;
+use crate::problem::explain;
+use crate::projects::{Outcome, Plan, PlanFile, Record, Step};
+use crate::schedule::projects::{Next, usable_plan};
+use crate::team::Team;
+
+#[derive(Serialize)]
+pub struct Project {
+    pub name: Name,
+    /// There is none if the plan can't be read.
+    pub agent: Option<Name>,
+    pub status: Status,
+    pub done: usize,
+    pub steps: usize,
+    pub cost_usd: Usd,
+    pub budget_usd: Option<Cap>,
+    /// The first item that is open.
+    pub next: Option<String>,
+    /// Why it stands still, if it does, with the remedy.
+    pub why: Option<String>,
+    /// The thread of its last step.
+    pub thread: Option<Id>,
+    /// Whether `why` is a fault that nothing else in `status` names.
+    #[serde(skip)]
+    pub is_problem: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    Working,
+    /// For its pace, or for the owner's word.
+    Waiting,
+    Held,
+    Done,
+}
+
+impl Project {
+    pub fn all(team: &Team) -> Result<Vec<Self>> {
+        let mut projects = Self::without_costs(team)?;
+        let records: Vec<_> = projects
+            .iter()
+            .map(|it| Record::read(&team.home, &it.name).unwrap_or_default())
+            .collect();
+        let Some(first) = records.iter().filter_map(|record| record.began).min() else {
+            return Ok(projects);
+        };
+        let costs = cost::by_thread(&team.home, (first - TimeDelta::days(1)).date_naive())?;
+        for (project, record) in projects.iter_mut().zip(records) {
+            for thread in record.threads {
+                project.cost_usd += costs.get(&thread).copied().unwrap_or_default();
+                project.cost_usd += Thread::read(&team.home, thread)?.elsewhere().spent_usd;
+            }
+        }
+        Ok(projects)
+    }
+
+    /// The costs are what takes time to find.
+    pub fn without_costs(team: &Team) -> Result<Vec<Self>> {
+        let files = PlanFile::all(&team.home)?;
+        let projects = files.iter().map(|file| {
+            let plan = usable_plan(team, file);
+            let project = plan
+                .and_then(|plan| Self::of(team, &file.name, plan).map_err(|error| explain(&error)));
+            project.unwrap_or_else(|flaw| Self::flawed(file, flaw))
+        });
+        Ok(projects.collect())
+    }
+
+    fn of(team: &Team, name: &Name, plan: &Plan) -> Result<Self> {
+        let record = Record::read(&team.home, name)?;
+        let last = record.steps.last();
+        let next = Next::of(team, plan, &record)?;
+        let (status, why) = match (&next, last) {
+            (Next::Work, Some(step)) => of_step(team, step)?,
+            (Next::End(run), _) if run.ending().is_some_and(|it| it.is_failure()) => {
+                (Status::Held, Some(failed(run.id)))
+            }
+            (Next::Mend, Some(step)) if matches!(step.outcome, Some(Outcome::Failed)) => {
+                (Status::Held, Some(failed(step.thread)))
+            }
+            (Next::Mend, _) => (
+                Status::Held,
+                Some(format!(
+                    "its step was cancelled. `orchestrator resume {name}` starts that afresh"
+                )),
+            ),
+            (Next::Paused, _) => (
+                Status::Held,
+                Some(format!("it is paused, until `orchestrator resume {name}`")),
+            ),
+            (Next::AgentPaused, _) => (
+                Status::Waiting,
+                Some(Wait::Paused(plan.agent.clone()).to_string()),
+            ),
+            (Next::Review(question), _) => (
+                Status::Waiting,
+                Some(format!(
+                    "it needs your review: `orchestrator answer {question} TEXT`"
+                )),
+            ),
+            (Next::Pace(time), _) => (
+                Status::Waiting,
+                Some(format!(
+                    "its next step starts at {}",
+                    clock::shown(*time, team.settings.timezone)
+                )),
+            ),
+            (Next::Finish | Next::Done, _) => (Status::Done, None),
+            _ => (Status::Working, None),
+        };
+        Ok(Self {
+            name: name.clone(),
+            agent: Some(plan.agent.clone()),
+            status,
+            done: plan.done().count(),
+            steps: plan.items.len(),
+            cost_usd: Usd::ZERO,
+            budget_usd: Some(record.cap(plan.budget)),
+            next: plan.next_item().map(|item| item.title.clone()),
+            why,
+            thread: last.map(|step| step.thread),
+            is_problem: false,
+        })
+    }
+
+    fn flawed(file: &PlanFile, flaw: String) -> Self {
+        let plan = file.plan.as_ref().ok();
+        Self {
+            name: file.name.clone(),
+            agent: plan.map(|plan| plan.agent.clone()),
+            status: Status::Held,
+            done: plan.map_or(0, |plan| plan.done().count()),
+            steps: plan.map_or(0, |plan| plan.items.len()),
+            cost_usd: Usd::ZERO,
+            budget_usd: None,
+            next: None,
+            why: Some(flaw),
+            thread: None,
+            is_problem: true,
+        }
+    }
+}
+
+pub fn in_words(projects: &[Project]) -> String {
+    if projects.is_empty() {
+        return "There is no project. Ask an agent to plan one, or write a checklist in shared/projects/NAME.md.".into();
+    }
+    let paragraphs: Vec<_> = projects.iter().map(ToString::to_string).collect();
+    paragraphs.join("\n")
+}
+
+fn of_step(team: &Team, step: &Step) -> Result<(Status, Option<String>)> {
+    let standing = Look::at(team).find(&step.agent, step.thread)?;
+    Ok(
+        match standing.as_ref().and_then(|standing| standing.hold()) {
+            Some(hold) if hold.is_problem() => (Status::Held, Some(hold.to_string())),
+            Some(hold @ Wait::Owner(_)) => {
+                (Status::Waiting, Some(format!("{} {hold}", step.agent)))
+            }
+            Some(hold) => (Status::Waiting, Some(hold.to_string())),
+            None => (Status::Working, None),
+        },
+    )
+}
+
+fn failed(thread: Id) -> String {
+    format!(
+        "its step failed. `orchestrator trace {thread}` shows why, and `orchestrator retry {thread}` goes on"
+    )
+}
+
+impl fmt::Display for Project {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let status = match self.status {
+            Status::Working => "working",
+            Status::Waiting => "waiting",
+            Status::Held => "held",
+            Status::Done => "done",
+        };
+        write!(f, "{}: {status}", self.name)?;
+        if let (Some(agent), Some(budget)) = (&self.agent, self.budget_usd) {
+            write!(
+                f,
+                ", {} of {} steps by {agent}, {} of {budget}",
+                self.done, self.steps, self.cost_usd
+            )?;
+        }
+        if let Some(next) = &self.next {
+            write!(f, "\n  Next: {next}")?;
+        }
+        match &self.why {
+            Some(why) => write!(f, "\n  Why: {why}."),
+            None => Ok(()),
+        }
+    }
+}

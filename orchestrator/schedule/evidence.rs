@@ -1,0 +1,132 @@
+//! What an agent reflects on besides its notes: the runs in which something went wrong, and the work
+//! of its jobs, straight from the journals.
+
+use std::time::Duration;
+
+use anyhow::Result;
+
+use crate::budget::Ledger;
+use crate::clock::{self, Time};
+use crate::id::Id;
+use crate::journal::{Entry, History, Mishap, MishapKind, Purpose};
+use crate::team::{Agent, Team};
+use crate::text;
+
+/// A run may be cancelled this long after its last model call, and still be found.
+const LONGEST_WAIT: Duration = Duration::from_hours(4 * 24);
+
+/// The most bytes of all the accounts. The latest get them first.
+const ROOM: usize = 64 << 10;
+
+/// So many bytes from each end of a request, and of its outcome, are shown.
+const SHOWN_AT_EACH_END: usize = 600;
+
+/// One run, in words.
+pub struct Account {
+    pub run: Id,
+    pub text: String,
+    /// Whether it says all that the runtime's line in the day's note does.
+    pub has_outcome: bool,
+}
+
+/// The accounts of all that has happened after `since`, the oldest first.
+pub fn gather(team: &Team, agent: &Agent, since: Time) -> Result<Vec<Account>> {
+    let runs = Ledger::runs_since(&team.home, since - LONGEST_WAIT, |ticket| {
+        ticket.agent == agent.name
+    })?;
+    let mut accounts = Vec::new();
+    let mut size = 0;
+    for run in runs {
+        if let Ok(Some(history)) = History::read(&team.home, run)
+            && let Some(account) = account(team, &history, since)
+        {
+            size += account.text.len();
+            if size > ROOM && !accounts.is_empty() {
+                break;
+            }
+            accounts.push(account);
+        }
+    }
+    accounts.reverse();
+    Ok(accounts)
+}
+
+fn account(team: &Team, history: &History, since: Time) -> Option<Account> {
+    let state = &history.state;
+    let start = &state.start;
+    let purpose = &start.purpose;
+    let ended = history
+        .lines
+        .last()
+        .filter(|line| matches!(line.entry, Entry::Finished { .. }));
+    let has_just_ended = ended.is_some_and(|line| line.at > since);
+    let has_made_something =
+        state.last_word.is_some() || !state.said.is_empty() || !state.changed_files().is_empty();
+    let is_work_of_job = matches!(purpose, Purpose::Job(_))
+        && start.letter().is_some()
+        && has_just_ended
+        && has_made_something;
+
+    // An idle team pays nothing, so what a routine meets every time it runs calls for no reflection.
+    let counts = |mishap: &Mishap| match purpose {
+        Purpose::Heartbeat(_) | Purpose::Upkeep(..) => mishap.kind.is_owners_word(),
+        Purpose::Job(_) if !has_made_something => mishap.kind != MishapKind::Error,
+        _ => true,
+    };
+    let mut mishaps = history.mishaps(&team.home);
+    mishaps.retain(|mishap| mishap.at > since && counts(mishap));
+    if start.is_trial() || (mishaps.is_empty() && !is_work_of_job) {
+        return None;
+    }
+
+    // Reflection writes MEMORY.md, which no outside text may reach. So of a marked run it is told only
+    // what the runtime and the owner said.
+    let heeds_mark = team.settings.rules(&start.agent).heeds_mark();
+    let is_marked = state.mark.is_some() && heeds_mark;
+    let (title, request) = match start.letter() {
+        Some(letter) => (letter.title(), &letter.body),
+        None => (
+            format!(
+                "a task for {}",
+                start.brief.persona.as_deref().unwrap_or_default()
+            ),
+            &start.brief.opening,
+        ),
+    };
+    let is_request_marked = heeds_mark
+        && start
+            .letter()
+            .map_or(start.outside.is_some(), |it| it.outside.is_some());
+    let when = clock::dated(state.started_at, team.settings.timezone);
+    let mut lines = vec![format!("### {when}, {title} ({})", state.id)];
+    if !is_request_marked {
+        lines.push(format!(
+            "Asked: {}",
+            text::both_ends(request, SHOWN_AT_EACH_END)
+        ));
+    }
+    if is_marked {
+        lines.push("It read outside text, so what it said and ran is left out.".into());
+        lines.extend(
+            mishaps
+                .iter()
+                .map(|mishap| format!("- {}", mishap.without_outside_text())),
+        );
+    } else {
+        lines.extend(mishaps.iter().map(|mishap| format!("- {mishap}")));
+        let outcome = state.ending().filter(|ending| {
+            has_just_ended && !matches!(ending, crate::journal::Ending::Failed { .. })
+        });
+        lines.extend(outcome.map(|it| {
+            format!(
+                "Outcome: {}",
+                text::both_ends(&it.to_string(), SHOWN_AT_EACH_END)
+            )
+        }));
+    }
+    Some(Account {
+        run: state.id,
+        text: text::both_ends(&lines.join("\n"), ROOM / 4),
+        has_outcome: has_just_ended,
+    })
+}

@@ -1,0 +1,124 @@
+//! Asking the owner before a project goes on from an item that ends in `(review)`.
+
+use anyhow::Result;
+
+use super::Project;
+use crate::asks::{self, Ask, Question, Verdict, Word};
+use crate::id::Id;
+use crate::mailbox::{Thread, changes_in_words};
+use crate::projects::{Event, Outcome, Plan, Review};
+use crate::store::V1Or2;
+use crate::text;
+
+const GO_ON: &str = "Go on";
+const STOP: &str = "Stop";
+
+/// So many bytes from each end of the outcome are in the question.
+const OUTCOME_SHOWN: usize = 1_000;
+
+impl Project<'_> {
+    pub(super) fn ask_for_review(&mut self, plan: &Plan) -> Result<()> {
+        let Some(step) = self.record().steps.last() else {
+            return Ok(());
+        };
+        let mut paragraphs = vec![format!(
+            "Please review “{}”, in the project `{}`.",
+            step.title, self.name
+        )];
+        let mut mark = None;
+        if let Some(Outcome::Done {
+            text,
+            files,
+            outside,
+        }) = &step.outcome
+        {
+            paragraphs.push(text::both_ends(text, OUTCOME_SHOWN));
+            paragraphs.extend(changes_in_words(files, step.thread));
+            mark = outside.as_ref();
+        }
+        let next = plan.next_item().map_or("", |item| &item.title);
+        paragraphs.push(format!("Next is “{next}”. Any other answer than these goes on too, and the agent acts on it first."));
+
+        let mut ask = Ask::by(
+            self.team,
+            Id::fresh(),
+            &step.agent,
+            step.thread,
+            "project",
+            paragraphs.join("\n\n"),
+        )
+        .without_expiry();
+        ask.v = V1Or2::Two;
+        ask.question = Some(Question {
+            options: vec![GO_ON.into(), STOP.into()],
+            default: None,
+        });
+        ask.background.outside = mark.map(|mark| mark.source.clone());
+        let (file, letter) = ask.stage(self.team)?;
+        let review = Review::Asked { question: ask.id };
+        self.log
+            .append(Event::Reviewed { review }, vec![file, letter.file])
+    }
+
+    /// Acts on the owner's answer. A question that something took away is asked again, if it is
+    /// still wanted.
+    pub(super) fn take_review(&mut self, question: Id) -> Result<()> {
+        let home = &self.team.home;
+        self.withdraw_review()?;
+        let Word { verdict, note, .. } =
+            asks::word_on(home, question)?.unwrap_or(Verdict::Withdrawn.into());
+        let thread = self
+            .record()
+            .steps
+            .last()
+            .map_or(question, |step| step.thread);
+        let stops = match verdict {
+            Verdict::Answered | Verdict::Approved => note.as_deref().is_some_and(means_stop),
+            Verdict::Denied => true,
+            Verdict::Expired | Verdict::Withdrawn if Thread::read(home, thread)?.cancelled => true,
+            Verdict::Expired | Verdict::Withdrawn => {
+                return self.log.append(Event::ReviewDropped, Vec::new());
+            }
+        };
+        let publishes = match stops {
+            true => vec![self.stage_notice(self.stopped_notice())?],
+            false => Vec::new(),
+        };
+        let words = note.filter(|words| {
+            ![GO_ON, STOP]
+                .iter()
+                .any(|it| it.eq_ignore_ascii_case(words))
+        });
+        let review = Review::Given { words, stops };
+        self.log.append(Event::Reviewed { review }, publishes)
+    }
+
+    /// Takes back the question of a review, if one is open.
+    pub(super) fn withdraw_review(&self) -> Result<()> {
+        match self
+            .record()
+            .steps
+            .last()
+            .and_then(|step| step.review.as_ref())
+        {
+            Some(Review::Asked { question }) => asks::withdraw(&self.team.home, *question),
+            Some(Review::Given { .. }) | None => Ok(()),
+        }
+    }
+}
+
+/// "No changes" and "no, make it darker" both go on, so only a bare "no" stops.
+fn means_stop(answer: &str) -> bool {
+    let answer = answer.to_lowercase();
+    let words: Vec<_> = answer
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect();
+    matches!(
+        words.as_slice(),
+        ["no"]
+            | ["not", "yet", ..]
+            | ["stop" | "wait" | "pause" | "halt", ..]
+            | ["no" | "please", "stop" | "wait", ..]
+    )
+}
