@@ -33,7 +33,8 @@ fn a_job_with_no_agent_covers_those_with_something_new() {
                 say("Something to say"),
             ]),
         );
-        home.write("agents/precog/memory/2027-02-01.md", "- NEWS");
+        // The central agent's synthesis would wake for anyone's news.
+        home.write("agents/cabal/memory/2027-02-01.md", "- NEWS");
         for day in 1..4 {
             on_day(&home, day, 0);
         }
