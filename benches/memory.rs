@@ -1,6 +1,8 @@
-//! How much a search finds, and how fast. `docs/memory.md` has the method and the figures.
+//! How much a search finds, and how fast. `docs/performance.md` has the method and the figures.
 //!
 //! `cargo bench --bench memory -- LOCOMO_FOLDER [EMBEDDER [VECTOR_WEIGHT…]]`
+//!
+//! With an embedder it measures the default settings, and then each weight that is given.
 
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../tests/e2e/support/mod.rs"]
@@ -8,6 +10,7 @@ mod support;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs;
+use std::hash::Hash;
 use std::time::{Duration, Instant};
 
 use chrono::{Days, NaiveDate};
@@ -15,6 +18,8 @@ use support::*;
 
 /// Only this many characters of a search's results count as found.
 const BUDGET: usize = 4_200;
+/// A day counts as found if one of this many first hits is from it.
+const FIRST_HITS: usize = 10;
 const LINES_A_DAY: usize = 10;
 
 /// One of LoCoMo's conversations, as an agent's daily notes.
@@ -29,6 +34,14 @@ struct Question {
     text: String,
     /// The lines that hold the answer.
     evidence: HashSet<Place>,
+}
+
+/// What a search has found.
+struct Found {
+    /// The lines of the hits that fit in [`BUDGET`].
+    lines: HashSet<Place>,
+    /// The paths of the [`FIRST_HITS`].
+    days: HashSet<String>,
 }
 
 /// A file's path, and the number of a line in it.
@@ -59,38 +72,52 @@ fn main() {
                 speed(&all, years);
             }
         }
-        [embedder] => recall_with_vectors(&all, embedder, "0.7"),
         [embedder, weights @ ..] => {
+            recall(&all, "keywords alone", "");
+            let settings = format!("memory.embedder = '{embedder}'");
+            recall(&all, "with the embedder", &settings);
             for weight in weights {
-                recall_with_vectors(&all, embedder, weight);
+                let settings = format!("{settings}\nmemory.vector_weight = {weight}");
+                recall(&all, &format!("at a weight of {weight}"), &settings);
             }
         }
     }
 }
 
-fn recall_with_vectors(all: &[Notes], embedder: &str, weight: &str) {
-    let settings = format!("memory = {{ embedder = '{embedder}', vector_weight = {weight} }}");
-    recall(all, &format!("{embedder} at {weight}"), &settings);
-}
-
-/// Prints the mean share of a question's evidence that a search for it finds.
+/// Prints the mean share of a question's evidence that a search for it finds, in lines and in days.
 fn recall(all: &[Notes], label: &str, settings: &str) {
-    let mut scores = Vec::new();
+    let mut line_shares = Vec::new();
+    let mut day_shares = Vec::new();
+    let mut by_conversation = Vec::new();
     for notes in all {
-        notes
-            .home
-            .set(settings)
-            .run(&["memory", "search", "warm", "--agent", "precog"], 0);
+        notes.home.set(settings).run(&["memory", "index"], 0);
+        let first = line_shares.len();
         for Question { text, evidence } in &notes.questions {
             let found = notes.found(text, !settings.is_empty());
-            scores.push(found.intersection(evidence).count() as f64 / evidence.len() as f64);
+            let days = evidence.iter().map(|(path, _)| path.clone()).collect();
+            line_shares.push(share_found(evidence, &found.lines));
+            day_shares.push(share_found(&days, &found.days));
         }
+        by_conversation.push(mean_percent(&line_shares[first..]));
     }
     println!(
-        "recall, {label}: {:.1}% over {} questions",
-        100.0 * scores.iter().sum::<f64>() / scores.len() as f64,
-        scores.len()
+        "{label}: recall {} ({}), evidence days {}, over {} questions",
+        mean_percent(&line_shares),
+        by_conversation.join(" "),
+        mean_percent(&day_shares),
+        line_shares.len()
     );
+}
+
+fn share_found<T: Eq + Hash>(wanted: &HashSet<T>, found: &HashSet<T>) -> f64 {
+    wanted.intersection(found).count() as f64 / wanted.len() as f64
+}
+
+fn mean_percent(shares: &[f64]) -> String {
+    format!(
+        "{:.1}%",
+        100.0 * shares.iter().sum::<f64>() / shares.len() as f64
+    )
 }
 
 /// Times searches for the questions. The notes are those of eight agents, made of the
@@ -184,8 +211,8 @@ impl Notes {
         }
     }
 
-    /// Searches for a question, and returns the lines of the hits that fit in [`BUDGET`].
-    fn found(&self, question: &str, with_vectors: bool) -> HashSet<Place> {
+    /// Searches for a question, and returns what counts as found.
+    fn found(&self, question: &str, with_vectors: bool) -> Found {
         let hits = self.home.json(&[
             "--now", &self.now, "memory", "search", question, "--agent", "precog", "--limit", "40",
         ]);
@@ -208,6 +235,10 @@ impl Notes {
                 }
             }
         }
-        found
+        let first_hits = hits.as_array().unwrap().iter().take(FIRST_HITS);
+        Found {
+            lines: found,
+            days: first_hits.map(|hit| hit.text("path").to_owned()).collect(),
+        }
     }
 }

@@ -350,9 +350,12 @@ impl Home {
         self.path("shared/global/USER.md")
     }
 
+    pub fn conversations(&self, agent: &Name) -> Utf8PathBuf {
+        self.state().join(format!("conversations/{agent}"))
+    }
+
     pub fn conversation(&self, agent: &Name, id: Id) -> Utf8PathBuf {
-        self.state()
-            .join(format!("conversations/{agent}/{id}.jsonl"))
+        self.conversations(agent).join(format!("{id}.jsonl"))
     }
 
     pub fn index(&self) -> Utf8PathBuf {

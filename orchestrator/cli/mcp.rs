@@ -19,6 +19,7 @@ use crate::asks::{Extent, Verdict};
 use crate::content::Upload;
 use crate::home::Home;
 use crate::mailbox::{Inbox, Letter, Letters, Page};
+use crate::memory::DateRange;
 use crate::name::Name;
 use crate::owner::{self, Caller, Verb};
 use crate::problem::{Misuse, explain};
@@ -56,6 +57,8 @@ enum Call {
         query: String,
         agent: Option<String>,
         limit: Option<u8>,
+        since: Option<String>,
+        until: Option<String>,
     },
     Cancel {
         id: String,
@@ -146,7 +149,18 @@ impl Server {
                 query,
                 agent,
                 limit,
-            } => self.search(&query, agent.as_deref(), limit.unwrap_or(DEFAULT_HITS)),
+                since,
+                until,
+            } => {
+                let zone = self.team()?.settings.timezone;
+                let dates = DateRange::parse(since.as_deref(), until.as_deref(), zone)?;
+                self.search(
+                    &query,
+                    agent.as_deref(),
+                    dates,
+                    limit.unwrap_or(DEFAULT_HITS),
+                )
+            }
             Call::Steer { id, text } => self.apply(Verb::Steer { id, text }),
             Call::Answer { id } => {
                 let text = String::new();
@@ -225,14 +239,20 @@ impl Server {
         })
     }
 
-    fn search(&self, query: &str, agent: Option<&str>, limit: u8) -> Result<Value> {
+    fn search(
+        &self,
+        query: &str,
+        agent: Option<&str>,
+        dates: DateRange,
+        limit: u8,
+    ) -> Result<Value> {
         let team = self.team()?;
         let agent = match agent {
             Some(typed) => Some(team.find(typed).map_err(Misuse)?),
             None => None,
         };
         let found = memory::searching(&team, agent, &self.stop, |search| {
-            search.find(query, limit.into())
+            search.find(query, dates, limit.into())
         })?;
         Ok(memory::hits(&found).into())
     }
@@ -284,8 +304,9 @@ fn offered(roster: &str) -> Result<Vec<Tool>> {
         )?,
         tool(
             "search",
-            "Search the agents' notes and lessons: everyone's, or one agent's.",
-            json!({"query": text, "agent": text, "limit": number}),
+            "Search the agents' notes, work and conversations: everyone's, or one agent's. `since` \
+             and `until` are days, as YYYY-MM-DD.",
+            json!({"query": text, "agent": text, "limit": number, "since": text, "until": text}),
             &["query"],
         )?,
         tool(

@@ -12,7 +12,7 @@ use super::out::{Out, section};
 use crate::clock::{self, Time};
 use crate::home::{self, MEMORY};
 use crate::id::Id;
-use crate::memory::{Found, Search, versions};
+use crate::memory::{DateRange, Found, Search, versions};
 use crate::problem::Misuse;
 use crate::report::find;
 use crate::stop::Stop;
@@ -37,7 +37,16 @@ pub fn run(team: &Team, typed: Option<&str>, action: &Memory, out: Out) -> Resul
         None => None,
     };
     match action {
-        Memory::Search { query, limit } => search(team, agent, &query.join(" "), *limit, out),
+        Memory::Search {
+            query,
+            limit,
+            since,
+            until,
+        } => {
+            let zone = team.settings.timezone;
+            let dates = DateRange::parse(since.as_deref(), until.as_deref(), zone)?;
+            search(team, agent, &query.join(" "), dates, *limit, out)
+        }
         Memory::Index => index(team, agent, out),
         Memory::History(file) => history(team, &file.path(team, agent)?, out),
         Memory::Restore { version, file } => restore(team, &file.path(team, agent)?, version, out),
@@ -82,20 +91,25 @@ pub fn searching(
     found
 }
 
-fn search(team: &Team, agent: Option<&Agent>, query: &str, limit: u16, out: Out) -> Result<Exit> {
+fn search(
+    team: &Team,
+    agent: Option<&Agent>,
+    query: &str,
+    dates: DateRange,
+    limit: u16,
+    out: Out,
+) -> Result<Exit> {
     let found = searching(team, agent, &Stop::on_signals()?, |search| {
-        search.find(query, limit.into())
+        search.find(query, dates, limit.into())
     })?;
     out.report(&hits(&found), |_| {
         if found.hits.is_empty() {
-            return "Nothing matches.".into();
+            return format!("Nothing matches{}.", dates.in_words());
         }
         let mut text = String::new();
         for hit in &found.hits {
-            let title = format!(
-                "{}:{}-{}  {:.2}",
-                hit.path, hit.start_line, hit.end_line, hit.score
-            );
+            let when = hit.when(team.settings.timezone);
+            let title = format!("{}{when}  {:.2}", hit.place(), hit.score);
             text += &section(&title, [&hit.text]);
         }
         text.trim_start().to_owned()
@@ -118,11 +132,11 @@ fn index(team: &Team, agent: Option<&Agent>, out: Out) -> Result<Exit> {
 }
 
 fn show_caveats(found: &Found, out: Out) {
-    if let Some(why) = &found.keywords_only {
-        out.aside(&format!("By keywords only, since {why}."));
+    if let Some(caveat) = found.caveat() {
+        out.aside(&caveat);
     }
     for problem in &found.problems {
-        out.aside(problem);
+        out.aside(&problem.to_string());
     }
 }
 

@@ -103,7 +103,7 @@ impl<'a> ModelResolver<'a> {
         };
         Ok(Memory {
             embedder,
-            vector_weight: section.vector_weight.map_or(0.7, |share| share.0),
+            vector_weight: section.vector_weight.map_or(0.5, |share| share.0),
             half_life_days: section.half_life_days.map_or(30, |count| count.0),
             diversity: section.diversity.map_or(0.3, |share| share.0),
         })

@@ -1,7 +1,7 @@
 //! The history that letters with the same `conversation` share.
 
 use anyhow::Result;
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use chrono_tz::Tz;
 use serde::{Deserialize, Serialize};
 
@@ -23,6 +23,8 @@ const LARGEST_HISTORY: usize = 32 << 10;
 /// A history grows this large only if its summaries keep failing.
 const LARGEST_SUMMED_UP: usize = 256 << 10;
 const LONGEST_MESSAGE: usize = 8 << 10;
+/// A longer message is kept up to this size for search. No prompt holds that copy.
+const LONGEST_SEARCHED: usize = 256 << 10;
 /// So many characters of a request are quoted beside a reply that came after other messages.
 const WIDTH_QUOTED: usize = 60;
 
@@ -51,6 +53,11 @@ pub enum Said {
         from: Name,
         request: String,
         reply: String,
+        /// These are set only if the two above had to be cut.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        uncut_request: Option<String>,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        uncut_reply: Option<String>,
         #[serde(default, skip_serializing_if = "Option::is_none")]
         outside: Option<Mark>,
     },
@@ -65,6 +72,8 @@ impl Said {
             from,
             request: shortened(request),
             reply: shortened(reply),
+            uncut_request: uncut(request),
+            uncut_reply: uncut(reply),
             outside: mark.map(|mark| mark.for_text(&format!("{request}\n{reply}"))),
         }
     }
@@ -87,6 +96,13 @@ pub struct Conversation<'a> {
     path: Utf8PathBuf,
 }
 
+/// A request and its reply, as a search reads them.
+pub(super) struct WholeTurn {
+    pub at: Option<Time>,
+    pub text: String,
+    pub mark: Option<Mark>,
+}
+
 #[derive(Default)]
 pub struct Messages(Vec<Said>);
 
@@ -106,21 +122,9 @@ impl<'a> Conversation<'a> {
         }
     }
 
-    /// Returns each entry with the run that wrote it. A line that a power cut tore is passed over,
-    /// since recovery adds it again.
+    /// Returns each entry with the run that wrote it.
     pub fn lines(&self) -> Result<Vec<(Id, Said)>> {
-        let text = if self.path.exists() {
-            text::read_lossy(&self.path)?
-        } else {
-            String::new()
-        };
-        let mut lines = Vec::new();
-        for line in text.lines() {
-            if let Ok(Record { run, said, .. }) = store::decode(line.as_bytes(), &self.path)? {
-                lines.push((run, said));
-            }
-        }
-        Ok(lines)
+        lines_of(&self.path)
     }
 
     pub fn messages(&self) -> Result<Messages> {
@@ -212,11 +216,7 @@ impl Messages {
                 continue;
             };
             let date = at.map_or(String::new(), |at| format!("[{}] ", clock::dated(at, zone)));
-            let who = if from.is_owner() {
-                "The owner"
-            } else {
-                from.as_str()
-            };
+            let who = speaker(from);
             messages.push((*at, format!("{date}{who}: {request}")));
 
             let next_began = self.0.get(place + 1).and_then(Said::began_at);
@@ -260,9 +260,70 @@ pub fn asks_to_restart(letter: &Letter) -> bool {
     letter.conversation.is_some() && letter.body.eq_ignore_ascii_case(NEW)
 }
 
+/// Returns the turns in one of an agent's histories, present or past.
+pub(super) fn whole_turns(history: &Utf8Path, agent: &str) -> Result<Vec<WholeTurn>> {
+    let mut turns = Vec::new();
+    let mut summed_up_by = None;
+    for (run, said) in lines_of(history)? {
+        match said {
+            // The day's note has the summary.
+            Said::Summary { .. } => summed_up_by = Some(run),
+            // The turn that is kept beside a summary is in the earlier history too.
+            Said::Turn { .. } if summed_up_by == Some(run) => {}
+            Said::Turn {
+                at,
+                from,
+                request,
+                reply,
+                uncut_request,
+                uncut_reply,
+                outside,
+                ..
+            } => {
+                let request = uncut_request.unwrap_or(request);
+                let reply = uncut_reply.unwrap_or(reply);
+                turns.push(WholeTurn {
+                    at,
+                    text: format!("{}: {request}\n{agent}: {reply}", speaker(&from)),
+                    mark: outside,
+                });
+            }
+        }
+    }
+    Ok(turns)
+}
+
+/// A line that a power cut tore is passed over, since recovery adds it again.
+fn lines_of(history: &Utf8Path) -> Result<Vec<(Id, Said)>> {
+    let text = if history.exists() {
+        text::read_lossy(history)?
+    } else {
+        String::new()
+    };
+    let mut lines = Vec::new();
+    for line in text.lines() {
+        if let Ok(Record { run, said, .. }) = store::decode(line.as_bytes(), history)? {
+            lines.push((run, said));
+        }
+    }
+    Ok(lines)
+}
+
+fn speaker(from: &Name) -> &str {
+    if from.is_owner() {
+        "The owner"
+    } else {
+        from.as_str()
+    }
+}
+
 fn json_line(run: Id, said: Said) -> Result<String> {
     let v = V1Or2::two_if(said.mark().is_some());
     Ok(serde_json::to_string(&Record { v, run, said })? + "\n")
+}
+
+fn uncut(message: &str) -> Option<String> {
+    (message.len() > LONGEST_MESSAGE).then(|| text::head(message, LONGEST_SEARCHED).to_owned())
 }
 
 fn shortened(message: &str) -> String {

@@ -1,153 +1,146 @@
-//! The files that an agent may search, and the pieces that they are cut into.
-
-use std::fs::Metadata;
-use std::time::Duration;
+//! What a search covers, for whom. Files are listed in *shelves*, each of which belongs to one
+//! agent, so that a search looks at nobody else's and can pass over a whole month of old letters.
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use crate::home::{self, Home, MEMORY, NOTES};
-use crate::id::Digest;
-use crate::store::Leftover;
-use crate::team::Team;
-use crate::{clock, store, text};
+use super::source::{Kind, Problem, Source, Stamp};
+use super::{said, walk};
+use crate::home::{MEMORY, NOTES, WORK};
+use crate::name::Name;
+use crate::team::{Agent, Team};
 
-/// This stands for the owner of a file that every agent may search.
-const SHARED: &str = "";
-/// A torn line spoils no more characters than this. A file with more is not text.
-const MOST_UNREADABLE: usize = 8;
-/// A longer line is cut into several pieces.
-const LONGEST_PIECE: usize = 1_000;
-/// A file could change again within one tick of the file system's clock, and keep its stamp.
-const TOO_FRESH: Duration = Duration::from_millis(20);
+/// This stands for the agent of a shelf that all may search.
+pub const SHARED: &str = "";
 
-pub struct Source<'a> {
-    /// The path is relative to the home.
-    pub path: Utf8PathBuf,
-    pub owner: &'a str,
-    /// The stamp changes whenever the file does. It is `None` while the file is too fresh to tell.
-    pub stamp: Option<i64>,
+/// Whose shelves a search covers, besides the shared one.
+#[derive(Clone, Copy)]
+pub enum Reach<'a> {
+    Own(&'a str),
+    /// The central agent may read everyone's memory and work, but no tool shows it what another
+    /// agent and the owner have said to each other.
+    Central(&'a str),
+    /// The owner's.
+    Everything,
 }
 
-/// A line with something on it, or a part of one.
-#[derive(Clone)]
-pub struct Piece {
-    pub line: u32,
-    pub text: String,
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct ShelfName {
+    pub agent: String,
+    /// This tells the agent's shelves apart.
+    pub place: String,
+    /// It holds what the agent and the owner have said to each other.
+    pub is_private: bool,
 }
 
-/// Lists the shared files, and those of one agent or else of everyone.
-pub fn sources<'a>(team: &'a Team, only: Option<&str>) -> Result<Vec<Source<'a>>> {
-    let mut sources = Vec::new();
-    for agent in &team.agents {
-        let owner = agent.name.as_str();
-        if only.is_none_or(|name| name == owner) {
-            let tops = [agent.file(MEMORY), agent.file(NOTES)];
-            for top in tops.iter().filter(|top| team.is_sound(top)) {
-                gather(&team.home, top, owner, &mut sources)?;
-            }
+pub struct Shelf {
+    pub name: ShelfName,
+    pub contents: Contents,
+}
+
+pub enum Contents {
+    Files(Vec<Source>),
+    /// An agent's letters in one folder of the owner's inbox. The runtime never changes a letter in
+    /// place, so they need to be listed only when the folder's stamp has changed.
+    Letters {
+        folder: Utf8PathBuf,
+        from: Name,
+        stamp: Option<Stamp>,
+    },
+}
+
+#[derive(Default)]
+pub struct Corpus {
+    pub shelves: Vec<Shelf>,
+    pub problems: Vec<Problem>,
+}
+
+impl<'a> Reach<'a> {
+    pub fn of(team: &Team, agent: Option<&'a Agent>) -> Self {
+        match agent {
+            None => Self::Everything,
+            Some(agent) if team.is_central(agent) => Self::Central(agent.name.as_str()),
+            Some(agent) => Self::Own(agent.name.as_str()),
         }
     }
-    gather(&team.home, &team.home.mistakes(), SHARED, &mut sources)?;
-    Ok(sources)
+
+    pub fn covers(self, shelf: &ShelfName) -> bool {
+        match self {
+            Self::Own(agent) => shelf.agent == agent || shelf.agent == SHARED,
+            Self::Central(agent) => shelf.agent == agent || !shelf.is_private,
+            Self::Everything => true,
+        }
+    }
 }
 
-/// Adds the Markdown files at or below `top`. A link inside a folder is not followed, since it may
-/// lead out of the agent's bounds.
-fn gather<'a>(
-    home: &Home,
-    top: &Utf8Path,
-    owner: &'a str,
-    sources: &mut Vec<Source<'a>>,
-) -> Result<()> {
-    let mut unvisited = vec![(top.to_owned(), top.metadata())];
-    while let Some((path, metadata)) = unvisited.pop() {
-        let Ok(metadata) = metadata else {
-            continue;
-        };
-        if metadata.is_dir() {
-            for entry in store::entries(&path)? {
-                if let Some(name) = entry.file_name().to_str()
-                    && Leftover::named(name).is_none()
-                {
-                    unvisited.push((path.join(name), entry.metadata()));
+impl ShelfName {
+    fn open(agent: &str) -> Self {
+        Self {
+            agent: agent.into(),
+            place: "files".into(),
+            is_private: false,
+        }
+    }
+
+    fn private(agent: &Agent, place: &str) -> Self {
+        Self {
+            agent: agent.name.to_string(),
+            place: place.into(),
+            is_private: true,
+        }
+    }
+}
+
+impl Corpus {
+    /// Lists the shelves within reach.
+    pub fn list(team: &Team, reach: Reach<'_>) -> Result<Self> {
+        let home = &team.home;
+        let mut corpus = Self::default();
+        let message_folders = said::message_folders(home)?;
+        for agent in &team.agents {
+            let files = ShelfName::open(agent.name.as_str());
+            if reach.covers(&files) {
+                let tops = [
+                    (agent.file(MEMORY), Kind::Memory),
+                    (agent.file(NOTES), Kind::Memory),
+                    (agent.file(WORK), Kind::Work),
+                ];
+                corpus.add_markdown(team, files, &tops);
+            }
+            let conversations = ShelfName::private(agent, "conversations");
+            if reach.covers(&conversations) {
+                let histories = said::histories(home, &agent.name)?;
+                corpus.add(conversations, Contents::Files(histories));
+                for folder in &message_folders {
+                    corpus.add_letters(team, agent, folder);
                 }
             }
-        } else if metadata.is_file() && home::is_markdown(&path) {
-            sources.push(Source {
-                path: home.relative(&path).to_owned(),
-                owner,
-                stamp: stamp(&metadata),
-            });
         }
+        let mistakes = [(home.mistakes(), Kind::Memory)];
+        corpus.add_markdown(team, ShelfName::open(SHARED), &mistakes);
+        Ok(corpus)
     }
-    Ok(())
-}
 
-/// Folds a file's inode, length and time of change into one number that SQLite can hold.
-fn stamp(file: &Metadata) -> Option<i64> {
-    if clock::age_of(file.modified().ok()?) <= TOO_FRESH {
-        return None;
-    }
-    let (inode, length, seconds, nanoseconds) = store::stamp_of(file);
-    let changed = seconds
-        .wrapping_mul(1_000_000_000)
-        .wrapping_add(nanoseconds);
-    Some((inode ^ length.rotate_left(32)).cast_signed() ^ changed)
-}
-
-/// Reads a whole file, since a hit gives its lines' numbers. A few bad bytes are tolerated.
-pub fn read(path: &Utf8Path) -> Result<String> {
-    text::decode(&text::read_bytes(path)?).or_else(|cause| {
-        let text = text::read_lossy(path)?;
-        if text.matches(char::REPLACEMENT_CHARACTER).count() > MOST_UNREADABLE {
-            Err(cause.into())
-        } else {
-            Ok(text)
+    fn add_markdown(&mut self, team: &Team, name: ShelfName, tops: &[(Utf8PathBuf, Kind)]) {
+        let mut sources = Vec::new();
+        for (top, kind) in tops.iter().filter(|(top, _)| team.is_sound(top)) {
+            walk::gather(&team.home, top, *kind, &mut sources, &mut self.problems);
         }
-    })
-}
-
-pub fn pieces(text: &str) -> Vec<Piece> {
-    let mut pieces = Vec::new();
-    for (line, mut rest) in (1..).zip(text.lines()) {
-        if rest.trim().is_empty() {
-            continue;
-        }
-        while !rest.is_empty() {
-            let (piece, after) = rest.split_at(end_of_piece(rest));
-            pieces.push(Piece {
-                line,
-                text: piece.to_owned(),
-            });
-            rest = after;
-        }
+        self.add(name, Contents::Files(sources));
     }
-    pieces
-}
 
-/// Returns where a line's first piece ends. A long line is cut after a space, if it has one.
-fn end_of_piece(line: &str) -> usize {
-    if line.len() <= LONGEST_PIECE {
-        return line.len();
+    fn add_letters(&mut self, team: &Team, agent: &Agent, folder: &Utf8Path) {
+        let name = ShelfName::private(agent, team.home.relative(folder).as_str());
+        let letters = Contents::Letters {
+            folder: folder.to_owned(),
+            from: agent.name.clone(),
+            // It is taken before any listing, so that a letter that comes meanwhile shows as a change.
+            stamp: folder.metadata().ok().as_ref().and_then(Stamp::of),
+        };
+        self.add(name, letters);
     }
-    let fitting = text::head(line, LONGEST_PIECE);
-    fitting.rfind(' ').map_or(fitting.len(), |space| space + 1)
-}
 
-/// Joins pieces that follow one another, with the line breaks that the file has between them.
-pub fn joined(pieces: &[Piece]) -> String {
-    let mut text = String::new();
-    let mut line = pieces.first().map_or(0, |first| first.line);
-    for piece in pieces {
-        text += &"\n".repeat(piece.line.saturating_sub(line) as usize);
-        text += &piece.text;
-        line = piece.line;
+    fn add(&mut self, name: ShelfName, contents: Contents) {
+        self.shelves.push(Shelf { name, contents });
     }
-    text
-}
-
-/// Returns the key under which a text's vector is cached.
-pub fn key(text: &str) -> i64 {
-    Digest::of(text).number()
 }

@@ -3,28 +3,37 @@
 use std::collections::hash_map::Entry;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use camino::{Utf8Path, Utf8PathBuf};
+use camino::Utf8PathBuf;
 use chrono::NaiveDate;
+use chrono_tz::Tz;
 use rusqlite::Result;
 use serde::Serialize;
 
-use super::corpus::{self, Piece};
-use super::index::{Index, PassageId, Scores};
-use super::{notes, terms};
-use crate::config::Memory;
+use super::corpus::SHARED;
+use super::document::Date;
+use super::index::{Index, Origin, PassageId, Scores};
+use super::pieces::{self, Piece};
+use super::source::{Kind, Stamp};
+use super::{said, terms};
+use crate::clock;
+use crate::config::Settings;
+use crate::outside::Mark;
 
-/// The share of a passage's score that comes from the best one in its file: a note that has the
+/// The share of a passage's score that comes from the best one in its document: a note that has the
 /// topic likely has the answer.
-const FILE_SHARE: f64 = 0.25;
+const DOCUMENT_SHARE: f64 = 0.25;
 /// The most that age takes off a score. More would bury old notes that are the only answer.
 const AGE_SHARE: f64 = 0.2;
-/// Passages that overlap become one hit, of up to so many pieces.
-const LONGEST_HIT: usize = 4;
-/// Below this, two vectors have nothing to do with each other.
-const UNRELATED: f64 = 0.1;
-/// With fewer passages than this, their mean similarity says nothing.
-const ENOUGH_FOR_A_MEAN: usize = 20;
-/// How many of the best passages are scored again, by their file and its age.
+/// A passage with less than this share of the best score is shown by its middle piece alone. That
+/// leaves room for more hits, which are likelier to hold the answer than its neighbours are.
+const WORTH_ITS_NEIGHBOURS: f64 = 0.7;
+/// Passages that adjoin become one hit, of up to so many pieces. A word in one line matches three
+/// passages, which span five.
+const LONGEST_HIT: usize = 5;
+/// Hits are made in pages of so many, and a passage joins only a hit on its own page. So asking for
+/// more hits doesn't swell the first ones with weak lines.
+pub const HITS_IN_A_PAGE: usize = 12;
+/// How many of the best passages are scored again, by their document and its age.
 const RESCORED: usize = 500;
 const CANDIDATES_PER_HIT: usize = 4;
 const FEWEST_CANDIDATES: usize = 30;
@@ -36,12 +45,25 @@ pub struct Hit {
     pub end_line: u32,
     pub score: f64,
     pub text: String,
+    pub kind: Kind,
+    /// A mistake belongs to no agent.
+    pub agent: Option<String>,
+    /// The day by which a range of dates takes it in or leaves it out.
+    #[serde(rename = "date")]
+    pub day: NaiveDate,
+    #[serde(skip)]
+    date: Date,
+    /// The mark of a message or a turn. That of a file is in the list of marked files.
+    #[serde(skip)]
+    pub mark: Option<Mark>,
+    #[serde(skip)]
+    pub(super) stamp: Option<Stamp>,
 }
 
 struct Candidate {
     id: PassageId,
-    path: Utf8PathBuf,
-    /// The pieces are keyed by their positions in the file.
+    origin: Origin,
+    /// The pieces are keyed by their positions in the document.
     pieces: BTreeMap<usize, Piece>,
     words: BTreeSet<String>,
     score: f64,
@@ -49,74 +71,86 @@ struct Candidate {
     redundancy: f64,
 }
 
-/// Adds up each passage's scores by keywords and by vectors.
-pub fn blend(keywords: &Scores, vectors: Option<&Scores>, vector_weight: f64) -> Scores {
-    let mut blended = HashMap::new();
-    if let Some(vectors) = vectors {
-        add_scaled(&mut blended, keywords, 0.0, 1.0 - vector_weight);
-        add_scaled(
-            &mut blended,
-            vectors,
-            similarity_floor(vectors),
-            vector_weight,
-        );
-    } else {
-        add_scaled(&mut blended, keywords, 0.0, 1.0);
+impl Hit {
+    /// Returns the path that `read` takes for it.
+    pub fn address(&self) -> String {
+        said::address(self.kind, &self.path)
     }
-    blended.into_iter().collect()
-}
 
-/// Adds the scores above `floor`, scaled so that the best of them counts for `weight`.
-fn add_scaled(blended: &mut HashMap<PassageId, f64>, scores: &Scores, floor: f64, weight: f64) {
-    let best = scores.iter().map(|(_, score)| *score).fold(floor, f64::max);
-    for &(id, score) in scores {
-        if score > floor && weight > 0.0 {
-            *blended.entry(id).or_default() += weight * (score - floor) / (best - floor);
+    /// Returns where it is from, for the owner.
+    pub fn place(&self) -> String {
+        let agent = self.agent.as_deref().unwrap_or_default();
+        match self.kind {
+            Kind::Memory | Kind::Work => {
+                format!("{}:{}-{}", self.path, self.start_line, self.end_line)
+            }
+            Kind::Conversation => format!("A conversation with {agent}"),
+            Kind::Message => format!("A message from {agent}"),
         }
     }
-}
 
-/// Only similarity above the mean counts, since all of a team's notes are somewhat alike.
-fn similarity_floor(vectors: &Scores) -> f64 {
-    if vectors.len() < ENOUGH_FOR_A_MEAN {
-        return UNRELATED;
+    /// Returns when it is from, as words to follow its place. They are empty if its path says so.
+    pub fn when(&self, zone: Tz) -> String {
+        let shown = self.date.shown(zone);
+        shown.map_or(String::new(), |date| format!(", {date}"))
     }
-    let mean = vectors.iter().map(|(_, score)| score).sum::<f64>() / vectors.len() as f64;
-    mean.max(UNRELATED)
 }
 
 /// Picks hits by maximal marginal relevance: each is the best that is left, less a share for being
 /// like an earlier one.
 pub fn choose(
-    index: &Index<'_>,
+    index: &Index,
     scores: Scores,
-    settings: &Memory,
-    today: NaiveDate,
+    settings: &Settings,
     limit: usize,
 ) -> Result<Vec<Hit>> {
     let wanted = (limit * CANDIDATES_PER_HIT).max(FEWEST_CANDIDATES);
-    let mut remaining = candidates(index, scores, settings, today, wanted)?;
+    let mut remaining = candidates(index, scores, settings, wanted)?;
+    let diversity = settings.memory.diversity;
     let mut chosen = Vec::<Candidate>::new();
     while chosen.len() < limit
-        && let Some(mut best) = take_best(&mut remaining, settings.diversity)
+        && let Some(mut best) = take_best(&mut remaining, diversity)
     {
         // The score that is shown includes the penalty, so that it falls from each hit to the next.
-        let scale = (1.0 - settings.diversity).max(f64::EPSILON);
-        best.score = (best.marginal_relevance(settings.diversity) / scale).max(0.0);
+        let scale = (1.0 - diversity).max(f64::EPSILON);
+        best.score = (best.marginal_relevance(diversity) / scale).max(0.0);
         for other in &mut remaining {
             // Neighbours share lines, which is no reason to pass over the rest of a good passage.
             if !other.id.overlaps(best.id) {
                 other.redundancy = other.redundancy.max(other.word_overlap(&best));
             }
         }
-        for earlier in &mut chosen {
-            earlier.absorb(&mut best);
-        }
-        if !best.pieces.is_empty() {
-            chosen.push(best);
-        }
+        add(&mut chosen, best);
     }
-    Ok(chosen.into_iter().filter_map(Candidate::into_hit).collect())
+    let hits = chosen
+        .into_iter()
+        .filter_map(|it| it.into_hit(settings.timezone));
+    Ok(hits.collect())
+}
+
+/// Adds the pieces of a passage that no hit has yet, to a hit that they adjoin or else as a new one.
+fn add(chosen: &mut Vec<Candidate>, mut new: Candidate) {
+    let document = new.id.document();
+    for earlier in chosen.iter().filter(|it| it.id.document() == document) {
+        new.pieces
+            .retain(|position, _| !earlier.pieces.contains_key(position));
+    }
+    let page_start = chosen.len() - chosen.len() % HITS_IN_A_PAGE;
+    if let Some(earlier) = chosen[page_start..].iter_mut().find(|it| it.can_take(&new)) {
+        earlier.pieces.append(&mut new.pieces);
+    }
+    // If another hit has the middle piece, only one of the two ends can be a hit.
+    if !is_unbroken(&new.pieces.keys().collect()) {
+        new.pieces.pop_first();
+    }
+    if !new.pieces.is_empty() {
+        chosen.push(new);
+    }
+}
+
+fn is_unbroken(positions: &BTreeSet<&usize>) -> bool {
+    let ends = positions.first().zip(positions.last());
+    ends.is_none_or(|(first, last)| *last - *first + 1 == positions.len())
 }
 
 fn take_best(candidates: &mut Vec<Candidate>, diversity: f64) -> Option<Candidate> {
@@ -140,73 +174,78 @@ impl Candidate {
         shared as f64 / all.max(1) as f64
     }
 
-    /// Takes the pieces that this hit has already away from a later one. If the two overlapped, it
-    /// takes the rest too, as long as that makes one short, unbroken hit.
-    fn absorb(&mut self, later: &mut Self) {
-        if self.id.file() != later.id.file() {
-            return;
-        }
-        let size_before = later.pieces.len();
-        later
-            .pieces
-            .retain(|position, _| !self.pieces.contains_key(position));
-        let did_overlap = later.pieces.len() < size_before;
-        let is_short = self.pieces.len() + later.pieces.len() <= LONGEST_HIT;
-        if did_overlap && is_short && self.adjoins(later) {
-            self.pieces.append(&mut later.pieces);
-        }
-    }
-
-    /// Returns whether the pieces of both together leave no gap.
-    fn adjoins(&self, other: &Self) -> bool {
+    /// Returns whether the pieces of both would make one short, unbroken hit.
+    fn can_take(&self, other: &Self) -> bool {
         let positions: BTreeSet<_> = self.pieces.keys().chain(other.pieces.keys()).collect();
-        positions
-            .first()
-            .zip(positions.last())
-            .is_some_and(|(first, last)| *last - *first + 1 == positions.len())
+        self.id.document() == other.id.document()
+            && positions.len() <= LONGEST_HIT
+            && is_unbroken(&positions)
     }
 
-    fn into_hit(self) -> Option<Hit> {
+    fn into_hit(self, zone: Tz) -> Option<Hit> {
         let pieces: Vec<_> = self.pieces.into_values().collect();
+        let Origin {
+            path,
+            kind,
+            agent,
+            stamp,
+            date,
+            mark,
+        } = self.origin;
         Some(Hit {
-            path: self.path,
+            path,
             start_line: pieces.first()?.line,
             end_line: pieces.last()?.line,
             score: self.score,
-            text: corpus::joined(&pieces),
+            text: pieces::joined(&pieces),
+            kind,
+            agent: (agent != SHARED).then_some(agent),
+            day: date.day(zone),
+            date,
+            mark,
+            stamp,
         })
     }
 }
 
-/// Adjusts the scores for each passage's file and its age, and loads the `wanted` best passages.
+/// Adjusts the scores for each passage's document and its age, and loads the `wanted` best passages.
 fn candidates(
-    index: &Index<'_>,
+    index: &Index,
     mut scores: Scores,
-    settings: &Memory,
-    today: NaiveDate,
+    settings: &Settings,
     wanted: usize,
 ) -> Result<Vec<Candidate>> {
     keep_best(&mut scores, wanted.max(RESCORED));
-    let mut files = HashMap::new();
+    let today = clock::today(settings.timezone);
+    let mut documents = HashMap::new();
     for (id, score) in &mut scores {
-        // The scores are in order, so a file's first passage is its best.
-        let (path, best_in_file) = match files.entry(id.file()) {
+        // The scores are in order, so a document's first passage is its best.
+        let (age_factor, best_in_document) = match documents.entry(id.document()) {
             Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(unknown) => unknown.insert((index.path(id.file())?, *score)),
+            Entry::Vacant(unknown) => {
+                let date = index.origin(id.document())?.date;
+                unknown.insert((age_factor(date, settings, today), *score))
+            }
         };
-        let with_file = (1.0 - FILE_SHARE) * *score + FILE_SHARE * *best_in_file;
-        *score = with_file * age_factor(path, settings, today);
+        let with_document = (1.0 - DOCUMENT_SHARE) * *score + DOCUMENT_SHARE * *best_in_document;
+        *score = with_document * *age_factor;
     }
     keep_best(&mut scores, wanted);
 
+    let best = scores.first().map_or(0.0, |(_, score)| *score);
     let mut candidates = Vec::new();
     for (id, score) in scores {
-        let pieces = index.passage(id)?;
+        let passage = index.passage(id)?;
+        let words = terms::distinctive(&pieces::joined(&passage));
+        let mut pieces: BTreeMap<_, _> = (id.first_position()..).zip(passage).collect();
+        if score < WORTH_ITS_NEIGHBOURS * best {
+            pieces.retain(|position, _| *position == id.position());
+        }
         candidates.push(Candidate {
             id,
-            path: index.path(id.file())?,
-            words: terms::distinctive(&corpus::joined(&pieces)),
-            pieces: (id.first_position()..).zip(pieces).collect(),
+            origin: index.origin(id.document())?,
+            words,
+            pieces,
             score,
             redundancy: 0.0,
         });
@@ -219,9 +258,10 @@ fn keep_best(scores: &mut Scores, count: usize) {
     scores.truncate(count);
 }
 
-/// A file with no date, such as MEMORY.md, never ages.
-fn age_factor(path: &Utf8Path, settings: &Memory, today: NaiveDate) -> f64 {
-    let days = notes::day_of(path).map_or(0, |day| (today - day).num_days().max(0));
-    let freshness = 0.5_f64.powf(days as f64 / f64::from(settings.half_life_days));
+/// A file with no date in its name, such as MEMORY.md, never ages.
+fn age_factor(date: Date, settings: &Settings, today: NaiveDate) -> f64 {
+    let day = date.day_told_of(settings.timezone);
+    let days = day.map_or(0, |day| (today - day).num_days().max(0));
+    let freshness = 0.5_f64.powf(days as f64 / f64::from(settings.memory.half_life_days));
     1.0 - AGE_SHARE + AGE_SHARE * freshness
 }

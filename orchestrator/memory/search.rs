@@ -6,11 +6,14 @@ use anyhow::{Result, ensure};
 use camino::Utf8Path;
 use serde::Serialize;
 
-use super::corpus::{self, Source};
-use super::embedder::{self, Embedder};
-use super::index::{Index, IndexedFiles, Scores};
+use super::corpus::{Corpus, Reach};
+use super::dates::DateRange;
+use super::index::{Index, Scores};
 use super::rank::{self, Hit};
-use super::terms;
+use super::refresh::{self, Look};
+use super::source::{Kind, Problem, Stamp};
+use super::vectors::Vectors;
+use super::{blend, terms};
 use crate::budget::{Budget, Payer};
 use crate::id::Id;
 use crate::money::Usd;
@@ -18,11 +21,11 @@ use crate::problem::Misuse;
 use crate::stop::{Stop, Stopped};
 use crate::store::{self, Lock};
 use crate::team::{Agent, Team};
-use crate::{clock, parallel};
+use crate::{clock, parallel, text};
 
 const LONGEST_QUERY: usize = 2_000;
-/// How many texts go in one call of an embedder.
-const BATCH: usize = 64;
+/// A search embeds no more lines than this, so that a year's backlog can't hold it up for an hour.
+const MOST_EMBEDDED_AT_ONCE: usize = 2_048;
 const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Is told the activity, how many items are done, and how many there are in all.
@@ -30,7 +33,7 @@ pub type Progress<'a> = &'a dyn Fn(&'static str, usize, usize);
 
 pub struct Search<'a> {
     pub team: &'a Team,
-    /// The search sees what this agent may see. With none, it sees everyone's files.
+    /// The search sees what this agent may see. With none, it sees everything.
     pub agent: Option<&'a Agent>,
     pub payer: Payer<'a>,
     pub progress: Progress<'a>,
@@ -43,9 +46,27 @@ pub struct Found {
     pub files: usize,
     /// Why there were no vectors.
     pub keywords_only: Option<String>,
+    /// How many lines were left for later searches to embed.
+    #[serde(skip)]
+    pub unembedded: usize,
     /// The files that could not be read.
-    pub problems: Vec<String>,
+    pub problems: Vec<Problem>,
     pub cost_usd: Usd,
+}
+
+impl Found {
+    /// Returns a sentence on what vectors did not cover, if they fell short.
+    pub fn caveat(&self) -> Option<String> {
+        match (&self.keywords_only, self.unembedded) {
+            (Some(why), _) => Some(format!("By keywords only, since {why}.")),
+            (None, 0) => None,
+            (None, lines) => Some(format!(
+                "By keywords only in {}, until later searches or `orchestrator memory index` \
+                 have caught up.",
+                text::count(lines, "older line")
+            )),
+        }
+    }
 }
 
 impl Search<'_> {
@@ -79,54 +100,55 @@ impl Search<'_> {
         })
     }
 
-    pub fn find(&self, query: &str, limit: usize) -> Result<Found> {
+    pub fn find(&self, query: &str, dates: DateRange, limit: usize) -> Result<Found> {
         ensure!(
             query.len() <= LONGEST_QUERY,
             Misuse("a query is at most 2,000 bytes".into())
         );
-        let settings = &self.team.settings;
-        let query = settings.secrets.mask(query.trim());
-        self.with_index(&query, |index, keywords, found| {
-            let vectors = if query.is_empty() {
-                None
-            } else {
-                self.similarities(index, &query, found)?
-            };
-            let scores = rank::blend(keywords, vectors.as_ref(), settings.memory.vector_weight);
-            let today = clock::today(settings.timezone);
-            found.hits = rank::choose(index, scores, &settings.memory, today, limit)?;
+        let secrets = &self.team.settings.secrets;
+        let query = secrets.mask(query.trim());
+        self.with_index(|index, found| {
+            for look in [Look::AtFolders, Look::AtEachFile] {
+                let keywords = self.refresh_and_match(index, look, &query, dates, found)?;
+                found.hits = self.rank(index, &keywords, &query, dates, limit, found)?;
+                if !found.hits.iter().any(|hit| self.is_edited_letter(hit)) {
+                    break;
+                }
+            }
             // The index may be older than a secret.
             for hit in &mut found.hits {
-                hit.text = settings.secrets.mask(&hit.text);
+                hit.text = secrets.mask(&hit.text);
             }
             Ok(())
         })
     }
 
-    /// Does now what the next search would have to, and drops what is no longer needed.
+    /// Does now what the next searches would have to, and drops what is no longer needed.
     pub fn prepare(&self) -> Result<Found> {
-        self.with_index("", |index, _, found| {
+        let any_date = DateRange::default();
+        self.with_index(|index, found| {
+            self.refresh_and_match(index, Look::AtEachFile, "", any_date, found)?;
             index.drop_unused_vectors()?;
-            // Any query will do to have every passage embedded.
-            self.similarities(index, "memory", found)?;
+            let vectors = Vectors {
+                search: self,
+                index,
+                scope: &index.scope(self.reach(), any_date)?,
+                most_new: usize::MAX,
+            };
+            // Any query will do to have every line embedded.
+            vectors.similarities("memory", found)?;
             Ok(())
         })
     }
 
-    /// Gives `work` an index that is up to date, and the query's scores by keywords. An index that
-    /// fails is rebuilt. If that fails too, as on a full disk, one in memory serves.
-    fn with_index(
-        &self,
-        query: &str,
-        work: impl Fn(&Index<'_>, &Scores, &mut Found) -> Result<()>,
-    ) -> Result<Found> {
+    /// Gives `work` the index. One that fails is rebuilt. If that fails too, as on a full disk, one
+    /// in memory serves.
+    fn with_index(&self, work: impl Fn(&Index, &mut Found) -> Result<()>) -> Result<Found> {
         let team = self.team;
         let _alone = self.lock_index()?;
         let attempt = |path: Option<&Utf8Path>| {
             let mut found = Found::default();
-            let index = Index::open(path, self.only_agent())?;
-            let keywords = self.refresh_and_match(&index, query, &mut found)?;
-            work(&index, &keywords, &mut found)?;
+            work(&Index::open(path, team.settings.timezone)?, &mut found)?;
             Ok(found)
         };
         // If making the folder or removing the files fails, so does the attempt that follows.
@@ -160,170 +182,67 @@ impl Search<'_> {
         }
     }
 
-    /// Returns the one agent whose files may be searched, or `None` if everyone's may.
-    fn only_agent(&self) -> Option<&str> {
-        self.agent
-            .filter(|agent| !self.team.is_central(agent))
-            .map(|agent| agent.name.as_str())
+    fn reach(&self) -> Reach<'_> {
+        Reach::of(self.team, self.agent)
     }
 
     /// Brings the index up to date, and scores its passages by the query's keywords.
     fn refresh_and_match(
         &self,
-        index: &Index<'_>,
+        index: &Index,
+        look: Look,
         query: &str,
+        dates: DateRange,
         found: &mut Found,
     ) -> Result<Scores> {
         let team = self.team;
-        let only = self.only_agent();
+        let reach = self.reach();
         let words = terms::distinctive(query);
-        // Looking at every file takes as long as the query and seldom finds a change, so the query
+        let matches = || index.scope(reach, dates)?.matches(&words);
+        // Looking at every file takes as long as the query and often finds no change, so the query
         // runs meanwhile, and is repeated only if there was one.
-        let (sources, (indexed, keywords)) = parallel::both(
-            || corpus::sources(team, only),
-            || (index.files(), index.matches(&words)),
-        );
-        let sources = sources?;
-        found.files = sources.len();
-        let changes = Changes::between(indexed?, sources);
-        if changes.is_empty() {
-            return Ok(keywords?);
+        let (corpus, mut keywords) = parallel::both(|| Corpus::list(team, reach), matches);
+        let refreshed = refresh::run(self, index, corpus?, look)?;
+        if refreshed.has_changed {
+            keywords = matches();
         }
-        self.apply(index, &changes, found)?;
-        Ok(index.matches(&words)?)
+        found.problems = refreshed.problems;
+        found.files = index.scope(reach, dates)?.file_count()?;
+        Ok(keywords?)
     }
 
-    /// Updates the index. A stop is noticed between files, and leaves the index as it was.
-    fn apply(&self, index: &Index<'_>, changes: &Changes<'_>, found: &mut Found) -> Result<()> {
-        let transaction = index.transaction()?;
-        for file in changes.to_remove.values() {
-            self.payer.stop.check()?;
-            index.forget_file(file.id)?;
-        }
-        for (number, source) in (1..).zip(&changes.to_add) {
-            self.payer.stop.check()?;
-            (self.progress)("indexing", number, changes.to_add.len());
-            let path = &source.path;
-            match corpus::read(&self.team.home.root().join(path)) {
-                Ok(text) => index.add_file(source, &self.team.settings.secrets.mask(text))?,
-                Err(cause) => found
-                    .problems
-                    .push(format!("{path} is not searched: {cause:#}")),
-            }
-        }
-        Ok(transaction.commit()?)
-    }
-
-    /// Scores each passage by how similar its vector is to the query's. If the embedder fails, this
-    /// returns `None` and keywords serve alone until the next search.
-    fn similarities(
+    /// Adds the scores by vectors to those by keywords, and chooses the hits.
+    fn rank(
         &self,
-        index: &Index<'_>,
+        index: &Index,
+        keywords: &Scores,
         query: &str,
+        dates: DateRange,
+        limit: usize,
         found: &mut Found,
-    ) -> Result<Option<Scores>> {
+    ) -> Result<Vec<Hit>> {
+        if query.is_empty() {
+            return Ok(Vec::new());
+        }
         let settings = &self.team.settings;
-        let Some(chosen) = &settings.memory.embedder else {
-            let cause = if self.team.lacks_settings {
-                "the settings are wrong"
-            } else {
-                "no `embedder` is set"
-            };
-            found.keywords_only = Some(cause.into());
-            return Ok(None);
+        let vectors = Vectors {
+            search: self,
+            index,
+            scope: &index.scope(self.reach(), dates)?,
+            most_new: MOST_EMBEDDED_AT_ONCE,
         };
-        let mut embedder = Embedder::new(&self.team.home, chosen, &self.payer);
-        let embedded = self.embed_missing(index, &mut embedder, query);
-        found.cost_usd = embedder.cost_usd;
-        match embedded {
-            Ok(query_vector) => {
-                let similarity = |vector: &[u8]| embedder::cosine(&query_vector, vector);
-                Ok(Some(index.score_vectors(&embedder.name, similarity)?))
-            }
-            Err(error) if error.is::<Stopped>() || is_index_error(&error) => Err(error),
-            Err(error) => {
-                let cause = format!("{} failed: {error:#}", embedder.name);
-                found.keywords_only = Some(settings.secrets.mask(cause));
-                Ok(None)
-            }
-        }
+        let similarities = vectors.similarities(query, found)?;
+        let scores = blend::of(keywords, &similarities, settings.memory.vector_weight);
+        Ok(rank::choose(index, scores, settings, limit)?)
     }
 
-    /// Embeds the query, and every passage that has no vector of the same size. Returns the query's
-    /// vector.
-    fn embed_missing(
-        &self,
-        index: &Index<'_>,
-        embedder: &mut Embedder<'_>,
-        query: &str,
-    ) -> Result<Vec<u8>> {
-        let query_vector = match index.vector(&embedder.name, query)? {
-            Some(vector) => vector,
-            None => self
-                .vectors_of(index, embedder, &[query.to_owned()])?
-                .concat(),
-        };
-        let missing = index.unembedded(&embedder.name, query_vector.len())?;
-        for (number, batch) in missing.chunks(BATCH).enumerate() {
-            (self.progress)("embedding", number * BATCH, missing.len());
-            let mut texts = Vec::new();
-            for id in batch {
-                texts.push(corpus::joined(&index.passage(*id)?));
-            }
-            let vectors = self.vectors_of(index, embedder, &texts)?;
-            ensure!(
-                vectors[0].len() == query_vector.len(),
-                "its vectors have changed size. Run `orchestrator memory index`"
-            );
-        }
-        Ok(query_vector)
-    }
-
-    /// Embeds some texts, and caches their vectors.
-    fn vectors_of(
-        &self,
-        index: &Index<'_>,
-        embedder: &mut Embedder<'_>,
-        texts: &[String],
-    ) -> Result<Vec<Vec<u8>>> {
-        // The index may be older than a secret.
-        let secrets = &self.team.settings.secrets;
-        let masked: Vec<_> = texts.iter().map(|text| secrets.mask(text)).collect();
-        let vectors = embedder.embed(&masked)?;
-        index.add_vectors(&embedder.name, texts, &vectors)?;
-        Ok(vectors)
+    /// The owner may have cut something out of a letter, which its folder's stamp doesn't show.
+    fn is_edited_letter(&self, hit: &Hit) -> bool {
+        let stamp_now = || Stamp::of(&self.team.home.root().join(&hit.path).metadata().ok()?);
+        hit.kind == Kind::Message && !Stamp::agree(stamp_now(), hit.stamp)
     }
 }
 
-/// What it takes to bring the index up to date. A file that has been edited is in both lists.
-struct Changes<'a> {
-    to_remove: IndexedFiles,
-    to_add: Vec<Source<'a>>,
-}
-
-impl<'a> Changes<'a> {
-    fn between(mut indexed: IndexedFiles, sources: Vec<Source<'a>>) -> Self {
-        let mut to_add = Vec::new();
-        for source in sources {
-            let path = source.path.as_str();
-            let indexed_stamp = indexed.get(path).and_then(|file| file.stamp);
-            if source.stamp.is_some() && source.stamp == indexed_stamp {
-                indexed.remove(path);
-            } else {
-                to_add.push(source);
-            }
-        }
-        Self {
-            to_remove: indexed,
-            to_add,
-        }
-    }
-
-    fn is_empty(&self) -> bool {
-        self.to_remove.is_empty() && self.to_add.is_empty()
-    }
-}
-
-fn is_index_error(error: &anyhow::Error) -> bool {
+pub(super) fn is_index_error(error: &anyhow::Error) -> bool {
     error.is::<rusqlite::Error>()
 }

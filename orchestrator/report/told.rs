@@ -10,9 +10,6 @@ use crate::mailbox::{Inbox, Kind, Letter};
 use crate::name::Name;
 use crate::team::{Agent, Team};
 
-/// With a letter's id after it, this is the path by which `read` opens that letter.
-pub const PREFIX: &str = "message:";
-
 const LATELY: Duration = Duration::from_hours(3 * 24);
 
 /// The newest comes first. An agent that works for a group chat is shown none.
@@ -25,9 +22,4 @@ pub fn lately(team: &Team, agent: &Agent) -> Result<impl Iterator<Item = (Time, 
         .into_iter()
         .filter_map(move |(at, path)| Some((at, inbox.read(path.as_std_path()).ok()?)))
         .filter(|(_, letter)| letter.conversation.is_none() || letter.kind != Kind::Result))
-}
-
-pub fn find(team: &Team, agent: &Agent, id: &str) -> Result<Option<Letter>> {
-    let mut letters = lately(team, agent)?.map(|(_, letter)| letter);
-    Ok(letters.find(|letter| letter.id.as_deref() == Some(id.trim())))
 }

@@ -43,6 +43,8 @@ fn result(team: &Team, state: &State, request: &Letter, ending: &Ending) -> Lett
         status: Some(ending.status()),
         cost_usd: Some(state.cost()),
         joined: state.start.joined(),
+        // Search passes over a trial's answer, which may rest on made-up facts.
+        method: request.method.clone().filter(|_| state.start.is_trial()),
         ..following(
             team,
             state,

@@ -6,6 +6,7 @@ use anyhow::Result;
 use crate::clock;
 use crate::journal::Wait;
 use crate::mailbox::{Letter, Thread};
+use crate::memory::said;
 use crate::outside::Mark;
 use crate::report::exchange::Exchange;
 use crate::report::reminders::Listed;
@@ -57,7 +58,7 @@ fn told(team: &Team, agent: &Agent) -> Result<Vec<String>> {
             items.push(format!(
                 "[{date}] A {}{routine}. {LEFT_OUT} To see it, `read` {}{id}",
                 letter.kind,
-                told::PREFIX
+                said::MESSAGE
             ));
             continue;
         }

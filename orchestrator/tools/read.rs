@@ -10,8 +10,8 @@ use serde_json::Value;
 use super::step::{Nature, Realm};
 use super::{Action, BuiltIn, Context, Error, LARGEST_OUTPUT, arguments, files};
 use crate::journal::Answer;
+use crate::memory::said;
 use crate::model::Outcome;
-use crate::report::told;
 use crate::text;
 
 const MOST_LINES: usize = 2_000;
@@ -64,11 +64,14 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         offset,
         limit,
     };
-    if let Some(typed) = excerpt.path.trim().strip_prefix(told::PREFIX) {
-        let letter = told::find(context.team, context.agent, typed)?
-            .ok_or("You have sent the owner no such message lately.")?;
-        context.take_in(&letter.body, letter.outside.clone());
-        return Ok(Action::reply(excerpt.of(&letter.body)?));
+    if said::is_address(excerpt.path.trim()) {
+        let record = said::open(context.team, context.agent, excerpt.path.trim())
+            .map_err(|cause| format!("Can't read {}: {cause:#}.", excerpt.path))?
+            .ok_or("You have no such message or conversation.")?;
+        for (text, mark) in record.parts {
+            context.take_in(&text, mark);
+        }
+        return Ok(Action::reply(excerpt.of(&record.text)?));
     }
     let pages = pages.filter(|typed| !typed.trim().is_empty());
     let pages = pages.map(|typed| page_range(&typed)).transpose()?;

@@ -101,13 +101,19 @@ pub struct Roundtable {
 
 #[derive(Subcommand)]
 pub enum Memory {
-    /// Search notes, MEMORY.md and mistakes, as that agent would
+    /// Search memory, Markdown in work/, conversations and messages, as that agent would
     Search {
         #[arg(required = true)]
         query: Vec<String>,
         /// How many hits
         #[arg(long, default_value_t = 6, value_parser = clap::value_parser!(u16).range(1..=1_000))]
         limit: u16,
+        /// Only from this day on: 2027-01-05, 2027-01, yesterday or 7d
+        #[arg(long, value_name = "DATE")]
+        since: Option<String>,
+        /// Only up to the end of this day or month
+        #[arg(long, value_name = "DATE")]
+        until: Option<String>,
     },
     /// Bring the index up to date now; a search does so too
     Index,

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::ViewResult;
 use super::frame::Section;
 use crate::home::MEMORY;
-use crate::memory::{Found, Search, notes};
+use crate::memory::{DateRange, Found, Search, notes};
 use crate::team::{Agent, LARGEST_PROMPT_FILE, Team};
 use crate::text;
 use crate::web::{AppState, HttpError, markdown};
@@ -21,6 +21,7 @@ const NOTES_SHOWN: usize = 3;
 struct View<'a> {
     team: &'a Team,
     query: &'a str,
+    dates: DateRange,
     agent: Option<&'a Agent>,
     content: Content,
 }
@@ -38,6 +39,8 @@ pub struct Parameters {
     q: String,
     /// An empty name means everyone.
     agent: String,
+    since: String,
+    until: String,
 }
 
 pub async fn show(
@@ -51,8 +54,11 @@ pub async fn show(
             "" => None,
             name => Some(team.find(name).map_err(HttpError::not_found)?),
         };
+        let zone = team.settings.timezone;
+        let dates = DateRange::parse(Some(&parameters.since), Some(&parameters.until), zone)
+            .map_err(anyhow::Error::from)?;
         let content = if !query.is_empty() {
-            let find = |search: Search<'_>| search.find(query, HITS_SHOWN);
+            let find = |search: Search<'_>| search.find(query, dates, HITS_SHOWN);
             Content::Hits(Search::for_owner(team, agent, &stop, &|_, _, _| {}, find)?)
         } else if let Some(agent) = agent {
             Content::Files(files(team, agent)?)
@@ -62,6 +68,7 @@ pub async fn show(
         let view = View {
             team,
             query,
+            dates,
             agent,
             content,
         };
@@ -71,6 +78,10 @@ pub async fn show(
 }
 
 impl View<'_> {
+    fn problems(found: &Found) -> Vec<String> {
+        found.problems.iter().map(ToString::to_string).collect()
+    }
+
     fn is_chosen(&self, agent: &Agent) -> bool {
         self.agent.is_some_and(|chosen| chosen.name == agent.name)
     }

@@ -194,6 +194,62 @@ fn a_conversation_carries_it_until_new_and_a_briefing_is_only_listed() {
 }
 
 #[test]
+fn a_hit_marks_the_run_only_if_its_own_file_turn_or_message_is_marked() {
+    let site = Site::start(|_| html("text"));
+    let home = home_with(LOOPBACK);
+    let write = |path: &str, word: &str| tool("write", json!({"path": path, "content": word}));
+    let talk = |text: &str, replies: &[Reply]| {
+        home.follow(replies);
+        home.drop("precog", json!({"task": text, "conversation": "phone"}));
+        home.tick(0);
+    };
+    // The day's note has only the start of an answer, so these words are found nowhere else.
+    let answer = |word: &str| say(format!("{} {word}", "So. ".repeat(100)));
+    home.play(
+        "precog",
+        "x",
+        &[write("work/a.md", "aardvark"), answer("badger")],
+    );
+    talk("x", &[answer("coyote")]);
+    home.play(
+        "precog",
+        "x",
+        &[
+            fetch(&site.url),
+            write("work/b.md", "dingo"),
+            answer("echidna"),
+        ],
+    );
+    talk("x", &[fetch(&site.url), answer("ferret")]);
+    talk("/new", &[say("SUMMARY")]);
+
+    for (words, is_marked) in [
+        (["aardvark", "badger", "coyote"], false),
+        (["dingo", "echidna", "ferret"], true),
+    ] {
+        for word in words {
+            let search = tool("memory_search", json!({"query": word}));
+            assert_eq!(
+                is_marked_after(&home, &site, "precog", &[search]),
+                is_marked,
+                "{word}"
+            );
+            let shown = home.model.last().results.remove(0);
+            assert_has(&shown, &[word]);
+            assert_eq!(shown.contains("<outside"), is_marked, "{shown}");
+        }
+    }
+    let hit = home.json(&["memory", "search", "coyote"]);
+    let history = hit[0].text("path").rsplit('/').next().unwrap();
+    let path = format!("conversation:{}", history.trim_end_matches(".jsonl"));
+    let read = tool("read", json!({"path": path}));
+    assert!(
+        is_marked_after(&home, &site, "precog", &[read]),
+        "it shows the later turn too"
+    );
+}
+
+#[test]
 fn the_owners_own_photos_services_and_commands_mark_only_if_they_say_so() {
     let site = Site::start(|_| html("text"));
     let settings = |outside: bool| {

@@ -195,6 +195,14 @@ fn spend_schedule_and_memory_show_what_the_files_hold() {
         );
     }
     assert_has(
+        served.get("/memory?q=scrub&since=&until=2001-01-01").body,
+        &["Nothing matches until 2001-01-01", "value=\"2001-01-01\""],
+    );
+    assert_has(
+        served.get("/memory?q=scrub&since=soon").body,
+        &["which is no date"],
+    );
+    assert_has(
         served.get("/memory?q=%22%3E%3Cu%3Escrub&agent=precog").body,
         &["Nothing matches", "&#34;&#62;&#60;u&#62;scrub"],
     );
