@@ -96,7 +96,7 @@ impl Index {
             None => Connection::open_in_memory()?,
         };
         // The caller holds a lock already, so SQLite need not take its own for each statement.
-        db.execute_batch("PRAGMA locking_mode = EXCLUSIVE; PRAGMA mmap_size = 268435456;")?;
+        db.execute_batch("PRAGMA locking_mode = EXCLUSIVE;")?;
         if db.pragma_query_value(None, "user_version", |row| row.get::<_, i32>(0))? != VERSION {
             // Where the tables exist already this fails, like damage, and for the same remedy.
             db.execute_batch(&format!(
