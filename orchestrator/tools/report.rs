@@ -46,9 +46,8 @@ struct Arguments {
         description = "status, digest (what happened), projects, threads, trace, costs or failures"
     )]
     what: String,
-    #[serde(default)]
-    #[schemars(!default, description = "Words for threads to match, or the thread's id for a trace")]
-    about: String,
+    #[schemars(description = "Words for threads to match, or the thread's id for a trace")]
+    about: Option<String>,
     #[schemars(description = "How far back")]
     days: Option<u32>,
 }
@@ -64,6 +63,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
 /// The report, and the mark of what it quotes.
 fn report(team: &Team, arguments: &Arguments) -> Result<(String, Option<Mark>)> {
     let Arguments { what, about, days } = arguments;
+    let about = about.as_deref().unwrap_or_default();
     let days = |usual: u32| {
         days.filter(|days| *days > 0)
             .unwrap_or(usual)

@@ -267,7 +267,7 @@ fn undo_follows_no_link_that_has_taken_a_folders_place() {
 
 #[test]
 fn what_another_thread_writes_during_a_command_is_not_put_down_to_it() {
-    let home = quiet(|call| match (call.user.ends_with("SLOW"), call.step) {
+    let home = quiet(|call| match (!call.user.contains("OTHER"), call.step) {
         (true, 0) => shell("touch work/begun; until [ -e work/other ]; do sleep 0.02; done"),
         (false, 0) => write("work/other", "x"),
         _ => say("done"),
@@ -275,7 +275,7 @@ fn what_another_thread_writes_during_a_command_is_not_put_down_to_it() {
     let _server = home.serve();
     let slow = home.run(&["send", "daedalus", "SLOW"], 0).out;
     until("the command", || text_of(&home, "begun").is_some());
-    home.run(&["send", "daedalus", "x", "--conversation", "c"], 0);
+    home.run(&["send", "daedalus", "OTHER", "--conversation", "c"], 0);
     until("both results", || home.results().len() == 2);
     assert_eq!(changes(&home, slow.trim()), ["created begun"]);
 }
