@@ -53,6 +53,7 @@ mod name;
 mod outside;
 mod parallel;
 mod problem;
+mod starter;
 mod steering;
 mod stop;
 mod store;

@@ -144,6 +144,9 @@ pub enum Entry {
     Sent {
         call: usize,
         letter: Posted,
+        /// That result is to be the run's own.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        forward: bool,
     },
     /// A call waits for this child run.
     Delegated {
@@ -246,6 +249,9 @@ pub struct Answer {
     /// The files that a child run or another agent has changed for the call.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changed_by_others: Vec<Utf8PathBuf>,
+    /// How the run ends, if the call has forwarded a request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub forwarded: Option<Ending>,
     /// What its own files change. The run journals that in a line of its own.
     #[serde(skip)]
     pub changes: Vec<Change>,
@@ -290,6 +296,7 @@ impl LogEntry for Entry {
             | Self::Marked(_)
             | Self::Changed(_)
             | Self::Hurried { .. }
+            | Self::Sent { forward: true, .. }
             | Self::Linked { .. }
             | Self::Explained { .. } => 2,
             Self::Waiting {
@@ -396,6 +403,7 @@ impl From<Outcome> for Answer {
             attached: Vec::new(),
             received: Vec::new(),
             proposed: None,
+            forwarded: None,
             changed_by_others: Vec::new(),
             changes: Vec::new(),
         }
@@ -408,16 +416,17 @@ impl fmt::Display for Ending {
         match self {
             Self::Done(text) => f.write_str(text),
             Self::Silent(reason) => write!(f, "Nothing to tell: {}.", reason.trim_end_matches('.')),
-            Self::Failed { cause, .. } => write!(
-                f,
-                "The request was not done: {}.",
-                cause.trim_end_matches('.')
-            ),
+            Self::Failed { cause, .. } => {
+                write!(f, "{}{}.", Self::NOT_DONE, cause.trim_end_matches('.'))
+            }
         }
     }
 }
 
 impl Ending {
+    /// How the result of a failed request begins.
+    pub const NOT_DONE: &str = "The request was not done: ";
+
     pub fn failed(kind: FailureKind, cause: impl Into<String>) -> Self {
         Self::Failed {
             kind,

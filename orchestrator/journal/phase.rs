@@ -46,6 +46,8 @@ pub enum Progress {
 pub struct Handoff {
     pub letter: Id,
     pub to: Name,
+    /// Whether its result is to be the run's own.
+    pub forward: bool,
     /// When its deadline began to run.
     pub since: Time,
 }

@@ -58,6 +58,10 @@ pub struct State {
     pub was_refused: bool,
     /// Whether the owner has denied a call of the current step, or let it expire.
     pub was_step_denied: bool,
+    /// Whether the owner has said something in approving a call of that step.
+    pub has_step_note: bool,
+    /// The call of that step that has forwarded a request, with what came of it.
+    pub forwarded: Option<(usize, Ending)>,
     /// Set once it has taken in outside text.
     pub mark: Option<Mark>,
     /// Whether the model had been shown any when it wrote its last reply.
@@ -140,6 +144,8 @@ impl State {
             looked_outside: false,
             was_refused: false,
             was_step_denied: false,
+            has_step_note: false,
+            forwarded: None,
             mark: start.outside.clone(),
             is_reply_marked: start.outside.is_some(),
             proposed: Vec::new(),
@@ -197,11 +203,12 @@ impl State {
 
     /// The files that go with its last word.
     pub fn attachments(&self) -> &[Attachment] {
-        if self.attached.is_empty() {
-            &self.received[self.received.len().saturating_sub(MOST_ATTACHMENTS)..]
+        let files = if self.attached.is_empty() {
+            &self.received
         } else {
             &self.attached
-        }
+        };
+        &files[files.len().saturating_sub(MOST_ATTACHMENTS)..]
     }
 
     /// The files that it has changed, itself or through others, in order.

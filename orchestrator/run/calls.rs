@@ -8,7 +8,7 @@ use anyhow::Result;
 
 use super::delegate::{self, StartedBy};
 use super::halt::{Halt, Step};
-use super::{Rest, Run, explain, hearing, repeats};
+use super::{Rest, Run, explain, forward, hearing, repeats};
 use crate::asks::{self, Permission};
 use crate::id::Digest;
 use crate::journal::{Answer, Brief, Child, Ending, Entry, Phase, Progress, Wait};
@@ -40,7 +40,8 @@ impl Run<'_> {
         };
         let is_steered = hearing::has_news(self.state(), thread);
         // Calls go in order, since each may count on the one before. So a call that asks the owner
-        // holds back the rest, except for free readings.
+        // holds back the rest, except for free readings. One that waits for a file lets those by
+        // that have nothing to do with it.
         for (call, progress) in progress.iter().enumerate() {
             if let Progress::Asked(asked) = progress
                 && let Some(question) = explain::open_question(self.state(), thread, asked)
@@ -52,6 +53,14 @@ impl Run<'_> {
                     return Ok(self.record_error(call, hearing::NOT_RUN)?);
                 }
                 Progress::Asked(asked) if is_steered => return self.withdraw(call, asked.clone()),
+                Progress::New | Progress::Approved(_) if tools::must_wait(&self.context(call)) => {
+                    match tools::next_independent(&self.context(call)) {
+                        Some(later) => {
+                            return self.answer(later, &reply.calls[later].clone(), None);
+                        }
+                        None => break,
+                    }
+                }
                 Progress::New => return self.answer(call, &reply.calls[call].clone(), None),
                 Progress::Approved(digest) => {
                     return self.answer(call, &reply.calls[call].clone(), Some(*digest));
@@ -73,7 +82,10 @@ impl Run<'_> {
                 Progress::Sent(_) | Progress::Delegated(_) | Progress::Done(_) => {}
             }
         }
-        self.drive_delegated()?;
+        // What they have written may let another call go ahead.
+        if self.state().children().next().is_some() {
+            return self.drive_delegated();
+        }
         let handoffs = self.state().handoffs();
         let mut agents: Vec<_> = handoffs.map(|(_, handoff)| handoff.to.clone()).collect();
         agents.dedup();
@@ -113,7 +125,11 @@ impl Run<'_> {
         let permission = context.permission.get();
         let next = match action {
             Action::Done(answer) => Next::Answer(answer),
-            Action::Await(letter) => Next::Record(Entry::Sent { call, letter }),
+            Action::Await { letter, forward } => Next::Record(Entry::Sent {
+                call,
+                letter,
+                forward,
+            }),
             Action::Delegate(assignment) => {
                 let Assignment {
                     hand,
@@ -210,7 +226,12 @@ impl Run<'_> {
         };
         self.take_in(Intake::of(&result.body, result.outside.clone()))?;
         let answer = tools::with_files(&self.context(call), outcome, &result.attachments)?;
+        let is_forwarded = self
+            .state()
+            .handoffs()
+            .any(|(place, handoff)| place == call && handoff.forward);
         let answer = Answer {
+            forwarded: is_forwarded.then(|| forward::ending_of(result)),
             cost_usd: result.cost_usd.unwrap_or_default(),
             result: Some(result.fingerprint()),
             ..tools::with_changed_files(answer, result.files.clone())

@@ -145,13 +145,8 @@ fn result(state: &State, reply: &Reply) -> Judgement {
              this:\n\n{answer}\n\nReply once more, with your whole result."
         ));
     }
-    if state
-        .start
-        .letter()
-        .is_some_and(|it| it.project().is_some())
-        && let Some(why) = projects::why_blocked(&answer)
-    {
-        return failure(format!("the agent could not do it: {why}"));
+    if let Some(ending) = blocked(state, &answer) {
+        return Judgement::End(ending);
     }
     if !answer.is_empty() || !is_awaited {
         return Judgement::End(Ending::Done(answer));
@@ -166,6 +161,16 @@ fn result(state: &State, reply: &Reply) -> Judgement {
         cause += &format!(". Before that it said: {}", text::gist(text, 2_000));
     }
     failure(cause)
+}
+
+/// The ending of a project's step whose answer says that it can't be done.
+pub(super) fn blocked(state: &State, answer: &str) -> Option<Ending> {
+    state.start.letter()?.project()?;
+    let why = projects::why_blocked(answer)?;
+    Some(Ending::failed(
+        FailureKind::Other,
+        format!("the agent could not do it: {why}"),
+    ))
 }
 
 fn can_nudge(state: &State) -> bool {

@@ -15,6 +15,7 @@ mod engine;
 mod env;
 mod explain;
 mod finish;
+mod forward;
 mod halt;
 mod hearing;
 mod joining;
@@ -28,6 +29,7 @@ mod proposing;
 mod recording;
 mod repeats;
 mod repo;
+mod roster;
 mod roundtable;
 mod situation;
 mod size;
@@ -215,6 +217,9 @@ impl<'a> Run<'a> {
             Phase::Ready if state.must_unpack => self.unpack_own_letter(),
             Phase::Ready | Phase::FinalReply(_) if hearing::has_news(state, &thread) => {
                 self.hear(&thread)
+            }
+            Phase::Ready if let Some(ending) = forward::due(&self.env.team, state) => {
+                Err(Halt::End(ending))
             }
             Phase::Ready => match &state.start.brief.kind {
                 RunKind::Agent | RunKind::Persona | RunKind::Skill(_) | RunKind::Coder(_) => {

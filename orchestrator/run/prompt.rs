@@ -6,17 +6,14 @@ use std::io::ErrorKind;
 use anyhow::{Context, Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::upkeep;
+use super::{roster, upkeep};
 use crate::home::{self, MEMORY};
 use crate::id::Digest;
 use crate::journal::Seen;
 use crate::memory::notes;
 use crate::problem::io_kind;
-use crate::team::{self, Agent, Runner, Team};
-use crate::{skills, text};
-
-/// The most that the list of personas takes, and that of skills, in bytes.
-const LARGEST_ROSTER: usize = 6_000;
+use crate::team::{self, Agent, Team};
+use crate::text;
 
 const PREAMBLE: &str = "\
 You are one agent of a standing team that works for one person, the owner, who is usually away. You \
@@ -59,7 +56,8 @@ impl Prompt {
     ) -> Result<Self> {
         let mut prompt = Self::starting_with("preamble", PREAMBLE);
         prompt.attach(team, &lasting)?;
-        prompt.parts.push(("roster".into(), roster(team, agent)));
+        let roster = roster::of(team, agent, &prompt.files_text());
+        prompt.parts.push(("roster".into(), roster));
         prompt.lasting = prompt.text().len();
         prompt.attach(team, &changing)?;
         Ok(prompt)
@@ -90,6 +88,12 @@ impl Prompt {
             .map(|(_, text)| text.as_str())
             .collect::<Vec<_>>()
             .join("\n\n")
+    }
+
+    /// The text of all the parts after the first, which is the runtime's.
+    fn files_text(&self) -> String {
+        let files = self.parts.iter().skip(1);
+        files.map(|(_, text)| text.as_str()).collect()
     }
 
     fn attach(&mut self, team: &Team, paths: &[Utf8PathBuf]) -> Result<()> {
@@ -127,11 +131,13 @@ impl Prompt {
             Err(error) => return Err(error),
         };
         let label = team.home.relative(path);
-        // An agent rewrites its memory from what the prompt showed it.
+        let mut text = team.settings.secrets.mask(text::decode(&bytes)?);
+        // An agent rewrites its memory from what the prompt showed it, so that is shown whole.
         if is_named(path, MEMORY) {
             self.saw.insert(label.to_owned(), Digest::of(&bytes));
+        } else {
+            text = text::without_comments(&text);
         }
-        let mut text = team.settings.secrets.mask(text::decode(&bytes)?);
         if text.len() > team::LARGEST_PROMPT_FILE {
             tracing::warn!("{path} is over 64 KiB, so only its start is in the prompt; shorten it");
             text = format!(
@@ -162,76 +168,4 @@ fn is_note(path: &Utf8Path) -> bool {
 fn is_named(path: &Utf8Path, name: &str) -> bool {
     path.file_name()
         .is_some_and(|found| found.eq_ignore_ascii_case(name))
-}
-
-/// The paths that an agent has beyond those of every agent. Its tools' descriptions have the hosts.
-fn grants(team: &Team, agent: &Agent) -> String {
-    let grants = team.grants(agent);
-    let sentence = |verb: &str, paths: &[Utf8PathBuf]| {
-        let paths: Vec<_> = paths.iter().map(|path| path.as_str()).collect();
-        (!paths.is_empty()).then(|| format!(" You may also {verb} {}.", paths.join(", ")))
-    };
-    let sentences = [
-        sentence("read", &grants.read),
-        sentence("read and write", &grants.write),
-    ];
-    sentences.into_iter().flatten().collect()
-}
-
-/// Lists the other agents, the personas and the skills that an agent can turn to.
-fn roster(team: &Team, agent: &Agent) -> String {
-    let mut roster = format!(
-        "You are {}.{}\n\n## Agents",
-        agent.name,
-        grants(team, agent)
-    );
-    for other in team.agents.iter().filter(|other| other.name != agent.name) {
-        let place = match team.settings.remote_host_of(&other.name) {
-            Some(_) => " (on another machine, and shares no files)",
-            None => "",
-        };
-        roster += &format!("\n- {}{place}: {}", other.name, other.role);
-    }
-
-    let mut personas = Vec::new();
-    for persona in team.personas().usable() {
-        let name = match persona.runner {
-            Runner::Model => persona.name.clone(),
-            Runner::Tools => format!("{} (has tools)", persona.name),
-            Runner::ClaudeCode => format!("{} (Claude Code)", persona.name),
-        };
-        personas.push((name, persona.description.as_str()));
-    }
-    roster += &section(
-        "Personas",
-        &personas,
-        100,
-        &format!("`ls` {}/", home::PERSONAS),
-    );
-
-    let skills: Vec<_> = skills::offered(team, agent)
-        .map(|skill| (skill.name.clone(), skill.description.as_str()))
-        .collect();
-    roster + &section("Skills", &skills, 300, "call `skill` with a few keywords")
-}
-
-/// Lists names and descriptions in as much detail as fits: with a description of this width, with a
-/// shorter one, by name alone, or only by saying how to search.
-fn section(title: &str, items: &[(String, &str)], width: usize, search: &str) -> String {
-    if items.is_empty() {
-        return String::new();
-    }
-    for width in [width, width / 2, 0] {
-        let mut list = String::new();
-        for (name, description) in items {
-            list += &match width {
-                0 => format!("\n{name}"),
-                _ => format!("\n- {name}: {}", text::clipped(description, width)),
-            };
-        }
-        if list.len() <= LARGEST_ROSTER {
-            return format!("\n\n## {title}{list}");
-        }
-    }
-    format!("\n\n## {title}\nThere are too many to list: {search} to find one.")
 }

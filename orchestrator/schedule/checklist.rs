@@ -23,7 +23,7 @@ fn read_without_comments(team: &Team, path: &Utf8Path) -> Result<String> {
         team.is_sound(path),
         "it leads through a link that an agent could have made; link it to the real file"
     );
-    let text = without_comments(&text::read(path)?);
+    let text = text::without_comments(&text::read(path)?);
     ensure!(
         text.len() <= LARGEST_PROMPT_FILE,
         "it is over 64 KiB; shorten it"
@@ -41,18 +41,6 @@ fn asks_for_anything(text: &str) -> bool {
         }
     }
     false
-}
-
-/// A comment that is never closed stays, so that a slip can't switch the rest of the list off.
-fn without_comments(mut rest: &str) -> String {
-    let mut text = String::new();
-    while let Some((before, opened)) = rest.split_once("<!--")
-        && let Some((_, after)) = opened.split_once("-->")
-    {
-        text.push_str(before);
-        rest = after;
-    }
-    text + rest
 }
 
 /// Whether a line is a heading, a fence, a rule, or an item with nothing in it.

@@ -1,12 +1,15 @@
 //! Text made fit to show. `file` reads it as people save it, and `saved` changes it in that form.
 
+mod comments;
 pub mod env_file;
 mod file;
 pub mod html;
 mod nearest;
+pub mod passages;
 mod saved;
 mod wildcard;
 
+pub use comments::without_comments;
 pub use file::{
     LARGEST, NotText, content, decode, latest, read, read_bytes, read_latest, read_lossy,
     read_open, with_line_feeds,
@@ -85,6 +88,13 @@ pub fn heard(words: &str) -> String {
 /// Whether a text starts with the mark of [`outside`], as a web page that was saved does.
 pub fn is_marked_outside(text: &str) -> bool {
     head(text, 200).contains(OUTSIDE)
+}
+
+/// What is inside a frame of [`outside`]. The frame's lines stay blank, so that the rest keep their
+/// numbers.
+pub fn without_frame(text: &str) -> String {
+    let inside = text.trim_end_matches("</outside>").splitn(3, '\n').nth(2);
+    format!("\n\n{}", inside.unwrap_or_default())
 }
 
 /// The start of a text without the marks of [`outside`], for a title.

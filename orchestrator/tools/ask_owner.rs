@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::step::Nature;
 use super::{Action, BuiltIn, Context, Error, arguments};
 use crate::asks::{Ask, Question};
 use crate::store::V1Or2;
@@ -24,6 +25,7 @@ const LONGEST_WAIT: Duration = Duration::from_hours(60 * 24);
 pub fn tool() -> BuiltIn {
     BuiltIn {
         is_faked_in_trials: true,
+        nature: |_| Nature::Consults,
         ..BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
     }
 }

@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::chain::Footprint;
 use super::{Action, BuiltIn, Context, Error, arguments, files, space};
 use crate::content::{Attachment, MOST_ATTACHMENTS, convert};
 use crate::journal::Answer;
@@ -18,6 +19,10 @@ const DESCRIPTION: &str = "Send files, as they are now, with your last reply. Do
 pub fn tool() -> BuiltIn {
     BuiltIn {
         is_for_the_record: true,
+        footprint: |context, written| {
+            let Arguments { paths } = arguments::parse(written).ok()?;
+            Some(Footprint::reading(context, &paths))
+        },
         ..BuiltIn::new::<Arguments>("attach", DESCRIPTION, run)
     }
 }
@@ -93,7 +98,7 @@ pub(super) fn copies(context: &Context<'_>, paths: &[String]) -> Result<Vec<Atta
     Ok(copies)
 }
 
-fn too_many() -> Error {
+pub(super) fn too_many() -> Error {
     format!("A letter can have {MOST_ATTACHMENTS} files. Pack them into one, with tar or zip.")
         .into()
 }

@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::chain::Footprint;
 use super::files::Change;
 use super::{Action, BuiltIn, Context, Error, arguments, files};
 use crate::text;
@@ -18,6 +19,10 @@ pub fn tool() -> BuiltIn {
         asks: |context, written| Ok(change(context, written)?.asks),
         show: Some(|context, written| change(context, written)?.show(context)),
         changes_files: true,
+        footprint: |context, written| {
+            let path = written["path"].as_str()?;
+            Some(Footprint::reading(context, &[path]).replacing(context, Some(path)))
+        },
         ..BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
     }
 }

@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use anyhow::Result;
 
+use super::page::Wanted;
 use super::web_search::Query;
 use super::{Context, capped, confinement, received, refusals, space};
 use crate::config::McpServer;
@@ -32,6 +33,7 @@ pub enum Errand {
         /// Whether the addresses in the reply count as given. They don't if the server could be
         /// repeating one that a marked model has made up.
         gives_links: bool,
+        wanted: Wanted,
     },
     Search(Box<Query>),
     Mcp {
@@ -113,6 +115,7 @@ impl Errand {
                 request,
                 outside,
                 gives_links,
+                wanted,
             } => {
                 let sent = stop.wait_for(request.send());
                 // Even an error can hold the server's words, as in the address of a redirect.
@@ -122,7 +125,13 @@ impl Errand {
                     context.mark_run(source);
                 }
                 match sent {
-                    Ok(Ok(page)) => page_outcome(context, page, gives_links),
+                    Ok(Ok(page)) => {
+                        let source = page.url.to_string();
+                        match page_outcome(context, page, gives_links) {
+                            Ok(outcome) => return wanted.answer(context, &source, outcome),
+                            Err(error) => Err(error),
+                        }
+                    }
                     Ok(Err(error)) if is_repeatable => Err(error.context("Not fetched")),
                     Ok(Err(error)) => Err(error.context("It failed, perhaps after taking effect")),
                     Err(stopped) => Err(stopped.into()),

@@ -42,7 +42,7 @@ pub fn tool() -> BuiltIn {
 struct Arguments {
     command: String,
     #[serde(alias = "timeoutSeconds")]
-    #[schemars(description = "In seconds")]
+    #[schemars(description = "Fewer seconds")]
     timeout: Option<u64>,
 }
 
@@ -62,8 +62,9 @@ impl Arguments {
 fn details(team: &Team, agent: &Agent) -> String {
     let rules = team.settings.rules(&agent.name);
     let mut details = format!(
-        " It can read what you can, and write only {WRITABLE}. It has {}.",
-        team.grants(agent).network
+        " It can read what you can, and write only {WRITABLE}. It has {}, and is stopped after {} seconds.",
+        team.grants(agent).network,
+        team.settings.limits.command_time.as_secs()
     );
     if !rules.env.is_empty() {
         details += &format!(" It gets ${}.", rules.env.join(", $"));

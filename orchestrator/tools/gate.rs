@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
+use super::chain::{self, Footprint};
 use super::mcp::McpTool;
 use super::spec::{BuiltIn, Tool};
 use super::step::Nature;
@@ -154,6 +155,7 @@ fn judge<'a>(context: &Context<'a>, call: &Call) -> Result<Action<'a>, Error> {
     if matches!(tool.nature(written), Nature::Acts(_)) && step::has_gone_wrong(context) {
         return Err(step::NOT_RUN.into());
     }
+    chain::check_inputs(context, call)?;
     let asks = asks(context, tool, written)?;
     if context.run.start.is_trial() && (asks || tool.is_faked_in_trials()) {
         return Ok(Action::reply(
@@ -198,6 +200,26 @@ pub(super) fn would_ask(context: &Context<'_>, call: &Call) -> Option<Ask> {
 pub(super) fn nature(team: &Team, call: &Call) -> Nature {
     let mcp_tools = mcp::all(team);
     find(team, &mcp_tools, call).map_or(Nature::Other, |tool| tool.nature(&call.arguments))
+}
+
+/// Whether someone else answers the call.
+pub fn consults(team: &Team, call: &Call) -> bool {
+    nature(team, call) == Nature::Consults
+}
+
+pub(super) fn footprint(context: &Context<'_>, call: &Call) -> Option<Footprint> {
+    let mcp_tools = mcp::all(context.team);
+    let tool = find(context.team, &mcp_tools, call)?;
+    match tool.nature(&call.arguments) {
+        Nature::Acts(_) => Some(Footprint::of_an_act(context)),
+        _ => tool.footprint(context, &call.arguments),
+    }
+}
+
+/// Whether the run may write a file of its choice without asking.
+pub(super) fn writes_freely(context: &Context<'_>) -> bool {
+    let rules = context.team.settings.rules(&context.agent.name);
+    rules.level(write::NAME) == Level::Allow && context.run.start.brief.permits(write::NAME)
 }
 
 /// The tool that a call names, unless the run may not use it.

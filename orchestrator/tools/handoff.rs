@@ -6,8 +6,12 @@ use serde_json::Value;
 
 use super::attach;
 use super::bounds::{self, Access};
-use super::{Action, BuiltIn, Context, Error, arguments, letters};
+use super::chain::Footprint;
+use super::step::Nature;
+use super::{Action, BuiltIn, Context, Error, arguments, forward, letters};
 use crate::config::Level;
+use crate::content::MOST_ATTACHMENTS;
+use crate::home::WORK;
 use crate::journal::Answer;
 use crate::mailbox::{Kind, Letter, Posted};
 use crate::model::Outcome;
@@ -15,22 +19,48 @@ use crate::name::Name;
 use crate::team::Agent;
 
 const DESCRIPTION: &str = "Give a task to another agent, who sees nothing of yours but the task. \
-                           Its result is this tool's result.";
+    Its result is this tool's result. If you would only repeat that, use `forward`.";
 
 pub fn tool() -> BuiltIn {
-    BuiltIn::new::<Arguments>("handoff", DESCRIPTION, run)
+    BuiltIn {
+        nature: |written| match written["wait"].as_bool() {
+            Some(false) => Nature::Other,
+            Some(true) | None => Nature::Consults,
+        },
+        footprint,
+        ..BuiltIn::new::<Arguments>("handoff", DESCRIPTION, run)
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
     #[schemars(description = "An agent's name")]
     to: String,
+    #[serde(default)]
+    #[schemars(!default)]
     task: String,
     #[serde(default)]
     #[schemars(description = "Paths to point it at")]
     files: Vec<String>,
     #[schemars(description = "false sends a notice, which gets no answer")]
     wait: Option<bool>,
+    #[serde(default)]
+    #[schemars(
+        description = "true ends your run with its result as yours. It also gets your request, \
+    with its files and conversation, so `task` need only add what you know"
+    )]
+    forward: bool,
+}
+
+fn footprint(context: &Context<'_>, written: &Value) -> Option<Footprint> {
+    let Arguments {
+        to, files, wait, ..
+    } = arguments::parse(written).ok()?;
+    let footprint = Footprint::reading(context, &files);
+    Some(match context.team.find(&to) {
+        Ok(recipient) if wait != Some(false) => footprint.working_in(&recipient.file(WORK)),
+        Ok(_) | Err(_) => footprint,
+    })
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
@@ -39,6 +69,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         mut task,
         files,
         wait,
+        forward,
     } = arguments::parse(written)?;
     let team = context.team;
     if to.parse::<Name>().is_ok_and(|name| name.is_owner()) {
@@ -48,10 +79,21 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         );
     }
     let recipient = team.find(&to)?;
-    // No path leads to another host, so there the files themselves go.
+    if forward && wait == Some(false) {
+        return Err("A notice has no result to forward. Leave out `wait` or `forward`.".into());
+    }
+
     let mut attachments = Vec::new();
+    if forward && let Some(request) = forward::request(context) {
+        task = forward::body(context, request, &task)?;
+        attachments.clone_from(&request.attachments);
+    }
+    // No path leads to another host, so there the files themselves go.
     if team.settings.remote_host_of(&recipient.name).is_some() {
-        attachments = attach::copies(context, &files)?;
+        attachments.extend(attach::copies(context, &files)?);
+        if attachments.len() > MOST_ATTACHMENTS {
+            return Err(attach::too_many());
+        }
     } else if !files.is_empty() {
         task += &list_files(context, recipient, &files)?;
     }
@@ -64,7 +106,8 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         Ok::<_, Error>(Posted::stage(&team.home, id, &letter)?)
     };
     if wait.unwrap_or(true) {
-        return Ok(Action::Await(send(Kind::Request)?));
+        let letter = send(Kind::Request)?;
+        return Ok(Action::Await { letter, forward });
     }
     let notice = send(Kind::Notice)?;
     let outcome = Outcome::ok(format!(

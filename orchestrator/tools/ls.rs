@@ -3,6 +3,7 @@
 use camino::Utf8Path;
 use serde_json::Value;
 
+use super::chain::Footprint;
 use super::read::Excerpt;
 use super::step::{Nature, Realm};
 use super::{Action, BuiltIn, Context, Error, arguments, files};
@@ -15,6 +16,9 @@ const DESCRIPTION: &str = "List a folder, with sizes.";
 pub fn tool() -> BuiltIn {
     BuiltIn {
         nature: |_| Nature::Reads(Realm::Files),
+        footprint: |context, written| {
+            Some(Footprint::reading(context, &[written["path"].as_str()?]))
+        },
         ..BuiltIn::new::<Excerpt>("ls", DESCRIPTION, run)
     }
 }

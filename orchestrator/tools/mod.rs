@@ -10,23 +10,27 @@ mod attach;
 mod background;
 mod bounds;
 mod broadcast;
+mod chain;
 mod command;
 mod confinement;
 mod edit;
 mod errand;
 mod exec;
 mod files;
+mod forward;
 mod gate;
 mod handoff;
 mod intake;
 mod later;
 mod letters;
+mod lookup;
 mod ls;
 mod mcp;
 mod memory_search;
 mod mistake;
 mod notify;
 mod output;
+mod page;
 mod persona;
 mod probe;
 mod propose;
@@ -51,14 +55,14 @@ use std::cell::{Cell, RefCell};
 
 pub use arguments::fitted;
 pub use bounds::real;
+pub use chain::{must_wait, next_independent};
 pub use confinement::{confine_to_folder, recorded_places};
 pub use errand::Errand;
 pub use gate::{
-    call, changes_files, levels, offered, offered_in_conversation, offered_to_coder, only_records,
-    works_on_a_file,
+    call, changes_files, consults, levels, offered, offered_in_conversation, offered_to_coder,
+    only_records, works_on_a_file,
 };
 pub use intake::Intake;
-use output::LARGEST_OUTPUT;
 pub use output::capped;
 pub use persona::child_answer;
 pub use probe::{mark_of_facts, measure};
@@ -104,8 +108,11 @@ pub struct Context<'a> {
 /// What the run must do to answer a call.
 pub enum Action<'a> {
     Done(Answer),
-    /// Send this request. Its result is the answer.
-    Await(Posted),
+    /// Send this request. Its result is the answer, and with `forward` the run's result too.
+    Await {
+        letter: Posted,
+        forward: bool,
+    },
     /// Run this child. Its output is the answer.
     Delegate(Assignment<'a>),
     /// Wait for the owner. Their answer to a question is the answer, and after an approval the call

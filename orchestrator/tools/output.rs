@@ -6,16 +6,29 @@ use crate::journal::Answer;
 use crate::model::Outcome;
 use crate::text;
 
-/// The most that one call gives back to the model, in bytes.
-pub const LARGEST_OUTPUT: usize = 48_000;
+/// The most that one call gives back to the model, in bytes. Every later call of the run pays for
+/// it again.
+pub const USUAL: usize = 16_000;
+/// The same, of what the model has asked to see in full.
+pub const LARGEST: usize = 48_000;
 /// How much of that is taken from the end. A command's last lines are often the ones that matter.
-const TAIL_SHOWN: usize = 8_000;
+const TAIL_SHOWN: usize = 5_000;
+/// The room for the passages that `find` gives.
+pub const FOUND: usize = 5_000;
 
 /// Makes an answer of an outcome that may be long. Secrets are masked. If the text is over the cap,
 /// all of it is saved to a file, and the model is told how to read on.
-pub fn capped(context: &Context<'_>, mut outcome: Outcome) -> anyhow::Result<Answer> {
+pub fn capped(context: &Context<'_>, outcome: Outcome) -> anyhow::Result<Answer> {
+    capped_at(context, outcome, USUAL)
+}
+
+pub fn capped_at(
+    context: &Context<'_>,
+    mut outcome: Outcome,
+    cap: usize,
+) -> anyhow::Result<Answer> {
     outcome.text = context.team.settings.secrets.mask(outcome.text);
-    if outcome.text.len() <= LARGEST_OUTPUT {
+    if outcome.text.len() <= cap {
         return Ok(outcome.into());
     }
     let mut path = format!("{WORK}/{OVERFLOW}/{}.md", context.id_for("overflow"));
@@ -25,17 +38,19 @@ pub fn capped(context: &Context<'_>, mut outcome: Outcome) -> anyhow::Result<Ans
     let (mut answer, advice) = match files::save(context, &path, &outcome.text) {
         Ok(answer) => (
             answer,
-            format!("All of it is in {path}: `read` that for the rest"),
+            format!(
+                "All of it is in {path}: `read` that for the rest, with `find` or `offset`, or give it to a persona"
+            ),
         ),
         Err(error) => (
             error.into_answer()?,
             "The rest could not be saved: ask for less at a time".into(),
         ),
     };
-    let head = text::head(&outcome.text, LARGEST_OUTPUT - TAIL_SHOWN);
+    let head = text::head(&outcome.text, cap - TAIL_SHOWN);
     let tail = text::tail(&outcome.text, TAIL_SHOWN);
     let text = format!(
-        "{head}\n\n[Cut here, to {LARGEST_OUTPUT} of {} bytes. {advice}.]\n\n{tail}",
+        "{head}\n\n[Cut here, to {cap} of {} bytes. {advice}.]\n\n{tail}",
         outcome.text.len()
     );
     answer.outcome = Outcome { text, ..outcome };

@@ -4,23 +4,26 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::chain::Footprint;
+use super::step::Nature;
 use super::{Action, Assignment, BuiltIn, Context, Delegate, Error, arguments, capped, files};
-use super::{Workplace, with_changed_files, with_files};
+use super::{Workplace, lookup, real_folder, with_changed_files, with_files};
 use crate::content::{Content, MOST_ATTACHMENTS};
 use crate::journal::{Answer, Ending, History, State};
+use crate::mailbox::Thread;
 use crate::model::Outcome;
 use crate::team::{Persona, Runner};
 use crate::text::{self, Subject};
 
 /// The most that a persona is handed, in bytes.
 const LARGEST_TASK: usize = 1 << 20;
-/// How much of a saved output the agent is shown. The point of saving is to keep the bulk off the
-/// dear tier.
-const PREVIEW: usize = 2_000;
-
+/// How much of the start of a saved output the agent is shown, and of its end, where editors put
+/// their notes. The point of saving is to keep the bulk off the dear tier.
+const START_SHOWN: usize = 1_000;
+const END_SHOWN: usize = 1_800;
 const DESCRIPTION: &str = "Have a persona do one task on a cheaper model. It sees only the task and \
-                           the files, and has no tools unless its name says so. Calls in one step run \
-                           in parallel.";
+    the files, and has no tools unless its name says so. Put a whole pipeline in one step: a call \
+    that uses a file waits for the earlier call that writes it, and the rest run side by side.";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
@@ -29,23 +32,72 @@ pub fn tool() -> BuiltIn {
             Ok(named(context, written)?.runner == Runner::ClaudeCode)
         },
         subject: |context, written| Ok(Some(Subject::Text(named(context, written)?.name.clone()))),
+        nature: |_| Nature::Consults,
+        footprint,
         ..BuiltIn::new::<Arguments>("persona", DESCRIPTION, run)
     }
 }
 
 fn named<'a>(context: &Context<'a>, written: &Value) -> Result<&'a Persona, Error> {
     let Arguments { name, .. } = arguments::parse(written)?;
-    Ok(context.team.personas().find(&name)?)
+    let personas = context.team.personas();
+    personas.find(&name).map_err(|unknown| {
+        let known = personas
+            .usable()
+            .map(|it| (it.name.as_str(), it.description.as_str()));
+        (unknown + &lookup::suggestions(&name, known.collect())).into()
+    })
+}
+
+fn workplace(
+    context: &Context<'_>,
+    persona: &Persona,
+    folder: Option<String>,
+) -> Result<Workplace, String> {
+    let letter = context.run.start.letter();
+    let repo = letter.and_then(|letter| letter.repo.as_ref());
+    Workplace::of(context.team, context.agent, persona, folder, repo)
+}
+
+fn footprint(context: &Context<'_>, written: &Value) -> Option<Footprint> {
+    let Arguments {
+        name,
+        mut files,
+        save_to,
+        folder,
+        ..
+    } = arguments::parse(written).ok()?;
+    // A call that names no persona still fails to write its file.
+    let persona = context.team.personas().find(&name).ok();
+    let with_tools = persona.filter(|persona| persona.runner != Runner::Model);
+    let workplace = with_tools.and_then(|persona| workplace(context, persona, folder).ok());
+    files.extend(workplace.iter().map(|it| it.folder.clone()));
+    let footprint = Footprint::reading(context, &files).replacing(context, save_to.as_deref());
+    Some(
+        match workplace.and_then(|it| real_folder(context.team, context.agent, &it.folder).ok()) {
+            Some(folder) => footprint.working_in(&folder),
+            None => footprint,
+        },
+    )
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
     name: String,
+    #[serde(default)]
+    #[schemars(!default)]
     task: String,
     #[serde(default)]
-    #[schemars(description = "Paths of texts, documents or pictures for it")]
+    #[schemars(
+        description = "Texts, documents or pictures for it. Each must exist, and be no folder"
+    )]
     files: Vec<String>,
-    #[schemars(description = "A path for the output")]
+    #[serde(default)]
+    #[schemars(description = "true also gives it the request that you got, so don't retype that")]
+    request: bool,
+    #[schemars(
+        description = "A file for the output, which is overwritten. You see its start and end"
+    )]
     save_to: Option<String>,
     #[schemars(description = "Under work/, for a persona with tools or on Claude Code")]
     folder: Option<String>,
@@ -53,17 +105,22 @@ struct Arguments {
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let Arguments {
-        name,
         task,
         files,
+        request,
         save_to,
         folder,
+        ..
     } = arguments::parse(written)?;
-    let persona = context.team.personas().find(&name)?;
+    let persona = named(context, written)?;
     if task.trim().is_empty() {
         return Err("Say in `task` what the persona is to do.".into());
     }
     let mut task = Content::from(task);
+    if request && let Some(letter) = context.run.start.letter() {
+        let thread = Thread::read(&context.team.home, context.run.start.thread)?;
+        task.append(text::enclosed("the request", &thread.whole_request(&letter.body)).into());
+    }
     for typed in &files {
         let (mut file, _) = files::view(context, typed, None)?;
         if !file.text.is_empty() || file.pictures.is_empty() {
@@ -81,12 +138,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     if let Some(typed) = &save_to {
         files::writable(context, typed)?;
     }
-    let repo = context
-        .run
-        .start
-        .letter()
-        .and_then(|letter| letter.repo.as_ref());
-    let workplace = Workplace::of(context.team, context.agent, persona, folder, repo)?;
+    let workplace = workplace(context, persona, folder)?;
     Ok(Action::Delegate(Assignment {
         hand: Delegate::Persona(persona, workplace),
         task,
@@ -139,11 +191,7 @@ fn save_output(context: &Context<'_>, typed: &str, output: &str) -> anyhow::Resu
     match files::save(context, typed, output) {
         Ok(mut answer) => {
             let shown = &mut answer.outcome.text;
-            shown.push_str("\n\n");
-            shown.push_str(text::head(output, PREVIEW));
-            if output.len() > PREVIEW {
-                shown.push_str("\n\n[That is only its start. `read` the file for the rest.]");
-            }
+            *shown += &format!("\n\n{}", preview(output));
             Ok(answer)
         }
         // The output has been paid for, so the agent gets it anyway.
@@ -153,4 +201,14 @@ fn save_output(context: &Context<'_>, typed: &str, output: &str) -> anyhow::Resu
         ),
         Err(Error::Machine(error)) => Err(error),
     }
+}
+
+fn preview(output: &str) -> String {
+    if output.len() <= START_SHOWN + END_SHOWN {
+        return output.into();
+    }
+    let start = text::head(output, START_SHOWN);
+    let end = text::tail(output, END_SHOWN);
+    let left_out = output.len() - start.len() - end.len();
+    format!("{start}\n\n[{left_out} bytes are left out here. The file has them.]\n\n{end}")
 }

@@ -73,6 +73,7 @@ mod offered {
         skill: Option<String>,
         cron: Option<String>,
         every: Option<String>,
+        #[schemars(description = "Once, in local time, like 2027-01-05T09:00")]
         at: Option<String>,
         enabled: Option<bool>,
     }

@@ -7,8 +7,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::chain::Footprint;
 use super::step::{Nature, Realm};
-use super::{Action, BuiltIn, Context, Error, LARGEST_OUTPUT, arguments, files};
+use super::{Action, BuiltIn, Context, Error, arguments, files, output};
 use crate::journal::Answer;
 use crate::memory::said;
 use crate::model::Outcome;
@@ -23,6 +24,9 @@ const DESCRIPTION: &str = "Read a text file, a PDF or a Word file, or look at a 
 pub fn tool() -> BuiltIn {
     BuiltIn {
         nature: |_| Nature::Reads(Realm::Files),
+        footprint: |context, written| {
+            Some(Footprint::reading(context, &[written["path"].as_str()?]))
+        },
         ..BuiltIn::new::<Arguments>("read", DESCRIPTION, run)
     }
 }
@@ -48,6 +52,8 @@ struct Arguments {
     offset: Option<usize>,
     #[schemars(description = "How many lines")]
     limit: Option<usize>,
+    #[schemars(description = "Words: show only the passages that have them")]
+    find: Option<String>,
     #[schemars(description = "A PDF's pages to see as pictures, like 3-5")]
     pages: Option<String>,
 }
@@ -57,12 +63,18 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         path,
         offset,
         limit,
+        find,
         pages,
     } = arguments::parse(written)?;
     let excerpt = Excerpt {
         path,
         offset,
         limit,
+    };
+    let find = find.filter(|words| !words.trim().is_empty());
+    let wanted_part = |text: &str| match &find {
+        Some(words) => Ok(found(text, words)),
+        None => excerpt.of(text),
     };
     if said::is_address(excerpt.path.trim()) {
         let record = said::open(context.team, context.agent, excerpt.path.trim())
@@ -71,7 +83,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         for (text, mark) in record.parts {
             context.take_in(&text, mark);
         }
-        return Ok(Action::reply(excerpt.of(&record.text)?));
+        return Ok(Action::reply(wanted_part(&record.text)?));
     }
     let pages = pages.filter(|typed| !typed.trim().is_empty());
     let pages = pages.map(|typed| page_range(&typed)).transpose()?;
@@ -82,9 +94,10 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let mut shown = if is_only_a_picture {
         "[It is a picture.]".into()
     } else {
-        excerpt.of(&text)?
+        wanted_part(&text)?
     };
-    if excerpt.offset.is_some_and(|offset| offset > 1) && !is_only_a_picture {
+    let lacks_start = find.is_some() || excerpt.offset.is_some_and(|offset| offset > 1);
+    if lacks_start && !is_only_a_picture {
         // They came with the start of the text.
         pictures.clear();
         // A long web page is saved with its outside mark at the top, so a later excerpt needs its own.
@@ -102,6 +115,15 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }))
 }
 
+/// The passages that match, each with the `offset` at which it starts.
+pub fn found(text: &str, words: &str) -> String {
+    text::passages::matching(lines(text), words, output::FOUND)
+}
+
+fn lines(text: &str) -> impl Iterator<Item = &str> {
+    text.split_inclusive('\n').flat_map(split_long_line)
+}
+
 fn page_range(typed: &str) -> Result<RangeInclusive<usize>, Error> {
     let (first, last) = typed.split_once(['-', '–']).unwrap_or((typed, typed));
     match (first.trim().parse(), last.trim().parse()) {
@@ -116,10 +138,7 @@ impl Excerpt {
         if text.trim().is_empty() {
             return Ok("[It is empty.]".into());
         }
-        let lines: Vec<_> = text
-            .split_inclusive('\n')
-            .flat_map(split_long_line)
-            .collect();
+        let lines: Vec<_> = lines(text).collect();
         let skipped = self.offset.unwrap_or(1).saturating_sub(1);
         if skipped >= lines.len() {
             return Err(format!(
@@ -128,14 +147,14 @@ impl Excerpt {
             )
             .into());
         }
-        let limit = match self.limit {
-            None | Some(0) => MOST_LINES,
-            Some(limit) => limit.min(MOST_LINES),
+        let (limit, room) = match self.limit {
+            None | Some(0) => (MOST_LINES, output::USUAL),
+            Some(limit) => (limit.min(MOST_LINES), output::LARGEST),
         };
         let mut shown = String::new();
         let mut last = skipped;
         for line in lines[skipped..].iter().take(limit) {
-            if shown.len() + line.len() > LARGEST_OUTPUT {
+            if shown.len() + line.len() > room {
                 break;
             }
             shown.push_str(line);
@@ -143,7 +162,7 @@ impl Excerpt {
         }
         if last < lines.len() {
             shown += &format!(
-                "\n[Lines {} to {last} of {}. For more, call again with offset {}.]",
+                "\n[Lines {} to {last} of {}. For more, call again with offset {}, and a limit for more at a time.]",
                 skipped + 1,
                 lines.len(),
                 last + 1

@@ -4,6 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::chain::Footprint;
+use super::step::Nature;
 use super::{Action, Assignment, BuiltIn, Context, Delegate, Error, arguments};
 use crate::config::Tier;
 use crate::journal::{Seat, Table};
@@ -21,7 +23,11 @@ const DESCRIPTION: &str = "Have personas debate a topic, for a summary that keep
                            disagreements. It is dear.";
 
 pub fn tool() -> BuiltIn {
-    BuiltIn::new::<Arguments>("roundtable", DESCRIPTION, run)
+    BuiltIn {
+        nature: |_| Nature::Consults,
+        footprint: |_, _| Some(Footprint::default()),
+        ..BuiltIn::new::<Arguments>("roundtable", DESCRIPTION, run)
+    }
 }
 
 #[derive(Deserialize, JsonSchema)]

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::page::Wanted;
 use super::spec::allow_if;
 use super::step::{Nature, Realm};
 use super::{Action, BuiltIn, Context, Errand, Error, arguments, files};
@@ -184,6 +185,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let request = request(context.team, service, method, url, body)
         .map_err(|cause| format!("The owner has to mend this service: {cause:#}."))?;
     Ok(Action::Perform(Errand::Fetch {
+        wanted: Wanted::default(),
         request: request.into(),
         gives_links,
         outside: service

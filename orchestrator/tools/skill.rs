@@ -4,13 +4,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::chain::Footprint;
 use super::spec::allow_if;
-use super::{Action, Assignment, BuiltIn, Context, Delegate, Error, arguments, capped, files};
+use super::step::Nature;
+use super::{
+    Action, Assignment, BuiltIn, Context, Delegate, Error, arguments, files, lookup, output,
+};
+use crate::home::WORK;
 use crate::model::Outcome;
+use crate::skills;
 use crate::team::Skill;
-use crate::{skills, text};
-
-const MOST_SUGGESTED: usize = 12;
 
 const NAME: &str = "skill";
 const DESCRIPTION: &str = "Use a skill. You get its instructions to follow or, if it runs by \
@@ -19,6 +22,8 @@ const DESCRIPTION: &str = "Use a skill. You get its instructions to follow or, i
 pub fn tool() -> BuiltIn {
     BuiltIn {
         freest_level: |team, agent| allow_if(!team.skills().of(agent).is_empty()),
+        nature: |_| Nature::Consults,
+        footprint,
         ..BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
     }
 }
@@ -46,7 +51,11 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     if !skill.permissions.are_enforced() {
         let instructions = Outcome::ok(skills::instructions(skill));
         context.take_in(&instructions.text, None);
-        return Ok(Action::Done(capped(context, instructions)?));
+        return Ok(Action::Done(output::capped_at(
+            context,
+            instructions,
+            output::LARGEST,
+        )?));
     }
     if skill.permissions.cooldown.is_some() && is_under_way(context, skill) {
         return Err(
@@ -75,31 +84,30 @@ fn is_under_way(context: &Context<'_>, skill: &Skill) -> bool {
         .any(|other| other.path == skill.path)
 }
 
-/// Lists the skills that share the most words with an unknown name. This is how a skill is found
-/// among more than the prompt can list.
 fn suggestions(context: &Context<'_>, typed: &str) -> String {
-    let typed = text::head(typed, 200).to_lowercase();
-    let words: Vec<_> = typed
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| word.len() > 2)
-        .collect();
-    let shared_words = |skill: &Skill| {
-        let about = format!("{} {}", skill.name, skill.description).to_lowercase();
-        words.iter().filter(|word| about.contains(**word)).count()
+    let offered = skills::offered(context.team, context.agent);
+    let known = offered.map(|skill| (skill.name.as_str(), skill.description.as_str()));
+    lookup::suggestions(typed, known.collect())
+}
+
+/// A skill that runs by itself may use any file in `work/`, as far as its tools let it.
+fn footprint(context: &Context<'_>, written: &Value) -> Option<Footprint> {
+    let Arguments { name, .. } = arguments::parse(written).ok()?;
+    let permissions = &context
+        .team
+        .skills()
+        .find(context.agent, &name)
+        .ok()?
+        .permissions;
+    let has_any = |tools: &[&str]| {
+        permissions.are_enforced() && tools.iter().any(|tool| permissions.allow(tool))
     };
-    let mut related: Vec<_> = skills::offered(context.team, context.agent)
-        .filter(|skill| shared_words(skill) > 0)
-        .collect();
-    related.sort_by_cached_key(|skill| std::cmp::Reverse(shared_words(skill)));
-    related
-        .iter()
-        .take(MOST_SUGGESTED)
-        .map(|skill| {
-            format!(
-                "\n- {}: {}",
-                skill.name,
-                text::gist(&skill.description, 200)
-            )
-        })
-        .collect()
+    let reading = Footprint::reading(context, &[WORK]);
+    Some(if has_any(&["write", "edit", "exec"]) {
+        reading.working_in(&context.agent.file(WORK))
+    } else if has_any(&["read", "attach", "persona"]) {
+        reading
+    } else {
+        Footprint::default()
+    })
 }

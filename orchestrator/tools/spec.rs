@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde_json::Value;
 
+use super::chain::Footprint;
 use super::step::Nature;
 use super::{Action, Context, Error, arguments};
 use crate::config::Level;
@@ -31,6 +32,11 @@ pub trait Tool {
         Ok(None)
     }
     fn nature(&self, written: &Value) -> Nature;
+
+    /// The files that the call uses, if that is all that ties it to the step's other calls.
+    fn footprint(&self, _: &Context<'_>, _: &Value) -> Option<Footprint> {
+        None
+    }
     /// What the owner is asked to approve: a first line that follows the word "to", and then
     /// exactly what the call would do.
     fn show(&self, context: &Context<'_>, written: &Value) -> Result<String, Error>;
@@ -58,6 +64,7 @@ pub struct BuiltIn {
     pub subject: Examine<Option<Subject>>,
     pub grant: Examine<Option<Grant>>,
     pub nature: fn(&Value) -> Nature,
+    pub footprint: fn(&Context<'_>, &Value) -> Option<Footprint>,
     pub show: Option<Examine<String>>,
     pub run: Run,
     pub is_faked_in_trials: bool,
@@ -86,6 +93,7 @@ impl BuiltIn {
             subject: |_, _| Ok(None),
             grant: |_, _| Ok(None),
             nature: |_| Nature::Other,
+            footprint: |_, _| None,
             show: None,
             run,
             is_faked_in_trials: false,
@@ -134,6 +142,10 @@ impl Tool for BuiltIn {
 
     fn nature(&self, written: &Value) -> Nature {
         (self.nature)(&self.fitted(written))
+    }
+
+    fn footprint(&self, context: &Context<'_>, written: &Value) -> Option<Footprint> {
+        (self.footprint)(context, &self.fitted(written))
     }
 
     fn show(&self, context: &Context<'_>, written: &Value) -> Result<String, Error> {

@@ -1,7 +1,7 @@
 //! How the calls of one step bear on each other: which count on an earlier one, and which need not
 //! wait for it.
 
-use super::{Context, gate};
+use super::{Context, chain, gate};
 use crate::journal::Progress;
 use crate::model::Outcome;
 
@@ -14,7 +14,9 @@ pub enum Nature {
     Reads(Realm),
     /// It changes something that can't be taken back, so it runs only while the step has gone well.
     Acts(Realm),
-    /// It changes the team's own files or letters, or waits for someone.
+    /// Someone else answers it, and that answer is for the model.
+    Consults,
+    /// It changes the team's own files or letters.
     Other,
 }
 
@@ -49,11 +51,12 @@ pub fn next_free_reading(context: &Context<'_>) -> Option<usize> {
     {
         match gate::nature(context.team, call) {
             _ if progress.outcome().is_some() => {}
-            Nature::Other => return None,
+            Nature::Consults | Nature::Other => return None,
             Nature::Acts(realm) => may_change.push(realm),
             Nature::Reads(realm) => {
                 if matches!(progress, Progress::New)
                     && !may_change.contains(&realm)
+                    && !chain::must_wait(&context.for_call(place))
                     && gate::would_ask(&context.for_call(place), call).is_none()
                 {
                     return Some(place);

@@ -6,8 +6,10 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::chain::Footprint;
+use super::page::Wanted;
 use super::step::{Nature, Realm};
-use super::{Action, BuiltIn, Context, Errand, Error, arguments};
+use super::{Action, BuiltIn, Context, Errand, Error, arguments, files, gate};
 use crate::config::{Host, ListedHost};
 use crate::fetch::{self, Reach, Request, address};
 use crate::team::{Agent, Team};
@@ -15,14 +17,22 @@ use crate::text::{self, Subject};
 
 const LONGEST_URL: usize = 8_000;
 
-const DESCRIPTION: &str = "Get a public web page, feed, PDF or picture. Scripts are not run. Once you have read outside text, an address that you make up or alter waits for the owner, so copy them exactly.";
+const DESCRIPTION: &str = "Get a public web page, feed, PDF or picture. Scripts are not run. A long \
+    page is dear to read: use `find`, or `save_to` and a persona. Once you have read outside text, an \
+    address that you make up or alter waits for the owner, so copy them exactly.";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
         details,
         asks_when_marked,
         subject: |_, written| Ok(Some(Subject::Address(url(written)?.into()))),
-        nature: |_| Nature::Reads(Realm::Web),
+        nature: |written| match save_to(written) {
+            Some(_) => Nature::Other,
+            None => Nature::Reads(Realm::Web),
+        },
+        footprint: |context, written| {
+            Some(Footprint::default().replacing(context, save_to(written)))
+        },
         show: Some(|_, written| Ok(format!("fetch a page\n{}", url(written)?))),
         ..BuiltIn::new::<Arguments>("web_fetch", DESCRIPTION, run)
     }
@@ -31,6 +41,31 @@ pub fn tool() -> BuiltIn {
 #[derive(Deserialize, JsonSchema)]
 struct Arguments {
     url: String,
+    #[schemars(description = "Words: show only the passages that have them")]
+    find: Option<String>,
+    #[schemars(description = "A file for the whole text, of which you then see little")]
+    save_to: Option<String>,
+}
+
+fn save_to(written: &Value) -> Option<&str> {
+    let typed = written["save_to"].as_str();
+    typed.filter(|typed| !typed.trim().is_empty())
+}
+
+fn wanted(context: &Context<'_>, written: &Value) -> Result<Wanted, Error> {
+    let Arguments { find, save_to, .. } = arguments::parse(written)?;
+    let filled = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
+    let save_to = filled(save_to);
+    if let Some(typed) = &save_to {
+        if !gate::writes_freely(context) {
+            return Err("You may not write files freely, so leave out `save_to`.".into());
+        }
+        files::writable(context, typed)?;
+    }
+    Ok(Wanted {
+        find: filled(find),
+        save_to,
+    })
 }
 
 fn details(team: &Team, agent: &Agent) -> String {
@@ -43,7 +78,7 @@ fn details(team: &Team, agent: &Agent) -> String {
 }
 
 fn url(written: &Value) -> Result<Url, Error> {
-    let Arguments { url } = arguments::parse(written)?;
+    let Arguments { url, .. } = arguments::parse(written)?;
     if url.len() <= LONGEST_URL
         && let Ok(parsed) = Url::parse(url.trim())
         && matches!(parsed.scheme(), "http" | "https")
@@ -89,6 +124,7 @@ fn granted_hosts(context: &Context<'_>) -> Vec<Host> {
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let url = url(written)?;
     Ok(Action::Perform(Errand::Fetch {
+        wanted: wanted(context, written)?,
         outside: Some(format!("the page {url}")),
         gives_links: is_given(context, &url) || address::is_plain(&url),
         request: Box::new(Request {

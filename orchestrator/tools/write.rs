@@ -5,6 +5,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::chain::Footprint;
 use super::files::Change;
 use super::{Action, BuiltIn, Context, Error, arguments, bounds, files};
 use crate::{store, text};
@@ -17,6 +18,9 @@ pub fn tool() -> BuiltIn {
         asks: |context, written| Ok(change(context, written)?.asks),
         show: Some(|context, written| change(context, written)?.show(context)),
         changes_files: true,
+        footprint: |context, written| {
+            Some(Footprint::default().replacing(context, written["path"].as_str()))
+        },
         ..BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
     }
 }

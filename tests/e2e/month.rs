@@ -116,7 +116,14 @@ fn every_slot_is_run_or_skipped_through_restarts_outages_and_a_clock_change() {
 
     let mut letters = json(&["inbox"]);
     let is_digest = |letter: &mut Value| letter.text("body").starts_with("The digest");
-    assert_eq!(letters.as_array_mut().unwrap().extract_if(.., is_digest).count(), 4);
+    assert_eq!(
+        letters
+            .as_array_mut()
+            .unwrap()
+            .extract_if(.., is_digest)
+            .count(),
+        4
+    );
     let others: Vec<_> = letters
         .as_array()
         .unwrap()

@@ -85,7 +85,11 @@ impl State {
                     self.set_progress(*call, Progress::Begun);
                 }
             }
-            Entry::Sent { call, letter } => self.on_sent(at, *call, letter),
+            Entry::Sent {
+                call,
+                letter,
+                forward,
+            } => self.on_sent(at, *call, letter, *forward),
             Entry::Delegated { call, child } => {
                 self.looked_outside |= child.looks_around;
                 self.set_progress(*call, Progress::Delegated(child.clone()));
@@ -120,6 +124,8 @@ impl State {
         self.stepped_at = at;
         self.outages = 0;
         self.was_step_denied = false;
+        self.has_step_note = false;
+        self.forwarded = None;
         self.is_reply_marked = self.mark.is_some();
         let reply = reply.clone();
         let calls = reply.calls.len();
@@ -208,6 +214,7 @@ impl State {
     fn on_approved(&mut self, call: usize, note: Option<&str>) {
         if let Some(note) = note {
             self.approval_notes.insert(call, note.into());
+            self.has_step_note = true;
         }
         if let Some(question) = self.asked() {
             self.set_progress(call, Progress::Approved(question.digest));
@@ -222,10 +229,11 @@ impl State {
         }
     }
 
-    fn on_sent(&mut self, at: Time, call: usize, letter: &Posted) {
+    fn on_sent(&mut self, at: Time, call: usize, letter: &Posted, forward: bool) {
         let handoff = Handoff {
             letter: letter.id,
             to: letter.to.clone(),
+            forward,
             since: at,
         };
         self.set_progress(call, Progress::Sent(handoff));
@@ -236,6 +244,12 @@ impl State {
         self.results.extend(answer.result);
         add_or_replace(&mut self.attached, &answer.attached);
         add_or_replace(&mut self.received, &answer.received);
+        if let Some(ending) = &answer.forwarded {
+            self.forwarded = Some((call, ending.clone()));
+            if !self.attached.is_empty() {
+                add_or_replace(&mut self.attached, &answer.received);
+            }
+        }
         self.changed_by_others
             .extend_from_slice(&answer.changed_by_others);
         self.was_refused |= answer.is_refusal;

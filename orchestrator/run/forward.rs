@@ -1,0 +1,43 @@
+//! Passing on another agent's result as the run's own, with no further model call.
+
+use super::judge;
+use crate::journal::{Ending, FailureKind, State};
+use crate::mailbox::{Letter, Status};
+use crate::model::Turn;
+use crate::team::Team;
+use crate::tools;
+
+/// How a run ends that forwards this result.
+pub(super) fn ending_of(result: &Letter) -> Ending {
+    if result.status == Some(Status::Failed) {
+        let cause = result.body.trim_start_matches(Ending::NOT_DONE);
+        Ending::failed(
+            FailureKind::Other,
+            format!("{} failed: {cause}", result.from),
+        )
+    } else {
+        Ending::Done(result.body.clone())
+    }
+}
+
+/// The ending that the last step has forwarded, unless the model has something to learn from that
+/// step's other calls: a failure, someone else's answer, or a word of the owner's.
+pub(super) fn due(team: &Team, state: &State) -> Option<Ending> {
+    let (place, ending) = state.forwarded.as_ref()?;
+    let Turn::Model(reply, outcomes) = state.turns.last()? else {
+        return None;
+    };
+    let mut calls = reply.calls.iter().zip(outcomes).enumerate();
+    let has_news = calls.any(|(other, (call, outcome))| {
+        other != *place && (outcome.is_error || tools::consults(team, call))
+    });
+    // A verdict has a form of its own, and withheld words must not be lost.
+    let must_speak = state.start.brief.judges() || state.withheld.is_some();
+    if has_news || must_speak || state.has_step_note {
+        return None;
+    }
+    Some(match ending {
+        Ending::Done(answer) => judge::blocked(state, answer).unwrap_or(ending.clone()),
+        Ending::Silent(_) | Ending::Failed { .. } => ending.clone(),
+    })
+}

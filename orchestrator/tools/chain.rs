@@ -1,0 +1,161 @@
+//! The calls of one step as a chain: a call that reads what an earlier one writes waits for it, and
+//! is not run if that failed. The rest go side by side.
+
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::bounds::{self, Access};
+use super::step::Nature;
+use super::{Context, Error, gate};
+use crate::home::WORK;
+use crate::journal::Progress;
+use crate::model::Call;
+
+/// The files that a call uses, by their real paths. A folder stands for all that is in it.
+#[derive(Default)]
+pub struct Footprint {
+    reads: Vec<Utf8PathBuf>,
+    /// The one file that it writes.
+    replaces: Option<Utf8PathBuf>,
+    /// The folder in which someone else works for it, and may write any file.
+    works_in: Option<Utf8PathBuf>,
+}
+
+impl Footprint {
+    pub fn reading(context: &Context<'_>, typed: &[impl AsRef<str>]) -> Self {
+        let paths = typed
+            .iter()
+            .filter_map(|typed| real(context, Access::Read, typed.as_ref()));
+        Self {
+            reads: paths.collect(),
+            ..Self::default()
+        }
+    }
+
+    /// That of a command, a service or an MCP tool, which may use any file that the agent can write.
+    pub fn of_an_act(context: &Context<'_>) -> Self {
+        let mut places = context.team.grants(context.agent).write;
+        places.push(context.agent.file(WORK));
+        Self {
+            reads: places.iter().filter_map(|it| bounds::real(it)).collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn replacing(self, context: &Context<'_>, typed: Option<&str>) -> Self {
+        let typed = typed.filter(|typed| !typed.trim().is_empty());
+        Self {
+            replaces: typed.and_then(|typed| real(context, Access::Write, typed)),
+            ..self
+        }
+    }
+
+    pub fn working_in(self, folder: &Utf8Path) -> Self {
+        Self {
+            works_in: bounds::real(folder),
+            ..self
+        }
+    }
+
+    fn writes(&self) -> impl Iterator<Item = &Utf8PathBuf> {
+        self.replaces.iter().chain(&self.works_in)
+    }
+
+    fn may_write(&self, path: &Utf8Path) -> bool {
+        self.writes()
+            .any(|written| written.starts_with(path) || path.starts_with(written))
+    }
+
+    fn feeds(&self, other: &Self) -> bool {
+        other.reads.iter().any(|path| self.may_write(path))
+    }
+}
+
+fn real(context: &Context<'_>, access: Access, typed: &str) -> Option<Utf8PathBuf> {
+    bounds::real_path(context.team, context.agent, access, typed).ok()
+}
+
+/// Whether the call uses a file that an earlier one has yet to finish with.
+pub fn must_wait(context: &Context<'_>) -> bool {
+    let step = context.run.step();
+    let (earlier, rest) = step.split_at(context.call);
+    let mut unfinished = earlier
+        .iter()
+        .filter(|(_, progress)| progress.outcome().is_none())
+        .peekable();
+    if unfinished.peek().is_none() {
+        return false;
+    }
+    let Some(own) = gate::footprint(context, rest[0].0) else {
+        return false;
+    };
+    unfinished.any(|(call, progress)| {
+        let other = gate::footprint(context, call).unwrap_or_default();
+        let has_read = matches!(progress, Progress::Delegated(_) | Progress::Sent(_));
+        other.feeds(&own)
+            || own.replaces.iter().any(|file| other.may_write(file))
+            || (!has_read && own.feeds(&other))
+    })
+}
+
+/// A later call that can be made while this one waits. None overtakes a call whose effects are not
+/// known, and none that would ask the owner goes out of turn.
+pub fn next_independent(context: &Context<'_>) -> Option<usize> {
+    let step = context.run.step().into_iter().enumerate();
+    for (place, (call, progress)) in step.skip(context.call) {
+        if !matches!(progress, Progress::New | Progress::Approved(_)) {
+            continue;
+        }
+        let later = context.for_call(place);
+        if matches!(gate::nature(context.team, call), Nature::Acts(_))
+            || matches!(progress, Progress::Approved(_))
+            || gate::footprint(&later, call).is_none()
+        {
+            return None;
+        }
+        if !must_wait(&later) && gate::would_ask(&later, call).is_none() {
+            return Some(place);
+        }
+    }
+    None
+}
+
+/// Refuses a call that would get a file as it was before an earlier call failed to write it.
+pub(super) fn check_inputs(context: &Context<'_>, call: &Call) -> Result<(), Error> {
+    let step = context.run.step();
+    let earlier = &step[..context.call.min(step.len())];
+    let has_failed = |progress: &Progress| progress.outcome().is_some_and(|it| it.is_error);
+    if !earlier.iter().any(|(_, progress)| has_failed(progress)) {
+        return Ok(());
+    }
+    let own = gate::footprint(context, call).unwrap_or_default();
+    // The model sees a reading beside the command's failure, and often wants just that.
+    let only_looks = matches!(gate::nature(context.team, call), Nature::Reads(_));
+    for path in &own.reads {
+        let is_writer = |other: &Call| match gate::nature(context.team, other) {
+            Nature::Acts(_) => !only_looks && names(other, path),
+            _ => gate::footprint(context, other).is_some_and(|it| it.may_write(path)),
+        };
+        let mut writers = earlier.iter().filter(|(other, _)| is_writer(other));
+        // Of one file only the last writer counts.
+        let failed = if path.is_dir() {
+            writers.find(|(_, progress)| has_failed(progress) && !only_looks)
+        } else {
+            writers.next_back().filter(|(_, it)| has_failed(it))
+        };
+        if let Some((writer, _)) = failed {
+            return Err(format!(
+                "Not run, since it may use what an earlier `{}` of this step did not write. If it \
+                 is still right, call again.",
+                writer.tool
+            )
+            .into());
+        }
+    }
+    Ok(())
+}
+
+/// Nobody knows what a command writes, but it can be taken to write a file that it names.
+fn names(call: &Call, path: &Utf8Path) -> bool {
+    let arguments = call.arguments.to_string();
+    !path.is_dir() && path.file_name().is_some_and(|it| arguments.contains(it))
+}
