@@ -9,6 +9,7 @@ use super::background::Background;
 use super::proposal::Proposal;
 use super::question::Question;
 use crate::clock::{self, Deadline, Time};
+use crate::content::Attachment;
 use crate::home::Home;
 use crate::id::{Digest, Id};
 use crate::journal::{Asked, State, Wanted};
@@ -114,6 +115,15 @@ impl Ask {
 
     /// Stages its file and the letter to the owner. Both appear once the run has journalled them.
     pub fn stage(&self, team: &Team) -> Result<(Staged, Posted)> {
+        self.stage_with(team, Vec::new())
+    }
+
+    /// The same, with files for the owner to look at before they answer.
+    pub fn stage_with(
+        &self,
+        team: &Team,
+        attachments: Vec<Attachment>,
+    ) -> Result<(Staged, Posted)> {
         let home = &team.home;
         let id = self.id;
         let how_to_answer = if self.is_question() {
@@ -126,6 +136,7 @@ impl Ask {
         let body = self.words(team, &self.offers(), &how_to_answer);
         let letter = Letter {
             thread: Some(self.thread),
+            attachments,
             ..Letter::bare(Kind::Notice, Name::runtime(), Name::owner(), body).stamped(id)
         };
         let letter = letter.marked(self.background.outside.as_ref().map(Mark::new).as_ref());

@@ -3,6 +3,8 @@
 //! Each name is opened in a folder that is open already. So a command that swaps a folder for a link
 //! can't get a file from outside the home into the backup.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -15,12 +17,17 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rustix::fs::{self, AtFlags, Dir, FileType, Mode, OFlags, Stat};
 
 use super::archive::{Entry, MANIFEST};
+use crate::config::Secrets;
+use crate::content::Blob;
 use crate::home::{Home, KEYS};
 use crate::store::LOST_AND_FOUND;
 use crate::team::Team;
+use crate::text;
 
 /// No file that holds a private key is larger, even with its certificates.
 const LARGEST_KEY_FILE: i64 = 64 << 10;
+
+const LARGEST_FILE_OF_KEYS: i64 = 1 << 20;
 
 pub struct Walk<'a> {
     home: &'a Home,
@@ -35,6 +42,9 @@ pub struct Walk<'a> {
     own_files: Vec<Stat>,
     /// Wrong settings don't say where the bridge's key is, so it has to be known by its content.
     must_look_for_keys: bool,
+    keys: &'a Secrets,
+    /// Whether each content that is kept for `undo` holds a key. None of those ever changes.
+    kept_contents: RefCell<HashMap<PathBuf, bool>>,
 }
 
 /// What it means for a backup if a file changes.
@@ -93,6 +103,8 @@ impl<'a> Walk<'a> {
             secrets: secrets.iter().filter_map(|path| stat(path)).collect(),
             own_files: own_files.iter().filter_map(|path| stat(path)).collect(),
             must_look_for_keys: team.lacks_settings,
+            keys: &team.settings.secrets,
+            kept_contents: RefCell::default(),
         }
     }
 
@@ -181,7 +193,7 @@ impl<'a> Walk<'a> {
             FileType::RegularFile | FileType::Symlink => {
                 let place = Place::In(folder);
                 let found = Found { path, stat, place };
-                if self.may_be_bridge_key(&found) {
+                if self.may_be_bridge_key(&found) || self.is_kept_file_of_keys(&found) {
                     return visit(path, Sight::Secret);
                 }
                 visit(path, Sight::Found(found))
@@ -204,6 +216,22 @@ impl<'a> Walk<'a> {
             && self.role(found.path) == Role::Other
             && !found.path.starts_with(&self.agents)
             && found.holds_a_private_key()
+    }
+
+    /// What `undo` keeps may be a granted folder's own file of keys.
+    fn is_kept_file_of_keys(&self, found: &Found<'_>) -> bool {
+        let name = found.path.file_name().and_then(|name| name.to_str());
+        let is_kept = name
+            .and_then(Blob::named)
+            .is_some_and(|it| it.is_for_undo());
+        if !is_kept || found.stat.st_size > LARGEST_FILE_OF_KEYS {
+            return false;
+        }
+        let mut known = self.kept_contents.borrow_mut();
+        *known.entry(found.path.into()).or_insert_with(|| {
+            let path = self.home.root().as_std_path().join(found.path);
+            text::read_lossy(path).is_ok_and(|text| self.keys.mask(&text) != text)
+        })
     }
 
     /// An editor's or a sync tool's copy of a secret is one too.

@@ -6,10 +6,11 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::Result;
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::listing::{self, Entry, IGNORED, Stamp};
+use super::sighting::{self, Sighting};
 use super::version::{self, LARGEST_KEPT};
 use super::{Change, Version};
 use crate::content::Blob;
@@ -20,15 +21,17 @@ use crate::store::{self, Lock};
 use crate::team::Team;
 
 /// Any change to the tables or to the stamps needs a new version. A cache of another is made afresh.
-const VERSION: i32 = 1;
+const VERSION: i32 = 2;
 
 /// `watchers` has the runs whose commands are at work, and `earlier` what each has seen change.
+/// `blind_spots` has what each has seen happen to entries that have no copy, or will have none.
 const TABLES: &str = "
     PRAGMA auto_vacuum = FULL;
     BEGIN;
     CREATE TABLE stamps (name TEXT PRIMARY KEY, stamp INTEGER) WITHOUT ROWID;
     CREATE TABLE versions (name TEXT PRIMARY KEY, version TEXT, content BLOB);
-    CREATE TABLE watchers (run TEXT PRIMARY KEY);
+    CREATE TABLE watchers (run TEXT PRIMARY KEY, began INTEGER);
+    CREATE TABLE blind_spots (run TEXT, name TEXT, has_gone INTEGER, PRIMARY KEY (run, name));
     CREATE TABLE earlier (run TEXT, name TEXT, change TEXT, PRIMARY KEY (run, name));";
 
 /// The most bytes of copies for one place. The smallest files get them first.
@@ -48,6 +51,8 @@ pub struct Index<'a> {
 struct Differences {
     changed: Vec<Entry>,
     gone: Vec<String>,
+    /// The files that are covered only for as long as the watch lasts.
+    now_ignored: Vec<String>,
     /// What was ignored at the last look. Whatever appears there may have been there all along.
     ignored_before: HashSet<String>,
 }
@@ -75,17 +80,23 @@ impl<'a> Index<'a> {
         let transaction = self.db.unchecked_transaction()?;
         self.forget_watcher(run)?;
         self.catch_up()?;
-        self.db
-            .execute("INSERT INTO watchers VALUES (?)", [run.to_string()])?;
+        self.db.execute(
+            "INSERT INTO watchers VALUES (?, ?)",
+            params![run.to_string(), sighting::now()],
+        )?;
         Ok(transaction.commit()?)
     }
 
     /// All that has changed since [`Self::watch`], or `None` if the run is not watching.
-    pub fn changes_for(&self, run: Id) -> Result<Option<Vec<Change>>> {
-        let mut watchers = self.db.prepare("SELECT 1 FROM watchers WHERE run = ?")?;
-        if !watchers.exists([run.to_string()])? {
+    pub fn changes_for(&self, run: Id) -> Result<Option<Sighting>> {
+        let began = self.db.query_row(
+            "SELECT began FROM watchers WHERE run = ?",
+            [run.to_string()],
+            |row| row.get(0),
+        );
+        let Some(began) = began.optional()? else {
             return Ok(None);
-        }
+        };
         let transaction = self.db.unchecked_transaction()?;
         self.catch_up()?;
         transaction.commit()?;
@@ -106,7 +117,35 @@ impl<'a> Index<'a> {
                 changes.push(change);
             }
         }
-        Ok(Some(changes))
+        Ok(Some(Sighting {
+            changes,
+            began,
+            ignored_and_gone: self.blind_spots(run, true)?,
+            now_ignored: self.blind_spots(run, false)?,
+        }))
+    }
+
+    fn blind_spots(&self, run: Id, has_gone: bool) -> Result<Vec<Utf8PathBuf>> {
+        let mut select = self
+            .db
+            .prepare("SELECT name FROM blind_spots WHERE run = ? AND has_gone = ? ORDER BY name")?;
+        let names = select.query_map(params![run.to_string(), has_gone], |row| row.get(0))?;
+        let paths = names.map(|name| {
+            let name: String = name?;
+            Ok(self
+                .team
+                .home
+                .relative(&listing::path_of(self.place, &name))
+                .into())
+        });
+        paths.collect()
+    }
+
+    fn note_blind_spot(&self, name: &str, has_gone: bool) -> Result<()> {
+        self.db
+            .prepare_cached("INSERT OR IGNORE INTO blind_spots SELECT run, ?, ? FROM watchers")?
+            .execute(params![name, has_gone])?;
+        Ok(())
     }
 
     pub fn unwatch(&self, run: Id) -> Result<()> {
@@ -116,7 +155,7 @@ impl<'a> Index<'a> {
     }
 
     fn forget_watcher(&self, run: Id) -> Result<()> {
-        for table in ["watchers", "earlier"] {
+        for table in ["watchers", "earlier", "blind_spots"] {
             let sql = format!("DELETE FROM {table} WHERE run = ?");
             self.db.execute(&sql, [run.to_string()])?;
         }
@@ -129,6 +168,7 @@ impl<'a> Index<'a> {
         let Differences {
             mut changed,
             gone,
+            now_ignored,
             ignored_before,
         } = self.differences(is_watched)?;
         if changed.is_empty() && gone.is_empty() {
@@ -140,9 +180,14 @@ impl<'a> Index<'a> {
             let mut above = Utf8Path::new(name).ancestors();
             is_watched && !above.any(|folder| ignored_before.contains(folder.as_str()))
         };
+        for name in now_ignored {
+            self.note_blind_spot(&name, false)?;
+        }
         for name in gone {
             if counts(&name) {
                 self.keep_for_watchers(&name, None, &marked)?;
+            } else if listing::is_worth_missing(&name) && Entry::at(self.place, &name).is_none() {
+                self.note_blind_spot(&name, true)?;
             }
             for table in ["stamps", "versions"] {
                 let sql = format!("DELETE FROM {table} WHERE name = ?");
@@ -185,15 +230,20 @@ impl<'a> Index<'a> {
             }
         }
         let mut gone = Vec::new();
+        let mut now_ignored = Vec::new();
         for name in known.into_keys() {
             match Entry::at(self.place, &name).filter(|_| stays_covered(&name)) {
-                Some(entry) => changed.push(entry),
+                Some(entry) => {
+                    now_ignored.push(name);
+                    changed.push(entry);
+                }
                 None => gone.push(name),
             }
         }
         Ok(Differences {
             changed,
             gone,
+            now_ignored,
             ignored_before,
         })
     }

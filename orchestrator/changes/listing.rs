@@ -56,6 +56,13 @@ pub fn of(place: &Utf8Path) -> Result<Vec<Entry>> {
     Ok(walk.entries)
 }
 
+/// Whether the loss of an ignored entry is worth a word. Of what programs make, only git's can't
+/// be made again.
+pub fn is_worth_missing(name: &str) -> bool {
+    let own_name = name.rsplit('/').next().unwrap_or(name);
+    own_name == ".git" || !(MACHINE_MADE.contains(&own_name) || own_name.ends_with(".staged"))
+}
+
 pub fn path_of(place: &Utf8Path, name: &str) -> Utf8PathBuf {
     if name.is_empty() {
         place.into()

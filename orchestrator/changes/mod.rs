@@ -9,6 +9,7 @@ mod net;
 mod recording;
 mod retention;
 mod revert;
+mod sighting;
 mod version;
 
 use std::fmt;

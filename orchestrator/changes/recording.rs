@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::index::Index;
+use super::sighting::Sighting;
 use super::{Change, Version};
 use crate::id::Id;
 use crate::team::Team;
@@ -22,6 +24,8 @@ pub struct Recording<'a> {
     tool_writes: &'a ToolWrites,
     /// Why each place that is not watched isn't.
     failures: HashMap<Utf8PathBuf, String>,
+    /// The command's time limit, if a crash has cut it off.
+    pub cut_off_after: Option<Duration>,
 }
 
 /// This type is a stored format.
@@ -52,6 +56,7 @@ impl<'a> Recording<'a> {
             places,
             tool_writes,
             failures: HashMap::new(),
+            cut_off_after: None,
         }
     }
 
@@ -66,13 +71,17 @@ impl<'a> Recording<'a> {
 
     /// All that has changed so far. Journal it before calling [`Self::close`].
     pub fn collect(&self) -> Recorded {
+        let home = &self.team.home;
         let mut recorded = Recorded::default();
         for place in &self.places {
             match self.collect_in(place) {
-                Ok(changes) => recorded.files.extend(changes),
+                Ok(sighting) => match self.cut_off_after {
+                    Some(limit) => sighting.within(home, limit).add_to(&mut recorded, home),
+                    None => sighting.add_to(&mut recorded, home),
+                },
                 Err(cause) => recorded.gaps.push(format!(
                     "What a command changed in {} was not recorded: {cause}",
-                    self.team.home.relative(place)
+                    home.relative(place)
                 )),
             }
         }
@@ -83,6 +92,9 @@ impl<'a> Recording<'a> {
                         && Version::is_same(by_tool.after.as_ref(), change.after.as_ref())
                 })
             });
+        }
+        if self.cut_off_after.is_some() && !recorded.files.is_empty() {
+            recorded.gaps.push("A crash cut a command off. Anything deleted before the restart, or changed within the command's time limit, is put down to it".into());
         }
         recorded
     }
@@ -97,7 +109,7 @@ impl<'a> Recording<'a> {
         }
     }
 
-    fn collect_in(&self, place: &Utf8Path) -> Result<Vec<Change>, String> {
+    fn collect_in(&self, place: &Utf8Path) -> Result<Sighting, String> {
         if let Some(cause) = self.failures.get(place) {
             return Err(cause.clone());
         }

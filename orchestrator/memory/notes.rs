@@ -39,6 +39,24 @@ pub fn item(team: &Team, agent: &Agent, at: Time, text: &str, mark: Option<&Mark
     }
 }
 
+/// Adds a line of the runtime's to today's note, outside any run.
+pub fn add_now(team: &Team, agent: &Agent, text: &str) -> Result<()> {
+    let line = Appended {
+        is_vital: false,
+        ..item(
+            team,
+            agent,
+            clock::now(),
+            &team.settings.secrets.mask(text),
+            None,
+        )
+    };
+    if team.is_sound(&team.home.root().join(&line.target)) {
+        line.append(team.home.root())?;
+    }
+    Ok(())
+}
+
 /// Indents a text's later lines, so that it stays one item of a Markdown list.
 pub fn indented(text: &str) -> String {
     text.trim().replace(['\r', '\0'], "").replace('\n', "\n  ")

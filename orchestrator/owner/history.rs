@@ -58,7 +58,8 @@ pub(super) fn changes(team: &Team, caller: Caller, typed: &str) -> Result<Outcom
     };
 
     let mut list = format!(
-        "Thread {thread} changed {}",
+        "Thread {thread}{} changed {}",
+        changes.subject_in_brackets(),
         text::count(files.len(), "file")
     );
     list += if files.is_empty() { "." } else { ":" };

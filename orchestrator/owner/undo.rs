@@ -19,9 +19,9 @@ use crate::memory::notes;
 use crate::problem::Misuse;
 use crate::report::changes::Changes;
 use crate::report::find;
-use crate::store::{Appended, Lock};
+use crate::store::Lock;
 use crate::team::Team;
-use crate::{clock, repos, steering, text};
+use crate::{repos, steering, text};
 
 const MOST_LISTED: usize = 20;
 
@@ -125,13 +125,7 @@ fn tell_agents(team: &Team, mut thread: Id, files: &[Utf8PathBuf]) -> Result<()>
     let makers = runs.iter().filter(|run| !run.state.changes.is_empty());
     let makers: BTreeSet<_> = makers.map(|run| &run.state.start.agent).collect();
     for agent in makers.into_iter().filter_map(|name| team.agent(name)) {
-        let line = Appended {
-            is_vital: false,
-            ..notes::item(team, agent, clock::now(), &note, None)
-        };
-        if team.is_sound(&team.home.root().join(&line.target)) {
-            line.append(team.home.root())?;
-        }
+        notes::add_now(team, agent, &note)?;
     }
     Ok(())
 }
@@ -149,7 +143,10 @@ fn in_words(
         parts.push(match undone_before {
             Some(_) => "That has been undone already.".into(),
             None if changes.files.is_empty() && spared.is_empty() => {
-                "That thread changed no file.".into()
+                format!(
+                    "That thread{} changed no file.",
+                    changes.subject_in_brackets()
+                )
             }
             None => "No file was put back.".to_owned(),
         });
@@ -161,8 +158,12 @@ fn in_words(
             false => path.to_string(),
         }
     };
-    let restored: Vec<_> = restored.iter().map(partly).collect();
-    parts.extend(paragraph("Put back as it was:", &restored));
+    let is_there = |path: &&Utf8PathBuf| team.home.root().join(path).symlink_metadata().is_ok();
+    let (back, removed): (Vec<_>, Vec<_>) = restored.iter().partition(is_there);
+    for (title, paths) in [("Put back as it was:", back), ("Removed:", removed)] {
+        let paths: Vec<_> = paths.into_iter().map(partly).collect();
+        parts.extend(paragraph(title, &paths));
+    }
     let spared: Vec<_> = spared
         .iter()
         .map(|it| format!("{}: {}", it.path, it.why))

@@ -6,18 +6,30 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use crate::id::Digest;
+use crate::text;
 
 /// A box at the start of a line, with or without a bullet or a number. A link is none.
 static BOX: LazyLock<Regex> = LazyLock::new(|| {
     let bullet = r"(?:[-*+•–]|\d+[.)])?";
-    let inside = "[ \t\u{a0}\u{3000}]*[xX×✓✔√✅-]?\u{fe0f}?[ \t]*";
-    let pattern = format!(r"^([ \t]*){bullet}\s*\\?\[({inside})\](?:[^(]|\((?i:review)\)|$)");
+    let inside = "[ \t\u{a0}\u{3000}]*[xX×✓✔√✅/>~?!.-]?\u{fe0f}?[ \t]*";
+    let pattern =
+        format!(r"^([ \t]*){bullet}\s*(?:\*\*|__)?\\?\[({inside})\](?:[^(]|\((?i:review)\)|$)");
     Regex::new(&pattern).expect("the pattern is valid")
 });
 
 static REVIEW: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"(?im)[ \t*_]*[(（][ *_]*review[ *_]*[)）][ \t*_.。]*$")
         .expect("the pattern is valid")
+});
+
+/// Words that are struck out, with at most a remark after them.
+static STRUCK_OUT: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^~~[^~]+(~~.*[^~])?~~\s*($|[(（:,.–—-])").expect("the pattern is valid")
+});
+
+/// The start of a line that can't be the wrapped rest of an item.
+static NEW_BLOCK: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"^\s*([-*+•–#>|`~=_]|\d+[.)]|$)|:\s*$").expect("the pattern is valid")
 });
 
 /// One step. What is indented below it belongs to it, boxes too.
@@ -38,35 +50,33 @@ pub struct Checklist {
     /// All that is no item and no comment.
     pub prose: String,
     pub items: Vec<Item>,
-}
-
-/// Text in which a box doesn't count.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Within {
-    Text,
-    Fence,
-    Comment,
+    pub comments: String,
 }
 
 impl Checklist {
     /// Reads the part of `text` from `start` on.
     pub fn parse(text: &str, start: usize) -> Self {
+        let (text, comments) = with_comments_blanked(text, start);
         let mut prose = String::new();
         let mut items: Vec<Item> = Vec::new();
         let mut is_in_item = false;
-        let mut within = Within::Text;
+        let mut is_in_fence = false;
+        let mut follows_a_gap = false;
         let mut offset = start;
         for line in text[start..].split_inclusive('\n') {
             let at = offset;
             offset += line.len();
-            let is_hidden = within.pass(line, &text[offset..]);
-            if is_hidden {
-                continue;
+            // A fence that is never closed counts as text, so that a slip can't switch the rest off.
+            if is_fence(line) {
+                is_in_fence = !is_in_fence && text[offset..].lines().any(is_fence);
             }
-            let found = BOX.captures(line).filter(|_| within == Within::Text);
+            let found = BOX.captures(line).filter(|_| !is_in_fence);
             let inside = found.and_then(|found| found.get(2)).map(|it| it.range());
+            let is_blank = line.trim().is_empty();
+            let is_wrapped = !follows_a_gap && inside.is_none() && !NEW_BLOCK.is_match(line);
+            follows_a_gap = is_blank;
             let parent = items.last_mut().filter(|item| {
-                is_in_item && (line.trim().is_empty() || indent_of(line) >= item.indent + 2)
+                is_in_item && (is_blank || is_wrapped || indent_of(line) >= item.indent + 2)
             });
             match (parent, inside) {
                 (Some(parent), inside) => parent.add_line(line, at, inside),
@@ -75,7 +85,8 @@ impl Checklist {
                     is_in_item = true;
                 }
                 (None, None) => {
-                    prose += line;
+                    prose += line.trim_end();
+                    prose.push('\n');
                     is_in_item = false;
                 }
             }
@@ -85,40 +96,51 @@ impl Checklist {
         Self {
             prose: prose.trim().into(),
             items,
+            comments,
         }
     }
 }
 
-impl Within {
-    /// Moves past a line, and returns whether that is part of a comment. A comment or a fence that
-    /// is never closed counts as text, so that a slip can't switch the rest of the list off.
-    fn pass(&mut self, line: &str, rest: &str) -> bool {
-        let line = line.trim();
-        let is_fence = |line: &str| line.starts_with("```") || line.starts_with("~~~");
-        let is_comment = *self == Self::Comment
-            || (*self == Self::Text
-                && line.starts_with("<!--")
-                && (line.contains("-->") || rest.contains("-->")));
-        *self = match *self {
-            _ if is_comment && !line.contains("-->") => Self::Comment,
-            Self::Text if is_fence(line) && rest.lines().map(str::trim).any(is_fence) => {
-                Self::Fence
-            }
-            Self::Fence if !is_fence(line) => Self::Fence,
-            Self::Text | Self::Fence | Self::Comment => Self::Text,
-        };
-        is_comment
+/// The text with spaces in place of its comments, so that every box keeps its place, and the comments.
+fn with_comments_blanked(text: &str, start: usize) -> (String, String) {
+    let mut blanked = text.to_owned();
+    let mut comments = String::new();
+    for found in text::comments(&text[start..]) {
+        let range = start + found.start..start + found.end;
+        let comment = &text[range.clone()];
+        let lines: Vec<_> = comment.split('\n').map(|it| " ".repeat(it.len())).collect();
+        blanked.replace_range(range, &lines.join("\n"));
+        comments += comment;
     }
+    (blanked, comments)
+}
+
+fn is_fence(line: &str) -> bool {
+    ["```", "~~~"]
+        .iter()
+        .any(|it| line.trim_start().starts_with(it))
+}
+
+/// Some editors mark a box as begun, put off or in doubt, and none of that is done.
+fn is_open(inside: &str) -> bool {
+    inside
+        .trim()
+        .trim_matches(['/', '>', '~', '?', '!', '.'])
+        .is_empty()
 }
 
 impl Item {
     fn new(line: &str, at: usize, inside: Range<usize>) -> Self {
         let words = line[inside.end + 1..].trim();
-        let is_struck_out = words.len() > 4 && words.starts_with("~~") && words.ends_with("~~");
+        let words = match line[..inside.start].contains("**") {
+            true => words.replacen("**", "", 1),
+            false => words.to_owned(),
+        };
+        let words = words.as_str();
         let mut item = Self {
             title: REVIEW.replace(words, "").trim().into(),
             details: Vec::new(),
-            is_done: is_struck_out || !line[inside.clone()].trim().is_empty(),
+            is_done: STRUCK_OUT.is_match(words) || !is_open(&line[inside.clone()]),
             wants_review: REVIEW.is_match(words),
             open_boxes: Vec::new(),
             indent: indent_of(line),
@@ -138,7 +160,7 @@ impl Item {
     }
 
     fn note_box(&mut self, line: &str, at: usize, inside: Range<usize>) {
-        if line[inside.clone()].trim().is_empty() {
+        if is_open(&line[inside.clone()]) {
             self.open_boxes.push(at + inside.start..at + inside.end);
         }
     }

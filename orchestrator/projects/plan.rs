@@ -39,6 +39,7 @@ pub struct Plan {
     pub pace: Option<Duration>,
     pub goal: String,
     pub items: Vec<Item>,
+    comments: String,
 }
 
 impl PlanFile {
@@ -119,7 +120,11 @@ impl Plan {
         // The first item's indentation counts, so the body is taken from the start of its line.
         let body = text.trim_end().len() - document.body.len();
         let start = text[..body].rfind('\n').map_or(0, |end| end + 1);
-        let Checklist { prose, items } = Checklist::parse(text, start);
+        let Checklist {
+            prose,
+            items,
+            comments,
+        } = Checklist::parse(text, start);
         ensure!(
             !items.is_empty(),
             "it has no checklist; write each step on a line like `- [ ] Draft the outline`"
@@ -130,6 +135,7 @@ impl Plan {
             pace: pace(document.field("pace"))?,
             goal: prose,
             items,
+            comments,
         })
     }
 
@@ -148,7 +154,14 @@ impl Plan {
             .iter()
             .map(|item| (item.digest(), item.wants_review))
             .collect();
-        let parts = serde_json::json!([self.agent, self.budget, self.pace, self.goal, items]);
+        let parts = serde_json::json!([
+            self.agent,
+            self.budget,
+            self.pace,
+            self.goal,
+            items,
+            self.comments
+        ]);
         Digest::of(parts.to_string())
     }
 }

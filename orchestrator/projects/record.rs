@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::clock::Time;
 use crate::config::Cap;
+use crate::content::Attachment;
 use crate::home::Home;
 use crate::id::{Digest, Id};
 use crate::name::Name;
@@ -55,6 +56,8 @@ pub enum Event {
     },
     /// The owner has been told that every item is done.
     Finished,
+    /// The plan's file has gone.
+    Deleted,
     /// The name is now that of another project.
     Restarted,
 }
@@ -81,6 +84,8 @@ pub struct Step {
     /// How many items with its title were done then. If more are now, it has its tick.
     pub namesakes_done: usize,
     #[serde(skip)]
+    pub is_retried: bool,
+    #[serde(skip)]
     pub outcome: Option<Outcome>,
     #[serde(skip)]
     pub review: Option<Review>,
@@ -92,6 +97,8 @@ pub enum Outcome {
     Done {
         text: String,
         files: Vec<Utf8PathBuf>,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        attachments: Vec<Attachment>,
         outside: Option<Mark>,
     },
     Failed,
@@ -119,6 +126,8 @@ pub struct Record {
     pub seen: Option<Ticks>,
     pub is_paused: bool,
     pub is_finished: bool,
+    /// Whether the plan has been missing since it was last seen.
+    pub was_deleted: bool,
     pub extensions: Vec<Option<Id>>,
 }
 
@@ -133,6 +142,16 @@ pub struct OpenRecord<'a> {
 impl Record {
     pub fn read(home: &Home, name: &Name) -> Result<Self> {
         Ok(Self::fold(Log::read(&home.project_log(name))?)?.0)
+    }
+
+    /// The steps that are done, in order, without those whose item has been done again since.
+    pub fn done_steps(&self) -> Vec<&Step> {
+        let mut done = Vec::<&Step>::new();
+        for step in self.steps.iter().filter(|step| step.is_done()) {
+            done.retain(|old| old.title != step.title || old.namesakes_done != step.namesakes_done);
+            done.push(step);
+        }
+        done
     }
 
     /// The most that the project may spend with this budget, as often as that has been granted.
@@ -159,7 +178,11 @@ impl Record {
     fn apply(&mut self, at: Time, event: Event) {
         let last = self.steps.last_mut();
         match (event, last) {
-            (Event::Seen(ticks), _) => self.seen = Some(ticks),
+            (Event::Seen(ticks), _) => {
+                self.seen = Some(ticks);
+                self.was_deleted = false;
+            }
+            (Event::Deleted, _) => self.was_deleted = true,
             (Event::Started { step, budget }, _) => {
                 self.began.get_or_insert(at);
                 self.budget = Some(budget);
@@ -170,6 +193,7 @@ impl Record {
             (Event::Retried { thread }, Some(last)) => {
                 last.thread = thread;
                 last.outcome = None;
+                last.is_retried = true;
                 self.threads.push(thread);
             }
             (Event::Withdrawn, _) => _ = self.steps.pop(),

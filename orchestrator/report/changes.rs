@@ -80,6 +80,12 @@ impl Changes {
         shown.collect()
     }
 
+    /// What the thread was about, to follow its name. An undo has no subject.
+    pub fn subject_in_brackets(&self) -> String {
+        let letter = self.runs.first().and_then(|run| run.state.start.letter());
+        letter.map_or(String::new(), |letter| format!(" (“{}”)", letter.subject()))
+    }
+
     pub fn mark(&self) -> Option<Mark> {
         super::mark_of(&self.runs)
     }

@@ -24,6 +24,7 @@ use crate::text::{self, count};
 /// The most lines in one section of the words. The JSON has them all.
 const MOST_LINES: usize = 12;
 const MOST_FILES: usize = 4;
+const OUTCOME_SHOWN: usize = 200;
 
 #[derive(Serialize)]
 pub struct Digest {
@@ -55,6 +56,10 @@ pub struct Work {
     pub started_at: Time,
     pub files: Vec<Utf8PathBuf>,
     pub undone: bool,
+    /// The start of its answer.
+    pub outcome: Option<String>,
+    /// The branch that it worked on, if it was about a repository.
+    pub branch: Option<String>,
     /// Why it failed, if it did.
     pub cause: Option<String>,
     pub cost_usd: Usd,
@@ -152,6 +157,11 @@ impl Digest {
             started_at: outline.started_at,
             files: files.map(|file| file.latest.path.clone()).collect(),
             undone: changes.log.standing_undo(&team.home)?.is_some(),
+            outcome: None,
+            branch: first
+                .start
+                .letter()
+                .and_then(|it| Some(it.repo.as_ref()?.branch.clone())),
             cause: None,
             cost_usd,
         };
@@ -160,7 +170,10 @@ impl Digest {
                 work.cause = Some(cause.clone());
                 self.failed.push(work);
             }
-            Some(Ending::Done(_) | Ending::Silent(_)) => self.made.push(work),
+            Some(Ending::Done(answer) | Ending::Silent(answer)) => {
+                work.outcome = Some(text::gist(answer, OUTCOME_SHOWN)).filter(|it| !it.is_empty());
+                self.made.push(work);
+            }
             None => self.open += 1,
         }
         Ok(())
@@ -254,8 +267,11 @@ impl Work {
             self.id.ending(),
             self.cost_usd
         );
-        if let Some(cause) = &self.cause {
-            line += &format!("\n  {}", text::gist(cause, 200));
+        if let Some(words) = self.cause.as_ref().or(self.outcome.as_ref()) {
+            line += &format!("\n  {}", text::gist(words, OUTCOME_SHOWN));
+        }
+        if let Some(branch) = &self.branch {
+            line += &format!("\n  On the branch {branch}");
         }
         if !self.files.is_empty() {
             line += &format!("\n  {}", text::listed(&self.files, MOST_FILES));

@@ -39,8 +39,15 @@ pub fn take(team: &Team, agent: &Agent, repo: &Repo) -> Result<Taken> {
 
     let owners = Git::at(team, &repo.origin);
     let worktrees = owners.run(&["worktree", "list", "--porcelain"])?;
-    let later_names = (2..MOST_NAMES_TRIED).map(|number| format!("{}-{number}", repo.branch));
-    for branch in [repo.branch.clone()].into_iter().chain(later_names) {
+    // Git can't have both a branch `a` and a branch `a/b`.
+    let first_name = match repo.branch.split_once('/') {
+        Some((folder, rest)) if owners.commit(&format!("refs/heads/{folder}")).is_some() => {
+            format!("{folder}-{rest}")
+        }
+        _ => repo.branch.clone(),
+    };
+    let later_names = (2..MOST_NAMES_TRIED).map(|number| format!("{first_name}-{number}"));
+    for branch in [first_name.clone()].into_iter().chain(later_names) {
         let full_name = format!("refs/heads/{branch}");
         let there = owners.commit(&full_name);
         if there

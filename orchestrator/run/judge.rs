@@ -134,7 +134,15 @@ fn combined(first: &str, second: &str) -> String {
 
 /// Judges any other whole reply. It may be empty only if nobody waits for it.
 fn result(state: &State, reply: &Reply) -> Judgement {
-    let answer = answer::whole(state, reply);
+    let mut answer = answer::whole(state, reply);
+    // A word for silence is no outcome of a project's step.
+    let is_step = state
+        .start
+        .letter()
+        .is_some_and(|it| it.project().is_some());
+    if is_step && silence::spoken(&answer).is_none() {
+        answer.clear();
+    }
     let is_awaited = state
         .start
         .letter()

@@ -37,6 +37,7 @@ mod skill;
 mod speech;
 mod start;
 mod summary;
+mod test_runs;
 mod unpack;
 mod upkeep;
 mod verdict;

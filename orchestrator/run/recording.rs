@@ -51,7 +51,14 @@ impl<'a> Run<'a> {
         }
         self.take_up_grants(&Thread::read(self.env.home(), state.start.thread)?)?;
         let team = self.env.team.clone();
-        self.end_recording(self.recording(&team))
+        let limits = team.settings.limits;
+        let mut recording = self.recording(&team);
+        recording.cut_off_after = Some(if is_in_claude_code {
+            limits.claude_code_time
+        } else {
+            limits.command_time
+        });
+        self.end_recording(recording)
     }
 
     fn recording<'b>(&self, team: &'b Team) -> Recording<'b>

@@ -1,9 +1,8 @@
 //! A run on one of the owner's repositories: what it is told, and what its result says of the branch.
 
-use std::sync::LazyLock;
-
 use anyhow::Result;
-use regex_lite::Regex;
+
+use super::test_runs::runs_tests;
 
 use crate::journal::{Ending, Entry, History, MadeCall, State, Way};
 use crate::mailbox::Repo;
@@ -13,17 +12,6 @@ use crate::text;
 
 /// So many lines from the end of the tests' output are quoted.
 const LINES_QUOTED: usize = 4;
-
-static RUNS_TESTS: LazyLock<Regex> = LazyLock::new(|| {
-    let runner =
-        r"(pytest|unittest|tox|nox|jest|vitest|mocha|rspec|ctest|nextest|phpunit|bats|prove)";
-    let task = r"(cargo|go|npm|pnpm|yarn|bun|deno|make|just|mvnw?|gradlew?|dotnet|mix|rake|swift|zig|meson|node|manage\.py)";
-    let script = r"(^|[;&|] *|(sh|python3?|node|ruby|perl) +|\./)[\w./-]*(test|check)[\w./-]*";
-    let pattern = format!(
-        r"(?m)(^|[\s/]){runner}(\s|$)|\b{task} [^;&|]*\b(tests?|check|spec)\b|{script}(\.\w+|/\w+|s)(\s|$)|\./[\w./-]*(test|check)"
-    );
-    Regex::new(&pattern).expect("the pattern is valid")
-});
 
 /// For the end of a run's first message.
 pub(super) fn briefing(agent: &Agent, repo: &Repo) -> String {
@@ -77,9 +65,8 @@ fn account(team: &Team, agent: &Agent, state: &State, repo: &Repo) -> Result<Str
 
 fn last_tests(runs: &[History]) -> String {
     let calls: Vec<_> = runs.iter().flat_map(History::calls).collect();
-    let is_test = |made: &&MadeCall<'_>| {
-        matches!(made.way, Way::Errand(_)) && RUNS_TESTS.is_match(command_of(made))
-    };
+    let is_test =
+        |made: &&MadeCall<'_>| matches!(made.way, Way::Errand(_)) && runs_tests(command_of(made));
     let Some(made) = calls.iter().filter(is_test).max_by_key(|made| made.at) else {
         return "Tests: no command was run that looks like a test run.".into();
     };

@@ -60,9 +60,11 @@ fn account(team: &Team, history: &History, since: Time) -> Option<Account> {
         .last()
         .filter(|line| matches!(line.entry, Entry::Finished { .. }));
     let has_just_ended = ended.is_some_and(|line| line.at > since);
-    let has_made_something =
-        state.last_word.is_some() || !state.said.is_empty() || !state.changed_files().is_empty();
-    let is_work_of_job = matches!(purpose, Purpose::Job(_))
+    let has_made_something = state.last_word.is_some()
+        || purpose.project().is_some()
+        || !state.said.is_empty()
+        || !state.changed_files().is_empty();
+    let is_work_of_job = matches!(purpose, Purpose::Job(_) | Purpose::Project(_))
         && start.letter().is_some()
         && has_just_ended
         && has_made_something;
@@ -84,13 +86,18 @@ fn account(team: &Team, history: &History, since: Time) -> Option<Account> {
     let heeds_mark = team.settings.rules(&start.agent).heeds_mark();
     let is_marked = state.mark.is_some() && heeds_mark;
     let (title, request) = match start.letter() {
-        Some(letter) => (letter.title(), &letter.body),
+        // The rest of a step's letter is the plan, and the outcomes of other steps.
+        Some(letter) if letter.project().is_some() => (
+            letter.title(),
+            letter.body.lines().next().unwrap_or_default(),
+        ),
+        Some(letter) => (letter.title(), letter.body.as_str()),
         None => (
             format!(
                 "a task for {}",
                 start.brief.persona.as_deref().unwrap_or_default()
             ),
-            &start.brief.opening,
+            start.brief.opening.as_str(),
         ),
     };
     let is_request_marked = heeds_mark

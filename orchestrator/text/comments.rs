@@ -7,25 +7,34 @@ use pulldown_cmark::{CodeBlockKind, Event, Parser, Tag};
 const OPENS: &str = "<!--";
 const CLOSES: &str = "-->";
 
-/// A comment in a sample of code stays. So does one that is never closed, so that a slip can't
-/// switch the rest of a file off.
 pub fn without_comments(markdown: &str) -> String {
+    let mut kept = markdown.to_owned();
+    for comment in comments(markdown).into_iter().rev() {
+        kept.replace_range(comment, "");
+    }
+    kept
+}
+
+/// Where the comments lie. One in a sample of code doesn't count. Nor does one that is never closed,
+/// so that a slip can't switch the rest of a file off.
+pub fn comments(markdown: &str) -> Vec<Range<usize>> {
+    let mut found = Vec::<Range<usize>>::new();
     if !markdown.contains(OPENS) {
-        return markdown.into();
+        return found;
     }
     let samples = code_samples(markdown);
-    let mut kept = String::new();
-    let mut copied = 0;
     for (start, _) in markdown.match_indices(OPENS) {
-        if start >= copied
-            && !samples.iter().any(|sample| sample.contains(&start))
-            && let Some(length) = markdown[start..].find(CLOSES)
+        if found.last().is_some_and(|last| start < last.end)
+            || samples.iter().any(|sample| sample.contains(&start))
         {
-            kept += &markdown[copied..start];
-            copied = start + length + CLOSES.len();
+            continue;
         }
+        let Some(length) = markdown[start..].find(CLOSES) else {
+            break;
+        };
+        found.push(start..start + length + CLOSES.len());
     }
-    kept + &markdown[copied..]
+    found
 }
 
 fn code_samples(markdown: &str) -> Vec<Range<usize>> {

@@ -9,7 +9,7 @@ pub mod passages;
 mod saved;
 mod wildcard;
 
-pub use comments::without_comments;
+pub use comments::{comments, without_comments};
 pub use file::{
     LARGEST, NotText, content, decode, latest, read, read_bytes, read_latest, read_lossy,
     read_open, with_line_feeds,

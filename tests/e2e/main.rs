@@ -46,6 +46,7 @@ mod starter_skills;
 #[cfg(debug_assertions)]
 mod takeover;
 mod talking;
+mod thrift;
 mod tidy;
 mod tools;
 mod trust;

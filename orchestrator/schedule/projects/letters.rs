@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::Project;
+use crate::content::{Attachment, MOST_ATTACHMENTS};
 use crate::id::Id;
 use crate::journal::State;
 use crate::mailbox::{Kind, Letter, Posted, Priority, Routine, Slot};
@@ -33,10 +34,11 @@ impl Project<'_> {
         );
         let steps = &self.record().steps;
         let mut body = planned.clone();
-        if steps.iter().any(Step::is_done) {
+        let done = self.record().done_steps();
+        if !done.is_empty() {
             body += &format!(
                 "\n\nThe outcomes so far:\n\n{}",
-                outcomes(steps).join("\n\n")
+                outcomes(&done).join("\n\n")
             );
         }
         if let Some(words) = steps
@@ -87,12 +89,21 @@ impl Project<'_> {
             self.name,
             text::count(plan.items.len(), "step")
         )];
-        let steps = &self.record().steps;
+        let steps = self.record().done_steps();
         let mut all_files = Vec::new();
+        let mut attachments = Vec::<Attachment>::new();
         for (place, step) in steps.iter().enumerate() {
-            let Some(Outcome::Done { text, files, .. }) = &step.outcome else {
+            let Some(Outcome::Done {
+                text,
+                files,
+                attachments: attached,
+                ..
+            }) = &step.outcome
+            else {
                 continue;
             };
+            attachments.retain(|old| attached.iter().all(|new| !new.is_revision_of(old)));
+            attachments.extend_from_slice(attached);
             all_files.extend_from_slice(files);
             let heading = format!("{} ({})", step.title, step.thread.ending());
             match steps.len() - place {
@@ -112,8 +123,12 @@ impl Project<'_> {
                 text::listed(&all_files, MOST_FILES_SHOWN)
             ));
         }
-        self.notice(paragraphs.join("\n\n"))
-            .marked(self.mark().as_ref())
+        attachments.drain(..attachments.len().saturating_sub(MOST_ATTACHMENTS));
+        Letter {
+            attachments,
+            ..self.notice(paragraphs.join("\n\n"))
+        }
+        .marked(self.mark().as_ref())
     }
 
     pub(super) fn stopped_notice(&self) -> Letter {
@@ -184,11 +199,16 @@ fn listed(item: &Item, current: &Item) -> String {
     } else {
         ""
     };
-    format!("- [{tick}] {}{pointer}", item.title)
+    let review = if item.wants_review {
+        " (the owner reviews it)"
+    } else {
+        ""
+    };
+    format!("- [{tick}] {}{review}{pointer}", item.title)
 }
 
 /// The oldest comes first.
-fn outcomes(steps: &[Step]) -> Vec<String> {
+fn outcomes(steps: &[&Step]) -> Vec<String> {
     let mut room = ROOM_FOR_OUTCOMES;
     let mut paragraphs = Vec::new();
     for step in steps.iter().rev() {

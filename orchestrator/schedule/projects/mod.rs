@@ -143,6 +143,9 @@ impl<'a> Project<'a> {
     /// may be editing it.
     fn do_next(&mut self, fired: &mut Fired) -> Result<bool> {
         let Some(file) = PlanFile::named(&self.team.home, self.name)? else {
+            if !self.record().was_deleted {
+                self.log.append(Event::Deleted, Vec::new())?;
+            }
             self.withdraw_review()?;
             return self.withdraw_unbegun_step();
         };
@@ -184,6 +187,7 @@ impl<'a> Project<'a> {
             item: item.digest(),
             plan: plan.digest(),
             namesakes_done: ticks::namesakes_done(plan, &item.title),
+            is_retried: false,
             outcome: None,
             review: None,
         };
@@ -232,6 +236,7 @@ impl<'a> Project<'a> {
                     outside: run.mark.as_ref().map(|mark| mark.for_text(text)),
                     text: text::both_ends(text, OUTCOME_KEPT),
                     files,
+                    attachments: run.attachments().to_vec(),
                 }
             }
             Some(Ending::Failed { cause, .. }) if run.ending().is_some_and(Ending::is_failure) => {

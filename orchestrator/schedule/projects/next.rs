@@ -96,7 +96,9 @@ impl<'a> Next<'a> {
             Some(_) => Self::Work,
             None => {
                 let is_still_next = plan.next_item().is_some_and(|it| it.digest() == step.item);
-                let is_wanted = is_still_next && step.plan == plan.digest() && !record.is_paused;
+                // A retry's letter goes on from the failed run, which a new letter would not.
+                let is_current = step.plan == plan.digest() || step.is_retried;
+                let is_wanted = is_still_next && is_current && !record.is_paused;
                 if letter.is_some() && is_wanted {
                     Self::Work
                 } else {
@@ -115,7 +117,9 @@ impl<'a> Next<'a> {
             Some(Review::Asked { question }) => {
                 let home = &team.home;
                 let is_open = home.approval(question).exists() && !home.decision(question).exists();
-                Some(if is_open && is_wanted {
+                // Rewording an item is no answer. Taking its tick or its `(review)` away is one.
+                let is_reworded = plan.items.iter().all(|item| item.title != step.title);
+                Some(if is_open && (is_wanted || is_reworded) {
                     Self::Review(question)
                 } else {
                     Self::TakeReview(question)

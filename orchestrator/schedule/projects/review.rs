@@ -6,6 +6,7 @@ use super::Project;
 use crate::asks::{self, Ask, Question, Verdict, Word};
 use crate::id::Id;
 use crate::mailbox::{Thread, changes_in_words};
+use crate::memory::notes;
 use crate::projects::{Event, Outcome, Plan, Review};
 use crate::store::V1Or2;
 use crate::text;
@@ -26,15 +27,18 @@ impl Project<'_> {
             step.title, self.name
         )];
         let mut mark = None;
+        let mut attached = Vec::new();
         if let Some(Outcome::Done {
             text,
             files,
+            attachments,
             outside,
         }) = &step.outcome
         {
             paragraphs.push(text::both_ends(text, OUTCOME_SHOWN));
             paragraphs.extend(changes_in_words(files, step.thread));
             mark = outside.as_ref();
+            attached.clone_from(attachments);
         }
         let next = plan.next_item().map_or("", |item| &item.title);
         paragraphs.push(format!("Next is “{next}”. Any other answer than these goes on too, and the agent acts on it first."));
@@ -54,7 +58,7 @@ impl Project<'_> {
             default: None,
         });
         ask.background.outside = mark.map(|mark| mark.source.clone());
-        let (file, letter) = ask.stage(self.team)?;
+        let (file, letter) = ask.stage_with(self.team, attached)?;
         let review = Review::Asked { question: ask.id };
         self.log
             .append(Event::Reviewed { review }, vec![file, letter.file])
@@ -89,8 +93,25 @@ impl Project<'_> {
                 .iter()
                 .any(|it| it.eq_ignore_ascii_case(words))
         });
+        let remark = words.clone();
         let review = Review::Given { words, stops };
-        self.log.append(Event::Reviewed { review }, publishes)
+        self.log.append(Event::Reviewed { review }, publishes)?;
+        remark.map_or(Ok(()), |remark| self.note_remark(&remark))
+    }
+
+    /// What the owner says in a review often outlasts the project, so reflection is to see it.
+    fn note_remark(&self, remark: &str) -> Result<()> {
+        let Some(step) = self.record().steps.last() else {
+            return Ok(());
+        };
+        let Some(agent) = self.team.agent(&step.agent) else {
+            return Ok(());
+        };
+        let note = format!(
+            "The owner reviewed “{}” in the project `{}`, and said: {remark}",
+            step.title, self.name
+        );
+        notes::add_now(self.team, agent, &note)
     }
 
     /// Takes back the question of a review, if one is open.

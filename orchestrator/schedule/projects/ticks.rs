@@ -26,7 +26,8 @@ impl Project<'_> {
             were_restored: false,
         };
         let seen = self.record().seen.as_ref();
-        if seen.is_some_and(|seen| seen.plan == now.plan && seen.done == now.done) {
+        let is_as_seen = seen.is_some_and(|seen| seen.plan == now.plan && seen.done == now.done);
+        if is_as_seen && !self.record().was_deleted {
             return Ok(false);
         }
         if self.is_another_project(plan) {
@@ -55,11 +56,13 @@ impl Project<'_> {
         Ok(true)
     }
 
-    /// Whether a new plan has taken the name of one that was finished.
+    /// Whether a new plan has taken the name of one that was finished or deleted.
     fn is_another_project(&self, plan: &Plan) -> bool {
         let record = self.record();
         let was_worked_on = |item: &Item| record.steps.iter().any(|step| step.title == item.title);
-        record.is_finished && !plan.items.iter().any(was_worked_on)
+        let is_at_rest = record.steps.last().is_some_and(|it| it.outcome.is_some());
+        let is_over = record.is_finished || (record.was_deleted && is_at_rest);
+        is_over && !plan.items.iter().any(was_worked_on)
     }
 
     /// The finished items that are open again by accident, and would be paid for twice.

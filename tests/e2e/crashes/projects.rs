@@ -1,4 +1,4 @@
-//! A kill and a power cut at each step of a project and of an undo.
+//! A kill and a power cut at each step of a project, of an undo and of a chain.
 
 use std::fs;
 
@@ -80,5 +80,26 @@ fn whatever_a_run_has_changed_can_be_undone_and_an_undo_that_is_cut_off_goes_on(
             .unwrap();
         trial.whole(&["undo", undo_of_the_undo]).exits(0);
         assert_eq!(files(), after_the_run);
+    });
+}
+
+#[test]
+fn a_forwarded_request_with_a_chain_gets_one_result_from_the_new_files() {
+    let script = |call: &Call| match (call.who(), call.step) {
+        ("cabal", _) => tool("handoff", json!({"to": "daedalus", "forward": true})),
+        ("daedalus", 0) => tool(
+            "persona",
+            json!({"name": "editor", "task": "x", "save_to": "work/a"}),
+        )
+        .and("read", json!({"path": "work/a"})),
+        ("daedalus", _) => say(&call.results[1]),
+        _ => say("NEW"),
+    };
+    Trial::at_each_step(script, |trial| {
+        trial.home.write("agents/daedalus/work/a", "STALE");
+        trial.home.ask("cabal", "x");
+        trial.tick();
+        assert_eq!(trial.home.body("ok"), "NEW");
+        assert!(trial.home.model.count() <= 4 + 1);
     });
 }

@@ -334,3 +334,39 @@ fn the_oldest_contents_go_once_they_outgrow_their_room() {
     home.run(&["undo", threads[1].trim()], 0);
     assert_eq!(text_of(&home, "2").unwrap().len(), 2_000);
 }
+
+#[test]
+fn undo_names_what_was_ignored_and_has_gone_and_never_deletes_its_only_copy() {
+    let home = quiet(steps([
+        shell(
+            "cd work; mv keys.local keys.txt; rm -r site/.git; echo x > new; echo '*.md' >> .gitignore",
+        ),
+        say("done"),
+    ]));
+    put(&home, ".gitignore", "*.local\n");
+    put(&home, "site/.git/HEAD", "x");
+    put(&home, "final.md", "x");
+    let keys = fs::File::open(put(&home, "keys.local", "ONLY-COPY")).unwrap();
+    keys.set_modified(std::time::UNIX_EPOCH).unwrap();
+    let id = work(&home, "daedalus", "x");
+    let said = home.run(&["undo", &id], 0).out;
+    assert_eq!(text_of(&home, "keys.txt").unwrap(), "ONLY-COPY");
+    assert_has(
+        said,
+        &[
+            &format!("Removed:\n  {WORK}/new\n"),
+            &format!("{WORK}/keys.local, {WORK}/site/.git. It may now be {WORK}/keys.txt"),
+            &format!("has made ignored: {WORK}/final.md"),
+        ],
+    );
+}
+
+#[test]
+fn a_backup_leaves_out_a_kept_file_that_holds_a_key() {
+    let home = quiet(steps([shell("echo more >> work/.env"), say("done")]));
+    put(&home, ".env", format!("KEY={KEY}\n"));
+    work(&home, "daedalus", "x");
+    fs::remove_file(home.root.join(WORK).join(".env")).unwrap();
+    let said = home.run(&["backup", "../b.tar.gz"], 0).out;
+    assert_eq!(said.matches(".undo, which is secret").count(), 2, "{said}");
+}

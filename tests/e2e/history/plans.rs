@@ -133,3 +133,54 @@ fn a_new_plan_under_the_name_of_a_finished_one_has_its_own_budget_and_past() {
     assert_eq!(steps_given(&home), ["ONE", "ANOTHER"]);
     assert_lacks(home.model.last().user, &["OUTCOME-1"]);
 }
+
+#[test]
+fn comments_wrapped_lines_and_other_editors_boxes_are_read_as_meant() {
+    let home = quiet(outcome);
+    let items = "- [/] ONE <!-- not yet:\n- [ ] HIDDEN\n-->\n- [ ] ~~DROPPED~~ (not needed)\n\
+                 2. **[ ] TWO**\n- [ ] THREE is\nwrapped (review) <!-- by Friday -->\n- [ ] FOUR\n";
+    home.write(PLAN, plan("", items));
+    home.tick(0);
+    assert_eq!(
+        steps_given(&home),
+        ["ONE", "TWO", "THREE is\nwrapped (review)"]
+    );
+    assert_has(home.notice(), &["Please review"]);
+    assert_has(home.read(PLAN), &["[x] ONE", "[ ] HIDDEN", "**[x] TWO**"]);
+}
+
+#[test]
+fn rewording_an_item_under_review_is_no_answer() {
+    let home = quiet(outcome);
+    home.write(
+        PLAN,
+        plan("", "- [ ] Draft teh post (review)\n- [ ] PUBLISH\n"),
+    );
+    home.tick(0);
+    home.write(PLAN, home.read(PLAN).replace("teh", "the"));
+    home.tick(0);
+    assert_eq!(home.model.count(), 1);
+    let question = home.json(&["questions"])[0].text("id").to_owned();
+    home.run(&["answer", &question, "No CLOUD, ever"], 0);
+    home.tick(0);
+    assert_eq!(home.model.count(), 2);
+    assert_has(home.notes("daedalus"), &["and said: No CLOUD, ever"]);
+}
+
+#[test]
+fn an_older_copy_with_a_new_comment_runs_nothing_twice_and_a_new_plan_inherits_nothing() {
+    let home = quiet(outcome);
+    let typed = plan("pace: 30d", THREE);
+    home.write(PLAN, &typed);
+    home.tick(0);
+    home.write(PLAN, typed + "<!-- a note -->\n");
+    home.tick(0);
+    assert_has(home.read(PLAN), &["[x] ONE"]);
+
+    fs::remove_file(home.root.join(PLAN)).unwrap();
+    home.tick(0);
+    home.write(PLAN, plan("pace: 30d", "- [ ] OTHER\n"));
+    home.tick(0);
+    assert_eq!(steps_given(&home), ["ONE", "OTHER"]);
+    assert_lacks(home.model.last().user, &["OUTCOME-1"]);
+}
