@@ -7,18 +7,24 @@ const SHORTEST: usize = 200;
 /// A longer line is cut into several passages.
 const LONGEST: usize = 1_000;
 
+/// A passage with less than this share of the best score only has words that are everywhere.
+const WEAKEST_SHARE: f64 = 0.05;
+
 struct Passage {
     /// The line on which it starts, from 1.
     line: usize,
     text: String,
 }
 
-/// The passages that match best, in the text's order and within `room` bytes, and how many more
+/// The passages that match best, in the text's order and within about `room` bytes, and how many more
 /// match. Letter case doesn't count, a part of a word matches, and rare words count most.
 pub fn matching<'a>(lines: impl Iterator<Item = &'a str>, query: &str, room: usize) -> String {
     let passages = split(lines);
     let scores = scores(&passages, &query.to_lowercase());
-    let mut ranked: Vec<_> = (0..passages.len()).filter(|&it| scores[it] > 0.0).collect();
+    let least = scores.iter().copied().fold(0.0, f64::max) * WEAKEST_SHARE;
+    let mut ranked: Vec<_> = (0..passages.len())
+        .filter(|&it| scores[it] > least)
+        .collect();
     ranked.sort_by(|&one, &other| scores[other].total_cmp(&scores[one]));
     let mut seen = HashSet::new();
     ranked.retain(|&place| seen.insert(&passages[place].text));

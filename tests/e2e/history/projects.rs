@@ -322,13 +322,13 @@ fn what_steps_attach_reaches_the_owner_and_silence_is_no_outcome() {
     });
     home.write(PLAN, plan("", "- [ ] ONE (review)\n- [ ] TWO\n"));
     home.tick(0);
-    let review = home.letters("owner", "notice").remove(0);
+    let review = home.letters("user", "notice").remove(0);
     assert_has(review.text("body"), &["OUTCOME-3"]);
     assert_eq!(review["attachments"][0]["name"], "plan.md");
 
     home.run(&["answer", review.text("id"), "Go on"], 0);
     home.tick(0);
-    let last = home.letters("owner", "notice").remove(0);
+    let last = home.letters("user", "notice").remove(0);
     assert_has(last.text("body"), &["is done"]);
     assert_eq!(last["attachments"], review["attachments"]);
     assert_has(home.run(&["digest"], 0).out, &["OUTCOME-3", "OUTCOME-4"]);

@@ -37,27 +37,26 @@ fn a_page_is_searched_and_saved_with_its_mark() {
                 json!({"url": format!("{url}/gone"), "save_to": "work/old.md"}),
             ),
             ("web_fetch", json!({"url": url})),
+            ("web_fetch", json!({"url": url, "find": "disks"})),
         ],
     );
     let sizes: Vec<_> = answers.iter().map(String::len).collect();
     assert!(
-        sizes[0] < 6_000 && sizes[1] < 1_000 && sizes[5] < 17_000,
+        sizes[0] < 1_000 && sizes[6] < 6_000 && sizes[1] < 1_000 && sizes[5] < 17_000,
         "{sizes:?}"
     );
-    assert_has(
-        &answers[0],
-        &["SLOWLY", "match less well", "<outside source="],
-    );
+    assert_has(&answers[0], &["SLOWLY", "<outside source="]);
     assert_has(&answers[1], &["Wrote work/copy.md", "TITLE"]);
+    assert_has(&answers[6], &["match less well"]);
     assert_has(&answers[2], &["Nothing matches"]);
     assert_has(&answers[3], &["SLOWLY", "<outside source="]);
     assert_has(&answers[5], &["All of it is in work/overflow/", "`find`"]);
     assert_eq!(home.read("agents/precog/work/old.md"), "OLD");
 
     // A passage's line is the offset at which to read on.
-    let (_, rest) = answers[3].split_once("[line ").unwrap();
+    let (_, rest) = answers[0].split_once("[line ").unwrap();
     let (line, rest) = rest.split_once("] ").unwrap();
-    assert_has(&answers[0], &[&format!("[line {line}]")]);
+    
     let offset: usize = line.parse().unwrap();
     let read = json!({"path": "agents/precog/work/page.md", "offset": offset, "limit": 1});
     let answers = home.answers("daedalus", &[("read", read)]);

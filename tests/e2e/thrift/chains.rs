@@ -35,7 +35,7 @@ fn each_call_gets_what_the_one_before_wrote_and_two_chains_go_side_by_side() {
     assert_eq!(last.step, 1);
     assert_eq!(last.results[5], "formatter(editor(A))editor(B)");
     assert_eq!(home.read(&format!("{WORK}/a2")), "LAST");
-    assert_eq!(home.result()["attachments"][0]["size"], 20);
+    assert_has(&last.results[7], &["a3 (20 B)"]);
 }
 
 #[test]

@@ -35,7 +35,10 @@ fn a_router_pays_for_one_call_and_the_whole_result_comes_through() {
     assert_eq!(result["cost_usd"], 0.03);
     assert_eq!(result["files"], json!(["agents/daedalus/work/post.md"]));
     assert_eq!(result["attachments"][0]["name"], "post.md");
-    assert_has(home.notes("cabal"), &["NOTED"]);
+    assert_has(
+        home.texts("agents/cabal/memory/outside").concat(),
+        &["NOTED"],
+    );
 }
 
 #[test]
