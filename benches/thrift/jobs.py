@@ -15,6 +15,7 @@ FIXTURES = Path(__file__).resolve().parent / "fixtures"
 @dataclass(frozen=True)
 class Job:
     # In the request and the settings, {site} is the host and port of the pages.
+    # In the tables, {sample_arguments} is the line with which the starter settings show how to lend a command.
     request: str
     defaults: str = ""
     tables: str = ""
@@ -47,7 +48,7 @@ NAS = Job(
 [commands.nas]
 run = {json.dumps([sys.executable, "-B", str(FIXTURES / "nas" / "shell.py"), "--", "{command}"], ensure_ascii=False)}
 description = "Run a command on the NAS"
-arguments = {{ command = "uptime|df -h|zpool status" }}
+{{sample_arguments}}
 agents = ["tacitus"]
 """,
 )

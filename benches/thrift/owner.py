@@ -49,7 +49,10 @@ class Owner:
             settings, count = re.subn(pattern, replacement, settings, flags=re.MULTILINE)
             if count == 0:
                 raise Failure(f"the starter settings have no line like {pattern}")
-        path.write_text(settings + job.tables, "utf-8")
+        sample = re.search(r"^# (arguments = .*)", settings, flags=re.MULTILINE)
+        if sample is None:
+            raise Failure("the starter settings have no sample of a command's arguments")
+        path.write_text(settings + job.tables.replace("{sample_arguments}", sample[1]), "utf-8")
 
     def see_through(self, job: Job, site: str) -> None:
         thread = self.send(job, site)

@@ -19,12 +19,15 @@ pub(super) fn briefing(agent: &Agent, repo: &Repo) -> String {
         return String::new();
     };
     let briefing = format!(
-        "This is about the owner's repository. A clone of it is in {folder}, on the new branch {}. \
+        "This is about the owner's repository. A clone of it is in {folder}, on the new branch {}, \
+         which starts at the commit {}. \
          The owner gets only what is committed on that branch, so test the work and commit it there. \
          Other agents can read the clone, but only you and your personas can change it. \
          Keep build output and virtual environments out of the commits. The runtime adds the branch, \
          the size of its diff and the last test run to the result.\n\n{}",
-        repo.branch, repo.rules
+        repo.branch,
+        text::head(&repo.base, 7),
+        repo.rules
     );
     briefing.trim_end().into()
 }

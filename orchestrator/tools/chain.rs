@@ -5,7 +5,8 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::bounds::{self, Access};
 use super::step::Nature;
-use super::{Context, Error, gate};
+use super::{Context, Error, edit, gate};
+use crate::config::Level;
 use crate::home::WORK;
 use crate::journal::Progress;
 use crate::model::Call;
@@ -63,6 +64,24 @@ impl Footprint {
     fn may_write(&self, path: &Utf8Path) -> bool {
         self.writes()
             .any(|written| written.starts_with(path) || path.starts_with(written))
+    }
+
+    fn renews(&self, file: &Utf8Path) -> bool {
+        self.replaces.as_deref() == Some(file) && !self.reads.iter().any(|read| read == file)
+    }
+
+    /// Such a call is refused, which says more than that it was not run.
+    fn is_out_of_bounds(&self, context: &Context<'_>) -> bool {
+        let is_denied = |access, path: &Utf8PathBuf| {
+            bounds::level(context.team, context.agent, access, path) == Level::Deny
+        };
+        self.reads
+            .iter()
+            .any(|path| !path.is_dir() && is_denied(Access::Read, path))
+            || self
+                .replaces
+                .iter()
+                .any(|path| is_denied(Access::Write, path))
     }
 
     fn feeds(&self, other: &Self) -> bool {
@@ -128,30 +147,41 @@ pub(super) fn check_inputs(context: &Context<'_>, call: &Call) -> Result<(), Err
         return Ok(());
     }
     let own = gate::footprint(context, call).unwrap_or_default();
-    // The model sees a reading beside the command's failure, and often wants just that.
-    let only_looks = matches!(gate::nature(context.team, call), Nature::Reads(_));
+    if own.is_out_of_bounds(context) {
+        return Ok(());
+    }
     for path in &own.reads {
-        let is_writer = |other: &Call| match gate::nature(context.team, other) {
-            Nature::Acts(_) => !only_looks && names(other, path),
-            _ => gate::footprint(context, other).is_some_and(|it| it.may_write(path)),
-        };
-        let mut writers = earlier.iter().filter(|(other, _)| is_writer(other));
-        // Of one file only the last writer counts.
-        let failed = if path.is_dir() {
-            writers.find(|(_, progress)| has_failed(progress) && !only_looks)
-        } else {
-            writers.next_back().filter(|(_, it)| has_failed(it))
-        };
-        if let Some((writer, _)) = failed {
-            return Err(format!(
-                "Not run, since it may use what an earlier `{}` of this step did not write. If it \
-                 is still right, call again.",
-                writer.tool
-            )
-            .into());
+        for (other, progress) in earlier.iter().rev() {
+            let has_written = writes_for(context, other, call, path);
+            if has_written && has_failed(progress) {
+                return Err(format!(
+                    "Not run, since it may use what an earlier `{}` of this step did not write. If it \
+                     is still right, call again.",
+                    other.tool
+                )
+                .into());
+            }
+            // A file that has been written afresh owes nothing to the calls before that.
+            if has_written && gate::footprint(context, other).is_some_and(|it| it.renews(path)) {
+                break;
+            }
         }
     }
     Ok(())
+}
+
+/// Whether `reader` counts on `writer` for this path.
+fn writes_for(context: &Context<'_>, writer: &Call, reader: &Call, path: &Utf8Path) -> bool {
+    let is_edit = |call: &Call| call.tool.eq_ignore_ascii_case(edit::NAME);
+    let only_looks = matches!(gate::nature(context.team, reader), Nature::Reads(_));
+    match gate::nature(context.team, writer) {
+        // Each edit has a passage of its own, and finds out by itself if that is not there.
+        _ if is_edit(writer) && is_edit(reader) => false,
+        // The model sees a listing, or what a command left, beside the failure, and wants just that.
+        _ if only_looks && path.is_dir() => false,
+        Nature::Acts(_) => !only_looks && names(writer, path),
+        _ => gate::footprint(context, writer).is_some_and(|it| it.may_write(path)),
+    }
 }
 
 /// Nobody knows what a command writes, but it can be taken to write a file that it names.

@@ -25,7 +25,7 @@ impl Tool for Command {
         let mut properties = Map::new();
         for (name, pattern) in &self.arguments {
             let description = format!(
-                "Runs at once if all of it matches /{}/, and otherwise asks the owner",
+                "Runs at once if all of it matches /{}/, and otherwise once the owner approves",
                 pattern.typed
             );
             let property = json!({"type": "string", "description": description});

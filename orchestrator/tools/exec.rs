@@ -22,8 +22,7 @@ use crate::text::Subject;
 const LONGEST_COMMAND: usize = 100_000;
 
 pub const NAME: &str = "exec";
-const DESCRIPTION: &str =
-    "Run a command with sh, in your folder. Nothing that it starts outlives it.";
+const DESCRIPTION: &str = "Run a command with sh, in your folder. Nothing that it starts outlives it, nor does its $TMPDIR.";
 pub const WRITABLE: &str = "work/, $TMPDIR and your grants";
 
 pub fn tool() -> BuiltIn {

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::Context;
 use crate::mailbox::{Kind, Letter};
 use crate::memory::conversation::Conversation;
+use crate::name::Name;
 use crate::repos;
 
 /// The request that the run is working on, if it is on one.
@@ -14,7 +15,7 @@ pub fn request<'a>(context: &Context<'a>) -> Option<&'a Letter> {
 }
 
 /// The body of the letter that passes a request on, with the router's own `task`.
-pub fn body(context: &Context<'_>, request: &Letter, task: &str) -> Result<String> {
+pub fn body(context: &Context<'_>, request: &Letter, to: &Name, task: &str) -> Result<String> {
     let Context { team, agent, .. } = context;
     let settings = &team.settings;
     let reader = if settings.is_channel(&request.from) {
@@ -54,7 +55,7 @@ pub fn body(context: &Context<'_>, request: &Letter, task: &str) -> Result<Strin
         ));
     }
     paragraphs.push(format!(
-        "[{} has passed this on. Your reply goes as it is to {reader}.]",
+        "[{} has passed this on to {to}, whose reply goes as it is to {reader}.]",
         agent.name
     ));
     Ok(settings.secrets.mask(paragraphs.join("\n\n")))

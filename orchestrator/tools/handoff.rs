@@ -85,7 +85,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
 
     let mut attachments = Vec::new();
     if forward && let Some(request) = forward::request(context) {
-        task = forward::body(context, request, &task)?;
+        task = forward::body(context, request, &recipient.name, &task)?;
         attachments.clone_from(&request.attachments);
     }
     // No path leads to another host, so there the files themselves go.

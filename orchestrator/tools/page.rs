@@ -8,7 +8,7 @@ use crate::model::Outcome;
 use crate::text;
 
 /// How much of a saved page is shown, so that the model can tell that it got the right one.
-const PREVIEW: usize = 600;
+const PREVIEW: usize = 300;
 
 #[derive(Default)]
 pub struct Wanted {

@@ -21,9 +21,11 @@ const LARGEST_TASK: usize = 1 << 20;
 /// their notes. The point of saving is to keep the bulk off the dear tier.
 const START_SHOWN: usize = 1_000;
 const END_SHOWN: usize = 1_800;
+/// With `find`, a file that is longer than this is cut down to it.
+const FOUND: usize = 8_000;
 const DESCRIPTION: &str = "Have a persona do one task on a cheaper model. It sees only the task and \
-    the files, and has no tools unless its name says so. Put a whole pipeline in one step: a call \
-    that uses a file waits for the earlier call that writes it, and the rest run side by side.";
+    the files, and has no tools unless its name says so. Put a whole pipeline in one step: any call \
+    waits for earlier ones that write its files, and other personas run side by side.";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
@@ -88,18 +90,18 @@ struct Arguments {
     #[schemars(!default)]
     task: String,
     #[serde(default)]
-    #[schemars(
-        description = "Texts, documents or pictures for it. Each must exist, and be no folder"
-    )]
+    #[schemars(description = "Texts, documents or pictures that exist. No folder")]
     files: Vec<String>,
+    #[schemars(description = "Words: of a long file it gets only the passages that have them")]
+    find: Option<String>,
     #[serde(default)]
-    #[schemars(description = "true also gives it the request that you got, so don't retype that")]
+    #[schemars(description = "true also gives it the request that you got")]
     request: bool,
     #[schemars(
-        description = "A file for the output, which is overwritten. You see its start and end"
+        description = "A file to overwrite with the output. Of a long one you see the start and end"
     )]
     save_to: Option<String>,
-    #[schemars(description = "Under work/, for a persona with tools or on Claude Code")]
+    #[schemars(description = "Under work/, for a persona with tools")]
     folder: Option<String>,
 }
 
@@ -107,6 +109,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let Arguments {
         task,
         files,
+        find,
         request,
         save_to,
         folder,
@@ -123,6 +126,9 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }
     for typed in &files {
         let (mut file, _) = files::view(context, typed, None)?;
+        if let Some(words) = find.as_deref().filter(|words| !words.trim().is_empty()) {
+            file.text = excerpts(typed, file.text, words);
+        }
         if !file.text.is_empty() || file.pictures.is_empty() {
             file.text = text::enclosed(typed, &file.text);
         }
@@ -144,6 +150,19 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         task,
         save_to,
     }))
+}
+
+fn excerpts(path: &str, whole: String, words: &str) -> String {
+    if whole.len() <= FOUND {
+        return whole;
+    }
+    let found = text::passages::matching(whole.lines(), words, FOUND);
+    let found = format!("[These are only the passages that match: {words}]\n{found}");
+    if text::is_marked_outside(&whole) {
+        text::outside(path, &found)
+    } else {
+        found
+    }
 }
 
 /// The answer to the call, once the child run has ended.

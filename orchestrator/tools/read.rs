@@ -162,7 +162,7 @@ impl Excerpt {
         }
         if last < lines.len() {
             shown += &format!(
-                "\n[Lines {} to {last} of {}. For more, call again with offset {}, and a limit for more at a time.]",
+                "\n[Lines {} to {last} of {}. A `limit` gives up to 48 KB. For more, call again with offset {}.]",
                 skipped + 1,
                 lines.len(),
                 last + 1

@@ -102,12 +102,12 @@ fn footprint(context: &Context<'_>, written: &Value) -> Option<Footprint> {
     let has_any = |tools: &[&str]| {
         permissions.are_enforced() && tools.iter().any(|tool| permissions.allow(tool))
     };
-    let reading = Footprint::reading(context, &[WORK]);
-    Some(if has_any(&["write", "edit", "exec"]) {
-        reading.working_in(&context.agent.file(WORK))
-    } else if has_any(&["read", "attach", "persona"]) {
-        reading
-    } else {
-        Footprint::default()
+    let footprint = match has_any(&["read", "edit", "exec", "attach", "persona"]) {
+        true => Footprint::reading(context, &[WORK]),
+        false => Footprint::default(),
+    };
+    Some(match has_any(&["write", "edit", "exec"]) {
+        true => footprint.working_in(&context.agent.file(WORK)),
+        false => footprint,
     })
 }

@@ -198,12 +198,12 @@ fn masking_corrupts_no_file() {
         "cabal",
         &[
             (
-                "write",
-                json!({"path": "work/config", "content": "key=[secret MODEL_KEY]\nport=2"}),
-            ),
-            (
                 "edit",
                 json!({"path": "work/config", "old_text": "port=1", "new_text": "port=2"}),
+            ),
+            (
+                "write",
+                json!({"path": "work/config", "content": "key=[secret MODEL_KEY]\nport=3"}),
             ),
             (
                 "write",
@@ -211,7 +211,7 @@ fn masking_corrupts_no_file() {
             ),
         ],
     );
-    assert_has(&outcomes[0], &["Use `edit`"]);
+    assert_has(&outcomes[1], &["Use `edit`"]);
     assert_eq!(
         [
             home.read("agents/cabal/work/config"),

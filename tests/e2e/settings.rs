@@ -230,13 +230,15 @@ fn a_category_settles_a_clash_of_personas() {
 #[test]
 fn hundreds_of_personas_keep_the_prompt_small() {
     let home = Home::new(|_| say("done"));
+    let size = || home.json(&["prompt", "cabal"])["bytes"].as_u64().unwrap();
+    let with_two = size();
     for number in 0..900 {
         home.write(
             &format!("personas/many/persona-{number}.md"),
             "Does one thing well.",
         );
     }
-    assert!(home.json(&["prompt", "cabal"])["bytes"].as_u64().unwrap() < 10_000);
+    assert!(size() < with_two + 100);
 }
 
 #[test]

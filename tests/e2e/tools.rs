@@ -307,7 +307,7 @@ fn long_output_is_capped_and_all_of_it_can_be_reached() {
     home.ask("cabal", "x");
     home.tick(0);
     let results = home.model.last().results;
-    assert!(results.iter().all(|result| result.len() < 49_000));
+    assert!(results.iter().all(|result| result.len() < 17_000));
     let pieced_together: String = results[1..]
         .iter()
         .map(|excerpt| excerpt.split("\n[Lines").next().unwrap())
@@ -378,6 +378,7 @@ fn schemas_hold_only_what_every_provider_accepts() {
             "path": {"type": "string"},
             "offset": {"type": "integer", "description": "The first line, from 1"},
             "limit": {"type": "integer", "description": "How many lines"},
+            "find": {"type": "string", "description": "Words: show only the passages that have them"},
             "pages": {"type": "string", "description": "A PDF's pages to see as pictures, like 3-5"},
         },
         "required": ["path"],

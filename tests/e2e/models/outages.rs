@@ -305,9 +305,8 @@ fn a_run_that_outgrows_its_context_goes_on_from_a_summary() {
             "nobody" if call.user.len() > 15_000 => too_long(),
             "nobody" => say("THE SUMMARY"),
             _ if call.user.contains("THE SUMMARY") => say("done"),
-            _ if call.step == 0 => {
-                tool("read", json!({"path": "work/long.md"})).and("notify", json!({"text": "ONCE"}))
-            }
+            _ if call.step == 0 => tool("read", json!({"path": "work/long.md", "limit": 100}))
+                .and("notify", json!({"text": "ONCE"})),
             _ => too_long(),
         });
         home.write(

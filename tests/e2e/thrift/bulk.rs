@@ -56,7 +56,7 @@ fn a_page_is_searched_and_saved_with_its_mark() {
     // A passage's line is the offset at which to read on.
     let (_, rest) = answers[0].split_once("[line ").unwrap();
     let (line, rest) = rest.split_once("] ").unwrap();
-    
+
     let offset: usize = line.parse().unwrap();
     let read = json!({"path": "agents/precog/work/page.md", "offset": offset, "limit": 1});
     let answers = home.answers("daedalus", &[("read", read)]);
@@ -102,4 +102,24 @@ fn a_persona_can_be_given_the_request_and_its_saved_output_shows_both_ends() {
     let shown = &home.model.last().results[0];
     assert_has(shown, &["TITLE", "NOTES", "left out"]);
     assert!(shown.len() < 3_000, "{}", shown.len());
+}
+
+#[test]
+fn a_persona_can_be_given_only_the_passages_of_a_long_file_that_match() {
+    let home = quiet(|_| say("done"));
+    let filler = "Nothing of note stands in this line.\n".repeat(2_000);
+    home.write(
+        "agents/precog/work/long",
+        format!("{filler}A Zebra stands HERE.\n{filler}"),
+    );
+    home.write("agents/precog/work/short", "ALL-OF-IT");
+    let files = ["work/long", "work/short"];
+    let call = json!({"name": "editor", "task": "x", "files": files, "find": "zebra"});
+    home.answers("precog", &[("persona", call)]);
+    let given = &home.model.calls()[1].user;
+    assert_has(
+        given,
+        &["only the passages that match", "HERE", "ALL-OF-IT"],
+    );
+    assert!(given.len() < 1_000, "{given}");
 }

@@ -28,7 +28,11 @@ fn a_router_pays_for_one_call_and_the_whole_result_comes_through() {
     assert_eq!(home.model.speakers(), ["cabal", "daedalus", "daedalus"]);
     assert_has(
         home.model.last().user,
-        &["OWN-WORDS", "THE-NOTES", "goes as it is to the owner"],
+        &[
+            "OWN-WORDS",
+            "THE-NOTES",
+            "whose reply goes as it is to the owner",
+        ],
     );
     let result = home.result();
     assert_eq!(result["body"], long);
