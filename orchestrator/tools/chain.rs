@@ -72,21 +72,24 @@ impl Footprint {
 
     /// Such a call is refused, which says more than that it was not run.
     fn is_out_of_bounds(&self, context: &Context<'_>) -> bool {
-        let is_denied = |access, path: &Utf8PathBuf| {
-            bounds::level(context.team, context.agent, access, path) == Level::Deny
-        };
-        self.reads
+        let is_closed =
+            |path: &Utf8PathBuf| !path.is_dir() && is_denied(context, Access::Read, path);
+        self.reads.iter().any(is_closed) || self.is_refused_to_write(context)
+    }
+
+    fn is_refused_to_write(&self, context: &Context<'_>) -> bool {
+        self.replaces
             .iter()
-            .any(|path| !path.is_dir() && is_denied(Access::Read, path))
-            || self
-                .replaces
-                .iter()
-                .any(|path| is_denied(Access::Write, path))
+            .any(|path| is_denied(context, Access::Write, path))
     }
 
     fn feeds(&self, other: &Self) -> bool {
         other.reads.iter().any(|path| self.may_write(path))
     }
+}
+
+fn is_denied(context: &Context<'_>, access: Access, path: &Utf8Path) -> bool {
+    bounds::level(context.team, context.agent, access, path) == Level::Deny
 }
 
 fn real(context: &Context<'_>, access: Access, typed: &str) -> Option<Utf8PathBuf> {
@@ -180,7 +183,10 @@ fn writes_for(context: &Context<'_>, writer: &Call, reader: &Call, path: &Utf8Pa
         // The model sees a listing, or what a command left, beside the failure, and wants just that.
         _ if only_looks && path.is_dir() => false,
         Nature::Acts(_) => !only_looks && names(writer, path),
-        _ => gate::footprint(context, writer).is_some_and(|it| it.may_write(path)),
+        _ => gate::footprint(context, writer).is_some_and(|it| {
+            // A file that the agent may not write is not one of a folder that it works in.
+            it.may_write(path) && !(path.is_dir() && it.is_refused_to_write(context))
+        }),
     }
 }
 

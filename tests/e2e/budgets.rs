@@ -165,7 +165,7 @@ fn the_prompt_is_reserved_too_and_a_huge_letter_holds_only_itself() {
     home.set("budget.day = 1\nprices.'local/big'.input = 10");
     // Each fits the day alone, and costs about $0.15.
     for _ in 0..2 {
-        home.ask("cabal", &"x".repeat(60_000));
+        home.ask("cabal", &"x".repeat(52_000));
     }
     home.ask("cabal", "small");
     home.tick(1);
