@@ -4,6 +4,7 @@
 mod call;
 mod caps;
 mod day;
+mod last_call;
 mod ledger;
 mod open_ledger;
 mod payer;
@@ -19,6 +20,7 @@ use chrono_tz::Tz;
 
 pub use call::{Bill, Quote, Ticket};
 pub use caps::{OverCap, Scope};
+pub use last_call::has_called_since;
 pub use ledger::{DaySummary, Detail, Group, Ledger, Sum};
 use open_ledger::OpenLedger;
 pub use payer::Payer;

@@ -43,7 +43,7 @@ pub use keys::{Keys, Secret};
 pub use mcp::{McpServer, Transport};
 pub use network::{ListedHost, Network};
 pub use presets::Preset;
-pub use prices::{Price, Tokens};
+pub use prices::{CacheLife, Price, Tokens};
 pub use providers::{Dialect, Provider};
 pub use rules::Rules;
 #[cfg(test)]

@@ -12,7 +12,31 @@ pub struct Tokens {
     pub input: u64,
     pub cache_read: u64,
     pub cache_write: u64,
+    /// How much of `cache_write` is kept for an hour, which costs more.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub cache_write_1h: u64,
     pub output: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
+}
+
+/// For how long a provider keeps the start of a prompt after its last use. This type is a stored
+/// format.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CacheLife {
+    /// The provider's own choice, which at Anthropic is five minutes.
+    #[default]
+    Usual,
+    Hour,
+}
+
+impl CacheLife {
+    pub fn is_usual(&self) -> bool {
+        *self == Self::Usual
+    }
 }
 
 impl Tokens {
@@ -24,6 +48,7 @@ impl Tokens {
             input: prompt - cache_read - cache_write,
             cache_read,
             cache_write,
+            cache_write_1h: 0,
             output,
         }
     }
@@ -48,6 +73,7 @@ impl AddAssign for Tokens {
         self.input = self.input.saturating_add(other.input);
         self.cache_read = self.cache_read.saturating_add(other.cache_read);
         self.cache_write = self.cache_write.saturating_add(other.cache_write);
+        self.cache_write_1h = self.cache_write_1h.saturating_add(other.cache_write_1h);
         self.output = self.output.saturating_add(other.output);
     }
 }
@@ -193,9 +219,11 @@ impl Price {
     }
 
     pub fn cost(&self, tokens: Tokens) -> Usd {
+        let for_an_hour = tokens.cache_write_1h.min(tokens.cache_write);
         let mut for_input = tokens.input as f64 * self.input
             + tokens.cache_read as f64 * self.cache_read
-            + tokens.cache_write as f64 * self.cache_write;
+            + (tokens.cache_write - for_an_hour) as f64 * self.cache_write
+            + for_an_hour as f64 * self.cache_write_1h();
         let mut for_output = tokens.output as f64 * self.output;
         if let Some(surcharge) = self.long_prompt
             && tokens.prompt() > surcharge.above_tokens
@@ -206,12 +234,22 @@ impl Price {
         Usd::from((for_input + for_output) / 1e6)
     }
 
+    /// It is twice the rate for input, and never less than the settings give for a shorter write.
+    fn cache_write_1h(&self) -> f64 {
+        self.cache_write.max(self.input * 2.0)
+    }
+
     pub fn in_the_us(&self, tokens: Tokens) -> Usd {
         Usd::from(f64::from(self.cost(tokens)) * self.us_factor)
     }
 
     /// The most that a call can cost, wherever it runs and however its prompt is billed.
     pub fn worst(&self, prompt: u64, output: u32) -> Usd {
+        self.worst_with(0, prompt, output)
+    }
+
+    /// Like [`Self::worst`], for a call that asks to keep so many of its prompt's tokens for an hour.
+    pub fn worst_with(&self, for_an_hour: u64, prompt: u64, output: u32) -> Usd {
         let reply = Tokens {
             output: output.into(),
             ..Tokens::default()
@@ -222,6 +260,7 @@ impl Price {
         });
         let as_cache_write = self.in_the_us(Tokens {
             cache_write: prompt,
+            cache_write_1h: for_an_hour,
             ..reply
         });
         as_input.max(as_cache_write)

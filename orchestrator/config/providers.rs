@@ -23,6 +23,8 @@ pub struct Provider {
     pub headers: Headers,
     pub max_tokens_field: TokenField,
     pub takes_stream_options: bool,
+    /// Whether it can be asked to keep a prompt for an hour.
+    pub takes_cache_life: bool,
     /// The longest silence in a reply.
     pub timeout: Duration,
     /// The server cuts a prompt that is too long, where others refuse it.
@@ -100,6 +102,7 @@ impl ProviderSection {
             headers,
             max_tokens_field: self.max_tokens_field.unwrap_or(default_field),
             takes_stream_options: true,
+            takes_cache_life: api == Api::Anthropic,
             timeout: self.timeout.map_or(Duration::from_mins(5), |time| time.0),
             truncates: self.truncates.unwrap_or(truncates_by_default),
             can_see: self.vision,

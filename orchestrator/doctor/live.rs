@@ -6,7 +6,7 @@ use serde_json::json;
 use super::{Answer, Tried};
 use crate::budget::{Bill, Budget, Quote};
 use crate::clock;
-use crate::config::{Model, Tier};
+use crate::config::{CacheLife, Model, Tier};
 use crate::id::Id;
 use crate::model::{Adjustments, Client, Fault, Next, Outages, Reply, Request, ToolSpec, Turn};
 use crate::money::Usd;
@@ -108,6 +108,7 @@ impl Checkup<'_> {
         let request = Request {
             system: SYSTEM,
             lasting: 0,
+            cache_life: CacheLife::Usual,
             tools: &tools,
             turns: &[Turn::User(TASK.into())],
         };
@@ -130,7 +131,7 @@ impl Checkup<'_> {
             };
             self.budget.book(ticket, bill)?;
             *spent += bill.cost_usd;
-            if let Some(answer) = self.answer(outcome, candidate.model, &mut adjustments) {
+            if let Some(answer) = self.answer(outcome, candidate.model, request, &mut adjustments) {
                 return Ok(answer);
             }
         }
@@ -141,6 +142,7 @@ impl Checkup<'_> {
         &self,
         outcome: Result<Reply, Fault>,
         model: &Model,
+        request: Request<'_>,
         adjustments: &mut Adjustments,
     ) -> Option<Answer> {
         let secrets = &self.team.settings.secrets;
@@ -149,7 +151,7 @@ impl Checkup<'_> {
                 reply.mask(secrets);
                 return Some(Answer::Replied(Box::new(reply)));
             }
-            Err(fault) => adjustments.learn_from(fault, model)?,
+            Err(fault) => adjustments.learn_from(fault, model, request)?,
         };
         let cause = secrets.mask(fault.cause);
         Some(match fault.kind.next() {

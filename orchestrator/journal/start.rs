@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::purpose::{Purpose, Seen};
 use crate::clock::Time;
-use crate::config::Tier;
+use crate::config::{CacheLife, Tier};
 use crate::content::{Content, Picture};
 use crate::id::Id;
 use crate::mailbox::{Filed, Kind, Letter, Method, Trial};
@@ -57,6 +57,8 @@ pub struct Brief {
     /// How many bytes at the start of `system` later runs will share, and so are worth caching.
     #[serde(default)]
     pub lasting: usize,
+    #[serde(default, skip_serializing_if = "CacheLife::is_usual")]
+    pub cache_life: CacheLife,
     pub tools: Vec<ToolSpec>,
     pub opening: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -188,6 +190,7 @@ impl Brief {
             kind: RunKind::Persona,
             system,
             lasting: 0,
+            cache_life: CacheLife::Usual,
             tools: Vec::new(),
             opening,
             pictures: Vec::new(),
@@ -206,6 +209,7 @@ impl Brief {
         Request {
             system: &self.system,
             lasting: self.lasting,
+            cache_life: self.cache_life,
             tools: &self.tools,
             turns,
         }

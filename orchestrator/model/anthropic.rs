@@ -8,7 +8,7 @@ pub use message::{Message, tokens};
 
 use super::parts::{Gallery, Part, written};
 use super::{Call, Outcome, Reply, Request, ToolSpec, Turn, text_at};
-use crate::config::Model;
+use crate::config::{CacheLife, Model};
 
 pub const PATH: &str = "/v1/messages";
 /// The version that compatible servers speak too. What we send suits the later one as well.
@@ -21,7 +21,7 @@ pub fn body(model: &Model, request: Request<'_>, gallery: &Gallery<'_>) -> Strin
     if let Some(effort) = &model.effort {
         body["output_config"] = json!({"effort": effort});
     }
-    body["system"] = system_blocks(request);
+    body["system"] = system_blocks(model, request);
     body["messages"] = messages(model, request, gallery);
     if !request.tools.is_empty() {
         body["tools"] = request.tools.iter().map(tool_definition).collect();
@@ -34,16 +34,21 @@ fn tool_definition(tool: &ToolSpec) -> Value {
 }
 
 /// The system prompt is cached in two blocks. Every run adds to the day's note, and that must not
-/// spoil the cache of all that comes before it.
-pub fn system_blocks(request: Request<'_>) -> Value {
+/// spoil the cache of all that comes before it. The mark of the first covers the tools too. It is
+/// the only one that may last an hour, since a longer mark must not follow a shorter.
+pub fn system_blocks(model: &Model, request: Request<'_>) -> Value {
     let (lasting, changing) = request
         .system
         .split_at_checked(request.lasting)
         .unwrap_or((request.system, ""));
-    [lasting, changing]
+    let first_mark = match request.cache_life_at(model) {
+        CacheLife::Usual => cache_breakpoint(),
+        CacheLife::Hour => json!({"type": "ephemeral", "ttl": "1h"}),
+    };
+    [(lasting, first_mark), (changing, cache_breakpoint())]
         .into_iter()
-        .filter(|text| !text.trim().is_empty())
-        .map(|text| json!({"type": "text", "text": text, "cache_control": cache_breakpoint()}))
+        .filter(|(text, _)| !text.trim().is_empty())
+        .map(|(text, mark)| json!({"type": "text", "text": text, "cache_control": mark}))
         .collect()
 }
 

@@ -131,6 +131,7 @@ fn tokens(report: &Value) -> Tokens {
             input: count_at(usage, "/inputTokens"),
             cache_read: count_at(usage, "/cacheReadInputTokens"),
             cache_write: count_at(usage, "/cacheCreationInputTokens"),
+            cache_write_1h: 0,
             output: count_at(usage, "/outputTokens"),
         };
     }

@@ -33,7 +33,7 @@ pub use http::Client;
 pub use offer::ToolSpec;
 pub use outage::{Access, Outage, Outages, Permit};
 
-use crate::config::{Dialect, Model, ModelId, Secrets, Tokens};
+use crate::config::{CacheLife, Dialect, Model, ModelId, Secrets, Tokens};
 use crate::content::{Content, Picture};
 use crate::money::Usd;
 
@@ -47,6 +47,8 @@ pub struct Request<'a> {
     pub system: &'a str,
     /// How many bytes at the start of `system` are worth caching by themselves.
     pub lasting: usize,
+    /// For how long those bytes and the tools are worth keeping.
+    pub cache_life: CacheLife,
     pub tools: &'a [ToolSpec],
     pub turns: &'a [Turn],
 }
@@ -141,20 +143,29 @@ impl Outcome {
 impl Request<'_> {
     /// The most that this model could charge for it.
     pub fn worst_cost(&self, model: &Model) -> Usd {
-        model.price.worst(self.most_tokens(model), model.max_tokens)
+        // Only what precedes the mark for an hour can be billed at that rate.
+        let for_an_hour = match self.cache_life_at(model) {
+            CacheLife::Usual => 0,
+            CacheLife::Hour => self.most_tokens_of_tools() + self.lasting as u64 + MESSAGE_MARKUP,
+        };
+        model
+            .price
+            .worst_with(for_an_hour, self.most_tokens(model), model.max_tokens)
+    }
+
+    /// The life that this model's provider is asked for.
+    fn cache_life_at(&self, model: &Model) -> CacheLife {
+        if model.provider.takes_cache_life {
+            self.cache_life
+        } else {
+            CacheLife::Usual
+        }
     }
 
     /// An upper bound on the prompt's tokens. A token is at least a byte, and what this model has
     /// counted already is known exactly.
     pub fn most_tokens(&self, model: &Model) -> u64 {
-        let mut tokens = most_tokens_in(self.system);
-        if !self.tools.is_empty() {
-            tokens += TOOL_LIST_MARKUP;
-        }
-        for tool in self.tools {
-            tokens += most_tokens_in(&tool.description);
-            tokens += most_tokens_in(&tool.parameters.to_string());
-        }
+        let mut tokens = most_tokens_in(self.system) + self.most_tokens_of_tools();
         for turn in self.turns {
             match turn {
                 Turn::User(Content { text, pictures }) => {
@@ -173,6 +184,18 @@ impl Request<'_> {
                     }
                 }
             }
+        }
+        tokens
+    }
+
+    fn most_tokens_of_tools(&self) -> u64 {
+        let mut tokens = 0;
+        if !self.tools.is_empty() {
+            tokens += TOOL_LIST_MARKUP;
+        }
+        for tool in self.tools {
+            tokens += most_tokens_in(&tool.description);
+            tokens += most_tokens_in(&tool.parameters.to_string());
         }
         tokens
     }

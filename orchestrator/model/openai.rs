@@ -35,7 +35,7 @@ pub fn body(model: &Model, request: Request<'_>, gallery: &Gallery<'_>) -> Strin
     }
     // OpenRouter caches Claude only when asked. The mark at the top stands for the last message.
     if model.provider.dialect == Dialect::OpenRouter && model.id.is_claude() {
-        body["messages"][0]["content"] = system_blocks(request);
+        body["messages"][0]["content"] = system_blocks(model, request);
         if !request.tools.is_empty() {
             body["cache_control"] = cache_breakpoint();
         }

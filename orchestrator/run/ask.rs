@@ -176,7 +176,8 @@ impl Run<'_> {
             let Err(fault) = self.attempt(&self.adjustments.applied_to(model))? else {
                 return Ok(Ok(()));
             };
-            let Some(fault) = self.adjustments.learn_from(fault, model) else {
+            let request = self.journal.state().request();
+            let Some(fault) = self.adjustments.learn_from(fault, model, request) else {
                 continue;
             };
             let pause = fault

@@ -62,6 +62,14 @@ pub(super) fn check(team: &Team, agent: &Agent, run: Id, start: &Start) -> Resul
     Ok(None)
 }
 
+/// Whether the first call could ever fit under the run's caps.
+pub(super) fn fits_caps(team: &Team, start: &Start) -> Result<bool> {
+    let model = team.settings.first_choice(start.brief.tier);
+    let turns = [start.brief.first_turn()];
+    let worst = start.brief.request(&turns).worst_cost(model);
+    Ok(cap_below(team, start, worst)?.is_none())
+}
+
 /// What to shorten when the first prompt doesn't fit the model's context.
 pub(super) fn remedy(team: &Team, agent: &Agent, start: &Start) -> String {
     match PromptFiles::of(team, agent, start) {

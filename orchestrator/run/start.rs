@@ -1,20 +1,21 @@
 //! All that is frozen when a run on a letter starts.
 
 use anyhow::Result;
+use chrono::TimeDelta;
 
 use super::delegate::{self, Assignee};
 use super::opening::{self, Background};
 use super::prompt::Prompt;
 use super::{marking, size};
 use crate::asks::Permission;
-use crate::config::Tier;
+use crate::config::{CacheLife, Tier};
 use crate::id::Id;
 use crate::journal::{Brief, History, Origin, Purpose, RunKind, Start};
 use crate::mailbox::{Letter, Routine, Thread};
 use crate::memory::conversation::{self, Conversation, Messages};
 use crate::schedule::{AgentRoutine, heartbeat};
 use crate::team::{Agent, Team};
-use crate::{clock, repos, tools};
+use crate::{budget, clock, repos, tools};
 
 /// How a run on this letter would start. `file` is the letter's name among the claimed ones.
 pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) -> Result<Start> {
@@ -90,6 +91,10 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
         && let Err(gone) = repos::folder(agent, repo)
     {
         start.flaw = Some(gone.to_string());
+    }
+    // The dearer cache is only a saving, so no letter is refused for it.
+    if !start.brief.cache_life.is_usual() && !size::fits_caps(team, &start)? {
+        start.brief.cache_life = CacheLife::Usual;
     }
     if start.flaw.is_none() {
         start.flaw = size::check(team, agent, id, &start)?;
@@ -172,9 +177,23 @@ fn for_agent(
         kind: RunKind::Agent,
         system: team.settings.secrets.mask(prompt.text()),
         lasting: prompt.lasting,
+        cache_life: cache_life(team, agent, letter),
         tools,
         opening: opening::of(team, agent, letter, background)?,
         pictures: Vec::new(),
         saw: prompt.saw,
     })
+}
+
+/// A write for an hour costs 2 times input, against 1.25. That pays only if the agent's next run is
+/// likely within the hour: in a conversation, or when its last one was that recent.
+fn cache_life(team: &Team, agent: &Agent, letter: &Letter) -> CacheLife {
+    let an_hour_ago = clock::now() - TimeDelta::hours(1);
+    // A ledger that can't be read is reported by the call that it stops.
+    let is_busy = || budget::has_called_since(team, &agent.name, an_hour_ago).unwrap_or(false);
+    if letter.is_talk(&team.settings) || is_busy() {
+        CacheLife::Hour
+    } else {
+        CacheLife::Usual
+    }
 }

@@ -163,9 +163,9 @@ fn zero_means_zero_and_only_what_is_free_fits() {
 fn the_prompt_is_reserved_too_and_a_huge_letter_holds_only_itself() {
     let home = Home::new(|_| say("done"));
     home.set("budget.day = 1\nprices.'local/big'.input = 10");
-    // Each fits the day alone, and costs about $0.15.
+    // Each fits the day alone, though not with the hour's cache, and costs about $0.15.
     for _ in 0..2 {
-        home.ask("cabal", &"x".repeat(52_000));
+        home.ask("cabal", &"x".repeat(55_000));
     }
     home.ask("cabal", "small");
     home.tick(1);

@@ -203,7 +203,9 @@ fn a_new_agent_finds_out_who_it_is_with_the_owners_approval() {
 
 #[test]
 fn a_failed_turn_and_an_open_question_are_kept_through_other_messages() {
+    // A conversation's refused call is tried once more, without the hour's cache.
     let home = Home::new(in_turn([
+        status(400),
         status(400),
         tool("write", json!({"path": "SOUL.md", "content": "NEW"})),
         say("ok"),
@@ -212,7 +214,7 @@ fn a_failed_turn_and_an_open_question_are_kept_through_other_messages() {
     chat(&home, "cabal", "try again").exits(0);
     chat(&home, "cabal", "what is that?\n/approve\n").exits(0);
     assert_has(
-        &home.model.calls()[1].user,
+        &home.model.calls()[2].user,
         &["The owner: FIRST\n\nYou: failed"],
     );
     assert_eq!(home.read("agents/cabal/SOUL.md"), "NEW");

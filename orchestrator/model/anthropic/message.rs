@@ -220,6 +220,7 @@ pub fn tokens(usage: &Value) -> Tokens {
         input: count_at(usage, "/input_tokens"),
         cache_read: count_at(usage, "/cache_read_input_tokens"),
         cache_write: count_at(usage, "/cache_creation_input_tokens"),
+        cache_write_1h: count_at(usage, "/cache_creation/ephemeral_1h_input_tokens"),
         output: count_at(usage, "/output_tokens"),
     }
 }

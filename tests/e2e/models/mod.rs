@@ -1,6 +1,7 @@
 //! Model services, as they really behave.
 
 mod answers;
+mod cache;
 mod costs;
 mod doctor;
 mod errors;

@@ -23,7 +23,8 @@ fn a_days_notes_do_not_spoil_the_cache_of_what_seldom_changes() {
         home.run(&["send", "cabal", task, "--wait"], 0);
         home.model.last().body["system"].clone()
     });
-    assert!(systems[0][0] == systems[1][0] && systems[0][0]["cache_control"].is_object());
+    assert_eq!(systems[0][0]["text"], systems[1][0]["text"]);
+    assert!(systems.iter().all(|it| it[0]["cache_control"].is_object()));
     assert_has(systems[1][1].text("text"), &["FIRST"]);
 }
 

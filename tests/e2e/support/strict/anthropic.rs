@@ -32,6 +32,16 @@ pub fn read(body: &Value, call: &mut Call) -> Result<(), String> {
         body.to_string().matches(r#""cache_control":"#).count() <= 4,
         "at most four cache marks",
     )?;
+    let messages = list(&body["messages"]).iter();
+    let blocks = list(&body["tools"])
+        .iter()
+        .chain(list(&body["system"]))
+        .chain(messages.flat_map(|message| list(&message["content"])));
+    let marks = blocks.filter_map(|block| block.get("cache_control"));
+    require(
+        marks.is_sorted_by_key(|mark| mark["ttl"] != "1h"),
+        "a cache mark for an hour must not follow a shorter one",
+    )?;
     call.system = list(&body["system"])
         .iter()
         .map(|block| block.text("text"))

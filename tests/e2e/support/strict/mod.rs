@@ -44,6 +44,7 @@ fn signature(body: &Value, upto: usize) -> String {
     let mut hasher = DefaultHasher::new();
     prefix
         .replace(r#","cache_control":{"type":"ephemeral"}"#, "")
+        .replace(r#","cache_control":{"type":"ephemeral","ttl":"1h"}"#, "")
         .hash(&mut hasher);
     hasher.finish().to_string()
 }
