@@ -506,6 +506,11 @@ impl Home {
         self.state().join("imported.json")
     }
 
+    /// The digests of the starter files that `init` has written here.
+    pub fn starter_record(&self) -> Utf8PathBuf {
+        self.state().join("starter.json")
+    }
+
     pub fn last_tidied(&self) -> Utf8PathBuf {
         self.state().join("tidied.json")
     }

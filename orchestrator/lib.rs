@@ -41,6 +41,7 @@ mod repos;
 mod sandbox;
 mod schedule;
 mod skills;
+mod starter;
 
 mod clock;
 mod config;
@@ -53,7 +54,6 @@ mod name;
 mod outside;
 mod parallel;
 mod problem;
-mod starter;
 mod steering;
 mod stop;
 mod store;

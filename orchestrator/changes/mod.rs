@@ -22,7 +22,7 @@ pub use net::{FileHistory, by_file};
 pub use recording::{Recorded, Recording, ToolWrites};
 pub use retention::tidy;
 pub use revert::{Reversal, Spared};
-pub use version::Version;
+pub use version::{Version, fingerprint};
 
 use crate::home::Home;
 use crate::marked_files::MarkedFiles;

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::Size;
 use crate::content::Blob;
 use crate::home::Home;
+use crate::id::{Digest, Id};
 use crate::store;
 
 /// The largest file whose content is kept.
@@ -110,6 +111,18 @@ impl Version {
         }
     }
 
+    /// For a file, the digest of its content, or of its size and time if that was not kept.
+    pub fn fingerprint(&self) -> Option<Id> {
+        match self {
+            Self::File { blob, .. } => Some(blob.id),
+            Self::Unkept {
+                size,
+                modified: (seconds, nanoseconds),
+            } => Some(Digest::of(format!("{size} bytes at {seconds}.{nanoseconds}")).id()),
+            Self::Link(_) | Self::Folder => None,
+        }
+    }
+
     /// Its bytes, or why they can't be had. A link's are its target.
     pub fn content(&self, home: &Home) -> Result<Vec<u8>, String> {
         match self {
@@ -124,6 +137,11 @@ impl Version {
             Self::Folder => Ok(Vec::new()),
         }
     }
+}
+
+/// The fingerprint of the file that is at a real path now.
+pub fn fingerprint(path: &Utf8Path) -> Option<Id> {
+    Version::read(path)?.0.fingerprint()
 }
 
 /// Nothing counts as being at a path that leads through a link, which a command could have made.

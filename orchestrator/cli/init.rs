@@ -1,6 +1,6 @@
 //! `init` and `agents add`: writing starter files, never over one that exists.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 use serde_json::json;
@@ -9,17 +9,13 @@ use super::Exit;
 use super::args::Models;
 use super::out::{Out, section};
 use crate::config::Preset;
-use crate::home::{Home, IGNORED, SETTINGS};
+use crate::home::{Home, SETTINGS};
 use crate::mailbox::{self, Inbox};
 use crate::name::Name;
 use crate::problem::Misuse;
+use crate::starter::{self, Originals};
 use crate::team::NewAgent;
 use crate::{store, text};
-
-/// The repository's starter team, by path from the home. `build.rs` chooses the files.
-const STARTER: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/starter.rs"));
-/// In the starter settings, what follows this line is the choice of models.
-const MODELS_FOLLOW: &str = "# Models\n";
 
 #[derive(Serialize)]
 pub struct Written {
@@ -96,9 +92,9 @@ pub fn write(folder: &Utf8Path, models: &Models) -> Result<Written> {
         written: Vec::new(),
         kept: Vec::new(),
     };
-    for (path, content) in STARTER.iter().copied().chain([(".gitignore", IGNORED)]) {
+    for (path, content) in starter::files() {
         let content = match &sections {
-            Some(sections) if path == SETTINGS => with_models(content, sections)?,
+            Some(sections) if path == SETTINGS => starter::with_models(content, sections)?,
             _ => content.to_owned(),
         };
         if store::create(&home.path(path), &content)? {
@@ -111,20 +107,13 @@ pub fn write(folder: &Utf8Path, models: &Models) -> Result<Written> {
             done.kept.push(path);
         }
     }
+    Originals::record(&home)?;
     make_inboxes(&home)?;
     mailbox::keep_open_letters_out_of_git(&home)?;
     Ok(done)
 }
 
-/// The starter settings, with `sections` in place of their own choice of models.
-fn with_models(settings: &str, sections: &str) -> Result<String> {
-    let (start, _) = settings
-        .split_once(MODELS_FOLLOW)
-        .context("the starter settings name no models")?;
-    Ok(format!("{start}{MODELS_FOLLOW}{sections}"))
-}
-
-fn make_inboxes(home: &Home) -> Result<()> {
+pub fn make_inboxes(home: &Home) -> Result<()> {
     for folder in store::list(&home.agents())? {
         if folder.is_dir()
             && let Ok(name) = folder.file_name().unwrap_or_default().parse()

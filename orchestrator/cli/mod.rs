@@ -25,6 +25,7 @@ mod service;
 mod setup;
 mod skills;
 mod tick;
+mod update;
 mod views;
 mod wait;
 
@@ -115,7 +116,13 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
     let shared_team = || team().map(Arc::new);
     match cli.command {
         Command::Demo(demo) => demo::run(&demo, out),
-        Command::Init { dir, models } => {
+        Command::Init {
+            dir,
+            update: true,
+            dry_run,
+            ..
+        } => update::run(&Home::find(dir.as_deref().or(given))?, dry_run, out),
+        Command::Init { dir, models, .. } => {
             init::run(dir.as_deref().or(given).unwrap_or(".".into()), &models, out)
         }
         Command::Setup(asked) => setup::run(given, &asked, out),

@@ -161,11 +161,17 @@ impl SettingsFile {
         let tiers = [judgment?, writing?, light?];
 
         self.defaults.outside = self.defaults.outside.or(self.security.outside);
-        let defaults =
-            AgentSection::default().resolve(&self.defaults, home, timezone, &commands)?;
+        let rules_of = |agent, section: &AgentSection| {
+            section.resolve(agent, &self.defaults, home, timezone, &commands)
+        };
+        let defaults = rules_of(None, &AgentSection::default())?;
         let mut rules_by_agent = BTreeMap::new();
+        for name in self.defaults.watching_agents() {
+            let rules = rules_of(Some(name), &AgentSection::default())?;
+            rules_by_agent.insert(name.clone(), rules);
+        }
         for (name, section) in &self.agents {
-            let rules = section.resolve(&self.defaults, home, timezone, &commands)?;
+            let rules = rules_of(Some(name.get_ref()), section)?;
             rules_by_agent.insert(name.get_ref().clone(), rules);
         }
 

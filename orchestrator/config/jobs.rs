@@ -7,7 +7,7 @@ use toml::Spanned;
 use super::checks::known_agent;
 use super::error::ConfigError;
 use super::values::{PositiveDuration, Zone};
-use super::{Missed, Tier, Timetable, Upkeep};
+use super::{Missed, Tier, Timetable, Upkeep, Watch};
 use crate::name::Name;
 
 const LONGEST_TASK: usize = 64 << 10;
@@ -24,6 +24,7 @@ pub struct Job {
     pub missed: Missed,
     pub enabled: bool,
     pub tier: Option<Tier>,
+    pub watch: Watch,
 }
 
 #[derive(Deserialize)]
@@ -43,6 +44,8 @@ pub(super) struct JobSection {
     enabled: Option<bool>,
     tier: Option<Tier>,
     timezone: Option<Zone>,
+    #[serde(default)]
+    watch: Watch,
 }
 
 pub(super) fn resolve(
@@ -97,6 +100,7 @@ impl JobSection {
             missed: self.missed.unwrap_or(Missed::RunOnce),
             enabled: self.enabled.unwrap_or(true),
             tier: self.tier,
+            watch: self.watch.clone(),
         })
     }
 

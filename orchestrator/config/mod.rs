@@ -25,6 +25,7 @@ mod size;
 mod speech;
 mod timetable;
 mod values;
+mod watch;
 mod web;
 
 use std::collections::BTreeMap;
@@ -58,6 +59,7 @@ pub use values::{
     Api, Auth, Cap, ChatService, Level, Missed, ModelId, Outside, SandboxChoice, Tier, TokenField,
     Upkeep, duration_or_off, time_zone,
 };
+pub use watch::Watch;
 pub use web::Web;
 
 use crate::money::Usd;

@@ -13,9 +13,10 @@ use toml::Spanned;
 use super::checks::variable_names;
 use super::error::ConfigError;
 use super::values::DurationOrOff;
-use super::{Command, Host, Hours, Level, Network, Outside, Tier, Timetable};
+use super::watch::WatchSetting;
+use super::{Command, Host, Hours, Level, Network, Outside, Tier, Timetable, Watch};
 use crate::home::{self, Home};
-use crate::name;
+use crate::name::{self, Name};
 
 /// The names that a rule may use.
 #[rustfmt::skip]
@@ -44,6 +45,8 @@ pub struct Rules {
     pub max_quiet: Duration,
     /// The skill whose facts tell whether anything has changed outside.
     pub probe: Option<String>,
+    /// The files that its heartbeat looks at.
+    pub watch: Watch,
 }
 
 #[derive(Default, Deserialize)]
@@ -61,6 +64,7 @@ pub(super) struct AgentSection {
     active_hours: Option<Hours>,
     max_quiet: Option<DurationOrOff>,
     probe: Option<String>,
+    watch: Option<Spanned<WatchSetting>>,
 }
 
 impl Rules {
@@ -86,9 +90,11 @@ impl Rules {
 }
 
 impl AgentSection {
-    /// Whatever this section leaves out is taken from `defaults`.
+    /// Whatever this section leaves out is taken from `defaults`. With no `agent`, these are the rules
+    /// of every agent that the settings don't name.
     pub fn resolve(
         &self,
+        agent: Option<&Name>,
         defaults: &Self,
         home: &Home,
         zone: Tz,
@@ -117,7 +123,25 @@ impl AgentSection {
             active_hours: self.active_hours.or(defaults.active_hours),
             max_quiet,
             probe: probe.map(name::fold).filter(|name| !name.is_empty()),
+            watch: self.watch(agent, defaults)?,
         })
+    }
+
+    /// The agents for which this section has a `watch` by name.
+    pub fn watching_agents(&self) -> Vec<&Name> {
+        let setting = self.watch.as_ref().map(Spanned::get_ref);
+        setting.map(WatchSetting::named_agents).unwrap_or_default()
+    }
+
+    fn watch(&self, agent: Option<&Name>, defaults: &Self) -> Result<Watch, ConfigError> {
+        if let Some(own) = &self.watch
+            && matches!(own.get_ref(), WatchSetting::ByAgent(_))
+        {
+            let cause = "only [defaults] takes `watch` by agent; here, write it as a list of paths";
+            return Err(ConfigError::new(own.span(), cause));
+        }
+        let setting = self.watch.as_ref().or(defaults.watch.as_ref());
+        Ok(setting.map(|it| it.get_ref().of(agent)).unwrap_or_default())
     }
 
     fn tool_rules(

@@ -9,6 +9,7 @@ mod purpose;
 mod start;
 mod state;
 mod wait;
+mod writes;
 
 use std::sync::Arc;
 
@@ -24,6 +25,7 @@ pub use purpose::{HeartbeatContext, Purpose, Seen, Told, UpkeepJob};
 pub use start::{Brief, Origin, RunKind, Seat, SkillRun, Start, Table};
 pub use state::State;
 pub use wait::{Asked, Wait, Wanted};
+pub use writes::{Fingerprints, Writes};
 
 use crate::home::Home;
 use crate::id::Id;

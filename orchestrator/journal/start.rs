@@ -3,6 +3,7 @@
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use super::Fingerprints;
 use super::purpose::{Purpose, Seen};
 use crate::clock::Time;
 use crate::config::{CacheLife, Tier};
@@ -32,6 +33,9 @@ pub struct Start {
     /// Whether it works for a chat where others read along.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_overheard: bool,
+    /// How the files that its job watches looked.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub watched: Option<Fingerprints>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -130,9 +130,14 @@ impl RoutineForecast {
             Usd::from(f64::from(total) / past_runs as f64)
         };
         let likely_runs = match routine.material(position.run)? {
+            // With no news now, a routine that watches files runs as often as last week.
+            _ if routine.lacks_watched_news(position.run)? => past_runs.min(wakeups),
             // Upkeep runs as often as last week, and once more for what is new now.
             Some(material) => (past_runs + usize::from(!material.news.is_empty())).min(wakeups),
             None if routine.is_heartbeat() => likely_beats(routine, wakeups, past_runs, &past),
+            None if routine.job.is_some_and(|job| !job.watch.is_empty()) => {
+                (past_runs + 1).min(wakeups)
+            }
             None => wakeups,
         };
         Ok(Self {
@@ -201,8 +206,12 @@ fn likely_beats(
 ) -> usize {
     let max_quiet = routine.rules().max_quiet.as_secs().max(1);
     let least = (u64::from(DAYS) * 86_400).div_ceil(max_quiet) as usize;
-    let has_rested =
-        |slot: &&PastSlot| matches!(slot.skip, Some(Skip::Unchanged | Skip::Fruitless));
+    let has_rested = |slot: &&PastSlot| {
+        matches!(
+            slot.skip,
+            Some(Skip::Unchanged | Skip::Fruitless | Skip::Watch)
+        )
+    };
     let past_beats = past_runs + past.iter().filter(has_rested).count();
     let as_before = if past_beats < ENOUGH_BEATS {
         0

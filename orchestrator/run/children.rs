@@ -26,6 +26,7 @@ impl Run<'_> {
                 .as_ref()
                 .map(|mark| mark.for_text(&brief.opening)),
             is_overheard: parent.start.is_overheard,
+            watched: None,
             brief,
             flaw: None,
         };

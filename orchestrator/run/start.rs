@@ -32,6 +32,7 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
     let slot = letter.summons();
     let scheduled = slot.and_then(|slot| AgentRoutine::find(team, agent, &slot.routine));
     let previous_run = slot.and_then(|slot| slot.follows);
+    let watched = scheduled.and_then(AgentRoutine::watched_fingerprints);
     let conversation = Conversation::of(&team.home, letter);
     let messages = match &conversation {
         Some(conversation) => conversation.messages()?,
@@ -81,6 +82,7 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
         origin: origin(file, letter),
         outside: marking::at_start(team, agent, letter, &background, &brief)?,
         is_overheard: letter.group,
+        watched,
         brief,
         flaw,
     };
@@ -124,6 +126,7 @@ fn after_joining(agent: &Agent, id: Id, file: &str, letter: &Letter, run: Id) ->
         },
         flaw: None,
         outside: None,
+        watched: None,
         is_overheard: letter.group,
     }
 }

@@ -20,7 +20,7 @@ pub struct Fired {
 
 impl Fired {
     /// Notes that slots were skipped. The owner hears only of jobs' skips, since skipping is normal
-    /// for heartbeats and upkeep.
+    /// for heartbeats, for upkeep and under `watch`.
     pub(super) fn note_skip(
         &mut self,
         routine: AgentRoutine<'_>,
@@ -34,7 +34,7 @@ impl Fired {
             count(slots, "slot")
         );
         tracing::debug!("{line}");
-        if routine.job.is_some_and(|job| job.upkeep.is_none()) {
+        if why != Skip::Watch && routine.job.is_some_and(|job| job.upkeep.is_none()) {
             self.skipped.push(line);
         }
     }

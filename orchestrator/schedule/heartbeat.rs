@@ -7,7 +7,7 @@ use anyhow::Result;
 use camino::Utf8PathBuf;
 use regex_lite::Regex;
 
-use super::{GRACE, Skip, appearance, silence};
+use super::{AgentRoutine, GRACE, Skip, appearance, silence};
 use crate::home::{HEARTBEAT, Home};
 use crate::id::{Digest, Id};
 use crate::journal::{Ending, HeartbeatContext, History, State, Told};
@@ -231,12 +231,16 @@ impl Beat {
     }
 }
 
-/// The files that every beat sees without a tool: its prompt, its checklist and its probe's reading.
+/// The files whose changes wake a beat whatever the last one read: its prompt, its checklist, its
+/// probe's reading and those that it watches.
 fn own_files(team: &Team, agent: &Agent) -> Result<Vec<Utf8PathBuf>> {
     let mut files: Vec<_> = team.prompt_files(agent)?.into_iter().flatten().collect();
     files.push(agent.file(HEARTBEAT));
     if team.settings.rules(&agent.name).probe.is_some() {
         files.push(team.home.reading(&agent.name));
+    }
+    if let Some(watched) = AgentRoutine::heartbeat(team, agent).watched() {
+        files.extend(watched.files);
     }
     Ok(files)
 }

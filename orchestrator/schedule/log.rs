@@ -28,7 +28,18 @@ pub struct SlotEntry {
     pub position: Position,
 }
 
-impl LogEntry for SlotEntry {}
+impl LogEntry for SlotEntry {
+    const LATEST: u64 = 2;
+
+    fn version(&self) -> u64 {
+        match self.event {
+            SlotEvent::Skipped {
+                why: Skip::Watch, ..
+            } => 2,
+            _ => 1,
+        }
+    }
+}
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "entry", rename_all = "snake_case")]
@@ -68,6 +79,7 @@ pub enum Skip {
     Unchanged,
     NothingNew,
     Fruitless,
+    Watch,
 }
 
 /// A log open for writing, under [`lock`].
@@ -234,6 +246,7 @@ impl fmt::Display for Skip {
             Self::EmptyChecklist => "the checklist is empty",
             Self::UnreadableChecklist => "the checklist can't be read",
             Self::NothingNew => "there is nothing new",
+            Self::Watch => "the files that it watches hold no news",
             Self::Unchanged => "nothing has changed",
             Self::Fruitless => "the last three got nowhere, and nothing has changed",
         })

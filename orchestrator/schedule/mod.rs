@@ -16,6 +16,8 @@ mod routine;
 pub mod silence;
 mod skip;
 pub mod upkeep;
+mod watch;
+mod watched;
 mod withdraw;
 
 use chrono::TimeDelta;

@@ -18,6 +18,9 @@ impl AgentRoutine<'_> {
         if self.outstanding()?.is_some() {
             return Ok(Some(Skip::Outstanding));
         }
+        if self.lacks_watched_news(position.run)? {
+            return Ok(Some(Skip::Watch));
+        }
         if self.is_heartbeat()
             && let Some(last) = position.run
         {

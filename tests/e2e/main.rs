@@ -43,6 +43,7 @@ mod skill_runs;
 mod skills;
 mod soak;
 mod starter_skills;
+mod starter_update;
 #[cfg(debug_assertions)]
 mod takeover;
 mod talking;

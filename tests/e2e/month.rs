@@ -15,7 +15,8 @@ const PROVIDER_DOWN: std::ops::Range<i64> = 20 * DAY..22 * DAY;
 const BETWEEN_TICKS: usize = 150;
 
 fn working(call: &Call) -> Reply {
-    if call.user.contains("topic-discovery") {
+    // Reflection is shown the job's name too, among its evidence.
+    if call.user.contains("topic-discovery") && !call.user.contains("Reflect on the notes") {
         say("A TOPIC")
     } else {
         say("HEARTBEAT_OK")
@@ -27,6 +28,12 @@ fn every_slot_is_run_or_skipped_through_restarts_outages_and_a_clock_change() {
     let model = Model::start(working);
     let folder = tempfile::tempdir().unwrap();
     run(orchestrator(folder.path()).args(["init", "--base-url", &model.url])).exits(0);
+    // With `watch`, a team that is left alone never runs, and no outage would meet it.
+    let settings = folder.path().join("orchestrator.toml");
+    let unwatched = std::fs::read_to_string(&settings)
+        .unwrap()
+        .replace("\nwatch", "\n# watch");
+    std::fs::write(settings, unwatched).unwrap();
     let at = |minute: i64, args: &[&str]| {
         let mut command = orchestrator(folder.path());
         command

@@ -40,6 +40,7 @@ const ROWS: [&[&str]; 8] = [
         "sandbox",
         "schedule",
         "skills",
+        "starter",
         "steering",
         "marked_files",
     ],

@@ -58,12 +58,18 @@ pub enum Command {
     ///
     /// It adds only what is missing, so it can be run again. Without a terminal, the flags answer.
     Setup(Box<Setup>),
-    /// Write the starter team, never over an existing file
+    /// Write the starter team, never over a file that you have edited
     Init {
         /// Where [default: --home, or the current folder]
         dir: Option<Utf8PathBuf>,
         #[command(flatten)]
         models: Models,
+        /// In a home that exists, renew the starter files that you never edited, and show the rest
+        #[arg(long, conflicts_with_all = ["provider", "model", "base_url"])]
+        update: bool,
+        /// Show what --update would do, and change nothing
+        #[arg(long, requires = "update")]
+        dry_run: bool,
     },
     /// Bring in a team from another program, never over an existing file
     #[command(subcommand)]

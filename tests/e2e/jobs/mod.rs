@@ -4,6 +4,7 @@ mod clocks;
 mod forecast;
 mod pauses;
 mod retention;
+mod watch;
 
 use crate::support::*;
 

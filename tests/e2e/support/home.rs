@@ -120,6 +120,37 @@ impl Home {
         self
     }
 
+    /// The starter team as `init` writes it, on the scripted model.
+    pub fn starter(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
+        let home = Self::emptied(script);
+        home.run(&["init", "--base-url", &home.model.url], 0);
+        home
+    }
+
+    /// The starter team as `init` of 0.1.0 wrote it, on the scripted model.
+    pub fn first_starter(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
+        let home = Self::emptied(script);
+        let archive = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/starters/0.1.0.tar.gz");
+        run(Command::new("tar")
+            .args(["-xzf", archive, "-C"])
+            .arg(&home.root))
+        .exits(0);
+        let settings = home.read("orchestrator.toml");
+        home.write(
+            "orchestrator.toml",
+            settings.replace("https://api.anthropic.com", &home.model.url),
+        );
+        home
+    }
+
+    fn emptied(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> Self {
+        let mut home = Self::new(script);
+        fs::remove_dir_all(&home.root).unwrap();
+        fs::create_dir(&home.root).unwrap();
+        home.env.push(("ANTHROPIC_API_KEY".into(), KEY.into()));
+        home
+    }
+
     /// Lets the binary find the programs that the tests can.
     pub fn with_path(mut self) -> Self {
         self.env
