@@ -16,7 +16,7 @@ use std::time::{Duration, Instant};
 
 use contenders::{Contender, compare};
 use mock::Mock;
-use support::{Model, Reply, Running, json, orchestrator, run, say, tool, until};
+use support::{Call, Model, Reply, Running, json, orchestrator, run, say, tool, until};
 use tempfile::TempDir;
 
 /// How long an idle `serve` is watched, which is long enough to include a sweep.
@@ -263,14 +263,23 @@ fn caching() {
         let path = home.path().join(format!("agents/cabal/work/{step}.txt"));
         write(&path, &format!("{step} ").repeat(1_000));
     }
-    run(orchestrator(home.path())
-        .env("ANTHROPIC_API_KEY", "none")
-        .args(["send", "cabal", "hi", "--wait"]))
-    .exits(0);
+    let mut marked = Vec::new();
+    for which in ["the first", "the next"] {
+        let earlier = model.count();
+        run(orchestrator(home.path())
+            .env("ANTHROPIC_API_KEY", "none")
+            .args(["send", "cabal", which, "--wait"]))
+        .exits(0);
+        let share = share_cached(&model.calls_from(earlier), &mut marked);
+        println!("of {which} ten-step run's input, a marked repeat: {share:.1}%");
+    }
+}
+
+/// In percent. `marked` has the prefixes that are in the cache, and gains those of these calls.
+fn share_cached(calls: &[Call], marked: &mut Vec<String>) -> f64 {
     let mut cached = 0;
     let mut total = 0;
-    let mut marked = Vec::<String>::new();
-    for call in model.calls() {
+    for call in calls {
         // The API reads the tools first, then the system prompt, then the messages.
         let messages = call.body["messages"]
             .as_array()
@@ -298,10 +307,7 @@ fn caching() {
             .unwrap_or(0);
         total += input.len();
     }
-    println!(
-        "of a ten-step run's input, a marked repeat: {:.1}%",
-        100.0 * cached as f64 / total as f64
-    );
+    100.0 * cached as f64 / total as f64
 }
 
 impl Team {

@@ -21,9 +21,9 @@ use crate::name::{self, Name};
 /// The names that a rule may use.
 #[rustfmt::skip]
 pub const TOOLS: [&str; 24] = [
-    "handoff", "persona", "notify", "attach", "ask_owner", "ask_access", "later", "broadcast", "read",
-    "ls", "write", "edit", "remember", "memory_search", "mistake", "exec", "web_search", "web_fetch",
-    "service", "skill", "roundtable", "propose", "report", "steer",
+    "handoff", "persona", "notify", "attach", "ask_owner", "ask_access", "later", "read", "ls",
+    "write", "edit", "remember", "mistake", "roundtable", "propose", "exec", "web_search",
+    "web_fetch", "memory_search", "service", "skill", "broadcast", "report", "steer",
 ];
 
 #[derive(Clone, Debug)]

@@ -110,6 +110,7 @@ impl Checkup<'_> {
             lasting: 0,
             cache_life: CacheLife::Usual,
             tools: &tools,
+            shared_tools: 0,
             turns: &[Turn::User(TASK.into())],
         };
         let mut adjustments = Adjustments::default();

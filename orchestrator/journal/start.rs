@@ -64,6 +64,9 @@ pub struct Brief {
     #[serde(default, skip_serializing_if = "CacheLife::is_usual")]
     pub cache_life: CacheLife,
     pub tools: Vec<ToolSpec>,
+    /// How many of them, from the first on, other agents have too.
+    #[serde(default)]
+    pub shared_tools: usize,
     pub opening: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub pictures: Vec<Picture>,
@@ -196,6 +199,7 @@ impl Brief {
             lasting: 0,
             cache_life: CacheLife::Usual,
             tools: Vec::new(),
+            shared_tools: 0,
             opening,
             pictures: Vec::new(),
             saw: Seen::new(),
@@ -215,6 +219,7 @@ impl Brief {
             lasting: self.lasting,
             cache_life: self.cache_life,
             tools: &self.tools,
+            shared_tools: self.shared_tools,
             turns,
         }
     }

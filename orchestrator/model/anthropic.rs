@@ -26,6 +26,12 @@ pub fn body(model: &Model, request: Request<'_>, gallery: &Gallery<'_>) -> Strin
     if !request.tools.is_empty() {
         body["tools"] = request.tools.iter().map(tool_definition).collect();
     }
+    // A request that is handed on then finds these in the cache.
+    if let Some(last) = request.shared_tools.checked_sub(1)
+        && let Some(tool) = body["tools"].get_mut(last)
+    {
+        tool["cache_control"] = lasting_breakpoint(model, request);
+    }
     body.to_string()
 }
 
@@ -33,18 +39,22 @@ fn tool_definition(tool: &ToolSpec) -> Value {
     json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
 }
 
+/// Only the marks at a request's start may last an hour, since a longer one must not follow a shorter.
+fn lasting_breakpoint(model: &Model, request: Request<'_>) -> Value {
+    match request.cache_life_at(model) {
+        CacheLife::Usual => cache_breakpoint(),
+        CacheLife::Hour => json!({"type": "ephemeral", "ttl": "1h"}),
+    }
+}
+
 /// The system prompt is cached in two blocks. Every run adds to the day's note, and that must not
-/// spoil the cache of all that comes before it. The mark of the first covers the tools too. It is
-/// the only one that may last an hour, since a longer mark must not follow a shorter.
+/// spoil the cache of all that comes before it. The mark of the first covers the tools too.
 pub fn system_blocks(model: &Model, request: Request<'_>) -> Value {
     let (lasting, changing) = request
         .system
         .split_at_checked(request.lasting)
         .unwrap_or((request.system, ""));
-    let first_mark = match request.cache_life_at(model) {
-        CacheLife::Usual => cache_breakpoint(),
-        CacheLife::Hour => json!({"type": "ephemeral", "ttl": "1h"}),
-    };
+    let first_mark = lasting_breakpoint(model, request);
     [(lasting, first_mark), (changing, cache_breakpoint())]
         .into_iter()
         .filter(|(text, _)| !text.trim().is_empty())

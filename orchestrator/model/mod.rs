@@ -50,6 +50,8 @@ pub struct Request<'a> {
     /// For how long those bytes and the tools are worth keeping.
     pub cache_life: CacheLife,
     pub tools: &'a [ToolSpec],
+    /// How many of them, from the first on, are worth caching for other agents.
+    pub shared_tools: usize,
     pub turns: &'a [Turn],
 }
 

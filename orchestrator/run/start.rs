@@ -180,6 +180,7 @@ fn for_agent(
         kind: RunKind::Agent,
         system: team.settings.secrets.mask(prompt.text()),
         lasting: prompt.lasting,
+        shared_tools: tools::count_alike(&tools),
         cache_life: cache_life(team, agent, letter),
         tools,
         opening: opening::of(team, agent, letter, background)?,

@@ -26,6 +26,7 @@ use crate::report::steps;
 use crate::sandbox::Sandbox;
 use crate::team::{Agent, Team};
 
+/// Those that are alike for every agent come first, so that the whole team shares them in the cache.
 static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
     vec![
         handoff::tool(),
@@ -35,25 +36,32 @@ static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
         ask_owner::tool(),
         ask_access::tool(),
         later::tool(),
-        broadcast::tool(),
         read::tool(),
         ls::tool(),
         write::tool(),
         edit::tool(),
         remember::tool(),
-        memory_search::tool(),
         mistake::tool(),
+        roundtable::tool(),
+        propose::tool(),
         exec::tool(),
         web_search::tool(),
         web_fetch::tool(),
+        memory_search::tool(),
         service::tool(),
         skill::tool(),
-        roundtable::tool(),
-        propose::tool(),
+        broadcast::tool(),
         report::tool(),
         steer::tool(),
     ]
 });
+const LAST_ALIKE: &str = propose::NAME;
+
+/// How many of these tools, from the first on, other agents are likely to have too.
+pub fn count_alike(tools: &[ToolSpec]) -> usize {
+    let last = tools.iter().position(|tool| tool.name == LAST_ALIKE);
+    last.map_or(0, |place| place + 1)
+}
 
 /// The tools that an agent is told about.
 pub fn offered(team: &Team, agent: &Agent) -> Vec<ToolSpec> {
@@ -294,7 +302,7 @@ mod tests {
     fn only_the_tools_that_replace_a_file_change_files() {
         let names = BUILT_IN.iter().map(|tool| tool.name);
         let changing: Vec<_> = names.filter(|name| changes_files(name)).collect();
-        assert_eq!(changing, ["broadcast", "write", "edit", "remember"]);
+        assert_eq!(changing, ["write", "edit", "remember", "broadcast"]);
         assert!(changes_files("Write"));
         assert!(!changes_files("mcp_files_write"));
     }

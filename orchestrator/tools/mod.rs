@@ -59,8 +59,8 @@ pub use chain::{must_wait, next_independent};
 pub use confinement::{confine_to_folder, recorded_places};
 pub use errand::Errand;
 pub use gate::{
-    call, changes_files, consults, levels, offered, offered_in_conversation, offered_to_coder,
-    only_records, works_on_a_file,
+    call, changes_files, consults, count_alike, levels, offered, offered_in_conversation,
+    offered_to_coder, only_records, works_on_a_file,
 };
 pub use intake::Intake;
 pub use output::capped;

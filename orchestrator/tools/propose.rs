@@ -15,7 +15,7 @@ use crate::{clock, name, text};
 /// How many proposals of one agent may wait for the owner at one time.
 const MOST_PENDING: usize = 10;
 
-const NAME: &str = "propose";
+pub const NAME: &str = "propose";
 const DESCRIPTION: &str = "Propose one change to the team, or a project. It is made only if the owner approves, \
                            and you don't wait for that.";
 

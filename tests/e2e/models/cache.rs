@@ -148,3 +148,22 @@ fn a_refusal_for_another_reason_still_fails_the_request() {
     assert_has(ran.out + &ran.err, &["THE-REASON"]);
     assert_eq!(home.model.count(), 2);
 }
+
+#[test]
+fn an_agent_that_is_handed_a_request_finds_the_common_tools_in_the_cache() {
+    let home = Home::speaking("anthropic", |call| match call.who() {
+        "cabal" => tool("handoff", json!({"to": "daedalus", "forward": true})),
+        _ => say("done"),
+    });
+    home.ask("cabal", "x");
+    home.tick(0);
+    let marked_tools = |call: &Call| {
+        let tools = call.body["tools"].as_array().unwrap();
+        let last = tools.iter().position(|it| it["cache_control"].is_object());
+        tools[..=last.unwrap()].to_vec()
+    };
+    let calls = home.model.calls();
+    assert_ne!(calls[0].tools, calls[1].tools);
+    assert_eq!(marked_tools(&calls[0]), marked_tools(&calls[1]));
+    assert_eq!(marked_tools(&calls[0]).len(), 15);
+}
