@@ -12,7 +12,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use reqwest::header::{HeaderMap, LOCATION};
 use reqwest::{Client, Method, Url};
 
-pub use page::{Body, Page};
+pub use page::{Body, CUT_SHORT, Page};
 pub use proxy::Proxy;
 
 pub use route::refuse_if_surely_private;

@@ -15,6 +15,8 @@ use serde_json::Value;
 use crate::content::{Format, LARGEST_FILE};
 use crate::text::{self, html};
 
+/// How the text of a page ends if that was too long.
+pub const CUT_SHORT: &str = "\n[Only the first 2 MiB were read.]";
 const LARGEST_BODY: usize = 2 << 20;
 /// How much of a body is searched for an `<html` tag or a charset.
 const SNIFFED: usize = 16 << 10;
@@ -128,7 +130,7 @@ fn readable(url: &Url, content_type: &str, mut body: Vec<u8>) -> String {
         unescaped_json(&source).unwrap_or(source)
     };
     if is_cut {
-        text.push_str("\n[Only the first 2 MiB were read.]");
+        text.push_str(CUT_SHORT);
     }
     text
 }

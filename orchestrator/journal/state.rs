@@ -201,6 +201,23 @@ impl State {
         }
     }
 
+    /// Each question that it has put to the owner, with the answer. `asker` is what to call the agent.
+    pub fn questions_answered(&self, asker: &str) -> Vec<String> {
+        let mut asked = Vec::new();
+        for turn in &self.turns {
+            let Turn::Model(reply, outcomes) = turn else {
+                continue;
+            };
+            for (call, outcome) in reply.calls.iter().zip(outcomes) {
+                if call.tool == "ask_owner" && !outcome.is_error {
+                    let question = &call.arguments["question"];
+                    asked.push(format!("[{asker} asked: {question} {}]", outcome.text));
+                }
+            }
+        }
+        asked
+    }
+
     /// The files that go with its last word.
     pub fn attachments(&self) -> &[Attachment] {
         let files = if self.attached.is_empty() {

@@ -48,6 +48,12 @@ impl Writes {
         Ok(writes)
     }
 
+    /// Whether the record has the thread leaving this file otherwise than it found it.
+    pub fn has_changed(&self, path: &Utf8Path) -> bool {
+        let recorded = self.recorded.iter().filter(|change| change.path == path);
+        !changes::by_file(recorded).is_empty()
+    }
+
     /// Whether these writes alone have taken a file from one fingerprint to the other.
     pub fn explain(
         &self,

@@ -24,7 +24,7 @@ const MOST_CHILDREN_AT_ONCE: usize = 8;
 
 /// An [`Action`] that no longer borrows the run, so that the journal can be written.
 enum Next {
-    Answer(Answer),
+    Answer(Box<Answer>),
     Record(Entry),
     Delegate(Brief, Option<String>),
     Perform(Errand),
@@ -124,7 +124,7 @@ impl Run<'_> {
         let intake = context.intake.take();
         let permission = context.permission.get();
         let next = match action {
-            Action::Done(answer) => Next::Answer(answer),
+            Action::Done(answer) => Next::Answer(Box::new(answer)),
             Action::Await { letter, forward } => Next::Record(Entry::Sent {
                 call,
                 letter,
@@ -152,7 +152,7 @@ impl Run<'_> {
             self.record(Entry::Looked { paths })?;
         }
         match next {
-            Next::Answer(answer) => Ok(self.record_answer(call, answer)?),
+            Next::Answer(answer) => Ok(self.record_answer(call, *answer)?),
             Next::Record(entry) => Ok(self.record(entry)?),
             Next::Delegate(brief, save_to) => Ok(self.delegate(call, brief, save_to)?),
             Next::Perform(errand) => self.perform(call, errand),

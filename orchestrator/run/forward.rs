@@ -4,6 +4,7 @@ use super::judge;
 use crate::journal::{Ending, FailureKind, State};
 use crate::mailbox::{Letter, Status};
 use crate::model::Turn;
+use crate::schedule::silence;
 use crate::team::Team;
 use crate::tools;
 
@@ -29,15 +30,31 @@ pub(super) fn due(team: &Team, state: &State) -> Option<Ending> {
     };
     let mut calls = reply.calls.iter().zip(outcomes).enumerate();
     let has_news = calls.any(|(other, (call, outcome))| {
-        other != *place && (outcome.is_error || tools::consults(team, call))
+        let is_saved = call.arguments["save_to"]
+            .as_str()
+            .is_some_and(|it| !it.trim().is_empty());
+        other != *place && (outcome.is_error || (tools::consults(team, call) && !is_saved))
     });
     // A verdict has a form of its own, and withheld words must not be lost.
     let must_speak = state.start.brief.judges() || state.withheld.is_some();
     if has_news || must_speak || state.has_step_note {
         return None;
     }
-    Some(match ending {
-        Ending::Done(answer) => judge::blocked(state, answer).unwrap_or(ending.clone()),
-        Ending::Silent(_) | Ending::Failed { .. } => ending.clone(),
-    })
+    let Ending::Done(answer) = ending else {
+        return Some(ending.clone());
+    };
+    if state.start.purpose.project().is_some() && silence::spoken(answer).is_none() {
+        return None;
+    }
+    // After other agents' results, the words beside the call are the router's account of those.
+    let own_words = if state.results.len() > 1 {
+        reply.text.trim()
+    } else {
+        ""
+    };
+    let whole = match own_words {
+        "" => answer.clone(),
+        words => format!("{words}\n\n{answer}"),
+    };
+    Some(judge::blocked(state, answer).unwrap_or(Ending::Done(whole)))
 }

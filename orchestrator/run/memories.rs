@@ -9,7 +9,6 @@ use crate::mailbox::{Kind, Letter, Thread};
 use crate::memory::conversation::{self, Conversation, Said};
 use crate::memory::mistakes::Mistake;
 use crate::memory::notes;
-use crate::model::Turn;
 use crate::name::Name;
 use crate::outside::Mark;
 use crate::schedule::{appearance, upkeep};
@@ -103,9 +102,16 @@ fn turn(env: &Env<'_>, state: &State, letter: &Letter, outcome: &str) -> Result<
     };
     let mut paragraphs = vec![letter.body.clone()];
     paragraphs.extend(state.unpacked.clone());
-    paragraphs.extend(questions_asked(state));
+    paragraphs.extend(state.questions_answered("You"));
     let thread = Thread::read(&team.home, state.start.thread)?;
     let request = thread.whole_request(&paragraphs.join("\n\n"));
+    // The owner's next words may be about one of these.
+    let attached = state.attachments().iter();
+    let sources: Vec<_> = attached.filter_map(|file| file.source.as_deref()).collect();
+    let outcome = &match sources.is_empty() {
+        true => outcome.to_owned(),
+        false => format!("{outcome}\n[Attached: {}]", sources.join(", ")),
+    };
     // The request holds every steer, also those that the run never heard.
     let mark = Mark::merged(state.mark.clone().into_iter().chain(thread.marks()));
     conversation
@@ -114,24 +120,6 @@ fn turn(env: &Env<'_>, state: &State, letter: &Letter, outcome: &str) -> Result<
             Said::turn(state.started_at, speaker, &request, outcome, mark.as_ref()),
         )
         .map(Some)
-}
-
-fn questions_asked(state: &State) -> Vec<String> {
-    let mut asked = Vec::new();
-    for turn in &state.turns {
-        let Turn::Model(reply, outcomes) = turn else {
-            continue;
-        };
-        for (call, outcome) in reply.calls.iter().zip(outcomes) {
-            if call.tool == "ask_owner" && !outcome.is_error {
-                asked.push(format!(
-                    "[You asked: {} {}]",
-                    call.arguments["question"], outcome.text
-                ));
-            }
-        }
-    }
-    asked
 }
 
 /// A skill's cooldown starts when it notifies the owner.

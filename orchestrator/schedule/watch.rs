@@ -62,15 +62,14 @@ fn is_unchanged_since(home: &Home, run: Id, watched: &Watched) -> bool {
         return false;
     };
     let now = fingerprints(home, &watched.files);
-    if now == *then {
-        return true;
-    }
+
     let Ok(writes) = Writes::of_thread(home, run) else {
         return false;
     };
     then.keys().chain(now.keys()).all(|path| {
         let (before, after) = (then.get(path).copied(), now.get(path).copied());
-        before == after || writes.explain(home, path, before, after)
+        // A job may have used up its input, and the same input is then news again.
+        (before == after && !writes.has_changed(path)) || writes.explain(home, path, before, after)
     })
 }
 

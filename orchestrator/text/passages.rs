@@ -1,6 +1,6 @@
 //! Finding the passages of a long text that bear on a few words.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 /// Short lines are joined up to about this many bytes, so that a heading or a cell has its context.
 const SHORTEST: usize = 200;
@@ -97,5 +97,23 @@ fn scores(passages: &[Passage], query: &str) -> Vec<f64> {
             scores[place] += rarity * rarity;
         }
     }
+    for (score, novelty) in scores.iter_mut().zip(novelties(&texts)) {
+        *score *= novelty;
+    }
     scores
+}
+
+/// A passage counts for more if few others have its words, since boilerplate repeats itself. Each
+/// factor is from 1 to 5.
+fn novelties(texts: &[String]) -> Vec<f64> {
+    let words = |text| str::split(text, |c: char| !c.is_alphabetic()).collect::<HashSet<_>>();
+    let mut uses = HashMap::<&str, usize>::new();
+    for word in texts.iter().flat_map(|text| words(text)) {
+        *uses.entry(word).or_default() += 1;
+    }
+    let novelty = |own: HashSet<&str>| {
+        let rare = own.iter().filter(|word| uses[**word] <= 2).count();
+        1.0 + 4.0 * rare as f64 / own.len() as f64
+    };
+    texts.iter().map(|text| novelty(words(text))).collect()
 }

@@ -10,6 +10,7 @@ use crate::config::Level;
 use crate::home::WORK;
 use crate::journal::Progress;
 use crate::model::Call;
+use crate::team::{Agent, Team};
 
 /// The files that a call uses, by their real paths. A folder stands for all that is in it.
 #[derive(Default)]
@@ -17,8 +18,8 @@ pub struct Footprint {
     reads: Vec<Utf8PathBuf>,
     /// The one file that it writes.
     replaces: Option<Utf8PathBuf>,
-    /// The folder in which someone else works for it, and may write any file.
-    works_in: Option<Utf8PathBuf>,
+    /// The folders in which it may write any file.
+    works_in: Vec<Utf8PathBuf>,
 }
 
 impl Footprint {
@@ -34,10 +35,9 @@ impl Footprint {
 
     /// That of a command, a service or an MCP tool, which may use any file that the agent can write.
     pub fn of_an_act(context: &Context<'_>) -> Self {
-        let mut places = context.team.grants(context.agent).write;
-        places.push(context.agent.file(WORK));
+        let places = places_of(context.team, context.agent);
         Self {
-            reads: places.iter().filter_map(|it| bounds::real(it)).collect(),
+            reads: places,
             ..Self::default()
         }
     }
@@ -52,7 +52,14 @@ impl Footprint {
 
     pub fn working_in(self, folder: &Utf8Path) -> Self {
         Self {
-            works_in: bounds::real(folder),
+            works_in: Vec::from_iter(bounds::real(folder)),
+            ..self
+        }
+    }
+
+    pub fn with_work_of(self, team: &Team, agent: &Agent) -> Self {
+        Self {
+            works_in: places_of(team, agent),
             ..self
         }
     }
@@ -86,6 +93,13 @@ impl Footprint {
     fn feeds(&self, other: &Self) -> bool {
         other.reads.iter().any(|path| self.may_write(path))
     }
+}
+
+/// Where an agent can write, apart from its memory.
+fn places_of(team: &Team, agent: &Agent) -> Vec<Utf8PathBuf> {
+    let mut places = team.grants(agent).write;
+    places.push(agent.file(WORK));
+    places.iter().filter_map(|it| bounds::real(it)).collect()
 }
 
 fn is_denied(context: &Context<'_>, access: Access, path: &Utf8Path) -> bool {
@@ -182,16 +196,14 @@ fn writes_for(context: &Context<'_>, writer: &Call, reader: &Call, path: &Utf8Pa
         _ if is_edit(writer) && is_edit(reader) => false,
         // The model sees a listing, or what a command left, beside the failure, and wants just that.
         _ if only_looks && path.is_dir() => false,
-        Nature::Acts(_) => !only_looks && names(writer, path),
+        // Nobody knows which of its files a command was to write.
+        Nature::Acts(_) => {
+            let places = places_of(context.team, context.agent);
+            !only_looks && places.iter().any(|place| path.starts_with(place))
+        }
         _ => gate::footprint(context, writer).is_some_and(|it| {
             // A file that the agent may not write is not one of a folder that it works in.
             it.may_write(path) && !(path.is_dir() && it.is_refused_to_write(context))
         }),
     }
-}
-
-/// Nobody knows what a command writes, but it can be taken to write a file that it names.
-fn names(call: &Call, path: &Utf8Path) -> bool {
-    let arguments = call.arguments.to_string();
-    !path.is_dir() && path.file_name().is_some_and(|it| arguments.contains(it))
 }

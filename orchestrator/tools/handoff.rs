@@ -11,7 +11,7 @@ use super::step::Nature;
 use super::{Action, BuiltIn, Context, Error, arguments, forward, letters};
 use crate::config::Level;
 use crate::content::MOST_ATTACHMENTS;
-use crate::home::WORK;
+
 use crate::journal::Answer;
 use crate::mailbox::{Kind, Letter, Posted};
 use crate::model::Outcome;
@@ -58,7 +58,7 @@ fn footprint(context: &Context<'_>, written: &Value) -> Option<Footprint> {
     } = arguments::parse(written).ok()?;
     let footprint = Footprint::reading(context, &files);
     Some(match context.team.find(&to) {
-        Ok(recipient) if wait != Some(false) => footprint.working_in(&recipient.file(WORK)),
+        Ok(recipient) if wait != Some(false) => footprint.with_work_of(context.team, recipient),
         Ok(_) | Err(_) => footprint,
     })
 }
@@ -84,9 +84,11 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }
 
     let mut attachments = Vec::new();
-    if forward && let Some(request) = forward::request(context) {
-        task = forward::body(context, request, &recipient.name, &task)?;
-        attachments.clone_from(&request.attachments);
+    let mut retries = None;
+    if forward {
+        task = forward::body(context, &recipient.name, &task)?;
+        attachments = forward::attachments(context);
+        retries = forward::earlier_try(context, &recipient.name)?;
     }
     // No path leads to another host, so there the files themselves go.
     if team.settings.remote_host_of(&recipient.name).is_some() {
@@ -101,6 +103,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         let (id, letter) = letters::admit(context, kind, &recipient.name, task)?;
         let letter = Letter {
             attachments,
+            retries,
             ..letter
         };
         Ok::<_, Error>(Posted::stage(&team.home, id, &letter)?)

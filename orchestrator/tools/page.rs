@@ -5,7 +5,7 @@ use anyhow::Result;
 use super::{Context, Error, capped, files, read};
 use crate::journal::Answer;
 use crate::model::Outcome;
-use crate::text;
+use crate::{fetch, text};
 
 /// How much of a saved page is shown, so that the model can tell that it got the right one.
 const PREVIEW: usize = 300;
@@ -37,6 +37,9 @@ impl Wanted {
             None => format!("{} […]", text::head(inside.trim_start(), PREVIEW)),
         };
         answer.outcome.text += &format!("\n{}", text::outside(source, &shown));
+        if inside.trim_end().ends_with(fetch::CUT_SHORT) {
+            answer.outcome.text += fetch::CUT_SHORT;
+        }
         Ok(answer)
     }
 }

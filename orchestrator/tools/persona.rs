@@ -21,7 +21,11 @@ const LARGEST_TASK: usize = 1 << 20;
 /// their notes. The point of saving is to keep the bulk off the dear tier.
 const START_SHOWN: usize = 1_000;
 const END_SHOWN: usize = 1_800;
-/// With `find`, a file that is longer than this is cut down to it.
+/// A smaller gap would save less than the step that it takes to read it.
+const LEAST_LEFT_OUT: usize = 600;
+/// With `find`, a file of up to this size stays whole, since it may be the text under review.
+const KEPT_WHOLE: usize = 16_000;
+/// The room for the passages of a longer one.
 const FOUND: usize = 8_000;
 const DESCRIPTION: &str = "Have a persona do one task on a cheaper model. It sees only the task and \
     the files, and has no tools unless its name says so. Put a whole pipeline in one step: any call \
@@ -92,7 +96,7 @@ struct Arguments {
     #[serde(default)]
     #[schemars(description = "Texts, documents or pictures that exist. No folder")]
     files: Vec<String>,
-    #[schemars(description = "Words: of a long file it gets only the passages that have them")]
+    #[schemars(description = "Words: of a file over 16 KB it gets only the passages with them")]
     find: Option<String>,
     #[serde(default)]
     #[schemars(description = "true also gives it the request that you got")]
@@ -153,11 +157,13 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
 }
 
 fn excerpts(path: &str, whole: String, words: &str) -> String {
-    if whole.len() <= FOUND {
+    if whole.len() <= KEPT_WHOLE {
         return whole;
     }
     let found = text::passages::matching(whole.lines(), words, FOUND);
-    let found = format!("[These are only the passages that match: {words}]\n{found}");
+    let found = format!(
+        "[These are only the passages that match best, and the file may say more: {words}]\n{found}"
+    );
     if text::is_marked_outside(&whole) {
         text::outside(path, &found)
     } else {
@@ -223,7 +229,7 @@ fn save_output(context: &Context<'_>, typed: &str, output: &str) -> anyhow::Resu
 }
 
 fn preview(output: &str) -> String {
-    if output.len() <= START_SHOWN + END_SHOWN {
+    if output.len() <= START_SHOWN + END_SHOWN + LEAST_LEFT_OUT {
         return output.into();
     }
     let start = text::head(output, START_SHOWN);

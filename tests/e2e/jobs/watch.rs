@@ -286,3 +286,15 @@ fn what_the_first_release_wrote_is_no_news_whatever_its_line_ends() {
     home.write("orchestrator.toml", settings);
     assert_eq!(Hours::of(home).pass(13).len(), 0);
 }
+
+#[test]
+fn an_input_that_the_job_has_used_up_is_news_when_it_comes_again() {
+    let hours = Hours::watching("['work/news.md']");
+    let empty = tool("write", json!({"path": "work/news.md", "content": ""}));
+    hours.home.model.script(steps([empty, say("done")]));
+    for _ in 0..2 {
+        hours.home.write(NEWS, "rebuild the index");
+        assert!(hours.runs());
+        assert!(!hours.runs());
+    }
+}

@@ -47,7 +47,7 @@ fn nothing_is_given_the_old_file_when_its_writer_has_failed() {
             "edit",
             json!({"path": "work/a", "old_text": "?", "new_text": "x"}),
         ),
-        tool("exec", json!({"command": "false && echo new > work/a"})),
+        tool("exec", json!({"command": "sh work/build.sh"})),
     ] {
         let home = quiet(move |call| match (call.who(), call.step) {
             ("daedalus", 0) => first
@@ -72,17 +72,23 @@ fn nothing_is_given_the_old_file_when_its_writer_has_failed() {
 }
 
 #[test]
-fn a_chain_can_go_through_another_agent() {
+fn a_chain_can_go_through_another_agent_and_its_grant() {
     let home = quiet(|call| match (call.who(), call.step) {
-        ("daedalus", 0) => handoff("precog", "x").and(
-            "persona",
-            stage("editor", "agents/precog/work/facts", "work/draft"),
-        ),
-        ("precog", 0) => write("work/facts", "FACTS"),
+        ("daedalus", 0) => handoff("precog", "x")
+            .and(
+                "persona",
+                stage("editor", "shared/blog/facts", "work/draft"),
+            )
+            .and("read", json!({"path": "agents/precog/work/notes"})),
+        ("precog", 0) => write("shared/blog/facts", "FACTS")
+            .and("write", json!({"path": "work/notes", "content": "NOTES"})),
         ("editor", _) => relay(call),
         _ => say("done"),
     });
+    home.set("defaults.read = ['shared/blog']\nagents.precog.write = ['shared/blog']");
+    home.write("shared/blog/facts", "STALE");
     home.ask("daedalus", "x");
     home.tick(0);
     assert_eq!(home.read(&format!("{WORK}/draft")), "editor(FACTS)");
+    assert_eq!(home.model.last().results[2], "NOTES");
 }

@@ -78,6 +78,9 @@ fn a_failure_and_the_outside_mark_come_through() {
 fn a_conversation_goes_to_the_other_agent_and_keeps_its_answer() {
     let home = quiet(|call| match call.who() {
         "cabal" => forward("daedalus"),
+        _ if call.serial == 1 => {
+            write("work/a.md", "x").and("attach", json!({"paths": ["work/a.md"]}))
+        }
         _ => say(format!("ANSWER-{}", call.serial)),
     });
     for words in ["FIRST", "SECOND"] {
@@ -87,9 +90,10 @@ fn a_conversation_goes_to_the_other_agent_and_keeps_its_answer() {
         );
     }
     let calls = home.model.calls();
-    assert_eq!(calls.len(), 4);
-    for call in &calls[2..] {
-        assert_has(&call.user, &["FIRST", "You: ANSWER-1", "SECOND"]);
+    assert_eq!(calls.len(), 5);
+    let answer = "You: ANSWER-2\n[Attached: agents/daedalus/work/a.md]";
+    for call in &calls[3..] {
+        assert_has(&call.user, &["FIRST", answer, "SECOND"]);
     }
 }
 
@@ -117,4 +121,44 @@ fn nothing_else_that_the_step_brought_is_lost() {
         assert_has(home.model.last().results.concat(), &["BY-daedalus", news]);
         assert_eq!(home.body("ok"), "BY-cabal");
     }
+}
+
+#[test]
+fn the_owners_answer_goes_along_and_a_retry_goes_on_from_where_the_other_agent_stopped() {
+    let home = quiet(|call| match (call.who(), call.step) {
+        ("cabal", 0) if call.serial == 0 => tool("ask_owner", json!({"question": "Which tool?"})),
+        ("cabal", _) => forward("daedalus"),
+        (_, 0) if call.user.contains("worked on this before") => say("went on"),
+        (_, 0) => write("work/half.md", "x"),
+        _ => status(400),
+    });
+    let id = home.run(&["send", "cabal", "x"], 0).out;
+    home.tick(0);
+    home.run(&["answer", "last", "KOPIA"], 0);
+    home.tick(1);
+    assert_has(
+        home.model.last().user,
+        &["cabal asked: \"Which tool?\"", "KOPIA"],
+    );
+
+    home.run(&["retry", id.trim()], 0);
+    run(&mut home.command(&["tick", "--all"]));
+    assert_has(home.model.last().user, &["work/half.md", "don't do again"]);
+    assert!(home.results().iter().any(|it| it["body"] == "went on"));
+}
+
+#[test]
+fn a_projects_step_goes_on_with_its_rules_and_is_held_if_it_cannot_be_done() {
+    let home = quiet(|call| match call.who() {
+        "cabal" => forward("daedalus"),
+        _ => say("BLOCKED: no sources"),
+    });
+    home.write(
+        "shared/projects/p.md",
+        "---\nagent: cabal\n---\nTHE-GOAL\n\n- [ ] THE-STEP\n",
+    );
+    home.tick(1);
+    assert_eq!(home.model.speakers(), ["cabal", "daedalus"]);
+    assert_has(home.model.last().user, &["THE-GOAL", "THE-STEP", "BLOCKED"]);
+    assert_eq!(home.json(&["projects"])[0]["status"], "held");
 }
