@@ -275,6 +275,11 @@ impl Home {
     }
 
     /// All that is in this folder can be made afresh.
+    /// The page's sessions lie in the cache, so that neither git nor a backup brings an ended one back.
+    pub fn sessions(&self) -> Utf8PathBuf {
+        self.cache().join("sessions")
+    }
+
     pub fn cache(&self) -> Utf8PathBuf {
         self.state().join("cache")
     }

@@ -13,14 +13,14 @@ use crate::budget::{Ledger, Today};
 use crate::clock::{self, Time};
 use crate::content::Attachment;
 use crate::id::Id;
-use crate::journal::{History, State, Wait};
+use crate::journal::{Ending, History, State, Wait};
 use crate::mailbox::{Abroad, Inbox, Letter, Status};
 use crate::money::Usd;
 use crate::outside::Mark;
 use crate::team::Team;
 
 /// How far back [`Exchange::recent`] looks.
-pub const RECENT_DAYS: usize = 7;
+const RECENT_DAYS: usize = 7;
 
 pub struct Exchange {
     pub id: Id,
@@ -36,6 +36,7 @@ pub struct Exchange {
     pub attachments: Vec<Attachment>,
     /// The files that the work on it has changed so far.
     pub files: Vec<Utf8PathBuf>,
+    pub is_cancelled: bool,
     pub cost_usd: Usd,
     /// The mark of the letter, and of the work on it so far.
     pub outside: Option<Mark>,
@@ -88,6 +89,7 @@ impl Exchange {
             answer: None,
             attachments: Vec::new(),
             files: Vec::new(),
+            is_cancelled: false,
             cost_usd: Usd::ZERO,
         })
     }
@@ -126,6 +128,17 @@ impl Exchange {
         Self::open(team, usize::MAX, &mut HashSet::new())
     }
 
+    /// The letters that have failed, and have been neither retried nor dismissed.
+    pub fn all_failed(team: &Team) -> Result<Vec<Self>> {
+        let mut failed = Vec::new();
+        for agent in &team.agents {
+            for letter in Inbox::of(&team.home, &agent.name).failed()? {
+                failed.extend(Self::begun(team, letter.id).ok().flatten());
+            }
+        }
+        Ok(failed)
+    }
+
     pub fn thread(&self) -> Id {
         self.letter.thread_as(self.id)
     }
@@ -161,6 +174,7 @@ impl Exchange {
             id,
             at: request.created_at.unwrap_or(id.time()),
             standing,
+            is_cancelled: false,
             cost_usd: result
                 .as_ref()
                 .and_then(|result| result.cost_usd)
@@ -189,8 +203,21 @@ impl Exchange {
                 .ending()
                 .map_or(Vec::new(), |_| state.attachments().to_vec()),
             files: state.changed_files(),
-            cost_usd: state.cost(),
+            is_cancelled: state.ending().is_some_and(Ending::is_cancelled),
+            cost_usd: cost_so_far(team, state),
             outside: state.mark.clone(),
         })
     }
+}
+
+/// A run's journal has only the cost of the handoffs and personas that have answered it. One that is
+/// open, or was cancelled, may have others.
+fn cost_so_far(team: &Team, run: &State) -> Usd {
+    let has_all_answers = run.ending().is_some_and(|it| it.status() == Status::Ok);
+    if has_all_answers || run.id != run.start.thread {
+        return run.cost();
+    }
+    let runs = History::of_thread(&team.home, run.id).unwrap_or_default();
+    let here: Usd = runs.iter().map(|run| run.state.own_cost).sum();
+    here.max(run.cost())
 }

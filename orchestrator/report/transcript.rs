@@ -68,6 +68,7 @@ impl Transcript {
                     at: at.unwrap_or(id.time()),
                     standing: Standing::Ended(Status::Ok),
                     answer: Some(reply),
+                    is_cancelled: false,
                     cost_usd: Usd::ZERO,
                 })),
             }

@@ -288,6 +288,11 @@ pub fn is_elsewhere(team: &Team, path: &Utf8Path) -> bool {
     matches!(area(team, None, path), Area::Elsewhere)
 }
 
+/// Whether a real path is in an agent's folder or a shared one, and is none of the runtime's.
+pub fn is_teams_own(team: &Team, path: &Utf8Path) -> bool {
+    matches!(area(team, None, path), Area::Agent(..) | Area::Common)
+}
+
 /// The area of a real path. Where the owner has linked it into several agents' folders, it counts as
 /// the `asker`'s.
 fn area<'a>(team: &'a Team, asker: Option<&Agent>, path: &Utf8Path) -> Area<'a> {

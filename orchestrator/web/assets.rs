@@ -1,4 +1,4 @@
-//! The style sheet, the script and the icon, which are compiled in.
+//! The style sheet, the scripts and the icon, which are compiled in.
 
 use std::sync::LazyLock;
 
@@ -23,17 +23,27 @@ struct Asset {
     content: &'static str,
 }
 
-const ASSETS: [Asset; 3] = [
+impl Asset {
+    const fn script(name: &'static str, content: &'static str) -> Self {
+        Self {
+            name,
+            content_type: "text/javascript; charset=utf-8",
+            content,
+        }
+    }
+}
+
+const ASSETS: [Asset; 7] = [
     Asset {
         name: "page.css",
         content_type: "text/css; charset=utf-8",
         content: STYLE,
     },
-    Asset {
-        name: "page.js",
-        content_type: "text/javascript; charset=utf-8",
-        content: include_str!("assets/page.js"),
-    },
+    Asset::script("page.js", include_str!("assets/page.js")),
+    Asset::script("approvals.js", include_str!("assets/approvals.js")),
+    Asset::script("chat.js", include_str!("assets/chat.js")),
+    Asset::script("live.js", include_str!("assets/live.js")),
+    Asset::script("morph.js", include_str!("assets/morph.js")),
     Asset {
         name: "icon.svg",
         content_type: "image/svg+xml",
@@ -44,12 +54,15 @@ const ASSETS: [Asset; 3] = [
 static VERSION: LazyLock<Id> =
     LazyLock::new(|| Digest::of(ASSETS.map(|asset| asset.content).concat()).id());
 
-/// Returns an asset's URL. It changes with the content, so a browser may cache it for ever.
+/// Returns an asset's URL. It changes with the content, so a browser may cache it for ever. The
+/// version is a folder, so that the scripts which one imports have it too.
 pub fn address(name: &str) -> String {
-    format!("/assets/{name}?{}", *VERSION)
+    format!("/assets/{}/{name}", *VERSION)
 }
 
-pub async fn file(Path(name): Path<String>) -> Result<impl IntoResponse, StatusCode> {
+pub async fn file(
+    Path((_version, name)): Path<(String, String)>,
+) -> Result<impl IntoResponse, StatusCode> {
     let asset = ASSETS
         .iter()
         .find(|asset| asset.name == name)

@@ -5,10 +5,12 @@ mod assets;
 mod chart;
 mod fault;
 mod guard;
+mod links;
 mod markdown;
 mod metrics;
 mod server;
 mod session;
+mod sessions;
 mod token;
 mod verbs;
 mod views;
@@ -28,7 +30,7 @@ use crate::team::Current;
 use crate::team::Team;
 use fault::HttpError;
 use token::Token;
-use views::{approvals, chat, inbox, memory, schedule, spend, team, threads};
+use views::{actions, approvals, chat, files, inbox, memory, schedule, spend, team, threads};
 
 const LARGEST_BODY: usize = 1 << 20;
 /// This has room for the largest file, in base64.
@@ -74,6 +76,11 @@ impl AppState {
             .route("/spend", get(spend::show))
             .route("/schedule", get(schedule::show))
             .route("/memory", get(memory::show))
+            .route("/files", get(files::top))
+            .route("/files/{*path}", get(files::show))
+            .route("/download/{*path}", get(files::download))
+            .route("/attachments/{blob}/{name}", get(files::attachment))
+            .route("/actions", post(actions::press))
             .route("/sign-out", post(session::sign_out))
             .route_layer(from_fn_with_state(self.clone(), session::require));
         let with_files = DefaultBodyLimit::max(LARGEST_BODY_WITH_FILES);
@@ -91,7 +98,7 @@ impl AppState {
             .route_layer(from_fn_with_state(self.clone(), token::require));
         let for_anyone = Router::new()
             .route("/sign-in", get(session::form).post(session::sign_in))
-            .route("/assets/{name}", get(assets::file))
+            .route("/assets/{version}/{name}", get(assets::file))
             .layer(DefaultBodyLimit::max(LARGEST_SIGN_IN));
         // The last layer is the outermost.
         (for_people

@@ -1,5 +1,4 @@
-//! Signing a browser in. Its cookie is an end date signed with the token, so the server keeps no
-//! sessions.
+//! Signing a browser in and out.
 
 use askama::Template;
 use axum::Form;
@@ -11,12 +10,10 @@ use axum::response::{IntoResponse, Redirect, Response};
 use chrono::TimeDelta;
 use serde::Deserialize;
 
+use super::sessions::{self, Sessions};
 use super::views::{self, Back};
 use super::{AppState, HttpError, assets};
-use crate::clock;
 use crate::id::Digest;
-
-const SESSION_LIFE: TimeDelta = TimeDelta::days(30);
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
@@ -69,17 +66,34 @@ pub async fn sign_in(
         }
         .into_unauthorized();
     }
-    let end = (clock::now() + SESSION_LIFE).timestamp().to_string();
-    let value = format!("{end}.{}", site.token.sign(&end));
-    let cookie = cookie(&site, &headers, &value, SESSION_LIFE);
+    let token = site.token.clone();
+    let value = site.work(move |team| {
+        Sessions {
+            home: &team.home,
+            token: &token,
+        }
+        .begin()
+    });
+    let cookie = cookie(&site, &headers, &value.await?, sessions::LIFE);
     Ok(([(SET_COOKIE, cookie)], form.back).into_response())
 }
 
-pub async fn sign_out(State(site): State<AppState>, headers: HeaderMap) -> impl IntoResponse {
-    (
-        [(SET_COOKIE, cookie(&site, &headers, "", TimeDelta::zero()))],
-        Back::default(),
-    )
+pub async fn sign_out(
+    State(site): State<AppState>,
+    headers: HeaderMap,
+) -> Result<Response, HttpError> {
+    let token = site.token.clone();
+    let cookies = cookies_in(&site, &headers);
+    site.work(move |team| {
+        let sessions = Sessions {
+            home: &team.home,
+            token: &token,
+        };
+        cookies.iter().try_for_each(|cookie| sessions.end(cookie))
+    })
+    .await?;
+    let emptied = cookie(&site, &headers, "", TimeDelta::zero());
+    Ok(([(SET_COOKIE, emptied)], Back::default()).into_response())
 }
 
 impl SignInView {
@@ -99,24 +113,28 @@ impl SignInView {
 }
 
 fn is_signed_in(site: &AppState, headers: &HeaderMap) -> bool {
-    let prefix = format!("{}=", cookie_name(site));
-    headers.get_all(COOKIE).iter().any(|header| {
-        // Another program's cookie on this host need not be ASCII.
-        String::from_utf8_lossy(header.as_bytes())
-            .split(';')
-            .filter_map(|cookie| cookie.trim().strip_prefix(&prefix))
-            .any(|value| is_valid_session(site, value))
-    })
+    let sessions = Sessions {
+        home: &site.team().home,
+        token: &site.token,
+    };
+    cookies_in(site, headers)
+        .iter()
+        .any(|cookie| sessions.is_open(cookie))
 }
 
-fn is_valid_session(site: &AppState, cookie_value: &str) -> bool {
-    let Some((end, signature)) = cookie_value.split_once('.') else {
-        return false;
-    };
-    site.token.has_signed(end, signature)
-        && end
-            .parse()
-            .is_ok_and(|end: i64| clock::now().timestamp() < end)
+/// The values of the cookies that have our name.
+fn cookies_in(site: &AppState, headers: &HeaderMap) -> Vec<String> {
+    let prefix = format!("{}=", cookie_name(site));
+    let mut values = Vec::new();
+    for header in headers.get_all(COOKIE) {
+        // Another program's cookie on this host need not be ASCII.
+        let header = String::from_utf8_lossy(header.as_bytes());
+        let own = header
+            .split(';')
+            .filter_map(|cookie| cookie.trim().strip_prefix(&prefix));
+        values.extend(own.map(str::to_owned));
+    }
+    values
 }
 
 fn cookie(site: &AppState, headers: &HeaderMap, value: &str, life: TimeDelta) -> String {

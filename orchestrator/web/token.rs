@@ -59,10 +59,6 @@ impl Token {
         Digest::of(format!("{claim}\0{}", self.0)).id().to_string()
     }
 
-    pub fn has_signed(&self, claim: &str, signature: &str) -> bool {
-        are_equal(&self.sign(claim), signature)
-    }
-
     pub fn is_bearer_in(&self, headers: &HeaderMap) -> bool {
         let credentials = headers
             .get(AUTHORIZATION)

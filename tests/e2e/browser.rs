@@ -48,7 +48,7 @@ fn a_conversation_with_a_handoff_and_an_approval() {
         browser.eval("getComputedStyle(document.querySelector('[value=approve]')).pointerEvents")
             == "auto"
     });
-    browser.click("button[value=approve]");
+    until("the tap counts", || tap(&browser, "[value=approve]"));
     browser.sees(".bubble strong", "scrub");
     assert_has(
         home.model.calls()[2].all(),
@@ -59,6 +59,7 @@ fn a_conversation_with_a_handoff_and_an_approval() {
     browser.write("#composer textarea", &format!("Thanks{ENTER}"));
     browser.sees(".bubble", "Any time.");
     assert_has(home.model.last().user, &["The owner: The NAS is slow"]);
+    browser.eval("void (window.confirm = () => true)");
     browser.click("#afresh button");
     browser.sees("#empty", "Say what you need");
 
@@ -203,6 +204,8 @@ fn what_an_agent_wrote_loads_nothing_and_every_view_fits_a_phone() {
         "/schedule",
     ];
     for path in views.into_iter().chain([
+        "/files/agents/cabal",
+        "/files/agents/cabal/IDENTITY.md",
         "/memory?q=script",
         "/memory?agent=cabal",
         &threads[0],
@@ -231,4 +234,94 @@ fn what_an_agent_wrote_loads_nothing_and_every_view_fits_a_phone() {
     browser.click("button");
     browser.sees("main", "site sent this");
     assert_eq!(home.approval()["agent"], "precog");
+}
+
+/// Taps as a finger does, and returns whether the tap counted.
+fn tap(browser: &Browser, selector: &str) -> bool {
+    let event = "new MouseEvent('click', {detail: 1, bubbles: true, cancelable: true})";
+    browser.eval(&format!(
+        "document.querySelector({selector:?}).dispatchEvent({event})"
+    )) == true
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver; .ci/install installs them"]
+fn an_answered_card_keeps_its_place_and_one_that_has_moved_ignores_taps() {
+    let home = Home::new(steps([tool("notify", json!({"text": "x"})), say("done")]));
+    let served = Served::start(&home, ASKS);
+    let browser = Browser::signed_in(&served, phone());
+    browser.open("/approvals");
+    for agent in ["cabal", "daedalus", "precog"] {
+        home.ask(agent, "x");
+        browser.sees(".question", agent);
+    }
+    let last_place = "document.querySelector('.question:last-of-type').offsetTop";
+    let before = browser.eval(last_place);
+    until("the tap counts", || {
+        tap(&browser, ".question [value=approve]")
+    });
+    browser.sees(".question:first-of-type .verdict", "You chose “Approve”");
+    browser.sees("#sections [href='/approvals'] b", "2");
+    assert_eq!(browser.eval(last_place), before);
+
+    // The tap comes in the very moment of the move, however slow the machine is.
+    browser.eval(
+        "document.addEventListener('refreshed', () => { \
+           if (document.querySelectorAll('.question').length > 2) return; \
+           const tap = new MouseEvent('click', {detail: 1, bubbles: true, cancelable: true}); \
+           const button = document.querySelector('.question:last-of-type [value=approve]'); \
+           window.hasCounted ??= button.dispatchEvent(tap) })",
+    );
+    home.run(&["deny", home.json(&["approvals"])[0].text("id")], 0);
+    until("the move", || !browser.eval("window.hasCounted").is_null());
+    assert_eq!(browser.eval("window.hasCounted"), false);
+    assert_eq!(home.approval()["agent"], "precog");
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver; .ci/install installs them"]
+fn a_message_is_kept_until_it_is_sent_and_runs_once_though_its_answer_was_lost() {
+    let home = Home::new(|_| say("ANSWER"));
+    let served = Served::start(&home, "");
+    let browser = Browser::signed_in(&served, phone());
+    browser.open("/chat");
+    browser.write("#composer textarea", "WORDS");
+    browser.open("/spend");
+    browser.open("/chat");
+    browser.eval(
+        "(real => { window.fetch = (...given) => real(...given).then(answer => { \
+           if (given[1].method) throw Error('lost'); return answer }) })(fetch)",
+    );
+    browser.click("#composer button");
+    browser.sees("#unsent", "Your text is kept");
+    browser.sees(".bubble", "ANSWER");
+
+    browser.open("/chat");
+    browser.click("#composer button");
+    let typed = "document.querySelector('#composer textarea').value";
+    until("it is confirmed", || browser.eval(typed) == "");
+    assert_eq!(home.json(&["threads"]).as_array().unwrap().len(), 1);
+
+    browser.eval("void fetch('/sign-out', {method: 'POST', redirect: 'manual'})");
+    browser.sees("h1", "Sign in");
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver; .ci/install installs them"]
+fn only_an_answer_that_has_been_on_the_screen_leaves_the_inbox() {
+    let home = Home::new(|call| match call.serial {
+        0 => say("LONG\n\n".repeat(100)),
+        _ => say("SHORT"),
+    });
+    for _ in 0..2 {
+        home.run(&["send", "cabal", "x", "--conversation", "web"], 0);
+        home.tick(0);
+    }
+    let served = Served::start(&home, "");
+    let browser = Browser::signed_in(&served, phone());
+    browser.open("/chat");
+    until("the short one is archived", || home.results().len() < 2);
+    assert_has(home.body("ok"), &["LONG"]);
+    browser.eval("document.querySelector('.exchange').scrollIntoView()");
+    until("the long one is too", || home.results().is_empty());
 }

@@ -134,15 +134,15 @@ impl AskCard {
         let is_diff = self.approval.proposal.is_some()
             || ["write", "edit"].contains(&self.approval.tool.as_str());
         let lines = self.approval.summary.trim_end().split('\n').skip(1);
-        lines.map(move |line| (if is_diff { diff_class(line) } else { "plain" }, line))
-    }
-}
-
-fn diff_class(line: &str) -> &'static str {
-    match line.chars().next() {
-        Some('+') => "added",
-        Some('-') => "removed",
-        Some('@') => "place",
-        _ => "plain",
+        lines.map(move |line| {
+            (
+                if is_diff {
+                    words::diff_class(line)
+                } else {
+                    "plain"
+                },
+                line,
+            )
+        })
     }
 }

@@ -26,7 +26,7 @@ use crate::report::exchange::Exchange;
 use crate::report::standing::Stage;
 use crate::report::transcript::Transcript;
 use crate::team::{Agent, Team};
-use crate::web::{AppState, HttpError, markdown};
+use crate::web::{AppState, HttpError, links, markdown};
 
 const CONVERSATION: &str = "web";
 /// An open page fetches itself often enough to show a question within this time.
@@ -188,6 +188,23 @@ impl View<'_> {
             Turn::Command(reply) => reply.at,
         });
         turns
+    }
+
+    /// The name of the letter in the owner's inbox that has this request's answer.
+    fn unread_answer(&self, request: &Exchange) -> Option<String> {
+        let id = request.id.to_string();
+        let answers_it = |item: &&Item| {
+            item.letter
+                .as_ref()
+                .is_some_and(|it| it.in_reply_to.as_ref() == Some(&id))
+        };
+        Some(
+            self.seen()
+                .into_iter()
+                .find(answers_it)?
+                .file_name()
+                .to_string(),
+        )
     }
 
     /// The results that need no second reading in the inbox. A failure stays there until the owner

@@ -35,6 +35,7 @@ struct Tab {
 #[template(path = "frame.html")]
 struct Frame<'a> {
     section: Section,
+    refresh_seconds: Option<u8>,
     home: &'a str,
     tabs: [Tab; 8],
     content: String,
@@ -54,6 +55,20 @@ impl Section {
 
     /// Renders a view of this section inside the frame.
     pub fn around(self, team: &Team, view: &impl Template) -> Result<Html<String>> {
+        self.framed(team, view, self.refresh_seconds())
+    }
+
+    /// The same, for a view that is not to be fetched again.
+    pub fn still(self, team: &Team, view: &impl Template) -> Result<Html<String>> {
+        self.framed(team, view, None)
+    }
+
+    fn framed(
+        self,
+        team: &Team,
+        view: &impl Template,
+        refresh_seconds: Option<u8>,
+    ) -> Result<Html<String>> {
         let tabs = Self::ALL.map(|section| {
             let (name, path, icon) = section.name_path_and_icon();
             Tab {
@@ -67,6 +82,7 @@ impl Section {
         let home = team.home.root().file_name().unwrap_or_default();
         super::html(&Frame {
             section: self,
+            refresh_seconds,
             home,
             tabs,
             content: view.render()?,

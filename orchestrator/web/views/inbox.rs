@@ -2,16 +2,17 @@
 
 use askama::Template;
 use axum::Form;
-use axum::extract::State;
+use axum::extract::{Query, State};
+use serde::Deserialize;
 
 use super::frame::Section;
+use super::paging::Page;
 use super::{Back, ViewResult, words};
 use crate::id::Id;
 use crate::mailbox::{Inbox, Item, Letter, Letters, Status};
 use crate::name::Name;
 use crate::team::Team;
-use crate::text;
-use crate::web::{AppState, HttpError, markdown};
+use crate::web::{AppState, HttpError, links, markdown};
 
 const LETTERS_SHOWN: usize = 30;
 
@@ -21,17 +22,22 @@ struct View<'a> {
     team: &'a Team,
     /// The newest letter comes first.
     items: Vec<Item>,
-    /// How many more letters there are than those shown.
-    older: usize,
+    page: Page,
 }
 
-pub async fn show(State(site): State<AppState>) -> ViewResult {
-    site.work(|team| {
+#[derive(Default, Deserialize)]
+#[serde(default)]
+pub struct Wanted {
+    page: String,
+}
+
+pub async fn show(State(site): State<AppState>, Query(wanted): Query<Wanted>) -> ViewResult {
+    site.work(move |team| {
         let inbox = Inbox::of(&team.home, &Name::owner());
-        let files = inbox.pending()?;
-        let older = files.len().saturating_sub(LETTERS_SHOWN);
-        let items = Letters::among(inbox, files.into_iter().rev().take(LETTERS_SHOWN)).items;
-        Section::Inbox.around(team, &View { team, items, older })
+        let newest_first = inbox.pending()?.into_iter().rev();
+        let (files, page) = Page::of(newest_first, &wanted.page, LETTERS_SHOWN);
+        let items = Letters::among(inbox, files.into_iter()).items;
+        Section::Inbox.around(team, &View { team, items, page })
     })
     .await
 }

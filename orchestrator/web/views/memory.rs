@@ -11,10 +11,11 @@ use crate::home::MEMORY;
 use crate::memory::{DateRange, Found, Search, notes};
 use crate::team::{Agent, LARGEST_PROMPT_FILE, Team};
 use crate::text;
-use crate::web::{AppState, HttpError, markdown};
+use crate::web::{AppState, HttpError, links, markdown};
 
 const HITS_SHOWN: usize = 20;
 const NOTES_SHOWN: usize = 3;
+const CUT: &str = "\n\n**The agent's prompt ends here, at 64 KiB. It does not see the rest.**\n\n";
 
 #[derive(Template)]
 #[template(path = "memory.html")]
@@ -95,10 +96,13 @@ fn files(team: &Team, agent: &Agent) -> Result<Vec<(String, String)>> {
 
     let mut files = Vec::new();
     for path in paths.iter().filter(|path| path.exists()) {
-        let content = text::read_latest(path, LARGEST_PROMPT_FILE, |text| {
-            team.settings.secrets.mask(text)
-        })
-        .unwrap_or_else(|cause| format!("This file can't be read: {cause:#}."));
+        let mut content = match text::read(path) {
+            Ok(text) => team.settings.secrets.mask(text),
+            Err(cause) => format!("This file can't be read: {cause:#}."),
+        };
+        if path.ends_with(MEMORY) && content.len() > LARGEST_PROMPT_FILE {
+            content.insert_str(text::head(&content, LARGEST_PROMPT_FILE).len(), CUT);
+        }
         files.push((team.home.relative(path).to_string(), content));
     }
     Ok(files)

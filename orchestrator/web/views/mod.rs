@@ -1,11 +1,14 @@
 //! One file for each view, with its template beside it. Templates escape whatever they are not told
 //! is safe.
 
+pub mod actions;
 pub mod approvals;
 pub mod chat;
+pub mod files;
 mod frame;
 pub mod inbox;
 pub mod memory;
+mod paging;
 pub mod schedule;
 pub mod spend;
 pub mod team;

@@ -8,8 +8,8 @@ use axum::extract::State;
 use super::ViewResult;
 use super::frame::Section;
 use super::words::{self, Badge, Tone};
-use crate::report::schedule::{PastSlot, RoutineStatus, SlotOutcome};
-use crate::schedule::AgentRoutine;
+use crate::report::schedule::{Local, PastSlot, RoutineStatus, SlotOutcome};
+use crate::schedule::{AgentRoutine, Skip};
 use crate::team::{Pauses, Team};
 use crate::text;
 use crate::web::{AppState, markdown};
@@ -25,6 +25,9 @@ struct View<'a> {
     /// The runs of the last day, newest first.
     runs: Vec<PastSlot>,
     skipped: usize,
+    /// Since when slots were missed, because nothing was running.
+    missed_since: Option<Local>,
+    pauses: Pauses,
 }
 
 pub async fn show(State(site): State<AppState>) -> ViewResult {
@@ -41,6 +44,10 @@ pub async fn show(State(site): State<AppState>) -> ViewResult {
         let (skips, mut runs): (Vec<_>, Vec<_>) =
             occasions.partition(|occasion| occasion.outcome == SlotOutcome::Skipped);
         runs.sort_by_key(|run| Reverse(run.at));
+        // One line of the log stands for all the slots of an outage, however long that was.
+        let (missed, skips): (Vec<_>, Vec<_>) = skips
+            .into_iter()
+            .partition(|skip| skip.skip == Some(Skip::Missed));
         let skipped = skips.iter().map(|skip| skip.slots).sum();
         let view = View {
             team,
@@ -48,10 +55,24 @@ pub async fn show(State(site): State<AppState>) -> ViewResult {
             heartbeats,
             runs,
             skipped,
+            missed_since: missed.iter().map(|skip| skip.at).min(),
+            pauses,
         };
         Section::Schedule.around(team, &view)
     })
     .await
+}
+
+impl View<'_> {
+    fn is_paused(&self, routine: &RoutineStatus) -> bool {
+        match &routine.agent {
+            Some(agent) => self.pauses.is_paused(agent),
+            None => self
+                .team
+                .residents()
+                .all(|it| self.pauses.is_paused(&it.name)),
+        }
+    }
 }
 
 fn badge(outcome: &SlotOutcome) -> Badge {

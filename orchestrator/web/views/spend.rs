@@ -25,11 +25,12 @@ struct View {
 
 #[derive(Deserialize)]
 pub struct Span {
-    days: Option<u32>,
+    #[serde(default)]
+    days: String,
 }
 
 pub async fn show(State(site): State<AppState>, Query(span): Query<Span>) -> ViewResult {
-    let days = span.days.unwrap_or(SPANS[0]).clamp(1, LONGEST_SPAN);
+    let days = span.days.parse().unwrap_or(SPANS[0]).clamp(1, LONGEST_SPAN);
     site.work(move |team| {
         let cost = Cost::without_threads(team, days)?;
         let view = View {

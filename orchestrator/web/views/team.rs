@@ -6,13 +6,14 @@ use axum::extract::State;
 use super::ViewResult;
 use super::frame::Section;
 use super::words::{self, Badge, Tone};
+use crate::id::Id;
 use crate::report::exchange::Exchange;
 use crate::report::links::{ChannelStatus, LinkState};
 use crate::report::status::{AgentStatus, Status};
 use crate::team::Team;
 use crate::text;
 use crate::web::chart::Meter;
-use crate::web::{AppState, markdown};
+use crate::web::{AppState, links, markdown};
 
 const THREADS_SHOWN: usize = 5;
 
@@ -22,6 +23,7 @@ struct View<'a> {
     team: &'a Team,
     status: Status,
     threads: Vec<Exchange>,
+    nonce: Id,
 }
 
 pub async fn show(State(site): State<AppState>) -> ViewResult {
@@ -30,6 +32,7 @@ pub async fn show(State(site): State<AppState>) -> ViewResult {
             team,
             status: Status::of(team)?,
             threads: Exchange::recent(team, THREADS_SHOWN)?,
+            nonce: Id::fresh(),
         };
         Section::Team.around(team, &view)
     })

@@ -1,5 +1,7 @@
 //! How every view puts times, agents and states.
 
+use askama::filters::Safe;
+use camino::Utf8Path;
 use chrono::{DateTime, TimeZone};
 
 use crate::clock;
@@ -7,8 +9,11 @@ use crate::journal::Wait;
 use crate::name::Name;
 use crate::report::exchange::Exchange;
 use crate::report::standing::Stage;
+use crate::report::threads::Listed;
 use crate::team::Team;
-use crate::text;
+use crate::web::links::{self, Author};
+use crate::web::markdown;
+use crate::{text, tools};
 
 /// A state in a word or two. Its tone is a colour, and never the only sign.
 pub struct Badge {
@@ -58,8 +63,43 @@ pub fn progress(exchange: &Exchange) -> Badge {
     match exchange.standing.hold() {
         Some(Wait::Owner(_)) => Tone::Warning.badge("needs you"),
         Some(_) => Tone::Warning.badge("held"),
+        None if exchange.is_cancelled => Tone::Quiet.badge("cancelled"),
         None => stage(&exchange.standing.stage()),
     }
+}
+
+pub fn listed(thread: &Listed) -> Badge {
+    if thread.cancelled {
+        Tone::Quiet.badge("cancelled")
+    } else {
+        stage(&thread.status)
+    }
+}
+
+pub fn diff_class(line: &str) -> &'static str {
+    match line.chars().next() {
+        Some('+') => "added",
+        Some('-') => "removed",
+        Some('@') => "place",
+        _ => "plain",
+    }
+}
+
+/// What an agent wrote, with links to the files that it names.
+pub fn prose(team: &Team, agent: &Name, text: &str) -> Safe<String> {
+    markdown::by(
+        Author {
+            home: &team.home,
+            agent,
+        },
+        text,
+    )
+}
+
+/// A file's address, unless it is none of the team's own or is not there.
+pub fn file_link(team: &Team, path: &Utf8Path) -> Option<String> {
+    let real = team.home.root().join(path).canonicalize_utf8().ok()?;
+    (path.is_relative() && tools::is_teams_own(team, &real)).then(|| links::to_file(path))
 }
 
 /// Says why a request stands still, unless that is a question, which is shown whole.

@@ -279,3 +279,17 @@ fn a_token_can_come_from_a_variable() {
     assert_has(home.model.last().user, &["[secret PAGE_TOKEN]"]);
     assert!(!home.root.join(TOKEN_FILE).exists());
 }
+
+#[test]
+fn signing_out_ends_that_session_for_every_copy_of_its_cookie_and_no_other() {
+    let home = Home::new(|_| say("done"));
+    let served = Served::start(&home, "");
+    let phone = cookie(&served);
+    let desk = cookie(&served);
+    served.knock("POST /sign-out", &[&phone], "").is(303);
+    served.knock("GET /", &[&phone], "").is(401);
+    drop(served);
+    let served = Served::start(&home, "");
+    served.knock("GET /", &[&phone], "").is(401);
+    served.knock("GET /", &[&desk], "").is(200);
+}

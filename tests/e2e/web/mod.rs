@@ -1,7 +1,9 @@
 //! The web server, over plain HTTP. The tests in this file open it, crowd it and close it.
 
 mod access;
+mod actions;
 mod api;
+mod files;
 mod metrics;
 mod views;
 

@@ -176,7 +176,7 @@ fn spend_schedule_and_memory_show_what_the_files_hold() {
         served.get("/schedule").body,
         &["0 7 1 1 *", "ran, and wrote to you", "1 run,", "$0.06"],
     );
-    assert_lacks(served.get("/threads").body, &["digest"]);
+    assert_has(served.get("/threads").body, &["job digest"]);
     let run = home.json(&["jobs", "history", "digest"])[0]
         .text("run")
         .to_owned();

@@ -1,0 +1,189 @@
+//! Files: the agents' folders and the shared ones, to browse, read and download.
+
+use anyhow::{Result, bail};
+use askama::Template;
+use askama::filters::Safe;
+use axum::extract::{Path, State};
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
+use axum::response::{IntoResponse, Response};
+use camino::{Utf8Path, Utf8PathBuf};
+
+use super::frame::Section;
+use super::{ViewResult, words};
+use crate::config::Size;
+use crate::content::{self, Blob};
+use crate::problem::Misuse;
+use crate::team::Team;
+use crate::web::links::{self, Author};
+use crate::web::{AppState, HttpError, markdown};
+use crate::{home, store, text, tools};
+
+const MOST_LISTED: usize = 1_000;
+const LARGEST_SHOWN: usize = 512 << 10;
+/// Every browser shows these as pictures, and none of them can hold a script.
+const PICTURES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
+
+#[derive(Template)]
+#[template(path = "files.html")]
+struct View<'a> {
+    path: &'a Utf8Path,
+    content: Content,
+}
+
+enum Content {
+    Folder(Vec<Entry>, usize),
+    Markdown(Safe<String>),
+    Text(String),
+    Picture,
+    /// It can only be downloaded.
+    Other(Size),
+}
+
+struct Entry {
+    name: String,
+    /// A folder has none.
+    size: Option<Size>,
+}
+
+pub async fn top(State(site): State<AppState>) -> ViewResult {
+    show(State(site), Path(Utf8PathBuf::new())).await
+}
+
+pub async fn show(State(site): State<AppState>, Path(path): Path<Utf8PathBuf>) -> ViewResult {
+    site.work(move |team| {
+        let content = if team.home.root().join(&path).is_dir() && is_above_open_ones(&path) {
+            listing(team, &team.home.root().join(&path))?
+        } else {
+            let real = open_path(team, &path)?;
+            match real.is_dir() {
+                true => listing(team, &real)?,
+                false => content_of(team, &path, &real)?,
+            }
+        };
+        let path = &path;
+        Section::Memory.still(team, &View { path, content })
+    })
+    .await
+}
+
+pub async fn download(
+    State(site): State<AppState>,
+    Path(path): Path<Utf8PathBuf>,
+) -> Result<Response, HttpError> {
+    let bytes = site.work(move |team| bytes_of(&open_path(team, &path)?));
+    Ok(inert(bytes.await?))
+}
+
+pub async fn attachment(
+    State(site): State<AppState>,
+    Path((blob, _name)): Path<(String, String)>,
+) -> Result<Response, HttpError> {
+    let bytes = site.work(move |team| {
+        let blob = Blob::named(&blob).filter(|blob| !blob.is_for_undo());
+        let bytes = blob.and_then(|blob| blob.read(&team.home).ok());
+        Ok(bytes.ok_or_else(|| HttpError::not_found("that file is not kept any more".into()))?)
+    });
+    Ok(inert(bytes.await?))
+}
+
+/// Whatever an agent has put in a file, the browser either shows it as a picture or saves it.
+fn inert(bytes: Vec<u8>) -> Response {
+    let (kind, disposition) = match picture_type(&bytes) {
+        Some(kind) => (kind, "inline"),
+        None => ("application/octet-stream", "attachment"),
+    };
+    let headers = [
+        (CONTENT_TYPE, kind),
+        (CONTENT_DISPOSITION, disposition),
+        (CONTENT_SECURITY_POLICY, "default-src 'none'; sandbox"),
+    ];
+    (headers, bytes).into_response()
+}
+
+fn picture_type(bytes: &[u8]) -> Option<&'static str> {
+    Some(infer::get(bytes)?.mime_type()).filter(|kind| PICTURES.contains(kind))
+}
+
+/// These folders are listed only for the sake of what is open in them.
+fn is_above_open_ones(path: &Utf8Path) -> bool {
+    ["", "agents", "shared"].iter().any(|top| path == *top)
+}
+
+/// The real path, which decides: a link that an agent has made opens nothing more.
+fn open_path(team: &Team, path: &Utf8Path) -> Result<Utf8PathBuf> {
+    match team.home.root().join(path).canonicalize_utf8() {
+        Ok(real) if tools::is_teams_own(team, &real) => Ok(real),
+        Ok(_) | Err(_) => bail!(HttpError::not_found(format!(
+            "there is no file {} that the page can show",
+            text::gist(path.as_str(), 200)
+        ))),
+    }
+}
+
+fn bytes_of(real: &Utf8Path) -> Result<Vec<u8>> {
+    let file = store::open_exact(real).map_err(anyhow::Error::from);
+    let bytes = file.and_then(content::read_file);
+    Ok(bytes.map_err(|cause| Misuse(format!("that file can't be read: {cause:#}")))?)
+}
+
+fn listing(team: &Team, folder: &Utf8Path) -> Result<Content> {
+    let is_open = |path: &Utf8PathBuf| {
+        is_above_open_ones(team.home.relative(path)) || open_path(team, path).is_ok()
+    };
+    let all = store::list(folder)?;
+    let left_out = all.len().saturating_sub(MOST_LISTED);
+    let open = all.into_iter().take(MOST_LISTED).filter(is_open);
+    let mut entries: Vec<_> = open
+        .map(|path| Entry {
+            name: path.file_name().unwrap_or_default().into(),
+            size: path
+                .metadata()
+                .ok()
+                .filter(|it| it.is_file())
+                .map(|it| Size(it.len())),
+        })
+        .collect();
+    entries.sort_by_key(|entry| entry.size.is_some());
+    Ok(Content::Folder(entries, left_out))
+}
+
+fn content_of(team: &Team, path: &Utf8Path, real: &Utf8Path) -> Result<Content> {
+    let bytes = bytes_of(real)?;
+    if picture_type(&bytes).is_some() {
+        return Ok(Content::Picture);
+    }
+    let fits = bytes.len() <= LARGEST_SHOWN && content::Format::of(&bytes) == content::Format::Text;
+    let Some(text) = fits.then(|| text::decode(&bytes).ok()).flatten() else {
+        return Ok(Content::Other(Size(bytes.len() as u64)));
+    };
+    let text = team.settings.secrets.mask(text);
+    if !home::is_markdown(path) {
+        return Ok(Content::Text(text));
+    }
+    let holder = team
+        .agents
+        .iter()
+        .find(|agent| path.starts_with(team.home.relative(&agent.folder)));
+    let author = Author {
+        home: &team.home,
+        agent: holder.map_or(&team.settings.central, |agent| &agent.name),
+    };
+    Ok(Content::Markdown(markdown::by(author, &text)))
+}
+
+impl View<'_> {
+    /// The folders above it, the outermost first.
+    fn above(&self) -> Vec<&Utf8Path> {
+        let above = self.path.ancestors().skip(1);
+        let mut above: Vec<_> = above.filter(|folder| *folder != "").collect();
+        above.reverse();
+        above
+    }
+
+    fn line_class(&self, line: &str) -> &'static str {
+        match self.path.extension() {
+            Some("diff" | "patch") => words::diff_class(line),
+            _ => "plain",
+        }
+    }
+}

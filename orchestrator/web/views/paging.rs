@@ -1,0 +1,18 @@
+//! One page of a long list.
+
+pub struct Page {
+    /// From 1.
+    pub number: usize,
+    pub has_next: bool,
+}
+
+impl Page {
+    /// Takes the items of the page with the typed number. Anything but a number means the first.
+    pub fn of<T>(all: impl Iterator<Item = T>, typed: &str, size: usize) -> (Vec<T>, Self) {
+        let number = typed.parse().unwrap_or(1).max(1_usize);
+        let mut rest = all.skip((number - 1).saturating_mul(size));
+        let items = rest.by_ref().take(size).collect();
+        let has_next = rest.next().is_some();
+        (items, Self { number, has_next })
+    }
+}
