@@ -236,7 +236,7 @@ impl Home {
     }
 
     pub fn catalogue_of_threads(&self) -> Utf8PathBuf {
-        self.cache().join("threads.json")
+        self.cache().join("threads")
     }
 
     /// The plans, which the owner writes.

@@ -109,6 +109,7 @@ fn commands(homes: &[Home]) {
         "inbox --json",
         "trace last",
         "threads",
+        "threads nowhere",
         "digest",
         "doctor",
         "forecast",

@@ -1,12 +1,16 @@
 //! A line on every thread that has a journal.
 //!
 //! A journal that has ended never changes, so its line is kept in the cache and it is read only once.
+//! The cache has a file for each day, so that a look at the latest threads reads no others.
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use anyhow::Result;
+use camino::Utf8Path;
+use chrono::NaiveDate;
 use rustix::process::geteuid;
 use serde::{Deserialize, Serialize};
 
@@ -73,17 +77,26 @@ impl Outline {
         })
     }
 
-    /// Every thread whose first journal is here and can be read.
-    pub fn all(home: &Home) -> Result<Vec<(Id, Self)>> {
-        let cached = fs::read(home.catalogue_of_threads()).unwrap_or_default();
+    /// Every thread whose first journal is here and can be read, the newest first.
+    pub fn newest_first(home: &Home) -> Result<impl Iterator<Item = (Id, Self)>> {
+        let mut days = BTreeMap::<NaiveDate, Vec<Id>>::new();
+        store::for_each_id_in(&home.journals(), |id| {
+            days.entry(id.time().date_naive()).or_default().push(id);
+        })?;
+        Ok(days
+            .into_iter()
+            .rev()
+            .flat_map(|(day, runs)| Self::of_day(home, day, runs)))
+    }
+
+    fn of_day(home: &Home, day: NaiveDate, runs: Vec<Id>) -> Vec<(Id, Self)> {
+        let path = home.catalogue_of_threads().join(format!("{day}.json"));
+        let cached = fs::read(&path).unwrap_or_default();
         let mut old: Cache = serde_json::from_slice(&cached).unwrap_or_default();
         let mut new = Cache::default();
         let mut has_grown = false;
         let mut open = Vec::new();
-        for path in store::list(&home.journals())? {
-            let Some(Ok(id)) = path.file_stem().map(str::parse) else {
-                continue;
-            };
+        for id in runs {
             if let Some(known) = old.runs.remove(&id) {
                 new.runs.insert(id, known);
             } else if let Ok(Some(History { state, .. })) = History::read(home, id) {
@@ -97,22 +110,24 @@ impl Outline {
             }
         }
         if (has_grown || !old.runs.is_empty())
-            && let Err(error) = new.keep(home)
+            && let Err(error) = new.keep(home, &path)
         {
             tracing::debug!("the list of threads is not kept: {error:#}");
         }
         let ended = new.runs.into_iter();
         let ended = ended.filter_map(|(id, outline)| Some((id, outline?)));
-        Ok(ended.chain(open).collect())
+        let mut all: Vec<_> = ended.chain(open).collect();
+        all.sort_by_key(|(id, outline)| Reverse((outline.started_at, *id)));
+        all
     }
 }
 
 impl Cache {
     /// A monitor that runs as root must not leave files that the owner can't replace.
-    fn keep(&self, home: &Home) -> Result<()> {
+    fn keep(&self, home: &Home, path: &Utf8Path) -> Result<()> {
         if home.state().metadata()?.uid() != geteuid().as_raw() {
             return Ok(());
         }
-        store::replace_unsynced(&home.catalogue_of_threads(), &serde_json::to_string(self)?)
+        store::replace_unsynced(path, &serde_json::to_string(self)?)
     }
 }

@@ -20,6 +20,7 @@ const DIFFS_IN_A_CHAT: usize = 3_000;
 const FILES_IN_A_CHAT: usize = 30;
 const THREADS_IN_A_CHAT: usize = 15;
 const THREADS_IN_A_TERMINAL: usize = 50;
+const THREADS_IN_JSON: usize = 1_000;
 
 pub(super) fn threads(
     team: &Team,
@@ -27,7 +28,15 @@ pub(super) fn threads(
     words: &str,
     wants_all: bool,
 ) -> Result<Outcome> {
-    let found = threads::matching(team, words)?;
+    let found = threads::matching(
+        team,
+        words,
+        if wants_all {
+            usize::MAX
+        } else {
+            THREADS_IN_JSON
+        },
+    )?;
     let most = match caller {
         _ if wants_all => usize::MAX,
         Caller::CommandLine => THREADS_IN_A_TERMINAL,

@@ -7,13 +7,9 @@
 mod last;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::ffi::OsStr;
-use std::fs;
-use std::io::ErrorKind;
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
-use camino::Utf8Path;
+use anyhow::{Result, bail};
 
 use crate::asks::{self, Ask};
 use crate::home::Home;
@@ -21,7 +17,7 @@ use crate::id::Id;
 use crate::journal::History;
 use crate::mailbox::{Filed, Inbox, Thread};
 use crate::problem::Misuse;
-use crate::text;
+use crate::{store, text};
 
 /// The word for the owner's latest request.
 pub const LAST: &str = "last";
@@ -95,7 +91,7 @@ pub fn short_id(home: &Home, typed: &str) -> Result<Option<Id>> {
     }
     let mut ids: Vec<_> = letters_at_hand(home)?.into_keys().collect();
     for folder in [home.journals(), home.threads(), home.requests_abroad()] {
-        for_each_id_in(&folder, |id| {
+        store::for_each_id_in(&folder, |id| {
             if is_ending(typed, id) {
                 ids.push(id);
             }
@@ -242,24 +238,6 @@ fn letters_at_hand(home: &Home) -> Result<BTreeMap<Id, Id>> {
         }
     }
     Ok(threads)
-}
-
-/// Goes through the ids that name a folder's files. The folder may hold years of them, so it is never
-/// held in memory.
-fn for_each_id_in(folder: &Utf8Path, mut take: impl FnMut(Id)) -> Result<()> {
-    let unlistable = || format!("can't list {folder}");
-    let entries = match fs::read_dir(folder) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
-        listed => listed.with_context(unlistable)?,
-    };
-    for entry in entries {
-        let name = entry.with_context(unlistable)?.file_name();
-        let stem = Path::new(&name).file_stem().and_then(OsStr::to_str);
-        if let Some(Ok(id)) = stem.map(str::parse) {
-            take(id);
-        }
-    }
-    Ok(())
 }
 
 fn failed_where(

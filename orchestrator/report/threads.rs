@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use anyhow::Result;
-use chrono::NaiveDate;
+use chrono::TimeDelta;
 use serde::Serialize;
 
 use super::cost;
@@ -35,35 +35,48 @@ pub struct Listed {
     words: String,
 }
 
-/// The threads whose agent, request, result or files have every word, the newest first.
-pub fn matching(team: &Team, words: &str) -> Result<Vec<Listed>> {
-    let home = &team.home;
-    let outlines = Outline::all(home)?.into_iter();
-    let mut all: HashMap<_, _> = outlines
-        .map(|(id, it)| (id, Listed::of_outline(id, it)))
-        .collect();
-    let abroad = Abroad::all(home)?.filter_map(|id| Exchange::begun(team, id).ok()?);
-    for exchange in Exchange::all_open(team).into_iter().chain(abroad) {
-        let status = exchange.standing.stage();
-        all.entry(exchange.id)
-            .or_insert_with(|| Listed::of_exchange(exchange))
-            .status = status;
-    }
+/// So many silent threads are given at most, unless more than that are wanted in all.
+const MOST_SILENT: usize = 1_000;
 
-    let words = words.to_lowercase();
-    let mut threads: Vec<_> = all
-        .into_values()
-        .filter(|thread| thread.has_all(&words))
-        .collect();
-    let costs = cost::by_thread(home, NaiveDate::MIN)?;
-    for thread in &mut threads {
-        thread.cost_usd = costs.get(&thread.id).copied().unwrap_or(thread.cost_usd);
+/// The threads whose agent, request, result or files have every word, the newest first. They go back
+/// until there are `most`, among which silent ones count only if there are words.
+pub fn matching(team: &Team, words: &str, most: usize) -> Result<Vec<Listed>> {
+    let home = &team.home;
+    let words = words.trim().to_lowercase();
+    let abroad = Abroad::all(home)?.filter_map(|id| Exchange::begun(team, id).ok()?);
+    let open = Exchange::all_open(team).into_iter().chain(abroad);
+    let mut open: HashMap<_, _> = open.map(|it| (it.id, Listed::of_exchange(it))).collect();
+
+    let mut threads = Vec::new();
+    let mut silent = 0;
+    for (id, outline) in Outline::newest_first(home)? {
+        let mut thread = Listed::of_outline(id, outline);
+        thread.status = open.remove(&id).map_or(thread.status, |it| it.status);
+        let is_spare = thread.silent && words.is_empty();
+        if !thread.has_all(&words) || (is_spare && silent >= most.max(MOST_SILENT)) {
+            continue;
+        }
+        silent += usize::from(is_spare);
+        thread.words = String::new();
+        threads.push(thread);
+        if threads.len() - silent >= most {
+            break;
+        }
     }
+    threads.extend(open.into_values().filter(|it| it.has_all(&words)));
     threads.sort_by_key(|thread| Reverse((thread.started_at, thread.id)));
+
+    if let Some(oldest) = threads.last() {
+        // The ledger's days are those of the team's zone.
+        let costs = cost::by_thread(home, (oldest.started_at - TimeDelta::days(1)).date_naive())?;
+        for thread in &mut threads {
+            thread.cost_usd = costs.get(&thread.id).copied().unwrap_or(thread.cost_usd);
+        }
+    }
     Ok(threads)
 }
 
-/// A line for each of the first so many. Silent ones are only counted, unless they were asked for.
+/// A line for each of the first so many. Silent ones are left out, unless they were asked for.
 pub fn in_words(team: &Team, threads: &[Listed], most: usize, with_silent: bool) -> String {
     let worth_showing = threads
         .iter()
@@ -75,7 +88,7 @@ pub fn in_words(team: &Team, threads: &[Listed], most: usize, with_silent: bool)
     match threads.len() - lines.len() {
         0 if lines.is_empty() => lines.push("There is no such thread.".into()),
         0 => {}
-        rest => lines.push(format!("{rest} more are older, or are jobs and heartbeats that stayed silent. Give words to find one.")),
+        _ => lines.push("Others are older, or are jobs and heartbeats that stayed silent. Give words to find one.".into()),
     }
     lines.join("\n")
 }

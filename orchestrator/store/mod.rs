@@ -11,6 +11,7 @@ mod exact;
 mod faults;
 mod files;
 mod flag;
+mod ids;
 mod leftover;
 mod listing;
 mod lock;
@@ -35,6 +36,7 @@ pub use files::{
     replace_unsynced, update,
 };
 pub use flag::Flag;
+pub use ids::for_each_id_in;
 pub use leftover::Leftover;
 pub use listing::{Stamp, entries, list, list_with_leftovers, stamp, stamp_of, walk};
 pub use lock::Lock;

@@ -42,11 +42,7 @@ fn with_links(author: Option<Author<'_>>, text: &str) -> Safe<String> {
             Event::End(_) => events.extend(open_tags.pop().flatten().map(Event::End)),
             Event::Html(markup) | Event::InlineHtml(markup) => events.push(Event::Text(markup)),
             Event::Text(words) if may_link => events.extend(linked(author, &words)),
-            Event::Code(code)
-                if may_link && let Some(address) = author.and_then(|it| it.link_to(&code)) =>
-            {
-                events.extend(link(address, Event::Code(code)));
-            }
+            Event::Code(code) if may_link => events.extend(quoted(author, &code)),
             Event::TaskListMarker(is_done) => {
                 events.push(Event::Text(if is_done { "☑ " } else { "☐ " }.into()))
             }
@@ -115,14 +111,25 @@ pub fn sentence(text: &str) -> Safe<String> {
         if index % 2 == 0 {
             return vec![Event::Text(part.into())];
         }
-        match thread_command(part) {
-            Some((verb, thread)) => {
-                link(format!("/threads/{thread}"), Event::Text(verb.into())).into()
-            }
-            None => vec![Event::Code(part.into())],
-        }
+        quoted(None, part)
     });
     to_html(events)
+}
+
+/// What stands in backticks: a link if it is a file's path or a command that the page has, and else code.
+fn quoted(author: Option<Author<'_>>, words: &str) -> Vec<Event<'static>> {
+    let code = Event::Code(words.to_owned().into());
+    if let Some((verb, thread)) = thread_command(words) {
+        link(
+            format!("/threads/{thread}"),
+            Event::Text(verb.to_owned().into()),
+        )
+        .into()
+    } else if let Some(address) = author.and_then(|author| author.link_to(words)) {
+        link(address, code).into()
+    } else {
+        vec![code]
+    }
 }
 
 /// The verb and the thread of a command for which that thread's view has a button or a section.

@@ -49,7 +49,9 @@ pub fn tidy(team: &Team) -> Result<()> {
     Today::keep_up(home, zone)?;
     if let Some(before) = cutoff(last, retention.journals) {
         delete_journals(home, before)?;
-        store::remove(&home.catalogue_of_threads())?;
+        for day in store::list(&home.catalogue_of_threads())? {
+            store::remove(&day)?;
+        }
         delete_bridge_records(home, before)?;
         schedule::trim_logs(home, before)?;
     }

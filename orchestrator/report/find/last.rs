@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use chrono::TimeDelta;
 
-use super::for_each_id_in;
 use crate::clock::{self, Time};
 use crate::home::Home;
 use crate::id::Id;
@@ -15,6 +14,7 @@ use crate::mailbox::{Abroad, Inbox, Kind, Letter};
 use crate::memory::conversation;
 use crate::name::Name;
 use crate::problem::Misuse;
+use crate::store::for_each_id_in;
 
 /// How many of the requests that went to other hosts are looked at.
 const MOST_ABROAD: usize = 100;

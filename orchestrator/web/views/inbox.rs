@@ -36,7 +36,7 @@ pub async fn show(State(site): State<AppState>, Query(wanted): Query<Wanted>) ->
         let inbox = Inbox::of(&team.home, &Name::owner());
         let newest_first = inbox.pending()?.into_iter().rev();
         let (files, page) = Page::of(newest_first, &wanted.page, LETTERS_SHOWN);
-        let items = Letters::among(inbox, files.into_iter()).items;
+        let items = Letters::among(inbox, files).items;
         Section::Inbox.around(team, &View { team, items, page })
     })
     .await

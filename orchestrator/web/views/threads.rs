@@ -86,7 +86,8 @@ pub async fn list(State(site): State<AppState>, Query(wanted): Query<Wanted>) ->
             unfinished.sort_by_key(|it| (it.standing == Standing::Queued, Reverse(it.at)));
         }
         let on_top: HashSet<_> = unfinished.iter().map(|it| it.id).collect();
-        let all = threads::matching(team, words)?.into_iter();
+        let enough = Page::items_needed(&wanted.page, THREADS_SHOWN).saturating_add(on_top.len());
+        let all = threads::matching(team, words, enough)?.into_iter();
         let rest = all.filter(|it| !(on_top.contains(&it.id) || it.silent && words.is_empty()));
         let (found, page) = Page::of(rest, &wanted.page, THREADS_SHOWN);
         if page.number > 1 {

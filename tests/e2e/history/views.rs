@@ -48,7 +48,13 @@ fn threads_lists_all_or_those_that_match_with_or_without_its_cache() {
     assert_eq!(all[4]["subject"], "Draft the post on BACKUPS");
     assert_eq!(all[4]["cost_usd"], 0.06);
     assert_eq!(home.json(&["threads"]), all);
-    home.write("state/cache/threads.json", "{]");
+    let days: Vec<_> = std::fs::read_dir(home.root.join("state/cache/threads"))
+        .unwrap()
+        .collect();
+    assert!(!days.is_empty());
+    for day in days {
+        std::fs::write(day.unwrap().path(), "{]").unwrap();
+    }
     assert_eq!(home.json(&["threads"]), all);
     for (words, agents) in [
         ("backups length", &["daedalus"][..]),
