@@ -2,6 +2,7 @@
 
 use askama::filters::Safe;
 use linkify::LinkFinder;
+use percent_encoding::percent_decode_str;
 use pulldown_cmark::{
     CodeBlockKind, Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd, TextMergeStream,
     html,
@@ -148,9 +149,10 @@ fn sanitize<'a>(author: Option<Author<'_>>, tag: Tag<'a>) -> Option<Tag<'a>> {
         } => tag,
         // To load an image would tell its host whatever the agent put in the address. A link waits
         // for a click.
-        Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
-            link_tag(web_address(&dest_url).or_else(|| author?.link_to(&dest_url))?)
-        }
+        Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => link_tag(
+            web_address(&dest_url)
+                .or_else(|| author?.link_to(&percent_decode_str(&dest_url).decode_utf8().ok()?))?,
+        ),
         // A language would become a class, and an alignment a style.
         Tag::HtmlBlock | Tag::CodeBlock(_) => Tag::CodeBlock(CodeBlockKind::Indented),
         Tag::Table(_) => Tag::Table(Vec::new()),

@@ -33,7 +33,7 @@ async function send(form, box) {
     const next = page.querySelector("#composer [name=nonce]")?.getAttribute("value");
     if (next) form.querySelector("[name=nonce]")?.setAttribute("value", next);
   } catch {
-    return tell("Not sent, since the team can't be reached. Your text is kept.");
+    return tell("It may not have been sent. Your text is kept, and sending it again can't run it twice.");
   }
   sessionStorage.removeItem(UNCONFIRMED);
   if (box.value.startsWith(typed)) box.value = box.value.slice(typed.length);

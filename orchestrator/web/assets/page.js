@@ -13,7 +13,10 @@ function askFirst(event) {
 
 document.addEventListener("submit", askFirst);
 document.querySelector("[action='/sign-out']")?.addEventListener("submit", () => sessionStorage.clear());
-document.querySelector(".chips [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+for (const current of document.querySelectorAll(":is(.chips, #sections) [aria-current]")) {
+  const row = current.parentElement;
+  if (row && current instanceof HTMLElement) row.scrollLeft = current.offsetLeft - row.clientWidth / 2;
+}
 guardApprovals();
 runChat();
 const seconds = Number(document.body.dataset.refresh);

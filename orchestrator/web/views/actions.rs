@@ -40,6 +40,8 @@ enum Action {
 #[template(path = "outcome.html")]
 struct View {
     lines: Vec<String>,
+    /// The threads that the verb has started or let go on.
+    threads: Vec<Id>,
     back: Back,
 }
 
@@ -68,7 +70,14 @@ pub async fn press(State(site): State<AppState>, Form(form): Form<Pressed>) -> V
         let outcome = owner::apply(&team, Caller::Chat { message }, verb)?;
         let lines = outcome.text.lines().filter(|line| !line.is_empty());
         let lines = lines.map(str::to_owned).chain(outcome.problems).collect();
-        Section::Threads.still(&team, &View { lines, back })
+        Section::Threads.still(
+            &team,
+            &View {
+                lines,
+                threads: outcome.threads,
+                back,
+            },
+        )
     })
     .await
 }

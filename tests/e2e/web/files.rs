@@ -9,7 +9,7 @@ const WORK: &str = "agents/cabal/work";
 
 #[test]
 fn every_path_in_an_answer_is_a_link_and_the_owners_words_stay_as_typed() {
-    let answer = "See work/my_post.md, [it](work/my_post.md) or `agents/cabal/work/my_post.md`, not \
+    let answer = "See work/my_post.md, [it](work/my%5Fpost.md) or `agents/cabal/work/my_post.md`, not \
                   work/gone.md or work/../../../sign-out. From https://a.example/work/my_post.md.\n\n- [x] done";
     let attach = tool("attach", json!({"paths": ["work/my_post.md"]}));
     let home = Home::new(steps([attach, say(answer)]));
