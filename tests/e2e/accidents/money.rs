@@ -164,7 +164,7 @@ fn a_run_whose_steps_outgrow_every_cap_goes_on_from_a_summary() {
     let home = Home::new(|call| match call.model.as_str() {
         "small" => say("THE-SUMMARY"),
         _ if call.user.contains("THE-SUMMARY") => say("done"),
-        _ => tool("read", json!({"path": "work/log"})),
+        _ => tool("read", json!({"path": "work/log", "limit": 2_000})),
     });
     home.write("agents/cabal/work/log", "a line of the log\n".repeat(1_500));
     home.set("prices.'local/big'.input = 10\nbudget.thread = 0.4");
