@@ -67,7 +67,8 @@ fn is_unchanged_since(home: &Home, run: Id, watched: &Watched) -> bool {
         return false;
     };
     then.keys().chain(now.keys()).all(|path| {
-        let (before, after) = (then.get(path).copied(), now.get(path).copied());
+        let before = then.get(path).copied();
+        let after = now.get(path).copied();
         // A job may have used up its input, and the same input is then news again.
         (before == after && !writes.has_changed(path)) || writes.explain(home, path, before, after)
     })

@@ -17,7 +17,8 @@ pub fn lacking(starter: &str, owners: &str) -> Vec<WatchLine> {
     let (Ok(starter), Ok(owners)) = parsed else {
         return Vec::new();
     };
-    let (starter, owners) = (Value::Table(starter), Value::Table(owners));
+    let starter = Value::Table(starter);
+    let owners = Value::Table(owners);
     let mut lines = Vec::new();
 
     let by_agent = at(&starter, &["defaults", "watch"]).and_then(Value::as_table);
