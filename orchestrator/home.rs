@@ -274,12 +274,22 @@ impl Home {
         self.cache().join(format!("spend/{day}.jsonl"))
     }
 
-    /// All that is in this folder can be made afresh.
     /// The page's sessions lie in the cache, so that neither git nor a backup brings an ended one back.
     pub fn sessions(&self) -> Utf8PathBuf {
-        self.cache().join("sessions")
+        self.cache().join("page/sessions")
     }
 
+    /// When the owner last looked at the page.
+    pub fn last_visit(&self) -> Utf8PathBuf {
+        self.cache().join("page/visit.json")
+    }
+
+    /// Where `serve` has opened the page, which the settings don't say if their port is 0.
+    pub fn page_address(&self) -> Utf8PathBuf {
+        self.cache().join("page/address.txt")
+    }
+
+    /// All that is in this folder can be made afresh.
     pub fn cache(&self) -> Utf8PathBuf {
         self.state().join("cache")
     }
@@ -395,9 +405,13 @@ impl Home {
         self.state().join(format!("channels/{channel}.json"))
     }
 
+    pub fn links(&self) -> Utf8PathBuf {
+        self.state().join("links")
+    }
+
     /// The health of a connection that `serve` keeps.
     pub fn link(&self, name: &Name) -> Utf8PathBuf {
-        self.state().join(format!("links/{name}.json"))
+        self.links().join(format!("{name}.json"))
     }
 
     pub fn bridge(&self) -> Utf8PathBuf {

@@ -2,6 +2,7 @@
 //! last 90 days and unread letters are ten times as many.
 //!
 //! Given a folder, it keeps the three homes there, and uses them again in the next run.
+//! With `--only-views`, it times only the page.
 
 mod past;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
@@ -21,15 +22,27 @@ const HOMES: [(&str, i64); 3] = [("fresh", 0), ("a year", 1), ("ten times", 10)]
 const MOST_ROUNDS: usize = 21;
 /// A row gets no further round once it has taken this long.
 const TIME_FOR_A_ROW: Duration = Duration::from_secs(5);
-const VIEWS: [&str; 11] = [
+const VIEWS: [&str; 23] = [
+    "/",
+    "/chat/cabal",
+    "/chat/cabal?page=100",
+    "/inbox",
+    "/inbox?only=failures",
+    "/inbox?in=archive",
+    "/inbox?in=archive&q=nowhere",
+    "/approvals",
+    "/threads",
+    "/threads?page=20",
+    "/threads?q=nowhere",
+    "/threads/last",
+    "/projects",
+    "/digest",
+    "/digest?days=30",
+    "/files/agents/cabal/memory",
+    "/edit/agents/cabal/SOUL.md",
+    "/schedule",
     "/spend?days=90",
     "/spend?days=366",
-    "/",
-    "/threads",
-    "/inbox",
-    "/chat/cabal",
-    "/approvals",
-    "/schedule",
     "/memory?q=matter",
     "/metrics",
     "/api/v1/cost?days=90",
@@ -83,6 +96,9 @@ fn main() {
         "| | {} |\n|---|---|---|---|",
         HOMES.map(|(name, _)| name).join(" | ")
     );
+    if std::env::args().any(|word| word == "--only-views") {
+        return views(&homes);
+    }
     commands(&homes);
     views(&homes);
     backups(&homes, scratch.path());
@@ -229,7 +245,7 @@ impl Home {
             command
         };
         run(command().args(["init", "--base-url", &model.url])).exits(0);
-        run(command().args(["send", "cabal", "Look into it"])).exits(0);
+        run(command().args(["send", "cabal", "Look into it", "--conversation", "web"])).exits(0);
         run(command().args(["tick", "--all"])).exits(0);
         let now = chrono::Utc::now();
         if factor > 0 {

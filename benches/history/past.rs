@@ -27,6 +27,9 @@ struct Model {
     calls: Vec<String>,
     request: String,
     result: String,
+    /// The conversation's file, from the home, and its one line.
+    conversation: PathBuf,
+    turn: String,
 }
 
 /// The home must hold one finished request to `cabal`, and must have had a tick. The last 90 days
@@ -86,6 +89,7 @@ impl Model {
                 calls.push(entry["call"].as_str().unwrap().to_owned());
             }
         }
+        let conversation = only(&home.join("state/conversations/cabal"));
         let month = only(&home.join("shared/handoffs/cabal/.done"));
         Self {
             id: name_of(&journal.with_extension("")),
@@ -93,6 +97,8 @@ impl Model {
             journal: without_prompt(&read(&journal)),
             ledger: read(&ledger),
             calls,
+            turn: read(&conversation),
+            conversation: conversation.strip_prefix(home).unwrap().into(),
             request: read(&only(&month)),
             result: read(&only(&home.join("shared/handoffs/user"))),
         }
@@ -127,6 +133,20 @@ impl Model {
         write(&journal, &changed(&self.journal), at);
         write(&request, &changed(&self.request), at);
         write(&result, &changed(&self.result), at);
+        if agent == "cabal" {
+            // Each day's turns are an earlier history, as if the owner had started afresh every night.
+            let night = at.date_naive().and_hms_opt(23, 59, 59).unwrap().and_utc();
+            let version = Ulid::from_parts(night.timestamp_millis().unsigned_abs(), 0);
+            let path = home
+                .join("state/versions")
+                .join(&self.conversation)
+                .join(format!("{version}.jsonl"));
+            write(
+                &path,
+                &(fs::read_to_string(&path).unwrap_or_default() + &changed(&self.turn)),
+                at,
+            );
+        }
         changed(&self.ledger)
     }
 }

@@ -126,6 +126,10 @@ impl Bill {
         Self::flat(ticket.reserved_usd)
     }
 
+    pub fn is_in_full(&self, ticket: &Ticket) -> bool {
+        self.cost_usd == ticket.reserved_usd && self.tokens.output == 0
+    }
+
     /// The bill for what is not counted in tokens.
     pub fn flat(cost_usd: Usd) -> Self {
         Self {

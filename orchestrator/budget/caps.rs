@@ -68,6 +68,13 @@ impl fmt::Display for Scope {
 }
 
 impl OverCap {
+    /// Its words without the remedy. There are none if a single call is too dear, which needs explaining.
+    pub fn cause_alone(&self) -> Option<String> {
+        self.never_fits
+            .is_none()
+            .then(|| format!("its next call could go over its cap of {}", self.cap))
+    }
+
     pub(super) fn new(scope: Scope, cap: Usd, day: NaiveDate, worst: Usd) -> Self {
         Self {
             scope,

@@ -28,6 +28,7 @@ mod tick;
 mod update;
 mod views;
 mod wait;
+mod web;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -140,6 +141,7 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
             allocator::share_heaps_between_threads();
             serve::run(home()?, web, out)
         }
+        Command::Web => web::run(&team_to_read()?, out),
         Command::Service(service) => service::run(&team()?, &service, out),
         Command::Pause(AgentNames { agents, .. }) => {
             control::pause(home()?, Verb::Pause { agents }, out)

@@ -82,6 +82,16 @@ impl Timetable {
         })
     }
 
+    /// Its text as people write it. The text itself is stored, so it keeps forms like `14days`.
+    pub fn in_words(&self) -> String {
+        let units = ["day", "month", "year"]
+            .into_iter()
+            .filter(|_| self.interval().is_some());
+        units.fold(self.text.clone(), |text, unit| {
+            text.replace(unit, &format!(" {unit}"))
+        })
+    }
+
     pub fn is_one_off(&self) -> bool {
         matches!(self.recurrence, Recurrence::At { .. })
     }

@@ -2,6 +2,7 @@
 
 use std::net::{Ipv4Addr, SocketAddr};
 
+use reqwest::Url;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -17,6 +18,10 @@ pub struct Web {
     pub listen: SocketAddr,
     /// The names that the page answers to, besides `localhost` and bare addresses.
     pub hosts: Vec<Host>,
+    /// The address by which the owner reaches it through a proxy, without a slash at its end.
+    pub url: Option<String>,
+    /// The path of that address, such as `/team`. Every link starts with it, and it is usually empty.
+    pub root: String,
     /// The variable that holds the page's token. Without one, a token is made up and kept in a file.
     pub token_env: Option<String>,
 }
@@ -27,6 +32,7 @@ pub(super) struct WebSection {
     enabled: bool,
     listen: Option<Spanned<toml::Value>>,
     hosts: Vec<Host>,
+    url: Option<Spanned<String>>,
     token_env: Option<Spanned<String>>,
 }
 
@@ -36,13 +42,35 @@ impl WebSection {
             Some(typed) => listen_address(typed)?,
             None => loopback(DEFAULT_PORT),
         };
+        let url = self.url.as_ref().map(public_address).transpose()?;
+        let mut hosts = self.hosts.clone();
+        hosts.extend(url.as_ref().map(Host::of));
+        let bare = |text: &str| text.trim_end_matches('/').to_owned();
         Ok(Web {
             enabled: self.enabled,
             listen,
-            hosts: self.hosts.clone(),
+            hosts,
+            root: url.as_ref().map_or(String::new(), |url| bare(url.path())),
+            url: url.map(|url| bare(url.as_str())),
             token_env: self.token_env.as_ref().map(variable_name).transpose()?,
         })
     }
+}
+
+/// Its path goes into a cookie and in front of every link, so it may hold only plain characters.
+fn public_address(typed: &Spanned<String>) -> Result<Url, ConfigError> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "/-_.~".contains(c);
+    let url = Url::parse(typed.get_ref().trim()).ok().filter(|url| {
+        matches!(url.scheme(), "http" | "https")
+            && url.as_str() == url.origin().ascii_serialization() + url.path()
+            && url.path().chars().all(is_plain)
+            && !url.path().contains("//")
+    });
+    url.ok_or_else(|| {
+        let cause = "`url` takes the page's address at your proxy, like \"https://lab.example/team\". \
+                     Its path can have letters, digits and hyphens";
+        ConfigError::new(typed.span(), cause)
+    })
 }
 
 /// A port alone means loopback.

@@ -122,7 +122,9 @@ impl Findings {
 fn work(team: &Team) -> Result<Findings> {
     let status = Status::of(team)?;
     let mut found = Findings::default();
-    found.problems.extend(status.problems);
+    found
+        .problems
+        .extend(status.problems.into_iter().map(|problem| problem.text));
     if status.serving {
         return Ok(found);
     }

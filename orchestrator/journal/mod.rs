@@ -171,6 +171,19 @@ impl History {
     }
 
     /// The result or notice that the run ended with.
+    /// The id that `retry` gives this run's request. It is always the same, so a retry that is cut
+    /// off and repeated makes a duplicate, and not a second request.
+    pub fn retry_id(&self) -> Option<Id> {
+        Some(self.state.id.child(self.lines.last()?.at, "retry"))
+    }
+
+    /// The run that `retry` has started in place of this one, if it has.
+    pub fn retried_as(&self, home: &Home) -> Option<Id> {
+        let has_failed = self.state.ending()?.is_failure();
+        self.retry_id()
+            .filter(|id| has_failed && Self::exists(home, *id))
+    }
+
     pub fn last_word(&self) -> Option<&Posted> {
         self.state.last_word.as_ref()
     }

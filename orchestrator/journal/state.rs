@@ -95,6 +95,8 @@ pub struct State {
     approval_notes: BTreeMap<usize, String>,
     /// The cost of its own model calls. One that was cut off counts at its reservation.
     pub own_cost: Usd,
+    /// The part of that which is such reservations, of calls in flight or cut off.
+    pub reserved_cost: Usd,
     /// The cost of the child runs and handoffs that have ended.
     delegated_cost: Usd,
     /// How many replies it has had.
@@ -166,6 +168,7 @@ impl State {
             consulted: Vec::new(),
             approval_notes: BTreeMap::new(),
             own_cost: Usd::ZERO,
+            reserved_cost: Usd::ZERO,
             delegated_cost: Usd::ZERO,
             steps: 0,
             stepped_at: at,

@@ -34,6 +34,8 @@ pub enum Hint {
     Changed(Option<Id>),
     /// The client waits for this.
     Waiting(Business),
+    /// The client wants no work done, and hears of all that happens.
+    Watching,
 }
 
 /// What a process came for.

@@ -15,16 +15,17 @@ pub struct Hub(Mutex<Audience>);
 
 #[derive(Default)]
 struct Audience {
-    clients: HashMap<u64, (Business, Sink)>,
+    /// A client with no business only watches, and hears everything.
+    clients: HashMap<u64, (Option<Business>, Sink)>,
     /// The text so far of each reply that is being written, for a client that comes late.
     unfinished: HashMap<Id, Event>,
 }
 
 impl Hub {
-    pub fn subscribe(&self, client: u64, business: Business, sink: Sink) {
+    pub fn subscribe(&self, client: u64, business: Option<Business>, sink: Sink) {
         let mut audience = self.audience();
         for so_far in audience.unfinished.values() {
-            if concerns(&business, so_far) {
+            if concerns(business.as_ref(), so_far) {
                 sink(so_far.clone());
             }
         }
@@ -45,9 +46,9 @@ impl Hub {
         let event = event.into();
         let mut audience = self.audience();
         audience.remember_text(&event);
-        audience
-            .clients
-            .retain(|_, (business, sink)| !concerns(business, &event) || sink(event.clone()));
+        audience.clients.retain(|_, (business, sink)| {
+            !concerns(business.as_ref(), &event) || sink(event.clone())
+        });
     }
 
     fn audience(&self) -> MutexGuard<'_, Audience> {
@@ -75,8 +76,11 @@ impl Audience {
     }
 }
 
-/// A model's text goes only to those who wait for its thread.
-fn concerns(business: &Business, event: &Event) -> bool {
+/// A model's text goes only to those who watch, or wait for its thread.
+fn concerns(business: Option<&Business>, event: &Event) -> bool {
+    let Some(business) = business else {
+        return true;
+    };
     match business.thread() {
         Some(thread) => event.thread == Some(thread),
         None if matches!(event.news, News::Text { .. }) => false,

@@ -12,6 +12,7 @@ use super::delivery::REMINDER_IN_A_NAME;
 use super::files::{Filed, Pending, id_in};
 use super::letter::Letter;
 use super::parse::{self, Form, NOTE_SETTLES, Unreadable, WRITER_HAS};
+use super::reminder::LATER;
 use crate::clock::Time;
 use crate::home::Home;
 use crate::id::Id;
@@ -178,6 +179,20 @@ impl Inbox {
             }
         }
         Ok(found)
+    }
+
+    /// The archive's files, the latest first. A month is listed only once it is reached.
+    pub fn latest_archived(&self) -> Result<impl Iterator<Item = Pending> + use<>> {
+        let months = self.months()?.into_iter().rev();
+        let paths =
+            months.flat_map(|month| store::list(&month).unwrap_or_default().into_iter().rev());
+        Ok(paths
+            .filter_map(|path| Pending::new(path.clone().into(), path.symlink_metadata()).ok()?))
+    }
+
+    /// The folders of the letters that are not archived.
+    pub fn folders_in_use(&self) -> [Utf8PathBuf; 4] {
+        ["", ACTIVE, FAILED, LATER].map(|name| self.folder.join(name))
     }
 
     /// The folders of the archive.

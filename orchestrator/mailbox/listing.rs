@@ -136,9 +136,12 @@ impl Item {
         if matches!(letter, Err(Unreadable::Gone)) {
             return None;
         }
-        let path = inbox.home.relative(&inbox.folder).join(file.name());
+        let path = file
+            .path
+            .strip_prefix(inbox.home.root())
+            .unwrap_or(&file.path);
         Some(Self {
-            path: path.into_string(),
+            path: path.to_string_lossy().into_owned(),
             problem: letter.as_ref().err().map(Unreadable::to_string),
             letter: letter.ok(),
             file: file.path,

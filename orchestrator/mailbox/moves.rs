@@ -63,6 +63,23 @@ impl Inbox {
         move_into(&self.folder.join(DONE).join(month), letter)
     }
 
+    /// Moves the archived letter with this file name back into the inbox, if there is one.
+    pub fn bring_back(&self, name: &str) -> Result<()> {
+        // The name comes from a form, and must lead into no other folder.
+        if Utf8Path::new(name).file_name() != Some(name) {
+            return Ok(());
+        }
+        let mut places = self
+            .months()?
+            .into_iter()
+            .rev()
+            .map(|month| month.join(name));
+        if let Some(path) = places.find(|path| path.is_file()) {
+            move_into(&self.folder, path.as_std_path())?;
+        }
+        Ok(())
+    }
+
     pub fn set_aside(&self, letter: &Filed) -> Result<Utf8PathBuf> {
         move_into(&self.folder.join(FAILED), letter.path.as_std_path())
     }

@@ -17,7 +17,7 @@ use crate::home::Home;
 use crate::id::Id;
 use crate::store::{self, Staged};
 
-const LATER: &str = ".later";
+pub(super) const LATER: &str = ".later";
 const CANCELLED: &str = ".cancelled";
 const TIME_IN_A_NAME: &str = "%Y-%m-%dT%H%M%SZ";
 

@@ -96,10 +96,19 @@ pub struct Conversation<'a> {
     path: Utf8PathBuf,
 }
 
-/// A request and its reply, as a search reads them.
-pub(super) struct WholeTurn {
+pub enum Past {
+    Turn(WholeTurn),
+    /// The owner started afresh at this time.
+    FreshStart(Time),
+}
+
+/// A request and its reply, with nothing cut for a prompt's sake.
+pub struct WholeTurn {
+    pub run: Id,
     pub at: Option<Time>,
-    pub text: String,
+    pub from: Name,
+    pub request: String,
+    pub reply: String,
     pub mark: Option<Mark>,
 }
 
@@ -122,13 +131,31 @@ impl<'a> Conversation<'a> {
         }
     }
 
-    /// Returns each entry with the run that wrote it.
-    pub fn lines(&self) -> Result<Vec<(Id, Said)>> {
-        lines_of(&self.path)
+    /// Returns all that has ever happened in it, the latest first. An earlier history is read only
+    /// once it is reached.
+    pub fn past(&self) -> Result<impl Iterator<Item = Result<Past>> + use<>> {
+        let earlier = versions::list(self.home, &self.path)?;
+        let restarts: Vec<_> = earlier
+            .iter()
+            .map(|(id, _)| Some(id.time()))
+            .chain([None])
+            .collect();
+        let histories = [self.path.clone()]
+            .into_iter()
+            .chain(earlier.into_iter().map(|(_, path)| path));
+        Ok(histories
+            .zip(restarts)
+            .flat_map(|(history, began)| match past_in(&history, began) {
+                Ok(past) => past.into_iter().rev().map(Ok).collect(),
+                Err(error) => vec![Err(error)],
+            }))
     }
 
     pub fn messages(&self) -> Result<Messages> {
-        let mut all: Vec<_> = self.lines()?.into_iter().map(|(_, said)| said).collect();
+        let mut all: Vec<_> = lines_of(&self.path)?
+            .into_iter()
+            .map(|(_, said)| said)
+            .collect();
         // A turn is written when it ends, and a correction may end before the request that it corrects.
         all.sort_by_key(Said::began_at);
         Ok(Messages(all))
@@ -261,10 +288,24 @@ pub fn asks_to_restart(letter: &Letter) -> bool {
 }
 
 /// Returns the turns in one of an agent's histories, present or past.
-pub(super) fn whole_turns(history: &Utf8Path, agent: &str) -> Result<Vec<WholeTurn>> {
+pub(super) fn whole_turns(history: &Utf8Path) -> Result<Vec<WholeTurn>> {
+    Ok(turns_among(lines_of(history)?))
+}
+
+/// `began` is when this history took the place of an earlier one. Unless it has a summary of that,
+/// the owner asked for it.
+fn past_in(history: &Utf8Path, began: Option<Time>) -> Result<Vec<Past>> {
+    let lines = lines_of(history)?;
+    let has_summary = matches!(lines.first(), Some((_, Said::Summary { .. })));
+    let fresh_start = began.filter(|_| !has_summary).map(Past::FreshStart);
+    let turns = turns_among(lines).into_iter().map(Past::Turn);
+    Ok(fresh_start.into_iter().chain(turns).collect())
+}
+
+fn turns_among(lines: Vec<(Id, Said)>) -> Vec<WholeTurn> {
     let mut turns = Vec::new();
     let mut summed_up_by = None;
-    for (run, said) in lines_of(history)? {
+    for (run, said) in lines {
         match said {
             // The day's note has the summary.
             Said::Summary { .. } => summed_up_by = Some(run),
@@ -279,18 +320,29 @@ pub(super) fn whole_turns(history: &Utf8Path, agent: &str) -> Result<Vec<WholeTu
                 uncut_reply,
                 outside,
                 ..
-            } => {
-                let request = uncut_request.unwrap_or(request);
-                let reply = uncut_reply.unwrap_or(reply);
-                turns.push(WholeTurn {
-                    at,
-                    text: format!("{}: {request}\n{agent}: {reply}", speaker(&from)),
-                    mark: outside,
-                });
-            }
+            } => turns.push(WholeTurn {
+                run,
+                at,
+                from,
+                request: uncut_request.unwrap_or(request),
+                reply: uncut_reply.unwrap_or(reply),
+                mark: outside,
+            }),
         }
     }
-    Ok(turns)
+    turns
+}
+
+impl WholeTurn {
+    /// Returns it as a search reads it.
+    pub(super) fn text(&self, agent: &str) -> String {
+        format!(
+            "{}: {}\n{agent}: {}",
+            speaker(&self.from),
+            self.request,
+            self.reply
+        )
+    }
 }
 
 /// A line that a power cut tore is passed over, since recovery adds it again.

@@ -127,8 +127,8 @@ fn turns(team: &Team, agent: &str, path: &Utf8Path) -> Result<Vec<Document>> {
     let last_written = time_of(path.metadata()?.modified()?);
     let mut documents = Vec::new();
     let mut lines_before = 0;
-    for turn in conversation::whole_turns(path, agent)? {
-        let text = team.settings.secrets.mask(turn.text);
+    for turn in conversation::whole_turns(path)? {
+        let text = team.settings.secrets.mask(turn.text(agent));
         let line_count = text.split('\n').count() as u32;
         // One line is kept free above each turn, for its date.
         documents.push(Document {

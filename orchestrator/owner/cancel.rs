@@ -57,12 +57,16 @@ pub(super) fn cancel(team: &Arc<Team>, typed: &str) -> Result<Outcome> {
         problems,
     } = cancel_thread(team, thread)?;
     let mut text = format!("Thread {thread} is cancelled");
-    if stopped + dismissed > 0 {
-        text += &format!(
-            ": {} stopped, {} dismissed",
-            count(stopped, "run"),
-            count(dismissed, "failed letter")
-        );
+    let deeds = [
+        (stopped, "run", "stopped"),
+        (dismissed, "failed letter", "dismissed"),
+    ];
+    let deeds = deeds.iter().filter(|(number, ..)| *number > 0);
+    let deeds: Vec<_> = deeds
+        .map(|(number, noun, verb)| format!("{} {verb}", count(*number, noun)))
+        .collect();
+    if !deeds.is_empty() {
+        text += &format!(": {}", deeds.join(", "));
     }
     text += ".";
     if reminders > 0 {

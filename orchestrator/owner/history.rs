@@ -30,7 +30,7 @@ pub(super) fn threads(
 ) -> Result<Outcome> {
     let found = threads::matching(
         team,
-        words,
+        words.into(),
         if wants_all {
             usize::MAX
         } else {

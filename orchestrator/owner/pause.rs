@@ -70,7 +70,7 @@ fn outcome(team: &Team, pauses: &Pauses) -> Outcome {
         "No agent is paused.".into()
     } else {
         format!(
-            "Paused: {}. A run stops after its current step, and letters wait for `resume`.",
+            "Paused: {}. A run stops after its current step, and letters wait until you resume.",
             paused.join(", ")
         )
     };

@@ -5,8 +5,8 @@ use serde_json::json;
 
 use super::caller::Caller;
 use super::outcome::Outcome;
-use crate::clock::Time;
 use crate::home::Home;
+use crate::id::Id;
 use crate::journal::History;
 use crate::live::nudge;
 use crate::mailbox::{self, Abroad, Filed, Inbox, Letter, Thread};
@@ -33,9 +33,7 @@ pub(super) fn retry(team: &Team, caller: Caller, typed: &str) -> Result<Outcome>
         ..letter
     }
     .marked(Mark::merged(thread.marks()).as_ref());
-    // The id is always the same, so a retry that is cut off and repeated makes a duplicate, and not
-    // a second request.
-    let id = failed.id.child(failed_at(home, &failed)?, "retry");
+    let id = retry_id(home, &failed)?;
     let letter = letter.stamped(id);
     let path = match letter.project() {
         Some(project) => home
@@ -63,13 +61,14 @@ fn as_it_was_taken(home: &Home, inbox: &Inbox, failed: &Filed) -> Option<Letter>
 }
 
 /// A journal's times stay as they are when git brings a file back. A refused letter has no journal.
-fn failed_at(home: &Home, failed: &Filed) -> Result<Time> {
+fn retry_id(home: &Home, failed: &Filed) -> Result<Id> {
     if let Ok(Some(history)) = History::read(home, failed.id)
-        && let Some(last) = history.lines.last()
+        && let Some(id) = history.retry_id()
     {
-        return Ok(last.at);
+        return Ok(id);
     }
-    Ok(failed.path.metadata()?.modified()?.into())
+    let refused_at = failed.path.metadata()?.modified()?.into();
+    Ok(failed.id.child(refused_at, "retry"))
 }
 
 /// The failed letter that was named, or else the only one in the thread that was.

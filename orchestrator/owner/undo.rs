@@ -183,10 +183,7 @@ pub(super) fn paragraph(title: &str, items: &[String]) -> Option<String> {
     let mut lines = vec![title.to_owned()];
     lines.extend(items.iter().take(MOST_LISTED).cloned());
     if items.len() > MOST_LISTED {
-        lines.push(format!(
-            "and {} more, which --json lists",
-            items.len() - MOST_LISTED
-        ));
+        lines.push(format!("and {} more", items.len() - MOST_LISTED));
     }
     (!items.is_empty()).then(|| lines.join("\n  "))
 }

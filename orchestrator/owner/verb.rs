@@ -3,15 +3,17 @@
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
+use camino::Utf8PathBuf;
 
 use super::caller::Caller;
 use super::chat::Chat;
 use super::outcome::Outcome;
 use super::{
-    answer, ask_back, cancel, cost, decide, extend, history, new, pause, permissions, reminders,
-    retry, steer, take, undo,
+    answer, ask_back, cancel, cost, decide, edit, extend, history, new, pause, permissions,
+    reminders, reply, retry, steer, take, undo,
 };
 use crate::asks::{Extent, Verdict, Word};
+use crate::id::Digest;
 use crate::problem::Misuse;
 use crate::report::status::Status;
 use crate::team::{Agent, Team};
@@ -70,6 +72,17 @@ pub enum Verb<'a> {
     },
     Steer {
         id: String,
+        text: String,
+    },
+    /// Sends a new request that goes on from this one's result.
+    Reply {
+        id: String,
+        text: String,
+    },
+    /// Saves one of the owner's files, unless it has changed since it had the digest `seen`.
+    Edit {
+        path: Utf8PathBuf,
+        seen: Digest,
         text: String,
     },
     Reminders,
@@ -144,6 +157,8 @@ pub fn apply(team: &Arc<Team>, caller: Caller, verb: Verb<'_>) -> Result<Outcome
         Verb::Questions => answer::list(team),
         Verb::Answer { id, text } => answer::answer(team, caller, &id, &text),
         Verb::Steer { id, text } => steer::steer(team, caller, &id, &text),
+        Verb::Reply { id, text } => reply::reply(team, caller, &id, &text),
+        Verb::Edit { path, seen, text } => edit::edit(team, &path, seen, &text),
         Verb::Reminders => reminders::list(team),
         Verb::CancelReminder { id } => reminders::cancel(team, &id),
         Verb::MoveReminder { id, when } => reminders::postpone(team, &id, &when),
@@ -174,11 +189,13 @@ impl Verb<'_> {
             | Self::Permissions
             | Self::Questions
             | Self::Steer { .. }
+            | Self::Reply { .. }
             | Self::Reminders
             | Self::Retry { .. }
             | Self::Pause { .. }
             | Self::New { .. } => true,
             Self::Decide { .. }
+            | Self::Edit { .. }
             | Self::Undo { .. }
             | Self::Take { .. }
             | Self::Revoke { .. }

@@ -44,6 +44,12 @@ fn deepest_step(team: &Team, agent: &Name, run: Id) -> String {
     if let Some((_, handoff)) = state.handoffs().next() {
         return deepest_step(team, &handoff.to, handoff.letter);
     }
+    if let Some(cause) = &state.last_fault {
+        return format!(
+            "{agent}'s model has failed, and is tried again: {}",
+            text::gist(cause, 120)
+        );
+    }
     match state.last_reply().and_then(|reply| reply.calls.last()) {
         Some(call) => {
             let what = text::gist(&steps::headline(call), 80);

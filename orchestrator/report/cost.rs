@@ -65,12 +65,16 @@ struct Breakdown(BTreeMap<String, Sum>);
 impl Cost {
     /// Covers the last so many days, today included.
     pub fn of(team: &Team, days: u32) -> Result<Self> {
-        Self::gather(team, days, Detail::Threads)
+        Self::of_last_days(team, days, Detail::Threads)
     }
 
     /// Like [`Self::of`], at a price that does not grow with the number of threads.
     pub fn without_threads(team: &Team, days: u32) -> Result<Self> {
-        Self::gather(team, days, Detail::Groups)
+        Self::of_last_days(team, days, Detail::Groups)
+    }
+
+    pub fn of_day(team: &Team, day: NaiveDate) -> Result<Self> {
+        Self::gather(team, day, day, Detail::Threads)
     }
 
     /// Short enough for a phone, with so many of the dearest threads.
@@ -100,10 +104,14 @@ impl Cost {
         lines.join("\n")
     }
 
-    fn gather(team: &Team, days: u32, detail: Detail) -> Result<Self> {
+    fn of_last_days(team: &Team, days: u32, detail: Detail) -> Result<Self> {
         let to = Today::read(&team.home, team.settings.timezone)?.date;
         let earlier_days = Days::new(days.saturating_sub(1).into());
         let from = to.checked_sub_days(earlier_days).unwrap_or(to);
+        Self::gather(team, from, to, detail)
+    }
+
+    fn gather(team: &Team, from: NaiveDate, to: NaiveDate, detail: Detail) -> Result<Self> {
         let mut cost = Self {
             from,
             to,

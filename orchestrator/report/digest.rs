@@ -9,7 +9,7 @@ use serde::Serialize;
 
 use super::changes::{self, Changes};
 use super::projects::{Project, Status as ProjectStatus};
-use super::status::Status;
+use super::status::{Problem, Status};
 use crate::asks;
 use crate::budget::Ledger;
 use crate::clock::{self, Time};
@@ -32,6 +32,9 @@ pub struct Digest {
     pub to: Time,
     /// What needs the owner's word or repair now, each with its command.
     pub waiting: Vec<String>,
+    /// Those of them that are problems.
+    #[serde(skip)]
+    pub problems: Vec<Problem>,
     pub outside_sandbox: Vec<Unconfined>,
     /// The threads that have ended well, and were not silent. The newest is first.
     pub made: Vec<Work>,
@@ -81,7 +84,10 @@ impl Digest {
             from,
             to: clock::now(),
             outside: status.mark(team),
-            waiting: asks.chain(status.problems).collect(),
+            waiting: asks
+                .chain(status.problems.iter().map(ToString::to_string))
+                .collect(),
+            problems: status.problems,
             outside_sandbox: Vec::new(),
             made: Vec::new(),
             failed: Vec::new(),

@@ -37,7 +37,11 @@ pub struct Exchange {
     /// The files that the work on it has changed so far.
     pub files: Vec<Utf8PathBuf>,
     pub is_cancelled: bool,
+    /// The request that the owner has sent in its place, once it had failed.
+    pub retried_as: Option<Id>,
     pub cost_usd: Usd,
+    /// The part of the cost that is calls in flight or cut off, which count at their worst case.
+    pub reserved_usd: Usd,
     /// The mark of the letter, and of the work on it so far.
     pub outside: Option<Mark>,
 }
@@ -61,13 +65,35 @@ impl Exchange {
 
     /// Returns `None` unless a run has begun on the letter, or it has left for another host.
     pub fn begun(team: &Team, id: Id) -> Result<Option<Self>> {
-        let Some(History { state, .. }) = History::read(&team.home, id)? else {
+        let Some(history) = History::read(&team.home, id)? else {
             return Ok(Abroad::read(&team.home, id)?.map(|abroad| Self::abroad(id, abroad)));
         };
-        let Some(letter) = state.start.letter() else {
+        let Some(letter) = history.state.start.letter() else {
             return Ok(None);
         };
-        Self::of_run(team, letter, &state).map(Some)
+        Ok(Some(Self {
+            retried_as: history.retried_as(&team.home),
+            ..Self::of_run(team, letter, &history.state)?
+        }))
+    }
+
+    /// An exchange of which nothing is known yet but how it stands.
+    pub(super) fn bare(id: Id, letter: Letter, at: Time, standing: Standing) -> Self {
+        Self {
+            id,
+            outside: letter.outside.clone(),
+            letter,
+            added: Vec::new(),
+            at,
+            standing,
+            answer: None,
+            attachments: Vec::new(),
+            files: Vec::new(),
+            is_cancelled: false,
+            retried_as: None,
+            cost_usd: Usd::ZERO,
+            reserved_usd: Usd::ZERO,
+        }
     }
 
     /// Makes the exchange of a letter that is pending or claimed.
@@ -79,19 +105,7 @@ impl Exchange {
             .find(&letter.to, id)?
             .unwrap_or(Standing::Queued);
         let at = letter.created_at.unwrap_or_else(clock::now);
-        Ok(Self {
-            id,
-            outside: letter.outside.clone(),
-            letter,
-            added: Vec::new(),
-            at,
-            standing,
-            answer: None,
-            attachments: Vec::new(),
-            files: Vec::new(),
-            is_cancelled: false,
-            cost_usd: Usd::ZERO,
-        })
+        Ok(Self::bare(id, letter, at, standing))
     }
 
     /// The first letters of the threads that are under way or last called a model, newest first.
@@ -166,58 +180,50 @@ impl Exchange {
         let Abroad {
             request, result, ..
         } = abroad;
-        let standing = match &result {
-            Some(result) => Standing::Ended(result.status.unwrap_or(Status::Ok)),
-            None => Standing::Waiting(Wait::Results(vec![request.to.clone()])),
+        let at = request.created_at.unwrap_or(id.time());
+        let Some(result) = result else {
+            let standing = Standing::Waiting(Wait::Results(vec![request.to.clone()]));
+            return Self::bare(id, request, at, standing);
         };
+        let standing = Standing::Ended(result.status.unwrap_or(Status::Ok));
         Self {
-            id,
-            at: request.created_at.unwrap_or(id.time()),
-            standing,
-            is_cancelled: false,
-            cost_usd: result
-                .as_ref()
-                .and_then(|result| result.cost_usd)
-                .unwrap_or_default(),
-            attachments: result
-                .iter()
-                .flat_map(|it| it.attachments.clone())
-                .collect(),
-            files: result.iter().flat_map(|it| it.files.clone()).collect(),
-            outside: result.as_ref().unwrap_or(&request).outside.clone(),
-            answer: result.map(|result| result.body),
-            letter: request,
-            added: Vec::new(),
+            cost_usd: result.cost_usd.unwrap_or_default(),
+            attachments: result.attachments,
+            files: result.files,
+            outside: result.outside,
+            answer: Some(result.body),
+            ..Self::bare(id, request, at, standing)
         }
     }
 
     pub(super) fn of_run(team: &Team, letter: &Letter, state: &State) -> Result<Self> {
+        let at = letter.created_at.unwrap_or(state.started_at);
+        let standing = Look::at(team).of_request(state)?;
+        let (cost_usd, reserved_usd) = cost_so_far(team, state);
         Ok(Self {
-            id: state.id,
-            letter: letter.clone(),
-            added: Vec::new(),
-            at: letter.created_at.unwrap_or(state.started_at),
-            standing: Look::at(team).of_request(state)?,
             answer: state.ending().map(ToString::to_string),
             attachments: state
                 .ending()
                 .map_or(Vec::new(), |_| state.attachments().to_vec()),
             files: state.changed_files(),
             is_cancelled: state.ending().is_some_and(Ending::is_cancelled),
-            cost_usd: cost_so_far(team, state),
+            cost_usd,
+            reserved_usd,
             outside: state.mark.clone(),
+            ..Self::bare(state.id, letter.clone(), at, standing)
         })
     }
 }
 
-/// A run's journal has only the cost of the handoffs and personas that have answered it. One that is
-/// open, or was cancelled, may have others.
-fn cost_so_far(team: &Team, run: &State) -> Usd {
+/// The cost, and the part of it that is only reserved. A run's journal has only the cost of the
+/// handoffs and personas that have answered it. One that is open, or was cancelled, may have others.
+fn cost_so_far(team: &Team, run: &State) -> (Usd, Usd) {
     let has_all_answers = run.ending().is_some_and(|it| it.status() == Status::Ok);
     if has_all_answers || run.id != run.start.thread {
-        return run.cost();
+        return (run.cost(), run.reserved_cost);
     }
     let runs = History::of_thread(&team.home, run.id).unwrap_or_default();
     let here: Usd = runs.iter().map(|run| run.state.own_cost).sum();
-    here.max(run.cost())
+    let reserved = runs.iter().map(|run| run.state.reserved_cost).sum();
+    (here.max(run.cost()), reserved)
 }

@@ -5,6 +5,7 @@ use std::fmt;
 use anyhow::Result;
 use serde::Serialize;
 
+use super::status::{Case, Problem, Remedy};
 use crate::config::{Channel, ChatService};
 use crate::mailbox::Inbox;
 use crate::mailbox::link::{Health, Link, Way};
@@ -21,7 +22,7 @@ pub struct ChannelStatus {
     pub pending: usize,
     pub failed: usize,
     #[serde(skip)]
-    pub problems: Vec<String>,
+    pub problems: Vec<Problem>,
 }
 
 #[derive(Serialize)]
@@ -103,14 +104,21 @@ impl ChannelStatus {
                 count(pending, "letter")
             ));
         }
+        let mut problems: Vec<_> = problems.into_iter().map(Problem::from).collect();
         if let Some(last) = failed.last() {
-            problems.push(format!(
-                "`{name}` could not send {}, such as {}; a notice gave the cause. `orchestrator \
+            let letters = count(failed.len(), "letter");
+            problems.push(Problem {
+        text: format!(
+                "`{name}` could not send {letters}, such as {}; a notice gave the cause. `orchestrator \
                  retry {}` tries again, and `cancel` dismisses it",
-                count(failed.len(), "letter"),
-                home.relative(&last.path),
-                last.id
-            ));
+            home.relative(&last.path), last.id),
+        case: Some(Case {
+            subject: format!("{name} could not send {letters}"),
+            thread: None,
+            cause: "a notice in your inbox gave the cause".into(),
+            remedy: Some(Remedy::Retry(last.id)),
+        }),
+    });
         }
         Ok(Self {
             name: name.clone(),

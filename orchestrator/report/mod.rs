@@ -8,6 +8,7 @@ pub mod exchange;
 pub mod failures;
 pub mod find;
 pub mod forecast;
+pub mod glance;
 pub mod links;
 pub mod open_work;
 pub mod projects;

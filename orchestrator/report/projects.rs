@@ -3,11 +3,13 @@
 use std::fmt;
 
 use anyhow::Result;
+use camino::Utf8PathBuf;
 use chrono::TimeDelta;
 use serde::Serialize;
 
 use super::cost;
 use super::standing::Look;
+use crate::budget::Scope;
 use crate::clock;
 use crate::config::Cap;
 use crate::id::Id;
@@ -36,9 +38,32 @@ pub struct Project {
     pub why: Option<String>,
     /// The thread of its last step.
     pub thread: Option<Id>,
+    /// The plan's file, from the home.
+    #[serde(skip)]
+    pub path: Utf8PathBuf,
+    #[serde(skip)]
+    pub checklist: Vec<ChecklistItem>,
+    #[serde(skip)]
+    pub brake: Option<Brake>,
     /// Whether `why` is a fault that nothing else in `status` names.
     #[serde(skip)]
     pub is_problem: bool,
+}
+
+pub struct ChecklistItem {
+    pub title: String,
+    pub is_done: bool,
+    /// The latest thread that has worked on it.
+    pub thread: Option<Id>,
+}
+
+/// What holds a project, where one of the owner's verbs would let it go on.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Brake {
+    /// It is paused, or its step was cancelled.
+    Stopped,
+    Failed(Id),
+    Budget,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
@@ -76,25 +101,22 @@ impl Project {
         let files = PlanFile::all(&team.home)?;
         let projects = files.iter().map(|file| {
             let plan = usable_plan(team, file);
-            let project = plan
-                .and_then(|plan| Self::of(team, &file.name, plan).map_err(|error| explain(&error)));
-            project.unwrap_or_else(|flaw| Self::flawed(file, flaw))
+            let project =
+                plan.and_then(|plan| Self::of(team, file, plan).map_err(|error| explain(&error)));
+            project.unwrap_or_else(|flaw| Self::flawed(team, file, flaw))
         });
         Ok(projects.collect())
     }
 
-    fn of(team: &Team, name: &Name, plan: &Plan) -> Result<Self> {
+    fn of(team: &Team, file: &PlanFile, plan: &Plan) -> Result<Self> {
+        let name = &file.name;
         let record = Record::read(&team.home, name)?;
         let last = record.steps.last();
         let next = Next::of(team, plan, &record)?;
+        let brake = brake(team, &next, last)?;
         let (status, why) = match (&next, last) {
+            _ if let Some(Brake::Failed(thread)) = brake => (Status::Held, Some(failed(thread))),
             (Next::Work, Some(step)) => of_step(team, step)?,
-            (Next::End(run), _) if run.ending().is_some_and(|it| it.is_failure()) => {
-                (Status::Held, Some(failed(run.id)))
-            }
-            (Next::Mend, Some(step)) if matches!(step.outcome, Some(Outcome::Failed)) => {
-                (Status::Held, Some(failed(step.thread)))
-            }
             (Next::Mend, _) => (
                 Status::Held,
                 Some(format!(
@@ -136,11 +158,14 @@ impl Project {
             next: plan.next_item().map(|item| item.title.clone()),
             why,
             thread: last.map(|step| step.thread),
+            path: team.home.relative(&file.path).to_owned(),
+            checklist: checklist(plan, &record),
+            brake,
             is_problem: false,
         })
     }
 
-    fn flawed(file: &PlanFile, flaw: String) -> Self {
+    fn flawed(team: &Team, file: &PlanFile, flaw: String) -> Self {
         let plan = file.plan.as_ref().ok();
         Self {
             name: file.name.clone(),
@@ -153,6 +178,9 @@ impl Project {
             next: None,
             why: Some(flaw),
             thread: None,
+            path: team.home.relative(&file.path).to_owned(),
+            checklist: Vec::new(),
+            brake: None,
             is_problem: true,
         }
     }
@@ -180,6 +208,37 @@ fn of_step(team: &Team, step: &Step) -> Result<(Status, Option<String>)> {
     )
 }
 
+fn brake(team: &Team, next: &Next, last: Option<&Step>) -> Result<Option<Brake>> {
+    Ok(match (next, last) {
+        (Next::End(run), _) if run.ending().is_some_and(|it| it.is_failure()) => {
+            Some(Brake::Failed(run.id))
+        }
+        (Next::Mend, Some(step)) if matches!(step.outcome, Some(Outcome::Failed)) => {
+            Some(Brake::Failed(step.thread))
+        }
+        (Next::Mend | Next::Paused, _) => Some(Brake::Stopped),
+        (Next::Work, Some(step)) => {
+            let standing = Look::at(team).find(&step.agent, step.thread)?;
+            let hold = standing.as_ref().and_then(|standing| standing.hold());
+            matches!(hold, Some(Wait::Cap(over)) if matches!(over.scope, Scope::Project(_)))
+                .then_some(Brake::Budget)
+        }
+        _ => None,
+    })
+}
+
+fn checklist(plan: &Plan, record: &Record) -> Vec<ChecklistItem> {
+    let items = plan.items.iter().map(|item| {
+        let step = record.steps.iter().rfind(|step| step.title == item.title);
+        ChecklistItem {
+            title: item.title.clone(),
+            is_done: item.is_done,
+            thread: step.map(|step| step.thread),
+        }
+    });
+    items.collect()
+}
+
 fn failed(thread: Id) -> String {
     format!(
         "its step failed. `orchestrator trace {thread}` shows why, and `orchestrator retry {thread}` goes on"
@@ -188,13 +247,7 @@ fn failed(thread: Id) -> String {
 
 impl fmt::Display for Project {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let status = match self.status {
-            Status::Working => "working",
-            Status::Waiting => "waiting",
-            Status::Held => "held",
-            Status::Done => "done",
-        };
-        write!(f, "{}: {status}", self.name)?;
+        write!(f, "{}: {}", self.name, self.status)?;
         if let (Some(agent), Some(budget)) = (&self.agent, self.budget_usd) {
             write!(
                 f,
@@ -209,5 +262,16 @@ impl fmt::Display for Project {
             Some(why) => write!(f, "\n  Why: {why}."),
             None => Ok(()),
         }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Working => "working",
+            Self::Waiting => "waiting",
+            Self::Held => "held",
+            Self::Done => "done",
+        })
     }
 }

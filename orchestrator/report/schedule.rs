@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::standing::Look;
 use crate::clock::{self, Time};
-use crate::config::Tier;
+use crate::config::{Tier, Timetable};
 use crate::id::Id;
 use crate::journal::{Ending, History};
 use crate::mailbox::{Inbox, Posted};
@@ -124,7 +124,7 @@ impl RoutineStatus {
             agent,
             next: next.map(|next| local(routine, next)),
             enabled: routine.is_enabled(),
-            schedule: timetable.map_or("off".into(), |timetable| timetable.text.clone()),
+            schedule: timetable.map_or("off".into(), Timetable::in_words),
             timezone: routine.zone().name(),
             tier: routine.tier(),
             last: last.as_ref().map(|last| last.at),

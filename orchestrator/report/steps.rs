@@ -1,9 +1,12 @@
 //! A journal's steps in words, the same while they happen and afterwards.
 
+use anyhow::Result;
 use serde_json::Value;
 
 use crate::budget::Bill;
-use crate::journal::{Ending, Entry, Origin};
+use crate::home::Home;
+use crate::id::Id;
+use crate::journal::{Ending, Entry, History, Origin, Wait};
 use crate::model::{Call, Finish, Reply};
 use crate::text::gist;
 
@@ -21,6 +24,8 @@ pub enum StepKind {
     Tool,
     /// Work given to another agent, a persona or a skill.
     Delegation,
+    /// A wait for such work.
+    Awaiting,
     Wait,
     Trouble,
 }
@@ -30,6 +35,9 @@ impl StepKind {
         match entry {
             Entry::Answered { answer, .. } if answer.outcome.is_error => Self::Trouble,
             Entry::Waiting { on } if on.is_problem() => Self::Trouble,
+            Entry::Waiting {
+                on: Wait::Results(_),
+            } => Self::Awaiting,
             Entry::Finished {
                 ending: Ending::Failed { .. },
                 ..
@@ -184,6 +192,53 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
             Ending::Failed { cause, .. } => format!("fails: {cause}"),
         },
     })
+}
+
+/// The whole of what a step's line quotes in part, if there is more to it.
+pub fn in_full(entry: &Entry, calls: &[Call]) -> Option<String> {
+    let call = |index: &usize| calls.get(*index).map_or_else(String::new, arguments);
+    let text = match entry {
+        Entry::Started(start) => start.letter()?.body.clone(),
+        Entry::Replied { reply, .. } if !reply.calls.is_empty() => reply.text.clone(),
+        Entry::Faulted { cause, .. } => cause.clone(),
+        Entry::Heard { content, .. } => content.text.clone(),
+        Entry::Sent { call: index, .. } | Entry::Delegated { call: index, .. } => call(index),
+        Entry::Answered {
+            call: index,
+            answer,
+        } => format!("{}\n→ {}", call(index), answer.outcome.text),
+        Entry::Finished {
+            ending: Ending::Done(text) | Ending::Silent(text),
+            ..
+        } => text.clone(),
+        _ => return None,
+    };
+    Some(text).filter(|text| text.chars().count() > WIDTH)
+}
+
+/// Like [`in_full`], for the step on this line of a run's journal.
+pub fn read_in_full(home: &Home, run: Id, number: usize) -> Result<Option<String>> {
+    let Some(History { lines, .. }) = History::read(home, run)? else {
+        return Ok(None);
+    };
+    let Some((line, earlier)) = lines.get(..number).and_then(<[_]>::split_last) else {
+        return Ok(None);
+    };
+    let calls = earlier.iter().rev().find_map(|line| match &line.entry {
+        Entry::Replied { reply, .. } => Some(reply.calls.as_slice()),
+        _ => None,
+    });
+    Ok(in_full(&line.entry, calls.unwrap_or_default()))
+}
+
+/// A line for each of a call's arguments. A text is shown as it is, and not as JSON.
+fn arguments(call: &Call) -> String {
+    let fields = call.arguments.as_object().into_iter().flatten();
+    let lines = fields.map(|(key, value)| match value {
+        Value::String(text) => format!("{key}: {text}\n"),
+        other => format!("{key}: {other}\n"),
+    });
+    lines.collect()
 }
 
 /// A step's line without its quotation of a text, for a reader who has just seen all of that.

@@ -12,7 +12,7 @@ use super::exchange::Exchange;
 use super::standing::{Stage, Standing};
 use crate::clock::{self, Time};
 use crate::id::Id;
-use crate::journal::Outline;
+use crate::journal::{History, Outline};
 use crate::mailbox::Abroad;
 use crate::money::Usd;
 use crate::name::Name;
@@ -29,20 +29,46 @@ pub struct Listed {
     pub cancelled: bool,
     /// Nobody asked for it, and it had nothing to tell or to show.
     pub silent: bool,
+    /// It has failed, and the owner has sent it again.
+    pub retried: bool,
     #[serde(skip)]
     pub is_marked: bool,
     #[serde(skip)]
     words: String,
 }
 
+/// Which threads are wanted. What is left out narrows nothing.
+#[derive(Clone, Copy, Default)]
+pub struct Filter<'a> {
+    /// Each must be in its agent's name, its request, its result or its files.
+    pub words: &'a str,
+    pub agent: Option<&'a Name>,
+    pub outcome: Option<Outcome>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outcome {
+    Open,
+    Done,
+    Failed,
+    Cancelled,
+}
+
 /// So many silent threads are given at most, unless more than that are wanted in all.
 const MOST_SILENT: usize = 1_000;
 
-/// The threads whose agent, request, result or files have every word, the newest first. They go back
-/// until there are `most`, among which silent ones count only if there are words.
-pub fn matching(team: &Team, words: &str, most: usize) -> Result<Vec<Listed>> {
+/// The threads that the filter lets through, the newest first. They go back until there are `most`,
+/// among which silent ones count only if there are words.
+pub fn matching(team: &Team, filter: Filter<'_>, most: usize) -> Result<Vec<Listed>> {
     let home = &team.home;
-    let words = words.trim().to_lowercase();
+    let words = filter.words.trim().to_lowercase();
+    let is_wanted = |thread: &Listed| {
+        filter.agent.is_none_or(|agent| *agent == thread.agent)
+            && filter
+                .outcome
+                .is_none_or(|outcome| outcome == thread.outcome())
+            && thread.has_all(&words)
+    };
     let abroad = Abroad::all(home)?.filter_map(|id| Exchange::begun(team, id).ok()?);
     let open = Exchange::all_open(team).into_iter().chain(abroad);
     let mut open: HashMap<_, _> = open.map(|it| (it.id, Listed::of_exchange(it))).collect();
@@ -53,17 +79,21 @@ pub fn matching(team: &Team, words: &str, most: usize) -> Result<Vec<Listed>> {
         let mut thread = Listed::of_outline(id, outline);
         thread.status = open.remove(&id).map_or(thread.status, |it| it.status);
         let is_spare = thread.silent && words.is_empty();
-        if !thread.has_all(&words) || (is_spare && silent >= most.max(MOST_SILENT)) {
+        if !is_wanted(&thread) || (is_spare && silent >= most.max(MOST_SILENT)) {
             continue;
         }
         silent += usize::from(is_spare);
         thread.words = String::new();
+        if thread.outcome() == Outcome::Failed {
+            let run = History::read(home, id).ok().flatten();
+            thread.retried = run.is_some_and(|run| run.retried_as(home).is_some());
+        }
         threads.push(thread);
         if threads.len() - silent >= most {
             break;
         }
     }
-    threads.extend(open.into_values().filter(|it| it.has_all(&words)));
+    threads.extend(open.into_values().filter(is_wanted));
     threads.sort_by_key(|thread| Reverse((thread.started_at, thread.id)));
 
     if let Some(oldest) = threads.last() {
@@ -86,11 +116,21 @@ pub fn in_words(team: &Team, threads: &[Listed], most: usize, with_silent: bool)
         .map(|thread| thread.line(team))
         .collect();
     match threads.len() - lines.len() {
-        0 if lines.is_empty() => lines.push("There is no such thread.".into()),
+        0 if lines.is_empty() && with_silent => lines.push("There is no such thread.".into()),
+0 if lines.is_empty() => lines.push("No work has begun yet. A letter that you drop is listed once it is taken.".into()),
         0 => {}
         _ => lines.push("Others are older, or are jobs and heartbeats that stayed silent. Give words to find one.".into()),
     }
     lines.join("\n")
+}
+
+impl<'a> From<&'a str> for Filter<'a> {
+    fn from(words: &'a str) -> Self {
+        Self {
+            words,
+            ..Self::default()
+        }
+    }
 }
 
 impl Listed {
@@ -106,6 +146,7 @@ impl Listed {
             cost_usd: Usd::ZERO,
             cancelled: outline.is_cancelled,
             silent: outline.is_silent,
+            retried: false,
             is_marked: outline.is_marked,
             words: outline.words,
         }
@@ -120,6 +161,7 @@ impl Listed {
             cost_usd: exchange.cost_usd,
             cancelled: false,
             silent: false,
+            retried: false,
             is_marked: exchange.letter.outside.is_some(),
             agent: exchange.letter.to,
             words: exchange.letter.body + &exchange.answer.unwrap_or_default(),
@@ -127,10 +169,13 @@ impl Listed {
     }
 
     fn has_all(&self, words: &str) -> bool {
+        if words.is_empty() {
+            return true;
+        }
         let text = format!(
             "{} {} {} {}",
             self.agent,
-            self.outcome(),
+            self.state(),
             self.subject,
             self.words
         )
@@ -141,7 +186,16 @@ impl Listed {
             .all(|word| text.contains(word) || (word.len() >= 4 && id.ends_with(word)))
     }
 
-    fn outcome(&self) -> String {
+    fn outcome(&self) -> Outcome {
+        match self.status {
+            Stage::Pending | Stage::Running | Stage::Waiting => Outcome::Open,
+            Stage::Ok => Outcome::Done,
+            Stage::Failed if self.cancelled => Outcome::Cancelled,
+            Stage::Failed => Outcome::Failed,
+        }
+    }
+
+    fn state(&self) -> String {
         if self.cancelled {
             "cancelled".into()
         } else {
@@ -155,7 +209,7 @@ impl Listed {
             self.id.ending(),
             clock::shown(self.started_at, team.settings.timezone),
             self.agent,
-            self.outcome(),
+            self.state(),
             self.cost_usd,
             self.subject
         )

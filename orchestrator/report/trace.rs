@@ -8,17 +8,23 @@ use super::steps::{self, StepKind};
 use crate::clock::Time;
 use crate::config::{ModelId, Tier, Tokens};
 use crate::id::Id;
-use crate::journal::{Entry, History};
+use crate::journal::{Ending, Entry, History};
 use crate::mailbox::Thread;
 use crate::money::Usd;
 use crate::name::Name;
 use crate::team::Team;
-use crate::text::count;
+use crate::text::{both_ends, count};
+
+/// So many bytes from each end of a step are in its detail.
+const DETAIL_SHOWN: usize = 1_000;
 
 #[derive(Serialize)]
 pub struct Trace {
     pub thread: Id,
     pub cost_usd: Usd,
+    /// The part of the cost that is calls in flight or cut off, which count at their worst case.
+    #[serde(skip)]
+    pub reserved_usd: Usd,
     pub model_calls: usize,
     /// None until the first letter has been taken, and if another host took it.
     pub run: Option<TracedRun>,
@@ -35,10 +41,14 @@ pub struct TracedRun {
     pub persona: Option<String>,
     pub tier: Tier,
     pub status: Stage,
+    #[serde(skip)]
+    pub is_cancelled: bool,
     /// Why it stands still, if it does.
     pub why: Option<String>,
     /// This includes its personas and its finished handoffs.
     pub cost_usd: Usd,
+    #[serde(skip)]
+    pub reserved_usd: Usd,
     pub steps: Vec<Step>,
 }
 
@@ -49,6 +59,9 @@ pub struct Step {
     pub line: usize,
     pub at: Time,
     pub text: String,
+    /// More of what `text` quotes, if that had to be cut. [`steps::read_in_full`] has all of it.
+    #[serde(skip)]
+    pub detail: Option<Detail>,
     #[serde(skip)]
     pub kind: StepKind,
     #[serde(flatten)]
@@ -56,6 +69,11 @@ pub struct Step {
     /// The run that this step caused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub run: Option<TracedRun>,
+}
+
+pub struct Detail {
+    pub text: String,
+    pub is_whole: bool,
 }
 
 #[derive(Serialize)]
@@ -74,6 +92,7 @@ impl Trace {
         let mut trace = Self {
             thread,
             cost_usd: Usd::ZERO,
+            reserved_usd: Usd::ZERO,
             model_calls: 0,
             run: None,
             branches: Vec::new(),
@@ -125,6 +144,10 @@ impl Trace {
                     line: number,
                     at: line.at,
                     text,
+                    detail: steps::in_full(&line.entry, calls).map(|whole| Detail {
+                        is_whole: whole.len() <= 2 * DETAIL_SHOWN,
+                        text: both_ends(&whole, DETAIL_SHOWN),
+                    }),
                     kind: StepKind::of(&line.entry),
                     call,
                     run,
@@ -132,8 +155,10 @@ impl Trace {
             }
         }
         self.cost_usd += state.own_cost;
+        self.reserved_usd += state.reserved_cost;
         let standing = look.of_run(&state);
         let cost_usd = state.cost();
+        let is_cancelled = state.ending().is_some_and(Ending::is_cancelled);
         let start = state.start;
         Ok(Some(TracedRun {
             id,
@@ -141,8 +166,10 @@ impl Trace {
             persona: start.brief.persona.clone(),
             tier: start.brief.tier,
             status: standing.stage(),
+            is_cancelled,
             why: standing.why(),
             cost_usd,
+            reserved_usd: state.reserved_cost,
             steps,
         }))
     }

@@ -1,111 +1,141 @@
-//! A conversation as the owner sees it: what the agent remembers of it, and what is not answered or
-//! not read yet.
+//! A conversation as the owner sees it, a page at a time: all that was ever said in it, and what is
+//! not answered or not read yet.
 
 use anyhow::Result;
 
 use super::exchange::Exchange;
 use super::standing::Standing;
+use crate::clock::Time;
+use crate::id::Id;
 use crate::mailbox::{Abroad, Inbox, Item, Kind, Letter, Letters, Status, Thread};
-use crate::memory::conversation::{Conversation, Said};
-use crate::money::Usd;
+use crate::memory::conversation::{Conversation, Past, WholeTurn};
 use crate::name::Name;
 use crate::team::{Agent, Team};
 
+const TURNS_IN_A_PAGE: usize = 30;
 /// An inbox that nobody empties must not make each look dearer.
 const MOST_UNREAD: usize = 100;
 
+#[derive(Default)]
 pub struct Transcript {
-    /// The summary of the turns before these.
-    pub summary: Option<String>,
     /// Oldest first.
     pub exchanges: Vec<Exchange>,
-    /// Its results that are still in the owner's inbox.
-    pub unread: Vec<Item>,
+    /// When the owner started afresh.
+    pub fresh_starts: Vec<Time>,
+    /// The results of these exchanges that are still in the owner's inbox, each with its request.
+    pub unread: Vec<(Id, Item)>,
+    pub has_earlier: bool,
 }
 
 impl Transcript {
-    /// A request is looked for in the order in which it moves, so one that moves meanwhile is still
-    /// found.
-    pub fn of(team: &Team, agent: &Agent, conversation: &str) -> Result<Self> {
-        let belongs = |letter: &Letter| letter.is_in(conversation);
-        let mut exchanges = Vec::new();
-        for (id, letter) in Inbox::of(&team.home, &agent.name).in_hand(|_| true)? {
-            if letter.from.is_owner() && belongs(&letter) {
-                exchanges.push(Exchange::in_hand(team, (id, letter))?);
-            }
+    /// Page 1 is the latest. A request is looked for in the order in which it moves, so one that
+    /// moves meanwhile is still found.
+    pub fn of(team: &Team, agent: &Agent, conversation: &str, page: usize) -> Result<Self> {
+        let is_latest = page == 1;
+        let mut transcript = Self::default();
+        if is_latest {
+            transcript.exchanges = open_requests(team, agent, conversation)?;
         }
 
-        if team.settings.remote_host_of(&agent.name).is_some() {
-            for id in Abroad::all(&team.home)?.take(MOST_UNREAD) {
-                if let Ok(Some(sent)) = Exchange::begun(team, id)
-                    && sent.letter.to == agent.name
-                    && belongs(&sent.letter)
-                {
-                    exchanges.push(sent);
-                }
+        let past = Conversation::named(&team.home, &agent.name, conversation).past()?;
+        let mut past = past.skip((page - 1).saturating_mul(TURNS_IN_A_PAGE));
+        for event in past.by_ref().take(TURNS_IN_A_PAGE) {
+            match event? {
+                Past::Turn(turn) => transcript.exchanges.push(of_turn(team, agent, turn)?),
+                Past::FreshStart(at) => transcript.fresh_starts.push(at),
             }
         }
+        transcript.has_earlier = past.next().is_some();
 
-        let mut summary = None;
-        for (id, said) in Conversation::named(&team.home, &agent.name, conversation).lines()? {
-            match said {
-                Said::Summary { text, .. } => summary = Some(text),
-                // The journal has the whole text and the cost, for as long as it is kept.
-                Said::Turn {
-                    at,
-                    from,
-                    request,
-                    reply,
-                    outside,
-                    ..
-                } => exchanges.push(Exchange::begun(team, id)?.unwrap_or(Exchange {
-                    attachments: Vec::new(),
-                    files: Vec::new(),
-                    id,
-                    letter: Letter::bare(Kind::Request, from, agent.name.clone(), request),
-                    added: Vec::new(),
-                    outside,
-                    at: at.unwrap_or(id.time()),
-                    standing: Standing::Ended(Status::Ok),
-                    answer: Some(reply),
-                    is_cancelled: false,
-                    cost_usd: Usd::ZERO,
-                })),
+        // Some results are in no turn, such as that of `/new`. Older ones belong to an earlier page.
+        let oldest = transcript.oldest().filter(|_| transcript.has_earlier);
+        for (request, item) in unread_results(team, agent, conversation)? {
+            let is_listed = transcript
+                .exchanges
+                .iter()
+                .any(|exchange| exchange.id == request);
+            if is_latest && oldest.is_none_or(|oldest| request.time() >= oldest) {
+                transcript.exchanges.extend(Exchange::begun(team, request)?);
+            } else if !is_listed {
+                continue;
             }
+            transcript.unread.push((request, item));
         }
+        transcript.put_in_order(team)?;
+        Ok(transcript)
+    }
 
-        let inbox = Inbox::of(&team.home, &Name::owner());
-        let latest = inbox.pending()?.into_iter().rev().take(MOST_UNREAD);
-        let mut unread = Vec::new();
-        for item in Letters::among(inbox, latest).items {
-            if let Some(result) = &item.letter
-                && result.from == agent.name
-                && belongs(result)
-                && let Some(Ok(request)) = result.in_reply_to.as_deref().map(str::parse)
-                && let Some(exchange) = Exchange::begun(team, request)?
-            {
-                exchanges.push(exchange);
-                unread.push(item);
-            }
-        }
+    pub fn oldest(&self) -> Option<Time> {
+        self.exchanges.iter().map(|exchange| exchange.at).min()
+    }
 
+    fn put_in_order(&mut self, team: &Team) -> Result<()> {
+        let exchanges = &mut self.exchanges;
         // Of two looks at one request, the later counts.
         exchanges.reverse();
         exchanges.sort_by_key(|exchange| (exchange.at, exchange.id));
         exchanges.dedup_by_key(|exchange| exchange.id);
+
         // A message that has joined a run is shown with that run's request.
         let mut joined = Vec::new();
-        for exchange in &mut exchanges {
+        for exchange in exchanges.iter_mut() {
             for steer in Thread::read(&team.home, exchange.id)?.corrections() {
                 joined.push(steer.id);
                 exchange.added.push(steer.text.clone());
             }
         }
         exchanges.retain(|exchange| !joined.contains(&exchange.id));
-        Ok(Self {
-            summary,
-            exchanges,
-            unread,
-        })
+        Ok(())
     }
+}
+
+/// Another host keeps the history of its own agent, so here the requests that went there stand for it.
+fn open_requests(team: &Team, agent: &Agent, conversation: &str) -> Result<Vec<Exchange>> {
+    let mut exchanges = Vec::new();
+    for (id, letter) in Inbox::of(&team.home, &agent.name).in_hand(|_| true)? {
+        if letter.from.is_owner() && letter.is_in(conversation) {
+            exchanges.push(Exchange::in_hand(team, (id, letter))?);
+        }
+    }
+    if team.settings.remote_host_of(&agent.name).is_some() {
+        for id in Abroad::all(&team.home)?.take(MOST_UNREAD) {
+            if let Ok(Some(sent)) = Exchange::begun(team, id)
+                && sent.letter.to == agent.name
+                && sent.letter.is_in(conversation)
+            {
+                exchanges.push(sent);
+            }
+        }
+    }
+    Ok(exchanges)
+}
+
+/// The journal has the attachments and the cost, for as long as it is kept.
+fn of_turn(team: &Team, agent: &Agent, turn: WholeTurn) -> Result<Exchange> {
+    if let Some(exchange) = Exchange::begun(team, turn.run)? {
+        return Ok(exchange);
+    }
+    let letter = Letter::bare(Kind::Request, turn.from, agent.name.clone(), turn.request);
+    let at = turn.at.unwrap_or(turn.run.time());
+    Ok(Exchange {
+        answer: Some(turn.reply),
+        outside: turn.mark,
+        ..Exchange::bare(turn.run, letter, at, Standing::Ended(Status::Ok))
+    })
+}
+
+fn unread_results(team: &Team, agent: &Agent, conversation: &str) -> Result<Vec<(Id, Item)>> {
+    let inbox = Inbox::of(&team.home, &Name::owner());
+    let latest = inbox.pending()?.into_iter().rev().take(MOST_UNREAD);
+    let results = Letters::among(inbox, latest)
+        .items
+        .into_iter()
+        .filter_map(|item| {
+            let result = item
+                .letter
+                .as_ref()
+                .filter(|it| it.from == agent.name && it.is_in(conversation))?;
+            Some((result.in_reply_to.as_ref()?.parse().ok()?, item))
+        });
+    Ok(results.collect())
 }

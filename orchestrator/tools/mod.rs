@@ -54,7 +54,7 @@ mod write;
 use std::cell::{Cell, RefCell};
 
 pub use arguments::fitted;
-pub use bounds::{is_teams_own, real};
+pub use bounds::{is_teams_own, real, real_if_sound};
 pub use chain::{must_wait, next_independent};
 pub use confinement::{confine_to_folder, recorded_places};
 pub use errand::Errand;

@@ -84,7 +84,7 @@ fn report(team: &Team, arguments: &Arguments) -> Result<(String, Option<Mark>)> 
             Status::of(team)?.mark(team),
         ),
         "threads" => {
-            let found = threads::matching(team, about, THREADS_SHOWN + 1)?;
+            let found = threads::matching(team, about.into(), THREADS_SHOWN + 1)?;
             let with_silent = !about.trim().is_empty();
             let mut shown = found
                 .iter()

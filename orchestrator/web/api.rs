@@ -7,13 +7,12 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
-use axum::http::header::LOCATION;
+use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, LOCATION};
 use axum::response::{IntoResponse, Response};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::LARGEST_BODY;
-use super::{AppState, HttpError};
+use super::{AppState, HttpError, check_size_of_text};
 use crate::content::{Attachment, Blob, Format, Upload};
 use crate::id::Id;
 use crate::mailbox::Letter;
@@ -28,7 +27,6 @@ use crate::report::standing::Stage;
 use crate::report::status::Status;
 use crate::team::Team;
 use crate::{clock, text};
-use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE};
 
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
 const POLL_INTERVAL: Duration = Duration::from_millis(200);
@@ -207,17 +205,6 @@ pub async fn blob(
 
 pub async fn status(State(site): State<AppState>) -> Result<Json<Status>, HttpError> {
     site.work(Status::of).await.map(Json)
-}
-
-/// Only files may make a body larger than those of the other routes.
-fn check_size_of_text(bytes: usize) -> Result<(), HttpError> {
-    if bytes <= LARGEST_BODY {
-        return Ok(());
-    }
-    Err(HttpError::new(
-        StatusCode::PAYLOAD_TOO_LARGE,
-        "the text is over 1 MiB; send it as an attachment",
-    ))
 }
 
 /// As with any letter, the same id and content again is a duplicate. Two that arrive at once are

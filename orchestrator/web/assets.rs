@@ -1,4 +1,4 @@
-//! The style sheet, the scripts and the icon, which are compiled in.
+//! The style sheet, the scripts, the icons and the manifest, which are compiled in.
 
 use std::sync::LazyLock;
 
@@ -14,45 +14,31 @@ const STYLE: &str = concat!(
     include_str!("assets/frame.css"),
     include_str!("assets/parts.css"),
     include_str!("assets/views.css"),
+    include_str!("assets/chat.css"),
     include_str!("assets/phone.css"),
 );
 
-struct Asset {
-    name: &'static str,
-    content_type: &'static str,
-    content: &'static str,
-}
-
-impl Asset {
-    const fn script(name: &'static str, content: &'static str) -> Self {
-        Self {
-            name,
-            content_type: "text/javascript; charset=utf-8",
-            content,
-        }
-    }
-}
-
-const ASSETS: [Asset; 7] = [
-    Asset {
-        name: "page.css",
-        content_type: "text/css; charset=utf-8",
-        content: STYLE,
-    },
-    Asset::script("page.js", include_str!("assets/page.js")),
-    Asset::script("approvals.js", include_str!("assets/approvals.js")),
-    Asset::script("chat.js", include_str!("assets/chat.js")),
-    Asset::script("live.js", include_str!("assets/live.js")),
-    Asset::script("morph.js", include_str!("assets/morph.js")),
-    Asset {
-        name: "icon.svg",
-        content_type: "image/svg+xml",
-        content: include_str!("assets/icon.svg"),
-    },
+/// Each name is followed by its content.
+const ASSETS: [(&str, &[u8]); 15] = [
+    ("page.css", STYLE.as_bytes()),
+    ("page.js", include_bytes!("assets/page.js")),
+    ("actions.js", include_bytes!("assets/actions.js")),
+    ("approvals.js", include_bytes!("assets/approvals.js")),
+    ("chat.js", include_bytes!("assets/chat.js")),
+    ("drafts.js", include_bytes!("assets/drafts.js")),
+    ("inbox.js", include_bytes!("assets/inbox.js")),
+    ("live.js", include_bytes!("assets/live.js")),
+    ("morph.js", include_bytes!("assets/morph.js")),
+    ("taps.js", include_bytes!("assets/taps.js")),
+    ("writing.js", include_bytes!("assets/writing.js")),
+    ("icon.svg", include_bytes!("assets/icon.svg")),
+    ("icon-192.png", include_bytes!("assets/icon-192.png")),
+    ("icon-512.png", include_bytes!("assets/icon-512.png")),
+    ("app.webmanifest", include_bytes!("assets/app.webmanifest")),
 ];
 
 static VERSION: LazyLock<Id> =
-    LazyLock::new(|| Digest::of(ASSETS.map(|asset| asset.content).concat()).id());
+    LazyLock::new(|| Digest::of(ASSETS.map(|(_, content)| content).concat()).id());
 
 /// Returns an asset's URL. It changes with the content, so a browser may cache it for ever. The
 /// version is a folder, so that the scripts which one imports have it too.
@@ -63,13 +49,16 @@ pub fn address(name: &str) -> String {
 pub async fn file(
     Path((_version, name)): Path<(String, String)>,
 ) -> Result<impl IntoResponse, StatusCode> {
-    let asset = ASSETS
-        .iter()
-        .find(|asset| asset.name == name)
+    let (name, content) = ASSETS
+        .into_iter()
+        .find(|(own, _)| *own == name)
         .ok_or(StatusCode::NOT_FOUND)?;
     let headers = [
-        (CONTENT_TYPE, asset.content_type),
+        (
+            CONTENT_TYPE,
+            mime_guess::from_path(name).first_raw().unwrap_or_default(),
+        ),
         (CACHE_CONTROL, "max-age=31536000, immutable"),
     ];
-    Ok((headers, asset.content))
+    Ok((headers, content))
 }

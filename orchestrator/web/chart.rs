@@ -53,6 +53,10 @@ pub struct Gridline {
 }
 
 impl Columns {
+    pub fn dearest(&self) -> Option<&Day> {
+        self.days.iter().max_by_key(|day| day.total)
+    }
+
     pub fn of(cost: &Cost) -> Self {
         let dates: Vec<_> = cost
             .from

@@ -3,15 +3,16 @@
 use askama::Template;
 use axum::Json;
 use axum::body::to_bytes;
-use axum::extract::Request;
+use axum::extract::{Request, State};
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_LENGTH, CONTENT_TYPE};
 use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Response};
 use serde_json::json;
 
-use super::{LARGEST_BODY, assets, markdown, views};
+use super::{AppState, LARGEST_BODY, assets, markdown, views};
 use crate::problem::{Misuse, explain};
+use crate::team::Team;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
@@ -23,6 +24,8 @@ pub struct HttpError {
 #[derive(Template)]
 #[template(path = "fault.html")]
 struct FaultView<'a> {
+    team: &'a Team,
+    root: &'a str,
     title: &'a str,
     cause: &'a str,
 }
@@ -61,7 +64,7 @@ impl IntoResponse for HttpError {
 }
 
 /// Turns an error in plain text into JSON for a program, or into a page for a person.
-pub async fn dress(request: Request, next: Next) -> Response {
+pub async fn dress(State(site): State<AppState>, request: Request, next: Next) -> Response {
     let is_for_program =
         request.uri().path().starts_with("/api/") || request.uri().path() == "/metrics";
     let response = next.run(request).await;
@@ -93,6 +96,14 @@ pub async fn dress(request: Request, next: Next) -> Response {
     } else {
         "That didn't work"
     };
-    let html = views::html(&FaultView { title, cause }).unwrap_or(Html(title.into()));
+    let team = &site.team();
+    let root = &team.settings.web.root;
+    let html = views::html(&FaultView {
+        team,
+        root,
+        title,
+        cause,
+    })
+    .unwrap_or(Html(title.into()));
     (head, html).into_response()
 }

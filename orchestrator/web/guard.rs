@@ -17,11 +17,13 @@ use crate::text;
 
 /// A body that trickles in must not keep its connection for ever.
 const LONGEST_REQUEST: Duration = Duration::from_secs(90);
+/// A phone may be slow to send a file. Nobody's upload is read unless they have signed in.
+const LONGEST_UPLOAD: Duration = Duration::from_mins(15);
 const SECURITY_HEADERS: [(HeaderName, &str); 6] = [
     (
         header::CONTENT_SECURITY_POLICY,
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src \
-         'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
+         'self'; manifest-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
     ),
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
     // Under `no-referrer`, a browser would send our own forms with `Origin: null`.
@@ -55,9 +57,18 @@ pub async fn screen(
             "another site sent this, so it was not done",
         ));
     }
-    let response = tokio::time::timeout(LONGEST_REQUEST, next.run(request)).await;
+    let longest = if is_upload(request.headers()) {
+        LONGEST_UPLOAD
+    } else {
+        LONGEST_REQUEST
+    };
+    let response = tokio::time::timeout(longest, next.run(request)).await;
     response
         .map_err(|_| HttpError::new(StatusCode::REQUEST_TIMEOUT, "that took too long; try again"))
+}
+
+pub fn is_upload(headers: &HeaderMap) -> bool {
+    header_text(headers, "content-type").is_some_and(|kind| kind.starts_with("multipart/form-data"))
 }
 
 /// Adds each security header that the response doesn't set itself.

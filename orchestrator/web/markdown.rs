@@ -9,80 +9,201 @@ use pulldown_cmark::{
 };
 use reqwest::Url;
 
+use super::commands::Commands;
 use super::links::Author;
-use crate::id::Id;
+use crate::name::Name;
+use crate::team::Team;
 
 /// The page's own headings are above an agent's.
 const HEADINGS_ABOVE: usize = 2;
 
-pub fn render(text: &str) -> Safe<String> {
-    with_links(None, text)
+/// A text on its way to becoming HTML.
+struct Writer<'a> {
+    author: Author<'a>,
+    commands: Commands,
+    events: Vec<Event<'a>>,
 }
 
-/// Like [`render`], with a link on each path that leads to a file.
-pub fn by(author: Author<'_>, text: &str) -> Safe<String> {
-    with_links(Some(author), text)
-}
-
-fn with_links(author: Option<Author<'_>>, text: &str) -> Safe<String> {
+/// Renders what this agent wrote, with a link on each path that leads to a file.
+pub fn prose(team: &Team, agent: &Name, text: &str) -> Safe<String> {
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    let mut writer = Writer::new(Author { team, agent });
     // Each open tag has an entry: the end of its stand-in, or `None` if it was dropped.
     let mut open_tags = Vec::new();
-    let mut events = Vec::new();
     for event in TextMergeStream::new(Parser::new_ext(text, options)) {
         let may_link = !open_tags
             .iter()
             .any(|tag| matches!(tag, Some(TagEnd::Link | TagEnd::CodeBlock)));
         match event {
             Event::Start(tag) => {
-                let safe = sanitize(author, tag);
+                let safe = writer.sanitize(tag);
                 open_tags.push(safe.as_ref().map(Tag::to_end));
-                events.extend(safe.map(Event::Start));
+                writer.events.extend(safe.map(Event::Start));
             }
-            Event::End(_) => events.extend(open_tags.pop().flatten().map(Event::End)),
-            Event::Html(markup) | Event::InlineHtml(markup) => events.push(Event::Text(markup)),
-            Event::Text(words) if may_link => events.extend(linked(author, &words)),
-            Event::Code(code) if may_link => events.extend(quoted(author, &code)),
+            Event::End(_) => writer
+                .events
+                .extend(open_tags.pop().flatten().map(Event::End)),
+            Event::Html(markup) | Event::InlineHtml(markup) => writer.text(&markup),
+            Event::Text(words) if may_link => writer.words(&words),
+            Event::Code(code) if may_link => writer.quoted(&code),
             Event::TaskListMarker(is_done) => {
-                events.push(Event::Text(if is_done { "☑ " } else { "☐ " }.into()))
+                writer
+                    .events
+                    .push(Event::InlineHtml("<span class=\"task\"></span>".into()));
+                writer.text(if is_done { "☑ " } else { "☐ " });
             }
             // As in any chat, a new line is meant.
-            Event::SoftBreak => events.push(Event::HardBreak),
-            other => events.push(other),
+            Event::SoftBreak => writer.events.push(Event::HardBreak),
+            other => writer.events.push(other),
         }
     }
-    to_html(events.into_iter())
+    writer.finish()
 }
 
-/// Plain words, with links on their web addresses and paths.
-fn linked(author: Option<Author<'_>>, words: &str) -> Vec<Event<'static>> {
-    let addresses = LinkFinder::new().links(words);
-    let mut links: Vec<_> = addresses
-        .filter_map(|found| Some((found.start()..found.end(), web_address(found.as_str())?)))
-        .chain(author.map_or(Vec::new(), |author| author.links_in(words)))
-        .collect();
-    links.sort_by_key(|(range, _)| range.start);
-    let text = |part: &str| Event::Text(part.to_owned().into());
-    let mut events = Vec::new();
-    let mut done = 0;
-    for (range, address) in links {
-        if range.start >= done {
-            events.push(text(&words[done..range.start]));
-            done = range.end;
-            events.extend(link(address, text(&words[range])));
+/// Renders one of the runtime's own sentences, in which only `backticks` are markup.
+pub fn sentence(team: &Team, text: &str) -> Safe<String> {
+    let agent = &Name::runtime();
+    let mut writer = Writer::new(Author { team, agent });
+    for (is_quoted, part) in between_backticks(text) {
+        if is_quoted {
+            writer.quoted(part)
+        } else {
+            writer.text(part)
         }
     }
-    events.push(text(&words[done..]));
-    events
+    writer.finish()
 }
 
-fn link(address: String, label: Event<'_>) -> [Event<'_>; 3] {
-    [
-        Event::Start(link_tag(address)),
-        label,
-        Event::End(TagEnd::Link),
-    ]
+/// Like [`sentence`], where every word must stay as it is, and none may be a link.
+pub fn literal(text: &str) -> Safe<String> {
+    let events = between_backticks(text).map(|(is_quoted, part)| match is_quoted {
+        true => Event::Code(part.into()),
+        false => Event::Text(part.into()),
+    });
+    let mut page = String::new();
+    html::push_html(&mut page, events);
+    Safe(page)
+}
+
+/// Each part of a text, after whether it is quoted. Backticks that don't pair up quote nothing.
+fn between_backticks(text: &str) -> impl Iterator<Item = (bool, &str)> {
+    let is_balanced = text.matches('`').count().is_multiple_of(2);
+    let parts = text.split(move |c| c == '`' && is_balanced);
+    [false, true].into_iter().cycle().zip(parts)
+}
+
+impl<'a> Writer<'a> {
+    fn new(author: Author<'a>) -> Self {
+        Self {
+            author,
+            commands: Commands::default(),
+            events: Vec::new(),
+        }
+    }
+
+    fn text(&mut self, text: &str) {
+        self.events.push(Event::Text(text.to_owned().into()));
+    }
+
+    /// Writes plain words, with links on their web addresses and paths.
+    fn words(&mut self, words: &str) {
+        let addresses = LinkFinder::new().links(words);
+        let addresses = addresses
+            .filter_map(|found| Some((found.start()..found.end(), web_address(found.as_str())?)));
+        let paths = self.author.links_in(words).into_iter();
+        let paths = paths.map(|(range, address)| (range, self.on_the_page(&address)));
+        let mut links: Vec<_> = addresses.chain(paths).collect();
+        links.sort_by_key(|(range, _)| range.start);
+
+        let mut done = 0;
+        for (range, address) in links {
+            if range.start >= done {
+                self.text(&words[done..range.start]);
+                done = range.end;
+                self.link(address, Event::Text(words[range].to_owned().into()));
+            }
+        }
+        self.text(&words[done..]);
+    }
+
+    /// Writes what stands in backticks: a link if it is a command or a file's path, and else code.
+    fn quoted(&mut self, words: &str) {
+        let code = Event::Code(words.to_owned().into());
+        if let Some(place) = self.commands.place_of(self.author.team, words) {
+            self.use_in_place_of_run();
+            self.link(
+                self.on_the_page(&place.address),
+                Event::Text(place.label.into()),
+            );
+        } else if let Some(address) = self.author.link_to(words) {
+            self.link(self.on_the_page(&address), code);
+        } else {
+            self.events.push(code);
+        }
+    }
+
+    /// One runs a command, but not a link.
+    fn use_in_place_of_run(&mut self) {
+        let Some(Event::Text(before)) = self.events.last_mut() else {
+            return;
+        };
+        for (run, other) in [("Run ", "Use "), (" run ", " use ")] {
+            if let Some(start) = before.strip_suffix(run) {
+                *before = format!("{start}{other}").into();
+            }
+        }
+    }
+
+    fn link(&mut self, address: String, label: Event<'a>) {
+        self.events.extend([
+            Event::Start(link_tag(address)),
+            label,
+            Event::End(TagEnd::Link),
+        ]);
+    }
+
+    fn on_the_page(&self, address: &str) -> String {
+        format!("{}{address}", self.author.team.settings.web.root)
+    }
+
+    /// Returns a safe stand-in for a tag. If there is none, the tag's content stays as text.
+    fn sanitize(&self, tag: Tag<'a>) -> Option<Tag<'a>> {
+        Some(match tag {
+            Tag::Link {
+                link_type: LinkType::Email,
+                ..
+            } => tag,
+            // To load an image would tell its host whatever the agent put in the address. A link waits
+            // for a click.
+            Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
+                let file = || {
+                    self.author
+                        .link_to(&percent_decode_str(&dest_url).decode_utf8().ok()?)
+                };
+                link_tag(web_address(&dest_url).or_else(|| Some(self.on_the_page(&file()?)))?)
+            }
+            // A language would become a class, and an alignment a style.
+            Tag::HtmlBlock | Tag::CodeBlock(_) => Tag::CodeBlock(CodeBlockKind::Indented),
+            Tag::Table(_) => Tag::Table(Vec::new()),
+            Tag::Heading { level, .. } => Tag::Heading {
+                level: (level as usize + HEADINGS_ABOVE)
+                    .try_into()
+                    .unwrap_or(HeadingLevel::H6),
+                id: None,
+                classes: Vec::new(),
+                attrs: Vec::new(),
+            },
+            other => other,
+        })
+    }
+
+    fn finish(self) -> Safe<String> {
+        let mut page = String::new();
+        html::push_html(&mut page, self.events.into_iter());
+        // A wide table scrolls, which a keyboard can do only once it has the focus.
+        Safe(page.replace("<table>", "<table tabindex=\"0\">"))
+    }
 }
 
 /// The title shows where it really leads, whatever its label says.
@@ -98,78 +219,4 @@ fn link_tag(address: String) -> Tag<'static> {
 fn web_address(typed: &str) -> Option<String> {
     let url = Url::parse(typed).ok()?;
     matches!(url.scheme(), "http" | "https" | "mailto").then(|| url.into())
-}
-
-/// Renders one of the runtime's own sentences, in which only `backticks` are markup.
-pub fn sentence(text: &str) -> Safe<String> {
-    let is_balanced = text.matches('`').count().is_multiple_of(2);
-    let parts = if is_balanced {
-        text.split('`').collect()
-    } else {
-        vec![text]
-    };
-    let events = parts.into_iter().enumerate().flat_map(|(index, part)| {
-        if index % 2 == 0 {
-            return vec![Event::Text(part.into())];
-        }
-        quoted(None, part)
-    });
-    to_html(events)
-}
-
-/// What stands in backticks: a link if it is a file's path or a command that the page has, and else code.
-fn quoted(author: Option<Author<'_>>, words: &str) -> Vec<Event<'static>> {
-    let code = Event::Code(words.to_owned().into());
-    if let Some((verb, thread)) = thread_command(words) {
-        link(
-            format!("/threads/{thread}"),
-            Event::Text(verb.to_owned().into()),
-        )
-        .into()
-    } else if let Some(address) = author.and_then(|author| author.link_to(words)) {
-        link(address, code).into()
-    } else {
-        vec![code]
-    }
-}
-
-/// The verb and the thread of a command for which that thread's view has a button or a section.
-fn thread_command(quoted: &str) -> Option<(&str, Id)> {
-    let (verb, thread) = quoted.strip_prefix("orchestrator ")?.split_once(' ')?;
-    let is_on_the_page = ["cancel", "changes", "extend", "retry", "trace"].contains(&verb);
-    Some((verb, thread.parse().ok().filter(|_| is_on_the_page)?))
-}
-
-/// Returns a safe stand-in for a tag. If there is none, the tag's content stays as text.
-fn sanitize<'a>(author: Option<Author<'_>>, tag: Tag<'a>) -> Option<Tag<'a>> {
-    Some(match tag {
-        Tag::Link {
-            link_type: LinkType::Email,
-            ..
-        } => tag,
-        // To load an image would tell its host whatever the agent put in the address. A link waits
-        // for a click.
-        Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => link_tag(
-            web_address(&dest_url)
-                .or_else(|| author?.link_to(&percent_decode_str(&dest_url).decode_utf8().ok()?))?,
-        ),
-        // A language would become a class, and an alignment a style.
-        Tag::HtmlBlock | Tag::CodeBlock(_) => Tag::CodeBlock(CodeBlockKind::Indented),
-        Tag::Table(_) => Tag::Table(Vec::new()),
-        Tag::Heading { level, .. } => Tag::Heading {
-            level: (level as usize + HEADINGS_ABOVE)
-                .try_into()
-                .unwrap_or(HeadingLevel::H6),
-            id: None,
-            classes: Vec::new(),
-            attrs: Vec::new(),
-        },
-        other => other,
-    })
-}
-
-fn to_html<'a>(events: impl Iterator<Item = Event<'a>>) -> Safe<String> {
-    let mut page = String::new();
-    html::push_html(&mut page, events);
-    Safe(page)
 }

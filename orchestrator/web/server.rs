@@ -19,6 +19,7 @@ use crate::home::SETTINGS;
 use crate::mailbox::alert;
 use crate::problem::explain;
 use crate::stop::Stop;
+use crate::store;
 use crate::team::Current;
 use crate::team::Team;
 
@@ -151,10 +152,15 @@ impl<'a> WebServer<'a> {
                     _ => anyhow!("the page can't listen on {address} ({cause}); {remedy}"),
                 }
             })?;
+        let bound = listener.local_addr()?;
+        // Only `orchestrator web` reads this, and it can do without unless the port is 0.
+        if let Err(error) = store::replace_unsynced(&team.home.page_address(), &bound.to_string()) {
+            tracing::debug!("the page's address is not written down: {error:#}");
+        }
         let token_source = Token::source(team);
         (self.say)(&format!(
-            "the page is at http://{}/ and its token is in {token_source}",
-            listener.local_addr()?
+            "the page is at http://{bound}/ and its token is in {token_source}. `orchestrator web` \
+             prints a link that signs you in"
         ));
         if !address.ip().is_loopback() {
             (self.say)(

@@ -2,7 +2,7 @@
 
 use askama::Template;
 use axum::Form;
-use axum::extract::{Request, State};
+use axum::extract::{Query, Request, State};
 use axum::http::header::{COOKIE, ORIGIN, SET_COOKIE, WWW_AUTHENTICATE};
 use axum::http::{HeaderMap, Method, StatusCode};
 use axum::middleware::Next;
@@ -12,23 +12,38 @@ use serde::Deserialize;
 
 use super::sessions::{self, Sessions};
 use super::views::{self, Back};
-use super::{AppState, HttpError, assets};
+use super::{AppState, HttpError, assets, visits};
 use crate::id::Digest;
 
 #[derive(Template)]
 #[template(path = "sign_in.html")]
 struct SignInView {
+    root: String,
     back: Back,
-    was_wrong: bool,
+    step: Step,
     /// Whether the settings name a variable for the token.
     is_in_variable: bool,
 }
 
+enum Step {
+    AskForToken,
+    WrongToken,
+    /// Opening a link signs nobody in, since a chat's preview or a scanner may open it first.
+    Confirm(String),
+    SpentTicket,
+}
+
 #[derive(Deserialize)]
 pub struct SignIn {
+    /// The token, or a link with a ticket. A page on a home screen has no other way to open a link.
     token: String,
     #[serde(default)]
     back: Back,
+}
+
+#[derive(Deserialize)]
+pub struct Link {
+    ticket: Option<String>,
 }
 
 /// Guards the routes for people, and shows a stranger the sign-in form.
@@ -37,21 +52,40 @@ pub async fn require(
     request: Request,
     next: Next,
 ) -> Result<Response, HttpError> {
-    if is_signed_in(&site, request.headers()) || site.token.is_bearer_in(request.headers()) {
-        return Ok(next.run(request).await);
+    let is_a_look = request.method() == Method::GET;
+    if !is_owner(&site, request.headers()) {
+        // Only a look can be repeated once the owner has signed in.
+        let path = request.uri().path_and_query().filter(|_| is_a_look);
+        let back = path.map_or(Back::default(), |path| path.to_string().into());
+        return SignInView::new(&site, back, Step::AskForToken).into_page();
     }
-    // Only a GET can be repeated once the owner has signed in.
-    let back = match request.uri().path_and_query() {
-        Some(path) if request.method() == Method::GET => Back::from(path.to_string()),
-        _ => Back::default(),
-    };
-    SignInView::new(&site, back).into_unauthorized()
+    if is_a_look && !site.token.is_bearer_in(request.headers()) {
+        let is_first_page = request.uri().path() == "/";
+        let noted = site.work(move |team| visits::note(&team.home, is_first_page));
+        // A disk that is full must not close the page, where the owner would learn of that.
+        if let Ok(Some(away_since)) = noted.await {
+            return Ok(
+                Redirect::to(&format!("/digest?since={}", away_since.timestamp())).into_response(),
+            );
+        }
+    }
+    Ok(next.run(request).await)
 }
 
-/// Only a reload after a wrong token asks for this address. It redirects, since every view shows
-/// the form to a stranger.
-pub async fn form() -> Redirect {
-    Redirect::to("/")
+/// Without a ticket it redirects, since every view shows the form to a stranger.
+pub async fn form(
+    State(site): State<AppState>,
+    headers: HeaderMap,
+    Query(link): Query<Link>,
+) -> Result<Response, HttpError> {
+    let Some(ticket) = link.ticket.filter(|_| !is_owner(&site, &headers)) else {
+        return Ok(Back::default().into_response());
+    };
+    let step = match sessions::is_good_ticket(&site.team().home, &ticket) {
+        true => Step::Confirm(ticket),
+        false => Step::SpentTicket,
+    };
+    SignInView::new(&site, Back::default(), step).into_page()
 }
 
 pub async fn sign_in(
@@ -59,22 +93,28 @@ pub async fn sign_in(
     headers: HeaderMap,
     Form(form): Form<SignIn>,
 ) -> Result<Response, HttpError> {
-    if !site.token.matches(&form.token) {
-        return SignInView {
-            was_wrong: true,
-            ..SignInView::new(&site, form.back)
-        }
-        .into_unauthorized();
-    }
     let token = site.token.clone();
-    let value = site.work(move |team| {
-        Sessions {
+    let typed = form.token.clone();
+    let begun = site.work(move |team| {
+        let sessions = Sessions {
             home: &team.home,
             token: &token,
+        };
+        match typed.trim().split_once("ticket=") {
+            _ if token.matches(&typed) => sessions.begin().map(Some),
+            Some((_, ticket)) => sessions.redeem(ticket),
+            None => Ok(None),
         }
-        .begin()
     });
-    let cookie = cookie(&site, &headers, &value.await?, sessions::LIFE);
+    let Some(value) = begun.await? else {
+        let step = if form.token.contains("ticket=") {
+            Step::SpentTicket
+        } else {
+            Step::WrongToken
+        };
+        return SignInView::new(&site, form.back, step).into_page();
+    };
+    let cookie = cookie(&site, &headers, &value, sessions::LIFE);
     Ok(([(SET_COOKIE, cookie)], form.back).into_response())
 }
 
@@ -97,29 +137,36 @@ pub async fn sign_out(
 }
 
 impl SignInView {
-    fn new(site: &AppState, back: Back) -> Self {
+    fn new(site: &AppState, back: Back, step: Step) -> Self {
+        let web = &site.team().settings.web;
         Self {
+            root: web.root.clone(),
             back,
-            was_wrong: false,
-            is_in_variable: site.team().settings.web.token_env.is_some(),
+            step,
+            is_in_variable: web.token_env.is_some(),
         }
     }
 
-    fn into_unauthorized(self) -> Result<Response, HttpError> {
+    fn into_page(self) -> Result<Response, HttpError> {
         let html = views::html(&self)?;
+        if matches!(self.step, Step::Confirm(_)) {
+            return Ok(html.into_response());
+        }
         let headers = [(WWW_AUTHENTICATE, "Bearer")];
         Ok((StatusCode::UNAUTHORIZED, headers, html).into_response())
     }
 }
 
-fn is_signed_in(site: &AppState, headers: &HeaderMap) -> bool {
+/// Whether a request has the token, or the cookie of a session that is open.
+pub fn is_owner(site: &AppState, headers: &HeaderMap) -> bool {
     let sessions = Sessions {
         home: &site.team().home,
         token: &site.token,
     };
-    cookies_in(site, headers)
-        .iter()
-        .any(|cookie| sessions.is_open(cookie))
+    site.token.is_bearer_in(headers)
+        || cookies_in(site, headers)
+            .iter()
+            .any(|cookie| sessions.is_open(cookie))
 }
 
 /// The values of the cookies that have our name.
@@ -145,7 +192,12 @@ fn cookie(site: &AppState, headers: &HeaderMap, value: &str, life: TimeDelta) ->
     let name = cookie_name(site);
     let seconds = life.num_seconds();
     let secure = if is_encrypted { "; Secure" } else { "" };
-    format!("{name}={value}; Path=/; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}")
+    let team = site.team();
+    let path = match team.settings.web.root.as_str() {
+        "" => "/",
+        root => root,
+    };
+    format!("{name}={value}; Path={path}; Max-Age={seconds}; HttpOnly; SameSite=Strict{secure}")
 }
 
 /// Cookies ignore ports, so two homes on one machine need two names.

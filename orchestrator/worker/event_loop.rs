@@ -170,6 +170,9 @@ impl Worker {
                 self.look_at_home();
                 self.take_order(number, business, sink);
             }
+            Event::Client(number, Hint::Watching, sink) => {
+                self.engine.hub.subscribe(number, None, sink)
+            }
             Event::ClientGone(number) => {
                 self.engine.hub.unsubscribe(number);
                 self.dispatcher.orders.note_client_gone(number);
@@ -220,7 +223,9 @@ impl Worker {
     fn take_order(&mut self, number: u64, business: Business, sink: Sink) {
         let Order { business, busy, .. } = self.dispatcher.take_order(number, business);
         sink(News::Accepted { busy }.into());
-        self.engine.hub.subscribe(number, business.clone(), sink);
+        self.engine
+            .hub
+            .subscribe(number, Some(business.clone()), sink);
         match business {
             Business::Thread(thread) | Business::WindDown(thread) => {
                 self.engine.outages.retry_due();

@@ -137,7 +137,7 @@ async fn serve(mut client: UnixStream, events: Sender<Event>) -> Result<()> {
     let mut reader = BufReader::new((&mut client).take(LONGEST_HINT));
     timeout(TIME_TO_SPEAK, reader.read_line(&mut line)).await??;
     let Message { hint, .. } = serde_json::from_str(&line)?;
-    let is_waiting = matches!(hint, Hint::Waiting(_));
+    let is_listening = matches!(hint, Hint::Waiting(_) | Hint::Watching);
     let number = CONNECTIONS.fetch_add(1, Ordering::Relaxed);
 
     let (sender, unsent) = tokio::sync::mpsc::channel(MOST_UNSENT);
@@ -150,7 +150,7 @@ async fn serve(mut client: UnixStream, events: Sender<Event>) -> Result<()> {
         // A client says nothing more, so this ends only when it hangs up.
         _ = incoming.read_u8() => Ok(()),
     };
-    if is_waiting {
+    if is_listening {
         let _ = events.send(Event::ClientGone(number));
     }
     ended

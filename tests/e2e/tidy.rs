@@ -54,7 +54,7 @@ const ROWS: [&[&str]; 8] = [
 fn modules() -> BTreeMap<String, String> {
     fn source(path: &Path) -> String {
         fs::read_dir(path).map_or_else(
-            |_| fs::read_to_string(path).unwrap(),
+            |_| String::from_utf8_lossy(&fs::read(path).unwrap()).into_owned(),
             |entries| {
                 entries
                     .map(|entry| source(&entry.unwrap().path()))

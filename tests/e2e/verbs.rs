@@ -505,7 +505,7 @@ fn the_pages_chat_has_every_verb_and_answers_for_free() {
     until("it fails", || home.ls("cabal/.failed").len() == 1);
     expect("/retry", "Sent to cabal again");
     submit(&served, &nonce(&served), "/new");
-    assert_lacks(served.get("/chat/cabal").body, &["id=\"command-"]);
+    assert_has(served.get("/chat/cabal").body, &["Sent to cabal again"]);
 }
 
 #[test]

@@ -82,6 +82,8 @@ pub enum Command {
         #[arg(long)]
         web: bool,
     },
+    /// Print a link that signs a browser in to the page, once, and its QR code
+    Web,
     /// Print or install a systemd user unit or a launchd agent that runs `serve`
     Service(Service),
     /// Stop agents or projects from working; their letters wait

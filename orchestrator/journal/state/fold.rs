@@ -113,6 +113,7 @@ impl State {
 
     fn on_calling(&mut self, ticket: &Ticket) {
         self.own_cost += ticket.reserved_usd;
+        self.reserved_cost += ticket.reserved_usd;
         self.last_call = Some((ticket.clone(), None));
         self.last_fault = None;
         self.was_turned_away = false;
@@ -283,6 +284,9 @@ impl State {
             && known_bill.is_none()
         {
             self.own_cost = self.own_cost - ticket.reserved_usd + bill.cost_usd;
+            if !bill.is_in_full(ticket) {
+                self.reserved_cost = self.reserved_cost - ticket.reserved_usd;
+            }
             *known_bill = Some(bill);
         }
     }

@@ -6,11 +6,11 @@ use anyhow::Result;
 use camino::Utf8Path;
 use serde::Serialize;
 
-use super::problems::Problems;
+use super::problems::{Case, Problem, Problems, Remedy};
 use crate::budget::DaySummary;
 use crate::clock;
 use crate::id::Id;
-use crate::journal::{Ending, History, Wait};
+use crate::journal::{Ending, History, State, Wait};
 use crate::mailbox::{Filed, Inbox};
 use crate::money::Usd;
 use crate::name::Name;
@@ -112,7 +112,7 @@ impl Survey<'_> {
             if let Some(path) = Utf8Path::from_path(&file.path)
                 && let Some(hold) = self.look.hold_on(path)
             {
-                status.note_hold(hold, problems);
+                status.note_hold(hold, None, problems);
             }
         }
         for (id, _) in self.abroad.iter().filter(|(_, to)| *to == status.name) {
@@ -161,7 +161,8 @@ impl Survey<'_> {
         };
         // A run that has ended stays claimed while its result can't be delivered.
         if let Some(hold) = self.look.hold_on(&claim.path).or(standing.hold()) {
-            status.note_hold(hold, problems);
+            let work = Some((thread, subject.as_str())).filter(|_| !subject.is_empty());
+            status.note_hold(hold, work, problems);
         }
         if standing == Standing::CutOff {
             problems.add(format!(
@@ -196,22 +197,31 @@ impl AgentStatus {
         self.oldest_seconds = self.oldest_seconds.max(Some(age.as_secs()));
     }
 
-    fn note_hold(&mut self, hold: &Wait, problems: &mut Problems) {
+    /// `work` is the thread and the subject of the run that is held, if it has begun.
+    fn note_hold(&mut self, hold: &Wait, work: Option<(Id, &str)>, problems: &mut Problems) {
         self.is_held = true;
-        if hold.is_problem() {
-            problems.add(hold.to_string());
+        if !hold.is_problem() {
+            return;
         }
+        let case = Case {
+            subject: match work {
+                Some((_, subject)) => format!("{} is held on “{subject}”", self.name),
+                None => format!("Letters to {} are held", self.name),
+            },
+            thread: work.map(|(thread, _)| thread),
+            cause: Remedy::cause_of(hold),
+            remedy: Remedy::of(hold),
+        };
+        problems.add(Problem {
+            text: hold.to_string(),
+            case: Some(case),
+        });
     }
 }
 
 fn explain_failures(team: &Team, inbox: &Inbox, failed: &[Filed], problems: &mut Problems) {
     for letter in failed.iter().rev().take(FAILURES_SHOWN) {
-        let path = team.home.relative(&letter.path);
-        let what = what_became_of(team, inbox, letter);
-        let id = letter.id;
-        problems.add(format!(
-            "{path} {what}. `orchestrator retry {id}` sends it again, and `cancel` dismisses it"
-        ));
+        problems.add(failure(team, inbox, letter));
     }
     if failed.len() > FAILURES_SHOWN {
         let folder = team.home.relative(&inbox.folder);
@@ -223,14 +233,29 @@ fn explain_failures(team: &Team, inbox: &Inbox, failed: &[Filed], problems: &mut
     }
 }
 
-fn what_became_of(team: &Team, inbox: &Inbox, letter: &Filed) -> String {
-    if let Ok(Some(history)) = History::read(&team.home, letter.id)
-        && let Some(Ending::Failed { cause, .. }) = history.state.ending()
-    {
-        return format!("failed: {cause}");
-    }
-    match inbox.read(letter.path.as_std_path()) {
-        Ok(_) => "was set aside, and can be read now".into(),
-        Err(cause) => format!("was refused: {cause}"),
+fn failure(team: &Team, inbox: &Inbox, filed: &Filed) -> Problem {
+    let id = filed.id;
+    let run = History::read(&team.home, id)
+        .ok()
+        .flatten()
+        .map(|history| history.state);
+    let letter = inbox.read(filed.path.as_std_path());
+    let what = match (run.as_ref().and_then(State::ending), &letter) {
+        (Some(Ending::Failed { cause, .. }), _) => format!("failed: {cause}"),
+        (_, Ok(_)) => "was set aside, and can be read now".into(),
+        (_, Err(cause)) => format!("was refused: {cause}"),
+    };
+    let subject = letter.map_or(filed.name().to_owned(), |letter| letter.subject());
+    let path = team.home.relative(&filed.path);
+    Problem {
+        text: format!(
+            "{path} {what}. `orchestrator retry {id}` sends it again, and `cancel` dismisses it"
+        ),
+        case: Some(Case {
+            subject: format!("{} has not done “{subject}”", inbox.name),
+            thread: run.map(|run| run.start.thread),
+            cause: format!("it {what}"),
+            remedy: Some(Remedy::Retry(id)),
+        }),
     }
 }

@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 pub use agent::AgentStatus;
 use agent::Survey;
 use problems::Problems;
+pub use problems::{Case, Problem, Remedy};
 
 use super::links::{BridgeStatus, ChannelStatus};
 use super::projects::Project;
@@ -42,7 +43,7 @@ const OUTAGE_SHOWS: Duration = Duration::from_hours(1);
 #[derive(Serialize)]
 pub struct Status {
     pub agents: Vec<AgentStatus>,
-    pub problems: Vec<String>,
+    pub problems: Vec<Problem>,
     pub spent_today_usd: Usd,
     /// None if wrong settings keep it from being known.
     pub day_cap_usd: Option<Cap>,
@@ -68,7 +69,7 @@ impl Status {
         let words = self
             .problems
             .iter()
-            .flat_map(|problem| problem.split(|c: char| !c.is_alphanumeric()));
+            .flat_map(|problem| problem.text.split(|c: char| !c.is_alphanumeric()));
         quoted.extend(words.filter_map(|word| word.parse::<Id>().ok()));
         let mut asks = asks::readable(&team.home).into_iter().flatten();
         let of_runs = quoted
@@ -84,14 +85,10 @@ impl Status {
         // Parsing the personas and skills takes as long as all the rest.
         let (in_files, mut status) =
             parallel::both(|| problems_in_files(team), || Self::of_work(team));
-        let in_settings = team.settings_flaw.iter().cloned().collect();
-        status.problems = [
-            in_settings,
-            team.problems.clone(),
-            in_files,
-            status.problems,
-        ]
-        .concat();
+        let in_settings = team.settings_flaw.iter().chain(&team.problems).cloned();
+        status
+            .problems
+            .splice(..0, in_settings.chain(in_files).map(Problem::from));
         Ok(status)
     }
 

@@ -1,42 +1,7 @@
 // @ts-check
-// No tap may answer a card that nobody has read. So an answered card stays in its place, and a card that has just
-// appeared or moved ignores taps.
+// An answered card stays in its place and says what was done, so that a second tap finds no other card there.
 
-import { causeOn, fieldsOf, load, refresh } from "./live.js";
-
-const SETTLING_MS = 1_500;
-
-/** @type {WeakMap<Element, {place: number, since: number}>} */
-const lastMoves = new WeakMap();
-
-/**
- * Where a card's buttons lie, however far the reader has scrolled. A chat grows upwards from its foot.
- * @param {Element} card
- */
-function placeOf(card) {
-  const foot = card.getBoundingClientRect().bottom;
-  return Math.round(foot + scrollY + (card.closest(".scroller")?.scrollTop ?? 0));
-}
-
-/** @param {boolean} isNews whether a move was none of the reader's doing */
-function notePlaces(isNews) {
-  for (const card of document.querySelectorAll(".question")) {
-    const last = lastMoves.get(card);
-    const place = placeOf(card);
-    const hasMoved = !last || (isNews && Math.abs(last.place - place) > 2);
-    lastMoves.set(card, { place, since: hasMoved ? performance.now() : last.since });
-  }
-}
-
-/** @param {MouseEvent} event */
-function ignoreHastyTap(event) {
-  const button = event.target instanceof Element ? event.target.closest("button") : null;
-  const card = button?.closest(".question");
-  // A key presses the button that has the focus, wherever that has moved.
-  const isTap = event.detail > 0;
-  const hasSettled = card && performance.now() - (lastMoves.get(card)?.since ?? Infinity) >= SETTLING_MS;
-  if (card && isTap && (event.detail > 1 || !hasSettled)) event.preventDefault();
-}
+import { addressOf, causeOn, fieldsOf, load, refresh } from "./live.js";
 
 /**
  * @param {HTMLElement} card
@@ -54,31 +19,37 @@ async function answer(event) {
   const form = event.target;
   const card = form instanceof HTMLFormElement ? form.closest(".question") : null;
   if (!(form instanceof HTMLFormElement && card instanceof HTMLElement)) return;
-  const fields = fieldsOf(form, event.submitter);
-  // After a question about it, the card is still open.
-  if (fields.get("answer") === "ask") return;
   event.preventDefault();
+  const fields = fieldsOf(form, event.submitter);
+  const forms = [...card.querySelectorAll("form")];
+  /** @param {boolean} isOpen */
+  const offer = (isOpen) => {
+    for (const each of forms) each.hidden = !isOpen;
+  };
   card.dataset.kept = "";
   card.style.minHeight = `${card.offsetHeight}px`;
-  const forms = [...card.querySelectorAll("form")];
-  for (const each of forms) each.hidden = true;
+  offer(false);
   say(card, "Sending…");
   try {
-    const { status, page } = await load(form.action, fields);
-    say(card, status === 200 ? `You chose “${event.submitter?.textContent}”.` : `Not done: ${causeOn(page)}`);
+    const { status, page } = await load(addressOf(form), fields);
+    if (status !== 200) {
+      say(card, `Not done: ${causeOn(page)}`);
+      offer(status !== 400 || fields.get("answer") === "ask");
+    } else if (fields.get("answer") === "ask") {
+      say(card, "You have asked, and the answer goes to your inbox. Nothing is decided yet.");
+      form.reset();
+      offer(true);
+    } else {
+      const isInWords = event.submitter?.getAttribute("value") === "answer";
+      say(card, isInWords ? `You answered “${fields.get("note")}”.` : `You chose “${event.submitter?.textContent}”.`);
+    }
   } catch {
     say(card, "It may not have been sent, since the team can't be reached.");
-    for (const each of forms) each.hidden = false;
-    return;
+    offer(true);
   }
   await refresh();
 }
 
-export function guardApprovals() {
-  notePlaces(true);
-  document.addEventListener("refreshed", () => notePlaces(true));
-  for (const own of ["input", "toggle", "scroll"]) document.addEventListener(own, () => notePlaces(false), true);
-  addEventListener("resize", () => notePlaces(false));
-  document.addEventListener("click", ignoreHastyTap);
+export function runApprovals() {
   document.addEventListener("submit", answer);
 }

@@ -1,45 +1,73 @@
 // @ts-check
-// Sends each message once, keeps what has not been sent, and archives the answers that have been seen.
+// Sends each message once, opens a long answer at its start, and archives the answers that have been seen.
 
-import { causeOn, fieldsOf, load, refresh } from "./live.js";
+import { keep } from "./drafts.js";
+import { addressOf, causeOn, fieldsOf, load, refresh } from "./live.js";
 
-const DRAFT = `draft of ${document.querySelector("#composer")?.getAttribute("action")}`;
 /** A message that may have arrived keeps its nonce, so that sending it again can't run it twice. */
-const UNCONFIRMED = `nonce of the ${DRAFT}`;
+const UNCONFIRMED = `nonce of the message to ${document.querySelector("#composer")?.getAttribute("action")}`;
 
 /** @type {Map<string, Set<string>>} which ends of each unread answer have been on the screen */
 const seenEnds = new Map();
+/** @type {WeakSet<Element>} */
+const knownAnswers = new WeakSet();
+let isSending = false;
+let wasAtTheFoot = true;
 
-/** @param {string} words */
-function tell(words) {
-  const line = document.getElementById("unsent");
-  if (line) line.textContent = words;
+/**
+ * @param {string} id
+ * @param {(string | Node)[]} content
+ */
+function tell(id, ...content) {
+  document.getElementById(id)?.replaceChildren(...content);
+}
+
+/** @param {HTMLInputElement} picker */
+function showChosen(picker) {
+  const files = [...(picker.files ?? [])];
+  const tooLarge = files.find((file) => file.size > Number(picker.dataset.largest));
+  if (tooLarge) picker.value = "";
+  tell("unsent", ...(tooLarge ? [`${tooLarge.name} is over 100 MiB. Shrink it or split it.`] : []));
+  if (tooLarge || files.length === 0) return tell("chosen");
+  const remove = document.createElement("button");
+  remove.type = "button";
+  remove.className = "link";
+  remove.textContent = "Remove";
+  remove.addEventListener("click", () => {
+    picker.value = "";
+    tell("chosen");
+  });
+  tell("chosen", `📎 ${files.map((file) => file.name).join(", ")}`, remove);
 }
 
 /**
  * @param {HTMLFormElement} form
  * @param {HTMLTextAreaElement} box
+ * @param {HTMLInputElement} picker
  */
-async function send(form, box) {
-  const fields = fieldsOf(form, null);
-  const nonce = sessionStorage.getItem(UNCONFIRMED) ?? fields.get("nonce") ?? "";
+async function send(form, box, picker) {
+  const fields = picker.value ? new FormData(form) : fieldsOf(form, null);
+  const nonce = sessionStorage.getItem(UNCONFIRMED) ?? String(fields.get("nonce"));
   sessionStorage.setItem(UNCONFIRMED, nonce);
   fields.set("nonce", nonce);
   const typed = box.value;
-  tell("Sending…");
+  tell("unsent", "Sending…");
   try {
-    const { status, page } = await load(form.action, fields);
-    if (status !== 200) return tell(`Not sent: ${causeOn(page)}`);
+    const { status, page } = await load(addressOf(form), fields);
+    if (status !== 200) return tell("unsent", `Not sent: ${causeOn(page)}`);
     const next = page.querySelector("#composer [name=nonce]")?.getAttribute("value");
     if (next) form.querySelector("[name=nonce]")?.setAttribute("value", next);
   } catch {
-    return tell("It may not have been sent. Your text is kept, and sending it again can't run it twice.");
+    return tell("unsent", "It may not have been sent. Your text is kept, and sending it again can't run it twice.");
   }
   sessionStorage.removeItem(UNCONFIRMED);
   if (box.value.startsWith(typed)) box.value = box.value.slice(typed.length);
-  sessionStorage.setItem(DRAFT, box.value);
-  tell("");
-  await refresh();
+  keep(box);
+  picker.value = "";
+  showChosen(picker);
+  if (document.getElementById("later")) return location.assign(location.pathname);
+  document.querySelector(".scroller")?.scrollTo(0, 0);
+  void refresh();
 }
 
 /**
@@ -66,24 +94,54 @@ async function archiveWhatWasSeen() {
     seenEnds.set(letter, ends);
     if (ends.size === 2) fields.append("letter", letter);
   }
-  if (fields.has("letter")) await fetch(form.action, { method: "POST", body: fields, redirect: "manual" });
+  if (fields.has("letter")) await fetch(addressOf(form), { method: "POST", body: fields, redirect: "manual" });
+}
+
+/** The chat is laid out from its foot, where a long answer would show only its last lines. */
+function showStartOfNewAnswer() {
+  const scroller = document.querySelector(".scroller");
+  const answers = [...document.querySelectorAll(".answer")];
+  const latest = answers.at(-1);
+  const isNew = latest && !knownAnswers.has(latest) && latest.parentElement?.matches(":last-of-type");
+  for (const answer of answers) knownAnswers.add(answer);
+  if (!scroller || !latest || !isNew || !wasAtTheFoot || scroller.querySelector(".question:not([data-kept])")) return;
+  if (latest.getBoundingClientRect().top < scroller.getBoundingClientRect().top) latest.scrollIntoView();
 }
 
 export function runChat() {
   const form = document.querySelector("form#composer");
   const box = form?.querySelector("textarea");
-  if (!(form instanceof HTMLFormElement && box)) return;
-  box.value ||= sessionStorage.getItem(DRAFT) ?? "";
-  box.addEventListener("input", () => sessionStorage.setItem(DRAFT, box.value));
+  const picker = form?.querySelector("[type=file]");
+  const scroller = document.querySelector(".scroller");
+  if (!(form instanceof HTMLFormElement && box && picker instanceof HTMLInputElement && scroller)) return;
+  // On a phone, the keyboard would cover what there is to read.
+  if (!matchMedia("(pointer: coarse)").matches) box.focus();
+  if (sessionStorage.getItem(UNCONFIRMED) && box.value) tell("unsent", "This may not have been sent yet.");
   box.addEventListener("keydown", (event) => {
     if (!meansSend(event)) return;
     event.preventDefault();
     form.requestSubmit();
   });
-  form.addEventListener("submit", (event) => {
-    event.preventDefault();
-    if (box.value.trim()) void send(form, box);
+  box.addEventListener("paste", ({ clipboardData }) => {
+    if (!clipboardData?.files.length) return;
+    picker.files = clipboardData.files;
+    showChosen(picker);
   });
-  document.addEventListener("refreshed", archiveWhatWasSeen);
-  document.querySelector(".scroller")?.addEventListener("scroll", archiveWhatWasSeen);
+  picker.addEventListener("change", () => showChosen(picker));
+  form.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    if (isSending || !(box.value.trim() || picker.value)) return;
+    isSending = true;
+    await send(form, box, picker);
+    isSending = false;
+  });
+  scroller.addEventListener("scroll", () => {
+    wasAtTheFoot = scroller.scrollTop > -40;
+    void archiveWhatWasSeen();
+  });
+  document.addEventListener("refreshed", () => {
+    showStartOfNewAnswer();
+    void archiveWhatWasSeen();
+  });
+  showStartOfNewAnswer();
 }

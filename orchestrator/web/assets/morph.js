@@ -62,8 +62,9 @@ function morphChildren(parent, fresh) {
  * @returns {number} -1 if it has none
  */
 function placeOfTwin(nodes, wanted) {
+  // A form's field named `id` hides the form's own property.
   /** @param {Node} node */
-  const key = (node) => `${node.nodeName}#${node instanceof Element ? node.id : ""}`;
+  const key = (node) => `${node.nodeName}#${node instanceof Element ? node.getAttribute("id") : ""}`;
   const place = nodes.findIndex((node) => key(node) === key(wanted));
   // Text is cheap to make again, and looking ahead for it would pass over elements that should stay.
   return wanted instanceof Element || place === 0 ? place : -1;

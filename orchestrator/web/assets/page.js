@@ -1,9 +1,14 @@
 // @ts-check
 // Every view works without this script.
 
-import { guardApprovals } from "./approvals.js";
+import { runActions } from "./actions.js";
+import { runApprovals } from "./approvals.js";
 import { runChat } from "./chat.js";
+import { keepDrafts } from "./drafts.js";
+import { runInbox } from "./inbox.js";
 import { keepFresh } from "./live.js";
+import { guardTaps } from "./taps.js";
+import { showWriting } from "./writing.js";
 
 /** @param {SubmitEvent} event */
 function askFirst(event) {
@@ -12,12 +17,17 @@ function askFirst(event) {
 }
 
 document.addEventListener("submit", askFirst);
-document.querySelector("[action='/sign-out']")?.addEventListener("submit", () => sessionStorage.clear());
-for (const current of document.querySelectorAll(":is(.chips, #sections) [aria-current]")) {
+for (const current of document.querySelectorAll(".chips [aria-current]")) {
   const row = current.parentElement;
   if (row && current instanceof HTMLElement) row.scrollLeft = current.offsetLeft - row.clientWidth / 2;
 }
-guardApprovals();
-runChat();
-const seconds = Number(document.body.dataset.refresh);
-if (seconds) void keepFresh(seconds);
+if (document.body.matches(".app")) {
+  keepDrafts();
+  guardTaps();
+  runActions();
+  runApprovals();
+  runChat();
+  runInbox();
+  showWriting();
+  keepFresh();
+}

@@ -1,20 +1,25 @@
 //! The buttons that apply one of the owner's verbs.
 
+use anyhow::Result;
 use askama::Template;
 use axum::Form;
 use axum::extract::State;
+use axum::http::StatusCode;
+use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 
 use super::frame::Section;
-use super::{Back, ViewResult, from_textarea};
+use super::{Back, from_textarea};
 use crate::id::Id;
-use crate::owner::{self, Caller, Verb};
-use crate::web::{AppState, markdown};
+use crate::owner::{self, Caller, Outcome, Verb};
+use crate::problem::{Misuse, explain};
+use crate::team::Team;
+use crate::web::{AppState, HttpError, markdown};
 
 #[derive(Deserialize)]
 pub struct Pressed {
     action: Action,
-    /// A thread, or for `pause` and `resume` an agent.
+    /// What it is about: a thread, a letter, an agent, a project, a reminder or a permission.
     id: String,
     #[serde(default)]
     text: String,
@@ -29,23 +34,34 @@ pub struct Pressed {
 enum Action {
     Cancel,
     Steer,
+    Reply,
     Extend,
     Retry,
     Undo,
+    Take,
     Pause,
     Resume,
+    Revoke,
+    CancelReminder,
+    MoveReminder,
 }
 
+/// The script shows `#outcome` on the view that has the button. Without it, this is a page.
 #[derive(Template)]
 #[template(path = "outcome.html")]
-struct View {
+struct View<'a> {
+    team: &'a Team,
+    is_done: bool,
     lines: Vec<String>,
     /// The threads that the verb has started or let go on.
     threads: Vec<Id>,
     back: Back,
 }
 
-pub async fn press(State(site): State<AppState>, Form(form): Form<Pressed>) -> ViewResult {
+pub async fn press(
+    State(site): State<AppState>,
+    Form(form): Form<Pressed>,
+) -> Result<Response, HttpError> {
     let Pressed {
         action,
         id,
@@ -56,28 +72,58 @@ pub async fn press(State(site): State<AppState>, Form(form): Form<Pressed>) -> V
     let text = from_textarea(&text);
     // A second steer from the same form is another message, unless it has the same words.
     let message = nonce.child(nonce.time(), &text);
+    // With no name, `pause` and `resume` mean everyone.
+    let agents = Vec::from_iter(Some(id.clone()).filter(|name| !name.is_empty()));
     let verb = match action {
         Action::Cancel => Verb::Cancel { id },
         Action::Steer => Verb::Steer { id, text },
+        Action::Reply => Verb::Reply { id, text },
         Action::Extend => Verb::Extend { id },
         Action::Retry => Verb::Retry { id },
         Action::Undo => Verb::Undo { id },
-        Action::Pause => Verb::Pause { agents: vec![id] },
-        Action::Resume => Verb::Resume { agents: vec![id] },
+        Action::Take => Verb::Take { id },
+        Action::Pause => Verb::Pause { agents },
+        Action::Resume => Verb::Resume { agents },
+        Action::Revoke => Verb::Revoke { id },
+        Action::CancelReminder => Verb::CancelReminder { id },
+        Action::MoveReminder => Verb::MoveReminder { id, when: text },
     };
     let team = site.team();
     site.work(move |_| {
-        let outcome = owner::apply(&team, Caller::Chat { message }, verb)?;
-        let lines = outcome.text.lines().filter(|line| !line.is_empty());
-        let lines = lines.map(str::to_owned).chain(outcome.problems).collect();
-        Section::Threads.still(
+        report(
             &team,
-            &View {
-                lines,
-                threads: outcome.threads,
-                back,
-            },
+            owner::apply(&team, Caller::Chat { message }, verb),
+            back,
         )
     })
     .await
+}
+
+/// Says what came of a verb. One that no longer applies, as on a view that is out of date, is no fault.
+pub fn report(team: &Team, outcome: Result<Outcome>, back: Back) -> Result<Response> {
+    let (status, outcome) = match outcome {
+        Ok(outcome) => (StatusCode::OK, outcome),
+        Err(error) if error.is::<Misuse>() => {
+            let text = format!("{}.", explain(&error));
+            (
+                StatusCode::BAD_REQUEST,
+                Outcome {
+                    text,
+                    ..Outcome::default()
+                },
+            )
+        }
+        Err(error) => return Err(error),
+    };
+    let lines = outcome.text.lines().filter(|line| !line.is_empty());
+    let mut threads = outcome.threads;
+    threads.retain(|thread| back.to_string() != format!("/threads/{thread}"));
+    let view = View {
+        team,
+        is_done: status.is_success(),
+        lines: lines.map(str::to_owned).chain(outcome.problems).collect(),
+        threads,
+        back,
+    };
+    Ok((status, Section::TEAM.still(team, &view)?).into_response())
 }

@@ -1,16 +1,18 @@
-//! Approvals: exactly what would be done, and the owner's answer.
+//! Approvals: exactly what would be done, the owner's answer, and the permissions that stand.
 
 use anyhow::Result;
 use askama::Template;
 use axum::Form;
 use axum::extract::{Path, State};
+use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 
 use super::frame::Section;
-use super::{Back, ViewResult, from_textarea, words};
-use crate::asks::{self, Ask, Extent, Verdict};
+use super::{Back, ViewResult, actions, from_textarea, words};
+use crate::asks::{self, Ask, Covers, Extent, Permission, Verdict};
 use crate::owner::{self, Caller, Verb};
 use crate::problem::explain;
+use crate::report::status::{Problem, Remedy};
 use crate::team::Team;
 use crate::text;
 use crate::web::{AppState, HttpError, markdown};
@@ -20,7 +22,8 @@ use crate::web::{AppState, HttpError, markdown};
 struct View<'a> {
     team: &'a Team,
     questions: Vec<AskCard>,
-    problems: Vec<String>,
+    permissions: Vec<Permission>,
+    problems: Vec<Problem>,
 }
 
 /// An approval or a question, as any view shows it.
@@ -59,15 +62,20 @@ pub async fn show(State(site): State<AppState>) -> ViewResult {
         let mut view = View {
             team,
             questions: Vec::new(),
+            permissions: Vec::new(),
             problems: Vec::new(),
         };
         for read in asks::pending(&team.home)? {
             match read {
                 Ok(approval) => view.questions.push(AskCard { approval }),
-                Err(error) => view.problems.push(explain(&error)),
+                Err(error) => view.problems.push(explain(&error).into()),
             }
         }
-        Section::Approvals.around(team, &view)
+        match Permission::all(&team.home) {
+            Ok(permissions) => view.permissions = permissions,
+            Err(error) => view.problems.push(explain(&error).into()),
+        }
+        Section::APPROVALS.live(team, &view)
     })
     .await
 }
@@ -76,7 +84,7 @@ pub async fn answer(
     State(site): State<AppState>,
     Path(id): Path<String>,
     Form(form): Form<Answer>,
-) -> Result<Back, HttpError> {
+) -> Result<Response, HttpError> {
     let text = from_textarea(&form.note);
     let decide = |id, verdict, extent, note| Verb::Decide {
         id,
@@ -94,9 +102,11 @@ pub async fn answer(
         Choice::Answer => Verb::Answer { id, text },
     };
     let team = site.team();
-    site.work(move |_| owner::apply(&team, Caller::Web, verb))
-        .await?;
-    Ok(form.back)
+    site.work(move |_| match owner::apply(&team, Caller::Web, verb) {
+        Ok(_) if !matches!(form.answer, Choice::Ask) => Ok(form.back.into_response()),
+        outcome => actions::report(&team, outcome, form.back),
+    })
+    .await
 }
 
 impl AskCard {

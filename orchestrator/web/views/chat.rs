@@ -1,35 +1,42 @@
 //! Chat: one conversation with each agent. A message becomes a letter, unless it is a command.
 
+mod message;
 mod replies;
 
 use std::time::Duration;
 
 use anyhow::Result;
 use askama::Template;
-use axum::Form;
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
 use axum::http::Uri;
-use serde::Deserialize;
 
+use message::Message;
 use replies::{Effect, Reply, ReplyLog};
 
 use super::approvals::AskCard;
 use super::frame::Section;
+use super::paging::{Page, Paged};
+use super::timeline::Timeline;
 use super::{Back, ViewResult, from_textarea, words};
-use crate::clock;
+use crate::clock::{self, Time};
+use crate::content::{Attachment, LARGEST_FILE};
 use crate::id::Id;
-use crate::mailbox::{Item, Status};
 use crate::memory::conversation;
 use crate::name::Name;
 use crate::owner::{self, Chat, Command, Partners, Shown};
 use crate::report::exchange::Exchange;
+use crate::report::find;
 use crate::report::standing::Stage;
+use crate::report::status::Remedy;
+use crate::report::trace::{Trace, TracedRun};
 use crate::report::transcript::Transcript;
 use crate::team::{Agent, Team};
-use crate::web::{AppState, HttpError, links, markdown};
+use crate::text;
+use crate::web::{AppState, HttpError, check_size_of_text, links, markdown};
 
 const CONVERSATION: &str = "web";
-/// An open page fetches itself often enough to show a question within this time.
+
+/// An open page hears of a question, and shows it, within this time.
 const APPEARS_WITHIN: Duration = Duration::from_secs(1);
 
 #[derive(Template)]
@@ -38,50 +45,54 @@ struct View<'a> {
     team: &'a Team,
     agent: &'a Agent,
     transcript: Transcript,
+    page: Page,
     replies: Vec<Reply>,
     questions: Vec<AskCard>,
     /// The form sends this back with the message, so that a form that is sent twice acts once.
     nonce: Id,
 }
 
-/// Something that the owner typed, with what came of it.
+/// Something that the owner did, with what came of it.
 enum Turn<'a> {
     Request(&'a Exchange),
     Command(&'a Reply),
+    FreshStart(Time),
 }
 
-#[derive(Deserialize)]
-pub struct Message {
-    text: String,
-    nonce: Option<Id>,
-}
-
-pub async fn with_central(State(site): State<AppState>) -> ViewResult {
+pub async fn with_central(State(site): State<AppState>, paged: Query<Paged>) -> ViewResult {
     let team = site.team();
     let agent = team.agent(&team.settings.central).or(team.agents.first());
-    let agent = agent.ok_or_else(|| {
-        HttpError::not_found(
-            "there is no agent yet; `orchestrator agents add NAME` makes one".into(),
-        )
-    })?;
-    show(State(site), Path(agent.name.to_string())).await
+    let agent = agent.ok_or_else(|| HttpError::not_found("the team has no agent yet".into()))?;
+    show(State(site), Path(agent.name.to_string()), paged).await
 }
 
-pub async fn show(State(site): State<AppState>, Path(typed): Path<String>) -> ViewResult {
+pub async fn show(
+    State(site): State<AppState>,
+    Path(typed): Path<String>,
+    Query(paged): Query<Paged>,
+) -> ViewResult {
     site.work(move |team| {
         let agent = team.find(&typed).map_err(HttpError::not_found)?;
         // The nonce comes first, so that whatever was asked before its time is on the page.
         let nonce = Id::fresh();
-        let transcript = Transcript::of(team, agent, CONVERSATION)?;
+        let number = paged.number();
+        let transcript = Transcript::of(team, agent, CONVERSATION, number)?;
+        let mut replies = ReplyLog::of(&team.home, agent).latest()?;
+        let oldest = transcript.oldest().filter(|_| transcript.has_earlier);
+        replies.retain(|reply| number == 1 && oldest.is_none_or(|oldest| reply.at >= oldest));
         let view = View {
             team,
             agent,
-            replies: ReplyLog::of(&team.home, agent).latest()?,
+            page: Page {
+                number,
+                has_next: transcript.has_earlier,
+            },
+            replies,
             questions: questions(team, &transcript)?,
             transcript,
             nonce,
         };
-        Section::Chat.around(team, &view)
+        Section::CHAT.live(team, &view)
     })
     .await
 }
@@ -90,8 +101,9 @@ pub async fn say(
     State(site): State<AppState>,
     Path(typed): Path<String>,
     here: Uri,
-    Form(message): Form<Message>,
+    message: Message,
 ) -> Result<Back, HttpError> {
+    check_size_of_text(message.text.len())?;
     let team = site.team();
     site.work(move |_| {
         let agent = team.find(&typed).map_err(HttpError::not_found)?;
@@ -109,11 +121,19 @@ pub async fn say(
             attachments: Vec::new(),
             outside: None,
             is_group: false,
-            message: message.nonce.unwrap_or_else(Id::fresh),
+            message: message.id(),
         };
         chat.shown = shown_asks(&chat)?;
+        Attachment::check_count(message.files.len())?;
+        for file in message.files {
+            chat.attachments
+                .push(Attachment::store(&team, &file.name, file.bytes)?);
+        }
         match Command::parse(&team, &text) {
+            // Neither a command nor an answer can carry a file.
+            _ if !chat.attachments.is_empty() => _ = chat.request(&text)?,
             Some(command) => obey(&chat, &command, &text)?,
+            None if text.trim().is_empty() => {}
             None => say_plainly(&chat, &text)?,
         }
         Ok(here.path().to_owned().into())
@@ -182,39 +202,51 @@ impl View<'_> {
     fn turns(&self) -> Vec<Turn<'_>> {
         let requests = self.transcript.exchanges.iter().map(Turn::Request);
         let commands = self.replies.iter().map(Turn::Command);
-        let mut turns: Vec<_> = requests.chain(commands).collect();
+        let fresh_starts = self
+            .transcript
+            .fresh_starts
+            .iter()
+            .copied()
+            .map(Turn::FreshStart);
+        let mut turns: Vec<_> = requests.chain(commands).chain(fresh_starts).collect();
         turns.sort_by_key(|turn| match turn {
             Turn::Request(exchange) => exchange.at,
             Turn::Command(reply) => reply.at,
+            Turn::FreshStart(at) => *at,
         });
         turns
     }
 
-    /// The name of the letter in the owner's inbox that has this request's answer.
-    fn unread_answer(&self, request: &Exchange) -> Option<String> {
-        let id = request.id.to_string();
-        let answers_it = |item: &&Item| {
-            item.letter
-                .as_ref()
-                .is_some_and(|it| it.in_reply_to.as_ref() == Some(&id))
-        };
-        Some(
-            self.seen()
-                .into_iter()
-                .find(answers_it)?
-                .file_name()
-                .to_string(),
-        )
+    /// The steps so far of a request that is open. Why they can't be read is among the problems.
+    fn steps(&self, request: &Exchange) -> Option<TracedRun> {
+        Trace::of(self.team, request.id).ok()?.run
     }
 
-    /// The results that need no second reading in the inbox. A failure stays there until the owner
-    /// puts it away.
-    fn seen(&self) -> Vec<&Item> {
-        let went_well = |item: &&Item| {
-            item.letter
-                .as_ref()
-                .is_some_and(|letter| letter.status == Some(Status::Ok))
+    fn can_retry(&self, request: &Exchange) -> bool {
+        request.standing.stage() == Stage::Failed
+            && find::failed_in(&self.team.home, request.id)
+                .is_ok_and(|failed| failed.iter().any(|(_, it)| it.id == request.id))
+    }
+
+    /// The name of the letter in the owner's inbox that has this request's answer.
+    fn unread_answer(&self, request: &Exchange) -> Option<&str> {
+        let (_, name) = self.seen().into_iter().find(|(id, _)| *id == request.id)?;
+        Some(name)
+    }
+
+    /// The results that need no second reading in the inbox, each as its request and its file's name.
+    /// A failure stays there until the owner puts it away.
+    fn seen(&self) -> Vec<(Id, &str)> {
+        let unread = self.transcript.unread.iter();
+        let is_no_failure = |request: &Id| {
+            let mut exchanges = self.transcript.exchanges.iter();
+            exchanges.any(|it| {
+                it.id == *request && (it.standing.stage() == Stage::Ok || it.is_cancelled)
+            })
         };
-        self.transcript.unread.iter().filter(went_well).collect()
+        unread
+            .filter(|(request, _)| is_no_failure(request))
+            .map(|(request, item)| (*request, item.file_name()))
+            .collect()
     }
 }

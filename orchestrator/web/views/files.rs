@@ -3,35 +3,44 @@
 use anyhow::{Result, bail};
 use askama::Template;
 use askama::filters::Safe;
-use axum::extract::{Path, State};
+use axum::extract::{Path, Query, State};
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use camino::{Utf8Path, Utf8PathBuf};
 
+use serde::Deserialize;
+
 use super::frame::Section;
+use super::paging::{Page, Paged};
 use super::{ViewResult, words};
 use crate::config::Size;
 use crate::content::{self, Blob};
+use crate::owner::OwnFile;
 use crate::problem::Misuse;
 use crate::team::Team;
-use crate::web::links::{self, Author};
-use crate::web::{AppState, HttpError, markdown};
+use crate::web::{AppState, HttpError, links, markdown};
 use crate::{home, store, text, tools};
 
-const MOST_LISTED: usize = 1_000;
+const ENTRIES_SHOWN: usize = 200;
 const LARGEST_SHOWN: usize = 512 << 10;
-/// Every browser shows these as pictures, and none of them can hold a script.
-const PICTURES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 #[derive(Template)]
 #[template(path = "files.html")]
 struct View<'a> {
+    team: &'a Team,
     path: &'a Utf8Path,
     content: Content,
+    /// Whether the owner comes from saving it.
+    is_saved: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Arrival {
+    saved: Option<String>,
 }
 
 enum Content {
-    Folder(Vec<Entry>, usize),
+    Folder(Vec<Entry>, Page),
     Markdown(Safe<String>),
     Text(String),
     Picture,
@@ -45,23 +54,36 @@ struct Entry {
     size: Option<Size>,
 }
 
-pub async fn top(State(site): State<AppState>) -> ViewResult {
-    show(State(site), Path(Utf8PathBuf::new())).await
+pub async fn top(
+    site: State<AppState>,
+    arrival: Query<Arrival>,
+    paged: Query<Paged>,
+) -> ViewResult {
+    show(site, Path(Utf8PathBuf::new()), arrival, paged).await
 }
 
-pub async fn show(State(site): State<AppState>, Path(path): Path<Utf8PathBuf>) -> ViewResult {
+pub async fn show(
+    State(site): State<AppState>,
+    Path(path): Path<Utf8PathBuf>,
+    Query(arrival): Query<Arrival>,
+    Query(paged): Query<Paged>,
+) -> ViewResult {
     site.work(move |team| {
-        let content = if team.home.root().join(&path).is_dir() && is_above_open_ones(&path) {
-            listing(team, &team.home.root().join(&path))?
-        } else {
-            let real = open_path(team, &path)?;
-            match real.is_dir() {
-                true => listing(team, &real)?,
-                false => content_of(team, &path, &real)?,
-            }
+        let real = match is_above_open_ones(&path) {
+            true => team.home.root().join(&path),
+            false => open_path(team, &path)?,
         };
-        let path = &path;
-        Section::Memory.still(team, &View { path, content })
+        let content = match real.is_dir() {
+            true => listing(team, &real, &paged)?,
+            false => content_of(team, &path, &real)?,
+        };
+        let view = View {
+            team,
+            path: &path,
+            content,
+            is_saved: arrival.saved.is_some(),
+        };
+        Section::FILES.still(team, &view)
     })
     .await
 }
@@ -101,7 +123,7 @@ fn inert(bytes: Vec<u8>) -> Response {
 }
 
 fn picture_type(bytes: &[u8]) -> Option<&'static str> {
-    Some(infer::get(bytes)?.mime_type()).filter(|kind| PICTURES.contains(kind))
+    Some(infer::get(bytes)?.mime_type()).filter(|kind| words::PICTURES.contains(kind))
 }
 
 /// These folders are listed only for the sake of what is open in them.
@@ -126,25 +148,23 @@ fn bytes_of(real: &Utf8Path) -> Result<Vec<u8>> {
     Ok(bytes.map_err(|cause| Misuse(format!("that file can't be read: {cause:#}")))?)
 }
 
-fn listing(team: &Team, folder: &Utf8Path) -> Result<Content> {
+/// Folders come first.
+fn listing(team: &Team, folder: &Utf8Path, paged: &Paged) -> Result<Content> {
     let is_open = |path: &Utf8PathBuf| {
         is_above_open_ones(team.home.relative(path)) || open_path(team, path).is_ok()
     };
-    let all = store::list(folder)?;
-    let left_out = all.len().saturating_sub(MOST_LISTED);
-    let open = all.into_iter().take(MOST_LISTED).filter(is_open);
-    let mut entries: Vec<_> = open
-        .map(|path| Entry {
-            name: path.file_name().unwrap_or_default().into(),
-            size: path
-                .metadata()
-                .ok()
-                .filter(|it| it.is_file())
-                .map(|it| Size(it.len())),
-        })
-        .collect();
-    entries.sort_by_key(|entry| entry.size.is_some());
-    Ok(Content::Folder(entries, left_out))
+    let mut all = store::list(folder)?;
+    all.sort_by_cached_key(|path| !path.is_dir());
+    let (paths, page) = paged.take(all.into_iter(), ENTRIES_SHOWN);
+    let entries = paths.into_iter().filter(is_open).map(|path| Entry {
+        name: path.file_name().unwrap_or_default().into(),
+        size: path
+            .metadata()
+            .ok()
+            .filter(|it| it.is_file())
+            .map(|it| Size(it.len())),
+    });
+    Ok(Content::Folder(entries.collect(), page))
 }
 
 fn content_of(team: &Team, path: &Utf8Path, real: &Utf8Path) -> Result<Content> {
@@ -164,14 +184,41 @@ fn content_of(team: &Team, path: &Utf8Path, real: &Utf8Path) -> Result<Content> 
         .agents
         .iter()
         .find(|agent| path.starts_with(team.home.relative(&agent.folder)));
-    let author = Author {
-        home: &team.home,
-        agent: holder.map_or(&team.settings.central, |agent| &agent.name),
-    };
-    Ok(Content::Markdown(markdown::by(author, &text)))
+    let author = holder.map_or(&team.settings.central, |agent| &agent.name);
+    Ok(Content::Markdown(markdown::prose(
+        team,
+        author,
+        &with_front_matter_fenced(&text),
+    )))
+}
+
+/// Markdown would take the lines between the dashes for a heading.
+fn with_front_matter_fenced(text: &str) -> String {
+    match text
+        .strip_prefix("---\n")
+        .and_then(|rest| rest.split_once("\n---\n"))
+    {
+        Some((fields, body)) => format!("```\n{fields}\n```\n{body}"),
+        None => text.into(),
+    }
 }
 
 impl View<'_> {
+    fn is_editable(&self) -> bool {
+        OwnFile::is_at(self.team, self.path)
+    }
+
+    /// The files that the owner is likeliest to edit, each with what it is for.
+    fn shortcuts(&self) -> [(Utf8PathBuf, &'static str); 3] {
+        let home = &self.team.home;
+        let files = [
+            (home.owners_page(), "Who you are"),
+            (home.voice(), "How the team writes"),
+            (home.broadcast(), "The broadcast: what matters now"),
+        ];
+        files.map(|(path, purpose)| (home.relative(&path).to_owned(), purpose))
+    }
+
     /// The folders above it, the outermost first.
     fn above(&self) -> Vec<&Utf8Path> {
         let above = self.path.ancestors().skip(1);

@@ -5,10 +5,12 @@ use askama::Template;
 use axum::extract::{Query, State};
 use serde::Deserialize;
 
-use super::ViewResult;
 use super::frame::Section;
-use crate::home::MEMORY;
-use crate::memory::{DateRange, Found, Search, notes};
+use super::{ViewResult, words};
+use crate::home::{MEMORY, NOTES};
+use crate::memory::{DateRange, Found, Hit, Search, notes};
+use crate::name::Name;
+use crate::report::status::{Problem, Remedy};
 use crate::team::{Agent, LARGEST_PROMPT_FILE, Team};
 use crate::text;
 use crate::web::{AppState, HttpError, links, markdown};
@@ -24,13 +26,13 @@ struct View<'a> {
     query: &'a str,
     dates: DateRange,
     agent: Option<&'a Agent>,
-    content: Content,
+    content: Content<'a>,
 }
 
-enum Content {
+enum Content<'a> {
     Hits(Found),
     /// Each file's path from the home, and its text.
-    Files(Vec<(String, String)>),
+    Files(&'a Agent, Vec<(String, String)>),
     Roster,
 }
 
@@ -62,7 +64,7 @@ pub async fn show(
             let find = |search: Search<'_>| search.find(query, dates, HITS_SHOWN);
             Content::Hits(Search::for_owner(team, agent, &stop, &|_, _, _| {}, find)?)
         } else if let Some(agent) = agent {
-            Content::Files(files(team, agent)?)
+            Content::Files(agent, files(team, agent)?)
         } else {
             Content::Roster
         };
@@ -73,14 +75,27 @@ pub async fn show(
             agent,
             content,
         };
-        Section::Memory.around(team, &view)
+        Section::MEMORY.still(team, &view)
     })
     .await
 }
 
 impl View<'_> {
-    fn problems(found: &Found) -> Vec<String> {
-        found.problems.iter().map(ToString::to_string).collect()
+    fn problems(found: &Found) -> Vec<Problem> {
+        found
+            .problems
+            .iter()
+            .map(|it| it.to_string().into())
+            .collect()
+    }
+
+    /// Whose words a hit is, which says where its paths start.
+    fn author(&self, hit: &Hit) -> &Name {
+        let agent = hit
+            .agent
+            .as_deref()
+            .and_then(|name| self.team.find(name).ok());
+        agent.map_or(&self.team.settings.central, |agent| &agent.name)
     }
 
     fn is_chosen(&self, agent: &Agent) -> bool {

@@ -1,18 +1,24 @@
 //! One file for each view, with its template beside it. Templates escape whatever they are not told
-//! is safe.
+//! is safe, and start each of the page's own addresses with `root`.
 
 pub mod actions;
 pub mod approvals;
 pub mod chat;
+pub mod digest;
+pub mod editor;
 pub mod files;
 mod frame;
 pub mod inbox;
 pub mod memory;
+pub mod more;
 mod paging;
+pub mod projects;
 pub mod schedule;
 pub mod spend;
 pub mod team;
+pub mod thread;
 pub mod threads;
+mod timeline;
 mod words;
 
 use std::fmt;

@@ -6,10 +6,9 @@ use axum::extract::State;
 use super::ViewResult;
 use super::frame::Section;
 use super::words::{self, Badge, Tone};
-use crate::id::Id;
 use crate::report::exchange::Exchange;
-use crate::report::links::{ChannelStatus, LinkState};
-use crate::report::status::{AgentStatus, Status};
+use crate::report::links::LinkState;
+use crate::report::status::{AgentStatus, Remedy, Status};
 use crate::team::Team;
 use crate::text;
 use crate::web::chart::Meter;
@@ -23,7 +22,6 @@ struct View<'a> {
     team: &'a Team,
     status: Status,
     threads: Vec<Exchange>,
-    nonce: Id,
 }
 
 pub async fn show(State(site): State<AppState>) -> ViewResult {
@@ -32,9 +30,8 @@ pub async fn show(State(site): State<AppState>) -> ViewResult {
             team,
             status: Status::of(team)?,
             threads: Exchange::recent(team, THREADS_SHOWN)?,
-            nonce: Id::fresh(),
         };
-        Section::Team.around(team, &view)
+        Section::TEAM.live(team, &view)
     })
     .await
 }
@@ -46,6 +43,17 @@ impl View<'_> {
             .iter()
             .map(|agent| agent.pending + agent.running + agent.waiting)
             .sum()
+    }
+
+    fn is_anyone_paused(&self) -> bool {
+        self.status.agents.iter().any(|agent| agent.paused)
+    }
+
+    fn is_anyone_at_work(&self) -> bool {
+        self.status
+            .agents
+            .iter()
+            .any(|agent| !agent.paused && agent.host.is_none())
     }
 
     fn today(&self) -> Meter {
@@ -81,14 +89,14 @@ fn state(agent: &AgentStatus) -> Badge {
     }
 }
 
-fn health(channel: &ChannelStatus) -> Badge {
-    let tone = match channel.state {
+fn health(name: &str, state: &LinkState) -> Badge {
+    let tone = match state {
         LinkState::Off => Tone::Quiet,
         LinkState::Connecting => Tone::Busy,
         LinkState::Connected => Tone::Good,
         LinkState::Failing => Tone::Bad,
     };
-    tone.badge(format_args!("{}: {}", channel.name, channel.state))
+    tone.badge(format_args!("{name}: {state}"))
 }
 
 fn queue(agent: &AgentStatus) -> String {
@@ -108,4 +116,12 @@ fn queue(agent: &AgentStatus) -> String {
     } else {
         parts.join(", ")
     }
+}
+
+/// A wait without its remedy, for which the thread's view has the buttons.
+fn first_sentence(why: &str) -> &str {
+    let ends = [". ", ", until `"]
+        .into_iter()
+        .filter_map(|end| why.find(end));
+    &why[..ends.min().unwrap_or(why.len())]
 }

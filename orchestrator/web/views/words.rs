@@ -1,19 +1,24 @@
-//! How every view puts times, agents and states.
+//! How every view puts times, costs, agents and states.
 
-use askama::filters::Safe;
-use camino::Utf8Path;
 use chrono::{DateTime, TimeZone};
 
-use crate::clock;
+use crate::content::Attachment;
+use crate::id::Id;
 use crate::journal::Wait;
+use crate::money::Usd;
 use crate::name::Name;
+use crate::report::activity::Activity;
 use crate::report::exchange::Exchange;
+use crate::report::projects::{Project, Status as ProjectStatus};
 use crate::report::standing::Stage;
+use crate::report::status::Remedy;
 use crate::report::threads::Listed;
+use crate::report::trace::TracedRun;
 use crate::team::Team;
-use crate::web::links::{self, Author};
-use crate::web::markdown;
-use crate::{text, tools};
+use crate::{clock, text};
+
+/// Every browser shows these as pictures, and none of them can hold a script.
+pub const PICTURES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
 /// A state in a word or two. Its tone is a colour, and never the only sign.
 pub struct Badge {
@@ -49,7 +54,7 @@ impl Tone {
     }
 }
 
-pub fn stage(stage: &Stage) -> Badge {
+fn stage(stage: &Stage) -> Badge {
     match stage {
         Stage::Pending => Tone::Quiet.badge("queued"),
         Stage::Running => Tone::Busy.badge("working"),
@@ -64,6 +69,7 @@ pub fn progress(exchange: &Exchange) -> Badge {
         Some(Wait::Owner(_)) => Tone::Warning.badge("needs you"),
         Some(_) => Tone::Warning.badge("held"),
         None if exchange.is_cancelled => Tone::Quiet.badge("cancelled"),
+        None if exchange.retried_as.is_some() => Tone::Quiet.badge("retried"),
         None => stage(&exchange.standing.stage()),
     }
 }
@@ -71,9 +77,50 @@ pub fn progress(exchange: &Exchange) -> Badge {
 pub fn listed(thread: &Listed) -> Badge {
     if thread.cancelled {
         Tone::Quiet.badge("cancelled")
+    } else if thread.retried {
+        Tone::Quiet.badge("retried")
     } else {
         stage(&thread.status)
     }
+}
+
+pub fn run(run: &TracedRun) -> Badge {
+    if run.is_cancelled {
+        Tone::Quiet.badge("cancelled")
+    } else {
+        stage(&run.status)
+    }
+}
+
+pub fn project(project: &Project) -> Badge {
+    let tone = match project.status {
+        ProjectStatus::Working => Tone::Busy,
+        ProjectStatus::Waiting => Tone::Quiet,
+        ProjectStatus::Held => Tone::Warning,
+        ProjectStatus::Done => Tone::Good,
+    };
+    tone.badge(project.status)
+}
+
+pub fn percent_done(project: &Project) -> f64 {
+    100.0 * project.done as f64 / project.steps.max(1) as f64
+}
+
+/// What has been spent, and apart from that what is only reserved.
+pub fn cost(total: &Usd, reserved: &Usd) -> String {
+    if *reserved == Usd::ZERO {
+        return total.to_string();
+    }
+    format!("{}, and {reserved} reserved", *total - *reserved)
+}
+
+/// A form that is sent twice has the same one, and so acts once.
+pub fn nonce() -> Id {
+    Id::fresh()
+}
+
+pub fn is_picture(file: &Attachment) -> bool {
+    PICTURES.contains(&file.media_type.as_str())
 }
 
 pub fn diff_class(line: &str) -> &'static str {
@@ -85,28 +132,13 @@ pub fn diff_class(line: &str) -> &'static str {
     }
 }
 
-/// What an agent wrote, with links to the files that it names.
-pub fn prose(team: &Team, agent: &Name, text: &str) -> Safe<String> {
-    markdown::by(
-        Author {
-            home: &team.home,
-            agent,
-        },
-        text,
-    )
-}
-
-/// A file's address, unless it is none of the team's own or is not there.
-pub fn file_link(team: &Team, path: &Utf8Path) -> Option<String> {
-    let real = team.home.root().join(path).canonicalize_utf8().ok()?;
-    (path.is_relative() && tools::is_teams_own(team, &real)).then(|| links::to_file(path))
-}
-
-/// Says why a request stands still, unless that is a question, which is shown whole.
-pub fn delay(exchange: &Exchange) -> Option<String> {
-    match exchange.standing.wait() {
-        Some(Wait::Owner(_)) => None,
-        _ => exchange.standing.why(),
+/// Says what a request that is open is at, or why it stands still. A question is shown whole elsewhere.
+pub fn doing(team: &Team, exchange: &Exchange) -> Option<String> {
+    match (exchange.standing.wait(), Activity::of(team, exchange.id)) {
+        (Some(Wait::Owner(_)), _) => None,
+        (None | Some(Wait::Results(_)), Activity::Doing(what)) => Some(what),
+        (Some(wait), _) => Some(Remedy::cause_of(wait)),
+        (None, _) => exchange.standing.why(),
     }
 }
 
@@ -142,8 +174,9 @@ pub fn sender(team: &Team, name: &Name) -> String {
 /// Says in a line what a thread is about.
 pub fn subject(exchange: &Exchange) -> String {
     let letter = &exchange.letter;
-    letter.summons().map_or_else(
-        || text::gist(&text::unmarked(&letter.body), 120),
-        |slot| slot.routine.to_string(),
-    )
+    match letter.summons() {
+        Some(slot) if letter.project().is_none() => slot.routine.to_string(),
+        Some(_) => letter.subject(),
+        None => text::gist(&text::unmarked(&letter.body), 120),
+    }
 }

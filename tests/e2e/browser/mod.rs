@@ -1,5 +1,10 @@
 //! The page's main flows, in headless Chromium.
 
+mod accessibility;
+mod actions;
+mod chat;
+mod proxy;
+
 use std::sync::{Mutex, mpsc};
 
 use crate::support::browser::{Browser, ENTER, TAB};
@@ -61,7 +66,8 @@ fn a_conversation_with_a_handoff_and_an_approval() {
     assert_has(home.model.last().user, &["The owner: The NAS is slow"]);
     browser.eval("void (window.confirm = () => true)");
     browser.click("#afresh button");
-    browser.sees("#empty", "Say what you need");
+    browser.sees(".divider", "Started afresh");
+    browser.sees(".bubble", "Any time.");
 
     browser.click("#sections [href='/inbox']");
     browser.sees(".letter", "Restarting");
@@ -236,6 +242,13 @@ fn what_an_agent_wrote_loads_nothing_and_every_view_fits_a_phone() {
     assert_eq!(home.approval()["agent"], "precog");
 }
 
+/// Taps until the button has stood still for long enough to take it.
+#[track_caller]
+fn tap_when_settled(browser: &Browser, selector: &str) {
+    browser.find(selector);
+    until("the tap counts", || tap(browser, selector));
+}
+
 /// Taps as a finger does, and returns whether the tap counted.
 fn tap(browser: &Browser, selector: &str) -> bool {
     let event = "new MouseEvent('click', {detail: 1, bubbles: true, cancelable: true})";
@@ -278,50 +291,8 @@ fn an_answered_card_keeps_its_place_and_one_that_has_moved_ignores_taps() {
     assert_eq!(home.approval()["agent"], "precog");
 }
 
-#[test]
-#[ignore = "needs chromium and chromedriver; .ci/install installs them"]
-fn a_message_is_kept_until_it_is_sent_and_runs_once_though_its_answer_was_lost() {
-    let home = Home::new(|_| say("ANSWER"));
-    let served = Served::start(&home, "");
-    let browser = Browser::signed_in(&served, phone());
-    browser.open("/chat");
-    browser.write("#composer textarea", "WORDS");
-    browser.open("/spend");
-    browser.open("/chat");
-    browser.eval(
-        "(real => { window.fetch = (...given) => real(...given).then(answer => { \
-           if (given[1].method) throw Error('lost'); return answer }) })(fetch)",
-    );
-    browser.click("#composer button");
-    browser.sees("#unsent", "Your text is kept");
-    browser.sees(".bubble", "ANSWER");
-
-    browser.open("/chat");
-    browser.click("#composer button");
-    let typed = "document.querySelector('#composer textarea').value";
-    until("it is confirmed", || browser.eval(typed) == "");
-    assert_eq!(home.json(&["threads"]).as_array().unwrap().len(), 1);
-
-    browser.eval("void fetch('/sign-out', {method: 'POST', redirect: 'manual'})");
-    browser.sees("h1", "Sign in");
-}
-
-#[test]
-#[ignore = "needs chromium and chromedriver; .ci/install installs them"]
-fn only_an_answer_that_has_been_on_the_screen_leaves_the_inbox() {
-    let home = Home::new(|call| match call.serial {
-        0 => say("LONG\n\n".repeat(100)),
-        _ => say("SHORT"),
-    });
-    for _ in 0..2 {
-        home.run(&["send", "cabal", "x", "--conversation", "web"], 0);
-        home.tick(0);
-    }
-    let served = Served::start(&home, "");
-    let browser = Browser::signed_in(&served, phone());
-    browser.open("/chat");
-    until("the short one is archived", || home.results().len() < 2);
-    assert_has(home.body("ok"), &["LONG"]);
-    browser.eval("document.querySelector('.exchange').scrollIntoView()");
-    until("the long one is too", || home.results().is_empty());
+fn set_latency(browser: &Browser, milliseconds: u32) {
+    let link = json!({"offline": false, "latency": milliseconds, "downloadThroughput": -1, "uploadThroughput": -1});
+    browser.emulate("Network.enable", json!({}));
+    browser.emulate("Network.emulateNetworkConditions", link);
 }

@@ -240,3 +240,24 @@ fn styles_that_a_service_refuses_cost_no_answer() {
         assert_eq!(bot.answer("x"), "🔹 cabal: done");
     }
 }
+
+#[test]
+fn the_page_has_a_badge_for_how_the_channel_stands() {
+    let mut bot = Bot::echoing(TELEGRAM);
+    bot.set("web.listen = 0", "");
+    let served = Served::with(&bot.home, &["serve", "--web"]);
+    until("it is connected", || {
+        served.get("/").body.contains("good\">telegram: connected")
+    });
+    drop(served);
+
+    bot.home.env[0].1 = "1:a-token-that-was-revoked".into();
+    let served = Served::with(&bot.home, &["serve", "--web"]);
+    until("it is failing", || {
+        served.get("/").body.contains("bad\">telegram: failing")
+    });
+    assert_has(
+        served.get("/").body,
+        &["nothing comes in through <code>telegram</code>"],
+    );
+}

@@ -271,3 +271,18 @@ fn what_is_no_repository_or_has_nothing_to_take_is_refused_with_its_remedy() {
         &["not sent with --repo"],
     );
 }
+
+#[test]
+#[ignore = "needs git; .ci/install installs it"]
+fn the_page_takes_a_threads_commits() {
+    let (home, repo) = with_repo(steps([shell(FIX), say("done")]));
+    let thread = send(&home, &repo).text("thread").to_owned();
+    let served = Served::start(&home, "");
+    let (_, answer) = crate::web::press(
+        &served,
+        &format!("/threads/{thread}"),
+        "Take its commits as a branch",
+    );
+    assert_has(answer, &["has the branch"]);
+    assert_has(git(&repo, "git log --all --format=%s"), &["Mend"]);
+}

@@ -211,3 +211,20 @@ fn one_search_embeds_only_the_newest_of_a_large_backlog() {
     assert_has(first.err, &["By keywords only in 56 older lines"]);
     assert_lacks(search("automobile").err, &["By keywords only"]);
 }
+
+#[test]
+fn the_page_searches_by_meaning_and_books_what_that_costs() {
+    let site = openai_embedder(Arc::default());
+    let home = using(&site, "web.listen = 0");
+    let served = Served::with(&home, &["serve", "--web"]);
+    let found = served.get("/memory?q=automobile").is(200).body;
+    assert_has(
+        &found,
+        &[
+            "The car needs tyres",
+            "href=\"/files/agents/precog/memory/2027-01-01.md\"",
+        ],
+    );
+    assert_lacks(found, &["bread", "keywords only", "data-live"]);
+    assert_has(served.get("/spend").body, &["embedding", "near/small"]);
+}

@@ -67,7 +67,7 @@ impl Browser {
             "--disable-component-update",
             "--window-size=1280,1000",
             "--no-proxy-server",
-            "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
+            "--host-resolver-rules=MAP lab.example 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
         ];
         if geteuid().is_root() {
             flags.push("--no-sandbox");
@@ -78,8 +78,11 @@ impl Browser {
             .find(|program| program.exists());
         options["binary"] = json!(chromium);
         options["args"] = json!(flags);
-        let wanted =
-            json!({"goog:chromeOptions": options, "goog:loggingPrefs": {"browser": "ALL"}});
+        let wanted = json!({
+            "goog:chromeOptions": options,
+            "goog:loggingPrefs": {"browser": "ALL"},
+            "acceptInsecureCerts": true,
+        });
         let session = browser.command("", json!({"capabilities": {"alwaysMatch": wanted}}));
         browser.session = format!("/session/{}", session.text("sessionId"));
         browser
@@ -128,10 +131,30 @@ impl Browser {
 
     #[track_caller]
     pub fn eval(&self, expression: &str) -> Value {
+        self.execute(&format!("return {expression}"))
+    }
+
+    #[track_caller]
+    pub fn execute(&self, script: &str) -> Value {
+        self.command("/execute/sync", json!({"script": script, "args": []}))
+    }
+
+    /// Gives a command of Chromium's own protocol, such as one that slows the network.
+    #[track_caller]
+    pub fn emulate(&self, command: &str, parameters: Value) -> Value {
         self.command(
-            "/execute/sync",
-            json!({"script": format!("return {expression}"), "args": []}),
+            "/goog/cdp/execute",
+            json!({"cmd": command, "params": parameters}),
         )
+    }
+
+    pub fn back(&self) {
+        self.command("/back", json!({}));
+    }
+
+    /// Says yes to the question that the page has put.
+    pub fn confirm(&self) {
+        self.command("/alert/accept", json!({}));
     }
 
     /// Waits until what the selector matches shows this text. A page that is being left gives
@@ -163,7 +186,7 @@ impl Browser {
     }
 
     #[track_caller]
-    fn find(&self, selector: &str) -> String {
+    pub fn find(&self, selector: &str) -> String {
         let wanted = json!({"using": "css selector", "value": selector});
         until(selector, || self.attempt("/element", &wanted).is_ok());
         format!(
@@ -195,8 +218,15 @@ impl Browser {
 }
 
 impl Drop for Browser {
-    /// Chromium would outlive its driver.
+    /// Chromium would outlive its driver. A test that fails says what the page showed.
     fn drop(&mut self) {
+        if std::thread::panicking() {
+            let look = json!({"script": "return document.body.innerText", "args": []});
+            eprintln!(
+                "The page showed: {:?}",
+                self.attempt("/execute/sync", &look)
+            );
+        }
         let _ = kill_process_group(Pid::from_child(&self.driver.0), Signal::KILL);
     }
 }

@@ -97,6 +97,22 @@ impl Served {
         Self::with(home, &["serve", "--web"])
     }
 
+    /// Starts `serve` again, on the port that this one had.
+    pub fn restart(&mut self, home: &Home) {
+        self.process
+            .0
+            .kill()
+            .and_then(|()| self.process.0.wait())
+            .unwrap();
+        let listen = format!("listen = '{}'", self.address);
+        home.write(
+            "orchestrator.toml",
+            home.read("orchestrator.toml")
+                .replace("listen = 0", &listen),
+        );
+        *self = Self::with(home, &["serve", "--web"]);
+    }
+
     /// Starts the binary with these arguments, and waits until its page is open.
     pub fn with(home: &Home, args: &[&str]) -> Self {
         let mut served = Self::begin(home, args);

@@ -35,12 +35,19 @@ fn nothing_is_shown_or_done_without_the_token() {
         "/chat/cabal",
         "/inbox",
         "/approvals/x",
+        "/actions",
+        "/inbox/unarchive",
+        "/edit/shared/global/VOICE.md",
         REQUESTS,
         "/api/v1/webhooks/cabal",
     ]
     .map(|path| format!("POST {path}"));
     let reads = VIEWS.iter().chain(&[
         "/threads/x",
+        "/events",
+        "/files",
+        "/digest",
+        "/edit/shared/global/VOICE.md",
         "/metrics",
         "/api/v1/status",
         "/api/v1/requests/x",
@@ -71,10 +78,7 @@ fn nothing_is_shown_or_done_without_the_token() {
     let refused = served
         .knock("POST /sign-in", &[FORM], "token=wrong")
         .is(401);
-    assert_has(
-        refused.body,
-        &["That is not the token", "cat state/web-token"],
-    );
+    assert_has(refused.body, &["That is not the token", "state/web-token"]);
     assert_lacks(refused.head, &["set-cookie"]);
     // The API is for programs, so a browser that is signed in lends it nothing.
     served
@@ -190,7 +194,7 @@ fn foreign_hosts_other_sites_and_large_bodies_are_refused() {
             .text("error"),
         &["too large", "work/"],
     );
-    submit(&served, "/chat/cabal", &format!("text={large}")).is(413);
+    submit(&served, "/chat/cabal", &format!("text={large}x")).is(413);
     served
         .knock(
             "POST /sign-in",

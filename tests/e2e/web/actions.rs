@@ -5,7 +5,7 @@ use crate::support::*;
 
 /// Submits the form of the button with this label, and returns the form and the answer.
 #[track_caller]
-fn press(served: &Served, path: &str, label: &str) -> (String, String) {
+pub fn press(served: &Served, path: &str, label: &str) -> (String, String) {
     let page = served.get(path).body;
     let (before, _) = page.split_once(&format!(">{label}</button>")).expect(label);
     let form = before.rsplit_once("<form").unwrap().1;
@@ -53,7 +53,7 @@ fn a_held_thread_shows_what_its_handoff_has_cost_and_is_extended_once() {
     }
     assert_has(
         served.get("/inbox").body,
-        &[&format!("title=\"/threads/{id}\">extend</a>")],
+        &[&format!("title=\"/threads/{id}\">Extend</a>")],
     );
     let (form, answer) = press(&served, &format!("/threads/{id}"), "Extend its budget");
     assert_has(answer, &["may now spend $1.10"]);

@@ -26,7 +26,7 @@ fn every_path_in_an_answer_is_a_link_and_the_owners_words_stay_as_typed() {
     let chat = served.get("/chat").body;
     let link = format!("href=\"/files/{WORK}/my_post.md\"");
     assert_eq!(chat.matches(&link).count(), 3, "{chat}");
-    assert_eq!(chat.matches("href=\"/files").count(), 3);
+    assert_eq!(chat.matches("href=\"/files/").count(), 3);
     assert_has(
         &chat,
         &[

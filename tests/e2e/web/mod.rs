@@ -3,8 +3,13 @@
 mod access;
 mod actions;
 mod api;
+mod bridged;
+mod busy;
+mod editor;
 mod files;
+mod finding;
 mod metrics;
+mod signing_in;
 mod views;
 
 use std::fs;
@@ -12,6 +17,9 @@ use std::io::{Read, Write};
 use std::net::{TcpListener, TcpStream};
 
 use rustix::process::Signal;
+
+pub use actions::press;
+pub use busy::{busy_home, views_of};
 
 use crate::support::*;
 

@@ -68,7 +68,7 @@ fn empty_views_say_what_to_do_and_damage_is_shown() {
         "Ask the team",
         "Say what you need",
         "orchestrator.toml",
-        "forecast",
+        "schedule</a> shows",
         "[[jobs]]",
         "What cabal remembers",
     ];

@@ -13,7 +13,6 @@ use crate::team::Agent;
 
 /// Only the end of the log is read, so that a long one does not slow the page.
 const BYTES_READ: u64 = 64 << 10;
-const MOST_SHOWN: usize = 20;
 
 pub struct ReplyLog {
     path: Utf8PathBuf,
@@ -43,7 +42,7 @@ pub enum Effect {
         typed: String,
         reply: String,
     },
-    /// The replies before this are no longer shown.
+    /// It has no reply, and is here so that it is obeyed once.
     StartedAfresh,
 }
 
@@ -69,10 +68,10 @@ impl ReplyLog {
                     typed,
                     text: reply,
                 }),
-                Effect::StartedAfresh => replies.clear(),
+                Effect::StartedAfresh => {}
             }
         }
-        Ok(replies.split_off(replies.len().saturating_sub(MOST_SHOWN)))
+        Ok(replies)
     }
 
     /// Calls `obey` and records its effect, unless the command with this id is on record.
