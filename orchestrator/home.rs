@@ -396,6 +396,11 @@ impl Home {
         self.state().join(format!("probes/{agent}.json"))
     }
 
+    /// What an agent's skill has been shown of the mail and the calendars.
+    pub fn told(&self, id: Id) -> Utf8PathBuf {
+        self.state().join(format!("probes/told/{id}.json"))
+    }
+
     /// The tools that an MCP server last offered.
     pub fn catalogue(&self, server: &Name) -> Utf8PathBuf {
         self.state().join(format!("cache/mcp/{server}.json"))

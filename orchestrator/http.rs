@@ -6,6 +6,11 @@ use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::redirect::Policy;
 use reqwest::{ClientBuilder, Url};
 
+use crate::tls::Trust;
+
+/// The versions of HTTP that a client offers, the best first.
+pub const PROTOCOLS: [&str; 2] = ["h2", "http/1.1"];
+
 /// The variables that choose a proxy.
 const PROXY_VARIABLES: [&str; 8] = [
     "HTTPS_PROXY",
@@ -21,11 +26,11 @@ const PROXY_VARIABLES: [&str; 8] = [
 pub const CERTIFICATE_FILE: &str = "SSL_CERT_FILE";
 pub const CERTIFICATE_FOLDERS: &str = "SSL_CERT_DIR";
 
-/// A client for this URL. It follows no redirect, which would carry a token elsewhere. Loading
-/// certificates is slow, so a client that will only speak plain HTTP gets none.
+/// A client for this URL. It follows no redirect, which would carry a token elsewhere.
 pub fn client_for(url: &str) -> ClientBuilder {
     let mut builder = ClientBuilder::new()
         .redirect(Policy::none())
+        .tls_backend_preconfigured(Trust::System.config(&PROTOCOLS))
         // A stream that is compressed may be held back until a block is full.
         .no_gzip()
         .no_brotli()
@@ -33,10 +38,6 @@ pub fn client_for(url: &str) -> ClientBuilder {
         .user_agent(concat!("orchestrator/", env!("CARGO_PKG_VERSION")));
     if is_loopback(url) {
         builder = builder.no_proxy();
-    }
-    let has_tls_proxy = proxy_for(url).is_some_and(|proxy| proxy.starts_with("https:"));
-    if url.starts_with("http:") && !has_tls_proxy {
-        builder = builder.tls_certs_only([]);
     }
     builder
 }

@@ -19,10 +19,12 @@ mod worker;
 mod doctor;
 mod run;
 
+mod tls;
 mod tools;
 
 mod report;
 
+mod accounts;
 mod asks;
 mod backup;
 mod budget;

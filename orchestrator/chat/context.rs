@@ -22,6 +22,7 @@ use crate::mailbox::link::{self, Link, Notify, Way};
 use crate::problem::explain;
 use crate::team::Current;
 use crate::team::Team;
+use crate::tls::Trust;
 
 const LONGEST_BACKOFF: Duration = Duration::from_mins(2);
 const LONGEST_RETRY_AFTER: Duration = Duration::from_hours(1);
@@ -45,7 +46,10 @@ pub struct ChannelContext<'a> {
 impl<'a> ChannelContext<'a> {
     pub fn open(channel: &'a Channel, current: &'a Current, say: &'a dyn Fn(&str)) -> Result<Self> {
         // Only HTTP/1.1 can be upgraded.
-        let client = http::client_for(&channel.base_url).http1_only();
+        let tls = Trust::System.config(&["http/1.1"]);
+        let client = http::client_for(&channel.base_url)
+            .tls_backend_preconfigured(tls)
+            .http1_only();
         let home = current.borrow().home.clone();
         let link = Link {
             home: &home,

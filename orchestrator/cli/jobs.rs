@@ -164,7 +164,7 @@ fn fire_and_wait(
     stop: &Stop,
     out: Out,
 ) -> Result<Answer> {
-    let id = routine.fire_now(&|agent, skill| tools::measure(team, agent, skill, stop))?;
+    let id = routine.fire_now(&|agent, skill| tools::measure(team, agent, skill, &[], stop))?;
     wait::answer(team, stop, &routine.agent.name, id, out)
 }
 

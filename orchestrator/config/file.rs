@@ -8,6 +8,7 @@ use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use super::accounts::{AccountKind, AccountSection};
 use super::bridge::BridgeSection;
 use super::channels::{self, ChannelSection};
 use super::checks::known_agent;
@@ -58,6 +59,8 @@ struct SettingsFile {
     sandbox: Option<SandboxChoice>,
     security: SecuritySection,
     services: BTreeMap<Name, ServiceSection>,
+    mail: BTreeMap<Spanned<Name>, AccountSection>,
+    calendars: BTreeMap<Spanned<Name>, AccountSection>,
     commands: BTreeMap<Spanned<Name>, CommandSection>,
     mcp: BTreeMap<Spanned<Name>, McpSection>,
     channels: BTreeMap<Spanned<Name>, ChannelSection>,
@@ -186,6 +189,16 @@ impl SettingsFile {
             services.push(section.resolve(name, agents)?);
         }
 
+        let mut accounts = Vec::new();
+        for (kind, sections) in [
+            (AccountKind::Mail, &self.mail),
+            (AccountKind::Calendars, &self.calendars),
+        ] {
+            for (name, section) in sections {
+                accounts.push(section.resolve(kind, name, agents)?);
+            }
+        }
+
         let mut settings = Settings {
             timezone,
             central,
@@ -198,6 +211,7 @@ impl SettingsFile {
                 .map_or(Some(Duration::from_hours(7 * 24)), |it| it.0),
             sandbox: self.sandbox.unwrap_or(SandboxChoice::Auto),
             services,
+            accounts,
             commands,
             mcp: mcp::resolve(&self.mcp, agents)?,
             memory: models.memory(&self.memory)?,
@@ -230,6 +244,12 @@ impl SettingsFile {
             for (header, value) in provider.headers.secrets() {
                 secrets.add(header, value, SHORTEST_KEY);
             }
+        }
+        for login in settings.services.iter().flat_map(|service| &service.login) {
+            login.mask_in(&mut secrets, &keys);
+        }
+        for account in &settings.accounts {
+            account.mask_in(&mut secrets, &keys);
         }
         settings.secrets = secrets.with_web_token(home);
         Ok(settings)

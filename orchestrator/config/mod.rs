@@ -1,5 +1,6 @@
 //! The settings, resolved: every default filled in and every reference checked.
 
+mod accounts;
 mod bridge;
 mod channels;
 mod checks;
@@ -11,6 +12,7 @@ mod host;
 mod hours;
 mod jobs;
 mod keys;
+mod login;
 mod mcp;
 mod models;
 mod network;
@@ -33,6 +35,7 @@ use std::time::Duration;
 
 use chrono_tz::Tz;
 
+pub use accounts::{Account, AccountKind};
 pub use bridge::Bridge;
 pub use channels::Channel;
 pub use commands::{Command, Piece};
@@ -41,6 +44,7 @@ pub use host::Host;
 pub use hours::Hours;
 pub use jobs::Job;
 pub use keys::{Keys, Secret};
+pub use login::{Login, Scheme};
 pub use mcp::{McpServer, Transport};
 pub use network::{ListedHost, Network};
 pub use presets::Preset;
@@ -80,6 +84,7 @@ pub struct Settings {
     pub search: Option<Search>,
     pub sandbox: SandboxChoice,
     pub services: Vec<Service>,
+    pub accounts: Vec<Account>,
     pub commands: Vec<Command>,
     pub mcp: Vec<McpServer>,
     pub channels: Vec<Channel>,
@@ -238,6 +243,13 @@ impl Settings {
         self.channels.iter().any(|channel| channel.name == *name)
     }
 
+    /// The accounts of this kind that an agent is lent.
+    pub fn accounts_of(&self, agent: &Name, kind: AccountKind) -> impl Iterator<Item = &Account> {
+        self.accounts
+            .iter()
+            .filter(move |account| account.kind == kind && account.agents.contains(agent))
+    }
+
     /// The variables that agents, services and commands are granted.
     pub fn granted_variables(&self) -> impl Iterator<Item = &String> {
         let agents = self
@@ -247,8 +259,13 @@ impl Settings {
             .flat_map(|rules| &rules.env);
         let commands = self.commands.iter().flat_map(|command| &command.env);
         let servers = self.mcp.iter().flat_map(McpServer::variables);
-        let services = self.services.iter().flat_map(|service| &service.token_env);
-        agents.chain(commands).chain(servers).chain(services)
+        let logins = self.services.iter().flat_map(|service| &service.login);
+        let accounts = self.accounts.iter().flat_map(Account::variables);
+        agents
+            .chain(commands)
+            .chain(servers)
+            .chain(logins.map(|login| &login.variable))
+            .chain(accounts)
     }
 
     /// Puts the built-in stand-in on every tier. Only the demo does this: no setting can.

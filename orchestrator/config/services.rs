@@ -8,8 +8,10 @@ use toml::Spanned;
 
 use super::checks::{http_url, known_agents, variable_name};
 use super::error::ConfigError;
+use super::login::{Login, Scheme};
 use crate::name::Name;
 use crate::text::Subject;
+use crate::tls::Fingerprint;
 
 const WRITES: [&str; 5] = ["POST", "PUT", "PATCH", "DELETE", "*"];
 
@@ -18,9 +20,8 @@ pub struct Service {
     pub name: Name,
     /// The address ends in a slash, and no request leads above it.
     pub url: Url,
-    pub token_env: Option<String>,
-    /// The header that carries the bare token. Without one, it goes as a bearer token.
-    pub token_header: Option<HeaderName>,
+    pub login: Option<Login>,
+    pub certificate: Option<Fingerprint>,
     pub description: String,
     pub agents: Vec<Name>,
     /// Whether its replies are outside text.
@@ -35,6 +36,10 @@ pub(super) struct ServiceSection {
     url: Spanned<String>,
     token_env: Option<Spanned<String>>,
     token_header: Option<Spanned<String>>,
+    token_scheme: Option<Spanned<String>>,
+    user: Option<Spanned<String>>,
+    password_env: Option<Spanned<String>>,
+    certificate: Option<Fingerprint>,
     #[serde(default)]
     description: String,
     #[serde(default)]
@@ -70,12 +75,38 @@ impl Service {
 }
 
 impl ServiceSection {
+    fn login(&self) -> Result<Option<Login>, ConfigError> {
+        let for_a_token = [&self.token_env, &self.token_header, &self.token_scheme];
+        if let Some(login) = Login::with_password(self.user.as_ref(), self.password_env.as_ref())? {
+            return match for_a_token.into_iter().flatten().next() {
+                Some(extra) => Err(ConfigError::new(
+                    extra.span(),
+                    "set a user and a password, or a token, and not both",
+                )),
+                None => Ok(Some(login)),
+            };
+        }
+        let scheme = match (&self.token_header, &self.token_scheme) {
+            (None, None) => Scheme::Usual,
+            (Some(header), None) => Scheme::Header(header_name(header)?),
+            (None, Some(scheme)) => Scheme::Named(scheme.get_ref().trim().into()),
+            (Some(_), Some(scheme)) => {
+                return Err(ConfigError::new(
+                    scheme.span(),
+                    "set `token_header` or `token_scheme`, and not both",
+                ));
+            }
+        };
+        let variable = self.token_env.as_ref().map(variable_name).transpose()?;
+        Ok(variable.map(|variable| Login { variable, scheme }))
+    }
+
     pub fn resolve(&self, name: &Name, agents: &[&Name]) -> Result<Service, ConfigError> {
         Ok(Service {
             name: name.clone(),
             url: service_url(&self.url)?,
-            token_env: self.token_env.as_ref().map(variable_name).transpose()?,
-            token_header: self.token_header.as_ref().map(header_name).transpose()?,
+            login: self.login()?,
+            certificate: self.certificate.clone(),
             description: self.description.trim().to_owned(),
             agents: known_agents(&self.agents, agents)?,
             is_outside: self.outside.unwrap_or(name.as_str() == "searxng"),
@@ -97,7 +128,8 @@ pub(super) fn service_url(typed: &Spanned<String>) -> Result<Url, ConfigError> {
     {
         return Ok(url);
     }
-    let cause = "`url` must start with http:// or https://, and hold no query or password";
+    let cause = "`url` must start with http:// or https://, and hold no query or password. A service \
+                 takes a login as `user` and `password_env`";
     Err(ConfigError::new(typed.span(), cause))
 }
 

@@ -10,9 +10,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use reqwest::header::{HeaderMap, LOCATION};
-use reqwest::{Client, Method, Url};
+use reqwest::{Client, Method, Response, Url};
 
-pub use page::{Body, CUT_SHORT, Page};
+pub use page::{Body, CUT_SHORT, Data, Page};
 pub use proxy::Proxy;
 
 pub use route::refuse_if_surely_private;
@@ -21,8 +21,11 @@ use route::Route;
 
 use crate::config::Host;
 use crate::http;
+use crate::tls::Trust;
 
 const MOST_REDIRECTS: usize = 5;
+/// The methods that change nothing.
+const READS: [&str; 3] = ["GET", "PROPFIND", "REPORT"];
 
 pub struct Request {
     pub method: Method,
@@ -38,7 +41,7 @@ pub enum Reach {
     /// Any public address, and the private ones granted.
     Public(Vec<Host>),
     /// Only below this URL, wherever that is.
-    Below(Url),
+    Below(Url, Trust),
     /// The same, for a search service, which may be on the internet behind the owner's proxy.
     Search(Url),
 }
@@ -50,13 +53,21 @@ pub struct NotSent(anyhow::Error);
 
 impl Request {
     pub async fn send(self) -> Result<Page> {
-        let limit = humantime::format_duration(self.limit);
-        tokio::time::timeout(self.limit, self.follow_redirects())
-            .await
-            .map_err(|_| anyhow!("no whole answer came within {limit}"))?
+        within(self.limit, async {
+            Page::read(self.follow_redirects().await?).await
+        })
+        .await
     }
 
-    async fn follow_redirects(mut self) -> Result<Page> {
+    /// Like [`Self::send`], for a reply that a program reads: it is whole, and as the server wrote it.
+    pub async fn send_for_data(self) -> Result<Data> {
+        within(self.limit, async {
+            Data::read(self.follow_redirects().await?).await
+        })
+        .await
+    }
+
+    async fn follow_redirects(mut self) -> Result<Response> {
         for redirects in 0..=MOST_REDIRECTS {
             let client = match self.client().await {
                 Err(error) if redirects == 0 => bail!(NotSent(error)),
@@ -74,7 +85,7 @@ impl Request {
                 .get(LOCATION)
                 .filter(|_| response.status().is_redirection());
             let Some(location) = location else {
-                return Page::read(response).await;
+                return Ok(response);
             };
             self.url = self
                 .url
@@ -82,7 +93,7 @@ impl Request {
                 .context("it redirects to no valid address")?;
             // Any other method was approved by the owner, and only for the first address.
             ensure!(
-                self.method == Method::GET,
+                READS.contains(&self.method.as_str()),
                 "it answered {}, redirecting to {}, which was not followed",
                 response.status(),
                 self.url
@@ -101,10 +112,13 @@ impl Request {
         let client = http::client_for(url.as_str());
         let client = client.gzip(true).brotli(true).deflate(true);
         let route = match &self.reach {
-            Reach::Below(base) | Reach::Search(base) if !address::is_below(url, base) => {
+            Reach::Below(base, _) | Reach::Search(base) if !address::is_below(url, base) => {
                 bail!("it leads out of the service, to {url}, which was not followed")
             }
-            Reach::Below(_) => return Ok(client.no_proxy().build()?),
+            Reach::Below(_, trust) => {
+                let tls = trust.clone().config(&http::PROTOCOLS);
+                return Ok(client.tls_backend_preconfigured(tls).no_proxy().build()?);
+            }
             Reach::Search(base) => Route::to(url, &[Host::of(base)]).await?,
             Reach::Public(grants) => Route::to(url, grants).await?,
         };
@@ -119,6 +133,16 @@ impl Request {
             }
         })
     }
+}
+
+pub async fn within<T>(limit: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let too_late = |_| {
+        anyhow!(
+            "no whole answer came within {}",
+            humantime::format_duration(limit)
+        )
+    };
+    tokio::time::timeout(limit, work).await.map_err(too_late)?
 }
 
 /// Downloads a file that the owner's settings name, of any size.

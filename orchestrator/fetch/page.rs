@@ -18,6 +18,7 @@ use crate::text::{self, html};
 /// How the text of a page ends if that was too long.
 pub const CUT_SHORT: &str = "\n[Only the first 2 MiB were read.]";
 const LARGEST_BODY: usize = 2 << 20;
+const LARGEST_DATA: usize = 64 << 20;
 /// How much of a body is searched for an `<html` tag or a charset.
 const SNIFFED: usize = 16 << 10;
 
@@ -61,6 +62,37 @@ pub struct Page {
 pub enum Body {
     Text(String),
     File { name: String, bytes: Vec<u8> },
+}
+
+/// A reply that no model is shown as it is, and that may so be much larger than a page.
+pub struct Data {
+    /// The address after any redirects.
+    pub url: Url,
+    pub status: StatusCode,
+    pub text: String,
+}
+
+impl Data {
+    pub(super) async fn read(mut response: Response) -> Result<Self> {
+        let url = response.url().clone();
+        let status = response.status();
+        let content_type = response
+            .headers()
+            .get(CONTENT_TYPE)
+            .and_then(|header| header.to_str().ok());
+        let encoding = content_type
+            .and_then(|it| charset(&it.to_lowercase()))
+            .unwrap_or(UTF_8);
+        let mut bytes = Vec::new();
+        read_up_to(LARGEST_DATA, &mut response, &mut bytes).await?;
+        ensure!(bytes.len() <= LARGEST_DATA, "its reply is over 64 MiB");
+        let (text, ..) = encoding.decode(&bytes);
+        Ok(Self {
+            url,
+            status,
+            text: text.into_owned(),
+        })
+    }
 }
 
 impl Page {

@@ -85,6 +85,9 @@ pub enum Entry {
         opening: String,
         objection: Option<String>,
         warnings: Vec<String>,
+        /// The mail and the events that will count as told once the run has ended well.
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        gathered: Vec<Id>,
     },
     /// Someone at a roundtable has spoken, in this child run.
     Consulted {

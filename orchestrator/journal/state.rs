@@ -83,6 +83,8 @@ pub struct State {
     pub has_just_recorded: bool,
     /// The files that child runs and other agents have changed for it.
     changed_by_others: Vec<Utf8PathBuf>,
+    /// The mail and the events that will count as told once it has ended well.
+    pub gathered: Vec<Id>,
     /// Whether it has been told that its steps are running out.
     pub was_hurried: bool,
     /// The steers that it has heard or answered.
@@ -162,6 +164,7 @@ impl State {
             changes: Vec::new(),
             has_just_recorded: false,
             changed_by_others: Vec::new(),
+            gathered: Vec::new(),
             was_hurried: false,
             heard: Vec::new(),
             owners_words: Vec::new(),

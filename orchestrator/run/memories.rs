@@ -3,6 +3,7 @@
 use anyhow::Result;
 
 use super::env::Env;
+use crate::accounts::told;
 use crate::home::BOOTSTRAP;
 use crate::journal::{Ending, FailureKind, Memories, State};
 use crate::mailbox::{Kind, Letter, Thread};
@@ -41,6 +42,19 @@ pub(super) fn stage(
         memories
             .files
             .extend(stage_cooldown(env, state, last_word)?);
+    }
+    if let (Ending::Done(_) | Ending::Silent(_), Some(skill_run)) =
+        (ending, start.brief.skill_run())
+        && !state.gathered.is_empty()
+    {
+        let items = state.gathered.clone();
+        memories.files.push(told::stage(
+            &team.home,
+            &agent.name,
+            &skill_run.name,
+            items,
+            state.id_for("told"),
+        )?);
     }
     let Some(letter) = start.letter() else {
         return Ok(memories);

@@ -4,6 +4,8 @@ use serde_json::Value;
 
 use super::halt::{Halt, Step};
 use super::{Env, Run};
+use crate::accounts::{Gathered, told};
+use crate::id::Id;
 use crate::journal::{Ending, Entry, FailureKind, SkillRun};
 use crate::live::News;
 use crate::schedule::silence;
@@ -17,6 +19,7 @@ pub const VERDICT: &str = "End with only this JSON: {\"notify\": true or false, 
                            Say true only if it is worth interrupting them.";
 
 const NO_NEED: &str = "the model saw no need";
+const NO_NEWS: &str = "there is nothing new";
 
 /// How many opening braces, from the end of a reply, are tried as the start of its verdict.
 const MOST_BRACES_TRIED: usize = 20;
@@ -33,15 +36,26 @@ impl Run<'_> {
         if !start.is_trial() {
             check_cooldown(env, &skill, skill_run)?;
         }
-        let facts = match &skill_run.facts {
-            Some(given) => given.clone(),
-            None => probe(env, &skill)?,
+        // Whoever asks is shown all that there is, and a job only what is news.
+        let is_routine = start.purpose.is_routine() && !skill.permissions.gather.is_empty();
+        let told = match is_routine {
+            true => told::read(&env.team.home, &env.agent.name, &skill_run.name)?,
+            false => Vec::new(),
         };
-        let mut objection = None;
+        let Gathered { facts, items } = match &skill_run.facts {
+            Some(given) => Gathered {
+                facts: given.clone(),
+                items: Vec::new(),
+            },
+            None => probe(env, &skill, &told)?,
+        };
+        let has_no_news =
+            skill.permissions.probe.is_none() && items.iter().all(|item| told.contains(item));
+        let mut objection = (is_routine && has_no_news).then(|| NO_NEWS.to_owned());
         let mut warnings = Vec::new();
         if let Some(policy) = &skill.permissions.policy {
             let ruling = policy.rule(&facts);
-            objection = ruling.objection;
+            objection = objection.or(ruling.objection);
             warnings = ruling.warnings;
         }
         for warning in &warnings {
@@ -62,6 +76,7 @@ impl Run<'_> {
             opening,
             objection,
             warnings,
+            gathered: if is_routine { items } else { Vec::new() },
         })?)
     }
 }
@@ -82,11 +97,11 @@ fn check_cooldown(env: &Env<'_>, skill: &Skill, skill_run: &SkillRun) -> Step {
     Ok(())
 }
 
-fn probe(env: &Env<'_>, skill: &Skill) -> Result<Facts, Halt> {
-    if skill.permissions.probe.is_none() {
-        return Ok(Facts::new());
+fn probe(env: &Env<'_>, skill: &Skill, told: &[Id]) -> Result<Gathered, Halt> {
+    if !skill.permissions.has_facts() {
+        return Ok(Gathered::default());
     }
-    tools::measure(&env.team, env.agent, skill, env.stop)?.map_err(|cause| {
+    tools::measure(&env.team, env.agent, skill, told, env.stop)?.map_err(|cause| {
         let cause = format!("the probe of {} failed: {cause}", skill.path);
         Halt::failed(FailureKind::Other, cause)
     })

@@ -3,13 +3,14 @@
 use anyhow::Result;
 
 use super::AgentRoutine;
+use crate::accounts::Gathered;
 use crate::mailbox::alert;
 use crate::skills::{self, reading::Reading};
 use crate::stop::Stopped;
-use crate::team::{Agent, Facts, Skill};
+use crate::team::{Agent, Skill};
 
 /// Runs a skill's probe. The caller supplies it, since tools lie above this module.
-pub type Measure<'a> = &'a dyn Fn(&Agent, &Skill) -> Result<Result<Facts, String>, Stopped>;
+pub type Measure<'a> = &'a dyn Fn(&Agent, &Skill) -> Result<Result<Gathered, String>, Stopped>;
 
 impl<'a> AgentRoutine<'a> {
     /// The name of the skill that probes, if this is a heartbeat that has one.
@@ -28,7 +29,7 @@ impl<'a> AgentRoutine<'a> {
             return Ok(None);
         };
         let measured = match skills::find(team, agent, name) {
-            Ok(skill) => measure(agent, skill)?,
+            Ok(skill) => measure(agent, skill)?.map(|gathered| gathered.facts),
             Err(cause) => Err(cause),
         };
         let reading = Reading::new(name, measured);

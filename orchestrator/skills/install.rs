@@ -102,6 +102,10 @@ pub fn demands(skill: &Skill) -> Vec<String> {
             "Tools that it would use unasked in Claude Code, which grants nothing here",
             preapproved,
         ),
+        labelled(
+            "Reads your",
+            &Some(text::listed(&permissions.gather, 2)).filter(|kinds| !kinds.is_empty()),
+        ),
         labelled("Probe, run read-only", &permissions.probe),
         labelled("Service", &permissions.needs_service),
         labelled("To read", &permissions.needs_read),

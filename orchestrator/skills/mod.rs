@@ -92,6 +92,22 @@ fn unmet_requirement(team: &Team, agent: &Agent, skill: &Skill) -> Option<String
             ));
         }
     }
+    if let Some(kind) = permissions.gather.first() {
+        if agent.is_overheard {
+            return Some(
+                "it reads the owner's own accounts, and others read along in this chat".into(),
+            );
+        }
+        let mut lent = permissions
+            .gather
+            .iter()
+            .flat_map(|kind| settings.accounts_of(&agent.name, *kind));
+        if lent.next().is_none() {
+            return Some(format!(
+                "it needs a [{kind}.NAME], with the agent among its `agents`"
+            ));
+        }
+    }
     if let Some(folder) = &permissions.needs_read {
         let path = team.home.root().join(folder);
         let mut grants = rules.read.iter().chain(&rules.write);

@@ -13,18 +13,20 @@ use super::front_matter::{Document, is_rule};
 use super::loose_yaml::{field, words};
 use super::persona::tier_of;
 use super::policy::Policy;
-use crate::config::{self, Tier};
+use crate::config::{self, AccountKind, Tier};
 use crate::name::{self, Name};
 use crate::{home, text};
 
-const KEYS: [&str; 8] = [
-    "probe", "policy", "cooldown", "tools", "tier", "needs", "setup", "fetch",
+const KEYS: [&str; 9] = [
+    "gather", "probe", "policy", "cooldown", "tools", "tier", "needs", "setup", "fetch",
 ];
 /// The keys without which a skill could do more than its author meant.
 const LIMITS: [&str; 4] = ["probe", "policy", "cooldown", "tools"];
 
 #[derive(Clone, Debug, Default)]
 pub struct Permissions {
+    /// The kinds of account that the runtime reads for it, before the model is called.
+    pub gather: Vec<AccountKind>,
     pub probe: Option<String>,
     pub policy: Option<Policy>,
     pub cooldown: Option<Duration>,
@@ -78,9 +80,13 @@ impl Permissions {
         self.has_precheck() || self.tools.is_some() || self.tier.is_some()
     }
 
-    /// Whether a probe, a policy or a cooldown has to be checked before the model is called.
+    /// Whether facts, a policy or a cooldown have to be checked before the model is called.
     pub fn has_precheck(&self) -> bool {
-        self.probe.is_some() || self.policy.is_some() || self.cooldown.is_some()
+        self.has_facts() || self.policy.is_some() || self.cooldown.is_some()
+    }
+
+    pub fn has_facts(&self) -> bool {
+        self.probe.is_some() || !self.gather.is_empty()
     }
 
     pub fn allow(&self, tool: &str) -> bool {
@@ -91,6 +97,13 @@ impl Permissions {
 
     fn set(&mut self, key: &str, value: &Value, folder: &Utf8Path) -> Result<()> {
         match key {
+            "gather" => {
+                let kinds = serde_json::from_value(words(value).unwrap_or_default().into());
+                self.gather = kinds
+                    .ok()
+                    .filter(|kinds: &Vec<_>| !kinds.is_empty())
+                    .context("write [mail], [calendars] or both")?;
+            }
             "probe" => self.probe = Some(text_of(value)?.into()),
             "policy" => self.policy = Some(read_policy(folder, text_of(value)?)?),
             "cooldown" => self.cooldown = config::duration_or_off(value)?,

@@ -1,12 +1,17 @@
 //! A skill's probe. It reads what the agent can read, changes nothing, and is handed a service's
 //! replies but never its token.
 
+use std::collections::BTreeMap;
+
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use reqwest::Method;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::{confinement, exec, service};
+use crate::accounts::{self, Gathered};
 use crate::fetch::Proxy;
+use crate::id::Id;
 use crate::outside::Mark;
 use crate::sandbox::{self, End, Input, Launch, Quotas, Sandbox};
 use crate::stop::{Stop, Stopped};
@@ -15,20 +20,39 @@ use crate::{json, text};
 
 const LARGEST_FACTS: usize = 32 << 10;
 
-/// Runs a skill's probe. The inner result holds its facts, or says why there are none.
+/// Reads a skill's accounts and runs its probe. The inner result holds its facts, or says why there
+/// are none. Mail whose id is in `told` is left out.
 pub fn measure(
     team: &Team,
     agent: &Agent,
     skill: &Skill,
+    told: &[Id],
     stop: &Stop,
-) -> Result<Result<Facts, String>, Stopped> {
-    let facts = facts(team, agent, skill, stop);
+) -> Result<Result<Gathered, String>, Stopped> {
+    let permissions = &skill.permissions;
+    let gathered =
+        accounts::gather(team, agent, &permissions.gather, told, stop).and_then(|mut gathered| {
+            if permissions.probe.is_some() || permissions.gather.is_empty() {
+                gathered.facts.extend(facts(team, agent, skill, stop)?);
+            }
+            Ok(gathered)
+        });
     stop.check()?;
-    Ok(facts.map_err(|cause| text::gist(&team.settings.secrets.mask(format!("{cause:#}")), 600)))
+    Ok(
+        gathered
+            .map_err(|cause| text::gist(&team.settings.secrets.mask(format!("{cause:#}")), 600)),
+    )
 }
 
 /// The mark of a probe's facts, if it can have had them from outside.
 pub fn mark_of_facts(team: &Team, agent: &Agent, skill: &Skill, facts: &str) -> Option<Mark> {
+    // Anyone can send mail or an invitation, so to follow one of their links asks.
+    if !skill.permissions.gather.is_empty() {
+        return Some(Mark::new(format!(
+            "your {}",
+            text::listed(&skill.permissions.gather, 2)
+        )));
+    }
     let mut services = team.settings.services.iter();
     let needed = skill.permissions.needs_service.as_ref();
     let is_outside = services.any(|service| Some(&service.name) == needed && service.is_outside)
@@ -66,7 +90,7 @@ fn facts(team: &Team, agent: &Agent, skill: &Skill, stop: &Stop) -> Result<Facts
         has_scratch: true,
         cell: Some(confinement),
         quotas: Some(Quotas::of(team)),
-        input: Input::Given(replies(team, skill, stop)?.to_string()),
+        input: Input::Given(replies(team, skill, stop)?),
     };
     let ran = launch.run(settings.limits.fetch_time, &|| stop.is_asked())?;
     let output = settings
@@ -92,9 +116,10 @@ fn facts(team: &Team, agent: &Agent, skill: &Skill, stop: &Stop) -> Result<Facts
 }
 
 /// Fetches what the skill lists under `fetch` from its service, for the probe's standard input.
-fn replies(team: &Team, skill: &Skill, stop: &Stop) -> Result<Value> {
+fn replies(team: &Team, skill: &Skill, stop: &Stop) -> Result<String> {
     let permissions = &skill.permissions;
-    let mut replies = Facts::new();
+    // A large reply would take many times its size as a tree, so it stays text.
+    let mut replies = BTreeMap::<_, Box<RawValue>>::new();
     let needed = team
         .settings
         .services
@@ -106,7 +131,7 @@ fn replies(team: &Team, skill: &Skill, stop: &Stop) -> Result<Value> {
             .with_context(|| format!("{path} leads out of its service"))?;
         let request = service::request(team, needed, Method::GET, url, None)?;
         let page = stop
-            .wait_for(request.send())?
+            .wait_for(request.send_for_data())?
             .with_context(|| format!("can't reach {}", needed.url))?;
         ensure!(
             page.status.is_success(),
@@ -114,11 +139,11 @@ fn replies(team: &Team, skill: &Skill, stop: &Stop) -> Result<Value> {
             page.url,
             page.status
         );
-        let reply = serde_json::from_str(&team.settings.secrets.mask(page.text()?));
+        let reply = RawValue::from_string(team.settings.secrets.mask(page.text));
         replies.insert(
-            name.clone(),
-            reply.with_context(|| format!("{} gives no JSON of under 2 MiB", page.url))?,
+            name,
+            reply.with_context(|| format!("{} gives no JSON", page.url))?,
         );
     }
-    Ok(replies.into())
+    Ok(serde_json::to_string(&replies)?)
 }

@@ -1,6 +1,6 @@
 //! `service`: a request to one of the owner's HTTP APIs. The runtime adds the token.
 
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, Url};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -15,6 +15,7 @@ use crate::fetch::{Reach, Request, address};
 use crate::name;
 use crate::team::{Agent, Team};
 use crate::text::Subject;
+use crate::tls::Trust;
 
 const METHODS: [Method; 5] = [
     Method::GET,
@@ -203,15 +204,9 @@ pub fn request(
 ) -> anyhow::Result<Request> {
     let settings = &team.settings;
     let mut headers = HeaderMap::new();
-    if let Some(variable) = &service.token_env {
-        let token = settings.keys.token(variable).map_err(anyhow::Error::msg)?;
-        let (header, scheme) = match &service.token_header {
-            Some(header) => (header.clone(), ""),
-            None => (AUTHORIZATION, "Bearer "),
-        };
-        let mut value = HeaderValue::from_str(&format!("{scheme}{}", token.reveal()))?;
-        value.set_sensitive(true);
-        headers.insert(header, value);
+    if let Some(login) = &service.login {
+        let (name, value) = login.header(&settings.keys).map_err(anyhow::Error::msg)?;
+        headers.insert(name, value);
     }
     if let Some(body) = &body {
         let media_type = match serde_json::from_str::<serde::de::IgnoredAny>(body) {
@@ -225,7 +220,7 @@ pub fn request(
         url,
         headers,
         body,
-        reach: Reach::Below(service.url.clone()),
+        reach: Reach::Below(service.url.clone(), Trust::of(service.certificate.as_ref())),
         limit: settings.limits.fetch_time,
     })
 }

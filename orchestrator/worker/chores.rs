@@ -116,7 +116,7 @@ impl ChoreThread {
             Chore::Probe(name) => {
                 if let Some(agent) = team.resident(name) {
                     let measure =
-                        |agent: &_, skill: &_| tools::measure(&team, agent, skill, &self.stop);
+                        |agent: &_, skill: &_| tools::measure(&team, agent, skill, &[], &self.stop);
                     return Ok(AgentRoutine::heartbeat(&team, agent).probe_and_fire(&measure));
                 }
             }

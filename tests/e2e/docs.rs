@@ -94,7 +94,7 @@ fn every_example_of_settings_is_valid() {
 }
 
 /// For each group of settings, the page and the heading under which its keys are explained.
-const SECTIONS: [(&str, &str, &str); 19] = [
+const SECTIONS: [(&str, &str, &str); 20] = [
     ("SecuritySection", "security.md", "Switching it off"),
     ("SpeechSection", "files.md", "Voice"),
     ("SearchSection", "tools.md", "`web_search`"),
@@ -106,6 +106,7 @@ const SECTIONS: [(&str, &str, &str); 19] = [
     ("LimitsSection", "settings.md", "`[limits]`"),
     ("AgentSection", "settings.md", "`[defaults]`"),
     ("ServiceSection", "tools.md", "Services"),
+    ("AccountSection", "mail.md", "Settings"),
     ("CommandSection", "tools.md", "Commands"),
     ("JobSection", "schedule.md", "Jobs"),
     ("McpSection", "mcp.md", "Lending a server's tools"),

@@ -3,6 +3,7 @@
 mod support;
 
 mod accidents;
+mod accounts;
 mod approvals;
 mod bridge;
 mod browser;
@@ -37,6 +38,7 @@ mod sandbox;
 mod search;
 mod secrets;
 mod serve;
+mod services;
 mod settings;
 mod setup;
 mod skill_runs;

@@ -49,7 +49,7 @@ fn with_starter(
 
 #[test]
 #[ignore = "needs bwrap and python3; .ci/install installs them"]
-fn all_seven_load_and_their_cases_run() {
+fn all_ten_load_and_their_cases_run() {
     let home = with_starter("", "", |_| say("{\"notify\": false}"));
     let all = home.json(&["skills"]);
     let on: Vec<_> = all
@@ -59,7 +59,7 @@ fn all_seven_load_and_their_cases_run() {
         .filter(|skill| skill["problem"].is_null())
         .map(|skill| skill.text("name"))
         .collect();
-    assert_eq!(all.as_array().unwrap().len(), 7);
+    assert_eq!(all.as_array().unwrap().len(), 10);
     assert_eq!(on, ["formula-card", "skill-creator"]);
     for skill in all.as_array().unwrap() {
         assert!(
@@ -333,4 +333,36 @@ fn a_formula_card_is_marked_as_study_material_and_keeps_text_as_text() {
     );
     let attached = home.answers("precog", &[("attach", json!({"paths": ["work/card.svg"]}))]);
     assert_has(&attached[0], &["Attached", "card.png"]);
+}
+
+#[test]
+#[ignore = "needs bwrap and python3; .ci/install installs them"]
+fn a_smoke_alarm_is_seen_among_twenty_thousand_entities() {
+    let plug = json!({"entity_id": "sensor.plug", "state": "1.5", "attributes": {"friendly_name": "x".repeat(400)}});
+    let mut states = vec![plug; 20_000];
+    states.push(json!({"entity_id": "binary_sensor.hall", "state": "on", "attributes": {"device_class": "smoke"}}));
+    let site = Site::api(move |_, _| (200, json!(states)));
+    let home = with_starter("home-assistant", &site.url, |_| say("done"));
+    home.run(&["skills", "run", "home-assistant"], 0);
+    assert_has(home.model.last().user, &["smoke DETECTED"]);
+}
+
+#[test]
+#[ignore = "needs bwrap and python3; .ci/install installs them"]
+fn what_prometheus_does_not_scrape_is_no_all_clear() {
+    for (scrapes_itself, code) in [(false, 1), (true, 0)] {
+        let site = Site::api(move |path, _| {
+            let counted = scrapes_itself && path.contains("count(up)");
+            let rows = Vec::from_iter(counted.then(|| json!({"metric": {}, "value": [0, "1"]})));
+            (200, json!({"status": "success", "data": {"result": rows}}))
+        });
+        let home = with_starter("prometheus", &site.url, |call| say(&call.user));
+        let ran = home.run(&["skills", "run", "prometheus"], code);
+        let words = if scrapes_itself {
+            "\"not_measured\":[\"disks"
+        } else {
+            "scrapes no target"
+        };
+        assert_has(ran.out + &ran.err, &[words]);
+    }
 }

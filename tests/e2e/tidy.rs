@@ -23,6 +23,7 @@ const ROWS: [&[&str]; 8] = [
     &["tools"],
     &["report"],
     &[
+        "accounts",
         "asks",
         "backup",
         "budget",
@@ -46,7 +47,7 @@ const ROWS: [&[&str]; 8] = [
     ],
     &[
         "clock", "config", "home", "id", "json", "money", "name", "problem", "stop", "store",
-        "team", "text", "http", "outside", "parallel",
+        "team", "text", "http", "tls", "outside", "parallel",
     ],
 ];
 

@@ -61,8 +61,14 @@ impl State {
                 cost_usd, opening, ..
             } => self.on_closed(*cost_usd, opening.as_deref()),
             Entry::Measured {
-                opening, objection, ..
-            } => self.on_measured(opening, objection.as_deref()),
+                opening,
+                objection,
+                gathered,
+                ..
+            } => {
+                self.gathered.clone_from(gathered);
+                self.on_measured(opening, objection.as_deref());
+            }
             Entry::Consulted { run, cost_usd, .. } => {
                 self.consulted.push(*run);
                 self.delegated_cost += *cost_usd;

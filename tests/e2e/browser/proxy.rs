@@ -14,12 +14,7 @@ fn start_nginx(folder: &Path, port: u16, page: &str) -> Running {
         Path::new(NGINX).exists(),
         "nginx is missing; .ci/install installs it"
     );
-    let certify =
-        "req -x509 -newkey rsa:2048 -nodes -subj /CN=lab.example -keyout key.pem -out cert.pem";
-    run(Command::new("openssl")
-        .args(certify.split(' '))
-        .current_dir(folder))
-    .exits(0);
+    Certificate::make(folder, "DNS:lab.example");
 
     let manual = include_str!("../../../docs/web.md");
     let (_, rest) = manual.split_once("```nginx\n").unwrap();

@@ -2,6 +2,7 @@
 //! ways to wait that need no fixed sleep.
 
 pub mod browser;
+mod certificate;
 pub mod chat;
 mod home;
 mod http;
@@ -18,6 +19,7 @@ mod terminal;
 use std::sync::{Arc, Condvar, Mutex};
 use std::time::{Duration, Instant};
 
+pub use certificate::*;
 pub use home::*;
 pub use http::*;
 pub use model::*;

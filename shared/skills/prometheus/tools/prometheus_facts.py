@@ -60,11 +60,15 @@ def main() -> None:
         replies = json.load(sys.stdin.buffer)
     except ValueError as error:
         sys.exit(f"Standard input is not JSON: {error}")
+    if not samples(replies, "targets"):
+        sys.exit("Prometheus scrapes no target, so nothing is known. Check its `scrape_configs`.")
     facts = {
         "targets_down": bounded(pick(labels, "job", "instance") for labels, _ in samples(replies, "down")),
         "alerts_firing": bounded(alert(labels) for labels, _ in samples(replies, "alerts")),
         "disks_filling": bounded(disks(replies)),
     }
+    if not samples(replies, "disks"):
+        facts["not_measured"] = ["disks, since no node_exporter is scraped"]
     print(json.dumps(facts, sort_keys=True))
 
 
