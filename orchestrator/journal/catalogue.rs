@@ -31,7 +31,7 @@ const SEARCHED: usize = 500;
 pub struct Outline {
     pub agent: Name,
     pub subject: String,
-    /// The start of its request and of its result, and the files that it changed.
+    /// The start of its request, of the owner's steers and of its result, and the files that it changed.
     pub words: String,
     pub started_at: Time,
     /// There is none while it is open.
@@ -64,7 +64,8 @@ impl Outline {
             || ending.is_none_or(|ending| ending.status() == Status::Failed)
             || start.purpose.project().is_some()
             || (!files.is_empty() && !start.purpose.is_quiet());
-        let words = [&letter.body, &result, &text::listed(&files, 20)];
+        let added = state.owners_words.join(" ");
+        let words = [&letter.body, &added, &result, &text::listed(&files, 20)];
         Some(Self {
             agent: start.agent.clone(),
             subject: letter.subject(),

@@ -5,12 +5,13 @@ use crate::id::Id;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Caller {
     CommandLine,
-    /// A line in the terminal's chat, the page's, or a chat service.
+    /// A line in the terminal's chat, the page's, or a chat service. A form of the page that must act
+    /// only once counts as one.
     Chat {
         /// It is the same when the line is delivered again, and its time is when it was written.
         message: Id,
     },
-    /// A button on the page, or the HTTP API.
+    /// The page's other forms, or the HTTP API.
     Web,
     /// Another model. It may look and stop work, but not decide what only the owner may.
     McpClient,

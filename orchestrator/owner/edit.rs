@@ -90,7 +90,8 @@ impl OwnFile {
         let file = team.home.root().join(&self.path);
         let refusal = |cause: String| Misuse(format!("{} is not saved, since {cause}", self.path));
         if file.starts_with(team.home.projects()) {
-            Plan::parse(text).map_err(|cause| refusal(format!("{cause:#}")))?;
+            let plan = Plan::parse(text).map_err(|cause| refusal(format!("{cause:#}")))?;
+            team.find(plan.agent.as_str()).map_err(refusal)?;
         } else if file == team.home.broadcast() {
             team.must_be_here(&team.settings.central)?;
             team::broadcast_text(text).map_err(|cause| refusal(cause.into()))?;

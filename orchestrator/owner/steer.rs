@@ -46,8 +46,13 @@ pub(super) fn steer(team: &Team, caller: Caller, typed: &str, text: &str) -> Res
 /// A chat message that is delivered again gives the same steer.
 pub(super) fn owners_words(team: &Team, caller: Caller, text: &str) -> Result<Steer> {
     let text = team.settings.secrets.mask(text.trim());
-    if text.is_empty() || text.len() > LARGEST_STEER {
-        bail!(Misuse("give some text, of at most 64 KiB".into()));
+    if text.is_empty() {
+        bail!(Misuse(
+            "the text is empty. Write what you want to say".into()
+        ));
+    }
+    if text.len() > LARGEST_STEER {
+        bail!(Misuse("the text is over 64 KiB. Shorten it".into()));
     }
     Ok(Steer {
         id: caller.message().unwrap_or_else(Id::fresh),

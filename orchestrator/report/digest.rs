@@ -65,6 +65,8 @@ pub struct Work {
     pub branch: Option<String>,
     /// Why it failed, if it did.
     pub cause: Option<String>,
+    /// It has failed, and the owner has sent it again.
+    pub retried: bool,
     pub cost_usd: Usd,
 }
 
@@ -169,11 +171,13 @@ impl Digest {
                 .letter()
                 .and_then(|it| Some(it.repo.as_ref()?.branch.clone())),
             cause: None,
+            retried: false,
             cost_usd,
         };
         match first.ending() {
             Some(Ending::Failed { cause, .. }) => {
                 work.cause = Some(cause.clone());
+                work.retried = changes.runs[0].retried_as(&team.home).is_some();
                 self.failed.push(work);
             }
             Some(Ending::Done(answer) | Ending::Silent(answer)) => {

@@ -7,8 +7,8 @@ use camino::Utf8PathBuf;
 use chrono::TimeDelta;
 use serde::Serialize;
 
-use super::cost;
 use super::standing::Look;
+use super::{cost, find};
 use crate::budget::Scope;
 use crate::clock;
 use crate::config::Cap;
@@ -60,7 +60,7 @@ pub struct ChecklistItem {
 /// What holds a project, where one of the owner's verbs would let it go on.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Brake {
-    /// It is paused, or its step was cancelled.
+    /// It is paused, or its step was cancelled or dismissed.
     Stopped,
     Failed(Id),
     Budget,
@@ -120,7 +120,7 @@ impl Project {
             (Next::Mend, _) => (
                 Status::Held,
                 Some(format!(
-                    "its step was cancelled. `orchestrator resume {name}` starts that afresh"
+                    "its step was cancelled or dismissed. `orchestrator resume {name}` starts that afresh"
                 )),
             ),
             (Next::Paused, _) => (
@@ -213,7 +213,11 @@ fn brake(team: &Team, next: &Next, last: Option<&Step>) -> Result<Option<Brake>>
         (Next::End(run), _) if run.ending().is_some_and(|it| it.is_failure()) => {
             Some(Brake::Failed(run.id))
         }
-        (Next::Mend, Some(step)) if matches!(step.outcome, Some(Outcome::Failed)) => {
+        // A failure that the owner has dismissed has left nothing to retry.
+        (Next::Mend, Some(step))
+            if matches!(step.outcome, Some(Outcome::Failed))
+                && !find::failed_in(&team.home, step.thread)?.is_empty() =>
+        {
             Some(Brake::Failed(step.thread))
         }
         (Next::Mend | Next::Paused, _) => Some(Brake::Stopped),

@@ -42,6 +42,8 @@ pub struct RoutineStatus {
     pub next: Option<Local>,
     pub enabled: bool,
     pub schedule: String,
+    #[serde(skip)]
+    pub schedule_in_words: String,
     pub timezone: &'static str,
     pub tier: Tier,
     /// The last slot that came round, what became of it, and why if it was skipped.
@@ -124,7 +126,8 @@ impl RoutineStatus {
             agent,
             next: next.map(|next| local(routine, next)),
             enabled: routine.is_enabled(),
-            schedule: timetable.map_or("off".into(), Timetable::in_words),
+            schedule: timetable.map_or("off".into(), |timetable| timetable.text.clone()),
+            schedule_in_words: timetable.map_or("off".into(), Timetable::in_words),
             timezone: routine.zone().name(),
             tier: routine.tier(),
             last: last.as_ref().map(|last| last.at),

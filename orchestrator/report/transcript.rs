@@ -135,7 +135,8 @@ fn unread_results(team: &Team, agent: &Agent, conversation: &str) -> Result<Vec<
                 .letter
                 .as_ref()
                 .filter(|it| it.from == agent.name && it.is_in(conversation))?;
-            Some((result.in_reply_to.as_ref()?.parse().ok()?, item))
+            let request = result.in_reply_to.as_ref()?.parse().ok();
+            Some((result.joined.or(request)?, item))
         });
     Ok(results.collect())
 }

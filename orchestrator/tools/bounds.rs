@@ -290,7 +290,9 @@ pub fn is_elsewhere(team: &Team, path: &Utf8Path) -> bool {
 
 /// Whether a real path is in an agent's folder or a shared one, and is none of the runtime's.
 pub fn is_teams_own(team: &Team, path: &Utf8Path) -> bool {
-    matches!(area(team, None, path), Area::Agent(..) | Area::Common)
+    let is_own = |area| matches!(area, Area::Agent(..) | Area::Common);
+    // A link of the owner's only ever adds to these, and the links take time to find.
+    is_own(area_by_place(team, path)) || is_own(area(team, None, path))
 }
 
 /// The area of a real path. Where the owner has linked it into several agents' folders, it counts as

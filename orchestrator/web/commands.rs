@@ -2,6 +2,7 @@
 //!
 //! A model may have had a hand in the text. So a command becomes a link, and never a button that acts.
 
+use super::links::Author;
 use crate::id::Id;
 use crate::name::Name;
 use crate::team::Team;
@@ -20,8 +21,12 @@ pub struct Place {
 
 impl Commands {
     /// The place for what stands in a text's next pair of backticks, if that is a command.
-    pub fn place_of(&mut self, team: &Team, quoted: &str) -> Option<Place> {
-        let in_short = || self.last_argument.as_ref().map(|_| quoted);
+    ///
+    /// The label replaces the command, so one that says more than a label could stays as it is. So
+    /// does an agent's, unless it is about one thread or approval: the agent may be explaining it.
+    pub fn place_of(&mut self, author: Author<'_>, quoted: &str) -> Option<Place> {
+        let is_runtimes = *author.agent == Name::runtime();
+        let in_short = || (is_runtimes && self.last_argument.is_some()).then_some(quoted);
         let mut words = quoted
             .strip_prefix("orchestrator ")
             .or_else(in_short)?
@@ -32,10 +37,27 @@ impl Commands {
             .map(str::to_owned)
             .or(self.last_argument.clone());
         let argument = argument.unwrap_or_default();
-        let (label, address) = place(team, verb, &argument, words.next())?;
+        if !words.clone().all(is_flag_or_placeholder) || !(is_runtimes || is_id(&argument)) {
+            return None;
+        }
+        let (label, address) = place(author.team, verb, &argument, words.next())?;
         self.last_argument = Some(argument);
         Some(Place { label, address })
     }
+}
+
+fn is_flag_or_placeholder(word: &str) -> bool {
+    word.starts_with("--") || is_in_capitals(word.trim_matches(['"', '\'']))
+}
+
+/// Whether a word is an id, or the ending that stands for one.
+fn is_id(word: &str) -> bool {
+    word.parse::<Id>().is_ok() || (word.len() == 6 && is_in_capitals(word))
+}
+
+fn is_in_capitals(word: &str) -> bool {
+    word.chars()
+        .all(|c| c.is_ascii_digit() || c.is_ascii_uppercase())
 }
 
 fn place(
@@ -44,11 +66,7 @@ fn place(
     argument: &str,
     option: Option<&str>,
 ) -> Option<(&'static str, String)> {
-    let is_id = argument.parse::<Id>().is_ok()
-        || (argument.len() == 6
-            && argument
-                .chars()
-                .all(|c| c.is_ascii_digit() || c.is_ascii_uppercase()));
+    let is_id = is_id(argument);
     let thread = |part: &str| match is_id {
         true => format!("/threads/{argument}{part}"),
         false => "/threads".into(),

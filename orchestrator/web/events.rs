@@ -13,7 +13,7 @@ use futures_util::stream;
 use serde_json::json;
 use tokio::sync::{Semaphore, mpsc};
 
-use super::{AppState, HttpError, session};
+use super::{AppState, HttpError, sign_in};
 use crate::live::{self, Connection, Heard, Hint, News};
 use crate::report::glance::Glance;
 use crate::{clock, text};
@@ -99,7 +99,7 @@ impl Relay {
         {
             return Ok(());
         }
-        if !session::is_owner(&self.site, &self.headers) {
+        if !sign_in::is_owner(&self.site, &self.headers) {
             self.send(changed())?;
             return Err(Over);
         }

@@ -1,6 +1,7 @@
 //! A request that can't be met, as JSON for programs and as a page for people.
 
 use askama::Template;
+use askama::filters::Safe;
 use axum::Json;
 use axum::body::to_bytes;
 use axum::extract::{Request, State};
@@ -10,9 +11,8 @@ use axum::middleware::Next;
 use axum::response::{Html, IntoResponse, Response};
 use serde_json::json;
 
-use super::{AppState, LARGEST_BODY, assets, markdown, views};
+use super::{AppState, LARGEST_BODY, assets, markdown, sign_in, views};
 use crate::problem::{Misuse, explain};
-use crate::team::Team;
 
 #[derive(Debug, thiserror::Error)]
 #[error("{cause}")]
@@ -24,10 +24,9 @@ pub struct HttpError {
 #[derive(Template)]
 #[template(path = "fault.html")]
 struct FaultView<'a> {
-    team: &'a Team,
     root: &'a str,
     title: &'a str,
-    cause: &'a str,
+    cause: Safe<String>,
 }
 
 impl HttpError {
@@ -67,6 +66,7 @@ impl IntoResponse for HttpError {
 pub async fn dress(State(site): State<AppState>, request: Request, next: Next) -> Response {
     let is_for_program =
         request.uri().path().starts_with("/api/") || request.uri().path() == "/metrics";
+    let headers = request.headers().clone();
     let response = next.run(request).await;
     let is_plain = response
         .headers()
@@ -98,12 +98,11 @@ pub async fn dress(State(site): State<AppState>, request: Request, next: Next) -
     };
     let team = &site.team();
     let root = &team.settings.web.root;
-    let html = views::html(&FaultView {
-        team,
-        root,
-        title,
-        cause,
-    })
-    .unwrap_or(Html(title.into()));
+    // A link would tell a stranger which files and agents there are.
+    let cause = match sign_in::is_owner(&site, &headers) {
+        true => markdown::sentence(team, cause),
+        false => markdown::literal(cause),
+    };
+    let html = views::html(&FaultView { root, title, cause }).unwrap_or(Html(title.into()));
     (head, html).into_response()
 }

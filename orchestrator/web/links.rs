@@ -8,6 +8,7 @@ use camino::Utf8Path;
 use regex_lite::Regex;
 
 use crate::content::Attachment;
+use crate::home::WORK;
 use crate::name::Name;
 use crate::team::Team;
 use crate::tools;
@@ -73,15 +74,19 @@ impl Author<'_> {
         let typed = Utf8Path::new(typed.trim_start_matches("./"));
         let home = &self.team.home;
         let typed = typed.strip_prefix(home.root()).unwrap_or(typed);
-        let path = match typed.iter().next()? {
-            "agents" | "shared" | "personas" => typed.to_owned(),
-            _ => home
-                .relative(&self.team.agent(self.agent)?.folder)
-                .join(typed),
-        };
         // A browser would follow `..` out of the files, to any address of the page.
-        let is_plain = path.iter().all(|part| part != "..");
-        to_file_if_open(self.team, &path).filter(|_| is_plain)
+        if typed.iter().any(|part| part == "..") {
+            return None;
+        }
+        if matches!(typed.iter().next()?, "agents" | "shared" | "personas") {
+            return to_file_if_open(self.team, typed);
+        }
+        // Its tools start from its folder, and its commands from `work/`.
+        let folder = home.relative(&self.team.agent(self.agent)?.folder);
+        let starts = [folder.to_owned(), folder.join(WORK)];
+        starts
+            .iter()
+            .find_map(|start| to_file_if_open(self.team, &start.join(typed)))
     }
 
     /// Each path in a text that leads to a file, with that file's address.

@@ -4,8 +4,8 @@ use askama::filters::Safe;
 use linkify::LinkFinder;
 use percent_encoding::percent_decode_str;
 use pulldown_cmark::{
-    CodeBlockKind, Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd, TextMergeStream,
-    html,
+    CodeBlockKind, Event, HeadingLevel, LinkType, Options, Parser, Tag, TagEnd,
+    TextMergeWithOffset, html,
 };
 use reqwest::Url;
 
@@ -29,21 +29,17 @@ pub fn prose(team: &Team, agent: &Name, text: &str) -> Safe<String> {
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let mut writer = Writer::new(Author { team, agent });
-    // Each open tag has an entry: the end of its stand-in, or `None` if it was dropped.
-    let mut open_tags = Vec::new();
-    for event in TextMergeStream::new(Parser::new_ext(text, options)) {
-        let may_link = !open_tags
+    // Each open tag has an entry, with what is written at its end.
+    let mut endings: Vec<Vec<Event<'_>>> = Vec::new();
+    let events = Parser::new_ext(text, options).into_offset_iter();
+    for (event, place) in TextMergeWithOffset::new(events) {
+        let may_link = !endings
             .iter()
-            .any(|tag| matches!(tag, Some(TagEnd::Link | TagEnd::CodeBlock)));
+            .flatten()
+            .any(|event| matches!(event, Event::End(TagEnd::Link | TagEnd::CodeBlock)));
         match event {
-            Event::Start(tag) => {
-                let safe = writer.sanitize(tag);
-                open_tags.push(safe.as_ref().map(Tag::to_end));
-                writer.events.extend(safe.map(Event::Start));
-            }
-            Event::End(_) => writer
-                .events
-                .extend(open_tags.pop().flatten().map(Event::End)),
+            Event::Start(tag) => endings.push(writer.open(tag, &text[..place.start])),
+            Event::End(_) => writer.events.extend(endings.pop().unwrap_or_default()),
             Event::Html(markup) | Event::InlineHtml(markup) => writer.text(&markup),
             Event::Text(words) if may_link => writer.words(&words),
             Event::Code(code) if may_link => writer.quoted(&code),
@@ -106,6 +102,21 @@ impl<'a> Writer<'a> {
         self.events.push(Event::Text(text.to_owned().into()));
     }
 
+    /// Writes the start of a tag that follows the text `before`, and returns what ends it.
+    fn open(&mut self, tag: Tag<'a>, before: &str) -> Vec<Event<'a>> {
+        if let Some(stars) = stars_that_are_meant(&tag, before) {
+            self.text(stars);
+            return vec![Event::Text(stars.into())];
+        }
+        let host = hidden_host(&tag).map(|host| Event::Text(format!(" ({host})").into()));
+        let Some(safe) = self.sanitize(tag) else {
+            return Vec::new();
+        };
+        let end = Event::End(safe.to_end());
+        self.events.push(Event::Start(safe));
+        [end].into_iter().chain(host).collect()
+    }
+
     /// Writes plain words, with links on their web addresses and paths.
     fn words(&mut self, words: &str) {
         let addresses = LinkFinder::new().links(words);
@@ -130,7 +141,7 @@ impl<'a> Writer<'a> {
     /// Writes what stands in backticks: a link if it is a command or a file's path, and else code.
     fn quoted(&mut self, words: &str) {
         let code = Event::Code(words.to_owned().into());
-        if let Some(place) = self.commands.place_of(self.author.team, words) {
+        if let Some(place) = self.commands.place_of(self.author, words) {
             self.use_in_place_of_run();
             self.link(
                 self.on_the_page(&place.address),
@@ -203,6 +214,30 @@ impl<'a> Writer<'a> {
         html::push_html(&mut page, self.events.into_iter());
         // A wide table scrolls, which a keyboard can do only once it has the focus.
         Safe(page.replace("<table>", "<table tabindex=\"0\">"))
+    }
+}
+
+/// Markdown would take the stars in `2*3*4` or `agents/*/work/*` for emphasis, and drop them.
+fn stars_that_are_meant(tag: &Tag<'_>, before: &str) -> Option<&'static str> {
+    let is_within_a_word = before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '/');
+    match tag {
+        Tag::Emphasis if is_within_a_word => Some("*"),
+        Tag::Strong if before.ends_with('/') => Some("**"),
+        _ => None,
+    }
+}
+
+/// The host of a link that has a label. A phone has no other way to see it before the tap.
+fn hidden_host(tag: &Tag<'_>) -> Option<String> {
+    match tag {
+        Tag::Link {
+            link_type: LinkType::Autolink,
+            ..
+        } => None,
+        Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. } => {
+            Some(Url::parse(dest_url).ok()?.host_str()?.into())
+        }
+        _ => None,
     }
 }
 

@@ -13,8 +13,8 @@ mod markdown;
 mod metrics;
 mod root;
 mod server;
-mod session;
 mod sessions;
+mod sign_in;
 mod token;
 mod verbs;
 mod views;
@@ -104,8 +104,8 @@ impl AppState {
             .route("/more", get(more::show))
             .route("/events", get(events::stream))
             .route("/actions", post(actions::press))
-            .route("/sign-out", post(session::sign_out))
-            .route_layer(from_fn_with_state(self.clone(), session::require));
+            .route("/sign-out", post(sign_in::sign_out))
+            .route_layer(from_fn_with_state(self.clone(), sign_in::require));
         let for_programs = Router::new()
             .route("/api/v1/requests", post(api::post).layer(with_files))
             .route("/api/v1/requests/{id}", get(api::read))
@@ -119,7 +119,7 @@ impl AppState {
             .route("/metrics", get(metrics::show))
             .route_layer(from_fn_with_state(self.clone(), token::require));
         let for_anyone = Router::new()
-            .route("/sign-in", get(session::form).post(session::sign_in))
+            .route("/sign-in", get(sign_in::form).post(sign_in::sign_in))
             .route("/assets/{version}/{name}", get(assets::file))
             .layer(DefaultBodyLimit::max(LARGEST_SIGN_IN));
         // The last layer is the outermost.

@@ -293,7 +293,7 @@ fn every_chat_service_has_every_verb() {
         }
         expect("/stop", "Nothing is under way");
         expect("precog /pause", "Paused: precog. ");
-        expect("/pause", "letters wait for /resume.");
+        expect("/pause", "letters wait until you resume.");
         assert_eq!(paused(&home), AGENTS);
 
         let elsewhere = send(&home, "daedalus", "x");

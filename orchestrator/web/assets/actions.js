@@ -43,6 +43,9 @@ async function apply(form, button) {
   forget(form);
   // The next refresh brings a new nonce.
   form.querySelector("[name=nonce]")?.removeAttribute("data-kept");
+  // A reply starts a thread of its own, and nothing more will happen in this one.
+  const next = document.querySelector("#notice a")?.getAttribute("href");
+  if (next && button?.matches("[value=reply]")) location.assign(next);
 }
 
 /** @param {SubmitEvent} event */

@@ -1,6 +1,7 @@
 // @ts-check
 // An answered card stays in its place and says what was done, so that a second tap finds no other card there.
 
+import { forget } from "./drafts.js";
 import { addressOf, causeOn, fieldsOf, load, refresh } from "./live.js";
 
 /**
@@ -32,6 +33,7 @@ async function answer(event) {
   say(card, "Sending…");
   try {
     const { status, page } = await load(addressOf(form), fields);
+    if (status === 200) forget(form);
     if (status !== 200) {
       say(card, `Not done: ${causeOn(page)}`);
       offer(status !== 400 || fields.get("answer") === "ask");

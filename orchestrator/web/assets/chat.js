@@ -6,6 +6,8 @@ import { addressOf, causeOn, fieldsOf, load, refresh } from "./live.js";
 
 /** A message that may have arrived keeps its nonce, so that sending it again can't run it twice. */
 const UNCONFIRMED = `nonce of the message to ${document.querySelector("#composer")?.getAttribute("action")}`;
+/** A page can't keep chosen files when it is left, so it keeps their names. */
+const CHOSEN = `files of the message to ${document.querySelector("#composer")?.getAttribute("action")}`;
 
 /** @type {Map<string, Set<string>>} which ends of each unread answer have been on the screen */
 const seenEnds = new Map();
@@ -28,16 +30,18 @@ function showChosen(picker) {
   const tooLarge = files.find((file) => file.size > Number(picker.dataset.largest));
   if (tooLarge) picker.value = "";
   tell("unsent", ...(tooLarge ? [`${tooLarge.name} is over 100 MiB. Shrink it or split it.`] : []));
-  if (tooLarge || files.length === 0) return tell("chosen");
+  const names = tooLarge ? "" : files.map((file) => file.name).join(", ");
+  sessionStorage.setItem(CHOSEN, names);
+  if (!names) return tell("chosen");
   const remove = document.createElement("button");
   remove.type = "button";
   remove.className = "link";
   remove.textContent = "Remove";
   remove.addEventListener("click", () => {
     picker.value = "";
-    tell("chosen");
+    showChosen(picker);
   });
-  tell("chosen", `📎 ${files.map((file) => file.name).join(", ")}`, remove);
+  tell("chosen", `📎 ${names}`, remove);
 }
 
 /**
@@ -85,14 +89,14 @@ async function archiveWhatWasSeen() {
   if (!view || !(form instanceof HTMLFormElement) || document.hidden) return;
   const fields = new URLSearchParams();
   for (const answer of document.querySelectorAll("[data-letter]")) {
-    const letter = answer.getAttribute("data-letter") ?? "";
-    const ends = seenEnds.get(letter) ?? new Set();
+    const letters = answer.getAttribute("data-letter") ?? "";
+    const ends = seenEnds.get(letters) ?? new Set();
     if (ends.size === 2) continue;
     const { top, bottom } = answer.getBoundingClientRect();
     if (top >= view.top - 1 && top < view.bottom) ends.add("start");
     if (bottom > view.top && bottom <= view.bottom + 1) ends.add("end");
-    seenEnds.set(letter, ends);
-    if (ends.size === 2) fields.append("letter", letter);
+    seenEnds.set(letters, ends);
+    if (ends.size === 2) for (const name of letters.split("/")) fields.append("letter", name);
   }
   if (fields.has("letter")) await fetch(addressOf(form), { method: "POST", body: fields, redirect: "manual" });
 }
@@ -117,6 +121,9 @@ export function runChat() {
   // On a phone, the keyboard would cover what there is to read.
   if (!matchMedia("(pointer: coarse)").matches) box.focus();
   if (sessionStorage.getItem(UNCONFIRMED) && box.value) tell("unsent", "This may not have been sent yet.");
+  const lost = sessionStorage.getItem(CHOSEN);
+  if (picker.value) showChosen(picker);
+  else if (lost) tell("unsent", `Attach ${lost} again. Files are not kept when the page is left.`);
   box.addEventListener("keydown", (event) => {
     if (!meansSend(event)) return;
     event.preventDefault();

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::frame::Section;
 use super::{Back, ViewResult, actions, from_textarea, words};
 use crate::asks::{self, Ask, Covers, Extent, Permission, Verdict};
+use crate::id::Id;
 use crate::owner::{self, Caller, Verb};
 use crate::problem::explain;
 use crate::report::status::{Problem, Remedy};
@@ -39,6 +40,9 @@ pub struct Answer {
     /// The pattern of [`Choice::Like`].
     #[serde(default)]
     pattern: String,
+    /// A question that is sent twice has the same one, and so is asked once.
+    #[serde(default = "Id::fresh")]
+    nonce: Id,
     #[serde(default)]
     back: Back,
 }
@@ -86,6 +90,12 @@ pub async fn answer(
     Form(form): Form<Answer>,
 ) -> Result<Response, HttpError> {
     let text = from_textarea(&form.note);
+    let caller = match form.answer {
+        Choice::Ask => Caller::Chat {
+            message: form.nonce.child(form.nonce.time(), &text),
+        },
+        _ => Caller::Web,
+    };
     let decide = |id, verdict, extent, note| Verb::Decide {
         id,
         verdict,
@@ -102,7 +112,7 @@ pub async fn answer(
         Choice::Answer => Verb::Answer { id, text },
     };
     let team = site.team();
-    site.work(move |_| match owner::apply(&team, Caller::Web, verb) {
+    site.work(move |_| match owner::apply(&team, caller, verb) {
         Ok(_) if !matches!(form.answer, Choice::Ask) => Ok(form.back.into_response()),
         outcome => actions::report(&team, outcome, form.back),
     })

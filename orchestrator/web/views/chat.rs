@@ -228,10 +228,12 @@ impl View<'_> {
                 .is_ok_and(|failed| failed.iter().any(|(_, it)| it.id == request.id))
     }
 
-    /// The name of the letter in the owner's inbox that has this request's answer.
-    fn unread_answer(&self, request: &Exchange) -> Option<&str> {
-        let (_, name) = self.seen().into_iter().find(|(id, _)| *id == request.id)?;
-        Some(name)
+    /// The names of the letters in the owner's inbox that have this request's answer, with slashes
+    /// between them. Each message that has joined the request has one too.
+    fn unread_answer(&self, request: &Exchange) -> Option<String> {
+        let own = self.seen().into_iter().filter(|(id, _)| *id == request.id);
+        let names: Vec<_> = own.map(|(_, name)| name).collect();
+        (!names.is_empty()).then(|| names.join("/"))
     }
 
     /// The results that need no second reading in the inbox, each as its request and its file's name.

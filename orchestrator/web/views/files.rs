@@ -92,7 +92,14 @@ pub async fn download(
     State(site): State<AppState>,
     Path(path): Path<Utf8PathBuf>,
 ) -> Result<Response, HttpError> {
-    let bytes = site.work(move |team| bytes_of(&open_path(team, &path)?));
+    let bytes = site.work(move |team| {
+        Ok(
+            match String::from_utf8(bytes_of(&open_path(team, &path)?)?) {
+                Ok(text) => team.settings.secrets.mask(text).into_bytes(),
+                Err(no_text) => no_text.into_bytes(),
+            },
+        )
+    });
     Ok(inert(bytes.await?))
 }
 

@@ -109,8 +109,10 @@ fn files(team: &Team, agent: &Agent) -> Result<Vec<(String, String)>> {
     let latest_notes = notes::current(agent)?.into_iter().rev().take(NOTES_SHOWN);
     paths.extend(latest_notes.map(|(_, path)| path));
 
+    paths.retain(|path| links::to_file_if_open(team, team.home.relative(path)).is_some());
+
     let mut files = Vec::new();
-    for path in paths.iter().filter(|path| path.exists()) {
+    for path in &paths {
         let mut content = match text::read(path) {
             Ok(text) => team.settings.secrets.mask(text),
             Err(cause) => format!("This file can't be read: {cause:#}."),

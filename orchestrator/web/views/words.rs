@@ -2,6 +2,7 @@
 
 use chrono::{DateTime, TimeZone};
 
+use crate::clock;
 use crate::content::Attachment;
 use crate::id::Id;
 use crate::journal::Wait;
@@ -15,7 +16,6 @@ use crate::report::status::Remedy;
 use crate::report::threads::Listed;
 use crate::report::trace::TracedRun;
 use crate::team::Team;
-use crate::{clock, text};
 
 /// Every browser shows these as pictures, and none of them can hold a script.
 pub const PICTURES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
@@ -176,7 +176,6 @@ pub fn subject(exchange: &Exchange) -> String {
     let letter = &exchange.letter;
     match letter.summons() {
         Some(slot) if letter.project().is_none() => slot.routine.to_string(),
-        Some(_) => letter.subject(),
-        None => text::gist(&text::unmarked(&letter.body), 120),
+        Some(_) | None => letter.subject(),
     }
 }

@@ -69,6 +69,7 @@ fn a_second_tap_on_dismiss_spares_the_next_failure_which_is_retried_and_replied_
     browser.sees("#result", "MENDED");
     browser.write("#reply textarea", "SHORTER");
     browser.click("#reply button");
+    browser.sees("h1", "SHORTER");
     until("the reply", || home.model.count() == 4);
     assert_has(home.model.last().user, &["SHORTER", "TWO", "MENDED"]);
     browser.open("/threads?outcome=failed&agent=precog");
@@ -206,6 +207,7 @@ fn an_edit_outlasts_a_visit_elsewhere_and_a_clash_is_shown_before_it_is_saved_ov
     browser.open("/");
     home.write(FILE, "THEIRS\n");
     browser.open(&format!("/edit/{FILE}"));
+    browser.sees("#restored:not([hidden])", "not saved yet");
     browser.click("#editor .primary");
     browser.sees("#refusal", "has changed since you opened it");
     browser.sees(".removed", "-THEIRS");
@@ -244,4 +246,35 @@ fn an_open_page_fetches_nothing_until_there_is_news() {
     assert!(browser.eval("fetches").as_u64().unwrap() <= 2);
     home.ask("cabal", "x");
     browser.sees("#figures", "Model calls");
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver; .ci/install installs them"]
+fn an_approval_is_asked_about_once_and_then_denied_and_the_next_is_always_allowed() {
+    let home = Home::new(|call| match call.step {
+        0 => tool("notify", json!({"text": "x"})),
+        _ => say("done"),
+    });
+    let served = Served::start(&home, ASKS);
+    let browser = Browser::signed_in(&served, phone());
+    home.ask("cabal", "x");
+    browser.open("/approvals");
+    for _ in 0..2 {
+        browser.write(".question textarea", "WHY");
+        tap_when_settled(&browser, "[value=ask]");
+        browser.sees(".verdict", "Nothing is decided yet");
+    }
+    let thread = home.approval().text("thread").to_owned();
+    let log = home.read(&format!("state/threads/{thread}.jsonl"));
+    assert_eq!(log.matches("WHY").count(), 1);
+
+    browser.write(".question textarea", "NOT-NOW");
+    browser.open("/");
+    browser.open("/approvals");
+    tap_when_settled(&browser, "[value=deny]");
+    until("the denial", || home.model.last().all().contains("NOT-NOW"));
+
+    home.ask("precog", "x");
+    tap_when_settled(&browser, ".question:not([data-kept]) [value=always]");
+    browser.sees("#permissions", "precog may");
 }

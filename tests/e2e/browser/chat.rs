@@ -155,3 +155,26 @@ fn a_message_runs_once_on_a_slow_link_and_is_kept_over_a_restart_and_an_ended_se
     browser.click("main .sign-out button");
     browser.sees("h1", "Sign in");
 }
+
+#[test]
+#[ignore = "needs chromium and chromedriver; .ci/install installs them"]
+fn a_message_that_has_joined_a_run_is_found_by_its_words_and_leaves_no_unread_result() {
+    let gate = Gate::default();
+    let held = gate.clone();
+    let home = Home::new(move |call| match call.step {
+        0 if held.pass() => tool("ls", json!({})),
+        _ => say("THE-ANSWER"),
+    });
+    let served = Served::start(&home, "");
+    let browser = Browser::signed_in(&served, phone());
+    let write = |text| home.run(&["send", "cabal", text, "--conversation", "web"], 0);
+    write("Write up borg");
+    until("the call", || home.model.count() == 1);
+    write("Sorry, KOPIA");
+    gate.open();
+    until("both have their result", || home.results().len() == 2);
+    browser.open("/chat");
+    until("both are archived", || home.results().is_empty());
+    browser.open("/threads?q=kopia");
+    browser.sees("#found", "Write up borg");
+}

@@ -111,3 +111,21 @@ fn changes_are_undone_and_brought_back_and_a_paused_agent_promises_no_run() {
     assert_has(served.get("/schedule").body, &["paused"]);
     assert_has(press(&served, "/", "Resume").1, &["No agent is paused"]);
 }
+
+#[test]
+fn a_project_whose_failed_step_was_dismissed_is_resumed() {
+    const PLAN: &str = "shared/projects/novel.md";
+    let home = Home::new(|call| match call.serial {
+        0 => status(400),
+        _ => say("done"),
+    });
+    home.write(PLAN, "---\nagent: daedalus\n---\n- [ ] ONE\n");
+    let served = Served::start(&home, "");
+    until("the failure", || served.get("/").body.contains(">Dismiss<"));
+    press(&served, "/", "Dismiss");
+    until("it can be resumed", || {
+        served.get("/projects").body.contains("value=\"resume\"")
+    });
+    press(&served, "/projects", "Resume");
+    until("its step is done", || home.read(PLAN).contains("[x] ONE"));
+}

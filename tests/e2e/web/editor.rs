@@ -73,6 +73,11 @@ fn a_new_project_is_saved_only_once_it_can_be_read_and_then_begins() {
         save(&served, PLAN, &nothing, "WORDS").is(400).body,
         &["names no agent", "\nWORDS</textarea>"],
     );
+    let misspelt = "---%0Aagent:+precgo%0A---%0A-+[+]+ONE%0A";
+    assert_has(
+        save(&served, PLAN, &nothing, misspelt).is(400).body,
+        &["precgo"],
+    );
     assert!(!home.root.join(PLAN).exists());
     save(
         &served,

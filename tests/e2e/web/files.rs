@@ -41,6 +41,8 @@ fn every_path_in_an_answer_is_a_link_and_the_owners_words_stay_as_typed() {
         file,
         &["<strong>BOLD</strong> [secret MODEL_KEY] &lt;script&gt;"],
     );
+    let download = served.get(&format!("/download/{WORK}/my_post.md")).body;
+    assert_eq!(download, "**BOLD** [secret MODEL_KEY] <script>");
     let attached = chat
         .split("href=\"")
         .find(|it| it.starts_with("/attachments/"));
@@ -84,6 +86,14 @@ fn no_file_runs_and_no_path_or_link_leads_to_what_is_the_runtimes() {
         served.get(&format!("/files/{path}")).is(404);
         served.get(&format!("/download/{path}")).is(404);
     }
+    let notes = home.root.join("agents/cabal/memory");
+    std::fs::create_dir_all(&notes).unwrap();
+    symlink(
+        home.root.join("state/web-token"),
+        notes.join("2020-01-01.md"),
+    )
+    .unwrap();
+    assert_lacks(served.get("/memory?agent=cabal").body, &["2020-01-01"]);
     let top = served.get("/files").body;
     assert_has(&top, &["/files/agents\"", "/files/personas\""]);
     assert_lacks(top, &["/files/state", "orchestrator.toml"]);
@@ -99,4 +109,24 @@ fn a_memory_that_is_too_long_for_the_prompt_is_shown_whole_with_the_cut() {
     home.write("agents/cabal/MEMORY.md", format!("FIRST\n{filler}LAST"));
     let page = Served::start(&home, "").get("/memory?agent=cabal").body;
     assert_has(page, &["FIRST", "prompt ends here", "LAST"]);
+}
+
+#[test]
+fn an_agents_words_are_shown_as_it_wrote_them_and_no_label_hides_a_host() {
+    let answer = "Run `orchestrator pause precog`, or `cancel`. `orchestrator steer 7K2M9Q use borg` \
+                  is 2*3*4 in agents/*/work/*.md, *really*. [Your bank](https://evil.example/x), `plan(1).md`";
+    let home = Home::new(move |_| say(answer));
+    home.write(&format!("{WORK}/plan(1).md"), "x");
+    home.run(&["send", "cabal", "x", "--conversation", "web"], 0);
+    home.tick(0);
+    assert_has(
+        Served::start(&home, "").get("/chat").body,
+        &[
+            "Run <code>orchestrator pause precog</code>, or <code>cancel</code>.",
+            "<code>orchestrator steer 7K2M9Q use borg</code>",
+            "2*3*4 in agents/*/work/*.md, <em>really</em>",
+            "Your bank</a> (evil.example)",
+            "<code>plan(1).md</code></a>",
+        ],
+    );
 }
