@@ -2,9 +2,10 @@
 //! `status` needs no connection.
 
 use anyhow::Result;
+use rmcp::model::Tool;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 
+use super::schema;
 use crate::config::McpServer;
 use crate::home::Home;
 use crate::id::Digest;
@@ -58,39 +59,25 @@ impl Catalogue {
         }
     }
 
-    pub(super) fn of(server: &McpServer, listed: &[Value]) -> Self {
-        let mut listed: Vec<_> = listed
-            .iter()
-            .filter_map(|tool| Some((tool["name"].as_str()?, tool)))
-            .collect();
+    pub(super) fn of(server: &McpServer, listed: &[Tool]) -> Self {
+        let mut listed: Vec<_> = listed.iter().map(|tool| (&*tool.name, tool)).collect();
         // A name that is fine as it is has the first claim.
         listed.sort_by_key(|(original, _)| (sanitized(original) != *original, *original));
         listed.dedup_by_key(|(original, _)| *original);
         let mut tools = Vec::<Listing>::new();
         for (original, tool) in listed {
-            let parameters = parameters(&tool["inputSchema"]);
-            if has_reserved_key(&parameters) {
-                tracing::warn!(
-                    "the tool {original:?} of `{}` is left out: its schema can't be used",
-                    server.name
-                );
-                continue;
-            }
-            let name = offered_name(server, original, &tools);
-            let description = text::gist(
-                tool["description"].as_str().unwrap_or(original),
-                LONGEST_DESCRIPTION,
-            );
+            let description = tool.description.as_deref().unwrap_or(original);
             let spec = ToolSpec {
-                name,
-                description,
-                parameters,
+                name: offered_name(server, original, &tools),
+                description: text::gist(description, LONGEST_DESCRIPTION),
+                parameters: schema::parameters(&tool.schema_as_json_value()),
             };
+            let hints = tool.annotations.clone().unwrap_or_default();
             tools.push(Listing {
                 original: original.into(),
                 spec,
-                is_read_only: tool["annotations"]["readOnlyHint"] == true,
-                is_closed: tool["annotations"]["openWorldHint"] == false,
+                is_read_only: hints.read_only_hint == Some(true),
+                is_closed: hints.open_world_hint == Some(false),
             });
         }
         Self {
@@ -118,63 +105,4 @@ fn offered_name(server: &McpServer, original: &str, taken: &[Listing]) -> String
 
 fn sanitized(name: &str) -> String {
     name.replace(|c: char| !c.is_ascii_alphanumeric() && c != '-', "_")
-}
-
-/// Providers want a plain object at the top of a schema, so the properties of any alternatives
-/// there are merged into one. The server still checks what it is sent.
-fn parameters(schema: &Value) -> Value {
-    let mut top = schema.as_object().cloned().unwrap_or_default();
-    let mut properties = top
-        .get("properties")
-        .and_then(Value::as_object)
-        .cloned()
-        .unwrap_or_default();
-    for key in ["anyOf", "oneOf", "allOf", "enum", "not", "$schema"] {
-        let Some(Value::Array(alternatives)) = top.shift_remove(key) else {
-            continue;
-        };
-        for alternative in alternatives {
-            if let Some(more) = alternative["properties"].as_object() {
-                properties.extend(more.clone());
-            }
-        }
-    }
-    top.insert("type".into(), json!("object"));
-    top.insert("properties".into(), properties.into());
-    let mut schema = top.into();
-    give_arrays_items(&mut schema);
-    schema
-}
-
-/// OpenAI refuses an array that doesn't say what it holds, even if that is anything.
-fn give_arrays_items(schema: &mut Value) {
-    let fields = match schema {
-        Value::Object(fields) => fields,
-        Value::Array(schemas) => return schemas.iter_mut().for_each(give_arrays_items),
-        _ => return,
-    };
-    let is_array = match fields.get("type") {
-        Some(Value::Array(types)) => types.contains(&json!("array")),
-        one => one == Some(&json!("array")),
-    };
-    if is_array {
-        fields.entry("items").or_insert(json!({}));
-    }
-    for (keyword, inner) in fields {
-        match (keyword.as_str(), inner) {
-            // These hold values, and no schemas.
-            ("const" | "default" | "enum" | "examples", _) => {}
-            // Here a key is a name, whatever it spells.
-            ("properties" | "$defs" | "definitions", Value::Object(named)) => {
-                named.values_mut().for_each(give_arrays_items);
-            }
-            (_, inner) => give_arrays_items(inner),
-        }
-    }
-}
-
-/// `serde_json` keeps some keys for itself. A catalogue or a journal that held one could be
-/// written, but not read again.
-fn has_reserved_key(schema: &Value) -> bool {
-    schema.to_string().contains("\"$serde_json::private::")
 }

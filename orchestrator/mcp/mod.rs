@@ -2,8 +2,16 @@
 //! while this process lives.
 
 pub mod catalogue;
+mod connect;
+mod message;
+mod pending;
+mod question;
 mod reply;
+mod schema;
 mod session;
+mod stdio;
+mod streamable;
+mod waiting;
 
 pub use reply::Reply;
 

@@ -23,10 +23,20 @@ impl Reply {
         }
     }
 
-    pub(super) fn of(result: &Value) -> Self {
+    /// Reads a result's JSON. One that has none of the protocol's parts is passed on as it is.
+    pub(super) fn of(written: &str) -> Self {
+        let result: Value = serde_json::from_str(written).unwrap_or_default();
+        let blocks = match &result["content"] {
+            Value::Array(blocks) => blocks.as_slice(),
+            Value::Null => &[],
+            only => std::slice::from_ref(only),
+        };
         let mut texts = Vec::new();
         let mut files = Vec::new();
-        for block in result["content"].as_array().into_iter().flatten() {
+        if result.get("content").is_none() && result.get("structuredContent").is_none() {
+            texts.push(written.to_owned());
+        }
+        for block in blocks {
             match file_in(block) {
                 Some(file) if files.len() < MOST_ATTACHMENTS => files.push(file),
                 _ => texts.push(text_in(block)),
@@ -73,8 +83,10 @@ fn file_in(block: &Value) -> Option<(String, Vec<u8>)> {
 
 fn text_in(block: &Value) -> String {
     let embedded = block["resource"]["text"].as_str();
-    if let Some(text) = block["text"].as_str().or(embedded) {
+    if let Some(text) = block["text"].as_str().or(embedded).or(block.as_str()) {
         text.to_owned()
+    } else if !block["text"].is_null() {
+        block["text"].to_string()
     } else if let Some(link) = block["uri"].as_str() {
         format!("[A link to {link}]")
     } else {

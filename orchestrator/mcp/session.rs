@@ -1,31 +1,21 @@
 //! One connection to an MCP server, through rmcp.
 
-use std::sync::LazyLock;
+use std::collections::HashSet;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow};
-use regex_lite::Regex;
-use rmcp::model::{CallToolRequestParams, ClientConfig, Implementation};
-use rmcp::service::{RoleClient, RunningService};
-use rmcp::transport::StreamableHttpClientTransport;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::{ServiceError, ServiceExt};
+use rmcp::ServiceError;
+use rmcp::model::{CallToolRequestParams, PaginatedRequestParams, Tool};
 use serde_json::{Map, Value};
-use tokio::net::unix::pipe;
 
 use super::Reply;
-use crate::config::{McpServer, Transport};
-use crate::http;
-use crate::sandbox::{Attached, Launch};
-use crate::stop::{Stop, Stopped};
+use super::connect::{self, Service};
+use super::waiting::within;
+use crate::config::McpServer;
+use crate::stop::Stop;
 use crate::team::Team;
-use crate::text;
 
 const MOST_PAGES: usize = 100;
-/// How long a server that has failed to start gets to finish saying why.
-const ERROR_OUTPUT_WAIT: Duration = Duration::from_millis(300);
-
-type Service = RunningService<RoleClient, ClientConfig>;
 
 pub struct Session {
     service: Service,
@@ -34,115 +24,69 @@ pub struct Session {
 
 impl Session {
     pub fn open(team: &Team, server: &McpServer, stop: &Stop) -> Result<Self> {
-        let timeout = server.timeout;
-        let service = match &server.transport {
-            Transport::Stdio { run, env } => {
-                let launch = Launch::owners(team, run.clone(), env).map_err(anyhow::Error::msg)?;
-                connect_to_program(team, launch, timeout, stop)?
-            }
-            Transport::Http { url, token_env } => {
-                let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
-                if let Some(name) = token_env {
-                    let token = team.settings.keys.token(name).map_err(anyhow::Error::msg)?;
-                    config.auth_header = Some(token.reveal().to_owned());
-                }
-                let http = http::client_for(url.as_str()).no_proxy().build()?;
-                within(timeout, stop, async {
-                    let transport = StreamableHttpClientTransport::with_client(http, config);
-                    Ok(client().serve(transport).await?)
-                })?
-            }
-        };
-        Ok(Self { service, timeout })
+        Ok(Self {
+            service: connect::to(team, server, stop)?,
+            timeout: server.timeout,
+        })
     }
 
     pub fn is_open(&self) -> bool {
         !self.service.is_transport_closed()
     }
 
-    /// The server's tools, in the protocol's own JSON.
-    pub fn tools(&self, stop: &Stop) -> Result<Vec<Value>> {
-        let all = within(self.timeout, stop, async {
-            Ok(self
-                .service
-                .list_all_tools_with_max_pages(MOST_PAGES)
-                .await?)
-        })?;
-        Ok(all
-            .items
-            .iter()
-            .map(serde_json::to_value)
-            .collect::<Result<_, _>>()?)
+    pub fn tools(&self, stop: &Stop) -> Result<Vec<Tool>> {
+        within(self.timeout, stop, self.all_pages())
     }
 
-    /// An error means that the connection failed. An error that the server reports is a reply.
+    /// A page that fails, or that leads back to an earlier one, ends the list and doesn't lose it.
+    async fn all_pages(&self) -> Result<Vec<Tool>> {
+        let mut tools = Vec::new();
+        let mut cursor = None;
+        let mut seen = HashSet::new();
+        while seen.len() < MOST_PAGES && seen.insert(cursor.clone()) {
+            let request = PaginatedRequestParams::default().with_cursor(cursor);
+            let page = match self.service.list_tools(Some(request)).await {
+                Ok(page) => page,
+                Err(ServiceError::McpError(error)) if !tools.is_empty() => {
+                    tracing::warn!("an MCP server's list of tools ends early: {}", error.message);
+                    break;
+                }
+                Err(error) => return Err(in_words(error)),
+            };
+            tools.extend(page.tools);
+            // The last page has no cursor, like the request for the first.
+            cursor = page.next_cursor;
+        }
+        Ok(tools)
+    }
+
+    /// An error means that the connection failed. Any other failure is a reply, and the server is
+    /// kept, with whatever it holds for other calls.
     pub fn call(&self, tool: &str, arguments: Map<String, Value>, stop: &Stop) -> Result<Reply> {
         let request = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         within(self.timeout, stop, async {
             match self.service.call_tool(request).await {
-                Ok(result) => Ok(Reply::of(&serde_json::to_value(result)?)),
-                Err(ServiceError::McpError(error)) => Ok(Reply::error(error.message)),
-                Err(ServiceError::TransportClosed) => Err(anyhow!("the server has gone")),
-                Err(error) => Err(error.into()),
+                Ok(result) => {
+                    // `Question` has put the whole result in this one text.
+                    let unread = result.content.first().and_then(|block| block.as_text());
+                    Ok(Reply::of(unread.map_or("", |unread| &unread.text)))
+                }
+                Err(error @ (ServiceError::TransportClosed | ServiceError::TransportSend(_))) => {
+                    Err(in_words(error))
+                }
+                Err(error) => Ok(Reply::error(in_words(error).to_string())),
             }
         })
     }
 }
 
-fn client() -> ClientConfig {
-    let mut client = ClientConfig::default();
-    client.client_info = Implementation::new("orchestrator", env!("CARGO_PKG_VERSION"));
-    client
-}
-
-/// Starts a server, and connects through its standard input and output.
-fn connect_to_program(
-    team: &Team,
-    launch: Launch,
-    timeout: Duration,
-    stop: &Stop,
-) -> Result<Service> {
-    let Attached {
-        input,
-        output,
-        error_output,
-    } = launch.attach()?;
-    let connected = within(timeout, stop, async {
-        let receiver = pipe::Receiver::from_owned_fd(output)?;
-        let sender = pipe::Sender::from_owned_fd(input)?;
-        Ok(client().serve((receiver, sender)).await?)
-    });
-    let error = match connected {
-        Err(error) if !error.is::<Stopped>() => error,
-        connected_or_stopped => return connected_or_stopped,
-    };
-    // What the program said as it ended explains more than a closed pipe does.
-    let said = error_output
-        .recv_timeout(ERROR_OUTPUT_WAIT)
-        .unwrap_or_default();
-    if said.trim().is_empty() {
-        return Err(error);
+fn in_words(error: ServiceError) -> anyhow::Error {
+    match error {
+        ServiceError::McpError(error) => anyhow!("{}", error.message),
+        ServiceError::TransportClosed => anyhow!("the server has gone"),
+        ServiceError::InputRequiredRoundsExceeded { .. } => {
+            anyhow!("the server keeps asking for more input, and none can be given here")
+        }
+        other => other.into(),
     }
-    let said = team.settings.secrets.mask(said.trim());
-    Err(anyhow!("it ended, saying: {}", text::tail(&said, 400)))
-}
-
-/// Waits for some work with the server, until its time is up or a stop is asked for.
-fn within<T>(limit: Duration, stop: &Stop, work: impl Future<Output = Result<T>>) -> Result<T> {
-    match stop.wait_for(async { tokio::time::timeout(limit, work).await })? {
-        Ok(result) => result.map_err(without_noise),
-        Err(_) => Err(anyhow!(
-            "it gave no answer within its `timeout` of {}",
-            humantime::format_duration(limit)
-        )),
-    }
-}
-
-/// Strips an error of the address, whose query may hold a key, and of rmcp's names for its types.
-fn without_noise(error: anyhow::Error) -> anyhow::Error {
-    static NOISE: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r" for url \(\S*\)|(Send message error )?Transport \[.*?\] error: ")
-            .expect("the pattern is valid")
-    });
-    anyhow!("{}", NOISE.replace_all(&format!("{error:#}"), ""))
 }

@@ -1,20 +1,25 @@
 //! `mcp`: the team as an MCP server. A client can ask, look and stop work, but approve nothing.
 
+mod calls;
+mod progress;
+
 use std::num::NonZeroUsize;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool,
+    ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
 };
-use rmcp::service::RequestContext;
+use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde::Deserialize;
 use serde_json::{Value, json};
 
+use calls::{AgentNames, Call, offered, understand};
+use progress::Waiting;
+
 use super::out::Out;
-use super::{Exit, control, memory, send};
+use super::{Exit, control, memory, wait};
 use crate::asks::{Extent, Verdict};
 use crate::content::Upload;
 use crate::home::Home;
@@ -26,7 +31,6 @@ use crate::problem::{Misuse, explain};
 use crate::stop::{Stop, Stopped};
 use crate::team::Team;
 use crate::text::count;
-use crate::tools;
 
 const DEFAULT_HITS: u8 = 6;
 
@@ -37,67 +41,6 @@ struct Server {
     out: Out,
 }
 
-#[derive(Deserialize)]
-#[serde(tag = "name", content = "arguments", rename_all = "snake_case")]
-enum Call {
-    Send {
-        agent: String,
-        text: String,
-        conversation: Option<String>,
-        wait: Option<bool>,
-        #[serde(default)]
-        attachments: Vec<Upload>,
-    },
-    Inbox {
-        ack: Option<bool>,
-        page: Option<NonZeroUsize>,
-    },
-    Status {},
-    Search {
-        query: String,
-        agent: Option<String>,
-        limit: Option<u8>,
-        since: Option<String>,
-        until: Option<String>,
-    },
-    Cancel {
-        id: String,
-    },
-    Steer {
-        id: String,
-        text: String,
-    },
-    Retry {
-        id: String,
-    },
-    /// A misspelt argument must not pause everyone, so unknown ones are refused.
-    Pause(AgentNames),
-    Cost {
-        days: Option<u32>,
-    },
-    // These are not offered. They are understood only so that a client that tries one hears why.
-    Approve {
-        id: String,
-    },
-    Deny {
-        id: String,
-    },
-    Answer {
-        id: String,
-    },
-    Extend {
-        id: String,
-    },
-    Resume(AgentNames),
-}
-
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct AgentNames {
-    #[serde(default)]
-    agents: Vec<String>,
-}
-
 pub fn serve(home: Home, out: Out) -> Result<Exit> {
     let stop = Stop::on_signals()?;
     let server = Server {
@@ -106,7 +49,11 @@ pub fn serve(home: Home, out: Out) -> Result<Exit> {
         out,
     };
     let served = stop.wait_for(async {
-        let session = server.serve(rmcp::transport::stdio()).await?;
+        let session = match server.serve(rmcp::transport::stdio()).await {
+            // A client may leave after it has only asked which revisions are spoken here.
+            Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),
+            session => session?,
+        };
         session.waiting().await?;
         anyhow::Ok(())
     });
@@ -119,7 +66,7 @@ pub fn serve(home: Home, out: Out) -> Result<Exit> {
 }
 
 impl Server {
-    fn answer(&self, request: CallToolRequestParams) -> Result<Vec<ContentBlock>> {
+    fn answer(&self, request: CallToolRequestParams, waiting: &Waiting) -> Result<Vec<ContentBlock>> {
         let answer = match understand(request)? {
             Call::Send {
                 agent,
@@ -135,10 +82,13 @@ impl Server {
                     attachments: Upload::store_all(&team, attachments)?,
                     ..owner::request(&team, agent, &text)
                 };
+                let (id, _) = owner::post(&team, letter)?;
                 if wait == Some(true) {
-                    Ok(json!(send::ask(&team, &self.stop, letter, self.out)?))
+                    let name = &agent.name;
+                    waiting.send_replace(Some(format!("Waiting for {name} to answer {id}")));
+                    let out = self.out.reserved();
+                    Ok(json!(wait::answer(&team, &self.stop, name, id, out)?))
                 } else {
-                    let (id, _) = owner::post(&team, letter)?;
                     Ok(json!({"id": id}))
                 }
             }
@@ -269,99 +219,6 @@ impl Server {
     }
 }
 
-/// The tools that a client is offered. The `roster` of agents goes in the description of `send`.
-fn offered(roster: &str) -> Result<Vec<Tool>> {
-    let text = json!({"type": "string"});
-    let flag = json!({"type": "boolean"});
-    let number = json!({"type": "integer"});
-    let base64 = json!({"type": "string", "description": "The file's bytes, in base64"});
-    let file = json!({"type": "object", "properties": {"name": text, "data": base64}, "required": ["name", "data"]});
-    let files = json!({"type": "array", "items": file});
-    let send = format!(
-        "Send one of the owner's agents a request, which costs money. With `wait` you get the \
-         result, perhaps after minutes. Without, you get an id, and the result comes to \
-         `inbox` once the team has worked. The agents:{roster}"
-    );
-    Ok(vec![
-        tool(
-            "send",
-            &send,
-            json!({"agent": text, "text": text, "wait": flag, "conversation": text, "attachments": files}),
-            &["agent", "text"],
-        )?,
-        tool(
-            "inbox",
-            "Read a page of the owner's results and notices; the first has the newest. `ack` \
-             archives those that you get.",
-            json!({"ack": flag, "page": number}),
-            &[],
-        )?,
-        tool(
-            "status",
-            "What each agent has in hand, today's spend, and what is stuck.",
-            json!({}),
-            &[],
-        )?,
-        tool(
-            "search",
-            "Search the agents' notes, work and conversations: everyone's, or one agent's. `since` \
-             and `until` are days, as YYYY-MM-DD.",
-            json!({"query": text, "agent": text, "limit": number, "since": text, "until": text}),
-            &["query"],
-        )?,
-        tool(
-            "cancel",
-            "Stop a request and all that it caused, for good. `id` is the one that `send` gave.",
-            json!({"id": text}),
-            &["id"],
-        )?,
-        tool(
-            "steer",
-            "Correct a request that is still being worked on. Whoever has the work hears `text` \
-             before their next step.",
-            json!({"id": text, "text": text}),
-            &["id", "text"],
-        )?,
-        tool(
-            "retry",
-            "Send a failed request again, which costs money. You get the new request's id.",
-            json!({"id": text}),
-            &["id"],
-        )?,
-        tool(
-            "pause",
-            "Stop these agents from working, or all of them. Only the owner can resume them.",
-            json!({"agents": {"type": "array", "items": text}}),
-            &[],
-        )?,
-        tool(
-            "cost",
-            "What was spent in the last `days` (30), by day, agent, tier, model and thread.",
-            json!({"days": number}),
-            &[],
-        )?,
-    ])
-}
-
-/// Reads a call. The client is a model too, so its arguments get the types that the tool asks for.
-fn understand(request: CallToolRequestParams) -> Result<Call> {
-    let mut arguments = Value::from(request.arguments.unwrap_or_default());
-    if let Some(tool) = offered("")?.iter().find(|tool| tool.name == request.name) {
-        arguments = tools::fitted(&arguments, &json!(*tool.input_schema));
-    }
-    let call = json!({"name": request.name, "arguments": arguments});
-    Ok(serde_json::from_value(call)?)
-}
-
-fn tool(name: &str, description: &str, properties: Value, required: &[&str]) -> Result<Tool> {
-    Ok(serde_json::from_value(json!({
-        "name": name,
-        "description": description,
-        "inputSchema": {"type": "object", "properties": properties, "required": required},
-        "annotations": {"readOnlyHint": matches!(name, "status" | "search" | "cost")},
-    }))?)
-}
-
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
         ServerConfig::new(ServerCapabilities::builder().enable_tools().build()).with_server_info(
@@ -381,16 +238,22 @@ impl ServerHandler for Server {
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
         let server = self.clone();
         let (send, answered) = tokio::sync::oneshot::channel();
+        let (waiting, words) = tokio::sync::watch::channel(None);
+        let for_the_work = waiting.clone();
         // The work blocks, and itself waits on this runtime.
-        std::thread::spawn(move || send.send(server.answer(request)));
-        let result = match answered
-            .await
-            .map_err(|_| ErrorData::internal_error("orchestrator crashed", None))?
-        {
+        std::thread::spawn(move || send.send(server.answer(request, &for_the_work)));
+        let answer = tokio::select! {
+            biased;
+            answer = answered => answer,
+            // The client has stopped waiting. Its request goes on, and the result comes to the inbox.
+            () = context.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
+            never = progress::report(&context, words) => match never {},
+        };
+        let result = match answer.map_err(|_| ErrorData::internal_error("orchestrator crashed", None))? {
             Ok(blocks) => CallToolResult::success(blocks),
             Err(error) => CallToolResult::error(vec![ContentBlock::text(explain(&error))]),
         };
