@@ -31,7 +31,9 @@ pub fn to(team: &Team, server: &McpServer, stop: &Stop) -> Result<Service> {
             to_program(team, launch, server.timeout, stop)
         }
         Transport::Http { url, token_env } => {
-            let token = token_env.as_ref().map(|name| team.settings.keys.token(name));
+            let token = token_env
+                .as_ref()
+                .map(|name| team.settings.keys.token(name));
             let token = token.transpose().map_err(anyhow::Error::msg)?;
             let token = token.map(|token| token.reveal().to_owned());
             let transport = || streamable::transport(url, token.clone());
@@ -60,7 +62,10 @@ fn to_program(team: &Team, launch: Launch, timeout: Duration, stop: &Stop) -> Re
     }
     // What the program said as it ended often explains more than its replies do.
     let said = team.settings.secrets.mask(said.trim());
-    Err(anyhow!("{error}; it ended, saying: {}", text::tail(&said, 400)))
+    Err(anyhow!(
+        "{error}; it ended, saying: {}",
+        text::tail(&said, 400)
+    ))
 }
 
 /// Tries the handshake of the older revisions, and then the newest revision, which has none.

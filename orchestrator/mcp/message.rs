@@ -17,6 +17,8 @@ use crate::{json, text};
 
 pub const LARGEST: usize = 16 << 20;
 pub const TOO_LARGE: &str = "it is over 16 MiB";
+/// How the keys start that `serde_json` keeps for itself.
+pub const RESERVED_KEY: &str = "$serde_json::private::";
 /// How much of each end of a broken message is searched for its id and its method.
 const END_LENGTH: usize = 200;
 
@@ -92,7 +94,9 @@ pub fn broken_reply(written: &str, cause: &str) -> Option<Message> {
 
 /// The messages at the start of the text, alone or in a batch.
 fn in_json(written: &str) -> Vec<Message> {
-    Deserializer::from_str(written)
+    // `serde_json` refuses a whole message for one of its own keys, so they are changed a little.
+    let written = written.replace(&format!("\"{RESERVED_KEY}"), &format!("\"_{RESERVED_KEY}"));
+    Deserializer::from_str(&written)
         .into_iter::<&RawValue>()
         .map_while(Result::ok)
         .flat_map(|value| serde_json::from_str(value.get()).unwrap_or_else(|_| vec![value]))

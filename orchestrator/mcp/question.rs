@@ -11,7 +11,7 @@ use rmcp::model::{
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
 
-use super::message::{Fields, Outcome};
+use super::message::{Fields, Outcome, RESERVED_KEY};
 use crate::{json, text};
 
 #[derive(Clone, Copy)]
@@ -146,9 +146,8 @@ fn tool(written: &str) -> Result<Tool> {
         Value::Null => &json!({"type": "object"}),
         schema => schema,
     };
-    // `serde_json` keeps some keys for itself. A catalogue or a journal that held one could be
-    // written, but not read again.
-    let has_reserved_key = schema.to_string().contains("\"$serde_json::private::");
+    // A catalogue or a journal that held such a key could be written, but not read again.
+    let has_reserved_key = schema.to_string().contains(RESERVED_KEY);
     ensure!(
         schema.is_object() && !has_reserved_key,
         "its schema can't be used"

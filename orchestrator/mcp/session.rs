@@ -48,7 +48,10 @@ impl Session {
             let page = match self.service.list_tools(Some(request)).await {
                 Ok(page) => page,
                 Err(ServiceError::McpError(error)) if !tools.is_empty() => {
-                    tracing::warn!("an MCP server's list of tools ends early: {}", error.message);
+                    tracing::warn!(
+                        "an MCP server's list of tools ends early: {}",
+                        error.message
+                    );
                     break;
                 }
                 Err(error) => return Err(in_words(error)),

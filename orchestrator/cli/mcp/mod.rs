@@ -66,7 +66,11 @@ pub fn serve(home: Home, out: Out) -> Result<Exit> {
 }
 
 impl Server {
-    fn answer(&self, request: CallToolRequestParams, waiting: &Waiting) -> Result<Vec<ContentBlock>> {
+    fn answer(
+        &self,
+        request: CallToolRequestParams,
+        waiting: &Waiting,
+    ) -> Result<Vec<ContentBlock>> {
         let answer = match understand(request)? {
             Call::Send {
                 agent,
@@ -253,10 +257,11 @@ impl ServerHandler for Server {
             () = context.ct.cancelled() => return Err(ErrorData::internal_error("cancelled", None)),
             never = progress::report(&context, words) => match never {},
         };
-        let result = match answer.map_err(|_| ErrorData::internal_error("orchestrator crashed", None))? {
-            Ok(blocks) => CallToolResult::success(blocks),
-            Err(error) => CallToolResult::error(vec![ContentBlock::text(explain(&error))]),
-        };
+        let result =
+            match answer.map_err(|_| ErrorData::internal_error("orchestrator crashed", None))? {
+                Ok(blocks) => CallToolResult::success(blocks),
+                Err(error) => CallToolResult::error(vec![ContentBlock::text(explain(&error))]),
+            };
         Ok(result.into())
     }
 }
