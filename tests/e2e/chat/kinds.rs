@@ -1,5 +1,8 @@
 //! The kinds of message that each service has, and its oddities.
 
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicBool, AtomicI64};
+
 use super::*;
 
 /// What the model is shown after a message with these fields.
@@ -209,4 +212,38 @@ fn feishu_still_hears_a_mention_when_the_months_calls_are_used_up() {
         bot.home.problems().contains("this month's calls")
     });
     assert_eq!(bot.home.model.count(), 1);
+}
+
+#[test]
+fn feishu_gets_a_new_token_after_each_of_its_codes_for_a_bad_one() {
+    static CODE: AtomicI64 = AtomicI64::new(0);
+    static IS_TOKEN_BAD: AtomicBool = AtomicBool::new(false);
+    let (bot, _server) = answering(FEISHU);
+    bot.mock.state().refuse = Some(|request| {
+        if request.path.contains("tenant_access_token") {
+            IS_TOKEN_BAD.store(false, SeqCst);
+        }
+        let refusal = (400, json!({"code": CODE.load(SeqCst), "msg": "bad token"}));
+        IS_TOKEN_BAD.load(SeqCst).then_some(refusal)
+    });
+    for code in [99_991_663, 99_991_664, 99_991_665, 99_991_666, 99_991_668] {
+        CODE.store(code, SeqCst);
+        IS_TOKEN_BAD.store(true, SeqCst);
+        assert_has(bot.answer("x"), &["a@example.org"]);
+    }
+}
+
+#[test]
+fn telegram_gets_an_at_sign_in_a_link_or_a_package_unchanged() {
+    let text = "See https://a.example/@writer and install @types/node";
+    let bot = Bot::new(TELEGRAM, move |_| say(text));
+    let _server = bot.serve();
+    let posted = bot.answer("x");
+    let (before, _) = posted.split_once("@types").unwrap();
+    assert_has(&posted, &[text]);
+    let offset = before.encode_utf16().count();
+    assert_eq!(
+        bot.mock.post(1).body["entities"],
+        json!([{"type": "code", "offset": offset, "length": 6}])
+    );
 }

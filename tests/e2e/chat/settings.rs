@@ -65,3 +65,19 @@ fn a_channel_can_be_added_while_serving_and_its_settings_are_checked() {
     assert_has(bot.set("", "").answer("HELLO"), &["HELLO"]);
     assert_has(bot.home.run(&["status"], 0).out, &["slack: connected"]);
 }
+
+#[test]
+fn each_service_is_reached_through_a_socks_proxy() {
+    for dialect in SERVICES {
+        let mut bot = Bot::echoing(dialect);
+        let proxy = socks_proxy_to(&bot.mock.url);
+        bot.home.env.push(("ALL_PROXY".into(), proxy));
+        // No name under `.invalid` resolves, so only the proxy can get anywhere with it.
+        let settings = bot.home.read("orchestrator.toml");
+        let far_away = settings.replace(&format!("{}\"", bot.mock.url), "http://chat.invalid\"");
+        assert_ne!(far_away, settings);
+        bot.home.write("orchestrator.toml", far_away);
+        let _server = bot.serve();
+        assert_has(bot.answer("THROUGH"), &["THROUGH"]);
+    }
+}

@@ -1,34 +1,9 @@
 //! Headers, proxies and certificates.
 
-use std::io::{self, Read, Write};
-use std::net::{TcpListener, TcpStream};
-use std::thread;
-
 use crate::support::*;
 
 /// No name under `.invalid` resolves, so only a proxy of the test's own can get anywhere with it.
 const FAR_AWAY: &str = "providers.local.base_url = 'http://models.invalid'";
-
-/// A SOCKS5 proxy that leads every connection to one address. Returns its own.
-fn socks_proxy_to(target: &str) -> String {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let address = listener.local_addr().unwrap();
-    let target = target.trim_start_matches("http://").to_owned();
-    let relay = move |mut client: TcpStream| -> io::Result<u64> {
-        // The greeting and the request each come in one piece.
-        for consent in [&[5, 0][..], &[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]] {
-            let _ = client.read(&mut [0; 512])?;
-            client.write_all(consent)?;
-        }
-        let server = TcpStream::connect(&target)?;
-        thread::scope(|scope| {
-            scope.spawn(|| io::copy(&mut &server, &mut &client));
-            io::copy(&mut &client, &mut &server)
-        })
-    };
-    thread::spawn(move || relay(listener.accept()?.0));
-    format!("socks5h://{address}")
-}
 
 #[test]
 fn headers_go_with_each_request_and_their_secrets_are_masked() {

@@ -13,6 +13,7 @@ pub mod power;
 mod site;
 #[cfg(target_os = "linux")]
 pub mod small_machine;
+mod socks;
 mod strict;
 mod terminal;
 
@@ -26,6 +27,7 @@ pub use model::*;
 pub use nats::*;
 pub use serde_json::{Value, json};
 pub use site::*;
+pub use socks::*;
 pub use terminal::*;
 
 /// Only a test that is about to fail waits this long.
