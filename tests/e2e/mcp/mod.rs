@@ -1,5 +1,11 @@
 //! MCP, as a client and as a server.
 
+mod browser;
+mod faults;
+mod revisions;
+mod scripted;
+mod serving;
+
 use std::process::{Command, Stdio};
 
 use crate::support::*;
@@ -107,7 +113,10 @@ fn a_token_goes_to_its_server_and_follows_no_redirect() {
     ));
     assert_has(
         home.run(&["doctor"], 1).out,
-        &["the MCP server `wiki` doesn't answer"],
+        &[
+            "the MCP server `wiki` doesn't answer",
+            "it redirects to http",
+        ],
     );
     assert_has(
         &site.requests()[0],
@@ -250,61 +259,6 @@ fn a_server_that_does_not_start_is_reported_once_and_stops_nothing() {
     ] {
         assert_has(home.set(wrong).run(&["status"], 2).err, &[cause]);
     }
-}
-
-#[test]
-#[ignore = "needs MCP's Python SDK; .ci/install installs it"]
-fn the_official_sdk_can_send_read_look_and_search_but_not_approve() {
-    let python = installed("python/bin/python");
-    let home = Home::new(|call| {
-        if call.who() == "tacitus" {
-            tool("write", json!({"path": "SOUL.md", "content": ""}))
-        } else {
-            say("QUOKKA")
-        }
-    });
-    let calls = json!([
-        ["send", {"agent": "precog", "text": "What is it?", "wait": true}],
-        ["search", {"query": "quokka"}],
-        ["inbox", {"ack": true}],
-        ["send", {"agent": "cabal", "text": "Later"}],
-        ["send", {"agent": "tacitus", "text": "x", "wait": true}],
-        ["approve", {"id": "any"}],
-        ["send", {"agent": "kabal", "text": "x"}],
-        ["status", {}],
-    ]);
-    let own = home.command(&["mcp"]);
-    let mut client = Command::new(python);
-    client
-        .env_clear()
-        .env("MODEL_KEY", KEY)
-        .arg(format!("{OUTSIDE}/sdk_client.py"))
-        .arg(calls.to_string());
-    let seen = run(client.arg(own.get_program()).args(own.get_args()))
-        .exits(0)
-        .json();
-    assert_eq!(
-        seen["tools"],
-        json!([
-            "send", "inbox", "status", "search", "cancel", "steer", "retry", "pause", "cost"
-        ])
-    );
-    let expected = [
-        ("QUOKKA", false),
-        ("agents/precog/memory/", false),
-        ("QUOKKA", false),
-        ("\"id\"", false),
-        ("needs approval", true),
-        ("approve", true),
-        ("`cabal`", true),
-        ("\"approvals\":1", false),
-    ];
-    for (result, (part, is_error)) in seen["results"].as_array().unwrap().iter().zip(expected) {
-        assert_has(result["content"][0].text("text"), &[part]);
-        assert_eq!(result["isError"], is_error, "{result}");
-    }
-    assert_eq!(home.results().len(), 0);
-    assert_eq!(home.ls("cabal").len(), 1);
 }
 
 #[test]
