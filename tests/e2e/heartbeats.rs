@@ -83,18 +83,24 @@ fn a_checklist_that_asks_for_nothing_costs_nothing() {
         "",
         "\u{feff}# Title\r\n\r\n- [ ]\r\n* \r\n1.\r\n",
         "Title\n=====\n<!-- - one\n- two -->\n```markdown\n```\n---",
+        "Keep this file empty, or small.",
+        "---\ntitle: Beats\nread_when:\n  - new\n---\n```md\n# None\n```\n## Related\n- [Manual](/beats)",
     ] {
         home.write(CHECKLIST, empty);
         assert_eq!(home.pass(30), 0, "{empty:?}");
     }
-    assert_eq!(home.outcomes("cabal"), ["empty_checklist"; 3]);
+    assert_eq!(home.outcomes("cabal"), ["empty_checklist"; 5]);
     assert_eq!(
         home.outcomes("precog"),
-        ["empty_checklist"; 3],
+        ["empty_checklist"; 5],
         "it has no file"
     );
     for asking in [
         "#disks",
+        "Keep this file empty, or small. Check the disks.",
+        "- [Is it up?](https://example.org/status)",
+        "## Related\n- [Status](/status) must be green",
+        "---\ntasks:\n  - look\n---",
         "- [ ] 检查磁盘",
         "<!-- never closed\n- look",
         "# Title\nLook.",
