@@ -90,6 +90,12 @@ pub fn judge(
             "{typed} leads out of your bounds, through a link that an agent could have made."
         )));
     }
+    if access == Access::Write && should_use_remember(team, agent, &path) {
+        return Err(Error::Refused(format!(
+            "you may not write {typed}: notes are only added to. Use `remember`, which adds to \
+             today's note."
+        )));
+    }
     let (verb, bounds) = match access {
         Access::Read => ("read", "your folder, the agents' work/, the shared files"),
         Access::Write if agent.workplace.is_some() => {
@@ -111,6 +117,17 @@ pub fn judge(
         )));
     }
     Err(Error::Refused(why))
+}
+
+/// Whether a real path is among the agent's own notes, and the agent has the tool that writes those.
+fn should_use_remember(team: &Team, agent: &Agent, path: &Utf8Path) -> bool {
+    let is_own_note = matches!(
+        area(team, Some(agent), path),
+        Area::Agent(holder, Part::Notes) if holder.name == agent.name
+    );
+    let has_the_tool = agent.workplace.is_none()
+        && team.settings.rules(&agent.name).level("remember") != Level::Deny;
+    is_own_note && has_the_tool
 }
 
 /// The real path that `typed` leads to, whether or not the agent may go there.
