@@ -112,6 +112,11 @@ impl ProviderSection {
 }
 
 impl Provider {
+    /// Whether its requests carry a key, or a header that may be one.
+    pub fn sends_a_key(&self) -> bool {
+        self.variables().next().is_some() || self.headers.secrets().next().is_some()
+    }
+
     /// The variables that hold its key and its headers.
     pub fn variables(&self) -> impl Iterator<Item = &String> {
         self.key_env.iter().chain(&self.headers.variables)

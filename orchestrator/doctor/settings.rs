@@ -1,8 +1,11 @@
 //! Checks of the settings and the keys that they name.
 
+use std::collections::BTreeMap;
+
 use super::Findings;
 use crate::budget::Scope;
-use crate::config::{Api, Cap, Tier};
+use crate::config::{Api, Cap, Model, Tier};
+use crate::fetch::address;
 use crate::home::{KEYS, SETTINGS};
 use crate::money::Usd;
 use crate::schedule::AgentRoutine;
@@ -120,6 +123,7 @@ pub fn keys(team: &Team) -> Findings {
             ));
         }
     }
+    check_keyless_providers(settings.paid_models(), &mut found);
     for variable in settings.search.iter().flat_map(|search| &search.key_env) {
         if let Err(cause) = keys.token(variable) {
             found.problem(format!(
@@ -156,6 +160,26 @@ pub fn keys(team: &Team) -> Findings {
         found.problem(problem);
     }
     found
+}
+
+/// A service on the internet refuses every call that has no key, unless it is one of the few that
+/// the owner knows to be free.
+fn check_keyless_providers<'a>(models: impl Iterator<Item = &'a Model>, found: &mut Findings) {
+    let providers: BTreeMap<_, _> = models.map(|it| (&it.id.provider, &it.provider)).collect();
+    for (name, provider) in providers {
+        if provider.sends_a_key() || !address::is_on_the_internet(&provider.base_url) {
+            continue;
+        }
+        let finding = format!(
+            "the provider `{name}` is on the internet, and is called with no key. Set `key_env` \
+             under [providers.{name}] in {SETTINGS} to the variable that holds one"
+        );
+        if provider.is_free {
+            found.note(format!("{finding}, if it needs a key"));
+        } else {
+            found.problem(format!("{finding}, or `free = true` if it needs none"));
+        }
+    }
 }
 
 /// What a call on this tier reserves even if its prompt is empty.

@@ -56,6 +56,19 @@ pub fn is_public_name(host: &str) -> bool {
     ending.is_some_and(|(_, last)| !private.contains(&last))
 }
 
+/// Whether a URL leads beyond the owner's own machines and networks, going by its host alone.
+pub fn is_on_the_internet(url: &str) -> bool {
+    let Ok(url) = Url::parse(url) else {
+        return false;
+    };
+    let host = url.host_str().unwrap_or_default();
+    if let Ok(address) = host.trim_matches(['[', ']']).parse() {
+        return is_public(address);
+    }
+    // These are the names within a tailnet and within a Kubernetes cluster.
+    is_public_name(host) && !host.ends_with(".ts.net") && !host.ends_with(".svc")
+}
+
 fn is_public(address: IpAddr) -> bool {
     match address.to_canonical() {
         IpAddr::V4(address) => is_public_v4(address),
