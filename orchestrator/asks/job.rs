@@ -81,6 +81,8 @@ fn rename_timetable(job: &mut Table, new: &str) {
     {
         let key = Key::new(new).with_leaf_decor(old.leaf_decor().clone());
         job.insert_formatted(&key, value);
+        // Only an interval has a start.
+        job.remove(&spelling(job, "starting"));
     }
 }
 

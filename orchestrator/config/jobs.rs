@@ -23,6 +23,8 @@ pub struct Job {
     pub skill: Option<String>,
     pub missed: Missed,
     pub enabled: bool,
+    /// Whether its last reply goes to the owner.
+    pub delivers: bool,
     pub tier: Option<Tier>,
     pub watch: Watch,
 }
@@ -36,12 +38,15 @@ pub(super) struct JobSection {
     every: Option<Spanned<PositiveDuration>>,
     /// Text, or one of TOML's own dates.
     at: Option<Spanned<toml::Value>>,
+    /// A date like `at`, from which `every` counts.
+    starting: Option<Spanned<toml::Value>>,
     #[serde(default)]
     task: String,
     builtin: Option<Upkeep>,
     skill: Option<String>,
     missed: Option<Missed>,
     enabled: Option<bool>,
+    deliver: Option<bool>,
     tier: Option<Tier>,
     timezone: Option<Zone>,
     #[serde(default)]
@@ -99,6 +104,7 @@ impl JobSection {
             skill: self.skill.clone(),
             missed: self.missed.unwrap_or(Missed::RunOnce),
             enabled: self.enabled.unwrap_or(true),
+            delivers: self.deliver.unwrap_or(true),
             tier: self.tier,
             watch: self.watch.clone(),
         })
@@ -111,7 +117,13 @@ impl JobSection {
             (None, None, Some(at)) => (at.span(), Timetable::at(&date_text(at.get_ref()), zone)),
             _ => return Err(self.error("set exactly one of `cron`, `every` and `at`")),
         };
-        timetable.map_err(|cause| ConfigError::new(span, cause))
+        let timetable = timetable.map_err(|cause| ConfigError::new(span, cause))?;
+        let Some(start) = &self.starting else {
+            return Ok(timetable);
+        };
+        timetable
+            .starting(&date_text(start.get_ref()))
+            .map_err(|cause| ConfigError::new(start.span(), cause))
     }
 
     /// An error about the job as a whole, which points at its name.

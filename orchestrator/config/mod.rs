@@ -188,6 +188,13 @@ impl Settings {
         self.all_models().chain(embedder).chain(speech)
     }
 
+    /// Whether the last reply of the job with this name goes to the owner.
+    pub fn job_delivers(&self, name: &Name) -> bool {
+        self.jobs
+            .iter()
+            .all(|job| job.name != *name || job.delivers)
+    }
+
     pub fn rules(&self, agent: &Name) -> &Rules {
         self.agents.get(agent).unwrap_or(&self.defaults)
     }

@@ -9,6 +9,8 @@ use croner::parser::{CronParser, Year};
 
 use crate::clock::{self, Time};
 
+const DATE_FORM: &str = "a date and a time that exist, like \"2027-01-05T09:00\"";
+
 #[derive(Clone, Debug)]
 pub struct Timetable {
     /// The schedule in words, like `cron 0 7 * * *`. A schedule whose text changes starts afresh.
@@ -20,8 +22,15 @@ pub struct Timetable {
 #[derive(Clone, Debug)]
 enum Recurrence {
     Cron(Box<Cron>),
-    Every(TimeDelta),
-    At { time: Time, has_offset: bool },
+    /// With no `start`, the steps count from when the schedule was first seen.
+    Every {
+        step: TimeDelta,
+        start: Option<Time>,
+    },
+    At {
+        time: Time,
+        has_offset: bool,
+    },
 }
 
 impl Timetable {
@@ -61,20 +70,32 @@ impl Timetable {
         Ok(Self {
             text: format!("every {}", humantime::format_duration(interval)),
             zone,
-            recurrence: Recurrence::Every(step),
+            recurrence: Recurrence::Every { step, start: None },
+        })
+    }
+
+    /// Makes an interval count from a date, which is then its first slot.
+    pub(super) fn starting(self, typed: &str) -> Result<Self, String> {
+        let Recurrence::Every { step, .. } = self.recurrence else {
+            return Err("`starting` goes only with `every`; remove it".into());
+        };
+        let text = date_with_a_t(typed);
+        let Some(Recurrence::At { time, .. }) = parse_date(&text, self.zone) else {
+            return Err(format!("write `starting` as {DATE_FORM}"));
+        };
+        Ok(Self {
+            text: format!("{} starting {text}", self.text),
+            zone: self.zone,
+            recurrence: Recurrence::Every {
+                step,
+                start: Some(time),
+            },
         })
     }
 
     pub(super) fn at(typed: &str, zone: Tz) -> Result<Self, String> {
-        let text = typed
-            .split_whitespace()
-            .collect::<Vec<_>>()
-            .join("T")
-            .to_uppercase();
-        let recurrence = ["%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S%.f"]
-            .into_iter()
-            .find_map(|format| parse_date(&text, format, zone))
-            .ok_or("write `at` as a date and a time that exist, like \"2027-01-05T09:00\"")?;
+        let text = date_with_a_t(typed);
+        let recurrence = parse_date(&text, zone).ok_or(format!("write `at` as {DATE_FORM}"))?;
         Ok(Self {
             text: format!("at {text}"),
             zone,
@@ -97,7 +118,7 @@ impl Timetable {
     }
 
     pub fn interval(&self) -> Option<TimeDelta> {
-        if let Recurrence::Every(step) = self.recurrence {
+        if let Recurrence::Every { step, .. } = self.recurrence {
             Some(step)
         } else {
             None
@@ -111,16 +132,21 @@ impl Timetable {
             Recurrence::Cron(cron) => {
                 !(0..24).all(|hour| cron.pattern.hour_match(hour).unwrap_or(false))
             }
-            Recurrence::Every(_) => false,
+            Recurrence::Every { .. } => false,
             Recurrence::At { has_offset, .. } => !has_offset,
         }
     }
 
-    /// The first slot after a time. An interval's slots are whole steps away from `anchor`.
+    /// The first slot after a time. An interval's slots are whole steps away from its own start,
+    /// or else from `anchor`.
     pub fn next(&self, after: Time, anchor: Time) -> Option<Time> {
         match &self.recurrence {
             Recurrence::At { time, .. } => Some(*time).filter(|time| *time > after),
-            Recurrence::Every(step) => {
+            Recurrence::Every {
+                start: Some(start), ..
+            } if *start > after => Some(*start),
+            Recurrence::Every { step, start } => {
+                let anchor = start.unwrap_or(anchor);
                 let step = step.num_milliseconds();
                 let steps = (after - anchor).num_milliseconds().div_euclid(step) + 1;
                 anchor.checked_add_signed(TimeDelta::try_milliseconds(steps.checked_mul(step)?)?)
@@ -140,8 +166,19 @@ impl Timetable {
     }
 }
 
+/// A date and a time with a `T` between them, however they were typed.
+fn date_with_a_t(typed: &str) -> String {
+    let words: Vec<_> = typed.split_whitespace().collect();
+    words.join("T").to_uppercase()
+}
+
 /// A date with no offset is a local time in `zone`.
-fn parse_date(text: &str, format: &str, zone: Tz) -> Option<Recurrence> {
+fn parse_date(text: &str, zone: Tz) -> Option<Recurrence> {
+    let mut formats = ["%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S%.f"].into_iter();
+    formats.find_map(|format| parse_date_as(text, format, zone))
+}
+
+fn parse_date_as(text: &str, format: &str, zone: Tz) -> Option<Recurrence> {
     if let Ok(time) = DateTime::parse_from_str(text, &format!("{format}%#z")) {
         return Some(Recurrence::At {
             time: time.to_utc(),

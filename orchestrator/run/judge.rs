@@ -8,6 +8,7 @@ use crate::mailbox::Kind;
 use crate::model::{Finish, Reply};
 use crate::schedule::heartbeat;
 use crate::schedule::silence::{self, Meaning};
+use crate::team::Team;
 use crate::{projects, text};
 
 const MOST_NUDGES: u32 = 2;
@@ -37,11 +38,13 @@ pub(super) enum Judgement {
     Summarise,
 }
 
-pub(super) fn final_reply(home: &Home, state: &State, reply: &Reply) -> Judgement {
+pub(super) fn final_reply(team: &Team, state: &State, reply: &Reply) -> Judgement {
     let model = &reply.model;
     match &reply.finish {
         Finish::Whole | Finish::Paused if state.start.brief.judges() => verdict(state, reply),
-        Finish::Whole | Finish::Paused if last_word::is_notice(state) => notice(home, state, reply),
+        Finish::Whole | Finish::Paused if last_word::is_notice(team, state) => {
+            notice(&team.home, state, reply)
+        }
         Finish::Whole | Finish::Paused => result(state, reply),
         // Withheld words go out as they are once a run fails, so they wait for no second try.
         _ if state.withheld.is_some() => failure(format!("the reply of {model} was not whole")),

@@ -2,7 +2,7 @@
 
 use crate::id::Id;
 use crate::journal::{Ending, History, State};
-use crate::mailbox::{Kind, Letter, Slot};
+use crate::mailbox::{Kind, Letter, Routine, Slot};
 use crate::name::Name;
 use crate::schedule::{heartbeat, silence};
 use crate::team::Team;
@@ -19,15 +19,21 @@ pub(super) fn of(team: &Team, state: &State, ending: &Ending) -> Option<Letter> 
     match state.start.letter() {
         None => verdict_of_child(team, state, ending),
         Some(letter) if letter.kind == Kind::Request => Some(result(team, state, letter, ending)),
-        Some(letter) if is_notice(state) => notice_to_owner(team, state, letter, ending),
+        Some(letter) if is_notice(team, state) => notice_to_owner(team, state, letter, ending),
         Some(_) => None,
     }
 }
 
 /// Whether the run's last reply goes to the owner as a notice, unless it is silent. That of a
-/// project's step goes to the project.
-pub(super) fn is_notice(state: &State) -> bool {
+/// project's step goes to the project, and a job can be set to deliver none.
+pub(super) fn is_notice(team: &Team, state: &State) -> bool {
     let letter = state.start.letter();
+    if let Some(slot) = letter.and_then(Letter::summons)
+        && let Routine::Job(name) = &slot.routine
+        && !team.settings.job_delivers(name)
+    {
+        return false;
+    }
     letter.is_some_and(|letter| letter.kind != Kind::Request && letter.project().is_none())
         && state.start.has_last_word()
 }

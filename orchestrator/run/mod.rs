@@ -232,7 +232,7 @@ impl<'a> Run<'a> {
             },
             Phase::AnsweringCalls(..) => self.answer_calls(&thread),
             Phase::FinalReply(reply) => {
-                self.follow(judge::final_reply(self.env.home(), state, reply))
+                self.follow(judge::final_reply(&self.env.team, state, reply))
             }
             Phase::NeedsSummary { failures } => self.summarise(*failures),
             Phase::Finished(_) => Ok(()),

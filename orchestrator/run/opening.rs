@@ -156,9 +156,14 @@ fn job_heading(team: &Team, name: &Name, due: Option<Time>) -> String {
         Some(due) => format!(", due {}", clock::shown(due, team.settings.timezone)),
         None => String::new(),
     };
+    let reply = if team.settings.job_delivers(name) {
+        "Your reply goes to the owner; reply NO_REPLY if they need not know."
+    } else {
+        "Your reply goes to nobody."
+    };
     format!(
         "The scheduled job `{name}`{due}. This is no new request: it is scheduled already, so just \
-         do it. Your reply goes to the owner; reply NO_REPLY if they need not know."
+         do it. {reply}"
     )
 }
 

@@ -380,3 +380,18 @@ fn the_slot_that_meets_an_outage_is_dropped_too_and_a_restored_job_starts_afresh
     assert_eq!(home.model.count(), 1);
     assert_eq!(home.outcomes("j").len(), 1);
 }
+
+#[test]
+fn an_interval_with_a_start_waits_for_it_and_counts_from_it() {
+    let home = begun(&job("every = '1h'\nstarting = '2027-01-05 09:10'"));
+    let calls = [129, 130, 189, 190].map(|minutes| {
+        home.tick_at(&after(START, minutes), 0);
+        home.model.count()
+    });
+    assert_eq!(calls, [0, 1, 1, 2]);
+    home.set(&job(&format!("{DAILY}\nstarting = '2027-01-05 09:10'")));
+    assert_has(
+        home.run(&["jobs"], 2).err,
+        &["`starting` goes only with `every`"],
+    );
+}
