@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::cron::CronStore;
 use super::draft::{SettingsDraft, header};
 use super::models::Tiers;
-use super::policy;
+use super::policy::{Policies, Restrictions};
 use super::source::{ImportSource, SourceAgent};
 use crate::config::Tier;
 
@@ -16,6 +16,7 @@ pub fn write(
     agents: &[SourceAgent],
     cron: &CronStore,
     tiers: &Tiers<'_>,
+    policies: &Policies,
     draft: &mut SettingsDraft<'_>,
 ) {
     // In OpenClaw, if any agent has a heartbeat of its own then only such agents beat. Otherwise
@@ -23,7 +24,7 @@ pub fn write(
     let has_own_heartbeat = |agent: &SourceAgent| agent.entry["heartbeat"].is_object();
     let any_has_own_heartbeat = agents.iter().any(has_own_heartbeat);
     for (index, agent) in agents.iter().enumerate() {
-        write_rules(source, agent, tiers, draft);
+        write_rules(agent, tiers, policies.get(&agent.name), draft);
         let heartbeat = source.section_for(agent, "heartbeat");
         let is_enabled = match cron.heartbeats.get(agent.name.as_str()) {
             Some(job) => job.enabled,
@@ -45,24 +46,19 @@ pub fn write(
 }
 
 fn write_rules(
-    source: &ImportSource,
     agent: &SourceAgent,
     tiers: &Tiers<'_>,
+    restrictions: Option<&Restrictions>,
     draft: &mut SettingsDraft<'_>,
 ) {
     let SourceAgent { name, entry, .. } = agent;
     let tier = tiers.tier_for(&entry["model"], name.as_str(), draft.report);
-    let tools = policy::restrictions(source, agent);
     let keys = json!({
         "tier": tier.filter(|tier| *tier != Tier::Judgment),
-        "tools": (!tools.is_empty()).then_some(tools),
+        "tools": restrictions.map(Restrictions::levels),
     });
-    if entry["skills"].is_array() || source.defaults()["skills"].is_array() {
-        draft.report.note_change(
-            format!("{name}'s list of skills"),
-            "An agent has its own skills and all the shared ones. Move a skill into the folders \
-             of those who should have it",
-        );
+    if let Some(restrictions) = restrictions {
+        restrictions.report(name, draft.report);
     }
     draft.add_section(&format!("{name}'s rules"), &header("agents", name), &keys);
 }

@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use camino::Utf8Path;
-use rusqlite::Connection;
 use serde_json::Value;
 
+use super::database::{StateDatabase, StoredJob};
 use super::source::ImportSource;
-use super::values::{items, read_json};
-use crate::name;
-use crate::problem::Misuse;
+use super::values::{items, non_blank, read_json};
+use crate::name::{self, Name};
 
 #[derive(Default)]
 pub struct CronStore {
@@ -27,16 +25,10 @@ pub struct HeartbeatJob {
     pub checklist: Option<String>,
 }
 
-struct StoredJob {
-    job: Value,
-    /// The job's notes, which for a heartbeat are its checklist. Only the database has them.
-    scratch: Option<String>,
-}
-
 impl CronStore {
-    pub fn read(source: &ImportSource) -> Result<Self> {
+    pub fn read(source: &ImportSource, database: &StateDatabase) -> Result<Self> {
         let mut cron = Self::default();
-        for StoredJob { job, scratch } in stored_jobs(source)? {
+        for StoredJob { job, scratch } in stored_jobs(source, database)? {
             let text = |key: &str| job[key].as_str().unwrap_or_default();
             if job["payload"]["kind"] == "heartbeat" {
                 let heartbeat = HeartbeatJob {
@@ -53,6 +45,17 @@ impl CronStore {
         }
         Ok(cron)
     }
+
+    /// The owner's jobs for one agent. A job that names none is the central agent's.
+    pub fn jobs_of<'a>(
+        &'a self,
+        agent: &'a Name,
+        is_central: bool,
+    ) -> impl Iterator<Item = &'a Value> {
+        self.jobs.iter().filter(move |job| {
+            non_blank(&job["agentId"]).map_or(is_central, |id| name::fold(id) == agent.as_str())
+        })
+    }
 }
 
 /// An owner can give a job a declaration key too, so having one is not enough.
@@ -64,17 +67,10 @@ fn is_system_job(key: &str, name: &str) -> bool {
 }
 
 /// The jobs in the database or, if that has none, in the JSON file.
-fn stored_jobs(source: &ImportSource) -> Result<Vec<StoredJob>> {
-    let database = source.root.join("state/openclaw.sqlite");
-    if database.exists() {
-        let jobs = read_database(&database).map_err(|cause| {
-            Misuse(format!(
-                "{database} can't be read: {cause:#}. Stop OpenClaw, and import again"
-            ))
-        })?;
-        if !jobs.is_empty() {
-            return Ok(jobs);
-        }
+fn stored_jobs(source: &ImportSource, database: &StateDatabase) -> Result<Vec<StoredJob>> {
+    let jobs = database.jobs()?;
+    if !jobs.is_empty() {
+        return Ok(jobs);
     }
     let configured = source.config["cron"]["store"].as_str();
     let file = source.locate(configured.unwrap_or("cron/jobs.json"));
@@ -84,34 +80,4 @@ fn stored_jobs(source: &ImportSource) -> Result<Vec<StoredJob>> {
     let document = read_json(&file)?;
     let jobs = items(&document["jobs"]).cloned();
     Ok(jobs.map(|job| StoredJob { job, scratch: None }).collect())
-}
-
-/// Reads a copy of the database, since even reading one can write files beside it.
-fn read_database(database: &Utf8Path) -> Result<Vec<StoredJob>> {
-    let folder = tempfile::tempdir()?;
-    for suffix in ["", "-wal"] {
-        let original = format!("{database}{suffix}");
-        if Utf8Path::new(&original).exists() {
-            std::fs::copy(original, folder.path().join(format!("copy{suffix}")))?;
-        }
-    }
-    let copy = Connection::open(folder.path().join("copy"))?;
-    if !copy.table_exists(None, "cron_jobs")? {
-        return Ok(Vec::new());
-    }
-    let query = if copy.table_exists(None, "cron_job_scratch")? {
-        "SELECT job_json, content FROM cron_jobs \
-         LEFT JOIN cron_job_scratch USING (store_key, job_id)"
-    } else {
-        "SELECT job_json, NULL FROM cron_jobs"
-    };
-    let mut statement = copy.prepare(query)?;
-    let jobs = statement.query_and_then([], |row| {
-        let json: String = row.get(0)?;
-        Ok(StoredJob {
-            job: serde_json::from_str(&json)?,
-            scratch: row.get(1)?,
-        })
-    })?;
-    jobs.collect()
 }

@@ -35,6 +35,10 @@ impl<'a> SettingsDraft<'a> {
         self.append(what, &format!("\n{header}\n{}", toml_lines(keys)))
     }
 
+    pub fn has_section(&self, header: &str) -> bool {
+        self.text.lines().any(|line| line == header)
+    }
+
     /// Like [`Self::add_section`], but adds the keys to the last section.
     pub fn add_keys(&mut self, what: &str, keys: &Value) -> bool {
         let lines = toml_lines(keys);

@@ -3,21 +3,25 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
+use chrono::SecondsFormat;
 use serde_json::{Value, json};
 
 use super::cron::CronStore;
 use super::draft::SettingsDraft;
-use super::models::Tiers;
+use super::models::{Tiers, job_model};
+use super::policy::{self, Policies};
 use super::source::{ImportSource, SourceAgent};
 use super::values::{non_blank, whole_number};
-use crate::clock::Time;
-use crate::{name, text};
+use crate::clock::{self, Time};
+use crate::name::{self, Name};
+use crate::text;
 
 pub fn write(
     source: &ImportSource,
     agents: &[SourceAgent],
     cron: &CronStore,
     tiers: &Tiers<'_>,
+    policies: &Policies,
     draft: &mut SettingsDraft<'_>,
 ) {
     for job in &cron.system_jobs {
@@ -42,21 +46,28 @@ pub fn write(
         };
         let schedule = &job["schedule"];
         let skips_missed = source.config["cron"]["skipMissedJobs"] == true;
-        let is_disabled = job["enabled"] == false || has_trigger(job);
+        let agent = non_blank(&job["agentId"]).or(central);
+        let reasons = reasons_to_switch_off(job, agent, policies);
+        let is_disabled = job["enabled"] == false || !reasons.is_empty();
         let keys = json!({
             "name": name,
-            "agent": non_blank(&job["agentId"]).or(central),
+            "agent": agent,
             "cron": schedule["expr"],
             "every": interval(schedule),
+            "starting": start_of_interval(job),
             "at": date(schedule),
             "timezone": time_zone(schedule),
-            "tier": tiers.tier_for(model(source, job), &what, draft.report),
+            "tier": tiers.tier_for(job_model(source, job), &what, draft.report),
             "missed": skips_missed.then_some("skip"),
             "enabled": is_disabled.then_some(false),
+            "deliver": is_undelivered(job).then_some(false),
             "task": task,
         });
         if draft.add_section(&what, "[[jobs]]", &keys) {
             draft.report.note_mentions(&what, task);
+            for reason in reasons {
+                draft.report.note_change(&what, reason);
+            }
             for advice in differences(source, job) {
                 draft.report.note_change(&what, advice);
             }
@@ -95,22 +106,60 @@ fn timed_task(job: &Value) -> Option<&str> {
     payload["message"].as_str().or(payload["text"].as_str())
 }
 
-fn has_trigger(job: &Value) -> bool {
-    job["trigger"].is_object()
-}
-
-fn is_isolated(job: &Value) -> bool {
-    job["sessionTarget"] == "isolated"
-}
-
-/// An isolated job that names no model runs on the subagents' model.
-fn model<'a>(source: &'a ImportSource, job: &'a Value) -> &'a Value {
-    let own = &job["payload"]["model"];
-    if own.is_null() && is_isolated(job) {
-        &source.defaults()["subagents"]["model"]
-    } else {
-        own
+/// Why a job must not run here as it is, each with what to do about it.
+fn reasons_to_switch_off(job: &Value, agent: Option<&str>, policies: &Policies) -> Vec<String> {
+    let mut reasons = Vec::new();
+    if job["trigger"].is_object() {
+        reasons.push(
+            "Its trigger can't run here, so it is switched off. Give it a skill with a probe, and \
+             enable it"
+                .into(),
+        );
     }
+    let agent = agent.and_then(|id| id.parse::<Name>().ok());
+    let gained = policy::gained_by_job(job, agent.and_then(|name| policies.get(&name)));
+    if !gained.is_empty() {
+        reasons.push(format!(
+            "It is switched off, since a job has all of its agent's tools here, and its \
+             `toolsAllow` withheld {}. Remove `enabled = false` to accept that, or make it a skill \
+             with a list of `tools`",
+            gained.join(", ")
+        ));
+    }
+    if job["enabled"] != false && has_passed(&job["schedule"]) {
+        reasons.push(
+            "Its time has passed, so it is switched off. Give it a new `at`, and enable it".into(),
+        );
+    }
+    reasons
+}
+
+fn has_passed(schedule: &Value) -> bool {
+    // OpenClaw takes a date with no offset to be in UTC.
+    let parse = |date: String| {
+        date.parse::<Time>()
+            .or_else(|_| format!("{date}Z").parse())
+            .ok()
+    };
+    date(schedule)
+        .and_then(parse)
+        .is_some_and(|time| time <= clock::now())
+}
+
+/// Whether the job's reply went to nobody. That of a job in the main session went to the owner with
+/// the session's heartbeat, whatever its `delivery` says.
+fn is_undelivered(job: &Value) -> bool {
+    let is_off = job["delivery"]["mode"] == "none" || job["payload"]["deliver"] == false;
+    is_off && job["sessionTarget"] != "main"
+}
+
+/// The time from which OpenClaw counted the job's interval.
+fn start_of_interval(job: &Value) -> Option<String> {
+    let schedule = &job["schedule"];
+    interval(schedule)?;
+    let millis = whole_number(&schedule["anchorMs"]).or(whole_number(&job["createdAtMs"]))?;
+    let time = Time::from_timestamp_millis(millis.try_into().ok()?)?;
+    Some(time.to_rfc3339_opts(SecondsFormat::Secs, true))
 }
 
 fn interval(schedule: &Value) -> Option<String> {
@@ -138,14 +187,8 @@ fn time_zone(schedule: &Value) -> Option<&str> {
 fn differences(source: &ImportSource, job: &Value) -> Vec<&'static str> {
     let schedule = &job["schedule"];
     let mut advice = Vec::new();
-    if has_trigger(job) {
-        advice.push(
-            "Its trigger can't run here, so it is switched off. Give it a skill with a probe, and \
-             enable it",
-        );
-    }
-    if schedule["kind"] == "every" {
-        advice.push("Its interval counts from the first tick. For a time of day, use `cron`");
+    if schedule["kind"] == "every" && start_of_interval(job).is_none() {
+        advice.push("Its interval counts from the first tick. For a time of day, set `starting`");
     }
     if schedule["kind"] == "cron"
         && time_zone(schedule).is_none()
@@ -156,18 +199,15 @@ fn differences(source: &ImportSource, job: &Value) -> Vec<&'static str> {
              `timezone`",
         );
     }
-    if !is_isolated(job) {
+    if job["sessionTarget"] != "isolated" {
         advice.push(
             "It is a run of its own, on time, and sees no chat. Put what it needs in its `task`",
         );
     }
-    if job["payload"]["toolsAllow"].is_array() {
-        advice.push("It has all of its agent's tools. To narrow them, make it a skill");
-    }
-    if job["delivery"].is_object() {
+    if job["delivery"].is_object() && !is_undelivered(job) {
         advice.push(
-            "Its reply goes to your inbox, and to a channel's `owner`. For silence, have it \
-             answer NO_REPLY",
+            "Its reply goes to your inbox, and to a channel's `owner`. For silence, set \
+             `deliver = false`",
         );
     }
     advice

@@ -3,11 +3,13 @@
 
 mod agents;
 mod cron;
+mod database;
 mod draft;
 mod files;
 mod jobs;
 mod models;
 mod policy;
+mod providers;
 mod report;
 mod search;
 mod secrets;
@@ -20,9 +22,11 @@ use camino::Utf8Path;
 use serde_json::json;
 
 use cron::CronStore;
+use database::StateDatabase;
 use draft::SettingsDraft;
 use files::{FilePlan, PlannedContent};
 use models::Tiers;
+use policy::Policies;
 pub use report::ImportReport;
 use secrets::Redactor;
 use source::{CONFIG, ImportSource, SourceAgent};
@@ -82,11 +86,23 @@ pub fn openclaw(folder: &Utf8Path, home: &Home, dry_run: bool) -> Result<ImportR
     check_home_is_outside(home, &source, &agents)?;
     check_default_agent(&agents, folder)?;
 
-    let cron = CronStore::read(&source)?;
-    let mut files = files::plan(&source, &agents, &cron, &mut report)?;
+    let database = StateDatabase::open(&source)?;
+    let cron = CronStore::read(&source, &database)?;
+    let mut files = files::plan(&source, &agents, &cron, home, &mut report)?;
     agents.retain(|agent| agent.workspace.is_dir());
     review_instructions(&files, &mut report);
-    let settings = settings_text(&source, &agents, &cron, home, &mut report)?;
+    let tiers = Tiers::choose(&source, &agents, &cron);
+    let policies = policy::translate(&source, &agents, &database, &cron, &tiers);
+    let settings = settings_text(
+        &source,
+        &agents,
+        &cron,
+        &tiers,
+        &policies,
+        home,
+        &mut report,
+    )?;
+    policy::report_the_rest(&source, &agents, &mut report);
     report_untranslated(&source, &mut report);
     files.insert(SETTINGS.into(), PlannedContent::Made(settings.into()));
     files.insert(
@@ -97,7 +113,7 @@ pub fn openclaw(folder: &Utf8Path, home: &Home, dry_run: bool) -> Result<ImportR
     let new_restricted_agents = agents
         .iter()
         .filter(|agent| !home.path(&format!("agents/{}", agent.name)).exists())
-        .filter(|agent| !policy::restrictions(&source, agent).is_empty())
+        .filter(|agent| policies.contains_key(&agent.name))
         .map(|agent| agent.name.clone())
         .collect();
     write::all(home, files, &Redactor::of(&source), &mut report)?;
@@ -146,19 +162,20 @@ fn settings_text(
     source: &ImportSource,
     agents: &[SourceAgent],
     cron: &CronStore,
+    tiers: &Tiers<'_>,
+    policies: &Policies,
     home: &Home,
     report: &mut ImportReport,
 ) -> Result<String> {
     let names: Vec<_> = agents.iter().map(|agent| &agent.name).collect();
-    let tiers = Tiers::choose(source, agents, cron);
     let zone = &source.defaults()["userTimezone"];
     let mut draft = SettingsDraft::new(report, home, names.clone());
     draft.add_keys("the default agent", &json!({"central": names.first()}));
     draft.add_keys("the time zone", &json!({"timezone": zone}));
     tiers.write(&mut draft);
     search::write(source, agents, &mut draft);
-    agents::write(source, agents, cron, &tiers, &mut draft);
-    jobs::write(source, agents, cron, &tiers, &mut draft);
+    agents::write(source, agents, cron, tiers, policies, &mut draft);
+    jobs::write(source, agents, cron, tiers, policies, &mut draft);
 
     let text = draft.text;
     report_on_settings(&Settings::of(&text, home, &names)?, report);
@@ -176,8 +193,9 @@ fn report_on_settings(settings: &Settings, report: &mut ImportReport) {
         if model.unpriced {
             report.note_change(
                 &model.id,
-                "No price is known, so it counts at the dearest. Add [prices.\"PROVIDER/MODEL\"], \
-                 or `free = true` to its provider",
+                "No price is known, so it counts at the dearest. Add [prices.\"PROVIDER/MODEL\"] \
+                 with `input` and `output` in dollars per million tokens, or `free = true` to its \
+                 provider",
             );
         }
     }
@@ -196,6 +214,15 @@ fn report_on_settings(settings: &Settings, report: &mut ImportReport) {
 }
 
 fn report_untranslated(source: &ImportSource, report: &mut ImportReport) {
+    if source.config_file.is_none() {
+        report.note_left_out(
+            "models and tool rules",
+            format!(
+                "There is no {CONFIG}, so the agents have the usual tools and Anthropic's models. \
+                 If you have one, put it in the folder and import into a new home"
+            ),
+        );
+    }
     for (key, advice) in UNTRANSLATED {
         if !source.config[key].is_null() {
             report.note_left_out(format!("`{key}` in {CONFIG}"), advice);

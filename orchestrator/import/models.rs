@@ -1,4 +1,4 @@
-//! Providers, prices and tiers.
+//! Tiers and prices.
 
 use std::collections::BTreeSet;
 
@@ -6,10 +6,11 @@ use serde_json::{Value, json};
 
 use super::cron::CronStore;
 use super::draft::{SettingsDraft, header};
+use super::providers;
 use super::report::ImportReport;
 use super::source::{ImportSource, SourceAgent};
-use super::values::{fields, items, non_blank, number, referenced_variable, whole_number};
-use crate::config::{Api, Preset, Tier};
+use super::values::{fields, items, non_blank, number, whole_number};
+use crate::config::{Preset, Tier};
 
 /// A call reserves its worst case, so a model's full limit would use up the caps.
 const MOST_TOKENS: u64 = 16_000;
@@ -19,6 +20,14 @@ pub struct Tiers<'a> {
     source: &'a ImportSource,
     /// Each list is of `provider/model`, starts with the first choice, and is never empty.
     chosen: Vec<(Tier, Vec<String>)>,
+}
+
+/// The models that an agent's work ran on in OpenClaw, or will run on here, as `provider/model`.
+pub struct ModelsInUse {
+    pub usual: String,
+    /// Its fallbacks, its routines' models, and those of the tiers that it is put on.
+    pub occasional: BTreeSet<String>,
+    pub of_subagents: BTreeSet<String>,
 }
 
 impl<'a> Tiers<'a> {
@@ -73,6 +82,53 @@ impl<'a> Tiers<'a> {
         None
     }
 
+    pub fn in_use<'j>(
+        &self,
+        agent: &SourceAgent,
+        jobs: impl Iterator<Item = &'j Value>,
+    ) -> ModelsInUse {
+        let source = self.source;
+        let mut own = models_of(source, &agent.entry["model"]);
+        if own.is_empty() {
+            own = models_of(source, &source.defaults()["model"]);
+        }
+        let usual = own.first().cloned();
+        let usual = usual.unwrap_or_else(|| Preset::default_model(Tier::Judgment));
+        let mut occasional = self.with_its_tier(own);
+        occasional.extend(models_of(
+            source,
+            &source.section_for(agent, "heartbeat")["model"],
+        ));
+        for job in jobs {
+            let named = models_of(source, job_model(source, job));
+            if !named.is_empty() {
+                occasional.extend(self.with_its_tier(named));
+            }
+            occasional.extend(models_of(source, &job["payload"]));
+        }
+        occasional.remove(&usual);
+        let of_subagents = models_of(source, &source.section_for(agent, "subagents")["model"]);
+        ModelsInUse {
+            usual,
+            occasional,
+            of_subagents: of_subagents.into_iter().collect(),
+        }
+    }
+
+    /// These models, and all of the tier that stands for them. That is the judgment tier if no other
+    /// does.
+    fn with_its_tier(&self, models: Vec<String>) -> BTreeSet<String> {
+        let tier = self
+            .chosen
+            .iter()
+            .find(|(_, ids)| ids.first() == models.first());
+        let of_tier = tier
+            .or(self.chosen.first())
+            .into_iter()
+            .flat_map(|(_, ids)| ids);
+        of_tier.cloned().chain(models).collect()
+    }
+
     pub fn write(&self, draft: &mut SettingsDraft<'_>) {
         let mut models: BTreeSet<_> = self
             .chosen
@@ -80,9 +136,9 @@ impl<'a> Tiers<'a> {
             .flat_map(|(_, ids)| ids)
             .filter_map(|id| id.split_once('/'))
             .collect();
-        let providers: BTreeSet<_> = models.iter().map(|(provider, _)| *provider).collect();
-        for name in providers {
-            if !self.write_provider(name, draft) {
+        let names: BTreeSet<_> = models.iter().map(|(provider, _)| *provider).collect();
+        for name in names {
+            if !providers::write(self.source, name, draft) {
                 models.retain(|(provider, _)| *provider != name);
             }
         }
@@ -97,41 +153,6 @@ impl<'a> Tiers<'a> {
                 .collect();
             self.write_tier(*tier, &usable, draft);
         }
-    }
-
-    /// Returns whether the provider can be used.
-    fn write_provider(&self, name: &str, draft: &mut SettingsDraft<'_>) -> bool {
-        let entry = self.provider_entry(name);
-        let what = format!("the provider {name}");
-        // Google's own API is not spoken here, but Gemini has an address that is like OpenAI's.
-        let is_google = name == "google" || entry["api"] == "google-generative-ai";
-        let preset = Preset::named(if is_google { "gemini" } else { name }).ok();
-        let url = match entry["baseUrl"].as_str() {
-            Some(url) if !is_google => url,
-            _ => preset.map_or("", |preset| preset.base_url),
-        };
-        let url = self.source.expand(url);
-        let Some((api, url)) = endpoint(entry["api"].as_str(), &url, preset) else {
-            let advice = "It needs a plain address and an API key, for Anthropic's or OpenAI's \
-                          API. Its tiers use Anthropic's models until you set others";
-            draft.report.note_left_out(what, advice);
-            return false;
-        };
-        if entry["headers"].is_object() {
-            draft.report.note_left_out(
-                format!("the headers of {name}"),
-                "They may hold secrets. Add any that it needs as `headers`, under the provider",
-            );
-        }
-        let is_local =
-            entry["api"] == "ollama" || preset.is_some_and(|preset| preset.key_env.is_none());
-        let keys = if is_local {
-            json!({"api": api, "base_url": url, "free": true})
-        } else {
-            let key_env = key_variable(name, &entry["apiKey"], preset);
-            json!({"api": api, "base_url": url, "key_env": key_env})
-        };
-        draft.add_section(&what, &header("providers", name), &keys)
     }
 
     fn write_price(&self, provider: &str, model: &str, draft: &mut SettingsDraft<'_>) {
@@ -170,14 +191,20 @@ impl<'a> Tiers<'a> {
         }
     }
 
-    fn provider_entry(&self, provider: &str) -> &Value {
-        &self.source.config["models"]["providers"][provider]
-    }
-
     fn model_entry(&self, provider: &str, model: &str) -> &Value {
-        items(&self.provider_entry(provider)["models"])
-            .find(|entry| entry["id"] == model)
+        items(&providers::entry(self.source, provider)["models"])
+            .find(|entry| non_blank(&entry["id"]).is_some_and(|id| id.eq_ignore_ascii_case(model)))
             .unwrap_or(&Value::Null)
+    }
+}
+
+/// A job's `model` setting. An isolated job that names no model runs on the subagents' model.
+pub fn job_model<'a>(source: &'a ImportSource, job: &'a Value) -> &'a Value {
+    let own = &job["payload"]["model"];
+    if own.is_null() && job["sessionTarget"] == "isolated" {
+        &source.defaults()["subagents"]["model"]
+    } else {
+        own
     }
 }
 
@@ -187,7 +214,7 @@ fn models_of(source: &ImportSource, setting: &Value) -> Vec<String> {
         .into_iter()
         .chain(items(&setting["fallbacks"]))
         .filter_map(non_blank)
-        .map(|typed| full_model_id(source, typed))
+        .map(|typed| full_model_id(source, &source.expand(typed)))
         .collect()
 }
 
@@ -203,42 +230,14 @@ fn full_model_id(source: &ImportSource, typed: &str) -> String {
         "opus" => Preset::default_model(Tier::Judgment),
         "sonnet" => Preset::default_model(Tier::Writing),
         "haiku" => Preset::default_model(Tier::Light),
-        _ if name.contains('/') => name.to_owned(),
-        _ => format!("{}/{name}", Preset::DEFAULT.name),
+        _ if name.contains('/') => providers::with_usual_name(name),
+        _ => format!("{}/{name}", provider_of(source, name)),
     }
 }
 
-/// The API and the `base_url` for a provider, if it speaks an API that we do at a plain address.
-fn endpoint(their_api: Option<&str>, url: &str, preset: Option<&Preset>) -> Option<(Api, String)> {
-    let url = url.trim_end_matches('/');
-    // Such an address may hold a key, or a variable that was not filled in.
-    if url.is_empty() || url.contains(['@', '?', '$']) {
-        return None;
-    }
-    let unversioned = url.trim_end_matches("/v1");
-    let is_anthropic = preset.is_some_and(|preset| preset.api == Api::Anthropic);
-    match their_api {
-        Some("anthropic-messages") => Some((Api::Anthropic, unversioned.into())),
-        None if is_anthropic => Some((Api::Anthropic, unversioned.into())),
-        Some("ollama") => Some((Api::OpenAi, format!("{unversioned}/v1"))),
-        Some("openai-responses") => Some((Api::Responses, url.into())),
-        Some("openai-completions" | "google-generative-ai") => Some((Api::OpenAi, url.into())),
-        None => Some((preset.map_or(Api::OpenAi, |preset| preset.api), url.into())),
-        Some(_) => None,
-    }
-}
-
-/// The variable that is to hold a provider's key. One is made up for a key that is spelled out.
-pub fn key_variable(provider: &str, key: &Value, preset: Option<&Preset>) -> Option<String> {
-    let usual = preset.and_then(|preset| preset.key_env);
-    if let Some(variable) = referenced_variable(key).or(usual) {
-        return Some(variable.to_owned());
-    }
-    if key.is_null() {
-        return None;
-    }
-    let prefix = provider
-        .to_uppercase()
-        .replace(|c: char| !c.is_ascii_alphanumeric(), "_");
-    Some(format!("{prefix}_API_KEY"))
+/// The provider of a model that is named without one: the one that lists it, or else the default.
+fn provider_of(source: &ImportSource, model: &str) -> String {
+    let lists_it = |entry: &Value| items(&entry["models"]).any(|listed| listed["id"] == model);
+    let found = fields(&source.config["models"]["providers"]).find(|(_, entry)| lists_it(entry));
+    providers::with_usual_name(found.map_or(Preset::DEFAULT.name, |(name, _)| name))
 }

@@ -8,7 +8,7 @@ use serde::Serialize;
 use crate::name::Name;
 
 /// What an instruction may mention that means nothing here, and what to write in its place.
-const OPENCLAW_TERMS: [(&[&str], &str); 8] = [
+const OPENCLAW_TERMS: [(&[&str], &str); 9] = [
     (
         &[".openclaw", "/clawd"],
         "A path starts at the agent's own folder, or at the home with shared/, agents/ or \
@@ -18,6 +18,10 @@ const OPENCLAW_TERMS: [(&[&str], &str); 8] = [
         &["shared/handoffs"],
         "Letters are taken and answered by the runtime. Drop steps that poll an inbox, and use \
          `handoff` to send",
+    ),
+    (
+        &["memory/YYYY-MM-DD"],
+        "An agent can read its daily notes, and adds to today's with `remember`",
     ),
     (&["sessions_send"], "Use `handoff`"),
     (&["sessions_spawn", "sessions_yield"], "Use `persona`"),
@@ -45,7 +49,8 @@ const OPENCLAW_TERMS: [(&[&str], &str); 8] = [
     ),
     (
         &["web_search", "`browser`"],
-        "There is `web_fetch`. Lend more with a service or an MCP server",
+        "There is `web_fetch`, and `web_search` once [search] is set. Lend more with a service or \
+         an MCP server",
     ),
 ];
 

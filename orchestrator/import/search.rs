@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::draft::SettingsDraft;
-use super::models::key_variable;
+use super::providers::{self, KeySource};
 use super::source::{ImportSource, SourceAgent};
 use super::values::{number, overlay, whole_number};
 
@@ -31,7 +31,7 @@ pub fn write(source: &ImportSource, agents: &[SourceAgent], draft: &mut Settings
              memory/",
         );
     }
-    let embedder = choose_embedder(&search, draft);
+    let embedder = choose_embedder(source, &search, draft);
     let hybrid = &search["query"]["hybrid"];
     let keys = json!({
         "vector_weight": vector_weight(hybrid),
@@ -49,11 +49,17 @@ pub fn write(source: &ImportSource, agents: &[SourceAgent], draft: &mut Settings
     }
 }
 
-/// The default agent's own settings for search, over the general ones.
-fn merged_settings(source: &ImportSource, central: Option<&SourceAgent>) -> Value {
-    let central = central.map_or(&Value::Null, |agent| &agent.entry);
+/// Whether an agent could not search its memory at all.
+pub fn is_off(source: &ImportSource, agent: &SourceAgent) -> bool {
+    merged_settings(source, Some(agent))["enabled"] == false
+        || source.config["plugins"]["slots"]["memory"] == "none"
+}
+
+/// An agent's own settings for search, over the general ones.
+fn merged_settings(source: &ImportSource, agent: Option<&SourceAgent>) -> Value {
+    let own = agent.map_or(&Value::Null, |agent| &agent.entry);
     let mut merged = json!({});
-    for layer in [source.defaults(), &source.config, central] {
+    for layer in [source.defaults(), &source.config, own] {
         for section in search_sections(layer) {
             overlay(&mut merged, section);
         }
@@ -67,24 +73,37 @@ fn search_sections(settings: &Value) -> [&Value; 2] {
 }
 
 /// The embedder's id. One that has an address of its own gets a provider added to the draft.
-fn choose_embedder(search: &Value, draft: &mut SettingsDraft<'_>) -> Option<String> {
+fn choose_embedder(
+    source: &ImportSource,
+    search: &Value,
+    draft: &mut SettingsDraft<'_>,
+) -> Option<String> {
     if search["enabled"] == false || search["provider"] == "none" {
         return None;
     }
     let remote = &search["remote"];
     let model = search["model"].as_str();
+    let provider = search["provider"].as_str().map(providers::with_usual_name);
     if let Some(model) = model
-        && let Some(url) = remote["baseUrl"].as_str()
-        && !url.contains(['@', '?'])
+        && let Some(url) = remote["baseUrl"].as_str().map(|url| source.expand(url))
+        && !url.contains(['@', '?', '$'])
     {
-        let key_env = key_variable("embeddings", &remote["apiKey"], None);
+        let key_source = KeySource {
+            provider: "embeddings",
+            url: &url,
+            key: &remote["apiKey"],
+            usual_variable: None,
+        };
+        let key_env = key_source.variable(source);
         let keys = json!({"api": "openai", "base_url": url, "key_env": key_env});
         let is_added = draft.add_section("the embedder", "[providers.embeddings]", &keys);
         return is_added.then(|| format!("embeddings/{model}"));
     }
-    match (search["provider"].as_str(), model) {
-        (Some("openai"), None) => Some("openai/text-embedding-3-small".into()),
-        (Some(provider), Some(model)) if provider != "local" => Some(format!("{provider}/{model}")),
+    let usual_model = (provider.as_deref() == Some("openai")).then_some("text-embedding-3-small");
+    match (provider, model.or(usual_model)) {
+        (Some(provider), Some(model)) if !["local", "auto"].contains(&provider.as_str()) => {
+            providers::write(source, &provider, draft).then(|| format!("{provider}/{model}"))
+        }
         _ => {
             draft.report.note_change(
                 "memory search",

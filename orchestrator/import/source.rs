@@ -1,19 +1,28 @@
 //! An OpenClaw state folder, read in either of its layouts. Nothing here writes to it.
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::{Value, json};
 
 use super::values::{self, fields, items};
-use crate::home;
 use crate::name::Name;
 use crate::problem::Misuse;
+use crate::{home, store};
 
 pub const CONFIG: &str = "openclaw.json";
+
+/// OpenClaw still reads the configuration under the names that it had before.
+pub const CONFIG_NAMES: [&str; 3] = [CONFIG, "clawdbot.json", "moltbot.json"];
 
 pub struct ImportSource {
     pub root: Utf8PathBuf,
     pub config: Value,
+    /// With no such file, `config` only lists the workspaces that were found.
+    pub config_file: Option<Utf8PathBuf>,
+    /// Each agent's `auth-profiles.json`.
+    pub sign_in_files: Vec<Value>,
+    /// Each agent's `models.json`.
+    pub model_files: Vec<Value>,
 }
 
 /// An agent as OpenClaw has it.
@@ -25,25 +34,34 @@ pub struct SourceAgent {
 }
 
 impl ImportSource {
-    /// Takes the folder, or the configuration file in it.
+    /// Takes the state folder, the configuration file in it, or a workspace that has neither.
     pub fn open(typed: &Utf8Path) -> Result<Self> {
-        let given = home::expand(typed.as_str());
-        let file = if given.is_file() {
-            given
-        } else {
-            home::any_case(&given, CONFIG)
+        // The parent of a bare file name is empty, which is no path by itself.
+        let given = Utf8Path::new(".").join(home::expand(typed.as_str()));
+        let (folder, config_file) = match given.parent() {
+            Some(parent) if given.is_file() => (parent, Some(given.clone())),
+            _ => (given.as_path(), config_in(&given)),
         };
-        let Some(root) = file.parent().filter(|_| file.exists()) else {
-            bail!(Misuse(format!(
-                "there is no {CONFIG} in {typed}. Name OpenClaw's state folder, which is usually \
-                 ~/.openclaw"
-            )));
+        let Ok(root) = folder.canonicalize_utf8() else {
+            bail!(nothing_to_import(typed));
+        };
+        let config = match &config_file {
+            Some(file) => values::read_json_with_includes(file)?,
+            None => roster_of_workspaces(&root)?,
         };
         Ok(Self {
-            // The parent of a bare file name is empty, which is no path by itself.
-            root: Utf8Path::new(".").join(root).canonicalize_utf8()?,
-            config: values::read_json_with_includes(&file)?,
+            sign_in_files: read_for_each_agent(&root, "auth-profiles.json"),
+            model_files: read_for_each_agent(&root, "models.json"),
+            root,
+            config,
+            config_file,
         })
+    }
+
+    /// The folder `~/.agents/skills`, if the state folder still lies beside it.
+    pub fn personal_skills(&self) -> Option<Utf8PathBuf> {
+        let is_in_place = self.root.file_name()?.starts_with(".openclaw");
+        is_in_place.then(|| self.root.with_file_name(".agents/skills"))
     }
 
     pub fn defaults(&self) -> &Value {
@@ -113,9 +131,7 @@ impl ImportSource {
         }
         candidates.push(self.root.join(format!("workspace-{id}")));
 
-        let with_instructions = candidates
-            .iter()
-            .find(|folder| folder.join(home::SOUL).exists() || folder.join(home::MANUAL).exists());
+        let with_instructions = candidates.iter().find(|folder| is_workspace(folder));
         let existing = candidates.iter().find(|folder| folder.is_dir());
         with_instructions
             .or(existing)
@@ -163,8 +179,68 @@ impl ImportSource {
     }
 }
 
+fn config_in(folder: &Utf8Path) -> Option<Utf8PathBuf> {
+    let files = CONFIG_NAMES.map(|name| home::any_case(folder, name));
+    // A broken link counts, so that its rules are missed with an error and not in silence.
+    files
+        .into_iter()
+        .find(|file| file.symlink_metadata().is_ok())
+}
+
+/// Stands in for a missing configuration, with an agent for each workspace.
+fn roster_of_workspaces(root: &Utf8Path) -> Result<Value> {
+    let mut agents = Vec::new();
+    let mut has_inner_workspace = false;
+    for folder in store::list(root)?.iter().filter(|path| path.is_dir()) {
+        let name = folder.file_name().unwrap_or_default();
+        let id = match name.strip_prefix("workspace-") {
+            Some(id) => id,
+            None if name == "workspace" => "main",
+            None => continue,
+        };
+        if agents.iter().all(|agent: &Value| agent["id"] != id) {
+            agents.push(json!({"id": id, "default": id == "main", "workspace": folder}));
+            has_inner_workspace |= is_workspace(folder);
+        }
+    }
+    if has_inner_workspace || !is_workspace(root) {
+        ensure!(!agents.is_empty(), nothing_to_import(root));
+        return Ok(json!({"agents": {"list": agents}}));
+    }
+    if let Some(state) = root.ancestors().take(3).find(|it| config_in(it).is_some()) {
+        bail!(Misuse(format!(
+            "{root} is only a workspace, and its agent would lose the rules in {CONFIG}. Import \
+             {state}"
+        )));
+    }
+    Ok(json!({"agents": {"list": [{"id": "main", "workspace": root}]}}))
+}
+
+fn nothing_to_import(folder: &Utf8Path) -> Misuse {
+    Misuse(format!(
+        "there is no {CONFIG} and no workspace in {folder}. Name OpenClaw's state folder, which is \
+         usually ~/.openclaw"
+    ))
+}
+
+/// The content of a file that OpenClaw keeps for each agent, wherever it can be read.
+fn read_for_each_agent(root: &Utf8Path, file: &str) -> Vec<Value> {
+    let agents = store::list(&root.join("agents")).unwrap_or_default();
+    let files = agents.iter().map(|agent| agent.join("agent").join(file));
+    files
+        .filter_map(|file| values::read_json(&file).ok())
+        .collect()
+}
+
+fn is_workspace(folder: &Utf8Path) -> bool {
+    let files = [home::SOUL, home::MANUAL, home::IDENTITY];
+    files
+        .iter()
+        .any(|file| home::any_case(folder, file).is_file())
+}
+
 fn looks_like_state_folder(folder: &Utf8Path) -> bool {
-    folder.join(CONFIG).exists()
+    config_in(folder).is_some()
         || folder
             .file_name()
             .is_some_and(|name| name.starts_with(".openclaw"))

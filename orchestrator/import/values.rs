@@ -5,7 +5,7 @@ use camino::Utf8Path;
 use serde_json::Value;
 
 use crate::problem::Misuse;
-use crate::text;
+use crate::{name, text};
 
 /// Includes that nest deeper than this are taken to go in a circle.
 const DEEPEST_INCLUDE: usize = 10;
@@ -55,7 +55,7 @@ fn fill_in_includes(value: &mut Value, path: &Utf8Path, depth_left: usize) -> Re
         .with_context(|| Misuse(format!("{path} includes files in a circle; mend that")))?;
     // `$include` names one file or a list of them, and the keys beside it win over theirs.
     let mut merged = Value::Null;
-    for file in items(&include).chain([&include]).filter_map(Value::as_str) {
+    for file in texts(&include) {
         overlay(
             &mut merged,
             &read_nested(&path.with_file_name(file), depth_left)?,
@@ -91,6 +91,25 @@ pub fn fields(value: &Value) -> impl Iterator<Item = (&str, &Value)> {
         .into_iter()
         .flatten()
         .map(|(key, value)| (key.as_str(), value))
+}
+
+/// The texts in a list. A lone text counts as a list of one.
+pub fn texts(value: &Value) -> impl Iterator<Item = &str> {
+    items(value).chain([value]).filter_map(Value::as_str)
+}
+
+pub fn field_in_any_case<'a>(object: &'a Value, wanted: &str) -> &'a Value {
+    let found = fields(object).find(|(key, _)| name::fold(key) == name::fold(wanted));
+    found.map_or(&Value::Null, |(_, value)| value)
+}
+
+/// An agent's own value for a key, or else the general one.
+pub fn own_or_general<'a>(own: &'a Value, general: &'a Value, key: &str) -> &'a Value {
+    if own[key].is_null() {
+        &general[key]
+    } else {
+        &own[key]
+    }
 }
 
 pub fn non_blank(value: &Value) -> Option<&str> {

@@ -63,7 +63,15 @@ fn write_files(
 ) -> Result<()> {
     for (target, content) in files {
         let mut bytes = content.bytes()?;
-        if redactor.redact(&mut bytes) {
+        let redaction = redactor.redact(&mut bytes);
+        if redaction.has_left_a_word {
+            report.note_change(
+                &target,
+                "An ordinary word in these is also one of your passwords or keys. It was left as \
+                 it is: remove it wherever it stands for the secret",
+            );
+        }
+        if redaction.has_masked {
             report.note_change(
                 &target,
                 "A key in it is now `[secret]`. Lend an API as a service, with its token in \

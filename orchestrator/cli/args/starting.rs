@@ -85,7 +85,7 @@ pub struct NewChannel {
 pub enum Import {
     /// From OpenClaw, into --home, which is made if need be
     Openclaw {
-        /// Its state folder, usually ~/.openclaw. It is only read
+        /// Its state folder, usually ~/.openclaw, or a lone workspace. It is only read
         dir: Utf8PathBuf,
         /// Print the report, and write nothing
         #[arg(long)]

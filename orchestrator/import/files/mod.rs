@@ -1,5 +1,6 @@
 //! Which file goes where.
 
+mod skills;
 mod walk;
 
 use std::collections::BTreeMap;
@@ -11,9 +12,10 @@ use super::cron::CronStore;
 use super::report::ImportReport;
 use super::source::{self, ImportSource, SourceAgent};
 use crate::home::{
-    self, BOOTSTRAP, HEARTBEAT, IDENTITY, MANUAL, MEMORY, NOTES, SKILLS, SOUL, SYNTHESIS,
+    self, BOOTSTRAP, HEARTBEAT, Home, IDENTITY, MANUAL, MEMORY, NOTES, SKILLS, SOUL, SYNTHESIS,
     SYNTHESIS_PROMPT, WORK,
 };
+use crate::schedule::checklist;
 use crate::text::count;
 use crate::{store, text};
 
@@ -75,6 +77,7 @@ pub type FilePlan = BTreeMap<Utf8PathBuf, PlannedContent>;
 struct Planner<'a> {
     source: &'a ImportSource,
     agents: &'a [SourceAgent],
+    home: &'a Home,
     report: &'a mut ImportReport,
     files: FilePlan,
     /// Files and folders that have been dealt with, or that no walk may enter.
@@ -87,22 +90,26 @@ pub fn plan(
     source: &ImportSource,
     agents: &[SourceAgent],
     cron: &CronStore,
+    home: &Home,
     report: &mut ImportReport,
 ) -> Result<FilePlan> {
-    let mut taken = vec![source.root.clone(), report.home.clone()];
+    let mut taken = vec![source.root.clone(), home.root().to_owned()];
     taken.extend(agents.iter().map(|agent| agent.workspace.clone()));
     let mut planner = Planner {
         source,
         agents,
+        home,
         report,
         files: FilePlan::new(),
         taken,
         open_folders: Vec::new(),
     };
     planner.plan_shared_folders()?;
+    planner.plan_extra_skills()?;
     for agent in agents {
         planner.plan_agent(agent, cron)?;
     }
+    planner.apply_skill_rules()?;
     planner.plan_the_rest()?;
     Ok(planner.files)
 }
@@ -174,12 +181,9 @@ impl Planner<'_> {
         for file in AGENT_FILES {
             self.take(&home::any_case(workspace, file), folder.join(file))?;
         }
-        let confine_to_folder = format!("agents/{name}/agent/confine_to_folder-skills");
+        let workshop = format!("agents/{name}/agent/workshop-skills");
         self.take(&workspace.join(".agents/skills"), folder.join(SKILLS))?;
-        self.take(
-            &self.source.root.join(confine_to_folder),
-            folder.join(SKILLS),
-        )?;
+        self.take(&self.source.root.join(workshop), folder.join(SKILLS))?;
         self.merge_into_manual(agent, &folder)?;
         self.plan_heartbeat(agent, cron, &folder)?;
         self.files
@@ -227,8 +231,21 @@ impl Planner<'_> {
                 self.files.insert(folder.join(WORK).join(HEARTBEAT), stale);
             }
         }
-        if let Some(prompt) = self.source.section_for(agent, "heartbeat")["prompt"].as_str() {
-            self.append(folder.join(HEARTBEAT), "", prompt.trim().as_bytes())?;
+        let heartbeat = self.source.section_for(agent, "heartbeat");
+        let Some(prompt) = heartbeat["prompt"].as_str() else {
+            return Ok(());
+        };
+        // OpenClaw called no model while the checklist was there and empty, whatever the prompt.
+        let file = folder.join(HEARTBEAT);
+        let planned = self.planned_text(&file)?;
+        let planned = text::without_comments(&String::from_utf8_lossy(&planned));
+        if self.files.contains_key(&file) && !checklist::asks_for_anything(&planned) {
+            self.report.note_left_out(
+                format!("{}'s heartbeat prompt", agent.name),
+                "It never ran, since the checklist is empty. To have it run, put it in HEARTBEAT.md",
+            );
+        } else {
+            self.append(file, "", prompt.trim().as_bytes())?;
         }
         Ok(())
     }
@@ -262,13 +279,17 @@ impl Planner<'_> {
     /// Plans or reports whatever else is in the state folder.
     fn plan_the_rest(&mut self) -> Result<()> {
         let root = &self.source.root;
+        if self.agents.iter().any(|agent| agent.workspace == *root) {
+            return Ok(());
+        }
         if let Some(central) = self.agents.first() {
             let to = format!("agents/{}/{WORK}/shared", central.name);
             self.take(&root.join("shared"), to.into())?;
         }
         for path in store::list_with_leftovers(root)? {
             let name = path.file_name().unwrap_or_default();
-            let is_internal = INTERNAL_FILES.contains(&name) || name.starts_with(source::CONFIG);
+            let is_internal = INTERNAL_FILES.contains(&name)
+                || source::CONFIG_NAMES.iter().any(|it| name.starts_with(it));
             if is_internal || self.taken.iter().any(|taken| taken.starts_with(&path)) {
                 continue;
             }

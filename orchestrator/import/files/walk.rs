@@ -6,8 +6,9 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::{INTERNAL_FILES, MAY_HOLD_KEYS, PlannedContent, Planner};
-use crate::home::SKILL;
+use crate::import::source::SourceAgent;
 use crate::import::{secrets, values};
+use crate::name::Name;
 use crate::store;
 
 const LARGEST: u64 = 64 << 20;
@@ -55,15 +56,15 @@ impl Planner<'_> {
         to: &Utf8Path,
     ) -> Result<Option<&'static str>> {
         let name = lowercase_name(from);
-        let skill_settings = &self.source.config["skills"]["entries"][&name];
         let advice = if secrets::may_hold_keys(from) {
             MAY_HOLD_KEYS
         } else if name == "node_modules" {
             "Install these packages again"
         } else if is_in_an_inbox(to) && !is_pending_handoff(real) {
             "Only pending handoffs come. Copy these if you want the history"
-        } else if real.join(SKILL).exists() && skill_settings["enabled"] == false {
-            "These skills were switched off. `orchestrator skills add` installs one"
+        } else if real.is_dir() && self.is_nobodys_inbox(to) {
+            "No agent has that name, so these letters would wait for ever. Copy any that you need \
+             into an agent's inbox"
         } else if real.is_dir() {
             return Ok(None);
         } else if !real.is_file() || real.metadata()?.len() > LARGEST {
@@ -76,6 +77,19 @@ impl Planner<'_> {
             return Ok(None);
         };
         Ok(Some(advice))
+    }
+
+    /// Whether a path from the home is `shared/handoffs/NAME`, for a name that nobody will have.
+    fn is_nobodys_inbox(&self, path: &Utf8Path) -> bool {
+        if path.parent() != Some("shared/handoffs".into()) {
+            return false;
+        }
+        let Ok(name) = lowercase_name(path).parse::<Name>() else {
+            return true;
+        };
+        let is_imported = |agent: &SourceAgent| agent.name == name && agent.workspace.is_dir();
+        let is_in_the_home = self.home.path(&format!("agents/{name}")).is_dir();
+        !(name.is_owner() || is_in_the_home || self.agents.iter().any(is_imported))
     }
 
     fn take_folder(&mut self, folder: &Utf8Path, to: &Utf8Path) -> Result<usize> {
@@ -127,7 +141,7 @@ impl Planner<'_> {
     }
 
     /// Whether a path is among keys, or among the files that only OpenClaw has a use for.
-    fn is_private(&self, path: &Utf8Path) -> bool {
+    pub(super) fn is_private(&self, path: &Utf8Path) -> bool {
         let root = &self.source.root;
         if let Ok(inner) = path.strip_prefix(root)
             && let Some(top) = inner.iter().next()
@@ -159,7 +173,7 @@ impl Planner<'_> {
         }
     }
 
-    fn leave_out(&mut self, path: &Utf8Path, advice: &str) {
+    pub(super) fn leave_out(&mut self, path: &Utf8Path, advice: &str) {
         self.report.note_left_out(self.relative(path), advice);
     }
 }
