@@ -48,6 +48,7 @@ mod starter;
 mod clock;
 mod config;
 mod home;
+mod host;
 mod http;
 mod id;
 mod json;

@@ -5,6 +5,7 @@ mod files;
 mod live;
 mod models;
 mod programs;
+mod sandbox;
 mod settings;
 
 use std::collections::BTreeSet;
@@ -69,7 +70,7 @@ impl Diagnosis {
                     "skills and runners",
                     Ok(programs::skills_and_runners(&team)),
                 ),
-                Check::new("sandbox", Ok(programs::sandbox(&team))),
+                Check::new("sandbox", Ok(sandbox::findings(&team))),
             ],
             Err(error) => vec![Check::new("settings", Err(error))],
         };

@@ -1,12 +1,9 @@
-//! Checks of what runs outside this process: skills, runners and the sandbox.
-
-use rustix::process::geteuid;
+//! Checks of what runs outside this process: skills and runners.
 
 use super::Findings;
-use crate::config::SandboxChoice;
 use crate::home::SKILL;
 use crate::model::claude_code;
-use crate::sandbox::{Quotas, Sandbox, system};
+use crate::sandbox::system;
 use crate::team::{Runner, Skill, Team};
 use crate::{skills, store};
 
@@ -58,39 +55,6 @@ pub fn skills_and_runners(team: &Team) -> Findings {
                 persona.path
             ));
         }
-    }
-    found
-}
-
-pub fn sandbox(team: &Team) -> Findings {
-    let choice = team.settings.sandbox;
-    let mut found = Findings::default();
-    match Sandbox::choose(choice) {
-        Ok(sandbox) => {
-            found.note(format!("commands run in {sandbox}"));
-            found.detail("it can't stop one from:");
-            for gap in sandbox.gaps() {
-                found.detail(format!("- {gap}"));
-            }
-        }
-        Err(cause) => {
-            if matches!(choice, SandboxChoice::Bubblewrap | SandboxChoice::Landlock) {
-                found.problem(format!(
-                    "{cause}. Mend that, or remove `sandbox` from orchestrator.toml"
-                ));
-            }
-            found.note(format!(
-                "there is no sandbox: {cause}. So every command asks, and one that you approve has all \
-                 your rights"
-            ));
-        }
-    }
-    found.detail(format!("each command may have {}", Quotas::of(team)));
-    if geteuid().is_root() {
-        found.note(
-            "this is root, so a command can read whatever root owns among the system's programs. \
-             Prefer a user of its own",
-        );
     }
     found
 }

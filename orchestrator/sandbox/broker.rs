@@ -1,5 +1,5 @@
-//! Making the calls that the kernel hands to the supervisor: connections, and changes to files' modes
-//! and times.
+//! Making the calls that the kernel hands to the supervisor: connections, changes to files' modes
+//! and times and, under an older Landlock, truncation and signals.
 //!
 //! Landlock can't bound those changes, and git and cargo need them. So the
 //! supervisor opens the file, looks where it is, and changes that open file. The command
@@ -18,10 +18,11 @@ use libc::{
     SECCOMP_IOCTL_NOTIF_RECV, SECCOMP_IOCTL_NOTIF_SEND, SYS_fchmod, SYS_fchmodat, SYS_utimensat,
     c_long, seccomp_notif, seccomp_notif_resp,
 };
-use rustix::fs::{AtFlags, CWD, Mode, OFlags, Timespec, Timestamps, UTIME_NOW};
+use rustix::fs::{AtFlags, CWD, FileType, Mode, OFlags, Timespec, Timestamps, UTIME_NOW};
 use rustix::io::Errno;
+use rustix::process::{Resource, getrlimit};
 
-use super::{Sockets, connections};
+use super::{Sockets, connections, signals};
 
 #[cfg(target_arch = "x86_64")]
 pub const CALLS: &[c_long] = &[SYS_fchmod, SYS_fchmodat, SYS_utimensat, libc::SYS_chmod];
@@ -30,6 +31,14 @@ pub const CALLS: &[c_long] = &[SYS_fchmod, SYS_fchmodat, SYS_utimensat];
 
 /// A null pointer in the caller's memory.
 const NULL: u64 = 0;
+
+/// What becomes of a call that is not refused.
+pub enum Answer {
+    /// The supervisor has made it.
+    Done,
+    /// The kernel is to make it. That is safe only if no argument can change its meaning meanwhile.
+    GoAhead,
+}
 
 /// The process that made a call.
 struct Caller<'a> {
@@ -60,9 +69,15 @@ pub fn serve(listener: &OwnedFd, writable: &[Utf8PathBuf], sockets: &Sockets) {
             proc: format!("/proc/{}", call.pid).into(),
             writable,
         };
-        let result = match call.data.nr.into() {
-            libc::SYS_connect => caller.connect(listener, &call, sockets),
-            number => caller.perform(number, call.data.args),
+        let number = call.data.nr.into();
+        let result = if signals::CALLS.contains(&number) {
+            signals::send(call.pid as i32, number, call.data.args)
+        } else if number == libc::SYS_connect {
+            let connected = caller.connect(listener, &call, sockets);
+            connected.map(|()| Answer::Done)
+        } else {
+            let changed = caller.change_file(number, call.data.args);
+            changed.map(|()| Answer::Done)
         };
         respond(listener, call.id, result);
     }
@@ -78,17 +93,18 @@ fn receive(listener: &OwnedFd) -> io::Result<seccomp_notif> {
     }
 }
 
-fn respond(listener: &OwnedFd, id: u64, result: Result<(), Errno>) {
-    let error = match result {
-        Ok(()) => 0,
-        Err(errno) => -errno.raw_os_error(),
-    };
-    let response = seccomp_notif_resp {
+fn respond(listener: &OwnedFd, id: u64, result: Result<Answer, Errno>) {
+    let mut response = seccomp_notif_resp {
         id,
         val: 0,
-        error,
+        error: 0,
         flags: 0,
     };
+    match result {
+        Ok(Answer::Done) => {}
+        Ok(Answer::GoAhead) => response.flags = libc::SECCOMP_USER_NOTIF_FLAG_CONTINUE as u32,
+        Err(errno) => response.error = -errno.raw_os_error(),
+    }
     // SAFETY: the request reads exactly this struct. It fails only if the caller has died.
     unsafe { libc::ioctl(listener.as_raw_fd(), SECCOMP_IOCTL_NOTIF_SEND, &response) };
 }
@@ -108,11 +124,14 @@ impl Caller<'_> {
         connections::hand_over(listener, call.id, &self.proc, descriptor as u32, &stream)
     }
 
-    /// Makes one of [`CALLS`], whose arguments are as the kernel got them.
-    fn perform(&self, call: c_long, arguments: [u64; 6]) -> Result<(), Errno> {
+    /// Makes `truncate` or one of [`CALLS`], whose arguments are as the kernel got them.
+    fn change_file(&self, call: c_long, arguments: [u64; 6]) -> Result<(), Errno> {
         if call == SYS_utimensat {
             let [folder, path, times, flags, ..] = arguments;
             self.set_times(folder as i32, path, times, flags as i32)
+        } else if call == libc::SYS_truncate {
+            let [path, length, ..] = arguments;
+            self.set_length(path, length)
         } else if call == SYS_fchmod {
             let [file, mode, ..] = arguments;
             self.set_mode(file as i32, NULL, mode)
@@ -130,6 +149,23 @@ impl Caller<'_> {
         // The set-user-id and set-group-id bits are left out.
         let mode = Mode::from_raw_mode(mode as u32 & 0o1777);
         rustix::fs::chmod(proc_path(&file), mode)
+    }
+
+    fn set_length(&self, path: u64, length: u64) -> Result<(), Errno> {
+        let file = self.open(libc::AT_FDCWD, path, Link::Target)?;
+        match FileType::from_raw_mode(rustix::fs::fstat(&file)?.st_mode) {
+            FileType::RegularFile => {}
+            FileType::Directory => return Err(Errno::ISDIR),
+            _ => return Err(Errno::INVAL),
+        }
+        // The kernel kills whoever goes over this limit, which would be the supervisor.
+        let largest = getrlimit(Resource::Fsize).current;
+        if largest.is_some_and(|largest| length > largest) {
+            return Err(Errno::FBIG);
+        }
+        let flags = OFlags::WRONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
+        let writable = rustix::fs::open(proc_path(&file), flags, Mode::empty())?;
+        rustix::fs::ftruncate(writable, length)
     }
 
     fn set_times(&self, from: i32, path: u64, times: u64, flags: i32) -> Result<(), Errno> {

@@ -1,6 +1,7 @@
 //! bubblewrap: the command gets namespaces of its own, in which only its places exist.
 
 use std::fs::File;
+use std::os::unix::process::CommandExt;
 use std::process::Child;
 
 use anyhow::Result;
@@ -67,7 +68,7 @@ pub fn spawn(
         // Without a grant the network is a loopback of its own, so those sockets lead nowhere.
         seccomp::apply(&Sockets::Anywhere)?;
     }
-    Ok(launch.command(&words)?.spawn()?)
+    Ok(launch.command(&words)?.process_group(0).spawn()?)
 }
 
 /// Root owns the host's devices, and could change their modes. So it gets copies, where the file

@@ -13,14 +13,19 @@ mod disk;
 mod disk_watch;
 pub mod git;
 mod helper;
+mod installed;
 #[cfg(target_os = "linux")]
 mod landlock;
+mod landlock_version;
 mod machine;
 mod proc;
 mod process;
 mod quotas;
+mod remedy;
 #[cfg(target_os = "linux")]
 mod seccomp;
+#[cfg(target_os = "linux")]
+mod signals;
 mod supervisor;
 pub mod system;
 mod threads;
@@ -35,8 +40,10 @@ use serde::{Deserialize, Serialize};
 
 pub use disk::Reserve;
 pub use helper::ask_helper;
+pub use landlock_version::LandlockVersion;
 pub use process::{Attached, End, Ran};
 pub use quotas::{Breach, Quotas};
+pub use remedy::remedy;
 pub use supervisor::{FLAG, supervise};
 
 use crate::config::{ListedHost, SandboxChoice};
@@ -54,7 +61,7 @@ static WORKING_LANDLOCK: OnceLock<Sandbox> = OnceLock::new();
 pub enum Sandbox {
     /// Holds the path of `bwrap`.
     Bubblewrap(Utf8PathBuf),
-    Landlock,
+    Landlock(LandlockVersion),
 }
 
 /// A command, as it is handed to the supervisor.
@@ -152,7 +159,7 @@ impl Sandbox {
         if found.is_err() {
             stop.check()?;
         }
-        Ok(found)
+        Ok(found.map_err(|cause| format!("{cause}; `orchestrator doctor` gives the remedy")))
     }
 
     fn find(choice: SandboxChoice, is_stopped: &dyn Fn() -> bool) -> Result<Self, String> {
@@ -177,10 +184,12 @@ impl Sandbox {
     }
 
     fn landlock(is_stopped: &dyn Fn() -> bool) -> Result<Self, String> {
-        if WORKING_LANDLOCK.get().is_none() {
-            Self::Landlock.try_out(is_stopped)?;
+        if let Some(sandbox) = WORKING_LANDLOCK.get() {
+            return Ok(sandbox.clone());
         }
-        Ok(WORKING_LANDLOCK.get_or_init(|| Self::Landlock).clone())
+        let sandbox = Self::Landlock(LandlockVersion::find()?);
+        sandbox.try_out(is_stopped)?;
+        Ok(WORKING_LANDLOCK.get_or_init(|| sandbox).clone())
     }
 
     /// What this sandbox can't stop a command from doing.
@@ -189,13 +198,21 @@ impl Sandbox {
             "using all the CPU until its time is up",
             "reaching any address, private ones too, for an agent with `network = true`",
         ];
-        if let Self::Landlock = self {
+        if let Self::Landlock(_) = self {
             gaps.extend([
                 "learning the size, mode and times of a file whose path it guesses",
                 "seeing other processes and their command lines, and lowering their priority",
             ]);
         }
         gaps
+    }
+
+    /// What this sandbox costs a command only because the kernel is old.
+    pub fn cost_of_old_kernel(&self) -> Option<&'static str> {
+        matches!(self, Self::Landlock(version) if !version.bounds_signals()).then_some(
+            "this Landlock is older than that of Linux 6.12, so seccomp and the supervisor close its \
+             gaps. A few rare calls then fail, such as those that ask for SIGIO",
+        )
     }
 
     /// Runs a command that does nothing, to see whether this sandbox works here.
@@ -272,7 +289,7 @@ impl fmt::Display for Sandbox {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(match self {
             Self::Bubblewrap(_) => "bubblewrap",
-            Self::Landlock => "Landlock",
+            Self::Landlock(_) => "Landlock",
         })
     }
 }

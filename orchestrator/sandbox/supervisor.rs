@@ -123,7 +123,7 @@ fn exit_code(status: ExitStatus) -> ExitCode {
 
 fn spawn(launch: &Launch, scratch: &Utf8Path) -> Result<Child> {
     let Some(confinement) = &launch.cell else {
-        let child = launch.command(&[])?.spawn();
+        let child = launch.command(&[])?.process_group(0).spawn();
         return child.with_context(|| format!("can't run {}", launch.words[0]));
     };
     spawn_confined(launch, confinement, scratch)
@@ -148,7 +148,7 @@ fn spawn_confined(launch: &Launch, confinement: &Confinement, scratch: &Utf8Path
         super::Sandbox::Bubblewrap(bwrap) => {
             super::bubblewrap::spawn(bwrap, launch, confinement, scratch)
         }
-        super::Sandbox::Landlock => super::landlock::spawn(launch, confinement),
+        super::Sandbox::Landlock(version) => super::landlock::spawn(launch, confinement, *version),
     }
 }
 
@@ -175,7 +175,8 @@ impl Launch {
         Ok(())
     }
 
-    /// The command, with a wrapper's words in front of its own.
+    /// The command, with a wrapper's words in front of its own. The caller must give it a process group
+    /// of its own.
     pub(super) fn command(&self, wrapper: &[&str]) -> Result<Command> {
         let mut words = wrapper
             .iter()
@@ -186,8 +187,7 @@ impl Launch {
             .args(words)
             .current_dir(&self.folder)
             .env_clear()
-            .envs(self.env.iter().cloned())
-            .process_group(0);
+            .envs(self.env.iter().cloned());
         match self.input {
             Input::Piped => command.stdin(Stdio::piped()),
             Input::None | Input::Given(_) => command

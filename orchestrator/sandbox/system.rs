@@ -2,7 +2,7 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::Place;
+use super::{Place, installed};
 use crate::{home, store};
 
 const PROGRAMS: [&str; 9] = [
@@ -36,7 +36,8 @@ const CERTIFICATES: [&str; 6] = [
 /// Version managers, whose programs on the `PATH` lead further into their own folder.
 const VERSION_MANAGERS: [&str; 6] = [".pyenv", ".rbenv", ".nvm", ".asdf", ".volta", ".sdkman"];
 /// What lies beside a `bin` folder, for the programs in it.
-const BESIDE_BIN: [&str; 6] = ["lib", "lib64", "libexec", "include", "pkg", "pyvenv.cfg"];
+pub(super) const BESIDE_BIN: [&str; 6] =
+    ["lib", "lib64", "libexec", "include", "pkg", "pyvenv.cfg"];
 
 /// What every command may read: the system's folders, and the toolchains on the owner's `PATH`.
 pub fn places() -> Vec<Place> {
@@ -49,8 +50,32 @@ pub fn places() -> Vec<Place> {
     paths.extend(CERTIFICATES.map(Utf8PathBuf::from));
     paths.extend(rustup_home());
     paths.extend(search_path().into_iter().flat_map(toolchain));
+    existing(paths)
+}
+
+/// [`places`], and those of the programs that the `PATH` links to. `is_owners` says whether no agent
+/// could have changed a path, or a link on the way to it.
+pub fn places_with_installed(is_owners: &dyn Fn(&Utf8Path) -> bool) -> Vec<Place> {
+    let mut places = places();
+    // A folder comes before what is in it, which then needs no place of its own.
+    for needed in existing(installed::needs(&search_path(), is_owners)) {
+        let is_open = |path: &Utf8Path| places.iter().any(|it| path.starts_with(&it.known_as));
+        if !is_open(&needed.known_as) || !is_open(&needed.real) {
+            places.push(needed);
+        }
+    }
+    places
+}
+
+/// The real path of `~`.
+pub(super) fn owners_folder() -> Utf8PathBuf {
+    let folder = home::expand("~");
+    folder.canonicalize_utf8().unwrap_or(folder)
+}
+
+fn existing(paths: Vec<Utf8PathBuf>) -> Vec<Place> {
     // The owner's own folder is no program, even if it is on the `PATH`.
-    let owners_folder = home::expand("~");
+    let owners_folder = owners_folder();
     paths
         .into_iter()
         .filter_map(Place::existing)

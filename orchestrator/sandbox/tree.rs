@@ -14,6 +14,8 @@ const LOWEST_PRIORITY: i32 = 19;
 const HIGHEST_OOM_SCORE: &[u8] = b"1000";
 /// Only a tree with a process that is another user's can go on growing for so many rounds.
 const MOST_FREEZE_ROUNDS: usize = 20;
+#[cfg(target_os = "linux")]
+const MOST_SEARCHES: usize = 3;
 
 /// Finds the supervisor's descendants. It adopts all orphans, so they are the command's whole tree.
 #[derive(Default)]
@@ -30,6 +32,9 @@ struct Process {
     parent: Option<Pid>,
     group: Option<Pid>,
     threads: u64,
+    /// Whether it is running or working in the kernel, as opposed to asleep, stopped or ended.
+    #[cfg(target_os = "linux")]
+    is_busy: bool,
     /// In clock ticks since the machine started.
     started_at: u64,
 }
@@ -134,7 +139,7 @@ impl Tree {
         }
     }
 
-    fn ids(&self) -> impl Iterator<Item = Pid> {
+    pub fn ids(&self) -> impl Iterator<Item = Pid> {
         self.0.iter().map(|process| process.id)
     }
 
@@ -158,8 +163,23 @@ impl Process {
             parent: parse_id(fields.get(1)?),
             group: parse_id(fields.get(2)?),
             threads: fields.get(17)?.parse().ok()?,
+            #[cfg(target_os = "linux")]
+            is_busy: matches!(*fields.first()?, "R" | "D"),
             started_at: fields.get(19)?.parse().ok()?,
         })
+    }
+
+    /// Returns `None` if a forebear ends on the way.
+    #[cfg(target_os = "linux")]
+    fn descends_from(mut self, forebear: Pid) -> Option<bool> {
+        while let Some(parent) = self.parent {
+            if parent == forebear {
+                return Some(true);
+            }
+            // One that is younger than its child has only been given the id of a parent that ended.
+            self = Self::read(parent).filter(|parent| parent.started_at <= self.started_at)?;
+        }
+        Some(false)
     }
 
     fn memory(&self) -> u64 {
@@ -173,6 +193,30 @@ impl Process {
         let file = format!("{}/smaps_rollup", self.id);
         sum_of_fields(&file, &["Pss_Anon", "Pss_Shmem", "SwapPss"]).unwrap_or_else(|| self.memory())
     }
+}
+
+/// Whether a process is in the tree, or `None` if there is no such process.
+#[cfg(target_os = "linux")]
+pub fn includes(id: Pid) -> Option<bool> {
+    // A process whose forebear ends during the search is adopted, and the next search finds it.
+    for _ in 0..MOST_SEARCHES {
+        if let Some(is_included) = Process::read(id)?.descends_from(getpid()) {
+            return Some(is_included);
+        }
+    }
+    Some(false)
+}
+
+/// The processes of a group, whether or not they are in the tree.
+#[cfg(target_os = "linux")]
+pub fn members_of_group(group: Pid) -> Vec<Pid> {
+    let is_member = |id: &Pid| Process::read(*id).is_some_and(|it| it.group == Some(group));
+    all_ids().filter(is_member).collect()
+}
+
+#[cfg(target_os = "linux")]
+pub fn is_busy(id: Pid) -> bool {
+    Process::read(id).is_some_and(|process| process.is_busy)
 }
 
 fn all_ids() -> impl Iterator<Item = Pid> {

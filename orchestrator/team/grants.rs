@@ -71,6 +71,12 @@ impl Team {
         !links.iter().any(|link| self.is_writable_by_an_agent(link))
     }
 
+    /// Whether no agent could have changed what is at a path, or where the path leads.
+    pub fn is_owners_alone(&self, path: &Utf8Path) -> bool {
+        let real = path.canonicalize_utf8();
+        real.is_ok_and(|real| !self.is_writable_by_an_agent(&real)) && self.is_sound(path)
+    }
+
     fn is_writable_by_an_agent(&self, path: &Utf8Path) -> bool {
         let is_within = |folder: &Utf8PathBuf| {
             folder

@@ -164,7 +164,7 @@ fn borders(team: &Team) -> Vec<Utf8PathBuf> {
 /// The system's programs, without any of the team's files that lie among them.
 fn system_places(team: &Team, borders: &[Utf8PathBuf]) -> Vec<Place> {
     let is_allowed = |path: &Utf8Path| bounds::is_elsewhere(team, path);
-    system::places()
+    system::places_with_installed(&|path| team.is_owners_alone(path))
         .into_iter()
         .flat_map(|place| allowed_parts(place, borders, &is_allowed))
         .collect()

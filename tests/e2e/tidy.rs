@@ -46,8 +46,8 @@ const ROWS: [&[&str]; 8] = [
         "marked_files",
     ],
     &[
-        "clock", "config", "home", "id", "json", "money", "name", "problem", "stop", "store",
-        "team", "text", "http", "tls", "outside", "parallel",
+        "clock", "config", "home", "host", "id", "json", "money", "name", "problem", "stop",
+        "store", "team", "text", "http", "tls", "outside", "parallel",
     ],
 ];
 

@@ -1,17 +1,17 @@
 //! The system calls that a command may not make, since neither a mount nor Landlock can bound them.
 
-use std::collections::BTreeMap;
-use std::os::fd::{FromRawFd, OwnedFd};
+mod filter;
+mod older_landlock;
+
+use std::os::fd::OwnedFd;
 
 use anyhow::Result;
 use libc::c_long;
 use seccompiler::SeccompCmpOp::{Eq, MaskedEq, Ne};
-use seccompiler::{
-    BpfProgram, SeccompAction, SeccompCmpArgLen, SeccompCmpOp, SeccompCondition, SeccompFilter,
-    SeccompRule, apply_filter, sock_filter,
-};
+use seccompiler::{apply_filter, sock_filter};
 
-use super::{Sockets, broker};
+use self::filter::{Calls, OnSignal, always, instruction, listen_for, refuse, when};
+use super::{LandlockVersion, Sockets, broker};
 
 /// These filters take account of every call up to this number. Later ones, and x32's aliases, are
 /// made to seem absent, so that programs fall back on older ones.
@@ -57,9 +57,6 @@ const ATTRIBUTE_CALLS: &[c_long] = &[
     libc::SYS_lremovexattr,
     libc::SYS_fremovexattr,
 ];
-
-/// The calls that a filter catches. A call is caught if any of its rules holds, or if it has none.
-type Calls = BTreeMap<c_long, Vec<SeccompRule>>;
 
 /// What both sandboxes need: no way to a Unix socket, the kernel's keyrings, or io_uring, which no
 /// filter sees into.
@@ -110,7 +107,7 @@ fn all_but_outgoing_tcp() -> Result<Calls> {
 
 /// Has the kernel hand each `connect` to the listener that is returned.
 pub fn listen_for_connections() -> Result<OwnedFd> {
-    listen_for(always(&[libc::SYS_connect]))
+    listen_for(always(&[libc::SYS_connect]), OnSignal::Interrupt)
 }
 
 /// seccompiler can't compare a call's number with a bound, so this filter is written by hand.
@@ -132,8 +129,9 @@ fn hide_unknown_calls() -> Result<()> {
 
 /// What Landlock needs besides: no changes to the owners and attributes of files, or to other
 /// processes' limits and shared memory. Changes of mode and time go to the listener that is
-/// returned, and so do connections to listed hosts, since a process can have only one.
-pub fn apply_without_namespaces(sockets: &Sockets) -> Result<OwnedFd> {
+/// returned, and so do connections to listed hosts and what this version can't bound, since a process
+/// can have only one.
+pub fn apply_without_namespaces(sockets: &Sockets, version: LandlockVersion) -> Result<OwnedFd> {
     let mut calls = always(&[libc::SYS_fchown, libc::SYS_fchownat]);
     calls.extend(always(OLD_METADATA_CALLS));
     calls.extend(always(SHARED_MEMORY_CALLS));
@@ -155,75 +153,12 @@ pub fn apply_without_namespaces(sockets: &Sockets) -> Result<OwnedFd> {
     if let Sockets::Listed { .. } = sockets {
         brokered.extend(always(&[libc::SYS_connect]));
     }
-    listen_for(brokered)
-}
-
-fn refuse(calls: Calls, errno: i32) -> Result<()> {
-    let program = compile(calls, SeccompAction::Errno(errno as u32))?;
-    Ok(apply_filter(&program)?)
-}
-
-/// Has the kernel hand these calls to the listener that is returned.
-fn listen_for(calls: Calls) -> Result<OwnedFd> {
-    // seccompiler has no action for a listener, so another stands in for it.
-    let mut program = compile(calls, SeccompAction::Trace(0))?;
-    let stand_in = instruction(libc::BPF_RET, libc::SECCOMP_RET_TRACE);
-    for step in &mut program {
-        if *step == stand_in {
-            step.k = libc::SECCOMP_RET_USER_NOTIF;
-        }
-    }
-    let program = libc::sock_fprog {
-        len: program.len().try_into()?,
-        filter: program.as_mut_ptr().cast(),
+    brokered.extend(older_landlock::close_gaps(version)?);
+    // A signal that the supervisor sends must not interrupt the very call that asked for it.
+    let on_signal = if version.bounds_signals() {
+        OnSignal::Interrupt
+    } else {
+        OnSignal::Wait
     };
-    // SAFETY: the two `sock_filter` types have the same layout, and the kernel copies the program
-    // before it returns.
-    match unsafe {
-        libc::syscall(
-            libc::SYS_seccomp,
-            libc::SECCOMP_SET_MODE_FILTER,
-            libc::SECCOMP_FILTER_FLAG_NEW_LISTENER,
-            &program,
-        )
-    } {
-        ..0 => Err(std::io::Error::last_os_error().into()),
-        // SAFETY: the descriptor is new, and nothing else owns it.
-        listener => Ok(unsafe { OwnedFd::from_raw_fd(listener.try_into()?) }),
-    }
-}
-
-fn always(calls: &[c_long]) -> Calls {
-    calls.iter().map(|call| (*call, Vec::new())).collect()
-}
-
-/// A rule that holds if all its conditions do. Each is an argument's position, a comparison and a
-/// value.
-fn when(conditions: &[(u8, SeccompCmpOp, u64)]) -> Result<SeccompRule> {
-    let condition = |(position, test, value): &(u8, SeccompCmpOp, u64)| {
-        SeccompCondition::new(*position, SeccompCmpArgLen::Dword, test.clone(), *value)
-    };
-    Ok(SeccompRule::new(
-        conditions.iter().map(condition).collect::<Result<_, _>>()?,
-    )?)
-}
-
-/// A call of another architecture, such as a 32-bit one, ends the process.
-fn compile(calls: Calls, action: SeccompAction) -> Result<BpfProgram> {
-    Ok(SeccompFilter::new(
-        calls,
-        SeccompAction::Allow,
-        action,
-        std::env::consts::ARCH.try_into()?,
-    )?
-    .try_into()?)
-}
-
-fn instruction(code: u32, k: u32) -> sock_filter {
-    sock_filter {
-        code: code as u16,
-        jt: 0,
-        jf: 0,
-        k,
-    }
+    listen_for(brokered, on_signal)
 }
