@@ -279,6 +279,7 @@ fn the_service_is_installed_where_systemd_looks() {
         &[
             r#"my \"team\" 100%% $$HOME & <co>" "serve""#,
             "Restart=on-failure",
+            "\nOOMPolicy=continue\n",
         ],
     );
     assert_has(&printed.err, &["MODEL_KEY='$MODEL_KEY'", "keys.env"]);

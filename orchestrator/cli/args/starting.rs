@@ -113,6 +113,7 @@ pub struct Service {
 pub enum Manager {
     Systemd,
     Launchd,
+    LaunchdDaemon,
 }
 
 #[derive(Args)]

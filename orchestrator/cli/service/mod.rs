@@ -1,4 +1,7 @@
-//! `service`: a systemd user unit or a launchd agent that keeps `serve` running.
+//! `service`: a systemd user unit or a launchd job that keeps `serve` running.
+
+mod launchd;
+mod systemd;
 
 use std::collections::BTreeSet;
 
@@ -10,7 +13,7 @@ use super::Exit;
 use super::args::{DEFAULT_SERVICE_NAME, Manager, Service};
 use super::out::{Out, section};
 use crate::config::Settings;
-use crate::home::{self, KEYS};
+use crate::home::KEYS;
 use crate::problem::Misuse;
 use crate::team::Team;
 use crate::{http, store};
@@ -20,6 +23,8 @@ struct Unit {
     text: String,
     path: Utf8PathBuf,
     start: Vec<String>,
+    /// What the owner should know before choosing this kind.
+    caveat: Option<&'static str>,
 }
 
 /// What is run. It keeps the shell's time zone, `PATH`, proxy and certificates, so that slots,
@@ -83,7 +88,7 @@ fn absolute_paths(paths: &str) -> Result<String> {
 pub fn run(team: &Team, service: &Service, out: Out) -> Result<Exit> {
     let name = service_name(&service.name)?;
     let program = Program::serving(team)?;
-    let unit = Unit::of(service.manager, name, &program);
+    let unit = Unit::of(service.manager, name, &program)?;
     if service.install {
         if service.force {
             store::replace(&unit.path, &unit.text)?;
@@ -115,23 +120,25 @@ pub fn run(team: &Team, service: &Service, out: Out) -> Result<Exit> {
 /// Installs the usual unit, and returns what to tell the owner.
 pub fn install(team: &Team) -> Result<String> {
     let program = Program::serving(team)?;
-    let unit = Unit::of(None, DEFAULT_SERVICE_NAME, &program);
+    let unit = Unit::of(None, DEFAULT_SERVICE_NAME, &program)?;
     install_unless_different(&unit)?;
     Ok(unit.how_to_start() + &advice(team, &program, &unit))
 }
 
 pub fn is_installed(team: &Team) -> bool {
     Program::serving(team)
-        .is_ok_and(|program| Unit::of(None, DEFAULT_SERVICE_NAME, &program).path.exists())
+        .and_then(|program| Unit::of(None, DEFAULT_SERVICE_NAME, &program))
+        .is_ok_and(|unit| unit.path.exists())
 }
 
 impl Unit {
     /// With no manager, it is for this system's.
-    fn of(manager: Option<Manager>, name: &str, program: &Program) -> Self {
+    fn of(manager: Option<Manager>, name: &str, program: &Program) -> Result<Self> {
         match manager {
-            Some(Manager::Launchd) => launchd(name, program),
-            None if cfg!(target_os = "macos") => launchd(name, program),
-            Some(Manager::Systemd) | None => systemd(name, program),
+            Some(Manager::LaunchdDaemon) => launchd::daemon(name, program),
+            Some(Manager::Launchd) => Ok(launchd::agent(name, program)),
+            None if cfg!(target_os = "macos") => Ok(launchd::agent(name, program)),
+            Some(Manager::Systemd) | None => Ok(systemd::unit(name, program)),
         }
     }
 
@@ -140,13 +147,18 @@ impl Unit {
     }
 }
 
-/// What the service would lack of the shell's environment.
+/// What the service would lack of the shell's environment and rights.
 fn advice(team: &Team, program: &Program, unit: &Unit) -> String {
     let title = format!(
         "These hold a password, so the service lacks them. Add them to {}, and let only you read it",
         unit.path
     );
-    advice_on_keys(team, &unsaved_variables(&team.settings)) + &section(&title, &program.left_out)
+    let mut advice = advice_on_keys(team, &unsaved_variables(&team.settings));
+    advice += &section(&title, &program.left_out);
+    if let Some(caveat) = unit.caveat {
+        advice += &format!("\n\n{caveat}");
+    }
+    advice
 }
 
 fn service_name(typed: &str) -> Result<&str> {
@@ -192,99 +204,4 @@ fn install_unless_different(unit: &Unit) -> Result<()> {
     bail!(Misuse(format!(
         "{path} exists, and differs. Replace it with --force, or choose another --name"
     )))
-}
-
-fn systemd(name: &str, program: &Program) -> Unit {
-    // Variables are expanded in the arguments, and not in the program's own path.
-    let [binary, arguments @ ..] = &program.arguments;
-    let arguments: Vec<_> = arguments
-        .iter()
-        .map(|argument| systemd_quoted(&argument.replace('$', "$$")))
-        .collect();
-    let command = format!("{} {}", systemd_quoted(binary), arguments.join(" "));
-    let mut env = String::new();
-    for (name, value) in &program.env {
-        env += &format!(
-            "Environment={}\n",
-            systemd_quoted(&format!("{name}={value}"))
-        );
-    }
-    let text = format!(
-        "\
-[Unit]
-Description=A standing team of AI agents
-StartLimitIntervalSec=0
-
-[Service]
-ExecStart={command}
-{env}Restart=on-failure
-RestartSec=10
-
-[Install]
-WantedBy=default.target
-"
-    );
-    let config = std::env::var("XDG_CONFIG_HOME")
-        .ok()
-        .filter(|folder| folder.starts_with('/'));
-    let path = home::expand(config.as_deref().unwrap_or("~/.config"))
-        .join(format!("systemd/user/{name}.service"));
-    let start = vec![
-        "systemctl --user daemon-reload".into(),
-        format!("systemctl --user enable --now {name}"),
-        "loginctl enable-linger    # so that it runs while you are logged out".into(),
-    ];
-    Unit { text, path, start }
-}
-
-fn systemd_quoted(text: &str) -> String {
-    let escaped = text
-        .replace('\\', "\\\\")
-        .replace('"', "\\\"")
-        .replace('%', "%%");
-    format!("\"{escaped}\"")
-}
-
-fn launchd(name: &str, program: &Program) -> Unit {
-    let log = plist_string(home::expand(&format!("~/Library/Logs/{name}.log")).as_str());
-    let arguments: String = program
-        .arguments
-        .iter()
-        .map(|argument| plist_string(argument))
-        .collect();
-    let env: String = program
-        .env
-        .iter()
-        .map(|(name, value)| format!("<key>{name}</key>{}", plist_string(value)))
-        .collect();
-    let text = format!(
-        r#"<?xml version="1.0" encoding="UTF-8"?>
-<!DOCTYPE plist PUBLIC "-//Apple//DTD PLIST 1.0//EN" "http://www.apple.com/DTDs/PropertyList-1.0.dtd">
-<plist version="1.0">
-<dict>
-  <key>Label</key><string>local.{name}</string>
-  <key>ProgramArguments</key><array>{arguments}</array>
-  <key>EnvironmentVariables</key><dict>{env}</dict>
-  <key>RunAtLoad</key><true/>
-  <key>KeepAlive</key><dict><key>SuccessfulExit</key><false/></dict>
-  <key>StandardOutPath</key>{log}
-  <key>StandardErrorPath</key>{log}
-</dict>
-</plist>
-"#
-    );
-    let path = format!("~/Library/LaunchAgents/local.{name}.plist");
-    Unit {
-        text,
-        start: vec![format!("launchctl bootstrap gui/$(id -u) {path}")],
-        path: home::expand(&path),
-    }
-}
-
-fn plist_string(text: &str) -> String {
-    let escaped = text
-        .replace('&', "&amp;")
-        .replace('<', "&lt;")
-        .replace('>', "&gt;");
-    format!("<string>{escaped}</string>")
 }
