@@ -7,6 +7,7 @@ use tokio::sync::watch;
 use super::parcel;
 use crate::config::{Bridge, Keys};
 use crate::home::KEYS;
+use crate::host::explain_no_route;
 use crate::problem::Misuse;
 
 /// What makes a connection of no more use.
@@ -151,7 +152,7 @@ fn connect_error(url: &str, cause: &ConnectError) -> anyhow::Error {
         ConnectErrorKind::Tls | ConnectErrorKind::Configuration => {
             format!("{url}: {cause}; check `url`, `ca`, `cert` and `key`")
         }
-        _ => return anyhow!("can't reach {url}: {cause}"),
+        _ => return anyhow!(explain_no_route(format!("can't reach {url}: {cause}"))),
     };
     Misuse(format!("{problem} under [bridge]")).into()
 }

@@ -16,7 +16,7 @@ use super::{Fault, FaultKind, Reply, Request, Trouble};
 use super::{anthropic, counts, openai, rehearsal, responses};
 use crate::config::{Api, Auth, Model, Provider, Secret};
 use crate::home::Home;
-use crate::{clock, http};
+use crate::{clock, host, http};
 use serde_json::Value;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
@@ -209,7 +209,7 @@ fn silence(patience: Duration) -> Fault {
 pub(super) fn no_response(provider: &Provider, error: &reqwest::Error) -> Fault {
     let url = &provider.base_url;
     let proxy = http::proxy_for(url);
-    let root_cause = root_cause(error);
+    let root_cause = host::explain_no_route(root_cause(error));
     let cause = match &proxy {
         Some(proxy) => format!("{url}, through the proxy {proxy}: {root_cause}"),
         None => format!("{url}: {root_cause}"),

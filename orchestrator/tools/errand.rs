@@ -22,7 +22,7 @@ use crate::model::Outcome;
 use crate::outside::Mark;
 use crate::sandbox::{Breach, End, Launch, Ran, Sockets};
 use crate::stop::Stopped;
-use crate::{fetch, text};
+use crate::{fetch, host, text};
 
 pub enum Errand {
     Command(Box<Command>),
@@ -140,7 +140,9 @@ impl Errand {
         };
         let outcome = match outcome {
             Ok(outcome) => outcome,
-            Err(error) if !error.is::<Stopped>() => Outcome::error(format!("{error:#}.")),
+            Err(error) if !error.is::<Stopped>() => {
+                Outcome::error(host::explain_no_route(format!("{error:#}")) + ".")
+            }
             Err(stopped) if is_repeatable => return Err(stopped),
             Err(_) => Outcome::error(Self::UNKNOWN),
         };

@@ -16,7 +16,7 @@ use crate::outside::Mark;
 use crate::sandbox::{self, End, Input, Launch, Quotas, Sandbox};
 use crate::stop::{Stop, Stopped};
 use crate::team::{Agent, Facts, Skill, Team};
-use crate::{json, text};
+use crate::{host, json, text};
 
 const LARGEST_FACTS: usize = 32 << 10;
 
@@ -38,10 +38,8 @@ pub fn measure(
             Ok(gathered)
         });
     stop.check()?;
-    Ok(
-        gathered
-            .map_err(|cause| text::gist(&team.settings.secrets.mask(format!("{cause:#}")), 600)),
-    )
+    let gathered = gathered.map_err(|cause| host::explain_no_route(format!("{cause:#}")));
+    Ok(gathered.map_err(|cause| text::gist(&team.settings.secrets.mask(cause), 600)))
 }
 
 /// The mark of a probe's facts, if it can have had them from outside.

@@ -16,7 +16,7 @@ use crate::journal::Answer;
 use crate::model::Outcome;
 use crate::money::Usd;
 use crate::team::{Agent, Team};
-use crate::text;
+use crate::{host, text};
 
 /// Brave takes no longer one.
 const LONGEST_QUERY: usize = 400;
@@ -115,7 +115,8 @@ impl Query {
                 Outcome::ok(text::outside("a web search", &results))
             }
             Err(cause) => Outcome::error(format!(
-                "The search failed, which is not the same as finding nothing: {cause:#}."
+                "The search failed, which is not the same as finding nothing: {}.",
+                host::explain_no_route(format!("{cause:#}"))
             )),
         };
         Ok(Answer {
