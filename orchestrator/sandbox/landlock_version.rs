@@ -6,7 +6,7 @@
 //! | 3 | 6.2 | Truncation | The supervisor truncates, and only in a writable place. |
 //! | 4 | 6.7 | TCP ports | Nothing is missing, since seccomp bounds sockets in every version. |
 //! | 5 | 6.10 | `ioctl` on devices | seccomp lets only harmless requests pass. |
-//! | 6 | 6.12 | Signals and abstract sockets | The supervisor sends signals. seccomp refuses Unix sockets in every version. |
+//! | 6 | 6.12 | Signals and abstract sockets | The supervisor signals. No version gets a Unix socket. |
 
 use serde::{Deserialize, Serialize};
 

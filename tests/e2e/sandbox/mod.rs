@@ -20,7 +20,7 @@ use crate::support::*;
 const LANDLOCK_CAP: &str = "ORCHESTRATOR_TEST_LANDLOCK";
 /// Each sandbox, with the cap on Landlock's version. Debian 12 has version 2 and Ubuntu 24.04 has 4.
 /// Version 3 is treated as 4 is.
-const SANDBOXES: [(&str, Option<u8>); 5] = [
+pub const SANDBOXES: [(&str, Option<u8>); 5] = [
     ("bubblewrap", None),
     ("landlock", None),
     ("landlock", Some(5)),

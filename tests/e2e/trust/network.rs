@@ -3,7 +3,7 @@
 use std::net::UdpSocket;
 
 use super::*;
-use crate::sandbox::in_each_sandbox;
+use crate::sandbox::{SANDBOXES, in_each_sandbox};
 
 fn sh(home: &Home, command: impl Into<String>) -> String {
     home.answers("precog", &[exec(command)]).remove(0)
@@ -134,7 +134,7 @@ fn a_name_below_a_listed_one_goes_through_the_owners_proxy_and_no_other_does() {
             );
         }
     });
-    assert_eq!(paths(&proxy), ["a.example.org:443"; 2]);
+    assert_eq!(paths(&proxy), ["a.example.org:443"; SANDBOXES.len()]);
 }
 
 #[test]
