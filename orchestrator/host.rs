@@ -72,6 +72,10 @@ pub fn explain_no_route(cause: String) -> String {
     } else {
         "That machine is off, its address has changed, or a firewall rejects the connection"
     };
+    // A cause may pass through several places that explain it.
+    if cause.contains(meaning) {
+        return cause;
+    }
     format!("{cause}. {meaning}")
 }
 

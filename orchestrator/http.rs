@@ -70,3 +70,11 @@ pub fn is_loopback(url: &str) -> bool {
         Err(_) => host.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
     }
 }
+
+/// The innermost error, which is the one that says what went wrong.
+pub fn root_cause(mut error: &dyn std::error::Error) -> String {
+    while let Some(source) = error.source() {
+        error = source;
+    }
+    error.to_string()
+}

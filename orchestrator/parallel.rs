@@ -28,6 +28,14 @@ pub fn each<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec
     })
 }
 
+/// Like [`each`], for many small items. They are shared out among the cores.
+pub fn on_all_cores<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    let cores = thread::available_parallelism().map_or(1, usize::from);
+    let shares: Vec<_> = items.chunks(items.len().div_ceil(cores).max(1)).collect();
+    let results = each(&shares, |share| share.iter().map(&work).collect::<Vec<_>>());
+    results.into_iter().flatten().collect()
+}
+
 /// Waits for a thread or, if it could not be started, does its work here.
 fn join_or_run<T>(spawned: io::Result<ScopedJoinHandle<'_, T>>, work: impl FnOnce() -> T) -> T {
     match spawned {

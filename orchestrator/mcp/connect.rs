@@ -15,7 +15,7 @@ use crate::config::{McpServer, Transport};
 use crate::sandbox::{Attached, Launch};
 use crate::stop::{Stop, Stopped};
 use crate::team::Team;
-use crate::text;
+use crate::{http, text};
 
 /// How long a server that has failed to start gets to finish saying why.
 const ERROR_OUTPUT_WAIT: Duration = Duration::from_millis(300);
@@ -114,6 +114,9 @@ fn in_words(error: ClientInitializeError) -> anyhow::Error {
             text::listed(&server_supported, 5),
             ProtocolVersion::LATEST
         ),
+        ClientInitializeError::TransportError { error, .. } => {
+            anyhow!("{}", http::root_cause(&error))
+        }
         other => other.into(),
     }
 }

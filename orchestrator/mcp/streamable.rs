@@ -2,7 +2,7 @@
 //! makes the requests and reads the responses.
 
 use std::collections::HashMap;
-use std::io::Cursor;
+use std::io::{self, Cursor};
 use std::sync::Arc;
 
 use anyhow::Result;
@@ -23,7 +23,7 @@ use sse_stream::{Sse, SseStream};
 use super::message::{self, LARGEST, Message, Outcome, TOO_LARGE};
 use super::pending::Pending;
 use super::question::Question;
-use crate::{http, text};
+use crate::{host, http, text};
 
 const MOST_REDIRECTS: usize = 5;
 /// How often rmcp tries to resume a stream that has broken off. Its default is for ever.
@@ -109,7 +109,7 @@ impl StreamableHttpClient for Endpoint {
             request = request.header(HEADER_SESSION_ID, &**session);
         }
         let question = self.pending.note_sent(&message);
-        let response = request.send().await?;
+        let response = request.send().await.map_err(unreached)?;
         match (question, response.status(), session) {
             // rmcp opens a new session, and sends the request again.
             (_, StatusCode::NOT_FOUND, Some(_)) => Err(Failure::SessionExpired),
@@ -179,6 +179,12 @@ impl Endpoint {
         });
         Posted::Sse(events.boxed(), session)
     }
+}
+
+/// rmcp puts only the outermost error into words, and that one has the address but no cause.
+fn unreached(error: reqwest::Error) -> Failure {
+    let cause = host::explain_no_route(http::root_cause(&error.without_url()));
+    Failure::Io(io::Error::other(cause))
 }
 
 /// What a response that is no stream says of its request.

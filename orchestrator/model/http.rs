@@ -109,7 +109,7 @@ impl Client {
             .map_err(|error| {
                 Fault::new(
                     FaultKind::Provider(Trouble::Certificate),
-                    root_cause(&error),
+                    http::root_cause(&error),
                 )
             })?;
         pools.insert(url.clone(), pool.clone());
@@ -187,7 +187,7 @@ async fn exchange(
             }
             Ok(Ok(None)) => break None,
             Ok(Err(error)) => {
-                let cause = format!("the reply was cut off: {}", root_cause(&error));
+                let cause = format!("the reply was cut off: {}", http::root_cause(&error));
                 break Some(Fault::broken(cause));
             }
             Err(_) => break Some(silence(patience)),
@@ -209,7 +209,7 @@ fn silence(patience: Duration) -> Fault {
 pub(super) fn no_response(provider: &Provider, error: &reqwest::Error) -> Fault {
     let url = &provider.base_url;
     let proxy = http::proxy_for(url);
-    let root_cause = host::explain_no_route(root_cause(error));
+    let root_cause = host::explain_no_route(http::root_cause(error));
     let cause = match &proxy {
         Some(proxy) => format!("{url}, through the proxy {proxy}: {root_cause}"),
         None => format!("{url}: {root_cause}"),
@@ -257,11 +257,4 @@ fn retry_after(headers: &HeaderMap) -> Option<Duration> {
 
 fn header<'a>(headers: &'a HeaderMap, name: &str) -> Option<&'a str> {
     Some(headers.get(name)?.to_str().ok()?.trim())
-}
-
-fn root_cause(mut error: &dyn std::error::Error) -> String {
-    while let Some(source) = error.source() {
-        error = source;
-    }
-    error.to_string()
 }

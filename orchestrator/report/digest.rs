@@ -18,6 +18,7 @@ use crate::journal::{Ending, Outline};
 use crate::money::Usd;
 use crate::name::Name;
 use crate::outside::Mark;
+use crate::parallel;
 use crate::team::Team;
 use crate::text::{self, count};
 
@@ -25,6 +26,8 @@ use crate::text::{self, count};
 const MOST_LINES: usize = 12;
 const MOST_FILES: usize = 4;
 const OUTCOME_SHOWN: usize = 200;
+/// The journals of so many threads are in memory together.
+const THREADS_READ_AT_ONCE: usize = 64;
 
 #[derive(Serialize)]
 pub struct Digest {
@@ -99,19 +102,23 @@ impl Digest {
             calls: 0,
             cost_usd: Usd::ZERO,
         };
-        let mut threads = BTreeSet::new();
-        for (thread, cost) in Ledger::costs_since(&team.home, from)? {
-            digest.calls += cost.calls;
-            digest.cost_usd += cost.cost_usd;
-            // `status` names a journal that can't be read, if its run is still open.
-            if let Ok(changes) = Changes::of(team, thread) {
-                digest.add(team, thread, cost.cost_usd, &changes)?;
+        let costs = Vec::from_iter(Ledger::costs_since(&team.home, from)?);
+        for batch in costs.chunks(THREADS_READ_AT_ONCE) {
+            let read = parallel::on_all_cores(batch, |(thread, _)| Changes::of(team, *thread));
+            for ((thread, cost), changes) in batch.iter().zip(read) {
+                digest.calls += cost.calls;
+                digest.cost_usd += cost.cost_usd;
+                // `status` names a journal that can't be read, if its run is still open.
+                if let Ok(changes) = changes {
+                    digest.add(team, *thread, cost.cost_usd, &changes)?;
+                }
             }
-            threads.insert(thread);
         }
         let is_news = |project: &Project| {
             project.status != ProjectStatus::Done
-                || project.thread.is_some_and(|it| threads.contains(&it))
+                || costs
+                    .iter()
+                    .any(|(thread, _)| project.thread == Some(*thread))
         };
         digest.projects.retain(is_news);
         for list in [&mut digest.made, &mut digest.failed] {

@@ -104,7 +104,7 @@ pub fn demands(skill: &Skill) -> Vec<String> {
         ),
         labelled(
             "Reads your",
-            &Some(text::listed(&permissions.gather, 2)).filter(|kinds| !kinds.is_empty()),
+            Some(text::listed(&permissions.gather, 2)).filter(|kinds| !kinds.is_empty()),
         ),
         labelled("Probe, run read-only", &permissions.probe),
         labelled("Service", &permissions.needs_service),

@@ -151,6 +151,15 @@ fn no_route_to_a_model_or_a_service_is_explained() {
         let doctor = run_without_route(&home, &["doctor", "--live"]);
         assert_has(doctor, &["No route to host", meaning]);
 
+        home.set(&format!(
+            "mcp.lab = {{ url = '{}/mcp', agents = ['cabal'] }}",
+            home.model.url
+        ));
+        assert_has(
+            run_without_route(&home, &["doctor"]),
+            &["No route to host", meaning],
+        );
+
         add_probe(&home, "needs: {service: house}, fetch: {states: /states}");
         home.write("agents/cabal/HEARTBEAT.md", "- Look at the facts.");
         home.set(&format!(
