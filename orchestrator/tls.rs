@@ -70,6 +70,13 @@ impl ServerCertVerifier for Verifier {
         ocsp: &[u8],
         now: UnixTime,
     ) -> Result<ServerCertVerified, Error> {
+        // No pin helps here, since the server's signature can't be checked against it.
+        if ParsedCertificate::try_from(certificate).is_err() {
+            return Err(Error::General(
+                "its certificate can't be read, and may be of the old version 1. Give it a new one, as \
+                 `openssl req -x509` makes them".into(),
+            ));
+        }
         let shown = Fingerprint::of(certificate);
         if let Trust::Pinned(pinned) = &self.trust {
             let remedy = "If you have renewed it, change `certificate` in its settings";

@@ -7,7 +7,7 @@ use reqwest::{Method, StatusCode, Url};
 use roxmltree::{Document, Node};
 
 use super::calendar::Window;
-use crate::config::{Account, Settings};
+use crate::config::{Account, Host, Settings};
 use crate::fetch::{Data, Reach, Request};
 use crate::tls::Trust;
 
@@ -72,6 +72,14 @@ impl Server<'_> {
             let reply = self
                 .send("PROPFIND", place, Some(WHAT_IS_HERE.into()))
                 .await?;
+            // Looking further would find all of the user's calendars, where one was meant.
+            let is_mistyped = reply.status == StatusCode::NOT_FOUND
+                && visited.len() == 1
+                && reply.url.path() != "/";
+            ensure!(
+                !is_mistyped,
+                "there is no calendar at that address. Check its path"
+            );
             let Ok(listing) = multistatus(&reply) else {
                 continue;
             };
@@ -126,15 +134,22 @@ impl Server<'_> {
                 .map_err(anyhow::Error::msg)?;
             headers.insert(name, value);
         }
+        let reach = match (&self.account.login, &self.account.certificate) {
+            // A published calendar often moves to another host, and no password goes with it.
+            (None, None) => Reach::Public(vec![Host::of(&url)]),
+            (_, certificate) => Reach::Below(url.join("/")?, Trust::of(certificate.as_ref())),
+        };
+        let server = url.origin().ascii_serialization();
         let request = Request {
             method: Method::from_bytes(method.as_bytes())?,
-            reach: Reach::Below(url.join("/")?, Trust::of(self.account.certificate.as_ref())),
+            reach,
             url,
             headers,
             body,
             limit: self.settings.limits.fetch_time,
         };
-        let reply = request.send_for_data().await?;
+        let reply = request.send_for_data().await;
+        let reply = reply.with_context(|| format!("no answer from {server}"))?;
         if reply.status == StatusCode::UNAUTHORIZED {
             bail!(
                 "it refuses the sign-in. Check `user` and `password_env`: many providers want an app password"
@@ -163,11 +178,19 @@ fn named<'a, 'text>(
         .filter(move |node| node.tag_name().name() == name)
 }
 
-/// A server may keep the calendars on another host, as iCloud does. The password follows only over HTTPS.
+/// A server may keep the calendars on another host, as iCloud does. The password follows only to a
+/// host beside it in its domain, and only over HTTPS.
 fn address_in(base: &Url, element: Node<'_, '_>) -> Option<Url> {
     let href = element
         .children()
         .find(|child| child.tag_name().name() == "href")?;
     let url = base.join(href.text()?.trim()).ok()?;
-    (url.origin() == base.origin() || url.scheme() == "https").then_some(url)
+    let is_beside = parent_domain(base).is_some() && parent_domain(base) == parent_domain(&url);
+    (url.origin() == base.origin() || (is_beside && url.scheme() == "https")).then_some(url)
+}
+
+/// A host's name without its first part, unless only something like `com` would be left.
+fn parent_domain(url: &Url) -> Option<&str> {
+    let (_, parent) = url.domain()?.split_once('.')?;
+    parent.contains('.').then_some(parent)
 }

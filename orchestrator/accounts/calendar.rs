@@ -1,14 +1,20 @@
 //! The events of the coming days, with their times in the owner's zone.
 
-use anyhow::{Result, bail};
+use std::ops::Not;
+
+use anyhow::{Result, bail, ensure};
 use calcard::common::PartialDateTime;
-use calcard::icalendar::{ICalendarComponent, ICalendarProperty, ICalendarStatus, ICalendarValue};
+use calcard::icalendar::{
+    ICalendar, ICalendarComponent, ICalendarParameterName, ICalendarProperty, ICalendarStatus,
+    ICalendarValue,
+};
 use calcard::{Entry, Parser};
 use chrono::{Days, NaiveDateTime, NaiveTime, TimeDelta};
 use chrono_tz::Tz;
 use serde::Serialize;
 use serde_json::json;
 
+use super::told::Told;
 use super::zones::{Moment, Zones, text_of};
 use super::{Found, item_id, recurrence};
 use crate::clock::{self, Time};
@@ -17,6 +23,8 @@ use crate::stop::Stop;
 use crate::text;
 
 const MOST_EVENTS: usize = 100;
+/// An invitation that repeats every few minutes must not crowd out the other events.
+const MOST_REPEATS: usize = 31;
 const MOST_UNREADABLE: usize = 10;
 /// These are in characters.
 const LONGEST_TITLE: usize = 150;
@@ -47,6 +55,11 @@ struct Summary {
     place: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     note: String,
+    #[serde(skip_serializing_if = "Not::not")]
+    cancelled: bool,
+    /// No earlier run has seen it like this.
+    #[serde(skip_serializing_if = "Not::not")]
+    new_or_changed: bool,
 }
 
 impl Window {
@@ -70,17 +83,13 @@ pub(super) fn summarise(
     account: &Account,
     files: &[String],
     window: &Window,
+    told: &Told,
     stop: &Stop,
 ) -> Result<Found> {
     let mut events = Vec::new();
     let mut unreadable = Vec::new();
-    for file in files {
-        // The parser would take a file that is cut off for a whole one.
-        let is_whole = file.trim_end().ends_with("END:VCALENDAR");
-        let (Entry::ICalendar(calendar), true) = (Parser::new(file.trim_start()).entry(), is_whole)
-        else {
-            bail!("what it sends is no iCalendar, or is cut off");
-        };
+    let mut repeats_left_out = 0;
+    for calendar in calendars_in(files)? {
         let zones = Zones {
             calendar: &calendar,
             home: settings.timezone,
@@ -93,7 +102,9 @@ pub(super) fn summarise(
             stop.check()?;
             match occurrences(zones, event, window) {
                 Some(found) => {
-                    events.extend(found.iter().map(|occurrence| occurrence.summary(settings)))
+                    repeats_left_out += found.len().saturating_sub(MOST_REPEATS);
+                    let first = found.iter().take(MOST_REPEATS);
+                    events.extend(first.map(|occurrence| occurrence.summary(settings)));
                 }
                 None => unreadable.push(words(
                     settings,
@@ -109,14 +120,17 @@ pub(super) fn summarise(
 
     // An event is news when it is first seen, when it changes, and again on its day.
     let tomorrow = Window::of(settings.timezone, 1).end;
-    let keys = events
+    let mut items: Vec<_> = unreadable
         .iter()
-        .map(|event| json!([event, event.start < tomorrow]).to_string());
-    let items = keys
-        .chain(unreadable.clone())
-        .map(|key| item_id(account, key))
+        .map(|title| item_id(account, title))
         .collect();
-    let left_out = events.len().saturating_sub(MOST_EVENTS);
+    for event in &mut events {
+        let id = item_id(account, json!(event));
+        items.push(id);
+        items.extend((event.start < tomorrow).then(|| id.child(id.time(), "its day")));
+        event.new_or_changed = told.at.is_some() && !told.has(&id);
+    }
+    let left_out = repeats_left_out + events.len().saturating_sub(MOST_EVENTS);
     events.truncate(MOST_EVENTS);
     unreadable.truncate(MOST_UNREADABLE);
 
@@ -130,15 +144,32 @@ pub(super) fn summarise(
     Ok(Found { facts, items })
 }
 
+fn calendars_in(files: &[String]) -> Result<Vec<ICalendar>> {
+    let mut calendars = Vec::new();
+    for file in files {
+        // The parser would take a file that is cut off for a whole one.
+        ensure!(
+            file.trim_end().ends_with("END:VCALENDAR"),
+            "what it sends is cut off"
+        );
+        let mut parser = Parser::new(file.trim());
+        loop {
+            match parser.entry() {
+                Entry::ICalendar(calendar) => calendars.push(calendar),
+                Entry::Eof => break,
+                _ => bail!("what it sends is no iCalendar"),
+            }
+        }
+    }
+    Ok(calendars)
+}
+
 /// When an event takes place in the window, or `None` if that can't be told.
 fn occurrences<'a>(
     zones: Zones<'a>,
     event: &'a ICalendarComponent,
     window: &Window,
 ) -> Option<Vec<Occurrence<'a>>> {
-    if event.status() == Some(&ICalendarStatus::Cancelled) {
-        return Some(Vec::new());
-    }
     let first = (*zones.moments(event, &ICalendarProperty::Dtstart).first()?)?;
     let length = length_of(zones, event, first)?;
     let earliest = window
@@ -154,20 +185,23 @@ fn occurrences<'a>(
             .into_iter()
             .flatten(),
     );
-    if let Some(rule) = recurrence::rule_of(event) {
+    for rule in recurrence::rules_of(event)? {
         let by_rule = recurrence::by_rule(rule, first.local, latest)?.into_iter();
         let near = by_rule
             .filter(|local| *local >= earliest)
             .map(|local| first.at(local));
-        starts
-            .extend(near.filter(|start| rule.until.as_ref().is_none_or(|end| is_by(*start, end))));
+        starts.extend(near.filter(|start| {
+            rule.until
+                .as_ref()
+                .is_none_or(|end| is_no_later(*start, end))
+        }));
     }
     starts.retain(|start| (earliest..=latest).contains(&start.local));
     if starts.is_empty() {
         return Some(Vec::new());
     }
 
-    let exceptions = exceptions(zones, event);
+    let exceptions = exceptions(zones, event)?;
     let mut found = Vec::new();
     for start in starts {
         let is_this = |exception: &Moment<'_>| match exception.is_date || start.is_date {
@@ -191,6 +225,7 @@ fn occurrences<'a>(
         });
     }
     found.retain(|occurrence| window.holds(occurrence));
+    found.sort_by_key(|occurrence| occurrence.start);
     Some(found)
 }
 
@@ -211,7 +246,7 @@ fn length_of(zones: Zones<'_>, event: &ICalendarComponent, first: Moment<'_>) ->
 }
 
 /// Whether a start is no later than the end of its rule.
-fn is_by(start: Moment<'_>, end: &PartialDateTime) -> bool {
+fn is_no_later(start: Moment<'_>, end: &PartialDateTime) -> bool {
     let Some(last) = end.to_date_time() else {
         return true;
     };
@@ -225,25 +260,28 @@ fn is_by(start: Moment<'_>, end: &PartialDateTime) -> bool {
 }
 
 /// The starts that are struck from a series, or for which another event of the series stands in.
-fn exceptions<'a>(zones: Zones<'a>, event: &'a ICalendarComponent) -> Vec<Moment<'a>> {
+/// Returns `None` if one stands in for "this and all following", whose times are not worked out.
+fn exceptions<'a>(zones: Zones<'a>, event: &'a ICalendarComponent) -> Option<Vec<Moment<'a>>> {
     if event.is_recurrence_override() {
-        return Vec::new();
+        return Some(Vec::new());
     }
-    let series = zones
-        .calendar
-        .components
-        .iter()
-        .filter(|other| event.uid().is_some() && other.uid() == event.uid());
-    let replaced = series.flat_map(|other| zones.moments(other, &ICalendarProperty::RecurrenceId));
-    replaced
-        .chain(zones.moments(event, &ICalendarProperty::Exdate))
-        .flatten()
-        .collect()
+    let mut exceptions = zones.moments(event, &ICalendarProperty::Exdate);
+    let events = zones.calendar.components.iter();
+    for other in events.filter(|other| event.uid().is_some() && other.uid() == event.uid()) {
+        let replaced = other.property(&ICalendarProperty::RecurrenceId);
+        if replaced.is_some_and(|it| it.has_parameter(&ICalendarParameterName::Range)) {
+            return None;
+        }
+        exceptions.extend(zones.moments(other, &ICalendarProperty::RecurrenceId));
+    }
+    Some(exceptions.into_iter().flatten().collect())
 }
 
 impl Occurrence<'_> {
     fn summary(&self, settings: &Settings) -> Summary {
         Summary {
+            cancelled: self.event.status() == Some(&ICalendarStatus::Cancelled),
+            new_or_changed: false,
             start: self.start,
             when: self.when(settings.timezone),
             title: words(

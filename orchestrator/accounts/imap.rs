@@ -2,6 +2,7 @@
 
 use std::fmt::Debug;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use async_imap::{Client, Session};
@@ -18,6 +19,7 @@ use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 
 use super::item_id;
+use super::told::Told;
 use crate::clock::{self, Time};
 use crate::config::{Account, Login, Scheme, Settings};
 use crate::http;
@@ -28,19 +30,22 @@ use crate::tls::Trust;
 const MOST_FETCHED: usize = 100;
 /// So many bytes from the start of a message hold its headers and its text, and spare its attachments.
 const BYTES_FETCHED: usize = 128 << 10;
+const GREETING_WAIT: Duration = Duration::from_secs(15);
 
 pub struct Unread {
     /// Those that the reader has not been told of, the newest first.
     pub messages: Vec<Message>,
     /// How many more of those there are.
     pub left_out: usize,
-    /// Every unread message of the account's last days.
+    /// The unread messages that the reader now knows of. Those left out stay news for the next run.
     pub items: Vec<Id>,
 }
 
 pub struct Message {
     pub received_at: Option<Time>,
     pub bytes: Vec<u8>,
+    /// Whether it goes on beyond those.
+    pub is_cut: bool,
 }
 
 trait Connection: AsyncRead + AsyncWrite + Unpin + Send + Debug {}
@@ -52,25 +57,34 @@ pub async fn unread(
     settings: &Settings,
     account: &Account,
     url: &Url,
-    told: &[Id],
+    told: &Told,
 ) -> Result<Unread> {
     let client = connect(account, url).await?;
     let mut session = sign_in(settings, account, client).await?;
     let folder = folder_of(url);
     let opened = session.examine(in_utf7(&folder)).await;
-    let opened = opened.with_context(|| format!("can't open the folder {folder}"))?;
+    let opened = opened.map_err(|cause| {
+        anyhow!(
+            "can't open the folder {folder} ({}). Check the path in `url`",
+            in_words(&cause)
+        )
+    })?;
     let id_of = |uid: u32| item_id(account, format_args!("{:?}/{uid}", opened.uid_validity));
 
-    let since = clock::today(settings.timezone) - TimeDelta::days(account.days.into());
+    let usual = clock::today(settings.timezone) - TimeDelta::days(account.days.into());
+    // What came while no run was made is still news. The server's day may begin later than ours.
+    let since = told.at.map_or(usual, |last| {
+        usual.min((last - TimeDelta::days(1)).date_naive())
+    });
     let search = format!("UNSEEN UNDELETED SINCE {}", since.format("%d-%b-%Y"));
     let mut uids = Vec::from_iter(session.uid_search(search).await?);
     uids.sort_unstable_by(|a, b| b.cmp(a));
-    let items = uids.iter().copied().map(id_of).collect();
-    uids.retain(|uid| !told.contains(&id_of(*uid)));
-    let left_out = uids.len().saturating_sub(MOST_FETCHED);
-    uids.truncate(MOST_FETCHED);
+    let (known, mut new): (Vec<_>, Vec<_>) = uids.iter().partition(|uid| told.has(&id_of(**uid)));
+    let left_out = new.len().saturating_sub(MOST_FETCHED);
+    new.truncate(MOST_FETCHED);
+    let items = known.iter().chain(&new).copied().map(id_of).collect();
 
-    let messages = fetch(&mut session, &uids).await?;
+    let messages = fetch(&mut session, &new).await?;
     // The mail has been read, whether or not the server says goodbye.
     let _ = session.logout().await;
     Ok(Unread {
@@ -90,7 +104,10 @@ async fn connect(account: &Account, url: &Url) -> Result<Client<Stream>> {
     let plain = TcpStream::connect((host, port)).await;
     let plain = plain.with_context(|| format!("can't reach {host}:{port}"))?;
     if starts_encrypted {
-        return greeted(Box::new(encrypt(account, host, plain).await?) as Stream).await;
+        let encrypted = encrypt(account, host, plain).await;
+        let encrypted =
+            encrypted.context("TLS fails there. For a port with STARTTLS, write imap://")?;
+        return greeted(Box::new(encrypted) as Stream).await;
     }
     if http::is_loopback(url.as_str()) && account.certificate.is_none() {
         return greeted(Box::new(plain) as Stream).await;
@@ -106,10 +123,10 @@ async fn connect(account: &Account, url: &Url) -> Result<Client<Stream>> {
 
 async fn greeted<T: Connection>(stream: T) -> Result<Client<T>> {
     let mut client = Client::new(stream);
-    client
-        .read_response()
-        .await?
-        .context("it hung up without a greeting")?;
+    let greeting = tokio::time::timeout(GREETING_WAIT, client.read_response()).await;
+    let greeting =
+        greeting.context("it sends no greeting. If that port wants TLS at once, write imaps://")?;
+    greeting?.context("it hung up without a greeting")?;
     Ok(client)
 }
 
@@ -134,7 +151,7 @@ async fn sign_in(
     };
     let password = settings.keys.value(variable).map_err(anyhow::Error::msg)?;
     let mut session = client.login(user, password.reveal()).await.map_err(|(cause, _)| {
-        anyhow!("it refuses the sign-in ({cause}). Check `user` and {variable}: many providers want an app password")
+        anyhow!("it refuses the sign-in ({}). Check `user` and {variable}: many providers want an app password", in_words(&cause))
     })?;
     // NetEase opens no folder for a client that has not named itself.
     if session.capabilities().await?.has_str("ID") {
@@ -156,12 +173,35 @@ async fn fetch(session: &mut Session<Stream>, uids: &[u32]) -> Result<Vec<Messag
         .await?;
     fetched.sort_by_key(|message| std::cmp::Reverse(message.uid));
     let messages = fetched.iter().filter_map(|message| {
+        let bytes = message.body()?;
+        let is_cut = bytes.len() >= BYTES_FETCHED;
         Some(Message {
             received_at: message.internal_date().map(|time| time.to_utc()),
-            bytes: message.body()?.into(),
+            bytes: if is_cut { closed(bytes) } else { bytes.into() },
+            is_cut,
         })
     });
     Ok(messages.collect())
+}
+
+/// A part that breaks off would not be decoded. So it is ended at its last whole line, by the boundary
+/// that began it.
+fn closed(message: &[u8]) -> Vec<u8> {
+    let mut lines: Vec<_> = message.split_inclusive(|byte| *byte == b'\n').collect();
+    lines.pop_if(|last| !last.ends_with(b"\n"));
+    if let Some(boundary) = lines.iter().rfind(|line| line.starts_with(b"--")) {
+        lines.extend([boundary.trim_ascii_end(), b"--\r\n"]);
+    }
+    lines.concat()
+}
+
+/// The library gives a server's refusal as its own data structure, with the server's words in quotes.
+fn in_words(error: &async_imap::error::Error) -> String {
+    let whole = error.to_string();
+    let quoted = whole
+        .split_once('"')
+        .and_then(|(_, rest)| rest.rsplit_once('"'));
+    quoted.map_or(&*whole, |(words, _)| words).into()
 }
 
 fn folder_of(url: &Url) -> String {

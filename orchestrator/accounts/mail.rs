@@ -1,13 +1,15 @@
 //! Unread messages, as facts that are small enough for a prompt.
 
-use mail_parser::{MessageParser, MimeHeaders};
+use mail_parser::{MessageParser, MimeHeaders, PartType};
+use reqwest::Url;
 use serde::Serialize;
 use serde_json::json;
 
-use super::Found;
 use super::imap::{Message, Unread};
+use super::{Found, without_paths};
+use crate::clock;
 use crate::config::Settings;
-use crate::{clock, text};
+use crate::text::{self, html};
 
 /// So many of the newest messages come with the start of their text. The others have only their headers.
 const MOST_WITH_TEXT: usize = 25;
@@ -15,6 +17,7 @@ const MOST_WITH_TEXT: usize = 25;
 const LONGEST_TEXT: usize = 800;
 const LONGEST_HEADER: usize = 150;
 const MOST_FILES: usize = 5;
+const INVISIBLE: [char; 5] = ['\u{ad}', '\u{34f}', '\u{200b}', '\u{200c}', '\u{feff}'];
 
 #[derive(Default, Serialize)]
 struct Summary {
@@ -68,17 +71,37 @@ fn summary(settings: &Settings, message: &Message) -> Summary {
             sender.name().unwrap_or_default()
         )
     });
-    let files = parsed
+    let names = parsed
         .attachments()
         .filter_map(|file| file.attachment_name());
+    let mut files: Vec<_> = names.map(|name| short(name, LONGEST_HEADER)).collect();
+    if files.len() > MOST_FILES || (message.is_cut && !files.is_empty()) {
+        files.truncate(MOST_FILES);
+        files.push("[and perhaps more]".into());
+    }
     Summary {
         from: short(&from, LONGEST_HEADER),
         subject: short(parsed.subject().unwrap_or_default(), LONGEST_HEADER),
         received,
-        text: short(&parsed.body_text(0).unwrap_or_default(), LONGEST_TEXT),
-        files: files
-            .take(MOST_FILES)
-            .map(|name| short(name, LONGEST_HEADER))
-            .collect(),
+        text: short(&without_filler(&text_of(&parsed)), LONGEST_TEXT),
+        files,
     }
+}
+
+/// The HTML goes first, since the plain part beside it may only say to look there.
+fn text_of(message: &mail_parser::Message<'_>) -> String {
+    match message.html_part(0).map(|part| &part.body) {
+        Some(PartType::Html(markup)) => {
+            let nowhere = Url::parse("about:blank").expect("the address is valid");
+            html::readable(markup, &nowhere)
+        }
+        _ => message.body_text(0).unwrap_or_default().into(),
+    }
+}
+
+/// Leaves out what would use up the few characters that are shown: quoted lines, the paths of links,
+/// and the invisible letters with which newsletters pad their preview.
+fn without_filler(text: &str) -> String {
+    let own: Vec<_> = text.lines().filter(|line| !line.starts_with('>')).collect();
+    without_paths(&own.join("\n")).replace(INVISIBLE, "")
 }

@@ -8,14 +8,20 @@ mod recurrence;
 pub mod told;
 mod zones;
 
-use anyhow::{Context, Result};
+use anyhow::{Result, bail, ensure};
+use regex_lite::Regex;
 use serde_json::{Value, json};
 
+use told::Told;
+
 use crate::config::{Account, AccountKind};
-use crate::fetch;
 use crate::id::{Digest, Id};
 use crate::stop::Stop;
 use crate::team::{Agent, Facts, Team};
+use crate::{clock, fetch, text};
+
+/// This is in characters.
+const LONGEST_FAULT: usize = 400;
 
 /// What an agent's accounts hold for it.
 #[derive(Default)]
@@ -32,31 +38,45 @@ struct Found {
 }
 
 /// Reads each of these kinds of account that the agent is lent. Mail whose id is in `told` is left out.
-/// One account that fails is an error, so that no silence passes for good news.
+/// An account that can't be read is news each day, so that no silence passes for good news. If none can,
+/// that is an error.
 pub fn gather(
     team: &Team,
     agent: &Agent,
     kinds: &[AccountKind],
-    told: &[Id],
+    told: &Told,
     stop: &Stop,
 ) -> Result<Gathered> {
+    let accounts = kinds
+        .iter()
+        .flat_map(|kind| team.settings.accounts_of(&agent.name, *kind));
     let mut gathered = Gathered::default();
-    for kind in kinds {
-        let mut by_name = Facts::new();
-        for account in team.settings.accounts_of(&agent.name, *kind) {
-            let found = read(team, account, told, stop);
-            let found = found.with_context(|| format!("can't read [{kind}.{}]", account.name))?;
-            by_name.insert(account.name.to_string(), found.facts);
-            gathered.items.extend(found.items);
-        }
-        if !by_name.is_empty() {
-            gathered.facts.insert(kind.to_string(), json!(by_name));
-        }
+    let mut faults = Vec::new();
+    let mut has_read_any = false;
+    for account in accounts {
+        let Account { kind, name, .. } = account;
+        let found = read(team, account, told, stop);
+        has_read_any |= found.is_ok();
+        let found = found.unwrap_or_else(|error| {
+            let fault = team
+                .settings
+                .secrets
+                .mask(format!("can't read [{kind}.{name}]: {error:#}"));
+            faults.push(fault.clone());
+            Found {
+                facts: json!({"error": text::gist(&fault, LONGEST_FAULT)}),
+                items: vec![item_id(account, clock::today(team.settings.timezone))],
+            }
+        });
+        let of_its_kind = gathered.facts.entry(kind.to_string()).or_insert(json!({}));
+        of_its_kind[name.as_str()] = found.facts;
+        gathered.items.extend(found.items);
     }
+    ensure!(has_read_any || faults.is_empty(), faults.join("; "));
     Ok(gathered)
 }
 
-fn read(team: &Team, account: &Account, told: &[Id], stop: &Stop) -> Result<Found> {
+fn read(team: &Team, account: &Account, told: &Told, stop: &Stop) -> Result<Found> {
     let settings = &team.settings;
     let url = account.url(&settings.keys).map_err(anyhow::Error::msg)?;
     let limit = settings.limits.fetch_time;
@@ -70,10 +90,22 @@ fn read(team: &Team, account: &Account, told: &[Id], stop: &Stop) -> Result<Foun
         }
         AccountKind::Calendars => {
             let window = calendar::Window::of(settings.timezone, account.days);
-            let files = stop.wait_for(caldav::download(settings, account, url, &window))??;
-            calendar::summarise(settings, account, &files, &window, stop)
+            let files = match stop.wait_for(caldav::download(settings, account, url, &window))? {
+                // No mask knows which part of a path is the secret.
+                Err(error) if account.has_private_address() => {
+                    bail!(without_paths(&format!("{error:#}")))
+                }
+                files => files?,
+            };
+            calendar::summarise(settings, account, &files, &window, told, stop)
         }
     }
+}
+
+/// A text whose addresses name only their servers.
+fn without_paths(text: &str) -> String {
+    let address = Regex::new(r"(://[^/?\s>]*)[^\s>]*").expect("the pattern is valid");
+    address.replace_all(text, "$1").into()
 }
 
 /// The id of something in an account, which is the same whenever it is found again.

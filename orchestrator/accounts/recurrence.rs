@@ -1,7 +1,7 @@
 //! The local times at which something in a calendar begins: once, by a rule, and on further dates.
 
-use calcard::common::PartialDateTime;
 use calcard::common::timezone::Tz;
+use calcard::common::{CalendarScale, PartialDateTime};
 use calcard::icalendar::{
     ICalendar, ICalendarComponent, ICalendarComponentType, ICalendarEntry, ICalendarProperty,
     ICalendarRecurrenceRule, ICalendarValue,
@@ -11,15 +11,20 @@ use chrono::NaiveDateTime;
 /// That is every hour for ten years. An invitation with a rule for every second must not stall the run.
 const MOST_OCCURRENCES: usize = 100_000;
 
-pub fn rule_of(component: &ICalendarComponent) -> Option<&ICalendarRecurrenceRule> {
-    match component
-        .property(&ICalendarProperty::Rrule)?
-        .values
-        .first()?
-    {
-        ICalendarValue::RecurrenceRule(rule) => Some(rule),
-        _ => None,
+/// The rules by which it repeats, or `None` if any can't be followed: one that is invalid, that goes by
+/// another calendar such as the lunar one, or that strikes dates out.
+pub fn rules_of(component: &ICalendarComponent) -> Option<Vec<&ICalendarRecurrenceRule>> {
+    if component.has_property(&ICalendarProperty::Exrule) {
+        return None;
     }
+    let entries = component.properties(&ICalendarProperty::Rrule);
+    let rules = entries.map(|entry| match entry.values.first()? {
+        ICalendarValue::RecurrenceRule(rule) => {
+            matches!(rule.rscale, None | Some(CalendarScale::Gregorian)).then_some(rule.as_ref())
+        }
+        _ => None,
+    });
+    rules.collect()
 }
 
 /// The times from `first` up to `last` that a rule gives, or `None` if it is invalid or gives too many.

@@ -64,14 +64,18 @@ impl<'a> Zones<'a> {
         })
     }
 
-    /// A zone's name goes first, since a calendar's copy of its rules may be out of date.
+    /// A zone's standard name goes first, since a calendar's copy of its rules may be out of date. Any
+    /// other name goes last, since the library only guesses at it.
     fn zone(self, name: &str) -> Option<Zone<'a>> {
+        if let Ok(known) = name.parse() {
+            return Some(Zone::Known(known));
+        }
         let is_named =
             |zone: &&ICalendarComponent| text_of(zone, &ICalendarProperty::Tzid) == Some(name);
         let described = self.calendar.timezones().find(is_named);
         match (name.parse(), described) {
-            (Ok(Tz::Tz(known)), _) => Some(Zone::Known(known)),
             (_, Some(described)) => Some(Zone::Described(self.calendar, described)),
+            (Ok(Tz::Tz(known)), None) => Some(Zone::Known(known)),
             (Ok(Tz::Fixed(offset)), None) => Some(Zone::Fixed(offset)),
             (Ok(Tz::Floating) | Err(()), None) => None,
         }
@@ -104,35 +108,36 @@ fn described_offset(
         .component_ids
         .iter()
         .filter_map(|id| calendar.component_by_id(*id));
-    let changes = seasons.filter_map(|season| {
-        let first = times_in(season.property(&ICalendarProperty::Dtstart)?)
-            .next()?
-            .to_date_time()?
-            .date_time;
-        let mut times = vec![first];
-        if let Some(rule) = recurrence::rule_of(season) {
-            let end = rule.until.as_ref().and_then(PartialDateTime::to_date_time);
-            let last = end.map_or(local, |end| local.min(end.date_time + TimeDelta::days(1)));
-            times.extend(recurrence::by_rule(rule, first, last)?);
-        }
-        let further = season
-            .properties(&ICalendarProperty::Rdate)
-            .flat_map(times_in);
-        times.extend(
-            further
-                .filter_map(PartialDateTime::to_date_time)
-                .map(|time| time.date_time),
-        );
-
-        let offset = times_in(season.property(&ICalendarProperty::Tzoffsetto)?).next()?;
-        let minutes = 60 * i64::from(offset.tz_hour?) + i64::from(offset.tz_minute.unwrap_or(0));
-        let latest = times.into_iter().filter(|time| *time <= local).max();
-        Some((
-            latest,
-            TimeDelta::minutes(if offset.tz_minus { -minutes } else { minutes }),
-        ))
-    });
+    let changes =
+        seasons.filter_map(|season| Some((last_start(season, local), offset_in(season)?)));
     changes.max().map(|(_, offset)| offset)
+}
+
+/// When a season, such as summer time, last began before this time.
+fn last_start(season: &ICalendarComponent, local: NaiveDateTime) -> Option<NaiveDateTime> {
+    let given = |property| {
+        let times = season.properties(property).flat_map(times_in);
+        times.filter_map(|time| Some(time.to_date_time()?.date_time))
+    };
+    let first = given(&ICalendarProperty::Dtstart).next()?;
+    let mut starts = vec![first];
+    starts.extend(given(&ICalendarProperty::Rdate));
+    for rule in recurrence::rules_of(season)? {
+        let end = rule.until.as_ref().and_then(PartialDateTime::to_date_time);
+        let last = end.map_or(local, |end| local.min(end.date_time + TimeDelta::days(1)));
+        starts.extend(recurrence::by_rule(rule, first, last)?);
+    }
+    starts.into_iter().filter(|start| *start <= local).max()
+}
+
+fn offset_in(season: &ICalendarComponent) -> Option<TimeDelta> {
+    let offset = times_in(season.property(&ICalendarProperty::Tzoffsetto)?).next()?;
+    let minutes = 60 * i64::from(offset.tz_hour?) + i64::from(offset.tz_minute.unwrap_or(0));
+    Some(TimeDelta::minutes(if offset.tz_minus {
+        -minutes
+    } else {
+        minutes
+    }))
 }
 
 fn times_in(entry: &ICalendarEntry) -> impl Iterator<Item = &PartialDateTime> {

@@ -10,6 +10,7 @@ use super::args::Jobs;
 use super::out::{Out, row, section, table};
 use super::wait::{self, Answer};
 use super::{Exit, send};
+use crate::accounts::told::Told;
 use crate::config::Job;
 use crate::mailbox::Status;
 use crate::name::{self, Name};
@@ -164,7 +165,8 @@ fn fire_and_wait(
     stop: &Stop,
     out: Out,
 ) -> Result<Answer> {
-    let id = routine.fire_now(&|agent, skill| tools::measure(team, agent, skill, &[], stop))?;
+    let id = routine
+        .fire_now(&|agent, skill| tools::measure(team, agent, skill, &Told::default(), stop))?;
     wait::answer(team, stop, &routine.agent.name, id, out)
 }
 

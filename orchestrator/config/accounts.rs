@@ -125,6 +125,10 @@ impl Account {
         }
     }
 
+    pub fn has_private_address(&self) -> bool {
+        matches!(self.address, Address::Private(_))
+    }
+
     pub(super) fn variables(&self) -> impl Iterator<Item = &String> {
         let address = match &self.address {
             Address::Open(_) => None,

@@ -47,7 +47,7 @@ pub fn write(
         let schedule = &job["schedule"];
         let skips_missed = source.config["cron"]["skipMissedJobs"] == true;
         let agent = non_blank(&job["agentId"]).or(central);
-        let reasons = reasons_to_switch_off(job, agent, policies);
+        let reasons = reasons_to_switch_off(source, job, agent, policies);
         let is_disabled = job["enabled"] == false || !reasons.is_empty();
         let keys = json!({
             "name": name,
@@ -107,8 +107,18 @@ fn timed_task(job: &Value) -> Option<&str> {
 }
 
 /// Why a job must not run here as it is, each with what to do about it.
-fn reasons_to_switch_off(job: &Value, agent: Option<&str>, policies: &Policies) -> Vec<String> {
+fn reasons_to_switch_off(
+    source: &ImportSource,
+    job: &Value,
+    agent: Option<&str>,
+    policies: &Policies,
+) -> Vec<String> {
     let mut reasons = Vec::new();
+    if source.config["cron"]["enabled"] == false {
+        reasons.push(
+            "It is switched off, as `cron.enabled` had all jobs. Enable it if you want it".into(),
+        );
+    }
     if job["trigger"].is_object() {
         reasons.push(
             "Its trigger can't run here, so it is switched off. Give it a skill with a probe, and \

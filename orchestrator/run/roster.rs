@@ -17,10 +17,12 @@ struct Item<'a> {
     /// Its file, from the home.
     path: &'a Utf8Path,
     is_wanted: bool,
+    /// It reads an account that the owner has lent to this agent.
+    is_lent: bool,
 }
 
 /// `manual` is all the agent's standing instructions. If they name any persona or skill, only those
-/// are described, along with the agent's own skills.
+/// are described, along with the agent's own skills and those that read its accounts.
 pub(super) fn of(team: &Team, agent: &Agent, manual: &str) -> String {
     let manual = manual.to_lowercase();
     let mut personas = personas(team, &manual);
@@ -28,7 +30,7 @@ pub(super) fn of(team: &Team, agent: &Agent, manual: &str) -> String {
     let is_choosy = personas.iter().chain(&skills).any(|it| it.is_wanted);
     let own_folder = team.home.relative(&agent.folder);
     for item in personas.iter_mut().chain(&mut skills) {
-        item.is_wanted |= !is_choosy || item.path.starts_with(own_folder);
+        item.is_wanted |= !is_choosy || item.is_lent || item.path.starts_with(own_folder);
     }
 
     let mut roster = format!(
@@ -60,6 +62,7 @@ fn personas<'a>(team: &'a Team, manual: &str) -> Vec<Item<'a>> {
             description: &persona.description,
             path: &persona.path,
             is_wanted: is_named(manual, &persona.name),
+            is_lent: false,
         })
         .collect()
 }
@@ -72,6 +75,7 @@ fn skills<'a>(team: &'a Team, agent: &Agent, manual: &str) -> Vec<Item<'a>> {
             description: &skill.description,
             path: &skill.path,
             is_wanted: is_named(manual, &skill.name),
+            is_lent: !skill.permissions.gather.is_empty(),
         })
         .collect()
 }

@@ -4,8 +4,8 @@ use serde_json::Value;
 
 use super::halt::{Halt, Step};
 use super::{Env, Run};
-use crate::accounts::{Gathered, told};
-use crate::id::Id;
+use crate::accounts::Gathered;
+use crate::accounts::told::{self, Told};
 use crate::journal::{Ending, Entry, FailureKind, SkillRun};
 use crate::live::News;
 use crate::schedule::silence;
@@ -40,7 +40,7 @@ impl Run<'_> {
         let is_routine = start.purpose.is_routine() && !skill.permissions.gather.is_empty();
         let told = match is_routine {
             true => told::read(&env.team.home, &env.agent.name, &skill_run.name)?,
-            false => Vec::new(),
+            false => Told::default(),
         };
         let Gathered { facts, items } = match &skill_run.facts {
             Some(given) => Gathered {
@@ -50,7 +50,7 @@ impl Run<'_> {
             None => probe(env, &skill, &told)?,
         };
         let has_no_news =
-            skill.permissions.probe.is_none() && items.iter().all(|item| told.contains(item));
+            skill.permissions.probe.is_none() && items.iter().all(|item| told.has(item));
         let mut objection = (is_routine && has_no_news).then(|| NO_NEWS.to_owned());
         let mut warnings = Vec::new();
         if let Some(policy) = &skill.permissions.policy {
@@ -97,12 +97,15 @@ fn check_cooldown(env: &Env<'_>, skill: &Skill, skill_run: &SkillRun) -> Step {
     Ok(())
 }
 
-fn probe(env: &Env<'_>, skill: &Skill, told: &[Id]) -> Result<Gathered, Halt> {
+fn probe(env: &Env<'_>, skill: &Skill, told: &Told) -> Result<Gathered, Halt> {
     if !skill.permissions.has_facts() {
         return Ok(Gathered::default());
     }
     tools::measure(&env.team, env.agent, skill, told, env.stop)?.map_err(|cause| {
-        let cause = format!("the probe of {} failed: {cause}", skill.path);
+        let cause = match skill.permissions.probe {
+            Some(_) => format!("the probe of {} failed: {cause}", skill.path),
+            None => format!("{} has no facts: {cause}", skill.path),
+        };
         Halt::failed(FailureKind::Other, cause)
     })
 }

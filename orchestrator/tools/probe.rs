@@ -9,9 +9,9 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::{confinement, exec, service};
+use crate::accounts::told::Told;
 use crate::accounts::{self, Gathered};
 use crate::fetch::Proxy;
-use crate::id::Id;
 use crate::outside::Mark;
 use crate::sandbox::{self, End, Input, Launch, Quotas, Sandbox};
 use crate::stop::{Stop, Stopped};
@@ -26,7 +26,7 @@ pub fn measure(
     team: &Team,
     agent: &Agent,
     skill: &Skill,
-    told: &[Id],
+    told: &Told,
     stop: &Stop,
 ) -> Result<Result<Gathered, String>, Stopped> {
     let permissions = &skill.permissions;

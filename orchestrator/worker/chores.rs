@@ -11,6 +11,7 @@ use super::event::{self, Chore, Event};
 use super::orders::{Order, Orders};
 use super::silence::WRONG_SETTINGS;
 use super::{housekeeping, silence};
+use crate::accounts::told::Told;
 use crate::mailbox::{Inbox, Reminder, alert};
 use crate::name::Name;
 use crate::report::strays;
@@ -115,8 +116,9 @@ impl ChoreThread {
             Chore::Fire => return Ok(self.fire(&team)),
             Chore::Probe(name) => {
                 if let Some(agent) = team.resident(name) {
-                    let measure =
-                        |agent: &_, skill: &_| tools::measure(&team, agent, skill, &[], &self.stop);
+                    let measure = |agent: &_, skill: &_| {
+                        tools::measure(&team, agent, skill, &Told::default(), &self.stop)
+                    };
                     return Ok(AgentRoutine::heartbeat(&team, agent).probe_and_fire(&measure));
                 }
             }

@@ -231,6 +231,10 @@ impl<'a> Translation<'a> {
         rules.extend(unknown::in_tools(&self.own));
         let sandbox = self.source.section_for(self.agent, "sandbox");
         rules.extend(unknown::in_sandbox(&sandbox));
+        rules.extend(unknown::in_old_places(
+            &self.source.config,
+            self.agent.name.as_str(),
+        ));
         for unknown::UnknownRule { path, tools } in rules {
             let rule = format!("`{path}`, which the importer doesn't understand");
             self.found.add(Level::Ask, &tools, rule);

@@ -93,6 +93,21 @@ pub fn in_sandbox(sandbox: &Value) -> Vec<UnknownRule> {
     concerning(paths, &ours_where(|_| true))
 }
 
+/// Looks for rules in the places that OpenClaw's earliest releases had for them.
+pub fn in_old_places(config: &Value, agent: &str) -> Vec<UnknownRule> {
+    let own = fields(&config["routing"]["agents"]).filter(|(id, _)| id.eq_ignore_ascii_case(agent));
+    let mut sections = vec![("agent".to_owned(), &config["agent"])];
+    sections.extend(own.map(|(id, section)| (format!("routing.agents.{id}"), section)));
+
+    let mut paths = Vec::new();
+    for (path, section) in sections {
+        let keys = ["tools", "sandbox", "bash", "subagents"].into_iter();
+        let present = keys.filter(|key| !section[key].is_null());
+        paths.extend(present.map(|key| format!("{path}.{key}")));
+    }
+    concerning(paths, &ours_where(|_| true))
+}
+
 fn concerning(paths: Vec<String>, tools: &[&'static str]) -> Vec<UnknownRule> {
     let rules = paths.into_iter().map(|path| UnknownRule {
         path,

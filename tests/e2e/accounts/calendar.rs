@@ -31,7 +31,7 @@ const SERIES: [&[&str]; 10] = [
     &["UID:j SUMMARY:later DTSTART;TZID=Europe/Berlin:20270401T000000"],
 ];
 
-const EXPECTED: [&str; 12] = [
+const EXPECTED: [&str; 13] = [
     "Sat 2027-03-20 to Fri 2027-03-26, all day: trip",
     "Thu 2027-03-25 08:00: until",
     "Fri 2027-03-26 14:00 to 14:30: weekly",
@@ -42,6 +42,7 @@ const EXPECTED: [&str; 12] = [
     "Mon 2027-03-29 15:00 to 15:30: weekly",
     "Mon 2027-03-29 20:00: moved",
     "Tue 2027-03-30 14:00 to 15:00: utc",
+    "Tue 2027-03-30 18:00: series, cancelled",
     "Wed 2027-03-31 18:00: series",
     "Wed 2027-03-31 23:00 to Thu 2027-04-01 01:00: floating",
 ];
@@ -54,7 +55,14 @@ fn read(home: &Home) -> Value {
 fn lines(facts: &Value) -> Vec<String> {
     let events = facts["events"].as_array().unwrap().iter();
     events
-        .map(|event| format!("{}: {}", event.text("when"), event.text("title")))
+        .map(|event| {
+            let status = if event["cancelled"] == true {
+                ", cancelled"
+            } else {
+                ""
+            };
+            format!("{}: {}{status}", event.text("when"), event.text("title"))
+        })
         .collect()
 }
 
@@ -94,6 +102,11 @@ fn caldav_gives_the_same_from_the_servers_root_the_users_home_or_one_calendar() 
         home.set(&format!("{ZONE}{}", radicale.settings(path)));
         assert_eq!(lines(&read(&home)), expected, "{path}");
     }
+    home.set(&radicale.settings("/me/wrok/"));
+    assert_has(
+        home.run(&["skills", "run", "calendar"], 1).err,
+        &["no calendar at that address"],
+    );
     home.env = vec![("PASSWORD".into(), "a wrong password".into())];
     assert_has(
         home.run(&["skills", "run", "calendar"], 1).err,
@@ -119,12 +132,22 @@ fn outlooks_zones_are_understood_and_what_cannot_be_is_named() {
         "UID:b SUMMARY:windows DTSTART;TZID=WINDOWS:20270326T090000",
         "UID:c SUMMARY:unknown DTSTART;TZID=Nowhere:20270326T090000",
         "UID:d SUMMARY:flood DTSTART:20200101T000000Z RRULE:FREQ=SECONDLY",
+        "UID:e SUMMARY:lunar DTSTART;VALUE=DATE:19800326 RRULE:RSCALE=CHINESE;FREQ=YEARLY",
+        "UID:f SUMMARY:invalid DTSTART:20200101T000000Z RRULE:FREQ=OFTEN",
+        "UID:g SUMMARY:split DTSTART:20270101T090000Z RRULE:FREQ=WEEKLY",
+        "UID:g SUMMARY:split RECURRENCE-ID;RANGE=THISANDFUTURE:20270108T090000Z DTSTART:20270108T110000Z",
     ]);
     let calendar = calendar.replace("WINDOWS", "China Standard Time");
     let calendar = calendar.replacen(
         "BEGIN:VEVENT",
         &(zone.replace(' ', "\r\n") + "BEGIN:VEVENT"),
         1,
+    );
+    // The library would take this name for an offset that never changes.
+    let calendar = calendar.replace("Custom", "\"(UTC+01:00) Bruxelles\"");
+    let calendar = calendar.replace(
+        "TZID:\"(UTC+01:00) Bruxelles\"",
+        "TZID:(UTC+01:00) Bruxelles",
     );
     let (home, _site) = subscribed_to(calendar, "");
     let facts = read(&home);
@@ -137,7 +160,20 @@ fn outlooks_zones_are_understood_and_what_cannot_be_is_named() {
     );
     assert_eq!(
         facts["events_whose_times_are_unreadable"],
-        json!(["unknown", "flood"])
+        json!(["unknown", "flood", "lunar", "invalid", "split"])
+    );
+}
+
+#[test]
+fn no_event_is_lost_behind_a_busy_series_or_in_a_second_calendar() {
+    let busy = calendar_of(&[
+        "UID:a SUMMARY:advert DTSTART:20270325T000000Z RRULE:FREQ=MINUTELY;INTERVAL=5",
+    ]);
+    let second = calendar_of(&["UID:b SUMMARY:dentist DTSTART:20270325T150000Z"]);
+    let (home, _site) = subscribed_to(format!("{busy}\r\n{second}"), "");
+    assert_eq!(
+        lines(&read(&home)).last().unwrap(),
+        "Thu 2027-03-25 16:00: dentist"
     );
 }
 
@@ -182,9 +218,14 @@ fn a_reply_that_is_no_whole_calendar_is_a_failure_and_a_private_address_is_never
             "",
         )
     });
-    home.env[1].1 = format!("{}/private-0123456789abcdef/basic.ics", moved.url);
-    let error = home.run(&["skills", "run", "calendar"], 1).err;
-    assert_has(&error, &["[secret ADDRESS]"]);
-    assert_lacks(error, &["0123456789abcdef"]);
+    home.env[1].1 = format!("{}/SHORT/basic.ics?token=A%2BB%3D", moved.url);
+    for login in ["", "user = 'me'\npassword_env = 'PASSWORD'"] {
+        home.set(&format!(
+            "[calendars.personal]\nurl_env = 'ADDRESS'\nagents = ['cabal']\n{login}"
+        ));
+        let error = home.run(&["skills", "run", "calendar"], 1).err;
+        assert_has(&error, &["localhost"]);
+        assert_lacks(error, &["SHORT", "A%2BB"]);
+    }
     assert_eq!(home.model.count(), 0);
 }

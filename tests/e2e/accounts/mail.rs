@@ -56,7 +56,7 @@ fn real_messages_are_readable_in_any_folder_and_a_flood_is_cut() {
     dovecot.make_folder(".&jSZTVQ- &- more");
     let mut message = b"From: =?UTF-8?Q?J=C3=BCrgen?= <j@a.example>\r\nSubject: =?GB2312?B?xOO6ww==?=\r\n\
         Content-Type: multipart/mixed; boundary=b\r\n\r\n--b\r\nContent-Type: text/html; charset=iso-8859-1\r\n\r\n\
-        <style>p {}</style><p>Gr\xfc\xdfe &amp; <b>more</b></p>\r\n--b\r\n\
+        <style>p {}</style><p>Gr\xfc\xdfe &amp; <a href='https://t.example/long/path'>more</a></p><table><td>2<td>15.00</table>\r\n--b\r\n\
         Content-Type: application/pdf; name=bill.pdf\r\nContent-Transfer-Encoding: base64\r\n\r\n".to_vec();
     message.extend(
         "QUJD"
@@ -75,7 +75,8 @@ fn real_messages_are_readable_in_any_folder_and_a_flood_is_cut() {
     let mut shown = facts_in(&home.model.last())["mail"]["personal"]["unread"][0].take();
     assert!(shown["received"].take().is_string());
     let expected = json!({
-        "from": "<j@a.example> Jürgen", "subject": "你好", "received": null, "text": "Grüße & more", "files": ["bill.pdf"],
+        "from": "<j@a.example> Jürgen", "subject": "你好", "received": null, "text": "Grüße & more <https://t.example> | 2 | 15.00",
+        "files": ["bill.pdf", "[and perhaps more]"],
     });
     assert_eq!(shown, expected);
 
@@ -104,7 +105,11 @@ fn a_mailbox_that_cannot_be_read_is_a_failure_with_its_remedy_and_no_call() {
     let no_folder = dovecot.settings_for(&format!("127.0.0.1:{}/Nowhere", dovecot.tls_port));
     for (settings, password, remedy) in [
         (unpinned, PASSWORD, digits),
-        (no_folder, PASSWORD, "can't open the folder Nowhere"),
+        (
+            no_folder,
+            PASSWORD,
+            "can't open the folder Nowhere (Mailbox doesn't exist",
+        ),
         (dovecot.settings(), "a wrong password", "app password"),
         (dovecot.settings(), "", "PASSWORD is not set"),
     ] {
@@ -114,4 +119,27 @@ fn a_mailbox_that_cannot_be_read_is_a_failure_with_its_remedy_and_no_call() {
     }
     assert_has(home.run(&["doctor"], 1).out, &["PASSWORD is not set"]);
     assert_eq!(home.model.count(), 0);
+}
+
+#[test]
+#[ignore = "needs dovecot and openssl; .ci/install installs them"]
+fn no_message_is_lost_behind_a_flood_or_a_long_pause_and_a_long_one_is_decoded() {
+    let dovecot = Dovecot::start();
+    let home = home_with(&(dovecot.settings() + JOB), |_| say("NEWS"));
+    let bank = format!(
+        "Subject: BANK\r\nContent-Type: multipart/mixed; boundary=b\r\n\r\n--b\r\n\
+         Content-Type: text/plain\r\nContent-Transfer-Encoding: base64\r\n\r\n{}--b--\r\n",
+        ("UGF5IG5vdy4g".repeat(6) + "\r\n").repeat(3_000)
+    );
+    dovecot.deliver("new/1", bank);
+    home.run(&["skills", "run", "mail"], 0);
+    assert_has(home.model.last().user, &["Pay now. Pay now."]);
+
+    for number in 0..100 {
+        dovecot.deliver(&format!("new/2{number:02}"), "Subject: x\r\n\r\nx");
+    }
+    home.run(&["jobs", "run", "mail"], 0);
+    assert_eq!(subjects(&home).len(), 100);
+    home.run(&["--now", &morning(20), "jobs", "run", "mail"], 0);
+    assert_eq!(subjects(&home), ["BANK"]);
 }

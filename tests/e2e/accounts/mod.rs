@@ -149,9 +149,38 @@ fn an_agent_that_uses_the_skills_is_marked_and_must_ask_to_follow_a_link_in_a_me
     home.ask("cabal", "What is new?");
     home.tick(0);
     assert_has(home.model.last().results.concat(), &["RENEW", "DENTIST"]);
+    assert_has(
+        home.run(&["prompt", "cabal"], 0).out,
+        &["- mail: ", "- calendar: "],
+    );
     assert_eq!(home.approval()["tool"], "web_fetch");
     assert_eq!(trap.requests(), [""; 0]);
 
     let refused = home.answers("precog", &[("skill", json!({"name": "mail"}))]);
     assert_has(&refused[0], &["is off for precog", "[mail.NAME]"]);
+}
+
+#[test]
+#[ignore = "needs dovecot, radicale and openssl; .ci/install installs them"]
+fn a_cancellation_is_news_and_so_is_each_day_of_an_account_that_fails() {
+    let (dovecot, radicale) = servers("");
+    let job = "[[jobs]]\nname = 'b'\nagent = 'cabal'\nevery = '1d'\nskill = 'briefing'";
+    let settings = |path| format!("{}{}{job}", dovecot.settings(), radicale.settings(path));
+    let home = home_with(&settings("/"), |_| say("THE-BRIEFING"));
+    let brief = |day| {
+        home.run(&["--now", &morning(day), "jobs", "run", "b"], 0);
+        facts_in(&home.model.last())["calendars"]["personal"].take()
+    };
+    assert_eq!(brief(1)["events"][0]["cancelled"], json!(null));
+    let day = morning(1)[..10].replace('-', "");
+    let cancelled = format!("UID:a SUMMARY:DENTIST STATUS:CANCELLED DTSTART:{day}T090000Z");
+    radicale.put("home/a.ics", &calendar_of(&[&cancelled]));
+    let event = brief(1)["events"][0].take();
+    assert_eq!([&event["cancelled"], &event["new_or_changed"]], [true; 2]);
+
+    home.set(&settings("/me/gone/"));
+    for (day, calls) in [(2, 3), (2, 3), (3, 4)] {
+        assert_has(brief(day).text("error"), &["[calendars.personal]"]);
+        assert_eq!(home.model.count(), calls);
+    }
 }

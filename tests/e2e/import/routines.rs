@@ -97,3 +97,12 @@ fn a_manual_that_says_to_write_todays_note_leads_to_remember() {
         assert_has(answer, &["Use `remember`"]);
     }
 }
+
+#[test]
+fn no_job_runs_if_all_were_switched_off() {
+    let migration = Migration::configured(&json!({"cron": {"enabled": false}}));
+    let job = json!({"name": "a", "schedule": {"kind": "cron", "expr": "0 7 * * *"}, "payload": {"message": "x"}});
+    migration.put("cron/jobs.json", json!({"jobs": [job]}).to_string());
+    assert_has(migration.import(&[], 0), &["`cron.enabled`"]);
+    assert_eq!(migration.settings()["jobs"][0]["enabled"], false);
+}

@@ -289,3 +289,14 @@ fn approvals_for_commands_hold_from_the_file_and_from_the_database() {
         assert_levels(&newer, expected);
     }
 }
+
+#[test]
+fn a_rule_in_the_earliest_layout_asks() {
+    assert_cases(&[
+        ("{agent: {tools: {deny: ['exec']}}}", "exec=ask write=ask"),
+        (
+            "{routing: {agents: {Main: {tools: {deny: ['exec']}}}}}",
+            "exec=ask",
+        ),
+    ]);
+}

@@ -21,7 +21,7 @@ def samples(replies: dict[str, Any], key: str) -> list[tuple[dict[str, str], flo
             sys.exit(f"Prometheus refused the query `{key}`: {reply.get('error', 'no reason given')}")
         return [(dict(row["metric"]), float(row["value"][1])) for row in reply["data"]["result"]]
     except (LookupError, TypeError, ValueError):
-        sys.exit(f"The input has no Prometheus instant vector under `{key}`.")
+        sys.exit(f"The input has no Prometheus instant vector under `{key}`. Check that query in SKILL.md's `fetch`.")
 
 
 def pick(labels: dict[str, str], *names: str) -> str:
