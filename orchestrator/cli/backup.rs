@@ -8,6 +8,7 @@ use super::Exit;
 use super::out::{Out, section};
 use crate::backup::{self, LeftOut, Manifest};
 use crate::clock::{self, Time};
+use crate::config::Size;
 use crate::home::Home;
 use crate::journal::History;
 use crate::mailbox::Inbox;
@@ -58,10 +59,10 @@ pub fn make(team: &Team, file: &Utf8Path, out: Out) -> Result<Exit> {
         left_out: &manifest.left_out,
     };
     out.report(&made, |made| {
-        let mebibytes = made.bytes as f64 / f64::from(1 << 20);
         format!(
-            "Saved {} as {file}, {mebibytes:.1} MiB.{}",
+            "Saved {} as {file}, {}.{}",
             team.home.root(),
+            Size(made.bytes),
             left_out_text(made.left_out)
         )
     })?;

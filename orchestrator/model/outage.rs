@@ -175,8 +175,8 @@ impl Outages {
     }
 
     /// Whether the model's last call was answered.
-    pub fn is_up(&self, model: &Model) -> bool {
-        matches!(self.known().get(&model.id), Some(ModelHealth::Up))
+    pub fn is_up(&self, model: &ModelId) -> bool {
+        matches!(self.known().get(model), Some(ModelHealth::Up))
     }
 
     fn retry_if(&self, is_due: impl Fn(Time) -> bool) {

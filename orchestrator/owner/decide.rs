@@ -168,9 +168,11 @@ fn long_text(approval: &Ask, word: &Word) -> String {
         Verdict::Approved => "Approved, once",
         _ => "Denied",
     };
+    let deed = approval.headline_with_subject();
+    // With a second dot, `ls .` would read as another command.
+    let full_stop = if deed.ends_with('.') { "" } else { "." };
     let mut text = format!(
-        "{done}: {}.{}",
-        approval.headline_with_subject(),
+        "{done}: {deed}{full_stop}{}",
         what_stands(approval, &word.extent)
     );
     if approval.proposal.is_none() {

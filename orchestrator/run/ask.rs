@@ -129,7 +129,8 @@ impl Run<'_> {
             ..
         } = fault;
         let failed = |cause| Halt::failed(FailureKind::Other, format!("{} {cause}", model.id));
-        let is_caused_by_run = self.state().is_stubborn() && self.env.engine.outages.is_up(model);
+        let is_caused_by_run =
+            self.state().is_stubborn() && self.env.engine.outages.is_up(&model.id);
         match kind.next() {
             Next::AskAgain => self.follow(judge::garbled(self.state(), &model.id))?,
             Next::Shrink => self.record(Entry::Overflowed)?,

@@ -13,6 +13,7 @@ use super::table::Table;
 use super::task::Leftovers;
 use super::timers::SWEEP;
 use crate::clock;
+use crate::config::ModelId;
 use crate::id::Id;
 use crate::journal::Wait;
 use crate::live::Business;
@@ -234,9 +235,10 @@ impl Dispatcher {
         });
     }
 
-    pub fn retry_outages(&mut self) {
+    pub fn retry_outages(&mut self, is_worth_trying: impl Fn(&ModelId) -> bool) {
         self.table.change_each(|_, item| {
-            if let Some(Wait::Provider(_)) = item.wait() {
+            if matches!(item.wait(), Some(Wait::Provider(outage)) if is_worth_trying(&outage.model))
+            {
                 item.state = State::Ready;
             }
         });

@@ -200,6 +200,9 @@ impl Worker {
             Timer::Scan => {
                 self.look_at_home();
                 self.dispatcher.scan();
+                // A call that was already under way can end an outage, and then no retry is ever due.
+                self.dispatcher
+                    .retry_outages(|model| self.engine.outages.is_up(model));
                 self.holds_file.renew();
                 self.look_at_reminders();
                 self.look_at_projects();
@@ -215,7 +218,7 @@ impl Worker {
             Timer::Watch => self.chores.want(Chore::Watch),
             Timer::Retry => {
                 self.engine.outages.retry_due();
-                self.dispatcher.retry_outages();
+                self.dispatcher.retry_outages(|_| true);
             }
         }
     }

@@ -20,6 +20,8 @@ use crate::{clock, problem};
 
 /// A worker that has not taken a client on after this long is asked whether it is awake.
 const TIME_TO_ACCEPT: Duration = Duration::from_millis(500);
+/// A `serve` that holds the home has begun to work within this time.
+const TIME_TO_BEGIN: Duration = Duration::from_secs(10);
 /// The longest that `cancel` waits for another process to end the thread's runs.
 const TIME_TO_WIND_DOWN: Duration = Duration::from_secs(3);
 
@@ -147,18 +149,25 @@ impl Tick<'_> {
                     return self.leave();
                 }
             }
-            Update::Unheard(span) if span > TIME_TO_ACCEPT => return self.ask_after_worker(),
+            Update::Unheard(span) if span > TIME_TO_ACCEPT => return self.ask_after_worker(span),
             Update::Unheard(_) | Update::Lull => {}
         }
         ControlFlow::Continue(())
     }
 
     /// Without the worker's ear a tick can only wait to take over, and `serve` never lets go.
-    fn ask_after_worker(&mut self) -> ControlFlow<()> {
+    fn ask_after_worker(&mut self, unheard: Duration) -> ControlFlow<()> {
         if !Role::Server.is_filled(self.home) && self.may_stay() {
             return ControlFlow::Continue(());
         }
-        match Presence::of(self.home) {
+        let presence = match (Presence::of(self.home), Role::Server.holder(self.home)) {
+            // It was suspended between taking the home and saying that it is the worker.
+            (Presence::Absent, Some(process)) if unheard > TIME_TO_BEGIN => {
+                Presence::Silent { process }
+            }
+            (presence, _) => presence,
+        };
+        match presence {
             Presence::Absent | Presence::Answering => ControlFlow::Continue(()),
             Presence::OutOfReach => self.leave(),
             silent @ Presence::Silent { .. } => {

@@ -227,6 +227,24 @@ fn an_outage_clears_by_itself() {
 }
 
 #[test]
+fn an_outage_that_a_slow_call_ends_leaves_no_letter_waiting() {
+    let gate = Gate::default();
+    let held = gate.clone();
+    let home = Home::new(move |call| match call.serial {
+        0 if held.pass() => say("done"),
+        1 => status(401),
+        _ => say("done"),
+    });
+    let _server = home.serve();
+    home.ask("cabal", "x");
+    until("the slow call", || home.model.count() == 1);
+    home.ask("precog", "x");
+    until("the notice", || home.notices().len() == 1);
+    gate.open();
+    answered(&home, 2);
+}
+
+#[test]
 fn keys_come_from_a_file_that_only_the_owner_can_read() {
     let home = Home::new(|_| say("done"));
     let keys = home.write(

@@ -124,7 +124,7 @@ fn list_text(skills: &[ListedSkill<'_>]) -> String {
             reasons.push(format!("{}: {problem}", skill.name));
         }
     }
-    let title = "Why they are off (`orchestrator doctor` gives the settings)";
+    let title = "Why they are off (`orchestrator doctor --all` gives the settings)";
     table(rows) + &section(title, reasons)
 }
 

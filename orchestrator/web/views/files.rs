@@ -93,12 +93,14 @@ pub async fn download(
     Path(path): Path<Utf8PathBuf>,
 ) -> Result<Response, HttpError> {
     let bytes = site.work(move |team| {
-        Ok(
-            match String::from_utf8(bytes_of(&open_path(team, &path)?)?) {
-                Ok(text) => team.settings.secrets.mask(text).into_bytes(),
-                Err(no_text) => no_text.into_bytes(),
-            },
-        )
+        let bytes = bytes_of(&open_path(team, &path)?)?;
+        let text = text::decode(&bytes).unwrap_or_default();
+        let masked = team.settings.secrets.mask(&text);
+        Ok(if masked == text {
+            bytes
+        } else {
+            text::revised(&bytes, &masked)?
+        })
     });
     Ok(inert(bytes.await?))
 }

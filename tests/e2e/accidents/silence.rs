@@ -186,6 +186,21 @@ fn a_suspended_worker_is_told_though_it_stops_only_jobs_and_heartbeats() {
 }
 
 #[test]
+fn a_tick_does_not_wait_for_ever_on_a_serve_that_was_suspended_as_it_took_the_home() {
+    let home = Home::new(|_| say("done"));
+    // The test holds the lock, as that `serve` would, and nobody has said that they are the worker.
+    let folder = std::fs::File::open(&home.root).unwrap();
+    folder.lock().unwrap();
+    let server = home.serve();
+    server.signal(Signal::STOP);
+    let ran = home.tick(1);
+    assert_has(
+        ran.out + &ran.err,
+        &[&format!("process {}, doesn't answer", server.0.id())],
+    );
+}
+
+#[test]
 fn wrong_settings_that_serve_has_told_of_do_not_hide_later_ones() {
     let home = Home::new(|_| say("done"));
     let settings = home.read("orchestrator.toml");

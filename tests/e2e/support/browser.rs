@@ -36,20 +36,26 @@ impl Browser {
             .env("HOME", profile.path())
             .env("TMPDIR", profile.path())
             .process_group(0);
-        let driver = Running(
+        let mut start = || {
             command
                 .stdout(File::create(&log).unwrap())
-                .stderr(Stdio::null())
-                .spawn()
-                .unwrap(),
-        );
+                .stderr(Stdio::null());
+            Running(command.spawn().unwrap())
+        };
+        let mut driver = start();
         let port = || {
             let said = fs::read_to_string(&log).ok()?;
             let (_, rest) = said.split_once("successfully on port ")?;
             let (port, _) = rest.split_once('.')?;
             Some(port.to_owned())
         };
-        until("chromedriver listens", || port().is_some());
+        until("chromedriver listens", || {
+            // It picks a port that is free for IPv6, and exits if that one is taken for IPv4.
+            if driver.0.try_wait().unwrap().is_some() {
+                driver = start();
+            }
+            port().is_some()
+        });
         let address = format!("127.0.0.1:{}", port().unwrap());
         let site = format!("http://{}", served.address);
         let mut browser = Self {

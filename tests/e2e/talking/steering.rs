@@ -102,7 +102,10 @@ fn a_steer_outweighs_an_approval_that_has_not_been_acted_on() {
 fn a_request_that_has_not_begun_can_be_steered_and_a_finished_one_says_how_to_go_on() {
     let home = home(|_| say("done"));
     let id = send(&home, "Set up restic");
-    assert_has(home.run(&["steer", &id, " "], 2).err, &["give some text"]);
+    assert_has(
+        home.run(&["steer", &id, " "], 2).err,
+        &["the text is empty"],
+    );
     home.run(&["steer", "last", "KOPIA"], 0);
     home.tick(0);
     assert_eq!(home.model.count(), 1);
