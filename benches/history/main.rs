@@ -166,6 +166,10 @@ fn backups(homes: &[Home], scratch: &Path) {
 fn views(homes: &[Home]) {
     let servers: Vec<_> = homes.iter().map(Server::start).collect();
     for path in VIEWS {
+        // The first search of each kind fills a cache.
+        for server in &servers {
+            server.get(path);
+        }
         row(&format!("`GET {path}`"), &servers, |server| {
             server.get(path)
         });

@@ -197,6 +197,8 @@ impl Outages {
     ) -> Result<Outage> {
         let outage = Outage::new(model, trouble, cause);
         let path = record_path(&self.home, &model.id);
+        // The lock covers the file too, or an answer that came meanwhile would leave it behind for good.
+        let mut known = self.known();
         let earlier: Option<Record> = store::load_if_sound(&path)?;
         let at = clock::now();
         let since = earlier.as_ref().map_or(at, |earlier| earlier.since);
@@ -206,7 +208,7 @@ impl Outages {
             outage: outage.clone(),
             retry_at,
         };
-        self.known().insert(model.id.clone(), health);
+        known.insert(model.id.clone(), health);
         // The owner was told of another trouble, which is over now.
         if let Some(earlier) = earlier
             && earlier.outage.subject() != outage.subject()
@@ -238,7 +240,8 @@ impl Permit<'_> {
     pub fn answered(self) -> Result<()> {
         let home = &self.outages.home;
         let model = &self.model.id;
-        let before = self.outages.known().insert(model.clone(), ModelHealth::Up);
+        let mut known = self.outages.known();
+        let before = known.insert(model.clone(), ModelHealth::Up);
         if matches!(before, Some(ModelHealth::Up)) {
             return Ok(());
         }

@@ -193,9 +193,8 @@ fn a_tick_does_not_wait_for_ever_on_a_serve_that_was_suspended_as_it_took_the_ho
     folder.lock().unwrap();
     let server = home.serve();
     server.signal(Signal::STOP);
-    let ran = home.tick(1);
     assert_has(
-        ran.out + &ran.err,
+        home.tick(1),
         &[&format!("process {}, doesn't answer", server.0.id())],
     );
 }
