@@ -60,8 +60,10 @@ fn a_second_tap_on_the_page_decides_nothing() {
     until_it_asks_about(&home, "work/first");
     take_time_to_read();
     assert_has(type_on_page(&served, "/approve"), &["Approved"]);
+    until_it_asks_about(&home, "work/second");
+    let card = format!("id=\"approval-{}\"", home.approval().text("id"));
     until("it is shown", || {
-        served.get("/chat/cabal").body.contains("work/second")
+        served.get("/chat/cabal").body.contains(&card)
     });
     assert_has(type_on_page(&served, "/approve"), &[TOO_SOON]);
     assert_has(home.approval().text("summary"), &["work/second"]);
