@@ -10,6 +10,7 @@ mod demo;
 mod doctor;
 mod eval;
 mod follow;
+mod generated;
 mod import;
 mod inbox;
 mod init;
@@ -35,7 +36,7 @@ use std::sync::Arc;
 
 use anyhow::Result;
 use camino::Utf8Path;
-use clap::{CommandFactory, Parser};
+use clap::Parser;
 use tracing::Level;
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
@@ -264,12 +265,8 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
         Command::Broadcast(body) => send::broadcast(&team()?, &body, out),
         Command::Backup { file } => backup::make(&team_to_read()?, &file, out),
         Command::Restore { file } => backup::restore(given.unwrap_or(".".into()), &file, out),
-        Command::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Cli::command(), "orchestrator", &mut script);
-            out::print(&String::from_utf8_lossy(&script));
-            Ok(Exit::Success)
-        }
+        Command::Completions { shell } => generated::completions(shell),
+        Command::Man { dir } => generated::manual_pages(&dir, out),
     }
 }
 

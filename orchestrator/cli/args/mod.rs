@@ -1,4 +1,4 @@
-//! The command line. Help and completions derive from this module.
+//! The command line. Help, completions and the manual pages derive from this module.
 
 mod members;
 mod starting;
@@ -235,4 +235,9 @@ pub enum Command {
     Restore { file: Utf8PathBuf },
     /// Print a completion script for a shell
     Completions { shell: clap_complete::Shell },
+    /// Write a manual page for each command
+    Man {
+        /// Where, such as ~/.local/share/man/man1
+        dir: Utf8PathBuf,
+    },
 }
