@@ -100,8 +100,8 @@ pub async fn dress(State(site): State<AppState>, request: Request, next: Next) -
     let root = &team.settings.web.root;
     // A link would tell a stranger which files and agents there are.
     let cause = match sign_in::is_owner(&site, &headers) {
-        true => markdown::sentence(team, cause),
-        false => markdown::literal(cause),
+        true => markdown::full_sentence(team, cause),
+        false => markdown::literal(&format!("{cause}.")),
     };
     let html = views::html(&FaultView { root, title, cause }).unwrap_or(Html(title.into()));
     (head, html).into_response()

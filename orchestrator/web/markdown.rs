@@ -9,6 +9,7 @@ use pulldown_cmark::{
 };
 use reqwest::Url;
 
+use super::at_machine;
 use super::commands::Commands;
 use super::links::Author;
 use crate::name::Name;
@@ -26,6 +27,15 @@ struct Writer<'a> {
 
 /// Renders what this agent wrote, with a link on each path that leads to a file.
 pub fn prose(team: &Team, agent: &Name, text: &str) -> Safe<String> {
+    let render = |text: &str| prose_as_html(team, agent, text);
+    if *agent == Name::runtime() {
+        Safe(at_machine::fold(text, render))
+    } else {
+        Safe(render(text))
+    }
+}
+
+fn prose_as_html(team: &Team, agent: &Name, text: &str) -> String {
     let options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let mut writer = Writer::new(Author { team, agent });
@@ -58,7 +68,18 @@ pub fn prose(team: &Team, agent: &Name, text: &str) -> Safe<String> {
 }
 
 /// Renders one of the runtime's own sentences, in which only `backticks` are markup.
+///
+/// A remedy may bring a `<details>`, which can't stand in a `<p>`.
 pub fn sentence(team: &Team, text: &str) -> Safe<String> {
+    Safe(at_machine::fold(text, |text| sentence_as_html(team, text)))
+}
+
+/// Like [`sentence`], with one full stop at the end.
+pub fn full_sentence(team: &Team, text: &str) -> Safe<String> {
+    sentence(team, &format!("{}.", text.trim_end_matches('.')))
+}
+
+fn sentence_as_html(team: &Team, text: &str) -> String {
     let agent = &Name::runtime();
     let mut writer = Writer::new(Author { team, agent });
     for (is_quoted, part) in between_backticks(text) {
@@ -209,11 +230,11 @@ impl<'a> Writer<'a> {
         })
     }
 
-    fn finish(self) -> Safe<String> {
+    fn finish(self) -> String {
         let mut page = String::new();
         html::push_html(&mut page, self.events.into_iter());
         // A wide table scrolls, which a keyboard can do only once it has the focus.
-        Safe(page.replace("<table>", "<table tabindex=\"0\">"))
+        page.replace("<table>", "<table tabindex=\"0\">")
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod api;
 mod assets;
+mod at_machine;
 mod chart;
 mod commands;
 mod events;

@@ -3,6 +3,7 @@
 mod access;
 mod actions;
 mod api;
+mod at_machine;
 mod bridged;
 mod busy;
 mod editor;
