@@ -1,6 +1,7 @@
 //! Each verb's button, on a phone.
 
 use super::*;
+use crate::history::repos::{FIX, git, with_repo};
 
 #[test]
 #[ignore = "needs chromium and chromedriver; .ci/install installs them"]
@@ -223,6 +224,15 @@ fn an_edit_outlasts_a_visit_elsewhere_and_a_clash_is_shown_before_it_is_saved_ov
         browser.eval("document.querySelector('#editor textarea').value"),
         "LATER\n"
     );
+
+    browser.write("#editor textarea", "REGRETTED");
+    browser.click("#editor [type=reset]");
+    browser.confirm();
+    browser.open(&format!("/edit/{FILE}"));
+    assert_eq!(
+        browser.eval("document.querySelector('#editor textarea').value"),
+        "LATER\n"
+    );
 }
 
 #[test]
@@ -277,4 +287,50 @@ fn an_approval_is_asked_about_once_and_then_denied_and_the_next_is_always_allowe
     home.ask("precog", "x");
     tap_when_settled(&browser, ".question:not([data-kept]) [value=always]");
     browser.sees("#permissions", "precog may");
+}
+
+#[test]
+#[ignore = "needs chromium and chromedriver; .ci/install installs them"]
+fn one_tap_approves_a_whole_step_and_another_allows_the_like_for_good() {
+    let command = |line: &str| json!({"command": line});
+    let home = Home::new(move |call| match (call.who(), call.step) {
+        ("cabal", 0) => tool("exec", command("echo ONE")).and("exec", command("echo TWO")),
+        ("precog", 0) => tool("exec", command("echo list one")),
+        _ => say(call.results.join(" ")),
+    });
+    let served = Served::start(&home, "defaults.tools.exec = 'ask'");
+    let browser = Browser::signed_in(&served, phone());
+    browser.open("/approvals");
+    home.ask("cabal", "x");
+    tap_when_settled(&browser, "[value=step]");
+    until("the result", || !home.results().is_empty());
+    assert_has(home.body("ok"), &["ONE", "TWO"]);
+
+    home.ask("precog", "x");
+    tap_when_settled(&browser, ".question:not([data-kept]) [value=like]");
+    browser.sees("#permissions", "echo list *");
+}
+
+#[test]
+#[ignore = "needs chromium, chromedriver and git; .ci/install installs them"]
+fn a_double_tap_on_take_makes_one_branch() {
+    let fix = tool("exec", json!({"command": FIX}));
+    let (home, repo) = with_repo(steps([fix, say("done")]));
+    let path = repo.to_str().unwrap();
+    let result = home.json(&["send", "daedalus", "Mend it", "--repo", path, "--wait"]);
+    let served = Served::start(&home, "");
+    let browser = Browser::signed_in(&served, phone());
+    browser.open(&format!("/threads/{}", result.text("thread")));
+
+    set_latency(&browser, 700);
+    tap_when_settled(&browser, "[value=take]");
+    tap(&browser, "[value=take]");
+    browser.sees("#notice", "has the branch");
+    let branches = git(&repo, "git branch --no-merged main");
+    assert_eq!(branches.lines().count(), 1, "{branches}");
+    let branch = branches.trim();
+    assert_eq!(
+        git(&repo, &format!("git show {branch}:bug.txt")),
+        "mended\n"
+    );
 }

@@ -5,7 +5,7 @@ mod long_runs;
 mod plans;
 mod projects;
 mod reflection;
-mod repos;
+pub mod repos;
 mod views;
 
 use crate::support::*;

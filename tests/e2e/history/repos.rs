@@ -6,10 +6,10 @@ use std::process::Command;
 
 use super::*;
 
-const FIX: &str = "cd work/repos/tool && echo mended > bug.txt && git commit -qam Mend";
+pub const FIX: &str = "cd work/repos/tool && echo mended > bug.txt && git commit -qam Mend";
 
 #[track_caller]
-fn git(repo: &Path, line: &str) -> String {
+pub fn git(repo: &Path, line: &str) -> String {
     let mut command = Command::new("sh");
     command
         .args(["-ec", line])
@@ -23,7 +23,7 @@ fn git(repo: &Path, line: &str) -> String {
     run(&mut command).exits(0).out
 }
 
-fn with_repo(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> (Home, PathBuf) {
+pub fn with_repo(script: impl Fn(&Call) -> Reply + Send + Sync + 'static) -> (Home, PathBuf) {
     require_program("git");
     let home = quiet(script).with_path();
     home.write("../tool/AGENTS.md", "HOUSE-RULES\n");
