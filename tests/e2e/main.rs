@@ -29,6 +29,8 @@ mod memory;
 mod models;
 mod month;
 mod newer;
+#[cfg(target_os = "linux")]
+mod packages;
 
 mod reach;
 mod roundtable;
