@@ -19,7 +19,6 @@ mod worker;
 mod doctor;
 mod run;
 
-mod tls;
 mod tools;
 
 mod report;
@@ -44,6 +43,7 @@ mod sandbox;
 mod schedule;
 mod skills;
 mod starter;
+mod steering;
 
 mod clock;
 mod config;
@@ -57,11 +57,11 @@ mod name;
 mod outside;
 mod parallel;
 mod problem;
-mod steering;
 mod stop;
 mod store;
 mod team;
 mod text;
+mod tls;
 
 #[doc(hidden)]
 pub use cli::main;
