@@ -37,7 +37,8 @@ impl Deadline {
         }
     }
 
-    /// Whether something other than a clock, which may have been set, says how much time has passed.
+    /// Whether something other than a clock, which may have been set, says how much time has
+    /// passed.
     pub fn is_sure(&self) -> bool {
         match (&self.uptime, Uptime::now()) {
             (Some(due), Some(now)) => due.boot == now.boot,

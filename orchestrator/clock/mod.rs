@@ -6,6 +6,7 @@ mod typed;
 use std::sync::OnceLock;
 use std::time::{Duration, Instant, SystemTime};
 
+use camino::Utf8Path;
 use chrono::{DateTime, NaiveDate, NaiveDateTime, SubsecRound, TimeDelta, TimeZone, Utc};
 use chrono_tz::{GapInfo, Tz};
 
@@ -75,12 +76,27 @@ pub fn since(time: Time) -> Duration {
     (now() - time).to_std().unwrap_or_default()
 }
 
+/// How long it is until `time`; zero if it has come.
+pub fn until(time: Time) -> Duration {
+    (time - now()).to_std().unwrap_or_default()
+}
+
 /// How far a file's stamp is from the real time. A stamp from a clock that runs ahead must not hold
 /// a letter for ever, so the future counts like the past.
 pub fn age_of(stamp: SystemTime) -> Duration {
     SystemTime::now()
         .duration_since(stamp)
         .unwrap_or_else(|ahead| ahead.duration())
+}
+
+/// The [`age_of`] a file's last write, if the file is there.
+pub fn age_of_file(path: &Utf8Path) -> Option<Duration> {
+    Some(age_of(path.metadata().ok()?.modified().ok()?))
+}
+
+/// The seconds since 1970 by the real clock, which dates files and which `--now` does not move.
+pub fn real_seconds() -> i64 {
+    Utc::now().timestamp()
 }
 
 /// A point to measure from, which no change of the clock disturbs.
@@ -94,11 +110,6 @@ pub fn host_zone() -> Tz {
     let from_variable = std::env::var("TZ").ok().and_then(parse);
     let from_system = || iana_time_zone::get_timezone().ok().and_then(parse);
     from_variable.or_else(from_system).unwrap_or(Tz::UTC)
-}
-
-/// How long it is until `time`; zero if it has come.
-pub fn until(time: Time) -> Duration {
-    (time - now()).to_std().unwrap_or_default()
 }
 
 /// A time to the minute, for people.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use chrono::{DateTime, NaiveDateTime, NaiveTime, SubsecRound, TimeDelta};
 use chrono_tz::Tz;
 
-use super::{Time, in_words, moment, now, shown, today};
+use super::{Time, day_of, in_words, moment, now, shown, today};
 use crate::text;
 
 const FURTHEST: TimeDelta = TimeDelta::days(10 * 366);
@@ -13,7 +13,7 @@ const FURTHEST: TimeDelta = TimeDelta::days(10 * 366);
 /// Reads a date and time in this zone, a time of day, or a length of time from now. The error gives
 /// those forms and the present time.
 pub fn time_to_come(typed: &str, zone: Tz) -> Result<Time, String> {
-    let cause = match after(typed).or_else(|| at(typed, zone)) {
+    let cause = match after_a_span(typed).or_else(|| at_a_time(typed, zone)) {
         None => format!("`{}` is no time that can be read", text::gist(typed, 40)),
         Some(time) if time <= now() => format!("{} has passed", shown(time, zone)),
         Some(time) if time > now() + FURTHEST => "that is over ten years away".into(),
@@ -34,7 +34,7 @@ pub fn span(typed: &str) -> Option<Duration> {
 
 /// Like [`time_to_come`], except that a time of day alone means the day of `old`.
 pub fn time_in_place_of(old: Time, typed: &str, zone: Tz) -> Result<Time, String> {
-    let day = old.with_timezone(&zone).date_naive();
+    let day = day_of(old, zone);
     let on_that_day = time_of_day(typed).and_then(|of_day| moment(day.and_time(of_day), zone));
     match on_that_day {
         Some(time) if time > now() => Ok(time),
@@ -56,11 +56,12 @@ fn time_of_day(typed: &str) -> Option<NaiveTime> {
         .find_map(|(text, form)| NaiveTime::parse_from_str(text, form).ok())
 }
 
-fn after(typed: &str) -> Option<Time> {
+fn after_a_span(typed: &str) -> Option<Time> {
     now().checked_add_signed(TimeDelta::from_std(span(typed)?).ok()?)
 }
 
-fn at(typed: &str, zone: Tz) -> Option<Time> {
+/// Reads a time of day, which `tomorrow` may come before, or a date and time.
+fn at_a_time(typed: &str, zone: Tz) -> Option<Time> {
     let words: Vec<_> = typed.split_whitespace().collect();
     let (is_tomorrow, rest) = match words.split_first() {
         Some((first, rest)) if first.eq_ignore_ascii_case("tomorrow") => (true, rest),
@@ -71,15 +72,17 @@ fn at(typed: &str, zone: Tz) -> Option<Time> {
         let mut times = days.filter_map(|day| moment(day.and_time(of_day), zone));
         return times.find(|time| *time > now());
     }
-    let text = words.join("T").to_uppercase();
-    ["%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M:%S%.f"]
-        .into_iter()
-        .find_map(|form| match NaiveDateTime::parse_from_str(&text, form) {
-            Ok(local) => moment(local, zone),
-            Err(_) => Some(
-                DateTime::parse_from_str(&text, &format!("{form}%#z"))
-                    .ok()?
-                    .to_utc(),
-            ),
-        })
+    date_and_time(&words.join("T").to_uppercase(), zone)
+}
+
+/// Reads ISO 8601. A time with no offset is in this zone.
+fn date_and_time(text: &str, zone: Tz) -> Option<Time> {
+    let read = |form: &str| match NaiveDateTime::parse_from_str(text, form) {
+        Ok(local) => moment(local, zone),
+        Err(_) => {
+            let with_offset = DateTime::parse_from_str(text, &format!("{form}%#z"));
+            Some(with_offset.ok()?.to_utc())
+        }
+    };
+    read("%Y-%m-%dT%H:%M").or_else(|| read("%Y-%m-%dT%H:%M:%S%.f"))
 }

@@ -2,7 +2,6 @@
 
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
-
 use std::os::unix::fs::{MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::sync::OnceLock;
@@ -16,6 +15,7 @@ use rustix::io::Errno;
 use super::faults;
 use super::step::Step;
 
+/// The folder that [`never_make`] was given.
 static NEVER_MADE: OnceLock<Utf8PathBuf> = OnceLock::new();
 
 /// Every change passes here, so that tests can kill the process or fill the disk at each one.

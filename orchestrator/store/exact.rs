@@ -63,8 +63,8 @@ pub fn rename(from: &Utf8Path, path: &Utf8Path) -> Result<()> {
     })
 }
 
-/// Gives a folder that is complete a name that is free, with all that is in it on the disk. Only the
-/// way to the new name is exact.
+/// Gives a folder that is complete a name that is free, with all that is in it on the disk. Only
+/// the way to the new name is exact.
 pub fn publish_folder(draft: &Utf8Path, path: &Utf8Path) -> Result<()> {
     // One sync for each of a clone's files would take minutes.
     #[cfg(target_os = "linux")]

@@ -6,12 +6,14 @@ use std::ffi::OsStr;
 use std::fs::{self, DirEntry, Metadata};
 use std::io::ErrorKind;
 use std::os::unix::fs::MetadataExt;
+use std::path::Path;
 
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 use walkdir::WalkDir;
 
 use super::Leftover;
+use crate::id::Id;
 
 /// A file's inode, length and time of change. It differs after any change to the file.
 pub type Stamp = (u64, u64, i64, i64);
@@ -43,13 +45,39 @@ pub fn list_with_leftovers(folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
 
 /// Like [`list_with_leftovers`], in no order, and with the names that are not UTF-8.
 pub fn entries(folder: &Utf8Path) -> Result<Vec<DirEntry>> {
-    let listing = match fs::read_dir(folder) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(Vec::new()),
-        listing => listing.and_then(Iterator::collect),
-    };
-    let mut entries: Vec<DirEntry> = listing.with_context(|| format!("can't list {folder}"))?;
-    entries.retain(|entry| !is_hidden(&entry.file_name()));
+    let mut entries = Vec::new();
+    for_each_entry_in(folder, |entry| entries.push(entry))?;
     Ok(entries)
+}
+
+/// Like [`entries`], for the names in a folder that is too large to hold in memory.
+pub fn for_each_name_in(folder: &Utf8Path, mut take: impl FnMut(&OsStr)) -> Result<()> {
+    for_each_entry_in(folder, |entry| take(&entry.file_name()))
+}
+
+/// Goes through the ids that name a folder's files, of which there may be years' worth.
+pub fn for_each_id_in(folder: &Utf8Path, mut take: impl FnMut(Id)) -> Result<()> {
+    for_each_name_in(folder, |name| {
+        let stem = Path::new(name).file_stem().and_then(OsStr::to_str);
+        if let Some(Ok(id)) = stem.map(str::parse) {
+            take(id);
+        }
+    })
+}
+
+fn for_each_entry_in(folder: &Utf8Path, mut take: impl FnMut(DirEntry)) -> Result<()> {
+    let unlistable = || format!("can't list {folder}");
+    let entries = match fs::read_dir(folder) {
+        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(()),
+        listed => listed.with_context(unlistable)?,
+    };
+    for entry in entries {
+        let entry = entry.with_context(unlistable)?;
+        if !is_hidden(&entry.file_name()) {
+            take(entry);
+        }
+    }
+    Ok(())
 }
 
 /// The files at any depth below a folder, in order, and why any folder can't be listed. Links are

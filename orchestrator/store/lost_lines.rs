@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use serde::de::IgnoredAny;
 
 /// What is `left` of a log, followed by the later lines of the copy that was `kept`. Lines that the
-/// owner was told to delete must stay deleted, so this is `None` unless all the lost ones are sound.
+/// owner was told to delete must stay deleted, so this is `None` unless all the lost ones are
+/// sound.
 pub(super) fn put_back(left: &[u8], kept: &[u8]) -> Option<Vec<u8>> {
     // What follows the zeros that a power cut left was never synced, and is about to be cut off.
     if left.contains(&0) {

@@ -11,7 +11,6 @@ mod exact;
 mod faults;
 mod files;
 mod flag;
-mod ids;
 mod leftover;
 mod listing;
 mod lock;
@@ -36,9 +35,11 @@ pub use files::{
     replace_unsynced, update,
 };
 pub use flag::Flag;
-pub use ids::for_each_id_in;
 pub use leftover::Leftover;
-pub use listing::{Stamp, entries, list, list_with_leftovers, stamp, stamp_of, walk};
+pub use listing::{
+    Stamp, entries, for_each_id_in, for_each_name_in, list, list_with_leftovers, stamp, stamp_of,
+    walk,
+};
 pub use lock::Lock;
 pub use log::{Line, Log, LogEntry};
 pub use records::{json, json_in_pieces, load, load_if_sound};

@@ -23,6 +23,7 @@ use crate::clock;
 
 const STATE: &str = "state";
 const SPARES: &str = "cache/spares";
+/// This file among the spares shows that each log has been given one.
 const COMPLETE: &str = ".complete";
 /// A log that gets no line for this long is no longer in use. If it then goes and stays away for as
 /// long, that was meant.
@@ -78,8 +79,8 @@ pub fn make_missing_spares(state: &Utf8Path, logs: Vec<Utf8PathBuf>) {
                 fs::create_dir_all(folder_of(&spare)).and_then(|()| fs::hard_link(&log, &spare));
         }
     }
-    let _ = fs::create_dir_all(state.join(SPARES))
-        .and_then(|()| fs::write(state.join(SPARES).join(COMPLETE), ""));
+    let spares = state.join(SPARES);
+    let _ = fs::create_dir_all(&spares).and_then(|()| fs::write(spares.join(COMPLETE), ""));
 }
 
 /// The logs that were written lately, or whose spares were kept as copies since they may go on.
@@ -135,7 +136,7 @@ pub fn shrink_old_spares(state: &Utf8Path, may_go_on: impl Fn(&Utf8Path) -> bool
             continue;
         }
         if !log.exists() {
-            // Losing its other name is a change of the file's.
+            // If the spare was a hard link, its change time is when the log was deleted.
             let changed = DateTime::from_timestamp(file.ctime(), 0).unwrap_or_default();
             if clock::age_of(changed.into()) > IN_USE_FOR {
                 disk::remove(&spare)?;
@@ -166,8 +167,7 @@ fn completed(log: &Utf8Path) -> Option<Vec<u8>> {
 }
 
 fn is_in_use(spare: &Utf8Path) -> bool {
-    let written = spare.metadata().and_then(|file| file.modified());
-    written.is_ok_and(|written| clock::age_of(written) < IN_USE_FOR)
+    clock::age_of_file(spare).is_some_and(|age| age < IN_USE_FOR)
 }
 
 fn logs_with_spares(state: &Utf8Path) -> impl Iterator<Item = (Utf8PathBuf, Utf8PathBuf)> {

@@ -15,8 +15,8 @@ pub fn without_comments(markdown: &str) -> String {
     kept
 }
 
-/// Where the comments lie. One in a sample of code doesn't count. Nor does one that is never closed,
-/// so that a slip can't switch the rest of a file off.
+/// Where the comments lie. One in a sample of code doesn't count. Nor does one that is never
+/// closed, so that a slip can't switch the rest of a file off.
 pub fn comments(markdown: &str) -> Vec<Range<usize>> {
     let mut found = Vec::<Range<usize>>::new();
     if !markdown.contains(OPENS) {

@@ -33,10 +33,8 @@ pub fn parse(text: &str) -> Vec<Line<'_>> {
             assignment: None,
         };
         if let Some((name, typed)) = text.split_once('=') {
-            let (value, more_lines) = match value_of_several_lines(typed, &all[number..]) {
-                Some(long) => long,
-                None => (value(typed), 0),
-            };
+            let (value, more_lines) =
+                value_of_several_lines(typed, &all[number..]).unwrap_or_else(|| (value(typed), 0));
             number += more_lines;
             // The name is the last word, since `export` may come before it.
             let name = name.split_whitespace().last().unwrap_or_default();

@@ -83,8 +83,8 @@ pub fn read(path: impl AsRef<Path>) -> Result<String> {
     Ok(decode(&read_bytes(path)?)?)
 }
 
-/// The last 4 MiB of a file that is only ever added to. Bytes that are not text, as in a line that a
-/// power cut tore, are replaced or dropped.
+/// The last 4 MiB of a file that is only ever added to. Bytes that are not text, as in a line that
+/// a power cut tore, are replaced or dropped.
 pub fn read_lossy(path: impl AsRef<Path>) -> Result<String> {
     let mut file = open(path.as_ref())?;
     let size = plain_size(&file)?;
@@ -92,10 +92,8 @@ pub fn read_lossy(path: impl AsRef<Path>) -> Result<String> {
         file.seek(SeekFrom::Start(size - LARGEST as u64))?;
     }
     let bytes = content(&file, size)?;
-    Ok(
-        decode(&bytes)
-            .unwrap_or_else(|_| String::from_utf8_lossy(&bytes).replace(['\0', '\r'], "")),
-    )
+    let lossy = |_| String::from_utf8_lossy(&bytes).replace(['\0', '\r'], "");
+    Ok(decode(&bytes).unwrap_or_else(lossy))
 }
 
 /// The last whole lines of such a file that fit in `room` bytes once they are masked. If any are

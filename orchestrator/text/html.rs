@@ -10,8 +10,8 @@ const HIDDEN: [&str; 8] = [
 ];
 #[rustfmt::skip]
 const BLOCKS: [&str; 19] = [
-    "title", "p", "div", "section", "article", "main", "aside", "header", "footer", "blockquote", "figure", "form", "table",
-    "ul", "ol", "dl", "hr", "details", "address",
+    "title", "p", "div", "section", "article", "main", "aside", "header", "footer",
+    "blockquote", "figure", "form", "table", "ul", "ol", "dl", "hr", "details", "address",
 ];
 /// A longer link is data, or would swell the text beyond the page's own size.
 const LONGEST_LINK: usize = 300;
@@ -35,23 +35,18 @@ pub fn readable(html: &str, base: &Url) -> String {
     for Ok(token) in Tokenizer::new_with_emitter(&html, emitter) {
         match token {
             Token::StartTag(tag) => {
+                let name = String::from_utf8_lossy(&tag.name);
                 let attribute = |name: &str| {
-                    tag.attributes
-                        .get(name.as_bytes())
-                        .map(|value| String::from_utf8_lossy(value))
+                    let value = tag.attributes.get(name.as_bytes())?;
+                    Some(String::from_utf8_lossy(value))
                 };
                 let href = attribute("href")
                     .filter(|href| !href.starts_with('#'))
                     .and_then(|href| base.join(&href).ok());
-                writer.open(&String::from_utf8_lossy(&tag.name), tag.self_closing, href);
+                writer.open(&name, tag.self_closing, href);
                 if let Some(alt) = attribute("alt") {
-                    writer.write(&format!("{alt} "));
-                }
-                if tag.name == b"img" && attribute("alt").is_some_and(|alt| !alt.is_empty()) {
-                    let source = attribute("src").and_then(|src| base.join(&src).ok());
-                    if let Some(url) = source.filter(is_worth_showing) {
-                        writer.write(&format!("<{url}> "));
-                    }
+                    let source = attribute("src").filter(|_| name == "img");
+                    writer.write_alt(&alt, source.and_then(|src| base.join(&src).ok()));
                 }
             }
             Token::EndTag(tag) => writer.close(&String::from_utf8_lossy(&tag.name)),
@@ -110,6 +105,14 @@ impl Writer {
             self.start_line(1, "```\n\n");
         } else if heading_level(name).is_some() || BLOCKS.contains(&name) {
             self.start_line(2, "");
+        }
+    }
+
+    /// Writes what an element stands for, and the address of a picture that has such a text.
+    fn write_alt(&mut self, alt: &str, picture: Option<Url>) {
+        self.write(&format!("{alt} "));
+        if let Some(url) = picture.filter(|url| !alt.is_empty() && is_worth_showing(url)) {
+            self.write(&format!("<{url}> "));
         }
     }
 

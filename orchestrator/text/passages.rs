@@ -16,8 +16,8 @@ struct Passage {
     text: String,
 }
 
-/// The passages that match best, in the text's order and within about `room` bytes, and how many more
-/// match. Letter case doesn't count, a part of a word matches, and rare words count most.
+/// The passages that match best, in the text's order and within about `room` bytes, and how many
+/// more match. Letter case doesn't count, a part of a word matches, and rare words count most.
 pub fn matching<'a>(lines: impl Iterator<Item = &'a str>, query: &str, room: usize) -> String {
     let passages = split(lines);
     let scores = scores(&passages, &query.to_lowercase());

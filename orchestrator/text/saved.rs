@@ -1,19 +1,16 @@
 //! Changing a text file and leaving the rest as it was saved: its encoding, its byte-order mark and
 //! the end of each line.
 //!
-//! A model sees a file as [`super::decode`] gives it, with `\n` for every line end. So each change comes
-//! in that form, and is carried over to the bytes here.
+//! A model sees a file as [`super::decode`] gives it, with `\n` for every line end. So each change
+//! comes in that form, and is carried over to the bytes here.
 
 use std::ops::Range;
-use std::time::Duration;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use similar::{Algorithm, TextDiff};
 
+use super::LONGEST_COMPARISON;
 use super::file::{NotText, decode_exactly, with_line_feeds};
-
-/// After this long, the comparison of two huge texts settles for a rougher pairing of their lines.
-const LONGEST_COMPARISON: Duration = Duration::from_secs(1);
 
 /// The bytes of a file once `new` has taken the place of a `passage` of its decoded text.
 pub fn spliced(bytes: &[u8], passage: Range<usize>, new: &str) -> Result<Vec<u8>, NotText> {

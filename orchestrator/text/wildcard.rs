@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 /// In a shell these would start a second command, a redirection, a substitution or a comment.
 const NOT_IN_A_COMMAND: &str = r";&|<>`$()#\\\n\r";
-/// Only a command with one of these after its program is offered a pattern. After `sudo` or `ssh`, or
-/// with most other verbs, one tap would allow far more than the call that was shown.
+/// Only a command with one of these after its program is offered a pattern. After `sudo` or `ssh`,
+/// or with most other verbs, one tap would allow far more than the call that was shown.
 const READING_VERBS: [&str; 12] = [
     "describe", "diff", "get", "info", "inspect", "list", "log", "logs", "ls", "ps", "show",
     "status",
@@ -48,8 +48,8 @@ impl Subject {
         }
     }
 
-    /// A pattern for the calls that differ from this one only in their last part, if that is safe to
-    /// offer in one tap.
+    /// A pattern for the calls that differ from this one only in their last part, if that is safe
+    /// to offer in one tap.
     pub fn likely_pattern(&self) -> Option<String> {
         let pattern = match self {
             Self::Command(command) => match command.split(' ').collect::<Vec<_>>()[..] {
