@@ -10,8 +10,8 @@ use crate::id::Id;
 use crate::name::Name;
 use crate::store::{self, V1};
 
-/// How many of the latest requests are looked at for one that has no result.
-const MOST_SEARCHED: usize = 100;
+/// How many of the latest requests count as recent.
+const MOST_RECENT: usize = 100;
 
 #[derive(Serialize, Deserialize)]
 pub struct Abroad {
@@ -35,10 +35,15 @@ impl Abroad {
             .filter_map(|path| path.file_stem()?.parse().ok()))
     }
 
+    /// The first few of [`Self::all`], for a search whose cost must not grow with the years.
+    pub fn recent(home: &Home) -> Result<impl Iterator<Item = Id> + use<>> {
+        Ok(Self::all(home)?.take(MOST_RECENT))
+    }
+
     /// The recent requests that have no result, each as its thread and its agent.
     pub fn unanswered(home: &Home) -> Result<Vec<(Id, Name)>> {
         let mut unanswered = Vec::new();
-        for thread in Self::all(home)?.take(MOST_SEARCHED) {
+        for thread in Self::recent(home)? {
             if let Some(abroad) = store::load_if_sound::<Self>(&home.request_abroad(thread))?
                 && abroad.result.is_none()
             {

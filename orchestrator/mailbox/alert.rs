@@ -21,25 +21,15 @@ pub fn once(
     thread: Option<Id>,
     body: &str,
 ) -> Result<Option<Utf8PathBuf>> {
-    tell(
-        home,
-        &receipt_path(home, subject),
-        subject,
-        thread,
-        notice(body),
-    )
+    let receipt = receipt_path(home, subject);
+    tell(home, &receipt, subject, thread, notice(body))
 }
 
 /// Like [`once`], for a text that may quote outside text.
 pub fn once_with_mark(home: &Home, subject: &str, body: &str, mark: Option<&Mark>) -> Result<()> {
-    tell(
-        home,
-        &receipt_path(home, subject),
-        subject,
-        None,
-        notice(body).marked(mark),
-    )
-    .map(drop)
+    let receipt = receipt_path(home, subject);
+    tell(home, &receipt, subject, None, notice(body).marked(mark))?;
+    Ok(())
 }
 
 pub fn is_told(home: &Home, subject: &str) -> bool {
@@ -51,8 +41,8 @@ pub fn clear(home: &Home, subject: &str) -> Result<()> {
     forget(home, &receipt_path(home, subject))
 }
 
-/// Tells the owner once of each of a topic's subjects, and ends those that are no longer among them.
-/// A subject that has no body yet is neither told nor ended.
+/// Tells the owner once of each of a topic's subjects, and ends those that are no longer among
+/// them. A subject that has no body yet is neither told nor ended.
 pub fn keep_up(home: &Home, topic: &str, bodies: &BTreeMap<String, Option<String>>) -> Result<()> {
     let folder = home.alerts().join(topic);
     let mut ended = store::list(&folder)?;
@@ -82,9 +72,7 @@ fn tell(
 ) -> Result<Option<Utf8PathBuf>> {
     let id = Id::fresh();
     let mut letter = notice.stamped(id);
-    if thread.is_some() {
-        letter.thread = thread;
-    }
+    letter.thread = thread.or(letter.thread);
     let _lock = Lock::wait_for_folder(&home.alerts())?;
     once::deliver(home, receipt, subject, id, &letter)
 }

@@ -44,9 +44,7 @@ pub fn deliver(home: &Home, id: Id, letter: &Letter) -> Result<Utf8PathBuf> {
 
 /// Whether the runtime delivered this file as a result or a notice, going by its name.
 pub fn is_delivered_reply(letter: &Pending) -> bool {
-    let name = letter.name();
-    let is_named_as = |kind: Kind| name.contains(&format!(".{kind}-from-"));
-    letter.id().is_some() && (is_named_as(Kind::Result) || is_named_as(Kind::Notice))
+    letter.id().is_some() && (letter.is_named_as(Kind::Result) || letter.is_named_as(Kind::Notice))
 }
 
 pub(super) fn delivery_path(home: &Home, id: Id, letter: &Letter) -> Utf8PathBuf {

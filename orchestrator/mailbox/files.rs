@@ -53,6 +53,12 @@ impl Pending {
         }
     }
 
+    /// Like [`Self::new`], except that a file that can't be looked at gives `None` too.
+    pub(super) fn at(path: PathBuf) -> Option<Self> {
+        let metadata = path.symlink_metadata();
+        Self::new(path, metadata).ok().flatten()
+    }
+
     /// The id in its name, if the runtime delivered it.
     pub fn id(&self) -> Option<Id> {
         id_in(&self.name())
@@ -60,12 +66,16 @@ impl Pending {
 
     /// Whether the file is still there, as it was when it was listed.
     pub fn is_unchanged(&self) -> bool {
-        Self::new(self.path.clone(), self.path.symlink_metadata())
-            .is_ok_and(|now| now.as_ref() == Some(self))
+        Self::at(self.path.clone()).as_ref() == Some(self)
     }
 
     pub fn name(&self) -> String {
         name_of(&self.path).into_owned()
+    }
+
+    /// Whether its name is of the form that the runtime gives to a letter of this kind.
+    pub fn is_named_as(&self, kind: Kind) -> bool {
+        name_of(&self.path).contains(&format!(".{kind}-from-"))
     }
 }
 
@@ -89,6 +99,10 @@ impl Filed {
     }
 }
 
+pub(super) fn sort_oldest_first(files: &mut [Pending]) {
+    files.sort_by(|a, b| (a.modified, &a.path).cmp(&(b.modified, &b.path)));
+}
+
 /// The id at the start of a file's name.
 pub(super) fn id_in(file_name: &str) -> Option<Id> {
     let (id, _) = file_name.split_once('.')?;
@@ -106,6 +120,6 @@ pub(super) fn short_name(path: &Path) -> String {
         return name.into_owned();
     }
     let start = text::head(&name, 140);
-    let end = &name[name.ceil_char_boundary(name.len() - 16)..];
+    let end = text::tail(&name, 16);
     format!("{start}…{end}")
 }

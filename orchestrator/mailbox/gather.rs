@@ -1,10 +1,8 @@
 //! Copying the files of a dropped letter into the store, when the letter is taken.
 
+use std::fs::File;
 use std::path::Path;
 
-use std::fs::File;
-
-use crate::clock;
 use anyhow::{Result, bail};
 use camino::Utf8Path;
 
@@ -13,11 +11,12 @@ use super::inbox::Inbox;
 use super::letter::Letter;
 use super::parse::{Unreadable, WRITER_HAS};
 use crate::content::{self, Attachment};
-use crate::home;
 use crate::id::Id;
 use crate::problem::{Misuse, explain};
 use crate::team::Team;
+use crate::{clock, home};
 
+/// A file that a dropped letter wants attached, and that is not in the store yet.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Ungathered {
     /// The path is from the home, unless it starts with `/` or `~`.
@@ -36,13 +35,7 @@ impl Ungathered {
 
     fn copy(self, team: &Team, letters_file: &Path) -> Result<Attachment> {
         let Self::Path(typed) = self else {
-            let file = File::open(letters_file)?;
-            let age = clock::age_of(file.metadata()?.modified()?);
-            let bytes = content::read_file(file).map_err(|cause| Misuse(cause.to_string()))?;
-            if age < WRITER_HAS && content::stops_short(&bytes) {
-                bail!(Unreadable::Unfinished("it stops short".into()));
-            }
-            return Attachment::store(team, &dropped_name(letters_file), bytes);
+            return copy_dropped_file(team, letters_file);
         };
         let path = team.home.root().join(home::expand(&typed));
         let name = Utf8Path::new(&typed).file_name().unwrap_or_default();
@@ -53,8 +46,8 @@ impl Ungathered {
 }
 
 impl Inbox {
-    /// Reads a letter to act on it: with its files in the store, and no secret in it. The owner's own
-    /// file stays as it is.
+    /// Reads a letter to act on it: with its files in the store, and no secret in it. The owner's
+    /// own file stays as it is.
     pub fn gather(&self, team: &Team, path: &Path) -> Result<Letter, Unreadable> {
         let mut letter = self.read(path)?;
         for wanted in std::mem::take(&mut letter.ungathered) {
@@ -64,6 +57,16 @@ impl Inbox {
         }
         Ok(letter.masked(&team.settings.secrets))
     }
+}
+
+fn copy_dropped_file(team: &Team, path: &Path) -> Result<Attachment> {
+    let file = File::open(path)?;
+    let age = clock::age_of(file.metadata()?.modified()?);
+    let bytes = content::read_file(file).map_err(|cause| Misuse(cause.to_string()))?;
+    if age < WRITER_HAS && content::stops_short(&bytes) {
+        bail!(Unreadable::Unfinished("it stops short".into()));
+    }
+    Attachment::store(team, &dropped_name(path), bytes)
 }
 
 fn as_unreadable(error: anyhow::Error) -> Unreadable {

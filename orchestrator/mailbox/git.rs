@@ -1,4 +1,5 @@
-//! Letters in a home that is kept in git, which must neither take them away nor make them run again.
+//! Letters in a home that is kept in git, which must neither take them away nor make them run
+//! again.
 //!
 //! A letter that the runtime wrote has an id, so it is known again if git puts it back. One that
 //! was dropped by hand may have none, and would be a new request.
@@ -39,8 +40,9 @@ pub fn is_git_at_work(file: &Path) -> bool {
     is_in_a_repository(file) && git::index_lock(file).is_some_and(|lock| lock.exists())
 }
 
-/// An id for a dropped file that git has in spite of the rules, which is the same each time that git
-/// puts it back. The same bytes that anything else writes there are a new request, and get none.
+/// An id for a dropped file that git has in spite of the rules, which is the same each time that
+/// git puts it back. The same bytes that anything else writes there are a new request, and get
+/// none.
 pub fn id_in_git(file: &Path) -> Option<Id> {
     if !is_in_a_repository(file) {
         return None;

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::delivery::REMINDER_IN_A_NAME;
-use super::files::{Filed, Pending, id_in};
+use super::files::{Filed, Pending, id_in, sort_oldest_first};
 use super::letter::Letter;
 use super::parse::{self, Form, NOTE_SETTLES, Unreadable, WRITER_HAS};
 use super::reminder::LATER;
@@ -67,15 +67,13 @@ impl Inbox {
             let file = Pending::new(entry.path(), entry.metadata());
             pending.extend(file.with_context(|| format!("can't list {}", self.folder))?);
         }
-        pending.sort_by(|a, b| (a.modified, &a.path).cmp(&(b.modified, &b.path)));
+        sort_oldest_first(&mut pending);
         Ok(pending)
     }
 
     /// The file of this name in the inbox, if it is there and counts as a letter.
     pub fn pending_named(&self, name: &OsStr) -> Option<Pending> {
-        let path = self.folder.as_std_path().join(name);
-        let metadata = path.symlink_metadata();
-        Pending::new(path, metadata).ok().flatten()
+        Pending::at(self.folder.as_std_path().join(name))
     }
 
     /// Where the letter that the runtime delivered with this id lies, if it is pending or claimed.
@@ -110,6 +108,7 @@ impl Inbox {
             if !is_wanted(id) {
                 continue;
             }
+            // Confirming the claim meanwhile takes the first of two ids off the file's name.
             let confirmed = claim.path.with_file_name(claim.name());
             let letter = self
                 .read(claim.path.as_std_path())
@@ -141,9 +140,7 @@ impl Inbox {
     /// Whether a letter that has left the inbox passes the test. The archive is listed from the
     /// month of `since`, and no further than the first such letter.
     pub fn has_filed(&self, since: Time, is_wanted: impl Fn(&Filed) -> bool) -> Result<bool> {
-        let first_month = since.format("%Y-%m").to_string();
-        let mut months = self.months()?;
-        months.retain(|month| month.file_name() >= Some(first_month.as_str()));
+        let months = self.months_since(since)?;
         let others = [self.folder.join(ACTIVE), self.folder.join(FAILED)];
         for folder in others.iter().chain(&months) {
             if filed_in(folder)?.iter().any(&is_wanted) {
@@ -160,9 +157,7 @@ impl Inbox {
         from: &Name,
         span: Duration,
     ) -> Result<Vec<(Time, Utf8PathBuf)>> {
-        let first_month = (clock::now() - span).format("%Y-%m").to_string();
-        let mut folders = self.months()?;
-        folders.retain(|month| month.file_name() >= Some(first_month.as_str()));
+        let mut folders = self.months_since(clock::now() - span)?;
         folders.push(self.folder.clone());
         let ending = format!("-from-{from}.json");
         let mut found = Vec::new();
@@ -186,8 +181,7 @@ impl Inbox {
         let months = self.months()?.into_iter().rev();
         let paths =
             months.flat_map(|month| store::list(&month).unwrap_or_default().into_iter().rev());
-        Ok(paths
-            .filter_map(|path| Pending::new(path.clone().into(), path.symlink_metadata()).ok()?))
+        Ok(paths.filter_map(|path| Pending::at(path.into())))
     }
 
     /// The folders of the letters that are not archived.
@@ -200,6 +194,13 @@ impl Inbox {
         let mut paths = store::list(&self.folder.join(DONE))?;
         paths.retain(|path| path.is_dir() && !path.is_symlink());
         Ok(paths)
+    }
+
+    fn months_since(&self, time: Time) -> Result<Vec<Utf8PathBuf>> {
+        let first = month_name(time);
+        let mut months = self.months()?;
+        months.retain(|month| month.file_name() >= Some(first.as_str()));
+        Ok(months)
     }
 
     /// The letter in this file, if the schedule sent it. Its name spares reading any other.
@@ -232,6 +233,11 @@ impl Inbox {
         }
         age < WRITER_HAS && matches!(self.read(&file.path), Err(Unreadable::Unfinished(_)))
     }
+}
+
+/// The name of the archive's folder for this time.
+pub(super) fn month_name(time: Time) -> String {
+    time.format("%Y-%m").to_string()
 }
 
 /// A reminder has its id from when it was set, and its file's time from when it came.

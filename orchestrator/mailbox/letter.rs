@@ -6,7 +6,9 @@ use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::gather::Ungathered;
+use super::method::Method;
 use super::repo::Repo;
+use super::slot::{Routine, Slot};
 use crate::clock::{self, Time};
 use crate::config::{Secrets, Settings};
 use crate::content::Attachment;
@@ -15,7 +17,6 @@ use crate::money::Usd;
 use crate::name::{self, Name};
 use crate::outside::Mark;
 use crate::store::{self, V1Or2};
-use crate::team::Facts;
 use crate::text;
 
 /// In characters.
@@ -59,7 +60,8 @@ pub struct Letter {
     /// Set this with [`Letter::marked`].
     #[serde(skip_serializing_if = "Option::is_none")]
     pub outside: Option<Mark>,
-    /// Its thread was asked for in a chat where others read along. Set this with [`Letter::overheard`].
+    /// Its thread was asked for in a chat where others read along. Set this with
+    /// [`Letter::overheard`].
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub group: bool,
     /// On a request that `retry` sent: the failed run from which it goes on.
@@ -77,60 +79,6 @@ pub struct Letter {
     /// read from JSON that the runtime or another host wrote.
     #[serde(skip)]
     pub ungathered: Vec<Ungathered>,
-}
-
-/// How a command, a job or a tool wants its letter worked on, if not in the usual way.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Method {
-    Skill(String),
-    Trial(Trial),
-    Roundtable(Gathering),
-    /// It was set earlier, to come now.
-    Reminder,
-}
-
-/// One case of a skill's evaluation. It leaves no memory, and tells nobody anything.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Trial {
-    /// The path of a SKILL.md, from the home.
-    pub path: Utf8PathBuf,
-    /// These stand in for its probe.
-    pub facts: Option<Facts>,
-    /// It is to answer whether to notify the owner, as it would for a job.
-    pub judges: bool,
-    /// It names the scratch folder that stands in for the agent's.
-    pub id: Id,
-}
-
-/// Who is wanted at a roundtable.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Gathering {
-    pub personas: Vec<String>,
-    pub descriptions: Vec<String>,
-    pub count: Option<usize>,
-    pub rounds: Option<usize>,
-}
-
-/// One occasion of a job or a heartbeat.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Slot {
-    pub routine: Routine,
-    /// This is `None` if the owner asked for the run.
-    pub due: Option<Time>,
-    /// The routine's last run.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub follows: Option<Id>,
-}
-
-/// Work that nobody asks for.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Routine {
-    Heartbeat,
-    Job(Name),
-    Project(Name),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -217,6 +165,7 @@ impl Letter {
         self.with_version()
     }
 
+    /// Says whether its thread was asked for in a chat where others read along.
     pub fn overheard(self, group: bool) -> Self {
         Self { group, ..self }.with_version()
     }
@@ -229,6 +178,7 @@ impl Letter {
         }
     }
 
+    /// Takes the secrets out of all that its sender was free to write.
     pub fn masked(self, secrets: &Secrets) -> Self {
         let mask = |text: String| secrets.mask(text);
         let id = if self.stamp().is_some() {
@@ -386,15 +336,5 @@ impl fmt::Display for Kind {
             Self::Notice => "notice",
             Self::Result => "result",
         })
-    }
-}
-
-impl fmt::Display for Routine {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Heartbeat => f.write_str("heartbeat"),
-            Self::Job(name) => write!(f, "job {name}"),
-            Self::Project(name) => write!(f, "project {name}"),
-        }
     }
 }

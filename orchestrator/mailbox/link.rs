@@ -44,6 +44,8 @@ pub struct Failure {
     pub cause: String,
 }
 
+/// The part of a link that works or fails. The variants' names are in the subjects of stored
+/// alerts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Way {
     In,
@@ -82,7 +84,8 @@ impl Link<'_> {
         store::load(&self.home.link(self.name))
     }
 
-    /// Reads a record that is about to be replaced. It may be damaged, but not from a later release.
+    /// Reads a record that is about to be replaced. It may be damaged, but not from a later
+    /// release.
     fn sound_health(&self) -> Result<Option<Health>> {
         store::load_if_sound(&self.home.link(self.name))
     }

@@ -1,14 +1,12 @@
 //! An inbox as its reader sees it, and putting away what they have read.
 
-use std::fs;
-use std::io::ErrorKind;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use serde::Serialize;
 
-use super::files::{Pending, id_in};
+use super::files::Pending;
 use super::inbox::Inbox;
 use super::letter::{Kind, Letter};
 use super::parse::Unreadable;
@@ -38,57 +36,6 @@ pub struct Page {
     /// How many files are on later pages.
     pub older: usize,
     pub total: usize,
-}
-
-/// What lies in an inbox, as far as the names tell. An inbox that nobody empties holds thousands of
-/// replies, and asking the disk about each would take longer than all the rest of a `status`.
-#[derive(Default)]
-pub struct Census {
-    /// How many results and notices the runtime has delivered.
-    replies: usize,
-    /// All the rest, oldest first.
-    pub others: Vec<Pending>,
-}
-
-impl Inbox {
-    pub fn census(&self) -> Result<Census> {
-        let unlistable = || format!("can't list {}", self.folder);
-        let mut census = Census::default();
-        let entries = match fs::read_dir(&self.folder) {
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(census),
-            listed => listed.with_context(unlistable)?,
-        };
-        for entry in entries {
-            let name = entry.with_context(unlistable)?.file_name();
-            if name.to_str().is_some_and(is_plainly_a_reply) {
-                census.replies += 1;
-            } else {
-                census.others.extend(self.pending_named(&name));
-            }
-        }
-        census
-            .others
-            .sort_by(|a, b| (a.modified, &a.path).cmp(&(b.modified, &b.path)));
-        Ok(census)
-    }
-}
-
-impl Census {
-    pub fn total(&self) -> usize {
-        self.replies + self.others.len()
-    }
-}
-
-/// Whether this is `<id>.<kind>-from-<sender>.json`, with nothing that a copy's name would add.
-fn is_plainly_a_reply(name: &str) -> bool {
-    let Some((_, rest)) = name.split_once('.') else {
-        return false;
-    };
-    let sender = ["result-from-", "notice-from-"]
-        .iter()
-        .find_map(|kind| rest.strip_prefix(kind)?.strip_suffix(".json"));
-    let is_plain = |c: char| c.is_alphanumeric() || c == '-';
-    sender.is_some_and(|sender| sender.chars().all(is_plain)) && id_in(name).is_some()
 }
 
 impl Page {

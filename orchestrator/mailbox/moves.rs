@@ -6,7 +6,7 @@ use anyhow::{Result, ensure};
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::files::{Filed, Pending, name_of, short_name};
-use super::inbox::{ACTIVE, DONE, FAILED, Inbox};
+use super::inbox::{ACTIVE, DONE, FAILED, Inbox, month_name};
 use crate::id::Id;
 use crate::{clock, store};
 
@@ -59,7 +59,7 @@ impl Inbox {
     /// Moves a letter to this month's archive. That needs no sync: if a power cut undoes it, the
     /// journal shows that there is nothing left to do but this.
     pub fn archive(&self, letter: &Path) -> Result<Utf8PathBuf> {
-        let month = clock::now().format("%Y-%m").to_string();
+        let month = month_name(clock::now());
         move_into(&self.folder.join(DONE).join(month), letter)
     }
 

@@ -3,18 +3,14 @@
 //!
 //! A thread of one request and its result has no file.
 
-use std::collections::BTreeMap;
-
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
-use super::letter::Routine;
+use super::steer::{self, Steer};
+use super::tally::{Announcement, Share, Tally};
 use crate::changes::Change;
-use crate::clock::Time;
-use crate::content::Picture;
 use crate::home::Home;
 use crate::id::Id;
-use crate::money::Usd;
 use crate::name::Name;
 use crate::outside::Mark;
 use crate::store::{self, Line, Lock, Log, LogEntry, V1};
@@ -72,53 +68,6 @@ impl LogEntry for Entry {
             _ => 1,
         }
     }
-}
-
-/// Words that the owner has added to work that is under way.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Steer {
-    pub id: Id,
-    pub at: Time,
-    pub text: String,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub pictures: Vec<Picture>,
-    /// The agent that has put them in its own words, if one has.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub relayed_by: Option<Name>,
-    /// With this they change nothing, and only ask about this approval.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub about: Option<Id>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub outside: Option<Mark>,
-}
-
-/// A note to the bridge that the other hosts have yet to hear of a change to a thread.
-#[derive(Serialize, Deserialize)]
-pub struct Announcement {
-    pub v: V1,
-    pub thread: Id,
-}
-
-/// What the hosts tell each other of a thread. Its figures only grow, so tallies can arrive twice
-/// and in any order.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tally {
-    /// The host on which it began.
-    pub origin: Name,
-    pub began: Time,
-    pub routine: Option<Routine>,
-    /// What each host has used. A host's own file leaves out its own share.
-    pub shares: BTreeMap<Name, Share>,
-    pub extensions: u32,
-    pub cancelled: bool,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub steers: Vec<Steer>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Share {
-    pub spent_usd: Usd,
-    pub letters: usize,
 }
 
 #[derive(Debug, Default)]
@@ -264,7 +213,7 @@ impl Thread {
     pub fn steer(home: &Home, id: Id, steer: Steer) -> Result<bool> {
         let mut is_new = false;
         Self::change(home, id, |thread| {
-            is_new = !has(&thread.steers, steer.id);
+            is_new = !steer::contains(&thread.steers, steer.id);
             is_new.then_some(Entry::Steered { steer })
         })?;
         Ok(is_new)
@@ -282,7 +231,8 @@ impl Thread {
         let Some(thread) = Self::read(home, letter)?.joining else {
             return Ok(None);
         };
-        Ok(has(&Self::read(home, thread)?.steers, letter).then_some(thread))
+        let steers = Self::read(home, thread)?.steers;
+        Ok(steer::contains(&steers, letter).then_some(thread))
     }
 
     /// The steers that change what is asked for.
@@ -348,42 +298,9 @@ impl Thread {
             Entry::Tallied(tally) => {
                 self.extensions = self.extensions.max(tally.extensions);
                 self.cancelled |= tally.cancelled;
-                add_new(&mut self.steers, tally.steers.clone());
+                steer::add_new(&mut self.steers, tally.steers.clone());
                 self.tally = Some(tally);
             }
         }
     }
-}
-
-impl Tally {
-    pub fn is_in_version_1(&self) -> bool {
-        self.steers.is_empty() && !matches!(self.routine, Some(Routine::Project(_)))
-    }
-
-    fn merged(mut self, other: Self) -> Self {
-        for (host, heard) in other.shares {
-            let known = self.shares.entry(host).or_default();
-            *known = Share {
-                spent_usd: known.spent_usd.max(heard.spent_usd),
-                letters: known.letters.max(heard.letters),
-            };
-        }
-        add_new(&mut self.steers, other.steers);
-        Self {
-            began: self.began.min(other.began),
-            routine: self.routine.or(other.routine),
-            extensions: self.extensions.max(other.extensions),
-            cancelled: self.cancelled || other.cancelled,
-            ..self
-        }
-    }
-}
-
-fn has(steers: &[Steer], id: Id) -> bool {
-    steers.iter().any(|steer| steer.id == id)
-}
-
-fn add_new(known: &mut Vec<Steer>, mut heard: Vec<Steer>) {
-    heard.retain(|steer| !has(known, steer.id));
-    known.extend(heard);
 }
