@@ -29,8 +29,7 @@ pub fn wait_until_over(home: &Home, stop: &Stop) {
 }
 
 fn is_asked_for(home: &Home) -> bool {
-    let renewed_at = path(home).metadata().and_then(|file| file.modified());
-    renewed_at.is_ok_and(|time| clock::age_of(time) < LAPSES_AFTER)
+    clock::age_of_file(&path(home)).is_some_and(|age| age < LAPSES_AFTER)
 }
 
 fn path(home: &Home) -> Utf8PathBuf {

@@ -47,12 +47,12 @@ struct Copier<'a> {
     scratch: Writer<'a>,
     entries: u32,
     /// The copies by their [`Found::version`]. No path is kept, so that a million fit in memory.
-    copies: BTreeMap<u64, Copy>,
+    copies: BTreeMap<u64, Copied>,
     hold: Option<Hold<'a>>,
     pass: Pass,
 }
 
-struct Copy {
+struct Copied {
     /// Its number in the scratch archive.
     entry: u32,
     role: Role,
@@ -222,7 +222,7 @@ impl Copier<'_> {
             return Ok(());
         }
         self.scratch.add(&entry, content)?;
-        let copy = Copy {
+        let copy = Copied {
             entry: self.entries,
             role,
             is_confirmed: true,

@@ -1,7 +1,7 @@
 //! Going through all that belongs in a backup, while the home is changing.
 //!
-//! Each name is opened in a folder that is open already. So a command that swaps a folder for a link
-//! can't get a file from outside the home into the backup.
+//! Each name is opened in a folder that is open already. So a command that swaps a folder for a
+//! link can't get a file from outside the home into the backup.
 
 use std::cell::RefCell;
 use std::collections::HashMap;
@@ -27,6 +27,7 @@ use crate::text;
 /// No file that holds a private key is larger, even with its certificates.
 const LARGEST_KEY_FILE: i64 = 64 << 10;
 
+/// A larger content that is kept for `undo` is not searched for keys.
 const LARGEST_FILE_OF_KEYS: i64 = 1 << 20;
 
 pub struct Walk<'a> {
@@ -138,11 +139,11 @@ impl<'a> Walk<'a> {
     }
 
     fn enter(&self, path: &Path, folder: &File, visit: Visit<'_>) -> Result<()> {
-        let (stat, names) =
-            match fs::fstat(folder).and_then(|stat| Ok((stat, Dir::read_from(folder)?))) {
-                Ok(opened) => opened,
-                Err(error) => return visit(path, Sight::failure(error)),
-            };
+        let opened = fs::fstat(folder).and_then(|stat| Ok((stat, Dir::read_from(folder)?)));
+        let (stat, names) = match opened {
+            Ok(opened) => opened,
+            Err(error) => return visit(path, Sight::failure(error)),
+        };
         let place = Place::Open(folder);
         visit(path, Sight::Found(Found { path, stat, place }))?;
         for listed in names {
@@ -159,15 +160,7 @@ impl<'a> Walk<'a> {
     }
 
     fn look_at(&self, path: &Path, folder: &File, name: &OsStr, visit: Visit<'_>) -> Result<()> {
-        let comes_later = path == self.state || path == self.inboxes;
-        if comes_later
-            || self.caches.iter().any(|cache| cache == path)
-            || path == Path::new(MANIFEST)
-            || (name == LOST_AND_FOUND
-                && path
-                    .parent()
-                    .is_some_and(|above| self.may_live_elsewhere(above)))
-        {
+        if self.is_passed_over(path, name) {
             return Ok(());
         }
         let mut stat = match fs::statat(folder, name, AtFlags::SYMLINK_NOFOLLOW) {
@@ -201,6 +194,19 @@ impl<'a> Walk<'a> {
             // A socket, a pipe or a device has no content.
             _ => Ok(()),
         }
+    }
+
+    fn is_passed_over(&self, path: &Path, name: &OsStr) -> bool {
+        let comes_later = path == self.state || path == self.inboxes;
+        let is_cache = self.caches.iter().any(|cache| cache == path);
+        let may_be_at_top_of_disk = || {
+            path.parent()
+                .is_some_and(|above| self.may_live_elsewhere(above))
+        };
+        comes_later
+            || is_cache
+            || path == Path::new(MANIFEST)
+            || (name == LOST_AND_FOUND && may_be_at_top_of_disk())
     }
 
     /// Whether this is a folder that makes up the team, which the owner may have put on another
@@ -247,7 +253,7 @@ impl<'a> Walk<'a> {
             }
         }
         let is_beside_token = path.parent() == self.web_token.parent();
-        is_beside_token && name_of(path).contains(&name_of(&self.web_token))
+        (is_beside_token && name_of(path).contains(&name_of(&self.web_token)))
             || is_among(&self.secrets, stat)
     }
 }
@@ -288,7 +294,7 @@ impl Found<'_> {
     }
 
     /// Its entry in an archive, and its content.
-    pub fn open(&self) -> io::Result<(Entry, Box<dyn io::Read>)> {
+    pub fn open(&self) -> io::Result<(Entry, Box<dyn Read>)> {
         if let Some(target) = self.link_target() {
             return Ok((Entry::link(self.path, target?), Box::new(io::empty())));
         }

@@ -1,7 +1,7 @@
 //! A cache of one place as it was last seen, with a copy of each file.
 //!
-//! A command doesn't say what it will change, so the copies must be there before it runs. Only those
-//! that it does change go on to the blob store.
+//! A command doesn't say what it will change, so the copies must be there before it runs. Only
+//! those that it does change go on to the blob store.
 
 use std::collections::{HashMap, HashSet};
 
@@ -10,9 +10,10 @@ use camino::{Utf8Path, Utf8PathBuf};
 use rusqlite::{Connection, OptionalExtension, params};
 
 use super::listing::{self, Entry, IGNORED, Stamp};
-use super::sighting::{self, Sighting};
+use super::sighting::Sighting;
 use super::version::{self, LARGEST_KEPT};
 use super::{Change, Version};
+use crate::clock;
 use crate::content::Blob;
 use crate::id::{Digest, Id};
 use crate::marked_files::MarkedFiles;
@@ -20,7 +21,8 @@ use crate::sandbox::Reserve;
 use crate::store::{self, Lock};
 use crate::team::Team;
 
-/// Any change to the tables or to the stamps needs a new version. A cache of another is made afresh.
+/// Any change to the tables or to the stamps needs a new version. A cache of another is made
+/// afresh.
 const VERSION: i32 = 2;
 
 /// `watchers` has the runs whose commands are at work, and `earlier` what each has seen change.
@@ -57,6 +59,15 @@ struct Differences {
     ignored_before: HashSet<String>,
 }
 
+/// What has happened to an entry that `undo` can't follow.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum BlindSpot {
+    /// It was ignored, and has been deleted or moved.
+    Gone,
+    /// It was covered, and from now on is ignored.
+    NowIgnored,
+}
+
 impl<'a> Index<'a> {
     pub fn open(team: &'a Team, place: &'a Utf8Path) -> Result<Self> {
         let home = &team.home;
@@ -82,7 +93,7 @@ impl<'a> Index<'a> {
         self.catch_up()?;
         self.db.execute(
             "INSERT INTO watchers VALUES (?, ?)",
-            params![run.to_string(), sighting::now()],
+            params![run.to_string(), clock::real_seconds()],
         )?;
         Ok(transaction.commit()?)
     }
@@ -120,28 +131,27 @@ impl<'a> Index<'a> {
         Ok(Some(Sighting {
             changes,
             began,
-            ignored_and_gone: self.blind_spots(run, true)?,
-            now_ignored: self.blind_spots(run, false)?,
+            ignored_and_gone: self.blind_spots(run, BlindSpot::Gone)?,
+            now_ignored: self.blind_spots(run, BlindSpot::NowIgnored)?,
         }))
     }
 
-    fn blind_spots(&self, run: Id, has_gone: bool) -> Result<Vec<Utf8PathBuf>> {
+    fn blind_spots(&self, run: Id, kind: BlindSpot) -> Result<Vec<Utf8PathBuf>> {
+        let has_gone = kind == BlindSpot::Gone;
         let mut select = self
             .db
             .prepare("SELECT name FROM blind_spots WHERE run = ? AND has_gone = ? ORDER BY name")?;
         let names = select.query_map(params![run.to_string(), has_gone], |row| row.get(0))?;
         let paths = names.map(|name| {
             let name: String = name?;
-            Ok(self
-                .team
-                .home
-                .relative(&listing::path_of(self.place, &name))
-                .into())
+            let path = listing::path_of(self.place, &name);
+            Ok(self.team.home.relative(&path).into())
         });
         paths.collect()
     }
 
-    fn note_blind_spot(&self, name: &str, has_gone: bool) -> Result<()> {
+    fn note_blind_spot(&self, name: &str, kind: BlindSpot) -> Result<()> {
+        let has_gone = kind == BlindSpot::Gone;
         self.db
             .prepare_cached("INSERT OR IGNORE INTO blind_spots SELECT run, ?, ? FROM watchers")?
             .execute(params![name, has_gone])?;
@@ -176,18 +186,20 @@ impl<'a> Index<'a> {
         }
 
         let marked = MarkedFiles::read(self.team)?;
-        let counts = |name: &str| {
+        let is_put_down_to_watchers = |name: &str| {
             let mut above = Utf8Path::new(name).ancestors();
             is_watched && !above.any(|folder| ignored_before.contains(folder.as_str()))
         };
         for name in now_ignored {
-            self.note_blind_spot(&name, false)?;
+            self.note_blind_spot(&name, BlindSpot::NowIgnored)?;
         }
         for name in gone {
-            if counts(&name) {
+            if is_put_down_to_watchers(&name) {
                 self.keep_for_watchers(&name, None, &marked)?;
-            } else if listing::is_worth_missing(&name) && Entry::at(self.place, &name).is_none() {
-                self.note_blind_spot(&name, true)?;
+            } else if listing::is_loss_worth_telling(&name)
+                && Entry::at(self.place, &name).is_none()
+            {
+                self.note_blind_spot(&name, BlindSpot::Gone)?;
             }
             for table in ["stamps", "versions"] {
                 let sql = format!("DELETE FROM {table} WHERE name = ?");
@@ -198,7 +210,7 @@ impl<'a> Index<'a> {
         let mut room = self.room()?;
         for entry in changed {
             let (version, content) = self.look_at(&entry, &mut room)?;
-            if counts(&entry.name) {
+            if is_put_down_to_watchers(&entry.name) {
                 self.keep_for_watchers(&entry.name, version.as_ref(), &marked)?;
             }
             self.put(&entry, version, content)?;
@@ -206,8 +218,8 @@ impl<'a> Index<'a> {
         Ok(())
     }
 
-    /// While a command is watched, what was covered stays so. Otherwise it could hide its changes by
-    /// writing a `.gitignore`.
+    /// While a command is watched, what was covered stays so. Otherwise it could hide its changes
+    /// by writing a `.gitignore`.
     fn differences(&self, is_watched: bool) -> Result<Differences> {
         let mut known: HashMap<String, Option<Stamp>> = self
             .db
@@ -248,7 +260,8 @@ impl<'a> Index<'a> {
         })
     }
 
-    /// An entry's version, and its content if there is `room` for that. A file that has a copy keeps one.
+    /// An entry's version, and its content if there is `room` for that. A file that has a copy
+    /// keeps one.
     fn look_at(&self, entry: &Entry, room: &mut u64) -> Result<(Option<Version>, Option<Vec<u8>>)> {
         if entry.stamp == Some(IGNORED) {
             return Ok((None, None));

@@ -56,11 +56,15 @@ pub fn of(place: &Utf8Path) -> Result<Vec<Entry>> {
     Ok(walk.entries)
 }
 
-/// Whether the loss of an ignored entry is worth a word. Of what programs make, only git's can't
-/// be made again.
-pub fn is_worth_missing(name: &str) -> bool {
+/// Whether the owner is told that an ignored entry has gone. Of what programs make, only git's
+/// can't be made again.
+pub fn is_loss_worth_telling(name: &str) -> bool {
     let own_name = name.rsplit('/').next().unwrap_or(name);
-    own_name == ".git" || !(MACHINE_MADE.contains(&own_name) || own_name.ends_with(".staged"))
+    own_name == ".git" || !is_machine_made(own_name)
+}
+
+fn is_machine_made(own_name: &str) -> bool {
+    MACHINE_MADE.contains(&own_name) || own_name.ends_with(".staged")
 }
 
 pub fn path_of(place: &Utf8Path, name: &str) -> Utf8PathBuf {
@@ -115,8 +119,7 @@ impl Walk<'_> {
         }
         for (own_name, found) in inside {
             let name = [prefix, &own_name].concat();
-            let is_machine_made = MACHINE_MADE.contains(&own_name.as_str());
-            if is_machine_made || own_name.ends_with(".staged") || self.is_ignored(&name, &found) {
+            if is_machine_made(&own_name) || self.is_ignored(&name, &found) {
                 self.entries.push(Entry::ignored(name));
             } else if found.is_dir() {
                 self.add_folder(name, &found)?;

@@ -85,16 +85,11 @@ impl<'a> Recording<'a> {
                 )),
             }
         }
-        if let Some(written) = self.tool_writes.lock().get(&self.run) {
-            recorded.files.retain(|change| {
-                !written.iter().any(|by_tool| {
-                    by_tool.path == change.path
-                        && Version::is_same(by_tool.after.as_ref(), change.after.as_ref())
-                })
-            });
-        }
+        self.tool_writes.remove_from(&mut recorded.files, self.run);
         if self.cut_off_after.is_some() && !recorded.files.is_empty() {
-            recorded.gaps.push("A crash cut a command off. Anything deleted before the restart, or changed within the command's time limit, is put down to it".into());
+            let gap = "A crash cut a command off. Anything deleted before the restart, or changed \
+                       within the command's time limit, is put down to it";
+            recorded.gaps.push(gap.into());
         }
         recorded
     }
@@ -142,6 +137,16 @@ impl ToolWrites {
     pub fn note(&self, changes: &[Change]) {
         for written in self.lock().values_mut() {
             written.extend_from_slice(changes);
+        }
+    }
+
+    /// Takes out of a command's changes those that a tool has made.
+    fn remove_from(&self, changes: &mut Vec<Change>, run: Id) {
+        for by_tool in self.lock().get(&run).into_iter().flatten() {
+            changes.retain(|change| {
+                by_tool.path != change.path
+                    || !Version::is_same(by_tool.after.as_ref(), change.after.as_ref())
+            });
         }
     }
 

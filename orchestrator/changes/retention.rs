@@ -34,8 +34,7 @@ pub fn tidy(team: &Team) -> Result<()> {
     }
 
     for path in store::list(&home.copies())? {
-        let used = path.metadata().and_then(|file| file.modified());
-        if used.is_ok_and(|used| clock::age_of(used) > COPIES_STAY) {
+        if clock::age_of_file(&path).is_some_and(|age| age > COPIES_STAY) {
             store::remove(&path)?;
         }
     }

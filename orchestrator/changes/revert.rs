@@ -1,7 +1,7 @@
 //! Putting files back. Nothing is replaced or removed unless it has been kept, so that this can be
 //! undone in turn.
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::Serialize;
 
@@ -31,7 +31,8 @@ pub struct Spared {
 const CHANGED_SINCE: &str = "it has changed since";
 
 impl Reversal {
-    /// A file that is back already needs no change, so a reversal that was cut off can be made again.
+    /// A file that is back already needs no change, so a reversal that was cut off can be made
+    /// again.
     pub fn plan(team: &Team, files: &[FileHistory]) -> Result<Self> {
         let home = &team.home;
         let marked = MarkedFiles::read(team)?;
@@ -100,7 +101,7 @@ fn put_back(team: &Team, change: &Change, mark: Option<&Mark>) -> Result<()> {
     let path = home.root().join(&change.path);
     let is_as_planned = Version::is_at(change.before.as_ref(), &path);
     if !is_as_planned && !Version::is_at(change.after.as_ref(), &path) {
-        anyhow::bail!(CHANGED_SINCE);
+        bail!(CHANGED_SINCE);
     }
     if let Some(mark) = mark {
         marked_files::mark(home, &path, mark.clone())?;

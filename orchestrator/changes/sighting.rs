@@ -1,7 +1,7 @@
 //! What a watch has seen in one place, and how much of that is its command's doing.
 
 use std::os::unix::fs::MetadataExt;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use camino::Utf8PathBuf;
 
@@ -15,17 +15,11 @@ const LAG: i64 = 2;
 
 pub struct Sighting {
     pub changes: Vec<Change>,
-    /// When the watch began, as [`now`] gives it.
+    /// When the watch began, as [`crate::clock::real_seconds`] gives it.
     pub began: i64,
     pub ignored_and_gone: Vec<Utf8PathBuf>,
     /// What was covered, and from now on is not.
     pub now_ignored: Vec<Utf8PathBuf>,
-}
-
-/// The time in seconds, by the clock that dates files.
-pub fn now() -> i64 {
-    let since = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-    since.as_secs().cast_signed()
 }
 
 impl Sighting {
@@ -46,7 +40,7 @@ impl Sighting {
                 "A command deleted or moved what is ignored, and so was not kept: {}",
                 text::listed(&self.ignored_and_gone, MOST_LISTED)
             );
-            let moved = self.take_what_came_from_nowhere(home);
+            let moved = self.take_files_moved_from_ignored(home);
             if !moved.is_empty() {
                 gap += &format!(". It may now be {}", text::listed(&moved, MOST_LISTED));
             }
@@ -63,7 +57,7 @@ impl Sighting {
 
     /// A new file with an old date, and a content that no covered file has lost, was moved out of
     /// an ignored place. To undo its creation would delete the only copy.
-    fn take_what_came_from_nowhere(&mut self, home: &Home) -> Vec<Utf8PathBuf> {
+    fn take_files_moved_from_ignored(&mut self, home: &Home) -> Vec<Utf8PathBuf> {
         let lost: Vec<_> = self
             .changes
             .iter()

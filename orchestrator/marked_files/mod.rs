@@ -107,7 +107,8 @@ pub fn mark(home: &Home, path: &Utf8Path, mark: Mark) -> Result<()> {
     List::change(home, |list| list.add(home, path, mark))
 }
 
-/// Takes the mark off files that an unmarked run has replaced. Their paths are as a journal has them.
+/// Takes the mark off files that an unmarked run has replaced. Their paths are as a journal has
+/// them.
 pub fn clear(home: &Home, paths: &[Utf8PathBuf]) -> Result<()> {
     if paths.is_empty() {
         return Ok(());
@@ -155,6 +156,7 @@ impl List {
     }
 }
 
+/// Whether the name at the end of a path could say something to a model.
 fn is_wordy(path: &Utf8Path) -> bool {
     let name = path.file_name().unwrap_or_default();
     name.len() > LONGEST_PLAIN_NAME || name.contains(char::is_whitespace)

@@ -16,9 +16,14 @@ use walkdir::WalkDir;
 use super::MarkedFiles;
 use crate::outside::Mark;
 
-/// If the kernel can't watch them all, any of them may have been opened. With no marked file, there is
-/// nothing to watch.
-pub struct Opens(Result<Option<Watched>>);
+pub struct Opens(State);
+
+enum State {
+    NothingMarked,
+    Watching(Watched),
+    /// The kernel can't watch them all, so any of them may have been opened.
+    Failed,
+}
 
 struct Watched {
     events: OwnedFd,
@@ -29,22 +34,28 @@ struct Watched {
 
 impl Opens {
     pub fn watch(paths: &BTreeSet<Utf8PathBuf>) -> Self {
-        Self((!paths.is_empty()).then(|| Watched::all(paths)).transpose())
+        if paths.is_empty() {
+            return Self(State::NothingMarked);
+        }
+        Self(Watched::all(paths).map_or(State::Failed, State::Watching))
     }
 
     /// Whether the opening of this file would have been heard.
     pub fn sees(&self, path: &Utf8Path) -> bool {
+        let State::Watching(watched) = &self.0 else {
+            return false;
+        };
         let folder = path.as_std_path().parent().filter(|_| !path.is_dir());
-        matches!((&self.0, folder), (Ok(Some(watched)), Some(folder)) if watched.folders.contains(folder))
+        folder.is_some_and(|folder| watched.folders.contains(folder))
     }
 
     pub fn first_mark(&self, marked: &MarkedFiles<'_>) -> Option<Mark> {
-        let found = match &self.0 {
-            Ok(Some(watched)) => watched.first_mark(marked),
-            Ok(None) => Ok(None),
-            Err(errno) => Err(*errno),
-        };
-        found.unwrap_or_else(|_| Some(Mark::new("a command that may have opened a marked file")))
+        let in_doubt = || Some(Mark::new("a command that may have opened a marked file"));
+        match &self.0 {
+            State::NothingMarked => None,
+            State::Watching(watched) => watched.first_mark(marked).unwrap_or_else(|_| in_doubt()),
+            State::Failed => in_doubt(),
+        }
     }
 }
 
@@ -71,7 +82,8 @@ impl Watched {
             );
         }
         for folder in above {
-            // The folders above the home may be closed to this user, and then no command can move them.
+            // The folders above the home may be closed to this user, and then no command can move
+            // them.
             let _ = watched.add(folder, WatchFlags::MOVED_FROM);
         }
         for folder in watched.folders.clone() {
@@ -104,11 +116,9 @@ impl Watched {
             let Some(mut path) = self.paths.get(&event.wd()).cloned() else {
                 continue;
             };
-            path.extend(
-                event
-                    .file_name()
-                    .map(|name| OsStr::from_bytes(name.to_bytes())),
-            );
+            if let Some(name) = event.file_name() {
+                path.push(OsStr::from_bytes(name.to_bytes()));
+            }
             let path = Utf8PathBuf::from(path.to_string_lossy().as_ref());
             let touched = if what.contains(ReadFlags::MOVED_FROM) {
                 marked
@@ -116,7 +126,7 @@ impl Watched {
                     .find(|it| it.starts_with(&path))
                     .or(Some(path))
             } else if what.contains(ReadFlags::ATTRIB) {
-                // Deleting a file changes that count too.
+                // Deleting a file changes its count of links too.
                 Some(path).filter(|path| path.exists())
             } else {
                 // Listing a folder reads no file.

@@ -40,7 +40,7 @@ impl<'a> Watch<'a> {
         )?;
         if likely_mark.is_some() {
             List::change(&team.home, |list| {
-                drop(list.writing.insert(run, writing.clone()))
+                list.writing.insert(run, writing.clone());
             })?;
         }
         Ok(Self {
@@ -91,9 +91,7 @@ impl<'a> Watch<'a> {
                 && !opens.sees(&path)
                 && !super::is_notes_folder(&path)
         });
-        Ok(
-            is_unseen
-                .then(|| Mark::new("a command that ran while another run wrote a marked file")),
-        )
+        let source = "a command that ran while another run wrote a marked file";
+        Ok(is_unseen.then(|| Mark::new(source)))
     }
 }

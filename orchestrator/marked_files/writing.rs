@@ -9,7 +9,7 @@ use std::path::Path;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::{List, is_wordy};
 use crate::home::Home;
@@ -20,12 +20,12 @@ use crate::outside::Mark;
 const MOST_MARKED_SINGLY: usize = 200;
 
 /// A change time, in seconds and nanoseconds. No program can set one back.
-type Changed = (i64, i64);
+type ChangeTime = (i64, i64);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Writing {
     places: Vec<Utf8PathBuf>,
-    since: Changed,
+    since: ChangeTime,
     /// The inodes of what was marked before. Moving a folder changes the time of nothing in it.
     inodes: BTreeSet<u64>,
     pub mark: Option<Mark>,
@@ -57,7 +57,7 @@ impl Writing {
         Ok(Self {
             places,
             // A new file tells the time by the kernel's own clock for files.
-            since: changed(&tempfile::tempfile()?.metadata()?),
+            since: change_time(&tempfile::tempfile()?.metadata()?),
             inodes: marked
                 .iter()
                 .filter_map(|path| Some(path.metadata().ok()?.ino()))
@@ -105,32 +105,15 @@ impl Writing {
     fn written_in(&self, place: &Utf8Path) -> Vec<(Utf8PathBuf, Found)> {
         let mut by_top_folder = BTreeMap::<_, Vec<_>>::new();
         for entry in WalkDir::new(place) {
-            let found = match &entry {
-                Ok(entry) => match (Utf8Path::from_path(entry.path()), entry.metadata()) {
-                    (Some(path), Ok(file)) => {
-                        self.find(path, &file).map(|found| (path.to_owned(), found))
-                    }
-                    _ => self.folder_hiding(entry.path()),
-                },
-                Err(error) => error.path().and_then(|path| self.folder_hiding(path)),
-            };
-            if let Some((path, found)) = found {
-                let top = path
-                    .strip_prefix(place)
-                    .ok()
-                    .and_then(|inside| inside.iter().next());
-                let top = top.map_or(place.into(), |name| place.join(name));
+            if let Some((path, found)) = self.look_at(entry) {
+                let top = top_folder(place, &path);
                 by_top_folder.entry(top).or_default().push((path, found));
             }
         }
         let mut written = Vec::new();
         for (top, files) in by_top_folder {
-            if files
-                .iter()
-                .filter(|(_, found)| *found == Found::Changed)
-                .count()
-                > MOST_MARKED_SINGLY
-            {
+            let changed = files.iter().filter(|(_, found)| *found == Found::Changed);
+            if changed.count() > MOST_MARKED_SINGLY {
                 written.push((top, Found::Changed));
             } else {
                 written.extend(files);
@@ -139,8 +122,19 @@ impl Writing {
         written
     }
 
+    fn look_at(&self, entry: walkdir::Result<DirEntry>) -> Option<(Utf8PathBuf, Found)> {
+        let entry = match entry {
+            Ok(entry) => entry,
+            Err(error) => return self.folder_hiding(error.path()?),
+        };
+        match (Utf8Path::from_path(entry.path()), entry.metadata()) {
+            (Some(path), Ok(file)) => Some((path.to_owned(), self.find(path, &file)?)),
+            _ => self.folder_hiding(entry.path()),
+        }
+    }
+
     fn find(&self, path: &Utf8Path, file: &Metadata) -> Option<Found> {
-        let is_changed = changed(file) >= self.since;
+        let is_changed = change_time(file) >= self.since;
         if is_changed && !file.is_dir() {
             Some(Found::Changed)
         } else if self.inodes.contains(&file.ino()) {
@@ -158,10 +152,19 @@ impl Writing {
             .find_map(|above| above.symlink_metadata().ok())?;
         let mut nameable = path.ancestors().filter_map(Utf8Path::from_path);
         let folder = nameable.find(|above| above.symlink_metadata().is_ok())?;
-        (changed(&seen) >= self.since).then(|| (folder.to_owned(), Found::Changed))
+        (change_time(&seen) >= self.since).then(|| (folder.to_owned(), Found::Changed))
     }
 }
 
-fn changed(file: &Metadata) -> Changed {
+/// The entry of `place` that a path is or lies in, or else the place itself.
+fn top_folder(place: &Utf8Path, path: &Utf8Path) -> Utf8PathBuf {
+    let inside = path.strip_prefix(place).ok();
+    match inside.and_then(|inside| inside.iter().next()) {
+        Some(name) => place.join(name),
+        None => place.into(),
+    }
+}
+
+fn change_time(file: &Metadata) -> ChangeTime {
     (file.ctime(), file.ctime_nsec())
 }

@@ -5,7 +5,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::git::Git;
 use super::{LABEL, clones, label_of, name_of, name_with_ending};
-use crate::home::WORK;
+use crate::home::{WORK, any_case};
 use crate::id::Id;
 use crate::mailbox::{Inbox, Repo};
 use crate::problem::Misuse;
@@ -38,7 +38,8 @@ pub fn clone_for(
         )));
     }
 
-    // The clone is made beside `work/`, where no agent can touch it while git has the owner's rights.
+    // The clone is made beside `work/`, where no agent can touch it while git has the owner's
+    // rights.
     store::make_folder(&agent.file(WORK))?;
     let work = agent.file(WORK).canonicalize_utf8()?;
     let scratch = tempfile::Builder::new()
@@ -47,21 +48,7 @@ pub fn clone_for(
         .tempdir_in(work.parent().unwrap_or(&work))?;
     let draft = Utf8PathBuf::try_from(scratch.path().join("clone"))?;
 
-    // With hard links, the agent could damage the owner's objects. And of those it gets only this
-    // branch's, so no stash and nothing that was meant to be forgotten.
-    let how = [
-        "clone",
-        "--quiet",
-        "--no-local",
-        "--single-branch",
-        "--template=",
-        "--origin=origin",
-        "--config=core.autocrlf=false",
-        "--",
-    ];
-    owners
-        .run(&[how.as_slice(), &[origin.as_str(), draft.as_str()]].concat())
-        .with_context(|| format!("can't clone {origin}"))?;
+    copy_current_branch(&owners, &origin, &draft)?;
     let id = Id::fresh();
     let branch = branch_name(agent, request, id);
     let git = Git::at(team, &draft);
@@ -77,8 +64,29 @@ pub fn clone_for(
     };
     store::publish_folder(&draft, &make_room(team, agent, &repo)?)?;
 
-    let status = owners.run(&["status", "--porcelain", "--ignore-submodules=all"]);
-    Ok((repo, status.is_ok_and(|changes| !changes.is_empty())))
+    let has_uncommitted_work = owners.status().is_ok_and(|lines| !lines.is_empty());
+    Ok((repo, has_uncommitted_work))
+}
+
+/// With hard links, the agent could damage the owner's objects. And of those it gets only this
+/// branch's, so no stash and nothing that was meant to be forgotten.
+fn copy_current_branch(owners: &Git<'_>, origin: &Utf8Path, draft: &Utf8Path) -> Result<()> {
+    let arguments = [
+        "clone",
+        "--quiet",
+        "--no-local",
+        "--single-branch",
+        "--template=",
+        "--origin=origin",
+        "--config=core.autocrlf=false",
+        "--",
+        origin.as_str(),
+        draft.as_str(),
+    ];
+    owners
+        .run(&arguments)
+        .with_context(|| format!("can't clone {origin}"))?;
+    Ok(())
 }
 
 /// The repository that a path lies in.
@@ -103,9 +111,8 @@ fn top_of(team: &Team, typed: &Utf8Path) -> Result<Utf8PathBuf> {
     let git = Git::at(team, &folder);
     let top = git.run(&["rev-parse", "--show-toplevel"]);
     let top = top.or_else(|_| git.run(&["rev-parse", "--absolute-git-dir"]));
-    Ok(top
-        .map_err(|cause| misuse(format!("is none ({cause:#})")))?
-        .into())
+    let top = top.map_err(|cause| misuse(format!("is none ({cause:#})")))?;
+    Ok(top.into())
 }
 
 /// Like `mastercontrol/mend-the-parser-4kq7xz`.
@@ -124,11 +131,12 @@ fn branch_name(agent: &Agent, request: &str, clone: Id) -> String {
     format!("{}/{}", author.unwrap_or("agent".into()), topic.join("-"))
 }
 
-/// One of the files is often a link to the other. A link that leads out of the clone is not followed.
+/// One of the files is often a link to the other. A link that leads out of the clone is not
+/// followed.
 fn rules(clone: &Utf8Path) -> String {
     let mut texts: Vec<(&str, String)> = Vec::new();
     for name in RULE_FILES {
-        if let Ok(real) = crate::home::any_case(clone, name).canonicalize_utf8()
+        if let Ok(real) = any_case(clone, name).canonicalize_utf8()
             && real.starts_with(clone)
             && let Ok(text) = text::read(real)
             && texts.iter().all(|(_, other)| *other != text)
@@ -142,7 +150,8 @@ fn rules(clone: &Utf8Path) -> String {
     shown.collect::<Vec<_>>().join("\n\n")
 }
 
-/// Returns where a new clone goes. An earlier one gives up the plain name, unless it is being worked in.
+/// Returns where a new clone goes. An earlier one gives up the plain name, unless it is being
+/// worked in.
 fn make_room(team: &Team, agent: &Agent, repo: &Repo) -> Result<Utf8PathBuf> {
     let name = name_of(&repo.origin);
     let plain = clones(agent).join(&name);

@@ -75,6 +75,12 @@ impl<'a> Git<'a> {
         }
     }
 
+    /// A line for each file that differs from the last commit. Repositories within this one are
+    /// left out, since git would look into each with its own settings.
+    pub fn status(&self) -> Result<String> {
+        self.run(&["status", "--porcelain", "--ignore-submodules=all"])
+    }
+
     /// The commit that a name stands for, if there is one.
     pub fn commit(&self, name: &str) -> Option<String> {
         let commit = format!("{name}^{{commit}}");

@@ -39,15 +39,7 @@ pub fn take(team: &Team, agent: &Agent, repo: &Repo) -> Result<Taken> {
 
     let owners = Git::at(team, &repo.origin);
     let worktrees = owners.run(&["worktree", "list", "--porcelain"])?;
-    // Git can't have both a branch `a` and a branch `a/b`.
-    let first_name = match repo.branch.split_once('/') {
-        Some((folder, rest)) if owners.commit(&format!("refs/heads/{folder}")).is_some() => {
-            format!("{folder}-{rest}")
-        }
-        _ => repo.branch.clone(),
-    };
-    let later_names = (2..MOST_NAMES_TRIED).map(|number| format!("{first_name}-{number}"));
-    for branch in [first_name.clone()].into_iter().chain(later_names) {
+    for branch in names_to_try(&owners, repo) {
         let full_name = format!("refs/heads/{branch}");
         let there = owners.commit(&full_name);
         if there
@@ -69,6 +61,21 @@ pub fn take(team: &Team, agent: &Agent, repo: &Repo) -> Result<Taken> {
         "{} has too many branches named like {}; delete some",
         repo.origin, repo.branch
     )))
+}
+
+fn names_to_try(owners: &Git<'_>, repo: &Repo) -> Vec<String> {
+    // Git can't have both a branch `a` and a branch `a/b`.
+    let first_name = match repo.branch.split_once('/') {
+        Some((folder, rest)) if owners.commit(&format!("refs/heads/{folder}")).is_some() => {
+            format!("{folder}-{rest}")
+        }
+        _ => repo.branch.clone(),
+    };
+    let later_names = (2..MOST_NAMES_TRIED).map(|number| format!("{first_name}-{number}"));
+    [first_name.clone()]
+        .into_iter()
+        .chain(later_names)
+        .collect()
 }
 
 /// Git checks every object, since the agent may have written them by hand.

@@ -50,18 +50,17 @@ impl<'a> View<'a> {
             .with("GIT_CONFIG_NOSYSTEM", "1")
             .with("GIT_NO_REPLACE_OBJECTS", "1");
 
+        let branch = git.commit(&format!("refs/heads/{}", repo.branch));
         // An agent may have gone on in a branch of its own making.
-        let tip = match (
-            git.commit(&format!("refs/heads/{}", repo.branch)),
-            git.commit("HEAD"),
-        ) {
+        let tip = match (branch, git.commit("HEAD")) {
             (Some(branch), Some(head)) if git.descends(&head, &branch) => Some(head),
             (branch, head) => branch.or(head),
         };
+        let tip =
+            tip.with_context(|| format!("the branch {} has gone from {clone}", repo.branch))?;
         Ok(Self {
             repo,
-            tip: tip
-                .with_context(|| format!("the branch {} has gone from {clone}", repo.branch))?,
+            tip,
             git,
             path,
             _folder: folder,
@@ -84,10 +83,7 @@ impl<'a> View<'a> {
             "--end-of-options",
             &range,
         ])?;
-        // Git would look into a repository within the clone, with that one's settings.
-        let status = self
-            .git
-            .run(&["status", "--porcelain", "--ignore-submodules=all"])?;
+        let status = self.git.status()?;
         Ok(Progress {
             commits: commits.parse()?,
             size: size.trim().into(),
