@@ -9,9 +9,13 @@ use crate::changes::{self, FileHistory, Kind};
 use crate::id::Id;
 use crate::journal::{Entry, History, MadeCall, Reach, RunKind, Way};
 use crate::mailbox::Thread;
+use crate::name::Name;
 use crate::outside::Mark;
 use crate::team::Team;
 use crate::text;
+
+/// How much of a call is quoted, in characters.
+const CALL_WIDTH: usize = 120;
 
 pub struct Changes {
     pub files: Vec<FileHistory>,
@@ -38,25 +42,17 @@ impl Changes {
             Entry::Changed(recorded) => Some(recorded),
             _ => None,
         });
-        let files = changes::by_file(
-            recorded
-                .clone()
-                .flat_map(|it| &it.files)
-                .chain(&log.changes),
-        );
+        let by_runs = recorded.clone().flat_map(|it| &it.files);
+        let files = changes::by_file(by_runs.chain(&log.changes));
 
-        let mut beyond_undo = Vec::new();
+        let deeds = runs.iter().flat_map(|run| deeds(team, run));
         let gaps = recorded.flat_map(|it| &it.gaps).cloned();
         let elsewhere = log
             .tally
             .as_ref()
             .map(|_| "Whatever it did on another host; run this there too".into());
-        for deed in runs
-            .iter()
-            .flat_map(|run| deeds(team, run))
-            .chain(gaps)
-            .chain(elsewhere)
-        {
+        let mut beyond_undo = Vec::new();
+        for deed in deeds.chain(gaps).chain(elsewhere) {
             if !beyond_undo.contains(&deed) {
                 beyond_undo.push(deed);
             }
@@ -93,7 +89,7 @@ impl Changes {
 
 /// A call that had the owner's own rights, in a few words.
 pub fn unconfined(made: &MadeCall<'_>) -> Option<String> {
-    (made.way == Way::Errand(Some(Reach::Machine))).then(|| text::gist(&made.in_full(), 120))
+    (made.way == Way::Errand(Some(Reach::Machine))).then(|| text::gist(&made.in_full(), CALL_WIDTH))
 }
 
 fn deeds(team: &Team, run: &History) -> Vec<String> {
@@ -102,7 +98,7 @@ fn deeds(team: &Team, run: &History) -> Vec<String> {
     let mut deeds: Vec<_> = run
         .calls()
         .iter()
-        .filter_map(|made| deed(team, run, made))
+        .filter_map(|made| deed(team, agent, made))
         .collect();
     if matches!(start.brief.kind, RunKind::ClaudeCode(_)) {
         deeds.push("Whatever Claude Code did over the network".into());
@@ -116,26 +112,27 @@ fn deeds(team: &Team, run: &History) -> Vec<String> {
     deeds
 }
 
-fn deed(team: &Team, run: &History, made: &MadeCall<'_>) -> Option<String> {
-    let agent = &run.state.start.agent;
-    let call = text::gist(&made.in_full(), 120);
+/// What a call has done that no `undo` reaches, if anything.
+fn deed(team: &Team, agent: &Name, made: &MadeCall<'_>) -> Option<String> {
+    let call = text::gist(&made.in_full(), CALL_WIDTH);
     match made.way {
         Way::Errand(Some(Reach::Machine)) => {
-            return Some(format!("`{call}`, which ran outside the sandbox"));
+            Some(format!("`{call}`, which ran outside the sandbox"))
         }
         Way::Errand(Some(Reach::Network)) => {
-            return Some(format!("Whatever `{call}` did over the network"));
+            Some(format!("Whatever `{call}` did over the network"))
         }
-        Way::Errand(Some(Reach::Service)) => {
-            return Some(format!(
-                "`{}`, which another program has acted on",
-                steps::headline(made.call)
-            ));
-        }
-        Way::Errand(None) | Way::Unapproved => return None,
-        Way::Within if made.answer.outcome.is_error => return None,
-        Way::Within => {}
+        Way::Errand(Some(Reach::Service)) => Some(format!(
+            "`{}`, which another program has acted on",
+            steps::headline(made.call)
+        )),
+        Way::Errand(None) | Way::Unapproved => None,
+        Way::Within if made.answer.outcome.is_error => None,
+        Way::Within => deed_in_the_home(team, agent, made),
     }
+}
+
+fn deed_in_the_home(team: &Team, agent: &Name, made: &MadeCall<'_>) -> Option<String> {
     let versions = team.home.relative(&team.home.all_versions()).to_owned();
     let files = made.answer.files.as_slice();
     match (made.call.tool.to_lowercase().as_str(), files) {

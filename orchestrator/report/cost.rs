@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
-use chrono::{Days, NaiveDate};
+use chrono::{Days, NaiveDate, TimeDelta};
 use serde::Serialize;
 
 use super::exchange::Exchange;
 use crate::budget::{DaySummary, Detail, Group, Ledger, Sum, Today};
+use crate::clock::Time;
 use crate::config::Tier;
 use crate::home::Home;
 use crate::id::Id;
@@ -49,8 +50,8 @@ pub struct Cost {
 }
 
 #[derive(Serialize)]
-pub struct Row<Name = String> {
-    pub name: Name,
+pub struct Row<Key = String> {
+    pub name: Key,
     /// What a thread is about. Only the dearest threads have one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
@@ -136,12 +137,7 @@ impl Cost {
             cost.saved_by_tiers_usd += summary.saved_by_tier_usd;
             cost.unsettled_usd += summary.unsettled_usd;
             cost.problems.extend(summary.damage);
-            let threads = summary.threads.into_iter();
-            by_thread.extend(threads.map(|(name, sum)| Row {
-                name,
-                subject: None,
-                sum,
-            }));
+            by_thread.extend(summary.threads.into_iter().map(Row::from));
         }
         cost.by_day = by_day.rows();
         cost.by_agent = dearest_first(by_agent.rows());
@@ -149,23 +145,38 @@ impl Cost {
         cost.by_model = dearest_first(by_model.rows());
         cost.by_thread = dearest_first(one_row_each(by_thread));
         cost.threads = cost.by_thread.len();
-        for row in cost.by_thread.iter_mut().take(THREADS_NAMED) {
-            if let Ok(Some(Exchange {
-                letter, outside, ..
-            })) = Exchange::begun(team, row.name)
-            {
-                row.subject = Some(format!("{}: {}", letter.to, letter.subject()));
-                cost.outside = cost
-                    .outside
-                    .or(outside.filter(|_| letter.outside.is_some()));
+        cost.name_dearest_threads(team);
+        Ok(cost)
+    }
+
+    fn name_dearest_threads(&mut self, team: &Team) {
+        for row in self.by_thread.iter_mut().take(THREADS_NAMED) {
+            let Ok(Some(exchange)) = Exchange::begun(team, row.name) else {
+                continue;
+            };
+            let letter = &exchange.letter;
+            row.subject = Some(format!("{}: {}", letter.to, letter.subject()));
+            if self.outside.is_none() && letter.outside.is_some() {
+                self.outside = exchange.outside;
             }
         }
-        Ok(cost)
     }
 }
 
-/// What each thread has cost on this host, on this day and since.
-pub fn by_thread(home: &Home, first: NaiveDate) -> Result<HashMap<Id, Usd>> {
+impl<Key> From<(Key, Sum)> for Row<Key> {
+    fn from((name, sum): (Key, Sum)) -> Self {
+        Self {
+            name,
+            subject: None,
+            sum,
+        }
+    }
+}
+
+/// What each thread has cost on this host, if it began no earlier than `since`.
+pub(super) fn by_thread(home: &Home, since: Time) -> Result<HashMap<Id, Usd>> {
+    // The ledger's days are those of the team's zone, which may be a day behind UTC.
+    let first = (since - TimeDelta::days(1)).date_naive();
     let mut costs = HashMap::new();
     for day in Ledger::days(home)?.into_iter().filter(|day| *day >= first) {
         for (thread, sum) in DaySummary::read(home, day, Detail::Threads)?.threads {
@@ -182,13 +193,7 @@ impl Breakdown {
 
     /// One row for each name, in the order of the names.
     fn rows(self) -> Vec<Row> {
-        let sums = self.0.into_iter();
-        sums.map(|(name, sum)| Row {
-            name,
-            subject: None,
-            sum,
-        })
-        .collect()
+        self.0.into_iter().map(Row::from).collect()
     }
 }
 
@@ -206,7 +211,7 @@ fn one_row_each(mut rows: Vec<Row<Id>>) -> Vec<Row<Id>> {
     rows
 }
 
-fn dearest_first<Name: Ord>(mut rows: Vec<Row<Name>>) -> Vec<Row<Name>> {
+fn dearest_first<Key: Ord>(mut rows: Vec<Row<Key>>) -> Vec<Row<Key>> {
     rows.sort_unstable_by(|a, b| {
         (Reverse(a.sum.cost_usd), &a.name).cmp(&(Reverse(b.sum.cost_usd), &b.name))
     });

@@ -1,6 +1,8 @@
 //! What has happened while the owner was away, from the files alone.
 
-use std::collections::BTreeSet;
+mod words;
+
+use std::cmp::Reverse;
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
@@ -14,17 +16,15 @@ use crate::asks;
 use crate::budget::Ledger;
 use crate::clock::{self, Time};
 use crate::id::Id;
-use crate::journal::{Ending, Outline};
+use crate::journal::{Ending, History, Outline};
 use crate::money::Usd;
 use crate::name::Name;
 use crate::outside::Mark;
 use crate::parallel;
 use crate::team::Team;
-use crate::text::{self, count};
+use crate::text;
 
-/// The most lines in one section of the words. The JSON has them all.
-const MOST_LINES: usize = 12;
-const MOST_FILES: usize = 4;
+/// How much of an answer or a cause is shown, in characters.
 const OUTCOME_SHOWN: usize = 200;
 /// The journals of so many threads are in memory together.
 const THREADS_READ_AT_ONCE: usize = 64;
@@ -73,6 +73,7 @@ pub struct Work {
     pub cost_usd: Usd,
 }
 
+/// A call that ran outside the sandbox.
 #[derive(Serialize)]
 pub struct Unconfined {
     pub thread: Id,
@@ -122,11 +123,9 @@ impl Digest {
         };
         digest.projects.retain(is_news);
         for list in [&mut digest.made, &mut digest.failed] {
-            list.sort_by_key(|work| std::cmp::Reverse(work.started_at));
+            list.sort_by_key(|work| Reverse(work.started_at));
         }
-        digest
-            .outside_sandbox
-            .sort_by_key(|it| std::cmp::Reverse(it.at));
+        digest.outside_sandbox.sort_by_key(|it| Reverse(it.at));
         Ok(digest)
     }
 
@@ -142,19 +141,12 @@ impl Digest {
     fn add(&mut self, team: &Team, thread: Id, cost_usd: Usd, changes: &Changes) -> Result<()> {
         let ran_before = self.outside_sandbox.len();
         for run in &changes.runs {
-            for made in run.calls().iter().filter(|made| made.at >= self.from) {
-                self.outside_sandbox
-                    .extend(changes::unconfined(made).map(|command| Unconfined {
-                        thread,
-                        agent: run.state.start.agent.clone(),
-                        at: made.at,
-                        command,
-                    }));
-            }
+            self.add_unconfined(thread, run);
         }
-        let Some(first) = changes.runs.first().map(|run| &run.state) else {
+        let Some(first_run) = changes.runs.first() else {
             return Ok(());
         };
+        let first = &first_run.state;
         let outline = Outline::of(first).filter(|outline| !outline.is_silent);
         if outline.is_some() || self.outside_sandbox.len() > ran_before {
             self.outside = self.outside.take().or(changes.mark());
@@ -184,7 +176,7 @@ impl Digest {
         match first.ending() {
             Some(Ending::Failed { cause, .. }) => {
                 work.cause = Some(cause.clone());
-                work.retried = changes.runs[0].retried_as(&team.home).is_some();
+                work.retried = first_run.retried_as(&team.home).is_some();
                 self.failed.push(work);
             }
             Some(Ending::Done(answer) | Ending::Silent(answer)) => {
@@ -196,114 +188,18 @@ impl Digest {
         Ok(())
     }
 
-    pub fn in_words(&self, team: &Team) -> String {
-        let zone = team.settings.timezone;
-        let (with_files, answered): (Vec<_>, Vec<_>) =
-            self.made.iter().partition(|work| !work.files.is_empty());
-        let lines = |works: Vec<&Work>| works.into_iter().map(Work::line).collect();
-        let sections = [
-            section("Waiting for you", self.waiting.clone()),
-            section("Ran outside the sandbox", self.unconfined_lines()),
-            section(
-                "Projects",
-                self.projects.iter().map(ToString::to_string).collect(),
-            ),
-            section("Made", lines(with_files)),
-            section("Answered or told", lines(answered)),
-            section("Failed or cancelled", lines(self.failed.iter().collect())),
-        ];
-        let mut parts = vec![format!(
-            "The digest from {} to {}",
-            clock::dated(self.from, zone),
-            clock::dated(self.to, zone)
-        )];
-        parts.extend(sections.into_iter().flatten());
-        if parts.len() == 1 && self.open == 0 {
-            parts.push("Nothing has happened.".into());
-        }
-        let mut cost = format!(
-            "It cost {}, for {}.",
-            self.cost_usd,
-            count(self.calls, "model call")
-        );
-        if self.open > 0 {
-            cost += &format!(" Still under way: {}.", count(self.open, "thread"));
-        }
-        if self.silent > 0 {
-            cost += &format!(
-                " Jobs and heartbeats stayed silent {}.",
-                count(self.silent, "time")
-            );
-        }
-        parts.push(cost);
-        if self
-            .made
-            .iter()
-            .chain(&self.failed)
-            .any(|work| !work.files.is_empty())
-        {
-            parts.push("`orchestrator changes ID` shows what a thread changed, and `orchestrator undo ID` takes that back.".into());
-        }
-        parts.join("\n\n")
-    }
-
-    /// A command that ran several times has one line.
-    fn unconfined_lines(&self) -> Vec<String> {
-        let mut lines = Vec::new();
-        let mut seen = BTreeSet::new();
-        for Unconfined {
-            thread,
-            agent,
-            command,
-            ..
-        } in &self.outside_sandbox
-        {
-            if seen.insert((agent, command)) {
-                let same = self
-                    .outside_sandbox
-                    .iter()
-                    .filter(|it| it.agent == *agent && it.command == *command);
-                lines.push(format!(
-                    "{agent}: {command} ({}, last in {})",
-                    count(same.count(), "time"),
-                    thread.ending()
-                ));
+    fn add_unconfined(&mut self, thread: Id, run: &History) {
+        for made in run.calls() {
+            if made.at >= self.from
+                && let Some(command) = changes::unconfined(&made)
+            {
+                self.outside_sandbox.push(Unconfined {
+                    thread,
+                    agent: run.state.start.agent.clone(),
+                    at: made.at,
+                    command,
+                });
             }
         }
-        lines
     }
-}
-
-impl Work {
-    fn line(&self) -> String {
-        let undone = if self.undone { ", undone" } else { "" };
-        let mut line = format!(
-            "{}: {} ({}, {}{undone})",
-            self.agent,
-            self.subject,
-            self.id.ending(),
-            self.cost_usd
-        );
-        if let Some(words) = self.cause.as_ref().or(self.outcome.as_ref()) {
-            line += &format!("\n  {}", text::gist(words, OUTCOME_SHOWN));
-        }
-        if let Some(branch) = &self.branch {
-            line += &format!("\n  On the branch {branch}");
-        }
-        if !self.files.is_empty() {
-            line += &format!("\n  {}", text::listed(&self.files, MOST_FILES));
-        }
-        line
-    }
-}
-
-fn section(title: &str, lines: Vec<String>) -> Option<String> {
-    let mut text = format!("{title}:");
-    for line in lines.iter().take(MOST_LINES) {
-        text += &format!("\n- {line}");
-    }
-    if lines.len() > MOST_LINES {
-        text += &format!("\n- and {} more", lines.len() - MOST_LINES);
-    }
-    (!lines.is_empty()).then_some(text)
 }

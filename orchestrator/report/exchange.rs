@@ -52,10 +52,8 @@ impl Exchange {
             return Ok(Some(begun));
         }
         for agent in &team.agents {
-            if let Some(letter) = Inbox::of(&team.home, &agent.name)
-                .in_hand(|candidate| candidate == id)?
-                .pop()
-            {
+            let inbox = Inbox::of(&team.home, &agent.name);
+            if let Some(letter) = inbox.in_hand(|candidate| candidate == id)?.pop() {
                 return Self::in_hand(team, letter).map(Some);
             }
         }
@@ -157,8 +155,8 @@ impl Exchange {
         self.letter.thread_as(self.id)
     }
 
-    /// The first letters that are pending or claimed, up to `most` for each agent. Their threads are
-    /// added to `seen`.
+    /// The first letters that are pending or claimed, up to `most` for each agent. Their threads
+    /// are added to `seen`.
     fn open(team: &Team, most: usize, seen: &mut HashSet<Id>) -> Vec<Self> {
         let mut found = Vec::new();
         for agent in &team.agents {
@@ -216,7 +214,8 @@ impl Exchange {
 }
 
 /// The cost, and the part of it that is only reserved. A run's journal has only the cost of the
-/// handoffs and personas that have answered it. One that is open, or was cancelled, may have others.
+/// handoffs and personas that have answered it. One that is open, or was cancelled, may have
+/// others.
 fn cost_so_far(team: &Team, run: &State) -> (Usd, Usd) {
     let has_all_answers = run.ending().is_some_and(|it| it.status() == Status::Ok);
     if has_all_answers || run.id != run.start.thread {

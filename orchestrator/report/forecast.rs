@@ -68,9 +68,8 @@ impl Forecast {
             if !routine.is_enabled() || pauses.is_paused(&routine.agent.name) {
                 continue;
             }
-            match prompt_size(routine.agent)
-                .and_then(|size| RoutineForecast::of(routine, from, to, size))
-            {
+            let size = prompt_size(routine.agent);
+            match size.and_then(|size| RoutineForecast::of(routine, from, to, size)) {
                 Ok(forecast) => routines.push(forecast),
                 Err(error) => problems.push(explain(&error)),
             }
@@ -129,17 +128,7 @@ impl RoutineForecast {
             let total: Usd = runs.map(|slot| slot.cost_usd).sum();
             Usd::from(f64::from(total) / past_runs as f64)
         };
-        let likely_runs = match routine.material(position.run)? {
-            // With no news now, a routine that watches files runs as often as last week.
-            _ if routine.lacks_watched_news(position.run)? => past_runs.min(wakeups),
-            // Upkeep runs as often as last week, and once more for what is new now.
-            Some(material) => (past_runs + usize::from(!material.news.is_empty())).min(wakeups),
-            None if routine.is_heartbeat() => likely_beats(routine, wakeups, past_runs, &past),
-            None if routine.job.is_some_and(|job| !job.watch.is_empty()) => {
-                (past_runs + 1).min(wakeups)
-            }
-            None => wakeups,
-        };
+        let likely_runs = likely_runs(routine, &position, wakeups, &past)?;
         Ok(Self {
             name: routine.name().into(),
             agent: routine.agent.name.clone(),
@@ -194,6 +183,27 @@ fn guessed_cost(routine: AgentRoutine<'_>, input_bytes: usize) -> Usd {
     };
     let model = routine.team.settings.first_choice(routine.tier());
     model.price.cost(tokens).times(GUESSED_CALLS)
+}
+
+/// How many of the week's `wakeups` are likely to lead to a run, going by the `past` week's slots.
+fn likely_runs(
+    routine: AgentRoutine<'_>,
+    position: &Position,
+    wakeups: usize,
+    past: &[PastSlot],
+) -> Result<usize> {
+    let past_runs = past.iter().filter(|slot| has_ended(slot)).count();
+    Ok(match routine.material(position.run)? {
+        // With no news now, a routine that watches files runs as often as last week.
+        _ if routine.lacks_watched_news(position.run)? => past_runs.min(wakeups),
+        // Upkeep runs as often as last week, and once more for what is new now.
+        Some(material) => (past_runs + usize::from(!material.news.is_empty())).min(wakeups),
+        None if routine.is_heartbeat() => likely_beats(routine, wakeups, past_runs, past),
+        None if routine.job.is_some_and(|job| !job.watch.is_empty()) => {
+            (past_runs + 1).min(wakeups)
+        }
+        None => wakeups,
+    })
 }
 
 /// A heartbeat runs once for each `max_quiet`, or on last week's share of its beats if that is more

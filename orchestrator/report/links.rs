@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use super::status::{Case, Problem, Remedy};
 use crate::config::{Channel, ChatService};
-use crate::mailbox::Inbox;
+use crate::home::Home;
 use crate::mailbox::link::{Health, Link, Way};
+use crate::mailbox::{Filed, Inbox};
 use crate::name::Name;
 use crate::team::Team;
 use crate::text::count;
@@ -105,21 +106,7 @@ impl ChannelStatus {
             ));
         }
         let mut problems: Vec<_> = problems.into_iter().map(Problem::from).collect();
-        if let Some(last) = failed.last() {
-            let letters = count(failed.len(), "letter");
-            problems.push(Problem {
-        text: format!(
-                "`{name}` could not send {letters}, such as {}; a notice gave the cause. `orchestrator \
-                 retry {}` tries again, and `cancel` dismisses it",
-            home.relative(&last.path), last.id),
-        case: Some(Case {
-            subject: format!("{name} could not send {letters}"),
-            thread: None,
-            cause: "a notice in your inbox gave the cause".into(),
-            remedy: Some(Remedy::Retry(last.id)),
-        }),
-    });
-        }
+        problems.extend(unsent_letters(home, name, &failed));
         Ok(Self {
             name: name.clone(),
             service: channel.service,
@@ -142,15 +129,35 @@ impl fmt::Display for LinkState {
     }
 }
 
+/// The problem of a channel's `failed` letters, if it has any.
+fn unsent_letters(home: &Home, name: &Name, failed: &[Filed]) -> Option<Problem> {
+    let last = failed.last()?;
+    let letters = count(failed.len(), "letter");
+    Some(Problem {
+        text: format!(
+            "`{name}` could not send {letters}, such as {}; a notice gave the cause. \
+             `orchestrator retry {}` tries again, and `cancel` dismisses it",
+            home.relative(&last.path),
+            last.id
+        ),
+        case: Some(Case {
+            subject: format!("{name} could not send {letters}"),
+            thread: None,
+            cause: "a notice in your inbox gave the cause".into(),
+            remedy: Some(Remedy::Retry(last.id)),
+        }),
+    })
+}
+
 fn problems_of(link: &Link<'_>, health: Option<Health>) -> Vec<String> {
     let health = health.unwrap_or_default();
-    let troubles = [
+    let failures = [
         (Way::In, health.inbound),
         (Way::Out, health.outbound),
         (Way::Beyond, health.beyond),
     ];
-    troubles
+    failures
         .into_iter()
-        .filter_map(|(way, trouble)| Some(link.problem(way, &trouble?)))
+        .filter_map(|(way, failure)| Some(link.problem(way, &failure?)))
         .collect()
 }

@@ -1,4 +1,4 @@
-//! Views of the files, computed once for every edge. Nothing here writes.
+//! Views of the files, computed once for every edge. Nothing here writes more than a cache.
 
 pub mod activity;
 pub mod changes;
@@ -27,7 +27,8 @@ pub mod transcript;
 use crate::journal::History;
 use crate::outside::Mark;
 
-/// The mark of a text that quotes these runs. It gives no address, since their models may have made those up.
+/// The mark of a text that quotes these runs. It gives no address, since their models may have made
+/// those up.
 fn mark_of<'a>(runs: impl IntoIterator<Item = &'a History>) -> Option<Mark> {
     let mark = runs.into_iter().find_map(|run| run.state.mark.as_ref())?;
     Some(Mark::new(&mark.source))

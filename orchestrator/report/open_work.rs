@@ -8,8 +8,8 @@ use crate::mailbox::{Inbox, Letter};
 use crate::name::Name;
 use crate::team::Team;
 
-/// What an agent can steer in answer to a message: its own work, and what the owner has asked of any
-/// other agent in the same chat.
+/// What an agent can steer in answer to a message: its own work, and what the owner has asked of
+/// any other agent in the same chat.
 pub fn around(team: &Team, message: &Letter) -> Result<Vec<Exchange>> {
     let mut open = Vec::new();
     for agent in team.residents() {

@@ -4,7 +4,6 @@ use std::fmt;
 
 use anyhow::Result;
 use camino::Utf8PathBuf;
-use chrono::TimeDelta;
 use serde::Serialize;
 
 use super::standing::Look;
@@ -86,7 +85,7 @@ impl Project {
         let Some(first) = records.iter().filter_map(|record| record.began).min() else {
             return Ok(projects);
         };
-        let costs = cost::by_thread(&team.home, (first - TimeDelta::days(1)).date_naive())?;
+        let costs = cost::by_thread(&team.home, first)?;
         for (project, record) in projects.iter_mut().zip(records) {
             for thread in record.threads {
                 project.cost_usd += costs.get(&thread).copied().unwrap_or_default();
@@ -96,7 +95,7 @@ impl Project {
         Ok(projects)
     }
 
-    /// The costs are what takes time to find.
+    /// Like [`Self::all`], but quick: finding the costs takes most of the time.
     pub fn without_costs(team: &Team) -> Result<Vec<Self>> {
         let files = PlanFile::all(&team.home)?;
         let projects = files.iter().map(|file| {
@@ -114,38 +113,10 @@ impl Project {
         let last = record.steps.last();
         let next = Next::of(team, plan, &record)?;
         let brake = brake(team, &next, last)?;
-        let (status, why) = match (&next, last) {
-            _ if let Some(Brake::Failed(thread)) = brake => (Status::Held, Some(failed(thread))),
-            (Next::Work, Some(step)) => of_step(team, step)?,
-            (Next::Mend, _) => (
-                Status::Held,
-                Some(format!(
-                    "its step was cancelled or dismissed. `orchestrator resume {name}` starts that afresh"
-                )),
-            ),
-            (Next::Paused, _) => (
-                Status::Held,
-                Some(format!("it is paused, until `orchestrator resume {name}`")),
-            ),
-            (Next::AgentPaused, _) => (
-                Status::Waiting,
-                Some(Wait::Paused(plan.agent.clone()).to_string()),
-            ),
-            (Next::Review(question), _) => (
-                Status::Waiting,
-                Some(format!(
-                    "it needs your review: `orchestrator answer {question} TEXT`"
-                )),
-            ),
-            (Next::Pace(time), _) => (
-                Status::Waiting,
-                Some(format!(
-                    "its next step starts at {}",
-                    clock::shown(*time, team.settings.timezone)
-                )),
-            ),
-            (Next::Finish | Next::Done, _) => (Status::Done, None),
-            _ => (Status::Working, None),
+        let (status, why) = match (brake, &next, last) {
+            (Some(Brake::Failed(thread)), ..) => (Status::Held, Some(why_failed(thread))),
+            (_, Next::Work, Some(step)) => status_in_step(team, step)?,
+            _ => status_between_steps(team, name, plan, &next),
         };
         Ok(Self {
             name: name.clone(),
@@ -188,24 +159,54 @@ impl Project {
 
 pub fn in_words(projects: &[Project]) -> String {
     if projects.is_empty() {
-        return "There is no project. Ask an agent to plan one, or write a checklist in shared/projects/NAME.md.".into();
+        return "There is no project. Ask an agent to plan one, or write a checklist in \
+                shared/projects/NAME.md."
+            .into();
     }
     let paragraphs: Vec<_> = projects.iter().map(ToString::to_string).collect();
     paragraphs.join("\n")
 }
 
-fn of_step(team: &Team, step: &Step) -> Result<(Status, Option<String>)> {
+/// How a project stands while this step is open, and why.
+fn status_in_step(team: &Team, step: &Step) -> Result<(Status, Option<String>)> {
+    Ok(match hold_on(team, step)? {
+        Some(hold) if hold.is_problem() => (Status::Held, Some(hold.to_string())),
+        Some(hold @ Wait::Owner(_)) => (Status::Waiting, Some(format!("{} {hold}", step.agent))),
+        Some(hold) => (Status::Waiting, Some(hold.to_string())),
+        None => (Status::Working, None),
+    })
+}
+
+/// How a project stands while no step is open, and why.
+fn status_between_steps(
+    team: &Team,
+    name: &Name,
+    plan: &Plan,
+    next: &Next,
+) -> (Status, Option<String>) {
+    let held = |why: String| (Status::Held, Some(why));
+    let waiting = |why: String| (Status::Waiting, Some(why));
+    match next {
+        Next::Mend => held(format!(
+            "its step was cancelled or dismissed. `orchestrator resume {name}` starts that afresh"
+        )),
+        Next::Paused => held(format!("it is paused, until `orchestrator resume {name}`")),
+        Next::AgentPaused => waiting(Wait::Paused(plan.agent.clone()).to_string()),
+        Next::Review(question) => waiting(format!(
+            "it needs your review: `orchestrator answer {question} TEXT`"
+        )),
+        Next::Pace(time) => waiting(format!(
+            "its next step starts at {}",
+            clock::shown(*time, team.settings.timezone)
+        )),
+        Next::Finish | Next::Done => (Status::Done, None),
+        _ => (Status::Working, None),
+    }
+}
+
+fn hold_on(team: &Team, step: &Step) -> Result<Option<Wait>> {
     let standing = Look::at(team).find(&step.agent, step.thread)?;
-    Ok(
-        match standing.as_ref().and_then(|standing| standing.hold()) {
-            Some(hold) if hold.is_problem() => (Status::Held, Some(hold.to_string())),
-            Some(hold @ Wait::Owner(_)) => {
-                (Status::Waiting, Some(format!("{} {hold}", step.agent)))
-            }
-            Some(hold) => (Status::Waiting, Some(hold.to_string())),
-            None => (Status::Working, None),
-        },
-    )
+    Ok(standing.and_then(|standing| standing.hold().cloned()))
 }
 
 fn brake(team: &Team, next: &Next, last: Option<&Step>) -> Result<Option<Brake>> {
@@ -221,12 +222,10 @@ fn brake(team: &Team, next: &Next, last: Option<&Step>) -> Result<Option<Brake>>
             Some(Brake::Failed(step.thread))
         }
         (Next::Mend | Next::Paused, _) => Some(Brake::Stopped),
-        (Next::Work, Some(step)) => {
-            let standing = Look::at(team).find(&step.agent, step.thread)?;
-            let hold = standing.as_ref().and_then(|standing| standing.hold());
-            matches!(hold, Some(Wait::Cap(over)) if matches!(over.scope, Scope::Project(_)))
-                .then_some(Brake::Budget)
-        }
+        (Next::Work, Some(step)) => match hold_on(team, step)? {
+            Some(Wait::Cap(over)) if matches!(over.scope, Scope::Project(_)) => Some(Brake::Budget),
+            _ => None,
+        },
         _ => None,
     })
 }
@@ -243,9 +242,10 @@ fn checklist(plan: &Plan, record: &Record) -> Vec<ChecklistItem> {
     items.collect()
 }
 
-fn failed(thread: Id) -> String {
+fn why_failed(thread: Id) -> String {
     format!(
-        "its step failed. `orchestrator trace {thread}` shows why, and `orchestrator retry {thread}` goes on"
+        "its step failed. `orchestrator trace {thread}` shows why, and `orchestrator retry \
+         {thread}` goes on"
     )
 }
 

@@ -16,8 +16,8 @@ use crate::problem::Misuse;
 use crate::team::{Agent, Team};
 use crate::text;
 
-/// A tick from cron may be this far off.
-const LATEST: Duration = Duration::from_mins(15);
+/// A reminder may be this late before it is a problem, since cron's ticks are some way apart.
+const TOLERATED_LATENESS: Duration = Duration::from_mins(15);
 
 #[derive(Serialize)]
 pub struct Listed {
@@ -97,10 +97,12 @@ pub fn gone(typed: &str) -> Misuse {
 pub fn overdue(home: &Home) -> Result<Option<String>> {
     let next = Reminder::all(home)?.into_iter().next();
     let lateness = next.map(|reminder| clock::since(reminder.at));
-    Ok(lateness.filter(|late| *late > LATEST).map(|late| {
-        format!(
-            "a reminder is {} overdue. Run `orchestrator tick --all`, or start `serve`",
-            clock::roughly(late)
-        )
-    }))
+    Ok(lateness
+        .filter(|late| *late > TOLERATED_LATENESS)
+        .map(|late| {
+            format!(
+                "a reminder is {} overdue. Run `orchestrator tick --all`, or start `serve`",
+                clock::roughly(late)
+            )
+        }))
 }

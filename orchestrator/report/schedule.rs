@@ -146,7 +146,8 @@ impl RoutineStatus {
         format!("{agent}'s {}", self.name)
     }
 
-    /// Joins two agents' parts in one job. The latest slot counts, and of two at one time the worse.
+    /// Joins two agents' parts in one job. The latest slot counts, and of two at one time the
+    /// worse.
     fn merged(self, other: Self) -> Self {
         let next = self.next.into_iter().chain(other.next).min();
         let overdue = self.overdue || other.overdue;
@@ -262,12 +263,7 @@ impl fmt::Display for SlotOutcome {
 }
 
 fn are_settings_old(team: &Team) -> bool {
-    let saved = team
-        .home
-        .settings()
-        .metadata()
-        .and_then(|file| file.modified());
-    saved.is_ok_and(|time| clock::age_of(time) > SEEN_WITHIN)
+    clock::age_of_file(&team.home.settings()).is_some_and(|age| age > SEEN_WITHIN)
 }
 
 /// Reads ever more of a log's end, until that reaches back to `from` or is the whole log.

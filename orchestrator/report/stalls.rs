@@ -19,7 +19,7 @@ use crate::name::Name;
 use crate::problem::explain;
 use crate::team::Team;
 
-/// How long work may stand before something that is known to be wrong.
+/// How long work may stand when it is held by something that is known to be wrong.
 pub const PATIENCE_WITH_A_FAULT: Duration = Duration::from_hours(1);
 /// How long it may stand otherwise. That leaves room for a rare tick, or a very long command.
 const PATIENCE: Duration = Duration::from_hours(12);
@@ -84,7 +84,10 @@ pub fn unwritable(team: &Team) -> Option<String> {
     [home.state(), home.inboxes()].iter().find_map(|folder| {
         let cause = access(folder.as_std_path(), Access::WRITE_OK).err()?;
         (cause != Errno::NOENT).then(|| {
-            format!("no work can be done, since {folder} can't be written: {cause}. Check its disk and its owner")
+            format!(
+                "no work can be done, since {folder} can't be written: {cause}. Check its disk \
+                 and its owner"
+            )
         })
     })
 }
@@ -168,7 +171,7 @@ fn open_work(team: &Team, look: &Look<'_>, agent: &Name) -> Vec<Work> {
         let standing = look.of_letter(agent, &file.path);
         let arrived = file.id().map(|id| id.time()).max(changed_at(&file.path));
         // A result is either read at a heartbeat, or stands for the run that waits for it.
-        let is_result = file.name().contains(&format!(".{}-from-", Kind::Result));
+        let is_result = file.is_named_as(Kind::Result);
         match standing {
             Standing::Queued if is_result => {}
             Standing::Queued => found.push((standing, arrived.max(last_turn))),

@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::path::Path;
 
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
@@ -100,7 +101,7 @@ impl<'a> Look<'a> {
     }
 
     /// The standing of a letter that has no run yet, pending or claimed.
-    pub fn of_letter(&self, agent: &Name, path: &std::path::Path) -> Standing {
+    pub fn of_letter(&self, agent: &Name, path: &Path) -> Standing {
         let pause = Wait::Paused(agent.clone());
         if !pause.is_over(self.team) {
             return Standing::Held(pause);
@@ -123,10 +124,8 @@ impl<'a> Look<'a> {
         }
         // A full disk may have kept the run from journalling that it has stopped.
         let inbox = Inbox::of(&self.team.home, &run.start.agent);
-        if let Some(repair) = run
-            .start
-            .file()
-            .and_then(|file| self.hold_on(&inbox.claimed(run.id, file).path))
+        if let Some(file) = run.start.file()
+            && let Some(repair) = self.hold_on(&inbox.claimed(run.id, file).path)
         {
             return Standing::Waiting(repair.clone());
         }

@@ -6,8 +6,10 @@ use serde_json::Value;
 use crate::budget::Bill;
 use crate::home::Home;
 use crate::id::Id;
-use crate::journal::{Ending, Entry, History, Origin, Wait};
+use crate::journal::{Ending, Entry, History, Wait};
+use crate::mailbox::Letter;
 use crate::model::{Call, Finish, Reply};
+use crate::outside::Mark;
 use crate::text::gist;
 
 /// How much of a text is quoted, in characters.
@@ -76,25 +78,12 @@ impl StepKind {
     }
 }
 
-/// Puts a step in one line, unless it is only bookkeeping. `calls` are those of the run's last reply.
+/// Puts a step in one line, unless it is only bookkeeping. `calls` are those of the run's last
+/// reply.
 pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
     let call = |index: &usize| calls.get(*index).map_or_else(String::new, headline);
     Some(match entry {
-        Entry::Started(start) => match &start.origin {
-            Origin::Letter { letter, .. } => {
-                let marked = start
-                    .outside
-                    .as_ref()
-                    .map(|mark| format!(", marked by {}", mark.source));
-                let body = gist(&letter.body, WIDTH);
-                format!(
-                    "takes {}{}: {body}",
-                    letter.title(),
-                    marked.unwrap_or_default()
-                )
-            }
-            Origin::Parent(_) => return None,
-        },
+        Entry::Started(start) => taking(start.letter()?, start.outside.as_ref()),
         Entry::Changed(recorded) => return recorded.gaps.first().cloned(),
         Entry::Hurried { .. } => "is told to wrap up, since its steps are running out".into(),
         Entry::Calling(_) | Entry::Looked { .. } | Entry::Begun { .. } | Entry::Linked { .. } => {
@@ -261,6 +250,12 @@ pub fn headline(call: &Call) -> String {
         keys.into_iter().find_map(text).unwrap_or_default().into()
     };
     gist(&format!("{} {aim}", call.tool), 60)
+}
+
+fn taking(letter: &Letter, mark: Option<&Mark>) -> String {
+    let marked = mark.map_or_else(String::new, |mark| format!(", marked by {}", mark.source));
+    let body = gist(&letter.body, WIDTH);
+    format!("takes {}{marked}: {body}", letter.title())
 }
 
 fn usage(bill: &Bill) -> String {

@@ -4,7 +4,6 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use anyhow::Result;
-use chrono::TimeDelta;
 use serde::Serialize;
 
 use super::cost;
@@ -78,11 +77,12 @@ pub fn matching(team: &Team, filter: Filter<'_>, most: usize) -> Result<Vec<List
     for (id, outline) in Outline::newest_first(home)? {
         let mut thread = Listed::of_outline(id, outline);
         thread.status = open.remove(&id).map_or(thread.status, |it| it.status);
-        let is_spare = thread.silent && words.is_empty();
-        if !is_wanted(&thread) || (is_spare && silent >= most.max(MOST_SILENT)) {
+        let is_uncounted = thread.silent && words.is_empty();
+        if !is_wanted(&thread) || (is_uncounted && silent >= most.max(MOST_SILENT)) {
             continue;
         }
-        silent += usize::from(is_spare);
+        silent += usize::from(is_uncounted);
+        // The words were only for the search, and take much memory.
         thread.words = String::new();
         if thread.outcome() == Outcome::Failed {
             let run = History::read(home, id).ok().flatten();
@@ -97,8 +97,7 @@ pub fn matching(team: &Team, filter: Filter<'_>, most: usize) -> Result<Vec<List
     threads.sort_by_key(|thread| Reverse((thread.started_at, thread.id)));
 
     if let Some(oldest) = threads.last() {
-        // The ledger's days are those of the team's zone.
-        let costs = cost::by_thread(home, (oldest.started_at - TimeDelta::days(1)).date_naive())?;
+        let costs = cost::by_thread(home, oldest.started_at)?;
         for thread in &mut threads {
             thread.cost_usd = costs.get(&thread.id).copied().unwrap_or(thread.cost_usd);
         }
@@ -115,12 +114,19 @@ pub fn in_words(team: &Team, threads: &[Listed], most: usize, with_silent: bool)
         .take(most)
         .map(|thread| thread.line(team))
         .collect();
-    match threads.len() - lines.len() {
-        0 if lines.is_empty() && with_silent => lines.push("There is no such thread.".into()),
-0 if lines.is_empty() => lines.push("No work has begun yet. A letter that you drop is listed once it is taken.".into()),
-        0 => {}
-        _ => lines.push("Others are older, or are jobs and heartbeats that stayed silent. Give words to find one.".into()),
-    }
+    let last_line = if lines.len() < threads.len() {
+        Some(
+            "Others are older, or are jobs and heartbeats that stayed silent. Give words to find \
+             one.",
+        )
+    } else if !lines.is_empty() {
+        None
+    } else if with_silent {
+        Some("There is no such thread.")
+    } else {
+        Some("No work has begun yet. A letter that you drop is listed once it is taken.")
+    };
+    lines.extend(last_line.map(String::from));
     lines.join("\n")
 }
 

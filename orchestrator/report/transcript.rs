@@ -47,7 +47,8 @@ impl Transcript {
         }
         transcript.has_earlier = past.next().is_some();
 
-        // Some results are in no turn, such as that of `/new`. Older ones belong to an earlier page.
+        // Some results are in no turn, such as that of `/new`. Older ones belong to an earlier
+        // page.
         let oldest = transcript.oldest().filter(|_| transcript.has_earlier);
         for (request, item) in unread_results(team, agent, conversation)? {
             let is_listed = transcript
@@ -89,7 +90,8 @@ impl Transcript {
     }
 }
 
-/// Another host keeps the history of its own agent, so here the requests that went there stand for it.
+/// Another host keeps the history of its own agent, so here the requests that went there stand for
+/// it.
 fn open_requests(team: &Team, agent: &Agent, conversation: &str) -> Result<Vec<Exchange>> {
     let mut exchanges = Vec::new();
     for (id, letter) in Inbox::of(&team.home, &agent.name).in_hand(|_| true)? {
@@ -98,7 +100,7 @@ fn open_requests(team: &Team, agent: &Agent, conversation: &str) -> Result<Vec<E
         }
     }
     if team.settings.remote_host_of(&agent.name).is_some() {
-        for id in Abroad::all(&team.home)?.take(MOST_UNREAD) {
+        for id in Abroad::recent(&team.home)? {
             if let Ok(Some(sent)) = Exchange::begun(team, id)
                 && sent.letter.to == agent.name
                 && sent.letter.is_in(conversation)

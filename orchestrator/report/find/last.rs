@@ -16,8 +16,6 @@ use crate::name::Name;
 use crate::problem::Misuse;
 use crate::store::for_each_id_in;
 
-/// How many of the requests that went to other hosts are looked at.
-const MOST_ABROAD: usize = 100;
 /// An id that derives from content has a random time, which is nearly always further off than this.
 const FAR_FUTURE: TimeDelta = TimeDelta::days(20 * 365);
 
@@ -83,7 +81,7 @@ impl Search<'_> {
     }
 
     fn look_abroad(&mut self) -> Result<()> {
-        for id in Abroad::all(self.home)?.take(MOST_ABROAD) {
+        for id in Abroad::recent(self.home)? {
             if let Ok(Some(abroad)) = Abroad::read(self.home, id) {
                 // The id of a dropped file has its time only to the second.
                 let made = id.time().max(abroad.request.created_at.unwrap_or_default());

@@ -127,7 +127,8 @@ impl Survey<'_> {
             match &status.host {
                 None => self.count_claim(claim, status, problems),
                 Some(host) if home.journal(claim.id).exists() => problems.add(format!(
-                    "{} has moved to `{host}`, but its run {} is here. Move it back until that ends",
+                    "{} has moved to `{host}`, but its run {} is here. Move it back until that \
+                     ends",
                     status.name, claim.id
                 )),
                 // The bridge has claimed this letter, and is sending it.

@@ -20,7 +20,7 @@ use super::links::{BridgeStatus, ChannelStatus};
 use super::projects::Project;
 use super::schedule::RoutineStatus;
 use super::standing::Look;
-use super::{stalls, strays};
+use super::{reminders, stalls, strays};
 use crate::budget::{DaySummary, Detail, Today};
 use crate::config::Cap;
 use crate::id::Id;
@@ -152,34 +152,10 @@ impl Status {
         if let Some(bridge) = &bridge {
             problems.extend(bridge.problems.clone());
         }
-        let mut channels = Vec::new();
-        for channel in team.settings.own_channels() {
-            if let Some(channel) = problems.check(ChannelStatus::of(team, channel, serving)) {
-                problems.extend(channel.problems.clone());
-                channels.push(channel);
-            }
-        }
-
-        // Wrong settings stop all work, and are a problem already.
-        if !team.lacks_settings {
-            let mut stalls = stalls::find(team);
-            stalls.retain(|stall| stall.is_overdue() && !stall.shows_anyway());
-            problems.extend(stalls.iter().map(ToString::to_string));
-        }
-        if agents.iter().any(AgentStatus::has_work) {
-            problems.extend(stalls::unwritable(team));
-        }
-
-        let projects = problems
-            .check(Project::without_costs(team))
-            .unwrap_or_default();
-        problems.extend(
-            projects
-                .into_iter()
-                .filter(|it| it.is_problem)
-                .filter_map(|it| it.why),
-        );
-        let overdue = problems.check(super::reminders::overdue(home));
+        let channels = check_channels(team, serving, &mut problems);
+        check_stalls(team, &agents, &mut problems);
+        check_projects(team, &mut problems);
+        let overdue = problems.check(reminders::overdue(home));
         problems.extend(overdue.flatten());
 
         let asks = open_asks(team, &mut problems);
@@ -217,6 +193,38 @@ fn check_mcp_servers(team: &Team, problems: &mut Problems) {
             problems.extend(catalogue.problem);
         }
     }
+}
+
+fn check_channels(team: &Team, is_serving: bool, problems: &mut Problems) -> Vec<ChannelStatus> {
+    let mut channels = Vec::new();
+    for channel in team.settings.own_channels() {
+        if let Some(channel) = problems.check(ChannelStatus::of(team, channel, is_serving)) {
+            problems.extend(channel.problems.clone());
+            channels.push(channel);
+        }
+    }
+    channels
+}
+
+fn check_stalls(team: &Team, agents: &[AgentStatus], problems: &mut Problems) {
+    // Wrong settings stop all work, and are a problem already.
+    if !team.lacks_settings {
+        let mut stalls = stalls::find(team);
+        stalls.retain(|stall| stall.is_overdue() && !stall.shows_anyway());
+        problems.extend(stalls.iter().map(ToString::to_string));
+    }
+    if agents.iter().any(AgentStatus::has_work) {
+        problems.extend(stalls::unwritable(team));
+    }
+}
+
+fn check_projects(team: &Team, problems: &mut Problems) {
+    let projects = problems.check(Project::without_costs(team));
+    let flawed = projects
+        .into_iter()
+        .flatten()
+        .filter(|project| project.is_problem);
+    problems.extend(flawed.filter_map(|project| project.why));
 }
 
 fn open_asks(team: &Team, problems: &mut Problems) -> Vec<asks::Ask> {

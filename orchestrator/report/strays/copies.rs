@@ -40,12 +40,11 @@ pub fn of_inboxes(home: &Home) -> Result<Vec<String>> {
     let mut problems = Vec::new();
     for folder in store::list_with_leftovers(&home.inboxes())? {
         let copy = Leftover::named(folder.file_name().unwrap_or_default());
-        if matches!(
+        let is_copy = matches!(
             copy,
             Some(Leftover::Conflict { .. } | Leftover::Backup { .. })
-        ) && folder.is_dir()
-            && !store::list(&folder)?.is_empty()
-        {
+        );
+        if is_copy && folder.is_dir() && !store::list(&folder)?.is_empty() {
             problems.push(format!(
                 "{}/ is named as a copy of an inbox, so nothing in it is taken. Move what is new \
                  to the inbox itself, and delete the rest",
