@@ -38,7 +38,8 @@ impl Adjustments {
     ) -> Option<Fault> {
         let adjustment = match fault.kind.next() {
             Next::Adjust(adjustment) => adjustment,
-            // Compatible servers have no common words for refusing a cache's life, and some give none.
+            // Compatible servers have no common words for refusing a cache's life, and some give
+            // none.
             _ if fault.kind == FaultKind::Unexplained && !request.cache_life.is_usual() => {
                 Adjustment::NoCacheLife
             }

@@ -39,7 +39,8 @@ fn tool_definition(tool: &ToolSpec) -> Value {
     json!({"name": tool.name, "description": tool.description, "input_schema": tool.parameters})
 }
 
-/// Only the marks at a request's start may last an hour, since a longer one must not follow a shorter.
+/// Only the marks at a request's start may last an hour, since a longer one must not follow a
+/// shorter.
 fn lasting_breakpoint(model: &Model, request: Request<'_>) -> Value {
     match request.cache_life_at(model) {
         CacheLife::Usual => cache_breakpoint(),

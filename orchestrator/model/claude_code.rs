@@ -1,6 +1,6 @@
 //! The command line of a headless Claude Code, and what it prints.
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Fault, Finish, Next, Reply, Trouble, anthropic, count_at, text_at};
 use crate::config::{ANTHROPIC_HEADERS, Auth, Model, Secret, Tokens};
@@ -47,12 +47,10 @@ impl Report {
 
 /// The task goes on standard input, where no flag can swallow it.
 pub fn arguments(model: &Model, instructions: &str, budget: Usd, steps: u32) -> Vec<String> {
+    let listed_budget = model.price.at_list_price(&model.id.name, budget);
     let own = [
         format!("--model={}", model.id.name),
-        format!(
-            "--max-budget-usd={}",
-            serde_json::json!(model.price.at_list_price(&model.id.name, budget))
-        ),
+        format!("--max-budget-usd={}", json!(listed_budget)),
         format!("--max-turns={steps}"),
         format!(
             "--append-system-prompt={instructions}\n\nChange the files of this folder in place, \
@@ -148,10 +146,8 @@ fn trouble(report: &Value) -> Option<Trouble> {
         // An error with no status is one of the connection.
         None => return (report["terminal_reason"] == "api_error").then_some(Trouble::Unreachable),
     };
-    match Fault::of_response(status, text_at(report, "/result"))
-        .kind
-        .next()
-    {
+    let fault = Fault::of_response(status, text_at(report, "/result"));
+    match fault.kind.next() {
         Next::Wait(trouble) | Next::FallBack(trouble) => Some(trouble),
         Next::AskAgain | Next::Adjust(_) | Next::Shrink | Next::Fail => None,
     }

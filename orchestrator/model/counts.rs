@@ -4,8 +4,9 @@ use super::meter::guess_tokens;
 use super::{Fault, FaultKind, Finish, Reply, Request, Turn};
 use crate::config::{Api, Model};
 
-/// No tokeniser puts more of one word into a token, or more of a whole text, on average.
+/// No tokeniser puts more bytes of one word into a token.
 const MOST_BYTES_OF_A_WORD: usize = 10;
+/// No tokeniser averages more bytes to a token over a whole text.
 const MOST_BYTES_OF_A_TEXT: usize = 5;
 /// No server has a smaller context.
 const SMALLEST_CONTEXT: u64 = 2_048;
@@ -49,7 +50,8 @@ fn true_finish(model: &Model, reply: &Reply) -> Finish {
     let output = reply.tokens.output;
     let cap = u64::from(model.max_tokens);
     match &reply.finish {
-        // llama.cpp has one word for both limits. Some servers count a little less than they cut at.
+        // llama.cpp has one word for both limits. Some servers count a little less than they cut
+        // at.
         Finish::MaxTokens if (1..cap * 9 / 10).contains(&output) => Finish::WindowFull,
         // In the Responses API, llama.cpp calls every reply completed.
         Finish::Whole if model.provider.api == Api::Responses && output == cap => Finish::MaxTokens,
@@ -61,7 +63,7 @@ fn true_finish(model: &Model, reply: &Reply) -> Finish {
 /// count exactly their context, which is a power of two.
 fn was_prompt_cut(model: &Model, request: Request<'_>, counted: u64, context: Option<u64>) -> bool {
     let is_a_context = |tokens: u64| tokens >= SMALLEST_CONTEXT && tokens.is_power_of_two();
-    let most = tokens_by(model, request, most_tokens_in);
+    let most = estimate_prompt(model, request, high_estimate);
     let is_half_a_context = (0..=KEPT_BESIDE_HALF).any(|kept| {
         let double = counted.saturating_sub(kept).saturating_mul(2);
         (is_a_context(double) || Some(double) == context) && most > double
@@ -72,11 +74,12 @@ fn was_prompt_cut(model: &Model, request: Request<'_>, counted: u64, context: Op
     is_a_context(counted)
         || is_half_a_context
         || may_be_full
-        || counted < tokens_by(model, request, fewest_tokens_in)
+        || counted < estimate_prompt(model, request, low_estimate)
 }
 
-/// The prompt's tokens by this measure. What this model has counted already is known exactly.
-fn tokens_by(model: &Model, request: Request<'_>, measure: fn(&str) -> u64) -> u64 {
+/// The prompt's tokens, with `measure` for each text. What this model has counted already is known
+/// exactly.
+fn estimate_prompt(model: &Model, request: Request<'_>, measure: fn(&str) -> u64) -> u64 {
     let mut tokens = measure(request.system);
     for tool in request.tools {
         tokens += measure(&tool.description) + measure(&tool.parameters["properties"].to_string());
@@ -99,8 +102,9 @@ fn tokens_by(model: &Model, request: Request<'_>, measure: fn(&str) -> u64) -> u
     tokens
 }
 
-/// Only words count, since a row of spaces or dashes may be a single token.
-fn fewest_tokens_in(text: &str) -> u64 {
+/// The fewest tokens that a text could have. Only words count, since a row of spaces or dashes may
+/// be a single token.
+fn low_estimate(text: &str) -> u64 {
     let by_words: usize = text
         .split(|c: char| !c.is_alphanumeric())
         .map(|word| word.len().div_ceil(MOST_BYTES_OF_A_WORD))
@@ -108,9 +112,9 @@ fn fewest_tokens_in(text: &str) -> u64 {
     by_words.min(text.len() / MOST_BYTES_OF_A_TEXT) as u64
 }
 
-/// Three letters of English make a token at the most, but a digit, a sign or a character of another
-/// script may be one by itself.
-fn most_tokens_in(text: &str) -> u64 {
+/// The most tokens that a text is likely to have. Three letters of English make a token at the
+/// most, but a digit, a sign or a character of another script may be one by itself.
+fn high_estimate(text: &str) -> u64 {
     let thirds = text.chars().map(|c| match c {
         'a'..='z' | 'A'..='Z' | ' ' => 1,
         _ => 3,

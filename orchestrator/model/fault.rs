@@ -25,7 +25,8 @@ pub struct Fault {
     pub retry_after: Option<Duration>,
     /// Whether the provider may have charged for it.
     pub billable: bool,
-    /// About what it charged for, if the reply broke off. Without this, all must be reckoned with.
+    /// An estimate of what was used, if the reply broke off. Without one, a billable fault is
+    /// booked at its whole reservation.
     pub used: Option<Tokens>,
 }
 

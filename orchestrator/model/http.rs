@@ -7,6 +7,7 @@ use std::time::Duration;
 use chrono::DateTime;
 use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{RequestBuilder, Response};
+use serde_json::Value;
 use tokio::time::timeout;
 
 use super::meter::Meter;
@@ -17,7 +18,6 @@ use super::{anthropic, counts, openai, rehearsal, responses};
 use crate::config::{Api, Auth, Model, Provider, Secret};
 use crate::home::Home;
 use crate::{clock, host, http};
-use serde_json::Value;
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 /// This ends a stream that sends only keep-alives.
@@ -56,10 +56,14 @@ impl Client {
         let mut meter = Meter::start(size);
         let exchange = exchange(model, post, reader, &mut meter, on_text);
         match timeout(LONGEST_CALL, exchange).await {
-            Ok(Ok(reply)) if model.provider.truncates => {
-                counts::check(model, request, size, self.context_of(model).await, reply)
+            Ok(Ok(reply)) => {
+                let context = if model.provider.truncates {
+                    self.context_of(model).await
+                } else {
+                    None
+                };
+                counts::check(model, request, size, context, reply)
             }
-            Ok(Ok(reply)) => counts::check(model, request, size, None, reply),
             Ok(Err(fault)) => Err(Fault {
                 used: fault.billable.then(|| meter.used(model)),
                 ..fault
@@ -166,11 +170,12 @@ async fn exchange(
     meter.note_sign_of_life();
     let headers = response.headers();
     let request_id = header(headers, "request-id").or(header(headers, "x-request-id"));
-    tracing::info!(model = %model.id, status = response.status().as_u16(), request_id, "model responded");
+    let status = response.status().as_u16();
+    tracing::info!(model = %model.id, status, request_id, "model responded");
     if !response.status().is_success() {
         return Err(read_error(response, patience).await);
     }
-    if header(response.headers(), "content-type").is_some_and(|kind| kind.contains("text/html")) {
+    if header(headers, "content-type").is_some_and(|kind| kind.contains("text/html")) {
         let cause = "its address gives a web page";
         return Err(Fault::new(FaultKind::Provider(Trouble::NoSuchModel), cause));
     }
@@ -206,7 +211,7 @@ fn silence(patience: Duration) -> Fault {
 }
 
 /// A server that hangs up once it has the request may have read the prompt, and may charge for it.
-pub(super) fn no_response(provider: &Provider, error: &reqwest::Error) -> Fault {
+fn no_response(provider: &Provider, error: &reqwest::Error) -> Fault {
     let url = &provider.base_url;
     let proxy = http::proxy_for(url);
     let root_cause = host::explain_no_route(http::root_cause(error));

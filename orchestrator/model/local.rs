@@ -20,6 +20,7 @@ impl Client {
         }
         let client = self.pool_for(provider).ok()?;
         let server = provider.base_url.trim_end_matches("/v1");
+        // A server that truncates is Ollama, which tells the context at an endpoint of its own.
         if !provider.truncates {
             let listed = get(&client, &format!("{server}/v1/models")).await?;
             return entry(&listed["data"], "/id", model)?["meta"]["n_ctx"].as_u64();

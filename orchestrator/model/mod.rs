@@ -22,6 +22,7 @@ mod repair;
 mod responses;
 pub mod stream;
 mod transcribe;
+mod worst_case;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -37,10 +38,6 @@ use crate::config::{CacheLife, Dialect, Model, ModelId, Secrets, Tokens};
 use crate::content::{Content, Picture};
 use crate::money::Usd;
 
-/// Room, in tokens, for the markup that a provider puts round a message, and round the tools.
-const MESSAGE_MARKUP: u64 = 32;
-const TOOL_LIST_MARKUP: u64 = 512;
-
 /// What a model is shown. Once sent, no part of it may change: it can only grow at the end.
 #[derive(Clone, Copy)]
 pub struct Request<'a> {
@@ -50,7 +47,7 @@ pub struct Request<'a> {
     /// For how long those bytes and the tools are worth keeping.
     pub cache_life: CacheLife,
     pub tools: &'a [ToolSpec],
-    /// How many of them, from the first on, are worth caching for other agents.
+    /// How many of the tools, from the first on, are worth caching for other agents.
     pub shared_tools: usize,
     pub turns: &'a [Turn],
 }
@@ -143,18 +140,6 @@ impl Outcome {
 }
 
 impl Request<'_> {
-    /// The most that this model could charge for it.
-    pub fn worst_cost(&self, model: &Model) -> Usd {
-        // Only what precedes the mark for an hour can be billed at that rate.
-        let for_an_hour = match self.cache_life_at(model) {
-            CacheLife::Usual => 0,
-            CacheLife::Hour => self.most_tokens_of_tools() + self.lasting as u64 + MESSAGE_MARKUP,
-        };
-        model
-            .price
-            .worst_with(for_an_hour, self.most_tokens(model), model.max_tokens)
-    }
-
     /// The life that this model's provider is asked for.
     fn cache_life_at(&self, model: &Model) -> CacheLife {
         if model.provider.takes_cache_life {
@@ -163,52 +148,6 @@ impl Request<'_> {
             CacheLife::Usual
         }
     }
-
-    /// An upper bound on the prompt's tokens. A token is at least a byte, and what this model has
-    /// counted already is known exactly.
-    pub fn most_tokens(&self, model: &Model) -> u64 {
-        let mut tokens = most_tokens_in(self.system) + self.most_tokens_of_tools();
-        for turn in self.turns {
-            match turn {
-                Turn::User(Content { text, pictures }) => {
-                    tokens = tokens.saturating_add(most_tokens_in(text) + most_tokens_of(pictures));
-                }
-                Turn::Model(reply, outcomes) => {
-                    if reply.model == model.id && !reply.uncounted {
-                        tokens = reply.tokens.prompt();
-                    }
-                    let said = most_tokens_in(&reply.raw.to_string()).max(reply.tokens.output);
-                    tokens = tokens.saturating_add(said);
-                    for outcome in outcomes {
-                        let told =
-                            most_tokens_in(&outcome.text) + most_tokens_of(&outcome.pictures);
-                        tokens = tokens.saturating_add(told);
-                    }
-                }
-            }
-        }
-        tokens
-    }
-
-    fn most_tokens_of_tools(&self) -> u64 {
-        let mut tokens = 0;
-        if !self.tools.is_empty() {
-            tokens += TOOL_LIST_MARKUP;
-        }
-        for tool in self.tools {
-            tokens += most_tokens_in(&tool.description);
-            tokens += most_tokens_in(&tool.parameters.to_string());
-        }
-        tokens
-    }
-}
-
-fn most_tokens_in(message: &str) -> u64 {
-    message.len() as u64 + MESSAGE_MARKUP
-}
-
-fn most_tokens_of(pictures: &[Picture]) -> u64 {
-    pictures.len() as u64 * parts::MOST_TOKENS_OF_A_PICTURE
 }
 
 impl Reply {
@@ -283,6 +222,7 @@ fn text_at<'a>(value: &'a Value, pointer: &str) -> &'a str {
         .unwrap_or_default()
 }
 
+/// A field of a provider's JSON that should be a count. Anything else counts as zero.
 fn count_at(value: &Value, pointer: &str) -> u64 {
     value
         .pointer(pointer)

@@ -120,7 +120,7 @@ impl Outages {
         }))
     }
 
-    /// Permission for a call that can't wait to hear how another's trial went.
+    /// Permission for a call that can't wait for the verdict of another call's trial.
     pub fn beside_trial<'a>(&'a self, model: &'a Model) -> Permit<'a> {
         Permit {
             outages: self,
@@ -197,7 +197,8 @@ impl Outages {
     ) -> Result<Outage> {
         let outage = Outage::new(model, trouble, cause);
         let path = record_path(&self.home, &model.id);
-        // The lock covers the file too, or an answer that came meanwhile would leave it behind for good.
+        // The lock covers the file too, or an answer that came meanwhile would leave it behind for
+        // good.
         let mut known = self.known();
         let earlier: Option<Record> = store::load_if_sound(&path)?;
         let at = clock::now();
@@ -305,8 +306,8 @@ impl Outage {
         }
     }
 
-    /// The subject of its alert. A provider that is down shows it in several ways by turns, so those
-    /// share one subject.
+    /// The subject of its alert. A provider that is down shows it in several ways by turns, so
+    /// those share one subject.
     pub fn subject(&self) -> String {
         let trouble = match (self.trouble, self.trouble.blame()) {
             (Trouble::Key, _) => "key",

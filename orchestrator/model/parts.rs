@@ -4,7 +4,9 @@ use std::cell::Cell;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use serde_json::Value;
 
+use super::meter::BYTES_PER_TOKEN;
 use super::{Fault, FaultKind};
 use crate::config::Model;
 use crate::content::Picture;
@@ -78,7 +80,7 @@ impl<'a> Gallery<'a> {
             let cause = "its pictures are too many for one request";
             return Err(Fault::new(FaultKind::TooLong, cause));
         }
-        let as_text = pictures * MOST_TOKENS_OF_A_PICTURE as usize * super::meter::BYTES_PER_TOKEN;
+        let as_text = pictures * MOST_TOKENS_OF_A_PICTURE as usize * BYTES_PER_TOKEN;
         Ok(body.len().saturating_sub(self.bytes.get()) + as_text)
     }
 
@@ -105,7 +107,7 @@ impl Encoded {
 }
 
 /// Writes parts in a wire format. Text alone goes as a string, which every server takes.
-pub fn written(parts: Vec<Part>, write: fn(Part) -> serde_json::Value) -> serde_json::Value {
+pub fn written(parts: Vec<Part>, write: fn(Part) -> Value) -> Value {
     match parts.as_slice() {
         [Part::Text(text)] => text.as_str().into(),
         _ => parts.into_iter().map(write).collect(),

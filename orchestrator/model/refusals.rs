@@ -11,7 +11,7 @@ use crate::home::Home;
 use crate::id::{Digest, Id};
 use crate::store::{self, V1};
 
-/// The refusal of a request in this many threads in a row is taken to concern all.
+/// Once this many threads in a row have got the same refusal, it is taken to concern every request.
 const MOST_THREADS: usize = 3;
 
 /// A model's latest unexplained refusal. It is kept on disk, since each tick may have one letter.
@@ -24,7 +24,8 @@ pub(super) struct Refusals {
 }
 
 impl Refusals {
-    /// Returns whether enough threads have got this refusal now. The caller keeps other writers out.
+    /// Returns whether enough threads have got this refusal now. The caller keeps other writers
+    /// out.
     pub fn add(home: &Home, model: &ModelId, thread: Id, cause: &str) -> Result<bool> {
         let path = path_of(home, model);
         let words = without_ids(cause);

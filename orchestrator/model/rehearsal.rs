@@ -22,6 +22,19 @@ struct Step {
     call: Option<(&'static str, Value)>,
 }
 
+impl Step {
+    fn answer(text: String) -> Self {
+        Self { text, call: None }
+    }
+
+    fn call(text: String, tool: &'static str, arguments: Value) -> Self {
+        Self {
+            text,
+            call: Some((tool, arguments)),
+        }
+    }
+}
+
 /// An agent or a persona that the system prompt lists.
 #[derive(Clone, Copy)]
 struct Candidate<'a> {
@@ -86,29 +99,26 @@ fn as_persona(system: &str, letter: &str) -> Step {
         .find_map(|line| line.strip_prefix("# "))
         .unwrap_or("A persona");
     let task = text::gist(letter.split("\n\n<file").next().unwrap_or_default(), 200);
-    Step {
-        text: format!("{title} would write here, on a real model. Its task: {task}"),
-        call: None,
-    }
+    Step::answer(format!(
+        "{title} would write here, on a real model. Its task: {task}"
+    ))
 }
 
 /// Hands the task to the agent that suits it best, and then passes the result on.
 fn as_central_agent(system: &str, task: &str, results: &[&str]) -> Step {
     if let Some(result) = results.first() {
-        return Step {
-            text: format!("The specialist has answered.\n\n{result}"),
-            call: None,
-        };
+        return Step::answer(format!("The specialist has answered.\n\n{result}"));
     }
     match ranked(task, &roster(system, "## Agents")).first() {
-        Some(Match { name, reason, .. }) => Step {
-            text: format!("This is for {name}: {reason}."),
-            call: Some(("handoff", json!({"to": name, "task": task}))),
-        },
-        None => Step {
-            text: "There is nobody to hand this to.".into(),
-            call: None,
-        },
+        Some(Match { name, reason, .. }) => {
+            let arguments = json!({"to": name, "task": task});
+            Step::call(
+                format!("This is for {name}: {reason}."),
+                "handoff",
+                arguments,
+            )
+        }
+        None => Step::answer("There is nobody to hand this to.".into()),
     }
 }
 
@@ -117,20 +127,18 @@ fn as_specialist(system: &str, task: &str, steps_done: usize) -> Step {
     let personas = choose_personas(system, task);
     let Some(Match { name, reason, .. }) = personas.get(steps_done) else {
         let names: Vec<_> = personas.iter().map(|persona| persona.name).collect();
-        return Step {
-            text: format!(
-                "Done, through {}. The files are in my work/drafts/.",
-                names.join(" and ")
-            ),
-            call: None,
-        };
+        return Step::answer(format!(
+            "Done, through {}. The files are in my work/drafts/.",
+            names.join(" and ")
+        ));
     };
     if steps_done == 0 {
         let arguments = json!({"name": name, "task": task, "save_to": DRAFT});
-        Step {
-            text: format!("{name} goes first: {reason}."),
-            call: Some(("persona", arguments)),
-        }
+        Step::call(
+            format!("{name} goes first: {reason}."),
+            "persona",
+            arguments,
+        )
     } else {
         let arguments = json!({
             "name": name,
@@ -138,10 +146,7 @@ fn as_specialist(system: &str, task: &str, steps_done: usize) -> Step {
             "files": [DRAFT],
             "save_to": FINAL,
         });
-        Step {
-            text: format!("{name} goes next: {reason}."),
-            call: Some(("persona", arguments)),
-        }
+        Step::call(format!("{name} goes next: {reason}."), "persona", arguments)
     }
 }
 

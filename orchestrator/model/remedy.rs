@@ -32,8 +32,8 @@ pub(super) fn of(trouble: Trouble, provider: &Name, key_env: Option<&str>) -> St
                                  signs the certificate, set SSL_CERT_FILE to a file that holds it"
             .into(),
         Trouble::NoSuchModel => format!(
-            "Check the tier's `model` and the provider's `base_url` in {SETTINGS}. That ends in /v1 \
-             for OpenAI's APIs, and not for Anthropic's. On Ollama, `ollama pull` gets a model"
+            "Check the tier's `model` and the provider's `base_url` in {SETTINGS}. That ends in \
+             /v1 for OpenAI's APIs, and not for Anthropic's. On Ollama, `ollama pull` gets a model"
         ),
         Trouble::NoTools => format!(
             "The team needs tools, so name a model that has them in {SETTINGS}, or start the \

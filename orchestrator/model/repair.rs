@@ -39,8 +39,9 @@ pub fn arguments(written: &Value) -> Value {
     }
 }
 
-/// Takes reasoning out of a whole reply's text, and turns any calls that are written there into real
-/// ones. Returns whether there were such calls. Claude writes these tags only to talk about them.
+/// Takes reasoning out of a whole reply's text, and turns any calls that are written there into
+/// real ones. Returns whether there were such calls. Claude writes these tags only to talk about
+/// them.
 pub fn tags(reply: &mut Reply, has_tools: bool) -> bool {
     if reply.finish != Finish::Whole || reply.model.is_claude() {
         return false;

@@ -11,6 +11,7 @@ use crate::config::{Api, ModelId};
 /// This is far above what any `max_tokens` allows, even with an event for each token.
 const LARGEST: NonZeroUsize = NonZeroUsize::new(64 << 20).unwrap();
 
+/// Reads one response, whether it comes as events or as one JSON object.
 pub struct Reader {
     assembler: Box<dyn Assembler>,
     body: Body,

@@ -33,7 +33,8 @@ impl Response {
     fn end_with(&mut self, response: &Value) -> Result<(), Fault> {
         self.end = Some(response.clone());
         if response["status"] == "failed" || !response["error"].is_null() {
-            // The rest of a response repeats our prompt, which must not be taken for the error's words.
+            // The rest of a response repeats our prompt, which must not be taken for the error's
+            // words.
             return Err(self.fault(&json!({"error": response["error"]})));
         }
         Ok(())
