@@ -53,6 +53,13 @@ pub struct Bill {
     pub saved_by_tier_usd: Usd,
 }
 
+impl Quote<'_> {
+    /// The caps that the call would count against.
+    pub(super) fn scopes(&self) -> Vec<Scope> {
+        scopes_of(self.agent, self.thread, self.routine)
+    }
+}
+
 impl Ticket {
     pub(super) fn new(quote: &Quote<'_>, day: NaiveDate) -> Self {
         Self {
@@ -70,16 +77,21 @@ impl Ticket {
 
     /// The caps that the call counts against.
     pub(super) fn scopes(&self) -> Vec<Scope> {
-        let mut scopes = vec![
-            Scope::Day,
-            Scope::AgentDay(self.agent.clone()),
-            Scope::Thread(self.thread),
-        ];
-        if self.routine {
-            scopes.push(Scope::Routines);
-        }
-        scopes
+        scopes_of(&self.agent, self.thread, self.routine)
     }
+}
+
+/// A project's budget is not among these, since it is counted from the project's threads.
+fn scopes_of(agent: &Name, thread: Id, routine: bool) -> Vec<Scope> {
+    let mut scopes = vec![
+        Scope::Day,
+        Scope::AgentDay(agent.clone()),
+        Scope::Thread(thread),
+    ];
+    if routine {
+        scopes.push(Scope::Routines);
+    }
+    scopes
 }
 
 impl Bill {

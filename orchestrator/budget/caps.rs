@@ -29,8 +29,8 @@ pub enum Scope {
 }
 
 impl Scope {
-    /// The cap that the settings give it. A thread's extensions are not counted here, and a project's
-    /// cap is in its plan.
+    /// The cap that the settings give it. A thread's extensions are not counted here, and a
+    /// project's cap is in its plan.
     pub fn cap(&self, caps: Caps) -> Cap {
         match self {
             Self::Day => caps.day,
@@ -68,13 +68,6 @@ impl fmt::Display for Scope {
 }
 
 impl OverCap {
-    /// Its words without the remedy. There are none if a single call is too dear, which needs explaining.
-    pub fn cause_alone(&self) -> Option<String> {
-        self.never_fits
-            .is_none()
-            .then(|| format!("its next call could go over its cap of {}", self.cap))
-    }
-
     pub(super) fn new(scope: Scope, cap: Usd, day: NaiveDate, worst: Usd) -> Self {
         Self {
             scope,
@@ -84,7 +77,15 @@ impl OverCap {
         }
     }
 
-    /// Whether no day has room for the call, though there is for one with this worst case.
+    /// The cause, without the remedy. It is `None` if a single call is too dear, which needs
+    /// explaining.
+    pub fn cause_alone(&self) -> Option<String> {
+        self.never_fits
+            .is_none()
+            .then(|| format!("its next call could go over its cap of {}", self.cap))
+    }
+
+    /// Whether this call can never fit under the cap, while one with the worst case `worst` could.
     pub fn would_only_fit_at(&self, worst: Usd) -> bool {
         self.never_fits.is_some() && worst <= self.cap
     }
@@ -146,26 +147,24 @@ impl fmt::Display for OverCap {
             day,
             never_fits,
         } = self;
-        let whose = match scope {
+        let (whose, key) = match scope {
             Scope::Project(name) => {
                 return write!(
                     f,
-                    "the next call could go over the {cap} that the project `{name}` may spend. Run \
-                     `orchestrator extend {name}` to grant its budget once more, or raise `budget` in its \
-                     file in shared/projects/"
+                    "the next call could go over the {cap} that the project `{name}` may spend. \
+                     Run `orchestrator extend {name}` to grant its budget once more, or raise \
+                     `budget` in its file in shared/projects/"
                 );
             }
-            Scope::Day => format!("the team's cap of {cap} for {day}"),
-            Scope::AgentDay(agent) => format!("{agent}'s cap of {cap} for {day}"),
-            Scope::Thread(thread) => format!("the cap of {cap} for thread {thread}"),
-            Scope::Routines => {
-                format!("the {cap} that jobs and heartbeats may spend on {day}, half the day's cap")
-            }
-        };
-        let key = match scope {
-            Scope::Day | Scope::Routines => "day",
-            Scope::AgentDay(_) => "agent_day",
-            Scope::Thread(_) | Scope::Project(_) => "thread",
+            Scope::Day => (format!("the team's cap of {cap} for {day}"), "day"),
+            Scope::AgentDay(agent) => (format!("{agent}'s cap of {cap} for {day}"), "agent_day"),
+            Scope::Thread(thread) => (format!("the cap of {cap} for thread {thread}"), "thread"),
+            Scope::Routines => (
+                format!(
+                    "the {cap} that jobs and heartbeats may spend on {day}, half the day's cap"
+                ),
+                "day",
+            ),
         };
         let raise = format!("raise `{key}` under [budget] in orchestrator.toml");
         match (never_fits, scope) {

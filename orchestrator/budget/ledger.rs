@@ -16,7 +16,7 @@ use crate::home::Home;
 use crate::id::Id;
 use crate::store::{self, Log, LogEntry};
 
-/// A look back takes no more runs than this, so that a busy team's costs no more.
+/// [`Ledger::runs_since`] returns at most this many, which bounds the work for a busy team.
 const MOST_RUNS: usize = 1_000;
 
 #[derive(Serialize, Deserialize)]
@@ -80,8 +80,8 @@ impl Ledger {
         Ok(ledger)
     }
 
-    /// The latest runs that have made a call since the day of this time, if `is_wanted` of that call.
-    /// So no view has to list the journals to find them.
+    /// The runs that have made a wanted call since the day of `since`, the latest first. This saves
+    /// a view from listing the journals to find them.
     pub fn runs_since(
         home: &Home,
         since: Time,
@@ -117,7 +117,7 @@ impl Ledger {
         Ok(costs)
     }
 
-    /// The ledger's day is a local one, and may be the one before a time's own.
+    /// A ledger's day is a local one, so it may be the day before the time's day in UTC.
     fn days_since(home: &Home, since: Time) -> Result<Vec<NaiveDate>> {
         let first = (since - TimeDelta::days(1)).date_naive();
         let mut days = Self::days(home)?;

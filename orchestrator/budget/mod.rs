@@ -15,7 +15,6 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use anyhow::Result;
-
 use chrono_tz::Tz;
 
 pub use call::{Bill, Quote, Ticket};
@@ -136,8 +135,8 @@ impl Budget {
         if quote.worst == Usd::ZERO {
             return None;
         }
-        let scopes = Ticket::new(quote, clock::today(self.zone)).scopes();
-        scopes
+        quote
+            .scopes()
             .into_iter()
             .find(|scope| self.precedence.is_kept(scope))
     }
@@ -189,7 +188,7 @@ impl Budget {
         }
         let totals = ledger.day(today.date)?;
         let mut crowded = of_project;
-        for scope in Ticket::new(quote, today.date).scopes() {
+        for scope in quote.scopes() {
             let Cap::At(mut cap) = scope.cap(self.caps) else {
                 continue;
             };
@@ -236,20 +235,15 @@ impl Budget {
             in_flight += totals.in_flight(&Scope::Thread(thread));
         }
         let scope = Scope::Project(name.clone());
-        Ok(if needed > cap {
-            Some(Obstacle::Over(OverCap::new(
-                scope,
-                cap,
-                today.date,
-                quote.worst,
-            )))
-        } else {
-            (needed + in_flight > cap).then_some(Obstacle::Crowded(scope))
-        })
+        if needed > cap {
+            let over = OverCap::new(scope, cap, today.date, quote.worst);
+            return Ok(Some(Obstacle::Over(over)));
+        }
+        Ok((needed + in_flight > cap).then_some(Obstacle::Crowded(scope)))
     }
 
-    /// What some threads have spent or reserved on this host on any day but today. After a wrong clock,
-    /// some of those days are still to come.
+    /// What some threads have spent or reserved on this host on any day but today. After a wrong
+    /// clock, some of those days are still to come.
     fn used_on_other_days(
         &self,
         ledger: &mut OpenLedger,

@@ -19,10 +19,10 @@ const EARLIEST_DAY: NaiveDate = NaiveDate::from_ymd_opt(2026, 12, 1).unwrap();
 const LONGEST_DAY: TimeDelta = TimeDelta::hours(26);
 /// A clock that goes back further than this, to a day that it had skipped, had jumped ahead.
 const LONGEST_FALL: TimeDelta = TimeDelta::days(7);
-/// The same for a home's first day, before which it is not known where the clock was.
+/// The same limit on a home's first day, when there is no earlier day to compare with.
 const LONGEST_FALL_ON_THE_FIRST_DAY: TimeDelta = TimeDelta::days(180);
-/// A clock that has stayed behind for this long is believed. If it has moved on by more, it has been
-/// set again.
+/// A clock that has stayed behind for this long is believed. If it has moved on by more, it has
+/// been set again.
 const BELIEVED_AFTER: Range<TimeDelta> = TimeDelta::days(1)..TimeDelta::days(3);
 
 /// Each change is a line of a log, since a log is what git and editors can't put back in time.
@@ -42,7 +42,7 @@ pub struct Today {
 impl LogEntry for Today {}
 
 impl Today {
-    /// For a view, which writes nothing.
+    /// The day as it is now. This is for views, and writes nothing.
     pub fn read(home: &Home, zone: Tz) -> Result<Self> {
         Ok(Self::last_known(home, zone)?.advanced(zone))
     }

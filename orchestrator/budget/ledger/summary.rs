@@ -28,7 +28,7 @@ use crate::store::{self, Stamp, V1};
 
 /// A file system's clock is coarse, so a ledger that has changed within this time could change
 /// again and keep its stamp.
-const SETTLES: Duration = Duration::from_secs(1);
+const SETTLING_TIME: Duration = Duration::from_secs(1);
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct DaySummary {
@@ -88,7 +88,7 @@ impl DaySummary {
         if let Some(kept) = Self::load(&cache, stamp, detail) {
             return Ok(kept);
         }
-        let may_keep = has_settled(&file) && is_this_users(&file);
+        let may_keep = has_settled(&file) && is_owned_by_this_user(&file);
         let mut summary = Self::of(Ledger::read(home, day)?);
         if may_keep
             && summary.damage.is_empty()
@@ -191,10 +191,10 @@ fn has_settled(ledger: &Metadata) -> bool {
     let seconds = u64::try_from(ledger.ctime()).unwrap_or_default();
     let nanoseconds = u32::try_from(ledger.ctime_nsec()).unwrap_or_default();
     let changed = SystemTime::UNIX_EPOCH + Duration::new(seconds, nanoseconds);
-    clock::age_of(changed) > SETTLES
+    clock::age_of(changed) > SETTLING_TIME
 }
 
 /// A monitor that runs as root must not leave folders in which the owner can't write.
-fn is_this_users(ledger: &Metadata) -> bool {
+fn is_owned_by_this_user(ledger: &Metadata) -> bool {
     ledger.uid() == geteuid().as_raw()
 }
