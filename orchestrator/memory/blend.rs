@@ -14,8 +14,8 @@ const UNRELATED: f64 = 0.1;
 /// With fewer lines than this, their mean similarity says nothing.
 const ENOUGH_FOR_A_MEAN: usize = 20;
 
-/// Blends the two kinds of score, so that the best passage has 1. `similarities` are in the order of
-/// their ids, and there may be none.
+/// Blends the two kinds of score, so that the best passage has 1. `similarities` are in the order
+/// of their ids, and there may be none.
 pub fn of(keywords: &Scores, similarities: &Scores, vector_weight: f64) -> Scores {
     let mut by_meaning = in_context(similarities);
     let usual = usual_similarity(&by_meaning);

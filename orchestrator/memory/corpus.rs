@@ -20,7 +20,7 @@ pub enum Reach<'a> {
     /// The central agent may read everyone's memory and work, but no tool shows it what another
     /// agent and the owner have said to each other.
     Central(&'a str),
-    /// The owner's.
+    /// The owner's search covers every shelf.
     Everything,
 }
 
@@ -134,7 +134,8 @@ impl Corpus {
         let letters = Contents::Letters {
             folder: folder.to_owned(),
             from: agent.name.clone(),
-            // It is taken before any listing, so that a letter that comes meanwhile shows as a change.
+            // It is taken before any listing, so that a letter that comes meanwhile shows as a
+            // change.
             stamp: folder.metadata().ok().as_ref().and_then(Stamp::of),
         };
         self.add(name, letters);

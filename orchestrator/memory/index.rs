@@ -1,6 +1,6 @@
-//! The SQLite cache. A shelf holds files, a file holds documents, and a document is cut into pieces.
-//! A *passage* is one piece with the piece before and the piece after, since a line often makes
-//! sense only beside its neighbours.
+//! The SQLite cache. A shelf holds files, a file holds documents, and a document is cut into
+//! pieces. A *passage* is one piece with the piece before and the piece after, since a line often
+//! makes sense only beside its neighbours.
 
 mod queries;
 
@@ -98,7 +98,8 @@ impl Index {
         // The caller holds a lock already, so SQLite need not take its own for each statement.
         db.execute_batch("PRAGMA locking_mode = EXCLUSIVE;")?;
         if db.pragma_query_value(None, "user_version", |row| row.get::<_, i32>(0))? != VERSION {
-            // Where the tables exist already this fails, like damage, and for the same remedy.
+            // If another version's tables exist, this fails, and the caller rebuilds the index as
+            // it would a damaged one.
             db.execute_batch(&format!(
                 "BEGIN; {TABLES} PRAGMA user_version = {VERSION}; COMMIT;"
             ))?;

@@ -56,9 +56,14 @@ impl Mistake {
         let zone = team.settings.timezone;
         let part = |text: &str| text::gist(text, LONGEST_PART);
         let text = format!(
-            "# {}\n\n- **Agent:** {agent}\n- **When:** {}\n- **Thread:** {thread}\n- **What \
-             happened:** {}\n- **Suspected cause:** {}\n- **The right way:** {}\n- **Next time:** \
-             {}\n",
+            "# {}\n\n\
+             - **Agent:** {agent}\n\
+             - **When:** {}\n\
+             - **Thread:** {thread}\n\
+             - **What happened:** {}\n\
+             - **Suspected cause:** {}\n\
+             - **The right way:** {}\n\
+             - **Next time:** {}\n",
             text::gist(&self.what, 80),
             clock::shown(id.time(), zone),
             part(&self.what),

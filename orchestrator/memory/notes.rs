@@ -15,8 +15,8 @@ use crate::text;
 /// The most of one day's note that goes in a prompt, in bytes.
 pub const LARGEST_IN_PROMPT: usize = 8 << 10;
 
-/// Makes an item for the note of that day, with its time in front. One with a mark goes in a note of
-/// its own, which no prompt holds.
+/// Makes an item for the note of that day, with its time in front. One with a mark goes in a note
+/// of its own, which no prompt holds.
 pub fn item(team: &Team, agent: &Agent, at: Time, text: &str, mark: Option<&Mark>) -> Appended {
     let zone = team.settings.timezone;
     let name = format!("{}.md", clock::day_of(at, zone));
@@ -41,15 +41,10 @@ pub fn item(team: &Team, agent: &Agent, at: Time, text: &str, mark: Option<&Mark
 
 /// Adds a line of the runtime's to today's note, outside any run.
 pub fn add_now(team: &Team, agent: &Agent, text: &str) -> Result<()> {
+    let text = team.settings.secrets.mask(text);
     let line = Appended {
         is_vital: false,
-        ..item(
-            team,
-            agent,
-            clock::now(),
-            &team.settings.secrets.mask(text),
-            None,
-        )
+        ..item(team, agent, clock::now(), &text, None)
     };
     if team.is_sound(&team.home.root().join(&line.target)) {
         line.append(team.home.root())?;

@@ -1,5 +1,5 @@
-//! A change to some lines of a file of the prompt, which a marked run may only propose. This type is
-//! a stored format.
+//! A change to some lines of a file of the prompt, which a marked run may only propose. This type
+//! is a stored format.
 
 use anyhow::{Result, ensure};
 use camino::Utf8PathBuf;

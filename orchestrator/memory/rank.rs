@@ -48,7 +48,7 @@ pub struct Hit {
     pub kind: Kind,
     /// A mistake belongs to no agent.
     pub agent: Option<String>,
-    /// The day by which a range of dates takes it in or leaves it out.
+    /// The day that `since` and `until` are compared with.
     #[serde(rename = "date")]
     pub day: NaiveDate,
     #[serde(skip)]
@@ -128,7 +128,8 @@ pub fn choose(
     Ok(hits.collect())
 }
 
-/// Adds the pieces of a passage that no hit has yet, to a hit that they adjoin or else as a new one.
+/// Adds the pieces of a passage that no hit has yet, to a hit that they adjoin or else as a new
+/// one.
 fn add(chosen: &mut Vec<Candidate>, mut new: Candidate) {
     let document = new.id.document();
     for earlier in chosen.iter().filter(|it| it.id.document() == document) {
@@ -208,7 +209,8 @@ impl Candidate {
     }
 }
 
-/// Adjusts the scores for each passage's document and its age, and loads the `wanted` best passages.
+/// Adjusts the scores for each passage's document and its age, and loads the `wanted` best
+/// passages.
 fn candidates(
     index: &Index,
     mut scores: Scores,

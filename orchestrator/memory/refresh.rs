@@ -16,6 +16,7 @@ use crate::problem;
 pub enum Look {
     /// A folder is passed over unless a letter has come or gone.
     AtFolders,
+    /// Every letter's own stamp is compared, which finds one that was edited in place.
     AtEachFile,
 }
 
@@ -74,10 +75,8 @@ impl Refresh<'_> {
                 if self.look == Look::AtFolders && Stamp::agree(stamp, stamp_before) {
                     return Ok(());
                 }
-                (
-                    said::letters(&self.search.team.home, &folder, &from)?,
-                    stamp,
-                )
+                let letters = said::letters(&self.search.team.home, &folder, &from)?;
+                (letters, stamp)
             }
         };
         let id = match before {

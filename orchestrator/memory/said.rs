@@ -94,8 +94,8 @@ pub(super) fn histories(home: &Home, agent: &Name) -> Result<Vec<Source>> {
     Ok(sources)
 }
 
-/// Lists the owner's inbox and then its archive, the latest month first. A letter that is archived
-/// meanwhile is so still found.
+/// Lists the owner's inbox and then its archive, the latest month first. In that order, a letter
+/// that is archived meanwhile is still found.
 pub(super) fn message_folders(home: &Home) -> Result<Vec<Utf8PathBuf>> {
     let inbox = Inbox::of(home, &Name::owner());
     let mut folders = inbox.months()?;
@@ -104,7 +104,8 @@ pub(super) fn message_folders(home: &Home) -> Result<Vec<Utf8PathBuf>> {
     Ok(folders)
 }
 
-/// Lists the letters from an agent that the runtime has delivered to a folder, going by their names.
+/// Lists the letters from an agent that the runtime has delivered to a folder, going by their
+/// names.
 pub(super) fn letters(home: &Home, folder: &Utf8Path, agent: &Name) -> Result<Vec<Source>> {
     let ending = format!("-from-{agent}.json");
     let is_wanted = |name: &str| {

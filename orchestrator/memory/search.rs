@@ -28,7 +28,7 @@ const LONGEST_QUERY: usize = 2_000;
 const MOST_EMBEDDED_AT_ONCE: usize = 2_048;
 const LOCK_POLL_INTERVAL: Duration = Duration::from_millis(10);
 
-/// Is told the activity, how many items are done, and how many there are in all.
+/// A callback that is told the activity, how many items are done, and how many there are in all.
 pub type Progress<'a> = &'a dyn Fn(&'static str, usize, usize);
 
 pub struct Search<'a> {
@@ -81,11 +81,10 @@ impl Search<'_> {
     ) -> Result<Found> {
         let budget = Budget::new(&team.home, &team.settings);
         let id = Id::fresh();
-        let pays = agent.map_or(&team.settings.central, |agent| &agent.name);
         let payer = Payer {
             budget: &budget,
             stop,
-            agent: pays,
+            agent: agent.map_or(&team.settings.central, |agent| &agent.name),
             run: id,
             thread: id,
             thread_began: clock::now(),
@@ -145,7 +144,7 @@ impl Search<'_> {
     /// in memory serves.
     fn with_index(&self, work: impl Fn(&Index, &mut Found) -> Result<()>) -> Result<Found> {
         let team = self.team;
-        let _alone = self.lock_index()?;
+        let _lock = self.lock_index()?;
         let attempt = |path: Option<&Utf8Path>| {
             let mut found = Found::default();
             work(&Index::open(path, team.settings.timezone)?, &mut found)?;

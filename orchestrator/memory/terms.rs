@@ -68,11 +68,13 @@ fn split(text: &str, unspaced: Unspaced) -> Vec<String> {
 /// and Arabic, the joiners, and the selectors of a glyph's variant.
 fn is_optional(c: char) -> bool {
     let is_point = is_combining_mark(c) && matches!(c, '\u{591}'..='\u{6ff}');
-    is_point
-        || matches!(c, '\u{200c}' | '\u{200d}' | '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}')
+    let is_joiner = matches!(c, '\u{200c}' | '\u{200d}');
+    let is_selector = matches!(c, '\u{fe00}'..='\u{fe0f}' | '\u{e0100}'..='\u{e01ef}');
+    is_point || is_joiner || is_selector
 }
 
-/// Whether no word can end between these two. Pairs of bare Thai letters would match almost anything.
+/// Whether no word can end between these two. Pairs of bare Thai letters would match almost
+/// anything.
 fn belong_together(first: char, second: char) -> bool {
     let is_leading_vowel = matches!(first, 'เ'..='ไ' | 'ເ'..='ໄ');
     // These put the next consonant below the last, in Khmer, Myanmar and Tai Tham.
@@ -81,8 +83,8 @@ fn belong_together(first: char, second: char) -> bool {
     is_leading_vowel || is_stacker || is_trailing_vowel || is_combining_mark(second)
 }
 
-/// Recognises the scripts that put no space between words, and Hangul, whose words run on into their
-/// particles. Tibetan needs no place here, since a dot ends each of its syllables.
+/// Recognises the scripts that put no space between words, and Hangul, whose words run on into
+/// their particles. Tibetan needs no place here, since a dot ends each of its syllables.
 fn is_unspaced(c: char) -> bool {
     matches!(c,
         '\u{e00}'..='\u{eff}' // Thai and Lao

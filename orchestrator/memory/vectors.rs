@@ -19,8 +19,8 @@ pub struct Vectors<'a> {
 }
 
 impl Vectors<'_> {
-    /// Scores each passage by how similar its vector is to the query's. If the embedder fails, there
-    /// are no scores, and keywords serve alone until the next search.
+    /// Scores each passage by how similar its vector is to the query's. If the embedder fails,
+    /// there are no scores, and keywords serve alone until the next search.
     pub fn similarities(&self, query: &str, found: &mut Found) -> Result<Scores> {
         let Search { team, payer, .. } = self.search;
         let Some(chosen) = &team.settings.memory.embedder else {

@@ -51,7 +51,8 @@ struct Walk<'a> {
     /// Where `top` leads, if that is elsewhere.
     real_top: Option<Utf8PathBuf>,
     kind: Kind,
-    /// Those of the folder that is being visited and of the ones above it, the outermost first.
+    /// The `.gitignore` files of the folder that is being visited and of those above it, the
+    /// outermost first.
     ignore_files: Vec<Gitignore>,
     sources: &'a mut Vec<Source>,
     problems: &'a mut Vec<Problem>,
@@ -76,12 +77,12 @@ impl Walk<'_> {
     /// Adds a folder's own files, and returns the folders in it that are to be visited.
     fn add_files_in(&mut self, folder: &Utf8Path) -> Result<Vec<Utf8PathBuf>> {
         let entries = store::entries(folder)?;
-        let is_a_programs = || {
+        let belongs_to_a_program = || {
             let mut names = entries.iter().map(|entry| entry.file_name());
             names.any(|name| SIGNS_OF_A_PROGRAMS_FOLDER.iter().any(|sign| name == *sign))
         };
         let mut folders = Vec::new();
-        if self.kind == Kind::Work && folder != self.top && is_a_programs() {
+        if self.kind == Kind::Work && folder != self.top && belongs_to_a_program() {
             return Ok(folders);
         }
         for entry in &entries {

@@ -188,16 +188,9 @@ impl Scope<'_> {
 
     /// Returns the SQL that holds for a row of `documents` in scope. It is made of numbers alone.
     fn condition(&self) -> String {
-        let first = self
-            .dates
-            .since
-            .unwrap_or(NaiveDate::MIN)
-            .num_days_from_ce();
-        let last = self
-            .dates
-            .until
-            .unwrap_or(NaiveDate::MAX)
-            .num_days_from_ce();
+        let DateRange { since, until } = self.dates;
+        let first = since.unwrap_or(NaiveDate::MIN).num_days_from_ce();
+        let last = until.unwrap_or(NaiveDate::MAX).num_days_from_ce();
         format!(
             "shelf IN ({}) AND day BETWEEN {first} AND {last}",
             self.shelves
