@@ -8,7 +8,8 @@ use regex_lite::Regex;
 use crate::id::Digest;
 use crate::text;
 
-/// A box at the start of a line, with or without a bullet or a number. A link is none.
+/// A box at the start of a line, with or without a bullet or a number. A link's text in brackets
+/// doesn't count.
 static BOX: LazyLock<Regex> = LazyLock::new(|| {
     let bullet = r"(?:[-*+•–]|\d+[.)])?";
     let inside = "[ \t\u{a0}\u{3000}]*[xX×✓✔√✅/>~?!.-]?\u{fe0f}?[ \t]*";
@@ -66,12 +67,12 @@ impl Checklist {
         for line in text[start..].split_inclusive('\n') {
             let at = offset;
             offset += line.len();
-            // A fence that is never closed counts as text, so that a slip can't switch the rest off.
+            // A fence that is never closed counts as text, so that a slip can't switch the rest
+            // off.
             if is_fence(line) {
                 is_in_fence = !is_in_fence && text[offset..].lines().any(is_fence);
             }
-            let found = BOX.captures(line).filter(|_| !is_in_fence);
-            let inside = found.and_then(|found| found.get(2)).map(|it| it.range());
+            let inside = inside_of_box(line).filter(|_| !is_in_fence);
             let is_blank = line.trim().is_empty();
             let is_wrapped = !follows_a_gap && inside.is_none() && !NEW_BLOCK.is_match(line);
             follows_a_gap = is_blank;
@@ -101,7 +102,8 @@ impl Checklist {
     }
 }
 
-/// The text with spaces in place of its comments, so that every box keeps its place, and the comments.
+/// Returns the text with spaces in place of its comments, and the comments. So every box keeps its
+/// place.
 fn with_comments_blanked(text: &str, start: usize) -> (String, String) {
     let mut blanked = text.to_owned();
     let mut comments = String::new();
@@ -113,6 +115,11 @@ fn with_comments_blanked(text: &str, start: usize) -> (String, String) {
         comments += comment;
     }
     (blanked, comments)
+}
+
+/// The place between the brackets, if the line starts with a box.
+fn inside_of_box(line: &str) -> Option<Range<usize>> {
+    Some(BOX.captures(line)?.get(2)?.range())
 }
 
 fn is_fence(line: &str) -> bool {
@@ -130,11 +137,15 @@ fn is_open(inside: &str) -> bool {
 }
 
 impl Item {
+    /// `at` is where the line starts in the text, and `inside` is the inside of its box in the
+    /// line.
     fn new(line: &str, at: usize, inside: Range<usize>) -> Self {
         let words = line[inside.end + 1..].trim();
-        let words = match line[..inside.start].contains("**") {
-            true => words.replacen("**", "", 1),
-            false => words.to_owned(),
+        // Bold type that opens before the box closes among the words.
+        let words = if line[..inside.start].contains("**") {
+            words.replacen("**", "", 1)
+        } else {
+            words.to_owned()
         };
         let words = words.as_str();
         let mut item = Self {
@@ -172,13 +183,10 @@ impl Item {
 
     /// A digest of its words, which no tick changes.
     pub fn digest(&self) -> Digest {
-        let details =
-            self.details
-                .iter()
-                .map(|line| match BOX.captures(line).and_then(|it| it.get(2)) {
-                    Some(inside) => &line[inside.end()..],
-                    None => line.trim(),
-                });
+        let details = self.details.iter().map(|line| match inside_of_box(line) {
+            Some(inside) => &line[inside.end..],
+            None => line.trim(),
+        });
         Digest::of(self.title.clone() + &details.collect::<String>())
     }
 

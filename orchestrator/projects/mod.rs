@@ -48,7 +48,9 @@ impl Purse {
 
 /// What follows [`BLOCKED`], if a reply begins with that.
 pub fn why_blocked(reply: &str) -> Option<&str> {
-    let is_dress = |c: char| c.is_whitespace() || "*_#`:.-—".contains(c);
-    let rest = reply.trim_start_matches(is_dress).strip_prefix(BLOCKED)?;
-    Some(rest.trim_start_matches(is_dress))
+    let is_decoration = |c: char| c.is_whitespace() || "*_#`:.-—".contains(c);
+    let rest = reply
+        .trim_start_matches(is_decoration)
+        .strip_prefix(BLOCKED)?;
+    Some(rest.trim_start_matches(is_decoration))
 }

@@ -43,7 +43,8 @@ pub struct Plan {
 }
 
 impl PlanFile {
-    /// In the order of their names. A file that is empty may be one that an editor is saving.
+    /// Reads every plan, in the order of their names. An empty file is passed over, since an editor
+    /// may be saving it.
     pub fn all(home: &Home) -> Result<Vec<Self>> {
         let mut files: Vec<Self> = Vec::new();
         for path in store::list(&home.projects())? {
@@ -200,6 +201,9 @@ fn pace(typed: Option<String>) -> Result<Option<Duration>> {
         _ => &typed,
     };
     config::duration_or_off(&span.into()).map_err(|_| {
-        anyhow!("`pace: {typed}` is not a length of time; write it with its unit, like `pace: 1d` or `pace: 4h`")
+        anyhow!(
+            "`pace: {typed}` is not a length of time; write it with its unit, like `pace: 1d` or \
+             `pace: 4h`"
+        )
     })
 }

@@ -112,6 +112,7 @@ pub enum Review {
     Given { words: Option<String>, stops: bool },
 }
 
+/// Where a project stands, folded from its log.
 #[derive(Default)]
 pub struct Record {
     /// When its first step was sent.
@@ -119,7 +120,7 @@ pub struct Record {
     /// Its budget when its last step was sent.
     pub budget: Option<Cap>,
     pub steps: Vec<Step>,
-    /// All that have been sent, also those that failed.
+    /// The thread of every step that has been sent, also of those that failed.
     pub threads: Vec<Id>,
     /// When the last step that was done began. The pace counts from then.
     pub last_done_began: Option<Time>,
@@ -128,6 +129,7 @@ pub struct Record {
     pub is_finished: bool,
     /// Whether the plan has been missing since it was last seen.
     pub was_deleted: bool,
+    /// One entry for each time that the budget was granted again, with the chat message that asked.
     pub extensions: Vec<Option<Id>>,
 }
 

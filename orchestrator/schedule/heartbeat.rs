@@ -18,11 +18,12 @@ use crate::{clock, text};
 /// After this long, an alert that still stands is sent again.
 const REMIND_AFTER: Duration = Duration::from_hours(24);
 const MOST_TOLD: usize = 16;
-/// After this many beats in a row that fail or only repeat themselves, the next rest as if they had
-/// been silent.
+/// After this many beats in a row that fail or only repeat themselves, the next ones are skipped
+/// until something changes, as after a silent beat.
 const MOST_FRUITLESS: u32 = 3;
 
-/// A beat's run, with those of other agents on its behalf. What they saw and said counts as its own.
+/// A beat's run, with those of other agents on its behalf. What they saw and said counts as its
+/// own.
 struct Beat {
     run: State,
     helpers: Vec<State>,
@@ -193,7 +194,8 @@ impl Beat {
         let notices = self.runs().flat_map(|run| &run.said).cloned();
         let said: Vec<_> = notices.chain(self.reply()).collect();
 
-        // An alert that a beat no longer repeats is over. A beat that failed says nothing about that.
+        // An alert that a beat no longer repeats is over. A beat that failed says nothing about
+        // that.
         let mut told = earlier.told;
         for alert in &mut told {
             let is_repeated = said.iter().any(|text| digest_of_words(text) == alert.words);

@@ -67,7 +67,8 @@ impl AgentRoutine<'_> {
         History::exists(&self.team.home, self.letter_id(slot))
     }
 
-    /// The id derives from the routine and the slot alone, so a slot that is fired twice is noticed.
+    /// The id derives from the routine and the slot alone, so a slot that is fired twice is
+    /// noticed.
     pub(super) fn letter_id(self, slot: Time) -> Id {
         Digest::of(self.key())
             .id()

@@ -1,7 +1,6 @@
 //! A routine's log, which has a line for every slot. Each line also holds the routine's position,
 //! so one write commits both.
 
-use std::fmt;
 use std::fs::File;
 use std::io::{BufReader, Read};
 
@@ -9,7 +8,7 @@ use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::{AgentRoutine, Position};
+use super::{AgentRoutine, Position, Skip};
 use crate::clock::Time;
 use crate::home::Home;
 use crate::id::Id;
@@ -18,6 +17,7 @@ use crate::store::{self, Line, Lock, Log, LogEntry};
 
 /// How much of a log's end is read to find its position. It is a dozen lines or so.
 const TAIL_BYTES: u64 = 4 << 10;
+/// How the first line of a log begins.
 const LINE_START: &[u8] = br#"{"v":1,"at""#;
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -63,23 +63,6 @@ pub enum SlotEvent {
         letter: Id,
         why: Skip,
     },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Skip {
-    Missed,
-    Late,
-    Outstanding,
-    AlreadyRun,
-    SwitchedOff,
-    OutsideHours,
-    EmptyChecklist,
-    UnreadableChecklist,
-    Unchanged,
-    NothingNew,
-    Fruitless,
-    Watch,
 }
 
 /// A log open for writing, under [`lock`].
@@ -232,23 +215,4 @@ pub fn trim_logs(home: &Home, before: Time) -> Result<()> {
         }
     }
     Ok(())
-}
-
-impl fmt::Display for Skip {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Missed => "nothing ran in time, and a later slot stands in",
-            Self::Late => "it was over 15 minutes late",
-            Self::Outstanding => "the last one has not finished",
-            Self::AlreadyRun => "it has run already",
-            Self::SwitchedOff => "it was switched off",
-            Self::OutsideHours => "outside the active hours",
-            Self::EmptyChecklist => "the checklist is empty",
-            Self::UnreadableChecklist => "the checklist can't be read",
-            Self::NothingNew => "there is nothing new",
-            Self::Watch => "the files that it watches hold no news",
-            Self::Unchanged => "nothing has changed",
-            Self::Fruitless => "the last three got nowhere, and nothing has changed",
-        })
-    }
 }

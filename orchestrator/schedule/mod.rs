@@ -24,9 +24,10 @@ use chrono::TimeDelta;
 
 pub use fire::fire;
 pub use fired::Fired;
-pub use log::{Skip, SlotEntry, SlotEvent, trim_logs};
+pub use log::{SlotEntry, SlotEvent, trim_logs};
 pub use position::Position;
 pub use routine::AgentRoutine;
+pub use skip::Skip;
 
 /// How late a slot may be before it counts as missed, or as overdue.
 pub const GRACE: TimeDelta = TimeDelta::minutes(15);

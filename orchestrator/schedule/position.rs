@@ -64,8 +64,8 @@ impl<'a> AgentRoutine<'a> {
         Position { zone, ..position }
     }
 
-    /// When the settings were saved, if this is a one-off job whose time has come since. No tick has
-    /// seen it, but that is no fault of its writer's, and it has no other slot.
+    /// When the settings were saved, if this is a one-off job whose time has come since. No tick
+    /// has seen it, but that is no fault of its writer's, and it has no other slot.
     fn saved_in_time(self, now: Time) -> Option<Time> {
         let timetable = self
             .timetable()

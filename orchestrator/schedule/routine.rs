@@ -55,7 +55,8 @@ impl<'a> AgentRoutine<'a> {
     }
 
     /// Finds the routine that a letter to this agent names, unless it is a job that has been
-    /// removed, or a project. A job that has moved to another agent still runs its old slot with this one.
+    /// removed, or a project. A job that has moved to another agent still runs its old slot with
+    /// this one.
     pub fn find(team: &'a Team, agent: &'a Agent, routine: &Routine) -> Option<Self> {
         let job = match routine {
             Routine::Heartbeat => None,
@@ -84,20 +85,17 @@ impl<'a> AgentRoutine<'a> {
             .unwrap_or(self.rules().tier)
     }
 
-    /// Returns `None` while the routine is switched off, or is the heartbeat of another host's agent.
+    /// Returns `None` while the routine is switched off, or is the heartbeat of another host's
+    /// agent.
     pub fn timetable(self) -> Option<&'a Timetable> {
         if let Some(job) = self.job {
             return job.enabled.then_some(&job.timetable);
         }
-        if self
-            .team
-            .settings
-            .remote_host_of(&self.agent.name)
-            .is_some()
-        {
-            return None;
-        }
-        self.rules().heartbeat.as_ref()
+        let remote_host = self.team.settings.remote_host_of(&self.agent.name);
+        self.rules()
+            .heartbeat
+            .as_ref()
+            .filter(|_| remote_host.is_none())
     }
 
     pub fn zone(self) -> Tz {

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 /// What is put round a word to emphasise or to quote it.
-const DRESS: [char; 16] = [
+const DECORATION: [char; 16] = [
     '*', '_', '~', '`', '"', '\'', '“', '”', '[', ']', '(', ')', '<', '>', '【', '】',
 ];
 const SENTENCE_ENDS: [char; 6] = ['.', '!', '?', '。', '！', '？'];
@@ -57,14 +57,14 @@ pub fn has_silent_word(text: &str) -> bool {
 pub fn without_sign_off(answer: &str) -> &str {
     let mut answer = answer.trim();
     if let Some(word) = silent_words(answer).last() {
-        let word = with_dress(answer, word);
+        let word = with_decoration(answer, word);
         let before = &answer[..word.start];
         if ends_a_sentence(before) && !has_words(&answer[word.end..]) && !is_in_fence(before) {
             answer = before.trim_end();
         }
     }
     if let Some(word) = silent_words(answer).next() {
-        let word = with_dress(answer, word);
+        let word = with_decoration(answer, word);
         let after = answer[word.end..].trim_start_matches(' ');
         if word.start == 0 && (after.starts_with('\n') || after.starts_with(SENTENCE_ENDS)) {
             answer = without_leading_punctuation(after);
@@ -74,8 +74,8 @@ pub fn without_sign_off(answer: &str) -> &str {
 }
 
 /// The places of the silent words in a text. One that is part of a longer name, or of an address
-/// like `NO_REPLY@example.com`, doesn't count. Nor does one in small letters whose sentence goes on,
-/// as in `heartbeat_ok: false`.
+/// like `NO_REPLY@example.com`, doesn't count. Nor does one in small letters whose sentence goes
+/// on, as in `heartbeat_ok: false`.
 fn silent_words(text: &str) -> impl Iterator<Item = Range<usize>> {
     // A model that writes Markdown may escape the underscore.
     static WORD: LazyLock<Regex> = LazyLock::new(|| {
@@ -101,9 +101,9 @@ fn goes_on(after: &str) -> bool {
 }
 
 /// Widens a word's place by the emphasis, quotes and brackets that touch it.
-fn with_dress(text: &str, word: Range<usize>) -> Range<usize> {
-    let before = text[..word.start].trim_end_matches(DRESS);
-    let after = text[word.end..].trim_start_matches(DRESS);
+fn with_decoration(text: &str, word: Range<usize>) -> Range<usize> {
+    let before = text[..word.start].trim_end_matches(DECORATION);
+    let after = text[word.end..].trim_start_matches(DECORATION);
     before.len()..text.len() - after.len()
 }
 
@@ -131,7 +131,7 @@ fn pieces_between_silent_words(text: &str) -> Vec<&str> {
     let mut pieces = Vec::new();
     let mut start = 0;
     for word in silent_words(text) {
-        let word = with_dress(text, word);
+        let word = with_decoration(text, word);
         pieces.push(&text[start..word.start.max(start)]);
         start = word.end;
     }
@@ -151,7 +151,7 @@ fn without_leading_punctuation(text: &str) -> &str {
 
 /// Whether a text has a letter or a digit, other than in an HTML tag or in the opening of a fence.
 fn has_words(text: &str) -> bool {
-    // A word's dress includes angle brackets, so the tag that touches it has lost one.
+    // A word's decoration includes angle brackets, so the tag that touches it has lost one.
     static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
         Regex::new(r"(<|^)/[a-z]+>|<(b|br|code|div|em|i|p|pre|span|strong)(/?>|$)|```[a-z]+\n")
             .expect("the pattern is valid")

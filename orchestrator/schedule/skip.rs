@@ -1,11 +1,51 @@
 //! Whether a slot that is due should run.
 
-use anyhow::Result;
+use std::fmt;
 
-use super::{AgentRoutine, GRACE, Position, Skip, heartbeat};
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{AgentRoutine, GRACE, Position, heartbeat};
 use crate::clock::{self, Time};
 use crate::config::Missed;
 use crate::journal::History;
+
+/// Why a slot did not run. This type is a stored format.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Skip {
+    Missed,
+    Late,
+    Outstanding,
+    AlreadyRun,
+    SwitchedOff,
+    OutsideHours,
+    EmptyChecklist,
+    UnreadableChecklist,
+    Unchanged,
+    NothingNew,
+    Fruitless,
+    Watch,
+}
+
+impl fmt::Display for Skip {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Missed => "nothing ran in time, and a later slot stands in",
+            Self::Late => "it was over 15 minutes late",
+            Self::Outstanding => "the last one has not finished",
+            Self::AlreadyRun => "it has run already",
+            Self::SwitchedOff => "it was switched off",
+            Self::OutsideHours => "outside the active hours",
+            Self::EmptyChecklist => "the checklist is empty",
+            Self::UnreadableChecklist => "the checklist can't be read",
+            Self::NothingNew => "there is nothing new",
+            Self::Watch => "the files that it watches hold no news",
+            Self::Unchanged => "nothing has changed",
+            Self::Fruitless => "the last three got nowhere, and nothing has changed",
+        })
+    }
+}
 
 impl AgentRoutine<'_> {
     pub(super) fn reason_to_skip(self, slot: Time, position: &Position) -> Result<Option<Skip>> {

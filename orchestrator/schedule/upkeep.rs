@@ -9,14 +9,16 @@ use chrono::{Days, TimeDelta};
 
 use super::evidence::{self, Account};
 use super::{AgentRoutine, appearance};
+use crate::clock::{self, Time};
 use crate::config::Upkeep;
 use crate::home::SYNTHESIS;
 use crate::id::{Digest, Id};
 use crate::journal::{Ending, History, Seen, UpkeepJob};
 use crate::memory::{mistakes, notes};
 use crate::team::{Agent, Team};
-use crate::{clock, text};
+use crate::text;
 
+/// An older note is pruned.
 const NOTES_STAY: Days = Days::new(30);
 
 /// Reflection looks no further back in the journals than this.
@@ -26,7 +28,7 @@ const MOST_FAILURES: usize = 20;
 /// What a heartbeat writes never counts as new. So many mistakes call for a review even if
 /// heartbeats recorded them all.
 const MISTAKES_WORTH_A_REVIEW: usize = 3;
-/// What one run is shown of its files, in bytes.
+/// The most that one run is shown of its files, in bytes.
 pub const ROOM: usize = 256 << 10;
 
 /// What one run of upkeep has to work on.
@@ -43,6 +45,24 @@ pub struct Material {
 impl Material {
     pub fn has_news(&self) -> bool {
         !self.news.is_empty() || !self.evidence.is_empty()
+    }
+
+    /// Reads what has been added to each file since the `last` successful run, and notes in the job
+    /// how much of each has been shown by now.
+    fn read_new_texts(&mut self, team: &Team, last: Option<&UpkeepJob>) {
+        let shown = &mut self.job.texts;
+        for path in self.job.material.keys() {
+            let shown_before = last.and_then(|last| last.texts.get(path));
+            let full_path = team.home.root().join(path);
+            if self.news.contains(path) && team.is_sound(&full_path) {
+                let text = text::read_lossy(full_path).unwrap_or_default();
+                shown.insert(path.clone(), (text.len(), Digest::of(&text)));
+                let added = added_to(&text, shown_before).to_owned();
+                self.new_texts.push((path.clone(), added));
+            } else if let Some(shown_before) = shown_before {
+                shown.insert(path.clone(), *shown_before);
+            }
+        }
     }
 }
 
@@ -64,49 +84,28 @@ impl AgentRoutine<'_> {
         } else {
             last_success(self.team, previous)
         };
-        let known = last
-            .as_ref()
-            .map(|last| last.material.clone())
-            .unwrap_or_default();
-        let news = new_files(upkeep, &material, &known);
-
-        let mut texts = BTreeMap::new();
-        let mut new_texts = Vec::new();
-        for path in material.keys().filter(|_| upkeep.reads_new_notes()) {
-            let shown_before = last.as_ref().and_then(|last| last.texts.get(path));
-            let full_path = home.root().join(path);
-            if news.contains(path) && self.team.is_sound(&full_path) {
-                let text = text::read_lossy(full_path).unwrap_or_default();
-                texts.insert(path.clone(), (text.len(), Digest::of(&text)));
-                new_texts.push((path.clone(), added_to(&text, shown_before).to_owned()));
-            } else {
-                texts.extend(shown_before.map(|shown| (path.clone(), *shown)));
-            }
-        }
-        let mut evidence = Vec::new();
-        if upkeep == Upkeep::Reflect {
-            let since = last
-                .and_then(|last| last.gathered_at)
-                .filter(|since| *since <= gathered_at);
-            let earliest = gathered_at - EVIDENCE_STAYS;
-            evidence = evidence::gather(
-                self.team,
-                self.agent,
-                since.map_or(earliest, |since| since.max(earliest)),
-            )?;
-        }
-        let job = UpkeepJob {
-            builtin: (upkeep != Upkeep::OwnTask).then_some(upkeep),
-            material,
-            texts,
-            gathered_at: Some(gathered_at),
+        let last = last.as_ref();
+        let nothing_known = Seen::new();
+        let known = last.map_or(&nothing_known, |last| &last.material);
+        let mut found = Material {
+            news: new_files(upkeep, &material, known),
+            new_texts: Vec::new(),
+            evidence: Vec::new(),
+            job: UpkeepJob {
+                builtin: (upkeep != Upkeep::OwnTask).then_some(upkeep),
+                material,
+                texts: BTreeMap::new(),
+                gathered_at: Some(gathered_at),
+            },
         };
-        Ok(Some(Material {
-            job,
-            news,
-            new_texts,
-            evidence,
-        }))
+        if upkeep.reads_new_notes() {
+            found.read_new_texts(self.team, last);
+        }
+        if upkeep == Upkeep::Reflect {
+            let since = start_of_evidence(last, gathered_at);
+            found.evidence = evidence::gather(self.team, self.agent, since)?;
+        }
+        Ok(Some(found))
     }
 
     fn files_for(self, upkeep: Upkeep) -> Result<Vec<Utf8PathBuf>> {
@@ -155,6 +154,16 @@ impl Notes {
             }
         }
         Ok(sorted)
+    }
+}
+
+/// Reflection goes on from where its last success ended, unless a wrong clock dated that later than
+/// `now`.
+fn start_of_evidence(last: Option<&UpkeepJob>, now: Time) -> Time {
+    let earliest = now - EVIDENCE_STAYS;
+    match last.and_then(|last| last.gathered_at) {
+        Some(since) if since <= now => since.max(earliest),
+        _ => earliest,
     }
 }
 

@@ -16,7 +16,7 @@ impl AgentRoutine<'_> {
     /// Whether `watch` would skip a slot now. `previous` is the routine's last letter.
     pub fn lacks_watched_news(self, previous: Option<Id>) -> Result<bool> {
         let home = &self.team.home;
-        let has_probe = self.is_heartbeat() && self.rules().probe.is_some();
+        let has_probe = self.probe_skill().is_some();
         let Some(watched) = self.watched().filter(|_| !has_probe) else {
             return Ok(false);
         };

@@ -10,7 +10,7 @@ use crate::team::Agent;
 use crate::{name, store};
 
 pub(super) struct Watched {
-    /// Those that exist.
+    /// The files that match and exist.
     pub files: Vec<Utf8PathBuf>,
     /// Whether every folder on the way could be listed.
     pub is_complete: bool,

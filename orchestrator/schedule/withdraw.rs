@@ -58,7 +58,7 @@ fn withdraw_if_stale(
         }
         return Ok(());
     };
-    // So is one that `retry` sent, which has an id of its own.
+    // A letter that `retry` sent has an id of its own, and is wanted however late.
     if routine.letter_id(due) != id {
         return Ok(());
     }

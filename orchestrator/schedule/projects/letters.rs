@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::Project;
+use super::{Project, files_to_name};
 use crate::content::{Attachment, MOST_ATTACHMENTS};
 use crate::id::Id;
 use crate::journal::State;
@@ -13,7 +13,7 @@ use crate::projects::{Item, Outcome, Plan, Review, Step};
 use crate::store::Staged;
 use crate::text;
 
-/// The latest outcomes are given whole, up to this many bytes in all. Of the rest, the start is.
+/// The latest outcomes are given whole, up to this many bytes in all. The rest are cut short.
 const ROOM_FOR_OUTCOMES: usize = 16 << 10;
 const GIST_OF_AN_OUTCOME: usize = 300;
 const MOST_OUTCOMES: usize = 60;
@@ -25,7 +25,11 @@ const MOST_IN_LAST_NOTICE: usize = 10;
 impl Project<'_> {
     /// The item comes first, since the first line of a letter is its subject.
     pub(super) fn step_letter(&self, plan: &Plan, item: &Item) -> Letter {
-        let list: Vec<_> = plan.items.iter().map(|other| listed(other, item)).collect();
+        let list: Vec<_> = plan
+            .items
+            .iter()
+            .map(|other| checklist_line(other, item))
+            .collect();
         let planned = format!(
             "{}\n\nThat is this step. The project's plan:\n\n{}\n\n{}",
             item.text(),
@@ -56,8 +60,13 @@ impl Project<'_> {
             .mark()
             .map(|mark| mark.with_links_in(&planned).with_links_in(&said.join("\n")));
         let body = self.team.settings.secrets.mask(body);
+        let slot = Slot {
+            routine: Routine::Project(self.name.clone()),
+            due: None,
+            follows: None,
+        };
         let letter = Letter {
-            schedule: Some(self.slot()),
+            schedule: Some(slot),
             // Whatever the owner asks for meanwhile goes first.
             priority: Some(Priority::Low),
             ..Letter::bare(Kind::Notice, Name::runtime(), plan.agent.clone(), body)
@@ -67,17 +76,16 @@ impl Project<'_> {
 
     pub(super) fn failure_notice(&self, run: &State, cause: &str) -> Letter {
         let name = self.name;
-        let title = self.record().steps.last().map_or("", |step| &step.title);
+        let title = self.last_step().map_or("", |step| &step.title);
         let body = format!(
-            "The project `{name}` is held, since “{title}” failed: {}.\n\n`orchestrator retry {}` goes on \
-             from where it stopped. The project also goes on if you reword that item, tick it off or remove it.",
+            "The project `{name}` is held, since “{title}” failed: {}.\n\n\
+             `orchestrator retry {}` goes on from where it stopped. The project also goes on if \
+             you reword that item, tick it off or remove it.",
             cause.trim_end_matches('.'),
             run.id
         );
-        let mut files = run.changed_files();
-        files.truncate(Letter::MOST_FILES);
         Letter {
-            files,
+            files: files_to_name(run),
             ..self.notice(body)
         }
         .marked(run.mark.as_ref())
@@ -106,6 +114,7 @@ impl Project<'_> {
             attachments.extend_from_slice(attached);
             all_files.extend_from_slice(files);
             let heading = format!("{} ({})", step.title, step.thread.ending());
+            // The last outcome is given whole.
             match steps.len() - place {
                 1 => paragraphs.push(format!("{heading}: {text}")),
                 ..=MOST_IN_LAST_NOTICE => paragraphs.push(format!(
@@ -119,7 +128,8 @@ impl Project<'_> {
         all_files.dedup();
         if !all_files.is_empty() {
             paragraphs.push(format!(
-                "It changed {}. `orchestrator changes ID` shows what a step did, and `orchestrator undo ID` takes that back.",
+                "It changed {}. `orchestrator changes ID` shows what a step did, and \
+                 `orchestrator undo ID` takes that back.",
                 text::listed(&all_files, MOST_FILES_SHOWN)
             ));
         }
@@ -133,7 +143,10 @@ impl Project<'_> {
 
     pub(super) fn stopped_notice(&self) -> Letter {
         let name = self.name;
-        self.notice(format!("The project `{name}` is paused. Edit its plan if you like, and go on with `orchestrator resume {name}`."))
+        self.notice(format!(
+            "The project `{name}` is paused. Edit its plan if you like, and go on with \
+             `orchestrator resume {name}`."
+        ))
     }
 
     pub(super) fn restored_notice(&self, items: &[&Item]) -> Letter {
@@ -142,9 +155,9 @@ impl Project<'_> {
             .map(|item| format!("“{}”", item.title))
             .collect();
         self.notice(format!(
-            "The plan of the project `{}` had lost the ticks of work that is done, as when an editor saves an \
-             older copy. They are back on {}. To have that work done again, take its ticks away once more, \
-             and change nothing else.",
+            "The plan of the project `{}` had lost the ticks of work that is done, as when an \
+             editor saves an older copy. They are back on {}. To have that work done again, take \
+             its ticks away once more, and change nothing else.",
             self.name,
             text::listed(&titles, MOST_IN_LAST_NOTICE)
         ))
@@ -153,7 +166,7 @@ impl Project<'_> {
     /// A notice belongs to the last step's thread, so that a reply to it goes on from there.
     pub(super) fn stage_notice(&self, notice: Letter) -> Result<Staged> {
         let id = Id::fresh();
-        let thread = self.record().steps.last().map_or(id, |step| step.thread);
+        let thread = self.last_step().map_or(id, |step| step.thread);
         let letter = Letter {
             thread: Some(thread),
             ..notice.stamped(id)
@@ -170,29 +183,17 @@ impl Project<'_> {
         )
     }
 
-    fn slot(&self) -> Slot {
-        Slot {
-            routine: Routine::Project(self.name.clone()),
-            due: None,
-            follows: None,
-        }
-    }
-
     /// The mark of the outcomes so far.
     fn mark(&self) -> Option<Mark> {
-        Mark::merged(
-            self.record()
-                .steps
-                .iter()
-                .filter_map(|step| match &step.outcome {
-                    Some(Outcome::Done { outside, .. }) => outside.clone(),
-                    _ => None,
-                }),
-        )
+        let mark_of = |step: &Step| match &step.outcome {
+            Some(Outcome::Done { outside, .. }) => outside.clone(),
+            _ => None,
+        };
+        Mark::merged(self.record().steps.iter().filter_map(mark_of))
     }
 }
 
-fn listed(item: &Item, current: &Item) -> String {
+fn checklist_line(item: &Item, current: &Item) -> String {
     let tick = if item.is_done { 'x' } else { ' ' };
     let pointer = if std::ptr::eq(item, current) {
         "  ← this step"
@@ -207,7 +208,7 @@ fn listed(item: &Item, current: &Item) -> String {
     format!("- [{tick}] {}{review}{pointer}", item.title)
 }
 
-/// The oldest comes first.
+/// Returns a paragraph for each step, the oldest first.
 fn outcomes(steps: &[&Step]) -> Vec<String> {
     let mut room = ROOM_FOR_OUTCOMES;
     let mut paragraphs = Vec::new();

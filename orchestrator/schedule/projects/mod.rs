@@ -42,6 +42,7 @@ pub fn fire(team: &Team, agents: &[&Agent], fired: &mut Fired) -> Result<()> {
     let home = &team.home;
     let files = PlanFile::all(home)?;
     let logs = store::list_logs(&home.project_logs())?;
+    // A project whose plan has been deleted has only its log, and may have a step to withdraw.
     let mut names: BTreeSet<Name> = logs
         .iter()
         .filter_map(|log| log.file_stem()?.parse().ok())
@@ -50,9 +51,11 @@ pub fn fire(team: &Team, agents: &[&Agent], fired: &mut Fired) -> Result<()> {
     for file in &files {
         match usable_plan(team, file) {
             Ok(plan) if agents.iter().any(|agent| agent.name == plan.agent) => {
-                _ = names.insert(file.name.clone())
+                names.insert(file.name.clone());
             }
-            Ok(_) => _ = names.remove(&file.name),
+            Ok(_) => {
+                names.remove(&file.name);
+            }
             Err(flaw) => flaws.push(flaw),
         }
     }
@@ -79,22 +82,18 @@ pub fn advance(team: &Team, name: &Name, fired: &mut Fired) -> Result<()> {
     Ok(())
 }
 
-/// Sends a failed step's letter again, as this new thread, unless that has been done. Returns its path
-/// from the home.
+/// Sends a failed step's letter again, as this new thread, unless that has been done. Returns its
+/// path from the home.
 pub fn retry(team: &Team, name: &Name, failed: Id, id: Id, letter: &Letter) -> Result<Utf8PathBuf> {
     advance(team, name, &mut Fired::default())?;
     let mut project = Project::open(team, name)?;
     if project.record().threads.contains(&id) {
         return Ok(team.home.relative(&team.home.inbox(&letter.to)).into());
     }
-    if project
-        .record()
-        .steps
-        .last()
-        .is_none_or(|step| step.thread != failed)
-    {
+    if project.last_step().is_none_or(|step| step.thread != failed) {
         bail!(Misuse(format!(
-            "the project `{name}` has gone on since. Dismiss that step with `orchestrator cancel {failed}`"
+            "the project `{name}` has gone on since. Dismiss that step with \
+             `orchestrator cancel {failed}`"
         )));
     }
     let posted = Posted::stage(&team.home, id, letter)?;
@@ -120,7 +119,8 @@ pub fn resume(team: &Team, name: &Name) -> Result<()> {
     Ok(())
 }
 
-/// What differs after an edit to any plan, and after any answer of the owner's while there are plans.
+/// Returns stamps that change when any plan is edited and, while there are plans, when the owner
+/// answers an ask or pauses an agent.
 pub fn stamps(home: &Home) -> Vec<Option<Stamp>> {
     let mut paths = store::list(&home.projects()).unwrap_or_default();
     if !paths.is_empty() {
@@ -139,6 +139,10 @@ impl<'a> Project<'a> {
         &self.log.record
     }
 
+    fn last_step(&self) -> Option<&Step> {
+        self.record().steps.last()
+    }
+
     /// Returns whether there may be more to do. The plan is read afresh each time, since the owner
     /// may be editing it.
     fn do_next(&mut self, fired: &mut Fired) -> Result<bool> {
@@ -152,7 +156,7 @@ impl<'a> Project<'a> {
         let Ok(plan) = usable_plan(self.team, &file) else {
             return Ok(false);
         };
-        if self.notice_edits(&file, plan)? {
+        if self.record_edits(&file, plan)? {
             return Ok(true);
         }
         match Next::of(self.team, plan, self.record())? {
@@ -200,12 +204,7 @@ impl<'a> Project<'a> {
     /// Takes back the last step's letter, unless a run has it. Returns whether it did.
     fn withdraw_unbegun_step(&mut self) -> Result<bool> {
         let home = &self.team.home;
-        let Some(step) = self
-            .record()
-            .steps
-            .last()
-            .filter(|step| step.outcome.is_none())
-        else {
+        let Some(step) = self.last_step().filter(|step| step.outcome.is_none()) else {
             return Ok(false);
         };
         let inbox = Inbox::of(home, &step.agent);
@@ -230,16 +229,14 @@ impl<'a> Project<'a> {
                 {
                     return Ok(());
                 }
-                let mut files = run.changed_files();
-                files.truncate(Letter::MOST_FILES);
                 Outcome::Done {
                     outside: run.mark.as_ref().map(|mark| mark.for_text(text)),
                     text: text::both_ends(text, OUTCOME_KEPT),
-                    files,
+                    files: files_to_name(run),
                     attachments: run.attachments().to_vec(),
                 }
             }
-            Some(Ending::Failed { cause, .. }) if run.ending().is_some_and(Ending::is_failure) => {
+            Some(ending @ Ending::Failed { cause, .. }) if ending.is_failure() => {
                 publishes.push(self.stage_notice(self.failure_notice(run, cause))?);
                 Outcome::Failed
             }
@@ -258,12 +255,7 @@ impl<'a> Project<'a> {
 
     /// The project is going on without that step, so `status` need not show it any longer.
     fn dismiss_failed_step(&self) -> Result<()> {
-        if let Some(step) = self
-            .record()
-            .steps
-            .last()
-            .filter(|it| it.has_stopped_short())
-        {
+        if let Some(step) = self.last_step().filter(|it| it.has_stopped_short()) {
             let inbox = Inbox::of(&self.team.home, &step.agent);
             for letter in inbox.failed()?.iter().filter(|it| it.id == step.thread) {
                 inbox.archive(letter.path.as_std_path())?;
@@ -271,4 +263,11 @@ impl<'a> Project<'a> {
         }
         Ok(())
     }
+}
+
+/// The files that a run has changed, or as many of them as a letter can name.
+fn files_to_name(run: &State) -> Vec<Utf8PathBuf> {
+    let mut files = run.changed_files();
+    files.truncate(Letter::MOST_FILES);
+    files
 }

@@ -1,12 +1,14 @@
 //! What a project does next, or waits for. Nothing here writes.
 
 use anyhow::Result;
+use chrono::TimeDelta;
 
 use crate::clock::{self, Time};
 use crate::id::Id;
 use crate::journal::{History, State};
 use crate::mailbox::Inbox;
 use crate::projects::{Item, Plan, PlanFile, Record, Review, Step};
+use crate::schedule::GRACE;
 use crate::team::{Pauses, Team};
 
 pub enum Next<'a> {
@@ -130,11 +132,11 @@ impl<'a> Next<'a> {
     }
 }
 
-/// When the pace lets the next step start, if that is still to come. A step that began in the future
-/// met a wrong clock, and holds nothing back.
+/// When the pace lets the next step start, if that is still to come. A step that began in the
+/// future met a wrong clock, and holds nothing back.
 fn next_start(plan: &Plan, record: &Record) -> Option<Time> {
     let began = record.last_done_began?;
-    let time = began.checked_add_signed(chrono::TimeDelta::from_std(plan.pace?).ok()?)?;
+    let time = began.checked_add_signed(TimeDelta::from_std(plan.pace?).ok()?)?;
     let now = clock::now();
-    (began <= now + crate::schedule::GRACE && now < time).then_some(time)
+    (began <= now + GRACE && now < time).then_some(time)
 }

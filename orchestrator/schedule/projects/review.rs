@@ -19,7 +19,7 @@ const OUTCOME_SHOWN: usize = 1_000;
 
 impl Project<'_> {
     pub(super) fn ask_for_review(&mut self, plan: &Plan) -> Result<()> {
-        let Some(step) = self.record().steps.last() else {
+        let Some(step) = self.last_step() else {
             return Ok(());
         };
         let mut paragraphs = vec![format!(
@@ -41,7 +41,10 @@ impl Project<'_> {
             attached.clone_from(attachments);
         }
         let next = plan.next_item().map_or("", |item| &item.title);
-        paragraphs.push(format!("Next is “{next}”. Any other answer than these goes on too, and the agent acts on it first."));
+        paragraphs.push(format!(
+            "Next is “{next}”. Any other answer than these goes on too, and the agent acts on it \
+             first."
+        ));
 
         let mut ask = Ask::by(
             self.team,
@@ -71,11 +74,7 @@ impl Project<'_> {
         self.withdraw_review()?;
         let Word { verdict, note, .. } =
             asks::word_on(home, question)?.unwrap_or(Verdict::Withdrawn.into());
-        let thread = self
-            .record()
-            .steps
-            .last()
-            .map_or(question, |step| step.thread);
+        let thread = self.last_step().map_or(question, |step| step.thread);
         let stops = match verdict {
             Verdict::Answered | Verdict::Approved => note.as_deref().is_some_and(means_stop),
             Verdict::Denied => true,
@@ -84,15 +83,11 @@ impl Project<'_> {
                 return self.log.append(Event::ReviewDropped, Vec::new());
             }
         };
-        let publishes = match stops {
-            true => vec![self.stage_notice(self.stopped_notice())?],
-            false => Vec::new(),
-        };
-        let words = note.filter(|words| {
-            ![GO_ON, STOP]
-                .iter()
-                .any(|it| it.eq_ignore_ascii_case(words))
-        });
+        let mut publishes = Vec::new();
+        if stops {
+            publishes.push(self.stage_notice(self.stopped_notice())?);
+        }
+        let words = note.filter(|words| !is_an_option(words));
         let remark = words.clone();
         let review = Review::Given { words, stops };
         self.log.append(Event::Reviewed { review }, publishes)?;
@@ -101,7 +96,7 @@ impl Project<'_> {
 
     /// What the owner says in a review often outlasts the project, so reflection is to see it.
     fn note_remark(&self, remark: &str) -> Result<()> {
-        let Some(step) = self.record().steps.last() else {
+        let Some(step) = self.last_step() else {
             return Ok(());
         };
         let Some(agent) = self.team.agent(&step.agent) else {
@@ -116,16 +111,15 @@ impl Project<'_> {
 
     /// Takes back the question of a review, if one is open.
     pub(super) fn withdraw_review(&self) -> Result<()> {
-        match self
-            .record()
-            .steps
-            .last()
-            .and_then(|step| step.review.as_ref())
-        {
+        match self.last_step().and_then(|step| step.review.as_ref()) {
             Some(Review::Asked { question }) => asks::withdraw(&self.team.home, *question),
             Some(Review::Given { .. }) | None => Ok(()),
         }
     }
+}
+
+fn is_an_option(answer: &str) -> bool {
+    answer.eq_ignore_ascii_case(GO_ON) || answer.eq_ignore_ascii_case(STOP)
 }
 
 /// "No changes" and "no, make it darker" both go on, so only a bare "no" stops.

@@ -5,6 +5,7 @@ use anyhow::Result;
 use super::Project;
 use crate::projects::{Event, Item, Plan, PlanFile, Ticks};
 
+/// Counts the ticked items that have this title.
 pub(super) fn namesakes_done(plan: &Plan, title: &str) -> usize {
     plan.done().filter(|item| item.title == title).count()
 }
@@ -12,14 +13,15 @@ pub(super) fn namesakes_done(plan: &Plan, title: &str) -> usize {
 impl Project<'_> {
     /// The last step's item, unless the owner has ticked it off, reworded it or removed it.
     pub(super) fn item_to_tick<'p>(&self, plan: &'p Plan) -> Option<&'p Item> {
-        let step = self.record().steps.last()?;
+        let step = self.last_step()?;
         let has_its_tick = namesakes_done(plan, &step.title) > step.namesakes_done;
         let mut open = plan.items.iter().filter(|item| !item.is_done);
         open.find(|item| item.title == step.title && !has_its_tick)
     }
 
-    /// Notes how the plan stands, if that has changed. Returns whether it has.
-    pub(super) fn notice_edits(&mut self, file: &PlanFile, plan: &Plan) -> Result<bool> {
+    /// Logs how the plan stands, if that has changed, and puts lost ticks back. Returns whether it
+    /// has changed.
+    pub(super) fn record_edits(&mut self, file: &PlanFile, plan: &Plan) -> Result<bool> {
         let mut now = Ticks {
             plan: plan.digest(),
             done: plan.done().map(Item::digest).collect(),
@@ -72,12 +74,13 @@ impl Project<'_> {
     /// away several that were just put back.
     fn lost_ticks<'p>(&self, plan: &'p Plan, seen: &Ticks) -> Vec<&'p Item> {
         let mut were_done = seen.done.clone();
-        let mut account_for = |item: &Item| {
+        // Each tick that was seen is matched with one item at most, since items may be alike.
+        let mut cross_off = |item: &Item| {
             let place = were_done.iter().position(|done| *done == item.digest());
             place.map(|place| were_done.remove(place)).is_some()
         };
         for item in plan.done() {
-            account_for(item);
+            cross_off(item);
         }
         let steps = &self.record().steps;
         let was_run = |item: &Item| {
@@ -87,7 +90,7 @@ impl Project<'_> {
         };
         let open = plan.items.iter().filter(|item| !item.is_done);
         let lost: Vec<_> = open
-            .filter(|item| was_run(item) && account_for(item))
+            .filter(|item| was_run(item) && cross_off(item))
             .collect();
         let is_meant = seen.plan == plan.digest() && (lost.len() == 1 || seen.were_restored);
         if is_meant { Vec::new() } else { lost }
