@@ -20,10 +20,6 @@ const SENTENCE_ENDS: [&str; 2] = [". ", "; "];
 
 /// Renders one of the runtime's texts, with each remedy of this kind folded away.
 pub fn fold(text: &str, render: impl Fn(&str) -> String) -> String {
-    // A block of code is something to approve, of which nothing may be hidden.
-    if text.contains("```") {
-        return render(text);
-    }
     let mut html = String::new();
     let mut shown = String::new();
     for line in text.split_inclusive('\n') {
@@ -47,6 +43,10 @@ pub fn fold(text: &str, render: impl Fn(&str) -> String) -> String {
 /// Where the first sentence that quotes such a command starts. A line's first sentence doesn't
 /// count, since it says what has happened, and that may be that an agent ran the command.
 fn start_of_remedy(line: &str) -> Option<usize> {
+    // An indented line is an agent's, such as a command to approve, and none of it may be hidden.
+    if line.starts_with(char::is_whitespace) {
+        return None;
+    }
     let mut sentence = None;
     let mut is_quoted = false;
     for (place, _) in line.char_indices() {
