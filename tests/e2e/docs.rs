@@ -38,9 +38,26 @@ fn blocks(language: &str, text: &str) -> Vec<String> {
     found(&format!("(?s)```{language}\n(.*?)```"), text)
 }
 
+/// It does what the guide says that each request leads to.
+fn model_of_the_guide(call: &Call) -> Reply {
+    let is_asked = |words| call.step == 0 && call.user.contains(words);
+    if is_asked("your inventory") {
+        tool(
+            "write",
+            json!({"path": "work/inventory.md", "content": "THE-HOSTS\n"}),
+        )
+    } else if is_asked("Run date") {
+        tool("exec", json!({"command": "date"}))
+    } else if is_asked("remind me tomorrow") {
+        tool("later", json!({"after": "1d", "text": "THE-REMINDER"}))
+    } else {
+        say("THE-ANSWER")
+    }
+}
+
 #[test]
 fn the_first_week_can_be_followed_word_for_word() {
-    let model = Model::start(|_| say("THE-ANSWER"));
+    let model = Model::start(model_of_the_guide);
     let folder = tempfile::tempdir().unwrap();
     let script = blocks(
         "sh",
@@ -48,8 +65,8 @@ fn the_first_week_can_be_followed_word_for_word() {
     )
     .concat();
     let script = script.replace(
-        "setup team",
-        &format!("setup team --provider anthropic --base-url {}", model.url),
+        "setup ~/team",
+        &format!("setup ~/team --provider anthropic --base-url {}", model.url),
     );
     let programs = Path::new(env!("CARGO_BIN_EXE_orchestrator"))
         .parent()
@@ -65,9 +82,27 @@ fn the_first_week_can_be_followed_word_for_word() {
         .env("ANTHROPIC_API_KEY", KEY);
     assert_has(
         run(&mut shell).exits(0).out,
-        &["THE-ANSWER", "We are vegetarians", "preserve"],
+        &[
+            "THE-ANSWER",
+            "+THE-HOSTS",
+            "We are vegetarians",
+            "chef asks",
+            "THE-REMINDER",
+            "1 of 3 steps",
+        ],
     );
-    assert_eq!(model.count(), 8);
+    assert!(
+        !folder
+            .path()
+            .join("team/agents/tacitus/work/inventory.md")
+            .exists()
+    );
+    assert!(
+        model
+            .calls()
+            .iter()
+            .any(|call| call.all().contains("for six people"))
+    );
 }
 
 #[test]
