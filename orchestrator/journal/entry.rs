@@ -1,22 +1,21 @@
 //! What a journal holds. These types are a stored format.
 
-use std::fmt;
 use std::sync::Arc;
 
-use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use super::answer::Answer;
+use super::ending::Ending;
 use super::purpose::Seen;
 use super::start::Start;
 use super::wait::{Asked, Wait};
 use crate::budget::{Bill, Scope, Ticket};
-use crate::changes::{Change, Recorded};
+use crate::changes::Recorded;
 use crate::config::ModelId;
-use crate::content::{Attachment, Content};
+use crate::content::Content;
 use crate::id::{Digest, Id};
-use crate::mailbox::{Posted, Status};
-use crate::memory::passage::Passage;
-use crate::model::{Outcome, Reply};
+use crate::mailbox::Posted;
+use crate::model::Reply;
 use crate::money::Usd;
 use crate::outside::{Links, Mark};
 use crate::store::{Appended, LogEntry, Staged};
@@ -216,75 +215,6 @@ pub struct Child {
     pub looks_around: bool,
 }
 
-/// A call's outcome, with the effects that take place once it is journalled.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Answer {
-    pub outcome: Outcome,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub letter: Option<Posted>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub files: Vec<Staged>,
-    #[serde(default, skip_serializing_if = "Seen::is_empty")]
-    pub saw: Seen,
-    /// What a child run or another agent spent on the call.
-    #[serde(default)]
-    pub cost_usd: Usd,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub line: Option<Appended>,
-    /// The agent tried what it may not.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_refusal: bool,
-    /// What the call meant to tell the owner, whether or not it was news.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub said: Option<String>,
-    /// The fingerprint of the result that brought this answer.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub result: Option<Digest>,
-    /// The files that the call has attached to the run's result.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub attached: Vec<Attachment>,
-    /// The files that came with another's result. They pass up unless the run attaches its own.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub received: Vec<Attachment>,
-    /// A change that goes to the owner when the run ends, since the run is marked.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub proposed: Option<Passage>,
-    /// The files that a child run or another agent has changed for the call.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub changed_by_others: Vec<Utf8PathBuf>,
-    /// How the run ends, if the call has forwarded a request.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub forwarded: Option<Ending>,
-    /// What its own files change. The run journals that in a line of its own.
-    #[serde(skip)]
-    pub changes: Vec<Change>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Ending {
-    Done(String),
-    /// A skill has nothing to tell, for this reason.
-    Silent(String),
-    Failed {
-        #[serde(rename = "why")]
-        kind: FailureKind,
-        /// What went wrong, in words for the owner.
-        cause: String,
-    },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum FailureKind {
-    Cancelled,
-    /// The run would not have ended by itself: too many steps, repeats or crashes.
-    Runaway,
-    /// Its prompt doesn't fit the model's context.
-    TooLong,
-    Other,
-}
-
 impl LogEntry for Entry {
     const LATEST: u64 = 2;
 
@@ -382,80 +312,5 @@ impl Entry {
             _ => &[],
         };
         files.iter().chain(self.letter().map(|letter| &letter.file))
-    }
-}
-
-impl Answer {
-    fn has_files(&self) -> bool {
-        !(self.outcome.pictures.is_empty() && self.attached.is_empty() && self.received.is_empty())
-    }
-}
-
-impl From<Outcome> for Answer {
-    fn from(outcome: Outcome) -> Self {
-        Self {
-            outcome,
-            letter: None,
-            files: Vec::new(),
-            saw: Seen::new(),
-            cost_usd: Usd::ZERO,
-            line: None,
-            is_refusal: false,
-            said: None,
-            result: None,
-            attached: Vec::new(),
-            received: Vec::new(),
-            proposed: None,
-            forwarded: None,
-            changed_by_others: Vec::new(),
-            changes: Vec::new(),
-        }
-    }
-}
-
-/// The body of the result.
-impl fmt::Display for Ending {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Done(text) => f.write_str(text),
-            Self::Silent(reason) => write!(f, "Nothing to tell: {}.", reason.trim_end_matches('.')),
-            Self::Failed { cause, .. } => {
-                write!(f, "{}{}.", Self::NOT_DONE, cause.trim_end_matches('.'))
-            }
-        }
-    }
-}
-
-impl Ending {
-    /// How the result of a failed request begins.
-    pub const NOT_DONE: &str = "The request was not done: ";
-
-    pub fn failed(kind: FailureKind, cause: impl Into<String>) -> Self {
-        Self::Failed {
-            kind,
-            cause: cause.into(),
-        }
-    }
-
-    pub fn status(&self) -> Status {
-        match self {
-            Self::Done(_) | Self::Silent(_) => Status::Ok,
-            Self::Failed { .. } => Status::Failed,
-        }
-    }
-
-    pub fn is_cancelled(&self) -> bool {
-        matches!(
-            self,
-            Self::Failed {
-                kind: FailureKind::Cancelled,
-                ..
-            }
-        )
-    }
-
-    /// Whether it counts as a failure. What the owner cancelled does not.
-    pub fn is_failure(&self) -> bool {
-        self.status() == Status::Failed && !self.is_cancelled()
     }
 }

@@ -1,7 +1,9 @@
 //! A run's journal: an append-only file of steps, from which the run can be taken up at any point.
 
+mod answer;
 mod calls;
 mod catalogue;
+mod ending;
 mod entry;
 mod mishaps;
 mod phase;
@@ -16,9 +18,11 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, bail};
 use camino::Utf8Path;
 
+pub use answer::Answer;
 pub use calls::{MadeCall, Way};
 pub use catalogue::Outline;
-pub use entry::{Answer, Child, Ending, Entry, FailureKind, Memories, Reach, Unpacked};
+pub use ending::{Ending, FailureKind};
+pub use entry::{Child, Entry, Memories, Reach, Unpacked};
 pub use mishaps::{Mishap, MishapKind};
 pub use phase::{Handoff, Phase, Progress};
 pub use purpose::{HeartbeatContext, Purpose, Seen, Told, UpkeepJob};

@@ -1,6 +1,7 @@
 //! What a run has to do next, and how far each of its calls has got.
 
-use super::entry::{Child, Ending};
+use super::ending::Ending;
+use super::entry::Child;
 use super::start::SkillRun;
 use super::wait::Asked;
 use crate::clock::Time;

@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 use camino::Utf8PathBuf;
 
-use super::entry::{Child, Ending};
+use super::ending::Ending;
+use super::entry::Child;
 use super::phase::{Handoff, Phase, Progress};
 use super::purpose::{Purpose, Seen};
 use super::start::Start;

@@ -2,7 +2,8 @@
 //! down.
 
 mod answer;
-mod ask;
+mod ask_model;
+mod ask_owner;
 mod attempt;
 mod calls;
 mod children;
@@ -40,7 +41,6 @@ mod summary;
 mod test_runs;
 mod unpack;
 mod upkeep;
-mod verdict;
 
 use std::sync::Arc;
 

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use camino::Utf8Path;
 use walkdir::WalkDir;
 
-use super::housekeeping::old_files;
+use super::retention::old_files;
 use crate::clock::Time;
 use crate::content::Blob;
 use crate::home::{ATTACHMENTS, BLOBS, Home, WORK};

@@ -24,6 +24,7 @@ mod lanes;
 mod listener;
 mod orders;
 mod recovery;
+mod retention;
 mod serve;
 mod silence;
 mod summary;
