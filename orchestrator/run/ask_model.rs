@@ -5,7 +5,6 @@ use std::time::Duration;
 
 use anyhow::Result;
 
-use super::env::quote;
 use super::halt::{Halt, Step};
 use super::{Run, judge, repeats};
 use crate::budget::OverCap;
@@ -161,8 +160,7 @@ impl Run<'_> {
     fn has_outgrown(&self, over: &OverCap, model: &Model) -> bool {
         let state = self.state();
         let opening = state.start.brief.request(&state.turns[..1]);
-        let at_first = quote(state.id, &state.start, model, opening).worst;
-        state.last_reply().is_some() && over.would_only_fit_at(at_first)
+        state.last_reply().is_some() && over.would_only_fit_at(opening.worst_cost(model))
     }
 
     /// The inner error is the fault of the last attempt.

@@ -18,8 +18,10 @@ impl Run<'_> {
         let home = self.env.home();
         let state = self.state();
         let mut ending = repo::with_branch(&self.env.team, &self.actor, state, ending);
-        if last_word::of(&self.env.team, state, &ending).is_some_and(|letter| !letter.fits()) {
+        let mut last_word = last_word::of(&self.env.team, state, &ending);
+        if last_word.as_ref().is_some_and(|letter| !letter.fits()) {
             ending = Ending::failed(FailureKind::Other, TOO_LARGE);
+            last_word = last_word::of(&self.env.team, state, &ending);
         }
         update_failure_alert(&self.env, state, &ending)?;
         if ending.is_cancelled() {
@@ -29,7 +31,6 @@ impl Run<'_> {
         } else if let Some(question) = state.asked() {
             asks::withdraw(home, question.id)?;
         }
-        let last_word = last_word::of(&self.env.team, state, &ending);
         let mut memories = memories::stage(&self.env, state, &ending, last_word.as_ref())?;
         if !ending.is_cancelled() {
             memories

@@ -67,14 +67,18 @@ fn heading(state: &State) -> String {
     format!("{what}{handed_on}{unsent}")
 }
 
-/// Tells the owner of a steer that came too late for the last run of its thread.
+/// Tells the owner of a steer that came too late for a thread's first run, unless another run of
+/// the thread can still hear it.
 pub(super) fn tell_of_late_steers(env: &Env<'_>, state: &State) -> Result<()> {
     let id = state.start.thread;
+    if id != state.id {
+        return Ok(());
+    }
     let thread = Thread::read(env.home(), id)?;
     let Some(late) = unheard(state, &thread).last() else {
         return Ok(());
     };
-    if steering::is_open(&env.team, id)? || id != state.id {
+    if steering::is_open(&env.team, id)? {
         return Ok(());
     }
     let body = format!(

@@ -2,11 +2,9 @@
 
 use anyhow::{Result, bail};
 
-use super::env::quote;
 use super::prompt::Prompt;
 use crate::budget::Scope;
 use crate::config::Cap;
-use crate::id::Id;
 use crate::journal::{RunKind, Start};
 use crate::mailbox::Thread;
 use crate::money::Usd;
@@ -22,11 +20,11 @@ struct PromptFiles {
 /// Says why a letter is refused, if its size alone keeps the first call from ever fitting a cap. If
 /// the prompt's files do that, it is an error, so that the letter waits until they are mended. A
 /// cap that is too low for any call is left to the budget.
-pub(super) fn check(team: &Team, agent: &Agent, run: Id, start: &Start) -> Result<Option<String>> {
+pub(super) fn check(team: &Team, agent: &Agent, start: &Start) -> Result<Option<String>> {
     let model = team.settings.first_choice(start.brief.tier);
     let turns = [start.brief.first_turn()];
     let request = start.brief.request(&turns);
-    let worst = quote(run, start, model, request).worst;
+    let worst = request.worst_cost(model);
     let Some((scope, cap)) = cap_below(team, start, worst)? else {
         return Ok(None);
     };

@@ -94,12 +94,12 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
     {
         start.flaw = Some(gone.to_string());
     }
-    // The dearer cache is only a saving, so no letter is refused for it.
-    if !start.brief.cache_life.is_usual() && !size::fits_caps(team, &start)? {
+    if !size::fits_caps(team, &start)? {
+        // The dearer cache is only a saving, so no letter is refused for it.
         start.brief.cache_life = CacheLife::Usual;
-    }
-    if start.flaw.is_none() {
-        start.flaw = size::check(team, agent, id, &start)?;
+        if start.flaw.is_none() {
+            start.flaw = size::check(team, agent, &start)?;
+        }
     }
     Ok(start)
 }
