@@ -11,6 +11,10 @@ use crate::text;
 /// Of a longer text, so many bytes are kept from each end.
 const KEPT_AT_EACH_END: usize = 1_500;
 
+/// What stands before the owner's note in the outcome of a call that they denied. Journals hold
+/// these words, so they are a stored format.
+pub const THEY_SAID: &str = "They said: ";
+
 pub struct Mishap {
     pub at: Time,
     pub kind: MishapKind,
@@ -64,12 +68,13 @@ impl History {
                 } => (MishapKind::Failure, cause.as_str()),
                 _ => continue,
             };
+            let details = text::both_ends(details, KEPT_AT_EACH_END);
+            let is_owners_own = kind == MishapKind::Correction && !has_marked_steers;
             mishaps.push(Mishap {
                 at: line.at,
                 kind,
-                details: text::both_ends(details, KEPT_AT_EACH_END),
-                owners_words: (kind == MishapKind::Correction && !has_marked_steers)
-                    .then(|| text::both_ends(details, KEPT_AT_EACH_END)),
+                owners_words: is_owners_own.then(|| details.clone()),
+                details,
             });
         }
         mishaps.sort_by_key(|mishap| mishap.at);
@@ -79,7 +84,7 @@ impl History {
 
 fn of_call(made: &MadeCall<'_>) -> Option<Mishap> {
     let outcome = &made.answer.outcome;
-    // A call that was passed over says nothing that the cause of that doesn't.
+    // A call that was not run is no mishap of its own: the failure or the steer before it is.
     if !outcome.is_error || outcome.text.starts_with("Not run") {
         return None;
     }
@@ -89,19 +94,17 @@ fn of_call(made: &MadeCall<'_>) -> Option<Mishap> {
         Way::Within if made.answer.is_refusal => MishapKind::Refusal,
         Way::Within => MishapKind::Error,
     };
-    let [call, outcome] =
-        [&made.in_full(), &outcome.text].map(|it| text::both_ends(it, KEPT_AT_EACH_END));
+    let call = text::both_ends(&made.in_full(), KEPT_AT_EACH_END);
+    let outcome = text::both_ends(&outcome.text, KEPT_AT_EACH_END);
+    let owners_words = match outcome.split_once(THEY_SAID) {
+        Some((_, note)) if kind == MishapKind::Denial => Some(note.to_owned()),
+        _ => None,
+    };
     Some(Mishap {
         at: made.at,
         kind,
         details: format!("{call}\n{}", outcome.trim_end()),
-        owners_words: (kind == MishapKind::Denial)
-            .then(|| {
-                outcome
-                    .split_once("They said: ")
-                    .map(|(_, note)| note.to_owned())
-            })
-            .flatten(),
+        owners_words,
     })
 }
 

@@ -23,7 +23,7 @@ pub use calls::{MadeCall, Way};
 pub use catalogue::Outline;
 pub use ending::{Ending, FailureKind};
 pub use entry::{Child, Entry, Memories, Reach, Unpacked};
-pub use mishaps::{Mishap, MishapKind};
+pub use mishaps::{Mishap, MishapKind, THEY_SAID};
 pub use phase::{Handoff, Phase, Progress};
 pub use purpose::{HeartbeatContext, Purpose, Seen, Told, UpkeepJob};
 pub use start::{Brief, Origin, RunKind, Seat, SkillRun, Start, Table};

@@ -21,7 +21,7 @@ use crate::clock::Time;
 use crate::config::Settings;
 use crate::content::{Attachment, MOST_ATTACHMENTS};
 use crate::id::{Digest, Id};
-use crate::mailbox::{Kind, Posted};
+use crate::mailbox::{Kind, Letter, Posted};
 use crate::memory::passage::Passage;
 use crate::model::{Call, Reply, Request, Trouble, Turn};
 use crate::money::Usd;
@@ -242,6 +242,13 @@ impl State {
         let mut paths: BTreeSet<_> = own.map(|file| file.latest.path).collect();
         paths.extend(self.changed_by_others.iter().cloned());
         paths.into_iter().collect()
+    }
+
+    /// As many of those as a letter names.
+    pub fn files_for_letter(&self) -> Vec<Utf8PathBuf> {
+        let mut files = self.changed_files();
+        files.truncate(Letter::MOST_FILES);
+        files
     }
 
     /// Who is charged for a paid call that the run makes beside its steps.

@@ -126,8 +126,6 @@ impl Finished {
     /// Gives `None` for a child run, and for a run that has not ended.
     pub fn of(state: &State) -> Option<Self> {
         let letter = state.start.letter()?;
-        let mut files = state.changed_files();
-        files.truncate(Letter::MOST_FILES);
         Some(Self {
             id: state.id,
             thread: state.start.thread,
@@ -142,7 +140,7 @@ impl Finished {
                 .map(|letter| letter.file.target.clone()),
             joined: state.start.joined(),
             attachments: state.attachments().to_vec(),
-            files,
+            files: state.files_for_letter(),
         })
     }
 

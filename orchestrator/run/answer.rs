@@ -97,21 +97,27 @@ fn only_records(reply: &Reply) -> bool {
 /// Whether `later` is too short to have said these words again, or only confirms the calls.
 fn is_afterword(later: &str, words: &str) -> bool {
     let is_short = later.len() < LONGEST_AFTERWORD || later.len() * 2 < words.len();
-    let confirms = later.len() < SHORTEST_ESSAY && CONFIRMATION.is_match(&later.replace('’', "'"));
+    let confirms =
+        later.len() < SHORTEST_ESSAY && CONFIRMATION.is_match(&with_plain_apostrophes(later));
     (is_short || confirms) && !later.contains(words)
 }
 
 fn leads_up_to_a_call(text: &str) -> bool {
-    let announces = text.ends_with([':', '：']) || ANNOUNCEMENT.is_match(&text.replace('’', "'"));
+    let announces =
+        text.ends_with([':', '：']) || ANNOUNCEMENT.is_match(&with_plain_apostrophes(text));
     announces && text.len() < SHORTEST_ESSAY
 }
 
 /// Whether a text says nothing, apart from what the model is about to do.
 fn is_remark(text: &str) -> bool {
-    let plain = text.replace('’', "'");
+    let plain = with_plain_apostrophes(text);
     let unannounced = ANNOUNCEMENT.replace_all(&plain, " ");
     let told = COURTESY.replace_all(&unannounced, " ");
     text.len() < SHORTEST_ESSAY && !told.contains(char::is_alphanumeric)
+}
+
+fn with_plain_apostrophes(text: &str) -> String {
+    text.replace('’', "'")
 }
 
 fn pattern(text: &str) -> Regex {

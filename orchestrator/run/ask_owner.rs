@@ -3,7 +3,7 @@
 use super::halt::{Halt, Step};
 use super::{Run, hearing};
 use crate::asks::{self, Ask, Verdict, Word};
-use crate::journal::{Asked, Entry, Wait, Wanted};
+use crate::journal::{Asked, Entry, THEY_SAID, Wait, Wanted};
 use crate::model::Outcome;
 use crate::outside::Links;
 use crate::tools::Intake;
@@ -107,5 +107,5 @@ fn answer_to_question(verdict: Verdict, note: Option<String>, default: Option<&s
 }
 
 fn they_said(note: Option<String>) -> String {
-    note.map_or(String::new(), |note| format!(" They said: {note}"))
+    note.map_or(String::new(), |note| format!(" {THEY_SAID}{note}"))
 }

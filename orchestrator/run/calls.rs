@@ -14,7 +14,7 @@ use crate::id::Digest;
 use crate::journal::{Answer, Brief, Child, Ending, Entry, Phase, Progress, Wait};
 use crate::mailbox::{Letter, Status, Thread};
 use crate::marked_files;
-use crate::model::{Call, Outcome};
+use crate::model::Outcome;
 use crate::money::Usd;
 use crate::parallel;
 use crate::tools::{self, Action, Assignment, Context, Errand, Intake};
@@ -35,7 +35,7 @@ impl Run<'_> {
     /// that reply's list of calls.
     pub(super) fn answer_calls(&mut self, thread: &Thread) -> Step {
         self.take_up_grants(thread)?;
-        let Phase::AnsweringCalls(reply, progress) = &self.state().phase else {
+        let Phase::AnsweringCalls(_, progress) = &self.state().phase else {
             return Ok(());
         };
         let is_steered = hearing::has_news(self.state(), thread);
@@ -55,34 +55,28 @@ impl Run<'_> {
                 Progress::Asked(asked) if is_steered => return self.withdraw(call, asked.clone()),
                 Progress::New | Progress::Approved(_) if tools::must_wait(&self.context(call)) => {
                     match tools::next_independent(&self.context(call)) {
-                        Some(later) => {
-                            return self.answer(later, &reply.calls[later].clone(), None);
-                        }
+                        Some(later) => return self.make_call(later, None),
                         None => break,
                     }
                 }
-                Progress::New => return self.answer(call, &reply.calls[call].clone(), None),
-                Progress::Approved(digest) => {
-                    return self.answer(call, &reply.calls[call].clone(), Some(*digest));
-                }
+                Progress::New => return self.make_call(call, None),
+                Progress::Approved(digest) => return self.make_call(call, Some(*digest)),
+                // The ask's file has been lost, so the call asks again.
                 Progress::Asked(question) if asks::has_gone(self.env.home(), question.id)? => {
-                    return self.answer(call, &reply.calls[call].clone(), None);
+                    return self.make_call(call, None);
                 }
                 Progress::Asked(question) => {
                     let is_open = !self.env.home().decision(question.id).exists();
-                    return match is_open
-                        .then(|| tools::next_free_reading(&self.context(call)))
-                        .flatten()
-                    {
-                        Some(later) => self.answer(later, &reply.calls[later].clone(), None),
-                        None => self.apply_verdict(call, question.clone()),
-                    };
+                    if is_open && let Some(later) = tools::next_free_reading(&self.context(call)) {
+                        return self.make_call(later, None);
+                    }
+                    return self.apply_verdict(call, question.clone());
                 }
                 Progress::Begun => return Ok(self.record_error(call, Errand::UNKNOWN)?),
                 Progress::Sent(_) | Progress::Delegated(_) | Progress::Done(_) => {}
             }
         }
-        // What they have written may let another call go ahead.
+        // Child runs go before a wait for results, since what they write may let another call go on.
         if self.state().children().next().is_some() {
             return self.drive_delegated();
         }
@@ -107,8 +101,9 @@ impl Run<'_> {
 
     /// Puts one call through the gate, and journals what it leads to. `approved` is the digest of
     /// what the owner has allowed it to do.
-    fn answer(&mut self, call: usize, written: &Call, approved: Option<Digest>) -> Step {
+    fn make_call(&mut self, call: usize, approved: Option<Digest>) -> Step {
         repeats::check(self.state())?;
+        let (written, _) = self.state().step()[call];
         tools::tell_owner_if_disk_is_low(&self.env.team);
         if written.tool.to_lowercase().starts_with("mcp_") {
             self.env.refresh_tools()?;

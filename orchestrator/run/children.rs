@@ -42,6 +42,12 @@ impl Run<'_> {
         Ok((rest, child.state().cost()))
     }
 
+    /// Creates a child run unless it exists, and drives it.
+    pub(super) fn run_child(&self, id: Id, brief: Brief) -> Result<(Rest, Usd)> {
+        self.create_child(id, brief)?;
+        self.drive_child(id)
+    }
+
     pub(super) fn child_env(&self) -> Env<'_> {
         Env {
             agent: &self.actor,

@@ -83,8 +83,7 @@ impl Run<'_> {
             INSTRUCTIONS.into(),
             messages.to_sum_up(self.env.team.settings.timezone),
         );
-        self.create_child(run, brief)?;
-        let (rest, cost_usd) = self.drive_child(run)?;
+        let (rest, cost_usd) = self.run_child(run, brief)?;
         let summary = match rest {
             Rest::Finished(Ending::Done(summary) | Ending::Silent(summary)) => Ok(Some(summary)),
             Rest::Finished(Ending::Failed { cause, .. }) => Err(cause),

@@ -25,11 +25,8 @@ impl Run<'_> {
         let run = state.id_for(format_args!("explanation {}", question.id));
         let Brief { tier, system, .. } = &state.start.brief;
         let opening = opening(state, call, &question.text);
-        self.create_child(
-            run,
-            Brief::plain(*tier, "explanation", system.clone(), opening),
-        )?;
-        let (rest, cost_usd) = self.drive_child(run)?;
+        let brief = Brief::plain(*tier, "explanation", system.clone(), opening);
+        let (rest, cost_usd) = self.run_child(run, brief)?;
         let body = match rest {
             Rest::Finished(Ending::Done(answer) | Ending::Silent(answer)) => answer,
             Rest::Finished(Ending::Failed { cause, .. }) => {

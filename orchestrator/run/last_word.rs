@@ -126,10 +126,8 @@ fn in_thread(team: &Team, state: &State, kind: Kind, to: Name, body: String) -> 
         .joined()
         .and_then(|run| History::read(&team.home, run).ok()?);
     let worked = joined.as_ref().map_or(state, |it| &it.state);
-    let mut files = worked.changed_files();
-    files.truncate(Letter::MOST_FILES);
     let letter = Letter {
-        files,
+        files: worked.files_for_letter(),
         attachments: worked.attachments().to_vec(),
         thread: Some(state.start.thread),
         ..Letter::bare(kind, from, to, body).stamped(id(state))

@@ -45,8 +45,7 @@ impl Run<'_> {
         let run = child_id(state);
         let record = record(&state.turns, failures + 1);
         let brief = Brief::plain(Tier::Light, "summary", INSTRUCTIONS.into(), record);
-        self.create_child(run, brief)?;
-        let (rest, cost_usd) = self.drive_child(run)?;
+        let (rest, cost_usd) = self.run_child(run, brief)?;
         let ending = match rest {
             Rest::Finished(ending) => ending,
             Rest::Waiting(wait) => return Err(Halt::Wait(wait)),

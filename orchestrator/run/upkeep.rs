@@ -64,13 +64,7 @@ pub fn of(team: &Team, agent: &Agent, material: &Material) -> Result<String> {
         .iter()
         .map(|path| team.home.root().join(path))
         .collect();
-    // If the files don't all fit, each gets an even share.
-    let total_size: usize = paths.iter().map(|path| upkeep::size(path)).sum();
-    let share = if total_size > ROOM {
-        ROOM / paths.len()
-    } else {
-        ROOM
-    };
+    let share = share_of_room(paths.iter().map(|path| upkeep::size(path)));
     let mut parts = vec![task];
     parts.extend(paths.iter().filter_map(|path| attached(team, path, share)));
     Ok(parts.join("\n\n"))
@@ -86,12 +80,7 @@ fn with_new_notes(team: &Team, task: String, material: &Material) -> String {
     let endings: Vec<_> = told_in_full
         .map(|account| format!("({})", account.run))
         .collect();
-    let total_size: usize = material.new_texts.iter().map(|(_, text)| text.len()).sum();
-    let share = if total_size > ROOM {
-        ROOM / material.new_texts.len()
-    } else {
-        ROOM
-    };
+    let share = share_of_room(material.new_texts.iter().map(|(_, text)| text.len()));
 
     let mut parts = vec![task];
     for (path, added) in &material.new_texts {
@@ -107,6 +96,16 @@ fn with_new_notes(team: &Team, task: String, material: &Material) -> String {
         parts.extend(material.evidence.iter().map(|account| account.text.clone()));
     }
     parts.join("\n\n")
+}
+
+/// The most bytes that each of these texts may take. If they don't all fit, each gets an even share.
+fn share_of_room(sizes: impl ExactSizeIterator<Item = usize>) -> usize {
+    let count = sizes.len();
+    if sizes.sum::<usize>() > ROOM {
+        ROOM / count
+    } else {
+        ROOM
+    }
 }
 
 /// The last `room` bytes of a file as a prompt shows them, or `None` if it is empty, unreadable,

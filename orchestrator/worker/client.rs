@@ -3,7 +3,7 @@
 use std::ops::ControlFlow;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, anyhow, bail};
@@ -18,12 +18,13 @@ use crate::{clock, problem};
 
 /// How often a client that has no connection tries again to be elected, or to connect.
 const TRY_AGAIN: Duration = Duration::from_millis(25);
-/// How often a wait for this process's own worker looks up.
-const LOOK_UP: Duration = Duration::from_millis(500);
+/// How often a wait for this process's own worker checks whether the stop has been asked for.
+const LOOK_AGAIN: Duration = Duration::from_millis(500);
 /// After a signal, a worker has this long to stop before its process ends without it.
 const TIME_TO_STOP: Duration = Duration::from_secs(5);
 
 /// This process's last worker. It may outlast its business, to finish the steps of others' runs.
+/// Nothing is sent to the receiver, which only disconnects when that worker has ended.
 static LAST_WORKER: Mutex<Option<(Receiver<()>, Stop)>> = Mutex::new(None);
 
 /// What a client learns while it waits.
@@ -65,12 +66,9 @@ pub fn attend(
 /// Waits until this process's worker, if it has one, has let go. `on_delay` is called if that takes
 /// a while.
 pub fn wait_for_handover(on_delay: impl FnOnce()) {
-    let last = LAST_WORKER
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .take();
+    let last = last_worker().take();
     let Some((ended, stop)) = last else { return };
-    if ended.recv_timeout(LOOK_UP) == Err(RecvTimeoutError::Timeout) {
+    if ended.recv_timeout(LOOK_AGAIN) == Err(RecvTimeoutError::Timeout) {
         on_delay();
         // What a stuck worker leaves is like what a crash leaves.
         let _ = receive(&ended, &stop);
@@ -141,7 +139,7 @@ fn work(
             drop((is_alive, sender));
         });
     thread.context("can't start a thread for the worker")?;
-    *LAST_WORKER.lock().unwrap_or_else(PoisonError::into_inner) = Some((ended, stop.clone()));
+    *last_worker() = Some((ended, stop.clone()));
 
     let _ = watch(Update::Elected);
     while let Some(event) = receive(&events, stop)? {
@@ -171,16 +169,17 @@ fn exit_on_failure(run: impl FnOnce() -> Result<()>) {
 fn receive<T>(messages: &Receiver<T>, stop: &Stop) -> Result<Option<T>> {
     let mut stopping_for = Duration::ZERO;
     while stopping_for < TIME_TO_STOP {
-        match messages.recv_timeout(LOOK_UP) {
+        match messages.recv_timeout(LOOK_AGAIN) {
             Ok(message) => return Ok(Some(message)),
             Err(RecvTimeoutError::Disconnected) => return Ok(None),
-            Err(RecvTimeoutError::Timeout) if stop.is_asked() => stopping_for += LOOK_UP,
+            Err(RecvTimeoutError::Timeout) if stop.is_asked() => stopping_for += LOOK_AGAIN,
             Err(RecvTimeoutError::Timeout) => {}
         }
     }
-    LAST_WORKER
-        .lock()
-        .unwrap_or_else(PoisonError::into_inner)
-        .take();
+    *last_worker() = None;
     bail!("the worker is stuck, and is ended by force. Nothing is lost: the next start goes on")
+}
+
+fn last_worker() -> MutexGuard<'static, Option<(Receiver<()>, Stop)>> {
+    LAST_WORKER.lock().unwrap_or_else(PoisonError::into_inner)
 }
