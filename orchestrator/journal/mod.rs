@@ -164,7 +164,7 @@ impl History {
         store::fullest(&home.journal(id)).exists()
     }
 
-    /// A letter stays claimed for a moment after its run has ended.
+    /// Only the journal can tell, since a letter stays claimed for a moment after its run has ended.
     pub fn has_ended(home: &Home, id: Id) -> bool {
         matches!(Self::read(home, id), Ok(Some(history)) if history.state.ending().is_some())
     }
@@ -174,7 +174,6 @@ impl History {
         Self::fold(id, Log::read(&home.journal(id))?)
     }
 
-    /// The result or notice that the run ended with.
     /// The id that `retry` gives this run's request. It is always the same, so a retry that is cut
     /// off and repeated makes a duplicate, and not a second request.
     pub fn retry_id(&self) -> Option<Id> {
@@ -188,6 +187,7 @@ impl History {
             .filter(|id| has_failed && Self::exists(home, *id))
     }
 
+    /// The result or notice that the run ended with.
     pub fn last_word(&self) -> Option<&Posted> {
         self.state.last_word.as_ref()
     }

@@ -107,7 +107,7 @@ pub struct State {
     /// When the last reply came, or else when the run started.
     pub stepped_at: Time,
     pub summaries: u32,
-    /// Each of these three counts what has happened since the run last got further.
+    /// This and the next two count what has happened since the run last got further.
     pub nudges: u32,
     pub crashes: u32,
     outages: u32,
@@ -295,7 +295,10 @@ impl State {
     /// Whether another run should be the first to try its provider again. That a provider refuses
     /// all requests is only a guess, which another request can disprove.
     pub fn should_go_last(&self) -> bool {
-        let is_refused = matches!(&self.wait, Some(Wait::Provider(outage)) if outage.trouble == Trouble::Refusing);
+        let is_refused = match &self.wait {
+            Some(Wait::Provider(outage)) => outage.trouble == Trouble::Refusing,
+            _ => false,
+        };
         is_refused || self.is_stubborn()
     }
 

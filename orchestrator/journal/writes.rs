@@ -27,7 +27,8 @@ pub struct Writes {
 
 enum Written {
     Content(Digest),
-    /// The journal doesn't have the content. It was itself last written at this time.
+    /// The journal doesn't have the content, but the file was written no later than the journal
+    /// itself, which was at this time.
     Before(SystemTime),
 }
 

@@ -3,7 +3,6 @@
 
 use std::sync::Arc;
 
-use crate::model::Turn;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 
 use super::Run;
@@ -12,6 +11,7 @@ use super::halt::{Halt, Step};
 use crate::budget::{Bill, Quote};
 use crate::config::{Api, Model};
 use crate::journal::{Entry, FailureKind, State, Wait};
+use crate::model::Turn;
 use crate::model::claude_code::{self, PROGRAM, Report};
 use crate::money::Usd;
 use crate::outside::Mark;

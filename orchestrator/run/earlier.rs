@@ -15,6 +15,9 @@ const MOST_FILES: usize = 50;
 /// Only so many tries are looked back over.
 const MOST_TRIES: usize = 5;
 
+const UNDONE: &str =
+    "An earlier try at this failed, and the owner has undone its changes. Start afresh.";
+
 /// The failed runs from which a letter goes on, the first one first. One that got no further than
 /// its first message has nothing to pass on.
 pub(super) fn tries(team: &Team, letter: &Letter) -> Vec<State> {
@@ -42,7 +45,7 @@ pub(super) fn account(team: &Team, letter: &Letter) -> Result<Option<String>> {
             .standing_undo(&team.home)?
             .is_some();
         if was_undone {
-            return Ok(Some("An earlier try at this failed, and the owner has undone its changes. Start afresh.".into()));
+            return Ok(Some(UNDONE.into()));
         }
         files.extend(run.changed_files());
         // The first message is this run's own too, unless a summary has taken its place.

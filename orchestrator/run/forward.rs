@@ -47,14 +47,11 @@ pub(super) fn due(team: &Team, state: &State) -> Option<Ending> {
         return None;
     }
     // After other agents' results, the words beside the call are the router's account of those.
-    let own_words = if state.results.len() > 1 {
-        reply.text.trim()
+    let own_words = reply.text.trim();
+    let whole = if state.results.len() > 1 && !own_words.is_empty() {
+        format!("{own_words}\n\n{answer}")
     } else {
-        ""
-    };
-    let whole = match own_words {
-        "" => answer.clone(),
-        words => format!("{words}\n\n{answer}"),
+        answer.clone()
     };
     Some(judge::blocked(state, answer).unwrap_or(Ending::Done(whole)))
 }

@@ -6,7 +6,7 @@ use super::env::Env;
 use crate::accounts::told;
 use crate::home::BOOTSTRAP;
 use crate::journal::{Ending, FailureKind, Memories, State};
-use crate::mailbox::{Kind, Letter, Thread};
+use crate::mailbox::{Kind, Letter, Status, Thread};
 use crate::memory::conversation::{self, Conversation, Said};
 use crate::memory::mistakes::Mistake;
 use crate::memory::notes;
@@ -43,18 +43,8 @@ pub(super) fn stage(
             .files
             .extend(stage_cooldown(env, state, last_word)?);
     }
-    if let (Ending::Done(_) | Ending::Silent(_), Some(skill_run)) =
-        (ending, start.brief.skill_run())
-        && !state.gathered.is_empty()
-    {
-        let items = state.gathered.clone();
-        memories.files.push(told::stage(
-            &team.home,
-            &agent.name,
-            &skill_run.name,
-            items,
-            state.id_for("told"),
-        )?);
+    if ending.status() == Status::Ok {
+        memories.files.extend(stage_told(env, state)?);
     }
     let Some(letter) = start.letter() else {
         return Ok(memories);
@@ -122,18 +112,14 @@ fn turn(env: &Env<'_>, state: &State, letter: &Letter, outcome: &str) -> Result<
     // The owner's next words may be about one of these.
     let attached = state.attachments().iter();
     let sources: Vec<_> = attached.filter_map(|file| file.source.as_deref()).collect();
-    let outcome = &match sources.is_empty() {
-        true => outcome.to_owned(),
-        false => format!("{outcome}\n[Attached: {}]", sources.join(", ")),
-    };
+    let mut outcome = outcome.to_owned();
+    if !sources.is_empty() {
+        outcome += &format!("\n[Attached: {}]", sources.join(", "));
+    }
     // The request holds every steer, also those that the run never heard.
     let mark = Mark::merged(state.mark.clone().into_iter().chain(thread.marks()));
-    conversation
-        .turn(
-            state.id,
-            Said::turn(state.started_at, speaker, &request, outcome, mark.as_ref()),
-        )
-        .map(Some)
+    let said = Said::turn(state.started_at, speaker, &request, &outcome, mark.as_ref());
+    conversation.turn(state.id, said).map(Some)
 }
 
 /// A skill's cooldown starts when it notifies the owner.
@@ -156,6 +142,19 @@ fn stage_cooldown(env: &Env<'_>, state: &State, last_word: &Letter) -> Result<Op
     Ok(Some(file))
 }
 
+/// The mail and the events that a skill has gathered count as told from now on.
+fn stage_told(env: &Env<'_>, state: &State) -> Result<Option<Staged>> {
+    let Some(skill_run) = state.start.brief.skill_run() else {
+        return Ok(None);
+    };
+    if state.gathered.is_empty() {
+        return Ok(None);
+    }
+    let items = state.gathered.clone();
+    let id = state.id_for("told");
+    told::stage(&env.team.home, &env.agent.name, &skill_run.name, items, id).map(Some)
+}
+
 /// Files a runaway among the agent's mistakes.
 fn stage_mistake(
     env: &Env<'_>,
@@ -167,7 +166,6 @@ fn stage_mistake(
     let id = state.id_for("mistake");
     let mistake = Mistake::looped(&letter.body, cause);
     let (path, text) = mistake.file(&env.team, &env.agent.name, state.start.thread, id);
-    // The result matters more than this file, so a failure to write it is ignored.
     if let Some(mark) = &state.mark {
         marked_files::mark(
             home,
@@ -175,6 +173,7 @@ fn stage_mistake(
             mark.for_text(&text),
         )?;
     }
+    // The result matters more than this file, so a failure to write it is ignored.
     let file = Staged::write(home.root(), &path, id, &text).ok();
     if state.start.purpose.is_quiet() {
         appearance::leave_trail(home, &path, text.as_bytes())?;
@@ -199,14 +198,11 @@ fn daily_notes(
     letter: &Letter,
     outcome: &str,
 ) -> Result<Vec<Appended>> {
-    let took = format!(
-        "Took {}: {}",
-        letter.title(),
-        match letter.project() {
-            Some(_) => gist(letter.body.lines().next().unwrap_or_default(), TASK_NOTED),
-            None => gist(&letter.body, TASK_NOTED),
-        }
-    );
+    let task = match letter.project() {
+        Some(_) => letter.body.lines().next().unwrap_or_default(),
+        None => &letter.body,
+    };
+    let took = format!("Took {}: {}", letter.title(), gist(task, TASK_NOTED));
     let whole = format!("{took} → {} ({})", gist(outcome, OUTCOME_NOTED), state.id);
     let mark = state
         .mark

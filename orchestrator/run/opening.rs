@@ -79,7 +79,7 @@ pub fn of(team: &Team, agent: &Agent, letter: &Letter, background: &Background) 
         parts.push("The new message:".into());
     }
     parts.push(body);
-    parts.extend(reminders_origin(team, letter));
+    parts.extend(recalled_for_reminder(team, letter));
     parts.extend(letter.repo.iter().map(|it| repo::briefing(agent, it)));
     parts.extend(earlier::account(team, letter)?);
     if let Some(Method::Skill(name)) = &letter.method
@@ -132,13 +132,14 @@ fn letter_heading(team: &Team, letter: &Letter) -> String {
     }
 }
 
+/// The request that began a reminder's thread, with its answer, if this host has it.
 pub(super) fn origin_of_reminder(team: &Team, letter: &Letter) -> Option<Exchange> {
     let thread = letter.thread.filter(|_| letter.is_reminder())?;
     Exchange::begun(team, thread).ok()?
 }
 
-/// The request from which a reminder came, with its result, if this host has them.
-fn reminders_origin(team: &Team, letter: &Letter) -> Option<String> {
+/// That request and its result, as the model is shown them.
+fn recalled_for_reminder(team: &Team, letter: &Letter) -> Option<String> {
     let first = origin_of_reminder(team, letter)?;
     let recalled = |text: &str| situation::shortened(text, LARGEST_RECALLED);
     let result = first.answer.as_deref().unwrap_or("None yet.");

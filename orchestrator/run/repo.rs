@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use super::test_runs::runs_tests;
-
 use crate::journal::{Ending, Entry, History, MadeCall, State, Way};
 use crate::mailbox::Repo;
 use crate::repos::{self, View};
@@ -85,21 +84,18 @@ fn last_tests(runs: &[History]) -> String {
     let is_outdated = lines.any(|line| {
         line.at > made.at && matches!(&line.entry, Entry::Changed(it) if !it.files.is_empty())
     });
-    format!(
-        "Tests: `{}` {}, and its output ended “{}”.{}",
-        text::gist(command_of(made), 200),
-        if outcome.is_error {
-            "FAILED"
-        } else {
-            "exited with 0"
-        },
-        text::gist(&last_lines.join(" ⏎ "), 400),
-        if is_outdated {
-            " Files were changed after that."
-        } else {
-            ""
-        }
-    )
+    let command = text::gist(command_of(made), 200);
+    let end = if outcome.is_error {
+        "FAILED"
+    } else {
+        "exited with 0"
+    };
+    let quoted = text::gist(&last_lines.join(" ⏎ "), 400);
+    let mut line = format!("Tests: `{command}` {end}, and its output ended “{quoted}”.");
+    if is_outdated {
+        line += " Files were changed after that.";
+    }
+    line
 }
 
 fn command_of<'a>(made: &MadeCall<'a>) -> &'a str {

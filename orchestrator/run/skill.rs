@@ -38,9 +38,10 @@ impl Run<'_> {
         }
         // Whoever asks is shown all that there is, and a job only what is news.
         let is_routine = start.purpose.is_routine() && !skill.permissions.gather.is_empty();
-        let told = match is_routine {
-            true => told::read(&env.team.home, &env.agent.name, &skill_run.name)?,
-            false => Told::default(),
+        let told = if is_routine {
+            told::read(&env.team.home, &env.agent.name, &skill_run.name)?
+        } else {
+            Told::default()
         };
         let Gathered { facts, items } = match &skill_run.facts {
             Some(given) => Gathered {

@@ -11,8 +11,9 @@ use crate::asks::Permission;
 use crate::config::{CacheLife, Tier};
 use crate::id::Id;
 use crate::journal::{Brief, History, Origin, Purpose, RunKind, Start};
-use crate::mailbox::{Letter, Routine, Thread};
+use crate::mailbox::{Letter, Routine, Slot, Thread};
 use crate::memory::conversation::{self, Conversation, Messages};
+use crate::schedule::upkeep::Material;
 use crate::schedule::{AgentRoutine, heartbeat};
 use crate::team::{Agent, Team};
 use crate::{budget, clock, repos, tools};
@@ -44,18 +45,10 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
     };
     let must_close =
         conversation.is_some() && (conversation::asks_to_restart(letter) || messages.is_too_long());
-
-    let purpose = match (slot.map(|slot| slot.routine.clone()), &material) {
-        (Some(Routine::Heartbeat), _) => {
-            Purpose::Heartbeat(Some(heartbeat::context(team, agent, previous_run)?))
-        }
-        (Some(Routine::Job(name)), Some(material)) => {
-            Purpose::Upkeep(name, Some(material.job.clone()))
-        }
-        (Some(Routine::Job(name)), None) => Purpose::Job(name),
-        (Some(Routine::Project(name)), _) => Purpose::Project(name),
-        (None, _) if must_close => Purpose::ClosesConversation,
-        (None, _) => Purpose::Requested,
+    let purpose = match slot {
+        Some(slot) => purpose_of_slot(team, agent, slot, material.as_ref())?,
+        None if must_close => Purpose::ClosesConversation,
+        None => Purpose::Requested,
     };
     let told = purpose
         .heartbeat()
@@ -102,6 +95,22 @@ pub fn start(team: &Team, agent: &Agent, id: Id, file: &str, letter: &Letter) ->
         }
     }
     Ok(start)
+}
+
+fn purpose_of_slot(
+    team: &Team,
+    agent: &Agent,
+    slot: &Slot,
+    material: Option<&Material>,
+) -> Result<Purpose> {
+    Ok(match (slot.routine.clone(), material) {
+        (Routine::Heartbeat, _) => {
+            Purpose::Heartbeat(Some(heartbeat::context(team, agent, slot.follows)?))
+        }
+        (Routine::Job(name), Some(material)) => Purpose::Upkeep(name, Some(material.job.clone())),
+        (Routine::Job(name), None) => Purpose::Job(name),
+        (Routine::Project(name), _) => Purpose::Project(name),
+    })
 }
 
 fn origin(file: &str, letter: &Letter) -> Origin {
@@ -160,12 +169,12 @@ fn for_agent(
     letter: &Letter,
     background: &Background,
 ) -> Result<Brief> {
-    // Such a run is given the notes in its first message.
     let upkeep = background
         .material
         .as_ref()
         .and_then(|material| material.job.builtin);
     let prompt = match upkeep {
+        // Such a run is given the notes in its first message.
         Some(upkeep) if upkeep.reads_new_notes() => Prompt::without_notes(team, agent)?,
         _ => Prompt::of(team, agent)?,
     };

@@ -10,10 +10,16 @@ static LITERAL: LazyLock<Regex> =
 
 /// One simple command, from its start.
 static RUNS_TESTS: LazyLock<Regex> = LazyLock::new(|| {
-    let wrapper = r"\w+=\S*|env|time|timeout \S+|if|then|do|!|npx|(uv|poetry|pipenv|pdm|hatch) run|bundle exec";
+    let wrapper = concat!(
+        r"\w+=\S*|env|time|timeout \S+|if|then|do|!|",
+        "npx|(uv|poetry|pipenv|pdm|hatch) run|bundle exec"
+    );
     let runner = "pytest|unittest|tox|nox|jest|vitest|mocha|rspec|ctest|phpunit|bats|prove";
     let python = r"python[\d.]*( -[A-Za-ln-z]\S*)*";
-    let builder = r"cargo|go|npm|pnpm|yarn|bun|deno|make|just|mvnw?|gradlew?|dotnet|mix|rake|swift|zig|meson|node|manage\.py";
+    let builder = concat!(
+        "cargo|go|npm|pnpm|yarn|bun|deno|make|just|mvnw?|gradlew?|",
+        r"dotnet|mix|rake|swift|zig|meson|node|manage\.py"
+    );
     let task = r"( (run|build|[-+]\S+))* (--)?(tests?|nextest|check|spec)([:_-]\S+)?";
     let script = r"\S*(test|check)\S*";
     let forms = [

@@ -15,8 +15,8 @@ use crate::mailbox::{Inbox, Pending};
 use crate::problem::explain;
 use crate::team::Team;
 
-/// A long inbox is listed again, for urgent letters, once so many times as long as the last
-/// listing took has gone by.
+/// A busy inbox is listed again, to find urgent letters, after this many times the duration of its
+/// last listing. So listing takes a fixed share of the time, however long the inbox is.
 const WORK_PER_LISTING: u32 = 100;
 
 pub struct Backlog {

@@ -40,8 +40,8 @@ impl Chores {
         }
     }
 
-    /// One that is running now is done again, since it may have looked too early. Only a probe
-    /// fires what is due when it ends.
+    /// A chore that is running now is done again afterwards, since it may have looked too early. A
+    /// probe is not, since it looks at what is due only when it ends.
     pub fn want(&mut self, chore: Chore) {
         if !(matches!(chore, Chore::Probe(_)) && self.running.contains(&chore)) {
             self.wanted.insert(chore);
@@ -62,7 +62,7 @@ impl Chores {
     }
 
     /// Whether a probe has yet to decide on a heartbeat of the order's.
-    pub fn work_for(&self, order: &Order) -> bool {
+    pub fn are_working_for(&self, order: &Order) -> bool {
         let mut chores = self.wanted.iter().chain(&self.running);
         order.business.thread().is_none()
             && chores.any(|chore| matches!(chore, Chore::Probe(agent) if order.involves(agent)))

@@ -11,7 +11,8 @@ use crate::run::Overdue;
 use crate::team::Team;
 use crate::{asks, clock};
 
-/// What has become of a handoff, from the least hopeful.
+/// What has become of a handoff. One that waits for others is held if any of those is, and the
+/// order of the variants serves that.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Fate {
     /// Nobody is working on it: the letter or its agent has gone, or no tick takes that agent.
@@ -53,7 +54,7 @@ impl Deadlines<'_> {
     }
 
     fn fate(&self, asker: &Name, run: &Item, handoff: &Handoff) -> Fate {
-        if self.lanes.have(handoff.letter) || self.has_result_to_take(asker, run) {
+        if self.lanes.have_run(handoff.letter) || self.has_result_to_take(asker, run) {
             return Fate::Alive;
         }
         // All that is known of a run on another host is what it asks the owner.

@@ -63,7 +63,10 @@ impl Dispatcher {
 
     /// Whether any of the order's work is active, or can start.
     pub fn has_work_for(&self, order: &Order) -> bool {
-        if order.business == Business::Serve || !order.is_open() || self.lanes.work_for(order) {
+        if order.business == Business::Serve
+            || !order.is_open()
+            || self.lanes.are_working_for(order)
+        {
             return true;
         }
         !self.is_disk_full && (self.table.has_ready(order) || self.table.has_settling(order))
@@ -101,7 +104,10 @@ impl Dispatcher {
             self.orders.cover(agent, item) && may_start(&self.orders, agent, item)
         };
         for mut choice in self.lanes.choose(&self.table, &is_wanted) {
-            if self.orders.read_results_at_once(&self.team, &choice.agent) {
+            if self
+                .orders
+                .are_results_read_at_once(&self.team, &choice.agent)
+            {
                 choice.role.let_be_read();
             }
             let Some(item) = self.table.item(&choice.agent, &choice.source) else {
@@ -172,6 +178,7 @@ impl Dispatcher {
             .change_each(|_, item| item.notice_cancel(&self.team));
     }
 
+    /// Looks at what can't wait for the next scan.
     pub fn glance(&mut self) {
         self.lanes.interrupt_cancelled(&self.team);
         self.table.look_at_unsettled_notes(&self.team);
@@ -206,16 +213,16 @@ impl Dispatcher {
     /// whatever they cover another try.
     pub fn open_after_firing(&mut self) {
         let team = &self.team;
-        for backlog in self.table.backlogs() {
+        for backlog in self.table.backlogs_mut() {
             backlog.list_inbox(team);
-            backlog.list_claims(team, |run| self.lanes.have(run));
+            backlog.list_claims(team, |run| self.lanes.have_run(run));
         }
         let mut new_ticks = self.orders.end_firing();
         new_ticks.retain(|order| order.business != Business::Serve);
         let is_serving = self.orders.is_serving();
         self.table.change_each(|agent, item| {
             let is_ticked = new_ticks.iter().any(|tick| tick.business.involves(agent));
-            if is_ticked || self.orders.read_results_at_once(team, agent) {
+            if is_ticked || self.orders.are_results_read_at_once(team, agent) {
                 item.let_be_read();
             }
             if is_ticked || is_serving {

@@ -180,7 +180,7 @@ impl Worker {
                 self.dispatcher.orders.note_client_gone(number);
             }
             Event::LaneFreed(agent, lane, leftovers) => {
-                if leftovers.is_anything() || self.holds_file.shows_anything() {
+                if leftovers.has_open_work() || self.holds_file.shows_anything() {
                     self.holds_file.outdate();
                 }
                 self.dispatcher.free_lane(agent, lane, *leftovers);

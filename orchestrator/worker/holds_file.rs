@@ -6,7 +6,8 @@ use crate::clock;
 use crate::home::Home;
 use crate::live::Holds;
 
-/// The holds are gathered again once so many times as long as that last took has gone by.
+/// The holds are posted again only after this many times the duration of the last posting. So
+/// posting takes a fixed share of the time, however much work is open.
 const WORK_PER_POSTING: u32 = 20;
 
 pub struct HoldsFile {

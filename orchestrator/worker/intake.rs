@@ -25,7 +25,7 @@ use crate::{clock, problem};
 const GIT_HAS: Duration = Duration::from_secs(30);
 
 /// A task under way.
-struct Intake<'a> {
+struct ActiveTask<'a> {
     task: &'a Task,
     env: Env<'a>,
     /// The claimed letter that it has got to.
@@ -38,13 +38,13 @@ struct Intake<'a> {
 pub fn perform(task: &Task, engine: &Engine) -> Leftovers {
     let mut env = Env::new(engine, &task.agent, &task.stop);
     env.is_talk = task.lane == Lane::Talk;
-    let mut intake = Intake {
+    let mut active = ActiveTask {
         task,
         env,
         claim: None,
         state: None,
     };
-    let done = catch_unwind(AssertUnwindSafe(|| intake.begin())).unwrap_or_else(|_| {
+    let done = catch_unwind(AssertUnwindSafe(|| active.begin())).unwrap_or_else(|_| {
         let file = task.source.path().display();
         Err(anyhow!(
             "orchestrator crashed on {file}; this is a bug, and worth reporting"
@@ -58,24 +58,24 @@ pub fn perform(task: &Task, engine: &Engine) -> Leftovers {
         } else {
             Wait::Repair(problem::explain(&error))
         };
-        intake.announce(&wait);
-        intake.state = Some(State::Waiting(wait));
+        active.announce(&wait);
+        active.state = Some(State::Waiting(wait));
     }
-    leftovers.claim = intake.claim.clone();
-    if let Some(claim) = intake.claim.filter(|claim| claim.path.exists()) {
-        let mut run = Item::of_claim(&intake.env.team, &task.inbox, claim);
-        run.state = intake.state.clone().unwrap_or(run.state);
+    leftovers.claim = active.claim.clone();
+    if let Some(claim) = active.claim.filter(|claim| claim.path.exists()) {
+        let mut run = Item::of_claim(&active.env.team, &task.inbox, claim);
+        run.state = active.state.clone().unwrap_or(run.state);
         leftovers.run = Some(run);
     }
     if let Source::Pending(file) = &task.source
         && file.is_unchanged()
     {
-        leftovers.letter = intake.state;
+        leftovers.letter = active.state;
     }
     leftovers
 }
 
-impl<'a> Intake<'a> {
+impl<'a> ActiveTask<'a> {
     fn begin(&mut self) -> Result<()> {
         self.task.stop.check()?;
         match &self.task.source {
@@ -282,7 +282,7 @@ impl<'a> Intake<'a> {
 
     /// How the run would start, on a letter that is to be filed as this claim.
     fn start(&self, claim: &Filed, letter: &Letter) -> Result<Start> {
-        self.task.grip.get().thread = Some(letter.thread_as(claim.id));
+        self.task.grip.lock().thread = Some(letter.thread_as(claim.id));
         if self.task.lane != Lane::Cancel {
             self.env.refresh_tools()?;
         }
@@ -299,7 +299,7 @@ impl<'a> Intake<'a> {
         let has_runtimes_id = start
             .letter()
             .is_some_and(|letter| letter.stamp() == Some(id));
-        self.task.grip.get().runs.push(id);
+        self.task.grip.lock().runs.push(id);
         let claim = self.task.inbox.confirm(claim, id)?;
         self.claim = Some(claim.clone());
         match Run::begin(self.env.clone(), id, start) {
@@ -367,7 +367,7 @@ impl<'a> Intake<'a> {
     }
 
     fn claim(&mut self, file: &Pending, id: Id) -> Result<Option<Filed>> {
-        self.task.grip.get().runs.push(id);
+        self.task.grip.lock().runs.push(id);
         self.claim = self.task.inbox.claim(file, id)?;
         Ok(self.claim.clone())
     }
@@ -392,7 +392,7 @@ impl<'a> Intake<'a> {
     }
 
     fn publish(&self, news: News) {
-        let thread = self.task.grip.get().thread;
+        let thread = self.task.grip.lock().thread;
         self.env.publish(thread, news);
     }
 }

@@ -138,35 +138,8 @@ impl Item {
         item.role = Role::Unread;
         if !is_settled {
             item.state = State::Settling;
-            return item;
-        }
-        let Ok(letter) = inbox.read(item.source.path()) else {
-            return item;
-        };
-        let letter = letter.masked(&team.settings.secrets);
-        let sent = letter.created_at.unwrap_or(modified);
-        item.id = run_id(team, &letter);
-        item.role = Role::Ordinary;
-        item.thread = item.id.map(|id| letter.thread_as(id)).or(letter.thread);
-        item.lane = Lane::of(team, &letter);
-        item.rank = Rank::Letter(letter.priority.unwrap_or_default(), sent);
-        if letter.kind == Kind::Result {
-            item.rank = Rank::Result(sent);
-            let addressee = addressee(team, &letter);
-            item.role = Role::Result {
-                addressee,
-                may_be_read: false,
-            };
-            // A result goes down the lane of the run that it wakes.
-            let history = addressee.and_then(|run| History::read(&team.home, run).ok()?);
-            if let Some(request) = history
-                .as_ref()
-                .and_then(|history| history.state.start.letter())
-            {
-                item.lane = Lane::of(team, request);
-            }
-        } else if letter.summons().is_some() && letter.project().is_none() {
-            item.role = Role::Summons;
+        } else if let Ok(letter) = inbox.read(item.source.path()) {
+            item.learn_from_letter(team, &letter.masked(&team.settings.secrets), modified);
         }
         item
     }
@@ -183,7 +156,7 @@ impl Item {
         item.id = Some(id);
         item.thread = Some(id);
         match run {
-            Some(run) => item.learn_from(team, &run),
+            Some(run) => item.learn_from_run(team, &run),
             None => {
                 if let Ok(letter) = inbox.read(item.source.path()) {
                     item.thread = Some(letter.thread_as(run_id(team, &letter).unwrap_or(id)));
@@ -211,7 +184,38 @@ impl Item {
         }
     }
 
-    fn learn_from(&mut self, team: &Team, run: &journal::State) {
+    /// `modified` is the time of the letter's file, which stands in for a missing `created_at`.
+    fn learn_from_letter(&mut self, team: &Team, letter: &Letter, modified: Time) {
+        let sent = letter.created_at.unwrap_or(modified);
+        self.id = run_id(team, letter);
+        self.thread = self.id.map(|id| letter.thread_as(id)).or(letter.thread);
+        self.lane = Lane::of(team, letter);
+        if letter.kind != Kind::Result {
+            let is_summons = letter.summons().is_some() && letter.project().is_none();
+            self.role = if is_summons {
+                Role::Summons
+            } else {
+                Role::Ordinary
+            };
+            self.rank = Rank::Letter(letter.priority.unwrap_or_default(), sent);
+            return;
+        }
+        let addressee = addressee(team, letter);
+        self.role = Role::Result {
+            addressee,
+            may_be_read: false,
+        };
+        self.rank = Rank::Result(sent);
+        // A result goes down the lane of the run that it wakes.
+        if let Some(run) = addressee
+            && let Ok(Some(History { state, .. })) = History::read(&team.home, run)
+            && let Some(request) = state.start.letter()
+        {
+            self.lane = Lane::of(team, request);
+        }
+    }
+
+    fn learn_from_run(&mut self, team: &Team, run: &journal::State) {
         self.thread = Some(run.start.thread);
         self.handoffs = run.handoffs().map(|(_, handoff)| handoff.clone()).collect();
         if let Some(letter) = run.start.letter() {
@@ -288,6 +292,7 @@ fn run_id(team: &Team, letter: &Letter) -> Option<Id> {
     Some(Identity::of(&team.home, letter, first).map_or(first, Identity::id))
 }
 
+/// The run that sent the request which this result answers.
 fn addressee(team: &Team, result: &Letter) -> Option<Id> {
     let request = result.in_reply_to.as_ref()?.parse().ok()?;
     Thread::read(&team.home, result.thread?)
@@ -295,7 +300,7 @@ fn addressee(team: &Team, result: &Letter) -> Option<Id> {
         .sender_of(request)
 }
 
-/// Whether the run may be why its provider fails, or a persona that it waits for.
+/// Whether the run, or a child run that it waits for, may be why its provider fails.
 fn is_stubborn(team: &Team, run: &journal::State) -> bool {
     let mut children = run
         .children()

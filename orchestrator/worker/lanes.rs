@@ -74,18 +74,18 @@ impl Lanes {
     }
 
     /// Whether a task has this run.
-    pub fn have(&self, run: Id) -> bool {
+    pub fn have_run(&self, run: Id) -> bool {
         self.active
             .values()
-            .any(|active| active.grip.get().runs.contains(&run))
+            .any(|active| active.grip.lock().runs.contains(&run))
     }
 
     /// Whether a task of the order's is active.
-    pub fn work_for(&self, order: &Order) -> bool {
+    pub fn are_working_for(&self, order: &Order) -> bool {
         self.active
             .iter()
             .any(|((agent, _), active)| match order.business.thread() {
-                Some(thread) => active.grip.get().thread == Some(thread),
+                Some(thread) => active.grip.lock().thread == Some(thread),
                 None => order.involves(agent),
             })
     }
@@ -96,7 +96,7 @@ impl Lanes {
             if *lane == Lane::Cancel || active.stop.is_asked() {
                 continue;
             }
-            let thread = active.grip.get().thread;
+            let thread = active.grip.lock().thread;
             if thread.is_some_and(|thread| item::is_cancelled(team, thread)) {
                 active.stop.ask();
             }
@@ -152,7 +152,7 @@ impl Lanes {
         let mut stubborn = None;
         for item in ready.filter(|item| is_wanted(agent, item)) {
             let choice = Choice::of(agent, item);
-            if choice.run.is_some_and(|run| self.have(run)) {
+            if choice.run.is_some_and(|run| self.have_run(run)) {
                 continue;
             }
             if choice.condition != Condition::Stubborn || choice.has_yielded {
@@ -180,13 +180,13 @@ impl Lanes {
             ..
         } = choice;
         // Two lanes may have chosen a run and its result in the same turn.
-        let is_taken = run.is_some_and(|run| self.have(run));
+        let is_taken = run.is_some_and(|run| self.have_run(run));
         let Some(agent) = team.resident(&choice.agent).filter(|_| !is_taken) else {
             return Ok(());
         };
         let grip = Grip::default();
-        grip.get().runs.extend(run);
-        grip.get().thread = thread;
+        grip.lock().runs.extend(run);
+        grip.lock().thread = thread;
         let task = Task {
             agent: agent.clone(),
             inbox: backlog.inbox.clone(),

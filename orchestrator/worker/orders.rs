@@ -119,7 +119,7 @@ impl Orders {
 
     /// Under `serve`, a result that no run waits for is left to the agent's next heartbeat, unless
     /// it has none.
-    pub fn read_results_at_once(&self, team: &Team, agent: &Name) -> bool {
+    pub fn are_results_read_at_once(&self, team: &Team, agent: &Name) -> bool {
         self.is_serving() && team.settings.rules(agent).heartbeat.is_none()
     }
 

@@ -31,7 +31,7 @@ impl Table {
             .iter()
             .map(|(path, wait)| (team.home.root().join(path).into_std_path_buf(), wait))
             .collect();
-        for backlog in table.backlogs() {
+        for backlog in table.backlogs_mut() {
             backlog.list_inbox(team);
             backlog.list_claims(team, |_| false);
             backlog.change_each(|item| {
@@ -71,7 +71,7 @@ impl Table {
         self.0.iter()
     }
 
-    pub fn backlogs(&mut self) -> impl Iterator<Item = &mut Backlog> {
+    pub fn backlogs_mut(&mut self) -> impl Iterator<Item = &mut Backlog> {
         self.0.values_mut()
     }
 
@@ -87,7 +87,7 @@ impl Table {
     }
 
     pub fn list_inboxes(&mut self, team: &Team) {
-        for backlog in self.backlogs() {
+        for backlog in self.backlogs_mut() {
             backlog.list_inbox(team);
         }
     }
@@ -100,7 +100,7 @@ impl Table {
 
     pub fn look_at_unsettled_notes(&mut self, team: &Team) {
         for backlog in self
-            .backlogs()
+            .backlogs_mut()
             .filter(|backlog| backlog.may_have_unsettled_notes)
         {
             backlog.list_inbox(team);
@@ -179,13 +179,8 @@ impl Table {
                 if is_cut_off && !will_be_taken_up {
                     holds.cut_off.extend(item.id);
                 }
-                let is_unjournalled = match item.wait() {
-                    Some(Wait::Repair(_)) => true,
-                    Some(wait) => wait.is_problem() && !item.is_claimed(),
-                    None => false,
-                };
-                if is_unjournalled
-                    && let Some(wait) = item.wait()
+                if let Some(wait) = item.wait()
+                    && is_unjournalled(item, wait)
                     && let Some(path) = Utf8Path::from_path(item.source.path())
                 {
                     holds.add(team.home.relative(path), wait);
@@ -194,4 +189,10 @@ impl Table {
         }
         holds
     }
+}
+
+/// Whether no journal may show this wait. A pending letter has none, and what needs a repair may be
+/// the very disk that the journal is on.
+fn is_unjournalled(item: &Item, wait: &Wait) -> bool {
+    matches!(wait, Wait::Repair(_)) || (wait.is_problem() && !item.is_claimed())
 }

@@ -46,14 +46,14 @@ pub struct Leftovers {
 }
 
 impl Grip {
-    pub fn get(&self) -> MutexGuard<'_, Gripped> {
+    pub fn lock(&self) -> MutexGuard<'_, Gripped> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 impl Leftovers {
     /// Whether any of the task's work is still open.
-    pub fn is_anything(&self) -> bool {
+    pub fn has_open_work(&self) -> bool {
         self.letter.is_some() || self.run.is_some()
     }
 }

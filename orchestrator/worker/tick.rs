@@ -84,8 +84,8 @@ pub fn tick(
 }
 
 /// Ends the runs of a thread that has been cancelled. None of them calls a model, so this only
-/// sends each request its failed result.
-/// `have_ended` looks at the journals, for when the worker is out of reach.
+/// sends each request its failed result. `have_ended` looks at the journals, for when the worker is
+/// out of reach.
 pub fn wind_down(
     team: &Arc<Team>,
     stop: &Stop,
@@ -155,7 +155,8 @@ impl Tick<'_> {
         ControlFlow::Continue(())
     }
 
-    /// Without the worker's ear a tick can only wait to take over, and `serve` never lets go.
+    /// A tick that the worker doesn't hear can only wait to take over. That is in vain if the worker
+    /// is silent or is `serve`, which never lets go.
     fn ask_after_worker(&mut self, unheard: Duration) -> ControlFlow<()> {
         if !Role::Server.is_filled(self.home) && self.may_stay() {
             return ControlFlow::Continue(());
@@ -178,6 +179,7 @@ impl Tick<'_> {
         }
     }
 
+    /// Whether this tick is the worker, or the one tick that waits with this business.
     fn may_stay(&mut self) -> bool {
         if let Place::Arriving = self.place {
             match Lock::attempt(&self.home.lock(&self.lock_name)) {

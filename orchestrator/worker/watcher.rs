@@ -11,7 +11,6 @@ use notify::{
 };
 
 use super::event::Event;
-
 use crate::team::Team;
 
 pub struct Watcher(Option<RecommendedWatcher>);
@@ -29,25 +28,21 @@ impl Watcher {
             _ => drop(wake.send(Event::FoldersChanged)),
         };
         // Without the mask our own reading would wake us, for ever.
-        let watcher = RecommendedWatcher::new(
-            handle,
-            Config::default().with_event_kinds(EventKindMask::CORE),
-        );
-        Self(
-            watcher
-                .inspect_err(|error| {
-                    tracing::warn!("there are no file events, so only the scan finds work: {error}")
-                })
-                .ok(),
-        )
+        let config = Config::default().with_event_kinds(EventKindMask::CORE);
+        let watcher = RecommendedWatcher::new(handle, config);
+        if let Err(error) = &watcher {
+            tracing::warn!("there are no file events, so only the scan finds work: {error}");
+        }
+        Self(watcher.ok())
     }
 
     /// Watches every folder that matters. Doing so again picks up those that are new or were
     /// replaced.
     pub fn watch_folders(&mut self, team: &Team) {
-        let (Some(watcher), home) = (&mut self.0, &team.home) else {
+        let Some(watcher) = &mut self.0 else {
             return;
         };
+        let home = &team.home;
         let mut folders = vec![
             home.root().to_owned(),
             home.agents(),
@@ -69,6 +64,7 @@ impl Watcher {
     }
 }
 
+/// What a file event on this path means to the loop, if anything.
 fn meaning(inboxes: &Path, kind: EventKind, path: &Path) -> Option<Event> {
     let folder = path.parent()?;
     if path.file_name()?.as_encoded_bytes().starts_with(b".") {

@@ -67,8 +67,9 @@ impl Worker {
     }
 
     fn done_orders(&self) -> Vec<Order> {
-        let is_done =
-            |order: &&Order| !self.dispatcher.has_work_for(order) && !self.chores.work_for(order);
+        let is_done = |order: &&Order| {
+            !self.dispatcher.has_work_for(order) && !self.chores.are_working_for(order)
+        };
         self.dispatcher
             .orders
             .iter()
