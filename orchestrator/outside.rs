@@ -88,7 +88,8 @@ impl Links {
             };
             Url::parse(&format!("{scheme}{typed}")).ok()
         });
-        // A page's links are written between angle brackets, where an address may end in any character.
+        // A page's links are written between angle brackets, where an address may end in any
+        // character.
         let bracketed = plain
             .split('<')
             .filter_map(|rest| Url::parse(rest.split_once('>')?.0).ok());

@@ -76,8 +76,8 @@ pub struct Stop {
 }
 
 impl Stop {
-    /// The root of the tree. From the first call on, Ctrl-C and SIGTERM ask the process to stop instead of
-    /// killing it.
+    /// The root of the tree. From the first call on, Ctrl-C and SIGTERM ask the process to stop
+    /// instead of killing it.
     pub fn on_signals() -> Result<Self> {
         let (reactor, token) = ROOT
             .as_ref()

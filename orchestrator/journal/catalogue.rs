@@ -1,7 +1,7 @@
 //! A line on every thread that has a journal.
 //!
-//! A journal that has ended never changes, so its line is kept in the cache and it is read only once.
-//! The cache has a file for each day, so that a look at the latest threads reads no others.
+//! A journal that has ended never changes, so its line is kept in the cache and it is read only
+//! once. The cache has a file for each day, so that a look at the latest threads reads no others.
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -31,7 +31,8 @@ const SEARCHED: usize = 500;
 pub struct Outline {
     pub agent: Name,
     pub subject: String,
-    /// The start of its request, of the owner's steers and of its result, and the files that it changed.
+    /// The start of its request, of the owner's steers and of its result, and the files that it
+    /// changed.
     pub words: String,
     pub started_at: Time,
     /// There is none while it is open.

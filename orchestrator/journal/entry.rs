@@ -98,8 +98,8 @@ pub enum Entry {
     Saved {
         file: Staged,
     },
-    /// A call that serves a heartbeat looked at these paths, and this is what `schedule::appearance`
-    /// made of each.
+    /// A call that serves a heartbeat looked at these paths, and this is what
+    /// `schedule::appearance` made of each.
     Looked {
         paths: Seen,
     },

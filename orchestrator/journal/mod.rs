@@ -164,7 +164,8 @@ impl History {
         store::fullest(&home.journal(id)).exists()
     }
 
-    /// Only the journal can tell, since a letter stays claimed for a moment after its run has ended.
+    /// Only the journal can tell, since a letter stays claimed for a moment after its run has
+    /// ended.
     pub fn has_ended(home: &Home, id: Id) -> bool {
         matches!(Self::read(home, id), Ok(Some(history)) if history.state.ending().is_some())
     }

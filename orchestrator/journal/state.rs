@@ -208,7 +208,8 @@ impl State {
         }
     }
 
-    /// Each question that it has put to the owner, with the answer. `asker` is what to call the agent.
+    /// Each question that it has put to the owner, with the answer. `asker` is what to call the
+    /// agent.
     pub fn questions_answered(&self, asker: &str) -> Vec<String> {
         let mut asked = Vec::new();
         for turn in &self.turns {

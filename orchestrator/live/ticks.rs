@@ -1,5 +1,6 @@
-//! When a tick last took up all that it could of an agent's work. What it left had a reason to wait.
-//! Once that reason has gone, the work has not been waiting for a tick any longer than since then.
+//! When a tick last took up all that it could of an agent's work. What it left had a reason to
+//! wait. Once that reason has gone, the work has not been waiting for a tick any longer than since
+//! then.
 
 use std::collections::{BTreeMap, BTreeSet};
 

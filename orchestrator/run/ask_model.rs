@@ -114,7 +114,8 @@ impl Run<'_> {
         self.act_on_fault(model, permit, fault)
     }
 
-    /// Does what follows from the fault of a model's last attempt. Returns the outage if it is down.
+    /// Does what follows from the fault of a model's last attempt. Returns the outage if it is
+    /// down.
     fn act_on_fault(
         &mut self,
         model: &Model,

@@ -76,7 +76,8 @@ impl Run<'_> {
                 Progress::Sent(_) | Progress::Delegated(_) | Progress::Done(_) => {}
             }
         }
-        // Child runs go before a wait for results, since what they write may let another call go on.
+        // Child runs go before a wait for results, since what they write may let another call go
+        // on.
         if self.state().children().next().is_some() {
             return self.drive_delegated();
         }

@@ -1,4 +1,5 @@
-//! What a run that `retry` has started is told of the one that failed, so that it goes on from there.
+//! What a run that `retry` has started is told of the one that failed, so that it goes on from
+//! there.
 
 use anyhow::Result;
 
@@ -67,8 +68,9 @@ pub(super) fn account(team: &Team, letter: &Letter) -> Result<Option<String>> {
     };
     let ending = last.ending().map(ToString::to_string).unwrap_or_default();
     Ok(Some(format!(
-        "You have worked on this before, and the owner has asked you to go on. {ending}{changed} Go on from \
-         where that stopped, and don't do again what is done. Its steps, shortened:\n\n{}",
+        "You have worked on this before, and the owner has asked you to go on. {ending}{changed} \
+         Go on from where that stopped, and don't do again what is done. Its steps, \
+         shortened:\n\n{}",
         text::both_ends(&summary::record_within(&turns, ROOM), ROOM / 2).trim_end()
     )))
 }

@@ -107,7 +107,8 @@ fn can_join(letter: &Letter) -> bool {
         && !conversation::asks_to_restart(letter)
 }
 
-/// How the run on a letter that has joined another stops: with the same ending, or to wait for that.
+/// How the run on a letter that has joined another stops: with the same ending, or to wait for
+/// that.
 pub(super) fn share_result(home: &Home, joined: Id) -> Result<Halt> {
     let Some(History { state, .. }) = History::read(home, joined)? else {
         let cause = format!("it had joined the run {joined}, whose journal has gone");

@@ -1,4 +1,5 @@
-//! How a run comes by the outside mark: from what its first message holds, or from what it takes in later.
+//! How a run comes by the outside mark: from what its first message holds, or from what it takes in
+//! later.
 
 use anyhow::Result;
 

@@ -76,8 +76,8 @@ const NEW_CONVERSATION: &str =
 pub struct Run<'a> {
     env: Env<'a>,
     journal: Journal<'a>,
-    /// The agent whose folder and bounds the run's tools and children have. In a skill's trial, it is
-    /// a stand-in.
+    /// The agent whose folder and bounds the run's tools and children have. In a skill's trial, it
+    /// is a stand-in.
     actor: Agent,
     /// How many lines the journal had when this thread took the run up.
     lines_at_first: usize,

@@ -25,8 +25,9 @@ const HEARTBEAT_HEADING: &str = "Your heartbeat: nobody has asked for anything. 
                                  If not, reply HEARTBEAT_OK alone, and never put it beside news. \
                                  Prefer `read` and `ls`: after a command or a fetch, the next beat \
                                  can't be skipped.";
-const CHAT_HEADING: &str = "A chat message from the owner, who reads your reply on a phone. Keep it \
-                            short. Bold, lists, links and code are shown well, and tables are not.";
+const CHAT_HEADING: &str = "A chat message from the owner, who reads your reply on a phone. Keep \
+                            it short. Bold, lists, links and code are shown well, and tables are \
+                            not.";
 const GROUP: &str = "This was asked in a group chat, where other people read the answer. So your \
                      memory and what you know of the owner are withheld. Say nothing private, and \
                      if you need those, ask the owner to write to you directly.";
@@ -111,8 +112,8 @@ fn letter_heading(team: &Team, letter: &Letter) -> String {
             };
             let set = letter.created_at.unwrap_or_else(clock::now);
             format!(
-                "A reminder that {setter} set on {}, and whose time has come. Do what it says. Your \
-                 reply goes to the owner; reply NO_REPLY if they need not know.",
+                "A reminder that {setter} set on {}, and whose time has come. Do what it says. \
+                 Your reply goes to the owner; reply NO_REPLY if they need not know.",
                 clock::dated(set, team.settings.timezone)
             )
         }
@@ -144,8 +145,8 @@ fn recalled_for_reminder(team: &Team, letter: &Letter) -> Option<String> {
     let recalled = |text: &str| situation::shortened(text, LARGEST_RECALLED);
     let result = first.answer.as_deref().unwrap_or("None yet.");
     Some(format!(
-        "It came of this earlier work of {}, which is not to be done again.\n\nThe request: {}\n\nThe \
-         result: {}",
+        "It came of this earlier work of {}, which is not to be done again.\n\nThe request: \
+         {}\n\nThe result: {}",
         first.letter.to,
         recalled(&first.letter.body),
         recalled(result)
@@ -170,11 +171,11 @@ fn job_heading(team: &Team, name: &Name, due: Option<Time>) -> String {
 
 fn project_heading(name: &Name) -> String {
     format!(
-        "One step of the project `{name}`, which the owner has set. Do this step and no later one: \
-         each has a run of its own, and the runtime ticks it off. Keep what you make in work/. Your \
-         reply is the step's outcome, from which the next step and the owner go on, so say what you \
-         did and where it is. If the step can't be done, begin your reply with {BLOCKED} and say \
-         why: the project then waits for the owner."
+        "One step of the project `{name}`, which the owner has set. Do this step and no later \
+         one: each has a run of its own, and the runtime ticks it off. Keep what you make in \
+         work/. Your reply is the step's outcome, from which the next step and the owner go on, \
+         so say what you did and where it is. If the step can't be done, begin your reply with \
+         {BLOCKED} and say why: the project then waits for the owner."
     )
 }
 

@@ -1,5 +1,5 @@
-//! What a marked run would have changed in the files of a prompt goes to the owner when it ends, as one
-//! proposal.
+//! What a marked run would have changed in the files of a prompt goes to the owner when it ends, as
+//! one proposal.
 
 use anyhow::Result;
 

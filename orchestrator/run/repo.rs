@@ -1,4 +1,5 @@
-//! A run on one of the owner's repositories: what it is told, and what its result says of the branch.
+//! A run on one of the owner's repositories: what it is told, and what its result says of the
+//! branch.
 
 use anyhow::Result;
 
@@ -18,12 +19,12 @@ pub(super) fn briefing(agent: &Agent, repo: &Repo) -> String {
         return String::new();
     };
     let briefing = format!(
-        "This is about the owner's repository. A clone of it is in {folder}, on the new branch {}, \
-         which starts at the commit {}. \
-         The owner gets only what is committed on that branch, so test the work and commit it there. \
-         Other agents can read the clone, but only you and your personas can change it. \
-         Keep build output and virtual environments out of the commits. The runtime adds the branch, \
-         the size of its diff and the last test run to the result.\n\n{}",
+        "This is about the owner's repository. A clone of it is in {folder}, on the new branch \
+         {}, which starts at the commit {}. The owner gets only what is committed on that branch, \
+         so test the work and commit it there. Other agents can read the clone, but only you and \
+         your personas can change it. Keep build output and virtual environments out of the \
+         commits. The runtime adds the branch, the size of its diff and the last test run to the \
+         result.\n\n{}",
         repo.branch,
         text::head(&repo.base, 7),
         repo.rules

@@ -1,5 +1,5 @@
-//! What an agent must know in a conversation besides its history: what it has told the owner lately,
-//! and its open work and reminders. The owner's next words may be about any of those.
+//! What an agent must know in a conversation besides its history: what it has told the owner
+//! lately, and its open work and reminders. The owner's next words may be about any of those.
 
 use anyhow::Result;
 
@@ -96,7 +96,8 @@ fn describe(team: &Team, agent: &Agent, work: &Exchange) -> String {
     let standing = match work.standing.wait() {
         Some(Wait::Owner(asked)) if asked.is_marked => "waits for the owner's word".into(),
         Some(Wait::Owner(asked)) if !asked.is_question() => format!(
-            "needs approval to {}. Only the owner can give that: in a chat with /approve, or else with `orchestrator approve {}`",
+            "needs approval to {}. Only the owner can give that: in a chat with /approve, or else \
+             with `orchestrator approve {}`",
             asked.headline, asked.id
         ),
         _ => work.standing.why().unwrap_or("is running".into()),

@@ -19,7 +19,8 @@ const FEWEST_BYTES_A_SECOND: u64 = 750;
 const ATTEMPTS: u32 = 3;
 const PAUSE: Duration = Duration::from_millis(500);
 const NO_MODEL: &str = "it is a recording, and no model is set to transcribe it. Add `model = \
-                        \"openai/gpt-transcribe\"`, or the like, under [speech] in orchestrator.toml";
+                        \"openai/gpt-transcribe\"`, or the like, under [speech] in \
+                        orchestrator.toml";
 
 pub(super) struct Recording<'a> {
     pub blob: &'a Blob,

@@ -56,8 +56,8 @@ impl Run<'_> {
         Ok(self.record(Entry::Unpacked(unpacked))?)
     }
 
-    /// The run goes on whatever becomes of these files, so the sender is told of a flaw by a notice.
-    /// Returns them with the mark of the whole letter.
+    /// The run goes on whatever becomes of these files, so the sender is told of a flaw by a
+    /// notice. Returns them with the mark of the whole letter.
     pub(super) fn unpack_joining(
         &self,
         id: Id,

@@ -11,11 +11,11 @@ use crate::{store, text};
 
 const ROOM_FOR_SYNTHESIS: usize = 32 << 10;
 
-const REFLECT: &str = "Reflect on the notes and records below: what the owner asked for, corrected or cared \
-                       about, and how you and the team did. Put what will still matter in a month \
-                       in MEMORY.md, with `remember` and `lasting` or by correcting an entry with \
-                       `edit`. Most days that is one line or none. Record with `mistake` whatever \
-                       went wrong and is not on file.";
+const REFLECT: &str = "Reflect on the notes and records below: what the owner asked for, \
+                       corrected or cared about, and how you and the team did. Put what will \
+                       still matter in a month in MEMORY.md, with `remember` and `lasting` or by \
+                       correcting an entry with `edit`. Most days that is one line or none. \
+                       Record with `mistake` whatever went wrong and is not on file.";
 
 const SYNTHESIZE: &str = "This is time to think, apart from tasks. Follow the prompt below, over \
                           your new notes. Add what you find to the end of memory/SYNTHESIS.md \
@@ -24,18 +24,21 @@ const SYNTHESIZE: &str = "This is time to think, apart from tasks. Follow the pr
                           owner in your reply, once. If the prompt leads nowhere, write a better \
                           one to memory/SYNTHESIS-PROMPT.md.";
 
-const ACROSS_THE_TEAM: &str = "You alone see every agent's new notes. Look above all for what no one \
-                               of them could see: the same need in two domains, or work at cross purposes.";
+const ACROSS_THE_TEAM: &str = "You alone see every agent's new notes. Look above all for what no \
+                               one of them could see: the same need in two domains, or work at \
+                               cross purposes.";
 
 const FIRST_PROMPT: &str = "What keeps coming up? What is missing, that nobody has asked for? \
                             Which two things belong together, that were treated apart? Give at \
                             most three observations, each with its evidence. None is a fine \
                             answer.";
 
-const REVIEW_MISTAKES: &str = "Sort the mistakes below by kind. For each kind that has happened more than once, add one \
-     step to MEMORY.md, with `remember` and `lasting`. Make it concrete and checkable: \"before \
-     X, do Y\", never \"be careful\". If MEMORY.md has a step for that kind already, it has not \
-     worked, so sharpen it with `edit`. Leave single mistakes alone.";
+const REVIEW_MISTAKES: &str = "Sort the mistakes below by kind. For each kind that has happened \
+                               more than once, add one step to MEMORY.md, with `remember` and \
+                               `lasting`. Make it concrete and checkable: \"before X, do Y\", \
+                               never \"be careful\". If MEMORY.md has a step for that kind \
+                               already, it has not worked, so sharpen it with `edit`. Leave \
+                               single mistakes alone.";
 
 const PRUNE_NOTES: &str = "The notes below go to the archive when you finish. They can still be \
                            searched there. First put in MEMORY.md whatever in them still matters \
@@ -70,8 +73,8 @@ pub fn of(team: &Team, agent: &Agent, material: &Material) -> Result<String> {
     Ok(parts.join("\n\n"))
 }
 
-/// The task, with what has been added to the notes and what the journals say. A run that the journals
-/// tell of in full loses its line in the notes, so that nothing is there twice.
+/// The task, with what has been added to the notes and what the journals say. A run that the
+/// journals tell of in full loses its line in the notes, so that nothing is there twice.
 fn with_new_notes(team: &Team, task: String, material: &Material) -> String {
     let told_in_full = material
         .evidence
@@ -98,7 +101,8 @@ fn with_new_notes(team: &Team, task: String, material: &Material) -> String {
     parts.join("\n\n")
 }
 
-/// The most bytes that each of these texts may take. If they don't all fit, each gets an even share.
+/// The most bytes that each of these texts may take. If they don't all fit, each gets an even
+/// share.
 fn share_of_room(sizes: impl ExactSizeIterator<Item = usize>) -> usize {
     let count = sizes.len();
     if sizes.sum::<usize>() > ROOM {

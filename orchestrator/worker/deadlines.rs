@@ -11,8 +11,8 @@ use crate::run::Overdue;
 use crate::team::Team;
 use crate::{asks, clock};
 
-/// What has become of a handoff. One that waits for others is held if any of those is, and the
-/// order of the variants serves that.
+/// What has become of a handoff. `Held` is the greatest, so it wins when the fates of several are
+/// combined.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 enum Fate {
     /// Nobody is working on it: the letter or its agent has gone, or no tick takes that agent.

@@ -202,7 +202,8 @@ impl Worker {
             Timer::Scan => {
                 self.look_at_home();
                 self.dispatcher.scan();
-                // A call that was already under way can end an outage, and then no retry is ever due.
+                // A call that was already under way can end an outage, and then no retry is ever
+                // due.
                 self.dispatcher
                     .retry_outages(|model| self.engine.outages.is_up(model));
                 self.holds_file.renew();
@@ -265,7 +266,8 @@ impl Worker {
         }
     }
 
-    /// A reminder comes when the slots are next fired. If they can't be listed, that firing says so.
+    /// A reminder comes when the slots are next fired. If they can't be listed, that firing says
+    /// so.
     fn look_at_reminders(&mut self) {
         if self.is_serving()
             && let Ok(reminders) = Reminder::all(&self.engine.home)
@@ -275,7 +277,8 @@ impl Worker {
         }
     }
 
-    /// A project goes on when the slots are next fired, so an edit or an answer brings that forward.
+    /// A project goes on when the slots are next fired, so an edit or an answer brings that
+    /// forward.
     fn look_at_projects(&mut self) {
         if !self.is_serving() {
             return;

@@ -154,8 +154,9 @@ impl<'a> ActiveTask<'a> {
     /// Once git has looked at a new copy of a file that it knows, nothing shows who wrote that.
     fn tell_of_return(&self, file: &Pending, run: Id) -> Result<()> {
         let notice = format!(
-            "{} in the inbox of {} is a request that git has kept, and it was taken before as {run}. \
-             So it was archived, and did not run again. If you meant it to, drop it under another name.",
+            "{} in the inbox of {} is a request that git has kept, and it was taken before as \
+             {run}. So it was archived, and did not run again. If you meant it to, drop it under \
+             another name.",
             file.name(),
             self.task.inbox.name
         );

@@ -10,7 +10,8 @@ use crate::live::Business;
 use crate::name::Name;
 use crate::team::Team;
 
-/// The number of the order that the worker's own process came with. A client's has the number of its connection.
+/// The number of the order that the worker's own process came with. A client's has the number of
+/// its connection.
 pub const OWN: u64 = 0;
 
 #[derive(Clone)]

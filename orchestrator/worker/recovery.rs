@@ -24,8 +24,8 @@ pub fn complete_last_steps(engine: &Engine, team: &Team) {
     }
 }
 
-/// Gives an unfinished run its claimed letter again, if git has taken that away. The worker finds it
-/// when it next lists the claims, which is safe even while the run is active.
+/// Gives an unfinished run its claimed letter again, if git has taken that away. The worker finds
+/// it when it next lists the claims, which is safe even while the run is active.
 pub fn claim_again(home: &Home, run: Id) -> Result<()> {
     if let Some(History { state, .. }) = History::read(home, run)?
         && state.ending().is_none()

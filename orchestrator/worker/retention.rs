@@ -135,7 +135,8 @@ pub(super) fn old_files(folder: &Utf8Path, before: Time) -> Result<Vec<Utf8PathB
         .collect())
 }
 
-/// A file's age goes by its last change of any kind, which for an archived letter is its move there.
+/// A file's age goes by its last change of any kind, which for an archived letter is its move
+/// there.
 fn is_old(path: &Utf8Path, before: Time) -> bool {
     path.symlink_metadata()
         .is_ok_and(|file| file.ctime().max(file.mtime()) < before.timestamp())

@@ -27,7 +27,8 @@ impl Server {
         let _one_at_a_time = Lock::wait(&home.lock("starting"))?;
         if let Some(process) = Role::Server.holder(&home) {
             bail!(
-                "another `orchestrator serve`, process {process}, has {} already, and one is enough",
+                "another `orchestrator serve`, process {process}, has {} already, and one is \
+                 enough",
                 home.root()
             );
         }

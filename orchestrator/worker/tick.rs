@@ -155,8 +155,8 @@ impl Tick<'_> {
         ControlFlow::Continue(())
     }
 
-    /// A tick that the worker doesn't hear can only wait to take over. That is in vain if the worker
-    /// is silent or is `serve`, which never lets go.
+    /// A tick that the worker doesn't hear can only wait to take over. That is in vain if the
+    /// worker is silent or is `serve`, which never lets go.
     fn ask_after_worker(&mut self, unheard: Duration) -> ControlFlow<()> {
         if !Role::Server.is_filled(self.home) && self.may_stay() {
             return ControlFlow::Continue(());
