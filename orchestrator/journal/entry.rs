@@ -278,6 +278,7 @@ impl Entry {
             Self::Delegated { child, .. } => Some(child.run),
             Self::Summarised { run, .. }
             | Self::Closed { run, .. }
+            | Self::Explained { run, .. }
             | Self::Consulted { run, .. } => Some(*run),
             _ => self.letter().map(|letter| letter.id),
         }

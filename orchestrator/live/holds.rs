@@ -29,7 +29,7 @@ struct Hold {
 
 impl Holds {
     pub fn read(home: &Home) -> Result<Self> {
-        Ok(store::load_if_sound(&home.holds())?.unwrap_or_default())
+        Ok(store::load_cached(&home.holds())?.unwrap_or_default())
     }
 
     pub fn write(&self, home: &Home) -> Result<()> {

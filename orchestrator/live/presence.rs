@@ -94,7 +94,6 @@ impl Presence {
 }
 
 fn gives_signs_of_life(home: &Home) -> bool {
-    let written = home.holds().metadata().and_then(|file| file.modified());
-    written.is_ok_and(|time| clock::age_of(time) < SIGN_OF_LIFE_LASTS)
+    clock::age_of_file(&home.holds()).is_some_and(|age| age < SIGN_OF_LIFE_LASTS)
         && Holds::read(home).is_ok_and(|holds| holds.has_no_socket)
 }

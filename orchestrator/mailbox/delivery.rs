@@ -47,6 +47,13 @@ pub fn is_delivered_reply(letter: &Pending) -> bool {
     letter.id().is_some() && (letter.is_named_as(Kind::Result) || letter.is_named_as(Kind::Notice))
 }
 
+/// Whether the name of a delivered file says that this agent or person sent it.
+pub fn is_named_as_from(file_name: &str, sender: &Name) -> bool {
+    // The first `-from-` counts, since a sender's own name may hold another.
+    let named = file_name.split_once("-from-").map(|(_, rest)| rest);
+    named.and_then(|rest| rest.strip_suffix(".json")) == Some(sender.as_str())
+}
+
 pub(super) fn delivery_path(home: &Home, id: Id, letter: &Letter) -> Utf8PathBuf {
     let what = match letter.summons() {
         Some(slot) => name::fold(&slot.routine.to_string()),

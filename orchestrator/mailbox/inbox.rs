@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::delivery::REMINDER_IN_A_NAME;
+use super::delivery::{REMINDER_IN_A_NAME, is_named_as_from};
 use super::files::{Filed, Pending, id_in, sort_oldest_first};
 use super::letter::Letter;
 use super::parse::{self, Form, NOTE_SETTLES, Unreadable, WRITER_HAS};
@@ -159,12 +159,11 @@ impl Inbox {
     ) -> Result<Vec<(Time, Utf8PathBuf)>> {
         let mut folders = self.months_since(clock::now() - span)?;
         folders.push(self.folder.clone());
-        let ending = format!("-from-{from}.json");
         let mut found = Vec::new();
         for folder in folders {
             for entry in store::entries(&folder)? {
                 let name = entry.file_name().to_string_lossy().into_owned();
-                let Some(id) = id_in(&name).filter(|_| name.ends_with(&ending)) else {
+                let Some(id) = id_in(&name).filter(|_| is_named_as_from(&name, from)) else {
                     continue;
                 };
                 let at = delivery_time(id, &name, &entry);

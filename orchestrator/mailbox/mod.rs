@@ -23,7 +23,7 @@ mod tally;
 mod thread;
 
 pub use abroad::Abroad;
-pub use delivery::{Posted, deliver, is_delivered_reply};
+pub use delivery::{Posted, deliver, is_delivered_reply, is_named_as_from};
 pub use files::{Filed, Pending};
 pub use git::{id_in_git, is_git_at_work, keep_open_letters_out_of_git};
 pub use inbox::Inbox;

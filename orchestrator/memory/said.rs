@@ -8,7 +8,7 @@ use super::document;
 use super::source::{Kind, Source, Stamp};
 use crate::home::Home;
 use crate::id::Id;
-use crate::mailbox::Inbox;
+use crate::mailbox::{Inbox, is_named_as_from};
 use crate::name::Name;
 use crate::outside::Mark;
 use crate::store;
@@ -107,13 +107,9 @@ pub(super) fn message_folders(home: &Home) -> Result<Vec<Utf8PathBuf>> {
 /// Lists the letters from an agent that the runtime has delivered to a folder, going by their
 /// names.
 pub(super) fn letters(home: &Home, folder: &Utf8Path, agent: &Name) -> Result<Vec<Source>> {
-    let ending = format!("-from-{agent}.json");
     let is_wanted = |name: &str| {
-        let Some((id, kind)) = name.strip_suffix(&ending).and_then(|it| it.split_once('.')) else {
-            return false;
-        };
-        // Another agent's name may end like this one's.
-        id.parse::<Id>().is_ok() && !kind.contains("-from-")
+        let id = name.split('.').next().unwrap_or_default();
+        id.parse::<Id>().is_ok() && is_named_as_from(name, agent)
     };
     let mut sources = Vec::new();
     for entry in store::entries(folder)? {

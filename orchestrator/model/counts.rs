@@ -3,6 +3,7 @@
 use super::meter::guess_tokens;
 use super::{Fault, FaultKind, Finish, Reply, Request, Turn};
 use crate::config::{Api, Model};
+use crate::text;
 
 /// No tokeniser puts more bytes of one word into a token.
 const MOST_BYTES_OF_A_WORD: usize = 10;
@@ -105,8 +106,7 @@ fn estimate_prompt(model: &Model, request: Request<'_>, measure: fn(&str) -> u64
 /// The fewest tokens that a text could have. Only words count, since a row of spaces or dashes may
 /// be a single token.
 fn low_estimate(text: &str) -> u64 {
-    let by_words: usize = text
-        .split(|c: char| !c.is_alphanumeric())
+    let by_words: usize = text::words(text)
         .map(|word| word.len().div_ceil(MOST_BYTES_OF_A_WORD))
         .sum();
     by_words.min(text.len() / MOST_BYTES_OF_A_TEXT) as u64

@@ -29,7 +29,7 @@ impl Refusals {
     pub fn add(home: &Home, model: &ModelId, thread: Id, cause: &str) -> Result<bool> {
         let path = path_of(home, model);
         let words = without_ids(cause);
-        let earlier: Option<Self> = store::load_if_sound(&path)?;
+        let earlier: Option<Self> = store::load_cached(&path)?;
         let mut refusals = earlier
             .filter(|earlier| earlier.words == words)
             .unwrap_or(Self {

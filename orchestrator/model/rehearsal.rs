@@ -228,8 +228,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
             .split(' ')
             .any(|common| common.eq_ignore_ascii_case(word))
     };
-    text.split(|c: char| !c.is_alphanumeric())
-        .filter(move |word| word.len() > 1 && !is_common(word))
+    text::words(text).filter(move |word| word.len() > 1 && !is_common(word))
 }
 
 fn stem(word: &str) -> String {

@@ -142,11 +142,10 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
         Entry::Summarised { opening: None, .. } => "could not get a summary".into(),
         Entry::Sent { call: index, .. } | Entry::Delegated { call: index, .. } => {
             let text = |key| calls.get(*index)?.arguments[key].as_str();
-            let task = ["task", "input", "topic"]
-                .into_iter()
-                .find_map(text)
-                .unwrap_or_default();
-            format!("{}: {}", call(index), gist(task, WIDTH))
+            match ["task", "input", "topic"].into_iter().find_map(text) {
+                Some(task) => format!("{}: {}", call(index), gist(task, WIDTH)),
+                None => call(index),
+            }
         }
         Entry::Answered {
             call: index,

@@ -83,6 +83,7 @@ impl Run<'_> {
         }
         let handoffs = self.state().handoffs();
         let mut agents: Vec<_> = handoffs.map(|(_, handoff)| handoff.to.clone()).collect();
+        agents.sort();
         agents.dedup();
         if agents.is_empty() {
             Ok(())

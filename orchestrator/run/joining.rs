@@ -9,7 +9,7 @@ use crate::content::Content;
 use crate::home::Home;
 use crate::id::Id;
 use crate::journal::{FailureKind, History, Origin, Phase, RunKind, State, Wait};
-use crate::mailbox::{Inbox, Letter, Steer, Thread};
+use crate::mailbox::{Inbox, Letter, Steer, Thread, is_named_as_from};
 use crate::memory::conversation;
 use crate::steering::{self, LARGEST_STEER};
 
@@ -81,11 +81,11 @@ impl Run<'_> {
 /// The pending messages of a letter's conversation, oldest first.
 fn later_messages(home: &Home, own: &Letter) -> Result<Vec<(Id, Letter)>> {
     let inbox = Inbox::of(home, &own.to);
-    let ending = format!(".{}-from-{}.json", own.kind, own.from);
     let conversation = own.conversation.as_deref().unwrap_or_default();
     let mut messages = Vec::new();
     for file in inbox.pending()? {
-        if file.name().ends_with(&ending)
+        if file.is_named_as(own.kind)
+            && is_named_as_from(&file.name(), &own.from)
             && let Ok(letter) = inbox.read(&file.path)
             && let Some(id) = letter.stamp()
             && letter.is_in(conversation)

@@ -259,9 +259,6 @@ fn digest_of_words(text: &str) -> Digest {
         Regex::new(r"\d{4}-\d\d-\d\dT?|\b\d?\d:\d\d(:\d\d)?\b").expect("the pattern is valid")
     });
     let text = WHEN.replace_all(text, " ");
-    let words: Vec<_> = text
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect();
+    let words: Vec<_> = text::words(&text).collect();
     Digest::of(words.join(" ").to_lowercase())
 }

@@ -42,7 +42,7 @@ pub use listing::{
 };
 pub use lock::Lock;
 pub use log::{Line, Log, LogEntry};
-pub use records::{json, json_in_pieces, load, load_if_sound};
+pub use records::{json, json_in_pieces, load, load_cached, load_if_sound};
 pub use spare::{
     fullest, has_spares, list_logs, live_logs, make_missing_spares, remove, restore_logs,
     shrink_old_spares,

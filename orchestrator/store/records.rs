@@ -8,7 +8,7 @@ use camino::Utf8Path;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::version::decode;
+use super::version::{Newer, decode};
 use crate::text;
 
 const PIECE_BYTES: usize = 64 << 10;
@@ -22,6 +22,14 @@ pub fn load<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {
 /// Like [`load`], for a record that can be done without. A damaged one counts as none.
 pub fn load_if_sound<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {
     Ok(read_record(path)?.and_then(Result::ok))
+}
+
+/// Like [`load_if_sound`], for a record in the cache. One of a later release counts as none too.
+pub fn load_cached<T: DeserializeOwned>(path: &Utf8Path) -> Result<Option<T>> {
+    match load_if_sound(path) {
+        Err(error) if error.is::<Newer>() => Ok(None),
+        loaded => loaded,
+    }
 }
 
 /// The inner error is damage. A file that is unreadable, or from a later release, is the outer.

@@ -37,6 +37,12 @@ pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
+/// Each run of letters and digits.
+pub fn words(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+}
+
 /// Text that was cut off, without its last word, which may be part of a secret and so beyond
 /// masking.
 pub fn without_last_word(text: &str) -> &str {

@@ -29,7 +29,7 @@ impl Debian {
             model: Model::start(|_| say("THE-ANSWER")),
         };
         debian.unpack(&installed("debian.tar"), "");
-        debian.as_root("chmod 755 /; useradd --create-home owner");
+        debian.as_root("useradd --create-home owner");
         let packages = debian.path("packages");
         match std::env::var("ORCHESTRATOR_PACKAGES") {
             Ok(folder) => copy(&folder, &packages),

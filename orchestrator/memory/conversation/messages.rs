@@ -109,7 +109,8 @@ impl Messages {
         }
         if left_out > 0 {
             let count = text::count(left_out, "earlier message");
-            paragraphs.push(format!("[{count} are left out.]"));
+            let verb = if left_out == 1 { "is" } else { "are" };
+            paragraphs.push(format!("[{count} {verb} left out.]"));
         }
         paragraphs.extend(messages.split_off(left_out));
         paragraphs.join("\n\n")

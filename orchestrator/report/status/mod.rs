@@ -34,6 +34,7 @@ use crate::name::Name;
 use crate::outside::Mark;
 use crate::sandbox::Reserve;
 use crate::team::{Pauses, Team};
+use crate::text;
 use crate::{asks, clock, parallel};
 
 /// An outage that holds no work, because a fallback serves, is shown for this long after it was
@@ -69,7 +70,7 @@ impl Status {
         let words = self
             .problems
             .iter()
-            .flat_map(|problem| problem.text.split(|c: char| !c.is_alphanumeric()));
+            .flat_map(|problem| text::words(&problem.text));
         quoted.extend(words.filter_map(|word| word.parse::<Id>().ok()));
         let mut asks = asks::readable(&team.home).into_iter().flatten();
         let of_runs = quoted

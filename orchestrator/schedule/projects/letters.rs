@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-use super::{Project, files_to_name};
+use super::Project;
 use crate::content::{Attachment, MOST_ATTACHMENTS};
 use crate::id::Id;
 use crate::journal::State;
@@ -85,7 +85,7 @@ impl Project<'_> {
             run.id
         );
         Letter {
-            files: files_to_name(run),
+            files: run.files_for_letter(),
             ..self.notice(body)
         }
         .marked(run.mark.as_ref())

@@ -232,7 +232,7 @@ impl<'a> Project<'a> {
                 Outcome::Done {
                     outside: run.mark.as_ref().map(|mark| mark.for_text(text)),
                     text: text::both_ends(text, OUTCOME_KEPT),
-                    files: files_to_name(run),
+                    files: run.files_for_letter(),
                     attachments: run.attachments().to_vec(),
                 }
             }
@@ -263,11 +263,4 @@ impl<'a> Project<'a> {
         }
         Ok(())
     }
-}
-
-/// The files that a run has changed, or as many of them as a letter can name.
-fn files_to_name(run: &State) -> Vec<Utf8PathBuf> {
-    let mut files = run.changed_files();
-    files.truncate(Letter::MOST_FILES);
-    files
 }

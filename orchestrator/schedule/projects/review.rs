@@ -125,10 +125,7 @@ fn is_an_option(answer: &str) -> bool {
 /// "No changes" and "no, make it darker" both go on, so only a bare "no" stops.
 fn means_stop(answer: &str) -> bool {
     let answer = answer.to_lowercase();
-    let words: Vec<_> = answer
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect();
+    let words: Vec<_> = text::words(&answer).collect();
     matches!(
         words.as_slice(),
         ["no"]

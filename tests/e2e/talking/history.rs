@@ -91,3 +91,21 @@ fn history_keeps_a_stopped_request_and_an_answered_question_in_the_order_of_even
         "{shown}"
     );
 }
+
+#[test]
+fn a_turn_does_not_see_what_an_agent_whose_name_ends_like_its_own_has_told_the_owner() {
+    let home = Home::new(|_| say("done"));
+    home.write("agents/news-from-cabal/SOUL.md", "You are another.");
+    home.answers("cabal", &[("notify", json!({"text": "ITS-OWN"}))]);
+    home.answers(
+        "news-from-cabal",
+        &[("notify", json!({"text": "ANOTHERS"}))],
+    );
+    home.model.script(|_| say("done"));
+    home.run(
+        &["send", "cabal", "Hi", "--conversation", "talk", "--wait"],
+        0,
+    );
+    assert_has(home.model.last().user, &["ITS-OWN"]);
+    assert_lacks(home.model.last().all(), &["ANOTHERS"]);
+}

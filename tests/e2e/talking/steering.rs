@@ -205,6 +205,10 @@ fn the_owner_can_ask_back_and_the_approval_stays_open() {
     home.tick(0);
     assert_eq!(home.read("agents/cabal/work/plan"), "WRITTEN");
     assert_eq!(home.result()["cost_usd"], 0.0006);
+    assert_has(
+        home.run(&["trace", "last"], 0).out,
+        &["3 model calls", "BECAUSE"],
+    );
     let late = home.run(&["ask", approval.text("id"), "And?"], 2).err;
     assert_has(late, &["approved"]);
 }
