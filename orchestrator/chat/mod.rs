@@ -1,8 +1,8 @@
 //! Chat services. A message becomes a letter from its channel, and the channel's inbox is drained
 //! into the chats.
 //!
-//! All channels share one thread. Each service has one folder, which knows its wire and nothing of
-//! letters.
+//! All channels share one thread. Each service has one module, which knows its wire and nothing of
+//! letters. `service` says how to add one.
 
 mod address;
 mod arrival;
@@ -41,12 +41,8 @@ use tokio::time::timeout;
 pub use pairing::{Invitation, try_channel};
 
 use context::ChannelContext;
-use dingtalk::DingTalk;
-use feishu::Feishu;
 use outbox::Outbox;
-use service::Service;
-use slack::Slack;
-use telegram::Telegram;
+use service::{Service, Task};
 
 use crate::config::{Channel, ChatService};
 use crate::name::Name;
@@ -98,12 +94,7 @@ async fn serve_channel(
         }
     };
     match &ChannelContext::open(&channel, current, say) {
-        Ok(context) => match channel.service {
-            ChatService::Slack => relay(context, Slack::new(context), end).await,
-            ChatService::Telegram => relay(context, Telegram::new(context), end).await,
-            ChatService::DingTalk => relay(context, DingTalk::new(context), end).await,
-            ChatService::Feishu => relay(context, Feishu::new(context), end).await,
-        },
+        Ok(context) => with_service(context, Relay { end }).await,
         Err(error) => {
             say(&format!(
                 "the channel `{}` can't start: {}",
@@ -116,17 +107,35 @@ async fn serve_channel(
     channel.name
 }
 
+/// Does a task with the service that the channel is on.
+async fn with_service<T: Task>(context: &ChannelContext<'_>, task: T) -> T::Output {
+    match context.channel.service {
+        ChatService::DingTalk => task.run(context, dingtalk::DingTalk::new(context)).await,
+        ChatService::Feishu => task.run(context, feishu::Feishu::new(context)).await,
+        ChatService::Slack => task.run(context, slack::Slack::new(context)).await,
+        ChatService::Telegram => task.run(context, telegram::Telegram::new(context)).await,
+    }
+}
+
 /// Passes messages both ways until `end` resolves.
-async fn relay(context: &ChannelContext<'_>, service: impl Service, end: impl Future<Output = ()>) {
-    let end_between_sends = async {
-        end.await;
-        timeout(SEND_GRACE, context.sending.lock()).await
-    };
-    tokio::select! {
-           () = listen::keep_listening(context, &service) => {}
-           () = Outbox::new(context, &service).keep_draining() => {}
-           () = arrival::keep_completing(context, &service) => {}
-        () = progress::keep_showing(context, &service) => {}
-    _ = end_between_sends => {}
-       }
+struct Relay<End> {
+    end: End,
+}
+
+impl<End: Future<Output = ()>> Task for Relay<End> {
+    type Output = ();
+
+    async fn run(self, context: &ChannelContext<'_>, service: impl Service) {
+        let end_between_sends = async {
+            self.end.await;
+            timeout(SEND_GRACE, context.sending.lock()).await
+        };
+        tokio::select! {
+            () = listen::keep_listening(context, &service) => {}
+            () = Outbox::new(context, &service).keep_draining() => {}
+            () = arrival::keep_completing(context, &service) => {}
+            () = progress::keep_showing(context, &service) => {}
+            _ = end_between_sends => {}
+        }
+    }
 }

@@ -11,9 +11,9 @@ use tokio::time::timeout;
 use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
 use super::message::Message;
-use super::service::{Post, Service};
-use super::{DingTalk, Feishu, Slack, Telegram};
-use crate::config::{Channel, ChatService};
+use super::service::{Post, Service, Task};
+use super::with_service;
+use crate::config::Channel;
 use crate::stop::Stop;
 use crate::team::Team;
 
@@ -43,57 +43,55 @@ pub fn try_channel(
 ) -> Result<Option<Pairing>> {
     let (_never_changed, current) = watch::channel(team);
     let context = &ChannelContext::open(channel, &current, &|_| {})?;
-    let paired = stop.wait_for(async {
-        match channel.service {
-            ChatService::Slack => meet(context, Slack::new(context), invitation).await,
-            ChatService::Telegram => meet(context, Telegram::new(context), invitation).await,
-            ChatService::DingTalk => meet(context, DingTalk::new(context), invitation).await,
-            ChatService::Feishu => meet(context, Feishu::new(context), invitation).await,
-        }
-    })?;
+    let paired = stop.wait_for(with_service(context, Meeting { invitation }))?;
     paired.map_err(|error| anyhow!(context.team().settings.secrets.mask(error.cause)))
 }
 
-async fn meet(
-    context: &ChannelContext<'_>,
-    service: impl Service,
-    invitation: Option<Invitation<'_>>,
-) -> Result<Option<Pairing>, ChatError> {
-    let mut connection = service.connect().await?;
-    let Some(Invitation { code, show }) = invitation else {
-        return Ok(None);
-    };
-    show();
-    let (found, mut with_code) = mpsc::unbounded_channel();
-    let on_message = |message: Message| {
-        if message
-            .words()
-            .is_some_and(|words| words.text.contains(code))
-        {
-            // The service may deliver it again, and it is no request.
-            context.note_as_heard(&message)?;
-            let _ = found.send(message);
-        }
-        Ok(())
-    };
-    let listen = async {
-        service.listen(&mut connection, &on_message).await?;
-        pending().await
-    };
-    let welcome = async {
-        let Ok(Some(message)) = timeout(PATIENCE, with_code.recv()).await else {
-            return Err(ErrorKind::Transient.because("no message with that code came"));
+/// Connects and, with an invitation, waits for its code.
+struct Meeting<'a> {
+    invitation: Option<Invitation<'a>>,
+}
+
+impl Task for Meeting<'_> {
+    type Output = Result<Option<Pairing>, ChatError>;
+
+    async fn run(self, context: &ChannelContext<'_>, service: impl Service) -> Self::Output {
+        let mut connection = service.connect().await?;
+        let Some(Invitation { code, show }) = self.invitation else {
+            return Ok(None);
         };
-        service
-            .send(&message.address, &Post::plain(WELCOME))
-            .await?;
-        Ok(Some(Pairing {
-            sender: message.sender,
-            chat: message.address.chat,
-        }))
-    };
-    tokio::select! {
-        failed = listen => failed,
-        paired = welcome => paired,
+        show();
+        let (found, mut with_code) = mpsc::unbounded_channel();
+        let on_message = |message: Message| {
+            if message
+                .words()
+                .is_some_and(|words| words.text.contains(code))
+            {
+                // The service may deliver it again, and it is no request.
+                context.note_as_heard(&message)?;
+                let _ = found.send(message);
+            }
+            Ok(())
+        };
+        let listen = async {
+            service.listen(&mut connection, &on_message).await?;
+            pending().await
+        };
+        let welcome = async {
+            let Ok(Some(message)) = timeout(PATIENCE, with_code.recv()).await else {
+                return Err(ErrorKind::Transient.because("no message with that code came"));
+            };
+            service
+                .send(&message.address, &Post::plain(WELCOME))
+                .await?;
+            Ok(Some(Pairing {
+                sender: message.sender,
+                chat: message.address.chat,
+            }))
+        };
+        tokio::select! {
+            failed = listen => failed,
+            paired = welcome => paired,
+        }
     }
 }

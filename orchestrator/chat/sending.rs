@@ -89,19 +89,24 @@ pub async fn send<S: Service>(
 }
 
 /// A file that the service won't take must not hold up the chat, so the owner is told where it lies.
-async fn send_file(
+async fn send_file<S: Service>(
     team: &Team,
-    service: &impl Service,
+    service: &S,
     address: &Address,
     attachment: &Attachment,
     key: Id,
 ) -> Result<(), ChatError> {
-    let name = attachment.name();
-    let sent = match attachment.blob.read(&team.home) {
-        Ok(bytes) => service.upload(address, Upload { name, bytes, key }).await,
-        Err(_) => Err(ErrorKind::Permanent.because("it has been deleted")),
+    let upload = async {
+        let bytes = attachment.blob.read(&team.home);
+        let file = Upload {
+            name: attachment.name(),
+            bytes: bytes.map_err(|_| ErrorKind::Permanent.because("it has been deleted"))?,
+            key,
+        };
+        file.check_size(S::MOST_MEGABYTES)?;
+        service.upload(address, file).await
     };
-    match sent {
+    match upload.await {
         Err(ChatError {
             kind: ErrorKind::Permanent | ErrorKind::Misconfigured,
             cause,

@@ -1,15 +1,20 @@
 //! What a chat service must be able to do.
+//!
+//! A new service is a module that implements [`Service`]. It also needs a word in `ChatService`, a
+//! row in the `PROFILES` of `config/channels.rs`, and an arm in `chat::with_service`.
 
 use std::time::Duration;
 
+use reqwest::Response;
+use reqwest::multipart::Part;
+
 use super::address::Address;
 use super::button::Button;
+use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
 use super::message::{Message, RemoteFile};
 use super::rich::Rich;
 use crate::id::Id;
-use reqwest::Response;
-use reqwest::multipart::Part;
 
 /// How long a file may take on its way, in either direction.
 pub const TIME_FOR_A_FILE: Duration = Duration::from_mins(10);
@@ -18,13 +23,16 @@ const LARGEST_PICTURE: usize = 10_000_000;
 pub trait Service {
     /// The most that one message may hold once it is escaped, in UTF-16 units.
     const LONGEST_MESSAGE: usize;
+    /// The most that one of the bot's files may hold.
+    const MOST_MEGABYTES: usize;
     /// What people put before a command.
     const PREFIX: char = '/';
-    /// How often one message can be edited.
-    const MOST_EDITS: usize = usize::MAX;
+    /// How often one message can be edited. Without edits, no message reports on long work.
+    const MOST_EDITS: usize = 0;
     /// How often the sign of work must be shown again, if it fades by itself.
     const SIGN_FADES_AFTER: Option<Duration> = None;
 
+    /// What [`Self::connect`] hands to [`Self::listen`], such as a socket.
     type Connection;
 
     /// Changes a plain text so that the service finds no mention and no markup in it.
@@ -35,7 +43,8 @@ pub trait Service {
     async fn connect(&self) -> Result<Self::Connection, ChatError>;
 
     /// Acknowledges a message only once `on_message` has stored it. Returns when the service asks
-    /// for a new connection.
+    /// for a new connection. Unless it reads a `Socket`, it must call `record_success` itself once
+    /// the connection is seen to work.
     async fn listen(
         &self,
         connection: &mut Self::Connection,
@@ -50,13 +59,30 @@ pub trait Service {
 
     async fn upload(&self, to: &Address, file: Upload) -> Result<(), ChatError>;
 
-    /// Gives a message of the bot's another plain text.
-    async fn edit(&self, at: &Address, message: &str, text: &str) -> Result<(), ChatError>;
+    /// Gives a message of the bot's another plain text. It goes with [`Self::MOST_EDITS`].
+    async fn edit(&self, _at: &Address, _message: &str, _text: &str) -> Result<(), ChatError> {
+        Err(ErrorKind::Permanent.because("a message can't be edited"))
+    }
 
     /// Shows that the bot is at work on a message. Returns what [`Self::remove_sign`] needs.
     async fn show_sign(&self, at: &Address, message: &str) -> Result<String, ChatError>;
 
-    async fn remove_sign(&self, at: &Address, message: &str, sign: &str) -> Result<(), ChatError>;
+    /// A sign that fades by itself needs no removing.
+    async fn remove_sign(
+        &self,
+        _at: &Address,
+        _message: &str,
+        _sign: &str,
+    ) -> Result<(), ChatError> {
+        Ok(())
+    }
+}
+
+/// Something to do with whichever service a channel is on. A closure can't be generic over that.
+pub trait Task {
+    type Output;
+
+    async fn run(self, context: &ChannelContext<'_>, service: impl Service) -> Self::Output;
 }
 
 pub type OnMessage<'a> = &'a dyn Fn(Message) -> anyhow::Result<()>;

@@ -12,15 +12,74 @@ use super::error::ConfigError;
 use super::values::{ChatService, PositiveDuration};
 use crate::name::Name;
 
+/// Each service has one row, in the order in which `setup` offers them.
+const PROFILES: &[Profile] = &[
+    Profile {
+        service: ChatService::Telegram,
+        base_url: "https://api.telegram.org",
+        token_env: "TELEGRAM_BOT_TOKEN",
+        credentials: Credentials::Token,
+        direct_chat_has_users_id: true,
+        advice: "Send /newbot to @BotFather, who gives you a token.",
+    },
+    Profile {
+        service: ChatService::Slack,
+        base_url: "https://slack.com/api",
+        token_env: "SLACK_BOT_TOKEN",
+        credentials: Credentials::TokenAndAppToken("SLACK_APP_TOKEN"),
+        direct_chat_has_users_id: false,
+        advice: "Make a Slack app with Socket Mode, as docs/chat.md says.",
+    },
+    Profile {
+        service: ChatService::DingTalk,
+        base_url: "https://api.dingtalk.com",
+        token_env: "DINGTALK_CLIENT_SECRET",
+        credentials: Credentials::AppIdAndSecret,
+        direct_chat_has_users_id: false,
+        advice: "Make an app with a robot in Stream mode, as docs/chat.md says.",
+    },
+    Profile {
+        service: ChatService::Feishu,
+        base_url: "https://open.feishu.cn",
+        token_env: "FEISHU_APP_SECRET",
+        credentials: Credentials::AppIdAndSecret,
+        direct_chat_has_users_id: false,
+        advice: "Make an app with a bot on a long connection, as docs/chat.md says.",
+    },
+];
+
+/// All that the settings and `setup` know of a service. Its wire is in `chat`.
+pub struct Profile {
+    service: ChatService,
+    /// The default of the setting with this name.
+    base_url: &'static str,
+    /// The default of the setting with this name.
+    token_env: &'static str,
+    credentials: Credentials,
+    /// Whether `setup` can take the owner's own id for that of their chat with the bot.
+    pub direct_chat_has_users_id: bool,
+    /// What `setup` says about where a bot comes from.
+    pub advice: &'static str,
+}
+
+/// What a bot signs in with.
+#[derive(PartialEq, Eq)]
+enum Credentials {
+    Token,
+    /// It holds the default of `app_token_env`.
+    TokenAndAppToken(&'static str),
+    AppIdAndSecret,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Channel {
     pub name: Name,
     pub service: ChatService,
     pub base_url: String,
-    /// DingTalk's client id, or Feishu's app id.
+    /// It is empty for a service that needs none.
     pub app_id: String,
     pub token_env: String,
-    /// Slack opens its socket with a second token.
+    /// The variable for a second token, with which some services open their socket.
     pub app_token_env: Option<String>,
     /// The chat that gets the owner's letters.
     pub owner: Option<String>,
@@ -56,6 +115,21 @@ pub(super) struct ChannelSection {
 enum ServiceId {
     Text(String),
     Number(i64),
+}
+
+impl ChatService {
+    pub fn all() -> impl Iterator<Item = Self> {
+        PROFILES.iter().map(|profile| profile.service)
+    }
+
+    pub fn profile(self) -> &'static Profile {
+        let profile = PROFILES.iter().find(|profile| profile.service == self);
+        profile.expect("every chat service has a row in `PROFILES`")
+    }
+
+    pub fn needs_app_id(self) -> bool {
+        self.profile().credentials == Credentials::AppIdAndSecret
+    }
 }
 
 impl Channel {
@@ -127,7 +201,7 @@ impl ChannelSection {
             .as_ref()
             .map(ServiceId::text)
             .unwrap_or_default();
-        if matches!(service, ChatService::DingTalk | ChatService::Feishu) && app_id.is_empty() {
+        if service.needs_app_id() && app_id.is_empty() {
             let cause = format!("{service} needs `app_id`, the id from the app's credentials page");
             return Err(ConfigError::new(name.span(), cause));
         }
@@ -142,22 +216,17 @@ impl ChannelSection {
             chats.insert(chat.clone(), known_agent(agent, agents)?);
         }
 
-        let (default_url, default_token_env) = match service {
-            ChatService::Slack => ("https://slack.com/api", "SLACK_BOT_TOKEN"),
-            ChatService::Telegram => ("https://api.telegram.org", "TELEGRAM_BOT_TOKEN"),
-            ChatService::DingTalk => ("https://api.dingtalk.com", "DINGTALK_CLIENT_SECRET"),
-            ChatService::Feishu => ("https://open.feishu.cn", "FEISHU_APP_SECRET"),
-        };
+        let profile = service.profile();
         let base_url = match &self.base_url {
             Some(url) => checks::base_url(url)?,
-            None => default_url.to_owned(),
+            None => profile.base_url.to_owned(),
         };
-        let token_env = variable_or(self.token_env.as_ref(), default_token_env)?;
-        let app_token_env = match service {
-            ChatService::Slack => {
-                Some(variable_or(self.app_token_env.as_ref(), "SLACK_APP_TOKEN")?)
+        let token_env = variable_or(self.token_env.as_ref(), profile.token_env)?;
+        let app_token_env = match profile.credentials {
+            Credentials::TokenAndAppToken(default) => {
+                Some(variable_or(self.app_token_env.as_ref(), default)?)
             }
-            _ => None,
+            Credentials::Token | Credentials::AppIdAndSecret => None,
         };
         let owner = self.owner.as_ref().map(|chat| chat.get_ref().text());
         let silence = self.silence.map_or(Duration::from_mins(1), |time| time.0);

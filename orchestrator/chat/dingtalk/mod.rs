@@ -26,7 +26,6 @@ use super::wire::{AccessToken, ApiResponse, embedded_json, id_or_text};
 
 /// A robot has no typing sign, so it puts this reaction on the message.
 const SIGN: &str = "🤔思考中";
-const MOST_MEGABYTES: usize = 20;
 const MESSAGE_TOPIC: &str = "/v1.0/im/bot/messages/get";
 /// How a group's id starts. A direct chat goes by its person's staff id.
 const GROUP_PREFIX: &str = "cid";
@@ -39,6 +38,7 @@ pub struct DingTalk<'a> {
 
 impl<'a> Service for DingTalk<'a> {
     const LONGEST_MESSAGE: usize = 3_500;
+    const MOST_MEGABYTES: usize = 20;
     /// Only a card can be edited, and each edit uses up one of a month's few calls.
     const MOST_EDITS: usize = 0;
 
@@ -111,7 +111,6 @@ impl<'a> Service for DingTalk<'a> {
     }
 
     async fn upload(&self, to: &Address, file: Upload) -> Result<(), ChatError> {
-        file.check_size(MOST_MEGABYTES)?;
         let name = file.name.clone();
         let message = if file.is_picture() {
             (
@@ -127,10 +126,6 @@ impl<'a> Service for DingTalk<'a> {
             )
         };
         self.post(to, message).await
-    }
-
-    async fn edit(&self, _: &Address, _: &str, _: &str) -> Result<(), ChatError> {
-        Err(ErrorKind::Permanent.because("a message can't be edited"))
     }
 
     async fn show_sign(&self, _: &Address, message: &str) -> Result<String, ChatError> {

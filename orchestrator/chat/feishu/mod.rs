@@ -24,7 +24,6 @@ use super::wire::{AccessToken, ApiResponse, id_or_text, with_json};
 use crate::id::Id;
 
 const MESSAGES: &str = "open-apis/im/v1/messages";
-const MOST_MEGABYTES: usize = 30;
 const REFUSED_BY_AUDIT: i64 = 230_028;
 const MONTHS_CALLS_USED_UP: i64 = 99_991_403;
 /// The message that a reply is for has been recalled or deleted.
@@ -39,6 +38,7 @@ pub struct Feishu<'a> {
 
 impl<'a> Service for Feishu<'a> {
     const LONGEST_MESSAGE: usize = 3_500;
+    const MOST_MEGABYTES: usize = 30;
     const MOST_EDITS: usize = 20;
 
     type Connection = Connection<'a>;
@@ -114,7 +114,6 @@ impl<'a> Service for Feishu<'a> {
     }
 
     async fn upload(&self, to: &Address, file: Upload) -> Result<(), ChatError> {
-        file.check_size(MOST_MEGABYTES)?;
         let key = file.key;
         let (kind, form) = if file.is_picture() {
             ("image", Form::new().text("image_type", "message"))

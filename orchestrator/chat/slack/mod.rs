@@ -25,14 +25,14 @@ const SIGN: &str = "eyes";
 /// How long to pause when Slack limits the rate and doesn't say for how long.
 const DEFAULT_RETRY_AFTER: Duration = Duration::from_secs(30);
 
-const MOST_MEGABYTES: usize = 1_000;
-
 pub struct Slack<'a> {
     context: &'a ChannelContext<'a>,
 }
 
 impl<'a> Service for Slack<'a> {
     const LONGEST_MESSAGE: usize = 4_000;
+    const MOST_MEGABYTES: usize = 1_000;
+    const MOST_EDITS: usize = usize::MAX;
     const PREFIX: char = '!';
 
     type Connection = Socket<'a>;
@@ -120,7 +120,6 @@ impl<'a> Service for Slack<'a> {
     }
 
     async fn upload(&self, to: &Address, file: Upload) -> Result<(), ChatError> {
-        file.check_size(MOST_MEGABYTES)?;
         let variable = &self.context.channel.token_env;
         let form = [
             ("filename", file.name),

@@ -21,7 +21,6 @@ use super::service::{OnMessage, Post, Service};
 use super::wire::{ApiResponse, id_or_text, items};
 use crate::mailbox::link::Way;
 
-const MOST_MEGABYTES: usize = 50;
 const PRIVACY_MODE: &str = "the bot is in privacy mode, so in a group it hears only commands and \
                             replies to it. To change that, send /setprivacy to @BotFather, and \
                             then add the bot to the group again";
@@ -34,6 +33,8 @@ pub struct Telegram<'a> {
 
 impl Service for Telegram<'_> {
     const LONGEST_MESSAGE: usize = 4_096;
+    const MOST_MEGABYTES: usize = 50;
+    const MOST_EDITS: usize = usize::MAX;
     const SIGN_FADES_AFTER: Option<Duration> = Some(Duration::from_secs(4));
 
     /// Polling has no connection to keep, only the bot's own name.
@@ -119,7 +120,6 @@ impl Service for Telegram<'_> {
 
     /// A picture of an extreme shape is taken only as a document.
     async fn upload(&self, to: &Address, file: Upload) -> Result<(), ChatError> {
-        file.check_size(MOST_MEGABYTES)?;
         if file.is_picture() {
             match self.send_file("sendPhoto", "photo", to, file.clone()).await {
                 Err(error) if error.kind == ErrorKind::Permanent => {}
@@ -141,11 +141,6 @@ impl Service for Telegram<'_> {
         body["action"] = "typing".into();
         self.ask("sendChatAction", &body).await?;
         Ok(String::new())
-    }
-
-    /// The sign fades by itself, and goes with the bot's next message.
-    async fn remove_sign(&self, _: &Address, _: &str, _: &str) -> Result<(), ChatError> {
-        Ok(())
     }
 }
 

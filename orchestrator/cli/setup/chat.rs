@@ -11,26 +11,6 @@ use crate::home::{Home, SETTINGS};
 use crate::problem::{Misuse, explain};
 use crate::team::Team;
 
-/// Each service, and where its bot comes from.
-const SERVICES: [(ChatService, &str); 4] = [
-    (
-        ChatService::Telegram,
-        "Send /newbot to @BotFather, who gives you a token.",
-    ),
-    (
-        ChatService::Slack,
-        "Make a Slack app with Socket Mode, as docs/chat.md says.",
-    ),
-    (
-        ChatService::DingTalk,
-        "Make an app with a robot in Stream mode, as docs/chat.md says.",
-    ),
-    (
-        ChatService::Feishu,
-        "Make an app with a bot on a long connection, as docs/chat.md says.",
-    ),
-];
-
 /// A channel's section, as far as it is known.
 struct Section {
     service: ChatService,
@@ -80,13 +60,14 @@ impl Guide<'_> {
             }
             (None, Some(terminal)) if channels.is_empty() => {
                 let mut items = vec!["not now".to_owned()];
-                items.extend(SERVICES.map(|(service, _)| service.to_string()));
+                items.extend(ChatService::all().map(|service| service.to_string()));
                 let chosen = terminal.choose("Talk to the team from your phone?", &items, 0)?;
-                Ok(chosen.checked_sub(1).map(|place| {
-                    let (service, advice) = SERVICES[place];
-                    self.say(advice);
-                    service
-                }))
+                let place = chosen.checked_sub(1);
+                let service = place.and_then(|place| ChatService::all().nth(place));
+                if let Some(service) = service {
+                    self.say(service.profile().advice);
+                }
+                Ok(service)
             }
             (given, _) => Ok(given),
         }
@@ -95,8 +76,10 @@ impl Guide<'_> {
     fn first_draft(&self, service: ChatService) -> Result<Section> {
         let given = &self.given.chat;
         let mut app_id = given.app_id.clone();
-        let needs_app_id = matches!(service, ChatService::DingTalk | ChatService::Feishu);
-        if let (true, None, Some(terminal)) = (needs_app_id, &app_id, &self.terminal) {
+        if app_id.is_none()
+            && service.needs_app_id()
+            && let Some(terminal) = &self.terminal
+        {
             app_id = Some(terminal.text("The app's id", "")?);
         }
         if given.user.is_none() && self.terminal.is_none() {
@@ -105,11 +88,10 @@ impl Guide<'_> {
                  finds it"
             )));
         }
-        // On Telegram a private chat has its user's id.
         let own_chat = given
             .user
             .clone()
-            .filter(|_| service == ChatService::Telegram);
+            .filter(|_| service.profile().direct_chat_has_users_id);
         Ok(Section {
             service,
             base_url: given.url.as_ref().map(ToString::to_string),
