@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::redirect::Policy;
-use reqwest::{ClientBuilder, Url};
+use reqwest::{ClientBuilder, Response, Url};
 
 use crate::tls::Trust;
 
@@ -65,10 +65,38 @@ pub fn is_loopback(url: &str) -> bool {
         return false;
     };
     let host = url.host_str().unwrap_or_default();
-    match host.trim_matches(['[', ']']).parse::<IpAddr>() {
-        Ok(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
-        Err(_) => host.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
+    match ip_of(host) {
+        Some(address) => address.to_canonical().is_loopback() || address.is_unspecified(),
+        None => host.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
     }
+}
+
+/// A URL's host without the brackets that it has around an IPv6 address.
+pub fn without_brackets(host: &str) -> &str {
+    host.trim_matches(['[', ']'])
+}
+
+/// The address that a URL's host spells out. Returns `None` for a name.
+pub fn ip_of(host: &str) -> Option<IpAddr> {
+    without_brackets(host).parse().ok()
+}
+
+/// Adds to `body` until the response ends, or `body` is larger than `most`. An error has no URL,
+/// since that may hold a key.
+pub async fn read_up_to(
+    most: usize,
+    response: &mut Response,
+    body: &mut Vec<u8>,
+) -> reqwest::Result<()> {
+    while body.len() <= most
+        && let Some(chunk) = response
+            .chunk()
+            .await
+            .map_err(reqwest::Error::without_url)?
+    {
+        body.extend(chunk);
+    }
+    Ok(())
 }
 
 /// The innermost error, which is the one that says what went wrong.

@@ -20,7 +20,7 @@ pub struct Fingerprint(String);
 pub enum Trust {
     /// Whatever the system trusts.
     System,
-    /// The same, for a server whose settings could pin its certificate, as the error then says.
+    /// Like `System`, for a server whose settings could pin a certificate. The error says how.
     Unpinned,
     /// Only this certificate, whatever its names and dates.
     Pinned(Fingerprint),
@@ -72,21 +72,19 @@ impl ServerCertVerifier for Verifier {
     ) -> Result<ServerCertVerified, Error> {
         // No pin helps here, since the server's signature can't be checked against it.
         if ParsedCertificate::try_from(certificate).is_err() {
-            return Err(Error::General(
-                "its certificate can't be read, and may be of the old version 1. Give it a new one, as \
-                 `openssl req -x509` makes them".into(),
-            ));
+            let cause = "its certificate can't be read, and may be of the old version 1. Give it a \
+                         new one, as `openssl req -x509` makes them";
+            return Err(Error::General(cause.into()));
         }
         let shown = Fingerprint::of(certificate);
         if let Trust::Pinned(pinned) = &self.trust {
-            let remedy = "If you have renewed it, change `certificate` in its settings";
-            return (shown == *pinned)
-                .then(ServerCertVerified::assertion)
-                .ok_or_else(|| {
-                    Error::General(format!(
-                        "its certificate is not the pinned one, but {shown}. {remedy}"
-                    ))
-                });
+            if shown == *pinned {
+                return Ok(ServerCertVerified::assertion());
+            }
+            return Err(Error::General(format!(
+                "its certificate is not the pinned one, but {shown}. If you have renewed it, \
+                 change `certificate` in its settings"
+            )));
         }
 
         let system = self
@@ -96,8 +94,8 @@ impl ServerCertVerifier for Verifier {
             system.verify_server_cert(certificate, intermediates, name, ocsp, now)
         });
         match verdict {
-            // OpenSSL marks a self-signed certificate as an authority, and none of those passes as a
-            // server's. Its dates have been checked by then.
+            // OpenSSL marks a self-signed certificate as an authority, and none of those passes as
+            // a server's. Its dates have been checked by then.
             Err(Error::InvalidCertificate(CertificateError::Other(_)))
                 if is_itself_trusted(certificate) =>
             {
@@ -108,7 +106,8 @@ impl ServerCertVerifier for Verifier {
                 Ok(ServerCertVerified::assertion())
             }
             Err(_) if matches!(self.trust, Trust::Unpinned) => Err(Error::General(format!(
-                "its certificate is not trusted. If it is the server's own, add `certificate = \"{shown}\"` to its settings"
+                "its certificate is not trusted. If it is the server's own, add \
+                 `certificate = \"{shown}\"` to its settings"
             ))),
             verdict => verdict,
         }
@@ -174,9 +173,8 @@ impl FromStr for Fingerprint {
         let digits = typed.rsplit('=').next().unwrap_or_default().trim();
         let digits = digits.trim_start_matches("SHA256").replace([':', ' '], "");
         if digits.len() != 64 || !digits.chars().all(|c| c.is_ascii_hexdigit()) {
-            return Err(
-                "write the certificate's SHA-256 fingerprint, which `openssl x509 -noout -fingerprint -sha256 -in FILE` prints",
-            );
+            return Err("write the certificate's SHA-256 fingerprint, which \
+                 `openssl x509 -noout -fingerprint -sha256 -in FILE` prints");
         }
         let pairs: Vec<_> = (0..64)
             .step_by(2)

@@ -4,8 +4,6 @@ use std::fmt;
 use std::fs::File;
 use std::io::Read;
 
-use crate::home::Home;
-use crate::store;
 use anyhow::{Result, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
@@ -14,15 +12,17 @@ use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
 
 use super::{Blob, Format};
-use crate::config::Size;
+use crate::config::{Secrets, Size};
+use crate::home::Home;
 use crate::problem::Misuse;
 use crate::team::Team;
-use crate::text;
+use crate::{store, text};
 
 pub const LARGEST_FILE: usize = 100 << 20;
 /// The most that one letter can have.
 pub const MOST_ATTACHMENTS: usize = 20;
-const TOO_LARGE: &str = "it is over 100 MiB; shrink it or split it";
+/// What is said of a file that is larger than [`LARGEST_FILE`].
+pub const TOO_LARGE: &str = "it is over 100 MiB; shrink it or split it";
 const LONGEST_NAME: usize = 120;
 
 /// This type is a stored format.
@@ -55,44 +55,18 @@ pub struct Upload {
 }
 
 impl Attachment {
-    /// Keeps a file in the store. A secret in a text file goes no further than one in a letter does.
-    pub fn store(team: &Team, name: &str, mut bytes: Vec<u8>) -> Result<Self> {
-        let mut name = team.settings.secrets.mask(safe_name(name));
-        // Some chat services give a file no name of its own.
-        if let Some(kind) =
-            infer::get(&bytes).filter(|_| !name.contains('.') && Format::of(&bytes).is_media())
-        {
-            name = format!("{name}.{}", kind.extension());
-        }
+    /// Keeps a file in the store. A secret in a text file goes no further than one in a letter
+    /// does.
+    pub fn store(team: &Team, name: &str, bytes: Vec<u8>) -> Result<Self> {
+        let secrets = &team.settings.secrets;
+        let name = with_extension(secrets.mask(safe_name(name)), &bytes);
         ensure!(
             bytes.len() <= LARGEST_FILE,
             Misuse(format!("can't attach {name}: {TOO_LARGE}"))
         );
-        let whole_text = text::decode(&bytes).ok();
-        let by_name = || mime_guess::from_path(&name).first_raw();
-        let media_type = match &whole_text {
-            Some(text) if !text.starts_with("%PDF-") => by_name().unwrap_or("text/plain"),
-            _ => infer::get(&bytes)
-                .map(|kind| kind.mime_type())
-                .or_else(by_name)
-                .unwrap_or("application/octet-stream"),
-        };
-        if let Some(text) = whole_text {
-            let masked = team.settings.secrets.mask(&text);
-            if masked != text {
-                bytes = masked.into_bytes();
-            }
-        } else if Format::of(&bytes) == Format::Other(None) || Format::of(&bytes) == Format::Text {
-            // In an older encoding, a secret is among the stretches that are UTF-8 as well.
-            let masked = bytes.utf8_chunks().flat_map(|it| {
-                [
-                    team.settings.secrets.mask(it.valid()).as_bytes(),
-                    it.invalid(),
-                ]
-                .concat()
-            });
-            bytes = masked.collect();
-        }
+        let text = text::decode(&bytes).ok();
+        let media_type = media_type_of(&name, &bytes, text.as_deref());
+        let bytes = without_secrets(secrets, bytes, text.as_deref());
         let extension = Utf8Path::new(&name).extension().unwrap_or_default();
         Ok(Self {
             blob: Blob::store(&team.home, &bytes, extension)?,
@@ -120,7 +94,8 @@ impl Attachment {
             return Ok(());
         }
         Err(Misuse(format!(
-            "a letter can have {MOST_ATTACHMENTS} attachments, and not {count}; send the rest in another"
+            "a letter can have {MOST_ATTACHMENTS} attachments, and not {count}; send the rest \
+             in another"
         )))
     }
 
@@ -170,6 +145,49 @@ impl Upload {
         })?;
         Attachment::store(team, &self.name, bytes)
     }
+}
+
+/// Adds an extension to a name that has none, since some chat services give a file no name.
+fn with_extension(name: String, bytes: &[u8]) -> String {
+    match infer::get(bytes) {
+        Some(kind) if !name.contains('.') && Format::of(bytes).is_media() => {
+            format!("{name}.{}", kind.extension())
+        }
+        _ => name,
+    }
+}
+
+/// `text` is what the bytes decode to, if they do. Text goes by its name, and all else by its
+/// bytes.
+fn media_type_of(name: &str, bytes: &[u8], text: Option<&str>) -> &'static str {
+    let by_name = mime_guess::from_path(name).first_raw();
+    if text.is_some_and(|text| !text.starts_with("%PDF-")) {
+        return by_name.unwrap_or("text/plain");
+    }
+    let by_bytes = infer::get(bytes).map(|kind| kind.mime_type());
+    by_bytes.or(by_name).unwrap_or("application/octet-stream")
+}
+
+/// `text` is what the bytes decode to, if they do. A file that holds no secret keeps every byte.
+fn without_secrets(secrets: &Secrets, bytes: Vec<u8>, text: Option<&str>) -> Vec<u8> {
+    if let Some(text) = text {
+        let masked = secrets.mask(text);
+        return if masked == text {
+            bytes
+        } else {
+            masked.into_bytes()
+        };
+    }
+    if !matches!(Format::of(&bytes), Format::Text | Format::Other(None)) {
+        return bytes;
+    }
+    // In an older encoding, a secret is among the stretches that are UTF-8 as well.
+    let mut masked = Vec::with_capacity(bytes.len());
+    for chunk in bytes.utf8_chunks() {
+        masked.extend(secrets.mask(chunk.valid()).as_bytes());
+        masked.extend(chunk.invalid());
+    }
+    masked
 }
 
 /// The bytes of a plain file that is no larger than [`LARGEST_FILE`].

@@ -4,7 +4,7 @@ use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
 
 use anyhow::{Context, Result};
-use camino::Utf8PathBuf;
+use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::home::{BLOBS, Home};
@@ -14,9 +14,9 @@ use crate::{clock, store};
 const LONGEST_EXTENSION: usize = 8;
 const NO_EXTENSION: &str = "bin";
 
-/// The extension of the contents that are kept for `undo`, and the rule that keeps them out of git.
-/// They may be of private files from outside the home.
+/// The extension of the contents that are kept for `undo`.
 const FOR_UNDO: &str = "undo";
+/// Those contents stay out of git, since they may be of private files from outside the home.
 const OUT_OF_GIT: &str = "/.gitignore\n*.undo\n";
 
 /// It is written as its path from the home, and no other path can be read as one.
@@ -41,8 +41,8 @@ impl Blob {
         if !store::create(&path, bytes)? && !fs::read(&path).is_ok_and(|held| held == bytes) {
             store::replace(&path, bytes)?;
         }
-        // Neither matters much. Retention spares what is fresh, and an editor heeds the mode.
-        let _ = File::open(&path).and_then(|file| file.set_modified(clock::now().into()));
+        touch(&path);
+        // The mode is only a hint to editors, so a failure to set it doesn't matter.
         let _ = fs::set_permissions(&path, Permissions::from_mode(0o444));
         Ok(blob)
     }
@@ -66,8 +66,7 @@ impl Blob {
         {
             return Err(error);
         }
-        // Retention goes by this time, and it matters little.
-        let _ = File::open(&path).and_then(|file| file.set_modified(clock::now().into()));
+        touch(&path);
         Ok(blob)
     }
 
@@ -95,6 +94,11 @@ impl Blob {
             extension: extension.into(),
         })
     }
+}
+
+/// Dates a blob anew, since retention spares what is fresh. A failure matters little.
+fn touch(path: &Utf8Path) {
+    let _ = File::open(path).and_then(|file| file.set_modified(clock::now().into()));
 }
 
 fn is_extension(text: &str) -> bool {

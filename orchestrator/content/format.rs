@@ -12,6 +12,7 @@ const MAIN_PARTS: [(&str, &[u8]); 3] = [
     ("xlsx", b"xl/workbook"),
     ("pptx", b"ppt/presentation"),
 ];
+/// So much of a zip file's end is searched for those parts.
 const LISTING: usize = 1 << 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,7 +22,8 @@ pub enum Format {
     Pdf,
     /// It is what Office saves with this extension.
     Office(&'static str),
-    /// Sound, or a video of which only the sound counts, with the extension that services know it by.
+    /// Sound, or a video of which only the sound counts, with the extension that services know it
+    /// by.
     Recording(&'static str),
     /// It has this media type, if that is known.
     Other(Option<&'static str>),
@@ -64,8 +66,8 @@ impl Format {
     }
 }
 
-/// Whether a picture or a PDF lacks its end, as while it is being copied. Their readers would show what
-/// there is, and say nothing.
+/// Whether a picture or a PDF lacks its end, as while it is being copied. Their readers would show
+/// what there is, and say nothing.
 pub fn stops_short(bytes: &[u8]) -> bool {
     match Format::of(bytes) {
         Format::Pdf => {
@@ -81,7 +83,8 @@ pub fn stops_short(bytes: &[u8]) -> bool {
     }
 }
 
-/// What follows the segments at its start. One of those may hold a thumbnail, with an end of its own.
+/// What follows the segments at its start. One of those may hold a thumbnail, with an end of its
+/// own.
 fn pixels_of_jpeg(bytes: &[u8]) -> &[u8] {
     const START_OF_SCAN: u8 = 0xda;
     let mut rest = &bytes[2..];

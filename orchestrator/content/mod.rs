@@ -7,7 +7,9 @@ mod format;
 
 use serde::{Deserialize, Serialize};
 
-pub use attachment::{Attachment, LARGEST_FILE, MOST_ATTACHMENTS, Upload, read_file, safe_name};
+pub use attachment::{
+    Attachment, LARGEST_FILE, MOST_ATTACHMENTS, TOO_LARGE, Upload, read_file, safe_name,
+};
 pub use blob::Blob;
 pub use format::{Format, stops_short};
 

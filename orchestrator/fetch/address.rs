@@ -5,6 +5,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
 use reqwest::Url;
 
 use crate::config::Host;
+use crate::http;
 
 /// Whether an agent may connect to `address`, which the URL's `host` resolves to.
 pub fn is_allowed(host: &str, address: SocketAddr, grants: &[Host]) -> bool {
@@ -26,7 +27,8 @@ pub fn is_below(url: &Url, base: &Url) -> bool {
         && !decoded.contains("/../")
 }
 
-/// Whether a URL's path and query are too plain to hold another address, or to have a server build one.
+/// Whether a URL's path and query are too plain to hold another address, or to have a server build
+/// one.
 pub fn is_plain(url: &Url) -> bool {
     let sent = format!("{}{}", url.path(), url.query().unwrap_or_default());
     let is_plain = |c: char| c.is_ascii_alphanumeric() || "/_-=&+,".contains(c);
@@ -62,7 +64,7 @@ pub fn is_on_the_internet(url: &str) -> bool {
         return false;
     };
     let host = url.host_str().unwrap_or_default();
-    if let Ok(address) = host.trim_matches(['[', ']']).parse() {
+    if let Some(address) = http::ip_of(host) {
         return is_public(address);
     }
     // These are the names within a tailnet and within a Kubernetes cluster.

@@ -14,7 +14,6 @@ use reqwest::{Client, Method, Response, Url};
 
 pub use page::{Body, CUT_SHORT, Data, Page};
 pub use proxy::Proxy;
-
 pub use route::refuse_if_surely_private;
 
 use route::Route;
@@ -59,7 +58,8 @@ impl Request {
         .await
     }
 
-    /// Like [`Self::send`], for a reply that a program reads: it is whole, and as the server wrote it.
+    /// Like [`Self::send`], for a reply that a program reads: it is whole, and as the server wrote
+    /// it.
     pub async fn send_for_data(self) -> Result<Data> {
         within(self.limit, async {
             Data::read(self.follow_redirects().await?).await
@@ -135,6 +135,7 @@ impl Request {
     }
 }
 
+/// Fails if the work takes longer than the limit.
 pub async fn within<T>(limit: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
     let too_late = |_| {
         anyhow!(

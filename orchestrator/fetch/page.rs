@@ -1,18 +1,17 @@
 //! Reading a response, as text or as a file. Its first bytes say more than its declared type.
 
-use anyhow::{Result, ensure};
-use encoding_rs::{Encoding, UTF_8};
-use reqwest::header::CONTENT_TYPE;
-use reqwest::{Response, StatusCode, Url};
-
 use std::sync::LazyLock;
 
-use anyhow::bail;
+use anyhow::{Result, bail, ensure};
+use encoding_rs::{Encoding, UTF_8};
 use regex_lite::{Captures, Regex};
+use reqwest::header::CONTENT_TYPE;
+use reqwest::{Response, StatusCode, Url};
 use serde::de::IgnoredAny;
 use serde_json::Value;
 
 use crate::content::{Format, LARGEST_FILE};
+use crate::http::read_up_to;
 use crate::text::{self, html};
 
 /// How the text of a page ends if that was too long.
@@ -40,8 +39,9 @@ const TEXT_SYNTAXES: &[&str] = &[
 
 /// A page with scripts and less text than this has not drawn itself yet.
 const LEAST_TEXT: usize = 500;
-const NEEDS_SCRIPTS: &str = "[The page has little text and has scripts, which are not run here, so it may need \
-                             them. Look for its API or its feed, or for another source.]";
+const NEEDS_SCRIPTS: &str = "[The page has little text and has scripts, which are not run here, so \
+                             it may need them. Look for its API or its feed, or for another \
+                             source.]";
 
 /// What a response says that its body is.
 #[derive(PartialEq, Eq)]
@@ -64,7 +64,7 @@ pub enum Body {
     File { name: String, bytes: Vec<u8> },
 }
 
-/// A reply that no model is shown as it is, and that may so be much larger than a page.
+/// A reply that a program reads. No model is shown it whole, so it may be much larger than a page.
 pub struct Data {
     /// The address after any redirects.
     pub url: Url,
@@ -239,19 +239,6 @@ impl Declared {
             Self::Binary
         }
     }
-}
-
-/// Reads until the body ends, or is known to be larger than this.
-async fn read_up_to(most: usize, response: &mut Response, body: &mut Vec<u8>) -> Result<()> {
-    while body.len() <= most
-        && let Some(chunk) = response
-            .chunk()
-            .await
-            .map_err(reqwest::Error::without_url)?
-    {
-        body.extend(chunk);
-    }
-    Ok(())
 }
 
 /// The encoding that a header or HTML names.

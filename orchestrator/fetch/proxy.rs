@@ -1,10 +1,11 @@
-//! The way out for a command that may reach only listed hosts: an HTTP proxy on loopback, which lives
-//! as long as the command. The sandbox lets the command connect to it, and to nothing that is not listed.
+//! The way out for a command that may reach only listed hosts: an HTTP proxy on loopback, which
+//! lives as long as the command. The sandbox lets the command connect to it, and to nothing that is
+//! not listed.
 
 use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use anyhow::{Context, Result, bail};
 use hyper::service::Service;
@@ -27,6 +28,9 @@ const LARGEST_HEAD: u64 = 64 << 10;
 /// Later connections wait, so that no command can use up the runtime's descriptors.
 const MOST_CONNECTIONS: usize = 64;
 const MOST_FAILURES_KEPT: usize = 10;
+/// Its body never comes, so that curl fails, and doesn't save the refusal as the file.
+const REFUSAL: &str =
+    "HTTP/1.1 403 Refused by the sandbox\r\nContent-Length: 1\r\nConnection: close\r\n\r\n";
 
 pub struct Proxy {
     pub port: u16,
@@ -76,11 +80,7 @@ impl Proxy {
     }
 
     pub fn failures(&self) -> BTreeSet<String> {
-        self.shared
-            .failures
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .clone()
+        self.shared.failures().clone()
     }
 }
 
@@ -121,9 +121,7 @@ impl Shared {
             Ok(server) => server,
             Err(cause) => {
                 self.note_failure(&cause);
-                // The body never comes, so that curl fails, and doesn't save the refusal as the file.
-                let answer = "HTTP/1.1 403 Refused by the sandbox\r\nContent-Length: 1\r\nConnection: close\r\n\r\n";
-                return Ok(client.write_all(answer.as_bytes()).await?);
+                return Ok(client.write_all(REFUSAL.as_bytes()).await?);
             }
         };
         self.has_connected.store(true, Ordering::SeqCst);
@@ -164,9 +162,13 @@ impl Shared {
         connected.with_context(|| format!("{host}:{port} is allowed, and can't be reached"))
     }
 
+    fn failures(&self) -> MutexGuard<'_, BTreeSet<String>> {
+        self.failures.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
     fn note_failure(&self, cause: &anyhow::Error) {
         let sentence = text::gist(&format!("{cause:#}."), 400);
-        let mut failures = self.failures.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut failures = self.failures();
         if failures.len() < MOST_FAILURES_KEPT {
             failures.insert(sentence);
         }

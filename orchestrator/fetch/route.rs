@@ -22,8 +22,8 @@ impl Route {
         let host = url.host_str().context("the address has no host")?;
         let port = url
             .port_or_known_default()
-            .context("the address has no host")?;
-        let looked_up = tokio::net::lookup_host((host.trim_matches(['[', ']']), port)).await;
+            .context("the address has no port")?;
+        let looked_up = tokio::net::lookup_host((http::without_brackets(host), port)).await;
         let found: Vec<_> = looked_up.into_iter().flatten().collect();
         let is_stand_in =
             |found: &SocketAddr| url.domain().is_some() && address::is_stand_in(found.ip());
@@ -52,14 +52,14 @@ impl Route {
     }
 }
 
-/// Fails if no lookup could make the URL's host one that is allowed. Nothing is looked up, since that
-/// would carry the name out.
+/// Fails if no lookup could make the URL's host one that is allowed. Nothing is looked up, since
+/// that would carry the name out.
 pub fn refuse_if_surely_private(url: &Url, grants: &[Host]) -> Result<()> {
     let host = url.host_str().unwrap_or_default();
     let port = url.port_or_known_default().unwrap_or_default();
-    let is_private = match host.trim_matches(['[', ']']).parse() {
-        Ok(ip) => !address::is_allowed(host, SocketAddr::new(ip, port), grants),
-        Err(_) => grants.is_empty() && !address::is_public_name(host),
+    let is_private = match http::ip_of(host) {
+        Some(ip) => !address::is_allowed(host, SocketAddr::new(ip, port), grants),
+        None => grants.is_empty() && !address::is_public_name(host),
     };
     if is_private {
         Err(needs_grant(host, port))
@@ -70,6 +70,7 @@ pub fn refuse_if_surely_private(url: &Url, grants: &[Host]) -> Result<()> {
 
 fn needs_grant(host: &str, port: u16) -> anyhow::Error {
     anyhow!(
-        "{host}:{port} is a private address, which needs a `hosts` grant from the owner. `ask_access` can ask for it"
+        "{host}:{port} is a private address, which needs a `hosts` grant from the owner. \
+         `ask_access` can ask for it"
     )
 }

@@ -70,7 +70,8 @@ pub fn results(provider: SearchProvider, page: &Page) -> Result<String> {
     match status.as_u16() {
         200..300 => {}
         403 if is_searxng => bail!(
-            "SearXNG answered {status}. The owner must add `json` to `search.formats` in its settings.yml"
+            "SearXNG answered {status}. The owner must add `json` to `search.formats` in \
+             its settings.yml"
         ),
         429 if is_searxng => {
             bail!("SearXNG's limiter refuses this machine. The owner must let it pass")

@@ -15,7 +15,8 @@ use crate::text;
 const MEMORY_LIMIT: u64 = 3 << 30;
 
 pub fn main() -> ExitCode {
-    // The limit on time ends a child whose parent has died. A lower limit that is set already stays.
+    // The limit on time ends a child whose parent has died. A lower limit that is set already
+    // stays.
     for (resource, most) in [
         (Resource::As, MEMORY_LIMIT),
         (Resource::Cpu, 2 * TIME_LIMIT.as_secs()),

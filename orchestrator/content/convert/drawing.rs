@@ -21,7 +21,8 @@ pub fn render(svg: &[u8]) -> Result<Encoded> {
         .map_err(|cause| anyhow!("{cause}"))?;
     if let Some(letter) = letter_without_a_font(tree.root()) {
         bail!(
-            "no font on this machine has “{letter}”. For Chinese, the owner can install fonts-noto-cjk"
+            "no font on this machine has “{letter}”. For Chinese, the owner can install \
+             fonts-noto-cjk"
         );
     }
     let size = tree.size();

@@ -14,6 +14,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use reqwest::Url;
 use serde::{Deserialize, Serialize};
 
 pub use child::main;
@@ -23,7 +24,6 @@ use crate::home::Home;
 use crate::problem::Misuse;
 use crate::stop::Stop;
 use crate::{sandbox, text};
-use reqwest::Url;
 
 /// The first argument of the child process.
 pub const FLAG: &str = "--convert";
@@ -44,7 +44,7 @@ enum Job {
     Recording,
 }
 
-/// What the child gives back, unless it gives a cause.
+/// What the child answers if it succeeds. Otherwise it answers why the file can't be read.
 #[derive(Default, Serialize, Deserialize)]
 struct Converted {
     text: String,
@@ -52,6 +52,7 @@ struct Converted {
     length: Option<Duration>,
 }
 
+/// A picture on its way from the child.
 #[derive(Serialize, Deserialize)]
 struct Encoded {
     /// Which part of its file it shows, or how.

@@ -117,7 +117,8 @@ fn letters_of(glyph: &Glyph<'_>) -> String {
         (Some(BfString::Char(c)), _) if is_typographers_form(c) => c.nfkc().collect(),
         (Some(BfString::Char(c)), _) => c.into(),
         (Some(BfString::String(letters)), _) => letters,
-        // TeX's bitmap fonts name no letters, but their codes are ligatures and then much like Latin-1.
+        // TeX's bitmap fonts name no letters, but their codes are ligatures and then much like
+        // Latin-1.
         (None, Glyph::Type3(_)) => match u8::try_from(glyph.char_code()) {
             Ok(code @ 27..=31) => ["ff", "fi", "fl", "ffi", "ffl"][usize::from(code - 27)].into(),
             Ok(code @ (33..=126 | 192..=254)) => char::from(code).into(),
@@ -127,8 +128,8 @@ fn letters_of(glyph: &Glyph<'_>) -> String {
     }
 }
 
-/// A ligature, a joined form in Arabic, or a radical that a font has put for the Chinese character of
-/// the same shape. No search would find a word that holds one.
+/// A ligature, a joined form in Arabic, or a radical that a font has put for the Chinese character
+/// of the same shape. No search would find a word that holds one.
 fn is_typographers_form(c: char) -> bool {
     matches!(c, '\u{fb00}'..='\u{fdff}' | '\u{fe70}'..='\u{fefc}' | '\u{2f00}'..='\u{2fd5}')
 }

@@ -54,9 +54,11 @@ pub fn prepare(bytes: &[u8]) -> Result<Vec<Encoded>> {
     Ok(pieces)
 }
 
-/// Cuts a picture as tall as a whole web page into pieces, since its text could not be read once shrunk.
+/// Cuts a picture as tall as a whole web page into pieces, since its text could not be read once
+/// shrunk.
 fn screens_of(picture: DynamicImage) -> Vec<DynamicImage> {
-    let (width, height) = (picture.width(), picture.height());
+    let width = picture.width();
+    let height = picture.height();
     if height <= LONGEST_SIDE || height / 3 <= width {
         return vec![picture];
     }
