@@ -1,5 +1,6 @@
-//! Messages that are not whole when they come: their files are still on the server, or more pieces of
-//! an album or a paste may follow. Each is stored and acknowledged first, and acted on once it is whole.
+//! Messages that are not whole when they come: their files are still on the server, or more pieces
+//! of an album or a paste may follow. Each is stored and acknowledged first, and acted on once it
+//! is whole.
 
 use std::time::Duration;
 
@@ -10,21 +11,26 @@ use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
 use super::message::{Content, Message, RemoteFile, Words};
 use super::service::Service;
-use crate::content::{self, Attachment, LARGEST_FILE};
+use crate::content::{self, Attachment, LARGEST_FILE, TOO_LARGE};
+use crate::http;
 use crate::owner::Command;
 use crate::problem::explain;
 
-/// The next piece comes within this time, and is dated at most so many seconds later.
-const NEXT_PIECE: Duration = Duration::from_millis(800);
+/// How long to wait for a message's next piece.
+const WAIT_FOR_NEXT_PIECE: Duration = Duration::from_millis(800);
+/// The dates of two pieces of a paste are at most this far apart.
 const SECONDS_BETWEEN_PIECES: u64 = 2;
-/// A client cuts a long paste at a line's or a word's end, and leaves no shorter piece than this, in
-/// UTF-16 units. A piece of one of the full lengths was cut within a word.
+/// A client cuts a long paste at a line's or a word's end, and leaves no shorter piece than this,
+/// in UTF-16 units.
 const SHORTEST_PIECE: usize = 2_000;
+/// A piece of one of these lengths was cut within a word.
 const FULL_PIECES: [usize; 2] = [4_000, 4_096];
-const ATTEMPTS: u32 = 3;
+const DOWNLOAD_ATTEMPTS: u32 = 3;
+/// A download that takes longer than this gets a sign of work.
+const SIGN_AFTER: Duration = Duration::from_millis(400);
 
-/// Whether a message can't be acted on yet. One that is no command also waits for those before it in
-/// its chat, since it may be about their files.
+/// Whether a message can't be acted on yet. One that is no command also waits for those before it
+/// in its chat, since it may be about their files.
 pub fn must_wait(message: &Message, arriving: &[Message]) -> bool {
     let Some(words) = message.words() else {
         return false;
@@ -76,7 +82,7 @@ async fn complete_next<S: Service>(context: &ChannelContext<'_>, service: &S) ->
         .and_then(Message::words)
         .is_some_and(may_go_on)
     {
-        sleep(NEXT_PIECE).await;
+        sleep(WAIT_FOR_NEXT_PIECE).await;
         let known = pieces.len();
         pieces = first_pieces(context)?;
         if pieces.len() == known {
@@ -89,8 +95,8 @@ async fn complete_next<S: Service>(context: &ChannelContext<'_>, service: &S) ->
     let files = message.words().map(|words| words.files.as_slice());
     let attachments = download_all(context, service, &message, files.unwrap_or_default()).await;
     context.act(&message, attachments, S::PREFIX)?;
-    context.state.change(|marks| {
-        marks
+    context.state.change(|state| {
+        state
             .arriving
             .retain(|other| pieces.iter().all(|piece| piece.key != other.key));
     })?;
@@ -111,6 +117,7 @@ fn first_pieces(context: &ChannelContext<'_>) -> Result<Vec<Message>> {
     Ok(pieces)
 }
 
+/// The pieces as one message, which has the first one's key.
 fn joined(pieces: &[Message]) -> Option<Message> {
     let mut whole = pieces.first()?.words()?.clone();
     for pair in pieces.windows(2) {
@@ -156,7 +163,7 @@ async fn download_all(
     };
     // A large file must not keep the owner without a sign of life.
     let mut all = std::pin::pin!(all);
-    if let Ok(done) = tokio::time::timeout(NEXT_PIECE / 2, &mut all).await {
+    if let Ok(done) = tokio::time::timeout(SIGN_AFTER, &mut all).await {
         return done;
     }
     let (sign, done) = tokio::join!(service.show_sign(&message.address, &message.id), all);
@@ -177,7 +184,7 @@ async fn download(
     loop {
         match download_once(service, file).await {
             Err(error)
-                if attempt < ATTEMPTS
+                if attempt < DOWNLOAD_ATTEMPTS
                     && matches!(error.kind, ErrorKind::Transient | ErrorKind::Busy(_)) =>
             {
                 context.back_off(attempt, error.kind).await;
@@ -201,15 +208,16 @@ async fn download_once(service: &impl Service, file: &RemoteFile) -> Result<Vec<
     }
     let announced = response.content_length().unwrap_or_default() as usize;
     let mut bytes = Vec::new();
-    while announced.max(bytes.len()) <= LARGEST_FILE {
-        match response.chunk().await? {
-            Some(chunk) => bytes.extend(chunk),
-            None => return Ok(bytes),
-        }
+    if announced <= LARGEST_FILE {
+        http::read_up_to(LARGEST_FILE, &mut response, &mut bytes).await?;
     }
-    Err(ErrorKind::Permanent.because("it is over 100 MiB; shrink it or split it"))
+    if announced.max(bytes.len()) > LARGEST_FILE {
+        return Err(ErrorKind::Permanent.because(TOO_LARGE));
+    }
+    Ok(bytes)
 }
 
+/// Whether another piece of an album or a paste may follow.
 fn may_go_on(words: &Words) -> bool {
     words.album.is_some() || length(words) >= SHORTEST_PIECE
 }

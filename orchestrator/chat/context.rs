@@ -6,13 +6,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use reqwest::{Client, Method, RequestBuilder};
+use reqwest::{Client, Method, RequestBuilder, Url};
 use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
 
 use super::error::{ChatError, ErrorKind};
-use super::marks::StateFile;
 use super::progress::Queue;
+use super::state::StateFile;
 use super::wire::ApiResponse;
 use crate::config::Channel;
 use crate::home::KEYS;
@@ -20,8 +20,7 @@ use crate::http;
 use crate::mailbox::alert;
 use crate::mailbox::link::{self, Link, Notify, Way};
 use crate::problem::explain;
-use crate::team::Current;
-use crate::team::Team;
+use crate::team::{Current, Team};
 use crate::tls::Trust;
 
 const LONGEST_BACKOFF: Duration = Duration::from_mins(2);
@@ -119,6 +118,15 @@ impl<'a> ChannelContext<'a> {
         self.client
             .request(method, format!("{}/{path}", self.channel.base_url))
             .timeout(self.channel.silence)
+    }
+
+    /// Whether an address that a message names is the service's own: one under its `domain` over
+    /// HTTPS, or one on the server that `base_url` names.
+    pub fn is_services_own(&self, url: &Url, domain: &str) -> bool {
+        let suffix = format!(".{domain}");
+        let is_in_domain = url.domain().is_some_and(|name| name.ends_with(&suffix));
+        (is_in_domain && url.scheme() == "https")
+            || Url::parse(&self.channel.base_url).is_ok_and(|api| api.origin() == url.origin())
     }
 
     /// Records that the channel works this way. Call it only once something has come through, since

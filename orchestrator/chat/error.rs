@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::problem::explain;
-use crate::text;
+use crate::{http, text};
 
 const LONGEST_CAUSE: usize = 300;
 
@@ -43,7 +43,6 @@ impl From<anyhow::Error> for ChatError {
 impl From<reqwest::Error> for ChatError {
     fn from(error: reqwest::Error) -> Self {
         // The URL may hold a token or a ticket.
-        let error = anyhow::Error::from(error.without_url());
-        ErrorKind::Transient.because(error.root_cause().to_string())
+        ErrorKind::Transient.because(http::root_cause(&error.without_url()))
     }
 }

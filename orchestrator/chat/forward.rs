@@ -56,7 +56,7 @@ impl ChannelContext<'_> {
             forwarded.insert(file.name());
         }
         self.state
-            .change(|marks| marks.forwarded = Some(forwarded))?;
+            .change(|state| state.forwarded = Some(forwarded))?;
         Ok(backlog)
     }
 
@@ -86,7 +86,7 @@ impl ChannelContext<'_> {
         for address in self.destinations(team, &letter) {
             let conversation = address.conversation(self.channel);
             let id = Digest::of(file.name()).id().child(sent_at, &conversation);
-            // Git can bring back a letter, or the marks from before it was forwarded.
+            // Git can bring back a letter, or the state from before it was forwarded.
             if Inbox::of(home, &self.channel.name).has_filed(sent_at, |copy| copy.id == id)? {
                 continue;
             }

@@ -5,9 +5,9 @@ use anyhow::Result;
 use super::arrival;
 use super::button::Action;
 use super::context::ChannelContext;
-use super::marks::Cause;
 use super::message::{Content, Message, Words};
 use super::progress::Awaited;
+use super::state::Cause;
 use crate::content::Attachment;
 use crate::id::{Digest, Id};
 use crate::mailbox::{self, Kind, Letter};
@@ -17,9 +17,6 @@ use crate::problem::Misuse;
 use crate::report::exchange::Exchange;
 use crate::{asks, text};
 
-/// Far more than a service holds back to deliver again.
-const MOST_REMEMBERED: usize = 1_000;
-const MOST_CAUSES: usize = 50;
 const MOST_STRANGERS: usize = 100;
 /// What is left at the start of "@bot, …" once the service has taken out the mention.
 const AFTER_A_MENTION: [char; 6] = [' ', '\n', ':', ',', '：', '，'];
@@ -28,14 +25,14 @@ const UNKNOWN_KIND: &str =
 const NO_EDITED_COMMANDS: &str = "A command that you edit is not run. Send it as a new message.";
 
 impl ChannelContext<'_> {
-    /// Once this has returned, the message is safe to acknowledge.
+    /// Takes in a message. Once this has returned, the message is safe to acknowledge.
     pub(super) fn hear(&self, message: Message, prefix: char) -> Result<()> {
-        let marks = self.state.read()?;
+        let state = self.state.read()?;
         // Only the first piece of a paste or an album mentions the bot.
-        let is_next_piece = marks
+        let is_next_piece = state
             .arriving
             .iter()
-            .any(|it| arrival::is_continued_by(it, &message));
+            .any(|earlier| arrival::is_continued_by(earlier, &message));
         if !message.is_for_bot && !is_next_piece && !self.channel.knows(&message.address.chat) {
             return Ok(());
         }
@@ -43,21 +40,21 @@ impl ChannelContext<'_> {
             self.log_stranger(&message);
             return Ok(());
         }
-        if marks.heard.contains(&self.id_of(&message)) {
+        if state.heard.contains(&self.id_of(&message)) {
             return Ok(());
         }
-        if !arrival::must_wait(&message, &marks.arriving) {
+        if !arrival::must_wait(&message, &state.arriving) {
             self.act(&message, Ok(Vec::new()), prefix)?;
-        } else if marks.arriving.iter().all(|other| other.key != message.key) {
+        } else if state.arriving.iter().all(|other| other.key != message.key) {
             let stored = self.masked(message.clone());
-            self.state.change(|marks| marks.arriving.push(stored))?;
+            self.state.change(|state| state.arriving.push(stored))?;
             self.has_arrivals.notify_one();
         }
         self.note_as_heard(&message)
     }
 
-    /// Acts on a whole message, which has these files or else lacks one for this reason. Doing so
-    /// again doubles nothing.
+    /// Acts on a whole message. `files` holds its attachments, or why one of them is missing.
+    /// Acting on the same message again doubles nothing.
     pub(super) fn act(
         &self,
         message: &Message,
@@ -95,15 +92,12 @@ impl ChannelContext<'_> {
     }
 
     fn note_cause(&self, message: &Message, thread: Id) -> Result<()> {
-        self.state.change(|marks| {
-            marks.causes.push_back(Cause {
+        self.state.change(|state| {
+            state.causes.push_back(Cause {
                 chat: message.address.chat.clone(),
                 id: message.id.clone(),
                 thread,
             });
-            marks
-                .causes
-                .drain(..marks.causes.len().saturating_sub(MOST_CAUSES));
         })
     }
 
@@ -126,11 +120,8 @@ impl ChannelContext<'_> {
     }
 
     pub(super) fn note_as_heard(&self, message: &Message) -> Result<()> {
-        self.state.change(|marks| {
-            marks.heard.push_back(self.id_of(message));
-            let excess = marks.heard.len().saturating_sub(MOST_REMEMBERED);
-            marks.heard.drain(..excess);
-        })
+        let id = self.id_of(message);
+        self.state.change(|state| state.heard.push_back(id))
     }
 
     /// The outcome's text is the reply, which is empty if only an agent is to answer.
@@ -259,7 +250,7 @@ fn command_for(chat: &Chat<'_>, action: Action) -> Result<String> {
         Action::Choose(id, place) => {
             let open = asks::questions(&chat.team.home)?.find(|ask| ask.id == id);
             let option = open.and_then(|ask| ask.question?.options.into_iter().nth(place));
-            // For a question that has gone any words do, since the reply says what became of it.
+            // If the question has gone, any words will do: the reply says what became of it.
             format!("/answer {id} {}", option.as_deref().unwrap_or("?"))
         }
     })

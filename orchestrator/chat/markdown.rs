@@ -1,5 +1,5 @@
-//! An agent's Markdown as styled text. Only the marks are taken out. All else stays as it was typed,
-//! so no address and no code changes, and HTML stays text.
+//! An agent's Markdown as styled text. Only the marks are taken out. All else stays as it was
+//! typed, so no address and no code changes, and HTML stays text.
 
 use std::ops::Range;
 
@@ -98,7 +98,8 @@ impl<'a> Renderer<'a> {
         self.spans.push((start..self.text.len(), style));
     }
 
-    /// The address is always shown, so that a label can't hide where it leads. No picture is loaded.
+    /// The address is always shown, so that a label can't hide where it leads. No picture is
+    /// loaded.
     fn link(&mut self, place: Range<usize>, address: &str, events: &mut Events<'a>, depth: usize) {
         let opening = self.source[place.clone()].find('[').unwrap_or_default() + 1;
         self.leave_out(place.start..place.start + opening);

@@ -19,7 +19,7 @@ pub struct Message {
     pub address: Address,
     /// This is false for talk that the bot only overhears.
     pub is_for_bot: bool,
-    /// A press of a button starts no request, so there this is not known, and is left unset.
+    /// Some services don't say this for a press of a button, which starts no request anyway.
     #[serde(default)]
     pub is_in_group: bool,
     pub content: Content,
@@ -38,7 +38,8 @@ pub enum Content {
 pub struct Words {
     /// What the sender wrote or said themselves.
     pub text: String,
-    /// What they passed on from elsewhere, each after what it is. It is never a command.
+    /// What they passed on from elsewhere, as pairs of a label, such as "a forwarded message", and
+    /// the text. It is never a command.
     pub material: Vec<(String, String)>,
     /// Whether the text is the service's own transcript of a voice note.
     pub is_spoken: bool,

@@ -16,7 +16,6 @@ mod forward;
 mod incoming;
 mod listen;
 mod markdown;
-mod marks;
 mod message;
 mod outbox;
 mod pairing;
@@ -28,6 +27,7 @@ mod service;
 mod slack;
 mod socket;
 mod split;
+mod state;
 mod telegram;
 mod wire;
 

@@ -200,8 +200,8 @@ impl<'a, S: Service> Outbox<'a, S> {
     /// Drops what was kept about a letter that has left the inbox.
     fn forget(&mut self, file: &Pending) -> Result<()> {
         self.retries.remove(&file.name());
-        self.context.state.change(|marks| {
-            marks.sent.remove(&file.name());
+        self.context.state.change(|state| {
+            state.sent.remove(&file.name());
         })
     }
 

@@ -34,6 +34,7 @@ pub struct Awaited {
     pub message: String,
 }
 
+/// The threads that [`keep_showing`] has yet to take up.
 #[derive(Default)]
 pub struct Queue {
     waiting: RefCell<Vec<Awaited>>,
@@ -47,6 +48,7 @@ struct Report {
     text: String,
     /// How often it has been sent or edited.
     versions: usize,
+    /// It is next changed once the work has lasted this long.
     next_after: Duration,
 }
 
@@ -119,7 +121,8 @@ async fn follow<S: Service>(context: &ChannelContext<'_>, service: &S, awaited: 
 }
 
 impl Report {
-    /// The pauses grow with the work, so that even twenty edits last for hours. One is kept for the end.
+    /// The pauses grow with the work, so that even twenty edits last for hours. The last edit is
+    /// kept for the end.
     async fn update<S: Service>(
         &mut self,
         service: &S,
@@ -132,7 +135,9 @@ impl Report {
             return;
         }
         match &self.id {
-            Some(id) => _ = logged(service.edit(address, id, text).await),
+            Some(id) => {
+                logged(service.edit(address, id, text).await);
+            }
             // A message whose id never came may be there all the same.
             None if self.versions > 0 => {}
             None => {

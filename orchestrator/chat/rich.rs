@@ -61,6 +61,7 @@ impl Rich {
         }
     }
 
+    /// The whole text, cut wherever a style or an address starts or ends.
     pub fn runs(&self) -> Vec<Run<'_>> {
         let mut spans = self.spans.clone();
         spans.extend(addresses_in(&self.text).map(|span| (span, Style::Address)));
@@ -95,6 +96,13 @@ impl Run<'_> {
     pub fn is(&self, style: Style) -> bool {
         self.styles.contains(&style)
     }
+}
+
+/// Groups runs so that each block of code stands alone, between all that comes before and after it.
+pub fn split_at_blocks<'a, 'text>(
+    runs: &'a [Run<'text>],
+) -> impl Iterator<Item = &'a [Run<'text>]> {
+    runs.chunk_by(|one, next| !one.is(Style::Block) && !next.is(Style::Block))
 }
 
 pub fn addresses_in(text: &str) -> impl Iterator<Item = Range<usize>> {

@@ -4,21 +4,17 @@ use super::address::Address;
 use super::button::Button;
 use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
-use super::marks::{SentPost, Shown};
 use super::rich::Rich;
 use super::service::{Post, Service, Upload};
+use super::state::{SentPost, Shown};
 use super::{markdown, split};
 use crate::asks::{self, Ask};
 use crate::content::Attachment;
-use crate::id::Digest;
-use crate::id::Id;
+use crate::id::{Digest, Id};
 use crate::mailbox::{Kind, Letter, Pending};
 use crate::report::exchange::Exchange;
 use crate::team::{Agent, Team};
 use crate::{clock, owner, text};
-
-const MOST_ASKS_REMEMBERED: usize = 200;
-const MOST_POSTS_REMEMBERED: usize = 300;
 
 /// Sends those pieces of a letter that have not been sent yet.
 pub async fn send<S: Service>(
@@ -39,56 +35,59 @@ pub async fn send<S: Service>(
     // The letter that announces an ask has that ask's id.
     let ask = asks::readable(&team.home)?.find(|ask| Some(ask.id) == letter.stamp());
     let posts = posts_of::<S>(&team, file, letter, ask.as_ref());
-    let request = letter
-        .thread
-        .and_then(|thread| Exchange::begun(&team, thread).ok()?);
-    let answers_this_chat = letter.kind == Kind::Result
-        && request.is_some_and(|it| it.letter.from == context.channel.name);
+    let buries_asks = answers_this_channel(context, letter);
     let name = file.name();
-    let already_sent = context.state.read()?.sent.get(&name).copied();
-    for (index, post) in posts.iter().enumerate().skip(already_sent.unwrap_or(0)) {
+    // The pieces are numbered through: first the messages, and then the files.
+    let already_sent = context.state.read()?.sent.get(&name).copied().unwrap_or(0);
+
+    for (index, post) in posts.iter().enumerate().skip(already_sent) {
         let _sending = context.sending.lock().await;
         let at = clock::now();
-        let id = send_as_best_it_goes(service, address, post).await?;
-        context.state.change(|marks| {
-            marks.sent.insert(name.clone(), index + 1);
-            marks.posts.extend(id.map(|id| SentPost {
+        let id = send_or_send_plain(service, address, post).await?;
+        let is_last = index + 1 == posts.len();
+        context.state.change(|state| {
+            state.sent.insert(name.clone(), index + 1);
+            state.posts.extend(id.map(|id| SentPost {
                 chat: address.chat.clone(),
                 id,
                 letter: name.clone(),
             }));
-            marks
-                .posts
-                .drain(..marks.posts.len().saturating_sub(MOST_POSTS_REMEMBERED));
-            if answers_this_chat {
-                let above = marks.shown.iter_mut().filter(|it| it.address == *address);
-                above.for_each(|shown| shown.is_buried = true);
+            if buries_asks {
+                state.bury_asks_at(address);
             }
-            if let Some(ask) = ask.as_ref().filter(|_| index + 1 == posts.len()) {
-                marks.shown.push(Shown {
+            if is_last && let Some(ask) = &ask {
+                state.shown.push_back(Shown {
                     approval: ask.id,
                     address: address.clone(),
                     at,
                     is_buried: false,
                 });
-                marks
-                    .shown
-                    .drain(..marks.shown.len().saturating_sub(MOST_ASKS_REMEMBERED));
             }
         })?;
     }
+
     let files = letter.attachments.iter().zip(posts.len()..);
-    for (attachment, index) in files.skip(already_sent.unwrap_or(0).saturating_sub(posts.len())) {
+    for (attachment, index) in files.filter(|(_, index)| *index >= already_sent) {
         let _sending = context.sending.lock().await;
         send_file(&team, service, address, attachment, key_of(file, index)).await?;
-        context.state.change(|marks| {
-            marks.sent.insert(name.clone(), index + 1);
+        context.state.change(|state| {
+            state.sent.insert(name.clone(), index + 1);
         })?;
     }
     Ok(())
 }
 
-/// A file that the service won't take must not hold up the chat, so the owner is told where it lies.
+/// Whether a letter is a result in a thread that was asked for through this channel.
+fn answers_this_channel(context: &ChannelContext<'_>, letter: &Letter) -> bool {
+    let first = letter
+        .thread
+        .and_then(|thread| Exchange::begun(&context.team(), thread).ok()?);
+    letter.kind == Kind::Result
+        && first.is_some_and(|first| first.letter.from == context.channel.name)
+}
+
+/// A file that the service won't take must not hold up the chat, so the owner is told where it
+/// lies.
 async fn send_file<S: Service>(
     team: &Team,
     service: &S,
@@ -178,7 +177,7 @@ fn posts_of<S: Service>(
 }
 
 /// The words matter more than their styles or buttons, which a service may refuse.
-async fn send_as_best_it_goes(
+async fn send_or_send_plain(
     service: &impl Service,
     address: &Address,
     post: &Post,

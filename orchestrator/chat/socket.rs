@@ -5,6 +5,7 @@ use std::time::Duration;
 use futures_util::{SinkExt, StreamExt};
 use reqwest::header::{CONNECTION, SEC_WEBSOCKET_KEY, SEC_WEBSOCKET_VERSION, UPGRADE};
 use reqwest::{StatusCode, Upgraded};
+use serde_json::Value;
 use tokio::time::{Interval, MissedTickBehavior, interval, timeout};
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::handshake::client::generate_key;
@@ -93,6 +94,11 @@ impl<'a> Socket<'a> {
                 Some(_) => {}
             }
         }
+    }
+
+    /// Like [`Self::next`], for a service that speaks JSON. A frame that is not JSON gives null.
+    pub async fn next_json(&mut self) -> Result<Value, ChatError> {
+        Ok(serde_json::from_slice(&self.next().await?).unwrap_or_default())
     }
 
     async fn ping(&mut self) -> Result<(), ChatError> {

@@ -5,8 +5,8 @@ use std::ops::Range;
 /// The places to cut at, best first: after a paragraph, a line, a word or a Chinese sentence.
 const BREAKS: [&str; 4] = ["\n\n", "\n", " ", "。"];
 
-/// Cuts a text into pieces of at most `longest` UTF-16 units once they are escaped. Only pieces that
-/// are blank are left out.
+/// Cuts a text into pieces of at most `longest` UTF-16 units once they are escaped. Only pieces
+/// that are blank are left out.
 pub fn pieces(text: &str, longest: usize, escape: fn(&str) -> String) -> Vec<Range<usize>> {
     let mut pieces = Vec::new();
     let mut start = 0;

@@ -13,7 +13,7 @@ pub const BETWEEN_IDS: char = ' ';
 pub fn parse(data: &Value) -> Option<Message> {
     let sender = id_or_text(&data["senderStaffId"]).or_else(|| id_or_text(&data["senderId"]))?;
     let conversation = id_or_text(&data["conversationId"]);
-    let chat = if data["conversationType"] == "1" {
+    let chat = if is_direct(data) {
         sender.clone()
     } else {
         conversation.clone()?
@@ -55,9 +55,13 @@ pub fn parse(data: &Value) -> Option<Message> {
         sent_at: time_in_millis(&data["createAt"])?,
         address: Address { chat, thread: None },
         is_for_bot: true,
-        is_in_group: data["conversationType"] != "1",
+        is_in_group: !is_direct(data),
         content: Content::Words(words),
     })
+}
+
+fn is_direct(data: &Value) -> bool {
+    data["conversationType"] == "1"
 }
 
 fn earlier_of(data: &Value, sender: &str) -> Option<Earlier> {
@@ -66,7 +70,7 @@ fn earlier_of(data: &Value, sender: &str) -> Option<Earlier> {
         Some(id) if *id == data["senderId"] => Writer::Person(sender.into()),
         Some(id) if *id == data["chatbotUserId"] => Writer::Bot,
         // A direct chat has nobody else.
-        _ if data["conversationType"] == "1" => Writer::Bot,
+        _ if is_direct(data) => Writer::Bot,
         _ => Writer::Unknown,
     };
     Some(Earlier {

@@ -7,9 +7,6 @@ mod webhook;
 
 use std::time::Duration;
 
-use super::message::RemoteFile;
-use super::service::{TIME_FOR_A_FILE, Upload};
-use crate::http;
 use camino::Utf8Path;
 use reqwest::Response;
 use reqwest::multipart::Form;
@@ -20,9 +17,11 @@ use webhook::Webhooks;
 use super::address::Address;
 use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
-use super::service::{OnMessage, Post, Service};
+use super::message::RemoteFile;
+use super::service::{OnMessage, Post, Service, TIME_FOR_A_FILE, Upload};
 use super::socket::Socket;
 use super::wire::{AccessToken, ApiResponse, embedded_json, id_or_text};
+use crate::http;
 
 /// A robot has no typing sign, so it puts this reaction on the message.
 const SIGN: &str = "🤔思考中";
@@ -64,7 +63,7 @@ impl<'a> Service for DingTalk<'a> {
         on_message: OnMessage<'_>,
     ) -> Result<(), ChatError> {
         loop {
-            let frame: Value = serde_json::from_slice(&socket.next().await?).unwrap_or_default();
+            let frame = socket.next_json().await?;
             let data = match frame["headers"]["topic"].as_str() {
                 Some("disconnect") => return Ok(()),
                 Some("ping") => frame["data"].clone(),
@@ -91,7 +90,8 @@ impl<'a> Service for DingTalk<'a> {
         }
     }
 
-    /// A mention takes a field that is never sent. A reply names no id that a send returns.
+    /// No text can mention anyone, since that takes a field that is left out. It returns no id,
+    /// since the one that a reply names is not the one that a send gets.
     async fn send(&self, to: &Address, post: &Post) -> Result<Option<String>, ChatError> {
         if let Some(url) = self.webhooks.of(&to.chat) {
             webhook::send(self.context, &url, &post.text.text).await?;
@@ -166,10 +166,11 @@ impl<'a> DingTalk<'a> {
         self.call(path, &body).await.map(drop)
     }
 
-    /// Puts a file on the server, and returns its id there. Only the older API can, on its own host.
+    /// Puts a file on the server, and returns its id there. Only the older API can, on its own
+    /// host.
     async fn store(&self, kind: &str, file: Upload) -> Result<String, ChatError> {
         let host = self.context.channel.base_url.replace("//api.", "//oapi.");
-        let token = self.access_token.get(self.fetch_access_token()).await?;
+        let token = self.token().await?;
         let post = self.context.client.post(format!("{host}/media/upload"));
         let post = post.query(&[("access_token", token.as_str()), ("type", kind)]);
         let request = post.multipart(Form::new().part("media", file.into_part()));
@@ -191,12 +192,17 @@ impl<'a> DingTalk<'a> {
             "openMsgId": message,
             "emotionType": 2,
             "emotionName": name,
-            "textEmotion": {"emotionId": "2659900", "emotionName": name, "text": name, "backgroundId": "im_bg_1"},
+            "textEmotion": {
+                "emotionId": "2659900",
+                "emotionName": name,
+                "text": name,
+                "backgroundId": "im_bg_1",
+            },
         })
     }
 
     async fn call(&self, path: &str, body: &Value) -> Result<Value, ChatError> {
-        let token = self.access_token.get(self.fetch_access_token()).await?;
+        let token = self.token().await?;
         let request = self
             .context
             .post(path)
@@ -226,6 +232,10 @@ impl<'a> DingTalk<'a> {
             response.error_kind()
         };
         Err(response.error(kind, "message"))
+    }
+
+    async fn token(&self) -> Result<String, ChatError> {
+        self.access_token.get(self.fetch_access_token()).await
     }
 
     async fn fetch_access_token(&self) -> Result<(String, Duration), ChatError> {

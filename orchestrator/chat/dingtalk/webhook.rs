@@ -13,14 +13,15 @@ use crate::chat::message::Message;
 use crate::chat::wire::{ApiResponse, id_or_text, time_in_millis};
 use crate::clock::{self, Time};
 
-pub const PUBLISH: &str = "publish the robot in DingTalk's developer console, and then put your staff \
-                           id in `allow_from` and `owner`";
+pub const PUBLISH: &str = "publish the robot in DingTalk's developer console, and then put your \
+                           staff id in `allow_from` and `owner`";
 
 /// The latest webhook of each direct chat that needs one, with the time at which it expires.
 #[derive(Default)]
 pub struct Webhooks(RefCell<BTreeMap<String, (Url, Time)>>);
 
 impl Webhooks {
+    /// Keeps the webhook that came with a message, if nothing else reaches its sender.
     pub fn note(&self, context: &ChannelContext<'_>, message: &Message, data: &Value) {
         let is_direct = message.address.chat == message.sender;
         let has_staff_id = id_or_text(&data["senderStaffId"]).is_some();
@@ -32,7 +33,7 @@ impl Webhooks {
         );
         context.warn_once("unpublished robot", &advice);
         if let Some(Ok(url)) = data["sessionWebhook"].as_str().map(Url::parse)
-            && is_dingtalks(context, &url)
+            && context.is_services_own(&url, "dingtalk.com")
             && let Some(expires) = time_in_millis(&data["sessionWebhookExpiredTime"])
         {
             self.0
@@ -59,13 +60,4 @@ pub async fn send(context: &ChannelContext<'_>, url: &Url, text: &str) -> Result
         Some(_) => Err(response.error(ErrorKind::Permanent, "errmsg")),
         None => Err(response.error(response.error_kind(), "errmsg")),
     }
-}
-
-fn is_dingtalks(context: &ChannelContext<'_>, url: &Url) -> bool {
-    let is_the_makers = url.scheme() == "https"
-        && url
-            .domain()
-            .is_some_and(|name| name.ends_with(".dingtalk.com"));
-    is_the_makers
-        || Url::parse(&context.channel.base_url).is_ok_and(|own| own.origin() == url.origin())
 }

@@ -6,7 +6,7 @@ use regex_lite::Regex;
 use serde_json::{Value, json};
 
 use crate::chat::button::Button;
-use crate::chat::rich::{Run, Style};
+use crate::chat::rich::{Run, Style, split_at_blocks};
 use crate::chat::service::Post;
 
 pub type Content = (&'static str, Value);
@@ -25,7 +25,7 @@ pub fn of(post: &Post) -> Content {
         return plain(&rich.text);
     }
     let runs = rich.runs();
-    let parts = runs.chunk_by(|one, next| !one.is(Style::Block) && !next.is(Style::Block));
+    let parts = split_at_blocks(&runs);
     let paragraphs: Vec<Value> = parts
         .map(|runs| runs.iter().map(element).collect())
         .collect();

@@ -5,7 +5,9 @@ use serde_json::Value;
 use crate::chat::address::Address;
 use crate::chat::button::Action;
 use crate::chat::message::{Content, Earlier, Message, RemoteFile, Words, Writer};
-use crate::chat::wire::{embedded_json, id_or_text, texts_under, time_in_millis, time_in_seconds};
+use crate::chat::wire::{
+    embedded_json, id_or_text, items, texts_under, time_in_millis, time_in_seconds,
+};
 use crate::text;
 
 /// A time in seconds has so many digits. That of a press goes on with milliseconds or microseconds.
@@ -23,14 +25,14 @@ pub fn parse(payload: &Value, bot: &str) -> Option<Message> {
     }
     let message = payload["event"].get("message")?;
     let content = embedded_json(&message["content"]);
-    let mentions = message["mentions"].as_array().cloned().unwrap_or_default();
+    let mentions = items(&message["mentions"]);
     let key = id_or_text(&message["message_id"])?;
     // An answer gets into a thread by replying to the thread's first message.
     let root = id_or_text(&message["root_id"]).unwrap_or_else(|| key.clone());
     let is_in_thread = id_or_text(&message["thread_id"]).is_some();
     let kind = message["message_type"].as_str().unwrap_or_default();
     let words = Words {
-        text: name_mentions(text_of(&content), &mentions, bot),
+        text: name_mentions(text_of(&content), mentions, bot),
         files: files_in(&key, kind, &content),
         has_unknown_part: !["text", "post", "image", "file", "audio", "media"].contains(&kind),
         replies_to: id_or_text(&message["parent_id"]).map(|id| Earlier {
@@ -104,7 +106,7 @@ pub fn fill_in(earlier: &mut Earlier, fetched: &Value, app: &str) {
 fn text_of(content: &Value) -> String {
     let mut lines = Vec::new();
     lines.extend(id_or_text(&content["text"]).or_else(|| id_or_text(&content["title"])));
-    for paragraph in content["content"].as_array().into_iter().flatten() {
+    for paragraph in items(&content["content"]) {
         if let Some(parts) = paragraph.as_array() {
             lines.push(parts.iter().filter_map(text_of_part).collect());
         }

@@ -6,11 +6,8 @@ mod message;
 
 use std::time::Duration;
 
-use super::message::RemoteFile;
-use super::service::{TIME_FOR_A_FILE, Upload};
-use reqwest::Response;
 use reqwest::multipart::Form;
-use reqwest::{Method, RequestBuilder};
+use reqwest::{Method, RequestBuilder, Response};
 use serde_json::{Value, json};
 
 use connection::Connection;
@@ -18,8 +15,8 @@ use connection::Connection;
 use super::address::Address;
 use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
-use super::message::{Content, Message};
-use super::service::{OnMessage, Post, Service};
+use super::message::{Content, Message, RemoteFile};
+use super::service::{OnMessage, Post, Service, TIME_FOR_A_FILE, Upload};
 use super::wire::{AccessToken, ApiResponse, id_or_text, with_json};
 use crate::id::Id;
 
@@ -100,7 +97,7 @@ impl<'a> Service for Feishu<'a> {
             message,
             &format!("/resources/{key}?type={file_type}"),
         );
-        let token = self.access_token.get(self.fetch_access_token()).await?;
+        let token = self.token().await?;
         let response = request
             .bearer_auth(token)
             .timeout(TIME_FOR_A_FILE)
@@ -146,12 +143,8 @@ impl<'a> Service for Feishu<'a> {
     /// A bot has no typing sign, but there is a reaction that looks like one.
     async fn show_sign(&self, _: &Address, message: &str) -> Result<String, ChatError> {
         let body = json!({"reaction_type": {"emoji_type": "Typing"}});
-        let added = self
-            .call(with_json(
-                self.about(Method::POST, message, "/reactions"),
-                &body,
-            ))
-            .await?;
+        let request = self.about(Method::POST, message, "/reactions");
+        let added = self.call(with_json(request, &body)).await?;
         Ok(id_or_text(&added["data"]["reaction_id"]).unwrap_or_default())
     }
 
@@ -181,11 +174,12 @@ impl<'a> Feishu<'a> {
             return Ok(state.read()?.bot.unwrap_or_default());
         }
         let id = id_or_text(&self.result(response)?["bot"]["open_id"]);
-        state.change(|marks| marks.bot.clone_from(&id))?;
+        state.change(|state| state.bot.clone_from(&id))?;
         Ok(id.unwrap_or_default())
     }
 
-    /// A reply gives only the id of its earlier message. Without the text it is passed on all the same.
+    /// A reply gives only the id of its earlier message. Without the text it is passed on all the
+    /// same.
     async fn fetch_quote(&self, message: &mut Message) {
         let Content::Words(words) = &mut message.content else {
             return;
@@ -194,22 +188,13 @@ impl<'a> Feishu<'a> {
         if message.address.thread.is_none()
             && let Some(earlier) = &mut words.replies_to
             && let Some(id) = &earlier.id
-            && matches!(
-                self.context.letter_sent_as(&message.address.chat, id),
-                Ok(None)
-            )
-            && let Ok(fetched) = self
-                .call(
-                    self.about(Method::GET, id, "")
-                        .timeout(TIME_TO_FETCH_A_QUOTE),
-                )
-                .await
+            && let Ok(None) = self.context.letter_sent_as(&message.address.chat, id)
         {
-            message::fill_in(
-                earlier,
-                &fetched["data"]["items"][0],
-                &self.context.channel.app_id,
-            );
+            let request = self.about(Method::GET, id, "");
+            if let Ok(fetched) = self.call(request.timeout(TIME_TO_FETCH_A_QUOTE)).await {
+                let app = &self.context.channel.app_id;
+                message::fill_in(earlier, &fetched["data"]["items"][0], app);
+            }
         }
     }
 
@@ -265,11 +250,13 @@ impl<'a> Feishu<'a> {
         self.result(self.try_call(request).await?)
     }
 
+    /// Like [`Self::call`], for a caller that looks at a refusal itself.
     async fn try_call(&self, request: RequestBuilder) -> Result<ApiResponse, ChatError> {
-        let token = self.access_token.get(self.fetch_access_token()).await?;
+        let token = self.token().await?;
         ApiResponse::of(request.bearer_auth(token)).await
     }
 
+    /// The body of a response that reports success, or else the error that it stands for.
     fn result(&self, response: ApiResponse) -> Result<Value, ChatError> {
         let kind = match response.body["code"].as_i64() {
             Some(0) => return Ok(response.body),
@@ -294,6 +281,10 @@ impl<'a> Feishu<'a> {
             _ => response.error_kind(),
         };
         Err(response.error(kind, "msg"))
+    }
+
+    async fn token(&self) -> Result<String, ChatError> {
+        self.access_token.get(self.fetch_access_token()).await
     }
 
     async fn fetch_access_token(&self) -> Result<(String, Duration), ChatError> {

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use crate::chat::rich::{Run, Style};
+use crate::chat::rich::{Run, Style, split_at_blocks};
 use crate::chat::service::Post;
 
 pub fn of(post: &Post) -> Vec<Value> {
     let runs = post.text.runs();
-    let parts = runs.chunk_by(|one, next| !one.is(Style::Block) && !next.is(Style::Block));
+    let parts = split_at_blocks(&runs);
     let mut blocks =
         vec![json!({"type": "rich_text", "elements": parts.map(part).collect::<Value>()})];
     if !post.buttons.is_empty() {

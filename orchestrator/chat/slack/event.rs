@@ -57,6 +57,23 @@ fn parse_event(event: &Value) -> Option<Message> {
     let parent = id_or_text(&message["thread_ts"]);
     // Outside a direct chat, the answer starts a thread under the message.
     let new_thread = if is_direct { None } else { Some(id.clone()) };
+    Some(Message {
+        // One mention comes as two events, with the same time. An edit has a time of its own.
+        key: format!("{chat}/{}", id_or_text(&event["ts"])?),
+        id,
+        sender: id_or_text(&message["user"])?,
+        sent_at: time_in_seconds(&event["ts"])?,
+        address: Address {
+            chat,
+            thread: parent.or(new_thread),
+        },
+        is_for_bot: is_direct || is_mention,
+        is_in_group: !is_direct,
+        content: Content::Words(words_of(message, is_edit)),
+    })
+}
+
+fn words_of(message: &Value, is_edit: bool) -> Words {
     let files = items(&message["files"]);
     let mut words = Words {
         text: as_typed(message["text"].as_str().unwrap_or_default()),
@@ -71,7 +88,7 @@ fn parse_event(event: &Value) -> Option<Message> {
             .collect(),
         has_unknown_part: files.iter().any(|file| remote_file(file).is_none()),
         is_edit,
-        replies_to: parent.clone().map(|id| Earlier {
+        replies_to: id_or_text(&message["thread_ts"]).map(|id| Earlier {
             id: Some(id),
             ..Earlier::default()
         }),
@@ -85,20 +102,7 @@ fn parse_event(event: &Value) -> Option<Message> {
         words.is_spoken = true;
         words.files.clear();
     }
-    Some(Message {
-        // One mention comes as two events, with the same time. An edit has a time of its own.
-        key: format!("{chat}/{}", id_or_text(&event["ts"])?),
-        id,
-        sender: id_or_text(&message["user"])?,
-        sent_at: time_in_seconds(&event["ts"])?,
-        address: Address {
-            chat,
-            thread: parent.or(new_thread),
-        },
-        is_for_bot: is_direct || is_mention,
-        is_in_group: !is_direct,
-        content: Content::Words(words),
-    })
+    words
 }
 
 /// A file that lies with another service, such as Google Drive, has no address here.
@@ -147,15 +151,7 @@ fn as_typed(text: &str) -> String {
     let unlinked = MARKUP.replace_all(text, |link: &Captures<'_>| {
         let target = link.get(1).map_or("", |target| target.as_str());
         match link.get(2).map(|label| label.as_str()) {
-            // Slack makes a link of what was typed without a scheme.
-            Some(label)
-                if target
-                    .split_once(':')
-                    .is_some_and(|(_, rest)| rest.trim_start_matches('/') == label)
-                    || target == label =>
-            {
-                label.to_owned()
-            }
+            Some(label) if is_link_to_itself(label, target) => label.to_owned(),
             Some(label) => format!("{label} ({target})"),
             None => target.to_owned(),
         }
@@ -164,4 +160,12 @@ fn as_typed(text: &str) -> String {
         .replace("&lt;", "<")
         .replace("&gt;", ">")
         .replace("&amp;", "&")
+}
+
+/// Slack makes a link of any address that is typed, and adds a scheme if it has none.
+fn is_link_to_itself(label: &str, target: &str) -> bool {
+    let without_scheme = target
+        .split_once(':')
+        .map(|(_, rest)| rest.trim_start_matches('/'));
+    target == label || without_scheme == Some(label)
 }

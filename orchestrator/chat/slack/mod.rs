@@ -5,20 +5,17 @@ mod event;
 
 use std::time::Duration;
 
-use super::message::RemoteFile;
-use super::service::{TIME_FOR_A_FILE, Upload};
-use super::wire::with_json;
-use reqwest::Response;
 use reqwest::header::CONTENT_TYPE;
-use reqwest::{RequestBuilder, Url};
+use reqwest::{RequestBuilder, Response, Url};
 use serde_json::{Value, json};
 
 use super::address::Address;
 use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
-use super::service::{OnMessage, Post, Service};
+use super::message::RemoteFile;
+use super::service::{OnMessage, Post, Service, TIME_FOR_A_FILE, Upload};
 use super::socket::Socket;
-use super::wire::{ApiResponse, id_or_text, items};
+use super::wire::{ApiResponse, id_or_text, items, with_json};
 
 /// A bot has no typing sign outside a thread, so it puts this reaction on the message.
 const SIGN: &str = "eyes";
@@ -62,7 +59,7 @@ impl<'a> Service for Slack<'a> {
         on_message: OnMessage<'_>,
     ) -> Result<(), ChatError> {
         loop {
-            let frame: Value = serde_json::from_slice(&socket.next().await?).unwrap_or_default();
+            let frame = socket.next_json().await?;
             if frame["type"] == "disconnect" {
                 if frame["reason"] == "link_disabled" {
                     return Err(
@@ -147,7 +144,7 @@ impl<'a> Service for Slack<'a> {
     }
 
     async fn edit(&self, at: &Address, message: &str, text: &str) -> Result<(), ChatError> {
-        // An edit has no switch for markup, but blocks have none.
+        // An edit can't switch markup off, so the text goes in blocks, which have no markup.
         let body = json!({
             "channel": at.chat,
             "ts": message,
@@ -174,8 +171,8 @@ impl<'a> Slack<'a> {
         Self { context }
     }
 
-    /// Takes the buttons away after the owner's press. If that fails, another press only says that it
-    /// has been decided.
+    /// Takes the buttons away after the owner's press. If that fails, another press only says that
+    /// it has been decided.
     async fn finish_press(&self, press: &Value) {
         if id_or_text(&press["user"]["id"]).is_some_and(|who| self.context.channel.allows(&who)) {
             let message = &press["message"];
@@ -192,12 +189,7 @@ impl<'a> Slack<'a> {
 
     /// The token and the owner's files go only to Slack's own hosts.
     fn own_address(&self, given: &str) -> Result<Url, ChatError> {
-        let api = Url::parse(&self.context.channel.base_url).ok();
-        let is_own = |url: &Url| {
-            let is_slacks = url.scheme() == "https"
-                && url.domain().is_some_and(|it| it.ends_with(".slack.com"));
-            is_slacks || api.as_ref().is_some_and(|api| api.origin() == url.origin())
-        };
+        let is_own = |url: &Url| self.context.is_services_own(url, "slack.com");
         let url = Url::parse(given).ok().filter(is_own);
         url.ok_or_else(|| ErrorKind::Permanent.because("its address is not one of Slack's"))
     }

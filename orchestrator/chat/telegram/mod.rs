@@ -6,18 +6,16 @@ mod update;
 use std::cell::Cell;
 use std::time::Duration;
 
-use super::message::RemoteFile;
-use super::service::{TIME_FOR_A_FILE, Upload};
-use reqwest::Method;
-use reqwest::Response;
 use reqwest::multipart::Form;
+use reqwest::{Method, Response};
 use serde_json::{Value, json};
 
 use super::address::Address;
 use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
+use super::message::RemoteFile;
 use super::rich::Rich;
-use super::service::{OnMessage, Post, Service};
+use super::service::{OnMessage, Post, Service, TIME_FOR_A_FILE, Upload};
 use super::wire::{ApiResponse, id_or_text, items};
 use crate::mailbox::link::Way;
 
@@ -41,7 +39,7 @@ impl Service for Telegram<'_> {
     type Connection = String;
 
     async fn connect(&self) -> Result<String, ChatError> {
-        let me = self.ask("getMe", &json!({})).await?;
+        let me = self.call("getMe", &json!({})).await?;
         let mut chats = self.context.channel.known_chats();
         if me["can_read_all_group_messages"] == false && chats.any(|chat| chat.starts_with('-')) {
             self.context.warn_once("privacy mode", PRIVACY_MODE);
@@ -83,7 +81,7 @@ impl Service for Telegram<'_> {
                 .map(|it| json!([{"text": it.label, "callback_data": it.action.to_string()}]));
             body["reply_markup"] = json!({"inline_keyboard": rows.collect::<Value>()});
         }
-        let mut response = self.call("sendMessage", &body).await?;
+        let mut response = self.try_call("sendMessage", &body).await?;
         // A group that grows gets a new id.
         if let Some(moved) = id_or_text(&response.body["parameters"]["migrate_to_chat_id"]) {
             self.context.log(&format!(
@@ -91,14 +89,14 @@ impl Service for Telegram<'_> {
                 to.chat
             ));
             body["chat_id"] = json!(moved);
-            response = self.call("sendMessage", &body).await?;
+            response = self.try_call("sendMessage", &body).await?;
         }
         Ok(id_or_text(&self.result(response)?["message_id"]))
     }
 
     async fn download(&self, file: &RemoteFile) -> Result<Response, ChatError> {
         let found = match self
-            .ask("getFile", &json!({"file_id": file.reference}))
+            .call("getFile", &json!({"file_id": file.reference}))
             .await
         {
             Err(error) if error.cause.contains("too big") => {
@@ -131,7 +129,7 @@ impl Service for Telegram<'_> {
 
     async fn edit(&self, at: &Address, message: &str, text: &str) -> Result<(), ChatError> {
         let which = json!({"chat_id": at.chat, "message_id": message.parse::<i64>().ok()});
-        self.ask("editMessageText", &with_text(which, &Rich::plain(text)))
+        self.call("editMessageText", &with_text(which, &Rich::plain(text)))
             .await
             .map(drop)
     }
@@ -139,7 +137,7 @@ impl Service for Telegram<'_> {
     async fn show_sign(&self, at: &Address, _: &str) -> Result<String, ChatError> {
         let mut body = addressed(at);
         body["action"] = "typing".into();
-        self.ask("sendChatAction", &body).await?;
+        self.call("sendChatAction", &body).await?;
         Ok(String::new())
     }
 }
@@ -178,35 +176,33 @@ impl<'a> Telegram<'a> {
             "timeout": timeout,
             "allowed_updates": ["message", "edited_message", "callback_query"],
         });
-        self.ask("getUpdates", &poll).await
+        self.call("getUpdates", &poll).await
     }
 
     /// Stops the button's spinner and, after the owner's press, takes the buttons away. If that
     /// fails, another press only says that it has been decided.
     async fn finish_press(&self, press: &Value) {
-        let _ = self
-            .ask(
-                "answerCallbackQuery",
-                &json!({"callback_query_id": press["id"]}),
-            )
-            .await;
+        let answer = json!({"callback_query_id": press["id"]});
+        let _ = self.call("answerCallbackQuery", &answer).await;
         if id_or_text(&press["from"]["id"]).is_some_and(|who| self.context.channel.allows(&who)) {
             let message = &press["message"];
             let which =
                 json!({"chat_id": message["chat"]["id"], "message_id": message["message_id"]});
-            let _ = self.ask("editMessageReplyMarkup", &which).await;
+            let _ = self.call("editMessageReplyMarkup", &which).await;
         }
     }
 
-    async fn ask(&self, method: &str, body: &Value) -> Result<Value, ChatError> {
-        self.result(self.call(method, body).await?)
+    async fn call(&self, method: &str, body: &Value) -> Result<Value, ChatError> {
+        self.result(self.try_call(method, body).await?)
     }
 
-    async fn call(&self, method: &str, body: &Value) -> Result<ApiResponse, ChatError> {
+    /// Like [`Self::call`], for a caller that looks at a refusal itself.
+    async fn try_call(&self, method: &str, body: &Value) -> Result<ApiResponse, ChatError> {
         let token = self.context.secret()?;
         ApiResponse::of_json(self.context.post(&format!("bot{token}/{method}")), body).await
     }
 
+    /// The result in a response that reports success, or else the error that it stands for.
     fn result(&self, mut response: ApiResponse) -> Result<Value, ChatError> {
         if response.body["ok"] == true {
             return Ok(response.body["result"].take());

@@ -8,14 +8,15 @@ use crate::chat::message::{Content, Earlier, Message, RemoteFile, Words, Writer}
 use crate::chat::wire::{id_or_text, items, texts_under, time_in_seconds};
 use crate::owner::Command;
 
-/// The fields that every message has, and those of events that nobody has written, such as a pin.
+/// The fields that every message has.
 const ENVELOPE: [&str; 4] = ["message_id", "from", "chat", "date"];
+/// The fields of events that nobody has written, such as a pin.
 const EVENTS: [&str; 3] = [
     "pinned_message",
     "message_auto_delete_timer_changed",
     "write_access_allowed",
 ];
-/// The fields that hold a file, each with the name of one that has none.
+/// The fields that hold a file, each with the name to give a file that comes without one.
 const FILES: [(&str, &str); 6] = [
     ("photo", "photo.jpg"),
     ("document", "document"),
@@ -60,16 +61,7 @@ pub fn parse(update: &Value, bot: &str) -> Option<Message> {
     }
     words.has_unknown_part |= is_empty;
 
-    // In a group, a command that we don't know is for another bot.
-    let is_command = words.text.starts_with('/') && Command::name_in(&words.text).is_some();
-    let answers_bot = matches!(
-        &words.replies_to,
-        Some(Earlier {
-            writer: Writer::Bot,
-            ..
-        })
-    );
-    let is_for_bot = is_private || answers_bot || is_command || mentions(&words.text, bot);
+    let is_for_bot = is_private || calls_bot(&words, bot);
     if let Some(rest) = words
         .text
         .strip_prefix('@')
@@ -84,6 +76,14 @@ pub fn parse(update: &Value, bot: &str) -> Option<Message> {
         is_for_bot,
         Content::Words(words),
     )
+}
+
+/// Whether a message in a group is for the bot. A command that we don't know is for another bot.
+fn calls_bot(words: &Words, bot: &str) -> bool {
+    let is_command = words.text.starts_with('/') && Command::name_in(&words.text).is_some();
+    let earlier = words.replies_to.as_ref();
+    let answers_bot = earlier.is_some_and(|earlier| matches!(earlier.writer, Writer::Bot));
+    answers_bot || is_command || mentions(&words.text, bot)
 }
 
 fn envelope(
@@ -232,7 +232,8 @@ fn is_forwarded(message: &Value) -> bool {
     message.get("forward_origin").is_some() || message.get("via_bot").is_some()
 }
 
-/// Telegram keeps adding kinds of message, and the sender of one must hear that it didn't get through.
+/// Telegram keeps adding kinds of message, and the sender of one must hear that it didn't get
+/// through.
 fn has_unknown_content(message: &Value) -> bool {
     let mut fields = message
         .as_object()
