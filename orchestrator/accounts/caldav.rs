@@ -6,7 +6,7 @@ use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use reqwest::{Method, StatusCode, Url};
 use roxmltree::{Document, Node};
 
-use super::calendar::Window;
+use super::occurrence::Window;
 use crate::config::{Account, Host, Settings};
 use crate::fetch::{Data, Reach, Request};
 use crate::tls::Trust;
@@ -55,8 +55,8 @@ impl Server<'_> {
         let Data { status, text, .. } = self.send("GET", url, None).await?;
         ensure!(
             status.is_success() && text.trim_start().starts_with("BEGIN:VCALENDAR"),
-            "it answers {status}, and with no calendar. Give the address of a CalDAV server, with `user` and \
-             `password_env`, or that of an iCalendar file"
+            "it answers {status}, and with no calendar. Give the address of a CalDAV server, \
+             with `user` and `password_env`, or that of an iCalendar file"
         );
         Ok(text)
     }
@@ -100,7 +100,8 @@ impl Server<'_> {
         Ok(Vec::new())
     }
 
-    /// The server is asked for a day more at each end, since it may take a date to be in another zone.
+    /// The server is asked for a day more at each end, since it may take a date to be in another
+    /// zone.
     async fn events(&self, calendar: Url, window: &Window) -> Result<Vec<String>> {
         let start = (window.start - TimeDelta::days(1)).format("%Y%m%dT%H%M%SZ");
         let end = (window.end + TimeDelta::days(1)).format("%Y%m%dT%H%M%SZ");
@@ -152,7 +153,8 @@ impl Server<'_> {
         let reply = reply.with_context(|| format!("no answer from {server}"))?;
         if reply.status == StatusCode::UNAUTHORIZED {
             bail!(
-                "it refuses the sign-in. Check `user` and `password_env`: many providers want an app password"
+                "it refuses the sign-in. Check `user` and `password_env`: many providers \
+                 want an app password"
             );
         }
         Ok(reply)

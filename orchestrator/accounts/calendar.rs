@@ -3,24 +3,20 @@
 use std::ops::Not;
 
 use anyhow::{Result, bail, ensure};
-use calcard::common::PartialDateTime;
-use calcard::icalendar::{
-    ICalendar, ICalendarComponent, ICalendarParameterName, ICalendarProperty, ICalendarStatus,
-    ICalendarValue,
-};
+use calcard::icalendar::{ICalendar, ICalendarComponent, ICalendarProperty, ICalendarStatus};
 use calcard::{Entry, Parser};
-use chrono::{Days, NaiveDateTime, NaiveTime, TimeDelta};
+use chrono::TimeDelta;
 use chrono_tz::Tz;
 use serde::Serialize;
 use serde_json::json;
 
+use super::occurrence::{Occurrence, Window, occurrences};
 use super::told::Told;
-use super::zones::{Moment, Zones, text_of};
-use super::{Found, item_id, recurrence};
-use crate::clock::{self, Time};
+use super::zones::{Zones, text_of};
+use super::{Found, item_id, masked_gist};
+use crate::clock::Time;
 use crate::config::{Account, Settings};
 use crate::stop::Stop;
-use crate::text;
 
 const MOST_EVENTS: usize = 100;
 /// An invitation that repeats every few minutes must not crowd out the other events.
@@ -29,21 +25,6 @@ const MOST_UNREADABLE: usize = 10;
 /// These are in characters.
 const LONGEST_TITLE: usize = 150;
 const LONGEST_NOTE: usize = 200;
-/// No zone is further than this from UTC.
-const MARGIN: TimeDelta = TimeDelta::days(1);
-
-/// From the start of the owner's today to the end of their last day.
-pub struct Window {
-    pub start: Time,
-    pub end: Time,
-}
-
-struct Occurrence<'a> {
-    event: &'a ICalendarComponent,
-    start: Time,
-    end: Time,
-    is_all_day: bool,
-}
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize)]
 struct Summary {
@@ -60,22 +41,6 @@ struct Summary {
     /// No earlier run has seen it like this.
     #[serde(skip_serializing_if = "Not::not")]
     new_or_changed: bool,
-}
-
-impl Window {
-    pub fn of(zone: Tz, days: u32) -> Self {
-        let today = clock::today(zone).and_time(NaiveTime::MIN);
-        let time = |local: NaiveDateTime| clock::moment(local, zone).unwrap_or(local.and_utc());
-        Self {
-            start: time(today),
-            end: time(today + Days::new(days.into())),
-        }
-    }
-
-    fn holds(&self, occurrence: &Occurrence<'_>) -> bool {
-        occurrence.start < self.end
-            && (occurrence.end > self.start || occurrence.start >= self.start)
-    }
 }
 
 pub(super) fn summarise(
@@ -106,12 +71,7 @@ pub(super) fn summarise(
                     let first = found.iter().take(MOST_REPEATS);
                     events.extend(first.map(|occurrence| occurrence.summary(settings)));
                 }
-                None => unreadable.push(words(
-                    settings,
-                    event,
-                    &ICalendarProperty::Summary,
-                    LONGEST_TITLE,
-                )),
+                None => unreadable.push(title_of(settings, event)),
             }
         }
     }
@@ -164,144 +124,20 @@ fn calendars_in(files: &[String]) -> Result<Vec<ICalendar>> {
     Ok(calendars)
 }
 
-/// When an event takes place in the window, or `None` if that can't be told.
-fn occurrences<'a>(
-    zones: Zones<'a>,
-    event: &'a ICalendarComponent,
-    window: &Window,
-) -> Option<Vec<Occurrence<'a>>> {
-    let first = (*zones.moments(event, &ICalendarProperty::Dtstart).first()?)?;
-    let length = length_of(zones, event, first)?;
-    let earliest = window
-        .start
-        .naive_utc()
-        .checked_sub_signed(length.checked_add(&MARGIN)?)?;
-    let latest = window.end.naive_utc() + MARGIN;
-
-    let mut starts = vec![first];
-    starts.extend(
-        zones
-            .moments(event, &ICalendarProperty::Rdate)
-            .into_iter()
-            .flatten(),
-    );
-    for rule in recurrence::rules_of(event)? {
-        let by_rule = recurrence::by_rule(rule, first.local, latest)?.into_iter();
-        let near = by_rule
-            .filter(|local| *local >= earliest)
-            .map(|local| first.at(local));
-        starts.extend(near.filter(|start| {
-            rule.until
-                .as_ref()
-                .is_none_or(|end| is_no_later(*start, end))
-        }));
-    }
-    starts.retain(|start| (earliest..=latest).contains(&start.local));
-    if starts.is_empty() {
-        return Some(Vec::new());
-    }
-
-    let exceptions = exceptions(zones, event)?;
-    let mut found = Vec::new();
-    for start in starts {
-        let is_this = |exception: &Moment<'_>| match exception.is_date || start.is_date {
-            true => exception.local.date() == start.local.date(),
-            false => exception.time() == start.time(),
-        };
-        if exceptions.iter().any(is_this) {
-            continue;
-        }
-        let begins = start.time()?;
-        // A day lasts from midnight to midnight, also when the clocks change.
-        let end = match start.is_date {
-            true => start.at(start.local.checked_add_signed(length)?).time()?,
-            false => begins.checked_add_signed(length)?,
-        };
-        found.push(Occurrence {
-            event,
-            start: begins,
-            end,
-            is_all_day: start.is_date,
-        });
-    }
-    found.retain(|occurrence| window.holds(occurrence));
-    found.sort_by_key(|occurrence| occurrence.start);
-    Some(found)
-}
-
-fn length_of(zones: Zones<'_>, event: &ICalendarComponent, first: Moment<'_>) -> Option<TimeDelta> {
-    let duration = event
-        .property(&ICalendarProperty::Duration)
-        .and_then(|it| it.values.first());
-    let length = match (
-        zones.moments(event, &ICalendarProperty::Dtend).pop(),
-        duration,
-    ) {
-        (Some(end), _) if first.is_date => end?.local - first.local,
-        (Some(end), _) => end?.time()? - first.time()?,
-        (None, Some(ICalendarValue::Duration(duration))) => duration.to_time_delta()?,
-        (None, _) => TimeDelta::zero(),
-    };
-    Some(length.max(TimeDelta::days(first.is_date.into())))
-}
-
-/// Whether a start is no later than the end of its rule.
-fn is_no_later(start: Moment<'_>, end: &PartialDateTime) -> bool {
-    let Some(last) = end.to_date_time() else {
-        return true;
-    };
-    if start.is_date || !end.has_time() {
-        return start.local.date() <= last.date_time.date();
-    }
-    match last.offset {
-        Some(_) => start.time() <= Some(last.date_time.and_utc()),
-        None => start.local <= last.date_time,
-    }
-}
-
-/// The starts that are struck from a series, or for which another event of the series stands in.
-/// Returns `None` if one stands in for "this and all following", whose times are not worked out.
-fn exceptions<'a>(zones: Zones<'a>, event: &'a ICalendarComponent) -> Option<Vec<Moment<'a>>> {
-    if event.is_recurrence_override() {
-        return Some(Vec::new());
-    }
-    let mut exceptions = zones.moments(event, &ICalendarProperty::Exdate);
-    let events = zones.calendar.components.iter();
-    for other in events.filter(|other| event.uid().is_some() && other.uid() == event.uid()) {
-        let replaced = other.property(&ICalendarProperty::RecurrenceId);
-        if replaced.is_some_and(|it| it.has_parameter(&ICalendarParameterName::Range)) {
-            return None;
-        }
-        exceptions.extend(zones.moments(other, &ICalendarProperty::RecurrenceId));
-    }
-    Some(exceptions.into_iter().flatten().collect())
-}
-
 impl Occurrence<'_> {
     fn summary(&self, settings: &Settings) -> Summary {
+        let gist = |property, width| {
+            let text = text_of(self.event, &property).unwrap_or_default();
+            masked_gist(settings, text, width)
+        };
         Summary {
             cancelled: self.event.status() == Some(&ICalendarStatus::Cancelled),
             new_or_changed: false,
             start: self.start,
             when: self.when(settings.timezone),
-            title: words(
-                settings,
-                self.event,
-                &ICalendarProperty::Summary,
-                LONGEST_TITLE,
-            ),
-            place: words(
-                settings,
-                self.event,
-                &ICalendarProperty::Location,
-                LONGEST_TITLE,
-            ),
-            note: words(
-                settings,
-                self.event,
-                &ICalendarProperty::Description,
-                LONGEST_NOTE,
-            ),
+            title: title_of(settings, self.event),
+            place: gist(ICalendarProperty::Location, LONGEST_TITLE),
+            note: gist(ICalendarProperty::Description, LONGEST_NOTE),
         }
     }
 
@@ -325,17 +161,7 @@ impl Occurrence<'_> {
     }
 }
 
-/// A secret is masked before the cut, which could leave a part of it that no mask matches.
-fn words(
-    settings: &Settings,
-    event: &ICalendarComponent,
-    property: &ICalendarProperty,
-    width: usize,
-) -> String {
-    text::gist(
-        &settings
-            .secrets
-            .mask(text_of(event, property).unwrap_or_default()),
-        width,
-    )
+fn title_of(settings: &Settings, event: &ICalendarComponent) -> String {
+    let title = text_of(event, &ICalendarProperty::Summary).unwrap_or_default();
+    masked_gist(settings, title, LONGEST_TITLE)
 }

@@ -28,7 +28,8 @@ use crate::tls::Trust;
 
 /// So many of the newest messages are fetched, and the rest are only counted.
 const MOST_FETCHED: usize = 100;
-/// So many bytes from the start of a message hold its headers and its text, and spare its attachments.
+/// So many bytes from the start of a message hold its headers and its text, and spare its
+/// attachments.
 const BYTES_FETCHED: usize = 128 << 10;
 const GREETING_WAIT: Duration = Duration::from_secs(15);
 
@@ -96,7 +97,7 @@ pub async fn unread(
 
 /// A password leaves this machine only inside TLS.
 async fn connect(account: &Account, url: &Url) -> Result<Client<Stream>> {
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    let host = http::without_brackets(url.host_str().unwrap_or_default());
     let starts_encrypted = url.scheme() == "imaps";
     let port = url
         .port()
@@ -150,8 +151,13 @@ async fn sign_in(
         bail!("it has no `user`");
     };
     let password = settings.keys.value(variable).map_err(anyhow::Error::msg)?;
-    let mut session = client.login(user, password.reveal()).await.map_err(|(cause, _)| {
-        anyhow!("it refuses the sign-in ({}). Check `user` and {variable}: many providers want an app password", in_words(&cause))
+    let signed_in = client.login(user, password.reveal()).await;
+    let mut session = signed_in.map_err(|(cause, _)| {
+        anyhow!(
+            "it refuses the sign-in ({}). Check `user` and {variable}: many providers want an app \
+             password",
+            in_words(&cause)
+        )
     })?;
     // NetEase opens no folder for a client that has not named itself.
     if session.capabilities().await?.has_str("ID") {
@@ -184,8 +190,8 @@ async fn fetch(session: &mut Session<Stream>, uids: &[u32]) -> Result<Vec<Messag
     Ok(messages.collect())
 }
 
-/// A part that breaks off would not be decoded. So it is ended at its last whole line, by the boundary
-/// that began it.
+/// A part that breaks off would not be decoded. So it is ended at its last whole line, by the
+/// boundary that began it.
 fn closed(message: &[u8]) -> Vec<u8> {
     let mut lines: Vec<_> = message.split_inclusive(|byte| *byte == b'\n').collect();
     lines.pop_if(|last| !last.ends_with(b"\n"));
@@ -195,7 +201,8 @@ fn closed(message: &[u8]) -> Vec<u8> {
     lines.concat()
 }
 
-/// The library gives a server's refusal as its own data structure, with the server's words in quotes.
+/// The library gives a server's refusal as its own data structure, with the server's words in
+/// quotes.
 fn in_words(error: &async_imap::error::Error) -> String {
     let whole = error.to_string();
     let quoted = whole

@@ -6,12 +6,13 @@ use serde::Serialize;
 use serde_json::json;
 
 use super::imap::{Message, Unread};
-use super::{Found, without_paths};
+use super::{Found, masked_gist, without_paths};
 use crate::clock;
 use crate::config::Settings;
-use crate::text::{self, html};
+use crate::text::html;
 
-/// So many of the newest messages come with the start of their text. The others have only their headers.
+/// So many of the newest messages come with the start of their text. The others have only their
+/// headers.
 const MOST_WITH_TEXT: usize = 25;
 /// These are in characters.
 const LONGEST_TEXT: usize = 800;
@@ -50,8 +51,7 @@ pub(super) fn summarise(settings: &Settings, unread: Unread) -> Found {
 }
 
 fn summary(settings: &Settings, message: &Message) -> Summary {
-    // A secret is masked before the cut, which could leave a part of it that no mask matches.
-    let short = |text: &str, width| text::gist(&settings.secrets.mask(text), width);
+    let short = |text: &str, width| masked_gist(settings, text, width);
     let received = message
         .received_at
         .map(|time| clock::dated(time, settings.timezone));
@@ -99,8 +99,8 @@ fn text_of(message: &mail_parser::Message<'_>) -> String {
     }
 }
 
-/// Leaves out what would use up the few characters that are shown: quoted lines, the paths of links,
-/// and the invisible letters with which newsletters pad their preview.
+/// Leaves out what would use up the few characters that are shown: quoted lines, the paths of
+/// links, and the invisible letters with which newsletters pad their preview.
 fn without_filler(text: &str) -> String {
     let own: Vec<_> = text.lines().filter(|line| !line.starts_with('>')).collect();
     without_paths(&own.join("\n")).replace(INVISIBLE, "")

@@ -4,17 +4,21 @@ mod caldav;
 mod calendar;
 mod imap;
 mod mail;
+mod occurrence;
 mod recurrence;
 pub mod told;
 mod zones;
+
+use std::sync::LazyLock;
 
 use anyhow::{Result, bail, ensure};
 use regex_lite::Regex;
 use serde_json::{Value, json};
 
+use occurrence::Window;
 use told::Told;
 
-use crate::config::{Account, AccountKind};
+use crate::config::{Account, AccountKind, Settings};
 use crate::id::{Digest, Id};
 use crate::stop::Stop;
 use crate::team::{Agent, Facts, Team};
@@ -37,9 +41,9 @@ struct Found {
     items: Vec<Id>,
 }
 
-/// Reads each of these kinds of account that the agent is lent. Mail whose id is in `told` is left out.
-/// An account that can't be read is news each day, so that no silence passes for good news. If none can,
-/// that is an error.
+/// Reads each of these kinds of account that the agent is lent. Mail whose id is in `told` is left
+/// out. An account that can't be read is news each day, so that no silence passes for good news. If
+/// none can, that is an error.
 pub fn gather(
     team: &Team,
     agent: &Agent,
@@ -89,7 +93,7 @@ fn read(team: &Team, account: &Account, told: &Told, stop: &Stop) -> Result<Foun
             Ok(mail::summarise(settings, unread))
         }
         AccountKind::Calendars => {
-            let window = calendar::Window::of(settings.timezone, account.days);
+            let window = Window::of(settings.timezone, account.days);
             let files = match stop.wait_for(caldav::download(settings, account, url, &window))? {
                 // No mask knows which part of a path is the secret.
                 Err(error) if account.has_private_address() => {
@@ -104,8 +108,15 @@ fn read(team: &Team, account: &Account, told: &Told, stop: &Stop) -> Result<Foun
 
 /// A text whose addresses name only their servers.
 fn without_paths(text: &str) -> String {
-    let address = Regex::new(r"(://[^/?\s>]*)[^\s>]*").expect("the pattern is valid");
-    address.replace_all(text, "$1").into()
+    static ADDRESS: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(://[^/?\s>]*)[^\s>]*").expect("the pattern is valid"));
+    ADDRESS.replace_all(text, "$1").into()
+}
+
+/// The start of a text, in at most `width` characters. Secrets are masked before the cut, which
+/// could leave a part of one that no mask matches.
+fn masked_gist(settings: &Settings, text: &str, width: usize) -> String {
+    text::gist(&settings.secrets.mask(text), width)
 }
 
 /// The id of something in an account, which is the same whenever it is found again.

@@ -8,11 +8,12 @@ use calcard::icalendar::{
 };
 use chrono::NaiveDateTime;
 
-/// That is every hour for ten years. An invitation with a rule for every second must not stall the run.
+/// That is every hour for ten years. An invitation with a rule for every second must not stall the
+/// run.
 const MOST_OCCURRENCES: usize = 100_000;
 
-/// The rules by which it repeats, or `None` if any can't be followed: one that is invalid, that goes by
-/// another calendar such as the lunar one, or that strikes dates out.
+/// The rules by which it repeats, or `None` if any can't be followed: one that is invalid, that
+/// goes by another calendar such as the lunar one, or that strikes dates out.
 pub fn rules_of(component: &ICalendarComponent) -> Option<Vec<&ICalendarRecurrenceRule>> {
     if component.has_property(&ICalendarProperty::Exrule) {
         return None;
@@ -27,7 +28,8 @@ pub fn rules_of(component: &ICalendarComponent) -> Option<Vec<&ICalendarRecurren
     rules.collect()
 }
 
-/// The times from `first` up to `last` that a rule gives, or `None` if it is invalid or gives too many.
+/// The times from `first` up to `last` that a rule gives, or `None` if it is invalid or gives too
+/// many.
 ///
 /// The rule's own end is left to the caller, since that is in UTC. The library is given only local
 /// times: it would take that end, and a start in UTC, to be local too.

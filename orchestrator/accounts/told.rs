@@ -1,5 +1,5 @@
-//! What a skill has been shown of the accounts in its scheduled runs, so that only news wakes it again.
-//! The accounts can't keep that, since nothing there is ever marked.
+//! What a skill has been shown of the accounts in its scheduled runs, so that only news wakes it
+//! again. The accounts can't keep that, since nothing there is ever marked.
 
 use anyhow::Result;
 use camino::Utf8PathBuf;

@@ -64,8 +64,8 @@ impl<'a> Zones<'a> {
         })
     }
 
-    /// A zone's standard name goes first, since a calendar's copy of its rules may be out of date. Any
-    /// other name goes last, since the library only guesses at it.
+    /// A zone's standard name goes first, since a calendar's copy of its rules may be out of date.
+    /// Any other name goes last, since the library only guesses at it.
     fn zone(self, name: &str) -> Option<Zone<'a>> {
         if let Ok(known) = name.parse() {
             return Some(Zone::Known(known));
