@@ -70,9 +70,9 @@ fn to_program(team: &Team, launch: Launch, timeout: Duration, stop: &Stop) -> Re
 
 /// Tries the handshake of the older revisions, and then the newest revision, which has none.
 ///
-/// In the other order, which is rmcp's `Auto`, an older server is first sent a method that it doesn't
-/// know. Some ignore that, which costs ten seconds at each start, and some die of it. A server that
-/// has only the newest revision refuses the handshake at once.
+/// In the other order, which is rmcp's `Auto`, an older server is first sent a method that it
+/// doesn't know. Some ignore that, which costs ten seconds at each start, and some die of it. A
+/// server that has only the newest revision refuses the handshake at once.
 async fn greet<T>(transport: impl Fn() -> Result<T>) -> Result<Service>
 where
     T: rmcp::transport::Transport<RoleClient> + 'static,

@@ -5,8 +5,8 @@ pub mod catalogue;
 mod connect;
 mod message;
 mod pending;
-mod question;
 mod reply;
+mod request;
 mod schema;
 mod session;
 mod stdio;
@@ -16,7 +16,7 @@ mod waiting;
 pub use reply::Reply;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -105,13 +105,13 @@ impl Servers {
 
     /// Ends the servers that the settings no longer name, or name differently.
     pub fn prune(&self, team: &Team) {
-        let mut servers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut servers = self.lock();
         servers.retain(|_, server| team.settings.mcp.contains(&server.settings));
     }
 
     fn get(&self, team: &Team, settings: &McpServer) -> Arc<Server> {
         self.prune(team);
-        let mut servers = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut servers = self.lock();
         let server = servers.entry(settings.name.clone()).or_insert_with(|| {
             Arc::new(Server {
                 settings: settings.clone(),
@@ -119,6 +119,10 @@ impl Servers {
             })
         });
         Arc::clone(server)
+    }
+
+    fn lock(&self) -> MutexGuard<'_, HashMap<Name, Arc<Server>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

@@ -6,14 +6,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use rmcp::model::{ClientJsonRpcMessage, ClientNotification, RequestId, ServerJsonRpcMessage};
 
 use super::message::{Message, Outcome};
-use super::question::Question;
+use super::request::SentRequest;
 
 #[derive(Clone, Default)]
 pub struct Pending(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
-    questions: BTreeMap<i64, Question>,
+    unanswered: BTreeMap<i64, SentRequest>,
     /// rmcp counts its requests from zero, so no id above this one is ours.
     latest_id: i64,
     /// Why each reply that named no request is of no use.
@@ -24,27 +24,27 @@ struct State {
 }
 
 impl Pending {
-    /// Notes a message of ours, and returns the question that it asks, if any.
-    pub fn note_sent(&self, message: &ClientJsonRpcMessage) -> Option<Question> {
+    /// Notes a message of ours, and returns it as a request if it awaits a reply.
+    pub fn note_sent(&self, message: &ClientJsonRpcMessage) -> Option<SentRequest> {
         let mut state = self.lock();
-        if let ClientJsonRpcMessage::Notification(sent) = message {
+        if let ClientJsonRpcMessage::Notification(notice) = message {
             state.has_just_notified = true;
-            if let ClientNotification::CancelledNotification(cancelled) = &sent.notification
+            if let ClientNotification::CancelledNotification(cancelled) = &notice.notification
                 && let Some(RequestId::Number(id)) = cancelled.params.request_id
             {
-                state.questions.remove(&id);
+                state.unanswered.remove(&id);
             }
         }
-        let question = Question::of(message)?;
-        state.latest_id = state.latest_id.max(question.id);
-        state.questions.insert(question.id, question);
-        Some(question)
+        let sent = SentRequest::of(message)?;
+        state.latest_id = state.latest_id.max(sent.id);
+        state.unanswered.insert(sent.id, sent);
+        Some(sent)
     }
 
-    /// The reply to a question, from a source that carries no other.
-    pub fn answer(&self, question: Question, outcome: Outcome) -> ServerJsonRpcMessage {
-        self.lock().questions.remove(&question.id);
-        question.reply(outcome)
+    /// The reply to a request, from a source that carries no other.
+    pub fn answer(&self, sent: SentRequest, outcome: Outcome) -> ServerJsonRpcMessage {
+        self.lock().unanswered.remove(&sent.id);
+        sent.reply(outcome)
     }
 
     /// What rmcp is to hear of a message, from a source that all requests share.
@@ -56,11 +56,11 @@ impl Pending {
         let mut state = self.lock();
         let mut replies = Vec::new();
         match id.filter(|id| (0..=state.latest_id).contains(id)) {
-            // A second reply, or one that comes after a cancel, finds no question.
+            // A second reply, or one that comes after a cancel, finds no request.
             Some(id) => {
-                if let Some(question) = state.questions.remove(&id) {
+                if let Some(sent) = state.unanswered.remove(&id) {
                     state.has_just_notified = false;
-                    replies.push(question.reply(outcome));
+                    replies.push(sent.reply(outcome));
                 }
             }
             None => state.note_stray(outcome),
@@ -85,15 +85,15 @@ impl State {
         self.strays.push(cause);
     }
 
-    /// Whose a stray reply was is known once no more questions are left than there are strays.
+    /// Once no more requests wait than there are stray replies, the strays must have been theirs.
     fn fail_those_answered_by_strays(&mut self) -> Vec<ServerJsonRpcMessage> {
-        if self.questions.len() > self.strays.len() {
+        if self.unanswered.len() > self.strays.len() {
             return Vec::new();
         }
-        std::mem::take(&mut self.questions)
+        std::mem::take(&mut self.unanswered)
             .into_values()
             .zip(self.strays.drain(..))
-            .map(|(question, cause)| question.reply(Outcome::Unreadable(cause)))
+            .map(|(sent, cause)| sent.reply(Outcome::Unreadable(cause)))
             .collect()
     }
 }

@@ -70,7 +70,7 @@ impl Session {
         within(self.timeout, stop, async {
             match self.service.call_tool(request).await {
                 Ok(result) => {
-                    // `Question` has put the whole result in this one text.
+                    // `SentRequest` has put the whole result in this one text.
                     let unread = result.content.first().and_then(|block| block.as_text());
                     Ok(Reply::of(unread.map_or("", |unread| &unread.text)))
                 }

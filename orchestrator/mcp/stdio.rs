@@ -51,7 +51,8 @@ impl Pipes {
             return None;
         }
         let is_cut = line.len() >= LARGEST && !line.ends_with(b"\n");
-        if std::mem::replace(&mut self.is_skipping, is_cut) {
+        let was_skipping = std::mem::replace(&mut self.is_skipping, is_cut);
+        if was_skipping {
             return Some(Vec::new());
         }
         let line = String::from_utf8_lossy(&line);

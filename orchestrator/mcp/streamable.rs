@@ -1,5 +1,5 @@
-//! The transport to a server at an address. rmcp keeps the session and chooses the headers, and this
-//! makes the requests and reads the responses.
+//! The transport to a server at an address. rmcp keeps the session and chooses the headers, and
+//! this makes the requests and reads the responses.
 
 use std::collections::HashMap;
 use std::io::{self, Cursor};
@@ -22,7 +22,7 @@ use sse_stream::{Sse, SseStream};
 
 use super::message::{self, LARGEST, Message, Outcome, TOO_LARGE};
 use super::pending::Pending;
-use super::question::Question;
+use super::request::SentRequest;
 use crate::{host, http, text};
 
 const MOST_REDIRECTS: usize = 5;
@@ -108,9 +108,9 @@ impl StreamableHttpClient for Endpoint {
         if let Some(session) = &session {
             request = request.header(HEADER_SESSION_ID, &**session);
         }
-        let question = self.pending.note_sent(&message);
+        let sent = self.pending.note_sent(&message);
         let response = request.send().await.map_err(unreached)?;
-        match (question, response.status(), session) {
+        match (sent, response.status(), session) {
             // rmcp opens a new session, and sends the request again.
             (_, StatusCode::NOT_FOUND, Some(_)) => Err(Failure::SessionExpired),
             // The reply is to come on the session's own stream, or none is needed.
@@ -121,7 +121,7 @@ impl StreamableHttpClient for Endpoint {
                 let cause = refusal(StatusCode::BAD_REQUEST, &body);
                 Err(Failure::UnexpectedServerResponse(cause.into()))
             }
-            (Some(question), ..) => Ok(self.read(question, response).await),
+            (Some(sent), ..) => Ok(self.read(sent, response).await),
         }
     }
 
@@ -156,25 +156,25 @@ impl StreamableHttpClient for Endpoint {
 
 impl Endpoint {
     /// Whatever reply a response holds is the one to its request, whichever id it names.
-    async fn read(&self, question: Question, response: Response) -> Posted {
+    async fn read(&self, sent: SentRequest, response: Response) -> Posted {
         let session = header(&response, HEADER_SESSION_ID).map(String::from);
         let is_stream = header(&response, CONTENT_TYPE.as_str())
             .is_some_and(|kind| kind.to_lowercase().starts_with(EVENT_STREAM_MIME_TYPE));
         if !is_stream || !response.status().is_success() {
-            let outcome = outcome_of(question, response).await;
-            return Posted::Json(self.pending.answer(question, outcome), session);
+            let outcome = outcome_of(sent, response).await;
+            return Posted::Json(self.pending.answer(sent, outcome), session);
         }
         let events = SseStream::from_bytes_stream(pieces(response).map_ok(Cursor::new));
         let pending = self.pending.clone();
         let events = rewritten(events.boxed(), move |message| match message {
-            Message::Reply { outcome, .. } => vec![pending.answer(question, outcome)],
+            Message::Reply { outcome, .. } => vec![pending.answer(sent, outcome)],
             Message::Other(message) => vec![*message],
         });
         let pending = self.pending.clone();
         let events = events.map(move |event| {
             event.or_else(|error| {
                 let outcome = Outcome::Unreadable(lasting_fault(&error).ok_or(error)?);
-                Ok(event_of(&pending.answer(question, outcome)))
+                Ok(event_of(&pending.answer(sent, outcome)))
             })
         });
         Posted::Sse(events.boxed(), session)
@@ -188,7 +188,7 @@ fn unreached(error: reqwest::Error) -> Failure {
 }
 
 /// What a response that is no stream says of its request.
-async fn outcome_of(question: Question, response: Response) -> Outcome {
+async fn outcome_of(sent: SentRequest, response: Response) -> Outcome {
     let status = response.status();
     if let Some(cause) = fault_in_settings(&response) {
         return Outcome::Error(rmcp::ErrorData::internal_error(cause, None));
@@ -205,7 +205,7 @@ async fn outcome_of(question: Question, response: Response) -> Outcome {
         });
     match reply {
         Some(error @ Outcome::Error(_)) => error,
-        _ if !status.is_success() => Outcome::Error(question.failure(&refusal(status, &body))),
+        _ if !status.is_success() => Outcome::Error(sent.failure(&refusal(status, &body))),
         Some(outcome) => outcome,
         None if body.trim().is_empty() => Outcome::Unreadable("it is empty".into()),
         None => Outcome::Unreadable(format!("it is not MCP: {}", text::gist(&body, QUOTED))),

@@ -15,7 +15,7 @@ use super::message::{Fields, Outcome, RESERVED_KEY};
 use crate::{json, text};
 
 #[derive(Clone, Copy)]
-pub struct Question {
+pub struct SentRequest {
     pub id: i64,
     method: Method,
 }
@@ -28,7 +28,7 @@ enum Method {
     CallTool,
 }
 
-impl Question {
+impl SentRequest {
     /// Returns `None` for a message that gets no reply.
     pub fn of(message: &ClientJsonRpcMessage) -> Option<Self> {
         let ClientJsonRpcMessage::Request(sent) = message else {
