@@ -8,6 +8,7 @@ use super::identity;
 use super::outbox::Outbox;
 use super::parcel::Envelope;
 use super::state::BridgeState;
+use crate::asks::Ask;
 use crate::home::Home;
 use crate::id::Id;
 use crate::mailbox::{Abroad, Kind, Letter, Thread, once};
@@ -42,8 +43,8 @@ pub fn deliver(team: &Team, host: &Name, from: &Name, id: Id, envelope: Envelope
         if let Some(local) = local_id(home, request)? {
             letter.in_reply_to = Some(local.to_string());
         } else if request != thread && known.sender_of(request).is_none() {
-            // This host has gone back to before it asked. If the thread is still at work it will
-            // ask again, and get the stored result then.
+            // This host has been restored to a time before it asked. If the thread is still at work
+            // it will ask again, and get the stored result then.
             if steering::is_at_work(team, thread)? {
                 return Ok(false);
             }
@@ -59,16 +60,23 @@ pub fn deliver(team: &Team, host: &Name, from: &Name, id: Id, envelope: Envelope
     {
         Thread::record_arrival(home, thread, run)?;
     }
-    if let Some(mut approval) = approval
-        && !home.decision(approval.id).exists()
-    {
-        BridgeState::change(home, |state| {
-            state.approvals.insert(approval.id, from.clone())
-        })?;
-        approval.host = Some(from.clone());
-        store::create(&home.approval(approval.id), store::json(&approval)?)?;
+    if let Some(approval) = approval {
+        keep_copy(home, from, approval)?;
     }
     deliver_once(home, id, &letter)
+}
+
+/// Keeps another host's approval here, where the owner can answer it, unless it has been decided.
+fn keep_copy(home: &Home, from: &Name, mut approval: Ask) -> Result<()> {
+    if home.decision(approval.id).exists() {
+        return Ok(());
+    }
+    BridgeState::change(home, |state| {
+        state.approvals.insert(approval.id, from.clone())
+    })?;
+    approval.host = Some(from.clone());
+    store::create(&home.approval(approval.id), store::json(&approval)?)?;
+    Ok(())
 }
 
 /// Delivers a letter unless the parcel with this id has come before. Returns whether it did.

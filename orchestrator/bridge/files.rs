@@ -1,5 +1,6 @@
-//! A letter's attachments. They are larger than a parcel can be, so they go ahead of it in pieces, each
-//! time that it is sent. A letter whose pieces were lost is not acknowledged, and so comes again.
+//! A letter's attachments. They are larger than a parcel can be, so they go ahead of it in pieces,
+//! each time that it is sent. A letter whose pieces were lost is not acknowledged, and so comes
+//! again.
 
 use std::fs;
 
@@ -26,7 +27,8 @@ pub struct Piece {
 }
 
 impl Sender<'_> {
-    /// Notes in the envelope which files have gone ahead. One that has been deleted or edited can't.
+    /// Notes in the envelope which files have gone ahead. One that has been deleted or edited
+    /// can't.
     pub(super) async fn send_files(&self, to: &Destination, envelope: &mut Envelope) -> Result<()> {
         // Half of a payload leaves room for base64 and for the rest of the parcel.
         let size = (self.server.max_payload() / 2).clamp(1, 512 << 10);
@@ -37,14 +39,15 @@ impl Sender<'_> {
             else {
                 continue;
             };
+            // An empty file has one piece too.
             let count = bytes.len().div_ceil(size).max(1);
             for number in 0..count {
+                let end = bytes.len().min((number + 1) * size);
                 let piece = Piece {
                     file: attachment.blob.clone(),
                     number,
                     is_last: number + 1 == count,
-                    base64: BASE64_STANDARD
-                        .encode(&bytes[number * size..bytes.len().min((number + 1) * size)]),
+                    base64: BASE64_STANDARD.encode(&bytes[number * size..end]),
                 };
                 self.server
                     .send(to, &self.parcel(None, Content::Piece(piece)))

@@ -32,11 +32,9 @@ use crate::live;
 use crate::mailbox::link::{self, Link, Notify, Way};
 use crate::name::Name;
 use crate::problem::{Misuse, explain};
-use crate::team::Current;
-
 use crate::stop::Stop;
 use crate::store::{self, Lock};
-use crate::team::Team;
+use crate::team::{Current, Team};
 
 /// How often the inboxes are checked for a change, which costs a `stat` call for each.
 const POLL_INTERVAL: Duration = Duration::from_millis(100);
@@ -51,10 +49,12 @@ pub fn exchange(team: &Arc<Team>, stop: &Stop, say: Say<'_>) -> Result<()> {
     let Some(bridge) = &team.settings.bridge else {
         return Ok(());
     };
-    let Some(_alone) = take(&team.home)?.filter(|_| !live::Role::Server.is_filled(&team.home))
-    else {
+    let Some(_lock) = try_lock(&team.home)? else {
         return Ok(());
     };
+    if live::Role::Server.is_filled(&team.home) {
+        return Ok(());
+    }
     let Ok(round) =
         stop.wait_for(async { Session::open(team, bridge, say).await?.round(team).await })
     else {
@@ -66,15 +66,15 @@ pub fn exchange(team: &Arc<Team>, stop: &Stop, say: Say<'_>) -> Result<()> {
 }
 
 /// Runs the bridge until it is asked to stop, and follows edits to the settings.
-pub fn serve(mut current: Current, stop: &Stop, say: Say<'_>) {
-    let settings = current.clone();
+pub fn serve(current: Current, stop: &Stop, say: Say<'_>) {
+    let mut edits = current.clone();
     let say = &|text: &str| say(&format!("🌉 {text}"));
     let _stopped = stop.wait_for(async {
         loop {
-            let bridge = current.borrow().settings.bridge.clone();
+            let bridge = edits.borrow().settings.bridge.clone();
             tokio::select! {
-                _ = current.wait_for(|team| team.settings.bridge != bridge) => {}
-                never = keep_connected(bridge.as_ref(), &settings, say) => match never {},
+                _ = edits.wait_for(|team| team.settings.bridge != bridge) => {}
+                never = keep_connected(bridge.as_ref(), &current, say) => match never {},
             }
         }
     });
@@ -103,7 +103,7 @@ async fn run_session(
 ) -> Result<()> {
     let team = || Arc::clone(&current.borrow());
     let home = team().home.clone();
-    let Some(_alone) = take(&home)? else {
+    let Some(_lock) = try_lock(&home)? else {
         return Ok(());
     };
     let mut session = Session::open(&team(), bridge, say).await?;
@@ -135,7 +135,8 @@ async fn run_session(
     }
 }
 
-fn take(home: &Home) -> Result<Option<Lock>> {
+/// Only one process at a time runs a home's bridge. Returns `None` if another does.
+fn try_lock(home: &Home) -> Result<Option<Lock>> {
     Lock::attempt_folder(&home.bridge())
 }
 

@@ -34,7 +34,7 @@ pub enum Stage {
     Unacknowledged,
     /// It is a request that its host has taken, and the result has yet to come.
     Unanswered,
-    /// It is a letter that is kept in case its host goes back in time and asks for it.
+    /// It is a letter that is kept in case its host is restored from a backup, and asks for it.
     Settled,
 }
 

@@ -6,7 +6,7 @@ use camino::Utf8Path;
 use serde_json::Value;
 
 use super::outbox::{Outbox, Stage};
-use super::parcel::{Awaited, Content, Parcel};
+use super::parcel::{Awaited, Content, Envelope, Parcel};
 use super::state::BridgeState;
 use super::{arrival, identity};
 use crate::asks::{self, Verdict, Word};
@@ -77,45 +77,19 @@ pub fn unpack(team: &Team, bridge: &Bridge, bytes: &[u8]) -> Result<Unpacked> {
 
 impl Receiver<'_> {
     fn take(&mut self, id: Option<Id>, content: Content) -> Result<()> {
-        let team = self.team;
-        let home = &team.home;
         match content {
-            Content::Letter(envelope) => {
-                let letter = &envelope.letter;
-                let from = &self.from;
-                let news = format!("{} for {} has come from {from}", letter.title(), letter.to);
-                let is_request = letter.kind == Kind::Request;
-                let result = identity::of_result_to(&envelope);
-                let id = id.unwrap_or(envelope.id);
-                if arrival::deliver(team, &self.bridge.host, from, id, *envelope)? {
-                    self.unpacked.news = Some(news);
-                } else if is_request {
-                    self.repeat_result(result)?;
-                }
-            }
-            Content::Piece(piece) => piece.take_in(home)?,
-            Content::Thread { id, tally } => self.update_thread(id, tally)?,
-            Content::Decision { approval, word } => decide(team, approval, word)?,
-            Content::Broadcast { file, text } => {
-                let is_markdown_file_name = Utf8Path::new(&file).file_name() == Some(&file)
-                    && home::is_markdown(file.as_str().into());
-                if is_markdown_file_name {
-                    store::update(&home::any_case(&home.broadcasts(), &file), &text)?;
-                }
-                BridgeState::change(home, |state| {
-                    state.broadcasts_taken.insert(file, Digest::of(&text))
-                })?;
-            }
-            Content::Inquiry(all) => {
-                for awaited in all {
-                    self.answer(awaited)?;
-                }
-            }
+            Content::Letter(envelope) => self.take_letter(id.unwrap_or(envelope.id), *envelope),
+            Content::Piece(piece) => piece.take_in(&self.team.home),
+            Content::Thread { id, tally } => self.update_thread(id, tally),
+            Content::Decision { approval, word } => decide(self.team, approval, word),
+            Content::Broadcast { file, text } => self.take_broadcast(file, &text),
+            Content::Inquiry(all) => all.into_iter().try_for_each(|awaited| self.answer(awaited)),
             Content::Acknowledgement {
                 parcel,
                 missing,
                 broadcasts,
             } => {
+                let home = &self.team.home;
                 for id in missing {
                     self.make_up_for(id)?;
                 }
@@ -124,10 +98,35 @@ impl Receiver<'_> {
                         state.broadcasts.insert(self.from.clone(), broadcasts)
                     })?;
                 }
-                Outbox(home).acknowledge(parcel)?;
+                Outbox(home).acknowledge(parcel)
             }
         }
+    }
+
+    fn take_letter(&mut self, id: Id, envelope: Envelope) -> Result<()> {
+        let letter = &envelope.letter;
+        let from = &self.from;
+        let news = format!("{} for {} has come from {from}", letter.title(), letter.to);
+        let is_request = letter.kind == Kind::Request;
+        let result = identity::of_result_to(&envelope);
+        if arrival::deliver(self.team, &self.bridge.host, from, id, envelope)? {
+            self.unpacked.news = Some(news);
+        } else if is_request {
+            self.repeat_result(result)?;
+        }
         Ok(())
+    }
+
+    fn take_broadcast(&self, file: String, text: &str) -> Result<()> {
+        let home = &self.team.home;
+        let is_markdown_file_name = Utf8Path::new(&file).file_name() == Some(&file)
+            && home::is_markdown(file.as_str().into());
+        if is_markdown_file_name {
+            store::update(&home::any_case(&home.broadcasts(), &file), text)?;
+        }
+        BridgeState::change(home, |state| {
+            state.broadcasts_taken.insert(file, Digest::of(text))
+        })
     }
 
     fn update_thread(&self, id: Id, tally: Tally) -> Result<()> {
@@ -159,7 +158,7 @@ impl Receiver<'_> {
                     self.missing.push(request);
                 }
             }
-            // A decision that another host is listed for is sent in this round.
+            // Listing the other host for the approval has `send_decisions` send it the decision.
             Awaited::Decision { approval } if home.decision(approval).exists() => {
                 BridgeState::change(home, |state| {
                     state.approvals.insert(approval, self.from.clone())

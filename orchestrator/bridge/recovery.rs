@@ -61,13 +61,13 @@ impl Sender<'_> {
         self.send(&parcel.to, Some(parcel.id), parcel.content).await
     }
 
-    /// Tells each host which results and decisions are awaited from it. One that has gone back in
-    /// time then says what it lacks, and one that has answered already does so again.
+    /// Tells each host which results and decisions are awaited from it. One that has been restored
+    /// from a backup then says what it lacks, and one that has answered already does so again.
     pub async fn inquire(&self) -> Result<()> {
         let home = &self.team.home;
         let outbox = self.outbox();
         let mut by_host = BTreeMap::<Name, Vec<Awaited>>::new();
-        let (requests, were_read) = outbox.list(Stage::Unanswered);
+        let (requests, reading) = outbox.list(Stage::Unanswered);
         for request in requests {
             match self.awaited_result(&request)? {
                 Some(awaited) => by_host.entry(request.host).or_default().push(awaited),
@@ -92,7 +92,7 @@ impl Sender<'_> {
                 }
             }
         }
-        were_read
+        reading
     }
 
     /// Returns `None` if a request has its result, or if that would not come to this host.
@@ -115,9 +115,9 @@ impl Sender<'_> {
             return Ok(None);
         }
         let thread = Thread::read(home, envelope.thread)?;
-        let has_owners_word =
+        let has_owner_intervened =
             thread.cancelled || thread.extensions > 0 || !thread.steers.is_empty();
-        let tally = has_owners_word.then(|| self.tally(envelope.thread));
+        let tally = has_owner_intervened.then(|| self.tally(envelope.thread));
         Ok(Some(Awaited::Result {
             request: request.id,
             result,
@@ -130,7 +130,7 @@ impl Sender<'_> {
     pub async fn why_stalled(&self) -> Result<Option<String>> {
         let bridge = &self.server.bridge;
         let outbox = self.outbox();
-        let (parcels, were_read) = outbox.list(Stage::Unacknowledged);
+        let (parcels, reading) = outbox.list(Stage::Unacknowledged);
         let mut seen = BTreeSet::new();
         for parcel in &parcels {
             let to = &parcel.to;
@@ -156,6 +156,6 @@ impl Sender<'_> {
                 }
             }
         }
-        were_read.map(|()| None)
+        reading.map(|()| None)
     }
 }

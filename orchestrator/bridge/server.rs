@@ -50,7 +50,7 @@ impl Server {
         context.set_timeout(TIMEOUT);
         let stream = open_stream(&context, &bridge.url, &team).await?;
         let _presence = presence::answer(&client, bridge).await?;
-        let bell = client.subscribe(format!("{team}.bell")).await?;
+        let bell = client.subscribe(bell_subject(bridge)).await?;
         Ok(Self {
             bridge: bridge.clone(),
             faults,
@@ -179,7 +179,7 @@ impl Server {
             .await
             .with_context(|| format!("{} did not take a parcel for {to}", self.bridge.url))?;
         self.client
-            .publish(format!("{}.bell", self.name()), "".into())
+            .publish(bell_subject(&self.bridge), "".into())
             .await?;
         Ok(())
     }
@@ -211,13 +211,13 @@ impl Server {
         done.map_err(|cause| anyhow!("{}: {cause}", self.bridge.url))
     }
 
-    fn name(&self) -> String {
-        parcel::token(&self.bridge.team)
-    }
-
     fn subject(&self, token: &str) -> String {
-        format!("{}.to.{token}", self.name())
+        format!("{}.to.{token}", parcel::token(&self.bridge.team))
     }
+}
+
+fn bell_subject(bridge: &Bridge) -> String {
+    format!("{}.bell", parcel::token(&bridge.team))
 }
 
 /// Finds or makes the team's stream. It has a size only if the account demands one.

@@ -107,14 +107,7 @@ impl<'a> Session<'a> {
         if is_check_due {
             lost = sender.off_server().await;
         }
-        let mut received = Ok(());
-        for consumer in &snapshot.consumers {
-            let drained = match consumer {
-                Ok(consumer) => drain(&sender, consumer).await?,
-                Err(Misuse(conflict)) => Err(Misuse(conflict.clone()).into()),
-            };
-            received = received.and(drained);
-        }
+        let received = drain_all(&sender, &snapshot.consumers).await?;
         lost.retain(|id| sender.outbox().is_unacknowledged(*id));
         let mut sent = vec![
             sender.send_again(&lost).await,
@@ -125,12 +118,10 @@ impl<'a> Session<'a> {
         ];
         if is_check_due {
             sent.push(sender.inquire().await);
-            sent.push(
-                sender
-                    .why_stalled()
-                    .await
-                    .map(|why| self.check.stalled = why),
-            );
+            match sender.why_stalled().await {
+                Ok(why) => self.check.stalled = why,
+                Err(error) => sent.push(Err(error)),
+            }
         }
         let round = Round {
             received,
@@ -161,6 +152,7 @@ impl<'a> Session<'a> {
 }
 
 impl Check {
+    /// Sets when the next check is due.
     fn put_off(&mut self, has_found_losses: bool) {
         if !has_found_losses {
             self.interval = CHECK_INTERVAL;
@@ -170,8 +162,24 @@ impl Check {
     }
 }
 
-/// Takes in every parcel that waits for a consumer. The outer error is the server's, and the inner
+/// Takes in every parcel that waits for this host. The outer error is the server's, and the inner
 /// one is this host's.
+async fn drain_all(
+    sender: &Sender<'_>,
+    consumers: &[Result<PullConsumer, Misuse>],
+) -> Result<Result<()>> {
+    let mut outcome = Ok(());
+    for consumer in consumers {
+        let drained = match consumer {
+            Ok(consumer) => drain(sender, consumer).await?,
+            Err(Misuse(conflict)) => Err(Misuse(conflict.clone()).into()),
+        };
+        outcome = outcome.and(drained);
+    }
+    Ok(outcome)
+}
+
+/// Like [`drain_all`], for one consumer.
 async fn drain(sender: &Sender<'_>, consumer: &PullConsumer) -> Result<Result<()>> {
     let server = sender.server;
     let mut outcome = Ok(());
