@@ -26,6 +26,7 @@ mod services;
 mod size;
 mod speech;
 mod timetable;
+mod tool_names;
 mod values;
 mod watch;
 mod web;
@@ -51,14 +52,15 @@ pub use presets::Preset;
 pub use prices::{CacheLife, Price, Tokens};
 pub use providers::{Dialect, Provider};
 pub use rules::Rules;
-#[cfg(test)]
-pub use rules::TOOLS;
 pub use search::{Search, SearchProvider};
 pub use secrets::Secrets;
 pub use services::Service;
 pub use size::Size;
 pub use speech::Speech;
 pub use timetable::Timetable;
+#[cfg(test)]
+pub use tool_names::TOOLS;
+pub(crate) use tool_names::with_tool_names;
 pub use values::{
     Api, Auth, Cap, ChatService, Level, Missed, ModelId, Outside, SandboxChoice, Tier, TokenField,
     Upkeep, duration_or_off, time_zone,

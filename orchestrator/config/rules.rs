@@ -12,19 +12,12 @@ use toml::Spanned;
 
 use super::checks::variable_names;
 use super::error::ConfigError;
+use super::tool_names::TOOLS;
 use super::values::DurationOrOff;
 use super::watch::WatchSetting;
 use super::{Command, Host, Hours, Level, Network, Outside, Tier, Timetable, Watch};
 use crate::home::{self, Home};
 use crate::name::{self, Name};
-
-/// The names that a rule may use.
-#[rustfmt::skip]
-pub const TOOLS: [&str; 24] = [
-    "handoff", "persona", "notify", "attach", "ask_owner", "ask_access", "later", "read", "ls",
-    "write", "edit", "remember", "mistake", "roundtable", "propose", "exec", "web_search",
-    "web_fetch", "memory_search", "service", "skill", "broadcast", "report", "steer",
-];
 
 #[derive(Clone, Debug)]
 pub struct Rules {

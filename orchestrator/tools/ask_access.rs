@@ -15,6 +15,7 @@ use crate::{store, text};
 
 const MOST_HOSTS: usize = 10;
 
+pub const NAME: &str = "ask_access";
 const DESCRIPTION: &str = "Ask the owner for access that you were refused, and wait. Give one of \
                            `read`, `write` and `network`, as narrow as will do. It lasts for this request.";
 
@@ -24,7 +25,7 @@ pub fn tool() -> BuiltIn {
         grant: |context, written| wanted(context, written).map(Some),
         show: Some(show),
         is_faked_in_trials: true,
-        ..BuiltIn::new::<Arguments>("ask_access", DESCRIPTION, run)
+        ..BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
     }
 }
 

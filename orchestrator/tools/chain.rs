@@ -5,7 +5,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::bounds::{self, Access};
 use super::step::Nature;
-use super::{Context, Error, edit, gate};
+use super::{Context, Error, edit, gate, registry};
 use crate::config::Level;
 use crate::home::WORK;
 use crate::journal::Progress;
@@ -121,11 +121,11 @@ pub fn must_wait(context: &Context<'_>) -> bool {
     if unfinished.peek().is_none() {
         return false;
     }
-    let Some(own) = gate::footprint(context, rest[0].0) else {
+    let Some(own) = registry::footprint(context, rest[0].0) else {
         return false;
     };
     unfinished.any(|(call, progress)| {
-        let other = gate::footprint(context, call).unwrap_or_default();
+        let other = registry::footprint(context, call).unwrap_or_default();
         let has_read = matches!(progress, Progress::Delegated(_) | Progress::Sent(_));
         other.feeds(&own)
             || own.replaces.iter().any(|file| other.may_write(file))
@@ -142,9 +142,9 @@ pub fn next_independent(context: &Context<'_>) -> Option<usize> {
             continue;
         }
         let later = context.for_call(place);
-        if matches!(gate::nature(context.team, call), Nature::Acts(_))
+        if matches!(registry::nature(context.team, call), Nature::Acts(_))
             || matches!(progress, Progress::Approved(_))
-            || gate::footprint(&later, call).is_none()
+            || registry::footprint(&later, call).is_none()
         {
             return None;
         }
@@ -163,7 +163,7 @@ pub(super) fn check_inputs(context: &Context<'_>, call: &Call) -> Result<(), Err
     if !earlier.iter().any(|(_, progress)| has_failed(progress)) {
         return Ok(());
     }
-    let own = gate::footprint(context, call).unwrap_or_default();
+    let own = registry::footprint(context, call).unwrap_or_default();
     if own.is_out_of_bounds(context) {
         return Ok(());
     }
@@ -179,7 +179,8 @@ pub(super) fn check_inputs(context: &Context<'_>, call: &Call) -> Result<(), Err
                 .into());
             }
             // A file that has been written afresh owes nothing to the calls before that.
-            if has_written && gate::footprint(context, other).is_some_and(|it| it.renews(path)) {
+            if has_written && registry::footprint(context, other).is_some_and(|it| it.renews(path))
+            {
                 break;
             }
         }
@@ -190,8 +191,8 @@ pub(super) fn check_inputs(context: &Context<'_>, call: &Call) -> Result<(), Err
 /// Whether `reader` counts on `writer` for this path.
 fn writes_for(context: &Context<'_>, writer: &Call, reader: &Call, path: &Utf8Path) -> bool {
     let is_edit = |call: &Call| call.tool.eq_ignore_ascii_case(edit::NAME);
-    let only_looks = matches!(gate::nature(context.team, reader), Nature::Reads(_));
-    match gate::nature(context.team, writer) {
+    let only_looks = matches!(registry::nature(context.team, reader), Nature::Reads(_));
+    match registry::nature(context.team, writer) {
         // Each edit has a passage of its own, and finds out by itself if that is not there.
         _ if is_edit(writer) && is_edit(reader) => false,
         // The model sees a listing, or what a command left, beside the failure, and wants just that.
@@ -201,7 +202,7 @@ fn writes_for(context: &Context<'_>, writer: &Call, reader: &Call, path: &Utf8Pa
             let places = places_of(context.team, context.agent);
             !only_looks && places.iter().any(|place| path.starts_with(place))
         }
-        _ => gate::footprint(context, writer).is_some_and(|it| {
+        _ => registry::footprint(context, writer).is_some_and(|it| {
             // A file that the agent may not write is not one of a folder that it works in.
             it.may_write(path) && !(path.is_dir() && it.is_refused_to_write(context))
         }),

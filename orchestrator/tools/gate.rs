@@ -1,137 +1,20 @@
 //! The one place that decides whether a call runs, asks the owner, or is refused.
 
-use std::collections::BTreeMap;
-use std::sync::LazyLock;
-
 use serde_json::Value;
 
-use super::chain::{self, Footprint};
 use super::mcp::McpTool;
-use super::spec::{BuiltIn, Tool};
+use super::spec::Tool;
 use super::step::Nature;
-use super::{Action, Context, Error};
-use super::{
-    ask_access, ask_owner, attach, background, broadcast, edit, exec, handoff, later, ls, mcp,
-    memory_search, mistake, notify, persona, propose, read, remember, report, roundtable, service,
-    skill, steer, step, web_fetch, web_search, write,
-};
+use super::{Action, Context, Error, background, chain, mcp, mistake, registry, step, write};
 use crate::asks::{Ask, Permission};
 use crate::config::Level;
 use crate::id::Digest;
 use crate::journal::Answer;
 use crate::memory::mistakes::Mistake;
-use crate::model::{Call, ToolSpec};
+use crate::model::Call;
 use crate::name;
 use crate::report::steps;
-use crate::sandbox::Sandbox;
 use crate::team::{Agent, Team};
-
-/// Those that are alike for every agent come first, so that the whole team shares them in the cache.
-static BUILT_IN: LazyLock<Vec<BuiltIn>> = LazyLock::new(|| {
-    vec![
-        handoff::tool(),
-        persona::tool(),
-        notify::tool(),
-        attach::tool(),
-        ask_owner::tool(),
-        ask_access::tool(),
-        later::tool(),
-        read::tool(),
-        ls::tool(),
-        write::tool(),
-        edit::tool(),
-        remember::tool(),
-        mistake::tool(),
-        roundtable::tool(),
-        propose::tool(),
-        exec::tool(),
-        web_search::tool(),
-        web_fetch::tool(),
-        memory_search::tool(),
-        service::tool(),
-        skill::tool(),
-        broadcast::tool(),
-        report::tool(),
-        steer::tool(),
-    ]
-});
-const LAST_ALIKE: &str = propose::NAME;
-
-/// How many of these tools, from the first on, other agents are likely to have too.
-pub fn count_alike(tools: &[ToolSpec]) -> usize {
-    let last = tools.iter().position(|tool| tool.name == LAST_ALIKE);
-    last.map_or(0, |place| place + 1)
-}
-
-/// The tools that an agent is told about.
-pub fn offered(team: &Team, agent: &Agent) -> Vec<ToolSpec> {
-    let mut tools = offered_in_conversation(team, agent);
-    tools.retain(|tool| tool.name != steer::NAME);
-    tools
-}
-
-/// The same, with those that it has only while it talks with the owner.
-pub fn offered_in_conversation(team: &Team, agent: &Agent) -> Vec<ToolSpec> {
-    all(team, &mcp::all(team))
-        .filter(|tool| level(*tool, team, agent) != Level::Deny)
-        .map(|tool| tool.spec(team, agent))
-        .collect()
-}
-
-/// The tools of a persona that works in a folder: those for files and commands that its agent has.
-pub fn offered_to_coder(team: &Team, agent: &Agent) -> Vec<ToolSpec> {
-    let mut tools = offered(team, agent);
-    let names = [
-        "read",
-        "ls",
-        write::NAME,
-        edit::NAME,
-        exec::NAME,
-        "ask_access",
-    ];
-    tools.retain(|tool| names.contains(&tool.name.as_str()));
-    for tool in &mut tools {
-        tool.description = tool
-            .description
-            .replace(exec::WRITABLE, "that folder and $TMPDIR");
-    }
-    tools
-}
-
-/// Every tool, with how freely the agent can use it on this machine.
-pub fn levels(team: &Team, agent: &Agent) -> BTreeMap<String, Level> {
-    let mut levels = BTreeMap::new();
-    for tool in all(team, &mcp::all(team)) {
-        let mut level = level(tool, team, agent);
-        if tool.name() == exec::NAME && Sandbox::choose(team.settings.sandbox).is_err() {
-            level = level.max(Level::Ask);
-        }
-        levels.insert(tool.name().to_owned(), level);
-    }
-    levels
-}
-
-/// Whether a call of this tool reads a file and stages a changed copy. Two such calls must not
-/// overlap, from the call until its files are published, or one would undo the other. The name is
-/// matched as in a call, whatever its letter case.
-pub fn changes_files(tool_name: &str) -> bool {
-    BUILT_IN
-        .iter()
-        .any(|tool| tool.changes_files && tool.name.eq_ignore_ascii_case(tool_name))
-}
-
-/// Whether a call of this tool only puts something on record, and so tells the model nothing new.
-pub fn only_records(tool_name: &str) -> bool {
-    BUILT_IN.iter().any(|tool| {
-        (tool.changes_files || tool.is_for_the_record) && tool.name.eq_ignore_ascii_case(tool_name)
-    })
-}
-
-pub fn works_on_a_file(tool_name: &str) -> bool {
-    [write::NAME, edit::NAME]
-        .iter()
-        .any(|name| name.eq_ignore_ascii_case(tool_name))
-}
 
 /// Decides what becomes of a call. The current settings decide, whatever the run was offered when
 /// it began, and whatever was approved since.
@@ -170,27 +53,38 @@ fn judge<'a>(context: &Context<'a>, call: &Call) -> Result<Action<'a>, Error> {
             "This is a test, so it was not really done. Go on as if it had been.",
         ));
     }
-    if asks {
-        let mut approval = approval(context, tool, written)?;
-        let shown = Digest::of(&approval.summary);
-        if let Some(approved) = context.approved.get() {
-            if approved != shown {
-                return Err(
-                    "Not done: this would no longer do exactly what the owner approved. Look \
-                     again, and call anew."
-                        .into(),
-                );
-            }
-        } else if let Some(permission) = Permission::covering(&context.team.home, &approval)? {
-            permission.count_use(&context.team.home)?;
-            context.approved.set(Some(shown));
-            context.permission.set(Some(permission.id));
-        } else {
-            approval.background = background::of(context, &approval)?;
-            return Ok(Action::Ask(approval));
-        }
+    if asks && let Some(ask) = seek_approval(context, tool, written)? {
+        return Ok(Action::Ask(ask));
     }
     tool.run(context, written)
+}
+
+/// Returns what the owner must be asked, or nothing if they or a permission have approved the call.
+fn seek_approval(
+    context: &Context<'_>,
+    tool: &dyn Tool,
+    written: &Value,
+) -> Result<Option<Ask>, Error> {
+    let mut ask = approval(context, tool, written)?;
+    let shown = Digest::of(&ask.summary);
+    if let Some(approved) = context.approved.get() {
+        if approved != shown {
+            return Err(
+                "Not done: this would no longer do exactly what the owner approved. Look again, \
+                 and call anew."
+                    .into(),
+            );
+        }
+        return Ok(None);
+    }
+    if let Some(permission) = Permission::covering(&context.team.home, &ask)? {
+        permission.count_use(&context.team.home)?;
+        context.approved.set(Some(shown));
+        context.permission.set(Some(permission.id));
+        return Ok(None);
+    }
+    ask.background = background::of(context, &ask)?;
+    Ok(Some(ask))
 }
 
 /// The approval that a call would ask for now, if any. Nothing is done.
@@ -203,25 +97,6 @@ pub(super) fn would_ask(context: &Context<'_>, call: &Call) -> Option<Ask> {
     let approval = approval(context, tool, &call.arguments).ok()?;
     let permission = Permission::covering(&context.team.home, &approval);
     (!matches!(permission, Ok(Some(_)))).then_some(approval)
-}
-
-pub(super) fn nature(team: &Team, call: &Call) -> Nature {
-    let mcp_tools = mcp::all(team);
-    find(team, &mcp_tools, call).map_or(Nature::Other, |tool| tool.nature(&call.arguments))
-}
-
-/// Whether someone else answers the call.
-pub fn consults(team: &Team, call: &Call) -> bool {
-    nature(team, call) == Nature::Consults
-}
-
-pub(super) fn footprint(context: &Context<'_>, call: &Call) -> Option<Footprint> {
-    let mcp_tools = mcp::all(context.team);
-    let tool = find(context.team, &mcp_tools, call)?;
-    match tool.nature(&call.arguments) {
-        Nature::Acts(_) => Some(Footprint::of_an_act(context)),
-        _ => tool.footprint(context, &call.arguments),
-    }
 }
 
 /// Whether the run may write a file of its choice without asking.
@@ -237,7 +112,7 @@ fn usable<'a>(
     call: &Call,
 ) -> Result<&'a dyn Tool, Error> {
     let brief = &context.run.start.brief;
-    let Some(tool) = find(context.team, mcp_tools, call) else {
+    let Some(tool) = registry::find(context.team, mcp_tools, call) else {
         let known = brief.tools.iter().map(|tool| tool.name.as_str());
         return Err(name::unknown("tool", &call.tool, known).into());
     };
@@ -248,7 +123,7 @@ fn usable<'a>(
     Ok(tool)
 }
 
-/// The tool itself may ask, or the settings, or the outside mark.
+/// Whether the call needs an approval, because of the tool, the settings or the outside mark.
 fn asks(context: &Context<'_>, tool: &dyn Tool, written: &Value) -> Result<bool, Error> {
     let Context {
         team, agent, run, ..
@@ -271,39 +146,8 @@ fn approval(context: &Context<'_>, tool: &dyn Tool, written: &Value) -> Result<A
     })
 }
 
-fn find<'a>(team: &'a Team, mcp_tools: &'a [McpTool<'a>], call: &Call) -> Option<&'a dyn Tool> {
-    all(team, mcp_tools).find(|tool| tool.name().eq_ignore_ascii_case(&call.tool))
-}
-
-fn all<'a>(team: &'a Team, mcp_tools: &'a [McpTool<'a>]) -> impl Iterator<Item = &'a dyn Tool> {
-    let built_in = BUILT_IN.iter().map(|tool| tool as &dyn Tool);
-    let commands = team.settings.commands.iter().map(|tool| tool as &dyn Tool);
-    let mcp_tools = mcp_tools.iter().map(|tool| tool as &dyn Tool);
-    built_in.chain(commands).chain(mcp_tools)
-}
-
 /// The stricter of what the agent's rules say and what the tool itself allows.
-fn level(tool: &dyn Tool, team: &Team, agent: &Agent) -> Level {
+pub(super) fn level(tool: &dyn Tool, team: &Team, agent: &Agent) -> Level {
     let by_rules = team.settings.rules(&agent.name).level(tool.name());
     by_rules.max(tool.freest_level(team, agent))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_rule_can_name_every_tool() {
-        let names: Vec<_> = BUILT_IN.iter().map(|tool| tool.name).collect();
-        assert_eq!(names, crate::config::TOOLS);
-    }
-
-    #[test]
-    fn only_the_tools_that_replace_a_file_change_files() {
-        let names = BUILT_IN.iter().map(|tool| tool.name);
-        let changing: Vec<_> = names.filter(|name| changes_files(name)).collect();
-        assert_eq!(changing, ["write", "edit", "remember", "broadcast"]);
-        assert!(changes_files("Write"));
-        assert!(!changes_files("mcp_files_write"));
-    }
 }

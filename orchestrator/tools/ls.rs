@@ -11,6 +11,7 @@ use crate::marked_files::MarkedFiles;
 use crate::outside::Mark;
 use crate::store;
 
+pub const NAME: &str = "ls";
 const DESCRIPTION: &str = "List a folder, with sizes.";
 
 pub fn tool() -> BuiltIn {
@@ -19,7 +20,7 @@ pub fn tool() -> BuiltIn {
         footprint: |context, written| {
             Some(Footprint::reading(context, &[written["path"].as_str()?]))
         },
-        ..BuiltIn::new::<Excerpt>("ls", DESCRIPTION, run)
+        ..BuiltIn::new::<Excerpt>(NAME, DESCRIPTION, run)
     }
 }
 

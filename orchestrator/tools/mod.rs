@@ -2,6 +2,9 @@
 //!
 //! A tool changes nothing itself. It stages its effects, and they take place when the run has
 //! journalled them. What can't be staged, such as a command, it hands to the run as an errand.
+//!
+//! A built-in tool is a module with the tool's name, whose `tool()` returns a [`BuiltIn`]. To add
+//! one, declare its module here and list it in `config/tool_names.rs`. `broadcast` is a short model.
 
 mod arguments;
 mod ask_access;
@@ -37,6 +40,7 @@ mod propose;
 mod read;
 mod received;
 mod refusals;
+mod registry;
 mod remember;
 mod report;
 mod roundtable;
@@ -58,15 +62,16 @@ pub use bounds::{is_teams_own, real, real_if_sound};
 pub use chain::{must_wait, next_independent};
 pub use confinement::{confine_to_folder, recorded_places};
 pub use errand::Errand;
-pub use gate::{
-    call, changes_files, consults, count_alike, levels, offered, offered_in_conversation,
-    offered_to_coder, only_records, works_on_a_file,
-};
+pub use gate::call;
 pub use intake::Intake;
 pub use output::capped;
 pub use persona::child_answer;
 pub use probe::{mark_of_facts, measure};
 pub use received::{keep_copy, with_changed_files, with_files};
+pub use registry::{
+    changes_files, consults, count_alike, levels, offered, offered_in_conversation,
+    offered_to_coder, only_records, works_on_a_file,
+};
 pub use roundtable::table;
 pub use space::tell_owner_if_disk_is_low;
 use spec::BuiltIn;

@@ -19,6 +19,7 @@ const MOST_LINES: usize = 2_000;
 /// A longer line counts as several, so that `offset` can reach every part of it.
 const LONGEST_LINE: usize = 8_000;
 
+pub const NAME: &str = "read";
 const DESCRIPTION: &str = "Read a text file, a PDF or a Word file, or look at a picture.";
 
 pub fn tool() -> BuiltIn {
@@ -27,7 +28,7 @@ pub fn tool() -> BuiltIn {
         footprint: |context, written| {
             Some(Footprint::reading(context, &[written["path"].as_str()?]))
         },
-        ..BuiltIn::new::<Arguments>("read", DESCRIPTION, run)
+        ..BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
     }
 }
 

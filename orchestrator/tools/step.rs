@@ -1,7 +1,7 @@
 //! How the calls of one step bear on each other: which count on an earlier one, and which need not
 //! wait for it.
 
-use super::{Context, chain, gate};
+use super::{Context, chain, gate, registry};
 use crate::journal::Progress;
 use crate::model::Outcome;
 
@@ -34,7 +34,7 @@ pub(super) fn has_gone_wrong(context: &Context<'_>) -> bool {
     context.run.was_step_denied
         || earlier.any(|(call, progress)| {
             progress.outcome().is_some_and(|outcome| outcome.is_error)
-                && matches!(gate::nature(context.team, call), Nature::Acts(_))
+                && matches!(registry::nature(context.team, call), Nature::Acts(_))
         })
 }
 
@@ -49,7 +49,7 @@ pub fn next_free_reading(context: &Context<'_>) -> Option<usize> {
         .enumerate()
         .skip(context.call)
     {
-        match gate::nature(context.team, call) {
+        match registry::nature(context.team, call) {
             _ if progress.outcome().is_some() => {}
             Nature::Consults | Nature::Other => return None,
             Nature::Acts(realm) => may_change.push(realm),
@@ -71,7 +71,8 @@ pub fn next_free_reading(context: &Context<'_>) -> Option<usize> {
 pub fn note_if_early(context: &Context<'_>, outcome: &mut Outcome) {
     let mut earlier = context.run.step().into_iter().take(context.call);
     if earlier.any(|(call, progress)| {
-        progress.outcome().is_none() && matches!(gate::nature(context.team, call), Nature::Acts(_))
+        progress.outcome().is_none()
+            && matches!(registry::nature(context.team, call), Nature::Acts(_))
     }) {
         outcome.text += "\n[This was read before the earlier calls of this step ran, since they waited for the owner.]";
     }
