@@ -88,3 +88,9 @@ pub fn into_text(value: Value) -> String {
         other => other.to_string(),
     }
 }
+
+/// An optional text, unless it is blank. Models fill the arguments that they don't need with empty
+/// text.
+pub fn filled<T: AsRef<str>>(text: Option<T>) -> Option<T> {
+    text.filter(|text| !text.as_ref().trim().is_empty())
+}

@@ -5,8 +5,9 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::arguments::{self, filled};
 use super::bounds::{self, Access};
-use super::{Action, BuiltIn, Context, Error, arguments};
+use super::{Action, BuiltIn, Context, Error};
 use crate::config::{Level, ListedHost};
 use crate::fetch::address;
 use crate::mailbox::Thread;
@@ -49,8 +50,6 @@ fn wanted(context: &Context<'_>, written: &Value) -> Result<Grant, Error> {
         network,
         ..
     } = arguments::parse(written)?;
-    // Models fill the arguments that they don't need with empty text.
-    let filled = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
     match (
         filled(read),
         filled(write),

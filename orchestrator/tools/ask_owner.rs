@@ -66,7 +66,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         Some(text::gist(&secrets.mask(choice), LONGEST_OPTION)).filter(|line| !line.is_empty())
     };
     let ask = context.approval(NAME, question.into())?;
-    let expires_at = match wait.filter(|typed| !typed.trim().is_empty()) {
+    let expires_at = match arguments::filled(wait) {
         Some(typed) => ask.asked_at + patience(&typed)?,
         None => ask.expires_at,
     };

@@ -5,7 +5,7 @@ use camino::{Utf8Path, Utf8PathBuf};
 
 use super::bounds::{self, Access};
 use super::step::Nature;
-use super::{Context, Error, edit, gate, registry};
+use super::{Context, Error, arguments, edit, gate, registry};
 use crate::config::Level;
 use crate::home::WORK;
 use crate::journal::Progress;
@@ -43,7 +43,7 @@ impl Footprint {
     }
 
     pub fn replacing(self, context: &Context<'_>, typed: Option<&str>) -> Self {
-        let typed = typed.filter(|typed| !typed.trim().is_empty());
+        let typed = arguments::filled(typed);
         Self {
             replaces: typed.and_then(|typed| real(context, Access::Write, typed)),
             ..self

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
 
-use super::errand;
 use super::spec::{Tool, allow_if};
 use super::step::{Nature, Realm};
-use super::{Action, Context, Errand, Error, arguments};
+use super::{Action, Context, Errand, Error, arguments, errand};
 use crate::config::{Command, Level, Piece};
 use crate::model::ToolSpec;
 use crate::sandbox::Launch;
@@ -75,19 +74,19 @@ impl Tool for Command {
     fn run<'a>(&self, context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
         let launch = Launch::owners(context.team, words(self, written)?, &self.env)
             .map_err(|cause| format!("The owner has to mend this command: {cause}."))?;
-        Ok(Action::Perform(Errand::Command(Box::new(
-            errand::Command {
-                launch,
-                limit: context.team.settings.limits.command_time,
-                proxy: None,
-                outside: self
-                    .is_outside
-                    .then(|| format!("the output of `{}`", self.tool)),
-            },
-        ))))
+        let command = errand::Command {
+            launch,
+            limit: context.team.settings.limits.command_time,
+            proxy: None,
+            outside: self
+                .is_outside
+                .then(|| format!("the output of `{}`", self.tool)),
+        };
+        Ok(Action::Perform(Errand::Command(command.into())))
     }
 }
 
+/// The command line as the owner is shown it.
 fn line(command: &Command, written: &Value) -> Result<String, Error> {
     let quoted: Vec<_> = words(command, written)?
         .iter()

@@ -1,12 +1,12 @@
 //! `edit`: one passage of a file.
 
+use camino::Utf8Path;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::chain::Footprint;
-use super::files::Change;
-use super::{Action, BuiltIn, Context, Error, arguments, files};
+use super::change::{self, Rewrite};
+use super::{BuiltIn, Context, Error, files};
 use crate::text;
 
 const LONGEST_LINE_SHOWN: usize = 2_000;
@@ -16,14 +16,11 @@ const DESCRIPTION: &str = "Replace a passage of a file.";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
-        asks: |context, written| Ok(change(context, written)?.asks),
-        show: Some(|context, written| change(context, written)?.show(context)),
-        changes_files: true,
         footprint: |context, written| {
             let path = written["path"].as_str()?;
             Some(Footprint::reading(context, &[path]).replacing(context, Some(path)))
         },
-        ..BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
+        ..change::tool::<Arguments>(NAME, DESCRIPTION)
     }
 }
 
@@ -35,19 +32,19 @@ struct Arguments {
     new_text: String,
 }
 
-fn change(context: &Context<'_>, written: &Value) -> Result<Change, Error> {
-    let Arguments {
-        path,
-        old_text,
-        new_text,
-    } = arguments::parse(written)?;
-    let old_text = text::with_line_feeds(&old_text);
-    Change::new(context, &path, |_| {
-        let file = files::load(context, &path)?;
+impl Rewrite for Arguments {
+    fn path(&self) -> &str {
+        &self.path
+    }
+
+    fn content(&self, context: &Context<'_>, _: &Utf8Path) -> Result<Vec<u8>, Error> {
+        let path = self.path();
+        let old_text = text::with_line_feeds(&self.old_text);
+        let file = files::load(context, path)?;
         // An edit that matched part of a secret would confirm a guess at it, letter by letter.
         let masked = context.team.settings.secrets.mask(&file.text);
         if !masked.contains(&old_text) {
-            return Err(explain_miss(&path, &masked, &old_text).into());
+            return Err(explain_miss(path, &masked, &old_text).into());
         }
         if only_place(&masked, &old_text).is_none() {
             // Two places that overlap are counted as one.
@@ -60,8 +57,8 @@ fn change(context: &Context<'_>, written: &Value) -> Result<Change, Error> {
         let start = only_place(&file.text, &old_text).ok_or(
             "A secret in the file is masked, and can't be matched. Choose a passage without it.",
         )?;
-        file.spliced(start..start + old_text.len(), &new_text)
-    })
+        file.spliced(start..start + old_text.len(), &self.new_text)
+    }
 }
 
 /// Where a passage starts, if it occurs exactly once.
@@ -81,8 +78,4 @@ fn explain_miss(path: &str, masked: &str, old_text: &str) -> String {
         line = text::outside(path, &line);
     }
     format!("{miss} Copy the passage exactly. The nearest is line {number}:\n{line}")
-}
-
-fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-    change(context, written)?.make(context)
 }

@@ -3,10 +3,9 @@
 
 use std::time::Duration;
 
+use anyhow::Result;
 use reqwest::Method;
 use serde_json::{Map, Value};
-
-use anyhow::Result;
 
 use super::page::Wanted;
 use super::web_search::Query;
@@ -16,33 +15,37 @@ use crate::content::{Content, convert};
 use crate::fetch::{Body, Proxy};
 use crate::journal::{Answer, Reach};
 use crate::marked_files::Watch;
-use crate::mcp;
 use crate::mcp::Servers;
 use crate::model::Outcome;
 use crate::outside::Mark;
 use crate::sandbox::{Breach, End, Launch, Ran, Sockets};
 use crate::stop::Stopped;
-use crate::{fetch, host, text};
+use crate::{fetch, host, mcp, text};
 
 pub enum Errand {
     Command(Box<Command>),
-    Fetch {
-        request: Box<fetch::Request>,
-        /// What the reply is, if it is outside text.
-        outside: Option<String>,
-        /// Whether the addresses in the reply count as given. They don't if the server could be
-        /// repeating one that a marked model has made up.
-        gives_links: bool,
-        wanted: Wanted,
-    },
+    Fetch(Box<Fetch>),
     Search(Box<Query>),
-    Mcp {
-        server: Box<McpServer>,
-        tool: String,
-        /// Such a tool is free in a marked run, and may give back whatever it has been told.
-        is_closed: bool,
-        arguments: Map<String, Value>,
-    },
+    Mcp(Box<McpCall>),
+}
+
+pub struct Fetch {
+    pub request: fetch::Request,
+    /// What the reply is, if it is outside text.
+    pub outside: Option<String>,
+    /// Whether the addresses in the reply count as given. They don't if the server could be
+    /// repeating one that a marked model has made up.
+    pub gives_links: bool,
+    pub wanted: Wanted,
+}
+
+pub struct McpCall {
+    pub server: McpServer,
+    pub tool: String,
+    /// Whether the tool reaches nothing beyond its server. Such a tool is free in a marked run, and
+    /// may give back whatever it has been told.
+    pub is_closed: bool,
+    pub arguments: Map<String, Value>,
 }
 
 pub struct Command {
@@ -62,9 +65,9 @@ impl Errand {
     /// Whether doing it twice is harmless.
     pub fn is_repeatable(&self) -> bool {
         match self {
-            Self::Fetch { request, .. } => request.method == Method::GET,
+            Self::Fetch(fetch) => fetch.request.method == Method::GET,
             Self::Search(_) => true,
-            Self::Command(_) | Self::Mcp { .. } => false,
+            Self::Command(_) | Self::Mcp(_) => false,
         }
     }
 
@@ -76,77 +79,78 @@ impl Errand {
                 Some(cell) if matches!(cell.network, Sockets::Nowhere) => None,
                 Some(_) => Some(Reach::Network),
             },
-            Self::Mcp { .. } => Some(Reach::Service),
-            Self::Fetch { .. } | Self::Search(_) => {
-                (!self.is_repeatable()).then_some(Reach::Service)
-            }
+            Self::Mcp(_) => Some(Reach::Service),
+            Self::Fetch(_) | Self::Search(_) => (!self.is_repeatable()).then_some(Reach::Service),
         }
     }
 
     /// A stop ends the errand at once. One that is repeatable then has no outcome, and is left for
     /// the next start.
     pub fn run(self, context: &Context<'_>, servers: &Servers) -> Result<Answer> {
-        let Context { team, stop, .. } = context;
         let is_repeatable = self.is_repeatable();
-        let outcome = match self {
-            Self::Command(command) => Ok(run_watched(context, &command)?),
-            Self::Search(query) => return query.run(context),
-            Self::Mcp {
-                server,
-                tool,
-                is_closed,
-                arguments,
-            } => {
-                let source = format!("the MCP server {}", server.name);
-                let sent = Value::from(arguments.clone()).to_string();
-                context.mark_run(&source);
-                let watch = watch(context, context.mark().as_ref())?;
-                let reply = servers.call(team, &server, &tool, arguments, stop);
-                let opened = watch.end(context.mark().as_ref())?;
-                if let Ok(reply) = &reply
-                    && opened.is_none()
-                    && (!is_closed || context.run.mark.is_none())
-                {
-                    context.take_in_reply(&source, &reply.text, &sent);
-                }
-                reply.and_then(|reply| mcp_outcome(context, &server, reply))
-            }
-            Self::Fetch {
-                request,
-                outside,
-                gives_links,
-                wanted,
-            } => {
-                let sent = stop.wait_for(request.send());
-                // Even an error can hold the server's words, as in the address of a redirect.
-                if let Some(source) = &outside
-                    && !matches!(&sent, Ok(Err(error)) if error.is::<fetch::NotSent>())
-                {
-                    context.mark_run(source);
-                }
-                match sent {
-                    Ok(Ok(page)) => {
-                        let source = page.url.to_string();
-                        match page_outcome(context, page, gives_links) {
-                            Ok(outcome) => return wanted.answer(context, &source, outcome),
-                            Err(error) => Err(error),
-                        }
-                    }
-                    Ok(Err(error)) if is_repeatable => Err(error.context("Not fetched")),
-                    Ok(Err(error)) => Err(error.context("It failed, perhaps after taking effect")),
-                    Err(stopped) => Err(stopped.into()),
+        match self {
+            Self::Command(command) => capped(context, run_watched(context, &command)?),
+            Self::Fetch(fetch) => fetch.run(context, is_repeatable),
+            Self::Search(query) => query.run(context),
+            Self::Mcp(call) => call.run(context, servers),
+        }
+    }
+}
+
+impl Fetch {
+    fn run(self, context: &Context<'_>, is_repeatable: bool) -> Result<Answer> {
+        let sent = context.stop.wait_for(self.request.send());
+        // Even an error can hold the server's words, as in the address of a redirect.
+        if let Some(source) = &self.outside
+            && !matches!(&sent, Ok(Err(error)) if error.is::<fetch::NotSent>())
+        {
+            context.mark_run(source);
+        }
+        let error = match sent {
+            Ok(Ok(page)) => {
+                let source = page.url.to_string();
+                match page_outcome(context, page, self.gives_links) {
+                    Ok(outcome) => return self.wanted.answer(context, &source, outcome),
+                    Err(error) => error,
                 }
             }
+            Ok(Err(error)) if is_repeatable => error.context("Not fetched"),
+            Ok(Err(error)) => error.context("It failed, perhaps after taking effect"),
+            Err(stopped) => stopped.into(),
         };
-        let outcome = match outcome {
-            Ok(outcome) => outcome,
-            Err(error) if !error.is::<Stopped>() => {
-                Outcome::error(host::explain_no_route(format!("{error:#}")) + ".")
-            }
-            Err(stopped) if is_repeatable => return Err(stopped),
-            Err(_) => Outcome::error(Self::UNKNOWN),
-        };
-        capped(context, outcome)
+        if is_repeatable && error.is::<Stopped>() {
+            return Err(error);
+        }
+        capped(context, failure(error))
+    }
+}
+
+impl McpCall {
+    fn run(self, context: &Context<'_>, servers: &Servers) -> Result<Answer> {
+        let Context { team, stop, .. } = context;
+        let source = format!("the MCP server {}", self.server.name);
+        let sent = Value::from(self.arguments.clone()).to_string();
+        context.mark_run(&source);
+        let watch = watch(context, context.mark().as_ref())?;
+        let reply = servers.call(team, &self.server, &self.tool, self.arguments, stop);
+        let opened = watch.end(context.mark().as_ref())?;
+        if let Ok(reply) = &reply
+            && opened.is_none()
+            && (!self.is_closed || context.run.mark.is_none())
+        {
+            context.take_in_reply(&source, &reply.text, &sent);
+        }
+        let outcome = reply.and_then(|reply| mcp_outcome(context, &self.server, reply));
+        capped(context, outcome.unwrap_or_else(failure))
+    }
+}
+
+/// What the model is told of a request that failed or was stopped.
+fn failure(error: anyhow::Error) -> Outcome {
+    if error.is::<Stopped>() {
+        Outcome::error(Errand::UNKNOWN)
+    } else {
+        Outcome::error(host::explain_no_route(format!("{error:#}")) + ".")
     }
 }
 
@@ -168,6 +172,7 @@ fn watch<'a>(context: &Context<'a>, likely_mark: Option<&Mark>) -> Result<Watch<
     })
 }
 
+/// Runs a command, and takes in the mark of whatever it has read or reached.
 fn run_watched(context: &Context<'_>, command: &Command) -> Result<Outcome> {
     let own_mark = command.outside.as_ref().map(Mark::new);
     let watch = watch(context, context.mark().or(own_mark.clone()).as_ref())?;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use camino::Utf8Path;
+use camino::{Utf8Path, Utf8PathBuf};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -13,7 +13,7 @@ use super::{Action, BuiltIn, Context, Errand, Error, arguments, bounds, confinem
 use crate::config::Network;
 use crate::fetch::Proxy;
 use crate::home::{CARGO_HOME, WORK};
-use crate::sandbox::{self, Input, Launch, Quotas, Sandbox, system};
+use crate::sandbox::{self, Confinement, Input, Launch, Quotas, Sandbox, system};
 use crate::store;
 use crate::team::{Agent, Team};
 use crate::text::Subject;
@@ -23,6 +23,7 @@ const LONGEST_COMMAND: usize = 100_000;
 
 pub const NAME: &str = "exec";
 const DESCRIPTION: &str = "Run a command with sh, in your folder. Nothing that it starts outlives it, nor does its $TMPDIR.";
+/// How the description names what a command can write. A persona's has other words in their place.
 pub const WRITABLE: &str = "work/, $TMPDIR and your grants";
 
 pub fn tool() -> BuiltIn {
@@ -103,43 +104,13 @@ fn show(context: &Context<'_>, written: &Value) -> Result<String, Error> {
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let Arguments { command, timeout } = Arguments::read(written)?;
     let Context { team, agent, .. } = context;
-    let settings = &team.settings;
-    store::make_folder(&agent.file(WORK))?;
-    let folder = bounds::real(&agent.folder).ok_or("Your folder has gone.")?;
-    if let Some(workplace) = &agent.workplace {
-        // The sandbox can open only what is there.
-        for place in [
-            workplace,
-            &folder
-                .join(WORK)
-                .canonicalize_utf8()
-                .map_err(anyhow::Error::from)?
-                .join(CARGO_HOME),
-        ] {
-            store::make_folder_exact(place)
-                .map_err(|cause| format!("Your folder can't be used: {cause:#}."))?;
-        }
-    }
-    let (mut cell, proxy) = match sandbox(context)? {
-        Ok(sandbox) => {
-            let (cell, proxy) = confinement::of(team, agent, sandbox, context.stop)?;
-            (Some(cell), proxy)
-        }
-        Err(_) if context.is_approved() => (None, None),
-        Err(cause) => return Err(format!("There is no sandbox: {cause}.").into()),
-    };
-    if let Some(cell) = &mut cell
-        && context.mark_against_prompts().is_some()
-    {
-        for place in &mut cell.places {
-            place.is_writable &= !bounds::is_in_prompts(team, &place.real);
-        }
-    }
+    let folder = make_folders(agent)?;
+    let (cell, proxy) = confine(context)?;
     let has_network = cell.is_none() || !network(context).is_none();
     let mut env = environment(team, agent);
     env.extend(toolchain_variables(agent, &folder));
     env.extend(proxy.iter().flat_map(Proxy::variables));
-    let longest = settings.limits.command_time;
+    let longest = team.settings.limits.command_time;
     let limit = match timeout {
         None | Some(0) => longest,
         Some(seconds) => Duration::from_secs(seconds).min(longest),
@@ -159,6 +130,40 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         proxy,
         outside: has_network.then(|| format!("a command that had the network: {command}")),
     }))))
+}
+
+/// Makes the folders that a command may write, since the sandbox can open only what is there.
+/// Returns the real path of the agent's own folder.
+fn make_folders(agent: &Agent) -> Result<Utf8PathBuf, Error> {
+    store::make_folder(&agent.file(WORK))?;
+    let folder = bounds::real(&agent.folder).ok_or("Your folder has gone.")?;
+    if let Some(workplace) = &agent.workplace {
+        let work = folder.join(WORK).canonicalize_utf8();
+        let cargo_home = work.map_err(anyhow::Error::from)?.join(CARGO_HOME);
+        for place in [workplace, &cargo_home] {
+            store::make_folder_exact(place)
+                .map_err(|cause| format!("Your folder can't be used: {cause:#}."))?;
+        }
+    }
+    Ok(folder)
+}
+
+/// The command's confinement, and its proxy if it needs one. On a machine with no sandbox, a
+/// command that the owner has approved has neither.
+fn confine(context: &Context<'_>) -> Result<(Option<Confinement>, Option<Proxy>), Error> {
+    let Context { team, agent, .. } = context;
+    let sandbox = match sandbox(context)? {
+        Ok(sandbox) => sandbox,
+        Err(_) if context.is_approved() => return Ok((None, None)),
+        Err(cause) => return Err(format!("There is no sandbox: {cause}.").into()),
+    };
+    let (mut cell, proxy) = confinement::of(team, agent, sandbox, context.stop)?;
+    if context.mark_against_prompts().is_some() {
+        for place in &mut cell.places {
+            place.is_writable &= !bounds::is_in_prompts(team, &place.real);
+        }
+    }
+    Ok((Some(cell), proxy))
 }
 
 /// The basic variables, and those that the agent is granted.

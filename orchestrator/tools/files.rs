@@ -3,15 +3,11 @@
 use std::io::ErrorKind;
 use std::ops::{Range, RangeInclusive};
 
-use crate::content::{self, Content, Format, convert};
-
 use camino::{Utf8Path, Utf8PathBuf};
 
 use super::bounds::{self, Access};
-use super::{Action, Context, Error, TOO_LARGE_TO_SHOW};
-use crate::asks::LARGEST_SUMMARY;
-use crate::config::Level;
-use crate::home;
+use super::{Context, Error, space};
+use crate::content::{self, Content, Format, convert};
 use crate::id::Digest;
 use crate::journal::{Answer, Seen};
 use crate::marked_files::{self, MarkedFiles};
@@ -21,10 +17,10 @@ use crate::model::Outcome;
 use crate::problem::Misuse;
 use crate::schedule::appearance;
 use crate::store::Staged;
-use crate::{changes, problem, store, text};
+use crate::{changes, home, problem, store, text};
 
 const LONGEST_NAME: usize = 255;
-const HOLDS_A_ZERO: &str = "That can't be written: the content holds a zero byte.";
+pub const HOLDS_A_ZERO: &str = "That can't be written: the content holds a zero byte.";
 
 pub struct TextFile {
     /// The content, with plain line feeds.
@@ -80,6 +76,7 @@ pub fn load_bytes(context: &Context<'_>, typed: &str) -> Result<(Utf8PathBuf, Ve
     Ok((path, bytes))
 }
 
+/// A text file that the agent may read.
 pub fn load(context: &Context<'_>, typed: &str) -> Result<TextFile, Error> {
     let (path, bytes) = load_bytes(context, typed)?;
     as_text(context, typed, &path, bytes)
@@ -131,60 +128,9 @@ fn as_text(
     })
 }
 
+/// Stages a file that the agent may write without asking.
 pub fn save(context: &Context<'_>, typed: &str, content: &str) -> Result<Answer, Error> {
     stage(context, &writable(context, typed)?, content)
-}
-
-/// What `write` or `edit` would make of a file. Only these can ask the owner, since only they can
-/// show the diff.
-pub struct Change {
-    path: Utf8PathBuf,
-    pub content: Vec<u8>,
-    pub asks: bool,
-}
-
-impl Change {
-    /// `content` is called with the real path, once that has been found fit to write.
-    pub fn new(
-        context: &Context<'_>,
-        typed: &str,
-        content: impl FnOnce(&Utf8Path) -> Result<Vec<u8>, Error>,
-    ) -> Result<Self, Error> {
-        let (path, level) = bounds::judge(context.team, context.agent, Access::Write, typed)?;
-        check_target(context, typed, &path)?;
-        Ok(Self {
-            content: content(&path)?,
-            path,
-            asks: level == Level::Ask,
-        })
-    }
-
-    pub fn show(&self, context: &Context<'_>) -> Result<String, Error> {
-        let old = self.old_text()?;
-        let new = text::decode(&self.content).map_err(|_| HOLDS_A_ZERO)?;
-        if old.len().max(new.len()) > LARGEST_SUMMARY {
-            return Err(TOO_LARGE_TO_SHOW.into());
-        }
-        let path = context.team.home.relative(&self.path).as_str();
-        let diff = text::diff(path, &old, &new);
-        Ok(format!("change {path}\n{diff}"))
-    }
-
-    pub fn make<'a>(self, context: &Context<'a>) -> Result<Action<'a>, Error> {
-        if self.asks && !context.is_approved() {
-            return Err("The path has changed meanwhile. Call again.".into());
-        }
-        Ok(Action::Done(stage(context, &self.path, &self.content)?))
-    }
-
-    fn old_text(&self) -> Result<String, Error> {
-        if !self.path.exists() {
-            return Ok(String::new());
-        }
-        let bytes = text::read_bytes(&self.path)
-            .map_err(|cause| format!("Can't read it as it is now: {cause:#}."))?;
-        Ok(text::decode(&bytes).unwrap_or_else(|_| "[It is not text.]".into()))
-    }
 }
 
 /// The real path that `typed` leads to, if the agent may write there without asking.
@@ -195,7 +141,7 @@ pub fn writable(context: &Context<'_>, typed: &str) -> Result<Utf8PathBuf, Error
 }
 
 /// Checks that a path can hold a plain file, and that writing it would undo nobody's change.
-fn check_target(context: &Context<'_>, typed: &str, path: &Utf8Path) -> Result<(), Error> {
+pub fn check_target(context: &Context<'_>, typed: &str, path: &Utf8Path) -> Result<(), Error> {
     let names_a_folder = typed.trim_end().ends_with('/') || path == context.agent.file(home::WORK);
     if names_a_folder || (path.exists() && !path.is_file()) {
         return Err(format!("{typed} is a folder, or not a plain file. Name a file.").into());
@@ -237,50 +183,32 @@ pub fn stage(
     content: impl AsRef<[u8]>,
 ) -> Result<Answer, Error> {
     let content = content.as_ref();
-    let home = &context.team.home;
-    let shown = path
-        .strip_prefix(
-            context
-                .agent
-                .workplace
-                .as_ref()
-                .unwrap_or(&context.agent.folder),
-        )
-        .unwrap_or(home.relative(path));
+    let Context { team, agent, .. } = context;
+    let home = &team.home;
+    let own_folder = agent.workplace.as_ref().unwrap_or(&agent.folder);
+    let shown = path.strip_prefix(own_folder).unwrap_or(home.relative(path));
     if path.iter().any(|name| name.len() > LONGEST_NAME) {
         return Err(format!("Can't write {shown}: a name is too long.").into());
     }
     let new_text = text::decode(content).map_err(|_| HOLDS_A_ZERO)?;
     let old_text = || text::read(path).unwrap_or_default();
-    if context
-        .team
-        .settings
-        .secrets
-        .would_lose(old_text, &new_text)
-    {
+    if team.settings.secrets.would_lose(old_text, &new_text) {
         return Err(format!(
             "That would put a mask in place of a secret in {shown}. Use `edit`, and leave that \
              part out."
         )
         .into());
     }
-    super::space::check_room(context.team, path, content)?;
+    space::check_room(team, path, content)?;
     let changes = if is_undoable(context, path) {
-        changes::Change::of_writing(context.team, path, content)?
+        changes::Change::of_writing(team, path, content)?
     } else {
         Vec::new()
     };
-    if bounds::is_in_prompts(context.team, path) {
+    if bounds::is_in_prompts(team, path) {
         if context.mark_against_prompts().is_some() && !context.is_approved() {
             let passage = Passage::between(home.relative(path).into(), &old_text(), &new_text);
-            let outcome = Outcome::ok(format!(
-                "You have read outside text, so {shown} stays as it is for now. The change goes to \
-                 the owner as a proposal when you finish. Don't make it again."
-            ));
-            return Ok(Answer {
-                proposed: Some(passage),
-                ..outcome.into()
-            });
+            return Ok(propose_instead(passage, shown));
         }
     } else if let Some(mark) = context.mark() {
         marked_files::mark(home, path, mark.for_text(&new_text))?;
@@ -294,7 +222,7 @@ pub fn stage(
         appearance::leave_trail(home, path, content)?;
     }
     let mut files = Vec::new();
-    if bounds::is_versioned(context.team, path) {
+    if bounds::is_versioned(team, path) {
         files.extend(versions::keep(home, path, context.id_for("version"))?);
     }
     files.push(file);
@@ -310,7 +238,20 @@ pub fn stage(
     })
 }
 
-/// The files of a prompt have versions of their own, and the rest are the runtime's.
+/// The answer to a marked run that would change a file of the prompts.
+fn propose_instead(passage: Passage, shown: &Utf8Path) -> Answer {
+    let outcome = Outcome::ok(format!(
+        "You have read outside text, so {shown} stays as it is for now. The change goes to the \
+         owner as a proposal when you finish. Don't make it again."
+    ));
+    Answer {
+        proposed: Some(passage),
+        ..outcome.into()
+    }
+}
+
+/// Whether `undo` covers a write to this path. It leaves out the files of a prompt, which have
+/// versions of their own, and what only the runtime or a trial writes.
 fn is_undoable(context: &Context<'_>, path: &Utf8Path) -> bool {
     let Context { team, agent, .. } = context;
     let overflow = bounds::real(&agent.file(home::WORK).join(home::OVERFLOW));

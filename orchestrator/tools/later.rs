@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Action, BuiltIn, Context, Error, arguments, letters};
+use super::arguments::{self, filled};
+use super::{Action, BuiltIn, Context, Error, letters};
 use crate::clock::{self, Time};
 use crate::journal::Answer;
 use crate::live::Role;
@@ -49,8 +50,6 @@ struct Arguments {
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let given: Arguments = arguments::parse(written)?;
-    // Models fill the arguments that they don't need with empty text.
-    let filled = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
     let time = match (filled(given.at), filled(given.after)) {
         (Some(_), Some(_)) => return Err("Give `at` or `after`, and not both.".into()),
         (at, after) => at.or(after),

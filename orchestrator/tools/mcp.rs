@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::errand::McpCall;
 use super::spec::{Tool, allow_if};
 use super::step::{Nature, Realm};
 use super::{Action, Context, Errand, Error, arguments};
@@ -76,13 +77,12 @@ impl Tool for McpTool<'_> {
     }
 
     fn run<'a>(&self, _: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
-        let server = self.server.clone().into();
-        let tool = self.listing.original.clone();
-        Ok(Action::Perform(Errand::Mcp {
-            server,
-            tool,
+        let call = McpCall {
+            server: self.server.clone(),
+            tool: self.listing.original.clone(),
             is_closed: self.listing.is_closed,
             arguments: arguments::object(&self.fitted(written))?.clone(),
-        }))
+        };
+        Ok(Action::Perform(Errand::Mcp(call.into())))
     }
 }

@@ -6,27 +6,22 @@ use serde_json::Value;
 
 use super::chain::Footprint;
 use super::step::Nature;
-use super::{Action, Assignment, BuiltIn, Context, Delegate, Error, arguments, capped, files};
-use super::{Workplace, lookup, real_folder, with_changed_files, with_files};
+use super::{
+    Action, Assignment, BuiltIn, Context, Delegate, Error, Workplace, arguments, files, lookup,
+    real_folder,
+};
 use crate::content::{Content, MOST_ATTACHMENTS};
-use crate::journal::{Answer, Ending, History, State};
 use crate::mailbox::Thread;
-use crate::model::Outcome;
 use crate::team::{Persona, Runner};
 use crate::text::{self, Subject};
 
 /// The most that a persona is handed, in bytes.
 const LARGEST_TASK: usize = 1 << 20;
-/// How much of the start of a saved output the agent is shown, and of its end, where editors put
-/// their notes. The point of saving is to keep the bulk off the dear tier.
-const START_SHOWN: usize = 1_000;
-const END_SHOWN: usize = 1_800;
-/// A smaller gap would save less than the step that it takes to read it.
-const LEAST_LEFT_OUT: usize = 600;
 /// With `find`, a file of up to this size stays whole, since it may be the text under review.
 const KEPT_WHOLE: usize = 16_000;
 /// The room for the passages of a longer one.
 const FOUND: usize = 8_000;
+
 const DESCRIPTION: &str = "Have a persona do one task on a cheaper model. It sees only the task and \
     the files, and has no tools unless its name says so. Put a whole pipeline in one step: any call \
     waits for earlier ones that write its files, and other personas run side by side.";
@@ -42,6 +37,28 @@ pub fn tool() -> BuiltIn {
         footprint,
         ..BuiltIn::new::<Arguments>("persona", DESCRIPTION, run)
     }
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Arguments {
+    name: String,
+    #[serde(default)]
+    #[schemars(!default)]
+    task: String,
+    #[serde(default)]
+    #[schemars(description = "Texts, documents or pictures that exist. No folder")]
+    files: Vec<String>,
+    #[schemars(description = "Words: of a file over 16 KB it gets only the passages with them")]
+    find: Option<String>,
+    #[serde(default)]
+    #[schemars(description = "true also gives it the request that you got")]
+    request: bool,
+    #[schemars(
+        description = "A file to overwrite with the output. Of a long one you see the start and end"
+    )]
+    save_to: Option<String>,
+    #[schemars(description = "Under work/, for a persona with tools")]
+    folder: Option<String>,
 }
 
 fn named<'a>(context: &Context<'a>, written: &Value) -> Result<&'a Persona, Error> {
@@ -79,34 +96,11 @@ fn footprint(context: &Context<'_>, written: &Value) -> Option<Footprint> {
     let workplace = with_tools.and_then(|persona| workplace(context, persona, folder).ok());
     files.extend(workplace.iter().map(|it| it.folder.clone()));
     let footprint = Footprint::reading(context, &files).replacing(context, save_to.as_deref());
-    Some(
-        match workplace.and_then(|it| real_folder(context.team, context.agent, &it.folder).ok()) {
-            Some(folder) => footprint.working_in(&folder),
-            None => footprint,
-        },
-    )
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Arguments {
-    name: String,
-    #[serde(default)]
-    #[schemars(!default)]
-    task: String,
-    #[serde(default)]
-    #[schemars(description = "Texts, documents or pictures that exist. No folder")]
-    files: Vec<String>,
-    #[schemars(description = "Words: of a file over 16 KB it gets only the passages with them")]
-    find: Option<String>,
-    #[serde(default)]
-    #[schemars(description = "true also gives it the request that you got")]
-    request: bool,
-    #[schemars(
-        description = "A file to overwrite with the output. Of a long one you see the start and end"
-    )]
-    save_to: Option<String>,
-    #[schemars(description = "Under work/, for a persona with tools")]
-    folder: Option<String>,
+    let folder = workplace.and_then(|it| real_folder(context.team, context.agent, &it.folder).ok());
+    Some(match folder {
+        Some(folder) => footprint.working_in(&folder),
+        None => footprint,
+    })
 }
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
@@ -130,7 +124,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }
     for typed in &files {
         let (mut file, _) = files::view(context, typed, None)?;
-        if let Some(words) = find.as_deref().filter(|words| !words.trim().is_empty()) {
+        if let Some(words) = arguments::filled(find.as_deref()) {
             file.text = excerpts(typed, file.text, words);
         }
         if !file.text.is_empty() || file.pictures.is_empty() {
@@ -144,7 +138,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         }
     }
     // Find out before paying whether the output can be saved.
-    let save_to = save_to.filter(|typed| !typed.trim().is_empty());
+    let save_to = arguments::filled(save_to);
     if let Some(typed) = &save_to {
         files::writable(context, typed)?;
     }
@@ -169,71 +163,4 @@ fn excerpts(path: &str, whole: String, words: &str) -> String {
     } else {
         found
     }
-}
-
-/// The answer to the call, once the child run has ended.
-pub fn child_answer(
-    context: &Context<'_>,
-    ending: &Ending,
-    save_to: Option<&str>,
-) -> anyhow::Result<Answer> {
-    // A skill may have attached files, or have sent the owner its verdict.
-    let child = state_of_child(context)?;
-    let words = ending.to_string();
-    let mark = child.as_ref().and_then(|child| child.mark.as_ref());
-    context.take_in(&words, mark.map(|mark| mark.for_text(&words)));
-    let answer = match (ending, save_to) {
-        (Ending::Failed { cause, .. }, _) => {
-            Ok(Outcome::error(format!("It failed: {cause}")).into())
-        }
-        (Ending::Silent(_), _) => capped(context, Outcome::ok(ending.to_string())),
-        (Ending::Done(output), None) if child.as_ref().is_some_and(|it| it.last_word.is_some()) => {
-            let outcome = Outcome::ok(format!("The owner has been sent this already: {output}"));
-            Ok(Answer {
-                said: Some(output.clone()),
-                ..capped(context, outcome)?
-            })
-        }
-        (Ending::Done(output), None) => {
-            let files = child.as_ref().map(State::attachments).unwrap_or_default();
-            with_files(context, Outcome::ok(output), files)
-        }
-        (Ending::Done(output), Some(typed)) => save_output(context, typed, output),
-    };
-    let changed = child.as_ref().map(State::changed_files).unwrap_or_default();
-    Ok(with_changed_files(answer?, changed))
-}
-
-fn state_of_child(context: &Context<'_>) -> anyhow::Result<Option<State>> {
-    let mut children = context.run.children();
-    let Some((_, child)) = children.find(|(call, _)| *call == context.call) else {
-        return Ok(None);
-    };
-    Ok(History::read(&context.team.home, child.run)?.map(|history| history.state))
-}
-
-fn save_output(context: &Context<'_>, typed: &str, output: &str) -> anyhow::Result<Answer> {
-    match files::save(context, typed, output) {
-        Ok(mut answer) => {
-            let shown = &mut answer.outcome.text;
-            *shown += &format!("\n\n{}", preview(output));
-            Ok(answer)
-        }
-        // The output has been paid for, so the agent gets it anyway.
-        Err(Error::Model(cause) | Error::Refused(cause) | Error::NoAccess(cause)) => capped(
-            context,
-            Outcome::error(format!("The output was not saved. {cause}\n\n{output}")),
-        ),
-        Err(Error::Machine(error)) => Err(error),
-    }
-}
-
-fn preview(output: &str) -> String {
-    if output.len() <= START_SHOWN + END_SHOWN + LEAST_LEFT_OUT {
-        return output.into();
-    }
-    let start = text::head(output, START_SHOWN);
-    let end = text::tail(output, END_SHOWN);
-    let left_out = output.len() - start.len() - end.len();
-    format!("{start}\n\n[{left_out} bytes are left out here. The file has them.]\n\n{end}")
 }

@@ -72,7 +72,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         offset,
         limit,
     };
-    let find = find.filter(|words| !words.trim().is_empty());
+    let find = arguments::filled(find);
     let wanted_part = |text: &str| match &find {
         Some(words) => Ok(found(text, words)),
         None => excerpt.of(text),
@@ -86,7 +86,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         }
         return Ok(Action::reply(wanted_part(&record.text)?));
     }
-    let pages = pages.filter(|typed| !typed.trim().is_empty());
+    let pages = arguments::filled(pages);
     let pages = pages.map(|typed| page_range(&typed)).transpose()?;
     let (Content { text, mut pictures }, saw) = files::view(context, &excerpt.path, pages)?;
     // Masking comes first, since an excerpt could cut a secret in two.

@@ -14,7 +14,7 @@ const MOST_PATHS: usize = 5;
 /// Only so many lines that sound like a refusal are looked at.
 const MOST_LINES: usize = 50;
 
-/// How programs put it, in lower case.
+// The words in which programs complain, in lower case.
 const NOT_THERE: [&str; 4] = ["no such file", "does not exist", "not found", "nonexistent"];
 const NOT_ALLOWED: [&str; 3] = [
     "permission denied",
@@ -33,8 +33,6 @@ const NOT_REACHED: [&str; 10] = [
     "new connection",
     "getaddrinfo",
 ];
-/// A command has its own.
-const PRIVATE_FOLDERS: [&str; 3] = ["/proc", "/dev", "/sys"];
 
 /// Sentences for the model, to follow the command's output.
 pub fn notes(context: &Context<'_>, command: &Command, outcome: &Outcome) -> Vec<String> {
@@ -99,6 +97,8 @@ fn paths_in(line: &str) -> impl Iterator<Item = &str> {
     words.filter(|word| word.starts_with('/') && !word.starts_with("//") || word.starts_with("../"))
 }
 
+/// The note for one path, if the sandbox kept the command from it. `was_denied` says that the
+/// command complained of a lack of permission, and not of a missing file.
 fn refusal(
     context: &Context<'_>,
     cell: &Confinement,
@@ -107,7 +107,8 @@ fn refusal(
 ) -> Option<String> {
     let Context { team, agent, .. } = context;
     let path = bounds::real_path(team, agent, Access::Read, typed).ok()?;
-    if PRIVATE_FOLDERS.iter().any(|top| path.starts_with(top)) {
+    // A command has its own devices and processes.
+    if bounds::is_kernels(&path) {
         return None;
     }
     let around: Vec<_> = cell

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::errand::Fetch;
 use super::page::Wanted;
 use super::spec::allow_if;
 use super::step::{Nature, Realm};
@@ -32,25 +33,8 @@ pub fn tool() -> BuiltIn {
     BuiltIn {
         details,
         freest_level: |team, agent| allow_if(granted(team, agent).next().is_some()),
-        asks: |context, written| {
-            let ServiceCall {
-                service,
-                method,
-                url,
-                ..
-            } = ServiceCall::read(context, written)?;
-            Ok(method != Method::GET && !service.allows(&method, &url))
-        },
-        subject: |context, written| {
-            let ServiceCall { method, url, .. } = ServiceCall::read(context, written)?;
-            let query = url
-                .query()
-                .map_or(String::new(), |query| format!("?{query}"));
-            Ok(Some(Subject::Text(format!(
-                "{method} {}{query}",
-                url.path()
-            ))))
-        },
+        asks,
+        subject,
         nature: |written| match written["method"].as_str().map(str::trim) {
             Some(method) if !method.eq_ignore_ascii_case("GET") => Nature::Acts(Realm::Services),
             _ => Nature::Reads(Realm::Services),
@@ -100,6 +84,20 @@ fn details(team: &Team, agent: &Agent) -> String {
     list
 }
 
+fn asks(context: &Context<'_>, written: &Value) -> Result<bool, Error> {
+    let call = ServiceCall::read(context, written)?;
+    Ok(call.method != Method::GET && !call.service.allows(&call.method, &call.url))
+}
+
+fn subject(context: &Context<'_>, written: &Value) -> Result<Option<Subject>, Error> {
+    let ServiceCall { method, url, .. } = ServiceCall::read(context, written)?;
+    let path = url.path();
+    let query = url
+        .query()
+        .map_or(String::new(), |query| format!("?{query}"));
+    Ok(Some(Subject::Text(format!("{method} {path}{query}"))))
+}
+
 fn show(context: &Context<'_>, written: &Value) -> Result<String, Error> {
     let ServiceCall {
         service,
@@ -138,9 +136,9 @@ impl<'a> ServiceCall<'a> {
             let why = format!("that path leads out of the service `{}`.", service.name);
             return Err(Error::Refused(why));
         };
-        let body = match file {
-            Some(typed) if !typed.trim().is_empty() => Some(files::load(context, &typed)?.text),
-            _ => body.map(arguments::into_text),
+        let body = match arguments::filled(file) {
+            Some(typed) => Some(files::load(context, &typed)?.text),
+            None => body.map(arguments::into_text),
         };
         let body = body.filter(|body| !body.is_empty());
         if method == Method::GET && body.is_some() {
@@ -185,16 +183,18 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let gives_links = context.run.mark.is_none() || (is_only_read && address::is_plain(&url));
     let request = request(context.team, service, method, url, body)
         .map_err(|cause| format!("The owner has to mend this service: {cause:#}."))?;
-    Ok(Action::Perform(Errand::Fetch {
+    let fetch = Fetch {
         wanted: Wanted::default(),
-        request: request.into(),
+        request,
         gives_links,
         outside: service
             .is_outside
             .then(|| format!("the service {}", service.name)),
-    }))
+    };
+    Ok(Action::Perform(Errand::Fetch(fetch.into())))
 }
 
+/// A request to a service, with its login.
 pub fn request(
     team: &Team,
     service: &Service,

@@ -6,10 +6,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::arguments::{self, filled};
 use super::chain::Footprint;
+use super::errand::Fetch;
 use super::page::Wanted;
 use super::step::{Nature, Realm};
-use super::{Action, BuiltIn, Context, Errand, Error, arguments, files, gate};
+use super::{Action, BuiltIn, Context, Errand, Error, files, gate};
 use crate::config::{Host, ListedHost};
 use crate::fetch::{self, Reach, Request, address};
 use crate::team::{Agent, Team};
@@ -48,13 +50,11 @@ struct Arguments {
 }
 
 fn save_to(written: &Value) -> Option<&str> {
-    let typed = written["save_to"].as_str();
-    typed.filter(|typed| !typed.trim().is_empty())
+    filled(written["save_to"].as_str())
 }
 
 fn wanted(context: &Context<'_>, written: &Value) -> Result<Wanted, Error> {
     let Arguments { find, save_to, .. } = arguments::parse(written)?;
-    let filled = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
     let save_to = filled(save_to);
     if let Some(typed) = &save_to {
         if !gate::writes_freely(context) {
@@ -73,8 +73,7 @@ fn details(team: &Team, agent: &Agent) -> String {
     if hosts.is_empty() {
         return String::new();
     }
-    let hosts: Vec<_> = hosts.iter().map(ToString::to_string).collect();
-    format!(" You may also reach {}.", hosts.join(", "))
+    format!(" You may also reach {}.", text::listed(hosts, usize::MAX))
 }
 
 fn url(written: &Value) -> Result<Url, Error> {
@@ -123,17 +122,18 @@ fn granted_hosts(context: &Context<'_>) -> Vec<Host> {
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let url = url(written)?;
-    Ok(Action::Perform(Errand::Fetch {
+    let fetch = Fetch {
         wanted: wanted(context, written)?,
         outside: Some(format!("the page {url}")),
         gives_links: is_given(context, &url) || address::is_plain(&url),
-        request: Box::new(Request {
+        request: Request {
             method: Method::GET,
             url,
             headers: HeaderMap::new(),
             body: None,
             reach: Reach::Public(granted_hosts(context)),
             limit: context.team.settings.limits.fetch_time,
-        }),
-    }))
+        },
+    };
+    Ok(Action::Perform(Errand::Fetch(fetch.into())))
 }

@@ -2,6 +2,7 @@
 
 use camino::Utf8PathBuf;
 
+use super::arguments;
 use super::bounds::{self, Access};
 use crate::home::WORK;
 use crate::mailbox::Repo;
@@ -29,8 +30,7 @@ impl Workplace {
             return Ok(Self::default());
         }
         let clone = repo.and_then(|repo| repos::folder(agent, repo).ok());
-        let typed = typed.filter(|typed| !typed.trim().is_empty());
-        let folder = typed
+        let folder = arguments::filled(typed)
             .or(clone.clone())
             .unwrap_or_else(|| format!("{WORK}/{}", persona.name));
         let real = real_folder(team, agent, &folder)?;

@@ -6,7 +6,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::chain::Footprint;
-use super::files::Change;
+use super::change::{self, Change, Rewrite};
 use super::{Action, BuiltIn, Context, Error, arguments, bounds, files};
 use crate::{store, text};
 
@@ -15,13 +15,11 @@ const DESCRIPTION: &str = "Write a whole file, making its folders.";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
-        asks: |context, written| Ok(change(context, written)?.asks),
-        show: Some(|context, written| change(context, written)?.show(context)),
-        changes_files: true,
         footprint: |context, written| {
             Some(Footprint::default().replacing(context, written["path"].as_str()))
         },
-        ..BuiltIn::new::<Arguments>(NAME, DESCRIPTION, run)
+        run,
+        ..change::tool::<Arguments>(NAME, DESCRIPTION)
     }
 }
 
@@ -31,11 +29,14 @@ struct Arguments {
     content: String,
 }
 
-fn change(context: &Context<'_>, written: &Value) -> Result<Change, Error> {
-    let Arguments { path, content } = arguments::parse(written)?;
-    Change::new(context, &path, |real| {
-        Ok(revision(context, real, &content).unwrap_or(content.into()))
-    })
+impl Rewrite for Arguments {
+    fn path(&self) -> &str {
+        &self.path
+    }
+
+    fn content(&self, context: &Context<'_>, real: &Utf8Path) -> Result<Vec<u8>, Error> {
+        Ok(revision(context, real, &self.content).unwrap_or_else(|| self.content.clone().into()))
+    }
 }
 
 /// A model that rewrites a file which it was shown could not see its encoding and line ends, so
@@ -54,7 +55,7 @@ fn revision(context: &Context<'_>, path: &Utf8Path, content: &str) -> Option<Vec
 
 fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> {
     let Arguments { content, .. } = arguments::parse(written)?;
-    let change = change(context, written)?;
+    let change = Change::of::<Arguments>(context, written)?;
     let has_kept_form = change.content != content.as_bytes();
     let mut action = change.make(context)?;
     // A model that meant to convert the file must learn that it has not.

@@ -3,7 +3,8 @@
 
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{Area, IDENTITY_FILES, Part, real_if_sound};
+use super::areas::{Area, IDENTITY_FILES, Part};
+use super::paths::real_if_sound;
 use crate::home::{self, MEMORY, NOTES, SYNTHESIS, SYNTHESIS_PROMPT, WORK};
 use crate::store;
 use crate::team::{Agent, Team};
