@@ -61,7 +61,7 @@ pub struct Ask {
 pub(super) struct OpenAsk {
     #[serde(flatten)]
     pub ask: Ask,
-    /// A copy from another host has none.
+    /// The end of its wait, by this host's clock. A copy from another host has none.
     #[serde(default)]
     deadline: Option<Deadline>,
     /// The end of a second wait, which it gets if a wrong clock may have ended the first.
@@ -79,7 +79,7 @@ impl Ask {
         ask
     }
 
-    /// The same, for an ask that no run makes.
+    /// Like [`Self::new`], for an ask that no run makes.
     pub fn by(team: &Team, id: Id, agent: &Name, thread: Id, tool: &str, summary: String) -> Self {
         let settings = &team.settings;
         let now = clock::now();
@@ -118,7 +118,7 @@ impl Ask {
         self.stage_with(team, Vec::new())
     }
 
-    /// The same, with files for the owner to look at before they answer.
+    /// Like [`Self::stage`], with files for the owner to look at before they answer.
     pub fn stage_with(
         &self,
         team: &Team,
@@ -139,7 +139,7 @@ impl Ask {
             attachments,
             ..Letter::bare(Kind::Notice, Name::runtime(), Name::owner(), body).stamped(id)
         };
-        let letter = letter.marked(self.background.outside.as_ref().map(Mark::new).as_ref());
+        let letter = letter.marked(self.mark().as_ref());
         let open = OpenAsk {
             ask: self.clone(),
             deadline: Some(Deadline::at(self.expires_at)),
@@ -207,7 +207,21 @@ impl Ask {
     }
 
     pub fn headline(&self) -> String {
-        text::gist(self.summary.lines().next().unwrap_or_default(), 100)
+        text::gist(self.first_line(), 100)
+    }
+
+    pub(super) fn first_line(&self) -> &str {
+        self.summary.lines().next().unwrap_or_default()
+    }
+
+    /// Whether outside text may have led to it.
+    pub(super) fn is_marked(&self) -> bool {
+        self.background.outside.is_some()
+    }
+
+    /// The mark for a letter that quotes it.
+    pub(super) fn mark(&self) -> Option<Mark> {
+        self.background.outside.as_ref().map(Mark::new)
     }
 }
 
@@ -224,7 +238,7 @@ impl From<&Ask> for Asked {
             headline: ask.headline(),
             digest: Digest::of(&ask.summary),
             wanted,
-            is_marked: ask.background.outside.is_some(),
+            is_marked: ask.is_marked(),
         }
     }
 }
@@ -290,7 +304,7 @@ pub fn readable(home: &Home) -> Result<impl Iterator<Item = Ask> + use<>> {
     Ok(pending(home)?.into_iter().flatten())
 }
 
-/// Those that wait for a yes or a no.
+/// The pending asks that wait for a yes or a no.
 pub fn approvals(home: &Home) -> Result<impl Iterator<Item = Ask> + use<>> {
     Ok(readable(home)?.filter(|ask| !ask.is_question()))
 }

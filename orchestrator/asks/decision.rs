@@ -11,7 +11,6 @@ use crate::home::Home;
 use crate::id::{Digest, Id};
 use crate::mailbox::{Inbox, Kind, Letter, Posted};
 use crate::name::Name;
-use crate::outside::Mark;
 use crate::problem::Misuse;
 use crate::store::{self, Lock, Staged, V1Or2};
 use crate::team::Team;
@@ -102,6 +101,10 @@ pub fn decide(team: &Team, id: Id, word: Word, message: Option<Id>) -> Result<As
 }
 
 impl Decision {
+    fn load(home: &Home, id: Id) -> Result<Option<Self>> {
+        store::load(&home.decision(id))
+    }
+
     fn in_words(&self) -> &'static str {
         match self.word.verdict {
             Verdict::Approved => "was approved already",
@@ -126,7 +129,7 @@ pub struct Settled {
 }
 
 pub fn settled(home: &Home, id: Id) -> Result<Option<Settled>> {
-    let decision = store::load::<Decision>(&home.decision(id))?;
+    let decision = Decision::load(home, id)?;
     Ok(decision.map(|decision| Settled {
         fate: decision.in_words(),
         message: decision.message,
@@ -156,7 +159,7 @@ pub fn all_ids(home: &Home) -> Result<Vec<Id>> {
 /// Whether something else of its thread had been decided before this was asked.
 pub fn follows_a_decision(home: &Home, ask: &Ask) -> Result<bool> {
     Ok(ids_in(&home.decisions())?.into_iter().rev().any(|id| {
-        let Ok(Some(earlier)) = store::load::<Decision>(&home.decision(id)) else {
+        let Ok(Some(earlier)) = Decision::load(home, id) else {
             return false;
         };
         earlier.ask.thread == ask.thread && earlier.at <= ask.asked_at
@@ -169,14 +172,14 @@ pub fn times_approved(home: &Home, ask: &Ask) -> Result<usize> {
         .into_iter()
         .rev()
         .take(DECISIONS_RECALLED);
-    let decisions = latest.filter_map(|id| store::load::<Decision>(&home.decision(id)).ok()?);
+    let decisions = latest.filter_map(|id| Decision::load(home, id).ok()?);
     let is_same = |other: &Ask| other.agent == ask.agent && other.summary == ask.summary;
     Ok(decisions
         .filter(|it| it.word.verdict == Verdict::Approved && is_same(&it.ask))
         .count())
 }
 
-/// None while the ask waits.
+/// How an ask has been settled, or `None` while it waits.
 pub fn word_on(home: &Home, id: Id) -> Result<Option<Word>> {
     let _lock = lock(home)?;
     if let Some(decision) = settle(home, id)? {
@@ -206,7 +209,8 @@ pub fn withdraw(home: &Home, id: Id) -> Result<()> {
     archive_letter(home, id)
 }
 
-/// Follows the host that asked, whose own wait is over. A copy's clock never ends the original.
+/// Expires the copy of an ask, once the host that asked has said that its wait is over. An ask of
+/// this host's own is left alone.
 pub fn expire_copy(home: &Home, id: Id) -> Result<()> {
     let _lock = lock(home)?;
     if settle(home, id)?.is_none()
@@ -228,7 +232,7 @@ pub fn withdraw_thread(home: &Home, thread: Id) -> Result<()> {
     }
     // This goes by the decisions, so it also finds a letter whose approval was withdrawn earlier.
     archive_letters(home, |id| {
-        let decision = store::load::<Decision>(&home.decision(id));
+        let decision = Decision::load(home, id);
         matches!(decision, Ok(Some(decision)) if decision.ask.thread == thread)
     })
 }
@@ -242,10 +246,7 @@ pub fn sweep(home: &Home) -> Result<()> {
             first_error.get_or_insert(error);
         }
     }
-    match first_error {
-        Some(error) => Err(error),
-        None => Ok(()),
-    }
+    first_error.map_or(Ok(()), Err)
 }
 
 /// Publishes what earlier decisions staged before a crash. A new change is made from the files as
@@ -288,7 +289,7 @@ fn stage_effects(
         let body = format!("I {decided} your proposal to {}. {note}", ask.headline());
         let id = ask.id.child(ask.asked_at, "note");
         let letter = Letter::bare(Kind::Notice, Name::owner(), ask.agent.clone(), body)
-            .marked(ask.background.outside.as_ref().map(Mark::new).as_ref());
+            .marked(ask.mark().as_ref());
         effects.push(Posted::stage(&team.home, id, &letter.stamped(id))?.file);
     }
     Ok(effects)
@@ -297,7 +298,7 @@ fn stage_effects(
 /// Returns an approval's decision, if it has one, after finishing what a crash cut off or expiring
 /// it if it is overdue. The caller holds the lock.
 fn settle(home: &Home, id: Id) -> Result<Option<Decision>> {
-    if let Some(decision) = store::load::<Decision>(&home.decision(id))? {
+    if let Some(decision) = Decision::load(home, id)? {
         if home.approval(id).exists() {
             commit(home, &decision)?;
         }

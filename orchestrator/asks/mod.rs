@@ -1,8 +1,7 @@
 //! What waits for the owner's word: a tool call or a question that a run is parked on, or a
 //! proposal.
 //!
-//! Only `decide` can approve, and only `owner` calls it. No letter and no tool leads
-//! there.
+//! Only `decide` can approve, and only `owner` calls it. No letter and no tool leads there.
 
 mod ask;
 mod background;

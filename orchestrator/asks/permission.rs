@@ -18,12 +18,12 @@ const WIDTH_SHOWN: usize = 300;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Permission {
-    /// It has the id of the approval that gave it.
+    /// The id of the approval that gave it.
     pub id: Id,
     pub agent: Name,
     pub tool: String,
     pub covers: Covers,
-    /// Whether it was given for a marked call, and so holds for others.
+    /// Whether it also holds in a run with the outside mark, as it does if it was given in one.
     pub holds_when_marked: bool,
     #[serde(skip)]
     pub used: usize,
@@ -75,9 +75,8 @@ impl Permission {
 
     /// The permission, if any, that answers this ask in the owner's place.
     pub fn covering(home: &Home, ask: &Ask) -> Result<Option<Self>> {
-        let is_marked = ask.background.outside.is_some();
         let mut all = Self::all(home)?.into_iter();
-        Ok(all.find(|it| it.is_for(ask) && (it.holds_when_marked || !is_marked)))
+        Ok(all.find(|it| it.is_for(ask) && (it.holds_when_marked || !ask.is_marked())))
     }
 
     /// A permission that would answer it, but for the outside mark.
@@ -115,7 +114,7 @@ impl Permission {
                 gist: text::gist(&ask.summary.replacen('\n', ": ", 1), WIDTH_SHOWN),
             },
             (Extent::Like(pattern), None) => Covers::Like {
-                headline: first_line(ask).into(),
+                headline: ask.first_line().into(),
                 pattern: pattern.clone(),
             },
         };
@@ -130,7 +129,7 @@ impl Permission {
             tool: ask.tool.clone(),
             covers,
             // Access is like a grant in the settings, which the mark never takes away.
-            holds_when_marked: ask.background.outside.is_some() || ask.grant.is_some(),
+            holds_when_marked: ask.is_marked() || ask.grant.is_some(),
             used: 0,
         };
         append(home, Entry::Given { permission })
@@ -140,7 +139,7 @@ impl Permission {
         let is_covered = match &self.covers {
             Covers::Call { digest, .. } => *digest == Digest::of(&ask.summary),
             Covers::Like { headline, pattern } => {
-                headline == first_line(ask)
+                headline == ask.first_line()
                     && ask.subject.as_ref().is_some_and(|it| it.is_like(pattern))
             }
             Covers::Access(_) => false,
@@ -158,10 +157,6 @@ impl fmt::Display for Covers {
             Self::Access(grant) => grant.fmt(f),
         }
     }
-}
-
-fn first_line(ask: &Ask) -> &str {
-    ask.summary.lines().next().unwrap_or_default()
 }
 
 /// A damaged line may have revoked something, so it is never passed over.

@@ -1,6 +1,7 @@
 //! The changes that an agent may propose, as edits to the owner's files.
 
 use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use camino::Utf8PathBuf;
@@ -129,18 +130,19 @@ impl Proposal {
 }
 
 impl Edit {
-    /// Starts from the file as it is. One that is missing counts as empty.
+    /// An edit that changes nothing yet. A file that is missing counts as empty.
     fn of(path: Utf8PathBuf) -> Result<Self> {
         let bytes = if path.exists() {
             text::read_bytes(&path)?
         } else {
             Vec::new()
         };
+        let old = text::decode(&bytes)?;
         Ok(Self {
             path,
-            old: text::decode(&bytes)?,
             bytes,
-            new: String::new(),
+            new: old.clone(),
+            old,
         })
     }
 
@@ -154,7 +156,7 @@ impl Edit {
 
 fn change_job(team: &Team, change: &JobChange) -> Result<Change> {
     let mut edit = Edit::of(team.home.settings())?;
-    // A job in a file that has been emptied would make that pass for the owner's settings.
+    // Adding a job to a file that a failed save has emptied would make it pass for valid settings.
     ensure!(
         team.settings.is_blank || (team.settings_flaw.is_none() && !edit.old.trim().is_empty()),
         "{} must be mended first",
@@ -266,18 +268,11 @@ fn write_project(team: &Team, name: &Name, content: &str) -> Result<Change> {
 fn change_passages(team: &Team, passages: &[Passage]) -> Result<Change> {
     let mut edits = BTreeMap::<_, Edit>::new();
     for passage in passages {
-        let mut edit = match edits.remove(&passage.path) {
-            Some(edit) => edit,
-            None => {
-                let edit = Edit::of(team.home.root().join(&passage.path))?;
-                Edit {
-                    new: edit.old.clone(),
-                    ..edit
-                }
-            }
+        let edit = match edits.entry(&passage.path) {
+            Entry::Occupied(earlier) => earlier.into_mut(),
+            Entry::Vacant(slot) => slot.insert(Edit::of(team.home.root().join(&passage.path))?),
         };
         edit.new = passage.apply(&edit.new)?;
-        edits.insert(&passage.path, edit);
     }
     let paths: Vec<_> = edits.keys().map(|path| path.as_str()).collect();
     Ok(Change {

@@ -37,7 +37,8 @@ impl Question {
         }
     }
 
-    /// Among "2 disks" and "4 disks", a `2` would not mean the second.
+    /// Whether the options can be numbered. Among "2 disks" and "4 disks", a `2` would not mean the
+    /// second.
     fn goes_by_numbers(&self) -> bool {
         let starts_with_digit = |option: &String| option.starts_with(|c: char| c.is_ascii_digit());
         !self.options.iter().any(starts_with_digit)

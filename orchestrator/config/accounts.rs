@@ -87,28 +87,28 @@ impl AccountSection {
                 "mail needs a `user` and a `password_env`",
             ));
         }
-        if let Some(days) = self
-            .days
-            .as_ref()
-            .filter(|days| days.get_ref().0 > MOST_DAYS)
-        {
-            return Err(ConfigError::new(
-                days.span(),
-                format!("`days` is at most {MOST_DAYS}"),
-            ));
-        }
+        let days = self.days()?;
         Ok(Account {
             kind,
             name: name.get_ref().clone(),
             address,
             login,
             certificate: self.certificate.clone(),
-            days: self
-                .days
-                .as_ref()
-                .map_or(USUAL_DAYS, |days| days.get_ref().0),
+            days,
             agents: known_agents(&self.agents, agents)?,
         })
+    }
+
+    fn days(&self) -> Result<u32, ConfigError> {
+        let Some(typed) = &self.days else {
+            return Ok(USUAL_DAYS);
+        };
+        let Count(days) = *typed.get_ref();
+        if days > MOST_DAYS {
+            let cause = format!("`days` is at most {MOST_DAYS}");
+            return Err(ConfigError::new(typed.span(), cause));
+        }
+        Ok(days)
     }
 }
 
@@ -140,7 +140,8 @@ impl Account {
             .chain(address)
     }
 
-    /// A private address may come back in another form, as after a redirect.
+    /// Adds its login and its private address to the secrets. The address may come back in another
+    /// form, as after a redirect, so its long parts are masked one by one.
     pub(super) fn mask_in(&self, secrets: &mut Secrets, keys: &Keys) {
         if let Some(login) = &self.login {
             login.mask_in(secrets, keys);
@@ -191,7 +192,7 @@ impl AccountKind {
     }
 }
 
-/// It is the name of its tables in the settings.
+/// Gives the name of its tables in the settings.
 impl fmt::Display for AccountKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {

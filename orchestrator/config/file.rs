@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use anyhow::Result;
+use chrono_tz::Tz;
 use serde::Deserialize;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
@@ -27,14 +28,17 @@ use super::speech::SpeechSection;
 use super::values::{Count, Dollars, DurationOrOff, PositiveDuration, Zone};
 use super::web::WebSection;
 use super::{
-    Cap, Caps, Keys, Limits, ModelId, Outside, Provider, Retention, SandboxChoice, Secrets,
-    Settings, Tier,
+    Account, Cap, Caps, Command, Keys, Limits, ModelId, Outside, Provider, Retention, Rules,
+    SandboxChoice, Secrets, Settings, Tier,
 };
 use crate::home::{Home, SETTINGS};
 use crate::name::Name;
 use crate::problem::Misuse;
 use crate::store::V1;
 use crate::{clock, text};
+
+/// How often the owner is sent the digest, unless the settings say.
+const USUAL_DIGEST: Duration = Duration::from_hours(7 * 24);
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
@@ -164,19 +168,9 @@ impl SettingsFile {
         let tiers = [judgment?, writing?, light?];
 
         self.defaults.outside = self.defaults.outside.or(self.security.outside);
-        let rules_of = |agent, section: &AgentSection| {
-            section.resolve(agent, &self.defaults, home, timezone, &commands)
-        };
-        let defaults = rules_of(None, &AgentSection::default())?;
-        let mut rules_by_agent = BTreeMap::new();
-        for name in self.defaults.watching_agents() {
-            let rules = rules_of(Some(name), &AgentSection::default())?;
-            rules_by_agent.insert(name.clone(), rules);
-        }
-        for (name, section) in &self.agents {
-            let rules = rules_of(Some(name.get_ref()), section)?;
-            rules_by_agent.insert(name.get_ref().clone(), rules);
-        }
+        let defaults =
+            AgentSection::default().resolve(None, &self.defaults, home, timezone, &commands)?;
+        let rules_by_agent = self.rules_by_agent(home, timezone, &commands)?;
 
         let jobs = jobs::resolve(&self.jobs, agents, timezone)?;
         let channels = channels::resolve(&self.channels, agents, &central)?;
@@ -188,16 +182,7 @@ impl SettingsFile {
         for (name, section) in &self.services {
             services.push(section.resolve(name, agents)?);
         }
-
-        let mut accounts = Vec::new();
-        for (kind, sections) in [
-            (AccountKind::Mail, &self.mail),
-            (AccountKind::Calendars, &self.calendars),
-        ] {
-            for (name, section) in sections {
-                accounts.push(section.resolve(kind, name, agents)?);
-            }
-        }
+        let accounts = self.accounts(agents)?;
 
         let mut settings = Settings {
             timezone,
@@ -206,9 +191,7 @@ impl SettingsFile {
             limits: self.limits.resolve(),
             jobs,
             retention: self.retention.resolve(),
-            digest: self
-                .digest
-                .map_or(Some(Duration::from_hours(7 * 24)), |it| it.0),
+            digest: self.digest.map_or(Some(USUAL_DIGEST), |it| it.0),
             sandbox: self.sandbox.unwrap_or(SandboxChoice::Auto),
             services,
             accounts,
@@ -236,24 +219,68 @@ impl SettingsFile {
             agents: rules_by_agent,
         };
         // The secrets come last, because the other settings say which variables hold them.
-        let declared = models.declared().flat_map(Provider::variables);
-        let key_variables = settings.key_variables().chain(declared.map(String::as_str));
-        let mut secrets = keys.secrets(key_variables, settings.granted_variables());
-        let used = settings.paid_models().map(|model| &model.provider);
-        for provider in models.declared().chain(used) {
-            for (header, value) in provider.headers.secrets() {
-                secrets.add(header, value, SHORTEST_KEY);
-            }
-        }
-        for login in settings.services.iter().flat_map(|service| &service.login) {
-            login.mask_in(&mut secrets, &keys);
-        }
-        for account in &settings.accounts {
-            account.mask_in(&mut secrets, &keys);
-        }
-        settings.secrets = secrets.with_web_token(home);
+        settings.secrets = secrets_of(&settings, &models).with_web_token(home);
         Ok(settings)
     }
+
+    /// The rules of each agent that the file names.
+    fn rules_by_agent(
+        &self,
+        home: &Home,
+        zone: Tz,
+        commands: &[Command],
+    ) -> Result<BTreeMap<Name, Rules>, ConfigError> {
+        let unset = AgentSection::default();
+        let watching = self
+            .defaults
+            .watching_agents()
+            .into_iter()
+            .map(|name| (name, &unset));
+        let with_section = self
+            .agents
+            .iter()
+            .map(|(name, section)| (name.get_ref(), section));
+        let mut by_agent = BTreeMap::new();
+        for (name, section) in watching.chain(with_section) {
+            let rules = section.resolve(Some(name), &self.defaults, home, zone, commands)?;
+            by_agent.insert(name.clone(), rules);
+        }
+        Ok(by_agent)
+    }
+
+    fn accounts(&self, agents: &[&Name]) -> Result<Vec<Account>, ConfigError> {
+        let mut accounts = Vec::new();
+        for (kind, sections) in [
+            (AccountKind::Mail, &self.mail),
+            (AccountKind::Calendars, &self.calendars),
+        ] {
+            for (name, section) in sections {
+                accounts.push(section.resolve(kind, name, agents)?);
+            }
+        }
+        Ok(accounts)
+    }
+}
+
+/// All that must be masked: the keys file, and each variable, header and login of the settings.
+fn secrets_of(settings: &Settings, models: &ModelResolver<'_>) -> Secrets {
+    let keys = &settings.keys;
+    let declared = models.declared().flat_map(Provider::variables);
+    let key_variables = settings.key_variables().chain(declared.map(String::as_str));
+    let mut secrets = keys.secrets(key_variables, settings.granted_variables());
+    let used = settings.paid_models().map(|model| &model.provider);
+    for provider in models.declared().chain(used) {
+        for (header, value) in provider.headers.secrets() {
+            secrets.add(header, value, SHORTEST_KEY);
+        }
+    }
+    for login in settings.services.iter().flat_map(|service| &service.login) {
+        login.mask_in(&mut secrets, keys);
+    }
+    for account in &settings.accounts {
+        account.mask_in(&mut secrets, keys);
+    }
+    secrets
 }
 
 impl BudgetSection {

@@ -21,7 +21,7 @@ pub struct Headers {
     map: HeaderMap,
     /// The variables that values are taken from.
     pub variables: Vec<String>,
-    /// Why one of those can't be used. No call is made without it.
+    /// Why a header lacks its value, if one does. The provider is then not called.
     pub lack: Option<String>,
 }
 

@@ -52,7 +52,7 @@ impl TryFrom<String> for Hours {
         if opens == closes {
             return Err(
                 "these hours end as they begin, so the heartbeat can never fire. All day \
-                        is \"00:00-24:00\"",
+                 is \"00:00-24:00\"",
             );
         }
         Ok(Self {

@@ -3,7 +3,6 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use reqwest::header::{AUTHORIZATION, HeaderName, HeaderValue};
-
 use toml::Spanned;
 
 use super::Keys;
@@ -60,7 +59,8 @@ impl Login {
         Ok((name, value))
     }
 
-    /// A server may repeat the header, in which a password is encoded, or only the token in it.
+    /// Adds the last word of its header to the secrets, since a server may repeat that. It is the
+    /// token, or the password as it is encoded.
     pub(super) fn mask_in(&self, secrets: &mut Secrets, keys: &Keys) {
         if let Ok((_, text)) = self.name_and_text(keys) {
             secrets.add(

@@ -117,11 +117,11 @@ pub struct Limits {
     pub handoff_wait: Duration,
     pub approval_wait: Duration,
     pub command_time: Duration,
-    /// Unset, it follows from the machine's cores and limits.
+    /// If unset, it follows from the machine's cores and limits.
     pub command_processes: Option<u32>,
-    /// Unset, it follows from the machine's memory.
+    /// If unset, it follows from the machine's memory.
     pub command_memory: Option<Size>,
-    /// Unset, it follows from the size of the home's disk.
+    /// If unset, it follows from the size of the home's disk.
     pub keep_free: Option<Size>,
     pub fetch_time: Duration,
     pub claude_code_time: Duration,

@@ -7,6 +7,7 @@ use serde::de::{Error, SeqAccess, Visitor, value::SeqAccessDeserializer};
 use serde::{Deserialize, Deserializer, Serialize};
 
 use super::Host;
+use crate::text;
 
 #[derive(Clone, Debug, Default)]
 pub enum Network {
@@ -26,7 +27,7 @@ pub enum ListedHost {
 }
 
 impl Network {
-    /// The same, with these hosts too.
+    /// This network with these hosts added.
     pub fn with(&self, more: impl IntoIterator<Item = ListedHost>) -> Self {
         let hosts: Vec<_> = self.hosts().iter().cloned().chain(more).collect();
         match self {
@@ -77,15 +78,11 @@ impl ListedHost {
     /// Whether it is an address or a range, and no name.
     pub fn is_address(&self) -> bool {
         let (Self::One(host) | Self::Below(host)) = self;
-        host.name().contains('/')
-            || host
-                .name()
-                .trim_matches(['[', ']'])
-                .parse::<IpAddr>()
-                .is_ok()
+        let name = host.name().trim_matches(['[', ']']);
+        name.contains('/') || name.parse::<IpAddr>().is_ok()
     }
 
-    /// No name has an empty part, or ends in a number.
+    /// Whether it is an address, or a name that has no empty part and doesn't end in a number.
     fn could_exist(&self) -> bool {
         let (Self::One(host) | Self::Below(host)) = self;
         let ends_in_number = host
@@ -149,8 +146,7 @@ impl fmt::Display for Network {
             Self::None => f.write_str("no network"),
             Self::Whole => f.write_str("the network"),
             Self::Listed(hosts) => {
-                let hosts: Vec<_> = hosts.iter().map(ToString::to_string).collect();
-                write!(f, "a network of only {}", hosts.join(", "))
+                write!(f, "a network of only {}", text::listed(hosts, usize::MAX))
             }
         }
     }

@@ -17,8 +17,8 @@ pub struct Preset {
     pub key_env: Option<&'static str>,
     /// A model for each tier. A local server has none, since its owner chooses what to install.
     models: Option<[&'static str; 3]>,
+    /// Whether the server cuts a prompt that is too long, where others refuse it.
     pub(super) truncates: bool,
-
     /// A comment to put above the provider in the settings.
     note: Option<&'static str>,
 }
@@ -32,7 +32,6 @@ const ANTHROPIC: Preset = Preset {
     key_env: Some("ANTHROPIC_API_KEY"),
     models: Some(CLAUDE),
     truncates: false,
-
     note: None,
 };
 

@@ -234,11 +234,13 @@ impl Price {
         Usd::from((for_input + for_output) / 1e6)
     }
 
-    /// It is twice the rate for input, and never less than the settings give for a shorter write.
+    /// The rate for a write that is kept for an hour: twice that for input, and never less than
+    /// that for a shorter write.
     fn cache_write_1h(&self) -> f64 {
         self.cache_write.max(self.input * 2.0)
     }
 
+    /// The cost for a workspace that keeps its calls within the US.
     pub fn in_the_us(&self, tokens: Tokens) -> Usd {
         Usd::from(f64::from(self.cost(tokens)) * self.us_factor)
     }

@@ -105,12 +105,13 @@ impl Timetable {
 
     /// Its text as people write it. The text itself is stored, so it keeps forms like `14days`.
     pub fn in_words(&self) -> String {
-        let units = ["day", "month", "year"]
-            .into_iter()
-            .filter(|_| self.interval().is_some());
-        units.fold(self.text.clone(), |text, unit| {
-            text.replace(unit, &format!(" {unit}"))
-        })
+        let mut text = self.text.clone();
+        if self.interval().is_some() {
+            for unit in ["day", "month", "year"] {
+                text = text.replace(unit, &format!(" {unit}"));
+            }
+        }
+        text
     }
 
     pub fn is_one_off(&self) -> bool {

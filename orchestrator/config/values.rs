@@ -76,7 +76,6 @@ words! {
     /// How freely an agent may do something, from the most free.
     Level as "level" { Allow = "allow", Ask = "ask", Deny = "deny" }
 }
-
 words! {
     /// What becomes of a run that has read outside text.
     Outside as "value" { Mark = "mark", Trust = "trust" }

@@ -4,8 +4,8 @@ pub mod cases;
 pub mod cooldown;
 pub mod install;
 pub mod reading;
+mod requirements;
 
-use crate::sandbox::system;
 use crate::team::{Agent, Skill, Team};
 
 /// The body of a letter that runs a skill with no input.
@@ -21,7 +21,7 @@ pub fn vetted<'a>(team: &Team, agent: &Agent, skill: &'a Skill) -> Result<&'a Sk
     if let Some(problem) = &skill.problem {
         return Err(problem.clone());
     }
-    if let Some(unmet) = unmet_requirement(team, agent, skill) {
+    if let Some(unmet) = requirements::first_unmet(team, agent, skill) {
         return Err(format!(
             "the skill `{}` is off for {}: {unmet}",
             skill.name, agent.name
@@ -60,7 +60,7 @@ pub fn users<'a>(team: &'a Team, skill: &Skill) -> Result<Vec<&'a Agent>, String
         if !found.is_ok_and(|found| found.path == skill.path) {
             continue;
         }
-        match unmet_requirement(team, agent, skill) {
+        match requirements::first_unmet(team, agent, skill) {
             Some(unmet) => first_unmet = first_unmet.or(Some(unmet)),
             None => users.push(agent),
         }
@@ -69,80 +69,4 @@ pub fn users<'a>(team: &'a Team, skill: &Skill) -> Result<Vec<&'a Agent>, String
         Some(unmet) if users.is_empty() => Err(unmet),
         _ => Ok(users),
     }
-}
-
-/// Returns the first thing that keeps a skill off for this agent.
-fn unmet_requirement(team: &Team, agent: &Agent, skill: &Skill) -> Option<String> {
-    let Skill {
-        requires,
-        permissions,
-        ..
-    } = skill;
-    let settings = &team.settings;
-    let rules = settings.rules(&agent.name);
-
-    if !requires.systems.is_empty() && !requires.systems.iter().any(|name| is_this_system(name)) {
-        return Some(format!("it is only for {}", requires.systems.join(", ")));
-    }
-    if let Some(service) = &permissions.needs_service {
-        let mut services = settings.services.iter();
-        if !services.any(|lent| lent.name == *service && lent.agents.contains(&agent.name)) {
-            return Some(format!(
-                "it needs [services.{service}], with the agent among its `agents`"
-            ));
-        }
-    }
-    if let Some(kind) = permissions.gather.first() {
-        if agent.is_overheard {
-            return Some(
-                "it reads the owner's own accounts, and others read along in this chat".into(),
-            );
-        }
-        let mut lent = permissions
-            .gather
-            .iter()
-            .flat_map(|kind| settings.accounts_of(&agent.name, *kind));
-        if lent.next().is_none() {
-            return Some(format!(
-                "it needs a [{kind}.NAME], with the agent among its `agents`"
-            ));
-        }
-    }
-    if let Some(folder) = &permissions.needs_read {
-        let path = team.home.root().join(folder);
-        let mut grants = rules.read.iter().chain(&rules.write);
-        if !grants.any(|grant| path.starts_with(grant)) {
-            return Some(format!("it needs a `read` grant of {folder}"));
-        }
-    }
-    let is_missing = |program: &String| system::program(program).is_none();
-    if let Some(program) = requires.programs.iter().find(|program| is_missing(program)) {
-        return Some(format!("it needs `{program}` on the PATH"));
-    }
-    if !requires.any_program.is_empty() && requires.any_program.iter().all(is_missing) {
-        let programs = requires.any_program.join("`, `");
-        return Some(format!("it needs one of `{programs}` on the PATH"));
-    }
-    for variable in &requires.variables {
-        if !rules.env.contains(variable) || settings.keys.value(variable).is_err() {
-            return Some(format!(
-                "it needs the variable {variable}, set and listed in the agent's `env`"
-            ));
-        }
-    }
-    let setting = requires.settings.first()?;
-    Some(format!(
-        "it needs OpenClaw's setting `{setting}`. If it works without, remove that from its \
-         `requires`"
-    ))
-}
-
-/// Skills name systems as Node.js does, which calls macOS `darwin`.
-fn is_this_system(name: &str) -> bool {
-    let this_system = if cfg!(target_os = "macos") {
-        "darwin"
-    } else {
-        std::env::consts::OS
-    };
-    name.eq_ignore_ascii_case(this_system)
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{Agent, Team};
 use crate::config::{ListedHost, Network};
 use crate::home::WORK;
+use crate::text;
 
 /// The kernel follows no more links than this in one path.
 const MOST_LINKS: usize = 40;
@@ -34,10 +35,7 @@ impl fmt::Display for Grant {
         match self {
             Self::Read(path) => write!(f, "read {path}"),
             Self::Write(path) => write!(f, "read and write {path}"),
-            Self::Network(hosts) => {
-                let hosts: Vec<_> = hosts.iter().map(ToString::to_string).collect();
-                write!(f, "reach {}", hosts.join(", "))
-            }
+            Self::Network(hosts) => write!(f, "reach {}", text::listed(hosts, usize::MAX)),
         }
     }
 }

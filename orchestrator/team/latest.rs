@@ -16,7 +16,7 @@ use crate::problem::explain;
 use crate::store;
 
 /// An editor saves in several steps, so files must stand still for this long before they are read.
-const SETTLES: Duration = Duration::from_millis(50);
+const SETTLING_TIME: Duration = Duration::from_millis(50);
 /// Files that never stand still are read all the same, after so many waits.
 const MOST_WAITS: usize = 10;
 
@@ -27,7 +27,7 @@ pub type Current = watch::Receiver<Arc<Team>>;
 pub struct LatestTeam {
     current: watch::Sender<Arc<Team>>,
     /// The [`fingerprint`] of the files when they were last read.
-    read: AtomicU64,
+    last_fingerprint: AtomicU64,
     /// An edit has been noticed, and has not been read yet.
     is_stale: AtomicBool,
     reloading: Mutex<()>,
@@ -49,7 +49,7 @@ impl LatestTeam {
         last_settings::keep(&team);
         Arc::new(Self {
             current: watch::Sender::new(team),
-            read: fingerprint.into(),
+            last_fingerprint: fingerprint.into(),
             is_stale: false.into(),
             reloading: Mutex::default(),
         })
@@ -67,7 +67,8 @@ impl LatestTeam {
     /// Looks at every file that a team is made from, and returns whether any was edited. The next
     /// call of [`Self::fresh`] then reads them.
     pub fn notice_edits(&self) -> bool {
-        let is_edited = fingerprint(&self.last_read().home) != self.read.load(Ordering::Acquire);
+        let is_edited =
+            fingerprint(&self.last_read().home) != self.last_fingerprint.load(Ordering::Acquire);
         self.is_stale.fetch_or(is_edited, Ordering::AcqRel);
         is_edited
     }
@@ -86,10 +87,10 @@ impl LatestTeam {
         // Another thread may have read the edits while this one waited.
         let team = self.last_read();
         let seen = fingerprint(&team.home);
-        if seen != self.read.load(Ordering::Acquire) || team.has_old_settings() {
+        if seen != self.last_fingerprint.load(Ordering::Acquire) || team.has_old_settings() {
             let settled = settle(&team.home, seen);
             self.current.send_replace(reopen(&team)?.into());
-            self.read.store(settled, Ordering::Release);
+            self.last_fingerprint.store(settled, Ordering::Release);
         }
         self.is_stale.store(false, Ordering::Release);
         Ok(self.last_read())
@@ -115,7 +116,7 @@ fn fingerprint(home: &Home) -> u64 {
 /// Waits until the files have stopped changing, and returns their fingerprint.
 fn settle(home: &Home, mut seen: u64) -> u64 {
     for _ in 0..MOST_WAITS {
-        std::thread::sleep(SETTLES);
+        std::thread::sleep(SETTLING_TIME);
         let before = seen;
         seen = fingerprint(home);
         if seen == before {

@@ -36,6 +36,8 @@ use crate::{clock, store, text};
 
 /// The most of one file that goes in a prompt, in bytes.
 pub const LARGEST_PROMPT_FILE: usize = 64 << 10;
+/// The emoji of an agent whose identity names none.
+const USUAL_EMOJI: &str = "🔹";
 
 /// A home with its settings and agents, as they were when it was opened.
 pub struct Team {
@@ -68,7 +70,8 @@ pub struct Agent {
     pub granted: Vec<Grant>,
     /// It works for a group chat, and so has none of what is private.
     pub is_overheard: bool,
-    /// A persona works for it in the folder at this real path. Paths start there, and only that is written.
+    /// The real path of the folder in which a persona works for it. Relative paths start there,
+    /// and nothing else can be written.
     pub workplace: Option<Utf8PathBuf>,
 }
 
@@ -204,7 +207,7 @@ impl Agent {
         let emoji = labelled(&identity, "emoji").and_then(|value| value.split_whitespace().next());
         let emoji = emoji
             .filter(|emoji| !emoji.is_ascii())
-            .unwrap_or("🔹")
+            .unwrap_or(USUAL_EMOJI)
             .to_owned();
         Self {
             name,

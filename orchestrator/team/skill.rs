@@ -112,11 +112,7 @@ impl Skills {
         }
         // The agent's own skills come last, and win over shared ones.
         for skill in skills.iter().rev() {
-            if skill
-                .folder
-                .file_name()
-                .is_some_and(|folder| name::fold(folder) == wanted)
-            {
+            if skill.folder.file_name().map(name::fold).as_ref() == Some(&wanted) {
                 return Ok(skill);
             }
         }

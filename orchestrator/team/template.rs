@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
+use super::USUAL_EMOJI;
 use crate::home::{self, Home};
 use crate::name::Name;
 use crate::store::Leftover;
@@ -54,7 +55,7 @@ impl NewAgent {
             home.relative(&folder)
         );
         let role = text::gist(self.role.as_deref().unwrap_or_default(), 200);
-        let emoji = text::gist(self.emoji.as_deref().unwrap_or("🔹"), 16);
+        let emoji = text::gist(self.emoji.as_deref().unwrap_or(USUAL_EMOJI), 16);
         let identity = format!(
             "# {name}\n\n\
              - **Name:** {name}\n\

@@ -117,6 +117,7 @@ fn hosts(typed: &str) -> Result<Vec<ListedHost>, Error> {
     Ok(hosts)
 }
 
+/// Whether the agent has this access already.
 fn is_held(context: &Context<'_>, grant: &Grant) -> bool {
     let Context { team, agent, .. } = context;
     match grant {

@@ -10,7 +10,7 @@ use crate::model::{Call, Outcome};
 use crate::report::steps;
 use crate::text;
 
-/// In characters.
+/// The most characters that are quoted from a letter or a reply.
 const LONGEST_QUOTE: usize = 600;
 /// So many bytes from the end of an earlier call's outcome are shown, since errors come last.
 const END_SHOWN: usize = 300;
@@ -55,6 +55,7 @@ fn quoted(letter: &Letter) -> String {
     }
 }
 
+/// One line on an earlier call of the step, and how it went.
 fn account(call: &Call, outcome: Option<&Outcome>) -> String {
     let headline = steps::headline(call);
     let Some(Outcome { text, is_error, .. }) = outcome else {

@@ -33,11 +33,11 @@ impl Footprint {
         }
     }
 
-    /// That of a command, a service or an MCP tool, which may use any file that the agent can write.
+    /// The footprint of a command, a service or an MCP tool, which may use any file that the agent
+    /// can write.
     pub fn of_an_act(context: &Context<'_>) -> Self {
-        let places = places_of(context.team, context.agent);
         Self {
-            reads: places,
+            reads: places_of(context.team, context.agent),
             ..Self::default()
         }
     }
@@ -73,11 +73,12 @@ impl Footprint {
             .any(|written| written.starts_with(path) || path.starts_with(written))
     }
 
+    /// Whether it replaces this file without reading it.
     fn renews(&self, file: &Utf8Path) -> bool {
         self.replaces.as_deref() == Some(file) && !self.reads.iter().any(|read| read == file)
     }
 
-    /// Such a call is refused, which says more than that it was not run.
+    /// Whether the call would be refused anyway, which tells the model more than "not run".
     fn is_out_of_bounds(&self, context: &Context<'_>) -> bool {
         let is_closed =
             |path: &Utf8PathBuf| !path.is_dir() && is_denied(context, Access::Read, path);
@@ -90,6 +91,7 @@ impl Footprint {
             .any(|path| is_denied(context, Access::Write, path))
     }
 
+    /// Whether it may write a file that the other reads.
     fn feeds(&self, other: &Self) -> bool {
         other.reads.iter().any(|path| self.may_write(path))
     }
@@ -203,7 +205,7 @@ fn writes_for(context: &Context<'_>, writer: &Call, reader: &Call, path: &Utf8Pa
             !only_looks && places.iter().any(|place| path.starts_with(place))
         }
         _ => registry::footprint(context, writer).is_some_and(|it| {
-            // A file that the agent may not write is not one of a folder that it works in.
+            // A write that was out of bounds takes nothing from a folder that the reader uses.
             it.may_write(path) && !(path.is_dir() && it.is_refused_to_write(context))
         }),
     }

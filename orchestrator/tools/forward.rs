@@ -25,7 +25,7 @@ pub fn body(context: &Context<'_>, to: &Name, task: &str) -> Result<String> {
         }
         // The first message of a heartbeat or of upkeep holds the agent's own notes.
         _ if run.start.purpose.is_quiet() => reader += ", unless it is NO_REPLY",
-        // It has the job, the step or the reminder, and the rules for the reply.
+        // Any other first message has the job, the step or the reminder, and the reply's rules.
         _ => paragraphs.push(format!(
             "What {} was given, word for word:\n{}",
             agent.name, run.start.brief.opening
@@ -33,7 +33,7 @@ pub fn body(context: &Context<'_>, to: &Name, task: &str) -> Result<String> {
     }
     paragraphs.extend(run.questions_answered(agent.name.as_str()));
     paragraphs.retain(|paragraph| !paragraph.is_empty());
-    // An empty letter is refused.
+    // With nothing to pass on, the body stays empty, so that the letter is refused.
     if !paragraphs.is_empty() {
         paragraphs.push(format!(
             "[{} has passed this on to {to}, whose reply goes as it is to {reader}.]",

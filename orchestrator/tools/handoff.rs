@@ -4,14 +4,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::attach;
 use super::bounds::{self, Access};
 use super::chain::Footprint;
 use super::step::Nature;
-use super::{Action, BuiltIn, Context, Error, arguments, forward, letters};
+use super::{Action, BuiltIn, Context, Error, arguments, attach, forward, letters};
 use crate::config::Level;
 use crate::content::MOST_ATTACHMENTS;
-
 use crate::journal::Answer;
 use crate::mailbox::{Kind, Letter, Posted};
 use crate::model::Outcome;

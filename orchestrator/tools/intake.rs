@@ -39,7 +39,7 @@ impl Context<'_> {
         self.intake.borrow_mut().add(text, mark);
     }
 
-    /// The same, for text of the file at a real path.
+    /// Notes a text from the file at a real path, with any mark that the file has.
     pub(super) fn take_in_file(&self, path: &Utf8Path, text: &str) -> anyhow::Result<()> {
         self.take_in(text, MarkedFiles::read(self.team)?.mark_of(path));
         Ok(())
@@ -65,7 +65,7 @@ impl Context<'_> {
         Some(mark)
     }
 
-    /// The same, if it must keep what the call writes out of the prompts.
+    /// The mark that keeps what the call writes out of the prompts, if there is one.
     pub(super) fn mark_against_prompts(&self) -> Option<Mark> {
         let settings = &self.team.settings;
         let copied = self.intake.borrow().mark.clone();

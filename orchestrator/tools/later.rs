@@ -1,5 +1,7 @@
 //! `later`: a reminder for the owner or an agent, and listing, moving and cancelling those.
 
+use std::fmt::Display;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -75,8 +77,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
 }
 
 fn time_to_come(context: &Context<'_>, typed: &str) -> Result<Time, Error> {
-    clock::time_to_come(typed, context.team.settings.timezone)
-        .map_err(|cause| format!("Not done: {cause}.").into())
+    clock::time_to_come(typed, context.team.settings.timezone).map_err(not_done)
 }
 
 fn set<'a>(
@@ -177,13 +178,17 @@ fn list<'a>(context: &Context<'a>) -> Result<Action<'a>, Error> {
 /// A reminder that the agent has set, or will get.
 fn own_reminder(context: &Context<'_>, typed: &str) -> Result<Reminder, Error> {
     let found = reminders::find(&context.team.home, typed);
-    let reminder = found.map_err(|error| error.downcast().map_or_else(Error::Machine, not_done))?;
+    let reminder = found.map_err(|error| {
+        error
+            .downcast::<Misuse>()
+            .map_or_else(Error::Machine, not_done)
+    })?;
     if !Listed::of(&reminder).is_ok_and(|it| it.concerns(&context.agent.name)) {
         return Err(Error::Refused("that reminder is another agent's.".into()));
     }
     Ok(reminder)
 }
 
-fn not_done(cause: Misuse) -> Error {
+fn not_done(cause: impl Display) -> Error {
     format!("Not done: {cause}.").into()
 }

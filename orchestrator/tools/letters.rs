@@ -41,12 +41,8 @@ pub fn admit(
         return Err(refuse_at_limit(context, to, "hops", limits.hops)?);
     }
     if !Thread::admit(&team.home, thread, id, run.id, limits.thread_letters)? {
-        return Err(refuse_at_limit(
-            context,
-            to,
-            "thread_letters",
-            limits.thread_letters,
-        )?);
+        let most = limits.thread_letters;
+        return Err(refuse_at_limit(context, to, "thread_letters", most)?);
     }
     Ok((id, letter))
 }

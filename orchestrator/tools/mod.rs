@@ -104,7 +104,7 @@ pub struct Context<'a> {
     pub stop: &'a Stop,
     /// The digest of the summary that the owner was shown, if they or a permission approved this call.
     pub approved: Cell<Option<Digest>>,
-    /// The permission that did, if one did.
+    /// The permission that approved this call, if one did.
     pub permission: Cell<Option<Id>>,
     /// What the call is about to show the model, as far as the outside mark goes.
     pub intake: RefCell<Intake>,

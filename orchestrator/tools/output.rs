@@ -9,9 +9,9 @@ use crate::text;
 /// The most that one call gives back to the model, in bytes. Every later call of the run pays for
 /// it again.
 pub const USUAL: usize = 16_000;
-/// The same, of what the model has asked to see in full.
+/// The most that it gives of what the model has asked to see in full.
 pub const LARGEST: usize = 48_000;
-/// How much of that is taken from the end. A command's last lines are often the ones that matter.
+/// How much of a cut output is taken from its end. A command's last lines are often the ones that matter.
 const TAIL_SHOWN: usize = 5_000;
 /// The room for the passages that `find` gives.
 pub const FOUND: usize = 5_000;

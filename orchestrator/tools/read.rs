@@ -2,7 +2,6 @@
 
 use std::ops::RangeInclusive;
 
-use crate::content::Content;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
@@ -10,6 +9,7 @@ use serde_json::Value;
 use super::chain::Footprint;
 use super::step::{Nature, Realm};
 use super::{Action, BuiltIn, Context, Error, arguments, files, output};
+use crate::content::Content;
 use crate::journal::Answer;
 use crate::memory::said;
 use crate::model::Outcome;
@@ -99,7 +99,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     };
     let lacks_start = find.is_some() || excerpt.offset.is_some_and(|offset| offset > 1);
     if lacks_start && !is_only_a_picture {
-        // They came with the start of the text.
+        // The pictures were shown with the start of the text.
         pictures.clear();
         // A long web page is saved with its outside mark at the top, so a later excerpt needs its own.
         if text::is_marked_outside(&text) {

@@ -19,6 +19,7 @@ use crate::{marked_files, text};
 
 const MOST_CHANGED_SHOWN: usize = 30;
 
+/// An agent's copy of a file in its `work/`.
 pub enum OwnCopy {
     /// Every agent knows it by this path.
     At(String),

@@ -93,21 +93,17 @@ fn suggestions(context: &Context<'_>, typed: &str) -> String {
 /// A skill that runs by itself may use any file in `work/`, as far as its tools let it.
 fn footprint(context: &Context<'_>, written: &Value) -> Option<Footprint> {
     let Arguments { name, .. } = arguments::parse(written).ok()?;
-    let permissions = &context
-        .team
-        .skills()
-        .find(context.agent, &name)
-        .ok()?
-        .permissions;
+    let skill = context.team.skills().find(context.agent, &name).ok()?;
+    let permissions = &skill.permissions;
     let has_any = |tools: &[&str]| {
         permissions.are_enforced() && tools.iter().any(|tool| permissions.allow(tool))
     };
-    let footprint = match has_any(&["read", "edit", "exec", "attach", "persona"]) {
-        true => Footprint::reading(context, &[WORK]),
-        false => Footprint::default(),
-    };
-    Some(match has_any(&["write", "edit", "exec"]) {
-        true => footprint.working_in(&context.agent.file(WORK)),
-        false => footprint,
-    })
+    let mut footprint = Footprint::default();
+    if has_any(&["read", "edit", "exec", "attach", "persona"]) {
+        footprint = Footprint::reading(context, &[WORK]);
+    }
+    if has_any(&["write", "edit", "exec"]) {
+        footprint = footprint.working_in(&context.agent.file(WORK));
+    }
+    Some(footprint)
 }

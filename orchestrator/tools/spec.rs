@@ -31,8 +31,8 @@ pub trait Tool {
     fn grant(&self, _: &Context<'_>, _: &Value) -> Result<Option<Grant>, Error> {
         Ok(None)
     }
+    /// What kind of effect the call has, which decides its order among the step's other calls.
     fn nature(&self, written: &Value) -> Nature;
-
     /// The files that the call uses, if that is all that ties it to the step's other calls.
     fn footprint(&self, _: &Context<'_>, _: &Value) -> Option<Footprint> {
         None

@@ -8,6 +8,7 @@ use crate::model::Outcome;
 pub(super) const NOT_RUN: &str = "Not run, since an earlier call of this step failed or was denied, \
                                   and this one may have counted on it. If it is still right, call again.";
 
+/// What kind of effect a call has.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Nature {
     /// It changes nothing.
@@ -20,6 +21,7 @@ pub enum Nature {
     Other,
 }
 
+/// What a call reads or acts on. A reading may overtake an act in another realm.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Realm {
     Files,
@@ -67,7 +69,8 @@ pub fn next_free_reading(context: &Context<'_>) -> Option<usize> {
     None
 }
 
-/// A command can change what a page or a service shows, so the model is told of the order.
+/// Tells the model if this call has overtaken an act, since a command can change what a page or a
+/// service shows.
 pub fn note_if_early(context: &Context<'_>, outcome: &mut Outcome) {
     let mut earlier = context.run.step().into_iter().take(context.call);
     if earlier.any(|(call, progress)| {

@@ -1,6 +1,6 @@
 //! `web_search`: titles, links and snippets, from the search service of the settings.
 
-use anyhow::Result;
+use anyhow::{Context as _, Result};
 use reqwest::Method;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -18,7 +18,7 @@ use crate::money::Usd;
 use crate::team::{Agent, Team};
 use crate::{host, text};
 
-/// Brave takes no longer one.
+/// In characters. Brave refuses a longer query.
 const LONGEST_QUERY: usize = 400;
 const DESCRIPTION: &str = "Search the web. You get titles, links and snippets, and `web_fetch` reads a \
                            page. The words go to outside companies, so leave out anything private.";
@@ -72,8 +72,7 @@ impl Query {
                 price: search.price,
             });
         }
-        let lent =
-            anyhow::Context::context(lent_searxng(context.team, context.agent), "there are none")?;
+        let lent = lent_searxng(context.team, context.agent).context("there are none")?;
         let url = search::searxng_url(&lent.url, words)?;
         Ok(Self {
             words: words.into(),
