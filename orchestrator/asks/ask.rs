@@ -130,7 +130,8 @@ impl Ask {
             format!("Run `orchestrator answer {id} TEXT`")
         } else {
             format!(
-                "Run `orchestrator approve {id}` or `orchestrator deny {id}`, with a note if you like"
+                "Run `orchestrator approve {id}` or `orchestrator deny {id}`, with a note if you \
+                 like"
             )
         };
         let body = self.words(team, &self.offers(), &how_to_answer);

@@ -43,8 +43,8 @@ impl Background {
         asking.map(|later| (later.call, Digest::of(&later.summary)))
     }
 
-    /// Each part is a title of the runtime's, and items that a model may have written. So a view must
-    /// set the items off, each by itself.
+    /// Each part is a title of the runtime's, and items that a model may have written. So a view
+    /// must set the items off, each by itself.
     pub fn parts(&self) -> Vec<(&'static str, Vec<String>)> {
         let later = self
             .later

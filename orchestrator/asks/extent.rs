@@ -44,7 +44,8 @@ impl Extent {
             (Self::Like(pattern), Some(subject)) if subject.is_like(pattern) => return Ok(()),
             (Self::Like(pattern), Some(subject)) => format!(
                 "“{pattern}” doesn't match this call, which is “{}”. `*` stands for any text but a \
-                 second command, a redirection or a substitution. In a shell, put the pattern in quotes",
+                 second command, a redirection or a substitution. In a shell, put the pattern in \
+                 quotes",
                 text::gist(subject.text(), 200)
             ),
         };
@@ -80,7 +81,8 @@ impl Ask {
         let mut offers = Vec::new();
         if self.calls_in_step() > 1 {
             offers.push(format!(
-                "`orchestrator approve {id} --step` approves all {} calls, up to the first that fails.",
+                "`orchestrator approve {id} --step` approves all {} calls, up to the first that \
+                 fails.",
                 self.calls_in_step()
             ));
         }
@@ -93,8 +95,8 @@ impl Ask {
         let times = self.background.times_approved;
         if self.has_earned_offer() {
             offers.push(format!(
-                "You have approved this {times} times. With `orchestrator approve {id} --always` it \
-                 asks no more."
+                "You have approved this {times} times. With `orchestrator approve {id} --always` \
+                 it asks no more."
             ));
         }
         offers

@@ -1,5 +1,5 @@
-//! Permissions: approvals that stand until the owner revokes them. They are kept in a log, which git
-//! can't put back in time, so one that is revoked stays so. These types are a stored format.
+//! Permissions: approvals that stand until the owner revokes them. They are kept in a log, which
+//! git can't put back in time, so one that is revoked stays so. These types are a stored format.
 
 use std::fmt;
 

@@ -292,8 +292,8 @@ fn diff(team: &Team, edits: &[Edit]) -> String {
     team.settings.secrets.mask(diffs.collect::<String>())
 }
 
-/// The lines that a diff adds or removes. Blank ones and the heading for lessons are left out, since
-/// they come and go with a change's place in its file.
+/// The lines that a diff adds or removes. Blank ones and the heading for lessons are left out,
+/// since they come and go with a change's place in its file.
 fn changed_lines(diff: &str) -> impl Iterator<Item = &str> {
     diff.lines()
         .filter(|line| line.starts_with(['+', '-']) && !["", LESSONS].contains(&&line[1..]))

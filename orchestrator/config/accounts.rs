@@ -172,14 +172,16 @@ impl AccountKind {
                     format!("imaps://{typed}")
                 },
                 ["imaps", "imap"],
-                "write the server's address like \"imaps://imap.example.org\", with no user or password in it",
+                "write the server's address like \"imaps://imap.example.org\", with no user or \
+                 password in it",
             ),
             Self::Calendars => (
                 typed
                     .replacen("webcal://", "https://", 1)
                     .replacen("webcals://", "https://", 1),
                 ["https", "http"],
-                "write an address that starts with https://, http:// or webcal://, with no user or password in it",
+                "write an address that starts with https://, http:// or webcal://, with no user or \
+                 password in it",
             ),
         };
         let is_fit = |url: &Url| {

@@ -75,8 +75,10 @@ impl TryFrom<String> for Host {
     type Error = &'static str;
 
     fn try_from(typed: String) -> Result<Self, Self::Error> {
-        Self::parse(typed.trim())
-            .ok_or("write one name or address, with or without a port, like \"nas.lan:5000\", or a range like \"10.0.0.0/24\"")
+        Self::parse(typed.trim()).ok_or(
+            "write one name or address, with or without a port, like \"nas.lan:5000\", or a range \
+             like \"10.0.0.0/24\"",
+        )
     }
 }
 

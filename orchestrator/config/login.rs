@@ -43,7 +43,8 @@ impl Login {
             })),
             (Some(alone), None) | (None, Some(alone)) => Err(ConfigError::new(
                 alone.span(),
-                "set both `user` and `password_env`, which names the password's variable in keys.env",
+                "set both `user` and `password_env`, which names the password's variable in \
+                 keys.env",
             )),
         }
     }

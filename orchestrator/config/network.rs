@@ -119,7 +119,8 @@ impl TryFrom<String> for ListedHost {
             None => Host::try_from(typed).map(Self::One),
         };
         host.ok().filter(Self::could_exist).ok_or(
-            "write one host, like \"pypi.org\", \"nas.lan:5000\", \"*.example.org\" or \"10.0.0.0/24\"; `network = true` is every host"
+            "write one host, like \"pypi.org\", \"nas.lan:5000\", \"*.example.org\" or \
+             \"10.0.0.0/24\"; `network = true` is every host",
         )
     }
 }

@@ -83,8 +83,8 @@ impl Rules {
 }
 
 impl AgentSection {
-    /// Whatever this section leaves out is taken from `defaults`. With no `agent`, these are the rules
-    /// of every agent that the settings don't name.
+    /// Whatever this section leaves out is taken from `defaults`. With no `agent`, these are the
+    /// rules of every agent that the settings don't name.
     pub fn resolve(
         &self,
         agent: Option<&Name>,

@@ -128,8 +128,8 @@ pub(super) fn service_url(typed: &Spanned<String>) -> Result<Url, ConfigError> {
     {
         return Ok(url);
     }
-    let cause = "`url` must start with http:// or https://, and hold no query or password. A service \
-                 takes a login as `user` and `password_env`";
+    let cause = "`url` must start with http:// or https://, and hold no query or password. A \
+                 service takes a login as `user` and `password_env`";
     Err(ConfigError::new(typed.span(), cause))
 }
 

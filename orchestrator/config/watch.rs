@@ -21,8 +21,8 @@ pub struct Watch(Vec<Utf8PathBuf>);
 #[serde(try_from = "toml::Value")]
 pub(super) enum WatchSetting {
     List(Watch),
-    /// This lets the starter settings give agents their lists, and leave `[agents.NAME]` for the owner
-    /// to add. A name that is no agent's is no error, so that a starter agent can be deleted.
+    /// This lets the starter settings give agents their lists, and leave `[agents.NAME]` for the
+    /// owner to add. A name that is no agent's is no error, so that a starter agent can be deleted.
     ByAgent(BTreeMap<Name, Watch>),
 }
 

@@ -67,8 +67,8 @@ fn public_address(typed: &Spanned<String>) -> Result<Url, ConfigError> {
             && !url.path().contains("//")
     });
     url.ok_or_else(|| {
-        let cause = "`url` takes the page's address at your proxy, like \"https://lab.example/team\". \
-                     Its path can have letters, digits and hyphens";
+        let cause = "`url` takes the page's address at your proxy, like \
+                     \"https://lab.example/team\". Its path can have letters, digits and hyphens";
         ConfigError::new(typed.span(), cause)
     })
 }

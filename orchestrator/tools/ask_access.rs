@@ -18,7 +18,8 @@ const MOST_HOSTS: usize = 10;
 
 pub const NAME: &str = "ask_access";
 const DESCRIPTION: &str = "Ask the owner for access that you were refused, and wait. Give one of \
-                           `read`, `write` and `network`, as narrow as will do. It lasts for this request.";
+                           `read`, `write` and `network`, as narrow as will do. It lasts for this \
+                           request.";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {

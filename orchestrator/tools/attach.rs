@@ -12,9 +12,9 @@ use crate::journal::Answer;
 use crate::model::Outcome;
 use crate::problem::Misuse;
 
-const DESCRIPTION: &str = "Send files, as they are now, with your last reply. Do so for whatever you \
-                           made for the owner, who can't open a path from a phone. An SVG goes as a \
-                           picture too.";
+const DESCRIPTION: &str = "Send files, as they are now, with your last reply. Do so for whatever \
+                           you made for the owner, who can't open a path from a phone. An SVG goes \
+                           as a picture too.";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {

@@ -174,8 +174,8 @@ pub(super) fn check_inputs(context: &Context<'_>, call: &Call) -> Result<(), Err
             let has_written = writes_for(context, other, call, path);
             if has_written && has_failed(progress) {
                 return Err(format!(
-                    "Not run, since it may use what an earlier `{}` of this step did not write. If it \
-                     is still right, call again.",
+                    "Not run, since it may use what an earlier `{}` of this step did not write. If \
+                     it is still right, call again.",
                     other.tool
                 )
                 .into());

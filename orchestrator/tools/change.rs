@@ -21,7 +21,7 @@ pub trait Rewrite: DeserializeOwned + JsonSchema {
     fn content(&self, context: &Context<'_>, real: &Utf8Path) -> Result<Vec<u8>, Error>;
 }
 
-/// A tool that makes the change which its arguments describe, and asks first if the file needs that.
+/// A tool that makes the change which its arguments describe, with approval if the file needs it.
 pub fn tool<Arguments: Rewrite>(name: &'static str, description: &'static str) -> BuiltIn {
     BuiltIn {
         asks: |context, written| Ok(Change::of::<Arguments>(context, written)?.asks),

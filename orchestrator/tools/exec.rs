@@ -22,7 +22,8 @@ use crate::text::Subject;
 const LONGEST_COMMAND: usize = 100_000;
 
 pub const NAME: &str = "exec";
-const DESCRIPTION: &str = "Run a command with sh, in your folder. Nothing that it starts outlives it, nor does its $TMPDIR.";
+const DESCRIPTION: &str = "Run a command with sh, in your folder. Nothing that it starts outlives \
+                           it, nor does its $TMPDIR.";
 /// How the description names what a command can write. A persona's has other words in their place.
 pub const WRITABLE: &str = "work/, $TMPDIR and your grants";
 
@@ -62,7 +63,8 @@ impl Arguments {
 fn details(team: &Team, agent: &Agent) -> String {
     let rules = team.settings.rules(&agent.name);
     let mut details = format!(
-        " It can read what you can, and write only {WRITABLE}. It has {}, and is stopped after {} seconds.",
+        " It can read what you can, and write only {WRITABLE}. It has {}, and is stopped after {} \
+         seconds.",
         team.grants(agent).network,
         team.settings.limits.command_time.as_secs()
     );

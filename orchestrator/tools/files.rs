@@ -82,8 +82,8 @@ pub fn load(context: &Context<'_>, typed: &str) -> Result<TextFile, Error> {
     as_text(context, typed, &path, bytes)
 }
 
-/// A file of any kind as a model is shown it, and what the run has then seen. `pages` are those of a
-/// PDF that are to be shown as pictures.
+/// A file of any kind as a model is shown it, and what the run has then seen. `pages` are those of
+/// a PDF that are to be shown as pictures.
 pub fn view(
     context: &Context<'_>,
     typed: &str,

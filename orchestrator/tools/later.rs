@@ -17,10 +17,10 @@ use crate::name::{self, Name};
 use crate::problem::Misuse;
 use crate::report::reminders::{self, Listed};
 
-const DESCRIPTION: &str = "Set a reminder that comes once, with no approval. The owner gets the text \
-                           as it is. An agent is woken with it and this one request, so make it stand \
-                           alone. With no arguments, list your reminders. For anything that \
-                           repeats, `propose` a job.";
+const DESCRIPTION: &str = "Set a reminder that comes once, with no approval. The owner gets the \
+                           text as it is. An agent is woken with it and this one request, so make \
+                           it stand alone. With no arguments, list your reminders. For anything \
+                           that repeats, `propose` a job.";
 
 /// With more wake-ups than these waiting, an agent would have built itself a schedule.
 const MOST_WAKE_UPS_OF_A_THREAD: usize = 3;

@@ -19,8 +19,8 @@ use crate::outside::Mark;
 use crate::stop::Stopped;
 use crate::text;
 
-/// Hits beyond this many bytes are dropped. A longer output would be saved in `work/`, where an agent
-/// in a group chat could read it.
+/// Hits beyond this many bytes are dropped. A longer output would be saved in `work/`, where an
+/// agent in a group chat could read it.
 const MOST_BYTES: usize = 32_000;
 const MOST_PROBLEMS: usize = 3;
 const LONGEST_PROBLEM: usize = 300;
@@ -108,8 +108,8 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }))
 }
 
-/// Returns a hit as the model is shown it, and takes in its mark. A hit in a file that the agent may
-/// not read, which a link of the owner's can lead to, is left out.
+/// Returns a hit as the model is shown it, and takes in its mark. A hit in a file that the agent
+/// may not read, which a link of the owner's can lead to, is left out.
 fn show(context: &Context<'_>, marked: &MarkedFiles<'_>, hit: &Hit) -> Option<String> {
     let mark = match hit.kind {
         Kind::Conversation | Kind::Message => hit.mark.clone(),

@@ -4,7 +4,7 @@
 //! journalled them. What can't be staged, such as a command, it hands to the run as an errand.
 //!
 //! A built-in tool is a module with the tool's name, whose `tool()` returns a [`BuiltIn`]. To add
-//! one, declare its module here and list it in `config/tool_names.rs`. `broadcast` is a short model.
+//! one, declare its module here and list it in `config/tool_names.rs`. See `broadcast.rs`.
 
 mod arguments;
 mod ask_access;

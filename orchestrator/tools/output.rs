@@ -11,7 +11,7 @@ use crate::text;
 pub const USUAL: usize = 16_000;
 /// The most that it gives of what the model has asked to see in full.
 pub const LARGEST: usize = 48_000;
-/// How much of a cut output is taken from its end. A command's last lines are often the ones that matter.
+/// How much of a cut output comes from its end, since a command's last lines often matter most.
 const TAIL_SHOWN: usize = 5_000;
 /// The room for the passages that `find` gives.
 pub const FOUND: usize = 5_000;
@@ -39,7 +39,8 @@ pub fn capped_at(
         Ok(answer) => (
             answer,
             format!(
-                "All of it is in {path}: `read` that for the rest, with `find` or `offset`, or give it to a persona"
+                "All of it is in {path}: `read` that for the rest, with `find` or `offset`, or \
+                 give it to a persona"
             ),
         ),
         Err(error) => (

@@ -22,9 +22,10 @@ const KEPT_WHOLE: usize = 16_000;
 /// The room for the passages of a longer one.
 const FOUND: usize = 8_000;
 
-const DESCRIPTION: &str = "Have a persona do one task on a cheaper model. It sees only the task and \
-    the files, and has no tools unless its name says so. Put a whole pipeline in one step: any call \
-    waits for earlier ones that write its files, and other personas run side by side.";
+const DESCRIPTION: &str = "Have a persona do one task on a cheaper model. It sees only the task \
+                           and the files, and has no tools unless its name says so. Put a whole \
+                           pipeline in one step: any call waits for earlier ones that write its \
+                           files, and other personas run side by side.";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
@@ -133,7 +134,9 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         task.append(file);
         if task.text.len() > LARGEST_TASK || task.pictures.len() > MOST_ATTACHMENTS {
             return Err(
-                "The task and its files are over 1 MiB or 20 pictures. Attach less, or split the task.".into(),
+                "The task and its files are over 1 MiB or 20 pictures. Attach less, or split the \
+                 task."
+                    .into(),
             );
         }
     }

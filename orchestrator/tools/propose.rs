@@ -16,8 +16,8 @@ use crate::{clock, name, text};
 const MOST_PENDING: usize = 10;
 
 pub const NAME: &str = "propose";
-const DESCRIPTION: &str = "Propose one change to the team, or a project. It is made only if the owner approves, \
-                           and you don't wait for that.";
+const DESCRIPTION: &str = "Propose one change to the team, or a project. It is made only if the \
+                           owner approves, and you don't wait for that.";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {
@@ -59,8 +59,8 @@ mod offered {
         name: Option<String>,
         #[schemars(
             description = "Markdown: front matter with `agent`, `budget` (dollars in all) and \
-                                  optionally `pace` (like 1d); the goal; then `- [ ]` steps, each small \
-                                  enough for one run. After one that ends in (review), the owner is asked"
+                           optionally `pace` (like 1d); the goal; then `- [ ]` steps, each small \
+                           enough for one run. After one that ends in (review), the owner is asked"
         )]
         content: Option<String>,
     }

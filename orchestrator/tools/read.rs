@@ -163,7 +163,8 @@ impl Excerpt {
         }
         if last < lines.len() {
             shown += &format!(
-                "\n[Lines {} to {last} of {}. A `limit` gives up to 48 KB. For more, call again with offset {}.]",
+                "\n[Lines {} to {last} of {}. A `limit` gives up to 48 KB. For more, call again \
+                 with offset {}.]",
                 skipped + 1,
                 lines.len(),
                 last + 1

@@ -119,7 +119,8 @@ pub fn with_files(
 ) -> Result<Answer> {
     let team = context.team;
     if !files.is_empty() {
-        outcome.text += "\n\n[These files came with it. They go with your own reply, unless you `attach` others.]";
+        outcome.text += "\n\n[These files came with it. They go with your own reply, unless you \
+                         `attach` others.]";
     }
     for file in files {
         let name = file.name();

@@ -1,5 +1,5 @@
-//! Naming what the sandbox has refused a command. A program only sees that a file is missing or that
-//! a host doesn't answer, and a model that believes it looks for the wrong remedy.
+//! Naming what the sandbox has refused a command. A program only sees that a file is missing or
+//! that a host doesn't answer, and a model that believes it looks for the wrong remedy.
 
 use std::collections::BTreeSet;
 
@@ -126,7 +126,11 @@ fn refusal(
     }
     let has_own_tmp = matches!(cell.sandbox, Sandbox::Bubblewrap(_));
     if around.is_empty() && has_own_tmp && path.starts_with("/tmp") && !path.exists() {
-        return Some("This command has a /tmp of its own, which is emptied when it ends. Keep files in work/.".into());
+        return Some(
+            "This command has a /tmp of its own, which is emptied when it ends. Keep files in \
+             work/."
+                .into(),
+        );
     }
     let (verb, access) = if around.is_empty() {
         // What is missing outside the sandbox too was not refused.

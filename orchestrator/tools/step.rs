@@ -5,8 +5,9 @@ use super::{Context, chain, gate, registry};
 use crate::journal::Progress;
 use crate::model::Outcome;
 
-pub(super) const NOT_RUN: &str = "Not run, since an earlier call of this step failed or was denied, \
-                                  and this one may have counted on it. If it is still right, call again.";
+pub(super) const NOT_RUN: &str = "Not run, since an earlier call of this step failed or was \
+                                  denied, and this one may have counted on it. If it is still \
+                                  right, call again.";
 
 /// What kind of effect a call has.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -77,6 +78,7 @@ pub fn note_if_early(context: &Context<'_>, outcome: &mut Outcome) {
         progress.outcome().is_none()
             && matches!(registry::nature(context.team, call), Nature::Acts(_))
     }) {
-        outcome.text += "\n[This was read before the earlier calls of this step ran, since they waited for the owner.]";
+        outcome.text += "\n[This was read before the earlier calls of this step ran, since they \
+                         waited for the owner.]";
     }
 }

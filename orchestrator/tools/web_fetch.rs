@@ -19,9 +19,10 @@ use crate::text::{self, Subject};
 
 const LONGEST_URL: usize = 8_000;
 
-const DESCRIPTION: &str = "Get a public web page, feed, PDF or picture. Scripts are not run. A long \
-    page is dear to read: use `find`, or `save_to` and a persona. Once you have read outside text, an \
-    address that you make up or alter waits for the owner, so copy them exactly.";
+const DESCRIPTION: &str = "Get a public web page, feed, PDF or picture. Scripts are not run. A \
+                           long page is dear to read: use `find`, or `save_to` and a persona. Once \
+                           you have read outside text, an address that you make up or alter waits \
+                           for the owner, so copy them exactly.";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {

@@ -20,8 +20,9 @@ use crate::{host, text};
 
 /// In characters. Brave refuses a longer query.
 const LONGEST_QUERY: usize = 400;
-const DESCRIPTION: &str = "Search the web. You get titles, links and snippets, and `web_fetch` reads a \
-                           page. The words go to outside companies, so leave out anything private.";
+const DESCRIPTION: &str = "Search the web. You get titles, links and snippets, and `web_fetch` \
+                           reads a page. The words go to outside companies, so leave out anything \
+                           private.";
 
 pub fn tool() -> BuiltIn {
     BuiltIn {

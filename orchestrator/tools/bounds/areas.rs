@@ -119,8 +119,8 @@ pub fn is_teams_own(team: &Team, path: &Utf8Path) -> bool {
     is_own(area_by_place(team, path)) || is_own(area(team, None, path))
 }
 
-/// The area of a real path. Where the owner has linked it into several agents' folders, it counts as
-/// the `asker`'s.
+/// The area of a real path. Where the owner has linked it into several agents' folders, it counts
+/// as the `asker`'s.
 pub(super) fn area<'a>(team: &'a Team, asker: Option<&Agent>, path: &Utf8Path) -> Area<'a> {
     let by_place = area_by_place(team, path);
     links::area(team, asker, path, by_place).unwrap_or(by_place)
