@@ -7,7 +7,7 @@ use crate::problem::Misuse;
 use crate::{name, text};
 
 /// The keys that must stand above the first table.
-const TOP_LEVEL_KEYS: [&str; 4] = ["version", "timezone", "central", "sandbox"];
+const TOP_LEVEL_KEYS: [&str; 5] = ["version", "timezone", "central", "digest", "sandbox"];
 /// The keys under which people try to write a secret into the settings.
 const SECRET_KEYS: [&str; 3] = ["api_key", "token", "password"];
 
