@@ -200,12 +200,9 @@ fn take_words(chat: &Chat<'_>, words: &Words, earlier: Option<&Exchange>) -> Res
         None => {}
     }
     let line = for_model(typed, words);
-    // What is passed on is neither the owner's correction nor their answer.
-    let mut outcome = if chat.outside.is_some() {
-        chat.request(&line)?
-    } else if words.is_edit {
+    let mut outcome = if words.is_edit {
         chat.correct(&line, earlier)?
-    } else if typed.is_empty() || has_files {
+    } else if typed.is_empty() {
         chat.request(&line)?
     } else {
         chat.say(&line)?

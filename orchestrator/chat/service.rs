@@ -1,7 +1,6 @@
 //! What a chat service must be able to do.
 //!
-//! A new service is a module that implements [`Service`]. It also needs a word in `ChatService`, a
-//! row in the `PROFILES` of `config/channels.rs`, and an arm in `chat::with_service`.
+//! A new service is a module that implements [`Service`]. CONTRIBUTING.md has the steps.
 
 use std::time::Duration;
 

@@ -3,6 +3,7 @@
 mod accounts;
 mod bridge;
 mod channels;
+mod chat_services;
 mod checks;
 mod commands;
 mod error;
@@ -39,6 +40,7 @@ use chrono_tz::Tz;
 pub use accounts::{Account, AccountKind};
 pub use bridge::Bridge;
 pub use channels::Channel;
+pub use chat_services::ChatService;
 pub use commands::{Command, Piece};
 pub use headers::ANTHROPIC_HEADERS;
 pub use host::Host;
@@ -62,8 +64,8 @@ pub use timetable::Timetable;
 pub use tool_names::TOOLS;
 pub(crate) use tool_names::with_tool_names;
 pub use values::{
-    Api, Auth, Cap, ChatService, Level, Missed, ModelId, Outside, SandboxChoice, Tier, TokenField,
-    Upkeep, duration_or_off, time_zone,
+    Api, Auth, Cap, Level, Missed, ModelId, Outside, SandboxChoice, Tier, TokenField, Upkeep,
+    duration_or_off, time_zone,
 };
 pub use watch::Watch;
 pub use web::Web;

@@ -55,6 +55,7 @@ macro_rules! words {
         }
     };
 }
+pub(super) use words;
 
 words! {
     /// A class of model.
@@ -79,14 +80,6 @@ words! {
 words! {
     /// What becomes of a run that has read outside text.
     Outside as "value" { Mark = "mark", Trust = "trust" }
-}
-words! {
-    ChatService as "chat service" {
-        Slack = "slack",
-        Telegram = "telegram",
-        DingTalk = "dingtalk",
-        Feishu = "feishu" | "lark"
-    }
 }
 words! {
     /// Which sandbox commands run in.

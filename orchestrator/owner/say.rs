@@ -45,6 +45,10 @@ pub enum Author {
 impl<'a> Chat<'a> {
     /// The outcome's text is the whole reply. It is empty if only an agent is to answer.
     pub fn say(&self, line: &str) -> Result<Outcome> {
+        // What is passed on is not the owner's own answer, and no answer can carry a file.
+        if self.outside.is_some() || !self.attachments.is_empty() {
+            return self.request(line);
+        }
         if self.has_decided(line)? {
             return Ok(Outcome::default());
         }
@@ -57,7 +61,8 @@ impl<'a> Chat<'a> {
 
     /// Takes the new text of a message. `earlier` is the work that its old text set going.
     pub fn correct(&self, line: &str, earlier: Option<&Exchange>) -> Result<Outcome> {
-        let Some(earlier) = earlier else {
+        // What is passed on is not the owner's own correction.
+        let Some(earlier) = earlier.filter(|_| self.outside.is_none()) else {
             return self.request(line);
         };
         let steer = Verb::Steer {

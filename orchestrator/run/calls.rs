@@ -129,12 +129,12 @@ impl Run<'_> {
             }),
             Action::Delegate(assignment) => {
                 let Assignment {
-                    hand,
+                    delegate,
                     task,
                     save_to,
                 } = assignment;
                 let mut brief =
-                    delegate::brief(team, &self.actor, hand, &task.text, StartedBy::Agent)?;
+                    delegate::brief(team, &self.actor, delegate, &task.text, StartedBy::Agent)?;
                 brief.pictures = task.pictures;
                 Next::Delegate(brief, save_to)
             }

@@ -11,10 +11,7 @@ const MOST_NAMED: usize = 100;
 /// share the most words with it, or else all the names.
 pub fn suggestions(typed: &str, mut known: Vec<(&str, &str)>) -> String {
     let typed = text::head(typed, 200).to_lowercase();
-    let words: Vec<_> = typed
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| word.len() > 2)
-        .collect();
+    let words: Vec<_> = text::words(&typed).filter(|word| word.len() > 2).collect();
     let shared_words = |(name, description): &(&str, &str)| {
         let about = format!("{name} {description}").to_lowercase();
         words.iter().filter(|word| about.contains(**word)).count()

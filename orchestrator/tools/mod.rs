@@ -131,7 +131,7 @@ pub enum Action<'a> {
 
 /// The work of a child run.
 pub struct Assignment<'a> {
-    pub hand: Delegate<'a>,
+    pub delegate: Delegate<'a>,
     /// The task, followed by any attached files.
     pub task: Content,
     pub save_to: Option<String>,

@@ -147,7 +147,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }
     let workplace = workplace(context, persona, folder)?;
     Ok(Action::Delegate(Assignment {
-        hand: Delegate::Persona(persona, workplace),
+        delegate: Delegate::Persona(persona, workplace),
         task,
         save_to,
     }))

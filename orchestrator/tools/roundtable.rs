@@ -61,7 +61,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     };
     let table = table(context.team, &topic, &wanted)?;
     Ok(Action::Delegate(Assignment {
-        hand: Delegate::Roundtable(table),
+        delegate: Delegate::Roundtable(table),
         task: topic.into(),
         save_to: None,
     }))

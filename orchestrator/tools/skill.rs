@@ -64,7 +64,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     }
     let task = input.map(arguments::into_text).unwrap_or_default();
     Ok(Action::Delegate(Assignment {
-        hand: Delegate::Skill(skill),
+        delegate: Delegate::Skill(skill),
         task: task.into(),
         save_to: None,
     }))

@@ -19,6 +19,10 @@ fn a_wrong_setting_is_named_with_its_line_and_the_remedy() {
             "[tiers.light]\ntimezone = 'UTC'",
             ["under [tiers.light]", "above the first table"],
         ),
+        (
+            "[tiers.light]\ndigest = 'off'",
+            ["under [tiers.light]", "above the first table"],
+        ),
         ("[providers.x]\napi_key = 'x'", ["line 2", "keys.env"]),
         ("[defaults]\nmodel = 'x'", ["line 2", "among tier, tools"]),
         ("[budgte]", ["line 1", "nearest is `budget`"]),
