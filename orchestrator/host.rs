@@ -66,9 +66,9 @@ pub fn explain_no_route(cause: String) -> String {
         return cause;
     }
     let meaning = if is_mac() {
-        "From version 15, macOS says so when it keeps a program off the local network. Allow it under \
-         System Settings > Privacy & Security > Local Network, or run the team as a daemon, which is \
-         exempt: `orchestrator service --manager launchd-daemon --install`"
+        "From version 15, macOS says so when it keeps a program off the local network. Allow it \
+         under System Settings > Privacy & Security > Local Network, or run the team as a daemon, \
+         which is exempt: `orchestrator service --manager launchd-daemon --install`"
     } else {
         "That machine is off, its address has changed, or a firewall rejects the connection"
     };

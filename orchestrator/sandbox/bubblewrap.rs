@@ -58,17 +58,23 @@ pub fn spawn(
     }
     words.extend(["--remount-ro", "/", "--chdir", launch.folder.as_str(), "--"]);
 
-    if let Sockets::Listed { .. } = &confinement.network {
+    apply_filters(&confinement.network)?;
+    Ok(launch.command(&words)?.process_group(0).spawn()?)
+}
+
+/// Puts the seccomp filters in force for this thread, and so for the command that it starts.
+fn apply_filters(network: &Sockets) -> Result<()> {
+    if let Sockets::Listed { .. } = network {
         // A filter binds the threads that start after it, so the broker's must start first.
-        let sockets = confinement.network.clone();
+        let sockets = network.clone();
         let broker = Standby::start(move |listener| broker::serve(&listener, &[], &sockets))?;
-        seccomp::apply(&confinement.network)?;
+        seccomp::apply(network)?;
         broker.give(seccomp::listen_for_connections()?);
     } else {
         // Without a grant the network is a loopback of its own, so those sockets lead nowhere.
         seccomp::apply(&Sockets::Anywhere)?;
     }
-    Ok(launch.command(&words)?.process_group(0).spawn()?)
+    Ok(())
 }
 
 /// Root owns the host's devices, and could change their modes. So it gets copies, where the file

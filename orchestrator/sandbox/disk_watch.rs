@@ -14,7 +14,7 @@ use super::disk::{Disk, SMALL_WRITE};
 use super::quotas::Breach;
 use super::tree::Finder;
 
-/// The looks come so often that a writer of this many bytes a second is seen in time.
+/// A disk is looked at often enough to catch a command that writes this many bytes a second.
 const FASTEST_WRITER: f64 = 16e9;
 const LONGEST_PAUSE: Duration = Duration::from_millis(250);
 /// A command that wrote less than this while the disk filled is not the one that filled it.
@@ -50,12 +50,14 @@ pub struct DiskWatch {
     /// The most of the kept space that has been free while the command ran.
     kept_at_best: u64,
     /// How things stood at an earlier look, while the disk is low.
-    mark: Option<Mark>,
+    last_reading: Option<Reading>,
 }
 
 #[derive(Clone, Copy)]
-struct Mark {
+struct Reading {
+    /// The bytes that were free on the disk.
     free: u64,
+    /// The bytes that the command had written so far.
     written: u64,
 }
 
@@ -67,11 +69,11 @@ impl DiskWatch {
             disk,
             place: place.to_owned(),
             ballast,
-            mark: None,
+            last_reading: None,
         }
     }
 
-    /// Returns how long the next look can wait.
+    /// Returns how long the next look can wait, or the breach if the command must be ended.
     fn look(&mut self, finder: &mut Finder) -> Result<Duration, Breach> {
         let Some(usable) = self.disk.free().map(|free| free.bytes()) else {
             return Ok(LONGEST_PAUSE);
@@ -96,18 +98,18 @@ impl DiskWatch {
 
     fn is_filled_by_command(&mut self, free: u64, finder: &mut Finder) -> bool {
         if free >= self.disk.kept {
-            self.mark = None;
+            self.last_reading = None;
             return false;
         }
         if self
-            .mark
-            .is_some_and(|mark| mark.free.abs_diff(free) <= SMALL_WRITE)
+            .last_reading
+            .is_some_and(|last| last.free.abs_diff(free) <= SMALL_WRITE)
         {
             return false;
         }
         let written = finder.find().written();
-        let earlier = self.mark.replace(Mark { free, written });
-        earlier.is_some_and(|mark| free < mark.free && written > mark.written + LEAST_TO_BLAME)
+        let earlier = self.last_reading.replace(Reading { free, written });
+        earlier.is_some_and(|last| free < last.free && written > last.written + LEAST_TO_BLAME)
     }
 
     pub fn is_on(&self, disk: &Disk) -> bool {

@@ -34,12 +34,7 @@ pub fn spawn(
     version: LandlockVersion,
 ) -> Result<Child> {
     drop_capabilities()?;
-    let writable: Vec<_> = confinement
-        .places
-        .iter()
-        .filter(|place| place.is_writable)
-        .map(|place| place.real.clone())
-        .collect();
+    let writable = confinement.writable_paths();
     // The broker acts for the command, so it must start after the capabilities have gone.
     let sockets = confinement.network.clone();
     let broker = Standby::start(move |listener| broker::serve(&listener, &writable, &sockets))?;

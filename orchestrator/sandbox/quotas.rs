@@ -93,14 +93,7 @@ impl Quotas {
             lower_limit(Resource::Fsize, largest)?;
         }
         let home_watch = home_disk.map(|disk| DiskWatch::new(disk, "the home", ballast_size));
-        let mut disks = Vec::from_iter(home_watch);
-        for path in launch.written_paths() {
-            if let Some(disk) = self.reserve.disk_of(&path)
-                && !disks.iter().any(|watched| watched.is_on(&disk))
-            {
-                disks.push(DiskWatch::new(disk, path.as_str(), 0));
-            }
-        }
+        let disks = self.disks_to_watch(home_watch, launch);
         let pace = match launch.input {
             Input::None | Input::Given(_) => COMMAND_PACE,
             Input::Piped => SERVER_PACE,
@@ -113,6 +106,19 @@ impl Quotas {
         start_watch(report, move |finder| quotas.watch_tree(pace.tree, finder))?;
         lower_limit(Resource::Nproc, self.users_process_limit())?;
         Ok(ballast)
+    }
+
+    /// The home's disk, and then each other one that the command writes to.
+    fn disks_to_watch(&self, home: Option<DiskWatch>, launch: &Launch) -> Vec<DiskWatch> {
+        let mut disks = Vec::from_iter(home);
+        for path in launch.written_paths() {
+            if let Some(disk) = self.reserve.disk_of(&path)
+                && !disks.iter().any(|watched| watched.is_on(&disk))
+            {
+                disks.push(DiskWatch::new(disk, path.as_str(), 0));
+            }
+        }
+        disks
     }
 
     /// Looks at the tree until it has too many processes or too much memory.
@@ -166,8 +172,7 @@ impl Launch {
             let temporary = Utf8PathBuf::try_from(std::env::temp_dir()).ok();
             return temporary.into_iter().chain([self.folder.clone()]).collect();
         };
-        let writable = confinement.places.iter().filter(|place| place.is_writable);
-        writable.map(|place| place.real.clone()).collect()
+        confinement.writable_paths()
     }
 }
 

@@ -54,7 +54,8 @@ pub fn remedy(choice: SandboxChoice, cause: &str) -> Vec<String> {
 fn for_unfit_system() -> Option<&'static str> {
     if host::is_mac() {
         Some(
-            "macOS has neither sandbox. Run the team in a Linux virtual machine, such as one of Lima or UTM.",
+            "macOS has neither sandbox. Run the team in a Linux virtual machine, such as one of \
+             Lima or UTM.",
         )
     } else if !PROCESSORS.contains(&std::env::consts::ARCH) {
         Some(
@@ -75,7 +76,8 @@ fn for_landlock() -> &'static str {
         "For that, boot Linux 5.19 or later."
     } else if host::container().is_some() {
         "For that, the container's host must list `landlock` in /sys/kernel/security/lsm, and the \
-         container's seccomp profile must allow the `landlock_` calls, as an up-to-date default does."
+         container's seccomp profile must allow the `landlock_` calls, as an up-to-date default \
+         does."
     } else {
         "For that, boot a kernel that is built with it. If /sys/kernel/security/lsm then lacks \
          `landlock`, boot with `lsm=landlock,` followed by what that file lists."
@@ -145,16 +147,19 @@ fn apparmor_profile(program: Option<Utf8PathBuf>) -> [String; 3] {
 fn nesting(container: Container) -> Vec<String> {
     let lines: &[&str] = match container {
         Container::Docker => &[
-            "Docker blocks bubblewrap, unless you loosen the container's own walls by starting it with:",
+            "Docker blocks bubblewrap, unless you loosen the container's own walls by starting \
+             it with:",
             "  --security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt \
              systempaths=unconfined",
         ],
         Container::Podman => &[
-            "Podman blocks bubblewrap, unless you loosen the container's own walls by starting it with:",
+            "Podman blocks bubblewrap, unless you loosen the container's own walls by starting \
+             it with:",
             "  --security-opt unmask=ALL --security-opt label=disable",
         ],
         Container::Lxc => &[
-            "In LXC, bubblewrap needs nesting. Run one of these on the host, and restart the container:",
+            "In LXC, bubblewrap needs nesting. Run one of these on the host, and restart \
+             the container:",
             "  pct set ID --features nesting=1              # Proxmox; name its other features too",
             "  incus config set NAME security.nesting=true  # Incus, or with `lxc` for LXD",
         ],

@@ -30,7 +30,11 @@ const MOST_KILL_ROUNDS: usize = 3_000;
 /// How long a program whose input has closed gets to end by itself.
 const GRACE: Duration = Duration::from_secs(2);
 /// Runs a command on the saved input, and shows its standard error only if it fails.
-const WITH_GIVEN_INPUT: &str = r#""$@" <"$TMPDIR/.input" 2>"$TMPDIR/.errors" || { status=$?; cat "$TMPDIR/.errors"; exit $status; }"#;
+const WITH_GIVEN_INPUT: &str = concat!(
+    r#""$@" <"$TMPDIR/.input" 2>"$TMPDIR/.errors" || "#,
+    r#"{ status=$?; cat "$TMPDIR/.errors"; exit $status; }"#
+);
+/// How many levels of the temporary folder are made deletable.
 const DEEPEST_FOLDER: usize = 100;
 
 /// Why the command is over.
@@ -38,7 +42,7 @@ enum Cause {
     Exited(ExitStatus),
     OverQuota(Breach),
     /// The runtime has closed the pipe, or died.
-    LetGo,
+    PipeClosed,
 }
 
 pub fn supervise() -> ExitCode {
@@ -64,14 +68,14 @@ fn run() -> Result<ExitCode> {
         .tempdir()
         .context("can't make a temporary folder")?;
     let scratch_path = Utf8PathBuf::try_from(scratch.path().canonicalize()?)?;
-    launch.move_into(&scratch_path)?;
+    launch.use_scratch(&scratch_path)?;
 
     // Whichever cause is sent first counts.
     let (end, ended) = mpsc::channel();
     let writer = relay_input(&launch.input, end.clone())?;
     let exited = end.clone();
     let waiter = Standby::start(move |command| {
-        let _ = exited.send(wait_for(command).map_or(Cause::LetGo, Cause::Exited));
+        let _ = exited.send(wait_for(command).map_or(Cause::PipeClosed, Cause::Exited));
     })?;
     let report = move |breach| {
         let _ = end.send(Cause::OverQuota(breach));
@@ -87,16 +91,21 @@ fn run() -> Result<ExitCode> {
         writer.give(input);
     }
     waiter.give(command);
-    let cause = ended.recv().unwrap_or(Cause::LetGo);
+    let cause = ended.recv().unwrap_or(Cause::PipeClosed);
     end_tree(command);
     drop(ballast);
     make_deletable(scratch.path(), DEEPEST_FOLDER);
+    report_end(cause, &launch.input)
+}
+
+/// Tells the runtime why the command is over, by the exit code and on standard error.
+fn report_end(cause: Cause, input: &Input) -> Result<ExitCode> {
     match cause {
         Cause::Exited(status) => return Ok(exit_code(status)),
         // A server shares this standard error, which is then read as words.
-        Cause::OverQuota(breach) if matches!(launch.input, Input::Piped) => eprintln!("{breach}"),
+        Cause::OverQuota(breach) if matches!(input, Input::Piped) => eprintln!("{breach}"),
         Cause::OverQuota(breach) => eprintln!("{}", serde_json::to_string(&breach)?),
-        Cause::LetGo => {}
+        Cause::PipeClosed => {}
     }
     Ok(ExitCode::from(u8::MAX))
 }
@@ -131,19 +140,7 @@ fn spawn(launch: &Launch, scratch: &Utf8Path) -> Result<Child> {
 
 #[cfg(target_os = "linux")]
 fn spawn_confined(launch: &Launch, confinement: &Confinement, scratch: &Utf8Path) -> Result<Child> {
-    // Whatever the runtime's own parent left open must not be handed on.
-    // SAFETY: the call takes only numbers, and marks descriptors without closing any.
-    let result = unsafe {
-        libc::syscall(
-            libc::SYS_close_range,
-            3,
-            u32::MAX,
-            libc::CLOSE_RANGE_CLOEXEC,
-        )
-    };
-    if result != 0 {
-        return Err(std::io::Error::last_os_error()).context("it needs Linux 5.11 or later");
-    }
+    close_descriptors_on_exec()?;
     match &confinement.sandbox {
         super::Sandbox::Bubblewrap(bwrap) => {
             super::bubblewrap::spawn(bwrap, launch, confinement, scratch)
@@ -157,9 +154,27 @@ fn spawn_confined(_: &Launch, _: &Confinement, _: &Utf8Path) -> Result<Child> {
     anyhow::bail!("it needs Linux")
 }
 
+/// Whatever the runtime's own parent left open must not be handed on to the command.
+#[cfg(target_os = "linux")]
+fn close_descriptors_on_exec() -> Result<()> {
+    // SAFETY: the call takes only numbers, and marks descriptors without closing any.
+    let result = unsafe {
+        libc::syscall(
+            libc::SYS_close_range,
+            3,
+            u32::MAX,
+            libc::CLOSE_RANGE_CLOEXEC,
+        )
+    };
+    if result != 0 {
+        return Err(std::io::Error::last_os_error()).context("it needs Linux 5.11 or later");
+    }
+    Ok(())
+}
+
 impl Launch {
     /// Gives the command its temporary folder, and saves its input there.
-    fn move_into(&mut self, scratch: &Utf8Path) -> Result<()> {
+    fn use_scratch(&mut self, scratch: &Utf8Path) -> Result<()> {
         if self.has_scratch {
             self.env.push(("HOME".into(), scratch.to_string()));
             self.env.push(("TMPDIR".into(), scratch.to_string()));
@@ -224,7 +239,7 @@ fn relay_input(input: &Input, end: Sender<Cause>) -> Result<Option<Standby<Child
         }
         drop(sender);
         std::thread::sleep(grace);
-        let _ = end.send(Cause::LetGo);
+        let _ = end.send(Cause::PipeClosed);
     })?;
     Ok(writer)
 }

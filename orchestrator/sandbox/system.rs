@@ -20,9 +20,10 @@ const PROGRAMS: [&str; 9] = [
 /// Programs need the entries of `/etc` whose names start like this. The rest may hold credentials.
 #[rustfmt::skip]
 const ETC_PREFIXES: [&str; 27] = [
-    "alternatives", "ca-certificates", "crypto-policies", "debian_version", "fonts", "gai.conf", "gitattributes", "gitconfig",
-    "group", "host.conf", "hostname", "hosts", "java", "ld.so", "locale", "localtime", "magic", "mime.types", "nsswitch.conf",
-    "os-release", "passwd", "protocols", "python", "resolv.conf", "services", "terminfo", "timezone",
+    "alternatives", "ca-certificates", "crypto-policies", "debian_version", "fonts", "gai.conf",
+    "gitattributes", "gitconfig", "group", "host.conf", "hostname", "hosts", "java", "ld.so",
+    "locale", "localtime", "magic", "mime.types", "nsswitch.conf", "os-release", "passwd",
+    "protocols", "python", "resolv.conf", "services", "terminfo", "timezone",
 ];
 const CERTIFICATES: [&str; 6] = [
     "/etc/ssl/certs",

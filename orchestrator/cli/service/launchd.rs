@@ -8,8 +8,9 @@ use crate::home;
 use crate::problem::Misuse;
 
 const DAEMONS: &str = "/Library/LaunchDaemons";
-const LOCAL_NETWORK: &str = "From version 15, macOS may keep an agent off the local network, which shows \
-     as \"No route to host\". If your models or services are there, use `--manager launchd-daemon`.";
+const LOCAL_NETWORK: &str = "From version 15, macOS may keep an agent off the local network, which \
+     shows as \"No route to host\". If your models or services are there, use \
+     `--manager launchd-daemon`.";
 
 pub fn agent(name: &str, program: &Program) -> Unit {
     let path = agents_path(name);
@@ -26,8 +27,8 @@ pub fn agent(name: &str, program: &Program) -> Unit {
 pub fn daemon(name: &str, program: &Program) -> Result<Unit> {
     let user = std::env::var("USER").unwrap_or_default();
     if user.is_empty() || user == "root" || user.contains(char::is_control) {
-        let cause = "a daemon runs as the user whom USER names, and that should not be root. Run this \
-                     as yourself, without sudo";
+        let cause = "a daemon runs as the user whom USER names, and that should not be root. Run \
+                     this as yourself, without sudo";
         bail!(Misuse(cause.into()));
     }
     let path = format!("~/.config/orchestrator/local.{name}.plist");
@@ -64,8 +65,8 @@ fn plist(name: &str, program: &Program, daemons_user: Option<&str>) -> String {
         .collect();
     let mut env = program.env.clone();
     let mut user = String::new();
-    if let Some(name) = daemons_user {
-        user = format!("  <key>UserName</key>{}\n", plist_string(name));
+    if let Some(user_name) = daemons_user {
+        user = format!("  <key>UserName</key>{}\n", plist_string(user_name));
         env.push(("HOME".into(), home::expand("~").into_string()));
     }
     let env: String = env

@@ -150,7 +150,8 @@ impl Unit {
 /// What the service would lack of the shell's environment and rights.
 fn advice(team: &Team, program: &Program, unit: &Unit) -> String {
     let title = format!(
-        "These hold a password, so the service lacks them. Add them to {}, and let only you read it",
+        "These hold a password, so the service lacks them. Add them to {}, and let only you read \
+         it",
         unit.path
     );
     let mut advice = advice_on_keys(team, &unsaved_variables(&team.settings));

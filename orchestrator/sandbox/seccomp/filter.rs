@@ -21,6 +21,7 @@ pub enum OnSignal {
     Wait,
 }
 
+/// Makes these calls fail with this error.
 pub fn refuse(calls: Calls, errno: i32) -> Result<()> {
     let program = compile(calls, SeccompAction::Errno(errno as u32))?;
     Ok(apply_filter(&program)?)
@@ -60,6 +61,7 @@ pub fn listen_for(calls: Calls, on_signal: OnSignal) -> Result<OwnedFd> {
     }
 }
 
+/// Catches these calls whatever their arguments.
 pub fn always(calls: &[c_long]) -> Calls {
     calls.iter().map(|call| (*call, Vec::new())).collect()
 }
@@ -77,13 +79,9 @@ pub fn when(conditions: &[(u8, SeccompCmpOp, u64)]) -> Result<SeccompRule> {
 
 /// A call of another architecture, such as a 32-bit one, ends the process.
 fn compile(calls: Calls, action: SeccompAction) -> Result<BpfProgram> {
-    Ok(SeccompFilter::new(
-        calls,
-        SeccompAction::Allow,
-        action,
-        std::env::consts::ARCH.try_into()?,
-    )?
-    .try_into()?)
+    let architecture = std::env::consts::ARCH.try_into()?;
+    let filter = SeccompFilter::new(calls, SeccompAction::Allow, action, architecture)?;
+    Ok(filter.try_into()?)
 }
 
 pub fn instruction(code: u32, k: u32) -> sock_filter {
