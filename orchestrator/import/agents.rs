@@ -4,21 +4,21 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::cron::CronStore;
 use super::draft::{SettingsDraft, header};
 use super::models::Tiers;
-use super::policy::{Policies, Restrictions};
+use super::policy::Restrictions;
+use super::settings::Inputs;
 use super::source::{ImportSource, SourceAgent};
 use crate::config::Tier;
 
-pub fn write(
-    source: &ImportSource,
-    agents: &[SourceAgent],
-    cron: &CronStore,
-    tiers: &Tiers<'_>,
-    policies: &Policies,
-    draft: &mut SettingsDraft<'_>,
-) {
+pub fn write(inputs: Inputs<'_>, draft: &mut SettingsDraft<'_>) {
+    let Inputs {
+        source,
+        agents,
+        cron,
+        tiers,
+        policies,
+    } = inputs;
     // In OpenClaw, if any agent has a heartbeat of its own then only such agents beat. Otherwise
     // all do if the defaults have one, and the default agent always does.
     let has_own_heartbeat = |agent: &SourceAgent| agent.entry["heartbeat"].is_object();

@@ -6,73 +6,70 @@ use std::time::Duration;
 use chrono::SecondsFormat;
 use serde_json::{Value, json};
 
-use super::cron::CronStore;
 use super::draft::SettingsDraft;
-use super::models::{Tiers, job_model};
+use super::models::job_model;
 use super::policy::{self, Policies};
-use super::source::{ImportSource, SourceAgent};
+use super::settings::Inputs;
+use super::source::ImportSource;
 use super::values::{non_blank, whole_number};
 use crate::clock::{self, Time};
 use crate::name::{self, Name};
 use crate::text;
 
-pub fn write(
-    source: &ImportSource,
-    agents: &[SourceAgent],
-    cron: &CronStore,
-    tiers: &Tiers<'_>,
-    policies: &Policies,
-    draft: &mut SettingsDraft<'_>,
-) {
-    for job in &cron.system_jobs {
+pub fn write(inputs: Inputs<'_>, draft: &mut SettingsDraft<'_>) {
+    for job in &inputs.cron.system_jobs {
         draft.report.note_left_out(
             job,
             "These are OpenClaw's own jobs. For upkeep here, add the `builtin` jobs that `init` \
              writes",
         );
     }
-    let central = agents.first().map(|agent| agent.name.as_str());
     let mut names = BTreeSet::new();
-    for job in &cron.jobs {
-        let name = unique_name(job, &mut names);
-        let what = format!("the job {name}");
-        let Some(task) = timed_task(job) else {
-            draft.report.note_left_out(
-                what,
-                "A job here gives an agent a task at set times. Run a command or a script from \
-                 cron, or make it a skill",
-            );
-            continue;
-        };
-        let schedule = &job["schedule"];
-        let skips_missed = source.config["cron"]["skipMissedJobs"] == true;
-        let agent = non_blank(&job["agentId"]).or(central);
-        let reasons = reasons_to_switch_off(source, job, agent, policies);
-        let is_disabled = job["enabled"] == false || !reasons.is_empty();
-        let keys = json!({
-            "name": name,
-            "agent": agent,
-            "cron": schedule["expr"],
-            "every": interval(schedule),
-            "starting": start_of_interval(job),
-            "at": date(schedule),
-            "timezone": time_zone(schedule),
-            "tier": tiers.tier_for(job_model(source, job), &what, draft.report),
-            "missed": skips_missed.then_some("skip"),
-            "enabled": is_disabled.then_some(false),
-            "deliver": is_undelivered(job).then_some(false),
-            "task": task,
-        });
-        if draft.add_section(&what, "[[jobs]]", &keys) {
-            draft.report.note_mentions(&what, task);
-            for reason in reasons {
-                draft.report.note_change(&what, reason);
-            }
-            for advice in differences(source, job) {
-                draft.report.note_change(&what, advice);
-            }
-            draft.report.came.push(what);
+    for job in &inputs.cron.jobs {
+        write_job(inputs, job, &unique_name(job, &mut names), draft);
+    }
+}
+
+fn write_job(inputs: Inputs<'_>, job: &Value, name: &str, draft: &mut SettingsDraft<'_>) {
+    let source = inputs.source;
+    let what = format!("the job {name}");
+    let Some(task) = timed_task(job) else {
+        draft.report.note_left_out(
+            what,
+            "A job here gives an agent a task at set times. Run a command or a script from \
+             cron, or make it a skill",
+        );
+        return;
+    };
+    let schedule = &job["schedule"];
+    let skips_missed = source.config["cron"]["skipMissedJobs"] == true;
+    let central = inputs.agents.first().map(|agent| agent.name.as_str());
+    let agent = non_blank(&job["agentId"]).or(central);
+    let reasons = reasons_to_switch_off(source, job, agent, inputs.policies);
+    let is_disabled = job["enabled"] == false || !reasons.is_empty();
+    let keys = json!({
+        "name": name,
+        "agent": agent,
+        "cron": schedule["expr"],
+        "every": interval(schedule),
+        "starting": start_of_interval(job),
+        "at": date(schedule),
+        "timezone": time_zone(schedule),
+        "tier": inputs.tiers.tier_for(job_model(source, job), &what, draft.report),
+        "missed": skips_missed.then_some("skip"),
+        "enabled": is_disabled.then_some(false),
+        "deliver": is_undelivered(job).then_some(false),
+        "task": task,
+    });
+    if draft.add_section(&what, "[[jobs]]", &keys) {
+        draft.report.note_mentions(&what, task);
+        for reason in reasons {
+            draft.report.note_change(&what, reason);
         }
+        for advice in differences(source, job) {
+            draft.report.note_change(&what, advice);
+        }
+        draft.report.came.push(what);
     }
 }
 

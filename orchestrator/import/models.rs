@@ -104,6 +104,7 @@ impl<'a> Tiers<'a> {
             if !named.is_empty() {
                 occasional.extend(self.with_its_tier(named));
             }
+            // A job keeps its `fallbacks` beside its `model`, and not inside it.
             occasional.extend(models_of(source, &job["payload"]));
         }
         occasional.remove(&usual);

@@ -36,7 +36,7 @@ const ADDRESSES: [(&str, &str); 10] = [
     ("zai", "https://api.z.ai/api/paas/v4"),
 ];
 
-/// These run models themselves. Any other server in the house may be a proxy for a paid service.
+/// These run models themselves. Any other local server may be a proxy for a paid service.
 const MODEL_SERVERS: [&str; 5] = ["ollama", "llamacpp", "lmstudio", "vllm", "sglang"];
 
 /// What decides whether a provider is given a key, and in which variable.
@@ -132,7 +132,8 @@ impl KeySource<'_> {
             keys.extend(["keyRef", "tokenRef", "key", "token"].map(|field| &profile[field]));
         }
         keys.retain(|key| !key.is_null());
-        if !address::is_on_the_internet(self.url) && !self.is_wanted_in_the_house(source, &keys) {
+        if !address::is_on_the_internet(self.url) && !self.is_needed_by_local_server(source, &keys)
+        {
             return None;
         }
         let referenced = keys.iter().find_map(|key| referenced_variable(key));
@@ -149,7 +150,7 @@ impl KeySource<'_> {
     }
 
     /// OpenClaw wants a key for every provider, so those that need none are given a placeholder.
-    fn is_wanted_in_the_house(&self, source: &ImportSource, keys: &[&Value]) -> bool {
+    fn is_needed_by_local_server(&self, source: &ImportSource, keys: &[&Value]) -> bool {
         if keys.is_empty() {
             let has_profile = sign_ins(source, self.provider).next().is_some();
             return self.usual_variable.is_some()
@@ -188,11 +189,15 @@ fn usual_address(name: &str, preset: Option<&Preset>) -> &'static str {
     of_preset.or(listed).unwrap_or_default()
 }
 
+/// Any other address may hold a key, or a variable that was not filled in.
+pub fn is_plain_address(url: &str) -> bool {
+    !url.contains(['@', '?', '$'])
+}
+
 /// The API and the `base_url` for a provider, if it speaks an API that we do at a plain address.
 fn endpoint(their_api: Option<&str>, url: &str, preset: Option<&Preset>) -> Option<(Api, String)> {
     let url = url.trim_end_matches('/');
-    // Such an address may hold a key, or a variable that was not filled in.
-    if url.is_empty() || url.contains(['@', '?', '$']) {
+    if url.is_empty() || !is_plain_address(url) {
         return None;
     }
     let unversioned = url.trim_end_matches("/v1");

@@ -86,7 +86,7 @@ fn choose_embedder(
     let provider = search["provider"].as_str().map(providers::with_usual_name);
     if let Some(model) = model
         && let Some(url) = remote["baseUrl"].as_str().map(|url| source.expand(url))
-        && !url.contains(['@', '?', '$'])
+        && providers::is_plain_address(&url)
     {
         let key_source = KeySource {
             provider: "embeddings",

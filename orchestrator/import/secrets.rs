@@ -32,8 +32,8 @@ const PLACEHOLDER_WORDS: [&str; 42] = [
 /// A variable whose name ends in one of these holds no key, however random its value looks.
 #[rustfmt::skip]
 const PLAIN_ENDINGS: [&str; 14] = [
-    "id", "model", "host", "name", "user", "region", "version", "channel", "bucket", "commit", "sha",
-    "revision", "digest", "fingerprint",
+    "id", "model", "host", "name", "user", "region", "version", "channel", "bucket", "commit",
+    "sha", "revision", "digest", "fingerprint",
 ];
 
 /// Removes from copied files every key that the configuration, `.env` and the agents' sign-in files

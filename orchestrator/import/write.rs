@@ -8,7 +8,7 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use serde::{Deserialize, Serialize};
 
-use super::files::{FilePlan, PlannedContent};
+use super::files::{FilePlan, INBOXES, PlannedContent};
 use super::report::ImportReport;
 use super::secrets::Redactor;
 use crate::home::{Home, SETTINGS};
@@ -121,7 +121,7 @@ fn destination(
     }
     let came_before = imported.files.contains_key(target);
     // A letter that came before and is gone has been answered, and must not run twice.
-    let is_old_letter = came_before && target.starts_with("shared/handoffs");
+    let is_old_letter = came_before && target.starts_with(INBOXES);
     if is_free(target) && !is_old_letter {
         return Some(target.into());
     }

@@ -6,15 +6,12 @@ use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 use regex_lite::Regex;
 
-use super::{FilePlan, MAY_HOLD_KEYS, Planner};
+use super::{FilePlan, MAY_HOLD_KEYS, Planner, SHARED_SKILLS};
 use crate::home::{SKILL, SKILLS};
 use crate::import::source::SourceAgent;
 use crate::import::values::{field_in_any_case, own_or_general, texts};
 use crate::team::{Skill, Skills};
-use crate::text::count;
 use crate::{name, text};
-
-const SHARED_SKILLS: &str = "shared/skills";
 
 struct PlannedSkill {
     /// Its folder, from the home.
@@ -71,11 +68,7 @@ impl Planner<'_> {
                 files += self.take(folder, to)?;
             }
         }
-        if files > 0 {
-            let from = self.relative(&extra);
-            let line = format!("{from}/ as {SHARED_SKILLS}/: {}", count(files, "file"));
-            self.report.came.push(line);
-        }
+        self.report_folder(&extra, SHARED_SKILLS, files);
         Ok(files)
     }
 

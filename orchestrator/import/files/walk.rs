@@ -5,13 +5,13 @@ use std::fs::File;
 use anyhow::Result;
 use camino::{Utf8Path, Utf8PathBuf};
 
-use super::{INTERNAL_FILES, MAY_HOLD_KEYS, PlannedContent, Planner};
+use super::{INBOXES, INTERNAL_FILES, MAY_HOLD_KEYS, PlannedContent, Planner};
 use crate::import::source::SourceAgent;
 use crate::import::{secrets, values};
 use crate::name::Name;
 use crate::store;
 
-const LARGEST: u64 = 64 << 20;
+const LARGEST_FILE: u64 = 64 << 20;
 /// The folders in which some owners keep an inbox's waiting letters.
 const PENDING_FOLDERS: [&str; 3] = ["pending", "inbox", "new"];
 
@@ -67,7 +67,7 @@ impl Planner<'_> {
              into an agent's inbox"
         } else if real.is_dir() {
             return Ok(None);
-        } else if !real.is_file() || real.metadata()?.len() > LARGEST {
+        } else if !real.is_file() || real.metadata()?.len() > LARGEST_FILE {
             "These are over 64 MiB, or no plain files. Copy any that you need"
         } else if File::open(real).is_err() {
             "These can't be read. Mend their permissions, and import again"
@@ -81,7 +81,7 @@ impl Planner<'_> {
 
     /// Whether a path from the home is `shared/handoffs/NAME`, for a name that nobody will have.
     fn is_nobodys_inbox(&self, path: &Utf8Path) -> bool {
-        if path.parent() != Some("shared/handoffs".into()) {
+        if path.parent() != Some(INBOXES.into()) {
             return false;
         }
         let Ok(name) = lowercase_name(path).parse::<Name>() else {
@@ -184,7 +184,7 @@ fn lowercase_name(path: &Utf8Path) -> String {
 
 /// Whether a path from the home is of the form `shared/handoffs/AGENT/NAME`.
 fn is_in_an_inbox(path: &Utf8Path) -> bool {
-    path.strip_prefix("shared/handoffs")
+    path.strip_prefix(INBOXES)
         .is_ok_and(|inner| inner.iter().count() == 2)
 }
 

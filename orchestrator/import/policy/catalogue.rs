@@ -26,6 +26,9 @@ pub const IN_A_SANDBOX: [&str; 8] = [
     "subagents",
 ];
 
+/// Our tools that reach other agents, or show their work.
+pub const ACROSS_AGENTS: [&str; 3] = ["handoff", "broadcast", "report"];
+
 /// These do nothing but put a question to the owner or pass on the owner's words, so an approval
 /// before them would protect nothing.
 const OWNERS_OWN: [&str; 4] = ["ask_owner", "ask_access", "propose", "steer"];

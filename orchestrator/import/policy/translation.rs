@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::catalogue::ACROSS_AGENTS;
 use super::exec::{self, Approvals};
 use super::{Restrictions, lists, unknown};
 use crate::config::Level;
@@ -10,8 +11,6 @@ use crate::import::source::{ImportSource, SourceAgent};
 use crate::import::values::{fields, items, overlay, texts};
 use crate::import::{providers, search};
 
-/// The tools that reach other agents, or show their work.
-const ACROSS_AGENTS: [&str; 3] = ["handoff", "broadcast", "report"];
 /// The tools that can bring in a file from another agent's `work/`.
 const READERS: [&str; 3] = ["read", "ls", "attach"];
 /// The tools that a persona can have.
@@ -24,9 +23,11 @@ pub struct Translation<'a> {
     is_central: bool,
     others: Vec<&'a SourceAgent>,
     models: ModelsInUse,
-    /// The configuration's `tools`, the agent's own, and the one laid over the other.
+    /// The configuration's `tools`.
     general: &'a Value,
+    /// The agent's own `tools`.
     own: Value,
+    /// The agent's own, laid over the general ones.
     merged: Value,
     found: Restrictions,
 }
@@ -79,13 +80,13 @@ impl<'a> Translation<'a> {
         let actions = &self.merged["message"]["actions"]["allow"];
         let may_send = actions.is_null() || texts(actions).any(|action| action == "send");
         let has_no_search = search::is_off(self.source, self.agent);
-        for (is_off, tool, rule) in [
+        for (is_denied, tool, rule) in [
             (is_off(&web["fetch"]), "web_fetch", "`tools.web.fetch`"),
             (is_off(&web["search"]), "web_search", "`tools.web.search`"),
             (!may_send, "notify", "`tools.message.actions`"),
             (has_no_search, "memory_search", "the settings for memory"),
         ] {
-            if is_off {
+            if is_denied {
                 self.found.add(Level::Deny, &[tool], rule);
             }
         }

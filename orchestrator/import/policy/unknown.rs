@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::catalogue::{GROUPS, LIMITED_PROFILES, ours_where};
+use super::catalogue::{ACROSS_AGENTS, GROUPS, LIMITED_PROFILES, ours_where};
 use crate::import::values::{fields, items};
 
 const LISTS: [&str; 3] = ["allow", "alsoAllow", "deny"];
@@ -49,8 +49,8 @@ const SECTIONS: [(&str, &[&str], &[&str]); 8] = [
     ("web.fetch.ssrfPolicy", ADDRESS_KEYS, &["web_fetch"]),
     ("fs", &["workspaceOnly"], &["read", "ls", "attach", "write", "edit"]),
     ("message", &["actions", "broadcast", "crossContext", "allowCrossContextSend"], &["notify"]),
-    ("sessions", &["visibility"], &["handoff", "broadcast", "report"]),
-    ("agentToAgent", &["enabled", "allow"], &["handoff", "broadcast", "report"]),
+    ("sessions", &["visibility"], &ACROSS_AGENTS),
+    ("agentToAgent", &["enabled", "allow"], &ACROSS_AGENTS),
 ];
 
 pub struct UnknownRule {
@@ -62,26 +62,26 @@ pub struct UnknownRule {
 
 /// Looks through the general `tools`, or an agent's own.
 pub fn in_tools(tools: &Value) -> Vec<UnknownRule> {
-    let mut paths = strays_in_rule("tools", tools, TOOLS_KEYS);
+    let mut paths = unknown_in_rule("tools", tools, TOOLS_KEYS);
     for table in ["byProvider", "toolsBySender"] {
         if !is_table(&tools[table]) {
             paths.push(format!("tools.{table}"));
         }
         for (key, rule) in fields(&tools[table]) {
             let path = format!("tools.{table}.{key}");
-            paths.extend(strays_in_rule(&path, rule, RULE_KEYS));
+            paths.extend(unknown_in_rule(&path, rule, RULE_KEYS));
         }
     }
     for section in ["sandbox", "subagents"] {
         let path = format!("tools.{section}");
-        paths.extend(strays(&path, &tools[section], &["tools"]));
+        paths.extend(unknown_keys(&path, &tools[section], &["tools"]));
         let rule = &tools[section]["tools"];
-        paths.extend(strays_in_rule(&format!("{path}.tools"), rule, &LISTS));
+        paths.extend(unknown_in_rule(&format!("{path}.tools"), rule, &LISTS));
     }
-    let mut unknown = concerning(paths, &ours_where(|_| true));
+    let mut unknown = concerning_every_tool(paths);
     for (path, known, ours) in SECTIONS {
         let section = path.split('.').fold(tools, |outer, key| &outer[key]);
-        let paths = strays(&format!("tools.{path}"), section, known);
+        let paths = unknown_keys(&format!("tools.{path}"), section, known);
         unknown.extend(concerning(paths, ours));
     }
     unknown
@@ -89,8 +89,8 @@ pub fn in_tools(tools: &Value) -> Vec<UnknownRule> {
 
 /// Looks through an agent's `sandbox`.
 pub fn in_sandbox(sandbox: &Value) -> Vec<UnknownRule> {
-    let paths = strays("sandbox", sandbox, SANDBOX_KEYS);
-    concerning(paths, &ours_where(|_| true))
+    let paths = unknown_keys("sandbox", sandbox, SANDBOX_KEYS);
+    concerning_every_tool(paths)
 }
 
 /// Looks for rules in the places that OpenClaw's earliest releases had for them.
@@ -105,6 +105,10 @@ pub fn in_old_places(config: &Value, agent: &str) -> Vec<UnknownRule> {
         let present = keys.filter(|key| !section[key].is_null());
         paths.extend(present.map(|key| format!("{path}.{key}")));
     }
+    concerning_every_tool(paths)
+}
+
+fn concerning_every_tool(paths: Vec<String>) -> Vec<UnknownRule> {
     concerning(paths, &ours_where(|_| true))
 }
 
@@ -117,7 +121,7 @@ fn concerning(paths: Vec<String>, tools: &[&'static str]) -> Vec<UnknownRule> {
 }
 
 /// The paths of a section's unknown keys, or its own if it is no table.
-fn strays(path: &str, section: &Value, known: &[&str]) -> Vec<String> {
+fn unknown_keys(path: &str, section: &Value, known: &[&str]) -> Vec<String> {
     if !is_table(section) {
         return vec![path.into()];
     }
@@ -125,9 +129,9 @@ fn strays(path: &str, section: &Value, known: &[&str]) -> Vec<String> {
     unknown.map(|(key, _)| format!("{path}.{key}")).collect()
 }
 
-/// Like [`strays`], for a section that may have a profile and lists.
-fn strays_in_rule(path: &str, rule: &Value, known: &[&str]) -> Vec<String> {
-    let mut paths = strays(path, rule, known);
+/// Like [`unknown_keys`], for a section that may have a profile and lists.
+fn unknown_in_rule(path: &str, rule: &Value, known: &[&str]) -> Vec<String> {
+    let mut paths = unknown_keys(path, rule, known);
     let profile = &rule["profile"];
     let profile_name = profile.as_str().unwrap_or_default().trim().to_lowercase();
     let is_known = profile_name == "full" || LIMITED_PROFILES.contains(&profile_name.as_str());
