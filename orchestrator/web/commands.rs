@@ -67,13 +67,19 @@ fn place(
     option: Option<&str>,
 ) -> Option<(&'static str, String)> {
     let is_id = is_id(argument);
-    let thread = |part: &str| match is_id {
-        true => format!("/threads/{argument}{part}"),
-        false => "/threads".into(),
+    let thread = |part: &str| {
+        if is_id {
+            format!("/threads/{argument}{part}")
+        } else {
+            "/threads".into()
+        }
     };
-    let ask = || match is_id {
-        true => format!("/approvals#approval-{argument}"),
-        false => "/approvals".into(),
+    let ask = || {
+        if is_id {
+            format!("/approvals#approval-{argument}")
+        } else {
+            "/approvals".into()
+        }
     };
     let agent_or_project = || match argument.parse::<Name>() {
         Ok(name) if team.agent(&name).is_some() => format!("/#agent-{name}"),

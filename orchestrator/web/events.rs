@@ -19,7 +19,7 @@ use crate::report::glance::Glance;
 use crate::{clock, text};
 
 /// Streams must leave connections for the views. A page that gets none asks again every few seconds.
-static SEATS: Semaphore = Semaphore::const_new(16);
+static STREAM_PERMITS: Semaphore = Semaphore::const_new(16);
 
 /// A phone that has lost its network never hangs up. One that is still there connects again, and so
 /// also catches up with whatever has changed by time alone.
@@ -44,7 +44,7 @@ pub async fn stream(
     State(site): State<AppState>,
     headers: HeaderMap,
 ) -> Result<Response, HttpError> {
-    let seat = SEATS
+    let permit = STREAM_PERMITS
         .try_acquire()
         .map_err(|_| HttpError::new(StatusCode::SERVICE_UNAVAILABLE, "too many pages are open"))?;
     let (browser, unsent) = mpsc::channel(MOST_UNSENT);
@@ -55,8 +55,9 @@ pub async fn stream(
         last_glance: None,
     };
     tokio::task::spawn_blocking(move || {
-        let (Ok(()) | Err(Over)) = relay.run();
-        drop(seat);
+        // However it ends, the stream closes and the browser connects again.
+        let _ = relay.run();
+        drop(permit);
     });
 
     let events = stream::unfold(unsent, |mut unsent| async move {

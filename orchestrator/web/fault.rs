@@ -55,7 +55,7 @@ impl From<anyhow::Error> for HttpError {
     }
 }
 
-/// A fault is plain text, as axum's own refusals are, so that [`dress`] treats both alike.
+/// A fault is plain text, as axum's own refusals are, so that [`render`] treats both alike.
 impl IntoResponse for HttpError {
     fn into_response(self) -> Response {
         (self.status, self.cause).into_response()
@@ -63,7 +63,7 @@ impl IntoResponse for HttpError {
 }
 
 /// Turns an error in plain text into JSON for a program, or into a page for a person.
-pub async fn dress(State(site): State<AppState>, request: Request, next: Next) -> Response {
+pub async fn render(State(site): State<AppState>, request: Request, next: Next) -> Response {
     let is_for_program =
         request.uri().path().starts_with("/api/") || request.uri().path() == "/metrics";
     let headers = request.headers().clone();
@@ -99,9 +99,10 @@ pub async fn dress(State(site): State<AppState>, request: Request, next: Next) -
     let team = &site.team();
     let root = &team.settings.web.root;
     // A link would tell a stranger which files and agents there are.
-    let cause = match sign_in::is_owner(&site, &headers) {
-        true => markdown::full_sentence(team, cause),
-        false => markdown::literal(&format!("{cause}.")),
+    let cause = if sign_in::is_owner(&site, &headers) {
+        markdown::full_sentence(team, cause)
+    } else {
+        markdown::literal(&format!("{cause}."))
     };
     let html = views::html(&FaultView { root, title, cause }).unwrap_or(Html(title.into()));
     (head, html).into_response()

@@ -37,7 +37,7 @@ const SECURITY_HEADERS: [(HeaderName, &str); 6] = [
 ];
 
 /// Refuses a request for a host that isn't ours or a write from another site, and limits its time.
-pub async fn screen(
+pub async fn check_request(
     State(site): State<AppState>,
     request: Request,
     next: Next,
@@ -72,7 +72,7 @@ pub fn is_upload(headers: &HeaderMap) -> bool {
 }
 
 /// Adds each security header that the response doesn't set itself.
-pub async fn confine(request: Request, next: Next) -> Response {
+pub async fn add_security_headers(request: Request, next: Next) -> Response {
     let mut response = next.run(request).await;
     for (name, value) in SECURITY_HEADERS {
         response

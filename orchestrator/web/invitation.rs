@@ -32,8 +32,8 @@ impl Invitation {
         ensure!(
             Role::Server.is_filled(home)
                 && TcpStream::connect_timeout(&listening, TIME_TO_CONNECT).is_ok(),
-            "the page is not open. Start `orchestrator serve --web`, or set `enabled = true` under [web] \
-             for a `serve` that is running"
+            "the page is not open. Start `orchestrator serve --web`, or set `enabled = true` \
+             under [web] for a `serve` that is running"
         );
         let page = web
             .url

@@ -94,9 +94,12 @@ fn sentence_as_html(team: &Team, text: &str) -> String {
 
 /// Like [`sentence`], where every word must stay as it is, and none may be a link.
 pub fn literal(text: &str) -> Safe<String> {
-    let events = between_backticks(text).map(|(is_quoted, part)| match is_quoted {
-        true => Event::Code(part.into()),
-        false => Event::Text(part.into()),
+    let events = between_backticks(text).map(|(is_quoted, part)| {
+        if is_quoted {
+            Event::Code(part.into())
+        } else {
+            Event::Text(part.into())
+        }
     });
     let mut page = String::new();
     html::push_html(&mut page, events);
@@ -175,7 +178,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    /// One runs a command, but not a link.
+    /// Turns a "Run" before a command into "Use", since the command is about to become a link.
     fn use_in_place_of_run(&mut self) {
         let Some(Event::Text(before)) = self.events.last_mut() else {
             return;

@@ -18,7 +18,7 @@ use crate::team::Team;
 
 pub async fn show(State(site): State<AppState>) -> Result<impl IntoResponse, HttpError> {
     let headers = [(CONTENT_TYPE, "text/plain; version=0.0.4; charset=utf-8")];
-    Ok((headers, site.work(render).await?))
+    Ok((headers, site.work(|team| render(team)).await?))
 }
 
 fn render(team: &Team) -> Result<String> {

@@ -17,7 +17,6 @@ mod server;
 mod sessions;
 mod sign_in;
 mod token;
-mod verbs;
 mod views;
 mod visits;
 
@@ -34,18 +33,13 @@ pub use invitation::Invitation;
 pub use server::WebServer;
 
 use crate::stop::Stop;
-use crate::team::Current;
-use crate::team::Team;
+use crate::team::{Current, Team};
 use fault::HttpError;
 use token::Token;
-use views::{
-    actions, approvals, chat, digest, editor, files, inbox, memory, more, projects, schedule,
-    spend, team, thread, threads,
-};
 
 const LARGEST_BODY: usize = 1 << 20;
-/// This has room for the largest file, in base64.
-const LARGEST_BODY_WITH_FILES: usize = 140 << 20;
+/// The limit of the routes that take files. It has room for the largest file, in base64.
+const ROOM_FOR_FILES: DefaultBodyLimit = DefaultBodyLimit::max(140 << 20);
 /// A sign-in has a smaller limit, since anyone may send one.
 const LARGEST_SIGN_IN: usize = 8 << 10;
 
@@ -66,7 +60,7 @@ impl AppState {
     /// carries every model call.
     async fn work<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Team) -> Result<T> + Send + 'static,
+        work: impl FnOnce(&Arc<Team>) -> Result<T> + Send + 'static,
     ) -> Result<T, HttpError> {
         let team = self.team();
         let joined = tokio::task::spawn_blocking(move || work(&team)).await;
@@ -74,49 +68,13 @@ impl AppState {
         Ok(outcome?)
     }
 
+    /// Puts each group of routes behind its guard.
     fn routes(self) -> Router {
-        let with_files = DefaultBodyLimit::max(LARGEST_BODY_WITH_FILES);
-        let for_people = Router::new()
-            .route("/", get(team::show))
-            .route("/threads", get(threads::list))
-            .route("/threads/{id}", get(thread::show))
-            .route("/threads/{run}/steps/{line}", get(thread::step))
-            .route("/inbox", get(inbox::show).post(inbox::archive))
-            .route("/inbox/unarchive", post(inbox::unarchive))
-            .route("/chat", get(chat::with_central))
-            .route(
-                "/chat/{agent}",
-                get(chat::show).post(chat::say).layer(with_files),
-            )
-            .route("/approvals", get(approvals::show))
-            .route("/approvals/{id}", post(approvals::answer))
-            .route("/projects", get(projects::show))
-            .route("/digest", get(digest::show))
-            .route("/spend", get(spend::show))
-            .route("/spend/{day}", get(spend::day))
-            .route("/schedule", get(schedule::show))
-            .route("/memory", get(memory::show))
-            .route("/files", get(files::top))
-            .route("/files/{*path}", get(files::show))
-            .route("/download/{*path}", get(files::download))
-            .route("/attachments/{blob}/{name}", get(files::attachment))
-            .route("/new", get(editor::begin))
-            .route("/edit/{*path}", get(editor::show).post(editor::save))
-            .route("/more", get(more::show))
+        let for_people = views::routes()
             .route("/events", get(events::stream))
-            .route("/actions", post(actions::press))
             .route("/sign-out", post(sign_in::sign_out))
             .route_layer(from_fn_with_state(self.clone(), sign_in::require));
-        let for_programs = Router::new()
-            .route("/api/v1/requests", post(api::post).layer(with_files))
-            .route("/api/v1/requests/{id}", get(api::read))
-            .route(
-                "/api/v1/webhooks/{agent}",
-                post(api::webhook).layer(with_files),
-            )
-            .route("/api/v1/state/blobs/{name}", get(api::blob))
-            .route("/api/v1/status", get(api::status))
-            .merge(verbs::routes())
+        let for_programs = api::routes()
             .route("/metrics", get(metrics::show))
             .route_layer(from_fn_with_state(self.clone(), token::require));
         let for_anyone = Router::new()
@@ -128,9 +86,9 @@ impl AppState {
             .merge(for_programs)
             .layer(DefaultBodyLimit::max(LARGEST_BODY))
             .merge(for_anyone)
-            .layer(from_fn_with_state(self.clone(), guard::screen))
-            .layer(from_fn_with_state(self.clone(), fault::dress))
-            .layer(from_fn(guard::confine))
+            .layer(from_fn_with_state(self.clone(), guard::check_request))
+            .layer(from_fn_with_state(self.clone(), fault::render))
+            .layer(from_fn(guard::add_security_headers))
             .with_state(self.clone());
         // A router's own layers run after it has chosen a route, which is too late to change the path.
         Router::new()

@@ -20,8 +20,7 @@ use crate::mailbox::alert;
 use crate::problem::explain;
 use crate::stop::Stop;
 use crate::store;
-use crate::team::Current;
-use crate::team::Team;
+use crate::team::{Current, Team};
 
 /// Connections must never use up the file descriptors that the agents need.
 const MOST_CONNECTIONS: usize = 64;

@@ -1,7 +1,7 @@
 //! The sessions that are open, and the tickets that can each become one.
 //!
-//! Each has a file, so signing out ends a session for every copy of its cookie. A cookie or a ticket
-//! is its end, and a random number. The file's name tells nothing of it but that end.
+//! Each has a file, so signing out ends a session for every copy of its cookie. A cookie or a
+//! ticket is its time of expiry and a random number. The file's name gives away only that time.
 
 use anyhow::{Context, Result};
 use camino::Utf8PathBuf;
@@ -53,8 +53,8 @@ impl Sessions<'_> {
     /// A new token gives every session another name, and so ends it.
     fn file_of(&self, cookie: &str) -> Utf8PathBuf {
         let proof = Digest::of(self.token.sign(cookie)).id();
-        let end = end_of(cookie).unwrap_or_default();
-        self.home.sessions().join(format!("{end}.{proof}"))
+        let expiry = expiry_of(cookie).unwrap_or_default();
+        self.home.sessions().join(format!("{expiry}.{proof}"))
     }
 }
 
@@ -70,12 +70,12 @@ pub fn is_good_ticket(home: &Home, ticket: &str) -> bool {
 }
 
 fn ticket_file(home: &Home, ticket: &str) -> Utf8PathBuf {
-    let end = end_of(ticket).unwrap_or_default();
+    let expiry = expiry_of(ticket).unwrap_or_default();
     home.sessions()
-        .join(format!("{end}.{}.ticket", Digest::of(ticket).id()))
+        .join(format!("{expiry}.{}.ticket", Digest::of(ticket).id()))
 }
 
-/// Those that have run out are cleared away first.
+/// Makes a cookie or a ticket. The files of those that have run out are cleared away first.
 fn new_secret(home: &Home, life: TimeDelta) -> Result<String> {
     for path in store::list(&home.sessions())? {
         if has_run_out(path.file_name().unwrap_or_default()) {
@@ -84,14 +84,14 @@ fn new_secret(home: &Home, life: TimeDelta) -> Result<String> {
     }
     let mut random = [0; 16];
     getrandom::fill(&mut random).context("can't get random bytes for a session")?;
-    let end = (clock::now() + life).timestamp();
-    Ok(format!("{end}.{:032x}", u128::from_le_bytes(random)))
+    let expiry = (clock::now() + life).timestamp();
+    Ok(format!("{expiry}.{:032x}", u128::from_le_bytes(random)))
 }
 
-fn end_of(name: &str) -> Option<i64> {
+fn expiry_of(name: &str) -> Option<i64> {
     name.split_once('.')?.0.parse().ok()
 }
 
 fn has_run_out(name: &str) -> bool {
-    end_of(name).is_none_or(|end| end <= clock::now().timestamp())
+    expiry_of(name).is_none_or(|expiry| expiry <= clock::now().timestamp())
 }

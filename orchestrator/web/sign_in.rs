@@ -52,14 +52,14 @@ pub async fn require(
     request: Request,
     next: Next,
 ) -> Result<Response, HttpError> {
-    let is_a_look = request.method() == Method::GET;
+    let is_get = request.method() == Method::GET;
     if !is_owner(&site, request.headers()) {
-        // Only a look can be repeated once the owner has signed in.
-        let path = request.uri().path_and_query().filter(|_| is_a_look);
+        // Only a GET can be repeated once the owner has signed in.
+        let path = request.uri().path_and_query().filter(|_| is_get);
         let back = path.map_or(Back::default(), |path| path.to_string().into());
         return SignInView::new(&site, back, Step::AskForToken).into_page();
     }
-    if is_a_look && !site.token.is_bearer_in(request.headers()) {
+    if is_get && !site.token.is_bearer_in(request.headers()) {
         let is_first_page = request.uri().path() == "/";
         let noted = site.work(move |team| visits::note(&team.home, is_first_page));
         // A disk that is full must not close the page, where the owner would learn of that.
@@ -81,9 +81,10 @@ pub async fn form(
     let Some(ticket) = link.ticket.filter(|_| !is_owner(&site, &headers)) else {
         return Ok(Back::default().into_response());
     };
-    let step = match sessions::is_good_ticket(&site.team().home, &ticket) {
-        true => Step::Confirm(ticket),
-        false => Step::SpentTicket,
+    let step = if sessions::is_good_ticket(&site.team().home, &ticket) {
+        Step::Confirm(ticket)
+    } else {
+        Step::SpentTicket
     };
     SignInView::new(&site, Back::default(), step).into_page()
 }
@@ -100,8 +101,10 @@ pub async fn sign_in(
             home: &team.home,
             token: &token,
         };
+        if token.matches(&typed) {
+            return sessions.begin().map(Some);
+        }
         match typed.trim().split_once("ticket=") {
-            _ if token.matches(&typed) => sessions.begin().map(Some),
             Some((_, ticket)) => sessions.redeem(ticket),
             None => Ok(None),
         }

@@ -9,9 +9,9 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 
 use super::frame::Section;
-use super::{Back, from_textarea};
+use super::{Back, caller_of_form, from_textarea};
 use crate::id::Id;
-use crate::owner::{self, Caller, Outcome, Verb};
+use crate::owner::{self, Outcome, Verb};
 use crate::problem::{Misuse, explain};
 use crate::team::Team;
 use crate::web::{AppState, HttpError, markdown};
@@ -70,8 +70,7 @@ pub async fn press(
         back,
     } = form;
     let text = from_textarea(&text);
-    // A second steer from the same form is another message, unless it has the same words.
-    let message = nonce.child(nonce.time(), &text);
+    let caller = caller_of_form(nonce, &text);
     // With no name, `pause` and `resume` mean everyone.
     let agents = Vec::from_iter(Some(id.clone()).filter(|name| !name.is_empty()));
     let verb = match action {
@@ -88,15 +87,8 @@ pub async fn press(
         Action::CancelReminder => Verb::CancelReminder { id },
         Action::MoveReminder => Verb::MoveReminder { id, when: text },
     };
-    let team = site.team();
-    site.work(move |_| {
-        report(
-            &team,
-            owner::apply(&team, Caller::Chat { message }, verb),
-            back,
-        )
-    })
-    .await
+    site.work(move |team| report(team, owner::apply(team, caller, verb), back))
+        .await
 }
 
 /// Says what came of a verb. One that no longer applies, as on a view that is out of date, is no fault.
@@ -104,14 +96,11 @@ pub fn report(team: &Team, outcome: Result<Outcome>, back: Back) -> Result<Respo
     let (status, outcome) = match outcome {
         Ok(outcome) => (StatusCode::OK, outcome),
         Err(error) if error.is::<Misuse>() => {
-            let text = format!("{}.", explain(&error));
-            (
-                StatusCode::BAD_REQUEST,
-                Outcome {
-                    text,
-                    ..Outcome::default()
-                },
-            )
+            let refusal = Outcome {
+                text: format!("{}.", explain(&error)),
+                ..Outcome::default()
+            };
+            (StatusCode::BAD_REQUEST, refusal)
         }
         Err(error) => return Err(error),
     };

@@ -8,7 +8,7 @@ use axum::response::{IntoResponse, Response};
 use serde::Deserialize;
 
 use super::frame::Section;
-use super::{Back, ViewResult, actions, from_textarea, words};
+use super::{Back, ViewResult, actions, caller_of_form, from_textarea, words};
 use crate::asks::{self, Ask, Covers, Extent, Permission, Verdict};
 use crate::id::Id;
 use crate::owner::{self, Caller, Verb};
@@ -22,14 +22,14 @@ use crate::web::{AppState, HttpError, markdown};
 #[template(path = "approvals.html")]
 struct View<'a> {
     team: &'a Team,
-    questions: Vec<AskCard>,
+    asks: Vec<AskCard>,
     permissions: Vec<Permission>,
     problems: Vec<Problem>,
 }
 
 /// An approval or a question, as any view shows it.
 pub struct AskCard {
-    pub approval: Ask,
+    pub ask: Ask,
 }
 
 #[derive(Deserialize)]
@@ -65,13 +65,13 @@ pub async fn show(State(site): State<AppState>) -> ViewResult {
     site.work(|team| {
         let mut view = View {
             team,
-            questions: Vec::new(),
+            asks: Vec::new(),
             permissions: Vec::new(),
             problems: Vec::new(),
         };
         for read in asks::pending(&team.home)? {
             match read {
-                Ok(approval) => view.questions.push(AskCard { approval }),
+                Ok(ask) => view.asks.push(AskCard { ask }),
                 Err(error) => view.problems.push(explain(&error).into()),
             }
         }
@@ -91,9 +91,7 @@ pub async fn answer(
 ) -> Result<Response, HttpError> {
     let text = from_textarea(&form.note);
     let caller = match form.answer {
-        Choice::Ask => Caller::Chat {
-            message: form.nonce.child(form.nonce.time(), &text),
-        },
+        Choice::Ask => caller_of_form(form.nonce, &text),
         _ => Caller::Web,
     };
     let decide = |id, verdict, extent, note| Verb::Decide {
@@ -111,10 +109,9 @@ pub async fn answer(
         Choice::Ask => Verb::AskBack { id, text },
         Choice::Answer => Verb::Answer { id, text },
     };
-    let team = site.team();
-    site.work(move |_| match owner::apply(&team, caller, verb) {
+    site.work(move |team| match owner::apply(team, caller, verb) {
         Ok(_) if !matches!(form.answer, Choice::Ask) => Ok(form.back.into_response()),
-        outcome => actions::report(&team, outcome, form.back),
+        outcome => actions::report(team, outcome, form.back),
     })
     .await
 }
@@ -122,10 +119,7 @@ pub async fn answer(
 impl AskCard {
     pub fn among(team: &Team, is_wanted: impl Fn(&Ask) -> bool) -> Result<Vec<Self>> {
         let readable = asks::readable(&team.home)?;
-        Ok(readable
-            .filter(is_wanted)
-            .map(|approval| Self { approval })
-            .collect())
+        Ok(readable.filter(is_wanted).map(|ask| Self { ask }).collect())
     }
 
     /// The buttons that approve more than one call, each as its value and its label.
@@ -136,7 +130,7 @@ impl AskCard {
             Extent::Always => "always",
             Extent::Like(_) => "like",
         };
-        let extents = self.approval.wider_extents().into_iter();
+        let extents = self.ask.wider_extents().into_iter();
         extents
             .map(|(label, extent)| (value(extent), label))
             .collect()
@@ -145,24 +139,22 @@ impl AskCard {
     /// The summary's first line. It is never cut short, since the owner must see all that they
     /// approve.
     pub fn headline(&self) -> &str {
-        self.approval.summary.lines().next().unwrap_or_default()
+        self.ask.summary.lines().next().unwrap_or_default()
     }
 
     /// The summary's other lines, each after its CSS class. Only a diff has colours, so that no
     /// command can pass for one.
     pub fn lines(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let is_diff = self.approval.proposal.is_some()
-            || ["write", "edit"].contains(&self.approval.tool.as_str());
-        let lines = self.approval.summary.trim_end().split('\n').skip(1);
-        lines.map(move |line| {
-            (
-                if is_diff {
-                    words::diff_class(line)
-                } else {
-                    "plain"
-                },
-                line,
-            )
-        })
+        let is_diff =
+            self.ask.proposal.is_some() || ["write", "edit"].contains(&self.ask.tool.as_str());
+        let lines = self.ask.summary.trim_end().split('\n').skip(1);
+        let class = move |line| {
+            if is_diff {
+                words::diff_class(line)
+            } else {
+                "plain"
+            }
+        };
+        lines.map(move |line| (class(line), line))
     }
 }

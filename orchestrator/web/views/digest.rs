@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::approvals::AskCard;
 use super::frame::Section;
-use super::{ViewResult, words};
+use super::{MOST_DAYS, ViewResult, days_in, words};
 use crate::clock::{self, Time};
 use crate::owner::DEFAULT_DIGEST_DAYS;
 use crate::report::digest::{Digest, Work};
@@ -17,7 +17,6 @@ use crate::text;
 use crate::web::{AppState, links, markdown};
 
 const SPANS: [u32; 3] = [1, 7, 30];
-const LONGEST_SPAN: u32 = 366;
 const MOST_LISTED: usize = 20;
 const MOST_UNCONFINED: usize = 100;
 const FILES_LISTED: usize = 4;
@@ -29,7 +28,7 @@ struct View<'a> {
     /// There are none if it covers the owner's time away.
     days: Option<u32>,
     digest: Digest,
-    questions: Vec<AskCard>,
+    asks: Vec<AskCard>,
 }
 
 #[derive(Default, Deserialize)]
@@ -41,12 +40,8 @@ pub struct Span {
 }
 
 pub async fn show(State(site): State<AppState>, Query(span): Query<Span>) -> ViewResult {
-    let days = span
-        .days
-        .parse()
-        .unwrap_or(DEFAULT_DIGEST_DAYS)
-        .clamp(1, LONGEST_SPAN);
-    let earliest = clock::now() - TimeDelta::days(LONGEST_SPAN.into());
+    let days = days_in(&span.days, DEFAULT_DIGEST_DAYS);
+    let earliest = clock::now() - TimeDelta::days(MOST_DAYS.into());
     let since = span.since.parse().ok().and_then(Time::from_timestamp_secs);
     site.work(move |team| {
         let digest = match since {
@@ -57,7 +52,7 @@ pub async fn show(State(site): State<AppState>, Query(span): Query<Span>) -> Vie
             team,
             days: since.is_none().then_some(days),
             digest,
-            questions: AskCard::among(team, |_| true)?,
+            asks: AskCard::among(team, |_| true)?,
         };
         Section::DIGEST.live(team, &view)
     })

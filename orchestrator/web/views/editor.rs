@@ -106,19 +106,18 @@ pub async fn save(
     Path(path): Path<Utf8PathBuf>,
     Form(Edited { text, seen }): Form<Edited>,
 ) -> Result<Response, HttpError> {
-    let team = site.team();
-    site.work(move |_| {
+    site.work(move |team| {
         let text = from_textarea(&text);
         let verb = Verb::Edit {
             path: path.clone(),
             seen,
             text: text.clone(),
         };
-        let Err(error) = owner::apply(&team, Caller::Web, verb) else {
+        let Err(error) = owner::apply(team, Caller::Web, verb) else {
             return Ok(Redirect::to(&format!("{}?saved", links::to_file(path))).into_response());
         };
-        let file = OwnFile::open(&team, &path)?;
-        let mut view = View::of(&team, &file)?;
+        let file = OwnFile::open(team, &path)?;
+        let mut view = View::of(team, &file)?;
         let status = if error.is::<Clash>() {
             view.diff = Some(text::diff(path.as_str(), &view.text, &text));
             StatusCode::CONFLICT
@@ -129,7 +128,7 @@ pub async fn save(
         };
         view.refusal = Some(explain(&error));
         view.text = text;
-        Ok((status, Section::FILES.still(&team, &view)?).into_response())
+        Ok((status, Section::FILES.still(team, &view)?).into_response())
     })
     .await
 }
@@ -139,7 +138,7 @@ impl<'a> View<'a> {
         let saved = if file.exists() {
             file.text()?
         } else {
-            pattern_for(team, &file.path)
+            starting_text(team, &file.path)
         };
         let text = team.settings.secrets.mask(&saved);
         let versions = file.versions(team)?.into_iter().take(VERSIONS_LISTED);
@@ -172,7 +171,7 @@ impl<'a> View<'a> {
 }
 
 /// What a new file starts from.
-fn pattern_for(team: &Team, path: &Utf8Path) -> String {
+fn starting_text(team: &Team, path: &Utf8Path) -> String {
     let file = team.home.root().join(path);
     if file.starts_with(team.home.projects()) {
         let agent = &team.settings.central;

@@ -7,7 +7,6 @@ use axum::extract::{Path, Query, State};
 use axum::http::header::{CONTENT_DISPOSITION, CONTENT_SECURITY_POLICY, CONTENT_TYPE};
 use axum::response::{IntoResponse, Response};
 use camino::{Utf8Path, Utf8PathBuf};
-
 use serde::Deserialize;
 
 use super::frame::Section;
@@ -69,13 +68,15 @@ pub async fn show(
     Query(paged): Query<Paged>,
 ) -> ViewResult {
     site.work(move |team| {
-        let real = match is_above_open_ones(&path) {
-            true => team.home.root().join(&path),
-            false => open_path(team, &path)?,
+        let real = if is_top_folder(&path) {
+            team.home.root().join(&path)
+        } else {
+            open_path(team, &path)?
         };
-        let content = match real.is_dir() {
-            true => listing(team, &real, &paged)?,
-            false => content_of(team, &path, &real)?,
+        let content = if real.is_dir() {
+            listing(team, &real, &paged)?
+        } else {
+            content_of(team, &path, &real)?
         };
         let view = View {
             team,
@@ -102,7 +103,7 @@ pub async fn download(
             text::revised(&bytes, &masked)?
         })
     });
-    Ok(inert(bytes.await?))
+    Ok(safe_download(bytes.await?))
 }
 
 pub async fn attachment(
@@ -114,11 +115,11 @@ pub async fn attachment(
         let bytes = blob.and_then(|blob| blob.read(&team.home).ok());
         Ok(bytes.ok_or_else(|| HttpError::not_found("that file is not kept any more".into()))?)
     });
-    Ok(inert(bytes.await?))
+    Ok(safe_download(bytes.await?))
 }
 
 /// Whatever an agent has put in a file, the browser either shows it as a picture or saves it.
-fn inert(bytes: Vec<u8>) -> Response {
+fn safe_download(bytes: Vec<u8>) -> Response {
     let (kind, disposition) = match picture_type(&bytes) {
         Some(kind) => (kind, "inline"),
         None => ("application/octet-stream", "attachment"),
@@ -135,8 +136,8 @@ fn picture_type(bytes: &[u8]) -> Option<&'static str> {
     Some(infer::get(bytes)?.mime_type()).filter(|kind| words::PICTURES.contains(kind))
 }
 
-/// These folders are listed only for the sake of what is open in them.
-fn is_above_open_ones(path: &Utf8Path) -> bool {
+/// These folders are not the team's own, but are listed so that the owner can reach those that are.
+fn is_top_folder(path: &Utf8Path) -> bool {
     ["", "agents", "shared"].iter().any(|top| path == *top)
 }
 
@@ -160,7 +161,7 @@ fn bytes_of(real: &Utf8Path) -> Result<Vec<u8>> {
 /// Folders come first.
 fn listing(team: &Team, folder: &Utf8Path, paged: &Paged) -> Result<Content> {
     let is_open = |path: &Utf8PathBuf| {
-        is_above_open_ones(team.home.relative(path)) || open_path(team, path).is_ok()
+        is_top_folder(team.home.relative(path)) || open_path(team, path).is_ok()
     };
     let mut all = store::list(folder)?;
     all.sort_by_cached_key(|path| !path.is_dir());

@@ -142,8 +142,11 @@ impl Wanted {
     }
 
     fn lets_through(&self, item: &Item) -> bool {
-        let Some(letter) = item.letter.as_ref().filter(|_| self.is_filtered()) else {
-            return !self.is_filtered();
+        if !self.is_filtered() {
+            return true;
+        }
+        let Some(letter) = &item.letter else {
+            return false;
         };
         let is_of_the_kind = match self.only {
             Only::All => true,
@@ -193,7 +196,7 @@ impl View<'_> {
         )
     }
 
-    /// Where the reader is left once the letter at this place has gone: at the next one.
+    /// The address to go to once the letter at this index is filed, which is that of the next one.
     fn after(&self, index: &usize) -> String {
         let next = self.items.get(index + 1).map_or(String::new(), anchor);
         format!("{}page={}#{next}", self.address(), self.page.number)

@@ -1,23 +1,23 @@
 //! One file for each view, with its template beside it. Templates escape whatever they are not told
 //! is safe, and start each of the page's own addresses with `root`.
 
-pub mod actions;
-pub mod approvals;
-pub mod chat;
-pub mod digest;
-pub mod editor;
-pub mod files;
+mod actions;
+mod approvals;
+mod chat;
+mod digest;
+mod editor;
+mod files;
 mod frame;
-pub mod inbox;
-pub mod memory;
-pub mod more;
+mod inbox;
+mod memory;
+mod more;
 mod paging;
-pub mod projects;
-pub mod schedule;
-pub mod spend;
-pub mod team;
-pub mod thread;
-pub mod threads;
+mod projects;
+mod schedule;
+mod spend;
+mod team;
+mod thread;
+mod threads;
 mod timeline;
 mod words;
 
@@ -25,11 +25,18 @@ use std::fmt;
 
 use anyhow::Result;
 use askama::Template;
+use axum::Router;
 use axum::response::{Html, IntoResponse, Redirect, Response};
+use axum::routing::{get, post};
 use serde::Deserialize;
 
-use super::HttpError;
+use super::{AppState, HttpError, ROOM_FOR_FILES};
+use crate::id::Id;
+use crate::owner::Caller;
 use crate::text;
+
+/// The most days that a view looks back.
+const MOST_DAYS: u32 = 366;
 
 type ViewResult = Result<Html<String>, HttpError>;
 
@@ -37,6 +44,38 @@ type ViewResult = Result<Html<String>, HttpError>;
 #[derive(Deserialize)]
 #[serde(from = "String")]
 pub struct Back(String);
+
+/// The caller must put these behind the sign-in.
+pub fn routes() -> Router<AppState> {
+    Router::new()
+        .route("/", get(team::show))
+        .route("/threads", get(threads::list))
+        .route("/threads/{id}", get(thread::show))
+        .route("/threads/{run}/steps/{line}", get(thread::step))
+        .route("/inbox", get(inbox::show).post(inbox::archive))
+        .route("/inbox/unarchive", post(inbox::unarchive))
+        .route("/chat", get(chat::with_central))
+        .route(
+            "/chat/{agent}",
+            get(chat::show).post(chat::say).layer(ROOM_FOR_FILES),
+        )
+        .route("/approvals", get(approvals::show))
+        .route("/approvals/{id}", post(approvals::answer))
+        .route("/projects", get(projects::show))
+        .route("/digest", get(digest::show))
+        .route("/spend", get(spend::show))
+        .route("/spend/{day}", get(spend::day))
+        .route("/schedule", get(schedule::show))
+        .route("/memory", get(memory::show))
+        .route("/files", get(files::top))
+        .route("/files/{*path}", get(files::show))
+        .route("/download/{*path}", get(files::download))
+        .route("/attachments/{blob}/{name}", get(files::attachment))
+        .route("/new", get(editor::begin))
+        .route("/edit/{*path}", get(editor::show).post(editor::save))
+        .route("/more", get(more::show))
+        .route("/actions", post(actions::press))
+}
 
 /// Renders a page without live control characters, which could show a command or a diff in another
 /// order than it has.
@@ -47,6 +86,19 @@ pub fn html(page: &impl Template) -> Result<Html<String>> {
 /// A browser ends each line with CRLF.
 fn from_textarea(text: &str) -> String {
     text.replace("\r\n", "\n")
+}
+
+/// The caller for a form that must act only once, however often it is sent. With other words in it,
+/// the same form counts as a new message.
+fn caller_of_form(nonce: Id, text: &str) -> Caller {
+    Caller::Chat {
+        message: nonce.child(nonce.time(), text),
+    }
+}
+
+/// Reads the number of days in an address. Anything but a number means the default.
+fn days_in(typed: &str, default: u32) -> u32 {
+    typed.parse().unwrap_or(default).clamp(1, MOST_DAYS)
 }
 
 impl From<String> for Back {

@@ -6,7 +6,7 @@ use chrono::NaiveDate;
 use serde::Deserialize;
 
 use super::frame::Section;
-use super::{ViewResult, words};
+use super::{ViewResult, days_in, words};
 use crate::money::Usd;
 use crate::report::cost::{Cost, Row, THREADS_NAMED};
 use crate::report::status::{Problem, Remedy};
@@ -16,7 +16,6 @@ use crate::web::chart::{self, Columns};
 use crate::web::{AppState, HttpError, markdown};
 
 const SPANS: [u32; 3] = [7, 30, 90];
-const LONGEST_SPAN: u32 = 366;
 
 #[derive(Template)]
 #[template(path = "spend.html")]
@@ -38,7 +37,7 @@ pub struct Span {
 }
 
 pub async fn show(State(site): State<AppState>, Query(span): Query<Span>) -> ViewResult {
-    let days = span.days.parse().unwrap_or(SPANS[0]).clamp(1, LONGEST_SPAN);
+    let days = days_in(&span.days, SPANS[0]);
     site.work(move |team| {
         let cost = Cost::without_threads(team, days)?;
         let period = Period::LastDays(days, Columns::of(&cost));

@@ -33,7 +33,7 @@ struct View<'a> {
     team: &'a Team,
     first: Exchange,
     trace: Trace,
-    questions: Vec<AskCard>,
+    asks: Vec<AskCard>,
     changes: Vec<ChangedFile>,
     beyond_undo: Vec<String>,
     /// The undo that has taken the changes back, if one has.
@@ -58,28 +58,20 @@ pub async fn show(
         let thread = find_thread(team, &typed)?;
         let trace = Trace::of(team, thread)?;
         let failed = find::failed_in(&team.home, thread)?;
-        let first = match (Exchange::of(team, thread)?, trace.branches.first()) {
-            (Some(first), _) => Some(first),
-            // It began on another host.
-            (None, Some(branch)) => Exchange::begun(team, branch.id)?,
-            (None, None) => None,
-        };
-        let first = match first {
-            Some(first) => first,
+        let Some(first) = first_exchange(team, thread, &trace)? else {
             // A letter that was refused has no run, and has its buttons among the problems.
-            None if !failed.is_empty() => return Ok(Redirect::to("/#problems").into_response()),
-            None => {
-                let cause =
-                    format!("no agent has worked on {thread}, or its journal has been deleted");
-                return Err(HttpError::not_found(cause).into());
+            if !failed.is_empty() {
+                return Ok(Redirect::to("/#problems").into_response());
             }
+            let cause = format!("no agent has worked on {thread}, or its journal has been deleted");
+            return Err(HttpError::not_found(cause).into());
         };
         let changes = Changes::of(team, thread)?;
         let view = View {
             team,
             first,
             trace,
-            questions: AskCard::among(team, |approval| approval.thread == thread)?,
+            asks: AskCard::among(team, |ask| ask.thread == thread)?,
             changes: changes.with_diffs(team),
             undone_by: changes.log.standing_undo(&team.home)?,
             beyond_undo: changes.beyond_undo,
@@ -121,6 +113,15 @@ fn find_thread(team: &Team, typed: &str) -> Result<Id> {
         thread = undone;
     }
     Ok(thread)
+}
+
+/// The thread's first letter or, if it began on another host, the first one that came here.
+fn first_exchange(team: &Team, thread: Id, trace: &Trace) -> Result<Option<Exchange>> {
+    match (Exchange::of(team, thread)?, trace.branches.first()) {
+        (Some(first), _) => Ok(Some(first)),
+        (None, Some(branch)) => Exchange::begun(team, branch.id),
+        (None, None) => Ok(None),
+    }
 }
 
 impl View<'_> {

@@ -38,7 +38,7 @@ struct View<'a> {
     page: Page,
 }
 
-/// What is empty, or names nothing, narrows nothing.
+/// The search form's fields. One that is empty, or has an unknown value, is ignored.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Wanted {
@@ -71,8 +71,9 @@ pub async fn list(
             .items_needed(THREADS_SHOWN)
             .saturating_add(on_top.len());
         let all = threads::matching(team, filter, enough)?.into_iter();
-        let rest =
-            all.filter(|it| !(on_top.contains(&it.id) || it.silent && filter.words.is_empty()));
+        // Only a search for words finds the routines that stayed silent.
+        let is_hidden = |thread: &Listed| thread.silent && filter.words.is_empty();
+        let rest = all.filter(|thread| !on_top.contains(&thread.id) && !is_hidden(thread));
         let (found, page) = paged.take(rest, THREADS_SHOWN);
         if page.number > 1 {
             unfinished.clear();
@@ -85,10 +86,11 @@ pub async fn list(
             found,
             page,
         };
-        // A search may go through the whole history.
-        match is_filtered {
-            true => Section::THREADS.still(team, &view),
-            false => Section::THREADS.live(team, &view),
+        // A search may go through the whole history, so it is not repeated on news.
+        if is_filtered {
+            Section::THREADS.still(team, &view)
+        } else {
+            Section::THREADS.live(team, &view)
         }
     })
     .await

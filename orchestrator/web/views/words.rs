@@ -1,4 +1,4 @@
-//! How every view puts times, costs, agents and states.
+//! How every view words times, costs, agents and states.
 
 use chrono::{DateTime, TimeZone};
 
@@ -132,7 +132,7 @@ pub fn diff_class(line: &str) -> &'static str {
     }
 }
 
-/// Says what a request that is open is at, or why it stands still. A question is shown whole elsewhere.
+/// Says what an open request is doing, or why it stands still. A question is shown whole elsewhere.
 pub fn doing(team: &Team, exchange: &Exchange) -> Option<String> {
     match (exchange.standing.wait(), Activity::of(team, exchange.id)) {
         (Some(Wait::Owner(_)), _) => None,

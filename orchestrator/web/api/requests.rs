@@ -1,4 +1,4 @@
-//! The JSON API. Its routes and fields are a promise: add to them, and change none.
+//! Posting a request, directly or by a webhook, and reading what has come of it.
 
 use std::time::Duration;
 
@@ -7,13 +7,12 @@ use axum::Json;
 use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
 use axum::http::StatusCode;
-use axum::http::header::{CONTENT_DISPOSITION, CONTENT_TYPE, LOCATION};
+use axum::http::header::LOCATION;
 use axum::response::{IntoResponse, Response};
 use camino::Utf8PathBuf;
 use serde::{Deserialize, Serialize};
 
-use super::{AppState, HttpError, check_size_of_text};
-use crate::content::{Attachment, Blob, Format, Upload};
+use crate::content::{Attachment, Format, Upload};
 use crate::id::Id;
 use crate::mailbox::Letter;
 use crate::money::Usd;
@@ -24,8 +23,8 @@ use crate::problem::Misuse;
 use crate::report::exchange::Exchange;
 use crate::report::find;
 use crate::report::standing::Stage;
-use crate::report::status::Status;
-use crate::team::Team;
+use crate::team::{Agent, Team};
+use crate::web::{AppState, HttpError, check_size_of_text};
 use crate::{clock, text};
 
 const LONGEST_WAIT: Duration = Duration::from_mins(1);
@@ -124,34 +123,38 @@ pub async fn webhook(
 ) -> Result<Response, HttpError> {
     site.work(move |team| {
         let agent = team.find(&agent).map_err(HttpError::not_found)?;
-        if Format::of(&body).is_media() {
-            let letter = Letter {
-                attachments: vec![Attachment::store(team, "webhook", body.into())?],
-                ..owner::request(team, agent, query.task.as_deref().unwrap_or(DEFAULT_TASK))
-            };
-            return accept(team, letter.marked(Some(&Mark::new(WEBHOOK))), query.id);
-        }
-        check_size_of_text(body.len())?;
-        let content = text::decode(&body)
-            .map_err(|cause| Misuse(format!("the body can't be read: {cause}")))?;
-        if content.trim().is_empty() && query.task.is_none() {
-            bail!(Misuse(
-                "there is no body and no `task`; send at least one".into()
-            ));
-        }
-        let request = format!(
-            "{}\n\n{}",
-            query.task.as_deref().unwrap_or(DEFAULT_TASK),
-            text::outside("webhook", &content)
-        );
-        let mark = Mark::with_links_of(WEBHOOK, &request);
-        accept(
-            team,
-            owner::request(team, agent, &request).marked(Some(&mark)),
-            query.id,
-        )
+        let letter = letter_from_webhook(team, agent, query.task.as_deref(), body)?;
+        accept(team, letter, query.id)
     })
     .await
+}
+
+fn letter_from_webhook(
+    team: &Team,
+    agent: &Agent,
+    task: Option<&str>,
+    body: Bytes,
+) -> Result<Letter> {
+    let task_or_default = task.unwrap_or(DEFAULT_TASK);
+    if Format::of(&body).is_media() {
+        let letter = Letter {
+            attachments: vec![Attachment::store(team, "webhook", body.into())?],
+            ..owner::request(team, agent, task_or_default)
+        };
+        return Ok(letter.marked(Some(&Mark::new(WEBHOOK))));
+    }
+    check_size_of_text(body.len())?;
+    let content =
+        text::decode(&body).map_err(|cause| Misuse(format!("the body can't be read: {cause}")))?;
+    if content.trim().is_empty() && task.is_none() {
+        bail!(Misuse(
+            "there is no body and no `task`; send at least one".into()
+        ));
+    }
+    let framed = text::outside("webhook", &content);
+    let request = format!("{task_or_default}\n\n{framed}");
+    let mark = Mark::with_links_of(WEBHOOK, &request);
+    Ok(owner::request(team, agent, &request).marked(Some(&mark)))
 }
 
 pub async fn read(
@@ -184,27 +187,6 @@ pub async fn read(
         }
         tokio::time::sleep(POLL_INTERVAL).await;
     }
-}
-
-/// Gives a file of the store by the path that an attachment has. No browser may run it.
-pub async fn blob(
-    State(site): State<AppState>,
-    Path(name): Path<String>,
-) -> Result<Response, HttpError> {
-    let bytes =
-        site.work(move |team| Ok(Blob::named(&name).and_then(|it| it.read(&team.home).ok())));
-    let bytes = bytes
-        .await?
-        .ok_or_else(|| HttpError::not_found("there is no such file".into()))?;
-    let headers = [
-        (CONTENT_TYPE, "application/octet-stream"),
-        (CONTENT_DISPOSITION, "attachment"),
-    ];
-    Ok((headers, bytes).into_response())
-}
-
-pub async fn status(State(site): State<AppState>) -> Result<Json<Status>, HttpError> {
-    site.work(Status::of).await.map(Json)
 }
 
 /// As with any letter, the same id and content again is a duplicate. Two that arrive at once are

@@ -2,28 +2,24 @@
 
 mod message;
 mod replies;
-
-use std::time::Duration;
+mod send;
 
 use anyhow::Result;
 use askama::Template;
 use axum::extract::{Path, Query, State};
-use axum::http::Uri;
 
-use message::Message;
-use replies::{Effect, Reply, ReplyLog};
+use replies::{Reply, ReplyLog};
+pub use send::say;
 
 use super::approvals::AskCard;
 use super::frame::Section;
 use super::paging::{Page, Paged};
 use super::timeline::Timeline;
-use super::{Back, ViewResult, from_textarea, words};
-use crate::clock::{self, Time};
-use crate::content::{Attachment, LARGEST_FILE};
+use super::{ViewResult, words};
+use crate::clock::Time;
+use crate::content::LARGEST_FILE;
 use crate::id::Id;
 use crate::memory::conversation;
-use crate::name::Name;
-use crate::owner::{self, Chat, Command, Partners, Shown};
 use crate::report::exchange::Exchange;
 use crate::report::find;
 use crate::report::standing::Stage;
@@ -32,12 +28,9 @@ use crate::report::trace::{Trace, TracedRun};
 use crate::report::transcript::Transcript;
 use crate::team::{Agent, Team};
 use crate::text;
-use crate::web::{AppState, HttpError, check_size_of_text, links, markdown};
+use crate::web::{AppState, HttpError, links, markdown};
 
 const CONVERSATION: &str = "web";
-
-/// An open page hears of a question, and shows it, within this time.
-const APPEARS_WITHIN: Duration = Duration::from_secs(1);
 
 #[derive(Template)]
 #[template(path = "chat.html")]
@@ -47,7 +40,7 @@ struct View<'a> {
     transcript: Transcript,
     page: Page,
     replies: Vec<Reply>,
-    questions: Vec<AskCard>,
+    asks: Vec<AskCard>,
     /// The form sends this back with the message, so that a form that is sent twice acts once.
     nonce: Id,
 }
@@ -88,7 +81,7 @@ pub async fn show(
                 has_next: transcript.has_earlier,
             },
             replies,
-            questions: questions(team, &transcript)?,
+            asks: open_asks(team, &transcript)?,
             transcript,
             nonce,
         };
@@ -97,103 +90,11 @@ pub async fn show(
     .await
 }
 
-pub async fn say(
-    State(site): State<AppState>,
-    Path(typed): Path<String>,
-    here: Uri,
-    message: Message,
-) -> Result<Back, HttpError> {
-    check_size_of_text(message.text.len())?;
-    let team = site.team();
-    site.work(move |_| {
-        let agent = team.find(&typed).map_err(HttpError::not_found)?;
-        let text = from_textarea(&message.text);
-        let mut chat = Chat {
-            team: &team,
-            inbox: Name::owner(),
-            conversation: CONVERSATION.into(),
-            agent,
-            partners: Partners::OneAgent,
-            prefix: '/',
-            introduction: format!("What you write here goes to {}.", agent.name),
-            shown: Vec::new(),
-            quote: None,
-            attachments: Vec::new(),
-            outside: None,
-            is_group: false,
-            message: message.id(),
-        };
-        chat.shown = shown_asks(&chat)?;
-        Attachment::check_count(message.files.len())?;
-        for file in message.files {
-            chat.attachments
-                .push(Attachment::store(&team, &file.name, file.bytes)?);
-        }
-        match Command::parse(&team, &text) {
-            // Neither a command nor an answer can carry a file.
-            _ if !chat.attachments.is_empty() => _ = chat.request(&text)?,
-            Some(command) => obey(&chat, &command, &text)?,
-            None if text.trim().is_empty() => {}
-            None => say_plainly(&chat, &text)?,
-        }
-        Ok(here.path().to_owned().into())
-    })
-    .await
-}
-
-/// Obeys a command and keeps its reply, unless this form has been sent before.
-fn obey<'a>(chat: &'a Chat<'a>, command: &'a Command<'a>, text: &str) -> Result<()> {
-    let secrets = &chat.team.settings.secrets;
-    let id = chat.id_for(chat.agent, text);
-    ReplyLog::of(&chat.team.home, chat.agent).record_once(id, || {
-        match command.reply(chat).text.as_str() {
-            "" => Effect::StartedAfresh,
-            reply => Effect::Replied {
-                typed: secrets.mask(text.trim()),
-                reply: secrets.mask(reply),
-            },
-        }
-    })
-}
-
-/// A request shows by itself, and an answer to a question is kept like a command.
-fn say_plainly(chat: &Chat<'_>, text: &str) -> Result<()> {
-    let log = ReplyLog::of(&chat.team.home, chat.agent);
-    let id = chat.id_for(chat.agent, text);
-    if log.latest()?.iter().any(|reply| reply.id == id) {
-        return Ok(());
-    }
-    let reply = chat.say(text)?.text;
-    if reply.is_empty() {
-        return Ok(());
-    }
-    let typed = chat.team.settings.secrets.mask(text.trim());
-    log.record_once(id, || Effect::Replied { typed, reply })
-}
-
-/// The asks that this chat showed when its form was made, which is the time of the nonce.
-fn shown_asks(chat: &Chat<'_>) -> Result<Vec<Shown>> {
-    let form_made = chat.message.time();
-    let mut shown = Vec::new();
-    for approval in owner::asked_in(chat.team, &chat.agent.name, CONVERSATION)? {
-        if approval.asked_at <= form_made {
-            // The form is made anew with each fetch, so it may be much younger than the question.
-            let appeared = form_made.min(approval.asked_at + APPEARS_WITHIN);
-            shown.push(Shown {
-                is_buried: false,
-                ask: approval.id,
-                age: clock::since(appeared),
-            });
-        }
-    }
-    Ok(shown)
-}
-
 /// What the requests of a conversation wait for.
-fn questions(team: &Team, transcript: &Transcript) -> Result<Vec<AskCard>> {
-    AskCard::among(team, |approval| {
+fn open_asks(team: &Team, transcript: &Transcript) -> Result<Vec<AskCard>> {
+    AskCard::among(team, |ask| {
         let mut exchanges = transcript.exchanges.iter();
-        exchanges.any(|exchange| exchange.id == approval.thread)
+        exchanges.any(|exchange| exchange.id == ask.thread)
     })
 }
 

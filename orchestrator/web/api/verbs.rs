@@ -3,14 +3,15 @@
 use anyhow::{Result, bail};
 use axum::body::Bytes;
 use axum::extract::{Path, Query, State};
-use axum::{Json, Router, routing};
+use axum::routing::{get, post};
+use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{AppState, HttpError};
 use crate::owner::{self, Caller, Verb};
 use crate::problem::Misuse;
 use crate::report::find;
+use crate::web::{AppState, HttpError};
 
 /// The body of `pause` and `resume`. With no agents, it means everyone.
 #[derive(Default, Deserialize)]
@@ -36,71 +37,68 @@ struct WordsQuery {
 /// The routes of the owner's verbs. Each answers with the JSON of the command of its name.
 pub fn routes() -> Router<AppState> {
     Router::new()
-        .route("/api/v1/requests/{id}/cancel", routing::post(cancel))
-        .route("/api/v1/requests/{id}/retry", routing::post(retry))
-        .route("/api/v1/requests/{id}/extend", routing::post(extend))
-        .route("/api/v1/requests/{id}/steer", routing::post(steer))
-        .route("/api/v1/questions", routing::get(questions))
-        .route("/api/v1/questions/{id}/answer", routing::post(answer))
-        .route("/api/v1/permissions", routing::get(permissions))
-        .route("/api/v1/permissions/{id}/revoke", routing::post(revoke))
-        .route("/api/v1/reminders", routing::get(reminders))
-        .route("/api/v1/reminders/{id}/move", routing::post(move_reminder))
-        .route(
-            "/api/v1/reminders/{id}/cancel",
-            routing::post(cancel_reminder),
-        )
-        .route("/api/v1/pause", routing::post(pause))
-        .route("/api/v1/resume", routing::post(resume))
-        .route("/api/v1/cost", routing::get(cost))
-        .route("/api/v1/digest", routing::get(digest))
-        .route("/api/v1/threads", routing::get(threads))
-        .route("/api/v1/projects", routing::get(projects))
-        .route("/api/v1/requests/{id}/changes", routing::get(changes))
-        .route("/api/v1/requests/{id}/undo", routing::post(undo))
+        .route("/api/v1/requests/{id}/cancel", post(cancel))
+        .route("/api/v1/requests/{id}/retry", post(retry))
+        .route("/api/v1/requests/{id}/extend", post(extend))
+        .route("/api/v1/requests/{id}/steer", post(steer))
+        .route("/api/v1/questions", get(questions))
+        .route("/api/v1/questions/{id}/answer", post(answer))
+        .route("/api/v1/permissions", get(permissions))
+        .route("/api/v1/permissions/{id}/revoke", post(revoke))
+        .route("/api/v1/reminders", get(reminders))
+        .route("/api/v1/reminders/{id}/move", post(move_reminder))
+        .route("/api/v1/reminders/{id}/cancel", post(cancel_reminder))
+        .route("/api/v1/pause", post(pause))
+        .route("/api/v1/resume", post(resume))
+        .route("/api/v1/cost", get(cost))
+        .route("/api/v1/digest", get(digest))
+        .route("/api/v1/threads", get(threads))
+        .route("/api/v1/projects", get(projects))
+        .route("/api/v1/requests/{id}/changes", get(changes))
+        .route("/api/v1/requests/{id}/undo", post(undo))
 }
 
-type Answer = Result<Json<Value>, HttpError>;
+type JsonResult = Result<Json<Value>, HttpError>;
 
-async fn cancel(State(site): State<AppState>, Path(id): Path<String>) -> Answer {
+async fn cancel(State(site): State<AppState>, Path(id): Path<String>) -> JsonResult {
     must_exist(&site, id.clone()).await?;
     apply(&site, Verb::Cancel { id }).await
 }
 
-async fn retry(State(site): State<AppState>, Path(id): Path<String>) -> Answer {
+async fn retry(State(site): State<AppState>, Path(id): Path<String>) -> JsonResult {
     must_exist(&site, id.clone()).await?;
     apply(&site, Verb::Retry { id }).await
 }
 
-async fn extend(State(site): State<AppState>, Path(id): Path<String>) -> Answer {
+async fn extend(State(site): State<AppState>, Path(id): Path<String>) -> JsonResult {
     must_exist(&site, id.clone()).await?;
     apply(&site, Verb::Extend { id }).await
 }
 
-async fn steer(State(site): State<AppState>, Path(id): Path<String>, body: Bytes) -> Answer {
+async fn steer(State(site): State<AppState>, Path(id): Path<String>, body: Bytes) -> JsonResult {
     must_exist(&site, id.clone()).await?;
     let text = text_in(&body, "text")?;
     apply(&site, Verb::Steer { id, text }).await
 }
 
-async fn questions(State(site): State<AppState>) -> Answer {
+async fn questions(State(site): State<AppState>) -> JsonResult {
     apply(&site, Verb::Questions).await
 }
 
-async fn answer(State(site): State<AppState>, Path(id): Path<String>, body: Bytes) -> Answer {
+async fn answer(State(site): State<AppState>, Path(id): Path<String>, body: Bytes) -> JsonResult {
     let text = text_in(&body, "text")?;
     apply(&site, Verb::Answer { id, text }).await
 }
 
-async fn permissions(State(site): State<AppState>) -> Answer {
+async fn permissions(State(site): State<AppState>) -> JsonResult {
     apply(&site, Verb::Permissions).await
 }
 
-async fn revoke(State(site): State<AppState>, Path(id): Path<String>) -> Answer {
+async fn revoke(State(site): State<AppState>, Path(id): Path<String>) -> JsonResult {
     apply(&site, Verb::Revoke { id }).await
 }
 
-async fn reminders(State(site): State<AppState>) -> Answer {
+async fn reminders(State(site): State<AppState>) -> JsonResult {
     apply(&site, Verb::Reminders).await
 }
 
@@ -108,57 +106,56 @@ async fn move_reminder(
     State(site): State<AppState>,
     Path(id): Path<String>,
     body: Bytes,
-) -> Answer {
+) -> JsonResult {
     let when = text_in(&body, "at")?;
     apply(&site, Verb::MoveReminder { id, when }).await
 }
 
-async fn cancel_reminder(State(site): State<AppState>, Path(id): Path<String>) -> Answer {
+async fn cancel_reminder(State(site): State<AppState>, Path(id): Path<String>) -> JsonResult {
     apply(&site, Verb::CancelReminder { id }).await
 }
 
-async fn pause(State(site): State<AppState>, body: Bytes) -> Answer {
+async fn pause(State(site): State<AppState>, body: Bytes) -> JsonResult {
     let AgentNames { agents } = AgentNames::parse(&body)?;
     apply(&site, Verb::Pause { agents }).await
 }
 
-async fn resume(State(site): State<AppState>, body: Bytes) -> Answer {
+async fn resume(State(site): State<AppState>, body: Bytes) -> JsonResult {
     let AgentNames { agents } = AgentNames::parse(&body)?;
     apply(&site, Verb::Resume { agents }).await
 }
 
-async fn cost(State(site): State<AppState>, Query(query): Query<DaysQuery>) -> Answer {
+async fn cost(State(site): State<AppState>, Query(query): Query<DaysQuery>) -> JsonResult {
     let days = query.days.unwrap_or(owner::DEFAULT_COST_DAYS);
     apply(&site, Verb::Cost { days }).await
 }
 
-async fn digest(State(site): State<AppState>, Query(query): Query<DaysQuery>) -> Answer {
+async fn digest(State(site): State<AppState>, Query(query): Query<DaysQuery>) -> JsonResult {
     let days = query.days.unwrap_or(owner::DEFAULT_DIGEST_DAYS);
     apply(&site, Verb::Digest { days }).await
 }
 
-async fn threads(State(site): State<AppState>, Query(query): Query<WordsQuery>) -> Answer {
+async fn threads(State(site): State<AppState>, Query(query): Query<WordsQuery>) -> JsonResult {
     let words = query.words;
     apply(&site, Verb::Threads { words, all: false }).await
 }
 
-async fn projects(State(site): State<AppState>) -> Answer {
+async fn projects(State(site): State<AppState>) -> JsonResult {
     apply(&site, Verb::Projects).await
 }
 
-async fn changes(State(site): State<AppState>, Path(id): Path<String>) -> Answer {
+async fn changes(State(site): State<AppState>, Path(id): Path<String>) -> JsonResult {
     must_exist(&site, id.clone()).await?;
     apply(&site, Verb::Changes { id }).await
 }
 
-async fn undo(State(site): State<AppState>, Path(id): Path<String>) -> Answer {
+async fn undo(State(site): State<AppState>, Path(id): Path<String>) -> JsonResult {
     must_exist(&site, id.clone()).await?;
     apply(&site, Verb::Undo { id }).await
 }
 
-async fn apply(site: &AppState, verb: Verb<'static>) -> Answer {
-    let team = site.team();
-    let outcome = site.work(move |_| owner::apply(&team, Caller::Web, verb));
+async fn apply(site: &AppState, verb: Verb<'static>) -> JsonResult {
+    let outcome = site.work(move |team| owner::apply(team, Caller::Web, verb));
     Ok(Json(outcome.await?.json))
 }
 
