@@ -19,6 +19,7 @@ mod mcp;
 mod members;
 mod memory;
 mod narration;
+mod open;
 mod out;
 mod send;
 mod serve;
@@ -42,17 +43,15 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use args::{AgentNames, Agents, Cli, Command, Memory, Permissions, Personas, Reminders, Words};
+use open::with_mcp_tools;
 use out::Out;
 
 use crate::asks::{Extent, Verdict};
 use crate::content::convert;
 use crate::home::Home;
-use crate::live::Role;
-use crate::mcp::Servers;
 use crate::owner::Verb;
 use crate::problem::{self, Misuse};
-use crate::stop::Stop;
-use crate::team::{NewAgent, Team};
+use crate::team::NewAgent;
 use crate::{clock, sandbox, worker};
 
 /// How a command ends. Each value is its exit code.
@@ -113,9 +112,10 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
         .map(Utf8Path::new);
     // Each command opens only what it needs, so that some work even while the settings are wrong.
     let home = || Home::find(given);
-    let team = || open_team(&home()?, out);
-    let team_to_read = || open_team_to_read(home()?, out);
+    let team = || open::team(&home()?, out);
+    let team_to_read = || open::team_to_read(home()?, out);
     let shared_team = || team().map(Arc::new);
+    let apply = |verb| control::run(home()?, verb, out);
     match cli.command {
         Command::Demo(demo) => demo::run(&demo, out),
         Command::Init {
@@ -129,33 +129,24 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
         }
         Command::Setup(asked) => setup::run(given, &asked, out),
         Command::Import(what) => import::run(given, what, out),
-        Command::Tick(tick) => match shared_team() {
-            Ok(team) => tick::run(&team, &tick, out),
-            Err(error) => {
-                if let Err(untold) = home().and_then(tick::tell_of_held_work) {
-                    tracing::debug!("can't tell the owner of work that stands: {untold:#}");
-                }
-                Err(error)
-            }
-        },
+        Command::Tick(tick) => {
+            let team = shared_team().inspect_err(|_| tick::tell_of_held_work(home()))?;
+            tick::run(&team, &tick, out)
+        }
         Command::Serve { web } => {
             allocator::share_heaps_between_threads();
             serve::run(home()?, web, out)
         }
         Command::Web => web::run(&team_to_read()?, out),
         Command::Service(service) => service::run(&team()?, &service, out),
-        Command::Pause(AgentNames { agents, .. }) => {
-            control::pause(home()?, Verb::Pause { agents }, out)
-        }
-        Command::Resume(AgentNames { agents, .. }) => {
-            control::pause(home()?, Verb::Resume { agents }, out)
-        }
+        Command::Pause(AgentNames { agents, .. }) => apply(Verb::Pause { agents }),
+        Command::Resume(AgentNames { agents, .. }) => apply(Verb::Resume { agents }),
         Command::Jobs { action } => jobs::run(&shared_team()?, action, out),
         Command::Forecast => jobs::forecast(&team()?, out),
         Command::Send(send) => send::run(&shared_team()?, &send, out),
         Command::Steer(Words { id, text }) => {
             let text = text.join(" ");
-            control::run_everywhere(&shared_team()?, Verb::Steer { id, text }, out)
+            apply(Verb::Steer { id, text })
         }
         Command::Reply {
             earlier,
@@ -177,61 +168,40 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
         Command::Trace(which) => views::trace(&team_to_read()?, &which.id, out),
         Command::Threads { words, all } => {
             let words = words.join(" ");
-            control::run(
-                &Arc::new(team_to_read()?),
-                Verb::Threads { words, all },
-                out,
-            )
+            apply(Verb::Threads { words, all })
         }
-        Command::Digest { days } => {
-            control::run(&Arc::new(team_to_read()?), Verb::Digest { days }, out)
-        }
-        Command::Projects => control::run(&Arc::new(team_to_read()?), Verb::Projects, out),
-        Command::Changes(which) => control::run(
-            &Arc::new(team_to_read()?),
-            Verb::Changes { id: which.id },
-            out,
-        ),
-        Command::Undo(which) => control::run(&shared_team()?, Verb::Undo { id: which.id }, out),
-        Command::Take(which) => control::run(&shared_team()?, Verb::Take { id: which.id }, out),
+        Command::Digest { days } => apply(Verb::Digest { days }),
+        Command::Projects => apply(Verb::Projects),
+        Command::Changes(which) => apply(Verb::Changes { id: which.id }),
+        Command::Undo(which) => apply(Verb::Undo { id: which.id }),
+        Command::Take(which) => apply(Verb::Take { id: which.id }),
         Command::Approvals => approvals::list(&team_to_read()?, out),
-        Command::Approve(approval) => control::run(&shared_team()?, approval.verb(), out),
-        Command::Permissions { action } => {
-            let verb = match action {
-                None | Some(Permissions::List) => Verb::Permissions,
-                Some(Permissions::Revoke { id }) => Verb::Revoke { id },
-            };
-            control::run(&Arc::new(team_to_read()?), verb, out)
-        }
-        Command::Deny(decision) => control::run(
-            &shared_team()?,
-            decision.verb(Verdict::Denied, Extent::Once),
-            out,
-        ),
+        Command::Approve(approval) => apply(approval.verb()),
+        Command::Permissions { action } => match action.unwrap_or(Permissions::List) {
+            Permissions::List => apply(Verb::Permissions),
+            Permissions::Revoke { id } => apply(Verb::Revoke { id }),
+        },
+        Command::Deny(decision) => apply(decision.verb(Verdict::Denied, Extent::Once)),
         Command::Ask(Words { id, text }) => {
             let text = text.join(" ");
-            control::run_everywhere(&shared_team()?, Verb::AskBack { id, text }, out)
+            apply(Verb::AskBack { id, text })
         }
-        Command::Questions => control::run(&Arc::new(team_to_read()?), Verb::Questions, out),
+        Command::Questions => apply(Verb::Questions),
         Command::Answer(Words { id, text }) => {
             let text = text.join(" ");
-            control::run(&shared_team()?, Verb::Answer { id, text }, out)
+            apply(Verb::Answer { id, text })
         }
         Command::Reminders { action } => match action.unwrap_or(Reminders::List) {
-            Reminders::List => control::run(&Arc::new(team_to_read()?), Verb::Reminders, out),
+            Reminders::List => apply(Verb::Reminders),
             Reminders::Move { id, when } => {
                 let when = when.join(" ");
-                control::run(&shared_team()?, Verb::MoveReminder { id, when }, out)
+                apply(Verb::MoveReminder { id, when })
             }
-            Reminders::Cancel { id } => {
-                control::run(&shared_team()?, Verb::CancelReminder { id }, out)
-            }
+            Reminders::Cancel { id } => apply(Verb::CancelReminder { id }),
         },
         Command::Retry(which) => control::retry(&shared_team()?, which.id, out),
-        Command::Cancel(which) => {
-            control::run_everywhere(&shared_team()?, Verb::Cancel { id: which.id }, out)
-        }
-        Command::Extend(which) => control::run(&shared_team()?, Verb::Extend { id: which.id }, out),
+        Command::Cancel(which) => apply(Verb::Cancel { id: which.id }),
+        Command::Extend(which) => apply(Verb::Extend { id: which.id }),
         Command::Status => views::status(&team_to_read()?, out),
         Command::Doctor(asked) => doctor::run(team().and_then(with_mcp_tools), &asked, out),
         Command::Cost { days } => views::cost(&team_to_read()?, days, out),
@@ -268,37 +238,6 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
         Command::Completions { shell } => generated::completions(shell),
         Command::Man { dir } => generated::manual_pages(&dir, out),
     }
-}
-
-fn open_team(home: &Home, out: Out) -> Result<Team> {
-    Team::open(home.clone()).inspect_err(|_| say_if_serving(home, out))
-}
-
-/// Opens the team for a command that only reads, which wrong settings must not stop.
-fn open_team_to_read(home: Home, out: Out) -> Result<Team> {
-    let team = Team::open_despite_settings(home)?;
-    if let Some(flaw) = &team.settings_flaw {
-        out.aside(&format!("warning: {flaw}"));
-        say_if_serving(&team.home, out);
-    }
-    Ok(team)
-}
-
-/// Wrong settings stop a command but not `serve`, and the owner may fear that they have.
-fn say_if_serving(home: &Home, out: Out) {
-    if Role::Server.is_filled(home) {
-        out.aside("`serve` is still running, with the last valid settings.");
-    }
-}
-
-/// Asks the MCP servers for their tools, so that a view shows what they offer now.
-fn with_mcp_tools(team: Team) -> Result<Team> {
-    let stop = Stop::on_signals()?;
-    let servers = Servers::default();
-    for server in &team.settings.mcp {
-        servers.refresh(&team, server, &stop)?;
-    }
-    Ok(team)
 }
 
 fn start_logging(verbose: u8) {

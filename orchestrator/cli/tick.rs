@@ -5,16 +5,13 @@ use std::sync::Arc;
 
 use anyhow::Result;
 
-use super::Exit;
 use super::args::Tick;
-use super::narration;
 use super::out::{Out, row, section, table};
-use crate::bridge;
+use super::{Exit, control, narration};
 use crate::home::Home;
 use crate::journal::Wait;
 use crate::mailbox::Status;
 use crate::problem::Misuse;
-
 use crate::stop::Stop;
 use crate::team::Team;
 use crate::text::count;
@@ -56,9 +53,13 @@ pub fn run(team: &Arc<Team>, tick: &Tick, out: Out) -> Result<Exit> {
 
 /// Nobody reads what a tick from cron prints. So one that wrong settings stop still tells the owner
 /// of the work that has stood too long.
-pub fn tell_of_held_work(home: Home) -> Result<()> {
-    let team = Team::open_despite_settings(home)?;
-    worker::tell_of_stalls(&team, team.settings_flaw.clone(), &[])
+pub fn tell_of_held_work(home: Result<Home>) {
+    let told = home
+        .and_then(Team::open_despite_settings)
+        .and_then(|team| worker::tell_of_stalls(&team, team.settings_flaw.clone(), &[]));
+    if let Err(error) = told {
+        tracing::debug!("can't tell the owner of work that stands: {error:#}");
+    }
 }
 
 /// Fetches what the other hosts have sent, does the work, and sends what that has made for them.
@@ -69,7 +70,7 @@ pub fn across_bridge(
     out: Out,
     work: impl FnOnce() -> Summary,
 ) -> Summary {
-    let exchange = || bridge::exchange(team, stop, &|text| out.progress(&format!("🌉 {text}")));
+    let exchange = || control::exchange_with_hosts(team, stop, out);
     let before = exchange();
     let mut summary = work();
     if let Err(error) = before.and(exchange()) {

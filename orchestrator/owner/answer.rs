@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 
 use super::caller::Caller;
 use super::chat::Chat;
+use super::command::Syntax;
 use super::outcome::Outcome;
 use super::verb::Verb;
 use super::which_approval::{first_word, is_copied_id};
@@ -17,6 +18,18 @@ use crate::report::exchange::Exchange;
 use crate::report::find;
 use crate::steering::LARGEST_STEER;
 use crate::team::{Agent, Team};
+
+pub(super) const QUESTIONS: Syntax = Syntax {
+    names: &["questions"],
+    help: "shows what agents have asked you",
+    verb: |_, _| Ok(Verb::Questions),
+};
+
+pub(super) const ANSWER: Syntax = Syntax {
+    names: &["answer"],
+    help: "[ID] TEXT answers one; so does a plain reply to it",
+    verb: |command, chat| parse(chat, command.named, command.rest),
+};
 
 pub(super) fn list(team: &Team) -> Result<Outcome> {
     let questions: Vec<_> = asks::questions(&team.home)?.collect();
@@ -64,7 +77,7 @@ pub(super) fn answer(team: &Team, caller: Caller, typed: &str, text: &str) -> Re
 }
 
 /// Reads the words after `/answer`. With no id, they are for the one question that the chat has.
-pub(super) fn parse<'a>(chat: &Chat<'a>, named: Option<&Agent>, words: &str) -> Result<Verb<'a>> {
+fn parse<'a>(chat: &Chat<'a>, named: Option<&Agent>, words: &str) -> Result<Verb<'a>> {
     let home = &chat.team.home;
     let open: Vec<_> = asks::questions(home)?.collect();
     let mut known = asks::all_ids(home)?;

@@ -4,9 +4,12 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::caller::Caller;
+use super::command::Syntax;
 use super::outcome::Outcome;
 use super::request::{post_as, request};
 use super::steer::owners_words;
+use super::verb::Verb;
+use super::which_approval;
 use crate::asks::{self, Ask};
 use crate::id::Id;
 use crate::mailbox::Steer;
@@ -15,6 +18,16 @@ use crate::problem::Misuse;
 use crate::report::find;
 use crate::steering;
 use crate::team::Team;
+
+pub(super) const ASK: Syntax = Syntax {
+    names: &["ask"],
+    help: "[ID] TEXT asks the agent about it first",
+    verb: |command, chat| {
+        let (id, text) = which_approval::split(chat, command.named, command.rest)?;
+        let text = text.into();
+        Ok(Verb::AskBack { id, text })
+    },
+};
 
 pub(super) fn ask_back(team: &Team, caller: Caller, typed: &str, text: &str) -> Result<Outcome> {
     let id = find::approval(&team.home, typed)?;

@@ -7,7 +7,9 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::chat::Chat;
+use super::command::{Command, Syntax};
 use super::outcome::Outcome;
+use super::verb::Verb;
 use crate::home::Home;
 use crate::id::Id;
 use crate::journal::History;
@@ -18,6 +20,12 @@ use crate::stop::Stop;
 use crate::team::{Agent, Team};
 use crate::text::{count, gist};
 use crate::{steering, worker};
+
+pub(super) const STOP: Syntax = Syntax {
+    names: &["stop", "cancel"],
+    help: "[ID] cancels what you have asked for here, or that thread",
+    verb: |command, chat| Ok(parse(command, chat)),
+};
 
 /// What cancelling one thread did.
 struct Cancelled {
@@ -120,6 +128,19 @@ pub(super) fn cancel_open<'a>(chat: &Chat<'a>, named: Option<&'a Agent>) -> Resu
         lines.join("\n")
     };
     Ok(outcome)
+}
+
+/// Reads the words after `/stop`. Unless they are an id, it means the chat's own open requests.
+fn parse<'a>(command: &Command<'a>, chat: &'a Chat<'a>) -> Verb<'a> {
+    let argument = command.argument();
+    let agent = chat.team.find(argument.trim_start_matches('@')).ok();
+    if argument.is_empty() || agent.is_some() {
+        let agent = agent.or(command.named);
+        Verb::CancelOpen { chat, agent }
+    } else {
+        let id = argument.into();
+        Verb::Cancel { id }
+    }
 }
 
 /// Archives a thread's failed letters, and returns how many there were.

@@ -2,14 +2,8 @@
 
 use anyhow::{Result, bail};
 
-use super::chat::Chat;
-use super::history::DEFAULT_DIGEST_DAYS;
-use super::outcome::Outcome;
-use super::respell::in_chat_form;
 use super::slip::is_slip_for;
-use super::verb::{Verb, apply};
-use super::{answer, cost, extent, permissions, reminders, steer, which_approval};
-use crate::asks::{Extent, Verdict};
+use super::*;
 use crate::problem::Misuse;
 use crate::report::find;
 use crate::team::{Agent, Team};
@@ -17,153 +11,42 @@ use crate::team::{Agent, Team};
 /// Slack keeps `/` for itself.
 const PREFIXES: [char; 2] = ['/', '!'];
 const PUNCTUATION: [char; 8] = ['.', ',', '!', ':', ';', '。', '，', '！'];
-const AFTER_A_NAME: [char; 6] = [' ', '\n', ':', ',', '：', '，'];
+pub(super) const AFTER_A_NAME: [char; 6] = [' ', '\n', ':', ',', '：', '，'];
 const HELP: &str = "help";
 
-struct Syntax {
+/// How a verb is typed in a chat. Each verb's file has its own.
+pub(super) struct Syntax {
     /// Its name, and then any others that mean the same.
-    names: &'static [&'static str],
+    pub names: &'static [&'static str],
     /// Its line in `/help`, after the name.
-    help: &'static str,
-    verb: for<'a> fn(&'a Command<'a>, &'a Chat<'a>) -> Result<Verb<'a>>,
+    pub help: &'static str,
+    pub verb: for<'a> fn(&'a Command<'a>, &'a Chat<'a>) -> Result<Verb<'a>>,
 }
 
-static COMMANDS: [Syntax; 22] = [
-    Syntax {
-        names: &["status", "approvals"],
-        help: "shows who is busy, what waits for you, and any problem",
-        verb: |_, _| Ok(Verb::Status),
-    },
-    Syntax {
-        names: &["stop", "cancel"],
-        help: "[ID] cancels what you have asked for here, or that thread",
-        verb: |command, chat| Ok(command.cancel(chat)),
-    },
-    Syntax {
-        names: &["steer"],
-        help: "[ID] TEXT corrects your latest open request here, or that thread",
-        verb: |command, chat| steer::parse(chat, command.named, command.rest),
-    },
-    Syntax {
-        names: &["approve"],
-        help: "[ID] [NOTE] allows what an agent asks; --step, --always or --like PATTERN allows more",
-        verb: |command, chat| command.decide(chat, Verdict::Approved),
-    },
-    Syntax {
-        names: &["deny"],
-        help: "[ID] [NOTE] refuses it",
-        verb: |command, chat| command.decide(chat, Verdict::Denied),
-    },
-    Syntax {
-        names: &["ask"],
-        help: "[ID] TEXT asks the agent about it first",
-        verb: |command, chat| {
-            let (id, text) = which_approval::split(chat, command.named, command.rest)?;
-            let text = text.into();
-            Ok(Verb::AskBack { id, text })
-        },
-    },
-    Syntax {
-        names: &["permissions"],
-        help: "[revoke ID] shows what is always allowed, or takes one back",
-        verb: |command, _| permissions::parse(command.argument()),
-    },
-    Syntax {
-        names: &["questions"],
-        help: "shows what agents have asked you",
-        verb: |_, _| Ok(Verb::Questions),
-    },
-    Syntax {
-        names: &["answer"],
-        help: "[ID] TEXT answers one; so does a plain reply to it",
-        verb: |command, chat| answer::parse(chat, command.named, command.rest),
-    },
-    Syntax {
-        names: &["reminders"],
-        help: "[cancel ID | move ID TIME] shows or changes your reminders",
-        verb: |command, _| reminders::parse(command.argument()),
-    },
-    Syntax {
-        names: &["retry"],
-        help: "[ID] sends your last request again if it failed, or that one",
-        verb: |command, _| Ok(Verb::Retry { id: command.id()? }),
-    },
-    Syntax {
-        names: &["extend"],
-        help: "[ID] grants your last request its budget once more, or that one or a project",
-        verb: |command, _| Ok(Verb::Extend { id: command.id()? }),
-    },
-    Syntax {
-        names: &["pause"],
-        help: "[AGENT] stops everyone from working, or that agent or project",
-        verb: |command, _| {
-            let agents = command.agents();
-            Ok(Verb::Pause { agents })
-        },
-    },
-    Syntax {
-        names: &["resume"],
-        help: "[AGENT] lets them work again",
-        verb: |command, _| {
-            let agents = command.agents();
-            Ok(Verb::Resume { agents })
-        },
-    },
-    Syntax {
-        names: &["cost"],
-        help: "[DAYS] shows what was spent",
-        verb: |command, _| {
-            let days = cost::parse_days(command.argument(), cost::DEFAULT_COST_DAYS)?;
-            Ok(Verb::Cost { days })
-        },
-    },
-    Syntax {
-        names: &["digest"],
-        help: "[DAYS] shows what has happened",
-        verb: |command, _| {
-            let days = cost::parse_days(command.argument(), DEFAULT_DIGEST_DAYS)?;
-            Ok(Verb::Digest { days })
-        },
-    },
-    Syntax {
-        names: &["threads"],
-        help: "[WORDS] lists the latest work, or finds some",
-        verb: |command, _| {
-            let words = command.argument().into();
-            Ok(Verb::Threads { words, all: false })
-        },
-    },
-    Syntax {
-        names: &["projects"],
-        help: "shows how each project stands",
-        verb: |_, _| Ok(Verb::Projects),
-    },
-    Syntax {
-        names: &["changes"],
-        help: "[ID] shows which files your last request changed, or that one",
-        verb: |command, _| Ok(Verb::Changes { id: command.id()? }),
-    },
-    Syntax {
-        names: &["undo"],
-        help: "[ID] puts those files back",
-        verb: |command, _| Ok(Verb::Undo { id: command.id()? }),
-    },
-    Syntax {
-        names: &["take"],
-        help: "[ID] fetches its commits into your repository, as a branch",
-        verb: |command, _| Ok(Verb::Take { id: command.id()? }),
-    },
-    Syntax {
-        names: &["new"],
-        help: "starts afresh",
-        verb: |command, chat| {
-            Ok(Verb::New {
-                chat,
-                agent: command.named,
-                first_request: command.rest,
-            })
-        },
-    },
+/// In the order of `/help`.
+static COMMANDS: &[Syntax] = &[
+    status::STATUS,
+    cancel::STOP,
+    steer::STEER,
+    decide::APPROVE,
+    decide::DENY,
+    ask_back::ASK,
+    permissions::PERMISSIONS,
+    answer::QUESTIONS,
+    answer::ANSWER,
+    reminders::REMINDERS,
+    retry::RETRY,
+    extend::EXTEND,
+    pause::PAUSE,
+    pause::RESUME,
+    cost::COST,
+    history::DIGEST,
+    history::THREADS,
+    history::PROJECTS,
+    history::CHANGES,
+    undo::UNDO,
+    take::TAKE,
+    new::NEW,
 ];
 
 /// A typed line that is not a request.
@@ -172,8 +55,9 @@ pub struct Command<'a> {
     /// None for `/help`, and for a word that is no command. Both are answered with the help.
     syntax: Option<&'static Syntax>,
     /// The agent whose name came before it, as in `tacitus /stop`.
-    named: Option<&'a Agent>,
-    rest: &'a str,
+    pub(super) named: Option<&'a Agent>,
+    /// All that follows its name.
+    pub(super) rest: &'a str,
 }
 
 impl<'a> Command<'a> {
@@ -244,13 +128,14 @@ impl<'a> Command<'a> {
     }
 
     /// The words after its name, without the quotes and punctuation that come with pasting.
-    fn argument(&self) -> &'a str {
+    pub(super) fn argument(&self) -> &'a str {
         self.rest
             .trim_end_matches(PUNCTUATION)
             .trim_matches(['`', '"', '\''])
     }
 
-    fn id(&self) -> Result<String> {
+    /// The id that was typed, or else the one that means the owner's last request.
+    pub(super) fn id(&self) -> Result<String> {
         match (self.argument(), self.named) {
             // The latest request may well be another agent's.
             ("", Some(agent)) => bail!(Misuse(format!(
@@ -260,49 +145,6 @@ impl<'a> Command<'a> {
             ("", None) => Ok(find::LAST.into()),
             (id, _) => Ok(id.into()),
         }
-    }
-
-    fn agents(&self) -> Vec<String> {
-        let mut agents: Vec<_> = self
-            .argument()
-            .split(AFTER_A_NAME)
-            .filter(|word| !word.is_empty())
-            .map(|word| word.trim_start_matches('@').to_owned())
-            .collect();
-        if matches!(agents.as_slice(), [only] if only.eq_ignore_ascii_case("all")) {
-            return Vec::new();
-        }
-        if let Some(agent) = self.named {
-            agents.push(agent.name.to_string());
-        }
-        agents
-    }
-
-    fn cancel(&self, chat: &'a Chat<'a>) -> Verb<'a> {
-        let argument = self.argument();
-        let agent = chat.team.find(argument.trim_start_matches('@')).ok();
-        if argument.is_empty() || agent.is_some() {
-            let agent = agent.or(self.named);
-            Verb::CancelOpen { chat, agent }
-        } else {
-            let id = argument.into();
-            Verb::Cancel { id }
-        }
-    }
-
-    fn decide(&self, chat: &Chat<'a>, verdict: Verdict) -> Result<Verb<'a>> {
-        let (extent, words) = match verdict {
-            Verdict::Approved => extent::split(self.rest)?,
-            _ => (Extent::Once, self.rest.into()),
-        };
-        let (id, note) = which_approval::split(chat, self.named, &words)?;
-        let note = note.into();
-        Ok(Verb::Decide {
-            id,
-            verdict,
-            extent,
-            note,
-        })
     }
 }
 
@@ -323,7 +165,7 @@ pub(super) fn is_command(name: &str) -> bool {
 fn help(chat: &Chat<'_>) -> String {
     let prefix = chat.prefix;
     let mut text = format!("{}\n", chat.introduction);
-    for syntax in &COMMANDS {
+    for syntax in COMMANDS {
         let names: Vec<_> = syntax
             .names
             .iter()

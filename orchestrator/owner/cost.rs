@@ -3,7 +3,9 @@
 use anyhow::{Result, bail};
 use serde_json::json;
 
+use super::command::Syntax;
 use super::outcome::Outcome;
+use super::verb::Verb;
 use crate::problem::Misuse;
 use crate::report::cost::Cost;
 use crate::team::Team;
@@ -13,6 +15,15 @@ const MOST_DAYS: u32 = 36_500;
 const THREADS_SHOWN: usize = 3;
 /// The answer is built in memory, in a process that stays, so it has only the dearest threads.
 const MOST_THREADS: usize = 1_000;
+
+pub(super) const COST: Syntax = Syntax {
+    names: &["cost"],
+    help: "[DAYS] shows what was spent",
+    verb: |command, _| {
+        let days = parse_days(command.argument(), DEFAULT_COST_DAYS)?;
+        Ok(Verb::Cost { days })
+    },
+};
 
 pub(super) fn cost(team: &Team, days: u32) -> Result<Outcome> {
     check_days(days)?;

@@ -4,8 +4,11 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::caller::Caller;
-use super::chat::TIME_TO_READ;
+use super::chat::{Chat, TIME_TO_READ};
+use super::command::{Command, Syntax};
 use super::outcome::Outcome;
+use super::verb::Verb;
+use super::{extent, which_approval};
 use crate::asks::{self, Ask, Extent, Proposal, Verdict, Word};
 use crate::clock;
 use crate::id::Id;
@@ -15,6 +18,19 @@ use crate::problem::Misuse;
 use crate::report::find;
 use crate::schedule::AgentRoutine;
 use crate::team::Team;
+
+pub(super) const APPROVE: Syntax = Syntax {
+    names: &["approve"],
+    help: "[ID] [NOTE] allows what an agent asks; --step, --always or --like PATTERN \
+           allows more",
+    verb: |command, chat| parse(command, chat, Verdict::Approved),
+};
+
+pub(super) const DENY: Syntax = Syntax {
+    names: &["deny"],
+    help: "[ID] [NOTE] refuses it",
+    verb: |command, chat| parse(command, chat, Verdict::Denied),
+};
 
 pub(super) fn approve_or_deny(
     team: &Team,
@@ -41,6 +57,22 @@ pub(super) fn approve_or_deny(
         short_text(&approval, word.verdict) + &what_stands(&approval, &word.extent)
     };
     Ok(outcome(&approval, word.verdict, text))
+}
+
+/// Reads the words after `/approve` or `/deny`.
+fn parse<'a>(command: &Command<'a>, chat: &Chat<'a>, verdict: Verdict) -> Result<Verb<'a>> {
+    let (extent, words) = match verdict {
+        Verdict::Approved => extent::split(command.rest)?,
+        _ => (Extent::Once, command.rest.into()),
+    };
+    let (id, note) = which_approval::split(chat, command.named, &words)?;
+    let note = note.into();
+    Ok(Verb::Decide {
+        id,
+        verdict,
+        extent,
+        note,
+    })
 }
 
 /// A message may come late or twice, so the question must have been there when it was written.

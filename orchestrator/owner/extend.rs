@@ -4,14 +4,22 @@ use anyhow::{Result, bail};
 use serde_json::json;
 
 use super::caller::Caller;
+use super::command::Syntax;
 use super::outcome::Outcome;
 use super::project;
+use super::verb::Verb;
 use crate::config::Cap;
 use crate::live::nudge;
 use crate::mailbox::Thread;
 use crate::problem::Misuse;
 use crate::report::find;
 use crate::team::Team;
+
+pub(super) const EXTEND: Syntax = Syntax {
+    names: &["extend"],
+    help: "[ID] grants your last request its budget once more, or that one or a project",
+    verb: |command, _| Ok(Verb::Extend { id: command.id()? }),
+};
 
 pub(super) fn extend(team: &Team, caller: Caller, typed: &str) -> Result<Outcome> {
     if let Some(project) = project::named(team, typed)? {

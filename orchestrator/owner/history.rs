@@ -4,8 +4,10 @@ use anyhow::Result;
 use serde_json::json;
 
 use super::caller::Caller;
-use super::cost::check_days;
+use super::command::Syntax;
+use super::cost::{check_days, parse_days};
 use super::outcome::Outcome;
+use super::verb::Verb;
 use crate::report::changes::Changes;
 use crate::report::digest::Digest;
 use crate::report::projects::{self, Project};
@@ -21,6 +23,36 @@ const FILES_IN_A_CHAT: usize = 30;
 const THREADS_IN_A_CHAT: usize = 15;
 const THREADS_IN_A_TERMINAL: usize = 50;
 const THREADS_IN_JSON: usize = 1_000;
+
+pub(super) const DIGEST: Syntax = Syntax {
+    names: &["digest"],
+    help: "[DAYS] shows what has happened",
+    verb: |command, _| {
+        let days = parse_days(command.argument(), DEFAULT_DIGEST_DAYS)?;
+        Ok(Verb::Digest { days })
+    },
+};
+
+pub(super) const THREADS: Syntax = Syntax {
+    names: &["threads"],
+    help: "[WORDS] lists the latest work, or finds some",
+    verb: |command, _| {
+        let words = command.argument().into();
+        Ok(Verb::Threads { words, all: false })
+    },
+};
+
+pub(super) const PROJECTS: Syntax = Syntax {
+    names: &["projects"],
+    help: "shows how each project stands",
+    verb: |_, _| Ok(Verb::Projects),
+};
+
+pub(super) const CHANGES: Syntax = Syntax {
+    names: &["changes"],
+    help: "[ID] shows which files your last request changed, or that one",
+    verb: |command, _| Ok(Verb::Changes { id: command.id()? }),
+};
 
 pub(super) fn threads(
     team: &Team,

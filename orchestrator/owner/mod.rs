@@ -1,8 +1,8 @@
 //! Everything that the owner can do, whichever edge they do it through: post a request, or
 //! [`apply`] a [`Verb`]. An edge only parses what was typed and shows the [`Outcome`].
 //!
-//! Each verb has a file. A new one also needs its variant in `verb.rs` and, if it can be typed in a
-//! chat, its row in `command.rs`.
+//! Each verb has a file, which also says how it is typed in a chat. A new one is named in `verb.rs`,
+//! by its variant and its arm, and in `COMMANDS` in `command.rs`.
 
 mod answer;
 mod ask_back;
@@ -28,6 +28,7 @@ mod respell;
 mod retry;
 mod say;
 mod slip;
+mod status;
 mod steer;
 mod take;
 mod undo;

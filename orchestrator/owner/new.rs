@@ -3,9 +3,23 @@
 use anyhow::Result;
 
 use super::chat::Chat;
+use super::command::Syntax;
 use super::outcome::Outcome;
-use crate::memory::conversation::{Conversation, NEW};
+use super::verb::Verb;
+use crate::memory::conversation::{self, Conversation};
 use crate::team::Agent;
+
+pub(super) const NEW: Syntax = Syntax {
+    names: &["new"],
+    help: "starts afresh",
+    verb: |command, chat| {
+        Ok(Verb::New {
+            chat,
+            agent: command.named,
+            first_request: command.rest,
+        })
+    },
+};
 
 /// Starts afresh with the agent that was named, or else with everyone who has talked in this chat.
 /// The outcome has no text, since each agent answers for itself.
@@ -22,7 +36,7 @@ pub(super) fn start_afresh<'a>(
     }
     let mut outcome = Outcome::default();
     for agent in agents {
-        outcome.threads.push(chat.ask(agent, NEW)?);
+        outcome.threads.push(chat.ask(agent, conversation::NEW)?);
     }
     if !first_request.is_empty() {
         outcome.threads.push(chat.ask(addressee, first_request)?);

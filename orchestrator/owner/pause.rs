@@ -3,12 +3,32 @@
 use anyhow::Result;
 use serde_json::json;
 
+use super::command::{AFTER_A_NAME, Command, Syntax};
 use super::outcome::Outcome;
 use super::project;
+use super::verb::Verb;
 use crate::live::nudge;
 use crate::name::Name;
 use crate::problem::Misuse;
 use crate::team::{Pauses, Team};
+
+pub(super) const PAUSE: Syntax = Syntax {
+    names: &["pause"],
+    help: "[AGENT] stops everyone from working, or that agent or project",
+    verb: |command, _| {
+        let agents = names_in(command);
+        Ok(Verb::Pause { agents })
+    },
+};
+
+pub(super) const RESUME: Syntax = Syntax {
+    names: &["resume"],
+    help: "[AGENT] lets them work again",
+    verb: |command, _| {
+        let agents = names_in(command);
+        Ok(Verb::Resume { agents })
+    },
+};
 
 pub(super) fn pause(team: &Team, typed: &[String]) -> Result<Outcome> {
     set(team, typed, true)
@@ -16,6 +36,21 @@ pub(super) fn pause(team: &Team, typed: &[String]) -> Result<Outcome> {
 
 pub(super) fn resume(team: &Team, typed: &[String]) -> Result<Outcome> {
     set(team, typed, false)
+}
+
+/// Reads the words after `/pause` or `/resume`.
+fn names_in(command: &Command<'_>) -> Vec<String> {
+    let mut names: Vec<_> = command
+        .argument()
+        .split(AFTER_A_NAME)
+        .filter(|word| !word.is_empty())
+        .map(|word| word.trim_start_matches('@').to_owned())
+        .collect();
+    if matches!(names.as_slice(), [only] if only.eq_ignore_ascii_case("all")) {
+        return Vec::new();
+    }
+    names.extend(command.named.map(|agent| agent.name.to_string()));
+    names
 }
 
 /// Each name is an agent's or a project's. No name at all means every agent.

@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
+use super::command::Syntax;
 use super::outcome::Outcome;
 use super::verb::Verb;
 use super::which_approval::first_word;
@@ -11,6 +12,12 @@ use crate::problem::Misuse;
 use crate::report::find;
 use crate::team::Team;
 use crate::text;
+
+pub(super) const PERMISSIONS: Syntax = Syntax {
+    names: &["permissions"],
+    help: "[revoke ID] shows what is always allowed, or takes one back",
+    verb: |command, _| parse(command.argument()),
+};
 
 pub(super) fn list(team: &Team) -> Result<Outcome> {
     let all = Permission::all(&team.home)?;
@@ -43,7 +50,7 @@ pub(super) fn revoke(team: &Team, typed: &str) -> Result<Outcome> {
 }
 
 /// Reads the words after `/permissions`.
-pub(super) fn parse<'a>(words: &str) -> Result<Verb<'a>> {
+fn parse<'a>(words: &str) -> Result<Verb<'a>> {
     let (action, rest) = first_word(words);
     Ok(match (action.to_lowercase().as_str(), first_word(rest)) {
         ("" | "list", ("", _)) => Verb::Permissions,

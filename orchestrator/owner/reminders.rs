@@ -3,6 +3,7 @@
 use anyhow::{Result, bail, ensure};
 use serde_json::json;
 
+use super::command::Syntax;
 use super::outcome::Outcome;
 use super::verb::Verb;
 use super::which_approval::first_word;
@@ -10,6 +11,12 @@ use crate::clock;
 use crate::problem::Misuse;
 use crate::report::reminders::{self, Listed};
 use crate::team::Team;
+
+pub(super) const REMINDERS: Syntax = Syntax {
+    names: &["reminders"],
+    help: "[cancel ID | move ID TIME] shows or changes your reminders",
+    verb: |command, _| parse(command.argument()),
+};
 
 pub(super) fn list(team: &Team) -> Result<Outcome> {
     let all = Listed::all(&team.home)?;
@@ -43,7 +50,7 @@ pub(super) fn postpone(team: &Team, typed: &str, when: &str) -> Result<Outcome> 
 }
 
 /// Reads the words after `/reminders`.
-pub(super) fn parse<'a>(words: &str) -> Result<Verb<'a>> {
+fn parse<'a>(words: &str) -> Result<Verb<'a>> {
     let (action, rest) = first_word(words);
     let (id, when) = first_word(rest);
     let id = id.to_owned();

@@ -4,7 +4,9 @@ use anyhow::{Result, anyhow, bail};
 use serde_json::json;
 
 use super::caller::Caller;
+use super::command::Syntax;
 use super::outcome::Outcome;
+use super::verb::Verb;
 use crate::home::Home;
 use crate::id::Id;
 use crate::journal::History;
@@ -15,6 +17,12 @@ use crate::problem::Misuse;
 use crate::report::find::{self, Target};
 use crate::schedule::projects;
 use crate::team::Team;
+
+pub(super) const RETRY: Syntax = Syntax {
+    names: &["retry"],
+    help: "[ID] sends your last request again if it failed, or that one",
+    verb: |command, _| Ok(Verb::Retry { id: command.id()? }),
+};
 
 pub(super) fn retry(team: &Team, caller: Caller, typed: &str) -> Result<Outcome> {
     let home = &team.home;

@@ -6,6 +6,7 @@ use serde_json::json;
 use super::caller::Caller;
 use super::cancel::open_requests;
 use super::chat::Chat;
+use super::command::Syntax;
 use super::outcome::Outcome;
 use super::verb::Verb;
 use super::which_approval::{first_word, is_copied_id};
@@ -17,6 +18,12 @@ use crate::problem::Misuse;
 use crate::report::find;
 use crate::steering::{self, LARGEST_STEER};
 use crate::team::{Agent, Team};
+
+pub(super) const STEER: Syntax = Syntax {
+    names: &["steer"],
+    help: "[ID] TEXT corrects your latest open request here, or that thread",
+    verb: |command, chat| parse(chat, command.named, command.rest),
+};
 
 pub(super) fn steer(team: &Team, caller: Caller, typed: &str, text: &str) -> Result<Outcome> {
     let home = &team.home;
@@ -66,11 +73,7 @@ pub(super) fn owners_words(team: &Team, caller: Caller, text: &str) -> Result<St
 }
 
 /// Reads the words after `/steer`. With no id, they are for the chat's latest open request.
-pub(super) fn parse<'a>(
-    chat: &Chat<'a>,
-    named: Option<&'a Agent>,
-    words: &str,
-) -> Result<Verb<'a>> {
+fn parse<'a>(chat: &Chat<'a>, named: Option<&'a Agent>, words: &str) -> Result<Verb<'a>> {
     let (first, rest) = first_word(words);
     let is_id = find::is_last(first)
         || (is_copied_id(first) && first.contains(|c: char| c.is_ascii_digit()))

@@ -3,12 +3,20 @@
 use anyhow::{Result, bail};
 use serde_json::json;
 
+use super::command::Syntax;
 use super::outcome::Outcome;
+use super::verb::Verb;
 use crate::problem::Misuse;
 use crate::report::exchange::Exchange;
 use crate::report::find;
 use crate::repos;
 use crate::team::Team;
+
+pub(super) const TAKE: Syntax = Syntax {
+    names: &["take"],
+    help: "[ID] fetches its commits into your repository, as a branch",
+    verb: |command, _| Ok(Verb::Take { id: command.id()? }),
+};
 
 pub(super) fn take(team: &Team, typed: &str) -> Result<Outcome> {
     let thread = find::thread(&team.home, typed)?;

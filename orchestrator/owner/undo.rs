@@ -9,8 +9,10 @@ use anyhow::{Result, bail};
 use camino::Utf8PathBuf;
 use serde_json::json;
 
+use super::command::Syntax;
 use super::history::beyond_undo;
 use super::outcome::Outcome;
+use super::verb::Verb;
 use crate::changes::{self, Reversal, Spared};
 use crate::id::Id;
 use crate::journal::History;
@@ -24,6 +26,12 @@ use crate::team::Team;
 use crate::{repos, steering, text};
 
 const MOST_LISTED: usize = 20;
+
+pub(super) const UNDO: Syntax = Syntax {
+    names: &["undo"],
+    help: "[ID] puts those files back",
+    verb: |command, _| Ok(Verb::Undo { id: command.id()? }),
+};
 
 pub(super) fn undo(team: &Team, typed: &str) -> Result<Outcome> {
     let home = &team.home;

@@ -5,17 +5,10 @@ use std::sync::Arc;
 use anyhow::{Result, bail};
 use camino::Utf8PathBuf;
 
-use super::caller::Caller;
-use super::chat::Chat;
-use super::outcome::Outcome;
-use super::{
-    answer, ask_back, cancel, cost, decide, edit, extend, history, new, pause, permissions,
-    reminders, reply, retry, steer, take, undo,
-};
+use super::*;
 use crate::asks::{Extent, Verdict, Word};
 use crate::id::Digest;
 use crate::problem::Misuse;
-use crate::report::status::Status;
 use crate::team::{Agent, Team};
 
 /// Ids and names are as they were typed. None of these calls a model.
@@ -117,16 +110,13 @@ pub enum Verb<'a> {
 pub fn apply(team: &Arc<Team>, caller: Caller, verb: Verb<'_>) -> Result<Outcome> {
     if caller == Caller::McpClient && !verb.is_open_to_models() {
         bail!(Misuse(
-            "only the owner can approve, deny, answer, extend or resume. Ask them to do it in a chat, on \
-             the page or on the command line"
+            "only the owner can approve, deny, answer, extend or resume. Ask them to do it in \
+             a chat, on the page or on the command line"
                 .into()
         ));
     }
     match verb {
-        Verb::Status => {
-            let status = Status::of(team)?;
-            Ok(Outcome::new(status.to_json(team), status.in_words(team)))
-        }
+        Verb::Status => status::status(team),
         Verb::Digest { days } => history::digest(team, days),
         Verb::Threads { words, all } => history::threads(team, caller, &words, all),
         Verb::Projects => history::projects(team),
@@ -174,37 +164,59 @@ pub fn apply(team: &Arc<Team>, caller: Caller, verb: Verb<'_>) -> Result<Outcome
     }
 }
 
+/// Each list names the exceptions. A verb that is in none is the owner's alone, and needs valid
+/// settings.
 impl Verb<'_> {
     /// A model never answers for the owner, and never lifts a limit that the owner has set.
     fn is_open_to_models(&self) -> bool {
-        match self {
+        matches!(
+            self,
             Self::Status
-            | Self::Cost { .. }
-            | Self::Digest { .. }
-            | Self::Threads { .. }
-            | Self::Projects
-            | Self::Changes { .. }
-            | Self::Cancel { .. }
-            | Self::CancelOpen { .. }
-            | Self::Permissions
-            | Self::Questions
-            | Self::Steer { .. }
-            | Self::Reply { .. }
-            | Self::Reminders
-            | Self::Retry { .. }
-            | Self::Pause { .. }
-            | Self::New { .. } => true,
-            Self::Decide { .. }
-            | Self::Edit { .. }
-            | Self::Undo { .. }
-            | Self::Take { .. }
-            | Self::Revoke { .. }
-            | Self::AskBack { .. }
-            | Self::Answer { .. }
-            | Self::CancelReminder { .. }
-            | Self::MoveReminder { .. }
-            | Self::Extend { .. }
-            | Self::Resume { .. } => false,
-        }
+                | Self::Cost { .. }
+                | Self::Digest { .. }
+                | Self::Threads { .. }
+                | Self::Projects
+                | Self::Changes { .. }
+                | Self::Cancel { .. }
+                | Self::CancelOpen { .. }
+                | Self::Permissions
+                | Self::Questions
+                | Self::Steer { .. }
+                | Self::Reply { .. }
+                | Self::Reminders
+                | Self::Retry { .. }
+                | Self::Pause { .. }
+                | Self::New { .. }
+        )
+    }
+
+    /// Whether it needs none of the owner's rules and caps, so that wrong settings don't stop it.
+    pub fn works_without_settings(&self) -> bool {
+        matches!(
+            self,
+            Self::Status
+                | Self::Cost { .. }
+                | Self::Digest { .. }
+                | Self::Threads { .. }
+                | Self::Projects
+                | Self::Changes { .. }
+                | Self::Permissions
+                | Self::Revoke { .. }
+                | Self::Questions
+                | Self::Reminders
+                | Self::Pause { .. }
+                | Self::Resume { .. }
+        )
+    }
+
+    /// Whether it interrupts work that may be on another host, which should then hear of it at once.
+    pub fn concerns_other_hosts(&self) -> bool {
+        matches!(
+            self,
+            Self::Cancel { .. }
+                | Self::CancelOpen { .. }
+                | Self::Steer { .. }
+                | Self::AskBack { .. }
+        )
     }
 }

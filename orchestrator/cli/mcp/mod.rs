@@ -169,11 +169,10 @@ impl Server {
     }
 
     fn apply(&self, verb: Verb<'_>) -> Result<Value> {
-        let team = match verb {
-            Verb::Status | Verb::Cost { .. } | Verb::Pause { .. } => {
-                Arc::new(Team::open_despite_settings(self.home.clone())?)
-            }
-            _ => self.team()?,
+        let team = if verb.works_without_settings() {
+            Arc::new(Team::open_despite_settings(self.home.clone())?)
+        } else {
+            self.team()?
         };
         let outcome = owner::apply(&team, Caller::McpClient, verb)?;
         if !outcome.problems.is_empty() {

@@ -16,7 +16,7 @@ use terminal::Terminal;
 
 use super::args::{Doctor, Setup};
 use super::out::{Out, section};
-use super::{Exit, doctor, init, service};
+use super::{Exit, doctor, init, open, service};
 use crate::doctor::{Diagnosis, Tried};
 use crate::home::{self, Home};
 use crate::problem::explain;
@@ -50,7 +50,7 @@ pub fn run(home: Option<&Utf8Path>, given: &Setup, out: Out) -> Result<Exit> {
     guide.offer_service(&home)?;
 
     let tried = guide.try_models(&home)?;
-    let team = Team::open(home.clone()).and_then(super::with_mcp_tools)?;
+    let team = Team::open(home.clone()).and_then(open::with_mcp_tools)?;
     let next_steps = next_steps(&team);
     let diagnosis = Diagnosis::of(Ok(team), &tried);
     let works = diagnosis.problems.is_empty();
