@@ -1,4 +1,4 @@
-//! `jobs` and `forecast`: the schedule, ahead and behind.
+//! `jobs`: the schedule, ahead and behind.
 
 use std::sync::Arc;
 
@@ -15,9 +15,7 @@ use crate::config::Job;
 use crate::mailbox::Status;
 use crate::name::{self, Name};
 use crate::problem::Misuse;
-use crate::report::forecast::Forecast;
 use crate::report::schedule::{Local, PastSlot, RoutineStatus, SlotOutcome};
-use crate::run::prompt::Prompt;
 use crate::schedule::AgentRoutine;
 use crate::stop::Stop;
 use crate::team::{Pauses, Team};
@@ -95,7 +93,7 @@ pub fn last_slot(routine: &RoutineStatus) -> String {
     }
 }
 
-fn shown(time: Option<Local>) -> String {
+pub fn shown(time: Option<Local>) -> String {
     match time {
         Some(time) => time.format("%a %Y-%m-%d %H:%M").to_string(),
         None => "never".into(),
@@ -240,59 +238,4 @@ fn history_line(group: &[PastSlot]) -> String {
         line += &format!(": {why}");
     }
     line
-}
-
-pub fn forecast(team: &Team, out: Out) -> Result<Exit> {
-    let forecast = Forecast::of(team, |agent| {
-        let prompt = Prompt::of(team, agent)?.text();
-        let tools = serde_json::to_string(&tools::offered(team, agent))?;
-        Ok(prompt.len() + tools.len())
-    })?;
-    out.report(&forecast, |forecast| {
-        forecast_text(forecast) + &section("Problems", &forecast.problems)
-    })?;
-    Ok(Exit::success_if(forecast.problems.is_empty()))
-}
-
-fn forecast_text(forecast: &Forecast) -> String {
-    if forecast.wakeups == 0 {
-        return "No job or heartbeat can call a model in the next 7 days.".into();
-    }
-    let mut rows = vec![row![
-        "",
-        "next",
-        "wake-ups",
-        "likely runs",
-        "each",
-        "going by",
-        "likely"
-    ]];
-    for routine in forecast
-        .routines
-        .iter()
-        .filter(|routine| routine.likely_runs > 0)
-    {
-        let basis = match routine.past_runs {
-            0 => "prompt size".into(),
-            runs => format!("mean of {runs}"),
-        };
-        rows.push(row![
-            format!("{}'s {}", routine.agent, routine.name),
-            shown(routine.next),
-            routine.wakeups,
-            routine.likely_runs,
-            routine.per_run_usd,
-            basis,
-            routine.likely_usd
-        ]);
-    }
-    format!(
-        "{}\n\nIn the next 7 days, likely {}. If none of the {} is skipped, {}. The most that the \
-         caps allow is {}.\nYour own requests come on top, and so does the upkeep that they cause.",
-        table(rows),
-        forecast.likely_usd,
-        count(forecast.wakeups, "wake-up"),
-        forecast.busy_usd,
-        forecast.worst_usd
-    )
 }

@@ -10,6 +10,7 @@ mod demo;
 mod doctor;
 mod eval;
 mod follow;
+mod forecast;
 mod generated;
 mod import;
 mod inbox;
@@ -142,7 +143,7 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
         Command::Pause(AgentNames { agents, .. }) => apply(Verb::Pause { agents }),
         Command::Resume(AgentNames { agents, .. }) => apply(Verb::Resume { agents }),
         Command::Jobs { action } => jobs::run(&shared_team()?, action, out),
-        Command::Forecast => jobs::forecast(&team()?, out),
+        Command::Forecast => forecast::run(&team()?, out),
         Command::Send(send) => send::run(&shared_team()?, &send, out),
         Command::Steer(Words { id, text }) => {
             let text = text.join(" ");
@@ -202,7 +203,7 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
         Command::Retry(which) => control::retry(&shared_team()?, which.id, out),
         Command::Cancel(which) => apply(Verb::Cancel { id: which.id }),
         Command::Extend(which) => apply(Verb::Extend { id: which.id }),
-        Command::Status => views::status(&team_to_read()?, out),
+        Command::Status => views::status(home()?, out),
         Command::Doctor(asked) => doctor::run(team().and_then(with_mcp_tools), &asked, out),
         Command::Cost { days } => views::cost(&team_to_read()?, days, out),
         Command::Prompt { agent, text } => {

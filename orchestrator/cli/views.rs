@@ -1,4 +1,4 @@
-//! `status`, `doctor`, `cost` and `trace`, in words.
+//! `status`, `cost` and `trace`, in words.
 
 use std::fmt::Display;
 use std::time::Duration;
@@ -6,22 +6,24 @@ use std::time::Duration;
 use anyhow::Result;
 
 use super::out::{Out, row, section, table};
-use super::{Exit, jobs};
+use super::{Exit, jobs, open};
 use crate::clock;
+use crate::home::Home;
 use crate::money::Usd;
-
 use crate::report::cost::{Cost, Row, THREADS_NAMED};
-
 use crate::report::find;
 use crate::report::status::Status;
 use crate::report::trace::Trace;
 use crate::team::{Agent, Team};
 use crate::text::count;
 
-pub fn status(team: &Team, out: Out) -> Result<Exit> {
-    let status = Status::of(team)?;
-    out.report(&status.to_json(team), |_| status_text(team, &status))?;
+/// Wrong settings are the first of its problems, so it gives no warning of them.
+pub fn status(home: Home, out: Out) -> Result<Exit> {
+    let team = Team::open_despite_settings(home)?;
+    let status = Status::of(&team)?;
+    out.report(&status.to_json(&team), |_| status_text(&team, &status))?;
     if team.lacks_settings {
+        open::say_if_serving(&team.home, out);
         return Ok(Exit::Misuse);
     }
     Ok(Exit::success_if(status.problems.is_empty()))

@@ -69,8 +69,7 @@ fn set(team: &Team, typed: &[String], is_paused: bool) -> Result<Outcome> {
     } else {
         Pauses::read(&team.home)?
     };
-    let mut outcome = outcome(team, &pauses);
-    let mut lines = Vec::from_iter(is_for_agents.then_some(outcome.text));
+    let mut lines = Vec::new();
     for name in &projects {
         lines.push(if is_paused {
             project::pause(team, name)?
@@ -78,9 +77,18 @@ fn set(team: &Team, typed: &[String], is_paused: bool) -> Result<Outcome> {
             project::resume(team, name)?
         });
     }
-    outcome.text = lines.join("\n");
     nudge(&team.home, None);
-    Ok(outcome)
+
+    let paused: Vec<_> = team
+        .agents
+        .iter()
+        .filter(|agent| pauses.is_paused(&agent.name))
+        .map(|agent| agent.name.as_str())
+        .collect();
+    if is_for_agents {
+        lines.insert(0, in_words(team, &paused));
+    }
+    Ok(Outcome::new(json!({"paused": paused}), lines.join("\n")))
 }
 
 /// The agents with these names, all of whom must live on this host.
@@ -94,20 +102,22 @@ fn residents<'a>(team: &'a Team, typed: &[String]) -> Result<Vec<&'a Name>> {
     Ok(names)
 }
 
-fn outcome(team: &Team, pauses: &Pauses) -> Outcome {
-    let paused: Vec<_> = team
-        .agents
-        .iter()
-        .filter(|agent| pauses.is_paused(&agent.name))
-        .map(|agent| agent.name.as_str())
-        .collect();
-    let text = if paused.is_empty() {
-        "No agent is paused.".into()
-    } else {
-        format!(
+/// Resuming every agent resumes no project, so those that are still paused are named.
+fn in_words(team: &Team, paused_agents: &[&str]) -> String {
+    if !paused_agents.is_empty() {
+        return format!(
             "Paused: {}. A run stops after its current step, and letters wait until you resume.",
-            paused.join(", ")
-        )
-    };
-    Outcome::new(json!({"paused": paused}), text)
+            paused_agents.join(", ")
+        );
+    }
+    let projects = project::paused(team);
+    if projects.is_empty() {
+        return "No agent or project is paused.".into();
+    }
+    let mut text = "No agent is paused.".to_owned();
+    for name in projects {
+        text +=
+            &format!("\nThe project `{name}` is still paused, until `orchestrator resume {name}`.");
+    }
+    text
 }

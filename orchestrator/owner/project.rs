@@ -5,10 +5,11 @@ use serde_json::json;
 
 use super::caller::Caller;
 use super::outcome::Outcome;
+use crate::config::Cap;
 use crate::live::nudge;
 use crate::name::Name;
 use crate::problem::Misuse;
-use crate::projects::{Event, OpenRecord, PlanFile};
+use crate::projects::{Event, OpenRecord, PlanFile, Record};
 use crate::schedule::projects;
 use crate::team::Team;
 
@@ -20,10 +21,24 @@ pub(super) fn named(team: &Team, typed: &str) -> Result<Option<PlanFile>> {
     }
 }
 
+/// The projects that are paused. One that can't be read is left to `status`.
+pub(super) fn paused(team: &Team) -> Vec<Name> {
+    let is_paused = |name: &Name| {
+        Record::read(&team.home, name).is_ok_and(|record| record.is_paused && !record.is_finished)
+    };
+    let files = PlanFile::all(&team.home).unwrap_or_default();
+    files
+        .into_iter()
+        .map(|file| file.name)
+        .filter(is_paused)
+        .collect()
+}
+
 pub(super) fn pause(team: &Team, name: &Name) -> Result<String> {
     projects::pause(team, name)?;
     Ok(format!(
-        "The project `{name}` is paused, until `orchestrator resume {name}`. A step that is under way is finished first."
+        "The project `{name}` is paused, until `orchestrator resume {name}`. A step that is \
+         under way is finished first."
     ))
 }
 
@@ -35,7 +50,7 @@ pub(super) fn resume(team: &Team, name: &Name) -> Result<String> {
 pub(super) fn extend(team: &Team, caller: Caller, file: PlanFile) -> Result<Outcome> {
     let name = &file.name;
     let budget = file.plan.map_err(Misuse)?.budget;
-    if budget == crate::config::Cap::Unlimited {
+    if budget == Cap::Unlimited {
         bail!(Misuse(format!(
             "the project `{name}` has no cap, so there is nothing to extend"
         )));

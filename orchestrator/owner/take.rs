@@ -3,14 +3,18 @@
 use anyhow::{Result, bail};
 use serde_json::json;
 
+use super::caller::Caller;
 use super::command::Syntax;
 use super::outcome::Outcome;
 use super::verb::Verb;
 use crate::problem::Misuse;
 use crate::report::exchange::Exchange;
 use crate::report::find;
-use crate::repos;
 use crate::team::Team;
+use crate::{repos, text};
+
+/// How much of a commit's id is shown.
+const SHORT_COMMIT: usize = 10;
 
 pub(super) const TAKE: Syntax = Syntax {
     names: &["take"],
@@ -18,7 +22,7 @@ pub(super) const TAKE: Syntax = Syntax {
     verb: |command, _| Ok(Verb::Take { id: command.id()? }),
 };
 
-pub(super) fn take(team: &Team, typed: &str) -> Result<Outcome> {
+pub(super) fn take(team: &Team, caller: Caller, typed: &str) -> Result<Outcome> {
     let thread = find::thread(&team.home, typed)?;
     let request = Exchange::of(team, thread)?;
     let Some((request, repo)) = request
@@ -26,18 +30,22 @@ pub(super) fn take(team: &Team, typed: &str) -> Result<Outcome> {
         .and_then(|it| Some((it, it.letter.repo.as_ref()?)))
     else {
         bail!(Misuse(format!(
-            "thread {thread} was not sent with --repo, so it has no branch. `orchestrator threads` lists the others"
+            "thread {thread} was not sent with --repo, so it has no branch. `orchestrator \
+             threads` lists the others"
         )));
     };
     let agent = team.find(request.letter.to.as_str()).map_err(Misuse)?;
     let taken = repos::take(team, agent, repo)?;
     let branch = &taken.branch;
     let mut text = format!(
-        "{} has the branch {branch}: {}.\nNothing else there has changed. To read it: git diff {}...{branch}",
-        repo.origin,
-        taken.progress,
-        crate::text::head(&repo.base, 10)
+        "{} has the branch {branch}: {}.\nNothing else there has changed.",
+        repo.origin, taken.progress,
     );
+    // The page and the chats are read on a phone, which has no git.
+    if caller == Caller::CommandLine {
+        let base = text::head(&repo.base, SHORT_COMMIT);
+        text += &format!(" To read it: git diff {base}...{branch}");
+    }
     if request.answer.is_none() {
         text += &format!(
             "\n{} is still at work on it, so take it again later.",

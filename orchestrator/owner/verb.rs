@@ -122,7 +122,7 @@ pub fn apply(team: &Arc<Team>, caller: Caller, verb: Verb<'_>) -> Result<Outcome
         Verb::Projects => history::projects(team),
         Verb::Changes { id } => history::changes(team, caller, &id),
         Verb::Undo { id } => undo::undo(team, &id),
-        Verb::Take { id } => take::take(team, &id),
+        Verb::Take { id } => take::take(team, caller, &id),
         Verb::Cost { days } => cost::cost(team, days),
         Verb::Cancel { id } => cancel::cancel(team, &id),
         Verb::CancelOpen { chat, agent } => cancel::cancel_open(chat, agent),

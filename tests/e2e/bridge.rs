@@ -410,7 +410,7 @@ fn mistakes_in_the_bridges_settings_are_named() {
         ("host =", "cert = 'a.pem'\nhost =", "go together"),
     ] {
         assert_has(
-            home.set(&usual.replace(old, new)).run(&["status"], 2).err,
+            home.set(&usual.replace(old, new)).run(&["status"], 2).out,
             &["orchestrator.toml, line", cause],
         );
     }

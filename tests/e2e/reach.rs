@@ -299,7 +299,7 @@ fn wrong_grants_are_named_with_their_line() {
         ("\nsandbox = 'landlok'", "nearest is `landlock`"),
     ] {
         home.write("orchestrator.toml", settings);
-        let error = home.run(&["status"], 2).err;
+        let error = home.run(&["status"], 2).out;
         assert_has(&error, &["line 2", cause]);
         assert_lacks(error, &["PASTED"]);
     }

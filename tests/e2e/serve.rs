@@ -104,10 +104,10 @@ fn it_follows_edits_and_keeps_the_last_valid_settings() {
         answered(&home, 4 + 2 * round);
     }
     home.write("orchestrator.toml", "[budgte]");
-    assert_has(
-        home.run(&["status"], 2).err,
-        &["nearest is `budget`", "`serve` is still running"],
-    );
+    let status = home.run(&["status"], 2);
+    assert_has(&status.out, &["nearest is `budget`"]);
+    assert_has(&status.err, &["`serve` is still running"]);
+    assert_lacks(&status.err, &["nearest is `budget`"]);
 }
 
 #[test]

@@ -306,7 +306,7 @@ fn every_chat_service_has_every_verb() {
         assert_lacks(rest, &["tacitus", "daedalus"]);
         expect(&format!("/stop {}", ending(&elsewhere)), &elsewhere);
         expect("/resume cabal", "Paused: daedalus, precog, tacitus.");
-        expect("/resume", "No agent is paused");
+        expect("/resume", "No agent or project is paused");
         expect("/cost 7", "for 0 model calls");
         expect("/cost lots", "Not done: give a number of days");
         until("all four are answered", || {
@@ -433,7 +433,7 @@ fn the_terminals_chat_has_every_verb_and_shows_the_answers_that_they_bring() {
             "Cancelled: cabal, on “ONE”",
             "Nothing is under way",
             "for 0 model calls",
-            "No agent is paused.\n\ndone",
+            "No agent or project is paused.\n\ndone",
         ],
     );
     assert_eq!(home.model.count(), 1);
@@ -479,7 +479,7 @@ fn the_pages_chat_has_every_verb_and_answers_for_free() {
     assert_eq!(thread_log(&home, &id).matches("extended").count(), 1);
     expect("/stop", "Cancelled: cabal");
     submit(&served, &form, "/pause");
-    expect("/resume", "No agent is paused");
+    expect("/resume", "No agent or project is paused");
     submit(&served, &form, "/pause");
     assert!(paused(&home).is_empty());
     assert_eq!(

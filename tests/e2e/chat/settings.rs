@@ -49,7 +49,7 @@ fn a_channel_can_be_added_while_serving_and_its_settings_are_checked() {
         ),
     ] {
         assert_has(
-            bot.home.set(settings).run(&["status"], 2).err,
+            bot.home.set(settings).run(&["status"], 2).out,
             &["orchestrator.toml, line", cause],
         );
     }

@@ -257,7 +257,7 @@ fn a_server_that_does_not_start_is_reported_once_and_stops_nothing() {
         ("mcp.a = {}", "either `run`"),
         ("mcp.a.run = ['x']\nmcp.a_b.run = ['x']", "rename one"),
     ] {
-        assert_has(home.set(wrong).run(&["status"], 2).err, &[cause]);
+        assert_has(home.set(wrong).run(&["status"], 2).out, &[cause]);
     }
 }
 

@@ -109,7 +109,10 @@ fn changes_are_undone_and_brought_back_and_a_paused_agent_promises_no_run() {
     press(&served, "/", "Pause");
     assert_has(served.get("/").body, &["<dd>paused</dd>"]);
     assert_has(served.get("/schedule").body, &["paused"]);
-    assert_has(press(&served, "/", "Resume").1, &["No agent is paused"]);
+    assert_has(
+        press(&served, "/", "Resume").1,
+        &["No agent or project is paused"],
+    );
 }
 
 #[test]
