@@ -7,7 +7,7 @@ pub fn share_heaps_between_threads() {
     const HEAPS: libc::c_int = 2;
     // SAFETY: this only sets one of the allocator's numbers.
     unsafe { libc::mallopt(libc::M_ARENA_MAX, HEAPS) };
-    // Left to itself, it also keeps large blocks once it has seen one, as of a photo.
+    // By default glibc also keeps large blocks once it has freed one, such as a photo's.
     const LARGEST_KEPT: libc::c_int = 128 << 10;
     // SAFETY: likewise.
     unsafe { libc::mallopt(libc::M_MMAP_THRESHOLD, LARGEST_KEPT) };

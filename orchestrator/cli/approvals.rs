@@ -13,14 +13,14 @@ use crate::team::Team;
 
 pub fn list(team: &Team, out: Out) -> Result<Exit> {
     let mut pending = Vec::new();
-    let mut went = Exit::Success;
+    let mut exit = Exit::Success;
     for read in asks::pending(&team.home)? {
         match read {
             Ok(ask) if ask.is_question() => {}
             Ok(approval) => pending.push(approval),
             Err(error) => {
                 out.aside(&explain(&error));
-                went = Exit::Failure;
+                exit = Exit::Failure;
             }
         }
     }
@@ -38,11 +38,12 @@ pub fn list(team: &Team, out: Out) -> Result<Exit> {
             ""
         };
         format!(
-            "{}\n\nAnswer with `orchestrator approve ID` or `deny ID`.{wider}\nTo know more first, use `ask ID TEXT`.",
+            "{}\n\nAnswer with `orchestrator approve ID` or `deny ID`.{wider}\n\
+             To know more first, use `ask ID TEXT`.",
             sections.trim_start()
         )
     })?;
-    Ok(went)
+    Ok(exit)
 }
 
 fn describe(team: &Team, approval: &Ask) -> String {

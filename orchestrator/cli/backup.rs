@@ -159,9 +159,12 @@ fn restored_text(team: &Team, restored: &Restored<'_>) -> String {
 }
 
 fn left_out_text(left_out: &LeftOut) -> String {
-    let mut lines = vec![
-        "Keys and the page's token. Put the keys back yourself; the token and the caches are made afresh".to_owned(),
-        "Files outside the home, such as those that the settings grant. What `undo` keeps of them is in it".to_owned(),
+    let mut lines =
+        vec![
+        "Keys and the page's token. Put the keys back yourself; the token and the caches are made \
+         afresh".to_owned(),
+        "Files outside the home, such as those that the settings grant. What `undo` keeps of \
+         them is in it".to_owned(),
     ];
     let secrets = left_out.secrets.iter();
     lines.extend(shortened(

@@ -11,13 +11,12 @@ use super::out::{Out, section};
 use super::{Exit, init, wait};
 use crate::config::Preset;
 use crate::home::{self, Home};
-use crate::id::Id;
-use crate::mailbox::{self, Kind, Letter, Status};
+use crate::mailbox::{Kind, Letter, Status};
 use crate::name::Name;
 use crate::report::trace::Trace;
 use crate::stop::Stop;
 use crate::team::Team;
-use crate::{store, text};
+use crate::{owner, store, text};
 
 const REQUEST: &str = "Write a short technical blog post on why a home lab should test its \
                        restores, and have the draft reviewed.";
@@ -48,7 +47,6 @@ pub fn run(demo: &Demo, out: Out) -> Result<Exit> {
         "" => REQUEST,
         typed => typed,
     };
-    let id = Id::fresh();
     let central = team.settings.central.clone();
     let letter = Letter::bare(
         Kind::Request,
@@ -56,7 +54,7 @@ pub fn run(demo: &Demo, out: Out) -> Result<Exit> {
         central.clone(),
         request.into(),
     );
-    mailbox::deliver(&team.home, id, &letter.stamped(id))?;
+    let (id, _) = owner::post(&team, letter)?;
     let answer = wait::answer(&team, &Stop::on_signals()?, &central, id, out)?;
 
     let trace = Trace::of(&team, id)?;

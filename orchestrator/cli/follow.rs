@@ -33,6 +33,7 @@ pub struct Follower<'a> {
     team: &'a Team,
     request: Id,
     out: Out,
+    /// Whether steps are only noted as shown, and nothing is printed.
     is_mute: bool,
     /// The last line of each run's journal that has been shown.
     shown: HashMap<Id, usize>,

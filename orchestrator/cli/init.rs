@@ -1,8 +1,7 @@
 //! `init` and `agents add`: writing starter files, never over one that exists.
 
 use anyhow::Result;
-use camino::{Utf8Path, Utf8PathBuf};
-use serde::Serialize;
+use camino::Utf8Path;
 use serde_json::json;
 
 use super::Exit;
@@ -10,36 +9,18 @@ use super::args::Models;
 use super::out::{Out, section};
 use crate::config::Preset;
 use crate::home::{Home, SETTINGS};
-use crate::mailbox::{self, Inbox};
+use crate::mailbox::Inbox;
 use crate::name::Name;
 use crate::problem::Misuse;
-use crate::starter::{self, Originals};
+use crate::starter::{self, Written};
 use crate::team::NewAgent;
 use crate::{store, text};
-
-#[derive(Serialize)]
-pub struct Written {
-    pub home: Utf8PathBuf,
-    written: Vec<&'static str>,
-    kept: Vec<&'static str>,
-}
-
-impl Written {
-    pub fn summary(&self) -> String {
-        let files = text::count(self.written.len(), "file");
-        let home = &self.home;
-        match self.kept.len() {
-            0 => format!("Wrote {files} in {home}."),
-            kept => format!("Wrote {files} in {home}, and kept the {kept} already there."),
-        }
-    }
-}
 
 pub fn run(folder: &Utf8Path, models: &Models, out: Out) -> Result<Exit> {
     let done = write(folder, models)?;
     let had_settings = done.kept.contains(&SETTINGS);
     out.report(&done, |done| {
-        let mut text = done.summary();
+        let mut text = summary(done);
         if !had_settings {
             text += &first_steps(folder, models);
         }
@@ -84,44 +65,16 @@ fn first_steps(folder: &Utf8Path, models: &Models) -> String {
 }
 
 pub fn write(folder: &Utf8Path, models: &Models) -> Result<Written> {
-    let sections = models.sections()?;
-    store::make_folder(folder)?;
-    let home = Home::at(folder)?;
-    let mut done = Written {
-        home: home.root().to_owned(),
-        written: Vec::new(),
-        kept: Vec::new(),
-    };
-    for (path, content) in starter::files() {
-        let content = match &sections {
-            Some(sections) if path == SETTINGS => starter::with_models(content, sections)?,
-            _ => content.to_owned(),
-        };
-        if store::create(&home.path(path), &content)? {
-            // An earlier copy is of the owner's own settings, and may be all that is left.
-            if path == SETTINGS && !home.last_settings().exists() {
-                store::create_private(&home.last_settings(), &content)?;
-            }
-            done.written.push(path);
-        } else {
-            done.kept.push(path);
-        }
-    }
-    Originals::record(&home)?;
-    make_inboxes(&home)?;
-    mailbox::keep_open_letters_out_of_git(&home)?;
-    Ok(done)
+    starter::write(folder, models.sections()?.as_deref())
 }
 
-pub fn make_inboxes(home: &Home) -> Result<()> {
-    for folder in store::list(&home.agents())? {
-        if folder.is_dir()
-            && let Ok(name) = folder.file_name().unwrap_or_default().parse()
-        {
-            Inbox::of(home, &name).make()?;
-        }
+pub fn summary(done: &Written) -> String {
+    let files = text::count(done.written.len(), "file");
+    let home = &done.home;
+    match done.kept.len() {
+        0 => format!("Wrote {files} in {home}."),
+        kept => format!("Wrote {files} in {home}, and kept the {kept} already there."),
     }
-    Inbox::of(home, &Name::owner()).make()
 }
 
 pub fn agent(home: &Home, new: &NewAgent, out: Out) -> Result<Exit> {

@@ -39,6 +39,12 @@ struct AgentSummary<'a> {
     services: Vec<&'a Name>,
 }
 
+/// The agent that an optional argument names.
+pub fn agent_if_named<'a>(team: &'a Team, typed: Option<&str>) -> Result<Option<&'a Agent>> {
+    let agent = typed.map(|typed| team.find(typed)).transpose();
+    Ok(agent.map_err(Misuse)?)
+}
+
 pub fn agents(team: &Team, out: Out) -> Result<Exit> {
     let agents: Vec<_> = team
         .agents

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use super::Exit;
 use super::args::{Memory, MemoryFile};
+use super::members::agent_if_named;
 use super::out::{Out, section};
 use crate::clock::{self, Time};
 use crate::home::{self, MEMORY};
@@ -32,10 +33,7 @@ struct Version {
 }
 
 pub fn run(team: &Team, typed: Option<&str>, action: &Memory, out: Out) -> Result<Exit> {
-    let agent = match typed {
-        Some(typed) => Some(team.find(typed).map_err(Misuse)?),
-        None => None,
-    };
+    let agent = agent_if_named(team, typed)?;
     match action {
         Memory::Search {
             query,

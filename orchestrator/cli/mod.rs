@@ -8,7 +8,6 @@ mod chat;
 mod control;
 mod demo;
 mod doctor;
-mod eval;
 mod follow;
 mod forecast;
 mod generated;

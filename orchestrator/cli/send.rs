@@ -4,6 +4,7 @@ use std::io::Read;
 use std::sync::Arc;
 
 use anyhow::{Result, bail, ensure};
+use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::json;
 
 use super::Exit;
@@ -15,14 +16,12 @@ use crate::content::Attachment;
 use crate::journal::Wait;
 use crate::live::Role;
 use crate::mailbox::{Gathering, Letter, Method, Repo, Status};
-use crate::memory::conversation;
 use crate::name::Name;
 use crate::owner::{self, Caller, Verb, post, request};
 use crate::problem::Misuse;
 use crate::stop::Stop;
-use crate::team::{self, Agent, Pauses, Team};
-use crate::{repos, store, text, tools};
-use camino::{Utf8Path, Utf8PathBuf};
+use crate::team::{Agent, Pauses, Team};
+use crate::{repos, text, tools};
 
 pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Exit> {
     let agent = team.find(&send.agent).map_err(Misuse)?;
@@ -30,21 +29,10 @@ pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Exit> {
         Some(typed) => Some(team.personas().find(typed).map_err(Misuse)?),
         None => None,
     };
-    // `--attach *.jpg` leaves all but the first among the words.
-    let is_file = |word: &String| !send.attach.is_empty() && Utf8Path::new(word).is_file();
-    let (more_files, words): (Vec<_>, _) = send.body.text.iter().cloned().partition(is_file);
-    let files = [
-        send.attach.clone(),
-        more_files.into_iter().map(Into::into).collect(),
-    ]
-    .concat();
+    let (files, body) = send.files_and_body();
     Attachment::check_count(files.len())?;
     let copy =
         |path: &Utf8PathBuf| Attachment::copy_of(team, path, path.file_name().unwrap_or_default());
-    let body = Body {
-        text: words,
-        file: send.body.file.clone(),
-    };
     let has_only_files =
         !files.is_empty() && body.file.is_empty() && body.text.concat().trim().is_empty();
     let text = if has_only_files {
@@ -64,7 +52,7 @@ pub fn run(team: &Arc<Team>, send: &Send, out: Out) -> Result<Exit> {
             .transpose()?,
         ..request(team, agent, &text)
     };
-    match question_answered_by(team, &letter)? {
+    match owner::question_answered_by(team, &letter)? {
         Some(question) => answer(team, &question, letter, send.wait, out),
         None => deliver(team, letter, send.wait, out),
     }
@@ -87,21 +75,6 @@ pub fn reply(team: &Arc<Team>, typed: &str, body: &Body, wait: bool, out: Out) -
     deliver(team, letter, wait, out)
 }
 
-/// The only question that is open in the letter's conversation, if the letter is a plain message.
-fn question_answered_by(team: &Team, letter: &Letter) -> Result<Option<Ask>> {
-    let is_plain = letter.from.is_owner()
-        && letter.persona.is_none()
-        && letter.repo.is_none()
-        && letter.attachments.is_empty()
-        && !conversation::asks_to_restart(letter);
-    let Some(conversation) = letter.conversation.as_ref().filter(|_| is_plain) else {
-        return Ok(None);
-    };
-    let mut questions = owner::asked_in(team, &letter.to, conversation)?;
-    questions.retain(Ask::is_question);
-    Ok(questions.pop().filter(|_| questions.is_empty()))
-}
-
 /// The request that asked takes the letter's place: its id is printed, or its result waited for.
 fn answer(team: &Arc<Team>, question: &Ask, letter: Letter, wait: bool, out: Out) -> Result<Exit> {
     let verb = Verb::Answer {
@@ -113,10 +86,8 @@ fn answer(team: &Arc<Team>, question: &Ask, letter: Letter, wait: bool, out: Out
     let thread = question.thread;
     if wait {
         let stop = Stop::on_signals()?;
-        return report(
-            &wait::answer(team, &stop, &letter.to, thread, out.reserved())?,
-            out,
-        );
+        let answer = wait::answer(team, &stop, &letter.to, thread, out.reserved())?;
+        return report(&answer, out);
     }
     out.report(&json!({"id": thread, "answers": question.id}), |_| {
         thread.to_string()
@@ -208,18 +179,23 @@ pub fn report(answer: &Answer, out: Out) -> Result<Exit> {
 }
 
 pub fn broadcast(team: &Team, body: &Body, out: Out) -> Result<Exit> {
-    team.must_be_here(&team.settings.central)?;
-    let body = body.read(team)?;
-    let text = team::broadcast_text(&body).map_err(|cause| Misuse(cause.into()))?;
-    let path = team.home.broadcast();
-    // If the file is a link, it stays one.
-    let real = path.canonicalize_utf8().unwrap_or_else(|_| path.clone());
-    store::replace(&real, text)?;
-    let path = team.home.relative(&path);
+    let path = owner::broadcast(team, &body.read(team)?)?;
     out.report(&json!({"path": path}), |_| {
         format!("Every run from now on sees it, in {path}.")
     })?;
     Ok(Exit::Success)
+}
+
+impl Send {
+    /// The shell turns `--attach *.jpg` into one attachment, and leaves the others among the words.
+    fn files_and_body(&self) -> (Vec<Utf8PathBuf>, Body) {
+        let is_file = |word: &String| !self.attach.is_empty() && Utf8Path::new(word).is_file();
+        let (more_files, text): (Vec<_>, _) = self.body.text.iter().cloned().partition(is_file);
+        let mut files = self.attach.clone();
+        files.extend(more_files.into_iter().map(Utf8PathBuf::from));
+        let file = self.body.file.clone();
+        (files, Body { text, file })
+    }
 }
 
 impl Body {

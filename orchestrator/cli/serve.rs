@@ -98,7 +98,7 @@ fn spawn_edge<'scope>(
         .with_context(|| format!("can't start a thread for {name}"))
 }
 
-/// Says each thing that happens, and each thing that lasts only once.
+/// Says each thing that happens. A hold or a problem that lasts is said only once.
 struct Log<'a> {
     say: &'a dyn Fn(&str),
     current: Current,

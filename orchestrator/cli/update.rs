@@ -3,7 +3,6 @@
 use anyhow::Result;
 
 use super::Exit;
-use super::init;
 use super::out::{Out, section};
 use crate::home::{Home, SETTINGS};
 use crate::starter::{Difference, Reason, Update};
@@ -13,9 +12,7 @@ pub fn run(home: &Home, dry_run: bool, out: Out) -> Result<Exit> {
     let update = if dry_run {
         Update::preview(home)?
     } else {
-        let update = Update::apply(home)?;
-        init::make_inboxes(home)?;
-        update
+        Update::apply(home)?
     };
     out.report(&update, |update| in_words(home, update))?;
     Ok(Exit::Success)

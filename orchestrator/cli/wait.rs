@@ -141,7 +141,10 @@ impl Waiter<'_> {
             match update {
                 Update::Elected => is_worker = true,
                 Update::Event(event) => {
-                    let is_answered = matches!(&event.news, News::Finished { letter, .. } if letter.id == self.request);
+                    let is_answered = matches!(
+                        &event.news,
+                        News::Finished { letter, .. } if letter.id == self.request
+                    );
                     if matches!(event.news, News::Accepted { .. }) && !is_worker {
                         self.follower.catch_up();
                     }

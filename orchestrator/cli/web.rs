@@ -24,8 +24,8 @@ pub fn run(team: &Team, out: Out) -> Result<Exit> {
         invitation.url
     );
     if invitation.is_for_this_machine_only() {
-        text += "\nIt leads to this machine only. For a phone, set `listen` to your VPN's address, or \
-                 `url` to your proxy's, under [web] in orchestrator.toml.";
+        text += "\nIt leads to this machine only. For a phone, set `listen` to your VPN's \
+                 address, or `url` to your proxy's, under [web] in orchestrator.toml.";
     }
     out.report(&invitation, |_| text)?;
     Ok(Exit::Success)

@@ -11,7 +11,6 @@ use crate::id::Id;
 use crate::model::{Adjustments, Client, Fault, Next, Outages, Reply, Request, ToolSpec, Turn};
 use crate::money::Usd;
 use crate::parallel;
-
 use crate::stop::Stop;
 use crate::team::Team;
 

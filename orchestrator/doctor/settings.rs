@@ -32,7 +32,15 @@ pub fn models_and_caps(team: &Team) -> Findings {
             "no agent is central, so none can broadcast. Set `central` in orchestrator.toml",
         );
     }
+    check_caps(team, &mut found);
+    note_lines_for_chat_completions(team, &mut found);
+    note_too_many_tools(team, &mut found);
+    found
+}
 
+/// Finds the caps that are too low for even one call.
+fn check_caps(team: &Team, found: &mut Findings) {
+    let settings = &team.settings;
     let caps = [
         ("day", settings.budget.day),
         ("agent_day", settings.budget.agent_day),
@@ -59,9 +67,6 @@ pub fn models_and_caps(team: &Team) -> Findings {
             ));
         }
     }
-    note_lines_for_chat_completions(team, &mut found);
-    note_too_many_tools(team, &mut found);
-    found
 }
 
 /// 0.1.0 set OpenAI up on Chat Completions, where its models take tools only with their reasoning off.

@@ -8,10 +8,12 @@ use super::chat::Chat;
 use super::command::Syntax;
 use super::outcome::Outcome;
 use super::verb::Verb;
-use super::which_approval::{first_word, is_copied_id};
+use super::words::{first_word, is_copied_id, say_which};
 use crate::asks::{self, Ask, Verdict, Word};
 use crate::clock;
 use crate::live::nudge;
+use crate::mailbox::Letter;
+use crate::memory::conversation;
 use crate::name::Name;
 use crate::problem::Misuse;
 use crate::report::exchange::Exchange;
@@ -96,11 +98,7 @@ fn parse<'a>(chat: &Chat<'a>, named: Option<&Agent>, words: &str) -> Result<Verb
         if open.is_empty() {
             bail!(Misuse("no question waits for you".into()));
         }
-        let offers: Vec<_> = open.iter().map(Ask::offer).collect();
-        bail!(Misuse(format!(
-            "say which, by its id.\n\n{}",
-            offers.join("\n\n")
-        )));
+        bail!(say_which(&open));
     };
     let id = id.to_string();
     Ok(Verb::Answer {
@@ -128,6 +126,21 @@ pub fn asked_in(team: &Team, agent: &Name, conversation: &str) -> Result<Vec<Ask
         })
     };
     Ok(asks::readable(&team.home)?.filter(belongs).collect())
+}
+
+/// The only question that is open in the letter's conversation, if the letter is a plain message.
+pub fn question_answered_by(team: &Team, letter: &Letter) -> Result<Option<Ask>> {
+    let is_plain = letter.from.is_owner()
+        && letter.persona.is_none()
+        && letter.repo.is_none()
+        && letter.attachments.is_empty()
+        && !conversation::asks_to_restart(letter);
+    let Some(conversation) = letter.conversation.as_ref().filter(|_| is_plain) else {
+        return Ok(None);
+    };
+    let mut questions = asked_in(team, &letter.to, conversation)?;
+    questions.retain(Ask::is_question);
+    Ok(questions.pop().filter(|_| questions.is_empty()))
 }
 
 fn describe(team: &Team, question: &Ask) -> String {

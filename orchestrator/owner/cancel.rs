@@ -57,41 +57,14 @@ pub(super) fn cancel(team: &Arc<Team>, typed: &str) -> Result<Outcome> {
         ));
     }
 
+    let cancelled = cancel_thread(team, thread)?;
+    let text = cancelled.in_words(home, thread);
     let Cancelled {
-        was_open,
         stopped,
         dismissed,
-        reminders,
         problems,
-    } = cancel_thread(team, thread)?;
-    let mut text = format!("Thread {thread} is cancelled");
-    let deeds = [
-        (stopped, "run", "stopped"),
-        (dismissed, "failed letter", "dismissed"),
-    ];
-    let deeds = deeds.iter().filter(|(number, ..)| *number > 0);
-    let deeds: Vec<_> = deeds
-        .map(|(number, noun, verb)| format!("{} {verb}", count(*number, noun)))
-        .collect();
-    if !deeds.is_empty() {
-        text += &format!(": {}", deeds.join(", "));
-    }
-    text += ".";
-    if reminders > 0 {
-        text += &format!(
-            " So is what it had set for later: {}.",
-            count(reminders, "reminder")
-        );
-    }
-    if !was_open && dismissed == 0 {
-        text = format!(
-            "Thread {thread} had ended already. `orchestrator status` shows what is running."
-        );
-    } else if !problems.is_empty() {
-        text += " Its work has not stopped yet.";
-    } else if is_running(home, thread) {
-        text += " A run that another process has is stopping.";
-    }
+        ..
+    } = cancelled;
     let json = json!({"thread": thread, "stopped": stopped, "dismissed": dismissed});
     Ok(Outcome {
         problems,
@@ -105,18 +78,13 @@ pub(super) fn cancel_open<'a>(chat: &Chat<'a>, named: Option<&'a Agent>) -> Resu
     let mut lines = Vec::new();
     for (thread, request) in open_requests(chat, named)? {
         let cancelled = cancel_thread(chat.team, thread)?;
-        outcome.problems.extend(cancelled.problems);
         lines.push(format!(
             "Cancelled: {}, on “{}”.",
             request.to,
             gist(&request.body, 60)
         ));
-        if cancelled.reminders > 0 {
-            lines.push(format!(
-                "So is what it had set for later: {}.",
-                count(cancelled.reminders, "reminder")
-            ));
-        }
+        lines.extend(cancelled.reminders_in_words());
+        outcome.problems.extend(cancelled.problems);
     }
     outcome.text = if lines.is_empty() {
         let with = named.map_or(String::new(), |agent| format!(" with {}", agent.name));
@@ -203,6 +171,43 @@ pub(super) fn open_requests<'a>(
         }
     }
     Ok(open)
+}
+
+impl Cancelled {
+    fn in_words(&self, home: &Home, thread: Id) -> String {
+        if !self.was_open && self.dismissed == 0 {
+            return format!(
+                "Thread {thread} had ended already. `orchestrator status` shows what is running."
+            );
+        }
+        let mut deeds = Vec::new();
+        if self.stopped > 0 {
+            deeds.push(format!("{} stopped", count(self.stopped, "run")));
+        }
+        if self.dismissed > 0 {
+            deeds.push(format!(
+                "{} dismissed",
+                count(self.dismissed, "failed letter")
+            ));
+        }
+        let mut sentences = vec![if deeds.is_empty() {
+            format!("Thread {thread} is cancelled.")
+        } else {
+            format!("Thread {thread} is cancelled: {}.", deeds.join(", "))
+        }];
+        sentences.extend(self.reminders_in_words());
+        if !self.problems.is_empty() {
+            sentences.push("Its work has not stopped yet.".into());
+        } else if is_running(home, thread) {
+            sentences.push("A run that another process has is stopping.".into());
+        }
+        sentences.join(" ")
+    }
+
+    fn reminders_in_words(&self) -> Option<String> {
+        let reminders = count(self.reminders, "reminder");
+        (self.reminders > 0).then(|| format!("So is what it had set for later: {reminders}."))
+    }
 }
 
 fn is_running(home: &Home, run: Id) -> bool {

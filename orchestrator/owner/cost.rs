@@ -11,7 +11,7 @@ use crate::report::cost::Cost;
 use crate::team::Team;
 
 pub const DEFAULT_COST_DAYS: u32 = 30;
-const MOST_DAYS: u32 = 36_500;
+pub const MOST_DAYS: u32 = 36_500;
 const THREADS_SHOWN: usize = 3;
 /// The answer is built in memory, in a process that stays, so it has only the dearest threads.
 const MOST_THREADS: usize = 1_000;

@@ -7,6 +7,7 @@ use super::caller::Caller;
 use super::command::Syntax;
 use super::cost::{check_days, parse_days};
 use super::outcome::Outcome;
+use super::undo::beyond_undo;
 use super::verb::Verb;
 use crate::report::changes::Changes;
 use crate::report::digest::Digest;
@@ -60,21 +61,23 @@ pub(super) fn threads(
     words: &str,
     wants_all: bool,
 ) -> Result<Outcome> {
-    let found = threads::matching(
-        team,
-        words.into(),
-        if wants_all {
-            usize::MAX
-        } else {
-            THREADS_IN_JSON
-        },
-    )?;
-    let most = match caller {
+    let most_found = if wants_all {
+        usize::MAX
+    } else {
+        THREADS_IN_JSON
+    };
+    let most_shown = match caller {
         _ if wants_all => usize::MAX,
         Caller::CommandLine => THREADS_IN_A_TERMINAL,
         _ => THREADS_IN_A_CHAT,
     };
-    let text = threads::in_words(team, &found, most, wants_all || !words.trim().is_empty());
+    let found = threads::matching(team, words.into(), most_found)?;
+    let text = threads::in_words(
+        team,
+        &found,
+        most_shown,
+        wants_all || !words.trim().is_empty(),
+    );
     Ok(Outcome::new(json!(found), text))
 }
 
@@ -107,9 +110,13 @@ pub(super) fn changes(team: &Team, caller: Caller, typed: &str) -> Result<Outcom
     for file in files.iter().take(most_files) {
         list += &format!("\n  {:8} {}", file.change, file.path);
     }
-    let diffs = files.iter().map(|file| match file.diff.starts_with('[') {
-        true => format!("{}: {}", file.path, file.diff),
-        false => file.diff.clone(),
+    let diffs = files.iter().map(|file| {
+        // A remark in brackets stands in for a diff, and doesn't name its file as a diff does.
+        if file.diff.starts_with('[') {
+            format!("{}: {}", file.path, file.diff)
+        } else {
+            file.diff.clone()
+        }
     });
     let diffs = diffs.collect::<Vec<_>>().join("\n");
     let mut parts = vec![list, text::head(&diffs, room).trim_end().to_owned()];
@@ -125,8 +132,4 @@ pub(super) fn changes(team: &Team, caller: Caller, typed: &str) -> Result<Outcom
     }
     parts.retain(|part| !part.is_empty());
     Ok(Outcome::new(json!(files), parts.join("\n\n")))
-}
-
-pub(super) fn beyond_undo(changes: &Changes) -> Option<String> {
-    super::undo::paragraph("What can't be undone:", &changes.beyond_undo)
 }

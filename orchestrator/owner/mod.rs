@@ -6,6 +6,7 @@
 
 mod answer;
 mod ask_back;
+mod broadcast;
 mod caller;
 mod cancel;
 mod chat;
@@ -34,13 +35,15 @@ mod take;
 mod undo;
 mod verb;
 mod which_approval;
+mod words;
 
-pub use answer::asked_in;
+pub use answer::{asked_in, question_answered_by};
+pub use broadcast::broadcast;
 pub use caller::Caller;
 pub use cancel::dismiss;
 pub use chat::{Chat, Partners, Shown};
 pub use command::Command;
-pub use cost::DEFAULT_COST_DAYS;
+pub use cost::{DEFAULT_COST_DAYS, MOST_DAYS};
 pub use decide::decide;
 pub use edit::{Clash, OwnFile};
 pub use history::DEFAULT_DIGEST_DAYS;

@@ -6,7 +6,7 @@ use serde_json::json;
 use super::command::Syntax;
 use super::outcome::Outcome;
 use super::verb::Verb;
-use super::which_approval::first_word;
+use super::words::first_word;
 use crate::clock;
 use crate::problem::Misuse;
 use crate::report::reminders::{self, Listed};

@@ -1,7 +1,6 @@
 //! `reply`: a new request that goes on from an earlier one's result.
 
 use anyhow::{Result, bail};
-
 use serde_json::json;
 
 use super::caller::Caller;
@@ -43,8 +42,8 @@ pub fn follow_up(team: &Team, typed: &str, text: &str) -> Result<Letter> {
     let mark = Mark::merged(earlier.outside.clone().into_iter().chain(thread.marks()))
         .map(|mark| mark.with_links_in(text));
     let text = format!(
-        "{text}\n\nThat is a reply to earlier work of yours, of {date}.\n\n<earlier_request>\n{asked}\n\
-         </earlier_request>\n\n<your_result>\n{result}\n</your_result>"
+        "{text}\n\nThat is a reply to earlier work of yours, of {date}.\n\n\
+         <earlier_request>\n{asked}\n</earlier_request>\n\n<your_result>\n{result}\n</your_result>"
     );
     let mut attachments = [
         earlier.letter.attachments.clone(),

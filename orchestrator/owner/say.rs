@@ -4,7 +4,7 @@
 use anyhow::Result;
 
 use super::answer::only_question;
-use super::chat::{Chat, Partners};
+use super::chat::{Chat, Partners, Shown};
 use super::command::addressee;
 use super::outcome::Outcome;
 use super::respell::in_chat_form;
@@ -86,12 +86,11 @@ impl<'a> Chat<'a> {
     fn answer_or_request(&self, line: &str) -> Result<Outcome> {
         let is_in_view = |question: &Ask| {
             let first = Exchange::begun(self.team, question.thread).ok().flatten();
-            first.is_some_and(|first| {
+            let is_about_this_chat = first.is_some_and(|first| {
                 self.has_asked(&first.letter) && first.letter.to == self.agent.name
-            }) || self
-                .shown
-                .iter()
-                .any(|it| it.ask == question.id && !it.is_buried)
+            });
+            let is_unburied = |shown: &Shown| shown.ask == question.id && !shown.is_buried;
+            is_about_this_chat || self.shown.iter().any(is_unburied)
         };
         let Some(question) = only_question(self, self.named_in(line))?.filter(is_in_view) else {
             return self.request(line);
@@ -118,11 +117,11 @@ impl<'a> Chat<'a> {
 
     /// Sends a line to the agent that it names, or whose message it quotes, or else to the chat's own.
     pub fn request(&self, line: &str) -> Result<Outcome> {
-        let spoke = match self.quote.as_ref().map(|quote| &quote.author) {
+        let speaker = match self.quote.as_ref().map(|quote| &quote.author) {
             Some(Author::Agent(name) | Author::Owner(Some(name))) => self.agent_named(name),
             _ => self.agent,
         };
-        self.request_to(self.named_in(line).unwrap_or(spoke), line)
+        self.request_to(self.named_in(line).unwrap_or(speaker), line)
     }
 
     fn request_to(&self, agent: &Agent, line: &str) -> Result<Outcome> {

@@ -9,7 +9,7 @@ use super::chat::Chat;
 use super::command::Syntax;
 use super::outcome::Outcome;
 use super::verb::Verb;
-use super::which_approval::{first_word, is_copied_id};
+use super::words::{first_word, is_copied_id};
 use crate::clock;
 use crate::id::Id;
 use crate::journal::History;

@@ -10,7 +10,6 @@ use camino::Utf8PathBuf;
 use serde_json::json;
 
 use super::command::Syntax;
-use super::history::beyond_undo;
 use super::outcome::Outcome;
 use super::verb::Verb;
 use crate::changes::{self, Reversal, Spared};
@@ -38,7 +37,8 @@ pub(super) fn undo(team: &Team, typed: &str) -> Result<Outcome> {
     let thread = find::thread(home, typed)?;
     if steering::is_open(team, thread)? {
         bail!(Misuse(format!(
-            "thread {thread} is still being worked on. Stop it first, with `orchestrator cancel {thread}`"
+            "thread {thread} is still being worked on. Stop it first, with `orchestrator \
+             cancel {thread}`"
         )));
     }
     let _lock = Lock::wait(&home.lock("undo"))?;
@@ -161,9 +161,10 @@ fn in_words(
     }
     let partly = |path: &Utf8PathBuf| {
         let mut files = changes.files.iter();
-        match files.any(|file| file.latest.path == *path && file.was_changed_in_between()) {
-            true => format!("{path}, as far as an edit that was made meanwhile"),
-            false => path.to_string(),
+        if files.any(|file| file.latest.path == *path && file.was_changed_in_between()) {
+            format!("{path}, as far as an edit that was made meanwhile")
+        } else {
+            path.to_string()
         }
     };
     let is_there = |path: &&Utf8PathBuf| team.home.root().join(path).symlink_metadata().is_ok();
@@ -187,7 +188,11 @@ fn in_words(
     Ok(parts.join("\n\n"))
 }
 
-pub(super) fn paragraph(title: &str, items: &[String]) -> Option<String> {
+pub(super) fn beyond_undo(changes: &Changes) -> Option<String> {
+    paragraph("What can't be undone:", &changes.beyond_undo)
+}
+
+fn paragraph(title: &str, items: &[String]) -> Option<String> {
     let mut lines = vec![title.to_owned()];
     lines.extend(items.iter().take(MOST_LISTED).cloned());
     if items.len() > MOST_LISTED {

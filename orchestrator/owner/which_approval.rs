@@ -1,12 +1,13 @@
 //! Which approval an `/approve` or a `/deny` means, and which of its words are the note.
 //!
-//! With no id, it means the one that it quotes, or that the chat was shown. So a word that may be an id must never be
-//! taken for a note, or the owner would decide one thing while naming another.
+//! With no id, it means the one that it quotes, or that the chat was shown. So a word that may be
+//! an id must never be taken for a note, or the owner would decide one thing while naming another.
 
 use anyhow::{Result, bail};
 
 use super::chat::{Chat, TIME_TO_READ};
 use super::decide::too_soon;
+use super::words::{first_word, is_copied_id, say_which};
 use crate::asks::{self, Ask};
 use crate::id::Id;
 use crate::problem::Misuse;
@@ -74,20 +75,7 @@ fn only_one_shown(chat: &Chat<'_>, named: Option<&Agent>, pending: &[Ask]) -> Re
         }
         return Ok(only.id);
     }
-    let offers: Vec<_> = pending.iter().map(Ask::offer).collect();
-    bail!(Misuse(format!(
-        "say which, by its id.\n\n{}",
-        offers.join("\n\n")
-    )))
-}
-
-/// The first word without its punctuation, and the rest.
-pub(super) fn first_word(words: &str) -> (&str, &str) {
-    let (first, rest) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
-    (
-        first.trim_matches(|c: char| !c.is_alphanumeric()),
-        rest.trim_start(),
-    )
+    bail!(say_which(pending))
 }
 
 fn has_digit(word: &str) -> bool {
@@ -98,11 +86,4 @@ fn has_digit(word: &str) -> bool {
 fn is_no_word(word: &str) -> bool {
     let has_vowel = word.to_lowercase().contains(['a', 'e', 'y']);
     is_copied_id(word) || (find::could_be_ending(word) && !has_vowel)
-}
-
-/// Ids are shown in capitals.
-pub(super) fn is_copied_id(word: &str) -> bool {
-    find::could_be_ending(word)
-        && word.chars().any(|c| c.is_ascii_uppercase())
-        && !word.chars().any(|c| c.is_ascii_lowercase())
 }

@@ -3,12 +3,14 @@
 mod originals;
 mod update;
 mod watch_lines;
+mod write;
 
 use anyhow::{Context, Result};
 use camino::Utf8Path;
 
 pub use originals::Originals;
 pub use update::{Difference, Reason, Update};
+pub use write::{Written, write};
 
 use crate::home::{IGNORED, SETTINGS};
 
@@ -18,7 +20,7 @@ const TEAM: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/starter.rs"));
 const MODELS_FOLLOW: &str = "# Models\n";
 
 /// Each file of this release's starter, with its text.
-pub fn files() -> impl Iterator<Item = (&'static str, &'static str)> {
+fn files() -> impl Iterator<Item = (&'static str, &'static str)> {
     TEAM.iter().copied().chain([(".gitignore", IGNORED)])
 }
 
@@ -28,7 +30,7 @@ pub fn has(path: &Utf8Path) -> bool {
 }
 
 /// The starter settings, with `sections` in place of their own choice of models.
-pub fn with_models(settings: &str, sections: &str) -> Result<String> {
+fn with_models(settings: &str, sections: &str) -> Result<String> {
     let (start, _) = settings
         .split_once(MODELS_FOLLOW)
         .context("the starter settings name no models")?;

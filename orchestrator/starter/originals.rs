@@ -39,7 +39,7 @@ impl Originals {
 
     /// Adds this release's starter to the home's record. A file that the home lacks stays out of it,
     /// or it would later pass for one that the owner has deleted.
-    pub fn record(home: &Home) -> Result<()> {
+    pub(super) fn record(home: &Home) -> Result<()> {
         let mut record = Self::recorded(home)?;
         for (path, text) in super::files() {
             if home.path(path).symlink_metadata().is_ok() {

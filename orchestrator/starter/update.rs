@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::Originals;
 use super::watch_lines::{self, WatchLine};
+use super::write::make_inboxes;
 use crate::config::Settings;
 use crate::home::{Home, MEMORY, SETTINGS};
 use crate::id::Id;
@@ -68,6 +69,7 @@ impl Update {
         let _lock = Lock::wait(&home.lock("starter"))?;
         let update = Self::go_through(home, false)?;
         Originals::record(home)?;
+        make_inboxes(home)?;
         Ok(update)
     }
 
@@ -142,10 +144,11 @@ impl Update {
         }
         let diff = text::diff(path, &old, &new);
         let is_edited = !originals.include(path.into(), &old);
-        let why = if is_edited && (path.ends_with(MEMORY) || file == home.broadcast()) {
+        if is_edited && (path.ends_with(MEMORY) || file == home.broadcast()) {
             self.keep(path, String::new(), Reason::InUse);
             return Ok(());
-        } else if is_edited {
+        }
+        let why = if is_edited {
             Reason::Edited
         } else if is_linked(home, &file) {
             Reason::Linked
@@ -155,6 +158,7 @@ impl Update {
             self.replaced.push(Difference { path, diff });
             return Ok(());
         } else {
+            // Someone has changed it since it was read.
             Reason::Edited
         };
         if path == SETTINGS {

@@ -5,6 +5,7 @@ mod starting;
 mod work;
 
 use camino::Utf8PathBuf;
+use clap::builder::RangedI64ValueParser;
 use clap::{ArgAction, Parser, Subcommand};
 
 pub use members::*;
@@ -12,15 +13,16 @@ pub use starting::*;
 pub use work::*;
 
 use crate::clock::Time;
-use crate::owner::{DEFAULT_COST_DAYS, DEFAULT_DIGEST_DAYS};
+use crate::owner::{DEFAULT_COST_DAYS, DEFAULT_DIGEST_DAYS, MOST_DAYS};
 
 /// Runs a standing team of AI agents over a folder of plain files.
 #[derive(Parser)]
 #[command(
     name = "orchestrator",
     version,
-    after_help = "New here? `orchestrator demo` needs no key, and `orchestrator setup` makes your team.\nExit status: 0 fine, 1 something \
-                  failed or is stuck, 2 wrong usage or settings."
+    after_help = "New here? `orchestrator demo` needs no key, and `orchestrator setup` makes your \
+                  team.\nExit status: 0 fine, 1 something failed or is stuck, 2 wrong usage or \
+                  settings."
 )]
 pub struct Cli {
     /// The team's folder [default: the nearest one upward with an orchestrator.toml]
@@ -142,7 +144,7 @@ pub enum Command {
     /// Show what waits for you, what was made, what failed and what it cost
     Digest {
         /// How many days back
-        #[arg(long, default_value_t = DEFAULT_DIGEST_DAYS, value_parser = clap::value_parser!(u32).range(1..=36_500))]
+        #[arg(long, default_value_t = DEFAULT_DIGEST_DAYS, value_parser = number_of_days())]
         days: u32,
     },
     /// Show how each project stands
@@ -190,7 +192,7 @@ pub enum Command {
     /// Break spend down by day, agent, tier, model and thread
     Cost {
         /// How many days, today included
-        #[arg(long, default_value_t = DEFAULT_COST_DAYS, value_parser = clap::value_parser!(u32).range(1..=36_500))]
+        #[arg(long, default_value_t = DEFAULT_COST_DAYS, value_parser = number_of_days())]
         days: u32,
     },
     /// Show exactly what an agent's model would be sent, with sizes
@@ -240,4 +242,8 @@ pub enum Command {
         /// Where, such as ~/.local/share/man/man1
         dir: Utf8PathBuf,
     },
+}
+
+fn number_of_days() -> RangedI64ValueParser<u32> {
+    clap::value_parser!(u32).range(1..=i64::from(MOST_DAYS))
 }

@@ -5,6 +5,7 @@ use std::num::NonZeroUsize;
 use camino::Utf8PathBuf;
 use clap::{ArgGroup, Args, Subcommand};
 
+use super::number_of_days;
 use crate::name::Name;
 
 #[derive(Args)]
@@ -73,7 +74,7 @@ pub enum Jobs {
         /// Only this job's, or this agent's
         name: Option<String>,
         /// How many days back
-        #[arg(long, default_value_t = 7, value_parser = clap::value_parser!(u32).range(1..=36_500))]
+        #[arg(long, default_value_t = 7, value_parser = number_of_days())]
         days: u32,
     },
 }

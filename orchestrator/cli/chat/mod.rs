@@ -1,6 +1,7 @@
 //! `chat`: a conversation in the terminal. A line becomes a letter, unless it is a command.
 
 mod reminders;
+mod showing;
 mod typing;
 
 use std::collections::VecDeque;
@@ -14,14 +15,14 @@ use anyhow::{Result, bail};
 use typing::{Input, Typed};
 
 use super::follow::Showing;
-use super::out::{Out, section};
+use super::out::Out;
 use super::wait::Answer;
 use super::{Exit, control, wait};
-use crate::asks::{self, Ask};
+use crate::asks::Ask;
 use crate::clock;
 use crate::home::Home;
 use crate::id::Id;
-use crate::mailbox::{Inbox, Status, Thread};
+use crate::mailbox::Thread;
 use crate::name::Name;
 use crate::owner::{self, Chat, Command, Partners, Shown};
 use crate::problem::{Misuse, explain};
@@ -107,7 +108,7 @@ pub fn run(team: Team, typed: &str, conversation: String, out: Out) -> Result<Ex
                 terminal.take(&message);
                 let shown = terminal.show_notices();
                 terminal.report_error(shown);
-                terminal.show_answers();
+                terminal.wait_for_answers();
             }
             Typed::Interrupt => out.aside(HOW_TO_LEAVE),
             Typed::Nothing => {}
@@ -131,7 +132,7 @@ impl Terminal {
 
     /// Waits for the answers, and takes each line that is typed meanwhile. Ctrl-C cancels the requests,
     /// and a second one leaves.
-    fn show_answers(&mut self) {
+    fn wait_for_answers(&mut self) {
         let mut ctrl_c = typing::is_by_a_person().then(CaughtCtrlC::begin);
         loop {
             let started = self.start_queued();
@@ -249,7 +250,7 @@ impl Terminal {
             partners: Partners::OneAgent,
             prefix: PREFIX,
             introduction: format!("What you write here goes to {}. {HOW_TO_LEAVE}", agent.name),
-            shown: self.shown_approval().into_iter().collect(),
+            shown: self.shown_ask().into_iter().collect(),
             quote: None,
             attachments: Vec::new(),
             outside: None,
@@ -271,8 +272,8 @@ impl Terminal {
         }
     }
 
-    fn shown_approval(&self) -> Option<Shown> {
-        let approval = self.shown.as_ref()?.id;
+    fn shown_ask(&self) -> Option<Shown> {
+        let ask = self.shown.as_ref()?.id;
         // A script's answers were written beforehand, so no wait would make them better informed.
         let age = if typing::is_by_a_person() {
             self.shown_at.elapsed()
@@ -280,7 +281,7 @@ impl Terminal {
             Duration::MAX
         };
         Some(Shown {
-            ask: approval,
+            ask,
             age,
             is_buried: false,
         })
@@ -327,95 +328,6 @@ impl Terminal {
             && !self.home.approval(shown.id).exists()
         {
             self.show_ask()?;
-        }
-        Ok(())
-    }
-
-    /// Shows the answer to a request, or the approval that it waits for.
-    fn show_answer(&mut self, request: Request, answer: Result<Answer>) -> Result<()> {
-        // The owner has been told already that what they stopped is cancelled.
-        let is_stopped = is_cancelled(&self.home, request.id);
-        if let Ok(answer) = &answer {
-            self.has_failed |= answer.finished.status == Status::Failed
-                && !is_stopped
-                && answer.finished.joined.is_none();
-            let is_news = (!is_stopped || answer.finished.status != Status::Failed)
-                && answer.finished.joined.is_none();
-            if is_news && !answer.unshown_body().is_empty() {
-                self.out
-                    .report(answer, |answer| format!("\n{}\n", answer.unshown_body()))?;
-            }
-            answer.list_files(self.out);
-            answer.archive(&request.team)?;
-        }
-        self.show_notices()?;
-        let thread = Thread::joined_by(&self.home, request.id)?.unwrap_or(request.id);
-        // What a joined request waits for is shown with the one that it has joined.
-        if thread != request.id {
-            self.held.extend(answer.is_err().then_some(Request {
-                was_asking: true,
-                ..request
-            }));
-            return Ok(());
-        }
-        self.show_ask()?;
-        let Err(hold) = answer else {
-            return Ok(());
-        };
-        let was_asking = matches!(&self.shown, Some(ask) if ask.thread == thread);
-        self.held.push(Request {
-            was_asking,
-            ..request
-        });
-        if was_asking { Ok(()) } else { Err(hold) }
-    }
-
-    /// Shows what agents have told the owner in this chat's threads, beside their results.
-    fn show_notices(&self) -> Result<()> {
-        let inbox = Inbox::of(&self.home, &Name::owner());
-        for file in inbox.pending()? {
-            if file.name().contains(".notice-from-")
-                && let Ok(letter) = inbox.read(&file.path)
-                && (letter.from != Name::runtime() || letter.is_in(&self.conversation))
-                && !letter.is_reminder()
-                && letter
-                    .thread
-                    .is_some_and(|thread| self.threads.contains(&thread))
-            {
-                self.out.report(&letter, |letter| {
-                    format!("\n{}: {}\n", letter.from, letter.body)
-                })?;
-                inbox.archive(&file.path)?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Shows the latest thing that this chat's requests have asked or proposed, if any still waits.
-    fn show_ask(&mut self) -> Result<()> {
-        let before = self.shown.as_ref().map(|ask| ask.id);
-        self.shown = asks::readable(&self.home)?
-            .filter(|ask| self.threads.contains(&ask.thread))
-            .max_by_key(|ask| ask.thread);
-        if self.shown.as_ref().map(|ask| ask.id) != before {
-            self.shown_at = clock::instant();
-        }
-        if let Some(ask) = &self.shown {
-            let (asks, how) = if ask.is_question() {
-                ("asks you", "Type your answer.")
-            } else {
-                ("asks to", "/approve or /deny? To know more first, /ask.")
-            };
-            let words = section(&format!("{} {asks}", ask.agent), [ask.in_full()])
-                + &super::approvals::background(ask);
-            let mut paragraphs = vec![words.trim_start().to_owned()];
-            paragraphs.extend(
-                ask.offers()
-                    .iter()
-                    .map(|offer| owner::in_chat_form(offer, '/')),
-            );
-            paragraphs.push(how.into());
-            self.out.aside(&paragraphs.join("\n\n"));
         }
         Ok(())
     }

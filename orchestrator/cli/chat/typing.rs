@@ -5,18 +5,19 @@ use std::env;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
-use crate::cli::out::Out;
 use anyhow::{Context, Result, ensure};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustyline::error::ReadlineError;
 use rustyline::{DefaultEditor, ExternalPrinter};
 
+use crate::cli::out::Out;
 use crate::owner::Command;
 use crate::stop::{CaughtCtrlC, Stop};
 use crate::text;
 
 const PROMPT: &str = "> ";
-/// The end of an answer is noticed at most this late. A paste has no longer gaps, and typing has.
+/// Input that pauses for this long is complete: a paste never does, and typing always does. It is
+/// also how late the end of an answer may be noticed.
 const PATIENCE: Duration = Duration::from_millis(20);
 /// A program that pauses for this long is waiting for an answer.
 const PAUSE_IN_A_PIPE: Duration = Duration::from_millis(500);

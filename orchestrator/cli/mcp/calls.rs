@@ -77,7 +77,11 @@ pub fn offered(roster: &str) -> Result<Vec<Tool>> {
     let flag = json!({"type": "boolean"});
     let number = json!({"type": "integer"});
     let base64 = json!({"type": "string", "description": "The file's bytes, in base64"});
-    let file = json!({"type": "object", "properties": {"name": text, "data": base64}, "required": ["name", "data"]});
+    let file = json!({
+        "type": "object",
+        "properties": {"name": text, "data": base64},
+        "required": ["name", "data"],
+    });
     let files = json!({"type": "array", "items": file});
     let send = format!(
         "Send one of the owner's agents a request, which costs money. With `wait` you get the \
@@ -88,7 +92,13 @@ pub fn offered(roster: &str) -> Result<Vec<Tool>> {
         tool(
             "send",
             &send,
-            json!({"agent": text, "text": text, "wait": flag, "conversation": text, "attachments": files}),
+            json!({
+                "agent": text,
+                "text": text,
+                "wait": flag,
+                "conversation": text,
+                "attachments": files,
+            }),
             &["agent", "text"],
         )?,
         tool(

@@ -18,6 +18,7 @@ use serde_json::{Value, json};
 use calls::{AgentNames, Call, offered, understand};
 use progress::Waiting;
 
+use super::members::agent_if_named;
 use super::out::Out;
 use super::{Exit, control, memory, wait};
 use crate::asks::{Extent, Verdict};
@@ -106,14 +107,14 @@ impl Server {
                 since,
                 until,
             } => {
-                let zone = self.team()?.settings.timezone;
+                let team = self.team()?;
+                let zone = team.settings.timezone;
                 let dates = DateRange::parse(since.as_deref(), until.as_deref(), zone)?;
-                self.search(
-                    &query,
-                    agent.as_deref(),
-                    dates,
-                    limit.unwrap_or(DEFAULT_HITS),
-                )
+                let agent = agent_if_named(&team, agent.as_deref())?;
+                let found = memory::searching(&team, agent, &self.stop, |search| {
+                    search.find(&query, dates, limit.unwrap_or(DEFAULT_HITS).into())
+                })?;
+                Ok(memory::hits(&found).into())
             }
             Call::Steer { id, text } => self.apply(Verb::Steer { id, text }),
             Call::Answer { id } => {
@@ -190,24 +191,6 @@ impl Server {
             extent,
             note,
         })
-    }
-
-    fn search(
-        &self,
-        query: &str,
-        agent: Option<&str>,
-        dates: DateRange,
-        limit: u8,
-    ) -> Result<Value> {
-        let team = self.team()?;
-        let agent = match agent {
-            Some(typed) => Some(team.find(typed).map_err(Misuse)?),
-            None => None,
-        };
-        let found = memory::searching(&team, agent, &self.stop, |search| {
-            search.find(query, dates, limit.into())
-        })?;
-        Ok(memory::hits(&found).into())
     }
 
     fn tools(&self) -> Result<ListToolsResult> {

@@ -57,13 +57,11 @@ pub fn run(home: Option<&Utf8Path>, given: &Setup, out: Out) -> Result<Exit> {
     let report =
         json!({"home": home.root(), "checks": diagnosis.checks, "problems": diagnosis.problems});
     out.report(&report, |_| {
-        let findings = doctor::in_words(
-            &diagnosis,
-            &Doctor {
-                live: true,
-                all: false,
-            },
-        );
+        let asked = Doctor {
+            live: true,
+            all: false,
+        };
+        let findings = doctor::in_words(&diagnosis, &asked);
         let title = if works {
             "Next:"
         } else {
@@ -92,7 +90,7 @@ impl Guide<'_> {
             let sections = models.sections()?.unwrap_or_default();
             store::create(&planned.settings(), format!("version = 1\n\n{sections}"))?;
         } else {
-            self.say(&init::write(&folder, &models)?.summary());
+            self.say(&init::summary(&init::write(&folder, &models)?));
         }
         Home::at(&folder)
     }

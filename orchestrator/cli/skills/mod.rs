@@ -1,5 +1,6 @@
 //! `skills`: listing and running them.
 
+mod eval;
 mod install;
 
 use std::sync::Arc;
@@ -11,8 +12,9 @@ use serde::Serialize;
 use install::Mode;
 
 use super::args::Skills;
+use super::members::agent_if_named;
 use super::out::{Out, row, section, table};
-use super::{Exit, eval, send};
+use super::{Exit, send};
 use crate::home::SKILLS;
 use crate::mailbox::{Letter, Method};
 use crate::name::Name;
@@ -38,10 +40,7 @@ pub fn run(
     action: Option<Skills>,
     out: Out,
 ) -> Result<Exit> {
-    let agent = match typed_agent {
-        Some(typed) => Some(team.find(typed).map_err(Misuse)?),
-        None => None,
-    };
+    let agent = agent_if_named(team, typed_agent)?;
     let skills_folder = match agent {
         Some(agent) => agent.file(SKILLS),
         None => team.home.skills(),

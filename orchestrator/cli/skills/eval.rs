@@ -8,9 +8,9 @@ use serde::Serialize;
 use serde_json::json;
 use tempfile::TempDir;
 
-use super::args::Eval;
-use super::out::{Out, section};
-use super::{Exit, send};
+use crate::cli::args::Eval;
+use crate::cli::out::{Out, section};
+use crate::cli::{Exit, send};
 use crate::home::{self, SKILL, WORK};
 use crate::id::Id;
 use crate::journal::History;
