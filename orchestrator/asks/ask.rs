@@ -199,6 +199,11 @@ impl Ask {
         self.question.is_some()
     }
 
+    /// Whether the summary's later lines are a diff, which the runtime made.
+    pub fn shows_a_diff(&self) -> bool {
+        self.proposal.is_some() || ["write", "edit"].contains(&self.tool.as_str())
+    }
+
     /// The headline, with the command or the address that a call is about.
     pub fn headline_with_subject(&self) -> String {
         match &self.subject {

@@ -86,6 +86,13 @@ impl Blob {
         &self.extension
     }
 
+    /// The attachment whose file has this name. An old content for `undo` is none, since it may be
+    /// of any granted file and has its secrets unmasked.
+    pub fn read_attachment(home: &Home, file_name: &str) -> Option<Vec<u8>> {
+        let blob = Self::named(file_name).filter(|blob| !blob.is_for_undo())?;
+        blob.read(home).ok()
+    }
+
     /// Reads the name that a blob's file has.
     pub fn named(file_name: &str) -> Option<Self> {
         let (id, extension) = file_name.split_once('.')?;

@@ -63,7 +63,7 @@ impl<'a> Git<'a> {
             folder: self.folder.clone(),
             env: self.variables.clone(),
             has_scratch: true,
-            cell: None,
+            confinement: None,
             quotas: Some(Quotas::of(self.team)),
             input: Input::Given(String::new()),
         };

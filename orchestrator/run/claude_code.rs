@@ -152,8 +152,8 @@ fn prepare_launch(env: &Env<'_>, state: &State, model: &Model, folder: &str) -> 
     let program = system::program(PROGRAM)
         .context("`claude` is not on the PATH; install it")?
         .canonicalize_utf8()?;
-    let (folder, mut cell) = tools::confine_to_folder(team, env.agent, folder, env.stop)?;
-    cell.places.push(Place {
+    let (folder, mut confinement) = tools::confine_to_folder(team, env.agent, folder, env.stop)?;
+    confinement.places.push(Place {
         real: program.clone(),
         known_as: program.clone(),
         is_writable: false,
@@ -171,7 +171,7 @@ fn prepare_launch(env: &Env<'_>, state: &State, model: &Model, folder: &str) -> 
             "NODE_EXTRA_CA_CERTS".into(),
             certificates.known_as.to_string(),
         ));
-        cell.places.push(certificates);
+        confinement.places.push(certificates);
     }
     let limits = team.settings.limits;
     let mut words = vec![program.into_string()];
@@ -194,7 +194,7 @@ fn prepare_launch(env: &Env<'_>, state: &State, model: &Model, folder: &str) -> 
         folder,
         env: variables,
         has_scratch: true,
-        cell: Some(cell),
+        confinement: Some(confinement),
         quotas: Some(Quotas::of(team)),
         input: Input::Given(format!("{}{unseen}", task.text)),
     })

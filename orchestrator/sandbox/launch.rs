@@ -19,7 +19,7 @@ pub struct Launch {
     /// Whether it gets a private temporary folder, which is also its `HOME`.
     pub has_scratch: bool,
     /// Without a confinement, the command has all the owner's rights.
-    pub cell: Option<Confinement>,
+    pub confinement: Option<Confinement>,
     /// Only the trial of a sandbox, which does nothing, goes without.
     pub quotas: Option<Quotas>,
     pub input: Input,
@@ -123,7 +123,7 @@ impl Launch {
             folder: root.to_owned(),
             env,
             has_scratch: false,
-            cell: None,
+            confinement: None,
             quotas: Some(Quotas::of(team)),
             input: Input::None,
         })

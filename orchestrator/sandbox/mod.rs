@@ -150,7 +150,7 @@ impl Sandbox {
             folder: "/".into(),
             env: Vec::new(),
             has_scratch: true,
-            cell: Some(confinement),
+            confinement: Some(confinement),
             quotas: None,
             input: Input::None,
         };

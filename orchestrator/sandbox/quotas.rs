@@ -87,7 +87,7 @@ impl Quotas {
         let ballast_size = ballast.as_ref().map_or(0, |ballast| ballast.size);
         // Each command that is ended has taken a little more first, so in the end the kernel must
         // refuse the writes. That limit binds on every disk, so it is not for the owner's programs.
-        if launch.cell.is_some()
+        if launch.confinement.is_some()
             && let Some(largest) = home_disk.as_ref().and_then(Disk::largest_file)
         {
             lower_limit(Resource::Fsize, largest)?;
@@ -168,7 +168,7 @@ impl Launch {
     /// A path on each disk that the command is known to write to. One with no sandbox could write
     /// to any other too.
     fn written_paths(&self) -> Vec<Utf8PathBuf> {
-        let Some(confinement) = &self.cell else {
+        let Some(confinement) = &self.confinement else {
             let temporary = Utf8PathBuf::try_from(std::env::temp_dir()).ok();
             return temporary.into_iter().chain([self.folder.clone()]).collect();
         };

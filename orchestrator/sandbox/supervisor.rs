@@ -131,7 +131,7 @@ fn exit_code(status: ExitStatus) -> ExitCode {
 }
 
 fn spawn(launch: &Launch, scratch: &Utf8Path) -> Result<Child> {
-    let Some(confinement) = &launch.cell else {
+    let Some(confinement) = &launch.confinement else {
         let child = launch.command(&[])?.process_group(0).spawn();
         return child.with_context(|| format!("can't run {}", launch.words[0]));
     };
@@ -184,7 +184,7 @@ impl Launch {
             let wrapper = ["/bin/sh", "-c", WITH_GIVEN_INPUT, "sh"];
             self.words.splice(..0, wrapper.map(String::from));
         }
-        if let Some(confinement) = &mut self.cell {
+        if let Some(confinement) = &mut self.confinement {
             confinement.places.push(Place::writable(scratch.to_owned()));
         }
         Ok(())

@@ -74,9 +74,9 @@ impl Errand {
     /// Where it can have effects that are not recorded.
     pub fn reach(&self) -> Option<Reach> {
         match self {
-            Self::Command(command) => match &command.launch.cell {
+            Self::Command(command) => match &command.launch.confinement {
                 None => Some(Reach::Machine),
-                Some(cell) if matches!(cell.network, Sockets::Nowhere) => None,
+                Some(confinement) if matches!(confinement.network, Sockets::Nowhere) => None,
                 Some(_) => Some(Reach::Network),
             },
             Self::Mcp(_) => Some(Reach::Service),

@@ -107,8 +107,8 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
     let Arguments { command, timeout } = Arguments::read(written)?;
     let Context { team, agent, .. } = context;
     let folder = make_folders(agent)?;
-    let (cell, proxy) = confine(context)?;
-    let has_network = cell.is_none() || !network(context).is_none();
+    let (confinement, proxy) = confine(context)?;
+    let has_network = confinement.is_none() || !network(context).is_none();
     let mut env = environment(team, agent);
     env.extend(toolchain_variables(agent, &folder));
     env.extend(proxy.iter().flat_map(Proxy::variables));
@@ -122,7 +122,7 @@ fn run<'a>(context: &Context<'a>, written: &Value) -> Result<Action<'a>, Error> 
         folder: agent.workplace.clone().unwrap_or(folder),
         env,
         has_scratch: true,
-        cell,
+        confinement,
         quotas: Some(Quotas::of(team)),
         input: Input::None,
     };
@@ -159,13 +159,13 @@ fn confine(context: &Context<'_>) -> Result<(Option<Confinement>, Option<Proxy>)
         Err(_) if context.is_approved() => return Ok((None, None)),
         Err(cause) => return Err(format!("There is no sandbox: {cause}.").into()),
     };
-    let (mut cell, proxy) = confinement::of(team, agent, sandbox, context.stop)?;
+    let (mut confinement, proxy) = confinement::of(team, agent, sandbox, context.stop)?;
     if context.mark_against_prompts().is_some() {
-        for place in &mut cell.places {
+        for place in &mut confinement.places {
             place.is_writable &= !bounds::is_in_prompts(team, &place.real);
         }
     }
-    Ok((Some(cell), proxy))
+    Ok((Some(confinement), proxy))
 }
 
 /// The basic variables, and those that the agent is granted.

@@ -86,7 +86,7 @@ fn facts(team: &Team, agent: &Agent, skill: &Skill, stop: &Stop) -> Result<Facts
         folder: skill.folder.clone(),
         env,
         has_scratch: true,
-        cell: Some(confinement),
+        confinement: Some(confinement),
         quotas: Some(Quotas::of(team)),
         input: Input::Given(replies(team, skill, stop)?),
     };

@@ -36,27 +36,31 @@ const NOT_REACHED: [&str; 10] = [
 
 /// Sentences for the model, to follow the command's output.
 pub fn notes(context: &Context<'_>, command: &Command, outcome: &Outcome) -> Vec<String> {
-    let Some(cell) = &command.launch.cell else {
+    let Some(confinement) = &command.launch.confinement else {
         return Vec::new();
     };
     let command_line = command.launch.words.last().map_or("", String::as_str);
     let proxy = command.proxy.as_ref();
     let mut notes = Vec::from_iter(proxy.map(Proxy::failures).unwrap_or_default());
     if notes.is_empty() && !proxy.is_some_and(Proxy::has_connected) {
-        notes.extend(refused_network(cell, command_line, outcome));
+        notes.extend(refused_network(confinement, command_line, outcome));
     }
-    let paths = refused_paths(context, cell, command_line, &outcome.text);
+    let paths = refused_paths(context, confinement, command_line, &outcome.text);
     notes.extend(paths.into_iter().take(MOST_PATHS));
     notes
 }
 
-fn refused_network(cell: &Confinement, command_line: &str, outcome: &Outcome) -> Option<String> {
+fn refused_network(
+    confinement: &Confinement,
+    command_line: &str,
+    outcome: &Outcome,
+) -> Option<String> {
     // A program that is told to be quiet fails without a word.
     let has_failed_with_a_url = outcome.is_error && command_line.contains("://");
     if !has_failed_with_a_url && !sounds_like(&outcome.text, &NOT_REACHED) {
         return None;
     }
-    let refused = match cell.network {
+    let refused = match confinement.network {
         Sockets::Nowhere => "this command the network",
         Sockets::Listed { .. } => {
             "DNS, UDP, and any connection but to a listed address or through $https_proxy"
@@ -70,7 +74,7 @@ fn refused_network(cell: &Confinement, command_line: &str, outcome: &Outcome) ->
 
 fn refused_paths(
     context: &Context<'_>,
-    cell: &Confinement,
+    confinement: &Confinement,
     command_line: &str,
     output: &str,
 ) -> BTreeSet<String> {
@@ -80,13 +84,13 @@ fn refused_paths(
     for complaint in output.lines().filter(is_complaint).take(MOST_LINES) {
         let was_denied = sounds_like(complaint, &NOT_ALLOWED);
         for typed in paths_in(complaint) {
-            refused.extend(refusal(context, cell, typed, was_denied));
+            refused.extend(refusal(context, confinement, typed, was_denied));
         }
     }
     // `rm -f` and its like say nothing of a file that they can't see.
     if refused.is_empty() {
         for typed in paths_in(command_line).take(MOST_LINES) {
-            refused.extend(refusal(context, cell, typed, false));
+            refused.extend(refusal(context, confinement, typed, false));
         }
     }
     refused
@@ -101,7 +105,7 @@ fn paths_in(line: &str) -> impl Iterator<Item = &str> {
 /// command complained of a lack of permission, and not of a missing file.
 fn refusal(
     context: &Context<'_>,
-    cell: &Confinement,
+    confinement: &Confinement,
     typed: &str,
     was_denied: bool,
 ) -> Option<String> {
@@ -111,20 +115,20 @@ fn refusal(
     if bounds::is_kernels(&path) {
         return None;
     }
-    let around: Vec<_> = cell
+    let around: Vec<_> = confinement
         .places
         .iter()
         .filter(|place| path.starts_with(&place.real))
         .collect();
     // A folder above a place, such as `/`, can be passed through.
-    let is_on_the_way = cell
+    let is_on_the_way = confinement
         .places
         .iter()
         .any(|place| place.real.starts_with(&path));
     if around.is_empty() && is_on_the_way && !was_denied {
         return None;
     }
-    let has_own_tmp = matches!(cell.sandbox, Sandbox::Bubblewrap(_));
+    let has_own_tmp = matches!(confinement.sandbox, Sandbox::Bubblewrap(_));
     if around.is_empty() && has_own_tmp && path.starts_with("/tmp") && !path.exists() {
         return Some(
             "This command has a /tmp of its own, which is emptied when it ends. Keep files in \

@@ -126,11 +126,7 @@ impl Server {
                 let days = days.unwrap_or(owner::DEFAULT_COST_DAYS);
                 self.apply(Verb::Cost { days })
             }
-            Call::Cancel { id } => {
-                let cancelled = self.apply(Verb::Cancel { id })?;
-                control::tell_other_hosts(&self.team()?, self.out.reserved())?;
-                Ok(cancelled)
-            }
+            Call::Cancel { id } => self.apply(Verb::Cancel { id }),
             Call::Retry { id } => self.apply(Verb::Retry { id }),
             Call::Pause(AgentNames { agents }) => self.apply(Verb::Pause { agents }),
             Call::Approve { id } => self.decide(id, Verdict::Approved),
@@ -175,7 +171,11 @@ impl Server {
         } else {
             self.team()?
         };
+        let concerns_other_hosts = verb.concerns_other_hosts();
         let outcome = owner::apply(&team, Caller::McpClient, verb)?;
+        if concerns_other_hosts {
+            control::tell_other_hosts(&team, self.out.reserved())?;
+        }
         if !outcome.problems.is_empty() {
             bail!("{} {}", outcome.text, outcome.problems.join(". "));
         }

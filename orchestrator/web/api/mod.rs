@@ -35,8 +35,7 @@ async fn blob(
     State(site): State<AppState>,
     Path(name): Path<String>,
 ) -> Result<Response, HttpError> {
-    let bytes =
-        site.work(move |team| Ok(Blob::named(&name).and_then(|it| it.read(&team.home).ok())));
+    let bytes = site.work(move |team| Ok(Blob::read_attachment(&team.home, &name)));
     let bytes = bytes
         .await?
         .ok_or_else(|| HttpError::not_found("there is no such file".into()))?;

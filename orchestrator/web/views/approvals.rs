@@ -145,8 +145,7 @@ impl AskCard {
     /// The summary's other lines, each after its CSS class. Only a diff has colours, so that no
     /// command can pass for one.
     pub fn lines(&self) -> impl Iterator<Item = (&'static str, &str)> {
-        let is_diff =
-            self.ask.proposal.is_some() || ["write", "edit"].contains(&self.ask.tool.as_str());
+        let is_diff = self.ask.shows_a_diff();
         let lines = self.ask.summary.trim_end().split('\n').skip(1);
         let class = move |line| {
             if is_diff {

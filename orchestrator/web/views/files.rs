@@ -111,8 +111,7 @@ pub async fn attachment(
     Path((blob, _name)): Path<(String, String)>,
 ) -> Result<Response, HttpError> {
     let bytes = site.work(move |team| {
-        let blob = Blob::named(&blob).filter(|blob| !blob.is_for_undo());
-        let bytes = blob.and_then(|blob| blob.read(&team.home).ok());
+        let bytes = Blob::read_attachment(&team.home, &blob);
         Ok(bytes.ok_or_else(|| HttpError::not_found("that file is not kept any more".into()))?)
     });
     Ok(safe_download(bytes.await?))

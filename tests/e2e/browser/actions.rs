@@ -326,6 +326,10 @@ fn a_double_tap_on_take_makes_one_branch() {
     tap_when_settled(&browser, "[value=take]");
     tap(&browser, "[value=take]");
     browser.sees("#notice", "has the branch");
+    assert_lacks(
+        browser.eval("document.body.innerText").to_string(),
+        &["git diff"],
+    );
     let branches = git(&repo, "git branch --no-merged main");
     assert_eq!(branches.lines().count(), 1, "{branches}");
     let branch = branches.trim();

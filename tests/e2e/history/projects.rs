@@ -169,6 +169,7 @@ fn the_owner_can_stop_a_project_at_a_review_or_at_any_time() {
         home.tick(0);
         assert_eq!(home.json(&["projects"])[0]["status"], "held", "{answer:?}");
         assert_has(home.notice(), &["orchestrator resume novel"]);
+        assert_has(home.run(&["resume"], 0).out, &["`novel` is still paused"]);
 
         home.run(&["resume", "novel"], 0);
         home.run(&["pause", "Novel"], 0);

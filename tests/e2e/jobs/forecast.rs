@@ -56,3 +56,9 @@ fn the_forecast_goes_by_prompt_sizes_and_then_by_past_runs() {
         &["the caps will hold some of it", "[budget]"],
     );
 }
+
+#[test]
+fn the_routines_that_are_likely_to_stay_idle_share_a_row() {
+    let home = Home::starter(|_| say("done"));
+    assert_has(home.run(&["forecast"], 0).out, &["with nothing new to do"]);
+}

@@ -130,3 +130,19 @@ fn an_agents_words_are_shown_as_it_wrote_them_and_no_label_hides_a_host() {
         ],
     );
 }
+
+#[test]
+fn no_route_gives_the_old_contents_that_are_kept_for_undo() {
+    let write = tool("write", json!({"path": "work/a.md", "content": "NEW"}));
+    let home = Home::new(steps([write, say("done")]));
+    home.write("agents/cabal/work/a.md", "OLD");
+    home.run(&["send", "cabal", "x", "--wait"], 0);
+    let served = Served::start(&home, "");
+    let kept = home.ls("state/blobs");
+    assert!(!kept.is_empty());
+    for path in kept {
+        let name = path.file_name().unwrap().to_str().unwrap();
+        served.get(&format!("/api/v1/state/blobs/{name}")).is(404);
+        served.get(&format!("/attachments/{name}/a.md")).is(404);
+    }
+}

@@ -96,8 +96,11 @@ fn say_plainly(chat: &Chat<'_>, text: &str) -> Result<()> {
     if reply.is_empty() {
         return Ok(());
     }
-    let typed = chat.team.settings.secrets.mask(text.trim());
-    log.record_once(id, || Effect::Replied { typed, reply })
+    let secrets = &chat.team.settings.secrets;
+    log.record_once(id, || Effect::Replied {
+        typed: secrets.mask(text.trim()),
+        reply: secrets.mask(&reply),
+    })
 }
 
 /// The asks that this chat showed when its form was made, which is the time of the nonce.
