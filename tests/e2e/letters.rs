@@ -293,13 +293,7 @@ fn a_copy_of_the_runtimes_own_letter_is_a_duplicate_until_it_is_edited() {
 
 #[test]
 fn a_copy_of_a_result_does_not_wake_its_run_twice() {
-    let home = Home::new(|call| {
-        if call.who() == "cabal" && call.step == 0 {
-            handoff("precog", "x")
-        } else {
-            say("done")
-        }
-    });
+    let home = Home::new(cabal_asks_precog("done"));
     home.ask("cabal", "x");
     home.run(&["tick", "cabal"], 0);
     home.run(&["tick", "precog"], 0);

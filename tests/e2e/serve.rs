@@ -15,13 +15,7 @@ fn answered(home: &Home, results: usize) {
 
 #[test]
 fn it_takes_what_was_waiting_and_what_is_dropped_and_runs_only_once() {
-    let home = Home::new(|call| {
-        if call.who() == "cabal" && call.step == 0 {
-            handoff("precog", "x")
-        } else {
-            say("done")
-        }
-    });
+    let home = Home::new(cabal_asks_precog("done"));
     for _ in 0..27 {
         home.ask("tacitus", "x");
     }

@@ -327,18 +327,7 @@ fn a_home_that_an_agent_planted_is_not_the_one_found() {
 
 #[test]
 fn a_tick_obeys_a_rule_that_is_changed_while_it_runs() {
-    let release = Meeting::of(2);
-    let held = release.clone();
-    let home = Home::new(move |call| {
-        if call.step == 0 {
-            tool("notify", json!({"text": held.arrive().to_string()}))
-        } else {
-            say(&call.results[0])
-        }
-    });
-    home.ask("cabal", "x");
-    let mut tick = home.start_tick();
-    until("the call", || home.model.count() == 1);
+    let (home, mut tick, release) = Home::about_to_notify(|call| say(&call.results[0]));
     home.set("defaults.tools.notify = 'deny'");
     release.arrive();
     assert_eq!(tick.code(), Some(0));

@@ -72,6 +72,16 @@ fn marking(settings: &str) -> Home {
     home
 }
 
+/// A home in which this request, which came after the last commit, waits for an approval.
+fn asking_since_a_commit(request: &str) -> Home {
+    let home = marking("defaults.tools.command_mark = 'ask'");
+    home.tick(0);
+    commit(&home);
+    home.ask("cabal", request);
+    home.tick(0);
+    home
+}
+
 fn marks(home: &Home) -> usize {
     let marks = fs::read_to_string(home.outside.path().join("marks"));
     marks.unwrap().lines().count()
@@ -372,11 +382,7 @@ fn a_request_without_an_id_that_git_knows_runs_once_and_a_new_copy_runs_too() {
 #[test]
 #[ignore = "needs git; .ci/install installs it"]
 fn an_approval_that_git_takes_away_is_asked_again() {
-    let home = marking("defaults.tools.command_mark = 'ask'");
-    home.tick(0);
-    commit(&home);
-    home.ask("cabal", "x");
-    home.tick(0);
+    let home = asking_since_a_commit("x");
     git(&home, &["clean", "--force", "-d", "state/approvals"]).exits(0);
     assert_eq!(home.json(&["approvals"]), json!([]));
     home.tick(0);
@@ -407,11 +413,7 @@ fn a_question_that_is_lost_is_not_asked_again_about_something_else() {
 #[test]
 #[ignore = "needs git; .ci/install installs it"]
 fn cleaning_up_takes_no_open_letter() {
-    let home = marking("defaults.tools.command_mark = 'ask'");
-    home.tick(0);
-    commit(&home);
-    home.ask("cabal", "claimed");
-    home.tick(0);
+    let home = asking_since_a_commit("claimed");
     home.run(&["send", "precog", "pending"], 0);
     for _ in 0..2 {
         git(&home, &["clean", "--force", "-d", "shared"]).exits(0);

@@ -59,13 +59,7 @@ fn send_takes_words_files_or_standard_input() {
 
 #[test]
 fn send_wait_prints_only_the_result_and_works_only_its_own_thread() {
-    let home = Home::new(|call| {
-        if call.who() == "cabal" && call.step == 0 {
-            handoff("precog", "x")
-        } else {
-            say("PONG")
-        }
-    });
+    let home = Home::new(cabal_asks_precog("PONG"));
     home.ask("precog", "someone else's");
     assert_eq!(
         home.run(&["send", "cabal", "ping", "--wait"], 0).out,

@@ -17,13 +17,7 @@ use crate::support::*;
 
 #[test]
 fn ticks_may_overlap() {
-    let home = Home::new(|call| {
-        if call.who() == "cabal" && call.step == 0 {
-            handoff("precog", "x")
-        } else {
-            say("done")
-        }
-    });
+    let home = Home::new(cabal_asks_precog("done"));
     home.set(UNLIMITED);
     for n in 0..40 {
         home.drop(AGENTS[n % 4], json!({"id": n, "task": "x"}));
@@ -185,13 +179,7 @@ fn a_damaged_journal_stops_only_its_run_and_says_what_to_do() {
 
 #[test]
 fn a_waiting_run_survives_a_move_and_the_loss_of_every_cache() {
-    let mut home = Home::new(|call| {
-        if call.who() == "cabal" && call.step == 0 {
-            handoff("precog", "x")
-        } else {
-            say("done")
-        }
-    });
+    let mut home = Home::new(cabal_asks_precog("done"));
     home.ask("cabal", "x");
     home.run(&["tick", "cabal"], 0);
     let moved = home.root.with_file_name("moved");

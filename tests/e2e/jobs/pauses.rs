@@ -37,18 +37,7 @@ fn a_pause_holds_letters_and_slots_until_it_is_lifted() {
 
 #[test]
 fn a_pause_stops_a_run_after_its_step_even_with_broken_settings() {
-    let release = Meeting::of(2);
-    let held = release.clone();
-    let home = Home::new(move |call| {
-        if call.step == 0 {
-            tool("notify", json!({"text": held.arrive().to_string()}))
-        } else {
-            say("done")
-        }
-    });
-    home.ask("cabal", "x");
-    let mut tick = home.start_tick();
-    until("the call", || home.model.count() == 1);
+    let (home, mut tick, release) = Home::about_to_notify(|_| say("done"));
     home.write("orchestrator.toml", "[broken");
     home.run(&["pause", "cabal"], 0);
     release.arrive();

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::{Call, Model, Reply, Text, say, steps};
+use super::{Call, Meeting, Model, Reply, Text, say, steps, tool};
 
 pub const AGENTS: [&str; 4] = ["cabal", "daedalus", "precog", "tacitus"];
 pub const APIS: [&str; 3] = ["anthropic", "openai", "responses"];
@@ -149,6 +149,21 @@ impl Home {
         fs::create_dir(&home.root).unwrap();
         home.env.push(("ANTHROPIC_API_KEY".into(), KEY.into()));
         home
+    }
+
+    /// A home with a tick in cabal's first model call. That call gives a `notify` once the test has
+    /// come to the meeting, and later ones follow the script.
+    pub fn about_to_notify(script: fn(&Call) -> Reply) -> (Self, Running, Meeting) {
+        let release = Meeting::of(2);
+        let held = release.clone();
+        let home = Self::new(move |call| match call.step {
+            0 => tool("notify", json!({"text": held.arrive().to_string()})),
+            _ => script(call),
+        });
+        home.ask("cabal", "x");
+        let tick = home.start_tick();
+        super::until("the call", || home.model.count() == 1);
+        (home, tick, release)
     }
 
     /// Lets the binary find the programs that the tests can.

@@ -142,6 +142,14 @@ pub fn in_turn<const N: usize>(replies: [Reply; N]) -> impl Fn(&Call) -> Reply {
     move |call| replies[call.serial.min(N - 1)].clone()
 }
 
+/// cabal begins with a handoff to precog, and every other reply is this answer.
+pub fn cabal_asks_precog(answer: &'static str) -> impl Fn(&Call) -> Reply {
+    move |call| match (call.who(), call.step) {
+        ("cabal", 0) => handoff("precog", "x"),
+        _ => say(answer),
+    }
+}
+
 impl Reply {
     /// Adds a tool call to the reply.
     pub fn and(mut self, name: &str, arguments: Value) -> Self {
