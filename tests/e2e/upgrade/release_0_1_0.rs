@@ -1,5 +1,4 @@
-//! Homes that releases wrote, in `tests/homes`. Every later release must open them and finish their
-//! work, so they are never edited or made again.
+//! The homes that 0.1.0 wrote.
 //!
 //! `0.1.0` holds a handoff that waits for an approval, a proposal, a conversation and a daily job.
 //!
@@ -33,54 +32,11 @@
 //! `0.1.0-busy-hub`, the other host.
 
 use std::collections::BTreeMap;
-use std::fs;
-use std::net::TcpListener;
-use std::path::Path;
-use std::process::Command;
 
-use crate::support::*;
+use super::*;
 
-const HOMES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/homes");
-const WRITTEN_AT: &str = "2026-12-25T12:00:00Z";
-const NOWHERE: &str = "http://127.0.0.1:1";
-const NO_BRIDGE: &str = "nats://127.0.0.1:1";
 /// In minutes after `WRITTEN_AT`. It is too soon for a handoff to pass its deadline.
 const NEXT_DAY: i64 = 13 * 60;
-
-/// A copy of a frozen home, whose model follows this script.
-fn thaw(name: &str, script: fn(&Call) -> Reply) -> Home {
-    let home = Home::new(script);
-    fs::remove_dir_all(&home.root).unwrap();
-    run(Command::new("cp")
-        .arg("-R")
-        .arg(Path::new(HOMES).join(name))
-        .arg(&home.root))
-    .exits(0);
-    home.write(
-        "orchestrator.toml",
-        home.read("orchestrator.toml")
-            .replace(NOWHERE, &home.model.url),
-    );
-    home
-}
-
-/// The same for one host of a team, whose server is on this port.
-pub fn thaw_host(name: &str, port: u16) -> Home {
-    let home = thaw(name, echo);
-    let server = format!("nats://127.0.0.1:{port}");
-    home.write(
-        "orchestrator.toml",
-        home.read("orchestrator.toml").replace(NO_BRIDGE, &server),
-    );
-    home
-}
-
-/// Runs a command so many minutes after the homes were written.
-pub fn later(home: &Home, minutes: i64, words: &[&str]) -> Ran {
-    run(home
-        .command(&["--now", &after(WRITTEN_AT, minutes), "--json"])
-        .args(words))
-}
 
 /// The body of each result that the owner has, by its request. None may have failed or come twice.
 #[track_caller]
@@ -97,63 +53,6 @@ fn bodies(home: &Home) -> BTreeMap<String, String> {
     bodies
 }
 
-/// Who made each model call, and after how many replies.
-fn calls(home: &Home) -> Vec<String> {
-    let mut calls: Vec<_> = home
-        .model
-        .calls()
-        .iter()
-        .map(|call| format!("{} {}", call.who(), call.step))
-        .collect();
-    calls.sort();
-    calls
-}
-
-/// The entry of a list whose field has this value.
-#[track_caller]
-fn entry(list: &Value, field: &str, value: &str) -> Value {
-    list.as_array()
-        .unwrap()
-        .iter()
-        .find(|entry| entry[field] == value)
-        .unwrap()
-        .clone()
-}
-
-/// For each agent that has letters, how many lie in its inbox and how many wait.
-fn open_work(status: &Value) -> Value {
-    let mut work = json!({});
-    for agent in status["agents"].as_array().unwrap() {
-        assert_eq!(agent["failed"], 0, "{agent:#}");
-        let counts = json!([agent["pending"], agent["waiting"]]);
-        if counts != json!([0, 0]) {
-            work[agent.text("name")] = counts;
-        }
-    }
-    work
-}
-
-/// The port of a server that hangs up on everyone. It stays taken, so that no other test's server
-/// can get it.
-pub fn broken_server() -> u16 {
-    let listener = TcpListener::bind("127.0.0.1:0").unwrap();
-    let port = listener.local_addr().unwrap().port();
-    std::thread::spawn(move || listener.incoming().for_each(drop));
-    port
-}
-
-/// A run says what its tools gave it, so that its result shows that its history was kept.
-fn echo(call: &Call) -> Reply {
-    match call.step {
-        0 => say(format!(
-            "did {}",
-            call.user.trim_end().lines().last().unwrap()
-        )),
-        _ => say(call.results.join(" and ")),
-    }
-    .costing_cents(1)
-}
-
 fn script(call: &Call) -> Reply {
     match (call.who(), call.step) {
         ("cabal", 0) => handoff("tacitus", "Mend the NAS"),
@@ -167,18 +66,6 @@ fn script(call: &Call) -> Reply {
         _ => say("noted"),
     }
     .costing_cents(1)
-}
-
-#[test]
-fn every_frozen_home_has_a_test() {
-    let tests = include_str!("upgrade.rs");
-    for home in fs::read_dir(HOMES).unwrap() {
-        let name = home.unwrap().file_name();
-        assert!(
-            tests.contains(&format!("({name:?}, ")),
-            "no test thaws {name:?}"
-        );
-    }
 }
 
 #[test]
@@ -379,33 +266,4 @@ fn the_two_hosts_of_0_1_0_finish_what_was_between_them_and_deliver_nothing_twice
         open_work(&later(&main, 9, &["status"]).json())["hal"],
         Value::Null
     );
-}
-
-#[test]
-#[ignore = "it adds to the repository; run it for a release that changes a stored format"]
-fn keep_a_home_of_this_release() {
-    let home = Home::new(script);
-    let kept = Path::new(HOMES).join(env!("CARGO_PKG_VERSION"));
-    assert!(!kept.exists(), "this release has its home already");
-    home.set(
-        "timezone = 'UTC'\ndefaults.tools.write = 'ask'\njobs = [{name = 'daily', agent = \
-         'precog', every = '1d', task = 'x'}]",
-    );
-    home.drop("cabal", json!({"id": "nas", "task": "The NAS is slow"}));
-    home.drop("precog", json!({"task": "EARLIER", "conversation": "talk"}));
-    home.ask("daedalus", "Improve the editor");
-    home.tick_at(WRITTEN_AT, 0);
-    home.drop(
-        "precog",
-        json!({"id": "unread", "task": "LATER", "conversation": "talk"}),
-    );
-    home.write(
-        "orchestrator.toml",
-        home.read("orchestrator.toml")
-            .replace(&home.model.url, NOWHERE),
-    );
-    fs::remove_dir_all(home.root.join("state/locks"))
-        .and_then(|()| fs::create_dir_all(HOMES))
-        .unwrap();
-    run(Command::new("cp").arg("-R").arg(&home.root).arg(kept)).exits(0);
 }
