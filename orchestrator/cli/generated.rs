@@ -1,7 +1,5 @@
 //! `completions` and `man`: what is generated from the definition of the command line.
 
-use std::fs;
-
 use anyhow::{Context, Result};
 use camino::Utf8Path;
 use clap::CommandFactory;
@@ -11,6 +9,7 @@ use serde_json::json;
 use super::Exit;
 use super::args::Cli;
 use super::out::{self, Out};
+use crate::store;
 
 pub fn completions(shell: Shell) -> Result<Exit> {
     let mut script = Vec::new();
@@ -20,11 +19,10 @@ pub fn completions(shell: Shell) -> Result<Exit> {
 }
 
 pub fn manual_pages(folder: &Utf8Path, out: Out) -> Result<Exit> {
-    fs::create_dir_all(folder)
-        .and_then(|()| clap_mangen::generate_to(Cli::command(), folder))
-        .with_context(|| {
-            format!("can't write the manual pages to {folder}. Name another folder")
-        })?;
+    store::make_folder(folder)?;
+    clap_mangen::generate_to(Cli::command(), folder).with_context(|| {
+        format!("can't write the manual pages to {folder}. Name another folder")
+    })?;
     out.report(&json!({"folder": folder}), |_| {
         format!("Wrote the manual pages to {folder}.")
     })?;

@@ -77,7 +77,7 @@ impl<'a> MarkedFiles<'a> {
             return Some(listed.mark.clone());
         }
         let mut running = self.list.writing.values();
-        running.find_map(|writing| writing.mark_of(path))
+        running.find_map(|writing| writing.mark_of(self.home, path))
     }
 
     /// The mark of the name at the end of a real path, if that is long enough to say something.

@@ -34,7 +34,8 @@ impl<'a> Watch<'a> {
     ) -> Result<Self> {
         let marked: Vec<_> = MarkedFiles::read(team)?.paths().collect();
         let writing = Writing::from_now(
-            places,
+            &team.home,
+            &places,
             &marked,
             likely_mark.map(|mark| Mark::new(&mark.source)),
         )?;
@@ -82,7 +83,8 @@ impl<'a> Watch<'a> {
             return Ok(Some(mark));
         }
         // Another run may have marked a file meanwhile, in a folder that was not being watched.
-        let being_written = marked.list.writing.values().flat_map(Writing::written);
+        let running = marked.list.writing.values();
+        let being_written = running.flat_map(|writing| writing.written(&self.team.home));
         let being_written = being_written.filter(|(_, found)| *found == Found::Changed);
         let mut paths = marked.paths().chain(being_written.map(|(path, _)| path));
         let is_unseen = paths.any(|path| {

@@ -24,6 +24,7 @@ type ChangeTime = (i64, i64);
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Writing {
+    /// From the home if they lie there, since it may be moved after a crash.
     places: Vec<Utf8PathBuf>,
     since: ChangeTime,
     /// The inodes of what was marked before. Moving a folder changes the time of nothing in it.
@@ -50,12 +51,16 @@ pub fn finish_writing(home: &Home, run: Id) -> Result<()> {
 
 impl Writing {
     pub fn from_now(
-        places: Vec<Utf8PathBuf>,
+        home: &Home,
+        places: &[Utf8PathBuf],
         marked: &[Utf8PathBuf],
         mark: Option<Mark>,
     ) -> Result<Self> {
         Ok(Self {
-            places,
+            places: places
+                .iter()
+                .map(|place| home.relative(place).into())
+                .collect(),
             // A new file tells the time by the kernel's own clock for files.
             since: change_time(&tempfile::tempfile()?.metadata()?),
             inodes: marked
@@ -66,8 +71,12 @@ impl Writing {
         })
     }
 
-    pub fn mark_of(&self, path: &Utf8Path) -> Option<Mark> {
-        let is_within = self.places.iter().any(|place| path.starts_with(place));
+    fn real_places(&self, home: &Home) -> impl Iterator<Item = Utf8PathBuf> {
+        self.places.iter().map(|place| home.root().join(place))
+    }
+
+    pub fn mark_of(&self, home: &Home, path: &Utf8Path) -> Option<Mark> {
+        let is_within = self.real_places(home).any(|place| path.starts_with(place));
         let is_written = is_within
             && path
                 .metadata()
@@ -77,7 +86,7 @@ impl Writing {
 
     pub fn finish(&self, home: &Home, run: Id) -> Result<()> {
         let written = if self.mark.is_some() {
-            self.written()
+            self.written(home)
         } else {
             Vec::new()
         };
@@ -95,17 +104,19 @@ impl Writing {
         })
     }
 
-    pub fn written(&self) -> Vec<(Utf8PathBuf, Found)> {
-        self.places
-            .iter()
-            .flat_map(|place| self.written_in(place))
+    pub fn written(&self, home: &Home) -> Vec<(Utf8PathBuf, Found)> {
+        self.real_places(home)
+            .flat_map(|place| self.written_in(&place))
             .collect()
     }
 
     fn written_in(&self, place: &Utf8Path) -> Vec<(Utf8PathBuf, Found)> {
         let mut by_top_folder = BTreeMap::<_, Vec<_>>::new();
         for entry in WalkDir::new(place) {
-            if let Some((path, found)) = self.look_at(entry) {
+            // If the place itself has gone, the folder above it is not the command's to mark.
+            if let Some((path, found)) = self.look_at(entry)
+                && path.starts_with(place)
+            {
                 let top = top_folder(place, &path);
                 by_top_folder.entry(top).or_default().push((path, found));
             }

@@ -388,6 +388,22 @@ fn the_outside_mark_holds_on_files_notes_and_a_waiting_run() {
 }
 
 #[test]
+fn what_a_cut_off_command_wrote_is_marked_though_the_home_has_moved() {
+    let Thawed { mut home, .. } = Thawed::alone();
+    let moved = home.root.with_file_name("moved");
+    std::fs::rename(&home.root, &moved).unwrap();
+    home.root = moved;
+    later(&home, 5, &["tick", "killed"]).exits(1);
+    let list: Value = serde_json::from_str(&home.read("state/outside.json")).unwrap();
+    let marked = list["files"].as_object().unwrap();
+    assert!(marked.contains_key("agents/killed/work/marks"), "{list:#}");
+    assert!(
+        marked.keys().all(|path| path.starts_with("agents/")),
+        "{list:#}"
+    );
+}
+
+#[test]
 fn permissions_hold_and_a_revoked_one_does_not() {
     let Thawed { home, .. } = Thawed::alone();
     // Until the marked command that was cut off is settled, it marks every other command.
