@@ -16,6 +16,10 @@ pub fn is_mac() -> bool {
     has("System/Library/CoreServices/SystemVersion.plist")
 }
 
+pub fn runs_systemd() -> bool {
+    has("run/systemd/system")
+}
+
 pub fn is_raspberry_pi() -> bool {
     read("proc/device-tree/model").is_some_and(|model| model.starts_with("Raspberry Pi"))
 }

@@ -16,6 +16,14 @@ pub struct Usd(i64);
 impl Usd {
     pub const ZERO: Self = Self(0);
 
+    /// This total in words, with the part that is only reserved for unfinished calls set apart.
+    pub fn with_reserved(self, reserved: &Self) -> String {
+        match self.min(*reserved) {
+            Self::ZERO => self.to_string(),
+            reserved => format!("{}, and {reserved} reserved", self - reserved),
+        }
+    }
+
     pub fn half(self) -> Self {
         Self(self.0 / 2)
     }

@@ -74,7 +74,7 @@ pub fn run(demo: &Demo, out: Out) -> Result<Exit> {
         format!("\n{}", trace.tree(&team))
             + &section("The result", [text::head(&answer.body, 4_000)])
             + &section(&format!("The files, in {root}"), &files)
-            + "\n\n`orchestrator init DIR` makes a home of your own."
+            + "\n\n`orchestrator setup DIR` makes a team of your own."
     })?;
     Ok(Exit::success_if(answer.finished.status == Status::Ok))
 }

@@ -8,6 +8,7 @@ use anyhow::Result;
 use super::args::Tick;
 use super::out::{Out, row, section, table};
 use super::{Exit, control, narration};
+use crate::asks;
 use crate::home::Home;
 use crate::journal::Wait;
 use crate::mailbox::Status;
@@ -116,8 +117,22 @@ fn words(team: &Team, summary: &Summary) -> String {
     headline(summary)
         + &section("Results", results.lines())
         + &section("Held, with nothing lost", &summary.held)
-        + &section("Waiting for you", &summary.asking)
+        + &section("Waiting for you", waiting_for_owner(team, summary))
         + &section("Notes", notes)
+}
+
+/// The runs that wait for the owner, and after any work also what has no run, such as a review.
+fn waiting_for_owner(team: &Team, summary: &Summary) -> Vec<String> {
+    let mut lines = summary.asking.clone();
+    // What can't be read is a problem in `status`.
+    if summary.model_calls > 0
+        && let Ok(questions) = asks::questions(&team.home)
+    {
+        let named = lines.concat();
+        let others = questions.filter(|ask| !named.contains(&ask.id.to_string()));
+        lines.extend(others.map(|ask| ask.offer()));
+    }
+    lines
 }
 
 fn headline(summary: &Summary) -> String {

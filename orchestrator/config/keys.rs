@@ -67,7 +67,7 @@ impl Keys {
             state = "can't be used";
             faults.insert(
                 0,
-                format!("other users may open it. Run `chmod 600 {KEYS}`"),
+                format!("other users may open it. Run `chmod 600 {KEYS}` in the home"),
             );
         }
         if !faults.is_empty() {

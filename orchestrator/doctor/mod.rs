@@ -77,6 +77,12 @@ impl Diagnosis {
         if !tried.is_empty() {
             checks.insert(0, Check::new("models", Ok(models::findings(tried))));
         }
+        // A problem that two checks find belongs to the first.
+        let mut seen = BTreeSet::new();
+        for check in &mut checks {
+            let problems = &mut check.findings.problems;
+            problems.retain(|problem| seen.insert(problem.clone()));
+        }
         let problems = checks
             .iter()
             .flat_map(|check| check.findings.problems.clone())

@@ -162,6 +162,8 @@ pub fn keys(team: &Team) -> Findings {
         ));
     }
     if let Some(problem) = keys.problem() {
+        // A variable that is missing from a faulty file may well be there once that is mended.
+        found.problems.retain(|other| !other.contains(problem));
         found.problem(problem);
     }
     found

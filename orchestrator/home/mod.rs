@@ -52,8 +52,9 @@ impl Home {
             }
         }
         bail!(Misuse(format!(
-            "there is no {SETTINGS} in {here} or above it. Make a home with `orchestrator init`, \
-             or name one with --home"
+            "there is no {SETTINGS} in {here} or above it. Change to your team's folder, or name \
+             it with --home. To make one, run `orchestrator setup`, or `orchestrator init` for the \
+             files alone"
         )))
     }
 

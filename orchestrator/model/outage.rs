@@ -13,7 +13,7 @@ use super::refusals::Refusals;
 use super::{Blame, Trouble, remedy};
 use crate::clock::{self, Time};
 use crate::config::{Model, ModelId};
-use crate::home::Home;
+use crate::home::{Home, KEYS};
 use crate::id::{Digest, Id};
 use crate::mailbox::alert;
 use crate::store::{self, V1};
@@ -324,6 +324,10 @@ impl fmt::Display for Outage {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let model = &self.model;
         let cause = self.cause.trim_end_matches('.');
+        // A fault of the keys' file comes with its own remedy.
+        if self.trouble == Trouble::Key && cause.contains(KEYS) {
+            return write!(f, "{model} can't be used: {cause}");
+        }
         let remedy = remedy::of(self.trouble, &model.provider, self.key_env.as_deref());
         write!(f, "{model} can't be used: {cause}. {remedy}")
     }

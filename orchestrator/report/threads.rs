@@ -11,7 +11,7 @@ use super::exchange::Exchange;
 use super::standing::{Stage, Standing};
 use crate::clock::{self, Time};
 use crate::id::Id;
-use crate::journal::{History, Outline};
+use crate::journal::Outline;
 use crate::mailbox::Abroad;
 use crate::money::Usd;
 use crate::name::Name;
@@ -25,6 +25,9 @@ pub struct Listed {
     pub status: Stage,
     pub started_at: Time,
     pub cost_usd: Usd,
+    /// The part of the cost that is calls which were cut off, if it has failed or was cancelled.
+    #[serde(skip)]
+    pub reserved_usd: Usd,
     pub cancelled: bool,
     /// Nobody asked for it, and it had nothing to tell or to show.
     pub silent: bool,
@@ -84,9 +87,11 @@ pub fn matching(team: &Team, filter: Filter<'_>, most: usize) -> Result<Vec<List
         silent += usize::from(is_uncounted);
         // The words were only for the search, and take much memory.
         thread.words = String::new();
-        if thread.outcome() == Outcome::Failed {
-            let run = History::read(home, id).ok().flatten();
-            thread.retried = run.is_some_and(|run| run.retried_as(home).is_some());
+        if thread.status == Stage::Failed
+            && let Ok(Some(exchange)) = Exchange::begun(team, id)
+        {
+            thread.retried = !thread.cancelled && exchange.retried_as.is_some();
+            thread.reserved_usd = exchange.reserved_usd;
         }
         threads.push(thread);
         if threads.len() - silent >= most {
@@ -150,6 +155,7 @@ impl Listed {
                 .map_or(Stage::Waiting, |status| Standing::Ended(status).stage()),
             started_at: outline.started_at,
             cost_usd: Usd::ZERO,
+            reserved_usd: Usd::ZERO,
             cancelled: outline.is_cancelled,
             silent: outline.is_silent,
             retried: false,
@@ -165,6 +171,7 @@ impl Listed {
             status: exchange.standing.stage(),
             started_at: exchange.at,
             cost_usd: exchange.cost_usd,
+            reserved_usd: Usd::ZERO,
             cancelled: false,
             silent: false,
             retried: false,
@@ -216,7 +223,7 @@ impl Listed {
             clock::shown(self.started_at, team.settings.timezone),
             self.agent,
             self.state(),
-            self.cost_usd,
+            self.cost_usd.with_reserved(&self.reserved_usd),
             self.subject
         )
     }

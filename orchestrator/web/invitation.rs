@@ -30,10 +30,18 @@ impl Invitation {
             .and_then(|text| text.parse().ok())
             .unwrap_or(web.listen);
         ensure!(
-            Role::Server.is_filled(home)
-                && TcpStream::connect_timeout(&listening, TIME_TO_CONNECT).is_ok(),
-            "the page is not open. Start `orchestrator serve --web`, or set `enabled = true` \
-             under [web] for a `serve` that is running"
+            Role::Server.is_filled(home),
+            "the page is not open, since nothing is serving. Start the service, or run \
+             `orchestrator serve --web`"
+        );
+        let remedy = if web.enabled {
+            "The log of `serve` says why"
+        } else {
+            "Set `enabled = true` under [web] in orchestrator.toml"
+        };
+        ensure!(
+            TcpStream::connect_timeout(&listening, TIME_TO_CONNECT).is_ok(),
+            "`serve` is running, but the page is not open. {remedy}"
         );
         let page = web
             .url

@@ -260,6 +260,13 @@ fn keys_come_from_a_file_that_only_the_owner_can_read() {
         home.notice(),
         &["MODEL_KEY is not set", "chmod 600 keys.env"],
     );
+    assert_lacks(home.notice(), &["valid key"]);
+    let checked = run(home.command(&["doctor", "--json"]).env_remove("MODEL_KEY")).json();
+    assert_eq!(
+        checked["checks"][1]["problems"].as_array().unwrap().len(),
+        1,
+        "{checked:#}"
+    );
     mode(0o600);
     answered(&home, 1);
     assert_eq!(home.model.last().headers["x-api-key"], KEY);

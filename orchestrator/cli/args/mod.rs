@@ -21,8 +21,9 @@ use crate::owner::{DEFAULT_COST_DAYS, DEFAULT_DIGEST_DAYS, MOST_DAYS};
     name = "orchestrator",
     version,
     after_help = "New here? `orchestrator demo` needs no key, and `orchestrator setup` makes your \
-                  team.\nExit status: 0 fine, 1 something failed or is stuck, 2 wrong usage or \
-                  settings."
+                  team. The first week is in docs/guide.md, which a package puts below \
+                  share/doc/orchestrator.\nExit status: 0 fine, 1 something failed or is stuck, 2 \
+                  wrong usage or settings."
 )]
 pub struct Cli {
     /// The team's folder [default: the nearest one upward with an orchestrator.toml]
@@ -111,7 +112,7 @@ pub enum Command {
         earlier: ThreadId,
         #[command(flatten)]
         body: Body,
-        /// Do the work now, and print the result
+        /// Do the work now, and print the result; exit 1 if it must wait for you or for a cap
         #[arg(long)]
         wait: bool,
     },

@@ -43,7 +43,7 @@ pub struct Send {
     /// Share a history with the other letters that have this name
     #[arg(long, value_name = "NAME")]
     pub conversation: Option<String>,
-    /// Do the work now, and print the result
+    /// Do the work now, and print the result; exit 1 if it must wait for you or for a cap
     #[arg(long)]
     pub wait: bool,
 }
@@ -108,7 +108,7 @@ pub struct Decision {
     /// A note for the agent
     #[arg(value_name = "NOTE")]
     pub words: Vec<String>,
-    /// The same
+    /// The note for the agent, given as an option
     #[arg(long, value_name = "TEXT")]
     pub note: Option<String>,
 }

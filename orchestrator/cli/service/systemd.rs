@@ -1,7 +1,11 @@
 //! A systemd user unit.
 
 use super::{Program, Unit};
-use crate::home;
+use crate::{home, host};
+
+const NO_SYSTEMD: &str = "systemd is not running here, so nothing would start this unit. Have \
+                          something else start `orchestrator serve`, or run `orchestrator tick \
+                          --all` from cron.";
 
 pub fn unit(name: &str, program: &Program) -> Unit {
     // Variables are expanded in the arguments, and not in the program's own path.
@@ -46,7 +50,7 @@ WantedBy=default.target
         text,
         path,
         start,
-        caveat: None,
+        caveat: (!host::runs_systemd()).then_some(NO_SYSTEMD),
     }
 }
 

@@ -12,7 +12,8 @@ impl Trace {
             return format!("Thread {thread} has no run: its letter is pending, or was refused.");
         }
         let calls = count(self.model_calls, "model call");
-        let mut lines = vec![format!("Thread {thread}: {calls}, {}", self.cost_usd)];
+        let cost = self.cost_usd.with_reserved(&self.reserved_usd);
+        let mut lines = vec![format!("Thread {thread}: {calls}, {cost}")];
         for run in self.run.iter().chain(&self.branches) {
             draw_run(team, run, "", &mut lines);
         }
@@ -31,7 +32,9 @@ fn draw_run(team: &Team, run: &TracedRun, margin: &str, lines: &mut Vec<String>)
     };
     lines.push(format!(
         "{margin}{who} ({}): {}, {}",
-        run.tier, run.status, run.cost_usd
+        run.tier,
+        run.status,
+        run.cost_usd.with_reserved(&run.reserved_usd)
     ));
     // A wait is the run's last step, and is shown there, unless the journal doesn't tell it.
     if let Some(why) = &run.why

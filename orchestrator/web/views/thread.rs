@@ -134,9 +134,9 @@ impl View<'_> {
 
     /// What another host has spent is known only from its result.
     fn cost(&self) -> String {
-        words::cost(
-            &self.trace.cost_usd.max(self.first.cost_usd),
-            &self.trace.reserved_usd,
-        )
+        self.trace
+            .cost_usd
+            .max(self.first.cost_usd)
+            .with_reserved(&self.trace.reserved_usd)
     }
 }

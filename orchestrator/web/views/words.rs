@@ -6,7 +6,6 @@ use crate::clock;
 use crate::content::Attachment;
 use crate::id::Id;
 use crate::journal::Wait;
-use crate::money::Usd;
 use crate::name::Name;
 use crate::report::activity::Activity;
 use crate::report::exchange::Exchange;
@@ -104,14 +103,6 @@ pub fn project(project: &Project) -> Badge {
 
 pub fn percent_done(project: &Project) -> f64 {
     100.0 * project.done as f64 / project.steps.max(1) as f64
-}
-
-/// What has been spent, and apart from that what is only reserved.
-pub fn cost(total: &Usd, reserved: &Usd) -> String {
-    if *reserved == Usd::ZERO {
-        return total.to_string();
-    }
-    format!("{}, and {reserved} reserved", *total - *reserved)
 }
 
 /// A form that is sent twice has the same one, and so acts once.

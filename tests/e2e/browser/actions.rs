@@ -30,6 +30,9 @@ fn a_thread_is_extended_once_on_a_slow_link_and_then_steered_and_stopped() {
     browser.click("#actions [value=cancel]");
     browser.confirm();
     browser.sees("main > header", "cancelled");
+    for view in [&["threads"][..], &["trace", "last"]] {
+        assert_has(home.run(view, 0).out, &["$0.50, and $0.10 reserved"]);
+    }
     let log = home.read(&format!(
         "state/threads/{}.jsonl",
         home.json(&["threads"])[0].text("id")

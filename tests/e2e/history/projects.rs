@@ -123,7 +123,10 @@ fn a_review_waits_as_long_as_it_takes_and_its_answer_reaches_the_next_step() {
         standing(&home, "2027-01-05T11:00:00Z").text("why"),
         &["starts at 2027-01-05 12:00"],
     );
-    home.tick_at(&day(6), 0);
+    assert_has(
+        home.tick_at(&day(6), 0),
+        &["Waiting for you", "orchestrator answer"],
+    );
     assert_has(
         home.notice(),
         &["review “TWO”", "OUTCOME-2", "It waits until you do"],
