@@ -102,7 +102,8 @@ impl Checkup<'_> {
         let tools = [ToolSpec {
             name: TOOL.into(),
             description: "Reports that you are ready.".into(),
-            parameters: json!({"type": "object", "properties": {"note": {"type": "string"}}}),
+            parameters: json!({"type": "object", "properties": {"note": {"type": "string"}}})
+                .into(),
         }];
         let request = Request {
             system: SYSTEM,

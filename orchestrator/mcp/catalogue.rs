@@ -70,7 +70,7 @@ impl Catalogue {
             let spec = ToolSpec {
                 name: offered_name(server, original, &tools),
                 description: text::gist(description, LONGEST_DESCRIPTION),
-                parameters: schema::parameters(&tool.schema_as_json_value()),
+                parameters: schema::parameters(&tool.schema_as_json_value()).into(),
             };
             let hints = tool.annotations.clone().unwrap_or_default();
             tools.push(Listing {

@@ -31,7 +31,7 @@ pub use adjustment::{Adjustment, Adjustments};
 pub use fault::{Blame, Fault, FaultKind, Next, Trouble};
 pub use finish::Finish;
 pub use http::Client;
-pub use offer::ToolSpec;
+pub use offer::{Schema, ToolSpec};
 pub use outage::{Access, Outage, Outages, Permit};
 
 use crate::config::{CacheLife, Dialect, Model, ModelId, Secrets, Tokens};

@@ -56,7 +56,7 @@ impl Request<'_> {
         }
         for tool in self.tools {
             tokens += most_tokens_in(&tool.description);
-            tokens += most_tokens_in(&tool.parameters.to_string());
+            tokens += tool.parameters.bytes() as u64 + MESSAGE_MARKUP;
         }
         tokens
     }

@@ -39,7 +39,8 @@ impl Tool for Command {
         ToolSpec {
             name: self.tool.clone(),
             description: description.into(),
-            parameters: json!({"type": "object", "properties": properties, "required": required}),
+            parameters: json!({"type": "object", "properties": properties, "required": required})
+                .into(),
         }
     }
 

@@ -7,7 +7,7 @@ use super::chain::Footprint;
 use super::step::Nature;
 use super::{Action, Context, Error, arguments};
 use crate::config::Level;
-use crate::model::ToolSpec;
+use crate::model::{Schema, ToolSpec};
 use crate::team::{Agent, Grant, Team};
 use crate::text::Subject;
 
@@ -57,7 +57,7 @@ pub struct BuiltIn {
     pub description: &'static str,
     /// The rest of the description, which depends on the agent.
     pub details: fn(&Team, &Agent) -> String,
-    pub parameters: Value,
+    pub parameters: Schema,
     pub freest_level: fn(&Team, &Agent) -> Level,
     pub asks: Examine<bool>,
     pub asks_when_marked: Examine<bool>,
@@ -86,7 +86,7 @@ impl BuiltIn {
             name,
             description,
             details: |_, _| String::new(),
-            parameters: arguments::schema::<Arguments>(),
+            parameters: arguments::schema::<Arguments>().into(),
             freest_level: |_, _| Level::Allow,
             asks: |_, _| Ok(false),
             asks_when_marked: |_, _| Ok(false),
