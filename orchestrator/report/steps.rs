@@ -283,3 +283,13 @@ fn remark(reply: &Reply) -> String {
         Finish::Garbled => ", with a tool call that can't be read".into(),
     }
 }
+
+/// Whether a step is told in the runtime's own words on a hold or a fault. Most others quote someone.
+pub fn may_have_remedy(entry: &Entry) -> bool {
+    match entry {
+        Entry::Waiting { on } => on.is_problem(),
+        Entry::Finished { ending, .. } => matches!(ending, Ending::Failed { .. }),
+        Entry::Faulted { .. } => true,
+        _ => false,
+    }
+}

@@ -66,6 +66,9 @@ pub struct Step {
     pub detail: Option<Detail>,
     #[serde(skip)]
     pub kind: StepKind,
+    /// Whether `text` is the runtime's own word on a hold or a fault.
+    #[serde(skip)]
+    pub may_have_remedy: bool,
     #[serde(flatten)]
     pub call: Option<ModelCall>,
     /// The run that this step caused.
@@ -149,6 +152,7 @@ impl Trace {
                         .as_deref()
                         .map(Detail::of),
                     kind: StepKind::of(&line.entry),
+                    may_have_remedy: steps::may_have_remedy(&line.entry),
                     call,
                     run,
                 });

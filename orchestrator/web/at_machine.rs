@@ -49,9 +49,12 @@ fn start_of_remedy(line: &str) -> Option<usize> {
     }
     let mut sentence = None;
     let mut is_quoted = false;
-    for (place, _) in line.char_indices() {
+    let mut is_someones_words = false;
+    for (place, character) in line.char_indices() {
         let rest = &line[place..];
-        if let Some(quoted) = rest.strip_prefix('`') {
+        if character == '“' || is_someones_words {
+            is_someones_words = character != '”';
+        } else if let Some(quoted) = rest.strip_prefix('`') {
             is_quoted = !is_quoted;
             let is_command = COMMANDS.iter().any(|start| quoted.starts_with(start));
             if is_quoted && is_command && sentence.is_some() {

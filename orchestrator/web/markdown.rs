@@ -79,6 +79,11 @@ pub fn full_sentence(team: &Team, text: &str) -> Safe<String> {
     sentence(team, &format!("{}.", text.trim_end_matches('.')))
 }
 
+/// Like [`sentence`], for one that repeats what an agent or the owner wrote. None of it is folded.
+pub fn account(team: &Team, text: &str) -> Safe<String> {
+    Safe(sentence_as_html(team, text))
+}
+
 fn sentence_as_html(team: &Team, text: &str) -> String {
     let agent = &Name::runtime();
     let mut writer = Writer::new(Author { team, agent });

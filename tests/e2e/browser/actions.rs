@@ -125,6 +125,10 @@ fn a_double_tap_neither_redoes_an_undo_nor_resumes_what_it_has_paused() {
     browser.back();
     browser.sees("#changes", "Bring them back");
     assert_eq!(home.read("agents/cabal/work/a.md"), "OLD\n");
+    tap_when_settled(&browser, "#changes button");
+    until("the change is back", || {
+        home.read("agents/cabal/work/a.md") == "NEW\n"
+    });
 }
 
 #[test]

@@ -3,6 +3,8 @@
 mod accessibility;
 mod actions;
 mod chat;
+mod finding;
+mod going_on;
 mod proxy;
 
 use std::sync::{Mutex, mpsc};

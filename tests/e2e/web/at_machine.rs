@@ -70,3 +70,23 @@ fn nothing_is_folded_that_an_agent_says_or_asks_to_run() {
         assert_eq!(folded, "", "{path}");
     }
 }
+
+#[test]
+fn nothing_is_folded_in_the_steps_that_quote_an_agent_or_the_owner() {
+    let question = json!({"question": "It is open. May I run `chmod 600 b`?"});
+    let home = Home::new(steps([
+        tool("ask_owner", question),
+        say("Done. I ran `chmod 600 c`."),
+    ]));
+    let thread = home.json(&["send", "cabal", "Tidy up. Use `chmod 600 a`."]);
+    home.tick(0);
+    home.run(
+        &["answer", home.json(&["questions"])[0].text("id"), "Yes"],
+        0,
+    );
+    home.tick(0);
+    let served = Served::start(&home, "");
+    let (shown, folded) = shown_and_folded(&served, &format!("/threads/{}", thread.text("id")));
+    assert_has(shown, &["chmod 600 a", "chmod 600 b", "chmod 600 c"]);
+    assert_eq!(folded, "");
+}
