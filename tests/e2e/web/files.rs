@@ -138,10 +138,12 @@ fn no_route_gives_the_old_contents_that_are_kept_for_undo() {
     home.write("agents/cabal/work/a.md", "OLD");
     home.run(&["send", "cabal", "x", "--wait"], 0);
     let served = Served::start(&home, "");
-    let kept = home.ls("state/blobs");
+    let kept: Vec<_> = std::fs::read_dir(home.root.join("state/blobs"))
+        .unwrap()
+        .collect();
     assert!(!kept.is_empty());
-    for path in kept {
-        let name = path.file_name().unwrap().to_str().unwrap();
+    for file in kept {
+        let name = file.unwrap().file_name().into_string().unwrap();
         served.get(&format!("/api/v1/state/blobs/{name}")).is(404);
         served.get(&format!("/attachments/{name}/a.md")).is(404);
     }
