@@ -42,9 +42,9 @@ pub use pairing::{Invitation, try_channel};
 
 use context::ChannelContext;
 use outbox::Outbox;
-use service::{Service, Task};
+use service::{Service, SetupNotes, Task};
 
-use crate::config::{Channel, ChatService};
+use crate::config::{Channel, ChatService, with_chat_services};
 use crate::name::Name;
 use crate::problem::explain;
 use crate::stop::Stop;
@@ -107,15 +107,23 @@ async fn serve_channel(
     channel.name
 }
 
-/// Does a task with the service that the channel is on.
-async fn with_service<T: Task>(context: &ChannelContext<'_>, task: T) -> T::Output {
-    match context.channel.service {
-        ChatService::DingTalk => task.run(context, dingtalk::DingTalk::new(context)).await,
-        ChatService::Feishu => task.run(context, feishu::Feishu::new(context)).await,
-        ChatService::Slack => task.run(context, slack::Slack::new(context)).await,
-        ChatService::Telegram => task.run(context, telegram::Telegram::new(context)).await,
-    }
+macro_rules! dispatch_to_services {
+    ($($module:ident::$name:ident, $($word:literal)|+, $url:literal, $credentials:expr;)+) => {
+        /// Does a task with the service that the channel is on.
+        async fn with_service<T: Task>(context: &ChannelContext<'_>, task: T) -> T::Output {
+            match context.channel.service {
+                $(ChatService::$name => task.run(context, $module::$name::new(context)).await,)+
+            }
+        }
+
+        pub fn setup_notes(service: ChatService) -> SetupNotes {
+            match service {
+                $(ChatService::$name => $module::$name::SETUP,)+
+            }
+        }
+    };
 }
+with_chat_services!(dispatch_to_services);
 
 /// Passes messages both ways until `end` resolves.
 struct Relay<End> {

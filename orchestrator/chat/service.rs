@@ -20,6 +20,7 @@ pub const TIME_FOR_A_FILE: Duration = Duration::from_mins(10);
 const LARGEST_PICTURE: usize = 10_000_000;
 
 pub trait Service {
+    const SETUP: SetupNotes;
     /// The most that one message may hold once it is escaped, in UTF-16 units.
     const LONGEST_MESSAGE: usize;
     /// The most that one of the bot's files may hold.
@@ -75,6 +76,14 @@ pub trait Service {
     ) -> Result<(), ChatError> {
         Ok(())
     }
+}
+
+/// What `setup` must know of a service.
+pub struct SetupNotes {
+    /// Where a bot comes from.
+    pub advice: &'static str,
+    /// Whether the owner's own id is also that of their chat with the bot.
+    pub direct_chat_has_users_id: bool,
 }
 
 /// Something to do with whichever service a channel is on. A closure can't be generic over that.

@@ -7,7 +7,7 @@ use super::args::{Approval, Decision};
 use super::out::{Out, section};
 use crate::asks::{self, Ask, Extent, Verdict};
 use crate::clock;
-use crate::owner::Verb;
+use crate::owner::verbs::decide::Decide;
 use crate::problem::explain;
 use crate::team::Team;
 
@@ -68,7 +68,7 @@ pub fn background(ask: &Ask) -> String {
 }
 
 impl Approval {
-    pub fn verb(self) -> Verb<'static> {
+    pub fn verb(self) -> Decide {
         let extent = match self.like {
             Some(pattern) => Extent::Like(pattern.trim().into()),
             None if self.always => Extent::Always,
@@ -80,11 +80,11 @@ impl Approval {
 }
 
 impl Decision {
-    pub fn verb(self, verdict: Verdict, extent: Extent) -> Verb<'static> {
+    pub fn verb(self, verdict: Verdict, extent: Extent) -> Decide {
         let words = self.note.iter().chain(&self.words);
         let note = words.map(|word| word.trim()).collect::<Vec<_>>().join(" ");
         let id = self.id;
-        Verb::Decide {
+        Decide {
             id,
             verdict,
             extent,

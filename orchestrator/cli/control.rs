@@ -8,21 +8,23 @@ use super::out::Out;
 use super::{Exit, open};
 use crate::bridge;
 use crate::home::Home;
+use crate::owner::verbs::retry::Retry;
 use crate::owner::{self, Caller, Verb};
 use crate::problem::explain;
 use crate::stop::Stop;
 use crate::team::Team;
 
-pub fn run(home: Home, verb: Verb<'_>, out: Out) -> Result<Exit> {
-    let team = Arc::new(match verb {
-        // These show nothing that the settings decide, so wrong ones need no warning.
-        Verb::Pause { .. } | Verb::Resume { .. } => Team::open_despite_settings(home)?,
-        _ if verb.works_without_settings() => open::team_to_read(home, out)?,
-        _ => open::team(&home, out)?,
+pub fn run(home: Home, verb: &dyn Verb, out: Out) -> Result<Exit> {
+    let rules = verb.rules();
+    let team = Arc::new(if rules.works_without_settings {
+        open::team_to_read(home, out)?
+    } else {
+        open::team(&home, out)?
     });
-    let concerns_other_hosts = verb.concerns_other_hosts();
     let mut outcome = owner::apply(&team, Caller::CommandLine, verb)?;
-    if concerns_other_hosts && let Err(error) = tell_other_hosts(&team, out) {
+    if rules.concerns_other_hosts
+        && let Err(error) = tell_other_hosts(&team, out)
+    {
         outcome.problems.push(explain(&error));
     }
     out.report(&outcome.json, |_| outcome.text.clone())?;
@@ -34,7 +36,7 @@ pub fn run(home: Home, verb: Verb<'_>, out: Out) -> Result<Exit> {
 
 /// Like `send`, it prints only the new id on standard output.
 pub fn retry(team: &Arc<Team>, id: String, out: Out) -> Result<Exit> {
-    let outcome = owner::apply(team, Caller::CommandLine, Verb::Retry { id })?;
+    let outcome = owner::apply(team, Caller::CommandLine, &Retry { id })?;
     out.report(&outcome.json, |_| {
         outcome.threads.iter().map(ToString::to_string).collect()
     })?;

@@ -50,6 +50,7 @@ use crate::asks::{Extent, Verdict};
 use crate::content::convert;
 use crate::home::Home;
 use crate::owner::Verb;
+use crate::owner::verbs::*;
 use crate::problem::{self, Misuse};
 use crate::team::NewAgent;
 use crate::{clock, sandbox, worker};
@@ -115,7 +116,7 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
     let team = || open::team(&home()?, out);
     let team_to_read = || open::team_to_read(home()?, out);
     let shared_team = || team().map(Arc::new);
-    let apply = |verb| control::run(home()?, verb, out);
+    let apply = |verb: &dyn Verb| control::run(home()?, verb, out);
     match cli.command {
         Command::Demo(demo) => demo::run(&demo, out),
         Command::Init {
@@ -139,14 +140,14 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
         }
         Command::Web => web::run(&team_to_read()?, out),
         Command::Service(service) => service::run(&team()?, &service, out),
-        Command::Pause(AgentNames { agents, .. }) => apply(Verb::Pause { agents }),
-        Command::Resume(AgentNames { agents, .. }) => apply(Verb::Resume { agents }),
+        Command::Pause(AgentNames { agents, .. }) => apply(&pause::Pause { agents }),
+        Command::Resume(AgentNames { agents, .. }) => apply(&pause::Resume { agents }),
         Command::Jobs { action } => jobs::run(&shared_team()?, action, out),
         Command::Forecast => forecast::run(&team()?, out),
         Command::Send(send) => send::run(&shared_team()?, &send, out),
         Command::Steer(Words { id, text }) => {
             let text = text.join(" ");
-            apply(Verb::Steer { id, text })
+            apply(&steer::SteerThread { id, text })
         }
         Command::Reply {
             earlier,
@@ -168,40 +169,40 @@ fn run(cli: Cli, out: Out) -> Result<Exit> {
         Command::Trace(which) => views::trace(&team_to_read()?, &which.id, out),
         Command::Threads { words, all } => {
             let words = words.join(" ");
-            apply(Verb::Threads { words, all })
+            apply(&history::Threads { words, all })
         }
-        Command::Digest { days } => apply(Verb::Digest { days }),
-        Command::Projects => apply(Verb::Projects),
-        Command::Changes(which) => apply(Verb::Changes { id: which.id }),
-        Command::Undo(which) => apply(Verb::Undo { id: which.id }),
-        Command::Take(which) => apply(Verb::Take { id: which.id }),
+        Command::Digest { days } => apply(&history::ShowDigest { days }),
+        Command::Projects => apply(&history::Projects),
+        Command::Changes(which) => apply(&history::ShowChanges { id: which.id }),
+        Command::Undo(which) => apply(&undo::Undo { id: which.id }),
+        Command::Take(which) => apply(&take::Take { id: which.id }),
         Command::Approvals => approvals::list(&team_to_read()?, out),
-        Command::Approve(approval) => apply(approval.verb()),
+        Command::Approve(approval) => apply(&approval.verb()),
         Command::Permissions { action } => match action.unwrap_or(Permissions::List) {
-            Permissions::List => apply(Verb::Permissions),
-            Permissions::Revoke { id } => apply(Verb::Revoke { id }),
+            Permissions::List => apply(&permissions::ListPermissions),
+            Permissions::Revoke { id } => apply(&permissions::Revoke { id }),
         },
-        Command::Deny(decision) => apply(decision.verb(Verdict::Denied, Extent::Once)),
+        Command::Deny(decision) => apply(&decision.verb(Verdict::Denied, Extent::Once)),
         Command::Ask(Words { id, text }) => {
             let text = text.join(" ");
-            apply(Verb::AskBack { id, text })
+            apply(&ask_back::AskBack { id, text })
         }
-        Command::Questions => apply(Verb::Questions),
+        Command::Questions => apply(&answer::Questions),
         Command::Answer(Words { id, text }) => {
             let text = text.join(" ");
-            apply(Verb::Answer { id, text })
+            apply(&answer::Answer { id, text })
         }
         Command::Reminders { action } => match action.unwrap_or(Reminders::List) {
-            Reminders::List => apply(Verb::Reminders),
+            Reminders::List => apply(&reminders::ListReminders),
             Reminders::Move { id, when } => {
                 let when = when.join(" ");
-                apply(Verb::MoveReminder { id, when })
+                apply(&reminders::MoveReminder { id, when })
             }
-            Reminders::Cancel { id } => apply(Verb::CancelReminder { id }),
+            Reminders::Cancel { id } => apply(&reminders::CancelReminder { id }),
         },
         Command::Retry(which) => control::retry(&shared_team()?, which.id, out),
-        Command::Cancel(which) => apply(Verb::Cancel { id: which.id }),
-        Command::Extend(which) => apply(Verb::Extend { id: which.id }),
+        Command::Cancel(which) => apply(&cancel::Cancel { id: which.id }),
+        Command::Extend(which) => apply(&extend::Extend { id: which.id }),
         Command::Status => views::status(home()?, out),
         Command::Doctor(asked) => doctor::run(team().and_then(with_mcp_tools), &asked, out),
         Command::Cost { days } => views::cost(&team_to_read()?, days, out),

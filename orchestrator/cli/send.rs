@@ -17,7 +17,8 @@ use crate::journal::Wait;
 use crate::live::Role;
 use crate::mailbox::{Gathering, Letter, Method, Repo, Status};
 use crate::name::Name;
-use crate::owner::{self, Caller, Verb, post, request};
+use crate::owner::verbs;
+use crate::owner::{self, Caller, post, request};
 use crate::problem::Misuse;
 use crate::stop::Stop;
 use crate::team::{Agent, Pauses, Team};
@@ -77,11 +78,11 @@ pub fn reply(team: &Arc<Team>, typed: &str, body: &Body, wait: bool, out: Out) -
 
 /// The request that asked takes the letter's place: its id is printed, or its result waited for.
 fn answer(team: &Arc<Team>, question: &Ask, letter: Letter, wait: bool, out: Out) -> Result<Exit> {
-    let verb = Verb::Answer {
+    let verb = verbs::answer::Answer {
         id: question.id.to_string(),
         text: letter.body,
     };
-    owner::apply(team, Caller::CommandLine, verb)?;
+    owner::apply(team, Caller::CommandLine, &verb)?;
     out.aside(&format!("That answers “{}”.", question.headline()));
     let thread = question.thread;
     if wait {

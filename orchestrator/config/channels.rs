@@ -143,18 +143,18 @@ impl ChannelSection {
             chats.insert(chat.clone(), known_agent(agent, agents)?);
         }
 
-        let profile = service.profile();
         let base_url = match &self.base_url {
             Some(url) => checks::base_url(url)?,
-            None => profile.base_url.to_owned(),
+            None => service.base_url().to_owned(),
         };
-        let token_env = variable_or(self.token_env.as_ref(), profile.token_env)?;
-        let app_token_env = match profile.credentials {
-            Credentials::TokenAndAppToken(default) => {
-                Some(variable_or(self.app_token_env.as_ref(), default)?)
-            }
-            Credentials::Token | Credentials::AppIdAndSecret => None,
+        let (usual_token, usual_app_token) = match service.credentials() {
+            Credentials::Token(token) | Credentials::AppIdAndSecret(token) => (token, None),
+            Credentials::TokenAndAppToken(token, app_token) => (token, Some(app_token)),
         };
+        let token_env = variable_or(self.token_env.as_ref(), usual_token)?;
+        let app_token_env = usual_app_token
+            .map(|usual| variable_or(self.app_token_env.as_ref(), usual))
+            .transpose()?;
         let owner = self.owner.as_ref().map(|chat| chat.get_ref().text());
         let silence = self.silence.map_or(Duration::from_mins(1), |time| time.0);
         Ok(Channel {

@@ -41,6 +41,7 @@ pub use accounts::{Account, AccountKind};
 pub use bridge::Bridge;
 pub use channels::Channel;
 pub use chat_services::ChatService;
+pub(crate) use chat_services::with_chat_services;
 pub use commands::{Command, Piece};
 pub use headers::ANTHROPIC_HEADERS;
 pub use host::Host;

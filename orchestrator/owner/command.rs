@@ -3,7 +3,9 @@
 use anyhow::{Result, bail};
 
 use super::slip::is_slip_for;
-use super::*;
+use super::verb::{Rules, Syntax, apply};
+use super::verbs::COMMANDS;
+use super::{Chat, Outcome, in_chat_form};
 use crate::problem::Misuse;
 use crate::report::find;
 use crate::team::{Agent, Team};
@@ -13,41 +15,6 @@ const PREFIXES: [char; 2] = ['/', '!'];
 const PUNCTUATION: [char; 8] = ['.', ',', '!', ':', ';', '。', '，', '！'];
 pub(super) const AFTER_A_NAME: [char; 6] = [' ', '\n', ':', ',', '：', '，'];
 const HELP: &str = "help";
-
-/// How a verb is typed in a chat. Each verb's file has its own.
-pub(super) struct Syntax {
-    /// Its name, and then any others that mean the same.
-    pub names: &'static [&'static str],
-    /// Its line in `/help`, after the name.
-    pub help: &'static str,
-    pub verb: for<'a> fn(&'a Command<'a>, &'a Chat<'a>) -> Result<Verb<'a>>,
-}
-
-/// In the order of `/help`.
-static COMMANDS: &[Syntax] = &[
-    status::STATUS,
-    cancel::STOP,
-    steer::STEER,
-    decide::APPROVE,
-    decide::DENY,
-    ask_back::ASK,
-    permissions::PERMISSIONS,
-    answer::QUESTIONS,
-    answer::ANSWER,
-    reminders::REMINDERS,
-    retry::RETRY,
-    extend::EXTEND,
-    pause::PAUSE,
-    pause::RESUME,
-    cost::COST,
-    history::DIGEST,
-    history::THREADS,
-    history::PROJECTS,
-    history::CHANGES,
-    undo::UNDO,
-    take::TAKE,
-    new::NEW,
-];
 
 /// A typed line that is not a request.
 pub struct Command<'a> {
@@ -104,6 +71,14 @@ impl<'a> Command<'a> {
         self.syntax.map(|syntax| syntax.names[0])
     }
 
+    /// The rules of the verb that it would apply in this chat.
+    pub fn rules(&'a self, chat: &'a Chat<'a>) -> Result<Rules> {
+        match self.syntax {
+            Some(syntax) => Ok((syntax.verb)(self, chat)?.rules()),
+            None => Ok(Rules::FOR_LOOKING),
+        }
+    }
+
     /// The outcome's text is the whole reply, as this chat is to show it.
     pub fn obey(&'a self, chat: &'a Chat<'a>) -> Result<Outcome> {
         let Some(syntax) = self.syntax else {
@@ -113,7 +88,7 @@ impl<'a> Command<'a> {
             });
         };
         let verb = (syntax.verb)(self, chat)?;
-        let mut outcome = apply(chat.team, chat.caller(self.line), verb)?;
+        let mut outcome = apply(chat.team, chat.caller(self.line), &*verb)?;
         for problem in &outcome.problems {
             outcome.text += &format!("\n\nProblem: {problem}");
         }

@@ -3,12 +3,14 @@
 
 use anyhow::Result;
 
-use super::answer::only_question;
 use super::chat::{Chat, Partners, Shown};
 use super::command::addressee;
 use super::outcome::Outcome;
 use super::respell::in_chat_form;
 use super::verb::{Verb, apply};
+use super::verbs::answer::{Answer, only_question};
+use super::verbs::ask_back::AskBack;
+use super::verbs::steer::SteerThread;
 use crate::asks::{self, Ask};
 use crate::id::Id;
 use crate::name::Name;
@@ -65,11 +67,11 @@ impl<'a> Chat<'a> {
         let Some(earlier) = earlier.filter(|_| self.outside.is_none()) else {
             return self.request(line);
         };
-        let steer = Verb::Steer {
+        let steer = SteerThread {
             id: earlier.thread().to_string(),
             text: line.into(),
         };
-        match self.apply(line, steer) {
+        match self.apply(line, &steer) {
             Ok(outcome) => Ok(Outcome {
                 text: String::new(),
                 ..outcome
@@ -95,11 +97,11 @@ impl<'a> Chat<'a> {
         let Some(question) = only_question(self, self.named_in(line))?.filter(is_in_view) else {
             return self.request(line);
         };
-        let answer = Verb::Answer {
+        let answer = Answer {
             id: question.id.to_string(),
             text: line.into(),
         };
-        let mut outcome = self.apply(line, answer)?;
+        let mut outcome = self.apply(line, &answer)?;
         outcome.text += " If that was no answer, send it again.";
         Ok(outcome)
     }
@@ -108,8 +110,8 @@ impl<'a> Chat<'a> {
         let id = asked.to_string();
         let text = line.into();
         match asks::readable(&self.team.home)?.find(|ask| ask.id == asked) {
-            Some(ask) if ask.is_question() => self.apply(line, Verb::Answer { id, text }),
-            Some(Ask { proposal: None, .. }) => self.apply(line, Verb::AskBack { id, text }),
+            Some(ask) if ask.is_question() => self.apply(line, &Answer { id, text }),
+            Some(Ask { proposal: None, .. }) => self.apply(line, &AskBack { id, text }),
             Some(proposal) => self.request_to(self.agent_named(&proposal.agent), line),
             None => self.request_about_settled(asked, line),
         }
@@ -147,7 +149,7 @@ impl<'a> Chat<'a> {
         })
     }
 
-    fn apply(&self, line: &str, verb: Verb<'_>) -> Result<Outcome> {
+    fn apply(&self, line: &str, verb: &dyn Verb) -> Result<Outcome> {
         let mut outcome = apply(self.team, self.caller(line), verb)?;
         outcome.text = in_chat_form(&outcome.text, self.prefix);
         Ok(outcome)

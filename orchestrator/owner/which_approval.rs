@@ -6,7 +6,7 @@
 use anyhow::{Result, bail};
 
 use super::chat::{Chat, TIME_TO_READ};
-use super::decide::too_soon;
+use super::verbs::decide::too_soon;
 use super::words::{first_word, is_copied_id, say_which};
 use crate::asks::{self, Ask};
 use crate::id::Id;

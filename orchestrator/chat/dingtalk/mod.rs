@@ -18,7 +18,7 @@ use super::address::Address;
 use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
 use super::message::RemoteFile;
-use super::service::{OnMessage, Post, Service, TIME_FOR_A_FILE, Upload};
+use super::service::{OnMessage, Post, Service, SetupNotes, TIME_FOR_A_FILE, Upload};
 use super::socket::Socket;
 use super::wire::{AccessToken, ApiResponse, embedded_json, id_or_text};
 use crate::http;
@@ -36,6 +36,10 @@ pub struct DingTalk<'a> {
 }
 
 impl<'a> Service for DingTalk<'a> {
+    const SETUP: SetupNotes = SetupNotes {
+        advice: "Make an app with a robot in Stream mode, as docs/chat.md says.",
+        direct_chat_has_users_id: false,
+    };
     const LONGEST_MESSAGE: usize = 3_500;
     const MOST_MEGABYTES: usize = 20;
     /// Only a card can be edited, and each edit uses up one of a month's few calls.

@@ -16,7 +16,7 @@ use super::address::Address;
 use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
 use super::message::{Content, Message, RemoteFile};
-use super::service::{OnMessage, Post, Service, TIME_FOR_A_FILE, Upload};
+use super::service::{OnMessage, Post, Service, SetupNotes, TIME_FOR_A_FILE, Upload};
 use super::wire::{AccessToken, ApiResponse, id_or_text, with_json};
 use crate::id::Id;
 
@@ -34,6 +34,10 @@ pub struct Feishu<'a> {
 }
 
 impl<'a> Service for Feishu<'a> {
+    const SETUP: SetupNotes = SetupNotes {
+        advice: "Make an app with a bot on a long connection, as docs/chat.md says.",
+        direct_chat_has_users_id: false,
+    };
     const LONGEST_MESSAGE: usize = 3_500;
     const MOST_MEGABYTES: usize = 30;
     const MOST_EDITS: usize = 20;

@@ -13,7 +13,7 @@ use super::address::Address;
 use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
 use super::message::RemoteFile;
-use super::service::{OnMessage, Post, Service, TIME_FOR_A_FILE, Upload};
+use super::service::{OnMessage, Post, Service, SetupNotes, TIME_FOR_A_FILE, Upload};
 use super::socket::Socket;
 use super::wire::{ApiResponse, id_or_text, items, with_json};
 
@@ -27,6 +27,10 @@ pub struct Slack<'a> {
 }
 
 impl<'a> Service for Slack<'a> {
+    const SETUP: SetupNotes = SetupNotes {
+        advice: "Make a Slack app with Socket Mode, as docs/chat.md says.",
+        direct_chat_has_users_id: false,
+    };
     const LONGEST_MESSAGE: usize = 4_000;
     const MOST_MEGABYTES: usize = 1_000;
     const MOST_EDITS: usize = usize::MAX;

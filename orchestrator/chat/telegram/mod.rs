@@ -15,7 +15,7 @@ use super::context::ChannelContext;
 use super::error::{ChatError, ErrorKind};
 use super::message::RemoteFile;
 use super::rich::Rich;
-use super::service::{OnMessage, Post, Service, TIME_FOR_A_FILE, Upload};
+use super::service::{OnMessage, Post, Service, SetupNotes, TIME_FOR_A_FILE, Upload};
 use super::wire::{ApiResponse, id_or_text, items};
 use crate::mailbox::link::Way;
 
@@ -30,6 +30,10 @@ pub struct Telegram<'a> {
 }
 
 impl Service for Telegram<'_> {
+    const SETUP: SetupNotes = SetupNotes {
+        advice: "Send /newbot to @BotFather, who gives you a token.",
+        direct_chat_has_users_id: true,
+    };
     const LONGEST_MESSAGE: usize = 4_096;
     const MOST_MEGABYTES: usize = 50;
     const MOST_EDITS: usize = usize::MAX;

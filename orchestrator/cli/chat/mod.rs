@@ -240,7 +240,12 @@ impl Terminal {
     }
 
     fn handle(&mut self, line: &str) -> Result<()> {
-        let team = Arc::new(self.open_team(line)?);
+        // The team is opened for each line, since the settings may have been edited meanwhile.
+        let (team, wrong_settings) = match Team::open(self.home.clone()) {
+            Ok(team) => (team, None),
+            Err(error) => (Team::open_despite_settings(self.home.clone())?, Some(error)),
+        };
+        let team = Arc::new(team);
         let agent = team.find(self.agent.as_str()).map_err(Misuse)?;
         let chat = Chat {
             team: &team,
@@ -257,9 +262,14 @@ impl Terminal {
             is_group: false,
             message: Id::fresh(),
         };
-        match Command::parse(&team, line) {
-            Some(command) => self.obey(&chat, &command),
-            None => {
+        match (Command::parse(&team, line), wrong_settings) {
+            // No work is set going, since it would run without the owner's rules and caps.
+            (Some(command), Some(_)) if command.rules(&chat)?.works_without_settings => {
+                self.obey(&chat, &command).map(drop)
+            }
+            (_, Some(error)) => Err(error),
+            (Some(command), None) => self.obey_and_follow(&chat, &command),
+            (None, None) => {
                 let outcome = chat.say(line)?;
                 if !outcome.text.is_empty() {
                     self.out.aside(&outcome.text);
@@ -287,36 +297,30 @@ impl Terminal {
         })
     }
 
-    /// The team is opened for each line, since the settings may have been edited meanwhile.
-    fn open_team(&self, line: &str) -> Result<Team> {
-        Team::open(self.home.clone()).or_else(|error| {
-            let team = Team::open_despite_settings(self.home.clone())?;
-            match Command::parse(&team, line).and_then(|command| command.name()) {
-                Some("status" | "cost" | "pause") => Ok(team),
-                _ => Err(error),
-            }
-        })
+    /// Shows the outcome, and returns the threads that it has set going.
+    fn obey<'a>(&mut self, chat: &'a Chat<'a>, command: &'a Command<'a>) -> Result<Vec<Id>> {
+        let rules = command.rules(chat)?;
+        let outcome = command.obey(chat)?;
+        if command.name().is_some() {
+            self.out.report(&outcome.json, |_| outcome.text.clone())?;
+        } else {
+            self.out.aside(&outcome.text);
+        }
+        self.has_failed |= !outcome.problems.is_empty();
+        if rules.concerns_other_hosts {
+            self.held.retain(|held| !is_cancelled(&self.home, held.id));
+            control::tell_other_hosts(chat.team, self.out)?;
+        }
+        Ok(outcome.threads)
     }
 
-    fn obey<'a>(&mut self, chat: &'a Chat<'a>, command: &'a Command<'a>) -> Result<()> {
-        let mut outcome = command.obey(chat)?;
-        let Some(name) = command.name() else {
-            self.out.aside(&outcome.text);
-            return Ok(());
-        };
-        self.out.report(&outcome.json, |_| outcome.text.clone())?;
-        self.has_failed |= !outcome.problems.is_empty();
-        match name {
-            "stop" => {
-                self.held.retain(|held| !is_cancelled(&self.home, held.id));
-                control::tell_other_hosts(chat.team, self.out)?;
-            }
-            "steer" | "ask" => control::tell_other_hosts(chat.team, self.out)?,
-            "resume" => outcome.threads = self.held.iter().map(|held| held.id).collect(),
-            _ => {}
+    fn obey_and_follow<'a>(&mut self, chat: &'a Chat<'a>, command: &'a Command<'a>) -> Result<()> {
+        let mut threads = self.obey(chat, command)?;
+        if command.name() == Some("resume") {
+            threads.extend(self.held.iter().map(|held| held.id));
         }
         // The answer to a request of this conversation belongs here, whatever set it going.
-        for thread in outcome.threads {
+        for thread in threads {
             if let Some(exchange) = Exchange::of(chat.team, thread)?
                 && chat.has_asked(&exchange.letter)
             {

@@ -27,6 +27,7 @@ use crate::home::Home;
 use crate::mailbox::{Inbox, Letter, Letters, Page};
 use crate::memory::DateRange;
 use crate::name::Name;
+use crate::owner::verbs::*;
 use crate::owner::{self, Caller, Verb};
 use crate::problem::{Misuse, explain};
 use crate::stop::{Stop, Stopped};
@@ -116,23 +117,23 @@ impl Server {
                 })?;
                 Ok(memory::hits(&found).into())
             }
-            Call::Steer { id, text } => self.apply(Verb::Steer { id, text }),
+            Call::Steer { id, text } => self.apply(&steer::SteerThread { id, text }),
             Call::Answer { id } => {
                 let text = String::new();
-                self.apply(Verb::Answer { id, text })
+                self.apply(&answer::Answer { id, text })
             }
-            Call::Status {} => self.apply(Verb::Status),
+            Call::Status {} => self.apply(&status::ShowStatus),
             Call::Cost { days } => {
                 let days = days.unwrap_or(owner::DEFAULT_COST_DAYS);
-                self.apply(Verb::Cost { days })
+                self.apply(&cost::ShowCost { days })
             }
-            Call::Cancel { id } => self.apply(Verb::Cancel { id }),
-            Call::Retry { id } => self.apply(Verb::Retry { id }),
-            Call::Pause(AgentNames { agents }) => self.apply(Verb::Pause { agents }),
+            Call::Cancel { id } => self.apply(&cancel::Cancel { id }),
+            Call::Retry { id } => self.apply(&retry::Retry { id }),
+            Call::Pause(AgentNames { agents }) => self.apply(&pause::Pause { agents }),
             Call::Approve { id } => self.decide(id, Verdict::Approved),
             Call::Deny { id } => self.decide(id, Verdict::Denied),
-            Call::Extend { id } => self.apply(Verb::Extend { id }),
-            Call::Resume(AgentNames { agents }) => self.apply(Verb::Resume { agents }),
+            Call::Extend { id } => self.apply(&extend::Extend { id }),
+            Call::Resume(AgentNames { agents }) => self.apply(&pause::Resume { agents }),
         }?;
         Ok(vec![ContentBlock::text(answer.to_string())])
     }
@@ -165,15 +166,14 @@ impl Server {
         Team::open(self.home.clone()).map(Arc::new)
     }
 
-    fn apply(&self, verb: Verb<'_>) -> Result<Value> {
-        let team = if verb.works_without_settings() {
+    fn apply(&self, verb: &dyn Verb) -> Result<Value> {
+        let team = if verb.rules().works_without_settings {
             Arc::new(Team::open_despite_settings(self.home.clone())?)
         } else {
             self.team()?
         };
-        let concerns_other_hosts = verb.concerns_other_hosts();
         let outcome = owner::apply(&team, Caller::McpClient, verb)?;
-        if concerns_other_hosts {
+        if verb.rules().concerns_other_hosts {
             control::tell_other_hosts(&team, self.out.reserved())?;
         }
         if !outcome.problems.is_empty() {
@@ -185,7 +185,7 @@ impl Server {
     fn decide(&self, id: String, verdict: Verdict) -> Result<Value> {
         let note = String::new();
         let extent = Extent::Once;
-        self.apply(Verb::Decide {
+        self.apply(&decide::Decide {
             id,
             verdict,
             extent,

@@ -60,12 +60,12 @@ impl Guide<'_> {
             }
             (None, Some(terminal)) if channels.is_empty() => {
                 let mut items = vec!["not now".to_owned()];
-                items.extend(ChatService::all().map(|service| service.to_string()));
+                items.extend(ChatService::ALL.iter().map(ToString::to_string));
                 let chosen = terminal.choose("Talk to the team from your phone?", &items, 0)?;
                 let place = chosen.checked_sub(1);
-                let service = place.and_then(|place| ChatService::all().nth(place));
+                let service = place.and_then(|place| ChatService::ALL.get(place).copied());
                 if let Some(service) = service {
-                    self.say(service.profile().advice);
+                    self.say(chat::setup_notes(service).advice);
                 }
                 Ok(service)
             }
@@ -91,7 +91,7 @@ impl Guide<'_> {
         let own_chat = given
             .user
             .clone()
-            .filter(|_| service.profile().direct_chat_has_users_id);
+            .filter(|_| chat::setup_notes(service).direct_chat_has_users_id);
         Ok(Section {
             service,
             base_url: given.url.as_ref().map(ToString::to_string),

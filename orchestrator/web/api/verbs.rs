@@ -8,6 +8,7 @@ use axum::{Json, Router};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::owner::verbs::*;
 use crate::owner::{self, Caller, Verb};
 use crate::problem::Misuse;
 use crate::report::find;
@@ -62,44 +63,44 @@ type JsonResult = Result<Json<Value>, HttpError>;
 
 async fn cancel(State(site): State<AppState>, Path(id): Path<String>) -> JsonResult {
     must_exist(&site, id.clone()).await?;
-    apply(&site, Verb::Cancel { id }).await
+    apply(&site, cancel::Cancel { id }).await
 }
 
 async fn retry(State(site): State<AppState>, Path(id): Path<String>) -> JsonResult {
     must_exist(&site, id.clone()).await?;
-    apply(&site, Verb::Retry { id }).await
+    apply(&site, retry::Retry { id }).await
 }
 
 async fn extend(State(site): State<AppState>, Path(id): Path<String>) -> JsonResult {
     must_exist(&site, id.clone()).await?;
-    apply(&site, Verb::Extend { id }).await
+    apply(&site, extend::Extend { id }).await
 }
 
 async fn steer(State(site): State<AppState>, Path(id): Path<String>, body: Bytes) -> JsonResult {
     must_exist(&site, id.clone()).await?;
     let text = text_in(&body, "text")?;
-    apply(&site, Verb::Steer { id, text }).await
+    apply(&site, steer::SteerThread { id, text }).await
 }
 
 async fn questions(State(site): State<AppState>) -> JsonResult {
-    apply(&site, Verb::Questions).await
+    apply(&site, answer::Questions).await
 }
 
 async fn answer(State(site): State<AppState>, Path(id): Path<String>, body: Bytes) -> JsonResult {
     let text = text_in(&body, "text")?;
-    apply(&site, Verb::Answer { id, text }).await
+    apply(&site, answer::Answer { id, text }).await
 }
 
 async fn permissions(State(site): State<AppState>) -> JsonResult {
-    apply(&site, Verb::Permissions).await
+    apply(&site, permissions::ListPermissions).await
 }
 
 async fn revoke(State(site): State<AppState>, Path(id): Path<String>) -> JsonResult {
-    apply(&site, Verb::Revoke { id }).await
+    apply(&site, permissions::Revoke { id }).await
 }
 
 async fn reminders(State(site): State<AppState>) -> JsonResult {
-    apply(&site, Verb::Reminders).await
+    apply(&site, reminders::ListReminders).await
 }
 
 async fn move_reminder(
@@ -108,54 +109,54 @@ async fn move_reminder(
     body: Bytes,
 ) -> JsonResult {
     let when = text_in(&body, "at")?;
-    apply(&site, Verb::MoveReminder { id, when }).await
+    apply(&site, reminders::MoveReminder { id, when }).await
 }
 
 async fn cancel_reminder(State(site): State<AppState>, Path(id): Path<String>) -> JsonResult {
-    apply(&site, Verb::CancelReminder { id }).await
+    apply(&site, reminders::CancelReminder { id }).await
 }
 
 async fn pause(State(site): State<AppState>, body: Bytes) -> JsonResult {
     let AgentNames { agents } = AgentNames::parse(&body)?;
-    apply(&site, Verb::Pause { agents }).await
+    apply(&site, pause::Pause { agents }).await
 }
 
 async fn resume(State(site): State<AppState>, body: Bytes) -> JsonResult {
     let AgentNames { agents } = AgentNames::parse(&body)?;
-    apply(&site, Verb::Resume { agents }).await
+    apply(&site, pause::Resume { agents }).await
 }
 
 async fn cost(State(site): State<AppState>, Query(query): Query<DaysQuery>) -> JsonResult {
     let days = query.days.unwrap_or(owner::DEFAULT_COST_DAYS);
-    apply(&site, Verb::Cost { days }).await
+    apply(&site, cost::ShowCost { days }).await
 }
 
 async fn digest(State(site): State<AppState>, Query(query): Query<DaysQuery>) -> JsonResult {
     let days = query.days.unwrap_or(owner::DEFAULT_DIGEST_DAYS);
-    apply(&site, Verb::Digest { days }).await
+    apply(&site, history::ShowDigest { days }).await
 }
 
 async fn threads(State(site): State<AppState>, Query(query): Query<WordsQuery>) -> JsonResult {
     let words = query.words;
-    apply(&site, Verb::Threads { words, all: false }).await
+    apply(&site, history::Threads { words, all: false }).await
 }
 
 async fn projects(State(site): State<AppState>) -> JsonResult {
-    apply(&site, Verb::Projects).await
+    apply(&site, history::Projects).await
 }
 
 async fn changes(State(site): State<AppState>, Path(id): Path<String>) -> JsonResult {
     must_exist(&site, id.clone()).await?;
-    apply(&site, Verb::Changes { id }).await
+    apply(&site, history::ShowChanges { id }).await
 }
 
 async fn undo(State(site): State<AppState>, Path(id): Path<String>) -> JsonResult {
     must_exist(&site, id.clone()).await?;
-    apply(&site, Verb::Undo { id }).await
+    apply(&site, undo::Undo { id }).await
 }
 
-async fn apply(site: &AppState, verb: Verb<'static>) -> JsonResult {
-    let outcome = site.work(move |team| owner::apply(team, Caller::Web, verb));
+async fn apply(site: &AppState, verb: impl Verb + Send + 'static) -> JsonResult {
+    let outcome = site.work(move |team| owner::apply(team, Caller::Web, &verb));
     Ok(Json(outcome.await?.json))
 }
 

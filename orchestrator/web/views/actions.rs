@@ -11,6 +11,7 @@ use serde::Deserialize;
 use super::frame::Section;
 use super::{Back, caller_of_form, from_textarea};
 use crate::id::Id;
+use crate::owner::verbs::*;
 use crate::owner::{self, Outcome, Verb};
 use crate::problem::{Misuse, explain};
 use crate::team::Team;
@@ -73,22 +74,24 @@ pub async fn press(
     let caller = caller_of_form(nonce, &text);
     // With no name, `pause` and `resume` mean everyone.
     let agents = Vec::from_iter(Some(id.clone()).filter(|name| !name.is_empty()));
-    let verb = match action {
-        Action::Cancel => Verb::Cancel { id },
-        Action::Steer => Verb::Steer { id, text },
-        Action::Reply => Verb::Reply { id, text },
-        Action::Extend => Verb::Extend { id },
-        Action::Retry => Verb::Retry { id },
-        Action::Undo => Verb::Undo { id },
-        Action::Take => Verb::Take { id },
-        Action::Pause => Verb::Pause { agents },
-        Action::Resume => Verb::Resume { agents },
-        Action::Revoke => Verb::Revoke { id },
-        Action::CancelReminder => Verb::CancelReminder { id },
-        Action::MoveReminder => Verb::MoveReminder { id, when: text },
-    };
-    site.work(move |team| report(team, owner::apply(team, caller, verb), back))
-        .await
+    site.work(move |team| {
+        let verb: &dyn Verb = match action {
+            Action::Cancel => &cancel::Cancel { id },
+            Action::Steer => &steer::SteerThread { id, text },
+            Action::Reply => &reply::Reply { id, text },
+            Action::Extend => &extend::Extend { id },
+            Action::Retry => &retry::Retry { id },
+            Action::Undo => &undo::Undo { id },
+            Action::Take => &take::Take { id },
+            Action::Pause => &pause::Pause { agents },
+            Action::Resume => &pause::Resume { agents },
+            Action::Revoke => &permissions::Revoke { id },
+            Action::CancelReminder => &reminders::CancelReminder { id },
+            Action::MoveReminder => &reminders::MoveReminder { id, when: text },
+        };
+        report(team, owner::apply(team, caller, verb), back)
+    })
+    .await
 }
 
 /// Says what came of a verb. One that no longer applies, as on a view that is out of date, is no fault.

@@ -11,6 +11,9 @@ use super::frame::Section;
 use super::{Back, ViewResult, actions, caller_of_form, from_textarea, words};
 use crate::asks::{self, Ask, Covers, Extent, Permission, Verdict};
 use crate::id::Id;
+use crate::owner::verbs::answer;
+use crate::owner::verbs::ask_back::AskBack;
+use crate::owner::verbs::decide::Decide;
 use crate::owner::{self, Caller, Verb};
 use crate::problem::explain;
 use crate::report::status::{Problem, Remedy};
@@ -94,24 +97,26 @@ pub async fn answer(
         Choice::Ask => caller_of_form(form.nonce, &text),
         _ => Caller::Web,
     };
-    let decide = |id, verdict, extent, note| Verb::Decide {
+    let decide = |id, verdict, extent, note| Decide {
         id,
         verdict,
         extent,
         note,
     };
-    let verb = match form.answer {
-        Choice::Approve => decide(id, Verdict::Approved, Extent::Once, text),
-        Choice::Step => decide(id, Verdict::Approved, Extent::Step, text),
-        Choice::Always => decide(id, Verdict::Approved, Extent::Always, text),
-        Choice::Like => decide(id, Verdict::Approved, Extent::Like(form.pattern), text),
-        Choice::Deny => decide(id, Verdict::Denied, Extent::Once, text),
-        Choice::Ask => Verb::AskBack { id, text },
-        Choice::Answer => Verb::Answer { id, text },
-    };
-    site.work(move |team| match owner::apply(team, caller, verb) {
-        Ok(_) if !matches!(form.answer, Choice::Ask) => Ok(form.back.into_response()),
-        outcome => actions::report(team, outcome, form.back),
+    site.work(move |team| {
+        let verb: &dyn Verb = match form.answer {
+            Choice::Approve => &decide(id, Verdict::Approved, Extent::Once, text),
+            Choice::Step => &decide(id, Verdict::Approved, Extent::Step, text),
+            Choice::Always => &decide(id, Verdict::Approved, Extent::Always, text),
+            Choice::Like => &decide(id, Verdict::Approved, Extent::Like(form.pattern), text),
+            Choice::Deny => &decide(id, Verdict::Denied, Extent::Once, text),
+            Choice::Ask => &AskBack { id, text },
+            Choice::Answer => &answer::Answer { id, text },
+        };
+        match owner::apply(team, caller, verb) {
+            Ok(_) if !matches!(form.answer, Choice::Ask) => Ok(form.back.into_response()),
+            outcome => actions::report(team, outcome, form.back),
+        }
     })
     .await
 }

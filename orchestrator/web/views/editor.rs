@@ -14,7 +14,8 @@ use super::frame::Section;
 use super::{ViewResult, from_textarea, words};
 use crate::id::{Digest, Id};
 use crate::name::Name;
-use crate::owner::{self, Caller, Clash, OwnFile, Verb};
+use crate::owner::verbs::edit::Edit;
+use crate::owner::{self, Caller, Clash, OwnFile};
 use crate::problem::{Misuse, explain};
 use crate::team::Team;
 use crate::text;
@@ -108,12 +109,12 @@ pub async fn save(
 ) -> Result<Response, HttpError> {
     site.work(move |team| {
         let text = from_textarea(&text);
-        let verb = Verb::Edit {
+        let verb = Edit {
             path: path.clone(),
             seen,
             text: text.clone(),
         };
-        let Err(error) = owner::apply(team, Caller::Web, verb) else {
+        let Err(error) = owner::apply(team, Caller::Web, &verb) else {
             return Ok(Redirect::to(&format!("{}?saved", links::to_file(path))).into_response());
         };
         let file = OwnFile::open(team, &path)?;

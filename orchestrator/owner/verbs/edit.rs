@@ -4,11 +4,12 @@ use anyhow::{Result, bail};
 use camino::{Utf8Path, Utf8PathBuf};
 use serde_json::json;
 
-use super::outcome::Outcome;
 use crate::home::{self, HEARTBEAT, IDENTITY, MANUAL, MEMORY, SOUL};
 use crate::id::{Digest, Id};
 use crate::live::nudge;
 use crate::memory::versions;
+use crate::owner::Outcome;
+use crate::owner::verb::{Context, Verb};
 use crate::problem::Misuse;
 use crate::projects::Plan;
 use crate::team::{self, Team};
@@ -112,20 +113,30 @@ impl OwnFile {
     }
 }
 
-/// `seen` is the digest that the file had when it was opened.
-pub(super) fn edit(team: &Team, path: &Utf8Path, seen: Digest, text: &str) -> Result<Outcome> {
-    let file = OwnFile::open(team, path)?;
-    // A form that is sent twice finds its own text there.
-    let is_saved = file.exists() && file.text()? == text;
-    if !is_saved {
-        file.check(team, text)?;
-        if file.digest() != seen || !file.replace(team, text)? {
-            bail!(Clash(file.path));
+/// Saves one of the owner's files, unless it has changed since it was opened.
+pub struct Edit {
+    pub path: Utf8PathBuf,
+    /// The digest that the file had then.
+    pub seen: Digest,
+    pub text: String,
+}
+
+impl Verb for Edit {
+    fn run(&self, Context { team, .. }: Context<'_>) -> Result<Outcome> {
+        let Self { path, seen, text } = self;
+        let file = OwnFile::open(team, path)?;
+        // A form that is sent twice finds its own text there.
+        let is_saved = file.exists() && file.text()? == *text;
+        if !is_saved {
+            file.check(team, text)?;
+            if file.digest() != *seen || !file.replace(team, text)? {
+                bail!(Clash(file.path));
+            }
+            nudge(&team.home, None);
         }
-        nudge(&team.home, None);
+        Ok(Outcome::new(
+            json!({"path": path}),
+            format!("{path} is saved."),
+        ))
     }
-    Ok(Outcome::new(
-        json!({"path": path}),
-        format!("{path} is saved."),
-    ))
 }

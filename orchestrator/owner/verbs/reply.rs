@@ -3,27 +3,38 @@
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::caller::Caller;
-use super::outcome::Outcome;
-use super::request::{post_as, request};
 use crate::clock;
 use crate::content::{Format, MOST_ATTACHMENTS};
 use crate::id::Id;
 use crate::mailbox::{Letter, Thread};
 use crate::outside::Mark;
+use crate::owner::Outcome;
+use crate::owner::request::{post_as, request};
+use crate::owner::verb::{Context, Rules, Verb};
 use crate::problem::Misuse;
 use crate::report::exchange::Exchange;
 use crate::report::find::Target;
 use crate::team::Team;
 
-pub(super) fn reply(team: &Team, caller: Caller, typed: &str, text: &str) -> Result<Outcome> {
-    if text.trim().is_empty() {
-        bail!(Misuse("the text is empty".into()));
+pub struct Reply {
+    pub id: String,
+    pub text: String,
+}
+
+impl Verb for Reply {
+    fn rules(&self) -> Rules {
+        Rules::STRICT.open_to_models()
     }
-    let letter = follow_up(team, typed, text)?;
-    let text = format!("Sent to {}.", letter.to);
-    let (id, _) = post_as(team, caller.message().unwrap_or_else(Id::fresh), letter)?;
-    Ok(Outcome::new(json!({"id": id}), text).continuing(id))
+
+    fn run(&self, Context { team, caller }: Context<'_>) -> Result<Outcome> {
+        if self.text.trim().is_empty() {
+            bail!(Misuse("the text is empty".into()));
+        }
+        let letter = follow_up(team, &self.id, &self.text)?;
+        let text = format!("Sent to {}.", letter.to);
+        let (id, _) = post_as(team, caller.message().unwrap_or_else(Id::fresh), letter)?;
+        Ok(Outcome::new(json!({"id": id}), text).continuing(id))
+    }
 }
 
 /// The letter holds all that it refers to, so it means the same on any host and at any later time.

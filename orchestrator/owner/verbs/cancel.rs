@@ -6,15 +6,13 @@ use std::sync::Arc;
 use anyhow::Result;
 use serde_json::json;
 
-use super::chat::Chat;
-use super::command::{Command, Syntax};
-use super::outcome::Outcome;
-use super::verb::Verb;
 use crate::home::Home;
 use crate::id::Id;
 use crate::journal::History;
 use crate::live::nudge;
 use crate::mailbox::{Abroad, Inbox, Letter, Thread};
+use crate::owner::verb::{AnyVerb, Context, Rules, Syntax, Verb};
+use crate::owner::{Chat, Command, Outcome};
 use crate::report::find::{self, Target};
 use crate::stop::Stop;
 use crate::team::{Agent, Team};
@@ -37,77 +35,99 @@ struct Cancelled {
     problems: Vec<String>,
 }
 
-pub(super) fn cancel(team: &Arc<Team>, typed: &str) -> Result<Outcome> {
-    let home = &team.home;
-    let target = Target::find(home, typed)?;
-    let thread = target.thread;
+pub struct Cancel {
+    pub id: String,
+}
 
-    // The rest of a thread may have gone on without a letter that failed further down.
-    if let [(inbox, letter)] = target.failed_letters(home)?.as_slice()
-        && letter.id != thread
-    {
-        inbox.archive(letter.path.as_std_path())?;
-        nudge(home, Some(thread));
-        return Ok(Outcome::new(
-            json!({"thread": thread, "stopped": 0, "dismissed": 1}),
-            format!(
-                "The failed letter is dismissed. To stop its whole thread, run `orchestrator \
-                 cancel {thread}`."
-            ),
-        ));
+impl Verb for Cancel {
+    fn rules(&self) -> Rules {
+        Rules::STRICT.open_to_models().concerning_other_hosts()
     }
 
-    let cancelled = cancel_thread(team, thread)?;
-    let text = cancelled.in_words(home, thread);
-    let Cancelled {
-        stopped,
-        dismissed,
-        problems,
-        ..
-    } = cancelled;
-    let json = json!({"thread": thread, "stopped": stopped, "dismissed": dismissed});
-    Ok(Outcome {
-        problems,
-        ..Outcome::new(json, text)
-    })
+    fn run(&self, Context { team, .. }: Context<'_>) -> Result<Outcome> {
+        let home = &team.home;
+        let target = Target::find(home, &self.id)?;
+        let thread = target.thread;
+
+        // The rest of a thread may have gone on without a letter that failed further down.
+        if let [(inbox, letter)] = target.failed_letters(home)?.as_slice()
+            && letter.id != thread
+        {
+            inbox.archive(letter.path.as_std_path())?;
+            nudge(home, Some(thread));
+            return Ok(Outcome::new(
+                json!({"thread": thread, "stopped": 0, "dismissed": 1}),
+                format!(
+                    "The failed letter is dismissed. To stop its whole thread, run `orchestrator \
+                 cancel {thread}`."
+                ),
+            ));
+        }
+
+        let cancelled = cancel_thread(team, thread)?;
+        let text = cancelled.in_words(home, thread);
+        let Cancelled {
+            stopped,
+            dismissed,
+            problems,
+            ..
+        } = cancelled;
+        let json = json!({"thread": thread, "stopped": stopped, "dismissed": dismissed});
+        Ok(Outcome {
+            problems,
+            ..Outcome::new(json, text)
+        })
+    }
 }
 
 /// Cancels each request of a chat that has no result yet.
-pub(super) fn cancel_open<'a>(chat: &Chat<'a>, named: Option<&'a Agent>) -> Result<Outcome> {
-    let mut outcome = Outcome::default();
-    let mut lines = Vec::new();
-    for (thread, request) in open_requests(chat, named)? {
-        let cancelled = cancel_thread(chat.team, thread)?;
-        lines.push(format!(
-            "Cancelled: {}, on “{}”.",
-            request.to,
-            gist(&request.body, 60)
-        ));
-        lines.extend(cancelled.reminders_in_words());
-        outcome.problems.extend(cancelled.problems);
+struct CancelOpen<'a> {
+    chat: &'a Chat<'a>,
+    named: Option<&'a Agent>,
+}
+
+impl Verb for CancelOpen<'_> {
+    fn rules(&self) -> Rules {
+        Rules::STRICT.open_to_models().concerning_other_hosts()
     }
-    outcome.text = if lines.is_empty() {
-        let with = named.map_or(String::new(), |agent| format!(" with {}", agent.name));
-        format!(
-            "Nothing is under way{with} in this conversation. To stop other work, use \
+
+    fn run(&self, _: Context<'_>) -> Result<Outcome> {
+        let Self { chat, named } = *self;
+        let mut outcome = Outcome::default();
+        let mut lines = Vec::new();
+        for (thread, request) in open_requests(chat, named)? {
+            let cancelled = cancel_thread(chat.team, thread)?;
+            lines.push(format!(
+                "Cancelled: {}, on “{}”.",
+                request.to,
+                gist(&request.body, 60)
+            ));
+            lines.extend(cancelled.reminders_in_words());
+            outcome.problems.extend(cancelled.problems);
+        }
+        outcome.text = if lines.is_empty() {
+            let with = named.map_or(String::new(), |agent| format!(" with {}", agent.name));
+            format!(
+                "Nothing is under way{with} in this conversation. To stop other work, use \
              `orchestrator cancel ID`, with an id from `orchestrator status`."
-        )
-    } else {
-        lines.join("\n")
-    };
-    Ok(outcome)
+            )
+        } else {
+            lines.join("\n")
+        };
+        Ok(outcome)
+    }
 }
 
 /// Reads the words after `/stop`. Unless they are an id, it means the chat's own open requests.
-fn parse<'a>(command: &Command<'a>, chat: &'a Chat<'a>) -> Verb<'a> {
+fn parse<'a>(command: &Command<'a>, chat: &'a Chat<'a>) -> AnyVerb<'a> {
     let argument = command.argument();
     let agent = chat.team.find(argument.trim_start_matches('@')).ok();
     if argument.is_empty() || agent.is_some() {
-        let agent = agent.or(command.named);
-        Verb::CancelOpen { chat, agent }
+        let named = agent.or(command.named);
+        Box::new(CancelOpen { chat, named })
     } else {
         let id = argument.into();
-        Verb::Cancel { id }
+        Box::new(Cancel { id })
     }
 }
 

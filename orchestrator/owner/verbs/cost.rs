@@ -3,12 +3,10 @@
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::command::Syntax;
-use super::outcome::Outcome;
-use super::verb::Verb;
+use crate::owner::Outcome;
+use crate::owner::verb::{Context, Rules, Syntax, Verb};
 use crate::problem::Misuse;
 use crate::report::cost::Cost;
-use crate::team::Team;
 
 pub const DEFAULT_COST_DAYS: u32 = 30;
 pub const MOST_DAYS: u32 = 36_500;
@@ -21,15 +19,25 @@ pub(super) const COST: Syntax = Syntax {
     help: "[DAYS] shows what was spent",
     verb: |command, _| {
         let days = parse_days(command.argument(), DEFAULT_COST_DAYS)?;
-        Ok(Verb::Cost { days })
+        Ok(Box::new(ShowCost { days }))
     },
 };
 
-pub(super) fn cost(team: &Team, days: u32) -> Result<Outcome> {
-    check_days(days)?;
-    let mut cost = Cost::of(team, days)?;
-    cost.by_thread.truncate(MOST_THREADS);
-    Ok(Outcome::new(json!(cost), cost.in_words(THREADS_SHOWN)))
+pub struct ShowCost {
+    pub days: u32,
+}
+
+impl Verb for ShowCost {
+    fn rules(&self) -> Rules {
+        Rules::FOR_LOOKING
+    }
+
+    fn run(&self, Context { team, .. }: Context<'_>) -> Result<Outcome> {
+        check_days(self.days)?;
+        let mut cost = Cost::of(team, self.days)?;
+        cost.by_thread.truncate(MOST_THREADS);
+        Ok(Outcome::new(json!(cost), cost.in_words(THREADS_SHOWN)))
+    }
 }
 
 pub(super) fn check_days(days: u32) -> Result<()> {

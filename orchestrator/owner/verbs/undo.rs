@@ -9,14 +9,13 @@ use anyhow::{Result, bail};
 use camino::Utf8PathBuf;
 use serde_json::json;
 
-use super::command::Syntax;
-use super::outcome::Outcome;
-use super::verb::Verb;
 use crate::changes::{self, Reversal, Spared};
 use crate::id::Id;
 use crate::journal::History;
 use crate::mailbox::Thread;
 use crate::memory::notes;
+use crate::owner::Outcome;
+use crate::owner::verb::{Context, Syntax, Verb};
 use crate::problem::Misuse;
 use crate::report::changes::Changes;
 use crate::report::find;
@@ -29,54 +28,60 @@ const MOST_LISTED: usize = 20;
 pub(super) const UNDO: Syntax = Syntax {
     names: &["undo"],
     help: "[ID] puts those files back",
-    verb: |command, _| Ok(Verb::Undo { id: command.id()? }),
+    verb: |command, _| Ok(Box::new(Undo { id: command.id()? })),
 };
 
-pub(super) fn undo(team: &Team, typed: &str) -> Result<Outcome> {
-    let home = &team.home;
-    let thread = find::thread(home, typed)?;
-    if steering::is_open(team, thread)? {
-        bail!(Misuse(format!(
-            "thread {thread} is still being worked on. Stop it first, with `orchestrator \
+pub struct Undo {
+    pub id: String,
+}
+
+impl Verb for Undo {
+    fn run(&self, Context { team, .. }: Context<'_>) -> Result<Outcome> {
+        let home = &team.home;
+        let thread = find::thread(home, &self.id)?;
+        if steering::is_open(team, thread)? {
+            bail!(Misuse(format!(
+                "thread {thread} is still being worked on. Stop it first, with `orchestrator \
              cancel {thread}`"
-        )));
-    }
-    let _lock = Lock::wait(&home.lock("undo"))?;
-    let mut changes = Changes::of(team, thread)?;
-    let mut spared = spare_moved_clone(team, &mut changes);
-    let mut reversal = Reversal::plan(team, &changes.files)?;
+            )));
+        }
+        let _lock = Lock::wait(&home.lock("undo"))?;
+        let mut changes = Changes::of(team, thread)?;
+        let mut spared = spare_moved_clone(team, &mut changes);
+        let mut reversal = Reversal::plan(team, &changes.files)?;
 
-    // An undo that was cut off has the same id when it is made again, and so goes on.
-    let id = thread.child(
-        thread.time(),
-        format_args!("undo {}", changes.log.undone_by.len()),
-    );
-    if !reversal.changes.is_empty() {
-        Thread::begin_undo(home, id, thread, reversal.changes.clone())?;
-        reversal.apply(team);
-    }
-    spared.append(&mut reversal.spared);
-    let own = changes::by_file(&Thread::read(home, id)?.changes);
-    let files = own.into_iter().filter(|file| file.kind().is_some());
-    let mut restored: Vec<_> = files.map(|file| file.latest.path).collect();
-    restored.retain(|path| spared.iter().all(|it| it.path != *path));
-    let undo = if restored.is_empty() {
-        None
-    } else {
-        tell_agents(team, thread, &restored)?;
-        Thread::end_undo(home, id, thread)?;
-        Some(id)
-    };
+        // An undo that was cut off has the same id when it is made again, and so goes on.
+        let id = thread.child(
+            thread.time(),
+            format_args!("undo {}", changes.log.undone_by.len()),
+        );
+        if !reversal.changes.is_empty() {
+            Thread::begin_undo(home, id, thread, reversal.changes.clone())?;
+            reversal.apply(team);
+        }
+        spared.append(&mut reversal.spared);
+        let own = changes::by_file(&Thread::read(home, id)?.changes);
+        let files = own.into_iter().filter(|file| file.kind().is_some());
+        let mut restored: Vec<_> = files.map(|file| file.latest.path).collect();
+        restored.retain(|path| spared.iter().all(|it| it.path != *path));
+        let undo = if restored.is_empty() {
+            None
+        } else {
+            tell_agents(team, thread, &restored)?;
+            Thread::end_undo(home, id, thread)?;
+            Some(id)
+        };
 
-    let text = in_words(team, &changes, undo, &restored, &spared)?;
-    let json = json!({
-        "thread": thread,
-        "id": undo,
-        "restored": restored,
-        "spared": spared,
-        "cannot_undo": changes.beyond_undo,
-    });
-    Ok(Outcome::new(json, text))
+        let text = in_words(team, &changes, undo, &restored, &spared)?;
+        let json = json!({
+            "thread": thread,
+            "id": undo,
+            "restored": restored,
+            "spared": spared,
+            "cannot_undo": changes.beyond_undo,
+        });
+        Ok(Outcome::new(json, text))
+    }
 }
 
 /// A later clone has taken the folder of this thread's, so the same paths are now other files.

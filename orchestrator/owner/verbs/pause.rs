@@ -3,12 +3,12 @@
 use anyhow::Result;
 use serde_json::json;
 
-use super::command::{AFTER_A_NAME, Command, Syntax};
-use super::outcome::Outcome;
-use super::project;
-use super::verb::Verb;
 use crate::live::nudge;
 use crate::name::Name;
+use crate::owner::command::AFTER_A_NAME;
+use crate::owner::project;
+use crate::owner::verb::{Context, Rules, Syntax, Verb};
+use crate::owner::{Command, Outcome};
 use crate::problem::Misuse;
 use crate::team::{Pauses, Team};
 
@@ -17,7 +17,7 @@ pub(super) const PAUSE: Syntax = Syntax {
     help: "[AGENT] stops everyone from working, or that agent or project",
     verb: |command, _| {
         let agents = names_in(command);
-        Ok(Verb::Pause { agents })
+        Ok(Box::new(Pause { agents }))
     },
 };
 
@@ -26,16 +26,38 @@ pub(super) const RESUME: Syntax = Syntax {
     help: "[AGENT] lets them work again",
     verb: |command, _| {
         let agents = names_in(command);
-        Ok(Verb::Resume { agents })
+        Ok(Box::new(Resume { agents }))
     },
 };
 
-pub(super) fn pause(team: &Team, typed: &[String]) -> Result<Outcome> {
-    set(team, typed, true)
+/// With no agents, it means everyone.
+pub struct Pause {
+    pub agents: Vec<String>,
 }
 
-pub(super) fn resume(team: &Team, typed: &[String]) -> Result<Outcome> {
-    set(team, typed, false)
+impl Verb for Pause {
+    fn rules(&self) -> Rules {
+        Rules::STRICT.open_to_models().without_settings()
+    }
+
+    fn run(&self, Context { team, .. }: Context<'_>) -> Result<Outcome> {
+        set(team, &self.agents, true)
+    }
+}
+
+/// With no agents, it means everyone.
+pub struct Resume {
+    pub agents: Vec<String>,
+}
+
+impl Verb for Resume {
+    fn rules(&self) -> Rules {
+        Rules::STRICT.without_settings()
+    }
+
+    fn run(&self, Context { team, .. }: Context<'_>) -> Result<Outcome> {
+        set(team, &self.agents, false)
+    }
 }
 
 /// Reads the words after `/pause` or `/resume`.

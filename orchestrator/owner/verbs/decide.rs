@@ -3,17 +3,15 @@
 use anyhow::{Result, bail};
 use serde_json::json;
 
-use super::caller::Caller;
-use super::chat::{Chat, TIME_TO_READ};
-use super::command::{Command, Syntax};
-use super::outcome::Outcome;
-use super::verb::Verb;
-use super::{extent, which_approval};
 use crate::asks::{self, Ask, Extent, Proposal, Verdict, Word};
 use crate::clock;
 use crate::id::Id;
 use crate::live::nudge;
 use crate::name::Name;
+use crate::owner::chat::TIME_TO_READ;
+use crate::owner::verb::{AnyVerb, Context, Syntax, Verb};
+use crate::owner::{Caller, Chat, Command, Outcome};
+use crate::owner::{extent, which_approval};
 use crate::problem::Misuse;
 use crate::report::find;
 use crate::schedule::AgentRoutine;
@@ -32,47 +30,57 @@ pub(super) const DENY: Syntax = Syntax {
     verb: |command, chat| parse(command, chat, Verdict::Denied),
 };
 
-pub(super) fn approve_or_deny(
-    team: &Team,
-    caller: Caller,
-    typed: &str,
-    word: Word,
-) -> Result<Outcome> {
-    let id = find::approval(&team.home, typed)?;
-    // A thread's id stands for whatever waits in it, which may be something nobody has seen.
-    if !find::is_ending(typed, id)
-        && let Some(approval) = asks::readable(&team.home)?.find(|other| other.id == id)
-    {
-        match caller.message() {
-            Some(message) => must_be_older(&approval, message)?,
-            None => must_be_no_repeat(team, &approval)?,
+pub struct Decide {
+    pub id: String,
+    pub verdict: Verdict,
+    pub extent: Extent,
+    pub note: String,
+}
+
+impl Verb for Decide {
+    fn run(&self, Context { team, caller }: Context<'_>) -> Result<Outcome> {
+        let typed = &self.id;
+        let word = Word {
+            verdict: self.verdict,
+            extent: self.extent.clone(),
+            note: Some(self.note.clone()),
+        };
+        let id = find::approval(&team.home, typed)?;
+        // A thread's id stands for whatever waits in it, which may be something nobody has seen.
+        if !find::is_ending(typed, id)
+            && let Some(approval) = asks::readable(&team.home)?.find(|other| other.id == id)
+        {
+            match caller.message() {
+                Some(message) => must_be_older(&approval, message)?,
+                None => must_be_no_repeat(team, &approval)?,
+            }
         }
+        let approval = decide(team, &id.to_string(), word.clone())?;
+        let text = if approval.is_question() {
+            format!("{} goes on without an answer.", approval.agent)
+        } else if caller == Caller::CommandLine {
+            long_text(&approval, &word)
+        } else {
+            short_text(&approval, word.verdict) + &what_stands(&approval, &word.extent)
+        };
+        Ok(outcome(&approval, word.verdict, text))
     }
-    let approval = decide(team, &id.to_string(), word.clone())?;
-    let text = if approval.is_question() {
-        format!("{} goes on without an answer.", approval.agent)
-    } else if caller == Caller::CommandLine {
-        long_text(&approval, &word)
-    } else {
-        short_text(&approval, word.verdict) + &what_stands(&approval, &word.extent)
-    };
-    Ok(outcome(&approval, word.verdict, text))
 }
 
 /// Reads the words after `/approve` or `/deny`.
-fn parse<'a>(command: &Command<'a>, chat: &Chat<'a>, verdict: Verdict) -> Result<Verb<'a>> {
+fn parse<'a>(command: &Command<'a>, chat: &Chat<'a>, verdict: Verdict) -> Result<AnyVerb<'a>> {
     let (extent, words) = match verdict {
         Verdict::Approved => extent::split(command.rest)?,
         _ => (Extent::Once, command.rest.into()),
     };
     let (id, note) = which_approval::split(chat, command.named, &words)?;
     let note = note.into();
-    Ok(Verb::Decide {
+    Ok(Box::new(Decide {
         id,
         verdict,
         extent,
         note,
-    })
+    }))
 }
 
 /// A message may come late or twice, so the question must have been there when it was written.
@@ -102,7 +110,7 @@ fn must_be_no_repeat(team: &Team, approval: &Ask) -> Result<()> {
 }
 
 /// The error for an answer that doesn't name its question, and came before that could be read.
-pub(super) fn too_soon(approval: &Ask) -> Misuse {
+pub fn too_soon(approval: &Ask) -> Misuse {
     Misuse(format!(
         "this question has only just appeared. Read it, and then answer again.\n\n{}",
         approval.offer()

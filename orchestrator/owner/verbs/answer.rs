@@ -3,18 +3,15 @@
 use anyhow::{Result, bail};
 use serde_json::{Value, json};
 
-use super::caller::Caller;
-use super::chat::Chat;
-use super::command::Syntax;
-use super::outcome::Outcome;
-use super::verb::Verb;
-use super::words::{first_word, is_copied_id, say_which};
 use crate::asks::{self, Ask, Verdict, Word};
 use crate::clock;
 use crate::live::nudge;
 use crate::mailbox::Letter;
 use crate::memory::conversation;
 use crate::name::Name;
+use crate::owner::verb::{AnyVerb, Context, Rules, Syntax, Verb};
+use crate::owner::words::{first_word, is_copied_id, say_which};
+use crate::owner::{Caller, Chat, Outcome};
 use crate::problem::Misuse;
 use crate::report::exchange::Exchange;
 use crate::report::find;
@@ -24,7 +21,7 @@ use crate::team::{Agent, Team};
 pub(super) const QUESTIONS: Syntax = Syntax {
     names: &["questions"],
     help: "shows what agents have asked you",
-    verb: |_, _| Ok(Verb::Questions),
+    verb: |_, _| Ok(Box::new(Questions)),
 };
 
 pub(super) const ANSWER: Syntax = Syntax {
@@ -33,53 +30,68 @@ pub(super) const ANSWER: Syntax = Syntax {
     verb: |command, chat| parse(chat, command.named, command.rest),
 };
 
-pub(super) fn list(team: &Team) -> Result<Outcome> {
-    let questions: Vec<_> = asks::questions(&team.home)?.collect();
-    let mut paragraphs: Vec<_> = questions.iter().map(|it| describe(team, it)).collect();
-    paragraphs.push(if questions.is_empty() {
-        "No question waits for you.".into()
-    } else {
-        "Answer with `orchestrator answer ID TEXT`.".into()
-    });
-    let json = questions.iter().map(as_json).collect();
-    Ok(Outcome::new(json, paragraphs.join("\n\n")))
+pub struct Questions;
+
+impl Verb for Questions {
+    fn rules(&self) -> Rules {
+        Rules::FOR_LOOKING
+    }
+
+    fn run(&self, Context { team, .. }: Context<'_>) -> Result<Outcome> {
+        let questions: Vec<_> = asks::questions(&team.home)?.collect();
+        let mut paragraphs: Vec<_> = questions.iter().map(|it| describe(team, it)).collect();
+        paragraphs.push(if questions.is_empty() {
+            "No question waits for you.".into()
+        } else {
+            "Answer with `orchestrator answer ID TEXT`.".into()
+        });
+        let json = questions.iter().map(as_json).collect();
+        Ok(Outcome::new(json, paragraphs.join("\n\n")))
+    }
 }
 
-pub(super) fn answer(team: &Team, caller: Caller, typed: &str, text: &str) -> Result<Outcome> {
-    let home = &team.home;
-    let id = find::question(home, typed)?;
-    let text = team.settings.secrets.mask(text.trim());
-    if text.is_empty() || text.len() > LARGEST_STEER {
-        bail!(Misuse("give an answer, of at most 64 KiB".into()));
-    }
-    let open = asks::questions(home)?.find(|ask| ask.id == id);
-    let answer = match open.as_ref().and_then(|ask| ask.question.as_ref()) {
-        Some(question) => question.meaning_of(&text).to_owned(),
-        None => text,
-    };
-    let ask = asks::decide(
-        team,
-        id,
-        Word {
-            note: Some(answer.clone()),
-            ..Verdict::Answered.into()
-        },
-        caller.message(),
-    )?;
-    nudge(home, Some(ask.thread));
-    let agent = &ask.agent;
-    let text = match caller {
-        Caller::CommandLine => {
-            format!("Answered. {agent} goes on at the next tick, or at once under `serve`.")
+pub struct Answer {
+    pub id: String,
+    pub text: String,
+}
+
+impl Verb for Answer {
+    fn run(&self, Context { team, caller }: Context<'_>) -> Result<Outcome> {
+        let home = &team.home;
+        let id = find::question(home, &self.id)?;
+        let text = team.settings.secrets.mask(self.text.trim());
+        if text.is_empty() || text.len() > LARGEST_STEER {
+            bail!(Misuse("give an answer, of at most 64 KiB".into()));
         }
-        _ => format!("Answered: {agent}, on “{}”.", ask.headline()),
-    };
-    let json = json!({"id": id, "agent": agent, "thread": ask.thread, "answer": answer});
-    Ok(Outcome::new(json, text).continuing(ask.thread))
+        let open = asks::questions(home)?.find(|ask| ask.id == id);
+        let answer = match open.as_ref().and_then(|ask| ask.question.as_ref()) {
+            Some(question) => question.meaning_of(&text).to_owned(),
+            None => text,
+        };
+        let ask = asks::decide(
+            team,
+            id,
+            Word {
+                note: Some(answer.clone()),
+                ..Verdict::Answered.into()
+            },
+            caller.message(),
+        )?;
+        nudge(home, Some(ask.thread));
+        let agent = &ask.agent;
+        let text = match caller {
+            Caller::CommandLine => {
+                format!("Answered. {agent} goes on at the next tick, or at once under `serve`.")
+            }
+            _ => format!("Answered: {agent}, on “{}”.", ask.headline()),
+        };
+        let json = json!({"id": id, "agent": agent, "thread": ask.thread, "answer": answer});
+        Ok(Outcome::new(json, text).continuing(ask.thread))
+    }
 }
 
 /// Reads the words after `/answer`. With no id, they are for the one question that the chat has.
-fn parse<'a>(chat: &Chat<'a>, named: Option<&Agent>, words: &str) -> Result<Verb<'a>> {
+fn parse<'a>(chat: &Chat<'a>, named: Option<&Agent>, words: &str) -> Result<AnyVerb<'a>> {
     let home = &chat.team.home;
     let open: Vec<_> = asks::questions(home)?.collect();
     let mut known = asks::all_ids(home)?;
@@ -88,10 +100,10 @@ fn parse<'a>(chat: &Chat<'a>, named: Option<&Agent>, words: &str) -> Result<Verb
     let is_id = known.iter().any(|id| find::is_ending(first, *id));
     if is_id || (is_copied_id(first) && !rest.is_empty()) {
         let id = first.into();
-        return Ok(Verb::Answer {
+        return Ok(Box::new(Answer {
             id,
             text: rest.into(),
-        });
+        }));
     }
     let quoted = chat.quote.as_ref().and_then(|quote| quote.ask);
     let Some(id) = quoted.or(only_question(chat, named)?.map(|question| question.id)) else {
@@ -101,15 +113,15 @@ fn parse<'a>(chat: &Chat<'a>, named: Option<&Agent>, words: &str) -> Result<Verb
         bail!(say_which(&open));
     };
     let id = id.to_string();
-    Ok(Verb::Answer {
+    Ok(Box::new(Answer {
         id,
         text: words.into(),
-    })
+    }))
 }
 
 /// The open question that the chat has been shown, of this agent's if one was named, unless there
 /// are several.
-pub(super) fn only_question(chat: &Chat<'_>, named: Option<&Agent>) -> Result<Option<Ask>> {
+pub fn only_question(chat: &Chat<'_>, named: Option<&Agent>) -> Result<Option<Ask>> {
     let mut shown: Vec<_> = asks::questions(&chat.team.home)?
         .filter(|question| chat.shown.iter().any(|shown| shown.ask == question.id))
         .filter(|question| named.is_none_or(|agent| agent.name == question.agent))
