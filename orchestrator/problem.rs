@@ -1,4 +1,4 @@
-//! Errors that the owner can mend by changing a command or the settings.
+//! Errors that the owner can do something about.
 
 use std::io::{self, ErrorKind};
 
@@ -6,6 +6,11 @@ use std::io::{self, ErrorKind};
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Misuse(pub String);
+
+/// What keeps a request from its result, for a command that waits for that. The request is kept.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Held(pub String);
 
 /// An error with its causes on one line, and the remedy if the file system is at fault.
 pub fn explain(error: &anyhow::Error) -> String {

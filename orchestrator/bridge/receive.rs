@@ -14,7 +14,7 @@ use crate::config::Bridge;
 use crate::home;
 use crate::id::{Digest, Id};
 use crate::live;
-use crate::mailbox::{Kind, Reminder, Tally, Thread, alert};
+use crate::mailbox::{Kind, Tally, Thread, alert};
 use crate::name::Name;
 use crate::owner;
 use crate::problem::{Misuse, explain};
@@ -132,8 +132,7 @@ impl Receiver<'_> {
     fn update_thread(&self, id: Id, tally: Tally) -> Result<()> {
         let home = &self.team.home;
         if Thread::merge_tally(home, id, tally, &self.bridge.host)?.cancelled {
-            owner::dismiss(home, id)?;
-            Reminder::cancel_all_of(home, id)?;
+            owner::follow_cancel(home, id)?;
         }
         live::nudge(home, Some(id));
         Ok(())

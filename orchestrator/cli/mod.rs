@@ -88,7 +88,7 @@ pub fn main() -> ExitCode {
     }
     let out = Out::new(cli.json);
     let exit = run(cli, out).unwrap_or_else(|error| {
-        out.error(&problem::explain(&error));
+        out.error(&error, &problem::explain(&error));
         if error.is::<Misuse>() {
             Exit::Misuse
         } else {

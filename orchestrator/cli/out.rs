@@ -9,6 +9,7 @@ use serde::Serialize;
 use serde_json::json;
 use unicode_width::UnicodeWidthStr;
 
+use crate::problem::Held;
 use crate::{store, text};
 
 /// Whether a write to standard output has failed, as it does once a pipe is closed.
@@ -77,8 +78,14 @@ impl Out {
         let _ = std::io::stderr().write_all(line(text).as_bytes());
     }
 
-    pub fn error(self, text: &str) {
-        self.aside(&format!("error: {text}"));
+    /// Says why a command has not done its work. A request that is only held is no error to a person.
+    pub fn error(self, error: &anyhow::Error, text: &str) {
+        let label = if error.is::<Held>() {
+            "waiting"
+        } else {
+            "error"
+        };
+        self.aside(&format!("{label}: {text}"));
         if self.json {
             print(&store::json(&json!({"error": text})).unwrap_or_default());
         }

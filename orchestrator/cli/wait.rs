@@ -15,6 +15,7 @@ use crate::journal::{Asked, Ending, History, Wait};
 use crate::live::{Business, Finished, News, Presence, Role};
 use crate::mailbox::{Abroad, Inbox, Thread, changes_in_words};
 use crate::name::Name;
+use crate::problem::Held;
 use crate::report::links::{BridgeStatus, LinkState};
 use crate::report::standing::{Look, Standing};
 use crate::stop::Stop;
@@ -123,7 +124,7 @@ impl Waiter<'_> {
                 ControlFlow::Continue(hold) => hold.or(summary.held.into_iter().next()),
             };
             if let Some(hold) = hold {
-                bail!("{hold}. {kept}");
+                bail!(Held(format!("{hold}. {kept}")));
             }
             if self.stop.sleep(LOOK_AGAIN).is_err() {
                 bail!("stopped. {kept}. `orchestrator cancel {request}` ends it");

@@ -27,7 +27,7 @@ pub use respell::in_chat_form;
 pub use say::{Author, Quote};
 pub use verb::{Verb, apply};
 pub use verbs::answer::{asked_in, question_answered_by};
-pub use verbs::cancel::dismiss;
+pub use verbs::cancel::follow_cancel;
 pub use verbs::cost::{DEFAULT_COST_DAYS, MOST_DAYS};
 pub use verbs::decide::decide;
 pub use verbs::edit::{Clash, OwnFile};

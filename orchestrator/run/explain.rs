@@ -18,11 +18,16 @@ pub(super) fn open_question<'a>(
     steers.find(|steer| steer.about == Some(asked.id) && !state.heard.contains(&steer.id))
 }
 
+/// The run that answers this question.
+pub(super) fn child_id(state: &State, question: &Steer) -> Id {
+    state.id_for(format_args!("explanation {}", question.id))
+}
+
 impl Run<'_> {
     /// `call` is the one that waits for the approval.
     pub(super) fn explain(&mut self, call: usize, question: &Steer) -> Step {
         let state = self.state();
-        let run = state.id_for(format_args!("explanation {}", question.id));
+        let run = child_id(state, question);
         let Brief { tier, system, .. } = &state.start.brief;
         let opening = opening(state, call, &question.text);
         let brief = Brief::plain(*tier, "explanation", system.clone(), opening);

@@ -3,12 +3,12 @@
 use anyhow::Result;
 
 use super::{
-    Env, Run, closing, hearing, last_word, memories, proposing, repo, roundtable, summary,
+    Env, Run, closing, explain, hearing, last_word, memories, proposing, repo, roundtable, summary,
 };
 use crate::asks;
 use crate::id::Id;
 use crate::journal::{Ending, Entry, FailureKind, Journal, State};
-use crate::mailbox::{Kind, Posted, Reminder, Status, changes_in_words};
+use crate::mailbox::{Kind, Posted, Reminder, Status, Thread, changes_in_words};
 
 const TOO_LARGE: &str =
     "the answer is over 4 MiB, too large for a letter; it is in the run's journal";
@@ -59,7 +59,8 @@ impl Run<'_> {
     }
 
     fn finish_open_children(&self, ending: &Ending) -> Result<()> {
-        for id in possible_children(self.state()) {
+        let thread = Thread::read(self.env.home(), self.state().start.thread)?;
+        for id in possible_children(self.state(), &thread) {
             // A damaged child must not keep its thread from being cancelled.
             let Ok(Some(journal)) = Journal::resume(self.env.home(), id) else {
                 continue;
@@ -72,11 +73,14 @@ impl Run<'_> {
     }
 }
 
-/// The journal names a summary or a speaker only once it has ended, but their ids are known.
-fn possible_children(state: &State) -> Vec<Id> {
+/// The journal names a summary, a speaker or an explanation only once it has ended, but their ids
+/// are known.
+fn possible_children(state: &State, thread: &Thread) -> Vec<Id> {
     let mut children: Vec<_> = state.children().map(|(_, child)| child.run).collect();
     children.extend([summary::child_id(state), closing::child_id(state)]);
     children.extend(roundtable::child_ids(state));
+    let questions = thread.steers.iter().filter(|steer| steer.about.is_some());
+    children.extend(questions.map(|question| explain::child_id(state, question)));
     children
 }
 

@@ -6,6 +6,9 @@ use std::fmt::Display;
 use anyhow::Result;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+const UPGRADE: &str = "upgrade orchestrator";
 
 /// The `v` field of a format that has only had one version.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,7 +26,7 @@ pub enum V1Or2 {
 
 /// A record that a later release wrote.
 #[derive(Debug, thiserror::Error)]
-#[error("{place} is in format {version}, which a later release wrote; upgrade orchestrator")]
+#[error("{place} is in format {version}, which a later release wrote; {UPGRADE}")]
 pub struct Newer {
     place: String,
     version: u64,
@@ -36,7 +39,7 @@ impl TryFrom<u64> for V1 {
         match version {
             1 => Ok(Self),
             _ => Err(format!(
-                "it is in format {version}, and this release reads format 1; upgrade orchestrator"
+                "it is in format {version}, and this release reads format 1; {UPGRADE}"
             )),
         }
     }
@@ -62,7 +65,7 @@ impl TryFrom<u64> for V1Or2 {
             1 => Ok(Self::One),
             2 => Ok(Self::Two),
             _ => Err(format!(
-                "it is in format {version}, which a later release wrote; upgrade orchestrator"
+                "it is in format {version}, which a later release wrote; {UPGRADE}"
             )),
         }
     }
@@ -81,9 +84,17 @@ pub fn decode<T: DeserializeOwned>(
 ) -> Result<serde_json::Result<T>, Newer> {
     let decoded = serde_json::from_slice(json);
     if decoded.is_err() {
-        refuse_newer(json, 1, place)?;
+        refuse_newer(json, latest_version_of::<T>(), place)?;
     }
     Ok(decoded)
+}
+
+/// Asks a format whether it has grown, by offering it a record that holds nothing but version 2.
+fn latest_version_of<T: DeserializeOwned>() -> u64 {
+    match T::deserialize(json!({"v": 2})) {
+        Err(refusal) if refusal.to_string().contains(UPGRADE) => 1,
+        _ => 2,
+    }
 }
 
 /// Reads only the version, since nothing else about a newer record can be known.

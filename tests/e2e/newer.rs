@@ -87,3 +87,15 @@ fn a_newer_decision_is_neither_obeyed_nor_replaced() {
     assert_eq!(home.read(&decision), NEWER);
     assert!(!home.root.join("agents/cabal/work/fix").exists());
 }
+
+#[test]
+fn a_damaged_record_of_a_known_version_is_not_called_newer() {
+    let home = Home::new(|_| tool("ask_owner", json!({"question": "Which pool?"})));
+    home.ask("cabal", "x");
+    home.tick(0);
+    let id = home.json(&["questions"])[0].text("id").to_owned();
+    home.write(&format!("state/approvals/{id}.json"), r#"{"v": 2}"#);
+    let problems = home.problems();
+    assert_has(&problems, &[&id, "is damaged"]);
+    assert_lacks(problems, &["upgrade"]);
+}

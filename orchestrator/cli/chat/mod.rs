@@ -202,7 +202,7 @@ impl Terminal {
         if let Err(error) = done {
             self.has_failed = true;
             self.out
-                .error(&owner::in_chat_form(&explain(&error), PREFIX));
+                .error(&error, &owner::in_chat_form(&explain(&error), PREFIX));
         }
     }
 

@@ -10,7 +10,7 @@ use crate::home::Home;
 use crate::id::Id;
 use crate::journal::History;
 use crate::live::nudge;
-use crate::mailbox::{Abroad, Inbox, Letter, Thread};
+use crate::mailbox::{Abroad, Inbox, Letter, Reminder, Thread};
 use crate::owner::verb::{AnyVerb, Context, Rules, Syntax, Verb};
 use crate::owner::{Chat, Command, Outcome};
 use crate::report::find::{self, Target};
@@ -131,8 +131,14 @@ fn parse<'a>(command: &Command<'a>, chat: &'a Chat<'a>) -> AnyVerb<'a> {
     }
 }
 
+/// Does this host's part of a cancel that the owner gave on another.
+pub fn follow_cancel(home: &Home, thread: Id) -> Result<()> {
+    dismiss(home, thread)?;
+    Reminder::cancel_all_of(home, thread).map(drop)
+}
+
 /// Archives a thread's failed letters, and returns how many there were.
-pub fn dismiss(home: &Home, thread: Id) -> Result<usize> {
+fn dismiss(home: &Home, thread: Id) -> Result<usize> {
     let failed = find::failed_in(home, thread)?;
     for (inbox, letter) in &failed {
         inbox.archive(letter.path.as_std_path())?;

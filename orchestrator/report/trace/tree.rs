@@ -30,10 +30,14 @@ fn draw_run(team: &Team, run: &TracedRun, margin: &str, lines: &mut Vec<String>)
         Some(persona) => format!("↳ {persona}"),
         None => format!("{emoji} {}", run.agent),
     };
+    let status = if run.is_cancelled {
+        "cancelled".into()
+    } else {
+        run.status.to_string()
+    };
     lines.push(format!(
-        "{margin}{who} ({}): {}, {}",
+        "{margin}{who} ({}): {status}, {}",
         run.tier,
-        run.status,
         run.cost_usd.with_reserved(&run.reserved_usd)
     ));
     // A wait is the run's last step, and is shown there, unless the journal doesn't tell it.

@@ -214,6 +214,43 @@ fn the_owner_can_ask_back_and_the_approval_stays_open() {
 }
 
 #[test]
+fn a_cancel_ends_an_answer_that_is_still_being_written() {
+    let home = home(|_| write("work/plan"));
+    send(&home, "Make a plan");
+    home.tick(0);
+    home.run(&["ask", home.approval().text("id"), "Why?"], 0);
+    let gate = Gate::default();
+    let held = gate.clone();
+    home.model
+        .script(move |_| say(if held.pass() { "BECAUSE" } else { "late" }));
+    let mut tick = home.start_tick();
+    until("the answer is begun", || home.model.count() == 2);
+    tick.signal(rustix::process::Signal::KILL);
+    tick.code();
+    gate.open();
+
+    home.run(&["cancel", "last"], 0);
+    let journals = home.texts("state/runs");
+    assert_eq!(journals.len(), 2);
+    for journal in journals {
+        assert_has(journal.lines().last().unwrap(), &["finished", "cancelled"]);
+    }
+    assert_has(
+        home.run(&["trace", "last"], 0).out,
+        &["(judgment): cancelled"],
+    );
+    assert_eq!(home.json(&["trace", "last"])["run"]["status"], "failed");
+}
+
+#[test]
+fn a_request_that_waits_for_the_owner_is_not_called_an_error() {
+    let home = home(|_| write("work/plan"));
+    let said = home.run(&["send", "cabal", "Make a plan", "--wait"], 1).err;
+    assert_has(&said, &["waiting: ", "is kept"]);
+    assert_lacks(said, &["error"]);
+}
+
+#[test]
 fn the_api_steers() {
     let home = home(handing_on);
     let served = Served::start(&home, SETTINGS);

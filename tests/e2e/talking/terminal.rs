@@ -100,3 +100,22 @@ fn a_reminder_comes_to_an_idle_terminal_with_no_serve() {
         terminal.shows("cabal: Reminder: TEA");
     }
 }
+
+#[test]
+fn wrong_settings_stop_the_same_commands_as_on_the_command_line() {
+    let home = home(|_| say("ok"));
+    send(&home, "THE-TASK");
+    home.tick(0);
+    let mut terminal = Terminal::open(&home, &["chat", "cabal"]);
+    terminal.answer("> ", "/pause\n");
+    terminal.shows("Paused");
+    home.write("orchestrator.toml", "[broken");
+    terminal.keyboard.write_all(b"/threads\n").unwrap();
+    terminal.shows("THE-TASK");
+    terminal.keyboard.write_all(b"/resume\n").unwrap();
+    terminal.shows("No agent or project is paused");
+    terminal.keyboard.write_all(b"Do more\n").unwrap();
+    terminal.shows("orchestrator.toml");
+    assert_eq!(home.ls("cabal").len(), 0);
+    assert_eq!(home.model.count(), 1);
+}

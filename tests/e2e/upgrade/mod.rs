@@ -155,7 +155,7 @@ fn echo(call: &Call) -> Reply {
 fn every_frozen_home_has_a_test() {
     let tests = [
         include_str!("release_0_1_0.rs"),
-        include_str!("release_0_2_0.rs"),
+        include_str!("release_0_2_0/mod.rs"),
     ]
     .concat();
     for home in fs::read_dir(HOMES).unwrap() {

@@ -19,6 +19,9 @@
 //! - hal lives in `0.2.0-hub`, and waits for two answers. One of them has been sent, with a
 //!   broadcast and a steered request, and none of that has been acknowledged.
 
+mod guards;
+mod views;
+
 use super::*;
 use crate::support::chat::{Mock, TELEGRAM, TOKEN};
 
@@ -79,126 +82,6 @@ fn news(home: &Home, kind: &str, known: &[Value]) -> Vec<Value> {
     let mut letters = home.letters("user", kind);
     letters.retain(|letter| !known.contains(letter));
     letters
-}
-
-#[test]
-fn all_that_waits_is_shown() {
-    let Thawed { home, .. } = Thawed::alone();
-    let status = later(&home, 5, &["status"]).exits(1).json();
-    let open = json!({
-        "asker": [0, 1], "clerk": [0, 1], "crowded": [0, 1], "hal": [0, 3], "joiner": [0, 2],
-        "killed": [0, 1], "rambler": [1, 0], "reader": [0, 1], "router": [0, 1], "scout": [0, 1],
-        "spender": [0, 1], "steered": [0, 1], "stranded": [0, 1],
-    });
-    assert_eq!(open_work(&status), open);
-    assert_eq!(entry(&status["agents"], "name", "rambler")["paused"], true);
-    // The survey has cost $0.18, and each of the two calls that were cut off counts as $0.10.
-    assert_eq!(status["spent_today_usd"], 0.3954);
-    let problems = status["problems"].as_array().unwrap();
-    let causes = [
-        "crowded's run",
-        "killed's run",
-        "$0.24 that the project `survey` may spend",
-        "See to the account",
-        "overdue",
-    ];
-    assert_eq!(problems.len(), causes.len(), "{problems:#?}");
-    assert_has(status["problems"].to_string(), &causes);
-
-    assert_eq!(
-        lines(&view(&home, &["approvals"]), &["agent", "summary"]),
-        [
-            "scout | change agents/scout/MEMORY.md",
-            "scout | run a command in the sandbox",
-            "joiner | change agents/joiner/work/tool",
-            "clerk | change agents/clerk/work/filed",
-        ]
-    );
-    assert_eq!(
-        lines(
-            &view(&home, &["questions"]),
-            &["agent", "question", "default"]
-        ),
-        [
-            "author | Please review “ONE”, in the project `novel`. | null",
-            "reader | Shall I go on? | restic",
-            "asker | Which backup tool? | restic",
-            "hal | Which tool for the far pool? | restic",
-        ]
-    );
-    assert_eq!(
-        lines(&view(&home, &["reminders"]), &["at", "to", "text"]),
-        [
-            "2026-12-26T09:00:00Z | user | RENEW",
-            "2026-12-26T10:00:00Z | waker | LOOK-AGAIN",
-        ]
-    );
-    assert_eq!(
-        lines(
-            &view(&home, &["projects"]),
-            &["name", "status", "done", "next", "cost_usd"]
-        ),
-        [
-            "novel | waiting | 1 | TWO | 0.0004",
-            "shed | held | 0 | FENCE | 0.0002",
-            "survey | held | 0 | SURVEY | 0.18",
-        ]
-    );
-    assert_eq!(home.model.count(), 0);
-}
-
-#[test]
-fn all_that_has_happened_is_shown() {
-    let Thawed { home, .. } = Thawed::alone();
-    let threads = view(&home, &["threads", "--all"]);
-    let statuses = lines(&threads, &["status"]);
-    let count = |status| statuses.iter().filter(|it| *it == status).count();
-    // A cancelled thread counts as failed.
-    assert_eq!(
-        ["ok", "waiting", "pending", "failed"].map(count),
-        [24, 14, 1, 3],
-        "{statuses:?}"
-    );
-    let mut traces = String::new();
-    for thread in threads.as_array().unwrap() {
-        traces += &view(&home, &["trace", thread.text("id")]).to_string();
-    }
-    assert_has(
-        traces,
-        &["allowed by the permission", "the output of `command_feed`"],
-    );
-
-    let digest = view(&home, &["digest"]);
-    assert_eq!(
-        [&digest["calls"], &digest["cost_usd"]],
-        [&json!(83), &json!(0.3954)]
-    );
-    let made = |subject| entry(&digest["made"], "subject", subject);
-    assert_eq!(made("REGRETTED")["undone"], true);
-    assert_has(made("MEND").text("branch"), &["mender/mend-"]);
-    assert_eq!(
-        made("project novel: ONE")["files"],
-        json!(["agents/author/work/one.md"])
-    );
-
-    let papers = format!("reader | read {}/papers | 0", folder_above(&home));
-    assert_eq!(
-        lines(&view(&home, &["permissions"]), &["agent", "covers", "used"]),
-        [
-            "operator | run a command in the sandbox: echo ran >> work/count | 1",
-            "operator | run a command in the sandbox, like: echo like * | 0",
-            &papers,
-            "scout | run a command in the sandbox: echo ran >> work/count | 0",
-        ]
-    );
-    assert_eq!(home.outcomes("scans"), ["spoke", "watch"]);
-
-    // Only `starter.json` tells that this file was here, and that the owner has deleted it.
-    let update = view(&home, &["init", "--update", "--dry-run"]);
-    assert_has(
-        update["deleted"].to_string(),
-        &["shared/skills/mail/SKILL.md"],
-    );
 }
 
 #[test]
@@ -347,102 +230,6 @@ fn a_thread_is_undone_and_an_undo_is_taken_back() {
     let line: Value = serde_json::from_str(log.lines().last().unwrap()).unwrap();
     view(&home, &["undo", line.text("by")]);
     assert_eq!(text("draft.md").unwrap(), "WORSE\n");
-}
-
-#[test]
-fn the_outside_mark_holds_on_files_notes_and_a_waiting_run() {
-    let Thawed { home, site, .. } = Thawed::alone();
-    home.write("agents/newcomer/SOUL.md", "SOUL-OF-newcomer\n");
-    let settings = home.read("orchestrator.toml");
-    let newcomer = "[agents.newcomer]\nhosts = ['127.0.0.1']\ntools = {'*' = 'allow'}";
-    home.write("orchestrator.toml", format!("{settings}\n{newcomer}"));
-    let asks_after_reading = |path: &str| {
-        home.model.script(steps([
-            tool("read", json!({"path": path})),
-            tool("web_fetch", json!({"url": format!("{}/made-up", site.url)})),
-            say("done"),
-        ]));
-        home.ask("newcomer", "Read");
-        later(&home, 6, &["tick", "newcomer"]).exits(1);
-        lines(&view(&home, &["approvals"]), &["agent"]).contains(&"newcomer".into())
-    };
-    assert!(!asks_after_reading("agents/scout/work/count"));
-    assert!(asks_after_reading("agents/scout/work/found.md"));
-    assert_eq!(site.requests().len(), 1);
-
-    let prompt = view(&home, &["prompt", "scout"]).to_string();
-    assert_has(&prompt, &["SOUL-OF-scout"]);
-    assert_lacks(&prompt, &["MARKED-"]);
-
-    // The waiting run is still marked after one approval, so its permission still doesn't hold.
-    let again = tool("exec", json!({"command": "echo ran >> work/count"}));
-    home.model.script(move |_| again.clone());
-    later(&home, 7, &["approve", &thread(&home, "Count again")]).exits(0);
-    later(&home, 8, &["tick", "scout"]).exits(1);
-    let approval = entry(&view(&home, &["approvals"]), "tool", "exec");
-    assert_eq!(
-        approval["background"]["outside"],
-        "the output of `command_feed`"
-    );
-    assert_eq!(home.read("agents/scout/work/count"), "ran\nran\n");
-}
-
-#[test]
-fn what_a_cut_off_command_wrote_is_marked_though_the_home_has_moved() {
-    let Thawed { mut home, .. } = Thawed::alone();
-    let moved = home.root.with_file_name("moved");
-    std::fs::rename(&home.root, &moved).unwrap();
-    home.root = moved;
-    later(&home, 5, &["tick", "killed"]).exits(1);
-    let list: Value = serde_json::from_str(&home.read("state/outside.json")).unwrap();
-    let marked = list["files"].as_object().unwrap();
-    assert!(marked.contains_key("agents/killed/work/marks"), "{list:#}");
-    assert!(
-        marked.keys().all(|path| path.starts_with("agents/")),
-        "{list:#}"
-    );
-}
-
-#[test]
-fn permissions_hold_and_a_revoked_one_does_not() {
-    let Thawed { home, .. } = Thawed::alone();
-    // Until the marked command that was cut off is settled, it marks every other command.
-    later(&home, 5, &["tick", "killed"]).exits(1);
-    let commands = ["echo ran >> work/count", "echo like that", "true"];
-    let replies = commands.map(|command| tool("exec", json!({"command": command})));
-    home.model.script(steps(replies));
-    home.ask("operator", "Operate");
-    later(&home, 6, &["tick", "operator"]).exits(1);
-    assert_eq!(home.read("agents/operator/work/count"), "ran\nran\nran\n");
-    let approval = entry(&view(&home, &["approvals"]), "agent", "operator");
-    assert_eq!(approval["subject"]["command"], "true");
-}
-
-#[test]
-fn access_holds_for_good_or_for_its_own_thread() {
-    let Thawed { home, .. } = Thawed::alone();
-    let read = |folder: &str| {
-        let file = home.write(&format!("../{folder}/a.txt"), folder);
-        tool("read", json!({"path": file.canonicalize().unwrap()}))
-    };
-    let host = json!({"network": "example.invalid", "reason": "Again"});
-    let replies = [
-        tool("ask_access", host),
-        read("papers"),
-        read("drafts"),
-        say("done"),
-    ];
-    let steps_so_far = 3;
-    home.model
-        .script(move |call| replies[call.step - steps_so_far].clone());
-    let question = entry(&view(&home, &["questions"]), "agent", "reader");
-    later(&home, 6, &["answer", question.text("id"), "Yes"]).exits(0);
-    later(&home, 7, &["tick", "reader"]).exits(1);
-
-    let outcomes = home.model.last().results.split_off(steps_so_far);
-    assert_eq!(outcomes[0], "You may reach example.invalid.");
-    assert_eq!(outcomes[1], "papers");
-    assert_has(&outcomes[2], &["Refused"]);
 }
 
 #[test]
