@@ -119,12 +119,13 @@ impl Waiter<'_> {
             } else {
                 self.look_here()?
             };
-            let hold = match progress {
+            match progress {
                 ControlFlow::Break(answer) => return Ok(answer),
-                ControlFlow::Continue(hold) => hold.or(summary.held.into_iter().next()),
-            };
-            if let Some(hold) = hold {
-                bail!(Held(format!("{hold}. {kept}")));
+                ControlFlow::Continue(Some(hold)) => bail!(Held(format!("{hold}. {kept}"))),
+                ControlFlow::Continue(None) => {}
+            }
+            if let Some(problem) = summary.held.first() {
+                bail!("{problem}. {kept}");
             }
             if self.stop.sleep(LOOK_AGAIN).is_err() {
                 bail!("stopped. {kept}. `orchestrator cancel {request}` ends it");

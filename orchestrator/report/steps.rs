@@ -177,6 +177,7 @@ pub fn describe(entry: &Entry, calls: &[Call]) -> Option<String> {
                 None => format!("is done: {}", gist(text, WIDTH)),
             },
             Ending::Silent(why) => format!("stays silent: {}", gist(why, CAUSE_WIDTH)),
+            Ending::Failed { cause, .. } if ending.is_cancelled() => format!("stops: {cause}"),
             Ending::Failed { cause, .. } => format!("fails: {cause}"),
         },
     })

@@ -90,6 +90,7 @@ pub fn decode<T: DeserializeOwned>(
 }
 
 /// Asks a format whether it has grown, by offering it a record that holds nothing but version 2.
+/// No format has a third version yet, and the first to get one must be offered that here too.
 fn latest_version_of<T: DeserializeOwned>() -> u64 {
     match T::deserialize(json!({"v": 2})) {
         Err(refusal) if refusal.to_string().contains(UPGRADE) => 1,

@@ -99,3 +99,16 @@ fn a_damaged_record_of_a_known_version_is_not_called_newer() {
     assert_has(&problems, &[&id, "is damaged"]);
     assert_lacks(problems, &["upgrade"]);
 }
+
+#[test]
+fn a_second_version_is_newer_in_a_format_that_has_only_had_one() {
+    let home = Home::new(|_| say("done"));
+    let record = r#"{"v": 2}"#;
+    home.write("state/tidied.json", record);
+    let tick = run(&mut home.command(&["tick", "--all"]));
+    assert_has(
+        tick.out + &tick.err,
+        &["tidied.json", "upgrade orchestrator"],
+    );
+    assert_eq!(home.read("state/tidied.json"), record);
+}

@@ -59,8 +59,7 @@ pub struct Setup {
 
 #[derive(Args)]
 pub struct NewChannel {
-    /// Add telegram, slack, dingtalk or feishu, whose secrets are in the environment
-    #[arg(id = "chat", long = "chat", value_name = "SERVICE")]
+    #[arg(id = "chat", long = "chat", value_name = "SERVICE", help = chat_help())]
     pub service: Option<ChatService>,
     /// Your own id there
     #[arg(long = "chat-user", value_name = "ID", requires = "chat")]
@@ -131,4 +130,12 @@ pub fn web_address(typed: &str) -> Result<reqwest::Url, &'static str> {
         Ok(url) if matches!(url.scheme(), "http" | "https") => Ok(url),
         _ => Err("write an address that starts with http:// or https://"),
     }
+}
+
+fn chat_help() -> String {
+    let services: Vec<_> = ChatService::ALL.iter().map(ToString::to_string).collect();
+    format!(
+        "Add a chat service, whose secrets are in the environment: {}",
+        services.join(", ")
+    )
 }

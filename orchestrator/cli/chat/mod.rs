@@ -32,6 +32,7 @@ use crate::stop::{CaughtCtrlC, Stop};
 use crate::team::Team;
 
 const PREFIX: char = '/';
+const NOT_TAKEN: &str = "nothing was done, so mend the settings and then type that again";
 const HOW_TO_LEAVE: &str = "/quit or Ctrl-D leaves.";
 
 struct Terminal {
@@ -263,11 +264,8 @@ impl Terminal {
             message: Id::fresh(),
         };
         match (Command::parse(&team, line), wrong_settings) {
-            // No work is set going, since it would run without the owner's rules and caps.
-            (Some(command), Some(_)) if command.rules(&chat)?.works_without_settings => {
-                self.obey(&chat, &command).map(drop)
-            }
-            (_, Some(error)) => Err(error),
+            (Some(command), Some(fault)) => self.obey_despite(fault, &chat, &command),
+            (None, Some(fault)) => Err(fault.context(NOT_TAKEN)),
             (Some(command), None) => self.obey_and_follow(&chat, &command),
             (None, None) => {
                 let outcome = chat.say(line)?;
@@ -307,11 +305,32 @@ impl Terminal {
             self.out.aside(&outcome.text);
         }
         self.has_failed |= !outcome.problems.is_empty();
+        self.held.retain(|held| !is_cancelled(&self.home, held.id));
         if rules.concerns_other_hosts {
-            self.held.retain(|held| !is_cancelled(&self.home, held.id));
             control::tell_other_hosts(chat.team, self.out)?;
         }
         Ok(outcome.threads)
+    }
+
+    /// It sets no work going, since that would run without the owner's rules and caps.
+    fn obey_despite<'a>(
+        &mut self,
+        wrong_settings: anyhow::Error,
+        chat: &'a Chat<'a>,
+        command: &'a Command<'a>,
+    ) -> Result<()> {
+        if !command
+            .rules(chat)
+            .is_ok_and(|rules| rules.works_without_settings)
+        {
+            return Err(wrong_settings.context(NOT_TAKEN));
+        }
+        // `/status` lists the fault among its problems.
+        if command.name() != Some("status") {
+            self.out
+                .aside(&format!("warning: {}", explain(&wrong_settings)));
+        }
+        self.obey(chat, command).map(drop)
     }
 
     fn obey_and_follow<'a>(&mut self, chat: &'a Chat<'a>, command: &'a Command<'a>) -> Result<()> {

@@ -64,7 +64,7 @@ impl Verb for AskBack {
         };
         let text = format!(
             "{} is asked.{when} Nothing is decided until you use `orchestrator approve {id}` or \
-         `orchestrator deny {id}`.",
+             `orchestrator deny {id}`.",
             ask.agent
         );
         let json = json!({"id": id, "agent": ask.agent, "thread": thread});

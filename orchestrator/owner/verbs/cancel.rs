@@ -59,7 +59,7 @@ impl Verb for Cancel {
                 json!({"thread": thread, "stopped": 0, "dismissed": 1}),
                 format!(
                     "The failed letter is dismissed. To stop its whole thread, run `orchestrator \
-                 cancel {thread}`."
+                     cancel {thread}`."
                 ),
             ));
         }
@@ -109,7 +109,7 @@ impl Verb for CancelOpen<'_> {
             let with = named.map_or(String::new(), |agent| format!(" with {}", agent.name));
             format!(
                 "Nothing is under way{with} in this conversation. To stop other work, use \
-             `orchestrator cancel ID`, with an id from `orchestrator status`."
+                 `orchestrator cancel ID`, with an id from `orchestrator status`."
             )
         } else {
             lines.join("\n")

@@ -62,7 +62,8 @@ pub fn follow_up(team: &Team, typed: &str, text: &str) -> Result<Letter> {
     ]
     .concat();
     attachments.truncate(MOST_ATTACHMENTS);
-    // What the agent made may be of any kind, and one file that can't be read would fail the request.
+    // What the agent made may be of any kind, and one file that can't be read would fail the
+    // request.
     attachments.retain(|file| {
         file.blob
             .read(&team.home)

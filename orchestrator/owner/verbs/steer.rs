@@ -40,7 +40,7 @@ impl Verb for SteerThread {
         let too_late = || {
             Misuse(format!(
                 "the thread {thread} has ended. To go on from its result, use `orchestrator reply \
-             {thread} TEXT`"
+                 {thread} TEXT`"
             ))
         };
         if Thread::read(home, thread)?.cancelled || !steering::is_open(team, thread)? {

@@ -33,7 +33,7 @@ impl Verb for Take {
         else {
             bail!(Misuse(format!(
                 "thread {thread} was not sent with --repo, so it has no branch. `orchestrator \
-             threads` lists the others"
+                 threads` lists the others"
             )));
         };
         let agent = team.find(request.letter.to.as_str()).map_err(Misuse)?;

@@ -42,7 +42,7 @@ impl Verb for Undo {
         if steering::is_open(team, thread)? {
             bail!(Misuse(format!(
                 "thread {thread} is still being worked on. Stop it first, with `orchestrator \
-             cancel {thread}`"
+                 cancel {thread}`"
             )));
         }
         let _lock = Lock::wait(&home.lock("undo"))?;

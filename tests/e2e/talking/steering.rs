@@ -1,5 +1,7 @@
 //! Messages that join a run, `steer`, `reply`, and asking back on an approval.
 
+use std::fs;
+
 use super::*;
 
 /// Starts a tick whose first model call gives `first` only once the gate is open.
@@ -230,14 +232,17 @@ fn a_cancel_ends_an_answer_that_is_still_being_written() {
     gate.open();
 
     home.run(&["cancel", "last"], 0);
-    let journals = home.texts("state/runs");
+    let journals: Vec<_> = fs::read_dir(home.root.join("state/runs"))
+        .unwrap()
+        .map(|entry| fs::read_to_string(entry.unwrap().path()).unwrap())
+        .collect();
     assert_eq!(journals.len(), 2);
     for journal in journals {
         assert_has(journal.lines().last().unwrap(), &["finished", "cancelled"]);
     }
     assert_has(
         home.run(&["trace", "last"], 0).out,
-        &["(judgment): cancelled"],
+        &["(judgment): cancelled", "stops: the owner"],
     );
     assert_eq!(home.json(&["trace", "last"])["run"]["status"], "failed");
 }

@@ -107,15 +107,19 @@ fn wrong_settings_stop_the_same_commands_as_on_the_command_line() {
     send(&home, "THE-TASK");
     home.tick(0);
     let mut terminal = Terminal::open(&home, &["chat", "cabal"]);
-    terminal.answer("> ", "/pause\n");
+    terminal.keyboard.write_all(b"/pause\n").unwrap();
     terminal.shows("Paused");
+    terminal.keyboard.write_all(b"Wait for me\n").unwrap();
+    terminal.shows("is kept");
     home.write("orchestrator.toml", "[broken");
     terminal.keyboard.write_all(b"/threads\n").unwrap();
     terminal.shows("THE-TASK");
     terminal.keyboard.write_all(b"/resume\n").unwrap();
     terminal.shows("No agent or project is paused");
-    terminal.keyboard.write_all(b"Do more\n").unwrap();
-    terminal.shows("orchestrator.toml");
-    assert_eq!(home.ls("cabal").len(), 0);
+    assert_has(terminal.text(), &["warning: ", "orchestrator.toml"]);
+    terminal.keyboard.write_all(b"/approve\n").unwrap();
+    terminal.shows("error: nothing was done");
+    assert_lacks(terminal.text(), &["nothing waits"]);
+    assert_eq!(home.ls("cabal").len(), 1);
     assert_eq!(home.model.count(), 1);
 }

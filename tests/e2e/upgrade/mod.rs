@@ -1,5 +1,5 @@
 //! Homes that releases wrote, in `tests/homes`. Every later release must open them and finish their
-//! work, so they are never edited or made again. Each release has a file of tests here, and `keep`
+//! work, so they are never edited or made again. Each release has a module of tests here, and `keep`
 //! writes the homes of the next.
 
 mod keep;
