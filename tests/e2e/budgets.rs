@@ -116,7 +116,7 @@ fn a_thread_waits_for_extend_whatever_the_day_and_agent() {
         home.json(&["extend", "long"]),
         json!({"thread": thread, "cap_usd": 0.7})
     );
-    assert_eq!(home.problems(), "");
+    assert_eq!(home.problems_at(TUESDAY), "");
     home.tick_at(TUESDAY, 0);
     assert_eq!(home.model.count(), 7);
     assert_eq!(home.results().len(), 2);

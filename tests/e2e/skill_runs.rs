@@ -226,7 +226,7 @@ fn a_probe_gates_a_heartbeat_that_looks_outside() {
     );
     facts(&home, json!({}));
     assert_eq!(beat(8, 0), 4);
-    assert_eq!(home.problems(), "");
+    assert_eq!(home.problems_at(&after(START, 8 * 30 + 1)), "");
 }
 
 #[test]

@@ -204,6 +204,10 @@ fn reading_works_while_the_settings_are_wrong() {
     );
     home.write("agents/cabal/memory/pets.md", "A quokka lives here.");
     home.write("orchestrator.toml", "timezone = 'Asia/Tokyo'\n[budgte");
+    // The server began its day by the real clock, and that day must be over before another shows.
+    let day = chrono::Utc::now().date_naive() + chrono::Days::new(2);
+    let evening = format!("{day}T20:00:00Z");
+    let day_in_tokyo = format!("to {}", day + chrono::Days::new(1));
 
     for (args, shown) in [
         (["inbox"].as_slice(), "THE-ANSWER"),
@@ -215,7 +219,7 @@ fn reading_works_while_the_settings_are_wrong() {
             "No agent has changed",
         ),
         (&["cost"], "2 model calls"),
-        (&["--now", "2027-01-04T20:00:00Z", "cost"], "to 2027-01-05"),
+        (&["--now", &evening, "cost"], &day_in_tokyo),
     ] {
         let ran = home.run(args, 0);
         assert_has(ran.out, &[shown]);

@@ -11,10 +11,6 @@ fn later(hours: i64) -> String {
     after(&chrono::Utc::now().to_rfc3339(), hours * 60)
 }
 
-fn problems_at(home: &Home, time: &str) -> String {
-    home.json(&["--now", time, "status"])["problems"].to_string()
-}
-
 #[test]
 fn a_file_that_stops_the_whole_team_is_told_once_and_again_if_it_comes_back() {
     let home = Home::new(|_| say("done"));
@@ -104,9 +100,9 @@ fn serve_tells_of_work_that_has_stood() {
 fn a_letter_that_nothing_takes_up_is_a_problem_and_is_told() {
     let home = Home::new(|_| say("done"));
     home.ask("precog", "x");
-    assert_lacks(problems_at(&home, &later(11)), &["has stood"]);
+    assert_lacks(home.problems_at(&later(11)), &["has stood"]);
     assert_has(
-        problems_at(&home, &later(13)),
+        home.problems_at(&later(13)),
         &["work of precog has stood for 13 h", "tick --all"],
     );
     for (hours, notices) in [(13, 0), (14, 1), (15, 1)] {
@@ -125,7 +121,7 @@ fn a_pause_and_a_question_are_no_stall() {
     home.ask("cabal", "x");
     home.tick(0);
     home.tick_at(&later(48), 0);
-    assert_lacks(problems_at(&home, &later(48)), &["has stood"]);
+    assert_lacks(home.problems_at(&later(48)), &["has stood"]);
     assert_has(home.notice(), &["waits for your approval"]);
 
     home.run(
@@ -133,9 +129,9 @@ fn a_pause_and_a_question_are_no_stall() {
         0,
     );
     home.run(&["resume"], 0);
-    assert_lacks(problems_at(&home, &later(49)), &["has stood"]);
+    assert_lacks(home.problems_at(&later(49)), &["has stood"]);
     assert_has(
-        problems_at(&home, &later(61)),
+        home.problems_at(&later(61)),
         &["work of cabal", "work of precog"],
     );
 }

@@ -394,7 +394,16 @@ impl Home {
 
     /// The problems that `status` reports, one to a line.
     pub fn problems(&self) -> String {
-        self.json(&["status"])["problems"]
+        self.problems_shown_by(&["status"])
+    }
+
+    /// The same for a home that has ticked at a fixed time, which the real clock will leave behind.
+    pub fn problems_at(&self, time: &str) -> String {
+        self.problems_shown_by(&["--now", time, "status"])
+    }
+
+    fn problems_shown_by(&self, args: &[&str]) -> String {
+        self.json(args)["problems"]
             .as_array()
             .unwrap()
             .iter()

@@ -141,23 +141,31 @@ fn an_agent_lists_moves_and_cancels_its_own_and_nobody_elses() {
 #[test]
 fn the_owner_moves_and_cancels_them_and_cancelling_a_thread_ends_its_own() {
     let home = quiet_home();
-    let calls = ["900d", "901d", "902d"].map(|wait| json!({"after": wait, "text": wait}));
-    later(&home, "cabal", &calls);
+    let calls =
+        ["900d", "901d", "902d"].map(|wait| ("later", json!({"after": wait, "text": wait})));
+    home.begin("cabal", &calls);
     let waiting = listed(&home, "reminders");
     let id = |place: usize| waiting[place].text("id");
     home.run(&["reminders", "cancel", id(0)], 0);
     home.run(&["reminders", "cancel", id(0)], 2);
     let wrong = home.run(&["reminders", "move", id(1), "whenever"], 2);
     assert_has(wrong.err, &["Write a time like"]);
-    home.run(&["reminders", "move", id(1), "2035-05-01", "08:00"], 0);
-    assert_eq!(listed(&home, "reminders")[1]["at"], "2035-05-01T08:00:00Z");
+    let day = (chrono::Utc::now().date_naive() + chrono::Days::new(2_000)).to_string();
+    home.run(&["reminders", "move", id(1), &day, "08:00"], 0);
+    assert_eq!(
+        listed(&home, "reminders")[1]["at"],
+        format!("{day}T08:00:00Z")
+    );
 
     home.run(&["reminders", "move", id(1), "6pm"], 0);
-    assert_eq!(listed(&home, "reminders")[1]["at"], "2035-05-01T18:00:00Z");
+    assert_eq!(
+        listed(&home, "reminders")[1]["at"],
+        format!("{day}T18:00:00Z")
+    );
 
     let served = Served::start(&home, SETTINGS);
     let route = format!("/api/v1/reminders/{}", id(1));
-    let time = json!({"at": "2034-05-01T08:00:00Z"});
+    let time = json!({"at": format!("{day}T07:00:00Z")});
     served.post(&format!("{route}/move"), &time).is(200);
     assert_eq!(served.get("/api/v1/reminders").json()[1]["at"], time["at"]);
     served.post(&format!("{route}/cancel"), "").is(200);
